@@ -1,0 +1,168 @@
+// Package config resolves settings: the environment, then config.yaml.
+// Commands apply their flags on top.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
+)
+
+const maxFileSize = 1 << 20
+
+// Settings is everything a user can set outside a project.
+type Settings struct {
+	DataDir   string `yaml:"-"`
+	ConfigDir string `yaml:"-"`
+
+	Coder  string           `yaml:"coder"`
+	Coders map[string]Coder `yaml:"coders"`
+
+	Supervisor `yaml:",inline"`
+
+	Prices   map[string]cost.Price `yaml:"prices"`
+	Sandbox  Sandbox               `yaml:"sandbox"`
+	Timeouts Timeouts              `yaml:"timeouts"`
+}
+
+// Supervisor names the model that generates, edits, judges, reports and diagnoses.
+type Supervisor struct {
+	Provider string `yaml:"provider"`
+	Model    string `yaml:"model"`
+	BaseURL  string `yaml:"base_url"`
+	APIKey   string `yaml:"api_key"`
+	// ContextTokens overrides the model's known context size.
+	ContextTokens int `yaml:"context_tokens"`
+	// JSONSchema, when set, says whether to send response_format.
+	JSONSchema *bool `yaml:"json_schema"`
+}
+
+// Coder tunes one coding agent.
+type Coder struct {
+	CLI      string   `yaml:"cli"`
+	Model    string   `yaml:"model"`
+	MaxTurns int      `yaml:"max_turns"`
+	Args     []string `yaml:"args"`
+}
+
+// Sandbox widens what steps may touch.
+type Sandbox struct {
+	// Writable lists caches that steps may write, beside the default ones.
+	Writable []string `yaml:"writable"`
+	// PassEnv lists variables that steps inherit, beside the default ones.
+	PassEnv []string `yaml:"pass_env"`
+}
+
+// Timeouts bound each thing that proctor waits for.
+type Timeouts struct {
+	Silence time.Duration `yaml:"silence"`
+	Step    time.Duration `yaml:"step"`
+	Check   time.Duration `yaml:"check"`
+	Service time.Duration `yaml:"service"`
+	Model   time.Duration `yaml:"model"`
+}
+
+// cliVariables maps each outside coder to the variable that holds its path.
+var cliVariables = map[string]string{
+	"claude-code": "PROCTOR_CLAUDE_CLI",
+	"codex":       "PROCTOR_CODEX_CLI",
+	"kimi":        "PROCTOR_KIMI_CLI",
+}
+
+// Default returns the settings that hold when nothing is configured.
+func Default() Settings {
+	return Settings{Timeouts: Timeouts{
+		// Longer than the longest command that an agent's shell tool allows.
+		Silence: 11 * time.Minute,
+		Step:    30 * time.Minute,
+		Check:   5 * time.Minute,
+		Service: 10 * time.Minute,
+		Model:   5 * time.Minute,
+	}}
+}
+
+// Load reads config.yaml, if there is one, and lays the environment over it.
+func Load() (Settings, error) {
+	s := Default()
+	var err error
+	if s.ConfigDir, err = xdgDir("XDG_CONFIG_HOME", ".config"); err != nil {
+		return s, err
+	}
+	if s.DataDir = os.Getenv("PROCTOR_DATA_DIR"); s.DataDir == "" {
+		if s.DataDir, err = xdgDir("XDG_DATA_HOME", ".local/share"); err != nil {
+			return s, err
+		}
+	}
+	if s.DataDir, err = filepath.Abs(s.DataDir); err != nil {
+		return s, err
+	}
+	if err := s.readFile(); err != nil {
+		return s, err
+	}
+	s.applyEnvironment()
+	return s, nil
+}
+
+// File is the path of config.yaml, whether or not it exists.
+func (s *Settings) File() string { return filepath.Join(s.ConfigDir, "config.yaml") }
+
+func (s *Settings) readFile() error {
+	source, err := text.ReadFile(s.File(), maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := yamlfile.Decode(source, s); err != nil {
+		return fmt.Errorf("%s: %w", s.File(), err)
+	}
+	t := s.Timeouts
+	if min(t.Silence, t.Step, t.Check, t.Service, t.Model) <= 0 {
+		return fmt.Errorf("%s: each timeout must be above zero, such as 90s or 10m", s.File())
+	}
+	return nil
+}
+
+func (s *Settings) applyEnvironment() {
+	s.Coder = cmp.Or(os.Getenv("PROCTOR_CODER"), s.Coder)
+	provider, baseURL := os.Getenv("PROCTOR_PROVIDER"), os.Getenv("PROCTOR_BASE_URL")
+	// The file's key and model belong to the file's endpoint; they must not follow the environment elsewhere.
+	fileNamesEndpoint := s.Provider != "" || s.BaseURL != ""
+	if fileNamesEndpoint && (provider != "" && provider != s.Provider || baseURL != "" && baseURL != s.BaseURL) {
+		s.Supervisor = Supervisor{}
+	}
+	s.Provider = cmp.Or(provider, s.Provider)
+	s.BaseURL = cmp.Or(baseURL, s.BaseURL)
+	s.Model = cmp.Or(os.Getenv("PROCTOR_MODEL"), s.Model)
+	s.APIKey = cmp.Or(os.Getenv("PROCTOR_API_KEY"), s.APIKey)
+	if s.Coders == nil {
+		s.Coders = map[string]Coder{}
+	}
+	for name, variable := range cliVariables {
+		if path := os.Getenv(variable); path != "" {
+			coder := s.Coders[name]
+			coder.CLI = path
+			s.Coders[name] = coder
+		}
+	}
+}
+
+func xdgDir(variable, underHome string) (string, error) {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "proctor"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("cannot find proctor's folders: set HOME or %s", variable)
+	}
+	return filepath.Join(home, underHome, "proctor"), nil
+}

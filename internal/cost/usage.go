@@ -1,0 +1,46 @@
+// Package cost counts tokens and dollars.
+package cost
+
+import "fmt"
+
+// Usage is what one or more model calls consumed.
+type Usage struct {
+	ModelCalls   int     `json:"model_calls"`
+	InputTokens  int     `json:"input_tokens"`
+	OutputTokens int     `json:"output_tokens"`
+	Dollars      float64 `json:"dollars"`
+	// Unpriced means that some calls have no known price, so Dollars is a floor.
+	Unpriced bool `json:"unpriced,omitempty"`
+}
+
+// Plus returns the sum of u and other.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{
+		ModelCalls:   u.ModelCalls + other.ModelCalls,
+		InputTokens:  u.InputTokens + other.InputTokens,
+		OutputTokens: u.OutputTokens + other.OutputTokens,
+		Dollars:      u.Dollars + other.Dollars,
+		Unpriced:     u.Unpriced || other.Unpriced,
+	}
+}
+
+// Money gives the cost for people; an unknown price never reads as zero.
+func (u Usage) Money() string {
+	amount := fmt.Sprintf("$%.2f", u.Dollars)
+	if u.Dollars > 0 && u.Dollars < 0.01 {
+		amount = fmt.Sprintf("$%.4f", u.Dollars)
+	}
+	switch {
+	case u.Unpriced && u.Dollars == 0:
+		return "cost unknown"
+	case u.Unpriced:
+		return amount + " + unknown"
+	}
+	return amount
+}
+
+// Price is in dollars per million tokens.
+type Price struct {
+	Input  float64 `yaml:"input" json:"input"`
+	Output float64 `yaml:"output" json:"output"`
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Severity ranks a finding.
+type Severity string
+
+// Bugs are Critical to Low; site findings are Error or Warning.
+const (
+	Critical Severity = "critical"
+	High     Severity = "high"
+	Medium   Severity = "medium"
+	Low      Severity = "low"
+	Error    Severity = "error"
+	Warning  Severity = "warning"
+)
+
+var severityRank = map[Severity]int{Critical: 4, High: 3, Error: 3, Medium: 2, Warning: 2, Low: 1}
+
+// Reaches reports whether s is at least as severe as threshold.
+func (s Severity) Reaches(threshold Severity) bool { return severityRank[s] >= severityRank[threshold] }
+
+// ParseSeverity reads a severity in any letter case.
+func ParseSeverity(name string) (Severity, error) {
+	s := Severity(strings.ToLower(name))
+	if severityRank[s] == 0 {
+		return "", fmt.Errorf("%q is not a severity; use critical, high, medium, low, error or warning", name)
+	}
+	return s, nil
+}
+
+// FindingStatus is where a finding stands.
+type FindingStatus string
+
+// The states of a finding.
+const (
+	FindingOpen      FindingStatus = "open"
+	FindingFixQueued FindingStatus = "fix_queued"
+	FindingFixed     FindingStatus = "fixed"
+	FindingIgnored   FindingStatus = "ignored"
+)
+
+// Unresolved reports whether the problem is still there and still matters.
+func (s FindingStatus) Unresolved() bool { return s == FindingOpen || s == FindingFixQueued }
+
+// Finding is a problem in the thing under test. A project keeps each finding's
+// present state; a run keeps a copy as it stood then.
+type Finding struct {
+	// ID stays the same from run to run.
+	ID        string        `json:"id"`
+	ProjectID string        `json:"project_id"`
+	Kind      Kind          `json:"kind"`
+	Title     string        `json:"title"`
+	Severity  Severity      `json:"severity"`
+	Status    FindingStatus `json:"status"`
+	// Problem is shared by findings with one cause, such as a dead link on many pages.
+	Problem string `json:"problem,omitempty"`
+	// New means that the finding was not open before the run that last saw it.
+	New      bool   `json:"new"`
+	FirstRun string `json:"first_run"`
+	LastRun  string `json:"last_run"`
+
+	// Step is the id of the step that found it.
+	Step     string `json:"step,omitempty"`
+	Blocking bool   `json:"blocking,omitempty"`
+	// Unconfirmed means that the cited evidence did not hold.
+	Unconfirmed bool       `json:"unconfirmed,omitempty"`
+	Expected    string     `json:"expected,omitempty"`
+	Actual      string     `json:"actual,omitempty"`
+	Reproduce   string     `json:"reproduce,omitempty"`
+	Evidence    []Evidence `json:"evidence,omitempty"`
+	Hint        string     `json:"hint,omitempty"`
+
+	Check  string `json:"check"`
+	Page   string `json:"page"`
+	Target string `json:"target"`
+}
+
+func (f *Finding) problemKey() string { return cmp.Or(f.Problem, f.ID) }
+
+// Problems groups findings that have one cause, the most severe first.
+// No group is empty.
+func Problems(findings []Finding) [][]Finding {
+	var groups [][]Finding
+	place := map[string]int{}
+	for _, f := range findings {
+		i, seen := place[f.problemKey()]
+		if !seen {
+			i = len(groups)
+			place[f.problemKey()] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], f)
+	}
+	slices.SortStableFunc(groups, func(a, b []Finding) int {
+		return severityRank[b[0].Severity] - severityRank[a[0].Severity]
+	})
+	return groups
+}

@@ -1,0 +1,164 @@
+package store
+
+import (
+	"time"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/cost"
+)
+
+// Kind says what a run did.
+type Kind string
+
+// The kinds of run.
+const (
+	KindFlow   Kind = "flow"
+	KindSite   Kind = "site"
+	KindTriage Kind = "triage"
+	KindFix    Kind = "fix"
+)
+
+// Status is the state of a run or of a step.
+type Status string
+
+// Runs and steps share Running, Passed, Failed and Cancelled.
+const (
+	Running   Status = "running"
+	Passed    Status = "passed"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+
+	// Only for runs.
+	Incomplete  Status = "incomplete"
+	Interrupted Status = "interrupted"
+
+	// Only for steps.
+	Pending    Status = "pending"
+	Blocked    Status = "blocked"
+	Unverified Status = "unverified"
+	Skipped    Status = "skipped"
+)
+
+// Run is the summary of one flow run, site check, triage stage or fix. It is
+// small, so lists of runs are cheap; Result has the rest.
+type Run struct {
+	ID          string    `json:"id"`
+	Kind        Kind      `json:"kind"`
+	ProjectID   string    `json:"project_id"`
+	ProjectName string    `json:"project"`
+	Title       string    `json:"title,omitempty"`
+	Status      Status    `json:"status"`
+	Reason      string    `json:"reason"`
+	Started     time.Time `json:"started"`
+	Ended       time.Time `json:"ended,omitzero"`
+
+	Coder string `json:"coder,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Sandbox is the confinement level that was in force.
+	Sandbox string   `json:"sandbox,omitempty"`
+	Commits []Commit `json:"commits,omitempty"`
+	// FailOn is the lowest severity that fails the run.
+	FailOn Severity `json:"fail_on,omitempty"`
+
+	Scheduled   bool   `json:"scheduled,omitempty"`
+	Partial     bool   `json:"partial,omitempty"`
+	ResumedFrom string `json:"resumed_from,omitempty"`
+	// Notices are things the reader should know, such as how tight a cost cap is.
+	Notices []string `json:"notices,omitempty"`
+
+	Usage           cost.Usage `json:"usage"`
+	CoderUsage      cost.Usage `json:"coder_usage,omitzero"`
+	SupervisorUsage cost.Usage `json:"supervisor_usage,omitzero"`
+	// OpenProblems counts the distinct problems that were open when the run ended.
+	OpenProblems int `json:"open_problems"`
+
+	// Outcome and ReasonCode end a triage stage.
+	Outcome    string `json:"outcome,omitempty"`
+	ReasonCode string `json:"reason_code,omitempty"`
+}
+
+// Commit is the state of one repository when a run began.
+type Commit struct {
+	Repo  string `json:"repo"`
+	Hash  string `json:"hash,omitempty"`
+	Dirty bool   `json:"dirty,omitempty"`
+}
+
+// Result is a whole run, as reports and --json give it.
+type Result struct {
+	Run
+	Steps    []Step    `json:"steps"`
+	Findings []Finding `json:"findings"`
+	Detail
+}
+
+// Detail is the part of a run that is too large for its summary.
+type Detail struct {
+	// Flow is the flow as it was run.
+	Flow *flow.Flow `json:"flow,omitempty"`
+	// Fixed lists earlier findings that this run checked again and did not see.
+	Fixed           []Finding `json:"fixed,omitempty"`
+	Summary         string    `json:"summary,omitempty"`
+	Recommendations []string  `json:"recommendations,omitempty"`
+	Groups          []Group   `json:"groups"`
+}
+
+// Step is one visit to one step. A loop adds a Step for each further visit.
+type Step struct {
+	ID string `json:"id"`
+	// Number is the step's place in the run's plan, and Visit counts arrivals; both start at 1.
+	Number  int       `json:"number"`
+	Visit   int       `json:"visit"`
+	Title   string    `json:"title"`
+	Status  Status    `json:"status"`
+	Reason  string    `json:"reason"`
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+
+	Criteria []Criterion `json:"criteria,omitempty"`
+	Branch   *Branch     `json:"branch,omitempty"`
+	// Facts are handed on to later steps.
+	Facts []string `json:"facts,omitempty"`
+	// Pinned means that checks alone decided the step.
+	Pinned bool `json:"pinned,omitempty"`
+	// Flaky means that the same step had the opposite result on the same commits.
+	Flaky bool `json:"flaky,omitempty"`
+	// CarriedFrom is the run in which a resumed run's step was really carried out.
+	CarriedFrom string `json:"carried_from,omitempty"`
+
+	CoderUsage      cost.Usage `json:"coder_usage,omitzero"`
+	SupervisorUsage cost.Usage `json:"supervisor_usage,omitzero"`
+}
+
+// Ruling is what the evidence says of one criterion.
+type Ruling string
+
+// The rulings.
+const (
+	Met      Ruling = "met"
+	NotMet   Ruling = "not_met"
+	NotShown Ruling = "not_shown"
+)
+
+// Criterion is one judged claim.
+type Criterion struct {
+	Text     string     `json:"text"`
+	Result   Ruling     `json:"result"`
+	Reason   string     `json:"reason,omitempty"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+}
+
+// Evidence is a quote from the output of a step's numbered call.
+type Evidence struct {
+	Call    int    `json:"call,omitempty"`
+	Command string `json:"command,omitempty"`
+	Quote   string `json:"quote"`
+}
+
+// Branch is a jump that was taken, and why.
+type Branch struct {
+	To       string     `json:"to"`
+	When     string     `json:"when"`
+	Reason   string     `json:"reason,omitempty"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+}
