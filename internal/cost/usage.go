@@ -38,9 +38,3 @@ func (u Usage) Money() string {
 	}
 	return amount
 }
-
-// Price is in dollars per million tokens.
-type Price struct {
-	Input  float64 `yaml:"input" json:"input"`
-	Output float64 `yaml:"output" json:"output"`
-}

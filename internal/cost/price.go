@@ -1,0 +1,94 @@
+package cost
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+//go:generate go run ./gen $CATWALK_DIR $CATWALK_DATE
+
+// Price is in dollars per million tokens.
+type Price struct {
+	Input  float64 `yaml:"input" json:"input"`
+	Output float64 `yaml:"output" json:"output"`
+	// Cached is for input read from the provider's cache; zero means the same as Input.
+	Cached float64 `yaml:"cached" json:"cached,omitempty"`
+}
+
+// Dollars prices a call. Its input tokens include the cached ones.
+func (p Price) Dollars(input, cached, output int) float64 {
+	cached = min(cached, input)
+	return (float64(input-cached)*p.Input + float64(cached)*cmp.Or(p.Cached, p.Input) + float64(output)*p.Output) / 1e6
+}
+
+// Call is the usage of one call to model, unpriced if its price is unknown.
+// Its input tokens include the cached ones.
+func Call(model string, overrides map[string]Price, input, cached, output int) Usage {
+	price, known := Lookup(model, overrides)
+	return Usage{
+		ModelCalls: 1, InputTokens: input, OutputTokens: output,
+		Dollars: price.Dollars(input, cached, output), Unpriced: !known,
+	}
+}
+
+// Lookup finds a model's price among the user's overrides, then in the table.
+func Lookup(model string, overrides map[string]Price) (Price, bool) {
+	if price, ok := overrides[model]; ok {
+		return price, true
+	}
+	for name, price := range overrides {
+		if strings.EqualFold(name, model) {
+			return price, true
+		}
+	}
+	entry, ok := find(model)
+	return entry.Price, ok
+}
+
+// Limits are a model's sizes in tokens.
+type Limits struct {
+	Context   int `json:"context"`
+	MaxOutput int `json:"max_output"`
+}
+
+// LimitsOf finds a model's sizes in the table.
+func LimitsOf(model string) (Limits, bool) {
+	entry, ok := find(model)
+	return entry.Limits, ok
+}
+
+// TableDate is the day on which the table's prices held.
+func TableDate() string { return table().Date }
+
+//go:embed prices.json
+var tableJSON []byte
+
+type entry struct {
+	Price
+	Limits
+}
+
+type priceTable struct {
+	Date   string           `json:"date"`
+	Models map[string]entry `json:"models"`
+}
+
+var table = sync.OnceValue(func() (t priceTable) {
+	if err := json.Unmarshal(tableJSON, &t); err != nil {
+		panic(err)
+	}
+	return t
+})
+
+var snapshotDate = regexp.MustCompile(`-20\d\d-?\d\d-?\d\d$`)
+
+// find takes a dated snapshot for its model, but never guesses from a similar name.
+func find(model string) (entry, bool) {
+	name := strings.TrimPrefix(strings.ToLower(model), "models/")
+	found, ok := table().Models[snapshotDate.ReplaceAllString(name, "")]
+	return found, ok
+}

@@ -1,0 +1,124 @@
+package llm
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// SchemaFor is the JSON schema of the struct T in the plain form that every
+// provider takes: all fields required, none null, no references. The tag
+// `jsonschema:"..."` describes a field and `enum:"a,b"` lists its values.
+func SchemaFor[T any]() json.RawMessage {
+	return mustMarshal(schemaOf[T](true))
+}
+
+// Decode reads a reply that is exactly one JSON object of T's schema, perhaps
+// after a <think> block or in a code fence. A field tagged omitempty may be absent.
+func Decode[T any](reply string) (T, error) {
+	var (
+		result   T
+		instance any
+	)
+	source := []byte(unwrap(reply))
+	if err := json.Unmarshal(source, &instance); err != nil {
+		return result, fmt.Errorf("it is not one JSON object: %w", err)
+	}
+	resolved, err := schemaOf[T](false).Resolve(nil)
+	if err != nil {
+		return result, err
+	}
+	if err := resolved.Validate(instance); err != nil {
+		return result, fmt.Errorf("it does not match the schema: %s", lastStep(err.Error()))
+	}
+	if err := json.Unmarshal(source, &result); err != nil {
+		return result, fmt.Errorf("it does not match the schema: %w", err)
+	}
+	return result, nil
+}
+
+// lastStep drops the validator's account of each enclosing schema.
+func lastStep(message string) string {
+	const step = "validating "
+	if i := strings.LastIndex(message, step); i >= 0 {
+		message = message[i+len(step):]
+	}
+	return strings.NewReplacer("/properties/", ".", "/items", "[]").Replace(message)
+}
+
+func unwrap(reply string) string {
+	reply = withoutThinking(reply)
+	if strings.HasPrefix(reply, "```") && strings.HasSuffix(reply, "```") {
+		reply = strings.TrimSpace(strings.TrimPrefix(strings.Trim(reply, "`"), "json"))
+	}
+	return reply
+}
+
+func schemaOf[T any](strict bool) *jsonschema.Schema {
+	schema, err := jsonschema.For[T](nil)
+	if err != nil {
+		panic(err)
+	}
+	refine(schema, reflect.TypeFor[T](), strict)
+	return schema
+}
+
+func refine(schema *jsonschema.Schema, t reflect.Type, strict bool) {
+	if types := slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" }); strict && len(types) == 1 {
+		schema.Type, schema.Types = types[0], nil
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if schema.Items != nil {
+		refine(schema.Items, t.Elem(), strict)
+	}
+	if t.Kind() != reflect.Struct {
+		return
+	}
+	if strict {
+		schema.Required = schema.PropertyOrder
+	}
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "" {
+			name = field.Name
+		}
+		property := schema.Properties[name]
+		if property == nil {
+			continue
+		}
+		refine(property, field.Type, strict)
+		if values, ok := field.Tag.Lookup("enum"); ok {
+			if property.Items != nil {
+				property = property.Items
+			}
+			for value := range strings.SplitSeq(values, ",") {
+				property.Enum = append(property.Enum, value)
+			}
+		}
+	}
+}
+
+// marshal leaves <, > and & as they are, so that a payload can be read.
+func marshal(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSpace(out.Bytes()), err
+}
+
+// mustMarshal is for values of our own types, which always encode.
+func mustMarshal(v any) json.RawMessage {
+	encoded, err := marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}

@@ -1,0 +1,176 @@
+package redact
+
+import (
+	"regexp"
+	"strings"
+)
+
+const (
+	maxName  = 80
+	maxValue = 16 << 10
+	// lookBack is how far before value= a form field's name may stand.
+	lookBack = 160
+	// valueStops end a value that has no quotes.
+	valueStops = " \t\r\n\"'`\\&,;<>(){}[]"
+)
+
+var (
+	namedField  = regexp.MustCompile(`(?i)\b(?:name|key|type)\\?["']?\s*[:=]\s*\\?["']([\w.\[\]-]+)\\?["']`)
+	codePath    = regexp.MustCompile(`^[A-Za-z_]+(?:\.[A-Za-z_]+)+!?$`)
+	plainWords  = regexp.MustCompile(`^[A-Za-z][a-z]* [A-Za-z]+\b`)
+	cookiePair  = regexp.MustCompile(`^(?:;\s*)?[^\s=;]+=("[^\s";]+"|[^\s;"'\\]*)`)
+	authSchemes = wordSet(`basic bearer digest token negotiate ntlm apikey bot oauth`)
+)
+
+func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '-' || c == '.' }
+func isQuoting(c byte) bool  { return c == '"' || c == '\'' || c == '\\' || c == ']' }
+
+// findFields finds the values of sensitive names in headers, JSON, YAML,
+// assignments, query strings and form fields.
+func findFields(s string) []span {
+	var spans []span
+	for i := until(s, 0, ":="); i < len(s); i = until(s, i+1, ":=") {
+		name := nameBefore(s, i)
+		if !SensitiveName(name) {
+			continue
+		}
+		if v, ok := valueAfter(s[:min(len(s), i+maxValue)], i); ok {
+			found := v.secrets(s, name)
+			if spans = append(spans, found...); len(found) > 0 {
+				i = found[len(found)-1].end - 1
+			}
+		}
+	}
+	return spans
+}
+
+// nameBefore returns the name that the separator at i gives a value to.
+func nameBefore(s string, i int) string {
+	near := s[max(0, i-maxName):i]
+	end := skipBack(near, skipBack(near, len(near), isBlank), isQuoting)
+	start := skipBack(near, end, isNameByte)
+	if start > 0 && near[start-1] == '/' && s[i] == ':' {
+		return "" // A path, as in "/etc/passwd: denied".
+	}
+	if name := near[start:end]; !strings.EqualFold(name, "value") {
+		return name
+	}
+	near = s[max(0, i-lookBack):i]
+	for _, match := range namedField.FindAllStringSubmatch(near[strings.LastIndexAny(near, "<{")+1:], -1) {
+		if SensitiveName(match[1]) {
+			return match[1]
+		}
+	}
+	return ""
+}
+
+// value is what follows a separator: the inside of its quotes, or else the rest of the line.
+type value struct {
+	start, end int
+	quoted     bool
+	// spaced means that a blank followed the separator, as in code and prose.
+	spaced bool
+}
+
+func valueAfter(s string, separator int) (value, bool) {
+	i, rest := separator+1, s[separator:]
+	declares := strings.HasPrefix(rest, ":=")
+	switch {
+	case strings.HasPrefix(rest, "=="), strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "://"):
+		return value{}, false
+	case declares, strings.HasPrefix(rest, "=>"):
+		i++
+	}
+	start := skip(s, i, isBlank)
+	if s[separator] == '=' && start > i && !isBlank(s[separator-1]) && rest[1] != '>' {
+		return value{}, false // An empty assignment, as in "TOKEN= make".
+	}
+	quoteAt := skip(s, start, func(c byte) bool { return c == '\\' })
+	if quoteAt == len(s) || s[quoteAt] != '"' && s[quoteAt] != '\'' {
+		return value{start: start, end: until(s, start, "\r\n"), spaced: start > i}, !declares
+	}
+	quote := s[start : quoteAt+1]
+	end, closed := closingQuote(s, quoteAt+1, quote)
+	// In grep "Password:" file, the quote ends the label and opens nothing.
+	opens := quoteAt+1 < len(s) && !strings.ContainsRune(" \t\r\n,;)}|", rune(s[quoteAt+1]))
+	if !closed {
+		end = until(s, quoteAt+1, valueStops)
+	}
+	return value{start: quoteAt + 1, end: end, quoted: true}, opens || closed && isQuoting(s[separator-1])
+}
+
+// closingQuote finds quote on the same line. In JSON within JSON, quote carries its backslashes.
+func closingQuote(s string, i int, quote string) (end int, closed bool) {
+	for ; i < len(s) && s[i] != '\n'; i++ {
+		if strings.HasPrefix(s[i:], quote) {
+			return i, true
+		}
+		if s[i] == '\\' {
+			i += min(2*len(quote)-1, 3)
+		}
+	}
+	return 0, false
+}
+
+func (v value) secrets(s, name string) []span {
+	s = s[:v.end]
+	lower, label := strings.ToLower(name), labelField
+	switch {
+	case strings.HasSuffix(lower, "cookie") && cookiePair.MatchString(s[v.start:]):
+		return cookieValues(s, v.start, strings.Contains(lower, "set"))
+	case strings.HasSuffix(lower, "authorization"):
+		label = labelCredential
+		if end := until(s, v.start, valueStops); authSchemes[strings.ToLower(s[v.start:end])] {
+			v.start, v.spaced = skip(s, end, isBlank), false
+		}
+	}
+	if !v.quoted {
+		v.end = bareEnd(s, v.start)
+		if v.spaced && isCodeOrProse(s[v.start:v.end], s[v.start:], name) || s[v.start:v.end] == name {
+			return nil
+		}
+	}
+	if harmless(s[v.start:v.end]) || !v.quoted && reference.MatchString(s[v.start:]) {
+		return nil
+	}
+	return []span{{start: v.start, end: v.end, label: label}}
+}
+
+// bareEnd finds the end of a value without quotes. A comma, semicolon or
+// ampersand belongs to it unless it looks like the start of something else.
+func bareEnd(s string, start int) int {
+	end := until(s, start, valueStops)
+	for end > start && end+1 < len(s) && strings.IndexByte("&,;", s[end]) >= 0 {
+		next := until(s, end+1, valueStops)
+		if next == end+1 || strings.ContainsAny(s[end:next], "=:") {
+			break
+		}
+		end = next
+	}
+	return end
+}
+
+// isCodeOrProse recognises "token = read()", "password: user.password" and "token: signature mismatch".
+func isCodeOrProse(word, line, name string) bool {
+	after := line[len(word):]
+	return strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") || codePath.MatchString(word) ||
+		plainWords.MatchString(line) || strings.HasSuffix(word, ":") ||
+		strings.EqualFold(word, name) || !strings.ContainsAny(word, "0123456789") && len(appendWords(nil, word)) > 1 && SensitiveName(word) && !strings.Contains(word, "-")
+}
+
+// cookieValues keeps names, and the attributes of Set-Cookie, which are often what a test is about.
+func cookieValues(s string, i int, firstOnly bool) []span {
+	var spans []span
+	for {
+		at := cookiePair.FindStringSubmatchIndex(s[i:])
+		if at == nil {
+			return spans
+		}
+		if content := s[i+at[2] : i+at[3]]; !harmless(content) && content != "deleted" {
+			spans = append(spans, span{start: i + at[2], end: i + at[3], label: labelCookie})
+		}
+		if i += at[1]; firstOnly {
+			return spans
+		}
+	}
+}

@@ -1,0 +1,235 @@
+// Package redact masks secrets in text: known values exactly, in their encoded
+// forms too, and then whatever has the shape or the place of a credential.
+package redact
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const maskStart = "[masked:"
+
+// The labels of masks that a rule made.
+const (
+	labelField      = "secret"
+	labelCredential = "credential"
+	labelCookie     = "cookie"
+	labelPassword   = "password"
+	labelPrivateKey = "private-key"
+	labelToken      = "token"
+)
+
+// maxPasses bounds the repeats that make Mask idempotent: a mask can open a
+// word boundary at which a rule then matches.
+const maxPasses = 4
+
+var (
+	ruleLabels  = []string{labelField, labelCredential, labelCookie, labelPassword, labelPrivateKey, labelToken}
+	maskPattern = regexp.MustCompile(`\[masked:([\w.-]+)\]`)
+	notInLabel  = regexp.MustCompile(`[^\w.-]`)
+)
+
+// Masker replaces secrets with masks such as [masked:API_TOKEN]. It is safe for
+// concurrent use, and a nil Masker applies the rules alone.
+type Masker struct {
+	secrets []secret
+}
+
+// span is a stretch of text to hide.
+type span struct {
+	start, end int
+	label      string
+	// bare marks a JSON number or literal, whose mask needs quotes.
+	bare bool
+}
+
+// New returns a Masker for the given values, keyed by the name that their masks show.
+func New(secrets map[string]string) *Masker {
+	m := &Masker{}
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		if value := strings.TrimSpace(secrets[name]); value != "" {
+			m.secrets = append(m.secrets, newSecret(cmp.Or(notInLabel.ReplaceAllString(name, "_"), labelField), value))
+		}
+	}
+	return m
+}
+
+// HasMask reports whether something in s was masked.
+func HasMask(s string) bool { return strings.Contains(s, maskStart) }
+
+// Mask hides the secrets in s. Valid JSON stays valid, and masking twice changes nothing more.
+func (m *Masker) Mask(s string) string {
+	masked, _ := m.Count(s)
+	return masked
+}
+
+// Count is Mask, and also says how many masks it made.
+func (m *Masker) Count(s string) (masked string, n int) {
+	for range maxPasses {
+		spans := m.find(s)
+		if len(spans) == 0 {
+			break
+		}
+		s, n = replace(s, spans), n+len(spans)
+	}
+	return s, n
+}
+
+// find returns ordered spans that do not overlap.
+func (m *Masker) find(s string) []span {
+	var known []span
+	if m != nil {
+		for _, secret := range m.secrets {
+			known = secret.find(known, s)
+		}
+	}
+	spans := merge(m.outsideMasks(s, slices.Concat(known, findFields(s), findShapes(s))))
+	if len(spans) > 0 && isJSONDocument(s) {
+		return fitToJSON(s, spans)
+	}
+	return spans
+}
+
+// outsideMasks drops spans that lie within a mask of ours.
+func (m *Masker) outsideMasks(s string, spans []span) []span {
+	if len(spans) == 0 {
+		return nil
+	}
+	masks := slices.DeleteFunc(maskPattern.FindAllStringSubmatchIndex(s, -1), func(at []int) bool {
+		return !m.makes(s[at[2]:at[3]])
+	})
+	return slices.DeleteFunc(spans, func(sp span) bool {
+		i, _ := slices.BinarySearchFunc(masks, sp.end, func(at []int, end int) int { return at[1] - end })
+		return i < len(masks) && masks[i][0] <= sp.start
+	})
+}
+
+func (m *Masker) makes(label string) bool {
+	return slices.Contains(ruleLabels, label) ||
+		m != nil && slices.ContainsFunc(m.secrets, func(s secret) bool { return s.name == label })
+}
+
+// merge joins overlapping spans. A variable's name wins over a rule's label.
+func merge(spans []span) []span {
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	merged := spans[:0]
+	for _, sp := range spans {
+		if len(merged) == 0 || sp.start >= merged[len(merged)-1].end {
+			merged = append(merged, sp)
+			continue
+		}
+		last := &merged[len(merged)-1]
+		last.end = max(last.end, sp.end)
+		if slices.Contains(ruleLabels, last.label) && !slices.Contains(ruleLabels, sp.label) {
+			last.label = sp.label
+		}
+	}
+	return merged
+}
+
+func replace(s string, spans []span) string {
+	var out strings.Builder
+	out.Grow(len(s))
+	done := 0
+	for _, sp := range spans {
+		mask := maskStart + sp.label + "]"
+		if sp.bare {
+			mask = `"` + mask + `"`
+		}
+		out.WriteString(s[done:sp.start])
+		out.WriteString(mask)
+		done = sp.end
+	}
+	out.WriteString(s[done:])
+	return out.String()
+}
+
+func isJSONDocument(s string) bool {
+	s = strings.TrimSpace(s)
+	return s != "" && (s[0] == '{' || s[0] == '[') && json.Valid([]byte(s))
+}
+
+// fitToJSON keeps spans off the punctuation of the valid JSON s: each becomes
+// whole characters of a string, or a whole number or literal.
+func fitToJSON(s string, spans []span) []span {
+	var fitted []span
+	cover := func(start, end int, bare bool) {
+		for len(spans) > 0 && spans[0].end <= start {
+			spans = spans[1:]
+		}
+		if len(spans) == 0 || spans[0].start >= end {
+			return
+		}
+		if last := len(fitted) - 1; last >= 0 && fitted[last].end == start && fitted[last].label == spans[0].label {
+			fitted[last].end = end
+			return
+		}
+		fitted = append(fitted, span{start, end, spans[0].label, bare})
+	}
+	const punctuation = "{}[],: \t\r\n"
+	inString := false
+	for i, size := 0, 0; i < len(s) && len(spans) > 0; i += size {
+		size = 1
+		switch {
+		case s[i] == '"':
+			inString = !inString
+		case inString:
+			if strings.HasPrefix(s[i:], `\u`) {
+				size = 6
+			} else if s[i] == '\\' {
+				size = 2
+			}
+			cover(i, i+size, false)
+		case strings.IndexByte(punctuation, s[i]) < 0:
+			size = strings.IndexAny(s[i:], punctuation)
+			cover(i, i+size, true)
+		}
+	}
+	return fitted
+}
+
+// occurrences yields the offset of each needle in s.
+func occurrences(s, needle string) func(yield func(int) bool) {
+	return func(yield func(int) bool) {
+		for from := 0; ; {
+			i := strings.Index(s[from:], needle)
+			if i < 0 || !yield(from+i) {
+				return
+			}
+			from += i + len(needle)
+		}
+	}
+}
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
+func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
+
+// skip returns the first offset from i whose byte fails the test.
+func skip(s string, i int, test func(byte) bool) int {
+	for i < len(s) && test(s[i]) {
+		i++
+	}
+	return i
+}
+
+// skipBack returns the start of the bytes before i that pass the test.
+func skipBack(s string, i int, test func(byte) bool) int {
+	for i > 0 && test(s[i-1]) {
+		i--
+	}
+	return i
+}
+
+// until returns the offset of the first of stops from i, or the end of s.
+func until(s string, i int, stops string) int {
+	if n := strings.IndexAny(s[i:], stops); n >= 0 {
+		return i + n
+	}
+	return len(s)
+}

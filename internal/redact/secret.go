@@ -1,0 +1,157 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	// A shorter value is masked only as a whole word, or it would blot out all text.
+	minInsideWord = 4
+	// A shorter line of a multi-line value says nothing by itself.
+	minLine = 8
+	// A shorter base64 or hex form would match by chance.
+	minEncoded = 6
+	anchorSize = 8
+)
+
+// secret is one known value, ready to be found.
+type secret struct {
+	name string
+	// spellings match the value, and each line of it, however it is escaped.
+	spellings []spelling
+	// encoded holds its base64 and hex forms.
+	encoded []string
+}
+
+type spelling struct {
+	// plain is a part that no escaping changes; looking for it first is cheap.
+	plain     string
+	pattern   *regexp.Regexp
+	wholeWord bool
+}
+
+func newSecret(name, value string) secret {
+	s := secret{name: name, spellings: []spelling{spell(strings.ReplaceAll(value, "\r\n", "\n"))}, encoded: encodings(value)}
+	if strings.Contains(value, "\n") {
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= minLine && !strings.HasPrefix(line, "-----") {
+				s.spellings = append(s.spellings, spell(line))
+			}
+		}
+	}
+	return s
+}
+
+// spell lets each character be escaped or not, since encoders differ on which they escape.
+func spell(value string) spelling {
+	var pattern strings.Builder
+	plain, runStart := "", 0
+	for i, r := range value {
+		if r < utf8.RuneSelf && isAlnum(byte(r)) {
+			pattern.WriteRune(r)
+			if runStart = min(runStart, i); i+1-runStart > len(plain) {
+				plain = value[runStart : i+1]
+			}
+			continue
+		}
+		pattern.WriteString(escapes(r))
+		runStart = len(value)
+	}
+	return spelling{plain, regexp.MustCompile(pattern.String()), len(value) < minInsideWord}
+}
+
+var namedEscapes = map[rune]string{
+	'&': `&amp;`, '<': `&lt;`, '>': `&gt;`, '"': `&quot;`, '\'': `&apos;|'\\''|'"'"'`,
+	' ': `\+`, '\t': `\\+t`, '\r': `\\+r`, '\n': `\r\n|(?:\\+r)?\\+n|%0[dD]%0[aA]`,
+}
+
+// escapes matches r as it stands in URLs, JSON, HTML and shell words.
+func escapes(r rune) string {
+	var percent, unicode strings.Builder
+	for _, b := range []byte(string(r)) {
+		fmt.Fprintf(&percent, "%%(?:25)?%02x", b)
+	}
+	for _, unit := range utf16.Encode([]rune{r}) {
+		fmt.Fprintf(&unicode, `\\+u%04x`, unit)
+	}
+	pattern := fmt.Sprintf(`(?i:%s|%s|&#0*%d;|&#x0*%x;)`, &percent, &unicode, r, r)
+	if named, ok := namedEscapes[r]; ok {
+		pattern += "|" + named
+	}
+	return "(?:" + pattern + `|\\*` + regexp.QuoteMeta(string(r)) + ")"
+}
+
+// encodings gives hex, and base64 at each alignment without the characters
+// that depend on neighbouring bytes.
+func encodings(value string) []string {
+	lower := hex.EncodeToString([]byte(value))
+	forms := []string{lower, strings.ToUpper(lower)}
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		forms = append(forms, encoding.EncodeToString([]byte(value)))
+		for offset := range 3 {
+			whole := encoding.EncodeToString(append(make([]byte, offset), value...))
+			forms = append(forms, whole[(offset*8+5)/6:(offset+len(value))*8/6])
+		}
+	}
+	slices.Sort(forms)
+	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool {
+		return len(form) < minEncoded || len(value) < minInsideWord
+	})
+}
+
+func (sec secret) find(spans []span, s string) []span {
+	for _, sp := range sec.spellings {
+		if !strings.Contains(s, sp.plain) {
+			continue
+		}
+		for _, at := range sp.pattern.FindAllStringIndex(s, -1) {
+			insideWord := at[0] > 0 && isAlnum(s[at[0]-1]) || at[1] < len(s) && isAlnum(s[at[1]])
+			if !sp.wholeWord || !insideWord {
+				spans = append(spans, span{start: at[0], end: at[1], label: sec.name})
+			}
+		}
+	}
+	for _, form := range sec.encoded {
+		spans = sec.findWrapped(spans, s, form)
+	}
+	return spans
+}
+
+// findWrapped finds form even where base64 or xxd broke it across lines. A
+// line end can split its first anchor or its second, but not both.
+func (sec secret) findWrapped(spans []span, s, form string) []span {
+	size := min(anchorSize, max(len(form)/2, minEncoded))
+	for _, offset := range []int{0, min(size, len(form)-size)} {
+		for at := range occurrences(s, form[offset:offset+size]) {
+			start := at
+			for left := offset; left > 0 && start > 0; start-- {
+				if !isLineEnd(s[start-1]) {
+					left--
+				}
+			}
+			if end, ok := matchAcrossLines(s, start, form); ok {
+				spans = append(spans, span{start: start, end: end, label: sec.name})
+			}
+		}
+	}
+	return spans
+}
+
+func matchAcrossLines(s string, i int, form string) (end int, ok bool) {
+	for _, want := range []byte(form) {
+		if i = skip(s, i, isLineEnd); i == len(s) || s[i] != want {
+			return 0, false
+		}
+		i++
+	}
+	return i, true
+}
+
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }

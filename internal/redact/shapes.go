@@ -1,0 +1,100 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A shape is a credential that can be told without a field name.
+type shape struct {
+	// starts are literals to look for; pattern is tried only where one begins a word.
+	starts []string
+	// pattern's first group is the secret.
+	pattern *regexp.Regexp
+	label   string
+}
+
+func newShape(label, starts, pattern string) shape {
+	return shape{strings.Split(starts, "|"), regexp.MustCompile("^(?:" + pattern + ")"), label}
+}
+
+var shapes = []shape{
+	newShape(labelToken, "sk-", `(sk-(?:(?:ant|proj|or)-[\w-]{16,}|[\w-]*[A-Za-z0-9]{20}[\w-]*))`),
+	newShape(labelToken, "sk_|rk_|whsec_", `((?:[sr]k_(?:live|test)|whsec)_\w{10,})`),
+	newShape(labelToken, "ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|xoxb-|xoxp-|xoxa-|xapp-", `([a-z_]+[_-][\w-]{16,})`),
+	newShape(labelToken, "npm_|hf_", `([a-z]+_[A-Za-z0-9]{30,})`),
+	newShape(labelToken, "AKIA|ASIA", `([A-Z0-9]{20})\b`),
+	newShape(labelToken, "AIza", `([\w-]{39})`),
+	newShape(labelToken, "eyJ", `([\w-]{10,}\.[\w-]{8,}\.[\w-]*)`),
+	newShape(labelCredential, "Bearer |bearer ", `\w+ +([\w.~+/-]{20,}=*|[A-Za-z_.-]*\d[\w.~+/-]{5,}=*)`),
+	newShape(labelPassword, "-u |--user ", `\S+ +["']?[\w.@$-]*[A-Za-z][\w.@-]*:([^\s"'/\\][^\s"'\\]*)`),
+	newShape(labelField, "--password |--token |--api-key |--secret-key |--client-secret ",
+		`\S+ +["']?([A-Za-z_][A-Za-z_-]*[^\s"'\\A-Za-z_,.:;)\]-][^\s"'\\]*|\d[^\s"'\\]+)`),
+}
+
+var (
+	urlUser = regexp.MustCompile(`^://(?:[^\s:/?#"'<>\\\[]*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
+	// The body may be cut short, indented, or stand in a JSON string.
+	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*` +
+		`((?:(?:[A-Za-z-]+: [^\n\\]*|[A-Za-z0-9+/=]{16,})(?:\s|\\+[rn])*)*[A-Za-z0-9+/=]+(?:(?:\s|\\+[rn])+=\S{4})?)`)
+)
+
+func findShapes(s string) []span {
+	return slices.Concat(findPrefixed(s), findURLCredentials(s), findPrivateKeys(s))
+}
+
+func findPrefixed(s string) []span {
+	var spans []span
+	for _, sh := range shapes {
+		for _, start := range sh.starts {
+			done := 0
+			for i := range occurrences(s, start) {
+				if i < done || !startsWord(s, i) {
+					continue
+				}
+				at := sh.pattern.FindStringSubmatchIndex(s[i:min(len(s), i+maxValue)])
+				if at == nil {
+					done = skip(s, i, isNameByte)
+				} else if done = i + at[1]; !harmless(s[i+at[2] : i+at[3]]) {
+					spans = append(spans, span{start: i + at[2], end: i + at[3], label: sh.label})
+				}
+			}
+		}
+	}
+	return spans
+}
+
+// startsWord also holds after an escape such as \n or %20.
+func startsWord(s string, i int) bool {
+	return i == 0 || !isAlnum(s[i-1]) || i > 1 && s[i-2] == '\\' || i > 2 && s[i-3] == '%'
+}
+
+func findURLCredentials(s string) []span {
+	var spans []span
+	for i := range occurrences(s, "://") {
+		authority := s[i:until(s, i+len("://"), "/ \n\"")]
+		if !strings.Contains(authority, "@") {
+			continue
+		}
+		at := urlUser.FindStringSubmatchIndex(authority)
+		if at == nil {
+			continue
+		}
+		start, end := max(at[2], at[4]), max(at[3], at[5])
+		if !harmless(authority[start:end]) {
+			spans = append(spans, span{start: i + start, end: i + end, label: labelPassword})
+		}
+	}
+	return spans
+}
+
+func findPrivateKeys(s string) []span {
+	var spans []span
+	for _, at := range privateKey.FindAllStringSubmatchIndex(s, -1) {
+		if at[3]-at[2] >= minLine {
+			spans = append(spans, span{start: at[2], end: at[3], label: labelPrivateKey})
+		}
+	}
+	return spans
+}
