@@ -1,0 +1,34 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+)
+
+const sandboxExec = "/usr/bin/sandbox-exec"
+
+var levels = []Level{Seatbelt, None}
+
+func bestLevel() (Level, string) {
+	if err := try(Seatbelt); err != nil {
+		return None, fmt.Sprintf("sandbox-exec does not work here, as happens inside another sandbox (%v)", err)
+	}
+	return Seatbelt, ""
+}
+
+func keeperCommand(Level) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	return &exec.Cmd{Path: self, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}, err
+}
+
+func confine(work order, program *exec.Cmd) error {
+	program.Env = append(program.Env, keeperMark())
+	if work.Level == Seatbelt {
+		program.Path = sandboxExec
+		program.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(work.Rules), program.Args)
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// inherited names what every step gets. A trailing * stands for any ending.
+var inherited = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "LC_*", "CI",
+	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
+	"SSH_AUTH_SOCK",
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
+	// Where toolchains are, and where they keep their caches.
+	"GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE", "GOFLAGS", "GOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GOTOOLCHAIN",
+	"JAVA_HOME", "CARGO_HOME", "RUSTUP_HOME", "NVM_DIR", "VIRTUAL_ENV", "PYENV_ROOT", "PLAYWRIGHT_BROWSERS_PATH",
+}
+
+// Environment returns the part of this process's environment that steps
+// inherit: the basics, the ssh agent, proxies, toolchain paths and extraNames.
+// A name that ends in * stands for every variable that starts with the rest.
+func Environment(extraNames []string) []string {
+	return Variables(slices.Concat(inherited, extraNames))
+}
+
+// Variables is Environment for the given names alone.
+func Variables(names []string) []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		variable, _, _ := strings.Cut(entry, "=")
+		return !slices.ContainsFunc(names, func(name string) bool {
+			prefix, open := strings.CutSuffix(name, "*")
+			return variable == name || open && strings.HasPrefix(variable, prefix)
+		})
+	})
+}
+
+// DefaultCaches returns the user's cache folder and the download caches of the
+// toolchains that are on PATH.
+func DefaultCaches() []string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = filepath.Join(home, ".cache")
+	}
+	goPath, _, _ := strings.Cut(cmp.Or(os.Getenv("GOPATH"), home+"/go"), ":")
+	cargo := cmp.Or(os.Getenv("CARGO_HOME"), home+"/.cargo")
+
+	caches := []string{cache}
+	for _, tool := range []struct {
+		program string
+		caches  []string
+	}{
+		{"go", []string{
+			cmp.Or(os.Getenv("GOCACHE"), cache+"/go-build"),
+			cmp.Or(os.Getenv("GOMODCACHE"), goPath+"/pkg/mod"),
+			goPath + "/pkg/sumdb",
+		}},
+		{"npm", []string{home + "/.npm"}},
+		{"pnpm", []string{home + "/.local/share/pnpm/store"}},
+		{"cargo", []string{cargo + "/registry", cargo + "/git"}},
+		{"mvn", []string{home + "/.m2/repository"}},
+	} {
+		if _, err := exec.LookPath(tool.program); err == nil {
+			caches = append(caches, tool.caches...)
+		}
+	}
+	return slices.DeleteFunc(caches, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// lookup returns a variable's value in env, where the last entry wins.
+func lookup(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

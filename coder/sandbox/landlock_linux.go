@@ -1,0 +1,108 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+)
+
+const (
+	readRights      landlock.AccessFSSet = ll.AccessFSReadFile | ll.AccessFSExecute
+	fileWriteRights landlock.AccessFSSet = ll.AccessFSWriteFile | ll.AccessFSTruncate
+	dirWriteRights  landlock.AccessFSSet = fileWriteRights | ll.AccessFSRefer | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile |
+		ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym
+	neverGranted landlock.AccessFSSet = ll.AccessFSMakeChar | ll.AccessFSMakeBlock
+)
+
+// devices may be written. The rest of /dev may not: for root it holds the disks.
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"}
+
+// restrict applies Landlock. Sockets are left alone, so that the ssh agent works.
+func restrict(level Level, all rules) error {
+	abi, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return fmt.Errorf("this kernel has no Landlock: %w", err)
+	}
+	// Not the library's best effort, which on an old kernel may mean no restriction at all.
+	handled := readRights | dirWriteRights | neverGranted
+	if abi < 3 {
+		handled &^= ll.AccessFSTruncate
+	}
+	if abi < 2 {
+		handled &^= ll.AccessFSRefer
+	}
+
+	read, write := []string{"/"}, all.paths(writable)
+	if level == Landlock {
+		// Without mounts, the only way to protect a path is to grant nothing above it.
+		read = carve(append(all.paths(writable, readOnly), "/"), all.paths(hidden))
+		write = carve(write, all.paths(readOnly, hidden))
+	}
+	var grants []landlock.Rule
+	for _, path := range read {
+		if exists(path) {
+			grants = append(grants, landlock.PathAccess(readRights, path).IgnoreIfMissing())
+		}
+	}
+	for _, path := range slices.Concat(write, devices) {
+		if rights := writeRights(path) & handled; rights != 0 {
+			grants = append(grants, landlock.PathAccess(rights, path).IgnoreIfMissing())
+		}
+	}
+	return landlock.MustConfig(handled).RestrictPaths(grants...)
+}
+
+func writeRights(path string) landlock.AccessFSSet {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return 0
+	case info.IsDir():
+		return dirWriteRights
+	case info.Sys().(*syscall.Stat_t).Nlink > 1:
+		// The grant would hold for the file's other names, and one may be in a repository.
+		return 0
+	}
+	return fileWriteRights
+}
+
+// carve returns paths that cover as much of roots as is possible without
+// covering any of the holes in them.
+func carve(roots, holes []string) []string {
+	var kept []string
+	for _, root := range roots {
+		if slices.Contains(holes, root) {
+			continue
+		}
+		var toHoles []string
+		for _, hole := range holes {
+			if within(hole, root) {
+				name, _, _ := strings.Cut(strings.TrimPrefix(hole[len(root):], "/"), "/")
+				toHoles = append(toHoles, name)
+			}
+		}
+		if len(toHoles) == 0 {
+			kept = append(kept, root)
+			continue
+		}
+		// A folder that cannot be listed may still be passed through.
+		names := toHoles
+		entries, _ := os.ReadDir(root)
+		for _, entry := range entries {
+			if entry.Type()&os.ModeSymlink == 0 {
+				names = append(names, entry.Name())
+			}
+		}
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			kept = append(kept, carve([]string{filepath.Join(root, name)}, holes)...)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,90 @@
+// Package sandbox starts programs that cannot change the repositories under
+// test and that leave no process behind.
+//
+// Each program runs under a keeper: this same binary, started again and taken
+// over by this package's init function.
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// Level is how strongly the kernel confines a program.
+type Level string
+
+// The levels.
+const (
+	// Mount is read-only mounts in a private namespace, with Landlock on top.
+	Mount Level = "mount+landlock"
+	// Landlock protects contents and names, but not modes and times.
+	Landlock Level = "landlock"
+	// Seatbelt is macOS's sandbox-exec.
+	Seatbelt Level = "sandbox-exec"
+	// None confines nothing. Processes are still cleaned up.
+	None Level = "none"
+)
+
+const levelVariable = "PROCTOR_SANDBOX"
+
+// Policy says what a program may touch. Whatever it does not name can be read
+// but not written, apart from /tmp and /dev/shm. Where paths nest, the
+// innermost decides; a path named twice gets the stricter treatment.
+type Policy struct {
+	Level Level
+	// ReadOnly lists the repositories, with their git dirs.
+	ReadOnly []string
+	// Writable lists scratch folders, caches and disposable copies. Missing folders are made.
+	Writable []string
+	// Hidden lists proctor's store and settings.
+	Hidden []string
+	// Settings lists paths in a writable folder that become read-only if the
+	// level can do that and still let new files be made beside them.
+	// See Level.GuardsSettings.
+	Settings []string
+	// RunDir is writable and private to the run. TMPDIR and the known-hosts file live in it.
+	RunDir string
+}
+
+// TempDir is what TMPDIR holds inside the sandbox.
+func (p Policy) TempDir() string {
+	if p.RunDir == "" {
+		return "/tmp"
+	}
+	return filepath.Join(p.RunDir, "tmp")
+}
+
+// GuardsSettings reports whether the level enforces Policy.Settings.
+func (l Level) GuardsSettings() bool { return l == Mount || l == Seatbelt }
+
+var best = sync.OnceValues(bestLevel)
+
+// Detect returns the best level that works here, and why not a better one.
+// PROCTOR_SANDBOX=landlock lowers it from Mount; nothing lowers it to None.
+func Detect() (level Level, why string) {
+	level, why = best()
+	switch asked := Level(os.Getenv(levelVariable)); {
+	case asked == "" || asked == level || why != "":
+		return level, why
+	case asked == Landlock && level == Mount:
+		return Landlock, levelVariable + "=landlock is set"
+	default:
+		return level, fmt.Sprintf("%s=%q is ignored: it can only be %q, on Linux", levelVariable, asked, Landlock)
+	}
+}
+
+// try runs a program that does nothing at the given level.
+func try(level Level) error {
+	process, err := Start(Policy{Level: level, ReadOnly: []string{"/etc"}}, Command{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/"})
+	if err != nil {
+		return err
+	}
+	defer process.Stop()
+	exit, err := process.Wait()
+	if err == nil && exit != 0 {
+		err = fmt.Errorf("a trial program ended with status %d", exit)
+	}
+	return err
+}
