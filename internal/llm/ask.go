@@ -25,7 +25,9 @@ func Ask[T any](ctx context.Context, m Model, r Request, check func(*T) error) (
 		none  T
 		spent cost.Usage
 	)
-	r.Schema = SchemaFor[T]()
+	schema := schemaOf[T](true)
+	schema.Title = r.Name
+	r.Schema = mustMarshal(schema)
 	for retried := false; ; retried = true {
 		reply, err := m.Complete(ctx, r)
 		spent = spent.Plus(reply.Usage)
