@@ -2,6 +2,8 @@
 // next in a run, and generating and editing it with a model.
 package flow
 
+import "slices"
+
 // End is the branch target that finishes the flow.
 const End = "end"
 
@@ -65,4 +67,30 @@ func (s Step) AllCriteria() []string {
 		return []string{s.Do}
 	}
 	return s.Criteria
+}
+
+// Uncovered returns the numbers, from 1, of the criteria that no check covers.
+func (s Step) Uncovered() []int {
+	var numbers []int
+	for i := range s.AllCriteria() {
+		if !slices.ContainsFunc(s.Checks, func(c Check) bool { return slices.Contains(c.Covers, i+1) }) {
+			numbers = append(numbers, i+1)
+		}
+	}
+	return numbers
+}
+
+// Clone returns a copy that shares no memory with f.
+func (f Flow) Clone() Flow {
+	f.Notes, f.Services, f.Steps = slices.Clone(f.Notes), slices.Clone(f.Services), slices.Clone(f.Steps)
+	for i := range f.Steps {
+		s := &f.Steps[i]
+		s.Points, s.Criteria = slices.Clone(s.Points), slices.Clone(s.Criteria)
+		s.Branches, s.Checks = slices.Clone(s.Branches), slices.Clone(s.Checks)
+		for j := range s.Checks {
+			c := &s.Checks[j]
+			c.Contains, c.Covers = slices.Clone(c.Contains), slices.Clone(c.Covers)
+		}
+	}
+	return f
 }

@@ -1,20 +1,97 @@
-// Package yamlfile decodes the YAML that people write, and refuses unknown keys.
+// Package yamlfile decodes the YAML that people write. Every error gives its
+// line in the file's own terms, and nothing that was written is dropped silently.
 package yamlfile
 
 import (
 	"errors"
-	"io"
+	"fmt"
+	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
+// maxListed is how many problems one error spells out.
+const maxListed = 10
+
+// Problem is one fault in a file. Line is zero where no line is known.
+type Problem struct {
+	Line    int
+	Message string
+}
+
+// Problems is the error for a file with one or more faults.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	var lines []string
+	for _, p := range ps[:min(len(ps), maxListed)] {
+		if p.Line > 0 {
+			p.Message = fmt.Sprintf("line %d: %s", p.Line, p.Message)
+		}
+		lines = append(lines, p.Message)
+	}
+	if more := len(ps) - maxListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(lines, "\n")
+}
+
 // Decode fills into from source. An empty document leaves it as it was.
 func Decode(source string, into any) error {
-	decoder := yaml.NewDecoder(strings.NewReader(source))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(into); !errors.Is(err, io.EOF) {
-		return err
+	_, err := DecodeLines(source, into)
+	return err
+}
+
+// DecodeLines is Decode for callers that go on to validate what they got.
+func DecodeLines(source string, into any) (Lines, error) {
+	source = strings.TrimPrefix(source, "\uFEFF")
+	root, err := parse(source)
+	if err != nil || root == nil {
+		return Lines{}, err
 	}
-	return nil
+	if err := checkAliases(root, len(source)); err != nil {
+		return Lines{}, err
+	}
+	shape := shapeChecker{source: splitLines(source), fields: map[reflect.Type]fieldSet{}}
+	shape.check(root, reflect.TypeOf(into), "the file")
+	if len(shape.problems) > 0 {
+		return Lines{}, shape.problems
+	}
+	if err := root.Decode(into); err != nil {
+		return Lines{}, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	return Lines{root}, nil
+}
+
+// Lines finds where a decoded value stands in its file.
+type Lines struct{ root *yaml.Node }
+
+// Of returns the line of the value at path, which holds keys (strings) and
+// list indexes (ints). For a missing value it returns the line of its parent.
+func (l Lines) Of(path ...any) int {
+	if l.root == nil {
+		return 0
+	}
+	node, line := l.root, l.root.Line
+	for _, part := range path {
+		label, value := child(node, part)
+		if value == nil {
+			break
+		}
+		node, line = value, label.Line
+	}
+	return line
+}
+
+func child(node *yaml.Node, part any) (label, value *yaml.Node) {
+	if i, ok := part.(int); ok && node.Kind == yaml.SequenceNode && i < len(node.Content) {
+		return node.Content[i], node.Content[i]
+	}
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if node.Content[i].Value == part {
+			return node.Content[i], node.Content[i+1]
+		}
+	}
+	return nil, nil
 }

@@ -1,0 +1,61 @@
+package flow
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strings"
+	"unicode"
+)
+
+// slugLength is where a derived id is cut, in characters.
+const slugLength = 40
+
+// WithIDs returns a copy of f in which each step that had no id has one made
+// from its title. The same titles always give the same ids.
+func (f Flow) WithIDs() Flow {
+	f = f.Clone()
+	taken := map[string]bool{End: true}
+	for _, step := range f.Steps {
+		taken[step.ID] = true
+	}
+	repeats := map[string]int{}
+	for i, step := range f.Steps {
+		if step.ID != "" {
+			continue
+		}
+		base := slug(step.Title)
+		id := base
+		for taken[id] {
+			repeats[base]++
+			id = fmt.Sprintf("%s-%d", base, repeats[base]+1)
+		}
+		f.Steps[i].ID, taken[id] = id, true
+	}
+	return f
+}
+
+func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) }
+
+// slug keeps the first words of a title, in whatever script they are.
+func slug(title string) string {
+	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool {
+		return !inWord(r) || unicode.Is(unicode.Variation_Selector, r)
+	})
+	if len(words) == 0 {
+		return fmt.Sprintf("step-%08x", crc32.ChecksumIEEE([]byte(title)))
+	}
+	id := []rune(words[0])
+	for _, word := range words[1:] {
+		longer := append(id, []rune("-"+word)...)
+		if len(longer) > slugLength {
+			break
+		}
+		id = longer
+	}
+	return string(id[:min(len(id), slugLength)])
+}
+
+func wellFormedID(id string) bool {
+	return id != "" && len(id) <= maxIDLength &&
+		!strings.ContainsFunc(id, func(r rune) bool { return !inWord(r) && !strings.ContainsRune("-_.", r) })
+}

@@ -1,0 +1,79 @@
+package flow
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
+)
+
+// MaxFileSize is the largest flow file, in bytes.
+const MaxFileSize = 8 << 20
+
+// Parse reads a flow in its YAML form, gives each step an id and validates it.
+// Errors give the line.
+func Parse(source string) (Flow, error) {
+	if len(source) > MaxFileSize {
+		return Flow{}, fmt.Errorf("the flow is larger than the limit of %s; split it", text.Size(MaxFileSize))
+	}
+	var f Flow
+	lines, err := yamlfile.DecodeLines(source, &f)
+	if err != nil {
+		return Flow{}, err
+	}
+	f = f.WithIDs()
+	if err := f.validate(lines); err != nil {
+		return Flow{}, err
+	}
+	return f, nil
+}
+
+// ReadFile is Parse for a file in UTF-8 or UTF-16, with either line end.
+func ReadFile(path string) (Flow, error) {
+	source, err := text.ReadFile(path, MaxFileSize)
+	if err != nil {
+		return Flow{}, err
+	}
+	f, err := Parse(source)
+	if err != nil {
+		return Flow{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+var (
+	fencedBlock = regexp.MustCompile("(?ms)^[ \t]*(```|~~~).*?^[ \t]*(```|~~~)")
+	// stepItem is a list item that opens with a key of a step or a check.
+	stepItem = regexp.MustCompile(`(?m)(^[ \t]*-[ \t]*\{?|\[\s*\{)\s*["']?(id|title|do|criteria|checks|run)["']?[ \t]*:`)
+	// keyedSteps is a list of steps whose first item opens with any key, however spelt.
+	keyedSteps = regexp.MustCompile(`(?m)^[ \t{]*["']?steps["']?[ \t]*:\s*(#.*\s*)*(\[|\{|-?[ \t]*\{?[a-z_]+:(\s|$)|\z)`)
+	topKey     = regexp.MustCompile(`(?m)^[ \t{]*["']?(goal|expected|notes|services|steps)["']?[ \t]*:`)
+	// opensAsYAML is a first line, comments aside, that no sentence would have.
+	opensAsYAML = regexp.MustCompile(`\A(\s*(#.*|---)\n)*\s*[-{\[]?\s*["']?\w+["']?[ \t]*:`)
+)
+
+// LooksLikeFlow reports whether a file is meant as a flow rather than as a plan
+// in plain words. It does not ask whether the flow is valid, so that a broken
+// one gets its error and is not handed to a model as a plan.
+func LooksLikeFlow(path, source string) bool {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".yaml", ".yml", ".json":
+		return true
+	}
+	source = strings.TrimSpace(strings.TrimPrefix(source, "\uFEFF"))
+	// A plan may quote YAML, unless the quote is all there is.
+	if prose := fencedBlock.ReplaceAllString(source, ""); prose != "" {
+		source = prose
+	}
+	if keyedSteps.MatchString(source) {
+		return true
+	}
+	if stepItem.MatchString(source) && (topKey.MatchString(source) || opensAsYAML.MatchString(source)) {
+		return true
+	}
+	lower := strings.ToLower(source)
+	return opensAsYAML.MatchString(lower) && keyedSteps.MatchString(lower) && stepItem.MatchString(lower)
+}

@@ -1,0 +1,95 @@
+package flow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Revise prepares next as the revision after old. It gives steps their ids and
+// keeps each unchanged check's Covers on the criteria that it proved: a moved
+// criterion stays covered, and a reworded one does not. The notices name the
+// criteria that lost their check. Applying it twice changes nothing more.
+func Revise(old, next Flow) (Flow, []string) {
+	old, next = old.WithIDs(), next.WithIDs()
+	byID, byCheck := map[string]Step{}, map[string]Step{}
+	for _, step := range next.Steps {
+		byID[step.ID] = Step{}
+	}
+	for _, step := range old.Steps {
+		if _, kept := byID[step.ID]; kept {
+			byID[step.ID] = step
+			continue
+		}
+		// A step whose id has changed is known by its checks.
+		for _, check := range step.Checks {
+			byCheck[check.key()] = step
+		}
+	}
+	var notices []string
+	for _, step := range next.Steps {
+		var lost []string
+		for i, check := range step.Checks {
+			before := byID[step.ID]
+			if before.ID == "" {
+				before = byCheck[check.key()]
+			}
+			if was, unchanged := before.sameCheck(check); unchanged {
+				covers, gone := carryCovers(before.Criteria, was.Covers, step.Criteria, check.Covers)
+				step.Checks[i].Covers, lost = covers, append(lost, gone...)
+			}
+		}
+		slices.Sort(lost)
+		for _, criterion := range slices.Compact(lost) {
+			notices = append(notices, fmt.Sprintf("step %s: %s was reworded or removed, so its check no longer covers it", step.ID, quoted(criterion)))
+		}
+	}
+	return next, notices
+}
+
+func (c Check) key() string { return fmt.Sprintf("%q %d %q", c.Run, c.Exit, c.Contains) }
+
+// sameCheck finds c among the step's checks. Of twins it prefers the one with the same covers.
+func (s Step) sameCheck(c Check) (match Check, found bool) {
+	for _, candidate := range s.Checks {
+		same := candidate.Run == c.Run && candidate.Exit == c.Exit && slices.Equal(candidate.Contains, c.Contains)
+		if same && (!found || slices.Equal(candidate.Covers, c.Covers)) {
+			match, found = candidate, true
+		}
+	}
+	return match, found
+}
+
+// carryCovers returns what a check covers now, and the old criteria that it no longer does.
+func carryCovers(oldCriteria []string, oldCovers []int, criteria []string, covers []int) (carried []int, lost []string) {
+	renumberedByAuthor := !slices.Equal(oldCovers, covers)
+	for _, n := range covers {
+		if n < 1 || n > len(oldCriteria) || !slices.Contains(oldCovers, n) {
+			carried = append(carried, n)
+			continue
+		}
+		was, inRange := oldCriteria[n-1], n <= len(criteria)
+		switch now := numberOf(criteria, was); {
+		case inRange && sameWords(criteria[n-1], was):
+			carried = append(carried, n)
+		case renumberedByAuthor && inRange && (now > 0 || numberOf(oldCriteria, criteria[n-1]) > 0):
+			carried = append(carried, n)
+		case now > 0:
+			carried = append(carried, now)
+		default:
+			lost = append(lost, was)
+		}
+	}
+	if slices.Equal(carried, covers) {
+		return covers, nil
+	}
+	slices.Sort(carried)
+	return slices.Compact(carried), lost
+}
+
+// numberOf returns the number of a criterion, or 0.
+func numberOf(criteria []string, criterion string) int {
+	return 1 + slices.IndexFunc(criteria, func(c string) bool { return sameWords(c, criterion) })
+}
+
+func sameWords(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) }

@@ -1,0 +1,205 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
+)
+
+const (
+	maxSteps = 10_000
+	// maxItems bounds each list in a step, the notes and the services.
+	maxItems      = 1_000
+	maxVisitLimit = 1_000
+	maxIDLength   = 200
+	// maxTextSize is below the 128 KiB that Linux allows one argument, since a command is one.
+	maxTextSize = 100 << 10
+	maxExit     = 255
+	// maxSuggestions bounds the search for likely branch targets, which reads every id.
+	maxSuggestions = 10
+)
+
+// Validate returns an error that lists what is wrong with f, or nil.
+// Steps may lack ids; WithIDs supplies them.
+func (f Flow) Validate() error { return f.WithIDs().validate(yamlfile.Lines{}) }
+
+// path leads to a value in the file, by keys and list indexes.
+type path []any
+
+func (p path) to(parts ...any) path { return append(slices.Clone(p), parts...) }
+
+type validator struct {
+	lines    yamlfile.Lines
+	problems yamlfile.Problems
+	// subject starts each message, such as `step 2 (cart): `.
+	subject string
+	// places maps each id to the first step that has it.
+	places map[string]int
+}
+
+func (f Flow) validate(lines yamlfile.Lines) error {
+	v := validator{lines: lines, places: map[string]int{}}
+	v.flow(f)
+	if len(v.problems) == 0 {
+		return nil
+	}
+	return v.problems
+}
+
+func (v *validator) fail(at path, format string, args ...any) {
+	v.problems = append(v.problems, yamlfile.Problem{Line: v.lines.Of(at...), Message: v.subject + fmt.Sprintf(format, args...)})
+}
+
+func blank(s string) bool { return strings.TrimSpace(s) == "" }
+
+func (v *validator) optional(at path, name, value string) {
+	if len(value) > maxTextSize {
+		v.fail(at, "%s is longer than the limit of %s; shorten it, or keep it in a file in the repository", name, text.Size(maxTextSize))
+	} else if strings.Contains(value, "\x00") {
+		v.fail(at, "%s holds a NUL character; remove it", name)
+	}
+}
+
+func (v *validator) required(at path, name, value string) {
+	if blank(value) {
+		v.fail(at, "%s is missing or empty", name)
+	}
+	v.optional(at, name, value)
+}
+
+func (v *validator) count(at path, name string, n int) {
+	if n > maxItems {
+		v.fail(at, "%d %s are more than the limit of %d; split them up", n, name, maxItems)
+	}
+}
+
+func (v *validator) flow(f Flow) {
+	if len(f.Steps) == 0 {
+		v.fail(path{"steps"}, `the flow has no steps; add "steps:" and under it one with a title and what to do`)
+	}
+	if len(f.Steps) > maxSteps {
+		v.fail(path{"steps"}, "%d steps are more than the limit of %d; split the flow", len(f.Steps), maxSteps)
+		return
+	}
+	v.optional(path{"goal"}, `"goal"`, f.Goal)
+	v.optional(path{"expected"}, `"expected"`, f.Expected)
+	v.count(path{"notes"}, "notes", len(f.Notes))
+	v.count(path{"services"}, "services", len(f.Services))
+	for i, note := range f.Notes {
+		v.subject = fmt.Sprintf("note %d: ", i+1)
+		v.optional(path{"notes", i, "title"}, `"title"`, note.Title)
+		v.required(path{"notes", i, "text"}, `"text"`, note.Text)
+		if !slices.Contains([]string{"", "note", "config"}, note.Kind) {
+			v.fail(path{"notes", i, "kind"}, `"kind" must be note or config, not %s`, quoted(note.Kind))
+		}
+	}
+	for i, service := range f.Services {
+		v.subject = fmt.Sprintf("service %d: ", i+1)
+		v.optional(path{"services", i, "setup"}, `"setup"`, service.Setup)
+		v.required(path{"services", i, "run"}, `"run"`, service.Run)
+		v.optional(path{"services", i, "ready"}, `"ready"`, service.Ready)
+	}
+	for i, step := range slices.Backward(f.Steps) {
+		v.places[step.ID] = i
+	}
+	for i, step := range f.Steps {
+		v.subject = fmt.Sprintf("step %d: ", i+1)
+		if !blank(step.Title) {
+			v.subject = fmt.Sprintf("step %d, %s: ", i+1, quoted(step.Title))
+		}
+		v.id(i, step.ID)
+		v.step(path{"steps", i}, step)
+		v.branches(path{"steps", i, "branches"}, step)
+	}
+}
+
+func (v *validator) id(place int, id string) {
+	at := path{"steps", place, "id"}
+	switch {
+	case strings.EqualFold(id, End):
+		v.fail(at, "the id %q is reserved for the end of the flow; choose another", id)
+	case v.places[id] != place:
+		v.fail(at, "step %d already has the id %s; choose another", v.places[id]+1, quoted(id))
+	case !wellFormedID(id):
+		v.fail(at, `the id %s must be at most %d bytes of letters, digits, "-", "_" and "."; try %q`, quoted(id), maxIDLength, slug(id))
+	}
+}
+
+func (v *validator) step(at path, s Step) {
+	v.required(at.to("title"), `"title"`, s.Title)
+	v.optional(at.to("do"), `"do"`, s.Do)
+	if blank(s.Do) && len(s.Criteria) == 0 && len(s.Checks) == 0 {
+		v.fail(at, `it tests nothing; add "do", "criteria" or "checks"`)
+	}
+	if s.MaxVisits < 0 || s.MaxVisits > maxVisitLimit {
+		v.fail(at.to("max_visits"), `"max_visits" must be from 1 to %d, not %d`, maxVisitLimit, s.MaxVisits)
+	}
+	v.count(at.to("points"), "points", len(s.Points))
+	v.count(at.to("criteria"), "criteria", len(s.Criteria))
+	v.count(at.to("checks"), "checks", len(s.Checks))
+	for i, point := range s.Points {
+		v.required(at.to("points", i), fmt.Sprintf("point %d", i+1), point)
+	}
+	for i, criterion := range s.Criteria {
+		v.required(at.to("criteria", i), fmt.Sprintf("criterion %d", i+1), criterion)
+	}
+	for i, check := range s.Checks {
+		v.check(at.to("checks", i), fmt.Sprintf("check %d", i+1), check, len(s.Criteria))
+	}
+}
+
+func (v *validator) check(at path, name string, c Check, criteria int) {
+	v.required(at.to("run"), `"run" of `+name, c.Run)
+	if c.Exit < 0 || c.Exit > maxExit {
+		v.fail(at.to("exit"), `"exit" of %s must be from 0 to %d, not %d`, name, maxExit, c.Exit)
+	}
+	v.count(at.to("contains"), `texts in "contains"`, len(c.Contains))
+	for i, want := range c.Contains {
+		v.required(at.to("contains", i), fmt.Sprintf(`text %d in "contains" of %s`, i+1, name), want)
+	}
+	for i, number := range c.Covers {
+		switch {
+		case criteria == 0:
+			v.fail(at.to("covers", i), `%s covers criterion %d, but the step has no "criteria"; add them, or remove "covers"`, name, number)
+		case number < 1 || number > criteria:
+			v.fail(at.to("covers", i), `%s covers criterion %d, but the step's criteria are numbered from 1 to %d`, name, number, criteria)
+		}
+	}
+}
+
+func (v *validator) branches(at path, s Step) {
+	if s.Parallel && len(s.Branches) > 0 {
+		v.fail(at, `a parallel step cannot branch; remove "parallel" or "branches"`)
+	}
+	v.count(at, "branches", len(s.Branches))
+	for i, branch := range s.Branches {
+		v.required(at.to(i, "when"), fmt.Sprintf(`"when" of branch %d`, i+1), branch.When)
+		if _, exists := v.places[branch.To]; exists || branch.To == End {
+			continue
+		}
+		if blank(branch.To) {
+			v.fail(at.to(i, "to"), `"to" of branch %d is missing; give a step's id, or %q`, i+1, End)
+		} else {
+			v.fail(at.to(i, "to"), "branch %d goes to %s, which is no step's id; %s", i+1, quoted(branch.To), v.likelyTarget(branch.To))
+		}
+	}
+}
+
+func (v *validator) likelyTarget(to string) string {
+	if len(v.problems) < maxSuggestions && len(to) <= maxIDLength {
+		if likely := yamlfile.Closest(to, append(slices.Sorted(maps.Keys(v.places)), End)); likely != "" {
+			return fmt.Sprintf("did you mean %q?", likely)
+		}
+	}
+	return fmt.Sprintf("give a step's id, or %q", End)
+}
+
+// quoted shows a piece of the user's text in a message.
+func quoted(s string) string {
+	const limit = 60
+	return fmt.Sprintf("%q", text.Head(s, limit))
+}

@@ -1,0 +1,128 @@
+package yamlfile
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Aliases may make a file maxAliasGrowth times as large, plus aliasAllowance bytes.
+const (
+	maxAliasGrowth = 10
+	aliasAllowance = 1 << 20
+)
+
+// parse returns the content of the one document in source, or nil if it is empty.
+func parse(source string) (*yaml.Node, error) {
+	roots, err := documents(source)
+	switch {
+	case err != nil:
+		return nil, explainSyntax(source, err)
+	case len(roots) == 0:
+		return nil, nil
+	case len(roots) > 1:
+		return nil, Problems{{roots[1].Line, `a second document starts here; remove the "---" above, or move the rest to a file of its own`}}
+	}
+	return roots[0], nil
+}
+
+// documents returns the first two documents that are not empty.
+func documents(source string) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(source))
+	for len(roots) < 2 {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if root := document.Content[0]; !isNull(root) {
+			roots = append(roots, root)
+		}
+	}
+	return roots, nil
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
+
+var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+var syntaxRemedies = []struct{ symptom, remedy string }{
+	{"mapping values are not allowed", `check the indentation, and put text that holds ": " in quotes`},
+	{"expected ',' or", `close the bracket, and put an item that holds any of , : ? [ ] { } in quotes`},
+	{"unexpected end of stream", "close the quote that starts here"},
+	{"unknown escape", "write text with backslashes in single quotes"},
+	{"cannot start any token", "put the text in quotes"},
+	{"unknown anchor", "put text that starts with * in quotes"},
+	{"could not find expected ':'", `write "key: value", with a space after the colon`},
+	{"control characters", "remove it from this line"},
+	{"", "check the indentation and the quotes"},
+}
+
+// explainSyntax finds the faulty line itself, as the shortest start of the file
+// that fails in the same way: the library gives the enclosing block's line, or none.
+func explainSyntax(source string, cause error) error {
+	lines := strings.SplitAfter(source, "\n")
+	at := sort.Search(len(lines)-1, func(i int) bool {
+		_, err := documents(strings.Join(lines[:i+1], ""))
+		return err != nil && err.Error() == cause.Error()
+	})
+	if strings.HasPrefix(strings.TrimLeft(lines[at], " -"), "\t") {
+		return Problems{{at + 1, "this line is indented with a tab; YAML needs spaces"}}
+	}
+	message := libraryPrefix.ReplaceAllString(cause.Error(), "")
+	for _, known := range syntaxRemedies {
+		if strings.Contains(message, known.symptom) {
+			message += "; " + known.remedy
+			break
+		}
+	}
+	return Problems{{at + 1, "not valid YAML: " + message}}
+}
+
+// checkAliases refuses aliases that hold themselves or multiply the file.
+func checkAliases(root *yaml.Node, sourceSize int) error {
+	limit := maxAliasGrowth*sourceSize + aliasAllowance
+	sizes := map[*yaml.Node]int{}
+	total := 0
+	var walk func(*yaml.Node) error
+	walk = func(node *yaml.Node) error {
+		before := total
+		total += 1 + len(node.Value)
+		if node.Kind == yaml.AliasNode {
+			size, complete := sizes[node.Alias]
+			if !complete {
+				return Problems{{node.Line, "this alias refers to a value that holds it; write the value out"}}
+			}
+			if total += size; total > limit {
+				return Problems{{node.Line, "aliases make this file many times larger than it is; write the values out"}}
+			}
+		}
+		for _, inner := range node.Content {
+			if err := walk(inner); err != nil {
+				return err
+			}
+		}
+		if node.Anchor != "" {
+			sizes[node] = total - before
+		}
+		return nil
+	}
+	return walk(root)
+}
+
+var lineBreak = regexp.MustCompile("\r\n|[\n\r\u0085\u2028\u2029]")
+
+// splitLines counts lines and columns as the YAML library does.
+func splitLines(source string) [][]rune {
+	var lines [][]rune
+	for _, line := range lineBreak.Split(source, -1) {
+		lines = append(lines, []rune(line))
+	}
+	return lines
+}
