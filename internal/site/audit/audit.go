@@ -1,0 +1,184 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const progressInterval = 250 * time.Millisecond
+
+// Outcome is what a check of a site found.
+type Outcome struct {
+	Counts   Counts
+	Findings []store.Finding
+	// Coverage says, by the name of each check, how much it looked at.
+	Coverage map[string]*Coverage
+	// Gaps says what kept the crawl from being whole.
+	Gaps []string
+
+	// settled has the IDs of the earlier findings that were checked again.
+	settled map[string]bool
+}
+
+// Coverage is how much one check looked at.
+type Coverage struct {
+	// Checked says what was checked, such as "12 links".
+	Checked string
+	// Skipped says why there was nothing to do, and Unverified why it could not all be done.
+	Skipped, Unverified string
+}
+
+// CheckedAgain reports whether this run looked at what one of Plan.Earlier
+// is about, so that the finding's absence means that it is fixed.
+func (o *Outcome) CheckedAgain(f store.Finding) bool { return o.settled[f.ID] }
+
+// Run checks the site. If ctx ends first, the outcome holds what was found by then.
+func Run(ctx context.Context, plan Plan) (*Outcome, error) {
+	plan.fillDefaults()
+	given, err := weburl.Parse(plan.Settings.URL)
+	if err != nil {
+		return nil, fmt.Errorf("%q is %w", plan.Settings.URL, err)
+	}
+	limit := seconds(plan.Settings.MaxMinutes * 60)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, limitError(fmt.Sprintf("the check took longer than %s (max_minutes)", limit)))
+	defer cancel()
+
+	c := &crawler{
+		plan:         &plan,
+		scope:        &scope{given: given, home: given, exclude: plan.Settings.Exclude},
+		offSiteSlots: make(chan struct{}, offSiteRequests),
+		resources:    map[weburl.URL]*resource{},
+		lanes:        map[string]*lane{},
+	}
+	if host, err := weburl.Parse("https://" + plan.Settings.CanonicalHost); err == nil {
+		c.scope.canonicalHost = host.Host()
+	}
+	c.ctx, c.stop = context.WithCancelCause(ctx)
+	defer c.stop(nil)
+	c.fetcher = newFetcher(&plan, c.scope)
+	defer c.fetcher.transport.CloseIdleConnections()
+	defer c.reportProgress()()
+
+	start := c.locate(plan.Settings.Start)
+	c.arrive(start)
+	j := newJudge(c, c.readSitemaps())
+	j.checkHealth()
+	j.checkForms()
+	c.crawl(j.listRoutes(start))
+	c.revisit(plan.Earlier)
+	j.checkCrawl()
+	return j.outcome(), nil
+}
+
+// locate resolves a path or URL from the settings, or gives "".
+func (c *crawler) locate(reference string) weburl.URL {
+	u, _, err := c.scope.given.Resolve(reference)
+	if err != nil {
+		return ""
+	}
+	u, _ = c.scope.local(u)
+	return u
+}
+
+// arrive fetches the start page, which settles where the site lives.
+func (c *crawler) arrive(start weburl.URL) {
+	// The home moves before the next hop is looked at, or that would count as off-site.
+	last, _ := c.download(start, 0, func(next weburl.URL) {
+		if c.scope.mayMoveTo(next) {
+			c.scope.home = next
+		}
+	})
+	switch {
+	case !c.scope.internal(last.url):
+		c.noteGap("start", "the start page leaves the site for %s; check that address, or set the credentials that the site needs", last.url.Origin())
+	case last.state == omitted:
+		c.noteGap("start", "the start page %s is excluded", c.scope.short(last.url))
+	}
+}
+
+func (c *crawler) crawl(routes []route) {
+	c.mu.Lock()
+	for _, r := range routes {
+		c.want(c.resource(r.url), 0, true)
+	}
+	c.mu.Unlock()
+	c.workers.Wait()
+	slices.SortFunc(c.pages, func(a, b *resource) int { return cmp.Compare(a.url, b.url) })
+}
+
+func (c *crawler) revisit(earlier []store.Finding) {
+	c.mu.Lock()
+	for _, f := range earlier {
+		if u, err := weburl.Parse(f.Page); err == nil && c.scope.crawls(u) && f.Check != Form && f.Check != Health && f.Check != Page {
+			c.want(c.resource(u), 0, false)
+		}
+	}
+	c.mu.Unlock()
+	c.workers.Wait()
+}
+
+func (c *crawler) reportProgress() (stop func()) {
+	done := make(chan struct{})
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		for c.plan.Progress != nil {
+			select {
+			case <-done:
+				return
+			case <-time.After(progressInterval):
+			}
+			c.mu.Lock()
+			counts := c.counts
+			c.mu.Unlock()
+			c.plan.Progress(counts)
+		}
+	})
+	return func() {
+		close(done)
+		reporter.Wait()
+	}
+}
+
+func (j *judge) outcome() *Outcome {
+	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, settled: map[string]bool{}}
+	if limit, is := errors.AsType[limitError](context.Cause(j.ctx)); is {
+		o.Gaps = append(o.Gaps, limit.Error())
+	}
+	if j.plan.RoutesMissing != "" {
+		o.Gaps = append(o.Gaps, j.plan.RoutesMissing)
+	}
+	for _, g := range j.gaps {
+		o.Gaps = append(o.Gaps, g.reason)
+	}
+	for _, name := range []string{Page, Link, Image, External, SEO, Sitemap, A11y} {
+		coverage := o.Coverage[name]
+		switch {
+		case len(o.Gaps) > 0 || j.ctx.Err() != nil:
+			coverage.Unverified = "the crawl was cut short"
+		case len(j.pages) == 0:
+			coverage.Unverified = "no page could be read"
+		}
+	}
+	for _, name := range j.plan.Settings.Skip {
+		o.Coverage[name] = &Coverage{Skipped: "switched off"}
+	}
+	for _, f := range j.plan.Earlier {
+		o.settled[f.ID] = !j.plan.skips(f.Check) && j.checkedAgain(f)
+	}
+	order := func(f store.Finding) int {
+		return slices.IndexFunc(Checks, func(c Check) bool { return c.Name == f.Check })
+	}
+	slices.SortStableFunc(o.Findings, func(a, b store.Finding) int {
+		return cmp.Or(order(a)-order(b), strings.Compare(a.Page, b.Page))
+	})
+	return o
+}

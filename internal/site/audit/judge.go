@@ -1,0 +1,89 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const (
+	idBytes = 6
+	// longestQuote bounds text from a page within a finding's title.
+	longestQuote = 120
+)
+
+// judge turns what the crawler learnt into findings.
+type judge struct {
+	*crawler
+	sitemaps *sitemaps
+	routes   []route
+	isRoute  map[weburl.URL]bool
+	findings []store.Finding
+	coverage map[string]*Coverage
+	reported map[string]bool
+	// probed has the IDs of the form and health findings that a probe could have raised.
+	probed map[string]bool
+}
+
+func newJudge(c *crawler, s *sitemaps) *judge {
+	j := &judge{crawler: c, sitemaps: s, coverage: map[string]*Coverage{}, reported: map[string]bool{}, probed: map[string]bool{}}
+	for _, check := range Checks {
+		j.coverage[check.Name] = &Coverage{}
+	}
+	return j
+}
+
+// fault is a finding before it has its identity.
+type fault struct {
+	check    string
+	severity store.Severity
+	page     weburl.URL
+	target   string
+	// cause is the same for the findings that one change would fix; the default is the target.
+	cause       string
+	title, hint string
+}
+
+func (j *judge) report(f fault) {
+	id := j.identify(f.check, string(f.page), f.target)
+	if j.reported[id] || j.plan.skips(f.check) {
+		return
+	}
+	j.reported[id] = true
+	if f.cause == "" {
+		f.cause = f.target
+	}
+	j.findings = append(j.findings, store.Finding{
+		ID: id, Problem: j.identify(f.check, f.cause), ProjectID: j.plan.ProjectID, Kind: store.KindSite,
+		Status: store.FindingOpen, Step: f.check, Check: f.check, Severity: f.severity,
+		Page: string(f.page), Target: f.target, Title: f.title, Hint: f.hint,
+	})
+}
+
+func (j *judge) identify(parts ...string) string {
+	sum := sha256.Sum256([]byte(j.plan.ProjectID + "\x00" + strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:idBytes])
+}
+
+func quote(s string) string { return text.Head(text.Line(s), longestQuote) }
+
+// fate says what became of a request for r, whose redirects end at last.
+func (j *judge) fate(r, last *resource) string {
+	if last.url == r.url || errors.Is(last.err, errRedirectLoop) {
+		return last.String()
+	}
+	return "redirects to " + j.scope.short(last.url) + ", which " + last.String()
+}
+
+func (j *judge) checkCrawl() {
+	j.checkRoutes()
+	j.checkLinks()
+	j.checkAltText()
+	j.checkSEO()
+	j.checkSitemap()
+}

@@ -1,0 +1,210 @@
+package audit
+
+import (
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/site/htmlscan"
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+type verdict uint8
+
+const (
+	unknown verdict = iota
+	works
+	broken
+)
+
+// verdict judges the end of a link. Other sites turn robots away in many ways,
+// so off the site only a clear answer counts.
+func (j *judge) verdict(last *resource, kind htmlscan.Kind) verdict {
+	switch {
+	case last.state != answered || last.throttled():
+		return unknown
+	case last.ok() && kind == htmlscan.Image && !last.picture:
+		return broken
+	case last.ok():
+		return works
+	case j.scope.internal(last.url) || last.gone() || last.noSuchHost():
+		return broken
+	case kind == htmlscan.Image && last.status >= 400 && last.status != http.StatusUnauthorized && last.status != http.StatusForbidden:
+		return broken
+	}
+	return unknown
+}
+
+func (j *judge) checkOf(l link) string {
+	switch {
+	case l.kind == htmlscan.Image:
+		return Image
+	case l.target == nil || j.scope.internal(l.target.url):
+		return Link
+	}
+	return External
+}
+
+func (j *judge) checkLinks() {
+	targets := map[string]map[*resource]verdict{Link: {}, Image: {}, External: {}}
+	for _, page := range j.pages {
+		for _, l := range page.links {
+			check := j.checkOf(l)
+			if l.target == nil {
+				j.report(fault{
+					check: check, severity: store.Error, page: page.url, target: l.fragment,
+					title: fmt.Sprintf("%q is not a valid URL", quote(l.fragment)),
+					hint:  "Correct the host or port in this address, or remove it.",
+				})
+				continue
+			}
+			last, keepsFragment := l.target.end()
+			v := j.verdict(last, l.kind)
+			if last.state != omitted {
+				targets[check][l.target] = v
+			}
+			if v == broken {
+				j.reportBroken(check, page, l.target, last)
+			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment && lacksAnchor(last, l.fragment) {
+				j.reportFragment(page, l)
+			}
+		}
+	}
+	for check, noun := range map[string]string{Link: "URL", Image: "image", External: "URL"} {
+		unclear := 0
+		for _, v := range targets[check] {
+			if v == unknown {
+				unclear++
+			}
+		}
+		j.coverage[check].Checked = text.Count(len(targets[check])-unclear, noun)
+		if unclear > 0 {
+			j.coverage[check].Checked += fmt.Sprintf(" (%d more gave no clear answer)", unclear)
+		}
+	}
+}
+
+func lacksAnchor(page *resource, fragment string) bool {
+	return page.document != nil && !page.truncated && !page.document.Forwards && !page.document.HasAnchor(fragment)
+}
+
+func (j *judge) reportBroken(check string, page, target, last *resource) {
+	where, fate := j.scope.short(target.url), j.fate(target, last)
+	f := fault{check: check, severity: store.Error, page: page.url, target: string(target.url)}
+	switch check {
+	case Image:
+		if last.ok() {
+			fate = "is not a picture (it is served as " + quote(last.mediaType) + ")"
+		}
+		f.title = "Image " + where + " " + fate
+		f.hint = "Put the image at " + where + ", or point the reference at one that exists."
+	case External:
+		f.severity = store.Warning
+		f.title = "Off-site link " + where + " " + fate
+		f.hint = "Link to the page's new address or to an archived copy, or remove the link."
+	default:
+		f.title = "Link to " + where + " " + fate
+		f.hint = "Point the link at the page that took the place of " + where + ", or restore that page, or remove the link."
+		if !last.gone() {
+			f.hint = "Find out from the server's log why " + where + " fails. If it is not meant to be open, remove the link or exclude it."
+		}
+	}
+	j.report(f)
+}
+
+func (j *judge) reportFragment(page *resource, l link) {
+	where, fragment := j.scope.short(l.target.url), quote(l.fragment)
+	j.report(fault{
+		check: Link, severity: store.Warning, page: page.url, target: string(l.target.url) + "#" + l.fragment,
+		title: "Link to " + where + "#" + fragment + " names no element on that page",
+		hint:  fmt.Sprintf("Change the fragment to an id that %s has (letter case counts), or give the right element there id=%q.", where, weburl.Unescape(fragment)),
+	})
+}
+
+func (j *judge) checkAltText() {
+	j.coverage[A11y].Checked = text.Count(len(j.pages), "page")
+	for _, page := range j.pages {
+		for _, source := range page.document.Unlabelled {
+			name := "without a source"
+			if u, err := weburl.Parse(source); err == nil {
+				name = j.scope.short(u)
+			} else if source != "" {
+				source = quote(source)
+				name = source
+			}
+			j.report(fault{
+				check: A11y, severity: store.Warning, page: page.url, target: source,
+				title: "Image " + name + " has no alt text",
+				hint:  `Give the image an alt attribute that says what it shows. If it is only decoration, write alt="" role="presentation".`,
+			})
+		}
+	}
+}
+
+// route is a URL that must be a page.
+type route struct {
+	url       weburl.URL
+	inSitemap bool
+}
+
+func (j *judge) listRoutes(start weburl.URL) []route {
+	j.isRoute = map[weburl.URL]bool{}
+	add := func(u weburl.URL, inSitemap bool) {
+		if u != "" && !j.isRoute[u] {
+			j.isRoute[u] = true
+			j.routes = append(j.routes, route{u, inSitemap})
+		}
+	}
+	add(start, false)
+	for _, configured := range j.plan.Settings.Routes {
+		add(j.locate(configured), false)
+	}
+	for _, entry := range j.sitemaps.entries {
+		add(entry, true)
+	}
+	return j.routes
+}
+
+func (j *judge) checkRoutes() {
+	j.coverage[Page].Checked = text.Count(len(j.pages), "page")
+	for _, route := range j.routes {
+		r := j.resources[route.url]
+		last, _ := r.end()
+		v := j.verdict(last, htmlscan.Navigation)
+		fate := j.fate(r, last)
+		switch {
+		case v == unknown:
+			continue
+		case v == works && last.status == http.StatusOK:
+			if last.html() || route.inSitemap && namesDocument(last.url) {
+				continue
+			}
+			fate = "answers with " + quote(last.mediaType) + ", not HTML"
+		}
+		hint := "Make the page answer 200 with HTML, or take it out of the routes."
+		switch {
+		case route.inSitemap:
+			hint = "Make the page answer 200 with HTML, or take it out of the sitemap."
+		case last.status == http.StatusUnauthorized || last.status == http.StatusForbidden:
+			hint = "If the site needs credentials, set basic_auth or headers in the site settings."
+		case last.err != nil:
+			hint = "Check the address, and that the server is up and can be reached from this machine."
+		}
+		j.report(fault{
+			check: Page, severity: store.Error, page: route.url, target: string(route.url),
+			title: "Page " + j.scope.short(route.url) + " " + fate, hint: hint,
+		})
+	}
+}
+
+// namesDocument reports whether u is plainly a file, which a sitemap may list too.
+func namesDocument(u weburl.URL) bool {
+	switch strings.ToLower(path.Ext(u.Path())) {
+	case ".pdf", ".txt", ".csv", ".rtf", ".epub", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,111 @@
+// Package audit crawls a site and holds what it finds against nine checks.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/proctor-qa/proctor/store"
+)
+
+// The names of the checks.
+const (
+	Page     = "page"
+	Link     = "link"
+	Image    = "image"
+	External = "external"
+	Form     = "form"
+	Health   = "health"
+	SEO      = "seo"
+	Sitemap  = "sitemap"
+	A11y     = "a11y"
+)
+
+// Check is one of the nine, as a run shows it.
+type Check struct{ Name, Title string }
+
+// Checks lists the checks in the order of a run's steps.
+var Checks = []Check{
+	{Page, "Pages answer"},
+	{Link, "Internal links resolve"},
+	{Image, "Images load"},
+	{External, "Off-site links exist"},
+	{Form, "Forms answer"},
+	{Health, "Health endpoints"},
+	{SEO, "Titles and canonicals"},
+	{Sitemap, "Sitemap lists the pages"},
+	{A11y, "Images have alt text"},
+}
+
+// Defaults of the limits that settings can change.
+const (
+	DefaultTimeoutSeconds = 15
+	DefaultConcurrency    = 8
+	DefaultMaxPages       = 25_000
+	DefaultMaxDepth       = 1000
+	DefaultMaxPageMiB     = 16
+	DefaultMaxMinutes     = 30
+)
+
+const (
+	maxURLs      = 250_000
+	maxRedirects = 20
+	// A 429 is tried again maxRetries times, if the wait is at most maxWait and
+	// all waits together stay within maxTotalWait.
+	maxRetries   = 3
+	maxWait      = 30 * time.Second
+	maxTotalWait = 2 * time.Minute
+	// maxSilences is how many requests in a row a host may leave unanswered.
+	maxSilences = 16
+
+	offSiteRequests        = 16
+	offSiteRequestsPerHost = 4
+
+	maxSitemaps = 1000
+	// maxSitemapBytes is the protocol's own limit.
+	maxSitemapBytes = 50 << 20
+	maxReplyBytes   = 1 << 20
+)
+
+// Plan says what to check.
+type Plan struct {
+	// Settings must be valid. Their Headers, BasicAuth and RoutesCommand are not read.
+	Settings store.SiteSettings
+	// Credentials are the headers that go to the site and nowhere else.
+	Credentials http.Header
+	// RoutesMissing says why Settings.Routes is not the whole list, if it is not.
+	RoutesMissing string
+	// ProjectID keeps the finding IDs of two projects apart.
+	ProjectID string
+	// Earlier has the unresolved findings of earlier runs. A page of theirs that
+	// the crawl no longer meets is asked for, to learn whether it is gone.
+	Earlier []store.Finding
+
+	// Progress, if set, is called a few times a second during the crawl.
+	Progress func(Counts)
+	// Dial, if set, replaces the network.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Counts says how far a crawl has come.
+type Counts struct {
+	Pages, Requests, Waiting int
+}
+
+func (p *Plan) skips(check string) bool { return slices.Contains(p.Settings.Skip, check) }
+
+func (p *Plan) fillDefaults() {
+	s := &p.Settings
+	s.TimeoutSeconds = cmp.Or(s.TimeoutSeconds, DefaultTimeoutSeconds)
+	s.Concurrency = cmp.Or(s.Concurrency, DefaultConcurrency)
+	s.MaxPages = cmp.Or(s.MaxPages, DefaultMaxPages)
+	s.MaxDepth = cmp.Or(s.MaxDepth, DefaultMaxDepth)
+	s.MaxPageMiB = cmp.Or(s.MaxPageMiB, DefaultMaxPageMiB)
+	s.MaxMinutes = cmp.Or(s.MaxMinutes, DefaultMaxMinutes)
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }

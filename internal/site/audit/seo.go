@@ -1,0 +1,149 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// The targets of seo findings.
+const (
+	noTitle        = "title"
+	noDescription  = "description"
+	wrongCanonical = "canonical"
+	sharedTitle    = "duplicate-title"
+)
+
+// original is the page of this site that page declares itself a copy of, or nil.
+func (j *judge) original(page *resource) *resource {
+	canonical, err := weburl.Parse(page.document.Canonical)
+	if err != nil {
+		return nil
+	}
+	canonical, ours := j.scope.local(canonical)
+	if !ours || listingKey(canonical) == listingKey(page.url) {
+		return nil
+	}
+	r := j.resources[canonical]
+	if r == nil {
+		return &resource{url: canonical}
+	}
+	if last, _ := r.end(); last != page {
+		return last
+	}
+	return nil
+}
+
+func listingKey(u weburl.URL) string { return weburl.Unescape(u.Resource()) }
+
+func (j *judge) checkSEO() {
+	j.coverage[SEO].Checked = text.Count(len(j.pages), "page")
+	byTitle := map[string][]*resource{}
+	for _, page := range j.pages {
+		d := page.document
+		if d.Forwards {
+			continue
+		}
+		j.checkCanonical(page)
+		original := j.original(page)
+		if original == nil && d.Title != "" {
+			byTitle[d.Title] = append(byTitle[d.Title], page)
+		}
+		if original != nil && original.isPage && original.url.Path() == page.url.Path() {
+			continue // The same page under another query is not reported twice.
+		}
+		if d.Title == "" {
+			j.report(fault{
+				check: SEO, severity: store.Warning, page: page.url, target: noTitle,
+				title: "Page has no title", hint: "Add a <title> to the head that says what this page is.",
+			})
+		}
+		if !d.Described {
+			j.report(fault{
+				check: SEO, severity: store.Warning, page: page.url, target: noDescription,
+				title: "Page has no description", hint: `Add <meta name="description" content="…"> to the head.`,
+			})
+		}
+	}
+	for title, pages := range byTitle {
+		if len(pages) == 1 {
+			continue
+		}
+		for _, page := range pages {
+			j.report(fault{
+				check: SEO, severity: store.Warning, page: page.url, target: sharedTitle, cause: sharedTitle + title,
+				title: fmt.Sprintf("Pages share the title %q", quote(title)),
+				hint:  `Give each page a title of its own. If they are one page, name its main address with <link rel="canonical">.`,
+			})
+		}
+	}
+}
+
+func (j *judge) checkCanonical(page *resource) {
+	written := page.document.Canonical
+	canonical, err := weburl.Parse(written)
+	if written == "" || err == nil && j.scope.isCanonical(canonical) {
+		return
+	}
+	right := cmp.Or(j.scope.canonicalHost, j.scope.home.Hostname())
+	f := fault{
+		check: SEO, severity: store.Error, page: page.url, target: wrongCanonical,
+		title: "Canonical link is not a web address", hint: "Point the canonical link at " + right + ".",
+	}
+	if err == nil {
+		f.cause = wrongCanonical + canonical.Host()
+		f.title = "Canonical link names " + canonical.Host() + ", not " + right
+		f.hint += " If " + canonical.Hostname() + " is the public host, set it as canonical_host in the site settings."
+	}
+	j.report(f)
+}
+
+func (j *judge) checkSitemap() {
+	s, coverage := j.sitemaps, j.coverage[Sitemap]
+	if s.absent {
+		coverage.Skipped = "the site has no sitemap"
+		return
+	}
+	coverage.Checked = text.Count(len(s.entries), "listed URL")
+	for _, file := range slices.Sorted(maps.Keys(s.files)) {
+		f := fault{check: Sitemap, severity: store.Warning, page: file, target: string(file)}
+		switch {
+		case s.files[file] != "":
+			f.title = "Sitemap " + j.scope.short(file) + " " + s.files[file]
+			f.hint = "Serve a valid sitemap there, or correct the setting, robots.txt or index that names it."
+			j.report(f)
+		case len(s.entries) == 0 && s.foreign != "":
+			f.title = "Sitemap lists only pages of " + s.foreign.Host()
+			f.hint = "If " + s.foreign.Hostname() + " is the public host, set it as canonical_host in the site settings; otherwise correct the sitemap."
+			j.report(f)
+		}
+	}
+	if !s.whole() {
+		coverage.Unverified = "the sitemap could not be read in full"
+		return
+	}
+
+	listed := map[string]bool{}
+	for _, entry := range s.entries {
+		last, _ := j.resources[entry].end()
+		listed[listingKey(entry)], listed[listingKey(last.url)] = true, true
+	}
+	for _, page := range j.pages {
+		d := page.document
+		if listed[listingKey(page.url)] || d.NoIndex || d.Forwards || j.original(page) != nil || s.robots.disallows(page.url) {
+			continue
+		}
+		j.report(fault{
+			check: Sitemap, severity: store.Warning, page: page.url, target: string(page.url), cause: "unlisted",
+			title: "Page is not in the sitemap",
+			hint:  `Add the page to the sitemap. If it is not meant for search engines, give it <meta name="robots" content="noindex">.`,
+		})
+	}
+}
+
+func (s *sitemaps) whole() bool { return !s.partial && (len(s.entries) > 0 || s.foreign == "") }

@@ -1,0 +1,176 @@
+package audit
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+// sitemaps is what the site's sitemap files and robots.txt say.
+type sitemaps struct {
+	robots robots
+	// files has each file that was asked for, with its fault or "".
+	files   map[weburl.URL]string
+	entries []weburl.URL
+	// foreign is an entry that names another site.
+	foreign weburl.URL
+	// absent means that none is declared and none is at the usual place.
+	absent bool
+	// partial means that the entries are not the whole list.
+	partial bool
+}
+
+func (c *crawler) readSitemaps() *sitemaps {
+	s := &sitemaps{files: map[weburl.URL]string{}}
+	if r, body := c.download(c.locate("/robots.txt"), maxReplyBytes, nil); r.ok() && !r.html() {
+		s.robots = parseRobots(string(body))
+	}
+	waiting := s.robots.sitemaps
+	if configured := c.plan.Settings.Sitemap; configured != "" {
+		waiting = []string{configured}
+	}
+	guessed := len(waiting) == 0
+	if guessed {
+		waiting = []string{"/sitemap.xml"}
+	}
+	for ; len(waiting) > 0; waiting, guessed = waiting[1:], false {
+		u := c.locate(waiting[0])
+		if _, seen := s.files[u]; seen || u == "" {
+			continue
+		}
+		if len(s.files) == maxSitemaps || len(s.entries) > maxURLs {
+			c.noteGap("sitemap", "the sitemap has more than %d files or %d entries", maxSitemaps, maxURLs)
+			s.partial = true
+			break
+		}
+		r, body := c.download(u, maxSitemapBytes, nil)
+		if guessed && (r.state == omitted || r.status/100 == 4 && !r.throttled() || r.ok() && r.html() && !bytes.Contains(body, []byte("<loc>"))) {
+			s.absent = true
+			break
+		}
+		waiting = append(waiting, c.readSitemap(s, u, r, body)...)
+	}
+	return s
+}
+
+// readSitemap returns the files that an index names.
+func (c *crawler) readSitemap(s *sitemaps, u weburl.URL, r *resource, body []byte) []string {
+	if r.state != answered || r.throttled() {
+		s.partial = true
+		return nil
+	}
+	if !r.ok() {
+		s.files[u], s.partial = r.String(), true
+		return nil
+	}
+	pages, children, err := parseSitemap(body)
+	s.files[u] = ""
+	if err != nil {
+		s.files[u], s.partial = "cannot be read: "+err.Error(), true
+	}
+	if errors.Is(err, errSitemapSize) {
+		c.noteGap("sitemap", "%s %s", c.scope.short(u), s.files[u])
+	}
+	for _, entry := range pages {
+		if page, _, err := r.url.Resolve(entry); err == nil {
+			if page, ours := c.scope.local(page); ours {
+				s.entries = append(s.entries, page)
+			} else {
+				s.foreign = page
+			}
+		}
+	}
+	for i, child := range children {
+		resolved, _, _ := r.url.Resolve(child)
+		children[i] = string(resolved)
+	}
+	return children
+}
+
+var errSitemapSize = fmt.Errorf("it is larger than %s", text.Size(maxSitemapBytes))
+
+// parseSitemap reads XML or a plain list of URLs, gzipped or not. With an
+// error it still returns what came before the fault.
+func parseSitemap(body []byte) (pages, children []string, err error) {
+	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
+		zipped, err := gzip.NewReader(bytes.NewReader(body))
+		if err != nil {
+			return nil, nil, err
+		}
+		if body, err = io.ReadAll(io.LimitReader(zipped, maxSitemapBytes+1)); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(body) > maxSitemapBytes {
+		return nil, nil, errSitemapSize
+	}
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if bytes.HasPrefix(body, []byte("http")) {
+		return strings.Fields(string(body)), nil, nil
+	}
+
+	// Only an entry's own loc counts, not that of an image or video within it.
+	var file struct {
+		XMLName  xml.Name
+		Pages    []string `xml:"url>loc"`
+		Children []string `xml:"sitemap>loc"`
+	}
+	decoder := xml.NewDecoder(bytes.NewReader(body))
+	decoder.CharsetReader = charset.NewReaderLabel
+	err = decoder.Decode(&file)
+	if root := file.XMLName.Local; root != "urlset" && root != "sitemapindex" {
+		return nil, nil, errors.New("it is neither a urlset nor a sitemapindex")
+	}
+	return file.Pages, file.Children, err
+}
+
+// robots is what robots.txt says to every crawler. proctor checks the user's
+// own site and does not obey it, but learns from it what is not to be indexed.
+type robots struct {
+	sitemaps        []string
+	allow, disallow []string
+}
+
+func parseRobots(body string) robots {
+	var r robots
+	forAll, inRules := false, false
+	for line := range strings.Lines(strings.TrimPrefix(body, "\uFEFF")) {
+		line, _, _ = strings.Cut(line, "#")
+		key, value, _ := strings.Cut(line, ":")
+		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
+		switch {
+		case key == "user-agent":
+			forAll, inRules = value == "*" || forAll && !inRules, false
+		case key == "sitemap" && value != "":
+			r.sitemaps = append(r.sitemaps, value)
+		case key == "allow" && forAll:
+			r.allow = append(r.allow, value)
+		// A staging site that shuts out everything says nothing about any one page.
+		case key == "disallow" && forAll && value != "/":
+			r.disallow = append(r.disallow, value)
+		}
+		inRules = inRules || key == "allow" || key == "disallow"
+	}
+	return r
+}
+
+func (r *robots) disallows(u weburl.URL) bool {
+	longest := func(patterns []string) (length int) {
+		for _, pattern := range patterns {
+			if len(pattern) > length && weburl.Match(pattern, u.Resource()) {
+				length = len(pattern)
+			}
+		}
+		return length
+	}
+	return longest(r.disallow) > longest(r.allow)
+}

@@ -1,0 +1,159 @@
+// Package htmlscan reads, in one pass, what the site checks need from a page.
+package htmlscan
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+)
+
+// Kind says what a page wants of a URL.
+type Kind uint8
+
+// The kinds of link.
+const (
+	// Navigation takes the visitor there.
+	Navigation Kind = iota
+	// Embedded is a script, a style sheet, a frame or media.
+	Embedded
+	// Image must be a picture.
+	Image
+)
+
+// Link is a reference from a page.
+type Link struct {
+	// URL is empty if the reference is malformed; Fragment then holds it as written.
+	URL      weburl.URL
+	Fragment string
+	Kind     Kind
+}
+
+// Document is what a page says of itself and of other URLs.
+type Document struct {
+	Title     string
+	Described bool
+	// Canonical is absolute, or as written if it is not a web address.
+	Canonical string
+	NoIndex   bool
+	// Forwards means that the page only sends its visitors on.
+	Forwards bool
+	// Links has each spelling of a reference once.
+	Links []Link
+	// Unlabelled has the sources of images that lack alt text.
+	Unlabelled []string
+
+	anchors []string
+}
+
+// HasAnchor reports whether a browser finds a place on the page for fragment.
+// A route of a single-page app counts as found, since only a script could tell.
+func (d *Document) HasAnchor(fragment string) bool {
+	fragment, _, _ = strings.Cut(fragment, ":~:")
+	if fragment == "" || fragment[0] == '/' || fragment[0] == '!' {
+		return true
+	}
+	if _, found := slices.BinarySearch(d.anchors, fragment); found {
+		return true
+	}
+	decoded := weburl.Unescape(fragment)
+	_, found := slices.BinarySearch(d.anchors, decoded)
+	return found || strings.EqualFold(decoded, "top")
+}
+
+// Response is a page as the server sent it.
+type Response struct {
+	URL         weburl.URL
+	ContentType string
+	// Refresh and Robots are the Refresh and X-Robots-Tag headers.
+	Refresh, Robots string
+	Body            []byte
+}
+
+// Scan reads a page. The result keeps no reference to the body.
+func Scan(r Response) *Document { return scan(r, true) }
+
+func scan(r Response, skim bool) *Document {
+	body, legacy := toUTF8(r.Body, r.ContentType)
+	s := scanner{
+		source: source{rest: body},
+		xml:    strings.Contains(r.ContentType, "xhtml"),
+		seen:   map[reference]struct{}{},
+	}
+	s.NoIndex = forbidsIndexing(r.Robots)
+	s.refresh(r.Refresh)
+	s.run(skim)
+	s.resolve(r.URL, legacy)
+	slices.Sort(s.anchors)
+	document := s.Document
+	return &document
+}
+
+// toUTF8 also returns the encoding of the page's queries, if that is not UTF-8.
+func toUTF8(body []byte, contentType string) ([]byte, encoding.Encoding) {
+	found, name, certain := charset.DetermineEncoding(body, contentType)
+	// windows-1252 is also the guess when the first kilobyte gives no sign.
+	if name == "utf-8" || name == "windows-1252" && !certain && utf8.Valid(body) {
+		return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+	}
+	decoded, err := found.NewDecoder().Bytes(body)
+	if err != nil {
+		return body, nil
+	}
+	if strings.HasPrefix(name, "utf-16") {
+		return decoded, nil
+	}
+	return decoded, found
+}
+
+// resolve comes last because a base element also governs what stands before it.
+func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) {
+	base := page
+	if s.base != nil {
+		if resolved, _, err := page.Resolve(*s.base); err == nil {
+			base = resolved
+		}
+	}
+	s.Links = make([]Link, 0, len(s.references))
+	for _, r := range s.references {
+		target, fragment, err := base.Resolve(encodeQuery(r.text, legacy))
+		switch err {
+		case nil:
+			s.Links = append(s.Links, Link{target, fragment, r.kind})
+		case weburl.ErrMalformed:
+			s.Links = append(s.Links, Link{"", r.text, r.kind})
+		}
+	}
+	absolute := func(written string) string {
+		if target, _, err := base.Resolve(written); err == nil && written != "" {
+			return string(target)
+		}
+		return written
+	}
+	for i, written := range s.Unlabelled {
+		s.Unlabelled[i] = absolute(written)
+	}
+	s.Canonical = absolute(s.Canonical)
+	if target, _, _ := base.Resolve(s.forwardsTo); s.forwardsTo != "" && target != page {
+		s.Forwards = true
+	}
+}
+
+// encodeQuery follows browsers: a path goes out as UTF-8, a query in the page's encoding.
+func encodeQuery(reference string, legacy encoding.Encoding) string {
+	if legacy == nil {
+		return reference
+	}
+	address, _, _ := strings.Cut(reference, "#")
+	path, query, hasQuery := strings.Cut(address, "?")
+	encoded, err := legacy.NewEncoder().String(query)
+	if !hasQuery || err != nil || strings.Contains(encoded, "#") {
+		return reference
+	}
+	return path + "?" + encoded + reference[len(address):]
+}

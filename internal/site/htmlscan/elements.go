@@ -1,0 +1,167 @@
+package htmlscan
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+const (
+	space = " \t\n\f\r"
+	// longestForward is the refresh delay, in seconds, above which a page is meant to be read.
+	longestForward = 10
+)
+
+func (s *scanner) element(tag atom.Atom, empty bool) {
+	s.addAnchor("id")
+	switch tag {
+	case atom.A:
+		s.addAnchor("name")
+		s.add(s.href(), Navigation)
+	case atom.Area:
+		s.addAttribute("href", Navigation)
+	case atom.Img, atom.Image:
+		s.image()
+	case atom.Input:
+		if s.keyword("type") == "image" {
+			s.image()
+		}
+	case atom.Source:
+		s.addSourceSet("srcset")
+		s.addAttribute("src", Embedded)
+	case atom.Video:
+		s.addAttribute("poster", Image)
+		s.addAttribute("src", Embedded)
+	case atom.Audio, atom.Embed, atom.Iframe, atom.Script, atom.Track:
+		s.addAttribute("src", Embedded)
+	case atom.Frame:
+		s.addAttribute("src", Navigation)
+	case atom.Object:
+		s.addAttribute("data", Embedded)
+	case atom.Link:
+		s.link()
+	case atom.Meta:
+		s.meta()
+	case atom.Base:
+		if value, present := s.lookup("href"); present && s.base == nil {
+			s.base = new(string(value))
+		}
+	case atom.Title:
+		if s.foreign == 0 && !s.titled && !empty {
+			s.titled = true
+			if s.tokens.Next() == html.TextToken {
+				s.Title = strings.Join(strings.Fields(string(s.tokens.Text())), " ")
+			}
+		}
+	default:
+	}
+}
+
+func (s *scanner) href() string { return cmp.Or(s.attribute("href"), s.attribute("xlink:href")) }
+
+func (s *scanner) image() {
+	if s.foreign > 0 && s.href() != "" {
+		s.add(s.href(), Image)
+		return
+	}
+	source := s.attribute("src")
+	s.add(source, Image)
+	source = cmp.Or(source, s.addSourceSet("srcset"), s.attribute("data-src"))
+
+	role := s.keyword("role")
+	decorative := role == "presentation" || role == "none" || s.keyword("aria-hidden") == "true" || s.hiddenDepth > 0
+	labelled := cmp.Or(s.attribute("alt"), s.attribute("aria-label"), s.attribute("aria-labelledby")) != ""
+	// What noscript holds is a tracking pixel or the twin of a lazy image.
+	if !decorative && !labelled && !s.noscript {
+		s.Unlabelled = append(s.Unlabelled, source)
+	}
+}
+
+// addSourceSet returns the first candidate. A comma ends a candidate only
+// at the end of its URL or after its descriptor.
+func (s *scanner) addSourceSet(name string) (first string) {
+	rest := s.attribute(name)
+	for {
+		if rest = strings.TrimLeft(rest, space+","); rest == "" {
+			return first
+		}
+		end := strings.IndexAny(rest, space)
+		if end < 0 {
+			end = len(rest)
+		}
+		candidate := strings.TrimRight(rest[:end], ",")
+		_, rest, _ = strings.Cut(rest[len(candidate):], ",")
+		s.add(candidate, Image)
+		first = cmp.Or(first, candidate)
+	}
+}
+
+func (s *scanner) link() {
+	for relation := range strings.FieldsSeq(s.keyword("rel")) {
+		switch relation {
+		case "canonical":
+			s.Canonical = cmp.Or(s.Canonical, s.attribute("href"))
+		case "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon":
+			s.addAttribute("href", Image)
+		case "stylesheet", "manifest", "preload", "modulepreload", "prefetch":
+			s.addAttribute("href", Embedded)
+			s.addSourceSet("imagesrcset")
+		case "alternate", "next", "prev", "help", "license":
+			s.addAttribute("href", Navigation)
+		}
+	}
+}
+
+func (s *scanner) meta() {
+	content := s.attribute("content")
+	for _, name := range []string{s.keyword("name"), s.keyword("property")} {
+		switch name {
+		case "og:image", "og:image:url", "og:image:secure_url", "twitter:image":
+			s.add(content, Image)
+		}
+	}
+	switch s.keyword("name") {
+	case "description":
+		s.Described = s.Described || content != ""
+	case "robots", "googlebot":
+		s.NoIndex = s.NoIndex || forbidsIndexing(content)
+	}
+	if s.keyword("http-equiv") == "refresh" {
+		s.refresh(content)
+	}
+}
+
+func forbidsIndexing(directives string) bool {
+	for directive := range strings.SplitSeq(strings.ToLower(directives), ",") {
+		if strings.TrimSpace(directive) == "none" || strings.Contains(directive, "noindex") {
+			return true
+		}
+	}
+	return false
+}
+
+// refresh reads a value such as `0; url='/next'`.
+func (s *scanner) refresh(value string) {
+	end := strings.IndexAny(value, ";,"+space)
+	if end < 0 {
+		return
+	}
+	delay, err := strconv.ParseFloat(value[:end], 64)
+	if err != nil {
+		return
+	}
+	target := strings.TrimLeft(value[end:], ";,"+space)
+	if key, rest, found := strings.Cut(target, "="); found && strings.EqualFold(strings.TrimSpace(key), "url") {
+		target = strings.TrimLeft(rest, space)
+	}
+	if target != "" && (target[0] == '\'' || target[0] == '"') {
+		target, _, _ = strings.Cut(target[1:], target[:1])
+	}
+	s.add(target, Navigation)
+	if delay <= longestForward && !s.noscript {
+		s.forwardsTo = cmp.Or(s.forwardsTo, target)
+	}
+}

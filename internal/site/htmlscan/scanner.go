@@ -1,0 +1,159 @@
+package htmlscan
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+type reference struct {
+	text string
+	kind Kind
+}
+
+type attribute struct{ name, value []byte }
+
+// scanner follows as much of the tree's state as decides what a tag means.
+type scanner struct {
+	Document
+	source     source
+	tokens     *html.Tokenizer
+	xml        bool
+	attributes []attribute
+
+	references []reference
+	seen       map[reference]struct{}
+	base       *string
+	forwardsTo string
+	titled     bool
+
+	// templates has an entry for each open template: whether its content is inert.
+	templates []bool
+	// foreign counts open svg and math elements.
+	foreign  int
+	noscript bool
+	// hiddenBy is the open element that has aria-hidden, and hiddenDepth counts those of its name.
+	hiddenBy    atom.Atom
+	hiddenDepth int
+}
+
+func (s *scanner) run(skim bool) {
+	s.tokens = html.NewTokenizer(&s.source)
+	rawText := false
+	for {
+		if skim && !rawText && s.hiddenDepth == 0 && len(s.tokens.Buffered()) == 0 {
+			s.source.skipIrrelevant()
+		}
+		rawText = false
+		switch kind := s.tokens.Next(); kind {
+		case html.ErrorToken:
+			return
+		case html.StartTagToken, html.SelfClosingTagToken:
+			tag := s.readTag()
+			empty := kind == html.SelfClosingTagToken && (s.xml || s.foreign > 0 || tag == atom.Svg || tag == atom.Math)
+			// proctor runs no scripts, so noscript holds markup.
+			if empty || tag == atom.Noscript || tag == atom.Title && s.foreign > 0 {
+				s.tokens.NextIsNotRawText()
+			} else {
+				rawText = holdsRawText(tag)
+			}
+			if !slices.Contains(s.templates, true) {
+				s.element(tag, empty)
+			}
+			if !empty {
+				s.open(tag)
+			}
+		case html.EndTagToken:
+			name, _ := s.tokens.TagName()
+			s.close(atom.Lookup(name))
+		default:
+		}
+	}
+}
+
+func holdsRawText(tag atom.Atom) bool {
+	switch tag {
+	case atom.Iframe, atom.Noembed, atom.Noframes, atom.Plaintext, atom.Script, atom.Style, atom.Textarea, atom.Title, atom.Xmp:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *scanner) readTag() atom.Atom {
+	name, more := s.tokens.TagName()
+	s.attributes = s.attributes[:0]
+	for more {
+		var a attribute
+		a.name, a.value, more = s.tokens.TagAttr()
+		s.attributes = append(s.attributes, a)
+	}
+	return atom.Lookup(name)
+}
+
+func (s *scanner) lookup(name string) (value []byte, present bool) {
+	for _, a := range s.attributes {
+		if string(a.name) == name {
+			return a.value, true
+		}
+	}
+	return nil, false
+}
+
+func (s *scanner) attribute(name string) string {
+	value, _ := s.lookup(name)
+	return string(bytes.TrimSpace(value))
+}
+
+// keyword reads an attribute whose letter case does not matter.
+func (s *scanner) keyword(name string) string { return strings.ToLower(s.attribute(name)) }
+
+func (s *scanner) open(tag atom.Atom) {
+	switch tag {
+	case atom.Template:
+		s.templates = append(s.templates, s.attribute("shadowrootmode") == "")
+	case atom.Svg, atom.Math:
+		s.foreign++
+	case atom.Noscript:
+		s.noscript = true
+	case atom.A, atom.Aside, atom.Button, atom.Div, atom.Figure, atom.I, atom.Picture, atom.Section, atom.Span, atom.Ul:
+		// Only these are followed, because their end tags cannot be left out.
+		if s.hiddenDepth == 0 && s.keyword("aria-hidden") == "true" || s.hiddenDepth > 0 && tag == s.hiddenBy {
+			s.hiddenBy = tag
+			s.hiddenDepth++
+		}
+	default:
+	}
+}
+
+func (s *scanner) close(tag atom.Atom) {
+	switch {
+	case tag == atom.Template && len(s.templates) > 0:
+		s.templates = s.templates[:len(s.templates)-1]
+	case (tag == atom.Svg || tag == atom.Math) && s.foreign > 0:
+		s.foreign--
+	case tag == atom.Noscript:
+		s.noscript = false
+	case tag == s.hiddenBy && s.hiddenDepth > 0:
+		s.hiddenDepth--
+	}
+}
+
+func (s *scanner) add(text string, kind Kind) {
+	r := reference{text, kind}
+	if _, repeat := s.seen[r]; !repeat && text != "" {
+		s.seen[r] = struct{}{}
+		s.references = append(s.references, r)
+	}
+}
+
+func (s *scanner) addAttribute(name string, kind Kind) { s.add(s.attribute(name), kind) }
+
+func (s *scanner) addAnchor(name string) {
+	if value, _ := s.lookup(name); len(value) > 0 {
+		s.anchors = append(s.anchors, string(value))
+	}
+}
