@@ -206,7 +206,7 @@ func (c *crawler) download(u weburl.URL, keep int64, adjust func(next weburl.URL
 		c.mu.Lock()
 		r := c.resource(u)
 		c.mu.Unlock()
-		if r.state == omitted {
+		if r.state == omitted || r.document != nil {
 			return r, nil
 		}
 		a, body := c.send(request{url: u, keep: keep})

@@ -1,0 +1,66 @@
+package site
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// variable matches $NAME and ${NAME}. Only the braced form takes small
+// letters, so that a password such as $ecret is not taken for a reference.
+var variable = regexp.MustCompile(`\$(?:\{[A-Za-z_]\w*\}|[A-Z_][A-Z0-9_]*\b)`)
+
+func variableName(reference string) string { return strings.Trim(reference, "${}") }
+
+// holdsSecret reports whether a header is a credential that is written out.
+func holdsSecret(name, value string) bool {
+	if variable.MatchString(value) {
+		return false
+	}
+	line := name + ": " + value
+	lower := strings.ToLower(name)
+	return redact.SensitiveName(name) || redact.New(nil).Mask(line) != line ||
+		slices.ContainsFunc([]string{"auth", "bypass", "cookie", "key", "secret", "token"}, func(word string) bool { return strings.Contains(lower, word) })
+}
+
+// credentials fills in the variables. It returns the headers to send, and by
+// name the values to mask.
+func credentials(s store.SiteSettings, lookup func(name string) string) (http.Header, map[string]string, error) {
+	secrets, missing := map[string]string{}, map[string]bool{}
+	expand := func(value string) string {
+		return variable.ReplaceAllStringFunc(value, func(reference string) string {
+			name := variableName(reference)
+			if secrets[name] = lookup(name); secrets[name] == "" {
+				missing[name] = true
+			}
+			return secrets[name]
+		})
+	}
+	header := http.Header{}
+	for name, value := range s.Headers {
+		value = strings.TrimSpace(expand(value))
+		if !httpguts.ValidHeaderFieldValue(value) {
+			return nil, nil, fmt.Errorf("the variable in the header %s holds a line break or a control character", name)
+		}
+		header.Set(name, value)
+	}
+	if auth := s.BasicAuth; auth != nil {
+		user := expand(auth.User)
+		delete(secrets, variableName(auth.User)) // A name such as "admin" would be masked in every URL.
+		secrets["BASIC_AUTH"] = base64.StdEncoding.EncodeToString([]byte(user + ":" + expand(auth.Password)))
+		header.Set("Authorization", "Basic "+secrets["BASIC_AUTH"])
+	}
+	if len(missing) > 0 {
+		return nil, nil, fmt.Errorf("the site settings refer to variables that are not set; export %s", strings.Join(slices.Sorted(maps.Keys(missing)), " and "))
+	}
+	return header, secrets, nil
+}
