@@ -52,21 +52,21 @@ func (s FindingStatus) Unresolved() bool { return s == FindingOpen || s == Findi
 // present state; a run keeps a copy as it stood then.
 type Finding struct {
 	// ID stays the same from run to run.
-	ID        string        `json:"id"`
-	ProjectID string        `json:"project_id"`
+	ID        string        `json:"id" mask:"-"`
+	ProjectID string        `json:"project_id" mask:"-"`
 	Kind      Kind          `json:"kind"`
 	Title     string        `json:"title"`
 	Severity  Severity      `json:"severity"`
 	Status    FindingStatus `json:"status"`
 	// Problem is shared by findings with one cause, such as a dead link on many pages.
-	Problem string `json:"problem,omitempty"`
+	Problem string `json:"problem,omitempty" mask:"-"`
 	// New means that the finding was not open before the run that last saw it.
 	New      bool   `json:"new"`
-	FirstRun string `json:"first_run"`
-	LastRun  string `json:"last_run"`
+	FirstRun string `json:"first_run" mask:"-"`
+	LastRun  string `json:"last_run" mask:"-"`
 
 	// Step is the id of the step that found it.
-	Step     string `json:"step,omitempty"`
+	Step     string `json:"step,omitempty" mask:"-"`
 	Blocking bool   `json:"blocking,omitempty"`
 	// Unconfirmed means that the cited evidence did not hold.
 	Unconfirmed bool       `json:"unconfirmed,omitempty"`
@@ -76,7 +76,7 @@ type Finding struct {
 	Evidence    []Evidence `json:"evidence,omitempty"`
 	Hint        string     `json:"hint,omitempty"`
 
-	Check  string `json:"check"`
+	Check  string `json:"check" mask:"-"`
 	Page   string `json:"page"`
 	Target string `json:"target"`
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/cost"
 )
 
+// Fields tagged mask:"-" identify things; all other text in a run is masked before it is stored.
+
 // Kind says what a run did.
 type Kind string
 
@@ -42,9 +44,9 @@ const (
 // Run is the summary of one flow run, site check, triage stage or fix. It is
 // small, so lists of runs are cheap; Result has the rest.
 type Run struct {
-	ID          string    `json:"id"`
+	ID          string    `json:"id" mask:"-"`
 	Kind        Kind      `json:"kind"`
-	ProjectID   string    `json:"project_id"`
+	ProjectID   string    `json:"project_id" mask:"-"`
 	ProjectName string    `json:"project"`
 	Title       string    `json:"title,omitempty"`
 	Status      Status    `json:"status"`
@@ -52,17 +54,17 @@ type Run struct {
 	Started     time.Time `json:"started"`
 	Ended       time.Time `json:"ended,omitzero"`
 
-	Coder string `json:"coder,omitempty"`
+	Coder string `json:"coder,omitempty" mask:"-"`
 	Model string `json:"model,omitempty"`
 	// Sandbox is the confinement level that was in force.
-	Sandbox string   `json:"sandbox,omitempty"`
+	Sandbox string   `json:"sandbox,omitempty" mask:"-"`
 	Commits []Commit `json:"commits,omitempty"`
 	// FailOn is the lowest severity that fails the run.
 	FailOn Severity `json:"fail_on,omitempty"`
 
 	Scheduled   bool   `json:"scheduled,omitempty"`
 	Partial     bool   `json:"partial,omitempty"`
-	ResumedFrom string `json:"resumed_from,omitempty"`
+	ResumedFrom string `json:"resumed_from,omitempty" mask:"-"`
 	// Notices are things the reader should know, such as how tight a cost cap is.
 	Notices []string `json:"notices,omitempty"`
 
@@ -73,14 +75,14 @@ type Run struct {
 	OpenProblems int `json:"open_problems"`
 
 	// Outcome and ReasonCode end a triage stage.
-	Outcome    string `json:"outcome,omitempty"`
-	ReasonCode string `json:"reason_code,omitempty"`
+	Outcome    string `json:"outcome,omitempty" mask:"-"`
+	ReasonCode string `json:"reason_code,omitempty" mask:"-"`
 }
 
 // Commit is the state of one repository when a run began.
 type Commit struct {
 	Repo  string `json:"repo"`
-	Hash  string `json:"hash,omitempty"`
+	Hash  string `json:"hash,omitempty" mask:"-"`
 	Dirty bool   `json:"dirty,omitempty"`
 }
 
@@ -95,7 +97,7 @@ type Result struct {
 // Detail is the part of a run that is too large for its summary.
 type Detail struct {
 	// Flow is the flow as it was run.
-	Flow *flow.Flow `json:"flow,omitempty"`
+	Flow *flow.Flow `json:"flow,omitempty" mask:"-"`
 	// Fixed lists earlier findings that this run checked again and did not see.
 	Fixed           []Finding `json:"fixed,omitempty"`
 	Summary         string    `json:"summary,omitempty"`
@@ -105,7 +107,7 @@ type Detail struct {
 
 // Step is one visit to one step. A loop adds a Step for each further visit.
 type Step struct {
-	ID string `json:"id"`
+	ID string `json:"id" mask:"-"`
 	// Number is the step's place in the run's plan, and Visit counts arrivals; both start at 1.
 	Number  int       `json:"number"`
 	Visit   int       `json:"visit"`
@@ -124,7 +126,7 @@ type Step struct {
 	// Flaky means that the same step had the opposite result on the same commits.
 	Flaky bool `json:"flaky,omitempty"`
 	// CarriedFrom is the run in which a resumed run's step was really carried out.
-	CarriedFrom string `json:"carried_from,omitempty"`
+	CarriedFrom string `json:"carried_from,omitempty" mask:"-"`
 
 	CoderUsage      cost.Usage `json:"coder_usage,omitzero"`
 	SupervisorUsage cost.Usage `json:"supervisor_usage,omitzero"`
@@ -157,7 +159,7 @@ type Evidence struct {
 
 // Branch is a jump that was taken, and why.
 type Branch struct {
-	To       string     `json:"to"`
+	To       string     `json:"to" mask:"-"`
 	When     string     `json:"when"`
 	Reason   string     `json:"reason,omitempty"`
 	Evidence []Evidence `json:"evidence,omitempty"`

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// epitaphSize is reserved in a run's lock file, so that a run can still say why
+// it died when the disk is full.
+const epitaphSize = 1024
+
+// Recorder is the only writer of a run. It holds the run's lock: a run that is
+// marked running while its lock is free was interrupted.
+type Recorder struct {
+	store  *Store
+	id     string
+	lock   *flock.Flock
+	events *os.File
+}
+
+func (s *Store) runLockPath(runID string) string { return filepath.Join(s.RunDir(runID), "lock") }
+func (s *Store) cancelPath(runID string) string  { return filepath.Join(s.RunDir(runID), "cancel") }
+
+// Begin stores a new run with its planned steps. The caller must Close the recorder.
+func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
+	r := &Recorder{store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID))}
+	err := s.explain(r.open())
+	if err == nil {
+		err = s.update(func(t txn) error {
+			return errors.Join(
+				t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID), t.put(detailBucket, run.ID, detail),
+				t.put(timelineBucket, timelineKey(allProjects, run), run.ID),
+				t.put(timelineBucket, timelineKey(run.ProjectID, run), run.ID),
+				t.putSteps(run.ID, steps))
+		})
+	}
+	if err != nil {
+		r.Close()
+		_ = os.RemoveAll(s.RunDir(run.ID))
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Recorder) open() (err error) {
+	if err := os.MkdirAll(r.store.RunDir(r.id), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(r.lock.Path(), bytes.Repeat([]byte{' '}, epitaphSize), 0o600); err != nil {
+		return err
+	}
+	if r.events, err = os.OpenFile(r.store.eventsPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	return r.lock.Lock()
+}
+
+func (t txn) putSteps(runID string, steps []Step) error {
+	for _, step := range steps {
+		if err := t.put(stepBucket, fmt.Sprintf("%s/%06d/%06d", runID, step.Number, step.Visit), step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Append adds an event to the transcript in one write, so that followers never see half of it.
+func (r *Recorder) Append(event Event) error {
+	encoder := json.NewEncoder(r.events)
+	encoder.SetEscapeHTML(false)
+	return r.store.explain(encoder.Encode(event))
+}
+
+// Save stores the run's summary, changed steps and findings in one transaction.
+// It returns the findings as the project knows them: new or not, ignored or not.
+func (r *Recorder) Save(run Run, steps []Step, findings []Finding) (known []Finding, err error) {
+	err = r.write(run, steps, func(t txn) (err error) {
+		known, err = t.observe(run, findings)
+		return err
+	})
+	return known, err
+}
+
+// Finish stores the run's end, and marks detail.Fixed as fixed. After it the run never changes.
+func (r *Recorder) Finish(run Run, detail Detail) error {
+	return r.write(run, nil, func(t txn) error {
+		return errors.Join(t.markFixed(detail.Fixed), t.put(detailBucket, r.id, detail), t.remove(liveBucket, r.id))
+	})
+}
+
+func (r *Recorder) write(run Run, steps []Step, more func(txn) error) error {
+	return r.store.update(func(t txn) error {
+		if live, err := t.get(liveBucket, r.id, new(string)); !live {
+			return errors.Join(err, refuse(ErrConflict, "run %s has finished and cannot change", r.id))
+		}
+		return errors.Join(t.put(runBucket, r.id, run), t.putSteps(r.id, steps), more(t))
+	})
+}
+
+// Abandon leaves the reason why Finish could not be stored.
+func (r *Recorder) Abandon(cause error) {
+	if file, err := os.OpenFile(r.lock.Path(), os.O_WRONLY, 0); err == nil {
+		_, _ = fmt.Fprintf(file, "%.*s", epitaphSize, cause)
+		_ = file.Close()
+	}
+}
+
+// Close releases the run's lock.
+func (r *Recorder) Close() {
+	_ = r.events.Close()
+	_ = r.lock.Unlock()
+}
+
+// Cancels counts the requests to stop this run.
+func (r *Recorder) Cancels() int {
+	info, err := os.Stat(r.store.cancelPath(r.id))
+	if err != nil {
+		return 0
+	}
+	return int(info.Size())
+}
+
+// Cancel asks a run to stop. It works from any process that shares the store.
+func (s *Store) Cancel(runID string) error {
+	file, err := os.OpenFile(s.cancelPath(runID), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return s.explain(err)
+	}
+	// The length is the count. Growing a file needs no free block, so this works on a full disk.
+	return s.explain(file.Truncate(info.Size() + 1))
+}
+
+// Alive reports whether a process is still working on the run. It does not open the database.
+func (s *Store) Alive(runID string) bool {
+	probe := flock.New(s.runLockPath(runID), flock.SetFlag(os.O_RDONLY))
+	free, err := probe.TryRLock()
+	_ = probe.Unlock()
+	return err == nil && !free
+}
+
+// withLiveness must run inside a transaction, so that the run cannot finish
+// between the reading of its record and the probing of its lock.
+func (s *Store) withLiveness(run Run) Run {
+	if run.Status != Running || s.Alive(run.ID) {
+		return run
+	}
+	run.Status, run.Reason, run.Ended = Interrupted, "its process was killed, or the machine restarted", run.Started
+	if epitaph, _ := os.ReadFile(s.runLockPath(run.ID)); len(bytes.TrimSpace(epitaph)) > 0 {
+		run.Reason = strings.TrimSpace(string(epitaph))
+	}
+	if info, err := os.Stat(s.eventsPath(run.ID)); err == nil && info.ModTime().After(run.Started) {
+		run.Ended = info.ModTime()
+	}
+	return run
+}

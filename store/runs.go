@@ -1,0 +1,177 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// RunFilter chooses runs; a zero field matches all.
+type RunFilter struct {
+	ProjectID string
+	Kind      Kind
+	Limit     int
+}
+
+const allProjects = "all"
+
+func timelineKey(scope string, run Run) string {
+	return fmt.Sprintf("%s/%020d/%s", scope, run.Started.UnixNano(), run.ID)
+}
+
+// Runs returns summaries, newest first.
+func (s *Store) Runs(filter RunFilter) ([]Run, error) {
+	return fetch(s, func(t txn) ([]Run, error) { return s.runs(t, filter) })
+}
+
+func (s *Store) runs(t txn, filter RunFilter) ([]Run, error) {
+	runs := []Run{}
+	err := backwards(t, timelineBucket, cmp.Or(filter.ProjectID, allProjects)+"/", func(id string) (bool, error) {
+		var run Run
+		if _, err := t.get(runBucket, id, &run); err != nil {
+			return false, err
+		}
+		if filter.Kind == "" || run.Kind == filter.Kind {
+			runs = append(runs, s.withLiveness(run))
+		}
+		return filter.Limit == 0 || len(runs) < filter.Limit, nil
+	})
+	return runs, err
+}
+
+// Run finds a run by a prefix of its id, or by "last".
+func (s *Store) Run(ref string) (Run, error) {
+	return fetch(s, func(t txn) (Run, error) { return s.run(t, ref) })
+}
+
+func (s *Store) run(t txn, ref string) (Run, error) {
+	var matches []Run
+	var err error
+	if prefix := strings.ToLower(ref); prefix == "last" {
+		matches, err = s.runs(t, RunFilter{Limit: 1})
+	} else if prefix != "" {
+		matches, err = list[Run](t, runBucket, prefix)
+	}
+	switch {
+	case err != nil:
+		return Run{}, err
+	case len(matches) == 0:
+		return Run{}, refuse(ErrNotFound, "there is no run %q; `proctor run list` shows them", ref)
+	case len(matches) > 1:
+		return Run{}, refuse(ErrAmbiguous, "%d runs start with %q; give more of the id", len(matches), ref)
+	}
+	return s.withLiveness(matches[0]), nil
+}
+
+// Result returns a whole run; ref is as for Run.
+func (s *Store) Result(ref string) (Result, error) {
+	return fetch(s, func(t txn) (Result, error) {
+		run, err := s.run(t, ref)
+		if err != nil {
+			return Result{}, err
+		}
+		return t.result(run)
+	})
+}
+
+func (t txn) result(run Run) (result Result, err error) {
+	result.Run = run
+	if result.Steps, err = list[Step](t, stepBucket, run.ID+"/"); err != nil {
+		return result, err
+	}
+	if result.Findings, err = list[Finding](t, runFindingsBucket, run.ID+"/"); err != nil {
+		return result, err
+	}
+	sortFindings(result.Findings)
+	if run.Status == Interrupted {
+		for i, step := range result.Steps {
+			if step.Status == Running {
+				result.Steps[i].Status, result.Steps[i].Reason = Cancelled, "the run was interrupted"
+			}
+		}
+	}
+	_, err = t.get(detailBucket, run.ID, &result.Detail)
+	return result, err
+}
+
+// Abandoned returns the runs whose process died and that CloseAbandoned has not yet seen.
+func (s *Store) Abandoned() ([]Run, error) {
+	return fetch(s, func(t txn) (dead []Run, err error) {
+		ids, err := list[string](t, liveBucket, "")
+		for _, id := range ids {
+			run, err := s.run(t, id)
+			if err != nil {
+				return nil, err
+			}
+			if run.Status == Interrupted {
+				dead = append(dead, run)
+			}
+		}
+		return dead, err
+	})
+}
+
+// CloseAbandoned records that a run from Abandoned has been cleared up after.
+func (s *Store) CloseAbandoned(run Run) error {
+	return s.update(func(t txn) error {
+		if found, err := t.get(liveBucket, run.ID, new(string)); !found {
+			return err
+		}
+		return errors.Join(t.put(runBucket, run.ID, run), t.remove(liveBucket, run.ID))
+	})
+}
+
+// DeleteRuns removes finished runs with their files. Their findings stay with the project.
+func (s *Store) DeleteRuns(runs []Run) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	// Files first: on a full disk, that makes the room which the transaction needs.
+	if err := s.removeRunFiles(slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Status == Running })); err != nil {
+		return err
+	}
+	return s.update(func(t txn) (err error) {
+		for _, run := range runs {
+			err = errors.Join(err, t.deleteRun(run))
+		}
+		return err
+	})
+}
+
+func (t txn) deleteRun(run Run) error {
+	if run.Status == Running {
+		return refuse(ErrConflict, "run %s is still going; wait for it, or stop it with `proctor run cancel %[1]s`", run.ID)
+	}
+	err := errors.Join(t.remove(timelineBucket, timelineKey(allProjects, run)), t.remove(timelineBucket, timelineKey(run.ProjectID, run)))
+	for _, name := range []bucket{runBucket, liveBucket, detailBucket, stepBucket, runFindingsBucket} {
+		err = errors.Join(err, t.remove(name, run.ID))
+	}
+	return err
+}
+
+func (s *Store) removeRunFiles(runs []Run) (err error) {
+	for _, run := range runs {
+		err = errors.Join(err, RemoveTree(s.RunDir(run.ID)), RemoveTree(s.RunWorkDir(run.ID)))
+	}
+	return err
+}
+
+// RemoveTree is os.RemoveAll for folders that steps wrote: tools such as Go
+// leave read-only folders behind.
+func RemoveTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
