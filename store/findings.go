@@ -114,7 +114,7 @@ func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
 		}
 		if seen {
 			f.New = inRun.New
-			if !outweighs(*f, inRun) {
+			if !f.Outweighs(inRun) {
 				continue
 			}
 		}
@@ -125,12 +125,12 @@ func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
 	return known, nil
 }
 
-// outweighs decides between two sightings of one finding in one run.
-func outweighs(later, earlier Finding) bool {
-	if later.Unconfirmed != earlier.Unconfirmed {
+// Outweighs reports whether f should replace an earlier sighting of it in the same run.
+func (f *Finding) Outweighs(earlier Finding) bool {
+	if f.Unconfirmed != earlier.Unconfirmed {
 		return earlier.Unconfirmed
 	}
-	return !earlier.Severity.Reaches(later.Severity) || later.Blocking && later.Severity.Reaches(earlier.Severity)
+	return !earlier.Severity.Reaches(f.Severity) || f.Blocking && f.Severity.Reaches(earlier.Severity)
 }
 
 // ignoredProblems lets an ignored problem stay ignored when it turns up on another page.

@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 )
 
-func (s *Store) eventsPath(runID string) string { return filepath.Join(s.RunDir(runID), "events.jsonl") }
+func (s *Store) eventsPath(runID string) string {
+	return filepath.Join(s.RunDir(runID), "events.jsonl")
+}
 
 // Transcript reads a run's events, also while they are being written.
 type Transcript struct {

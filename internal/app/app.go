@@ -1,0 +1,137 @@
+// Package app joins the settings, the store, the model and the coders for
+// everything that the commands and the screens do.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/internal/config"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// App is one process's view of proctor.
+type App struct {
+	Settings config.Settings
+	Store    *store.Store
+}
+
+// Open loads the settings. It does not touch the store yet.
+func Open() (*App, error) {
+	settings, err := config.Load()
+	if err != nil {
+		return nil, BadInput(err)
+	}
+	return &App{Settings: settings, Store: store.Open(settings.DataDir)}, nil
+}
+
+// Model returns the supervisor, masked for project p: the configured provider,
+// else the first signed-in coder. With neither, the error is llm.ErrNotSetUp.
+func (a *App) Model(ctx context.Context, p store.Project) (llm.Model, error) {
+	model, err := a.supervisor(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return llm.Masked(model, a.Masker(p).Mask), nil
+}
+
+func (a *App) supervisor(ctx context.Context) (llm.Model, error) {
+	if name := strings.ToLower(a.Settings.Provider); slices.Contains(coder.Names(), name) {
+		return coder.Supervisor(name, a.Settings)
+	}
+	client, err := llm.New(a.Settings)
+	if err == nil {
+		return client, nil
+	}
+	if !errors.Is(err, llm.ErrNotSetUp) {
+		return nil, BadInput(err)
+	}
+	for _, name := range coder.Names() {
+		if _, notReady := a.Coder(ctx, name); notReady != nil {
+			continue
+		}
+		if model, unfit := coder.Supervisor(name, a.Settings); unfit == nil {
+			return model, nil
+		}
+	}
+	return nil, err
+}
+
+// CoderName applies the order of choice: the flag, the environment, the
+// project, then config.yaml. Empty means the first that is ready.
+func (a *App) CoderName(flag string, p store.Project) (string, error) {
+	name := strings.ToLower(cmp.Or(flag, os.Getenv("PROCTOR_CODER"), p.Coder, a.Settings.Coder))
+	return name, CheckCoderName(name)
+}
+
+// CheckCoderName refuses a name that is neither empty nor a coder's.
+func CheckCoderName(name string) error {
+	if name != "" && !slices.Contains(coder.Names(), name) {
+		return BadInputf("there is no coder %q; use one of %s", name, strings.Join(coder.Names(), ", "))
+	}
+	return nil
+}
+
+// Coder returns the named coder if it is ready; with no name, the first that is.
+func (a *App) Coder(ctx context.Context, name string) (coder.Coder, error) {
+	if name != "" {
+		c, err := coder.New(name, a.Settings)
+		if err != nil {
+			return nil, err
+		}
+		return c, c.Ready(ctx)
+	}
+	for _, name := range coder.Names() {
+		if c, err := a.Coder(ctx, name); err == nil {
+			return c, nil
+		}
+	}
+	return nil, errors.New("no coder is ready; `proctor doctor` says how to set one up")
+}
+
+// Masker hides project p's secrets, the model's key, and any credential in the
+// environment that a step or a coder could print.
+func (a *App) Masker(p store.Project) *redact.Masker {
+	// Shorter values of a variable such as AUTH_MODE are words, and masking them would wreck evidence.
+	const shortestGuessedSecret = 8
+	secrets := map[string]string{"PROCTOR_API_KEY": a.Settings.APIKey}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		if redact.SensitiveName(name) && len(value) >= shortestGuessedSecret && !strings.HasPrefix(value, "/") {
+			secrets[name] = value
+		}
+	}
+	for _, name := range p.Secrets {
+		secrets[name] = os.Getenv(name)
+	}
+	return redact.New(secrets)
+}
+
+type inputError struct{ error }
+
+func (e inputError) Unwrap() error { return e.error }
+
+// BadInput marks err, unless nil, as the user's to correct: exit code 2.
+func BadInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return inputError{err}
+}
+
+// BadInputf is BadInput of fmt.Errorf.
+func BadInputf(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+
+// IsBadInput reports whether err is about what the user gave or named.
+func IsBadInput(err error) bool {
+	return errors.As(err, new(inputError)) ||
+		errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrAmbiguous) || errors.Is(err, store.ErrConflict)
+}

@@ -1,0 +1,217 @@
+// Package worker gives every kind of run its life: it starts detached, is
+// recorded, can be followed and cancelled, and ends with a report.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/report"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// ErrCancelled is the cause of a run's context when the user stopped it.
+var ErrCancelled = errors.New("cancelled by the user")
+
+const pollInterval = 25 * time.Millisecond
+
+// Plan is a run that is ready to start.
+type Plan struct {
+	Project store.Project
+	// Run needs its Kind; the id, project, status and times are filled in.
+	Run store.Run
+	// Steps need ID and Title; they are numbered and start as pending.
+	Steps  []store.Step
+	Detail store.Detail
+	// Mask replaces the project's masker, for a run that knows further secrets.
+	Mask func(string) string
+	// Timeout and MaxCost stop the run; zero is no limit.
+	Timeout time.Duration
+	MaxCost float64
+	// Execute does the work. context.Cause(ctx) says why it should stop.
+	Execute func(ctx context.Context, s *Session) Ending
+}
+
+// Ending is how a run came out; Session.Conclude applies the usual rule.
+type Ending struct {
+	Status store.Status
+	Reason string
+	// Narrator, if set, writes the report's summary and recommendations.
+	Narrator llm.Model
+}
+
+// Run carries out plan in this process; cancelling ctx cancels the run.
+// started, if set, is called once the run is stored.
+func Run(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (store.Result, error) {
+	s, err := begin(a, plan)
+	if err != nil {
+		return store.Result{}, err
+	}
+	defer s.recorder.Close()
+	if started != nil {
+		started(s.run)
+	}
+	work, release := s.supervise(ctx, plan.Timeout)
+	defer release()
+
+	ending := execute(work, s, plan)
+	ending = s.applyStop(ending, context.Cause(work))
+	s.closeSteps(ending)
+	_ = store.RemoveTree(a.DisposableDir(s.ID()))
+	if err := s.finish(work, ending); err != nil {
+		s.recorder.Abandon(cmp.Or(s.failure, err))
+		return store.Result{}, err
+	}
+	return a.Store.Result(s.ID())
+}
+
+func execute(ctx context.Context, s *Session, plan Plan) (ending Ending) {
+	defer func() {
+		if p := recover(); p != nil {
+			log := filepath.Join(s.app.Store.RunDir(s.ID()), "crash.log")
+			_ = os.WriteFile(log, debug.Stack(), 0o600)
+			ending = Ending{Status: store.Incomplete, Reason: fmt.Sprintf("proctor crashed: %v; please report it with %s", p, log)}
+		}
+	}()
+	return plan.Execute(ctx, s)
+}
+
+// supervise returns the context that the work runs under. The first request to
+// cancel ends it; a second also ends the context of Session.Grace.
+func (s *Session) supervise(parent context.Context, timeout time.Duration) (work context.Context, release func()) {
+	grace, endGrace := context.WithCancelCause(context.WithoutCancel(parent))
+	work, s.stop = context.WithCancelCause(grace)
+	s.grace, s.halt = grace, endGrace
+	unhook := context.AfterFunc(parent, func() { s.stop(ErrCancelled) })
+	var deadline <-chan time.Time
+	if timeout > 0 {
+		deadline = time.After(timeout)
+	}
+	go func() {
+		ticker := time.NewTicker(4 * pollInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-grace.Done():
+				return
+			case <-deadline:
+				s.halt(fmt.Errorf("the run reached its --timeout of %s", timeout))
+			case <-ticker.C:
+				if requests := s.recorder.Cancels(); requests > 1 {
+					s.halt(ErrCancelled)
+				} else if requests == 1 {
+					s.stop(ErrCancelled)
+				}
+			}
+		}
+	}()
+	return work, func() { unhook(); endGrace(nil) }
+}
+
+// applyStop makes sure that a run that was stopped never ends as passed.
+func (s *Session) applyStop(ending Ending, cause error) Ending {
+	switch {
+	case cause == nil:
+		return ending
+	case errors.Is(cause, ErrCancelled):
+		return Ending{Status: store.Cancelled, Reason: cause.Error()}
+	case ending.Status == store.Failed:
+		return Ending{Status: store.Failed, Reason: ending.Reason + "; then " + cause.Error()}
+	}
+	return Ending{Status: store.Incomplete, Reason: cause.Error()}
+}
+
+func (s *Session) closeSteps(ending Ending) {
+	var open []store.Step
+	for _, step := range s.Steps() {
+		switch step.Status {
+		case store.Pending:
+			step.Status, step.Reason = store.Skipped, "not reached"
+		case store.Running:
+			step.Status, step.Reason, step.Ended = store.Cancelled, ending.Reason, time.Now()
+		default:
+			continue
+		}
+		open = append(open, step)
+	}
+	s.SaveSteps(open...)
+}
+
+func (s *Session) finish(ctx context.Context, ending Ending) error {
+	s.change(func(run *store.Run, _ *store.Detail) {
+		run.Ended, run.OpenProblems = time.Now(), len(store.Problems(s.unresolved()))
+	})
+	if ending.Narrator != nil {
+		s.narrate(ctx, ending)
+	}
+	s.Emit(store.Event{Kind: store.EventRun})
+	s.change(func(run *store.Run, _ *store.Detail) {
+		run.Status, run.Reason, run.Ended = ending.Status, ending.Reason, time.Now()
+		if s.failure != nil && run.Status == store.Passed {
+			run.Status, run.Reason = store.Incomplete, s.failure.Error()
+		}
+	})
+	return s.recorder.Finish(s.run, s.detail)
+}
+
+func (s *Session) narrate(ctx context.Context, ending Ending) {
+	s.Progress("writing the report")
+	result := s.Result()
+	result.Status, result.Reason = ending.Status, ending.Reason
+	summary, recommendations, usage, err := report.Narrate(ctx, ending.Narrator, result, s.Say)
+	s.SpendSupervisor(usage)
+	if err != nil {
+		s.Notice("The report has no summary from the model: " + err.Error())
+		return
+	}
+	s.change(func(_ *store.Run, detail *store.Detail) {
+		detail.Summary, detail.Recommendations = summary, recommendations
+	})
+}
+
+// Recover clears up after runs whose process died: what they left running, and
+// their disposable files. A store that cannot be written is left for later.
+func Recover(a *app.App) {
+	dead, _ := a.Store.Abandoned()
+	for _, run := range dead {
+		coder.Sweep(run.ID)
+		_ = store.RemoveTree(a.DisposableDir(run.ID))
+		_ = a.Store.CloseAbandoned(run)
+	}
+}
+
+// Follow passes a run's events to visit, from the first, until the run ends.
+// With a nil visit it only waits.
+func Follow(ctx context.Context, a *app.App, runID string, visit func(store.Event)) (store.Result, error) {
+	transcript, err := a.Store.Transcript(runID)
+	if err != nil {
+		return store.Result{}, err
+	}
+	defer transcript.Close()
+	for {
+		alive := a.Store.Alive(runID)
+		if visit != nil {
+			if err := transcript.Drain(visit); err != nil {
+				return store.Result{}, err
+			}
+		}
+		if !alive {
+			Recover(a)
+			return a.Store.Result(runID)
+		}
+		select {
+		case <-ctx.Done():
+			return store.Result{}, context.Cause(ctx)
+		case <-time.After(pollInterval):
+		}
+	}
+}
