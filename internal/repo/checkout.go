@@ -45,7 +45,7 @@ func Open(ctx context.Context, name, dir string) (Checkout, error) {
 	c.GitDirs = strings.Split(dirs, "\n")
 	// A repository with no commit yet has no hash.
 	c.Hash, _ = GitLine(ctx, c.Dir, "rev-parse", "--verify", "--quiet", "HEAD")
-	changes, err := Git(ctx, c.Dir, "status", "--porcelain", "--", ".")
+	changes, err := Git(ctx, c.Dir, "status", "--porcelain", "--untracked-files=no", "--", ".")
 	c.Dirty = changes != ""
 	return c, err
 }

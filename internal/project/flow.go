@@ -1,0 +1,172 @@
+package project
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// chatMemory is how many earlier instructions the model sees with a new one.
+const chatMemory = 6
+
+// Flow returns a project's present flow, or says how to get one.
+func Flow(a *app.App, p store.Project) (store.Revision, error) {
+	revision, err := a.Store.Flow(p.ID)
+	if err == nil && revision.Number == 0 {
+		err = app.BadInputf("project %q has no flow yet; make one with `proctor flow generate` or `proctor flow import`", p.Name)
+	}
+	return revision, err
+}
+
+// SaveFlow stores next as the revision after base. The notices name criteria
+// that lost their pinned checks by being reworded.
+func SaveFlow(a *app.App, p store.Project, base store.Revision, next flow.Flow, summary string) (saved store.Revision, notices []string, err error) {
+	next, notices = flow.Revise(base.Flow, next.WithIDs())
+	if err := CheckFlow(p, next); err != nil {
+		return saved, nil, err
+	}
+	saved, err = a.Store.SaveFlow(p.ID, base.Number, next, text.Line(summary))
+	return saved, notices, err
+}
+
+// CheckFlow refuses a flow that is invalid, that spells out one of the
+// project's secrets, or whose services name a repository that it lacks.
+func CheckFlow(p store.Project, f flow.Flow) error {
+	if err := f.Validate(); err != nil {
+		return app.BadInput(err)
+	}
+	// A shorter value, such as "admin", may well be in a flow by chance.
+	const shortestTelling = 8
+	for _, name := range p.Secrets {
+		if value := os.Getenv(name); len(value) >= shortestTelling && strings.Contains(f.YAML(), value) {
+			return app.BadInputf("the flow holds the value of the secret %s; write $%[1]s there instead", name)
+		}
+	}
+	for _, service := range f.Services {
+		if service.Repo != "" && !slices.ContainsFunc(p.Repos, func(r store.Repo) bool { return r.Name == service.Repo }) {
+			return app.BadInputf("a service names the repository %q, which project %q does not have; `proctor project show` lists them", service.Repo, p.Name)
+		}
+	}
+	return nil
+}
+
+// Generate makes a flow from the project's plan and stores it as a new revision.
+// The draft's Usage counts even with an error.
+func Generate(ctx context.Context, a *app.App, p store.Project, progress func(string)) (flow.Draft, error) {
+	if strings.TrimSpace(p.Plan) == "" {
+		return flow.Draft{}, app.BadInputf("project %q has no plan; describe the test in plain words first", p.Name)
+	}
+	model, background, err := consult(ctx, a, p, progress)
+	if err != nil {
+		return flow.Draft{}, err
+	}
+	progress("asking " + model.Info().Name + " for a flow")
+	draft, err := flow.Generate(ctx, model, p.Plan, background)
+	if err != nil {
+		return draft, err
+	}
+	base, err := a.Store.Flow(p.ID)
+	if err == nil {
+		_, _, err = SaveFlow(a, p, base, draft.Flow, "generated from the plan")
+	}
+	return draft, err
+}
+
+// Proposal is a model's edit, which is not stored until it is accepted.
+type Proposal struct {
+	flow.Draft
+	Instruction string
+	Base        store.Revision
+}
+
+// Propose asks the model to edit the flow. selectedStep is the id that "this step" means, if any.
+func Propose(ctx context.Context, a *app.App, p store.Project, instruction, selectedStep string, progress func(string)) (Proposal, error) {
+	if strings.TrimSpace(instruction) == "" {
+		return Proposal{}, app.BadInputf("say what to change, such as \"split step 2\"")
+	}
+	base, err := Flow(a, p)
+	if err != nil {
+		return Proposal{}, err
+	}
+	chat, err := a.Store.Chat(p.ID)
+	if err != nil {
+		return Proposal{}, err
+	}
+	request := flow.EditRequest{Instruction: instruction, SelectedStep: selectedStep}
+	for _, entry := range chat[max(0, len(chat)-chatMemory):] {
+		outcome := "rejected"
+		if entry.Accepted {
+			outcome = "accepted"
+		}
+		request.History = append(request.History, fmt.Sprintf("%s → %s (%s)", text.Head(entry.Instruction, 500), entry.Summary, outcome))
+	}
+	model, background, err := consult(ctx, a, p, progress)
+	if err != nil {
+		return Proposal{}, err
+	}
+	progress("asking " + model.Info().Name + " for the edit")
+	draft, err := flow.Edit(ctx, model, base.Flow, request, background)
+	return Proposal{Draft: draft, Instruction: instruction, Base: base}, err
+}
+
+// Settle accepts or rejects a proposal, and adds it to the project's chat.
+func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
+	if accept {
+		if _, _, err := SaveFlow(a, p, proposal.Base, proposal.Flow, proposal.Summary); err != nil {
+			return err
+		}
+	}
+	return a.Store.AddChat(p.ID, store.ChatEntry{
+		Time: time.Now(), Instruction: a.Masker(p).Mask(text.Clean(proposal.Instruction)), Summary: text.Line(proposal.Summary), Accepted: accept,
+	})
+}
+
+// consult returns the model, and what it should know about the project.
+func consult(ctx context.Context, a *app.App, p store.Project, progress func(string)) (llm.Model, flow.Context, error) {
+	background := flow.Context{Notes: p.Notes, Variables: Variables(p), Notify: progress}
+	model, err := a.Model(ctx, p)
+	if err != nil {
+		return nil, background, err
+	}
+	checkouts, err := Checkouts(ctx, a, p, progress)
+	if err != nil {
+		return nil, background, err
+	}
+	for _, checkout := range checkouts {
+		outline, err := checkout.Outline(ctx, a.Settings.DataDir)
+		if err != nil {
+			return nil, background, err
+		}
+		background.Outline += outline + "\n"
+	}
+	return model, background, nil
+}
+
+// Variables names the project's variables and secrets.
+func Variables(p store.Project) []string {
+	return slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets)
+}
+
+// VariableAdvice says which variables the flow refers to that its steps will not get; "" if none.
+func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
+	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
+	missing := slices.DeleteFunc(f.Variables(), func(name string) bool {
+		return strings.HasPrefix(name, "PROCTOR_") || name == "TMPDIR" || name == "PWD" || slices.Contains(Variables(p), name) ||
+			slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+	})
+	if len(missing) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The flow refers to $%s, which steps will not get. Add each to the project: --env NAME=value, or --secret NAME for a credential.", strings.Join(missing, ", $"))
+}

@@ -1,0 +1,184 @@
+// Package project creates and changes projects and their flows.
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// MaxPlanSize bounds a plan in plain words.
+const MaxPlanSize = 1 << 20
+
+const maxNameLength = 200
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// RemoteRepo reads URL[#ref].
+func RemoteRepo(spec string) store.Repo {
+	url, ref, _ := strings.Cut(strings.TrimSpace(spec), "#")
+	// git takes a folder as a URL too, and the next run may start somewhere else.
+	if !strings.Contains(url, ":") && url != "" {
+		url, _ = filepath.Abs(url)
+	}
+	return store.Repo{URL: url, Ref: ref}
+}
+
+// LocalRepo names a folder that is tested in place.
+func LocalRepo(dir string) store.Repo {
+	path, _ := filepath.Abs(dir)
+	return store.Repo{Path: path}
+}
+
+// Save checks a project, fetches the repositories that are new to it, and stores
+// it; one with no ID is added. Nothing is stored if any of that fails.
+func Save(ctx context.Context, a *app.App, p store.Project, progress func(string)) (store.Project, error) {
+	p, err := tidy(a, p)
+	if err != nil {
+		return p, app.BadInput(err)
+	}
+	if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != p.ID {
+		return p, app.BadInputf("a project named %q exists; choose another name", namesake.Name)
+	}
+	isNew := p.ID == ""
+	if isNew {
+		p.ID, p.Created = store.NewID(), time.Now()
+	}
+	before, _ := a.Store.Project(p.ID)
+	added := p
+	added.Repos = slices.DeleteFunc(slices.Clone(p.Repos), func(r store.Repo) bool { return slices.Contains(before.Repos, r) })
+	if _, err = Checkouts(ctx, a, added, progress); err == nil {
+		err = a.Store.SaveProject(p)
+	} else if ctx.Err() == nil {
+		err = app.BadInput(err)
+	}
+	if err != nil && isNew {
+		_ = store.RemoveTree(a.Store.ProjectWorkDir(p.ID))
+		p.ID = ""
+	}
+	return p, err
+}
+
+// tidy returns p as it is stored, or says what is wrong with it.
+func tidy(a *app.App, p store.Project) (store.Project, error) {
+	p.Name, p.Coder = text.Line(p.Name), strings.ToLower(p.Coder)
+	switch {
+	case p.Name == "":
+		return p, errors.New("a project needs a name")
+	case len(p.Name) > maxNameLength:
+		return p, fmt.Errorf("the name is longer than %d bytes; shorten it", maxNameLength)
+	case len(p.Plan) > MaxPlanSize || len(p.Notes) > MaxPlanSize:
+		return p, fmt.Errorf("the plan and the notes may each hold %s; split the test into several projects", text.Size(MaxPlanSize))
+	}
+	if err := errors.Join(app.CheckCoderName(p.Coder), checkVariables(p)); err != nil {
+		return p, err
+	}
+	p.Secrets = slices.Compact(slices.Sorted(slices.Values(p.Secrets)))
+	masker := a.Masker(p)
+	p.Plan, p.Notes = masker.Mask(text.Clean(p.Plan)), masker.Mask(text.Clean(p.Notes))
+	p.Repos = slices.Clone(p.Repos)
+	for i, r := range p.Repos {
+		if r.URL == "" && r.Path == "" || strings.HasPrefix(r.Ref, "-") {
+			return p, fmt.Errorf("%q is not a repository; give a git URL with an optional #branch, #tag or #commit, or a folder", repo.Spec(r))
+		}
+		if masked := redact.New(nil).Mask(r.URL); masked != r.URL {
+			return p, fmt.Errorf("%s holds a credential, which proctor would have to store; use an ssh key or a git credential helper", masked)
+		}
+		p.Repos[i].Name = repoName(r, p.Repos[:i])
+	}
+	return p, nil
+}
+
+func checkVariables(p store.Project) error {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets) {
+		// What follows "=" may be the secret itself, so it is not repeated.
+		if shown, _, hasValue := strings.Cut(name, "="); hasValue {
+			return fmt.Errorf("a secret is given by its name alone: export %s, then name it", shown)
+		}
+		if !variableName.MatchString(name) {
+			return fmt.Errorf("%q is not a variable name; use letters, digits and underscores", name)
+		}
+		if _, both := p.Env[name]; both && slices.Contains(p.Secrets, name) {
+			return fmt.Errorf("%s is both a variable and a secret; keep one", name)
+		}
+	}
+	return nil
+}
+
+var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
+
+func repoName(r store.Repo, earlier []store.Repo) string {
+	base := strings.TrimSuffix(filepath.Base(strings.ReplaceAll(r.URL, ":", "/")+r.Path), ".git")
+	if base = strings.Trim(unsafeInName.ReplaceAllString(base, "-"), ".-"); base == "" {
+		base = "repo"
+	}
+	name := base
+	for n := 2; slices.ContainsFunc(earlier, func(e store.Repo) bool { return e.Name == name }); n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	return name
+}
+
+// Checkouts fetches a project's URLs afresh and opens its local folders.
+func Checkouts(ctx context.Context, a *app.App, p store.Project, progress func(string)) ([]repo.Checkout, error) {
+	var checkouts []repo.Checkout
+	for _, r := range p.Repos {
+		if r.URL != "" {
+			progress("fetching " + repo.Spec(r))
+		}
+		checkout, err := repo.Get(ctx, r, a.Store.ProjectWorkDir(p.ID))
+		if err != nil {
+			return nil, err
+		}
+		checkouts = append(checkouts, checkout)
+	}
+	return checkouts, nil
+}
+
+// Clone copies a project's settings and present flow under a new name, without its history.
+func Clone(ctx context.Context, a *app.App, source store.Project, name string, progress func(string)) (store.Project, error) {
+	revision, err := a.Store.Flow(source.ID)
+	if err != nil {
+		return store.Project{}, err
+	}
+	p := source
+	p.ID, p.Name, p.Origin = "", name, ""
+	if p, err = Save(ctx, a, p, progress); err != nil || revision.Number == 0 {
+		return p, err
+	}
+	_, err = a.Store.SaveFlow(p.ID, 0, revision.Flow, "cloned from "+source.Name)
+	return p, err
+}
+
+// ForOrigin returns the project that stands behind a one-shot command on a
+// file, folder or URL, so that its runs are compared with one another. shape
+// sets what the command line says; name is used if the project is new.
+func ForOrigin(a *app.App, origin, name string, shape func(*store.Project)) (store.Project, error) {
+	id := store.FindingID("origin", origin)[:len(store.NewID())]
+	p, err := a.Store.Project(id)
+	if errors.Is(err, store.ErrNotFound) {
+		p = store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
+		if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != id {
+			p.Name += "-" + id[:4]
+		}
+	} else if err != nil {
+		return p, err
+	}
+	shape(&p)
+	if p, err = tidy(a, p); err != nil {
+		return p, app.BadInput(err)
+	}
+	return p, a.Store.SaveProject(p)
+}

@@ -1,0 +1,109 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// patience is how many steps in a row may break in the same way before the
+// rest are spared the wait and the cost.
+const patience = 3
+
+// crew is the coder and the judge's model. They are looked for only when a step needs them.
+type crew struct {
+	hire    func() error
+	coder   coder.Coder
+	model   llm.Model
+	maxCost float64
+
+	mu        sync.Mutex
+	worked    bool
+	lastError string
+	repeats   int
+}
+
+func newCrew(ctx context.Context, a *app.App, o Options) (*crew, error) {
+	name, err := a.CoderName(o.Coder, o.Project)
+	c := &crew{maxCost: o.MaxCost}
+	c.hire = sync.OnceValue(func() error {
+		if o.NoModel {
+			return errors.New("this run uses no model")
+		}
+		model, err := a.Model(ctx, o.Project)
+		if err != nil {
+			return err
+		}
+		agent, err := a.Coder(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case o.MaxCost > 0 && agent.Billing() == coder.BillsNever:
+			return app.BadInputf("--max-cost cannot be kept: what %s spends cannot be known; use --timeout, another coder, or set its model and price in %s", agent.Name(), a.Settings.File())
+		case o.MaxCost > 0 && !model.Info().Priced:
+			return app.BadInputf("--max-cost cannot be kept: the price of %s is unknown; add it under prices in %s", model.Info().Name, a.Settings.File())
+		}
+		c.coder, c.model = agent, model
+		return nil
+	})
+	return c, err
+}
+
+func (c *crew) describe(run *store.Run) {
+	if c.coder != nil {
+		run.Coder, run.Model = c.coder.Name(), c.model.Info().Name
+	}
+}
+
+// capNotice says how tight --max-cost is; "" with no cap.
+func (c *crew) capNotice() string {
+	if c.maxCost == 0 || c.coder == nil {
+		return ""
+	}
+	unit := "one model call"
+	if c.coder.Billing() == coder.BillsAtEnd {
+		unit = "one whole step, since " + c.coder.Name() + " reports its cost only when a step ends"
+	}
+	return fmt.Sprintf("The cap of $%g can be passed by %s (once for each step that is running).", c.maxCost, unit)
+}
+
+// ready returns why no agent can take a step, if so.
+func (c *crew) ready() error {
+	if err := c.hire(); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.repeats >= patience {
+		return fmt.Errorf("not tried, after %d steps in a row broke with: %s", patience, c.lastError)
+	}
+	return nil
+}
+
+// note records how a step's agent and judge fared.
+func (c *crew) note(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case err == nil:
+		c.worked, c.repeats = true, 0
+	case err.Error() == c.lastError:
+		c.repeats++
+	default:
+		c.lastError, c.repeats = err.Error(), 1
+	}
+}
+
+// narrator returns the model if it has judged a step, so that a pinned run never calls it.
+func (c *crew) narrator() llm.Model {
+	if c.worked {
+		return c.model
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const (
+	rememberedRuns = 5
+	// maxKnown bounds the earlier findings that a prompt lists.
+	maxKnown = 30
+)
+
+// memory is what the project's last runs left behind.
+type memory struct {
+	// visits maps a step's id to its first visit in each run, newest first.
+	visits   map[string][]pastVisit
+	findings []store.Finding
+}
+
+type pastVisit struct {
+	store.Step
+	definition string
+	sameCommit bool
+}
+
+func definition(step flow.Step) string { return fmt.Sprint(step.Do, step.Criteria, step.Checks) }
+
+func recall(s *store.Store, projectID, thisRun string, commits []store.Commit) (memory, error) {
+	m := memory{visits: map[string][]pastVisit{}}
+	runs, err := s.Runs(store.RunFilter{ProjectID: projectID, Kind: store.KindFlow, Limit: rememberedRuns + 1})
+	if err != nil {
+		return m, err
+	}
+	// With no commit, or with edits on top of it, two runs may have tested different code.
+	known := len(commits) > 0 && !slices.ContainsFunc(commits, func(c store.Commit) bool { return c.Hash == "" || c.Dirty })
+	for _, run := range runs {
+		result, err := s.Result(run.ID)
+		if err != nil || run.ID == thisRun || result.Flow == nil {
+			continue
+		}
+		for _, step := range result.Steps {
+			if step.Visit == 1 && !step.Started.IsZero() && step.Status != store.Running {
+				past := pastVisit{step, definition(result.Flow.Steps[step.Number-1]), known && slices.Equal(run.Commits, commits)}
+				m.visits[step.ID] = append(m.visits[step.ID], past)
+			}
+		}
+	}
+	m.findings, err = s.Findings(projectID)
+	m.findings = slices.DeleteFunc(m.findings, func(f store.Finding) bool { return f.Kind != store.KindFlow })
+	return m, err
+}
+
+// flaky reports whether the same step had the opposite result on the same commits.
+func (m memory) flaky(step flow.Step, status store.Status) bool {
+	opposite := map[store.Status]store.Status{store.Passed: store.Failed, store.Failed: store.Passed}[status]
+	return slices.ContainsFunc(m.visits[step.ID], func(past pastVisit) bool {
+		return past.sameCommit && past.Status == opposite && past.definition == definition(step)
+	})
+}
+
+// known lists the findings that a judge may recognise: the step's own, fixed
+// ones too, and then the rest of the project's.
+func (m memory) known(stepID string) []store.Finding {
+	var own, others []store.Finding
+	for _, f := range m.findings {
+		if f.Step == stepID {
+			own = append(own, f)
+		} else if f.Status != store.FindingFixed {
+			others = append(others, f)
+		}
+	}
+	all := append(own, others...)
+	return all[:min(len(all), maxKnown)]
+}
+
+// account tells an agent, briefly, how the step went before.
+func (m memory) account(stepID string) (lines []string) {
+	for _, past := range m.visits[stepID][:min(3, len(m.visits[stepID]))] {
+		lines = append(lines, text.Head(fmt.Sprintf("%s: %s %s", past.Started.Format("2006-01-02 15:04"), past.Status, past.Reason), 300))
+	}
+	for _, f := range m.known(stepID) {
+		if f.Step == stepID && f.Status.Unresolved() {
+			lines = append(lines, text.Head(text.Line(fmt.Sprintf("Open bug, check whether it is still there: %s. To reproduce: %s", f.Title, f.Reproduce)), 600))
+		}
+	}
+	return lines
+}

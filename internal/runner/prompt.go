@@ -1,0 +1,94 @@
+package runner
+
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const (
+	maxFacts      = 60
+	maxClosing    = 12
+	maxClosingLen = 600
+)
+
+//go:embed step.txt
+var stepPrompt string
+
+type briefing struct {
+	Flow                        flow.Flow
+	Step                        flow.Step
+	Criteria                    []string
+	Notes                       []flow.Note
+	Repos                       []repo.Checkout
+	Variables, Logs             []string
+	Facts, Memory, FailedChecks []string
+}
+
+func (a *attempt) prompt() string {
+	b := briefing{
+		Flow: a.flow, Step: a.spec, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.stage.checkouts,
+		Variables: project.Variables(a.Project), Facts: a.recentFacts(), Memory: a.memory.account(a.spec.ID), FailedChecks: a.failedChecks(),
+	}
+	for _, svc := range a.stage.services {
+		b.Logs = append(b.Logs, svc.log.file.Name())
+	}
+	var out strings.Builder
+	if err := template.Must(template.New("step").Parse(stepPrompt)).Execute(&out, b); err != nil {
+		panic(err)
+	}
+	return out.String()
+}
+
+func (r *run) notes() []flow.Note {
+	if r.Project.Notes == "" {
+		return r.flow.Notes
+	}
+	return append(slices.Clone(r.flow.Notes), flow.Note{Kind: "note", Title: "Project notes", Text: r.Project.Notes})
+}
+
+func (r *run) recentFacts() []string { return r.facts[max(0, len(r.facts)-maxFacts):] }
+
+func (a *attempt) failedChecks() (lines []string) {
+	for i, check := range a.checks {
+		if check.status == store.Failed {
+			lines = append(lines, a.session.Safe(fmt.Sprintf("Check %d, `%s`: %s", i+1, check.Run, check.reason)))
+		}
+	}
+	return lines
+}
+
+var (
+	closingHeading = regexp.MustCompile(`(?i)^[#*_\s]*(problems|facts)[*_\s]*(?::[*_\s]*(.*))?$`)
+	bullet         = regexp.MustCompile(`^(?:[-*•]|\d+[.)])\s+`)
+	nothingToSay   = regexp.MustCompile(`(?i)^[\pP\s]*(none|n/a|no problems)?[\pP\s]*$`)
+)
+
+// readClosing takes the two lists from an agent's last message. All else in
+// it, such as a claim of success, is left behind, so that it cannot sway the judge.
+func readClosing(message string) (problems, facts []string) {
+	var list *[]string
+	for line := range strings.Lines(message) {
+		item := strings.TrimSpace(line)
+		if heading := closingHeading.FindStringSubmatch(item); heading != nil {
+			if list, item = &facts, heading[2]; strings.EqualFold(heading[1], "problems") {
+				list = &problems
+			}
+		} else if item != "" && !bullet.MatchString(item) && list != nil && len(*list) > 0 && line == strings.TrimLeft(line, " \t") {
+			list = nil
+		}
+		if item = bullet.ReplaceAllString(item, ""); list != nil && len(*list) < maxClosing && !nothingToSay.MatchString(item) {
+			*list = append(*list, text.Head(item, maxClosingLen))
+		}
+	}
+	return problems, facts
+}

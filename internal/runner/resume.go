@@ -1,0 +1,113 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// resumption is what a resumed run takes over from an earlier one.
+type resumption struct {
+	store.Result
+	// passed holds the visits before the first that did not pass or whose step has changed.
+	passed map[flow.Visit]store.Step
+}
+
+// ResumeOptions returns the options that continue a run.
+func ResumeOptions(a *app.App, runRef string) (Options, error) {
+	earlier, err := a.Store.Run(runRef)
+	if err != nil {
+		return Options{}, err
+	}
+	p, err := a.Store.Project(earlier.ProjectID)
+	return Options{Project: p, ResumeFrom: earlier.ID, Coder: earlier.Coder, FailOn: earlier.FailOn}, err
+}
+
+func resumable(a *app.App, runID string, f flow.Flow) (*resumption, error) {
+	earlier, err := a.Store.Result(runID)
+	switch {
+	case err != nil:
+		return nil, err
+	case earlier.Kind != store.KindFlow || earlier.Flow == nil:
+		return nil, app.BadInputf("run %s did not walk a flow, so there is nothing to resume; start it again", runID)
+	case earlier.Status == store.Running:
+		return nil, app.BadInputf("run %s is still going; watch it with `proctor run follow %[1]s`", runID)
+	}
+	r := &resumption{Result: earlier, passed: map[flow.Visit]store.Step{}}
+	for walk, whole := f.Walk(), true; whole; {
+		batch, _ := walk.Next()
+		if len(batch) == 0 {
+			return nil, app.BadInputf("every step on the path of run %s passed, so there is nothing to resume; start a new run", runID)
+		}
+		for _, visit := range batch {
+			step, found := sameVisit(earlier, f.Steps[visit.Index], visit.Count)
+			blocked := slices.ContainsFunc(earlier.Findings, func(f store.Finding) bool { return f.Step == step.ID && f.Blocking })
+			if !found || step.Status != store.Passed || blocked {
+				whole = false
+				continue
+			}
+			r.passed[visit] = step
+			if step.Branch != nil {
+				walk.Jump(step.Branch.To)
+			}
+		}
+	}
+	return r, nil
+}
+
+// sameVisit finds a visit in an earlier run, provided that the step has not changed since.
+func sameVisit(earlier store.Result, step flow.Step, count int) (store.Step, bool) {
+	i := slices.IndexFunc(earlier.Steps, func(s store.Step) bool { return s.ID == step.ID && s.Visit == count })
+	if i < 0 || earlier.Flow == nil || !reflect.DeepEqual(earlier.Flow.Steps[earlier.Steps[i].Number-1], step) {
+		return store.Step{}, false
+	}
+	return earlier.Steps[i], true
+}
+
+// takeOver copies the earlier run's scratch folder, and says what is carried over.
+func (r *run) takeOver() error {
+	err := repo.CopyTree(r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID()), "")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot copy the scratch folder of run %s: %w", r.earlier.ID, err)
+	}
+	notice := fmt.Sprintf("Resumed from run %s: carried over %s, their facts and the scratch folder.", r.earlier.ID, text.Count(len(r.earlier.passed), "passed step"))
+	if len(r.flow.Services) > 0 {
+		notice += " Services are restarted, so what they held in that run is gone."
+	}
+	if !slices.Equal(r.earlier.Commits, r.stage.commits()) && len(r.earlier.passed) > 0 {
+		notice += " The repositories have changed since, and the carried steps were not tried on them."
+	}
+	r.session.Notice(notice)
+	return nil
+}
+
+// carryOver stores, with their findings, those of batch that the earlier run passed.
+func (r *run) carryOver(batch []flow.Visit) map[flow.Visit]visited {
+	if r.earlier == nil {
+		return nil
+	}
+	carried := map[flow.Visit]visited{}
+	for _, visit := range batch {
+		old, found := r.earlier.passed[visit]
+		if !found {
+			continue
+		}
+		from := cmp.Or(old.CarriedFrom, r.earlier.ID)
+		step := store.Step{
+			ID: old.ID, Number: visit.Index + 1, Visit: visit.Count, Title: old.Title, Status: store.Passed, Reason: "carried over from run " + from,
+			Criteria: old.Criteria, Branch: old.Branch, Facts: old.Facts, Pinned: old.Pinned, CarriedFrom: from,
+		}
+		findings := slices.DeleteFunc(slices.Clone(r.earlier.Findings), func(f store.Finding) bool { return f.Step != old.ID })
+		carried[visit] = visited{step, r.session.EndStep(step, findings...)}
+	}
+	return carried
+}

@@ -1,0 +1,166 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// run is one flow run in progress.
+type run struct {
+	Options
+	app     *app.App
+	flow    flow.Flow
+	level   sandbox.Level
+	chosen  map[int]bool
+	crew    *crew
+	earlier *resumption
+
+	session *worker.Session
+	stage   *stage
+	memory  memory
+
+	// facts changes only between batches of steps.
+	facts []string
+
+	mu        sync.Mutex
+	rechecked map[string]bool
+}
+
+// visited is a step's stored result.
+type visited struct {
+	step     store.Step
+	findings []store.Finding
+}
+
+func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
+	r.session, r.rechecked = s, map[string]bool{}
+	for _, notice := range r.openingNotices() {
+		s.Notice(notice)
+	}
+	r.skipUnchosen()
+	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe}
+	defer r.stage.stopServices()
+	if err := r.setUp(ctx); err != nil {
+		return s.Conclude(err.Error())
+	}
+
+	var gaps []string
+	if err := r.walk(ctx); err != nil {
+		gaps = append(gaps, err.Error())
+	}
+	gaps = append(gaps, r.stage.stopServices()...)
+	gaps = append(gaps, r.stage.changes(context.WithoutCancel(ctx))...)
+	s.MarkFixed(func(f store.Finding) bool { return r.rechecked[f.ID] })
+	ending := s.Conclude(gaps...)
+	ending.Narrator = r.crew.narrator()
+	if ending.Status == store.Passed && ctx.Err() == nil {
+		// Only a resume needs the scratch folder, and steps may have left credentials in it.
+		_ = store.RemoveTree(r.app.ScratchDir(s.ID()))
+		if r.chosen != nil {
+			ending.Reason = fmt.Sprintf("partial: %d of %d steps", len(r.chosen), len(r.flow.Steps))
+		}
+	}
+	return ending
+}
+
+func (r *run) setUp(ctx context.Context) (err error) {
+	if err := r.stage.open(ctx, r.level); err != nil {
+		return err
+	}
+	r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.stage.commits() })
+	if r.memory, err = recall(r.app.Store, r.Project.ID, r.session.ID(), r.stage.commits()); err != nil {
+		return err
+	}
+	if r.earlier != nil {
+		if err := r.takeOver(); err != nil {
+			return err
+		}
+	}
+	return r.stage.startServices(ctx, r.flow.Services)
+}
+
+func (r *run) skipUnchosen() {
+	var unchosen []int
+	for i := range r.flow.Steps {
+		if !r.wanted(i) {
+			unchosen = append(unchosen, i)
+		}
+	}
+	r.skip(unchosen, "not chosen with --step")
+}
+
+func (r *run) skip(indexes []int, reason string) {
+	steps := make([]store.Step, len(indexes))
+	for i, index := range indexes {
+		steps[i] = r.session.Step(index + 1)
+		steps[i].Status, steps[i].Reason = store.Skipped, reason
+	}
+	r.session.SaveSteps(steps...)
+}
+
+// walk follows the flow until its end, a blocking bug or a stop. It fails when a loop runs out.
+func (r *run) walk(ctx context.Context) error {
+	walk := r.flow.Walk()
+	for ctx.Err() == nil {
+		batch, err := walk.Next()
+		if len(batch) == 0 {
+			return err
+		}
+		batch = slices.DeleteFunc(batch, func(v flow.Visit) bool { return !r.wanted(v.Index) })
+		results := r.runBatch(ctx, batch)
+		if slices.ContainsFunc(results, visited.blocks) {
+			return nil
+		}
+		for _, result := range results {
+			r.facts = append(r.facts, result.step.Facts...)
+			if branch := result.step.Branch; branch != nil {
+				r.session.Emit(store.Event{Kind: store.EventNotice, Step: result.step.Number, Visit: result.step.Visit,
+					Text: fmt.Sprintf("Branch to %s, as %s. %s", branch.To, branch.When, branch.Reason)})
+				r.skip(walk.Jump(branch.To), fmt.Sprintf("jumped over by the branch at step %d", result.step.Number))
+			}
+		}
+	}
+	return nil
+}
+
+func (v visited) blocks() bool {
+	return slices.ContainsFunc(v.findings, func(f store.Finding) bool { return f.Blocking && !f.Unconfirmed && f.Status.Unresolved() })
+}
+
+func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []visited {
+	results := make([]visited, len(batch))
+	carried := r.carryOver(batch)
+	// A blocking bug lets running neighbours finish, but starts no more of them.
+	starting, stopStarting := context.WithCancel(ctx)
+	defer stopStarting()
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(r.Jobs, DefaultJobs))
+	for i, visit := range batch {
+		if result, found := carried[visit]; found {
+			results[i] = result
+			continue
+		}
+		group.Go(func() error {
+			if starting.Err() != nil {
+				return nil
+			}
+			if results[i] = r.visit(ctx, visit); results[i].blocks() {
+				stopStarting()
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return results
+}

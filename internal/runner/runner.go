@@ -1,0 +1,166 @@
+// Package runner carries out a flow: services, pinned checks, the agent and the judge.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// DefaultJobs is how many parallel steps run at once.
+const DefaultJobs = 4
+
+// Options says what to run, and how. Only Project is required.
+type Options struct {
+	Project store.Project
+	// Flow is run in place of the project's present flow.
+	Flow *flow.Flow
+	// ResumeFrom is the id of a run whose passed steps are carried over.
+	ResumeFrom string
+
+	Coder string
+	Jobs  int
+	// Steps limits the run to these steps, each an id or a number.
+	Steps     []string
+	Explore   bool
+	MaxCost   float64
+	Timeout   time.Duration
+	FailOn    store.Severity
+	NoSandbox bool
+	// NoModel keeps every model out of the run, even one that is set up.
+	NoModel   bool
+	Scheduled bool
+
+	Notices []string
+	// Spent is what generating the flow for this run cost.
+	Spent cost.Usage
+}
+
+// Start begins a run in a process of its own.
+func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, o) }
+
+// Prepare checks the options and plans the run; it is the worker's job for flows.
+func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
+	r := &run{app: a, Options: o}
+	if err := r.resolve(); err != nil {
+		return worker.Plan{}, err
+	}
+	record := store.Run{
+		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.level), FailOn: cmp.Or(o.FailOn, store.High),
+		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, Usage: o.Spent, SupervisorUsage: o.Spent,
+	}
+	var err error
+	if r.crew, err = newCrew(ctx, a, o); err != nil {
+		return worker.Plan{}, err
+	}
+	if r.needsAgent() {
+		if err := r.crew.hire(); app.IsBadInput(err) {
+			return worker.Plan{}, err
+		}
+		r.crew.describe(&record)
+	}
+	steps := make([]store.Step, len(r.flow.Steps))
+	for i, step := range r.flow.Steps {
+		steps[i] = store.Step{ID: step.ID, Title: step.Title}
+	}
+	return worker.Plan{
+		Project: o.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.flow},
+		Timeout: o.Timeout, MaxCost: o.MaxCost, Execute: r.execute,
+	}, nil
+}
+
+// resolve turns the options into the flow, the steps and the sandbox to use.
+func (r *run) resolve() (err error) {
+	if r.Flow != nil {
+		r.flow = *r.Flow
+	} else {
+		revision, err := project.Flow(r.app, r.Project)
+		if err != nil {
+			return err
+		}
+		r.flow = revision.Flow
+	}
+	if err := cmp.Or(project.CheckFlow(r.Project, r.flow), app.CheckSecrets(r.Project)); err != nil {
+		return err
+	}
+	if r.chosen, err = chooseSteps(r.flow, r.Steps); err != nil {
+		return err
+	}
+	if r.ResumeFrom != "" {
+		if r.earlier, err = resumable(r.app, r.ResumeFrom, r.flow); err != nil {
+			return err
+		}
+	}
+	r.level, err = app.SandboxLevel(r.NoSandbox)
+	return err
+}
+
+// chooseSteps returns the indexes that refs name; nil means every step.
+func chooseSteps(f flow.Flow, refs []string) (map[int]bool, error) {
+	chosen := map[int]bool{}
+	for _, ref := range refs {
+		index := slices.IndexFunc(f.Steps, func(s flow.Step) bool { return strings.EqualFold(s.ID, strings.TrimSpace(ref)) })
+		if number, err := strconv.Atoi(ref); index < 0 && err == nil && number <= len(f.Steps) {
+			index = number - 1
+		}
+		if index < 0 {
+			return nil, app.BadInputf("the flow has no step %q; give a step's id, or a number from 1 to %d", ref, len(f.Steps))
+		}
+		chosen[index] = true
+	}
+	if len(chosen) == 0 || len(chosen) == len(f.Steps) {
+		return nil, nil
+	}
+	return chosen, nil
+}
+
+func (r *run) wanted(index int) bool { return r.chosen == nil || r.chosen[index] }
+
+func (r *run) needsAgent() bool {
+	for i, step := range r.flow.Steps {
+		if r.wanted(i) && (r.Explore || len(step.Uncovered()) > 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// openingNotices are what the reader should know before the first step.
+func (r *run) openingNotices() []string {
+	notices := slices.Clone(r.Notices)
+	if r.level == sandbox.None {
+		notices = append(notices, "No sandbox: steps could change any file that you can. The repositories are compared before and after.")
+	}
+	if r.chosen != nil {
+		notices = append(notices, fmt.Sprintf("This run is partial: it takes %d of the flow's %d steps.", len(r.chosen), len(r.flow.Steps)))
+	}
+	if r.needsAgent() {
+		notices = append(notices, r.crew.capNotice())
+	}
+	notices = append(notices, project.VariableAdvice(r.app, r.Project, r.flow))
+	return slices.DeleteFunc(notices, func(n string) bool { return n == "" })
+}
+
+// RecordUnstarted stores an incomplete run for a test whose flow could not be
+// made, so that --json, --junit and the history all say what happened.
+func RecordUnstarted(ctx context.Context, a *app.App, o Options, cause error) (store.Result, error) {
+	return worker.Run(ctx, a, worker.Plan{
+		Project: o.Project,
+		Run:     store.Run{Kind: store.KindFlow, Usage: o.Spent, SupervisorUsage: o.Spent},
+		Execute: func(_ context.Context, s *worker.Session) worker.Ending {
+			return s.Conclude("no flow could be made from the plan: " + cause.Error())
+		},
+	}, nil)
+}

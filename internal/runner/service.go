@@ -1,0 +1,178 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+const (
+	readyInterval = 200 * time.Millisecond
+	maxServiceLog = 64 << 20
+	maxLogLine    = 1 << 20
+)
+
+type service struct {
+	flow.Service
+	log  *serviceLog
+	stop context.CancelFunc
+	// done closes when the service has ended; failure then says why, unless it was stopped.
+	done    chan struct{}
+	failure error
+}
+
+func (s *stage) startServices(ctx context.Context, services []flow.Service) error {
+	for _, spec := range services {
+		if err := s.startService(ctx, spec); err != nil {
+			return fmt.Errorf("the service `%s` did not start: %w", spec.Run, err)
+		}
+	}
+	return nil
+}
+
+func (s *stage) startService(ctx context.Context, spec flow.Service) error {
+	place, err := s.servicePlace(spec)
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(filepath.Join(s.place.Policy.RunDir, fmt.Sprintf("service-%d.log", len(s.services)+1)))
+	if err != nil {
+		return err
+	}
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	svc := &service{Service: spec, log: &serviceLog{file: file, safe: s.safe}, stop: stop, done: make(chan struct{})}
+	limit := s.app.Settings.Timeouts.Service
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was not ready within %s (timeouts.service)", limit))
+	defer cancel()
+
+	if spec.Setup != "" {
+		s.say("Setting up: " + spec.Setup)
+		if err := svc.shell(ctx, place, spec.Setup); err != nil {
+			stop()
+			_ = file.Close()
+			return fmt.Errorf("its setup: %w", err)
+		}
+	}
+	s.say("Starting: " + spec.Run)
+	s.services = append(s.services, svc)
+	go func() {
+		defer close(svc.done)
+		defer func() { _ = file.Close() }()
+		// A command that starts a daemon and returns must not take the daemon with it.
+		if err := svc.shell(life, place, "sh -c "+text.ShellWord(spec.Run)+" && exec sleep 2147483647"); life.Err() == nil {
+			svc.failure = err
+		}
+	}()
+	return svc.awaitReady(ctx, place)
+}
+
+// servicePlace gives a service a writable copy of its repository, which that repository's services share.
+func (s *stage) servicePlace(spec flow.Service) (coder.Place, error) {
+	place := s.place
+	if len(s.checkouts) == 0 {
+		return place, nil
+	}
+	checkout := s.checkouts[max(0, slices.IndexFunc(s.checkouts, func(c repo.Checkout) bool { return c.Repo == spec.Repo }))]
+	place.Dir = filepath.Join(s.app.DisposableDir(s.id), "services", checkout.Repo)
+	place.Policy.Writable = append(slices.Clone(place.Policy.Writable), place.Dir)
+	if _, err := os.Stat(place.Dir); err == nil {
+		return place, nil
+	}
+	if err := repo.CopyTree(checkout.Dir, place.Dir, s.app.Settings.DataDir); err != nil {
+		return place, fmt.Errorf("cannot copy %s: %w", checkout.Repo, err)
+	}
+	return place, nil
+}
+
+func (svc *service) shell(ctx context.Context, place coder.Place, script string) error {
+	exit, err := coder.Shell(ctx, place, script, svc.log)
+	if err == nil && exit != 0 {
+		err = fmt.Errorf("it exited with status %d", exit)
+	}
+	return svc.log.explain(err)
+}
+
+func (svc *service) awaitReady(ctx context.Context, place coder.Place) error {
+	for svc.Ready != "" {
+		exit, err := coder.Shell(ctx, place, svc.Ready, io.Discard)
+		if err != nil {
+			return svc.log.explain(err)
+		}
+		if exit == 0 {
+			break
+		}
+		select {
+		case <-svc.done:
+			return svc.failure
+		case <-time.After(readyInterval):
+		}
+	}
+	return nil
+}
+
+// stopServices stops them all, and names those that had died by themselves.
+func (s *stage) stopServices() (gaps []string) {
+	for _, svc := range slices.Backward(s.services) {
+		svc.stop()
+		if <-svc.done; svc.failure != nil {
+			gaps = append(gaps, fmt.Sprintf("the service `%s` stopped during the run: %v", svc.Run, svc.failure))
+		}
+	}
+	s.services = nil
+	return gaps
+}
+
+// serviceLog writes a service's output, masked line by line, to a file that steps can read.
+type serviceLog struct {
+	file *os.File
+	safe func(string) string
+
+	mu      sync.Mutex
+	partial []byte
+	written int
+	tail    string
+}
+
+func (l *serviceLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.partial = append(l.partial, p...)
+	if end := bytes.LastIndexByte(l.partial, '\n') + 1; end > 0 {
+		l.flush(end)
+	} else if len(l.partial) > maxLogLine {
+		l.flush(len(l.partial))
+	}
+	return len(p), nil
+}
+
+func (l *serviceLog) flush(n int) {
+	lines := l.safe(string(l.partial[:n]))
+	l.partial = slices.Delete(l.partial, 0, n)
+	l.tail = text.Tail(l.tail+lines, 600)
+	if l.written += len(lines); l.written <= maxServiceLog {
+		_, _ = l.file.WriteString(lines)
+	}
+}
+
+// explain adds the service's last output to err.
+func (l *serviceLog) explain(err error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.flush(len(l.partial))
+	if err == nil || strings.TrimSpace(l.tail) == "" {
+		return err
+	}
+	return fmt.Errorf("%w; its last output: %s", err, text.Line(l.tail))
+}

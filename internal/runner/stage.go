@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// stage is where steps are played: the repositories, the sandbox and the services.
+type stage struct {
+	app     *app.App
+	project store.Project
+	id      string
+	say     func(string)
+	safe    func(string) string
+
+	checkouts []repo.Checkout
+	before    []repo.Snapshot
+	place     coder.Place
+	services  []*service
+}
+
+func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
+	if s.checkouts, err = project.Checkouts(ctx, s.app, s.project, s.say); err != nil {
+		return err
+	}
+	if s.place, err = s.app.Place(s.project, s.id, s.checkouts, level); err != nil {
+		return err
+	}
+	for _, checkout := range s.checkouts {
+		snapshot, err := checkout.Snapshot(ctx, s.app.Settings.DataDir)
+		if err != nil {
+			return err
+		}
+		s.before = append(s.before, snapshot)
+	}
+	return nil
+}
+
+func (s *stage) commits() (commits []store.Commit) {
+	for _, checkout := range s.checkouts {
+		commits = append(commits, checkout.Commit)
+	}
+	return commits
+}
+
+// changes says which repositories differ from when the stage was opened.
+func (s *stage) changes(ctx context.Context) (gaps []string) {
+	const shown = 5
+	for i, checkout := range s.checkouts {
+		after, err := checkout.Snapshot(ctx, s.app.Settings.DataDir)
+		if err != nil {
+			gaps = append(gaps, fmt.Sprintf("cannot tell whether %s changed: %v", checkout.Repo, err))
+			continue
+		}
+		changes := s.before[i].Changes(after, s.place.Policy.Level != sandbox.None)
+		if len(changes) > shown {
+			changes = append(changes[:shown], fmt.Sprintf("and %d more", len(changes)-shown))
+		}
+		if len(changes) > 0 {
+			gaps = append(gaps, fmt.Sprintf("the repository %s changed during the run: %s", checkout.Repo, strings.Join(changes, ", ")))
+		}
+	}
+	return gaps
+}

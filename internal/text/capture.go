@@ -1,0 +1,27 @@
+package text
+
+import "bytes"
+
+// Capture is a writer that keeps the first Limit bytes and drops the rest.
+type Capture struct {
+	Limit int
+	// Cut says that something was dropped.
+	Cut  bool
+	kept []byte
+}
+
+func (c *Capture) Write(p []byte) (int, error) {
+	room := c.Limit - len(c.kept)
+	c.Cut = c.Cut || len(p) > room
+	c.kept = append(c.kept, p[:min(room, len(p))]...)
+	return len(p), nil
+}
+
+// String returns what was kept. After a cut it ends at white space, because
+// the first half of a secret would not be recognised and masked.
+func (c *Capture) String() string {
+	if end := bytes.LastIndexAny(c.kept, " \t\n"); c.Cut && end >= 0 {
+		return string(c.kept[:end+1])
+	}
+	return string(c.kept)
+}
