@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // RunFilter chooses runs; a zero field matches all.
@@ -124,6 +125,19 @@ func (s *Store) CloseAbandoned(run Run) error {
 		}
 		return errors.Join(t.put(runBucket, run.ID, run), t.remove(liveBucket, run.ID))
 	})
+}
+
+// Surplus picks from runs, which are newest first, the finished ones that began
+// before cutoff and are not among the newest keep of their project and kind.
+func Surplus(runs []Run, keep int, cutoff time.Time) (old []Run) {
+	seen := map[string]int{}
+	for _, run := range runs {
+		series := run.ProjectID + "/" + string(run.Kind)
+		if seen[series]++; seen[series] > keep && run.Status != Running && run.Started.Before(cutoff) {
+			old = append(old, run)
+		}
+	}
+	return old
 }
 
 // DeleteRuns removes finished runs with their files. Their findings stay with the project.

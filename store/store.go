@@ -5,6 +5,7 @@ package store
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -184,4 +185,14 @@ func (s *Store) explain(err error) error {
 		return fmt.Errorf("cannot use the store in %s; check that folder, or set PROCTOR_DATA_DIR: %w", s.dir, err)
 	}
 	return fmt.Errorf("the store %s is damaged; restore it from a backup, or move it aside to start afresh: %w", s.dbPath(), err)
+}
+
+// Check reads every page of the database, and makes sure that it can be written.
+func (s *Store) Check() error {
+	return s.update(func(t txn) error {
+		// A walk in this goroutine, where a damaged page's panic is caught; bbolt's own check starts another.
+		return t.tx.ForEach(func(name []byte, b *bolt.Bucket) error {
+			return b.ForEach(func(_, value []byte) error { return decode(bucket(name), value, new(json.RawMessage)) })
+		})
+	})
 }

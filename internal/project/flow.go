@@ -128,7 +128,7 @@ func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 		}
 	}
 	return a.Store.AddChat(p.ID, store.ChatEntry{
-		Time: time.Now(), Instruction: a.Masker(p).Mask(text.Clean(proposal.Instruction)), Summary: text.Line(proposal.Summary), Accepted: accept,
+		Time: time.Now(), Instruction: SafeText(a, p, proposal.Instruction), Summary: text.Line(proposal.Summary), Accepted: accept,
 	})
 }
 
@@ -169,4 +169,21 @@ func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
 		return ""
 	}
 	return fmt.Sprintf("The flow refers to $%s, which steps will not get. Add each to the project: --env NAME=value, or --secret NAME for a credential.", strings.Join(missing, ", $"))
+}
+
+// ReadSource takes the text of a file as a flow, if it is one, or else as a plan in plain words.
+func ReadSource(path, source string) (plan string, parsed *flow.Flow, err error) {
+	switch {
+	case strings.TrimSpace(source) == "":
+		return "", nil, app.BadInputf("%s is empty; describe the test in it", path)
+	case flow.LooksLikeFlow(path, source):
+		f, err := flow.Parse(source)
+		if err != nil {
+			return "", nil, app.BadInputf("%s: %w", path, err)
+		}
+		return "", &f, nil
+	case len(source) > MaxPlanSize:
+		return "", nil, app.BadInputf("%s is larger than the limit of %s for a plan; split it", path, text.Size(MaxPlanSize))
+	}
+	return source, nil, nil
 }

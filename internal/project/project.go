@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -86,8 +87,7 @@ func tidy(a *app.App, p store.Project) (store.Project, error) {
 		return p, err
 	}
 	p.Secrets = slices.Compact(slices.Sorted(slices.Values(p.Secrets)))
-	masker := a.Masker(p)
-	p.Plan, p.Notes = masker.Mask(text.Clean(p.Plan)), masker.Mask(text.Clean(p.Notes))
+	p.Plan, p.Notes = SafeText(a, p, p.Plan), SafeText(a, p, p.Notes)
 	p.Repos = slices.Clone(p.Repos)
 	for i, r := range p.Repos {
 		if r.URL == "" && r.Path == "" || strings.HasPrefix(r.Ref, "-") {
@@ -99,6 +99,11 @@ func tidy(a *app.App, p store.Project) (store.Project, error) {
 		p.Repos[i].Name = repoName(r, p.Repos[:i])
 	}
 	return p, nil
+}
+
+// SafeText gives a plan, note or instruction as it is stored: with credentials masked.
+func SafeText(a *app.App, p store.Project, raw string) string {
+	return a.Masker(p).Mask(text.Clean(raw))
 }
 
 func checkVariables(p store.Project) error {
@@ -181,4 +186,20 @@ func ForOrigin(a *app.App, origin, name string, shape func(*store.Project)) (sto
 		return p, app.BadInput(err)
 	}
 	return p, a.Store.SaveProject(p)
+}
+
+// ForFile is ForOrigin for a plan or flow file that is run on the repositories,
+// variables and notes of given. Other repositories make it another project.
+func ForFile(a *app.App, file string, given store.Project) (store.Project, error) {
+	origin := file
+	for _, r := range given.Repos {
+		if info, err := os.Stat(r.Path); r.URL == "" && (err != nil || !info.IsDir()) {
+			return given, app.BadInputf("%s is not a folder; check the path", r.Path)
+		}
+		origin += " " + r.URL + r.Path
+	}
+	name := repoName(given.Repos[0], nil) + "/" + strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	return ForOrigin(a, origin, name, func(p *store.Project) {
+		p.Repos, p.Env, p.Secrets, p.Notes = given.Repos, given.Env, given.Secrets, given.Notes
+	})
 }

@@ -22,14 +22,17 @@ type resumption struct {
 	passed map[flow.Visit]store.Step
 }
 
-// ResumeOptions returns the options that continue a run.
-func ResumeOptions(a *app.App, runRef string) (Options, error) {
+// Resume starts a run that continues an earlier one, with the project's present flow.
+func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 	earlier, err := a.Store.Run(runRef)
 	if err != nil {
-		return Options{}, err
+		return store.Run{}, err
 	}
-	p, err := a.Store.Project(earlier.ProjectID)
-	return Options{Project: p, ResumeFrom: earlier.ID, Coder: earlier.Coder, FailOn: earlier.FailOn}, err
+	if o.Project, err = a.Store.Project(earlier.ProjectID); err != nil {
+		return store.Run{}, err
+	}
+	o.ResumeFrom, o.Coder, o.FailOn = earlier.ID, cmp.Or(o.Coder, earlier.Coder), cmp.Or(o.FailOn, earlier.FailOn)
+	return Start(o)
 }
 
 func resumable(a *app.App, runID string, f flow.Flow) (*resumption, error) {

@@ -152,15 +152,3 @@ func (r *run) openingNotices() []string {
 	notices = append(notices, project.VariableAdvice(r.app, r.Project, r.flow))
 	return slices.DeleteFunc(notices, func(n string) bool { return n == "" })
 }
-
-// RecordUnstarted stores an incomplete run for a test whose flow could not be
-// made, so that --json, --junit and the history all say what happened.
-func RecordUnstarted(ctx context.Context, a *app.App, o Options, cause error) (store.Result, error) {
-	return worker.Run(ctx, a, worker.Plan{
-		Project: o.Project,
-		Run:     store.Run{Kind: store.KindFlow, Usage: o.Spent, SupervisorUsage: o.Spent},
-		Execute: func(_ context.Context, s *worker.Session) worker.Ending {
-			return s.Conclude("no flow could be made from the plan: " + cause.Error())
-		},
-	}, nil)
-}

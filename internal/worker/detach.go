@@ -77,9 +77,8 @@ func Launch(kind store.Kind, spec any) (store.Run, error) {
 }
 
 // Serve is the worker process: it reads a spec, greets the launcher and carries out the run.
+// Cancelling ctx cancels the run.
 func Serve(ctx context.Context, job Job) {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
 	// The launcher may be gone before the greeting. Notify, unlike Ignore, is not inherited by steps.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	greeted := false

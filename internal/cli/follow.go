@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/report"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// viewFlags say how a run is shown; every command that starts one has them.
+type viewFlags struct {
+	noFollow, plain, json bool
+	junit                 string
+	// onlooker makes ctrl+c leave the run going.
+	onlooker bool
+}
+
+func (v *viewFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&v.noFollow, "no-follow", false, "print the run and return; it goes on by itself")
+	v.registerOutput(cmd)
+	cmd.MarkFlagsMutuallyExclusive("no-follow", "junit")
+}
+
+func (v *viewFlags) registerOutput(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&v.plain, "plain", false, "print plain lines, even on a terminal")
+	jsonFlag(cmd, &v.json)
+	cmd.Flags().StringVar(&v.junit, "junit", "", "write a JUnit report to `FILE`")
+}
+
+// show starts a run and presents it as the flags ask. Its error carries the exit code.
+func (v *viewFlags) show(ctx context.Context, a *app.App, start func() (store.Run, error)) error {
+	if err := v.clearJUnit(); err != nil {
+		return err
+	}
+	run, err := start()
+	switch {
+	case err != nil:
+		return err
+	case v.noFollow && run.Status == store.Running:
+		if !v.json {
+			say("%s", run.ID)
+			warn("The run goes on. Watch it with `proctor run follow %s`.", run.ID)
+			return nil
+		}
+		result, err := a.Store.Result(run.ID)
+		if err != nil {
+			return err
+		}
+		return printResultJSON(result)
+	case !v.plain && !v.json && !v.noFollow && onTerminal():
+		return v.showOnScreen(ctx, a, run)
+	}
+	return v.follow(ctx, a, run)
+}
+
+// clearJUnit finds a bad path before the run, and makes sure that an earlier
+// run's green file cannot stand for a run that never ends.
+func (v *viewFlags) clearJUnit() error {
+	if v.junit == "" {
+		return nil
+	}
+	err := os.MkdirAll(filepath.Dir(v.junit), 0o777)
+	if err == nil {
+		err = v.writeJUnit(store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: "the run did not finish"}})
+	}
+	if err != nil {
+		return app.BadInputf("cannot write the --junit file: %w", err)
+	}
+	return nil
+}
+
+func (v *viewFlags) writeJUnit(result store.Result) error {
+	if v.junit == "" {
+		return nil
+	}
+	xml, err := report.JUnit(result)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(v.junit, xml, 0o666)
+}
+
+// follow prints a run until it ends. A signal cancels the run, and a second one also its judge.
+func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error {
+	var visit func(store.Event)
+	if !v.json {
+		say("%s", headline(run))
+		visit = newEventPrinter().print
+	}
+	if !v.onlooker {
+		defer cancelOnSignals(ctx, a, run.ID)()
+		ctx = context.WithoutCancel(ctx)
+	}
+	result, err := worker.Follow(ctx, a, run.ID, visit)
+	if errors.Is(err, context.Canceled) {
+		warn("The run goes on. Stop it with `proctor run cancel %s`.", run.ID)
+		return exitIncomplete
+	}
+	if err != nil {
+		return err
+	}
+	return v.conclude(result)
+}
+
+func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()) {
+	signals, done := make(chan os.Signal, 1), make(chan struct{})
+	cancel := func(message string) {
+		if err := a.Store.Cancel(runID); err != nil {
+			message = err.Error()
+		}
+		warn("%s", message)
+	}
+	go func() {
+		select {
+		case <-ctx.Done():
+			signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+			cancel("Cancelling. The judge reads what there is; press ctrl+c again to skip that.")
+		case <-done:
+			return
+		}
+		select {
+		case <-signals:
+			signal.Reset(syscall.SIGINT, syscall.SIGTERM)
+			cancel("Stopping now.")
+		case <-done:
+		}
+	}()
+	return func() { close(done) }
+}
+
+// conclude prints how a run ended, and returns its exit code.
+func (v *viewFlags) conclude(result store.Result) error {
+	if err := v.writeJUnit(result); err != nil {
+		return fmt.Errorf("cannot write the --junit file: %w", err)
+	}
+	if !v.json {
+		printEnding(result)
+	} else if err := printResultJSON(result); err != nil {
+		return err
+	}
+	return exitFor(result.Status)
+}
+
+func printResultJSON(result store.Result) error {
+	encoded, err := report.JSON(result)
+	if err == nil {
+		_, err = os.Stdout.Write(encoded)
+	}
+	return err
+}
+
+func exitFor(status store.Status) error {
+	switch status {
+	case store.Passed:
+		return nil
+	case store.Failed:
+		return exitFailed
+	default:
+		return exitIncomplete
+	}
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/report"
+)
+
+// say writes a line to standard output, with no control sequence in it.
+func say(format string, args ...any) {
+	_, _ = fmt.Println(text.Clean(fmt.Sprintf(format, args...)))
+}
+
+// sayWrapped writes a label and, from column indent, a body folded to the terminal's width.
+func sayWrapped(label string, indent int, body string) {
+	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 2*indent {
+		body = strings.ReplaceAll(ansi.Wrap(body, width-indent-1, ""), "\n", "\n"+strings.Repeat(" ", indent))
+	}
+	say("%-*s%s", indent, label, body)
+}
+
+// progress tells the person what is taking the time.
+func progress(line string) { warn("… %s", line) }
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func jsonFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print one JSON object")
+}
+
+// printTable aligns rows under a header; with no rows it prints empty instead.
+func printTable(empty string, header []string, rows [][]string) error {
+	if len(rows) == 0 {
+		warn("%s", empty)
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		for i := range row {
+			row[i] = text.Line(row[i])
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+// printMarkdown renders for a terminal, and leaves Markdown as it is for a pipe.
+func printMarkdown(markdown string, plain bool) error {
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if plain || err != nil {
+		_, err := fmt.Print(markdown)
+		return err
+	}
+	// Asking the terminal for its colours can stall over ssh, so the style is one that suits any.
+	rendered, err := report.Render(markdown, report.RenderOptions{Width: min(max(width, 40), 120)})
+	if err == nil {
+		_, err = fmt.Print(rendered)
+	}
+	return err
+}
+
+func clock(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// onTerminal reports whether a person is at both ends.
+func onTerminal() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// confirm asks a question on the terminal; anything but yes is no.
+func confirm(ctx context.Context, question string) bool {
+	_, _ = fmt.Fprint(os.Stderr, text.Clean(question)+" [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-answer:
+		return line == "y" || line == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// readInput reads a text file that the user named, or standard input for "-".
+func readInput(path string, limit int64) (string, error) {
+	if path == "-" {
+		source, err := text.Read(os.Stdin, "standard input", limit)
+		return source, app.BadInput(err)
+	}
+	source, err := text.ReadFile(path, limit)
+	return source, app.BadInput(err)
+}

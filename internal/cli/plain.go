@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const (
+	shownOutputLines = 4
+	shownLineLength  = 200
+	shownProblems    = 50
+	// progressGap keeps status lines from flooding a CI log.
+	progressGap = 2 * time.Second
+)
+
+func headline(run store.Run) string {
+	parts := []string{fmt.Sprintf("Run %s of %s", run.ID, cmp.Or(run.ProjectName, string(run.Kind))), run.Coder}
+	if run.Sandbox != "" {
+		parts = append(parts, "sandbox: "+run.Sandbox)
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), ", ")
+}
+
+// eventPrinter writes a run's events as plain lines. Each line starts with
+// proctor's own mark, so that a tool's output cannot pass for a verdict or for
+// a CI runner's command.
+type eventPrinter struct{ lastProgress time.Time }
+
+func newEventPrinter() *eventPrinter { return &eventPrinter{} }
+
+func (p *eventPrinter) print(event store.Event) {
+	tag := "[-]"
+	if event.Step > 0 {
+		tag = "[" + stepLabel(event.Step, event.Visit) + "]"
+	}
+	switch event.Kind {
+	case store.EventStep:
+		if event.Status == store.Running {
+			say("%s %s", tag, text.Line(event.Text))
+		} else {
+			say("%s %s", tag, verdictLine(event.Status, event.Text, event.Reason))
+		}
+	case store.EventText:
+		printExcerpt(tag+"   > ", event.Text)
+	case store.EventCall:
+		tool := "$"
+		if event.Tool != store.ShellTool {
+			tool = event.Tool
+		}
+		printExcerpt(fmt.Sprintf("%s   #%d %s ", tag, event.Call, tool), event.Text)
+	case store.EventResult:
+		printExcerpt(tag+"   | ", event.Text)
+		if event.Exit != nil && *event.Exit != 0 {
+			say("%s   | (exit status %d)", tag, *event.Exit)
+		}
+	case store.EventNotice:
+		say("%s %s", tag, text.Line(event.Text))
+	case store.EventProgress:
+		if event.Time.Sub(p.lastProgress) >= progressGap {
+			p.lastProgress = event.Time
+			say("%s %s", tag, text.Line(event.Text))
+		}
+	case store.EventRun:
+	}
+}
+
+func stepLabel(number, visit int) string {
+	if visit > 1 {
+		return fmt.Sprintf("%d, visit %d", number, visit)
+	}
+	return fmt.Sprint(number)
+}
+
+func verdictLine(status store.Status, title, reason string) string {
+	line := strings.ToUpper(string(status)) + " " + text.Line(title)
+	if reason != "" {
+		line += " (" + text.Line(reason) + ")"
+	}
+	return line
+}
+
+func printExcerpt(prefix, body string) {
+	body = strings.TrimSpace(body)
+	shown := 0
+	for line := range strings.Lines(body) {
+		if shown == shownOutputLines {
+			say("%s… %s", prefix, text.Count(strings.Count(body, "\n")+1-shown, "more line"))
+			return
+		}
+		say("%s%s", prefix, text.Head(strings.TrimRight(line, "\n"), shownLineLength))
+		shown++
+	}
+}
+
+func printSteps(result store.Result) {
+	for _, step := range result.Steps {
+		say("[%s] %s", stepLabel(step.Number, step.Visit), verdictLine(step.Status, step.Title, step.Reason))
+	}
+}
+
+// printEnding gives a run's findings and its result.
+func printEnding(result store.Result) {
+	problems := store.Problems(result.Findings)
+	if len(problems) > 0 {
+		say("\nFindings:")
+	}
+	for i, problem := range problems {
+		if i == shownProblems {
+			say("  and %d more", len(problems)-i)
+			break
+		}
+		f := problem[0]
+		say("  %s  %-8s %s (%s)", f.ID, f.Severity, text.Line(f.Title), strings.Join(remarks(problem), ", "))
+	}
+	if fixed := len(store.Problems(result.Fixed)); fixed > 0 {
+		say("\nFixed since an earlier run: %s", text.Count(fixed, "problem"))
+	}
+	if result.Summary != "" {
+		say("\nSummary: %s", text.Line(result.Summary))
+	}
+	outcome := strings.ToUpper(string(result.Status))
+	if result.Reason != "" {
+		outcome += ": " + text.Line(result.Reason)
+	}
+	say("\n%s", outcome)
+	if result.Status != store.Running {
+		say("%s, %s, %s. Report: proctor run report %s",
+			result.Ended.Sub(result.Started).Round(100*time.Millisecond), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money(), result.ID)
+	}
+}
+
+func remarks(problem []store.Finding) []string {
+	f := problem[0]
+	list := []string{"still there"}
+	if f.Status == store.FindingIgnored {
+		list = []string{"ignored"}
+	} else if !slices.ContainsFunc(problem, func(f store.Finding) bool { return !f.New }) {
+		list = []string{"new"}
+	}
+	if f.Blocking {
+		list = append(list, "blocking")
+	}
+	if f.Unconfirmed {
+		list = append(list, "unconfirmed")
+	}
+	if place := where(problem); f.Page != "" {
+		list = append(list, "on "+place)
+	}
+	return list
+}
+
+// where names the step or the pages that a problem was seen on.
+func where(problem []store.Finding) string {
+	if len(problem) > 1 {
+		return text.Count(len(problem), "page")
+	}
+	return cmp.Or(problem[0].Page, problem[0].Step)
+}

@@ -1,0 +1,300 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// sourceFlags say what is tested and what its steps are given.
+type sourceFlags struct {
+	repos, paths, env, secrets []string
+	notes                      string
+}
+
+func (f *sourceFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.repos, "repo", nil, "a git `URL`, with an optional #branch, #tag or #commit; may be repeated")
+	flags.StringArrayVar(&f.paths, "path", nil, "a local `DIR`, tested in place; may be repeated")
+	flags.StringArrayVar(&f.env, "env", nil, "give steps a variable, as `K=V`; K alone takes its present value")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "give steps the variable `NAME`, read at each run, never stored, always masked")
+	flags.StringVar(&f.notes, "notes", "", "`TEXT` that every step is given")
+}
+
+// apply lays the flags over p. Repositories are replaced as a set; variables are added.
+func (f *sourceFlags) apply(cmd *cobra.Command, p *store.Project) error {
+	if len(f.repos)+len(f.paths) > 0 {
+		p.Repos = nil
+	}
+	for _, spec := range f.repos {
+		p.Repos = append(p.Repos, project.RemoteRepo(spec))
+	}
+	for _, dir := range f.paths {
+		p.Repos = append(p.Repos, project.LocalRepo(dir))
+	}
+	if p.Env == nil {
+		p.Env = map[string]string{}
+	}
+	for _, pair := range f.env {
+		name, value, given := strings.Cut(pair, "=")
+		if !given {
+			if value, given = os.LookupEnv(name); !given {
+				return app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name)
+			}
+		}
+		p.Env[name] = value
+	}
+	p.Secrets = append(p.Secrets, f.secrets...)
+	if cmd.Flags().Changed("notes") {
+		p.Notes = f.notes
+	}
+	return nil
+}
+
+// planFlags give a plan in plain words, or a flow file.
+type planFlags struct{ text, file string }
+
+func (f *planFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.text, "flow", "", "the plan, as `TEXT` in plain words")
+	cmd.Flags().StringVar(&f.file, "flow-file", "", "a `FILE` with the plan or with a flow; - is standard input")
+	cmd.MarkFlagsMutuallyExclusive("flow", "flow-file")
+}
+
+func (f *planFlags) read() (plan string, parsed *flow.Flow, err error) {
+	if f.file == "" {
+		return f.text, nil, nil
+	}
+	return readPlanOrFlow(f.file)
+}
+
+func readPlanOrFlow(path string) (plan string, parsed *flow.Flow, err error) {
+	source, err := readInput(path, flow.MaxFileSize)
+	if err != nil {
+		return "", nil, err
+	}
+	return project.ReadSource(path, source)
+}
+
+func projectCommand() *cobra.Command {
+	return group("project", "Create and manage projects", "  proctor project new --name shop --path . --flow-file plan.txt\n  proctor project list",
+		projectNewCommand(), projectListCommand(), projectShowCommand(), projectEditCommand(), projectCloneCommand(), projectRemoveCommand())
+}
+
+// projectFlags are shared by new and edit.
+type projectFlags struct {
+	sourceFlags
+	plan        planFlags
+	name, coder string
+	unset       []string
+	json        bool
+}
+
+func (f *projectFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.name, "name", "", "the project's `NAME`")
+	f.sourceFlags.register(cmd)
+	f.plan.register(cmd)
+	coderFlag(cmd, &f.coder)
+	jsonFlag(cmd, &f.json)
+}
+
+func (f *projectFlags) save(cmd *cobra.Command, a *app.App, p store.Project) error {
+	plan, parsed, err := f.plan.read()
+	if err != nil {
+		return err
+	}
+	for _, name := range f.unset {
+		if !slices.Contains(project.Variables(p), name) {
+			return app.BadInputf("project %q has no variable or secret %s", p.Name, name)
+		}
+		delete(p.Env, name)
+		p.Secrets = slices.DeleteFunc(p.Secrets, func(secret string) bool { return secret == name })
+	}
+	if err := f.apply(cmd, &p); err != nil {
+		return err
+	}
+	p.Name, p.Plan = cmp.Or(f.name, p.Name), cmp.Or(plan, p.Plan)
+	if cmd.Flags().Changed("coder") {
+		p.Coder = f.coder
+	}
+	if p, err = project.Save(cmd.Context(), a, p, progress); err != nil {
+		return err
+	}
+	if parsed != nil {
+		err = importFlow(a, p, *parsed, f.plan.file)
+	} else if plan != "" {
+		_, err = project.Generate(cmd.Context(), a, p, progress)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nThe project is saved. Make its flow with `proctor flow generate %s` or `proctor flow import`", err, text.ShellWord(p.Name))
+	}
+	return printProject(a, p, f.json)
+}
+
+func projectNewCommand() *cobra.Command {
+	var flags projectFlags
+	cmd := &cobra.Command{
+		Use: "new --name NAME", Short: "Create a project, and its flow if a plan is given", Args: needs(),
+		Example: `  proctor project new --name shop --path . --flow-file plan.txt
+  proctor project new --name api --repo https://example.com/api.git#v2 \
+    --env API_URL=https://staging.example.com --secret API_TOKEN`,
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error { return flags.save(cmd, a, store.Project{}) }),
+	}
+	flags.register(cmd)
+	_ = cmd.MarkFlagRequired("name")
+	return cmd
+}
+
+func projectEditCommand() *cobra.Command {
+	var flags projectFlags
+	cmd := &cobra.Command{
+		Use: "edit PROJECT", Short: "Change a project", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Long:    "Change a project. --repo and --path replace its repositories; --env and --secret add to its variables.",
+		Example: "  proctor project edit shop --coder codex --env SHOP_URL=http://localhost:3000",
+		RunE:    withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error { return flags.save(cmd, a, p) }),
+	}
+	flags.register(cmd)
+	cmd.Flags().StringArrayVar(&flags.unset, "unset", nil, "remove the variable or secret `NAME`")
+	return cmd
+}
+
+func projectListCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "list", Short: "List projects", Args: needs(), Example: "  proctor project list --json",
+		RunE: withApp(func(_ *cobra.Command, a *app.App, _ []string) error {
+			projects, err := a.Store.Projects()
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(map[string][]store.Project{"projects": projects})
+			}
+			var rows [][]string
+			for _, p := range projects {
+				runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Limit: 1})
+				if err != nil {
+					return err
+				}
+				last := "never run"
+				if len(runs) > 0 {
+					last = fmt.Sprintf("%s, %s", runs[0].Status, clock(runs[0].Started))
+				}
+				rows = append(rows, []string{p.ID, p.Name, last})
+			}
+			return printTable("No projects yet. Make one with `proctor project new`.", []string{"ID", "NAME", "LAST RUN"}, rows)
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func projectShowCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "show PROJECT", Short: "Show a project", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Example: "  proctor project show shop",
+		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
+			return printProject(a, p, asJSON)
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printProject(a *app.App, p store.Project, asJSON bool) error {
+	revision, err := a.Store.Flow(p.ID)
+	if err != nil {
+		return err
+	}
+	defer adviseOnVariables(a, p, revision.Flow)
+	if asJSON {
+		return printJSON(p)
+	}
+	field := func(name, value string) {
+		if value != "" {
+			say("%-11s %s", name, text.Head(text.Line(value), 300))
+		}
+	}
+	field("Project", fmt.Sprintf("%s (%s)", p.Name, p.ID))
+	for _, r := range p.Repos {
+		field("Repository", r.Name+": "+repo.Spec(r))
+	}
+	field("Coder", cmp.Or(p.Coder, "the default"))
+	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
+		field("Variable", name+"="+p.Env[name])
+	}
+	field("Secrets", strings.Join(p.Secrets, ", "))
+	field("Notes", p.Notes)
+	field("Plan", p.Plan)
+	if p.Site != nil {
+		field("Site", p.Site.URL)
+	}
+	if revision.Number > 0 {
+		field("Flow", fmt.Sprintf("%s, revision %d: %s", text.Count(len(revision.Flow.Steps), "step"), revision.Number, revision.Summary))
+	}
+	return nil
+}
+
+func projectCloneCommand() *cobra.Command {
+	var name string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "clone PROJECT [NAME]", Short: "Copy a project's settings and flow", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
+		Example: "  proctor project clone shop --name shop-eu",
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error {
+			clone, err := project.Clone(cmd.Context(), a, p, cmp.Or(name, strings.Join(rest, ""), p.Name+"-copy"), progress)
+			if err != nil {
+				return err
+			}
+			return printProject(a, clone, asJSON)
+		}),
+	}
+	cmd.Flags().StringVar(&name, "name", "", "the copy's `NAME`")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func projectRemoveCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use: "rm PROJECT", Short: "Delete a project with its runs and findings", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Long:    "Delete a project with its flow, runs, findings and clones. Local folders are not touched. On a terminal it asks first.",
+		Example: "  proctor project rm shop --yes",
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
+			if !yes && onTerminal() && !confirm(cmd.Context(), fmt.Sprintf("Delete project %q with its runs and findings?", p.Name)) {
+				return exitIncomplete
+			}
+			if err := a.Store.DeleteProject(p.ID); err != nil {
+				return err
+			}
+			say("Deleted project %s.", p.Name)
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+func completeProject(_ *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	a, err := app.Open()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	projects, _ := a.Store.Projects()
+	for _, p := range projects {
+		names = append(names, p.Name)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,171 @@
+// Package cli is the command tree. Commands parse, call and print; they hold no logic.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// version is set by the release build.
+var version string
+
+// exitCode is an error that has been reported already.
+type exitCode int
+
+const (
+	exitPassed exitCode = iota
+	exitFailed
+	exitUsage
+	exitIncomplete
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// commandError sets a command's own failure apart from cobra's complaints about usage.
+type commandError struct{ error }
+
+func (e commandError) Unwrap() error { return e.error }
+
+// jobs are what a worker process can be launched to do.
+var jobs = map[store.Kind]worker.Job{
+	store.KindFlow: worker.JobOf(runner.Prepare),
+}
+
+// Main runs the command line and returns the exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	cmd, err := newRoot().ExecuteContextC(ctx)
+	var code exitCode
+	if err == nil || errors.As(err, &code) {
+		return int(code)
+	}
+	warn("proctor: %v", err)
+	switch {
+	case !errors.As(err, new(commandError)):
+		warn("Run `%s --help` for usage.", cmd.CommandPath())
+		return int(exitUsage)
+	case app.IsBadInput(err):
+		return int(exitUsage)
+	}
+	return int(exitIncomplete)
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "proctor",
+		Short: "A QA harness for the terminal",
+		Long: `proctor turns a test plan in plain words into steps, has a coding agent carry
+them out without being able to change your code, has a judge decide from the
+evidence, and writes the report. It also checks live sites and repairs failing
+Playwright tests. With no command it opens the terminal app.
+
+Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
+		Example: `  proctor demo
+  proctor test plan.txt
+  proctor site check https://staging.example.com`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          withApp(openHome),
+	}
+	root.AddCommand(
+		demoCommand(),
+		testCommand(),
+		doctorCommand(),
+		projectCommand(),
+		flowCommand(),
+		runCommand(),
+		findingCommand(),
+		workerCommand(),
+	)
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// withApp adapts a command's body, giving it the settings and the store.
+func withApp(body func(cmd *cobra.Command, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, err := app.Open()
+		if err == nil {
+			worker.Recover(a)
+			err = body(cmd, a, args)
+		}
+		if err == nil {
+			return nil
+		}
+		return commandError{err}
+	}
+}
+
+// withProject is withApp for a command whose first argument names a project.
+func withProject(body func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error) func(*cobra.Command, []string) error {
+	return withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+		p, err := a.Store.Project(args[0])
+		if err != nil {
+			return err
+		}
+		return body(cmd, a, p, args[1:])
+	})
+}
+
+// group makes a parent command that refuses an unknown subcommand.
+func group(use, short, example string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Example: example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+// needs accepts exactly the named arguments, and says which is missing.
+func needs(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return fmt.Errorf("missing %s", names[len(args)])
+		}
+		if len(args) > len(names) {
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+func workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: worker.Command, Hidden: true, Args: needs("KIND"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			job, known := jobs[store.Kind(args[0])]
+			if !known {
+				return fmt.Errorf("no worker does %q", args[0])
+			}
+			worker.Serve(cmd.Context(), job)
+			return nil
+		},
+	}
+}
+
+// warn writes a line for the person, not for a pipe, to standard error.
+func warn(format string, args ...any) {
+	_, _ = fmt.Fprintln(os.Stderr, text.Clean(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,279 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/report"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// severityFlag is a flag that holds a severity.
+type severityFlag store.Severity
+
+func (s *severityFlag) String() string { return string(*s) }
+func (s *severityFlag) Type() string   { return "SEVERITY" }
+func (s *severityFlag) Set(name string) error {
+	severity, err := store.ParseSeverity(name)
+	*s = severityFlag(severity)
+	return err
+}
+
+// flowFlags belong to every command that starts a flow run.
+type flowFlags struct {
+	viewFlags
+	options runner.Options
+}
+
+func (f *flowFlags) register(cmd *cobra.Command) {
+	f.viewFlags.register(cmd)
+	flags, o := cmd.Flags(), &f.options
+	coderFlag(cmd, &o.Coder)
+	flags.IntVar(&o.Jobs, "jobs", runner.DefaultJobs, "run up to `N` parallel steps at once")
+	flags.StringSliceVar(&o.Steps, "step", nil, "run only this `STEP`, an id or a number; may be repeated")
+	flags.BoolVar(&o.Explore, "explore", false, "send the agent to fully pinned steps too")
+	flags.Float64Var(&o.MaxCost, "max-cost", 0, "stop the run once it has cost `DOLLARS`")
+	flags.DurationVar(&o.Timeout, "timeout", 0, "stop the run after this long, such as 20m")
+	flags.Var((*severityFlag)(&o.FailOn), "fail-on", "fail on an open finding this severe or worse (default high)")
+	noSandboxFlag(cmd, &o.NoSandbox)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case o.Jobs < 1:
+			return fmt.Errorf("--jobs must be at least 1")
+		case flags.Changed("max-cost") && (!(o.MaxCost > 0) || math.IsInf(o.MaxCost, 0)):
+			return fmt.Errorf("--max-cost must be a number of dollars above zero")
+		case o.Timeout < 0:
+			return fmt.Errorf("--timeout must not be negative")
+		case flags.Changed("step") && len(o.Steps) == 0:
+			return fmt.Errorf("--step is empty; give a step's id or number")
+		}
+		return nil
+	}
+}
+
+func coderFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "coder", "", "the `CODER`: claude-code, codex, kimi or builtin")
+	_ = cmd.RegisterFlagCompletionFunc("coder", cobra.FixedCompletions(coder.Names(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+func noSandboxFlag(cmd *cobra.Command, off *bool) {
+	cmd.Flags().BoolVar(off, "no-sandbox", false, "run without the sandbox; commands can then change your files")
+}
+
+func runCommand() *cobra.Command {
+	return group("run", "Start, watch and read runs", "  proctor run start shop\n  proctor run report last",
+		runStartCommand(), runResumeCommand(), runListCommand(), runShowCommand(),
+		runFollowCommand(), runCancelCommand(), runReportCommand(), runPruneCommand())
+}
+
+func runStartCommand() *cobra.Command {
+	var flags flowFlags
+	cmd := &cobra.Command{
+		Use: "start PROJECT", Short: "Run a project's flow", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Example: "  proctor run start shop\n  proctor run start shop --step cart --max-cost 2 --junit report.xml",
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
+			flags.options.Project = p
+			return flags.show(cmd.Context(), a, func() (store.Run, error) { return runner.Start(flags.options) })
+		}),
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func runResumeCommand() *cobra.Command {
+	var flags flowFlags
+	cmd := &cobra.Command{
+		Use: "resume RUN", Short: "Start a linked run from the first step that did not pass", Args: needs("RUN"),
+		Example: "  proctor run resume last",
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			return flags.show(cmd.Context(), a, func() (store.Run, error) { return runner.Resume(a, args[0], flags.options) })
+		}),
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+// optionalProject returns the id of the project that args name; "" if they are empty.
+func optionalProject(a *app.App, args []string) (string, error) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	p, err := a.Store.Project(args[0])
+	return p.ID, err
+}
+
+func runListCommand() *cobra.Command {
+	var asJSON bool
+	var filter store.RunFilter
+	cmd := &cobra.Command{
+		Use: "list [PROJECT]", Short: "List runs, newest first", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
+		Example: "  proctor run list shop --limit 5",
+		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) (err error) {
+			if filter.ProjectID, err = optionalProject(a, args); err != nil {
+				return err
+			}
+			runs, err := a.Store.Runs(filter)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(map[string][]store.Run{"runs": runs})
+			}
+			var rows [][]string
+			for _, run := range runs {
+				status := string(run.Status)
+				if run.Partial {
+					status += " (partial)"
+				}
+				rows = append(rows, []string{run.ID, run.ProjectName, string(run.Kind), status, clock(run.Started), fmt.Sprint(run.OpenProblems), run.Usage.Money()})
+			}
+			return printTable("No runs yet. Try `proctor demo`.", []string{"RUN", "PROJECT", "KIND", "STATUS", "STARTED", "OPEN", "COST"}, rows)
+		}),
+	}
+	cmd.Flags().IntVar(&filter.Limit, "limit", 0, "list only the newest `N`")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func runShowCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "show RUN", Short: "Show a run as it stands", Args: needs("RUN"),
+		Long:    "Show a run as it stands. The exit code is 0 whatever the run's result; `run follow` exits with that.",
+		Example: "  proctor run show last --json",
+		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
+			result, err := a.Store.Result(args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printResultJSON(result)
+			}
+			say("%s", headline(result.Run))
+			for _, notice := range result.Notices {
+				say("[-] %s", text.Line(notice))
+			}
+			printSteps(result)
+			printEnding(result)
+			return nil
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func runFollowCommand() *cobra.Command {
+	flags := viewFlags{onlooker: true}
+	cmd := &cobra.Command{
+		Use: "follow RUN", Short: "Watch a run to its end, and exit with its result", Args: needs("RUN"),
+		Long:    "Watch a run to its end, and exit with its result. ctrl+c stops watching; the run goes on.",
+		Example: "  proctor run follow last --plain",
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			return flags.show(cmd.Context(), a, func() (store.Run, error) { return a.Store.Run(args[0]) })
+		}),
+	}
+	flags.registerOutput(cmd)
+	return cmd
+}
+
+func runCancelCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "cancel RUN", Short: "Stop a run, and wait for it to end", Args: needs("RUN"),
+		Long:    "Stop a run, and wait for it to end. The judge still reads what there is; cancel a second time to skip that.",
+		Example: "  proctor run cancel last",
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			run, err := a.Store.Run(args[0])
+			if err != nil {
+				return err
+			}
+			if run.Status == store.Running {
+				if err := a.Store.Cancel(run.ID); err != nil {
+					return err
+				}
+			}
+			result, err := worker.Follow(cmd.Context(), a, run.ID, nil)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printResultJSON(result)
+			}
+			say("Run %s has ended: %s.", run.ID, result.Status)
+			return nil
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func runReportCommand() *cobra.Command {
+	var flags viewFlags
+	var output string
+	cmd := &cobra.Command{
+		Use: "report RUN", Short: "Print a run's report", Args: needs("RUN"),
+		Example: "  proctor run report last\n  proctor run report last --output report.md",
+		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
+			result, err := a.Store.Result(args[0])
+			if err == nil {
+				err = app.BadInput(flags.writeJUnit(result))
+			}
+			switch {
+			case err != nil:
+				return err
+			case output != "":
+				return app.BadInput(os.WriteFile(output, []byte(report.Markdown(result)), 0o666))
+			case flags.json:
+				return printResultJSON(result)
+			}
+			return printMarkdown(report.Markdown(result), flags.plain)
+		}),
+	}
+	flags.registerOutput(cmd)
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the Markdown to `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("output", "json")
+	return cmd
+}
+
+func runPruneCommand() *cobra.Command {
+	var keep, days uint
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use: "prune [PROJECT]", Short: "Delete old runs and their transcripts", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
+		Long:    "Delete old runs and their transcripts. Findings, flows and runs that are still going stay.",
+		Example: "  proctor run prune --keep 20\n  proctor run prune shop --older-than 30 --dry-run",
+		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
+			projectID, err := optionalProject(a, args)
+			if err != nil {
+				return err
+			}
+			runs, err := a.Store.Runs(store.RunFilter{ProjectID: projectID})
+			if err != nil {
+				return err
+			}
+			old := store.Surplus(runs, int(keep), time.Now().AddDate(0, 0, -int(days)))
+			if dryRun {
+				say("Would delete %s.", text.Count(len(old), "run"))
+				return nil
+			}
+			if err := a.Store.DeleteRuns(old); err != nil {
+				return err
+			}
+			say("Deleted %s.", text.Count(len(old), "run"))
+			return nil
+		}),
+	}
+	cmd.Flags().UintVar(&keep, "keep", 50, "keep the newest `N` of each project and kind")
+	cmd.Flags().UintVar(&days, "older-than", 0, "delete only runs older than `DAYS`")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count them, and delete nothing")
+	return cmd
+}
