@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func (a *App) supervisor(ctx context.Context) (llm.Model, error) {
 	}
 	client, err := llm.New(a.Settings)
 	if err == nil {
-		return client, nil
+		return client, client.Ready()
 	}
 	if !errors.Is(err, llm.ErrNotSetUp) {
 		return nil, BadInput(err)
@@ -109,6 +110,7 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 			secrets[name] = value
 		}
 	}
+	maps.Copy(secrets, coder.SignInSecrets(a.Settings))
 	for _, name := range p.Secrets {
 		secrets[name] = os.Getenv(name)
 	}

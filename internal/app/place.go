@@ -69,6 +69,6 @@ func (a *App) Place(p store.Project, runID string, checkouts []repo.Checkout, le
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		place.Env = append(place.Env, name+"="+p.Env[name])
 	}
-	place.Env = append(place.Env, "PROCTOR_SCRATCH="+scratch, "PROCTOR_RUN_ID="+runID)
+	place.Env = append(place.Env, "PROCTOR_SCRATCH="+scratch, coder.RunIDVariable+"="+runID)
 	return place, nil
 }

@@ -107,7 +107,7 @@ func flowEditCommand() *cobra.Command {
 			}
 			say("%s\n", text.Line(proposal.Summary))
 			for _, line := range flow.Diff(proposal.Base.Flow, proposal.Flow) {
-				say("%s", line)
+				say("%s %s", line.Op, line.Text)
 			}
 			warn("Take it back with `proctor flow undo %s`.", text.ShellWord(p.Name))
 			return nil

@@ -162,7 +162,7 @@ func Variables(p store.Project) []string {
 func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
 	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
 	missing := slices.DeleteFunc(f.Variables(), func(name string) bool {
-		return strings.HasPrefix(name, "PROCTOR_") || name == "TMPDIR" || name == "PWD" || slices.Contains(Variables(p), name) ||
+		return slices.Contains(Variables(p), name) ||
 			slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 	})
 	if len(missing) == 0 {

@@ -52,7 +52,7 @@ func Launch(kind store.Kind, spec any) (store.Run, error) {
 	if err != nil {
 		return store.Run{}, err
 	}
-	cmd := exec.Command(self, Command, string(kind)) //nolint:noctx // nothing here may end the worker
+	cmd := exec.Command(self, Command, string(kind))
 	cmd.Stdin = bytes.NewReader(encoded)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	stdout, err := cmd.StdoutPipe()

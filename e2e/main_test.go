@@ -1,0 +1,11 @@
+// Package e2e tests the built binary. Files with the e2e tag also need the
+// programs that .ci/install provides.
+package e2e
+
+import (
+	"testing"
+
+	"github.com/proctor-qa/proctor/internal/proctortest"
+)
+
+func TestMain(m *testing.M) { proctortest.Main(m) }
