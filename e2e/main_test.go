@@ -5,6 +5,8 @@ package e2e
 import (
 	"testing"
 
+	// Imported so that a change to the product discards cached results.
+	_ "github.com/proctor-qa/proctor/internal/cli"
 	"github.com/proctor-qa/proctor/internal/proctortest"
 )
 

@@ -31,6 +31,11 @@ func Open() (*App, error) {
 	if err != nil {
 		return nil, BadInput(err)
 	}
+	for name := range settings.Coders {
+		if err := CheckCoderName(name); err != nil {
+			return nil, fmt.Errorf("%s, under coders: %w", settings.File(), err)
+		}
+	}
 	return &App{Settings: settings, Store: store.Open(settings.DataDir)}, nil
 }
 

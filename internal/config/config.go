@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/cost"
@@ -108,6 +109,11 @@ func Load() (Settings, error) {
 		return s, err
 	}
 	s.applyEnvironment()
+	for i, dir := range s.Sandbox.Writable {
+		if rest, inHome := strings.CutPrefix(dir, "~/"); inHome {
+			s.Sandbox.Writable[i] = filepath.Join(os.Getenv("HOME"), rest)
+		}
+	}
 	return s, nil
 }
 
@@ -125,9 +131,25 @@ func (s *Settings) readFile() error {
 	if err := yamlfile.Decode(source, s); err != nil {
 		return fmt.Errorf("%s: %w", s.File(), err)
 	}
-	t := s.Timeouts
-	if min(t.Silence, t.Step, t.Check, t.Service, t.Model) <= 0 {
-		return fmt.Errorf("%s: each timeout must be above zero, such as 90s or 10m", s.File())
+	if err := s.check(); err != nil {
+		return fmt.Errorf("%s: %w", s.File(), err)
+	}
+	return nil
+}
+
+func (s *Settings) check() error {
+	if t := s.Timeouts; min(t.Silence, t.Step, t.Check, t.Service, t.Model) <= 0 {
+		return errors.New("each timeout must be above zero, such as 90s or 10m")
+	}
+	for model, price := range s.Prices {
+		if price.Input < 0 || price.Output < 0 {
+			return fmt.Errorf("the price of %s is negative; give dollars per million tokens", model)
+		}
+	}
+	for _, dir := range s.Sandbox.Writable {
+		if !filepath.IsAbs(dir) && !strings.HasPrefix(dir, "~/") {
+			return fmt.Errorf("sandbox.writable has %q; give an absolute path, or one that starts with ~/", dir)
+		}
 	}
 	return nil
 }

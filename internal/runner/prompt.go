@@ -77,15 +77,17 @@ var (
 // it, such as a claim of success, is left behind, so that it cannot sway the judge.
 func readClosing(message string) (problems, facts []string) {
 	var list *[]string
+	begun := false
 	for line := range strings.Lines(message) {
 		item := strings.TrimSpace(line)
 		if heading := closingHeading.FindStringSubmatch(item); heading != nil {
-			if list, item = &facts, heading[2]; strings.EqualFold(heading[1], "problems") {
+			if list, item, begun = &facts, heading[2], false; strings.EqualFold(heading[1], "problems") {
 				list = &problems
 			}
-		} else if item != "" && !bullet.MatchString(item) && list != nil && len(*list) > 0 && line == strings.TrimLeft(line, " \t") {
+		} else if prose := item != "" && !bullet.MatchString(item) && strings.HasPrefix(line, item); prose && begun {
 			list = nil
 		}
+		begun = begun || item != ""
 		if item = bullet.ReplaceAllString(item, ""); list != nil && len(*list) < maxClosing && !nothingToSay.MatchString(item) {
 			*list = append(*list, text.Head(item, maxClosingLen))
 		}

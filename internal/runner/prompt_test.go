@@ -1,0 +1,28 @@
+package runner
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestReadClosing(t *testing.T) {
+	for message, want := range map[string]string{
+		"All passed!": `[] []`,
+		"Great.\nPROBLEMS:\n- slow\n- 500 on /x\nFACTS:\n- id 4": `["slow" "500 on /x"] ["id 4"]`,
+		"## Problems\n\nNone.\n\n**Facts:** id 4":                `[] ["id 4"]`,
+		"PROBLEMS:\n1. 遅い\nOverall it passed.":                   `["遅い"] []`,
+		"PROBLEMS:\n- none\n\nEverything works as specified.":    `[] []`,
+		"Problems were not found, so it passed.":                 `[] []`,
+	} {
+		problems, facts := readClosing(message)
+		if got := fmt.Sprintf("%q %q", problems, facts); got != want {
+			t.Errorf("%q gave %s, want %s", message, got, want)
+		}
+	}
+}
+
+func TestAsPrintedRestoresWhiteSpace(t *testing.T) {
+	if got := asPrinted("{\n  \"total\": 25 (net)\n}", `"total":25(net)}`); got != "\"total\": 25 (net)\n}" {
+		t.Errorf("got %q", got)
+	}
+}
