@@ -90,6 +90,7 @@ Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
 		flowCommand(),
 		runCommand(),
 		findingCommand(),
+		manCommand(),
 		workerCommand(),
 	)
 	return root
