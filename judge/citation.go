@@ -1,0 +1,182 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// shortQuote is the length below which a quote may not begin or end inside a
+// word: "valid" is no quote from "invalid", nor "200" from "8200".
+const shortQuote = 24
+
+var (
+	exitCitation = regexp.MustCompile(`(?i)^\W*(?:exit(?:ed)?(?: with)?[ _]?(?:status|code)?\W*?)?(\d+)\W*$`)
+	aboutExit    = regexp.MustCompile(`(?i)\bexit|return code|succe`)
+)
+
+func exitQuote(status int) string { return "exit status " + strconv.Itoa(status) }
+
+// record holds a step's calls, to check citations against.
+type record struct {
+	calls map[int]Call
+	// own is what the agent itself put into each call.
+	own map[int]*authored
+}
+
+func newRecord(calls []Call) *record {
+	r := &record{calls: map[int]Call{}, own: map[int]*authored{}}
+	past := newHistory()
+	for _, call := range calls {
+		r.calls[call.Number], r.own[call.Number] = call, &authored{}
+		if !call.Pinned {
+			r.own[call.Number] = past.add(call)
+		}
+	}
+	return r
+}
+
+// check returns the citations that hold, and an error unless there are some and all hold.
+// Evidence that favours the claim must come from output that was seen to its end.
+func (r *record) check(citations []citation, claim string, favours bool) ([]store.Evidence, error) {
+	var (
+		held  []store.Evidence
+		first error
+	)
+	for _, c := range citations {
+		evidence, err := r.verify(c)
+		if err == nil && favours && r.calls[c.Call].Cut {
+			err = fmt.Errorf("the end of call %d's output was lost", c.Call)
+		}
+		if err != nil {
+			first = cmp.Or(first, err)
+		} else if !slices.Contains(held, evidence) {
+			held = append(held, evidence)
+		}
+	}
+	// Nearly every call exits with 0, so where there is output, that alone says nothing.
+	says := func(e store.Evidence) bool {
+		return e.Quote != exitQuote(0) || strings.TrimSpace(r.calls[e.Call].Output) == "" || aboutExit.MatchString(claim)
+	}
+	switch {
+	case len(citations) == 0:
+		return nil, errors.New("it cited no evidence")
+	case !slices.ContainsFunc(held, says):
+		return nil, cmp.Or(first, errors.New("it cited only an exit status of 0, and none of the output"))
+	}
+	return held, first
+}
+
+func (r *record) verify(c citation) (store.Evidence, error) {
+	call, exists := r.calls[c.Call]
+	evidence := store.Evidence{Call: c.Call, Command: call.Command}
+	shown := strconv.Quote(text.Head(text.Line(c.Quote), 80))
+	switch {
+	case !exists:
+		return evidence, fmt.Errorf("there is no call %d", c.Call)
+	case !call.Finished:
+		return evidence, fmt.Errorf("call %d never finished", c.Call)
+	case squash(c.Quote) == "":
+		return evidence, fmt.Errorf("its quote from call %d is empty", c.Call)
+	}
+	own := r.own[c.Call]
+	evidence.Quote = locate(call.Output, c.Quote)
+	switch {
+	case evidence.Quote == "" && citesExit(call, c.Quote):
+		if evidence.Quote = exitQuote(*call.Exit); own.setsExit || own.blind {
+			return evidence, fmt.Errorf("the exit status of call %d was set by the agent's own command", c.Call)
+		}
+	case evidence.Quote == "":
+		return evidence, fmt.Errorf("%s is not in the output of call %d", shown, c.Call)
+	case vacuous(evidence.Quote, call.Output):
+		return evidence, fmt.Errorf("%s from call %d is too little to show anything", shown, c.Call)
+	case own.covers(evidence.Quote):
+		return evidence, fmt.Errorf("%s in call %d is the agent's own text", shown, c.Call)
+	}
+	return evidence, nil
+}
+
+func citesExit(call Call, quote string) bool {
+	match := exitCitation.FindStringSubmatch(text.Line(quote))
+	if match == nil || call.Exit == nil || match[1] != strconv.Itoa(*call.Exit) {
+		return false
+	}
+	return strings.ContainsFunc(quote, unicode.IsLetter) || strings.TrimSpace(call.Output) == ""
+}
+
+// squash drops all white space.
+func squash(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// locate returns the quote as the output spells it, white space aside, or "".
+func locate(output, quote string) string {
+	output = strings.ToValidUTF8(output, "\uFFFD")
+	haystack, needle := squash(output), squash(quote)
+	// advance moves over n bytes that are not white space.
+	advance := func(i, n int) int {
+		for n > 0 {
+			r, size := utf8.DecodeRuneInString(output[i:])
+			if i += size; !unicode.IsSpace(r) {
+				n -= size
+			}
+		}
+		return i
+	}
+	_, step := utf8.DecodeRuneInString(needle)
+	for position := 0; needle != ""; {
+		found := strings.Index(haystack, needle)
+		if found < 0 {
+			break
+		}
+		haystack, position = haystack[found+step:], advance(position, found+step)
+		start := position - step
+		end := advance(start, len(needle))
+		if len(needle) >= shortQuote || !insideWord(output, start) && !insideWord(output, end) {
+			return output[start:end]
+		}
+	}
+	return ""
+}
+
+// insideWord keeps to ASCII, since other scripts may have no spaces between words.
+func insideWord(s string, i int) bool {
+	ascii := func(c byte) bool { return c < utf8.RuneSelf && isWordRune(rune(c)) }
+	afterEscape := i > 1 && s[i-2] == '\\'
+	return i > 0 && i < len(s) && ascii(s[i-1]) && ascii(s[i]) && !afterEscape
+}
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// vacuous reports whether a quote is a scrap that any output would hold. A lone
+// "0" or "[]" counts when it is a whole line.
+func vacuous(quote, output string) bool {
+	content := strings.Join(words(quote), "")
+	if len(content) > 1 || squash(quote) == squash(output) {
+		return false
+	}
+	quote = squash(quote)
+	if content == "" && quote != "[]" && quote != "{}" {
+		return true
+	}
+	for line := range strings.Lines(output) {
+		if squash(line) == quote {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,190 @@
+package judge
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const (
+	maxReply = 16000
+	// maxPartSize holds even for a huge context: models miss more in longer input.
+	maxPartSize = 240 << 10
+	minPartSize = 1000
+	maxParts    = 64
+	// overlap repeats the end of a line that had to be split.
+	overlap = 100
+	// framing is room for the markers and headings around a piece of output.
+	framing = 200
+)
+
+//go:embed prompt.txt
+var systemPrompt string
+
+func promptOverhead() int {
+	return len(llm.Request{System: systemPrompt, Schema: llm.SchemaFor[reply]()}.Instructions())
+}
+
+// dossier is a case laid out for a model, with its calls in parts that each fit.
+type dossier struct {
+	// code marks the edges of data. It is a hash of the data, so the data cannot contain it.
+	code  string
+	brief string
+	parts []string
+	// share is the room for each kind of background.
+	share int
+}
+
+func newDossier(c Case, room int) (*dossier, error) {
+	hash := sha256.New()
+	for _, call := range c.Calls {
+		_, _ = fmt.Fprint(hash, call.Command, call.Output)
+	}
+	_, _ = fmt.Fprint(hash, c.Facts, c.Leads, c.FailedChecks)
+	d := &dossier{code: fmt.Sprintf("%x", hash.Sum(nil)[:6]), share: max(room/12, 0)}
+	d.brief = d.describe(c)
+	size := room - len(d.brief) - d.share - framing
+	if size < minPartSize {
+		return nil, errors.New("the step leaves the model no room for evidence; shorten the step, or use a larger context and set context_tokens in config.yaml")
+	}
+	if d.split(c.Calls, size); len(d.parts) > maxParts {
+		return nil, fmt.Errorf("the step's output needs more than %d requests to judge; have it print less, or use a model with a larger context", maxParts)
+	}
+	return d, nil
+}
+
+func (d *dossier) data(name, content string) string {
+	return fmt.Sprintf("<<%s %s>>\n%s\n<<end %s>>\n", name, d.code, strings.TrimSuffix(content, "\n"), d.code)
+}
+
+// describe gives the step. Background may be shortened; criteria and branches never are.
+func (d *dossier) describe(c Case) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "This message's code is %s.\n", d.code)
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&out, "%s: %s\n", name, text.Head(value, 2*d.share))
+		}
+	}
+	field("Goal of the test", c.Goal)
+	field("Step", c.Step.Title)
+	field("Task", c.Step.Do)
+	field("Look closely at", strings.Join(c.Step.Points, "; "))
+	background := func(heading string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&out, "\n%s:\n%s", heading, d.data("list", text.Head("- "+strings.Join(lines, "\n- "), d.share)))
+		}
+	}
+	var notes, known []string
+	for _, note := range c.Notes {
+		notes = append(notes, strings.TrimPrefix(note.Title+": "+note.Text, ": "))
+	}
+	for _, f := range c.Known {
+		known = append(known, f.ID+": "+text.Line(f.Title))
+	}
+	background("Notes", notes)
+	background("Facts from earlier steps", c.Facts)
+	background("Checks that failed; report the cause of each as a bug", c.FailedChecks)
+	background("Problems that the tester mentions; leads, not evidence", c.Leads)
+	background("Known findings, by id", known)
+	if len(c.Step.Branches) > 0 {
+		out.WriteString("\nBranches:\n")
+	}
+	for _, branch := range c.Step.Branches {
+		fmt.Fprintf(&out, "- to %q when %s\n", branch.To, text.Line(branch.When))
+	}
+	out.WriteString("\nCriteria:\n")
+	for i, criterion := range c.Criteria {
+		fmt.Fprintf(&out, "%d. %s\n", i+1, text.Line(criterion))
+	}
+	if len(c.Criteria) == 0 {
+		out.WriteString("None; leave criteria empty.\n")
+	}
+	return out.String()
+}
+
+// split packs the calls into parts of about size bytes. Every byte of output is in some part.
+func (d *dossier) split(calls []Call, size int) {
+	var part strings.Builder
+	flush := func() {
+		d.parts = append(d.parts, part.String())
+		part.Reset()
+	}
+	for _, call := range calls {
+		heading := fmt.Sprintf("\nCall %d (%s; %s)\n%s", call.Number, text.Line(call.Tool), call.status(), d.data("command", text.Head(call.Command, size/4)))
+		limit := size - len(heading) - framing
+		pieces := pieces(call.Output, max(limit, 2*overlap))
+		for i, piece := range pieces {
+			entry := heading + d.data("output", piece)
+			if len(pieces) > 1 {
+				entry = heading + fmt.Sprintf("Piece %d of %d of its output:\n", i+1, len(pieces)) + d.data("output", piece)
+			} else if strings.TrimSpace(piece) == "" {
+				entry = heading + "It printed nothing.\n"
+			}
+			if part.Len() > 0 && part.Len()+len(entry) > size {
+				flush()
+			}
+			part.WriteString(entry)
+		}
+	}
+	flush()
+}
+
+// pieces cuts s at line ends where it can.
+func pieces(s string, limit int) []string {
+	var all []string
+	runeStart := func(i int) int {
+		for back := 1; back < utf8.UTFMax && !utf8.RuneStart(s[i]); back++ {
+			i--
+		}
+		return i
+	}
+	for len(s) > limit {
+		end := strings.LastIndexByte(s[:limit], '\n') + 1
+		next := end
+		if end < limit/2 {
+			end, next = runeStart(limit), runeStart(limit-overlap)
+		}
+		all, s = append(all, s[:end]), s[next:]
+	}
+	return append(all, s)
+}
+
+func (call Call) status() string {
+	status := "finished"
+	switch {
+	case !call.Finished:
+		status = "never finished, so it proves nothing"
+	case call.Exit != nil:
+		status = exitQuote(*call.Exit)
+	}
+	if call.Cut {
+		status += "; the end of its output was lost, so it cannot show that a criterion is met"
+	}
+	return status
+}
+
+// prompt asks about one part. Earlier is evidence from the parts before it that settled nothing yet.
+func (d *dossier) prompt(part int, earlier []store.Evidence) string {
+	if len(d.parts) == 1 {
+		return d.brief + d.parts[0]
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s\nThis is part %d of %d of the calls; the others are judged apart. "+
+		"What it does not settle is not_shown, with any evidence that a later part may need.\n", d.brief, part+1, len(d.parts))
+	if len(earlier) > 0 {
+		var quotes strings.Builder
+		for _, e := range earlier {
+			fmt.Fprintf(&quotes, "call %d: %s\n", e.Call, text.Line(e.Quote))
+		}
+		out.WriteString("Quotes from earlier parts:\n" + d.data("list", text.Tail(quotes.String(), d.share)))
+	}
+	return out.String() + d.parts[part]
+}

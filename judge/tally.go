@@ -1,0 +1,196 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// weight orders the rulings of different parts on one criterion; the heaviest stands.
+type weight int
+
+const (
+	unread weight = iota
+	unsettled
+	shownMet
+	// doubted is a part that was skipped, or that claims a failure it cannot cite.
+	// Either may hide a failure, so it outweighs a pass.
+	doubted
+	shownNotMet
+)
+
+// tally checks the replies for each part and joins them into one verdict.
+type tally struct {
+	Case
+	record  *record
+	result  Verdict
+	weights []weight
+	// contested means that parts proved different branches.
+	contested bool
+}
+
+func newTally(c Case) *tally {
+	return &tally{Case: c, record: newRecord(c.Calls), result: nothingShown(c), weights: make([]weight, len(c.Criteria))}
+}
+
+func (t *tally) add(r reply) {
+	for i, rulings := range byCriterion(r.Criteria, len(t.Criteria)) {
+		criterion, w := t.weigh(t.Criteria[i], rulings)
+		standing := &t.result.Criteria[i]
+		if w > t.weights[i] {
+			*standing, t.weights[i] = criterion, w
+		} else if w == unsettled && t.weights[i] == unsettled {
+			standing.Evidence = append(standing.Evidence, criterion.Evidence...)
+		}
+	}
+	if r.Blocked && t.result.Blocked == "" {
+		t.result.Blocked = cmp.Or(text.Line(r.BlockedReason), "the environment kept the step from being checked")
+	}
+	for _, bug := range r.Bugs {
+		t.addBug(bug)
+	}
+	for _, fact := range r.Facts {
+		if fact = text.Line(fact); fact != "" && !slices.Contains(t.result.Facts, fact) {
+			t.result.Facts = append(t.result.Facts, fact)
+		}
+	}
+	if r.Branch != nil {
+		t.addBranch(*r.Branch)
+	}
+}
+
+// byCriterion sorts rulings by their numbers. Unnumbered rulings go by their
+// order, but only when there is exactly one for each criterion.
+func byCriterion(rulings []ruling, count int) [][]ruling {
+	inOrder := len(rulings) == count && !slices.ContainsFunc(rulings, func(r ruling) bool { return r.Number != 0 })
+	sorted := make([][]ruling, count)
+	for i, r := range rulings {
+		if inOrder {
+			r.Number = i + 1
+		}
+		if 1 <= r.Number && r.Number <= count {
+			sorted[r.Number-1] = append(sorted[r.Number-1], r)
+		}
+	}
+	return sorted
+}
+
+func (t *tally) weigh(claim string, rulings []ruling) (store.Criterion, weight) {
+	criterion := store.Criterion{Text: claim, Result: store.NotShown}
+	if len(rulings) != 1 {
+		criterion.Reason = "the judge did not rule on it"
+		if len(rulings) > 1 {
+			criterion.Reason = "the judge ruled on it more than once"
+		}
+		return criterion, doubted
+	}
+	r := rulings[0]
+	held, err := t.record.check(r.Evidence, claim, r.Result == store.Met)
+	criterion.Reason, criterion.Evidence = text.Line(r.Reason), held
+	switch {
+	case r.Result == store.Met && err == nil:
+		criterion.Result = store.Met
+		return criterion, shownMet
+	case r.Result == store.Met:
+		criterion.Reason = "the judge said met, but " + err.Error()
+	case r.Result == store.NotMet && len(held) > 0:
+		criterion.Result = store.NotMet
+		return criterion, shownNotMet
+	case r.Result == store.NotMet:
+		criterion.Reason = "the judge said not met, but " + err.Error()
+		return criterion, doubted
+	}
+	criterion.Reason = cmp.Or(criterion.Reason, "the output does not settle it")
+	return criterion, unsettled
+}
+
+func (t *tally) undecidedEvidence() []store.Evidence {
+	var evidence []store.Evidence
+	for i, criterion := range t.result.Criteria {
+		if t.weights[i] == unsettled {
+			evidence = append(evidence, criterion.Evidence...)
+		}
+	}
+	return evidence
+}
+
+func (t *tally) addBug(report bugReport) {
+	title := cmp.Or(text.Line(report.Title), text.Line(report.Actual))
+	if title == "" {
+		return
+	}
+	held, _ := t.record.check(report.Evidence, report.Title+report.Expected+report.Actual, false)
+	bug := store.Finding{
+		ID: t.knownID(report.KnownID, title), Title: title, Severity: report.Severity,
+		// Only a bug that was shown may stop a run.
+		Blocking: report.Blocking && len(held) > 0, Unconfirmed: len(held) == 0,
+		Expected: text.Clean(report.Expected), Actual: text.Clean(report.Actual), Reproduce: text.Clean(report.Reproduce),
+		Evidence: held,
+	}
+	i := slices.IndexFunc(t.result.Bugs, func(f store.Finding) bool {
+		return f.ID != "" && f.ID == bug.ID || strings.EqualFold(f.Title, bug.Title)
+	})
+	if i < 0 {
+		t.result.Bugs = append(t.result.Bugs, bug)
+		return
+	}
+	switch same := &t.result.Bugs[i]; {
+	case bug.Unconfirmed:
+	case same.Unconfirmed:
+		*same = bug
+	default:
+		same.Blocking = same.Blocking || bug.Blocking
+		if bug.Severity.Reaches(same.Severity) {
+			same.Severity = bug.Severity
+		}
+	}
+}
+
+func (t *tally) knownID(id, title string) string {
+	i := slices.IndexFunc(t.Known, func(f store.Finding) bool { return f.ID == strings.TrimSpace(id) })
+	if i < 0 {
+		i = slices.IndexFunc(t.Known, func(f store.Finding) bool { return strings.EqualFold(f.Title, title) })
+	}
+	if i < 0 {
+		return ""
+	}
+	return t.Known[i].ID
+}
+
+// addBranch ignores a branch on a step that has none: going on skips nothing.
+func (t *tally) addBranch(wanted branchTaken) {
+	to := text.Line(wanted.To)
+	var conditions []string
+	for _, branch := range t.Step.Branches {
+		if branch.To == to {
+			conditions = append(conditions, branch.When)
+		}
+	}
+	if len(t.Step.Branches) == 0 || conditions == nil && (to == "" || strings.EqualFold(to, "none")) {
+		return
+	}
+	when := strings.Join(conditions, ", or ")
+	held, err := t.record.check(wanted.Evidence, when, true)
+	switch {
+	case conditions == nil || err != nil:
+		t.result.UnprovenBranch = to
+	case t.result.Branch == nil:
+		t.result.Branch = &store.Branch{To: to, When: when, Reason: text.Line(wanted.Reason), Evidence: held}
+	case t.result.Branch.To != to:
+		t.contested = true
+	}
+}
+
+func (t *tally) verdict() Verdict {
+	v := t.result
+	switch {
+	case t.contested:
+		v.UnprovenBranch, v.Branch = v.Branch.To, nil
+	case v.Branch != nil:
+		v.UnprovenBranch = ""
+	}
+	return v
+}
