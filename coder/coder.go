@@ -5,13 +5,14 @@ package coder
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
-	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -77,17 +78,19 @@ type registration struct {
 }
 
 // registry is in order of preference.
-var registry = []registration{
-	{"claude-code", nil},
-	{"codex", nil},
-	{"kimi", nil},
-	{"builtin", nil},
+func registry() []registration {
+	return []registration{
+		{"claude-code", external(claude{})},
+		{"codex", external(codex{})},
+		{"kimi", external(kimi{})},
+		{"builtin", newBuiltin},
+	}
 }
 
 // Names lists the coders, the preferred one first.
 func Names() []string {
 	var names []string
-	for _, each := range registry {
+	for _, each := range registry() {
 		names = append(names, each.name)
 	}
 	return names
@@ -95,22 +98,37 @@ func Names() []string {
 
 // New returns the named coder, whether or not it is ready.
 func New(name string, settings config.Settings) (Coder, error) {
-	for _, each := range registry {
-		if each.name == name && each.build != nil {
+	for configured, tuning := range settings.Coders {
+		if !slices.Contains(Names(), configured) {
+			return nil, fmt.Errorf("%s: coders has an entry %q, which is not one of %s", settings.File(), configured, strings.Join(Names(), ", "))
+		}
+		if tuning.MaxTurns < 0 {
+			return nil, fmt.Errorf("%s: coders.%s.max_turns cannot be below zero", settings.File(), configured)
+		}
+	}
+	for _, each := range registry() {
+		if each.name == name {
 			return each.build(name, settings), nil
 		}
 	}
 	return nil, fmt.Errorf("there is no coder %q: choose one of %s", name, strings.Join(Names(), ", "))
 }
 
-// Supervisor returns a signed-in coder as a model that has no tools.
-func Supervisor(name string, _ config.Settings) (llm.Model, error) {
-	return nil, fmt.Errorf("%s cannot be the supervisor", name)
-}
-
 // SignInSecrets returns the keys in this process's environment that a coder
 // may be given, by name. Its commands can print them, so mask them.
-func SignInSecrets(config.Settings) map[string]string { return nil }
+func SignInSecrets(settings config.Settings) map[string]string {
+	secrets := map[string]string{}
+	for _, each := range registry() {
+		if a, ok := each.build(each.name, settings).(*agent); ok {
+			for _, entry := range a.signIn(nil) {
+				if name, value, _ := strings.Cut(entry, "="); redact.SensitiveName(name) {
+					secrets[name] = value
+				}
+			}
+		}
+	}
+	return secrets
+}
 
 // Sweep kills what is left of a dead run: the processes that have its id in RunIDVariable.
 func Sweep(runID string) {

@@ -1,6 +1,7 @@
 package coder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -43,22 +44,23 @@ func (p Place) run(ctx context.Context, args []string, input []byte, output io.W
 		return -1, err
 	}
 
+	if output == nil {
+		output = io.Discard
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	copied := make(chan struct{})
+	copied := make(chan error, 1)
 	go func() {
 		defer close(copied)
-		if output == nil {
-			output = io.Discard
-		}
 		if _, err := io.Copy(output, reader); err != nil && !os.IsTimeout(err) {
-			stop(fmt.Errorf("cannot keep the command's output: %w", err))
+			err = fmt.Errorf("cannot keep the command's output: %w", err)
+			stop(err)
+			copied <- err
 		}
 	}()
 	exit, err = finish(ctx, process)
 	_ = reader.SetReadDeadline(time.Now().Add(drainLimit))
-	<-copied
-	return exit, err
+	return exit, cmp.Or(err, <-copied)
 }
 
 // finish waits for a program, stops it if ctx ends, and then ends what it left running.

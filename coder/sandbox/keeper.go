@@ -82,7 +82,15 @@ func keep() {
 		stop <- syscall.SIGTERM
 	}()
 
-	<-stop
+	if adoptsOrphans {
+		select {
+		case <-childless:
+			return
+		case <-stop:
+		}
+	} else {
+		<-stop
+	}
 	if !closedWithin(ended, 0) {
 		_ = syscall.Kill(-pid, work.StopSignal)
 		closedWithin(ended, grace)

@@ -1,0 +1,206 @@
+package coder
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/config"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+const (
+	defaultMaxTurns = 50
+	maxCallsPerTurn = 32
+	// maxShown is the most of one result that the model gets. The transcript has all of it.
+	maxShown = 32 << 10
+)
+
+var errTurnLimit = errors.New("it reached its turn limit; raise the coder's max_turns in config.yaml, or split the step")
+
+//go:embed builtin.md
+var builtinPrompt string
+
+// builtin is proctor's own tool loop, over the supervisor's HTTP provider.
+type builtin struct {
+	name     string
+	maxTurns int
+	client   *llm.Client
+	// err says why there is no client.
+	err error
+}
+
+func newBuiltin(name string, settings config.Settings) Coder {
+	tuning := settings.Coders[name]
+	b := &builtin{name: name, maxTurns: cmp.Or(tuning.MaxTurns, defaultMaxTurns)}
+	settings.Model = cmp.Or(tuning.Model, settings.Model)
+	switch {
+	case tuning.CLI != "" || len(tuning.Args) > 0:
+		b.err = fmt.Errorf("%s runs no program, so remove cli and args from coders.%s in %s", name, name, settings.File())
+	case slices.Contains(Names(), strings.ToLower(settings.Provider)):
+		b.err = fmt.Errorf("%s needs a provider with an HTTP API, and %s is a coder; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", name, settings.Provider)
+	default:
+		b.client, b.err = llm.New(settings)
+	}
+	return b
+}
+
+func (b *builtin) Name() string { return b.name }
+
+func (b *builtin) Ready(context.Context) error {
+	if b.err != nil {
+		return b.err
+	}
+	return b.client.Ready()
+}
+
+func (b *builtin) Billing() Billing {
+	if b.err == nil && b.client.Info().Priced {
+		return BillsEachTurn
+	}
+	return BillsNever
+}
+
+func (b *builtin) Run(parent context.Context, task Task) (string, error) {
+	if err := b.Ready(parent); err != nil {
+		return "", err
+	}
+	ctx, stop := context.WithCancelCause(parent)
+	defer stop(nil)
+	silence := watchSilence(task.Silence, stop)
+	defer silence.stop()
+	tools := &toolbox{place: task.Place, canEdit: task.CanEdit}
+	defer tools.close()
+
+	final, err := b.loop(ctx, newTranscript(task), tools, silence)
+	switch {
+	case parent.Err() != nil:
+		return "", context.Cause(parent)
+	case err != nil:
+		return "", fmt.Errorf("%s was stopped: %w", b.name, cmp.Or(context.Cause(ctx), err))
+	}
+	return final, nil
+}
+
+func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silence *silenceWatch) (string, error) {
+	offered := tools.offered()
+	h := history{room: llm.Room(b.client, 0), opening: []llm.Message{
+		llm.SystemMessage(builtinPrompt + t.mask("\nThe working folder is "+t.task.Place.Dir+".")),
+		llm.UserMessage(t.mask(t.task.Prompt)),
+	}}
+	for _, tool := range offered {
+		h.room -= len(tool.Description) + len(tool.Parameters)
+	}
+	for range b.maxTurns {
+		turn, err := b.client.Converse(ctx, llm.Conversation{Messages: h.fit(), Tools: offered, Notify: func(notice string) {
+			silence.reset()
+			t.notice(notice)
+		}})
+		t.spend(turn.Usage)
+		if err != nil {
+			return "", err
+		}
+		t.say(turn.Text)
+		if len(turn.Calls) == 0 {
+			return turn.Text, nil
+		}
+		if len(turn.Calls) > maxCallsPerTurn {
+			return "", fmt.Errorf("the model asked for %d calls at once, and the limit is %d", len(turn.Calls), maxCallsPerTurn)
+		}
+		next := exchange{request: turn.Message}
+		for _, call := range turn.Calls {
+			silence.reset()
+			tool, input := describeCall(call.Name, []byte(call.Arguments))
+			t.call(call.ID, tool, input)
+			result, err := tools.run(ctx, call)
+			if err != nil {
+				return "", err
+			}
+			t.result(call.ID, result)
+			next.results = append(next.results, toolResult{call.ID, show(result, t.mask, h.share(len(turn.Calls)))})
+		}
+		silence.reset()
+		h.exchanges = append(h.exchanges, next)
+	}
+	return "", errTurnLimit
+}
+
+// show words a result for the model in about limit bytes, masked before it is shortened.
+func show(o outcome, mask func(string) string, limit int) string {
+	shown := mask(text.Clean(o.output))
+	if len(shown) > limit {
+		shown = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text.Head(shown, limit/2), len(shown)-limit, text.Tail(shown, limit/2))
+	}
+	if o.cut {
+		shown += "\n[the rest of the output was dropped]"
+	}
+	switch {
+	case o.unfinished:
+		return "Error: " + shown
+	case o.exit != nil:
+		return strings.TrimPrefix(fmt.Sprintf("%s\n[exit status %d]", strings.TrimSuffix(shown, "\n"), *o.exit), "\n")
+	}
+	return cmp.Or(shown, "[done, with no output]")
+}
+
+// history is a conversation that forgets its oldest parts to fit the model's context.
+type history struct {
+	// room is in bytes.
+	room      int
+	opening   []llm.Message
+	exchanges []exchange
+}
+
+type exchange struct {
+	request llm.Message
+	results []toolResult
+}
+
+type toolResult struct{ callID, output string }
+
+const forgotten = "[dropped to save room]"
+
+// share is how much each of a turn's results may take.
+func (h *history) share(calls int) int {
+	const least = 256
+	return max(least, min(maxShown, (h.room-size(h.opening))/2/calls))
+}
+
+// fit drops old output, and then old turns. The task and the latest turn always stay.
+func (h *history) fit() []llm.Message {
+	for i := 0; i < len(h.exchanges)-1 && size(h.messages()) > h.room; i++ {
+		for j := range h.exchanges[i].results {
+			if result := &h.exchanges[i].results[j]; len(result.output) > len(forgotten) {
+				result.output = forgotten
+			}
+		}
+	}
+	for len(h.exchanges) > 1 && size(h.messages()) > h.room {
+		h.exchanges = h.exchanges[1:]
+	}
+	return h.messages()
+}
+
+func (h *history) messages() []llm.Message {
+	messages := slices.Clone(h.opening)
+	for _, each := range h.exchanges {
+		messages = append(messages, each.request)
+		for _, result := range each.results {
+			messages = append(messages, llm.ToolMessage(result.callID, result.output))
+		}
+	}
+	return messages
+}
+
+func size(messages []llm.Message) int {
+	total := 0
+	for _, message := range messages {
+		total += len(message)
+	}
+	return total
+}

@@ -1,0 +1,280 @@
+package coder
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// maxCodexRetries ends a Codex that would try to reconnect for ever.
+const maxCodexRetries = 10
+
+// codex is OpenAI's Codex.
+type codex struct{}
+
+func (codex) profile() profile {
+	return profile{
+		command: "codex", npmPackage: "@openai/codex",
+		signInRemedy:  "run `codex login`, or set CODEX_API_KEY",
+		stateVariable: "CODEX_HOME", stateDir: ".codex",
+		settings: settingsNamed("config.toml", "*.config.toml", "hooks.json", ".env", "AGENTS.md", "AGENTS.override.md",
+			"hooks/", "agents/", "prompts/", "rules/", "skills/", "plugins/", "packages/"),
+		contextTokens: 200_000,
+	}
+}
+
+var (
+	codexKeyVariable = regexp.MustCompile(`\benv_key\s*=\s*["']?(\w+)`)
+	codexModel       = regexp.MustCompile(`(?m)^\s*model\s*=\s*["']?([^"'\s]+)`)
+	codexProvider    = regexp.MustCompile(`(?m)^\s*model_provider\s*=\s*["']?([^"'\s]+)`)
+	tomlTable        = regexp.MustCompile(`(?m)^\s*\[`)
+)
+
+// codexConfig is the -c options among the extra arguments, followed by config.toml.
+func codexConfig(s setup) string {
+	file, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"), maxSettingsFile)
+	return strings.Join(s.Args, "\n") + "\n" + file
+}
+
+// codexOption finds a top-level value in codexConfig.
+func codexOption(s setup, key *regexp.Regexp) string {
+	if match := key.FindStringSubmatch(tomlTable.Split(codexConfig(s), 2)[0]); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func (codex) signInVariables(s setup) []string {
+	names := []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"}
+	for _, match := range codexKeyVariable.FindAllStringSubmatch(codexConfig(s), -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+func (codex) signedIn(s setup, ask probe) (bool, error) {
+	// Another provider needs no sign-in with OpenAI.
+	if provider := codexOption(s, codexProvider); provider != "" && provider != "openai" || slices.Contains(s.Args, "--oss") || anySet("CODEX_API_KEY") {
+		return true, nil
+	}
+	output, exit, err := ask("login", "status")
+	if err == nil && exit != 0 && !strings.Contains(output, "Not logged in") {
+		err = unexpected(output, exit)
+	}
+	return exit == 0, err
+}
+
+// Codex reports tokens but neither dollars nor its model, so a price needs the model named in the settings.
+func (codex) billing(s setup) Billing {
+	if _, priced := cost.Lookup(cmp.Or(s.Model, codexOption(s, codexModel)), s.prices); priced {
+		return BillsAtEnd
+	}
+	return BillsNever
+}
+
+func (codex) prepare(j job, t *transcript) (invocation, error) {
+	args := []string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--color", "never"}
+	options := []string{
+		"analytics.enabled=false", "features.plugins=false", "features.apps=false", "features.multi_agent=false",
+		"features.unbounded_connection_retries=false", "projects=" + untrusted(j.Place),
+		// A login shell would reset PATH, and the project's variables may be named like secrets.
+		"allow_login_shell=false", "shell_environment_policy.inherit=all", "shell_environment_policy.ignore_default_excludes=true",
+		// A snapshot would put the project's secrets in a file.
+		"features.shell_snapshot=false",
+	}
+	prompt := j.Prompt
+	if j.question == nil {
+		// Its own sandbox cannot start inside ours.
+		args = append(args, "--dangerously-bypass-approvals-and-sandbox")
+	} else {
+		prompt = j.question.Instructions() + "\n\n" + prompt
+		args = append(args, "--sandbox", "read-only")
+		options = append(options, "approval_policy=never", "web_search=disabled", "features.hooks=false", "features.shell_tool=false",
+			"features.goals=false", "features.view_image=false", "features.image_generation=false", "features.sleep_tool=false", "agents.enabled=false")
+		if len(j.question.Schema) > 0 {
+			schema := filepath.Join(j.workDir, "schema.json")
+			if err := os.WriteFile(schema, j.question.Schema, 0o600); err != nil {
+				return invocation{}, err
+			}
+			args = append(args, "--output-schema", schema)
+		}
+	}
+	for _, each := range options {
+		args = append(args, "-c", each)
+	}
+	stream := &codexStream{t: t, prices: j.prices, model: cmp.Or(j.Model, codexOption(j.setup, codexModel)), maxCalls: j.MaxTurns}
+	return invocation{args: slices.Concat(args, option("--model", j.Model), j.Args, []string{"-"}), stdin: prompt, read: stream.read}, nil
+}
+
+// untrusted is a TOML table that withdraws the user's trust from the working
+// folder and all above it, so that their hooks and MCP servers do not start.
+func untrusted(place Place) string {
+	dirs := append([]string{place.Dir}, place.Policy.ReadOnly...)
+	if resolved, err := filepath.EvalSymlinks(place.Dir); err == nil {
+		dirs = append(dirs, resolved)
+	}
+	var entries []string
+	for _, dir := range dirs {
+		for dir = filepath.Clean(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			quoted, _ := json.Marshal(dir)
+			entries = append(entries, string(quoted)+`={trust_level="untrusted"}`)
+		}
+	}
+	slices.Sort(entries)
+	return "{" + strings.Join(slices.Compact(entries), ",") + "}"
+}
+
+type codexEvent struct {
+	Type, Message string
+	Error         struct{ Message string }
+	Item          codexItem
+	Usage         struct {
+		Input  int `json:"input_tokens"`
+		Cached int `json:"cached_input_tokens"`
+		Output int `json:"output_tokens"`
+	}
+}
+
+type codexItem struct {
+	ID, Type, Status, Text, Message string
+
+	Command string
+	Output  string `json:"aggregated_output"`
+	Exit    *int   `json:"exit_code"`
+
+	Changes []struct{ Path, Kind string }
+	Query   string
+
+	Tool      string
+	Arguments json.RawMessage
+	Result    struct{ Content prose }
+	Error     struct{ Message string }
+}
+
+type codexStream struct {
+	t           *transcript
+	prices      map[string]cost.Price
+	model       string
+	maxCalls    int
+	retries     int
+	lastMessage string
+}
+
+func (s *codexStream) read(line []byte) error {
+	event, err := decode[codexEvent](line)
+	if err != nil {
+		return err
+	}
+	problem := cmp.Or(event.Message, event.Error.Message)
+	switch {
+	case strings.Contains(problem, "401 Unauthorized"):
+		return rejected(problem[strings.Index(problem, "401 Unauthorized"):])
+	case event.Type == "error":
+		// Not fatal by itself: turn.failed follows one that is.
+		if s.retries++; s.retries > maxCodexRetries {
+			return fmt.Errorf("it cannot reach its model: %s", s.t.brief(problem))
+		}
+		s.t.notice("the agent's model call failed: " + s.t.brief(problem))
+	case event.Type == "turn.failed":
+		s.t.end("", errors.New(cmp.Or(s.t.brief(problem), "it gave no reason")))
+	case event.Type == "turn.completed":
+		s.t.spend(cost.Call(s.model, s.prices, event.Usage.Input, event.Usage.Cached, event.Usage.Output))
+		s.t.end(s.lastMessage, nil)
+	case event.Item.Type == "error":
+		s.t.notice(s.t.brief(event.Item.Message))
+	case event.Type == "item.started" || event.Type == "item.completed":
+		s.retries, s.t.unbilled = 0, cost.Usage{ModelCalls: 1}
+		return s.readItem(event.Item, event.Type == "item.completed")
+	}
+	return nil
+}
+
+var codexCut = regexp.MustCompile(`\.\.\. \d+ bytes omitted \.\.\.|…\d+ (?:tokens|chars) truncated…`)
+
+func (s *codexStream) readItem(item codexItem, completed bool) error {
+	var tool, input string
+	result := unfinished(cmp.Or(item.Error.Message, item.Output, item.Status))
+	switch succeeded := item.Status == "completed"; item.Type {
+	case "agent_message":
+		if completed {
+			s.lastMessage = item.Text
+			s.t.say(item.Text)
+		}
+		return nil
+	case "command_execution":
+		tool, input = store.ShellTool, unwrapShell(item.Command)
+		if item.Exit != nil && *item.Exit >= 0 && item.Status != "declined" {
+			result = outcome{output: item.Output, exit: item.Exit, cut: codexCut.MatchString(item.Output)}
+		}
+	case "file_change":
+		var changes []string
+		for _, change := range item.Changes {
+			changes = append(changes, change.Kind+" "+change.Path)
+		}
+		tool, input = "edit", text.Line(strings.Join(changes, ", "))
+		if succeeded {
+			result = outcome{}
+		}
+	case "mcp_tool_call":
+		tool, input = describeCall("mcp:"+item.Tool, item.Arguments)
+		if succeeded {
+			result = outcome{output: string(item.Result.Content)}
+		}
+	case "web_search":
+		tool, input, result = "web_search", text.Line(item.Query), outcome{}
+	default:
+		return nil
+	}
+	if _, started := s.t.open[item.ID]; !started {
+		s.t.call(item.ID, tool, input)
+		// Codex has no turn limit and does not show its turns, so calls stand in for them.
+		if s.maxCalls > 0 && s.t.calls > s.maxCalls {
+			return errTurnLimit
+		}
+	}
+	if completed {
+		s.t.result(item.ID, result)
+	}
+	return nil
+}
+
+var shellWrapper = regexp.MustCompile(`^(?:\S*/)?(?:ba|z|da)?sh -l?c `)
+
+// unwrapShell turns `/bin/bash -lc 'script'` into the script. Anything else stays as it is.
+func unwrapShell(command string) string {
+	wrapper := shellWrapper.FindString(command)
+	if wrapper == "" {
+		return command
+	}
+	var script strings.Builder
+	var quote byte
+	for i := len(wrapper); i < len(command); i++ {
+		switch c := command[i]; {
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		case quote == 0 && (c == ' ' || c == '\t' || c == '\n'):
+			return command
+		case c == '\\' && i+1 < len(command) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\", command[i+1]) >= 0):
+			i++
+			script.WriteByte(command[i])
+		default:
+			script.WriteByte(c)
+		}
+	}
+	if quote != 0 {
+		return command
+	}
+	return script.String()
+}

@@ -1,0 +1,185 @@
+package coder
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proctor-qa/proctor/store"
+)
+
+// maxKimiPrompt is below the kernel's limit on one argument.
+const maxKimiPrompt = 100_000
+
+// kimi is Moonshot's Kimi Code.
+type kimi struct{}
+
+func (kimi) profile() profile {
+	return profile{
+		command: "kimi", npmPackage: "@moonshot-ai/kimi-code",
+		signInRemedy:  "run `kimi login`, or set KIMI_MODEL_NAME and KIMI_MODEL_API_KEY",
+		stateVariable: "KIMI_CODE_HOME", stateDir: ".kimi-code",
+		settings: settingsNamed("config.toml", "mcp.json", "AGENTS.md", "SYSTEM.md",
+			"hooks/", "agents/", "skills/", "plugins/", "bin/", "workspace-trust/"),
+		contextTokens: 128_000,
+	}
+}
+
+func (kimi) signInVariables(setup) []string {
+	return []string{"KIMI_MODEL_*", "KIMI_API_KEY", "KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_CODE_OAUTH_HOST", "KIMI_CODE_CUSTOM_HEADERS", "KIMI_LOOP_*"}
+}
+
+func (kimi) signedIn(_ setup, ask probe) (bool, error) {
+	if anySet("KIMI_MODEL_NAME") {
+		return true, nil
+	}
+	output, exit, err := ask("provider", "list")
+	if err == nil && exit != 0 {
+		err = unexpected(output, exit)
+	}
+	return !strings.Contains(output, "No providers configured"), err
+}
+
+func (kimi) billing(setup) Billing { return BillsNever }
+
+// An agent file of our own also keeps the repository's from replacing the default agent.
+const kimiAgent = "---\nname: proctor\ndescription: Works for proctor\ntools: [%s]\n---\n%s\n"
+
+func (kimi) prepare(j job, t *transcript) (invocation, error) {
+	// Not Grep or Glob, for which it downloads a program.
+	tools, system, prompt := "Bash, Read", "${base_prompt}", j.Prompt
+	if j.question != nil {
+		tools, system = "", j.question.Instructions()
+	} else if j.CanEdit {
+		tools += ", Edit, Write"
+	}
+	// It reads no input, so a prompt too long for an argument goes in the agent file.
+	if len(prompt) > maxKimiPrompt || strings.ContainsRune(prompt, 0) {
+		system, prompt = system+"\n\n# The request\n\n"+prompt, "Carry out the request at the end of your instructions."
+	}
+	agentFile, home := filepath.Join(j.workDir, "agent.md"), filepath.Join(j.workDir, "home")
+	if err := os.WriteFile(agentFile, fmt.Appendf(nil, kimiAgent, tools, system), 0o600); err != nil {
+		return invocation{}, err
+	}
+	if err := linkKimiHome(j.stateDir, home); err != nil {
+		return invocation{}, err
+	}
+	env := []string{"KIMI_CODE_HOME=" + home, "KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0"}
+	if j.MaxTurns > 0 {
+		env = append(env, "KIMI_LOOP_MAX_STEPS_PER_TURN="+strconv.Itoa(j.MaxTurns))
+	}
+	args := []string{"--agent-file", agentFile, "--output-format", "stream-json"}
+	stream := &kimiStream{t: t}
+	return invocation{
+		args: slices.Concat(args, option("--model", j.Model), j.Args, []string{"-p", prompt}), env: env,
+		read: stream.read, rejections: []string{"auth_error", "login_required", "No model configured"},
+	}, nil
+}
+
+// linkKimiHome makes a home that shares the user's settings and sign-in. It
+// leaves out the trusted folders, whose MCP servers Kimi has no switch to stop,
+// and the sessions, which would keep unmasked output.
+func linkKimiHome(users, private string) error {
+	// Its lock on refreshing the sign-in must be the same for all its processes.
+	if err := cmp.Or(os.Mkdir(private, 0o700), os.MkdirAll(filepath.Join(users, "oauth"), 0o700)); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(users)
+	if err != nil {
+		return err
+	}
+	apart := []string{"workspace-trust", "workspaces.json", "sessions", "session_index.jsonl", "cache", "logs"}
+	for _, entry := range entries {
+		if name := entry.Name(); !slices.Contains(apart, name) {
+			if err := os.Symlink(filepath.Join(users, name), filepath.Join(private, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type kimiEvent struct {
+	Role, Type string
+	Content    prose
+	CallID     string `json:"tool_call_id"`
+	Calls      []struct {
+		ID       string
+		Function struct{ Name, Arguments string }
+	} `json:"tool_calls"`
+
+	Attempt     int    `json:"failed_attempt"`
+	MaxAttempts int    `json:"max_attempts"`
+	Error       string `json:"error_message"`
+}
+
+type kimiStream struct {
+	t           *transcript
+	lastMessage string
+}
+
+func (s *kimiStream) read(line []byte) error {
+	event, err := decode[kimiEvent](line)
+	switch {
+	case err != nil:
+		return err
+	case event.Role == "assistant":
+		s.t.unbilled.ModelCalls++
+		s.lastMessage = string(event.Content)
+		s.t.say(s.lastMessage)
+		for _, call := range event.Calls {
+			tool, input := describeCall(call.Function.Name, []byte(call.Function.Arguments))
+			s.t.call(call.ID, tool, input)
+		}
+	case event.Role == "tool":
+		s.t.result(event.CallID, kimiOutcome(s.t.open[event.CallID].tool, string(event.Content)))
+	case event.Type == "turn.step.retrying":
+		s.t.notice(fmt.Sprintf("the agent's model call failed (%s); attempt %d of %d", s.t.brief(event.Error), event.Attempt, event.MaxAttempts))
+	case event.Type == "session.resume_hint":
+		s.t.end(s.lastMessage, nil)
+	}
+	return nil
+}
+
+// Kimi marks neither an error nor a status, so its sentences are all there is to go by.
+var (
+	kimiNeverRan = regexp.MustCompile(`^(?:Invalid args for tool "|Tool "[^"]+" (?:not found|is |was |failed|returned)|Tool call |` +
+		`Runtime changed before execution|Background execution is not available|Aborted before command started|` +
+		`Command cannot be empty|This turn was ended by the repeat breaker|spawn \S+ E[A-Z0-9]+$)`)
+	kimiInterrupted = regexp.MustCompile(`(?:^|\n)(?:Session closed|Interrupted by user|Command killed by timeout \(.*\)|` +
+		`Command failed with exit code: (?:-\d+|null)\.|Output limit exceeded.*)$`)
+	kimiExit     = regexp.MustCompile(`(?:^Process exited with code \d+\n)?Command failed with exit code: (\d+)\.$`)
+	kimiSpilled  = regexp.MustCompile(`(?s)^Tool output exceeded \d+ characters.*?\n\[preview: [^\n]*\n(.*?)(?:\n+Command executed successfully\.)?(?:\n+task_id: \S+\noutput_size_bytes: \d+)?$`)
+	kimiReminder = regexp.MustCompile(`(?s)\n\n<system-reminder>.*</system-reminder>\s*$`)
+)
+
+func kimiOutcome(tool, content string) outcome {
+	o := outcome{output: kimiReminder.ReplaceAllString(content, "")}
+	if match := kimiSpilled.FindStringSubmatch(o.output); match != nil {
+		o.output, o.cut = match[1], true
+	}
+	o.cut = o.cut || strings.Contains(o.output, "[...truncated]")
+	if kimiNeverRan.MatchString(o.output) {
+		return unfinished(o.output)
+	}
+	if reason := kimiInterrupted.FindString(o.output); reason != "" {
+		return unfinished(reason)
+	}
+	if tool != store.ShellTool {
+		return o
+	}
+	exit := 0
+	if match := kimiExit.FindStringSubmatch(o.output); match != nil {
+		exit, _ = strconv.Atoi(match[1])
+		o.output = strings.TrimSuffix(o.output, match[0])
+	} else if o.output == "Command executed successfully." {
+		o.output = ""
+	}
+	o.exit = &exit
+	return o
+}
