@@ -103,6 +103,7 @@ type Detail struct {
 	Summary         string    `json:"summary,omitempty"`
 	Recommendations []string  `json:"recommendations,omitempty"`
 	Groups          []Group   `json:"groups"`
+	Triage          *Triage   `json:"triage,omitempty"`
 }
 
 // Step is one visit to one step. A loop adds a Step for each further visit.

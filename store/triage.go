@@ -1,8 +1,17 @@
 package store
 
+import "strings"
+
 // Group is a set of failed Playwright tests that share a symptom.
 type Group struct {
-	Tests []Test `json:"tests"`
+	// Number starts at 1 and stays the same for the same report.
+	Number  int    `json:"number"`
+	Symptom string `json:"symptom"`
+	Tests   []Test `json:"tests"`
+	// Evidence is empty for a group that was left out of the request.
+	Evidence  []Item     `json:"evidence,omitempty"`
+	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
+	Repair    *Repair    `json:"repair,omitempty"`
 }
 
 // Test names one Playwright test as its report does.
@@ -10,4 +19,88 @@ type Test struct {
 	Project string   `json:"project"`
 	File    string   `json:"file"`
 	Title   []string `json:"title"`
+}
+
+func (t Test) String() string {
+	name := t.File + " › " + strings.Join(t.Title, " › ")
+	if t.Project == "" {
+		return name
+	}
+	return "[" + t.Project + "] " + name
+}
+
+// Item is one numbered piece of evidence, as the model sees it.
+type Item struct {
+	Number int    `json:"number"`
+	Kind   string `json:"kind"`
+	Title  string `json:"title"`
+	Text   string `json:"text"`
+}
+
+// Citation is a quote from an Item.
+type Citation struct {
+	Item  int    `json:"item"`
+	Quote string `json:"quote"`
+}
+
+// Diagnosis is a model's account of a Group, after its citations were checked.
+type Diagnosis struct {
+	Cause string `json:"cause"`
+	// Owner is test-support, application, environment or undetermined.
+	Owner string `json:"owner"`
+	// Grade is strong, moderate, weak or insufficient. Code gives it, not the model.
+	Grade string `json:"grade"`
+	// Citations are those that held.
+	Citations []Citation `json:"citations"`
+	Advice    string     `json:"advice,omitempty"`
+	// Caveat says what limits the grade, or why a repair is not on offer.
+	Caveat     string `json:"caveat,omitempty"`
+	Repairable bool   `json:"repairable"`
+}
+
+// Repair is a patch that keeps the repair rules.
+type Repair struct {
+	Intent    string   `json:"intent"`
+	Preserves string   `json:"preserves"`
+	Reasons   []string `json:"reasons"`
+	Files     []string `json:"files"`
+	// Diff is a unified diff with secrets masked.
+	Diff         string   `json:"diff"`
+	Commands     []string `json:"commands"`
+	CommandsHash string   `json:"commands_sha256"`
+	// Hash approves the files' exact contents before and after, and CommandsHash.
+	Hash string `json:"sha256"`
+}
+
+// Triage is what a triage stage adds to its run.
+type Triage struct {
+	Root    string         `json:"root"`
+	Request *TriageRequest `json:"request,omitempty"`
+	// Violations are the rules that a rejected proposal broke.
+	Violations []string `json:"violations,omitempty"`
+	// Apart lists tests that failed in a validation and had failed before, for another cause.
+	Apart []Test `json:"apart,omitempty"`
+	// Artifacts is the folder with a validation's reports and traces.
+	Artifacts string `json:"artifacts,omitempty"`
+	// Approve is the hash that the next approval needs, and Next the command to go on with.
+	Approve string `json:"approve,omitempty"`
+	Next    string `json:"next,omitempty"`
+}
+
+// TriageRequest describes a request to a model, before it is sent.
+type TriageRequest struct {
+	Destination string `json:"destination"`
+	Model       string `json:"model"`
+	Bytes       int    `json:"bytes"`
+	Items       int    `json:"items"`
+	// Redactions counts masked values; Omissions counts, by kind, what was left out.
+	Redactions  int            `json:"redactions"`
+	Omissions   map[string]int `json:"omissions"`
+	InputTokens int            `json:"input_tokens"`
+	MaxOutput   int            `json:"max_output_tokens"`
+	// Dollars is the estimated cost of a reply that reaches MaxOutput, if Priced.
+	Dollars float64 `json:"estimated_dollars"`
+	Priced  bool    `json:"priced"`
+	MaxCost float64 `json:"max_cost"`
+	Hash    string  `json:"sha256"`
 }

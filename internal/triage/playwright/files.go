@@ -1,0 +1,152 @@
+package playwright
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+const maxSourceSize = 1 << 20
+
+// Files finds, on this machine, what a report names. It never reaches outside
+// the project and the report's folder, by path or by link.
+type Files struct {
+	report           *Report
+	project, results *os.Root
+}
+
+// OpenFiles maps the report's paths to projectDir and to the folder that holds the report.
+func OpenFiles(report *Report, projectDir, reportDir string) (*Files, error) {
+	project, err := os.OpenRoot(projectDir)
+	if err != nil {
+		return nil, err
+	}
+	results, err := os.OpenRoot(reportDir)
+	if err != nil {
+		return nil, errors.Join(err, project.Close())
+	}
+	return &Files{report, project, results}, nil
+}
+
+// Close releases the two folders.
+func (f *Files) Close() error { return errors.Join(f.project.Close(), f.results.Close()) }
+
+func within(dir, file string) (string, bool) {
+	rest, ok := strings.CutPrefix(path.Clean(slashed(file)), strings.TrimSuffix(dir, "/")+"/")
+	return rest, ok && dir != "" && filepath.IsLocal(rest)
+}
+
+var sourceName = regexp.MustCompile(`\.[cm]?[jt]sx?$`)
+
+// InProject gives a recorded path relative to the project, if it is the project's own source.
+func (r *Report) InProject(recorded string) (string, bool) {
+	name, ok := within(r.ProjectDir(), recorded)
+	return name, ok && isSource(name)
+}
+
+func isSource(name string) bool {
+	return sourceName.MatchString(name) && !slices.Contains(strings.Split(name, "/"), "node_modules")
+}
+
+// Source reads a source file, named relative to the project.
+func (f *Files) Source(name string) (string, error) {
+	if !isSource(name) {
+		return "", fs.ErrNotExist
+	}
+	return f.readProject(name)
+}
+
+func (f *Files) readProject(name string) (string, error) {
+	file, _, err := openRegular(f.project, name)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	return text.Read(file, name, maxSourceSize)
+}
+
+// Attachment opens an attachment and gives its size. Its errors name it.
+func (f *Files) Attachment(recorded string) (*os.File, int64, error) {
+	problem := errors.New("it lies outside the results folder")
+	for _, dir := range f.report.OutputDirs {
+		rest, ok := within(dir, recorded)
+		if !ok {
+			continue
+		}
+		folders := []string{path.Base(dir), "."}
+		if folder, ok := within(f.report.ProjectDir(), dir); ok {
+			folders = slices.Insert(folders, 0, folder)
+		}
+		problem = fs.ErrNotExist
+		for _, root := range []*os.Root{f.results, f.project} {
+			for _, folder := range folders {
+				file, size, err := openRegular(root, path.Join(folder, rest))
+				if err == nil {
+					return file, size, nil
+				}
+				if !errors.Is(err, fs.ErrNotExist) {
+					problem = err
+				}
+			}
+		}
+	}
+	return nil, 0, fmt.Errorf("%s: %w", shortName(recorded), problem)
+}
+
+// shortName is an attachment's name with the folder of its test.
+func shortName(recorded string) string {
+	dir, name := path.Split(slashed(recorded))
+	return path.Join(path.Base(dir), name)
+}
+
+// openRegular looks first, because opening a named pipe would wait for ever.
+func openRegular(root *os.Root, name string) (*os.File, int64, error) {
+	info, err := root.Stat(name)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, errors.New("it is not a regular file")
+	}
+	file, err := root.Open(name)
+	return file, info.Size(), err
+}
+
+const maxContextSize = 8 << 20
+
+// Accessibility returns the accessibility snapshot in an error-context.md, and
+// nothing else of it: the rest repeats the report and gives orders to a model.
+func (f *Files) Accessibility(recorded string) (string, error) {
+	file, _, err := f.Attachment(recorded)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	context, err := text.Read(file, shortName(recorded), maxContextSize)
+	_, snapshot, _ := strings.Cut(context, "\n```yaml\n")
+	snapshot, _, _ = strings.Cut(snapshot, "\n```")
+	return snapshot, err
+}
+
+// Dotenv returns the project's .env files, joined. They are read only to learn what to mask.
+func (f *Files) Dotenv() string {
+	var all strings.Builder
+	names, _ := fs.Glob(f.project.FS(), ".env*")
+	for _, name := range names {
+		if strings.HasSuffix(name, ".example") || strings.HasSuffix(name, ".sample") {
+			continue
+		}
+		if content, err := f.readProject(name); err == nil {
+			all.WriteString(content + "\n")
+		}
+	}
+	return all.String()
+}

@@ -1,0 +1,276 @@
+// Package playwright reads what a Playwright run leaves behind, and spells
+// the commands that run its tests again. Nothing here is masked.
+package playwright
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+const (
+	maxReportSize = 256 << 20
+	// maxReportStarts bounds the search for the report among log lines.
+	maxReportStarts = 20
+)
+
+// Report is one run of a suite. Its paths are those of the machine that ran it, with forward slashes.
+type Report struct {
+	Version    string
+	ConfigFile string
+	TestDir    string
+	OutputDirs []string
+	// Shard is "2/4" when the run was part of a suite.
+	Shard  string
+	Tests  []Test
+	Errors []Error
+	// Config is the configuration as the report gives it, secrets included.
+	Config json.RawMessage
+}
+
+// Test is one test in one project.
+type Test struct {
+	Project string `json:"projectName"`
+	// File is relative to the report's TestDir.
+	File     string    `json:"-"`
+	Line     int       `json:"-"`
+	Title    []string  `json:"-"`
+	Status   string    `json:"status"`
+	Expected string    `json:"expectedStatus"`
+	Attempts []Attempt `json:"results"`
+}
+
+// Attempt is one try of a test.
+type Attempt struct {
+	Status      string       `json:"status"`
+	Errors      []Error      `json:"errors"`
+	Stdout      []Output     `json:"stdout"`
+	Stderr      []Output     `json:"stderr"`
+	Attachments []Attachment `json:"attachments"`
+}
+
+// Output is a piece of what a test printed.
+type Output struct {
+	Text   string `json:"text"`
+	Buffer []byte `json:"buffer"`
+}
+
+// Attachment has either a Path or a Body.
+type Attachment struct {
+	Name        string `json:"name"`
+	ContentType string `json:"contentType"`
+	Path        string `json:"path"`
+	Body        []byte `json:"body"`
+}
+
+type suite struct {
+	Title  string  `json:"title"`
+	Suites []suite `json:"suites"`
+	Specs  []struct {
+		Title string `json:"title"`
+		File  string `json:"file"`
+		Line  int    `json:"line"`
+		Tests []Test `json:"tests"`
+	} `json:"specs"`
+}
+
+type document struct {
+	Config json.RawMessage `json:"config"`
+	Suites []suite         `json:"suites"`
+	Errors []Error         `json:"errors"`
+	Stats  *struct{}       `json:"stats"`
+}
+
+// ReadReport reads a JSON report, alone in its file or among log lines.
+func ReadReport(file string) (*Report, error) {
+	source, err := text.ReadFile(file, maxReportSize)
+	if err != nil {
+		return nil, err
+	}
+	report, err := parseReport(source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; write one with: PLAYWRIGHT_JSON_OUTPUT_FILE=report.json npx playwright test --reporter=json", file, err)
+	}
+	return report, nil
+}
+
+var reportStart = regexp.MustCompile(`\{\s*"(?:config|suites|errors|stats)"\s*:`)
+
+func parseReport(source string) (*Report, error) {
+	problem := errors.New("this is not a Playwright JSON report, which has config, suites and stats")
+	for range maxReportStarts {
+		start := reportStart.FindStringIndex(source)
+		if start == nil {
+			break
+		}
+		var d document
+		err := json.NewDecoder(strings.NewReader(source[start[0]:])).Decode(&d)
+		if err == nil && d.Config != nil && d.Suites != nil && d.Stats != nil {
+			return d.report()
+		}
+		if err != nil {
+			problem = fmt.Errorf("the report is cut short or damaged (%w)", err)
+		}
+		source = source[start[1]:]
+	}
+	return nil, problem
+}
+
+func (d *document) report() (*Report, error) {
+	var config struct {
+		ConfigFile, RootDir, Version string
+		Projects                     []struct{ OutputDir string }
+		Shard                        *struct{ Current, Total int }
+	}
+	if err := json.Unmarshal(d.Config, &config); err != nil {
+		return nil, fmt.Errorf("the report's config is damaged (%w)", err)
+	}
+	r := &Report{
+		Version: config.Version, ConfigFile: slashed(config.ConfigFile), TestDir: slashed(config.RootDir),
+		Errors: d.Errors, Config: d.Config,
+	}
+	for _, project := range config.Projects {
+		r.OutputDirs = append(r.OutputDirs, slashed(project.OutputDir))
+	}
+	if config.Shard != nil {
+		r.Shard = fmt.Sprintf("%d/%d", config.Shard.Current, config.Shard.Total)
+	}
+	for i := range d.Suites {
+		r.collect(&d.Suites[i], d.Suites[i].Title, nil)
+	}
+	return r, nil
+}
+
+// collect takes the file from the outermost suite: a spec's own file is that of the helper that declared it.
+func (r *Report) collect(s *suite, file string, describes []string) {
+	for _, spec := range s.Specs {
+		for _, test := range spec.Tests {
+			test.File = slashed(cmp.Or(file, spec.File))
+			if slashed(spec.File) == test.File {
+				test.Line = spec.Line
+			}
+			test.Title = append(slices.Clone(describes), spec.Title)
+			r.Tests = append(r.Tests, test)
+		}
+	}
+	for i := range s.Suites {
+		inner := describes
+		if title := s.Suites[i].Title; title != "" {
+			inner = append(slices.Clone(describes), title)
+		}
+		r.collect(&s.Suites[i], file, inner)
+	}
+}
+
+func slashed(p string) string { return strings.ReplaceAll(p, `\`, "/") }
+
+// ProjectDir is the folder that the run treated as the project.
+func (r *Report) ProjectDir() string {
+	if r.ConfigFile == "" {
+		return r.TestDir
+	}
+	return path.Dir(r.ConfigFile)
+}
+
+// Ending says how a run ended. The report itself does not.
+type Ending int
+
+// The endings, in the order in which they are recognised.
+const (
+	HadErrors Ending = iota
+	NothingRan
+	Interrupted
+	NoFailures
+	HadFailures
+)
+
+// Ending works out how the run ended.
+func (r *Report) Ending() Ending {
+	ran := func(t Test) bool {
+		return slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.Status != "skipped" })
+	}
+	switch {
+	case len(r.Errors) > 0:
+		return HadErrors
+	case !slices.ContainsFunc(r.Tests, ran):
+		return NothingRan
+	case slices.ContainsFunc(r.Tests, func(t Test) bool { return t.State() == Unfinished }):
+		return Interrupted
+	case !slices.ContainsFunc(r.Tests, func(t Test) bool { return t.State() == Failed }):
+		return NoFailures
+	}
+	return HadFailures
+}
+
+// State is what became of a test, over all its attempts.
+type State string
+
+// The states of a test.
+const (
+	Passed State = "passed"
+	Failed State = "failed"
+	Flaky  State = "flaky"
+	// FailedAsMarked is a test.fail() that failed.
+	FailedAsMarked State = "failed as marked"
+	Skipped        State = "skipped"
+	// NotRun is a test that was passed over because a hook or an earlier test failed.
+	NotRun     State = "not run"
+	Unfinished State = "unfinished"
+)
+
+// State works out what became of the test.
+func (t *Test) State() State {
+	switch {
+	case len(t.Attempts) == 0 || slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.Status == "interrupted" }):
+		return Unfinished
+	case t.Status == "unexpected":
+		return Failed
+	case t.Status == "flaky":
+		return Flaky
+	case t.Expected == "skipped":
+		return Skipped
+	case t.Status == "expected" && t.Expected == "failed":
+		return FailedAsMarked
+	case t.Status == "expected" && len(t.Attempts) == 1 && t.Attempts[0].Status == "passed":
+		return Passed
+	}
+	return NotRun
+}
+
+// Key identifies the test from run to run, without holding its title.
+func (t *Test) Key() string {
+	sum := sha256.Sum256([]byte(strings.Join(append([]string{t.Project, t.File}, t.Title...), "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Telling returns the attempt that best shows a failure: the last with a trace, else the last with an error.
+func (t *Test) Telling() Attempt {
+	var best Attempt
+	for _, attempt := range t.Attempts {
+		_, hadTrace := best.Attachment("trace")
+		_, hasTrace := attempt.Attachment("trace")
+		if len(best.Errors) == 0 || len(attempt.Errors) > 0 && (hasTrace || !hadTrace) {
+			best = attempt
+		}
+	}
+	return best
+}
+
+// Attachment finds an attachment by name.
+func (a *Attempt) Attachment(name string) (Attachment, bool) {
+	for _, attachment := range a.Attachments {
+		if attachment.Name == name {
+			return attachment, true
+		}
+	}
+	return Attachment{}, false
+}
