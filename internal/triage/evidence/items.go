@@ -1,0 +1,304 @@
+package evidence
+
+import (
+	"encoding/json"
+	"fmt"
+	"image"
+	_ "image/jpeg" // Screenshots are described by their size.
+	_ "image/png"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage/playwright"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// The kinds of item.
+const (
+	KindError     = "error"
+	KindRequest   = "request"
+	KindException = "exception"
+	KindSource    = "source"
+	KindPage      = "page"
+	KindActions   = "actions"
+	KindConsole   = "console"
+	KindOutput    = "output"
+	KindFiles     = "attachments"
+	KindPatch     = "patch"
+)
+
+const (
+	withheld        = "[withheld]"
+	withheldComment = "/* " + withheld + " */"
+)
+
+const (
+	maxItemSize = 4000
+	maxPageSize = 3000
+	maxLineSize = 300
+	// maxListed bounds each list in an item: actions, requests, lines of output.
+	maxListed = 12
+	// maxSamples is how many unlike failures of a group are shown, and maxPlaces how many lend it their source.
+	maxSamples = 2
+	maxPlaces  = 8
+)
+
+// builder makes the items of one group.
+type builder struct {
+	*Packet
+	items []store.Item
+	tally Tally
+	// own masks the secrets of the failure at hand.
+	own *redact.Masker
+}
+
+func (b *builder) omit(kind string, n int) {
+	if n > 0 {
+		b.tally.Omissions[kind] += n
+	}
+}
+
+func (b *builder) withhold(kind string) string {
+	b.omit(kind, 1)
+	return withheld
+}
+
+func (b *builder) mask(s string) string {
+	masked, n := b.count(s, b.own)
+	b.tally.Redactions += n
+	return masked
+}
+
+// cut comes after masking, because half of a secret would not be recognised.
+func (b *builder) cut(masked string, limit int) string {
+	if len(masked) > limit {
+		b.omit("ends of long texts", 1)
+	}
+	return text.Head(masked, limit)
+}
+
+func (b *builder) add(kind, title, content string) {
+	b.addMasked(kind, title, b.mask(content))
+}
+
+func (b *builder) addMasked(kind, title, content string) {
+	content = b.cut(strings.TrimRight(content, "\n"), maxItemSize)
+	if content != "" && !slices.ContainsFunc(b.items, func(item store.Item) bool { return item.Text == content }) {
+		b.items = append(b.items, store.Item{Kind: kind, Title: b.cut(text.Line(b.mask(title)), maxLineSize), Text: content})
+	}
+}
+
+// addList shows the end of a list, which is nearest to the failure.
+func (b *builder) addList(kind, title string, lines []string) {
+	extra := max(0, len(lines)-maxListed)
+	b.omit("earlier "+kind+" lines", extra)
+	var out strings.Builder
+	for _, line := range lines[extra:] {
+		out.WriteString(b.cut(text.Line(b.mask(line)), 2*maxLineSize) + "\n")
+	}
+	b.addMasked(kind, title, out.String())
+}
+
+func distinct(failures []*failure, limit int, key func(*failure) string) []*failure {
+	var found []*failure
+	seen := map[string]bool{}
+	for _, f := range failures {
+		if k := key(f); !seen[k] && len(found) < limit {
+			seen[k], found = true, append(found, f)
+		}
+	}
+	return found
+}
+
+func (b *builder) addGroup(failures []*failure) {
+	samples := distinct(failures, maxSamples, func(f *failure) string { return f.plain() })
+	b.omit("failures like those shown", len(failures)-len(samples))
+	for _, f := range samples {
+		b.addFailure(f)
+	}
+	b.addSource(distinct(failures, maxPlaces, func(f *failure) string { return fmt.Sprint(f.place) }))
+}
+
+func (b *builder) addFailure(f *failure) {
+	attempt, name := f.test.Telling(), b.Name(f.test).String()
+	if len(f.secrets) > 0 {
+		b.own = f.secrets.masker("session", nil)
+	}
+	errors := attempt.Errors
+	if len(errors) == 0 {
+		errors = []playwright.Error{telling(attempt)}
+	}
+	var messages []string
+	for _, e := range errors {
+		messages = append(messages, b.errorText(e))
+	}
+	b.add(KindError, name, strings.Join(messages, "\n\n"))
+
+	// A trace that cannot be read was reported when the failures were grouped.
+	if trace, _ := b.trace(f.test); trace != nil {
+		b.addTrace(trace, f)
+	}
+	if context, ok := attempt.Attachment("error-context"); ok {
+		if snapshot, err := b.files.Accessibility(context.Path); err != nil {
+			b.omit("unreadable attachments", 1)
+		} else if snapshot != "" {
+			b.addMasked(KindPage, "accessibility snapshot at the failure", b.relevant(b.withoutValues(snapshot), &f.symptom))
+		}
+	}
+	var printed strings.Builder
+	for _, output := range slices.Concat(attempt.Stdout, attempt.Stderr) {
+		printed.WriteString(output.Text + string(output.Buffer))
+	}
+	b.addFreeText(KindOutput, "what the test printed", slices.Collect(strings.Lines(printed.String())), b.policy.Output)
+	b.addAttachments(attempt.Attachments)
+}
+
+// addFreeText withholds by default: a secret in free text has no shape to be known by.
+func (b *builder) addFreeText(kind, title string, lines []string, allowed bool) {
+	if allowed {
+		b.addList(kind, title, lines)
+	} else {
+		b.omit(kind+" lines", len(lines))
+	}
+}
+
+var (
+	typedText  = regexp.MustCompile(`(- (?:fill|type|elementHandle\.\w+)\(").*("\))|( value=")[^"]*(")`)
+	addressIn  = regexp.MustCompile(`https?://[^\s"'<>]+`)
+	answerText = regexp.MustCompile(`(?s)\nResponse text:\n(.*)`)
+)
+
+func (b *builder) errorText(e playwright.Error) string {
+	message := replace(answerText, e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
+	message = replace(typedText, message, func(m []string) string { return m[1] + m[3] + b.withhold("field values") + m[2] + m[4] })
+	if before, log, isRequest := strings.Cut(message, "→ "); isRequest {
+		message = before + "→ " + replace(headerLine, addressIn.ReplaceAllStringFunc(log, b.bareURL), func(m []string) string {
+			if plainHeader(m[2]) {
+				return m[0]
+			}
+			return m[1] + m[2] + ": " + b.withhold("header values")
+		})
+	}
+	for _, place := range e.Stack {
+		if name, ok := b.report.InProject(place.File); ok {
+			message += fmt.Sprintf("\n    at %s:%d", name, place.Line)
+		}
+	}
+	return message
+}
+
+func replace(pattern *regexp.Regexp, s string, with func(match []string) string) string {
+	return pattern.ReplaceAllStringFunc(s, func(found string) string { return with(pattern.FindStringSubmatch(found)) })
+}
+
+var queryValue = regexp.MustCompile(`([?&#][^=&#\s]*=)[^&#\s]+`)
+
+// bareURL keeps the names in a query and withholds the values.
+func (b *builder) bareURL(address string) string {
+	return replace(queryValue, address, func(m []string) string { return m[1] + b.withhold("query values") })
+}
+
+var explaining = []string{"error", "errors", "message", "code", "status", "title", "detail", "reason", "type", "error_description"}
+
+// answer keeps the fields of a failed request's body that explain the failure.
+func (b *builder) answer(body string) string {
+	var value any
+	if json.Unmarshal([]byte(body), &value) != nil {
+		return b.withhold("response bodies")
+	}
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(b.explanation(value)) != nil {
+		return b.withhold("response bodies")
+	}
+	return strings.TrimSpace(out.String())
+}
+
+func (b *builder) explanation(value any) any {
+	switch v := value.(type) {
+	case []any:
+		for i := range v {
+			v[i] = b.explanation(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			if slices.Contains(explaining, strings.ToLower(key)) {
+				v[key] = b.explanation(v[key])
+			} else {
+				v[key] = b.withhold("response fields")
+			}
+		}
+	}
+	return value
+}
+
+func (b *builder) addTrace(trace *playwright.Trace, f *failure) {
+	var failed, answered, actions []string
+	for i := range trace.Requests {
+		request := &trace.Requests[i]
+		if request.Asset && !request.Failed() || strings.Contains(request.AnswerMediaType, "javascript") {
+			continue
+		}
+		line := request.Method + " " + b.bareURL(request.URL)
+		switch {
+		case request.Status < 1:
+			line += " got no answer " + request.Failure
+		case request.Failed() && request.Answer != "":
+			line += fmt.Sprintf(" answered %d: %s", request.Status, b.answer(request.Answer))
+		default:
+			line += fmt.Sprintf(" answered %d", request.Status)
+		}
+		if isSign(request, trace.URL) {
+			failed = append(failed, line)
+		} else {
+			answered = append(answered, line)
+		}
+	}
+	for _, action := range trace.Actions {
+		line := action.Name + " " + b.bareURL(action.Target)
+		if action.Failed {
+			line += " (failed)"
+		}
+		actions = append(actions, line)
+	}
+	b.omit("typed values", len(trace.Typed))
+	b.addList(KindRequest, "requests that failed", failed)
+	b.addList(KindException, "uncaught exceptions in the page", trace.Exceptions)
+	b.addList(KindActions, "the test's last actions", actions)
+	b.addList(KindActions, "the last other requests", answered)
+	if trace.Page != nil {
+		b.addMasked(KindPage, "elements of "+b.bareURL(trace.URL)+" at the failure", b.relevant(b.outline(trace.Page, trace.TestID, 0), &f.symptom))
+	}
+	b.addFreeText(KindConsole, "browser console", trace.Console, b.policy.Console)
+}
+
+func (b *builder) addAttachments(attachments []playwright.Attachment) {
+	var lines []string
+	for _, a := range attachments {
+		if a.Name == "trace" || a.Name == "error-context" {
+			continue
+		}
+		b.omit("attachment contents", 1)
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", a.Name, a.ContentType, b.attachmentSize(a)))
+	}
+	b.addList(KindFiles, "attachments, not included", lines)
+}
+
+func (b *builder) attachmentSize(a playwright.Attachment) string {
+	if a.Path == "" {
+		return text.Size(int64(len(a.Body)))
+	}
+	file, size, err := b.files.Attachment(a.Path)
+	if err != nil {
+		return "not found"
+	}
+	defer func() { _ = file.Close() }()
+	if picture, _, err := image.DecodeConfig(file); err == nil {
+		return fmt.Sprintf("%dx%d pixels, %s", picture.Width, picture.Height, text.Size(size))
+	}
+	return text.Size(size)
+}

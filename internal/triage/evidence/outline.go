@@ -1,0 +1,138 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/triage/playwright"
+)
+
+const maxIndent = 8
+
+var (
+	unseenTags  = []string{"script", "style", "noscript", "template", "svg", "meta", "link", "base"}
+	controlTags = []string{"a", "button", "input", "select", "textarea", "form", "iframe", "dialog", "img"}
+	// locating attributes are those that a locator can use. What a field holds is not among them.
+	locating = []string{"id", "role", "aria-label", "name", "type", "placeholder", "alt", "title", "for", "href", "disabled", "hidden", "aria-hidden"}
+)
+
+// outline lists, one to a line, the elements that have text or that a locator could name.
+func (b *builder) outline(node *playwright.Node, testID string, depth int) []string {
+	if node.Tag == "" || slices.Contains(unseenTags, node.Tag) {
+		return nil
+	}
+	var attributes, content strings.Builder
+	for _, name := range append([]string{testID}, locating...) {
+		if value, has := node.Attributes[name]; has {
+			if name == "href" {
+				value = b.bareURL(value)
+			}
+			fmt.Fprintf(&attributes, " %s=%q", name, value)
+		}
+	}
+	for _, child := range node.Children {
+		content.WriteString(child.Text)
+	}
+	words := strings.Join(strings.Fields(content.String()), " ")
+	named := node.Attributes[testID] + " " + node.Attributes["id"]
+	if words != "" && (node.Tag == "textarea" || !strings.Contains(words, " ") && len(words) >= minSecret && !slices.Contains(controlTags, node.Tag) && mentionsSecret(named)) {
+		words = b.withhold("field values")
+	} else if node.Attributes["__playwright_value_"] != "" {
+		b.omit("field values", 1)
+	}
+	var lines []string
+	if attributes.Len() > 0 || words != "" || slices.Contains(controlTags, node.Tag) {
+		if class := node.Attributes["class"]; class != "" && len(class) < 80 {
+			fmt.Fprintf(&attributes, " class=%q", class)
+		}
+		lines = []string{strings.Repeat(" ", min(depth, maxIndent)) + "<" + node.Tag + attributes.String() + ">" + words}
+		depth++
+	}
+	for _, child := range node.Children {
+		lines = append(lines, b.outline(child, testID, depth)...)
+	}
+	return lines
+}
+
+var fieldLine = regexp.MustCompile(`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(?: "(?:[^"\\]|\\.)*")?(?: \[[^\]]*\])*'?(:.*)?$`)
+
+// withoutValues takes what fields hold out of an accessibility snapshot, which prints even passwords.
+func (b *builder) withoutValues(snapshot string) []string {
+	var lines []string
+	fieldIndent := -1
+	for line := range strings.SplitSeq(snapshot, "\n") {
+		content := strings.TrimLeft(line, " ")
+		indent := len(line) - len(content)
+		if indent <= fieldIndent {
+			fieldIndent = -1
+		}
+		if address, ok := strings.CutPrefix(content, "- /url: "); ok {
+			line = line[:indent] + "- /url: " + b.bareURL(address)
+		} else if fieldIndent >= 0 && !strings.HasPrefix(content, "- /") && !strings.HasPrefix(content, "- option") {
+			line = line[:indent] + "- text: " + b.withhold("field values")
+		} else if match := fieldLine.FindStringSubmatch(line); match != nil {
+			fieldIndent = indent
+			if len(match[2]) > 1 {
+				line = strings.TrimSuffix(line, match[2]) + ": " + b.withhold("field values")
+			}
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+var (
+	hintWord = regexp.MustCompile(`[\pL\pN]{3,}`)
+	callName = regexp.MustCompile(`\w+\(|\w+:`)
+)
+
+// relevant fits a page into an item. It keeps the lines that share rare words
+// with what the test looked for, then their neighbours, in the page's order.
+func (b *builder) relevant(lines []string, s *symptom) string {
+	lines = strings.Split(b.mask(strings.Join(lines, "\n")), "\n")
+	score := make([]float64, len(lines))
+	lower := make([]string, len(lines))
+	for i, line := range lines {
+		lines[i] = b.cut(line, maxLineSize)
+		lower[i] = strings.ToLower(lines[i])
+	}
+	for _, word := range hintWord.FindAllString(strings.ToLower(callName.ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
+		var hits []int
+		for i := range lower {
+			if strings.Contains(lower[i], word) {
+				hits = append(hits, i)
+			}
+		}
+		for _, hit := range hits {
+			for near := max(0, hit-2); near <= min(len(lines)-1, hit+2); near++ {
+				score[near] += 1 / float64(len(hits)*(1+4*max(near-hit, hit-near)))
+			}
+		}
+	}
+	order := make([]int, len(lines))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(score[j], score[i]) })
+	kept, size := 0, 0
+	for ; kept < len(order) && size+len(lines[order[kept]]) < maxPageSize; kept++ {
+		size += len(lines[order[kept]]) + len("\n…\n")
+	}
+	b.omit("page lines", len(order)-kept)
+	var out strings.Builder
+	last := -1
+	for _, i := range slices.Sorted(slices.Values(order[:kept])) {
+		if i != last+1 {
+			out.WriteString("…\n")
+		}
+		out.WriteString(lines[i] + "\n")
+		last = i
+	}
+	if last != len(lines)-1 {
+		out.WriteString("…\n")
+	}
+	return out.String()
+}

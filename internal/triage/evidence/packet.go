@@ -1,0 +1,289 @@
+// Package evidence groups the failures of a Playwright run and builds, for
+// each group, the numbered items that may leave the machine.
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage/playwright"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const (
+	// traceReaders bounds how many traces are in memory at once.
+	traceReaders = 2
+	// maxNamedTests is how many of a group's tests the model is told of by name.
+	maxNamedTests = 5
+	maxNotices    = 10
+	// maxGroups is how many groups one reply has room to explain.
+	maxGroups = 25
+)
+
+// Policy lets free text through, masked. It is withheld by default.
+type Policy struct{ Console, Output, Comments bool }
+
+// Tally counts masked values and, by kind, what was left out.
+type Tally struct {
+	Redactions int            `json:"redactions"`
+	Omissions  map[string]int `json:"omissions"`
+}
+
+// Add adds other to t.
+func (t *Tally) Add(other Tally) {
+	t.Redactions += other.Redactions
+	if t.Omissions == nil {
+		t.Omissions = map[string]int{}
+	}
+	for kind, n := range other.Omissions {
+		t.Omissions[kind] += n
+	}
+}
+
+// Group is a stored group with what grading and validation need to know. All of it is masked.
+type Group struct {
+	store.Group
+	// Keys are the playwright.Test keys of Tests.
+	Keys   []string `json:"keys"`
+	Manner Manner   `json:"manner"`
+	// Sign is something outside the test that went wrong with it, if anything did.
+	Sign  string `json:"sign,omitempty"`
+	Tally Tally  `json:"tally"`
+}
+
+type failure struct {
+	test *playwright.Test
+	symptom
+	secrets secrets
+}
+
+// Packet holds a run's groups, and knows its secrets.
+type Packet struct {
+	Groups []Group
+	// Notices name the traces that could not be used.
+	Notices []string
+
+	report   *playwright.Report
+	files    *playwright.Files
+	sources  *sources
+	policy   Policy
+	masker   *redact.Masker
+	failures [][]*failure
+}
+
+// Collect reads the failed tests' traces, learns the run's secrets and groups the failures.
+// The environment, as NAME=value, is only a source of values to mask.
+func Collect(ctx context.Context, report *playwright.Report, files *playwright.Files, policy Policy, environment []string) (*Packet, error) {
+	p := &Packet{report: report, files: files, policy: policy, sources: &sources{files, map[string]string{}}}
+	var failures []*failure
+	for i := range report.Tests {
+		if test := &report.Tests[i]; test.State() == playwright.Failed {
+			failures = append(failures, &failure{test: test})
+		}
+	}
+	problems := make([]error, len(failures))
+	var readers errgroup.Group
+	readers.SetLimit(traceReaders)
+	for i, f := range failures {
+		readers.Go(func() error {
+			if ctx.Err() == nil {
+				problems[i] = p.read(f)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
+
+	all, started := secrets{}, map[string]bool{}
+	all.addBody(string(report.Config))
+	for _, f := range failures {
+		all.merge(f.secrets)
+		if names := stackFiles(report, f.test); !started[fmt.Sprint(names)] {
+			started[fmt.Sprint(names)] = true
+			p.sources.reach(names)
+		}
+	}
+	if config, ok := report.InProject(report.ConfigFile); ok {
+		p.sources.reach([]string{config})
+	}
+	for _, source := range p.sources.content {
+		all.addSource(source)
+	}
+	p.masker = all.masker("secret", append(strings.Split(files.Dotenv(), "\n"), slices.Sorted(slices.Values(environment))...))
+	p.noteProblems(problems)
+
+	p.failures = cluster(failures)
+	for i, members := range p.failures {
+		p.Groups = append(p.Groups, p.group(i+1, members))
+	}
+	return p, nil
+}
+
+func (p *Packet) trace(test *playwright.Test) (*playwright.Trace, error) {
+	attempt := test.Telling()
+	attachment, ok := attempt.Attachment("trace")
+	if !ok {
+		return nil, nil
+	}
+	trace, err := p.files.Trace(attachment.Path)
+	if trace != nil {
+		trace.TestID = cmp.Or(trace.TestID, "data-testid")
+	}
+	return trace, err
+}
+
+// read keeps only the symptom and the secrets. The few traces that are shown are read again.
+func (p *Packet) read(f *failure) error {
+	f.secrets = secrets{}
+	attempt := f.test.Telling()
+	f.secrets.addAttempt(&attempt)
+	trace, err := p.trace(f.test)
+	if trace != nil {
+		f.secrets.addTrace(trace)
+	}
+	f.symptom = readSymptom(f.test, trace)
+	return err
+}
+
+func (p *Packet) noteProblems(problems []error) {
+	missing, refused := 0, 0
+	for _, err := range problems {
+		if errors.Is(err, fs.ErrNotExist) {
+			missing++
+		} else if err != nil {
+			if refused++; refused <= maxNotices {
+				p.Notices = append(p.Notices, text.Line(p.MaskName("Refused the trace "+err.Error())))
+			}
+		}
+	}
+	if refused > maxNotices {
+		p.Notices = append(p.Notices, fmt.Sprintf("Refused %s.", text.Count(refused-maxNotices, "more trace")))
+	}
+	if missing > 0 {
+		p.Notices = append(p.Notices, fmt.Sprintf("Could not find %s. Put the run's results folder beside the report.", text.Count(missing, "trace")))
+	}
+}
+
+func (p *Packet) group(number int, members []*failure) Group {
+	first := members[0]
+	g := Group{Manner: first.manner}
+	g.Number, g.Symptom = number, text.Head(text.Line(p.Mask(first.describe())), maxLineSize)
+	if len(first.signs) > 0 {
+		g.Sign = g.Symptom
+	}
+	for _, f := range members {
+		if key := f.test.Key(); !slices.Contains(g.Keys, key) {
+			g.Tests, g.Keys = append(g.Tests, p.Name(f.test)), append(g.Keys, key)
+		}
+	}
+	return g
+}
+
+// Name gives a test's name, masked.
+func (p *Packet) Name(test *playwright.Test) store.Test {
+	name := store.Test{Project: p.MaskName(test.Project), File: p.MaskName(test.File)}
+	for _, title := range test.Title {
+		name.Title = append(name.Title, p.MaskName(title))
+	}
+	return name
+}
+
+// MaskName masks known secrets, and spares words that only look like keys.
+func (p *Packet) MaskName(s string) string { return p.masker.Mask(text.Clean(s)) }
+
+// Mask makes text from the run fit to store, show or send.
+func (p *Packet) Mask(s string) string {
+	masked, _ := p.count(s, nil)
+	return masked
+}
+
+func (p *Packet) count(s string, own *redact.Masker) (string, int) {
+	// Colour codes go first: they split values.
+	masked, n := p.masker.Count(text.Clean(s))
+	if own != nil {
+		var more int
+		masked, more = own.Count(masked)
+		n += more
+	}
+	return longWord.ReplaceAllStringFunc(masked, func(word string) string {
+		if !opaque(word) {
+			return word
+		}
+		n++
+		return withheld
+	}), n
+}
+
+// Fill gives evidence to the chosen groups, or to all, until room bytes are used.
+// It returns the numbers of those that did not fit.
+func (p *Packet) Fill(chosen []int, room int) (left []int) {
+	next, filled, full := 1, 0, false
+	for i := range p.Groups {
+		g := &p.Groups[i]
+		if len(chosen) > 0 && !slices.Contains(chosen, g.Number) {
+			continue
+		}
+		if !full {
+			b := builder{Packet: p, tally: Tally{Omissions: map[string]int{}}}
+			b.addGroup(p.failures[i])
+			g.Evidence, g.Tally = b.items, b.tally
+			if next == 1 {
+				g.shrink(room)
+			}
+			Number(g.Evidence, next)
+			room -= len(g.Render())
+			next, full = next+len(g.Evidence), room < 0 || filled == maxGroups
+			filled++
+		}
+		if full {
+			g.Evidence, g.Tally, left = nil, Tally{}, append(left, g.Number)
+		}
+	}
+	return left
+}
+
+// shrink drops the least telling items, for a model with a small context.
+func (g *Group) shrink(room int) {
+	for _, kind := range []string{KindFiles, KindConsole, KindOutput, KindActions, KindPage} {
+		for i := len(g.Evidence) - 1; i >= 0 && len(g.Render())+len(g.Evidence) > room; i-- {
+			if g.Evidence[i].Kind == kind {
+				g.Evidence = slices.Delete(g.Evidence, i, i+1)
+				g.Tally.Omissions["items beyond the model's context"]++
+			}
+		}
+	}
+}
+
+// Number numbers items from first.
+func Number(items []store.Item, first int) {
+	for i := range items {
+		items[i].Number = first + i
+	}
+}
+
+// Render gives the group as the model reads it. Evidence is indented, so that it cannot pose as a heading.
+func (g *Group) Render() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "# Group %d: %s\n%s:\n", g.Number, g.Symptom, text.Count(len(g.Tests), "failed test"))
+	for _, test := range g.Tests[:min(len(g.Tests), maxNamedTests)] {
+		fmt.Fprintf(&out, "- %s\n", text.Head(text.Line(test.String()), maxLineSize))
+	}
+	if g.Diagnosis != nil {
+		fmt.Fprintf(&out, "Diagnosis: %s\n", g.Diagnosis.Cause)
+	}
+	for _, item := range g.Evidence {
+		fmt.Fprintf(&out, "\n## Item %d (%s): %s\n  %s\n", item.Number, item.Kind, item.Title, strings.ReplaceAll(item.Text, "\n", "\n  "))
+	}
+	return out.String() + "\n"
+}

@@ -1,0 +1,121 @@
+package evidence
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/redact"
+)
+
+type pieceKind int
+
+const (
+	comment pieceKind = iota
+	literal
+)
+
+// piece is a comment or a string in JavaScript or TypeScript, with its delimiters.
+type piece struct {
+	kind       pieceKind
+	start, end int
+}
+
+func (p piece) inner(source string) string {
+	return strings.TrimSuffix(source[p.start+1:p.end], source[p.start:p.start+1])
+}
+
+// scan finds comments and strings. Unlike a parser it takes any fragment, such as a report's code frame.
+func scan(source string) []piece {
+	var pieces []piece
+	previous := byte('\n')
+	for i := 0; i < len(source); {
+		rest, length := source[i:], 1
+		switch c := rest[0]; {
+		case strings.HasPrefix(rest, "//"):
+			length = lengthBefore(rest, "\n")
+			pieces = append(pieces, piece{comment, i, i + length})
+		case strings.HasPrefix(rest, "/*"):
+			length = min(len(rest), 4+lengthBefore(rest[2:], "*/"))
+			pieces = append(pieces, piece{comment, i, i + length})
+		case c == '*' && previous == '\n':
+			// The fragment began inside a block comment.
+			length = lengthBefore(rest, "\n")
+			pieces = append(pieces, piece{comment, i, i + length})
+		case c == '\'' || c == '"' || c == '`':
+			length, previous = quotedLength(rest), c
+			pieces = append(pieces, piece{literal, i, i + length})
+		case c == '/' && strings.IndexByte("(,=:[!&|?\n", previous) >= 0:
+			length, previous = quotedLength(rest), c
+		case c != ' ' && c != '\t':
+			previous = c
+		}
+		i += length
+	}
+	return pieces
+}
+
+func lengthBefore(s, end string) int {
+	before, _, _ := strings.Cut(s, end)
+	return len(before)
+}
+
+// quotedLength measures a string or a regular expression. Only a template goes on past its line.
+func quotedLength(s string) int {
+	for i := 1; i < len(s); i++ {
+		switch {
+		case s[i] == '\\':
+			i++
+		case s[i] == s[0]:
+			return i + 1
+		case s[i] == '\n' && s[0] != '`':
+			return i
+		}
+	}
+	return len(s)
+}
+
+// lookBehind is how far before a string its name is looked for.
+const lookBehind = 200
+
+var (
+	assignedTo   = regexp.MustCompile(`([\w$-]+)['"\]]*\s*(?::\s*string\s*=|[:=]|\?\?|\|\|)\s*(?:([\w$.]+)\s*(?:\?\?|\|\|)\s*)?$`)
+	typedInto    = regexp.MustCompile(`(?:(.*)\s*\.(?:fill|type|pressSequentially)\(|\.(?:fill|type)\((.*),)\s*$`)
+	selectorLike = regexp.MustCompile(`^(?:[#.][a-zA-Z_-]+|\w*\[[^]]+\])$`)
+	signInCall   = regexp.MustCompile(`(?i)(?:log_?in|sign_?in|authenticate)\w*\([^()]*,\s*$`)
+)
+
+// secretLiteral reports whether a string is given a sensitive name, typed into a sensitive field or passed to a sign-in.
+func secretLiteral(source string, p piece) bool {
+	if source[p.start] == '`' && strings.Contains(p.inner(source), "${") {
+		return false
+	}
+	// A page object's password: '#password' is a selector.
+	if inner := p.inner(source); selectorLike.MatchString(inner) && mentionsSecret(inner) {
+		return false
+	}
+	before := source[max(0, p.start-lookBehind):p.start]
+	names := assignedTo.FindStringSubmatch(before)
+	return names != nil && slices.ContainsFunc(names[1:], redact.SensitiveName) ||
+		mentionsSecret(firstGroup(typedInto, before)) || signInCall.MatchString(before)
+}
+
+// blank replaces the pieces that hide picks. Every line keeps its number.
+func blank(source string, hide func(piece) bool) string {
+	var out strings.Builder
+	done := 0
+	for _, p := range scan(source) {
+		if !hide(p) {
+			continue
+		}
+		out.WriteString(source[done:p.start])
+		if quote := source[p.start : p.start+1]; p.kind == literal {
+			out.WriteString(quote + withheld + quote)
+		} else {
+			out.WriteString(withheldComment)
+		}
+		out.WriteString(strings.Repeat("\n", strings.Count(source[p.start:p.end], "\n")))
+		done = p.end
+	}
+	return out.String() + source[done:]
+}

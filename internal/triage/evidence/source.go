@@ -1,0 +1,196 @@
+package evidence
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage/playwright"
+)
+
+const (
+	linesBefore = 8
+	linesAfter  = 4
+	// maxImports bounds the files followed from one test.
+	maxImports = 200
+	// maxMentions bounds the lines shown because they spell the locator that failed.
+	maxMentions = 4
+)
+
+// sources reads each of the project's files once.
+type sources struct {
+	files   *playwright.Files
+	content map[string]string
+}
+
+func (s *sources) read(name string) string {
+	content, known := s.content[name]
+	if !known {
+		content, _ = s.files.Source(name)
+		s.content[name] = content
+	}
+	return content
+}
+
+var relativeImport = regexp.MustCompile(`(?:from|import|require)\s*\(?\s*['"](\.[^'"\n]*)['"]`)
+
+// reach lists those of the files that exist, and all that they import by relative path.
+func (s *sources) reach(names []string) []string {
+	var found []string
+	visit := func(name string) bool {
+		exists := s.read(name) != ""
+		if exists && !slices.Contains(found, name) && len(found) < maxImports {
+			found = append(found, name)
+		}
+		return exists
+	}
+	for _, name := range names {
+		visit(name)
+	}
+	for i := 0; i < len(found); i++ {
+		for _, match := range relativeImport.FindAllStringSubmatch(s.read(found[i]), -1) {
+			name := path.Join(path.Dir(found[i]), match[1])
+			stem := strings.TrimSuffix(name, ".js")
+			_ = slices.ContainsFunc([]string{name, stem + ".ts", stem + ".js", stem + ".tsx", name + "/index.ts", name + "/index.js"}, visit)
+		}
+	}
+	return found
+}
+
+// stackFiles lists the project's files on a failure's stack, and the test's own.
+func stackFiles(report *playwright.Report, test *playwright.Test) []string {
+	var names []string
+	for _, place := range stackOf(report, test) {
+		if !slices.Contains(names, place.File) {
+			names = append(names, place.File)
+		}
+	}
+	return names
+}
+
+// stackOf gives a failure's places relative to the project, or else the start of the test.
+func stackOf(report *playwright.Report, test *playwright.Test) []playwright.Place {
+	own := playwright.Place{File: path.Join(report.TestDir, test.File), Line: test.Line}
+	stack := telling(test.Telling()).Stack
+	if !slices.ContainsFunc(stack, func(p playwright.Place) bool { return p.File == own.File }) {
+		stack = append(slices.Clone(stack), own)
+	}
+	var places []playwright.Place
+	for _, place := range stack {
+		if name, ok := report.InProject(place.File); ok {
+			places = append(places, playwright.Place{File: name, Line: place.Line})
+		}
+	}
+	return places
+}
+
+// excerpts gathers the lines to show of each file.
+type excerpts struct {
+	order []string
+	lines map[string]map[int]bool
+}
+
+func (e *excerpts) add(name string, from, to int) {
+	if e.lines[name] == nil {
+		e.order, e.lines[name] = append(e.order, name), map[int]bool{}
+	}
+	for line := max(1, from); line <= to; line++ {
+		e.lines[name][line] = true
+	}
+}
+
+// addSource shows the code on the failures' stacks, and the lines that spell
+// the failed locator: a page object builds it far from where it is used.
+func (b *builder) addSource(failures []*failure) {
+	wanted := excerpts{lines: map[string]map[int]bool{}}
+	for _, f := range failures {
+		for _, place := range stackOf(b.report, f.test) {
+			wanted.add(place.File, place.Line-linesBefore, place.Line+linesAfter)
+		}
+	}
+	if pieces := scan(failures[0].locator); len(pieces) > 0 {
+		name, mentions := pieces[len(pieces)-1].inner(failures[0].locator), 0
+		for _, file := range b.sources.reach(wanted.order) {
+			source := b.sources.read(file)
+			for _, p := range scan(source) {
+				if p.kind == literal && p.inner(source) == name && mentions < maxMentions {
+					line := 1 + strings.Count(source[:p.start], "\n")
+					wanted.add(file, line-1, line+1)
+					mentions++
+				}
+			}
+		}
+	}
+	shown := 0
+	for _, name := range wanted.order {
+		if source := b.sources.read(name); source != "" {
+			b.addExcerpt(name, source, 1, slices.Sorted(maps.Keys(wanted.lines[name])))
+			shown++
+		}
+	}
+	if e := telling(failures[0].test.Telling()); shown == 0 && len(e.Frame) > 0 && len(wanted.order) > 0 {
+		var numbers []int
+		for i := range e.Frame {
+			numbers = append(numbers, e.FrameStart+i)
+		}
+		b.addExcerpt(wanted.order[0]+", as the report quotes it", strings.Join(e.Frame, "\n"), e.FrameStart, numbers)
+	}
+}
+
+func (b *builder) addExcerpt(title, source string, first int, numbers []int) {
+	lines := strings.Split(strings.TrimSuffix(blank(source, func(p piece) bool {
+		return p.kind == comment && !b.policy.Comments || p.kind == literal && secretLiteral(source, p)
+	}), "\n"), "\n")
+	var out strings.Builder
+	for i, number := range numbers {
+		if number-first >= len(lines) {
+			break
+		}
+		if i > 0 && numbers[i-1] != number-1 {
+			out.WriteString("…\n")
+		}
+		line := lines[number-first]
+		comments := strings.Count(line, withheldComment)
+		b.omit("comments", comments)
+		b.tally.Redactions += strings.Count(line, withheld) - comments
+		fmt.Fprintf(&out, "%d| %s\n", number, line)
+	}
+	b.add(KindSource, title, out.String())
+}
+
+// Diff gives a unified diff that shows no more of the file than vetted does:
+// a string or a comment is withheld unless vetted holds it, or the change brought it.
+func Diff(name, before, after, vetted string) string {
+	hidden := map[string]bool{}
+	before, after = text.Clean(strings.TrimPrefix(before, "\ufeff")), text.Clean(strings.TrimPrefix(after, "\ufeff"))
+	for _, p := range scan(before) {
+		content := before[p.start:p.end]
+		hidden[content] = !strings.Contains(vetted, content)
+	}
+	mask := func(source string) string {
+		return blank(source, func(p piece) bool { return hidden[source[p.start:p.end]] })
+	}
+	return udiff.Unified("a/"+name, "b/"+name, mask(before), mask(after))
+}
+
+// Hides reports whether s has a mark that stands for something left out.
+func Hides(s string) bool { return strings.Contains(s, withheld) || redact.HasMask(s) }
+
+// Quoted withholds the strings in a message about code, unless vetted holds them.
+func Quoted(message, vetted string) string {
+	return quotedText.ReplaceAllStringFunc(message, func(quoted string) string {
+		if strings.Contains(vetted, quoted[1:len(quoted)-1]) {
+			return quoted
+		}
+		return `"` + withheld + `"`
+	})
+}
+
+var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
