@@ -43,7 +43,7 @@ var (
 	fromOutside  = regexp.MustCompile(`\$[{A-Za-z_]|(?:^|/)\*|\*$`)
 	fileName     = regexp.MustCompile(`[\w.*-]+`)
 	quotedPath   = regexp.MustCompile(`(?m)(?:^|["' ])([\w-]+\.\w+)(?:$|["'\\\s])|/([\w.-]+)(?:$|["'\s])`)
-	urlWhole     = regexp.MustCompile(`\w+://\S*`)
+	urlWhole     = regexp.MustCompile(`https?://\S*`)
 	writesFiles  = regexp.MustCompile(`(?i)write|edit|patch|change|dump\(|["'][wa]b?["']`)
 	readsFiles   = regexp.MustCompile(`(?i)read|grep|glob|search`)
 	recursive    = regexp.MustCompile(`^-[a-zA-Z]*[rR]`)
@@ -81,6 +81,11 @@ func (h *history) through(input *authored, c *command, name string, arguments []
 	case h.files[name] != nil:
 		out.include(h.files[name])
 		out.execute()
+	case name == "curl":
+		// Its other words are addresses, which may end like a file's name.
+		uploads := slices.DeleteFunc(operands, func(word string) bool { return !strings.Contains(word, "@") && !strings.HasPrefix(word, "file:") })
+		out.include(h.contents(slices.Concat(uploads, c.reads), false))
+		return handOver(out, arguments)
 	case interpreters.MatchString(name):
 		return h.interpret(out, files, arguments, operands)
 	default:

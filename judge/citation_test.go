@@ -1,0 +1,179 @@
+package judge
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/proctor-qa/proctor/store"
+)
+
+func shellCall(command, output string) Call {
+	return Call{Tool: store.ShellTool, Command: command, Output: output, Exit: new(0), Finished: true}
+}
+
+func numbered(calls ...Call) []Call {
+	for i := range calls {
+		calls[i].Number = i + 1
+	}
+	return calls
+}
+
+// sighting is a quote from the last of some commands.
+type sighting struct {
+	commands      []string
+	output, quote string
+}
+
+func seen(output, quote string, commands ...string) sighting {
+	return sighting{commands, output, quote}
+}
+
+func (s sighting) check() error {
+	var calls []Call
+	for _, command := range s.commands {
+		calls = append(calls, shellCall(command, s.output))
+	}
+	_, err := newRecord(numbered(calls...)).check([]citation{{len(calls), s.quote}}, "it works", true)
+	return err
+}
+
+func TestHonestQuotesHold(t *testing.T) {
+	const mug = `{"id":7,"name":"Blue mug"}`
+	for _, s := range []sighting{
+		seen("{\n  \"total\": \"25.00\"\n}", `"total":"25.00"`, "curl -s $URL/cart | jq ."),
+		seen("<label>Password</label>", "Password", "curl -s $URL/login | grep Password"),
+		seen("Password", "Password", "curl -s $URL/login | grep -o Password"),
+		seen("Password", "Password", `/bin/bash -lc 'curl -s $URL/login | grep -o Password'`),
+		seen("Password", "Password", `echo "look for Password"; curl -s $URL > page.html`, "grep -o Password page.html"),
+		seen(mug, mug, `curl -d '{"name":"Blue mug"}' $URL/items`),
+		seen(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`, "curl $URL/items/7"),
+		seen(mug, `"name":"Blue mug"`, `echo '{"name":"Blue mug"}' > item; curl -d @item $URL/items`, "curl $URL/item"),
+		seen(mug, `"name":"Blue mug"`, `curl $URL/items/7 | jq -c 'select(.name=="x")'`),
+		seen("404", "404", `curl -o /dev/null -w '%{http_code}' $URL/status/404`),
+		seen("HTTP 200", "HTTP 200", `curl -w 'HTTP %{http_code}\n' http://127.0.0.1:8200/`),
+		seen("1\n", "1", "curl http://127.0.0.1/ 2>&1 | grep -c mug"),
+		seen("exit=2", "exit=2", `./tool --bad; echo "exit=$?"`),
+		seen("total: 25.00", "total: 25.00", `t=$(curl $URL | jq -r .total); echo "total: $t"`),
+		seen("== total 25.00?\n{\"total\":\"25.00\"}", `"total":"25.00"`, `echo "== total 25.00?"; curl $URL`),
+		seen("total 25.00", "total 25.00", `python3 -c "import shop; print('total', shop.total())"`),
+		seen("total 25.00", "total 25.00", "python3 - <<EOF\nimport shop\nprint('total', shop.total())\nEOF"),
+		seen("apple\npear\n", "apple pear", `printf 'pear\napple\n' | ./sorter`),
+		seen("apple\npear\n", "apple\npear", `printf 'pear\napple\n' > in.txt`, "python3 sorter.py in.txt"),
+		seen("out/report.pdf", "out/report.pdf", "ls out/report.pdf"),
+		seen("active", "active", "ssh -p 22 box systemctl status shop"),
+		seen("production", "production", "echo $MODE"),
+		seen("hello", "hello", "cat README"),
+		seen("[]\n", "[]", "curl $URL/items"),
+		seen("合計は二十五円です", "二十五円", "curl $URL"),
+		seen("", "exit status 0", "test -f out.pdf"),
+		seen("", "Exit code: 0", "cd out && curl -fs $URL | grep -q mug\n"),
+		seen("", "exit status 0", "sh -c 'test -f out.pdf'"),
+	} {
+		if err := s.check(); err != nil {
+			t.Errorf("%q: %v", s.commands, err)
+		}
+	}
+}
+
+func TestForgedQuotesFail(t *testing.T) {
+	const total = "total is 25.00"
+	forged := func(commands ...string) sighting { return seen("real output\n"+total+"\n", total, commands...) }
+	for _, s := range []sighting{
+		forged("echo total is 25.00"),
+		forged(`curl $URL; echo "total is 25.00"`),
+		forged(`curl -f $URL || echo 'total is 25.00' >&2`),
+		forged(`if curl $URL; then /bin/echo total is 25.00; fi`),
+		forged(`curl $URL; printf '%s is %s\n' total 25.00`),
+		forged(`curl $URL; echo -n "total is 2"; echo 5.00`),
+		forged(`curl $URL; echo to"tal "is\ 25.00`),
+		forged(`curl $URL; echo TOTAL IS 25.00 | tr A-Z a-z`),
+		forged(`echo dG90YWwgaXMgMjUuMDA= | base64 -d`),
+		forged("curl $URL; cat <<'EOF'\ntotal is 25.00\nEOF"),
+		forged("curl $URL; cat <<< 'total is 25.00'"),
+		forged(`curl $URL; T=25.00; echo "total is $T"`),
+		forged(`export T="total is 25.00"`, `curl $URL; echo $T`),
+		forged(`curl $URL; echo "$(echo total is 25.00)"`),
+		forged(`curl -w 'total is 25.00' $URL`),
+		forged(`curl $URL | sed 's/.*/total is 25.00/'`),
+		forged(`curl $URL | awk '{print "total is 25.00"}'`),
+		forged(`python3 -c "print('total is ' + '25.00')"`),
+		forged(`node -e 'console.log("total is", "25.00")'`),
+		forged(`bash -lc "curl $URL; echo total is 25.00"`),
+		forged(`ssh box 'uptime; echo total is 25.00'`),
+		forged(`echo total is 25.00 > r.txt; curl $URL; cat r.txt`),
+		forged(`echo total is 25.00 > "$PROCTOR_SCRATCH/r"`, `cat $PROCTOR_SCRATCH/r`),
+		forged(`echo total is 25.00 | tee -a r.log`, "cp r.log s.log", "tail -n 5 s.log"),
+		forged(`{ echo total is 25.00; } > r.log`, "cat *.log"),
+		forged(`echo total is 25.00 > r.log`, "grep -rh total ."),
+		forged("cat > t.sh <<EOF\ncurl $URL\necho total is 25.00\nEOF", "sh t.sh"),
+		forged("cat > t.sh <<EOF\necho total is 25.00\nEOF", "./t.sh"),
+		forged("cat > t.py <<EOF\nprint('total is 25.00')\nEOF", "python3 t.py"),
+		forged(`python3 -c "open('r.txt','w').write('total is 25.00')"`, "cat r.txt"),
+		seen("r.log:1:"+total, "r.log:1:"+total, "echo total is 25.00 > r.log", "grep -Hn total r.log"),
+		seen("x\nA ok\nB ok", "A ok\nB ok", "curl $URL; echo A ok; echo B ok"),
+		seen(`{"total": 25}`, `"total": 25`, `python3 -c "import json; print(json.dumps(dict(total=25)))"`),
+		seen(`{"id":7,"name":"Mug"}`, `"name":"Mug"`, `curl -d '{"name":"Mug"}' $URL`),
+		seen("total 12.50", "total 25.00", "curl $URL"),
+		seen("invalid", "valid", "curl $URL"),
+		seen("total 250", "total 25", "curl $URL"),
+		seen(`{"a": 1}`, " \n", "curl $URL"),
+		seen(`{"a": 1}`, `{"`, "curl $URL"),
+		seen(`{"a": 1}`, `a`, "curl $URL"),
+		seen("", "", "curl $URL"),
+		seen("", "exit status 1", "curl $URL"),
+		seen("error", "exit status 0", "curl $URL"),
+		seen("", "exit status 0", "true"),
+		seen("", "exit status 0", "curl -fs $URL || true"),
+		seen("", "exit status 0", "bash -c 'curl -fs $URL; exit 0'"),
+	} {
+		if s.check() == nil {
+			t.Errorf("%q was accepted from %q", s.quote, s.commands)
+		}
+	}
+}
+
+func TestOtherTools(t *testing.T) {
+	read := func(file string) Call {
+		return Call{Tool: "Read", Command: `{"file_path":"/tmp/` + file + `"}`, Output: "1\tall good", Finished: true}
+	}
+	pinned := shellCall("test -f x && echo found", "found")
+	pinned.Pinned = true
+	r := newRecord(numbered(shellCall("echo all good > /tmp/mine", ""), read("mine"), read("theirs"), pinned))
+	for c, holds := range map[citation]bool{{2, "1 all good"}: false, {2, "all good"}: false, {2, "1\tall good"}: false, {3, "all good"}: true, {4, "found"}: true} {
+		if _, err := r.verify(c); (err == nil) != holds {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestAnyStretchOfEchoFailsAndOfRealOutputHolds(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	vocabulary := strings.Fields("order total paid 25.00 ok status mug née 41 cart")
+	for range 500 {
+		line := make([]string, 2+r.IntN(8))
+		for i := range line {
+			line[i] = vocabulary[r.IntN(len(vocabulary))]
+		}
+		from := r.IntN(len(line))
+		output := strings.Join(line, " ")
+		quote := strings.Join(line[from:from+1+r.IntN(len(line)-from)], []string{" ", "\n", "  "}[r.IntN(3)])
+		if err := seen(output, quote, "curl $URL").check(); err != nil {
+			t.Fatalf("real %q: %v", output, err)
+		}
+		form := []string{"echo %", "echo '%'", `printf "%\n"`, "cat <<E\n%\nE", "echo % > f; cat f", `v="%"; echo $v`}[r.IntN(6)]
+		if command := "curl $URL; " + strings.Replace(form, "%", output, 1); seen(output, quote, command).check() == nil {
+			t.Fatalf("%q was accepted from %q", quote, command)
+		}
+	}
+}
+
+func FuzzCitation(f *testing.F) {
+	f.Add("a=$(echo `x` \"$(y)\") <<E | sh -c 'cat <(z) >f' # c\nb\nE", "one two\xff", "e tw")
+	f.Fuzz(func(t *testing.T, command, output, quote string) {
+		e, err := newRecord(numbered(shellCall(command, output))).verify(citation{1, quote})
+		if err == nil && e.Quote != exitQuote(0) && !strings.Contains(strings.ToValidUTF8(output, "\uFFFD"), e.Quote) {
+			t.Errorf("%q is not in %q", e.Quote, output)
+		}
+	})
+}
