@@ -1,0 +1,235 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+const (
+	maxSummary = 300
+	// maxHistory is how many bytes of the latest chat the model sees.
+	maxHistory = 1500
+)
+
+//go:embed edit.txt
+var editPrompt string
+
+// EditRequest is one message of the flow-editing chat.
+type EditRequest struct {
+	Instruction string
+	// SelectedStep is the id of the step that "this one" means, if any.
+	SelectedStep string
+	// History holds the earlier exchanges, oldest first.
+	History []string
+}
+
+// An edit names the commands to add and drop rather than repeating them all, so
+// that a model cannot lose or alter one by accident.
+type editReply struct {
+	Goal         string          `json:"goal,omitempty"`
+	Expected     string          `json:"expected,omitempty"`
+	Variables    []variableReply `json:"variables,omitempty"`
+	Notes        []noteReply     `json:"notes,omitempty"`
+	Steps        []editStepReply `json:"steps"`
+	NewServices  []serviceReply  `json:"new_services,omitempty"`
+	DropServices []int           `json:"drop_services,omitempty"`
+	Summary      string          `json:"summary"`
+}
+
+type editStepReply struct {
+	stepReply
+	NewChecks  []checkReply `json:"new_checks,omitempty"`
+	DropChecks []int        `json:"drop_checks,omitempty"`
+}
+
+type checkReply struct {
+	Run      string   `json:"run" jsonschema:"shell command"`
+	Exit     int      `json:"exit,omitempty"`
+	Contains []string `json:"contains,omitempty" jsonschema:"texts that its output must hold"`
+	Covers   []int    `json:"covers,omitempty" jsonschema:"criteria that it proves, from 1"`
+}
+
+// Edit has a model change current as the user asks, and returns the whole new
+// flow with Revise applied. Steps keep their ids, checks and services unless
+// the model removes them by name.
+func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Context) (Draft, error) {
+	if blank(e.Instruction) {
+		return Draft{}, errors.New("the instruction is empty; say what to change")
+	}
+	current = current.WithIDs()
+	var shown strings.Builder
+	encoder := json.NewEncoder(&shown)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(current); err != nil {
+		return Draft{}, err
+	}
+	instruction := maskCredentials(e.Instruction)
+	task := section("earlier_chat", text.Tail(maskCredentials(strings.Join(e.History, "\n")), maxHistory)) +
+		section("flow", shown.String()) + section("selected_step", e.SelectedStep) + section("instruction", instruction)
+	request := llm.Request{Name: "edit", System: editPrompt, Schema: llm.SchemaFor[editReply]()}
+	request, err := c.fit(m, request, task, "edit this flow by hand (proctor flow export, then import)")
+	if err != nil {
+		return Draft{}, err
+	}
+	var (
+		next    Flow
+		notices []string
+	)
+	reply, usage, err := llm.Ask(ctx, m, request, func(reply *editReply) error {
+		edited, err := reply.apply(current)
+		if err != nil {
+			return err
+		}
+		restore, secrets := restorer(current), credentials(reply.Variables, instruction)
+		edited.rewrite(func(s string) string { return cmp.Or(restore(s), withVariables(s, secrets)) })
+		reply.Summary = text.Head(text.Line(withVariables(reply.Summary, secrets)), maxSummary)
+		next, notices = Revise(current, edited)
+		return next.Validate()
+	})
+	if err != nil {
+		return Draft{Usage: usage}, err
+	}
+	for _, notice := range notices {
+		c.notify("%s", notice)
+	}
+	return Draft{Flow: next, Summary: cmp.Or(reply.Summary, "Edited the flow"), Variables: c.unset(next), Usage: usage}, nil
+}
+
+func (r *editReply) apply(current Flow) (Flow, error) {
+	current = current.Clone()
+	next := Flow{Goal: cmp.Or(tidy(r.Goal), current.Goal), Expected: cmp.Or(tidy(r.Expected), current.Expected), Notes: notesOf(r.Notes)}
+	for i, note := range next.Notes {
+		// The schema has no way to say "no kind".
+		hadNoKind := slices.ContainsFunc(current.Notes, func(n Note) bool { return n.Kind == "" && tidy(n.Text) == note.Text })
+		if hadNoKind && note.Kind == "note" {
+			next.Notes[i].Kind = ""
+		}
+	}
+	var err error
+	if next.Services, err = amend(current.Services, r.DropServices, servicesOf(r.NewServices), func(s Service) string { return fmt.Sprintf("%q", s) }); err != nil {
+		return Flow{}, fmt.Errorf("drop_services: %w", err)
+	}
+	for _, reply := range r.Steps {
+		next.Steps = append(next.Steps, reply.step())
+	}
+	next.Steps = keepIDs(current.Steps, next.Steps)
+	checks := map[string][]Check{}
+	for _, step := range current.Steps {
+		checks[step.ID] = step.Checks
+	}
+	for i, reply := range r.Steps {
+		step := &next.Steps[i]
+		var added []Check
+		for _, c := range reply.NewChecks {
+			if !blank(c.Run) {
+				added = append(added, Check{Run: tidy(c.Run), Exit: c.Exit, Contains: tidyList(c.Contains), Covers: c.Covers})
+			}
+		}
+		if step.Checks, err = amend(checks[step.ID], reply.DropChecks, added, Check.key); err != nil {
+			return Flow{}, fmt.Errorf("drop_checks of step %s: %w", quoted(step.ID), err)
+		}
+	}
+	return next, nil
+}
+
+// amend drops items by their position from 1, then adds those that are not there yet.
+func amend[T any](items []T, drop []int, add []T, key func(T) string) ([]T, error) {
+	for _, position := range drop {
+		if position < 1 || position > len(items) {
+			return nil, fmt.Errorf("there is no number %d among %d", position, len(items))
+		}
+	}
+	var result []T
+	for i, item := range items {
+		if !slices.Contains(drop, i+1) {
+			result = append(result, item)
+		}
+	}
+	for _, item := range add {
+		if !slices.ContainsFunc(result, func(kept T) bool { return key(kept) == key(item) }) {
+			result = append(result, item)
+		}
+	}
+	return result, nil
+}
+
+// keepIDs returns next with an id for each step. One that kept its title gets
+// the id that it had, whatever the model called it, and branches follow.
+func keepIDs(old, next []Step) []Step {
+	oldIDs, oldTitles, titles := map[string]string{}, map[string]int{}, map[string]int{}
+	for _, step := range old {
+		oldIDs[tidy(step.Title)] = step.ID
+		oldTitles[tidy(step.Title)]++
+	}
+	for _, step := range next {
+		titles[step.Title]++
+	}
+	kept, claimed := Flow{Steps: next}.Clone(), map[string]int{}
+	for i, step := range next {
+		if oldTitles[step.Title] == 1 && titles[step.Title] == 1 {
+			kept.Steps[i].ID, claimed[oldIDs[step.Title]] = oldIDs[step.Title], i
+		}
+	}
+	for i, step := range kept.Steps {
+		if owner, taken := claimed[step.ID]; taken && owner != i {
+			kept.Steps[i].ID = ""
+		}
+	}
+	kept = kept.WithIDs()
+	renamed := map[string]string{}
+	for i, step := range slices.Backward(next) {
+		if step.ID != "" && renamed[step.ID] != step.ID {
+			renamed[step.ID] = kept.Steps[i].ID
+		}
+	}
+	for _, step := range kept.Steps {
+		for i, branch := range step.Branches {
+			step.Branches[i].To = cmp.Or(renamed[branch.To], branch.To)
+		}
+	}
+	return kept.Steps
+}
+
+// restorer returns a function that gives the text of f which s repeats, or "".
+// The model saw f masked and may have changed its white space, and neither is an edit.
+func restorer(f Flow) func(s string) string {
+	var texts []string
+	exact, byTidy := map[string]bool{}, map[string]string{}
+	f = f.Clone()
+	f.rewrite(func(s string) string {
+		texts, exact[s], byTidy[tidy(s)] = append(texts, s), true, s
+		return s
+	})
+	return func(s string) string {
+		switch {
+		case exact[s]:
+			return s
+		case s == "" || !redact.HasMask(s):
+			return byTidy[s]
+		}
+		pieces := maskPattern.Split(s, -1)
+		for i := range pieces {
+			pieces[i] = regexp.QuoteMeta(pieces[i])
+		}
+		unmasked, err := regexp.Compile(`^\s*` + strings.Join(pieces, `\S+`) + `\s*$`)
+		if err != nil {
+			return ""
+		}
+		matches := slices.DeleteFunc(slices.Clone(texts), func(t string) bool { return !unmasked.MatchString(t) })
+		if matches = slices.Compact(slices.Sorted(slices.Values(matches))); len(matches) == 1 {
+			return matches[0]
+		}
+		return ""
+	}
+}

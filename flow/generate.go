@@ -1,0 +1,102 @@
+package flow
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+// MaxPlanSize is the largest plan, in bytes. The model's context may allow less.
+const MaxPlanSize = 1 << 20
+
+//go:embed generate.txt
+var generatePrompt string
+
+// Draft is a valid flow that a model wrote.
+type Draft struct {
+	Flow Flow
+	// Summary is one line for the list of revisions.
+	Summary string
+	// Variables names those that the flow uses and the user has yet to set.
+	Variables []string
+	// Usage is set with an error too.
+	Usage cost.Usage
+}
+
+type flowReply struct {
+	Goal      string          `json:"goal" jsonschema:"what is being tested, in one sentence"`
+	Expected  string          `json:"expected,omitempty" jsonschema:"the outcome if all is well"`
+	Variables []variableReply `json:"variables,omitempty"`
+	Notes     []noteReply     `json:"notes,omitempty"`
+	Services  []serviceReply  `json:"services,omitempty"`
+	Steps     []stepReply     `json:"steps"`
+}
+
+// Generate has a model turn a plan in plain words into a flow, with no checks.
+// A reply that loses one of the plan's URLs or ids is asked for again; what is
+// still missing then is added as a note.
+func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, error) {
+	if blank(plan) {
+		return Draft{}, errors.New("the plan is empty; say what to test and what should happen")
+	}
+	if len(plan) > MaxPlanSize {
+		return Draft{}, fmt.Errorf("the plan is larger than the limit of %s; shorten or split it", text.Size(MaxPlanSize))
+	}
+	plan = maskCredentials(text.Clean(plan))
+	request := llm.Request{Name: "flow", System: generatePrompt, Schema: llm.SchemaFor[flowReply]()}
+	request, err := c.fit(m, request, section("plan", plan), "shorten the plan, split it into several")
+	if err != nil {
+		return Draft{}, err
+	}
+	var (
+		valid   Flow
+		missing []string
+	)
+	_, usage, err := llm.Ask(ctx, m, request, func(reply *flowReply) error {
+		secrets := credentials(reply.Variables, plan)
+		f := reply.flow(secrets)
+		if err := f.Validate(); err != nil {
+			return err
+		}
+		if valid, missing = f, f.missingFrom(literals(withVariables(plan, secrets))); len(missing) > 0 {
+			return fmt.Errorf("it lacks these from the plan, which belong in a step or a note to the letter: %s", strings.Join(missing, " "))
+		}
+		return nil
+	})
+	if _, invalid := errors.AsType[*llm.InvalidReplyError](err); invalid && len(missing) > 0 {
+		c.notify("the model left out or changed %s; kept in a note, so check the steps against the plan", text.Head(strings.Join(missing, ", "), maxSummary))
+		valid.Notes = append(valid.Notes, Note{Kind: "config", Title: "Exactly as in the plan", Text: strings.Join(missing, "\n")})
+		err = valid.Validate()
+	}
+	if err != nil {
+		return Draft{Usage: usage}, err
+	}
+	summary := "Generated " + text.Count(len(valid.Steps), "step") + " from the plan"
+	return Draft{Flow: valid, Summary: summary, Variables: c.unset(valid), Usage: usage}, nil
+}
+
+func (r *flowReply) flow(secrets []variableReply) Flow {
+	f := Flow{Goal: tidy(r.Goal), Expected: tidy(r.Expected), Notes: notesOf(r.Notes), Services: servicesOf(r.Services)}
+	branches := slices.ContainsFunc(r.Steps, func(s stepReply) bool { return len(s.step().Branches) > 0 })
+	taken := map[string]bool{End: true}
+	for _, reply := range r.Steps {
+		step := reply.step()
+		if !branches {
+			// Nothing refers to an id and nothing loops, so neither is worth asking again for.
+			if step.MaxVisits = 0; taken[strings.ToLower(step.ID)] {
+				step.ID = ""
+			}
+			taken[strings.ToLower(step.ID)] = true
+		}
+		f.Steps = append(f.Steps, step)
+	}
+	f.rewrite(func(s string) string { return withVariables(s, secrets) })
+	return f.WithIDs()
+}

@@ -1,0 +1,64 @@
+package flow
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+const (
+	// retryRoom is left free for the complaint about an invalid reply.
+	retryRoom = 1200
+	// maxOutline bounds what the outline costs, however large the model's context.
+	maxOutline = 24 << 10
+)
+
+// Context is what a model is told beside the plan or the instruction.
+type Context struct {
+	// Outline describes the repositories; it is trimmed to fit.
+	Outline string
+	// Notes are the project's own.
+	Notes string
+	// Variables names those that the project already provides.
+	Variables []string
+	// Notify, if set, is told of retries and of anything that the user should check.
+	Notify func(string)
+}
+
+func (c Context) notify(format string, args ...any) {
+	if c.Notify != nil {
+		c.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+// section wraps body in a tag that body cannot close.
+func section(tag, body string) string {
+	if blank(body) {
+		return ""
+	}
+	body = strings.ReplaceAll(strings.TrimSpace(text.Clean(body)), "</"+tag, `<\/`+tag)
+	return fmt.Sprintf("<%s>\n%s\n</%[1]s>\n", tag, body)
+}
+
+// fit completes request with task, the project's notes and as much of the
+// outline as fits. If the task alone is too long, the error ends with remedy.
+func (c Context) fit(m llm.Model, request llm.Request, task, remedy string) (llm.Request, error) {
+	task = section("project_notes", c.Notes) + section("variables_already_set", strings.Join(c.Variables, " ")) + task
+	room := llm.Room(m, request.MaxOutput) - len(request.Instructions()) - retryRoom
+	if len(task) > room {
+		return request, fmt.Errorf("%w: it takes %s and there is room for %s; %s, or use a model with a larger context (context_tokens in config.yaml)",
+			llm.ErrTooLong, text.Size(int64(len(task))), text.Size(int64(max(room, 0))), remedy)
+	}
+	outline := section("repository_outline", c.Outline)
+	if limit := min(room-len(task), maxOutline); len(outline) > limit {
+		const ending = "(trimmed)\n</repository_outline>\n"
+		outline = outline[:max(0, limit-len(ending))]
+		if outline = outline[:strings.LastIndex(outline, "\n")+1]; outline != "" {
+			outline += ending
+		}
+	}
+	request.User, request.Notify = outline+task, c.Notify
+	return request, nil
+}

@@ -1,0 +1,128 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+// The types here are a flow as a model writes it. They are flat and plain, so
+// that a small local model can fill them.
+
+type noteReply struct {
+	Kind  string `json:"kind,omitempty" enum:"note,config"`
+	Title string `json:"title,omitempty"`
+	Text  string `json:"text"`
+}
+
+type serviceReply struct {
+	Repo  string `json:"repo,omitempty" jsonschema:"empty unless there are several repositories"`
+	Setup string `json:"setup,omitempty" jsonschema:"shell command that prepares it, or empty"`
+	Run   string `json:"run" jsonschema:"shell command that runs it in the foreground"`
+	Ready string `json:"ready,omitempty" jsonschema:"shell command that succeeds once it is up"`
+}
+
+type stepReply struct {
+	ID        string   `json:"id,omitempty" jsonschema:"short and unique, such as add-to-cart"`
+	Title     string   `json:"title"`
+	Do        string   `json:"do,omitempty"`
+	Points    []string `json:"points,omitempty"`
+	Criteria  []string `json:"criteria,omitempty"`
+	Branches  []Branch `json:"branches,omitempty"`
+	MaxVisits int      `json:"max_visits,omitempty"`
+	Parallel  bool     `json:"parallel,omitempty"`
+}
+
+type variableReply struct {
+	Name     string `json:"name"`
+	Replaces string `json:"replaces,omitempty" jsonschema:"the exact text that it stands for, or empty"`
+}
+
+func tidy(s string) string { return strings.TrimSpace(text.Clean(s)) }
+
+// tidyList drops empty and repeated items.
+func tidyList(items []string) []string {
+	var kept []string
+	for _, item := range items {
+		if item = tidy(item); item != "" && !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func notesOf(replies []noteReply) []Note {
+	var notes []Note
+	for _, n := range replies {
+		if !blank(n.Text) {
+			notes = append(notes, Note{Kind: n.Kind, Title: tidy(n.Title), Text: tidy(n.Text)})
+		}
+	}
+	return notes
+}
+
+func servicesOf(replies []serviceReply) []Service {
+	var services []Service
+	for _, s := range replies {
+		if !blank(s.Run) {
+			services = append(services, Service{Repo: tidy(s.Repo), Setup: tidy(s.Setup), Run: tidy(s.Run), Ready: tidy(s.Ready)})
+		}
+	}
+	return services
+}
+
+// step mends what has only one reading; Validate refuses the rest.
+func (r stepReply) step() Step {
+	s := Step{
+		ID: tidyID(r.ID), Title: tidy(r.Title), Do: tidy(r.Do), Points: tidyList(r.Points), Criteria: tidyList(r.Criteria),
+		MaxVisits: max(r.MaxVisits, 0), Parallel: r.Parallel,
+	}
+	for _, b := range r.Branches {
+		if to := tidyID(b.To); strings.EqualFold(to, End) {
+			s.Branches = append(s.Branches, Branch{When: tidy(b.When), To: End})
+		} else if to != "" || !blank(b.When) {
+			s.Branches = append(s.Branches, Branch{When: tidy(b.When), To: to})
+		}
+	}
+	return s
+}
+
+func tidyID(id string) string {
+	if id = tidy(id); id == "" || wellFormedID(id) {
+		return id
+	}
+	return slug(id)
+}
+
+// rewrite replaces each text of f other than its ids, in place.
+func (f *Flow) rewrite(change func(string) string) {
+	fields := []*string{&f.Goal, &f.Expected}
+	each := func(items []string) {
+		for i := range items {
+			fields = append(fields, &items[i])
+		}
+	}
+	for i := range f.Notes {
+		fields = append(fields, &f.Notes[i].Title, &f.Notes[i].Text)
+	}
+	for i := range f.Services {
+		fields = append(fields, &f.Services[i].Setup, &f.Services[i].Run, &f.Services[i].Ready)
+	}
+	for i := range f.Steps {
+		s := &f.Steps[i]
+		fields = append(fields, &s.Title, &s.Do)
+		each(s.Points)
+		each(s.Criteria)
+		for j := range s.Branches {
+			fields = append(fields, &s.Branches[j].When)
+		}
+		for j := range s.Checks {
+			fields = append(fields, &s.Checks[j].Run)
+			each(s.Checks[j].Contains)
+		}
+	}
+	for _, field := range fields {
+		*field = change(*field)
+	}
+}

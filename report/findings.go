@@ -1,0 +1,134 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// maxPages is how many of a problem's pages are listed.
+const maxPages = 10
+
+// FindingMarkdown returns findings ready to paste into a ticket. Those with one
+// cause, such as a dead link on many pages, become one problem.
+func FindingMarkdown(findings []store.Finding) string {
+	var d document
+	each(&d, store.Problems(findings), "problem", func(problem []store.Finding) { d.problem("##", problem, "") })
+	return strings.TrimSuffix(d.String(), "\n")
+}
+
+func findingsTitle(kind store.Kind) string {
+	if kind == store.KindFlow {
+		return "Bugs"
+	}
+	return "Findings"
+}
+
+// problems sorts a run's findings by what a reader must do about them.
+type problems struct{ open, ignored, fixed [][]store.Finding }
+
+func sortProblems(r store.Result) problems {
+	var open, ignored []store.Finding
+	fixed := slices.Clone(r.Fixed)
+	present := map[string]bool{}
+	for _, f := range r.Findings {
+		switch f.Status {
+		case store.FindingFixed:
+			fixed = append(fixed, f)
+			continue
+		case store.FindingIgnored:
+			ignored = append(ignored, f)
+		default:
+			open = append(open, f)
+		}
+		present[cmp.Or(f.Problem, f.ID)] = true
+	}
+	// A link that was mended on one page of many is still a problem.
+	fixed = slices.DeleteFunc(fixed, func(f store.Finding) bool { return present[cmp.Or(f.Problem, f.ID)] })
+	return problems{store.Problems(open), store.Problems(ignored), store.Problems(fixed)}
+}
+
+func isNew(problem []store.Finding) bool {
+	return !slices.ContainsFunc(problem, func(f store.Finding) bool { return !f.New })
+}
+
+func problemCounts(r store.Result) string {
+	p := sortProblems(r)
+	fresh := 0
+	for _, problem := range p.open {
+		if isNew(problem) {
+			fresh++
+		}
+	}
+	count := func(n int, state string) string { return when(n > 0, fmt.Sprintf("%d %s", n, state)) }
+	counts := join(", ", count(fresh, "new"), count(len(p.open)-fresh, "still there"), count(len(p.fixed), "fixed"), count(len(p.ignored), "ignored"))
+	finished := r.Status == store.Passed || r.Status == store.Failed
+	return cmp.Or(counts, "none"+when(!finished, " in what was checked"))
+}
+
+func (d *document) findings(r store.Result) {
+	p := sortProblems(r)
+	if len(p.open) > 0 {
+		d.block("## %s", findingsTitle(r.Kind))
+		each(d, p.open, "problem", func(problem []store.Finding) {
+			d.problem("###", problem, cmp.Or(when(isNew(problem), "new"), "still there"))
+		})
+	}
+	d.briefly("Fixed", p.fixed)
+	d.briefly("Ignored", p.ignored)
+}
+
+func (d *document) briefly(heading string, problems [][]store.Finding) {
+	if len(problems) == 0 {
+		return
+	}
+	d.block("## %s", heading)
+	d.list(mapped(problems, func(problem []store.Finding) string {
+		f := problem[0]
+		return fmt.Sprintf("%s (%s)", inline(f.Title), join(", ", words(f.Severity), optional(f.ID, code), when(len(problem) > 1, text.Count(len(problem), "page"))))
+	}), maxItems)
+}
+
+// problem writes findings that have one cause; age says how they compare with earlier runs.
+func (d *document) problem(heading string, problem []store.Finding, age string) {
+	f := problem[0]
+	d.block("%s %s", heading, inline(f.Title))
+	d.block("**Severity:** %s", join(", ",
+		words(f.Severity), when(f.Blocking, "blocking"), age, when(f.Status != store.FindingOpen, words(f.Status)),
+	)+"; "+join(", ",
+		when(f.Step != "" && f.Step != f.Check, "step "+code(f.Step)), when(f.Check != "", "check "+code(f.Check)), "id "+code(f.ID),
+	))
+	if f.Unconfirmed {
+		d.block("**Unconfirmed:** the evidence cited for it was not found in the output. Check it before you file it.")
+	}
+	if f.Target != "" && f.Target != f.Page {
+		d.block("**Target:** %s", code(f.Target))
+	}
+	if pages := pagesOf(problem); len(pages) == 1 {
+		d.block("**Page:** %s", code(pages[0]))
+	} else if len(pages) > 1 {
+		d.block("**On %d pages:**", len(pages))
+		d.list(mapped(pages, code), maxPages)
+	}
+	d.field("Expected", f.Expected)
+	d.field("Actual", f.Actual)
+	if strings.TrimSpace(f.Reproduce) != "" {
+		d.block("**To reproduce:**")
+		d.fenced(f.Reproduce)
+	}
+	if len(f.Evidence) > 0 {
+		d.block("**Evidence:**")
+		d.evidence(f.Evidence)
+	}
+	d.field("How to fix", f.Hint)
+}
+
+func pagesOf(problem []store.Finding) []string {
+	pages := mapped(problem, func(f store.Finding) string { return f.Page })
+	slices.Sort(pages)
+	return slices.DeleteFunc(slices.Compact(pages), func(page string) bool { return page == "" })
+}

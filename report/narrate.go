@@ -1,0 +1,72 @@
+package report
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+//go:embed narrate.txt
+var narratePrompt string
+
+const (
+	// maxRecord bounds what a summary costs, however large the model's context.
+	maxRecord = 48 << 10
+	// retryRoom is left free for the complaint about an invalid reply.
+	retryRoom = 1200
+	cutNotice = "\n(The rest of the record is left out for its length.)"
+)
+
+type narration struct {
+	Summary         string   `json:"summary" jsonschema:"two to five plain sentences"`
+	Recommendations []string `json:"recommendations,omitempty" jsonschema:"concrete actions, the most urgent first"`
+}
+
+// Narrate asks the model for the report's summary and recommendations. r must
+// have its final status. The usage counts even with an error.
+func Narrate(ctx context.Context, m llm.Model, r store.Result, notify func(string)) (summary string, recommendations []string, u cost.Usage, err error) {
+	request := llm.Request{Name: "report", System: narratePrompt, Schema: llm.SchemaFor[narration](), Notify: notify}
+	room := min(maxRecord, llm.Room(m, 0)-len(request.Instructions())-retryRoom-len(cutNotice))
+	if room <= 0 {
+		return "", nil, u, fmt.Errorf("%w; raise context_tokens in config.yaml", llm.ErrTooLong)
+	}
+	if request.User = record(r); len(request.User) > room {
+		request.User = text.Head(request.User, room) + cutNotice
+	}
+	reply, u, err := llm.Ask(ctx, m, request, func(n *narration) error {
+		if text.Line(n.Summary) == "" {
+			return errors.New("the summary is empty")
+		}
+		return nil
+	})
+	if err != nil {
+		return "", nil, u, err
+	}
+	recommendations = mapped(reply.Recommendations, func(s string) string { return text.Head(text.Line(s), maxInline) })
+	recommendations = slices.DeleteFunc(recommendations, func(s string) bool { return s == "" })
+	return text.Head(strings.TrimSpace(text.Clean(reply.Summary)), maxBlock), recommendations[:min(len(recommendations), maxItems)], u, nil
+}
+
+// record gives the run with what matters most first, so that a cut loses the least.
+func record(r store.Result) string {
+	var d document
+	r.Summary = ""
+	d.overview(r)
+	if open := sortProblems(r).open; len(open) > 0 {
+		d.block("Open problems, the most severe first:")
+		d.list(mapped(open, func(p []store.Finding) string { return words(p[0].Severity) + ": " + inline(p[0].Title) }), maxItems)
+	}
+	d.stepTable(attentionFirst(r.Steps))
+	d.findings(r)
+	d.groups(r.Groups)
+	d.stepDetails(r.Steps)
+	return d.String()
+}
