@@ -76,8 +76,8 @@ type invocation struct {
 	stdin     string
 	// read takes each line of output that starts with a brace. An error stops the program.
 	read func(line []byte) error
-	// rejections are words in the program's error output that mean a bad sign-in.
-	rejections []string
+	// explain, if set, rewords the error output of a program that reports failures there.
+	explain func(lastWords string) error
 }
 
 type probe func(args ...string) (output string, exit int, err error)

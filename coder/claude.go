@@ -26,7 +26,8 @@ func (claude) profile() profile {
 		stateVariable: "CLAUDE_CONFIG_DIR", stateDir: ".claude",
 		settings: append(
 			settingsNamed("settings.json", "settings.local.json", "CLAUDE.md",
-				"hooks/", "agents/", "commands/", "skills/", "rules/", "plugins/", "output-styles/", "local/"),
+				"hooks/", "agents/", "commands/", "skills/", "rules/", "output-styles/", "local/"),
+			setting{name: "plugins/", state: []string{"store", "data"}},
 			// It is in the state folder when CLAUDE_CONFIG_DIR is set.
 			setting{name: ".claude.json", essence: claudeServers}),
 		contextTokens: 200_000,

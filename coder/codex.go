@@ -177,6 +177,8 @@ func (s *codexStream) read(line []byte) error {
 	}
 	problem := cmp.Or(event.Message, event.Error.Message)
 	switch {
+	case event.Type == "turn.started":
+		s.t.unbilled = cost.Usage{ModelCalls: 1}
 	case strings.Contains(problem, "401 Unauthorized"):
 		return rejected(problem[strings.Index(problem, "401 Unauthorized"):])
 	case event.Type == "error":
@@ -193,7 +195,7 @@ func (s *codexStream) read(line []byte) error {
 	case event.Item.Type == "error":
 		s.t.notice(s.t.brief(event.Item.Message))
 	case event.Type == "item.started" || event.Type == "item.completed":
-		s.retries, s.t.unbilled = 0, cost.Usage{ModelCalls: 1}
+		s.retries = 0
 		return s.readItem(event.Item, event.Type == "item.completed")
 	}
 	return nil

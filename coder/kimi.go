@@ -2,6 +2,7 @@ package coder
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -77,8 +79,21 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 	stream := &kimiStream{t: t}
 	return invocation{
 		args: slices.Concat(args, option("--model", j.Model), j.Args, []string{"-p", prompt}), env: env,
-		read: stream.read, rejections: []string{"auth_error", "login_required", "No model configured"},
+		read: stream.read, explain: explainKimi,
 	}, nil
+}
+
+func explainKimi(lastWords string) error {
+	// Its log goes with its private home.
+	reason, _, _ := strings.Cut(lastWords, "\nSee log:")
+	reason = strings.TrimPrefix(reason, "error: failed to run prompt: ")
+	switch code, _, _ := strings.Cut(reason, ":"); {
+	case code == "loop.max_steps_exceeded":
+		return errTurnLimit
+	case code == "provider.auth_error" || strings.HasPrefix(code, "auth.") || strings.HasPrefix(reason, "No model configured"):
+		return rejected(reason)
+	}
+	return errors.New(text.Tail(text.Line(reason), maxReason))
 }
 
 // linkKimiHome makes a home that shares the user's settings and sign-in. It

@@ -29,6 +29,8 @@ type setting struct {
 	name string
 	// essence picks what matters from a file that the program rewrites by itself.
 	essence func(content []byte) []byte
+	// state names the entries of a folder that the program rewrites by itself.
+	state []string
 }
 
 func settingsNamed(names ...string) []setting {
@@ -156,7 +158,7 @@ func (g *settingsGuard) fingerprints() map[string]string {
 			_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 				switch {
 				case err != nil:
-				case path != root && isBookkeeping(entry.Name()):
+				case path != root && (isBookkeeping(entry.Name()) || filepath.Dir(path) == root && slices.Contains(each.state, entry.Name())):
 					if entry.IsDir() {
 						return fs.SkipDir
 					}

@@ -60,24 +60,21 @@ func converse(parent context.Context, name string, policy sandbox.Policy, comman
 	case err != nil || t.failure != nil:
 		return fmt.Errorf("%s failed: %w", name, cmp.Or(t.failure, err))
 	case exit != 0:
-		return fmt.Errorf("%s ended with status %d: %w", name, exit, lastWords(t.mask(stderr), start.rejections))
+		return fmt.Errorf("%s ended with status %d: %w", name, exit, lastWords(t.mask(stderr), start.explain))
 	case !t.ended:
-		return fmt.Errorf("%s ended without finishing its work: %w", name, lastWords(t.mask(stderr), start.rejections))
+		return fmt.Errorf("%s ended without finishing its work: %w", name, lastWords(t.mask(stderr), start.explain))
 	}
 	return nil
 }
 
 // lastWords picks a program's reason for ending from its last output.
-func lastWords(output string, rejections []string) error {
+func lastWords(output string, explain func(string) error) error {
 	output = strings.TrimSpace(text.Clean(output))
 	if i := strings.LastIndex("\n"+strings.ToLower(output), "\nerror"); i >= 0 && i < len(output) {
 		output = output[i:]
 	}
-	for _, sign := range rejections {
-		if strings.Contains(output, sign) {
-			line, _, _ := strings.Cut(output, "\n")
-			return rejected(line)
-		}
+	if explain != nil && output != "" {
+		return explain(output)
 	}
 	return errors.New(cmp.Or(text.Tail(text.Line(output), maxReason), "it gave no reason"))
 }

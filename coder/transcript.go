@@ -81,7 +81,7 @@ func (t *transcript) result(id string, o outcome) {
 	switch {
 	case !known:
 	case o.unfinished:
-		t.notice(fmt.Sprintf("a %s call did not finish: %s", call.tool, t.brief(o.output)))
+		t.notice(fmt.Sprintf("the %s call did not finish: %s", call.tool, t.brief(o.output)))
 	default:
 		t.emit(store.Event{Kind: store.EventResult, Call: call.number, Tool: call.tool, Text: o.output, Exit: o.exit, Cut: o.cut})
 	}
