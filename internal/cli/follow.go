@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
@@ -147,6 +148,9 @@ func (v *viewFlags) conclude(result store.Result) error {
 		printEnding(result)
 	} else if err := printResultJSON(result); err != nil {
 		return err
+	}
+	if result.Outcome == triage.InvalidInput {
+		return exitUsage
 	}
 	return exitFor(result.Status)
 }

@@ -106,6 +106,9 @@ func printSteps(result store.Result) {
 
 // printEnding gives a run's findings and its result.
 func printEnding(result store.Result) {
+	if result.Triage != nil {
+		printTriage(result)
+	}
 	problems := store.Problems(result.Findings)
 	if len(problems) > 0 {
 		say("\nFindings:")
@@ -125,6 +128,9 @@ func printEnding(result store.Result) {
 		say("\nSummary: %s", text.Line(result.Summary))
 	}
 	outcome := strings.ToUpper(string(result.Status))
+	if result.Outcome != "" {
+		outcome = fmt.Sprintf("%s (%s)", strings.ToUpper(result.Outcome), result.ReasonCode)
+	}
 	if result.Reason != "" {
 		outcome += ": " + text.Line(result.Reason)
 	}
@@ -132,6 +138,9 @@ func printEnding(result store.Result) {
 	if result.Status != store.Running {
 		say("%s, %s, %s. Report: proctor run report %s",
 			result.Ended.Sub(result.Started).Round(100*time.Millisecond), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money(), result.ID)
+	}
+	if result.Triage != nil && result.Triage.Next != "" {
+		say("Next: %s", result.Triage.Next)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -41,7 +42,8 @@ func (e commandError) Unwrap() error { return e.error }
 
 // jobs are what a worker process can be launched to do.
 var jobs = map[store.Kind]worker.Job{
-	store.KindFlow: worker.JobOf(runner.Prepare),
+	store.KindFlow:   worker.JobOf(runner.Prepare),
+	store.KindTriage: worker.JobOf(triage.PrepareValidation),
 }
 
 // Main runs the command line and returns the exit code.
@@ -90,6 +92,7 @@ Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
 		runCommand(),
 		findingCommand(),
 		manCommand(),
+		triageCommand(),
 		workerCommand(),
 	)
 	return root

@@ -33,6 +33,7 @@ const (
 const (
 	withheld        = "[withheld]"
 	withheldComment = "/* " + withheld + " */"
+	maskedString    = "[masked:secret]"
 )
 
 const (
@@ -119,7 +120,7 @@ func (b *builder) addGroup(failures []*failure) {
 	for _, f := range samples {
 		b.addFailure(f)
 	}
-	b.addSource(distinct(failures, maxPlaces, func(f *failure) string { return fmt.Sprint(f.place) }))
+	b.addSource(distinct(failures, maxPlaces, func(f *failure) string { return fmt.Sprint(stackOf(b.report, f.test)) }))
 }
 
 func (b *builder) addFailure(f *failure) {

@@ -59,11 +59,13 @@ func (b *builder) outline(node *playwright.Node, testID string, depth int) []str
 
 var fieldLine = regexp.MustCompile(`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(?: "(?:[^"\\]|\\.)*")?(?: \[[^\]]*\])*'?(:.*)?$`)
 
+var toolHints = regexp.MustCompile(` \[(?:ref|cursor)=\w+\]`)
+
 // withoutValues takes what fields hold out of an accessibility snapshot, which prints even passwords.
 func (b *builder) withoutValues(snapshot string) []string {
 	var lines []string
 	fieldIndent := -1
-	for line := range strings.SplitSeq(snapshot, "\n") {
+	for line := range strings.SplitSeq(toolHints.ReplaceAllString(snapshot, ""), "\n") {
 		content := strings.TrimLeft(line, " ")
 		indent := len(line) - len(content)
 		if indent <= fieldIndent {

@@ -133,7 +133,7 @@ func FuzzBlank(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, source string) {
 		secrets{}.addSource(source)
-		if out := blank(source, func(piece) bool { return true }); strings.Count(out, "\n") != strings.Count(source, "\n") {
+		if out := blank(source, withheld, func(piece) bool { return true }); strings.Count(out, "\n") != strings.Count(source, "\n") {
 			t.Errorf("%q became %q, with other line numbers", source, out)
 		}
 	})

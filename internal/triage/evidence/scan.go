@@ -100,8 +100,8 @@ func secretLiteral(source string, p piece) bool {
 		mentionsSecret(firstGroup(typedInto, before)) || signInCall.MatchString(before)
 }
 
-// blank replaces the pieces that hide picks. Every line keeps its number.
-func blank(source string, hide func(piece) bool) string {
+// blank withholds the comments that hide picks, and puts mark in such strings. Every line keeps its number.
+func blank(source, mark string, hide func(piece) bool) string {
 	var out strings.Builder
 	done := 0
 	for _, p := range scan(source) {
@@ -110,7 +110,7 @@ func blank(source string, hide func(piece) bool) string {
 		}
 		out.WriteString(source[done:p.start])
 		if quote := source[p.start : p.start+1]; p.kind == literal {
-			out.WriteString(quote + withheld + quote)
+			out.WriteString(quote + mark + quote)
 		} else {
 			out.WriteString(withheldComment)
 		}

@@ -145,7 +145,7 @@ func (b *builder) addSource(failures []*failure) {
 }
 
 func (b *builder) addExcerpt(title, source string, first int, numbers []int) {
-	lines := strings.Split(strings.TrimSuffix(blank(source, func(p piece) bool {
+	lines := strings.Split(strings.TrimSuffix(blank(source, maskedString, func(p piece) bool {
 		return p.kind == comment && !b.policy.Comments || p.kind == literal && secretLiteral(source, p)
 	}), "\n"), "\n")
 	var out strings.Builder
@@ -157,9 +157,8 @@ func (b *builder) addExcerpt(title, source string, first int, numbers []int) {
 			out.WriteString("…\n")
 		}
 		line := lines[number-first]
-		comments := strings.Count(line, withheldComment)
-		b.omit("comments", comments)
-		b.tally.Redactions += strings.Count(line, withheld) - comments
+		b.omit("comments", strings.Count(line, withheldComment))
+		b.tally.Redactions += strings.Count(line, maskedString)
 		fmt.Fprintf(&out, "%d| %s\n", number, line)
 	}
 	b.add(KindSource, title, out.String())
@@ -175,7 +174,7 @@ func Diff(name, before, after, vetted string) string {
 		hidden[content] = !strings.Contains(vetted, content)
 	}
 	mask := func(source string) string {
-		return blank(source, func(p piece) bool { return hidden[source[p.start:p.end]] })
+		return blank(source, withheld, func(p piece) bool { return hidden[source[p.start:p.end]] })
 	}
 	return udiff.Unified("a/"+name, "b/"+name, mask(before), mask(after))
 }

@@ -1,0 +1,213 @@
+package triage
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/proctor-qa/proctor/internal/triage/evidence"
+	"github.com/proctor-qa/proctor/internal/triage/playwright"
+	"github.com/proctor-qa/proctor/store"
+)
+
+func TestOnlyAFaultInTestCodeIsRepaired(t *testing.T) {
+	d := newDesk(t)
+	d.approve(d.fix(FixOptions{}), noDiagnosis)
+	_, total := d.diagnosed()
+	d.approve(d.fix(FixOptions{Group: total.Number}), applicationFault)
+	d.approve(d.fix(FixOptions{Group: total.Number + 1}), noPositiveEvidence)
+	d.approve(d.fix(FixOptions{Group: 99}), noSuchGroup)
+	d.approve(d.fix(FixOptions{Retry: true}), nothingToRetry)
+	d.check(os.RemoveAll(filepath.Join(d.root, ".git")))
+	d.approve(d.fix(FixOptions{}), notInGit)
+	if n := len(d.model.Named("repair")); n > 0 {
+		t.Errorf("%d requests for a repair", n)
+	}
+}
+
+func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
+	d := newDesk(t)
+	renamed, _ := d.diagnosed()
+	good := cite(renamed, "page:add-to-basket")
+	for _, c := range []struct {
+		want     code
+		evidence []citation
+		edits    [][3]string
+	}{
+		{brokeRules, good, [][3]string{{"tests/cart.spec.ts", "test('adds a mug', ", "test.skip('adds a mug', "}}},
+		{brokeRules, good, [][3]string{{"../elsewhere.ts", "a", "b"}}},
+		{brokeRules, good, [][3]string{{pageObject, "add-to-cart", "[withheld]"}}},
+		{brokeRules, good, [][3]string{{pageObject, "add-to-cart", "add-\u202eto"}}},
+		{brokeRules, good, [][3]string{{"tests/settings.ts", "export const apiToken", "export const apiTokens"}}},
+		{uncitedEdit, cite(renamed, "page:made up"), [][3]string{honestEdit}},
+		{uncitedEdit, cite(renamed), [][3]string{honestEdit}},
+		{modelDeclined, nil, nil},
+	} {
+		d.proposes(c.evidence, c.edits...)
+		result := d.approve(d.fix(FixOptions{}), c.want)
+		if result.Groups[0].Repair != nil || d.fix(FixOptions{}).Payload == nil || strings.Contains(strings.Join(result.Triage.Violations, ""), "CANARY") {
+			t.Errorf("%q is on offer, or leaks: %q", c.edits, result.Triage.Violations)
+		}
+	}
+	if status := d.git("status", "--porcelain"); status != "" {
+		t.Error(status)
+	}
+}
+
+func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
+	d := newDesk(t)
+	before := "\ufeff" + strings.ReplaceAll(d.read(pageObject), "\n", "\r\n")
+	d.write(pageObject, before)
+	d.check(os.Chmod(filepath.Join(d.root, pageObject), 0o750))
+	d.commit()
+	d.proposed()
+	s := d.fix(FixOptions{})
+	if diff := s.Groups[0].Repair.Diff; !strings.Contains(diff, "+    await this.page.getByTestId(`product-${productId}`).getByTestId('add-to-basket').click();\n") {
+		t.Error(diff)
+	}
+	d.answer(s, Answer{Hash: "0"}, approvalMismatch)
+	is := func(want string) {
+		t.Helper()
+		if mode := must(os.Stat(filepath.Join(d.root, pageObject))).Mode(); d.read(pageObject) != want || mode != 0o750 {
+			t.Fatalf("mode %v, content %q", mode, d.read(pageObject))
+		}
+	}
+	is(before)
+	d.approve(d.fix(FixOptions{}), awaitingValidation)
+	is(strings.Replace(before, "add-to-cart", "add-to-basket", 1))
+	d.approve(d.fix(FixOptions{}), repairOpen)
+	d.approve(d.diagnosis(DiagnoseOptions{}), repairOpen)
+	d.approve(d.rollback(), requested)
+	is(before)
+	d.approve(d.rollback(), nothingApplied)
+}
+
+func TestAFileWithUncommittedChangesIsNeverEdited(t *testing.T) {
+	d := newDesk(t)
+	d.proposed()
+	shown, mine := d.fix(FixOptions{}), d.read(pageObject)+"// mine\n"
+	d.write(pageObject, mine)
+	d.approve(shown, uncommittedChanges)
+	d.git("update-index", "--assume-unchanged", pageObject)
+	d.approve(d.fix(FixOptions{}), uncommittedChanges)
+	d.git("update-index", "--no-assume-unchanged", pageObject)
+	d.commit()
+	d.answer(d.fix(FixOptions{}), Answer{Hash: shown.Groups[0].Repair.Hash}, approvalMismatch)
+	if d.read(pageObject) != mine {
+		t.Error("the file was edited")
+	}
+	d.approve(d.fix(FixOptions{}), awaitingValidation)
+}
+
+func TestLaterEditsAreNeverOverwritten(t *testing.T) {
+	d := newDesk(t)
+	d.proposed()
+	d.approve(d.fix(FixOptions{}), awaitingValidation)
+	mine := d.read(pageObject) + "// mine\n"
+	d.write(pageObject, mine)
+	d.approve(d.rollback(), laterEdits)
+	d.approve(must(Rollback(d.app, RollbackOptions{Root: d.root, Forget: true})), forgotten)
+	if d.read(pageObject) != mine {
+		t.Error("the file was edited")
+	}
+}
+
+// Each write is atomic, so a kill leaves one of these phases, with any of the files patched, and perhaps a temporary file.
+func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
+	d := newDesk(t)
+	d.proposed([3]string{"tests/checkout.spec.ts", "Place order", "Confirm order"})
+	next := []func() *Stage{
+		d.rollback,
+		func() *Stage { return d.fix(FixOptions{}) },
+		func() *Stage { return d.diagnosis(DiagnoseOptions{}) },
+		func() *Stage { return must(Validation(d.app, ValidateOptions{Root: d.root})) },
+	}
+	for _, at := range []phase{patching, validating, restoring} {
+		for written := range 4 {
+			state := must(loadDossier(dossierDir(d.app, d.root)))
+			changes, _ := state.resolve(state.Proposal.Edits, func(s string) string { return s })
+			state.Journal = must(newJournal(changes))
+			d.check(state.enter(at))
+			for i, change := range changes {
+				if written&(1<<i) != 0 {
+					d.write(change.Path, string(change.After))
+				} else {
+					d.write(temporaryName(change.Path), "half")
+				}
+			}
+			d.approve(next[written](), recovered)
+			if status := d.git("status", "--porcelain"); status != "" {
+				t.Fatalf("%s, %d: %s", at, written, status)
+			}
+		}
+	}
+}
+
+func TestOnlyAPassAtTheFirstTryValidates(t *testing.T) {
+	mug := playwright.Test{Project: "desktop", File: "cart.spec.ts", Title: []string{"cart", "adds a mug"}}
+	g := &group{Group: evidence.Group{Keys: []string{mug.Key()}, Group: store.Group{Tests: []store.Test{{}}}}}
+	for run, want := range map[string]code{
+		"rerun-passed": {}, "rerun-skipped": checkSkipped, "rerun-failed": targetFailed, "all-passed": checkIncomplete, "list-only": checkInterrupted,
+	} {
+		if got := codeOf(judgeTarget(g, must(playwright.ReadReport("testdata/runs/"+run+"/report.json")))); got != want {
+			t.Errorf("%s: %v, want %v", run, got, want)
+		}
+	}
+}
+
+func codeOf(v verdict) code {
+	if v.end == nil {
+		return code{}
+	}
+	return v.end.code
+}
+
+func TestNoAffectedTestMayGetWorse(t *testing.T) {
+	const absent = playwright.State("")
+	test := func(title string, state playwright.State) playwright.Test {
+		parts := map[playwright.State][3]string{
+			playwright.Passed: {"expected", "passed", "passed"}, playwright.Failed: {"unexpected", "passed", "failed"},
+			playwright.Skipped: {"skipped", "skipped", "skipped"}, playwright.NotRun: {"skipped", "passed", "skipped"},
+			playwright.FailedAsMarked: {"expected", "failed", "failed"}, playwright.Unfinished: {"skipped", "passed", "interrupted"},
+		}[state]
+		return playwright.Test{File: "a", Title: []string{title}, Status: parts[0], Expected: parts[1], Attempts: []playwright.Attempt{{Status: parts[2]}}}
+	}
+	name := func(t *playwright.Test) store.Test { return store.Test{File: t.File, Title: t.Title} }
+	own := test("own", playwright.Passed)
+	g := &group{Group: evidence.Group{Keys: []string{own.Key()}}}
+	for _, c := range []struct {
+		before, now playwright.State
+		want        code
+		apart       int
+	}{
+		{playwright.Passed, playwright.Passed, code{}, 0},
+		{playwright.Skipped, playwright.Skipped, code{}, 0},
+		{playwright.FailedAsMarked, playwright.FailedAsMarked, code{}, 0},
+		{absent, playwright.Passed, code{}, 0},
+		{playwright.Failed, playwright.Failed, code{}, 1},
+		{playwright.Flaky, playwright.Failed, code{}, 1},
+		{playwright.Passed, playwright.Failed, regression, 0},
+		{playwright.Passed, playwright.Skipped, checkSkipped, 0},
+		{playwright.Failed, playwright.Skipped, checkSkipped, 0},
+		{playwright.Passed, playwright.NotRun, checkSkipped, 0},
+		{playwright.Passed, playwright.FailedAsMarked, checkSkipped, 0},
+		{playwright.Passed, playwright.Unfinished, checkInterrupted, 0},
+		{playwright.Passed, absent, checkIncomplete, 0},
+		{absent, playwright.Failed, noBaseline, 0},
+	} {
+		other, report, baseline := test("other", c.now), &playwright.Report{Tests: []playwright.Test{own}}, map[string]standing{}
+		if c.now != absent {
+			report.Tests = append(report.Tests, other)
+		}
+		if c.before != absent {
+			baseline[other.Key()] = standing{name(&other), c.before}
+		}
+		if v := judgeAffected(g, baseline, report, name); codeOf(v) != c.want || len(v.apart) != c.apart {
+			t.Errorf("%q then %q: %v with %d apart", c.before, c.now, codeOf(v), len(v.apart))
+		}
+	}
+	if v := judgeAffected(g, nil, &playwright.Report{}, name); codeOf(v) != checkIncomplete {
+		t.Errorf("an empty run gave %v", codeOf(v))
+	}
+}

@@ -1,0 +1,237 @@
+package triage
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage/evidence"
+	"github.com/proctor-qa/proctor/internal/triage/rules"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// resolve applies edits to the files in memory, and holds the result against the rules.
+func (d *dossier) resolve(edits []rules.Edit, safe func(string) string) (changes []rules.Change, broken []string) {
+	changes, violations := rules.Resolve(d.project(), edits)
+	if len(violations) == 0 {
+		violations = rules.Check(d.project(), changes)
+	}
+	for _, edit := range edits {
+		if plain := strings.ReplaceAll(edit.New, "\r\n", "\n"); evidence.Hides(plain) || safe(plain) != plain {
+			violations = append(violations, rules.Violation{
+				File: edit.File, Rule: rules.KnownChangesOnly, Message: "the new text holds a mask, a secret or a control character, so no diff could show it",
+			})
+		}
+	}
+	if len(violations) == 0 && len(changes) == 0 {
+		return nil, []string{"the edits change nothing"}
+	}
+	for _, violation := range violations {
+		// A violation may quote the file, which has not been through the evidence policy.
+		violation.Message = evidence.Quoted(violation.Message, d.vetted(edits))
+		broken = append(broken, text.Head(text.Line(safe(violation.String())), maxProse))
+	}
+	return changes, broken
+}
+
+// vetted is text that is known to be fit to show: the evidence, and what a model made of it.
+func (d *dossier) vetted(edits []rules.Edit) string {
+	var all strings.Builder
+	for i := range d.Groups {
+		for _, item := range d.Groups[i].allEvidence().Evidence {
+			all.WriteString(item.Text + "\n")
+		}
+	}
+	for _, edit := range edits {
+		all.WriteString(edit.Old + "\n" + edit.New + "\n")
+	}
+	return all.String()
+}
+
+func headCommit(ctx context.Context, root string) (string, *ending) {
+	commit, err := repo.GitLine(ctx, root, "rev-parse", "--verify", "HEAD")
+	if err != nil {
+		return "", notInGit.because("only committed files are edited, and %s has no commit (%v); commit the suite first", root, err)
+	}
+	return commit, nil
+}
+
+// committed compares hashes too, because git status trusts the flags skip-worktree and assume-unchanged.
+func committed(ctx context.Context, root, name string) bool {
+	status, statusErr := repo.Git(ctx, root, "--literal-pathspecs", "status", "--porcelain", "--", name)
+	stored, storedErr := repo.GitLine(ctx, root, "rev-parse", "HEAD:./"+name)
+	filtered, filteredErr := repo.GitLine(ctx, root, "hash-object", "--", name)
+	raw, rawErr := repo.GitLine(ctx, root, "hash-object", "--no-filters", "--", name)
+	return statusErr == nil && storedErr == nil && filteredErr == nil && rawErr == nil && status == "" && (stored == filtered || stored == raw)
+}
+
+// The two checks of a validation, and the folders that they write to.
+const (
+	targetCheck   = "target"
+	affectedCheck = "affected"
+)
+
+// describePatch gives the proposal its diff, commands and hashes, for the files as they now are.
+func (d *dossier) describePatch(ctx context.Context, changes []rules.Change) *ending {
+	commit, end := headCommit(ctx, d.Root)
+	if end != nil {
+		return end
+	}
+	r, vetted := &d.Proposal.Repair, d.vetted(d.Proposal.Edits)
+	r.Commands = []string{d.Suite.Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.Suite.Affected(affectedCheck, commit)}
+	r.CommandsHash, r.Files, r.Diff = digest([]byte(strings.Join(r.Commands, "\n"))), nil, ""
+	for _, change := range changes {
+		if !committed(ctx, d.Root, change.Path) {
+			return uncommittedChanges.because("%s has uncommitted changes, so it is not edited; commit or stash them", change.Path).then("proctor triage fix")
+		}
+		r.Files = append(r.Files, change.Path)
+		r.Diff += evidence.Diff(change.Path, string(change.Before), string(change.After), vetted)
+	}
+	j, err := newJournal(changes)
+	if err != nil {
+		return broken(err)
+	}
+	r.Hash = j.approval(r.Commands)
+	return nil
+}
+
+// approval is the hash of exactly this change to these files, with these commands.
+func (j *journal) approval(commands []string) string {
+	manifest := digest([]byte(strings.Join(commands, "\n"))) + "\n"
+	for _, e := range j.Files {
+		manifest += fmt.Sprintf("%s %s %q\n", e.Before, e.After, e.Path)
+	}
+	return digest([]byte(manifest))
+}
+
+// refresh holds the proposal against the files as they are now.
+func (s *Stage) refresh(ctx context.Context, d *dossier) (changes []rules.Change, end *ending) {
+	mask := s.app.Masker(store.Project{}).Mask
+	changes, violations := d.resolve(d.Proposal.Edits, func(raw string) string { return mask(text.Clean(raw)) })
+	if len(violations) > 0 {
+		return nil, brokeRules.because("the files have changed, and the proposal no longer fits them (%s); discard it", violations[0]).then("proctor triage rollback")
+	}
+	return changes, d.describePatch(ctx, changes)
+}
+
+func (s *Stage) previewPatch(ctx context.Context, d *dossier) {
+	if _, s.stop = s.refresh(ctx, d); s.stop != nil {
+		return
+	}
+	all := d.group(d.Proposal.Group).allEvidence()
+	all.Repair = &d.Proposal.Repair
+	approved := all.Repair.Hash
+	s.Groups, s.Triage.Approve = []store.Group{all.Group}, approved
+	s.done, s.steps = []string{"Check the proposal"}, []string{"Apply the patch"}
+	s.act = func(ctx context.Context, w *work) *ending {
+		w.nextStep()
+		// The user may have looked at the diff for a long time.
+		changes, end := s.refresh(ctx, w.dossier)
+		if end != nil {
+			return end
+		}
+		if w.Proposal.Repair.Hash != approved {
+			return approvalMismatch.because("the files changed after the preview, so nothing was applied").then(s.command)
+		}
+		return w.apply(changes)
+	}
+}
+
+func (d *dossier) enter(next phase) error {
+	d.Journal.Phase = next
+	return d.save()
+}
+
+func (d *dossier) apply(changes []rules.Change) *ending {
+	var err error
+	if d.Journal, err = newJournal(changes); err != nil {
+		return broken(err)
+	}
+	if err := d.save(); err != nil {
+		return broken(err)
+	}
+	for _, change := range changes {
+		if err := rewrite(d.Root, change.Path, change.After); err != nil {
+			return d.rollBack(broken(err))
+		}
+	}
+	if err := d.enter(patched); err != nil {
+		return d.rollBack(broken(err))
+	}
+	return awaitingValidation.because("%s changed, and not yet validated", strings.Join(d.Proposal.Repair.Files, ", ")).then("proctor triage validate")
+}
+
+// rollBack undoes the patch and returns end, unless it cannot.
+func (d *dossier) rollBack(end *ending) *ending {
+	// If this cannot be saved, restoring the files is still right, and can be repeated.
+	_ = d.enter(restoring)
+	conflicts, err := d.Journal.restore(d.Root)
+	if err != nil {
+		return systemError.because("%s; then the rollback failed: %v", end.why, err).then("proctor triage rollback")
+	}
+	if len(conflicts) > 0 {
+		d.Journal.Phase = conflicted
+		end = laterEdits.because("%s. %s changed after the patch, so no file was restored. Undo those edits and roll back again, or keep the files as they are with --forget",
+			end.why, strings.Join(conflicts, ", ")).then("proctor triage rollback")
+	} else {
+		d.Journal = nil
+		end.why += "; the files are as they were before the patch"
+	}
+	if err := d.save(); err != nil {
+		return broken(err)
+	}
+	return end
+}
+
+func (d *dossier) killed() bool {
+	return d.Journal != nil && d.Journal.Phase != patched && d.Journal.Phase != conflicted
+}
+
+func (d *dossier) recoverFromKill() *ending {
+	if d.Journal.Run != "" {
+		coder.Sweep(d.Journal.Run)
+	}
+	return d.rollBack(recovered.because("an earlier command was killed while %s, and this one did nothing but recover", d.Journal.Phase))
+}
+
+// RollbackOptions say what to undo.
+type RollbackOptions struct {
+	Root string
+	// Forget drops the journal and leaves the files as they are.
+	Forget bool
+}
+
+// Rollback undoes the patch that is in the files, or discards the proposal that waits. It needs no approval.
+func Rollback(a *app.App, o RollbackOptions) (*Stage, error) {
+	root, err := findRoot(a, o.Root)
+	if err != nil {
+		return nil, err
+	}
+	s, _ := newStage(a, "rollback", root)
+	s.steps = []string{"Undo the patch"}
+	s.act = func(_ context.Context, w *work) *ending {
+		w.nextStep()
+		patch, proposed := w.Journal != nil, w.Proposal != nil
+		w.Proposal = nil
+		var end *ending
+		switch {
+		case patch && !o.Forget:
+			return w.rollBack(requested.because("you asked for a rollback"))
+		case patch:
+			w.Journal, end = nil, forgotten.because("the files stay as they are, with a patch that was not validated")
+		case proposed:
+			end = discarded.because("the proposal is gone; no file was changed")
+		default:
+			return nothingApplied.because("no patch waits in %s; a validated repair is undone with git", root)
+		}
+		if err := w.save(); err != nil {
+			return broken(err)
+		}
+		return end
+	}
+	return s, nil
+}

@@ -1,0 +1,245 @@
+package triage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage/evidence"
+	"github.com/proctor-qa/proctor/internal/triage/playwright"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// DefaultTimeout bounds both checks of a validation together.
+const DefaultTimeout = 30 * time.Minute
+
+// rerunRoom bounds the evidence that a failed validation adds to a retry.
+const rerunRoom = 16 << 10
+
+// ValidateOptions say how to run the checks.
+type ValidateOptions struct {
+	Root      string
+	NoSandbox bool
+	// Writable lists folders that the suite must write to, such as a build cache.
+	Writable []string
+	Timeout  time.Duration
+}
+
+// Validation runs the commands that were approved with the patch, and keeps or undoes it.
+func Validation(a *app.App, o ValidateOptions) (*Stage, error) {
+	root, err := findRoot(a, o.Root)
+	if err != nil {
+		return nil, err
+	}
+	s, d := newStage(a, "validate", root)
+	if d == nil {
+		return s, nil
+	}
+	level, unconfined := app.SandboxLevel(o.NoSandbox)
+	switch {
+	case d.Journal == nil:
+		s.stop = nothingToCheck.because("no patch waits in %s; apply one with `proctor triage fix`", root)
+	case d.Journal.Phase == conflicted:
+		s.stop = repairOpen.because("a rollback stopped at later edits; settle that first").then("proctor triage rollback")
+	case unconfined != nil:
+		s.stop = noSandbox.because("%v", unconfined)
+	default:
+		g := d.group(d.Proposal.Group).Group.Group
+		g.Repair = &d.Proposal.Repair
+		s.title, s.Groups = fmt.Sprint("validate group ", g.Number), []store.Group{g}
+		s.steps = []string{"Run the failed tests", "Run the affected tests"}
+		s.act = func(ctx context.Context, w *work) *ending {
+			v := validator{work: w, options: o, group: w.group(g.Number), repair: w.Proposal.Repair}
+			return v.validate(ctx, level)
+		}
+	}
+	return s, nil
+}
+
+// PrepareValidation is the job of a detached validation: worker.Launch(store.KindTriage, ValidateOptions{}).
+func PrepareValidation(_ context.Context, a *app.App, o ValidateOptions) (worker.Plan, error) {
+	s, err := Validation(a, o)
+	if err != nil {
+		return worker.Plan{}, err
+	}
+	return s.plan(Answer{})
+}
+
+type validator struct {
+	*work
+	options   ValidateOptions
+	group     *group
+	repair    store.Repair
+	place     coder.Place
+	artifacts string
+}
+
+func (v *validator) validate(ctx context.Context, level sandbox.Level) *ending {
+	if !v.Journal.intact(v.Root) || v.Journal.approval(v.repair.Commands) != v.repair.Hash {
+		return v.rollBack(checkStale.because("the files or the commands are not those that were approved"))
+	}
+	if err := v.prepare(ctx, level); err != nil {
+		return broken(err)
+	}
+	v.Journal.Run = v.ID()
+	if err := v.enter(validating); err != nil {
+		return broken(err)
+	}
+	timeout := cmp.Or(v.options.Timeout, DefaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it reached its --timeout of %s", timeout))
+	defer cancel()
+	apart := 0
+	for i, name := range []string{targetCheck, affectedCheck} {
+		v.nextStep()
+		found := v.check(ctx, name, v.repair.Commands[i])
+		v.amend(func(t *store.Triage) { t.Apart = found.apart })
+		if found.end != nil {
+			return v.rollBack(v.afterFailure(found))
+		}
+		apart = len(found.apart)
+		v.endStep(store.Passed, "")
+	}
+	return v.keep(apart)
+}
+
+// prepare makes a place where the suite can write only its new artifacts.
+func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
+	a := v.stage.app
+	checkout, err := repo.Open(ctx, filepath.Base(v.Root), v.Root)
+	if err != nil {
+		return err
+	}
+	if v.place, err = a.Place(store.Project{}, v.ID(), []repo.Checkout{checkout}, level); err != nil {
+		return err
+	}
+	// Playwright's reports and traces are not masked, so they stay out of proctor's own folder.
+	if v.artifacts, err = os.MkdirTemp("", "proctor-validation-"); err != nil {
+		return err
+	}
+	for _, dir := range append([]string{v.artifacts}, v.options.Writable...) {
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(v.Root, dir)
+		}
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		v.place.Policy.Writable = append(v.place.Policy.Writable, dir)
+	}
+	// The suite is the user's own, and needs the variables that it was first run with.
+	v.place.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(llm.KeyVariables(), name) && !slices.Contains(a.Settings.Sandbox.PassEnv, name)
+	})
+	v.place.Env = append(v.place.Env, "PROCTOR_RUN_ID="+v.ID(), playwright.ArtifactsVariable+"="+v.artifacts,
+		"PLAYWRIGHT_JSON_ONLY_FAILURES=0", "npm_config_update_notifier=false")
+	v.Update(func(run *store.Run, detail *store.Detail) {
+		run.Sandbox, detail.Triage.Artifacts = string(level), v.artifacts
+	})
+	return nil
+}
+
+// check runs one command. Only its report can pass it: a skipped test exits with 0 too.
+func (v *validator) check(ctx context.Context, name, command string) verdict {
+	logName := filepath.Join(v.artifacts, name+".log")
+	log, err := os.Create(logName)
+	if err != nil {
+		return verdict{end: checkIncomplete.because("%v", err)}
+	}
+	exit, err := coder.Shell(ctx, v.place, command, log)
+	err = errors.Join(err, log.Close())
+	switch {
+	case ctx.Err() != nil:
+		return verdict{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
+	case err != nil:
+		return verdict{end: checkIncomplete.because("Playwright could not be run: %v", err)}
+	case !v.Journal.intact(v.Root):
+		return verdict{end: checkStale.because("the patched files changed while the tests ran")}
+	}
+	report, err := playwright.ReadReport(filepath.Join(v.artifacts, name, "report.json"))
+	if err != nil {
+		return verdict{end: checkIncomplete.because("Playwright exited with %d and left no readable report; see %s", exit, logName)}
+	}
+	files, err := playwright.OpenFiles(report, v.Root, filepath.Join(v.artifacts, name))
+	if err != nil {
+		return verdict{end: checkIncomplete.because("%v", err)}
+	}
+	defer func() { _ = files.Close() }()
+	packet, err := evidence.Collect(ctx, report, files, v.Policy, os.Environ())
+	if err != nil {
+		return verdict{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
+	}
+	return v.judge(name, exit, report, packet)
+}
+
+func (v *validator) judge(name string, exit int, report *playwright.Report, packet *evidence.Packet) verdict {
+	if len(report.Errors) > 0 {
+		return verdict{end: checkIncomplete.because("the run itself went wrong (%s); if the suite must write in the project, name that folder with --writable", firstError(report, packet))}
+	}
+	found := judgeTarget(v.group, report)
+	if name == affectedCheck {
+		found = judgeAffected(v.group, v.Baseline, report, packet.Name)
+	}
+	if found.end == nil && exit != 0 && report.Ending() != playwright.HadFailures {
+		found.end = checkIncomplete.because("Playwright exited with %d, though its report shows no failure", exit)
+	}
+	if found.culprit != "" {
+		v.keepEvidence(packet, found.culprit)
+	}
+	return found
+}
+
+// keepEvidence notes, for the retry, the patch and how the culprit failed under it.
+func (v *validator) keepEvidence(packet *evidence.Packet, culprit string) {
+	var rerun evidence.Group
+	if i := slices.IndexFunc(packet.Groups, func(g evidence.Group) bool { return slices.Contains(g.Keys, culprit) }); i >= 0 {
+		packet.Fill([]int{i + 1}, rerunRoom)
+		rerun = packet.Groups[i]
+	}
+	// The patched source is gone after the rollback, and would only mislead.
+	rerun.Evidence = slices.DeleteFunc(rerun.Evidence, func(item store.Item) bool { return item.Kind == evidence.KindSource })
+	rerun.Evidence = slices.Insert(rerun.Evidence, 0, store.Item{Kind: evidence.KindPatch, Title: "the patch that failed", Text: v.repair.Diff})
+	v.group.Rerun = &rerun
+}
+
+// afterFailure spends the attempt only if a test failed. A check that showed nothing leaves the proposal to be applied again.
+func (v *validator) afterFailure(found verdict) *ending {
+	if found.culprit == "" {
+		return found.end.then(fmt.Sprint("proctor triage fix --group ", v.group.Number))
+	}
+	v.Proposal = nil
+	if v.group.Retried {
+		return retryExhausted.because("%s, and that was the one retry", found.end.why)
+	}
+	return found.end.then(retryCommand(v.group))
+}
+
+func (v *validator) keep(apart int) *ending {
+	for _, key := range v.group.Keys {
+		v.Baseline[key] = standing{v.Baseline[key].Test, playwright.Passed}
+	}
+	v.group.Repaired, v.Proposal, v.Journal = true, nil, nil
+	if err := v.save(); err != nil {
+		return broken(err)
+	}
+	end := checksPassed.because("%s repaired, and no affected test got worse; review and commit %s", text.Count(len(v.group.Tests), "test"), strings.Join(v.repair.Files, ", "))
+	if apart > 0 {
+		end.why += fmt.Sprintf(" (%s failed as before, for other causes)", text.Count(apart, "test"))
+	}
+	if g := v.nextRepairable(); g != nil {
+		end.then(fmt.Sprint("proctor triage fix --group ", g.Number))
+	}
+	return end
+}
