@@ -1,0 +1,144 @@
+// Package demo holds the sample shop that `proctor demo` tests, with its flow and its plan.
+package demo
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"go/version"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+// A go.mod would keep its folder from being embedded, and a main.go would be
+// built as part of proctor, so the sample's two end in .txt until they are written out.
+//
+//go:embed sample shop/*.go
+var files embed.FS
+
+const (
+	oldestGo = "go1.22"
+	// The sample's flow and plan start the shop from its source.
+	startFromSource  = `go run . "$SHOP_ADDRESS"`
+	startFromProctor = `"$SHOP_PROGRAM" demo serve "$SHOP_ADDRESS"`
+)
+
+// Sample is the shop, written out and ready to test.
+type Sample struct {
+	// Dir is the repository under test.
+	Dir string
+	// Flow is fully pinned; Plan asks for the same tests in plain words.
+	Flow flow.Flow
+	Plan string
+	// Env holds the variables that the flow and the plan need.
+	Env map[string]string
+	// Notice tells the user how the shop is started, and whether edits to it count.
+	Notice string
+}
+
+// Prepare writes the sample to dir, leaving the files that are there already,
+// and picks a free loopback port. Where Go is not installed, the shop is served
+// by self, the path of proctor's binary, as `self demo serve ADDRESS`.
+func Prepare(dir, self string) (Sample, error) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		return Sample{}, errors.New("the demo tests its shop with curl, which is not on PATH; install curl")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Sample{}, err
+	}
+	if err := writeMissing(dir); err != nil {
+		return Sample{}, fmt.Errorf("cannot write the sample shop: %w", err)
+	}
+	s := Sample{Dir: dir}
+	if s.Flow, err = flow.ReadFile(filepath.Join(dir, "flow.yaml")); err != nil {
+		return Sample{}, fmt.Errorf("%w\nmend that file, or delete it to get the original back", err)
+	}
+	if s.Plan, err = text.ReadFile(filepath.Join(dir, "plan.txt"), flow.MaxPlanSize); err != nil {
+		return Sample{}, err
+	}
+	address, err := freeAddress()
+	if err != nil {
+		return Sample{}, fmt.Errorf("cannot find a free port for the sample shop: %w", err)
+	}
+	s.Env = map[string]string{"SHOP_ADDRESS": address, "SHOP_URL": "http://" + address, "no_proxy": loopbackWithoutProxy()}
+	if hasGo() {
+		s.useSource()
+	} else {
+		s.useProgram(self)
+	}
+	return s, nil
+}
+
+func (s *Sample) useSource() {
+	// The user's own Go settings must not send the build to the network or to another module.
+	s.Env["GOTOOLCHAIN"], s.Env["GOFLAGS"], s.Env["GOWORK"], s.Env["GOPROXY"] = "local", "-buildvcs=false", "off", "off"
+	s.Notice = fmt.Sprintf("The shop is built from %s. Mend a bug there, run the demo again, and its step passes.", s.Dir)
+}
+
+func (s *Sample) useProgram(self string) {
+	s.Env["SHOP_PROGRAM"] = self
+	s.Plan = strings.ReplaceAll(s.Plan, startFromSource, startFromProctor)
+	for i, service := range s.Flow.Services {
+		s.Flow.Services[i].Run = strings.ReplaceAll(service.Run, startFromSource, startFromProctor)
+	}
+	s.Notice = fmt.Sprintf("proctor serves the shop itself. With Go %s or later installed, it is built from %s, and your edits there count.",
+		strings.TrimPrefix(oldestGo, "go"), s.Dir)
+}
+
+func writeMissing(dir string) error {
+	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		path := filepath.Join(dir, strings.NewReplacer("sample/", "", ".go.txt", ".go", ".mod.txt", ".mod").Replace(name))
+		// An empty file is what a full disk leaves, not an edit.
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+			return nil
+		}
+		content, err := files.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		return os.WriteFile(path, content, 0o600)
+	})
+}
+
+func freeAddress() (string, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// loopbackWithoutProxy adds the shop to the hosts that curl reaches directly.
+func loopbackWithoutProxy() string {
+	for _, name := range []string{"no_proxy", "NO_PROXY"} {
+		if hosts := os.Getenv(name); hosts == "*" {
+			return hosts
+		} else if hosts != "" {
+			return hosts + ",127.0.0.1"
+		}
+	}
+	return "127.0.0.1"
+}
+
+func hasGo() bool {
+	command := exec.CommandContext(context.Background(), "go", "env", "GOVERSION")
+	command.Env = append(os.Environ(), "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false")
+	out, err := command.Output()
+	installed, _, _ := strings.Cut(strings.TrimSpace(string(out)), " ")
+	return err == nil && version.Compare(installed, oldestGo) >= 0
+}

@@ -1,0 +1,78 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/internal/demo/shop"
+)
+
+// Bug is a fault planted in the shop. Its value is the id of the step of the
+// sample's flow that it fails.
+type Bug string
+
+// The planted bugs.
+const (
+	SearchMindsCase       Bug = "search"
+	TotalIgnoresQuantity  Bug = "two-mugs"
+	NegativeQuantityTaken Bug = "quantity"
+	OrdersArePublic       Bug = "privacy"
+)
+
+// Bugs lists the planted bugs.
+func Bugs() []Bug {
+	return []Bug{SearchMindsCase, TotalIgnoresQuantity, NegativeQuantityTaken, OrdersArePublic}
+}
+
+// Handler returns a new shop that has the given bugs and no others.
+func Handler(bugs ...Bug) http.Handler { return shop.New(mendedRules{bugs: bugs}) }
+
+// Serve runs the shop as it ships, at address, until ctx ends.
+func Serve(ctx context.Context, address string) error {
+	server := &http.Server{Addr: address, Handler: shop.New(shop.StandardRules{}), ReadHeaderTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// mendedRules corrects the shop's own rules, except for the listed bugs. The
+// corrections live here so that the sample's source gives nothing away.
+type mendedRules struct {
+	shipped shop.StandardRules
+	bugs    []Bug
+}
+
+func (m mendedRules) Matches(product shop.Product, query string) bool {
+	if !slices.Contains(m.bugs, SearchMindsCase) {
+		product.Name = strings.ToLower(product.Name)
+	}
+	return m.shipped.Matches(product, query)
+}
+
+func (m mendedRules) CheckQuantity(product shop.Product, quantity int) error {
+	if !slices.Contains(m.bugs, NegativeQuantityTaken) {
+		quantity = max(quantity, 0)
+	}
+	return m.shipped.CheckQuantity(product, quantity)
+}
+
+func (m mendedRules) Subtotal(lines []shop.Line) shop.Cents {
+	if slices.Contains(m.bugs, TotalIgnoresQuantity) {
+		return m.shipped.Subtotal(lines)
+	}
+	var total shop.Cents
+	for _, line := range lines {
+		total += line.Price * shop.Cents(line.Quantity)
+	}
+	return total
+}
+
+func (m mendedRules) MayRead(customer string, order shop.Order) bool {
+	return m.shipped.MayRead(customer, order) && (slices.Contains(m.bugs, OrdersArePublic) || customer == order.Customer)
+}
