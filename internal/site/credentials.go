@@ -3,7 +3,6 @@ package site
 import (
 	"encoding/base64"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -32,20 +31,26 @@ func holdsSecret(name, value string) bool {
 		slices.ContainsFunc([]string{"auth", "bypass", "cookie", "key", "secret", "token"}, func(word string) bool { return strings.Contains(lower, word) })
 }
 
-// credentials fills in the variables. It returns the headers to send, and by
-// name the values to mask.
-func credentials(s store.SiteSettings, lookup func(name string) string) (http.Header, map[string]string, error) {
-	secrets, missing := map[string]string{}, map[string]bool{}
+// credentials fills in the variables. It returns the headers to send, and the
+// names of the variables that are secret.
+func credentials(s store.SiteSettings, lookup func(name string) string) (header http.Header, secrets []string, err error) {
+	var missing []string
 	expand := func(value string) string {
 		return variable.ReplaceAllStringFunc(value, func(reference string) string {
 			name := variableName(reference)
-			if secrets[name] = lookup(name); secrets[name] == "" {
-				missing[name] = true
+			secrets = append(secrets, name)
+			if lookup(name) == "" {
+				missing = append(missing, name)
 			}
-			return secrets[name]
+			return lookup(name)
 		})
 	}
-	header := http.Header{}
+	header = http.Header{}
+	if auth := s.BasicAuth; auth != nil {
+		user := expand(auth.User)
+		secrets = nil // A user name such as "admin" would be masked in every URL.
+		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+expand(auth.Password))))
+	}
 	for name, value := range s.Headers {
 		value = strings.TrimSpace(expand(value))
 		if !httpguts.ValidHeaderFieldValue(value) {
@@ -53,14 +58,9 @@ func credentials(s store.SiteSettings, lookup func(name string) string) (http.He
 		}
 		header.Set(name, value)
 	}
-	if auth := s.BasicAuth; auth != nil {
-		user := expand(auth.User)
-		delete(secrets, variableName(auth.User)) // A name such as "admin" would be masked in every URL.
-		secrets["BASIC_AUTH"] = base64.StdEncoding.EncodeToString([]byte(user + ":" + expand(auth.Password)))
-		header.Set("Authorization", "Basic "+secrets["BASIC_AUTH"])
-	}
 	if len(missing) > 0 {
-		return nil, nil, fmt.Errorf("the site settings refer to variables that are not set; export %s", strings.Join(slices.Sorted(maps.Keys(missing)), " and "))
+		slices.Sort(missing)
+		return nil, nil, fmt.Errorf("the site settings need %s in the environment; export it and start again", strings.Join(slices.Compact(missing), " and "))
 	}
 	return header, secrets, nil
 }

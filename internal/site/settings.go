@@ -16,7 +16,6 @@ import (
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/site/audit"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
-	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -29,19 +28,6 @@ const (
 
 //go:embed settings.yaml
 var settingsGuide string
-
-// ReadSettings reads a settings file, which may leave out the URL.
-func ReadSettings(path string) (store.SiteSettings, error) {
-	source, err := text.ReadFile(path, MaxSettingsBytes)
-	if err != nil {
-		return store.SiteSettings{}, err
-	}
-	settings, err := ParseSettings(source)
-	if err != nil {
-		return settings, fmt.Errorf("%s: %w", path, err)
-	}
-	return settings, nil
-}
 
 // ParseSettings reads settings in YAML or JSON, which may leave out the URL.
 func ParseSettings(source string) (store.SiteSettings, error) {
@@ -65,7 +51,7 @@ func SettingsYAML(settings store.SiteSettings) string {
 // EditableYAML is what to open in an editor: the settings, which may be nil,
 // and after them every key as a comment.
 func EditableYAML(settings *store.SiteSettings) string {
-	if settings == nil || settings.URL == "" {
+	if settings == nil {
 		return "url: \n\n" + settingsGuide
 	}
 	return SettingsYAML(*settings) + "\n" + settingsGuide
@@ -82,9 +68,9 @@ func Interval(settings *store.SiteSettings) time.Duration {
 	return time.Duration(*settings.IntervalMinutes * float64(time.Minute))
 }
 
-// Validate refuses settings with which a check could not run.
+// Validate refuses settings that give neither a check nor the heartbeat anything to do, or that are wrong.
 func Validate(settings store.SiteSettings) error {
-	if settings.URL == "" {
+	if settings.URL == "" && !settings.WatchFlow {
 		return errNoURL
 	}
 	return validate(settings, func(...any) int { return 0 })

@@ -2,8 +2,8 @@ package audit
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/site/htmlscan"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/store"
@@ -14,8 +14,8 @@ func (j *judge) checkedAgain(f store.Finding) bool {
 	if f.Check == Form || f.Check == Health {
 		return j.probed[f.ID]
 	}
-	u, err := weburl.Parse(f.Page)
-	if err != nil {
+	u := j.unmask(f.Page)
+	if u == "" {
 		return false
 	}
 	whole := len(j.gaps) == 0 && j.ctx.Err() == nil && j.plan.RoutesMissing == "" && len(j.pages) > 0
@@ -46,12 +46,35 @@ func (j *judge) checkedAgain(f store.Finding) bool {
 	case f.Check == A11y:
 		return true
 	}
-	address, fragment, _ := strings.Cut(f.Target, "#")
+	// A link that is still there must be known to work. IDs are compared because f.Target may be masked.
 	return !slices.ContainsFunc(page.links, func(l link) bool {
-		if l.target == nil || string(l.target.url) != address || j.checkOf(l) != f.Check || fragment != "" && l.fragment != fragment {
+		if l.target == nil {
 			return false
 		}
 		last, _ := l.target.end()
-		return j.verdict(last, l.kind) != works || last.truncated
+		if j.verdict(last, l.kind) == works && !last.truncated {
+			return false
+		}
+		target := string(l.target.url)
+		return f.ID == j.identify(f.Check, string(u), target) || f.ID == j.identify(f.Check, string(u), target+"#"+l.fragment)
 	})
+}
+
+// unmask finds the URL that is stored as page, or gives "".
+func (j *judge) unmask(page string) weburl.URL {
+	if !redact.HasMask(page) {
+		u, _ := weburl.Parse(page)
+		return u
+	}
+	if j.masked == nil {
+		j.masked = map[string]weburl.URL{}
+		for u := range j.resources {
+			stored := j.plan.Stored(string(u))
+			if _, ambiguous := j.masked[stored]; ambiguous {
+				u = ""
+			}
+			j.masked[stored] = u
+		}
+	}
+	return j.masked[page]
 }

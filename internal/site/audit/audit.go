@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -24,6 +25,8 @@ type Outcome struct {
 	Coverage map[string]*Coverage
 	// Gaps says what kept the crawl from being whole.
 	Gaps []string
+	// Stopped means that the crawl was ended early, by a limit or by the caller.
+	Stopped bool
 
 	// settled has the IDs of the earlier findings that were checked again.
 	settled map[string]bool
@@ -118,7 +121,7 @@ func (c *crawler) crawl(routes []route) {
 func (c *crawler) revisit(earlier []store.Finding) {
 	c.mu.Lock()
 	for _, f := range earlier {
-		if u, err := weburl.Parse(f.Page); err == nil && c.scope.crawls(u) && f.Check != Form && f.Check != Health && f.Check != Page {
+		if u, err := weburl.Parse(f.Page); err == nil && !redact.HasMask(f.Page) && c.scope.crawls(u) && f.Check != Form && f.Check != Health && f.Check != Page {
 			c.want(c.resource(u), 0, false)
 		}
 	}
@@ -149,7 +152,7 @@ func (c *crawler) reportProgress() (stop func()) {
 }
 
 func (j *judge) outcome() *Outcome {
-	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, settled: map[string]bool{}}
+	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, Stopped: j.ctx.Err() != nil, settled: map[string]bool{}}
 	if limit, is := errors.AsType[limitError](context.Cause(j.ctx)); is {
 		o.Gaps = append(o.Gaps, limit.Error())
 	}
@@ -162,7 +165,7 @@ func (j *judge) outcome() *Outcome {
 	for _, name := range []string{Page, Link, Image, External, SEO, Sitemap, A11y} {
 		coverage := o.Coverage[name]
 		switch {
-		case len(o.Gaps) > 0 || j.ctx.Err() != nil:
+		case len(o.Gaps) > 0 || o.Stopped:
 			coverage.Unverified = "the crawl was cut short"
 		case len(j.pages) == 0:
 			coverage.Unverified = "no page could be read"

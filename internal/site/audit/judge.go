@@ -1,21 +1,15 @@
 package audit
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"strings"
 
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
-const (
-	idBytes = 6
-	// longestQuote bounds text from a page within a finding's title.
-	longestQuote = 120
-)
+// longestQuote bounds text from a page within a finding's title.
+const longestQuote = 120
 
 // judge turns what the crawler learnt into findings.
 type judge struct {
@@ -28,6 +22,8 @@ type judge struct {
 	reported map[string]bool
 	// probed has the IDs of the form and health findings that a probe could have raised.
 	probed map[string]bool
+	// masked maps the stored form of each URL back to it; it is made on demand.
+	masked map[string]weburl.URL
 }
 
 func newJudge(c *crawler, s *sitemaps) *judge {
@@ -66,8 +62,7 @@ func (j *judge) report(f fault) {
 }
 
 func (j *judge) identify(parts ...string) string {
-	sum := sha256.Sum256([]byte(j.plan.ProjectID + "\x00" + strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:idBytes])
+	return store.FindingID(j.plan.ProjectID, parts...)
 }
 
 func quote(s string) string { return text.Head(text.Line(s), longestQuote) }

@@ -84,6 +84,8 @@ type Plan struct {
 	// Earlier has the unresolved findings of earlier runs. A page of theirs that
 	// the crawl no longer meets is asked for, to learn whether it is gone.
 	Earlier []store.Finding
+	// Stored gives text as Earlier holds it, with secrets masked. It is needed only with Earlier.
+	Stored func(string) string
 
 	// Progress, if set, is called a few times a second during the crawl.
 	Progress func(Counts)

@@ -1,0 +1,101 @@
+package site
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// ForURL gives the options for a one-shot check. Checks of one URL share a
+// project, so that each is compared with the last.
+func ForURL(a *app.App, address string, settings store.SiteSettings) (Options, error) {
+	settings.URL = address
+	if err := Validate(settings); err != nil {
+		return Options{}, app.BadInput(err)
+	}
+	u, err := weburl.Parse(address)
+	if err != nil {
+		return Options{}, app.BadInput(err)
+	}
+	settings.URL = string(u)
+	if u.Resource() != "/" {
+		settings.Start = "" // The command line wins over the file.
+	}
+	p, err := project.ForOrigin(a, string(u), strings.TrimSuffix(u.Host()+u.Path(), "/"), func(p *store.Project) {
+		if !IsOneShot(*p) {
+			return
+		}
+		p.Site, p.Repos = &settings, nil
+		if settings.RoutesCommand != "" {
+			p.Repos = []store.Repo{project.LocalRepo(".")}
+		}
+	})
+	return Options{Project: p, Settings: &settings}, err
+}
+
+// IsOneShot reports whether p only stands behind `site check URL`. The
+// heartbeat leaves such a project alone until its settings are saved.
+func IsOneShot(p store.Project) bool { return strings.HasPrefix(p.Origin, "http") && IsURL(p.Origin) }
+
+// SaveSettings stores a project's site settings; nil or empty ones remove them.
+func SaveSettings(a *app.App, projectID string, settings *store.SiteSettings) (store.Project, error) {
+	if settings != nil && reflect.ValueOf(*settings).IsZero() {
+		settings = nil
+	}
+	if settings != nil {
+		if err := Validate(*settings); err != nil {
+			return store.Project{}, app.BadInput(err)
+		}
+	}
+	p, err := a.Store.Project(projectID)
+	if err != nil {
+		return p, err
+	}
+	if p.Site = settings; IsOneShot(p) {
+		p.Origin = ""
+	}
+	return p, a.Store.SaveProject(p)
+}
+
+// Assign applies KEY=VALUE to settings. The value is YAML, except that text needs
+// no quotes and a list may be written with commas. An empty value takes the key out.
+func Assign(settings store.SiteSettings, assignment string) (store.SiteSettings, error) {
+	key, value, found := strings.Cut(assignment, "=")
+	if !found {
+		return settings, fmt.Errorf("expected KEY=VALUE, such as url=https://example.com")
+	}
+	fields := reflect.VisibleFields(reflect.TypeOf(settings))
+	var keys []string
+	for _, field := range fields {
+		keys = append(keys, strings.TrimSuffix(field.Tag.Get("yaml"), ",omitempty"))
+	}
+	index := slices.Index(keys, key)
+	if index < 0 {
+		if closest := yamlfile.Closest(key, keys); closest != "" {
+			return settings, fmt.Errorf("there is no site setting %q; did you mean %s?", key, closest)
+		}
+		return settings, fmt.Errorf("there is no site setting %q; use one of %s", key, strings.Join(keys, ", "))
+	}
+
+	field := reflect.ValueOf(&settings).Elem().Field(index)
+	field.SetZero()
+	switch {
+	case value == "":
+	case field.Kind() == reflect.String:
+		field.SetString(value)
+	case field.Type() == reflect.TypeFor[[]string]() && value[0] != '[':
+		field.Set(reflect.ValueOf(strings.Split(value, ",")))
+	default:
+		if err := yamlfile.Decode(value, field.Addr().Interface()); err != nil {
+			return settings, fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return settings, nil
+}

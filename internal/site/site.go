@@ -1,0 +1,175 @@
+// Package site checks a live site as a run: its settings, its routes command,
+// a step for each check, and the summary. The crawl itself is in package audit.
+package site
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/site/audit"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Options says what to check. Only Project is required.
+type Options struct {
+	Project store.Project
+	// Settings are used in place of the project's, for this run alone.
+	Settings *store.SiteSettings
+	// Skip switches off further checks.
+	Skip []string
+
+	FailOn  store.Severity
+	Timeout time.Duration
+	// NoSandbox concerns the routes command; nothing else is run.
+	NoSandbox bool
+	NoModel   bool
+	Scheduled bool
+}
+
+// Start begins a site check in a process of its own.
+func Start(o Options) (store.Run, error) { return worker.Launch(store.KindSite, o) }
+
+type run struct {
+	Options
+	app         *app.App
+	settings    store.SiteSettings
+	credentials http.Header
+	level       sandbox.Level
+}
+
+// Prepare checks the options and plans the run; it is the worker's job for sites.
+func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
+	given := cmp.Or(o.Settings, o.Project.Site)
+	if given == nil || given.URL == "" {
+		return worker.Plan{}, app.BadInputf("project %q has no site; give it one with `proctor site set %s url=https://example.com`", o.Project.Name, text.ShellWord(o.Project.Name))
+	}
+	r := &run{Options: o, app: a, settings: *given}
+	r.FailOn = cmp.Or(o.FailOn, store.Error)
+	r.settings.Skip = slices.Concat(given.Skip, o.Skip)
+	if err := Validate(r.settings); err != nil {
+		return worker.Plan{}, app.BadInput(err)
+	}
+	credentials, secrets, err := credentials(r.settings, func(name string) string { return cmp.Or(o.Project.Env[name], os.Getenv(name)) })
+	if err != nil {
+		return worker.Plan{}, app.BadInput(err)
+	}
+	r.credentials = credentials
+	if r.settings.RoutesCommand != "" {
+		if err := app.CheckSecrets(o.Project); err != nil {
+			return worker.Plan{}, err
+		}
+		if r.level, err = app.SandboxLevel(o.NoSandbox); err != nil {
+			return worker.Plan{}, err
+		}
+	}
+	// As the project's secrets for this run, they are masked everywhere.
+	r.Project.Secrets = slices.Concat(o.Project.Secrets, secrets)
+
+	var steps []store.Step
+	for _, check := range audit.Checks {
+		steps = append(steps, store.Step{ID: check.Name, Title: check.Title})
+	}
+	return worker.Plan{
+		Project: r.Project, Steps: steps, Timeout: o.Timeout, Execute: r.execute,
+		Run: store.Run{Kind: store.KindSite, Title: r.settings.URL, Sandbox: string(r.level), FailOn: r.FailOn, Scheduled: o.Scheduled},
+	}, nil
+}
+
+func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
+	release, err := r.awaitTurn(ctx, s)
+	if err != nil {
+		return s.Conclude(err.Error())
+	}
+	defer release()
+	known, err := r.app.Store.Findings(r.Project.ID)
+	if err != nil {
+		return s.Conclude(err.Error())
+	}
+	known = slices.DeleteFunc(known, func(f store.Finding) bool { return f.Kind != store.KindSite })
+
+	s.StartStep(s.Step(1))
+	plan := audit.Plan{
+		Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe,
+		Earlier:  slices.DeleteFunc(slices.Clone(known), func(f store.Finding) bool { return !f.Status.Unresolved() }),
+		Progress: progressTo(s),
+	}
+	if r.settings.RoutesCommand != "" {
+		routes, err := r.commandRoutes(ctx, s)
+		if err != nil {
+			plan.RoutesMissing = "the routes command " + err.Error()
+		}
+		plan.Settings.Routes = slices.Concat(r.settings.Routes, routes)
+	}
+	outcome, err := audit.Run(ctx, plan)
+	if err != nil {
+		return s.Conclude(err.Error())
+	}
+
+	t := r.record(ctx, s, outcome, known)
+	s.MarkFixed(outcome.CheckedAgain)
+	s.Update(func(_ *store.Run, detail *store.Detail) { detail.Summary = t.summary(outcome, detail.Fixed) })
+	ending := conclude(s, outcome, t)
+	if !r.NoModel && ctx.Err() == nil && (!r.Scheduled || t.errors > 0) {
+		ending.Narrator = r.narrator(ctx, s)
+	}
+	return ending
+}
+
+// awaitTurn keeps two checks of one project from overlapping.
+func (r *run) awaitTurn(ctx context.Context, s *worker.Session) (release func(), err error) {
+	const retry = 200 * time.Millisecond
+	dir := r.app.Store.ProjectWorkDir(r.Project.ID)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "site.lock"))
+	held, err := lock.TryLock()
+	if !held && err == nil {
+		s.Say("waiting for another check of this site to end")
+		_, err = lock.TryLockContext(ctx, retry)
+	}
+	return func() { _ = lock.Unlock() }, err
+}
+
+func (r *run) narrator(ctx context.Context, s *worker.Session) llm.Model {
+	model, err := r.app.Model(ctx, r.Project)
+	if err != nil {
+		if !errors.Is(err, llm.ErrNotSetUp) {
+			s.Notice("The report has no summary from the model: " + err.Error())
+		}
+		return nil
+	}
+	s.Update(func(run *store.Run, _ *store.Detail) { run.Model = model.Info().Name })
+	return model
+}
+
+// conclude differs from the usual rule in one way: a crawl that was cut short
+// is incomplete even if it found errors, since its counts are not the site's.
+func conclude(s *worker.Session, outcome *audit.Outcome, t tally) worker.Ending {
+	if len(outcome.Gaps) > 0 {
+		reason := "the crawl was cut short: " + strings.Join(outcome.Gaps, "; ")
+		if t.errors+t.warnings > 0 {
+			reason += "; it found " + t.String()
+		}
+		return worker.Ending{Status: store.Incomplete, Reason: reason}
+	}
+	ending := s.Conclude()
+	if ending.Status == store.Failed {
+		ending.Reason = t.String()
+	}
+	return ending
+}
