@@ -14,6 +14,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
@@ -44,6 +45,8 @@ func (e commandError) Unwrap() error { return e.error }
 var jobs = map[store.Kind]worker.Job{
 	store.KindFlow:   worker.JobOf(runner.Prepare),
 	store.KindTriage: worker.JobOf(triage.PrepareValidation),
+	store.KindFlow:   worker.JobOf(runner.Prepare),
+	store.KindSite:   worker.JobOf(site.Prepare),
 }
 
 // Main runs the command line and returns the exit code.
@@ -93,6 +96,8 @@ Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
 		findingCommand(),
 		manCommand(),
 		triageCommand(),
+		siteCommand(),
+		watchCommand(),
 		workerCommand(),
 	)
 	return root

@@ -92,7 +92,9 @@ func readSiteSettings(path string) (store.SiteSettings, error) {
 	return settings, nil
 }
 
-func siteSettingsOf(p store.Project) store.SiteSettings { return *cmp.Or(p.Site, &store.SiteSettings{}) }
+func siteSettingsOf(p store.Project) store.SiteSettings {
+	return *cmp.Or(p.Site, &store.SiteSettings{})
+}
 
 func siteShowCommand() *cobra.Command {
 	var asJSON, guide bool
