@@ -45,7 +45,6 @@ func (e commandError) Unwrap() error { return e.error }
 var jobs = map[store.Kind]worker.Job{
 	store.KindFlow:   worker.JobOf(runner.Prepare),
 	store.KindTriage: worker.JobOf(triage.PrepareValidation),
-	store.KindFlow:   worker.JobOf(runner.Prepare),
 	store.KindSite:   worker.JobOf(site.Prepare),
 }
 
