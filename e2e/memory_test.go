@@ -90,10 +90,11 @@ func TestPinningExplainsWhatCannotBeReplayed(t *testing.T) {
 	u, model := newJudgedTester(t)
 	u.Setenv("SHOP_PASS=tangerine-walrus-4417")
 	u.Write("order-41.txt", "state: paid\n")
+	u.Write("login.txt", "signed in with tangerine-walrus-4417")
 	u.Write("create", `echo '{"id":41}'`)
 	withFlow(u, "steps: [{id: s, title: S, criteria: [By id, By secret, By the clock, Unshown, By bash]}]", "--secret", "SHOP_PASS")
-	model.Agent(mt.Shell("sh create"), mt.Shell("grep -h paid order-*.txt # order 41"), mt.Shell("env | grep SHOP_"),
-		mt.Shell("date +%s%N"), mt.Shell("[[ -f cart.json ]] && cat cart.json"))
+	model.Agent(mt.Shell("sh create"), mt.Shell("grep -h paid order-*.txt # order 41"), mt.Shell("cat login.txt"),
+		mt.Shell("date +%s%N"), mt.Shell("cat cart.json # [[ bash ]]"))
 	model.Reply("verdict", func(mt.Request) any {
 		agents := model.Named("")
 		now := strings.Fields(agents[len(agents)-1].Results[3])
@@ -103,7 +104,7 @@ func TestPinningExplainsWhatCannotBeReplayed(t *testing.T) {
 				stamp = word
 			}
 		}
-		return mt.Judge(mt.Met(2, "state: paid"), mt.Met(3, "SHOP_PASS=[masked:SHOP_PASS]"), mt.Met(4, stamp), mt.NotShown(), mt.Met(5, cartTotal))
+		return mt.Judge(mt.Met(2, "state: paid"), mt.Met(3, "signed in with [masked:SHOP_PASS]"), mt.Met(4, stamp), mt.NotShown(), mt.Met(5, cartTotal))
 	})
 	runShop(u, 3)
 	u.Run("flow", "pin", "shop", "--yes").Want(0, "one-time id", "masked secret", "did not hold a second time", "did not show", "bash -c", "Kept 1 of 2")

@@ -22,6 +22,8 @@ type Project struct {
 	Env   map[string]string `json:"env,omitempty"`
 	// Secrets are variable names; their values are read at each run and never stored.
 	Secrets []string `json:"secrets,omitempty"`
+	// NoFollowUp keeps the agent from looking into a pinned check that failed.
+	NoFollowUp bool `json:"no_follow_up,omitempty"`
 
 	Site *SiteSettings `json:"site,omitempty"`
 	Fix  *FixSettings  `json:"fix,omitempty"`

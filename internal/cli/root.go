@@ -87,6 +87,7 @@ Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
 		RunE:          withApp(openHome),
 	}
 	root.AddCommand(
+		demoCommand(),
 		testCommand(),
 		doctorCommand(),
 		projectCommand(),

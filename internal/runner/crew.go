@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
@@ -33,9 +32,6 @@ func newCrew(ctx context.Context, a *app.App, o Options) (*crew, error) {
 	name, err := a.CoderName(o.Coder, o.Project)
 	c := &crew{maxCost: o.MaxCost}
 	c.hire = sync.OnceValue(func() error {
-		if o.NoModel {
-			return errors.New("this run uses no model")
-		}
 		model, err := a.Model(ctx, o.Project)
 		if err != nil {
 			return err

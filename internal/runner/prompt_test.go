@@ -20,9 +20,3 @@ func TestReadClosing(t *testing.T) {
 		}
 	}
 }
-
-func TestAsPrintedRestoresWhiteSpace(t *testing.T) {
-	if got := asPrinted("{\n  \"total\": 25 (net)\n}", `"total":25(net)}`); got != "\"total\": 25 (net)\n}" {
-		t.Errorf("got %q", got)
-	}
-}

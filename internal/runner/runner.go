@@ -39,8 +39,6 @@ type Options struct {
 	Timeout   time.Duration
 	FailOn    store.Severity
 	NoSandbox bool
-	// NoModel keeps every model out of the run, even one that is set up.
-	NoModel   bool
 	Scheduled bool
 
 	Notices []string

@@ -35,7 +35,7 @@ func (r *run) visit(ctx context.Context, v flow.Visit) visited {
 
 	a.runChecks(ctx)
 	needed := r.Explore || len(spec.Uncovered()) > 0
-	if failed := a.checkWith(store.Failed) != nil; ctx.Err() == nil && (needed || failed) {
+	if followUp := a.checkWith(store.Failed) != nil && !r.Project.NoFollowUp; ctx.Err() == nil && (needed || followUp) {
 		if a.broken = r.crew.ready(); a.broken == nil {
 			a.broken = a.investigate(ctx)
 			r.crew.note(a.broken)

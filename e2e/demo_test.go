@@ -1,0 +1,41 @@
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/proctor-qa/proctor/internal/proctortest"
+)
+
+const demoSteps = "catalogue=passed search=failed one-mug=passed two-mugs=failed quantity=failed voucher=passed checkout=passed privacy=failed"
+
+func TestDemoCallsNoModelThoughOneIsSetUp(t *testing.T) {
+	t.Parallel()
+	u, model := newJudgedTester(t)
+	result := u.Run("demo", "--json").Want(1).Result()
+	wantSteps(t, result, demoSteps)
+	wantIn(t, strings.Join(result.Notices, "\n"), "No model is used")
+	wantSteps(t, u.Run("run", "start", "demo", "--json").Want(1).Result(), demoSteps)
+	if len(result.Findings) != 4 || len(model.Requests()) > 0 {
+		t.Errorf("%d findings and %d model calls", len(result.Findings), len(model.Requests()))
+	}
+	u.AwaitNoProcess()
+}
+
+func TestReadmesFirstCommand(t *testing.T) {
+	t.Parallel()
+	u := proctortest.New(t)
+	_, readme, _ := strings.Cut(u.Read(filepath.Join(proctortest.Root(), "README.md")), "```sh\n")
+	command, _, _ := strings.Cut(readme, "\n")
+	// The toolchain and its caches are the machine's; all else is a fresh account's.
+	goEnv, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dirs := strings.Split(string(goEnv), "\n")
+	u.Setenv("PATH="+dirs[0]+"/bin:/usr/bin:/bin", "GOCACHE="+dirs[1], "GOMODCACHE="+dirs[2], "GOPROXY=off", "GOTOOLCHAIN=local")
+	u.Dir = proctortest.Root()
+	u.Finish(u.Program("sh", "-c", command)).Want(1, "go run .", "FAILED Add two mugs", "PASSED Check out", "0 model calls")
+}

@@ -1,0 +1,49 @@
+package demo
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Start runs the sample's pinned flow, which calls no model. With o.Coder set
+// it starts from the plan in plain words instead.
+func Start(ctx context.Context, a *app.App, o runner.Options, progress func(string)) (store.Run, error) {
+	if _, err := a.CoderName(o.Coder, store.Project{}); err != nil {
+		return store.Run{}, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return store.Run{}, err
+	}
+	sample, err := Prepare(filepath.Join(a.Settings.DataDir, "work", "sample-shop"), self)
+	if err != nil {
+		return store.Run{}, err
+	}
+	name, pinned := "demo-from-plan", o.Coder == ""
+	if pinned {
+		name = "demo"
+	}
+	o.Project, err = project.ForOrigin(a, name, name, func(p *store.Project) {
+		p.Repos, p.Env, p.Coder, p.NoFollowUp = []store.Repo{project.LocalRepo(sample.Dir)}, sample.Env, o.Coder, pinned
+	})
+	if err != nil {
+		return store.Run{}, err
+	}
+	// The sample is proctor's own copy, so the demo may go on without a sandbox; the run says so.
+	if level, _ := sandbox.Detect(); level == sandbox.None {
+		o.NoSandbox = true
+	}
+	o.Notices = []string{sample.Notice}
+	if !pinned {
+		return runner.StartFromPlan(ctx, a, o, sample.Plan, progress)
+	}
+	o.Notices = append(o.Notices, "No model is used here. One would write these steps from a plan in plain words, explore, and find the cause of each bug: try `proctor demo --coder claude-code`.")
+	return runner.StartFromFile(a, o, sample.Flow)
+}
