@@ -7,10 +7,39 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/store"
+	"github.com/proctor-qa/proctor/tui"
 )
 
-func openHome(cmd *cobra.Command, _ *app.App, _ []string) error { return cmd.Help() }
+func openHome(cmd *cobra.Command, a *app.App, _ []string) error {
+	if !onTerminal() {
+		return cmd.Help()
+	}
+	defer mentionLiveRuns(a)
+	return tui.Run(cmd.Context(), a, tui.Options{})
+}
 
+// showOnScreen opens the app on a run. Leaving before the run ends is not a pass.
 func (v *viewFlags) showOnScreen(ctx context.Context, a *app.App, run store.Run) error {
-	return v.follow(ctx, a, run)
+	defer mentionLiveRuns(a)
+	if err := tui.Run(ctx, a, tui.Options{Run: &run}); err != nil {
+		return err
+	}
+	result, err := a.Store.Result(run.ID)
+	switch {
+	case err != nil:
+		return err
+	case result.Status == store.Running:
+		return exitIncomplete
+	}
+	return v.conclude(result)
+}
+
+func mentionLiveRuns(a *app.App) {
+	const lookedAt = 50
+	runs, _ := a.Store.Runs(store.RunFilter{Limit: lookedAt})
+	for _, run := range runs {
+		if run.Status == store.Running {
+			warn("Run %s of %s goes on. Open it with `proctor run follow %[1]s`, or stop it with `proctor run cancel %[1]s`.", run.ID, run.ProjectName)
+		}
+	}
 }

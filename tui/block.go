@@ -1,0 +1,142 @@
+package tui
+
+import (
+	"fmt"
+	"regexp"
+	"sort"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// foldedRows is how much of its output a folded call shows.
+const foldedRows = 2
+
+// block is one item of the run screen's pane: an event, or a part of a verdict.
+type block struct {
+	head []line
+	// body's rows are made only when they are in sight.
+	body   wrapped
+	tone   tone
+	indent line
+	foot   []line
+
+	// call is the number of the call that this is; cites is the evidence that it rests on.
+	call  int
+	cites *store.Evidence
+}
+
+func (b *block) count() int { return max(len(b.head)+b.body.count()+len(b.foot), 1) }
+
+// row draws a row, with the body's bytes from marked[0] up to marked[1] highlighted.
+func (b *block) row(row int, marked [2]int) line {
+	if row < len(b.head) {
+		return b.head[row]
+	}
+	if row -= len(b.head); row < b.body.count() {
+		content := b.body.row(row)
+		start, _ := b.body.bounds(row)
+		drawn := b.tone.of(content)
+		if from, to := max(marked[0]-start, 0), min(marked[1]-start, len(content)); from < to {
+			drawn = drawn.mark(textWidth(content[:from]), textWidth(content[:to]))
+		}
+		return join(b.indent, drawn)
+	}
+	if row -= b.body.count(); row < len(b.foot) {
+		return b.foot[row]
+	}
+	return nil
+}
+
+// rowAt is the row that holds a byte of the body.
+func (b *block) rowAt(offset int) int {
+	return len(b.head) + sort.Search(b.body.count(), func(i int) bool { return int(b.body.starts[i]) > offset }) - 1
+}
+
+// matchAt reports whether a match starts on the row, and which bytes of the body it is.
+func (b *block) matchAt(row int, pattern *regexp.Regexp) (marked [2]int, matches bool) {
+	inBody := row - len(b.head)
+	if inBody < 0 || inBody >= b.body.count() {
+		return marked, pattern.MatchString(b.row(row, marked).String())
+	}
+	// The match may go on in the next row.
+	start, end := b.body.bounds(inBody)
+	match := pattern.FindStringIndex(b.body.text[start:min(end+len(pattern.String()), len(b.body.text))])
+	if match == nil || start+match[0] >= end {
+		return marked, false
+	}
+	return [2]int{start + match[0], start + match[1]}, true
+}
+
+// quotePattern finds a quote as the judge's check does: white space aside.
+func quotePattern(quote string) *regexp.Regexp {
+	const longestSought = 400
+	var pattern []string
+	for _, r := range strings.Join(strings.Fields(displayable(strings.Trim(quote, "…"))), "") {
+		if pattern = append(pattern, regexp.QuoteMeta(string(r))); len(pattern) == longestSought {
+			break
+		}
+	}
+	return regexp.MustCompile(strings.Join(pattern, `\s*`))
+}
+
+func eventBlock(event store.Event, width int) *block {
+	switch event.Kind {
+	case store.EventText:
+		return &block{body: wrapText(event.Text, width)}
+	case store.EventNotice:
+		return &block{head: dim.hang(dim.of("• "), event.Text, width)}
+	default:
+		return &block{body: wrapText(event.Text, width-2), tone: dim, indent: spaces(2)}
+	}
+}
+
+// callBlock shows a call with its result, which is nil until it comes.
+func callBlock(call store.Event, result *store.Event, open bool, width int) *block {
+	b := &block{call: call.Call, tone: dim, indent: dim.of("  │ ")}
+	command := call.Text
+	if call.Tool != store.ShellTool {
+		command = call.Tool + " " + command
+	}
+	var output string
+	var failure line
+	if result != nil {
+		output = strings.Trim(result.Text, "\n")
+		if result.Exit != nil && *result.Exit != 0 {
+			failure = bad.of(fmt.Sprintf("exit %d", *result.Exit))
+		}
+	}
+	tags := joinWith(" ", when(call.Pinned, dim.of("check")), failure)
+	if open {
+		b.head = code.hang(dim.of(fmt.Sprintf("▾ #%d ", call.Call)), command, width)
+		b.body, b.tone = wrapText(output, width-b.indent.width()), plain
+		b.foot = []line{join(dim.of("  ╰ "), callEnding(result))}
+		return b
+	}
+	// Cutting first keeps a folded call cheap, however much it holds.
+	b.head = []line{spread(join(dim.of(fmt.Sprintf("▸ #%d ", call.Call)), code.of(text.Line(text.Head(command, 4*width)))), tags, width)}
+	for row := range strings.Lines(output) {
+		if len(b.head) > foldedRows {
+			more := dim.of("+" + text.Count(strings.Count(output, "\n")+1-foldedRows, "line"))
+			b.head[foldedRows] = spread(b.head[foldedRows], more, width)
+			break
+		}
+		b.head = append(b.head, join(b.indent, dim.of(text.Head(strings.TrimRight(row, "\n"), 4*width))).clip(width))
+	}
+	return b
+}
+
+func callEnding(result *store.Event) line {
+	switch {
+	case result == nil:
+		return dim.of("no result")
+	case result.Cut:
+		return caution.of("the output passed the limit, and its end was dropped")
+	case result.Exit == nil:
+		return dim.of("end")
+	case *result.Exit != 0:
+		return bad.of(fmt.Sprintf("exit status %d", *result.Exit))
+	}
+	return dim.of("exit status 0")
+}

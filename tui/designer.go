@@ -1,0 +1,215 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// designer edits a project's flow. The list's first item is the flow itself; then come its steps, then its notes.
+type designer struct {
+	browser
+	ui *shell
+	design
+	// undone holds what undo took back, the latest last.
+	undone []store.Revision
+
+	chatting bool
+	message  *input
+	history  pager
+
+	// wantedStep is selected, and with wantsFlow the flow is generated, after the next load.
+	wantedStep string
+	wantsFlow  bool
+}
+
+// design is what the designer reads from the store.
+type design struct {
+	project  store.Project
+	revision store.Revision
+	chat     []store.ChatEntry
+	advice   string
+}
+
+func newDesigner(ui *shell, p store.Project) *designer {
+	return &designer{ui: ui, design: design{project: p}, message: newInput(ui, "", true), history: pager{top: everything}}
+}
+
+func (d *designer) flow() flow.Flow { return d.revision.Flow }
+
+func (d *designer) load() tea.Cmd {
+	a, id := d.ui.app, d.project.ID
+	return fetch(d.ui, func() (read design, err error) {
+		var flowErr, chatErr error
+		read.project, err = a.Store.Project(id)
+		read.revision, flowErr = a.Store.Flow(id)
+		read.chat, chatErr = a.Store.Chat(id)
+		read.advice = project.VariableAdvice(a, read.project, read.revision.Flow)
+		return read, cmp.Or(err, flowErr, chatErr)
+	}, func(read design) tea.Cmd {
+		if i, isStep := d.stepIndex(); isStep {
+			d.wantedStep = cmp.Or(d.wantedStep, d.flow().Steps[i].ID)
+		}
+		d.design, d.history.top = read, everything
+		if i := slices.IndexFunc(d.flow().Steps, func(s flow.Step) bool { return s.ID == d.wantedStep }); i >= 0 {
+			d.items.cursor = 1 + i
+		}
+		d.items.setCount(1 + len(d.flow().Steps) + len(d.flow().Notes))
+		wantsFlow := d.wantsFlow
+		if d.wantedStep, d.wantsFlow = "", false; wantsFlow {
+			return d.askToGenerate()
+		}
+		return nil
+	})
+}
+
+func (d *designer) stepIndex() (int, bool) {
+	i := d.items.cursor - 1
+	return i, i >= 0 && i < len(d.flow().Steps)
+}
+
+func (d *designer) noteIndex() (int, bool) {
+	i := d.items.cursor - 1 - len(d.flow().Steps)
+	return i, i >= 0 && i < len(d.flow().Notes)
+}
+
+func (d *designer) selectedID() string {
+	if i, isStep := d.stepIndex(); isStep {
+		return d.flow().Steps[i].ID
+	}
+	return ""
+}
+
+func (d *designer) keys() []binding {
+	if d.chatting {
+		return d.chatKeys()
+	}
+	const noFlow, noStep = "There is no flow yet; S sets the plan, and a adds a step", "Select a step first"
+	ui, p, empty := d.ui, d.project, d.revision.Number == 0
+	step, isStep := d.stepIndex()
+	return slices.Concat([]binding{
+		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}) }).hint("run").unless(empty, noFlow),
+		key("t", "Run only the selected step", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}) }).
+			unless(!isStep, noStep),
+		key("c", "Change the flow by chat", act(func() { d.chatting = true })).hint("chat").unless(empty, noFlow),
+		key("enter", "Edit what is selected", d.edit).hint("edit").unless(empty, noFlow),
+		key("a", "Add a step after the selected one", d.addStep).hint("add"),
+		key("A", "Add a note or a config", func() tea.Cmd { return ui.open(d.noteForm(len(d.flow().Notes))) }).unless(empty, noFlow),
+		key("d", "Delete the selected step or note", d.delete).hint("delete").unless(d.items.cursor == 0, "Select a step or a note first").
+			unless(isStep && len(d.flow().Steps) == 1, "A flow needs at least one step"),
+		key("K shift+up", "Move the step up", func() tea.Cmd { return d.reorder(-1) }).unless(!isStep, noStep).unless(step == 0, "It is the first step"),
+		key("J shift+down", "Move the step down", func() tea.Cmd { return d.reorder(1) }).
+			unless(!isStep, noStep).unless(step == len(d.flow().Steps)-1, "It is the last step"),
+		key("u", "Undo the last change", d.undo).hint("undo").unless(d.revision.Number < 2, "There is nothing to undo"),
+		key("U ctrl+r", "Redo", d.redo).hint("redo").late().unless(!d.canRedo(), "There is nothing to redo"),
+		key("e", "Edit the whole flow in $EDITOR", d.openEditor).hint("$EDITOR").late(),
+		key("m", "Make the flow from the project's plan", d.askToGenerate).hint(when(empty, plain.of("make from the plan")).String()).
+			unless(strings.TrimSpace(p.Plan) == "", "The project has no plan; S sets it"),
+		key("p", "Pin the last run's evidence as checks, for the selected step or for all", func() tea.Cmd {
+			return ui.pin(p, "", strings.Fields(d.selectedID()))
+		}).hint("pin").late().unless(empty, noFlow),
+		key("S", "Edit the project's settings and plan", func() tea.Cmd { return ui.open(newProjectForm(ui, p)) }).hint("settings").late(),
+		key("f", "Show the project's findings", func() tea.Cmd { return ui.open(newFindings(ui, p.ID, p.Name, store.Run{})) }).hint("findings").late(),
+		key("h", "Show the project's history", func() tea.Cmd { return ui.open(newHistory(ui, p.ID, p.Name)) }).hint("history").late(),
+	}, d.browser.keys(ui))
+}
+
+// save stores next as a new revision, and goes on with then, which reloads. If it is refused, nothing else happens.
+func (d *designer) save(next flow.Flow, summary string, then func(store.Revision) tea.Cmd) tea.Cmd {
+	p, base := d.project, d.revision
+	var notices []string
+	return fetch(d.ui, func() (saved store.Revision, err error) {
+		saved, notices, err = project.SaveFlow(d.ui.app, p, base, next, summary)
+		if present, readErr := d.ui.app.Store.Flow(p.ID); err != nil && readErr == nil && present.Number != base.Number {
+			// It was changed elsewhere; a second try must start from what is there now.
+			d.ui.send(outcome(d.load))
+		}
+		return saved, err
+	}, func(saved store.Revision) tea.Cmd {
+		d.undone = nil
+		if d.ui.say(sentence(summary)); len(notices) > 0 {
+			d.ui.warn(sentence(strings.Join(notices, "; ")))
+		}
+		return then(saved)
+	})
+}
+
+func (d *designer) reload(store.Revision) tea.Cmd { return d.load() }
+
+func (d *designer) delete() tea.Cmd {
+	next := d.flow().Clone()
+	if i, isStep := d.stepIndex(); isStep {
+		summary := fmt.Sprintf("deleted step %d (%s)", i+1, next.Steps[i].Title)
+		next.Steps = slices.Delete(next.Steps, i, i+1)
+		return d.save(next, summary, d.reload)
+	}
+	i, _ := d.noteIndex()
+	next.Notes = slices.Delete(next.Notes, i, i+1)
+	return d.save(next, "deleted a note", d.reload)
+}
+
+func (d *designer) reorder(by int) tea.Cmd {
+	next := d.flow().Clone()
+	i, _ := d.stepIndex()
+	next.Steps[i], next.Steps[i+by] = next.Steps[i+by], next.Steps[i]
+	return d.save(next, fmt.Sprintf("moved step %d to %d", i+1, i+by+1), d.reload)
+}
+
+func (d *designer) undo() tea.Cmd {
+	id := d.project.ID
+	return fetch(d.ui, func() (store.Revision, error) {
+		undone, _, err := d.ui.app.Store.UndoFlow(id)
+		return undone, err
+	}, func(undone store.Revision) tea.Cmd {
+		d.undone = append(d.undone, undone)
+		d.ui.say("Undid: " + undone.Summary)
+		return d.load()
+	})
+}
+
+func (d *designer) canRedo() bool {
+	return len(d.undone) > 0 && d.undone[len(d.undone)-1].Number == d.revision.Number+1
+}
+
+func (d *designer) redo() tea.Cmd {
+	rest, last := d.undone[:len(d.undone)-1], d.undone[len(d.undone)-1]
+	return d.save(last.Flow, last.Summary, func(store.Revision) tea.Cmd {
+		d.undone = rest
+		d.ui.say("Redid: " + last.Summary)
+		return d.load()
+	})
+}
+
+func (d *designer) askToGenerate() tea.Cmd {
+	if d.revision.Number == 0 {
+		return d.generate()
+	}
+	return d.ui.confirm("Make a new flow from the plan?", "It replaces the present flow, which u brings back.", "make it", d.generate)
+}
+
+func (d *designer) generate() tea.Cmd {
+	ui, p := d.ui, d.project
+	return perform(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (flow.Draft, error) {
+		return project.Generate(ctx, ui.app, p, progress)
+	}, func(draft flow.Draft) tea.Cmd {
+		made := fmt.Sprintf("Made %s (%s)", text.Count(len(draft.Flow.Steps), "step"), draft.Usage.Money())
+		d.undone, d.items.cursor = nil, 0
+		if ui.say(made + "; look them over, then r runs them"); len(flow.NewCommands(d.flow(), draft.Flow)) > 0 {
+			commands := flow.NewCommands(d.flow(), draft.Flow)
+			ui.ask("The model added commands", "", key("enter esc", "Close", act(func() {})).hint("close")).content = func(s *sheet) {
+				writeNewCommands(s, commands)
+			}
+		}
+		return d.load()
+	})
+}

@@ -1,0 +1,174 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+func (d *designer) draw(width, height int) view {
+	chat := d.drawChat(width, height)
+	height -= len(chat)
+	v := view{trail: []string{d.project.Name, "flow"}}
+	if d.revision.Number > 0 {
+		v.badge = dim.of(fmt.Sprintf("%s · revision %d", text.Count(len(d.flow().Steps), "step"), d.revision.Number))
+	}
+	if d.advice != "" && d.items.cursor != 0 {
+		v.status = caution.of("! The flow needs a variable that is not set; Overview says which")
+	}
+	v.body = append(d.panes.draw(width,
+		func(width int) []line { return d.drawItems(width, height, !d.onDetail && !d.chatting) },
+		func(width int) []line { return d.drawSelected(width, height) }), chat...)
+	return v
+}
+
+func (d *designer) drawItems(width, height int, focused bool) []line {
+	rows := d.items.window(inside(width), height-2, focused, func(i int) []line { return d.itemRows(i, inside(width)) })
+	return box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height)
+}
+
+func (d *designer) itemRows(item, width int) []line {
+	steps := d.flow().Steps
+	if item == 0 {
+		return []line{plain.of("Overview")}
+	}
+	if item > len(steps) {
+		return []line{noteRow(d.flow().Notes[item-1-len(steps)])}
+	}
+	step, digits := steps[item-1], len(strconv.Itoa(len(steps)))
+	var pinned line
+	if len(step.Checks) > 0 {
+		if pinned = good.of("pinned"); len(step.Uncovered()) > 0 {
+			pinned = dim.of(text.Count(len(step.Checks), "check"))
+		}
+	}
+	rows := []line{spread(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1), plain.of(step.Title)), pinned, width)}
+	for _, branch := range step.Branches {
+		rows = append(rows, join(spaces(digits+1), branchRow(steps, item-1, branch.To, branch.When)))
+	}
+	return rows
+}
+
+// parallelBracket joins the neighbours that run together.
+func parallelBracket(steps []flow.Step, i int) line {
+	above, below := i > 0 && steps[i-1].Parallel, i+1 < len(steps) && steps[i+1].Parallel
+	switch {
+	case !steps[i].Parallel || !above && !below:
+		return nil
+	case !above:
+		return code.of("┌ ")
+	case !below:
+		return code.of("└ ")
+	}
+	return code.of("│ ")
+}
+
+// branchRow draws a jump forward as "↳ 5", and a loop as "↺ 2".
+func branchRow(steps []flow.Step, from int, to, condition string) line {
+	arrow := "↳ " + to
+	if target := slices.IndexFunc(steps, func(s flow.Step) bool { return s.ID == to }); target > from {
+		arrow = fmt.Sprintf("↳ %d", target+1)
+	} else if target >= 0 {
+		arrow = fmt.Sprintf("↺ %d", target+1)
+	}
+	return join(accent.of(arrow), dim.of(" if "+condition))
+}
+
+func noteRow(note flow.Note) line {
+	return join(dim.of(cmp.Or(note.Kind, "note")).fit(7), plain.of(cmp.Or(note.Title, text.Line(text.Head(note.Text, 200)))))
+}
+
+func (d *designer) drawSelected(width, height int) []line {
+	s, title := sheet{width: inside(width)}, "Overview"
+	if i, isStep := d.stepIndex(); isStep {
+		title = fmt.Sprintf("Step %d", i+1)
+		writeStep(&s, d.flow().Steps, i)
+	} else if i, isNote := d.noteIndex(); isNote {
+		note := d.flow().Notes[i]
+		title = sentence(cmp.Or(note.Kind, "note"))
+		s.text(strong, note.Title)
+		s.text(dim, "Every step gets this.")
+		s.gap()
+		s.text(plain, note.Text)
+	} else {
+		d.writeOverview(&s)
+	}
+	return d.detail.draw(box{title: plain.of(title), focused: d.onDetail && !d.chatting}, s.rows, width, height)
+}
+
+func (d *designer) writeOverview(s *sheet) {
+	f := d.flow()
+	if d.revision.Number == 0 {
+		s.text(strong, "There is no flow yet.")
+		s.gap()
+		if d.project.Plan != "" {
+			s.item(accent.of("m  "), plain, "make it from the plan, with a model")
+		}
+		s.item(accent.of("S  "), plain, "write the plan in plain words")
+		s.item(accent.of("a  "), plain, "add a step yourself")
+		s.item(accent.of("e  "), plain, "write the flow in your editor")
+		s.section("Plan", dim, text.Head(d.project.Plan, 4000))
+		return
+	}
+	s.section("Goal", plain, f.Goal)
+	s.section("Expected", plain, f.Expected)
+	if d.advice != "" {
+		missing, _, _ := strings.Cut(d.advice, " Add each")
+		s.gap()
+		s.item(caution.of("! "), caution, missing+" Add each under Variables: press S.")
+	}
+	for _, service := range f.Services {
+		s.heading(strings.TrimSpace("Service " + service.Repo))
+		s.item(dim.of("setup "), code, service.Setup)
+		s.item(dim.of("run   "), code, service.Run)
+		s.item(dim.of("ready "), code, service.Ready)
+	}
+	s.section("Last change", dim, sentence(d.revision.Summary)+", "+moment(d.revision.Time))
+}
+
+func writeStep(s *sheet, steps []flow.Step, index int) {
+	step := steps[index]
+	s.text(strong, step.Title)
+	s.chips(dim.of("id "+step.ID), when(step.Parallel, dim.of("runs with its parallel neighbours")),
+		when(step.MaxVisits > 0, dim.of("at most "+text.Count(step.MaxVisits, "visit"))))
+	s.section("Do", plain, step.Do)
+	s.bullets("Watch for", step.Points)
+	if len(step.Criteria) > 0 {
+		s.heading("Criteria")
+	}
+	for i, criterion := range step.Criteria {
+		s.item(dim.of(fmt.Sprintf("%d ", i+1)), plain, criterion)
+	}
+	if len(step.Branches) > 0 {
+		s.heading("Branches")
+	}
+	for _, branch := range step.Branches {
+		s.item(join(branchRow(steps, index, branch.To, "")[:1], spaces(1)), plain, "if "+branch.When)
+	}
+	if len(step.Checks) > 0 {
+		s.heading("Pinned checks")
+	}
+	for _, check := range step.Checks {
+		writeCheck(s, check)
+	}
+}
+
+func writeCheck(s *sheet, check flow.Check) {
+	s.item(dim.of("$ "), code, check.Run)
+	wants := fmt.Sprintf("wants exit status %d", check.Exit)
+	for _, wanted := range check.Contains {
+		wants += ", “" + wanted + "”"
+	}
+	for i, number := range check.Covers {
+		if i == 0 {
+			wants += "; covers"
+		}
+		wants += " " + strconv.Itoa(number)
+	}
+	s.item(spaces(2), dim, wants)
+}

@@ -1,0 +1,106 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const starterFlow = `goal: What the test shows
+steps:
+  - title: The first step
+    do: What to do, in plain words
+    criteria: [What must be true]
+`
+
+// draftPath holds the editor's text until it is stored or discarded, so a mistake never costs it.
+func (d *designer) draftPath() string {
+	return filepath.Join(d.ui.app.Store.ProjectWorkDir(d.project.ID), ".draft", "flow.yaml")
+}
+
+func (d *designer) openEditor() tea.Cmd {
+	path := d.draftPath()
+	return fetch(d.ui, func() (bool, error) {
+		_, err := os.Stat(path)
+		return err == nil, nil
+	}, func(kept bool) tea.Cmd {
+		if !kept {
+			return d.startDraft()
+		}
+		d.ui.ask("Go on with your draft?", "An earlier edit was not stored, and its text was kept.",
+			key("e enter", "Edit the draft", d.runEditor).hint("edit the draft"),
+			key("s", "Start from the stored flow", d.startDraft).hint("start afresh"))
+		return nil
+	})
+}
+
+func (d *designer) startDraft() tea.Cmd {
+	path, source := d.draftPath(), starterFlow
+	if d.revision.Number > 0 {
+		source = d.flow().YAML()
+	}
+	return fetch(d.ui, func() (bool, error) {
+		return true, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(source), 0o600))
+	}, func(bool) tea.Cmd { return d.runEditor() })
+}
+
+func (d *designer) runEditor() tea.Cmd {
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	// As git does, let the shell read the variable, which may hold arguments.
+	cmd := exec.CommandContext(d.ui.ctx, "sh", "-c", editor+` "$1"`, "sh", d.draftPath())
+	return d.ui.withStorePaused(tea.ExecProcess(cmd, func(err error) tea.Msg {
+		return outcome(func() tea.Cmd {
+			if d.ui.resumeStore(); err != nil {
+				return d.keepDraft(fmt.Errorf("the editor %q ended with %w; set $EDITOR to the one that you want", editor, err))
+			}
+			return d.storeDraft()
+		})
+	}))
+}
+
+func (d *designer) storeDraft() tea.Cmd {
+	path, p, base := d.draftPath(), d.project, d.revision
+	var refusal error
+	return fetch(d.ui, func() (next flow.Flow, err error) {
+		var source string
+		if source, refusal = text.ReadFile(path, flow.MaxFileSize); refusal == nil {
+			next, refusal = flow.Parse(source)
+		}
+		if refusal == nil {
+			refusal = project.CheckFlow(p, next)
+		}
+		return next, nil
+	}, func(next flow.Flow) tea.Cmd {
+		switch {
+		case refusal != nil:
+			return d.keepDraft(refusal)
+		case flow.Diff(base.Flow, next) == nil:
+			d.ui.say("Nothing was changed")
+			return d.discardDraft()
+		}
+		return d.save(next, "edited in the editor", func(store.Revision) tea.Cmd { return d.discardDraft() })
+	})
+}
+
+func (d *designer) keepDraft(refusal error) tea.Cmd {
+	d.ui.typedAhead = nil
+	d.ui.ask("The flow was not stored", sentence(refusal.Error())+"\n\nYour text is kept, also if you close this.",
+		key("e enter", "Edit it again", d.runEditor).hint("edit again"),
+		key("d", "Discard the text", d.discardDraft).hint("discard")).isError = true
+	return nil
+}
+
+func (d *designer) discardDraft() tea.Cmd {
+	path := d.draftPath()
+	return fetch(d.ui, func() (bool, error) { return true, os.RemoveAll(filepath.Dir(path)) }, func(bool) tea.Cmd { return d.load() })
+}

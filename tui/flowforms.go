@@ -1,0 +1,192 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
+	"github.com/proctor-qa/proctor/store"
+)
+
+func (d *designer) edit() tea.Cmd {
+	if i, isStep := d.stepIndex(); isStep {
+		return d.ui.open(d.stepForm(d.flow().Steps[i], i))
+	}
+	if i, isNote := d.noteIndex(); isNote {
+		return d.ui.open(d.noteForm(i))
+	}
+	return d.ui.open(d.overviewForm())
+}
+
+func (d *designer) addStep() tea.Cmd {
+	index := len(d.flow().Steps)
+	if i, isStep := d.stepIndex(); isStep {
+		index = i + 1
+	}
+	return d.ui.open(d.stepForm(flow.Step{}, index))
+}
+
+// flowForm edits a part of the flow in the detail's place. change makes the edit
+// in a copy, and gives the revision's summary and the item to select afterwards.
+func (d *designer) flowForm(title string, change func(*flow.Flow) (summary string, item int, err error), fields ...*field) *form {
+	submit := func() tea.Cmd {
+		next := d.flow().Clone()
+		summary, item, err := change(&next)
+		if err != nil {
+			return d.ui.fail(err)
+		}
+		if d.revision.Number > 0 && flow.Diff(d.flow(), next) == nil {
+			return d.ui.back()
+		}
+		return d.save(next, summary, func(saved store.Revision) tea.Cmd {
+			d.revision, d.items.cursor = saved, item
+			return d.ui.back()
+		})
+	}
+	return &form{
+		ui: d.ui, trail: []string{d.project.Name, "flow", "edit"}, title: title, fields: fields,
+		submit:  key("ctrl+s", "Save the change", submit).hint("save"),
+		context: func(width, height int) []line { return d.drawItems(width, height, false) },
+	}
+}
+
+// stepForm edits the step at index, or adds one there if it has no id.
+func (d *designer) stepForm(step flow.Step, index int) *form {
+	ui := d.ui
+	var branchLines []string
+	for _, b := range step.Branches {
+		branchLines = append(branchLines, b.When+" -> "+b.To)
+	}
+	parallel, visits := "no", ""
+	if step.Parallel {
+		parallel = "yes"
+	}
+	if step.MaxVisits > 0 {
+		visits = strconv.Itoa(step.MaxVisits)
+	}
+	var (
+		title    = ui.textField("Title", "A few words for the step list.", step.Title)
+		do       = ui.linesField("Do", "What the agent should do, in plain words.", step.Do, 6)
+		points   = ui.linesField("Watch for", "One a line: what to look at closely.", strings.Join(step.Points, "\n"), 4)
+		criteria = ui.linesField("Criteria", "One a line; each is judged by itself. Rewording one unpins it.", strings.Join(step.Criteria, "\n"), 6)
+		branches = ui.linesField("Branches", "One a line: the condition, then -> and a step's number or id, or end.", strings.Join(branchLines, "\n"), 3).
+				example("the cart needs a login -> 2")
+		maxVisits = ui.textField("Max visits", "How often a loop may come through this step.", visits).example(strconv.Itoa(flow.DefaultMaxVisits))
+		together  = ui.choiceField("Parallel", "Neighbours with this run together; they cannot branch.", parallel, "no", "yes")
+		checks    = ui.linesField("Checks", "In YAML: commands that decide the step with no model.", toYAML(step.Checks), 8).
+				example("- {run: curl -s $URL, contains: [ok], covers: [1]}")
+	)
+	isNew, heading := step.ID == "", fmt.Sprintf("Edit step %d", index+1)
+	if isNew {
+		heading = fmt.Sprintf("New step %d", index+1)
+	}
+	return d.flowForm(heading, func(f *flow.Flow) (summary string, item int, err error) {
+		next := step
+		next.Title, next.Do, next.Parallel = strings.TrimSpace(title.value()), do.value(), together.value() == "yes"
+		next.Points, next.Criteria = points.linesOr(step.Points), criteria.linesOr(step.Criteria)
+		if next.MaxVisits, err = strconv.Atoi(cmp.Or(strings.TrimSpace(maxVisits.value()), "0")); err != nil {
+			return "", 0, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())
+		}
+		if branches.changed() {
+			if next.Branches, err = readBranches(branches.lines(), f.Steps); err != nil {
+				return "", 0, err
+			}
+		}
+		if next.Checks, err = fromYAML[flow.Check](checks); err != nil {
+			return "", 0, err
+		}
+		// The flow may have been changed elsewhere since the form was opened.
+		if at := slices.IndexFunc(f.Steps, func(s flow.Step) bool { return s.ID == step.ID }); at >= 0 {
+			f.Steps[at] = next
+			return fmt.Sprintf("edited step %d (%s)", at+1, next.Title), at + 1, nil
+		}
+		at := min(index, len(f.Steps))
+		f.Steps = slices.Insert(f.Steps, at, next)
+		return fmt.Sprintf("added step %d (%s)", at+1, next.Title), at + 1, nil
+	}, title, do, points, criteria, branches, maxVisits, together, checks)
+}
+
+// linesOr leaves items as they were unless the field was edited, as one may hold a line end.
+func (f *field) linesOr(items []string) []string {
+	if f.changed() {
+		return f.lines()
+	}
+	return items
+}
+
+func readBranches(lines []string, steps []flow.Step) (branches []flow.Branch, err error) {
+	for _, row := range lines {
+		arrow := strings.LastIndex(row, "->")
+		if arrow < 0 {
+			return nil, fmt.Errorf("the branch %q has no target; end it with -> and a step's number or id, or -> end", row)
+		}
+		to := strings.TrimSpace(row[arrow+len("->"):])
+		isID := slices.ContainsFunc(steps, func(s flow.Step) bool { return s.ID == to })
+		if number, err := strconv.Atoi(to); !isID && err == nil && number >= 1 && number <= len(steps) {
+			to = steps[number-1].ID
+		}
+		branches = append(branches, flow.Branch{When: strings.TrimSpace(row[:arrow]), To: to})
+	}
+	return branches, nil
+}
+
+// noteForm edits the note at index, or adds one if that is past the last.
+func (d *designer) noteForm(index int) *form {
+	note, heading := flow.Note{}, "New note"
+	if index < len(d.flow().Notes) {
+		note, heading = d.flow().Notes[index], "Edit note"
+	}
+	var (
+		title = d.ui.textField("Title", "A few words for the list.", note.Title)
+		kind  = d.ui.choiceField("Kind", "A config says how things are set up; a note says anything else.", cmp.Or(note.Kind, "note"), "note", "config")
+		body  = d.ui.linesField("Text", "Every step gets this. Refer to credentials as $VARIABLES.", note.Text, 0)
+	)
+	return d.flowForm(heading, func(f *flow.Flow) (string, int, error) {
+		next := flow.Note{Kind: kind.value(), Title: title.value(), Text: body.value()}
+		if at := slices.Index(f.Notes, note); at >= 0 {
+			f.Notes[at] = next
+			return "edited a " + next.Kind, 1 + len(f.Steps) + at, nil
+		}
+		f.Notes = append(f.Notes, next)
+		return "added a " + next.Kind, len(f.Steps) + len(f.Notes), nil
+	}, title, kind, body)
+}
+
+func (d *designer) overviewForm() *form {
+	var (
+		goal     = d.ui.linesField("Goal", "What the flow shows, in a sentence.", d.flow().Goal, 4)
+		expected = d.ui.linesField("Expected", "How things stand when all is well.", d.flow().Expected, 4)
+		services = d.ui.linesField("Services", "In YAML: what runs for the whole run, in a disposable copy of the repository.", toYAML(d.flow().Services), 0).
+				example("- {setup: npm ci, run: npm start, ready: curl -fs $URL}")
+	)
+	return d.flowForm("Edit the overview", func(f *flow.Flow) (summary string, item int, err error) {
+		f.Goal, f.Expected = goal.value(), expected.value()
+		f.Services, err = fromYAML[flow.Service](services)
+		return "edited the overview", 0, err
+	}, goal, expected, services)
+}
+
+func toYAML[T any](items []T) string {
+	if len(items) == 0 {
+		return ""
+	}
+	encoded, _ := yaml.Marshal(items) // Checks and services hold only strings and numbers.
+	return strings.TrimSuffix(string(encoded), "\n")
+}
+
+func fromYAML[T any](f *field) (items []T, err error) {
+	if len(f.lines()) == 0 {
+		return nil, nil
+	}
+	if err := yamlfile.Decode(f.value()+"\n", &items); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.label, err)
+	}
+	return items, nil
+}

@@ -1,0 +1,141 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+)
+
+// sideBySideWidth is the narrowest terminal that shows two panes at once.
+const sideBySideWidth = 80
+
+// box is a pane's border. Its content starts with a one-column gutter for the cursor.
+type box struct {
+	title, note line
+	focused     bool
+}
+
+// inside is the width that text has in a box of this width.
+func inside(width int) int { return max(width-4, 1) }
+
+func (b box) draw(rows []line, width, height int) []line {
+	if width < 6 || height < 2 {
+		return make([]line, max(height, 0))
+	}
+	edge, title := dim, b.title
+	if b.focused {
+		edge = accent
+		title = title.restyled(func(s *span) {
+			if s.tone == plain {
+				s.tone = heading
+			}
+		})
+	}
+	rule := func(n int) line { return edge.of(strings.Repeat("─", max(n, 0))) }
+	label := func(l line, room int) line {
+		if l = l.clip(room - 2); l.width() == 0 {
+			return nil
+		}
+		return join(spaces(1), l, spaces(1))
+	}
+	note := label(b.note, (width-2)/2)
+	title = label(title, width-2-note.width())
+	out := make([]line, 0, height)
+	out = append(out, join(edge.of("╭"), title, rule(width-2-title.width()-note.width()), note, edge.of("╮")))
+	side := edge.of("│")
+	for y := range height - 2 {
+		var row line
+		if y < len(rows) {
+			row = rows[y]
+		}
+		out = append(out, join(side, row.fit(width-2), side))
+	}
+	return append(out, join(edge.of("╰"), rule(width-2), edge.of("╯")))
+}
+
+// indented gives rows the gutter of a box.
+func indented(rows []line) []line {
+	out := make([]line, len(rows))
+	for i, row := range rows {
+		out[i] = join(spaces(1), row)
+	}
+	return out
+}
+
+// pointAt puts the cursor on a row. Its shape shows the focus without colour.
+func pointAt(row line, width int, focused bool) line {
+	if !focused {
+		return join(dim.of("▏"), row)
+	}
+	return join(accent.of("▌"), row.fit(width), spaces(1)).restyled(func(s *span) { s.selected = true })
+}
+
+// panes is a list beside its detail.
+type panes struct {
+	onDetail, zoomed bool
+}
+
+// widths gives zero for a pane that is hidden.
+func (p panes) widths(total int) (list, detail int) {
+	switch {
+	case total >= sideBySideWidth && !p.zoomed:
+		list = min(total*2/5+2, 60)
+		return list, total - list
+	case p.onDetail:
+		return 0, total
+	}
+	return total, 0
+}
+
+// detailWidth is the width of the detail's text when it is shown.
+func (p panes) detailWidth(total int) int {
+	p.onDetail = true
+	_, detail := p.widths(total)
+	return inside(detail)
+}
+
+func (p panes) draw(total int, list, detail func(width int) []line) []line {
+	switch left, right := p.widths(total); {
+	case left == 0:
+		return detail(right)
+	case right == 0:
+		return list(left)
+	default:
+		return beside(list(left), detail(right))
+	}
+}
+
+func (p *panes) keys() []binding {
+	return []binding{
+		key("tab shift+tab", "Move between the list and the detail", act(func() {
+			p.onDetail, p.zoomed = !p.onDetail, false
+		})).hint("pane").late(),
+		key("z", "Give the detail the full width, or take it back", act(func() {
+			p.zoomed = !p.zoomed
+			p.onDetail = p.zoomed
+		})),
+		key("esc", "Go back to the list", act(func() { *p = panes{} })).only(p.onDetail),
+	}
+}
+
+func beside(left, right []line) []line {
+	rows := make([]line, min(len(left), len(right)))
+	for y := range rows {
+		rows[y] = join(left[y], right[y])
+	}
+	return rows
+}
+
+// overlay centres a dialog on a dimmed screen.
+func overlay(under, over []line, width int) []line {
+	rows := slices.Clone(under)
+	top := max((len(under)-len(over))/2, 0)
+	for y := range rows {
+		rows[y] = rows[y].fit(width).restyled(func(s *span) { s.tone, s.sgr, s.selected, s.caret = dim, "", false, false })
+		if y >= top && y-top < len(over) {
+			row := join(spaces(1), over[y-top], spaces(1))
+			left := (width - row.width()) / 2
+			rows[y] = join(rows[y].cut(0, left), row, rows[y].cut(left+row.width(), width))
+		}
+	}
+	return rows
+}

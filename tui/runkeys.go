@@ -1,0 +1,191 @@
+package tui
+
+import (
+	"context"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/store"
+)
+
+func (r *runScreen) keys() []binding {
+	if r.typing() {
+		return r.entryKeys(func() tea.Cmd { return r.find(1) })
+	}
+	const notFlow, stillGoing = "This is not a run of a flow", "The run is still going; s stops it"
+	step, isFlow, under := r.step(), r.Kind == store.KindFlow, r.window.under
+	panes := r.panes.keys()
+	for i, b := range panes {
+		panes[i].do = func() tea.Cmd { return tea.Batch(b.do(), r.look(nil)) }
+	}
+	enter := "open"
+	if under.call == 0 {
+		enter = "evidence"
+	}
+	return slices.Concat([]binding{
+		key("enter", "Read the selected step", act(func() { r.onDetail = true })).hint("read").only(!r.onDetail),
+		key("enter space", "Open or fold the call under the cursor; on a criterion or a bug, go to its evidence", r.enter).hint(enter).
+			only(r.onDetail).unless(under.call == 0 && under.cites == nil, "Put the cursor on a call or on a criterion first"),
+		key("v", "Go to the output that the verdict quotes; again for the next quote", r.nextEvidence).hint("evidence").
+			unless(len(r.evidence()) == 0, "Select a step whose verdict quotes some output"),
+		key("o", "Open or fold every call", func() tea.Cmd { return r.look((*reader).toggleAll) }),
+		key("F", "Follow the running step again", r.follow).hint(when(!r.tracking || !r.window.following, plain.of("follow")).String()).
+			unless(!r.running(), "The run has ended"),
+		key("s", "Stop the run, after asking", r.stop).hint("stop").unless(!r.running(), "The run has ended"),
+		key("f", "Show the findings", func() tea.Cmd { return r.ui.open(newFindings(r.ui, r.ProjectID, r.ProjectName, r.Run)) }).hint("findings"),
+		key("R", "Show the report", func() tea.Cmd { return r.ui.open(newReport(r.ui, r.Run)) }).hint("report").unless(r.running(), stillGoing),
+		key("r", "Run the project's flow again", func() tea.Cmd { return r.ui.rerun(r.Run, nil) }).hint("rerun").
+			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
+		key("t", "Run only the selected step", func() tea.Cmd { return r.ui.rerun(r.Run, []string{step.ID}) }).
+			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(step == nil, "Select a step first"),
+		key("u", "Resume from the first step that did not pass", func() tea.Cmd { return r.ui.resume(r.Run) }).hint("resume").late().
+			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(r.Status == store.Passed, "The run passed, so there is nothing to resume"),
+		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).hint("pin").late().
+			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
+		key("c", "Change the flow by chat", func() tea.Cmd { return r.design(true) }).hint("chat").late().unless(!isFlow, notFlow),
+		key("e", "Open the flow in the designer", func() tea.Cmd { return r.design(false) }).unless(!isFlow, notFlow),
+		key("h", "Show the project's history", func() tea.Cmd { return r.ui.open(newHistory(r.ui, r.ProjectID, r.ProjectName)) }),
+	}, r.findKeys(r.ui, "every step's transcript, folded output too", r.find), panes, movementKeys(r.move, r.scroll, max(r.ui.pageSize()/2, 1)))
+}
+
+func (r *runScreen) move(by int) tea.Cmd {
+	if r.onDetail {
+		return r.look(func(in *reader) { in.move(by) })
+	}
+	r.steps.move(by)
+	r.tracking, r.cited = false, 0
+	return r.look(nil)
+}
+
+func (r *runScreen) scroll(by int) tea.Cmd { return r.look(func(in *reader) { in.scroll(by) }) }
+
+func (r *runScreen) follow() tea.Cmd {
+	r.tracking, r.window.following = true, true
+	r.replaceRecord(r.record)
+	return r.look(func(in *reader) { in.move(everything) })
+}
+
+func (r *runScreen) enter() tea.Cmd {
+	if cites := r.window.under.cites; cites != nil {
+		return r.showEvidence(*cites)
+	}
+	return r.look((*reader).toggle)
+}
+
+// evidence lists what the selected step's verdict quotes, with what went wrong first.
+func (r *runScreen) evidence() []store.Evidence {
+	step := r.step()
+	if step == nil {
+		return nil
+	}
+	var against, rest []store.Evidence
+	for _, criterion := range step.Criteria {
+		if criterion.Result == store.Met {
+			rest = append(rest, criterion.Evidence...)
+		} else {
+			against = append(against, criterion.Evidence...)
+		}
+	}
+	if step.Branch != nil {
+		rest = append(rest, step.Branch.Evidence...)
+	}
+	return slices.DeleteFunc(append(against, rest...), func(e store.Evidence) bool { return e.Call == 0 })
+}
+
+func (r *runScreen) nextEvidence() tea.Cmd {
+	evidence := r.evidence()
+	r.cited++
+	return r.showEvidence(evidence[(r.cited-1)%len(evidence)])
+}
+
+func (r *runScreen) showEvidence(evidence store.Evidence) tea.Cmd {
+	if step := r.step(); step != nil && step.CarriedFrom != "" {
+		r.ui.warn("The step was carried over; its output is in run " + shortID(step.CarriedFrom))
+		return nil
+	}
+	r.onDetail, r.tracking = true, false
+	return r.look(func(in *reader) { in.showEvidence(evidence) })
+}
+
+// showFinding selects the last visit of the finding's step, at its evidence.
+func (r *runScreen) showFinding(f store.Finding) tea.Cmd {
+	r.tracking = false
+	for i, step := range r.Steps {
+		if step.ID == f.Step {
+			r.steps.cursor = i + 1
+		}
+	}
+	if len(f.Evidence) == 0 || f.Evidence[0].Call == 0 {
+		return r.look(nil)
+	}
+	return tea.Batch(r.look(nil), r.showEvidence(f.Evidence[0]))
+}
+
+func (r *runScreen) find(direction int) tea.Cmd {
+	if r.query == "" || r.reader == nil {
+		return nil
+	}
+	type hit struct {
+		window window
+		visit  visit
+		found  bool
+	}
+	selected, record, in, pattern := r.selectedPage(), r.record, r.reader, searchPattern(r.query)
+	r.tracking = false
+	return perform(r.ui, "Searching", func(ctx context.Context, _ func(string)) (h hit, err error) {
+		pages := make([]page, 1+len(record.Steps))
+		for i := range pages {
+			pages[i] = record.page(i, selected.width, selected.height)
+		}
+		h.window = in.look(selected, func(in *reader) {
+			h.found = in.find(ctx, pattern, direction, pages)
+			h.visit = in.page.visit
+		})
+		return h, ctx.Err()
+	}, func(h hit) tea.Cmd {
+		if !h.found {
+			r.ui.warn("No match for " + r.query)
+			return nil
+		}
+		r.onDetail = true
+		r.selectVisit(h.visit)
+		return r.show(h.window)
+	})
+}
+
+func (r *runScreen) stop() tea.Cmd {
+	question, consequence := "Stop the run?", "The agent is stopped, the judge reads what there is, and the run still gets its report."
+	if r.stopping {
+		question, consequence = "Stop at once?", "The run is stopping already. This also stops the judge, so the step gets no verdict."
+	}
+	id := r.ID
+	return r.ui.confirm(question, consequence, "stop", func() tea.Cmd {
+		return fetch(r.ui, func() (bool, error) { return true, r.ui.app.Store.Cancel(id) }, func(bool) tea.Cmd {
+			r.stopping = true
+			return nil
+		})
+	})
+}
+
+func (r *runScreen) selectedIDs() []string {
+	if step := r.step(); step != nil {
+		return []string{step.ID}
+	}
+	return nil
+}
+
+func (r *runScreen) pin() tea.Cmd {
+	id, steps := r.ID, r.selectedIDs()
+	return r.ui.withProject(r.ProjectID, func(p store.Project) tea.Cmd { return r.ui.pin(p, id, steps) })
+}
+
+func (r *runScreen) design(chat bool) tea.Cmd {
+	return r.ui.withProject(r.ProjectID, func(p store.Project) tea.Cmd {
+		d := newDesigner(r.ui, p)
+		if d.chatting = chat; r.step() != nil {
+			d.wantedStep = r.step().ID
+		}
+		return r.ui.open(d)
+	})
+}

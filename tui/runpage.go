@@ -1,0 +1,194 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+const (
+	// shownProblems is how many a page lists; the findings screen has them all.
+	shownProblems = 12
+	// quoteRows is how much of a quote a verdict shows; the evidence key has the rest.
+	quoteRows = 3
+)
+
+// page lays out what is known of an item of the step list, apart from its events.
+func (r *record) page(item, width, height int) page {
+	p := page{visit: r.visitAt(item), width: width, height: height}
+	head := sheet{width: width}
+	if item == 0 {
+		p.fromTop = r.Status != store.Running
+		r.writeOverview(&head)
+	} else {
+		step := r.Steps[item-1]
+		r.writeBrief(&head, step)
+		p.verdict = r.verdict(step, width)
+	}
+	head.gap()
+	p.head = &block{head: head.rows}
+	return p
+}
+
+func (r *record) writeOverview(s *sheet) {
+	s.text(strong, r.Title)
+	if r.Status != store.Running {
+		s.gap()
+		s.add(joinWith(" · ", statusWord(r.Status), r.tally()))
+		s.item(spaces(2), plain, r.Reason)
+	}
+	writeProblems(s, "Findings", r.problems)
+	writeProblems(s, "Fixed since an earlier run", r.fixed)
+	s.section("Summary", plain, r.Summary)
+	s.heading("Details")
+	writeRunFacts(s, r.Run)
+}
+
+// tally is "4 passed, 2 failed".
+func (r *record) tally() line {
+	counts := map[store.Status]int{}
+	for _, step := range r.Steps {
+		counts[step.Status]++
+	}
+	var parts []line
+	for _, status := range []store.Status{store.Passed, store.Failed, store.Blocked, store.Unverified, store.Cancelled, store.Skipped} {
+		parts = append(parts, when(counts[status] > 0, dim.of(fmt.Sprintf("%d %s", counts[status], status))))
+	}
+	return joinWith(", ", parts...)
+}
+
+func writeProblems(s *sheet, title string, problems [][]store.Finding) {
+	if len(problems) > 0 {
+		s.heading(title)
+	}
+	for _, problem := range problems[:min(len(problems), shownProblems)] {
+		s.add(problemRows(problem, s.width)...)
+	}
+	if more := len(problems) - shownProblems; more > 0 {
+		s.add(dim.of(fmt.Sprintf("and %d more; f shows them all", more)))
+	}
+}
+
+func problemRows(problem []store.Finding, width int) []line {
+	bullet := severityTones[problem[0].Severity].of("● ")
+	if problem[0].Status == store.FindingFixed {
+		bullet = good.of("✓ ")
+	}
+	return append(atMost(plain.hang(bullet, problem[0].Title, width), 2), join(spaces(2), joinWith(" · ", problemTags(problem)...)))
+}
+
+func (r *record) spec(step store.Step) flow.Step {
+	if r.Flow == nil || step.Number > len(r.Flow.Steps) {
+		return flow.Step{}
+	}
+	return r.Flow.Steps[step.Number-1]
+}
+
+func undecided(step store.Step) bool {
+	return step.Status == store.Pending || step.Status == store.Running
+}
+
+func (r *record) writeBrief(s *sheet, step store.Step) {
+	spec := r.spec(step)
+	s.text(dim, spec.Do)
+	if undecided(step) || step.Status == store.Skipped {
+		for _, criterion := range spec.Criteria {
+			s.item(dim.of("○ "), dim, criterion)
+		}
+	}
+	if len(s.rows) == 0 {
+		s.text(dim, step.Title)
+	}
+}
+
+func stepUsage(step store.Step) cost.Usage { return step.CoderUsage.Plus(step.SupervisorUsage) }
+
+// verdict ends with the step's status, which is what a followed pane comes to rest on.
+func (r *record) verdict(step store.Step, width int) (blocks []*block) {
+	if undecided(step) {
+		return nil
+	}
+	add := func(evidence []store.Evidence, write func(*sheet)) {
+		s := sheet{width: width}
+		write(&s)
+		b := &block{head: s.rows}
+		if len(evidence) > 0 && evidence[0].Call > 0 {
+			b.cites = &evidence[0]
+		}
+		blocks = append(blocks, b)
+	}
+	quote := func(evidence []store.Evidence) {
+		for i, e := range evidence {
+			add(evidence[i:], func(s *sheet) {
+				s.add(atMost(code.hang(dim.of(fmt.Sprintf("  #%d ", e.Call)), "“"+strings.TrimSpace(e.Quote)+"”", width), quoteRows)...)
+			})
+		}
+	}
+	add(nil, func(s *sheet) {
+		s.add(nil, join(heading.of("Verdict "), dim.of(strings.Repeat("─", max(width-len("Verdict "), 0)))))
+	})
+	for _, c := range step.Criteria {
+		add(c.Evidence, func(s *sheet) {
+			l := rulingLooks[c.Result]
+			s.item(l.tone.of(l.symbol+" "), plain, c.Text)
+			if c.Result != store.Met {
+				s.item(spaces(2), l.tone, joinWith(": ", plain.of(strings.ReplaceAll(string(c.Result), "_", " ")), plain.of(c.Reason)).String())
+			}
+		})
+		quote(c.Evidence)
+	}
+	if b := step.Branch; b != nil {
+		add(b.Evidence, func(s *sheet) {
+			s.item(accent.of("↳ "), plain, fmt.Sprintf("Went to %s, as %s", r.stepName(b.To), b.When))
+			s.item(spaces(2), dim, b.Reason)
+		})
+		quote(b.Evidence)
+	}
+	problems := r.byStep[step.ID]
+	for i, problem := range problems[:min(len(problems), shownProblems)] {
+		if i == 0 && len(step.Criteria) > 0 {
+			blocks = append(blocks, &block{})
+		}
+		add(problem[0].Evidence, func(s *sheet) { s.add(problemRows(problem, width)...) })
+	}
+	add(nil, func(s *sheet) {
+		if more := len(problems) - shownProblems; more > 0 {
+			s.add(dim.of(fmt.Sprintf("and %d more; f shows them all", more)))
+		}
+		if len(blocks) > 1 {
+			s.add(nil)
+		}
+		writeStepEnding(s, step)
+	})
+	return blocks
+}
+
+func (r *record) stepName(id string) string {
+	if i := slices.IndexFunc(r.Steps, func(s store.Step) bool { return s.ID == id }); i >= 0 {
+		return fmt.Sprintf("step %d (%s)", r.Steps[i].Number, r.Steps[i].Title)
+	}
+	return "the " + id
+}
+
+func writeStepEnding(s *sheet, step store.Step) {
+	for _, fact := range step.Facts {
+		s.fact("hands on", fact)
+	}
+	s.fact("coder", spending(step.CoderUsage))
+	s.fact("judge", spending(step.SupervisorUsage))
+	s.chips(statusWord(step.Status), dim.of(elapsed(step.Status, step.Started, step.Ended)),
+		when(step.Pinned, dim.of("by pinned checks")), when(step.Visit > 1, dim.of(fmt.Sprintf("visit %d", step.Visit))),
+		when(stepUsage(step).ModelCalls > 0, dim.of(text.Count(stepUsage(step).ModelCalls, "model call"))))
+	// A failure's reason repeats the criterion that was not met.
+	if !slices.ContainsFunc(step.Criteria, func(c store.Criterion) bool { return c.Result == store.NotMet }) {
+		s.item(spaces(2), plain, step.Reason)
+	}
+	if step.Flaky {
+		s.item(spaces(2), caution, "Flaky: it had the opposite result on the same commit.")
+	}
+}

@@ -1,0 +1,161 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+func (r *runScreen) draw(width, height int) view {
+	trail := []string{r.ProjectName, runName(r.Run)}
+	return view{
+		trail: trail, badge: r.badge(width - textWidth(strings.Join(trail, " › ")) - len(" proctor    ")),
+		body: r.panes.draw(width,
+			func(width int) []line { return r.drawSteps(width, height) },
+			func(width int) []line { return r.drawPane(width, height) }),
+		status: r.search.status(width, r.statusLine()),
+	}
+}
+
+// badge leaves out what matters least until it fits.
+func (r *runScreen) badge(room int) line {
+	var confinement line
+	switch {
+	case r.Sandbox == string(sandbox.None):
+		confinement = caution.of("no sandbox")
+	case r.Sandbox != "" && r.Kind != store.KindFix:
+		confinement = dim.of("read-only")
+	}
+	parts := []line{
+		dim.of(r.Coder), confinement, plain.of(elapsed(r.Status, r.Started, r.Ended)),
+		when(r.Usage.ModelCalls > 0, plain.of(r.Usage.Money())),
+	}
+	for {
+		badge := joinWith("  ", joinWith(" · ", parts...), r.progressBar(clamp(r.ui.width/12, 5, 14)))
+		if badge.width() <= room || len(parts) == 0 {
+			return badge
+		}
+		parts = parts[1:]
+	}
+}
+
+func (r *runScreen) progressBar(width int) line {
+	if len(r.Steps) == 0 {
+		return nil
+	}
+	done := 0
+	for _, step := range r.Steps {
+		if step.Status != store.Pending && step.Status != store.Running && (step.Status != store.Skipped || r.running()) {
+			done++
+		}
+	}
+	filled := width * done / len(r.Steps)
+	return join(statusLooks[r.Status].tone.of(strings.Repeat("█", filled)), dim.of(strings.Repeat("░", width-filled)),
+		plain.of(fmt.Sprintf(" %d/%d", done, len(r.Steps))))
+}
+
+func (r *runScreen) statusLine() line {
+	switch {
+	case !r.running():
+		return joinWith(" · ", statusWord(r.Status), plain.of(r.Reason))
+	case r.stopping:
+		return caution.of("Stopping")
+	}
+	return dim.of(r.progress)
+}
+
+func (r *runScreen) drawSteps(width, height int) []line {
+	var notes []line
+	if r.Flow != nil {
+		for _, note := range r.Flow.Notes {
+			notes = append(notes, join(spaces(1), noteRow(note)).clip(width-3))
+		}
+	}
+	var below []line
+	if spare := height - 2 - r.steps.count - 2; len(notes) > 0 && spare > 0 {
+		below = box{title: plain.of("Notes")}.draw(notes, width, 2+min(len(notes), spare, height/3))
+	}
+	height -= len(below)
+	rows := r.steps.window(inside(width), height-2, !r.onDetail, func(i int) []line { return r.stepRows(i, inside(width)) })
+	return append(box{title: plain.of("Steps"), focused: !r.onDetail}.draw(rows, width, height), below...)
+}
+
+func (r *runScreen) symbol(status store.Status) line {
+	if status == store.Running {
+		return r.ui.spinner()
+	}
+	return statusSymbol(status)
+}
+
+func (r *runScreen) problemCount(problems [][]store.Finding) line {
+	open := 0
+	for _, problem := range problems {
+		if problem[0].Status != store.FindingIgnored {
+			open++
+		}
+	}
+	return when(open > 0, bad.of(text.Count(open, problemNoun(r.Kind))))
+}
+
+func (r *runScreen) stepRows(item, width int) []line {
+	if item == 0 {
+		return []line{spread(join(statusSymbol(r.Status), plain.of(" Overview")), r.problemCount(r.problems), width)}
+	}
+	step := r.Steps[item-1]
+	digits := len(strconv.Itoa(r.Steps[len(r.Steps)-1].Number))
+	title := plain
+	switch step.Status {
+	case store.Pending, store.Skipped:
+		title = dim
+	case store.Running:
+		title = strong
+	default:
+	}
+	var bracket line
+	if r.Flow != nil && step.Number <= len(r.Flow.Steps) {
+		bracket = parallelBracket(r.Flow.Steps, step.Number-1)
+	}
+	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
+	left := join(r.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket, title.of(step.Title))
+	right := joinWith(" ",
+		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")),
+		when(lastVisit, r.problemCount(r.byStep[step.ID])), when(step.CarriedFrom != "", dim.of("carried")),
+		when(width >= 44 && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())),
+		dim.of(elapsed(step.Status, step.Started, step.Ended)))
+	rows := []line{spread(left, right, width)}
+	if step.Branch != nil && r.Flow != nil {
+		rows = append(rows, join(spaces(digits+3), branchRow(r.Flow.Steps, step.Number-1, step.Branch.To, step.Branch.When)))
+	}
+	return rows
+}
+
+func (r *runScreen) drawPane(width, height int) []line {
+	title := "Overview"
+	if step := r.step(); step != nil {
+		title = fmt.Sprintf("%d %s", step.Number, step.Title)
+	}
+	var note line
+	switch live := r.running() && cmp.Or(r.step(), &store.Step{Status: r.Status}).Status == store.Running; {
+	case live && r.window.following:
+		note = code.of("following")
+	case live:
+		note = caution.of("paused")
+	case r.window.moreBelow:
+		note = dim.of("↓ more")
+	}
+	rows, pattern := slices.Clone(r.window.rows), searchPattern(r.current())
+	for i, row := range rows {
+		if row = row.highlight(pattern); i == r.window.cursor && r.onDetail {
+			rows[i] = pointAt(row, inside(width), true)
+		} else {
+			rows[i] = join(spaces(1), row)
+		}
+	}
+	return box{title: plain.of(title), note: note, focused: r.onDetail}.draw(rows, width, height)
+}

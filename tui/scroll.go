@@ -1,0 +1,145 @@
+package tui
+
+import (
+	"fmt"
+	"regexp"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+func clamp(n, low, high int) int { return max(min(n, high), low) }
+
+// list is a cursor in items that may each take several rows.
+type list struct {
+	cursor, top, count int
+}
+
+func (l *list) setCount(count int) {
+	l.count, l.cursor = count, clamp(l.cursor, 0, count-1)
+}
+
+func (l *list) move(by int) tea.Cmd {
+	l.cursor = clamp(l.cursor+by, 0, l.count-1)
+	return nil
+}
+
+// window draws only the items that are in sight.
+func (l *list) window(width, height int, focused bool, item func(i int) []line) (rows []line) {
+	if l.count == 0 {
+		return nil
+	}
+	// highest is the first item from which everything down to last still fits.
+	highest := func(last int) int {
+		used := len(item(last))
+		for ; last > 0; last-- {
+			if used += len(item(last - 1)); used > height {
+				break
+			}
+		}
+		return last
+	}
+	l.top = clamp(min(l.top, highest(l.count-1)), highest(l.cursor), l.cursor)
+	for i := l.top; i < l.count && len(rows) < height; i++ {
+		for _, row := range item(i) {
+			if row = row.clip(width); i == l.cursor {
+				rows = append(rows, pointAt(row, width, focused))
+			} else {
+				rows = append(rows, join(spaces(1), row))
+			}
+		}
+	}
+	return rows
+}
+
+func (l *list) position() line {
+	if l.count == 0 {
+		return nil
+	}
+	return dim.of(fmt.Sprintf("%d of %d", l.cursor+1, l.count))
+}
+
+// pager is a place in a text that is held whole.
+type pager struct {
+	top, count, height int
+}
+
+func (p *pager) scroll(by int) tea.Cmd {
+	p.top = clamp(p.top+by, 0, p.count-p.height)
+	return nil
+}
+
+func (p *pager) window(rows []line, height int) []line {
+	p.count, p.height = len(rows), max(height, 0)
+	p.scroll(0)
+	return rows[p.top:min(p.top+p.height, p.count)]
+}
+
+// position is empty if the whole text is in sight.
+func (p *pager) position() line {
+	switch {
+	case p.count <= p.height:
+		return nil
+	case p.top == 0:
+		return dim.of("↓ more")
+	}
+	return dim.of(fmt.Sprintf("%d%%", 100*(p.top+p.height)/p.count))
+}
+
+// draw shows rows in a box.
+func (p *pager) draw(b box, rows []line, width, height int) []line {
+	rows = p.window(rows, height-2)
+	b.note = joinWith(" · ", b.note, p.position())
+	return b.draw(indented(rows), width, height)
+}
+
+// nextMatch looks from the row after from, and goes round at the ends; -1 if nothing matches.
+func nextMatch(rows []line, pattern *regexp.Regexp, from, direction int) int {
+	for i := range rows {
+		row := ((from+direction*(i+1))%len(rows) + len(rows)) % len(rows)
+		if pattern.MatchString(rows[row].String()) {
+			return row
+		}
+	}
+	return -1
+}
+
+// browser is a list beside a text about the selected item.
+type browser struct {
+	panes
+	items  list
+	detail pager
+}
+
+func (b *browser) move(by int) tea.Cmd {
+	if b.onDetail {
+		return b.detail.scroll(by)
+	}
+	b.detail.top = 0
+	return b.items.move(by)
+}
+
+func (b *browser) keys(ui *shell) []binding {
+	page := b.detail.scroll
+	if b.detail.count <= b.detail.height && !b.onDetail {
+		page = b.move
+	}
+	return append(b.panes.keys(), movementKeys(b.move, page, max(ui.pageSize()/2, 1))...)
+}
+
+// drawList shows the items in a box, or empty if there are none.
+func (b *browser) drawList(title line, empty string, width, height int, item func(i, width int) []line) []line {
+	rows := b.items.window(inside(width), height-2, !b.onDetail, func(i int) []line { return item(i, inside(width)) })
+	if b.items.count == 0 {
+		rows = indented(dim.wrap(empty, inside(width)))
+	}
+	return box{title: title, note: b.items.position(), focused: !b.onDetail}.draw(rows, width, height)
+}
+
+// drawDetail shows what write says of the selected item, if there is one.
+func (b *browser) drawDetail(title string, width, height int, write func(*sheet)) []line {
+	s := sheet{width: inside(width)}
+	if b.items.count > 0 {
+		write(&s)
+	}
+	return b.detail.draw(box{title: plain.of(title), focused: b.onDetail}, s.rows, width, height)
+}

@@ -1,0 +1,54 @@
+// Package tui is proctor's terminal app.
+//
+// One Bubble Tea model, the shell, holds a stack of screens. A screen is a plain
+// struct that lists its keys and draws lines; it reads and writes through fetch,
+// poll and task, whose work runs in commands and whose results are applied in Update.
+package tui
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Options says where the app opens.
+type Options struct {
+	// Run, if set, is shown first, with Home behind it.
+	Run *store.Run
+	// Demo starts the demo's run.
+	Demo func(context.Context) (store.Run, error)
+}
+
+// Run shows the app until the user leaves it or a signal ends it. Runs go on.
+func Run(ctx context.Context, a *app.App, o Options) error {
+	// Bubble Tea answers SIGINT and SIGTERM itself, and knows to leave ctrl+c to an editor.
+	ctx, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGHUP, syscall.SIGQUIT)
+	defer stop()
+	ui := newShell(ctx, a, newTheme(os.Getenv))
+	ui.stack = []screen{newHome(ui)}
+	if o.Run != nil {
+		ui.stack = append(ui.stack, screenFor(ui, *o.Run))
+	}
+	program := tea.NewProgram(ui, tea.WithContext(ctx), tea.WithFPS(120))
+	ui.send, ui.startDemo = program.Send, o.Demo
+	_, err := program.Run()
+	signalled := ctx.Err() != nil
+	stop()
+	ui.close()
+	if signalled || errors.Is(err, tea.ErrInterrupted) {
+		return nil
+	}
+	return err
+}
+
+// screenFor returns the screen that shows a run.
+func screenFor(ui *shell, run store.Run) screen {
+	return newRunScreen(ui, run)
+}

@@ -1,0 +1,101 @@
+package tui
+
+import (
+	"context"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/internal/doctor"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// welcome is Home before there is a project.
+type welcome struct {
+	ui      *shell
+	choices list
+	text    pager
+	asked   bool
+	report  *doctor.Report
+}
+
+var welcomeChoices = [][2]string{
+	{"New project", "describe a test in plain words"},
+	{"Try the demo", "a sample shop with planted bugs; needs no key"},
+}
+
+// examine asks the doctor once, and lets the screen be used in the meantime.
+func (w *welcome) examine() tea.Cmd {
+	if w.asked {
+		return nil
+	}
+	w.asked = true
+	w.choices.setCount(len(welcomeChoices))
+	return func() tea.Msg {
+		report := doctor.Examine(w.ui.ctx, w.ui.app)
+		return outcome(act(func() { w.report = &report }))
+	}
+}
+
+func (w *welcome) keys() []binding {
+	choose := func() tea.Cmd {
+		if w.choices.cursor == 0 {
+			return w.ui.open(newProjectForm(w.ui, store.Project{}))
+		}
+		return w.ui.runDemo()
+	}
+	return append(movementKeys(w.choices.move, w.text.scroll, w.ui.pageSize()), key("enter", "Take the selected choice", choose).hint("choose"))
+}
+
+func (w *welcome) draw(width, height int) []line {
+	s := sheet{width: min(inside(width), 100)}
+	s.text(plain, "proctor turns a test plan in plain words into steps, has a coding agent carry them out without being able to change your code, and judges each from the evidence.")
+	s.gap()
+	rows := append(indented(s.rows), w.choices.window(s.width, len(welcomeChoices), true, func(i int) []line {
+		return []line{join(strong.of(welcomeChoices[i][0]).fit(15), dim.of(welcomeChoices[i][1]))}
+	})...)
+	s.rows = []line{nil}
+	switch {
+	case w.report == nil:
+		s.text(dim, "Looking at what is ready on this machine…")
+	case w.report.Ready:
+		s.item(good.of("✓ "), plain, "A coder, a model and the sandbox are ready.")
+	default:
+		s.heading("Before your own plans can run")
+		writeDoctorItems(&s, w.report.Items)
+	}
+	rows = w.text.window(append(rows, indented(s.rows)...), height-2)
+	return box{title: plain.of("Welcome"), note: w.text.position(), focused: true}.draw(rows, width, height)
+}
+
+func writeDoctorItems(s *sheet, items []doctor.Item) {
+	for _, item := range items {
+		symbol, detail := good.of("✓ "), dim
+		if !item.Ready {
+			symbol, detail = caution.of("✗ "), plain
+		}
+		s.item(join(symbol, plain.of(item.Name).fit(12)), detail, item.Detail)
+	}
+}
+
+func (ui *shell) showDoctor() tea.Cmd {
+	return perform(ui, "Looking at this machine", func(ctx context.Context, _ func(string)) (doctor.Report, error) {
+		return doctor.Examine(ctx, ui.app), ctx.Err()
+	}, func(report doctor.Report) tea.Cmd {
+		title := "Not ready for a plan in plain words"
+		if report.Ready {
+			title = "Ready"
+		}
+		return ui.open(&document{ui: ui, trail: []string{"doctor"}, title: title, write: func(s *sheet) {
+			writeDoctorItems(s, report.Items)
+			s.bullets("Good to know", report.Notes)
+		}})
+	})
+}
+
+func (ui *shell) runDemo() tea.Cmd {
+	if ui.startDemo == nil {
+		ui.warn("Quit, and start it with `proctor demo`")
+		return nil
+	}
+	return ui.launch(ui.startDemo)
+}
