@@ -87,6 +87,9 @@ func (t txn) setFindingStatus(ref string, status FindingStatus) (changed []Findi
 
 // observe records that run saw the findings.
 func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
+	if err := t.reopenFixes(run, findings); err != nil {
+		return nil, err
+	}
 	ignored, err := t.ignoredProblems(run.ProjectID, findings)
 	if err != nil {
 		return nil, err

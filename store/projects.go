@@ -73,7 +73,7 @@ func (s *Store) DeleteProject(id string) error {
 }
 
 // projectBuckets are those whose keys start with a project's id.
-var projectBuckets = []bucket{revisionBucket, chatBucket, findingBucket}
+var projectBuckets = []bucket{revisionBucket, chatBucket, findingBucket, fixBucket, fixQueueBucket, fixDiffBucket}
 
 func revisionKey(projectID string, number int) string {
 	return fmt.Sprintf("%s/%08d", projectID, number)

@@ -15,6 +15,7 @@ func findingCommand() *cobra.Command {
 	return group("finding", "List, read, ignore and fix findings", "  proctor finding list shop\n  proctor finding show 3f2a",
 		findingListCommand(),
 		findingShowCommand(),
+		findingFixCommand(),
 		findingStatusCommand("ignore", "Ignore a finding, in later runs too", store.FindingIgnored),
 		findingStatusCommand("reopen", "Make an ignored or fixed finding open again", store.FindingOpen),
 	)

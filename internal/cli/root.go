@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/fixer"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -46,6 +47,7 @@ var jobs = map[store.Kind]worker.Job{
 	store.KindFlow:   worker.JobOf(runner.Prepare),
 	store.KindTriage: worker.JobOf(triage.PrepareValidation),
 	store.KindSite:   worker.JobOf(site.Prepare),
+	store.KindFix:    worker.JobOf(fixer.Prepare),
 }
 
 // Main runs the command line and returns the exit code.
@@ -94,6 +96,7 @@ Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
 		flowCommand(),
 		runCommand(),
 		findingCommand(),
+		fixCommand(),
 		manCommand(),
 		triageCommand(),
 		siteCommand(),
@@ -116,6 +119,7 @@ func withApp(body func(cmd *cobra.Command, a *app.App, args []string) error) fun
 		a, err := app.Open()
 		if err == nil {
 			worker.Recover(a)
+			fixer.Resume(a)
 			err = body(cmd, a, args)
 		}
 		if err == nil {

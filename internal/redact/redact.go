@@ -79,6 +79,17 @@ func (m *Masker) Count(s string) (masked string, n int) {
 	return s, n
 }
 
+// Occurrences counts, by name, the known values in s. The rules play no part.
+func (m *Masker) Occurrences(s string) map[string]int {
+	counts := map[string]int{}
+	for _, secret := range m.secrets {
+		if n := len(secret.find(nil, s)); n > 0 {
+			counts[secret.name] = n
+		}
+	}
+	return counts
+}
+
 // find returns ordered spans that do not overlap.
 func (m *Masker) find(s string) []span {
 	var known []span

@@ -23,6 +23,14 @@ const silenceLimit = 2 * time.Minute
 // locationVariables would point git at another repository, as they do inside a git hook.
 var locationVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 
+// Environment is this process's, without what would point git at another repository.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(locationVariables, name)
+	})
+}
+
 // Git runs git in dir and returns its output unchanged. It never prompts, runs
 // no hooks, and fails with git's own reason.
 func Git(ctx context.Context, dir string, args ...string) (string, error) {
@@ -33,10 +41,7 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	stdout, stderr := &watchedBuffer{watchdog: watchdog}, &watchedBuffer{watchdog: watchdog}
 
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(locationVariables, name)
-	}), "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
+	cmd.Env = append(Environment(), "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	// With no terminal of its own, ssh cannot ask for a password either.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
