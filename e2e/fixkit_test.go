@@ -63,7 +63,7 @@ func newWebmaster(t *testing.T, projectFlags ...string) *webmaster {
 		projectFlags = []string{"--path", "."}
 	}
 	w.Run(append([]string{"project", "new", "--name", "shop"}, projectFlags...)...).Want(0)
-	w.Run("site", "set", "shop", "url="+server.URL, "skip=[seo, sitemap]").Want(0)
+	w.Run("site", "set", "shop", "url="+server.URL, "skip=seo,sitemap").Want(0)
 	return w
 }
 
