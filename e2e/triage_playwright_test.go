@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -53,7 +54,7 @@ func (s *triagedShop) check(err error) {
 // triage runs a command, and wants this exit code and "outcome/reason".
 func (s *triagedShop) triage(exit int, ending string, args ...string) store.Result {
 	s.t.Helper()
-	out := s.Run(append([]string{"triage", "--json"}, args...)...).Want(exit)
+	out := s.Run(slices.Concat([]string{"triage"}, args, []string{"--json"})...).Want(exit)
 	result := out.Result()
 	if result.Outcome+"/"+result.ReasonCode != ending {
 		s.t.Fatalf("want %s; %s", ending, out)

@@ -156,6 +156,17 @@ func TestOnlyAPassAtTheFirstTryValidates(t *testing.T) {
 	}
 }
 
+func TestAMachineThatCannotRunTheTestsIsNotThePatchsFault(t *testing.T) {
+	for message, hindered := range map[string]bool{
+		"Error: browserType.launch: Executable doesn't exist": true, "Error: EROFS: read-only file system, open 'user.json'": true, "Error: expect failed": false,
+	} {
+		report := playwright.Report{Tests: []playwright.Test{{Attempts: []playwright.Attempt{{Errors: []playwright.Error{{Message: message}}}}}}}
+		if why := hindrance(&report); (why != "") != hindered {
+			t.Errorf("%s: %q", message, why)
+		}
+	}
+}
+
 func codeOf(v verdict) code {
 	if v.end == nil {
 		return code{}

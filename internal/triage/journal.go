@@ -28,8 +28,9 @@ const (
 type journal struct {
 	Phase phase   `json:"phase"`
 	Files []entry `json:"files"`
-	// Run is the validation, whose processes may outlive a kill.
-	Run string `json:"run,omitempty"`
+	// Run and RunDir are the validation's, whose processes and temporary files may outlive a kill.
+	Run    string `json:"run,omitempty"`
+	RunDir string `json:"run_dir,omitempty"`
 }
 
 // entry keeps hashes and the changed bytes, not the file, which may hold secrets.

@@ -94,7 +94,8 @@ func (v *validator) validate(ctx context.Context, level sandbox.Level) *ending {
 	if err := v.prepare(ctx, level); err != nil {
 		return broken(err)
 	}
-	v.Journal.Run = v.ID()
+	defer func() { _ = store.RemoveTree(v.place.Policy.RunDir) }()
+	v.Journal.Run, v.Journal.RunDir = v.ID(), v.place.Policy.RunDir
 	if err := v.enter(validating); err != nil {
 		return broken(err)
 	}
@@ -137,6 +138,10 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 			return err
 		}
 		v.place.Policy.Writable = append(v.place.Policy.Writable, dir)
+	}
+	// Chromium makes a socket under TMPDIR, and dies unless that path is short.
+	if v.place.Policy.RunDir, err = os.MkdirTemp("/tmp", "proctor-"); err != nil {
+		return err
 	}
 	// The suite is the user's own, and needs the variables that it was first run with.
 	v.place.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
@@ -194,6 +199,9 @@ func (v *validator) judge(name string, exit int, report *playwright.Report, pack
 	}
 	if found.end == nil && exit != 0 && report.Ending() != playwright.HadFailures {
 		found.end = checkIncomplete.because("Playwright exited with %d, though its report shows no failure", exit)
+	}
+	if why := hindrance(report); found.end != nil && why != "" {
+		return verdict{end: checkIncomplete.because("%s, but %s", found.end.why, why)}
 	}
 	if found.culprit != "" {
 		v.keepEvidence(packet, found.culprit)

@@ -3,6 +3,7 @@ package triage
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 	"github.com/proctor-qa/proctor/store"
@@ -27,6 +28,21 @@ func states(report *playwright.Report) map[string]playwright.State {
 		}
 	}
 	return found
+}
+
+// hindrance says what kept the tests from showing anything about the patch, if something did.
+func hindrance(report *playwright.Report) string {
+	for i := range report.Tests {
+		for _, e := range report.Tests[i].Telling().Errors {
+			switch line, _, _ := strings.Cut(e.Message, "\n"); {
+			case e.NoBrowser():
+				return "the browser did not start"
+			case strings.Contains(line, "EROFS") || strings.Contains(line, "EACCES"):
+				return "the suite could not write a file; name its folder with --writable"
+			}
+		}
+	}
+	return ""
 }
 
 // judgeTarget requires each test of the group to be there and to have passed at its first try.

@@ -110,6 +110,8 @@ func readSymptom(test *playwright.Test, trace *playwright.Trace) symptom {
 	}
 	if address := firstGroup(unreachable, e.Message); address != "" {
 		s.signs = []sign{{"no answer from " + parseURL(address).Host, true}}
+	} else if e.NoBrowser() {
+		s.signs = []sign{{"the browser did not start", true}}
 	}
 	if trace != nil {
 		s.page = steady(parseURL(trace.URL).Path)

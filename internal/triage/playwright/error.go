@@ -53,6 +53,9 @@ func (e *Error) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// NoBrowser reports whether the error is that the browser did not start.
+func (e *Error) NoBrowser() bool { return strings.HasPrefix(e.Message, "Error: browserType.launch") }
+
 func (e *Error) takeFrame(line string) bool {
 	if !strings.Contains(line, " |") {
 		return false
