@@ -10,7 +10,6 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/store"
 )
 
 // screen is one page of the app. To add one, write its file and bind a key to
@@ -58,11 +57,10 @@ const smallestWidth, smallestHeight = 30, 10
 
 // shell is the Bubble Tea model.
 type shell struct {
-	ctx       context.Context
-	app       *app.App
-	theme     theme
-	send      func(tea.Msg)
-	startDemo func(context.Context) (store.Run, error)
+	ctx   context.Context
+	app   *app.App
+	theme theme
+	send  func(tea.Msg)
 
 	width, height int
 	stack         []screen

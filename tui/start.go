@@ -33,9 +33,9 @@ func (ui *shell) withSandbox(then func(noSandbox bool) tea.Cmd) tea.Cmd {
 }
 
 // launch starts a run of any kind and shows it, in place of the run that is in front.
-func (ui *shell) launch(start func(ctx context.Context) (store.Run, error)) tea.Cmd {
-	return perform(ui, "Starting the run", func(ctx context.Context, _ func(string)) (store.Run, error) {
-		run, err := start(ctx)
+func (ui *shell) launch(start func(ctx context.Context, progress func(string)) (store.Run, error)) tea.Cmd {
+	return perform(ui, "Starting the run", func(ctx context.Context, progress func(string)) (store.Run, error) {
+		run, err := start(ctx, progress)
 		if err == nil && ctx.Err() != nil && ui.ctx.Err() == nil {
 			err = ui.app.Store.Cancel(run.ID)
 		}
@@ -51,7 +51,7 @@ func (ui *shell) launch(start func(ctx context.Context) (store.Run, error)) tea.
 func (ui *shell) runFlow(o runner.Options) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		o.NoSandbox = noSandbox
-		return ui.launch(func(context.Context) (store.Run, error) { return runner.Start(o) })
+		return ui.launch(func(context.Context, func(string)) (store.Run, error) { return runner.Start(o) })
 	})
 }
 
@@ -63,7 +63,7 @@ func (ui *shell) rerun(earlier store.Run, steps []string) tea.Cmd {
 
 func (ui *shell) resume(earlier store.Run) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
-		return ui.launch(func(context.Context) (store.Run, error) {
+		return ui.launch(func(context.Context, func(string)) (store.Run, error) {
 			return runner.Resume(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
 		})
 	})

@@ -22,8 +22,6 @@ import (
 type Options struct {
 	// Run, if set, is shown first, with Home behind it.
 	Run *store.Run
-	// Demo starts the demo's run.
-	Demo func(context.Context) (store.Run, error)
 }
 
 // Run shows the app until the user leaves it or a signal ends it. Runs go on.
@@ -37,7 +35,7 @@ func Run(ctx context.Context, a *app.App, o Options) error {
 		ui.stack = append(ui.stack, screenFor(ui, *o.Run))
 	}
 	program := tea.NewProgram(ui, tea.WithContext(ctx), tea.WithFPS(120))
-	ui.send, ui.startDemo = program.Send, o.Demo
+	ui.send = program.Send
 	_, err := program.Run()
 	signalled := ctx.Err() != nil
 	stop()

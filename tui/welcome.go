@@ -5,7 +5,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/proctor-qa/proctor/internal/demo"
 	"github.com/proctor-qa/proctor/internal/doctor"
+	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -93,9 +95,7 @@ func (ui *shell) showDoctor() tea.Cmd {
 }
 
 func (ui *shell) runDemo() tea.Cmd {
-	if ui.startDemo == nil {
-		ui.warn("Quit, and start it with `proctor demo`")
-		return nil
-	}
-	return ui.launch(ui.startDemo)
+	return ui.launch(func(ctx context.Context, progress func(string)) (store.Run, error) {
+		return demo.Start(ctx, ui.app, runner.Options{}, progress)
+	})
 }
