@@ -53,7 +53,7 @@ of one URL share a project, so each is compared with the last.`,
 	_ = cmd.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(site.CheckNames(), cobra.ShellCompDirectiveNoFileComp))
 	flags.Var((*severityFlag)(&options.FailOn), "fail-on", "fail on an open finding this severe or worse (default error)")
 	flags.DurationVar(&options.Timeout, "timeout", 0, "stop the run after this long, such as 20m")
-	flags.BoolVar(&options.NoModel, "no-model", false, "use the templated summary, even if a model is set up")
+	flags.BoolVar(&options.NoModel, "no-model", false, "use the templated summary and queue no fixes, even if a model is set up")
 	noSandboxFlag(cmd, &options.NoSandbox)
 	return cmd
 }

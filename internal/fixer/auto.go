@@ -24,15 +24,19 @@ const (
 	MaxAutoQueue = 50
 )
 
-// Auto queues a task for each problem among a site check's findings that is safe
+// Auto queues a task for each problem that a site check saw and that is safe
 // to fix unasked, and starts the queue. It returns what the report should say.
-func Auto(ctx context.Context, a *app.App, projectID string, findings []store.Finding) (notices []string) {
+func Auto(ctx context.Context, a *app.App, projectID, runID string) (notices []string) {
 	p, err := a.Store.Project(projectID)
 	if err != nil || Settings(p).AutoOff || Ready(p) != nil {
 		return nil
 	}
-	problems := store.Problems(slices.DeleteFunc(slices.Clone(findings), func(f store.Finding) bool {
-		return f.Status != store.FindingOpen || f.Check != audit.A11y && f.Check != audit.Link
+	findings, err := a.Store.Findings(p.ID)
+	if err != nil {
+		return []string{"Auto-fix queued nothing: " + err.Error()}
+	}
+	problems := store.Problems(slices.DeleteFunc(findings, func(f store.Finding) bool {
+		return f.LastRun != runID || f.Status != store.FindingOpen || f.Check != audit.A11y && f.Check != audit.Link
 	}))
 	defer resume(a, p.ID)
 	if len(problems) == 0 {

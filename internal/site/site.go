@@ -17,6 +17,7 @@ import (
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/fixer"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/site/audit"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -122,11 +123,22 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	t := r.record(ctx, s, outcome, known)
 	s.MarkFixed(outcome.CheckedAgain)
 	s.Update(func(_ *store.Run, detail *store.Detail) { detail.Summary = t.summary(outcome, detail.Fixed) })
+	r.queueFixes(ctx, s)
 	ending := conclude(s, outcome, t)
 	if !r.NoModel && ctx.Err() == nil && (!r.Scheduled || t.errors > 0) {
 		ending.Narrator = r.narrator(ctx, s)
 	}
 	return ending
+}
+
+// queueFixes hands the findings to auto-fix, unless they are of another site than the project's.
+func (r *run) queueFixes(ctx context.Context, s *worker.Session) {
+	if r.NoModel || ctx.Err() != nil || r.Project.Site != nil && r.Project.Site.URL != r.settings.URL {
+		return
+	}
+	for _, notice := range fixer.Auto(ctx, r.app, r.Project.ID, s.ID()) {
+		s.Notice(notice)
+	}
 }
 
 // awaitTurn keeps two checks of one project from overlapping.
