@@ -176,6 +176,7 @@ func TestTriageWithRealPlaywright(t *testing.T) {
 			t.Errorf("reported apart: %s", apart)
 		}
 		s.wantChanged("M " + triagedFile)
+		s.Run("run", "report", result.ID).Want(0, "test-support (evidence: strong)", "+  const button = page.getByTestId('add-to-basket');")
 		s.AwaitNoProcess()
 	})
 

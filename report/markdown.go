@@ -83,10 +83,22 @@ func (d *document) groups(groups []store.Group) {
 	number := 0
 	each(d, groups, "group", func(g store.Group) {
 		number++
-		d.block("### Group %d: %s", number, text.Count(len(g.Tests), "test"))
+		d.block("### Group %d: %s", max(g.Number, number), text.Count(len(g.Tests), "test"))
 		d.list(mapped(g.Tests, func(t store.Test) string {
 			return join(", ", inline(strings.Join(t.Title, " > ")), code(t.File), optional(t.Project, code))
 		}), maxItems)
+		d.field("Symptom", g.Symptom)
+		if found := g.Diagnosis; found != nil {
+			d.field("Owner", found.Owner+" (evidence: "+found.Grade+")")
+			d.field("Cause", join(" ", found.Cause, found.Caveat))
+			d.list(mapped(found.Citations, func(c store.Citation) string { return fmt.Sprintf("Item %d: %s", c.Item, code(c.Quote)) }), maxItems)
+			d.field("Advice", found.Advice)
+		}
+		if g.Repair != nil {
+			d.field("Intent", g.Repair.Intent)
+			d.field("Preserves", g.Repair.Preserves)
+			d.fenced(g.Repair.Diff)
+		}
 	})
 }
 

@@ -134,7 +134,8 @@ func printEnding(result store.Result) {
 	if result.Reason != "" {
 		outcome += ": " + text.Line(result.Reason)
 	}
-	say("\n%s", outcome)
+	say("")
+	sayWrapped("", 0, outcome)
 	if result.Status != store.Running {
 		say("%s, %s, %s. Report: proctor run report %s",
 			result.Ended.Sub(result.Started).Round(100*time.Millisecond), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money(), result.ID)

@@ -35,15 +35,16 @@ func printPreview(stage *triage.Stage, inFull bool) {
 		return
 	}
 	for _, g := range stage.Groups {
-		printGroup(g)
 		if g.Repair != nil {
-			printRepair(g.Repair, stage.Triage.Root)
+			printRepair(g, stage.Triage.Root)
 		} else {
+			printGroup(g)
 			printEvidence(g.Evidence, inFull)
 		}
 	}
 	for _, notice := range stage.Notices {
-		sayWrapped("\nNote: ", len("\nNote: "), text.Line(notice))
+		say("")
+		sayWrapped("Note: ", len("Note: "), text.Line(notice))
 	}
 	if request := stage.Triage.Request; request != nil {
 		printRequest(request)
@@ -64,9 +65,7 @@ func printGroup(g store.Group) {
 		if d.Caveat != "" {
 			sayField("But", "%s", d.Caveat)
 		}
-		if d.Repairable {
-			sayField("Repair", "proctor triage fix --group %d", g.Number)
-		} else if d.Advice != "" {
+		if d.Advice != "" && !d.Repairable {
 			sayField("Advice", "%s", d.Advice)
 		}
 	}
@@ -122,8 +121,9 @@ func printRequest(r *store.TriageRequest) {
 	say("  %-*s%s", fieldIndent-2, "SHA-256", r.Hash)
 }
 
-func printRepair(r *store.Repair, root string) {
-	say("\nRepair in %s", text.Line(root))
+func printRepair(g store.Group, root string) {
+	r := g.Repair
+	say("\nRepair of group %d in %s", g.Number, text.Line(root))
 	sayField("Intent", "%s", r.Intent)
 	sayField("Preserves", "%s", r.Preserves)
 	for i, reason := range r.Reasons {
@@ -143,9 +143,12 @@ func printTriage(result store.Result) {
 	t := result.Triage
 	for _, g := range result.Groups {
 		if result.Outcome == triage.Proposed {
-			printRepair(g.Repair, t.Root)
+			printRepair(g, t.Root)
 		} else if g.Diagnosis != nil && (result.Outcome == triage.Diagnosed || result.Outcome == triage.Inconclusive) {
 			printGroup(g)
+			if g.Diagnosis.Repairable {
+				sayField("Repair", "proctor triage fix --group %d", g.Number)
+			}
 		}
 	}
 	if len(t.Violations) > 0 {

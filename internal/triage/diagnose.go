@@ -245,7 +245,7 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 		return insufficientEvidence.because("the evidence decides no cause; record traces with trace: 'retain-on-failure', or try --include console")
 	}
 	w.endStep(store.Passed, "", findings...)
-	end = causesFound.because("causes by owner: %s", strings.Join(counts, ", "))
+	end = causesFound.because("%s", strings.Join(counts, ", "))
 	if g := d.next.nextRepairable(); g != nil {
 		end.then(fmt.Sprint("proctor triage fix --group ", g.Number))
 	}
