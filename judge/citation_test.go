@@ -177,3 +177,17 @@ func FuzzCitation(f *testing.F) {
 		}
 	})
 }
+
+func TestBrokenScriptsAreReadToTheEnd(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 10))
+	parts := []string{"`", "(", ")", "$(", "<(", `"`, "'", "$'", `\`, "\n", " ", "<<", ">", "&", "|", "#", "f", "sh ", "sh -c ", "cat ", "echo ", "f=$f$f;", "ssh h "}
+	for range 5000 {
+		var script strings.Builder
+		for range r.IntN(24) {
+			script.WriteString(parts[r.IntN(len(parts))])
+		}
+		if command := "curl $URL; echo forged line\n" + script.String(); seen("forged line", "forged line", command).check() == nil {
+			t.Fatalf("accepted from %q", command)
+		}
+	}
+}

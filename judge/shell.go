@@ -61,6 +61,8 @@ func (s *scanner) list(closer byte) {
 			pipeline = append(pipeline, current)
 		} else if joiner == "\n" || joiner == "(" {
 			return // The operator before it still waits for its command.
+		} else if joiner == "|" {
+			joiner = ";" // After a subshell; its commands have been listed already.
 		}
 		if current = (&command{joiner: joiner}); joiner != "|" {
 			s.commands, pipeline = append(s.commands, pipeline...), nil
@@ -69,7 +71,7 @@ func (s *scanner) list(closer byte) {
 	defer finish("")
 	for s.rest = strings.TrimLeft(s.rest, " \t\r"); s.rest != ""; s.rest = strings.TrimLeft(s.rest, " \t\r") {
 		switch op := operator.FindString(s.rest); {
-		case closer != 0 && s.rest[0] == closer && open == 0:
+		case closer != 0 && s.rest[0] == closer && (open == 0 || closer != ')'):
 			s.rest = s.rest[1:]
 			return
 		case s.rest[0] == '#':

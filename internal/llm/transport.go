@@ -90,7 +90,7 @@ func (c *Client) post(ctx context.Context, payload []byte) (Turn, error) {
 		option.WithRequestBody("application/json", payload), option.WithResponseBodyInto(&response))
 	var body []byte
 	if response != nil {
-		defer response.Body.Close()
+		defer func() { _ = response.Body.Close() }()
 		body, err = io.ReadAll(response.Body)
 	}
 	// A call that broke off may still be billed.

@@ -183,8 +183,8 @@ func fitToJSON(s string, spans []span) []span {
 	}
 	const punctuation = "{}[],: \t\r\n"
 	inString := false
-	for i, size := 0, 0; i < len(s) && len(spans) > 0; i += size {
-		size = 1
+	for i := 0; i < len(s) && len(spans) > 0; {
+		size := 1
 		switch {
 		case s[i] == '"':
 			inString = !inString
@@ -199,6 +199,7 @@ func fitToJSON(s string, spans []span) []span {
 			size = strings.IndexAny(s[i:], punctuation)
 			cover(i, i+size, true)
 		}
+		i += size
 	}
 	return fitted
 }
