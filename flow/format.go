@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,7 +27,21 @@ func (f Flow) YAML() string {
 	if err := encoder.Encode(root.Node); err != nil {
 		panic(err) // The nodes are valid UTF-8 and the writer cannot fail.
 	}
-	return spaceOut(out.String())
+	return spaceOut(escapeDirectionMarks(out.String()))
+}
+
+// escapeDirectionMarks spells out the marks that would reorder a command on a
+// reviewer's screen. textNode has put every text that holds one in double quotes.
+func escapeDirectionMarks(source string) string {
+	var out strings.Builder
+	for _, r := range source {
+		if unicode.Is(unicode.Bidi_Control, r) {
+			fmt.Fprintf(&out, `\u%04X`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 // spaceOut puts an empty line before each top-level list and between steps.

@@ -49,8 +49,9 @@ var (
 	// stepItem is a list item that opens with a key of a step or a check.
 	stepItem = regexp.MustCompile(`(?m)(^[ \t]*-[ \t]*\{?|\[\s*\{)\s*["']?(id|title|do|criteria|checks|run)["']?[ \t]*:`)
 	// keyedSteps is a list of steps whose first item opens with any key, however spelt.
-	keyedSteps = regexp.MustCompile(`(?m)^[ \t{]*["']?steps["']?[ \t]*:\s*(#.*\s*)*(\[|\{|-?[ \t]*\{?[a-z_]+:(\s|$)|\z)`)
-	topKey     = regexp.MustCompile(`(?m)^[ \t{]*["']?(goal|expected|notes|services|steps)["']?[ \t]*:`)
+	keyedSteps   = regexp.MustCompile(`(?m)^[ \t{]*["']?steps["']?[ \t]*:\s*(#.*\s*)*(\[|\{|-?[ \t]*\{?[a-z_]+:(\s|$)|\z)`)
+	goalAndSteps = regexp.MustCompile(`(?ms)^goal:.*^steps:`)
+	topKey       = regexp.MustCompile(`(?m)^[ \t{]*["']?(goal|expected|notes|services|steps)["']?[ \t]*:`)
 	// opensAsYAML is a first line, comments aside, that no sentence would have.
 	opensAsYAML = regexp.MustCompile(`\A(\s*(#.*|---)\n)*\s*[-{\[]?\s*["']?\w+["']?[ \t]*:`)
 )
@@ -68,7 +69,7 @@ func LooksLikeFlow(path, source string) bool {
 	if prose := fencedBlock.ReplaceAllString(source, ""); prose != "" {
 		source = prose
 	}
-	if keyedSteps.MatchString(source) {
+	if keyedSteps.MatchString(source) || goalAndSteps.MatchString(source) {
 		return true
 	}
 	if stepItem.MatchString(source) && (topKey.MatchString(source) || opensAsYAML.MatchString(source)) {

@@ -48,10 +48,12 @@ func (d *document) table(header []string, rows [][]string) {
 }
 
 // fenced writes s as a code block that nothing in s can close.
-func (d *document) fenced(s string) {
-	s = strings.Trim(text.Head(text.Clean(s), maxBlock), "\n")
+func (d *document) fenced(s string) { d.fencedAs("", s, maxBlock) }
+
+func (d *document) fencedAs(language, s string, limit int) {
+	s = strings.Trim(text.Head(text.Clean(s), limit), "\n")
 	fence := strings.Repeat("`", max(3, longestBacktickRun(s)+1))
-	d.block("%s\n%s\n%s", fence, s, fence)
+	d.block("%s%s\n%s\n%s", fence, language, s, fence)
 }
 
 // field writes a labelled value, as a code block if its lines matter.

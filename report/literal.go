@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -20,6 +21,8 @@ const (
 	inProse region = iota
 	inCodeSpan
 	inCodeBlock
+	// inWrappableCodeBlock is one where a new line needs no indentation or quote mark.
+	inWrappableCodeBlock
 )
 
 // glamourEscapes are the characters whose backslash glamour removes.
@@ -29,8 +32,9 @@ var proseSpecial = regexp.MustCompile(`\\[[:punct:]]|&(?:#?\w+;)?|<`)
 
 // literal rewrites Markdown so that glamour shows it as written. Left alone,
 // glamour drops what looks like HTML, decodes entities even in code and into
-// control bytes, and takes backslashes out of code blocks.
-func literal(markdown string) string {
+// control bytes, and takes backslashes out of code blocks, whose long lines it
+// wraps as prose; here they are cut at codeWidth instead.
+func literal(markdown string, codeWidth int) string {
 	markdown = strings.ReplaceAll(markdown, "\t", "    ")
 	regions := findRegions([]byte(markdown))
 	var out strings.Builder
@@ -41,6 +45,9 @@ func literal(markdown string) string {
 		switch stretch := markdown[start:end]; regions[start] {
 		case inCodeSpan:
 			out.WriteString(strings.ReplaceAll(stretch, "&", "&amp;"))
+		case inWrappableCodeBlock:
+			stretch = ansi.Hardwrap(stretch, codeWidth, true)
+			fallthrough
 		case inCodeBlock:
 			out.WriteString(strings.ReplaceAll(stretch, `\`, `\\`))
 		default:
@@ -74,8 +81,12 @@ func findRegions(source []byte) []region {
 	_ = ast.Walk(root, func(node ast.Node, _ bool) (ast.WalkStatus, error) {
 		switch node := node.(type) {
 		case *ast.FencedCodeBlock, *ast.CodeBlock:
+			block := inCodeBlock
+			if node.Kind() == ast.KindFencedCodeBlock && node.Parent() == root {
+				block = inWrappableCodeBlock
+			}
 			for _, line := range node.Lines().Sliced(0, node.Lines().Len()) {
-				mark(line, inCodeBlock)
+				mark(line, block)
 			}
 		case *ast.Text:
 			if node.Parent().Kind() == ast.KindCodeSpan {

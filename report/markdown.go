@@ -22,6 +22,7 @@ func Markdown(r store.Result) string {
 	d.stepTable(r.Steps)
 	d.findings(r)
 	d.groups(r.Groups)
+	d.triage(r.Triage)
 	if len(r.Recommendations) > 0 {
 		d.block("## Recommendations")
 		d.list(mapped(r.Recommendations, inline), maxItems)
@@ -62,7 +63,12 @@ func (d *document) overview(r store.Result) {
 	if len(r.Steps) > 0 {
 		facts = append(facts, "**Steps:** "+stepCounts(r.Steps))
 	}
-	facts = append(facts, fmt.Sprintf("**%s:** %s", findingsTitle(r.Kind), problemCounts(r)))
+	if len(r.Groups) > 0 {
+		facts = append(facts, "**Failed tests:** "+groupCounts(r.Groups))
+	}
+	if r.Kind == store.KindFlow || r.Kind == store.KindSite || len(r.Findings)+len(r.Fixed) > 0 {
+		facts = append(facts, fmt.Sprintf("**%s:** %s", findingsTitle(r.Kind), problemCounts(r)))
+	}
 	if r.Partial {
 		facts = append(facts, "**Partial:** only the chosen steps ran, so this says nothing of the others.")
 	}
@@ -75,49 +81,20 @@ func (d *document) overview(r store.Result) {
 	d.list(facts, maxItems)
 }
 
-func (d *document) groups(groups []store.Group) {
-	if len(groups) == 0 {
-		return
-	}
-	d.block("## Failed tests")
-	number := 0
-	each(d, groups, "group", func(g store.Group) {
-		number++
-		d.block("### Group %d: %s", max(g.Number, number), text.Count(len(g.Tests), "test"))
-		d.list(mapped(g.Tests, func(t store.Test) string {
-			return join(", ", inline(strings.Join(t.Title, " > ")), code(t.File), optional(t.Project, code))
-		}), maxItems)
-		d.field("Symptom", g.Symptom)
-		if found := g.Diagnosis; found != nil {
-			d.field("Owner", found.Owner+" (evidence: "+found.Grade+")")
-			d.field("Cause", join(" ", found.Cause, found.Caveat))
-			d.list(mapped(found.Citations, func(c store.Citation) string { return fmt.Sprintf("Item %d: %s", c.Item, code(c.Quote)) }), maxItems)
-			d.field("Advice", found.Advice)
-		}
-		if g.Repair != nil {
-			d.field("Intent", g.Repair.Intent)
-			d.field("Preserves", g.Repair.Preserves)
-			d.fenced(g.Repair.Diff)
-		}
-	})
-}
-
 func (d *document) cost(r store.Result) {
 	d.block("## Cost")
-	var rows [][]string
-	for _, part := range []struct {
-		name  string
-		usage cost.Usage
-	}{{"Coder", r.CoderUsage}, {"Supervisor", r.SupervisorUsage}, {"Total", r.Usage}} {
-		if u := part.usage; u != (cost.Usage{}) {
-			rows = append(rows, []string{part.name, fmt.Sprint(u.ModelCalls), fmt.Sprint(u.InputTokens), fmt.Sprint(u.OutputTokens), u.Money()})
+	var parts []string
+	add := func(label string, u cost.Usage) {
+		if u != (cost.Usage{}) {
+			parts = append(parts, fmt.Sprintf("**%s:** %s", label, usage(u)))
 		}
 	}
-	if len(rows) == 0 {
+	add("Coder", r.CoderUsage)
+	add("Supervisor", r.SupervisorUsage)
+	add("Total", r.Usage)
+	if d.list(parts, maxItems); parts == nil {
 		d.block("No model was called: $0.00.")
-		return
 	}
-	d.table([]string{"Model", "Calls", "Tokens in", "Tokens out", "Cost"}, rows)
 }
 
 func (d *document) circumstances(r store.Run) {

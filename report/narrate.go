@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -58,11 +59,12 @@ func Narrate(ctx context.Context, m llm.Model, r store.Result, notify func(strin
 // record gives the run with what matters most first, so that a cut loses the least.
 func record(r store.Result) string {
 	var d document
+	d.block("Status: %s. Steps: %s. Problems: %s.", words(r.Status), cmp.Or(stepCounts(r.Steps), "none"), problemCounts(r))
 	r.Summary = ""
 	d.overview(r)
 	if open := sortProblems(r).open; len(open) > 0 {
 		d.block("Open problems, the most severe first:")
-		d.list(mapped(open, func(p []store.Finding) string { return words(p[0].Severity) + ": " + inline(p[0].Title) }), maxItems)
+		d.list(mapped(open[:min(len(open), maxItems)], func(p []store.Finding) string { return words(p[0].Severity) + ": " + inline(p[0].Title) }), maxItems)
 	}
 	d.stepTable(attentionFirst(r.Steps))
 	d.findings(r)

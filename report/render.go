@@ -35,6 +35,8 @@ const (
 	defaultWidth = 80
 	// minWidth is the least in which glamour can lay out a table.
 	minWidth = 20
+	// codeMargins is the page's margin on both sides, and a code block's on the left.
+	codeMargins = 4
 )
 
 // Render draws Markdown for a terminal. No line is wider than the width, and
@@ -45,7 +47,10 @@ func Render(markdown string, o RenderOptions) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	drawn, err := renderer.Render(literal(text.Clean(markdown)))
+	if o.Style == ASCII {
+		markdown = asciiPunctuation.Replace(markdown)
+	}
+	drawn, err := renderer.Render(literal(text.Clean(markdown), max(width, minWidth)-codeMargins))
 	if err != nil {
 		return "", err
 	}
@@ -56,12 +61,15 @@ func Render(markdown string, o RenderOptions) (string, error) {
 			line = ansi.Strip(line)
 		}
 		if o.Style == ASCII {
-			line = strings.ReplaceAll(line, "…", "...")
+			line = strings.ReplaceAll(line, "…", ".") // Glamour's mark for a clipped cell.
 		}
 		out.WriteString(ansi.Hardwrap(line, width, true) + "\n")
 	}
 	return strings.Trim(out.String(), "\n") + "\n", nil
 }
+
+// asciiPunctuation replaces the marks that proctor's own messages use.
+var asciiPunctuation = strings.NewReplacer("…", "...", "“", `"`, "”", `"`, "›", ">", "·", "-")
 
 func styleConfig(style Style) glamouransi.StyleConfig {
 	config := styles.DarkStyleConfig
