@@ -17,9 +17,10 @@ func FindingID(projectID string, identity ...string) string {
 
 func findingKey(f Finding) string { return f.ProjectID + "/" + f.ID }
 
-func sortFindings(findings []Finding) {
+// sortFindings puts the most severe first, and then follows the place of each step, where known.
+func sortFindings(findings []Finding, place map[string]int) {
 	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(severityRank[b.Severity]-severityRank[a.Severity], cmp.Compare(a.Step, b.Step),
+		return cmp.Or(severityRank[b.Severity]-severityRank[a.Severity], place[a.Step]-place[b.Step], cmp.Compare(a.Step, b.Step),
 			cmp.Compare(a.Target, b.Target), cmp.Compare(a.Page, b.Page), cmp.Compare(a.Title, b.Title))
 	})
 }
@@ -28,7 +29,7 @@ func sortFindings(findings []Finding) {
 // first. An empty projectID means every project.
 func (s *Store) Findings(projectID string) ([]Finding, error) {
 	findings, err := fetch(s, func(t txn) ([]Finding, error) { return list[Finding](t, findingBucket, projectID) })
-	sortFindings(findings)
+	sortFindings(findings, nil)
 	return findings, err
 }
 

@@ -88,7 +88,11 @@ func (t txn) result(run Run) (result Result, err error) {
 	if result.Findings, err = list[Finding](t, runFindingsBucket, run.ID+"/"); err != nil {
 		return result, err
 	}
-	sortFindings(result.Findings)
+	place := map[string]int{}
+	for _, step := range result.Steps {
+		place[step.ID] = step.Number
+	}
+	sortFindings(result.Findings, place)
 	if run.Status == Interrupted {
 		for i, step := range result.Steps {
 			if step.Status == Running {

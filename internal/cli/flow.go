@@ -49,7 +49,7 @@ func flowGenerateCommand() *cobra.Command {
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) (err error) {
 			plan := source.text
 			if source.file != "" {
-				plan, err = readInput(source.file, project.MaxPlanSize)
+				plan, err = readInput(source.file, flow.MaxPlanSize)
 			}
 			if p.Plan = cmp.Or(plan, p.Plan); err == nil && plan != "" {
 				p, err = project.Save(cmd.Context(), a, p, progress)

@@ -182,8 +182,8 @@ func ReadSource(path, source string) (plan string, parsed *flow.Flow, err error)
 			return "", nil, app.BadInputf("%s: %w", path, err)
 		}
 		return "", &f, nil
-	case len(source) > MaxPlanSize:
-		return "", nil, app.BadInputf("%s is larger than the limit of %s for a plan; split it", path, text.Size(MaxPlanSize))
+	case len(source) > flow.MaxPlanSize:
+		return "", nil, app.BadInputf("%s is larger than the limit of %s for a plan; split it", path, text.Size(flow.MaxPlanSize))
 	}
 	return source, nil, nil
 }

@@ -13,15 +13,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// MaxPlanSize bounds a plan in plain words.
-const MaxPlanSize = 1 << 20
 
 const maxNameLength = 200
 
@@ -80,8 +78,8 @@ func tidy(a *app.App, p store.Project) (store.Project, error) {
 		return p, errors.New("a project needs a name")
 	case len(p.Name) > maxNameLength:
 		return p, fmt.Errorf("the name is longer than %d bytes; shorten it", maxNameLength)
-	case len(p.Plan) > MaxPlanSize || len(p.Notes) > MaxPlanSize:
-		return p, fmt.Errorf("the plan and the notes may each hold %s; split the test into several projects", text.Size(MaxPlanSize))
+	case len(p.Plan) > flow.MaxPlanSize || len(p.Notes) > flow.MaxPlanSize:
+		return p, fmt.Errorf("the plan and the notes may each hold %s; split the test into several projects", text.Size(flow.MaxPlanSize))
 	}
 	if err := errors.Join(app.CheckCoderName(p.Coder), checkVariables(p)); err != nil {
 		return p, err
