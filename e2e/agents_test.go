@@ -33,8 +33,9 @@ func newClaudeTester(t testing.TB) (*proctortest.User, *mt.Server) {
 }
 
 const (
-	generatedFlow = `{"goal":"The cart adds up","steps":[{"id":"cart","title":"Read the cart","criteria":["The total is 25.00"]}]}`
-	editedFlow    = `{"summary":"Added a step for shipping","goal":"The cart adds up","steps":[
+	generatedFlow = `{"goal":"The cart adds up","expected":"","variables":[],"notes":[],"services":[],"steps":[
+		{"id":"cart","title":"Read the cart","do":"","points":[],"criteria":["The total is 25.00"],"branches":[],"max_visits":0,"parallel":false}]}`
+	editedFlow = `{"summary":"Added a step for shipping","goal":"The cart adds up","steps":[
 		{"id":"cart","title":"Read the cart","criteria":["The total is 25.00"]},
 		{"id":"ship","title":"Look at shipping","criteria":["Shipping is charged"]}]}`
 )
@@ -105,7 +106,9 @@ func TestSignedInCoderNeedsNoKeyOfOurs(t *testing.T) {
 			}
 			model.Agent(mt.Shell("cat cart.json"), mt.Say("Done."))
 			model.Reply("flow", generatedFlow)
-			model.Reply("verdict", honestPass)
+			// Claude Code holds a reply to the schema, in which every field is required.
+			model.Reply("verdict", `{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"25.00"}],"reason":"","result":"met"}],
+				"blocked":false,"blocked_reason":"","bugs":[],"facts":[],"branch":{"to":"","reason":"","evidence":[]}}`)
 			model.Reply("report", `{"summary":"All is well.","recommendations":[]}`)
 			plan := u.Write(u.Home+"/plan.txt", "See that two mugs come to 25.00.")
 			u.Run("test", plan).Want(0, "PASSED Read the cart", "All is well.")

@@ -67,7 +67,7 @@ func (f *projectForm) askForPlan(path string) tea.Cmd {
 	return f.ui.prompt("Read the plan", message, path, "read", func(path string) tea.Cmd {
 		var refusal error
 		return fetch(f.ui, func() (plan string, err error) {
-			plan, refusal = text.ReadFile(userPath(path), project.MaxPlanSize)
+			plan, refusal = text.ReadFile(userPath(path), flow.MaxPlanSize)
 			return plan, nil
 		}, func(plan string) tea.Cmd {
 			if refusal != nil {
