@@ -17,7 +17,7 @@ import (
 func triageCommand() *cobra.Command {
 	return group("triage", "Diagnose failing Playwright tests and repair them",
 		"  proctor triage diagnose report.json\n  proctor triage fix\n  proctor triage validate",
-		diagnoseCommand(), repairCommand(), validateCommand(), rollbackCommand())
+		diagnoseCommand(), repairCommand(), validateCommand(), rollbackCommand(), guardCommand())
 }
 
 // stageFlags belong to the stages that wait for approval.

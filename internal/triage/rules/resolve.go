@@ -117,7 +117,7 @@ func replaceOnce(source []byte, old, next string) ([]byte, error) {
 	if endsLineWithCRLF(source, start) {
 		next = strings.ReplaceAll(next, "\n", "\r\n")
 	}
-	return slices.Concat(source[:start], []byte(next), source[end:]), nil
+	return []byte(string(source[:start]) + next + string(source[end:])), nil
 }
 
 // sourceOffset maps an offset in the text with LF line ends back to source.

@@ -38,6 +38,10 @@ type Project struct {
 	// TestDir is the test folder, relative to Root or absolute. It may be
 	// empty: the Playwright configs under Root are read as well.
 	TestDir string
+	// Scope, if set, is the subfolder of Root that is searched for configs.
+	Scope string
+	// Files, if set, lists the project's files, in place of a walk of Root.
+	Files []string
 }
 
 // The rules.

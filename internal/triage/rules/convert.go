@@ -1,0 +1,460 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tdewolff/parse/v2/js"
+)
+
+func build(k kind, text string, kids ...*node) *node { return &node{kind: k, text: text, kids: kids} }
+
+func (n *node) marked(mark string, on bool) *node {
+	if on {
+		n.mark += mark
+	}
+	return n
+}
+
+func convertBlock(list ...js.IStmt) *node {
+	if len(list) == 1 {
+		if only, ok := list[0].(*js.BlockStmt); ok {
+			return convertBlock(only.List...)
+		}
+	}
+	block := build(kBlock, "")
+	for _, s := range list {
+		for _, n := range convertStatement(s) {
+			if n.source == nil {
+				n.source = s
+			}
+			block.kids = append(block.kids, n)
+		}
+	}
+	return block
+}
+
+func optionalBlock(b *js.BlockStmt) *node {
+	if b == nil {
+		return build(kNone, "")
+	}
+	return convertBlock(b)
+}
+
+// convertStatement gives one node for each thing that a statement does. Plain
+// blocks are kept, because they scope names.
+func convertStatement(statement js.IStmt) []*node {
+	one := func(k kind, text string, kids ...*node) []*node { return []*node{build(k, text, kids...)} }
+	switch s := statement.(type) {
+	case nil, *js.EmptyStmt, *js.Comment, *js.DirectivePrologueStmt:
+		return nil
+	case *js.BlockStmt:
+		return []*node{convertBlock(s.List...)}
+	case *js.ExprStmt:
+		return []*node{convert(s.Value)}
+	case *js.VarDecl, *js.FuncDecl, *js.ClassDecl:
+		return convertDeclaration(s)
+	case *js.IfStmt:
+		return one(kIf, "", convert(s.Cond), convertBlock(s.Body), convertBlock(s.Else))
+	case *js.DoWhileStmt:
+		return one(kLoop, "do", convert(s.Cond), convertBlock(s.Body))
+	case *js.WhileStmt:
+		return one(kLoop, "while", convert(s.Cond), convertBlock(s.Body))
+	case *js.ForStmt:
+		return one(kLoop, "for", convert(s.Init), convert(s.Cond), convert(s.Post), convertBlock(s.Body))
+	case *js.ForInStmt:
+		return one(kLoop, "in", convert(s.Init), convert(s.Value), convertBlock(s.Body))
+	case *js.ForOfStmt:
+		return []*node{build(kLoop, "of", convert(s.Init), convert(s.Value), convertBlock(s.Body)).marked("await", s.Await)}
+	case *js.SwitchStmt:
+		parts := []*node{convert(s.Init)}
+		for _, c := range s.List {
+			parts = append(parts, convert(c.Cond), convertBlock(c.List...))
+		}
+		return one(kOther, "switch", parts...)
+	case *js.BranchStmt:
+		return one(kOther, "jump", build(kString, s.Type.String()+" "+string(s.Label)))
+	case *js.ReturnStmt:
+		return one(kReturn, "", convert(s.Value))
+	case *js.WithStmt:
+		return one(kOther, "with", convert(s.Cond), convertBlock(s.Body))
+	case *js.LabelledStmt:
+		return one(kOther, "label "+string(s.Label), convertBlock(s.Value))
+	case *js.ThrowStmt:
+		return one(kOther, "throw", convert(s.Value))
+	case *js.TryStmt:
+		return one(kTry, "", convertBlock(s.Body), convertPattern(s.Binding), optionalBlock(s.Catch), optionalBlock(s.Finally))
+	case *js.ImportStmt:
+		n := build(kImport, unquote(s.Module))
+		if s.Default != nil {
+			n.kids = append(n.kids, importName(string(s.Default), "default"))
+		}
+		for _, a := range s.List {
+			if a.Binding != nil {
+				from, to := aliasNames(a)
+				n.kids = append(n.kids, importName(to, from))
+			}
+		}
+		return []*node{n}
+	case *js.ExportStmt:
+		return convertExport(s)
+	}
+	return []*node{opaque(statement)}
+}
+
+// opaque keeps a construct as its text, so that any change to it shows.
+func opaque(n js.INode) *node { return build(kOther, fmt.Sprintf("%T %s", n, n)) }
+
+func importName(local, imported string) *node { return build(kIdent, local).marked(imported, true) }
+
+func aliasNames(a js.Alias) (from, to string) {
+	if a.Name == nil {
+		return unquote(a.Binding), unquote(a.Binding)
+	}
+	return unquote(a.Name), unquote(a.Binding)
+}
+
+func convertExport(s *js.ExportStmt) []*node {
+	if s.Decl != nil {
+		declared := convertDeclaration(s.Decl)
+		if declared == nil {
+			return []*node{build(kExport, "default", convert(s.Decl))}
+		}
+		out := declared
+		for _, d := range declared {
+			for _, name := range patternNames(d.kids[0]) {
+				as := name.text
+				if s.Default {
+					as = "default"
+				}
+				out = append(out, build(kExport, as, build(kIdent, name.text)))
+			}
+		}
+		return out
+	}
+	var out []*node
+	for _, a := range s.List {
+		from, to := aliasNames(a)
+		switch {
+		case a.Binding == nil:
+		case to == "*":
+			out = append(out, build(kExportAll, unquote(s.Module)))
+		case s.Module != nil:
+			hidden := "export " + to
+			out = append(out, build(kImport, unquote(s.Module), importName(hidden, from)), build(kExport, to, build(kIdent, hidden)))
+		default:
+			out = append(out, build(kExport, to, build(kIdent, from)))
+		}
+	}
+	return out
+}
+
+func convertDeclaration(declaration js.INode) []*node {
+	switch d := declaration.(type) {
+	case *js.VarDecl:
+		var out []*node
+		for _, e := range d.List {
+			out = append(out, asEnum(build(kDecl, d.TokenType.String(), convertPattern(e.Binding), convert(e.Default))))
+		}
+		return out
+	case *js.FuncDecl:
+		if d.Name != nil {
+			return []*node{build(kDecl, "function", convert(d.Name), convertFunc(d.Params, &d.Body, d.Async, d.Generator))}
+		}
+	case *js.ClassDecl:
+		if d.Name != nil {
+			return []*node{build(kDecl, "class", convert(d.Name), convertClass(d))}
+		}
+	}
+	return nil
+}
+
+// asEnum turns esbuild's form of a string enum,
+// var E = ((E2) => { E2["A"] = "a"; return E2 })(E || {}), into a constant object.
+func asEnum(decl *node) *node {
+	name, call := decl.kids[0], decl.kids[1]
+	if !decl.is(kDecl, "var") || !call.is(kCall) || len(call.kids) != 2 || !call.kids[0].is(kFunc) {
+		return decl
+	}
+	seed, params, body := call.kids[1], call.kids[0].kids[0].kids, call.kids[0].kids[1].kids
+	if !seed.is(kBinary, "||") || !seed.kids[0].is(kIdent, name.text) || !seed.kids[1].is(kObject) || len(seed.kids[1].kids) > 0 ||
+		len(params) != 1 || !params[0].is(kIdent) || len(body) == 0 {
+		return decl
+	}
+	self, end := params[0].text, body[len(body)-1]
+	if !end.is(kReturn) || !end.kids[0].is(kIdent, self) {
+		return decl
+	}
+	object := build(kObject, "")
+	for _, s := range body[:len(body)-1] {
+		if !s.is(kAssign, "=") || !s.kids[0].is(kMember) || !s.kids[0].kids[0].is(kIdent, self) || !s.kids[1].is(kString) {
+			return decl
+		}
+		object.kids = append(object.kids, build(kProp, s.kids[0].text, s.kids[1]))
+	}
+	return build(kDecl, "var", name, object)
+}
+
+func convertPattern(pattern js.IBinding) *node {
+	switch p := pattern.(type) {
+	case *js.Var:
+		return convert(p)
+	case *js.BindingArray:
+		return convertElements(p.List, p.Rest)
+	case *js.BindingObject:
+		n := build(kObjectPattern, "")
+		for _, item := range p.List {
+			n.kids = append(n.kids, convertProperty(item.Key, convertElement(item.Value)))
+		}
+		if p.Rest != nil {
+			n.kids = append(n.kids, build(kSpread, "", convert(p.Rest)))
+		}
+		return n
+	}
+	return build(kNone, "")
+}
+
+func convertElement(e js.BindingElement) *node {
+	if e.Default != nil {
+		return build(kDefault, "", convertPattern(e.Binding), convert(e.Default))
+	}
+	return convertPattern(e.Binding)
+}
+
+func convertElements(list []js.BindingElement, rest js.IBinding) *node {
+	n := build(kArrayPattern, "")
+	for _, e := range list {
+		n.kids = append(n.kids, convertElement(e))
+	}
+	if rest != nil {
+		n.kids = append(n.kids, build(kSpread, "", convertPattern(rest)))
+	}
+	return n
+}
+
+func convertFunc(params js.Params, body *js.BlockStmt, async, generator bool) *node {
+	return build(kFunc, "", convertElements(params.List, params.Rest), convertBlock(body.List...)).marked("async", async).marked("*", generator)
+}
+
+func convertProperty(name *js.PropertyName, value *node) *node {
+	if name == nil {
+		return build(kProp, value.text, value)
+	}
+	if name.Computed == nil {
+		return build(kProp, unquote(name.Literal.Data), value)
+	}
+	key := convert(name.Computed)
+	if key.is(kString) {
+		return build(kProp, key.text, value)
+	}
+	return build(kComputed, "", key, value)
+}
+
+func convertMember(name js.ClassElementName, value *node) *node {
+	if name.Private != nil {
+		return build(kProp, string(name.Private.Data), value)
+	}
+	return convertProperty(&name.PropertyName, value)
+}
+
+func convertMethod(m *js.MethodDecl) *node {
+	n := convertMember(m.Name, convertFunc(m.Params, &m.Body, m.Async, m.Generator))
+	n.source = m
+	return n.marked("static", m.Static).marked("get", m.Get).marked("set", m.Set)
+}
+
+func convertClass(c *js.ClassDecl) *node {
+	n := build(kClass, "", convert(c.Extends))
+	for _, e := range c.List {
+		switch {
+		case e.StaticBlock != nil:
+			n.kids = append(n.kids, build(kOther, "static", convertBlock(e.StaticBlock)))
+		case e.Method != nil:
+			n.kids = append(n.kids, convertMethod(e.Method))
+		case e.Init != nil:
+			field := convertMember(e.Name, convert(e.Init)).marked("static", e.Static)
+			field.source = e.Init
+			n.kids = append(n.kids, field)
+		}
+	}
+	return n
+}
+
+func convertCall(k kind, callee js.IExpr, args *js.Args) *node {
+	n := build(k, "", convert(callee))
+	if args != nil {
+		for _, a := range args.List {
+			n.kids = append(n.kids, spreadIf(a.Rest, convert(a.Value)))
+		}
+	}
+	return n
+}
+
+func spreadIf(spread bool, n *node) *node {
+	if spread {
+		return build(kSpread, "", n)
+	}
+	return n
+}
+
+func convert(e js.IExpr) *node {
+	if e == nil {
+		return build(kNone, "")
+	}
+	n := convertExpression(e)
+	n.source = e
+	return n
+}
+
+func convertExpression(expression js.IExpr) *node {
+	switch e := expression.(type) {
+	case *js.Var:
+		return build(kIdent, string(e.Data))
+	case *js.LiteralExpr:
+		return convertLiteral(e)
+	case *js.GroupExpr:
+		return convert(e.X)
+	case *js.TemplateExpr:
+		return convertTemplate(e)
+	case *js.DotExpr:
+		return build(kMember, e.Y.String(), convert(e.X)).marked("?", e.Optional)
+	case *js.IndexExpr:
+		index := convert(e.Y)
+		if index.is(kString) {
+			return build(kMember, index.text, convert(e.X)).marked("?", e.Optional)
+		}
+		return build(kIndex, "", convert(e.X), index).marked("?", e.Optional)
+	case *js.CallExpr:
+		return convertCall(kCall, e.X, &e.Args).marked("?", e.Optional)
+	case *js.NewExpr:
+		return convertCall(kNew, e.X, e.Args)
+	case *js.UnaryExpr:
+		if e.Op == js.AwaitToken {
+			return build(kAwait, "", convert(e.X))
+		}
+		return build(kUnary, e.Op.String(), convert(e.X)).marked("after", e.Op == js.PostIncrToken || e.Op == js.PostDecrToken)
+	case *js.BinaryExpr:
+		op := e.Op.String()
+		if strings.HasSuffix(op, "=") && !comparisons[op] {
+			return build(kAssign, op, convert(e.X), convert(e.Y))
+		}
+		return build(kBinary, op, convert(e.X), convert(e.Y))
+	case *js.CondExpr:
+		return build(kCond, "", convert(e.Cond), convert(e.X), convert(e.Y))
+	case *js.YieldExpr:
+		return build(kOther, "yield", convert(e.X)).marked("*", e.Generator)
+	case *js.CommaExpr:
+		n := build(kOther, ",")
+		for _, part := range e.List {
+			n.kids = append(n.kids, convert(part))
+		}
+		return n
+	case *js.ArrayExpr:
+		n := build(kArray, "")
+		for _, item := range e.List {
+			n.kids = append(n.kids, spreadIf(item.Spread, convert(item.Value)))
+		}
+		return n
+	case *js.ObjectExpr:
+		return convertObject(e)
+	case *js.ArrowFunc:
+		return convertFunc(e.Params, &e.Body, e.Async, false).marked("=>", true)
+	case *js.FuncDecl:
+		return named(e.Name, convertFunc(e.Params, &e.Body, e.Async, e.Generator))
+	case *js.ClassDecl:
+		return named(e.Name, convertClass(e))
+	case *js.VarDecl:
+		return build(kOther, "declare", convertDeclaration(e)...)
+	}
+	return opaque(expression)
+}
+
+var comparisons = words("== === != !== <= >=")
+
+func named(name *js.Var, value *node) *node {
+	if name == nil {
+		return value
+	}
+	return build(kNamed, "", convert(name), value)
+}
+
+func convertObject(e *js.ObjectExpr) *node {
+	n := build(kObject, "")
+	for _, p := range e.List {
+		method, isMethod := p.Value.(*js.MethodDecl)
+		var kid *node
+		switch {
+		case isMethod:
+			kid = convertMethod(method)
+		case p.Spread:
+			kid = build(kSpread, "", convert(p.Value))
+		case p.Init != nil:
+			kid = convertProperty(p.Name, build(kAssign, "=", convert(p.Value), convert(p.Init)))
+		default:
+			kid = convertProperty(p.Name, convert(p.Value))
+		}
+		kid.source = p
+		n.kids = append(n.kids, kid)
+	}
+	return n
+}
+
+func convertLiteral(e *js.LiteralExpr) *node {
+	switch {
+	case e.TokenType == js.StringToken:
+		return build(kString, unquote(e.Data))
+	case e.TokenType == js.RegExpToken:
+		return build(kRegex, string(e.Data))
+	case js.IsNumeric(e.TokenType):
+		return build(kNumber, string(e.Data))
+	}
+	return build(kKeyword, string(e.Data))
+}
+
+func convertTemplate(e *js.TemplateExpr) *node {
+	n := build(kTemplate, "")
+	for _, part := range e.List {
+		n.kids = append(n.kids, build(kString, unescape(part.Value[1:len(part.Value)-2])), convert(part.Expr))
+	}
+	n.kids = append(n.kids, build(kString, unescape(e.Tail[1:len(e.Tail)-1])))
+	if e.Tag != nil {
+		// A tag can read the raw text, so that is compared too.
+		return build(kOther, "tagged", convert(e.Tag), n, opaque(e))
+	}
+	if len(n.kids) == 1 {
+		return n.kids[0]
+	}
+	return n
+}
+
+func unquote(raw []byte) string {
+	if len(raw) >= 2 && (raw[0] == '"' || raw[0] == '\'') {
+		return unescape(raw[1 : len(raw)-1])
+	}
+	return string(raw)
+}
+
+var (
+	escapeSequence = regexp.MustCompile(`(?s)\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|u\{[[:xdigit:]]+\}|.)`)
+	shortEscapes   = map[string]string{"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\x00", "\n": ""}
+)
+
+func unescape(raw []byte) string {
+	return escapeSequence.ReplaceAllStringFunc(string(raw), func(sequence string) string {
+		body := sequence[1:]
+		if s, ok := shortEscapes[body]; ok {
+			return s
+		}
+		if utf8.RuneCountInString(body) == 1 {
+			return body
+		}
+		code, err := strconv.ParseInt(strings.Trim(body[1:], "{}"), 16, 32)
+		if err != nil || !utf8.ValidRune(rune(code)) {
+			return sequence
+		}
+		return string(rune(code))
+	})
+}

@@ -1,0 +1,68 @@
+package rules
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/redact"
+)
+
+const withheld = "[withheld]"
+
+// code prints n on one line, for a message.
+func (n *node) code() string {
+	for n.source == nil && n.parent != nil {
+		n = n.parent
+	}
+	var b strings.Builder
+	if n.source != nil {
+		n.source.JS(&b)
+	}
+	code := strings.TrimSuffix(b.String(), ";")
+	// The source of a declaration holds its neighbours too.
+	around := n
+	if n.is(kDecl) && n.parent != nil {
+		around = n.parent
+	}
+	for k := range around.all() {
+		if k.isSecret() {
+			quoted := strconv.Quote(k.text)
+			code = strings.NewReplacer(k.text, withheld, quoted[1:len(quoted)-1], withheld).Replace(code)
+		}
+	}
+	return excerpt(code)
+}
+
+// literal prints a string or number as a person would write it.
+func (n *node) literal() string {
+	if n.isSecret() {
+		return withheld
+	}
+	if n.is(kString) {
+		return strconv.Quote(excerpt(n.text))
+	}
+	if number, err := strconv.ParseFloat(n.text, 64); err == nil {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return excerpt(n.text)
+}
+
+// isSecret recognises a string that is stored under a sensitive name, or typed
+// into a field that has one. Messages end up in CI logs.
+func (n *node) isSecret() bool {
+	if !n.is(kString) || len(n.text) < 4 {
+		return false
+	}
+	for n.parent.is(kTemplate) || n.parent.is(kBinary) {
+		n = n.parent
+	}
+	switch p := n.parent; {
+	case p.is(kProp), p.is(kExport):
+		return redact.SensitiveName(p.text)
+	case p.is(kDecl), p.is(kAssign), p.is(kDefault):
+		return redact.SensitiveName(p.kids[0].text)
+	case actions[p.method()] && n == p.last() && selectorFirst[p.method()] != 1:
+		return p.contains(func(k *node) bool { return k != n && redact.SensitiveName(k.text) })
+	}
+	return false
+}

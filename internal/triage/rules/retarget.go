@@ -1,0 +1,346 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// retarget is a locator that looks for something else than before. It is
+// judged at the end, because one use can vouch for another.
+type retarget struct {
+	path      string
+	old, next *locator
+	// was and now are the changed code; for a constant, its two values.
+	was, now *node
+	uses     []use
+}
+
+// step is the change alone, so that one rename is recognised wherever it is made.
+func (r retarget) step() string {
+	notGuess := func(list []criterion) []criterion {
+		return slices.DeleteFunc(list, func(c criterion) bool { return c.by == byGuess })
+	}
+	return fmt.Sprint(notGuess(r.old.minus(r.next)), notGuess(r.next.minus(r.old)))
+}
+
+func (r retarget) summary() string {
+	switch {
+	case r.was.isScalar() && r.now.isScalar():
+		return r.was.literal() + " became " + r.now.literal()
+	case r.was.code() == r.now.code():
+		return r.now.code() + " looks for something else"
+	}
+	return r.was.code() + " became " + r.now.code()
+}
+
+func (c *comparison) judgeRetargets() {
+	// An action or a positive assertion fails if the new locator matches nothing.
+	exists, actedOn := set{}, set{}
+	for _, r := range c.retargets {
+		for _, u := range r.uses {
+			if u.isAction() && !insideTry(u.at) {
+				exists[r.step()], actedOn[r.step()] = true, true
+			} else if c.after.assertionOn(u.at) != nil && !c.toleratesAbsence(u) {
+				exists[r.step()] = true
+			}
+		}
+	}
+	for _, r := range c.retargets {
+		rule, why := KeepLocatorsStrict, looser(r.old, r.next)
+		if why == "" && c.takenByNeighbour(r) {
+			why = "the same code already uses it for another element"
+		}
+		for _, u := range r.uses {
+			if why == "" {
+				rule, why = c.weakensUse(r, u, exists[r.step()], actedOn[r.step()])
+			}
+		}
+		if why != "" {
+			c.path = r.path
+			c.reject(rule, "%s: %s", r.summary(), why)
+		}
+	}
+}
+
+// called is the method that is called on the value, or that takes it as its selector.
+func (u use) called() (method string, call *node) {
+	switch p := u.at.parent; {
+	case p.is(kMember) && p.isCallee():
+		return p.text, p.parent
+	case p.is(kCall) && selectorFirst[p.method()] > 0:
+		return p.method(), p
+	}
+	return "", nil
+}
+
+func (u use) isAction() bool {
+	method, _ := u.called()
+	return u.read == "" && actions[method]
+}
+
+func insideTry(n *node) bool {
+	for ; n.parent != nil; n = n.parent {
+		if n.parent.is(kTry) && n.position() == 0 && !n.parent.kids[2].is(kNone) || n.parent.is(kMember, "catch") {
+			return true
+		}
+	}
+	return false
+}
+
+var emptyMatchers = words(`toBeHidden toBeFalsy toBeNull toBeUndefined toBeDefined toBeLessThan toBeLessThanOrEqual`)
+
+// toleratesAbsence reports whether a use goes well when nothing matches.
+func (c *comparison) toleratesAbsence(u use) bool {
+	a := c.after.assertionOn(u.at)
+	if a == nil {
+		method, call := u.called()
+		if conditionWaits[method] {
+			return insideTry(u.at) || call.contains(func(n *node) bool { return n.is(kString, "hidden", "detached") })
+		}
+		return impatientReads[u.read]
+	}
+	if a.negated() {
+		return a.call.method() != "toBeHidden"
+	}
+	if emptyMatchers[a.call.method()] || u.read == "isHidden" {
+		return true
+	}
+	if a.call.method() == "toBeGreaterThan" || len(a.call.args()) == 0 {
+		return false
+	}
+	expected := c.after.value(a.call.kids[1])
+	counts := impatientReads[u.read] || a.call.method() == "toHaveCount"
+	return expected.is(kArray) && len(expected.kids) == 0 ||
+		counts && (expected.is(kNumber, "0") || expected.is(kKeyword, "false") || expected.is(kIdent)) ||
+		expected.is(kObject) && expected.contains(func(n *node) bool { return n.is(kProp, "visible", "attached") })
+}
+
+var (
+	presenceMatchers = words(`toBeVisible toBeAttached toBeInViewport toHaveCount toBeHidden`)
+	controls         = words(`button link textbox searchbox checkbox radio combobox switch tab menuitem slider spinbutton a input`)
+)
+
+func (c *comparison) weakensUse(r retarget, u use, exists, actedOn bool) (rule, why string) {
+	gained, lost := r.next.minus(r.old), r.old.minus(r.next)
+	if u.leadsThrough("mask") {
+		return KeepExpectedValues, "it hides another part of a screenshot"
+	}
+	a := c.after.assertionOn(u.at)
+	if c.toleratesAbsence(u) && !exists {
+		if a == nil {
+			return NoDeadAssertions, "it decides what the test goes on to check, and nothing shows that it matches anything"
+		}
+		return KeepLocatorsStrict, "the assertion also passes if it matches nothing, and nothing shows that it does"
+	}
+	if method, _ := u.called(); a == nil {
+		if (method == "waitFor" || method == "waitForSelector") && !actedOn {
+			return r.changesWhatIsSeen()
+		}
+		return "", ""
+	}
+	for _, expected := range c.expectedTexts(a) {
+		for _, g := range gained {
+			if g.isText() && overlaps(g, expected) && !slices.ContainsFunc(lost, func(l criterion) bool { return l.isText() && l.value == g.value }) {
+				return KeepLocatorsStrict, "it looks for the expected text itself, so any element with that text passes"
+			}
+		}
+	}
+	counts := a.call.method() == "toHaveCount" || u.read == "count" || strings.HasPrefix(u.read, "all") ||
+		len(a.call.args()) > 0 && c.after.value(a.call.kids[1]).is(kArray)
+	if counts && slices.ContainsFunc(gained, func(g criterion) bool {
+		return len(lost) == 0 || (g.isText() || g.by == byState) && len(r.next.by(g.by)) > len(r.old.by(g.by))
+	}) {
+		return KeepExpectedValues, "it leaves out some of the elements that the assertion counts"
+	}
+	if (presenceMatchers[a.call.method()] || impatientReads[u.read]) && !actedOn {
+		return r.changesWhatIsSeen()
+	}
+	return "", ""
+}
+
+var failureWord = regexp.MustCompile(`(?i)error|fail|invalid|denied|declined|not.?found|empty`)
+
+// changesWhatIsSeen judges a locator whose presence is all that the test
+// checks. Its text is then an expected value.
+func (r retarget) changesWhatIsSeen() (rule, why string) {
+	for _, l := range r.old.minus(r.next) {
+		kept := slices.ContainsFunc(r.next.criteria, func(k criterion) bool { return k.isText() && strings.Contains(plain(k), plain(l)) })
+		if l.isText() && !kept && !r.old.isControl() {
+			return KeepExpectedValues, fmt.Sprintf("the text %q is what the test expects to see", l.value)
+		}
+	}
+	if failureWord.MatchString(r.next.key()) && !failureWord.MatchString(r.old.key()) {
+		return KeepExpectedValues, "the test would expect to see a failure"
+	}
+	return "", ""
+}
+
+func (l *locator) isControl() bool {
+	return slices.ContainsFunc(l.criteria[l.target:], func(c criterion) bool { return (c.by == byRole || c.by == byTag) && controls[c.value] })
+}
+
+// expectedTexts lists the strings and patterns that a matcher is given.
+func (c *comparison) expectedTexts(a *assertion) []criterion {
+	e, texts := c.after.evaluator(), &locator{}
+	for _, arg := range a.call.args() {
+		items := []*node{arg}
+		if value := e.value(arg); value.is(kArray) {
+			items = value.kids
+		}
+		for _, item := range items {
+			if value := e.value(item); !value.is(kObject) && !value.is(kNumber) && !value.is(kKeyword) {
+				e.addCriterion(texts, byText, item)
+			}
+		}
+	}
+	return texts.criteria
+}
+
+var plainPattern = regexp.MustCompile(`^/\^?((?:[^\\^$.*+?()\[\]{}|]|\\[^\w])+)\$?/[iu]*$`)
+
+// plain is the text that a criterion looks for, as Playwright compares it.
+func plain(c criterion) string {
+	text := c.value
+	if m := plainPattern.FindStringSubmatch(text); c.pattern && m != nil {
+		text = strings.ReplaceAll(m[1], `\`, "")
+	}
+	return strings.ToLower(strings.Join(strings.Fields(text), " "))
+}
+
+func (c criterion) isWhole() bool {
+	return c.exact && !c.pattern || c.pattern && strings.HasPrefix(c.value, "/^") && strings.Contains(c.value, "$/")
+}
+
+// compilePattern reads a JavaScript regular expression, or gives nil.
+func compilePattern(literal string) *regexp.Regexp {
+	end := strings.LastIndex(literal, "/")
+	if end < 1 {
+		return nil
+	}
+	source := literal[1:end]
+	if strings.Contains(literal[end:], "i") {
+		source = "(?i)" + source
+	}
+	pattern, _ := regexp.Compile(source)
+	return pattern
+}
+
+func overlaps(sought, expected criterion) bool {
+	if expected.pattern {
+		if pattern := compilePattern(expected.value + "i"); pattern == nil || pattern.MatchString(plain(sought)) {
+			return true
+		}
+	}
+	a, b := plain(sought), plain(expected)
+	return b != "" && (strings.Contains(b, a) || strings.Contains(a, b))
+}
+
+var (
+	containers = words(`* html body main div span section article :root :scope #root #app #__next #main #content #page .app .container
+		.page .content .wrapper .main document application generic none presentation root app page content container layout wrapper`)
+	// landmarks are rare enough on a page to stand without a name.
+	landmarks = words(`status alert alertdialog dialog heading h1 searchbox progressbar timer log tooltip output`)
+)
+
+// looser says why next may match where old rightly did not, or is "".
+func looser(old, next *locator) string {
+	gained, lost := next.minus(old), old.minus(next)
+	for _, g := range gained {
+		switch {
+		case g.by == byGuess:
+			return fmt.Sprintf("it adds %s; name the one element that is meant", g.value)
+		case g.pattern && !plainPattern.MatchString(g.value):
+			return fmt.Sprintf("the pattern %s can match more than one text; write the text out", g.value)
+		case plain(g) == "" && g.by != byFrame:
+			return "an empty " + g.by + " matches everything"
+		}
+		for _, l := range lost {
+			if why := looserText(l, g); why != "" {
+				return why
+			}
+		}
+	}
+	lost = slices.DeleteFunc(lost, func(l criterion) bool { return l.by == byGuess && !strings.HasPrefix(l.value, "hasNot") })
+	if len(gained) == 0 && len(lost) > 0 {
+		return fmt.Sprintf("it drops the %s %q", lost[0].by, lost[0].value)
+	}
+	for _, l := range lost {
+		kept := slices.ContainsFunc(gained, func(g criterion) bool { return g.isText() || strings.Contains(plain(g), plain(l)) })
+		if l.by == byState && !strings.HasPrefix(l.value, "level") || l.by == byFilter && !kept {
+			return fmt.Sprintf("it drops the %s %q", l.by, l.value)
+		}
+	}
+	return broader(old, next)
+}
+
+func looserText(old, next criterion) string {
+	textual := func(c criterion) bool { return c.isText() || c.by == byLabel }
+	switch {
+	case old.by == byTestID && next.by == byTestID && next.pattern && !next.isWhole():
+		return "a pattern matches any test id that contains it"
+	case !textual(old) || !textual(next) || next.isWhole():
+	case old.isWhole():
+		return "the text no longer has to match exactly"
+	case plain(old) != plain(next) && strings.Contains(plain(old), plain(next)):
+		return fmt.Sprintf("%q matches all that %q did, and more; add exact: true if that is the whole text", next.value, old.value)
+	}
+	return ""
+}
+
+// broader catches a locator whose target lost its identity.
+func broader(old, next *locator) string {
+	was, now := old.criteria[old.target:], next.criteria[next.target:]
+	if slices.Equal(was, now) {
+		return ""
+	}
+	generic := func(c criterion) bool { return !c.isText() && c.by != byLabel && containers[c.value] }
+	names := func(c criterion) bool {
+		return !generic(c) && c.by != byTag && c.by != byRole && c.by != byState && c.by != byGuess && !isBareAttribute(c)
+	}
+	wholePage := func(c criterion) bool {
+		return generic(c) && c.by != byCSS && (c.value == "body" || c.value == "html" || c.value == "main")
+	}
+	switch {
+	case slices.ContainsFunc(now, wholePage):
+	case old.target > 0 && len(now) > 0 && !slices.ContainsFunc(now, func(c criterion) bool { return !slices.Contains(old.criteria[:old.target], c) }):
+	case slices.ContainsFunc(now, names):
+		return ""
+	case len(now) > 0 && !slices.ContainsFunc(now, generic) && !slices.ContainsFunc(was, names):
+		return ""
+	case slices.ContainsFunc(now, func(c criterion) bool { return landmarks[c.value] }) && !slices.ContainsFunc(was, criterion.isText):
+		return ""
+	case !slices.ContainsFunc(now, generic):
+		return "it no longer says which element it means"
+	}
+	return "it points at a container, not at the element"
+}
+
+func isBareAttribute(c criterion) bool {
+	return c.by == byCSS && strings.HasPrefix(c.value, "[") && !strings.Contains(c.value, "=")
+}
+
+// takenByNeighbour reports whether the test or class already had the new locator
+// beside the old one: then they were two elements, and this is not a rename.
+func (c *comparison) takenByNeighbour(r retarget) bool {
+	if r.was.is(kMember) && r.now.is(kMember) && len(c.before.members[r.now.text]) > 0 && len(c.before.members[r.was.text]) > 0 {
+		return true
+	}
+	around := r.was.enclosing(kClass)
+	for fn := r.was.enclosing(kFunc); around == nil && fn != nil; fn = fn.enclosing(kFunc) {
+		if fn.parent.method() != "step" {
+			around = fn
+		}
+	}
+	if around == nil {
+		return false
+	}
+	return around.contains(func(n *node) bool {
+		if !n.is(kCall) && !n.is(kMember) {
+			return false
+		}
+		other := c.before.locator(n)
+		return other != nil && other.key() == r.next.key() && (!n.parent.is(kMember) || !locatorSteps[n.parent.text])
+	})
+}

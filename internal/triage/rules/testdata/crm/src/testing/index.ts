@@ -1,0 +1,3 @@
+export * from '@playwright/test';
+export { ContactsPage } from './contacts.js';
+export * from './ids';
