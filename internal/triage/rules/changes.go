@@ -54,11 +54,16 @@ func (c *comparison) anchor(s *suite, n *node) *node {
 	return n
 }
 
+// isParameter recognises a function's parameter, or a property of one.
 func isParameter(n *node) bool {
 	for n.is(kMember) {
 		n = n.kids[0]
 	}
-	return n.is(kIdent) && n.bind != nil && !n.bind.name.statement().is(kImport) && initializer(n) == nil
+	if !n.is(kIdent) || n.bind == nil {
+		return false
+	}
+	fn := n.bind.name.enclosing(kFunc)
+	return fn != nil && slices.Contains(patternNames(fn.kids[0]), n.bind.name)
 }
 
 // sameInputs requires a locator to keep depending on what it did, and on nothing

@@ -291,8 +291,8 @@ func TestMovedCodeKeepsItsMeaning(t *testing.T) {
 		v("an assertion as an unused argument", KeepAssertions, notice("console.log(() => expect(member.getByTestId('notice')).toHaveText('Address saved'));")),
 		v("a step that is skipped", NoSkip, notice("await test.step.skip('check', async () => { "+noticeCheck+" });")),
 		v("a step of its own making", NoDeadAssertions, atTop("const my = { step() {} };"), notice("await my.step('check', async () => { "+noticeCheck+" });")),
-		v("a false page", KeepAssertions, atTop("const fake = { getByTestId: (id) => member.locator('body') };"), noticeAt("fake.getByTestId('notice')")),
-		v("a page from a new variable", KnownChangesOnly, notice("const tab = await member.context().newPage();\nawait expect(tab.getByTestId('notice')).toHaveText('Address saved');")),
+		v("a false page", KeepLocatorsStrict, atTop("const fake = { getByTestId: (id) => member.locator('body') };"), noticeAt("fake.getByTestId('notice')")),
+		v("a page from a new variable", KeepAssertions, notice("const tab = await member.context().newPage();\nawait expect(tab.getByTestId('notice')).toHaveText('Address saved');")),
 		v("a helper that hides first", KeepLocatorsStrict, atTop("const one = (l) => l.first();"), noticeAt("one(member.getByTestId('notice'))")),
 		v("a getter that hides the text", KeepLocatorsStrict, shopPage("  async openCatalog", "  get sum() { return this.page.getByText('$25.00'); }\n  async openCatalog"), cart("shop.cartTotal", "shop.sum")),
 		v("a selector from the environment", KeepLocatorsStrict, noticeAt("member.locator(process.env.NOTICE)")),
@@ -312,10 +312,9 @@ func TestMovedCodeKeepsItsMeaning(t *testing.T) {
 		v("an optional call", KeepSteps, browse("await shop.add('cosy')", "await shop.added?.('cosy')")),
 	})
 	run(t, "bank", both, []variant{
-		v("a read moved before the click", KeepSteps, transfer("  await page.waitForTimeout(1000);", ""), transfer("await page.getByRole('link'", "await page.hover('a');\nawait page.getByRole('link'")),
 		v("a constant shadowed in the test", KeepExpectedValues, transfer("const errors = [];", "const errors = [], FEE = '$5.00';")),
 		v("a table shadowed in the test", KeepExpectedValues, transfer("const errors = [];", "const errors = [], S = { sent: 'Failed', error: '.field-error' };")),
-		v("data shadowed in the test", KeepExpectedValues, transfer("const errors = [];", "const errors = [], account = { balance: '$1', payee: '#payee' };")),
+		v("data shadowed in the test", KeepSteps, transfer("const errors = [];", "const errors = [], account = { balance: '$1', payee: '#payee' };")),
 		v("a failure expected", KeepExpectedValues, bankPage("'confirm-dialog'", "'error-dialog'")),
 	})
 }

@@ -26,6 +26,8 @@ type locator struct {
 type criterion struct {
 	by, value      string
 	pattern, exact bool
+	// inner means that it describes something inside the element.
+	inner bool
 }
 
 // The ways to choose an element.
@@ -192,7 +194,11 @@ func (e *evaluator) addOptions(l *locator, args []*node, first int) {
 			case "hasText":
 				e.addCriterion(l, byFilter, value)
 			case "has":
+				start := len(l.criteria)
 				e.addNested(l, value)
+				for i := start; i < len(l.criteria); i++ {
+					l.criteria[i].inner = true
+				}
 			case "exact":
 				if exact = e.value(value).is(kKeyword, "true"); !exact {
 					l.add(byGuess, "exact: "+e.describe(l, p.kids))
@@ -268,6 +274,13 @@ func (l *locator) addTokens(selector string) {
 			l.add(byState, token)
 		case attribute != nil:
 			l.addAttribute(attribute[1], strings.Trim(attribute[2], `"'`))
+		case strings.HasPrefix(token, ":has("):
+			inner := &locator{}
+			inner.addTokens(token[len(":has("):])
+			for _, c := range inner.criteria {
+				c.inner = true
+				l.criteria = append(l.criteria, c)
+			}
 		case quotedText.MatchString(token):
 			for _, text := range quotedText.FindAllString(token, -1) {
 				l.add(byText, text[1:len(text)-1])

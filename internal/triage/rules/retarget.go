@@ -302,8 +302,15 @@ func broader(old, next *locator) string {
 	wholePage := func(c criterion) bool {
 		return generic(c) && c.by != byCSS && (c.value == "body" || c.value == "html" || c.value == "main")
 	}
+	holdsOld := func(c criterion) bool {
+		outer := c
+		outer.inner = false
+		return c.inner && slices.Contains(was, outer)
+	}
+	namesItself := func(c criterion) bool { return names(c) && !c.inner }
 	switch {
-	case slices.ContainsFunc(now, wholePage):
+	case slices.ContainsFunc(now, wholePage), slices.ContainsFunc(now, holdsOld):
+	case slices.ContainsFunc(now, generic) && !slices.ContainsFunc(now, namesItself):
 	case old.target > 0 && len(now) > 0 && !slices.ContainsFunc(now, func(c criterion) bool { return !slices.Contains(old.criteria[:old.target], c) }):
 	case slices.ContainsFunc(now, names):
 		return ""

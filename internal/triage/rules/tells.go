@@ -1,6 +1,9 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Nothing here accepts a change. These functions only choose the rule that
 // best names one that is already refused.
@@ -111,7 +114,8 @@ func (c *comparison) mismatch(a, b *node) bool {
 	default:
 		rule = c.ruleAt(b, nil)
 	}
-	if a.code() == b.code() {
+	// esbuild numbers a variable that shadows another.
+	if a.code() == b.code() || a.is(kIdent) && strings.TrimRight(b.code(), "0123456789") == a.text {
 		c.reject(rule, "%s no longer means the same in %s", a.code(), c.context(b))
 	} else if where := c.context(b); where != b.code() {
 		c.reject(rule, "%s became %s in %s", a.code(), b.code(), where)
