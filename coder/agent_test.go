@@ -11,6 +11,7 @@ import (
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/config"
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 const codexEnd = `echo '{"type":"turn.completed"}'; `
@@ -62,17 +63,17 @@ head -c 9000000 /dev/zero | tr '\0' x; echo '"}}'; `+codexEnd)
 
 func TestAnAgentGetsOnlyItsOwnSignIn(t *testing.T) {
 	for _, name := range []string{"ANTHROPIC_API_KEY", "CODEX_API_KEY", "KIMI_MODEL_API_KEY", "PROCTOR_API_KEY", "GATEWAY_KEY", "AWS_SECRET_ACCESS_KEY"} {
-		t.Setenv(name, "dummy")
+		t.Setenv(name, "dummy-key")
 	}
 	for name, want := range map[string]string{"claude-code": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY GATEWAY_KEY", "kimi": "KIMI_MODEL_API_KEY"} {
-		r := newTrial(t).standIn(name, `env | sed -n 's/=dummy$//p' | sort | xargs >"$SCRATCH/env"`)
+		r := newTrial(t).standIn(name, `env | sed -n 's/=dummy-key$//p' | sort | xargs >"$SCRATCH/env"`)
 		writeFile(t, r.home+"/.codex/config.toml", "[model_providers.gateway]\nenv_key = \"GATEWAY_KEY\"\n")
 		_, _ = r.run(name)
 		if got := readFile(r.scratch + "/env"); got != want+"\n" {
 			t.Errorf("%s got %s", name, got)
 		}
 	}
-	if secrets := SignInSecrets(config.Settings{}); len(secrets) != 3 || secrets["KIMI_MODEL_API_KEY"] != "dummy" {
+	if secrets := SignInSecrets(config.Settings{}); len(secrets) != 3 || secrets["KIMI_MODEL_API_KEY"] != "dummy-key" {
 		t.Errorf("secrets: %v", secrets)
 	}
 }
@@ -187,4 +188,11 @@ func TestSweepKillsARunsProcesses(t *testing.T) {
 		t.Errorf("got %d, %v", exit, err)
 	}
 	r.wantStragglerGone()
+}
+
+func TestASupervisorThatCallsAToolGivesNoAnswer(t *testing.T) {
+	supervisor, err := Supervisor("codex", newTrial(t).standIn("codex", replay(t, "codex", "write-denied")+"sleep 600").settings)
+	must(t, err)
+	_, err = supervisor.Complete(t.Context(), llm.Request{User: "Did it work?"})
+	wantError(t, err, "called a tool (edit)")
 }

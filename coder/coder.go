@@ -117,11 +117,13 @@ func New(name string, settings config.Settings) (Coder, error) {
 // SignInSecrets returns the keys in this process's environment that a coder
 // may be given, by name. Its commands can print them, so mask them.
 func SignInSecrets(settings config.Settings) map[string]string {
+	// Anything shorter is a count or a stand-in, and masking it would spoil evidence.
+	const shortestKey = 8
 	secrets := map[string]string{}
 	for _, each := range registry() {
 		if a, ok := each.build(each.name, settings).(*agent); ok {
 			for _, entry := range a.signIn(nil) {
-				if name, value, _ := strings.Cut(entry, "="); redact.SensitiveName(name) {
+				if name, value, _ := strings.Cut(entry, "="); redact.SensitiveName(name) && len(value) >= shortestKey {
 					secrets[name] = value
 				}
 			}

@@ -37,6 +37,7 @@ var (
 	codexKeyVariable = regexp.MustCompile(`\benv_key\s*=\s*["']?(\w+)`)
 	codexModel       = regexp.MustCompile(`(?m)^\s*model\s*=\s*["']?([^"'\s]+)`)
 	codexProvider    = regexp.MustCompile(`(?m)^\s*model_provider\s*=\s*["']?([^"'\s]+)`)
+	codexServer      = regexp.MustCompile(`(?m)^\s*\[\s*mcp_servers\."?([\w-]+)"?\s*\]`)
 	tomlTable        = regexp.MustCompile(`(?m)^\s*\[`)
 )
 
@@ -101,6 +102,9 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 		args = append(args, "--sandbox", "read-only")
 		options = append(options, "approval_policy=never", "web_search=disabled", "features.hooks=false", "features.shell_tool=false",
 			"features.goals=false", "features.view_image=false", "features.image_generation=false", "features.sleep_tool=false", "agents.enabled=false")
+		for _, server := range codexServer.FindAllStringSubmatch(codexConfig(j.setup), -1) {
+			options = append(options, "mcp_servers."+server[1]+".enabled=false")
+		}
 		if len(j.question.Schema) > 0 {
 			schema := filepath.Join(j.workDir, "schema.json")
 			if err := os.WriteFile(schema, j.question.Schema, 0o600); err != nil {

@@ -91,7 +91,9 @@ func TestRealCallsThatDoNotFinishHaveNoResult(t *testing.T) {
 		}[name]...)
 		_, err := r.run(name)
 		must(t, err)
-		t.Log(strings.Join(r.lines(store.EventNotice), "\n"))
+		if len(r.lines()) == 0 {
+			t.Error("no call was recorded")
+		}
 		for _, event := range r.events {
 			if event.Kind == store.EventResult && (event.Exit == nil || *event.Exit == 0) {
 				t.Errorf("call %d has the result %q", event.Call, event.Text)
@@ -224,6 +226,9 @@ func TestRealProgramsReadyAndAsSupervisor(t *testing.T) {
 				t.Setenv(variable, value)
 			}
 			must(t, r.coder(name).Ready(t.Context()))
+			// A required server that cannot start would end Codex, unless it is switched off.
+			codexConfig := os.Getenv("HOME") + "/.codex/config.toml"
+			writeFile(t, codexConfig, readFile(codexConfig)+"[mcp_servers.mine]\ncommand = \"false\"\nrequired = true\n")
 			if name != "kimi" {
 				r.settings.Model = "chosen-model"
 			}

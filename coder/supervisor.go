@@ -73,8 +73,8 @@ func (s supervisor) Complete(ctx context.Context, request llm.Request) (llm.Repl
 			if event.Kind == store.EventNotice && request.Notify != nil {
 				request.Notify(event.Text)
 			}
-			if event.Kind == store.EventResult {
-				stop(fmt.Errorf("%s used a tool (%s), which a supervisor must not do", a.name, brief(event.Tool)))
+			if event.Kind == store.EventCall {
+				stop(fmt.Errorf("%s called a tool (%s), which a supervisor must not do", a.name, brief(event.Tool)))
 			}
 		},
 	}})
