@@ -179,7 +179,7 @@ func (a *agent) run(ctx context.Context, j job) (final string, err error) {
 	if j.workDir, err = makeWorkDir(policy.RunDir); err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(j.workDir)
+	defer func() { _ = os.RemoveAll(j.workDir) }()
 	j.Place.Dir = cmp.Or(j.Place.Dir, j.workDir)
 
 	guard, err := guardSettings(j.stateDir, facts.settings, policy.Level)

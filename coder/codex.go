@@ -180,11 +180,12 @@ func (s *codexStream) read(line []byte) error {
 		return err
 	}
 	problem := cmp.Or(event.Message, event.Error.Message)
+	_, refusal, unauthorized := strings.Cut(problem, "401 Unauthorized")
 	switch {
 	case event.Type == "turn.started":
 		s.t.unbilled = cost.Usage{ModelCalls: 1}
-	case strings.Contains(problem, "401 Unauthorized"):
-		return rejected(problem[strings.Index(problem, "401 Unauthorized"):])
+	case unauthorized:
+		return rejected("HTTP 401" + refusal)
 	case event.Type == "error":
 		// Not fatal by itself: turn.failed follows one that is.
 		if s.retries++; s.retries > maxCodexRetries {

@@ -24,9 +24,9 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(home)
+	defer func() { _ = os.RemoveAll(home) }()
 	for name, value := range map[string]string{"HOME": home, "PATH": "/usr/bin:/bin", "PROCTOR_TEST_TOOLS": tools} {
-		os.Setenv(name, value)
+		_ = os.Setenv(name, value)
 	}
 	m.Run()
 }
@@ -72,7 +72,7 @@ type trial struct {
 func newTrial(t *testing.T) *trial {
 	base, err := os.MkdirTemp("", "proctor-")
 	must(t, err)
-	t.Cleanup(func() { os.RemoveAll(base) })
+	t.Cleanup(func() { _ = os.RemoveAll(base) })
 	r := &trial{t: t, repo: base + "/my repo", home: base + "/home", scratch: base + "/scratch", data: base + "/data", settings: config.Default()}
 	writeFile(t, r.repo+"/hello.txt", "hello\n")
 	writeFile(t, r.home+"/.profile", "")

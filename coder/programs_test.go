@@ -103,7 +103,7 @@ func TestRealCallsThatDoNotFinishHaveNoResult(t *testing.T) {
 }
 
 func TestRealProgramsInTheSandbox(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "pong") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
 	t.Cleanup(server.Close)
 	for _, level := range []sandbox.Level{sandbox.Mount, sandbox.Landlock} {
 		t.Run(string(level), func(t *testing.T) {

@@ -129,7 +129,7 @@ func isPlaceholder(info fs.FileInfo) bool {
 // release returns the settings that changed. The last agent to end removes the
 // placeholders: removing one earlier would lift its mount for the others.
 func (g *settingsGuard) release() (changed []string) {
-	defer g.dir.Close()
+	defer func() { _ = g.dir.Close() }()
 	if g.before != nil {
 		after := g.fingerprints()
 		for _, path := range slices.Concat(slices.Collect(maps.Keys(g.before)), slices.Collect(maps.Keys(after))) {

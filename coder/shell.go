@@ -32,12 +32,12 @@ func (p Place) run(ctx context.Context, args []string, input []byte, output io.W
 	if err != nil {
 		return -1, err
 	}
-	defer stdin.Close()
+	defer func() { _ = stdin.Close() }()
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return -1, err
 	}
-	defer reader.Close()
+	defer func() { _ = reader.Close() }()
 	process, err := sandbox.Start(p.Policy, sandbox.Command{Args: args, Dir: p.Dir, Env: p.Env, Stdin: stdin, Stdout: writer, Stderr: writer})
 	_ = writer.Close()
 	if err != nil {

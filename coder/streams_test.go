@@ -141,6 +141,7 @@ func FuzzStreams(f *testing.F) {
 					t.Errorf("a stray result for call %d", e.Call)
 				}
 				answered[e.Call] = true
+			default:
 			}
 		}})
 		for _, read := range []func([]byte) error{(&claudeStream{t: record}).read, (&codexStream{t: record}).read, (&kimiStream{t: record}).read} {

@@ -140,7 +140,7 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 	if err != nil {
 		return outcome{}, err
 	}
-	defer theirs.Close()
+	defer func() { _ = theirs.Close() }()
 	process, err := sandbox.Start(b.place.Policy, sandbox.Command{
 		Args: []string{"/bin/sh", "-c", a.Command}, Dir: b.place.Dir, Stdout: theirs, Stderr: theirs,
 		Env: append(slices.Clone(b.place.Env), "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "SYSTEMD_PAGER=cat"),
@@ -153,7 +153,7 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 	// A background process may keep the terminal open, so a mark ends the command's output.
 	mark, output, copied := []byte(rand.Text()), headBuffer{limit: MaxOutput}, make(chan struct{})
 	go func() {
-		defer ours.Close()
+		defer func() { _ = ours.Close() }()
 		copyUntil(&output, ours, mark, func() { stop(errFlood) })
 		close(copied)
 		_, _ = io.Copy(io.Discard, ours)

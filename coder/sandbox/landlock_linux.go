@@ -55,7 +55,7 @@ func restrict(level Level, all rules) error {
 			grants = append(grants, landlock.PathAccess(rights, path).IgnoreIfMissing())
 		}
 	}
-	return landlock.MustConfig(handled).RestrictPaths(grants...)
+	return landlock.Config{HandledAccessFS: handled}.RestrictPaths(grants...)
 }
 
 func writeRights(path string) landlock.AccessFSSet {

@@ -48,7 +48,7 @@ func prepareRunDir(policy Policy, env []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	path := cmp.Or(lookup(env, "PATH"), defaultPath)
 	if err := root.MkdirAll(filepath.Base(policy.TempDir()), 0o700); err != nil {
 		return nil, err

@@ -96,8 +96,8 @@ func (s *site) start(script string) (*Process, *bufio.Reader) {
 	s.t.Helper()
 	reader, writer, err := os.Pipe()
 	must(s.t, err)
-	s.t.Cleanup(func() { reader.Close() })
-	defer writer.Close()
+	s.t.Cleanup(func() { _ = reader.Close() })
+	defer func() { _ = writer.Close() }()
 	process, err := Start(s.policy, Command{Args: []string{"/bin/sh", "-c", script}, Dir: s.dir, Env: s.env(), Stdout: writer, Stderr: writer})
 	must(s.t, err)
 	s.t.Cleanup(process.Stop)
@@ -284,8 +284,8 @@ func TestRootReadsOtherUsersFiles(t *testing.T) {
 }
 
 func TestCurlWorks(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "pong") }))
-	defer server.Close()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
+	defer func() { _ = server.Close() }()
 	eachLevel(t, func(t *testing.T, level Level) {
 		newSite(t, level).allows("curl -fsS " + server.URL + " | grep pong")
 	})
@@ -466,7 +466,7 @@ func rerunAsNobody(t *testing.T, selection string, env ...string) {
 	syscall.ForkLock.Unlock()
 	must(t, err)
 	tests := exec.Command(dir+"/tests", "-test.v", selection)
-	tests.Dir, tests.Env = "/", append(env, "PATH=/usr/local/bin:/usr/bin:/bin")
+	tests.Dir, tests.Env = "/", append([]string{"PATH=/usr/local/bin:/usr/bin:/bin"}, env...)
 	tests.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	output, err := tests.CombinedOutput()
 	if err != nil {

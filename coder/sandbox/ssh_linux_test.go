@@ -25,7 +25,7 @@ func serveSSH(t *testing.T) sshServer {
 	if os.Geteuid() == 0 {
 		must(t, os.MkdirAll("/run/sshd", 0o755))
 	}
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "pong") }))
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
 	t.Cleanup(web.Close)
 	s := newSite(t, None)
 	s.outside(s.base, `for key in host wrong user; do ssh-keygen -q -t ed25519 -N "" -f $key; done`)
@@ -41,7 +41,7 @@ PermitOpen %s
 
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
-	t.Cleanup(func() { listener.Close() })
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {
 			connection, err := listener.AcceptTCP()
@@ -49,11 +49,11 @@ PermitOpen %s
 				return
 			}
 			socket, _ := connection.File()
-			connection.Close()
+			_ = connection.Close()
 			sshd := exec.Command("/usr/sbin/sshd", "-i", "-e", "-f", config)
 			sshd.Stdin, sshd.Stdout, sshd.Env = socket, socket, []string{}
 			go func() {
-				defer socket.Close()
+				defer func() { _ = socket.Close() }()
 				_ = sshd.Run()
 			}()
 		}
