@@ -144,7 +144,7 @@ func median(samples []sample) sample {
 	return samples[len(samples)/2]
 }
 
-const nginxConfig = `daemon off; master_process off; pid nginx.pid; error_log stderr crit;
+const nginxConfig = `user root; daemon off; master_process off; pid nginx.pid; error_log stderr crit;
 events { worker_connections 1024; }
 http {
   include /etc/nginx/mime.types;
