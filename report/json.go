@@ -27,6 +27,10 @@ func JSON(r store.Result) ([]byte, error) {
 	if err := encoder.Encode(r); err != nil {
 		return nil, err
 	}
+	// The regexp is slow, and a large site's result seldom has anything for it.
+	if !bytes.ContainsFunc(out.Bytes(), func(r rune) bool { return r >= 0x7f && terminalControls.MatchString(string(r)) }) {
+		return out.Bytes(), nil
+	}
 	return terminalControls.ReplaceAllFunc(out.Bytes(), func(mark []byte) []byte {
 		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(mark)[0])
 	}), nil

@@ -27,16 +27,23 @@ func progressTo(s *worker.Session) func(audit.Counts) {
 type tally struct{ errors, warnings, fresh int }
 
 func (t *tally) add(findings []store.Finding) {
-	for _, problem := range store.Problems(findings) {
-		if !problem[0].Status.Unresolved() {
+	isNew := map[string]bool{}
+	for _, f := range findings {
+		if !f.Status.Unresolved() {
 			continue
 		}
-		if problem[0].Severity == store.Error {
+		wasNew, counted := isNew[f.Problem]
+		isNew[f.Problem] = f.New && (wasNew || !counted)
+		switch {
+		case counted:
+		case f.Severity == store.Error:
 			t.errors++
-		} else {
+		default:
 			t.warnings++
 		}
-		if !slices.ContainsFunc(problem, func(f store.Finding) bool { return !f.New }) {
+	}
+	for _, fresh := range isNew {
+		if fresh {
 			t.fresh++
 		}
 	}
@@ -62,11 +69,11 @@ func (r *run) record(ctx context.Context, s *worker.Session, outcome *audit.Outc
 		}
 	}
 	byCheck := map[string][]store.Finding{}
-	for _, f := range outcome.Findings {
+	for i, f := range outcome.Findings {
 		if ignored[f.Problem] {
-			f.Status = store.FindingIgnored
+			outcome.Findings[i].Status = store.FindingIgnored
 		}
-		byCheck[f.Check] = append(byCheck[f.Check], f)
+		byCheck[f.Check] = outcome.Findings[i-len(byCheck[f.Check]) : i+1]
 	}
 	// Each save opens the store, so the steps with no findings share one.
 	var clean []store.Step

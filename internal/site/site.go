@@ -121,7 +121,9 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	}
 
 	t := r.record(ctx, s, outcome, known)
-	s.MarkFixed(outcome.CheckedAgain)
+	if len(outcome.Fixed) > 0 {
+		s.MarkFixed(func(f store.Finding) bool { return outcome.Fixed[f.ID] })
+	}
 	s.Update(func(_ *store.Run, detail *store.Detail) { detail.Summary = t.summary(outcome, detail.Fixed) })
 	r.queueFixes(ctx, s)
 	ending := conclude(s, outcome, t)

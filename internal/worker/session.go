@@ -223,7 +223,8 @@ func (s *Session) Result() store.Result {
 }
 
 // unresolved returns the run's open findings in a stable order. The caller holds mu.
-func (s *Session) unresolved() (open []store.Finding) {
+func (s *Session) unresolved() []store.Finding {
+	open := make([]store.Finding, 0, len(s.findings))
 	for _, id := range slices.Sorted(maps.Keys(s.findings)) {
 		if f := s.findings[id]; f.Status.Unresolved() {
 			open = append(open, f)

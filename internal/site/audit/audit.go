@@ -19,7 +19,8 @@ const progressInterval = 250 * time.Millisecond
 
 // Outcome is what a check of a site found.
 type Outcome struct {
-	Counts   Counts
+	Counts Counts
+	// Findings are in the order of Checks.
 	Findings []store.Finding
 	// Coverage says, by the name of each check, how much it looked at.
 	Coverage map[string]*Coverage
@@ -27,9 +28,8 @@ type Outcome struct {
 	Gaps []string
 	// Stopped means that the crawl was ended early, by a limit or by the caller.
 	Stopped bool
-
-	// settled has the IDs of the earlier findings that were checked again.
-	settled map[string]bool
+	// Fixed has the IDs of the earlier findings that were checked again and are gone.
+	Fixed map[string]bool
 }
 
 // Coverage is how much one check looked at.
@@ -39,10 +39,6 @@ type Coverage struct {
 	// Skipped says why there was nothing to do, and Unverified why it could not all be done.
 	Skipped, Unverified string
 }
-
-// CheckedAgain reports whether this run looked at what one of Plan.Earlier
-// is about, so that the finding's absence means that it is fixed.
-func (o *Outcome) CheckedAgain(f store.Finding) bool { return o.settled[f.ID] }
 
 // Run checks the site. If ctx ends first, the outcome holds what was found by then.
 func Run(ctx context.Context, plan Plan) (*Outcome, error) {
@@ -152,7 +148,7 @@ func (c *crawler) reportProgress() (stop func()) {
 }
 
 func (j *judge) outcome() *Outcome {
-	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, Stopped: j.ctx.Err() != nil, settled: map[string]bool{}}
+	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, Stopped: j.ctx.Err() != nil, Fixed: map[string]bool{}}
 	if limit, is := errors.AsType[limitError](context.Cause(j.ctx)); is {
 		o.Gaps = append(o.Gaps, limit.Error())
 	}
@@ -175,7 +171,9 @@ func (j *judge) outcome() *Outcome {
 		o.Coverage[name] = &Coverage{Skipped: "switched off"}
 	}
 	for _, f := range j.plan.Earlier {
-		o.settled[f.ID] = !j.plan.skips(f.Check) && j.checkedAgain(f)
+		if !j.reported[f.ID] && !j.plan.skips(f.Check) && j.checkedAgain(f) {
+			o.Fixed[f.ID] = true
+		}
 	}
 	order := func(f store.Finding) int {
 		return slices.IndexFunc(Checks, func(c Check) bool { return c.Name == f.Check })

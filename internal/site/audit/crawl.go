@@ -25,7 +25,8 @@ const (
 type resource struct {
 	url weburl.URL
 	answer
-	next  *resource
+	next *resource
+	// links leaves out those that were known to work when the page was read.
 	links []link
 	// depth counts the links, and hops the redirects, by which it was first reached.
 	depth, hops int
@@ -36,6 +37,8 @@ type resource struct {
 	// isPage means that it was visited and its links were followed.
 	isPage  bool
 	retried bool
+	// linked and shown mean that some page links to it, or has it as an image.
+	linked, shown bool
 }
 
 type link struct {
@@ -189,13 +192,22 @@ func (c *crawler) readPage(r *resource) {
 	c.counts.Pages++
 	found := r.document.Links
 	r.document.Links = nil
-	r.links = make([]link, len(found))
-	for i, l := range found {
-		r.links[i] = link{fragment: l.Fragment, kind: l.Kind}
+	for _, l := range found {
+		var target *resource
 		if l.URL != "" {
-			r.links[i].target = c.resource(l.URL)
-			c.want(r.links[i].target, r.depth+1, l.Kind == htmlscan.Navigation)
+			target = c.resource(l.URL)
+			c.want(target, r.depth+1, l.Kind == htmlscan.Navigation)
+			if l.Kind == htmlscan.Image {
+				target.shown = true
+			} else {
+				target.linked = true
+			}
+			// Most links can be forgotten at once, which is most of the memory.
+			if target.isPage && l.Kind == htmlscan.Navigation && target.document.HasAnchor(l.Fragment) {
+				continue
+			}
 		}
+		r.links = append(r.links, link{target, l.Fragment, l.Kind})
 	}
 }
 

@@ -153,7 +153,7 @@ func TestFixedNeedsASecondLook(t *testing.T) {
 	fixed := func(settings store.SiteSettings) (list []string) {
 		outcome := w.run(Plan{Settings: settings, Earlier: earlier})
 		for _, f := range earlier {
-			if outcome.CheckedAgain(f) && !slices.ContainsFunc(outcome.Findings, func(now store.Finding) bool { return now.ID == f.ID }) {
+			if outcome.Fixed[f.ID] {
 				list = append(list, describe(f))
 			}
 		}

@@ -78,6 +78,7 @@ func (j *judge) fate(r, last *resource) string {
 func (j *judge) checkCrawl() {
 	j.checkRoutes()
 	j.checkLinks()
+	j.countTargets()
 	j.checkAltText()
 	j.checkSEO()
 	j.checkSitemap()

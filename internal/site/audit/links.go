@@ -49,7 +49,6 @@ func (j *judge) checkOf(l link) string {
 }
 
 func (j *judge) checkLinks() {
-	targets := map[string]map[*resource]verdict{Link: {}, Image: {}, External: {}}
 	for _, page := range j.pages {
 		for _, l := range page.links {
 			check := j.checkOf(l)
@@ -62,27 +61,36 @@ func (j *judge) checkLinks() {
 				continue
 			}
 			last, keepsFragment := l.target.end()
-			v := j.verdict(last, l.kind)
-			if last.state != omitted {
-				targets[check][l.target] = v
-			}
-			if v == broken {
+			if j.verdict(last, l.kind) == broken {
 				j.reportBroken(check, page, l.target, last)
 			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment && lacksAnchor(last, l.fragment) {
 				j.reportFragment(page, l)
 			}
 		}
 	}
-	for check, noun := range map[string]string{Link: "URL", Image: "image", External: "URL"} {
-		unclear := 0
-		for _, v := range targets[check] {
-			if v == unknown {
-				unclear++
-			}
+}
+
+func (j *judge) countTargets() {
+	judged, unclear := map[string]int{}, map[string]int{}
+	count := func(l link) {
+		if last, _ := l.target.end(); j.verdict(last, l.kind) != unknown {
+			judged[j.checkOf(l)]++
+		} else if last.state != omitted {
+			unclear[j.checkOf(l)]++
 		}
-		j.coverage[check].Checked = text.Count(len(targets[check])-unclear, noun)
-		if unclear > 0 {
-			j.coverage[check].Checked += fmt.Sprintf(" (%d more gave no clear answer)", unclear)
+	}
+	for _, r := range j.resources {
+		if r.linked {
+			count(link{target: r, kind: htmlscan.Navigation})
+		}
+		if r.shown {
+			count(link{target: r, kind: htmlscan.Image})
+		}
+	}
+	for check, noun := range map[string]string{Link: "URL", Image: "image", External: "URL"} {
+		j.coverage[check].Checked = text.Count(judged[check], noun)
+		if unclear[check] > 0 {
+			j.coverage[check].Checked += fmt.Sprintf(" (%d more gave no clear answer)", unclear[check])
 		}
 	}
 }

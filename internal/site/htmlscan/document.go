@@ -3,6 +3,8 @@ package htmlscan
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -83,7 +85,6 @@ func scan(r Response, skim bool) *Document {
 	s := scanner{
 		source: source{rest: body},
 		xml:    strings.Contains(r.ContentType, "xhtml"),
-		seen:   map[reference]struct{}{},
 	}
 	s.NoIndex = forbidsIndexing(r.Robots)
 	s.refresh(r.Refresh)
@@ -119,13 +120,22 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) {
 			base = resolved
 		}
 	}
+	// Sorting drops the repeats, and brings together the links into one page.
+	slices.SortFunc(s.references, func(a, b reference) int { return cmp.Or(strings.Compare(a.text, b.text), cmp.Compare(a.kind, b.kind)) })
+	s.references = slices.Compact(s.references)
 	s.Links = make([]Link, 0, len(s.references))
+	var previous string
+	target, err := base, error(nil)
 	for _, r := range s.references {
-		target, fragment, err := base.Resolve(encodeQuery(r.text, legacy))
-		switch err {
-		case nil:
+		address, fragment, _ := strings.Cut(r.text, "#")
+		if address != previous {
+			previous = address
+			target, _, err = base.Resolve(encodeQuery(address, legacy))
+		}
+		switch {
+		case err == nil:
 			s.Links = append(s.Links, Link{target, fragment, r.kind})
-		case weburl.ErrMalformed:
+		case errors.Is(err, weburl.ErrMalformed):
 			s.Links = append(s.Links, Link{"", r.text, r.kind})
 		}
 	}
@@ -149,11 +159,10 @@ func encodeQuery(reference string, legacy encoding.Encoding) string {
 	if legacy == nil {
 		return reference
 	}
-	address, _, _ := strings.Cut(reference, "#")
-	path, query, hasQuery := strings.Cut(address, "?")
+	path, query, hasQuery := strings.Cut(reference, "?")
 	encoded, err := legacy.NewEncoder().String(query)
 	if !hasQuery || err != nil || strings.Contains(encoded, "#") {
 		return reference
 	}
-	return path + "?" + encoded + reference[len(address):]
+	return path + "?" + encoded
 }

@@ -20,7 +20,11 @@ func links(d *Document) string {
 	for _, l := range d.Links {
 		out = append(out, []string{"", "+", "!"}[l.Kind]+strings.TrimPrefix(string(l.URL), origin))
 	}
-	return strings.Join(out, " ")
+	return sorted(strings.Join(out, " "))
+}
+
+func sorted(words string) string {
+	return strings.Join(slices.Sorted(strings.FieldsSeq(words)), " ")
 }
 
 func TestLinks(t *testing.T) {
@@ -38,7 +42,7 @@ func TestLinks(t *testing.T) {
 		`<svg><title/><a xlink:href=/a><image href=/i /></a></svg><area href=/m>`:                          "/a !/i /m",
 		`<video poster=/p><source src=/v></video><iframe src=/f><a href=no></iframe>`:                      "!/p +/v +/f",
 	} {
-		if got := links(Scan(page(body))); got != want {
+		if got := links(Scan(page(body))); got != sorted(want) {
 			t.Errorf("%s\n got %q\nwant %q", body, got, want)
 		}
 	}
@@ -110,7 +114,7 @@ func skimmingChangesNothing(t *testing.T, body string) {
 
 func TestSkimmingChangesNothing(t *testing.T) {
 	pieces := strings.Split(`<p|<div|<span|<a|<img|</|</a>|</div>|<|>|>|>|/>| |"|'|=| id="x"| ID=y| class="a>b"| href="/l"| src=/i| aria-hidden="true"|text|<!--|-->|`+
-		`<script>|</script>|<title>|</title>|<svg>|</svg>|<template>|</template>|<noscript>|<textarea>|</textarea>|<a href="/m">|<a class="c" href="n#f">|&amp;`, "|")
+		`<script>|</script>|<title>|</title>|<svg>|</svg>|<template>|</template>|<noscript>|<textarea>|</textarea>|<a href="/m">|<a class="c" href="n#f">|&amp;| href="?a&amp;b"| href=""| id=""| name="n"`, "|")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
 		var body strings.Builder

@@ -25,7 +25,6 @@ type scanner struct {
 	attributes []attribute
 
 	references []reference
-	seen       map[reference]struct{}
 	base       *string
 	forwardsTo string
 	titled     bool
@@ -45,7 +44,7 @@ func (s *scanner) run(skim bool) {
 	rawText := false
 	for {
 		if skim && !rawText && s.hiddenDepth == 0 && len(s.tokens.Buffered()) == 0 {
-			s.source.skipIrrelevant()
+			s.skim()
 		}
 		rawText = false
 		switch kind := s.tokens.Next(); kind {
@@ -60,7 +59,7 @@ func (s *scanner) run(skim bool) {
 			} else {
 				rawText = holdsRawText(tag)
 			}
-			if !slices.Contains(s.templates, true) {
+			if !s.inert() {
 				s.element(tag, empty)
 			}
 			if !empty {
@@ -73,6 +72,8 @@ func (s *scanner) run(skim bool) {
 		}
 	}
 }
+
+func (s *scanner) inert() bool { return slices.Contains(s.templates, true) }
 
 func holdsRawText(tag atom.Atom) bool {
 	switch tag {
@@ -143,10 +144,8 @@ func (s *scanner) close(tag atom.Atom) {
 }
 
 func (s *scanner) add(text string, kind Kind) {
-	r := reference{text, kind}
-	if _, repeat := s.seen[r]; !repeat && text != "" {
-		s.seen[r] = struct{}{}
-		s.references = append(s.references, r)
+	if text != "" {
+		s.references = append(s.references, reference{text, kind})
 	}
 }
 

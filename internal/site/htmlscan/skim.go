@@ -6,8 +6,8 @@ import (
 )
 
 // source feeds the tokenizer up to one ">" at a time. The tokenizer so holds
-// nothing back between tags, and the bulk of a page, which is text and plain
-// formatting, can be stepped over at a fraction of the cost of tokenizing it.
+// nothing back between tags, and the bulk of a page, which is text, formatting
+// and plain links, can be skimmed at a fraction of the cost of tokenizing it.
 type source struct{ rest []byte }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -22,58 +22,83 @@ func (s *source) Read(p []byte) (int, error) {
 	return copy(p, next), nil
 }
 
-// skipIrrelevant stops at the first markup that it cannot prove to be irrelevant.
-func (s *source) skipIrrelevant() {
-	rest := s.rest
+// skim reads on to the first markup that needs the tokenizer.
+func (s *scanner) skim() {
+	rest, live := s.source.rest, !s.inert()
 	for {
 		start := bytes.IndexByte(rest, '<')
 		if start < 0 {
-			s.rest = nil
+			s.source.rest = nil
 			return
 		}
-		length := irrelevantTag(rest[start:])
+		length, id, href := plainTag(rest[start:])
 		if length == 0 {
-			s.rest = rest[start:]
+			s.source.rest = rest[start:]
 			return
+		}
+		if live && len(id) > 0 {
+			s.anchors = append(s.anchors, string(id))
+		}
+		if href = bytes.TrimSpace(href); live && len(href) > 0 {
+			s.add(string(href), Navigation)
 		}
 		rest = rest[start+length:]
 	}
 }
 
-// irrelevantTag gives the length of the tag that b starts with, if that is
-// formatting in its plainest spelling, <name key="value">, and no anchor.
-func irrelevantTag(b []byte) int {
+// plainTag reads the tag that b starts with, if that is a link or formatting
+// in its plainest spelling, <name key="value">. Otherwise the length is zero.
+func plainTag(b []byte) (length int, id, href []byte) {
 	i := 1
 	closing := i < len(b) && b[i] == '/'
 	if closing {
 		i++
 	}
 	name := word(b[i:])
-	if !isFormatting(name) && (!closing || string(name) != "a") {
-		return 0
+	isLink := string(name) == "a"
+	if !isLink && !isFormatting(name) {
+		return 0, nil, nil
 	}
-	for i += len(name); i < len(b) && b[i] == ' '; {
+	for i += len(name); !closing && i < len(b) && b[i] == ' '; {
 		key := word(b[i+1:])
-		i += 1 + len(key)
-		if len(key) == 0 {
+		if i += 1 + len(key); len(key) == 0 {
 			continue
 		}
-		if string(key) == "id" || string(key) == "aria-hidden" || i+2 >= len(b) || b[i] != '=' || b[i+1] != '"' {
-			return 0
+		if i+2 >= len(b) || b[i] != '=' || b[i+1] != '"' {
+			return 0, nil, nil
 		}
-		length := bytes.IndexByte(b[i+2:], '"')
-		if length < 0 {
-			return 0
+		end := bytes.IndexByte(b[i+2:], '"')
+		if end < 0 {
+			return 0, nil, nil
 		}
-		i += length + len(`=""`)
+		value := b[i+2 : i+2+end]
+		i += end + len(`=""`)
+		switch {
+		case string(key) == "id" && id == nil && isLiteral(value):
+			id = value
+		case string(key) == "href" && isLink && href == nil && isLiteral(value):
+			href = value
+		case string(key) == "id", string(key) == "href", string(key) == "name", string(key) == "aria-hidden":
+			return 0, nil, nil
+		}
 	}
 	if i < len(b) && b[i] == '/' {
 		i++
 	}
 	if i < len(b) && b[i] == '>' {
-		return i + 1
+		return i + 1, id, href
 	}
-	return 0
+	return 0, nil, nil
+}
+
+// isLiteral reports whether the tokenizer would leave value as it is.
+func isLiteral(value []byte) bool {
+	for _, c := range value {
+		if c == '&' || c < ' ' {
+			return false
+		}
+	}
+	return true
 }
 
 func word(b []byte) []byte {
