@@ -117,11 +117,14 @@ func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 			err = s.explain(fmt.Errorf("%v", p))
 		}
 	}()
-	db, err := bolt.Open(s.dbPath(), 0o600, &bolt.Options{ReadOnly: !writable, Timeout: time.Second, NoStatistics: true})
+	// A map that must grow makes bbolt copy all that the transaction has written.
+	const mapSize, growth = 64 << 20, 64 << 10
+	db, err := bolt.Open(s.dbPath(), 0o600, &bolt.Options{ReadOnly: !writable, Timeout: time.Second, NoStatistics: true, InitialMmapSize: mapSize})
 	if err != nil {
 		return s.explain(err)
 	}
 	defer func() { _ = db.Close() }()
+	db.AllocSize = growth
 	tx, err := db.Begin(writable)
 	if err != nil {
 		return s.explain(err)

@@ -91,18 +91,20 @@ func (t txn) remove(name bucket, prefix string) error {
 
 // list returns the values whose keys start with prefix, in key order.
 func list[T any](t txn, name bucket, prefix string) ([]T, error) {
-	values := []T{}
 	b := t.bucket(name)
 	if b == nil {
-		return values, nil
+		return []T{}, nil
 	}
 	c := b.Cursor()
+	var raws [][]byte
 	for key, raw := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, raw = c.Next() {
-		var value T
-		if err := decode(name, raw, &value); err != nil {
+		raws = append(raws, raw)
+	}
+	values := make([]T, len(raws))
+	for i, raw := range raws {
+		if err := decode(name, raw, &values[i]); err != nil {
 			return nil, err
 		}
-		values = append(values, value)
 	}
 	return values, nil
 }

@@ -69,7 +69,7 @@ func isolate() error {
 
 func compare() error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "site\ttool\tCPU s\twall s\tpeak MB\trequests\tURLs\tCPU ratio")
+	_, _ = fmt.Fprintln(table, "site\ttool\tCPU s\twall s\tpeak MB\tsum of RSS\trequests\tURLs\tCPU ratio")
 	for _, manual := range manuals {
 		rows, err := compareOn(manual.dir)
 		if err != nil {

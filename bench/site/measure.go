@@ -18,14 +18,20 @@ import (
 
 type sample struct {
 	cpu, wall time.Duration
-	// peakKiB adds up the peak of each process, whether or not the peaks coincide.
-	peakKiB        int64
-	requests, urls int
+	// summedKiB adds up the peak of each process, whether or not the peaks coincide.
+	// peakKiB is the same, with the pages of the program file that they share counted once.
+	peakKiB, summedKiB int64
+	requests, urls     int
 }
 
 func (s sample) String() string {
-	return fmt.Sprintf("%.2f\t%.2f\t%.0f\t%d\t%d", s.cpu.Seconds(), s.wall.Seconds(), float64(s.peakKiB)*1024/1e6, s.requests, s.urls)
+	return fmt.Sprintf("%.2f\t%.2f\t%.0f\t%.0f\t%d\t%d", s.cpu.Seconds(), s.wall.Seconds(), megabytes(s.peakKiB), megabytes(s.summedKiB), s.requests, s.urls)
 }
+
+func megabytes(kibibytes int64) float64 { return float64(kibibytes) * 1024 / 1e6 }
+
+// memory is one process's peak, and how much of its program file it has in memory.
+type memory struct{ peak, mapped int64 }
 
 // measure runs a command in a fresh home, and counts every process that it
 // starts: as a subreaper, this process inherits a worker that outlives it.
@@ -47,7 +53,7 @@ func measure(dir string, command []string) (s sample, output []byte, err error) 
 		return s, nil, err
 	}
 
-	peaks := map[int]int64{}
+	peaks := map[int]memory{}
 	var usage unix.Rusage
 	for done := 0; done == 0; time.Sleep(2 * time.Millisecond) {
 		notePeaks(cmd.Process.Pid, peaks)
@@ -56,8 +62,11 @@ func measure(dir string, command []string) (s sample, output []byte, err error) 
 		}
 	}
 	s.wall, s.cpu = time.Since(began), cpuTime(usage)
-	for pid, peak := range peaks {
-		s.peakKiB += peak
+	var image int64
+	for pid, m := range peaks {
+		s.summedKiB += m.peak
+		s.peakKiB += m.peak - min(m.mapped, image)
+		image = max(image, m.mapped)
 		// This fails for a process that its parent has waited for, and so counted.
 		if _, err := unix.Wait4(pid, nil, 0, &usage); err == nil {
 			s.cpu += cpuTime(usage)
@@ -78,10 +87,16 @@ func cpuTime(usage unix.Rusage) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-func notePeaks(pid int, peaks map[int]int64) {
+func notePeaks(pid int, peaks map[int]memory) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
-		peaks[pid], _ = strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
+	field := func(name string) (kibibytes int64) {
+		_, rest, _ := strings.Cut(string(status), name)
+		_, _ = fmt.Sscan(rest, &kibibytes)
+		return kibibytes
+	}
+	if peak := field("VmHWM:"); peak > 0 {
+		// The store is mapped only now and then, so the last reading is of the program alone.
+		peaks[pid] = memory{peak, field("RssFile:")}
 	}
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {

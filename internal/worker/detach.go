@@ -106,7 +106,7 @@ func serve(ctx context.Context, job Job, greet func(greeting)) error {
 	if err != nil {
 		return err
 	}
-	_, err = Run(ctx, a, plan, func(run store.Run) {
+	_, err = carryOut(ctx, a, plan, func(run store.Run) {
 		if log, err := os.OpenFile(filepath.Join(a.Store.RunDir(run.ID), "crash.log"), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
 			_ = errors.Join(debug.SetCrashOutput(log, debug.CrashOptions{}), log.Close())
 		}

@@ -52,9 +52,17 @@ type Ending struct {
 // Run carries out plan in this process; cancelling ctx cancels the run.
 // started, if set, is called once the run is stored.
 func Run(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (store.Result, error) {
-	s, err := begin(a, plan)
+	id, err := carryOut(ctx, a, plan, started)
 	if err != nil {
 		return store.Result{}, err
+	}
+	return a.Store.Result(id)
+}
+
+func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (runID string, err error) {
+	s, err := begin(a, plan)
+	if err != nil {
+		return "", err
 	}
 	defer s.recorder.Close()
 	if started != nil {
@@ -69,9 +77,9 @@ func Run(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (s
 	_ = store.RemoveTree(a.DisposableDir(s.ID()))
 	if err := s.finish(work, ending); err != nil {
 		s.recorder.Abandon(cmp.Or(s.failure, err))
-		return store.Result{}, err
+		return "", err
 	}
-	return a.Store.Result(s.ID())
+	return s.ID(), nil
 }
 
 func execute(ctx context.Context, s *Session, plan Plan) (ending Ending) {
