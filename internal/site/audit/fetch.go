@@ -140,7 +140,7 @@ func (f *fetcher) fetch(ctx context.Context, r request) (a answer, body []byte) 
 	if err != nil {
 		return answer{err: cmp.Or(context.Cause(ctx), err)}, nil
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 
 	a = readHeader(r.url, response)
 	if a.setsCookie && f.keepsCookies(r.url) {
