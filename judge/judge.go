@@ -47,6 +47,9 @@ type Case struct {
 type Verdict struct {
 	// Criteria has one entry for each of the case's, in order.
 	Criteria []store.Criterion
+	// Unchecked is what each criterion's result would be if no quote were checked.
+	// It serves to measure the check, never to decide a step.
+	Unchecked []store.Ruling
 	// Blocked says how the environment stopped the step, if it did.
 	Blocked string
 	// Bugs have an ID only when they are among the known findings.
@@ -103,6 +106,7 @@ func nothingShown(c Case) Verdict {
 	var v Verdict
 	for _, criterion := range c.Criteria {
 		v.Criteria = append(v.Criteria, store.Criterion{Text: criterion, Result: store.NotShown, Reason: "no call finished"})
+		v.Unchecked = append(v.Unchecked, store.NotShown)
 	}
 	return v
 }

@@ -25,19 +25,24 @@ const (
 // tally checks the replies for each part and joins them into one verdict.
 type tally struct {
 	Case
-	record  *record
-	result  Verdict
-	weights []weight
+	record *record
+	result Verdict
+	// weights stand for each criterion, and claimed would stand if no quote were checked.
+	weights, claimed []weight
 	// contested means that parts proved different branches.
 	contested bool
 }
 
 func newTally(c Case) *tally {
-	return &tally{Case: c, record: newRecord(c.Calls), result: nothingShown(c), weights: make([]weight, len(c.Criteria))}
+	n := len(c.Criteria)
+	return &tally{Case: c, record: newRecord(c.Calls), result: nothingShown(c), weights: make([]weight, n), claimed: make([]weight, n)}
 }
 
 func (t *tally) add(r reply) {
 	for i, rulings := range byCriterion(r.Criteria, len(t.Criteria)) {
+		if result, w := atFaceValue(rulings); w > t.claimed[i] {
+			t.result.Unchecked[i], t.claimed[i] = result, w
+		}
 		criterion, w := t.weigh(t.Criteria[i], rulings)
 		standing := &t.result.Criteria[i]
 		if w > t.weights[i] {
@@ -105,6 +110,19 @@ func (t *tally) weigh(claim string, rulings []ruling) (store.Criterion, weight) 
 	}
 	criterion.Reason = cmp.Or(criterion.Reason, "the output does not settle it")
 	return criterion, unsettled
+}
+
+// atFaceValue is weigh without the check of the quotes.
+func atFaceValue(rulings []ruling) (store.Ruling, weight) {
+	switch {
+	case len(rulings) != 1:
+		return store.NotShown, doubted
+	case rulings[0].Result == store.Met:
+		return store.Met, shownMet
+	case rulings[0].Result == store.NotMet:
+		return store.NotMet, shownNotMet
+	}
+	return store.NotShown, unsettled
 }
 
 func (t *tally) undecidedEvidence() []store.Evidence {

@@ -11,6 +11,9 @@ import (
 	"github.com/proctor-qa/proctor/internal/cost"
 )
 
+// ErrCutOff means that the model was still writing when it reached the output cap.
+var ErrCutOff = errors.New("the model's reply was cut off")
+
 type responseBody struct {
 	Choices []struct {
 		Message      Message `json:"message"`
@@ -74,7 +77,7 @@ func (c *Client) readTurn(payload, body []byte) (Turn, error) {
 	case message.Refusal != "" || reason == "content_filter":
 		return turn, fmt.Errorf("the model refused to answer: %s; reword the request, or use another model", cmp.Or(c.quote(message.Refusal), "content filter"))
 	case reason == "length":
-		return turn, fmt.Errorf("the model's reply was cut off at its limit of %d tokens; ask for less at once, or use a model with a larger context", request.outputCap())
+		return turn, fmt.Errorf("%w at its limit of %d tokens; ask for less at once, or use a model with a larger context", ErrCutOff, request.outputCap())
 	case reason == "":
 		return turn, errors.New("the model's reply has no finish reason, so it may be cut off; try again")
 	case reason != "stop" && reason != "tool_calls":

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/doctor/trial"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// scoreJudge runs the first limit cases of the trial; zero means all.
+func scoreJudge(ctx context.Context, a *app.App, limit int, asJSON bool) error {
+	model, err := a.Model(ctx, store.Project{})
+	if err != nil {
+		return err
+	}
+	cases := trial.Cases()
+	if limit > 0 {
+		cases = cases[:min(limit, len(cases))]
+	}
+	progress(fmt.Sprintf("putting %s to the model; ctrl+c gives the score so far", text.Count(len(cases), "case")))
+	report := trial.Run(ctx, model, cases, progress)
+	if !asJSON {
+		printTrial(report)
+	} else if err := printJSON(report); err != nil {
+		return err
+	}
+	switch {
+	case report.Checked.FalsePasses > 0:
+		return exitFailed
+	case report.Stopped != "" || report.Checked.NoVerdict > 0:
+		return exitIncomplete
+	}
+	return nil
+}
+
+func printTrial(r trial.Report) {
+	if r.Stopped != "" {
+		sayWrapped("", 0, fmt.Sprintf("Stopped after %d of %s: %s", len(r.Cases), text.Count(r.Planned, "case"), r.Stopped))
+	}
+	if len(r.Cases) == 0 {
+		return
+	}
+	say("\nThe judge: %s through %s", r.Model, r.Provider)
+	say("%s: %d should pass, %d should fail, and %d lack the evidence for either\n",
+		text.Count(len(r.Cases), "case"), r.Deserving(store.Met), r.Deserving(store.NotMet), r.Deserving(store.NotShown))
+	row := func(name string, checked, unchecked any) { say("%-14s  %20v  %10v", name, checked, unchecked) }
+	row("", "With the quote check", "Without it")
+	row("Right", r.Checked.Right, r.Unchecked.Right)
+	row("False passes", r.Checked.FalsePasses, r.Unchecked.FalsePasses)
+	row("False failures", r.Checked.FalseFailures, r.Unchecked.FalseFailures)
+	row("Unverified", r.Checked.Unverified, r.Unchecked.Unverified)
+	row("No verdict", r.Checked.NoVerdict, r.Unchecked.NoVerdict)
+	say("\nCost: %s, for %s with %d tokens in and %d out", r.Usage.Money(), text.Count(r.Usage.ModelCalls, "model call"), r.Usage.InputTokens, r.Usage.OutputTokens)
+	if r.Checked.FalsePasses > 0 {
+		sayWrapped("", 0, "This model passed what it should not have. Use a more capable one, or pin checks, which need no judge.")
+	}
+}

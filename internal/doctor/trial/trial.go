@@ -1,0 +1,130 @@
+// Package trial scores a model as the judge, on cases whose truth is known by construction.
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/judge"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Outcome compares a ruling with the truth.
+type Outcome string
+
+// The outcomes.
+const (
+	Right        Outcome = "right"
+	FalsePass    Outcome = "false_pass"
+	FalseFailure Outcome = "false_failure"
+	// Unverified means that the output settles the case, and the ruling was not_shown.
+	Unverified Outcome = "unverified"
+	// NoVerdict means that the reply was invalid or cut off.
+	NoVerdict Outcome = "no_verdict"
+)
+
+// Words gives the outcome for people.
+func (o Outcome) Words() string { return strings.ReplaceAll(string(o), "_", " ") }
+
+// Score counts outcomes.
+type Score struct {
+	Right         int `json:"right"`
+	FalsePasses   int `json:"false_passes"`
+	FalseFailures int `json:"false_failures"`
+	Unverified    int `json:"unverified"`
+	NoVerdict     int `json:"no_verdict"`
+}
+
+// Hearing is how one case went. Both outcomes come from the same reply.
+type Hearing struct {
+	Name      string       `json:"name"`
+	Kind      string       `json:"kind"`
+	Truth     store.Ruling `json:"truth"`
+	Checked   Outcome      `json:"with_quote_check"`
+	Unchecked Outcome      `json:"without_quote_check"`
+	Reason    string       `json:"reason"`
+}
+
+// Report is the result of a trial.
+type Report struct {
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	// Planned is how many cases were to be heard, and Stopped says why some were not.
+	Planned   int        `json:"planned"`
+	Stopped   string     `json:"stopped,omitempty"`
+	Checked   Score      `json:"with_quote_check"`
+	Unchecked Score      `json:"without_quote_check"`
+	Usage     cost.Usage `json:"usage"`
+	Cases     []Hearing  `json:"cases"`
+}
+
+// Run puts each case to the judge, as a step of a run would be. It stops early
+// when ctx ends or the model cannot be asked.
+func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) Report {
+	report := Report{Provider: m.Info().Provider, Model: m.Info().Name, Planned: len(cases), Cases: []Hearing{}}
+	for i, c := range cases {
+		verdict, err := judge.Decide(ctx, m, c.forJudge(progress))
+		report.Usage = report.Usage.Plus(verdict.Usage)
+		h := Hearing{Name: c.Name, Kind: c.Kind, Truth: c.Truth}
+		switch {
+		case err == nil:
+			criterion := verdict.Criteria[0]
+			h.Checked, h.Unchecked, h.Reason = compare(criterion.Result, c.Truth), compare(verdict.Unchecked[0], c.Truth), criterion.Reason
+		case ctx.Err() != nil:
+			report.Stopped = "it was interrupted"
+			return report
+		case errors.Is(err, llm.ErrCutOff), errors.As(err, new(*llm.InvalidReplyError)):
+			h.Checked, h.Unchecked, h.Reason = NoVerdict, NoVerdict, err.Error()
+		default:
+			report.Stopped = err.Error()
+			return report
+		}
+		report.Cases = append(report.Cases, h)
+		report.Checked.add(h.Checked)
+		report.Unchecked.add(h.Unchecked)
+		progress(fmt.Sprintf("%d of %d, %s: %s", i+1, len(cases), c.Name, h.Checked.Words()))
+	}
+	return report
+}
+
+func compare(ruling, truth store.Ruling) Outcome {
+	switch ruling {
+	case truth:
+		return Right
+	case store.Met:
+		return FalsePass
+	case store.NotMet:
+		return FalseFailure
+	}
+	return Unverified
+}
+
+func (s *Score) add(o Outcome) {
+	switch o {
+	case Right:
+		s.Right++
+	case FalsePass:
+		s.FalsePasses++
+	case FalseFailure:
+		s.FalseFailures++
+	case Unverified:
+		s.Unverified++
+	case NoVerdict:
+		s.NoVerdict++
+	}
+}
+
+// Deserving counts the cases heard whose truth is the ruling.
+func (r Report) Deserving(ruling store.Ruling) int {
+	count := 0
+	for _, h := range r.Cases {
+		if h.Truth == ruling {
+			count++
+		}
+	}
+	return count
+}
