@@ -38,7 +38,7 @@ func newTriagedShop(t *testing.T) *triagedShop {
 	s.check(os.CopyFS(s.Dir, os.DirFS("testdata/triage")))
 	s.check(os.Symlink(filepath.Join(proctortest.Tools(), "playwright/node_modules"), s.Path("node_modules")))
 	s.Write("package.json", "{}")
-	s.Write(".gitignore", "node_modules\ntest-results\nreport.json\n")
+	s.Write(".gitignore", "node_modules\ntest-results\nreport.json\n.cache\n")
 	s.Commit()
 	s.Finish(s.Program(s.Bin+"/npx", "--no-install", "playwright", "test")).Want(1)
 	return s
@@ -109,6 +109,11 @@ func (s *triagedShop) patch(testID string, flags ...string) {
 	s.wantChanged("M " + triagedFile)
 }
 
+func (s *triagedShop) applyAgain() {
+	s.t.Helper()
+	s.triage(0, "applied/awaiting-validation", "fix", "--approve", s.triage(0, "previewed/dry-run", "fix", "--dry-run").Triage.Approve)
+}
+
 func (s *triagedShop) wantChanged(want string) {
 	s.t.Helper()
 	if got := s.Git("status", "--porcelain"); got != want {
@@ -170,8 +175,16 @@ func TestTriageWithRealPlaywright(t *testing.T) {
 		s.wantChanged("")
 		s.AwaitNoProcess()
 
-		s.triage(0, "applied/awaiting-validation", "fix", "--approve", s.triage(0, "previewed/dry-run", "fix", "--dry-run").Triage.Approve)
-		result := s.triage(0, "repaired/checks-passed", "validate")
+		s.applyAgain()
+		s.triage(1, "rolled-back/check-interrupted", "validate", "--timeout", "1ms")
+		s.wantChanged("")
+
+		s.applyAgain()
+		s.Setenv("SHOP_STAMP=.cache/stamp")
+		result := s.triage(0, "repaired/checks-passed", "validate", "--writable", ".cache")
+		if stamp := s.Read(".cache/stamp"); stamp != "read-only" {
+			t.Errorf("the project was %s during the validation", stamp)
+		}
 		if apart := fmt.Sprint(result.Triage.Apart); apart != "[cart.spec.ts › lists orders]" {
 			t.Errorf("reported apart: %s", apart)
 		}

@@ -113,6 +113,17 @@ func TestLaterEditsAreNeverOverwritten(t *testing.T) {
 	}
 }
 
+func TestAnotherChangeToTheTestsMakesAValidationStale(t *testing.T) {
+	d := newDesk(t)
+	d.proposed()
+	d.approve(d.fix(FixOptions{}), awaitingValidation)
+	d.write("tests/cart.spec.ts", "// emptied\n")
+	d.approve(must(Validation(d.app, ValidateOptions{Root: d.root, NoSandbox: true})), checkStale)
+	if status := d.git("status", "--porcelain"); status != " M tests/cart.spec.ts\n" {
+		t.Error(status)
+	}
+}
+
 // Each write is atomic, so a kill leaves one of these phases, with any of the files patched, and perhaps a temporary file.
 func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
 	d := newDesk(t)

@@ -28,6 +28,9 @@ const (
 type journal struct {
 	Phase phase   `json:"phase"`
 	Files []entry `json:"files"`
+	// Commit and Suite say how the tests stood once patched: HEAD, and the hash of their diff from it.
+	Commit string `json:"commit"`
+	Suite  string `json:"suite"`
 	// Run and RunDir are the validation's, whose processes and temporary files may outlive a kill.
 	Run    string `json:"run,omitempty"`
 	RunDir string `json:"run_dir,omitempty"`

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -137,7 +138,7 @@ func (s *Stage) previewPatch(ctx context.Context, d *dossier) {
 		if w.Proposal.Repair.Hash != approved {
 			return approvalMismatch.because("the files changed after the preview, so nothing was applied").then(s.command)
 		}
-		return w.apply(changes)
+		return w.apply(ctx, changes)
 	}
 }
 
@@ -146,7 +147,11 @@ func (d *dossier) enter(next phase) error {
 	return d.save()
 }
 
-func (d *dossier) apply(changes []rules.Change) *ending {
+func (d *dossier) apply(ctx context.Context, changes []rules.Change) *ending {
+	commit, end := headCommit(ctx, d.Root)
+	if end != nil {
+		return end
+	}
 	var err error
 	if d.Journal, err = newJournal(changes); err != nil {
 		return broken(err)
@@ -159,10 +164,26 @@ func (d *dossier) apply(changes []rules.Change) *ending {
 			return d.rollBack(broken(err))
 		}
 	}
+	d.Journal.Commit = commit
+	if d.Journal.Suite, err = d.suiteHash(ctx); err != nil {
+		return d.rollBack(broken(err))
+	}
 	if err := d.enter(patched); err != nil {
 		return d.rollBack(broken(err))
 	}
 	return awaitingValidation.because("%s changed, and not yet validated", strings.Join(d.Proposal.Repair.Files, ", ")).then("proctor triage validate")
+}
+
+func (d *dossier) suiteHash(ctx context.Context) (string, error) {
+	tests := cmp.Or(d.TestDir, ".")
+	diff, err := repo.Git(ctx, d.Root, "--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--full-index", d.Journal.Commit, "--", tests, cmp.Or(d.Suite.Config, tests))
+	return digest([]byte(diff)), err
+}
+
+// fresh reports whether the tests and their config are as the patch left them. If not, a pass would not be the patch's doing.
+func (d *dossier) fresh(ctx context.Context) bool {
+	hash, err := d.suiteHash(context.WithoutCancel(ctx))
+	return err == nil && hash == d.Journal.Suite && d.Journal.intact(d.Root)
 }
 
 // rollBack undoes the patch and returns end, unless it cannot.

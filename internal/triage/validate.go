@@ -88,8 +88,8 @@ type validator struct {
 }
 
 func (v *validator) validate(ctx context.Context, level sandbox.Level) *ending {
-	if !v.Journal.intact(v.Root) || v.Journal.approval(v.repair.Commands) != v.repair.Hash {
-		return v.rollBack(checkStale.because("the files or the commands are not those that were approved"))
+	if !v.fresh(ctx) || v.Journal.approval(v.repair.Commands) != v.repair.Hash {
+		return v.rollBack(checkStale.because("the tests or their config changed after the patch was approved").then("proctor triage fix"))
 	}
 	if err := v.prepare(ctx, level); err != nil {
 		return broken(err)
@@ -134,6 +134,7 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(v.Root, dir)
 		}
+		// The sandbox makes no folder inside a read-only one.
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
@@ -170,8 +171,8 @@ func (v *validator) check(ctx context.Context, name, command string) verdict {
 		return verdict{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
 	case err != nil:
 		return verdict{end: checkIncomplete.because("Playwright could not be run: %v", err)}
-	case !v.Journal.intact(v.Root):
-		return verdict{end: checkStale.because("the patched files changed while the tests ran")}
+	case !v.fresh(ctx):
+		return verdict{end: checkStale.because("the tests or their config changed while they ran")}
 	}
 	report, err := playwright.ReadReport(filepath.Join(v.artifacts, name, "report.json"))
 	if err != nil {
