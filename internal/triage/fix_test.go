@@ -57,7 +57,7 @@ func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
 
 func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
 	d := newDesk(t)
-	before := "\ufeff" + strings.ReplaceAll(d.read(pageObject), "\n", "\r\n")
+	before := "\ufeff" + strings.ReplaceAll(d.readPageObject(), "\n", "\r\n")
 	d.write(pageObject, before)
 	d.check(os.Chmod(filepath.Join(d.root, pageObject), 0o750))
 	d.commit()
@@ -69,8 +69,8 @@ func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
 	d.answer(s, Answer{Hash: "0"}, approvalMismatch)
 	is := func(want string) {
 		t.Helper()
-		if mode := must(os.Stat(filepath.Join(d.root, pageObject))).Mode(); d.read(pageObject) != want || mode != 0o750 {
-			t.Fatalf("mode %v, content %q", mode, d.read(pageObject))
+		if mode := must(os.Stat(filepath.Join(d.root, pageObject))).Mode(); d.readPageObject() != want || mode != 0o750 {
+			t.Fatalf("mode %v, content %q", mode, d.readPageObject())
 		}
 	}
 	is(before)
@@ -86,7 +86,7 @@ func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
 func TestAFileWithUncommittedChangesIsNeverEdited(t *testing.T) {
 	d := newDesk(t)
 	d.proposed()
-	shown, mine := d.fix(FixOptions{}), d.read(pageObject)+"// mine\n"
+	shown, mine := d.fix(FixOptions{}), d.readPageObject()+"// mine\n"
 	d.write(pageObject, mine)
 	d.approve(shown, uncommittedChanges)
 	d.git("update-index", "--assume-unchanged", pageObject)
@@ -94,7 +94,7 @@ func TestAFileWithUncommittedChangesIsNeverEdited(t *testing.T) {
 	d.git("update-index", "--no-assume-unchanged", pageObject)
 	d.commit()
 	d.answer(d.fix(FixOptions{}), Answer{Hash: shown.Groups[0].Repair.Hash}, approvalMismatch)
-	if d.read(pageObject) != mine {
+	if d.readPageObject() != mine {
 		t.Error("the file was edited")
 	}
 	d.approve(d.fix(FixOptions{}), awaitingValidation)
@@ -104,11 +104,11 @@ func TestLaterEditsAreNeverOverwritten(t *testing.T) {
 	d := newDesk(t)
 	d.proposed()
 	d.approve(d.fix(FixOptions{}), awaitingValidation)
-	mine := d.read(pageObject) + "// mine\n"
+	mine := d.readPageObject() + "// mine\n"
 	d.write(pageObject, mine)
 	d.approve(d.rollback(), laterEdits)
 	d.approve(must(Rollback(d.app, RollbackOptions{Root: d.root, Forget: true})), forgotten)
-	if d.read(pageObject) != mine {
+	if d.readPageObject() != mine {
 		t.Error("the file was edited")
 	}
 }

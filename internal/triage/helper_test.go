@@ -67,8 +67,8 @@ func (d *desk) commit() {
 	d.git("commit", "--quiet", "--message", "Suite")
 }
 
-func (d *desk) read(name string) string {
-	return string(must(os.ReadFile(filepath.Join(d.root, name))))
+func (d *desk) readPageObject() string {
+	return string(must(os.ReadFile(filepath.Join(d.root, pageObject))))
 }
 
 func (d *desk) write(name, content string) {
