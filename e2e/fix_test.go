@@ -112,6 +112,7 @@ func TestRefusedFixLeavesOnlyItsLog(t *testing.T) {
 		{"echo edited >> site/generated.txt", "which the setup command writes"},
 		{`echo "$SHOP_PASS" >> site/news.html`, "the secret SHOP_PASS"},
 		{`printf '\0%s' "$(printf %s "$SHOP_PASS" | base64)" > site/blob.bin`, "the secret SHOP_PASS"},
+		{"printf -- '-----BEGIN %s KEY-----' PRIVATE > site/key.txt", "writes a private key"},
 		{"truncate -s 1G site/big.bin", "the limit is"},
 	} {
 		w.plays(deadLink, c.script)

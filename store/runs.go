@@ -17,6 +17,8 @@ type RunFilter struct {
 	ProjectID string
 	Kind      Kind
 	Limit     int
+	// WithoutFixes is for showing how a project stands: a fix that passed does not make it green.
+	WithoutFixes bool
 }
 
 const allProjects = "all"
@@ -37,7 +39,7 @@ func (s *Store) runs(t txn, filter RunFilter) ([]Run, error) {
 		if _, err := t.get(runBucket, id, &run); err != nil {
 			return false, err
 		}
-		if filter.Kind == "" || run.Kind == filter.Kind {
+		if (filter.Kind == "" || run.Kind == filter.Kind) && (!filter.WithoutFixes || run.Kind != KindFix) {
 			runs = append(runs, s.withLiveness(run))
 		}
 		return filter.Limit == 0 || len(runs) < filter.Limit, nil

@@ -113,7 +113,7 @@ func (f *findings) keys() []binding {
 		f.tab, f.items, f.detail = (f.tab+by+len(f.tabs))%max(len(f.tabs), 1), list{}, pager{}
 		return f.filter()
 	})
-	return slices.Concat([]binding{
+	return slices.Concat(f.fixKeys(), []binding{
 		key("enter v", "Go to the evidence in the run that saw it", func() tea.Cmd { return f.showEvidence(first) }).hint("evidence").unless(none, nothing),
 		key("i", "Ignore the finding; it stays ignored in later runs", func() tea.Cmd { return f.setStatus(first, store.FindingIgnored, "Ignored") }).
 			hint("ignore").unless(none, nothing).unless(!first.Status.Unresolved(), "It is "+string(first.Status)+" already"),

@@ -54,7 +54,7 @@ func (h *home) read() ([]projectCard, error) {
 	projects, err := s.Projects()
 	cards := make([]projectCard, len(projects))
 	for i, p := range projects {
-		runs, runsErr := s.Runs(store.RunFilter{ProjectID: p.ID, Limit: recentRuns})
+		runs, runsErr := s.Runs(store.RunFilter{ProjectID: p.ID, Limit: recentRuns, WithoutFixes: true})
 		revision, flowErr := s.Flow(p.ID)
 		if err := cmp.Or(runsErr, flowErr); err != nil {
 			return nil, err
@@ -138,6 +138,7 @@ func (h *home) keys() []binding {
 		key("C", "Clone the project, with its flow", func() tea.Cmd { return h.askToClone(p, p.Name+" copy") }),
 		key("d", "Delete the project, after asking", func() tea.Cmd { return h.delete(p) }),
 	}
+	onProject = slices.Insert(onProject, 2, ui.siteKeys(p)...)
 	if p.ID == "" {
 		for i := range onProject {
 			onProject[i].why = "There is no project here; n makes one"
@@ -145,6 +146,7 @@ func (h *home) keys() []binding {
 	}
 	general := []binding{
 		key("n", "Make a new project", opens(func() screen { return newProjectForm(ui, store.Project{}) })).hint("new"),
+		key("w", "Check any web address, with no project", func() tea.Cmd { return ui.askForSite("") }).hint("check a URL").late(),
 		key("D", "Run the demo", ui.runDemo),
 		key("H", "Show the history of every project", opens(func() screen { return newHistory(ui, "", "") })),
 		key("!", "Show what is ready on this machine, and how to mend what is not", ui.showDoctor),
@@ -235,6 +237,9 @@ func (c projectCard) write(s *sheet) {
 	}
 	if len(c.Repos) == 0 {
 		s.fact("from", c.Origin)
+	}
+	if c.Site != nil && c.Site.URL != c.Origin {
+		s.fact("site", c.Site.URL)
 	}
 	s.fact("coder", c.Coder)
 	s.fact("passes", strings.Join(project.Variables(c.Project), " "))

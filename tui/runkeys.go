@@ -23,7 +23,7 @@ func (r *runScreen) keys() []binding {
 	if under.call == 0 {
 		enter = "evidence"
 	}
-	return slices.Concat([]binding{
+	return slices.Concat(r.siteKeys(), []binding{
 		key("enter", "Read the selected step", act(func() { r.onDetail = true })).hint("read").only(!r.onDetail),
 		key("enter space", "Open or fold the call under the cursor; on a criterion or a bug, go to its evidence", r.enter).hint(enter).
 			only(r.onDetail).unless(under.call == 0 && under.cites == nil, "Put the cursor on a call or on a criterion first"),

@@ -183,7 +183,7 @@ func projectListCommand() *cobra.Command {
 			}
 			var rows [][]string
 			for _, p := range projects {
-				runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Limit: 1})
+				runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Limit: 1, WithoutFixes: true})
 				if err != nil {
 					return err
 				}

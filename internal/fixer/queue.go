@@ -106,7 +106,7 @@ func (j *job) adopt(ctx context.Context, id string) (err error) {
 		return fmt.Errorf("fix %s has been taken", id)
 	}
 	if err := j.equip(ctx); err != nil {
-		// The others would stop at the same obstacle. The next check queues them again.
+		// The others would stop at the same obstacle. A later check queues them again.
 		return errors.Join(err, dropUnstarted(j.app, j.task.ProjectID, "it could not start: "+err.Error()))
 	}
 	return nil

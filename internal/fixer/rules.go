@@ -22,6 +22,9 @@ const (
 // gitControlFiles decide what git sees and runs, in the user's checkout too.
 var gitControlFiles = []string{".gitattributes", ".gitignore", ".gitmodules"}
 
+// privateKeyMark is in every PEM private key: a coder can read the user's keys, which the masker does not know.
+const privateKeyMark = "PRIVATE KEY-----"
+
 // rejection is an error for which the change is at fault, not proctor or its surroundings.
 type rejection struct{ error }
 
@@ -77,7 +80,7 @@ func checkSecrets(ctx context.Context, w worktree, edits []edit, masker *redact.
 			after += "\n" + e.path
 		}
 		found := masker.Occurrences(after)
-		if len(found) == 0 && !redact.HasMask(after) {
+		if len(found) == 0 && !redact.HasMask(after) && !strings.Contains(after, privateKeyMark) {
 			continue
 		}
 		before, err := w.content(ctx, e.before)
@@ -89,6 +92,9 @@ func checkSecrets(ctx context.Context, w worktree, edits []edit, masker *redact.
 			if found[name] > had[name] {
 				return rejectf("the change writes the value of the secret %s into %s", name, e.path)
 			}
+		}
+		if strings.Count(after, privateKeyMark) > strings.Count(before, privateKeyMark) {
+			return rejectf("the change writes a private key into %s", e.path)
 		}
 		// A coder that was shown a file with masks in it may write them back.
 		if redact.HasMask(after) && !redact.HasMask(before) {
