@@ -91,7 +91,7 @@ func (j *job) equip(ctx context.Context) (err error) {
 func (j *job) plan() worker.Plan {
 	plan := worker.Plan{
 		Project: j.project, Execute: j.execute,
-		Run: store.Run{ID: j.task.ID, Kind: store.KindFix, Title: "Fix: " + j.task.Title, Coder: j.coder.Name(), Sandbox: string(j.level), Scheduled: j.task.Auto},
+		Run: store.Run{ID: j.task.ID, Kind: store.KindFix, Title: "Fix: " + j.task.Title, Coder: j.coder.Name(), Sandbox: string(j.level)},
 	}
 	for _, each := range stages {
 		plan.Steps = append(plan.Steps, store.Step{ID: each.id, Title: each.title})
