@@ -26,20 +26,25 @@ func (c *comparison) addition(n *node) bool {
 	case !c.strict && n.parent.parent == nil && n.is(kDecl) && !c.inConfig && c.keepsToItself(n) && !isRedeclared(n):
 		c.checkNewCode(n)
 	default:
-		rule := KnownChangesOnly
-		if n.contains(func(k *node) bool {
-			return k.is(kIf) || k.is(kLoop) || k.is(kCond) || k.is(kReturn) || k.is(kFunc) || k.is(kBinary, "&&", "||")
-		}) &&
-			c.after.asserts(n) || leavesEarly(n) {
-			rule = NoDeadAssertions
-		} else if actions[call.method()] || navigation[call.method()] || len(c.after.callees(call)) > 0 {
-			rule = KeepSteps
-		} else if c.after.assertion(n) != nil && webMatchers[n.method()] {
-			rule = KeepAwaits
-		}
-		c.rejectAddition(n, rule, "new code: "+n.code())
+		c.rejectAddition(n, c.additionRule(n), "new code: "+n.code())
 	}
 	return len(c.found) == count
+}
+
+func (c *comparison) additionRule(n *node) string {
+	call := n.awaited()
+	conditional := n.contains(func(k *node) bool {
+		return k.is(kIf) || k.is(kLoop) || k.is(kCond) || k.is(kFunc) || k.is(kBinary, "&&", "||")
+	})
+	switch {
+	case conditional && c.after.asserts(n), leavesEarly(n):
+		return NoDeadAssertions
+	case actions[call.method()], navigation[call.method()], len(c.after.callees(call)) > 0:
+		return KeepSteps
+	case c.after.assertion(n) != nil && webMatchers[n.method()]:
+		return KeepAwaits
+	}
+	return KnownChangesOnly
 }
 
 var navigation = words(`goto reload goBack goForward get post put patch delete fetch close`)
@@ -206,8 +211,9 @@ func (p *purity) of(n *node) bool {
 		return every(n.kids, p.of)
 	case kCall:
 		return p.call(n)
+	default:
+		return false
 	}
-	return false
 }
 
 func (p *purity) returns(fn *node) bool {

@@ -165,6 +165,8 @@ func (f *follower) intoPattern(pattern *node, u use) {
 				f.intoPattern(part.last(), u.unwrapped())
 			}
 		}
+	default:
+		// A hole in an array pattern takes nothing.
 	}
 }
 

@@ -53,11 +53,11 @@ func newDisk(p Project) *disk {
 }
 
 func (d *disk) read(name string) ([]byte, error) {
-	real, broken := locate(d.root, name)
+	target, broken := locate(d.root, name)
 	if broken != nil {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
 	}
-	return readSource(filepath.Join(d.root, real))
+	return readSource(filepath.Join(d.root, target))
 }
 
 func (d *disk) file(name string) *file {

@@ -126,11 +126,12 @@ func (e *evaluator) addStep(l *locator, method string, args []*node) {
 		e.addNested(l, args[0])
 	case locatorStarts[method] && len(args) > 0:
 		l.target = first
-		if method != "locator" {
+		switch {
+		case method != "locator":
 			e.addCriterion(l, stepCriteria[method], args[0])
-		} else if e.locator(args[0]) != nil {
+		case e.locator(args[0]) != nil:
 			e.addNested(l, args[0])
-		} else {
+		default:
 			selector, inputs := e.text(args[0])
 			l.inputs = append(l.inputs, inputs...)
 			l.addSelector(selector)

@@ -151,12 +151,13 @@ func patternNames(pattern *node) []*node {
 		return patternNames(pattern.kids[0])
 	case kComputed:
 		return patternNames(pattern.kids[1])
+	default:
+		var names []*node
+		for _, k := range pattern.kids {
+			names = append(names, patternNames(k)...)
+		}
+		return names
 	}
-	var names []*node
-	for _, k := range pattern.kids {
-		names = append(names, patternNames(k)...)
-	}
-	return names
 }
 
 // scope links identifiers to their declarations.
@@ -228,6 +229,7 @@ func (s *scope) enter(n *node) {
 		s.enter(n.kids[1])
 		s.enter(n.kids[2])
 		return
+	default:
 	}
 	for _, k := range n.kids {
 		s.enter(k)

@@ -85,8 +85,9 @@ func (e *evaluator) step(n *node) *node {
 			return nil
 		}
 		return e.call(n)
+	default:
+		return nil
 	}
-	return nil
 }
 
 func isFreeze(n *node) bool {
