@@ -285,7 +285,7 @@ func TestRootReadsOtherUsersFiles(t *testing.T) {
 
 func TestCurlWorks(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
-	defer func() { _ = server.Close() }()
+	defer server.Close()
 	eachLevel(t, func(t *testing.T, level Level) {
 		newSite(t, level).allows("curl -fsS " + server.URL + " | grep pong")
 	})
