@@ -46,11 +46,11 @@ func slug(title string) string {
 	}
 	id := []rune(words[0])
 	for _, word := range words[1:] {
-		longer := append(id, []rune("-"+word)...)
-		if len(longer) > slugLength {
+		addition := []rune("-" + word)
+		if len(id)+len(addition) > slugLength {
 			break
 		}
-		id = longer
+		id = append(id, addition...)
 	}
 	return string(id[:min(len(id), slugLength)])
 }

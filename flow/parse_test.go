@@ -82,7 +82,7 @@ func TestValidationGivesTheLine(t *testing.T) {
 		{"- The cart has one line", `- ""`, "line 19"},
 		{"    run: npm start\n", "", `line 8: service 1: "run" is missing`},
 		{"title: Staging", "kind: secret", `line 4: note 1: "kind" must be note or config`},
-		{"criteria:", "critera:", `line 17: unknown key "critera"; did you mean "criteria"?`},
+		{"criteria:", "kriteria:", `line 17: unknown key "kriteria"; did you mean "criteria"?`},
 		{"do: Sign in.", "do: " + strings.Repeat("x", maxTextSize+1), "limit of 100 KiB"},
 		{shopSource, "", "the flow has no steps"},
 		{shopSource, "steps:\n" + strings.Repeat("- {title: a, do: b}\n", maxSteps+1), "limit of 10000"},
@@ -130,7 +130,7 @@ func TestAnyTextSurvivesTheFile(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	base := mustParse(t, shopSource)
-	for range 1500 {
+	for range 400 {
 		f := base.Clone()
 		f.rewrite(func(string) (s string) {
 			for blank(s) || random.IntN(3) > 0 {

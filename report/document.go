@@ -21,7 +21,7 @@ const (
 type document struct{ strings.Builder }
 
 func (d *document) block(format string, args ...any) {
-	fmt.Fprintf(d, format, args...)
+	fmt.Fprintf(&d.Builder, format, args...)
 	d.WriteString("\n\n")
 }
 
@@ -37,10 +37,10 @@ func (d *document) list(items []string, limit int) {
 
 // table writes rows of Markdown under a header.
 func (d *document) table(header []string, rows [][]string) {
-	fmt.Fprintf(d, "| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
+	fmt.Fprintf(&d.Builder, "| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprintf(d, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
+			fmt.Fprintf(&d.Builder, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
 		}
 		d.WriteString("|\n")
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -152,6 +153,15 @@ var awkwardTexts = []string{
 
 func FuzzOthersTextStaysText(f *testing.F) {
 	for _, s := range awkwardTexts {
+		f.Add(s)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := strings.Fields("` `` \\ * _ # ! [ ] ( ) < > | ~ & ; : - + = . 1 a é @ b.test www. http:// &amp; \" '")
+	for range 400 {
+		s := ""
+		for range 1 + random.IntN(8) {
+			s += pieces[random.IntN(len(pieces))] + when(random.IntN(5) == 0, " ")
+		}
 		f.Add(s)
 	}
 	want := structure(Markdown(sampleRun(asWritten)))

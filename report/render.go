@@ -72,7 +72,7 @@ func Render(markdown string, o RenderOptions) (string, error) {
 var asciiPunctuation = strings.NewReplacer("…", "...", "“", `"`, "”", `"`, "›", ">", "·", "-")
 
 func styleConfig(style Style) glamouransi.StyleConfig {
-	config := styles.DarkStyleConfig
+	var config glamouransi.StyleConfig
 	switch style {
 	case Light:
 		config = styles.LightStyleConfig
@@ -81,6 +81,8 @@ func styleConfig(style Style) glamouransi.StyleConfig {
 		config.Strong = glamouransi.StylePrimitive{}
 		config.Item.BlockPrefix = "- "
 		config.ImageText.Format = "Image: {{.text}}"
+	default:
+		config = styles.DarkStyleConfig
 	}
 	// Output is not source code, and guessing its language is most of glamour's time.
 	config.CodeBlock.Chroma = nil

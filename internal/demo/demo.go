@@ -81,7 +81,7 @@ func Prepare(dir, self string) (Sample, error) {
 func (s *Sample) useSource() {
 	// The user's own Go settings must not send the build to the network or to another module.
 	s.Env["GOTOOLCHAIN"], s.Env["GOFLAGS"], s.Env["GOWORK"], s.Env["GOPROXY"] = "local", "-buildvcs=false", "off", "off"
-	s.Notice = fmt.Sprintf("The shop is built from %s. Mend a bug there, run the demo again, and its step passes.", s.Dir)
+	s.Notice = fmt.Sprintf("The shop is built from %s, which takes a while the first time. Mend a bug there, run the demo again, and its step passes.", s.Dir)
 }
 
 func (s *Sample) useProgram(self string) {

@@ -221,8 +221,9 @@ func describe(node *yaml.Node) string {
 		return "a list"
 	case yaml.MappingNode:
 		return `"key: value" pairs`
+	default:
+		return "the text " + quote(node.Value)
 	}
-	return "the text " + quote(node.Value)
 }
 
 func quote(s string) string {

@@ -36,7 +36,7 @@ func TestErrorsGiveLineCauseAndRemedy(t *testing.T) {
 		"baseURL: x":                       `line 1: unknown key "baseURL"; did you mean "base_url"?`,
 		"Count: 1":                         `did you mean "count"?`,
 		"hidden: x":                        "the keys here are base_url, count, on, wait, items, by_name",
-		"by_name:\n  a:\n    nmae: x":      `line 3: unknown key "nmae"; did you mean "name"?`,
+		"by_name:\n  a:\n    nme: x":       `line 3: unknown key "nme"; did you mean "name"?`,
 		"count: 1\n\ncount: 2":             `line 3: "count" is already set on line 1`,
 		"count: 1\n---\ncount: 2":          "line 3: a second document",
 		"items:\n  - name: a\n\ttexts: []": "line 3: this line is indented with a tab",
@@ -94,7 +94,7 @@ func TestAliasesCannotMultiplyTheFile(t *testing.T) {
 }
 
 func TestManyProblemsAreCounted(t *testing.T) {
-	err := Decode("items:\n"+strings.Repeat("  - nmae: x\n", 25), new(settings))
+	err := Decode("items:\n"+strings.Repeat("  - nme: x\n", 25), new(settings))
 	if err == nil || strings.Count(err.Error(), "\n") != maxListed || !strings.HasSuffix(err.Error(), "and 15 more") {
 		t.Errorf("got %v", err)
 	}
