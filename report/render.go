@@ -84,6 +84,9 @@ func styleConfig(style Style) glamouransi.StyleConfig {
 	default:
 		config = styles.DarkStyleConfig
 	}
+	if style != NoColor && style != ASCII {
+		config.H2.Prefix, config.H3.Prefix = "", "" // Their colour marks them.
+	}
 	// Output is not source code, and guessing its language is most of glamour's time.
 	config.CodeBlock.Chroma = nil
 	config.CodeBlock.Color = config.Document.Color

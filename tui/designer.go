@@ -204,8 +204,9 @@ func (d *designer) generate() tea.Cmd {
 	}, func(draft flow.Draft) tea.Cmd {
 		made := fmt.Sprintf("Made %s (%s)", text.Count(len(draft.Flow.Steps), "step"), draft.Usage.Money())
 		d.undone, d.items.cursor = nil, 0
-		if ui.say(made + "; look them over, then r runs them"); len(flow.NewCommands(d.flow(), draft.Flow)) > 0 {
-			commands := flow.NewCommands(d.flow(), draft.Flow)
+		ui.say(made + "; look them over, then r runs them")
+		if commands := flow.NewCommands(d.flow(), draft.Flow); len(commands) > 0 {
+			ui.typedAhead = nil
 			ui.ask("The model added commands", "", key("enter esc", "Close", act(func() {})).hint("close")).content = func(s *sheet) {
 				writeNewCommands(s, commands)
 			}

@@ -115,7 +115,7 @@ func (d *designer) writeOverview(s *sheet) {
 		s.section("Plan", dim, text.Head(d.project.Plan, 4000))
 		return
 	}
-	s.section("Goal", plain, f.Goal)
+	s.section("Goal", plain, cmp.Or(f.Goal, "None is set; enter sets it."))
 	s.section("Expected", plain, f.Expected)
 	if d.advice != "" {
 		missing, _, _ := strings.Cut(d.advice, " Add each")

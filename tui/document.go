@@ -33,8 +33,7 @@ func (d *document) keys() []binding {
 			return d.find(1)
 		})
 	}
-	find := d.findKeys(d.ui, "the text", d.find)
-	return slices.Concat(only(d.query != "", slices.Clone(find)), d.actions, find, movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize()))
+	return slices.Concat(d.findKeys(d.ui, "the text", d.find), d.actions, movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize()))
 }
 
 func (d *document) find(direction int) tea.Cmd {

@@ -96,7 +96,8 @@ func (d *designer) keepDraft(refusal error) tea.Cmd {
 	d.ui.typedAhead = nil
 	d.ui.ask("The flow was not stored", sentence(refusal.Error())+"\n\nYour text is kept, also if you close this.",
 		key("e enter", "Edit it again", d.runEditor).hint("edit again"),
-		key("d", "Discard the text", d.discardDraft).hint("discard")).isError = true
+		key("d", "Discard the text", d.discardDraft).hint("discard"),
+		key("esc", "Keep the text for later", act(func() {})).hint("later")).isError = true
 	return nil
 }
 

@@ -77,11 +77,11 @@ func (d *designer) stepForm(step flow.Step, index int) *form {
 		points   = ui.linesField("Watch for", "One a line: what to look at closely.", strings.Join(step.Points, "\n"), 4)
 		criteria = ui.linesField("Criteria", "One a line; each is judged by itself. Rewording one unpins it.", strings.Join(step.Criteria, "\n"), 6)
 		branches = ui.linesField("Branches", "One a line: the condition, then -> and a step's number or id, or end.", strings.Join(branchLines, "\n"), 3).
-				example("the cart needs a login -> 2")
-		maxVisits = ui.textField("Max visits", "How often a loop may come through this step.", visits).example(strconv.Itoa(flow.DefaultMaxVisits))
+				example("such as: the cart needs a login -> 2")
+		maxVisits = ui.textField("Max visits", "How often a loop may come through this step.", visits).example(fmt.Sprint(flow.DefaultMaxVisits, " unless you say"))
 		together  = ui.choiceField("Parallel", "Neighbours with this run together; they cannot branch.", parallel, "no", "yes")
 		checks    = ui.linesField("Checks", "In YAML: commands that decide the step with no model.", toYAML(step.Checks), 8).
-				example("- {run: curl -s $URL, contains: [ok], covers: [1]}")
+				example("such as: - {run: curl -s $URL, contains: [ok]}")
 	)
 	isNew, heading := step.ID == "", fmt.Sprintf("Edit step %d", index+1)
 	if isNew {
@@ -164,7 +164,7 @@ func (d *designer) overviewForm() *form {
 		goal     = d.ui.linesField("Goal", "What the flow shows, in a sentence.", d.flow().Goal, 4)
 		expected = d.ui.linesField("Expected", "How things stand when all is well.", d.flow().Expected, 4)
 		services = d.ui.linesField("Services", "In YAML: what runs for the whole run, in a disposable copy of the repository.", toYAML(d.flow().Services), 0).
-				example("- {setup: npm ci, run: npm start, ready: curl -fs $URL}")
+				example("such as: - {run: npm start, ready: curl -fs $URL}")
 	)
 	return d.flowForm("Edit the overview", func(f *flow.Flow) (summary string, item int, err error) {
 		f.Goal, f.Expected = goal.value(), expected.value()

@@ -124,7 +124,7 @@ func (f *form) drawFields(width, height int) []line {
 		labelWidth = max(labelWidth, textWidth(field.label)+1)
 	}
 	room := height - 2
-	spaced := room >= 2*len(f.fields)+2
+	spaced := room >= 3*len(f.fields)
 	var rows []line
 	var focusStart, focusEnd int
 	for i, field := range f.fields {

@@ -45,6 +45,8 @@ func newInput(ui *shell, initial string, multiline bool) *input {
 
 func (in *input) set(value string) {
 	in.area.SetValue(text.Clean(value))
+	in.area.MoveToBegin()
+	in.area.CursorEnd()
 	in.given, in.shown = value, in.area.Value()
 }
 
@@ -133,11 +135,10 @@ func (s *search) entryKeys(changed func() tea.Cmd) []binding {
 
 // findKeys search a text; find moves to the next match in a direction.
 func (s *search) findKeys(ui *shell, what string, find func(direction int) tea.Cmd) []binding {
-	const none = "Search with / first"
 	return []binding{
 		key("/", "Search "+what, s.start(ui)).hint("search").late(),
-		key("n", "Go to the next match", func() tea.Cmd { return find(1) }).hint("next").unless(s.query == "", none),
-		key("N", "Go to the match before", func() tea.Cmd { return find(-1) }).unless(s.query == "", none),
+		key("n", "Go to the next match", func() tea.Cmd { return find(1) }).hint("next").only(s.query != ""),
+		key("N", "Go to the match before", func() tea.Cmd { return find(-1) }).only(s.query != ""),
 		key("esc", "Clear the search", act(func() { s.query = "" })).only(s.query != ""),
 	}
 }

@@ -37,7 +37,7 @@ func newProjectForm(ui *shell, p store.Project) *projectForm {
 	}
 	f := &projectForm{
 		project: p,
-		name:    ui.textField("Name", "What you call it in commands, as in `proctor run start NAME`.", p.Name).example("shop"),
+		name:    ui.textField("Name", "What you call it in commands, as in `proctor run start NAME`.", p.Name).example("such as shop"),
 		repos: ui.linesField("Repositories", "One a line: a folder, or a git URL with an optional #branch, #tag or #commit.", strings.Join(repos, "\n"), 3).
 			example(". for this folder, or git@host:team/shop.git#main"),
 		coder: ui.choiceField("Coder", "The agent that carries out the steps; any is the first that is ready.", cmp.Or(p.Coder, anyCoder),

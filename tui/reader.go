@@ -31,6 +31,8 @@ func (p place) before(other place) bool {
 type window struct {
 	rows   []line
 	cursor int
+	// sticky, if set, is drawn over the first row.
+	sticky line
 	// under is the block that the cursor is in.
 	under                block
 	following, moreBelow bool
@@ -85,6 +87,10 @@ func (r *reader) look(p page, move func(*reader)) window {
 		}
 		w.rows = append(w.rows, r.block(at.item).row(at.row, marked))
 		if at == end || len(w.rows) >= r.page.height {
+			// A long output stays under the name of its call.
+			if first := r.block(r.top.item); first.body.count() > 0 && len(first.head) > 0 && r.top.row > 0 && w.cursor > 0 {
+				w.sticky = first.head[0]
+			}
 			w.moreBelow, r.stale = at != end, nil
 			return w
 		}

@@ -43,6 +43,20 @@ type record struct {
 
 func newRecord(result store.Result) record {
 	r := record{Result: result, problems: store.Problems(result.Findings), fixed: store.Problems(result.Fixed), byStep: map[string][][]store.Finding{}}
+	number := map[string]int{}
+	for _, step := range result.Steps {
+		number[step.ID] = step.Number
+	}
+	// Within a severity, problems come in the order of their steps.
+	slices.SortStableFunc(r.problems, func(a, b []store.Finding) int {
+		switch x, y := a[0].Severity, b[0].Severity; {
+		case !y.Reaches(x):
+			return -1
+		case !x.Reaches(y):
+			return 1
+		}
+		return number[a[0].Step] - number[b[0].Step]
+	})
 	for _, problem := range r.problems {
 		r.byStep[problem[0].Step] = append(r.byStep[problem[0].Step], problem)
 	}

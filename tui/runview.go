@@ -150,6 +150,9 @@ func (r *runScreen) drawPane(width, height int) []line {
 		note = dim.of("↓ more")
 	}
 	rows, pattern := slices.Clone(r.window.rows), searchPattern(r.current())
+	if r.window.sticky != nil {
+		rows[0] = r.window.sticky
+	}
 	for i, row := range rows {
 		if row = row.highlight(pattern); i == r.window.cursor && r.onDetail {
 			rows[i] = pointAt(row, inside(width), true)

@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/proctor-qa/proctor/internal/app"
 )
@@ -146,7 +147,7 @@ func (ui *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case outcome:
 		cmd = msg()
 	case tea.KeyPressMsg, tea.PasteMsg:
-		if pressed, isKey := msg.(tea.KeyPressMsg); isKey && pressed.String() == "ctrl+c" && ui.busy() {
+		if pressed, isKey := msg.(tea.KeyPressMsg); isKey && pressed.String() == "ctrl+c" && ui.busy() && !ui.unsaved() {
 			return ui, tea.Quit
 		}
 		ui.typedAhead = append(ui.typedAhead, msg)
@@ -158,6 +159,10 @@ func (ui *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = ui.resized()
 	case tea.ColorProfileMsg:
 		ui.theme.rich, ui.theme.colourless = msg.Profile >= colorprofile.ANSI256, msg.Profile < colorprofile.ANSI
+	case tea.ModeReportMsg:
+		if msg.Mode == ansi.ModeUnicodeCore {
+			ui.theme.clusters = !msg.Value.IsNotRecognized() && !msg.Value.IsPermanentlyReset()
+		}
 	case tea.ResumeMsg:
 		ui.resumeStore()
 	}
@@ -166,6 +171,9 @@ func (ui *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		next := ui.typedAhead[0]
 		ui.typedAhead = ui.typedAhead[1:]
 		cmds = append(cmds, ui.input(next))
+		if ui.task != nil && ui.task.shown && ui.dialog == nil {
+			ui.showTask() // A question had covered it.
+		}
 	}
 	return ui, tea.Batch(append(cmds, ui.keepTime())...)
 }
@@ -230,13 +238,16 @@ func (ui *shell) globalKeys() []binding {
 	}
 }
 
-func (ui *shell) quit() tea.Cmd {
-	const question = "Quit and lose what you typed?"
-	unsaved := slices.ContainsFunc(ui.stack, func(s screen) bool {
+func (ui *shell) unsaved() bool {
+	return slices.ContainsFunc(ui.stack, func(s screen) bool {
 		d, ok := s.(drafter)
 		return ok && d.unsaved()
 	})
-	if !unsaved || ui.dialog != nil && ui.dialog.title == question {
+}
+
+func (ui *shell) quit() tea.Cmd {
+	const question = "Quit and lose what you typed?"
+	if !ui.unsaved() || ui.dialog != nil && ui.dialog.title == question {
 		return tea.Quit
 	}
 	return ui.confirm(question, "It has not been saved.", "quit", func() tea.Cmd { return tea.Quit })

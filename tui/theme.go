@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 )
 
 // tone is a style, named by what it means.
@@ -38,6 +39,8 @@ type theme struct {
 	ascii bool
 	// rich means at least 256 colours; colourless means none.
 	rich, colourless bool
+	// clusters means that the terminal draws a letter and its marks as one, in fewer cells than we count.
+	clusters bool
 	// background is nil until the terminal has named it, which some never do.
 	background color.Color
 }
@@ -84,6 +87,8 @@ func (t theme) paint(rows []line) (frame string, caret *tea.Cursor) {
 			}
 			if x += s.width; t.ascii {
 				s.text = toASCII(s.text)
+			} else if t.clusters && len(s.text) > s.width {
+				s.text += strings.Repeat(" ", max(s.width-ansi.StringWidth(s.text), 0))
 			}
 			if style := t.style(s); style == "" || s.text == "" {
 				out.WriteString(s.text)

@@ -88,6 +88,9 @@ func elapsed(status store.Status, started, ended time.Time) string {
 	if started.IsZero() || ended.IsZero() {
 		return ""
 	}
+	if took := ended.Sub(started); took < time.Second && status != store.Running {
+		return fmt.Sprintf("%dms", max(took.Milliseconds(), 0))
+	}
 	return clock(ended.Sub(started))
 }
 

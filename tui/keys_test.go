@@ -1,0 +1,86 @@
+package tui
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/store"
+)
+
+var update = flag.Bool("update", false, "write docs/keys.md")
+
+type keyGroup struct {
+	title string
+	keys  []binding
+}
+
+// keyGroups has a line for each screen.
+func keyGroups(ui *shell) []keyGroup {
+	d := newDesigner(ui, store.Project{})
+	return []keyGroup{
+		{"Home", newHome(ui).keys()},
+		{"Project form", newProjectForm(ui, store.Project{}).keys()},
+		{"Designer", d.keys()},
+		{"Editing a step, a note or the overview", d.stepForm(flow.Step{}, 0).keys()},
+		{"Chat", d.chatKeys()},
+		{"A proposed change", d.review(project.Proposal{}).keys()},
+		{"Run", newRunScreen(ui, store.Run{}).keys()},
+		{"Checks to pin", pinReview(ui, store.Project{}, runner.Pins{}).keys()},
+		{"Findings", newFindings(ui, "", "", store.Run{}).keys()},
+		{"History", newHistory(ui, "", "").keys()},
+		{"Report", newReport(ui, store.Run{}).keys()},
+	}
+}
+
+func testShell(t *testing.T) *shell {
+	ui := newShell(t.Context(), nil, theme{})
+	ui.stack = []screen{newHome(ui)}
+	return ui
+}
+
+func TestKeyDocsAreTheKeyMap(t *testing.T) {
+	const path = "../docs/keys.md"
+	ui := testShell(t)
+	var page strings.Builder
+	page.WriteString("# Keys\n\n`?` shows the keys of the screen in front, and a key that cannot act says why. " +
+		"While you type, letters are text.\n`go test ./tui -update` writes this page from the key map.\n")
+	table := func(title string, bindings []binding) {
+		fmt.Fprintf(&page, "\n## %s\n\n| Key | Action |\n|---|---|\n", title)
+		for _, b := range bindings {
+			fmt.Fprintf(&page, "| `%s` | %s |\n", strings.Join(b.names(), "` `"), b.help)
+		}
+	}
+	table("Everywhere", ui.commonKeys())
+	for _, group := range keyGroups(ui) {
+		table(group.title, ui.particular(group.keys))
+	}
+	if *update {
+		if err := os.WriteFile(path, []byte(page.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if written, err := os.ReadFile(path); string(written) != page.String() {
+		t.Fatalf("%s is not the key map (%v); run `go test ./tui -update`", path, err)
+	}
+}
+
+func TestNoKeyHidesAnother(t *testing.T) {
+	for _, group := range keyGroups(testShell(t)) {
+		taken := map[string]string{}
+		for _, b := range group.keys {
+			for _, name := range b.keys {
+				if other, clash := taken[name]; clash && !b.dormant {
+					t.Errorf("%s: %s means both %q and %q", group.title, name, other, b.help)
+				} else if !b.dormant {
+					taken[name] = b.help
+				}
+			}
+		}
+	}
+}
