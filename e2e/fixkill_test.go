@@ -2,15 +2,12 @@ package e2e
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/proctor-qa/proctor/store"
 )
@@ -80,18 +77,14 @@ func TestFixKilledAtItsCommit(t *testing.T) {
 // PROCTOR_TEST_KILLS sets the length of the campaign.
 func TestFixKilledAtRandom(t *testing.T) {
 	w := newManualWebmaster(t)
-	rounds, err := strconv.Atoi(os.Getenv("PROCTOR_TEST_KILLS"))
-	if err != nil {
-		rounds = 5
-	}
+	rounds, random := campaign(t, 5)
 	w.plays(deadLink, "echo $PROCTOR_RUN_ID >> site/news.html")
 	w.set("--setup", "true", "--publish", "true")
 	before := w.checkout()
 	whole := w.fix(deadLink, "--json").Want(0).Result()
-	random := rand.New(rand.NewPCG(1, 2))
 	for range rounds {
 		id := w.startFix(deadLink)
-		time.Sleep(time.Duration(random.Int64N(int64(whole.Ended.Sub(whole.Started)))))
+		sleepWithin(random, whole)
 		w.killFixWorkers()
 		w.Run("run", "follow", id)
 		w.Run("fix", "list").Want(0)

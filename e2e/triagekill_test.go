@@ -1,0 +1,49 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestRepairKilledAtRandom(t *testing.T) {
+	kills, random := campaign(t, 2)
+	s := newTriagedShop(t)
+	original := s.Read(triagedFile)
+	s.diagnose()
+	s.patch("add-to-basket")
+	began := time.Now()
+	s.triage(0, "repaired/checks-passed", "validate")
+	validating := time.Since(began)
+
+	endings := map[string]int{}
+	for round := range kills {
+		s.Git("checkout", "--", ".")
+		s.diagnose()
+		preview := s.triage(0, "previewed/dry-run", "fix", "--dry-run")
+		began = time.Now()
+		apply := []string{"fix", "--approve", s.triage(0, "proposed/keeps-rules", "fix", "--approve", preview.Triage.Approve).Triage.Approve}
+		// Rounds take turns at killing the command that writes the patch and the one that validates it.
+		victim, window := s.Command(append([]string{"triage"}, apply...)...), time.Since(began)
+		if round%2 == 1 {
+			s.triage(0, "applied/awaiting-validation", apply...)
+			victim, window = s.Command("triage", "validate"), validating
+		}
+		wait := s.Begin(victim)
+		time.Sleep(time.Duration(random.Int64N(int64(window))))
+		killProctor(s.User, true)
+		wait()
+
+		before := s.Run("run", "show", "last", "--json").Result()
+		after := s.Run("triage", "rollback", "--json").Result()
+		endings[string(before.Status)+" then "+after.Outcome+"/"+after.ReasonCode]++
+		if s.Read(triagedFile) != original || strings.Contains(after.Outcome, "conflicted") {
+			t.Fatalf("round %d: after a run that is %s (%s), rollback ended as %s: %s", round, before.Status, before.Reason, after.Outcome, after.Reason)
+		}
+		s.wantChanged("")
+		s.AwaitNoProcess()
+	}
+	t.Log(endings)
+}
