@@ -209,3 +209,12 @@ func BenchmarkFourParallelSeconds(b *testing.B) {
 		runShop(u, 0)
 	}
 }
+
+func TestTempDirIsShortEnoughForSocketsAndGoes(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, `steps: [{title: Temp, checks: [{run: 'touch "$TMPDIR/x" && test ${#TMPDIR} -lt 40'}]}]`)
+	if _, err := os.Stat("/tmp/proctor-" + runShop(u, 0).ID); err == nil {
+		t.Error("the run left its temporary folder")
+	}
+}

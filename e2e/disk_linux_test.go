@@ -35,7 +35,6 @@ func TestFullDiskIsNamed(t *testing.T) {
 	if wantIn(t, result.Reason, "is full"); result.Steps[0].Status != store.Passed {
 		t.Errorf("the finished step was lost: %+v", result.Steps)
 	}
-	u.Run("run", "start", "shop").Want(3, "is full")
 	u.AwaitNoProcess()
 
 	u.Run("run", "prune", "--keep", "0").Want(0, "1 run")

@@ -89,7 +89,8 @@ func styleConfig(style Style) glamouransi.StyleConfig {
 	}
 	// Output is not source code, and guessing its language is most of glamour's time.
 	config.CodeBlock.Chroma = nil
-	config.CodeBlock.Color = config.Document.Color
+	// The terminal's own colour for text can be read on any background.
+	config.Document.Color, config.CodeBlock.Color = nil, nil
 	config.Code.Prefix, config.Code.Suffix = "", ""
 	config.Document.Margin = new(uint(1))
 	return config

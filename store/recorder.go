@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -15,6 +16,9 @@ import (
 // epitaphSize is reserved in a run's lock file, so that a run can still say why
 // it died when the disk is full.
 const epitaphSize = 1024
+
+// recorderWait is longer than a command's wait for the store, since giving up ends the run.
+const recorderWait = 5 * time.Minute
 
 // Recorder is the only writer of a run. It holds the run's lock: a run that is
 // marked running while its lock is free was interrupted.
@@ -96,7 +100,7 @@ func (r *Recorder) Finish(run Run, detail Detail) error {
 }
 
 func (r *Recorder) write(run Run, steps []Step, more func(txn) error) error {
-	return r.store.update(func(t txn) error {
+	return r.store.updateWithin(recorderWait, func(t txn) error {
 		if live, err := t.get(liveBucket, r.id, new(string)); !live {
 			return errors.Join(err, refuse(ErrConflict, "run %s has finished and cannot change", r.id))
 		}

@@ -30,6 +30,9 @@ var (
 	ErrConflict  = errors.New("conflict")
 )
 
+// ErrBusy means that another process would not let go of the store.
+var ErrBusy = errors.New("busy")
+
 // refusal is one of the errors above, in words for the user.
 type refusal struct {
 	kind    error
@@ -52,7 +55,7 @@ type Store struct {
 
 // Open returns the store in dataDir. Files are made by the first write.
 func Open(dataDir string) *Store {
-	return &Store{dir: dataDir, lockWait: 15 * time.Second}
+	return &Store{dir: dataDir, lockWait: 10 * time.Second}
 }
 
 // PrivateDir holds the database and the transcripts; steps must not see it.
@@ -91,20 +94,22 @@ func (s *Store) view(read func(txn) error) error {
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return read(txn{})
 	}
-	return s.transact(false, read)
+	return s.transact(false, s.lockWait, read)
 }
 
-func (s *Store) update(write func(txn) error) error {
+func (s *Store) update(write func(txn) error) error { return s.updateWithin(s.lockWait, write) }
+
+func (s *Store) updateWithin(wait time.Duration, write func(txn) error) error {
 	if err := os.MkdirAll(s.PrivateDir(), 0o700); err != nil {
 		return s.explain(err)
 	}
-	return s.transact(true, write)
+	return s.transact(true, wait, write)
 }
 
-func (s *Store) transact(writable bool, body func(txn) error) (err error) {
+func (s *Store) transact(writable bool, wait time.Duration, body func(txn) error) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	lock, err := s.lock()
+	lock, err := s.lock(wait)
 	if err != nil {
 		return err
 	}
@@ -131,6 +136,10 @@ func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 	}
 	defer func() { _ = tx.Rollback() }()
 
+	// A page beyond the end of the file may read as empty, with no fault.
+	if info, err := os.Stat(s.dbPath()); err == nil && info.Size() < tx.Size() {
+		return s.explain(errors.New("the file is cut short"))
+	}
 	if err := s.checkFormat(txn{tx}); err != nil {
 		return err
 	}
@@ -144,19 +153,19 @@ func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 
 // lock takes the side lock. A blocking, exclusive flock is fair to everyone,
 // where bbolt's own polling lock starves writers.
-func (s *Store) lock() (*flock.Flock, error) {
+func (s *Store) lock(wait time.Duration) (*flock.Flock, error) {
 	lock := flock.New(filepath.Join(s.PrivateDir(), "proctor.lock"))
 	taken := make(chan error, 1)
 	go func() { taken <- lock.Lock() }()
 	select {
 	case err := <-taken:
 		return lock, s.explain(err)
-	case <-time.After(s.lockWait):
+	case <-time.After(wait):
 		go func() {
 			<-taken
 			_ = lock.Unlock()
 		}()
-		return nil, fmt.Errorf("another proctor process has held the store's lock for %s; if it is suspended, resume it with fg or end it (lslocks lists who holds %s)", s.lockWait, lock.Path())
+		return nil, refuse(ErrBusy, "another proctor process has held the store's lock for %s; if it is suspended, resume it with fg or end it (lslocks lists who holds %s)", wait, lock.Path())
 	}
 }
 

@@ -80,7 +80,7 @@ func TestDamageIsAnErrorNotACrash(t *testing.T) {
 func TestStuckLockHolderIsNamed(t *testing.T) {
 	s := Open(t.TempDir())
 	check(t, s.SaveProject(Project{ID: "p"}))
-	held, err := s.lock()
+	held, err := s.lock(time.Minute)
 	check(t, err)
 	s.lockWait = 10 * time.Millisecond
 	_, err = s.Projects()

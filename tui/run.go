@@ -113,7 +113,7 @@ func (r *runScreen) read(first bool) func() (runUpdate, error) {
 		}
 		result, err := a.Store.Result(id)
 		if result.Status == store.Interrupted {
-			worker.Recover(a)
+			_ = worker.Recover(a)
 		}
 		u.record = new(newRecord(result))
 		return u, err

@@ -51,7 +51,7 @@ func (p Policy) rules(home string) (rules, error) {
 			granted = append(granted, rule{Path: resolve(path)})
 		}
 	}
-	for _, path := range append(slices.Clone(p.Writable), p.RunDir) {
+	for _, path := range append(slices.Clone(p.Writable), p.RunDir, p.TempDir) {
 		if path == "" {
 			continue
 		}

@@ -50,7 +50,13 @@ func prepareRunDir(policy Policy, env []string) ([]string, error) {
 	}
 	defer func() { _ = root.Close() }()
 	path := cmp.Or(lookup(env, "PATH"), defaultPath)
-	if err := root.MkdirAll(filepath.Base(policy.TempDir()), 0o700); err != nil {
+	temp := policy.TempDir
+	if temp == "" {
+		temp, err = filepath.Join(policy.RunDir, "tmp"), root.MkdirAll("tmp", 0o700)
+	} else {
+		err = os.MkdirAll(temp, 0o700)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if _, err := root.Lstat(wrapperDir); errors.Is(err, fs.ErrNotExist) {
@@ -58,7 +64,7 @@ func prepareRunDir(policy Policy, env []string) ([]string, error) {
 			return nil, err
 		}
 	}
-	return append(slices.Clone(env), "TMPDIR="+policy.TempDir(), "PATH="+filepath.Join(policy.RunDir, wrapperDir)+":"+path), nil
+	return append(slices.Clone(env), "TMPDIR="+temp, "PATH="+filepath.Join(policy.RunDir, wrapperDir)+":"+path), nil
 }
 
 // wrapSSH writes an ssh configuration that keeps new host keys in the run's own

@@ -8,7 +8,6 @@ package sandbox
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 )
 
@@ -44,16 +43,10 @@ type Policy struct {
 	// level can do that and still let new files be made beside them.
 	// See Level.GuardsSettings.
 	Settings []string
-	// RunDir is writable and private to the run. TMPDIR and the known-hosts file live in it.
+	// RunDir is writable and private to the run. The known-hosts file lives in it.
 	RunDir string
-}
-
-// TempDir is what TMPDIR holds inside the sandbox.
-func (p Policy) TempDir() string {
-	if p.RunDir == "" {
-		return "/tmp"
-	}
-	return filepath.Join(p.RunDir, "tmp")
+	// TempDir is writable, and what TMPDIR holds. The default lies in RunDir.
+	TempDir string
 }
 
 // GuardsSettings reports whether the level enforces Policy.Settings.

@@ -44,6 +44,16 @@ func (a *App) DisposableDir(runID string) string {
 	return filepath.Join(a.Store.RunWorkDir(runID), "live")
 }
 
+// TempDir is a run's TMPDIR. It is not under the data folder, because a socket's
+// path may have only 107 bytes, and Chromium and ssh put theirs there.
+func TempDir(runID string) string { return "/tmp/proctor-" + runID }
+
+// Dispose removes what a run needs only while it goes.
+func (a *App) Dispose(runID string) {
+	_ = store.RemoveTree(a.DisposableDir(runID))
+	_ = store.RemoveTree(TempDir(runID))
+}
+
 // Place is where a run's commands execute: in the first checkout, with all
 // checkouts read-only, and with the project's variables and secrets.
 func (a *App) Place(p store.Project, runID string, checkouts []repo.Checkout, level sandbox.Level) (coder.Place, error) {
@@ -53,6 +63,7 @@ func (a *App) Place(p store.Project, runID string, checkouts []repo.Checkout, le
 		Writable: slices.Concat([]string{scratch}, sandbox.DefaultCaches(), a.Settings.Sandbox.Writable),
 		Hidden:   []string{a.Store.PrivateDir(), a.Settings.ConfigDir},
 		RunDir:   filepath.Join(a.DisposableDir(runID), "run"),
+		TempDir:  TempDir(runID),
 	}}
 	for _, dir := range []string{scratch, place.Policy.RunDir} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -69,10 +70,15 @@ func printMarkdown(markdown string, plain bool) error {
 		_, err := fmt.Print(markdown)
 		return err
 	}
-	// Asking the terminal for its colours can stall over ssh, so the style is one that suits any.
-	rendered, err := report.Render(markdown, report.RenderOptions{Width: min(max(width, 40), 120)})
+	// Asking the terminal for its background can stall over ssh; the dark style can be read on any.
+	options := report.RenderOptions{Width: min(max(width, 40), 120), Style: report.Dark}
+	out := colorprofile.NewWriter(os.Stdout, os.Environ())
+	if out.Profile <= colorprofile.ASCII {
+		options.Style = report.NoColor
+	}
+	rendered, err := report.Render(markdown, options)
 	if err == nil {
-		_, err = fmt.Print(rendered)
+		_, err = fmt.Fprint(out, rendered)
 	}
 	return err
 }

@@ -118,9 +118,11 @@ func withApp(body func(cmd *cobra.Command, a *app.App, args []string) error) fun
 	return func(cmd *cobra.Command, args []string) error {
 		a, err := app.Open()
 		if err == nil {
-			worker.Recover(a)
-			fixer.Resume(a)
-			err = body(cmd, a, args)
+			// Any other fault of the store is the command's to meet and report.
+			if err = worker.Recover(a); !errors.Is(err, store.ErrBusy) {
+				fixer.Resume(a)
+				err = body(cmd, a, args)
+			}
 		}
 		if err == nil {
 			return nil

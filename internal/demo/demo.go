@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"errors"
@@ -44,7 +45,7 @@ type Sample struct {
 	Notice string
 }
 
-// Prepare writes the sample to dir, leaving the files that are there already,
+// Prepare writes the sample to dir, leaving the files that the user has edited,
 // and picks a free loopback port. Where Go is not installed, the shop is served
 // by self, the path of proctor's binary, as `self demo serve ADDRESS`.
 func Prepare(dir, self string) (Sample, error) {
@@ -55,7 +56,7 @@ func Prepare(dir, self string) (Sample, error) {
 	if err != nil {
 		return Sample{}, err
 	}
-	if err := writeMissing(dir); err != nil {
+	if err := writeUnedited(dir); err != nil {
 		return Sample{}, fmt.Errorf("cannot write the sample shop: %w", err)
 	}
 	s := Sample{Dir: dir}
@@ -94,25 +95,34 @@ func (s *Sample) useProgram(self string) {
 		strings.TrimPrefix(oldestGo, "go"), s.Dir)
 }
 
-func writeMissing(dir string) error {
+// writeUnedited brings each file up to date with this build, unless it differs
+// from the copy that was last written beside dir.
+func writeUnedited(dir string) error {
 	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		path := filepath.Join(dir, strings.NewReplacer("sample/", "", ".go.txt", ".go", ".mod.txt", ".mod").Replace(name))
-		// An empty file is what a full disk leaves, not an edit.
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-			return nil
-		}
-		content, err := files.ReadFile(name)
+		shipped, err := files.ReadFile(name)
 		if err != nil {
 			return err
 		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
+		name = strings.NewReplacer("sample/", "", ".go.txt", ".go", ".mod.txt", ".mod").Replace(name)
+		path, original := filepath.Join(dir, name), filepath.Join(dir+".original", name)
+		present, _ := os.ReadFile(path)
+		written, _ := os.ReadFile(original)
+		// An empty file is what a full disk leaves, not an edit.
+		if len(present) > 0 && (!bytes.Equal(present, written) || bytes.Equal(present, shipped)) {
+			return nil
 		}
-		return os.WriteFile(path, content, 0o600)
+		return errors.Join(writeFile(path, shipped), writeFile(original, shipped))
 	})
+}
+
+func writeFile(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o600)
 }
 
 func freeAddress() (string, error) {

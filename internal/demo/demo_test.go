@@ -163,3 +163,21 @@ func TestProblemsNameTheirRemedy(t *testing.T) {
 		t.Errorf("no curl gave %v", err)
 	}
 }
+
+func TestUneditedFilesFollowTheBuild(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "shop")
+	older := []byte("from an older build")
+	for _, path := range []string{dir + "/plan.txt", dir + ".original/plan.txt", dir + "/README.md"} {
+		if err := writeFile(path, older); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := writeUnedited(dir); err != nil {
+		t.Fatal(err)
+	}
+	plan, _ := os.ReadFile(dir + "/plan.txt")
+	readme, _ := os.ReadFile(dir + "/README.md")
+	if string(plan) == string(older) || string(readme) != string(older) {
+		t.Errorf("want the plan renewed and the edit kept; got %.30q and %.30q", plan, readme)
+	}
+}

@@ -185,7 +185,7 @@ func resume(a *app.App, projectID string) {
 // closeDead ends a task whose worker is gone. One that had logged its commit has
 // passed the gate, so the branch is moved if it had not been yet.
 func closeDead(a *app.App, id, reason string) error {
-	worker.Recover(a)
+	_ = worker.Recover(a)
 	task, err := a.Store.Fix(id)
 	if err != nil || !task.State.Active() {
 		return err

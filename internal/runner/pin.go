@@ -117,6 +117,7 @@ func TryPins(ctx context.Context, a *app.App, p store.Project, pins Pins, noSand
 	defer func() {
 		trial.stopServices()
 		coder.Sweep(trial.id)
+		a.Dispose(trial.id)
 		_ = store.RemoveTree(a.Store.RunWorkDir(trial.id))
 	}()
 	if err := trial.open(ctx, level); err != nil {

@@ -132,7 +132,7 @@ func (s pinSource) replayable(trail evidenceTrail, call judge.Call, quote string
 }
 
 func (s pinSource) portable(runID, command string) string {
-	command = strings.ReplaceAll(command, s.app.ScratchDir(runID), "$PROCTOR_SCRATCH")
+	command = strings.NewReplacer(s.app.ScratchDir(runID), "$PROCTOR_SCRATCH", app.TempDir(runID), "$TMPDIR").Replace(command)
 	if bashSyntax.MatchString(command) {
 		return "bash -c " + text.ShellWord(command)
 	}

@@ -60,6 +60,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		gaps = append(gaps, err.Error())
 	}
 	gaps = append(gaps, r.stage.stopServices()...)
+	r.app.Dispose(s.ID())
 	gaps = append(gaps, r.stage.changes(context.WithoutCancel(ctx))...)
 	s.MarkFixed(func(f store.Finding) bool { return r.rechecked[f.ID] })
 	ending := s.Conclude(gaps...)

@@ -31,9 +31,8 @@ type journal struct {
 	// Commit and Suite say how the tests stood once patched: HEAD, and the hash of their diff from it.
 	Commit string `json:"commit"`
 	Suite  string `json:"suite"`
-	// Run and RunDir are the validation's, whose processes and temporary files may outlive a kill.
-	Run    string `json:"run,omitempty"`
-	RunDir string `json:"run_dir,omitempty"`
+	// Run is the validation, whose processes may outlive a kill.
+	Run string `json:"run,omitempty"`
 }
 
 // entry keeps hashes and the changed bytes, not the file, which may hold secrets.

@@ -215,7 +215,6 @@ func (d *dossier) killed() bool {
 func (d *dossier) recoverFromKill() *ending {
 	if d.Journal.Run != "" {
 		coder.Sweep(d.Journal.Run)
-		_ = store.RemoveTree(d.Journal.RunDir)
 	}
 	return d.rollBack(recovered.because("an earlier command was killed while %s, and this one did nothing but recover", d.Journal.Phase))
 }

@@ -94,8 +94,7 @@ func (v *validator) validate(ctx context.Context, level sandbox.Level) *ending {
 	if err := v.prepare(ctx, level); err != nil {
 		return broken(err)
 	}
-	defer func() { _ = store.RemoveTree(v.place.Policy.RunDir) }()
-	v.Journal.Run, v.Journal.RunDir = v.ID(), v.place.Policy.RunDir
+	v.Journal.Run = v.ID()
 	if err := v.enter(validating); err != nil {
 		return broken(err)
 	}
@@ -139,10 +138,6 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 			return err
 		}
 		v.place.Policy.Writable = append(v.place.Policy.Writable, dir)
-	}
-	// Chromium makes a socket under TMPDIR, and dies unless that path is short.
-	if v.place.Policy.RunDir, err = os.MkdirTemp("/tmp", "proctor-"); err != nil {
-		return err
 	}
 	// The suite is the user's own, and needs the variables that it was first run with.
 	v.place.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {

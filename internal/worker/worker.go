@@ -74,7 +74,7 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 	ending := execute(work, s, plan)
 	ending = s.applyStop(ending, context.Cause(work))
 	s.closeSteps(ending)
-	_ = store.RemoveTree(a.DisposableDir(s.ID()))
+	a.Dispose(s.ID())
 	if err := s.finish(work, ending); err != nil {
 		s.recorder.Abandon(cmp.Or(s.failure, err))
 		return "", err
@@ -187,14 +187,16 @@ func (s *Session) narrate(ctx context.Context, ending Ending) {
 }
 
 // Recover clears up after runs whose process died: what they left running, and
-// their disposable files. A store that cannot be written is left for later.
-func Recover(a *app.App) {
-	dead, _ := a.Store.Abandoned()
+// their disposable files. A store that cannot be written is left for later;
+// the error is that of reading it.
+func Recover(a *app.App) error {
+	dead, err := a.Store.Abandoned()
 	for _, run := range dead {
 		coder.Sweep(run.ID)
-		_ = store.RemoveTree(a.DisposableDir(run.ID))
+		a.Dispose(run.ID)
 		_ = a.Store.CloseAbandoned(run)
 	}
+	return err
 }
 
 // Follow passes a run's events to visit, from the first, until the run ends.
@@ -213,7 +215,7 @@ func Follow(ctx context.Context, a *app.App, runID string, visit func(store.Even
 			}
 		}
 		if !alive {
-			Recover(a)
+			_ = Recover(a)
 			return a.Store.Result(runID)
 		}
 		select {
