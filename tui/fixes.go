@@ -176,7 +176,7 @@ func (q *fixQueue) draw(width, height int) view {
 	title := when(task.ID != "", plain.of("Fix "+shortID(task.ID))).String()
 	return view{
 		trail: []string{q.project.Name, "fixes"}, badge: when(active > 0, code.of("● "+text.Count(active, "task")+" in the queue")),
-		status: q.search.status(width, when(q.auto != "", dim.of("Auto-fix is "+q.auto))),
+		status: q.status(width, when(q.auto != "", dim.of("Auto-fix is "+q.auto))),
 		body: q.panes.draw(width,
 			func(width int) []line { return q.drawList(plain.of("Fixes"), empty, width, height, q.taskRows) },
 			func(width int) []line { return q.drawDetail(title, width, height, q.writeTask) }),
