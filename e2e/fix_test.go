@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/proctor-qa/proctor/internal/proctortest"
 	"github.com/proctor-qa/proctor/store"
@@ -157,6 +158,10 @@ func TestFixRunsNoHookOrFilter(t *testing.T) {
 	w := newManualWebmaster(t)
 	w.Write(".gitattributes", "*.html filter=spy diff=spy merge=spy\n")
 	w.Commit()
+	// With a new time on it, any look at the user's own tree would run the filter.
+	if err := os.Chtimes(w.Path("site/news.html"), time.Time{}, time.Now().Add(time.Hour)); err != nil {
+		t.Fatal(err)
+	}
 	marker := filepath.Join(w.Home, "ran")
 	spy := w.Write(w.Home+"/spy", "#!/bin/sh\ntouch "+marker+"\ncat\n")
 	if err := os.Chmod(spy, 0o755); err != nil {
@@ -227,6 +232,9 @@ func TestFixBranchOfAURLSurvivesRefreshes(t *testing.T) {
 	w.Commit()
 	w.set("--publish", "git push --quiet origin HEAD")
 	w.fix(missingAlt).Want(0)
+	w.Run("project", "edit", "shop", "--repo", ".#"+w.Git("rev-parse", "--short", "main")).Want(0)
+	w.plays(deadLink, "echo >> site/news.html")
+	w.fix(deadLink).Want(0, "from "+fixBranch)
 	w.wantSame("what was pushed", "site/about.html\nsite/index.html\nsite/news.html", w.Git("diff", "--name-only", "main", fixBranch))
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,16 +53,16 @@ func openLocal(ctx context.Context, r store.Repo, s store.FixSettings) (home, er
 
 // openClone brings proctor's clone of a URL up to date. It is not the clone that
 // runs test: that one is shallow, and merging needs history.
-func openClone(ctx context.Context, r store.Repo, s store.FixSettings, workDir, base string) (home, error) {
+func openClone(ctx context.Context, r store.Repo, s store.FixSettings, workDir string) (home, error) {
 	h := home{
 		dir:    filepath.Join(workDir, fmt.Sprintf("fixes-%.4x.git", sha256.Sum256([]byte(r.URL)))),
-		branch: s.Branch, base: base, baseName: cmp.Or(r.Ref, "the default branch"),
+		branch: s.Branch, baseName: cmp.Or(r.Ref, "the default branch"),
 	}
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return h, err
 	}
 	for _, args := range [][]string{
-		{"init", "--quiet", "--bare", "--template=", "--object-format=" + objectFormat(base)},
+		{"init", "--quiet", "--bare", "--template="},
 		{"config", "remote.origin.url", r.URL},
 		{"fetch", "--progress", "--prune", "--update-shallow", "origin", "+refs/heads/*:refs/remotes/origin/*"},
 	} {
@@ -69,10 +70,13 @@ func openClone(ctx context.Context, r store.Repo, s store.FixSettings, workDir, 
 			return h, err
 		}
 	}
-	if h.resolve(ctx, base) == "" {
-		if _, err := repo.Git(ctx, h.dir, "fetch", "--progress", "origin", cmp.Or(r.Ref, "HEAD")); err != nil {
-			return h, err
-		}
+	wanted := "FETCH_HEAD"
+	_, err := repo.Git(ctx, h.dir, "fetch", "--progress", "--update-shallow", "origin", cmp.Or(r.Ref, "HEAD"))
+	if err != nil {
+		wanted = r.Ref // Servers hand out no abbreviated hash, but the history is here.
+	}
+	if h.base = h.resolve(ctx, wanted); h.base == "" {
+		return h, errors.Join(fmt.Errorf("cannot fetch %s; check the ref", repo.Spec(r)), err)
 	}
 	return h, h.checkFree(ctx)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
-	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -25,17 +24,14 @@ const (
 	maxAgentOutput = 64 << 20
 )
 
-func (j *job) makeWorktree(ctx context.Context) (string, error) {
-	checkouts, err := project.Checkouts(ctx, j.app, j.project, func(line string) { j.emit(store.Event{Kind: store.EventNotice, Text: line}) })
-	if err != nil {
-		return "", err
-	}
+func (j *job) makeWorktree(ctx context.Context) (_ string, err error) {
 	r, _ := repository(j.project, j.settings)
 	var h home
 	if r.URL == "" {
 		h, err = openLocal(ctx, r, j.settings)
 	} else {
-		h, err = openClone(ctx, r, j.settings, j.app.Store.ProjectWorkDir(j.project.ID), checkouts[slices.Index(j.project.Repos, r)].Hash)
+		j.emit(store.Event{Kind: store.EventNotice, Text: "fetching " + repo.Spec(r)})
+		h, err = openClone(ctx, r, j.settings, j.app.Store.ProjectWorkDir(j.project.ID))
 	}
 	if err != nil {
 		return "", err
@@ -54,11 +50,23 @@ func (j *job) makeWorktree(ctx context.Context) (string, error) {
 	} else if j.parent != h.base {
 		from = h.branch + " merged with " + h.baseName
 	}
-	return fmt.Sprintf("at %.10s, from %s", j.parent, from), j.confine(ctx, checkouts)
+	return fmt.Sprintf("at %.10s, from %s", j.parent, from), j.confine(ctx)
 }
 
 // confine makes the worktree's files the only part of any repository that can be written.
-func (j *job) confine(ctx context.Context, checkouts []repo.Checkout) (err error) {
+func (j *job) confine(ctx context.Context) (err error) {
+	// Not repo.Open: its `git status` would run the repository's filters.
+	var checkouts []repo.Checkout
+	for _, r := range j.project.Repos {
+		if r.URL != "" {
+			continue // Clones are in the data folder.
+		}
+		checkout, err := repo.Locate(ctx, r.Name, r.Path)
+		if err != nil {
+			return err
+		}
+		checkouts = append(checkouts, checkout)
+	}
 	if j.place, err = j.app.Place(j.project, j.task.ID, checkouts, j.level); err != nil {
 		return err
 	}

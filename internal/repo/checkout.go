@@ -28,8 +28,8 @@ type Checkout struct {
 // Protected lists the folders that must not change while it is tested.
 func (c Checkout) Protected() []string { return append([]string{c.Dir}, c.GitDirs...) }
 
-// Open describes a local folder, which need not be under git.
-func Open(ctx context.Context, name, dir string) (Checkout, error) {
+// Locate finds a local folder, which need not be under git, and its git folders. It reads no file in it.
+func Locate(ctx context.Context, name, dir string) (Checkout, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	if info, statErr := os.Stat(resolved); err != nil || statErr != nil || !info.IsDir() {
 		return Checkout{}, fmt.Errorf("%s is not a folder; check the path", dir)
@@ -43,6 +43,15 @@ func Open(ctx context.Context, name, dir string) (Checkout, error) {
 		return c, err
 	}
 	c.GitDirs = strings.Split(dirs, "\n")
+	return c, nil
+}
+
+// Open is Locate with the commit, and whether files differ from it.
+func Open(ctx context.Context, name, dir string) (Checkout, error) {
+	c, err := Locate(ctx, name, dir)
+	if err != nil || c.GitDirs == nil {
+		return c, err
+	}
 	// A repository with no commit yet has no hash.
 	c.Hash, _ = GitLine(ctx, c.Dir, "rev-parse", "--verify", "--quiet", "HEAD")
 	changes, err := Git(ctx, c.Dir, "status", "--porcelain", "--untracked-files=no", "--", ".")
