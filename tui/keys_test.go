@@ -33,6 +33,10 @@ func keyGroups(ui *shell) []keyGroup {
 		{"Run", newRunScreen(ui, store.Run{}).keys()},
 		{"Checks to pin", pinReview(ui, store.Project{}, runner.Pins{}).keys()},
 		{"Findings", newFindings(ui, "", "", store.Run{}).keys()},
+		{"Fixes", newFixQueue(ui, "", "", "").keys()},
+		{"A fix's diff", newFixQueue(ui, "", "", "").diffDocument(store.FixTask{}).keys()},
+		{"Fix settings", newFixForm(ui, store.Project{}, nil).keys()},
+		{"Site settings", newSiteForm(ui, store.Project{}, nil).keys()},
 		{"History", newHistory(ui, "", "").keys()},
 		{"Report", newReport(ui, store.Run{}).keys()},
 	}
