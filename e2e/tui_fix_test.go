@@ -62,7 +62,7 @@ func TestTUIEditsSiteSettings(t *testing.T) {
 	w := newWebmaster(t)
 	term := termtest.Start(t, w.Command(), termtest.Options{}).See("Projects").Press("S").See("Site settings", "- sitemap")
 	term.Press("ctrl+g").See("basic_auth").Press("esc").Lose("basic_auth")
-	term.Press("tab").Type("15").Press("tab", "space", "tab", "down", "down", "end").Paste("\nexclud: [/old.html]").Press("ctrl+s").See("exclud", "did you mean")
+	term.Press("tab").Type("15").Press("tab", "space", "tab", "down", "down", "ctrl+e").Paste("\nexclud: [/old.html]").Press("ctrl+s").See("exclud", "did you mean")
 	term.Press("enter").Lose("did you mean").Press("ctrl+u").Paste("exclude: [/old.html]").Press("ctrl+s").See("Saved the site settings")
 	if s := w.project().Site; *s.IntervalMinutes != 15 || !s.WatchFlow || len(s.Skip) != 2 || s.Exclude[0] != "/old.html" {
 		t.Fatalf("stored %+v", s)
