@@ -97,7 +97,7 @@ func TestTUIPassesNoEscapeSequenceOn(t *testing.T) {
 	runShop(u, 1)
 	term := openTUI(t, u)
 	tourScreens(term, func() {})
-	term.Paste(hostile[strings.Index(hostile, "\u009b"):]).See("visible")
+	term.Paste("\u009b2J\u202evisible").See("visible")
 	for _, sequence := range []string{"\x1b]52", "\x1b]0;", "retitled", "\x1b[8m", "\u009b", "\u202e"} {
 		if strings.Contains(term.Output(), sequence) {
 			t.Errorf("the terminal was sent %q", sequence)
@@ -131,4 +131,12 @@ func TestTUISuspendsWithoutHoldingTheStore(t *testing.T) {
 	runShop(u, 1)
 	term.Type("fg\r").See("✗ failed · 1 bug").Press("q").Lose("Projects")
 	wantRestored(t, term)
+}
+
+func TestTUIReadsEscapeAndTheNextKeyInOnePacket(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, pinnedShop)
+	term := openTUI(t, u).See("Projects").Press("h").See("shop › history")
+	term.Type("\x1bH").See("all projects › history").Type("\x1bf").See("shop › findings")
 }

@@ -16,6 +16,8 @@ const foldedRows = 2
 // block is one item of the run screen's pane: an event, or a part of a verdict.
 type block struct {
 	head []line
+	// label names an open call in one row.
+	label line
 	// body's rows are made only when they are in sight.
 	body   wrapped
 	tone   tone
@@ -69,16 +71,23 @@ func (b *block) matchAt(row int, pattern *regexp.Regexp) (marked [2]int, matches
 	return [2]int{start + match[0], start + match[1]}, true
 }
 
-// quotePattern finds a quote as the judge's check does: white space aside.
-func quotePattern(quote string) *regexp.Regexp {
+// findQuote gives a quote's bytes in output, or nil: where it stands to the
+// letter, or else as the judge's check finds it, white space aside.
+func findQuote(output, quote string) []int {
 	const longestSought = 400
+	if quote = strings.TrimSpace(displayable(strings.Trim(quote, "…"))); quote == "" {
+		return nil
+	}
+	if start := strings.Index(output, quote); start >= 0 {
+		return []int{start, start + len(quote)}
+	}
 	var pattern []string
-	for _, r := range strings.Join(strings.Fields(displayable(strings.Trim(quote, "…"))), "") {
+	for _, r := range strings.Join(strings.Fields(quote), "") {
 		if pattern = append(pattern, regexp.QuoteMeta(string(r))); len(pattern) == longestSought {
 			break
 		}
 	}
-	return regexp.MustCompile(strings.Join(pattern, `\s*`))
+	return regexp.MustCompile(strings.Join(pattern, `\s*`)).FindStringIndex(output)
 }
 
 func eventBlock(event store.Event, width int) *block {
@@ -108,14 +117,18 @@ func callBlock(call store.Event, result *store.Event, open bool, width int) *blo
 		}
 	}
 	tags := joinWith(" ", when(call.Pinned, dim.of("check")), failure)
+	// Cutting first keeps a folded call cheap, however much it holds.
+	label := func(arrow string) line {
+		return spread(join(dim.of(fmt.Sprintf("%s #%d ", arrow, call.Call)), code.of(text.Line(text.Head(command, 4*width)))), tags, width)
+	}
 	if open {
+		b.label = label("▾")
 		b.head = code.hang(dim.of(fmt.Sprintf("▾ #%d ", call.Call)), command, width)
 		b.body, b.tone = wrapText(output, width-b.indent.width()), plain
 		b.foot = []line{join(dim.of("  ╰ "), callEnding(result))}
 		return b
 	}
-	// Cutting first keeps a folded call cheap, however much it holds.
-	b.head = []line{spread(join(dim.of(fmt.Sprintf("▸ #%d ", call.Call)), code.of(text.Line(text.Head(command, 4*width)))), tags, width)}
+	b.head = []line{label("▸")}
 	for row := range strings.Lines(output) {
 		if len(b.head) > foldedRows {
 			more := dim.of("+" + text.Count(strings.Count(output, "\n")+1-foldedRows, "line"))

@@ -90,8 +90,7 @@ func (f *findings) filter() tea.Cmd {
 }
 
 func (f *findings) typed(msg tea.Msg) tea.Cmd {
-	f.search.typed(msg)
-	return f.filter()
+	return tea.Batch(f.search.typed(msg), f.filter())
 }
 
 // selected is a problem with one zero finding if there is none.
@@ -159,7 +158,7 @@ func (f *findings) draw(width, height int) view {
 		badge = tabs[f.tab]
 	}
 	return view{
-		trail: []string{f.projectName, "findings"}, badge: badge, status: f.search.status(width, nil),
+		trail: []string{f.projectName, "findings"}, badge: badge, status: f.status(width, nil),
 		body: f.panes.draw(width,
 			func(width int) []line { return f.drawList(plain.of("Findings"), empty, width, height, f.problemRows) },
 			func(width int) []line {

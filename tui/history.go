@@ -50,8 +50,7 @@ func (h *history) filter() tea.Cmd {
 }
 
 func (h *history) typed(msg tea.Msg) tea.Cmd {
-	h.search.typed(msg)
-	return h.filter()
+	return tea.Batch(h.search.typed(msg), h.filter())
 }
 
 func (h *history) selected() store.Run {
@@ -95,7 +94,7 @@ func (h *history) draw(width, height int) view {
 		empty = "No run matches."
 	}
 	return view{
-		trail: []string{cmp.Or(h.projectName, "all projects"), "history"}, status: h.search.status(width, nil),
+		trail: []string{cmp.Or(h.projectName, "all projects"), "history"}, status: h.status(width, nil),
 		body: h.panes.draw(width,
 			func(width int) []line { return h.drawList(plain.of("Runs"), empty, width, height, h.runRows) },
 			func(width int) []line { return h.drawDetail(title, width, height, func(s *sheet) { writeRun(s, run) }) }),

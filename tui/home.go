@@ -101,8 +101,7 @@ func (h *home) filter() tea.Cmd {
 }
 
 func (h *home) typed(msg tea.Msg) tea.Cmd {
-	h.search.typed(msg)
-	return h.filter()
+	return tea.Batch(h.search.typed(msg), h.filter())
 }
 
 func (h *home) selected() projectCard {
@@ -197,7 +196,7 @@ func (h *home) draw(width, height int) view {
 		}
 	}
 	return view{
-		badge: when(going > 0, code.of("● "+text.Count(going, "run")+" going")), status: h.search.status(width, nil),
+		badge: when(going > 0, code.of("● "+text.Count(going, "run")+" going")), status: h.status(width, nil),
 		body: h.panes.draw(width,
 			func(width int) []line {
 				return h.drawList(plain.of("Projects"), "No project matches.", width, height, h.projectRows)

@@ -14,6 +14,9 @@ import (
 // maxInputLines stays below the point where the text area drops lines without a word.
 const maxInputLines = 9000
 
+// shortText is how many lines the smallest field shows.
+const shortText = 3
+
 // input is text that is being typed.
 type input struct {
 	ui          *shell
@@ -45,8 +48,10 @@ func newInput(ui *shell, initial string, multiline bool) *input {
 
 func (in *input) set(value string) {
 	in.area.SetValue(text.Clean(value))
-	in.area.MoveToBegin()
-	in.area.CursorEnd()
+	// A short text is there to be added to; a long one is read from its start.
+	if in.area.LineCount() > shortText {
+		in.area.MoveToBegin()
+	}
 	in.given, in.shown = value, in.area.Value()
 }
 

@@ -1,8 +1,10 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 )
@@ -60,6 +62,13 @@ func lookUp(bindings []binding, pressed string) (binding, bool) {
 		}
 	}
 	return binding{}, false
+}
+
+func withoutAlt(pressed tea.KeyPressMsg) tea.KeyPressMsg {
+	if pressed.Mod &^= tea.ModAlt; pressed.Mod&^tea.ModShift == 0 && unicode.IsGraphic(pressed.Code) {
+		pressed.Text = string(cmp.Or(pressed.ShiftedCode, pressed.Code))
+	}
+	return pressed
 }
 
 var arrows = map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}

@@ -88,8 +88,8 @@ func (r *reader) look(p page, move func(*reader)) window {
 		w.rows = append(w.rows, r.block(at.item).row(at.row, marked))
 		if at == end || len(w.rows) >= r.page.height {
 			// A long output stays under the name of its call.
-			if first := r.block(r.top.item); first.body.count() > 0 && len(first.head) > 0 && r.top.row > 0 && w.cursor > 0 {
-				w.sticky = first.head[0]
+			if first := r.block(r.top.item); r.top.row > 0 && w.cursor > 0 {
+				w.sticky = first.label
 			}
 			w.moreBelow, r.stale = at != end, nil
 			return w
@@ -111,15 +111,15 @@ func (r *reader) turnTo(p page) {
 }
 
 // The items of a page are its head, then its events, then its verdict.
-func (r *reader) items() int { return 1 + len(r.track(r.page.visit).entries) + len(r.page.verdict) }
+func (r *reader) items() int { return 1 + r.track(r.page.visit).entries.count + len(r.page.verdict) }
 
 func (r *reader) block(item int) *block {
 	track := r.track(r.page.visit)
 	if item == 0 {
 		return r.page.head
 	}
-	if item > len(track.entries) {
-		return r.page.verdict[item-1-len(track.entries)]
+	if item > track.entries.count {
+		return r.page.verdict[item-1-track.entries.count]
 	}
 	loaded, held := r.blocks[item]
 	if !held {
@@ -136,7 +136,7 @@ func (r *reader) block(item int) *block {
 
 // events reads an entry, and its result if it is a call that has one.
 func (r *reader) events(track *track, item int) (event store.Event, result *store.Event) {
-	event = r.event(track.entries[item-1])
+	event = r.event(track.entries.at(item - 1))
 	if offset := track.call(event.Call).result; event.Kind == store.EventCall && offset > 0 {
 		result = new(r.event(offset - 1))
 	}
@@ -228,20 +228,19 @@ func (r *reader) reveal(at place, marked [2]int) {
 	r.top = r.step(at, -r.page.height/3)
 }
 
-// showEvidence opens the cited call at the quote. It reports whether the page has that call.
-func (r *reader) showEvidence(evidence store.Evidence) bool {
+// showEvidence opens the cited call at the quote.
+func (r *reader) showEvidence(evidence store.Evidence) {
 	item := r.track(r.page.visit).call(evidence.Call).entry
 	if item == 0 {
-		return false
+		return
 	}
 	r.toggled[evidence.Call] = !r.allOpen
 	b := r.block(item)
-	if match := quotePattern(evidence.Quote).FindStringIndex(b.body.text); match != nil && match[1] > 0 {
+	if match := findQuote(b.body.text, evidence.Quote); match != nil {
 		r.reveal(place{item, b.rowAt(match[0])}, [2]int(match))
 	} else {
 		r.reveal(place{item, b.count() - 1}, [2]int{}) // It cites the exit status.
 	}
-	return true
 }
 
 // find moves to the next match after the cursor, going on through the other
@@ -275,7 +274,7 @@ func (r *reader) scan(ctx context.Context, pattern *regexp.Regexp, direction int
 		at.item = r.items() - 1
 	}
 	for ; at.item >= 0 && at.item < r.items() && ctx.Err() == nil; at.item += direction {
-		if at.item > 0 && at.item <= len(track.entries) {
+		if at.item > 0 && at.item <= track.entries.count {
 			if event, result := r.events(track, at.item); !pattern.MatchString(event.Text) && (result == nil || !pattern.MatchString(result.Text)) {
 				continue
 			}

@@ -19,7 +19,7 @@ func (r *runScreen) draw(width, height int) view {
 		body: r.panes.draw(width,
 			func(width int) []line { return r.drawSteps(width, height) },
 			func(width int) []line { return r.drawPane(width, height) }),
-		status: r.search.status(width, r.statusLine()),
+		status: r.status(width, r.statusLine()),
 	}
 }
 
@@ -56,7 +56,7 @@ func (r *runScreen) progressBar(width int) line {
 		}
 	}
 	filled := width * done / len(r.Steps)
-	return join(statusLooks[r.Status].tone.of(strings.Repeat("█", filled)), dim.of(strings.Repeat("░", width-filled)),
+	return join(statusLooks[r.Status].tone.of(strings.Repeat("━", filled)), dim.of(strings.Repeat("─", width-filled)),
 		plain.of(fmt.Sprintf(" %d/%d", done, len(r.Steps))))
 }
 
@@ -127,7 +127,7 @@ func (r *runScreen) stepRows(item, width int) []line {
 		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")),
 		when(lastVisit, r.problemCount(r.byStep[step.ID])), when(step.CarriedFrom != "", dim.of("carried")),
 		when(width >= 44 && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())),
-		dim.of(elapsed(step.Status, step.Started, step.Ended)))
+		when(!step.Started.IsZero(), dim.of(fmt.Sprintf("%4s", elapsed(step.Status, step.Started, step.Ended)))))
 	rows := []line{spread(left, right, width)}
 	if step.Branch != nil && r.Flow != nil {
 		rows = append(rows, join(spaces(digits+3), branchRow(r.Flow.Steps, step.Number-1, step.Branch.To, step.Branch.When)))

@@ -200,6 +200,11 @@ func (ui *shell) typist() typist {
 func (ui *shell) input(msg tea.Msg) tea.Cmd {
 	ui.notice = nil
 	if pressed, isKey := msg.(tea.KeyPressMsg); isKey {
+		// A slow link delivers esc and the next key together, which reads as alt; only text editing uses alt.
+		if pressed.Mod.Contains(tea.ModAlt) && (ui.typist() == nil || pressed.Code == tea.KeyEscape) {
+			ui.typedAhead = slices.Insert(ui.typedAhead, 0, tea.Msg(tea.KeyPressMsg{Code: tea.KeyEscape}), tea.Msg(withoutAlt(pressed)))
+			return nil
+		}
 		if b, bound := lookUp(slices.Concat(ui.ownKeys(), ui.globalKeys()), pressed.String()); bound {
 			if b.why != "" {
 				ui.warn(b.why)

@@ -14,10 +14,28 @@ type visit struct{ step, count int }
 // track is where a visit's events are in the file. It is all that is held of them.
 type track struct {
 	// entries are the offsets of texts, notices and calls.
-	entries []int64
+	entries offsets
 	// calls is indexed by call number.
 	calls []callPlace
 }
+
+// offsets is a list that grows in chunks, so that a long one is never held twice.
+type offsets struct {
+	chunks [][]int64
+	count  int
+}
+
+const chunkSize = 1 << 12
+
+func (o *offsets) add(offset int64) {
+	if o.count%chunkSize == 0 {
+		o.chunks = append(o.chunks, nil)
+	}
+	last := &o.chunks[len(o.chunks)-1]
+	*last, o.count = append(*last, offset), o.count+1
+}
+
+func (o *offsets) at(i int) int64 { return o.chunks[i/chunkSize][i%chunkSize] }
 
 // callPlace counts from 1, so that zero means "not seen yet".
 type callPlace struct {
@@ -41,10 +59,10 @@ func (t *track) add(event store.Event, offset int64) {
 		t.calls[event.Call].result = offset + 1
 		return
 	}
-	t.entries = append(t.entries, offset)
+	t.entries.add(offset)
 	if event.Kind == store.EventCall && numbered {
 		t.calls = append(t.calls, make([]callPlace, max(event.Call+1-len(t.calls), 0))...)
-		t.calls[event.Call] = callPlace{entry: len(t.entries)}
+		t.calls[event.Call] = callPlace{entry: t.entries.count}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	tea "charm.land/bubbletea/v2"
@@ -29,6 +30,8 @@ func Run(ctx context.Context, a *app.App, o Options) error {
 	// Bubble Tea answers SIGINT and SIGTERM itself, and knows to leave ctrl+c to an editor.
 	ctx, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
+	// The app is left open on small machines, and has more time to spare than memory.
+	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	ui := newShell(ctx, a, newTheme(os.Getenv))
 	ui.stack = []screen{newHome(ui)}
 	if o.Run != nil {

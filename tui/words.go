@@ -89,7 +89,7 @@ func elapsed(status store.Status, started, ended time.Time) string {
 		return ""
 	}
 	if took := ended.Sub(started); took < time.Second && status != store.Running {
-		return fmt.Sprintf("%dms", max(took.Milliseconds(), 0))
+		return fmt.Sprintf("%.1fs", max(took.Seconds(), 0))
 	}
 	return clock(ended.Sub(started))
 }
