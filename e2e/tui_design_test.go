@@ -64,7 +64,7 @@ func TestTUIProjectFormKeepsTextThroughErrors(t *testing.T) {
 	term.Press("tab", "left", "tab").Type("Be gentle").Press("tab").Type("URL=http://127.0.0.1\rTOKEN")
 	term.Press("ctrl+o").Type("plan.tx").Press("enter").See("✗", "› plan.tx").Type("t").Press("enter").See("Read the cart.")
 	term.Press("ctrl+s").See("That did not work", "nowhere").Press("enter").See("Be gentle", "TOKEN", "Read the cart.")
-	term.Press("up", "up", "up", "up", "up", "ctrl+e", "ctrl+u").Type(".").Press("ctrl+s")
+	term.Press("shift+tab", "shift+tab", "up", "up", "ctrl+e", "ctrl+u").Type(".").Press("ctrl+s")
 	term.See("Making the flow", "asking scripted")
 	proctortest.Eventually(t, "the request", func() bool { return len(model.Named("flow")) == 1 })
 	term.Press("esc").See("Cancelled", "There is no flow yet")
