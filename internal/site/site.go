@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,10 @@ import (
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
+
+// crawlGCPercent trades a little CPU time for a third less memory. What a crawl
+// keeps is cheap to mark, and the process does nothing else meanwhile.
+const crawlGCPercent = 40
 
 // Options says what to check. Only Project is required.
 type Options struct {
@@ -115,7 +120,9 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		}
 		plan.Settings.Routes = slices.Concat(r.settings.Routes, routes)
 	}
+	usual := debug.SetGCPercent(crawlGCPercent)
 	outcome, err := audit.Run(ctx, plan)
+	debug.SetGCPercent(usual)
 	if err != nil {
 		return s.Conclude(err.Error())
 	}

@@ -26,6 +26,8 @@ const (
 	sniffLength = 512
 	// drainLength is the most that is read only to keep a connection open.
 	drainLength = 64 << 10
+	// pooledLength keeps a few long pages from making every buffer that long.
+	pooledLength = 256 << 10
 )
 
 type request struct {
@@ -219,7 +221,11 @@ func mediaType(contentType string) string {
 // readBody reads all of a page, and of anything else only enough to tell its type.
 func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byte, error) {
 	buffer := f.buffers.Get().(*bytes.Buffer)
-	defer f.buffers.Put(buffer)
+	defer func() {
+		if buffer.Cap() <= pooledLength {
+			f.buffers.Put(buffer)
+		}
+	}()
 	buffer.Reset()
 
 	_, err := buffer.ReadFrom(io.LimitReader(response.Body, sniffLength))

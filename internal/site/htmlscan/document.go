@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"hash/maphash"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
@@ -50,7 +52,15 @@ type Document struct {
 	// Unlabelled has the sources of images that lack alt text.
 	Unlabelled []string
 
-	anchors []string
+	// anchors has sorted hashes, since the names would be most of a large crawl's memory.
+	anchors []uint64
+}
+
+var anchorSeed = maphash.MakeSeed()
+
+func (d *Document) names(anchor string) bool {
+	_, found := slices.BinarySearch(d.anchors, maphash.String(anchorSeed, anchor))
+	return found
 }
 
 // HasAnchor reports whether a browser finds a place on the page for fragment.
@@ -60,12 +70,11 @@ func (d *Document) HasAnchor(fragment string) bool {
 	if fragment == "" || fragment[0] == '/' || fragment[0] == '!' {
 		return true
 	}
-	if _, found := slices.BinarySearch(d.anchors, fragment); found {
+	if d.names(fragment) {
 		return true
 	}
 	decoded := weburl.Unescape(fragment)
-	_, found := slices.BinarySearch(d.anchors, decoded)
-	return found || strings.EqualFold(decoded, "top")
+	return d.names(decoded) || strings.EqualFold(decoded, "top")
 }
 
 // Response is a page as the server sent it.
@@ -80,18 +89,23 @@ type Response struct {
 // Scan reads a page. The result keeps no reference to the body.
 func Scan(r Response) *Document { return scan(r, true) }
 
+// scanners lends the lists that a page needs only while it is read.
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
 func scan(r Response, skim bool) *Document {
 	body, legacy := toUTF8(r.Body, r.ContentType)
-	s := scanner{
-		source: source{rest: body},
-		xml:    strings.Contains(r.ContentType, "xhtml"),
-	}
+	s := scanners.Get().(*scanner)
+	s.source.rest, s.xml = body, strings.Contains(r.ContentType, "xhtml")
 	s.NoIndex = forbidsIndexing(r.Robots)
 	s.refresh(r.Refresh)
 	s.run(skim)
 	s.resolve(r.URL, legacy)
 	slices.Sort(s.anchors)
 	document := s.Document
+	document.anchors = append([]uint64(nil), s.anchors...)
+	clear(s.references)
+	*s = scanner{Document: Document{anchors: s.anchors[:0]}, references: s.references[:0]}
+	scanners.Put(s)
 	return &document
 }
 

@@ -16,10 +16,10 @@ const (
 )
 
 func (s *scanner) element(tag atom.Atom, empty bool) {
-	s.addAnchor("id")
+	s.addAnchor(s.value("id"))
 	switch tag {
 	case atom.A:
-		s.addAnchor("name")
+		s.addAnchor(s.value("name"))
 		s.add(s.href(), Navigation)
 	case atom.Area:
 		s.addAttribute("href", Navigation)

@@ -2,6 +2,7 @@ package htmlscan
 
 import (
 	"bytes"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -104,10 +105,12 @@ func (s *scanner) lookup(name string) (value []byte, present bool) {
 	return nil, false
 }
 
-func (s *scanner) attribute(name string) string {
+func (s *scanner) value(name string) []byte {
 	value, _ := s.lookup(name)
-	return string(bytes.TrimSpace(value))
+	return value
 }
+
+func (s *scanner) attribute(name string) string { return string(bytes.TrimSpace(s.value(name))) }
 
 // keyword reads an attribute whose letter case does not matter.
 func (s *scanner) keyword(name string) string { return strings.ToLower(s.attribute(name)) }
@@ -151,8 +154,8 @@ func (s *scanner) add(text string, kind Kind) {
 
 func (s *scanner) addAttribute(name string, kind Kind) { s.add(s.attribute(name), kind) }
 
-func (s *scanner) addAnchor(name string) {
-	if value, _ := s.lookup(name); len(value) > 0 {
-		s.anchors = append(s.anchors, string(value))
+func (s *scanner) addAnchor(name []byte) {
+	if len(name) > 0 {
+		s.anchors = append(s.anchors, maphash.Bytes(anchorSeed, name))
 	}
 }

@@ -36,11 +36,9 @@ func (s *scanner) skim() {
 			s.source.rest = rest[start:]
 			return
 		}
-		if live && len(id) > 0 {
-			s.anchors = append(s.anchors, string(id))
-		}
-		if href = bytes.TrimSpace(href); live && len(href) > 0 {
-			s.add(string(href), Navigation)
+		if live {
+			s.addAnchor(id)
+			s.add(string(bytes.TrimSpace(href)), Navigation)
 		}
 		rest = rest[start+length:]
 	}
