@@ -32,8 +32,8 @@ func ForURL(a *app.App, address string, settings store.SiteSettings) (Options, e
 		if !IsOneShot(*p) {
 			return
 		}
-		p.Site, p.Repos = &settings, nil
-		if settings.RoutesCommand != "" {
+		// A repository that was added for fixes stays.
+		if p.Site = &settings; settings.RoutesCommand != "" && p.Fix == nil {
 			p.Repos = []store.Repo{project.LocalRepo(".")}
 		}
 	})

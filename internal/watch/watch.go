@@ -135,7 +135,7 @@ func (w *watcher) duties() ([]duty, error) {
 	return duties, nil
 }
 
-const idle = "no project has anything to watch; give one a site with `proctor site set PROJECT url=URL`"
+const idle = "no project has anything to watch: each has no site, or has interval_minutes 0; see `proctor site set --help`"
 
 func (w *watcher) once(ctx context.Context) error {
 	duties, err := w.duties()

@@ -1,10 +1,10 @@
 package audit
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/proctor-qa/proctor/internal/redact"
-	"github.com/proctor-qa/proctor/internal/site/htmlscan"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -21,11 +21,7 @@ func (j *judge) checkedAgain(f store.Finding) bool {
 	whole := len(j.gaps) == 0 && j.ctx.Err() == nil && j.plan.RoutesMissing == "" && len(j.pages) > 0
 	page := j.resources[u]
 	if f.Check == Page {
-		if !j.isRoute[u] {
-			return whole && j.sitemaps.whole() && j.scope.internal(u)
-		}
-		last, _ := page.end()
-		return j.verdict(last, htmlscan.Navigation) == works
+		return j.routeIsMended(f, u, whole)
 	}
 	if fault, isSitemap := j.sitemaps.files[u]; f.Check == Sitemap && isSitemap {
 		return fault == ""
@@ -40,10 +36,11 @@ func (j *judge) checkedAgain(f store.Finding) bool {
 	case page.truncated:
 		return false
 	case f.Check == Sitemap:
-		return j.sitemaps.whole() && !j.sitemaps.absent
-	case f.Check == SEO:
-		return f.Target != sharedTitle || whole
-	case f.Check == A11y:
+		return j.sitemaps.covers(u)
+	case f.Check == SEO && f.Target == sharedTitle:
+		retitled := f.Problem != j.identify(SEO, sharedTitle+page.document.Title)
+		return whole && (retitled || !j.hasUnreadTwin(f))
+	case f.Check == SEO, f.Check == A11y:
 		return true
 	}
 	// A link that is still there must be known to work. IDs are compared because f.Target may be masked.
@@ -58,6 +55,41 @@ func (j *judge) checkedAgain(f store.Finding) bool {
 		target := string(l.target.url)
 		return f.ID == j.identify(f.Check, string(u), target) || f.ID == j.identify(f.Check, string(u), target+"#"+l.fragment)
 	})
+}
+
+// routeIsMended takes a route as withdrawn only if the list that had it is still
+// there: a lost sitemap, or a check without its settings, mends nothing.
+func (j *judge) routeIsMended(f store.Finding, u weburl.URL, whole bool) bool {
+	if r := j.resources[u]; r != nil {
+		if last, _ := r.end(); last.ok() && last.status == http.StatusOK && (last.html() || j.isRoute[u]) {
+			return true
+		}
+	}
+	switch {
+	case j.isRoute[u] || !whole || !j.scope.internal(u):
+		return false
+	case f.Hint == unlistHint:
+		return j.sitemaps.covers(u)
+	}
+	return len(j.plan.Settings.Routes) > 0
+}
+
+// hasUnreadTwin reports whether a page that shared f's title may have it still.
+func (j *judge) hasUnreadTwin(f store.Finding) bool {
+	if j.unreadTwins == nil {
+		j.unreadTwins = map[string]bool{}
+		for _, twin := range j.plan.Earlier {
+			if twin.Check != SEO || twin.Target != sharedTitle {
+				continue
+			}
+			if r := j.resources[j.unmask(twin.Page)]; r != nil && r.state != omitted {
+				if last, _ := r.end(); !last.ok() && !last.gone() {
+					j.unreadTwins[twin.Problem] = true
+				}
+			}
+		}
+	}
+	return j.unreadTwins[f.Problem]
 }
 
 // unmask finds the URL that is stored as page, or gives "".

@@ -69,7 +69,7 @@ func Run(ctx context.Context, plan Plan) (*Outcome, error) {
 
 	start := c.locate(plan.Settings.Start)
 	c.arrive(start)
-	j := newJudge(c, c.readSitemaps())
+	j := newJudge(c, c.readSitemaps(start))
 	j.checkHealth()
 	j.checkForms()
 	c.crawl(j.listRoutes(start))
@@ -117,7 +117,7 @@ func (c *crawler) crawl(routes []route) {
 func (c *crawler) revisit(earlier []store.Finding) {
 	c.mu.Lock()
 	for _, f := range earlier {
-		if u, err := weburl.Parse(f.Page); err == nil && !redact.HasMask(f.Page) && c.scope.crawls(u) && f.Check != Form && f.Check != Health && f.Check != Page {
+		if u, err := weburl.Parse(f.Page); err == nil && !redact.HasMask(f.Page) && c.scope.crawls(u) && f.Check != Form && f.Check != Health {
 			c.want(c.resource(u), 0, false)
 		}
 	}

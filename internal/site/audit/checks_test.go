@@ -201,3 +201,67 @@ func FuzzSitemapAndRobots(f *testing.F) {
 		}
 	})
 }
+
+func TestRoutesMustBeAnsweredByTheSite(t *testing.T) {
+	w := newWeb(t)
+	w.page("/", "")
+	w.redirect("/moved", other+"/down")
+	w.status(other+"/down", 502)
+	w.page(other+"/about", "")
+	outcome := w.check(store.SiteSettings{Routes: []string{"/moved", other + "/about"}})
+	wantFindings(t, outcome, "page error /moved /moved")
+	wantGap(t, outcome, other+"/about is not on the site")
+}
+
+func TestHintForRefusedCredentials(t *testing.T) {
+	w := newWeb(t)
+	wantHint := func(words string) {
+		t.Helper()
+		if f := w.run(Plan{Credentials: http.Header{"X-Token": {"dummy"}}}).Findings[0]; !strings.Contains(f.Hint, words) {
+			t.Errorf("the hint is %q", f.Hint)
+		}
+	}
+	w.status("/", 401)
+	wantHint("refused the credentials")
+	w.redirect("/", "http://www.shop.test/")
+	w.status("http://www.shop.test/", 401)
+	wantHint("name http://www.shop.test as")
+}
+
+func TestSiteUnderAPathHasItsOwnSitemap(t *testing.T) {
+	w := newWeb(t)
+	w.page("/", "")
+	w.page("/docs/", to("/", "unlisted"))
+	w.page("/docs/unlisted", "")
+	w.serve("/sitemap.xml", 200, "application/json", `{"error":"no such route"}`)
+	w.serve("/docs/sitemap.xml", 200, "text/xml", urlset(shop+"/docs/", shop+"/docs/dead"))
+	wantFindings(t, w.check(store.SiteSettings{Start: "/docs/"}), "page error /docs/dead /docs/dead", "sitemap warning /docs/unlisted /docs/unlisted")
+}
+
+func TestFormWithNoRequiredFieldGetsOnlyTheHoneypotPost(t *testing.T) {
+	w := newWeb(t)
+	w.page("/", "")
+	w.handle("/vote", func(_ http.ResponseWriter, r *http.Request) {
+		if r.FormValue("fax") == "" {
+			t.Error("got a post that it could store")
+		}
+	})
+	wantFindings(t, w.check(store.SiteSettings{Forms: []store.SiteForm{{Path: "/vote", Honeypot: "fax", Encoding: "form"}}}))
+}
+
+func TestHealthIsNotShownByASignInPage(t *testing.T) {
+	w := newWeb(t)
+	w.page("/", "")
+	w.redirect("/guarded", "/sign-in")
+	w.page("/sign-in", "")
+	w.redirect("/status", "/status/")
+	w.page("/status/", "")
+	wantFindings(t, w.check(store.SiteSettings{Health: []store.SiteHealth{{Path: "/guarded"}, {Path: "/status"}}}), "health error /guarded status")
+}
+
+func TestGitLFSPointerIsNoImage(t *testing.T) {
+	w := newWeb(t)
+	w.page("/", `<img src=/a.png alt=A>`)
+	w.serve("/a.png", 200, "image/png", "version https://git-lfs.github.com/spec/v1\n")
+	wantFindings(t, w.check(store.SiteSettings{}), "image error / /a.png")
+}

@@ -171,3 +171,60 @@ func TestFixedNeedsASecondLook(t *testing.T) {
 		t.Errorf("fixed while the whole site answers 404: %q", got)
 	}
 }
+
+func TestRouteIsNotFixedByLosingItsList(t *testing.T) {
+	w := newWeb(t)
+	w.page("/", "")
+	w.serve("/sitemap.xml", 200, "text/xml", urlset(shop, shop+"/listed"))
+	earlier := w.check(store.SiteSettings{Routes: []string{"/configured"}}).Findings
+	wantFixed := func(routes []string, want ...string) {
+		t.Helper()
+		var got []string
+		outcome := w.run(Plan{Settings: store.SiteSettings{Routes: routes}, Earlier: earlier})
+		for _, f := range earlier {
+			if outcome.Fixed[f.ID] {
+				got = append(got, strings.TrimPrefix(f.Page, shop))
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("fixed %q, want %q", got, want)
+		}
+	}
+	w.status("/sitemap.xml", 404)
+	wantFixed(nil)
+	wantFixed([]string{"/"}, "/configured")
+	w.serve("/sitemap.xml", 200, "text/xml", urlset(shop))
+	wantFixed(nil, "/listed")
+	w.page("/configured", "")
+	wantFixed(nil, "/configured", "/listed")
+}
+
+func TestSharedTitleIsNotFixedByATwinThatIsDown(t *testing.T) {
+	w := newWeb(t)
+	w.serve("/", 200, "text/html", document("Same", to("/twin")))
+	w.serve("/twin", 200, "text/html", document("Same", ""))
+	earlier := w.check(store.SiteSettings{}).Findings
+	for status, want := range map[int]int{500: 0, 404: 2} {
+		w.status("/twin", status)
+		if got := len(w.run(Plan{Earlier: earlier}).Fixed); got != want {
+			t.Errorf("with the twin at %d, %d are fixed, want %d", status, got, want)
+		}
+	}
+}
+
+func TestRequestsSlowDownAfterA429(t *testing.T) {
+	c := &crawler{plan: &Plan{}, scope: &scope{given: shop + "/", home: shop + "/"}, lanes: map[string]*lane{}}
+	get, l := request{url: shop + "/"}, c.laneOf(shop+"/")
+	for range 8 {
+		c.shouldRetry(get, &answer{status: 429, retryAfter: maxWait}, 0)
+	}
+	if l.spacing != leastSpacing {
+		t.Errorf("one burst of 429s spaces requests by %s", l.spacing)
+	}
+	for range 100 {
+		c.shouldRetry(get, &answer{status: 200}, 0)
+	}
+	if l.spacing != 0 {
+		t.Errorf("requests are still spaced by %s", l.spacing)
+	}
+}

@@ -22,6 +22,8 @@ import (
 const (
 	userAgent = "Mozilla/5.0 (compatible; proctor site check)"
 	accept    = "text/html,application/xhtml+xml,*/*;q=0.8"
+	// lfsPointer begins what a deploy without Git LFS serves in place of an image.
+	lfsPointer = "version https://git-lfs"
 	// sniffLength is as much as browsers read to tell a type.
 	sniffLength = 512
 	// drainLength is the most that is read only to keep a connection open.
@@ -231,7 +233,7 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 	_, err := buffer.ReadFrom(io.LimitReader(response.Body, sniffLength))
 	sniffed := mediaType(http.DetectContentType(buffer.Bytes()))
 	a.mediaType = cmp.Or(a.mediaType, sniffed)
-	a.picture = buffer.Len() > 0 && isPicture(a.mediaType, sniffed)
+	a.picture = buffer.Len() > 0 && isPicture(a.mediaType, sniffed) && !bytes.HasPrefix(buffer.Bytes(), []byte(lfsPointer))
 
 	isPage := a.html() && f.scope.crawls(r.url) && r.contentType == ""
 	limit := r.keep

@@ -24,6 +24,8 @@ type judge struct {
 	probed map[string]bool
 	// masked maps the stored form of each URL back to it; it is made on demand.
 	masked map[string]weburl.URL
+	// unreadTwins has the shared titles, by problem, of which a page could not be read again; it is made on demand.
+	unreadTwins map[string]bool
 }
 
 func newJudge(c *crawler, s *sitemaps) *judge {
@@ -67,9 +69,9 @@ func (j *judge) identify(parts ...string) string {
 
 func quote(s string) string { return text.Head(text.Line(s), longestQuote) }
 
-// fate says what became of a request for r, whose redirects end at last.
-func (j *judge) fate(r, last *resource) string {
-	if last.url == r.url || errors.Is(last.err, errRedirectLoop) {
+// fate says what became of a request for u, whose redirects end at last.
+func (j *judge) fate(u weburl.URL, last *resource) string {
+	if last.url == u || errors.Is(last.err, errRedirectLoop) {
 		return last.String()
 	}
 	return "redirects to " + j.scope.short(last.url) + ", which " + last.String()

@@ -18,8 +18,11 @@ type lane struct {
 	workers  int
 	// notBefore spaces requests, for the rate limit and after a 429.
 	notBefore time.Time
-	waited    time.Duration
-	silences  int
+	// spacing is the pace that the host's 429s have taught; the last pause ends at resumed.
+	spacing  time.Duration
+	resumed  time.Time
+	waited   time.Duration
+	silences int
 }
 
 func (c *crawler) laneOf(u weburl.URL) *lane {
@@ -87,9 +90,11 @@ func (c *crawler) takeTurn(u weburl.URL) time.Duration {
 	c.counts.Requests++
 	l := c.laneOf(u)
 	wait := max(0, time.Until(l.notBefore))
+	spacing := l.spacing
 	if rate := c.plan.Settings.RequestsPerSecond; rate > 0 {
-		l.notBefore = time.Now().Add(wait + seconds(1/rate))
+		spacing = max(spacing, seconds(1/rate))
 	}
+	l.notBefore = time.Now().Add(wait + spacing)
 	return wait
 }
 
@@ -101,6 +106,10 @@ func (c *crawler) shouldRetry(r request, a *answer, attempt int) bool {
 	busy := a.throttled() || a.status == http.StatusServiceUnavailable && a.retryAfter > 0 && r.keep == 0
 	wait := cmp.Or(a.retryAfter, time.Second<<attempt)
 	if busy && l.internal && attempt < maxRetries && wait <= maxWait && l.waited < maxTotalWait {
+		// A URL that is refused again and again says nothing about the pace.
+		if attempt == 0 && time.Now().After(l.resumed) {
+			l.spacing, l.resumed = min(max(2*l.spacing, leastSpacing), mostSpacing), time.Now().Add(wait)
+		}
 		if longer := wait - max(0, time.Until(l.notBefore)); longer > 0 {
 			l.waited += longer
 			l.notBefore = time.Now().Add(wait)
@@ -109,6 +118,9 @@ func (c *crawler) shouldRetry(r request, a *answer, attempt int) bool {
 	}
 	if !a.throttled() && !a.timedOut() {
 		l.silences = 0
+		if l.spacing -= l.spacing / 100; l.spacing < leastSpacing/2 {
+			l.spacing = 0
+		}
 	} else if l.silences++; l.internal && l.silences == maxSilences {
 		c.stop(limitError(fmt.Sprintf("the site gave no usable answer to %d requests in a row (the last one %s)", maxSilences, a)))
 	}

@@ -3,8 +3,6 @@ package audit
 import (
 	"fmt"
 	"net/http"
-	"path"
-	"strings"
 
 	"github.com/proctor-qa/proctor/internal/site/htmlscan"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
@@ -100,12 +98,12 @@ func lacksAnchor(page *resource, fragment string) bool {
 }
 
 func (j *judge) reportBroken(check string, page, target, last *resource) {
-	where, fate := j.scope.short(target.url), j.fate(target, last)
+	where, fate := j.scope.short(target.url), j.fate(target.url, last)
 	f := fault{check: check, severity: store.Error, page: page.url, target: string(target.url)}
 	switch check {
 	case Image:
 		if last.ok() {
-			fate = "is not a picture (it is served as " + quote(last.mediaType) + ")"
+			fate = "does not hold a picture (it is served as " + quote(last.mediaType) + ")"
 		}
 		f.title = "Image " + where + " " + fate
 		f.hint = "Put the image at " + where + ", or point the reference at one that exists."
@@ -150,69 +148,4 @@ func (j *judge) checkAltText() {
 			})
 		}
 	}
-}
-
-// route is a URL that must be a page.
-type route struct {
-	url       weburl.URL
-	inSitemap bool
-}
-
-func (j *judge) listRoutes(start weburl.URL) []route {
-	j.isRoute = map[weburl.URL]bool{}
-	add := func(u weburl.URL, inSitemap bool) {
-		if u != "" && !j.isRoute[u] {
-			j.isRoute[u] = true
-			j.routes = append(j.routes, route{u, inSitemap})
-		}
-	}
-	add(start, false)
-	for _, configured := range j.plan.Settings.Routes {
-		add(j.locate(configured), false)
-	}
-	for _, entry := range j.sitemaps.entries {
-		add(entry, true)
-	}
-	return j.routes
-}
-
-func (j *judge) checkRoutes() {
-	j.coverage[Page].Checked = text.Count(len(j.pages), "page")
-	for _, route := range j.routes {
-		r := j.resources[route.url]
-		last, _ := r.end()
-		v := j.verdict(last, htmlscan.Navigation)
-		fate := j.fate(r, last)
-		switch {
-		case v == unknown:
-			continue
-		case v == works && last.status == http.StatusOK:
-			if last.html() || route.inSitemap && namesDocument(last.url) {
-				continue
-			}
-			fate = "answers with " + quote(last.mediaType) + ", not HTML"
-		}
-		hint := "Make the page answer 200 with HTML, or take it out of the routes."
-		switch {
-		case route.inSitemap:
-			hint = "Make the page answer 200 with HTML, or take it out of the sitemap."
-		case last.status == http.StatusUnauthorized || last.status == http.StatusForbidden:
-			hint = "If the site needs credentials, set basic_auth or headers in the site settings."
-		case last.err != nil:
-			hint = "Check the address, and that the server is up and can be reached from this machine."
-		}
-		j.report(fault{
-			check: Page, severity: store.Error, page: route.url, target: string(route.url),
-			title: "Page " + j.scope.short(route.url) + " " + fate, hint: hint,
-		})
-	}
-}
-
-// namesDocument reports whether u is plainly a file, which a sitemap may list too.
-func namesDocument(u weburl.URL) bool {
-	switch strings.ToLower(path.Ext(u.Path())) {
-	case ".pdf", ".txt", ".csv", ".rtf", ".epub", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp":
-		return true
-	}
-	return false
 }

@@ -59,6 +59,10 @@ const (
 	maxRetries   = 3
 	maxWait      = 30 * time.Second
 	maxTotalWait = 2 * time.Minute
+	// After a 429 requests are spaced, at first by leastSpacing. Each new pause
+	// doubles that, and each answer takes off a hundredth.
+	leastSpacing = 50 * time.Millisecond
+	mostSpacing  = 2 * time.Second
 	// maxSilences is how many requests in a row a host may leave unanswered.
 	maxSilences = 16
 

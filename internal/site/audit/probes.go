@@ -37,6 +37,7 @@ func (j *judge) checkForms() {
 		return
 	}
 	j.coverage[Form].Checked = text.Count(len(forms), "form")
+	var withoutRequired int
 	for _, form := range forms {
 		// Required fields stay empty unless the user gave values: a form whose
 		// honeypot is broken would store a post that looks real.
@@ -53,10 +54,17 @@ func (j *judge) checkForms() {
 				hint: "Make the handler accept and drop a post whose " + form.Honeypot + " field is filled. If it validates first, or answers otherwise by design, set values or honeypot_status for this form.",
 			})
 		}
+		if len(form.Required) == 0 {
+			withoutRequired++ // An empty post may be valid here, and be stored.
+			continue
+		}
 		j.probeForm(form, fields, cmp.Or(form.InvalidStatus, http.StatusUnprocessableEntity), fault{
 			severity: store.Warning, target: "validation", title: "a post with its required fields empty",
 			hint: "Make the handler refuse a post that lacks required fields. If it answers otherwise by design, set invalid_status for this form.",
 		})
+	}
+	if withoutRequired > 0 {
+		j.coverage[Form].Checked += fmt.Sprintf(" (no bad input went to %d, for which no field is set as required)", withoutRequired)
 	}
 }
 
@@ -112,7 +120,10 @@ func (j *judge) checkHealth() {
 		switch {
 		case !j.concluded(Health, u, "status", &r.last.answer):
 		case !r.last.ok() || r.last.status != http.StatusOK:
-			report("status", r.last.String())
+			report("status", j.fate(u, r.last))
+		case r.last.html() && strings.TrimSuffix(r.last.url.Path(), "/") != strings.TrimSuffix(u.Path(), "/"):
+			// The 200 of a sign-in or maintenance page is not the endpoint's.
+			report("status", "redirects to the page "+j.scope.short(r.last.url))
 		case endpoint.Field != "" && j.concluded(Health, u, endpoint.Field, &r.last.answer):
 			if fault := fieldFault(r.body, endpoint); fault != "" {
 				report(endpoint.Field, fault)

@@ -105,7 +105,7 @@ func (j *judge) checkCanonical(page *resource) {
 
 func (j *judge) checkSitemap() {
 	s, coverage := j.sitemaps, j.coverage[Sitemap]
-	if s.absent {
+	if s.folder == "" && s.partial == "" {
 		coverage.Skipped = "the site has no sitemap"
 		return
 	}
@@ -123,8 +123,7 @@ func (j *judge) checkSitemap() {
 			j.report(f)
 		}
 	}
-	if !s.whole() {
-		coverage.Unverified = "the sitemap could not be read in full"
+	if coverage.Unverified = s.partial; s.partial != "" {
 		return
 	}
 
@@ -135,7 +134,7 @@ func (j *judge) checkSitemap() {
 	}
 	for _, page := range j.pages {
 		d := page.document
-		if listed[listingKey(page.url)] || d.NoIndex || d.Forwards || j.original(page) != nil || s.robots.disallows(page.url) {
+		if !s.covers(page.url) || listed[listingKey(page.url)] || d.NoIndex || d.Forwards || j.original(page) != nil || s.robots.disallows(page.url) {
 			continue
 		}
 		j.report(fault{
@@ -145,5 +144,3 @@ func (j *judge) checkSitemap() {
 		})
 	}
 }
-
-func (s *sitemaps) whole() bool { return !s.partial && (len(s.entries) > 0 || s.foreign == "") }

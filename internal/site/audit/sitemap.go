@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/xml"
 	"errors"
@@ -23,59 +24,101 @@ type sitemaps struct {
 	entries []weburl.URL
 	// foreign is an entry that names another site.
 	foreign weburl.URL
-	// absent means that none is declared and none is at the usual place.
-	absent bool
-	// partial means that the entries are not the whole list.
-	partial bool
+	// folder is the part of the site that the sitemaps speak for, or "" if there is none.
+	folder string
+	// partial says why the entries are not the whole list, if they are not.
+	partial string
 }
 
-func (c *crawler) readSitemaps() *sitemaps {
+// covers reports whether the sitemaps would list u if they had it.
+func (s *sitemaps) covers(u weburl.URL) bool {
+	return s.partial == "" && s.folder != "" && strings.HasPrefix(u.Path(), s.folder)
+}
+
+func (c *crawler) readSitemaps(start weburl.URL) *sitemaps {
 	s := &sitemaps{files: map[weburl.URL]string{}}
 	if r, body := c.download(c.locate("/robots.txt"), maxReplyBytes, nil); r.ok() && !r.html() {
 		s.robots = parseRobots(string(body))
 	}
-	waiting := s.robots.sitemaps
+	declared, guesses := s.robots.sitemaps, []string{}
+	if len(declared) == 0 {
+		guesses = append(guesses, "/")
+	}
+	// A site under a path, as documentation often is, keeps its sitemap there.
+	if folder := start.Path()[:strings.LastIndexByte(start.Path(), '/')+1]; folder != "/" {
+		guesses = append(guesses, folder)
+	}
 	if configured := c.plan.Settings.Sitemap; configured != "" {
-		waiting = []string{configured}
+		declared, guesses = []string{configured}, nil
 	}
-	guessed := len(waiting) == 0
-	if guessed {
-		waiting = []string{"/sitemap.xml"}
+	if len(declared) > 0 {
+		s.folder = "/"
 	}
-	for ; len(waiting) > 0; waiting, guessed = waiting[1:], false {
-		u := c.locate(waiting[0])
-		if _, seen := s.files[u]; seen || u == "" {
+	c.readSitemapTree(s, declared)
+	for _, folder := range guesses {
+		u := weburl.URL(c.scope.home.Origin() + folder + "sitemap.xml")
+		if _, seen := s.files[u]; seen {
 			continue
 		}
-		if len(s.files) == maxSitemaps || len(s.entries) > maxURLs {
-			c.noteGap("sitemap", "the sitemap has more than %d files or %d entries", maxSitemaps, maxURLs)
-			s.partial = true
-			break
-		}
 		r, body := c.download(u, maxSitemapBytes, nil)
-		if guessed && (r.state == omitted || r.status/100 == 4 && !r.throttled() || r.ok() && r.html() && !bytes.Contains(body, []byte("<loc>"))) {
-			s.absent = true
-			break
+		failing := folder == "/" && (r.status >= 500 || r.throttled())
+		switch {
+		case folder == "/" && r.err != nil:
+			s.partial = c.scope.short(u) + " " + r.String()
+		case failing || r.ok() && mayBeSitemap(r, body):
+			s.folder = cmp.Or(s.folder, folder)
+			c.readSitemapTree(s, c.readSitemap(s, u, r, body))
 		}
-		waiting = append(waiting, c.readSitemap(s, u, r, body)...)
+	}
+	if len(s.entries) == 0 && s.foreign != "" {
+		s.partial = "the sitemap lists only pages of " + s.foreign.Host() + "; if that is the public host, set it as canonical_host"
 	}
 	return s
 }
 
+// mayBeSitemap is false for what a catch-all route answers.
+func mayBeSitemap(r *resource, body []byte) bool {
+	if !r.html() && strings.HasSuffix(r.mediaType, "xml") || bytes.Contains(body, []byte("<loc>")) {
+		return true
+	}
+	_, _, err := parseSitemap(body)
+	return err == nil || errors.Is(err, errSitemapSize)
+}
+
+func (c *crawler) readSitemapTree(s *sitemaps, waiting []string) {
+	for ; len(waiting) > 0; waiting = waiting[1:] {
+		u := c.locate(waiting[0])
+		if _, seen := s.files[u]; seen || u == "" {
+			continue
+		}
+		if len(s.files) >= maxSitemaps || len(s.entries) > maxURLs {
+			s.partial = fmt.Sprintf("the sitemap has more than %d files or %d entries", maxSitemaps, maxURLs)
+			c.noteGap("sitemap", "%s", s.partial)
+			return
+		}
+		r, body := c.download(u, maxSitemapBytes, nil)
+		waiting = append(waiting, c.readSitemap(s, u, r, body)...)
+	}
+}
+
 // readSitemap returns the files that an index names.
 func (c *crawler) readSitemap(s *sitemaps, u weburl.URL, r *resource, body []byte) []string {
-	if r.state != answered || r.throttled() {
-		s.partial = true
+	unread := "the sitemap " + c.scope.short(u) + " could not be read"
+	switch {
+	case r.state == omitted && !c.scope.internal(r.url):
+		s.partial = "the sitemap " + string(r.url) + " is off the site and was not requested; set canonical_host or sitemap"
 		return nil
-	}
-	if !r.ok() {
-		s.files[u], s.partial = r.String(), true
+	case r.state != answered || r.throttled():
+		s.partial = unread
+		return nil
+	case !r.ok():
+		s.files[u], s.partial = r.String(), unread
 		return nil
 	}
 	pages, children, err := parseSitemap(body)
 	s.files[u] = ""
 	if err != nil {
-		s.files[u], s.partial = "cannot be read: "+err.Error(), true
+		s.files[u], s.partial = "cannot be read: "+err.Error(), unread
 	}
 	if errors.Is(err, errSitemapSize) {
 		c.noteGap("sitemap", "%s %s", c.scope.short(u), s.files[u])
