@@ -191,6 +191,9 @@ func conclude(s *worker.Session, outcome *audit.Outcome, t tally) worker.Ending 
 	ending := s.Conclude()
 	if ending.Status == store.Failed {
 		ending.Reason = t.String()
+		if outcome.Counts.Pages == 0 && len(outcome.Findings) > 0 && outcome.Findings[0].Check == audit.Page {
+			ending.Reason = "no page could be read. " + outcome.Findings[0].Hint
+		}
 	}
 	return ending
 }

@@ -147,6 +147,28 @@ func (c *crawler) reportProgress() (stop func()) {
 	}
 }
 
+// maskSessions hides the cookies that the credentials earned, which some sites repeat in their links.
+func (j *judge) maskSessions(o *Outcome) {
+	const shortestSession = 16
+	sessions := map[string]string{}
+	for _, cookie := range j.fetcher.cookies.Cookies(j.scope.home.ForRequest()) {
+		if len(cookie.Value) >= shortestSession {
+			sessions[cookie.Name] = cookie.Value
+		}
+	}
+	if len(j.plan.Credentials) == 0 || len(sessions) == 0 {
+		return
+	}
+	mask := redact.New(sessions).Mask
+	for i := range o.Findings {
+		f := &o.Findings[i]
+		f.Page, f.Target, f.Title, f.Hint = mask(f.Page), mask(f.Target), mask(f.Title), mask(f.Hint)
+	}
+	for i, gap := range o.Gaps {
+		o.Gaps[i] = mask(gap)
+	}
+}
+
 func (j *judge) outcome() *Outcome {
 	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, Stopped: j.ctx.Err() != nil, Fixed: map[string]bool{}}
 	if limit, is := errors.AsType[limitError](context.Cause(j.ctx)); is {
@@ -175,6 +197,7 @@ func (j *judge) outcome() *Outcome {
 			o.Fixed[f.ID] = true
 		}
 	}
+	j.maskSessions(o)
 	order := func(f store.Finding) int {
 		return slices.IndexFunc(Checks, func(c Check) bool { return c.Name == f.Check })
 	}

@@ -228,3 +228,10 @@ func TestRequestsSlowDownAfterA429(t *testing.T) {
 		t.Errorf("requests are still spaced by %s", l.spacing)
 	}
 }
+
+func TestSessionThatCredentialsEarnIsMasked(t *testing.T) {
+	const session = "0123456789abcdef0123"
+	w := newWeb(t)
+	w.serve("/", 200, "text/html", document("Home", to("/dead?s="+session)), "Set-Cookie", "s="+session)
+	wantFindings(t, w.run(Plan{Credentials: http.Header{"X-Token": {"dummy"}}}), "link error / /dead?s=[masked:s]")
+}

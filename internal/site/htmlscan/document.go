@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"hash/maphash"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -109,11 +110,23 @@ func scan(r Response, skim bool) *Document {
 	return &document
 }
 
+// charsetDeclaration finds what browsers heed though it comes late, or in XML's form.
+var charsetDeclaration = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)<(?:meta\s[^>]*charset|\?xml\s[^>]*encoding)\s*=\s*["']?([\w-]+)`)
+})
+
 // toUTF8 also returns the encoding of the page's queries, if that is not UTF-8.
 func toUTF8(body []byte, contentType string) ([]byte, encoding.Encoding) {
 	found, name, certain := charset.DetermineEncoding(body, contentType)
 	// windows-1252 is also the guess when the first kilobyte gives no sign.
-	if name == "utf-8" || name == "windows-1252" && !certain && utf8.Valid(body) {
+	if name == "windows-1252" && !certain {
+		if utf8.Valid(body) {
+			name = "utf-8"
+		} else if declaration := charsetDeclaration().FindSubmatch(body); declaration != nil {
+			found, name, _ = charset.DetermineEncoding(nil, "text/html; charset="+string(declaration[1]))
+		}
+	}
+	if name == "utf-8" {
 		return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
 	}
 	decoded, err := found.NewDecoder().Bytes(body)

@@ -130,3 +130,14 @@ func FuzzSkimming(f *testing.F) {
 	f.Add(`<title><p></title><div aria-hidden="true"><img src=a srcset="b 1x,c"></div><meta http-equiv=refresh content="0;'x">`)
 	f.Fuzz(skimmingChangesNothing)
 }
+
+func TestCharsetThatIsDeclaredLateOrInXML(t *testing.T) {
+	for _, declaration := range []string{
+		"<!--" + strings.Repeat("-", 2000) + `--><META charset="Shift_JIS">`,
+		`<?xml version="1.0" encoding="Shift_JIS"?>`,
+	} {
+		if d := Scan(page(declaration + "<title>\x95\x5c</title>")); d.Title != "表" {
+			t.Errorf("%.20s: the title is %q", declaration, d.Title)
+		}
+	}
+}
