@@ -167,16 +167,18 @@ func (b *builder) addFreeText(kind, title string, lines []string, allowed bool) 
 }
 
 var (
-	typedText  = regexp.MustCompile(`(- (?:fill|type|elementHandle\.\w+)\(").*("\))|( value=")[^"]*(")`)
-	addressIn  = regexp.MustCompile(`https?://[^\s"'<>]+`)
-	answerText = regexp.MustCompile(`(?s)\nResponse text:\n(.*)`)
+	typedText = regexp.MustCompile(`(- (?:fill|type|pressSequentially|insertText|elementHandle\.\w+)\(").*("\))|( value=")[^"]*(")`)
+	// requestLine has an arrow for its \S+, which Windows PowerShell saves as three other signs.
+	requestLine = regexp.MustCompile(`(?m)^[ -]*\S+ [A-Z]+ https?://`)
+	addressIn   = regexp.MustCompile(`https?://[^\s"'<>]+`)
+	answerText  = regexp.MustCompile(`(?s)\nResponse text:\n(.*)`)
 )
 
 func (b *builder) errorText(e playwright.Error) string {
 	message := replace(answerText, e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
 	message = replace(typedText, message, func(m []string) string { return m[1] + m[3] + b.withhold("field values") + m[2] + m[4] })
-	if before, log, isRequest := strings.Cut(message, "→ "); isRequest {
-		message = before + "→ " + replace(headerLine, addressIn.ReplaceAllStringFunc(log, b.bareURL), func(m []string) string {
+	if at := requestLine.FindStringIndex(message); at != nil {
+		message = message[:at[0]] + replace(headerLine, addressIn.ReplaceAllStringFunc(message[at[0]:], b.bareURL), func(m []string) string {
 			if plainHeader(m[2]) {
 				return m[0]
 			}
@@ -207,7 +209,8 @@ var explaining = []string{"error", "errors", "message", "code", "status", "title
 // answer keeps the fields of a failed request's body that explain the failure.
 func (b *builder) answer(body string) string {
 	var value any
-	if json.Unmarshal([]byte(body), &value) != nil {
+	// Only an object says what its strings are.
+	if json.Unmarshal([]byte(body), &value) != nil || !strings.Contains(body, `":`) {
 		return b.withhold("response bodies")
 	}
 	var out strings.Builder

@@ -37,8 +37,7 @@ func (b *builder) outline(node *playwright.Node, testID string, depth int) []str
 		content.WriteString(child.Text)
 	}
 	words := strings.Join(strings.Fields(content.String()), " ")
-	named := node.Attributes[testID] + " " + node.Attributes["id"]
-	if words != "" && (node.Tag == "textarea" || !strings.Contains(words, " ") && len(words) >= minSecret && !slices.Contains(controlTags, node.Tag) && mentionsSecret(named)) {
+	if words != "" && (node.Tag == "textarea" || node.Attributes["contenteditable"] == "true") {
 		words = b.withhold("field values")
 	} else if node.Attributes["__playwright_value_"] != "" {
 		b.omit("field values", 1)

@@ -216,13 +216,8 @@ func (p *Packet) count(s string, own *redact.Masker) (string, int) {
 		masked, more = own.Count(masked)
 		n += more
 	}
-	return longWord.ReplaceAllStringFunc(masked, func(word string) string {
-		if !opaque(word) {
-			return word
-		}
-		n++
-		return withheld
-	}), n
+	masked, keys := WithoutKeys(masked)
+	return masked, n + keys
 }
 
 // Fill gives evidence to the chosen groups, or to all, until room bytes are used.

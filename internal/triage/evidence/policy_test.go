@@ -9,10 +9,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
 )
 
 func write(t testing.TB, file, content string) string {
@@ -81,6 +84,59 @@ func TestSecretsAreLearntInOnePlaceAndMaskedInAll(t *testing.T) {
 	}
 	if !strings.Contains(all, "out of mugs") || !strings.Contains(all, "2| const apiKey = ") {
 		t.Errorf("the evidence is gone too:\n%s", all)
+	}
+}
+
+func TestSecretsUnderLooserNamesAreMasked(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/.env", "STRIPE_KEY=walrus-11\r\nDB_PASSWORD=narwhals # staging only\r\nMAIL_TOKEN=\"manatees\" # ours\r\n")
+	write(t, dir+"/tests/a.spec.ts", "const passwords = [\n  'beluga-21',\n  'dugong-22',\n];\nconst TOKEN_ADMIN = ci ? 'otter-231' : 'seals-232';\npage.getByTestId('password-field-2');\n")
+	writeZip(t, dir+"/test-results/one/trace.zip", map[string]string{
+		"0-trace.trace": `{"type":"event","method":"pageError","params":{"error":{"error":{"message":"cannot load /a?sig=penguinsandmore"}}}}
+{"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/","html":["DIV",{},["CODE",{"id":"api-key"},"albatross"],["LI",{"class":"recovery-code"},"puffin-31"],["P",{"id":"password-hint"},"Too short"]]}}`,
+		"0-trace.network": `{"type":"resource-snapshot","snapshot":{"request":{"method":"GET","url":"http://shop/a"},"response":{"status":500,"content":{"mimeType":"application/json","_file":"resources/a"}}}}`,
+		"resources/a":     `["pelicans"]`,
+	})
+	message := "Error: page.goto: failed at http://shop/back?code=cormorants&page=2\nsaw walrus-11 narwhals manatees albatross puffin-31\n" +
+		"  - pressSequentially(\"gannets\")\n  - ΓåÆ GET http://shop/a\n    - x-shop: herons"
+	p := collect(t, writeReport(t, dir, failedSpec("one", message, 5)), dir, Policy{})
+	p.Fill(nil, ample)
+	all := rendered(p)
+	for _, value := range strings.Fields("walrus narwhals manatees beluga dugong otter seals penguins albatross puffin pelicans cormorants gannets herons") {
+		if strings.Contains(all, value) {
+			t.Errorf("%s was not masked", value)
+		}
+	}
+	if t.Failed() || !strings.Contains(all, "password-field-2") || !strings.Contains(all, "Too short") || !strings.Contains(all, "&page=2") {
+		t.Errorf("the evidence:\n%s", all)
+	}
+}
+
+func TestAMessageQuotesOnlyVettedStrings(t *testing.T) {
+	got := Quoted("the test's f(\"seen\", 'a \"b', `c ${d}`, \"cut sho…", "seen")
+	if want := "the test's f(\"seen\", '[withheld]', `[withheld]`, \"[withheld]\""; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAReportAsWindowsSavesItGivesTheSameGroups(t *testing.T) {
+	original := string(must(os.ReadFile(recordings + "/main/report.json")))
+	moved := regexp.MustCompile(`/home/user/shop[\w/.-]*`).ReplaceAllStringFunc(original, func(name string) string {
+		return strings.NewReplacer("/home/user/shop", `C:\\Users\\Jo Doe\\shop (1)`, "/", `\\`).Replace(name)
+	})
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(recordings+"/main")); err != nil {
+		t.Fatal(err)
+	}
+	packet := func(report string) string {
+		p := collect(t, write(t, dir+"/report.json", report), shop, Policy{})
+		p.Fill(nil, ample)
+		return rendered(p)
+	}
+	// Windows PowerShell reads a program's output in the console's code page.
+	got := strings.ReplaceAll(packet(strings.NewReplacer("→", "ΓåÆ", "\n", "\r\n").Replace(moved)), "ΓåÆ", "→")
+	if want := packet(original); got != want {
+		t.Error(udiff.Unified("want", "got", want, got))
 	}
 }
 

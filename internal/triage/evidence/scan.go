@@ -82,7 +82,10 @@ var (
 	assignedTo   = regexp.MustCompile(`([\w$-]+)['"\]]*\s*(?::\s*string\s*=|[:=]|\?\?|\|\|)\s*(?:([\w$.]+)\s*(?:\?\?|\|\|)\s*)?$`)
 	typedInto    = regexp.MustCompile(`(?:(.*)\s*\.(?:fill|type|pressSequentially)\(|\.(?:fill|type)\((.*),)\s*$`)
 	selectorLike = regexp.MustCompile(`^(?:[#.][a-zA-Z_-]+|\w*\[[^]]+\])$`)
-	signInCall   = regexp.MustCompile(`(?i)(?:log_?in|sign_?in|authenticate)\w*\([^()]*,\s*$`)
+	locatorCall  = regexp.MustCompile(`(?:getBy\w+|[lL]ocator)\([^()]*$`)
+	// statementHead is the line so far, with those before it that end in the middle of a value.
+	statementHead = regexp.MustCompile(`(?:[^\n;]*(?:[=\[(+?:]|['"],)\s*\n)*[^\n;]*$`)
+	signInCall    = regexp.MustCompile(`(?i)(?:log_?in|sign_?in|authenticate)\w*\([^()]*,\s*$`)
 )
 
 // secretLiteral reports whether a string is given a sensitive name, typed into a sensitive field or passed to a sign-in.
@@ -97,7 +100,8 @@ func secretLiteral(source string, p piece) bool {
 	before := source[max(0, p.start-lookBehind):p.start]
 	names := assignedTo.FindStringSubmatch(before)
 	return names != nil && slices.ContainsFunc(names[1:], redact.SensitiveName) ||
-		mentionsSecret(firstGroup(typedInto, before)) || signInCall.MatchString(before)
+		mentionsSecret(firstGroup(typedInto, before)) || signInCall.MatchString(before) ||
+		keyLike(p.inner(source)) && !locatorCall.MatchString(before) && LikelySecret(statementHead.FindString(before), p.inner(source))
 }
 
 // blank withholds the comments that hide picks, and puts mark in such strings. Every line keeps its number.

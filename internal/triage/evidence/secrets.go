@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -45,7 +46,8 @@ func (s secrets) merge(other secrets) {
 
 // addNamed takes a value if its name is sensitive, and the credential in it if it is like "Bearer x".
 func (s secrets) addNamed(name, value string) {
-	if !redact.SensitiveName(name) {
+	// In data, a plain "key" is an id.
+	if !redact.SensitiveName(name) && (name == "key" || !LikelySecret(name, value)) {
 		s.addURL(value)
 		return
 	}
@@ -94,7 +96,7 @@ func (s secrets) addJSON(name string, value any) {
 		}
 	case map[string]any:
 		for key, element := range v {
-			if content, ok := element.(string); ok && (name == "extraHTTPHeaders" && !plainHeader(key) || name == "cookies" && key == "value") {
+			if content, ok := element.(string); ok && (name == "extraHTTPHeaders" && !plainHeader(key) || name == "cookies" && key == "value" || name == "env" && keyLike(content)) {
 				s.add(content, minSecret)
 			}
 			s.addJSON(key, element)
@@ -145,23 +147,36 @@ func (s secrets) addTrace(trace *playwright.Trace) {
 		}
 	}
 	if trace.Page != nil {
-		s.addPage(trace.Page)
+		s.addPage(trace.Page, trace.TestID)
 	}
 }
 
-func (s secrets) addPage(node *playwright.Node) {
+func (s secrets) addPage(node *playwright.Node, testID string) {
 	if a := node.Attributes; node.Tag == "input" {
 		for _, value := range []string{a["value"], a["__playwright_value_"]} {
 			if a["type"] == "password" {
 				s.add(value, minPassword)
-			} else if redact.SensitiveName(a["name"]) || redact.SensitiveName(a["id"]) {
+			} else if redact.SensitiveName(a["name"]) || redact.SensitiveName(a["id"]) || LikelySecret(a["name"]+" "+a["id"], value) {
 				s.add(value, minSecret)
 			}
 		}
 	}
 	for _, child := range node.Children {
-		s.addPage(child)
+		if shown := strings.TrimSpace(child.Text); child.Tag == "" && showsSecret(node, testID, shown) {
+			s.add(shown, minSecret)
+		}
+		s.addPage(child, testID)
 	}
+}
+
+// showsSecret recognises the one word in an element such as <code id="api-key">.
+func showsSecret(node *playwright.Node, testID, shown string) bool {
+	if len(shown) < minSecret || strings.Contains(shown, " ") || slices.Contains(controlTags, node.Tag) || node.Tag == "label" {
+		return false
+	}
+	a := node.Attributes
+	names := strings.Join([]string{a[testID], a["id"], a["aria-label"]}, " ")
+	return mentionsSecret(names) && !mentionsSecret(shown) || LikelySecret(names+" "+a["class"], shown)
 }
 
 func (s secrets) addSource(source string) {
@@ -186,6 +201,26 @@ func mentionsSecret(s string) bool {
 	return false
 }
 
+var secretHint = regexp.MustCompile(`(?i)passw|passphr|secret|token|creds|credential|licen[sc]e|signature|(?:recovery|backup|invite|reset|access|auth).?code`)
+
+var hintWords = []string{"key", "keys", "auth", "pass", "pw", "pwd", "pin", "salt", "sig", "dsn", "session"}
+
+// keyLike reports whether a value is one word with letters and digits, and not a path, an address or a selector.
+func keyLike(value string) bool {
+	return len(value) >= minSecret && !strings.ContainsAny(value, " \n") && !strings.ContainsAny(value[:1], "/.#[") && !strings.Contains(value, "://") &&
+		strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
+}
+
+// LikelySecret is for names that are not sensitive by themselves, such as STRIPE_KEY
+// or passwordOfAdmin: they may hold a label or a selector, so the value decides.
+func LikelySecret(names, value string) bool {
+	return keyLike(value) && (secretHint.MatchString(names) ||
+		slices.ContainsFunc(words.FindAllString(names, -1), func(word string) bool { return slices.Contains(hintWords, strings.ToLower(word)) }))
+}
+
+// dotenvValue is the value at the start of the rest of a line, without its quotes or a comment.
+var dotenvValue = regexp.MustCompile(`^\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:\s#.*)?$`)
+
 // masker masks the secrets, and the sensitive ones among variables, given as NAME=value.
 // Variables are named apart, so that one more of them cannot renumber the rest and change a payload's hash.
 func (s secrets) masker(label string, variables []string) *redact.Masker {
@@ -197,8 +232,8 @@ func (s secrets) masker(label string, variables []string) *redact.Masker {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(variable), "export "), "=")
 		name, found := strings.TrimSpace(name), secrets{}
 		// Such variables as PWD and SSH_AUTH_SOCK hold paths.
-		if value = strings.Trim(value, `"' `); !strings.HasPrefix(value, "/") {
-			found.addNamed(name, value)
+		if !strings.HasPrefix(value, "/") {
+			found.addNamed(name, cmp.Or(firstGroup(dotenvValue, value), value))
 		}
 		for _, value := range slices.Sorted(maps.Keys(found)) {
 			for named[name] != "" {
@@ -213,6 +248,25 @@ func (s secrets) masker(label string, variables []string) *redact.Masker {
 }
 
 var longWord = regexp.MustCompile(`[\w+-]{16,}={0,2}`)
+
+// longQueryValue is long enough to be a credential, whatever its name: ?code=, &sig=.
+var longQueryValue = regexp.MustCompile(`([?&#][\w.-]+=)[^&#\s"'<>\[\]{}()\x60]{8,}`)
+
+// WithoutKeys withholds what is shaped like a key in any text, and counts it.
+func WithoutKeys(s string) (string, int) {
+	n := 0
+	s = replace(longQueryValue, s, func(m []string) string {
+		n++
+		return m[1] + withheld
+	})
+	return longWord.ReplaceAllStringFunc(s, func(word string) string {
+		if !opaque(word) {
+			return word
+		}
+		n++
+		return withheld
+	}), n
+}
 
 // opaque reports whether a long word looks like a key and not like a name.
 func opaque(word string) bool {

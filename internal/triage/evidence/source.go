@@ -185,11 +185,13 @@ func Hides(s string) bool { return strings.Contains(s, withheld) || redact.HasMa
 // Quoted withholds the strings in a message about code, unless vetted holds them.
 func Quoted(message, vetted string) string {
 	return quotedText.ReplaceAllStringFunc(message, func(quoted string) string {
-		if strings.Contains(vetted, quoted[1:len(quoted)-1]) {
-			return quoted
+		start := strings.IndexAny(quoted, "\"'`")
+		if mark := quoted[start : start+1]; !strings.Contains(vetted, strings.TrimSuffix(quoted[start+1:], mark)) {
+			return quoted[:start] + mark + withheld + mark
 		}
-		return `"` + withheld + `"`
+		return quoted
 	})
 }
 
-var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+// quotedText may lack its end, because long code is cut. An apostrophe starts none.
+var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|\x60(?:[^\x60\\]|\\.)*\x60?|\W'(?:[^'\\]|\\.)*'?`)

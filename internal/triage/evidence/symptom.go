@@ -58,7 +58,7 @@ var (
 	foundLine    = regexp.MustCompile(`locator resolved to (?:[^0]|0\S)`)
 	promiseValue = regexp.MustCompile(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
 	thrownError  = regexp.MustCompile(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
-	unreachable  = regexp.MustCompile(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?)→ \w+ (\S+)`)
+	unreachable  = regexp.MustCompile(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`)
 	varying      = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*`)
 )
 

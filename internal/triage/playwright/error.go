@@ -28,7 +28,7 @@ type Error struct {
 
 var (
 	frameLine = regexp.MustCompile(`^>? *(\d*) \|(?: (.*))?$`)
-	stackLine = regexp.MustCompile(`^ +at (?:.* \()?(?:file://)?(.+?):(\d+)(:\d+)?\)?$`)
+	stackLine = regexp.MustCompile(`^ +at (?:[^/\\]*? \()?(?:file://(?:/([A-Za-z]:))?)?(.+?):(\d+)(:\d+)?\)?$`)
 )
 
 // UnmarshalJSON separates the code frame and the stack that Playwright appends to a message.
@@ -79,10 +79,10 @@ func (e *Error) takeStack(line string) bool {
 	if match == nil {
 		return false
 	}
-	number, _ := strconv.Atoi(match[2])
-	place := Place{slashed(match[1]), number}
+	number, _ := strconv.Atoi(match[3])
+	place := Place{slashed(match[1] + match[2]), number}
 	// Without a column, the line is the heading of a code frame.
-	if match[3] != "" && (len(e.Stack) == 0 || e.Stack[len(e.Stack)-1] != place) {
+	if match[4] != "" && (len(e.Stack) == 0 || e.Stack[len(e.Stack)-1] != place) {
 		e.Stack = append(e.Stack, place)
 	}
 	return true

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -92,4 +93,24 @@ func FuzzAnyChangeGetsAVerdict(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestARejectionQuotesNoSecret(t *testing.T) {
+	p := Project{Root: "testdata/shop"}
+	for _, edit := range []Edit{
+		config("hazel-2084", "hazel"),
+		config("walnut-7730", "walnut"),
+		beforeNotice("await login(member, 'robin', 'CANARY');"),
+		beforeNotice("await member.context().addCookies([{ name: 's', value: 'CANARY' }]);"),
+		beforeNotice("await member.goto('/reset?code=CANARYCANARY');"),
+		beforeNotice("await member.getByLabel('Your password here').fill('CANARY-77');"),
+		beforeNotice("use({ password: process.env.CI ? 'CANARY' : 'CANARY2' });"),
+		beforeNotice("const keyOfAdmin = decode('CANARY-77');"),
+		beforeNotice("await pay('CANARYq81Zr7Lw02xTn');"),
+	} {
+		found := Review(p, changesOf(t, p, []Edit{edit}), false).Violations
+		if len(found) == 0 || strings.Contains(fmt.Sprint(found), "CANARY") {
+			t.Errorf("%s: %v", edit.New, found)
+		}
+	}
 }

@@ -1,10 +1,12 @@
 package rules
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/triage/evidence"
 )
 
 const withheld = "[withheld]"
@@ -47,22 +49,42 @@ func (n *node) literal() string {
 	return excerpt(n.text)
 }
 
+// secretHolders name objects and calls whose strings are credentials more often than not.
+var secretHolders = regexp.MustCompile(`(?i)headers$|^env$|credentials$|cookies$|log_?in|sign_?in|authenticate`)
+
 // isSecret recognises a string that is stored under a sensitive name, or typed
 // into a field that has one. Messages end up in CI logs.
 func (n *node) isSecret() bool {
 	if !n.is(kString) || len(n.text) < 4 {
 		return false
 	}
-	for n.parent.is(kTemplate) || n.parent.is(kBinary) {
+	value := n.text
+	for n.parent.is(kTemplate) || n.parent.is(kBinary) || n.parent.is(kCond) || n.parent.is(kArray) {
 		n = n.parent
 	}
-	switch p := n.parent; {
-	case p.is(kProp), p.is(kExport):
-		return redact.SensitiveName(p.text)
-	case p.is(kDecl), p.is(kAssign), p.is(kDefault):
-		return redact.SensitiveName(p.kids[0].text)
-	case actions[p.method()] && n == p.last() && selectorFirst[p.method()] != 1:
-		return p.contains(func(k *node) bool { return k != n && redact.SensitiveName(k.text) })
+	if p := n.parent; actions[p.method()] && n == p.last() && selectorFirst[p.method()] != 1 {
+		return p.contains(func(k *node) bool {
+			return k != n && (redact.SensitiveName(k.text) || evidence.LikelySecret(k.text, value))
+		})
+	}
+	if redact.SensitiveName(n.parent.label()) && !n.parent.is(kCall) {
+		return true
+	}
+	for p := n.parent; p != nil && !p.is(kBlock) && !locatorSteps[p.method()]; p = p.parent {
+		if secretHolders.MatchString(p.label()) || evidence.LikelySecret(p.label(), value) {
+			return true
+		}
 	}
 	return false
+}
+
+// label is the name that n gives to its value, or that it calls.
+func (n *node) label() string {
+	switch {
+	case n.is(kProp), n.is(kExport):
+		return n.text
+	case n.is(kDecl), n.is(kAssign), n.is(kDefault), n.is(kCall):
+		return n.kids[0].text
+	}
+	return ""
 }

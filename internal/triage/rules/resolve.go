@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage/evidence"
 )
 
 // MaxFileSize bounds a source file that is edited or parsed.
@@ -151,4 +152,7 @@ func isUTF16(source []byte) bool {
 }
 
 // excerpt fits a piece of code into a one-line message.
-func excerpt(code string) string { return text.Head(text.Line(code), 140) }
+func excerpt(code string) string {
+	code, _ = evidence.WithoutKeys(code)
+	return text.Head(text.Line(code), 140)
+}
