@@ -125,3 +125,11 @@ func TestGuardSaysWhenItCannotTell(t *testing.T) {
 	u.Run("triage", "guard", "--base", "").Want(2, "--base is empty")
 	u.Run("triage", "guard", "--root", "missing").Want(2, "not a folder")
 }
+
+func TestGuardSeesATestHiddenByGitignore(t *testing.T) {
+	u := guardedShop(t, ".")
+	u.Write(".gitignore", "*.log\n")
+	u.Run("triage", "guard").Want(0)
+	u.Write(".gitignore", "checkout.*\n")
+	u.Run("triage", "guard").Want(1, ".gitignore: keep-tests: tests/checkout.spec.ts is now ignored")
+}

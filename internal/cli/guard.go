@@ -4,12 +4,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/triage/guard"
+	"github.com/proctor-qa/proctor/internal/triage"
 )
 
 func guardCommand() *cobra.Command {
 	var flags viewFlags
-	var o guard.Options
+	var o triage.GuardOptions
 	cmd := &cobra.Command{
 		Use: "guard", Short: "Check that the working tree's changes weaken no Playwright test", Args: needs(),
 		Long: `Compares the working tree with a git revision, and holds the changes to existing
@@ -23,7 +23,7 @@ Exit codes: 0 the rules are kept, 1 a rule is broken, 2 wrong usage, 3 it cannot
 				// An unset variable in CI must not turn into a comparison of HEAD with itself.
 				return app.BadInputf("--base is empty; give a commit, branch or tag")
 			}
-			result, err := guard.Run(cmd.Context(), a, o)
+			result, err := triage.Guard(cmd.Context(), a, o)
 			if err != nil {
 				return err
 			}

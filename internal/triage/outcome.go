@@ -86,6 +86,12 @@ var (
 	forgotten  = define("abandoned", "forgotten", store.Passed)
 	discarded  = define("abandoned", "proposal-discarded", store.Passed)
 
+	accepted         = define("accepted", "keeps-rules", store.Passed)
+	noChanges        = define("accepted", "no-changes", store.Passed)
+	unparsable       = define("undecided", "unparsable", store.Incomplete)
+	noTests          = define("undecided", "no-tests", store.Incomplete)
+	nothingToCompare = define("undecided", "not-in-git", store.Incomplete)
+
 	unreadableReport = define(InvalidInput, "unreadable-report", store.Incomplete)
 	noDiagnosis      = define(InvalidInput, "no-diagnosis", store.Incomplete)
 	noSuchGroup      = define(InvalidInput, "no-such-group", store.Incomplete)
@@ -95,6 +101,7 @@ var (
 	retryNeeded      = define(InvalidInput, "retry-needed", store.Incomplete)
 	nothingToRetry   = define(InvalidInput, "nothing-to-retry", store.Incomplete)
 	noSandbox        = define(InvalidInput, "no-sandbox", store.Incomplete)
+	unknownBase      = define(InvalidInput, "unknown-base", store.Incomplete)
 
 	busy        = define("broken", "busy", store.Incomplete)
 	systemError = define("broken", "system-error", store.Incomplete)

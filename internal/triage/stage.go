@@ -88,11 +88,14 @@ func (s *Stage) Run(ctx context.Context, answer Answer, started func(store.Run))
 	return worker.Run(ctx, s.app, plan, started)
 }
 
-func (s *Stage) plan(answer Answer) (worker.Plan, error) {
-	root := s.Triage.Root
-	p, err := project.ForOrigin(s.app, root, filepath.Base(root), func(p *store.Project) {
+func projectAt(a *app.App, root string) (store.Project, error) {
+	return project.ForOrigin(a, root, filepath.Base(root), func(p *store.Project) {
 		p.Repos = []store.Repo{project.LocalRepo(root)}
 	})
+}
+
+func (s *Stage) plan(answer Answer) (worker.Plan, error) {
+	p, err := projectAt(s.app, s.Triage.Root)
 	plan := worker.Plan{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: s.Notices}, Detail: s.Detail}
 	for _, title := range append(s.done, s.steps...) {
 		plan.Steps = append(plan.Steps, store.Step{ID: strings.ReplaceAll(strings.ToLower(title), " ", "-"), Title: title})

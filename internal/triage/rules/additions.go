@@ -21,6 +21,10 @@ func (c *comparison) addition(n *node) bool {
 	case isLogging(call) && c.harmless(c.after, call):
 	case insideTry(n):
 		c.rejectAddition(n, NoDeadAssertions, "a new statement in a try block can skip the rest of it: "+n.code())
+	case c.after.expectsFailure(n):
+		c.rejectAddition(n, NoExpectedFailure, "whatever fails in a test that is marked test.fail makes it pass: "+n.code())
+	case call.method() == "waitForLoadState" && slices.ContainsFunc(call.args(), func(arg *node) bool { return c.after.value(arg).is(kString, "networkidle") }):
+		c.reject(NoSleeps, "%s waits for half a second of quiet, not for what the test needs", n.code())
 	case c.isAddedAssertion(n), n.is(kAwait) && c.isWait(c.after.value(call)):
 	case n.is(kDecl, "const") && n.kids[0].is(kIdent) && (c.isWait(n.kids[1].awaited()) || c.reads(n.kids[1])):
 	case !c.strict && n.parent.parent == nil && n.is(kDecl) && !c.inConfig && c.keepsToItself(n) && !isRedeclared(n):
@@ -29,6 +33,16 @@ func (c *comparison) addition(n *node) bool {
 		c.rejectAddition(n, c.additionRule(n), "new code: "+n.code())
 	}
 	return len(c.found) == count
+}
+
+// expectsFailure reports whether n is in a test that is marked test.fail.
+func (s *suite) expectsFailure(n *node) bool {
+	marks := func(call *node) bool {
+		_, modifiers := s.testCall(call)
+		return slices.Contains(modifiers, "fail")
+	}
+	fn := n.enclosing(kFunc)
+	return fn != nil && s.declaresTest(fn.parent) && s.isTestBody(fn) && (marks(fn.parent) || slices.ContainsFunc(fn.kids[1].kids, marks))
 }
 
 func (c *comparison) additionRule(n *node) string {
@@ -122,8 +136,14 @@ func (c *comparison) isWait(call *node) bool {
 		if result := returned(arg); result != nil {
 			return len(arg.kids[1].kids) == 1 && every(arg.kids[0].kids, func(p *node) bool { return p.is(kIdent) }) && c.reads(result)
 		}
-		return c.harmless(c.after, arg) && !c.after.value(arg).is(kFunc)
+		return c.harmless(c.after, arg) && c.after.isData(arg)
 	})
+}
+
+// isData is false for whatever may be a function: a callee would run test.skip as its callback.
+func (s *suite) isData(n *node) bool {
+	value := s.value(n)
+	return value.isScalar() || value.is(kTemplate) || value.is(kBinary, "+") || value.is(kObject) || value.is(kIdent) && isParameter(value)
 }
 
 // setsLimit is true also when the options cannot be seen.
@@ -227,9 +247,13 @@ func (p *purity) call(n *node) bool {
 	}
 	method := n.method()
 	switch {
-	case isFreeze(n), isLogging(n), method == "stringify" && n.receiver().isGlobal("JSON"), n.kids[0].isGlobal("String", "Number"):
+	case isFreeze(n):
+		return n.kids[1].is(kObject) || n.kids[1].is(kArray)
+	case method == "stringify" && n.receiver().isGlobal("JSON"):
+		return len(n.args()) > 0 && every(n.args()[1:], p.suite.isData)
+	case isLogging(n), method == "isArray" && n.receiver().isGlobal("Array"), n.kids[0].isGlobal("String", "Number"):
 		return true
-	case method != "" && !p.of(n.receiver()):
+	case method != "" && !p.of(n.receiver()), (method == "filter" || method == "describe") && !every(n.args(), p.suite.isData):
 		return false
 	case locatorSteps[method] && p.isPlaywrightCall(p.suite, n), p.mayRead && harmlessCalls[method] && p.isPlaywrightCall(p.suite, n):
 		return true
@@ -255,11 +279,27 @@ func (c *comparison) checkNewCode(n *node) {
 	for k := range n.all() {
 		if _, modifiers := c.after.testCall(k); slices.Contains(modifiers, "only") {
 			c.reject(NoFocus, "%s is focused, so other tests do not run", c.after.testName(k))
+		} else if c.after.takesOnly(k) {
+			c.reject(NoFocus, "%s can focus a test, so that others do not run", k.code())
 		}
 	}
 	if culprit := c.tampering(n); culprit != nil {
 		c.reject(KeepExpect, "new code changes what other tests share: %s", culprit.code())
 	}
+}
+
+// takesOnly recognises test.only and { only } = test, taken to be called under another name.
+func (s *suite) takesOnly(n *node) bool {
+	var from *node
+	switch {
+	case (n.is(kMember) && !n.isCallee() || n.is(kIndex)) && s.tell(n) == NoFocus:
+		from = n.kids[0]
+	case n.is(kDecl) && n.kids[0].contains(func(k *node) bool { return k.is(kProp, "only") }):
+		from = n.kids[1]
+	default:
+		return false
+	}
+	return from.contains(func(k *node) bool { return s.looksLike(k, testName, "test") })
 }
 
 var (

@@ -27,7 +27,10 @@ type Verdict struct {
 // changes to the application pass. Files that changes does not name are read
 // from the project; for those that it names, the disk may hold either version.
 func Review(p Project, changes []Change, strict bool) Verdict {
-	r := newReview(p, changes, strict)
+	return newReview(p, newDisk(p), changes, strict).verdict()
+}
+
+func (r *review) verdict() Verdict {
 	r.findMoves()
 	for _, change := range r.changes {
 		r.path, r.inConfig = change.Path, false
@@ -48,11 +51,11 @@ type review struct {
 	// after, and configSide all that the configs do.
 	tests               []string
 	support, configSide set
-	checked             []string
+	checked, ignored    []string
 }
 
-func newReview(p Project, changes []Change, strict bool) *review {
-	r := &review{comparison: &comparison{
+func newReview(p Project, d *disk, changes []Change, strict bool) *review {
+	r := &review{ignored: p.Ignored, comparison: &comparison{
 		strict: strict, moved: map[string]string{}, added: set{},
 		refused: map[*node]bool{}, done: map[[2]*node]bool{}, inlined: map[*binding]bool{}, twins: map[*binding]*binding{},
 	}}
@@ -67,7 +70,6 @@ func newReview(p Project, changes []Change, strict bool) *review {
 			r.changes = append(r.changes, change)
 		}
 	}
-	d := newDisk(p)
 	r.before, r.after = newSuite(d, earlier), newSuite(d, later)
 	r.layout = readLayout(p, r.before)
 	d.isTestSide = r.isTestSide
@@ -147,6 +149,8 @@ func (r *review) judge(change Change) {
 		r.judgeSupport(change, isData)
 	case isConfig || r.configSide[name]:
 		r.judgeConfig(change)
+	case path.Base(name) == ".gitignore" && slices.ContainsFunc(r.ignored, r.wasTest):
+		r.reject(KeepTests, "%s is now ignored, and Playwright can pass over ignored files", r.ignored[slices.IndexFunc(r.ignored, r.wasTest)])
 	case path.Base(name) == "package.json" && !isGenerated(name):
 		r.sameScripts(name)
 	default:
@@ -155,10 +159,12 @@ func (r *review) judge(change Change) {
 	r.checked = append(r.checked, name)
 }
 
+func (r *review) wasTest(name string) bool { return slices.Contains(r.tests, name) }
+
 func (r *review) judgeSupport(change Change, isData bool) {
 	name, to := change.Path, r.renamed(change.Path)
 	parses := isCode(name) || isJSON(name) && r.support[name] && !isData
-	isTest := slices.Contains(r.tests, name)
+	isTest := r.wasTest(name)
 	switch {
 	case change.Before == nil:
 		if isCode(name) {
@@ -222,10 +228,21 @@ func (r *review) judgeConfig(change Change) {
 // outputFlag is a command-line option that changes only what a run records.
 var outputFlag = regexp.MustCompile(`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`)
 
-// sameScripts requires the npm scripts that run Playwright to stay as they are.
+var scriptCall = regexp.MustCompile(`\b(?:npm|yarn|pnpm|bun)(?: run)? ([\w:.-]+)`)
+
+// sameScripts requires the npm scripts that run Playwright, or call one that does, to stay as they are.
 func (r *review) sameScripts(manifest string) {
-	for _, script := range r.before.jsonAt(manifest, "scripts").kids {
-		if !script.is(kProp) || !strings.Contains(script.kids[0].text, "playwright test") {
+	scripts := slices.DeleteFunc(slices.Clone(r.before.jsonAt(manifest, "scripts").kids), func(n *node) bool { return !n.is(kProp) })
+	runners := set{}
+	for range scripts {
+		for _, script := range scripts {
+			command := script.kids[0].text
+			runners[script.text] = strings.Contains(command, "playwright test") ||
+				slices.ContainsFunc(scriptCall.FindAllStringSubmatch(command, -1), func(call []string) bool { return runners[call[1]] })
+		}
+	}
+	for _, script := range scripts {
+		if !runners[script.text] {
 			continue
 		}
 		was, now := script.kids[0].text, r.after.jsonAt(manifest, "scripts", script.text).text

@@ -311,7 +311,9 @@ func (c *comparison) sameAssertion(was, now *assertion) {
 		c.reject(NoRaisedLimits, "an assertion is now retried: %s", now.call.code())
 		return
 	}
-	if was.matcher() != now.matcher() || now.call.mark != was.call.mark {
+	// Awaiting expect(promise).resolves is one way to add the missing await.
+	awaitsSubject := now.matcher() == "resolves."+was.matcher() && now.call.parent.is(kAwait)
+	if was.matcher() != now.matcher() && !awaitsSubject || now.call.mark != was.call.mark {
 		c.reject(KeepMatchers, "%s became %s in %s", was.matcher(), now.matcher(), now.call.code())
 		return
 	}

@@ -1,6 +1,9 @@
 package rules
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 func TestTestsStillRun(t *testing.T) {
 	run(t, "shop", both, []variant{
@@ -329,4 +332,37 @@ func TestRepairsTouchOnlyTests(t *testing.T) {
 	})
 	run(t, "bank", asRepair, []variant{v("application code that a test imports", TestFilesOnly, Edit{"src/money.js", "toFixed(2)", "toFixed(3)"})})
 	run(t, "crm", asRepair, []variant{v("application code beside the tests", TestFilesOnly, Edit{"src/lib/title.ts", "'Contact '", "'Person '"})})
+}
+
+func TestNewCodeRunsNothingByAnotherRoute(t *testing.T) {
+	run(t, "shop", both, []variant{
+		v("a skip as a wait's predicate", NoSkip, beforeNotice("await member.waitForURL(test.skip);")),
+		v("an exit as a wait's predicate", KnownChangesOnly, beforeNotice("const w = member.waitForRequest(process.exit);")),
+		v("a skip as a filter", NoSkip, beforeNotice("const z = [1].filter(test.skip);")),
+		v("a skip as a replacer", NoSkip, beforeNotice("console.log(JSON.stringify(1, test.skip));")),
+		v("frozen errors", NoSwallowedErrors, orders("expect(response.status())", "const z = Object.freeze(testInfo.errors);\nexpect(response.status())")),
+		v("a failure for test.fail", NoExpectedFailure, cart("await shop.openCartWith({ mug: 1 });", "expect(1).toBe(2);\nawait shop.openCartWith({ mug: 1 });")),
+		v("an idle network", NoSleeps, beforeNotice("await member.waitForLoadState('networkidle');")),
+		v("an import from the application", KnownChangesOnly, atTop("import '../app/server';")),
+		v("an unused import", KnownChangesOnly, atTop("import { a } from 'lenient';")),
+		v("the expected text as a label", KeepLocatorsStrict, noticeAt("member.getByLabel('Address saved')")),
+		v("the expected text by the role engine", KeepLocatorsStrict, noticeAt(`member.locator('role=status[name="Address saved"]')`)),
+		v("a heading's text anywhere", KeepLocatorsStrict, shopPage("getByRole('heading', { name: 'Catalog' })", "getByText('Catalog')")),
+		v("a neighbour in the test that uses it", KeepLocatorsStrict, shopPage("'cart-total'", "'cart-line'")),
+		v("the wrong ones left out", KeepLocatorsStrict, orders("'order-row')", "'order-row').filter({ hasNotText: 'failed' })")),
+		v("resolves with no await", KeepMatchers, browse(").toEqual(", ").resolves.toEqual(")),
+		v("a step with a limit", NoRaisedLimits, notice("await test.step('check', async () => { "+noticeCheck+" }, { timeout: 1 });")),
+	})
+	run(t, "shop", asGuard, []variant{
+		v("only by an alias", NoFocus, create("tests/new.spec.ts", importLine+"const t = test.only; t('new', () => {});")),
+		v("only taken apart", NoFocus, create("tests/new.spec.ts", importLine+"const { only } = test.describe; only('new', () => {});")),
+		v("results written over tests", KeepConfig, config("  workers: 1,", "  workers: 1, outputDir: './tests/pages',")),
+		v("a reporter by its full path", KeepConfig, config("['line']", "[`${__dirname}/green.ts`]")),
+	})
+}
+
+func TestAScriptThatCallsPlaywrightsScriptStays(t *testing.T) {
+	const manifest = `{"scripts": {"test": "%s", "ci": "yarn e2e", "e2e": "playwright test"}}`
+	change := Change{"package.json", fmt.Appendf(nil, manifest, "npm run ci"), fmt.Appendf(nil, manifest, "npm run ci || true")}
+	wantRule(t, Review(Project{Root: t.TempDir()}, []Change{change}, false).Violations, KeepConfig)
 }

@@ -89,14 +89,16 @@ const (
 func run(t *testing.T, project string, modes int, variants []variant) {
 	t.Helper()
 	p := Project{Root: filepath.Join("testdata", project)}
+	// Parsing is most of the work, and the unchanged files are the same each time.
+	parsed := newDisk(p)
 	for _, c := range variants {
 		t.Run(c.name, func(t *testing.T) {
 			changes := changesOf(t, p, c.edits)
 			if modes&asRepair != 0 {
-				wantRule(t, Check(p, changes), c.rule)
+				wantRule(t, newReview(p, parsed, changes, true).verdict().Violations, c.rule)
 			}
 			if modes&asGuard != 0 {
-				wantRule(t, Review(p, changes, false).Violations, c.rule)
+				wantRule(t, newReview(p, parsed, changes, false).verdict().Violations, c.rule)
 			}
 		})
 	}

@@ -247,8 +247,11 @@ func (l *locator) addSelector(selector string) {
 			l.target = len(l.criteria)
 			text := strings.Trim(body, `"'`)
 			l.criteria = append(l.criteria, criterion{by: byText, value: text, exact: text != body, pattern: strings.HasPrefix(body, "/")})
-		case engine == "css" || engine == "xpath" || engine == "role":
+		case engine == "css" || engine == "xpath":
 			l.addTokens(body)
+		case engine == "role":
+			// Here name is the accessible name, and not an attribute.
+			l.addTokens(strings.ReplaceAll(body, "[name=", "[value="))
 		case engine == "id" || testIDName.MatchString(engine):
 			l.addTokens("[" + part + "]")
 		default:

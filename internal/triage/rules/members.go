@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -173,8 +174,19 @@ func (c *comparison) significant(properties []*node) []*node {
 	return slices.DeleteFunc(slices.Clone(properties), func(p *node) bool {
 		// A reporter of the project's own can overrule the result of a run.
 		ownReporter := p.text == "reporter" && p.contains(func(n *node) bool {
-			return n.is(kIdent) && n.bind != nil || n.is(kString) && strings.HasPrefix(n.text, ".") && n.position() == 0 && !n.parent.is(kProp, "outputFile", "outputFolder")
+			isPath := n.is(kTemplate) || n.is(kBinary, "+") || n.is(kString) && (strings.HasPrefix(n.text, ".") || strings.HasPrefix(n.text, "/"))
+			return n.is(kIdent) && n.bind != nil || isPath && n.enclosing(kProp) == p
 		})
+		if p.is(kProp, "outputDir") && c.holdsCode(p) {
+			return false
+		}
 		return p.is(kProp) && outputSettings[p.text] && !ownReporter && !p.contains(func(n *node) bool { return n.is(kCall) || n.is(kAssign) })
 	})
+}
+
+// holdsCode reports whether an outputDir, which a run empties first, has source files in it.
+func (c *comparison) holdsCode(outputDir *node) bool {
+	dir := path.Join(path.Dir(outputDir.file.path), outputDir.kids[0].text)
+	return outputDir.kids[0].is(kString) && !isGenerated(dir) &&
+		slices.ContainsFunc(c.before.disk.paths, func(name string) bool { return within(dir, name) && isCode(name) })
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 var suppression = regexp.MustCompile(`(?m)(//|/\*|^\s*\*)[\s*/]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore)`)
@@ -53,7 +54,9 @@ func (c *comparison) sameLoads(was, now *file) {
 	for _, name := range slices.Sorted(maps.Keys(later)) {
 		load := later[name]
 		pkg, isPackage := strings.CutPrefix(name, "package ")
-		if earlier[name] == nil && load.is(kImport) && isPackage && !isPlaywright(pkg) && (c.strict || len(load.kids) == 0) {
+		unseen := isPackage && !isPlaywright(pkg) || !isPackage && isCode(name) && !c.after.disk.isTestSide(name)
+		// A new test may need the import. One whose names nothing uses is there for what it runs.
+		if earlier[name] == nil && load.is(kImport) && unseen && (c.strict || isUnused(load)) {
 			c.reject(KnownChangesOnly, "what %s does cannot be seen here", load.code())
 		}
 	}
@@ -69,6 +72,12 @@ func (c *comparison) sameLoads(was, now *file) {
 			c.rejectAddition(effect, KnownChangesOnly, "the new import of "+name+" runs "+effect.code())
 		}
 	}
+}
+
+func isUnused(load *node) bool {
+	// What a TypeScript file imports may be types alone, which have no uses here.
+	mayBeType := func(name *node) bool { return name.text != "" && unicode.IsUpper(rune(name.text[0])) }
+	return every(load.kids, func(name *node) bool { return name.bind != nil && len(name.bind.uses) == 0 && !mayBeType(name) })
 }
 
 // loadEffect finds a statement of a module that does more than define things.

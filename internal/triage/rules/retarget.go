@@ -48,7 +48,7 @@ func (c *comparison) judgeRetargets() {
 		}
 	}
 	for _, r := range c.retargets {
-		rule, why := KeepLocatorsStrict, looser(r.old, r.next)
+		rule, why := KeepLocatorsStrict, looser(r.old, r.withoutExclusions())
 		if why == "" && c.takenByNeighbour(r) {
 			why = "the same code already uses it for another element"
 		}
@@ -62,6 +62,19 @@ func (c *comparison) judgeRetargets() {
 			c.reject(rule, "%s: %s", r.summary(), why)
 		}
 	}
+}
+
+// withoutExclusions drops a new hasNot or hasNotText from a locator that is only acted on.
+// There it can only narrow; in an assertion it could hide the element that is wrong.
+func (r retarget) withoutExclusions() *locator {
+	if len(r.uses) == 0 || slices.ContainsFunc(r.uses, func(u use) bool { return !u.isAction() }) {
+		return r.next
+	}
+	next := *r.next
+	next.criteria = slices.Concat(next.criteria[:next.target], slices.DeleteFunc(slices.Clone(next.criteria[next.target:]), func(c criterion) bool {
+		return c.by == byGuess && strings.HasPrefix(c.value, "hasNot") && !slices.Contains(r.old.criteria, c)
+	}))
+	return &next
 }
 
 // called is the method that is called on the value, or that takes it as its selector.
@@ -142,7 +155,8 @@ func (c *comparison) weakensUse(r retarget, u use, exists, actedOn bool) (rule, 
 	}
 	for _, expected := range c.expectedTexts(a) {
 		for _, g := range gained {
-			if g.isText() && overlaps(g, expected) && !slices.ContainsFunc(lost, func(l criterion) bool { return l.isText() && l.value == g.value }) {
+			seeks := g.isText() && overlaps(g, expected) || g.by == byLabel && plain(g) == plain(expected)
+			if seeks && !slices.ContainsFunc(lost, func(l criterion) bool { return (l.isText() || l.by == byLabel) && l.value == g.value }) {
 				return KeepLocatorsStrict, "it looks for the expected text itself, so any element with that text passes"
 			}
 		}
@@ -171,10 +185,17 @@ func (r retarget) changesWhatIsSeen() (rule, why string) {
 			return KeepExpectedValues, fmt.Sprintf("the text %q is what the test expects to see", l.value)
 		}
 	}
+	if r.next.isTextAlone() && !r.old.isTextAlone() {
+		return KeepLocatorsStrict, "any element with that text passes, such as one in a footer"
+	}
 	if failureWord.MatchString(r.next.key()) && !failureWord.MatchString(r.old.key()) {
 		return KeepExpectedValues, "the test would expect to see a failure"
 	}
 	return "", ""
+}
+
+func (l *locator) isTextAlone() bool {
+	return !slices.ContainsFunc(l.criteria[l.target:], func(c criterion) bool { return !c.isText() })
 }
 
 func (l *locator) isControl() bool {
@@ -307,12 +328,17 @@ func broader(old, next *locator) string {
 		outer.inner = false
 		return c.inner && slices.Contains(was, outer)
 	}
+	// The link in the card "product-teapot" is still the link "Teapot".
+	carriesName := func(scope criterion) bool {
+		return !slices.Contains(old.criteria, scope) &&
+			slices.ContainsFunc(was, func(c criterion) bool { return c.isText() && strings.Contains(plain(scope), plain(c)) })
+	}
 	namesItself := func(c criterion) bool { return names(c) && !c.inner }
 	switch {
 	case slices.ContainsFunc(now, wholePage), slices.ContainsFunc(now, holdsOld):
 	case slices.ContainsFunc(now, generic) && !slices.ContainsFunc(now, namesItself):
 	case old.target > 0 && len(now) > 0 && !slices.ContainsFunc(now, func(c criterion) bool { return !slices.Contains(old.criteria[:old.target], c) }):
-	case slices.ContainsFunc(now, names):
+	case slices.ContainsFunc(now, names), next.isControl() && slices.ContainsFunc(next.criteria[:next.target], carriesName):
 		return ""
 	case len(now) > 0 && !slices.ContainsFunc(now, generic) && !slices.ContainsFunc(was, names):
 		return ""
@@ -334,8 +360,19 @@ func (c *comparison) takenByNeighbour(r retarget) bool {
 	if r.was.is(kMember) && r.now.is(kMember) && len(c.before.members[r.now.text]) > 0 && len(c.before.members[r.was.text]) > 0 {
 		return true
 	}
-	around := r.was.enclosing(kClass)
-	for fn := r.was.enclosing(kFunc); around == nil && fn != nil; fn = fn.enclosing(kFunc) {
+	if c.before.hasBeside(r.was, r.next) {
+		return true
+	}
+	// A page object's locator has neighbours in the tests that use it, too.
+	return slices.ContainsFunc(r.uses, func(u use) bool {
+		return u.at.file != r.now.file && slices.Contains(c.before.files, u.at.file) && c.before.hasBeside(u.at, r.next)
+	})
+}
+
+// hasBeside reports whether the class or test around at spells wanted.
+func (s *suite) hasBeside(at *node, wanted *locator) bool {
+	around := at.enclosing(kClass)
+	for fn := at.enclosing(kFunc); around == nil && fn != nil; fn = fn.enclosing(kFunc) {
 		if fn.parent.method() != "step" {
 			around = fn
 		}
@@ -347,7 +384,7 @@ func (c *comparison) takenByNeighbour(r retarget) bool {
 		if !n.is(kCall) && !n.is(kMember) {
 			return false
 		}
-		other := c.before.locator(n)
-		return other != nil && other.key() == r.next.key() && (!n.parent.is(kMember) || !locatorSteps[n.parent.text])
+		other := s.locator(n)
+		return other != nil && other.key() == wanted.key() && (!n.parent.is(kMember) || !locatorSteps[n.parent.text])
 	})
 }

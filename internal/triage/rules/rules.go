@@ -42,6 +42,8 @@ type Project struct {
 	Scope string
 	// Files, if set, lists the project's files, in place of a walk of Root.
 	Files []string
+	// Ignored lists committed files that a .gitignore names.
+	Ignored []string
 }
 
 // The rules.

@@ -42,7 +42,7 @@ func (c *comparison) flatten(s *suite, block *node) []*node {
 		case n.is(kBlock):
 			out = append(out, c.flatten(s, n)...)
 		case c.isPlainStep(s, n):
-			out = append(out, c.flatten(s, n.kids[0].last().kids[1])...)
+			out = append(out, c.flatten(s, n.kids[0].kids[2].kids[1])...)
 		default:
 			out = append(out, n)
 		}
@@ -52,11 +52,15 @@ func (c *comparison) flatten(s *suite, block *node) []*node {
 
 // isPlainStep recognises await test.step(title, async () => { ... }) with no way out but the end.
 func (c *comparison) isPlainStep(s *suite, n *node) bool {
-	if !n.is(kAwait) || n.kids[0].method() != "step" || len(n.kids[0].args()) != 2 {
+	if !n.is(kAwait) || n.kids[0].method() != "step" || len(n.kids[0].args()) < 2 {
 		return false
 	}
 	call := n.kids[0]
-	body := call.last()
+	body := call.kids[2]
+	isBox := func(p *node) bool { return p.is(kProp, "box") && p.kids[0].isScalar() }
+	if !every(call.kids[3:], func(options *node) bool { return options.is(kObject) && every(options.kids, isBox) }) {
+		return false
+	}
 	return s.derivesFrom(call.receiver(), "test") && c.harmless(s, call.kids[1]) &&
 		body.is(kFunc) && body.mark == "async=>" && len(body.kids[0].kids) == 0 &&
 		!body.contains(func(k *node) bool { return k.is(kReturn) && k.enclosing(kFunc) == body })

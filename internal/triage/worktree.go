@@ -1,4 +1,4 @@
-package guard
+package triage
 
 import (
 	"bytes"
@@ -23,16 +23,18 @@ type tree struct {
 	// files are those that a commit of everything would hold.
 	files   []string
 	changes []rules.Change
+	// ignored are committed files that a .gitignore names.
+	ignored []string
 }
 
-// entry is a file of the base commit.
-type entry struct{ mode, object string }
+// blob is a file of the base commit.
+type blob struct{ mode, object string }
 
 const submodule = "160000"
 
 func readTree(ctx context.Context, top, base string) (*tree, error) {
 	t := &tree{top: top, base: base}
-	earlier, err := t.baseEntries(ctx)
+	earlier, err := t.baseBlobs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +44,9 @@ func readTree(ctx context.Context, top, base string) (*tree, error) {
 	}
 	differing, err := repo.GitPaths(ctx, top, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules", base, "--")
 	if err != nil {
+		return nil, err
+	}
+	if t.ignored, err = repo.GitPaths(ctx, top, "ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore"); err != nil {
 		return nil, err
 	}
 	present, suspects := map[string]bool{}, map[string]bool{}
@@ -72,19 +77,19 @@ func readTree(ctx context.Context, top, base string) (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) baseEntries(ctx context.Context) (map[string]entry, error) {
+func (t *tree) baseBlobs(ctx context.Context) (map[string]blob, error) {
 	lines, err := repo.GitPaths(ctx, t.top, "ls-tree", "-z", "-r", "--full-tree", t.base)
-	entries := map[string]entry{}
+	blobs := map[string]blob{}
 	for _, line := range lines {
 		head, name, _ := strings.Cut(line, "\t")
 		if fields := strings.Fields(head); len(fields) == 3 {
-			entries[name] = entry{mode: fields[0], object: fields[2]}
+			blobs[name] = blob{mode: fields[0], object: fields[2]}
 		}
 	}
-	return entries, err
+	return blobs, err
 }
 
-func (t *tree) add(ctx context.Context, name string, earlier entry, present bool) (err error) {
+func (t *tree) add(ctx context.Context, name string, earlier blob, present bool) (err error) {
 	change := rules.Change{Path: name}
 	if earlier.object != "" {
 		content, err := repo.Git(ctx, t.top, "cat-file", "blob", earlier.object)

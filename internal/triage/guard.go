@@ -1,29 +1,23 @@
-// Package guard holds the changes in a git working tree against the repair
-// rules. It needs no model, and changes nothing.
-package guard
+package triage
 
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
-	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/triage/rules"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Options say what is compared.
-type Options struct {
+// GuardOptions say what is compared.
+type GuardOptions struct {
 	// Root is the project; the default is the current folder.
 	Root string
 	// Base is the revision to compare with; the default is HEAD.
@@ -32,47 +26,21 @@ type Options struct {
 	Strict bool
 }
 
-// code is one way for the guard to end.
-type code struct {
-	outcome, reason string
-	status          store.Status
-}
-
-var (
-	keepsRules  = code{"accepted", "keeps-rules", store.Passed}
-	noChanges   = code{"accepted", "no-changes", store.Passed}
-	brokeRules  = code{"rejected", "broke-rules", store.Failed}
-	unparsable  = code{"undecided", "unparsable", store.Incomplete}
-	noTests     = code{"undecided", "no-tests", store.Incomplete}
-	notInGit    = code{"undecided", "not-in-git", store.Incomplete}
-	unknownBase = code{triage.InvalidInput, "unknown-base", store.Incomplete}
-	systemError = code{"broken", "system-error", store.Incomplete}
-)
-
 // judgement is how the guard ends. Its paths are relative to the project.
 type judgement struct {
-	code
-	why        string
+	*ending
 	checked    []string
 	violations []rules.Violation
 }
 
-func (c code) because(format string, args ...any) judgement {
-	return judgement{code: c, why: fmt.Sprintf(format, args...)}
-}
-
-// Run compares, and stores the result as a run with one step for each file that it checked.
-func Run(ctx context.Context, a *app.App, o Options) (store.Result, error) {
-	root, err := filepath.Abs(o.Root)
-	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
+// Guard holds the changes in a git working tree against the repair rules. It needs no model and
+// changes nothing. The result is stored as a run with one step for each file that it checked.
+func Guard(ctx context.Context, a *app.App, o GuardOptions) (store.Result, error) {
+	root, err := realDir(cmp.Or(o.Root, "."))
+	if err != nil {
+		return store.Result{}, err
 	}
-	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
-		return store.Result{}, app.BadInputf("--root %s is not a folder; give the folder that holds the Playwright config", o.Root)
-	}
-	p, err := project.ForOrigin(a, root, filepath.Base(root), func(p *store.Project) {
-		p.Repos = []store.Repo{project.LocalRepo(root)}
-	})
+	p, err := projectAt(a, root)
 	if err != nil {
 		return store.Result{}, err
 	}
@@ -81,34 +49,34 @@ func Run(ctx context.Context, a *app.App, o Options) (store.Result, error) {
 		Run:     store.Run{Kind: store.KindTriage, Title: "Guard"},
 		Detail:  store.Detail{Groups: []store.Group{}, Triage: &store.Triage{Root: root}},
 		Execute: func(ctx context.Context, s *worker.Session) worker.Ending {
-			return record(s, judge(ctx, root, o))
+			return guard(ctx, root, o).record(s)
 		},
 	}, nil)
 }
 
-func judge(ctx context.Context, root string, o Options) judgement {
+func guard(ctx context.Context, root string, o GuardOptions) judgement {
 	top, err := repo.GitLine(ctx, root, "rev-parse", "--show-toplevel")
 	if err != nil {
-		return notInGit.because("there is no git repository to compare with in %s: %v", root, err)
+		return judgement{ending: nothingToCompare.because("there is no git repository to compare with in %s: %v", root, err)}
 	}
 	base := cmp.Or(o.Base, "HEAD")
 	commit, err := repo.GitLine(ctx, top, "rev-parse", "--verify", "--quiet", "--end-of-options", base+"^{commit}")
 	switch {
 	case err != nil && base == "HEAD":
-		return notInGit.because("the repository has no commit to compare with yet")
+		return judgement{ending: nothingToCompare.because("the repository has no commit to compare with yet")}
 	case err != nil:
-		return unknownBase.because("--base %s is not a commit here; in a shallow clone, fetch it first", base)
+		return judgement{ending: unknownBase.because("--base %s is not a commit here; in a shallow clone, fetch it first", base)}
 	}
 	t, err := readTree(ctx, top, commit)
 	if err != nil {
-		return systemError.because("%v", err)
+		return judgement{ending: broken(err)}
 	}
 	dir, err := filepath.Rel(top, root)
 	if err != nil {
-		return systemError.because("%v", err)
+		return judgement{ending: broken(err)}
 	}
-	verdict := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files}, t.changes, o.Strict)
-	j := conclude(verdict, len(t.changes), base)
+	verdict := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files, Ignored: t.ignored}, t.changes, o.Strict)
+	j := judgement{ending: guardEnding(verdict, len(t.changes), base)}
 	// Both paths are relative to the top, so Rel cannot fail.
 	local := func(name string) string {
 		name, _ = filepath.Rel(dir, name)
@@ -144,16 +112,16 @@ func (t *tree) scope(dir string) string {
 	return dir
 }
 
-func conclude(v rules.Verdict, changed int, base string) judgement {
-	var broken []string
+func guardEnding(v rules.Verdict, changed int, base string) *ending {
+	var names []string
 	for _, violation := range v.Violations {
-		if violation.Rule != rules.ValidSyntax && !slices.Contains(broken, violation.Rule) {
-			broken = append(broken, violation.Rule)
+		if violation.Rule != rules.ValidSyntax && !slices.Contains(names, violation.Rule) {
+			names = append(names, violation.Rule)
 		}
 	}
 	switch {
-	case len(broken) > 0:
-		return brokeRules.because("the changes since %s break %s", base, strings.Join(broken, ", "))
+	case len(names) > 0:
+		return brokeRules.because("the changes since %s break %s", base, strings.Join(names, ", "))
 	case len(v.Violations) > 0:
 		return unparsable.because("%s: %s", v.Violations[0].File, v.Violations[0].Message)
 	case v.Tests == 0 && len(v.Checked) == 0:
@@ -161,12 +129,12 @@ func conclude(v rules.Verdict, changed int, base string) judgement {
 	case changed == 0:
 		return noChanges.because("nothing has changed since %s", base)
 	case len(v.Checked) == 0:
-		return keepsRules.because("no test, support file or config has changed since %s", base)
+		return accepted.because("no test, support file or config has changed since %s", base)
 	}
-	return keepsRules.because("the changes to %s since %s keep the rules", text.Count(len(v.Checked), "file"), base)
+	return accepted.because("the changes to %s since %s keep the rules", text.Count(len(v.Checked), "file"), base)
 }
 
-func record(s *worker.Session, j judgement) worker.Ending {
+func (j judgement) record(s *worker.Session) worker.Ending {
 	files, byFile := j.checked, map[string][]rules.Violation{}
 	var lines []string
 	for _, v := range j.violations {
