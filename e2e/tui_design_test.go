@@ -43,7 +43,7 @@ func planToReport(t *testing.T, u *proctortest.User, model *modeltest.Server) {
 	wantTitles(t, u, "Read the cart")
 	term.Press("y").See("2 Count the items", "› raise this one to 30", "✓ Raised the total")
 
-	term.Press("r").See("✗ failed", "The total is five short", "One bug in the total.")
+	term.Press("r").See("✗ failed", runEnded, "The total is five short", "One bug in the total.")
 	term.Press("j").See("I will read the cart.", "#1 cat cart.json", "✗ The total is 30.00", "“"+cartTotal+"”")
 	term.Press("R").See("╭ Report", "The total is five short").Press("/").Type("recommend").Press("enter").See("Mend the total.").Press("q")
 	wantExit(t, term, 0)

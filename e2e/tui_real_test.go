@@ -40,7 +40,7 @@ func TestTUIOverSSHOutlivesItsConnection(t *testing.T) {
 
 	term = connect("").See("1 run going").Press("enter").See("╭ 2 Wait at the gate")
 	u.Write(u.Home+"/gate", "")
-	term.See("✓ passed", "2/2").Press("R").See("╭ Report", "Say hello").Press("q")
+	term.See("✓ passed", runEnded, "2/2").Press("R").See("╭ Report", "Say hello").Press("q")
 	wantExit(t, term, 0)
 }
 

@@ -15,7 +15,7 @@ func TestTUIShowsARunWithItsEvidence(t *testing.T) {
 	u := newTester(t)
 	withFlow(u, pinnedShop)
 	term := openTUI(t, u, "run", "start", "shop")
-	term.See("✗ failed", "✓ 1 Count to a hundred", "✗ 2 Check the total", "1 bug", "config Staging", "2/2", "high · new", "no model call")
+	term.See("✗ failed", runEnded, "✓ 1 Count to a hundred", "✗ 2 Check the total", "1 bug", "config Staging", "2/2", "high · new", "no model call")
 	term.Press("s").See("The run has ended")
 
 	term.Press("j").See("▸ #1 seq -f row-%g 100", "+98 lines", "✓ It reaches 57", "“row-57”", "by pinned checks")
@@ -46,7 +46,7 @@ func TestTUILeavesARunGoingAndFindsItAgain(t *testing.T) {
 
 	term = openTUI(t, u).See("1 run going").Press("enter").See("╭ 2 Wait at the gate", "following")
 	u.Write(u.Home+"/gate", "")
-	term.See("✓ passed", "2/2", "╭ Overview").Press("esc").See("Projects", "✓ passed").Press("q")
+	term.See("✓ passed", runEnded, "2/2", "╭ Overview").Press("esc").See("Projects", "✓ passed").Press("q")
 	wantExit(t, term, 0)
 }
 
@@ -55,9 +55,9 @@ func TestTUIStopsResumesAndRunsOneStep(t *testing.T) {
 	u := newTester(t)
 	withFlow(u, waitingFlow)
 	term := openTUI(t, u, "run", "start", "shop").See("╭ 2 Wait at the gate", "following")
-	term.Press("s", "y").See("■ cancelled")
+	term.Press("s", "y").See("■ cancelled", runEnded)
 	u.Write(u.Home+"/gate", "")
-	term.Press("u").See("✓ passed", "carried", "resumes")
+	term.Press("u").See("✓ passed", runEnded, "carried", "resumes")
 	term.Press("t").See("Select a step first").Press("j", "t").See("partial", "1 skipped")
 }
 
@@ -84,7 +84,7 @@ func TestTUIShowsBranchesCostAndFlakiness(t *testing.T) {
 	verdict := honestPass
 	verdict.Branch = modeltest.Branch{To: "end", Reason: "two items are listed", Evidence: modeltest.Cite(1, `"items":2`)}
 	model.Reply("verdict", verdict)
-	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", "flaky", "↳ end if it has items", "– 2 Fill it", "Fixed since an earlier run")
+	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded, "flaky", "↳ end if it has items", "– 2 Fill it", "Fixed since an earlier run")
 	term.Press("j").See("Went to the end, as it has items", "two items are listed", "coder    $", "judge    $", "tokens in", "Flaky:")
 }
 
@@ -92,13 +92,13 @@ func TestTUIPinsAfterReview(t *testing.T) {
 	t.Parallel()
 	u, _ := newJudgedTester(t)
 	withFlow(u, cartFlow)
-	term := openTUI(t, u, "run", "start", "shop").See("✓ passed")
+	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded)
 	term.Press("p").See("Pin 1 check", "$ cat cart.json").Press("n").See("Steps")
 	if checks := storedFlow(t, u).Flow.Steps[0].Checks; len(checks) != 0 {
 		t.Fatalf("a review that was refused stored %v", checks)
 	}
 	term.Press("p").See("Pin 1 check").Press("y").See("Kept 1 of 1 check")
-	term.Press("esc", "r").See("✓ passed", "no model call")
+	term.Press("esc", "r").See("✓ passed", runEnded, "no model call")
 }
 
 var clipboardSequence = regexp.MustCompile(`\x1b]52;c;([^\x07\x1b]*)`)
@@ -119,7 +119,7 @@ func TestTUIReport(t *testing.T) {
 	u := newTester(t)
 	withFlow(u, pinnedShop)
 	u.Write("taken.md", "mine")
-	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).See("✗ failed")
+	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).See("✗ failed", runEnded)
 	term.Press("R").See("╭ Report", "↓ more").Press("/").Type("reproduce").Press("enter").See("cat cart.json")
 	term.Press("g", "/").Type("<button>").Press("enter").See("The <button> shows 30.00")
 	term.Press("y")
