@@ -143,7 +143,7 @@ func (a *agent) Ready(ctx context.Context) error {
 	// Away from any repository, whose settings the program would load.
 	place := Place{Dir: "/", Env: append(a.environment(), a.signIn(nil)...), Policy: sandbox.Policy{Level: sandbox.None}}
 	signedIn, err := a.program.signedIn(a.setup(nil), func(args ...string) (string, int, error) {
-		output := headBuffer{limit: 64 << 10}
+		output := text.Capture{Limit: 64 << 10}
 		exit, err := place.run(ctx, append([]string{path}, args...), nil, &output)
 		return text.Clean(output.String()), exit, err
 	})

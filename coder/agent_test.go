@@ -73,9 +73,6 @@ func TestAnAgentGetsOnlyItsOwnSignIn(t *testing.T) {
 			t.Errorf("%s got %s", name, got)
 		}
 	}
-	if secrets := SignInSecrets(config.Settings{}); len(secrets) != 3 || secrets["KIMI_MODEL_API_KEY"] != "dummy-key" {
-		t.Errorf("secrets: %v", secrets)
-	}
 }
 
 func TestSettingsAreReadOnlyOrAChangeIsReported(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
-	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -114,22 +113,14 @@ func New(name string, settings config.Settings) (Coder, error) {
 	return nil, fmt.Errorf("there is no coder %q: choose one of %s", name, strings.Join(Names(), ", "))
 }
 
-// SignInSecrets returns the keys in this process's environment that a coder
-// may be given, by name. Its commands can print them, so mask them.
-func SignInSecrets(settings config.Settings) map[string]string {
-	// Anything shorter is a count or a stand-in, and masking it would spoil evidence.
-	const shortestKey = 8
-	secrets := map[string]string{}
+// StateDirs lists the folders in which the agent programs keep their own state, and so may write.
+func StateDirs(settings config.Settings) (dirs []string) {
 	for _, each := range registry() {
 		if a, ok := each.build(each.name, settings).(*agent); ok {
-			for _, entry := range a.signIn(nil) {
-				if name, value, _ := strings.Cut(entry, "="); redact.SensitiveName(name) && len(value) >= shortestKey {
-					secrets[name] = value
-				}
-			}
+			dirs = append(dirs, a.setup(nil).stateDir)
 		}
 	}
-	return secrets
+	return dirs
 }
 
 // Sweep kills what is left of a dead run: the processes that have its id in RunIDVariable.

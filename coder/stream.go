@@ -269,18 +269,3 @@ func (b *tailBuffer) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
-
-// headBuffer keeps the start of what is written to it.
-type headBuffer struct {
-	limit int
-	kept  []byte
-	cut   bool
-}
-
-func (b *headBuffer) Write(p []byte) (int, error) {
-	room := min(len(p), b.limit-len(b.kept))
-	b.kept, b.cut = append(b.kept, p[:room]...), b.cut || room < len(p)
-	return len(p), nil
-}
-
-func (b *headBuffer) String() string { return string(b.kept) }

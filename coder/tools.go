@@ -151,7 +151,7 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 	b.started = append(b.started, process)
 
 	// A background process may keep the terminal open, so a mark ends the command's output.
-	mark, output, copied := []byte(rand.Text()), headBuffer{limit: MaxOutput}, make(chan struct{})
+	mark, output, copied := []byte(rand.Text()), text.Capture{Limit: MaxOutput}, make(chan struct{})
 	go func() {
 		defer func() { _ = ours.Close() }()
 		copyUntil(&output, ours, mark, func() { stop(errFlood) })
@@ -168,7 +168,7 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 	if err != nil {
 		return outcome{}, fmt.Errorf("%w. Its output until then:\n%s", err, output.String())
 	}
-	return outcome{output: output.String(), exit: &exit, cut: output.cut}, nil
+	return outcome{output: output.String(), exit: &exit, cut: output.Cut}, nil
 }
 
 // copyUntil copies what comes before mark. It calls flooded once that passes maxStream.
@@ -196,12 +196,12 @@ func copyUntil(to io.Writer, from io.Reader, mark []byte, flooded func()) {
 func (b *toolbox) script(ctx context.Context, script string, worstExit int, input []byte, args ...string) (outcome, error) {
 	ctx, cancel := withCommandTime(ctx, defaultCommandTime)
 	defer cancel()
-	output := headBuffer{limit: MaxOutput}
+	output := text.Capture{Limit: MaxOutput}
 	exit, err := b.place.run(ctx, append([]string{"/bin/sh", "-c", script, "sh"}, args...), input, &output)
 	if err == nil && exit > worstExit {
 		err = errors.New(strings.TrimSpace(output.String()))
 	}
-	return outcome{output: output.String(), cut: output.cut}, err
+	return outcome{output: output.String(), cut: output.Cut}, err
 }
 
 func (b *toolbox) read(ctx context.Context, a readArguments) (outcome, error) {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -29,7 +28,8 @@ type App struct {
 func Open() (*App, error) {
 	settings, err := config.Load()
 	if err != nil {
-		return nil, BadInput(err)
+		// The message may quote a broken api_key line.
+		return nil, BadInputf("%s", redact.New(nil).Mask(err.Error()))
 	}
 	for name := range settings.Coders {
 		if err := CheckCoderName(name); err != nil {
@@ -104,18 +104,27 @@ func (a *App) Coder(ctx context.Context, name string) (coder.Coder, error) {
 }
 
 // Masker hides project p's secrets, the model's key, and any credential in the
-// environment that a step or a coder could print.
+// environment or among the project's variables that a step or a coder could print.
 func (a *App) Masker(p store.Project) *redact.Masker {
-	// Shorter values of a variable such as AUTH_MODE are words, and masking them would wreck evidence.
-	const shortestGuessedSecret = 8
-	secrets := map[string]string{"PROCTOR_API_KEY": a.Settings.APIKey}
+	secrets := map[string]string{}
+	guess := func(name, value string) {
+		if !redact.SecretVariable(name, value) {
+			return
+		}
+		// One name may have one value in the environment and another in the project.
+		for secrets[name] != "" && secrets[name] != value {
+			name += "_"
+		}
+		secrets[name] = value
+	}
+	guess("PROCTOR_API_KEY", a.Settings.APIKey)
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
-		if redact.SensitiveName(name) && len(value) >= shortestGuessedSecret && !strings.HasPrefix(value, "/") {
-			secrets[name] = value
-		}
+		guess(name, value)
 	}
-	maps.Copy(secrets, coder.SignInSecrets(a.Settings))
+	for name, value := range p.Env {
+		guess(name, value)
+	}
 	for _, name := range p.Secrets {
 		secrets[name] = os.Getenv(name)
 	}

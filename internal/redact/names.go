@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"os"
 	"regexp"
 	"strings"
 )
@@ -50,6 +51,23 @@ func SensitiveName(name string) bool {
 	}
 	return false
 }
+
+// shortestGuess keeps words such as "none" and stand-ins such as "test" from
+// being masked, which would wreck evidence.
+const shortestGuess = 8
+
+// SecretVariable reports whether a variable that nobody declared a secret looks
+// like one. STRIPE_KEY does, though a field called "key" is seldom a secret.
+func SecretVariable(name, value string) bool {
+	if len(value) < shortestGuess || !SensitiveName(name) && !variableEnding.MatchString(name) {
+		return false
+	}
+	// The path of a key is no secret.
+	_, err := os.Stat(value)
+	return err != nil || !strings.Contains(value, "/")
+}
+
+var variableEnding = regexp.MustCompile(`(?i)_(key|pat|custom_headers)$`)
 
 // appendWords splits a name at punctuation, digits and camel-case humps, in lower case.
 func appendWords(words []string, name string) []string {

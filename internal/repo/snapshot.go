@@ -36,9 +36,10 @@ type Snapshot struct {
 	entries map[string]entry
 }
 
-// Snapshot notes each file's mode, size and time. Paths under skip are left out.
-func (c Checkout) Snapshot(ctx context.Context, skip string) (Snapshot, error) {
-	paths, err := c.paths(ctx, skip)
+// Snapshot notes each file's mode, size and time. What lies under skip is
+// left out, unless git tracks it.
+func (c Checkout) Snapshot(ctx context.Context, skip ...string) (Snapshot, error) {
+	paths, err := c.paths(ctx, skip...)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -59,7 +60,8 @@ func (c Checkout) Snapshot(ctx context.Context, skip string) (Snapshot, error) {
 	return s, nil
 }
 
-func (c Checkout) paths(ctx context.Context, skip string) (map[string]standing, error) {
+func (c Checkout) paths(ctx context.Context, without ...string) (map[string]standing, error) {
+	skip := c.inside(without)
 	paths := map[string]standing{".": modeOnly}
 	if len(c.GitDirs) == 0 {
 		return paths, c.walk(paths, c.Dir, untracked, skip)
@@ -74,7 +76,7 @@ func (c Checkout) paths(ctx context.Context, skip string) (map[string]standing, 
 			return nil, err
 		}
 		for _, path := range listed {
-			if c.skips(filepath.Join(c.Dir, path), skip) {
+			if how != tracked && skip.holds(filepath.Join(c.Dir, path)) {
 				continue
 			}
 			paths[filepath.Clean(path)] = how
@@ -84,13 +86,15 @@ func (c Checkout) paths(ctx context.Context, skip string) (map[string]standing, 
 		}
 	}
 	// A hook that was made executable would run at the user's next commit.
-	return paths, c.walk(paths, filepath.Join(c.GitDirs[len(c.GitDirs)-1], "hooks"), tracked, "")
+	return paths, c.walk(paths, filepath.Join(c.GitDirs[len(c.GitDirs)-1], "hooks"), tracked, nil)
 }
 
-func (c Checkout) walk(paths map[string]standing, root string, how standing, skip string) error {
-	return filepath.WalkDir(root, func(path string, _ fs.DirEntry, unreadable error) error {
-		if unreadable != nil || c.skips(path, skip) {
+func (c Checkout) walk(paths map[string]standing, root string, how standing, skip folders) error {
+	return filepath.WalkDir(root, func(path string, found fs.DirEntry, unreadable error) error {
+		if skipped := skip.holds(path); unreadable != nil || skipped && found.IsDir() {
 			return filepath.SkipDir
+		} else if skipped {
+			return nil
 		}
 		if len(paths) > maxEntries {
 			return fmt.Errorf("%s holds more than %d files; name a smaller folder", c.Dir, maxEntries)
@@ -101,10 +105,20 @@ func (c Checkout) walk(paths map[string]standing, root string, how standing, ski
 	})
 }
 
-// skips leaves out proctor's own folder where it lies inside the checkout, but
-// not a checkout that lies inside proctor's folder.
-func (c Checkout) skips(path, skip string) bool {
-	return skip != "" && Within(skip, path) && !Within(skip, c.Dir)
+type folders []string
+
+func (f folders) holds(path string) bool {
+	return slices.ContainsFunc(f, func(dir string) bool { return Within(dir, path) })
+}
+
+// inside picks the folders that lie within the checkout, and not those that it lies in.
+func (c Checkout) inside(all []string) (inner folders) {
+	for _, dir := range all {
+		if dir, err := filepath.EvalSymlinks(dir); err == nil && dir != c.Dir && Within(c.Dir, dir) {
+			inner = append(inner, dir)
+		}
+	}
+	return inner
 }
 
 // Within reports whether path is dir or lies under it.

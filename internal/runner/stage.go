@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/coder"
@@ -35,13 +36,19 @@ func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
 		return err
 	}
 	for _, checkout := range s.checkouts {
-		snapshot, err := checkout.Snapshot(ctx, s.app.Settings.DataDir)
+		snapshot, err := checkout.Snapshot(ctx, s.meantToChange()...)
 		if err != nil {
 			return err
 		}
 		s.before = append(s.before, snapshot)
 	}
 	return nil
+}
+
+// meantToChange lists the folders that a run writes by design. They lie in the
+// folder under test when that is a home folder.
+func (s *stage) meantToChange() []string {
+	return slices.Concat([]string{s.app.Settings.DataDir}, s.place.Policy.Writable, coder.StateDirs(s.app.Settings))
 }
 
 func (s *stage) commits() (commits []store.Commit) {
@@ -55,7 +62,7 @@ func (s *stage) commits() (commits []store.Commit) {
 func (s *stage) changes(ctx context.Context) (gaps []string) {
 	const shown = 5
 	for i, checkout := range s.checkouts {
-		after, err := checkout.Snapshot(ctx, s.app.Settings.DataDir)
+		after, err := checkout.Snapshot(ctx, s.meantToChange()...)
 		if err != nil {
 			gaps = append(gaps, fmt.Sprintf("cannot tell whether %s changed: %v", checkout.Repo, err))
 			continue
