@@ -113,3 +113,22 @@ func TestCancelledStepIsStillJudged(t *testing.T) {
 		u.AwaitNoProcess()
 	}
 }
+
+func TestResumedRunCanUseTheFilesHandedOn(t *testing.T) {
+	t.Parallel()
+	u, model := newJudgedTester(t)
+	withFlow(u, `steps:
+  - {id: key, title: Make a key, criteria: [It is made], checks: [{run: 'umask 077; echo k > "$PROCTOR_SCRATCH/key"'}]}
+  - {id: use, title: Use it, criteria: [It works], checks: [{run: 'ls -l "$PROCTOR_SCRATCH/key"', contains: [-rw-------]}]}`)
+	model.Agent(mt.Shell("cat cart.json"))
+	passed := mt.Judge(mt.Met(2, cartTotal))
+	scratchOf := func(run store.Run) string { return u.Store().RunWorkDir(run.ID) + "/scratch" }
+	model.Reply("verdict", func(mt.Request) any {
+		first, _ := u.Store().Run("last")
+		return passed.WithFacts("the key is in " + scratchOf(first) + "/key")
+	}, mt.Judge(mt.NotShown()), passed)
+	runShop(u, 3)
+
+	resumed := u.Run("run", "resume", "last", "--json").Want(0).Result()
+	wantIn(t, resumed.Steps[0].Facts[0], scratchOf(resumed.Run))
+}

@@ -94,3 +94,10 @@ func (f Flow) Clone() Flow {
 	}
 	return f
 }
+
+// Masked returns a copy with every text, but no id, passed through mask.
+func (f Flow) Masked(mask func(string) string) Flow {
+	f = f.Clone()
+	f.rewrite(mask)
+	return f
+}

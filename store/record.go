@@ -96,7 +96,7 @@ type Result struct {
 
 // Detail is the part of a run that is too large for its summary.
 type Detail struct {
-	// Flow is the flow as it was run.
+	// Flow is the flow as it was run. The runner masks it, and leaves its ids alone.
 	Flow *flow.Flow `json:"flow,omitempty" mask:"-"`
 	// Fixed lists earlier findings that this run checked again and did not see.
 	Fixed           []Finding `json:"fixed,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/proctor-qa/proctor/coder"
@@ -41,7 +42,8 @@ func (s *stage) runCheck(ctx context.Context, check flow.Check) checkResult {
 	exit, err := coder.Shell(ctx, s.place, check.Run, &captured)
 
 	// The output is compared before it is masked, so that a mask can neither hide nor fake a match.
-	raw := text.Clean(captured.String())
+	printed := captured.String()
+	raw := text.Clean(printed)
 	result := checkResult{Check: check, status: store.Passed, output: s.safe(raw), cut: captured.Cut}
 	if err != nil {
 		result.status, result.reason = store.Unverified, err.Error()
@@ -50,7 +52,7 @@ func (s *stage) runCheck(ctx context.Context, check flow.Check) checkResult {
 	result.exit = &exit
 	var misses []string
 	for _, wanted := range check.Contains {
-		if !strings.Contains(raw, text.Clean(wanted)) {
+		if !strings.Contains(raw, wanted) && !strings.Contains(printed, wanted) {
 			misses = append(misses, "the output lacks "+quoted(wanted))
 		}
 	}
@@ -69,10 +71,18 @@ func (s *stage) runCheck(ctx context.Context, check flow.Check) checkResult {
 	return result
 }
 
-func quoted(s string) string { return "“" + s + "”" }
+// quoted spells out control characters, which would be dropped from a message.
+func quoted(s string) string {
+	if text.Clean(s) != s {
+		return strconv.Quote(s)
+	}
+	return "“" + s + "”"
+}
+
+func exitQuote(status int) string { return fmt.Sprintf("exit status %d", status) }
 
 func (c checkResult) expected() string {
-	expected := fmt.Sprintf("exit status %d", c.Exit)
+	expected := exitQuote(c.Exit)
 	for _, wanted := range c.Contains {
 		expected += ", output with " + quoted(wanted)
 	}
@@ -89,7 +99,7 @@ func (c checkResult) evidence(call int) (evidence []store.Evidence) {
 		}
 	}
 	if len(quotes) == 0 && c.exit != nil {
-		quotes = []string{fmt.Sprintf("exit status %d", *c.exit)}
+		quotes = []string{exitQuote(*c.exit)}
 	}
 	for _, quote := range quotes {
 		evidence = append(evidence, store.Evidence{Call: call, Command: c.Run, Quote: quote})

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
@@ -15,6 +17,13 @@ import (
 func StartFromFile(a *app.App, o Options, f flow.Flow) (store.Run, error) {
 	if err := project.CheckFlow(o.Project, f); err != nil {
 		return store.Run{}, err
+	}
+	// The file may have held a plan before, and that plan must not be taken for this flow's.
+	if o.Project.Plan != "" {
+		o.Project.Plan = ""
+		if err := a.Store.SaveProject(o.Project); err != nil {
+			return store.Run{}, err
+		}
 	}
 	base, err := a.Store.Flow(o.Project.ID)
 	if err == nil && base.Flow.YAML() != f.YAML() {
@@ -32,10 +41,8 @@ func StartFromFile(a *app.App, o Options, f flow.Flow) (store.Run, error) {
 // it came from the same plan, so that reruns keep their steps and pinned checks.
 // If no flow can be made, the run that is returned has ended as incomplete.
 func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, progress func(string)) (store.Run, error) {
-	if err := app.CheckSecrets(o.Project); err != nil {
-		return store.Run{}, err
-	}
-	if _, err := app.SandboxLevel(o.NoSandbox); err != nil {
+	o.Began = time.Now()
+	if err := refuseEarly(ctx, a, o); err != nil {
 		return store.Run{}, err
 	}
 	revision, err := a.Store.Flow(o.Project.ID)
@@ -45,10 +52,11 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 	previous := o.Project.Plan
 	if o.Project.Plan = project.SafeText(a, o.Project, plan); o.Project.Plan == previous && revision.Number > 0 {
 		progress("the plan is unchanged, so its flow is used again")
+		o.Flow = &revision.Flow
 		return Start(o)
 	}
-	draft, err := project.Generate(ctx, a, o.Project, progress)
-	o.Spent = draft.Usage
+	draft, err := generate(ctx, a, o, progress)
+	o.Flow, o.Spent = &draft.Flow, draft.Usage
 	if app.IsBadInput(err) {
 		return store.Run{}, err
 	}
@@ -61,6 +69,32 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 		return store.Run{}, err
 	}
 	return Start(o)
+}
+
+// refuseEarly finds what would refuse the run, before a model is paid to make its flow.
+func refuseEarly(ctx context.Context, a *app.App, o Options) error {
+	_, noSandbox := app.SandboxLevel(o.NoSandbox)
+	crew, noCoder := newCrew(ctx, a, o)
+	if err := cmp.Or(app.CheckSecrets(o.Project), noSandbox, noCoder); err != nil {
+		return err
+	}
+	if o.MaxCost > 0 && app.IsBadInput(crew.hire()) {
+		return crew.hire()
+	}
+	return nil
+}
+
+func generate(ctx context.Context, a *app.App, o Options, progress func(string)) (flow.Draft, error) {
+	if o.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, o.Timeout, worker.TimedOut(o.Timeout))
+		defer cancel()
+	}
+	draft, err := project.Generate(ctx, a, o.Project, progress)
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return draft, err
 }
 
 // recordUnstarted stores an incomplete run for a test whose flow could not be

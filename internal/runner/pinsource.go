@@ -92,8 +92,8 @@ func (s pinSource) pinCriterion(checks map[int]flow.Check, trail evidenceTrail, 
 		}
 		call := trail.calls[j]
 		quote := evidence.Quote
-		if !strings.Contains(call.Output, quote) {
-			// The judge cited the exit status, which the check holds anyway.
+		if call.Exit != nil && quote == exitQuote(*call.Exit) && !strings.Contains(call.Output, quote) {
+			// The check holds the exit status anyway.
 			quote = ""
 		}
 		if err := s.replayable(trail, call, quote); err != nil {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
@@ -107,7 +108,11 @@ func (r *run) carryOver(batch []flow.Visit) map[flow.Visit]visited {
 		from := cmp.Or(old.CarriedFrom, r.earlier.ID)
 		step := store.Step{
 			ID: old.ID, Number: visit.Index + 1, Visit: visit.Count, Title: old.Title, Status: store.Passed, Reason: "carried over from run " + from,
-			Criteria: old.Criteria, Branch: old.Branch, Facts: old.Facts, Pinned: old.Pinned, CarriedFrom: from,
+			Criteria: old.Criteria, Branch: old.Branch, Pinned: old.Pinned, CarriedFrom: from,
+		}
+		for _, fact := range old.Facts {
+			// The files that it names have been copied, and the old ones cannot be written.
+			step.Facts = append(step.Facts, strings.ReplaceAll(fact, r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID())))
 		}
 		findings := slices.DeleteFunc(slices.Clone(r.earlier.Findings), func(f store.Finding) bool { return f.Step != old.ID })
 		carried[visit] = visited{step, r.session.EndStep(step, findings...)}

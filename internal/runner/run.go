@@ -19,12 +19,13 @@ import (
 // run is one flow run in progress.
 type run struct {
 	Options
-	app     *app.App
-	flow    flow.Flow
-	level   sandbox.Level
-	chosen  map[int]bool
-	crew    *crew
-	earlier *resumption
+	app *app.App
+	// recorded is flow with its credentials masked, as runs keep it.
+	flow, recorded flow.Flow
+	level          sandbox.Level
+	chosen         map[int]bool
+	crew           *crew
+	earlier        *resumption
 
 	session *worker.Session
 	stage   *stage

@@ -42,8 +42,9 @@ type Options struct {
 	Scheduled bool
 
 	Notices []string
-	// Spent is what generating the flow for this run cost.
+	// Spent and Began let generating the flow for this run count against MaxCost and Timeout.
 	Spent cost.Usage
+	Began time.Time
 }
 
 // Start begins a run in a process of its own.
@@ -74,8 +75,8 @@ func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
 		steps[i] = store.Step{ID: step.ID, Title: step.Title}
 	}
 	return worker.Plan{
-		Project: o.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.flow},
-		Timeout: o.Timeout, MaxCost: o.MaxCost, Execute: r.execute,
+		Project: o.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.recorded},
+		Timeout: o.Timeout, Began: o.Began, MaxCost: o.MaxCost, Execute: r.execute,
 	}, nil
 }
 
@@ -93,11 +94,12 @@ func (r *run) resolve() (err error) {
 	if err := cmp.Or(project.CheckFlow(r.Project, r.flow), app.CheckSecrets(r.Project)); err != nil {
 		return err
 	}
+	r.recorded = r.flow.Masked(r.app.Masker(r.Project).Mask)
 	if r.chosen, err = chooseSteps(r.flow, r.Steps); err != nil {
 		return err
 	}
 	if r.ResumeFrom != "" {
-		if r.earlier, err = resumable(r.app, r.ResumeFrom, r.flow); err != nil {
+		if r.earlier, err = resumable(r.app, r.ResumeFrom, r.recorded); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,10 +20,13 @@ import (
 )
 
 const (
-	readyInterval = 200 * time.Millisecond
-	maxServiceLog = 64 << 20
-	maxLogLine    = 1 << 20
+	readyInterval    = 200 * time.Millisecond
+	maxServiceLog    = 64 << 20
+	maxLogLine       = 1 << 20
+	strayAnswerLimit = 3 * time.Second
 )
+
+var asksAnAddress = regexp.MustCompile(`\b(curl|wget|nc|ncat|pg_isready|redis-cli)\b|https?://|/dev/tcp/`)
 
 type service struct {
 	flow.Service
@@ -57,13 +61,10 @@ func (s *stage) startService(ctx context.Context, spec flow.Service) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was not ready within %s (timeouts.service)", limit))
 	defer cancel()
 
-	if spec.Setup != "" {
-		s.say("Setting up: " + spec.Setup)
-		if err := svc.shell(ctx, place, spec.Setup); err != nil {
-			stop()
-			_ = file.Close()
-			return fmt.Errorf("its setup: %w", err)
-		}
+	if err := s.prepare(ctx, svc, place); err != nil {
+		stop()
+		_ = file.Close()
+		return err
 	}
 	s.say("Starting: " + spec.Run)
 	s.services = append(s.services, svc)
@@ -76,6 +77,32 @@ func (s *stage) startService(ctx context.Context, spec flow.Service) error {
 		}
 	}()
 	return svc.awaitReady(ctx, place)
+}
+
+func (s *stage) prepare(ctx context.Context, svc *service, place coder.Place) error {
+	if s.answersAlready(ctx, svc.Ready, place) {
+		return fmt.Errorf("`%s` succeeds before it has started, so the steps would test whatever answers there; stop that program, use another address, or remove the service", svc.Ready)
+	}
+	if svc.Setup == "" {
+		return nil
+	}
+	s.say("Setting up: " + svc.Setup)
+	if err := svc.shell(ctx, place, svc.Setup); err != nil {
+		return fmt.Errorf("its setup: %w", err)
+	}
+	return nil
+}
+
+// answersAlready finds an older copy of a service that still holds its address.
+func (s *stage) answersAlready(ctx context.Context, ready string, place coder.Place) bool {
+	if !asksAnAddress.MatchString(ready) || slices.ContainsFunc(s.services, func(earlier *service) bool { return earlier.Ready == ready }) {
+		return false
+	}
+	// The command may wait for the service by itself.
+	ctx, cancel := context.WithTimeout(ctx, strayAnswerLimit)
+	defer cancel()
+	exit, err := coder.Shell(ctx, place, ready, io.Discard)
+	return err == nil && exit == 0
 }
 
 // servicePlace gives a service a writable copy of its repository, which that repository's services share.

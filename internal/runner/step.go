@@ -43,7 +43,7 @@ func (r *run) visit(ctx context.Context, v flow.Visit) visited {
 	}
 	a.record.Status, a.record.Reason = a.decide(ctx, needed)
 	a.record.Pinned = len(a.checks) > 0 && !needed
-	a.record.Flaky = v.Count == 1 && r.memory.flaky(spec, a.record.Status)
+	a.record.Flaky = v.Count == 1 && r.memory.flaky(r.recorded.Steps[v.Index], a.record.Status)
 	a.noteRechecked()
 	a.addUnmetFinding()
 	return visited{a.record, r.session.EndStep(a.record, a.findings...)}

@@ -118,14 +118,18 @@ func (s *Session) spend(account *cost.Usage, usage cost.Usage) {
 	}
 	s.Update(func(run *store.Run, _ *store.Detail) {
 		*account, run.Usage = account.Plus(usage), run.Usage.Plus(usage)
-		switch {
-		case s.maxCost == 0:
-		case run.Usage.Dollars >= s.maxCost:
-			s.halt(fmt.Errorf("the run reached its --max-cost of $%g, having spent %s", s.maxCost, run.Usage.Money()))
-		case usage.Unpriced:
-			s.halt(fmt.Errorf("a call came back with no known cost, so --max-cost of $%g cannot be kept", s.maxCost))
-		}
+		s.keepCap(run.Usage)
 	})
+}
+
+func (s *Session) keepCap(spent cost.Usage) {
+	switch {
+	case s.maxCost == 0:
+	case spent.Dollars >= s.maxCost:
+		s.halt(fmt.Errorf("the run reached its --max-cost of $%g, having spent %s", s.maxCost, spent.Money()))
+	case spent.Unpriced:
+		s.halt(fmt.Errorf("a call came back with no known cost, so --max-cost of $%g cannot be kept", s.maxCost))
+	}
 }
 
 // Step returns the first visit of the step with this number.

@@ -22,6 +22,11 @@ import (
 // ErrCancelled is the cause of a run's context when the user stopped it.
 var ErrCancelled = errors.New("cancelled by the user")
 
+// TimedOut is the cause of a run's context when it has used up its time.
+func TimedOut(limit time.Duration) error {
+	return fmt.Errorf("the run reached its --timeout of %s", limit)
+}
+
 const pollInterval = 25 * time.Millisecond
 
 // Plan is a run that is ready to start.
@@ -37,6 +42,8 @@ type Plan struct {
 	// Timeout and MaxCost stop the run; zero is no limit.
 	Timeout time.Duration
 	MaxCost float64
+	// Began, if set, is an earlier moment from which Timeout counts.
+	Began time.Time
 	// Execute does the work. context.Cause(ctx) says why it should stop.
 	Execute func(ctx context.Context, s *Session) Ending
 }
@@ -68,7 +75,7 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 	if started != nil {
 		started(s.run)
 	}
-	work, release := s.supervise(ctx, plan.Timeout)
+	work, release := s.supervise(ctx, plan)
 	defer release()
 
 	ending := execute(work, s, plan)
@@ -95,15 +102,16 @@ func execute(ctx context.Context, s *Session, plan Plan) (ending Ending) {
 
 // supervise returns the context that the work runs under. The first request to
 // cancel ends it; a second also ends the context of Session.Grace.
-func (s *Session) supervise(parent context.Context, timeout time.Duration) (work context.Context, release func()) {
+func (s *Session) supervise(parent context.Context, plan Plan) (work context.Context, release func()) {
 	grace, endGrace := context.WithCancelCause(context.WithoutCancel(parent))
 	work, s.stop = context.WithCancelCause(grace)
 	s.grace, s.halt = grace, endGrace
 	unhook := context.AfterFunc(parent, func() { s.stop(ErrCancelled) })
 	var deadline <-chan time.Time
-	if timeout > 0 {
-		deadline = time.After(timeout)
+	if plan.Timeout > 0 {
+		deadline = time.After(plan.Timeout - time.Since(cmp.Or(plan.Began, s.run.Started)))
 	}
+	s.keepCap(s.run.Usage)
 	go func() {
 		ticker := time.NewTicker(4 * pollInterval)
 		defer ticker.Stop()
@@ -112,7 +120,7 @@ func (s *Session) supervise(parent context.Context, timeout time.Duration) (work
 			case <-grace.Done():
 				return
 			case <-deadline:
-				s.halt(fmt.Errorf("the run reached its --timeout of %s", timeout))
+				s.halt(TimedOut(plan.Timeout))
 			case <-ticker.C:
 				if requests := s.recorder.Cancels(); requests > 1 {
 					s.halt(ErrCancelled)
