@@ -95,9 +95,11 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"run start shop --fail-on terrible": "not a severity",
 		"run show last":                     "no run",
 		"finding show 00":                   "no finding",
-		"test missing.yaml":                 "missing.yaml",
-		"project new --name x --path nope":  "not a folder",
-		"project new --name x --secret A=b": "name alone",
+		"flow generate shop --flow-file ../home/flow.yaml": "flow import",
+		"flow edit shop --instruction x --step nope":       "no step",
+		"test missing.yaml":                                "missing.yaml",
+		"project new --name x --path nope":                 "not a folder",
+		"project new --name x --secret A=b":                "name alone",
 	} {
 		u.Run(strings.Fields(line)...).Want(2, message)
 	}

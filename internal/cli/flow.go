@@ -46,10 +46,10 @@ func flowGenerateCommand() *cobra.Command {
 		Use: "generate PROJECT", Short: "Make the flow from a plan in plain words", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
 		Long:    "Make the flow from the project's plan, or from a new one. The flow that it replaces comes back with `flow undo`.",
 		Example: "  proctor flow generate shop --flow-file plan.txt",
-		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) (err error) {
-			plan := source.text
-			if source.file != "" {
-				plan, err = readInput(source.file, flow.MaxPlanSize)
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
+			plan, parsed, err := source.read(cmd.Context())
+			if parsed != nil {
+				return app.BadInputf("%s is a flow already, and a model would drop its checks; use `proctor flow import`", source.file)
 			}
 			if p.Plan = cmp.Or(plan, p.Plan); err == nil && plan != "" {
 				p, err = project.Save(cmd.Context(), a, p, progress)
@@ -64,6 +64,7 @@ func flowGenerateCommand() *cobra.Command {
 		}),
 	}
 	source.register(cmd)
+	cmd.Flags().Lookup("flow-file").Usage = "a `FILE` with the plan; - is standard input"
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
@@ -150,12 +151,12 @@ func flowImportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "import PROJECT [FILE]", Short: "Replace the flow with a YAML file, or standard input", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
 		Example: "  proctor flow import shop flow.yaml",
-		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, rest []string) error {
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error {
 			if len(rest) == 0 && onTerminal() {
 				return app.BadInputf("name the flow file, or pipe it in")
 			}
 			path := append(rest, "-")[0]
-			source, err := readInput(path, flow.MaxFileSize)
+			source, err := readInput(cmd.Context(), path, flow.MaxFileSize)
 			if err != nil {
 				return err
 			}

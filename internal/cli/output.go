@@ -107,11 +107,23 @@ func confirm(ctx context.Context, question string) bool {
 }
 
 // readInput reads a text file that the user named, or standard input for "-".
-func readInput(path string, limit int64) (string, error) {
-	if path == "-" {
-		source, err := text.Read(os.Stdin, "standard input", limit)
+// ctrl+c ends the wait for a terminal or a pipe.
+func readInput(ctx context.Context, path string, limit int64) (string, error) {
+	var source string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		if path == "-" {
+			source, err = text.Read(os.Stdin, "standard input", limit)
+		} else {
+			source, err = text.ReadFile(path, limit)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
 		return source, app.BadInput(err)
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
 	}
-	source, err := text.ReadFile(path, limit)
-	return source, app.BadInput(err)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -51,8 +53,11 @@ func (f *sourceFlags) apply(cmd *cobra.Command, p *store.Project) error {
 		name, value, given := strings.Cut(pair, "=")
 		if !given {
 			if value, given = os.LookupEnv(name); !given {
-				return app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name)
+				return cmp.Or(project.CheckNotAValue(name), app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name))
 			}
+		}
+		if redact.SecretVariable(name, value) || redact.New(nil).Mask(value) != value {
+			warn("%s looks like a credential, and --env stores its value. To keep it out of the store, export it and use --secret %[1]s.", name)
 		}
 		p.Env[name] = value
 	}
@@ -72,15 +77,15 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("flow", "flow-file")
 }
 
-func (f *planFlags) read() (plan string, parsed *flow.Flow, err error) {
+func (f *planFlags) read(ctx context.Context) (plan string, parsed *flow.Flow, err error) {
 	if f.file == "" {
 		return f.text, nil, nil
 	}
-	return readPlanOrFlow(f.file)
+	return readPlanOrFlow(ctx, f.file)
 }
 
-func readPlanOrFlow(path string) (plan string, parsed *flow.Flow, err error) {
-	source, err := readInput(path, flow.MaxFileSize)
+func readPlanOrFlow(ctx context.Context, path string) (plan string, parsed *flow.Flow, err error) {
+	source, err := readInput(ctx, path, flow.MaxFileSize)
 	if err != nil {
 		return "", nil, err
 	}
@@ -110,7 +115,7 @@ func (f *projectFlags) register(cmd *cobra.Command) {
 }
 
 func (f *projectFlags) save(cmd *cobra.Command, a *app.App, p store.Project) error {
-	plan, parsed, err := f.plan.read()
+	plan, parsed, err := f.plan.read(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -179,6 +184,9 @@ func projectListCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
+				for i, p := range projects {
+					projects[i] = project.Shown(a, p)
+				}
 				return printJSON(map[string][]store.Project{"projects": projects})
 			}
 			var rows [][]string
@@ -219,7 +227,7 @@ func printProject(a *app.App, p store.Project, asJSON bool) error {
 		return err
 	}
 	defer adviseOnVariables(a, p, revision.Flow)
-	if asJSON {
+	if p = project.Shown(a, p); asJSON {
 		return printJSON(p)
 	}
 	field := func(name, value string) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -31,7 +32,7 @@ of one URL share a project, so each is compared with the last.`,
   proctor site check shop --fail-on warning --junit site.xml`,
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			return view.show(cmd.Context(), a, func() (store.Run, error) {
-				target, err := siteToCheck(a, args[0], config)
+				target, err := siteToCheck(cmd.Context(), a, args[0], config)
 				if err != nil {
 					return store.Run{}, err
 				}
@@ -58,8 +59,8 @@ of one URL share a project, so each is compared with the last.`,
 	return cmd
 }
 
-func siteToCheck(a *app.App, target, config string) (site.Options, error) {
-	settings, err := readSiteSettings(config)
+func siteToCheck(ctx context.Context, a *app.App, target, config string) (site.Options, error) {
+	settings, err := readSiteSettings(ctx, config)
 	if err != nil {
 		return site.Options{}, err
 	}
@@ -77,11 +78,11 @@ func siteToCheck(a *app.App, target, config string) (site.Options, error) {
 	return site.Options{Project: p, Settings: &settings}, nil
 }
 
-func readSiteSettings(path string) (store.SiteSettings, error) {
+func readSiteSettings(ctx context.Context, path string) (store.SiteSettings, error) {
 	if path == "" {
 		return store.SiteSettings{}, nil
 	}
-	source, err := readInput(path, site.MaxSettingsBytes)
+	source, err := readInput(ctx, path, site.MaxSettingsBytes)
 	if err != nil {
 		return store.SiteSettings{}, err
 	}
@@ -134,10 +135,10 @@ func siteSetCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, assignments []string) (err error) {
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, assignments []string) (err error) {
 			settings := siteSettingsOf(p)
 			if config != "" {
-				if settings, err = readSiteSettings(config); err != nil {
+				if settings, err = readSiteSettings(cmd.Context(), config); err != nil {
 					return err
 				}
 				settings.URL = cmp.Or(settings.URL, siteSettingsOf(p).URL)

@@ -23,7 +23,7 @@ input. Runs of one file share a project, so each is compared with the last.`,
   proctor test flow.yaml --path ../api --path ../web --junit report.xml`,
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			return flags.show(cmd.Context(), a, func() (store.Run, error) {
-				plan, parsed, err := readPlanOrFlow(args[0])
+				plan, parsed, err := readPlanOrFlow(cmd.Context(), args[0])
 				if err != nil {
 					return store.Run{}, err
 				}

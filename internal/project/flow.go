@@ -99,6 +99,9 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 	if err != nil {
 		return Proposal{}, err
 	}
+	if selectedStep != "" && !slices.ContainsFunc(base.Flow.Steps, func(s flow.Step) bool { return s.ID == selectedStep }) {
+		return Proposal{}, app.BadInputf("the flow has no step with the id %q; `proctor flow show` lists them", selectedStep)
+	}
 	chat, err := a.Store.Chat(p.ID)
 	if err != nil {
 		return Proposal{}, err

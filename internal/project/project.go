@@ -105,6 +105,11 @@ func SafeText(a *app.App, p store.Project, raw string) string {
 }
 
 func checkVariables(p store.Project) error {
+	for _, name := range p.Secrets {
+		if err := CheckNotAValue(name); err != nil {
+			return err
+		}
+	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets) {
 		// What follows "=" may be the secret itself, so it is not repeated.
 		if shown, _, hasValue := strings.Cut(name, "="); hasValue {
@@ -118,6 +123,32 @@ func checkVariables(p store.Project) error {
 		}
 	}
 	return nil
+}
+
+// CheckNotAValue refuses what `--secret $TOKEN` gives, without repeating it.
+func CheckNotAValue(name string) error {
+	if _, isName := os.LookupEnv(name); isName || name == "" {
+		return nil
+	}
+	for _, pair := range os.Environ() {
+		if holder, value, _ := strings.Cut(pair, "="); value == name && (redact.SecretVariable(holder, value) || name != strings.ToUpper(name)) {
+			return app.BadInputf("the value of %s was given in place of a variable's name; write %[1]s without the $", holder)
+		}
+	}
+	if redact.HasMask(redact.New(nil).Mask(name)) && !strings.Contains(name, "=") {
+		return app.BadInputf("a credential was given in place of a variable's name; export it, and give that variable's name")
+	}
+	return nil
+}
+
+// Shown returns p with the credentials in its variables masked.
+func Shown(a *app.App, p store.Project) store.Project {
+	masker := a.Masker(p)
+	p.Env = maps.Clone(p.Env)
+	for name, value := range p.Env {
+		p.Env[name] = masker.Mask(value)
+	}
+	return p
 }
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
