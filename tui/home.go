@@ -146,6 +146,7 @@ func (h *home) keys() []binding {
 	general := []binding{
 		key("n", "Make a new project", opens(func() screen { return newProjectForm(ui, store.Project{}) })).hint("new"),
 		key("w", "Check any web address, with no project", func() tea.Cmd { return ui.askForSite("") }).hint("check a URL").late(),
+		ui.triageKey(card),
 		key("D", "Run the demo", ui.runDemo),
 		key("H", "Show the history of every project", opens(func() screen { return newHistory(ui, "", "") })),
 		key("!", "Show what is ready on this machine, and how to mend what is not", ui.showDoctor),

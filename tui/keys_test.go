@@ -10,6 +10,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -37,6 +38,8 @@ func keyGroups(ui *shell) []keyGroup {
 		{"A fix's diff", newFixQueue(ui, "", "", "").diffDocument(store.FixTask{}).keys()},
 		{"Fix settings", newFixForm(ui, store.Project{}, nil).keys()},
 		{"Site settings", newSiteForm(ui, store.Project{}, nil).keys()},
+		{"Triage form", newTriageForm(ui, triage.DiagnoseOptions{}).keys()},
+		{"Triage", newTriageRun(ui, store.Run{}).keys()},
 		{"History", newHistory(ui, "", "").keys()},
 		{"Report", newReport(ui, store.Run{}).keys()},
 	}

@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// Run, if set, is shown first, with Home behind it.
 	Run *store.Run
+	// Triage, if set, is shown first instead.
+	Triage *Triage
 }
 
 // Run shows the app until the user leaves it or a signal ends it. Runs go on.
@@ -34,7 +36,9 @@ func Run(ctx context.Context, a *app.App, o Options) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	ui := newShell(ctx, a, newTheme(os.Getenv))
 	ui.stack = []screen{newHome(ui)}
-	if o.Run != nil {
+	if o.Triage != nil {
+		ui.stack = append(ui.stack, newTriagePreview(ui, o.Triage.Stage, o.Triage.Options, o.Triage.Started))
+	} else if o.Run != nil {
 		ui.stack = append(ui.stack, screenFor(ui, *o.Run))
 	}
 	program := tea.NewProgram(ui, tea.WithContext(ctx), tea.WithFPS(120))
@@ -51,5 +55,8 @@ func Run(ctx context.Context, a *app.App, o Options) error {
 
 // screenFor returns the screen that shows a run.
 func screenFor(ui *shell, run store.Run) screen {
+	if run.Kind == store.KindTriage {
+		return newTriageRun(ui, run)
+	}
 	return newRunScreen(ui, run)
 }

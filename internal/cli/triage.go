@@ -58,12 +58,20 @@ func (f *stageFlags) interactive() bool {
 	return onTerminal() && !f.json && !f.noFollow && f.answer == triage.Answer{}
 }
 
+func (f *stageFlags) writePayload(stage *triage.Stage) error {
+	if f.payload == "" || stage.Payload == nil {
+		return nil
+	}
+	if err := os.WriteFile(f.payload, stage.Payload, 0o600); err != nil {
+		return app.BadInputf("cannot write the --payload file: %w", err)
+	}
+	return nil
+}
+
 // run shows a stage's preview, gets the answer to it and runs it.
 func (f *stageFlags) run(ctx context.Context, stage *triage.Stage, question string) (store.Result, error) {
-	if f.payload != "" && stage.Payload != nil {
-		if err := os.WriteFile(f.payload, stage.Payload, 0o600); err != nil {
-			return store.Result{}, app.BadInputf("cannot write the --payload file: %w", err)
-		}
+	if err := f.writePayload(stage); err != nil {
+		return store.Result{}, err
 	}
 	if !f.json && (f.answer.Hash == "" || f.answer.Hash != stage.NeedsApproval()) {
 		printPreview(stage, f.evidence)
@@ -93,6 +101,9 @@ func diagnoseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if flags.onScreen(stage) {
+				return flags.previewOnScreen(cmd.Context(), a, stage, o)
+			}
 			result, err := flags.run(cmd.Context(), stage, "Send this request?")
 			if err != nil {
 				return err
@@ -118,6 +129,9 @@ func repairCommand() *cobra.Command {
 				stage, err := triage.Fix(cmd.Context(), a, o)
 				if err != nil {
 					return err
+				}
+				if flags.onScreen(stage) {
+					return flags.previewOnScreen(cmd.Context(), a, stage, triage.DiagnoseOptions{Caps: o.Caps})
 				}
 				question := "Send this request?"
 				if stage.Payload == nil {

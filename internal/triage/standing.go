@@ -1,0 +1,101 @@
+package triage
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Standing is how a project's triage stands between stages.
+type Standing struct {
+	// Groups are those of the last diagnosis.
+	Groups []GroupStanding
+	// Patch is StateApplied or StateStranded while a patch is in the files.
+	Patch State
+	// Validation is the id of the run that is validating the patch now.
+	Validation string
+}
+
+// State is how far a group's repair has come.
+type State string
+
+// A group is in the zero State until a repair of it is proposed.
+const (
+	StateProposed State = "proposed"
+	StateApplied  State = "applied"
+	// StateStranded has a patch that only a rollback can end: its command was killed, or later edits are in the way.
+	StateStranded State = "stranded"
+	// StateFailed has had a patch fail its validation, and has its retry left.
+	StateFailed    State = "failed"
+	StateExhausted State = "exhausted"
+	StateRepaired  State = "repaired"
+)
+
+// GroupStanding is a group with all its evidence, and with its Repair while one is proposed or in the files.
+type GroupStanding struct {
+	store.Group
+	State State
+	// Refusal says why Fix would refuse the group. In StateFailed it is about the retry.
+	Refusal string
+}
+
+// Stand reads how the project at root stands. It changes nothing.
+func Stand(a *app.App, root string) (s Standing, err error) {
+	d, err := loadDossier(dossierDir(a, root))
+	if err != nil {
+		return s, err
+	}
+	if d.killed() && d.Journal.Run != "" && a.Store.Alive(d.Journal.Run) {
+		s.Validation = d.Journal.Run
+	}
+	if d.Journal != nil {
+		if s.Patch = StateStranded; d.Journal.Phase == patched || s.Validation != "" {
+			s.Patch = StateApplied
+		}
+	}
+	for i := range d.Groups {
+		g := &d.Groups[i]
+		now := GroupStanding{Group: g.allEvidence().Group, State: g.state()}
+		if d.Proposal != nil && d.Proposal.Group == g.Number {
+			now.Repair, now.State = &d.Proposal.Repair, cmp.Or(s.Patch, StateProposed)
+		} else if end := g.refusal(g.Rerun != nil); end != nil {
+			now.Refusal = end.why
+		}
+		s.Groups = append(s.Groups, now)
+	}
+	return s, nil
+}
+
+func (g *group) state() State {
+	switch {
+	case g.Repaired:
+		return StateRepaired
+	case g.Retried:
+		return StateExhausted
+	case g.Rerun != nil:
+		return StateFailed
+	}
+	return ""
+}
+
+// Holds reports whether a stored run's groups are of this diagnosis, so that their numbers still mean the same.
+func (s Standing) Holds(groups []store.Group) bool {
+	return !slices.ContainsFunc(groups, func(then store.Group) bool {
+		return !slices.ContainsFunc(s.Groups, func(now GroupStanding) bool {
+			return now.Number == then.Number && now.Symptom == then.Symptom && reflect.DeepEqual(now.Diagnosis, then.Diagnosis)
+		})
+	})
+}
+
+// Obstacle gives the outcome that the stage will have whatever the answer, and why. Both are empty if it can act.
+func (s *Stage) Obstacle() (outcome, why string) {
+	for _, end := range []*ending{s.stop, s.unsendable} {
+		if end != nil {
+			return end.outcome, end.why
+		}
+	}
+	return "", ""
+}

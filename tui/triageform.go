@@ -1,0 +1,98 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/internal/triage"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// triageKey is Home's key. A project that was last triaged is offered as the root.
+func (ui *shell) triageKey(card projectCard) binding {
+	return key("t", "Triage a Playwright report", func() tea.Cmd {
+		var o triage.DiagnoseOptions
+		if card.current().Kind == store.KindTriage {
+			o.Root = card.Origin
+		}
+		return ui.open(newTriageForm(ui, o))
+	}).hint("triage").late()
+}
+
+func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
+	unlessZero := func(n float64) string { return when(n != 0, plain.of(strconv.FormatFloat(n, 'f', -1, 64))).String() }
+	report := ui.textField("Report", "The file that Playwright's JSON reporter wrote.", o.Report).example("report.json")
+	root := ui.textField("Root", "The folder of the Playwright config; else it is looked for.", o.Root).example("optional")
+	groups := ui.textField("Groups", "Ask only about these groups, by their numbers in the preview.", "").example("all")
+	include := ui.textField("Include", "Free text to send too, masked: console, output, comments.", strings.Join(o.Include, ", ")).example("none")
+	maxCost := ui.textField("Max cost", "Send no request that could cost more dollars than this.", unlessZero(o.MaxCost)).example(fmt.Sprint(triage.DefaultMaxCost))
+	maxOutput := ui.textField("Max output", "Cap each reply at this many tokens.", unlessZero(float64(o.MaxOutput))).example("the default")
+
+	entered := func() (o triage.DiagnoseOptions, err error) {
+		o.Report, o.Root, o.Include = typedPath(report.value()), typedPath(root.value()), commaList(include.value())
+		if o.Report == "" {
+			return o, errors.New("name the report: the file that `npx playwright test --reporter=json` wrote")
+		}
+		for _, given := range commaList(groups.value()) {
+			number, err := strconv.Atoi(given)
+			if err != nil {
+				return o, fmt.Errorf("in Groups, %q is not a number; write them as 1, 3", given)
+			}
+			o.Groups = append(o.Groups, number)
+		}
+		if given := strings.TrimPrefix(strings.TrimSpace(maxCost.value()), "$"); given != "" {
+			if o.MaxCost, err = strconv.ParseFloat(given, 64); err != nil || !(o.MaxCost > 0) || math.IsInf(o.MaxCost, 0) {
+				return o, errors.New("in Max cost, give a number of dollars above zero")
+			}
+		}
+		if given := strings.TrimSpace(maxOutput.value()); given != "" {
+			if o.MaxOutput, err = strconv.Atoi(given); err != nil || o.MaxOutput < 1 {
+				return o, errors.New("in Max output, give a whole number above zero")
+			}
+		}
+		return o, nil
+	}
+	read := func() tea.Cmd {
+		o, err := entered()
+		if err != nil {
+			return ui.fail(err)
+		}
+		return perform(ui, "Reading the run", func(ctx context.Context, _ func(string)) (*triage.Stage, error) {
+			stage, err := triage.Diagnosis(ctx, ui.app, o)
+			if err = cmp.Or(ctx.Err(), err); err != nil {
+				return nil, err
+			}
+			if outcome, why := stage.Obstacle(); outcome == triage.InvalidInput && stage.Triage.Approve == "" {
+				return nil, errors.New(why)
+			}
+			return stage, nil
+		}, func(stage *triage.Stage) tea.Cmd {
+			ui.drop()
+			if _, again := ui.front().(*triageScreen); again {
+				ui.drop()
+			}
+			t := newTriagePreview(ui, stage, o, func(store.Run) {})
+			ui.stack = append(ui.stack, t)
+			return t.offer(stage)
+		})
+	}
+	return &form{
+		ui: ui, trail: []string{"triage"}, title: "Triage a Playwright report", fields: []*field{report, root, groups, include, maxCost, maxOutput},
+		submit: key("ctrl+s", "Read the report and preview the request; nothing is sent", read).hint("preview"),
+	}
+}
+
+// typedPath leaves an empty field empty.
+func typedPath(path string) string {
+	if path = strings.TrimSpace(path); path == "" {
+		return ""
+	}
+	return userPath(path)
+}

@@ -1,0 +1,235 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage"
+	"github.com/proctor-qa/proctor/store"
+)
+
+var stateWords = map[triage.State]line{
+	triage.StateProposed: accent.of("→ a diff waits"), triage.StateApplied: caution.of("● patched, not validated"),
+	triage.StateStranded: bad.of("! patch to roll back"), triage.StateFailed: caution.of("↺ one retry left"),
+	triage.StateExhausted: bad.of("✗ no retry left"), triage.StateRepaired: good.of("✓ repaired"),
+}
+
+var ownerTones = map[string]tone{"test-support": code, "application": bad, "environment": caution}
+
+func (t *triageScreen) draw(width, height int) view {
+	if t.items.count == 0 {
+		return view{}
+	}
+	title, write := t.headTitle(), t.writeHead
+	if t.items.cursor > 0 {
+		g := t.groups[t.items.cursor-1]
+		title, write = fmt.Sprint("Group ", g.Number), func(s *sheet) { writeGroup(s, g, t.preview != nil) }
+	}
+	v := view{
+		trail: []string{cmp.Or(t.last.ProjectName, filepath.Base(t.root)), "triage"},
+		body: t.panes.draw(width,
+			func(width int) []line { return t.drawList(plain.of("Groups"), "", width, height, t.rows) },
+			func(width int) []line { return t.drawDetail(title, width, height, write) }),
+	}
+	switch {
+	case t.preview != nil:
+		v.badge, v.status = caution.of("preview"), join(dim.of("SHA-256 "), code.of(t.preview.Triage.Approve))
+	case t.running():
+		v.badge, v.status = plain.of(elapsed(t.last.Status, t.last.Started, t.last.Ended)), dim.of("The run goes on if you quit.")
+	case t.last.ID != "":
+		v.badge, v.status = dim.of(runName(t.last.Run)), joinWith(" · ", t.ending(), plain.of(t.last.Reason))
+	}
+	return v
+}
+
+func (t *triageScreen) headTitle() string {
+	switch {
+	case t.preview == nil:
+		return sentence(cmp.Or(t.last.Title, "Overview"))
+	case t.preview.Payload == nil:
+		return fmt.Sprint("Diff for group ", t.preview.Groups[0].Number)
+	case previewsRepair(t.preview):
+		return "Request for a repair"
+	}
+	return "Request for a diagnosis"
+}
+
+func (t *triageScreen) symbol(status store.Status) line {
+	if status == store.Running {
+		return t.ui.spinner()
+	}
+	return statusSymbol(status)
+}
+
+// ending gives the outcome, because "passed" would read as if the tests had.
+func (t *triageScreen) ending() line {
+	return join(t.symbol(t.last.Status), statusLooks[t.last.Status].tone.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
+}
+
+func (t *triageScreen) rows(item, _ int) []line {
+	if item == 0 {
+		switch title := strong.of(t.headTitle()); {
+		case t.preview != nil && t.preview.NeedsApproval() == "":
+			return []line{title, bad.of("✗ cannot be sent")}
+		case t.preview != nil:
+			return []line{title, caution.of("? waits for your approval")}
+		case t.last.ID != "":
+			return []line{title, t.ending()}
+		default:
+			return []line{title}
+		}
+	}
+	g := t.groups[item-1]
+	number := dim.of(fmt.Sprintf("%*d ", len(fmt.Sprint(t.groups[len(t.groups)-1].Number)), g.Number))
+	facts := joinWith(" · ", dim.of(text.Count(len(g.Tests), "test")), when(len(g.Evidence) == 0, caution.of("left out")))
+	if g.State != "" {
+		facts = stateWords[g.State]
+	} else if g.Diagnosis != nil {
+		facts = joinWith(" · ", ownerTones[g.Diagnosis.Owner].of(g.Diagnosis.Owner), dim.of(g.Diagnosis.Grade))
+	}
+	return []line{join(number, plain.of(g.Symptom)), join(spaces(number.width()), facts)}
+}
+
+func (t *triageScreen) writeHead(s *sheet) {
+	switch stage := t.preview; {
+	case stage == nil:
+		t.writeLastRun(s)
+	case stage.Payload == nil:
+		s.text(dim, "No file has been changed.")
+		writeRepair(s, stage.Groups[0].Repair)
+		s.gap()
+		s.fact("root", t.root)
+	default:
+		if _, why := stage.Obstacle(); why != "" {
+			s.item(bad.of("✗ "), bad, sentence(why))
+			s.gap()
+		}
+		writeRequest(s, stage.Triage.Request)
+		s.fact("root", t.root)
+		s.gap()
+		s.text(dim, "Nothing has been sent. Each group shows its evidence as the model would get it.")
+		s.bullets("Good to know", stage.Notices)
+	}
+}
+
+func (t *triageScreen) writeLastRun(s *sheet) {
+	run, found := t.last, cmp.Or(t.last.Triage, &store.Triage{})
+	if run.ID != "" {
+		s.chips(t.ending(), dim.of(run.ReasonCode))
+		s.text(plain, sentence(run.Reason))
+	}
+	s.bullets("Rejected, because", found.Violations)
+	s.gap()
+	for _, step := range run.Steps {
+		s.add(spread(join(t.symbol(step.Status), plain.of(" "+step.Title)), dim.of(elapsed(step.Status, step.Started, step.Ended)), s.width))
+	}
+	if !t.current() && len(t.standing.Groups) > 0 {
+		s.gap()
+		s.item(caution.of("! "), plain, "These groups are not the project's last diagnosis; l shows that.")
+	}
+	s.bullets("Failed before too, for other causes", testNames(found.Apart))
+	s.section("New reports and traces", plain, found.Artifacts)
+	for _, g := range run.Groups {
+		if g.Repair != nil {
+			writeRepair(s, g.Repair)
+		}
+	}
+	if found.Request != nil {
+		s.heading("Request")
+		writeRequest(s, found.Request)
+		s.fact("SHA-256", found.Request.Hash)
+	}
+	s.heading("Details")
+	if s.fact("root", t.root); run.ID != "" {
+		writeRunFacts(s, run.Run)
+	}
+	s.bullets("Good to know", run.Notices)
+}
+
+func writeRequest(s *sheet, r *store.TriageRequest) {
+	s.fact("to", cmp.Or(r.Destination, "nowhere: no model is set up"))
+	s.fact("model", r.Model)
+	s.fact("evidence", fmt.Sprintf("%s, %s in all", text.Count(r.Items, "item"), text.Size(int64(r.Bytes))))
+	s.fact("masked", text.Count(r.Redactions, "value"))
+	if r.Priced {
+		s.fact("cost", fmt.Sprintf("at most about %s, for %s in", cost.Usage{Dollars: r.Dollars}.Money(), tokens(r.InputTokens)))
+		s.fact("caps", fmt.Sprintf("one request, %d tokens out, $%g", r.MaxOutput, r.MaxCost))
+	} else {
+		s.fact("cost", fmt.Sprintf("unknown, for about %s in", tokens(r.InputTokens)))
+		s.fact("caps", fmt.Sprintf("one request, %d tokens out; no dollar cap without a price", r.MaxOutput))
+	}
+	var omissions []string
+	for _, kind := range slices.Sorted(maps.Keys(r.Omissions)) {
+		omissions = append(omissions, fmt.Sprintf("%s: %d", kind, r.Omissions[kind]))
+	}
+	s.fact("left out", cmp.Or(strings.Join(omissions, ", "), "nothing"))
+}
+
+func writeRepair(s *sheet, r *store.Repair) {
+	writeRepairDiff(s, r)
+	s.section("The tests intend", plain, r.Intent)
+	s.section("The repair preserves", plain, r.Preserves)
+	s.bullets("Why each edit", r.Reasons)
+}
+
+// writeRepairDiff shows what a repair's hash approves.
+func writeRepairDiff(s *sheet, r *store.Repair) {
+	diff := strings.TrimSuffix(r.Diff, "\n")
+	for _, file := range r.Files {
+		diff = strings.Replace(diff, fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n", file), fmt.Sprintf("diff --git a/%s b/%[1]s\n", file), 1)
+	}
+	writePatch(s, diff)
+	s.heading("Validation commands")
+	for _, command := range r.Commands {
+		s.item(dim.of("$ "), code, command)
+	}
+}
+
+func writeGroup(s *sheet, g triage.GroupStanding, previewed bool) {
+	s.text(strong, g.Symptom)
+	if d := g.Diagnosis; d != nil {
+		s.chips(ownerTones[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade), stateWords[g.State], when(g.State == "" && d.Repairable, good.of("may be repaired")))
+		s.section("Cause", plain, d.Cause)
+		if len(d.Citations) > 0 {
+			s.heading("Cited")
+		}
+		for _, c := range d.Citations {
+			s.item(dim.of(fmt.Sprintf("#%d ", c.Item)), code, c.Quote)
+		}
+		s.section("But", plain, d.Caveat)
+		s.section("Advice", plain, d.Advice)
+	}
+	if g.Repair != nil {
+		writeRepair(s, g.Repair)
+	}
+	s.bullets(text.Count(len(g.Tests), "test"), testNames(g.Tests))
+	switch {
+	case len(g.Evidence) == 0:
+		s.section("Evidence", dim, "This group is not part of the request.")
+	case previewed && g.Repair == nil:
+		s.heading("Evidence to be sent")
+	default:
+		s.heading("Evidence")
+	}
+	for _, item := range g.Evidence {
+		s.item(dim.of(fmt.Sprintf("#%d ", item.Number)), strong, item.Kind+": "+item.Title)
+		// The bar keeps a report's text from passing for proctor's.
+		for _, row := range plain.wrap(item.Text, s.width-2) {
+			s.add(join(dim.of("│ "), row))
+		}
+		s.gap()
+	}
+}
+
+func testNames(tests []store.Test) (names []string) {
+	for _, test := range tests {
+		names = append(names, test.String())
+	}
+	return names
+}
