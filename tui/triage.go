@@ -12,6 +12,9 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
+// diffBesideListWidth is the narrowest terminal on which a diff is readable beside the list.
+const diffBesideListWidth = 110
+
 // Triage is a preview to open the app on.
 type Triage struct {
 	Stage *triage.Stage
@@ -33,6 +36,7 @@ type triageScreen struct {
 	// options and writable are kept for the next stage that needs them.
 	options  triage.DiagnoseOptions
 	writable string
+	stopping bool
 	// started is told of each run, from the goroutine that starts it.
 	started func(store.Run)
 }
@@ -52,8 +56,14 @@ func newTriagePreview(ui *shell, stage *triage.Stage, o triage.DiagnoseOptions, 
 	return &triageScreen{ui: ui, triageRecord: triageRecord{root: stage.Triage.Root}, preview: stage, options: o, started: started}
 }
 
-func (t *triageScreen) reader() func() (triageRecord, error) {
-	a, r := t.ui.app, t.triageRecord
+// panesFor gives a diff the full width where it needs it.
+func (ui *shell) panesFor(preview *triage.Stage) panes {
+	full := preview != nil && preview.Payload == nil && ui.width < diffBesideListWidth
+	return panes{onDetail: full, zoomed: full}
+}
+
+func (t *triageScreen) reader(run store.Run) func() (triageRecord, error) {
+	a, r := t.ui.app, triageRecord{root: t.root, last: store.Result{Run: run}}
 	return func() (_ triageRecord, err error) {
 		if r.last.ID != "" {
 			if r.last, err = a.Store.Result(r.last.ID); err != nil {
@@ -73,10 +83,10 @@ func (t *triageScreen) reader() func() (triageRecord, error) {
 	}
 }
 
-func (t *triageScreen) load() tea.Cmd { return fetch(t.ui, t.reader(), t.apply) }
+func (t *triageScreen) load() tea.Cmd { return fetch(t.ui, t.reader(t.last.Run), t.apply) }
 
 func (t *triageScreen) watch() tea.Cmd {
-	return poll(t.ui, t.reader(), func(r triageRecord) tea.Cmd {
+	return poll(t.ui, t.reader(t.last.Run), func(r triageRecord) tea.Cmd {
 		if r.last.ID != t.last.ID {
 			return nil
 		}
@@ -114,8 +124,10 @@ func (t *triageScreen) apply(r triageRecord) tea.Cmd {
 
 // show puts a run, or a preview that follows it, at the head of the list.
 func (t *triageScreen) show(run store.Run, preview *triage.Stage) tea.Cmd {
-	t.last, t.preview, t.browser = store.Result{Run: run}, preview, browser{}
-	return t.load()
+	return fetch(t.ui, t.reader(run), func(r triageRecord) tea.Cmd {
+		t.preview, t.browser, t.stopping = preview, browser{panes: t.ui.panesFor(preview)}, false
+		return t.apply(r)
+	})
 }
 
 // target is the selected group. From the head of the list it is the one that is furthest along.
@@ -149,10 +161,13 @@ func (t *triageScreen) run(title string, stage *triage.Stage, answer triage.Answ
 	return perform(t.ui, title, func(ctx context.Context, _ func(string)) (store.Result, error) {
 		return stage.Run(ctx, answer, t.started)
 	}, func(result store.Result) tea.Cmd {
-		if result.Outcome == triage.Proposed {
-			return tea.Batch(t.show(result.Run, nil), t.fix(result.Groups[0].Number, false))
+		if result.Outcome != triage.Proposed {
+			return t.show(result.Run, nil)
 		}
-		return t.show(result.Run, nil)
+		return fetch(t.ui, t.reader(result.Run), func(r triageRecord) tea.Cmd {
+			t.preview, t.browser = nil, browser{}
+			return tea.Batch(t.apply(r), t.fix(result.Groups[0].Number, false))
+		})
 	})
 }
 

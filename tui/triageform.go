@@ -78,7 +78,8 @@ func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 			if _, again := ui.front().(*triageScreen); again {
 				ui.drop()
 			}
-			t := newTriagePreview(ui, stage, o, func(store.Run) {})
+			t := newTriageRun(ui, store.Run{})
+			t.root, t.options = stage.Triage.Root, o
 			ui.stack = append(ui.stack, t)
 			return t.offer(stage)
 		})

@@ -147,7 +147,7 @@ func (t *triageScreen) stop() tea.Cmd {
 	id := t.last.ID
 	return t.ui.confirm("Stop "+cmp.Or(t.last.Title, "the run")+"?", "A patch whose validation is stopped is rolled back, and can be applied again.", "stop", func() tea.Cmd {
 		return fetch(t.ui, func() (bool, error) { return true, t.ui.app.Store.Cancel(id) }, func(bool) tea.Cmd {
-			t.ui.warn("Stopping")
+			t.stopping = true
 			return nil
 		})
 	})

@@ -42,6 +42,9 @@ func (t *triageScreen) draw(width, height int) view {
 		v.badge, v.status = caution.of("preview"), join(dim.of("SHA-256 "), code.of(t.preview.Triage.Approve))
 	case t.running():
 		v.badge, v.status = plain.of(elapsed(t.last.Status, t.last.Started, t.last.Ended)), dim.of("The run goes on if you quit.")
+		if t.stopping {
+			v.status = caution.of("Stopping")
+		}
 	case t.last.ID != "":
 		v.badge, v.status = dim.of(runName(t.last.Run)), joinWith(" · ", t.ending(), plain.of(t.last.Reason))
 	}
