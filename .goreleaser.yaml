@@ -14,7 +14,8 @@ archives:
   - files:
       - LICENSE
       - README.md
-      - docs/*
+      - docs/*.md
+      - docs/*.svg
       - examples/*
       - {src: internal/cost/NOTICE, dst: NOTICE}
       - {src: packaging/proctor-watch.service, dst: proctor-watch.service}
@@ -31,7 +32,7 @@ nfpms:
     contents:
       - {src: LICENSE, dst: /usr/share/doc/proctor/copyright}
       - {src: internal/cost/NOTICE, dst: /usr/share/doc/proctor/NOTICE}
-      - {src: docs/*, dst: /usr/share/doc/proctor/}
+      - {src: docs/*.md, dst: /usr/share/doc/proctor/}
       - {src: packaging/proctor-watch.service, dst: /usr/lib/systemd/user/proctor-watch.service}
       - {src: packaging/generated/man/*, dst: /usr/share/man/man1/}
       - {src: packaging/generated/completions/proctor.bash, dst: /usr/share/bash-completion/completions/proctor}
