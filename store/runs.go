@@ -176,7 +176,7 @@ func (t txn) deleteRun(run Run) error {
 
 func (s *Store) removeRunFiles(runs []Run) (err error) {
 	for _, run := range runs {
-		err = errors.Join(err, RemoveTree(s.RunDir(run.ID)), RemoveTree(s.RunWorkDir(run.ID)))
+		err = errors.Join(err, s.removeArtifacts(run.ID), RemoveTree(s.RunDir(run.ID)), RemoveTree(s.RunWorkDir(run.ID)))
 	}
 	return err
 }

@@ -1,6 +1,39 @@
 package store
 
-import "strings"
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const artifactsPrefix = "proctor-validation-"
+
+func (s *Store) artifactsNote(runID string) string {
+	return filepath.Join(s.RunDir(runID), "artifacts")
+}
+
+// NewArtifactsDir makes a private folder for a validation's reports and traces. They are
+// not masked, so it lies outside the data folder. It goes when the run is deleted.
+func (s *Store) NewArtifactsDir(runID string) (string, error) {
+	dir, err := os.MkdirTemp("", artifactsPrefix)
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	return dir, errors.Join(os.MkdirAll(s.RunDir(runID), 0o700), os.WriteFile(s.artifactsNote(runID), []byte(dir), 0o600))
+}
+
+func (s *Store) removeArtifacts(runID string) error {
+	// Most runs have no note, and a kill may have cut one short.
+	dir, _ := os.ReadFile(s.artifactsNote(runID))
+	if !strings.HasPrefix(filepath.Base(string(dir)), artifactsPrefix) {
+		return nil
+	}
+	return RemoveTree(string(dir))
+}
 
 // Group is a set of failed Playwright tests that share a symptom.
 type Group struct {

@@ -124,6 +124,47 @@ func TestAnotherChangeToTheTestsMakesAValidationStale(t *testing.T) {
 	}
 }
 
+func TestAnUntrackedFileThatTestsLoadMakesAValidationStale(t *testing.T) {
+	d := newDesk(t)
+	d.proposed()
+	d.approve(d.fix(FixOptions{}), awaitingValidation)
+	d.write("tests/fixtures.js", "export const test = () => {};\n")
+	d.approve(must(Validation(d.app, ValidateOptions{Root: d.root, NoSandbox: true})), checkStale)
+}
+
+func TestAChangeThatReachesASetupRunsEveryTest(t *testing.T) {
+	for settings, whole := range map[string]bool{
+		"projects: [{ name: 'desktop' }]":                           false,
+		"projects: [{ name: 'desktop', dependencies: ['mobile'] }]": true,
+		"projects: [{ name: 'desktop', dependencies: ['seed'] }]":   false,
+		"projects: [{ name: 'desktop', dependencies: needs() }]":    true,
+		"globalSetup: './tests/fixtures.ts'":                        true,
+	} {
+		d := newDesk(t)
+		d.write("playwright.config.ts", "export default { testDir: './tests', "+settings+" };\n")
+		d.commit()
+		d.proposed()
+		if command := d.fix(FixOptions{}).Groups[0].Repair.Commands[1]; strings.Contains(command, "--only-changed") == whole {
+			t.Errorf("with %s: %s", settings, command)
+		}
+	}
+}
+
+func TestAValidationsArtifactsGoWithItsRun(t *testing.T) {
+	d := newDesk(t)
+	t.Setenv("TMPDIR", t.TempDir())
+	d.proposed()
+	d.approve(d.fix(FixOptions{}), awaitingValidation)
+	result := d.approve(must(Validation(d.app, ValidateOptions{Root: d.root, NoSandbox: true, Timeout: 1})), checkInterrupted)
+	if !exists(result.Triage.Artifacts) {
+		t.Fatalf("there is no %q", result.Triage.Artifacts)
+	}
+	d.check(d.app.Store.DeleteRuns([]store.Run{result.Run}))
+	if exists(result.Triage.Artifacts) {
+		t.Error("the artifacts outlive their run")
+	}
+}
+
 // Each write is atomic, so a kill leaves one of these phases, with any of the files patched, and perhaps a temporary file.
 func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
 	d := newDesk(t)

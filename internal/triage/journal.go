@@ -28,7 +28,7 @@ const (
 type journal struct {
 	Phase phase   `json:"phase"`
 	Files []entry `json:"files"`
-	// Commit and Suite say how the tests stood once patched: HEAD, and the hash of their diff from it.
+	// Commit and Suite say how the tests stood once patched: HEAD, and their suiteHash.
 	Commit string `json:"commit"`
 	Suite  string `json:"suite"`
 	// Run is the validation, whose processes may outlive a kill.

@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/coder"
@@ -83,7 +87,7 @@ func (d *dossier) describePatch(ctx context.Context, changes []rules.Change) *en
 		return end
 	}
 	r, vetted := &d.Proposal.Repair, d.vetted(d.Proposal.Edits)
-	r.Commands = []string{d.Suite.Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.Suite.Affected(affectedCheck, commit)}
+	r.Commands = []string{d.Suite.Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.affectedCommand(changes, commit)}
 	r.CommandsHash, r.Files, r.Diff = digest([]byte(strings.Join(r.Commands, "\n"))), nil, ""
 	for _, change := range changes {
 		if !committed(ctx, d.Root, change.Path) {
@@ -98,6 +102,23 @@ func (d *dossier) describePatch(ctx context.Context, changes []rules.Change) *en
 	}
 	r.Hash = j.approval(r.Commands)
 	return nil
+}
+
+// affectedCommand runs every test if a change reaches a setup project or the
+// config: --only-changed follows imports, and misses the tests that depend on those.
+func (d *dossier) affectedCommand(changes []rules.Change, commit string) string {
+	setUp := rules.ReadImports(d.project()).SetUp(func(project string) (files []string) {
+		for _, known := range d.Baseline {
+			if known.Test.Project == project {
+				files = append(files, path.Join(d.TestDir, known.Test.File))
+			}
+		}
+		return files
+	})
+	if slices.ContainsFunc(changes, func(c rules.Change) bool { return slices.Contains(setUp, c.Path) }) {
+		return d.Suite.Whole(affectedCheck)
+	}
+	return d.Suite.Affected(affectedCheck, commit)
 }
 
 // approval is the hash of exactly this change to these files, with these commands.
@@ -174,10 +195,19 @@ func (d *dossier) apply(ctx context.Context, changes []rules.Change) *ending {
 	return awaitingValidation.because("%s changed, and not yet validated", strings.Join(d.Proposal.Repair.Files, ", ")).then("proctor triage validate")
 }
 
+// suiteHash covers the tracked files of the test folder, and the code that tests load, tracked or not.
 func (d *dossier) suiteHash(ctx context.Context) (string, error) {
 	tests := cmp.Or(d.TestDir, ".")
 	diff, err := repo.Git(ctx, d.Root, "--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--full-index", d.Journal.Commit, "--", tests, cmp.Or(d.Suite.Config, tests))
-	return digest([]byte(diff)), err
+	if err != nil {
+		return "", err
+	}
+	for _, name := range rules.ReadImports(d.project()).TestCode() {
+		// A file that cannot be read counts as empty; Playwright will report it.
+		content, _ := os.ReadFile(filepath.Join(d.Root, name))
+		diff += fmt.Sprintf("%s %q\n", digest(content), name)
+	}
+	return digest([]byte(diff)), nil
 }
 
 // fresh reports whether the tests and their config are as the patch left them. If not, a pass would not be the patch's doing.

@@ -125,8 +125,7 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 	if v.place, err = a.Place(store.Project{}, v.ID(), []repo.Checkout{checkout}, level); err != nil {
 		return err
 	}
-	// Playwright's reports and traces are not masked, so they stay out of proctor's own folder.
-	if v.artifacts, err = os.MkdirTemp("", "proctor-validation-"); err != nil {
+	if v.artifacts, err = a.Store.NewArtifactsDir(v.ID()); err != nil {
 		return err
 	}
 	for _, dir := range append([]string{v.artifacts}, v.options.Writable...) {

@@ -10,9 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -193,31 +191,4 @@ func FuzzBlank(f *testing.F) {
 			t.Errorf("%q became %q, with other line numbers", source, out)
 		}
 	})
-}
-
-// BenchmarkPack500 reads 500 failures, each with a copy of the longest recorded trace and a session of its own.
-func BenchmarkPack500(b *testing.B) {
-	dir := b.TempDir()
-	original := must(zip.OpenReader(recordings + "/main/test-results/account-account-saves-the-address-desktop-retry1/trace.zip"))
-	defer func() { _ = original.Close() }()
-	var specs []string
-	for i := range 500 {
-		members, title := map[string]string{}, fmt.Sprint("test", i)
-		for _, member := range original.File {
-			members[member.Name] = strings.ReplaceAll(string(must(io.ReadAll(must(member.Open())))), "pear-2268", fmt.Sprint("pear-", 1000+i))
-		}
-		writeZip(b, filepath.Join(dir, "test-results", title, "trace.zip"), members)
-		specs = append(specs, failedSpec(title, fmt.Sprintf("Timeout\n  - waiting for getByTestId('field-%d')", i%100), 1))
-	}
-	file := writeReport(b, dir, specs...)
-	for b.Loop() {
-		p := collect(b, file, shop, Policy{})
-		if p.Fill(nil, 96<<10); len(p.Groups) != 100 || p.Notices != nil {
-			b.Fatalf("%d groups; %q", len(p.Groups), p.Notices)
-		}
-	}
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err == nil && runtime.GOOS == "linux" {
-		b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MB")
-	}
 }

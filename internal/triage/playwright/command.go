@@ -51,6 +51,9 @@ func (s Suite) Affected(name, commit string) string {
 	return s.command(name, s.Projects, []string{"--only-changed=" + commit})
 }
 
+// Whole spells the command that runs every test.
+func (s Suite) Whole(name string) string { return s.command(name, s.Projects, nil) }
+
 func unique(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
 
 func (s Suite) command(name string, projects, arguments []string) string {
