@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,6 +72,7 @@ func TestEvidenceGivesTheGradeAndTheRightToRepair(t *testing.T) {
 	}{
 		{"adds a mug", testSupport, "strong test-support true", []string{"source:add-to-cart", "page:add-to-basket"}},
 		{"opens the teapot page", testSupport, "strong test-support true", []string{"source:name: 'Teapot'", "error:resolved to 2"}},
+		{"saves the address", testSupport, "strong test-support true", []string{"source:notice", "page:Address saved"}},
 		{"lists every product", testSupport, "strong test-support true", []string{"source:shop.productNames()", "error:Promise"}},
 		{"adds a mug", testSupport, "weak test-support false", []string{"source:add-to-cart", "error:Timeout"}},
 		{"adds a mug", testSupport, "weak test-support false", []string{"source:add-to-cart", "page:add-to-basket", "page:made up"}},
@@ -93,6 +95,22 @@ func TestEvidenceGivesTheGradeAndTheRightToRepair(t *testing.T) {
 		}
 		if (len(result.Findings) == 1) != (c.owner == application) || (result.Outcome == Inconclusive) != (got.Grade == insufficient) {
 			t.Errorf("%s %q: %s with %v", c.test, c.quotes, result.Outcome, result.Findings)
+		}
+	}
+}
+
+// Without traces, nothing shows the 404 behind one of the two missing notices.
+func TestAMissingTextIsNotTheTestsFault(t *testing.T) {
+	d, results := newDesk(t), t.TempDir()
+	d.check(os.CopyFS(results, os.DirFS("testdata/runs/main")))
+	for _, trace := range must(filepath.Glob(results + "/test-results/*/trace.zip")) {
+		d.check(os.Remove(trace))
+	}
+	for test, repairable := range map[string]bool{"saves the address": true, "saves the password": false} {
+		s := d.diagnosis(DiagnoseOptions{Report: results + "/report.json"})
+		d.model.Reply("diagnosis", diagnosisReply{[]claim{claimOf(groupOf(s.Groups, test), testSupport, "source:notice", "page:Save password")}})
+		if got := groupOf(d.approve(s, causesFound).Groups, test).Diagnosis; got.Repairable != repairable {
+			t.Errorf("%s: %+v", test, got)
 		}
 	}
 }

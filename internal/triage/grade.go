@@ -120,6 +120,9 @@ func shows(g *evidence.Group, owner string, kinds map[string]bool) (direct bool,
 	}
 	switch g.Manner {
 	case evidence.Missing:
+		if g.LacksSought() {
+			return false, "The text that the test expects is not on the page, under any name: the test may be right to fail."
+		}
 		return kinds[evidence.KindSource] && kinds[evidence.KindPage], "That an element is missing does not show that the test is wrong: the test's code and the page must both be cited."
 	case evidence.Ambiguous, evidence.Unawaited, evidence.Thrown:
 		return kinds[evidence.KindSource] && kinds[evidence.KindError], "The test's code and the error must both be cited."

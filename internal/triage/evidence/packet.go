@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,8 +57,25 @@ type Group struct {
 	Keys   []string `json:"keys"`
 	Manner Manner   `json:"manner"`
 	// Sign is something outside the test that went wrong with it, if anything did.
-	Sign  string `json:"sign,omitempty"`
-	Tally Tally  `json:"tally"`
+	Sign string `json:"sign,omitempty"`
+	// Sought is the text that the missing element was to show, if the test says.
+	Sought string `json:"sought,omitempty"`
+	Tally  Tally  `json:"tally"`
+}
+
+var marks = regexp.MustCompile(`\[(?:masked|withheld)[^\]]*\]`)
+
+// LacksSought reports whether some word of Sought is nowhere on the page. No other locator would then help.
+func (g *Group) LacksSought() bool {
+	var page strings.Builder
+	for _, item := range g.Evidence {
+		if item.Kind == KindPage {
+			page.WriteString(strings.ToLower(item.Text))
+		}
+	}
+	return slices.ContainsFunc(hintWord.FindAllString(strings.ToLower(marks.ReplaceAllString(g.Sought, " ")), -1), func(word string) bool {
+		return !strings.Contains(page.String(), word)
+	})
 }
 
 type failure struct {
@@ -177,7 +195,7 @@ func (p *Packet) noteProblems(problems []error) {
 
 func (p *Packet) group(number int, members []*failure) Group {
 	first := members[0]
-	g := Group{Manner: first.manner}
+	g := Group{Manner: first.manner, Sought: p.Mask(first.soughtText())}
 	g.Number, g.Symptom = number, text.Head(text.Line(p.Mask(first.describe())), maxLineSize)
 	if len(first.signs) > 0 {
 		g.Sign = g.Symptom

@@ -38,7 +38,9 @@ type symptom struct {
 	// locator is the last link of the locator that failed.
 	locator  string
 	expected string
-	place    playwright.Place
+	// wantsText means that expected is text for the element to show.
+	wantsText bool
+	place     playwright.Place
 	// page is the path of the page, if a trace shows it.
 	page  string
 	signs []sign
@@ -55,6 +57,7 @@ var (
 	locatorLine  = regexp.MustCompile(`(?m)(?:^Locator: +|- waiting for |strict mode violation: )((?:getBy|locator\(|frameLocator\().*?)(?: resolved to \d+ elements.*| to be \w+)?$`)
 	locatorLink  = regexp.MustCompile(`\)\.(?:getBy\w+|locator)\(`)
 	expectedLine = regexp.MustCompile(`(?m)^Expected[\w ]*: +(.*)$`)
+	textMatcher  = regexp.MustCompile(`expect\(locator\)\.to(?:Have|Contain)Text\(`)
 	foundLine    = regexp.MustCompile(`locator resolved to (?:[^0]|0\S)`)
 	promiseValue = regexp.MustCompile(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
 	thrownError  = regexp.MustCompile(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
@@ -91,6 +94,7 @@ func readSymptom(test *playwright.Test, trace *playwright.Trace) symptom {
 		manner: Other, place: playwright.Place{File: test.File, Line: test.Line},
 		locator: firstGroup(locatorLine, e.Message), expected: firstGroup(expectedLine, e.Message),
 	}
+	s.wantsText = textMatcher.MatchString(e.Message)
 	s.headline, _, _ = strings.Cut(e.Message, "\n")
 	if len(e.Stack) > 0 {
 		s.place = e.Stack[0]
@@ -176,6 +180,14 @@ func site(address *url.URL) string {
 		return ""
 	}
 	return domain
+}
+
+// soughtText is the text that an assertion wanted its element to have, if it was spelled out.
+func (s *symptom) soughtText() string {
+	if !s.wantsText || !strings.HasPrefix(s.expected, `"`) {
+		return ""
+	}
+	return strings.NewReplacer(`\n`, " ", `\t`, " ").Replace(s.expected)
 }
 
 // plain is the symptom without its signs.
