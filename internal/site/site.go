@@ -27,7 +27,7 @@ import (
 )
 
 // crawlGCPercent trades a little CPU time for a third less memory. What a crawl
-// keeps is cheap to mark, and the process does nothing else meanwhile.
+// keeps is cheap to mark, and the process ends with the run.
 const crawlGCPercent = 40
 
 // Options says what to check. Only Project is required.
@@ -120,9 +120,8 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		}
 		plan.Settings.Routes = slices.Concat(r.settings.Routes, routes)
 	}
-	usual := debug.SetGCPercent(crawlGCPercent)
+	debug.SetGCPercent(crawlGCPercent)
 	outcome, err := audit.Run(ctx, plan)
-	debug.SetGCPercent(usual)
 	if err != nil {
 		return s.Conclude(err.Error())
 	}

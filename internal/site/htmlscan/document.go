@@ -117,6 +117,10 @@ var charsetDeclaration = sync.OnceValue(func() *regexp.Regexp {
 
 // toUTF8 also returns the encoding of the page's queries, if that is not UTF-8.
 func toUTF8(body []byte, contentType string) ([]byte, encoding.Encoding) {
+	// Text in another charset is not valid UTF-8, except that of ISO 2022, which has escapes.
+	if !strings.Contains(contentType, "=") && bytes.IndexByte(body, '\x1b') < 0 && utf8.Valid(body) {
+		return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+	}
 	found, name, certain := charset.DetermineEncoding(body, contentType)
 	// windows-1252 is also the guess when the first kilobyte gives no sign.
 	if name == "windows-1252" && !certain {
