@@ -50,6 +50,9 @@ func documents(source string) ([]*yaml.Node, error) {
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
+// pastedSpace is a no-break space where YAML needs a plain one: in the indentation, or after a key.
+var pastedSpace = regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`)
+
 var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
 var syntaxRemedies = []struct{ symptom, remedy string }{
@@ -74,6 +77,15 @@ func explainSyntax(source string, cause error) error {
 	})
 	if strings.HasPrefix(strings.TrimLeft(lines[at], " -"), "\t") {
 		return Problems{{at + 1, "this line is indented with a tab; YAML needs spaces"}}
+	}
+	if strings.HasPrefix(lines[at], "```") {
+		return Problems{{at + 1, "this line is a Markdown code fence; remove it, and its partner"}}
+	}
+	// The library stumbles on such a line, or on the next.
+	for i := max(0, at-1); i <= at; i++ {
+		if pastedSpace.MatchString(lines[i]) {
+			return Problems{{i + 1, "this line has a no-break space, as text copied from a web page does; type a plain space there"}}
+		}
 	}
 	message := libraryPrefix.ReplaceAllString(cause.Error(), "")
 	for _, known := range syntaxRemedies {

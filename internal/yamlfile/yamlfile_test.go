@@ -45,6 +45,8 @@ func TestErrorsGiveLineCauseAndRemedy(t *testing.T) {
 		"count: 1\nbase_url: \"open\non: true\n":               "line 2: not valid YAML: found unexpected end of stream; close the quote",
 		"count: 1\non: true\nbase_url: *star\nwait: 1s":        "line 3: not valid YAML: unknown anchor",
 		"count: 1\nbase_url: a\x1bb\non: true":                 "line 2: not valid YAML: control characters",
+		"```yaml\ncount: 1\n```":                               "line 1: this line is a Markdown code fence",
+		"base_url:\u00a0x\ncount: 1":                           "line 1: this line has a no-break space",
 		"count: many":                                          `line 1: "count" must be a whole number, not the text "many"`,
 		"count: 1.5":                                           "a whole number",
 		"on: maybe":                                            "true or false",
