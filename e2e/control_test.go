@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	mt "github.com/proctor-qa/proctor/internal/modeltest"
+	"github.com/proctor-qa/proctor/internal/proctortest"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -240,4 +241,14 @@ func TestCheckCanLookForAColourCode(t *testing.T) {
 	result := runShop(u, 1)
 	wantSteps(t, result, "plain=failed red=passed")
 	wantIn(t, result.Steps[0].Reason, `"\x1b[31m"`)
+}
+
+func TestStepsDoNotInheritTheShellsOpenFiles(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, "steps: [{id: write, title: Write, checks: [{run: 'echo changed >&7'}]}]")
+	result := u.Finish(u.Program("sh", "-c", `"$0" run start shop --json 7>>cart.json`, proctortest.Binary(t))).Want(1).Result()
+	if wantSteps(t, result, "write=failed"); u.Git("status", "--porcelain") != "" {
+		t.Error("a step wrote to the repository")
+	}
 }

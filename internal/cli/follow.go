@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,17 +68,7 @@ func (v *viewFlags) show(ctx context.Context, a *app.App, start func() (store.Ru
 // clearJUnit finds a bad path before the run, and makes sure that an earlier
 // run's green file cannot stand for a run that never ends.
 func (v *viewFlags) clearJUnit() error {
-	if v.junit == "" {
-		return nil
-	}
-	err := os.MkdirAll(filepath.Dir(v.junit), 0o777)
-	if err == nil {
-		err = v.writeJUnit(store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: "the run did not finish"}})
-	}
-	if err != nil {
-		return app.BadInputf("cannot write the --junit file: %w", err)
-	}
-	return nil
+	return app.BadInput(v.writeJUnit(store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: "the run did not finish"}}))
 }
 
 func (v *viewFlags) writeJUnit(result store.Result) error {
@@ -85,10 +76,13 @@ func (v *viewFlags) writeJUnit(result store.Result) error {
 		return nil
 	}
 	xml, err := report.JUnit(result)
-	if err != nil {
-		return err
+	if err == nil {
+		err = cmp.Or(os.MkdirAll(filepath.Dir(v.junit), 0o777), os.WriteFile(v.junit, xml, 0o666))
 	}
-	return os.WriteFile(v.junit, xml, 0o666)
+	if err != nil {
+		return fmt.Errorf("cannot write the --junit file: %w", err)
+	}
+	return nil
 }
 
 // follow prints a run until it ends. A signal cancels the run, and a second one also its judge.
@@ -142,7 +136,7 @@ func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()
 // conclude prints how a run ended, and returns its exit code.
 func (v *viewFlags) conclude(result store.Result) error {
 	if err := v.writeJUnit(result); err != nil {
-		return fmt.Errorf("cannot write the --junit file: %w", err)
+		return err
 	}
 	if !v.json {
 		printEnding(result)

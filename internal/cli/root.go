@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -54,6 +55,7 @@ var jobs = map[store.Kind]worker.Job{
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
+	withholdOpenFiles()
 	cmd, err := newRoot().ExecuteContextC(ctx)
 	var code exitCode
 	if err == nil || errors.As(err, &code) {
@@ -68,6 +70,17 @@ func Main() int {
 		return int(exitUsage)
 	}
 	return int(exitIncomplete)
+}
+
+// withholdOpenFiles stops what the calling shell left open from reaching a run. The
+// sandbox cannot refuse a write to an open file, and a detached run would hold a pipe or a lock.
+func withholdOpenFiles() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 func newRoot() *cobra.Command {
