@@ -23,6 +23,9 @@ func TestPlanIsNotTakenForTheFlowThatReplacedIt(t *testing.T) {
 		return u.Finish(cmd).Want(0).Result()
 	}
 	wantSteps(t, piped("Check the cart."), "cart=passed")
+	if piped("Check the cart. \n\n"); len(model.Named("flow")) != 1 {
+		t.Error("white space made a new flow")
+	}
 	wantSteps(t, piped("steps: [{id: other, title: Other, checks: [{run: 'true'}]}]"), "other=passed")
 	wantSteps(t, piped("Check the cart."), "cart=passed")
 }

@@ -132,3 +132,19 @@ func TestResumedRunCanUseTheFilesHandedOn(t *testing.T) {
 	resumed := u.Run("run", "resume", "last", "--json").Want(0).Result()
 	wantIn(t, resumed.Steps[0].Facts[0], scratchOf(resumed.Run))
 }
+
+func TestResumeLeavesOutWhatTheRunLeftOut(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, `steps:
+  - {id: reset, title: Reset the database, checks: [{run: 'true'}]}
+  - {id: up, title: Up, checks: [{run: 'true'}]}
+  - {id: pay, title: Pay, checks: [{run: test -f paid}]}`)
+	runShop(u, 1, "--step", "up,pay")
+	u.Run("run", "resume", "last", "--step", "up").Want(2, "nothing to resume")
+	u.Write("paid", "")
+	resumed := u.Run("run", "resume", "last", "--json").Want(0).Result()
+	if wantSteps(t, resumed, "reset=skipped up=passed pay=passed"); !resumed.Partial || resumed.Steps[1].CarriedFrom == "" {
+		t.Errorf("the resumed run is %+v", resumed)
+	}
+}

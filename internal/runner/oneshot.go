@@ -9,6 +9,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -50,7 +51,7 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 		return store.Run{}, err
 	}
 	previous := o.Project.Plan
-	if o.Project.Plan = project.SafeText(a, o.Project, plan); o.Project.Plan == previous && revision.Number > 0 {
+	if o.Project.Plan = project.SafeText(a, o.Project, plan); text.Line(o.Project.Plan) == text.Line(previous) && revision.Number > 0 {
 		progress("the plan is unchanged, so its flow is used again")
 		o.Flow = &revision.Flow
 		return Start(o)

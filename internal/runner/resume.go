@@ -24,19 +24,27 @@ type resumption struct {
 }
 
 // Resume starts a run that continues an earlier one, with the project's present flow.
+// A partial run stays as partial, unless o chooses steps itself.
 func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
-	earlier, err := a.Store.Run(runRef)
+	earlier, err := a.Store.Result(runRef)
 	if err != nil {
 		return store.Run{}, err
 	}
 	if o.Project, err = a.Store.Project(earlier.ProjectID); err != nil {
 		return store.Run{}, err
 	}
+	if earlier.Partial && len(o.Steps) == 0 {
+		for _, step := range earlier.Steps {
+			if step.Reason != notChosen {
+				o.Steps = append(o.Steps, step.ID)
+			}
+		}
+	}
 	o.ResumeFrom, o.Coder, o.FailOn = earlier.ID, cmp.Or(o.Coder, earlier.Coder), cmp.Or(o.FailOn, earlier.FailOn)
 	return Start(o)
 }
 
-func resumable(a *app.App, runID string, f flow.Flow) (*resumption, error) {
+func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) bool) (*resumption, error) {
 	earlier, err := a.Store.Result(runID)
 	switch {
 	case err != nil:
@@ -50,9 +58,12 @@ func resumable(a *app.App, runID string, f flow.Flow) (*resumption, error) {
 	for walk, whole := f.Walk(), true; whole; {
 		batch, _ := walk.Next()
 		if len(batch) == 0 {
-			return nil, app.BadInputf("every step on the path of run %s passed, so there is nothing to resume; start a new run", runID)
+			return nil, app.BadInputf("run %s passed every step that would be run, so there is nothing to resume; start a new run", runID)
 		}
 		for _, visit := range batch {
+			if !wanted(visit.Index) {
+				continue
+			}
 			step, found := sameVisit(earlier, f.Steps[visit.Index], visit.Count)
 			blocked := slices.ContainsFunc(earlier.Findings, func(f store.Finding) bool { return f.Step == step.ID && f.Blocking })
 			if !found || step.Status != store.Passed || blocked {

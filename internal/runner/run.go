@@ -16,6 +16,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
+const notChosen = "not chosen with --step"
+
 // run is one flow run in progress.
 type run struct {
 	Options
@@ -99,7 +101,7 @@ func (r *run) skipUnchosen() {
 			unchosen = append(unchosen, i)
 		}
 	}
-	r.skip(unchosen, "not chosen with --step")
+	r.skip(unchosen, notChosen)
 }
 
 func (r *run) skip(indexes []int, reason string) {
@@ -129,7 +131,8 @@ func (r *run) walk(ctx context.Context) error {
 			if branch := result.step.Branch; branch != nil {
 				r.session.Emit(store.Event{Kind: store.EventNotice, Step: result.step.Number, Visit: result.step.Visit,
 					Text: fmt.Sprintf("Branch to %s, as %s. %s", branch.To, branch.When, branch.Reason)})
-				r.skip(walk.Jump(branch.To), fmt.Sprintf("jumped over by the branch at step %d", result.step.Number))
+				over := slices.DeleteFunc(walk.Jump(branch.To), func(index int) bool { return !r.wanted(index) })
+				r.skip(over, fmt.Sprintf("jumped over by the branch at step %d", result.step.Number))
 			}
 		}
 	}

@@ -99,7 +99,7 @@ func (r *run) resolve() (err error) {
 		return err
 	}
 	if r.ResumeFrom != "" {
-		if r.earlier, err = resumable(r.app, r.ResumeFrom, r.recorded); err != nil {
+		if r.earlier, err = resumable(r.app, r.ResumeFrom, r.recorded, r.wanted); err != nil {
 			return err
 		}
 	}
