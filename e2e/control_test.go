@@ -93,6 +93,11 @@ steps:
 	u.Run("flow", "import", "shop", u.Write(u.Home+"/broken.yaml", `services: [{run: echo port in use; exit 9, ready: 'false'}]
 steps: [{id: up, title: Up, checks: [{run: 'true'}]}]`)).Want(0)
 	wantEnding(t, runShop(u, 3), store.Incomplete, "port in use")
+
+	u.Configure("timeouts: {service: 4s}")
+	u.Run("flow", "import", "shop", u.Write(u.Home+"/never.yaml", `services: [{run: sleep 600, ready: no-such-probe}]
+steps: [{id: up, title: Up, checks: [{run: 'true'}]}]`)).Want(0)
+	wantEnding(t, runShop(u, 3), store.Incomplete, "`no-such-probe` exited with 127")
 }
 
 func TestStepsCannotWriteOrSeeTheStore(t *testing.T) {

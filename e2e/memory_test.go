@@ -109,3 +109,15 @@ func TestPinningExplainsWhatCannotBeReplayed(t *testing.T) {
 	runShop(u, 3)
 	u.Run("flow", "pin", "shop", "--yes").Want(0, "one-time id", "masked secret", "did not hold a second time", "did not show", "bash -c", "Kept 1 of 2")
 }
+
+func TestOtherVariablesAreAnotherTarget(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, `steps: [{title: Up, checks: [{run: 'true'}]}, {title: Box, checks: [{run: 'test $BOX = new'}]}]`, "--env", "BOX=old")
+	runShop(u, 1)
+	u.Run("project", "edit", "shop", "--env", "BOX=new").Want(0)
+	resumed := u.Run("run", "resume", "last", "--json").Want(0, "variables have changed").Result()
+	if resumed.Steps[1].Flaky {
+		t.Error("a step that passed on another system is marked flaky")
+	}
+}

@@ -98,6 +98,8 @@ type Result struct {
 type Detail struct {
 	// Flow is the flow as it was run. The runner masks it, and leaves its ids alone.
 	Flow *flow.Flow `json:"flow,omitempty" mask:"-"`
+	// Variables is a digest of the project's variables, which often say what system was tested.
+	Variables string `json:"variables_digest,omitempty" mask:"-"`
 	// Fixed lists earlier findings that this run checked again and did not see.
 	Fixed           []Finding `json:"fixed,omitempty"`
 	Summary         string    `json:"summary,omitempty"`

@@ -25,14 +25,22 @@ type memory struct {
 type pastVisit struct {
 	store.Step
 	definition string
-	sameCommit bool
+	// sameTarget means the same commits and the same variables.
+	sameTarget bool
 }
 
 func definition(step flow.Step) string { return fmt.Sprint(step.Do, step.Criteria, step.Checks) }
 
-func recall(s *store.Store, projectID, thisRun string, commits []store.Commit) (memory, error) {
+func variablesDigest(p store.Project) string {
+	if len(p.Env) == 0 {
+		return ""
+	}
+	return store.FindingID(p.ID, fmt.Sprintf("%q", p.Env))
+}
+
+func recall(s *store.Store, p store.Project, thisRun string, commits []store.Commit) (memory, error) {
 	m := memory{visits: map[string][]pastVisit{}}
-	runs, err := s.Runs(store.RunFilter{ProjectID: projectID, Kind: store.KindFlow, Limit: rememberedRuns + 1})
+	runs, err := s.Runs(store.RunFilter{ProjectID: p.ID, Kind: store.KindFlow, Limit: rememberedRuns + 1})
 	if err != nil {
 		return m, err
 	}
@@ -43,14 +51,15 @@ func recall(s *store.Store, projectID, thisRun string, commits []store.Commit) (
 		if err != nil || run.ID == thisRun || result.Flow == nil {
 			continue
 		}
+		sameTarget := known && slices.Equal(run.Commits, commits) && result.Variables == variablesDigest(p)
 		for _, step := range result.Steps {
 			if step.Visit == 1 && !step.Started.IsZero() && step.Status != store.Running {
-				past := pastVisit{step, definition(result.Flow.Steps[step.Number-1]), known && slices.Equal(run.Commits, commits)}
+				past := pastVisit{step, definition(result.Flow.Steps[step.Number-1]), sameTarget}
 				m.visits[step.ID] = append(m.visits[step.ID], past)
 			}
 		}
 	}
-	m.findings, err = s.Findings(projectID)
+	m.findings, err = s.Findings(p.ID)
 	m.findings = slices.DeleteFunc(m.findings, func(f store.Finding) bool { return f.Kind != store.KindFlow })
 	return m, err
 }
@@ -59,7 +68,7 @@ func recall(s *store.Store, projectID, thisRun string, commits []store.Commit) (
 func (m memory) flaky(step flow.Step, status store.Status) bool {
 	opposite := map[store.Status]store.Status{store.Passed: store.Failed, store.Failed: store.Passed}[status]
 	return slices.ContainsFunc(m.visits[step.ID], func(past pastVisit) bool {
-		return past.sameCommit && past.Status == opposite && past.definition == definition(step)
+		return past.sameTarget && past.Status == opposite && past.definition == definition(step)
 	})
 }
 

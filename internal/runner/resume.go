@@ -101,6 +101,9 @@ func (r *run) takeOver() error {
 	if !slices.Equal(r.earlier.Commits, r.stage.commits()) && len(r.earlier.passed) > 0 {
 		notice += " The repositories have changed since, and the carried steps were not tried on them."
 	}
+	if r.earlier.Variables != variablesDigest(r.Project) && len(r.earlier.passed) > 0 {
+		notice += " The project's variables have changed since, and the carried steps were not tried with them."
+	}
 	r.session.Notice(notice)
 	return nil
 }

@@ -83,7 +83,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.stage.commits() })
-	if r.memory, err = recall(r.app.Store, r.Project.ID, r.session.ID(), r.stage.commits()); err != nil {
+	if r.memory, err = recall(r.app.Store, r.Project, r.session.ID(), r.stage.commits()); err != nil {
 		return err
 	}
 	if r.earlier != nil {

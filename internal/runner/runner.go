@@ -75,7 +75,7 @@ func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
 		steps[i] = store.Step{ID: step.ID, Title: step.Title}
 	}
 	return worker.Plan{
-		Project: o.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.recorded},
+		Project: o.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.recorded, Variables: variablesDigest(o.Project)},
 		Timeout: o.Timeout, Began: o.Began, MaxCost: o.MaxCost, Execute: r.execute,
 	}, nil
 }

@@ -24,6 +24,8 @@ const (
 	maxServiceLog    = 64 << 20
 	maxLogLine       = 1 << 20
 	strayAnswerLimit = 3 * time.Second
+	// quietWait is how long a service may take before the user is told what holds it up.
+	quietWait = 15 * time.Second
 )
 
 var asksAnAddress = regexp.MustCompile(`\b(curl|wget|nc|ncat|pg_isready|redis-cli)\b|https?://|/dev/tcp/`)
@@ -76,7 +78,7 @@ func (s *stage) startService(ctx context.Context, spec flow.Service) error {
 			svc.failure = err
 		}
 	}()
-	return svc.awaitReady(ctx, place)
+	return svc.awaitReady(ctx, place, s.say)
 }
 
 func (s *stage) prepare(ctx context.Context, svc *service, place coder.Place) error {
@@ -131,18 +133,24 @@ func (svc *service) shell(ctx context.Context, place coder.Place, script string)
 	return svc.log.explain(err)
 }
 
-func (svc *service) awaitReady(ctx context.Context, place coder.Place) error {
+func (svc *service) awaitReady(ctx context.Context, place coder.Place, say func(string)) error {
+	var answer string
+	explain := time.After(quietWait)
 	for svc.Ready != "" {
-		exit, err := coder.Shell(ctx, place, svc.Ready, io.Discard)
+		output := text.Capture{Limit: maxLogLine}
+		exit, err := coder.Shell(ctx, place, svc.Ready, &output)
 		if err != nil {
-			return svc.log.explain(err)
+			return svc.log.explain(fmt.Errorf("%w%s", err, answer))
 		}
 		if exit == 0 {
 			break
 		}
+		answer = strings.TrimSuffix(fmt.Sprintf("; `%s` exited with %d: %s", svc.Ready, exit, text.Tail(text.Line(svc.log.safe(output.String())), 300)), ": ")
 		select {
 		case <-svc.done:
 			return svc.failure
+		case <-explain:
+			say("Still waiting for the service" + answer)
 		case <-time.After(readyInterval):
 		}
 	}
