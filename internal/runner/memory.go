@@ -83,7 +83,7 @@ func (m memory) known(stepID string) []store.Finding {
 			others = append(others, f)
 		}
 	}
-	all := append(own, others...)
+	all := slices.Concat(own, others)
 	return all[:min(len(all), maxKnown)]
 }
 
