@@ -181,6 +181,14 @@ func TestADiffShowsOnlyVettedStrings(t *testing.T) {
 	}
 }
 
+func TestAnEditWithinWithheldTextDoesNotRevealIt(t *testing.T) {
+	before := "// TODO ask Robin\nconst token = 'TODO-unseen';\n"
+	diff := Diff("a.ts", before, strings.ReplaceAll(before, "TODO", "done")+"// added\n", "TODO done // added")
+	if strings.Contains(diff, "unseen") || strings.Contains(diff, "Robin") || !strings.Contains(diff, "+// added") {
+		t.Error(diff)
+	}
+}
+
 func FuzzBlank(f *testing.F) {
 	for _, seed := range []string{"a('b') // c", "/* a\nb */ `x\n${y}`", " * tail\n*/ x = /['\"]/", "'\\", "/*/"} {
 		f.Add(seed)

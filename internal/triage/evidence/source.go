@@ -173,6 +173,12 @@ func Diff(name, before, after, vetted string) string {
 		content := before[p.start:p.end]
 		hidden[content] = !strings.Contains(vetted, content)
 	}
+	// An edit within a comment or a secret must not bring the rest of it to light.
+	for _, p := range scan(after) {
+		if content := after[p.start:p.end]; p.kind == comment || secretLiteral(after, p) {
+			hidden[content] = !strings.Contains(vetted, content)
+		}
+	}
 	mask := func(source string) string {
 		return blank(source, withheld, func(p piece) bool { return hidden[source[p.start:p.end]] })
 	}

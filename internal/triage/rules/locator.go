@@ -48,6 +48,9 @@ const (
 
 func (c criterion) isText() bool { return c.by == byText || c.by == byName || c.by == byFilter }
 
+// isWording is true for labels too, which a person reads but which are not the element's text.
+func (c criterion) isWording() bool { return c.isText() || c.by == byLabel }
+
 func (l *locator) add(by, value string) {
 	l.criteria = append(l.criteria, criterion{by: by, value: value})
 }
@@ -229,7 +232,7 @@ var (
 	// guessToken picks by position, joins alternatives, climbs, or matches a part.
 	guessToken = regexp.MustCompile(`^[,|+~]$|^\.\.$|^::?(nth-|first|last|only-|is\(|where\(|not\(|text-matches|near|above|below|left-of|right-of|parent|ancestor|following|preceding)` +
 		`|^\[\s*(\d+|last\(\).*|position\(\).*)\s*\]$|^\[[\w-]+\s*[*^$~|]=|^\[.*(contains\(\s*@|starts-with\(|\sor\s|not\(|=\s*/)`)
-	stateToken = regexp.MustCompile(`^:(visible|checked|disabled|enabled|focus|empty|invalid|valid)$|^\[(aria-(checked|selected|expanded|pressed|invalid|disabled|current)|disabled|checked)\b`)
+	stateToken = regexp.MustCompile(`^:(visible|checked|disabled|enabled|focus|empty|invalid|valid)$|^\[(aria-(checked|selected|expanded|pressed|invalid|disabled|current)|data-(state|status)|disabled|checked)\b`)
 )
 
 // addSelector breaks a CSS, XPath or text selector into criteria.

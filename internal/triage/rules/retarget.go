@@ -120,10 +120,15 @@ func (c *comparison) toleratesAbsence(u use) bool {
 	if emptyMatchers[a.call.method()] || u.read == "isHidden" {
 		return true
 	}
+	isList := strings.HasPrefix(u.read, "all")
 	if a.call.method() == "toBeGreaterThan" || len(a.call.args()) == 0 {
-		return false
+		return isList && len(a.call.args()) == 0
 	}
 	expected := c.after.value(a.call.kids[1])
+	if isList && (expected.is(kKeyword) || expected.is(kCall)) {
+		// An empty list is sorted, and every item of it is right.
+		return true
+	}
 	counts := impatientReads[u.read] || a.call.method() == "toHaveCount"
 	return expected.is(kArray) && len(expected.kids) == 0 ||
 		counts && (expected.is(kNumber, "0") || expected.is(kKeyword, "false") || expected.is(kIdent)) ||
@@ -139,6 +144,18 @@ func (c *comparison) weakensUse(r retarget, u use, exists, actedOn bool) (rule, 
 	gained, lost := r.next.minus(r.old), r.old.minus(r.next)
 	if u.leadsThrough("mask") {
 		return KeepExpectedValues, "it hides another part of a screenshot"
+	}
+	for n := u.at; n.parent != nil && !n.parent.is(kBlock); n = n.parent {
+		switch around := c.after.assertion(n.parent); {
+		case around == nil:
+		case n.position() > 0 && !slices.ContainsFunc(r.uses, func(other use) bool { return other.at.parent == around.expect }):
+			return KeepExpectedValues, "the expected value is read from it"
+		case slices.Contains(around.modifiers, "rejects"):
+			return KeepLocatorsStrict, "the assertion wants a failure, which a wrong name gives too"
+		}
+	}
+	if slices.ContainsFunc(lost, func(l criterion) bool { return changesNumbers(l, gained) }) {
+		return KeepExpectedValues, "a number in its text is a value that the test expects"
 	}
 	a := c.after.assertionOn(u.at)
 	if c.toleratesAbsence(u) && !exists {
@@ -156,7 +173,7 @@ func (c *comparison) weakensUse(r retarget, u use, exists, actedOn bool) (rule, 
 	for _, expected := range c.expectedTexts(a) {
 		for _, g := range gained {
 			seeks := g.isText() && overlaps(g, expected) || g.by == byLabel && plain(g) == plain(expected)
-			if seeks && !slices.ContainsFunc(lost, func(l criterion) bool { return (l.isText() || l.by == byLabel) && l.value == g.value }) {
+			if seeks && !slices.ContainsFunc(lost, func(l criterion) bool { return l.isWording() && l.value == g.value }) {
 				return KeepLocatorsStrict, "it looks for the expected text itself, so any element with that text passes"
 			}
 		}
@@ -168,10 +185,23 @@ func (c *comparison) weakensUse(r retarget, u use, exists, actedOn bool) (rule, 
 	}) {
 		return KeepExpectedValues, "it leaves out some of the elements that the assertion counts"
 	}
-	if (presenceMatchers[a.call.method()] || impatientReads[u.read]) && !actedOn {
+	// With no value to compare, as in toBeEnabled, the text in the locator is all that tells one paragraph from another.
+	byItsText := len(a.call.args()) == 0 && r.old.isTextAlone()
+	if (presenceMatchers[a.call.method()] || impatientReads[u.read] || byItsText) && !actedOn {
 		return r.changesWhatIsSeen()
 	}
 	return "", ""
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+// changesNumbers catches the button "Pay $25" becoming "Pay $12".
+func changesNumbers(lost criterion, gained []criterion) bool {
+	was := number.FindAllString(lost.value, -1)
+	return lost.isWording() && was != nil && slices.ContainsFunc(gained, func(g criterion) bool {
+		now := number.FindAllString(g.value, -1)
+		return g.isWording() && now != nil && !slices.Equal(was, now)
+	})
 }
 
 var failureWord = regexp.MustCompile(`(?i)error|fail|invalid|denied|declined|not.?found|empty`)
@@ -180,8 +210,11 @@ var failureWord = regexp.MustCompile(`(?i)error|fail|invalid|denied|declined|not
 // checks. Its text is then an expected value.
 func (r retarget) changesWhatIsSeen() (rule, why string) {
 	for _, l := range r.old.minus(r.next) {
-		kept := slices.ContainsFunc(r.next.criteria, func(k criterion) bool { return k.isText() && strings.Contains(plain(k), plain(l)) })
-		if l.isText() && !kept && !r.old.isControl() {
+		// Where the old text was only a part, a longer one is narrower.
+		kept := slices.ContainsFunc(r.next.criteria, func(k criterion) bool {
+			return k.isWording() && (plain(k) == plain(l) || !l.isWhole() && strings.Contains(plain(k), plain(l)))
+		})
+		if l.isWording() && !kept {
 			return KeepExpectedValues, fmt.Sprintf("the text %q is what the test expects to see", l.value)
 		}
 	}
@@ -217,141 +250,6 @@ func (c *comparison) expectedTexts(a *assertion) []criterion {
 		}
 	}
 	return texts.criteria
-}
-
-var plainPattern = regexp.MustCompile(`^/\^?((?:[^\\^$.*+?()\[\]{}|]|\\[^\w])+)\$?/[iu]*$`)
-
-// plain is the text that a criterion looks for, as Playwright compares it.
-func plain(c criterion) string {
-	text := c.value
-	if m := plainPattern.FindStringSubmatch(text); c.pattern && m != nil {
-		text = strings.ReplaceAll(m[1], `\`, "")
-	}
-	return strings.ToLower(strings.Join(strings.Fields(text), " "))
-}
-
-func (c criterion) isWhole() bool {
-	return c.exact && !c.pattern || c.pattern && strings.HasPrefix(c.value, "/^") && strings.Contains(c.value, "$/")
-}
-
-// compilePattern reads a JavaScript regular expression, or gives nil.
-func compilePattern(literal string) *regexp.Regexp {
-	end := strings.LastIndex(literal, "/")
-	if end < 1 {
-		return nil
-	}
-	source := literal[1:end]
-	if strings.Contains(literal[end:], "i") {
-		source = "(?i)" + source
-	}
-	pattern, _ := regexp.Compile(source)
-	return pattern
-}
-
-func overlaps(sought, expected criterion) bool {
-	if expected.pattern {
-		if pattern := compilePattern(expected.value + "i"); pattern == nil || pattern.MatchString(plain(sought)) {
-			return true
-		}
-	}
-	a, b := plain(sought), plain(expected)
-	return b != "" && (strings.Contains(b, a) || strings.Contains(a, b))
-}
-
-var (
-	containers = words(`* html body main div span section article :root :scope #root #app #__next #main #content #page .app .container
-		.page .content .wrapper .main document application generic none presentation root app page content container layout wrapper`)
-	// landmarks are rare enough on a page to stand without a name.
-	landmarks = words(`status alert alertdialog dialog heading h1 searchbox progressbar timer log tooltip output`)
-)
-
-// looser says why next may match where old rightly did not, or is "".
-func looser(old, next *locator) string {
-	gained, lost := next.minus(old), old.minus(next)
-	for _, g := range gained {
-		switch {
-		case g.by == byGuess:
-			return fmt.Sprintf("it adds %s; name the one element that is meant", g.value)
-		case g.pattern && !plainPattern.MatchString(g.value):
-			return fmt.Sprintf("the pattern %s can match more than one text; write the text out", g.value)
-		case plain(g) == "" && g.by != byFrame:
-			return "an empty " + g.by + " matches everything"
-		}
-		for _, l := range lost {
-			if why := looserText(l, g); why != "" {
-				return why
-			}
-		}
-	}
-	lost = slices.DeleteFunc(lost, func(l criterion) bool { return l.by == byGuess && !strings.HasPrefix(l.value, "hasNot") })
-	if len(gained) == 0 && len(lost) > 0 {
-		return fmt.Sprintf("it drops the %s %q", lost[0].by, lost[0].value)
-	}
-	for _, l := range lost {
-		kept := slices.ContainsFunc(gained, func(g criterion) bool { return g.isText() || strings.Contains(plain(g), plain(l)) })
-		if l.by == byState && !strings.HasPrefix(l.value, "level") || l.by == byFilter && !kept {
-			return fmt.Sprintf("it drops the %s %q", l.by, l.value)
-		}
-	}
-	return broader(old, next)
-}
-
-func looserText(old, next criterion) string {
-	textual := func(c criterion) bool { return c.isText() || c.by == byLabel }
-	switch {
-	case old.by == byTestID && next.by == byTestID && next.pattern && !next.isWhole():
-		return "a pattern matches any test id that contains it"
-	case !textual(old) || !textual(next) || next.isWhole():
-	case old.isWhole():
-		return "the text no longer has to match exactly"
-	case plain(old) != plain(next) && strings.Contains(plain(old), plain(next)):
-		return fmt.Sprintf("%q matches all that %q did, and more; add exact: true if that is the whole text", next.value, old.value)
-	}
-	return ""
-}
-
-// broader catches a locator whose target lost its identity.
-func broader(old, next *locator) string {
-	was, now := old.criteria[old.target:], next.criteria[next.target:]
-	if slices.Equal(was, now) {
-		return ""
-	}
-	generic := func(c criterion) bool { return !c.isText() && c.by != byLabel && containers[c.value] }
-	names := func(c criterion) bool {
-		return !generic(c) && c.by != byTag && c.by != byRole && c.by != byState && c.by != byGuess && !isBareAttribute(c)
-	}
-	wholePage := func(c criterion) bool {
-		return generic(c) && c.by != byCSS && (c.value == "body" || c.value == "html" || c.value == "main")
-	}
-	holdsOld := func(c criterion) bool {
-		outer := c
-		outer.inner = false
-		return c.inner && slices.Contains(was, outer)
-	}
-	// The link in the card "product-teapot" is still the link "Teapot".
-	carriesName := func(scope criterion) bool {
-		return !slices.Contains(old.criteria, scope) &&
-			slices.ContainsFunc(was, func(c criterion) bool { return c.isText() && strings.Contains(plain(scope), plain(c)) })
-	}
-	namesItself := func(c criterion) bool { return names(c) && !c.inner }
-	switch {
-	case slices.ContainsFunc(now, wholePage), slices.ContainsFunc(now, holdsOld):
-	case slices.ContainsFunc(now, generic) && !slices.ContainsFunc(now, namesItself):
-	case old.target > 0 && len(now) > 0 && !slices.ContainsFunc(now, func(c criterion) bool { return !slices.Contains(old.criteria[:old.target], c) }):
-	case slices.ContainsFunc(now, names), next.isControl() && slices.ContainsFunc(next.criteria[:next.target], carriesName):
-		return ""
-	case len(now) > 0 && !slices.ContainsFunc(now, generic) && !slices.ContainsFunc(was, names):
-		return ""
-	case slices.ContainsFunc(now, func(c criterion) bool { return landmarks[c.value] }) && !slices.ContainsFunc(was, criterion.isText):
-		return ""
-	case !slices.ContainsFunc(now, generic):
-		return "it no longer says which element it means"
-	}
-	return "it points at a container, not at the element"
-}
-
-func isBareAttribute(c criterion) bool {
-	return c.by == byCSS && strings.HasPrefix(c.value, "[") && !strings.Contains(c.value, "=")
 }
 
 // takenByNeighbour reports whether the test or class already had the new locator
