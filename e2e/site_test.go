@@ -188,3 +188,14 @@ func TestSiteSummaryCostsACallOnlyWhenSomeoneWillReadIt(t *testing.T) {
 	u.Run("watch", "--once").Want(1)
 	wantSummary("model's words", 1)
 }
+
+func TestSiteCheckOfAURLKeepsTheRepositoryAddedForFixes(t *testing.T) {
+	t.Parallel()
+	u, site := proctortest.New(t), newLiveSite(t)
+	name := u.Run("site", "check", site.URL, "--json").Want(0).Result().ProjectName
+	u.Run("project", "edit", name, "--path", ".").Want(0)
+	u.Run("site", "check", site.URL).Want(0)
+	if p, err := u.Store().Project(name); err != nil || len(p.Repos) != 1 {
+		t.Errorf("the project has %+v (%v)", p.Repos, err)
+	}
+}

@@ -91,10 +91,14 @@ func Assign(settings store.SiteSettings, assignment string) (store.SiteSettings,
 	case field.Kind() == reflect.String:
 		field.SetString(value)
 	case field.Type() == reflect.TypeFor[[]string]() && value[0] != '[':
-		field.Set(reflect.ValueOf(strings.Split(value, ",")))
+		for item := range strings.SplitSeq(value, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				field.Set(reflect.Append(field, reflect.ValueOf(item)))
+			}
+		}
 	default:
 		if err := yamlfile.Decode(value, field.Addr().Interface()); err != nil {
-			return settings, fmt.Errorf("%s: %w", key, err)
+			return settings, fmt.Errorf("%s: %s", key, strings.NewReplacer("line 1: ", "", "the file", "the value").Replace(err.Error()))
 		}
 	}
 	return settings, nil

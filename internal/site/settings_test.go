@@ -65,7 +65,7 @@ func TestHealthMayExpectAnyScalar(t *testing.T) {
 
 func TestAssign(t *testing.T) {
 	settings := store.SiteSettings{Start: "/old"}
-	for _, assignment := range []string{"url=https://shop.test/?a=b", "start=", "exclude=/a,*.zip", "interval_minutes=0", "health=[{path: /h}]"} {
+	for _, assignment := range []string{"url=https://shop.test/?a=b", "start=", "exclude=/a, *.zip,", "interval_minutes=0", "health=[{path: /h}]"} {
 		var err error
 		if settings, err = Assign(settings, assignment); err != nil {
 			t.Fatal(err)
@@ -75,7 +75,7 @@ func TestAssign(t *testing.T) {
 	if !reflect.DeepEqual(settings, want) || Interval(&settings) != 0 || Interval(&store.SiteSettings{}) != time.Hour {
 		t.Errorf("got %+v", settings)
 	}
-	for assignment, want := range map[string]string{"exlude=/a": "did you mean exclude", "max_pages=many": "max_pages", "url": "KEY=VALUE"} {
+	for assignment, want := range map[string]string{"exlude=/a": "did you mean exclude", "max_pages=many": "max_pages: the value must be", "url": "KEY=VALUE"} {
 		if _, err := Assign(settings, assignment); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", assignment, err)
 		}

@@ -265,3 +265,12 @@ func TestGitLFSPointerIsNoImage(t *testing.T) {
 	w.serve("/a.png", 200, "image/png", "version https://git-lfs.github.com/spec/v1\n")
 	wantFindings(t, w.check(store.SiteSettings{}), "image error / /a.png")
 }
+
+func TestFolderAndItsIndexFileAreOnePage(t *testing.T) {
+	w := newWeb(t)
+	for _, path := range []string{"/", "/index.html"} {
+		w.serve(path, 200, "text/html", document("Home", to("index.html")))
+	}
+	w.serve("/sitemap.xml", 200, "text/xml", urlset(shop))
+	wantFindings(t, w.check(store.SiteSettings{}))
+}

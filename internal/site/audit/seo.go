@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -39,7 +40,14 @@ func (j *judge) original(page *resource) *resource {
 	return nil
 }
 
-func listingKey(u weburl.URL) string { return weburl.Unescape(u.Resource()) }
+// listingKey is the same for the spellings of one page, a folder's index file among them.
+func listingKey(u weburl.URL) string {
+	key := weburl.Unescape(u.Resource())
+	if folder, isIndex := strings.CutSuffix(key, "/index.html"); isIndex {
+		return folder + "/"
+	}
+	return key
+}
 
 func (j *judge) checkSEO() {
 	j.coverage[SEO].Checked = text.Count(len(j.pages), "page")
@@ -71,7 +79,8 @@ func (j *judge) checkSEO() {
 		}
 	}
 	for title, pages := range byTitle {
-		if len(pages) == 1 {
+		first := listingKey(pages[0].url)
+		if !slices.ContainsFunc(pages, func(page *resource) bool { return listingKey(page.url) != first }) {
 			continue
 		}
 		for _, page := range pages {
