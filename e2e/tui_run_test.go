@@ -8,6 +8,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/modeltest"
 	"github.com/proctor-qa/proctor/internal/termtest"
+	"github.com/proctor-qa/proctor/store"
 )
 
 func TestTUIShowsARunWithItsEvidence(t *testing.T) {
@@ -153,4 +154,23 @@ func TestTUIFindingsAndHistory(t *testing.T) {
 	term.Press("enter").See("shop › run "+first.ID[:6], "high · new")
 	term.Press("esc", "d").See("Delete run").Press("y").See("1 of 1")
 	u.Run("run", "show", first.ID).Want(2)
+}
+
+func TestTUIRerunsKeepTheLimits(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, pinnedShop)
+	first := runShop(u, 1, "--max-cost", "1.5", "--timeout", "20m", "--jobs", "2", "--coder", "builtin", "--fail-on", "low")
+	want := store.Asked{Coder: "builtin", Jobs: 2, MaxCost: 1.5, TimeoutSeconds: 1200}
+	term, last := openTUI(t, u).See("Projects").Press("l").See("limits   $1.5 · 20m0s · 2 steps at once"), first
+	for _, keys := range []string{"r", "u", "j t", "e r"} {
+		term.Press(strings.Fields(keys)...).Lose(last.ID[:6]).See(runEnded, "limits")
+		if last = u.Run("run", "show", "last", "--json").Result(); last.Asked != want || last.FailOn != store.Low {
+			t.Fatalf("%q started a run with %+v, failing on %s", keys, last.Asked, last.FailOn)
+		}
+	}
+	want.MaxCost = 3
+	if got := u.Run("run", "resume", first.ID, "--max-cost", "3", "--json").Want(1).Result().Asked; got != want {
+		t.Fatalf("the resumed run has %+v, want %+v", got, want)
+	}
 }

@@ -40,6 +40,8 @@ type Event struct {
 	Tool string `json:"tool,omitempty"`
 	// Pinned marks a call that is one of the step's checks.
 	Pinned bool `json:"pinned,omitempty"`
+	// Kept marks a notice that is also among the run's Notices.
+	Kept bool `json:"kept,omitempty"`
 	// Exit is a result's exit status, where the tool has one.
 	Exit *int `json:"exit,omitempty"`
 	// Cut means that the output passed the limit and its end was dropped.

@@ -61,6 +61,7 @@ type Run struct {
 	Commits []Commit `json:"commits,omitempty"`
 	// FailOn is the lowest severity that fails the run.
 	FailOn Severity `json:"fail_on,omitempty"`
+	Asked  Asked    `json:"asked,omitzero"`
 
 	Scheduled   bool   `json:"scheduled,omitempty"`
 	Partial     bool   `json:"partial,omitempty"`
@@ -78,6 +79,17 @@ type Run struct {
 	Outcome    string `json:"outcome,omitempty" mask:"-"`
 	ReasonCode string `json:"reason_code,omitempty" mask:"-"`
 }
+
+// Asked is what a run was started with, for a rerun or a resume to keep. Zero means not given.
+type Asked struct {
+	Coder          string  `json:"coder,omitempty" mask:"-"`
+	Jobs           int     `json:"jobs,omitempty"`
+	MaxCost        float64 `json:"max_cost,omitempty"`
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+}
+
+// Timeout is TimeoutSeconds as a duration.
+func (a Asked) Timeout() time.Duration { return time.Duration(a.TimeoutSeconds * float64(time.Second)) }
 
 // Commit is the state of one repository when a run began.
 type Commit struct {

@@ -23,6 +23,8 @@ type designer struct {
 	design
 	// undone holds what undo took back, the latest last.
 	undone []store.Revision
+	// from is the run that the designer was opened from, if any; runs started here keep its limits.
+	from store.Run
 
 	chatting bool
 	message  *input
@@ -98,9 +100,10 @@ func (d *designer) keys() []binding {
 	ui, p, empty := d.ui, d.project, d.revision.Number == 0
 	step, isStep := d.stepIndex()
 	return slices.Concat([]binding{
-		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}) }).hint("run").unless(empty, noFlow),
-		key("t", "Run only the selected step", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}) }).
-			unless(!isStep, noStep),
+		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.Like(d.from)) }).hint("run").unless(empty, noFlow),
+		key("t", "Run only the selected step", func() tea.Cmd {
+			return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}.Like(d.from))
+		}).unless(!isStep, noStep),
 		key("c", "Change the flow by chat", act(func() { d.chatting = true })).hint("chat").unless(empty, noFlow),
 		key("enter", "Edit what is selected", d.edit).hint("edit").unless(empty, noFlow),
 		key("a", "Add a step after the selected one", d.addStep).hint("add"),

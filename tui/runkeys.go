@@ -183,6 +183,7 @@ func (r *runScreen) pin() tea.Cmd {
 func (r *runScreen) design(chat bool) tea.Cmd {
 	return r.ui.withProject(r.ProjectID, func(p store.Project) tea.Cmd {
 		d := newDesigner(r.ui, p)
+		d.from = r.Run
 		if d.chatting = chat; r.step() != nil {
 			d.wantedStep = r.step().ID
 		}

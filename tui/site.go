@@ -25,10 +25,17 @@ func (ui *shell) siteKeys(p store.Project) []binding {
 // siteKeys are the run screen's keys for a site check and for a fix.
 func (r *runScreen) siteKeys() []binding {
 	return []binding{
-		key("r", "Check the site again", func() tea.Cmd { return r.ui.withProject(r.ProjectID, r.ui.checkSite) }).hint("check again").
+		key("r", "Check the site again", func() tea.Cmd { return r.ui.withProject(r.ProjectID, r.checkAgain) }).hint("check again").
 			only(r.Kind == store.KindSite).unless(r.running(), "The check is still going; s stops it"),
 		r.ui.fixQueueKey(r.ProjectID, r.ProjectName, r.ID).hint(when(r.Kind == store.KindFix, plain.of("diff and queue")).String()).only(r.Kind != store.KindTriage),
 	}
+}
+
+func (r *runScreen) checkAgain(p store.Project) tea.Cmd {
+	if p.Site == nil {
+		return r.ui.checkSite(p)
+	}
+	return r.ui.startCheck(site.Options{Project: p, FailOn: r.FailOn, Timeout: r.Asked.Timeout()})
 }
 
 // checkSite starts a check, by way of the settings if the project has no site.

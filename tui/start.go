@@ -57,7 +57,7 @@ func (ui *shell) runFlow(o runner.Options) tea.Cmd {
 
 func (ui *shell) rerun(earlier store.Run, steps []string) tea.Cmd {
 	return ui.withProject(earlier.ProjectID, func(p store.Project) tea.Cmd {
-		return ui.runFlow(runner.Options{Project: p, Steps: steps, Coder: earlier.Coder, FailOn: earlier.FailOn})
+		return ui.runFlow(runner.Options{Project: p, Steps: steps}.Like(earlier))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -161,6 +162,10 @@ func writeRunFacts(s *sheet, run store.Run) {
 	} else if run.Status != store.Running {
 		s.fact("cost", "no model call")
 	}
+	asked := run.Asked
+	s.fact("limits", joinWith(" · ", when(asked.MaxCost > 0, plain.of(fmt.Sprintf("$%g", asked.MaxCost))),
+		when(asked.Timeout() > 0, plain.of(asked.Timeout().String())),
+		when(asked.Jobs > 0 && asked.Jobs != runner.DefaultJobs, plain.of(text.Count(asked.Jobs, "step")+" at once"))).String())
 	s.fact("sandbox", run.Sandbox)
 	for _, commit := range run.Commits {
 		s.fact("tested", commit.Repo+" "+commit.Hash[:min(len(commit.Hash), 10)]+when(commit.Dirty, plain.of(" with local changes")).String())

@@ -95,6 +95,9 @@ func runResumeCommand() *cobra.Command {
 		Use: "resume RUN", Short: "Start a linked run from the first step that did not pass", Args: needs("RUN"),
 		Example: "  proctor run resume last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			if !cmd.Flags().Changed("jobs") {
+				flags.options.Jobs = 0
+			}
 			return flags.show(cmd.Context(), a, func() (store.Run, error) { return runner.Resume(a, args[0], flags.options) })
 		}),
 	}

@@ -40,8 +40,8 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 			}
 		}
 	}
-	o.ResumeFrom, o.Coder, o.FailOn = earlier.ID, cmp.Or(o.Coder, earlier.Coder), cmp.Or(o.FailOn, earlier.FailOn)
-	return Start(o)
+	o.ResumeFrom = earlier.ID
+	return Start(o.Like(earlier.Run))
 }
 
 func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) bool) (*resumption, error) {

@@ -47,6 +47,14 @@ type Options struct {
 	Began time.Time
 }
 
+// Like takes the coder, the limits and FailOn from an earlier run, where o leaves them open.
+func (o Options) Like(earlier store.Run) Options {
+	asked := earlier.Asked
+	o.Coder, o.FailOn = cmp.Or(o.Coder, asked.Coder, earlier.Coder), cmp.Or(o.FailOn, earlier.FailOn)
+	o.Jobs, o.MaxCost, o.Timeout = cmp.Or(o.Jobs, asked.Jobs), cmp.Or(o.MaxCost, asked.MaxCost), cmp.Or(o.Timeout, asked.Timeout())
+	return o
+}
+
 // Start begins a run in a process of its own.
 func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, o) }
 
@@ -59,6 +67,7 @@ func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
 	record := store.Run{
 		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.level), FailOn: cmp.Or(o.FailOn, store.High),
 		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, Usage: o.Spent, SupervisorUsage: o.Spent,
+		Asked: store.Asked{Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, TimeoutSeconds: o.Timeout.Seconds()},
 	}
 	var err error
 	if r.crew, err = newCrew(ctx, a, o); err != nil {

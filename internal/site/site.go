@@ -91,7 +91,10 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 	}
 	return worker.Plan{
 		Project: r.Project, Steps: steps, Timeout: o.Timeout, Execute: r.execute,
-		Run: store.Run{Kind: store.KindSite, Title: r.settings.URL, Sandbox: string(r.level), FailOn: r.FailOn, Scheduled: o.Scheduled},
+		Run: store.Run{
+			Kind: store.KindSite, Title: r.settings.URL, Sandbox: string(r.level), FailOn: r.FailOn, Scheduled: o.Scheduled,
+			Asked: store.Asked{TimeoutSeconds: o.Timeout.Seconds()},
+		},
 	}, nil
 }
 

@@ -87,7 +87,7 @@ func (s *Session) Progress(line string) { s.Emit(store.Event{Kind: store.EventPr
 
 // Notice is Say for a line that the report must carry too.
 func (s *Session) Notice(line string) {
-	s.Say(line)
+	s.Emit(store.Event{Kind: store.EventNotice, Text: line, Kept: true})
 	s.Update(func(run *store.Run, _ *store.Detail) { run.Notices = append(run.Notices, line) })
 }
 
