@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/proctor-qa/proctor/internal/modeltest"
@@ -123,7 +124,7 @@ func TestTUITriagesUpToAPatchAndRollsItBack(t *testing.T) {
 
 	s.proposes(recordedPageObject, "add-to-cart", "add-to-basket")
 	approvePreview(term.Press("f"), "send")
-	term.See("Diff for group", recordedPageObject, "add-to-bas").Press("n").See("not-approved", "a diff waits", "f review the diff")
+	term.See("Diff for group", recordedPageObject, "-cart').click", "-basket').click").Press("n").See("not-approved", "a diff waits", "f review the diff")
 	term.Press("f").See("Diff for group").Press("G").See("--only-changed", "The count is checked.")
 	s.want(3, "")
 	approvePreview(term, "apply")
@@ -188,6 +189,15 @@ func TestTUITriageValidationOutlivesTheTerminal(t *testing.T) {
 
 	term = openTUI(t, s.User).See("1 run going").Press("enter").See("Run the failed tests", "patched, not validated")
 	term.Press("s").See("Stop validate").Press("y").See("check-interrupted", "f review the diff")
+	s.want(2, "")
+
+	approvePreview(term.Press("f"), "apply")
+	term.See("✓ applied").Press("v").See("s stop")
+	s.AwaitProcess("sleep 603")
+	if err := syscall.Kill(s.AwaitWorker().PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	term.See("interrupted", "patch to roll back").Press("U").See("No rollback has stopped").Press("u", "y").See("recovered")
 	s.want(2, "")
 
 	approvePreview(term.Press("f"), "apply")

@@ -74,12 +74,13 @@ func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 			}
 			return stage, nil
 		}, func(stage *triage.Stage) tea.Cmd {
-			ui.drop()
-			if _, again := ui.front().(*triageScreen); again {
-				ui.drop()
-			}
 			t := newTriageRun(ui, store.Run{})
 			t.root, t.options = stage.Triage.Root, o
+			ui.drop()
+			if earlier, again := ui.front().(*triageScreen); again {
+				t.started = earlier.started
+				ui.drop()
+			}
 			ui.stack = append(ui.stack, t)
 			return t.offer(stage)
 		})

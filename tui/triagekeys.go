@@ -35,11 +35,11 @@ func (t *triageScreen) keys() []binding {
 	}
 	onGroup := func(b binding) binding {
 		return onCurrent(b).unless(patch == triage.StateApplied, "A patch is in the files; v validates it, u rolls it back").
-			unless(patch == triage.StateStranded, "A patch is in the files; u rolls it back").
+			unless(patch != "", "A patch is in the files; u rolls it back").
 			unless(g.Number == 0, "No group may be repaired; each one says why").unless(g.Refusal != "", sentence(g.Refusal))
 	}
 	onPatch := func(b binding) binding {
-		return onCurrent(b).unless(patch == "", "No patch is in the files").unless(patch == triage.StateStranded, "The patch can only be rolled back, with u")
+		return onCurrent(b).unless(patch == "", "No patch is in the files").unless(patch != triage.StateApplied, "The patch can only be rolled back, with u")
 	}
 	repair, undo := fmt.Sprint("repair group ", g.Number), "roll back"
 	if g.State == triage.StateProposed {
@@ -62,7 +62,7 @@ func (t *triageScreen) keys() []binding {
 		onCurrent(key("u", "Roll the patch back or discard the proposal, after asking", t.askToRollBack)).hint(undo).
 			unless(patch == "" && !proposed, "No patch or proposal waits; a validated repair is undone with git"),
 		onCurrent(key("U", "Forget a patch that cannot be rolled back, after asking", t.askToForget)).hint("keep the files").
-			unless(patch != triage.StateStranded, "No patch is stranded in the files"),
+			unless(patch != triage.StateConflicted, "No rollback has stopped at later edits"),
 		key("s", "Stop the run, after asking", t.stop).hint("stop").unless(!t.running(), "No run is going"),
 		answered(key("l", "Show the project's last diagnosis, or the validation that is going", func() tea.Cmd { return t.show(store.Run{ID: t.standing.Validation}, nil) })).
 			hint("latest").unless(len(t.standing.Groups) == 0, "Nothing has been diagnosed here; t reads a report").

@@ -16,7 +16,8 @@ import (
 
 var stateWords = map[triage.State]line{
 	triage.StateProposed: accent.of("→ a diff waits"), triage.StateApplied: caution.of("● patched, not validated"),
-	triage.StateStranded: bad.of("! patch to roll back"), triage.StateFailed: caution.of("↺ one retry left"),
+	triage.StateKilled: bad.of("! patch to roll back"), triage.StateConflicted: bad.of("! rollback conflicted"),
+	triage.StateFailed:    caution.of("↺ one retry left"),
 	triage.StateExhausted: bad.of("✗ no retry left"), triage.StateRepaired: good.of("✓ repaired"),
 }
 
@@ -34,7 +35,7 @@ func (t *triageScreen) draw(width, height int) view {
 	v := view{
 		trail: []string{cmp.Or(t.last.ProjectName, filepath.Base(t.root)), "triage"},
 		body: t.panes.draw(width,
-			func(width int) []line { return t.drawList(plain.of("Groups"), "", width, height, t.rows) },
+			func(width int) []line { return t.drawGroups(width, height) },
 			func(width int) []line { return t.drawDetail(title, width, height, write) }),
 	}
 	switch {
@@ -49,6 +50,15 @@ func (t *triageScreen) draw(width, height int) view {
 		v.badge, v.status = dim.of(runName(t.last.Run)), joinWith(" · ", t.ending(), plain.of(t.last.Reason))
 	}
 	return v
+}
+
+func (t *triageScreen) drawGroups(width, height int) []line {
+	title := "Groups"
+	if t.current() && len(t.last.Groups) == 0 && len(t.groups) > 0 {
+		title = "Last diagnosis"
+	}
+	rows := t.items.window(inside(width), height-2, !t.onDetail, t.rows)
+	return box{title: plain.of(title), note: dim.of(text.Count(len(t.groups), "group")), focused: !t.onDetail}.draw(rows, width, height)
 }
 
 func (t *triageScreen) headTitle() string {
@@ -75,7 +85,7 @@ func (t *triageScreen) ending() line {
 	return join(t.symbol(t.last.Status), statusLooks[t.last.Status].tone.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
 }
 
-func (t *triageScreen) rows(item, _ int) []line {
+func (t *triageScreen) rows(item int) []line {
 	if item == 0 {
 		switch title := strong.of(t.headTitle()); {
 		case t.preview != nil && t.preview.NeedsApproval() == "":

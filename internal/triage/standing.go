@@ -13,7 +13,7 @@ import (
 type Standing struct {
 	// Groups are those of the last diagnosis.
 	Groups []GroupStanding
-	// Patch is StateApplied or StateStranded while a patch is in the files.
+	// Patch is StateApplied, StateKilled or StateConflicted while a patch is in the files.
 	Patch State
 	// Validation is the id of the run that is validating the patch now.
 	Validation string
@@ -26,8 +26,10 @@ type State string
 const (
 	StateProposed State = "proposed"
 	StateApplied  State = "applied"
-	// StateStranded has a patch that only a rollback can end: its command was killed, or later edits are in the way.
-	StateStranded State = "stranded"
+	// StateKilled has a patch whose command was killed: the next stage rolls it back, and does nothing else.
+	StateKilled State = "killed"
+	// StateConflicted has a patch whose rollback stopped at later edits.
+	StateConflicted State = "conflicted"
 	// StateFailed has had a patch fail its validation, and has its retry left.
 	StateFailed    State = "failed"
 	StateExhausted State = "exhausted"
@@ -48,13 +50,16 @@ func Stand(a *app.App, root string) (s Standing, err error) {
 	if err != nil {
 		return s, err
 	}
-	if d.killed() && d.Journal.Run != "" && a.Store.Alive(d.Journal.Run) {
-		s.Validation = d.Journal.Run
-	}
-	if d.Journal != nil {
-		if s.Patch = StateStranded; d.Journal.Phase == patched || s.Validation != "" {
-			s.Patch = StateApplied
-		}
+	switch {
+	case d.Journal == nil:
+	case d.Journal.Phase == patched:
+		s.Patch = StateApplied
+	case d.Journal.Phase == conflicted:
+		s.Patch = StateConflicted
+	case d.Journal.Run != "" && a.Store.Alive(d.Journal.Run):
+		s.Patch, s.Validation = StateApplied, d.Journal.Run
+	default:
+		s.Patch = StateKilled
 	}
 	for i := range d.Groups {
 		g := &d.Groups[i]
