@@ -14,6 +14,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/modeltest"
 	"github.com/proctor-qa/proctor/internal/proctortest"
 	"github.com/proctor-qa/proctor/internal/termtest"
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -76,6 +77,13 @@ func (s *recordedShop) proposes(file, from, to string) {
 func (s *recordedShop) diagnose() {
 	hash := s.Run("triage", "diagnose", s.report, "--dry-run", "--json").Want(0).Result().Triage.Approve
 	s.Run("triage", "diagnose", s.report, "--approve", hash).Want(0)
+}
+
+// suiteDoes puts a script in Playwright's place.
+func (s *recordedShop) suiteDoes(script string) {
+	if err := os.WriteFile(filepath.Join(s.Bin, "npx"), []byte("#!/bin/sh\n"+script+"\n"), 0o755); err != nil {
+		s.t.Fatal(err)
+	}
 }
 
 func (s *recordedShop) want(requests int, changed string) {
@@ -175,9 +183,7 @@ func TestTUITriageCommandsEndAsTheirLastStage(t *testing.T) {
 
 func TestTUITriageValidationOutlivesTheTerminal(t *testing.T) {
 	s := newRecordedShop(t)
-	if err := os.WriteFile(filepath.Join(s.Bin, "npx"), []byte("#!/bin/sh\nexec sleep 603\n"), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	s.suiteDoes("exec sleep 603")
 	s.diagnose()
 	s.proposes(recordedPageObject, "add-to-cart", "add-to-basket")
 	term := openTUI(t, s.User, "triage", "fix")
@@ -209,4 +215,25 @@ func TestTUITriageValidationOutlivesTheTerminal(t *testing.T) {
 	if s.Read(recordedPageObject) != mine {
 		t.Fatal("a later edit is gone")
 	}
+}
+
+func TestTUITriageRetriesOnce(t *testing.T) {
+	s := newRecordedShop(t)
+	s.suiteDoes(`mkdir -p "$PROCTOR_ARTIFACTS/target" .cache && touch .cache/stamp && cp ` + text.ShellWord(s.report) + ` "$PLAYWRIGHT_JSON_OUTPUT_FILE"; exit 1`)
+	s.Write(".gitignore", ".cache\n")
+	s.Commit()
+	s.diagnose()
+	s.proposes(recordedPageObject, "add-to-cart", "add-to-basket")
+	term := openTUI(t, s.User, "triage", "fix")
+	patchAndValidate := func() *termtest.Terminal {
+		approvePreview(term, "send")
+		approvePreview(term.See("Diff for group"), "apply")
+		return term.See("v validate").Press("V").See("Folders that it").Press("ctrl+u").Type(".cache").Press("enter")
+	}
+	patchAndValidate().See("target-failed", "one retry left", "r retry").Press("f").See("r asks for the one retry").Press("r")
+	s.want(2, "")
+	patchAndValidate().See("retry-exhausted", "no retry left").Press("r").See("has had its one retry")
+	s.want(3, "")
+	wantIn(t, s.model.Named("repair")[1].Prompt, "the patch that failed")
+	wantExit(t, term.Press("q"), 1)
 }
