@@ -36,7 +36,8 @@ var toneStyles = [...]string{
 
 // theme turns lines into what this terminal can show.
 type theme struct {
-	ascii bool
+	// ascii draws our own symbols in ASCII; asciiText does not let others' text out of it either.
+	ascii, asciiText bool
 	// rich means at least 256 colours; colourless means none.
 	rich, colourless bool
 	// clusters means that the terminal draws a letter and its marks as one, in fewer cells than we count.
@@ -47,7 +48,9 @@ type theme struct {
 
 func newTheme(getenv func(string) string) theme {
 	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
-	return theme{ascii: !strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8")}
+	ascii := !strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8")
+	// No locale at all is usual over SSH, and says nothing of the terminal; text that became "?" would surely be lost.
+	return theme{ascii: ascii, asciiText: ascii && locale != ""}
 }
 
 func (t theme) light() bool {
@@ -86,8 +89,9 @@ func (t theme) paint(rows []line) (frame string, caret *tea.Cursor) {
 				caret = tea.NewCursor(x, y)
 			}
 			if x += s.width; t.ascii {
-				s.text = toASCII(s.text)
-			} else if t.clusters && len(s.text) > s.width {
+				s.text = t.toASCII(s.text)
+			}
+			if t.clusters && len(s.text) > s.width {
 				s.text += strings.Repeat(" ", max(s.width-ansi.StringWidth(s.text), 0))
 			}
 			if style := t.style(s); style == "" || s.text == "" {
@@ -114,12 +118,12 @@ var standIns = func() map[rune]byte {
 	return pairs
 }()
 
-func toASCII(s string) string {
+func (t theme) toASCII(s string) string {
 	var out strings.Builder
 	for _, r := range s {
 		if standIn, known := standIns[r]; known {
 			out.WriteByte(standIn)
-		} else if r < utf8.RuneSelf {
+		} else if r < utf8.RuneSelf || !t.asciiText {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Repeat("?", runeWidth(r)))
