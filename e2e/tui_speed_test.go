@@ -119,15 +119,38 @@ func BenchmarkTUIKeyToFrame(b *testing.B) {
 		term.Press("k").See(fmt.Sprintf("▌line %07d", at))
 		times = append(times, time.Since(start))
 	}
+	b.ReportMetric(percentile(times, 50), "median-ms")
+	b.ReportMetric(percentile(times, 99), "p99-ms")
+	reportPeakMemory(b, term)
+}
+
+func reportPeakMemory(b *testing.B, term *termtest.Terminal) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", term.Process().Pid))
 	must(b, err)
 	var peakKB float64
 	_, peak, _ := strings.Cut(string(status), "VmHWM:")
 	_, err = fmt.Sscan(peak, &peakKB)
 	must(b, err)
-	b.ReportMetric(percentile(times, 50), "median-ms")
-	b.ReportMetric(percentile(times, 99), "p99-ms")
 	b.ReportMetric(peakKB*1024/1e6, "peak-MB")
+}
+
+// BenchmarkTUILargeCall is the memory taken by one call with a million lines of output: it
+// is opened and folded, searched, and laid out at another width. It needs /proc.
+func BenchmarkTUILargeCall(b *testing.B) {
+	u := proctortest.New(b)
+	run := beginLiveRun(b, u)
+	var output strings.Builder
+	for i := range 1_000_000 {
+		fmt.Fprintf(&output, "%06d\n", i)
+	}
+	must(b, run.Append(store.Event{Kind: store.EventCall, Step: 1, Visit: 1, Call: 1, Tool: store.ShellTool, Text: "seq"}))
+	must(b, run.Append(store.Event{Kind: store.EventResult, Step: 1, Visit: 1, Call: 1, Text: output.String()}))
+	term := termtest.Start(b, u.Command("run", "follow", run.id), silentTerminal).See("+999998 lines").Press("tab")
+	for b.Loop() {
+		term.Press("enter", "G").See("│ 999999").Press("z").Lose("Steps").Press("z", "tab").See("Steps")
+		term.Press("g", "/").Type("500000").Press("enter").See("▌  │ 500000").Press("enter", "G").See("+999998 lines")
+	}
+	reportPeakMemory(b, term)
 }
 
 // BenchmarkTUIBytes is what the terminal is sent each second.

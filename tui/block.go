@@ -135,7 +135,8 @@ func callBlock(call store.Event, result *store.Event, open bool, width int) *blo
 			b.head[foldedRows] = spread(b.head[foldedRows], more, width)
 			break
 		}
-		b.head = append(b.head, join(b.indent, dim.of(text.Head(strings.TrimRight(row, "\n"), 4*width))).clip(width))
+		// The copy lets go of the whole output.
+		b.head = append(b.head, join(b.indent, dim.of(strings.Clone(text.Head(strings.TrimRight(row, "\n"), 4*width)))).clip(width))
 	}
 	return b
 }
