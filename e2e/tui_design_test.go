@@ -144,3 +144,18 @@ sed "$script" "$1" > "$1.new" && mv "$1.new" "$1"`))
 	wantTitles(t, u, "Study the cart")
 	seeStraightBorders(term)
 }
+
+func TestTUIChatsFromTheRun(t *testing.T) {
+	t.Parallel()
+	u, model := newJudgedTester(t)
+	withFlow(u, cartFlow)
+	model.Reply("edit", cartEditReply)
+	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).See(runEnded, "› c to ask for a change")
+	term.Press("c", "down").Type("raise this, quickly").See("› raise this, quickly", "“this” is step 1", "Verdict")
+	term.Press("esc", "esc", "q").See("Quit and lose what you typed?", "The chat of shop").Press("n", "l").See("› raise this, quickly")
+	term.Press("j", "c", "enter").See("Accept this change?", "› raise this, quickly", "1 new command")
+	wantTitles(t, u, "Read the cart")
+	term.Press("y").See("2 Count the items").Press("esc").See("› c to ask for a change to the flow").Press("q")
+	wantExit(t, term, 0)
+	wantTitles(t, u, "Read the cart, Count the items")
+}

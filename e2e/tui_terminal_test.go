@@ -64,6 +64,7 @@ func TestTUIFitsWhatTheTerminalCanShow(t *testing.T) {
 		"no colour":  {env: "NO_COLOR=1", forbidden: colour, wanted: "✗"},
 		"16 colours": {env: "TERM=xterm", forbidden: `[34]8[;:][25][;:]`, wanted: colour},
 		"ASCII":      {env: "LANG=C", forbidden: `[^\x00-\x7f]`, wanted: "x.* failed"},
+		"no locale":  {env: "LANG=", forbidden: `[^\x00-\x7f数える]`, wanted: "数える"},
 		"light":      {env: "LANG=en_GB.utf8", background: color.White, forbidden: `48;5;236`, wanted: `48;5;254`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -139,4 +140,15 @@ func TestTUIReadsEscapeAndTheNextKeyInOnePacket(t *testing.T) {
 	withFlow(u, pinnedShop)
 	term := openTUI(t, u).See("Projects").Press("h").See("shop › history")
 	term.Type("\x1bH").See("all projects › history").Type("\x1bf").See("shop › findings")
+}
+
+func TestTUIReadsEscapeAndTheNextKeyWhileTyping(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, pinnedShop)
+	term := openTUI(t, u).See("Projects").Press("enter", "c").Type("one three").See("› one three")
+	term.Type("\x1bbtwo ").See("› one two three")
+	term.Type("\x1bh").See("shop › history").Press("/").Type("none").See("No run matches")
+	term.Type("\x1b?").See("On this screen").Press("esc", "esc", "a").Type("Keep me").See("Keep me")
+	term.Type("\x1by").See("Discard what you typed?").Press("n").Lose("Discard").See("Keep me")
 }

@@ -85,6 +85,9 @@ func seeStraightBorders(term *termtest.Terminal) {
 		straight := true
 		term.Inspect(func(e *vt.Emulator) {
 			for y := 1; y < e.Height()-2; y++ {
+				if prompt := e.CellAt(1, y); y == e.Height()-3 && prompt != nil && strings.ContainsAny(prompt.Content, "›>") {
+					continue // The chat line under a run has no border.
+				}
 				for _, x := range []int{0, e.Width() - 1} {
 					cell := e.CellAt(x, y)
 					straight = straight && cell != nil && strings.ContainsAny(cell.Content, "╭╮╰╯│+|")

@@ -13,9 +13,27 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
+// instruction is what is being typed in a project's chat. The shell holds it, so it outlasts the screen.
+type instruction struct {
+	*input
+	projectName string
+	// stored is the last text that went into the chat's history.
+	stored string
+}
+
+func (ui *shell) instruction(projectID, projectName string) *instruction {
+	if ui.instructions[projectID] == nil {
+		ui.instructions[projectID] = &instruction{input: newInput(ui, "", true), projectName: projectName}
+	}
+	return ui.instructions[projectID]
+}
+
+func (i *instruction) unsent() bool {
+	return strings.TrimSpace(i.value()) != "" && i.value() != i.stored
+}
+
 func (d *designer) typing() bool              { return d.chatting }
 func (d *designer) typed(msg tea.Msg) tea.Cmd { return d.message.typed(msg) }
-func (d *designer) unsaved() bool             { return d.chatting && d.message.value() != "" }
 
 func (d *designer) chatKeys() []binding {
 	oneRow := d.message.area.Height() == 1
@@ -131,7 +149,7 @@ func diffRows(t tone, mark, content string, width int) []line {
 func (d *designer) settle(proposal project.Proposal, accept bool) tea.Cmd {
 	p := d.project
 	return fetch(d.ui, func() (bool, error) { return true, project.Settle(d.ui.app, p, proposal, accept) }, func(bool) tea.Cmd {
-		if accept {
+		if d.message.stored = d.message.value(); accept {
 			d.message.set("")
 			d.undone, d.chatting = nil, false
 			d.ui.say("Accepted; u takes it back")

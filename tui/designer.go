@@ -27,12 +27,12 @@ type designer struct {
 	from store.Run
 
 	chatting bool
-	message  *input
+	message  *instruction
 	history  pager
 
-	// wantedStep is selected, and with wantsFlow the flow is generated, after the next load.
-	wantedStep string
-	wantsFlow  bool
+	// After the next load, wantedStep is selected; then wantsFlow generates the flow, and wantsChange sends the message.
+	wantedStep             string
+	wantsFlow, wantsChange bool
 }
 
 // design is what the designer reads from the store.
@@ -44,7 +44,7 @@ type design struct {
 }
 
 func newDesigner(ui *shell, p store.Project) *designer {
-	return &designer{ui: ui, design: design{project: p}, message: newInput(ui, "", true), history: pager{top: everything}}
+	return &designer{ui: ui, design: design{project: p}, message: ui.instruction(p.ID, p.Name), history: pager{top: everything}}
 }
 
 func (d *designer) flow() flow.Flow { return d.revision.Flow }
@@ -67,9 +67,13 @@ func (d *designer) load() tea.Cmd {
 			d.items.cursor = 1 + i
 		}
 		d.items.setCount(1 + len(d.flow().Steps) + len(d.flow().Notes))
-		wantsFlow := d.wantsFlow
-		if d.wantedStep, d.wantsFlow = "", false; wantsFlow {
+		wantsFlow, wantsChange := d.wantsFlow, d.wantsChange
+		d.wantedStep, d.wantsFlow, d.wantsChange = "", false, false
+		switch {
+		case wantsFlow:
 			return d.askToGenerate()
+		case wantsChange:
+			return d.propose()
 		}
 		return nil
 	})

@@ -28,11 +28,12 @@ func (d *designer) draw(width, height int) view {
 }
 
 func (d *designer) drawItems(width, height int, focused bool) []line {
-	rows := d.items.window(inside(width), height-2, focused, func(i int) []line { return d.itemRows(i, inside(width)) })
+	wrap := d.items.fits(height-2, func(i int) []line { return d.itemRows(i, inside(width), true) })
+	rows := d.items.window(inside(width), height-2, focused, func(i int) []line { return d.itemRows(i, inside(width), wrap) })
 	return box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height)
 }
 
-func (d *designer) itemRows(item, width int) []line {
+func (d *designer) itemRows(item, width int, wrap bool) []line {
 	steps := d.flow().Steps
 	if item == 0 {
 		return []line{plain.of("Overview")}
@@ -47,7 +48,7 @@ func (d *designer) itemRows(item, width int) []line {
 			pinned = dim.of(text.Count(len(step.Checks), "check"))
 		}
 	}
-	rows := []line{spread(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1), plain.of(step.Title)), pinned, width)}
+	rows := titled(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1)), plain, step.Title, pinned, nil, width, wrap)
 	for _, branch := range step.Branches {
 		rows = append(rows, join(spaces(digits+1), branchRow(steps, item-1, branch.To, branch.When)))
 	}

@@ -39,7 +39,7 @@ func newInput(ui *shell, initial string, multiline bool) *input {
 	// The clipboard that these would reach is the server's.
 	area.KeyMap.Paste.Unbind()
 	area.KeyMap.CopySelection.Unbind()
-	area.KeyMap.InsertNewline.SetKeys("enter", "ctrl+j", "shift+enter")
+	area.KeyMap.InsertNewline.SetKeys("enter", "ctrl+j", "shift+enter", "alt+enter")
 	area.KeyMap.InsertNewline.SetEnabled(multiline)
 	in := &input{ui: ui, area: area, multiline: multiline}
 	in.set(initial)

@@ -32,6 +32,7 @@ func keyGroups(ui *shell) []keyGroup {
 		{"Chat", d.chatKeys()},
 		{"A proposed change", d.review(project.Proposal{}).keys()},
 		{"Run", newRunScreen(ui, store.Run{}).keys()},
+		{"The chat line under a run", newRunScreen(ui, store.Run{}).chatKeys()},
 		{"Checks to pin", pinReview(ui, store.Project{}, runner.Pins{}).keys()},
 		{"Findings", newFindings(ui, "", "", store.Run{}).keys()},
 		{"Fixes", newFixQueue(ui, "", "", "").keys()},

@@ -36,7 +36,7 @@ func FuzzTextKeepsToItsWidth(f *testing.F) {
 			if got := textWidth(fitted.String()); got != width || strings.ContainsFunc(fitted.String(), unicode.IsControl) {
 				t.Fatalf("%q is %d wide, want %d and no control character", fitted, got, width)
 			}
-			if frame, _ := (theme{ascii: true}).paint([]line{fitted}); len(ansi.Strip(frame)) != width {
+			if frame, _ := (theme{ascii: true, asciiText: true}).paint([]line{fitted}); len(ansi.Strip(frame)) != width {
 				t.Fatalf("in ASCII it is %q, want %d bytes", frame, width)
 			}
 		}
@@ -67,6 +67,15 @@ func TestLocaleDecidesOnASCII(t *testing.T) {
 		values := map[string]string{"LC_ALL": env[0], "LANG": env[1]}
 		if got := newTheme(func(name string) string { return values[name] }).ascii; got != ascii {
 			t.Errorf("with %v, ascii is %t", values, got)
+		}
+	}
+}
+
+func TestATitleIsWorthMoreThanItsTime(t *testing.T) {
+	for wrap, want := range map[bool]string{true: "1 Search finds  1 bug 0:31|  every mug", false: "1 Search finds ever… 1 bug"} {
+		rows := titled(plain.of("1 "), plain, "Search finds every mug", plain.of("1 bug"), plain.of("0:31"), 26, wrap)
+		if got := strings.Join(texts(rows), "|"); got != want {
+			t.Errorf("the rows are %q, want %q", got, want)
 		}
 	}
 }

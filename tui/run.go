@@ -21,6 +21,7 @@ type runScreen struct {
 	steps list
 	// tracking keeps the selection on the step that is running.
 	tracking bool
+	chatting bool
 	reader   *reader
 	window   window
 	pages    int
@@ -183,7 +184,7 @@ func (r *runScreen) step() *store.Step {
 
 func (r *runScreen) selectedPage() page {
 	r.pages++
-	p := r.page(r.steps.cursor, r.detailWidth(r.ui.width), max(r.ui.bodyHeight()-2, 1))
+	p := r.page(r.steps.cursor, r.detailWidth(r.ui.width), max(r.ui.bodyHeight()-r.chatRows()-2, 1))
 	p.serial = r.pages
 	return p
 }

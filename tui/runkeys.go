@@ -10,6 +10,9 @@ import (
 )
 
 func (r *runScreen) keys() []binding {
+	if r.chatting {
+		return r.chatKeys()
+	}
 	if r.typing() {
 		return r.entryKeys(func() tea.Cmd { return r.find(1) })
 	}
@@ -43,7 +46,7 @@ func (r *runScreen) keys() []binding {
 			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(r.Status == store.Passed, "The run passed, so there is nothing to resume"),
 		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).hint("pin").late().
 			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
-		key("c", "Change the flow by chat", func() tea.Cmd { return r.design(true) }).hint("chat").late().unless(!isFlow, notFlow),
+		key("c", "Change the flow by chat", act(r.startChat)).unless(!isFlow, notFlow),
 		key("e", "Open the flow in the designer", func() tea.Cmd { return r.design(false) }).unless(!isFlow, notFlow),
 		key("h", "Show the project's history", func() tea.Cmd { return r.ui.open(newHistory(r.ui, r.ProjectID, r.ProjectName)) }),
 	}, r.findKeys(r.ui, "every step's transcript, folded output too", r.find), panes, movementKeys(r.move, r.scroll, max(r.ui.pageSize()/2, 1)))
@@ -53,6 +56,10 @@ func (r *runScreen) move(by int) tea.Cmd {
 	if r.onDetail {
 		return r.look(func(in *reader) { in.move(by) })
 	}
+	return r.selectStep(by)
+}
+
+func (r *runScreen) selectStep(by int) tea.Cmd {
 	r.steps.move(by)
 	r.tracking, r.cited = false, 0
 	return r.look(nil)
@@ -180,11 +187,12 @@ func (r *runScreen) pin() tea.Cmd {
 	return r.ui.withProject(r.ProjectID, func(p store.Project) tea.Cmd { return r.ui.pin(p, id, steps) })
 }
 
-func (r *runScreen) design(chat bool) tea.Cmd {
+// design opens the designer on the selected step; with send, it sends the chat's instruction too.
+func (r *runScreen) design(send bool) tea.Cmd {
 	return r.ui.withProject(r.ProjectID, func(p store.Project) tea.Cmd {
 		d := newDesigner(r.ui, p)
-		d.from = r.Run
-		if d.chatting = chat; r.step() != nil {
+		d.from, d.chatting, d.wantsChange = r.Run, send, send
+		if r.step() != nil {
 			d.wantedStep = r.step().ID
 		}
 		return r.ui.open(d)

@@ -42,11 +42,18 @@ func (r *record) writeOverview(s *sheet) {
 		s.add(joinWith(" · ", statusWord(r.Status), r.tally()))
 		s.item(spaces(2), plain, r.Reason)
 	}
+	// The first notice matters most, and must not sink below a long list of findings.
+	leading := min(len(r.Notices), 1)
+	for _, notice := range r.Notices[:leading] {
+		s.gap()
+		s.item(dim.of("• "), plain, notice)
+	}
 	writeProblems(s, "Findings", r.problems)
 	writeProblems(s, "Fixed since an earlier run", r.fixed)
 	s.section("Summary", plain, r.Summary)
 	s.heading("Details")
 	writeRunFacts(s, r.Run)
+	s.bullets("Good to know", r.Notices[leading:])
 }
 
 // tally is "4 passed, 2 failed".

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -14,11 +15,12 @@ import (
 
 func (r *runScreen) draw(width, height int) view {
 	trail := []string{r.ProjectName, runName(r.Run)}
+	height -= r.chatRows()
 	return view{
 		trail: trail, badge: r.badge(width - textWidth(strings.Join(trail, " › ")) - len(" proctor    ")),
-		body: r.panes.draw(width,
+		body: append(r.panes.draw(width,
 			func(width int) []line { return r.drawSteps(width, height) },
-			func(width int) []line { return r.drawPane(width, height) }),
+			func(width int) []line { return r.drawPane(width, height) }), r.drawChat(width)...),
 		status: r.status(width, r.statusLine()),
 	}
 }
@@ -82,8 +84,9 @@ func (r *runScreen) drawSteps(width, height int) []line {
 		below = box{title: plain.of("Notes")}.draw(notes, width, 2+min(len(notes), spare, height/3))
 	}
 	height -= len(below)
-	rows := r.steps.window(inside(width), height-2, !r.onDetail, func(i int) []line { return r.stepRows(i, inside(width)) })
-	return append(box{title: plain.of("Steps"), focused: !r.onDetail}.draw(rows, width, height), below...)
+	focused, wrap := !r.onDetail && !r.chatting, r.steps.fits(height-2, func(i int) []line { return r.stepRows(i, inside(width), true) })
+	rows := r.steps.window(inside(width), height-2, focused, func(i int) []line { return r.stepRows(i, inside(width), wrap) })
+	return append(box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height), below...)
 }
 
 func (r *runScreen) symbol(status store.Status) line {
@@ -103,7 +106,7 @@ func (r *runScreen) problemCount(problems [][]store.Finding) line {
 	return when(open > 0, bad.of(text.Count(open, problemNoun(r.Kind))))
 }
 
-func (r *runScreen) stepRows(item, width int) []line {
+func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 	if item == 0 {
 		return []line{spread(join(statusSymbol(r.Status), plain.of(" Overview")), r.problemCount(r.problems), width)}
 	}
@@ -122,13 +125,15 @@ func (r *runScreen) stepRows(item, width int) []line {
 		bracket = parallelBracket(r.Flow.Steps, step.Number-1)
 	}
 	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
-	left := join(r.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket, title.of(step.Title))
-	right := joinWith(" ",
+	lead := join(r.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
+	roomy := width >= 44
+	// Where room is short, less than a second is not worth telling.
+	timed := !step.Started.IsZero() && (roomy || cmp.Or(step.Ended, time.Now()).Sub(step.Started) >= time.Second)
+	tags := joinWith(" ",
 		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")),
 		when(lastVisit, r.problemCount(r.byStep[step.ID])), when(step.CarriedFrom != "", dim.of("carried")),
-		when(width >= 44 && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())),
-		when(!step.Started.IsZero(), dim.of(fmt.Sprintf("%4s", elapsed(step.Status, step.Started, step.Ended)))))
-	rows := []line{spread(left, right, width)}
+		when(roomy && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())))
+	rows := titled(lead, title, step.Title, tags, when(timed, dim.of(elapsed(step.Status, step.Started, step.Ended))), width, wrap)
 	if step.Branch != nil && r.Flow != nil {
 		rows = append(rows, join(spaces(digits+3), branchRow(r.Flow.Steps, step.Number-1, step.Branch.To, step.Branch.When)))
 	}
@@ -160,5 +165,5 @@ func (r *runScreen) drawPane(width, height int) []line {
 			rows[i] = join(spaces(1), row)
 		}
 	}
-	return box{title: plain.of(title), note: note, focused: r.onDetail}.draw(rows, width, height)
+	return box{title: plain.of(title), note: note, focused: r.onDetail && !r.chatting}.draw(rows, width, height)
 }

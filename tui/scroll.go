@@ -5,6 +5,8 @@ import (
 	"regexp"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 func clamp(n, low, high int) int { return max(min(n, high), low) }
@@ -49,6 +51,32 @@ func (l *list) window(width, height int, focused bool, item func(i int) []line) 
 		}
 	}
 	return rows
+}
+
+// fits reports whether all the items can be in sight at once.
+func (l *list) fits(height int, item func(i int) []line) bool {
+	for i := 0; i < l.count && height >= 0; i++ {
+		height -= len(item(i))
+	}
+	return height >= 0
+}
+
+// titled puts tags at the right of a title. With wrap, a title that would be cut goes on
+// in a second row; without, the expendable tag makes way for it.
+func titled(lead line, t tone, title string, tags, expendable line, width int, wrap bool) []line {
+	right := joinWith(" ", tags, expendable).clip(width * 2 / 3)
+	room := width - lead.width() - min(right.width(), 1) - right.width()
+	if whole := t.of(title); whole.width() <= room {
+		return []line{spread(join(lead, whole), right, width)}
+	} else if !wrap {
+		return []line{spread(join(lead, whole), tags, width)}
+	}
+	w := wrapText(text.Line(title), room)
+	if w.count() == 0 {
+		return []line{spread(lead, right, width)}
+	}
+	_, rest := w.bounds(0)
+	return []line{spread(join(lead, t.of(w.row(0))), right, width), join(spaces(lead.width()), t.of(w.text[rest:]))}
 }
 
 func (l *list) position() line {

@@ -68,6 +68,8 @@ type shell struct {
 	dialog        *dialog
 	// notice answers the last key, and goes with the next.
 	notice line
+	// instructions are by project id.
+	instructions map[string]*instruction
 
 	// Keys wait in typedAhead while fetches are under way, so that each acts on what the one before it did.
 	fetches    int
@@ -83,7 +85,7 @@ type shell struct {
 }
 
 func newShell(ctx context.Context, a *app.App, t theme) *shell {
-	return &shell{ctx: ctx, app: a, theme: t, resumeStore: func() {}}
+	return &shell{ctx: ctx, app: a, theme: t, resumeStore: func() {}, instructions: map[string]*instruction{}}
 }
 
 func (ui *shell) front() screen { return ui.stack[len(ui.stack)-1] }
@@ -147,7 +149,7 @@ func (ui *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case outcome:
 		cmd = msg()
 	case tea.KeyPressMsg, tea.PasteMsg:
-		if pressed, isKey := msg.(tea.KeyPressMsg); isKey && pressed.String() == "ctrl+c" && ui.busy() && !ui.unsaved() {
+		if pressed, isKey := msg.(tea.KeyPressMsg); isKey && pressed.String() == "ctrl+c" && ui.busy() && ui.atStake() == "" {
 			return ui, tea.Quit
 		}
 		ui.typedAhead = append(ui.typedAhead, msg)
@@ -200,10 +202,8 @@ func (ui *shell) typist() typist {
 func (ui *shell) input(msg tea.Msg) tea.Cmd {
 	ui.notice = nil
 	if pressed, isKey := msg.(tea.KeyPressMsg); isKey {
-		// A slow link delivers esc and the next key together, which reads as alt; only text editing uses alt.
-		if pressed.Mod.Contains(tea.ModAlt) && (ui.typist() == nil || pressed.Code == tea.KeyEscape) {
-			ui.typedAhead = slices.Insert(ui.typedAhead, 0, tea.Msg(tea.KeyPressMsg{Code: tea.KeyEscape}), tea.Msg(withoutAlt(pressed)))
-			return nil
+		if pressed.Mod.Contains(tea.ModAlt) && (ui.typist() == nil || !slices.Contains(editingKeys, pressed.String())) {
+			return ui.escapeThen(withoutAlt(pressed))
 		}
 		if b, bound := lookUp(slices.Concat(ui.ownKeys(), ui.globalKeys()), pressed.String()); bound {
 			if b.why != "" {
@@ -217,6 +217,19 @@ func (ui *shell) input(msg tea.Msg) tea.Cmd {
 		return t.typed(msg)
 	}
 	return nil
+}
+
+// editingKeys keep their meaning in a field. alt+enter is a new line in other programs, and must not leave it.
+var editingKeys = []string{"alt+b", "alt+f", "alt+d", "alt+left", "alt+right", "alt+backspace", "alt+delete", "alt+enter"}
+
+// escapeThen takes alt and a key for esc and that key, which is how a slow link delivers them.
+func (ui *shell) escapeThen(next tea.KeyPressMsg) tea.Cmd {
+	cmd := ui.input(tea.KeyPressMsg{Code: tea.KeyEscape})
+	// A question that esc raised, such as whether to discard a form, is never answered unseen.
+	if ui.dialog == nil {
+		ui.typedAhead = slices.Insert(ui.typedAhead, 0, tea.Msg(next))
+	}
+	return cmd
 }
 
 func (ui *shell) ownKeys() []binding {
@@ -243,19 +256,27 @@ func (ui *shell) globalKeys() []binding {
 	}
 }
 
-func (ui *shell) unsaved() bool {
-	return slices.ContainsFunc(ui.stack, func(s screen) bool {
-		d, ok := s.(drafter)
-		return ok && d.unsaved()
-	})
+// atStake says what typed text quitting would lose, if any.
+func (ui *shell) atStake() string {
+	for _, s := range ui.stack {
+		if d, ok := s.(drafter); ok && d.unsaved() {
+			return "It has not been saved."
+		}
+	}
+	for _, i := range ui.instructions {
+		if i.unsent() {
+			return "The chat of " + i.projectName + " holds an instruction that has not been answered."
+		}
+	}
+	return ""
 }
 
 func (ui *shell) quit() tea.Cmd {
 	const question = "Quit and lose what you typed?"
-	if !ui.unsaved() || ui.dialog != nil && ui.dialog.title == question {
+	if ui.atStake() == "" || ui.dialog != nil && ui.dialog.title == question {
 		return tea.Quit
 	}
-	return ui.confirm(question, "It has not been saved.", "quit", func() tea.Cmd { return tea.Quit })
+	return ui.confirm(question, ui.atStake(), "quit", func() tea.Cmd { return tea.Quit })
 }
 
 func (ui *shell) suspend() tea.Cmd {

@@ -73,7 +73,13 @@ type transcript struct {
 	reading sync.Mutex
 	mu      sync.Mutex
 	tracks  map[visit]*track
+	// large is the last large event that was read. Decoding one takes several times its size,
+	// and opening, searching or resizing would otherwise do that again beside the old copy.
+	large       store.Event
+	largeOffset int64
 }
+
+const largeEvent = 256 << 10
 
 func openTranscript(s *store.Store, runID string) (*transcript, error) {
 	file, err := s.Transcript(runID)
@@ -116,9 +122,15 @@ func (t *transcript) catchUp() (n news, err error) {
 		case store.EventProgress:
 			n.progress = new(event.Text)
 		default:
+			if event.Kept {
+				continue // The overview has it from the record.
+			}
 			n.grew = true
 			t.mu.Lock()
 			t.track(visit{event.Step, event.Visit}).add(event, offset)
+			if len(event.Text) >= largeEvent {
+				t.large, t.largeOffset = event, offset
+			}
 			t.mu.Unlock()
 		}
 	}
@@ -128,7 +140,13 @@ func (t *transcript) catchUp() (n news, err error) {
 
 // event never fails: what cannot be read is shown as a notice in its place.
 func (t *transcript) event(offset int64) store.Event {
+	if t.large.Text != "" && offset == t.largeOffset {
+		return t.large
+	}
 	event, err := t.file.At(offset)
+	if len(event.Text) >= largeEvent {
+		t.large, t.largeOffset = event, offset
+	}
 	if err != nil {
 		return store.Event{Kind: store.EventNotice, Text: "this part of the transcript cannot be read: " + err.Error()}
 	}

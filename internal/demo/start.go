@@ -44,6 +44,6 @@ func Start(ctx context.Context, a *app.App, o runner.Options, progress func(stri
 	if !pinned {
 		return runner.StartFromPlan(ctx, a, o, sample.Plan, progress)
 	}
-	o.Notices = append(o.Notices, "No model is used here. One would write these steps from a plan in plain words, explore, and find the cause of each bug: try `proctor demo --coder claude-code`.")
+	o.Notices = []string{"No model is used here. One would write the steps from a plan, explore, and find each bug's cause: `proctor demo --coder claude-code`.", sample.Notice}
 	return runner.StartFromFile(a, o, sample.Flow)
 }
