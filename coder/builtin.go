@@ -23,6 +23,9 @@ const (
 
 var errTurnLimit = errors.New("it reached its turn limit; raise the coder's max_turns in config.yaml, or split the step")
 
+// A server drops the tools without a word when the model's chat template has no place for them.
+const noToolNotice = "the model answered without calling a tool; if it always does, use a model and a chat template that support tools, or another coder"
+
 //go:embed builtin.md
 var builtinPrompt string
 
@@ -96,7 +99,7 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 	for _, tool := range offered {
 		h.room -= len(tool.Description) + len(tool.Parameters)
 	}
-	for range b.maxTurns {
+	for i := range b.maxTurns {
 		turn, err := b.client.Converse(ctx, llm.Conversation{Messages: h.fit(), Tools: offered, Notify: func(notice string) {
 			silence.reset()
 			t.notice(notice)
@@ -107,6 +110,9 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 		}
 		t.say(turn.Text)
 		if len(turn.Calls) == 0 {
+			if i == 0 {
+				t.notice(noToolNotice)
+			}
 			return turn.Text, nil
 		}
 		if len(turn.Calls) > maxCallsPerTurn {

@@ -154,3 +154,14 @@ func TestAStoppedBuiltinLeavesNothing(t *testing.T) {
 	wantLines(t, r.lines(store.EventNotice), "1 shell "+straggler+"sleep 600")
 	r.wantStragglerGone()
 }
+
+func TestBuiltinSaysWhenTheModelCallsNoTool(t *testing.T) {
+	for want, turns := range map[bool][]modeltest.Answer{true: {modeltest.Say("Fine.")}, false: {modeltest.Shell("true"), modeltest.Say("Fine.")}} {
+		r, _ := builtinTrial(t, turns...)
+		_, err := r.run("builtin")
+		must(t, err)
+		if told := strings.Contains(strings.Join(r.lines(store.EventNotice), "\n"), noToolNotice); told != want {
+			t.Errorf("told %v after %d turns", told, len(turns))
+		}
+	}
+}

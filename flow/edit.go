@@ -78,6 +78,7 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 	task := section("earlier_chat", text.Tail(maskCredentials(strings.Join(e.History, "\n")), maxHistory)) +
 		section("flow", shown.String()) + section("selected_step", e.SelectedStep) + section("instruction", instruction)
 	request := llm.Request{Name: "edit", System: editPrompt, Schema: llm.SchemaFor[editReply]()}
+	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}}
 	request, err := c.fit(m, request, task, "edit this flow by hand (proctor flow export, then import)")
 	if err != nil {
 		return Draft{}, err

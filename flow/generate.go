@@ -51,6 +51,8 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 	}
 	plan = maskCredentials(text.Clean(plan))
 	request := llm.Request{Name: "flow", System: generatePrompt, Schema: llm.SchemaFor[flowReply]()}
+	// Steps and notes get no bound, which could drop part of the plan unseen.
+	request.Lengths = map[string]llm.Length{"goal": {Most: maxSummary}, "expected": {Most: maxSummary}}
 	request, err := c.fit(m, request, section("plan", plan), "shorten the plan, split it into several")
 	if err != nil {
 		return Draft{}, err

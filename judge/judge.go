@@ -17,6 +17,15 @@ import (
 // maxShrinks is how often the parts are halved for a server that finds them too long.
 const maxShrinks = 2
 
+// These bound the lists and texts of one reply from a local model.
+const (
+	maxQuotes    = 6
+	maxOtherBugs = 2
+	maxFacts     = 12
+	maxSentence  = 300
+	maxPassage   = 600
+)
+
 // Call is one tool call of a step, with its output.
 type Call struct {
 	Number                int
@@ -90,8 +99,7 @@ func read(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
 		if len(file.parts) > 1 {
 			c.notify(fmt.Sprintf("judging part %d of %d of the evidence", i+1, len(file.parts)))
 		}
-		request := llm.Request{Name: "verdict", System: systemPrompt, User: file.prompt(i, t.undecidedEvidence()), MaxOutput: maxReply, Notify: c.Notify}
-		r, usage, err := llm.Ask[reply](ctx, m, request, nil)
+		r, usage, err := llm.Ask[reply](ctx, m, c.request(file.prompt(i, t.undecidedEvidence())), nil)
 		if spent = spent.Plus(usage); err != nil {
 			return Verdict{Usage: spent}, err
 		}
@@ -100,6 +108,19 @@ func read(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
 	verdict := t.verdict()
 	verdict.Usage = spent
 	return verdict, nil
+}
+
+func (c Case) request(prompt string) llm.Request {
+	r := llm.Request{Name: "verdict", System: systemPrompt, User: prompt, MaxOutput: maxReply, Notify: c.Notify, Lengths: map[string]llm.Length{
+		"criteria": {Least: len(c.Criteria), Most: len(c.Criteria)},
+		"evidence": {Most: maxQuotes}, "bugs": {Most: len(c.Criteria) + len(c.FailedChecks) + maxOtherBugs}, "facts": {Most: maxFacts},
+		"title": {Most: maxSentence}, "reason": {Most: maxSentence}, "blocked_reason": {Most: maxSentence}, "known_id": {Most: maxSentence},
+		"quote": {Most: maxPassage}, "expected": {Most: maxPassage}, "actual": {Most: maxPassage}, "reproduce": {Most: maxPassage},
+	}}
+	if len(c.Step.Branches) == 0 {
+		r.Omit = []string{"branch"}
+	}
+	return r
 }
 
 func nothingShown(c Case) Verdict {

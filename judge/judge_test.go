@@ -189,3 +189,25 @@ func TestPartsShrinkForAServerWithLessRoom(t *testing.T) {
 		t.Errorf("past the limit: %v", err)
 	}
 }
+
+func TestTheRequestFitsTheStep(t *testing.T) {
+	server := mt.New(t)
+	server.Reply("verdict", mt.Judge(mt.Met(1, "invented"), mt.NotMet(1, "invented")))
+	settings := server.Settings()
+	settings.Provider = "llama.cpp"
+	client, err := llm.New(settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	branching, straight := cartCase(), cartCase()
+	straight.Step.Branches = nil
+	for i, c := range []Case{branching, straight} {
+		if v := decide(t, client, c); results(v) != "not_shown not_shown" || fmt.Sprint(v.Unchecked) != "[met not_met]" {
+			t.Errorf("checked %s, unchecked %v", results(v), v.Unchecked)
+		}
+		body := string(server.Requests()[i].Body)
+		if !strings.Contains(body, `"criteria":{"type":"array","minItems":2,"maxItems":2`) || strings.Contains(body, `"branch":{`) != (i == 0) {
+			t.Errorf("request %d: %s", i, body)
+		}
+	}
+}

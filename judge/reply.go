@@ -22,7 +22,7 @@ type ruling struct {
 
 type citation struct {
 	Call  int    `json:"call"`
-	Quote string `json:"quote"`
+	Quote string `json:"quote" jsonschema:"copied from the call's output, never from its command"`
 }
 
 type bugReport struct {

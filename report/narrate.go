@@ -21,6 +21,9 @@ var narratePrompt string
 const (
 	// maxRecord bounds what a summary costs, however large the model's context.
 	maxRecord = 48 << 10
+	// These hold a local model to what the prompt asks for.
+	maxSummary         = 1000
+	maxRecommendations = 5
 	// retryRoom is left free for the complaint about an invalid reply.
 	retryRoom = 1200
 	cutNotice = "\n(The rest of the record is left out for its length.)"
@@ -35,6 +38,7 @@ type narration struct {
 // have its final status. The usage counts even with an error.
 func Narrate(ctx context.Context, m llm.Model, r store.Result, notify func(string)) (summary string, recommendations []string, u cost.Usage, err error) {
 	request := llm.Request{Name: "report", System: narratePrompt, Schema: llm.SchemaFor[narration](), Notify: notify}
+	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}, "recommendations": {Most: maxRecommendations}}
 	room := min(maxRecord, llm.Room(m, 0)-len(request.Instructions())-retryRoom-len(cutNotice))
 	if room <= 0 {
 		return "", nil, u, fmt.Errorf("%w; raise context_tokens in config.yaml", llm.ErrTooLong)

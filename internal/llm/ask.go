@@ -27,6 +27,7 @@ func Ask[T any](ctx context.Context, m Model, r Request, check func(*T) error) (
 	)
 	schema := schemaOf[T](true)
 	schema.Title = r.Name
+	omit(schema, r.Omit)
 	r.Schema = mustMarshal(schema)
 	for retried := false; ; retried = true {
 		reply, err := m.Complete(ctx, r)

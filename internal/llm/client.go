@@ -66,7 +66,7 @@ func New(s config.Settings) (*Client, error) {
 
 // Info describes the model.
 func (c *Client) Info() Info {
-	return Info{Provider: c.endpoint.name, Name: cmp.Or(c.model, "default"), ContextTokens: c.limits.Context, Priced: c.priced}
+	return Info{Provider: c.endpoint.name, Name: cmp.Or(c.model, "the server's model"), ContextTokens: c.limits.Context, Priced: c.priced}
 }
 
 // Destination is the URL that requests go to.
@@ -92,6 +92,9 @@ func (c *Client) Payload(r Request) ([]byte, error) {
 	body := c.newBody(r.MaxOutput, SystemMessage(r.Instructions()), UserMessage(r.User))
 	if len(r.Schema) > 0 && !c.omitSchema.Load() {
 		body.ResponseFormat = &responseFormat{Type: "json_schema", Schema: namedSchema{cmp.Or(r.Name, "reply"), true, r.Schema}}
+		if c.endpoint.local {
+			body.ResponseFormat.Schema.Schema = bounded(r.Schema, r.Lengths)
+		}
 		if c.endpoint.name == openRouter {
 			body.Routing = &routing{RequireParameters: true}
 		}
@@ -134,6 +137,7 @@ type requestBody struct {
 	Model               string          `json:"model,omitempty"`
 	Messages            []Message       `json:"messages"`
 	Tools               []toolOffer     `json:"tools,omitempty"`
+	ParallelToolCalls   *bool           `json:"parallel_tool_calls,omitempty"`
 	ResponseFormat      *responseFormat `json:"response_format,omitempty"`
 	MaxTokens           int             `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`

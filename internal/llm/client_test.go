@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -242,6 +243,59 @@ func TestSchemaIsPlain(t *testing.T) {
 		`"notes":{"type":"array","items":{"type":"string"},"description":"remarks"}},"required":["colour","notes"],"additionalProperties":false}`
 	if got := string(llm.SchemaFor[answer]()); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestOnlyALocalServerGetsLengths(t *testing.T) {
+	request := llm.Request{Schema: llm.SchemaFor[answer](), Lengths: map[string]llm.Length{"notes": {Least: 1, Most: 2}, "colour": {Most: 4}}}
+	for provider, want := range map[string]int{"llama.cpp": 1, "ollama": 1, "anthropic": 0, "compatible": 0} {
+		s := modeltest.New(t).Settings()
+		s.Provider = provider
+		payload, err := newClient(t, s).Payload(request)
+		// The prompt stays the same whatever the lengths, so that a server can cache it.
+		if err != nil || bytes.Count(payload, []byte("maxItems")) != want ||
+			bytes.Count(payload, []byte(`"colour":{"type":"string","minLength":0,"maxLength":4,`)) != want ||
+			bytes.Count(payload, []byte(`"notes":{"type":"array","minItems":1,"maxItems":2,"items"`)) != want {
+			t.Errorf("%s: %s, %v", provider, payload, err)
+		}
+	}
+}
+
+func TestOnlyALocalServerIsHeldToOneCallATurn(t *testing.T) {
+	for provider, want := range map[string]bool{"llama.cpp": true, "openai": false} {
+		server := modeltest.New(t)
+		server.Agent(modeltest.Say("Done."))
+		s := server.Settings()
+		s.Provider = provider
+		talk := llm.Conversation{Messages: []llm.Message{llm.UserMessage("go")}, Tools: []llm.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
+		_, err := newClient(t, s).Converse(t.Context(), talk)
+		if body := server.Requests()[0].Body; err != nil || bytes.Contains(body, []byte(`"parallel_tool_calls":false`)) != want {
+			t.Errorf("%s: %s, %v", provider, body, err)
+		}
+	}
+}
+
+func TestAnOmittedFieldIsNotAskedForButMayCome(t *testing.T) {
+	server := modeltest.New(t)
+	server.Reply("paint", answer{"red", []string{"unasked"}})
+	got, _, err := llm.Ask[answer](t.Context(), newClient(t, server.Settings()), llm.Request{Name: "paint", Omit: []string{"notes"}}, nil)
+	if body := server.Requests()[0].Body; err != nil || got.Colour != "red" || bytes.Contains(body, []byte("notes")) {
+		t.Errorf("%+v, %v after %s", got, err, body)
+	}
+}
+
+func TestALoopIsToldFromALongReply(t *testing.T) {
+	var varied strings.Builder
+	for i := range 1000 {
+		varied.WriteString(strconv.Itoa(i) + ",")
+	}
+	for want, reply := range map[string]string{"kept repeating": strings.Repeat(`"again",`, 500), "larger context": varied.String()} {
+		server := modeltest.New(t)
+		server.Next(modeltest.CutOff(reply))
+		_, _, _, err := ask(t, newClient(t, server.Settings()), "go")
+		if wantError(t, err, want); !errors.Is(err, llm.ErrCutOff) {
+			t.Errorf("%v is not ErrCutOff", err)
+		}
 	}
 }
 

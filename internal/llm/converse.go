@@ -73,6 +73,10 @@ func (c *Client) Converse(ctx context.Context, conversation Conversation) (Turn,
 		for _, tool := range conversation.Tools {
 			body.Tools = append(body.Tools, toolOffer{"function", tool})
 		}
+		if c.endpoint.local {
+			// Allowed several calls in a turn, a small model may repeat one until the output cap.
+			body.ParallelToolCalls = new(false)
+		}
 		if c.omitReasoning.Load() {
 			body.ReasoningEffort = "none"
 		}

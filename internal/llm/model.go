@@ -31,11 +31,19 @@ type Request struct {
 	System string
 	User   string
 	Schema json.RawMessage
+	// Omit names optional fields of the reply that Ask leaves out of the schema, so that no model makes them up.
+	Omit []string
+	// Lengths bounds the reply's lists and texts, by field name, on a local server. A
+	// small model may otherwise skip items or never stop. Hosted APIs may reject bounds.
+	Lengths map[string]Length
 	// MaxOutput caps the reply in tokens; zero means the model's default.
 	MaxOutput int
 	// Notify, if set, is told of each retry.
 	Notify func(notice string)
 }
+
+// Length is how many items a list may have, or how many characters a text.
+type Length struct{ Least, Most int }
 
 // Reply is the model's answer.
 type Reply struct {

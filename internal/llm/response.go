@@ -76,6 +76,8 @@ func (c *Client) readTurn(payload, body []byte) (Turn, error) {
 	switch reason := response.Choices[0].FinishReason; {
 	case message.Refusal != "" || reason == "content_filter":
 		return turn, fmt.Errorf("the model refused to answer: %s; reword the request, or use another model", cmp.Or(c.quote(message.Refusal), "content filter"))
+	case reason == "length" && endsInLoop(message.Content):
+		return turn, fmt.Errorf("%w at its limit of %d tokens, after it kept repeating itself; try again, or use a more capable model", ErrCutOff, request.outputCap())
 	case reason == "length":
 		return turn, fmt.Errorf("%w at its limit of %d tokens; ask for less at once, or use a model with a larger context", ErrCutOff, request.outputCap())
 	case reason == "":
@@ -88,6 +90,12 @@ func (c *Client) readTurn(payload, body []byte) (Turn, error) {
 		turn.Calls = append(turn.Calls, ToolCall{call.ID, call.Function.Name, call.Function.Arguments})
 	}
 	return turn, nil
+}
+
+// endsInLoop reports whether the end of a reply has come several times before.
+func endsInLoop(reply string) bool {
+	const stretch, times = 200, 4
+	return len(reply) > stretch && strings.Count(reply, reply[len(reply)-stretch:]) >= times
 }
 
 // usage prices one call. Without counts the cost is unknown, unless the model is free.

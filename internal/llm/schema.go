@@ -105,6 +105,25 @@ func refine(schema *jsonschema.Schema, t reflect.Type, strict bool) {
 	}
 }
 
+func omit(schema *jsonschema.Schema, fields []string) {
+	for _, name := range fields {
+		delete(schema.Properties, name)
+	}
+	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return slices.Contains(fields, name) })
+	schema.Required = schema.PropertyOrder
+}
+
+// bounded adds lengths to a schema from SchemaFor. It edits the text, since decoding would lose the fields' order.
+func bounded(schema json.RawMessage, lengths map[string]Length) json.RawMessage {
+	for name, length := range lengths {
+		for kind, unit := range map[string]string{"array": "Items", "string": "Length"} {
+			field := fmt.Sprintf(`%q:{"type":%q`, name, kind)
+			schema = bytes.ReplaceAll(schema, []byte(field), fmt.Appendf(nil, `%s,"min%s":%d,"max%[2]s":%[4]d`, field, unit, length.Least, length.Most))
+		}
+	}
+	return schema
+}
+
 // marshal leaves <, > and & as they are, so that a payload can be read.
 func marshal(v any) ([]byte, error) {
 	var out bytes.Buffer

@@ -173,6 +173,10 @@ func (s *Stage) previewDiagnosis(packet *evidence.Packet, o *DiagnoseOptions) (e
 		s.stop = contextTooSmall.because("not even one group fits the model's context; use a larger one, and set context_tokens in config.yaml")
 		return nil
 	}
+	s.asker.request.Lengths = map[string]llm.Length{
+		"causes": {Least: len(sent), Most: len(sent)}, "evidence": {Most: maxQuotes}, "quote": {Most: maxProse},
+		"cause": {Most: maxProse}, "advice": {Most: maxProse}, "title": {Most: maxProse}, "expected": {Most: maxProse}, "actual": {Most: maxProse},
+	}
 	s.asker.preview(s, sent)
 	if len(left) > 0 && s.stop == nil {
 		s.Triage.Request.Omissions["groups"] = len(left)

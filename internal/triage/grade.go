@@ -32,6 +32,9 @@ const (
 	maxProse = 1000
 )
 
+// maxQuotes bounds a local model's citations for one cause.
+const maxQuotes = 6
+
 type diagnosisReply struct {
 	Causes []claim `json:"causes"`
 }
