@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -25,10 +24,6 @@ import (
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// crawlGCPercent trades a little CPU time for a third less memory. What a crawl
-// keeps is cheap to mark, and the process ends with the run.
-const crawlGCPercent = 40
 
 // Options says what to check. Only Project is required.
 type Options struct {
@@ -123,7 +118,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		}
 		plan.Settings.Routes = slices.Concat(r.settings.Routes, routes)
 	}
-	debug.SetGCPercent(crawlGCPercent)
+	paceCollector()
 	outcome, err := audit.Run(ctx, plan)
 	if err != nil {
 		return s.Conclude(err.Error())
