@@ -152,6 +152,7 @@ func TestTUIChatsFromTheRun(t *testing.T) {
 	model.Reply("edit", cartEditReply)
 	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).See(runEnded, "› c to ask for a change")
 	term.Press("c", "down").Type("raise this, quickly").See("› raise this, quickly", "“this” is step 1", "Verdict")
+	term.Type(strings.Repeat(" and so on", 9)+" to the end").See("› raise this, quickly", "to the end", "✓ passed")
 	term.Press("esc", "esc", "q").See("Quit and lose what you typed?", "The chat of shop").Press("n", "l").See("› raise this, quickly")
 	term.Press("j", "c", "enter").See("Accept this change?", "› raise this, quickly", "1 new command")
 	wantTitles(t, u, "Read the cart")

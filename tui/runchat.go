@@ -1,20 +1,26 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
-// chatRows is the height of the chat line under a run.
-func (r *runScreen) chatRows() int {
-	if r.Kind != store.KindFlow {
-		return 0
+// chatRows is the height of the chat line under a run, which grows while a long instruction is typed.
+func (r *runScreen) chatRows() int { return len(r.drawChat(r.ui.width)) }
+
+// changeChat lays the pane out again if change leaves it another height.
+func (r *runScreen) changeChat(change func()) tea.Cmd {
+	before := r.chatRows()
+	if change(); r.chatRows() == before {
+		return nil
 	}
-	return 1
+	return r.look(nil)
 }
 
 func (r *runScreen) message() *instruction { return r.ui.instruction(r.ProjectID, r.ProjectName) }
@@ -23,13 +29,15 @@ func (r *runScreen) typing() bool { return r.chatting || r.search.typing() }
 
 func (r *runScreen) typed(msg tea.Msg) tea.Cmd {
 	if r.chatting {
-		return r.message().typed(msg)
+		return r.changeChat(func() { r.message().typed(msg) })
 	}
 	return r.search.typed(msg)
 }
 
 // startChat stops the selection from following the run, so that "this" stays the step that was meant.
-func (r *runScreen) startChat() { r.chatting, r.tracking = true, false }
+func (r *runScreen) startChat() tea.Cmd {
+	return r.changeChat(func() { r.chatting, r.tracking = true, false })
+}
 
 func (r *runScreen) chatKeys() []binding {
 	send := func() tea.Cmd {
@@ -41,23 +49,25 @@ func (r *runScreen) chatKeys() []binding {
 			unless(strings.TrimSpace(r.message().value()) == "", "Say what to change first"),
 		key("up", "Select the step above", mover(r.selectStep).by(-1)),
 		key("down", "Select the step below", mover(r.selectStep).by(1)),
-		key("esc tab", "Leave the chat; what you typed stays", act(func() { r.chatting = false })).hint("leave the chat"),
+		key("esc tab", "Leave the chat; what you typed stays", func() tea.Cmd { return r.changeChat(func() { r.chatting = false }) }).hint("leave the chat"),
 	}
 }
 
 func (r *runScreen) drawChat(width int) []line {
-	if r.chatRows() == 0 {
+	if r.Kind != store.KindFlow {
 		return nil
 	}
-	message, lead := r.message(), dim.of(" › ")
-	message.placeholder = "c to ask for a change to the flow"
-	var about line
-	if r.chatting {
-		message.placeholder, lead = "say what to change", heading.of(" › ")
-		if step := r.step(); step != nil {
-			about = dim.of(fmt.Sprintf("  “this” is step %d ", step.Number))
-		}
+	message := r.message()
+	if !r.chatting {
+		return []line{dim.of(" › " + cmp.Or(text.Line(text.Head(message.value(), 4*width)), "c to ask for a change to the flow")).clip(width - 1)}
 	}
-	room := width - max(about.width(), 1)
-	return []line{join(message.drawAfter(lead, room, 1, r.chatting)[0].fit(room), about)}
+	message.placeholder = "say what to change"
+	return message.drawAfter(heading.of(" › "), width-1, shortText, true)
+}
+
+func (r *runScreen) chatSubject() line {
+	if step := r.step(); step != nil {
+		return dim.of(fmt.Sprintf("“this” is step %d; ↑ and ↓ select another", step.Number))
+	}
+	return dim.of("No step is selected; ↓ selects one")
 }

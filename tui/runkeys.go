@@ -46,7 +46,7 @@ func (r *runScreen) keys() []binding {
 			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(r.Status == store.Passed, "The run passed, so there is nothing to resume"),
 		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).hint("pin").late().
 			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
-		key("c", "Change the flow by chat", act(r.startChat)).unless(!isFlow, notFlow),
+		key("c", "Change the flow by chat", r.startChat).hint("chat").late().unless(!isFlow, notFlow),
 		key("e", "Open the flow in the designer", func() tea.Cmd { return r.design(false) }).unless(!isFlow, notFlow),
 		key("h", "Show the project's history", func() tea.Cmd { return r.ui.open(newHistory(r.ui, r.ProjectID, r.ProjectName)) }),
 	}, r.findKeys(r.ui, "every step's transcript, folded output too", r.find), panes, movementKeys(r.move, r.scroll, max(r.ui.pageSize()/2, 1)))

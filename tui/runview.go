@@ -15,12 +15,13 @@ import (
 
 func (r *runScreen) draw(width, height int) view {
 	trail := []string{r.ProjectName, runName(r.Run)}
-	height -= r.chatRows()
+	chat := r.drawChat(width)
+	height -= len(chat)
 	return view{
 		trail: trail, badge: r.badge(width - textWidth(strings.Join(trail, " › ")) - len(" proctor    ")),
 		body: append(r.panes.draw(width,
 			func(width int) []line { return r.drawSteps(width, height) },
-			func(width int) []line { return r.drawPane(width, height) }), r.drawChat(width)...),
+			func(width int) []line { return r.drawPane(width, height) }), chat...),
 		status: r.status(width, r.statusLine()),
 	}
 }
@@ -64,6 +65,8 @@ func (r *runScreen) progressBar(width int) line {
 
 func (r *runScreen) statusLine() line {
 	switch {
+	case r.chatting:
+		return r.chatSubject()
 	case !r.running():
 		return joinWith(" · ", statusWord(r.Status), plain.of(r.Reason))
 	case r.stopping:
