@@ -140,6 +140,7 @@ func TestTUIReadsEscapeAndTheNextKeyInOnePacket(t *testing.T) {
 	withFlow(u, pinnedShop)
 	term := openTUI(t, u).See("Projects").Press("h").See("shop › history")
 	term.Type("\x1bH").See("all projects › history").Type("\x1bf").See("shop › findings")
+	term.Type("\x1bX").See("shop › fixes")
 }
 
 func TestTUIReadsEscapeAndTheNextKeyWhileTyping(t *testing.T) {

@@ -66,6 +66,9 @@ func lookUp(bindings []binding, pressed string) (binding, bool) {
 
 func withoutAlt(pressed tea.KeyPressMsg) tea.KeyPressMsg {
 	if pressed.Mod &^= tea.ModAlt; pressed.Mod&^tea.ModShift == 0 && unicode.IsGraphic(pressed.Code) {
+		if pressed.Mod == tea.ModShift {
+			pressed.ShiftedCode = cmp.Or(pressed.ShiftedCode, unicode.ToUpper(pressed.Code))
+		}
 		pressed.Text = string(cmp.Or(pressed.ShiftedCode, pressed.Code))
 	}
 	return pressed
