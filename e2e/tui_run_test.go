@@ -184,3 +184,14 @@ func TestTUIShowsTheDemoWholeOnASmallTerminal(t *testing.T) {
 		t.Fatalf("the notice is repeated:\n%s", screen)
 	}
 }
+
+func TestTUIDrawsTheWayAheadOfARun(t *testing.T) {
+	t.Parallel()
+	u, _ := newJudgedTester(t)
+	withFlow(u, waitingFlow+`  - {id: a, title: Read the catalogue and all its prices, do: a, parallel: true}
+  - {id: b, title: Search, do: b, parallel: true}
+  - {id: c, title: Pay, do: c, branches: [{when: it is slow, to: a}]}
+`)
+	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24})
+	term.See("· 3 ┌ Read the catalogue and", "    │ all its prices", "· 4 └ Search", "↺ 3 if it is slow")
+}

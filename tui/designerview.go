@@ -48,7 +48,7 @@ func (d *designer) itemRows(item, width int, wrap bool) []line {
 			pinned = dim.of(text.Count(len(step.Checks), "check"))
 		}
 	}
-	rows := titled(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1)), plain, step.Title, pinned, nil, width, wrap)
+	rows := titled(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1)), bracketBelow(steps, item-1), plain, step.Title, pinned, nil, width, wrap)
 	for _, branch := range step.Branches {
 		rows = append(rows, join(spaces(digits+1), branchRow(steps, item-1, branch.To, branch.When)))
 	}
@@ -67,6 +67,11 @@ func parallelBracket(steps []flow.Step, i int) line {
 		return code.of("└ ")
 	}
 	return code.of("│ ")
+}
+
+// bracketBelow carries the bracket past a step's second row.
+func bracketBelow(steps []flow.Step, i int) line {
+	return when(steps[i].Parallel && i+1 < len(steps) && steps[i+1].Parallel, code.of("│ "))
 }
 
 // branchRow draws a jump forward as "↳ 5", and a loop as "↺ 2".

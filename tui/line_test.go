@@ -73,7 +73,7 @@ func TestLocaleDecidesOnASCII(t *testing.T) {
 
 func TestATitleIsWorthMoreThanItsTime(t *testing.T) {
 	for wrap, want := range map[bool]string{true: "1 Search finds  1 bug 0:31|  every mug", false: "1 Search finds ever… 1 bug"} {
-		rows := titled(plain.of("1 "), plain, "Search finds every mug", plain.of("1 bug"), plain.of("0:31"), 26, wrap)
+		rows := titled(plain.of("1 "), nil, plain, "Search finds every mug", plain.of("1 bug"), plain.of("0:31"), 26, wrap)
 		if got := strings.Join(texts(rows), "|"); got != want {
 			t.Errorf("the rows are %q, want %q", got, want)
 		}

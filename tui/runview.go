@@ -123,9 +123,9 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 		title = strong
 	default:
 	}
-	var bracket line
+	var bracket, under line
 	if r.Flow != nil && step.Number <= len(r.Flow.Steps) {
-		bracket = parallelBracket(r.Flow.Steps, step.Number-1)
+		bracket, under = parallelBracket(r.Flow.Steps, step.Number-1), bracketBelow(r.Flow.Steps, step.Number-1)
 	}
 	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
 	lead := join(r.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
@@ -136,9 +136,14 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")),
 		when(lastVisit, r.problemCount(r.byStep[step.ID])), when(step.CarriedFrom != "", dim.of("carried")),
 		when(roomy && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())))
-	rows := titled(lead, title, step.Title, tags, when(timed, dim.of(elapsed(step.Status, step.Started, step.Ended))), width, wrap)
+	rows := titled(lead, under, title, step.Title, tags, when(timed, dim.of(elapsed(step.Status, step.Started, step.Ended))), width, wrap)
 	if step.Branch != nil && r.Flow != nil {
 		rows = append(rows, join(spaces(digits+3), branchRow(r.Flow.Steps, step.Number-1, step.Branch.To, step.Branch.When)))
+	}
+	if undecided(step) {
+		for _, branch := range r.spec(step).Branches {
+			rows = append(rows, join(spaces(digits+3), dim.of(branchRow(r.Flow.Steps, step.Number-1, branch.To, branch.When).String())))
+		}
 	}
 	return rows
 }

@@ -62,8 +62,8 @@ func (l *list) fits(height int, item func(i int) []line) bool {
 }
 
 // titled puts tags at the right of a title. With wrap, a title that would be cut goes on
-// in a second row; without, the expendable tag makes way for it.
-func titled(lead line, t tone, title string, tags, expendable line, width int, wrap bool) []line {
+// in a second row, after under; without, the expendable tag makes way for it.
+func titled(lead, under line, t tone, title string, tags, expendable line, width int, wrap bool) []line {
 	right := joinWith(" ", tags, expendable).clip(width * 2 / 3)
 	room := width - lead.width() - min(right.width(), 1) - right.width()
 	if whole := t.of(title); whole.width() <= room {
@@ -76,7 +76,7 @@ func titled(lead line, t tone, title string, tags, expendable line, width int, w
 		return []line{spread(lead, right, width)}
 	}
 	_, rest := w.bounds(0)
-	return []line{spread(join(lead, t.of(w.row(0))), right, width), join(spaces(lead.width()), t.of(w.text[rest:]))}
+	return []line{spread(join(lead, t.of(w.row(0))), right, width), join(spaces(lead.width()-under.width()), under, t.of(w.text[rest:]))}
 }
 
 func (l *list) position() line {
