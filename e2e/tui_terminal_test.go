@@ -153,3 +153,12 @@ func TestTUIReadsEscapeAndTheNextKeyWhileTyping(t *testing.T) {
 	term.Type("\x1b?").See("On this screen").Press("esc", "esc", "a").Type("Keep me").See("Keep me")
 	term.Type("\x1by").See("Discard what you typed?").Press("n").Lose("Discard").See("Keep me")
 }
+
+func TestTUINamesThePaneKeyWhenNarrow(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, pinnedShop)
+	run := runShop(u, 1)
+	term := termtest.Start(t, u.Command(), termtest.Options{Width: 50, Height: 20}).See("Projects")
+	term.Press("f").See("Findings", "tab pane").Press("tab", "G").See("seen     in run " + run.ID[:6])
+}

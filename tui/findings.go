@@ -201,5 +201,9 @@ func writeProblem(s *sheet, problem []store.Finding) {
 	}
 	s.gap()
 	s.fact("step", f.Step)
-	s.fact("seen", fmt.Sprintf("first in run %s, last in %s", shortID(f.FirstRun), shortID(f.LastRun)))
+	if f.FirstRun == f.LastRun {
+		s.fact("seen", "in run "+shortID(f.LastRun))
+	} else {
+		s.fact("seen", fmt.Sprintf("first in run %s, last in %s", shortID(f.FirstRun), shortID(f.LastRun)))
+	}
 }

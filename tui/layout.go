@@ -108,13 +108,25 @@ func (p *panes) keys() []binding {
 	return []binding{
 		key("tab shift+tab", "Move between the list and the detail", act(func() {
 			p.onDetail, p.zoomed = !p.onDetail, false
-		})).hint("pane").late(),
+		})).hint(paneHint).late(),
 		key("z", "Give the detail the full width, or take it back", act(func() {
 			p.zoomed = !p.zoomed
 			p.onDetail = p.zoomed
 		})),
 		key("esc", "Go back to the list", act(func() { *p = panes{} })).only(p.onDetail),
 	}
+}
+
+const paneHint = "pane"
+
+// withPaneKeyFirst is for a terminal that shows one pane, where nothing else tells of the other.
+func withPaneKeyFirst(bindings []binding) []binding {
+	i := slices.IndexFunc(bindings, func(b binding) bool { return b.label == paneHint })
+	if i < 0 {
+		return bindings
+	}
+	bindings[i].isLate = false
+	return slices.Concat(bindings[i:i+1], bindings[:i], bindings[i+1:])
 }
 
 func beside(left, right []line) []line {

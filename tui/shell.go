@@ -319,6 +319,9 @@ func (ui *shell) compose() []line {
 	if taken, _ := lookUp(own, "esc"); taken.label != "" {
 		global = global[1:]
 	}
+	if ui.width < sideBySideWidth {
+		own = withPaneKeyFirst(own)
+	}
 	if ui.dialog != nil {
 		own = nil // A dialog shows its keys itself.
 	}

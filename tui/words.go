@@ -158,7 +158,7 @@ func writeRunFacts(s *sheet, run store.Run) {
 	s.fact("coder", joinWith(" · ", plain.of(run.Coder), plain.of(spending(run.CoderUsage))).String())
 	s.fact("model", joinWith(" · ", plain.of(run.Model), plain.of(spending(run.SupervisorUsage))).String())
 	if run.Usage.ModelCalls > 0 {
-		s.fact("cost", run.Usage.Money()+" for "+text.Count(run.Usage.ModelCalls, "model call"))
+		s.fact("cost", strings.TrimPrefix(run.Usage.Money(), "cost ")+" for "+text.Count(run.Usage.ModelCalls, "model call"))
 	} else if run.Status != store.Running {
 		s.fact("cost", "no model call")
 	}
