@@ -118,8 +118,10 @@ func (d *dossier) split(calls []Call, size int) {
 		part.Reset()
 	}
 	for _, call := range calls {
-		heading := fmt.Sprintf("\nCall %d (%s; %s)\n%s", call.Number, text.Line(call.Tool), call.status(), d.data("command", text.Head(call.Command, size/4)))
-		limit := size - len(heading) - framing
+		heading := fmt.Sprintf("\nCall %d (%s; %s)\n", call.Number, text.Line(call.Tool), call.status())
+		// The command comes last, because a small model quotes whatever follows the call's number.
+		command := "Its command, which is no evidence:\n" + d.data("command", text.Head(call.Command, size/4))
+		limit := size - len(heading) - len(command) - framing
 		pieces := pieces(call.Output, max(limit, 2*overlap))
 		for i, piece := range pieces {
 			entry := heading + d.data("output", piece)
@@ -128,7 +130,7 @@ func (d *dossier) split(calls []Call, size int) {
 			} else if strings.TrimSpace(piece) == "" {
 				entry = heading + "It printed nothing.\n"
 			}
-			if part.Len() > 0 && part.Len()+len(entry) > size {
+			if entry += command; part.Len() > 0 && part.Len()+len(entry) > size {
 				flush()
 			}
 			part.WriteString(entry)

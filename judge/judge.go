@@ -19,11 +19,11 @@ const maxShrinks = 2
 
 // These bound the lists and texts of one reply from a local model.
 const (
-	maxQuotes    = 6
+	maxQuotes    = 4
 	maxOtherBugs = 2
 	maxFacts     = 12
-	maxSentence  = 300
-	maxPassage   = 600
+	maxSentence  = 200
+	maxPassage   = 400
 )
 
 // Call is one tool call of a step, with its output.
@@ -115,7 +115,7 @@ func (c Case) request(prompt string) llm.Request {
 		"criteria": {Least: len(c.Criteria), Most: len(c.Criteria)},
 		"evidence": {Most: maxQuotes}, "bugs": {Most: len(c.Criteria) + len(c.FailedChecks) + maxOtherBugs}, "facts": {Most: maxFacts},
 		"title": {Most: maxSentence}, "reason": {Most: maxSentence}, "blocked_reason": {Most: maxSentence}, "known_id": {Most: maxSentence},
-		"quote": {Most: maxPassage}, "expected": {Most: maxPassage}, "actual": {Most: maxPassage}, "reproduce": {Most: maxPassage},
+		"quote": {Most: maxSentence}, "expected": {Most: maxPassage}, "actual": {Most: maxPassage}, "reproduce": {Most: maxPassage},
 	}}
 	if len(c.Step.Branches) == 0 {
 		r.Omit = []string{"branch"}
