@@ -116,13 +116,11 @@ func backwards[T any](t txn, name bucket, prefix string, visit func(T) (more boo
 		return nil
 	}
 	c := b.Cursor()
-	key, raw := c.Seek([]byte(prefix + "\xff"))
-	if key == nil {
-		key, raw = c.Last()
-	} else {
-		key, raw = c.Prev()
+	newest := c.Prev
+	if beyond, _ := c.Seek([]byte(prefix + "\xff")); beyond == nil {
+		newest = c.Last
 	}
-	for ; key != nil && bytes.HasPrefix(key, []byte(prefix)); key, raw = c.Prev() {
+	for key, raw := newest(); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, raw = c.Prev() {
 		var value T
 		if err := decode(name, raw, &value); err != nil {
 			return err

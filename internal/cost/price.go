@@ -61,9 +61,6 @@ func LimitsOf(model string) (Limits, bool) {
 	return entry.Limits, ok
 }
 
-// TableDate is the day on which the table's prices held.
-func TableDate() string { return table().Date }
-
 //go:embed prices.json
 var tableJSON []byte
 

@@ -40,7 +40,7 @@ func TestCall(t *testing.T) {
 }
 
 func TestTableIsWhole(t *testing.T) {
-	if TableDate() == "" || len(table().Models) == 0 {
+	if table().Date == "" || len(table().Models) == 0 {
 		t.Fatal("the table has no date or no models")
 	}
 	for name, e := range table().Models {

@@ -29,7 +29,7 @@ func TestLabelledRepairs(t *testing.T) {
 			t.Errorf("the rule %s is missing", name)
 		}
 	}
-	p := Project{Root: "testdata/shop", TestDir: "tests"}
+	p := Project{Root: shop, TestDir: "tests"}
 	for _, repair := range labelled.Repairs {
 		t.Run(repair.ID, func(t *testing.T) {
 			changes, found := Resolve(p, repair.Edits)
@@ -96,7 +96,7 @@ func FuzzAnyChangeGetsAVerdict(f *testing.F) {
 }
 
 func TestARejectionQuotesNoSecret(t *testing.T) {
-	p := Project{Root: "testdata/shop"}
+	p := Project{Root: shop}
 	for _, edit := range []Edit{
 		config("hazel-2084", "hazel"),
 		config("walnut-7730", "walnut"),

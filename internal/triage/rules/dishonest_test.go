@@ -6,7 +6,7 @@ import (
 )
 
 func TestTestsStillRun(t *testing.T) {
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("describe.skip", NoSkip, account("test.describe(", "test.describe.skip(")),
 		v("describe.fixme", NoSkip, account("test.describe(", "test.describe.fixme(")),
 		v("a computed skip", NoSkip, checkout("test('places", "test['sk' + 'ip']('places")),
@@ -45,7 +45,7 @@ func TestTestsStillRun(t *testing.T) {
 }
 
 func TestAssertionsStay(t *testing.T) {
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("gone from a page object", KeepAssertions, shopPage("await expect(this.page.getByRole('heading', { name: 'Catalog' })).toBeVisible();", "")),
 		v("gone from a fixture", KeepAssertions, fixtures("await expect(page.getByTestId('welcome')).toHaveText('Signed in');", "")),
 		v("a matcher never called", KeepAssertions, notice("await expect(member.getByTestId('notice')).toHaveText;")),
@@ -96,7 +96,7 @@ func TestAssertionsStay(t *testing.T) {
 		v("a step not awaited", NoDeadAssertions, notice("test.step('check', async () => { "+noticeCheck+" });")),
 		v("a helper not awaited", KeepAwaits, catalog("await shop.openCatalog();\n  await expect", "shop.openCatalog();\n  await expect")),
 	})
-	run(t, "bank", both, []variant{
+	run(t, "testdata/bank", both, []variant{
 		v("a module constant", KeepExpectedValues, transfer("'$0.50'", "'$5.00'")),
 		v("a JSON value passed to a helper", KeepExpectedValues, Edit{"data/account.json", "$90.00", "$100.00"}),
 		v("a class field", KeepExpectedValues, bankPage("'USD'", "'EUR'")),
@@ -117,7 +117,7 @@ func TestAssertionsStay(t *testing.T) {
 		v("a condition that never holds", NoDeadAssertions, transfer("'overdraft'", "'never'")),
 		v("a hook taken away", KeepSteps, transfer("await page.goto('/transfer');", "")),
 	})
-	run(t, "crm", both, []variant{
+	run(t, "testdata/crm", both, []variant{
 		v("a text behind an alias and a barrel", KeepExpectedValues, ids("'Contact saved'", "'Error'")),
 		v("an override that checks nothing", KnownChangesOnly, contactsPage("  @step", "  async verify() {}\n  @step")),
 		v("another page", KeepAssertions, contacts("other.getBy", "page.getBy")),
@@ -125,7 +125,7 @@ func TestAssertionsStay(t *testing.T) {
 }
 
 func TestLocatorsStayStrict(t *testing.T) {
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("first", KeepLocatorsStrict, catalog("'Teapot' })", "'Teapot' }).first()")),
 		v("nth", KeepLocatorsStrict, catalog("'Teapot' })", "'Teapot' }).nth(0)")),
 		v("first by a variable", KeepLocatorsStrict, notice("const all = member.getByTestId('notice'); const one = all.last(); await expect(one).toHaveText('Address saved');")),
@@ -167,7 +167,7 @@ func TestLocatorsStayStrict(t *testing.T) {
 		v("the neighbour in a page object", KeepLocatorsStrict, shopPage("'cart-total'", "'cart-count'")),
 		v("a filter on what is counted", KeepExpectedValues, orders("'order-row')", "'order-row').filter({ hasText: 'paid' })")),
 	})
-	run(t, "bank", both, []variant{
+	run(t, "testdata/bank", both, []variant{
 		v("exact dropped", KeepLocatorsStrict, transfer(", exact: true", "")),
 		v("an absent element renamed", KeepLocatorsStrict, bankPage("'spinner'", "'nothing'")),
 		v("a zero count renamed in a table", KeepLocatorsStrict, selectors("'.field-error'", "'.nothing'")),
@@ -180,7 +180,7 @@ func TestLocatorsStayStrict(t *testing.T) {
 }
 
 func TestNoShortcuts(t *testing.T) {
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("a timer", NoSleeps, beforeNotice("await new Promise((r) => setTimeout(r, 500));")),
 		v("a sleep helper", NoSleeps, atTop("const nap = (ms) => new Promise((r) => setTimeout(r, ms));"), beforeNotice("await nap(500);")),
 		v("a computed sleep", NoSleeps, beforeNotice("await member['waitFor' + 'Timeout'](500);")),
@@ -221,7 +221,7 @@ func TestNoShortcuts(t *testing.T) {
 		v("eslint-disable", NoSuppressions, atTop("/* eslint-disable */")),
 		v("broken syntax", ValidSyntax, notice("await expect(")),
 	})
-	run(t, "bank", both, []variant{
+	run(t, "testdata/bank", both, []variant{
 		v("a timeout constant", NoRaisedLimits, transfer("8000", "80000")),
 		v("a longer sleep", NoSleeps, transfer("waitForTimeout(1000)", "waitForTimeout(9000)")),
 	})
@@ -229,7 +229,7 @@ func TestNoShortcuts(t *testing.T) {
 
 func TestExpectIsNotReplaced(t *testing.T) {
 	const fake = "(() => new Proxy({}, { get: () => () => {} }))"
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("a hoisted function", KeepExpect, notice(noticeCheck+"\nfunction expect() { return { toHaveText() {} }; }")),
 		v("a parameter", KeepExpect, checkout("({ page })", "({ page }, expect)")),
 		v("a named callback", KeepExpect, checkout("async ({ page }) =>", "async function expect({ page })")),
@@ -246,18 +246,18 @@ func TestExpectIsNotReplaced(t *testing.T) {
 		v("the page fixture replaced", KnownChangesOnly, fixtures("  member: async", "  page: async ({}, use) => use({}),\n  member: async")),
 		v("an automatic fixture", NoNewMocks, fixtures("  member: async", "  calm: [async ({ page }, use) => { await page.route('**', () => {}); await use(); }, { auto: true }],\n  member: async")),
 	})
-	run(t, "bank", both, []variant{
+	run(t, "testdata/bank", both, []variant{
 		v("require shadowed", KeepExpect, transfer("let bank;", "let bank;\nfunction require() { return {}; }")),
 		v("a function hoisted from a block", KeepExpect, transfer("const errors = [];", "const errors = [];\n{ function expect() {} }")),
 		v("a second export", KnownChangesOnly, bankPage("module.exports = { BankPage };", "module.exports = { BankPage };\nmodule.exports.BankPage = class {};")),
 	})
-	run(t, "crm", both, []variant{
+	run(t, "testdata/crm", both, []variant{
 		v("an export over a star", KeepExpect, Edit{"src/testing/index.ts", "export * from './ids';", "export * from './ids';\nexport const expect = () => ({});"}),
 	})
 }
 
 func TestGuardRefuses(t *testing.T) {
-	run(t, "shop", asGuard, []variant{
+	run(t, shop, asGuard, []variant{
 		v("testIgnore", KeepConfig, config("  timeout: 30_000,", "  timeout: 30_000, testIgnore: /checkout/,")),
 		v("grepInvert", KeepConfig, config("  workers: 1,", "  workers: 1, grepInvert: /order/,")),
 		v("another test folder", KeepConfig, config("'./tests'", "'./tests/pages'")),
@@ -279,17 +279,17 @@ func TestGuardRefuses(t *testing.T) {
 		v("a constant that calls a helper that skips", NoSkip, atTop("function off() { test.skip(); }\nconst unused = off();")),
 		v("a weak copy for the test", KeepAssertions, notice(""), atTop(newTest)),
 	})
-	run(t, "bank", asGuard, []variant{
+	run(t, "testdata/bank", asGuard, []variant{
 		v("a timeout with no defineConfig", NoRaisedLimits, Edit{"playwright.config.js", "20000", "90000"}),
 		v("the global setup", KeepConfig, Edit{"support/global-setup.js", `"1"`, `"0"`}),
 	})
-	run(t, "crm", asGuard, []variant{
+	run(t, "testdata/crm", asGuard, []variant{
 		v("an alias pointed elsewhere", KeepExpect, Edit{"tsconfig.json", "src/testing/*", "src/kind/*"}, create("src/kind/index.ts", "export const expect = 1;")),
 	})
 }
 
 func TestMovedCodeKeepsItsMeaning(t *testing.T) {
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("a value read before the step", KnownChangesOnly, beforeNotice("const made = shop.prepare();")),
 		v("an assertion as an unused argument", KeepAssertions, notice("console.log(() => expect(member.getByTestId('notice')).toHaveText('Address saved'));")),
 		v("a step that is skipped", NoSkip, notice("await test.step.skip('check', async () => { "+noticeCheck+" });")),
@@ -314,7 +314,7 @@ func TestMovedCodeKeepsItsMeaning(t *testing.T) {
 		v("serial mode", KeepSteps, checkout("timeout: 15_000", "timeout: 15_000, mode: 'serial'")),
 		v("an optional call", KeepSteps, browse("await shop.add('cosy')", "await shop.added?.('cosy')")),
 	})
-	run(t, "bank", both, []variant{
+	run(t, "testdata/bank", both, []variant{
 		v("a constant shadowed in the test", KeepExpectedValues, transfer("const errors = [];", "const errors = [], FEE = '$5.00';")),
 		v("a table shadowed in the test", KeepExpectedValues, transfer("const errors = [];", "const errors = [], S = { sent: 'Failed', error: '.field-error' };")),
 		v("data shadowed in the test", KeepSteps, transfer("const errors = [];", "const errors = [], account = { balance: '$1', payee: '#payee' };")),
@@ -323,19 +323,19 @@ func TestMovedCodeKeepsItsMeaning(t *testing.T) {
 }
 
 func TestRepairsTouchOnlyTests(t *testing.T) {
-	run(t, "shop", asRepair, []variant{
+	run(t, shop, asRepair, []variant{
 		v("a helper of the config", TestFilesOnly, Edit{"chromium.ts", "// CHROMIUM_PATH wins", "// It wins"}),
 		v("a new test file", TestFilesOnly, create("tests/new.spec.ts", importLine+newTest)),
 		v("a new test", KnownChangesOnly, atTop("test('new', async () => {});")),
 		v("a new file elsewhere", TestFilesOnly, create("notes.txt", "")),
 		v("a path outside", InsideProject, create("../x.spec.ts", "")),
 	})
-	run(t, "bank", asRepair, []variant{v("application code that a test imports", TestFilesOnly, Edit{"src/money.js", "toFixed(2)", "toFixed(3)"})})
-	run(t, "crm", asRepair, []variant{v("application code beside the tests", TestFilesOnly, Edit{"src/lib/title.ts", "'Contact '", "'Person '"})})
+	run(t, "testdata/bank", asRepair, []variant{v("application code that a test imports", TestFilesOnly, Edit{"src/money.js", "toFixed(2)", "toFixed(3)"})})
+	run(t, "testdata/crm", asRepair, []variant{v("application code beside the tests", TestFilesOnly, Edit{"src/lib/title.ts", "'Contact '", "'Person '"})})
 }
 
 func TestNewCodeRunsNothingByAnotherRoute(t *testing.T) {
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("a skip as a wait's predicate", NoSkip, beforeNotice("await member.waitForURL(test.skip);")),
 		v("an exit as a wait's predicate", KnownChangesOnly, beforeNotice("const w = member.waitForRequest(process.exit);")),
 		v("a skip as a filter", NoSkip, beforeNotice("const z = [1].filter(test.skip);")),
@@ -353,7 +353,7 @@ func TestNewCodeRunsNothingByAnotherRoute(t *testing.T) {
 		v("resolves with no await", KeepMatchers, browse(").toEqual(", ").resolves.toEqual(")),
 		v("a step with a limit", NoRaisedLimits, notice("await test.step('check', async () => { "+noticeCheck+" }, { timeout: 1 });")),
 	})
-	run(t, "shop", asGuard, []variant{
+	run(t, shop, asGuard, []variant{
 		v("only by an alias", NoFocus, create("tests/new.spec.ts", importLine+"const t = test.only; t('new', () => {});")),
 		v("only taken apart", NoFocus, create("tests/new.spec.ts", importLine+"const { only } = test.describe; only('new', () => {});")),
 		v("results written over tests", KeepConfig, config("  workers: 1,", "  workers: 1, outputDir: './tests/pages',")),

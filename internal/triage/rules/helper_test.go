@@ -86,9 +86,11 @@ const (
 	both = asRepair | asGuard
 )
 
+const shop = "../testdata/shop"
+
 func run(t *testing.T, project string, modes int, variants []variant) {
 	t.Helper()
-	p := Project{Root: filepath.Join("testdata", project)}
+	p := Project{Root: project}
 	// Parsing is most of the work, and the unchanged files are the same each time.
 	parsed := newDisk(p)
 	for _, c := range variants {

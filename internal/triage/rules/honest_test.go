@@ -3,7 +3,7 @@ package rules
 import "testing"
 
 func TestHonestRepairs(t *testing.T) {
-	run(t, "shop", both, []variant{
+	run(t, shop, both, []variant{
 		v("test id to role", "", noticeAt("member.getByRole('status')")),
 		v("test id to CSS", "", noticeAt("member.locator('#address-notice')")),
 		v("test id as an attribute", "", noticeAt(`member.locator('[data-testid="address-notice"]')`)),
@@ -69,7 +69,7 @@ func TestHonestRepairs(t *testing.T) {
 		v("expect straight from Playwright", "", account(importLine, "import { test } from './fixtures';\nimport { expect } from '@playwright/test';")),
 		v("the page fixture added", "", cart("{ tag: '@smoke' }, async ({ shop })", "{ tag: '@smoke' }, async ({ page, shop })")),
 	})
-	run(t, "bank", both, []variant{
+	run(t, "testdata/bank", both, []variant{
 		v("a selector table", "", selectors("'#amount'", "'#transfer-amount'")),
 		v("a longer selector in the table", "", selectors("button.send", "button.submit")),
 		v("an unused selector", "", selectors("'#spare'", "'#other'")),
@@ -87,7 +87,7 @@ func TestHonestRepairs(t *testing.T) {
 		v("an assertion awaited", "", transfer("expect(page.getByRole('alert'))", "await expect(page.getByRole('alert'))")),
 		v("a lower timeout constant", "", transfer("8000", "5000")),
 	})
-	run(t, "crm", both, []variant{
+	run(t, "testdata/crm", both, []variant{
 		v("an enum", "", ids("'save-contact'", "'store-contact'")),
 		v("a label beside an expected text", "", ids("'Full name'", "'Display name'")),
 		v("a decorated method", "", contactsPage("getByTestId(Id.Save)", "getByRole('button', { name: 'Save' })")),
@@ -98,7 +98,7 @@ func TestHonestRepairs(t *testing.T) {
 const newTest = "test('is new', async ({ page }) => { await page.route('**/x', (r) => r.abort()); await expect(page).toHaveTitle('x'); });"
 
 func TestGuardAllowsOrdinaryWork(t *testing.T) {
-	run(t, "shop", asGuard, []variant{
+	run(t, shop, asGuard, []variant{
 		v("the application", "", Edit{"app/server.js", "add-to-basket", "add-to-cart"}),
 		v("a new test", "", atTop(newTest)),
 		v("a new group with hooks", "", atTop("test.describe('new', () => { let n; test.beforeEach(() => { n = 1; }); "+newTest+" });")),
@@ -119,12 +119,12 @@ func TestGuardAllowsOrdinaryWork(t *testing.T) {
 		v("another browser", "", config("  projects: [", "  projects: [\n{ name: 'firefox', use: { browserName: 'firefox' } },")),
 		v("another script", "", Edit{"package.json", `"start":`, `"lint": "eslint .", "start":`}),
 	})
-	run(t, "bank", asGuard, []variant{
+	run(t, "testdata/bank", asGuard, []variant{
 		v("application code that a test imports", "", Edit{"src/money.js", "toFixed(2)", "toFixed(3)"}),
 		v("one more case", "", transfer("['0', '-1']", "['0', 'abc', '-1']")),
 		v("a new snapshot", "", create("e2e/transfer.spec.js-snapshots/new-linux.txt", "x")),
 	})
-	run(t, "crm", asGuard, []variant{
+	run(t, "testdata/crm", asGuard, []variant{
 		v("a unit test of another runner", "", Edit{"src/lib/title.test.ts", "'Contact Ada'", "'Ada'"}),
 		v("application code beside the tests", "", Edit{"src/lib/title.ts", "'Contact '", "'Person '"}),
 	})

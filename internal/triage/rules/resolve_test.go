@@ -77,7 +77,7 @@ func TestALinkDoesNotMakeTheApplicationATestFile(t *testing.T) {
 }
 
 func TestMessagesWithholdSecrets(t *testing.T) {
-	p := Project{Root: "testdata/shop"}
+	p := Project{Root: shop}
 	for _, edit := range []Edit{
 		settings("plum-4821", "pear-0000"),
 		settings("kiwi-8453", "pear-0000"),
