@@ -15,6 +15,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -129,6 +130,13 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 		secrets[name] = os.Getenv(name)
 	}
 	return redact.New(secrets)
+}
+
+// Safe returns the function that all text passes through before it is stored or
+// shown for project p. Escapes go first, because colour codes can split a secret.
+func (a *App) Safe(p store.Project) func(raw string) string {
+	masker := a.Masker(p)
+	return func(raw string) string { return masker.Mask(text.Clean(raw)) }
 }
 
 type inputError struct{ error }

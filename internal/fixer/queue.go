@@ -12,7 +12,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
@@ -73,7 +72,7 @@ func (j *job) enqueue(ctx context.Context, r Request) error {
 	if err := j.equip(ctx); err != nil {
 		return err
 	}
-	j.task.Instructions = project.SafeText(j.app, j.project, r.Instructions)
+	j.task.Instructions = j.app.Safe(j.project)(r.Instructions)
 	if err := j.claim(); err != nil {
 		return err
 	}

@@ -131,7 +131,7 @@ func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 		}
 	}
 	return a.Store.AddChat(p.ID, store.ChatEntry{
-		Time: time.Now(), Instruction: SafeText(a, p, proposal.Instruction), Summary: text.Line(proposal.Summary), Accepted: accept,
+		Time: time.Now(), Instruction: a.Safe(p)(proposal.Instruction), Summary: text.Line(proposal.Summary), Accepted: accept,
 	})
 }
 

@@ -85,7 +85,7 @@ func tidy(a *app.App, p store.Project) (store.Project, error) {
 		return p, err
 	}
 	p.Secrets = slices.Compact(slices.Sorted(slices.Values(p.Secrets)))
-	p.Plan, p.Notes = SafeText(a, p, p.Plan), SafeText(a, p, p.Notes)
+	p.Plan, p.Notes = a.Safe(p)(p.Plan), a.Safe(p)(p.Notes)
 	p.Repos = slices.Clone(p.Repos)
 	for i, r := range p.Repos {
 		if r.URL == "" && r.Path == "" || strings.HasPrefix(r.Ref, "-") {
@@ -97,11 +97,6 @@ func tidy(a *app.App, p store.Project) (store.Project, error) {
 		p.Repos[i].Name = repoName(r, p.Repos[:i])
 	}
 	return p, nil
-}
-
-// SafeText gives a plan, note or instruction as it is stored: with credentials masked.
-func SafeText(a *app.App, p store.Project, raw string) string {
-	return a.Masker(p).Mask(text.Clean(raw))
 }
 
 func checkVariables(p store.Project) error {

@@ -51,7 +51,7 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 		return store.Run{}, err
 	}
 	previous := o.Project.Plan
-	if o.Project.Plan = project.SafeText(a, o.Project, plan); text.Line(o.Project.Plan) == text.Line(previous) && revision.Number > 0 {
+	if o.Project.Plan = a.Safe(o.Project)(plan); text.Line(o.Project.Plan) == text.Line(previous) && revision.Number > 0 {
 		progress("the plan is unchanged, so its flow is used again")
 		o.Flow = &revision.Flow
 		return Start(o)

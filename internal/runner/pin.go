@@ -111,8 +111,7 @@ func TryPins(ctx context.Context, a *app.App, p store.Project, pins Pins, noSand
 	if err := cmp.Or(err, app.CheckSecrets(p)); err != nil || pins.Count() == 0 {
 		return pins, err
 	}
-	mask := a.Masker(p).Mask
-	safe := func(raw string) string { return mask(text.Clean(raw)) }
+	safe := a.Safe(p)
 	trial := &stage{app: a, project: p, id: "pin-" + store.NewID(), safe: safe, say: func(line string) { progress(safe(line)) }}
 	defer func() {
 		trial.stopServices()

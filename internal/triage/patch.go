@@ -132,8 +132,7 @@ func (j *journal) approval(commands []string) string {
 
 // refresh holds the proposal against the files as they are now.
 func (s *Stage) refresh(ctx context.Context, d *dossier) (changes []rules.Change, end *ending) {
-	mask := s.app.Masker(store.Project{}).Mask
-	changes, violations := d.resolve(d.Proposal.Edits, func(raw string) string { return mask(text.Clean(raw)) })
+	changes, violations := d.resolve(d.Proposal.Edits, s.app.Safe(store.Project{}))
 	if len(violations) > 0 {
 		return nil, brokeRules.because("the files have changed, and the proposal no longer fits them (%s); discard it", violations[0]).then("proctor triage rollback")
 	}

@@ -24,7 +24,7 @@ type Session struct {
 	app      *app.App
 	recorder *store.Recorder
 	id       string
-	mask     func(string) string
+	safe     func(string) string
 	maxCost  float64
 
 	grace context.Context
@@ -41,11 +41,8 @@ type Session struct {
 
 func begin(a *app.App, plan Plan) (*Session, error) {
 	s := &Session{
-		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), mask: plan.Mask, maxCost: plan.MaxCost, run: plan.Run, detail: plan.Detail,
+		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, run: plan.Run, detail: plan.Detail,
 		steps: map[stepKey]store.Step{}, findings: map[string]store.Finding{},
-	}
-	if s.mask == nil {
-		s.mask = a.Masker(plan.Project).Mask
 	}
 	s.run.ID, s.run.ProjectID, s.run.ProjectName = s.id, plan.Project.ID, plan.Project.Name
 	s.run.Status, s.run.Started = store.Running, time.Now()
@@ -63,9 +60,8 @@ func begin(a *app.App, plan Plan) (*Session, error) {
 // ID is the run's id.
 func (s *Session) ID() string { return s.id }
 
-// Safe gives text as the session would store it. Escapes go first, because
-// colour codes can split a secret.
-func (s *Session) Safe(raw string) string { return s.mask(text.Clean(raw)) }
+// Safe gives text as the session would store it.
+func (s *Session) Safe(raw string) string { return s.safe(raw) }
 
 // Grace outlasts a first request to cancel, so that the judge can read what there is.
 func (s *Session) Grace() context.Context { return s.grace }

@@ -37,8 +37,6 @@ type Plan struct {
 	// Steps need ID and Title; they are numbered and start as pending.
 	Steps  []store.Step
 	Detail store.Detail
-	// Mask replaces the project's masker, for a run that knows further secrets.
-	Mask func(string) string
 	// Timeout and MaxCost stop the run; zero is no limit.
 	Timeout time.Duration
 	MaxCost float64
