@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 // Projects returns every project, by name.
@@ -69,7 +70,7 @@ func (s *Store) DeleteProject(id string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.removeRunFiles(runs), RemoveTree(s.ProjectWorkDir(id)))
+	return errors.Join(s.removeRunFiles(runs), disk.RemoveTree(s.ProjectWorkDir(id)))
 }
 
 // projectBuckets are those whose keys start with a project's id.

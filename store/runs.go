@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 // RunFilter chooses runs; a zero field matches all.
@@ -176,22 +175,7 @@ func (t txn) deleteRun(run Run) error {
 
 func (s *Store) removeRunFiles(runs []Run) (err error) {
 	for _, run := range runs {
-		err = errors.Join(err, s.removeArtifacts(run.ID), RemoveTree(s.RunDir(run.ID)), RemoveTree(s.RunWorkDir(run.ID)))
+		err = errors.Join(err, s.removeArtifacts(run.ID), disk.RemoveTree(s.RunDir(run.ID)), disk.RemoveTree(s.RunWorkDir(run.ID)))
 	}
 	return err
-}
-
-// RemoveTree is os.RemoveAll for folders that steps wrote: tools such as Go
-// leave read-only folders behind.
-func RemoveTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 const artifactsPrefix = "proctor-validation-"
@@ -32,7 +34,7 @@ func (s *Store) removeArtifacts(runID string) error {
 	if !strings.HasPrefix(filepath.Base(string(dir)), artifactsPrefix) {
 		return nil
 	}
-	return RemoveTree(string(dir))
+	return disk.RemoveTree(string(dir))
 }
 
 // Group is a set of failed Playwright tests that share a symptom.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -50,8 +51,8 @@ func TempDir(runID string) string { return "/tmp/proctor-" + runID }
 
 // Dispose removes what a run needs only while it goes.
 func (a *App) Dispose(runID string) {
-	_ = store.RemoveTree(a.DisposableDir(runID))
-	_ = store.RemoveTree(TempDir(runID))
+	_ = disk.RemoveTree(a.DisposableDir(runID))
+	_ = disk.RemoveTree(TempDir(runID))
 }
 
 // Place is where a run's commands execute: in the first checkout, with all

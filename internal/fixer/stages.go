@@ -12,6 +12,7 @@ import (
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -173,8 +174,8 @@ func writtenBySetup(names []string) error {
 // ignored files or in its scratch folder, is gone and cannot help it pass.
 func (j *job) gate(ctx context.Context) (string, error) {
 	scratch := j.app.ScratchDir(j.task.ID)
-	if err := errors.Join(store.RemoveTree(scratch), os.Mkdir(scratch, 0o700), store.RemoveTree(j.place.Policy.RunDir),
-		store.RemoveTree(j.place.Policy.TempDir), j.tree.checkOut(ctx, j.candidate)); err != nil {
+	if err := errors.Join(disk.RemoveTree(scratch), os.Mkdir(scratch, 0o700), disk.RemoveTree(j.place.Policy.RunDir),
+		disk.RemoveTree(j.place.Policy.TempDir), j.tree.checkOut(ctx, j.candidate)); err != nil {
 		return "", err
 	}
 	if j.settings.Setup != "" {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/repo"
-	"github.com/proctor-qa/proctor/store"
 )
 
 // pathsPerCommand keeps a git command line well under the system's limit.
@@ -87,7 +87,7 @@ func newWorktree(ctx context.Context, h home, root string) (worktree, error) {
 
 // checkOut replaces all the files, ignored ones too, with those of commit.
 func (w worktree) checkOut(ctx context.Context, commit string) error {
-	if err := errors.Join(store.RemoveTree(w.files()), os.RemoveAll(filepath.Join(w.gitDir(), "index")), os.MkdirAll(w.files(), 0o755)); err != nil {
+	if err := errors.Join(disk.RemoveTree(w.files()), os.RemoveAll(filepath.Join(w.gitDir(), "index")), os.MkdirAll(w.files(), 0o755)); err != nil {
 		return err
 	}
 	if _, err := w.git(ctx, "update-ref", "HEAD", commit); err != nil {

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -100,7 +101,7 @@ func New(t testing.TB) *User {
 	}
 	t.Cleanup(func() {
 		u.stopRuns()
-		_ = store.RemoveTree(base)
+		_ = disk.RemoveTree(base)
 	})
 	return u
 }

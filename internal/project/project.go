@@ -15,6 +15,7 @@ import (
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -64,7 +65,7 @@ func Save(ctx context.Context, a *app.App, p store.Project, progress func(string
 		err = app.BadInput(err)
 	}
 	if err != nil && isNew {
-		_ = store.RemoveTree(a.Store.ProjectWorkDir(p.ID))
+		_ = disk.RemoveTree(a.Store.ProjectWorkDir(p.ID))
 		p.ID = ""
 	}
 	return p, err

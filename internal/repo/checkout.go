@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -119,12 +120,12 @@ func checkOut(ctx context.Context, home, commit string) (string, error) {
 	stamps, _ := filepath.Glob(filepath.Join(home, "*.used"))
 	for _, old := range stamps {
 		if info, err := os.Stat(old); err == nil && old != stamp && time.Since(info.ModTime()) > checkoutLife {
-			_ = errors.Join(os.Remove(old), store.RemoveTree(strings.TrimSuffix(old, ".used")))
+			_ = errors.Join(os.Remove(old), disk.RemoveTree(strings.TrimSuffix(old, ".used")))
 		}
 	}
 	_, unstamped := os.Stat(stamp)
 	if changes, err := Git(ctx, dir, "status", "--porcelain"); unstamped != nil || err != nil || changes != "" {
-		if err := store.RemoveTree(dir); err != nil {
+		if err := disk.RemoveTree(dir); err != nil {
 			return "", err
 		}
 		if _, err := Git(ctx, filepath.Join(home, "git"), "worktree", "add", "--force", "--force", "--detach", dir, commit); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -117,7 +118,7 @@ func TryPins(ctx context.Context, a *app.App, p store.Project, pins Pins, noSand
 		trial.stopServices()
 		coder.Sweep(trial.id)
 		a.Dispose(trial.id)
-		_ = store.RemoveTree(a.Store.RunWorkDir(trial.id))
+		_ = disk.RemoveTree(a.Store.RunWorkDir(trial.id))
 	}()
 	if err := trial.open(ctx, level); err != nil {
 		return pins, err

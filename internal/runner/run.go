@@ -12,6 +12,7 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -70,7 +71,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	ending.Narrator = r.crew.narrator()
 	if ending.Status == store.Passed && ctx.Err() == nil {
 		// Only a resume needs the scratch folder, and steps may have left credentials in it.
-		_ = store.RemoveTree(r.app.ScratchDir(s.ID()))
+		_ = disk.RemoveTree(r.app.ScratchDir(s.ID()))
 		if r.chosen != nil {
 			ending.Reason = fmt.Sprintf("partial: %d of %d steps", len(r.chosen), len(r.flow.Steps))
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/triage/evidence"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 	"github.com/proctor-qa/proctor/internal/triage/rules"
@@ -106,7 +107,7 @@ func (d *dossier) save() error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(d.dir, dossierName), content, 0o600)
+	return disk.ReplaceFile(filepath.Join(d.dir, dossierName), content, 0o600)
 }
 
 func (d *dossier) group(number int) *group {

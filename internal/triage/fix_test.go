@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/triage/evidence"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 	"github.com/proctor-qa/proctor/store"
@@ -185,7 +186,7 @@ func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
 				if written&(1<<i) != 0 {
 					d.write(change.Path, string(change.After))
 				} else {
-					d.write(temporaryName(change.Path), "half")
+					d.write(disk.TemporaryName(change.Path), "half")
 				}
 			}
 			d.approve(next[written](), recovered)

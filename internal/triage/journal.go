@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/triage/rules"
 )
 
@@ -89,7 +90,7 @@ func (j *journal) restore(root string) (conflicts []string, err error) {
 	originals := map[string][]byte{}
 	for i := range j.Files {
 		e := &j.Files[i]
-		_ = os.Remove(temporaryName(filepath.Join(root, e.Path)))
+		_ = os.Remove(disk.TemporaryName(filepath.Join(root, e.Path)))
 		content, err := e.read(root)
 		if err != nil {
 			return nil, err
@@ -122,32 +123,5 @@ func rewrite(root, name string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(file, content, info.Mode())
-}
-
-// temporaryName is fixed, so that recovery can remove what a kill left.
-func temporaryName(file string) string {
-	return filepath.Join(filepath.Dir(file), "."+filepath.Base(file)+".proctor")
-}
-
-// replaceFile leaves either the old contents or the new, whenever the process or the machine dies.
-func replaceFile(file string, content []byte, mode fs.FileMode) error {
-	temporary := temporaryName(file)
-	_ = os.Remove(temporary)
-	out, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(content)
-	if err = errors.Join(err, out.Chmod(mode), out.Sync(), out.Close()); err == nil {
-		err = os.Rename(temporary, file)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temporary))
-	}
-	dir, err := os.Open(filepath.Dir(file))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return disk.ReplaceFile(file, content, info.Mode())
 }
