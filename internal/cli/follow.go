@@ -90,7 +90,7 @@ func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error
 	var visit func(store.Event)
 	if !v.json {
 		say("%s", headline(run))
-		visit = newEventPrinter().print
+		visit = new(eventPrinter).print
 	}
 	if !v.onlooker {
 		defer cancelOnSignals(ctx, a, run.ID)()

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -12,10 +10,8 @@ import (
 
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
-	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/report"
 )
@@ -41,10 +37,6 @@ func printJSON(value any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
-}
-
-func jsonFlag(cmd *cobra.Command, asJSON *bool) {
-	cmd.Flags().BoolVar(asJSON, "json", false, "print one JSON object")
 }
 
 // printTable aligns rows under a header; with no rows it prints empty instead.
@@ -90,40 +82,7 @@ func onTerminal() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// confirm asks a question on the terminal; anything but yes is no.
-func confirm(ctx context.Context, question string) bool {
-	_, _ = fmt.Fprint(os.Stderr, text.Clean(question)+" [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-answer:
-		return line == "y" || line == "yes"
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// readInput reads a text file that the user named, or standard input for "-".
-// ctrl+c ends the wait for a terminal or a pipe.
-func readInput(ctx context.Context, path string, limit int64) (string, error) {
-	var source string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if path == "-" {
-			source, err = text.Read(os.Stdin, "standard input", limit)
-		} else {
-			source, err = text.ReadFile(path, limit)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return source, app.BadInput(err)
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
+// warn writes a line for the person, not for a pipe, to standard error.
+func warn(format string, args ...any) {
+	_, _ = fmt.Fprintln(os.Stderr, text.Clean(fmt.Sprintf(format, args...)))
 }

@@ -32,8 +32,6 @@ func headline(run store.Run) string {
 // a CI runner's command.
 type eventPrinter struct{ lastProgress time.Time }
 
-func newEventPrinter() *eventPrinter { return &eventPrinter{} }
-
 func (p *eventPrinter) print(event store.Event) {
 	tag := "[-]"
 	if event.Step > 0 {

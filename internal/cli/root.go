@@ -17,7 +17,6 @@ import (
 	"github.com/proctor-qa/proctor/internal/fixer"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/site"
-	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
@@ -165,19 +164,6 @@ func group(use, short, example string, children ...*cobra.Command) *cobra.Comman
 	return cmd
 }
 
-// needs accepts exactly the named arguments, and says which is missing.
-func needs(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) < len(names) {
-			return fmt.Errorf("missing %s", names[len(args)])
-		}
-		if len(args) > len(names) {
-			return fmt.Errorf("unexpected argument %q", args[len(names)])
-		}
-		return nil
-	}
-}
-
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: worker.Command, Hidden: true, Args: needs("KIND"),
@@ -190,9 +176,4 @@ func workerCommand() *cobra.Command {
 			return nil
 		},
 	}
-}
-
-// warn writes a line for the person, not for a pipe, to standard error.
-func warn(format string, args ...any) {
-	_, _ = fmt.Fprintln(os.Stderr, text.Clean(fmt.Sprintf(format, args...)))
 }

@@ -1,14 +1,14 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"math"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -16,17 +16,6 @@ import (
 	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// severityFlag is a flag that holds a severity.
-type severityFlag store.Severity
-
-func (s *severityFlag) String() string { return string(*s) }
-func (s *severityFlag) Type() string   { return "SEVERITY" }
-func (s *severityFlag) Set(name string) error {
-	severity, err := store.ParseSeverity(name)
-	*s = severityFlag(severity)
-	return err
-}
 
 // flowFlags belong to every command that starts a flow run.
 type flowFlags struct {
@@ -42,31 +31,21 @@ func (f *flowFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.Steps, "step", nil, "run only this `STEP`, an id or a number; may be repeated")
 	flags.BoolVar(&o.Explore, "explore", false, "send the agent to fully pinned steps too")
 	flags.Float64Var(&o.MaxCost, "max-cost", 0, "stop the run once it has cost `DOLLARS`")
-	flags.DurationVar(&o.Timeout, "timeout", 0, "stop the run after this long, such as 20m")
+	timeoutFlag(cmd, &o.Timeout)
 	flags.Var((*severityFlag)(&o.FailOn), "fail-on", "fail on an open finding this severe or worse (default high)")
 	noSandboxFlag(cmd, &o.NoSandbox)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		switch {
-		case o.Jobs < 1:
-			return fmt.Errorf("--jobs must be at least 1")
-		case flags.Changed("max-cost") && (!(o.MaxCost > 0) || math.IsInf(o.MaxCost, 0)):
-			return fmt.Errorf("--max-cost must be a number of dollars above zero")
-		case o.Timeout < 0:
-			return fmt.Errorf("--timeout must not be negative")
-		case flags.Changed("step") && len(o.Steps) == 0:
-			return fmt.Errorf("--step is empty; give a step's id or number")
+		if o.Jobs < 1 {
+			return errors.New("--jobs must be at least 1")
+		}
+		if err := cmp.Or(checkMaxCost(cmd, o.MaxCost), checkTimeout(o.Timeout)); err != nil {
+			return err
+		}
+		if flags.Changed("step") && len(o.Steps) == 0 {
+			return errors.New("--step is empty; give a step's id or number")
 		}
 		return nil
 	}
-}
-
-func coderFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVar(name, "coder", "", "the `CODER`: claude-code, codex, kimi or builtin")
-	_ = cmd.RegisterFlagCompletionFunc("coder", cobra.FixedCompletions(coder.Names(), cobra.ShellCompDirectiveNoFileComp))
-}
-
-func noSandboxFlag(cmd *cobra.Command, off *bool) {
-	cmd.Flags().BoolVar(off, "no-sandbox", false, "run without the sandbox; commands can then change your files")
 }
 
 func runCommand() *cobra.Command {
@@ -103,15 +82,6 @@ func runResumeCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	return cmd
-}
-
-// optionalProject returns the id of the project that args name; "" if they are empty.
-func optionalProject(a *app.App, args []string) (string, error) {
-	if len(args) == 0 {
-		return "", nil
-	}
-	p, err := a.Store.Project(args[0])
-	return p.ID, err
 }
 
 func runListCommand() *cobra.Command {

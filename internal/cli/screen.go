@@ -18,13 +18,18 @@ func openHome(cmd *cobra.Command, a *app.App, _ []string) error {
 	return tui.Run(cmd.Context(), a, tui.Options{})
 }
 
-// showOnScreen opens the app on a run. Leaving before the run ends is not a pass.
+// showOnScreen opens the app on a run.
 func (v *viewFlags) showOnScreen(ctx context.Context, a *app.App, run store.Run) error {
 	defer mentionLiveRuns(a)
 	if err := tui.Run(ctx, a, tui.Options{Run: &run}); err != nil {
 		return err
 	}
-	result, err := a.Store.Result(run.ID)
+	return v.afterScreen(a, run.ID)
+}
+
+// afterScreen ends a command once the app has closed. Leaving before the run ends is not a pass.
+func (v *viewFlags) afterScreen(a *app.App, runID string) error {
+	result, err := a.Store.Result(runID)
 	switch {
 	case err != nil:
 		return err

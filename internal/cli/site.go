@@ -40,12 +40,7 @@ of one URL share a project, so each is compared with the last.`,
 				return site.Start(options)
 			})
 		}),
-		PreRunE: func(*cobra.Command, []string) error {
-			if options.Timeout < 0 {
-				return errors.New("--timeout must not be negative")
-			}
-			return nil
-		},
+		PreRunE: func(*cobra.Command, []string) error { return checkTimeout(options.Timeout) },
 	}
 	view.register(cmd)
 	flags := cmd.Flags()
@@ -53,7 +48,7 @@ of one URL share a project, so each is compared with the last.`,
 	flags.StringSliceVar(&options.Skip, "skip", nil, "switch off this `CHECK`; with external, no request leaves the site")
 	_ = cmd.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(site.CheckNames(), cobra.ShellCompDirectiveNoFileComp))
 	flags.Var((*severityFlag)(&options.FailOn), "fail-on", "fail on an open finding this severe or worse (default error)")
-	flags.DurationVar(&options.Timeout, "timeout", 0, "stop the run after this long, such as 20m")
+	timeoutFlag(cmd, &options.Timeout)
 	flags.BoolVar(&options.NoModel, "no-model", false, "use the templated summary and queue no fixes, even if a model is set up")
 	noSandboxFlag(cmd, &options.NoSandbox)
 	return cmd

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"math"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -40,18 +39,14 @@ func (f *stageFlags) register(cmd *cobra.Command, caps *triage.Caps) {
 	flags.IntVar(&caps.MaxOutput, "max-output", 0, "cap the reply at this many `TOKENS`")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "approve")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		switch {
-		case flags.Changed("max-cost") && (!(caps.MaxCost > 0) || math.IsInf(caps.MaxCost, 0)):
-			return errors.New("--max-cost must be a number of dollars above zero")
-		case flags.Changed("max-output") && caps.MaxOutput < 1:
+		if err := checkMaxCost(cmd, caps.MaxCost); err != nil {
+			return err
+		}
+		if flags.Changed("max-output") && caps.MaxOutput < 1 {
 			return errors.New("--max-output must be at least 1")
 		}
 		return nil
 	}
-}
-
-func rootFlag(cmd *cobra.Command, root *string) {
-	cmd.Flags().StringVar(root, "root", "", "the project: the `DIR` that holds the Playwright config")
 }
 
 func (f *stageFlags) interactive() bool {

@@ -34,12 +34,5 @@ func (f *stageFlags) previewOnScreen(ctx context.Context, a *app.App, stage *tri
 			return err
 		}
 	}
-	result, err := a.Store.Result(last.Load().ID)
-	switch {
-	case err != nil:
-		return err
-	case result.Status == store.Running:
-		return exitIncomplete
-	}
-	return f.conclude(result)
+	return f.afterScreen(a, last.Load().ID)
 }

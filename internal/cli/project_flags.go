@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// sourceFlags say what is tested and what its steps are given.
+type sourceFlags struct {
+	repos, paths, env, secrets []string
+	notes                      string
+}
+
+func (f *sourceFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.repos, "repo", nil, "a git `URL`, with an optional #branch, #tag or #commit; may be repeated")
+	flags.StringArrayVar(&f.paths, "path", nil, "a local `DIR`, tested in place; may be repeated")
+	flags.StringArrayVar(&f.env, "env", nil, "give steps a variable, as `K=V`; K alone takes its present value")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "give steps the variable `NAME`, read at each run, never stored, always masked")
+	flags.StringVar(&f.notes, "notes", "", "`TEXT` that every step is given")
+}
+
+// apply lays the flags over p. Repositories are replaced as a set; variables are added.
+func (f *sourceFlags) apply(cmd *cobra.Command, p *store.Project) error {
+	if len(f.repos)+len(f.paths) > 0 {
+		p.Repos = nil
+	}
+	for _, spec := range f.repos {
+		p.Repos = append(p.Repos, project.RemoteRepo(spec))
+	}
+	for _, dir := range f.paths {
+		p.Repos = append(p.Repos, project.LocalRepo(dir))
+	}
+	if p.Env == nil {
+		p.Env = map[string]string{}
+	}
+	for _, pair := range f.env {
+		name, value, given := strings.Cut(pair, "=")
+		if !given {
+			if value, given = os.LookupEnv(name); !given {
+				return cmp.Or(project.CheckNotAValue(name), app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name))
+			}
+		}
+		if redact.SecretVariable(name, value) || redact.New(nil).Mask(value) != value {
+			warn("%s looks like a credential, and --env stores its value. To keep it out of the store, export it and use --secret %[1]s.", name)
+		}
+		p.Env[name] = value
+	}
+	p.Secrets = append(p.Secrets, f.secrets...)
+	if cmd.Flags().Changed("notes") {
+		p.Notes = f.notes
+	}
+	return nil
+}
+
+// planFlags give a plan in plain words, or a flow file.
+type planFlags struct{ text, file string }
+
+func (f *planFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.text, "flow", "", "the plan, as `TEXT` in plain words")
+	cmd.Flags().StringVar(&f.file, "flow-file", "", "a `FILE` with the plan or with a flow; - is standard input")
+	cmd.MarkFlagsMutuallyExclusive("flow", "flow-file")
+}
+
+func (f *planFlags) read(ctx context.Context) (plan string, parsed *flow.Flow, err error) {
+	if f.file == "" {
+		return f.text, nil, nil
+	}
+	return readPlanOrFlow(ctx, f.file)
+}
