@@ -186,7 +186,7 @@ func (t *triageScreen) validate(writable []string) tea.Cmd {
 	return t.ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		o := triage.ValidateOptions{Root: t.root, NoSandbox: noSandbox, Writable: writable}
 		return perform(t.ui, "Starting the validation", func(context.Context, func(string)) (store.Run, error) {
-			run, err := worker.Launch(store.KindTriage, o)
+			run, err := triage.StartValidation(o)
 			if err == nil {
 				t.started(run)
 			}

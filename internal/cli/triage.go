@@ -9,7 +9,6 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/triage"
-	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -159,7 +158,7 @@ func validateCommand() *cobra.Command {
 			if o.Timeout <= 0 {
 				return app.BadInputf("--timeout must be above zero")
 			}
-			return flags.show(cmd.Context(), a, func() (store.Run, error) { return worker.Launch(store.KindTriage, o) })
+			return flags.show(cmd.Context(), a, func() (store.Run, error) { return triage.StartValidation(o) })
 		}),
 	}
 	flags.register(cmd)

@@ -147,7 +147,7 @@ func printTriage(result store.Result) {
 		} else if g.Diagnosis != nil && (result.Outcome == triage.Diagnosed || result.Outcome == triage.Inconclusive) {
 			printGroup(g)
 			if g.Diagnosis.Repairable {
-				sayField("Repair", "proctor triage fix --group %d", g.Number)
+				sayField("Repair", "%s", triage.FixCommand(g.Number))
 			}
 		}
 	}

@@ -251,7 +251,7 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 	w.endStep(store.Passed, "", findings...)
 	end = causesFound.because("%s", strings.Join(counts, ", "))
 	if g := d.next.nextRepairable(); g != nil {
-		end.then(fmt.Sprint("proctor triage fix --group ", g.Number))
+		end.then(FixCommand(g.Number))
 	}
 	return end
 }

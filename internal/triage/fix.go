@@ -137,6 +137,9 @@ func (g *group) refusal(retry bool) *ending {
 	return nil
 }
 
+// FixCommand is the command that asks for the repair of a group.
+func FixCommand(group int) string { return fmt.Sprint("proctor triage fix --group ", group) }
+
 func retryCommand(g *group) string {
 	return fmt.Sprint("proctor triage fix --retry --group ", g.Number)
 }

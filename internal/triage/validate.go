@@ -69,7 +69,10 @@ func Validation(a *app.App, o ValidateOptions) (*Stage, error) {
 	return s, nil
 }
 
-// PrepareValidation is the job of a detached validation: worker.Launch(store.KindTriage, ValidateOptions{}).
+// StartValidation begins a validation in a process of its own.
+func StartValidation(o ValidateOptions) (store.Run, error) { return worker.Launch(store.KindTriage, o) }
+
+// PrepareValidation plans the run; it is the worker's job for triage.
 func PrepareValidation(_ context.Context, a *app.App, o ValidateOptions) (worker.Plan, error) {
 	s, err := Validation(a, o)
 	if err != nil {
@@ -143,7 +146,7 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(llm.KeyVariables(), name) && !slices.Contains(a.Settings.Sandbox.PassEnv, name)
 	})
-	v.place.Env = append(v.place.Env, "PROCTOR_RUN_ID="+v.ID(), playwright.ArtifactsVariable+"="+v.artifacts,
+	v.place.Env = append(v.place.Env, coder.RunIDVariable+"="+v.ID(), playwright.ArtifactsVariable+"="+v.artifacts,
 		"PLAYWRIGHT_JSON_ONLY_FAILURES=0", "npm_config_update_notifier=false")
 	v.Update(func(run *store.Run, detail *store.Detail) {
 		run.Sandbox, detail.Triage.Artifacts = string(level), v.artifacts
@@ -220,7 +223,7 @@ func (v *validator) keepEvidence(packet *evidence.Packet, culprit string) {
 // afterFailure spends the attempt only if a test failed. A check that showed nothing leaves the proposal to be applied again.
 func (v *validator) afterFailure(found verdict) *ending {
 	if found.culprit == "" {
-		return found.end.then(fmt.Sprint("proctor triage fix --group ", v.group.Number))
+		return found.end.then(FixCommand(v.group.Number))
 	}
 	v.Proposal = nil
 	if v.group.Retried {
@@ -242,7 +245,7 @@ func (v *validator) keep(apart int) *ending {
 		end.why += fmt.Sprintf(" (%s failed as before, for other causes)", text.Count(apart, "test"))
 	}
 	if g := v.nextRepairable(); g != nil {
-		end.then(fmt.Sprint("proctor triage fix --group ", g.Number))
+		end.then(FixCommand(g.Number))
 	}
 	return end
 }
