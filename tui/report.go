@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -106,14 +105,4 @@ func (r *reportScreen) save(typed string, mode int) tea.Cmd {
 		r.ui.say("Saved " + path)
 		return nil
 	})
-}
-
-// userPath reads a typed path as a shell would, and makes it absolute.
-func userPath(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		home, _ := os.UserHomeDir()
-		path = home + path[1:]
-	}
-	path, _ = filepath.Abs(path)
-	return path
 }

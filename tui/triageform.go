@@ -90,11 +90,3 @@ func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 		submit: key("ctrl+s", "Read the report and preview the request; nothing is sent", read).hint("preview"),
 	}
 }
-
-// typedPath leaves an empty field empty.
-func typedPath(path string) string {
-	if path = strings.TrimSpace(path); path == "" {
-		return ""
-	}
-	return userPath(path)
-}

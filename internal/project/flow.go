@@ -3,13 +3,11 @@ package project
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/llm"
@@ -154,24 +152,6 @@ func consult(ctx context.Context, a *app.App, p store.Project, progress func(str
 		background.Outline += outline + "\n"
 	}
 	return model, background, nil
-}
-
-// Variables names the project's variables and secrets.
-func Variables(p store.Project) []string {
-	return slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets)
-}
-
-// VariableAdvice says which variables the flow refers to that its steps will not get; "" if none.
-func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
-	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
-	missing := slices.DeleteFunc(f.Variables(), func(name string) bool {
-		return slices.Contains(Variables(p), name) ||
-			slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-	})
-	if len(missing) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("The flow refers to $%s, which steps will not get. Add each to the project: --env NAME=value, or --secret NAME for a credential.", strings.Join(missing, ", $"))
 }
 
 // ReadSource takes the text of a file as a flow, if it is one, or else as a plan in plain words.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -23,8 +21,6 @@ import (
 )
 
 const maxNameLength = 200
-
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // RemoteRepo reads URL[#ref].
 func RemoteRepo(spec string) store.Repo {
@@ -100,53 +96,6 @@ func tidy(a *app.App, p store.Project) (store.Project, error) {
 	return p, nil
 }
 
-func checkVariables(p store.Project) error {
-	for _, name := range p.Secrets {
-		if err := CheckNotAValue(name); err != nil {
-			return err
-		}
-	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets) {
-		// What follows "=" may be the secret itself, so it is not repeated.
-		if shown, _, hasValue := strings.Cut(name, "="); hasValue {
-			return fmt.Errorf("a secret is given by its name alone: export %s, then name it", shown)
-		}
-		if !variableName.MatchString(name) {
-			return fmt.Errorf("%q is not a variable name; use letters, digits and underscores", name)
-		}
-		if _, both := p.Env[name]; both && slices.Contains(p.Secrets, name) {
-			return fmt.Errorf("%s is both a variable and a secret; keep one", name)
-		}
-	}
-	return nil
-}
-
-// CheckNotAValue refuses what `--secret $TOKEN` gives, without repeating it.
-func CheckNotAValue(name string) error {
-	if _, isName := os.LookupEnv(name); isName || name == "" {
-		return nil
-	}
-	for _, pair := range os.Environ() {
-		if holder, value, _ := strings.Cut(pair, "="); value == name && (redact.SecretVariable(holder, value) || name != strings.ToUpper(name)) {
-			return app.BadInputf("the value of %s was given in place of a variable's name; write %[1]s without the $", holder)
-		}
-	}
-	if redact.HasMask(redact.New(nil).Mask(name)) && !strings.Contains(name, "=") {
-		return app.BadInputf("a credential was given in place of a variable's name; export it, and give that variable's name")
-	}
-	return nil
-}
-
-// Shown returns p with the credentials in its variables masked.
-func Shown(a *app.App, p store.Project) store.Project {
-	masker := a.Masker(p)
-	p.Env = maps.Clone(p.Env)
-	for name, value := range p.Env {
-		p.Env[name] = masker.Mask(value)
-	}
-	return p
-}
-
 var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
 
 func repoName(r store.Repo, earlier []store.Repo) string {
@@ -190,41 +139,4 @@ func Clone(ctx context.Context, a *app.App, source store.Project, name string, p
 	}
 	_, err = a.Store.SaveFlow(p.ID, 0, revision.Flow, "cloned from "+source.Name)
 	return p, err
-}
-
-// ForOrigin returns the project that stands behind a one-shot command on a
-// file, folder or URL, so that its runs are compared with one another. shape
-// sets what the command line says; name is used if the project is new.
-func ForOrigin(a *app.App, origin, name string, shape func(*store.Project)) (store.Project, error) {
-	id := store.FindingID("origin", origin)[:len(store.NewID())]
-	p, err := a.Store.Project(id)
-	if errors.Is(err, store.ErrNotFound) {
-		p = store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
-		if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != id {
-			p.Name += "-" + id[:4]
-		}
-	} else if err != nil {
-		return p, err
-	}
-	shape(&p)
-	if p, err = tidy(a, p); err != nil {
-		return p, app.BadInput(err)
-	}
-	return p, a.Store.SaveProject(p)
-}
-
-// ForFile is ForOrigin for a plan or flow file that is run on the repositories,
-// variables and notes of given. Other repositories make it another project.
-func ForFile(a *app.App, file string, given store.Project) (store.Project, error) {
-	origin := file
-	for _, r := range given.Repos {
-		if info, err := os.Stat(r.Path); r.URL == "" && (err != nil || !info.IsDir()) {
-			return given, app.BadInputf("%s is not a folder; check the path", r.Path)
-		}
-		origin += " " + r.URL + r.Path
-	}
-	name := repoName(given.Repos[0], nil) + "/" + strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	return ForOrigin(a, origin, name, func(p *store.Project) {
-		p.Repos, p.Env, p.Secrets, p.Notes = given.Repos, given.Env, given.Secrets, given.Notes
-	})
 }

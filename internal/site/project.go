@@ -1,15 +1,12 @@
 package site
 
 import (
-	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
-	"github.com/proctor-qa/proctor/internal/yamlfile"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -62,44 +59,4 @@ func SaveSettings(a *app.App, projectID string, settings *store.SiteSettings) (s
 		p.Origin = ""
 	}
 	return p, a.Store.SaveProject(p)
-}
-
-// Assign applies KEY=VALUE to settings. The value is YAML, except that text needs
-// no quotes and a list may be written with commas. An empty value takes the key out.
-func Assign(settings store.SiteSettings, assignment string) (store.SiteSettings, error) {
-	key, value, found := strings.Cut(assignment, "=")
-	if !found {
-		return settings, fmt.Errorf("expected KEY=VALUE, such as url=https://example.com")
-	}
-	fields := reflect.VisibleFields(reflect.TypeOf(settings))
-	var keys []string
-	for _, field := range fields {
-		keys = append(keys, strings.TrimSuffix(field.Tag.Get("yaml"), ",omitempty"))
-	}
-	index := slices.Index(keys, key)
-	if index < 0 {
-		if closest := yamlfile.Closest(key, keys); closest != "" {
-			return settings, fmt.Errorf("there is no site setting %q; did you mean %s?", key, closest)
-		}
-		return settings, fmt.Errorf("there is no site setting %q; use one of %s", key, strings.Join(keys, ", "))
-	}
-
-	field := reflect.ValueOf(&settings).Elem().Field(index)
-	field.SetZero()
-	switch {
-	case value == "":
-	case field.Kind() == reflect.String:
-		field.SetString(value)
-	case field.Type() == reflect.TypeFor[[]string]() && value[0] != '[':
-		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				field.Set(reflect.Append(field, reflect.ValueOf(item)))
-			}
-		}
-	default:
-		if err := yamlfile.Decode(value, field.Addr().Interface()); err != nil {
-			return settings, fmt.Errorf("%s: %s", key, strings.NewReplacer("line 1: ", "", "the file", "the value").Replace(err.Error()))
-		}
-	}
-	return settings, nil
 }

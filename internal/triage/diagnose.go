@@ -57,13 +57,6 @@ func (o *DiagnoseOptions) command() string {
 	return command + o.flags()
 }
 
-func rootFlag(root string) string {
-	if root == "" {
-		return ""
-	}
-	return " --root " + text.ShellWord(root)
-}
-
 // root never takes the report's word for where the project is.
 func (o *DiagnoseOptions) root(report *playwright.Report) (string, error) {
 	here, err := realDir(cmp.Or(o.Root, "."))

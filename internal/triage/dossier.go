@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -134,56 +133,4 @@ func lockDossier(ctx context.Context, dir string) (*flock.Flock, error) {
 		return nil, err
 	}
 	return lock, nil
-}
-
-// realDir gives the one name that a folder goes by, however it was reached.
-func realDir(dir string) (string, error) {
-	absolute, err := filepath.Abs(dir)
-	if err == nil {
-		absolute, err = filepath.EvalSymlinks(absolute + string(filepath.Separator))
-	}
-	if err != nil {
-		return "", app.BadInputf("%s is not a folder; --root names the one that holds the Playwright config", dir)
-	}
-	return absolute, nil
-}
-
-// ancestor returns the nearest of dir and its parents that satisfies has, or "".
-func ancestor(dir string, has func(dir string) bool) string {
-	for ; !has(dir); dir = filepath.Dir(dir) {
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
-	return dir
-}
-
-func exists(file string) bool {
-	_, err := os.Stat(file)
-	return err == nil
-}
-
-// findRoot picks the project for a later stage: the one named, else the one
-// that the current folder is in, else the one that triage last worked on.
-func findRoot(a *app.App, named string) (string, error) {
-	here, err := realDir(cmp.Or(named, "."))
-	if err != nil || named != "" {
-		return here, err
-	}
-	if root := ancestor(here, func(dir string) bool { return exists(filepath.Join(dossierDir(a, dir), dossierName)) }); root != "" {
-		return root, nil
-	}
-	entries, _ := os.ReadDir(dossiersDir(a))
-	var latest time.Time
-	for _, entry := range entries {
-		dir := filepath.Join(dossiersDir(a), entry.Name())
-		info, err := os.Stat(filepath.Join(dir, dossierName))
-		if err != nil || info.ModTime().Before(latest) {
-			continue
-		}
-		if d, err := loadDossier(dir); err == nil && exists(d.Root) {
-			here, latest = d.Root, info.ModTime()
-		}
-	}
-	return here, nil
 }

@@ -197,3 +197,13 @@ func (w *work) conclude(end *ending) {
 		run.Outcome, run.ReasonCode, detail.Triage.Next = end.outcome, end.reason, end.next
 	})
 }
+
+// Obstacle gives the outcome that the stage will have whatever the answer, and why. Both are empty if it can act.
+func (s *Stage) Obstacle() (outcome, why string) {
+	for _, end := range []*ending{s.stop, s.unsendable} {
+		if end != nil {
+			return end.outcome, end.why
+		}
+	}
+	return "", ""
+}

@@ -94,13 +94,3 @@ func (s Standing) Holds(groups []store.Group) bool {
 		})
 	})
 }
-
-// Obstacle gives the outcome that the stage will have whatever the answer, and why. Both are empty if it can act.
-func (s *Stage) Obstacle() (outcome, why string) {
-	for _, end := range []*ending{s.stop, s.unsendable} {
-		if end != nil {
-			return end.outcome, end.why
-		}
-	}
-	return "", ""
-}
