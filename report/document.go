@@ -27,11 +27,8 @@ func (d *document) block(format string, args ...any) {
 
 // list writes items, which are Markdown already, and counts those beyond limit.
 func (d *document) list(items []string, limit int) {
-	if len(items) > limit {
-		items = append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
-	}
 	if len(items) > 0 {
-		d.block("- %s", strings.Join(items, "\n- "))
+		d.block("- %s", strings.Join(text.Few(items, limit), "\n- "))
 	}
 }
 

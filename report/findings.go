@@ -52,15 +52,11 @@ func sortProblems(r store.Result) problems {
 	return problems{store.Problems(open), store.Problems(ignored), store.Problems(fixed)}
 }
 
-func isNew(problem []store.Finding) bool {
-	return !slices.ContainsFunc(problem, func(f store.Finding) bool { return !f.New })
-}
-
 func problemCounts(r store.Result) string {
 	p := sortProblems(r)
 	fresh := 0
 	for _, problem := range p.open {
-		if isNew(problem) {
+		if store.IsNew(problem) {
 			fresh++
 		}
 	}
@@ -75,7 +71,7 @@ func (d *document) findings(r store.Result) {
 	if len(p.open) > 0 {
 		d.block("## %s", findingsTitle(r.Kind))
 		each(d, p.open, "problem", func(problem []store.Finding) {
-			d.problem("###", problem, cmp.Or(when(isNew(problem), "new"), "still there"))
+			d.problem("###", problem, cmp.Or(when(store.IsNew(problem), "new"), "still there"))
 		})
 	}
 	d.briefly("Fixed", p.fixed)

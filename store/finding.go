@@ -102,3 +102,8 @@ func Problems(findings []Finding) [][]Finding {
 	})
 	return groups
 }
+
+// IsNew reports whether all of a problem's findings are new. An old problem on one more page is not.
+func IsNew(problem []Finding) bool {
+	return !slices.ContainsFunc(problem, func(f Finding) bool { return !f.New })
+}

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -56,7 +55,7 @@ func problemTags(problem []store.Finding) []line {
 		standing = dim.of("ignored")
 	case f.Status == store.FindingFixQueued:
 		standing = code.of("fix queued")
-	case !slices.ContainsFunc(problem, func(f store.Finding) bool { return !f.New }):
+	case store.IsNew(problem):
 		standing = accent.of("new")
 	}
 	return []line{

@@ -148,7 +148,7 @@ func remarks(problem []store.Finding) []string {
 	list := []string{"still there"}
 	if f.Status == store.FindingIgnored {
 		list = []string{"ignored"}
-	} else if !slices.ContainsFunc(problem, func(f store.Finding) bool { return !f.New }) {
+	} else if store.IsNew(problem) {
 		list = []string{"new"}
 	}
 	if f.Blocking {

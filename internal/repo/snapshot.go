@@ -108,21 +108,21 @@ func (c Checkout) walk(paths map[string]standing, root string, how standing, ski
 type folders []string
 
 func (f folders) holds(path string) bool {
-	return slices.ContainsFunc(f, func(dir string) bool { return Within(dir, path) })
+	return slices.ContainsFunc(f, func(dir string) bool { return within(dir, path) })
 }
 
 // inside picks the folders that lie within the checkout, and not those that it lies in.
 func (c Checkout) inside(all []string) (inner folders) {
 	for _, dir := range all {
-		if dir, err := filepath.EvalSymlinks(dir); err == nil && dir != c.Dir && Within(c.Dir, dir) {
+		if dir, err := filepath.EvalSymlinks(dir); err == nil && dir != c.Dir && within(c.Dir, dir) {
 			inner = append(inner, dir)
 		}
 	}
 	return inner
 }
 
-// Within reports whether path is dir or lies under it.
-func Within(dir, path string) bool {
+// within reports whether path is dir or lies under it.
+func within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -68,11 +69,8 @@ func (s *stage) changes(ctx context.Context) (gaps []string) {
 			continue
 		}
 		changes := s.before[i].Changes(after, s.place.Policy.Level != sandbox.None)
-		if len(changes) > shown {
-			changes = append(changes[:shown], fmt.Sprintf("and %d more", len(changes)-shown))
-		}
 		if len(changes) > 0 {
-			gaps = append(gaps, fmt.Sprintf("the repository %s changed during the run: %s", checkout.Repo, strings.Join(changes, ", ")))
+			gaps = append(gaps, fmt.Sprintf("the repository %s changed during the run: %s", checkout.Repo, strings.Join(text.Few(changes, shown), ", ")))
 		}
 	}
 	return gaps

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"runtime/debug"
 	"syscall"
 
@@ -107,7 +106,7 @@ func serve(ctx context.Context, job Job, greet func(greeting)) error {
 		return err
 	}
 	_, err = carryOut(ctx, a, plan, func(run store.Run) {
-		if log, err := os.OpenFile(filepath.Join(a.Store.RunDir(run.ID), "crash.log"), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		if log, err := os.OpenFile(crashLog(a, run.ID), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
 			_ = errors.Join(debug.SetCrashOutput(log, debug.CrashOptions{}), log.Close())
 		}
 		greet(greeting{Run: run})

@@ -90,12 +90,16 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 func execute(ctx context.Context, s *Session, plan Plan) (ending Ending) {
 	defer func() {
 		if p := recover(); p != nil {
-			log := filepath.Join(s.app.Store.RunDir(s.ID()), "crash.log")
+			log := crashLog(s.app, s.ID())
 			_ = os.WriteFile(log, debug.Stack(), 0o600)
 			ending = Ending{Status: store.Incomplete, Reason: fmt.Sprintf("proctor crashed: %v; please report it with %s", p, log)}
 		}
 	}()
 	return plan.Execute(ctx, s)
+}
+
+func crashLog(a *app.App, runID string) string {
+	return filepath.Join(a.Store.RunDir(runID), "crash.log")
 }
 
 // supervise returns the context that the work runs under. The first request to
