@@ -1,5 +1,5 @@
-// Package text keeps other people's text inert: in a terminal, in a shell
-// command and in Markdown.
+// Package text reads text as people save it, shortens it, and keeps other
+// people's text inert in a terminal and in a shell command.
 package text
 
 import (

@@ -4,7 +4,8 @@ import "reflect"
 
 // scrub passes every plain string under the pointer through safe. It works by
 // reflection so that a field added to a record is masked by default; named
-// string types and fields tagged mask:"-" are identifiers, and stay.
+// string types and fields tagged mask:"-" are identifiers, and stay. It does
+// not look into maps.
 func scrub(pointer any, safe func(string) string) { scrubValue(reflect.ValueOf(pointer), safe) }
 
 func scrubValue(v reflect.Value, safe func(string) string) {
