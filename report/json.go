@@ -3,15 +3,11 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// terminalControls are the control and direction marks that JSON may hold unescaped.
-var terminalControls = regexp.MustCompile(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 const (
 	findingsKey      = "\n  \"findings\": ["
@@ -50,13 +46,7 @@ func JSON(r store.Result) ([]byte, error) {
 		out.Truncate(out.Len() - 1)
 		out.WriteString("\n  " + tail)
 	}
-	// The regexp is slow, and a large site's result seldom has anything for it.
-	if !bytes.ContainsFunc(out.Bytes(), func(r rune) bool { return r >= 0x7f && terminalControls.MatchString(string(r)) }) {
-		return out.Bytes(), nil
-	}
-	return terminalControls.ReplaceAllFunc(out.Bytes(), func(mark []byte) []byte {
-		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(mark)[0])
-	}), nil
+	return text.InertJSON(out.Bytes()), nil
 }
 
 func notNil[T any](items []T) []T {

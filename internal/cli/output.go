@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -33,10 +34,15 @@ func sayWrapped(label string, indent int, body string) {
 func progress(line string) { warn("… %s", line) }
 
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := os.Stdout.Write(text.InertJSON(out.Bytes()))
+	return err
 }
 
 // printTable aligns rows under a header; with no rows it prints empty instead.
