@@ -3,9 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/cost"
@@ -172,16 +170,11 @@ func writeRequest(s *sheet, r *store.TriageRequest) {
 	s.fact("masked", text.Count(r.Redactions, "value"))
 	if r.Priced {
 		s.fact("cost", fmt.Sprintf("at most about %s, for %s in", cost.Usage{Dollars: r.Dollars}.Money(), tokens(r.InputTokens)))
-		s.fact("caps", fmt.Sprintf("one request, %d tokens out, $%g", r.MaxOutput, r.MaxCost))
 	} else {
 		s.fact("cost", fmt.Sprintf("unknown, for about %s in", tokens(r.InputTokens)))
-		s.fact("caps", fmt.Sprintf("one request, %d tokens out; no dollar cap without a price", r.MaxOutput))
 	}
-	var omissions []string
-	for _, kind := range slices.Sorted(maps.Keys(r.Omissions)) {
-		omissions = append(omissions, fmt.Sprintf("%s: %d", kind, r.Omissions[kind]))
-	}
-	s.fact("left out", cmp.Or(strings.Join(omissions, ", "), "nothing"))
+	s.fact("caps", triage.DescribeCaps(r))
+	s.fact("left out", triage.DescribeOmissions(r))
 }
 
 func writeRepair(s *sheet, r *store.Repair) {

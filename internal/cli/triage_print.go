@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -106,18 +105,13 @@ func printRequest(r *store.TriageRequest) {
 		sayField("Model", "%s", r.Model)
 	}
 	sayField("Evidence", "%s, %s masked, %s in all; --evidence prints them", text.Count(r.Items, "item"), text.Count(r.Redactions, "value"), text.Size(int64(r.Bytes)))
-	var omissions []string
-	for _, kind := range slices.Sorted(maps.Keys(r.Omissions)) {
-		omissions = append(omissions, fmt.Sprintf("%s: %d", kind, r.Omissions[kind]))
-	}
-	sayField("Left out", "%s", cmp.Or(strings.Join(omissions, ", "), "nothing"))
+	sayField("Left out", "%s", triage.DescribeOmissions(r))
 	if r.Priced {
 		sayField("Cost", "at most about %s, for %d tokens in", cost.Usage{Dollars: r.Dollars}.Money(), r.InputTokens)
-		sayField("Caps", "one request, %d tokens out, $%g", r.MaxOutput, r.MaxCost)
 	} else {
 		sayField("Cost", "unknown, for about %d tokens in", r.InputTokens)
-		sayField("Caps", "one request, %d tokens out; no dollar cap without a price", r.MaxOutput)
 	}
+	sayField("Caps", "%s", triage.DescribeCaps(r))
 	say("  %-*s%s", fieldIndent-2, "SHA-256", r.Hash)
 }
 
