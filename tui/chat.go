@@ -121,31 +121,6 @@ func writeNewCommands(s *sheet, commands []string) {
 	}
 }
 
-func writeDiff(s *sheet, diff []flow.DiffLine) {
-	for _, row := range diff {
-		switch {
-		case row.Op == flow.Gap:
-			s.add(dim.of("  ··· " + row.Text))
-		case row.Op == flow.Added && row.Command:
-			s.item(join(good.of("+"), found.of("$")), caution, row.Text)
-		case row.Op == flow.Added:
-			s.add(diffRows(good, "+ ", row.Text, s.width)...)
-		case row.Op == flow.Removed:
-			s.add(diffRows(bad, "- ", row.Text, s.width)...)
-		default:
-			s.add(diffRows(dim, "  ", row.Text, s.width)...)
-		}
-	}
-}
-
-// diffRows keeps a blank line, which wrapping would drop.
-func diffRows(t tone, mark, content string, width int) []line {
-	if rows := t.hang(t.of(mark), content, width); len(rows) > 0 {
-		return rows
-	}
-	return []line{t.of(mark)}
-}
-
 func (d *designer) settle(proposal project.Proposal, accept bool) tea.Cmd {
 	p := d.project
 	return fetch(d.ui, func() (bool, error) { return true, project.Settle(d.ui.app, p, proposal, accept) }, func(bool) tea.Cmd {

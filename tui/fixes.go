@@ -224,29 +224,3 @@ func writeChange(s *sheet, task store.FixTask, diff string) {
 		s.text(dim, "d shows the rest.")
 	}
 }
-
-// writePatch colours git's unified diff, with one plain line for each file's header.
-func writePatch(s *sheet, patch string) {
-	inHeader := false
-	for row := range strings.SplitSeq(patch, "\n") {
-		switch names, isFile := strings.CutPrefix(row, "diff --git a/"); {
-		case isFile:
-			if half := len(names) / 2; half > 0 && strings.HasSuffix(names, " b/"+names[:half-1]) {
-				names = names[:half-1]
-			}
-			inHeader = true
-			s.gap()
-			s.text(strong, names)
-		case strings.HasPrefix(row, "@@"):
-			inHeader = false
-			s.text(dim, row)
-		case inHeader && (strings.HasPrefix(row, "index ") || strings.HasPrefix(row, "--- ") || strings.HasPrefix(row, "+++ ")):
-		case strings.HasPrefix(row, "+"):
-			s.add(diffRows(good, "+ ", row[1:], s.width)...)
-		case strings.HasPrefix(row, "-"):
-			s.add(diffRows(bad, "- ", row[1:], s.width)...)
-		default:
-			s.add(diffRows(dim, "  ", strings.TrimPrefix(row, " "), s.width)...)
-		}
-	}
-}

@@ -92,13 +92,6 @@ func (r *runScreen) drawSteps(width, height int) []line {
 	return append(box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height), below...)
 }
 
-func (r *runScreen) symbol(status store.Status) line {
-	if status == store.Running {
-		return r.ui.spinner()
-	}
-	return statusSymbol(status)
-}
-
 func (r *runScreen) problemCount(problems [][]store.Finding) line {
 	open := 0
 	for _, problem := range problems {
@@ -128,7 +121,7 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 		bracket, under = parallelBracket(r.Flow.Steps, step.Number-1), bracketBelow(r.Flow.Steps, step.Number-1)
 	}
 	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
-	lead := join(r.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
+	lead := join(r.ui.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
 	roomy := width >= 44
 	// Where room is short, less than a second is not worth telling.
 	timed := !step.Started.IsZero() && (roomy || cmp.Or(step.Ended, time.Now()).Sub(step.Started) >= time.Second)

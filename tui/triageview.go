@@ -71,16 +71,9 @@ func (t *triageScreen) headTitle() string {
 	return "Request for a diagnosis"
 }
 
-func (t *triageScreen) symbol(status store.Status) line {
-	if status == store.Running {
-		return t.ui.spinner()
-	}
-	return statusSymbol(status)
-}
-
 // ending gives the outcome, because "passed" would read as if the tests had.
 func (t *triageScreen) ending() line {
-	return join(t.symbol(t.last.Status), statusLooks[t.last.Status].tone.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
+	return join(t.ui.symbol(t.last.Status), statusLooks[t.last.Status].tone.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
 }
 
 func (t *triageScreen) rows(item int) []line {
@@ -138,7 +131,7 @@ func (t *triageScreen) writeLastRun(s *sheet) {
 	s.bullets("Rejected, because", found.Violations)
 	s.gap()
 	for _, step := range run.Steps {
-		s.add(spread(join(t.symbol(step.Status), plain.of(" "+step.Title)), dim.of(elapsed(step.Status, step.Started, step.Ended)), s.width))
+		s.add(spread(join(t.ui.symbol(step.Status), plain.of(" "+step.Title)), dim.of(elapsed(step.Status, step.Started, step.Ended)), s.width))
 	}
 	if !t.current() && len(t.standing.Groups) > 0 {
 		s.gap()

@@ -1,13 +1,9 @@
 package tui
 
 import (
-	"context"
-
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/proctor-qa/proctor/internal/demo"
 	"github.com/proctor-qa/proctor/internal/doctor"
-	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -67,35 +63,4 @@ func (w *welcome) draw(width, height int) []line {
 	}
 	rows = w.text.window(append(rows, indented(s.rows)...), height-2)
 	return box{title: plain.of("Welcome"), note: w.text.position(), focused: true}.draw(rows, width, height)
-}
-
-func writeDoctorItems(s *sheet, items []doctor.Item) {
-	for _, item := range items {
-		symbol, detail := good.of("✓ "), dim
-		if !item.Ready {
-			symbol, detail = caution.of("✗ "), plain
-		}
-		s.item(join(symbol, plain.of(item.Name).fit(12)), detail, item.Detail)
-	}
-}
-
-func (ui *shell) showDoctor() tea.Cmd {
-	return perform(ui, "Looking at this machine", func(ctx context.Context, _ func(string)) (doctor.Report, error) {
-		return doctor.Examine(ctx, ui.app), ctx.Err()
-	}, func(report doctor.Report) tea.Cmd {
-		title := "Not ready for a plan in plain words"
-		if report.Ready {
-			title = "Ready"
-		}
-		return ui.open(&document{ui: ui, trail: []string{"doctor"}, title: title, write: func(s *sheet) {
-			writeDoctorItems(s, report.Items)
-			s.bullets("Good to know", report.Notes)
-		}})
-	})
-}
-
-func (ui *shell) runDemo() tea.Cmd {
-	return ui.launch(func(ctx context.Context, progress func(string)) (store.Run, error) {
-		return demo.Start(ctx, ui.app, runner.Options{}, progress)
-	})
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/store"
 )
 
 // outcome carries a command's result back to Update, which calls it.
@@ -139,3 +141,11 @@ func (ui *shell) tick() tea.Cmd {
 var spinnerFrames = []rune("⠋⠙⠹⠸⠼⠴⠦⠧")
 
 func (ui *shell) spinner() line { return code.of(string(spinnerFrames[ui.beat%len(spinnerFrames)])) }
+
+// symbol is statusSymbol, with the spinner for what is running.
+func (ui *shell) symbol(status store.Status) line {
+	if status == store.Running {
+		return ui.spinner()
+	}
+	return statusSymbol(status)
+}

@@ -1,0 +1,56 @@
+package tui
+
+import (
+	"context"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/proctor-qa/proctor/internal/fixer"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// fixKeys are the findings screen's keys for fixes.
+func (f *findings) fixKeys() []binding {
+	ui, first := f.ui, f.selected()[0]
+	return []binding{
+		key("x", "Have a coder fix the finding, with your instructions if you give any", func() tea.Cmd {
+			return ui.askToFix(f.projectID, first.ID, first.Title, "")
+		}).hint("fix").unless(first.ID == "", "There is no finding here").unless(!first.Status.Unresolved(), "It is "+string(first.Status)+"; o reopens it"),
+		ui.fixQueueKey(f.projectID, f.projectName, "").hint("fixes").late(),
+	}
+}
+
+func (ui *shell) fixQueueKey(projectID, projectName, wanted string) binding {
+	return key("X", "Show the project's fixes: the queue, the diffs and the settings", func() tea.Cmd {
+		return ui.open(newFixQueue(ui, projectID, projectName, wanted))
+	})
+}
+
+// askToFix queues a fix, by way of the settings if the project has none.
+func (ui *shell) askToFix(projectID, finding, title, instructions string) tea.Cmd {
+	return ui.withProject(projectID, func(p store.Project) tea.Cmd {
+		if len(p.Repos) == 0 {
+			ui.warn("The project has no repository to fix; e on Home adds one")
+			return nil
+		}
+		if fixer.Ready(p) != nil {
+			ui.typedAhead = nil
+			ui.warn("First say what a fix may change and what it must pass")
+			return ui.open(newFixForm(ui, p, func() tea.Cmd {
+				return tea.Batch(ui.back(), ui.askToFix(projectID, finding, title, instructions))
+			}))
+		}
+		s := fixer.Settings(p)
+		message := title + "\n\nA change that passes the gate is committed to " + s.Branch
+		if s.Publish != "" {
+			message += " and published with: " + s.Publish
+		}
+		return ui.prompt("Fix this finding?", message+"\n\nInstructions, if you have any:", instructions, "fix", func(instructions string) tea.Cmd {
+			return ui.withSandbox(func(noSandbox bool) tea.Cmd {
+				return ui.launch(func(context.Context, func(string)) (store.Run, error) {
+					return fixer.Start(fixer.Request{Finding: finding, Instructions: instructions, NoSandbox: noSandbox})
+				})
+			})
+		})
+	})
+}
