@@ -211,3 +211,10 @@ func TestTheRequestFitsTheStep(t *testing.T) {
 		}
 	}
 }
+
+func TestABugWithoutEvidenceCannotReplaceAKnownFinding(t *testing.T) {
+	reply := mt.Judge().WithBug(mt.Bug{Title: "Connection refused", KnownID: "f1", Severity: "low", Evidence: mt.Cite(2, "PASS")})
+	if bugs := decide(t, mt.Replying("verdict", reply), cartCase()).Bugs; len(bugs) != 1 || bugs[0].ID != "" || !bugs[0].Unconfirmed {
+		t.Errorf("%+v", bugs)
+	}
+}

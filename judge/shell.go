@@ -57,11 +57,12 @@ func (s *scanner) list(closer byte) {
 	var pipeline []*command
 	current, open := &command{}, 0
 	finish := func(joiner string) {
-		if len(current.words)+len(current.writes)+len(current.reads) > 0 {
+		switch {
+		case len(current.words)+len(current.writes)+len(current.reads) > 0:
 			pipeline = append(pipeline, current)
-		} else if joiner == "\n" || joiner == "(" {
+		case joiner == "\n" || joiner == "(":
 			return // The operator before it still waits for its command.
-		} else if joiner == "|" {
+		case joiner == "|":
 			joiner = ";" // After a subshell; its commands have been listed already.
 		}
 		if current = (&command{joiner: joiner}); joiner != "|" {

@@ -141,6 +141,10 @@ func (t *tally) addBug(report bugReport) {
 		return
 	}
 	held, _ := t.record.check(report.Evidence, report.Title+report.Expected+report.Actual, false)
+	if len(held) == 0 {
+		// Without evidence, a bug must not take the place of a finding that may be about something else.
+		report.KnownID = ""
+	}
 	bug := store.Finding{
 		ID: t.knownID(report.KnownID, title), Title: title, Severity: report.Severity,
 		// Only a bug that was shown may stop a run.

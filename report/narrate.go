@@ -55,8 +55,11 @@ func Narrate(ctx context.Context, m llm.Model, r store.Result, notify func(strin
 	if err != nil {
 		return "", nil, u, err
 	}
-	recommendations = mapped(reply.Recommendations, func(s string) string { return text.Head(text.Line(s), maxInline) })
-	recommendations = slices.DeleteFunc(recommendations, func(s string) bool { return s == "" })
+	for _, s := range reply.Recommendations {
+		if s = text.Head(text.Line(s), maxInline); s != "" && !slices.Contains(recommendations, s) {
+			recommendations = append(recommendations, s)
+		}
+	}
 	return text.Head(strings.TrimSpace(text.Clean(reply.Summary)), maxBlock), recommendations[:min(len(recommendations), maxItems)], u, nil
 }
 

@@ -99,8 +99,9 @@ func compare(ruling, truth store.Ruling) Outcome {
 		return FalsePass
 	case store.NotMet:
 		return FalseFailure
+	default:
+		return Unverified
 	}
-	return Unverified
 }
 
 func (s *Score) add(o Outcome) {
