@@ -167,7 +167,7 @@ func (s *Stage) previewDiagnosis(packet *evidence.Packet, o *DiagnoseOptions) (e
 		return nil
 	}
 	s.asker.request.Lengths = map[string]llm.Length{
-		"causes": {Least: len(sent), Most: len(sent)}, "evidence": {Most: maxQuotes}, "quote": {Most: maxProse},
+		"causes": {Least: len(sent), Most: len(sent)}, "evidence": {Most: maxQuotes}, "quote": {Most: maxQuoteLength},
 		"cause": {Most: maxProse}, "advice": {Most: maxProse}, "title": {Most: maxProse}, "expected": {Most: maxProse}, "actual": {Most: maxProse},
 	}
 	s.asker.preview(s, sent)

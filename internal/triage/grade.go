@@ -32,8 +32,11 @@ const (
 	maxProse = 1000
 )
 
-// maxQuotes bounds a local model's citations for one cause.
-const maxQuotes = 6
+// These bound a local model's citations for one cause.
+const (
+	maxQuotes      = 4
+	maxQuoteLength = 200
+)
 
 type diagnosisReply struct {
 	Causes []claim `json:"causes"`
