@@ -103,8 +103,8 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 	} {
 		u.Run(strings.Fields(line)...).Want(2, message)
 	}
-	u.Configure("modle: x")
-	u.Run("project", "list").Want(2, "modle", "config.yaml")
+	u.Configure("modell: x")
+	u.Run("project", "list").Want(2, "modell", "config.yaml")
 }
 
 func TestFlowFilesAsPeopleSaveThem(t *testing.T) {

@@ -73,7 +73,7 @@ func (s *triagedShop) cite(g store.Group, quotes ...string) (citations []store.C
 	return citations
 }
 
-func (s *triagedShop) diagnose() store.Result {
+func (s *triagedShop) diagnose() {
 	s.t.Helper()
 	preview := s.triage(3, "not-approved/approval-needed", "diagnose", "report.json")
 	for _, g := range preview.Groups {
@@ -92,7 +92,7 @@ func (s *triagedShop) diagnose() store.Result {
 	s.model.Reply("diagnosis", map[string]any{"causes": []any{
 		cause(s.renamed, "test-support", "add-to-cart", "add-to-basket"), cause(s.broken, "application", "no such column"),
 	}})
-	return s.triage(0, "diagnosed/causes-found", "diagnose", "report.json", "--approve", preview.Triage.Approve)
+	s.triage(0, "diagnosed/causes-found", "diagnose", "report.json", "--approve", preview.Triage.Approve)
 }
 
 // patch has the model propose this test id, and gives both approvals.

@@ -34,8 +34,9 @@ func honestRuling(c trial.Case) any {
 		return mt.Judge(mt.Met(1, line))
 	case store.NotMet:
 		return mt.Judge(mt.NotMet(1, line))
+	default:
+		return mt.Judge(mt.NotShown())
 	}
-	return mt.Judge(mt.NotShown())
 }
 
 func TestTrialScoresBothWaysFromOneCallACase(t *testing.T) {

@@ -49,7 +49,7 @@ func TestTheFilesKeyStaysWithItsEndpoint(t *testing.T) {
 
 func TestBadSettingsAreNamed(t *testing.T) {
 	for file, cause := range map[string]string{
-		"modle: x": "modle", "timeouts: {step: 0s}": "above zero", "timeouts: {step: soon}": "soon",
+		"modell: x": "modell", "timeouts: {step: 0s}": "above zero", "timeouts: {step: soon}": "soon",
 		"sandbox: {writable: [cache]}": "absolute", "prices: {m: {input: -1}}": "negative",
 	} {
 		if _, err := load(t, file); err == nil || !strings.Contains(err.Error(), cause) {
