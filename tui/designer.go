@@ -56,7 +56,7 @@ func (d *designer) load() tea.Cmd {
 		read.project, err = a.Store.Project(id)
 		read.revision, flowErr = a.Store.Flow(id)
 		read.chat, chatErr = a.Store.Chat(id)
-		read.advice = project.VariableAdvice(a, read.project, read.revision.Flow)
+		read.advice = project.MissingVariables(a, read.project, read.revision.Flow)
 		return read, cmp.Or(err, flowErr, chatErr)
 	}, func(read design) tea.Cmd {
 		if i, isStep := d.stepIndex(); isStep {

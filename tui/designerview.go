@@ -124,9 +124,8 @@ func (d *designer) writeOverview(s *sheet) {
 	s.section("Goal", plain, cmp.Or(f.Goal, "None is set; enter sets it."))
 	s.section("Expected", plain, f.Expected)
 	if d.advice != "" {
-		missing, _, _ := strings.Cut(d.advice, " Add each")
 		s.gap()
-		s.item(caution.of("! "), caution, missing+" Add each under Variables: press S.")
+		s.item(caution.of("! "), caution, d.advice+" Add each under Variables: press S.")
 	}
 	for _, service := range f.Services {
 		s.heading(strings.TrimSpace("Service " + service.Repo))

@@ -11,11 +11,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,6 +32,12 @@ var buildDir string
 
 // Main is the TestMain of a package that uses Binary.
 func Main(m *testing.M) {
+	// Under nohup or in the background these are ignored, and children would inherit that.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	var err error
 	if buildDir, err = os.MkdirTemp("", "proctor-bin-"); err != nil {
 		panic(err)

@@ -69,8 +69,8 @@ func Variables(p store.Project) []string {
 	return slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets)
 }
 
-// VariableAdvice says which variables the flow refers to that its steps will not get; "" if none.
-func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
+// MissingVariables says which variables the flow refers to that its steps will not get; "" if none.
+func MissingVariables(a *app.App, p store.Project, f flow.Flow) string {
 	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
 	missing := slices.DeleteFunc(f.Variables(), func(name string) bool {
 		return slices.Contains(Variables(p), name) ||
@@ -79,5 +79,14 @@ func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
 	if len(missing) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The flow refers to $%s, which steps will not get. Add each to the project: --env NAME=value, or --secret NAME for a credential.", strings.Join(missing, ", $"))
+	return fmt.Sprintf("The flow refers to $%s, which steps will not get.", strings.Join(missing, ", $"))
+}
+
+// VariableAdvice is MissingVariables with the remedy for the command line.
+func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
+	missing := MissingVariables(a, p, f)
+	if missing == "" {
+		return ""
+	}
+	return missing + " Add each to the project: --env NAME=value, or --secret NAME for a credential."
 }
