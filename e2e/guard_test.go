@@ -13,14 +13,14 @@ import (
 )
 
 func guardData(name string) string {
-	return filepath.Join(proctortest.Root(), "internal/triage/rules/testdata", name)
+	return filepath.Join(proctortest.Root(), "internal/triage", name)
 }
 
 // guardedShop commits the sample shop under dir.
 func guardedShop(t *testing.T, dir string) *proctortest.User {
 	t.Helper()
 	u := proctortest.New(t)
-	if err := os.CopyFS(u.Path(dir), os.DirFS(guardData("shop"))); err != nil {
+	if err := os.CopyFS(u.Path(dir), os.DirFS(guardData("testdata/shop"))); err != nil {
 		t.Fatal(err)
 	}
 	u.Commit()
@@ -32,7 +32,7 @@ func replaceInFile(u *proctortest.User, file, old, next string) {
 }
 
 func TestGuardOnTheLabelledRepairs(t *testing.T) {
-	raw, err := os.ReadFile(guardData("repairs.json"))
+	raw, err := os.ReadFile(guardData("rules/testdata/repairs.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
