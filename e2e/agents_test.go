@@ -108,7 +108,7 @@ func TestSignedInCoderNeedsNoKeyOfOurs(t *testing.T) {
 			model.Reply("flow", generatedFlow)
 			// Claude Code holds a reply to the schema, in which every field is required.
 			model.Reply("verdict", `{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"25.00"}],"reason":"","result":"met"}],
-				"blocked":false,"blocked_reason":"","bugs":[],"facts":[],"branch":{"to":"","reason":"","evidence":[]}}`)
+				"blocked":false,"blocked_reason":"","bugs":[],"facts":[]}`)
 			model.Reply("report", `{"summary":"All is well.","recommendations":[]}`)
 			plan := u.Write(u.Home+"/plan.txt", "See that two mugs come to 25.00.")
 			u.Run("test", plan).Want(0, "PASSED Read the cart", "All is well.")
