@@ -103,6 +103,9 @@ func New(t testing.TB) *User {
 		u.must(os.Mkdir(dir, 0o755))
 	}
 	u.Env = []string{"HOME=" + u.Home, "PATH=" + u.Bin + ":/usr/bin:/bin", "LANG=C.UTF-8", "PROCTOR_DATA_DIR=" + u.Data}
+	if options := os.Getenv("GORACE"); options != "" {
+		u.Setenv("GORACE=" + options)
+	}
 	// An agent that happens to be installed in /usr/bin must never be found.
 	for _, name := range []string{"CLAUDE", "CODEX", "KIMI"} {
 		u.Setenv("PROCTOR_" + name + "_CLI=" + filepath.Join(u.Bin, strings.ToLower(name)))
