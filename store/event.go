@@ -11,6 +11,8 @@ const (
 	EventText EventKind = "text"
 	// EventCall starts tool call number Call; Text is its command or input.
 	EventCall EventKind = "call"
+	// EventOutput is a piece of what call number Call has printed so far. Its EventResult has the whole.
+	EventOutput EventKind = "output"
 	// EventResult is the output of call number Call.
 	EventResult EventKind = "result"
 	// EventNotice is proctor speaking: a retry, a service starting, a warning.

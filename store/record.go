@@ -163,6 +163,8 @@ type Criterion struct {
 	Result   Ruling     `json:"result"`
 	Reason   string     `json:"reason,omitempty"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+	// Stale means that its check failed, though an agent then showed that it holds.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // Evidence is a quote from the output of a step's numbered call.
@@ -170,6 +172,8 @@ type Evidence struct {
 	Call    int    `json:"call,omitempty"`
 	Command string `json:"command,omitempty"`
 	Quote   string `json:"quote"`
+	// Occurrence says which of the quote's appearances in that output is meant, from 1. Zero is the first.
+	Occurrence int `json:"occurrence,omitempty"`
 }
 
 // Branch is a jump that was taken, and why.
