@@ -77,10 +77,11 @@ func (b *builtin) Run(parent context.Context, task Task) (string, error) {
 	defer stop(nil)
 	silence := watchSilence(task.Silence, stop)
 	defer silence.stop()
-	tools := &toolbox{place: task.Place, canEdit: task.CanEdit}
+	t := newTranscript(task)
+	tools := &toolbox{place: task.Place, canEdit: task.CanEdit, watch: t.watch}
 	defer tools.close()
 
-	final, err := b.loop(ctx, newTranscript(task), tools, silence)
+	final, err := b.loop(ctx, t, tools, silence)
 	switch {
 	case parent.Err() != nil:
 		return "", context.Cause(parent)
@@ -92,8 +93,9 @@ func (b *builtin) Run(parent context.Context, task Task) (string, error) {
 
 func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silence *silenceWatch) (string, error) {
 	offered := tools.offered()
+	surroundings := fmt.Sprintf("\nThe shell is %s. The working folder is %s.", shellPath(), t.task.Place.Dir)
 	h := history{room: llm.Room(b.client, 0), opening: []llm.Message{
-		llm.SystemMessage(builtinPrompt + t.mask("\nThe working folder is "+t.task.Place.Dir+".")),
+		llm.SystemMessage(builtinPrompt + t.mask(surroundings)),
 		llm.UserMessage(t.mask(t.task.Prompt)),
 	}}
 	for _, tool := range offered {

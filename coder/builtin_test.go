@@ -3,6 +3,7 @@ package coder
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -164,4 +165,32 @@ func TestBuiltinSaysWhenTheModelCallsNoTool(t *testing.T) {
 			t.Errorf("told %v after %d turns", told, len(turns))
 		}
 	}
+}
+
+func TestBuiltinRunsBashAndSaysSo(t *testing.T) {
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		t.Skip("no bash here")
+	}
+	r, model := builtinTrial(t, modeltest.Shell(`[[ -n $RANDOM ]] && echo {a,b}`))
+	_, err = r.run("builtin")
+	must(t, err)
+	if last := lastRequest(model); last.Results[0] != "a b\n[exit status 0]" || !strings.Contains(string(last.Body), "The shell is "+bash) {
+		t.Errorf("sent: %s", last.Body)
+	}
+}
+
+func TestBuiltinShowsOutputWhileTheCommandRuns(t *testing.T) {
+	r, _ := builtinTrial(t, modeltest.Shell(`echo "key hunter2-horse"; until [ -e "$SCRATCH/seen" ]; do sleep 0.05; done`))
+	r.task.Mask = redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
+	var shown []string
+	r.task.Emit = func(event store.Event) {
+		if event.Kind == store.EventOutput {
+			shown = append(shown, fmt.Sprint(event.Call, " ", event.Text))
+			writeFile(t, r.scratch+"/seen", "")
+		}
+	}
+	_, err := r.coder("builtin").Run(t.Context(), r.task)
+	must(t, err)
+	wantLines(t, shown, "1 key [masked:KEY]\n")
 }

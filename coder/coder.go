@@ -65,6 +65,7 @@ type Task struct {
 	// Mask is applied to what the builtin coder sends to its model.
 	Mask func(string) string
 	// Emit gets text, calls, results and notices, neither masked nor cleaned.
+	// The builtin coder also gives it a running command's output, masked.
 	// Calls are numbered from 1. A call that did not run to its end gets no result.
 	Emit func(store.Event)
 	// Spend gets each increment of usage.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -30,12 +31,14 @@ const (
 type toolbox struct {
 	place   Place
 	canEdit bool
+	// watch gives a writer for what the running call prints.
+	watch func() io.WriteCloser
 	// started holds the shell commands, whose background processes live until close.
 	started []*sandbox.Process
 }
 
 type shellArguments struct {
-	Command string `json:"command" jsonschema:"A script for sh"`
+	Command string `json:"command" jsonschema:"A shell script"`
 	Timeout int    `json:"timeout_seconds,omitempty" jsonschema:"0 means 120; at most 600"`
 }
 
@@ -124,6 +127,14 @@ func withCommandTime(ctx context.Context, limit time.Duration) (context.Context,
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was stopped after %s", limit))
 }
 
+// shellPath prefers bash, whose syntax models write without thinking.
+func shellPath() string {
+	if path, err := exec.LookPath("bash"); err == nil {
+		return path
+	}
+	return "/bin/sh"
+}
+
 // shell gives the command a terminal for its output but not a controlling one,
 // so that a password prompt fails at once instead of waiting.
 func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) {
@@ -142,7 +153,7 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 	}
 	defer func() { _ = theirs.Close() }()
 	process, err := sandbox.Start(b.place.Policy, sandbox.Command{
-		Args: []string{"/bin/sh", "-c", a.Command}, Dir: b.place.Dir, Stdout: theirs, Stderr: theirs,
+		Args: []string{shellPath(), "-c", a.Command}, Dir: b.place.Dir, Stdout: theirs, Stderr: theirs,
 		Env: append(slices.Clone(b.place.Env), "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "SYSTEMD_PAGER=cat"),
 	})
 	if err != nil {
@@ -152,9 +163,11 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 
 	// A background process may keep the terminal open, so a mark ends the command's output.
 	mark, output, copied := []byte(rand.Text()), text.Capture{Limit: MaxOutput}, make(chan struct{})
+	watched := b.watch()
+	defer func() { _ = watched.Close() }()
 	go func() {
 		defer func() { _ = ours.Close() }()
-		copyUntil(&output, ours, mark, func() { stop(errFlood) })
+		copyUntil(io.MultiWriter(&output, watched), ours, mark, func() { stop(errFlood) })
 		close(copied)
 		_, _ = io.Copy(io.Discard, ours)
 	}()
@@ -184,6 +197,9 @@ func copyUntil(to io.Writer, from io.Reader, mark []byte, flooded func()) {
 		}
 		// The end may be the start of the mark.
 		sure := max(0, len(pending)-len(mark))
+		for !bytes.HasPrefix(mark, pending[sure:]) {
+			sure++
+		}
 		_, _ = to.Write(pending[:sure])
 		pending = append(pending[:0], pending[sure:]...)
 		if total += n; total > maxStream {

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/live"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -71,6 +73,13 @@ func (t *transcript) call(id, tool, input string) {
 	t.calls++
 	t.open[id] = openCall{t.calls, tool}
 	t.emit(store.Event{Kind: store.EventCall, Call: t.calls, Tool: tool, Text: input})
+}
+
+// watch returns a writer that shows the latest call's output while it runs.
+func (t *transcript) watch() io.WriteCloser {
+	return live.NewWriter(t.mask, func(piece string) {
+		t.emit(store.Event{Kind: store.EventOutput, Call: t.calls, Text: piece})
+	})
 }
 
 // result ends a call. One that did not finish gets a notice instead of a

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -10,8 +11,12 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// foldedRows is how much of its output a folded call shows.
-const foldedRows = 2
+const (
+	// foldedRows is how much of its output a folded call shows.
+	foldedRows = 2
+	// runningRows is how much it shows until its result comes.
+	runningRows = 8
+)
 
 // block is one item of the run screen's pane: an event, or a part of a verdict.
 type block struct {
@@ -102,13 +107,13 @@ func eventBlock(event store.Event, width int) *block {
 }
 
 // callBlock shows a call with its result, which is nil until it comes.
-func callBlock(call store.Event, result *store.Event, open bool, width int) *block {
+func callBlock(call store.Event, result *store.Event, state callState, width int) *block {
 	b := &block{call: call.Call, tone: dim, indent: dim.of("  │ ")}
 	command := call.Text
 	if call.Tool != store.ShellTool {
 		command = call.Tool + " " + command
 	}
-	var output string
+	output := strings.Trim(state.printed, "\n")
 	var failure line
 	if result != nil {
 		output = strings.Trim(result.Text, "\n")
@@ -121,7 +126,7 @@ func callBlock(call store.Event, result *store.Event, open bool, width int) *blo
 	label := func(arrow string) line {
 		return spread(join(dim.of(fmt.Sprintf("%s #%d ", arrow, call.Call)), code.of(text.Line(text.Head(command, 4*width)))), tags, width)
 	}
-	if open {
+	if state.open {
 		b.label = label("▾")
 		b.head = code.hang(dim.of(fmt.Sprintf("▾ #%d ", call.Call)), command, width)
 		b.body, b.tone = wrapText(output, width-b.indent.width()), plain
@@ -129,14 +134,24 @@ func callBlock(call store.Event, result *store.Event, open bool, width int) *blo
 		return b
 	}
 	b.head = []line{label("▸")}
+	// The copy lets go of the whole output.
+	outputRow := func(row string) line {
+		return join(b.indent, dim.of(strings.Clone(text.Head(strings.TrimRight(row, "\n"), 4*width)))).clip(width)
+	}
+	if result == nil {
+		rows := slices.Collect(strings.Lines(output))
+		for _, row := range rows[max(0, len(rows)-runningRows):] {
+			b.head = append(b.head, outputRow(row))
+		}
+		return b
+	}
 	for row := range strings.Lines(output) {
 		if len(b.head) > foldedRows {
 			more := dim.of("+" + text.Count(strings.Count(output, "\n")+1-foldedRows, "line"))
 			b.head[foldedRows] = spread(b.head[foldedRows], more, width)
 			break
 		}
-		// The copy lets go of the whole output.
-		b.head = append(b.head, join(b.indent, dim.of(strings.Clone(text.Head(strings.TrimRight(row, "\n"), 4*width)))).clip(width))
+		b.head = append(b.head, outputRow(row))
 	}
 	return b
 }

@@ -58,8 +58,18 @@ type reader struct {
 
 type loadedBlock struct {
 	*block
-	result int64
-	open   bool
+	state callState
+}
+
+// callState is what a call's block was made from, beside the call itself.
+type callState struct {
+	result  int64
+	printed string
+	open    bool
+}
+
+func (r *reader) callState(track *track, call int) callState {
+	return callState{result: track.call(call).result, printed: track.printed[call], open: r.isOpen(call)}
 }
 
 // look turns to p, applies move if there is one, and returns what is then in sight.
@@ -125,10 +135,10 @@ func (r *reader) block(item int) *block {
 	if !held {
 		loaded, held = r.stale[item]
 	}
-	if !held || loaded.call > 0 && (loaded.result != track.call(loaded.call).result || loaded.open != r.isOpen(loaded.call)) {
+	if !held || loaded.call > 0 && loaded.state != r.callState(track, loaded.call) {
 		call, result := r.events(track, item)
-		loaded = loadedBlock{result: track.call(call.Call).result, open: r.isOpen(call.Call)}
-		loaded.block = newBlock(call, result, loaded.open, r.page.width)
+		loaded = loadedBlock{state: r.callState(track, call.Call)}
+		loaded.block = newBlock(call, result, loaded.state, r.page.width)
 	}
 	r.blocks[item] = loaded
 	return loaded.block
@@ -143,9 +153,9 @@ func (r *reader) events(track *track, item int) (event store.Event, result *stor
 	return event, result
 }
 
-func newBlock(event store.Event, result *store.Event, open bool, width int) *block {
+func newBlock(event store.Event, result *store.Event, state callState, width int) *block {
 	if event.Kind == store.EventCall {
-		return callBlock(event, result, open, width)
+		return callBlock(event, result, state, width)
 	}
 	return eventBlock(event, width)
 }
@@ -275,7 +285,12 @@ func (r *reader) scan(ctx context.Context, pattern *regexp.Regexp, direction int
 	}
 	for ; at.item >= 0 && at.item < r.items() && ctx.Err() == nil; at.item += direction {
 		if at.item > 0 && at.item <= track.entries.count {
-			if event, result := r.events(track, at.item); !pattern.MatchString(event.Text) && (result == nil || !pattern.MatchString(result.Text)) {
+			event, result := r.events(track, at.item)
+			output := track.printed[event.Call]
+			if result != nil {
+				output = result.Text
+			}
+			if !pattern.MatchString(event.Text) && !pattern.MatchString(output) {
 				continue
 			}
 		}

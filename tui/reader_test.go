@@ -66,6 +66,21 @@ func TestAResultIsShownUnderItsOwnCall(t *testing.T) {
 	}
 }
 
+func TestARunningCallShowsItsLatestOutputUntilItsResultComes(t *testing.T) {
+	r, add := recorded(t)
+	add(callEvent(1))
+	for i := 1; i <= 10; i++ {
+		add(store.Event{Kind: store.EventOutput, Call: 1, Text: fmt.Sprintln("line", i)})
+		if got := texts(r.look(stepPage(30, 20), nil).rows); len(got) != 2+min(i, runningRows) || got[len(got)-1] != fmt.Sprint("  │ line ", i) {
+			t.Fatalf("after %d lines the pane shows %q", i, got)
+		}
+	}
+	add(resultEvent(1, "line 1"))
+	if got := texts(r.look(stepPage(30, 20), nil).rows); !slices.Equal(got, []string{"head", "▸ #1 command 1", "  │ line 1"}) {
+		t.Fatalf("the pane shows %q", got)
+	}
+}
+
 func TestScrollingBackHoldsStillWhileEventsArrive(t *testing.T) {
 	r, add := recorded(t)
 	say := func(from, to int) {

@@ -11,12 +11,14 @@ import (
 // visit names a step's part of a transcript; the zero visit is the run's own.
 type visit struct{ step, count int }
 
-// track is where a visit's events are in the file. It is all that is held of them.
+// track is where a visit's events are in the file. Only unfinished output is held.
 type track struct {
 	// entries are the offsets of texts, notices and calls.
 	entries offsets
 	// calls is indexed by call number.
 	calls []callPlace
+	// printed is the output so far of the calls that have no result, by number.
+	printed map[int]string
 }
 
 // offsets is a list that grows in chunks, so that a long one is never held twice.
@@ -57,6 +59,11 @@ func (t *track) add(event store.Event, offset int64) {
 	numbered := event.Call > 0 && event.Call < len(t.calls)+largestLeap
 	if event.Kind == store.EventResult && t.call(event.Call).entry > 0 {
 		t.calls[event.Call].result = offset + 1
+		delete(t.printed, event.Call)
+		return
+	}
+	if event.Kind == store.EventOutput {
+		t.printed[event.Call] += event.Text
 		return
 	}
 	t.entries.add(offset)
@@ -88,7 +95,7 @@ func openTranscript(s *store.Store, runID string) (*transcript, error) {
 
 func (t *transcript) track(v visit) *track {
 	if t.tracks[v] == nil {
-		t.tracks[v] = &track{}
+		t.tracks[v] = &track{printed: map[int]string{}}
 	}
 	return t.tracks[v]
 }

@@ -64,7 +64,7 @@ func (p *eventPrinter) print(event store.Event) {
 			p.lastProgress = event.Time
 			say("%s %s", tag, text.Line(event.Text))
 		}
-	case store.EventRun:
+	case store.EventRun, store.EventOutput:
 	}
 }
 

@@ -28,6 +28,8 @@ type secret struct {
 	spellings []spelling
 	// encoded holds its base64 and hex forms.
 	encoded []string
+	// openings are its first line, its first two lines and so on, short of the whole.
+	openings []string
 }
 
 type spelling struct {
@@ -43,6 +45,12 @@ func newSecret(name, value string) secret {
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= minLine && !strings.HasPrefix(line, "-----") {
 				s.spellings = append(s.spellings, spell(line))
+			}
+		}
+		value = strings.ReplaceAll(value, "\r\n", "\n")
+		for end := range occurrences(value, "\n") {
+			if opening := value[:end+1]; strings.ContainsFunc(opening, isWordRune) {
+				s.openings = append(s.openings, opening)
 			}
 		}
 	}
@@ -121,6 +129,12 @@ func (sec secret) find(spans []span, s string) []span {
 	for _, form := range sec.encoded {
 		spans = sec.findWrapped(spans, s, form)
 	}
+	// The output of a command that still runs may stop between two lines of the value.
+	for _, opening := range sec.openings {
+		if strings.HasSuffix(s, opening) {
+			spans = append(spans, span{start: len(s) - len(opening), end: len(s) - 1, label: sec.name})
+		}
+	}
 	return spans
 }
 
@@ -144,14 +158,21 @@ func (sec secret) findWrapped(spans []span, s, form string) []span {
 	return spans
 }
 
+// matchAcrossLines also accepts text that stops at a line end, well into form.
 func matchAcrossLines(s string, i int, form string) (end int, ok bool) {
-	for _, want := range []byte(form) {
-		if i = skip(s, i, isLineEnd); i == len(s) || s[i] != want {
+	for matched, want := range []byte(form) {
+		next := skip(s, i, isLineEnd)
+		if next == len(s) {
+			return i, next > i && matched >= 2*anchorSize
+		}
+		if s[next] != want {
 			return 0, false
 		}
-		i++
+		i = next + 1
 	}
 	return i, true
 }
+
+func isWordRune(r rune) bool { return r >= utf8.RuneSelf || isAlnum(byte(r)) }
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
