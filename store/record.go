@@ -131,6 +131,8 @@ type Step struct {
 	Reason  string    `json:"reason"`
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// Phase is empty for a test step.
+	Phase flow.Phase `json:"phase,omitempty"`
 
 	Criteria []Criterion `json:"criteria,omitempty"`
 	Branch   *Branch     `json:"branch,omitempty"`
@@ -163,6 +165,9 @@ type Criterion struct {
 	Result   Ruling     `json:"result"`
 	Reason   string     `json:"reason,omitempty"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+	// Expected and Actual are set when an expectation of a check failed.
+	Expected string `json:"expected,omitempty"`
+	Actual   string `json:"actual,omitempty"`
 	// Stale means that its check failed, though an agent then showed that it holds.
 	Stale bool `json:"stale,omitempty"`
 }

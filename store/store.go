@@ -20,8 +20,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// formatVersion rises with each change that an older proctor would misread.
-const formatVersion = 1
+// formatVersion rises with each change that an older proctor would misread. Format 2
+// only adds fields, but a proctor that dropped them would pass checks that fail.
+const formatVersion = 2
 
 // Errors that mean the caller named the wrong thing.
 var (
@@ -171,13 +172,14 @@ func (s *Store) lock(wait time.Duration) (*flock.Flock, error) {
 
 func (s *Store) checkFormat(t txn) error {
 	var stored int
-	found, err := t.get(metaBucket, "format", &stored)
+	_, err := t.get(metaBucket, "format", &stored)
 	switch {
 	case err != nil:
 		return s.explain(err)
 	case stored > formatVersion:
 		return fmt.Errorf("the store in %s has format %d, and this proctor reads up to %d; upgrade proctor, or set PROCTOR_DATA_DIR to another folder", s.dir, stored, formatVersion)
-	case !found && t.tx.Writable():
+	case stored < formatVersion && t.tx.Writable():
+		// The stamp is part of the first write, so no newer record is ever stored under an older one.
 		return t.put(metaBucket, "format", formatVersion)
 	}
 	return nil

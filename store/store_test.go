@@ -56,6 +56,23 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	}
 }
 
+func TestTheFirstWriteRaisesAnOlderFormat(t *testing.T) {
+	s := Open(t.TempDir())
+	check(t, s.SaveProject(Project{ID: "p", Name: "shop"}))
+	check(t, s.update(func(t txn) error { return t.put(metaBucket, "format", 1) }))
+	stamp := func() (format int) {
+		check(t, s.view(func(t txn) error { _, err := t.get(metaBucket, "format", &format); return err }))
+		return format
+	}
+	if p, err := s.Project("shop"); err != nil || p.ID != "p" || stamp() != 1 {
+		t.Fatalf("reading gave %v, %v, and left format %d", p, err, stamp())
+	}
+	check(t, s.SaveProject(Project{ID: "q", Name: "blog"}))
+	if projects, err := s.Projects(); err != nil || len(projects) != 2 || stamp() != 2 {
+		t.Errorf("writing left %v, %v, and format %d", projects, err, stamp())
+	}
+}
+
 func TestDamageIsAnErrorNotACrash(t *testing.T) {
 	s := Open(t.TempDir())
 	for range 40 {
