@@ -102,7 +102,7 @@ const (
 	cartFlowReply = `{"goal":"The cart adds up","steps":[{"id":"cart","title":"Read the cart","do":"Read cart.json","criteria":["The total is 25.00"]}]}`
 	cartEditReply = `{"goal":"The cart adds up","summary":"Raised the total and added a count","steps":[
 		{"id":"cart","title":"Read the cart","do":"Read cart.json","criteria":["The total is 30.00"]},
-		{"id":"count","title":"Count the items","criteria":["There are two"],"new_checks":[{"run":"grep -o items.:2 cart.json","covers":[1]}]}]}`
+		{"id":"count","title":"Count the items","criteria":["There are two"],"new_checks":"- run: grep -o items.:2 cart.json\n  covers: [1]"}]}`
 )
 
 // runEnded is a hint that only an ended run has; "passed" alone may be a step's verdict.

@@ -9,10 +9,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/redact"
 )
 
-var (
-	maskPattern  = regexp.MustCompile(`\[masked:([\w.-]+)\]`)
-	variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]+$`)
-)
+var maskPattern = regexp.MustCompile(`\[masked:([\w.-]+)\]`)
 
 // maskCredentials hides whatever has the shape or the place of a credential.
 func maskCredentials(s string) string { return redact.New(nil).Mask(s) }

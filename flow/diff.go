@@ -1,10 +1,11 @@
 package flow
 
 import (
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"go.yaml.in/yaml/v3"
 )
 
 // Op says what happened to a line. Its value is the mark that a diff shows.
@@ -35,7 +36,7 @@ func Diff(old, next Flow) []DiffLine {
 	if err != nil {
 		panic(err) // The edits were made from this very text.
 	}
-	oldLines, newLines := describeLines(old, before), describeLines(next, after)
+	oldLines, newLines := describeLines(before), describeLines(after)
 	var diff []DiffLine
 	growth := 0
 	for _, hunk := range unified.Hunks {
@@ -67,53 +68,74 @@ type lineRole struct {
 	command bool
 }
 
-var (
-	// commandKey matches a service's or a check's command; the group is the key's indentation.
-	commandKey = regexp.MustCompile(`^(  [- ] |      [- ] )(setup|run|ready):`)
-	// blockOpening matches a line whose value is the more deeply indented lines after it.
-	blockOpening = regexp.MustCompile(`^([ -]*)(\w+: )?\|[-+\d]*\n`)
-)
+// commandKeys are the keys of a service or a check that say what it does.
+var commandKeys = []string{"setup", "run", "ready", "http", "headers", "body", "form"}
 
-// describeLines says what each line of source, which is f's YAML form, belongs to.
-func describeLines(f Flow, source string) []lineRole {
-	var roles []lineRole
-	var role lineRole
-	inSteps, steps, blockIndent := false, 0, ""
-	for line := range strings.Lines(source) {
-		if blockIndent == "" || line != "\n" && !strings.HasPrefix(line, blockIndent) {
-			blockIndent = ""
-			role.command = commandKey.MatchString(line)
-			if opening := blockOpening.FindStringSubmatch(line); opening != nil {
-				blockIndent = strings.Repeat(" ", len(opening[1]))
-				if opening[2] != "" {
-					blockIndent += " "
+// describeLines says what each line of source, which is a flow's YAML form, belongs to.
+func describeLines(source string) []lineRole {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(source), &document); err != nil {
+		panic(err) // The source was written by the same library.
+	}
+	// starts holds the role that begins on a line, and lasts until the next one.
+	starts := map[int]lineRole{}
+	var mark func(item *yaml.Node, step string, depth int)
+	mark = func(item *yaml.Node, step string, depth int) {
+		pairs := slices.Collect(slices.Chunk(item.Content, 2))
+		for _, pair := range pairs {
+			if pair[0].Value == "title" && step == "step" {
+				step += " " + quoted(pair[1].Value)
+			}
+		}
+		for _, pair := range pairs {
+			key, inner := pair[0].Value, step
+			starts[pair[0].Line] = lineRole{step, depth > 0 && slices.Contains(commandKeys, key)}
+			if depth == 0 && key != "services" {
+				inner = "step"
+			}
+			if key == "checks" || depth == 0 && key != "notes" {
+				for _, item := range pair[1].Content {
+					mark(item, inner, depth+1)
 				}
 			}
-			if inSteps && strings.HasPrefix(line, "  - ") {
-				role.step = "step " + quoted(f.Steps[steps].Title)
-				steps++
-			}
-			inSteps = inSteps || line == "steps:\n"
+		}
+	}
+	mark(document.Content[0], "", 0)
+	var roles []lineRole
+	var role lineRole
+	for line := range strings.Lines(source) {
+		if next, starts := starts[len(roles)+1]; starts {
+			role = next
 		}
 		roles = append(roles, lineRole{role.step, role.command && line != "\n"})
 	}
 	return roles
 }
 
-// NewCommands returns the commands in next's checks and services that old does not have.
+// NewCommands returns the commands and requests in next's checks and services that old does not have.
 func NewCommands(old, next Flow) []string {
-	_, before := old.texts()
-	_, after := next.texts()
 	seen := map[string]bool{}
-	for _, command := range before {
+	for _, command := range old.commands() {
 		seen[command] = true
 	}
 	var added []string
-	for _, command := range after {
-		if !seen[command] {
+	for _, command := range next.commands() {
+		if !seen[command] && !blank(command) {
 			seen[command] = true
 			added = append(added, command)
 		}
 	}
 	return added
+}
+
+func (f Flow) commands() (commands []string) {
+	for _, service := range f.Services {
+		commands = append(commands, service.Setup, service.Run, service.Ready)
+	}
+	for _, step := range f.AllSteps() {
+		for _, check := range step.Checks {
+			commands = append(commands, check.Command())
+		}
+	}
+	return commands
 }

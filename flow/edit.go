@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -25,6 +24,11 @@ const (
 //go:embed edit.txt
 var editPrompt string
 
+// ChecksGuide tells a model how checks are written.
+//
+//go:embed checks.txt
+var ChecksGuide string
+
 // EditRequest is one message of the flow-editing chat.
 type EditRequest struct {
 	Instruction string
@@ -41,7 +45,9 @@ type editReply struct {
 	Expected     string          `json:"expected,omitempty"`
 	Variables    []variableReply `json:"variables,omitempty"`
 	Notes        []noteReply     `json:"notes,omitempty"`
+	Setup        []editStepReply `json:"setup,omitempty"`
 	Steps        []editStepReply `json:"steps"`
+	Teardown     []editStepReply `json:"teardown,omitempty"`
 	NewServices  []serviceReply  `json:"new_services,omitempty"`
 	DropServices []int           `json:"drop_services,omitempty"`
 	Summary      string          `json:"summary"`
@@ -49,15 +55,9 @@ type editReply struct {
 
 type editStepReply struct {
 	stepReply
-	NewChecks  []checkReply `json:"new_checks,omitempty"`
-	DropChecks []int        `json:"drop_checks,omitempty"`
-}
-
-type checkReply struct {
-	Run      string   `json:"run" jsonschema:"shell command"`
-	Exit     int      `json:"exit,omitempty"`
-	Contains []string `json:"contains,omitempty" jsonschema:"texts that its output must hold"`
-	Covers   []int    `json:"covers,omitempty" jsonschema:"criteria that it proves, from 1"`
+	Timeout    string `json:"timeout,omitempty" jsonschema:"such as 2m, or empty"`
+	NewChecks  string `json:"new_checks,omitempty" jsonschema:"a YAML list of checks, or empty"`
+	DropChecks []int  `json:"drop_checks,omitempty"`
 }
 
 // Edit has a model change current as the user asks, and returns the whole new
@@ -68,18 +68,18 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 		return Draft{}, errors.New("the instruction is empty; say what to change")
 	}
 	current = current.WithIDs()
-	var shown strings.Builder
-	encoder := json.NewEncoder(&shown)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(current); err != nil {
-		return Draft{}, err
-	}
 	instruction := maskCredentials(e.Instruction)
 	task := section("earlier_chat", text.Tail(maskCredentials(strings.Join(e.History, "\n")), maxHistory)) +
-		section("flow", shown.String()) + section("selected_step", e.SelectedStep) + section("instruction", instruction)
-	request := llm.Request{Name: "edit", System: editPrompt, Schema: llm.SchemaFor[editReply]()}
+		section("flow", current.YAML()) + section("selected_step", e.SelectedStep) + section("instruction", instruction)
+	request := llm.Request{Name: "edit", System: editPrompt + "\n" + ChecksGuide, Schema: llm.SchemaFor[editReply]()}
 	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}}
-	request, err := c.fit(m, request, task, "edit this flow by hand (proctor flow export, then import)")
+	const remedy = "edit this flow by hand (proctor flow export, then import)"
+	request, err := c.fit(m, request, task, remedy)
+	if errors.Is(err, llm.ErrTooLong) {
+		// A small model can still edit the steps.
+		request.System = editPrompt + "Add no checks."
+		request, err = c.fit(m, request, task, remedy)
+	}
 	if err != nil {
 		return Draft{}, err
 	}
@@ -93,7 +93,7 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 			return err
 		}
 		restore, secrets := restorer(current), credentials(reply.Variables, instruction)
-		edited.rewrite(func(s string) string { return cmp.Or(restore(s), withVariables(s, secrets)) })
+		edited = rewritten(edited, func(s string) string { return cmp.Or(restore(s), withVariables(s, secrets)) })
 		reply.Summary = text.Head(text.Line(withVariables(reply.Summary, secrets)), maxSummary)
 		next, notices = Revise(current, edited)
 		return next.Validate()
@@ -121,27 +121,42 @@ func (r *editReply) apply(current Flow) (Flow, error) {
 	if next.Services, err = amend(current.Services, r.DropServices, servicesOf(r.NewServices), func(s Service) string { return fmt.Sprintf("%q", s) }); err != nil {
 		return Flow{}, fmt.Errorf("drop_services: %w", err)
 	}
-	for _, reply := range r.Steps {
-		next.Steps = append(next.Steps, reply.step())
+	replies := slices.Concat(r.Setup, r.Steps, r.Teardown)
+	steps := make([]Step, len(replies))
+	for i, reply := range replies {
+		steps[i] = reply.step()
 	}
-	next.Steps = keepIDs(current.Steps, next.Steps)
+	steps = keepIDs(current.AllSteps(), steps)
 	checks := map[string][]Check{}
-	for _, step := range current.Steps {
+	for _, step := range current.AllSteps() {
 		checks[step.ID] = step.Checks
 	}
-	for i, reply := range r.Steps {
-		step := &next.Steps[i]
-		var added []Check
-		for _, c := range reply.NewChecks {
-			if !blank(c.Run) {
-				added = append(added, Check{Run: tidy(c.Run), Exit: c.Exit, Contains: tidyList(c.Contains), Covers: c.Covers})
-			}
-		}
-		if step.Checks, err = amend(checks[step.ID], reply.DropChecks, added, Check.key); err != nil {
-			return Flow{}, fmt.Errorf("drop_checks of step %s: %w", quoted(step.ID), err)
+	for i, reply := range replies {
+		if err := reply.complete(&steps[i], checks[steps[i].ID]); err != nil {
+			return Flow{}, fmt.Errorf("step %s: %w", quoted(steps[i].ID), err)
 		}
 	}
-	return next, nil
+	next.Setup, next.Steps, next.Teardown = blankSteps(len(r.Setup)), blankSteps(len(r.Steps)), blankSteps(len(r.Teardown))
+	return next.withSteps(steps), nil
+}
+
+func blankSteps(n int) []Step { return append([]Step(nil), make([]Step, n)...) }
+
+// complete gives step its timeout, and the checks that it had with the reply's changes.
+func (r editStepReply) complete(step *Step, checks []Check) error {
+	if !blank(r.Timeout) {
+		if err := step.Timeout.UnmarshalText([]byte(tidy(r.Timeout))); err != nil {
+			return fmt.Errorf("timeout: %w", err)
+		}
+	}
+	added, err := ParseChecks(r.NewChecks)
+	if err != nil {
+		return fmt.Errorf("new_checks: %w", err)
+	}
+	if step.Checks, err = amend(checks, r.DropChecks, added, Check.Key); err != nil {
+		return fmt.Errorf("drop_checks: %w", err)
+	}
+	return nil
 }
 
 // amend drops items by their position from 1, then adds those that are not there yet.
@@ -207,8 +222,7 @@ func keepIDs(old, next []Step) []Step {
 func restorer(f Flow) func(s string) string {
 	var texts []string
 	exact, byTidy := map[string]bool{}, map[string]string{}
-	f = f.Clone()
-	f.rewrite(func(s string) string {
+	rewritten(f, func(s string) string {
 		texts, exact[s], byTidy[tidy(s)] = append(texts, s), true, s
 		return s
 	})

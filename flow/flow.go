@@ -13,12 +13,50 @@ type Flow struct {
 	Expected string    `yaml:"expected,omitempty" json:"expected,omitempty"`
 	Notes    []Note    `yaml:"notes,omitempty" json:"notes,omitempty"`
 	Services []Service `yaml:"services,omitempty" json:"services,omitempty"`
-	Steps    []Step    `yaml:"steps" json:"steps"`
+	// Setup must pass before any of Steps starts. Teardown comes last, however the run went.
+	Setup    []Step `yaml:"setup,omitempty" json:"setup,omitempty"`
+	Steps    []Step `yaml:"steps" json:"steps"`
+	Teardown []Step `yaml:"teardown,omitempty" json:"teardown,omitempty"`
+}
+
+// Phase says which of a flow's lists a step is in.
+type Phase string
+
+// The phases.
+const (
+	PhaseSetup    Phase = "setup"
+	PhaseTest     Phase = ""
+	PhaseTeardown Phase = "teardown"
+)
+
+// AllSteps returns Setup, Steps and Teardown as one list, by which a run numbers its steps.
+func (f Flow) AllSteps() []Step { return slices.Concat(f.Setup, f.Steps, f.Teardown) }
+
+// StepAt returns the step at an index of AllSteps, to be read or changed in place, and its phase.
+func (f Flow) StepAt(index int) (*Step, Phase) {
+	switch afterSetup := index - len(f.Setup); {
+	case afterSetup < 0:
+		return &f.Setup[index], PhaseSetup
+	case afterSetup < len(f.Steps):
+		return &f.Steps[afterSetup], PhaseTest
+	default:
+		return &f.Teardown[afterSetup-len(f.Steps)], PhaseTeardown
+	}
+}
+
+// withSteps returns f with steps, which stand for AllSteps, in place of its own.
+func (f Flow) withSteps(steps []Step) Flow {
+	f = f.Clone()
+	for i, step := range steps {
+		place, _ := f.StepAt(i)
+		*place = step
+	}
+	return f
 }
 
 // Note is off-flow knowledge that every step gets. Kind is "note" or "config".
 type Note struct {
-	Kind  string `yaml:"kind,omitempty" json:"kind,omitempty"`
+	Kind  string `yaml:"kind,omitempty" json:"kind,omitempty" mask:"-"`
 	Title string `yaml:"title,omitempty" json:"title,omitempty"`
 	Text  string `yaml:"text" json:"text"`
 }
@@ -26,7 +64,7 @@ type Note struct {
 // Service lives for the run, in a disposable writable copy of a repository.
 type Service struct {
 	// Repo names the repository to copy; the default is the project's first.
-	Repo  string `yaml:"repo,omitempty" json:"repo,omitempty"`
+	Repo  string `yaml:"repo,omitempty" json:"repo,omitempty" mask:"-"`
 	Setup string `yaml:"setup,omitempty" json:"setup,omitempty"`
 	Run   string `yaml:"run" json:"run"`
 	Ready string `yaml:"ready,omitempty" json:"ready,omitempty"`
@@ -34,30 +72,23 @@ type Service struct {
 
 // Step is one thing to do and judge.
 type Step struct {
-	ID        string   `yaml:"id,omitempty" json:"id"`
-	Title     string   `yaml:"title" json:"title"`
+	ID       string `yaml:"id,omitempty" json:"id" mask:"-"`
+	Title    string `yaml:"title" json:"title"`
+	Parallel bool   `yaml:"parallel,omitempty" json:"parallel,omitempty"`
+	// Timeout bounds the whole step, in place of the settings' limits for an agent and for each check.
+	Timeout   Duration `yaml:"timeout,omitempty" json:"timeout,omitempty"`
 	Do        string   `yaml:"do,omitempty" json:"do,omitempty"`
 	Points    []string `yaml:"points,omitempty" json:"points,omitempty"`
 	Criteria  []string `yaml:"criteria,omitempty" json:"criteria,omitempty"`
 	Branches  []Branch `yaml:"branches,omitempty" json:"branches,omitempty"`
 	MaxVisits int      `yaml:"max_visits,omitempty" json:"max_visits,omitempty"`
-	Parallel  bool     `yaml:"parallel,omitempty" json:"parallel,omitempty"`
-	Checks    []Check  `yaml:"checks,omitempty" json:"checks,omitempty"`
+	Checks    []Check  `yaml:"checks,omitempty" json:"checks,omitempty" blanks:"refused"`
 }
 
 // Branch leads to another step, or to End, when its condition is shown to hold.
 type Branch struct {
 	When string `yaml:"when" json:"when"`
-	To   string `yaml:"to" json:"to"`
-}
-
-// Check is a pinned command with its expected result; it needs no model.
-type Check struct {
-	Run      string   `yaml:"run" json:"run"`
-	Exit     int      `yaml:"exit,omitempty" json:"exit,omitempty"`
-	Contains []string `yaml:"contains,omitempty" json:"contains,omitempty"`
-	// Covers lists the criteria that the check proves, numbered from 1.
-	Covers []int `yaml:"covers,omitempty" json:"covers,omitempty"`
+	To   string `yaml:"to" json:"to" mask:"-"`
 }
 
 // AllCriteria returns what the step is judged by. With neither criteria nor
@@ -73,31 +104,9 @@ func (s Step) AllCriteria() []string {
 func (s Step) Uncovered() []int {
 	var numbers []int
 	for i := range s.AllCriteria() {
-		if !slices.ContainsFunc(s.Checks, func(c Check) bool { return slices.Contains(c.Covers, i+1) }) {
+		if !slices.ContainsFunc(s.Checks, func(c Check) bool { return slices.Contains(c.Covered(), i+1) }) {
 			numbers = append(numbers, i+1)
 		}
 	}
 	return numbers
-}
-
-// Clone returns a copy that shares no memory with f.
-func (f Flow) Clone() Flow {
-	f.Notes, f.Services, f.Steps = slices.Clone(f.Notes), slices.Clone(f.Services), slices.Clone(f.Steps)
-	for i := range f.Steps {
-		s := &f.Steps[i]
-		s.Points, s.Criteria = slices.Clone(s.Points), slices.Clone(s.Criteria)
-		s.Branches, s.Checks = slices.Clone(s.Branches), slices.Clone(s.Checks)
-		for j := range s.Checks {
-			c := &s.Checks[j]
-			c.Contains, c.Covers = slices.Clone(c.Contains), slices.Clone(c.Covers)
-		}
-	}
-	return f
-}
-
-// Masked returns a copy with every text, but no id, passed through mask.
-func (f Flow) Masked(mask func(string) string) Flow {
-	f = f.Clone()
-	f.rewrite(mask)
-	return f
 }

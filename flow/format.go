@@ -1,33 +1,45 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
+	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// shortList is how many bytes of text a list may hold and still go on one line.
-const shortList = 60
+// How many bytes a list or a mapping in a check may take and still go on one line.
+const (
+	shortList    = 64
+	shortMapping = 100
+)
 
 // YAML returns the form of f that people review and keep in git. Parse reads it back.
-func (f Flow) YAML() string {
-	root := mapping()
-	root.text("goal", f.Goal)
-	root.text("expected", f.Expected)
-	root.add("notes", list(f.Notes, noteNode))
-	root.add("services", list(f.Services, serviceNode))
-	root.add("steps", list(f.Steps, stepNode))
+func (f Flow) YAML() string { return spaceOut(encode(f)) }
 
+// YAML returns the check as it stands in a flow file, without the dash.
+func (c Check) YAML() string { return encode(c) }
+
+// String gives the expectation on one line, as a flow file would.
+func (e Expectation) String() string {
+	node := nodeOf(reflect.ValueOf(e))
+	node.Style = yaml.FlowStyle
+	return strings.TrimSuffix(strings.TrimPrefix(encodeNode(node), "{"), "}\n")
+}
+
+func encode(value any) string { return encodeNode(nodeOf(reflect.ValueOf(value))) }
+
+func encodeNode(node *yaml.Node) string {
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(root.Node); err != nil {
+	if err := encoder.Encode(node); err != nil {
 		panic(err) // The nodes are valid UTF-8 and the writer cannot fail.
 	}
-	return spaceOut(escapeDirectionMarks(out.String()))
+	return escapeDirectionMarks(out.String())
 }
 
 // escapeDirectionMarks spells out the marks that would reorder a command on a
@@ -35,7 +47,7 @@ func (f Flow) YAML() string {
 func escapeDirectionMarks(source string) string {
 	var out strings.Builder
 	for _, r := range source {
-		if unicode.Is(unicode.Bidi_Control, r) {
+		if r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r) {
 			fmt.Fprintf(&out, `\u%04X`, r)
 		} else {
 			out.WriteRune(r)
@@ -47,109 +59,87 @@ func escapeDirectionMarks(source string) string {
 // spaceOut puts an empty line before each top-level list and between steps.
 func spaceOut(source string) string {
 	var out strings.Builder
-	inSteps, previous := false, ""
+	inSteps, first := false, false
 	for line := range strings.Lines(source) {
-		opensList := line == "notes:\n" || line == "services:\n" || line == "steps:\n"
-		nextStep := inSteps && previous != "steps:\n" && strings.HasPrefix(line, "  - ")
-		if opensList && previous != "" || nextStep {
+		listsSteps := line == "setup:\n" || line == "steps:\n" || line == "teardown:\n"
+		opensList := listsSteps || line == "notes:\n" || line == "services:\n"
+		if opensList && out.Len() > 0 || inSteps && !first && strings.HasPrefix(line, "  - ") {
 			out.WriteByte('\n')
 		}
 		out.WriteString(line)
-		inSteps, previous = inSteps || line == "steps:\n", line
+		inSteps, first = inSteps || listsSteps, listsSteps
 	}
 	return out.String()
 }
 
-func noteNode(note Note) *yaml.Node {
-	m := mapping()
-	m.text("kind", note.Kind)
-	m.text("title", note.Title)
-	m.text("text", note.Text)
-	return m.Node
-}
-
-func serviceNode(s Service) *yaml.Node {
-	m := mapping()
-	m.text("repo", s.Repo)
-	m.text("setup", s.Setup)
-	m.text("run", s.Run)
-	m.text("ready", s.Ready)
-	return m.Node
-}
-
-func stepNode(s Step) *yaml.Node {
-	m := mapping()
-	m.text("id", s.ID)
-	m.text("title", s.Title)
-	if s.Parallel {
-		m.add("parallel", &yaml.Node{Kind: yaml.ScalarNode, Value: "true"})
+// nodeOf gives a value's fields in their order, and leaves out what is empty.
+// The library's own encoder would lose white space at the edges of a text.
+func nodeOf(v reflect.Value) *yaml.Node {
+	switch value := v.Interface().(type) {
+	case Body:
+		return value.node()
+	case Duration:
+		return textNode(value.String())
 	}
-	m.text("do", s.Do)
-	m.add("points", list(s.Points, textNode))
-	m.add("criteria", list(s.Criteria, textNode))
-	m.add("branches", list(s.Branches, branchNode))
-	m.number("max_visits", s.MaxVisits)
-	m.add("checks", list(s.Checks, checkNode))
-	return m.Node
-}
-
-func branchNode(b Branch) *yaml.Node {
-	m := mapping()
-	m.text("when", b.When)
-	m.text("to", b.To)
-	return m.Node
-}
-
-func checkNode(c Check) *yaml.Node {
-	m := mapping()
-	m.text("run", c.Run)
-	m.number("exit", c.Exit)
-	contains := list(c.Contains, textNode)
-	if all := strings.Join(c.Contains, ", "); len(all) <= shortList && !strings.Contains(all, "\n") {
-		contains.Style = yaml.FlowStyle
+	node := &yaml.Node{Kind: yaml.MappingNode}
+	switch v.Kind() {
+	case reflect.Pointer:
+		return nodeOf(v.Elem())
+	case reflect.String:
+		return textNode(v.String())
+	case reflect.Slice:
+		node.Kind = yaml.SequenceNode
+		for i := range v.Len() {
+			node.Content = append(node.Content, nodeOf(v.Index(i)))
+		}
+	case reflect.Map:
+		for _, key := range slices.SortedFunc(slices.Values(v.MapKeys()), func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) }) {
+			node.Content = append(node.Content, textNode(key.String()), nodeOf(v.MapIndex(key)))
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			field := v.Field(i)
+			if field.IsZero() || (field.Kind() == reflect.Slice || field.Kind() == reflect.Map) && field.Len() == 0 {
+				continue
+			}
+			name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("yaml"), ",")
+			value := nodeOf(field)
+			if v.Type() == reflect.TypeFor[Check]() {
+				shorten(value)
+			}
+			node.Content = append(node.Content, textNode(name), value)
+		}
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)}
 	}
-	m.add("contains", contains)
-	covers := list(c.Covers, numberNode)
-	covers.Style = yaml.FlowStyle
-	m.add("covers", covers)
-	return m.Node
+	return node
 }
 
-// mappingNode builds a YAML mapping, and leaves out what is empty.
-type mappingNode struct{ *yaml.Node }
-
-func mapping() mappingNode { return mappingNode{&yaml.Node{Kind: yaml.MappingNode}} }
-
-func (m mappingNode) add(key string, value *yaml.Node) {
-	if value.Value != "" || len(value.Content) > 0 {
-		m.Content = append(m.Content, textNode(key), value)
+// shorten puts each short list and mapping under node on one line, and returns how long node is that way.
+func shorten(node *yaml.Node) (length int) {
+	if node.Kind == yaml.ScalarNode {
+		if strings.Contains(node.Value, "\n") {
+			return shortMapping
+		}
+		return len(node.Value) + len(", ")
 	}
-}
-
-func (m mappingNode) text(key, value string) { m.add(key, textNode(value)) }
-
-func (m mappingNode) number(key string, value int) {
-	if value != 0 {
-		m.add(key, numberNode(value))
+	for _, inner := range node.Content {
+		length += shorten(inner)
 	}
-}
-
-func list[T any](items []T, node func(T) *yaml.Node) *yaml.Node {
-	sequence := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, item := range items {
-		sequence.Content = append(sequence.Content, node(item))
+	// Several expectations read better one to a line.
+	several := node.Kind == yaml.SequenceNode && len(node.Content) > 1 && node.Content[0].Kind == yaml.MappingNode
+	if length <= shortList && !several || node.Kind == yaml.MappingNode && length < shortMapping {
+		node.Style = yaml.FlowStyle
 	}
-	return sequence
+	return length
 }
-
-func numberNode(n int) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(n)} }
 
 func textNode(s string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(s, "\uFFFD")}
 	// A block of lines does not keep white space at its edges, or unusual line ends.
 	body := strings.TrimSuffix(s, "\n")
 	raggedBlock := strings.Contains(s, "\n") && (body == "" || strings.TrimSpace(body) != body)
-	if raggedBlock || strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) }) {
+	if raggedBlock || s == "<<" || strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) }) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

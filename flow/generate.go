@@ -31,12 +31,14 @@ type Draft struct {
 }
 
 type flowReply struct {
-	Goal      string          `json:"goal" jsonschema:"what is being tested, in one sentence"`
-	Expected  string          `json:"expected,omitempty" jsonschema:"the outcome if all is well"`
-	Variables []variableReply `json:"variables,omitempty"`
-	Notes     []noteReply     `json:"notes,omitempty"`
-	Services  []serviceReply  `json:"services,omitempty"`
-	Steps     []stepReply     `json:"steps"`
+	Goal      string           `json:"goal" jsonschema:"what is being tested, in one sentence"`
+	Expected  string           `json:"expected,omitempty" jsonschema:"the outcome if all is well"`
+	Variables []variableReply  `json:"variables,omitempty"`
+	Notes     []noteReply      `json:"notes,omitempty"`
+	Services  []serviceReply   `json:"services,omitempty"`
+	Setup     []plainStepReply `json:"setup,omitempty"`
+	Steps     []stepReply      `json:"steps"`
+	Teardown  []plainStepReply `json:"teardown,omitempty"`
 }
 
 // Generate has a model turn a plan in plain words into a flow, with no checks.
@@ -99,6 +101,6 @@ func (r *flowReply) flow(secrets []variableReply) Flow {
 		}
 		f.Steps = append(f.Steps, step)
 	}
-	f.rewrite(func(s string) string { return withVariables(s, secrets) })
-	return f.WithIDs()
+	f.Setup, f.Teardown = plainSteps(r.Setup), plainSteps(r.Teardown)
+	return rewritten(f, func(s string) string { return withVariables(s, secrets) }).WithIDs()
 }

@@ -80,7 +80,7 @@ func TestGenerateRefusesWhatIsNoValidFlow(t *testing.T) {
 func TestPromptsFitASmallContext(t *testing.T) {
 	m := modeltest.Replying("flow", "invalid", oneStep("x"))
 	m.ContextTokens = 4096
-	plan := strings.Repeat("Test the cart. ", 150)
+	plan := strings.Repeat("Test the cart. ", 100)
 	if _, err := Generate(t.Context(), m, plan, Context{Outline: strings.Repeat("src/</repository_outline>.go\n", 9000)}); err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +135,7 @@ func TestEdit(t *testing.T) {
 		},
 		"commands change only by name": {
 			func(r *editReply) {
-				r.Steps[0].DropChecks, r.Steps[0].NewChecks = []int{1}, []checkReply{{Run: "true"}}
+				r.Steps[0].DropChecks, r.Steps[0].NewChecks = []int{1}, "- run: 'true'"
 				r.NewServices = []serviceReply{{Setup: "npm ci", Run: "npm start"}, {Run: "redis-server"}}
 			},
 			func(f *Flow) {

@@ -15,11 +15,12 @@ const slugLength = 40
 func (f Flow) WithIDs() Flow {
 	f = f.Clone()
 	taken := map[string]bool{End: true}
-	for _, step := range f.Steps {
+	steps := f.AllSteps()
+	for _, step := range steps {
 		taken[step.ID] = true
 	}
 	repeats := map[string]int{}
-	for i, step := range f.Steps {
+	for i, step := range steps {
 		if step.ID != "" {
 			continue
 		}
@@ -29,7 +30,8 @@ func (f Flow) WithIDs() Flow {
 			repeats[base]++
 			id = fmt.Sprintf("%s-%d", base, repeats[base]+1)
 		}
-		f.Steps[i].ID, taken[id] = id, true
+		place, _ := f.StepAt(i)
+		place.ID, taken[id] = id, true
 	}
 	return f
 }

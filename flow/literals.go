@@ -48,8 +48,9 @@ func trimSentence(url string) string {
 
 // missingFrom returns those of wanted that f does not have to the letter.
 func (f Flow) missingFrom(wanted []string) []string {
-	prose, commands := f.texts()
-	all := strings.Join(append(prose, commands...), "\n")
+	var texts []string
+	rewritten(f, func(s string) string { texts = append(texts, s); return s })
+	all := strings.Join(texts, "\n")
 	var missing []string
 	for _, literal := range wanted {
 		if !containsWhole(all, literal) {

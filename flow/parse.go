@@ -31,6 +31,13 @@ func Parse(source string) (Flow, error) {
 	return f, nil
 }
 
+// ParseChecks reads a YAML list of checks. They are validated with the flow that they join.
+func ParseChecks(source string) ([]Check, error) {
+	var checks []Check
+	err := yamlfile.DecodeFilled(source, &checks)
+	return checks, err
+}
+
 // ReadFile is Parse for a file in UTF-8 or UTF-16, with either line end.
 func ReadFile(path string) (Flow, error) {
 	source, err := text.ReadFile(path, MaxFileSize)
@@ -47,11 +54,11 @@ func ReadFile(path string) (Flow, error) {
 var (
 	fencedBlock = regexp.MustCompile("(?ms)^[ \t]*(```|~~~).*?^[ \t]*(```|~~~)")
 	// stepItem is a list item that opens with a key of a step or a check.
-	stepItem = regexp.MustCompile(`(?m)(^[ \t]*-[ \t]*\{?|\[\s*\{)\s*["']?(id|title|do|criteria|checks|run)["']?[ \t]*:`)
+	stepItem = regexp.MustCompile(`(?m)(^[ \t]*-[ \t]*\{?|\[\s*\{)\s*["']?(id|title|do|criteria|checks|run|http)["']?[ \t]*:`)
 	// keyedSteps is a list of steps whose first item opens with any key, however spelt.
 	keyedSteps   = regexp.MustCompile(`(?m)^[ \t{]*["']?steps["']?[ \t]*:\s*(#.*\s*)*(\[|\{|-?[ \t]*\{?[a-z_]+:(\s|$)|\z)`)
 	goalAndSteps = regexp.MustCompile(`(?ms)^goal:.*^steps:`)
-	topKey       = regexp.MustCompile(`(?m)^[ \t{]*["']?(goal|expected|notes|services|steps)["']?[ \t]*:`)
+	topKey       = regexp.MustCompile(`(?m)^[ \t{]*["']?(goal|expected|notes|services|setup|steps|teardown)["']?[ \t]*:`)
 	// opensAsYAML is a first line, comments aside, that no sentence would have.
 	opensAsYAML = regexp.MustCompile(`\A(\s*(#.*|---)\n)*\s*[-{\[]?\s*["']?\w+["']?[ \t]*:`)
 )

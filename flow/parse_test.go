@@ -132,7 +132,7 @@ func TestAnyTextSurvivesTheFile(t *testing.T) {
 	base := mustParse(t, shopSource)
 	for range 400 {
 		f := base.Clone()
-		f.rewrite(func(string) (s string) {
+		f = rewritten(f, func(string) (s string) {
 			for blank(s) || random.IntN(3) > 0 {
 				s += pieces[random.IntN(len(pieces))]
 			}

@@ -34,6 +34,13 @@ type stepReply struct {
 	Parallel  bool     `json:"parallel,omitempty"`
 }
 
+// plainStepReply is a step of setup or teardown, which nothing branches to.
+type plainStepReply struct {
+	Title    string   `json:"title"`
+	Do       string   `json:"do"`
+	Criteria []string `json:"criteria,omitempty"`
+}
+
 type variableReply struct {
 	Name     string `json:"name"`
 	Replaces string `json:"replaces,omitempty" jsonschema:"the exact text that it stands for, or empty"`
@@ -72,6 +79,14 @@ func servicesOf(replies []serviceReply) []Service {
 	return services
 }
 
+func plainSteps(replies []plainStepReply) []Step {
+	var steps []Step
+	for _, r := range replies {
+		steps = append(steps, stepReply{Title: r.Title, Do: r.Do, Criteria: r.Criteria}.step())
+	}
+	return steps
+}
+
 // step mends what has only one reading; Validate refuses the rest.
 func (r stepReply) step() Step {
 	s := Step{
@@ -93,36 +108,4 @@ func tidyID(id string) string {
 		return id
 	}
 	return slug(id)
-}
-
-// rewrite replaces each text of f other than its ids, in place.
-func (f *Flow) rewrite(change func(string) string) {
-	fields := []*string{&f.Goal, &f.Expected}
-	each := func(items []string) {
-		for i := range items {
-			fields = append(fields, &items[i])
-		}
-	}
-	for i := range f.Notes {
-		fields = append(fields, &f.Notes[i].Title, &f.Notes[i].Text)
-	}
-	for i := range f.Services {
-		fields = append(fields, &f.Services[i].Setup, &f.Services[i].Run, &f.Services[i].Ready)
-	}
-	for i := range f.Steps {
-		s := &f.Steps[i]
-		fields = append(fields, &s.Title, &s.Do)
-		each(s.Points)
-		each(s.Criteria)
-		for j := range s.Branches {
-			fields = append(fields, &s.Branches[j].When)
-		}
-		for j := range s.Checks {
-			fields = append(fields, &s.Checks[j].Run)
-			each(s.Checks[j].Contains)
-		}
-	}
-	for _, field := range fields {
-		*field = change(*field)
-	}
 }

@@ -13,30 +13,36 @@ import (
 func Revise(old, next Flow) (Flow, []string) {
 	old, next = old.WithIDs(), next.WithIDs()
 	byID, byCheck := map[string]Step{}, map[string]Step{}
-	for _, step := range next.Steps {
+	for _, step := range next.AllSteps() {
 		byID[step.ID] = Step{}
 	}
-	for _, step := range old.Steps {
+	for _, step := range old.AllSteps() {
 		if _, kept := byID[step.ID]; kept {
 			byID[step.ID] = step
 			continue
 		}
 		// A step whose id has changed is known by its checks.
 		for _, check := range step.Checks {
-			byCheck[check.key()] = step
+			byCheck[check.Key()] = step
 		}
 	}
 	var notices []string
-	for _, step := range next.Steps {
+	for _, step := range next.AllSteps() {
+		if slices.Equal(byID[step.ID].Criteria, step.Criteria) && byID[step.ID].ID != "" {
+			continue
+		}
 		var lost []string
 		for i, check := range step.Checks {
 			before := byID[step.ID]
 			if before.ID == "" {
-				before = byCheck[check.key()]
+				before = byCheck[check.Key()]
 			}
 			if was, unchanged := before.sameCheck(check); unchanged {
-				covers, gone := carryCovers(before.Criteria, was.Covers, step.Criteria, check.Covers)
-				step.Checks[i].Covers, lost = covers, append(lost, gone...)
+				oldLists := was.coverLists()
+				for j, covers := range step.Checks[i].coverLists() {
+					carried, gone := carryCovers(before.Criteria, *oldLists[j], step.Criteria, *covers)
+					*covers, lost = carried, append(lost, gone...)
+				}
 			}
 		}
 		slices.Sort(lost)
@@ -47,13 +53,11 @@ func Revise(old, next Flow) (Flow, []string) {
 	return next, notices
 }
 
-func (c Check) key() string { return fmt.Sprintf("%q %d %q", c.Run, c.Exit, c.Contains) }
-
 // sameCheck finds c among the step's checks. Of twins it prefers the one with the same covers.
 func (s Step) sameCheck(c Check) (match Check, found bool) {
+	key := c.Key()
 	for _, candidate := range s.Checks {
-		same := candidate.Run == c.Run && candidate.Exit == c.Exit && slices.Equal(candidate.Contains, c.Contains)
-		if same && (!found || slices.Equal(candidate.Covers, c.Covers)) {
+		if same := candidate.Run == c.Run && candidate.HTTP == c.HTTP && candidate.Key() == key; same && (!found || slices.Equal(candidate.Covered(), c.Covered())) {
 			match, found = candidate, true
 		}
 	}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,7 +19,6 @@ const (
 	maxIDLength   = 200
 	// maxTextSize is below the 128 KiB that Linux allows one argument, since a command is one.
 	maxTextSize = 100 << 10
-	maxExit     = 255
 	// maxSuggestions bounds the search for likely branch targets, which reads every id.
 	maxSuggestions = 10
 )
@@ -39,10 +39,12 @@ type validator struct {
 	subject string
 	// places maps each id to the first step that has it.
 	places map[string]int
+	// targets holds the ids that a branch may lead to.
+	targets map[string]bool
 }
 
 func (f Flow) validate(lines yamlfile.Lines) error {
-	v := validator{lines: lines, places: map[string]int{}}
+	v := validator{lines: lines, places: map[string]int{}, targets: map[string]bool{End: true}}
 	v.flow(f)
 	if len(v.problems) == 0 {
 		return nil
@@ -81,8 +83,9 @@ func (v *validator) flow(f Flow) {
 	if len(f.Steps) == 0 {
 		v.fail(path{"steps"}, `the flow has no steps; add "steps:" and under it one with a title and what to do`)
 	}
-	if len(f.Steps) > maxSteps {
-		v.fail(path{"steps"}, "%d steps are more than the limit of %d; split the flow", len(f.Steps), maxSteps)
+	steps := f.AllSteps()
+	if len(steps) > maxSteps {
+		v.fail(path{"steps"}, "%d steps are more than the limit of %d; split the flow", len(steps), maxSteps)
 		return
 	}
 	v.optional(path{"goal"}, `"goal"`, f.Goal)
@@ -103,22 +106,32 @@ func (v *validator) flow(f Flow) {
 		v.required(path{"services", i, "run"}, `"run"`, service.Run)
 		v.optional(path{"services", i, "ready"}, `"ready"`, service.Ready)
 	}
-	for i, step := range slices.Backward(f.Steps) {
+	for i, step := range slices.Backward(steps) {
 		v.places[step.ID] = i
 	}
-	for i, step := range f.Steps {
+	for _, step := range f.Steps {
+		v.targets[step.ID] = true
+	}
+	listed := map[Phase]int{}
+	for i, step := range steps {
+		_, phase := f.StepAt(i)
+		at := path{cmp.Or(string(phase), "steps"), listed[phase]}
+		listed[phase]++
 		v.subject = fmt.Sprintf("step %d: ", i+1)
 		if !blank(step.Title) {
 			v.subject = fmt.Sprintf("step %d, %s: ", i+1, quoted(step.Title))
 		}
-		v.id(i, step.ID)
-		v.step(path{"steps", i}, step)
-		v.branches(path{"steps", i, "branches"}, step)
+		v.id(at.to("id"), i, step.ID)
+		v.step(at, step)
+		if phase == PhaseTest {
+			v.branches(at.to("branches"), step)
+		} else if step.Parallel || len(step.Branches) > 0 {
+			v.fail(at, `the steps of %q run one after another; remove "parallel" and "branches"`, phase)
+		}
 	}
 }
 
-func (v *validator) id(place int, id string) {
-	at := path{"steps", place, "id"}
+func (v *validator) id(at path, place int, id string) {
 	switch {
 	case strings.EqualFold(id, End):
 		v.fail(at, "the id %q is reserved for the end of the flow; choose another", id)
@@ -148,26 +161,7 @@ func (v *validator) step(at path, s Step) {
 		v.required(at.to("criteria", i), fmt.Sprintf("criterion %d", i+1), criterion)
 	}
 	for i, check := range s.Checks {
-		v.check(at.to("checks", i), fmt.Sprintf("check %d", i+1), check, len(s.Criteria))
-	}
-}
-
-func (v *validator) check(at path, name string, c Check, criteria int) {
-	v.required(at.to("run"), `"run" of `+name, c.Run)
-	if c.Exit < 0 || c.Exit > maxExit {
-		v.fail(at.to("exit"), `"exit" of %s must be from 0 to %d, not %d`, name, maxExit, c.Exit)
-	}
-	v.count(at.to("contains"), `texts in "contains"`, len(c.Contains))
-	for i, want := range c.Contains {
-		v.required(at.to("contains", i), fmt.Sprintf(`text %d in "contains" of %s`, i+1, name), want)
-	}
-	for i, number := range c.Covers {
-		switch {
-		case criteria == 0:
-			v.fail(at.to("covers", i), `%s covers criterion %d, but the step has no "criteria"; add them, or remove "covers"`, name, number)
-		case number < 1 || number > criteria:
-			v.fail(at.to("covers", i), `%s covers criterion %d, but the step's criteria are numbered from 1 to %d`, name, number, criteria)
-		}
+		checkValidator{v, check, fmt.Sprintf("check %d", i+1), len(s.Criteria)}.validate(at.to("checks", i))
 	}
 }
 
@@ -178,10 +172,12 @@ func (v *validator) branches(at path, s Step) {
 	v.count(at, "branches", len(s.Branches))
 	for i, branch := range s.Branches {
 		v.required(at.to(i, "when"), fmt.Sprintf(`"when" of branch %d`, i+1), branch.When)
-		if _, exists := v.places[branch.To]; exists || branch.To == End {
+		if v.targets[branch.To] {
 			continue
 		}
-		if blank(branch.To) {
+		if _, exists := v.places[branch.To]; exists {
+			v.fail(at.to(i, "to"), "branch %d goes to %s, which is in setup or teardown; give a test step's id, or %q", i+1, quoted(branch.To), End)
+		} else if blank(branch.To) {
 			v.fail(at.to(i, "to"), `"to" of branch %d is missing; give a step's id, or %q`, i+1, End)
 		} else {
 			v.fail(at.to(i, "to"), "branch %d goes to %s, which is no step's id; %s", i+1, quoted(branch.To), v.likelyTarget(branch.To))
@@ -191,7 +187,7 @@ func (v *validator) branches(at path, s Step) {
 
 func (v *validator) likelyTarget(to string) string {
 	if len(v.problems) < maxSuggestions && len(to) <= maxIDLength {
-		if likely := yamlfile.Closest(to, append(slices.Sorted(maps.Keys(v.places)), End)); likely != "" {
+		if likely := yamlfile.Closest(to, slices.Sorted(maps.Keys(v.targets))); likely != "" {
 			return fmt.Sprintf("did you mean %q?", likely)
 		}
 	}

@@ -1,18 +1,19 @@
 package flow
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/jq"
+	"github.com/proctor-qa/proctor/internal/shell"
+	"github.com/proctor-qa/proctor/internal/variable"
 )
 
-var (
-	// reference matches $NAME and ${NAME}, but not ${NAME:-default}, which needs no value.
-	reference  = regexp.MustCompile(`\$(?:([A-Z_][A-Z0-9_]+)\b|\{([A-Z_][A-Z0-9_]+)(?:\}|:?\?))`)
-	assignment = regexp.MustCompile(`(?:^|[\s;&|(])(?:([A-Z_][A-Z0-9_]+)=|(?:for|read(?: -r)?) ([A-Z_][A-Z0-9_]+)\b)`)
-	// shellQuoting matches a string in double quotes, an escaped character or a string in single quotes.
-	shellQuoting = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|\\.|'[^']*'`)
-)
+// variableName is what counts as a variable in prose, where a $ may be anything.
+var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]+$`)
 
 // alwaysSet lists what the shell or the system provides.
 var alwaysSet = []string{"HOME", "HOSTNAME", "IFS", "LANG", "LOGNAME", "OLDPWD", "PATH", "PPID", "PWD", "RANDOM", "SHELL", "TERM", "TMPDIR", "UID", "USER"}
@@ -20,57 +21,90 @@ var alwaysSet = []string{"HOME", "HOSTNAME", "IFS", "LANG", "LOGNAME", "OLDPWD",
 // Variables returns, sorted, the upper-case variables that f uses and that
 // neither f, the system nor proctor sets.
 func (f Flow) Variables() []string {
-	prose, commands := f.texts()
+	prose := []string{f.Goal, f.Expected}
 	var names []string
-	for _, s := range prose {
-		names = append(names, matchedNames(reference, s)...)
-	}
-	for _, command := range commands {
-		expanded := shellQuoting.ReplaceAllStringFunc(command, func(piece string) string {
-			if piece[0] == '"' {
-				return strings.ReplaceAll(piece, `\$`, "")
-			}
-			return " "
-		})
-		assigned := matchedNames(assignment, expanded)
-		used := matchedNames(reference, expanded)
-		names = append(names, slices.DeleteFunc(used, func(name string) bool {
-			// In "PORT=$PORT npm start" the value still comes from outside.
-			passedOn := strings.Contains(expanded, name+"=$"+name) || strings.Contains(expanded, name+`="$`+name)
-			return slices.Contains(assigned, name) && !passedOn
-		})...)
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return slices.Contains(alwaysSet, name) || strings.HasPrefix(name, "PROCTOR_")
-	})
-}
-
-func matchedNames(pattern *regexp.Regexp, s string) []string {
-	var names []string
-	for _, match := range pattern.FindAllStringSubmatch(s, -1) {
-		names = append(names, match[1]+match[2])
-	}
-	return names
-}
-
-// texts returns what f says to agents, and what it gives to the shell.
-func (f Flow) texts() (prose, commands []string) {
-	prose = []string{f.Goal, f.Expected}
 	for _, note := range f.Notes {
 		prose = append(prose, note.Title, note.Text)
 	}
 	for _, service := range f.Services {
-		commands = append(commands, service.Setup, service.Run, service.Ready)
+		names = slices.Concat(names, scriptNeeds(service.Setup), scriptNeeds(service.Run), scriptNeeds(service.Ready))
 	}
-	for _, step := range f.Steps {
-		prose = append(append(append(prose, step.Title, step.Do), step.Points...), step.Criteria...)
-		for _, branch := range step.Branches {
-			prose = append(prose, branch.When)
-		}
+	for _, step := range f.AllSteps() {
+		prose = append(prose, step.Prose()...)
 		for _, check := range step.Checks {
-			commands = append(commands, check.Run)
+			names = append(names, check.Variables()...)
 		}
 	}
-	return prose, slices.DeleteFunc(commands, blank)
+	names = append(names, variable.Names(strings.Join(prose, "\n"))...)
+	slices.Sort(names)
+	captured := f.Captures()
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return !variableName.MatchString(name) || slices.Contains(alwaysSet, name) || strings.HasPrefix(name, "PROCTOR_") || captured[name] != ""
+	})
+}
+
+// Prose returns what the step says to its agent.
+func (s Step) Prose() []string {
+	prose := slices.Concat([]string{s.Title, s.Do}, s.Points, s.Criteria)
+	for _, branch := range s.Branches {
+		prose = append(prose, branch.When)
+	}
+	return prose
+}
+
+// Captures maps each variable that a check captures to the id of the first step that does.
+func (f Flow) Captures() map[string]string {
+	steps := map[string]string{}
+	for _, step := range slices.Backward(f.AllSteps()) {
+		for _, check := range step.Checks {
+			for name := range check.Capture {
+				steps[name] = cmp.Or(step.ID, step.Title)
+			}
+		}
+	}
+	return steps
+}
+
+// Variables returns, sorted, all that the check needs to have a value.
+func (c Check) Variables() []string {
+	names := scriptNeeds(c.Run)
+	texts := slices.Concat([]string{c.HTTP, c.Body.Text}, slices.Collect(maps.Values(c.Headers)))
+	c.Body.MapJSON(func(text string, _ bool) string { texts = append(texts, text); return "" })
+	for name, value := range c.Form {
+		texts = append(texts, name, value)
+	}
+	var expressions []string
+	for _, e := range c.Expect {
+		if e.JSON != nil {
+			expressions, e.JSON = append(expressions, *e.JSON), nil
+		}
+		rewritten(e, func(text string) string { texts = append(texts, text); return text })
+	}
+	for _, capture := range c.Capture {
+		if texts = append(texts, capture.Match); capture.JSON != "" {
+			expressions = append(expressions, capture.JSON)
+		}
+	}
+	for _, source := range expressions {
+		if !strings.Contains(source, "$") {
+			continue
+		}
+		if expression, err := jq.Parse(source); err == nil {
+			names = append(names, expression.Variables()...)
+		}
+	}
+	names = append(names, variable.Names(strings.Join(texts, "\n"))...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func scriptNeeds(source string) []string {
+	if !strings.Contains(source, "$") {
+		return nil
+	}
+	script, err := shell.Parse(source)
+	if err != nil {
+		return nil
+	}
+	return script.Needs()
 }

@@ -11,7 +11,7 @@ const DefaultMaxVisits = 3
 
 // Visit is one arrival at a step.
 type Visit struct {
-	// Index is the step's place in Flow.Steps, and Count is 1 on the first arrival.
+	// Index is the step's place in Flow.AllSteps, and Count is 1 on the first arrival.
 	Index, Count int
 }
 
@@ -22,8 +22,11 @@ type Walk struct {
 	next   int
 }
 
-// Walk starts at the first step.
-func (f Flow) Walk() *Walk { return &Walk{steps: f.Steps, visits: make([]int, len(f.Steps))} }
+// Walk goes through Steps, from the first. Setup and Teardown are not part of it.
+func (f Flow) Walk() *Walk {
+	steps := slices.Concat(f.Setup, f.Steps)
+	return &Walk{steps: steps, visits: make([]int, len(steps)), next: len(f.Setup)}
+}
 
 // Next returns one step, or neighbours that run together; none at the end of
 // the flow. It fails when a loop has run out.

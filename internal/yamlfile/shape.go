@@ -19,11 +19,15 @@ type shapeChecker struct {
 	source   [][]rune
 	fields   map[reflect.Type]fieldSet
 	problems Problems
+	// filled is set where a key with no value would drop a test, and so is refused.
+	filled bool
 }
 
 type fieldSet struct {
 	names []string
 	types map[string]reflect.Type
+	// filled holds the fields tagged blanks:"refused".
+	filled map[string]bool
 }
 
 func (c *shapeChecker) fail(node *yaml.Node, format string, args ...any) {
@@ -39,8 +43,13 @@ func (c *shapeChecker) check(node *yaml.Node, t reflect.Type, name string) {
 		node = node.Alias
 	}
 	switch {
+	case isNull(node) && c.filled && node.Value != "" && t.Kind() == reflect.String:
+		node.Tag = "!!str"
+	case isNull(node) && c.filled:
+		c.fail(node, `%s has no value; give it one or remove it, and put text that starts with "#" in quotes`, name)
 	case isNull(node) || t.Kind() == reflect.Interface:
 	case decodesItself(t):
+		c.checkFreeForm(node, name)
 		if err := node.Decode(reflect.New(t).Interface()); err != nil {
 			c.fail(node, "%s: %s", name, text.Line(libraryPrefix.ReplaceAllString(err.Error(), "")))
 		}
@@ -52,6 +61,19 @@ func (c *shapeChecker) check(node *yaml.Node, t reflect.Type, name string) {
 		c.checkText(node, name)
 	default:
 		c.checkScalar(node, t, name)
+	}
+}
+
+// checkFreeForm looks for text that YAML would drop, in a value that may have any shape.
+func (c *shapeChecker) checkFreeForm(node *yaml.Node, name string) {
+	for i, inner := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			name = quote(node.Content[i-1].Value)
+		}
+		c.checkFreeForm(inner, name)
+	}
+	if c.filled && node.Kind == yaml.ScalarNode && (node.Tag == "!!str" || node.Value == "" || node.Style&yaml.TaggedStyle != 0) {
+		c.check(node, reflect.TypeFor[string](), name)
 	}
 }
 
@@ -82,7 +104,10 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, t reflect.Type, name string
 			c.check(key, t.Key(), "a key of "+name)
 			c.check(value, t.Elem(), quote(key.Value))
 		case known.types[key.Value] != nil:
+			outside := c.filled
+			c.filled = outside || known.filled[key.Value] && !isNull(value)
 			c.check(value, known.types[key.Value], quote(key.Value))
+			c.filled = outside
 		case node.Style == yaml.FlowStyle && isNull(value) && Closest(key.Value, known.names) == "":
 			c.fail(key, "unknown key %s; inside { }, put text that holds a comma in quotes", quote(key.Value))
 		default:
@@ -97,7 +122,7 @@ func (c *shapeChecker) fieldsOf(t reflect.Type) fieldSet {
 	if cached || t.Kind() != reflect.Struct {
 		return set
 	}
-	set.types = map[string]reflect.Type{}
+	set.types, set.filled = map[string]reflect.Type{}, map[string]bool{}
 	for field := range t.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		switch {
@@ -108,6 +133,7 @@ func (c *shapeChecker) fieldsOf(t reflect.Type) fieldSet {
 			}
 		case field.IsExported() && name != "-":
 			set.add(cmp.Or(name, strings.ToLower(field.Name)), field.Type)
+			set.filled[name] = field.Tag.Get("blanks") == "refused"
 		}
 	}
 	c.fields[t] = set
@@ -182,7 +208,7 @@ func (c *shapeChecker) checkText(node *yaml.Node, name string) {
 	after := c.written(node, len([]rune(node.Value)), enough)
 	prose := strings.Contains(node.Value+strings.TrimSpace(after), " ")
 	switch comment := textAsComment.FindStringSubmatch(after); {
-	case comment != nil && (prose || endsInDigit(comment[1])):
+	case comment != nil && (prose || c.filled || endsInDigit(comment[1])):
 		c.fail(node, `YAML would drop %s from %s as a comment; put the text in quotes, or a space after "#"`, quote(after), name)
 	case endsInDigit(node.Value) && splitNumber.MatchString(after):
 		c.fail(node, "YAML would split %s at the comma; put the text in quotes, or a space after the comma", quote(node.Value+after))

@@ -43,8 +43,16 @@ func Decode(source string, into any) error {
 	return err
 }
 
+// DecodeFilled is Decode that refuses a key with no value, as it does under a field tagged blanks:"refused".
+func DecodeFilled(source string, into any) error {
+	_, err := decode(source, into, true)
+	return err
+}
+
 // DecodeLines is Decode for callers that go on to validate what they got.
-func DecodeLines(source string, into any) (Lines, error) {
+func DecodeLines(source string, into any) (Lines, error) { return decode(source, into, false) }
+
+func decode(source string, into any, filled bool) (Lines, error) {
 	source = strings.TrimPrefix(source, "\uFEFF")
 	root, err := parse(source)
 	if err != nil || root == nil {
@@ -53,7 +61,7 @@ func DecodeLines(source string, into any) (Lines, error) {
 	if err := checkAliases(root, len(source)); err != nil {
 		return Lines{}, err
 	}
-	shape := shapeChecker{source: splitLines(source), fields: map[reflect.Type]fieldSet{}}
+	shape := shapeChecker{source: splitLines(source), fields: map[reflect.Type]fieldSet{}, filled: filled}
 	shape.check(root, reflect.TypeOf(into), "the file")
 	if len(shape.problems) > 0 {
 		return Lines{}, shape.problems

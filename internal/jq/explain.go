@@ -1,0 +1,88 @@
+package jq
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+var comparisons = []gojq.Operator{gojq.OpEq, gojq.OpNe, gojq.OpGt, gojq.OpLt, gojq.OpGe, gojq.OpLe}
+
+// OnlyTrue reports whether there are results, and all are true.
+func OnlyTrue(results []any) bool {
+	return len(results) > 0 && !slices.ContainsFunc(results, func(result any) bool { return result != true })
+}
+
+// Explain says what the expression found in place of what it wanted, such as `.total is "12.50"`.
+func (b Bound) Explain(ctx context.Context, inputs []any) string {
+	return b.explain(ctx, nil, b.query, inputs)
+}
+
+// explain looks into query, whose input is what the stages of a pipe in before give.
+func (b Bound) explain(ctx context.Context, before []string, query *gojq.Query, inputs []any) string {
+	results := func(q *gojq.Query) []any {
+		whole, err := gojq.Parse(strings.Join(append(slices.Clone(before), "("+q.String()+")"), " | "))
+		if err != nil {
+			return nil
+		}
+		found, _ := b.run(ctx, whole, inputs)
+		return found
+	}
+	describe := func(q *gojq.Query) string {
+		name := strings.Join(append(slices.Clone(before), q.String()), " | ")
+		var shown []string
+		for _, result := range results(q) {
+			shown = append(shown, Encode(result))
+		}
+		if len(shown) == 0 {
+			return name + " gives nothing"
+		}
+		return fmt.Sprintf("%s is %s", strings.TrimSuffix(name, " | ."), strings.Join(shown, ", "))
+	}
+	switch {
+	case len(query.FuncDefs) > 0:
+	case query.Term != nil && query.Term.Query != nil && len(query.Term.SuffixList) == 0:
+		return b.explain(ctx, before, query.Term.Query, inputs)
+	case query.Op == gojq.OpAnd && !OnlyTrue(results(query.Left)):
+		return b.explain(ctx, before, query.Left, inputs)
+	case query.Op == gojq.OpAnd:
+		return b.explain(ctx, before, query.Right, inputs)
+	case query.Op == gojq.OpOr:
+		return strings.Join(slices.Compact([]string{b.explain(ctx, before, query.Left, inputs), b.explain(ctx, before, query.Right, inputs)}), ", and ")
+	case query.Op == gojq.OpPipe:
+		stage := query.Left.String()
+		if len(query.Patterns) > 0 {
+			stage += " as " + query.Patterns[0].String()
+		}
+		return b.explain(ctx, append(slices.Clone(before), stage), query.Right, inputs)
+	case slices.Contains(comparisons, query.Op):
+		var sides []string
+		for _, side := range []*gojq.Query{query.Left, query.Right} {
+			if !isLiteral(side) {
+				sides = append(sides, describe(side))
+			}
+		}
+		if len(sides) > 0 {
+			return strings.Join(sides, ", and ")
+		}
+	case query.Term != nil && query.Term.Func != nil && len(query.Term.SuffixList) == 0:
+		// A test such as any(...) or startswith(...) is about its input.
+		return describe(&gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIdentity}})
+	}
+	return describe(query)
+}
+
+// isLiteral reports whether the query is a value written out, which needs no showing.
+func isLiteral(query *gojq.Query) bool {
+	literal := true
+	walk(reflect.ValueOf(query), func(node any) {
+		if term, is := node.(*gojq.Term); is && (term.Func != nil || term.Index != nil || term.Type == gojq.TermTypeIdentity || term.Type == gojq.TermTypeRecurse) {
+			literal = false
+		}
+	})
+	return literal
+}

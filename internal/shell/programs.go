@@ -1,0 +1,65 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+var builtins = strings.Fields(`: . [ alias bg break builtin cd command continue echo eval exec exit false fg getopts hash jobs kill printf
+	pwd read return set shift test times trap true type ulimit umask unalias unset wait`)
+
+// Programs returns, sorted, the names that the script calls and does not define, wherever they stand.
+func (s *Script) Programs() []string { return s.programs(func(syntax.Node) bool { return true }) }
+
+// RequiredPrograms is Programs without those that the script may do without: it
+// asks whether they exist, calls them only in some cases, or changes PATH.
+func (s *Script) RequiredPrograms() []string {
+	optional := map[syntax.Node]bool{}
+	for node := range syntax.Preorder(s.file) {
+		switch node := node.(type) {
+		case *syntax.Assign:
+			if node.Name != nil && node.Name.Value == "PATH" {
+				return nil
+			}
+		case *syntax.CallExpr:
+			if slices.Contains([]string{"command", "which", "type", "hash", "alias", ".", "source", "eval"}, program(node)) {
+				return nil
+			}
+		case *syntax.BinaryCmd:
+			// In "a || b" either will do, unless b only reports that a failed.
+			if node.Op == syntax.OrStmt {
+				optional[node.Y], optional[node.X] = true, len((&Script{file: &syntax.File{Stmts: []*syntax.Stmt{node.Y}}}).Programs()) > 0
+			}
+		case *syntax.IfClause:
+			for _, statement := range node.Then {
+				optional[statement] = true
+			}
+			optional[node.Else] = true
+		case *syntax.CaseItem:
+			optional[node] = true
+		}
+	}
+	return s.programs(func(node syntax.Node) bool { return !optional[node] })
+}
+
+func (s *Script) programs(enter func(syntax.Node) bool) []string {
+	var names, defined []string
+	syntax.Walk(s.file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.FuncDecl:
+			if node.Name != nil {
+				defined = append(defined, node.Name.Value)
+			}
+		case *syntax.CallExpr:
+			// A backslash only keeps an alias from being used.
+			names = append(names, strings.TrimPrefix(program(node), `\`))
+		}
+		return enter(node)
+	})
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return name == "" || slices.Contains(defined, name) || slices.Contains(builtins, name) || slices.Contains(bashBuiltins, name)
+	})
+}
