@@ -77,6 +77,30 @@ func TestNothingOverflowsOrIsLost(t *testing.T) {
 	}
 }
 
+func TestRenderLaysOutBlocks(t *testing.T) {
+	const markdown = "## Steps\n\n| Step | Result |\n|---|---|\n| a rather long name | `ok` |\n\n- one **two** three four five\n  1. six\n\n```\n0123456789012345678901\n```\n"
+	const want = ` ## Steps
+
+ Step          Result
+ --------------------
+ a rather      ok
+ long name
+
+ - one two three four
+   five
+   1. six
+
+   012345678901234567
+   8901
+`
+	if got := render(t, markdown, 22, NoColor); got != want {
+		t.Errorf("got\n%s", got)
+	}
+	if got := render(t, "`aaaa bbbb`", 8, Dark); got != " \x1b[36maaaa\x1b[m\n \x1b[36mbbbb\x1b[m\n" {
+		t.Errorf("a colour does not go on in the next row: %q", got)
+	}
+}
+
 func TestASCIIStyleDrawsOnlyASCII(t *testing.T) {
 	drawn := render(t, Markdown(sampleRun(asWritten))+"\n> quote\n\n---\n", 30, ASCII)
 	if strings.ContainsFunc(drawn, func(r rune) bool { return r > unicode.MaxASCII }) || strings.Contains(drawn, " \n") {

@@ -17,7 +17,7 @@ type span struct {
 	text  string
 	width int
 	tone  tone
-	// sgr is glamour's styling, in place of a tone.
+	// sgr is a rendered report's styling, in place of a tone.
 	sgr      string
 	selected bool
 	// caret is an empty span that says where the terminal's cursor goes.
@@ -196,7 +196,7 @@ func (l line) withCaret(x int) line {
 
 var sgrSequence = regexp.MustCompile(`\x1b\[([0-9;:]*)m`)
 
-// styledLine reads a row of glamour's output, keeping its colours and nothing else.
+// styledLine reads a row of a rendered report, keeping its colours and nothing else.
 func styledLine(row string) (l line) {
 	sgr, next := "", 0
 	add := func(piece string) {

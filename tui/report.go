@@ -15,7 +15,7 @@ import (
 // reportWidth keeps prose readable on a very wide terminal.
 const reportWidth = 110
 
-// reportScreen is a document that glamour writes, in a command.
+// reportScreen is a document that is rendered in a command.
 type reportScreen struct {
 	document
 	runID, markdown string

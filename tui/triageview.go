@@ -12,11 +12,14 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-var stateWords = map[triage.State]line{
-	triage.StateProposed: accent.of("→ a diff waits"), triage.StateApplied: caution.of("● patched, not validated"),
-	triage.StateKilled: bad.of("! patch to roll back"), triage.StateConflicted: bad.of("! rollback conflicted"),
-	triage.StateFailed:    caution.of("↺ one retry left"),
-	triage.StateExhausted: bad.of("✗ no retry left"), triage.StateRepaired: good.of("✓ repaired"),
+// stateWords is a function because measuring text builds a table, which would slow every start of the program.
+func stateWords(state triage.State) line {
+	return map[triage.State]line{
+		triage.StateProposed: accent.of("→ a diff waits"), triage.StateApplied: caution.of("● patched, not validated"),
+		triage.StateKilled: bad.of("! patch to roll back"), triage.StateConflicted: bad.of("! rollback conflicted"),
+		triage.StateFailed:    caution.of("↺ one retry left"),
+		triage.StateExhausted: bad.of("✗ no retry left"), triage.StateRepaired: good.of("✓ repaired"),
+	}[state]
 }
 
 var ownerTones = map[string]tone{"test-support": code, "application": bad, "environment": caution}
@@ -93,7 +96,7 @@ func (t *triageScreen) rows(item int) []line {
 	number := dim.of(fmt.Sprintf("%*d ", len(fmt.Sprint(t.groups[len(t.groups)-1].Number)), g.Number))
 	facts := joinWith(" · ", dim.of(text.Count(len(g.Tests), "test")), when(len(g.Evidence) == 0, caution.of("left out")))
 	if g.State != "" {
-		facts = stateWords[g.State]
+		facts = stateWords(g.State)
 	} else if g.Diagnosis != nil {
 		facts = joinWith(" · ", ownerTones[g.Diagnosis.Owner].of(g.Diagnosis.Owner), dim.of(g.Diagnosis.Grade))
 	}
@@ -193,7 +196,7 @@ func writeRepairDiff(s *sheet, r *store.Repair) {
 func writeGroup(s *sheet, g triage.GroupStanding, previewed bool) {
 	s.text(strong, g.Symptom)
 	if d := g.Diagnosis; d != nil {
-		s.chips(ownerTones[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade), stateWords[g.State], when(g.State == "" && d.Repairable, good.of("may be repaired")))
+		s.chips(ownerTones[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade), stateWords(g.State), when(g.State == "" && d.Repairable, good.of("may be repaired")))
 		s.section("Cause", plain, d.Cause)
 		if len(d.Citations) > 0 {
 			s.heading("Cited")

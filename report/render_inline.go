@@ -1,0 +1,74 @@
+package report
+
+import (
+	"html"
+	"regexp"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/yuin/goldmark/ast"
+
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+var (
+	escapeOrEntity = regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`)
+	colourCode     = regexp.MustCompile(`\x1b\[[0-9;:]*m`)
+)
+
+// inlines draws the text in a node, in the style that it inherits.
+func (r renderer) inlines(parent ast.Node, style string) string {
+	var out strings.Builder
+	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+		switch node := node.(type) {
+		case *ast.Text:
+			written := string(node.Value(r.source))
+			if !node.IsRaw() {
+				written = escapeOrEntity.ReplaceAllStringFunc(written, unescape)
+			}
+			out.WriteString(paint(style, written) + when(node.SoftLineBreak(), " ") + when(node.HardLineBreak(), "\n"))
+		case *ast.CodeSpan:
+			out.WriteString(r.inlines(node, join(";", style, r.code)))
+		case *ast.Emphasis:
+			out.WriteString(r.inlines(node, join(";", style, when(node.Level == 1, r.emphasis), when(node.Level > 1, r.strong))))
+		case *ast.Link:
+			out.WriteString(r.inlines(node, style) + " " + paint(r.code, string(node.Destination)))
+		case *ast.Image:
+			out.WriteString(r.inlines(node, style) + " " + paint(r.code, string(node.Destination)))
+		case *ast.AutoLink:
+			out.WriteString(paint(r.code, string(node.Label(r.source))))
+		case *ast.RawHTML:
+			out.WriteString(paint(style, string(node.Segments.Value(r.source))))
+		}
+	}
+	return out.String()
+}
+
+func unescape(s string) string {
+	if character, escaped := strings.CutPrefix(s, `\`); escaped {
+		return character
+	}
+	return html.UnescapeString(s)
+}
+
+// paint cleans s, because an entity can spell a control character.
+func paint(style, s string) string {
+	s = strings.ReplaceAll(strings.ReplaceAll(text.Clean(s), "\n", " "), "\t", " ")
+	if style == "" || s == "" {
+		return s
+	}
+	return "\x1b[" + style + "m" + s + ansi.ResetStyle
+}
+
+// wrap breaks painted text into rows, each of which sets and resets its own colours.
+func wrap(painted string, width int) []string {
+	rows := strings.Split(ansi.Hardwrap(ansi.Wrap(painted, width, ""), width, true), "\n")
+	open := ""
+	for i := range rows {
+		rows[i], open = open+rows[i], ""
+		if codes := colourCode.FindAllString(rows[i], -1); codes != nil && codes[len(codes)-1] != ansi.ResetStyle {
+			rows[i], open = rows[i]+ansi.ResetStyle, codes[len(codes)-1]
+		}
+	}
+	return rows
+}
