@@ -18,7 +18,10 @@ const (
 )
 
 // document builds Markdown. Others' text enters it only through inline, code and fenced.
-type document struct{ strings.Builder }
+type document struct {
+	strings.Builder
+	commands
+}
 
 func (d *document) block(format string, args ...any) {
 	fmt.Fprintf(&d.Builder, format, args...)

@@ -114,13 +114,21 @@ func (d *document) problem(heading string, problem []store.Finding, age string) 
 	d.field("Actual", f.Actual)
 	if strings.TrimSpace(f.Reproduce) != "" {
 		d.block("**To reproduce:**")
-		d.fenced(f.Reproduce)
+		d.fenced(d.reproduce(f))
 	}
 	if len(f.Evidence) > 0 {
 		d.block("**Evidence:**")
-		d.evidence(f.Evidence)
+		d.evidence(f.Evidence, f.Step)
 	}
 	d.field("How to fix", f.Hint)
+}
+
+// reproduce is often a check's command, which need not be given twice.
+func (c *commands) reproduce(f store.Finding) string {
+	if strings.TrimSpace(f.Reproduce) == "" {
+		return ""
+	}
+	return cmp.Or(c.earlier(f.Reproduce, f.Step), f.Reproduce)
 }
 
 func pagesOf(problem []store.Finding) []string {

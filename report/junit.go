@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -60,8 +61,8 @@ type junitOutcome struct {
 }
 
 // JUnit returns the run as JUnit XML, with a test case for each visit to a
-// step. Whatever was not shown to pass or fail is an error, and only a run that
-// passed gives a file with neither failures nor errors.
+// step. Whatever was not shown to pass or fail is an error, as is a failure in
+// setup or teardown. Only a run that passed gives a file with neither failures nor errors.
 func JUnit(r store.Result) ([]byte, error) {
 	suite := junitSuite{junitTotals: junitTotals{Name: text.Line(cmp.Or(r.ProjectName, "proctor")), Time: seconds(r.Started, r.Ended)}}
 	if !r.Started.IsZero() {
@@ -71,9 +72,9 @@ func JUnit(r store.Result) ([]byte, error) {
 		{"run", r.ID}, {"status", string(r.Status)}, {"reason", text.Line(r.Reason)}, {"partial", strconv.FormatBool(r.Partial)},
 	}
 	open := sortProblems(r).open
-	byStep := map[string][]string{}
+	byStep := map[string][][]store.Finding{}
 	for _, problem := range open {
-		byStep[problem[0].Step] = append(byStep[problem[0].Step], problemText(problem))
+		byStep[problem[0].Step] = append(byStep[problem[0].Step], problem)
 	}
 	failedSteps := map[string]bool{}
 	for _, step := range r.Steps {
@@ -83,7 +84,7 @@ func JUnit(r store.Result) ([]byte, error) {
 	for _, problem := range open {
 		if f := problem[0]; failsRun(r.Run, f) && !failedSteps[f.Step] {
 			name := fmt.Sprintf("%s (%s)", text.Head(text.Line(f.Title), maxRowTitle), f.ID)
-			suite.add(junitCase{Name: name, Failure: outcome(string(f.Severity), f.Title, problemText(problem))})
+			suite.add(junitCase{Name: name, Failure: outcome(string(f.Severity), f.Title, new(commands).problemText(problem))})
 		}
 	}
 	// The run itself is a case when its steps and findings do not show how it ended.
@@ -121,21 +122,26 @@ func failsRun(r store.Run, f store.Finding) bool {
 	return r.Status != store.Passed && !f.Unconfirmed && (f.Blocking || f.Severity.Reaches(cmp.Or(r.FailOn, store.High)))
 }
 
-func stepCase(s store.Step, bugs []string) junitCase {
+func stepCase(s store.Step, problems [][]store.Finding) junitCase {
 	// CI servers follow a test by its name, so the name holds no number that an edit would shift.
 	name := fmt.Sprintf("%s (%s%s)", text.Head(text.Line(s.Title), maxRowTitle), text.Line(s.ID), when(s.Visit > 1, fmt.Sprint(", visit ", s.Visit)))
-	c := junitCase{Name: name, Time: seconds(s.Started, s.Ended)}
-	details := mapped(s.Criteria, func(c store.Criterion) string {
-		return join("\n", words(c.Result)+": "+c.Text, c.Reason, transcript(c.Evidence))
+	c := junitCase{Name: phasePrefix(s) + name, Time: seconds(s.Started, s.Ended)}
+	// A CI server shows each case by itself.
+	var shown commands
+	met, others := splitCriteria(s.Criteria)
+	details := mapped(append(others, met...), func(c store.Criterion) string {
+		return join("\n", words(c.Result)+": "+c.Text, when(c.Expected == "", c.Reason), labelled("Expected", c.Expected), labelled("Actual", c.Actual),
+			when(c.Stale, "Stale: "+staleCheck), shown.transcript(c.Evidence, s.ID))
 	})
 	details = append(details, when(s.Flaky, "flaky"), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
-	result := outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), join("\n\n", append(details, bugs...)...))
-	switch s.Status {
-	case store.Passed:
+	details = append(details, mapped(problems, shown.problemText)...)
+	result := outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), join("\n\n", details...))
+	switch {
+	case s.Status == store.Passed:
 		c.Output = result.Text
-	case store.Failed:
+	case s.Status == store.Failed && s.Phase == flow.PhaseTest:
 		c.Failure = result
-	case store.Skipped:
+	case s.Status == store.Skipped:
 		c.Skipped = &junitOutcome{Message: result.Message}
 	default:
 		c.Error = result
@@ -143,18 +149,21 @@ func stepCase(s store.Step, bugs []string) junitCase {
 	return c
 }
 
+func labelled(label, value string) string {
+	return when(value != "", label+": "+text.Head(value, maxBlock))
+}
+
 func outcome(kind, message, details string) *junitOutcome {
 	return &junitOutcome{Type: kind, Message: text.Head(text.Line(message), maxInline), Text: text.Head(text.Clean(details), maxCaseText)}
 }
 
-func problemText(problem []store.Finding) string {
+func (c *commands) problemText(problem []store.Finding) string {
 	f, pages := problem[0], pagesOf(problem)
-	labelled := func(label, value string) string { return when(value != "", label+": "+text.Head(value, maxBlock)) }
 	return join("\n",
 		fmt.Sprintf("[%s%s] %s", f.Severity, when(f.Unconfirmed, ", unconfirmed"), f.Title),
 		labelled("Target", f.Target),
 		labelled("On "+text.Count(len(pages), "page"), strings.Join(pages[:min(len(pages), maxPages)], " ")),
-		labelled("Expected", f.Expected), labelled("Actual", f.Actual), labelled("To reproduce", f.Reproduce), labelled("How to fix", f.Hint),
+		labelled("Expected", f.Expected), labelled("Actual", f.Actual), labelled("To reproduce", c.reproduce(f)), labelled("How to fix", f.Hint),
 	)
 }
 

@@ -60,8 +60,9 @@ func (d *document) overview(r store.Result) {
 	if r.Outcome != "" {
 		facts = append(facts, "**Outcome:** "+join(", ", code(r.Outcome), optional(r.ReasonCode, code)))
 	}
-	if len(r.Steps) > 0 {
-		facts = append(facts, "**Steps:** "+stepCounts(r.Steps))
+	facts = append(facts, phaseCounts(r.Steps)...)
+	if stale := staleCount(r.Steps); stale > 0 {
+		facts = append(facts, fmt.Sprintf("**Stale checks:** %d. For each, %s", stale, staleCheck))
 	}
 	if len(r.Groups) > 0 {
 		facts = append(facts, "**Failed tests:** "+groupCounts(r.Groups))

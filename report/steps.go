@@ -5,20 +5,32 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
 const (
-	maxQuotes    = 5
-	maxCriteria  = 50
-	maxRowTitle  = 200
-	maxQuoteSize = 1000
+	maxCriteria = 50
+	maxRowTitle = 200
 )
 
 var statusOrder = []store.Status{
 	store.Passed, store.Failed, store.Blocked, store.Unverified, store.Cancelled, store.Running, store.Skipped, store.Pending,
+}
+
+var phaseNames = map[flow.Phase]string{flow.PhaseSetup: "Setup", flow.PhaseTest: "Steps", flow.PhaseTeardown: "Teardown"}
+
+// phaseCounts gives a line for each phase that has steps.
+func phaseCounts(steps []store.Step) (lines []string) {
+	for _, phase := range []flow.Phase{flow.PhaseSetup, flow.PhaseTest, flow.PhaseTeardown} {
+		own := slices.DeleteFunc(slices.Clone(steps), func(s store.Step) bool { return s.Phase != phase })
+		if len(own) > 0 {
+			lines = append(lines, fmt.Sprintf("**%s:** %s", phaseNames[phase], stepCounts(own)))
+		}
+	}
+	return lines
 }
 
 func stepCounts(steps []store.Step) string {
@@ -40,7 +52,13 @@ func stepStatus(status store.Status) string {
 
 // stepName tells the visits of a step apart.
 func stepName(s store.Step) string {
-	return fmt.Sprintf("%d. %s", s.Number, inline(text.Head(s.Title, maxRowTitle))) + when(s.Visit > 1, fmt.Sprintf(" (visit %d)", s.Visit))
+	visit := when(s.Visit > 1, fmt.Sprintf(" (visit %d)", s.Visit))
+	return fmt.Sprintf("%d. %s%s%s", s.Number, phasePrefix(s), inline(text.Head(s.Title, maxRowTitle)), visit)
+}
+
+// phasePrefix sets setup and teardown apart from the steps that test.
+func phasePrefix(s store.Step) string {
+	return when(s.Phase != flow.PhaseTest, phaseNames[s.Phase]+": ")
 }
 
 func stepResult(s store.Step) string {
@@ -85,7 +103,7 @@ func (d *document) stepTable(steps []store.Step) {
 
 func (d *document) stepDetails(steps []store.Step) {
 	steps = slices.DeleteFunc(attentionFirst(steps), func(s store.Step) bool {
-		return s.Reason == "" && len(s.Criteria) == 0 && s.Branch == nil && stepNotes(s) == nil
+		return s.Reason == "" && len(s.Criteria) == 0 && s.Branch == nil && len(stepNotes(s)) == 0
 	})
 	if len(steps) > 0 {
 		d.block("## Evidence by step")
@@ -93,64 +111,77 @@ func (d *document) stepDetails(steps []store.Step) {
 	}
 }
 
+// step gives what was met in one list, and room only to what was not.
 func (d *document) step(s store.Step) {
 	d.block("### %s: %s", stepName(s), stepResult(s))
+	met, others := splitCriteria(s.Criteria)
 	d.prose(s.Reason)
 	start := d.Len()
-	for i, c := range s.Criteria {
+	for i, c := range others {
 		if i == maxCriteria || d.Len()-start > maxSection/4 {
-			d.block("Not shown here: %d more of its criteria.", len(s.Criteria)-i)
+			d.block("Not shown here: %d more of its criteria.", len(others)-i)
 			break
 		}
-		d.block("**%s:** %s", capital(words(c.Result)), inline(c.Text))
-		d.prose(c.Reason)
-		d.evidence(c.Evidence)
+		d.criterion(c, s.ID)
 	}
 	if b := s.Branch; b != nil {
 		d.block("**Branch taken** to %s, when %s", code(b.To), inline(b.When))
 		d.prose(b.Reason)
-		d.evidence(b.Evidence)
+		d.evidence(b.Evidence, s.ID)
 	}
-	d.list(stepNotes(s), maxItems)
+	lines := slices.Concat(text.Few(mapped(met, metLine), maxCriteria), text.Few(d.commandLines(met, s.ID), maxItems), stepNotes(s))
+	d.list(lines, len(lines))
+}
+
+func splitCriteria(criteria []store.Criterion) (met, others []store.Criterion) {
+	for _, c := range criteria {
+		if c.Result == store.Met && !c.Stale {
+			met = append(met, c)
+		} else {
+			others = append(others, c)
+		}
+	}
+	return met, others
+}
+
+const staleCheck = "the check failed, but an agent then showed that the criterion holds. `proctor flow pin` offers a new check."
+
+func (d *document) criterion(c store.Criterion, stepID string) {
+	d.block("**%s:** %s", capital(words(c.Result)), inline(c.Text))
+	if c.Expected == "" {
+		d.prose(c.Reason)
+	}
+	d.field("Expected", c.Expected)
+	d.field("Actual", c.Actual)
+	if c.Stale {
+		d.block("**Stale:** %s", staleCheck)
+	}
+	d.evidence(c.Evidence, stepID)
+}
+
+func staleCount(steps []store.Step) (count int) {
+	for _, s := range steps {
+		for _, c := range s.Criteria {
+			if c.Stale {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func stepNotes(s store.Step) []string {
-	var notes []string
-	add := func(condition bool, note string) {
-		if condition {
-			notes = append(notes, note)
-		}
+	notes := []string{
+		when(s.Flaky, "Flaky: it had the opposite result on the same commits."),
+		when(s.CarriedFrom != "", "Carried over from run "+code(s.CarriedFrom)+", not run again."),
+		when(len(s.Facts) > 0, "Handed on: "+inline(strings.Join(s.Facts, "; "))),
+		join(". ", when(s.CoderUsage != cost.Usage{}, "Coder: "+usage(s.CoderUsage)),
+			when(s.SupervisorUsage != cost.Usage{}, "Supervisor: "+usage(s.SupervisorUsage))),
+		when(s.Pinned && len(s.Criteria) > 0, "Decided by pinned checks."),
 	}
-	add(s.Flaky, "Flaky: it had the opposite result on the same commits.")
-	add(s.CarriedFrom != "", "Carried over from run "+code(s.CarriedFrom)+", not run again.")
-	add(s.CoderUsage != cost.Usage{}, "Coder: "+usage(s.CoderUsage))
-	add(s.SupervisorUsage != cost.Usage{}, "Supervisor: "+usage(s.SupervisorUsage))
-	add(s.Pinned && len(s.Criteria) > 0, "Decided by pinned checks.")
-	for _, fact := range s.Facts {
-		notes = append(notes, "Handed on: "+inline(fact))
-	}
-	return notes
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
 
 func usage(u cost.Usage) string {
 	return fmt.Sprintf("%s, %d tokens in, %d out, %s", text.Count(u.ModelCalls, "call"), u.InputTokens, u.OutputTokens, u.Money())
-}
-
-func (d *document) evidence(evidence []store.Evidence) {
-	if len(evidence) > 0 {
-		d.fenced(transcript(evidence))
-	}
-}
-
-// transcript gives quotes as plain text, each under the call that printed it.
-func transcript(evidence []store.Evidence) string {
-	var lines []string
-	previous := ""
-	for _, e := range evidence[:min(len(evidence), maxQuotes)] {
-		command := when(e.Command != "", "$ "+text.Head(strings.TrimSpace(e.Command), maxQuoteSize))
-		source := join(" ", when(e.Call > 0, fmt.Sprintf("[call %d]", e.Call)), command)
-		lines = append(lines, when(source != previous, source), text.Head(strings.Trim(e.Quote, "\n"), maxQuoteSize))
-		previous = source
-	}
-	return join("\n", lines...)
 }
