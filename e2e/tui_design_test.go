@@ -101,7 +101,7 @@ func TestTUIDesignerEditsByHand(t *testing.T) {
 
 	term.Press("G", "a").Type("Delta").Press("ctrl+s").See("it tests nothing").Press("enter")
 	term.Press("tab", "tab", "tab").Type("It holds").Press("tab").Type("it broke -> 3").Press("tab", "tab", "tab").Type("- {run: 'true', covers: [1]}")
-	term.Press("ctrl+s").See("4 Delta", "pinned", "↺ 3 if it broke", "$ true")
+	term.Press("ctrl+s").See("4 Delta", "pinned", "↺ 3 if it broke", "- run: \"true\"")
 	term.Press("K", "K", "K").See("1 Delta", "revision 5")
 	wantTitles(t, u, "Delta, Alpha, Beta, Gamma")
 	term.Press("u", "u", "U").See("Redid")
@@ -113,6 +113,29 @@ func TestTUIDesignerEditsByHand(t *testing.T) {
 	term.Press("A").Type("Staging").Press("tab", "right", "tab").Type("It is slow on Mondays").Press("ctrl+s").See("config Staging", "slow on Mondays")
 	term.Press("g", "enter").Type("All is well").Press("ctrl+s").See("Edited the overview")
 	if f := storedFlow(t, u).Flow; f.Goal != "All is well" || len(f.Notes) != 1 {
+		t.Fatalf("the stored flow is\n%s", f.YAML())
+	}
+}
+
+func TestTUIDesignerKeepsPhasesApartAndShowsWholeChecks(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, `setup:
+  - title: Sign in
+    timeout: 2m
+    checks:
+      - {http: POST http://127.0.0.1/tokens, within: 30s, expect: [{status: 201}], capture: {TOKEN: {json: .token, secret: true}}}
+steps:
+  - {id: a, title: Alpha, do: a}
+  - {id: b, title: Beta, do: b}
+`)
+	term := openTUI(t, u).See("Projects").Press("enter").See("setup ──", "1 Sign in", "test ──", "2 Alpha")
+	term.Press("j").See("stopped after 2m", "- http: POST http://127.0.0.1/tokens", "within: 30s", "status: 201", "secret: true")
+	term.Press("J").See("last setup step")
+	term.Press("j", "enter", "shift+tab", "right", "shift+tab").Type("soon").Press("ctrl+s").See(`The timeout is "soon"`).Press("enter")
+	term.Press("ctrl+u").Type("5s").Press("ctrl+s").See("teardown ──", "2 Beta", "3 Alpha", "stopped after 5s")
+	term.Press("k", "d").See("at least one step that tests").Press("k", "d").See("Deleted step 1")
+	if f := storedFlow(t, u).Flow; len(f.Setup) != 0 || len(f.Steps) != 1 || len(f.Teardown) != 1 || f.Teardown[0].ID != "a" {
 		t.Fatalf("the stored flow is\n%s", f.YAML())
 	}
 }

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/proctor-qa/proctor/flow"
+)
 
 // EventKind says what an event holds.
 type EventKind string
@@ -51,4 +55,6 @@ type Event struct {
 
 	Status Status `json:"status,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Phase is that of an EventStep's step.
+	Phase flow.Phase `json:"phase,omitempty"`
 }

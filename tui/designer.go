@@ -39,8 +39,10 @@ type designer struct {
 type design struct {
 	project  store.Project
 	revision store.Revision
-	chat     []store.ChatEntry
-	advice   string
+	// steps is the revision's AllSteps.
+	steps  []flow.Step
+	chat   []store.ChatEntry
+	advice string
 }
 
 func newDesigner(ui *shell, p store.Project) *designer {
@@ -55,18 +57,19 @@ func (d *designer) load() tea.Cmd {
 		var flowErr, chatErr error
 		read.project, err = a.Store.Project(id)
 		read.revision, flowErr = a.Store.Flow(id)
+		read.steps = read.revision.Flow.AllSteps()
 		read.chat, chatErr = a.Store.Chat(id)
 		read.advice = project.MissingVariables(a, read.project, read.revision.Flow)
 		return read, cmp.Or(err, flowErr, chatErr)
 	}, func(read design) tea.Cmd {
 		if i, isStep := d.stepIndex(); isStep {
-			d.wantedStep = cmp.Or(d.wantedStep, d.flow().Steps[i].ID)
+			d.wantedStep = cmp.Or(d.wantedStep, d.steps[i].ID)
 		}
 		d.design, d.history.top = read, everything
-		if i := slices.IndexFunc(d.flow().Steps, func(s flow.Step) bool { return s.ID == d.wantedStep }); i >= 0 {
+		if i := slices.IndexFunc(d.steps, func(s flow.Step) bool { return s.ID == d.wantedStep }); i >= 0 {
 			d.items.cursor = 1 + i
 		}
-		d.items.setCount(1 + len(d.flow().Steps) + len(d.flow().Notes))
+		d.items.setCount(1 + len(d.steps) + len(d.flow().Notes))
 		wantsFlow, wantsChange := d.wantsFlow, d.wantsChange
 		d.wantedStep, d.wantsFlow, d.wantsChange = "", false, false
 		switch {
@@ -81,17 +84,17 @@ func (d *designer) load() tea.Cmd {
 
 func (d *designer) stepIndex() (int, bool) {
 	i := d.items.cursor - 1
-	return i, i >= 0 && i < len(d.flow().Steps)
+	return i, i >= 0 && i < len(d.steps)
 }
 
 func (d *designer) noteIndex() (int, bool) {
-	i := d.items.cursor - 1 - len(d.flow().Steps)
+	i := d.items.cursor - 1 - len(d.steps)
 	return i, i >= 0 && i < len(d.flow().Notes)
 }
 
 func (d *designer) selectedID() string {
 	if i, isStep := d.stepIndex(); isStep {
-		return d.flow().Steps[i].ID
+		return d.steps[i].ID
 	}
 	return ""
 }
@@ -103,6 +106,10 @@ func (d *designer) keys() []binding {
 	const noFlow, noStep = "There is no flow yet; S sets the plan, and a adds a step", "Select a step first"
 	ui, p, empty := d.ui, d.project, d.revision.Number == 0
 	step, isStep := d.stepIndex()
+	f := d.flow()
+	phase := phaseAt(f, step)
+	peers, start := phaseList(&f, phase)
+	edge := "It is the %s " + strings.TrimSpace(string(phase)+" step") + "; enter edits its phase"
 	return slices.Concat([]binding{
 		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.Like(d.from)) }).hint("run").unless(empty, noFlow),
 		key("t", "Run only the selected step", func() tea.Cmd {
@@ -113,10 +120,11 @@ func (d *designer) keys() []binding {
 		key("a", "Add a step after the selected one", d.addStep).hint("add"),
 		key("A", "Add a note or a config", func() tea.Cmd { return ui.open(d.noteForm(len(d.flow().Notes))) }).unless(empty, noFlow),
 		key("d", "Delete the selected step or note", d.delete).hint("delete").unless(d.items.cursor == 0, "Select a step or a note first").
-			unless(isStep && len(d.flow().Steps) == 1, "A flow needs at least one step"),
-		key("K shift+up", "Move the step up", func() tea.Cmd { return d.reorder(-1) }).unless(!isStep, noStep).unless(step == 0, "It is the first step"),
+			unless(isStep && phase == flow.PhaseTest && len(f.Steps) == 1, "A flow needs at least one step that tests"),
+		key("K shift+up", "Move the step up", func() tea.Cmd { return d.reorder(-1) }).
+			unless(!isStep, noStep).unless(step == start, fmt.Sprintf(edge, "first")),
 		key("J shift+down", "Move the step down", func() tea.Cmd { return d.reorder(1) }).
-			unless(!isStep, noStep).unless(step == len(d.flow().Steps)-1, "It is the last step"),
+			unless(!isStep, noStep).unless(step == start+len(*peers)-1, fmt.Sprintf(edge, "last")),
 		key("u", "Undo the last change", d.undo).hint("undo").unless(d.revision.Number < 2, "There is nothing to undo"),
 		key("U ctrl+r", "Redo", d.redo).hint("redo").late().unless(!d.canRedo(), "There is nothing to redo"),
 		key("e", "Edit the whole flow in $EDITOR", d.openEditor).hint("$EDITOR").late(),
@@ -156,8 +164,8 @@ func (d *designer) reload(store.Revision) tea.Cmd { return d.load() }
 func (d *designer) delete() tea.Cmd {
 	next := d.flow().Clone()
 	if i, isStep := d.stepIndex(); isStep {
-		summary := fmt.Sprintf("deleted step %d (%s)", i+1, next.Steps[i].Title)
-		next.Steps = slices.Delete(next.Steps, i, i+1)
+		summary := fmt.Sprintf("deleted step %d (%s)", i+1, d.steps[i].Title)
+		removeStep(&next, i)
 		return d.save(next, summary, d.reload)
 	}
 	i, _ := d.noteIndex()
@@ -165,10 +173,18 @@ func (d *designer) delete() tea.Cmd {
 	return d.save(next, "deleted a note", d.reload)
 }
 
+// removeStep takes out the step at an index of AllSteps.
+func removeStep(f *flow.Flow, index int) {
+	steps, start := phaseList(f, phaseAt(*f, index))
+	*steps = slices.Delete(*steps, index-start, index-start+1)
+}
+
 func (d *designer) reorder(by int) tea.Cmd {
 	next := d.flow().Clone()
 	i, _ := d.stepIndex()
-	next.Steps[i], next.Steps[i+by] = next.Steps[i+by], next.Steps[i]
+	moved, _ := next.StepAt(i)
+	other, _ := next.StepAt(i + by)
+	*moved, *other = *other, *moved
 	return d.save(next, fmt.Sprintf("moved step %d to %d", i+1, i+by+1), d.reload)
 }
 
@@ -209,7 +225,7 @@ func (d *designer) generate() tea.Cmd {
 	return perform(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (flow.Draft, error) {
 		return project.Generate(ctx, ui.app, p, progress)
 	}, func(draft flow.Draft) tea.Cmd {
-		made := fmt.Sprintf("Made %s (%s)", text.Count(len(draft.Flow.Steps), "step"), draft.Usage.Money())
+		made := fmt.Sprintf("Made %s (%s)", text.Count(len(draft.Flow.AllSteps()), "step"), draft.Usage.Money())
 		d.undone, d.items.cursor = nil, 0
 		ui.say(made + "; look them over, then r runs them")
 		if commands := flow.NewCommands(d.flow(), draft.Flow); len(commands) > 0 {

@@ -16,7 +16,7 @@ func (d *designer) draw(width, height int) view {
 	height -= len(chat)
 	v := view{trail: []string{d.project.Name, "flow"}}
 	if d.revision.Number > 0 {
-		v.badge = dim.of(fmt.Sprintf("%s · revision %d", text.Count(len(d.flow().Steps), "step"), d.revision.Number))
+		v.badge = dim.of(fmt.Sprintf("%s · revision %d", text.Count(len(d.steps), "step"), d.revision.Number))
 	}
 	if d.advice != "" && d.items.cursor != 0 {
 		v.status = caution.of("! The flow needs a variable that is not set; Overview says which")
@@ -28,13 +28,22 @@ func (d *designer) draw(width, height int) view {
 }
 
 func (d *designer) drawItems(width, height int, focused bool) []line {
+	d.items.heading = d.heading
 	wrap := d.items.fits(height-2, func(i int) []line { return d.itemRows(i, inside(width), true) })
 	rows := d.items.window(inside(width), height-2, focused, func(i int) []line { return d.itemRows(i, inside(width), wrap) })
 	return box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height)
 }
 
+func (d *designer) heading(item int) line {
+	before := phaseAt(d.flow(), item-2)
+	if item > len(d.steps) {
+		return when(before != flow.PhaseTest, dim.of("notes"))
+	}
+	return phaseHeading(before, phaseAt(d.flow(), item-1))
+}
+
 func (d *designer) itemRows(item, width int, wrap bool) []line {
-	steps := d.flow().Steps
+	steps := d.steps
 	if item == 0 {
 		return []line{plain.of("Overview")}
 	}
@@ -93,7 +102,7 @@ func (d *designer) drawSelected(width, height int) []line {
 	s, title := sheet{width: inside(width)}, "Overview"
 	if i, isStep := d.stepIndex(); isStep {
 		title = fmt.Sprintf("Step %d", i+1)
-		writeStep(&s, d.flow().Steps, i)
+		writeStep(&s, d.steps, i, phaseAt(d.flow(), i))
 	} else if i, isNote := d.noteIndex(); isNote {
 		note := d.flow().Notes[i]
 		title = sentence(cmp.Or(note.Kind, "note"))
@@ -136,11 +145,13 @@ func (d *designer) writeOverview(s *sheet) {
 	s.section("Last change", dim, sentence(d.revision.Summary)+", "+moment(d.revision.Time))
 }
 
-func writeStep(s *sheet, steps []flow.Step, index int) {
+func writeStep(s *sheet, steps []flow.Step, index int, phase flow.Phase) {
 	step := steps[index]
 	s.text(strong, step.Title)
 	s.chips(dim.of("id "+step.ID), when(step.Parallel, dim.of("runs with its parallel neighbours")),
-		when(step.MaxVisits > 0, dim.of("at most "+text.Count(step.MaxVisits, "visit"))))
+		when(step.MaxVisits > 0, dim.of("at most "+text.Count(step.MaxVisits, "visit"))),
+		when(step.Timeout > 0, dim.of("stopped after "+step.Timeout.String())))
+	s.text(dim, phaseMeanings[phase])
 	s.section("Do", plain, step.Do)
 	s.bullets("Watch for", step.Points)
 	if len(step.Criteria) > 0 {
@@ -163,17 +174,21 @@ func writeStep(s *sheet, steps []flow.Step, index int) {
 	}
 }
 
+// writeCheck shows the check as its file has it, so that no field can be left out.
 func writeCheck(s *sheet, check flow.Check) {
-	s.item(dim.of("$ "), code, check.Run)
-	wants := fmt.Sprintf("wants exit status %d", check.Exit)
-	for _, wanted := range check.Contains {
-		wants += ", “" + wanted + "”"
+	for row := range strings.Lines(checksYAML([]flow.Check{check})) {
+		content := strings.TrimLeft(row, " -")
+		s.item(dim.of(row[:len(row)-len(content)]), code, content)
 	}
-	for i, number := range check.Covers {
-		if i == 0 {
-			wants += "; covers"
+}
+
+func checksYAML(checks []flow.Check) string {
+	var rows []string
+	for _, check := range checks {
+		lead := "- "
+		for row := range strings.Lines(check.YAML()) {
+			rows, lead = append(rows, lead+row), "  "
 		}
-		wants += " " + strconv.Itoa(number)
 	}
-	s.item(spaces(2), dim, wants)
+	return strings.Join(rows, "")
 }

@@ -17,7 +17,7 @@ import (
 
 func (d *designer) edit() tea.Cmd {
 	if i, isStep := d.stepIndex(); isStep {
-		return d.ui.open(d.stepForm(d.flow().Steps[i], i))
+		return d.ui.open(d.stepForm(d.steps[i], i, phaseAt(d.flow(), i)))
 	}
 	if i, isNote := d.noteIndex(); isNote {
 		return d.ui.open(d.noteForm(i))
@@ -26,11 +26,11 @@ func (d *designer) edit() tea.Cmd {
 }
 
 func (d *designer) addStep() tea.Cmd {
-	index := len(d.flow().Steps)
+	index, phase := len(d.steps), flow.PhaseTest
 	if i, isStep := d.stepIndex(); isStep {
-		index = i + 1
+		index, phase = i+1, phaseAt(d.flow(), i)
 	}
-	return d.ui.open(d.stepForm(flow.Step{}, index))
+	return d.ui.open(d.stepForm(flow.Step{}, index, phase))
 }
 
 // flowForm edits a part of the flow in the detail's place. change makes the edit
@@ -46,7 +46,7 @@ func (d *designer) flowForm(title string, change func(*flow.Flow) (summary strin
 			return d.ui.back()
 		}
 		return d.save(next, summary, func(saved store.Revision) tea.Cmd {
-			d.revision, d.items.cursor = saved, item
+			d.revision, d.steps, d.items.cursor = saved, saved.Flow.AllSteps(), item
 			return d.ui.back()
 		})
 	}
@@ -58,18 +58,21 @@ func (d *designer) flowForm(title string, change func(*flow.Flow) (summary strin
 }
 
 // stepForm edits the step at index, or adds one there if it has no id.
-func (d *designer) stepForm(step flow.Step, index int) *form {
+func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 	ui := d.ui
 	var branchLines []string
 	for _, b := range step.Branches {
 		branchLines = append(branchLines, b.When+" -> "+b.To)
 	}
-	parallel, visits := "no", ""
+	parallel, visits, limit := "no", "", ""
 	if step.Parallel {
 		parallel = "yes"
 	}
 	if step.MaxVisits > 0 {
 		visits = strconv.Itoa(step.MaxVisits)
+	}
+	if step.Timeout > 0 {
+		limit = step.Timeout.String()
 	}
 	var (
 		title    = ui.textField("Title", "A few words for the step list.", step.Title)
@@ -80,12 +83,16 @@ func (d *designer) stepForm(step flow.Step, index int) *form {
 				example("such as: the cart needs a login -> 2")
 		maxVisits = ui.textField("Max visits", "How often a loop may come through this step.", visits).example(fmt.Sprint(flow.DefaultMaxVisits, " unless you say"))
 		together  = ui.choiceField("Parallel", "Neighbours with this run together; they cannot branch.", parallel, "no", "yes")
-		checks    = ui.linesField("Checks", "In YAML: commands that decide the step with no model.", toYAML(step.Checks), 8).
-				example("such as: - {run: curl -s $URL, contains: [ok]}")
+		checks    = ui.linesField("Checks", "In YAML: commands or requests that decide the step with no model.", strings.TrimSuffix(checksYAML(step.Checks), "\n"), 8).
+				example("such as: - {http: GET $URL, expect: [{status: 200}]}")
+		timeout = ui.textField("Timeout", "How long the whole step may take.", limit).example("such as: 2m")
+		phases  = ui.choiceField("Phase", "Setup comes first and must pass; teardown always comes last.", phaseName(phase),
+			string(flow.PhaseSetup), testPhase, string(flow.PhaseTeardown))
 	)
 	isNew, heading := step.ID == "", fmt.Sprintf("Edit step %d", index+1)
 	if isNew {
-		heading = fmt.Sprintf("New step %d", index+1)
+		peers, start := phaseList(new(d.flow()), phase)
+		heading = fmt.Sprintf("New step %d", min(index, start+len(*peers))+1)
 	}
 	return d.flowForm(heading, func(f *flow.Flow) (summary string, item int, err error) {
 		next := step
@@ -95,22 +102,45 @@ func (d *designer) stepForm(step flow.Step, index int) *form {
 			return "", 0, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())
 		}
 		if branches.changed() {
-			if next.Branches, err = readBranches(branches.lines(), f.Steps); err != nil {
+			if next.Branches, err = readBranches(branches.lines(), f.AllSteps()); err != nil {
 				return "", 0, err
 			}
 		}
-		if next.Checks, err = fromYAML[flow.Check](checks); err != nil {
+		if checks.changed() {
+			if next.Checks, err = flow.ParseChecks(checks.value() + "\n"); err != nil {
+				return "", 0, fmt.Errorf("%s: %w", checks.label, err)
+			}
+		}
+		if next.Timeout, err = readTimeout(timeout.value()); err != nil {
 			return "", 0, err
 		}
-		// The flow may have been changed elsewhere since the form was opened.
-		if at := slices.IndexFunc(f.Steps, func(s flow.Step) bool { return s.ID == step.ID }); at >= 0 {
-			f.Steps[at] = next
-			return fmt.Sprintf("edited step %d (%s)", at+1, next.Title), at + 1, nil
-		}
-		at := min(index, len(f.Steps))
-		f.Steps = slices.Insert(f.Steps, at, next)
-		return fmt.Sprintf("added step %d (%s)", at+1, next.Title), at + 1, nil
-	}, title, do, points, criteria, branches, maxVisits, together, checks)
+		summary, item = placeStep(f, next, index, flow.Phase(strings.TrimPrefix(phases.value(), testPhase)))
+		return summary, item, nil
+	}, title, do, points, criteria, branches, maxVisits, together, checks, timeout, phases)
+}
+
+// placeStep puts a step in its phase, in place of the one with its id or else as near to index as it can.
+func placeStep(f *flow.Flow, step flow.Step, index int, phase flow.Phase) (summary string, number int) {
+	verb := "added"
+	// The flow may have been changed elsewhere since the form was opened.
+	if at := slices.IndexFunc(f.AllSteps(), func(s flow.Step) bool { return s.ID == step.ID }); at >= 0 {
+		verb, index = "edited", at
+		removeStep(f, at)
+	}
+	steps, start := phaseList(f, phase)
+	at := clamp(index-start, 0, len(*steps))
+	*steps = slices.Insert(*steps, at, step)
+	return fmt.Sprintf("%s step %d (%s)", verb, start+at+1, step.Title), start + at + 1
+}
+
+func readTimeout(typed string) (limit flow.Duration, err error) {
+	if typed = strings.TrimSpace(typed); typed == "" {
+		return 0, nil
+	}
+	if err := limit.UnmarshalText([]byte(typed)); err != nil {
+		return 0, fmt.Errorf("the timeout is %q; %w, or leave it empty", typed, err)
+	}
+	return limit, nil
 }
 
 // linesOr leaves items as they were unless the field was edited, as one may hold a line end.
@@ -152,10 +182,10 @@ func (d *designer) noteForm(index int) *form {
 		next := flow.Note{Kind: kind.value(), Title: title.value(), Text: body.value()}
 		if at := slices.Index(f.Notes, note); at >= 0 {
 			f.Notes[at] = next
-			return "edited a " + next.Kind, 1 + len(f.Steps) + at, nil
+			return "edited a " + next.Kind, 1 + len(f.AllSteps()) + at, nil
 		}
 		f.Notes = append(f.Notes, next)
-		return "added a " + next.Kind, len(f.Steps) + len(f.Notes), nil
+		return "added a " + next.Kind, len(f.AllSteps()) + len(f.Notes), nil
 	}, title, kind, body)
 }
 
@@ -163,30 +193,22 @@ func (d *designer) overviewForm() *form {
 	var (
 		goal     = d.ui.linesField("Goal", "What the flow shows, in a sentence.", d.flow().Goal, 4)
 		expected = d.ui.linesField("Expected", "How things stand when all is well.", d.flow().Expected, 4)
-		services = d.ui.linesField("Services", "In YAML: what runs for the whole run, in a disposable copy of the repository.", toYAML(d.flow().Services), 0).
+		services = d.ui.linesField("Services", "In YAML: what runs for the whole run, in a disposable copy of the repository.", servicesYAML(d.flow().Services), 0).
 				example("such as: - {run: npm start, ready: curl -fs $URL}")
 	)
 	return d.flowForm("Edit the overview", func(f *flow.Flow) (summary string, item int, err error) {
-		f.Goal, f.Expected = goal.value(), expected.value()
-		f.Services, err = fromYAML[flow.Service](services)
-		return "edited the overview", 0, err
+		f.Goal, f.Expected, f.Services = goal.value(), expected.value(), nil
+		if err := yamlfile.Decode(services.value()+"\n", &f.Services); err != nil {
+			return "", 0, fmt.Errorf("%s: %w", services.label, err)
+		}
+		return "edited the overview", 0, nil
 	}, goal, expected, services)
 }
 
-func toYAML[T any](items []T) string {
-	if len(items) == 0 {
+func servicesYAML(services []flow.Service) string {
+	if len(services) == 0 {
 		return ""
 	}
-	encoded, _ := yaml.Marshal(items) // Checks and services hold only strings and numbers.
+	encoded, _ := yaml.Marshal(services) // A service holds only strings.
 	return strings.TrimSuffix(string(encoded), "\n")
-}
-
-func fromYAML[T any](f *field) (items []T, err error) {
-	if len(f.lines()) == 0 {
-		return nil, nil
-	}
-	if err := yamlfile.Decode(f.value()+"\n", &items); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.label, err)
-	}
-	return items, nil
 }

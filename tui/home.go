@@ -59,7 +59,7 @@ func (h *home) read() ([]projectCard, error) {
 		if err := cmp.Or(runsErr, flowErr); err != nil {
 			return nil, err
 		}
-		cards[i] = projectCard{p, runs, revision.Flow.Goal, len(revision.Flow.Steps)}
+		cards[i] = projectCard{p, runs, revision.Flow.Goal, len(revision.Flow.AllSteps())}
 	}
 	return cards, err
 }

@@ -28,7 +28,7 @@ func keyGroups(ui *shell) []keyGroup {
 		{"Home", newHome(ui).keys()},
 		{"Project form", newProjectForm(ui, store.Project{}).keys()},
 		{"Designer", d.keys()},
-		{"Editing a step, a note or the overview", d.stepForm(flow.Step{}, 0).keys()},
+		{"Editing a step, a note or the overview", d.stepForm(flow.Step{}, 0, flow.PhaseTest).keys()},
 		{"Chat", d.chatKeys()},
 		{"A proposed change", d.review(project.Proposal{}).keys()},
 		{"Run", newRunScreen(ui, store.Run{}).keys()},

@@ -6,6 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -37,6 +38,8 @@ type runScreen struct {
 // record is a run as it was last read. It is replaced, never changed, so commands may read it.
 type record struct {
 	store.Result
+	// specs is the flow's AllSteps.
+	specs    []flow.Step
 	problems [][]store.Finding
 	byStep   map[string][][]store.Finding
 	fixed    [][]store.Finding
@@ -44,6 +47,9 @@ type record struct {
 
 func newRecord(result store.Result) record {
 	r := record{Result: result, problems: store.Problems(result.Findings), fixed: store.Problems(result.Fixed), byStep: map[string][][]store.Finding{}}
+	if result.Flow != nil {
+		r.specs = result.Flow.AllSteps()
+	}
 	number := map[string]int{}
 	for _, step := range result.Steps {
 		number[step.ID] = step.Number

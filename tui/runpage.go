@@ -42,6 +42,10 @@ func (r *record) writeOverview(s *sheet) {
 		s.add(joinWith(" · ", statusWord(r.Status), r.tally()))
 		s.item(spaces(2), plain, r.Reason)
 	}
+	if slices.ContainsFunc(r.Steps, hasStaleCheck) {
+		s.gap()
+		s.item(caution.of("! "), caution, "A check is stale: it failed, but an agent showed that its criterion holds. p offers a new check.")
+	}
 	// The first notice matters most, and must not sink below a long list of findings.
 	leading := min(len(r.Notices), 1)
 	for _, notice := range r.Notices[:leading] {
@@ -56,11 +60,13 @@ func (r *record) writeOverview(s *sheet) {
 	s.bullets("Good to know", r.Notices[leading:])
 }
 
-// tally is "4 passed, 2 failed".
+// tally is "4 passed, 2 failed". It leaves out setup and teardown, which test nothing.
 func (r *record) tally() line {
 	counts := map[store.Status]int{}
 	for _, step := range r.Steps {
-		counts[step.Status]++
+		if step.Phase == flow.PhaseTest {
+			counts[step.Status]++
+		}
 	}
 	var parts []line
 	for _, status := range []store.Status{store.Passed, store.Failed, store.Blocked, store.Unverified, store.Cancelled, store.Skipped} {
@@ -90,10 +96,10 @@ func problemRows(problem []store.Finding, width int) []line {
 }
 
 func (r *record) spec(step store.Step) flow.Step {
-	if r.Flow == nil || step.Number > len(r.Flow.Steps) {
+	if step.Number > len(r.specs) {
 		return flow.Step{}
 	}
-	return r.Flow.Steps[step.Number-1]
+	return r.specs[step.Number-1]
 }
 
 func undecided(step store.Step) bool {
@@ -102,6 +108,7 @@ func undecided(step store.Step) bool {
 
 func (r *record) writeBrief(s *sheet, step store.Step) {
 	spec := r.spec(step)
+	s.text(dim, phaseMeanings[step.Phase])
 	s.text(dim, spec.Do)
 	if undecided(step) || step.Status == store.Skipped {
 		for _, criterion := range spec.Criteria {
@@ -137,16 +144,10 @@ func (r *record) verdict(step store.Step, width int) (blocks []*block) {
 		}
 	}
 	add(nil, func(s *sheet) {
-		s.add(nil, join(heading.of("Verdict "), dim.of(strings.Repeat("─", max(width-len("Verdict "), 0)))))
+		s.add(nil, ruled(heading.of("Verdict"), width))
 	})
 	for _, c := range step.Criteria {
-		add(c.Evidence, func(s *sheet) {
-			l := rulingLooks[c.Result]
-			s.item(l.tone.of(l.symbol+" "), plain, c.Text)
-			if c.Result != store.Met {
-				s.item(spaces(2), l.tone, joinWith(": ", plain.of(strings.ReplaceAll(string(c.Result), "_", " ")), plain.of(c.Reason)).String())
-			}
-		})
+		add(c.Evidence, func(s *sheet) { writeCriterion(s, c) })
 		quote(c.Evidence)
 	}
 	if b := step.Branch; b != nil {
@@ -173,6 +174,25 @@ func (r *record) verdict(step store.Step, width int) (blocks []*block) {
 		writeStepEnding(s, step)
 	})
 	return blocks
+}
+
+func writeCriterion(s *sheet, c store.Criterion) {
+	l := rulingLooks[c.Result]
+	s.item(l.tone.of(l.symbol+" "), plain, c.Text)
+	switch {
+	case c.Expected != "":
+		s.add(atMost(plain.hang(dim.of("  expected "), c.Expected, s.width), quoteRows)...)
+		s.add(atMost(l.tone.hang(dim.of("  actual   "), c.Actual, s.width), quoteRows)...)
+	case c.Result != store.Met:
+		s.item(spaces(2), l.tone, joinWith(": ", plain.of(strings.ReplaceAll(string(c.Result), "_", " ")), plain.of(c.Reason)).String())
+	}
+	if c.Stale {
+		s.item(spaces(2), caution, "The check is stale: an agent showed that this still holds. p offers a new check.")
+	}
+}
+
+func hasStaleCheck(step store.Step) bool {
+	return slices.ContainsFunc(step.Criteria, func(c store.Criterion) bool { return c.Stale })
 }
 
 func (r *record) stepName(id string) string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -82,14 +83,29 @@ func (r *runScreen) drawSteps(width, height int) []line {
 			notes = append(notes, join(spaces(1), noteRow(note)).clip(width-3))
 		}
 	}
+	used := r.steps.count
+	for item := range r.steps.count {
+		used += min(len(r.heading(item)), 1)
+	}
 	var below []line
-	if spare := height - 2 - r.steps.count - 2; len(notes) > 0 && spare > 0 {
+	if spare := height - 2 - used - 2; len(notes) > 0 && spare > 0 {
 		below = box{title: plain.of("Notes")}.draw(notes, width, 2+min(len(notes), spare, height/3))
 	}
 	height -= len(below)
+	r.steps.heading = r.heading
 	focused, wrap := !r.onDetail && !r.chatting, r.steps.fits(height-2, func(i int) []line { return r.stepRows(i, inside(width), true) })
 	rows := r.steps.window(inside(width), height-2, focused, func(i int) []line { return r.stepRows(i, inside(width), wrap) })
 	return append(box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height), below...)
+}
+
+func (r *runScreen) heading(item int) line {
+	switch item {
+	case 0:
+		return nil
+	case 1:
+		return phaseHeading(flow.PhaseTest, r.Steps[0].Phase)
+	}
+	return phaseHeading(r.Steps[item-2].Phase, r.Steps[item-1].Phase)
 }
 
 func (r *runScreen) problemCount(problems [][]store.Finding) line {
@@ -117,8 +133,8 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 	default:
 	}
 	var bracket, under line
-	if r.Flow != nil && step.Number <= len(r.Flow.Steps) {
-		bracket, under = parallelBracket(r.Flow.Steps, step.Number-1), bracketBelow(r.Flow.Steps, step.Number-1)
+	if step.Number <= len(r.specs) {
+		bracket, under = parallelBracket(r.specs, step.Number-1), bracketBelow(r.specs, step.Number-1)
 	}
 	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
 	lead := join(r.ui.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
@@ -126,16 +142,16 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 	// Where room is short, less than a second is not worth telling.
 	timed := !step.Started.IsZero() && (roomy || cmp.Or(step.Ended, time.Now()).Sub(step.Started) >= time.Second)
 	tags := joinWith(" ",
-		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")),
+		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")), when(hasStaleCheck(step), caution.of("stale")),
 		when(lastVisit, r.problemCount(r.byStep[step.ID])), when(step.CarriedFrom != "", dim.of("carried")),
 		when(roomy && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())))
 	rows := titled(lead, under, title, step.Title, tags, when(timed, dim.of(elapsed(step.Status, step.Started, step.Ended))), width, wrap)
 	if step.Branch != nil && r.Flow != nil {
-		rows = append(rows, join(spaces(digits+3), branchRow(r.Flow.Steps, step.Number-1, step.Branch.To, step.Branch.When)))
+		rows = append(rows, join(spaces(digits+3), branchRow(r.specs, step.Number-1, step.Branch.To, step.Branch.When)))
 	}
 	if undecided(step) {
 		for _, branch := range r.spec(step).Branches {
-			rows = append(rows, join(spaces(digits+3), dim.of(branchRow(r.Flow.Steps, step.Number-1, branch.To, branch.When).String())))
+			rows = append(rows, join(spaces(digits+3), dim.of(branchRow(r.specs, step.Number-1, branch.To, branch.When).String())))
 		}
 	}
 	return rows

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -14,6 +15,15 @@ func clamp(n, low, high int) int { return max(min(n, high), low) }
 // list is a cursor in items that may each take several rows.
 type list struct {
 	cursor, top, count int
+	// heading, if set, may give a row to go above an item. The cursor never rests on it.
+	heading func(i int) line
+}
+
+func (l *list) above(i int) []line {
+	if l.heading == nil || l.heading(i) == nil {
+		return nil
+	}
+	return []line{l.heading(i)}
 }
 
 func (l *list) setCount(count int) {
@@ -32,9 +42,9 @@ func (l *list) window(width, height int, focused bool, item func(i int) []line) 
 	}
 	// highest is the first item from which everything down to last still fits.
 	highest := func(last int) int {
-		used := len(item(last))
+		used := len(l.above(last)) + len(item(last))
 		for ; last > 0; last-- {
-			if used += len(item(last - 1)); used > height {
+			if used += len(l.above(last-1)) + len(item(last-1)); used > height {
 				break
 			}
 		}
@@ -42,6 +52,9 @@ func (l *list) window(width, height int, focused bool, item func(i int) []line) 
 	}
 	l.top = clamp(min(l.top, highest(l.count-1)), highest(l.cursor), l.cursor)
 	for i := l.top; i < l.count && len(rows) < height; i++ {
+		for _, row := range l.above(i) {
+			rows = append(rows, join(spaces(1), ruled(row, width)))
+		}
 		for _, row := range item(i) {
 			if row = row.clip(width); i == l.cursor {
 				rows = append(rows, pointAt(row, width, focused))
@@ -56,9 +69,14 @@ func (l *list) window(width, height int, focused bool, item func(i int) []line) 
 // fits reports whether all the items can be in sight at once.
 func (l *list) fits(height int, item func(i int) []line) bool {
 	for i := 0; i < l.count && height >= 0; i++ {
-		height -= len(item(i))
+		height -= len(l.above(i)) + len(item(i))
 	}
 	return height >= 0
+}
+
+// ruled fills the width after a title with a thin line.
+func ruled(title line, width int) line {
+	return join(title, dim.of(" "+strings.Repeat("─", max(width-title.width()-1, 0)))).clip(width)
 }
 
 // titled puts tags at the right of a title. With wrap, a title that would be cut goes on

@@ -167,7 +167,7 @@ func flowImportCommand() *cobra.Command {
 			if err := importFlow(a, p, f, path); err != nil {
 				return err
 			}
-			say("Imported %s.", text.Count(len(f.Steps), "step"))
+			say("Imported %s.", text.Count(len(f.AllSteps()), "step"))
 			adviseOnVariables(a, p, f)
 			return nil
 		}),

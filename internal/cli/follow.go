@@ -90,7 +90,7 @@ func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error
 	var visit func(store.Event)
 	if !v.json {
 		say("%s", headline(run))
-		visit = new(eventPrinter).print
+		visit = newEventPrinter().print
 	}
 	if !v.onlooker {
 		defer cancelOnSignals(ctx, a, run.ID)()

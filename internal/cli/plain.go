@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -30,12 +31,21 @@ func headline(run store.Run) string {
 // eventPrinter writes a run's events as plain lines. Each line starts with
 // proctor's own mark, so that a tool's output cannot pass for a verdict or for
 // a CI runner's command.
-type eventPrinter struct{ lastProgress time.Time }
+type eventPrinter struct {
+	lastProgress time.Time
+	// phases is by step number.
+	phases map[int]flow.Phase
+}
+
+func newEventPrinter() *eventPrinter { return &eventPrinter{phases: map[int]flow.Phase{}} }
 
 func (p *eventPrinter) print(event store.Event) {
+	if event.Phase != flow.PhaseTest {
+		p.phases[event.Step] = event.Phase
+	}
 	tag := "[-]"
 	if event.Step > 0 {
-		tag = "[" + stepLabel(event.Step, event.Visit) + "]"
+		tag = "[" + stepLabel(event.Step, event.Visit, p.phases[event.Step]) + "]"
 	}
 	switch event.Kind {
 	case store.EventStep:
@@ -68,11 +78,15 @@ func (p *eventPrinter) print(event store.Event) {
 	}
 }
 
-func stepLabel(number, visit int) string {
-	if visit > 1 {
-		return fmt.Sprintf("%d, visit %d", number, visit)
+func stepLabel(number, visit int, phase flow.Phase) string {
+	label := fmt.Sprint(number)
+	if phase != flow.PhaseTest {
+		label += ", " + string(phase)
 	}
-	return fmt.Sprint(number)
+	if visit > 1 {
+		label += fmt.Sprint(", visit ", visit)
+	}
+	return label
 }
 
 func verdictLine(status store.Status, title, reason string) string {
@@ -98,7 +112,37 @@ func printExcerpt(prefix, body string) {
 
 func printSteps(result store.Result) {
 	for _, step := range result.Steps {
-		say("[%s] %s", stepLabel(step.Number, step.Visit), verdictLine(step.Status, step.Title, step.Reason))
+		say("[%s] %s", stepLabel(step.Number, step.Visit, step.Phase), verdictLine(step.Status, step.Title, step.Reason))
+	}
+}
+
+// printMisses gives what each failed check expected beside what it found.
+func printMisses(result store.Result) {
+	count := 0
+	for _, step := range result.Steps {
+		for _, c := range step.Criteria {
+			if c.Expected == "" && !c.Stale {
+				continue
+			}
+			if count++; count == 1 {
+				say("\nFailed checks:")
+			}
+			if count <= shownProblems {
+				printMiss(step, c)
+			}
+		}
+	}
+	if count > shownProblems {
+		say("  and %d more", count-shownProblems)
+	}
+}
+
+func printMiss(step store.Step, c store.Criterion) {
+	say("  [%s] %s", stepLabel(step.Number, step.Visit, step.Phase), text.Line(c.Text))
+	printExcerpt("    expected | ", c.Expected)
+	printExcerpt("    actual   | ", c.Actual)
+	if c.Stale {
+		say("    The check is stale: an agent showed that this still holds. `proctor flow pin` offers a new check.")
 	}
 }
 
@@ -107,6 +151,7 @@ func printEnding(result store.Result) {
 	if result.Triage != nil {
 		printTriage(result)
 	}
+	printMisses(result)
 	problems := store.Problems(result.Findings)
 	if len(problems) > 0 {
 		say("\nFindings:")

@@ -174,7 +174,7 @@ func printProject(a *app.App, p store.Project, asJSON bool) error {
 		field("Site", p.Site.URL)
 	}
 	if revision.Number > 0 {
-		field("Flow", fmt.Sprintf("%s, revision %d: %s", text.Count(len(revision.Flow.Steps), "step"), revision.Number, revision.Summary))
+		field("Flow", fmt.Sprintf("%s, revision %d: %s", text.Count(len(revision.Flow.AllSteps()), "step"), revision.Number, revision.Summary))
 	}
 	return nil
 }

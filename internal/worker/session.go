@@ -184,6 +184,7 @@ func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Fin
 		s.steps[stepKey{step.Number, step.Visit}] = step
 		s.check(s.recorder.Append(store.Event{
 			Time: time.Now(), Kind: store.EventStep, Step: step.Number, Visit: step.Visit, Text: step.Title, Status: step.Status, Reason: step.Reason,
+			Phase: step.Phase,
 		}))
 	}
 	return known
