@@ -9,15 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
+	"github.com/proctor-qa/proctor/internal/quote"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// shortQuote is the length below which a quote may not begin or end inside a
-// word: "valid" is no quote from "invalid", nor "200" from "8200".
-const shortQuote = 24
 
 var (
 	exitCitation = regexp.MustCompile(`(?i)^\W*(?:exit(?:ed)?(?: with)?[ _]?(?:status|code)?\W*?)?(\d+)\W*$`)
@@ -89,18 +85,33 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 		return evidence, fmt.Errorf("its quote from call %d is empty", c.Call)
 	}
 	own := r.own[c.Call]
-	evidence.Quote = locate(call.Output, c.Quote)
+	spans, err := quote.Find(call.Output, c.Quote)
 	switch {
-	case evidence.Quote == "" && citesExit(call, c.Quote):
-		if evidence.Quote = exitQuote(*call.Exit); own.setsExit || own.blind {
+	case err != nil && citesExit(call, c.Quote):
+		evidence.Quote = exitQuote(*call.Exit)
+		if own.setsExit || own.blind {
 			return evidence, fmt.Errorf("the exit status of call %d was set by the agent's own command", c.Call)
 		}
-	case evidence.Quote == "":
+		return evidence, nil
+	case errors.Is(err, quote.ErrAbsent):
 		return evidence, fmt.Errorf("%s is not in the output of call %d", shown, c.Call)
-	case vacuous(evidence.Quote, call.Output):
+	case err != nil:
+		return evidence, fmt.Errorf("%s from call %d %w", shown, c.Call, err)
+	case c.Occurrence > len(spans):
+		return evidence, fmt.Errorf("%s is in the output of call %d only %s, not %d", shown, c.Call, text.Count(len(spans), "time"), c.Occurrence)
+	case c.Occurrence > 0:
+		spans = spans[c.Occurrence-1 : c.Occurrence]
+	}
+	i := slices.IndexFunc(spans, func(s quote.Span) bool { return !own.covers(s.In(call.Output)) })
+	if i < 0 {
+		return evidence, fmt.Errorf("%s in call %d is the agent's own text; what the thing under test gave is missing", shown, c.Call)
+	}
+	evidence.Quote = strings.ToValidUTF8(spans[i].In(call.Output), "\uFFFD")
+	if vacuous(evidence.Quote, call.Output) {
 		return evidence, fmt.Errorf("%s from call %d is too little to show anything", shown, c.Call)
-	case own.covers(evidence.Quote):
-		return evidence, fmt.Errorf("%s in call %d is the agent's own text", shown, c.Call)
+	}
+	if occurrence := quote.Occurrence(call.Output, spans[i]); occurrence > 1 {
+		evidence.Occurrence = occurrence
 	}
 	return evidence, nil
 }
@@ -121,43 +132,6 @@ func squash(s string) string {
 		}
 		return r
 	}, s)
-}
-
-// locate returns the quote as the output spells it, white space aside, or "".
-func locate(output, quote string) string {
-	output = strings.ToValidUTF8(output, "\uFFFD")
-	haystack, needle := squash(output), squash(quote)
-	// advance moves over n bytes that are not white space.
-	advance := func(i, n int) int {
-		for n > 0 {
-			r, size := utf8.DecodeRuneInString(output[i:])
-			if i += size; !unicode.IsSpace(r) {
-				n -= size
-			}
-		}
-		return i
-	}
-	_, step := utf8.DecodeRuneInString(needle)
-	for position := 0; needle != ""; {
-		found := strings.Index(haystack, needle)
-		if found < 0 {
-			break
-		}
-		haystack, position = haystack[found+step:], advance(position, found+step)
-		start := position - step
-		end := advance(start, len(needle))
-		if len(needle) >= shortQuote || !insideWord(output, start) && !insideWord(output, end) {
-			return output[start:end]
-		}
-	}
-	return ""
-}
-
-// insideWord keeps to ASCII, since other scripts may have no spaces between words.
-func insideWord(s string, i int) bool {
-	ascii := func(c byte) bool { return c < utf8.RuneSelf && isWordRune(rune(c)) }
-	afterEscape := i > 1 && s[i-2] == '\\'
-	return i > 0 && i < len(s) && ascii(s[i-1]) && ascii(s[i]) && !afterEscape
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

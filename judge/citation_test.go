@@ -34,7 +34,7 @@ func (s sighting) check() error {
 	for _, command := range s.commands {
 		calls = append(calls, shellCall(command, s.output))
 	}
-	_, err := newRecord(numbered(calls...)).check([]citation{{len(calls), s.quote}}, "it works", true)
+	_, err := newRecord(numbered(calls...)).check([]citation{{Call: len(calls), Quote: s.quote}}, "it works", true)
 	return err
 }
 
@@ -140,7 +140,7 @@ func TestOtherTools(t *testing.T) {
 	pinned := shellCall("test -f x && echo found", "found")
 	pinned.Pinned = true
 	r := newRecord(numbered(shellCall("echo all good > /tmp/mine", ""), read("mine"), read("theirs"), pinned))
-	for c, holds := range map[citation]bool{{2, "1 all good"}: false, {2, "all good"}: false, {2, "1\tall good"}: false, {3, "all good"}: true, {4, "found"}: true} {
+	for c, holds := range map[citation]bool{{2, "1 all good", 0}: false, {2, "all good", 0}: false, {2, "1\tall good", 0}: false, {3, "all good", 0}: true, {4, "found", 0}: true} {
 		if _, err := r.verify(c); (err == nil) != holds {
 			t.Errorf("%+v: %v", c, err)
 		}
@@ -171,7 +171,7 @@ func TestAnyStretchOfEchoFailsAndOfRealOutputHolds(t *testing.T) {
 func FuzzCitation(f *testing.F) {
 	f.Add("a=$(echo `x` \"$(y)\") <<E | sh -c 'cat <(z) >f' # c\nb\nE", "one two\xff", "e tw")
 	f.Fuzz(func(t *testing.T, command, output, quote string) {
-		e, err := newRecord(numbered(shellCall(command, output))).verify(citation{1, quote})
+		e, err := newRecord(numbered(shellCall(command, output))).verify(citation{Call: 1, Quote: quote})
 		if err == nil && e.Quote != exitQuote(0) && !strings.Contains(strings.ToValidUTF8(output, "\uFFFD"), e.Quote) {
 			t.Errorf("%q is not in %q", e.Quote, output)
 		}

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -24,6 +25,9 @@ const (
 	// framing is room for the markers and headings around a piece of output.
 	framing = 200
 )
+
+const failedChecksHeading = "Pinned checks that failed. Report the cause of each in bugs. A check may be out of date, " +
+	"so rule on a criterion by its own words, not by what the check expected; if it holds, the cause is the test"
 
 //go:embed prompt.txt
 var systemPrompt string
@@ -47,10 +51,11 @@ func newDossier(c Case, room int) (*dossier, error) {
 	for _, call := range c.Calls {
 		_, _ = fmt.Fprint(hash, call.Command, call.Output)
 	}
-	_, _ = fmt.Fprint(hash, c.Facts, c.Leads, c.FailedChecks)
+	_, _ = fmt.Fprint(hash, c.Facts, c.Leads, c.FailedChecks, describeFindings(c.Earlier), describeFindings(c.Known))
 	d := &dossier{code: fmt.Sprintf("%x", hash.Sum(nil)[:6]), share: max(room/12, 0)}
 	d.brief = d.describe(c)
-	size := room - len(d.brief) - d.share - framing
+	// One share is kept for the quotes from earlier parts, and one for the mistakes of a first answer.
+	size := room - len(d.brief) - 2*d.share - len(secondLookAdvice) - framing
 	if size < minPartSize {
 		return nil, errors.New("the step leaves the model no room for evidence; shorten the step, or use a larger context and set context_tokens in config.yaml")
 	}
@@ -82,18 +87,18 @@ func (d *dossier) describe(c Case) string {
 			fmt.Fprintf(&out, "\n%s:\n%s", heading, d.data("list", text.Head("- "+strings.Join(lines, "\n- "), d.share)))
 		}
 	}
-	var notes, known []string
+	var notes []string
 	for _, note := range c.Notes {
 		notes = append(notes, strings.TrimPrefix(note.Title+": "+note.Text, ": "))
 	}
-	for _, f := range c.Known {
-		known = append(known, f.ID+": "+text.Line(f.Title))
-	}
 	background("Notes", notes)
 	background("Facts from earlier steps", c.Facts)
-	background("Checks that failed; report the cause of each as a bug", c.FailedChecks)
+	background(failedChecksHeading, c.FailedChecks)
 	background("Problems that the tester mentions; leads, not evidence", c.Leads)
-	background("Known findings, by id", known)
+	background("Findings of earlier steps in this run, by id", describeFindings(c.Earlier))
+	background("Known findings, by id", describeFindings(slices.DeleteFunc(slices.Clone(c.Known), func(known store.Finding) bool {
+		return slices.ContainsFunc(c.Earlier, func(f store.Finding) bool { return f.ID == known.ID })
+	})))
 	if len(c.Step.Branches) > 0 {
 		out.WriteString("\nBranches:\n")
 	}
@@ -108,6 +113,19 @@ func (d *dossier) describe(c Case) string {
 		out.WriteString("None; leave criteria empty.\n")
 	}
 	return out.String()
+}
+
+// describeFindings adds what was seen to each title, since one bug can go by many.
+func describeFindings(findings []store.Finding) []string {
+	var lines []string
+	for _, f := range findings {
+		line := f.ID + ": " + text.Line(f.Title)
+		if f.Actual != "" {
+			line += " (seen: " + text.Head(text.Line(f.Actual), maxSentence) + ")"
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // split packs the calls into parts of about size bytes. Every byte of output is in some part.
@@ -166,6 +184,9 @@ func (call Call) status() string {
 		status = "never finished, so it proves nothing"
 	case call.Exit != nil:
 		status = exitQuote(*call.Exit)
+	}
+	if call.Pinned {
+		status += "; a pinned check"
 	}
 	if call.Cut {
 		status += "; the end of its output was lost, so it cannot show that a criterion is met"

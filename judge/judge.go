@@ -43,11 +43,14 @@ type Case struct {
 	// Criteria are those to rule on. With none, the judge only looks for bugs, facts and a branch.
 	Criteria []string
 	Notes    []flow.Note
-	// Facts come from earlier steps, and Leads are the problems that the agent says it saw.
+	// Facts come from earlier steps, as "name: value". Leads are the problems that the agent says it saw.
 	Facts, Leads, FailedChecks []string
 	Calls                      []Call
-	// Known lists earlier findings that a bug may be another sighting of.
-	Known []store.Finding
+	// Known lists the findings of past runs, and Earlier those of this run's earlier steps.
+	// A bug may be another sighting of either.
+	Known, Earlier []store.Finding
+	// NoSecondLook keeps the judge from being asked again when a quote is refused.
+	NoSecondLook bool
 	// Notify, if set, is told of retries and of evidence read in parts.
 	Notify func(string)
 }
@@ -56,18 +59,25 @@ type Case struct {
 type Verdict struct {
 	// Criteria has one entry for each of the case's, in order.
 	Criteria []store.Criterion
-	// Unchecked is what each criterion's result would be if no quote were checked.
+	// Unchecked is what each criterion's result would be if the first answer's quotes were not checked.
 	// It serves to measure the check, never to decide a step.
 	Unchecked []store.Ruling
 	// Blocked says how the environment stopped the step, if it did.
 	Blocked string
-	// Bugs have an ID only when they are among the known findings.
-	Bugs   []store.Finding
-	Facts  []string
+	// Bugs are the product's. One has an ID only when it is among the known or earlier findings.
+	Bugs []store.Finding
+	// Summary tells of the problems that the test or the environment caused, which are no findings.
+	Summary string
+	// Facts are "name: value".
+	Facts []string
+	// Branch is nil when a bug is blocking.
 	Branch *store.Branch
 	// UnprovenBranch is the target of a branch that the judge wanted without evidence.
 	UnprovenBranch string
-	Usage          cost.Usage
+	// LookedAgain means that the judge was told its Mistakes, the reasons why quotes were refused, and asked once more.
+	LookedAgain bool
+	Mistakes    []string
+	Usage       cost.Usage
 }
 
 // Decide asks m for a verdict and checks its evidence. With an error, only Usage is set.
@@ -95,15 +105,30 @@ func read(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
 	}
 	var spent cost.Usage
 	t := newTally(c)
+	t.inParts = len(file.parts) > 1
 	for i := range file.parts {
-		if len(file.parts) > 1 {
+		if t.inParts {
 			c.notify(fmt.Sprintf("judging part %d of %d of the evidence", i+1, len(file.parts)))
 		}
-		r, usage, err := llm.Ask[reply](ctx, m, c.request(file.prompt(i, t.undecidedEvidence())), nil)
-		if spent = spent.Plus(usage); err != nil {
+		prompt := file.prompt(i, t.undecidedEvidence())
+		answer, usage, err := llm.Ask[reply](ctx, m, c.request(prompt), nil)
+		spent = spent.Plus(usage)
+		if err != nil {
 			return Verdict{Usage: spent}, err
 		}
-		t.add(r)
+		t.addUnchecked(answer)
+		if mistakes := t.mistakes(answer); len(mistakes) > 0 && !c.NoSecondLook {
+			t.result.LookedAgain = true
+			t.result.Mistakes = append(t.result.Mistakes, mistakes...)
+			second, usage, err := llm.Ask[reply](ctx, m, c.request(prompt+file.secondLook(mistakes)), nil)
+			spent = spent.Plus(usage)
+			if err != nil {
+				c.notify("the judge gave no second answer, so its first stands: " + err.Error())
+			} else {
+				answer = t.revise(answer, second)
+			}
+		}
+		t.add(answer)
 	}
 	verdict := t.verdict()
 	verdict.Usage = spent

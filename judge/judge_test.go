@@ -74,7 +74,9 @@ func TestRulings(t *testing.T) {
 		"unnumbered":          {renumbered(0, 0), "met met"},
 		"unnumbered, too few": {renumbered(0), "not_shown not_shown"},
 	} {
-		v := decide(t, mt.Replying("verdict", c.reply), cartCase())
+		once := cartCase()
+		once.NoSecondLook = true
+		v := decide(t, mt.Replying("verdict", c.reply), once)
 		if results(v) != c.want || v.Criteria[0].Reason == "" || v.Usage.ModelCalls != 1 {
 			t.Errorf("%s: %+v, want %s", name, v, c.want)
 		}
@@ -202,6 +204,7 @@ func TestTheRequestFitsTheStep(t *testing.T) {
 	branching, straight := cartCase(), cartCase()
 	straight.Step.Branches = nil
 	for i, c := range []Case{branching, straight} {
+		c.NoSecondLook = true
 		if v := decide(t, client, c); results(v) != "not_shown not_shown" || fmt.Sprint(v.Unchecked) != "[met not_met]" {
 			t.Errorf("checked %s, unchecked %v", results(v), v.Unchecked)
 		}

@@ -9,7 +9,7 @@ type reply struct {
 	Blocked       bool         `json:"blocked,omitempty"`
 	BlockedReason string       `json:"blocked_reason,omitempty"`
 	Bugs          []bugReport  `json:"bugs,omitempty"`
-	Facts         []string     `json:"facts,omitempty"`
+	Facts         []string     `json:"facts,omitempty" jsonschema:"each as name: value"`
 	Branch        *branchTaken `json:"branch,omitempty"`
 }
 
@@ -23,11 +23,14 @@ type ruling struct {
 type citation struct {
 	Call  int    `json:"call"`
 	Quote string `json:"quote" jsonschema:"copied from the call's output, never from its command"`
+	// Occurrence is zero when any will do.
+	Occurrence int `json:"occurrence,omitempty" jsonschema:"which appearance of the quote in that output, from 1; 0 if it does not matter"`
 }
 
 type bugReport struct {
 	Title     string         `json:"title"`
 	KnownID   string         `json:"known_id,omitempty" jsonschema:"empty for a new bug"`
+	Cause     cause          `json:"cause,omitempty" enum:"product,test,environment"`
 	Severity  store.Severity `json:"severity" enum:"critical,high,medium,low"`
 	Blocking  bool           `json:"blocking,omitempty"`
 	Expected  string         `json:"expected,omitempty"`
@@ -35,6 +38,11 @@ type bugReport struct {
 	Reproduce string         `json:"reproduce,omitempty" jsonschema:"commands or steps"`
 	Evidence  []citation     `json:"evidence"`
 }
+
+// cause is whose fault a bug is.
+type cause string
+
+func (c cause) isProduct() bool { return c == "" || c == "product" }
 
 type branchTaken struct {
 	To       string     `json:"to" jsonschema:"empty for no branch"`

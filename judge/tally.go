@@ -2,6 +2,8 @@ package judge
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,6 +33,8 @@ type tally struct {
 	weights, claimed []weight
 	// contested means that parts proved different branches.
 	contested bool
+	// inParts means that the evidence takes more than one request.
+	inParts bool
 }
 
 func newTally(c Case) *tally {
@@ -38,11 +42,16 @@ func newTally(c Case) *tally {
 	return &tally{Case: c, record: newRecord(c.Calls), result: nothingShown(c), weights: make([]weight, n), claimed: make([]weight, n)}
 }
 
-func (t *tally) add(r reply) {
+func (t *tally) addUnchecked(r reply) {
 	for i, rulings := range byCriterion(r.Criteria, len(t.Criteria)) {
 		if result, w := atFaceValue(rulings); w > t.claimed[i] {
 			t.result.Unchecked[i], t.claimed[i] = result, w
 		}
+	}
+}
+
+func (t *tally) add(r reply) {
+	for i, rulings := range byCriterion(r.Criteria, len(t.Criteria)) {
 		criterion, w := t.weigh(t.Criteria[i], rulings)
 		standing := &t.result.Criteria[i]
 		if w > t.weights[i] {
@@ -62,9 +71,7 @@ func (t *tally) add(r reply) {
 			t.result.Facts = append(t.result.Facts, fact)
 		}
 	}
-	if r.Branch != nil {
-		t.addBranch(*r.Branch)
-	}
+	t.addBranch(r.Branch)
 }
 
 // byCriterion sorts rulings by their numbers. Unnumbered rulings go by their
@@ -108,7 +115,7 @@ func (t *tally) weigh(claim string, rulings []ruling) (store.Criterion, weight) 
 		criterion.Reason = "the judge said not met, but " + err.Error()
 		return criterion, doubted
 	}
-	criterion.Reason = cmp.Or(criterion.Reason, "the output does not settle it")
+	criterion.Reason = cmp.Or(criterion.Reason, "no call's output shows whether it holds")
 	return criterion, unsettled
 }
 
@@ -140,7 +147,11 @@ func (t *tally) addBug(report bugReport) {
 	if title == "" {
 		return
 	}
-	held, _ := t.record.check(report.Evidence, report.Title+report.Expected+report.Actual, false)
+	if !report.Cause.isProduct() {
+		t.addToSummary(report.Cause, title)
+		return
+	}
+	held, _ := t.checkBug(report)
 	if len(held) == 0 {
 		// Without evidence, a bug must not take the place of a finding that may be about something else.
 		report.KnownID = ""
@@ -171,37 +182,62 @@ func (t *tally) addBug(report bugReport) {
 	}
 }
 
+func (t *tally) checkBug(report bugReport) ([]store.Evidence, error) {
+	return t.record.check(report.Evidence, report.Title+report.Expected+report.Actual, false)
+}
+
+func (t *tally) addToSummary(by cause, title string) {
+	sentence := fmt.Sprintf("Caused by the %s, not the product: %s.", by, strings.TrimSuffix(title, "."))
+	if !strings.Contains(t.result.Summary, sentence) {
+		t.result.Summary = strings.TrimSpace(t.result.Summary + " " + sentence)
+	}
+}
+
 func (t *tally) knownID(id, title string) string {
-	i := slices.IndexFunc(t.Known, func(f store.Finding) bool { return f.ID == strings.TrimSpace(id) })
+	findings := slices.Concat(t.Earlier, t.Known)
+	i := slices.IndexFunc(findings, func(f store.Finding) bool { return f.ID == strings.TrimSpace(id) })
 	if i < 0 {
-		i = slices.IndexFunc(t.Known, func(f store.Finding) bool { return strings.EqualFold(f.Title, title) })
+		i = slices.IndexFunc(findings, func(f store.Finding) bool { return strings.EqualFold(f.Title, title) })
 	}
 	if i < 0 {
 		return ""
 	}
-	return t.Known[i].ID
+	return findings[i].ID
 }
 
-// addBranch ignores a branch on a step that has none: going on skips nothing.
-func (t *tally) addBranch(wanted branchTaken) {
-	to := text.Line(wanted.To)
+// checkBranch gives nil when no branch is wanted. It ignores one on a step that has none: going on skips nothing.
+func (t *tally) checkBranch(wanted *branchTaken) (*store.Branch, error) {
+	if wanted == nil || len(t.Step.Branches) == 0 {
+		return nil, nil
+	}
+	taken := &store.Branch{To: text.Line(wanted.To), Reason: text.Line(wanted.Reason)}
 	var conditions []string
 	for _, branch := range t.Step.Branches {
-		if branch.To == to {
+		if branch.To == taken.To {
 			conditions = append(conditions, branch.When)
 		}
 	}
-	if len(t.Step.Branches) == 0 || conditions == nil && (to == "" || strings.EqualFold(to, "none")) {
-		return
+	if conditions == nil {
+		if taken.To == "" || strings.EqualFold(taken.To, "none") {
+			return nil, nil
+		}
+		return taken, errors.New("the step has no such branch")
 	}
-	when := strings.Join(conditions, ", or ")
-	held, err := t.record.check(wanted.Evidence, when, true)
+	taken.When = strings.Join(conditions, ", or ")
+	var err error
+	taken.Evidence, err = t.record.check(wanted.Evidence, taken.When, true)
+	return taken, err
+}
+
+func (t *tally) addBranch(wanted *branchTaken) {
+	taken, err := t.checkBranch(wanted)
 	switch {
-	case conditions == nil || err != nil:
-		t.result.UnprovenBranch = to
+	case taken == nil:
+	case err != nil:
+		t.result.UnprovenBranch = taken.To
 	case t.result.Branch == nil:
-		t.result.Branch = &store.Branch{To: to, When: when, Reason: text.Line(wanted.Reason), Evidence: held}
-	case t.result.Branch.To != to:
+		t.result.Branch = taken
+	case t.result.Branch.To != taken.To:
 		t.contested = true
 	}
 }
@@ -209,6 +245,8 @@ func (t *tally) addBranch(wanted branchTaken) {
 func (t *tally) verdict() Verdict {
 	v := t.result
 	switch {
+	case slices.ContainsFunc(v.Bugs, func(f store.Finding) bool { return f.Blocking }):
+		v.UnprovenBranch, v.Branch = "", nil
 	case t.contested:
 		v.UnprovenBranch, v.Branch = v.Branch.To, nil
 	case v.Branch != nil:

@@ -76,25 +76,6 @@ func (b *block) matchAt(row int, pattern *regexp.Regexp) (marked [2]int, matches
 	return [2]int{start + match[0], start + match[1]}, true
 }
 
-// findQuote gives a quote's bytes in output, or nil: where it stands to the
-// letter, or else as the judge's check finds it, white space aside.
-func findQuote(output, quote string) []int {
-	const longestSought = 400
-	if quote = strings.TrimSpace(displayable(strings.Trim(quote, "…"))); quote == "" {
-		return nil
-	}
-	if start := strings.Index(output, quote); start >= 0 {
-		return []int{start, start + len(quote)}
-	}
-	var pattern []string
-	for _, r := range strings.Join(strings.Fields(quote), "") {
-		if pattern = append(pattern, regexp.QuoteMeta(string(r))); len(pattern) == longestSought {
-			break
-		}
-	}
-	return regexp.MustCompile(strings.Join(pattern, `\s*`)).FindStringIndex(output)
-}
-
 func eventBlock(event store.Event, width int) *block {
 	switch event.Kind {
 	case store.EventText:

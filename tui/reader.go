@@ -4,7 +4,9 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/proctor-qa/proctor/internal/quote"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -246,8 +248,8 @@ func (r *reader) showEvidence(evidence store.Evidence) {
 	}
 	r.toggled[evidence.Call] = !r.allOpen
 	b := r.block(item)
-	if match := findQuote(b.body.text, evidence.Quote); match != nil {
-		r.reveal(place{item, b.rowAt(match[0])}, [2]int(match))
+	if span, ok := quote.Locate(b.body.text, displayable(strings.Trim(evidence.Quote, "…")), evidence.Occurrence); ok {
+		r.reveal(place{item, b.rowAt(span.Start)}, [2]int{span.Start, span.End})
 	} else {
 		r.reveal(place{item, b.count() - 1}, [2]int{}) // It cites the exit status.
 	}

@@ -148,9 +148,3 @@ func TestEvidenceAndSearchFindTextAcrossAWrap(t *testing.T) {
 		}
 	}
 }
-
-func TestAQuoteIsFoundToTheLetterFirst(t *testing.T) {
-	if got := findQuote("1\n2\n12\n", "12"); !slices.Equal(got, []int{4, 6}) {
-		t.Fatalf("the quote was found at %v", got)
-	}
-}

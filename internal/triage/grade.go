@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/quote"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage/evidence"
 	"github.com/proctor-qa/proctor/store"
@@ -73,14 +74,18 @@ func (c claim) masked(mask func(string) string) claim {
 	return c
 }
 
-// checkCitations returns the citations that stand in items, white space aside, and the kinds of item that they cite.
+// checkCitations returns the citations that stand in items, and the kinds of item that they cite.
 func checkCitations(items []store.Item, citations []citation) (held []store.Citation, kinds map[string]bool) {
 	held, kinds = []store.Citation{}, map[string]bool{}
 	for _, c := range citations {
-		quote := text.Line(c.Quote)
 		i := slices.IndexFunc(items, func(item store.Item) bool { return item.Number == c.Item })
-		if i >= 0 && len(quote) >= minQuote && strings.Contains(text.Line(items[i].Text), quote) {
-			held, kinds[items[i].Kind] = append(held, store.Citation{Item: c.Item, Quote: quote}), true
+		if i < 0 || len(text.Line(c.Quote)) < minQuote {
+			continue
+		}
+		item := text.Line(items[i].Text)
+		if spans, err := quote.Find(item, text.Line(c.Quote)); err == nil {
+			held = append(held, store.Citation{Item: c.Item, Quote: spans[0].In(item)})
+			kinds[items[i].Kind] = true
 		}
 	}
 	return held, kinds
