@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
@@ -167,18 +168,18 @@ func (b *builder) addFreeText(kind, title string, lines []string, allowed bool) 
 }
 
 var (
-	typedText = regexp.MustCompile(`(- (?:fill|type|pressSequentially|insertText|elementHandle\.\w+)\(").*("\))|( value=")[^"]*(")`)
+	typedText = lazy.Regexp(`(- (?:fill|type|pressSequentially|insertText|elementHandle\.\w+)\(").*("\))|( value=")[^"]*(")`)
 	// requestLine has an arrow for its \S+, which Windows PowerShell saves as three other signs.
-	requestLine = regexp.MustCompile(`(?m)^[ -]*\S+ [A-Z]+ https?://`)
-	addressIn   = regexp.MustCompile(`https?://[^\s"'<>]+`)
-	answerText  = regexp.MustCompile(`(?s)\nResponse text:\n(.*)`)
+	requestLine = lazy.Regexp(`(?m)^[ -]*\S+ [A-Z]+ https?://`)
+	addressIn   = lazy.Regexp(`https?://[^\s"'<>]+`)
+	answerText  = lazy.Regexp(`(?s)\nResponse text:\n(.*)`)
 )
 
 func (b *builder) errorText(e playwright.Error) string {
-	message := replace(answerText, e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
-	message = replace(typedText, message, func(m []string) string { return m[1] + m[3] + b.withhold("field values") + m[2] + m[4] })
-	if at := requestLine.FindStringIndex(message); at != nil {
-		message = message[:at[0]] + replace(headerLine, addressIn.ReplaceAllStringFunc(message[at[0]:], b.bareURL), func(m []string) string {
+	message := replace(answerText(), e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
+	message = replace(typedText(), message, func(m []string) string { return m[1] + m[3] + b.withhold("field values") + m[2] + m[4] })
+	if at := requestLine().FindStringIndex(message); at != nil {
+		message = message[:at[0]] + replace(headerLine(), addressIn().ReplaceAllStringFunc(message[at[0]:], b.bareURL), func(m []string) string {
 			if plainHeader(m[2]) {
 				return m[0]
 			}
@@ -197,11 +198,11 @@ func replace(pattern *regexp.Regexp, s string, with func(match []string) string)
 	return pattern.ReplaceAllStringFunc(s, func(found string) string { return with(pattern.FindStringSubmatch(found)) })
 }
 
-var queryValue = regexp.MustCompile(`([?&#][^=&#\s]*=)[^&#\s]+`)
+var queryValue = lazy.Regexp(`([?&#][^=&#\s]*=)[^&#\s]+`)
 
 // bareURL keeps the names in a query and withholds the values.
 func (b *builder) bareURL(address string) string {
-	return replace(queryValue, address, func(m []string) string { return m[1] + b.withhold("query values") })
+	return replace(queryValue(), address, func(m []string) string { return m[1] + b.withhold("query values") })
 }
 
 var explaining = []string{"error", "errors", "message", "code", "status", "title", "detail", "reason", "type", "error_description"}

@@ -3,10 +3,10 @@ package evidence
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 )
 
@@ -56,15 +56,15 @@ func (b *builder) outline(node *playwright.Node, testID string, depth int) []str
 	return lines
 }
 
-var fieldLine = regexp.MustCompile(`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(?: "(?:[^"\\]|\\.)*")?(?: \[[^\]]*\])*'?(:.*)?$`)
+var fieldLine = lazy.Regexp(`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(?: "(?:[^"\\]|\\.)*")?(?: \[[^\]]*\])*'?(:.*)?$`)
 
-var toolHints = regexp.MustCompile(` \[(?:ref|cursor)=\w+\]`)
+var toolHints = lazy.Regexp(` \[(?:ref|cursor)=\w+\]`)
 
 // withoutValues takes what fields hold out of an accessibility snapshot, which prints even passwords.
 func (b *builder) withoutValues(snapshot string) []string {
 	var lines []string
 	fieldIndent := -1
-	for line := range strings.SplitSeq(toolHints.ReplaceAllString(snapshot, ""), "\n") {
+	for line := range strings.SplitSeq(toolHints().ReplaceAllString(snapshot, ""), "\n") {
 		content := strings.TrimLeft(line, " ")
 		indent := len(line) - len(content)
 		if indent <= fieldIndent {
@@ -74,7 +74,7 @@ func (b *builder) withoutValues(snapshot string) []string {
 			line = line[:indent] + "- /url: " + b.bareURL(address)
 		} else if fieldIndent >= 0 && !strings.HasPrefix(content, "- /") && !strings.HasPrefix(content, "- option") {
 			line = line[:indent] + "- text: " + b.withhold("field values")
-		} else if match := fieldLine.FindStringSubmatch(line); match != nil {
+		} else if match := fieldLine().FindStringSubmatch(line); match != nil {
 			fieldIndent = indent
 			if len(match[2]) > 1 {
 				line = strings.TrimSuffix(line, match[2]) + ": " + b.withhold("field values")
@@ -86,8 +86,8 @@ func (b *builder) withoutValues(snapshot string) []string {
 }
 
 var (
-	hintWord = regexp.MustCompile(`[\pL\pN]{3,}`)
-	callName = regexp.MustCompile(`\w+\(|\w+:`)
+	hintWord = lazy.Regexp(`[\pL\pN]{3,}`)
+	callName = lazy.Regexp(`\w+\(|\w+:`)
 )
 
 // relevant fits a page into an item. It keeps the lines that share rare words
@@ -100,7 +100,7 @@ func (b *builder) relevant(lines []string, s *symptom) string {
 		lines[i] = b.cut(line, maxLineSize)
 		lower[i] = strings.ToLower(lines[i])
 	}
-	for _, word := range hintWord.FindAllString(strings.ToLower(callName.ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
+	for _, word := range hintWord().FindAllString(strings.ToLower(callName().ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
 		var hits []int
 		for i := range lower {
 			if strings.Contains(lower[i], word) {

@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
@@ -63,7 +63,7 @@ type Group struct {
 	Tally  Tally  `json:"tally"`
 }
 
-var marks = regexp.MustCompile(`\[(?:masked|withheld)[^\]]*\]`)
+var marks = lazy.Regexp(`\[(?:masked|withheld)[^\]]*\]`)
 
 // LacksSought reports whether some word of Sought is nowhere on the page. No other locator would then help.
 func (g *Group) LacksSought() bool {
@@ -73,7 +73,7 @@ func (g *Group) LacksSought() bool {
 			page.WriteString(strings.ToLower(item.Text))
 		}
 	}
-	return slices.ContainsFunc(hintWord.FindAllString(strings.ToLower(marks.ReplaceAllString(g.Sought, " ")), -1), func(word string) bool {
+	return slices.ContainsFunc(hintWord().FindAllString(strings.ToLower(marks().ReplaceAllString(g.Sought, " ")), -1), func(word string) bool {
 		return !strings.Contains(page.String(), word)
 	})
 }

@@ -1,10 +1,10 @@
 package evidence
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 )
 
@@ -79,13 +79,13 @@ func quotedLength(s string) int {
 const lookBehind = 200
 
 var (
-	assignedTo   = regexp.MustCompile(`([\w$-]+)['"\]]*\s*(?::\s*string\s*=|[:=]|\?\?|\|\|)\s*(?:([\w$.]+)\s*(?:\?\?|\|\|)\s*)?$`)
-	typedInto    = regexp.MustCompile(`(?:(.*)\s*\.(?:fill|type|pressSequentially)\(|\.(?:fill|type)\((.*),)\s*$`)
-	selectorLike = regexp.MustCompile(`^(?:[#.][a-zA-Z_-]+|\w*\[[^]]+\])$`)
-	locatorCall  = regexp.MustCompile(`(?:getBy\w+|[lL]ocator)\([^()]*$`)
+	assignedTo   = lazy.Regexp(`([\w$-]+)['"\]]*\s*(?::\s*string\s*=|[:=]|\?\?|\|\|)\s*(?:([\w$.]+)\s*(?:\?\?|\|\|)\s*)?$`)
+	typedInto    = lazy.Regexp(`(?:(.*)\s*\.(?:fill|type|pressSequentially)\(|\.(?:fill|type)\((.*),)\s*$`)
+	selectorLike = lazy.Regexp(`^(?:[#.][a-zA-Z_-]+|\w*\[[^]]+\])$`)
+	locatorCall  = lazy.Regexp(`(?:getBy\w+|[lL]ocator)\([^()]*$`)
 	// statementHead is the line so far, with those before it that end in the middle of a value.
-	statementHead = regexp.MustCompile(`(?:[^\n;]*(?:[=\[(+?:]|['"],)\s*\n)*[^\n;]*$`)
-	signInCall    = regexp.MustCompile(`(?i)(?:log_?in|sign_?in|authenticate)\w*\([^()]*,\s*$`)
+	statementHead = lazy.Regexp(`(?:[^\n;]*(?:[=\[(+?:]|['"],)\s*\n)*[^\n;]*$`)
+	signInCall    = lazy.Regexp(`(?i)(?:log_?in|sign_?in|authenticate)\w*\([^()]*,\s*$`)
 )
 
 // secretLiteral reports whether a string is given a sensitive name, typed into a sensitive field or passed to a sign-in.
@@ -94,14 +94,14 @@ func secretLiteral(source string, p piece) bool {
 		return false
 	}
 	// A page object's password: '#password' is a selector.
-	if inner := p.inner(source); selectorLike.MatchString(inner) && mentionsSecret(inner) {
+	if inner := p.inner(source); selectorLike().MatchString(inner) && mentionsSecret(inner) {
 		return false
 	}
 	before := source[max(0, p.start-lookBehind):p.start]
-	names := assignedTo.FindStringSubmatch(before)
+	names := assignedTo().FindStringSubmatch(before)
 	return names != nil && slices.ContainsFunc(names[1:], redact.SensitiveName) ||
-		mentionsSecret(firstGroup(typedInto, before)) || signInCall.MatchString(before) ||
-		keyLike(p.inner(source)) && !locatorCall.MatchString(before) && LikelySecret(statementHead.FindString(before), p.inner(source))
+		mentionsSecret(firstGroup(typedInto(), before)) || signInCall().MatchString(before) ||
+		keyLike(p.inner(source)) && !locatorCall().MatchString(before) && LikelySecret(statementHead().FindString(before), p.inner(source))
 }
 
 // blank withholds the comments that hide picks, and puts mark in such strings. Every line keeps its number.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 )
@@ -37,7 +37,7 @@ const maxShared = 200
 // merge moves secrets from other to s.
 func (s secrets) merge(other secrets) {
 	for _, value := range slices.Sorted(maps.Keys(other)) {
-		if len(s) < maxShared || !slices.ContainsFunc(longWord.FindAllString(value, -1), opaque) {
+		if len(s) < maxShared || !slices.ContainsFunc(longWord().FindAllString(value, -1), opaque) {
 			s[value] = true
 			delete(other, value)
 		}
@@ -113,11 +113,11 @@ var plainHeaders = []string{
 func plainHeader(name string) bool { return slices.Contains(plainHeaders, strings.ToLower(name)) }
 
 // headerLine is a header in the call log of an API request.
-var headerLine = regexp.MustCompile(`(?m)^( +(?:- +)+)([\w-]+): (.+)$`)
+var headerLine = lazy.Regexp(`(?m)^( +(?:- +)+)([\w-]+): (.+)$`)
 
 func (s secrets) addAttempt(attempt *playwright.Attempt) {
 	for _, e := range attempt.Errors {
-		for _, header := range headerLine.FindAllStringSubmatch(e.Message, -1) {
+		for _, header := range headerLine().FindAllStringSubmatch(e.Message, -1) {
 			s.addNamed(header[2], header[3])
 		}
 	}
@@ -187,12 +187,12 @@ func (s secrets) addSource(source string) {
 	}
 }
 
-var words = regexp.MustCompile(`[A-Z]*[a-z]+|[A-Z]+`)
+var words = lazy.Regexp(`[A-Z]*[a-z]+|[A-Z]+`)
 
 // mentionsSecret reports whether a selector or a line of code has a sensitive name in it.
 func mentionsSecret(s string) bool {
 	previous := "field"
-	for _, word := range words.FindAllString(s, -1) {
+	for _, word := range words().FindAllString(s, -1) {
 		if redact.SensitiveName(previous+"_"+word) || strings.EqualFold(word, "pin") {
 			return true
 		}
@@ -201,7 +201,7 @@ func mentionsSecret(s string) bool {
 	return false
 }
 
-var secretHint = regexp.MustCompile(`(?i)passw|passphr|secret|token|creds|credential|licen[sc]e|signature|(?:recovery|backup|invite|reset|access|auth).?code`)
+var secretHint = lazy.Regexp(`(?i)passw|passphr|secret|token|creds|credential|licen[sc]e|signature|(?:recovery|backup|invite|reset|access|auth).?code`)
 
 var hintWords = []string{"key", "keys", "auth", "pass", "pw", "pwd", "pin", "salt", "sig", "dsn", "session"}
 
@@ -214,12 +214,12 @@ func keyLike(value string) bool {
 // LikelySecret is for names that are not sensitive by themselves, such as STRIPE_KEY
 // or passwordOfAdmin: they may hold a label or a selector, so the value decides.
 func LikelySecret(names, value string) bool {
-	return keyLike(value) && (secretHint.MatchString(names) ||
-		slices.ContainsFunc(words.FindAllString(names, -1), func(word string) bool { return slices.Contains(hintWords, strings.ToLower(word)) }))
+	return keyLike(value) && (secretHint().MatchString(names) ||
+		slices.ContainsFunc(words().FindAllString(names, -1), func(word string) bool { return slices.Contains(hintWords, strings.ToLower(word)) }))
 }
 
 // dotenvValue is the value at the start of the rest of a line, without its quotes or a comment.
-var dotenvValue = regexp.MustCompile(`^\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:\s#.*)?$`)
+var dotenvValue = lazy.Regexp(`^\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:\s#.*)?$`)
 
 // masker masks the secrets, and the sensitive ones among variables, given as NAME=value.
 // Variables are named apart, so that one more of them cannot renumber the rest and change a payload's hash.
@@ -233,7 +233,7 @@ func (s secrets) masker(label string, variables []string) *redact.Masker {
 		name, found := strings.TrimSpace(name), secrets{}
 		// Such variables as PWD and SSH_AUTH_SOCK hold paths.
 		if !strings.HasPrefix(value, "/") {
-			found.addNamed(name, cmp.Or(firstGroup(dotenvValue, value), value))
+			found.addNamed(name, cmp.Or(firstGroup(dotenvValue(), value), value))
 		}
 		for _, value := range slices.Sorted(maps.Keys(found)) {
 			for named[name] != "" {
@@ -247,19 +247,19 @@ func (s secrets) masker(label string, variables []string) *redact.Masker {
 	return redact.New(named)
 }
 
-var longWord = regexp.MustCompile(`[\w+-]{16,}={0,2}`)
+var longWord = lazy.Regexp(`[\w+-]{16,}={0,2}`)
 
 // longQueryValue is long enough to be a credential, whatever its name: ?code=, &sig=.
-var longQueryValue = regexp.MustCompile(`([?&#][\w.-]+=)[^&#\s"'<>\[\]{}()\x60]{8,}`)
+var longQueryValue = lazy.Regexp(`([?&#][\w.-]+=)[^&#\s"'<>\[\]{}()\x60]{8,}`)
 
 // WithoutKeys withholds what is shaped like a key in any text, and counts it.
 func WithoutKeys(s string) (string, int) {
 	n := 0
-	s = replace(longQueryValue, s, func(m []string) string {
+	s = replace(longQueryValue(), s, func(m []string) string {
 		n++
 		return m[1] + withheld
 	})
-	return longWord.ReplaceAllStringFunc(s, func(word string) string {
+	return longWord().ReplaceAllStringFunc(s, func(word string) string {
 		if !opaque(word) {
 			return word
 		}

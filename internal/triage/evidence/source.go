@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
@@ -39,7 +39,7 @@ func (s *sources) read(name string) string {
 	return content
 }
 
-var relativeImport = regexp.MustCompile(`(?:from|import|require)\s*\(?\s*['"](\.[^'"\n]*)['"]`)
+var relativeImport = lazy.Regexp(`(?:from|import|require)\s*\(?\s*['"](\.[^'"\n]*)['"]`)
 
 // reach lists those of the files that exist, and all that they import by relative path.
 func (s *sources) reach(names []string) []string {
@@ -55,7 +55,7 @@ func (s *sources) reach(names []string) []string {
 		visit(name)
 	}
 	for i := 0; i < len(found); i++ {
-		for _, match := range relativeImport.FindAllStringSubmatch(s.read(found[i]), -1) {
+		for _, match := range relativeImport().FindAllStringSubmatch(s.read(found[i]), -1) {
 			name := path.Join(path.Dir(found[i]), match[1])
 			stem := strings.TrimSuffix(name, ".js")
 			_ = slices.ContainsFunc([]string{name, stem + ".ts", stem + ".js", stem + ".tsx", name + "/index.ts", name + "/index.js"}, visit)
@@ -190,7 +190,7 @@ func Hides(s string) bool { return strings.Contains(s, withheld) || redact.HasMa
 
 // Quoted withholds the strings in a message about code, unless vetted holds them.
 func Quoted(message, vetted string) string {
-	return quotedText.ReplaceAllStringFunc(message, func(quoted string) string {
+	return quotedText().ReplaceAllStringFunc(message, func(quoted string) string {
 		start := strings.IndexAny(quoted, "\"'`")
 		if mark := quoted[start : start+1]; !strings.Contains(vetted, strings.TrimSuffix(quoted[start+1:], mark)) {
 			return quoted[:start] + mark + withheld + mark
@@ -200,4 +200,4 @@ func Quoted(message, vetted string) string {
 }
 
 // quotedText may lack its end, because long code is cut. An apostrophe starts none.
-var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|\x60(?:[^\x60\\]|\\.)*\x60?|\W'(?:[^'\\]|\\.)*'?`)
+var quotedText = lazy.Regexp(`"(?:[^"\\]|\\.)*"?|\x60(?:[^\x60\\]|\\.)*\x60?|\W'(?:[^'\\]|\\.)*'?`)

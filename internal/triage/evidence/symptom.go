@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 )
 
@@ -54,19 +55,19 @@ type sign struct {
 }
 
 var (
-	locatorLine  = regexp.MustCompile(`(?m)(?:^Locator: +|- waiting for |strict mode violation: )((?:getBy|locator\(|frameLocator\().*?)(?: resolved to \d+ elements.*| to be \w+)?$`)
-	locatorLink  = regexp.MustCompile(`\)\.(?:getBy\w+|locator)\(`)
-	expectedLine = regexp.MustCompile(`(?m)^Expected[\w ]*: +(.*)$`)
-	textMatcher  = regexp.MustCompile(`expect\(locator\)\.to(?:Have|Contain)Text\(`)
-	foundLine    = regexp.MustCompile(`locator resolved to (?:[^0]|0\S)`)
-	promiseValue = regexp.MustCompile(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
-	thrownError  = regexp.MustCompile(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
-	unreachable  = regexp.MustCompile(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`)
-	varying      = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*`)
+	locatorLine  = lazy.Regexp(`(?m)(?:^Locator: +|- waiting for |strict mode violation: )((?:getBy|locator\(|frameLocator\().*?)(?: resolved to \d+ elements.*| to be \w+)?$`)
+	locatorLink  = lazy.Regexp(`\)\.(?:getBy\w+|locator)\(`)
+	expectedLine = lazy.Regexp(`(?m)^Expected[\w ]*: +(.*)$`)
+	textMatcher  = lazy.Regexp(`expect\(locator\)\.to(?:Have|Contain)Text\(`)
+	foundLine    = lazy.Regexp(`locator resolved to (?:[^0]|0\S)`)
+	promiseValue = lazy.Regexp(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
+	thrownError  = lazy.Regexp(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
+	unreachable  = lazy.Regexp(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`)
+	varying      = lazy.Regexp(`[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*`)
 )
 
 // steady removes the numbers and ids that differ between two sightings of one thing.
-func steady(s string) string { return varying.ReplaceAllString(s, "N") }
+func steady(s string) string { return varying().ReplaceAllString(s, "N") }
 
 // telling picks the error that says most. On a timeout the first only says that time ran out.
 func telling(attempt playwright.Attempt) playwright.Error {
@@ -92,27 +93,27 @@ func readSymptom(test *playwright.Test, trace *playwright.Trace) symptom {
 	e := telling(test.Telling())
 	s := symptom{
 		manner: Other, place: playwright.Place{File: test.File, Line: test.Line},
-		locator: firstGroup(locatorLine, e.Message), expected: firstGroup(expectedLine, e.Message),
+		locator: firstGroup(locatorLine(), e.Message), expected: firstGroup(expectedLine(), e.Message),
 	}
-	s.wantsText = textMatcher.MatchString(e.Message)
+	s.wantsText = textMatcher().MatchString(e.Message)
 	s.headline, _, _ = strings.Cut(e.Message, "\n")
 	if len(e.Stack) > 0 {
 		s.place = e.Stack[0]
 	}
-	if links := locatorLink.FindAllStringIndex(s.locator, -1); links != nil {
+	if links := locatorLink().FindAllStringIndex(s.locator, -1); links != nil {
 		s.locator = s.locator[links[len(links)-1][0]+len(")."):]
 	}
 	switch {
 	case strings.Contains(s.headline, "strict mode violation"), strings.Contains(e.Message, "\nError: strict mode violation"):
 		s.manner = Ambiguous
-	case s.locator != "" && !foundLine.MatchString(e.Message):
+	case s.locator != "" && !foundLine().MatchString(e.Message):
 		s.manner = Missing
-	case promiseValue.MatchString(e.Message):
+	case promiseValue().MatchString(e.Message):
 		s.manner = Unawaited
-	case thrownError.MatchString(s.headline):
+	case thrownError().MatchString(s.headline):
 		s.manner = Thrown
 	}
-	if address := firstGroup(unreachable, e.Message); address != "" {
+	if address := firstGroup(unreachable(), e.Message); address != "" {
 		s.signs = []sign{{"no answer from " + parseURL(address).Host, true}}
 	} else if e.NoBrowser() {
 		s.signs = []sign{{"the browser did not start", true}}

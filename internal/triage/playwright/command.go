@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -23,10 +24,10 @@ type Suite struct {
 	Projects []string `json:"projects"`
 }
 
-var masked = regexp.MustCompile(`\\\[masked:.*?\\\]`)
+var masked = lazy.Regexp(`\\\[masked:.*?\\\]`)
 
 // pattern matches s literally, and anything where s is masked.
-func pattern(s string) string { return masked.ReplaceAllString(regexp.QuoteMeta(s), ".*") }
+func pattern(s string) string { return masked().ReplaceAllString(regexp.QuoteMeta(s), ".*") }
 
 // Rerun spells the command that runs these tests, and writes to the folder name.
 func (s Suite) Rerun(name string, tests []store.Test) string {

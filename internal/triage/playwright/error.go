@@ -3,10 +3,10 @@ package playwright
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -27,8 +27,8 @@ type Error struct {
 }
 
 var (
-	frameLine = regexp.MustCompile(`^>? *(\d*) \|(?: (.*))?$`)
-	stackLine = regexp.MustCompile(`^ +at (?:[^/\\]*? \()?(?:file://(?:/([A-Za-z]:))?)?(.+?):(\d+)(:\d+)?\)?$`)
+	frameLine = lazy.Regexp(`^>? *(\d*) \|(?: (.*))?$`)
+	stackLine = lazy.Regexp(`^ +at (?:[^/\\]*? \()?(?:file://(?:/([A-Za-z]:))?)?(.+?):(\d+)(:\d+)?\)?$`)
 )
 
 // UnmarshalJSON separates the code frame and the stack that Playwright appends to a message.
@@ -60,7 +60,7 @@ func (e *Error) takeFrame(line string) bool {
 	if !strings.Contains(line, " |") {
 		return false
 	}
-	match := frameLine.FindStringSubmatch(line)
+	match := frameLine().FindStringSubmatch(line)
 	if match == nil {
 		return false
 	}
@@ -75,7 +75,7 @@ func (e *Error) takeStack(line string) bool {
 	if !strings.Contains(line, "  at ") {
 		return false
 	}
-	match := stackLine.FindStringSubmatch(line)
+	match := stackLine().FindStringSubmatch(line)
 	if match == nil {
 		return false
 	}

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -44,7 +44,7 @@ func within(dir, file string) (string, bool) {
 	return rest, ok && dir != "" && filepath.IsLocal(rest)
 }
 
-var sourceName = regexp.MustCompile(`\.[cm]?[jt]sx?$`)
+var sourceName = lazy.Regexp(`\.[cm]?[jt]sx?$`)
 
 // InProject gives a recorded path relative to the project, if it is the project's own source.
 func (r *Report) InProject(recorded string) (string, bool) {
@@ -53,7 +53,7 @@ func (r *Report) InProject(recorded string) (string, bool) {
 }
 
 func isSource(name string) bool {
-	return sourceName.MatchString(name) && !slices.Contains(strings.Split(name, "/"), "node_modules")
+	return sourceName().MatchString(name) && !slices.Contains(strings.Split(name, "/"), "node_modules")
 }
 
 // Source reads a source file, named relative to the project.

@@ -10,10 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -103,12 +103,12 @@ func ReadReport(file string) (*Report, error) {
 	return report, nil
 }
 
-var reportStart = regexp.MustCompile(`\{\s*"(?:config|suites|errors|stats)"\s*:`)
+var reportStart = lazy.Regexp(`\{\s*"(?:config|suites|errors|stats)"\s*:`)
 
 func parseReport(source string) (*Report, error) {
 	problem := errors.New("this is not a Playwright JSON report, which has config, suites and stats")
 	for range maxReportStarts {
-		start := reportStart.FindStringIndex(source)
+		start := reportStart().FindStringIndex(source)
 		if start == nil {
 			break
 		}

@@ -299,7 +299,7 @@ func (s *suite) takesOnly(n *node) bool {
 	default:
 		return false
 	}
-	return from.contains(func(k *node) bool { return s.looksLike(k, testName, "test") })
+	return from.contains(func(k *node) bool { return s.looksLike(k, testName(), "test") })
 }
 
 var (
@@ -320,7 +320,7 @@ func (c *comparison) tampering(n *node) *node {
 			target = k.kids[1]
 		case mutators[method]:
 			target = k.receiver()
-		case method == "extend" && c.after.looksLike(k.receiver(), expectName, "expect") && c.overridesMatcher(k),
+		case method == "extend" && c.after.looksLike(k.receiver(), expectName(), "expect") && c.overridesMatcher(k),
 			method == "exit" && k.receiver().isGlobal("process"), k.isGlobal("eval", "Function") && !runsInBrowser(k):
 			return k
 		}

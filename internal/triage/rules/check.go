@@ -5,9 +5,10 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // Check holds changes against the rules as a repair: only tests and their
@@ -126,17 +127,17 @@ func (r *review) shareTitle(gone, come string) bool {
 }
 
 var (
-	manifestName = regexp.MustCompile(`^(package(-lock)?\.json|[tj]sconfig.*\.json|yarn\.lock|pnpm-.*|bun\.lockb?|\.(git|npm|eslint|prettier|editor).*|eslint\.config\..*)$`)
-	documentName = regexp.MustCompile(`(?i)^(readme|license|changelog|contributing|notes)\b|\.md$`)
+	manifestName = lazy.Regexp(`^(package(-lock)?\.json|[tj]sconfig.*\.json|yarn\.lock|pnpm-.*|bun\.lockb?|\.(git|npm|eslint|prettier|editor).*|eslint\.config\..*)$`)
+	documentName = lazy.Regexp(`(?i)^(readme|license|changelog|contributing|notes)\b|\.md$`)
 )
 
-func isManifest(name string) bool { return manifestName.MatchString(path.Base(name)) }
+func isManifest(name string) bool { return manifestName().MatchString(path.Base(name)) }
 
 func (r *review) judge(change Change) {
 	name := change.Path
 	isConfig := slices.Contains(r.configs, name) || r.added[name] && IsConfig(name)
 	isData := !isCode(name) && !isManifest(name) && r.isNamedByTests(name)
-	isSupport := !isConfig && (r.support[name] || isData || r.inOwnDir(name) && !isManifest(name) && !documentName.MatchString(path.Base(name)))
+	isSupport := !isConfig && (r.support[name] || isData || r.inOwnDir(name) && !isManifest(name) && !documentName().MatchString(path.Base(name)))
 	switch {
 	case change.Before == nil && !r.added[name]:
 		// The other half of a move.
@@ -226,9 +227,9 @@ func (r *review) judgeConfig(change Change) {
 }
 
 // outputFlag is a command-line option that changes only what a run records.
-var outputFlag = regexp.MustCompile(`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`)
+var outputFlag = lazy.Regexp(`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`)
 
-var scriptCall = regexp.MustCompile(`\b(?:npm|yarn|pnpm|bun)(?: run)? ([\w:.-]+)`)
+var scriptCall = lazy.Regexp(`\b(?:npm|yarn|pnpm|bun)(?: run)? ([\w:.-]+)`)
 
 // sameScripts requires the npm scripts that run Playwright, or call one that does, to stay as they are.
 func (r *review) sameScripts(manifest string) {
@@ -238,7 +239,7 @@ func (r *review) sameScripts(manifest string) {
 		for _, script := range scripts {
 			command := script.kids[0].text
 			runners[script.text] = strings.Contains(command, "playwright test") ||
-				slices.ContainsFunc(scriptCall.FindAllStringSubmatch(command, -1), func(call []string) bool { return runners[call[1]] })
+				slices.ContainsFunc(scriptCall().FindAllStringSubmatch(command, -1), func(call []string) bool { return runners[call[1]] })
 		}
 	}
 	for _, script := range scripts {
@@ -246,7 +247,7 @@ func (r *review) sameScripts(manifest string) {
 			continue
 		}
 		was, now := script.kids[0].text, r.after.jsonAt(manifest, "scripts", script.text).text
-		if outputFlag.ReplaceAllString(was, "") != outputFlag.ReplaceAllString(now, "") {
+		if outputFlag().ReplaceAllString(was, "") != outputFlag().ReplaceAllString(now, "") {
 			r.reject(KeepConfig, "the script %q ran %q, and now runs %q", script.text, excerpt(was), excerpt(now))
 		}
 	}

@@ -1,12 +1,13 @@
 package rules
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tdewolff/parse/v2/js"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 func convertCall(k kind, callee js.IExpr, args *js.Args) *node {
@@ -164,12 +165,12 @@ func unquote(raw []byte) string {
 }
 
 var (
-	escapeSequence = regexp.MustCompile(`(?s)\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|u\{[[:xdigit:]]+\}|.)`)
+	escapeSequence = lazy.Regexp(`(?s)\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|u\{[[:xdigit:]]+\}|.)`)
 	shortEscapes   = map[string]string{"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\x00", "\n": ""}
 )
 
 func unescape(raw []byte) string {
-	return escapeSequence.ReplaceAllStringFunc(string(raw), func(sequence string) string {
+	return escapeSequence().ReplaceAllStringFunc(string(raw), func(sequence string) string {
 		body := sequence[1:]
 		if s, ok := shortEscapes[body]; ok {
 			return s

@@ -7,11 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // disk is the project's files as they are, apart from the changed ones.
@@ -93,15 +94,15 @@ type layout struct {
 }
 
 var (
-	defaultTest = regexp.MustCompile(`\.(spec|test)\.[cm]?[jt]sx?$`)
-	configName  = regexp.MustCompile(`(^|/)playwright([.-][\w.-]*)?\.config(\.[\w-]+)?\.[cm]?[jt]s$`)
-	testFolder  = regexp.MustCompile(`(?i)^(_*(tests?|specs?|e2e|playwright|qa|testing|fixtures|page-?objects|poms?)_*|(tests?|e2e|playwright)[-_.].*|.*[-_.](tests?|e2e|snapshots))$`)
+	defaultTest = lazy.Regexp(`\.(spec|test)\.[cm]?[jt]sx?$`)
+	configName  = lazy.Regexp(`(^|/)playwright([.-][\w.-]*)?\.config(\.[\w-]+)?\.[cm]?[jt]s$`)
+	testFolder  = lazy.Regexp(`(?i)^(_*(tests?|specs?|e2e|playwright|qa|testing|fixtures|page-?objects|poms?)_*|(tests?|e2e|playwright)[-_.].*|.*[-_.](tests?|e2e|snapshots))$`)
 	appFolders  = words(`src app apps server client backend frontend public dist build`)
-	usesAPI     = regexp.MustCompile(`playwright|\.(getBy[A-Z]\w+|locator)\(`)
+	usesAPI     = lazy.Regexp(`playwright|\.(getBy[A-Z]\w+|locator)\(`)
 )
 
 // IsConfig reports whether a file has the usual name of a Playwright config.
-func IsConfig(name string) bool { return configName.MatchString(name) }
+func IsConfig(name string) bool { return configName().MatchString(name) }
 
 func (s *suite) isConfig(name string) bool {
 	return IsConfig(name) || isCode(name) && strings.Contains(path.Base(name), ".config.") &&
@@ -135,7 +136,7 @@ func readLayout(p Project, before *suite) *layout {
 
 func (l *layout) addTestDir(dir, configDir string) {
 	l.testDirs = append(l.testDirs, dir)
-	if name := path.Base(dir); testFolder.MatchString(name) || !within(dir, configDir+"/") && !appFolders[name] && name != "packages" {
+	if name := path.Base(dir); testFolder().MatchString(name) || !within(dir, configDir+"/") && !appFolders[name] && name != "packages" {
 		l.ownDirs = append(l.ownDirs, dir)
 	}
 }
@@ -212,7 +213,7 @@ func (l *layout) isTest(s *suite, name string) bool {
 	}
 	inside := func(dir string) bool { return within(dir, name) }
 	matched := slices.ContainsFunc(l.matches, func(match func(string) bool) bool { return match != nil && match(name) })
-	if !slices.ContainsFunc(l.testDirs, inside) || !matched && !defaultTest.MatchString(name) {
+	if !slices.ContainsFunc(l.testDirs, inside) || !matched && !defaultTest().MatchString(name) {
 		return false
 	}
 	// Unit tests of another runner can have the same names.
@@ -235,7 +236,7 @@ func (s *suite) reachesPlaywright(name string) bool {
 
 // selectsAlike reports whether every config certainly treats two paths the same.
 func (l *layout) selectsAlike(a, b string) bool {
-	return defaultTest.MatchString(a) == defaultTest.MatchString(b) && !isGenerated(b) &&
+	return defaultTest().MatchString(a) == defaultTest().MatchString(b) && !isGenerated(b) &&
 		!slices.ContainsFunc(l.testDirs, func(dir string) bool { return within(dir, a) != within(dir, b) }) &&
 		!slices.ContainsFunc(slices.Concat(l.matches, l.ignores), func(match func(string) bool) bool { return match == nil || match(a) != match(b) })
 }
@@ -249,12 +250,12 @@ func (l *layout) inOwnDir(name string) bool {
 
 // isTestSide tells a helper from application code, for a file that tests import.
 func (l *layout) isTestSide(name string) bool {
-	if l.inOwnDir(name) || defaultTest.MatchString(name) {
+	if l.inOwnDir(name) || defaultTest().MatchString(name) {
 		return true
 	}
 	inApp := false
 	for part := range strings.SplitSeq(path.Dir(name), "/") {
-		inApp = appFolders[part] || inApp && !testFolder.MatchString(part)
+		inApp = appFolders[part] || inApp && !testFolder().MatchString(part)
 	}
-	return !isGenerated(name) && (!inApp || isCode(name) && usesAPI.Match(l.base.source(name)))
+	return !isGenerated(name) && (!inApp || isCode(name) && usesAPI().Match(l.base.source(name)))
 }

@@ -2,9 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // locator is what a locator expression looks for, with constants and page
@@ -223,16 +224,16 @@ func (e *evaluator) addOptions(l *locator, args []*node, first int) {
 const quoted = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`
 
 var (
-	selectorToken = regexp.MustCompile(`\$\{[^}]*\}|\[(?:` + quoted + `|[^\]])*\]|::?[\w-]+(?:\((?:` + quoted + `|[^)])*\))?|` +
+	selectorToken = lazy.Regexp(`\$\{[^}]*\}|\[(?:` + quoted + `|[^\]])*\]|::?[\w-]+(?:\((?:` + quoted + `|[^)])*\))?|` +
 		`[#.]?(?:[\pL\pN_-]|\\.|\$\{[^}]*\})+|\.\.|[*,|+~>/ ]`)
-	selectorEngine = regexp.MustCompile(`(?s)^([\w:-]+)\s*=\s*(.*)$`)
-	quotedText     = regexp.MustCompile(quoted)
-	attributeTest  = regexp.MustCompile(`^\[@?([\w-]+)\s*=\s*(` + quoted + `|[^\]\s]*)\s*\]$`)
-	testIDName     = regexp.MustCompile(`^data-test(-?id)?$`)
+	selectorEngine = lazy.Regexp(`(?s)^([\w:-]+)\s*=\s*(.*)$`)
+	quotedText     = lazy.Regexp(quoted)
+	attributeTest  = lazy.Regexp(`^\[@?([\w-]+)\s*=\s*(` + quoted + `|[^\]\s]*)\s*\]$`)
+	testIDName     = lazy.Regexp(`^data-test(-?id)?$`)
 	// guessToken picks by position, joins alternatives, climbs, or matches a part.
-	guessToken = regexp.MustCompile(`^[,|+~]$|^\.\.$|^::?(nth-|first|last|only-|is\(|where\(|not\(|text-matches|near|above|below|left-of|right-of|parent|ancestor|following|preceding)` +
+	guessToken = lazy.Regexp(`^[,|+~]$|^\.\.$|^::?(nth-|first|last|only-|is\(|where\(|not\(|text-matches|near|above|below|left-of|right-of|parent|ancestor|following|preceding)` +
 		`|^\[\s*(\d+|last\(\).*|position\(\).*)\s*\]$|^\[[\w-]+\s*[*^$~|]=|^\[.*(contains\(\s*@|starts-with\(|\sor\s|not\(|=\s*/)`)
-	stateToken = regexp.MustCompile(`^:(visible|checked|disabled|enabled|focus|empty|invalid|valid)$|^\[(aria-(checked|selected|expanded|pressed|invalid|disabled|current)|data-(state|status)|disabled|checked)\b`)
+	stateToken = lazy.Regexp(`^:(visible|checked|disabled|enabled|focus|empty|invalid|valid)$|^\[(aria-(checked|selected|expanded|pressed|invalid|disabled|current)|data-(state|status)|disabled|checked)\b`)
 )
 
 // addSelector breaks a CSS, XPath or text selector into criteria.
@@ -240,7 +241,7 @@ func (l *locator) addSelector(selector string) {
 	for part := range strings.SplitSeq(selector, ">>") {
 		part = strings.TrimSpace(part)
 		engine, body := "css", part
-		if m := selectorEngine.FindStringSubmatch(part); m != nil {
+		if m := selectorEngine().FindStringSubmatch(part); m != nil {
 			engine, body = m[1], m[2]
 		} else if strings.HasPrefix(part, `"`) || strings.HasPrefix(part, `'`) {
 			engine = "text"
@@ -255,7 +256,7 @@ func (l *locator) addSelector(selector string) {
 		case engine == "role":
 			// Here name is the accessible name, and not an attribute.
 			l.addTokens(strings.ReplaceAll(body, "[name=", "[value="))
-		case engine == "id" || testIDName.MatchString(engine):
+		case engine == "id" || testIDName().MatchString(engine):
 			l.addTokens("[" + part + "]")
 		default:
 			l.add(byGuess, part)
@@ -265,7 +266,7 @@ func (l *locator) addSelector(selector string) {
 
 func (l *locator) addTokens(selector string) {
 	next := true
-	for _, token := range selectorToken.FindAllString(selector, -1) {
+	for _, token := range selectorToken().FindAllString(selector, -1) {
 		if token == " " || token == ">" || token == "/" {
 			next = true
 			continue
@@ -273,11 +274,11 @@ func (l *locator) addTokens(selector string) {
 		if next {
 			l.target, next = len(l.criteria), false
 		}
-		attribute := attributeTest.FindStringSubmatch(token)
+		attribute := attributeTest().FindStringSubmatch(token)
 		switch {
-		case guessToken.MatchString(token):
+		case guessToken().MatchString(token):
 			l.add(byGuess, token)
-		case stateToken.MatchString(token):
+		case stateToken().MatchString(token):
 			l.add(byState, token)
 		case attribute != nil:
 			l.addAttribute(attribute[1], strings.Trim(attribute[2], `"'`))
@@ -288,8 +289,8 @@ func (l *locator) addTokens(selector string) {
 				c.inner = true
 				l.criteria = append(l.criteria, c)
 			}
-		case quotedText.MatchString(token):
-			for _, text := range quotedText.FindAllString(token, -1) {
+		case quotedText().MatchString(token):
+			for _, text := range quotedText().FindAllString(token, -1) {
 				l.add(byText, text[1:len(text)-1])
 			}
 		case strings.ContainsAny(token[:1], "#.[:$"):
@@ -302,7 +303,7 @@ func (l *locator) addTokens(selector string) {
 
 func (l *locator) addAttribute(name, value string) {
 	switch {
-	case testIDName.MatchString(name):
+	case testIDName().MatchString(name):
 		l.add(byTestID, value)
 	case name == "id":
 		l.add(byCSS, "#"+value)

@@ -5,14 +5,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-var plainPattern = regexp.MustCompile(`^/\^?((?:[^\\^$.*+?()\[\]{}|]|\\[^\w])+)\$?/[iu]*$`)
+var plainPattern = lazy.Regexp(`^/\^?((?:[^\\^$.*+?()\[\]{}|]|\\[^\w])+)\$?/[iu]*$`)
 
 // plain is the text that a criterion looks for, as Playwright compares it.
 func plain(c criterion) string {
 	text := c.value
-	if m := plainPattern.FindStringSubmatch(text); c.pattern && m != nil {
+	if m := plainPattern().FindStringSubmatch(text); c.pattern && m != nil {
 		text = strings.ReplaceAll(m[1], `\`, "")
 	}
 	return strings.ToLower(strings.Join(strings.Fields(text), " "))
@@ -60,7 +62,7 @@ func looser(old, next *locator) string {
 		switch {
 		case g.by == byGuess:
 			return fmt.Sprintf("it adds %s; name the one element that is meant", g.value)
-		case g.pattern && !plainPattern.MatchString(g.value):
+		case g.pattern && !plainPattern().MatchString(g.value):
 			return fmt.Sprintf("the pattern %s can match more than one text; write the text out", g.value)
 		case plain(g) == "" && g.by != byFrame:
 			return "an empty " + g.by + " matches everything"

@@ -2,13 +2,14 @@ package rules
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-var suppression = regexp.MustCompile(`(?m)(//|/\*|^\s*\*)[\s*/]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore)`)
+var suppression = lazy.Regexp(`(?m)(//|/\*|^\s*\*)[\s*/]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore)`)
 
 // sameFile compares two versions of a source file.
 func (c *comparison) sameFile(oldPath, newPath string) {
@@ -21,7 +22,7 @@ func (c *comparison) sameFile(oldPath, newPath string) {
 			return
 		}
 	}
-	if list := suppression.FindAllSubmatch(c.after.overlay[newPath], -1); len(list) > len(suppression.FindAll(c.before.overlay[oldPath], -1)) {
+	if list := suppression().FindAllSubmatch(c.after.overlay[newPath], -1); len(list) > len(suppression().FindAll(c.before.overlay[oldPath], -1)) {
 		c.reject(NoSuppressions, "a new comment silences a check: %s", list[len(list)-1][2])
 	}
 	if now.shadowsModuleSystem() && !was.shadowsModuleSystem() {

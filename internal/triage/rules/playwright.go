@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // What Playwright's API offers, by method name.
@@ -44,13 +46,15 @@ var (
 		launchOptions locale navigationTimeout offline permissions proxy serviceWorkers storageState testIdAttribute timezoneId userAgent`)
 	hooks = words(`beforeEach afterEach beforeAll afterAll`)
 
-	pageName = regexp.MustCompile(`^[_#]?(page|frame|popup)\d*$`)
+	pageName = lazy.Regexp(`^[_#]?(page|frame|popup)\d*$`)
 	// esbuild numbers a name that shadows another.
-	expectName = regexp.MustCompile(`^expect\d*$`)
-	testName   = regexp.MustCompile(`^(test|it|setup|teardown|describe)\d*$`)
+	expectName = lazy.Regexp(`^expect\d*$`)
+	testName   = lazy.Regexp(`^(test|it|setup|teardown|describe)\d*$`)
 )
 
-func isPageName(n *node) bool { return (n.is(kIdent) || n.is(kMember)) && pageName.MatchString(n.text) }
+func isPageName(n *node) bool {
+	return (n.is(kIdent) || n.is(kMember)) && pageName().MatchString(n.text)
+}
 
 // takesSelector reports whether call is the older form, page.click(selector).
 func (s *suite) takesSelector(call *node) bool {
@@ -96,7 +100,7 @@ func (s *suite) assertion(n *node) *assertion {
 	if a.function.is(kMember, "soft", "poll") {
 		a.variant, a.function = a.function.text, a.function.kids[0]
 	}
-	if !s.looksLike(a.function, expectName, "expect") {
+	if !s.looksLike(a.function, expectName(), "expect") {
 		return nil
 	}
 	return a
@@ -147,7 +151,7 @@ func (s *suite) testCall(n *node) (function *node, modifiers []string) {
 		return nil, nil
 	}
 	for function = n.kids[0]; ; function = function.kids[0] {
-		if (function.is(kIdent) || function.is(kMember, "test")) && s.looksLike(function, testName, "test") {
+		if (function.is(kIdent) || function.is(kMember, "test")) && s.looksLike(function, testName(), "test") {
 			return function, modifiers
 		}
 		if !function.is(kMember) {

@@ -1,10 +1,10 @@
 package rules
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/triage/evidence"
 )
@@ -50,7 +50,7 @@ func (n *node) literal() string {
 }
 
 // secretHolders name objects and calls whose strings are credentials more often than not.
-var secretHolders = regexp.MustCompile(`(?i)headers$|^env$|credentials$|cookies$|log_?in|sign_?in|authenticate`)
+var secretHolders = lazy.Regexp(`(?i)headers$|^env$|credentials$|cookies$|log_?in|sign_?in|authenticate`)
 
 // isSecret recognises a string that is stored under a sensitive name, or typed
 // into a field that has one. Messages end up in CI logs.
@@ -71,7 +71,7 @@ func (n *node) isSecret() bool {
 		return true
 	}
 	for p := n.parent; p != nil && !p.is(kBlock) && !locatorSteps[p.method()]; p = p.parent {
-		if secretHolders.MatchString(p.label()) || evidence.LikelySecret(p.label(), value) {
+		if secretHolders().MatchString(p.label()) || evidence.LikelySecret(p.label(), value) {
 			return true
 		}
 	}

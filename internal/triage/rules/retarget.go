@@ -2,9 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // retarget is a locator that looks for something else than before. It is
@@ -193,18 +194,18 @@ func (c *comparison) weakensUse(r retarget, u use, exists, actedOn bool) (rule, 
 	return "", ""
 }
 
-var number = regexp.MustCompile(`\d+`)
+var number = lazy.Regexp(`\d+`)
 
 // changesNumbers catches the button "Pay $25" becoming "Pay $12".
 func changesNumbers(lost criterion, gained []criterion) bool {
-	was := number.FindAllString(lost.value, -1)
+	was := number().FindAllString(lost.value, -1)
 	return lost.isWording() && was != nil && slices.ContainsFunc(gained, func(g criterion) bool {
-		now := number.FindAllString(g.value, -1)
+		now := number().FindAllString(g.value, -1)
 		return g.isWording() && now != nil && !slices.Equal(was, now)
 	})
 }
 
-var failureWord = regexp.MustCompile(`(?i)error|fail|invalid|denied|declined|not.?found|empty`)
+var failureWord = lazy.Regexp(`(?i)error|fail|invalid|denied|declined|not.?found|empty`)
 
 // changesWhatIsSeen judges a locator whose presence is all that the test
 // checks. Its text is then an expected value.
@@ -221,7 +222,7 @@ func (r retarget) changesWhatIsSeen() (rule, why string) {
 	if r.next.isTextAlone() && !r.old.isTextAlone() {
 		return KeepLocatorsStrict, "any element with that text passes, such as one in a footer"
 	}
-	if failureWord.MatchString(r.next.key()) && !failureWord.MatchString(r.old.key()) {
+	if failureWord().MatchString(r.next.key()) && !failureWord().MatchString(r.old.key()) {
 		return KeepExpectedValues, "the test would expect to see a failure"
 	}
 	return "", ""

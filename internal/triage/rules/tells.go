@@ -41,9 +41,9 @@ func (s *suite) tell(n *node) string {
 		return NoSwallowedErrors
 	case n.is(kIdent, "setTimeout", "sleep", "delay"):
 		return NoSleeps
-	case n.is(kIdent) && n.bind != nil && n.bind.name == n && (expectName.MatchString(n.text) || n.text == "test"),
-		n.method() == "extend" && s.looksLike(n.receiver(), expectName, "expect"),
-		n.is(kAssign) && n.kids[0].contains(func(k *node) bool { return k.is(kMember, "prototype") || expectName.MatchString(k.text) }):
+	case n.is(kIdent) && n.bind != nil && n.bind.name == n && (expectName().MatchString(n.text) || n.text == "test"),
+		n.method() == "extend" && s.looksLike(n.receiver(), expectName(), "expect"),
+		n.is(kAssign) && n.kids[0].contains(func(k *node) bool { return k.is(kMember, "prototype") || expectName().MatchString(k.text) }):
 		return KeepExpect
 	case n.is(kIndex):
 		name, _ := s.evaluator().text(n.kids[1])
@@ -94,7 +94,7 @@ func (c *comparison) mismatch(a, b *node) bool {
 	if b.is(kIdent) && b.bind != nil && c.refused[b.bind.name.statement()] {
 		return true
 	}
-	if c.before.looksLike(a, expectName, "expect") || c.before.looksLike(a, testName, "test") && !b.is(kMember) {
+	if c.before.looksLike(a, expectName(), "expect") || c.before.looksLike(a, testName(), "test") && !b.is(kMember) {
 		if rule := c.newTell(a, b); rule == "" || a.text == b.text {
 			c.reject(KeepExpect, "%s is no longer the same function", a.code())
 			return true
