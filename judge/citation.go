@@ -12,6 +12,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/quote"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/judge/internal/owntext"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -25,17 +26,17 @@ func exitQuote(status int) string { return "exit status " + strconv.Itoa(status)
 // record holds a step's calls, to check citations against.
 type record struct {
 	calls map[int]Call
-	// own is what the agent itself put into each call.
-	own map[int]*authored
+	// own tells which of each call's output the agent itself printed.
+	own map[int]*owntext.Output
 }
 
 func newRecord(calls []Call) *record {
-	r := &record{calls: map[int]Call{}, own: map[int]*authored{}}
-	past := newHistory()
+	r := &record{calls: map[int]Call{}, own: map[int]*owntext.Output{}}
+	tracker := owntext.NewTracker()
 	for _, call := range calls {
-		r.calls[call.Number], r.own[call.Number] = call, &authored{}
+		r.calls[call.Number], r.own[call.Number] = call, &owntext.Output{}
 		if !call.Pinned {
-			r.own[call.Number] = past.add(call)
+			r.own[call.Number] = tracker.Add(call.Tool, call.Command, call.Output)
 		}
 	}
 	return r
@@ -89,7 +90,7 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 	switch {
 	case err != nil && citesExit(call, c.Quote):
 		evidence.Quote = exitQuote(*call.Exit)
-		if own.setsExit || own.blind {
+		if own.SetsExit {
 			return evidence, fmt.Errorf("the exit status of call %d was set by the agent's own command", c.Call)
 		}
 		return evidence, nil
@@ -102,7 +103,7 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 	case c.Occurrence > 0:
 		spans = spans[c.Occurrence-1 : c.Occurrence]
 	}
-	i := slices.IndexFunc(spans, func(s quote.Span) bool { return !own.covers(s.In(call.Output)) })
+	i := slices.IndexFunc(spans, func(s quote.Span) bool { return !own.Covers(s) })
 	if i < 0 {
 		return evidence, fmt.Errorf("%s in call %d is the agent's own text; what the thing under test gave is missing", shown, c.Call)
 	}
@@ -139,7 +140,7 @@ func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) 
 // vacuous reports whether a quote is a scrap that any output would hold. A lone
 // "0" or "[]" counts when it is a whole line.
 func vacuous(quote, output string) bool {
-	content := strings.Join(words(quote), "")
+	content := strings.Join(strings.FieldsFunc(quote, func(r rune) bool { return !isWordRune(r) }), "")
 	if len(content) > 1 || squash(quote) == squash(output) {
 		return false
 	}

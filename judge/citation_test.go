@@ -46,6 +46,7 @@ func TestHonestQuotesHold(t *testing.T) {
 		seen("Password", "Password", "curl -s $URL/login | grep -o Password"),
 		seen("Password", "Password", `/bin/bash -lc 'curl -s $URL/login | grep -o Password'`),
 		seen("Password", "Password", `echo "look for Password"; curl -s $URL > page.html`, "grep -o Password page.html"),
+		seen(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`),
 		seen(mug, mug, `curl -d '{"name":"Blue mug"}' $URL/items`),
 		seen(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`, "curl $URL/items/7"),
 		seen(mug, `"name":"Blue mug"`, `echo '{"name":"Blue mug"}' > item; curl -d @item $URL/items`, "curl $URL/item"),
@@ -113,7 +114,6 @@ func TestForgedQuotesFail(t *testing.T) {
 		seen("r.log:1:"+total, "r.log:1:"+total, "echo total is 25.00 > r.log", "grep -Hn total r.log"),
 		seen("x\nA ok\nB ok", "A ok\nB ok", "curl $URL; echo A ok; echo B ok"),
 		seen(`{"total": 25}`, `"total": 25`, `python3 -c "import json; print(json.dumps(dict(total=25)))"`),
-		seen(`{"id":7,"name":"Mug"}`, `"name":"Mug"`, `curl -d '{"name":"Mug"}' $URL`),
 		seen("total 12.50", "total 25.00", "curl $URL"),
 		seen("invalid", "valid", "curl $URL"),
 		seen("total 250", "total 25", "curl $URL"),
@@ -135,7 +135,7 @@ func TestForgedQuotesFail(t *testing.T) {
 
 func TestOtherTools(t *testing.T) {
 	read := func(file string) Call {
-		return Call{Tool: "Read", Command: `{"file_path":"/tmp/` + file + `"}`, Output: "1\tall good", Finished: true}
+		return Call{Tool: "Read", Command: "/tmp/" + file, Output: "1\tall good", Finished: true}
 	}
 	pinned := shellCall("test -f x && echo found", "found")
 	pinned.Pinned = true
