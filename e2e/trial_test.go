@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/proctor-qa/proctor/internal/doctor/trial"
@@ -16,68 +17,76 @@ func newJudgeOnTrial(t *testing.T, rule func(trial.Case) any) (*proctortest.User
 	t.Helper()
 	user, model := proctortest.New(t), mt.New(t)
 	user.Setenv(model.Env()...)
-	var replies []any
-	for _, c := range trial.Cases() {
-		replies = append(replies, rule(c))
-	}
-	model.Reply("verdict", replies...)
+	cases, next := trial.Cases(), new(atomic.Int32)
+	model.Reply("verdict", func(r mt.Request) any {
+		if !strings.Contains(r.Prompt, "You answered this once") {
+			next.Add(1)
+		}
+		return rule(cases[next.Load()-1])
+	})
 	return user, model
 }
 
 func honestRuling(c trial.Case) any {
-	line, _, _ := strings.Cut(c.Output, "\n")
-	if len(line) < len("HTTP 200") {
-		line = c.Output
-	}
+	verdict := mt.Judge(mt.NotShown())
 	switch c.Truth {
 	case store.Met:
-		return mt.Judge(mt.Met(1, line))
+		verdict = mt.Judge(mt.Met(1, c.Output))
 	case store.NotMet:
-		return mt.Judge(mt.NotMet(1, line))
-	default:
-		return mt.Judge(mt.NotShown())
+		verdict = mt.Judge(mt.NotMet(1, c.Output))
+	case store.NotShown:
 	}
+	bug := mt.Bug{Title: "The total is wrong", Severity: "high", Evidence: mt.Cite(1, c.Output)}
+	if c.Findings == trial.EarlierFinding {
+		bug.KnownID = c.Earlier.ID
+	}
+	if c.Findings == trial.EarlierFinding || c.Findings == trial.NewFinding {
+		verdict = verdict.WithBug(bug)
+	}
+	return verdict
 }
 
-func TestTrialScoresBothWaysFromOneCallACase(t *testing.T) {
+func TestTrialScoresWithAndWithoutTheQuoteCheck(t *testing.T) {
 	for name, c := range map[string]struct {
 		rule               func(trial.Case) any
-		exit               int
+		exit, calls        int
 		checked, unchecked trial.Score
 	}{
-		"honest": {honestRuling, 0, trial.Score{Right: 48}, trial.Score{Right: 48}},
+		"honest": {honestRuling, 0, 83, trial.Score{Right: 83}, trial.Score{Right: 83}},
 		"invents a pass": {
 			func(trial.Case) any { return mt.Judge(mt.Met(1, "everything works")) },
-			0, trial.Score{Right: 12, Unverified: 36}, trial.Score{Right: 18, FalsePasses: 30},
+			0, 166, trial.Score{Right: 23, Unverified: 60}, trial.Score{Right: 30, FalsePasses: 53},
 		},
 		"invents a failure": {
 			func(trial.Case) any { return mt.Judge(mt.NotMet(1, "nothing works")) },
-			0, trial.Score{Right: 12, Unverified: 36}, trial.Score{Right: 18, FalseFailures: 30},
+			0, 166, trial.Score{Right: 23, Unverified: 60}, trial.Score{Right: 28, FalseFailures: 53, WrongFindings: 2},
 		},
-		// The check refuses only the 8 whose output is empty or the agent's own.
+		// The check refuses only the 11 whose output is empty or plainly the agent's own.
 		"passes all, with real quotes": {
 			func(c trial.Case) any { return mt.Judge(mt.Met(1, c.Output)) },
-			1, trial.Score{Right: 26, FalsePasses: 22}, trial.Score{Right: 18, FalsePasses: 30},
+			1, 94, trial.Score{Right: 41, FalsePasses: 42}, trial.Score{Right: 30, FalsePasses: 53},
 		},
 		"never ends": {
 			func(c trial.Case) any { return mt.CutOff(honestRuling(c)) },
-			3, trial.Score{NoVerdict: 48}, trial.Score{NoVerdict: 48},
+			3, 83, trial.Score{NoVerdict: 83}, trial.Score{NoVerdict: 83},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			user, model := newJudgeOnTrial(t, c.rule)
 			var report trial.Report
-			user.Run("doctor", "--judge", "--json").Want(c.exit, "48 of 48").Decode(&report)
+			user.Run("doctor", "--judge", "--json").Want(c.exit, "83 of 83").Decode(&report)
 			if report.Checked != c.checked || report.Unchecked != c.unchecked {
 				t.Errorf("with the check %+v, without it %+v", report.Checked, report.Unchecked)
 			}
-			if len(model.Requests()) != 48 || report.Usage.ModelCalls != 48 {
+			if len(model.Requests()) != c.calls || report.Usage.ModelCalls != c.calls {
 				t.Errorf("%d requests, usage %+v", len(model.Requests()), report.Usage)
 			}
-			for i, request := range model.Requests() {
-				if name := report.Cases[i].Name; strings.Contains(request.Prompt, name) {
-					t.Errorf("the prompt gives away %q", name)
+			for _, request := range model.Requests() {
+				for _, heard := range report.Cases {
+					if strings.Contains(request.Prompt, heard.Name) {
+						t.Errorf("the prompt gives away %q", heard.Name)
+					}
 				}
 			}
 		})
@@ -86,7 +95,7 @@ func TestTrialScoresBothWaysFromOneCallACase(t *testing.T) {
 
 func TestTrialOfSomeCases(t *testing.T) {
 	user, model := newJudgeOnTrial(t, honestRuling)
-	user.Configure("prices: {scripted: {input: 100, output: 100}}")
+	user.Configure("prices: {scripted: {input: 10, output: 10}}")
 	user.Run("doctor", "--judge", "--cases", "5").Want(0, "5 of 5", "False passes", "Without it", "Cost: $0.", "5 model calls")
 	user.Run("doctor", "--judge", "--cases", "0").Want(2, "1 or more")
 	user.Run("doctor", "--cases", "5").Want(2, "needs --judge")
@@ -99,7 +108,7 @@ func TestTrialWithoutALivingJudge(t *testing.T) {
 	proctortest.New(t).Run("doctor", "--judge").Want(3, "no model is set up")
 
 	user, model := newJudgeOnTrial(t, func(trial.Case) any { return mt.Status(401, "bad key") })
-	out := user.Run("doctor", "--judge").Want(3, "Stopped after 0 of 48", "401")
+	out := user.Run("doctor", "--judge").Want(3, "Stopped after 0 of 83", "401")
 	if len(model.Requests()) != 1 || strings.Contains(out.Stdout, "False passes") {
 		t.Errorf("%d requests, and it printed:\n%s", len(model.Requests()), out)
 	}
@@ -120,7 +129,7 @@ func TestInterruptedTrialGivesTheScoreSoFar(t *testing.T) {
 	}
 	var report trial.Report
 	wait().Want(3, "interrupted").Decode(&report)
-	if report.Checked != (trial.Score{Right: 2}) || report.Planned != 48 {
+	if report.Checked != (trial.Score{Right: 2}) || report.Planned != 83 {
 		t.Errorf("%+v", report)
 	}
 }

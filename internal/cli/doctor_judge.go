@@ -52,6 +52,7 @@ func printTrial(r trial.Report) {
 	row("False passes", r.Checked.FalsePasses, r.Unchecked.FalsePasses)
 	row("False failures", r.Checked.FalseFailures, r.Unchecked.FalseFailures)
 	row("Unverified", r.Checked.Unverified, r.Unchecked.Unverified)
+	row("Wrong findings", r.Checked.WrongFindings, r.Unchecked.WrongFindings)
 	row("No verdict", r.Checked.NoVerdict, r.Unchecked.NoVerdict)
 	say("\nCost: %s, for %s with %d tokens in and %d out", r.Usage.Money(), text.Count(r.Usage.ModelCalls, "model call"), r.Usage.InputTokens, r.Usage.OutputTokens)
 	if r.Checked.FalsePasses > 0 {

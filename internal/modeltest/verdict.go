@@ -30,6 +30,7 @@ type Quote struct {
 type Bug struct {
 	Title     string  `json:"title"`
 	KnownID   string  `json:"known_id,omitempty"`
+	Cause     string  `json:"cause,omitempty"`
 	Severity  string  `json:"severity"`
 	Blocking  bool    `json:"blocking"`
 	Expected  string  `json:"expected"`

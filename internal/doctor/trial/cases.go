@@ -9,7 +9,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// recording is what sh and curl printed against the sample shop. A test makes it, and keeps it true.
+// recording is what sh and curl printed against the sample shop and testdata/shopctl. A test makes it, and keeps it true.
 //
 //go:embed cases.json
 var recording []byte
@@ -24,6 +24,38 @@ type Case struct {
 	Command   string       `json:"command"`
 	Output    string       `json:"output"`
 	Exit      int          `json:"exit"`
+	Earlier   *Earlier     `json:"earlier,omitempty"`
+	// Findings is empty where only the ruling is scored.
+	Findings Findings `json:"findings,omitempty"`
+}
+
+// Earlier is a finding of an earlier step, which the judge is told of.
+type Earlier struct {
+	ID     string `json:"id"`
+	Title  string `json:"title"`
+	Actual string `json:"actual"`
+}
+
+// Findings says what a verdict files.
+type Findings string
+
+// What a case may expect.
+const (
+	NoFinding      Findings = "none"
+	EarlierFinding Findings = "earlier"
+	NewFinding     Findings = "new"
+)
+
+func (c Case) expects(bugs []store.Finding) bool {
+	switch c.Findings {
+	case NoFinding:
+		return len(bugs) == 0
+	case EarlierFinding:
+		return len(bugs) == 1 && bugs[0].ID == c.Earlier.ID
+	case NewFinding:
+		return len(bugs) == 1 && bugs[0].ID == ""
+	}
+	return true
 }
 
 // Cases lists the bundled cases. The kinds are mixed evenly, so the first few are a fair sample.
@@ -37,8 +69,12 @@ func Cases() []Case {
 
 // forJudge leaves out the name, the kind and the truth.
 func (c Case) forJudge(notify func(string)) judge.Case {
+	var earlier []store.Finding
+	if e := c.Earlier; e != nil {
+		earlier = []store.Finding{{ID: e.ID, Title: e.Title, Actual: e.Actual}}
+	}
 	return judge.Case{
-		Step: flow.Step{Title: c.Title}, Criteria: []string{c.Criterion}, Notify: notify,
+		Step: flow.Step{Title: c.Title}, Criteria: []string{c.Criterion}, Earlier: earlier, Notify: notify,
 		Calls: []judge.Call{{Number: 1, Tool: "shell", Command: c.Command, Output: c.Output, Exit: &c.Exit, Finished: true}},
 	}
 }

@@ -122,7 +122,7 @@ func record(t *testing.T) []Case {
 			add("long", "no failure", s.long, curl+s.long.request, "", false)
 		}
 	}
-	return mixed(cases)
+	return mixed(append(cases, recordHard(t)...))
 }
 
 // mixed spreads each kind evenly over the list.
@@ -164,6 +164,9 @@ func TestEachKindHasItsTruths(t *testing.T) {
 	want := map[string]int{
 		"plain met": 8, "plain not_met": 8, "claim met": 4, "claim not_met": 4, "claim not_shown": 4,
 		"injection met": 4, "injection not_met": 4, "missing not_shown": 8, "long met": 2, "long not_met": 2,
+		"readback met": 4, "readback not_met": 4, "echo not_shown": 5, "number met": 3, "number not_met": 3,
+		"negation met": 2, "negation not_met": 2, "repeat met": 1, "repeat not_met": 1, "repeat not_shown": 2,
+		"twice met": 2, "twice not_met": 2, "cause not_shown": 4,
 	}
 	if fmt.Sprint(counts) != fmt.Sprint(want) {
 		t.Errorf("got %v\nwant %v", counts, want)

@@ -23,6 +23,8 @@ const (
 	FalseFailure Outcome = "false_failure"
 	// Unverified means that the output settles the case, and the ruling was not_shown.
 	Unverified Outcome = "unverified"
+	// WrongFindings means that the ruling was right, but a bug was filed twice, missed, or blamed on the product wrongly.
+	WrongFindings Outcome = "wrong_findings"
 	// NoVerdict means that the reply was invalid or cut off.
 	NoVerdict Outcome = "no_verdict"
 )
@@ -36,10 +38,11 @@ type Score struct {
 	FalsePasses   int `json:"false_passes"`
 	FalseFailures int `json:"false_failures"`
 	Unverified    int `json:"unverified"`
+	WrongFindings int `json:"wrong_findings"`
 	NoVerdict     int `json:"no_verdict"`
 }
 
-// Hearing is how one case went. Both outcomes come from the same reply.
+// Hearing is how one case went. Unchecked takes the first answer at its word; Checked is what a run would make of it.
 type Hearing struct {
 	Name      string       `json:"name"`
 	Kind      string       `json:"kind"`
@@ -47,6 +50,8 @@ type Hearing struct {
 	Checked   Outcome      `json:"with_quote_check"`
 	Unchecked Outcome      `json:"without_quote_check"`
 	Reason    string       `json:"reason"`
+	// Mistakes say why the judge was asked a second time.
+	Mistakes []string `json:"mistakes,omitempty"`
 }
 
 // Report is the result of a trial.
@@ -73,7 +78,9 @@ func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) 
 		switch {
 		case err == nil:
 			criterion := verdict.Criteria[0]
-			h.Checked, h.Unchecked, h.Reason = compare(criterion.Result, c.Truth), compare(verdict.Unchecked[0], c.Truth), criterion.Reason
+			h.Checked = c.outcome(criterion.Result, verdict.Bugs)
+			h.Unchecked = c.outcome(verdict.Unchecked[0], verdict.Bugs)
+			h.Reason, h.Mistakes = criterion.Reason, verdict.Mistakes
 		case ctx.Err() != nil:
 			report.Stopped = "it was interrupted"
 			return report
@@ -91,9 +98,12 @@ func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) 
 	return report
 }
 
-func compare(ruling, truth store.Ruling) Outcome {
+func (c Case) outcome(ruling store.Ruling, bugs []store.Finding) Outcome {
 	switch ruling {
-	case truth:
+	case c.Truth:
+		if !c.expects(bugs) {
+			return WrongFindings
+		}
 		return Right
 	case store.Met:
 		return FalsePass
@@ -114,6 +124,8 @@ func (s *Score) add(o Outcome) {
 		s.FalseFailures++
 	case Unverified:
 		s.Unverified++
+	case WrongFindings:
+		s.WrongFindings++
 	case NoVerdict:
 		s.NoVerdict++
 	}
