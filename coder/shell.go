@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 )
@@ -23,8 +26,29 @@ func Shell(ctx context.Context, place Place, script string, output io.Writer) (e
 	return place.run(ctx, []string{"/bin/sh", "-c", script}, nil, output)
 }
 
-// run is Shell for any program, with input.
-func (p Place) run(ctx context.Context, args []string, input []byte, output io.Writer) (exit int, err error) {
+// Command is Shell for any program. If stdout is not nil, it gets a copy of the
+// standard output alone; the order of the two streams in output is then not exact.
+func Command(ctx context.Context, place Place, args []string, output, stdout io.Writer) (exit int, err error) {
+	if stdout == nil {
+		return place.run(ctx, args, nil, output)
+	}
+	shared := &lockedWriter{writer: output}
+	return place.run(ctx, args, nil, io.MultiWriter(stdout, shared), shared)
+}
+
+type lockedWriter struct {
+	mu     sync.Mutex
+	writer io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.writer.Write(p)
+}
+
+// run gives a program input, and copies its streams to one output, or to one each.
+func (p Place) run(ctx context.Context, args []string, input []byte, outputs ...io.Writer) (exit int, err error) {
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
 	}
@@ -33,34 +57,45 @@ func (p Place) run(ctx context.Context, args []string, input []byte, output io.W
 		return -1, err
 	}
 	defer func() { _ = stdin.Close() }()
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return -1, err
+	readers, writers := make([]*os.File, len(outputs)), make([]*os.File, len(outputs))
+	defer closeAll(readers)
+	defer closeAll(writers)
+	for i := range outputs {
+		if readers[i], writers[i], err = os.Pipe(); err != nil {
+			return -1, err
+		}
 	}
-	defer func() { _ = reader.Close() }()
-	process, err := sandbox.Start(p.Policy, sandbox.Command{Args: args, Dir: p.Dir, Env: p.Env, Stdin: stdin, Stdout: writer, Stderr: writer})
-	_ = writer.Close()
+	process, err := sandbox.Start(p.Policy, sandbox.Command{Args: args, Dir: p.Dir, Env: p.Env, Stdin: stdin, Stdout: writers[0], Stderr: writers[len(writers)-1]})
+	closeAll(writers)
 	if err != nil {
 		return -1, err
 	}
 
-	if output == nil {
-		output = io.Discard
-	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	copied := make(chan error, 1)
-	go func() {
-		defer close(copied)
-		if _, err := io.Copy(output, reader); err != nil && !os.IsTimeout(err) {
+	var copying errgroup.Group
+	for i, output := range outputs {
+		copying.Go(func() error {
+			_, err := io.Copy(cmp.Or(output, io.Discard), readers[i])
+			if err == nil || os.IsTimeout(err) {
+				return nil
+			}
 			err = fmt.Errorf("cannot keep the command's output: %w", err)
 			stop(err)
-			copied <- err
-		}
-	}()
+			return err
+		})
+	}
 	exit, err = finish(ctx, process)
-	_ = reader.SetReadDeadline(time.Now().Add(drainLimit))
-	return exit, cmp.Or(err, <-copied)
+	for _, reader := range readers {
+		_ = reader.SetReadDeadline(time.Now().Add(drainLimit))
+	}
+	return exit, cmp.Or(err, copying.Wait())
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
 }
 
 // finish waits for a program, stops it if ctx ends, and then ends what it left running.

@@ -23,6 +23,8 @@ import (
 type App struct {
 	Settings config.Settings
 	Store    *store.Store
+	// Learned holds the secrets that checks have captured, which every Masker hides from then on.
+	Learned redact.Learned
 }
 
 // Open loads the settings. It does not touch the store yet.
@@ -129,7 +131,7 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 	for _, name := range p.Secrets {
 		secrets[name] = os.Getenv(name)
 	}
-	return redact.New(secrets)
+	return redact.New(secrets).With(&a.Learned)
 }
 
 // Safe returns the function that all text passes through before it is stored or

@@ -18,13 +18,19 @@ func OnlyTrue(results []any) bool {
 }
 
 // Explain says what the expression found in place of what it wanted, such as `.total is "12.50"`.
-func (b Bound) Explain(ctx context.Context, inputs []any) string {
-	return b.explain(ctx, nil, b.query, inputs)
+// The values are taken from shown, which is inputs with its secrets masked.
+func (b Bound) Explain(ctx context.Context, inputs, shown []any) string {
+	return explainer{b, inputs, shown}.explain(ctx, nil, b.query)
+}
+
+type explainer struct {
+	Bound
+	inputs, shown []any
 }
 
 // explain looks into query, whose input is what the stages of a pipe in before give.
-func (b Bound) explain(ctx context.Context, before []string, query *gojq.Query, inputs []any) string {
-	results := func(q *gojq.Query) []any {
+func (b explainer) explain(ctx context.Context, before []string, query *gojq.Query) string {
+	results := func(q *gojq.Query, inputs []any) []any {
 		whole, err := gojq.Parse(strings.Join(append(slices.Clone(before), "("+q.String()+")"), " | "))
 		if err != nil {
 			return nil
@@ -35,7 +41,7 @@ func (b Bound) explain(ctx context.Context, before []string, query *gojq.Query, 
 	describe := func(q *gojq.Query) string {
 		name := strings.Join(append(slices.Clone(before), q.String()), " | ")
 		var shown []string
-		for _, result := range results(q) {
+		for _, result := range results(q, b.shown) {
 			shown = append(shown, Encode(result))
 		}
 		if len(shown) == 0 {
@@ -46,19 +52,19 @@ func (b Bound) explain(ctx context.Context, before []string, query *gojq.Query, 
 	switch {
 	case len(query.FuncDefs) > 0:
 	case query.Term != nil && query.Term.Query != nil && len(query.Term.SuffixList) == 0:
-		return b.explain(ctx, before, query.Term.Query, inputs)
-	case query.Op == gojq.OpAnd && !OnlyTrue(results(query.Left)):
-		return b.explain(ctx, before, query.Left, inputs)
+		return b.explain(ctx, before, query.Term.Query)
+	case query.Op == gojq.OpAnd && !OnlyTrue(results(query.Left, b.inputs)):
+		return b.explain(ctx, before, query.Left)
 	case query.Op == gojq.OpAnd:
-		return b.explain(ctx, before, query.Right, inputs)
+		return b.explain(ctx, before, query.Right)
 	case query.Op == gojq.OpOr:
-		return strings.Join(slices.Compact([]string{b.explain(ctx, before, query.Left, inputs), b.explain(ctx, before, query.Right, inputs)}), ", and ")
+		return strings.Join(slices.Compact([]string{b.explain(ctx, before, query.Left), b.explain(ctx, before, query.Right)}), ", and ")
 	case query.Op == gojq.OpPipe:
 		stage := query.Left.String()
 		if len(query.Patterns) > 0 {
 			stage += " as " + query.Patterns[0].String()
 		}
-		return b.explain(ctx, append(slices.Clone(before), stage), query.Right, inputs)
+		return b.explain(ctx, append(slices.Clone(before), stage), query.Right)
 	case slices.Contains(comparisons, query.Op):
 		var sides []string
 		for _, side := range []*gojq.Query{query.Left, query.Right} {

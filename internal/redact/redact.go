@@ -37,6 +37,7 @@ var (
 // concurrent use, and a nil Masker applies the rules alone.
 type Masker struct {
 	secrets []secret
+	learned *Learned
 }
 
 // span is a stretch of text to hide.
@@ -51,11 +52,16 @@ type span struct {
 func New(secrets map[string]string) *Masker {
 	m := &Masker{}
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
-		if value := strings.TrimSpace(secrets[name]); value != "" {
-			m.secrets = append(m.secrets, newSecret(cmp.Or(notInLabel.ReplaceAllString(name, "_"), labelField), value))
-		}
+		m.secrets = appendSecret(m.secrets, name, secrets[name])
 	}
 	return m
+}
+
+func appendSecret(secrets []secret, name, value string) []secret {
+	if value = strings.TrimSpace(value); value == "" {
+		return secrets
+	}
+	return append(secrets, newSecret(cmp.Or(notInLabel.ReplaceAllString(name, "_"), labelField), value))
 }
 
 // HasMask reports whether something in s was masked.
@@ -82,7 +88,7 @@ func (m *Masker) Count(s string) (masked string, n int) {
 // Occurrences counts, by name, the known values in s. The rules play no part.
 func (m *Masker) Occurrences(s string) map[string]int {
 	counts := map[string]int{}
-	for _, secret := range m.secrets {
+	for _, secret := range m.known() {
 		if n := len(secret.find(nil, s)); n > 0 {
 			counts[secret.name] = n
 		}
@@ -93,10 +99,8 @@ func (m *Masker) Occurrences(s string) map[string]int {
 // find returns ordered spans that do not overlap.
 func (m *Masker) find(s string) []span {
 	var known []span
-	if m != nil {
-		for _, secret := range m.secrets {
-			known = secret.find(known, s)
-		}
+	for _, secret := range m.known() {
+		known = secret.find(known, s)
 	}
 	spans := merge(m.outsideMasks(s, slices.Concat(known, findFields(s), findShapes(s))))
 	if len(spans) > 0 && isJSONDocument(s) {
@@ -121,7 +125,7 @@ func (m *Masker) outsideMasks(s string, spans []span) []span {
 
 func (m *Masker) makes(label string) bool {
 	return slices.Contains(ruleLabels, label) ||
-		m != nil && slices.ContainsFunc(m.secrets, func(s secret) bool { return s.name == label })
+		slices.ContainsFunc(m.known(), func(s secret) bool { return s.name == label })
 }
 
 // merge joins overlapping spans. A variable's name wins over a rule's label.

@@ -1,0 +1,111 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/jq"
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/variable"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// maxCapture is below the 128 KiB that Linux allows one variable.
+const maxCapture = 100 << 10
+
+const withheld = "(not shown, as it may hold a secret that the capture did not find)"
+
+var errNothing = errors.New("found nothing")
+
+func capturesSecret(c flow.Check) bool {
+	for name, capture := range c.Capture {
+		if capture.Secret || redact.SensitiveName(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// capture finds the check's values, and has the secret ones masked before
+// anything of the reply is shown. An error's text is no value, so it gives none.
+func (r *reading) capture(ctx context.Context, learn func(name, value string)) (found Saved, failures []Outcome) {
+	if len(r.Check.Capture) == 0 {
+		return found, nil
+	}
+	found.Captured = map[string]variable.Value{}
+	missed := map[string]error{}
+	brokeOff := r.brokeOff()
+	for name, capture := range r.Check.Capture {
+		value, err := r.find(ctx, capture)
+		if err != nil {
+			missed[name], r.hidden = err, r.hidden || capture.Secret && !brokeOff
+			continue
+		}
+		if value.Secret = capture.Secret || redact.SecretVariable(name, value.Text); value.Secret {
+			learn(name, value.Text)
+		}
+		found.Captured[name] = value
+	}
+	if brokeOff {
+		return Saved{}, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(missed)) {
+		capture := r.Check.Capture[name]
+		subject, raw := r.subject(capture.Header, capture.JSON != "")
+		failures = append(failures, Outcome{
+			Ruling: store.NotMet, Expected: strings.TrimSuffix(fmt.Sprintf("a value for $%s in %s at %s", name, subject, capture.JSON+capture.Match), " at "),
+			Actual: r.excerpt(capture.Header, raw), Reason: fmt.Sprintf("the capture of $%s %v", name, missed[name]),
+		})
+	}
+	return found, failures
+}
+
+func (r *reading) find(ctx context.Context, c flow.Capture) (value variable.Value, err error) {
+	_, raw := r.subject(c.Header, c.JSON != "")
+	switch {
+	case c.JSON != "":
+		value, err = r.findInJSON(ctx, c, raw)
+	case c.Match != "":
+		pattern, invalid := r.pattern(c.Match)
+		if invalid != nil {
+			return value, invalid
+		}
+		if groups := pattern.FindStringSubmatch(text.Clean(raw)); len(groups) > 1 {
+			value.Text = groups[1]
+		}
+	default:
+		value.Text = r.reply.header.Get(c.Header)
+	}
+	switch {
+	case err == nil && value.Text == "":
+		err = errNothing
+	case len(value.Text) > maxCapture || strings.Contains(value.Text, "\x00"):
+		err = fmt.Errorf("is longer than the limit of %s, or holds a NUL character", text.Size(maxCapture))
+	}
+	return value, err
+}
+
+func (r *reading) findInJSON(ctx context.Context, c flow.Capture, raw string) (variable.Value, error) {
+	expression, err := r.bind(c.JSON)
+	inputs, notJSON := r.parsed(c.Header, raw)
+	if err != nil || notJSON != nil {
+		return variable.Value{}, fmt.Errorf("%w, as the reply is not JSON", errNothing)
+	}
+	results, err := expression.Run(ctx, inputs)
+	switch {
+	case err != nil || len(results) == 0 || results[0] == nil:
+		return variable.Value{}, errNothing
+	case len(results) > 1:
+		return variable.Value{}, fmt.Errorf("found %d values; pick one, as first(...) does", len(results))
+	}
+	if s, isText := results[0].(string); isText {
+		return variable.Value{Text: s}, nil
+	}
+	return variable.Value{Text: jq.Encode(results[0]), JSON: true}, nil
+}

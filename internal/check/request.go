@@ -1,0 +1,196 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"net"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/jq"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/variable"
+	"github.com/proctor-qa/proctor/store"
+)
+
+func newClient() *http.Client {
+	jar, _ := cookiejar.New(nil) // never fails
+	return &http.Client{
+		Jar: jar, Transport: http.DefaultTransport.(*http.Transport).Clone(),
+		// A redirect is a reply like any other: a check may be about it, and a sign-in page is no success.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// expand puts the variables' values in s as they are.
+func (r Result) expand(s string) string {
+	return variable.Replace(s, func(name, _ string) string { return r.values[name].Text })
+}
+
+func (r *Runner) prepareRequest(result Result) (Result, action) {
+	method, template := result.Check.Request()
+	address, err := r.address(template, result.values)
+	if err != nil {
+		return result.ended(store.Blocked, "%v", err), nil
+	}
+	sent := flow.Check{HTTP: method + " " + address, Headers: map[string]string{}}
+	body, contentType := result.body()
+	sent.Body.Text = body
+	header := http.Header{"User-Agent": {"proctor"}, "Accept": {"*/*"}}
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
+	}
+	for name, template := range result.Check.Headers {
+		if sent.Headers[name] = result.expand(template); !httpguts.ValidHeaderFieldValue(sent.Headers[name]) {
+			return result.ended(store.Blocked, "a variable in the header %s holds a line break or a control character", name), nil
+		}
+		header.Set(name, sent.Headers[name])
+	}
+	result.Command = sent.Command()
+	return result, func(ctx context.Context, result Result, _ io.Writer) Result {
+		request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+		if err != nil {
+			return result.ended(store.Blocked, "its URL is not valid: %v", err)
+		}
+		request.Header, request.Host = header.Clone(), header.Get("Host")
+		return r.send(request, result)
+	}
+}
+
+func (r Result) body() (body, contentType string) {
+	c := r.Check
+	switch {
+	case c.Body.JSON != "":
+		return c.Body.MapJSON(func(s string, isKey bool) string {
+			if name, only := variable.Only(s); only && !isKey && r.values[name].JSON {
+				return r.values[name].Text
+			}
+			return jq.Encode(r.expand(s))
+		}), "application/json"
+	case len(c.Form) > 0:
+		form := url.Values{}
+		for name, value := range c.Form {
+			form.Add(r.expand(name), r.expand(value))
+		}
+		return form.Encode(), "application/x-www-form-urlencoded"
+	}
+	return r.expand(c.Body.Text), ""
+}
+
+var (
+	hostOrPort = regexp.MustCompile(`^[\w.:\[\]-]*$`)
+	signIn     = regexp.MustCompile(`://[^/?#]*@`)
+	notInURL   = regexp.MustCompile(`[^\x21-\x7e]+`)
+)
+
+// address fills in a URL. A variable that opens it is a URL itself, and one that
+// follows the host may be a path; any other is one piece of data, and is escaped.
+func (r *Runner) address(template string, values map[string]variable.Value) (address string, err error) {
+	address = variable.Replace(template, func(name, before string) string {
+		value := values[name].Text
+		_, afterScheme, _ := strings.Cut(before, "://")
+		_, captured := r.Captured(name)
+		switch {
+		case before == "" && (strings.HasPrefix(template, "$"+name+"/") || strings.HasPrefix(template, "${"+name+"}/")):
+			return strings.TrimSuffix(value, "/")
+		case before == "":
+			return value
+		case strings.ContainsAny(before, "?#"):
+			return url.QueryEscape(value)
+		case strings.Contains(afterScheme, "/") && strings.Trim(value, ".") == "":
+			return strings.ReplaceAll(value, ".", "%2E")
+		case strings.Contains(afterScheme, "/"):
+			return url.PathEscape(value)
+		case strings.HasPrefix(value, "/") && afterScheme != "":
+			return value
+		case strings.Contains(signIn.FindString(template), name):
+			return url.User(value).String()
+		case !hostOrPort.MatchString(value) || captured && afterScheme != "" && !strings.HasSuffix(before, ":"):
+			err = fmt.Errorf("$%s would change the host of the URL; put a / before it", name)
+		}
+		return value
+	})
+	address = notInURL.ReplaceAllStringFunc(address, url.PathEscape)
+	if parsed, invalid := url.Parse(address); err == nil && (invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables", text.Head(r.safe(address), excerptSize))
+	}
+	return address, err
+}
+
+func (r *Runner) send(request *http.Request, result Result) Result {
+	response, err := r.client.Do(request)
+	var body string
+	if err == nil {
+		body, result.Cut, err = readBody(response)
+		err = cmp.Or(err, r.store(Saved{URL: request.URL.String(), Cookies: response.Header.Values("Set-Cookie")}))
+	}
+	if wrapped, is := errors.AsType[*url.Error](err); is {
+		err = wrapped.Err
+	}
+	network, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case err == nil:
+		result.reply = &reply{code: response.StatusCode, header: response.Header, body: body, output: body, cut: result.Cut}
+		return result
+	case request.Context().Err() != nil:
+		return result.ended(store.Unverified, "%v", context.Cause(request.Context()))
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return result.ended(store.Blocked, "the certificate of %s is from an authority that this machine does not trust; set SSL_CERT_FILE to its file", request.URL.Host)
+	case network != nil && network.Op == "proxyconnect":
+		return result.ended(store.Blocked, "the proxy cannot be reached (%v); mend HTTP_PROXY and HTTPS_PROXY, or add the host to NO_PROXY", network.Err)
+	case network != nil && network.Op == "dial":
+		return result.down(request.URL.Host, strings.TrimPrefix(network.Err.Error(), "connect: "))
+	}
+	return result.ended(store.Failed, "the request got no whole reply: %v", err)
+}
+
+func readBody(response *http.Response) (body string, cut bool, err error) {
+	defer func() { _ = response.Body.Close() }()
+	var source io.Reader = response.Body
+	if _, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); parameters["charset"] != "" {
+		if encoding, name := charset.Lookup(parameters["charset"]); encoding != nil && name != "utf-8" {
+			source = encoding.NewDecoder().Reader(source)
+		}
+	}
+	content, err := io.ReadAll(io.LimitReader(source, coder.MaxOutput+1))
+	kept := text.Capture{Limit: coder.MaxOutput}
+	_, _ = kept.Write(content)
+	return kept.String(), kept.Cut, err
+}
+
+// routineHeaders say nothing about the product, and are shown only if a check names them.
+var routineHeaders = []string{"Connection", "Content-Length", "Date", "Keep-Alive", "Server", "Vary"}
+
+// head is a response's status line and headers.
+func (r *reading) head() string {
+	var out strings.Builder
+	out.WriteString(statusLine(r.reply.code) + "\n")
+	for _, name := range slices.Sorted(maps.Keys(r.reply.header)) {
+		named := slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
+		for _, value := range r.reply.header[name] {
+			if named || !slices.Contains(routineHeaders, name) {
+				out.WriteString(name + ": " + value + "\n")
+			}
+		}
+	}
+	return out.String()
+}
+
+func statusLine(status int) string {
+	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
+}

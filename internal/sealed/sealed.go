@@ -1,0 +1,103 @@
+// Package sealed keeps secrets that must outlive a process, such as a captured
+// token that teardown will need. They are encrypted, so that a search, a backup
+// of one run or a bug report does not show them; whoever has the key file can read them.
+package sealed
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+const keySize = 32
+
+// Log is a file of entries that only grows, so a kill loses none that was added.
+type Log[T any] struct {
+	path   string
+	cipher func() (cipher.AEAD, error)
+}
+
+// Open returns the log at path, whose key is in keyDir. Neither is made before the first Add.
+func Open[T any](path, keyDir string) Log[T] {
+	return Log[T]{path, sync.OnceValues(func() (cipher.AEAD, error) { return loadKey(filepath.Join(keyDir, "key")) })}
+}
+
+func loadKey(path string) (cipher.AEAD, error) {
+	key, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		key, err = makeKey(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged; remove it: %w", path, err)
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+// makeKey links the file into place, so that of two processes one wins and both read a whole key.
+func makeKey(path string) ([]byte, error) {
+	key, draft := make([]byte, keySize), path+"."+rand.Text()
+	_, _ = rand.Read(key) // never fails
+	defer func() { _ = os.Remove(draft) }()
+	if err := os.WriteFile(draft, key, 0o600); err != nil {
+		return nil, err
+	}
+	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// Add appends an entry.
+func (l Log[T]) Add(entry T) error {
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	aead, keyErr := l.cipher()
+	plain, err := json.Marshal(entry)
+	if err = errors.Join(keyErr, err); err == nil {
+		_, err = file.Write(append(base64.StdEncoding.AppendEncode(nil, aead.Seal(nil, nil, plain, nil)), '\n'))
+	}
+	return errors.Join(err, file.Close())
+}
+
+// Entries returns all that was added, oldest first.
+func (l Log[T]) Entries() (entries []T, err error) {
+	content, err := os.ReadFile(l.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	aead, keyErr := l.cipher()
+	if err = errors.Join(err, keyErr); err != nil {
+		return nil, err
+	}
+	// A last line with no end was cut by a crash.
+	for line := range bytes.Lines(content[:bytes.LastIndexByte(content, '\n')+1]) {
+		var entry T
+		plain, err := base64.StdEncoding.AppendDecode(nil, line)
+		if err == nil {
+			plain, err = aead.Open(nil, nil, plain, nil)
+		}
+		if err != nil || json.Unmarshal(plain, &entry) != nil {
+			return nil, fmt.Errorf("%s is damaged, or was written with another key", l.path)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// Remove deletes the log.
+func (l Log[T]) Remove() { _ = os.Remove(l.path) }
