@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/variable"
 )
 
 var maskPattern = regexp.MustCompile(`\[masked:([\w.-]+)\]`)
@@ -32,12 +33,9 @@ func credentials(declared []variableReply, source string) []variableReply {
 // withVariables puts a variable in place of each credential and each mask in s.
 func withVariables(s string, known []variableReply) string {
 	for _, v := range known {
-		s = strings.ReplaceAll(s, v.Replaces, "${"+v.Name+"}")
+		s = strings.ReplaceAll(s, v.Replaces, "[masked:"+v.Name+"]")
 	}
-	return maskPattern.ReplaceAllStringFunc(maskCredentials(s), func(mask string) string {
-		label := maskPattern.FindStringSubmatch(mask)[1]
-		return "${" + strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(label)) + "}"
-	})
+	return variable.ForMasks(maskCredentials(s))
 }
 
 // unset returns the variables that f needs and the project does not provide.

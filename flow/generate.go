@@ -26,6 +26,8 @@ type Draft struct {
 	Summary string
 	// Variables names those that the flow uses and the user has yet to set.
 	Variables []string
+	// Credentials holds the values that the plan gave for variables that now stand in their place.
+	Credentials map[string]string `json:"-"`
 	// Usage is set with an error too.
 	Usage cost.Usage
 }
@@ -62,9 +64,10 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 	var (
 		valid   Flow
 		missing []string
+		secrets []variableReply
 	)
 	_, usage, err := llm.Ask(ctx, m, request, func(reply *flowReply) error {
-		secrets := credentials(reply.Variables, plan)
+		secrets = credentials(reply.Variables, plan)
 		f := reply.flow(secrets)
 		if err := f.Validate(); err != nil {
 			return err
@@ -83,7 +86,11 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 		return Draft{Usage: usage}, err
 	}
 	summary := "Generated " + text.Count(len(valid.Steps), "step") + " from the plan"
-	return Draft{Flow: valid, Summary: summary, Variables: c.unset(valid), Usage: usage}, nil
+	values := map[string]string{}
+	for _, v := range secrets {
+		values[v.Name] = v.Replaces
+	}
+	return Draft{Flow: valid, Summary: summary, Variables: c.unset(valid), Credentials: values, Usage: usage}, nil
 }
 
 func (r *flowReply) flow(secrets []variableReply) Flow {

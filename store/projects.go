@@ -70,7 +70,7 @@ func (s *Store) DeleteProject(id string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.removeRunFiles(runs), disk.RemoveTree(s.ProjectWorkDir(id)))
+	return errors.Join(s.removeRunFiles(runs), disk.RemoveTree(s.ProjectWorkDir(id)), disk.RemoveTree(s.ProjectDir(id)))
 }
 
 // projectBuckets are those whose keys start with a project's id.

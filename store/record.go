@@ -66,6 +66,11 @@ type Run struct {
 	Scheduled   bool   `json:"scheduled,omitempty"`
 	Partial     bool   `json:"partial,omitempty"`
 	ResumedFrom string `json:"resumed_from,omitempty" mask:"-"`
+	// TeardownOf is set on a run that does only the teardown that another owed, and TornDownBy on that other.
+	TeardownOf string `json:"teardown_of,omitempty" mask:"-"`
+	TornDownBy string `json:"torn_down_by,omitempty" mask:"-"`
+	// Trial marks a run that tried new checks. It is kept only while its teardown is owed.
+	Trial bool `json:"trial,omitempty"`
 	// Notices are things the reader should know, such as how tight a cost cap is.
 	Notices []string `json:"notices,omitempty"`
 
@@ -112,6 +117,8 @@ type Detail struct {
 	Flow *flow.Flow `json:"flow,omitempty" mask:"-"`
 	// Variables is a digest of the project's variables, which often say what system was tested.
 	Variables string `json:"variables_digest,omitempty" mask:"-"`
+	// Unique is what PROCTOR_UNIQUE held.
+	Unique string `json:"unique,omitempty" mask:"-"`
 	// Fixed lists earlier findings that this run checked again and did not see.
 	Fixed           []Finding `json:"fixed,omitempty"`
 	Summary         string    `json:"summary,omitempty"`

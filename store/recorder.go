@@ -92,7 +92,7 @@ func (r *Recorder) Save(run Run, steps []Step, findings []Finding) (known []Find
 	return known, err
 }
 
-// Finish stores the run's end, and marks detail.Fixed as fixed. After it the run never changes.
+// Finish stores the run's end, and marks detail.Fixed as fixed. After it only SettleTeardown changes the run.
 func (r *Recorder) Finish(run Run, detail Detail) error {
 	return r.write(run, nil, func(t txn) error {
 		return errors.Join(t.markFixed(detail.Fixed), t.confirmFixes(run), t.put(detailBucket, r.id, detail), t.remove(liveBucket, r.id))

@@ -65,6 +65,11 @@ func (s *Store) PrivateDir() string { return filepath.Join(s.dir, "store") }
 // RunDir holds a run's private files. It goes when the run is deleted.
 func (s *Store) RunDir(runID string) string { return filepath.Join(s.PrivateDir(), "runs", runID) }
 
+// ProjectDir holds a project's private files. It goes when the project is deleted.
+func (s *Store) ProjectDir(projectID string) string {
+	return filepath.Join(s.PrivateDir(), "projects", projectID)
+}
+
 // RunWorkDir holds what a run's steps may see. It goes when the run is deleted.
 func (s *Store) RunWorkDir(runID string) string { return filepath.Join(s.dir, "work", "runs", runID) }
 

@@ -242,7 +242,7 @@ func (c projectCard) write(s *sheet) {
 		s.fact("site", c.Site.URL)
 	}
 	s.fact("coder", c.Coder)
-	s.fact("env", strings.Join(project.Variables(c.Project), " "))
+	s.fact("env", strings.Join(slices.Concat(slices.Sorted(maps.Keys(c.Env)), c.Secrets), " "))
 	if len(c.runs) > 0 {
 		s.heading("Recent runs")
 	}

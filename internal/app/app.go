@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -128,6 +129,7 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 	for name, value := range p.Env {
 		guess(name, value)
 	}
+	maps.Copy(secrets, a.PlanSecrets(p))
 	for _, name := range p.Secrets {
 		secrets[name] = os.Getenv(name)
 	}

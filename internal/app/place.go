@@ -78,6 +78,9 @@ func (a *App) Place(p store.Project, runID string, checkouts []repo.Checkout, le
 		place.Dir = checkouts[0].Dir
 	}
 	place.Env = sandbox.Environment(slices.Concat(a.Settings.Sandbox.PassEnv, p.Secrets))
+	for name, value := range a.PlanSecrets(p) {
+		place.Env = append(place.Env, name+"="+value)
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		place.Env = append(place.Env, name+"="+p.Env[name])
 	}

@@ -82,6 +82,7 @@ type Result struct {
 
 	values map[string]variable.Value
 	level  sandbox.Level
+	safe func(string) string
 	reply  *reply
 }
 
@@ -137,7 +138,7 @@ func (r *Runner) Run(ctx context.Context, task Task) Result {
 
 // prepare finds the check's variables, and returns no action if it cannot be carried out.
 func (r *Runner) prepare(task Task) (Result, action) {
-	result := Result{Check: task.Check, values: map[string]variable.Value{}}
+	result := Result{Check: task.Check, safe: r.safe, values: map[string]variable.Value{}}
 	var unset []string
 	for _, name := range task.Check.Variables() {
 		value, captured := r.Captured(name)
@@ -218,7 +219,7 @@ func (r *Runner) once(ctx context.Context, limit time.Duration, try func(context
 		return result, Saved{}
 	}
 	// The reply is compared before it is masked, so that a mask can neither hide nor fake a match.
-	reading := &reading{Result: result, safe: r.safe}
+	reading := &reading{Result: result}
 	found, failures := reading.capture(ctx, r.learn)
 	result = reading.judge(ctx, failures)
 	if result.Output = reading.shown(); result.Status == store.Failed && result.Check.HTTP == "" {

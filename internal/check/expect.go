@@ -34,7 +34,6 @@ type Outcome struct {
 // reading is a reply that is being held against its check.
 type reading struct {
 	Result
-	safe func(string) string
 	// hidden is set when the reply may hold a secret that cannot be masked.
 	hidden bool
 
@@ -114,7 +113,7 @@ func (r *reading) judge(ctx context.Context, captures []Outcome) Result {
 		case wanted(e) == nil && !r.endingHolds(e):
 			outcome = r.wrongEnding(e)
 		case wanted(e) == nil:
-		case *wanted(e) != "" && e.JSON == nil && strings.TrimSpace(r.expand(*wanted(e))) == "":
+		case e.JSON == nil && len(variable.Names(*wanted(e))) > 0 && strings.TrimSpace(r.expand(*wanted(e))) == "":
 			return result.ended(store.Blocked, "%s is empty, so the expectation would test nothing; give it a value", *wanted(e))
 		default:
 			outcome = r.test(ctx, e)

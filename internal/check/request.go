@@ -178,17 +178,11 @@ var routineHeaders = []string{"Connection", "Content-Length", "Date", "Keep-Aliv
 
 // head is a response's status line and headers.
 func (r *reading) head() string {
-	var out strings.Builder
-	out.WriteString(statusLine(r.reply.code) + "\n")
-	for _, name := range slices.Sorted(maps.Keys(r.reply.header)) {
-		named := slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
-		for _, value := range r.reply.header[name] {
-			if named || !slices.Contains(routineHeaders, name) {
-				out.WriteString(name + ": " + value + "\n")
-			}
-		}
-	}
-	return out.String()
+	shown := r.reply.header.Clone()
+	maps.DeleteFunc(shown, func(name string, _ []string) bool {
+		return slices.Contains(routineHeaders, name) && !slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
+	})
+	return statusLine(r.reply.code) + "\n" + headerLines(shown)
 }
 
 func statusLine(status int) string {

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/pin"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -21,67 +24,100 @@ type pinFlags struct {
 func flowPinCommand() *cobra.Command {
 	var flags pinFlags
 	cmd := &cobra.Command{
-		Use: "pin PROJECT", Short: "Turn a run's evidence into checks that need no model", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
-		Long: `Turn the commands and quotes behind a run's verdicts into pinned checks.
+		Use: "pin PROJECT", Short: "Turn what a run showed into checks that need no model", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Long: `Have the model write checks from what the agent did in a run, or replace stale ones.
 They are shown first, since a command may change the system under test. Once
-approved they are tried, and those that hold are kept.`,
-		Example: "  proctor flow pin shop\n  proctor flow pin shop --step cart --approve 3f2a9c41d07e",
+approved, the whole flow is run twice. A check is kept only if it holds both
+times, shows its criterion, and fails on output that makes the criterion false.`,
+		Example: "  proctor flow pin shop\n  proctor flow pin shop --approve 3f2a9c41d07e",
 		RunE:    withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error { return flags.pin(cmd, a, p) }),
 	}
 	cmd.Flags().StringVar(&flags.run, "run", "", "take the evidence from `RUN` (default the project's last)")
 	cmd.Flags().StringSliceVar(&flags.steps, "step", nil, "pin only this `STEP`, an id or a number; may be repeated")
 	cmd.Flags().StringVar(&flags.approve, "approve", "", "approve the checks that were shown with this `HASH`")
-	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve the checks unseen")
+	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve the checks, and their rewrites, unseen")
 	noSandboxFlag(cmd, &flags.noSandbox)
 	jsonFlag(cmd, &flags.json)
 	return cmd
 }
 
-func (f *pinFlags) pin(cmd *cobra.Command, a *app.App, p store.Project) error {
-	pins, err := runner.ProposePins(a, p, f.run, f.steps)
+func (f *pinFlags) pin(cmd *cobra.Command, a *app.App, p store.Project) (err error) {
+	var pinning *pin.Pinning
+	if f.approve != "" {
+		pinning, err = pin.Parked(cmd.Context(), a, p, f.approve)
+	} else {
+		pinning, err = pin.Propose(cmd.Context(), a, p, f.run, f.steps, progress)
+	}
 	switch {
 	case err != nil:
 		return err
-	case f.approve != "" && f.approve != pins.Hash():
-		return app.BadInputf("the checks are no longer the ones that %s approved; review them again without --approve", f.approve)
-	case len(pins.Steps) == 0:
+	case len(pinning.Steps()) == 0:
 		warn("Every criterion is pinned already.")
-		return f.print(pins, false)
-	case pins.Count() == 0:
-		warn("Nothing in run %s can be pinned.", pins.RunID)
-		return cmp.Or(f.print(pins, false), error(exitIncomplete))
+		return f.print(pinning, nil, false)
+	case pinning.Count() == 0:
+		defer warn("Nothing in run %s can be pinned.", pinning.RunID)
+		return cmp.Or(f.print(pinning, nil, false), error(exitIncomplete))
 	}
-	if !f.yes && f.approve == "" {
-		if err := f.print(pins, false); err != nil {
-			return err
+	for approved := f.approve != ""; ; approved = false {
+		if !approved && !f.yes {
+			if err := f.review(cmd, pinning); err != nil {
+				return err
+			}
 		}
-		warn("Pinning runs these commands now and at every rerun; the trial also starts the flow's services and runs its earlier checks.")
-		if f.json || !onTerminal() || !confirm(cmd.Context(), "Try them, and keep those that hold?") {
-			warn("Nothing was run. To go on, add --approve %s", pins.Hash())
-			return exitIncomplete
+		if err = pinning.Prove(cmd.Context(), f.noSandbox, progress); !errors.Is(err, pin.ErrNeedsApproval) {
+			break
 		}
 	}
-	kept, err := runner.TryPins(cmd.Context(), a, p, pins, f.noSandbox, progress)
 	if err != nil {
+		for _, notice := range pinning.Notices {
+			warn("Note: %s", notice)
+		}
 		return err
 	}
-	defer warn("Kept %d of %s.", kept.Count(), text.Count(pins.Count(), "check"))
-	if kept.Count() == 0 {
-		return cmp.Or(f.print(kept, true), error(exitIncomplete))
+	pinned, all := pinning.Coverage()
+	defer warn("Kept %s; %d of the flow's %d criteria now need no agent (%s).", text.Count(pinning.Count(), "check"), pinned, all, pinning.Usage.Money())
+	if pinning.Count() == 0 {
+		return cmp.Or(f.print(pinning, nil, true), error(exitIncomplete))
 	}
-	return f.print(kept, true)
+	return f.print(pinning, pinning.Diff(), true)
 }
 
-func (f *pinFlags) print(pins runner.Pins, tried bool) error {
+// review shows the draft, and returns nil only if the user approves it.
+func (f *pinFlags) review(cmd *cobra.Command, pinning *pin.Pinning) error {
+	diff, warning := pinning.Diff(), "Pinning runs the whole flow twice, setup to teardown, with these commands; so will every rerun."
+	if rewrite := pinning.Rewrite(); rewrite != nil {
+		diff, warning = rewrite, "The checks fell short, and the rewrite has new commands."
+	}
+	if err := cmp.Or(pinning.Park(), f.print(pinning, diff, false)); err != nil {
+		return err
+	}
+	warn("%s", warning)
+	if f.json || !onTerminal() || !confirm(cmd.Context(), "Try them, and keep those that are proved?") {
+		warn("They were not run. To go on, add --approve %s", pinning.Hash())
+		return exitIncomplete
+	}
+	return nil
+}
+
+func (f *pinFlags) print(pinning *pin.Pinning, diff []flow.DiffLine, tried bool) error {
 	if f.json {
 		return printJSON(struct {
-			runner.Pins
-			Hash  string `json:"hash"`
-			Tried bool   `json:"tried"`
-		}{pins, pins.Hash(), tried})
+			Run     string     `json:"run"`
+			Steps   []pin.Step `json:"steps"`
+			Hash    string     `json:"hash"`
+			Tried   bool       `json:"tried"`
+			Notices []string   `json:"notices,omitempty"`
+			Usage   cost.Usage `json:"usage"`
+		}{pinning.RunID, pinning.Steps(), pinning.Hash(), tried, pinning.Notices, pinning.Usage})
 	}
-	for _, line := range pins.Review() {
-		say("%s", line)
+	printDiff(diff)
+	for _, step := range pinning.Steps() {
+		for _, note := range step.Notes {
+			say("Note on %s: %s", step.Title, note)
+		}
+	}
+	for _, notice := range pinning.Notices {
+		say("Note: %s", notice)
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (f *projectFlags) save(cmd *cobra.Command, a *app.App, p store.Project) err
 		return err
 	}
 	for _, name := range f.unset {
-		if !slices.Contains(project.Variables(p), name) {
+		if !slices.Contains(project.Variables(a, p), name) {
 			return app.BadInputf("project %q has no variable or secret %s", p.Name, name)
 		}
 		delete(p.Env, name)

@@ -50,7 +50,7 @@ func (f *flowFlags) register(cmd *cobra.Command) {
 
 func runCommand() *cobra.Command {
 	return group("run", "Start, watch and read runs", "  proctor run start shop\n  proctor run report last",
-		runStartCommand(), runResumeCommand(), runListCommand(), runShowCommand(),
+		runStartCommand(), runResumeCommand(), runTeardownCommand(), runListCommand(), runShowCommand(),
 		runFollowCommand(), runCancelCommand(), runReportCommand(), runPruneCommand())
 }
 
@@ -81,6 +81,23 @@ func runResumeCommand() *cobra.Command {
 		}),
 	}
 	flags.register(cmd)
+	return cmd
+}
+
+func runTeardownCommand() *cobra.Command {
+	var view viewFlags
+	var options runner.Options
+	cmd := &cobra.Command{
+		Use: "teardown RUN", Short: "Run the teardown that a run did not get through", Args: needs("RUN"),
+		Long:    "Run the teardown steps that a run skipped or failed, with that run's captures, cookies and variables.",
+		Example: "  proctor run teardown last",
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			return view.show(cmd.Context(), a, func() (store.Run, error) { return runner.Teardown(a, args[0], options) })
+		}),
+	}
+	view.register(cmd)
+	coderFlag(cmd, &options.Coder)
+	noSandboxFlag(cmd, &options.NoSandbox)
 	return cmd
 }
 
@@ -162,7 +179,7 @@ func runCancelCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "cancel RUN", Short: "Stop a run, and wait for it to end", Args: needs("RUN"),
-		Long:    "Stop a run, and wait for it to end. The judge still reads what there is; cancel a second time to skip that.",
+		Long:    "Stop a run, and wait for it to end. The judge still reads what there is, and teardown runs; cancel a second time to skip both.",
 		Example: "  proctor run cancel last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			run, err := a.Store.Run(args[0])

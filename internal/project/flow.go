@@ -78,7 +78,15 @@ func Generate(ctx context.Context, a *app.App, p store.Project, progress func(st
 	if err == nil {
 		_, _, err = SaveFlow(a, p, base, draft.Flow, "generated from the plan")
 	}
-	return draft, err
+	if err == nil {
+		p.Plan, err = TakePlan(a, p, p.Plan, draft.Credentials)
+	}
+	if err != nil {
+		return draft, err
+	}
+	draft.Variables = UnsetVariables(a, p, draft.Flow)
+	// The plan is stored only now, so that one whose flow failed is never taken as done.
+	return draft, a.Store.SaveProject(p)
 }
 
 // Proposal is a model's edit, which is not stored until it is accepted.
@@ -97,7 +105,7 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 	if err != nil {
 		return Proposal{}, err
 	}
-	if selectedStep != "" && !slices.ContainsFunc(base.Flow.Steps, func(s flow.Step) bool { return s.ID == selectedStep }) {
+	if selectedStep != "" && !slices.ContainsFunc(base.Flow.AllSteps(), func(s flow.Step) bool { return s.ID == selectedStep }) {
 		return Proposal{}, app.BadInputf("the flow has no step with the id %q; `proctor flow show` lists them", selectedStep)
 	}
 	chat, err := a.Store.Chat(p.ID)
@@ -135,7 +143,7 @@ func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 
 // consult returns the model, and what it should know about the project.
 func consult(ctx context.Context, a *app.App, p store.Project, progress func(string)) (llm.Model, flow.Context, error) {
-	background := flow.Context{Notes: p.Notes, Variables: Variables(p), Notify: progress}
+	background := flow.Context{Notes: p.Notes, Variables: Variables(a, p), Notify: progress}
 	model, err := a.Model(ctx, p)
 	if err != nil {
 		return nil, background, err

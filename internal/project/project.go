@@ -55,12 +55,18 @@ func Save(ctx context.Context, a *app.App, p store.Project, progress func(string
 	before, _ := a.Store.Project(p.ID)
 	added := p
 	added.Repos = slices.DeleteFunc(slices.Clone(p.Repos), func(r store.Repo) bool { return slices.Contains(before.Repos, r) })
-	if _, err = Checkouts(ctx, a, added, progress); err == nil {
-		err = a.Store.SaveProject(p)
-	} else if ctx.Err() == nil {
+	if _, err = Checkouts(ctx, a, added, progress); err != nil && ctx.Err() == nil {
 		err = app.BadInput(err)
 	}
+	if err == nil && p.Plan != before.Plan {
+		p.Plan, err = TakePlan(a, p, p.Plan, nil)
+	}
+	if err == nil {
+		p.Plan = a.Safe(p)(p.Plan)
+		err = a.Store.SaveProject(p)
+	}
 	if err != nil && isNew {
+		_ = disk.RemoveTree(a.Store.ProjectDir(p.ID))
 		_ = disk.RemoveTree(a.Store.ProjectWorkDir(p.ID))
 		p.ID = ""
 	}
@@ -82,7 +88,7 @@ func tidy(a *app.App, p store.Project) (store.Project, error) {
 		return p, err
 	}
 	p.Secrets = slices.Compact(slices.Sorted(slices.Values(p.Secrets)))
-	p.Plan, p.Notes = a.Safe(p)(p.Plan), a.Safe(p)(p.Notes)
+	p.Notes = a.Safe(p)(p.Notes)
 	p.Repos = slices.Clone(p.Repos)
 	for i, r := range p.Repos {
 		if r.URL == "" && r.Path == "" || strings.HasPrefix(r.Ref, "-") {

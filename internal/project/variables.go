@@ -64,29 +64,40 @@ func Shown(a *app.App, p store.Project) store.Project {
 	return p
 }
 
-// Variables names the project's variables and secrets.
-func Variables(p store.Project) []string {
-	return slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets)
+// Variables names the project's variables and secrets, and the credentials that its plan gave.
+func Variables(a *app.App, p store.Project) []string {
+	return slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets, slices.Sorted(maps.Keys(a.PlanSecrets(p))))
 }
 
-// MissingVariables says which variables the flow refers to that its steps will not get; "" if none.
-func MissingVariables(a *app.App, p store.Project, f flow.Flow) string {
-	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
-	missing := slices.DeleteFunc(f.Variables(), func(name string) bool {
-		return slices.Contains(Variables(p), name) ||
-			slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+// UnsetVariables names the variables that the flow refers to and its steps will not get.
+func UnsetVariables(a *app.App, p store.Project, f flow.Flow) []string {
+	inherited, given := sandbox.Environment(a.Settings.Sandbox.PassEnv), Variables(a, p)
+	return slices.DeleteFunc(f.Variables(), func(name string) bool {
+		return slices.Contains(given, name) || slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 	})
-	if len(missing) == 0 {
+}
+
+// MissingVariables is UnsetVariables as a sentence; "" if there are none.
+func MissingVariables(a *app.App, p store.Project, f flow.Flow) string {
+	return describeUnset(UnsetVariables(a, p, f))
+}
+
+func describeUnset(names []string) string {
+	if len(names) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The flow refers to $%s, which steps will not get.", strings.Join(missing, ", $"))
+	return fmt.Sprintf("The flow refers to $%s, which steps will not get.", strings.Join(names, ", $"))
 }
 
 // VariableAdvice is MissingVariables with the remedy for the command line.
 func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
-	missing := MissingVariables(a, p, f)
-	if missing == "" {
+	return AdviceOn(UnsetVariables(a, p, f))
+}
+
+// AdviceOn is VariableAdvice for names that UnsetVariables gave.
+func AdviceOn(unset []string) string {
+	if len(unset) == 0 {
 		return ""
 	}
-	return missing + " Add each to the project: --env NAME=value, or --secret NAME for a credential."
+	return describeUnset(unset) + " Add each to the project: --env NAME=value, or --secret NAME for a credential."
 }

@@ -96,6 +96,22 @@ func (m *Masker) Occurrences(s string) map[string]int {
 	return counts
 }
 
+// Guess is a stretch of text that only a rule takes for a credential.
+type Guess struct {
+	Label, Value string
+	Start        int
+}
+
+// Guesses returns what Mask would hide in s though it is none of the known values.
+func (m *Masker) Guesses(s string) (guesses []Guess) {
+	for _, sp := range m.find(s) {
+		if slices.Contains(ruleLabels, sp.label) {
+			guesses = append(guesses, Guess{sp.label, s[sp.start:sp.end], sp.start})
+		}
+	}
+	return guesses
+}
+
 // find returns ordered spans that do not overlap.
 func (m *Masker) find(s string) []span {
 	var known []span

@@ -23,38 +23,80 @@ const maxStepOutput = 64 << 20
 // cannot pass, though the judge may still have found it to fail.
 func (a *attempt) investigate(ctx context.Context) error {
 	a.session.Update(func(run *store.Run, _ *store.Detail) { a.crew.describe(run) })
-	closing, agentErr := a.sendAgent(ctx)
-	if agentErr != nil {
-		agentErr = fmt.Errorf("the agent did not finish: %w", agentErr)
-		a.say(agentErr.Error())
-	}
-	if !slices.ContainsFunc(a.calls[len(a.checks):], func(c judge.Call) bool { return c.Finished }) {
+	problems, facts, agentErr := a.explore(ctx, nil)
+	if !slices.ContainsFunc(a.calls, func(c judge.Call) bool { return c.Finished && !c.Pinned }) {
 		agentErr = cmp.Or(agentErr, errors.New("the agent ran no tool, so there is no evidence"))
 		if a.checkWith(store.Failed) == nil {
 			return agentErr
 		}
 	}
-	problems, facts := readClosing(a.session.Safe(closing))
 	a.record.Facts = facts
-	if err := a.askJudge(problems); err != nil {
+	err := a.askJudge(problems, false)
+	if err == nil && a.verdict.LookedAgain {
+		a.say("Second look: the judge was told why its evidence was refused. " + strings.Join(a.verdict.Mistakes, " "))
+	}
+	if missing := a.missingEvidence(); err == nil && agentErr == nil && ctx.Err() == nil && len(missing) > 0 {
+		a.say("Second look: the agent is told what is missing. " + strings.Join(missing, " "))
+		var more, moreFacts []string
+		more, moreFacts, agentErr = a.explore(ctx, missing)
+		facts = mergeFacts(moreFacts, facts)
+		err = a.askJudge(append(problems, more...), true)
+	}
+	if a.verdict != nil {
+		a.applyVerdict(facts)
+	}
+	if err != nil {
 		err = fmt.Errorf("the judge gave no verdict: %w", err)
 		a.say(err.Error())
-		return cmp.Or(agentErr, err)
 	}
-	return agentErr
+	return cmp.Or(agentErr, err)
 }
 
-func (a *attempt) sendAgent(ctx context.Context) (closing string, err error) {
+// missingEvidence says what the judge did not see, if that alone would leave the step unverified
+// and it has not had its second look.
+func (a *attempt) missingEvidence() (missing []string) {
+	if a.verdict == nil || a.verdict.LookedAgain || a.verdict.Blocked != "" || a.checkWith(store.Failed) != nil {
+		return nil
+	}
+	for _, criterion := range a.verdict.Criteria {
+		if criterion.Result == store.NotMet {
+			return nil
+		}
+		if criterion.Result == store.NotShown {
+			missing = append(missing, fmt.Sprintf("%s: %s", criterion.Text, criterion.Reason))
+		}
+	}
+	return missing
+}
+
+// explore sends the agent, and returns the two lists that it ends with.
+func (a *attempt) explore(ctx context.Context, missing []string) (problems, facts []string, err error) {
+	closing, err := a.sendAgent(ctx, a.prompt(missing))
+	if err != nil {
+		err = fmt.Errorf("the agent did not finish: %w", err)
+		a.say(err.Error())
+	}
+	problems, facts = readClosing(a.session.Safe(closing))
+	return problems, facts, err
+}
+
+func (a *attempt) sendAgent(ctx context.Context, prompt string) (closing string, err error) {
 	timeouts := a.app.Settings.Timeouts
-	ctx, cancel := context.WithTimeoutCause(ctx, timeouts.Step, fmt.Errorf("the step took longer than %s (timeouts.step)", timeouts.Step))
-	defer cancel()
+	if a.spec.Timeout == 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeouts.Step, fmt.Errorf("the step took longer than %s (timeouts.step)", timeouts.Step))
+		defer cancel()
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
 	var mu sync.Mutex
-	printed := 0
+	printed, earlierCalls := 0, len(a.spec.Checks)
+	for _, call := range a.calls {
+		earlierCalls = max(earlierCalls, call.Number)
+	}
 	return a.crew.coder.Run(ctx, coder.Task{
-		Prompt: a.session.Safe(a.prompt()), Place: a.stage.place, Silence: timeouts.Silence, Mask: a.session.Safe,
+		Prompt: a.session.Safe(prompt), Place: a.checker.WithCaptures(a.stage.place), Silence: timeouts.Silence, Mask: a.session.Safe,
 		Emit: func(event store.Event) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -63,7 +105,7 @@ func (a *attempt) sendAgent(ctx context.Context) (closing string, err error) {
 				return
 			}
 			if event.Call > 0 {
-				event.Call += len(a.checks)
+				event.Call += earlierCalls
 			}
 			a.calls = withEvent(a.calls, a.emit(event))
 		},
@@ -74,72 +116,4 @@ func (a *attempt) sendAgent(ctx context.Context) (closing string, err error) {
 			a.session.SpendCoder(usage)
 		},
 	})
-}
-
-// withEvent adds a call to calls, or completes one with its result.
-func withEvent(calls []judge.Call, event store.Event) []judge.Call {
-	if event.Kind == store.EventCall {
-		return append(calls, judge.Call{Number: event.Call, Tool: event.Tool, Command: event.Text, Pinned: event.Pinned})
-	}
-	if i := slices.IndexFunc(calls, func(c judge.Call) bool { return c.Number == event.Call }); i >= 0 && event.Kind == store.EventResult {
-		calls[i].Output, calls[i].Exit, calls[i].Cut, calls[i].Finished = event.Text, event.Exit, event.Cut, true
-	}
-	return calls
-}
-
-func (a *attempt) askJudge(leads []string) error {
-	uncovered := a.spec.Uncovered()
-	c := judge.Case{
-		Goal: a.flow.Goal, Step: a.spec, Notes: a.notes(), Facts: a.recentFacts(), Leads: leads,
-		FailedChecks: a.failedChecks(), Calls: a.calls, Known: a.memory.known(a.spec.ID), Notify: a.say,
-	}
-	for _, number := range uncovered {
-		c.Criteria = append(c.Criteria, a.record.Criteria[number-1].Text)
-	}
-	a.emit(store.Event{Kind: store.EventProgress, Text: "judging the evidence"})
-	verdict, err := judge.Decide(a.session.Grace(), a.crew.model, c)
-	a.record.SupervisorUsage = verdict.Usage
-	a.session.SpendSupervisor(verdict.Usage)
-	if err != nil {
-		return err
-	}
-	a.verdict = &verdict
-	for i, number := range uncovered {
-		a.record.Criteria[number-1] = verdict.Criteria[i]
-	}
-	a.record.Branch = verdict.Branch
-	a.record.Facts = slices.Compact(append(a.record.Facts, verdict.Facts...))
-	a.addBugs(verdict.Bugs)
-	return nil
-}
-
-// addBugs lets the judge's bugs complete the findings of failed checks, and adds the rest.
-func (a *attempt) addBugs(bugs []store.Finding) {
-	fromChecks, completed := len(a.findings), map[int]bool{}
-	for _, bug := range bugs {
-		i := slices.IndexFunc(a.findings[:fromChecks], func(f store.Finding) bool { return f.ID == bug.ID || citesSameCall(f, bug) })
-		if i < 0 && bug.ID == "" && fromChecks == 1 && !completed[0] {
-			i = 0
-		}
-		if i >= 0 && !completed[i] && !bug.Unconfirmed {
-			a.findings[i], completed[i] = complete(a.findings[i], bug), true
-			continue
-		}
-		bug.ID = cmp.Or(bug.ID, store.FindingID(a.Project.ID, a.spec.ID, strings.ToLower(text.Line(bug.Title))))
-		a.findings = append(a.findings, bug)
-	}
-}
-
-func citesSameCall(fromCheck, bug store.Finding) bool {
-	return slices.ContainsFunc(bug.Evidence, func(e store.Evidence) bool { return e.Call == fromCheck.Evidence[0].Call })
-}
-
-// complete adds the judge's account to a failed check's own command, expected and actual.
-func complete(f, bug store.Finding) store.Finding {
-	f.Title, f.Severity, f.Blocking = bug.Title, bug.Severity, bug.Blocking
-	f.Expected = bug.Expected + "\nThe pinned check wants " + f.Expected
-	f.Actual = bug.Actual + "\nThe pinned check got " + f.Actual
-	f.Reproduce = bug.Reproduce + "\nThe pinned check: " + f.Reproduce
-	f.Evidence = append(f.Evidence, bug.Evidence...)
-	return f
 }

@@ -1,125 +1,161 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
+	"io"
+	"slices"
 	"strings"
 
-	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/internal/live"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
-// pinnedCheck is the Check of a finding that a failed check made.
-const pinnedCheck = "pinned"
+// The Check of a finding that a failed check made, and of one about a host that is down.
+const pinnedCheck, hostCheck = "pinned", "host"
 
 const excerptSize = 1500
 
-// sudoRefused matches what sudo prints when the sandbox has taken its privileges.
-var sudoRefused = regexp.MustCompile(`(?m)^sudo: .*(no new privileges|owned by uid|effective uid is not 0)`)
-
-// checkResult is how one pinned check came out.
-type checkResult struct {
-	flow.Check
-	// status is Passed, Failed, Blocked or Unverified.
-	status store.Status
-	reason string
-	// output is masked; exit is nil if the command did not finish.
-	output string
-	cut    bool
-	exit   *int
-}
-
-func (s *stage) runCheck(ctx context.Context, check flow.Check) checkResult {
-	limit := s.app.Settings.Timeouts.Check
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not finish within %s (timeouts.check)", limit))
-	defer cancel()
-	var captured text.Capture
-	captured.Limit = coder.MaxOutput
-	exit, err := coder.Shell(ctx, s.place, check.Run, &captured)
-
-	// The output is compared before it is masked, so that a mask can neither hide nor fake a match.
-	printed := captured.String()
-	raw := text.Clean(printed)
-	result := checkResult{Check: check, status: store.Passed, output: s.safe(raw), cut: captured.Cut}
-	if err != nil {
-		result.status, result.reason = store.Unverified, err.Error()
-		return result
-	}
-	result.exit = &exit
-	var misses []string
-	for _, wanted := range check.Contains {
-		if !strings.Contains(raw, wanted) && !strings.Contains(printed, wanted) {
-			misses = append(misses, "the output lacks "+quoted(wanted))
+// runChecks carries out the step's checks. A check's number is also the number of its call.
+func (a *attempt) runChecks(ctx context.Context) {
+	for i, spec := range a.spec.Checks {
+		// What follows a broken preparation would only do harm.
+		if ctx.Err() != nil || a.record.Phase == flow.PhaseSetup && i > 0 && a.checks[i-1].Status != store.Passed {
+			break
+		}
+		result := a.runCheck(ctx, spec, i+1)
+		a.checks = append(a.checks, result)
+		if result.Status == store.Failed {
+			a.findings = append(a.findings, a.findingOf(result, i+1))
 		}
 	}
-	if exit != check.Exit {
-		misses = append([]string{fmt.Sprintf("it exited with %d, not %d", exit, check.Exit)}, misses...)
+	for i := range a.record.Criteria {
+		a.ruleByChecks(i)
 	}
-	switch {
-	case len(misses) == 0:
-	case sudoRefused.MatchString(raw):
-		result.status, result.reason = store.Blocked, "sudo does not work in the sandbox"
-	case captured.Cut && exit == check.Exit:
-		result.status, result.reason = store.Unverified, fmt.Sprintf("it printed more than %s, and the rest was not read; filter its output", text.Size(coder.MaxOutput))
-	default:
-		result.status, result.reason = store.Failed, strings.Join(misses, ", and ")
+}
+
+func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check.Result {
+	task := check.Task{
+		Check: spec, Place: a.stage.place,
+		Promised: func(name string) bool { return a.promised(name, call) },
+		Started: func(tool, command string) io.WriteCloser {
+			a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})
+			return live.NewWriter(a.session.Safe, func(piece string) {
+				a.emit(store.Event{Kind: store.EventOutput, Call: call, Pinned: true, Text: piece})
+			})
+		},
 	}
+	if a.spec.Timeout == 0 {
+		task.Limit = a.app.Settings.Timeouts.Check
+	}
+	result := a.checker.Run(ctx, task)
+	if result.Command == "" {
+		a.say(fmt.Sprintf("Check %d was not run: %s", call, result.Reason))
+		return result
+	}
+	output := result.Output
+	if output == "" && !result.Answered() && result.Exit == nil && spec.HTTP != "" {
+		output = result.Reason
+	}
+	a.emit(store.Event{Kind: store.EventResult, Call: call, Pinned: true, Text: output, Exit: result.Exit, Cut: result.Cut})
+	a.calls = append(a.calls, CallOf(result, call))
 	return result
 }
 
-// quoted spells out control characters, which would be dropped from a message.
-func quoted(s string) string {
-	if text.Clean(s) != s {
-		return strconv.Quote(s)
-	}
-	return "“" + s + "”"
-}
-
-func exitQuote(status int) string { return fmt.Sprintf("exit status %d", status) }
-
-func (c checkResult) expected() string {
-	expected := exitQuote(c.Exit)
-	for _, wanted := range c.Contains {
-		expected += ", output with " + quoted(wanted)
-	}
-	return expected
-}
-
-// evidence cites what the check looked for if it held, and otherwise what it got.
-func (c checkResult) evidence(call int) (evidence []store.Evidence) {
-	quotes := c.Contains
-	if c.status != store.Passed {
-		quotes = nil
-		if excerpt := strings.TrimSpace(c.output); excerpt != "" {
-			quotes = []string{text.Tail(excerpt, excerptSize)}
+// ruleByChecks settles a covered criterion: it is unmet if one of its own
+// expectations failed, and met only if every one of them held.
+func (a *attempt) ruleByChecks(index int) {
+	criterion := &a.record.Criteria[index]
+	var held []store.Evidence
+	whole := true
+	for i, spec := range a.spec.Checks {
+		if !slices.Contains(spec.Covered(), index+1) {
+			continue
+		}
+		if i >= len(a.checks) {
+			whole = false
+			continue
+		}
+		result := a.checks[i]
+		var quotes []string
+		for _, outcome := range result.Outcomes {
+			switch {
+			case !slices.Contains(outcome.Covers, index+1):
+			case outcome.Ruling == store.NotMet:
+				criterion.Result, criterion.Reason, criterion.Evidence = store.NotMet, outcome.Reason, failureEvidence(result, i+1)
+				criterion.Expected, criterion.Actual = outcome.Expected, outcome.Actual
+				return
+			case outcome.Ruling == store.Met:
+				quotes = append(quotes, outcome.Quote)
+			default:
+				whole, criterion.Reason = false, outcome.Reason
+			}
+		}
+		if len(quotes) == 0 && whole {
+			whole, criterion.Reason = false, result.Reason
+		}
+		// The ending comes first, and is worth citing only when it is all there is.
+		for _, quote := range slices.Compact(quotes) {
+			if len(quotes) == 1 || !strings.HasPrefix(quote, "exit status ") {
+				held = append(held, store.Evidence{Call: i + 1, Command: result.Command, Quote: quote})
+			}
 		}
 	}
-	if len(quotes) == 0 && c.exit != nil {
-		quotes = []string{exitQuote(*c.exit)}
+	if whole && len(held) > 0 {
+		criterion.Result, criterion.Evidence = store.Met, held
 	}
-	for _, quote := range quotes {
-		evidence = append(evidence, store.Evidence{Call: call, Command: c.Run, Quote: quote})
-	}
-	return evidence
 }
 
-func checkFindingID(projectID, stepID string, check flow.Check) string {
-	return store.FindingID(projectID, pinnedCheck, stepID, check.Run, fmt.Sprint(check.Exit, check.Contains))
+// failureEvidence cites what a failed check got.
+func failureEvidence(result check.Result, call int) []store.Evidence {
+	quote := text.Tail(strings.TrimSpace(result.Output), excerptSize)
+	if result.Check.HTTP != "" {
+		quote = text.Head(strings.TrimSpace(result.Output), excerptSize)
+	}
+	if quote == "" && result.Exit != nil {
+		quote = fmt.Sprintf("exit status %d", *result.Exit)
+	}
+	return []store.Evidence{{Call: call, Command: result.Command, Quote: cmp.Or(quote, result.Reason)}}
 }
 
-// finding describes a failed check.
-func (c checkResult) finding(projectID string, step flow.Step, call int) store.Finding {
-	title := step.Title + ": " + c.reason
-	if len(c.Covers) > 0 {
-		title = "Not met: " + step.Criteria[c.Covers[0]-1]
+// checkWith describes the first check that ended with status; nil if none did.
+func (a *attempt) checkWith(status store.Status) error {
+	if i := slices.IndexFunc(a.checks, func(c check.Result) bool { return c.Status == status && !a.hasNothingToUndo(c) }); i >= 0 {
+		return fmt.Errorf("check %d: %s", i+1, a.checks[i].Reason)
 	}
-	return store.Finding{
-		ID: checkFindingID(projectID, step.ID, c.Check), Title: text.Line(title), Severity: store.High, Check: pinnedCheck,
-		Expected: c.expected(), Reproduce: c.Run, Evidence: c.evidence(call),
-		Actual: strings.TrimSpace(fmt.Sprintf("exit status %d, output: %s", *c.exit, text.Tail(strings.TrimSpace(c.output), excerptSize))),
+	return nil
+}
+
+func checkFindingID(projectID, stepID string, c flow.Check) string {
+	if c.HTTP == "" && len(c.Expect) == 0 {
+		// Stored findings were given this id, so it cannot change.
+		return store.FindingID(projectID, pinnedCheck, stepID, c.Run, fmt.Sprint(c.Exit, c.Contains))
 	}
+	return store.FindingID(projectID, pinnedCheck, stepID, c.Key())
+}
+
+func (a *attempt) findingOf(result check.Result, call int) store.Finding {
+	f := store.Finding{
+		ID: checkFindingID(a.Project.ID, a.spec.ID, result.Check), Title: a.spec.Title + ": " + result.Reason, Severity: store.High, Check: pinnedCheck,
+		Reproduce: result.Check.Command(), Evidence: failureEvidence(result, call),
+	}
+	if result.DownHost != "" {
+		f.ID, f.Title, f.Check = store.FindingID(a.Project.ID, hostCheck, result.DownHost), result.DownHost+" cannot be reached", hostCheck
+	}
+	var expected, actual []string
+	for _, outcome := range slices.Backward(result.Outcomes) {
+		if outcome.Ruling == store.NotMet {
+			expected, actual = slices.Insert(expected, 0, outcome.Expected), slices.Insert(actual, 0, outcome.Actual)
+			if len(outcome.Covers) > 0 {
+				f.Title = "Not met: " + a.spec.Criteria[outcome.Covers[0]-1]
+			}
+		}
+	}
+	f.Title = text.Head(text.Line(f.Title), excerptSize/5)
+	f.Expected, f.Actual = cmp.Or(strings.Join(expected, "\n"), "a reply"), cmp.Or(strings.Join(slices.Compact(actual), "\n"), result.Reason)
+	return f
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/proctor-qa/proctor/flow"
@@ -24,12 +25,14 @@ type memory struct {
 
 type pastVisit struct {
 	store.Step
-	definition string
+	definition flow.Step
 	// sameTarget means the same commits and the same variables.
 	sameTarget bool
 }
 
-func definition(step flow.Step) string { return fmt.Sprint(step.Do, step.Criteria, step.Checks) }
+func definition(step flow.Step) flow.Step {
+	return flow.Step{Do: step.Do, Criteria: step.Criteria, Checks: step.Checks}
+}
 
 func variablesDigest(p store.Project) string {
 	if len(p.Env) == 0 {
@@ -48,13 +51,14 @@ func recall(s *store.Store, p store.Project, thisRun string, commits []store.Com
 	known := len(commits) > 0 && !slices.ContainsFunc(commits, func(c store.Commit) bool { return c.Hash == "" || c.Dirty })
 	for _, run := range runs {
 		result, err := s.Result(run.ID)
-		if err != nil || run.ID == thisRun || result.Flow == nil {
+		if err != nil || run.ID == thisRun || run.Trial || result.Flow == nil {
 			continue
 		}
 		sameTarget := known && slices.Equal(run.Commits, commits) && result.Variables == variablesDigest(p)
 		for _, step := range result.Steps {
 			if step.Visit == 1 && !step.Started.IsZero() && step.Status != store.Running {
-				past := pastVisit{step, definition(result.Flow.Steps[step.Number-1]), sameTarget}
+				spec, _ := result.Flow.StepAt(step.Number - 1)
+				past := pastVisit{step, definition(*spec), sameTarget}
 				m.visits[step.ID] = append(m.visits[step.ID], past)
 			}
 		}
@@ -68,7 +72,7 @@ func recall(s *store.Store, p store.Project, thisRun string, commits []store.Com
 func (m memory) flaky(step flow.Step, status store.Status) bool {
 	opposite := map[store.Status]store.Status{store.Passed: store.Failed, store.Failed: store.Passed}[status]
 	return slices.ContainsFunc(m.visits[step.ID], func(past pastVisit) bool {
-		return past.sameTarget && past.Status == opposite && past.definition == definition(step)
+		return past.sameTarget && past.Status == opposite && reflect.DeepEqual(past.definition, definition(step))
 	})
 }
 

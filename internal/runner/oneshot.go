@@ -50,8 +50,14 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 	if err != nil {
 		return store.Run{}, err
 	}
-	previous := o.Project.Plan
-	if o.Project.Plan = a.Safe(o.Project)(plan); text.Line(o.Project.Plan) == text.Line(previous) && revision.Number > 0 {
+	// Earlier releases stored a plan with masks in place of its credentials.
+	previous, masked := text.Line(o.Project.Plan), a.Safe(o.Project)(plan)
+	if text.Line(masked) != previous {
+		if o.Project.Plan, err = project.TakePlan(a, o.Project, plan, nil); err != nil {
+			return store.Run{}, err
+		}
+	}
+	if text.Line(o.Project.Plan) == previous && revision.Number > 0 {
 		progress("the plan is unchanged, so its flow is used again")
 		o.Flow = &revision.Flow
 		return Start(o)
@@ -64,10 +70,6 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 	if err != nil {
 		result, err := recordUnstarted(ctx, a, o, err)
 		return result.Run, err
-	}
-	// Stored only now, so that a plan whose flow failed is never taken as done.
-	if err := a.Store.SaveProject(o.Project); err != nil {
-		return store.Run{}, err
 	}
 	return Start(o)
 }

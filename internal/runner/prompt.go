@@ -9,14 +9,13 @@ import (
 	"text/template"
 
 	"github.com/proctor-qa/proctor/flow"
-	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
 const (
-	maxFacts      = 60
+	maxRecalled = 20
 	maxClosing    = 12
 	maxClosingLen = 600
 )
@@ -25,19 +24,31 @@ const (
 var stepPrompt string
 
 type briefing struct {
-	Flow                        flow.Flow
-	Step                        flow.Step
-	Criteria                    []string
-	Notes                       []flow.Note
-	Repos                       []repo.Checkout
-	Variables, Logs             []string
-	Facts, Memory, FailedChecks []string
+	Flow                   flow.Flow
+	Step                   flow.Step
+	Phase                  flow.Phase
+	Criteria               []string
+	Notes                  []flow.Note
+	Repos                  []repo.Checkout
+	Variables, Unset, Logs []string
+	// Done is what has been run in this step so far, and Missing what the judge did not find in it.
+	Facts, Memory, FailedChecks, Done, Missing []string
 }
 
-func (a *attempt) prompt() string {
+func (a *attempt) prompt(missing []string) string {
 	b := briefing{
-		Flow: a.flow, Step: a.spec, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.stage.checkouts,
-		Variables: project.Variables(a.Project), Facts: a.recentFacts(), Memory: a.memory.account(a.spec.ID), FailedChecks: a.failedChecks(),
+		Flow: a.flow, Step: a.spec, Phase: a.record.Phase, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.stage.checkouts,
+		Variables: a.shellVariables(), Unset: a.unset, Facts: a.facts.lines(), Memory: a.memory.account(a.spec.ID),
+		FailedChecks: a.failedChecks(), Missing: missing,
+	}
+	if open := a.open(); len(open) > 0 && !a.Explore {
+		b.Criteria = nil
+		for _, number := range open {
+			b.Criteria = append(b.Criteria, a.record.Criteria[number-1].Text)
+		}
+	}
+	for _, call := range a.calls[max(0, len(a.calls)-maxRecalled):] {
+		b.Done = append(b.Done, ShowCall(call, excerptSize))
 	}
 	for _, svc := range a.stage.services {
 		b.Logs = append(b.Logs, svc.log.file.Name())
@@ -56,12 +67,10 @@ func (r *run) notes() []flow.Note {
 	return append(slices.Clone(r.flow.Notes), flow.Note{Kind: "note", Title: "Project notes", Text: r.Project.Notes})
 }
 
-func (r *run) recentFacts() []string { return r.facts[max(0, len(r.facts)-maxFacts):] }
-
 func (a *attempt) failedChecks() (lines []string) {
 	for i, check := range a.checks {
-		if check.status == store.Failed {
-			lines = append(lines, a.session.Safe(fmt.Sprintf("Check %d, `%s`: %s", i+1, check.Run, check.reason)))
+		if check.Status == store.Failed {
+			lines = append(lines, fmt.Sprintf("Check %d, `%s`: %s", i+1, check.Command, check.Reason))
 		}
 	}
 	return lines

@@ -11,6 +11,7 @@ import (
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -21,6 +22,8 @@ type resumption struct {
 	store.Result
 	// passed holds the visits before the first that did not pass or whose step has changed.
 	passed map[flow.Visit]store.Step
+	// undone means that teardown has removed what those steps made, so nothing is taken over.
+	undone bool
 }
 
 // Resume starts a run that continues an earlier one, with the project's present flow.
@@ -35,7 +38,7 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 	}
 	if earlier.Partial && len(o.Steps) == 0 {
 		for _, step := range earlier.Steps {
-			if step.Reason != notChosen {
+			if step.Reason != notChosen && step.Phase == flow.PhaseTest {
 				o.Steps = append(o.Steps, step.ID)
 			}
 		}
@@ -51,12 +54,25 @@ func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) boo
 		return nil, err
 	case earlier.Kind != store.KindFlow || earlier.Flow == nil:
 		return nil, app.BadInputf("run %s did not walk a flow, so there is nothing to resume; start it again", runID)
+	case earlier.TeardownOf != "":
+		return nil, app.BadInputf("run %s only did the teardown of run %s; resume that one, or try the rest with `proctor run teardown %[1]s`", runID, earlier.TeardownOf)
 	case earlier.Status == store.Running:
 		return nil, app.BadInputf("run %s is still going; watch it with `proctor run follow %[1]s`", runID)
 	}
 	r := &resumption{Result: earlier, passed: map[flow.Visit]store.Step{}}
-	for walk, whole := f.Walk(), true; whole; {
+	whole := true
+	for i, spec := range f.Setup {
+		step, found := sameVisit(earlier, spec, 1)
+		// Services start empty, so they are set up again.
+		if whole = whole && found && step.Status == store.Passed; whole && len(f.Services) == 0 {
+			r.passed[flow.Visit{Index: i, Count: 1}] = step
+		}
+	}
+	for walk := f.Walk(); whole; {
 		batch, _ := walk.Next()
+		if len(batch) == 0 && len(earlier.TeardownOwed()) > 0 {
+			return nil, app.BadInputf("run %s passed every test step; run what is left with `proctor run teardown %[1]s`", runID)
+		}
 		if len(batch) == 0 {
 			return nil, app.BadInputf("run %s passed every step that would be run, so there is nothing to resume; start a new run", runID)
 		}
@@ -64,7 +80,8 @@ func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) boo
 			if !wanted(visit.Index) {
 				continue
 			}
-			step, found := sameVisit(earlier, f.Steps[visit.Index], visit.Count)
+			spec, _ := f.StepAt(visit.Index)
+			step, found := sameVisit(earlier, *spec, visit.Count)
 			blocked := slices.ContainsFunc(earlier.Findings, func(f store.Finding) bool { return f.Step == step.ID && f.Blocking })
 			if !found || step.Status != store.Passed || blocked {
 				whole = false
@@ -76,25 +93,45 @@ func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) boo
 			}
 		}
 	}
+	r.undone = earlier.TornDownBy != "" || slices.ContainsFunc(earlier.Steps, func(s store.Step) bool {
+		return s.Phase == flow.PhaseTeardown && !s.Started.IsZero() && (s.Status != store.Skipped || strings.HasSuffix(s.Reason, othersHeld))
+	})
+	if r.undone {
+		clear(r.passed)
+	}
 	return r, nil
 }
 
 // sameVisit finds a visit in an earlier run, provided that the step has not changed since.
 func sameVisit(earlier store.Result, step flow.Step, count int) (store.Step, bool) {
 	i := slices.IndexFunc(earlier.Steps, func(s store.Step) bool { return s.ID == step.ID && s.Visit == count })
-	if i < 0 || earlier.Flow == nil || !reflect.DeepEqual(earlier.Flow.Steps[earlier.Steps[i].Number-1], step) {
+	if i < 0 || earlier.Flow == nil || !reflect.DeepEqual(earlier.Flow.AllSteps()[earlier.Steps[i].Number-1], step) {
 		return store.Step{}, false
 	}
 	return earlier.Steps[i], true
 }
 
-// takeOver copies the earlier run's scratch folder, and says what is carried over.
+// takeOver copies the earlier run's scratch folder, captures and cookies, and says what is carried over.
 func (r *run) takeOver() error {
+	if r.earlier.undone {
+		r.session.Notice(fmt.Sprintf("Run %s went on to its teardown, which undid what its steps had made, so this run starts from the beginning.", r.earlier.ID))
+		return nil
+	}
 	err := repo.CopyTree(r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID()), "")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot copy the scratch folder of run %s: %w", r.earlier.ID, err)
 	}
-	notice := fmt.Sprintf("Resumed from run %s: carried over %s, their facts and the scratch folder.", r.earlier.ID, text.Count(len(r.earlier.passed), "passed step"))
+	var saved []check.Saved
+	for _, entry := range r.inherited {
+		saved = append(saved, entry.Saved)
+	}
+	if err := r.checker.Restore(saved); err != nil || r.TeardownOf != "" {
+		for _, step := range r.earlier.Steps {
+			r.facts = r.facts.with(r.withMovedFacts(step))
+		}
+		return err
+	}
+	notice := fmt.Sprintf("Resumed from run %s: carried over %s, their facts and captures, and the scratch folder.", r.earlier.ID, text.Count(len(r.earlier.passed), "passed step"))
 	if len(r.flow.Services) > 0 {
 		notice += " Services are restarted, so what they held in that run is gone."
 	}
@@ -122,14 +159,19 @@ func (r *run) carryOver(batch []flow.Visit) map[flow.Visit]visited {
 		from := cmp.Or(old.CarriedFrom, r.earlier.ID)
 		step := store.Step{
 			ID: old.ID, Number: visit.Index + 1, Visit: visit.Count, Title: old.Title, Status: store.Passed, Reason: "carried over from run " + from,
-			Criteria: old.Criteria, Branch: old.Branch, Pinned: old.Pinned, CarriedFrom: from,
-		}
-		for _, fact := range old.Facts {
-			// The files that it names have been copied, and the old ones cannot be written.
-			step.Facts = append(step.Facts, strings.ReplaceAll(fact, r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID())))
+			Criteria: old.Criteria, Branch: old.Branch, Pinned: old.Pinned, CarriedFrom: from, Phase: old.Phase, Facts: r.withMovedFacts(old).Facts,
 		}
 		findings := slices.DeleteFunc(slices.Clone(r.earlier.Findings), func(f store.Finding) bool { return f.Step != old.ID })
 		carried[visit] = visited{step, r.session.EndStep(step, findings...)}
 	}
 	return carried
+}
+
+// withMovedFacts points an earlier step's facts at this run's copy of the scratch folder, since the old one cannot be written.
+func (r *run) withMovedFacts(step store.Step) store.Step {
+	step.Facts = slices.Clone(step.Facts)
+	for i, fact := range step.Facts {
+		step.Facts[i] = strings.ReplaceAll(fact, r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID()))
+	}
+	return step
 }

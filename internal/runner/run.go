@@ -12,7 +12,9 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/disk"
+	"github.com/proctor-qa/proctor/internal/sealed"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -29,16 +31,28 @@ type run struct {
 	chosen         map[int]bool
 	crew           *crew
 	earlier        *resumption
+	inherited      []kept
+	// trial, if set, is given each step's outcome. Such a run tries new checks, and makes no findings.
+	trial func(store.Step, []check.Result)
+
+	unique   string
+	captures map[string]checkPlace
+	// unset names the variables that the flow refers to and that nobody set.
+	unset []string
 
 	session *worker.Session
 	stage   *stage
+	checker *check.Runner
 	memory  memory
 
-	// facts changes only between batches of steps.
-	facts []string
+	// facts and found change only between batches of steps.
+	facts facts
+	found []store.Finding
 
 	mu        sync.Mutex
 	rechecked map[string]bool
+	// stoppedBy maps an unset variable to the number of a step that it blocked.
+	stoppedBy map[string]int
 }
 
 // visited is a step's stored result.
@@ -48,41 +62,63 @@ type visited struct {
 }
 
 func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
-	r.session, r.rechecked = s, map[string]bool{}
+	r.session, r.rechecked, r.stoppedBy = s, map[string]bool{}, map[string]int{}
 	for _, notice := range r.openingNotices() {
 		s.Notice(notice)
 	}
 	r.skipUnchosen()
+	log := keptBy(r.app, s.ID())
+	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) error { return log.Add(kept{Saved: saved}) })
+	defer r.checker.Close()
 	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe}
 	defer r.stage.stopServices()
-	if err := r.setUp(ctx); err != nil {
+	if err := r.open(ctx, log); err != nil {
 		return s.Conclude(err.Error())
 	}
 
 	var gaps []string
-	if err := r.walk(ctx); err != nil {
+	if err := r.test(ctx); err != nil {
 		gaps = append(gaps, err.Error())
 	}
+	left := r.runTeardown()
 	gaps = append(gaps, r.stage.stopServices()...)
 	r.app.Dispose(s.ID())
 	gaps = append(gaps, r.stage.changes(context.WithoutCancel(ctx))...)
-	s.MarkFixed(func(f store.Finding) bool { return r.rechecked[f.ID] })
-	ending := s.Conclude(gaps...)
-	ending.Narrator = r.crew.narrator()
-	if ending.Status == store.Passed && ctx.Err() == nil {
-		// Only a resume needs the scratch folder, and steps may have left credentials in it.
+	ending := r.conclude(gaps)
+	if ending.Left = left; ending.Status == store.Passed && ctx.Err() == nil && left == "" {
+		// Only a resume or a later teardown needs these, and they may hold credentials.
 		_ = disk.RemoveTree(r.app.ScratchDir(s.ID()))
-		if r.chosen != nil {
-			ending.Reason = fmt.Sprintf("partial: %d of %d steps", len(r.chosen), len(r.flow.Steps))
-		}
+		log.Remove()
 	}
 	return ending
 }
 
-func (r *run) setUp(ctx context.Context) (err error) {
+func (r *run) conclude(gaps []string) worker.Ending {
+	if r.TeardownOf != "" && len(gaps) == 0 {
+		return worker.Ending{Status: store.Passed, Reason: "only the teardown of run " + r.TeardownOf}
+	}
+	if r.trial != nil {
+		return r.session.Conclude(gaps...)
+	}
+	r.session.MarkFixed(func(f store.Finding) bool { return r.rechecked[f.ID] })
+	ending := r.session.Conclude(gaps...)
+	if ending.Narrator = r.crew.narrator(); ending.Status == store.Passed && r.chosen != nil {
+		ending.Reason = fmt.Sprintf("partial: %d of %d steps", r.chosenTests(), len(r.flow.Steps))
+	}
+	return ending
+}
+
+// open prepares all that the first step needs.
+func (r *run) open(ctx context.Context, log sealed.Log[kept]) (err error) {
+	if len(r.flow.Teardown) > 0 {
+		if err := log.Add(kept{Env: r.Project.Env}); err != nil {
+			return err
+		}
+	}
 	if err := r.stage.open(ctx, r.level); err != nil {
 		return err
 	}
+	r.stage.place.Env = append(r.stage.place.Env, uniqueVariable+"="+r.unique)
 	r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.stage.commits() })
 	if r.memory, err = recall(r.app.Store, r.Project, r.session.ID(), r.stage.commits()); err != nil {
 		return err
@@ -95,14 +131,29 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	return r.stage.startServices(ctx, r.flow.Services)
 }
 
+// test carries out setup and the test steps.
+func (r *run) test(ctx context.Context) error {
+	if r.TeardownOf != "" {
+		return nil
+	}
+	if err := r.runSetup(ctx); err != nil {
+		return err
+	}
+	return r.walk(ctx)
+}
+
 func (r *run) skipUnchosen() {
 	var unchosen []int
-	for i := range r.flow.Steps {
+	for i := range r.flow.AllSteps() {
 		if !r.wanted(i) {
 			unchosen = append(unchosen, i)
 		}
 	}
-	r.skip(unchosen, notChosen)
+	if r.TeardownOf != "" {
+		r.skip(unchosen, store.NothingToUndo+" here: see run "+r.TeardownOf)
+	} else {
+		r.skip(unchosen, notChosen)
+	}
 }
 
 func (r *run) skip(indexes []int, reason string) {
@@ -128,7 +179,12 @@ func (r *run) walk(ctx context.Context) error {
 			return nil
 		}
 		for _, result := range results {
-			r.facts = append(r.facts, result.step.Facts...)
+			r.facts = r.facts.with(result.step)
+			for _, f := range result.findings {
+				if !slices.ContainsFunc(r.found, func(known store.Finding) bool { return known.ID == f.ID }) {
+					r.found = append(r.found, f)
+				}
+			}
 			if branch := result.step.Branch; branch != nil {
 				r.session.Emit(store.Event{Kind: store.EventNotice, Step: result.step.Number, Visit: result.step.Visit,
 					Text: fmt.Sprintf("Branch to %s, as %s. %s", branch.To, branch.When, branch.Reason)})
@@ -161,7 +217,7 @@ func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []visited {
 			if starting.Err() != nil {
 				return nil
 			}
-			if results[i] = r.visit(ctx, visit); results[i].blocks() {
+			if results[i] = r.visit(ctx, r.session.Grace(), visit); results[i].blocks() {
 				stopStarting()
 			}
 			return nil

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ type Options struct {
 	Flow *flow.Flow
 	// ResumeFrom is the id of a run whose passed steps are carried over.
 	ResumeFrom string
+	// TeardownOf is the id of a run whose owed teardown is all that is run.
+	TeardownOf string
 
 	Coder string
 	Jobs  int
@@ -60,13 +63,18 @@ func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, 
 
 // Prepare checks the options and plans the run; it is the worker's job for flows.
 func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
-	r := &run{app: a, Options: o}
+	return (&run{app: a, Options: o}).plan(ctx)
+}
+
+func (r *run) plan(ctx context.Context) (worker.Plan, error) {
+	a, o := r.app, r.Options
 	if err := r.resolve(); err != nil {
 		return worker.Plan{}, err
 	}
 	record := store.Run{
 		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.level), FailOn: cmp.Or(o.FailOn, store.High),
-		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, Usage: o.Spent, SupervisorUsage: o.Spent,
+		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, TeardownOf: o.TeardownOf,
+ Usage: o.Spent, SupervisorUsage: o.Spent,
 		Asked: store.Asked{Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, TimeoutSeconds: o.Timeout.Seconds()},
 	}
 	var err error
@@ -79,12 +87,13 @@ func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
 		}
 		r.crew.describe(&record)
 	}
-	steps := make([]store.Step, len(r.flow.Steps))
-	for i, step := range r.flow.Steps {
-		steps[i] = store.Step{ID: step.ID, Title: step.Title}
+	var steps []store.Step
+	for i, step := range r.flow.AllSteps() {
+		_, phase := r.flow.StepAt(i)
+		steps = append(steps, store.Step{ID: step.ID, Title: step.Title, Phase: phase})
 	}
 	return worker.Plan{
-		Project: o.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.recorded, Variables: variablesDigest(o.Project)},
+		Project: r.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.recorded, Variables: variablesDigest(r.Project), Unique: r.unique},
 		Timeout: o.Timeout, Began: o.Began, MaxCost: o.MaxCost, Execute: r.execute,
 	}, nil
 }
@@ -107,39 +116,87 @@ func (r *run) resolve() (err error) {
 	if r.chosen, err = chooseSteps(r.flow, r.Steps); err != nil {
 		return err
 	}
-	if r.ResumeFrom != "" {
-		if r.earlier, err = resumable(r.app, r.ResumeFrom, r.recorded, r.wanted); err != nil {
+	switch {
+	case r.TeardownOf != "":
+		err = r.chooseOwed()
+	case r.ResumeFrom != "":
+		r.earlier, err = resumable(r.app, r.ResumeFrom, r.recorded, r.wanted)
+	}
+	if err != nil {
+		return err
+	}
+	if r.unique = newUnique(); r.earlier != nil && !r.earlier.undone {
+		r.unique = cmp.Or(r.earlier.Unique, r.unique)
+		if r.inherited, err = keptBy(r.app, r.earlier.ID).Entries(); err != nil {
 			return err
 		}
 	}
+	if r.TeardownOf != "" && len(r.inherited) > 0 && r.inherited[0].Env != nil {
+		// The project may since have been pointed at another system, where the same ids mean other things.
+		env := map[string]string{}
+		maps.Copy(env, r.Project.Env)
+		maps.Copy(env, r.inherited[0].Env)
+		r.Project.Env = env
+	}
+	r.captures, r.unset = firstCaptures(r.flow), project.UnsetVariables(r.app, r.Project, r.flow)
 	r.level, err = app.SandboxLevel(r.NoSandbox)
 	return err
 }
 
-// chooseSteps returns the indexes that refs name; nil means every step.
-func chooseSteps(f flow.Flow, refs []string) (map[int]bool, error) {
-	chosen := map[int]bool{}
+// FindSteps returns the indexes in AllSteps that refs name.
+func FindSteps(f flow.Flow, refs []string) (map[int]bool, error) {
+	found, steps := map[int]bool{}, f.AllSteps()
 	for _, ref := range refs {
-		index := slices.IndexFunc(f.Steps, func(s flow.Step) bool { return strings.EqualFold(s.ID, strings.TrimSpace(ref)) })
-		if number, err := strconv.Atoi(ref); index < 0 && err == nil && number <= len(f.Steps) {
+		index := slices.IndexFunc(steps, func(s flow.Step) bool { return strings.EqualFold(s.ID, strings.TrimSpace(ref)) })
+		if number, err := strconv.Atoi(ref); index < 0 && err == nil && number <= len(steps) {
 			index = number - 1
 		}
 		if index < 0 {
-			return nil, app.BadInputf("the flow has no step %q; give a step's id, or a number from 1 to %d", ref, len(f.Steps))
+			return nil, app.BadInputf("the flow has no step %q; give a step's id, or a number from 1 to %d", ref, len(steps))
 		}
-		chosen[index] = true
+		found[index] = true
 	}
-	if len(chosen) == 0 || len(chosen) == len(f.Steps) {
+	return found, nil
+}
+
+// chooseSteps returns the steps that refs name, with setup and teardown; nil means every step.
+func chooseSteps(f flow.Flow, refs []string) (map[int]bool, error) {
+	chosen, err := FindSteps(f, refs)
+	if err != nil || len(chosen) == 0 {
+		return nil, err
+	}
+	all := len(f.AllSteps())
+	for i := range all {
+		if _, phase := f.StepAt(i); phase != flow.PhaseTest {
+			chosen[i] = true
+		}
+	}
+	switch len(chosen) {
+	case all:
 		return nil, nil
+	case all - len(f.Steps):
+		return nil, app.BadInputf("--step names only setup or teardown, which are always run; name a test step, from %d to %d", len(f.Setup)+1, len(f.Setup)+len(f.Steps))
 	}
 	return chosen, nil
 }
 
 func (r *run) wanted(index int) bool { return r.chosen == nil || r.chosen[index] }
 
+func (r *run) chosenTests() int { return len(r.chosen) - len(r.flow.Setup) - len(r.flow.Teardown) }
+
+// needsAgentAt reports whether a step needs an agent even if its checks hold.
+// A trial is about checks, so there an agent only does the steps that have none.
+func (r *run) needsAgentAt(index int) bool {
+	step, phase := r.flow.StepAt(index)
+	if r.trial != nil {
+		return len(step.Checks) == 0
+	}
+	return r.Explore && phase == flow.PhaseTest || len(step.Uncovered()) > 0
+}
+
 func (r *run) needsAgent() bool {
-	for i, step := range r.flow.Steps {
-		if r.wanted(i) && (r.Explore || len(step.Uncovered()) > 0) {
+	for i := range r.flow.AllSteps() {
+		if r.wanted(i) && r.needsAgentAt(i) {
 			return true
 		}
 	}
@@ -152,12 +209,12 @@ func (r *run) openingNotices() []string {
 	if r.level == sandbox.None {
 		notices = append(notices, "No sandbox: steps could change any file that you can. The repositories are compared before and after.")
 	}
-	if r.chosen != nil {
-		notices = append(notices, fmt.Sprintf("This run is partial: it takes %d of the flow's %d steps.", len(r.chosen), len(r.flow.Steps)))
+	if r.chosen != nil && r.TeardownOf == "" {
+		notices = append(notices, fmt.Sprintf("This run is partial: it takes %d of the flow's %d steps.", r.chosenTests(), len(r.flow.Steps)))
 	}
 	if r.needsAgent() {
 		notices = append(notices, r.crew.capNotice())
 	}
-	notices = append(notices, project.VariableAdvice(r.app, r.Project, r.flow))
+	notices = append(notices, project.AdviceOn(r.unset))
 	return slices.DeleteFunc(notices, func(n string) bool { return n == "" })
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -16,37 +18,79 @@ type attempt struct {
 	*run
 	spec   flow.Step
 	record store.Step
+	// judging outlasts a first request to cancel, so that the judge can read what there is.
+	judging context.Context
 
 	calls    []judge.Call
-	checks   []checkResult
+	checks   []check.Result
 	findings []store.Finding
 	// verdict is nil unless a judge ruled; broken says why the agent or the judge gave no whole answer.
 	verdict *judge.Verdict
 	broken  error
+	// lacking says which variable kept the agent from being sent.
+	lacking *lack
 }
 
-func (r *run) visit(ctx context.Context, v flow.Visit) visited {
-	spec := r.flow.Steps[v.Index]
-	a := &attempt{run: r, spec: spec}
-	a.record = r.session.StartStep(store.Step{ID: spec.ID, Number: v.Index + 1, Visit: v.Count, Title: spec.Title})
+func (r *run) visit(ctx, judging context.Context, v flow.Visit) visited {
+	spec, phase := r.flow.StepAt(v.Index)
+	a := &attempt{run: r, spec: *spec, judging: judging}
+	a.record = r.session.StartStep(store.Step{ID: spec.ID, Number: v.Index + 1, Visit: v.Count, Title: spec.Title, Phase: phase})
 	for _, criterion := range spec.AllCriteria() {
 		a.record.Criteria = append(a.record.Criteria, store.Criterion{Text: criterion, Result: store.NotShown})
 	}
+	work := ctx
+	if spec.Timeout > 0 {
+		var cancel context.CancelFunc
+		work, cancel = context.WithTimeoutCause(ctx, time.Duration(spec.Timeout), fmt.Errorf("the step took longer than its timeout of %s", spec.Timeout))
+		defer cancel()
+	}
 
-	a.runChecks(ctx)
-	needed := r.Explore || len(spec.Uncovered()) > 0
-	if followUp := a.checkWith(store.Failed) != nil && !r.Project.NoFollowUp; ctx.Err() == nil && (needed || followUp) {
-		if a.broken = r.crew.ready(); a.broken == nil {
-			a.broken = a.investigate(ctx)
-			r.crew.note(a.broken)
-		}
+	a.runChecks(work)
+	needed := r.needsAgentAt(v.Index)
+	if ctx.Err() == nil && (needed && !a.prepareFailed() || a.wantsFollowUp()) {
+		a.consult(work)
 	}
 	a.record.Status, a.record.Reason = a.decide(ctx, needed)
 	a.record.Pinned = len(a.checks) > 0 && !needed
-	a.record.Flaky = v.Count == 1 && r.memory.flaky(r.recorded.Steps[v.Index], a.record.Status)
-	a.noteRechecked()
+	recorded, _ := r.recorded.StepAt(v.Index)
+	a.record.Flaky = v.Count == 1 && r.memory.flaky(*recorded, a.record.Status)
 	a.addUnmetFinding()
+	if r.trial != nil {
+		r.trial(a.record, a.checks)
+	}
+	if phase != flow.PhaseTest || r.trial != nil {
+		// What goes wrong here is the test's or the environment's, until a test step shows otherwise.
+		a.findings = nil
+	}
+	a.noteRechecked()
 	return visited{a.record, r.session.EndStep(a.record, a.findings...)}
+}
+
+// prepareFailed reports whether the checks leave an agent nothing to work on.
+func (a *attempt) prepareFailed() bool {
+	return slices.ContainsFunc(a.checks, func(c check.Result) bool {
+		return c.NeverCaptured != "" || c.DownHost != "" || a.record.Phase == flow.PhaseSetup && c.Status != store.Passed
+	})
+}
+
+// wantsFollowUp reports whether an agent should find out why a check failed.
+func (a *attempt) wantsFollowUp() bool {
+	return a.record.Phase == flow.PhaseTest && !a.Project.NoFollowUp && a.trial == nil &&
+		slices.ContainsFunc(a.checks, func(c check.Result) bool { return c.Status == store.Failed && c.DownHost == "" })
+}
+
+// consult sends the agent and the judge, unless the step lacks what they would need.
+func (a *attempt) consult(ctx context.Context) {
+	if a.lacking = a.lacks(); a.lacking != nil && !a.wantsFollowUp() {
+		return
+	}
+	if a.broken = context.Cause(ctx); a.broken != nil {
+		return
+	}
+	if a.broken = a.crew.ready(); a.broken == nil {
+		a.broken = a.investigate(ctx)
+		a.crew.note(a.broken)
+	}
 }
 
 // emit adds to the step's transcript, and returns the event as it was stored.
@@ -56,61 +100,6 @@ func (a *attempt) emit(event store.Event) store.Event {
 }
 
 func (a *attempt) say(line string) { a.emit(store.Event{Kind: store.EventNotice, Text: line}) }
-
-func (a *attempt) runChecks(ctx context.Context) {
-	for i, check := range a.spec.Checks {
-		if ctx.Err() != nil {
-			break
-		}
-		call := i + 1
-		command := a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: store.ShellTool, Pinned: true, Text: check.Run}).Text
-		result := a.stage.runCheck(ctx, check)
-		a.emit(store.Event{Kind: store.EventResult, Call: call, Pinned: true, Text: result.output, Exit: result.exit, Cut: result.cut})
-		a.checks = append(a.checks, result)
-		a.calls = append(a.calls, judge.Call{
-			Number: call, Tool: store.ShellTool, Command: command, Output: result.output,
-			Exit: result.exit, Finished: result.exit != nil, Cut: result.cut, Pinned: true,
-		})
-		if result.status == store.Failed {
-			a.findings = append(a.findings, result.finding(a.Project.ID, a.spec, call))
-		}
-	}
-	for i := range a.record.Criteria {
-		a.ruleByChecks(i)
-	}
-}
-
-// ruleByChecks settles a covered criterion: it is met only if every check that covers it held.
-func (a *attempt) ruleByChecks(index int) {
-	criterion := &a.record.Criteria[index]
-	var held []store.Evidence
-	whole := true
-	for i, check := range a.spec.Checks {
-		switch {
-		case !slices.Contains(check.Covers, index+1):
-		case i >= len(a.checks):
-			whole = false
-		case a.checks[i].status == store.Failed:
-			criterion.Result, criterion.Reason, criterion.Evidence = store.NotMet, a.checks[i].reason, a.checks[i].evidence(i+1)
-			return
-		case a.checks[i].status == store.Passed:
-			held = append(held, a.checks[i].evidence(i+1)...)
-		default:
-			whole, criterion.Reason = false, a.checks[i].reason
-		}
-	}
-	if whole && len(held) > 0 {
-		criterion.Result, criterion.Evidence = store.Met, held
-	}
-}
-
-// checkWith describes the first check that ended with status; nil if none did.
-func (a *attempt) checkWith(status store.Status) error {
-	if i := slices.IndexFunc(a.checks, func(c checkResult) bool { return c.status == status }); i >= 0 {
-		return fmt.Errorf("check %d: %s", i+1, a.checks[i].reason)
-	}
-	return nil
-}
 
 func (a *attempt) criterionWith(ruling store.Ruling) *store.Criterion {
 	if i := slices.IndexFunc(a.record.Criteria, func(c store.Criterion) bool { return c.Result == ruling }); i >= 0 {
@@ -123,9 +112,12 @@ func (a *attempt) criterionWith(ruling store.Ruling) *store.Criterion {
 func (a *attempt) decide(ctx context.Context, agentNeeded bool) (store.Status, string) {
 	failed, blocked, unfinished := a.checkWith(store.Failed), a.checkWith(store.Blocked), a.checkWith(store.Unverified)
 	unmet, unshown := a.criterionWith(store.NotMet), a.criterionWith(store.NotShown)
+	unreached := len(a.checks) < len(a.spec.Checks)
 	// A stop that came after all the work was done takes nothing from the step.
-	cutShort := len(a.checks) < len(a.spec.Checks) || unfinished != nil || a.broken != nil || agentNeeded && a.verdict == nil
+	cutShort := unreached || unfinished != nil || a.broken != nil || agentNeeded && a.verdict == nil
 	switch {
+	case failed != nil && a.onlyStale():
+		return store.Failed, fmt.Sprintf("its check is stale: the agent found that the criteria hold (%s); `proctor flow pin` offers a new one", failed)
 	case failed != nil:
 		return store.Failed, failed.Error()
 	case unmet != nil:
@@ -136,9 +128,15 @@ func (a *attempt) decide(ctx context.Context, agentNeeded bool) (store.Status, s
 		return store.Blocked, blocked.Error()
 	case unfinished != nil || a.broken != nil:
 		return store.Unverified, errors.Join(unfinished, a.broken).Error()
+	case unreached:
+		return store.Unverified, fmt.Sprintf("the step's timeout of %s ran out before check %d", a.spec.Timeout, len(a.checks)+1)
+	case a.nothingToUndo() != "":
+		return store.Skipped, a.nothingToUndo()
+	case a.lacking != nil:
+		return store.Blocked, a.lacking.reason
 	case unshown != nil && a.verdict != nil && a.verdict.Blocked != "":
 		return store.Blocked, a.verdict.Blocked
-	case unshown != nil:
+	case unshown != nil && (agentNeeded || a.trial == nil):
 		return store.Unverified, fmt.Sprintf("not shown: %s (%s)", unshown.Text, unshown.Reason)
 	case a.verdict != nil && a.verdict.UnprovenBranch != "":
 		return store.Unverified, "the judge chose a branch without evidence, so it was not taken: " + a.verdict.UnprovenBranch
@@ -155,23 +153,26 @@ func (a *attempt) noteRechecked() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, f := range a.memory.findings {
-		if f.Step == a.spec.ID && (judged && explained && f.Check != pinnedCheck || a.record.Status == store.Passed && f.Check != "") {
-			a.rechecked[f.ID] = true
+		if f.Step != a.spec.ID {
+			continue
 		}
-	}
-	for _, check := range a.checks {
-		if check.status == store.Passed {
-			a.rechecked[checkFindingID(a.Project.ID, a.spec.ID, check.Check)] = true
+		held := func(c check.Result) bool {
+			return c.Status == store.Passed && checkFindingID(a.Project.ID, a.spec.ID, c.Check) == f.ID
+		}
+		if judged && explained && f.Check != pinnedCheck || a.record.Status == store.Passed && f.Check != "" || slices.ContainsFunc(a.checks, held) {
+			a.rechecked[f.ID] = true
 		}
 	}
 }
 
 // addUnmetFinding makes sure that a failed step has a finding, though the judge named no bug.
+// A failure that the judge put down to the test or the environment gets none.
 func (a *attempt) addUnmetFinding() {
-	unmet := a.criterionWith(store.NotMet)
-	if unmet == nil || len(a.findings) > 0 {
+	i := slices.IndexFunc(a.record.Criteria, func(c store.Criterion) bool { return c.Result == store.NotMet && !c.Stale })
+	if i < 0 || len(a.findings) > 0 || a.verdict != nil && a.verdict.Summary != "" {
 		return
 	}
+	unmet := a.record.Criteria[i]
 	f := store.Finding{
 		ID: store.FindingID(a.Project.ID, a.spec.ID, unmet.Text), Title: "Not met: " + unmet.Text, Severity: store.Medium,
 		Check: "criterion", Expected: unmet.Text, Actual: unmet.Reason, Evidence: unmet.Evidence,

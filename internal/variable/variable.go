@@ -49,3 +49,17 @@ func Replace(s string, value func(name, before string) string) string {
 	}
 	return out.String() + s[done:]
 }
+
+var mask = regexp.MustCompile(`\[masked:([\w.-]+)\](\w?)`)
+
+// ForMasks puts a variable in place of each mask in s, such as $API_TOKEN for [masked:API_TOKEN].
+func ForMasks(s string) string {
+	return mask.ReplaceAllStringFunc(s, func(match string) string {
+		parts := mask.FindStringSubmatch(match)
+		name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(parts[1]))
+		if parts[2] != "" {
+			return "${" + name + "}" + parts[2]
+		}
+		return "$" + name
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -12,9 +13,10 @@ import (
 // Conclude applies the rule for a run's status. It failed if a step failed, a
 // confirmed bug blocked it, or an open, confirmed finding reaches FailOn. It
 // passed only if all its steps on the path passed and there are no gaps, which
-// are reasons why the run is not whole. Otherwise it is incomplete.
+// are reasons why the run is not whole. Otherwise it is incomplete. The steps
+// of setup and teardown count only through gaps and Ending.Left.
 func (s *Session) Conclude(gaps ...string) Ending {
-	steps := s.Steps()
+	steps := slices.DeleteFunc(s.Steps(), func(step store.Step) bool { return step.Phase != flow.PhaseTest })
 	s.mu.Lock()
 	failOn, open := s.run.FailOn, s.unresolved()
 	s.mu.Unlock()

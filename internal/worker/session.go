@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/app"
@@ -30,6 +31,9 @@ type Session struct {
 	grace context.Context
 	// stop ends the work; halt ends the grace after it as well.
 	stop, halt context.CancelCauseFunc
+	// cleanup ends only with a second request to cancel. While cleaning is set, the run's limits do not apply.
+	cleanup  context.Context
+	cleaning atomic.Bool
 
 	mu       sync.Mutex
 	run      store.Run
@@ -65,6 +69,13 @@ func (s *Session) Safe(raw string) string { return s.safe(raw) }
 
 // Grace outlasts a first request to cancel, so that the judge can read what there is.
 func (s *Session) Grace() context.Context { return s.grace }
+
+// CleanUp returns the context for undoing what the run did. Until done is called,
+// the run's timeout and cost cap are set aside; only a second request to cancel ends it.
+func (s *Session) CleanUp() (ctx context.Context, done func()) {
+	s.cleaning.Store(true)
+	return s.cleanup, func() { s.cleaning.Store(false) }
+}
 
 // Emit appends to the transcript, and returns the event as it was stored.
 func (s *Session) Emit(event store.Event) store.Event {
@@ -120,7 +131,7 @@ func (s *Session) spend(account *cost.Usage, usage cost.Usage) {
 
 func (s *Session) keepCap(spent cost.Usage) {
 	switch {
-	case s.maxCost == 0:
+	case s.maxCost == 0 || s.cleaning.Load():
 	case spent.Dollars >= s.maxCost:
 		s.halt(fmt.Errorf("the run reached its --max-cost of $%g, having spent %s", s.maxCost, spent.Money()))
 	case spent.Unpriced:

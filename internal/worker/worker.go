@@ -50,6 +50,8 @@ type Plan struct {
 type Ending struct {
 	Status store.Status
 	Reason string
+	// Left says what teardown did not undo. It is added to the reason however the run was stopped.
+	Left string
 	// Narrator, if set, writes the report's summary and recommendations.
 	Narrator llm.Model
 }
@@ -77,7 +79,7 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 	defer release()
 
 	ending := execute(work, s, plan)
-	ending = s.applyStop(ending, context.Cause(work))
+	ending = s.applyStop(ending, context.Cause(work)).withLeft(ending.Left)
 	s.closeSteps(ending)
 	a.Dispose(s.ID())
 	if err := s.finish(work, ending); err != nil {
@@ -103,11 +105,12 @@ func crashLog(a *app.App, runID string) string {
 }
 
 // supervise returns the context that the work runs under. The first request to
-// cancel ends it; a second also ends the context of Session.Grace.
+// cancel ends it; a second also ends the contexts of Session.Grace and Session.CleanUp.
 func (s *Session) supervise(parent context.Context, plan Plan) (work context.Context, release func()) {
-	grace, endGrace := context.WithCancelCause(context.WithoutCancel(parent))
+	cleanup, endCleanup := context.WithCancelCause(context.WithoutCancel(parent))
+	grace, endGrace := context.WithCancelCause(cleanup)
 	work, s.stop = context.WithCancelCause(grace)
-	s.grace, s.halt = grace, endGrace
+	s.cleanup, s.grace, s.halt = cleanup, grace, endGrace
 	unhook := context.AfterFunc(parent, func() { s.stop(ErrCancelled) })
 	var deadline <-chan time.Time
 	if plan.Timeout > 0 {
@@ -119,20 +122,22 @@ func (s *Session) supervise(parent context.Context, plan Plan) (work context.Con
 		defer ticker.Stop()
 		for {
 			select {
-			case <-grace.Done():
+			case <-cleanup.Done():
 				return
 			case <-deadline:
-				s.halt(TimedOut(plan.Timeout))
+				if !s.cleaning.Load() {
+					s.halt(TimedOut(plan.Timeout))
+				}
 			case <-ticker.C:
 				if requests := s.recorder.Cancels(); requests > 1 {
-					s.halt(ErrCancelled)
+					endCleanup(ErrCancelled)
 				} else if requests == 1 {
 					s.stop(ErrCancelled)
 				}
 			}
 		}
 	}()
-	return work, func() { unhook(); endGrace(nil) }
+	return work, func() { unhook(); endCleanup(nil) }
 }
 
 // applyStop makes sure that a run that was stopped never ends as passed.
@@ -146,6 +151,18 @@ func (s *Session) applyStop(ending Ending, cause error) Ending {
 		return Ending{Status: store.Failed, Reason: ending.Reason + "; then " + cause.Error()}
 	}
 	return Ending{Status: store.Incomplete, Reason: cause.Error()}
+}
+
+// withLeft makes sure that a run which has not cleaned up never ends as passed.
+func (e Ending) withLeft(left string) Ending {
+	switch {
+	case left == "":
+	case e.Status == store.Passed:
+		e.Status, e.Reason = store.Incomplete, left
+	default:
+		e.Reason += "; " + left
+	}
+	return e
 }
 
 func (s *Session) closeSteps(ending Ending) {

@@ -1,0 +1,43 @@
+package app
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/sealed"
+	"github.com/proctor-qa/proctor/store"
+)
+
+func (a *App) planSecrets(p store.Project) sealed.Log[map[string]string] {
+	return sealed.Open[map[string]string](filepath.Join(a.Store.ProjectDir(p.ID), "plan-secrets"), a.Store.PrivateDir())
+}
+
+// PlanSecrets returns the credentials that p's plan spelt out, by the variables that
+// stand for them in its flow. The project's own variable or secret of the same name wins.
+func (a *App) PlanSecrets(p store.Project) map[string]string {
+	// If they cannot be read, the run says which variables are unset.
+	entries, _ := a.planSecrets(p).Entries()
+	if len(entries) == 0 {
+		return nil
+	}
+	secrets := entries[len(entries)-1]
+	maps.DeleteFunc(secrets, func(name, _ string) bool {
+		_, given := p.Env[name]
+		return given || slices.Contains(p.Secrets, name)
+	})
+	return secrets
+}
+
+// KeepPlanSecrets replaces what PlanSecrets returns.
+func (a *App) KeepPlanSecrets(p store.Project, secrets map[string]string) error {
+	log := a.planSecrets(p)
+	if log.Remove(); len(secrets) == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(a.Store.ProjectDir(p.ID), 0o700); err != nil {
+		return err
+	}
+	return log.Add(secrets)
+}

@@ -1,0 +1,253 @@
+package pin
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/shell"
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+//go:embed write.txt
+var writePrompt string
+
+const (
+	maxReplyTokens = 16_000
+	// A call's command and output are each cut to the first of these, and to less until the prompt fits.
+	mostOfCall, leastOfCall = 6000, 150
+	// retryRoom is left free for the complaint about an invalid reply.
+	retryRoom = 1200
+)
+
+// The steps that the model may add.
+var (
+	extraSetup    = flow.Step{ID: "pinned-setup", Title: "Prepare for the checks"}
+	extraTeardown = flow.Step{ID: "pinned-teardown", Title: "Remove what the checks made"}
+)
+
+type writeReply struct {
+	Steps         []stepReply `json:"steps"`
+	ExtraSetup    string      `json:"extra_setup,omitempty" jsonschema:"a YAML list of checks, or empty"`
+	ExtraTeardown string      `json:"extra_teardown,omitempty" jsonschema:"a YAML list of checks, or empty"`
+}
+
+type stepReply struct {
+	ID          string `json:"id"`
+	Checks      string `json:"checks" jsonschema:"a YAML list of checks"`
+	Interpreter string `json:"interpreter_needed_for,omitempty"`
+	Left        string `json:"left_to_agent,omitempty" jsonschema:"why some criteria have no check, or empty"`
+}
+
+// write has the model draft the checks, or with faults, mend its last draft.
+func (p *Pinning) write(ctx context.Context, faults []fault, progress func(string)) error {
+	s, err := p.readSource()
+	if err != nil {
+		return err
+	}
+	request := llm.Request{Name: "checks", System: writePrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
+	room := llm.Room(p.model, request.MaxOutput) - len(request.Instructions()) - retryRoom
+	for limit := mostOfCall; request.User == "" || len(request.User) > room; limit /= 2 {
+		if limit < leastOfCall {
+			return fmt.Errorf("%w: the run does not fit; pin a few steps at a time with --step, or use a model with a larger context", llm.ErrTooLong)
+		}
+		request.User = p.task(s, faults, limit)
+	}
+	p.Drafts++
+	var draft flow.Flow
+	reply, usage, err := llm.Ask(ctx, p.model, request, func(reply *writeReply) (err error) {
+		draft, err = p.apply(*reply, s)
+		return err
+	})
+	p.Usage = p.Usage.Plus(usage)
+	if _, invalid := errors.AsType[*llm.InvalidReplyError](err); invalid {
+		p.Notices = append(p.Notices, err.Error())
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	p.Draft = draft
+	for _, step := range reply.Steps {
+		if t := p.target(step.ID); t != nil && t.pinnable() {
+			t.Notes = step.notes(*stepByID(draft, t.ID))
+		}
+	}
+	return nil
+}
+
+func (r stepReply) notes(step flow.Step) (notes []string) {
+	for _, number := range step.Uncovered() {
+		notes = append(notes, fmt.Sprintf("criterion %d stays with the agent", number))
+	}
+	if len(notes) > 0 && r.Left != "" {
+		notes[len(notes)-1] += ": " + text.Line(r.Left)
+	}
+	if r.Interpreter != "" {
+		notes = append(notes, "it needs an interpreter: "+text.Line(r.Interpreter))
+	}
+	return notes
+}
+
+func section(tag, body string) string {
+	if strings.TrimSpace(body) == "" {
+		return ""
+	}
+	return fmt.Sprintf("<%s>\n%s\n</%[1]s>\n", tag, strings.ReplaceAll(strings.TrimSpace(body), "</"+tag+">", `<\/`+tag+">"))
+}
+
+func (p *Pinning) task(s source, faults []fault, limit int) string {
+	var variables []string
+	for _, name := range project.Variables(p.app, p.project) {
+		variables = append(variables, strings.TrimSuffix("$"+name+" = "+p.project.Env[name], " = "))
+	}
+	task := section("project_notes", p.project.Notes) + section("variables_set", strings.Join(variables, "\n")) + section("run", s.describe(p, limit))
+	if len(faults) == 0 {
+		return section("flow", p.base.YAML()) + task
+	}
+	var complaints strings.Builder
+	for _, f := range faults {
+		fmt.Fprintf(&complaints, "Step %s: %s\n%s\n", f.step, f, text.Head(f.detail, 2*limit))
+	}
+	return section("flow_with_your_checks", p.Draft.YAML()) + task + section("what_fell_short", complaints.String()) +
+		"Mend what fell short. Give only the steps that you change, each with its whole list of checks; an empty extra_setup or extra_teardown stays as it is. " +
+		"Never loosen an expectation until it would pass with its criterion false: leave that criterion to the agent."
+}
+
+// apply returns the draft with the reply's checks, or says what is wrong with them.
+func (p *Pinning) apply(reply writeReply, s source) (flow.Flow, error) {
+	draft := p.Draft.Clone()
+	var problems []error
+	for _, written := range reply.Steps {
+		t := p.target(written.ID)
+		switch {
+		case written.ID == extraSetup.ID && t == nil:
+			reply.ExtraSetup = written.Checks
+		case written.ID == extraTeardown.ID && t == nil:
+			reply.ExtraTeardown = written.Checks
+		case t == nil || !t.pinnable():
+			problems = append(problems, fmt.Errorf("%q is not a step marked write=\"yes\"", written.ID))
+		default:
+			if err := p.fill(stepByID(draft, t.ID), *t, written, s); err != nil {
+				problems = append(problems, fmt.Errorf("step %s: %w", t.ID, err))
+			}
+		}
+	}
+	var setupErr, teardownErr error
+	draft.Setup, setupErr = p.withExtra(draft.Setup, extraSetup, reply.ExtraSetup, s)
+	draft.Teardown, teardownErr = p.withExtra(draft.Teardown, extraTeardown, reply.ExtraTeardown, s)
+	if err := errors.Join(append(problems, setupErr, teardownErr)...); err != nil {
+		return draft, err
+	}
+	unset := slices.DeleteFunc(project.UnsetVariables(p.app, p.project, draft), func(name string) bool { return slices.Contains(p.base.Variables(), name) })
+	if len(unset) > 0 {
+		return draft, fmt.Errorf("nothing sets or captures $%s", strings.Join(unset, ", $"))
+	}
+	return draft, project.CheckFlow(p.project, draft)
+}
+
+func (p *Pinning) fill(step *flow.Step, t target, written stepReply, s source) error {
+	old := *stepByID(p.base, t.ID)
+	checks, err := flow.ParseChecks(written.Checks)
+	if err != nil {
+		return err
+	}
+	if *step = old; len(checks) == 0 {
+		return nil
+	}
+	// The model saw the user's checks masked, and may replace only those that are stale.
+	seen := flow.Flow{Steps: []flow.Step{old}}.Masked(p.app.Masker(p.project).Mask).Steps[0].Checks
+	for i, had := range old.Checks {
+		at := slices.IndexFunc(checks, func(c flow.Check) bool { return c.Key() == seen[i].Key() })
+		switch {
+		case at >= 0 && had.Key() != seen[i].Key():
+			checks[at] = had
+		case at < 0 && !slices.Contains(t.Failed, i):
+			return fmt.Errorf("its check %d is not stale, so repeat it unchanged", i+1)
+		}
+	}
+	step.Criteria, step.Checks = old.AllCriteria(), checks
+	for _, number := range step.Uncovered() {
+		if t.Wanted[number] == "" {
+			return fmt.Errorf("criterion %d was pinned already, and must stay covered", number)
+		}
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(t.Wanted)), func(n int) bool { return !slices.Contains(step.Uncovered(), n) }) {
+		return errors.New("no expectation covers a criterion; add covers, or give no checks")
+	}
+	return s.review(p.newChecks(*step), written.Interpreter != "")
+}
+
+// withExtra adds a step of the model's own to a list, or gives the one that it added new checks.
+func (p *Pinning) withExtra(steps []flow.Step, extra flow.Step, written string, s source) ([]flow.Step, error) {
+	checks, err := flow.ParseChecks(written)
+	if err == nil {
+		err = s.review(checks, false)
+	}
+	if err != nil {
+		return steps, fmt.Errorf("%s: %w", extra.ID, err)
+	}
+	if len(checks) == 0 {
+		return steps, nil
+	}
+	if old := stepByID(p.base, extra.ID); old != nil {
+		extra = *old
+		checks = slices.DeleteFunc(checks, func(c flow.Check) bool {
+			return slices.ContainsFunc(old.Checks, func(had flow.Check) bool { return had.Key() == c.Key() })
+		})
+	}
+	extra.Checks = slices.Concat(extra.Checks, checks)
+	if i := slices.IndexFunc(steps, func(step flow.Step) bool { return step.ID == extra.ID }); i >= 0 {
+		steps[i] = extra
+		return steps, nil
+	}
+	// What the checks made may rest on what the flow's own teardown removes, such as a token.
+	if extra.ID == extraTeardown.ID {
+		return slices.Insert(steps, 0, extra), nil
+	}
+	return append(steps, extra), nil
+}
+
+var (
+	interpreter = regexp.MustCompile(`(^|/)(python[\d.]*|node|perl|ruby|jq)$`)
+	sharedTemp  = regexp.MustCompile(`(^|[^\w./}-])(/var)?/tmp/`)
+)
+
+// review refuses what is certain to be true of one run or one machine alone.
+func (s source) review(checks []flow.Check, interpreterExplained bool) error {
+	stated := s.Flow.YAML()
+	for _, c := range checks {
+		written := c.YAML()
+		if redact.HasMask(written) {
+			return errors.New("a check holds a [masked:...]; write its variable, capture it, or write out a wrong password")
+		}
+		for pair := range slices.Chunk(s.perRun, 2) {
+			if strings.Contains(written, pair[0]) {
+				return fmt.Errorf("%s was true of that run alone; write %s", pair[0], pair[1])
+			}
+		}
+		if day := s.Started.Format("2006-01-02"); strings.Contains(written, day) && !strings.Contains(stated, day) {
+			return fmt.Errorf("%s is the day of that run; leave it out, or compute it", day)
+		}
+		if sharedTemp.MatchString(c.Run) && !sharedTemp.MatchString(stated) {
+			return errors.New(`a check names /tmp, where a later run would find this one's files; use "$PROCTOR_SCRATCH"`)
+		}
+		script, err := shell.Parse(c.Run)
+		if err != nil {
+			return fmt.Errorf("a script is not valid shell: %w", err)
+		}
+		if i := slices.IndexFunc(script.Programs(), interpreter.MatchString); i >= 0 && !interpreterExplained {
+			return fmt.Errorf("a check calls %s; use http, json and capture, or say in interpreter_needed_for why the system under test needs it", script.Programs()[i])
+		}
+	}
+	return nil
+}

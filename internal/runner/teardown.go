@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// othersHeld ends the reason of a skipped teardown step that did undo something.
+const othersHeld = "; the checks that did not need it held"
+
+// runSetup stops at the first step that does not pass, and says why.
+func (r *run) runSetup(ctx context.Context) error {
+	for i := range r.flow.Setup {
+		if ctx.Err() != nil {
+			return nil
+		}
+		result := r.runBatch(ctx, []flow.Visit{{Index: i, Count: 1}})[0].step
+		if result.Status != store.Passed {
+			return fmt.Errorf("setup did not pass, so nothing was tested: step %d (%s) %s: %s", i+1, r.flow.Setup[i].Title, result.Status, result.Reason)
+		}
+		r.facts = r.facts.with(result)
+	}
+	return nil
+}
+
+// runTeardown carries out every teardown step, whatever became of the others. It
+// returns what may be left, or "".
+func (r *run) runTeardown() string {
+	if len(r.flow.Teardown) == 0 {
+		return ""
+	}
+	ctx, done := r.session.CleanUp()
+	defer done()
+	sofar := store.Result{Run: store.Run{TeardownOf: r.TeardownOf, ResumedFrom: r.ResumeFrom}, Steps: r.session.Steps()}
+	began := len(sofar.TeardownOwed()) > 0
+	for i := range r.flow.Teardown {
+		index := len(r.flow.Setup) + len(r.flow.Steps) + i
+		switch {
+		case !r.wanted(index):
+		case !began:
+			r.skip([]int{index}, store.NothingToUndo+": no step was started")
+		case ctx.Err() != nil:
+			r.skip([]int{index}, "skipped by a second cancel")
+		default:
+			r.facts = r.facts.with(r.visit(ctx, ctx, flow.Visit{Index: index, Count: 1}).step)
+		}
+	}
+	sofar.Steps = r.session.Steps()
+	owed := sofar.TeardownOwed()
+	if len(owed) == 0 {
+		return r.settleEarlier()
+	}
+	var titles []string
+	for _, step := range owed {
+		titles = append(titles, step.Title)
+	}
+	return fmt.Sprintf("teardown did not pass (step %d: %s), so this may be left to do: %s; `proctor run teardown %s` tries again",
+		owed[0].Number, owed[0].Reason, strings.Join(text.Few(titles, 5), ", "), r.session.ID())
+}
+
+// settleEarlier marks the run that this one took over from as cleaned up.
+func (r *run) settleEarlier() string {
+	if r.earlier == nil || r.earlier.undone {
+		return ""
+	}
+	if err := r.app.Store.SettleTeardown(r.earlier.ID, r.session.ID()); err != nil {
+		return err.Error()
+	}
+	keptBy(r.app, r.earlier.ID).Remove()
+	return ""
+}
+
+// hasNothingToUndo reports whether a check of teardown was left out because what it removes was never made.
+func (a *attempt) hasNothingToUndo(c check.Result) bool {
+	return a.record.Phase == flow.PhaseTeardown && c.NeverCaptured != ""
+}
+
+// nothingToUndo is the reason to call a teardown step skipped, or "".
+func (a *attempt) nothingToUndo() string {
+	if i := slices.IndexFunc(a.checks, a.hasNothingToUndo); i >= 0 {
+		reason := fmt.Sprintf("%s: $%s was never captured", store.NothingToUndo, a.checks[i].NeverCaptured)
+		if slices.ContainsFunc(a.checks, func(c check.Result) bool { return c.Status == store.Passed }) {
+			reason += othersHeld
+		}
+		return reason
+	}
+	if a.record.Phase == flow.PhaseTeardown && a.lacking != nil && a.lacking.capture {
+		return store.NothingToUndo + ": " + a.lacking.reason
+	}
+	return ""
+}
+
+// Teardown starts a run of the teardown steps that an earlier run still owes,
+// with that run's captures, cookies, variables and scratch folder.
+func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
+	earlier, err := a.Store.Result(runRef)
+	switch {
+	case err != nil:
+		return store.Run{}, err
+	case earlier.Status == store.Running:
+		return store.Run{}, app.BadInputf("run %s is still going, and will run its own teardown; stop it with `proctor run cancel %[1]s`", earlier.ID)
+	case earlier.Flow == nil || len(earlier.Flow.Teardown) == 0:
+		return store.Run{}, app.BadInputf("run %s had no teardown steps", earlier.ID)
+	case len(earlier.TeardownOwed()) == 0:
+		return store.Run{}, app.BadInputf("run %s has nothing left to tear down; run %s did it", earlier.ID, cmp.Or(earlier.TornDownBy, earlier.ID))
+	}
+	if o.Project, err = a.Store.Project(earlier.ProjectID); err != nil {
+		return store.Run{}, err
+	}
+	// The present flow may have mended the step that failed, and has no masks in it.
+	o.Flow, o.TeardownOf, o.Coder = earlier.Flow, earlier.ID, cmp.Or(o.Coder, earlier.Asked.Coder)
+	if present, err := project.Flow(a, o.Project); err == nil && !slices.ContainsFunc(earlier.TeardownOwed(), func(owed store.Step) bool {
+		return !slices.ContainsFunc(present.Flow.Teardown, func(s flow.Step) bool { return s.ID == owed.ID })
+	}) {
+		o.Flow = &present.Flow
+	}
+	return Start(o)
+}
+
+// chooseOwed plans a run of nothing but the teardown that is owed.
+func (r *run) chooseOwed() error {
+	earlier, err := r.app.Store.Result(r.TeardownOf)
+	if err != nil {
+		return err
+	}
+	r.earlier, r.chosen = &resumption{Result: earlier}, map[int]bool{}
+	for i, step := range r.flow.AllSteps() {
+		r.chosen[i] = slices.ContainsFunc(earlier.TeardownOwed(), func(owed store.Step) bool { return owed.ID == step.ID })
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Trial is how a flow with new checks came out.
+type Trial struct {
+	store.Result
+	// Checks maps a step's id to the results of its checks, on its first visit.
+	Checks map[string][]check.Result
+}
+
+// Try runs o.Flow in this process, from setup to teardown. It makes no findings,
+// and stays among the project's runs only if its teardown is still owed.
+func Try(ctx context.Context, a *app.App, o Options, progress func(string)) (Trial, error) {
+	trial := Trial{Checks: map[string][]check.Result{}}
+	var mu sync.Mutex
+	r := &run{app: a, Options: o, trial: func(step store.Step, results []check.Result) {
+		mu.Lock()
+		defer mu.Unlock()
+		if step.Visit == 1 {
+			trial.Checks[step.ID] = results
+		}
+		progress(fmt.Sprintf("step %d, %s: %s", step.Number, step.Title, step.Status))
+	}}
+	plan, err := r.plan(ctx)
+	if err != nil {
+		return trial, err
+	}
+	plan.Run.Title, plan.Run.Trial = "Trial of new checks", true
+	if trial.Result, err = worker.Run(ctx, a, plan, nil); err != nil || len(trial.TeardownOwed()) > 0 {
+		return trial, err
+	}
+	return trial, a.Store.DeleteRuns([]store.Run{trial.Run})
+}
