@@ -54,7 +54,7 @@ func TestCredentialsBecomeVariables(t *testing.T) {
 	reply.Variables = []variableReply{{Name: "ADMIN_PASSWORD", Replaces: "Tr0ub4dor"}}
 	m := modeltest.Replying("flow", reply)
 	draft, err := Generate(t.Context(), m, "Sign in with Tr0ub4dor.\napi_key=abcd1234efgh", Context{Variables: []string{"SHOP_URL"}})
-	if err != nil || draft.Flow.Steps[0].Do != "Sign in at $SHOP_URL with ${ADMIN_PASSWORD}, then send ${API_TOKEN}" ||
+	if err != nil || draft.Flow.Steps[0].Do != "Sign in at $SHOP_URL with $ADMIN_PASSWORD, then send $API_TOKEN" ||
 		!slices.Equal(draft.Variables, []string{"ADMIN_PASSWORD", "API_TOKEN"}) {
 		t.Errorf("got %+v, %v", draft, err)
 	}

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/pin"
 	"github.com/proctor-qa/proctor/internal/project"
-	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -33,7 +33,7 @@ func keyGroups(ui *shell) []keyGroup {
 		{"A proposed change", d.review(project.Proposal{}).keys()},
 		{"Run", newRunScreen(ui, store.Run{}).keys()},
 		{"The chat line under a run", newRunScreen(ui, store.Run{}).chatKeys()},
-		{"Checks to pin", pinReview(ui, store.Project{}, runner.Pins{}).keys()},
+		{"Checks to pin", pinReview(ui, store.Project{}, &pin.Pinning{}).keys()},
 		{"Findings", newFindings(ui, "", "", store.Run{}).keys()},
 		{"Fixes", newFixQueue(ui, "", "", "").keys()},
 		{"A fix's diff", newFixQueue(ui, "", "", "").diffDocument(store.FixTask{}).keys()},

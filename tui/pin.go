@@ -2,62 +2,82 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/pin"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
-// pin shows the checks that a run's evidence gives, and tries them once they are approved.
+// pin has checks written from a run's evidence, and tries them once they are approved.
 func (ui *shell) pin(p store.Project, runID string, steps []string) tea.Cmd {
-	return fetch(ui, func() (runner.Pins, error) { return runner.ProposePins(ui.app, p, runID, steps) }, func(pins runner.Pins) tea.Cmd {
-		if len(pins.Steps) == 0 {
+	return perform(ui, "Writing the checks", func(ctx context.Context, progress func(string)) (*pin.Pinning, error) {
+		return pin.Propose(ctx, ui.app, p, runID, steps, progress)
+	}, func(pinning *pin.Pinning) tea.Cmd {
+		if len(pinning.Steps()) == 0 {
 			ui.say("Every criterion there is pinned already")
 			return nil
 		}
-		ui.typedAhead = nil
-		return ui.open(pinReview(ui, p, pins))
+		return ui.open(pinReview(ui, p, pinning))
 	})
 }
 
-func pinReview(ui *shell, p store.Project, pins runner.Pins) *document {
-	intro := "These commands are run now, after the flow's services and earlier checks, and at every rerun. " +
-		"Read them first: a command may change the system under test. Only those that hold are kept."
-	if pins.Count() == 0 {
-		intro = "Nothing in this run can be pinned."
+func pinReview(ui *shell, p store.Project, pinning *pin.Pinning) *document {
+	// A key that was typed before the commands were seen approves nothing.
+	ui.typedAhead = nil
+	title, diff := fmt.Sprintf("Pin %s from run %s?", text.Count(pinning.Count(), "check"), shortID(pinning.RunID)), pinning.Diff()
+	intro := "The whole flow is run twice now, with these commands, and so is every rerun. Read them first: they may change the system under test."
+	if rewrite := pinning.Rewrite(); rewrite != nil {
+		title, diff, intro = "Try the rewritten checks?", rewrite, "Some checks fell short, and the rewrite has new commands. This is what changed."
 	}
-	d := pinList(ui, p, fmt.Sprintf("Pin %s from run %s?", text.Count(pins.Count(), "check"), shortID(pins.RunID)), intro, pins)
+	if pinning.Count() == 0 {
+		title, intro = "Nothing in this run can be pinned", ""
+	}
+	d := pinPage(ui, p, title, intro, pinning, diff)
 	try := func(noSandbox bool) tea.Cmd {
-		return perform(ui, "Trying the checks", func(ctx context.Context, progress func(string)) (runner.Pins, error) {
-			return runner.TryPins(ctx, ui.app, p, pins, noSandbox, progress)
-		}, func(kept runner.Pins) tea.Cmd {
-			return ui.replace(pinList(ui, p, fmt.Sprintf("Kept %d of %s", kept.Count(), text.Count(pins.Count(), "check")),
-				"A criterion that checks cover needs no model from now on.", kept))
+		return perform(ui, "Proving the checks", func(ctx context.Context, progress func(string)) (rewritten bool, err error) {
+			if err = pinning.Prove(ctx, noSandbox, progress); errors.Is(err, pin.ErrNeedsApproval) {
+				return true, nil
+			}
+			return false, err
+		}, func(rewritten bool) tea.Cmd {
+			if rewritten {
+				return ui.replace(pinReview(ui, p, pinning))
+			}
+			pinned, all := pinning.Coverage()
+			return ui.replace(pinPage(ui, p, "Kept "+text.Count(pinning.Count(), "check"),
+				fmt.Sprintf("%d of the flow's %d criteria now need no agent.", pinned, all), pinning, pinning.Diff()))
 		})
 	}
 	d.actions = []binding{
-		key("y", "Try the checks, and keep those that hold", func() tea.Cmd { return ui.withSandbox(try) }).hint("try and keep").
-			unless(pins.Count() == 0, "There is no check to try"),
+		key("y", "Try the checks, and keep those that are proved", func() tea.Cmd { return ui.withSandbox(try) }).hint("try and keep").
+			unless(pinning.Count() == 0, "There is no check to try"),
 		key("esc n", "Pin nothing", ui.back).hint("cancel"),
 	}
 	return d
 }
 
-func pinList(ui *shell, p store.Project, title, intro string, pins runner.Pins) *document {
-	return &document{ui: ui, trail: []string{p.Name, "pin"}, title: title, write: func(s *sheet) {
-		s.text(plain, intro)
-		for _, step := range pins.Steps {
-			s.heading(step.Title)
-			for _, check := range step.Checks {
-				writeCheck(s, check)
-			}
-			for _, note := range step.Notes {
-				s.item(caution.of("! "), plain, sentence(strings.TrimSpace(note)))
-			}
+// pinPage copies what it shows, since the proof changes pinning while the page is drawn.
+func pinPage(ui *shell, p store.Project, title, intro string, pinning *pin.Pinning, diff []flow.DiffLine) *document {
+	var notes []string
+	for _, notice := range pinning.Notices {
+		notes = append(notes, sentence(notice))
+	}
+	for _, step := range pinning.Steps() {
+		for _, note := range step.Notes {
+			notes = append(notes, sentence(step.Title+": "+note))
 		}
+	}
+	return &document{ui: ui, trail: []string{p.Name, "pin"}, title: title, status: dim.of(spending(pinning.Usage)), write: func(s *sheet) {
+		s.text(plain, intro)
+		for _, note := range notes {
+			s.item(caution.of("! "), plain, note)
+		}
+		s.gap()
+		writeDiff(s, diff)
 	}}
 }

@@ -82,7 +82,7 @@ type Result struct {
 
 	values map[string]variable.Value
 	level  sandbox.Level
-	safe func(string) string
+	safe   func(string) string
 	reply  *reply
 }
 

@@ -107,9 +107,7 @@ func flowEditCommand() *cobra.Command {
 				}{proposal.Summary, proposal.Flow})
 			}
 			say("%s\n", text.Line(proposal.Summary))
-			for _, line := range flow.Diff(proposal.Base.Flow, proposal.Flow) {
-				say("%s %s", line.Op, line.Text)
-			}
+			printDiff(flow.Diff(proposal.Base.Flow, proposal.Flow))
 			warn("Take it back with `proctor flow undo %s`.", text.ShellWord(p.Name))
 			return nil
 		}),
@@ -188,5 +186,11 @@ func flowExportCommand() *cobra.Command {
 			}
 			return app.BadInput(os.WriteFile(rest[0], []byte(revision.Flow.YAML()), 0o666))
 		}),
+	}
+}
+
+func printDiff(diff []flow.DiffLine) {
+	for _, line := range diff {
+		say("%s %s", line.Op, line.Text)
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	maxRecalled = 20
+	maxRecalled   = 20
 	maxClosing    = 12
 	maxClosingLen = 600
 )

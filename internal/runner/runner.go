@@ -74,7 +74,7 @@ func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 	record := store.Run{
 		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.level), FailOn: cmp.Or(o.FailOn, store.High),
 		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, TeardownOf: o.TeardownOf,
- Usage: o.Spent, SupervisorUsage: o.Spent,
+		Usage: o.Spent, SupervisorUsage: o.Spent,
 		Asked: store.Asked{Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, TimeoutSeconds: o.Timeout.Seconds()},
 	}
 	var err error

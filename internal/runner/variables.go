@@ -66,7 +66,9 @@ type lack struct {
 	capture bool
 }
 
-func (a *attempt) namedVariables() []string { return variable.Names(strings.Join(a.spec.Prose(), "\n")) }
+func (a *attempt) namedVariables() []string {
+	return variable.Names(strings.Join(a.spec.Prose(), "\n"))
+}
 
 // lacks finds what would only make the agent say that it is blocked.
 func (a *attempt) lacks() *lack {
