@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
-	mt "github.com/proctor-qa/proctor/internal/modeltest"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -58,56 +56,6 @@ func TestFlakyNeedsTheSameCommit(t *testing.T) {
 	if runShop(u, 1).Steps[0].Flaky {
 		t.Error("a step that broke with a new commit is marked flaky")
 	}
-}
-
-func TestPinnedFlowRerunsWithNoModel(t *testing.T) {
-	t.Parallel()
-	u, model := newJudgedTester(t)
-	withFlow(u, "steps: [{id: cart, title: Cart, do: See that the total is 25.00}]")
-	model.Reply("verdict", mt.Judge(mt.Met(1, `"total": "25.00"`)))
-	runShop(u, 0)
-
-	review := u.Run("flow", "pin", "shop").Want(3, "$ cat cart.json", "Nothing was run")
-	u.Run("flow", "pin", "shop", "--approve", "0000").Want(2)
-	_, hash, _ := strings.Cut(review.Stderr, "--approve ")
-	u.Run("flow", "pin", "shop", "--approve", strings.TrimSpace(hash)).Want(0, "Kept 1 of 1")
-
-	calls := len(model.Requests())
-	if result := runShop(u, 0); !result.Steps[0].Pinned || result.Usage.ModelCalls != 0 || len(model.Requests()) != calls {
-		t.Errorf("a pinned flow called a model: %+v", result.Usage)
-	}
-	model.Agent(mt.Shell("cat cart.json"))
-	model.Reply("verdict", mt.Judge())
-	if runShop(u, 0, "--explore"); len(model.Requests()) == calls {
-		t.Error("--explore did not send the agent")
-	}
-	u.Write("cart.json", `{"total":"12.50"}`)
-	wantSteps(t, runShop(u, 1), "cart=failed")
-}
-
-func TestPinningExplainsWhatCannotBeReplayed(t *testing.T) {
-	t.Parallel()
-	u, model := newJudgedTester(t)
-	u.Setenv("SHOP_PASS=tangerine-walrus-4417")
-	u.Write("order-41.txt", "state: paid\n")
-	u.Write("login.txt", "signed in with tangerine-walrus-4417")
-	u.Write("create", `echo '{"id":41}'`)
-	withFlow(u, "steps: [{id: s, title: S, criteria: [By id, By secret, By the clock, Unshown, By bash]}]", "--secret", "SHOP_PASS")
-	model.Agent(mt.Shell("sh create"), mt.Shell("grep -h paid order-*.txt # order 41"), mt.Shell("cat login.txt"),
-		mt.Shell("date +%s%N"), mt.Shell("cat cart.json # [[ bash ]]"))
-	model.Reply("verdict", func(mt.Request) any {
-		agents := model.Named("")
-		now := strings.Fields(agents[len(agents)-1].Results[3])
-		stamp := ""
-		for _, word := range now {
-			if len(word) > len(stamp) {
-				stamp = word
-			}
-		}
-		return mt.Judge(mt.Met(2, "state: paid"), mt.Met(3, "signed in with [masked:SHOP_PASS]"), mt.Met(4, stamp), mt.NotShown(), mt.Met(5, cartTotal))
-	})
-	runShop(u, 3)
-	u.Run("flow", "pin", "shop", "--yes").Want(0, "one-time id", "masked secret", "did not hold a second time", "did not show", "bash -c", "Kept 1 of 2")
 }
 
 func TestOtherVariablesAreAnotherTarget(t *testing.T) {

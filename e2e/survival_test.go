@@ -83,7 +83,7 @@ func TestResumeKeepsFactsAndFindings(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
 	withFlow(u, "services: [{run: sleep 600}]\n"+cartFlow+"  - {id: pay, title: Pay up, criteria: [It is paid]}\n")
-	model.Reply("verdict", honestPass.WithFacts("the cart id is c-77").WithBug(totalBug("No shipping")), mt.Judge(mt.NotShown()), honestPass)
+	model.Reply("verdict", honestPass.WithFacts("the cart id is c-77").WithBug(totalBug("No shipping")), mt.Judge(mt.NotShown()), mt.Judge(mt.NotShown()), honestPass)
 	wantSteps(t, runShop(u, 1), "cart=passed pay=unverified")
 
 	resumed := u.Run("run", "resume", "last", "--json").Want(1).Result()
@@ -91,7 +91,7 @@ func TestResumeKeepsFactsAndFindings(t *testing.T) {
 	wantIn(t, strings.Join(resumed.Notices, "\n"), "Services are restarted")
 	agents := model.Named("")
 	wantIn(t, agents[len(agents)-1].Prompt, "Pay up", "c-77")
-	if judged := len(model.Named("verdict")); judged != 3 {
+	if judged := len(model.Named("verdict")); judged != 4 {
 		t.Errorf("the judge was asked %d times; the carried step must not run again", judged)
 	}
 }
@@ -126,7 +126,7 @@ func TestResumedRunCanUseTheFilesHandedOn(t *testing.T) {
 	model.Reply("verdict", func(mt.Request) any {
 		first, _ := u.Store().Run("last")
 		return passed.WithFacts("the key is in " + scratchOf(first) + "/key")
-	}, mt.Judge(mt.NotShown()), passed)
+	}, mt.Judge(mt.NotShown()), mt.Judge(mt.NotShown()), passed)
 	runShop(u, 3)
 
 	resumed := u.Run("run", "resume", "last", "--json").Want(0).Result()

@@ -91,14 +91,17 @@ func TestTUIShowsBranchesCostAndFlakiness(t *testing.T) {
 
 func TestTUIPinsAfterReview(t *testing.T) {
 	t.Parallel()
-	u, _ := newJudgedTester(t)
+	u, model := newJudgedTester(t)
 	withFlow(u, cartFlow)
+	model.Reply("pin", written("cart", soundCheck), written("cart", "- run: cat no-such-file\n  covers: [1]"), written("cart", soundCheck))
+	model.Reply("alteration", altered(1, 1, "25.00", "25.001"))
 	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded)
-	term.Press("p").See("Pin 1 check", "$ cat cart.json").Press("n").See("Steps")
+	term.Press("p").See("Pin 1 check", "run: cat cart.json").Press("n").See("Steps")
 	if checks := storedFlow(t, u).Flow.Steps[0].Checks; len(checks) != 0 {
 		t.Fatalf("a review that was refused stored %v", checks)
 	}
-	term.Press("p").See("Pin 1 check").Press("y").See("Kept 1 of 1 check")
+	term.Press("p").See("Pin 1 check", "no-such-file").Press("y").See("Try the rewritten checks?", "run: cat cart.json")
+	term.Press("y").See("Kept 1 check", "1 of the flow's 1 criteria")
 	term.Press("esc", "r").See("✓ passed", runEnded, "no model call")
 }
 

@@ -176,7 +176,7 @@ func (q *inquiry) alter(ctx context.Context, numbers []int) error {
 	for i, c := range q.step.Checks {
 		fmt.Fprintf(&checks, "# call %d\n%s", i+1, c.YAML())
 	}
-	request := llm.Request{Name: "altered", System: alterPrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[alterReply](), MaxOutput: maxReplyTokens / 2, Notify: q.notify}
+	request := llm.Request{Name: "alteration", System: alterPrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[alterReply](), MaxOutput: maxReplyTokens / 2, Notify: q.notify}
 	task := section("step", q.step.Title+"\n"+q.step.Do) + section("criteria_to_test", criteria.String()) + section("checks", checks.String()) + section("variables", strings.Join(q.values(), "\n"))
 	room := llm.Room(q.model, request.MaxOutput) - len(request.Instructions()) - retryRoom - len(task)
 	request.User = task + section("replies", q.showCalls(min(mostOfCall, max(leastOfCall, room/(2*len(q.results))))))

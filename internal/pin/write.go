@@ -54,7 +54,7 @@ func (p *Pinning) write(ctx context.Context, faults []fault, progress func(strin
 	if err != nil {
 		return err
 	}
-	request := llm.Request{Name: "checks", System: writePrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
+	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
 	room := llm.Room(p.model, request.MaxOutput) - len(request.Instructions()) - retryRoom
 	for limit := mostOfCall; request.User == "" || len(request.User) > room; limit /= 2 {
 		if limit < leastOfCall {
@@ -155,9 +155,20 @@ func (p *Pinning) apply(reply writeReply, s source) (flow.Flow, error) {
 	return draft, project.CheckFlow(p.project, draft)
 }
 
+// parse names a mask as the cause where one has broken the YAML: the model's reply was masked too.
+func parse(written string) ([]flow.Check, error) {
+	checks, err := flow.ParseChecks(written)
+	if err != nil && redact.HasMask(written) {
+		err = errors.Join(errMasked, err)
+	}
+	return checks, err
+}
+
+var errMasked = errors.New("a check holds a credential or a [masked:...]; write its variable, capture it, or write $PROCTOR_UNIQUE for one that is meant to be wrong")
+
 func (p *Pinning) fill(step *flow.Step, t target, written stepReply, s source) error {
 	old := *stepByID(p.base, t.ID)
-	checks, err := flow.ParseChecks(written.Checks)
+	checks, err := parse(written.Checks)
 	if err != nil {
 		return err
 	}
@@ -189,7 +200,7 @@ func (p *Pinning) fill(step *flow.Step, t target, written stepReply, s source) e
 
 // withExtra adds a step of the model's own to a list, or gives the one that it added new checks.
 func (p *Pinning) withExtra(steps []flow.Step, extra flow.Step, written string, s source) ([]flow.Step, error) {
-	checks, err := flow.ParseChecks(written)
+	checks, err := parse(written)
 	if err == nil {
 		err = s.review(checks, false)
 	}
@@ -228,7 +239,7 @@ func (s source) review(checks []flow.Check, interpreterExplained bool) error {
 	for _, c := range checks {
 		written := c.YAML()
 		if redact.HasMask(written) {
-			return errors.New("a check holds a [masked:...]; write its variable, capture it, or write out a wrong password")
+			return errMasked
 		}
 		for pair := range slices.Chunk(s.perRun, 2) {
 			if strings.Contains(written, pair[0]) {
