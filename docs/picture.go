@@ -61,7 +61,7 @@ func run() error {
 	screen := vt.NewEmulator(columns, rows)
 	go io.Copy(terminal, screen)
 
-	for _, stage := range []struct{ keys, until string }{{"", "R report"}, {"jjjjj", "by pinned checks"}, {"o", "╰ exit status"}} {
+	for _, stage := range []struct{ keys, until string }{{"", "R report"}, {"jjjjj", "by pinned checks"}, {"o", "╰ end"}} {
 		if _, err := terminal.WriteString(stage.keys); err != nil {
 			return err
 		}

@@ -9,7 +9,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/proctortest"
 )
 
-const demoSteps = "catalogue=passed search=failed one-mug=passed two-mugs=failed quantity=failed voucher=passed checkout=passed privacy=failed"
+const demoSteps = "sign-up=passed catalogue=passed search=failed one-mug=passed two-mugs=failed quantity=failed " +
+	"voucher=passed checkout=passed privacy=failed close-account=passed"
 
 func TestDemoCallsNoModelThoughOneIsSetUp(t *testing.T) {
 	t.Parallel()

@@ -50,7 +50,7 @@ type Sample struct {
 // by self, the path of proctor's binary, as `self demo serve ADDRESS`.
 func Prepare(dir, self string) (Sample, error) {
 	if _, err := exec.LookPath("curl"); err != nil {
-		return Sample{}, errors.New("the demo tests its shop with curl, which is not on PATH; install curl")
+		return Sample{}, errors.New("the demo waits for its shop with curl, which is not on PATH; install curl")
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -133,7 +133,7 @@ func freeAddress() (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
-// loopbackWithoutProxy adds the shop to the hosts that curl reaches directly.
+// loopbackWithoutProxy adds the shop to the hosts that are reached directly.
 func loopbackWithoutProxy() string {
 	for _, name := range []string{"no_proxy", "NO_PROXY"} {
 		if hosts := os.Getenv(name); hosts == "*" {

@@ -12,6 +12,10 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/store"
 )
 
 func prepare(t *testing.T, dir string) Sample {
@@ -44,15 +48,18 @@ func waitUntilReady(t *testing.T, s Sample) {
 // failingSteps runs every pinned check of the flow for real.
 func failingSteps(t *testing.T, s Sample) []Bug {
 	t.Helper()
+	checker := check.New(func(s string) string { return s }, func(string, string) {}, nil)
+	defer checker.Close()
+	place := coder.Place{Env: append(shell(s, "").Env, "PROCTOR_UNIQUE=abc")}
 	var failing []Bug
-	for _, step := range s.Flow.Steps {
-		for _, check := range step.Checks {
-			output, err := shell(s, check.Run).CombinedOutput()
-			if err != nil {
-				t.Fatalf("%s: %v: %s", check.Run, err, output)
-			}
-			if slices.ContainsFunc(check.Contains, func(want string) bool { return !strings.Contains(string(output), want) }) {
+	for _, step := range s.Flow.AllSteps() {
+		for _, c := range step.Checks {
+			switch result := checker.Run(t.Context(), check.Task{Check: c, Place: place}); result.Status {
+			case store.Passed:
+			case store.Failed:
 				failing = append(failing, Bug(step.ID))
+			default:
+				t.Fatalf("%s: %s", c.Command(), result.Reason)
 			}
 		}
 	}
@@ -64,7 +71,7 @@ func TestFlowIsFullyPinnedAndHasItsVariables(t *testing.T) {
 	if len(s.Flow.Steps) < 6 {
 		t.Errorf("only %d steps", len(s.Flow.Steps))
 	}
-	for _, step := range s.Flow.Steps {
+	for _, step := range s.Flow.AllSteps() {
 		if len(step.Criteria) == 0 || len(step.Uncovered()) > 0 {
 			t.Errorf("step %s needs a model", step.ID)
 		}

@@ -10,6 +10,18 @@ services:
   - run: go run . "$SHOP_ADDRESS"
     ready: curl -fs "$SHOP_URL/health"
 
+setup:
+  - id: sign-up
+    title: Sign up a customer
+    do: Sign up a new customer, and keep their token.
+    criteria:
+      - Signing up answers 201
+    checks:
+      - http: POST $SHOP_URL/customers
+        form: {name: qa-$PROCTOR_UNIQUE}
+        expect: [{status: 201, covers: [1]}]
+        capture: {TOKEN: {json: .token, secret: true}}
+
 steps:
   - id: catalogue
     title: The catalogue lists the mug
@@ -17,9 +29,9 @@ steps:
     criteria:
       - The Mug is listed at 12.50
     checks:
-      - run: curl -sS "$SHOP_URL/products"
-        contains: ['"name":"Mug","price":"12.50"']
-        covers: [1]
+      - http: GET $SHOP_URL/products
+        expect:
+          - {json: '.[] | select(.name == "Mug") | .price == "12.50"', covers: [1]}
 
   - id: search
     title: Search finds every mug
@@ -28,12 +40,10 @@ steps:
       - Searching for "mug" finds the Travel mug
       - Searching for "mug" finds the Mug, whose name has a capital
     checks:
-      - run: curl -sS "$SHOP_URL/products?q=mug"
-        contains: ['"name":"Travel mug"']
-        covers: [1]
-      - run: curl -sS "$SHOP_URL/products?q=mug"
-        contains: ['"name":"Mug"']
-        covers: [2]
+      - http: GET $SHOP_URL/products?q=mug
+        expect:
+          - {contains: '"name":"Travel mug"', covers: [1]}
+          - {contains: '"name":"Mug"', covers: [2]}
 
   - id: one-mug
     title: Add one mug
@@ -41,9 +51,9 @@ steps:
     criteria:
       - The total for one mug is 12.50
     checks:
-      - run: curl -sS -X PUT "$SHOP_URL/carts/one/items/mug" -d quantity=1
-        contains: ['"total":"12.50"']
-        covers: [1]
+      - http: PUT $SHOP_URL/carts/one-$PROCTOR_UNIQUE/items/mug
+        form: {quantity: "1"}
+        expect: [{json: .total == "12.50", covers: [1]}]
 
   - id: two-mugs
     title: Add two mugs
@@ -51,9 +61,9 @@ steps:
     criteria:
       - The total for two mugs is 25.00
     checks:
-      - run: curl -sS -X PUT "$SHOP_URL/carts/two/items/mug" -d quantity=2
-        contains: ['"total":"25.00"']
-        covers: [1]
+      - http: PUT $SHOP_URL/carts/two-$PROCTOR_UNIQUE/items/mug
+        form: {quantity: "2"}
+        expect: [{json: .total == "25.00", covers: [1]}]
 
   - id: quantity
     title: Bad quantities are refused
@@ -62,12 +72,12 @@ steps:
       - A sold-out product is refused with status 422
       - A quantity of -1 is refused with status 422
     checks:
-      - run: curl -sS -w 'HTTP %{http_code}' -X PUT "$SHOP_URL/carts/bad/items/teapot" -d quantity=1
-        contains: [only 0 in stock, HTTP 422]
-        covers: [1]
-      - run: curl -sS -w 'HTTP %{http_code}' -X PUT "$SHOP_URL/carts/bad/items/mug" -d quantity=-1
-        contains: [HTTP 422]
-        covers: [2]
+      - http: PUT $SHOP_URL/carts/bad-$PROCTOR_UNIQUE/items/teapot
+        form: {quantity: "1"}
+        expect: [{status: 422, contains: only 0 in stock, covers: [1]}]
+      - http: PUT $SHOP_URL/carts/bad-$PROCTOR_UNIQUE/items/mug
+        form: {quantity: "-1"}
+        expect: [{status: 422, covers: [2]}]
 
   - id: voucher
     title: A voucher takes 10% off
@@ -75,38 +85,53 @@ steps:
     criteria:
       - The total for one mug with the voucher is 11.25
     checks:
-      - run: |-
-          curl -sS -X PUT "$SHOP_URL/carts/gift/items/mug" -d quantity=1
-          curl -sS -X PUT "$SHOP_URL/carts/gift/voucher" -d code=WELCOME10
-        contains: ['"total":"11.25"']
-        covers: [1]
+      - http: PUT $SHOP_URL/carts/gift-$PROCTOR_UNIQUE/items/mug
+        form: {quantity: "1"}
+      - http: PUT $SHOP_URL/carts/gift-$PROCTOR_UNIQUE/voucher
+        form: {code: WELCOME10}
+        expect: [{json: .total == "11.25", covers: [1]}]
 
   - id: checkout
     title: Check out
-    do: Put one mug in a new cart. Check out with no customer, then as bob.
+    do: Put one mug in a new cart. Check out with no customer, then as the new one. Read the order back.
     criteria:
       - Checking out with no customer is refused with status 401
-      - Checking out as bob makes an order for 12.50
+      - Checking out as a customer makes an order for 12.50
+      - The order can be read back, and holds the mug
     checks:
-      - run: curl -sS -w 'HTTP %{http_code}' -X POST "$SHOP_URL/carts/buy/checkout"
-        contains: [HTTP 401]
-        covers: [1]
-      - run: |-
-          curl -sS -o /dev/null -X PUT "$SHOP_URL/carts/buy/items/mug" -d quantity=1
-          curl -sS -w 'HTTP %{http_code}' -X POST "$SHOP_URL/carts/buy/checkout" -H X-Customer:bob
-        contains: ['"customer":"bob"', '"total":"12.50"', HTTP 201]
-        covers: [2]
+      - http: PUT $SHOP_URL/carts/buy-$PROCTOR_UNIQUE/items/mug
+        form: {quantity: "1"}
+      - http: POST $SHOP_URL/carts/buy-$PROCTOR_UNIQUE/checkout
+        expect: [{status: 401, covers: [1]}]
+      - http: POST $SHOP_URL/carts/buy-$PROCTOR_UNIQUE/checkout
+        headers: {Authorization: Bearer $TOKEN}
+        expect: [{status: 201, json: .total == "12.50", covers: [2]}]
+        capture: {ORDER: {json: .id}}
+      - http: GET $SHOP_URL/orders/$ORDER
+        headers: {Authorization: Bearer $TOKEN}
+        expect: [{json: '.lines[0].sku == "mug"', covers: [3]}]
 
   - id: privacy
     title: Orders stay private
-    do: Read order 1001, which is ada's, as ada and then as bob.
+    do: Read order 1001, which is ada's, as ada and then as the new customer.
     criteria:
       - A customer can read their own order
       - Another customer's order is refused with status 403
     checks:
-      - run: curl -sS -w 'HTTP %{http_code}' "$SHOP_URL/orders/1001" -H X-Customer:ada
-        contains: ['"customer":"ada"', HTTP 200]
-        covers: [1]
-      - run: curl -sS -w 'HTTP %{http_code}' "$SHOP_URL/orders/1001" -H X-Customer:bob
-        contains: [HTTP 403]
-        covers: [2]
+      - http: GET $SHOP_URL/orders/1001
+        headers: {X-Customer: ada}
+        expect: [{json: .customer == "ada", covers: [1]}]
+      - http: GET $SHOP_URL/orders/1001
+        headers: {Authorization: Bearer $TOKEN}
+        expect: [{status: 403, covers: [2]}]
+
+teardown:
+  - id: close-account
+    title: Close the account
+    do: Close the new customer's account.
+    criteria:
+      - Closing the account answers 204
+    checks:
+      - http: DELETE $SHOP_URL/customers/me
+        headers: {Authorization: Bearer $TOKEN}
+        expect: [{status: 204, covers: [1]}]

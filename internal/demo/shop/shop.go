@@ -34,12 +34,16 @@ type shop struct {
 	mu     sync.Mutex
 	carts  map[string]*cart
 	orders []Order
+	// customers holds each name under its token.
+	customers map[string]string
 }
 
 // New returns a shop with its catalogue and one past order.
 func New(rules Rules) http.Handler {
-	s := &shop{rules: rules, mux: http.NewServeMux(), carts: map[string]*cart{}, orders: pastOrders()}
+	s := &shop{rules: rules, mux: http.NewServeMux(), carts: map[string]*cart{}, orders: pastOrders(), customers: map[string]string{}}
 	s.mux.HandleFunc("GET /health", s.health)
+	s.mux.HandleFunc("POST /customers", s.signUp)
+	s.mux.HandleFunc("DELETE /customers/me", s.closeAccount)
 	s.mux.HandleFunc("GET /products", s.listProducts)
 	s.mux.HandleFunc("GET /carts/{cart}", s.showCart)
 	s.mux.HandleFunc("PUT /carts/{cart}/items/{sku}", s.setQuantity)
@@ -56,6 +60,7 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.signIn(r)
 	s.mux.ServeHTTP(w, r)
 }
 
