@@ -62,6 +62,23 @@ func TestTUIStopsResumesAndRunsOneStep(t *testing.T) {
 	term.Press("t").See("Select a step first").Press("j", "t").See("partial", "1 skipped")
 }
 
+func TestTUIShowsLiveOutputAndRunsASkippedTeardown(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, `steps:
+  - {title: Count, criteria: [It is three], checks: [{run: 'echo [2]', expect: [{json: '.[0] == 3', covers: [1]}]}]}
+  - {title: Wait, checks: [{run: 'echo so-$((1+1))-far; sleep 600'}]}
+teardown:
+  - {title: Tidy up, checks: [{run: 'echo tidy-$((1+1)); until test -e "$HOME/gate"; do sleep 0.05; done'}]}
+`)
+	term := openTUI(t, u, "run", "start", "shop").See("teardown ──", "│ so-2-far")
+	term.Press("s").See("Teardown still runs").Press("y").See("│ tidy-2", "Stopping; teardown still runs")
+	term.Press("s").See("skips teardown").Press("y").See(runEnded, "What may be left", "T teardown")
+	term.Press("j").See("expected ", ".[0] == 3", "actual   ")
+	u.Write(u.Home+"/gate", "")
+	term.Press("T").See("Run the teardown?").Press("y").See("only the teardown of run", "✓ 3 Tidy up")
+}
+
 func TestTUIShowsAKilledRunAsInterrupted(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)

@@ -123,12 +123,18 @@ func (d *document) problem(heading string, problem []store.Finding, age string) 
 	d.field("How to fix", f.Hint)
 }
 
-// reproduce is often a check's command, which need not be given twice.
+// reproduce is often a check's command, or ends with it, and that need not be given twice.
 func (c *commands) reproduce(f store.Finding) string {
 	if strings.TrimSpace(f.Reproduce) == "" {
 		return ""
 	}
-	return cmp.Or(c.earlier(f.Reproduce, f.Step), f.Reproduce)
+	shown := cmp.Or(c.earlier(f.Reproduce, f.Step), f.Reproduce)
+	for _, e := range f.Evidence {
+		if strings.HasSuffix(shown, " "+e.Command) {
+			c.earlier(e.Command, f.Step)
+		}
+	}
+	return shown
 }
 
 func pagesOf(problem []store.Finding) []string {

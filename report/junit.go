@@ -77,8 +77,13 @@ func JUnit(r store.Result) ([]byte, error) {
 		byStep[problem[0].Step] = append(byStep[problem[0].Step], problem)
 	}
 	failedSteps := map[string]bool{}
+	owed := r.TeardownOwed()
 	for _, step := range r.Steps {
-		suite.add(stepCase(step, byStep[step.ID]))
+		c := stepCase(step, byStep[step.ID])
+		if slices.ContainsFunc(owed, func(s store.Step) bool { return s.Number == step.Number }) {
+			c.markOwed(step, r.ID)
+		}
+		suite.add(c)
 		failedSteps[step.ID] = failedSteps[step.ID] || step.Status == store.Failed
 	}
 	for _, problem := range open {
@@ -147,6 +152,14 @@ func stepCase(s store.Step, problems [][]store.Finding) junitCase {
 		c.Error = result
 	}
 	return c
+}
+
+// markOwed makes an error of a teardown step that is still to be done, though it was only skipped.
+func (c *junitCase) markOwed(s store.Step, runID string) {
+	if c.Error == nil {
+		c.Error, c.Skipped = outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), ""), nil
+	}
+	c.Error.Text = join("\n\n", "What this step removes may be left. `proctor run teardown "+runID+"` runs it.", c.Error.Text)
 }
 
 func labelled(label, value string) string {

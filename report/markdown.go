@@ -19,6 +19,7 @@ import (
 func Markdown(r store.Result) string {
 	var d document
 	d.overview(r)
+	d.leftBehind(r)
 	d.stepTable(r.Steps)
 	d.findings(r)
 	d.groups(r.Groups)
@@ -75,6 +76,9 @@ func (d *document) overview(r store.Result) {
 	}
 	if r.ResumedFrom != "" {
 		facts = append(facts, "**Resumed** from run "+code(r.ResumedFrom)+". Steps marked carried over were not run again.")
+	}
+	if r.TornDownBy != "" {
+		facts = append(facts, "**Cleaned up** later, by run "+code(r.TornDownBy)+".")
 	}
 	for _, notice := range r.Notices {
 		facts = append(facts, "**Notice:** "+inline(notice))

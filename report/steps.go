@@ -101,6 +101,18 @@ func (d *document) stepTable(steps []store.Step) {
 	}
 }
 
+func (d *document) leftBehind(r store.Result) {
+	owed := r.TeardownOwed()
+	if len(owed) == 0 {
+		return
+	}
+	d.block("## What may be left")
+	d.block("Teardown did not get through these, so what they remove may still be there. %s runs them.", code("proctor run teardown "+r.ID))
+	d.list(mapped(owed, func(s store.Step) string {
+		return "Step " + stepName(s) + " (" + join(": ", stepStatus(s.Status), inline(s.Reason)) + ")"
+	}), maxItems)
+}
+
 func (d *document) stepDetails(steps []store.Step) {
 	steps = slices.DeleteFunc(attentionFirst(steps), func(s store.Step) bool {
 		return s.Reason == "" && len(s.Criteria) == 0 && s.Branch == nil && len(stepNotes(s)) == 0

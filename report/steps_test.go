@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/store"
@@ -74,5 +75,22 @@ func TestSetupAndTeardownStandApart(t *testing.T) {
 	wantAll(t, junitText(t, r), `name="Teardown: Sign out (out)"`)
 	if got, want := junitCounts(t, r), "3 tests, 0 failures, 1 errors, 1 skipped"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAMissedTeardownSaysWhatMayBeLeft(t *testing.T) {
+	r := store.Result{Run: store.Run{ID: "7f3a", Status: store.Cancelled}, Steps: []store.Step{
+		{Number: 1, Title: "Buy", Status: store.Passed, Started: time.Unix(1, 0)},
+		{Number: 2, Title: "Delete the cart", Phase: flow.PhaseTeardown, Status: store.Skipped, Reason: "a second cancel"},
+		{Number: 3, Title: "Delete the order", Phase: flow.PhaseTeardown, Status: store.Skipped, Reason: store.NothingToUndo},
+	}}
+	wantAll(t, Markdown(r), "`proctor run teardown 7f3a` runs them.\n\n- Step 2. Teardown: Delete the cart (skipped: a second cancel)\n\n")
+	wantAll(t, junitText(t, r), "may be left. `proctor run teardown 7f3a`")
+	if got, want := junitCounts(t, r), "3 tests, 0 failures, 1 errors, 1 skipped"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	r.TornDownBy = "51c0"
+	if got := Markdown(r); strings.Contains(got, "may be left") || !strings.Contains(got, "by run `51c0`") {
+		t.Errorf("after the teardown was done:\n%s", got)
 	}
 }

@@ -3,9 +3,11 @@ package tui
 import (
 	"context"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -35,7 +37,9 @@ func (r *runScreen) keys() []binding {
 		key("o", "Open or fold every call", func() tea.Cmd { return r.look((*reader).toggleAll) }),
 		key("F", "Follow the running step again", r.follow).hint(when(!r.tracking || !r.window.following, plain.of("follow")).String()).
 			unless(!r.running(), "The run has ended"),
-		key("s", "Stop the run, after asking", r.stop).hint("stop").unless(!r.running(), "The run has ended"),
+		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", r.stop).hint("stop").unless(!r.running(), "The run has ended"),
+		key("T", "Run the teardown that the run did not get through, after asking", r.tearDown).hint("teardown").
+			unless(r.running(), stillGoing).unless(len(r.TeardownOwed()) == 0, "The run has no teardown left to do"),
 		key("f", "Show the findings", func() tea.Cmd { return r.ui.open(newFindings(r.ui, r.ProjectID, r.ProjectName, r.Run)) }).hint("findings"),
 		key("R", "Show the report", func() tea.Cmd { return r.ui.open(newReport(r.ui, r.Run)) }).hint("report").unless(r.running(), stillGoing),
 		key("r", "Run the project's flow again", func() tea.Cmd { return r.ui.rerun(r.Run, nil) }).hint("rerun").
@@ -166,6 +170,12 @@ func (r *runScreen) stop() tea.Cmd {
 	if r.stopping {
 		question, consequence = "Stop at once?", "The run is stopping already. This also stops the judge, so the step gets no verdict."
 	}
+	switch {
+	case r.hasTeardown() && r.stopping:
+		consequence = "This skips teardown, so what the run made may be left; T runs it later. It also stops the judge."
+	case r.hasTeardown():
+		consequence = "Teardown still runs. " + consequence
+	}
 	id := r.ID
 	return r.ui.confirm(question, consequence, "stop", func() tea.Cmd {
 		return fetch(r.ui, func() (bool, error) { return true, r.ui.app.Store.Cancel(id) }, func(bool) tea.Cmd {
@@ -173,6 +183,17 @@ func (r *runScreen) stop() tea.Cmd {
 			return nil
 		})
 	})
+}
+
+func (r *record) hasTeardown() bool { return r.Flow != nil && len(r.Flow.Teardown) > 0 }
+
+func (r *runScreen) tearDown() tea.Cmd {
+	var titles []string
+	for _, step := range r.TeardownOwed() {
+		titles = append(titles, step.Title)
+	}
+	consequence := strings.Join(text.Few(titles, 5), "; ") + ". It is a new run, which gets what this one captured."
+	return r.ui.confirm("Run the teardown?", consequence, "run it", func() tea.Cmd { return r.ui.tearDown(r.Run) })
 }
 
 func (r *runScreen) selectedIDs() []string {

@@ -42,6 +42,7 @@ func (r *record) writeOverview(s *sheet) {
 		s.add(joinWith(" · ", statusWord(r.Status), r.tally()))
 		s.item(spaces(2), plain, r.Reason)
 	}
+	r.writeOwed(s)
 	if slices.ContainsFunc(r.Steps, hasStaleCheck) {
 		s.gap()
 		s.item(caution.of("! "), caution, "A check is stale: it failed, but an agent showed that its criterion holds. p offers a new check.")
@@ -58,6 +59,18 @@ func (r *record) writeOverview(s *sheet) {
 	s.heading("Details")
 	writeRunFacts(s, r.Run)
 	s.bullets("Good to know", r.Notices[leading:])
+}
+
+func (r *record) writeOwed(s *sheet) {
+	owed := r.TeardownOwed()
+	if len(owed) == 0 {
+		return
+	}
+	s.heading("What may be left")
+	for _, step := range owed {
+		s.item(join(statusSymbol(step.Status), dim.of(fmt.Sprintf(" %d ", step.Number))), plain, step.Title)
+	}
+	s.item(accent.of("T "), caution, "runs the teardown that is still to do.")
 }
 
 // tally is "4 passed, 2 failed". It leaves out setup and teardown, which test nothing.

@@ -70,6 +70,8 @@ func (r *runScreen) statusLine() line {
 		return r.chatSubject()
 	case !r.running():
 		return joinWith(" · ", statusWord(r.Status), plain.of(r.Reason))
+	case r.stopping && r.hasTeardown():
+		return caution.of("Stopping; teardown still runs, unless s stops the run again")
 	case r.stopping:
 		return caution.of("Stopping")
 	}

@@ -67,6 +67,14 @@ func (ui *shell) resume(earlier store.Run) tea.Cmd {
 	})
 }
 
+func (ui *shell) tearDown(earlier store.Run) tea.Cmd {
+	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
+		return ui.launch(func(context.Context, func(string)) (store.Run, error) {
+			return runner.Teardown(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
+		})
+	})
+}
+
 func (ui *shell) runDemo() tea.Cmd {
 	return ui.launch(func(ctx context.Context, progress func(string)) (store.Run, error) {
 		return demo.Start(ctx, ui.app, runner.Options{}, progress)

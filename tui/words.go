@@ -153,6 +153,12 @@ func writeRunFacts(s *sheet, run store.Run) {
 	if run.ResumedFrom != "" {
 		s.fact("resumes", "run "+shortID(run.ResumedFrom))
 	}
+	if run.TeardownOf != "" {
+		s.fact("teardown", "of run "+shortID(run.TeardownOf))
+	}
+	if run.TornDownBy != "" {
+		s.fact("teardown", "done later, by run "+shortID(run.TornDownBy))
+	}
 	s.fact("outcome", joinWith(" · ", plain.of(run.Outcome), plain.of(run.ReasonCode)).String())
 	s.fact("coder", joinWith(" · ", plain.of(run.Coder), plain.of(spending(run.CoderUsage))).String())
 	s.fact("model", joinWith(" · ", plain.of(run.Model), plain.of(spending(run.SupervisorUsage))).String())

@@ -85,7 +85,7 @@ func (v *viewFlags) writeJUnit(result store.Result) error {
 	return nil
 }
 
-// follow prints a run until it ends. A signal cancels the run, and a second one also its judge.
+// follow prints a run until it ends. A signal cancels the run, and a second one also its judge and its teardown.
 func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error {
 	var visit func(store.Event)
 	if !v.json {
@@ -119,7 +119,7 @@ func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()
 		select {
 		case <-ctx.Done():
 			signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-			cancel("Cancelling. The judge reads what there is; press ctrl+c again to skip that.")
+			cancel(cancelMessage(a, runID))
 		case <-done:
 			return
 		}
@@ -131,6 +131,13 @@ func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()
 		}
 	}()
 	return func() { close(done) }
+}
+
+func cancelMessage(a *app.App, runID string) string {
+	if result, err := a.Store.Result(runID); err == nil && result.Flow != nil && len(result.Flow.Teardown) > 0 {
+		return "Cancelling. The judge reads what there is, and teardown runs; press ctrl+c again to skip both."
+	}
+	return "Cancelling. The judge reads what there is; press ctrl+c again to skip that."
 }
 
 // conclude prints how a run ended, and returns its exit code.

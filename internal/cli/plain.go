@@ -146,6 +146,16 @@ func printMiss(step store.Step, c store.Criterion) {
 	}
 }
 
+func printOwed(result store.Result) {
+	owed := result.TeardownOwed()
+	if len(owed) > 0 {
+		say("\nTeardown still to do, with `proctor run teardown %s`:", result.ID)
+	}
+	for _, step := range owed {
+		say("  [%d] %s", step.Number, verdictLine(step.Status, step.Title, step.Reason))
+	}
+}
+
 // printEnding gives a run's findings and its result.
 func printEnding(result store.Result) {
 	if result.Triage != nil {
@@ -167,6 +177,7 @@ func printEnding(result store.Result) {
 	if fixed := len(store.Problems(result.Fixed)); fixed > 0 {
 		say("\nFixed since an earlier run: %s", text.Count(fixed, "problem"))
 	}
+	printOwed(result)
 	if result.Summary != "" {
 		say("\nSummary: %s", text.Line(result.Summary))
 	}
