@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -91,7 +92,7 @@ func eventBlock(event store.Event, width int) *block {
 func callBlock(call store.Event, result *store.Event, state callState, width int) *block {
 	b := &block{call: call.Call, tone: dim, indent: dim.of("  │ ")}
 	command := call.Text
-	if call.Tool != store.ShellTool {
+	if call.Tool != store.ShellTool && call.Tool != check.HTTPTool {
 		command = call.Tool + " " + command
 	}
 	output := strings.Trim(state.printed, "\n")
@@ -126,15 +127,26 @@ func callBlock(call store.Event, result *store.Event, state callState, width int
 		}
 		return b
 	}
-	for row := range strings.Lines(output) {
+	for row := range strings.Lines(withoutHeaders(call.Tool, output)) {
 		if len(b.head) > foldedRows {
-			more := dim.of("+" + text.Count(strings.Count(output, "\n")+1-foldedRows, "line"))
-			b.head[foldedRows] = spread(b.head[foldedRows], more, width)
 			break
 		}
 		b.head = append(b.head, outputRow(row))
 	}
+	if last := len(b.head) - 1; last > 0 && strings.Count(output, "\n") >= last {
+		b.head[last] = spread(b.head[last], dim.of("+"+text.Count(strings.Count(output, "\n")+1-last, "line")), width)
+	}
 	return b
+}
+
+// withoutHeaders leaves a response its status and its body, which say the most in a folded call.
+func withoutHeaders(tool, output string) string {
+	head, body, _ := strings.Cut(output, "\n\n")
+	if tool != check.HTTPTool || body == "" {
+		return output
+	}
+	status, _, _ := strings.Cut(head, "\n")
+	return status + "\n" + body
 }
 
 func callEnding(result *store.Event) line {

@@ -29,7 +29,7 @@ func (d *designer) draw(width, height int) view {
 
 func (d *designer) drawItems(width, height int, focused bool) []line {
 	d.items.heading = d.heading
-	wrap := d.items.fits(height-2, func(i int) []line { return d.itemRows(i, inside(width), true) })
+	wrap := d.items.height(height, func(i int) []line { return d.itemRows(i, inside(width), true) }) <= height-2
 	rows := d.items.window(inside(width), height-2, focused, func(i int) []line { return d.itemRows(i, inside(width), wrap) })
 	return box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height)
 }

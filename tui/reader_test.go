@@ -81,6 +81,15 @@ func TestARunningCallShowsItsLatestOutputUntilItsResultComes(t *testing.T) {
 	}
 }
 
+func TestAFoldedRequestShowsItsStatusAndItsBody(t *testing.T) {
+	r, add := recorded(t)
+	add(store.Event{Kind: store.EventCall, Call: 1, Tool: "http", Text: "GET /a"}, resultEvent(1, "HTTP 200 OK\nEtag: 7\n\nbody"))
+	want := []string{"head", "▸ #1 GET /a", "  │ HTTP 200 OK", "  │ body    +2 lines"}
+	if got := texts(r.look(stepPage(20, 10), nil).rows); !slices.Equal(got, want) {
+		t.Fatalf("the pane shows %q, want %q", got, want)
+	}
+}
+
 func TestScrollingBackHoldsStillWhileEventsArrive(t *testing.T) {
 	r, add := recorded(t)
 	say := func(from, to int) {

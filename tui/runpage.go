@@ -161,6 +161,10 @@ func (r *record) verdict(step store.Step, width int) (blocks []*block) {
 	})
 	for _, c := range step.Criteria {
 		add(c.Evidence, func(s *sheet) { writeCriterion(s, c) })
+		// A failed check's own quote would repeat what it says as actual.
+		if c.Expected != "" && len(c.Evidence) > 0 {
+			c.Evidence = c.Evidence[1:]
+		}
 		quote(c.Evidence)
 	}
 	if b := step.Branch; b != nil {

@@ -85,17 +85,15 @@ func (r *runScreen) drawSteps(width, height int) []line {
 			notes = append(notes, join(spaces(1), noteRow(note)).clip(width-3))
 		}
 	}
-	used := r.steps.count
-	for item := range r.steps.count {
-		used += min(len(r.heading(item)), 1)
-	}
+	r.steps.heading = r.heading
+	// Whole titles matter more than the notes.
+	used := r.steps.height(height, func(i int) []line { return r.stepRows(i, inside(width), true) })
 	var below []line
 	if spare := height - 2 - used - 2; len(notes) > 0 && spare > 0 {
 		below = box{title: plain.of("Notes")}.draw(notes, width, 2+min(len(notes), spare, height/3))
 	}
 	height -= len(below)
-	r.steps.heading = r.heading
-	focused, wrap := !r.onDetail && !r.chatting, r.steps.fits(height-2, func(i int) []line { return r.stepRows(i, inside(width), true) })
+	focused, wrap := !r.onDetail && !r.chatting, used <= height-2
 	rows := r.steps.window(inside(width), height-2, focused, func(i int) []line { return r.stepRows(i, inside(width), wrap) })
 	return append(box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height), below...)
 }

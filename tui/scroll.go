@@ -66,12 +66,12 @@ func (l *list) window(width, height int, focused bool, item func(i int) []line) 
 	return rows
 }
 
-// fits reports whether all the items can be in sight at once.
-func (l *list) fits(height int, item func(i int) []line) bool {
-	for i := 0; i < l.count && height >= 0; i++ {
-		height -= len(l.above(i)) + len(item(i))
+// height counts the rows of all the items, but stops once it has passed limit.
+func (l *list) height(limit int, item func(i int) []line) (rows int) {
+	for i := 0; i < l.count && rows <= limit; i++ {
+		rows += len(l.above(i)) + len(item(i))
 	}
-	return height >= 0
+	return rows
 }
 
 // ruled fills the width after a title with a thin line.
