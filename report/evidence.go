@@ -17,6 +17,8 @@ const (
 	briefSize   = 160
 )
 
+const asAbove = "as above"
+
 // commands remembers the step under which each command was first shown, so that it is shown once.
 type commands struct{ stepOf map[string]string }
 
@@ -32,9 +34,9 @@ func (c *commands) earlier(command, stepID string) string {
 		c.stepOf[command] = stepID
 		return ""
 	case first == stepID || first == "":
-		return "as above"
+		return asAbove
 	}
-	return "as above for step " + first
+	return asAbove + " for step " + first
 }
 
 // transcript gives quotes as plain text, each under the call that printed it.
@@ -58,7 +60,7 @@ func (c *commands) source(e store.Evidence, stepID string) string {
 	if place := c.earlier(e.Command, stepID); place != "" {
 		return "[" + join(", ", number, place) + "]"
 	}
-	return when(e.Call > 0, "["+number+"] ") + "$ " + text.Head(strings.TrimSpace(e.Command), maxBlock/2)
+	return when(e.Call > 0, "["+number+"] ") + e.Prompt() + text.Head(strings.TrimSpace(e.Command), maxBlock/2)
 }
 
 func (d *document) evidence(evidence []store.Evidence, stepID string) {
@@ -91,11 +93,11 @@ func (d *document) commandLines(met []store.Criterion, stepID string) (lines []s
 		if e.Command == "" {
 			continue
 		}
-		shown := briefCode(e.Command)
-		if place := d.earlier(e.Command, stepID); place != "" {
-			shown = inline(place)
+		if place := d.earlier(e.Command, stepID); place == "" {
+			lines = append(lines, fmt.Sprintf("Call %d: %s", e.Call, briefCode(e.Command)))
+		} else if place != asAbove {
+			lines = append(lines, fmt.Sprintf("Call %d: %s", e.Call, inline(place)))
 		}
-		lines = append(lines, fmt.Sprintf("Call %d: %s", e.Call, shown))
 	}
 	return lines
 }

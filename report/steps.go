@@ -168,6 +168,10 @@ func (d *document) criterion(c store.Criterion, stepID string) {
 	if c.Stale {
 		d.block("**Stale:** %s", staleCheck)
 	}
+	// A failed check's reply is under its finding already.
+	if c.Expected != "" && len(c.Evidence) > 0 && d.stepOf[strings.TrimSpace(c.Evidence[0].Command)] == stepID {
+		c.Evidence = c.Evidence[1:]
+	}
 	d.evidence(c.Evidence, stepID)
 }
 

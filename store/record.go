@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strings"
 	"time"
 
 	"github.com/proctor-qa/proctor/flow"
@@ -186,6 +187,14 @@ type Evidence struct {
 	Quote   string `json:"quote"`
 	// Occurrence says which of the quote's appearances in that output is meant, from 1. Zero is the first.
 	Occurrence int `json:"occurrence,omitempty"`
+}
+
+// Prompt is the mark to put before Command: a shell's, unless it is a request.
+func (e Evidence) Prompt() string {
+	if method, rest, _ := strings.Cut(e.Command, " "); strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && strings.HasPrefix(rest, "http") {
+		return "> "
+	}
+	return "$ "
 }
 
 // Branch is a jump that was taken, and why.

@@ -127,7 +127,7 @@ func callBlock(call store.Event, result *store.Event, state callState, width int
 		}
 		return b
 	}
-	for row := range strings.Lines(withoutHeaders(call.Tool, output)) {
+	for row := range strings.Lines(check.WithoutHeaders(call.Tool, output)) {
 		if len(b.head) > foldedRows {
 			break
 		}
@@ -137,16 +137,6 @@ func callBlock(call store.Event, result *store.Event, state callState, width int
 		b.head[last] = spread(b.head[last], dim.of("+"+text.Count(strings.Count(output, "\n")+1-last, "line")), width)
 	}
 	return b
-}
-
-// withoutHeaders leaves a response its status and its body, which say the most in a folded call.
-func withoutHeaders(tool, output string) string {
-	head, body, _ := strings.Cut(output, "\n\n")
-	if tool != check.HTTPTool || body == "" {
-		return output
-	}
-	status, _, _ := strings.Cut(head, "\n")
-	return status + "\n" + body
 }
 
 func callEnding(result *store.Event) line {

@@ -185,7 +185,7 @@ func writeProblem(s *sheet, problem []store.Finding) {
 		s.heading("Evidence")
 	}
 	for _, evidence := range f.Evidence {
-		s.item(dim.of("$ "), code, evidence.Command)
+		s.item(dim.of(evidence.Prompt()), code, evidence.Command)
 		for _, row := range plain.wrap(strings.TrimSpace(evidence.Quote), s.width-2) {
 			s.add(join(dim.of("│ "), row))
 		}

@@ -188,3 +188,13 @@ func (r *reading) head() string {
 func statusLine(status int) string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
 }
+
+// WithoutHeaders leaves the output of a request its status and its body, for where there is little room.
+func WithoutHeaders(tool, output string) string {
+	head, body, _ := strings.Cut(output, "\n\n")
+	if tool != HTTPTool || body == "" {
+		return output
+	}
+	status, _, _ := strings.Cut(head, "\n")
+	return status + "\n" + body
+}

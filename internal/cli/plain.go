@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -63,7 +64,7 @@ func (p *eventPrinter) print(event store.Event) {
 		}
 		printExcerpt(fmt.Sprintf("%s   #%d %s ", tag, event.Call, tool), event.Text)
 	case store.EventResult:
-		printExcerpt(tag+"   | ", event.Text)
+		printExcerpt(tag+"   | ", check.WithoutHeaders(event.Tool, event.Text))
 		if event.Exit != nil && *event.Exit != 0 {
 			say("%s   | (exit status %d)", tag, *event.Exit)
 		}

@@ -61,7 +61,7 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 	if output == "" && !result.Answered() && result.Exit == nil && spec.HTTP != "" {
 		output = result.Reason
 	}
-	a.emit(store.Event{Kind: store.EventResult, Call: call, Pinned: true, Text: output, Exit: result.Exit, Cut: result.Cut})
+	a.emit(store.Event{Kind: store.EventResult, Call: call, Tool: result.Tool(), Pinned: true, Text: output, Exit: result.Exit, Cut: result.Cut})
 	a.calls = append(a.calls, CallOf(result, call))
 	return result
 }
