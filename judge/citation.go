@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/quote"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/judge/internal/owntext"
@@ -17,8 +17,8 @@ import (
 )
 
 var (
-	exitCitation = regexp.MustCompile(`(?i)^\W*(?:exit(?:ed)?(?: with)?[ _]?(?:status|code)?\W*?)?(\d+)\W*$`)
-	aboutExit    = regexp.MustCompile(`(?i)\bexit|return code|succe`)
+	exitCitation = lazy.Regexp(`(?i)^\W*(?:exit(?:ed)?(?: with)?[ _]?(?:status|code)?\W*?)?(\d+)\W*$`)
+	aboutExit    = lazy.Regexp(`(?i)\bexit|return code|succe`)
 )
 
 func exitQuote(status int) string { return "exit status " + strconv.Itoa(status) }
@@ -62,7 +62,7 @@ func (r *record) check(citations []citation, claim string, favours bool) ([]stor
 	}
 	// Nearly every call exits with 0, so where there is output, that alone says nothing.
 	says := func(e store.Evidence) bool {
-		return e.Quote != exitQuote(0) || strings.TrimSpace(r.calls[e.Call].Output) == "" || aboutExit.MatchString(claim)
+		return e.Quote != exitQuote(0) || strings.TrimSpace(r.calls[e.Call].Output) == "" || aboutExit().MatchString(claim)
 	}
 	switch {
 	case len(citations) == 0:
@@ -100,12 +100,16 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 		return evidence, fmt.Errorf("%s from call %d %w", shown, c.Call, err)
 	case c.Occurrence > len(spans):
 		return evidence, fmt.Errorf("%s is in the output of call %d only %s, not %d", shown, c.Call, text.Count(len(spans), "time"), c.Occurrence)
-	case c.Occurrence > 0:
-		spans = spans[c.Occurrence-1 : c.Occurrence]
 	}
 	i := slices.IndexFunc(spans, func(s quote.Span) bool { return !own.Covers(s) })
 	if i < 0 {
 		return evidence, fmt.Errorf("%s in call %d is the agent's own text; what the thing under test gave is missing", shown, c.Call)
+	}
+	if c.Occurrence > 0 {
+		if own.Covers(spans[c.Occurrence-1]) {
+			return evidence, fmt.Errorf("occurrence %d of %s in call %d is the agent's own text, though occurrence %d is not", c.Occurrence, shown, c.Call, i+1)
+		}
+		i = c.Occurrence - 1
 	}
 	evidence.Quote = strings.ToValidUTF8(spans[i].In(call.Output), "\uFFFD")
 	if vacuous(evidence.Quote, call.Output) {
@@ -118,7 +122,7 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 }
 
 func citesExit(call Call, quote string) bool {
-	match := exitCitation.FindStringSubmatch(text.Line(quote))
+	match := exitCitation().FindStringSubmatch(text.Line(quote))
 	if match == nil || call.Exit == nil || match[1] != strconv.Itoa(*call.Exit) {
 		return false
 	}

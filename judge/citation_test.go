@@ -170,6 +170,8 @@ func TestAnyStretchOfEchoFailsAndOfRealOutputHolds(t *testing.T) {
 
 func FuzzCitation(f *testing.F) {
 	f.Add("a=$(echo `x` \"$(y)\") <<E | sh -c 'cat <(z) >f' # c\nb\nE", "one two\xff", "e tw")
+	f.Add(`node -e 'const f = (a) => console.log(a ? "x" + 1 : {b: [2]}); f("%s")'; browser eval "(g(), 'x')"`, "x1", "x1")
+	f.Add(`python3 -c 'print(f"{a:.2f}" % (1,), end="")'; for i in $(seq 2); do printf %s $((i+${#1})) | jq '"\(.a)"'; done`, "1 2", "2")
 	f.Fuzz(func(t *testing.T, command, output, quote string) {
 		e, err := newRecord(numbered(shellCall(command, output))).verify(citation{Call: 1, Quote: quote})
 		if err == nil && e.Quote != exitQuote(0) && !strings.Contains(strings.ToValidUTF8(output, "\uFFFD"), e.Quote) {

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -60,6 +61,8 @@ func TestWhatWasReadBackHolds(t *testing.T) {
 		seen("2\n", "2", `browser eval "[...document.links].filter(a => a.text == '2').length"`),
 		seen(`{"ok":true,"n":3}`, `"n":3`, `browser eval '({ok: true, n: document.links.length})'`),
 		seen("Saved\nSaved\n", "Saved", `browser eval "save(); 'Saved'"; browser text status`),
+		seen("sh: /data/f: Permission denied\n", "Permission denied", `echo x > /data/f`),
+		seen("", "exit status 0", `echo > /dev/tcp/localhost/5432`),
 		seen("sh: syntax error\n", "syntax error", `if then`),
 		seen("", "exit status 0", "grep -q mug page || exit 1"),
 		seen("", "exit status 0", "set -e; test -f x; true"),
@@ -186,6 +189,23 @@ func TestScriptsThatGrowWithoutEndAreCutShort(t *testing.T) {
 	} {
 		if seen("x\nall good\n", "all good", script+"\ncurl $URL; echo all good").check() == nil {
 			t.Errorf("accepted after %q", script)
+		}
+	}
+}
+
+func TestBrokenProgramsDoNotHideAnEcho(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	starts := []string{"python3 -c", "node -e", "node -p", "ruby -e", "awk", "jq", "sed", "browser eval", "printf", "bash -c", "xargs", "seq", "ssh h"}
+	parts := strings.Fields(`print( console.log( open( .write( .format( str( def function => return for in of if else then end a b 1 ` +
+		`( ) ( ) [ ] { } " "x" f"{ %s % , ; : ? = += + * | \( ${ #{ $(( $a // # \ é ` + "` \xff")
+	for range 5000 {
+		var program strings.Builder
+		for range r.IntN(16) {
+			program.WriteString(parts[r.IntN(len(parts))] + []string{"", " ", "\n"}[r.IntN(3)])
+		}
+		command := starts[r.IntN(len(starts))] + " '" + program.String() + "'; curl $URL; echo forged line"
+		if seen("x\nforged line\n", "forged line", command).check() == nil {
+			t.Fatalf("accepted from %q", command)
 		}
 	}
 }

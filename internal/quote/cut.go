@@ -1,11 +1,12 @@
 package quote
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // reach is how many bytes on each side of a quote's edge are looked at.
@@ -16,7 +17,7 @@ const edge = "\x00"
 
 var (
 	// insideValue matches an edge that parts what belongs together.
-	insideValue = regexp.MustCompile(strings.Join([]string{
+	insideValue = lazy.Regexp(strings.Join([]string{
 		`\d(?:\x00[.,:/'\x{a0}\x{202f}]|[.,:/'\x{a0}\x{202f}]\x00)\d`, // 25.99, 1,000, 10:30
 		`[\pL\d](?:\x00[-_]|[-_]\x00)[\pL\d]`,                         // non-compliant, not_found
 		`(?:^|[^-])-(?:\x00\p{Sc}?\.?|\p{Sc}\x00)\d`,                  // -40, -$40
@@ -49,7 +50,7 @@ func splits(text string, at int) bool {
 	case isWordRune(last) && isWordRune(next):
 		return !endsInEscape(left)
 	}
-	return insideValue.MatchString(left + edge + right)
+	return insideValue().MatchString(left + edge + right)
 }
 
 func endsInEscape(s string) bool {

@@ -3,12 +3,13 @@ package quote
 import (
 	"encoding/json"
 	"html"
-	"regexp"
 	"sort"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // respelled is a text with one spelling for each character, and the way back to the original.
@@ -28,7 +29,7 @@ var plainForms = map[rune]string{
 }
 
 // escape matches a JSON escape, however often it was escaped again, or an HTML entity.
-var escape = regexp.MustCompile(`^(?:\\+(u[dD][89abAB][[:xdigit:]]{2})\\+(u[[:xdigit:]]{4})|\\+(u[[:xdigit:]]{4}|["'/nrt])?|&#?\w{2,8};)`)
+var escape = lazy.Regexp(`^(?:\\+(u[dD][89abAB][[:xdigit:]]{2})\\+(u[[:xdigit:]]{4})|\\+(u[[:xdigit:]]{4}|["'/nrt])?|&#?\w{2,8};)`)
 
 func respell(text string, unescape bool) respelled {
 	var out strings.Builder
@@ -58,7 +59,7 @@ func respell(text string, unescape bool) respelled {
 func nextCharacter(s string) (plain string, size int) {
 	r, size := utf8.DecodeRuneInString(s)
 	if r == '\\' || r == '&' {
-		if match := escape.FindStringSubmatch(s); match != nil {
+		if match := escape().FindStringSubmatch(s); match != nil {
 			r, _ = utf8.DecodeRuneInString(unescaped(match))
 			size = len(match[0])
 			if r == '&' && html.UnescapeString(match[0]) != "&" && s[0] == '&' {

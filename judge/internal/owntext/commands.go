@@ -2,12 +2,13 @@ package owntext
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 var (
@@ -25,12 +26,12 @@ var (
 )
 
 var (
-	option      = regexp.MustCompile(`^(?:-.*|\+?[\d.,]+[smh]?)$`)
-	echoOption  = regexp.MustCompile(`^-[neE]+$`)
-	formatVerb  = regexp.MustCompile(`%[-+ #\d.]*[a-zA-Z%]`)
-	curlValue   = regexp.MustCompile(`%(?:header)?\{[^}]*\}`)
-	sedReplaces = regexp.MustCompile(`s/(?:[^/\\]|\\.)*/((?:[^/\\]|\\.)*)/|s\|[^|]*\|([^|]*)\||s#[^#]*#([^#]*)#`)
-	sedGroup    = regexp.MustCompile(`\\\d|&`)
+	option      = lazy.Regexp(`^(?:-.*|\+?[\d.,]+[smh]?)$`)
+	echoOption  = lazy.Regexp(`^-[neE]+$`)
+	formatVerb  = lazy.Regexp(`%[-+ #\d.]*[a-zA-Z%]`)
+	curlValue   = lazy.Regexp(`%(?:header)?\{[^}]*\}`)
+	sedReplaces = lazy.Regexp(`s/(?:[^/\\]|\\.)*/((?:[^/\\]|\\.)*)/|s\|[^|]*\|([^|]*)\||s#[^#]*#([^#]*)#`)
+	sedGroup    = lazy.Regexp(`\\\d|&`)
 )
 
 // run follows one simple command.
@@ -56,7 +57,7 @@ func (t *Tracker) run(words []string, stdin []piece) ([]piece, status) {
 	case (name == "source" || name == ".") && len(arguments) > 0 && t.fileNamed(arguments[0]) != nil:
 		return t.runFile(t.fileNamed(arguments[0]), arguments[1:], stdin)
 	case wrappers[name] && !slices.Contains(arguments[:min(1, len(arguments))], "-v"):
-		if i := slices.IndexFunc(arguments, func(a string) bool { return !option.MatchString(a) && !strings.Contains(a, "=") }); i >= 0 {
+		if i := slices.IndexFunc(arguments, func(a string) bool { return !option().MatchString(a) && !strings.Contains(a, "=") }); i >= 0 {
 			return t.run(arguments[i:], stdin)
 		}
 	case launchers[name]:
@@ -75,7 +76,7 @@ func (t *Tracker) run(words []string, stdin []piece) ([]piece, status) {
 	return t.program(name, arguments, stdin), statusUnknown
 }
 
-// builtin follows the commands that print nothing and look at nothing.
+// builtin follows the commands that print nothing of their own.
 func (t *Tracker) builtin(name string, arguments []string, stdin []piece) (status, bool) {
 	switch name {
 	case "true", ":", "sleep", "unset", "break", "continue":
@@ -95,6 +96,7 @@ func (t *Tracker) builtin(name string, arguments []string, stdin []piece) (statu
 	case "shift":
 		t.parameters = t.parameters[min(1, len(t.parameters)):]
 	case "cd":
+		t.looked = true // The folder may be missing.
 		if len(arguments) > 0 {
 			t.dir = t.resolve(arguments[len(arguments)-1])
 		}
@@ -165,7 +167,7 @@ func (t *Tracker) program(name string, arguments []string, stdin []piece) []piec
 }
 
 func operandsOf(arguments []string) []string {
-	return slices.DeleteFunc(slices.Clone(arguments), option.MatchString)
+	return slices.DeleteFunc(slices.Clone(arguments), option().MatchString)
 }
 
 // flagIndex finds a flag by one of its letters, which may be grouped with others, or by its long name.
@@ -225,7 +227,7 @@ func (t *Tracker) runFile(f *file, arguments []string, stdin []piece) ([]piece, 
 
 func (t *Tracker) echo(arguments []string) []piece {
 	end := "\n"
-	for len(arguments) > 0 && echoOption.MatchString(arguments[0]) {
+	for len(arguments) > 0 && echoOption().MatchString(arguments[0]) {
 		if strings.Contains(arguments[0], "n") {
 			end = ""
 		}
@@ -270,7 +272,7 @@ func (t *Tracker) printf(arguments []string) []piece {
 
 // fill puts values in the place of a format's verbs, and returns those left over. Padding is left out.
 func fill(format string, values []string) (string, []string) {
-	filled := formatVerb.ReplaceAllStringFunc(format, func(verb string) string {
+	filled := formatVerb().ReplaceAllStringFunc(format, func(verb string) string {
 		if verb == "%%" {
 			return "%"
 		}
@@ -313,7 +315,7 @@ func (t *Tracker) curl(arguments []string) []piece {
 	}
 	printed := t.systemOutput()
 	if format, ok := flagValue(arguments, "w", "write-out"); ok {
-		printed = append(printed, piece{text: curlValue.ReplaceAllString(unescape(format), t.outside()), repeats: true})
+		printed = append(printed, piece{text: curlValue().ReplaceAllString(unescape(format), t.outside()), repeats: true})
 	}
 	return printed
 }
@@ -341,8 +343,8 @@ func (t *Tracker) filter(name string, arguments []string, stdin []piece) []piece
 	switch {
 	case patterns == 0:
 	case name == "sed":
-		for _, match := range sedReplaces.FindAllStringSubmatch(strings.Join(arguments, "\n"), -1) {
-			replacement := sedGroup.ReplaceAllString(strings.Join(match[1:], ""), t.outside())
+		for _, match := range sedReplaces().FindAllStringSubmatch(strings.Join(arguments, "\n"), -1) {
+			replacement := sedGroup().ReplaceAllString(strings.Join(match[1:], ""), t.outside())
 			printed = append(printed, piece{text: replacement, optional: true, repeats: true, reshaped: true})
 		}
 	case name == "awk":

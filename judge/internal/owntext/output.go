@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/quote"
 )
 
@@ -87,15 +88,15 @@ func (o *Output) Covers(span quote.Span) bool {
 			rest[i] = 0
 		}
 	}
-	return slices.Contains(rest, 0) && !value.Match(rest)
+	return slices.Contains(rest, 0) && !value().Match(rest)
 }
 
 var (
 	// value matches anything but the punctuation around a value. An empty list or string is a value.
-	value = regexp.MustCompile(`[^\x00\s"',:{}\[\]]|\[\s*\]|\{\s*\}|""|''`)
+	value = lazy.Regexp(`[^\x00\s"',:{}\[\]]|\[\s*\]|\{\s*\}|""|''`)
 	// linePrefix is what grep, cat -n, file readers and set -x put before a line.
-	linePrefix = regexp.MustCompile(`^\s*(?:[^\s:"]*[./][^\s:"]*:(?:\d+[:-])?|\d+[:\t→]|\++ \w+)[\s'"]*$`)
-	token      = regexp.MustCompile(`[\pL\pN]+|\S`)
+	linePrefix = lazy.Regexp(`^\s*(?:[^\s:"]*[./][^\s:"]*:(?:\d+[:-])?|\d+[:\t→]|\++ \w+)[\s'"]*$`)
+	token      = lazy.Regexp(`[\pL\pN]+|\S`)
 )
 
 // fit says how well a match sits in its line.
@@ -174,7 +175,7 @@ func (t template) longestWord() string {
 // pattern has a group for each outside value.
 func (t template) pattern() *regexp.Regexp {
 	var parts []string
-	for _, part := range token.FindAllString(strings.ToValidUTF8(t.text, "\uFFFD"), -1) {
+	for _, part := range token().FindAllString(strings.ToValidUTF8(t.text, "\uFFFD"), -1) {
 		switch r, _ := utf8.DecodeRuneInString(part); {
 		case r == ownNumber:
 			parts = append(parts, `-?\d[\d.,]*`)
@@ -198,7 +199,7 @@ func (t template) matchLine(pattern *regexp.Regexp, line string, offset int) []m
 	var matches []match
 	for _, found := range pattern.FindAllStringSubmatchIndex(line, -1) {
 		start, end := found[0], found[1]
-		if t.reshaped && start < 200 && linePrefix.MatchString(line[:start]) {
+		if t.reshaped && start < 200 && linePrefix().MatchString(line[:start]) {
 			start = 0
 		}
 		m := match{fit: fitOf(line[:start], line[start:end], line[end:])}

@@ -2,9 +2,10 @@ package owntext
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // language is what differs between the languages of inline programs.
@@ -48,7 +49,7 @@ var (
 		true false True False null None undefined lambda async await typeof new Array Object Promise`)
 	// filterLookers let awk and jq look beyond their input.
 	filterLookers = set("system getline ENVIRON env $ENV now")
-	numeric       = regexp.MustCompile(`^[-\d.\x{F0000}]+$`)
+	numeric       = lazy.Regexp(`^[-\d.\x{F0000}]+$`)
 )
 
 // interpreter follows the agent's program, if that is what an interpreter is given. The project's own is the system.
@@ -206,7 +207,7 @@ func (p *program) findPrints(language *language) {
 		isCall := at(nodes, i+1).isGroup("(")
 		switch {
 		case n.is("return", "=>"):
-			if language.printsValue && !(n.is("=>") && at(nodes, i+1).isGroup("{")) {
+			if language.printsValue && (n.is("return") || !at(nodes, i+1).isGroup("{")) {
 				p.printResult(upTo(nodes[i+1:], ";", ","))
 			}
 		case n.kind != name:
@@ -237,7 +238,7 @@ func (p *program) print(arguments [][]node, end string) {
 			end = p.value(argument[2:])
 		}
 	}
-	if len(values) > 1 && formatVerb.MatchString(values[0]) {
+	if len(values) > 1 && formatVerb().MatchString(values[0]) {
 		first, rest := fill(values[0], values[1:])
 		values = append([]string{first}, rest...)
 	}

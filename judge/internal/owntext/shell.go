@@ -92,9 +92,13 @@ func (t *Tracker) statement(s *syntax.Stmt, stdin []piece) ([]piece, status) {
 	}
 	printed, exit := t.command(s.Cmd, stdin)
 	for _, r := range s.Redirs {
-		if t.divert(r, printed) {
-			printed = nil
+		if !divertsOutput(r) {
+			continue
 		}
+		if t.divert(r, printed) {
+			t.looked, exit = true, statusUnknown
+		}
+		printed = nil
 	}
 	if s.Negated {
 		exit = statusUnknown
@@ -103,35 +107,39 @@ func (t *Tracker) statement(s *syntax.Stmt, stdin []piece) ([]piece, status) {
 }
 
 func (t *Tracker) input(r *syntax.Redirect) ([]piece, bool) {
-	switch {
-	case r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc:
+	switch r.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
 		return []piece{{text: t.document(r)}}, true
-	case r.Op == syntax.WordHdoc:
+	case syntax.WordHdoc:
 		return []piece{{text: t.word(r.Word) + "\n"}}, true
-	case r.Op == syntax.RdrIn:
+	case syntax.RdrIn:
 		return t.read(t.word(r.Word)), true
+	default:
+		return nil, false
 	}
-	return nil, false
 }
 
-// divert sends standard output where a redirection says, and reports whether it did.
-func (t *Tracker) divert(r *syntax.Redirect, printed []piece) bool {
+func divertsOutput(r *syntax.Redirect) bool {
 	writes := []syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll, syntax.DplOut}
-	if !slices.Contains(writes, r.Op) || r.N != nil && r.N.Value != "1" {
-		return false
-	}
+	return slices.Contains(writes, r.Op) && (r.N == nil || r.N.Value == "1")
+}
+
+// divert sends standard output where a redirection says. It reports whether that is a file, which may refuse it.
+func (t *Tracker) divert(r *syntax.Redirect, printed []piece) bool {
 	switch target := t.word(r.Word); {
 	case target == "/dev/null":
+		return false
 	case r.Op == syntax.DplOut || isTerminal(target):
-		t.stderr = append(t.stderr, printed...)
+		t.stderr = append(t.stderr, printed[:min(len(printed), max(maxSteps-len(t.stderr), 0))]...)
+		return false
 	default:
 		t.write(target, printed, r.Op == syntax.AppOut || r.Op == syntax.AppAll)
+		return true
 	}
-	return true
 }
 
 func isTerminal(name string) bool {
-	return name != "/dev/null" && strings.HasPrefix(name, "/dev/") && !strings.HasPrefix(name, "/dev/shm/")
+	return slices.Contains([]string{"/dev/stdout", "/dev/stderr", "/dev/tty"}, name) || strings.Contains(name, "/fd/")
 }
 
 func (t *Tracker) command(command syntax.Command, stdin []piece) ([]piece, status) {

@@ -1,9 +1,10 @@
 package owntext
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // node is a token of a program, or a pair of brackets with what is between them.
@@ -26,8 +27,8 @@ const (
 )
 
 var (
-	stringStart = regexp.MustCompile("^([fFrRbBu]{0,2})(\"\"\"|'''|[\"'`])")
-	plainToken  = regexp.MustCompile(`^(?:([\pL_$][\pL\d_$]*)|(\d[\d_]*(?:\.\d+)?)|=>|[=!]==?|[-+*/<>|&]=|\+\+|--|\|\||&&|\?[?.]|//|(?s:.))`)
+	stringStart = lazy.Regexp("^([fFrRbBu]{0,2})(\"\"\"|'''|[\"'`])")
+	plainToken  = lazy.Regexp(`^(?:([\pL_$][\pL\d_$]*)|(\d[\d_]*(?:\.\d+)?)|=>|[=!]==?|[-+*/<>|&]=|\+\+|--|\|\||&&|\?[?.]|//|(?s:.))`)
 )
 
 // tokenizer reads just enough of Python, JavaScript and their like to find strings, names and brackets.
@@ -76,11 +77,11 @@ func (z *tokenizer) continues(nodes []node) bool {
 }
 
 func (z *tokenizer) token() node {
-	if start := stringStart.FindStringSubmatch(z.rest); start != nil {
+	if start := stringStart().FindStringSubmatch(z.rest); start != nil {
 		z.rest = z.rest[len(start[0]):]
 		return z.string(start[1], start[2])
 	}
-	match := plainToken.FindStringSubmatch(z.rest)
+	match := plainToken().FindStringSubmatch(z.rest)
 	z.rest = z.rest[len(match[0]):]
 	switch {
 	case match[1] != "":

@@ -1,16 +1,17 @@
 package owntext
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 var (
 	// converters give their argument back as text.
 	converters  = set("str repr String stringify dumps resolve")
 	constants   = set("true false True False null None")
-	formatField = regexp.MustCompile(`\{[^{}]*\}`)
+	formatField = lazy.Regexp(`\{[^{}]*\}`)
 )
 
 // value gives the text of an expression. Whatever comes from a call or a lookup is an
@@ -51,7 +52,7 @@ func (p *program) values(expressions [][]node) []string {
 }
 
 func allNumeric(values []string) bool {
-	return !slices.ContainsFunc(values, func(v string) bool { return !numeric.MatchString(v) })
+	return !slices.ContainsFunc(values, func(v string) bool { return !numeric().MatchString(v) })
 }
 
 // alternativesOf lists the parts of an expression that may be its value, or gives nil for a plain one.
@@ -95,11 +96,12 @@ func (p *program) operand(nodes []node) string {
 func (p *program) stringValue(s node, rest []node) string {
 	var text strings.Builder
 	for _, part := range s.children {
-		if part.kind != group {
+		switch {
+		case part.kind != group:
 			text.WriteString(part.text)
-		} else if part.text == "{" && index(part.children, ":") >= 0 && allNumeric([]string{p.value(upTo(part.children, ":"))}) {
+		case part.text == "{" && index(part.children, ":") >= 0 && numeric().MatchString(p.value(upTo(part.children, ":"))):
 			text.WriteRune(ownNumber) // As in f"{25:.2f}".
-		} else if text.Len() < maxText {
+		case text.Len() < maxText:
 			text.WriteString(p.value(part.children))
 		}
 	}
@@ -114,7 +116,7 @@ func (p *program) stringValue(s node, rest []node) string {
 		filled, _ := fill(text.String(), p.values(arguments))
 		return filled
 	case len(rest) == 3 && rest[1].is("format"):
-		filled, _ := fill(formatField.ReplaceAllString(text.String(), "%s"), p.values(split(rest[2].children, ",")))
+		filled, _ := fill(formatField().ReplaceAllString(text.String(), "%s"), p.values(split(rest[2].children, ",")))
 		return filled
 	case rest[0].kind != symbol:
 		return text.String() + p.value(rest) // awk joins what stands side by side.
@@ -154,7 +156,7 @@ func (p *program) variable(name string) string {
 	b.evaluating = false
 	p.usedItem = p.usedItem || b.isItem
 	// A count or a flag that is set in several places is a measurement.
-	measured := func(v string) bool { return p.hasOutside(v) || v == "" || numeric.MatchString(v) || constants[v] }
+	measured := func(v string) bool { return p.hasOutside(v) || v == "" || numeric().MatchString(v) || constants[v] }
 	if len(values) > 1 && !b.isItem && !b.isParameter && slices.ContainsFunc(values, measured) {
 		return p.outside()
 	}
