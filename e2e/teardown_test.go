@@ -136,6 +136,7 @@ func TestTeardownThatFailedIsRunLater(t *testing.T) {
 	wantEnding(t, result, store.Incomplete, "may be left to do: Delete the cart")
 	u.Run("run", "resume", result.ID).Want(2, "run teardown")
 	u.Run("run", "teardown", result.ID).Want(3)
+	u.Run("run", "prune", "--keep", "0").Want(0, "owes its teardown", "Deleted 0")
 
 	// The cart's id means something else on another system.
 	other := newCartAPI(t)

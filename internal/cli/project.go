@@ -47,6 +47,12 @@ func (f *projectFlags) save(cmd *cobra.Command, a *app.App, p store.Project) err
 		if !slices.Contains(project.Variables(a, p), name) {
 			return app.BadInputf("project %q has no variable or secret %s", p.Name, name)
 		}
+		if given := a.PlanSecrets(p); given[name] != "" {
+			delete(given, name)
+			if err := a.KeepPlanSecrets(p, given); err != nil {
+				return err
+			}
+		}
 		delete(p.Env, name)
 		p.Secrets = slices.DeleteFunc(p.Secrets, func(secret string) bool { return secret == name })
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -239,7 +240,7 @@ func runPruneCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use: "prune [PROJECT]", Short: "Delete old runs and their transcripts", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
-		Long:    "Delete old runs and their transcripts. Findings, flows and runs that are still going stay.",
+		Long:    "Delete old runs and their transcripts. Findings and flows stay, and so do runs that are still going or owe their teardown.",
 		Example: "  proctor run prune --keep 20\n  proctor run prune shop --older-than 30 --dry-run",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			projectID, err := optionalProject(a, args)
@@ -251,6 +252,17 @@ func runPruneCommand() *cobra.Command {
 				return err
 			}
 			old := store.Surplus(runs, int(keep), time.Now().AddDate(0, 0, -int(days)))
+			old = slices.DeleteFunc(old, func(run store.Run) bool {
+				if run.Kind != store.KindFlow || run.Status == store.Passed {
+					return false
+				}
+				result, err := a.Store.Result(run.ID)
+				owed := err == nil && len(result.TeardownOwed()) > 0
+				if owed {
+					warn("Run %s stays, since it owes its teardown; run that with `proctor run teardown %[1]s`.", run.ID)
+				}
+				return owed
+			})
 			if dryRun {
 				say("Would delete %s.", text.Count(len(old), "run"))
 				return nil
