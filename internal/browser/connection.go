@@ -1,0 +1,128 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/cdp/jsonv2"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+// connection carries commands and events over Chromium's pipe. chromedp's own
+// targets will not do: they cannot follow popups and frames from other sites
+// from their first request, and they give no order between kinds of event.
+type connection struct {
+	pipe *chromedp.PipeConn
+	// alive ends, with ErrCrashed, when the pipe does.
+	alive context.Context
+
+	mu      sync.Mutex
+	lastID  int64
+	waiting map[int64]awaited
+}
+
+type awaited struct {
+	session target.SessionID
+	reply   chan *cdproto.Message
+}
+
+// errDetached is the answer to a command whose tab or frame went away first.
+var errDetached = &cdproto.Error{Message: "the page was closed"}
+
+// connect reads the pipe until it ends. onEvent gets the events in order, and must not wait for a command.
+func connect(pipe *chromedp.PipeConn, onEvent func(*cdproto.Message)) *connection {
+	alive, end := context.WithCancelCause(context.Background())
+	c := &connection{pipe: pipe, alive: alive, waiting: map[int64]awaited{}}
+	go func() {
+		defer end(ErrCrashed)
+		for {
+			message := new(cdproto.Message)
+			if pipe.Read(alive, message) != nil {
+				return
+			}
+			if message.ID == 0 {
+				onEvent(message)
+				continue
+			}
+			c.mu.Lock()
+			if call, found := c.waiting[message.ID]; found {
+				call.reply <- message
+				delete(c.waiting, message.ID)
+			}
+			c.mu.Unlock()
+		}
+	}()
+	return c
+}
+
+// abandon answers the commands of a session that has ended, which Chromium does not.
+func (c *connection) abandon(session target.SessionID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, call := range c.waiting {
+		if call.session == session {
+			call.reply <- &cdproto.Message{Error: errDetached}
+			delete(c.waiting, id)
+		}
+	}
+}
+
+// link addresses the browser, a tab, or a frame that has a process of its own.
+type link struct {
+	*connection
+	session target.SessionID
+}
+
+// post sends a command without waiting. The function that it returns waits for the result.
+func post[P, R any](l link, command cdp.Command[P, R], params P) func(context.Context) (R, error) {
+	reply := make(chan *cdproto.Message, 1)
+	l.mu.Lock()
+	l.lastID++
+	id := l.lastID
+	l.waiting[id] = awaited{l.session, reply}
+	l.mu.Unlock()
+
+	encoded, sendErr := jsonv2.Marshal(params, chromedp.DefaultMarshalOptions)
+	message := &cdproto.Message{ID: id, SessionID: l.session, Method: cdproto.MethodType(command.Method), Params: encoded}
+	if sendErr == nil && l.pipe.Write(l.alive, message) != nil {
+		sendErr = ErrCrashed
+	}
+	return func(ctx context.Context) (result R, err error) {
+		if sendErr != nil {
+			return result, sendErr
+		}
+		select {
+		case <-ctx.Done():
+			return result, context.Cause(ctx)
+		case <-l.alive.Done():
+			return result, ErrCrashed
+		case answer := <-reply:
+			if answer.Error != nil {
+				return result, fmt.Errorf("%s: %w", command.Method, answer.Error)
+			}
+			return result, jsonv2.Unmarshal(answer.Result, &result, chromedp.DefaultUnmarshalOptions)
+		}
+	}
+}
+
+func call[P, R any](ctx context.Context, l link, command cdp.Command[P, R], params P) (R, error) {
+	return post(l, command, params)(ctx)
+}
+
+// do is call for a command whose result is not needed.
+func do[P, R any](ctx context.Context, l link, command cdp.Command[P, R], params P) error {
+	_, err := call(ctx, l, command, params)
+	return err
+}
+
+// on calls handle if the message is that event.
+func on[E any](message *cdproto.Message, event cdp.Event[E], handle func(E)) {
+	var payload E
+	if string(message.Method) == event.Method && jsonv2.Unmarshal(message.Params, &payload, chromedp.DefaultUnmarshalOptions) == nil {
+		handle(payload)
+	}
+}

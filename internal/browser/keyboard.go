@@ -1,0 +1,95 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp/kb"
+)
+
+// keystroke is a key, with the modifiers that are held for it.
+type keystroke struct {
+	kb.Key
+	modifiers kb.Modifier
+}
+
+var modifierNames = map[string]kb.Modifier{
+	"alt": kb.ModifierAlt, "control": kb.ModifierCtrl, "ctrl": kb.ModifierCtrl, "meta": kb.ModifierMeta, "shift": kb.ModifierShift,
+}
+
+// parseKey reads a key as the DOM names it, such as Enter, a or Control+Shift+ArrowLeft.
+func parseKey(written string) (stroke keystroke, err error) {
+	name := written
+	for {
+		held, rest, _ := strings.Cut(name, "+")
+		modifier, found := modifierNames[strings.ToLower(held)]
+		if !found || rest == "" {
+			break
+		}
+		stroke.modifiers, name = stroke.modifiers|modifier, rest
+	}
+	if strings.EqualFold(name, "Space") {
+		name = " "
+	}
+	if letter, size := utf8.DecodeRuneInString(name); size == len(name) && name != "" {
+		if stroke.modifiers == kb.ModifierShift {
+			letter = unicode.ToUpper(letter)
+		}
+		stroke.Key = keyFor(letter)
+		return stroke, nil
+	}
+	for _, key := range kb.Keys {
+		if strings.EqualFold(key.Key, name) {
+			stroke.Key = *key
+			return stroke, nil
+		}
+	}
+	return stroke, fmt.Errorf("there is no key %q; name one as in Enter, Escape, Tab, ArrowDown, a or Control+a, and type text with browser fill", written)
+}
+
+func keyFor(letter rune) kb.Key {
+	// Past ASCII, the table's runes stand for keys such as Home.
+	if key := kb.Keys[letter]; key != nil && letter <= unicode.MaxASCII {
+		return *key
+	}
+	return kb.Key{Key: string(letter), Text: string(letter), Unmodified: string(letter), Print: true}
+}
+
+func (t *tab) strike(ctx context.Context, stroke keystroke) error {
+	if stroke.Shift {
+		stroke.modifiers |= kb.ModifierShift
+	}
+	down := input.DispatchKeyEventParams{
+		Type: input.DispatchKeyEventTypeRawKeyDown, Key: stroke.Key.Key, Code: stroke.Code,
+		WindowsVirtualKeyCode: stroke.Windows, Modifiers: int64(stroke.modifiers),
+	}
+	up := down
+	up.Type = input.DispatchKeyEventTypeKeyUp
+	if stroke.Print && stroke.modifiers&^kb.ModifierShift == 0 {
+		// The text goes with the key, so that a page that cancels the key cancels the text.
+		down.Type, down.Text, down.UnmodifiedText = input.DispatchKeyEventTypeKeyDown, stroke.Text, stroke.Unmodified
+	}
+	post(t.link, input.DispatchKeyEvent, down)
+	return unlessClosed(do(ctx, t.link, input.DispatchKeyEvent, up))
+}
+
+// replaceSelection types over the selection. The last character is a key stroke, for pages that listen for keys.
+func (t *tab) replaceSelection(ctx context.Context, typed string) error {
+	if typed == "" {
+		return t.strike(ctx, keystroke{Key: keyFor('\b')})
+	}
+	last, size := utf8.DecodeLastRuneInString(typed)
+	if last > unicode.MaxASCII || !unicode.IsPrint(last) {
+		size = 0
+	}
+	if start := typed[:len(typed)-size]; start != "" {
+		if err := do(ctx, t.link, input.InsertText, input.InsertTextParams{Text: start}); err != nil || size == 0 {
+			return err
+		}
+	}
+	return t.strike(ctx, keystroke{Key: keyFor(last)})
+}

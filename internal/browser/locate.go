@@ -1,0 +1,214 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// sight is how well an element can be seen, as page/elements.js has it.
+type sight int
+
+const (
+	visible sight = iota
+	// faint is transparent or empty.
+	faint
+	hidden
+)
+
+const (
+	maxCandidates = 8
+	maxFrameDepth = 6
+)
+
+// obstacle says why a target cannot be used yet. A wait tries again.
+type obstacle string
+
+func (o obstacle) Error() string { return string(o) }
+
+const errNoMatch = obstacle("nothing matches")
+
+// find returns the elements that match in a frame, and in the frames inside it.
+func (f frame) find(ctx context.Context, target locator, worst sight, depth int) ([]element, error) {
+	found, err := ask[struct {
+		Refs   []int
+		Frames []struct{ Ref, Skip int }
+	}](ctx, f, "find", target, worst)
+	if err != nil {
+		return nil, err
+	}
+	var elements []element
+	for _, ref := range found.Refs {
+		elements = append(elements, element{f, ref})
+	}
+	for _, inner := range found.Frames {
+		if depth == maxFrameDepth {
+			break
+		}
+		err := element{f, inner.Ref}.inside(ctx, func(content frame) error {
+			more, err := content.find(ctx, target[inner.Skip:], worst, depth+1)
+			for _, each := range more {
+				if !slices.ContainsFunc(elements, each.is) {
+					elements = append(elements, each)
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return elements, nil
+}
+
+func (e element) is(other element) bool { return e.ref == other.ref && e.frame.id == other.frame.id }
+
+// findBest returns the visible matches, or if there are none, those that are no worse seen than worst.
+func (t *tab) findBest(ctx context.Context, target locator, worst sight) (found []element, err error) {
+	for each := visible; each <= worst && len(found) == 0 && err == nil; each++ {
+		found, err = t.top().find(ctx, target, each, 0)
+	}
+	return found, err
+}
+
+// retry calls try until it returns neither an obstacle nor errDocumentGone, or the command's time is up.
+func (c *command) retry(ctx context.Context, try func() error) error {
+	started := time.Now()
+	for {
+		err := try()
+		if _, blocked := errors.AsType[obstacle](err); !blocked && !errors.Is(err, errDocumentGone) || time.Since(started) > c.timeout {
+			return err
+		}
+		// Looking takes the page's own time, so a long wait looks less often.
+		for range 1 + min(time.Since(started)/(200*time.Millisecond), 5) {
+			if err := pause(ctx); err != nil {
+				return err
+			}
+		}
+		if c.tab = c.session.currentTab(); c.tab == nil {
+			return errors.New("the page closed itself")
+		}
+	}
+}
+
+// with waits until the target matches one element, and use meets no obstacle with it.
+func (c *command) with(ctx context.Context, target locator, worst sight, use func(element) error) error {
+	err := c.retry(ctx, func() error {
+		found, err := c.tab.findBest(ctx, target, worst)
+		switch {
+		case err != nil:
+			return err
+		case len(found) == 0 && target.hasRef():
+			if all, err := c.tab.top().find(ctx, target, hidden, 0); err == nil && len(all) == 0 {
+				return fmt.Errorf("%s is not on the page now; take a new snapshot", c.browser().targetText(target))
+			}
+			return errNoMatch
+		case len(found) == 0:
+			return errNoMatch
+		case len(found) > 1:
+			return fmt.Errorf("%s matches %d elements; use one of:%s", c.browser().targetText(target), len(found), c.listTargets(ctx, found))
+		}
+		return use(found[0])
+	})
+	return c.explain(ctx, target, err)
+}
+
+// explain words the obstacle that a wait ended on.
+func (c *command) explain(ctx context.Context, target locator, err error) error {
+	written := c.browser().targetText(target)
+	if reason, blocked := errors.AsType[obstacle](err); !blocked {
+		return err
+	} else if reason != errNoMatch {
+		return fmt.Errorf("cannot %s %s after %s: %s", c.name, written, c.timeout, c.browser().brief(string(reason)))
+	}
+	message := fmt.Sprintf("nothing matches %s after %s, on %s", written, c.timeout, c.tab.location())
+	if unseen, _ := c.tab.top().find(ctx, target, hidden, 0); len(unseen) > 0 {
+		message += fmt.Sprintf("; %d that would match cannot be seen", len(unseen))
+	}
+	// The first part that finds nothing is the one to correct.
+	missing := target[len(target)-1]
+	for i := range len(target) - 1 {
+		if found, _ := c.tab.top().find(ctx, target[:i+1], faint, 0); len(found) == 0 {
+			missing = target[i]
+			break
+		}
+	}
+	if near := c.nearest(ctx, missing); len(near) > 0 {
+		message += "\nthe nearest are:" + c.listTargets(ctx, near)
+	}
+	return errors.New(message)
+}
+
+func (c *command) nearest(ctx context.Context, missing part) []element {
+	frames := []frame{c.tab.top()}
+	owners, _ := c.tab.top().find(ctx, locator{{Kind: "iframe"}}, visible, 0)
+	for _, owner := range owners {
+		if content, err := owner.content(ctx); err == nil {
+			frames = append(frames, content)
+		}
+	}
+	type scored struct {
+		Ref   int
+		Score float64
+		frame frame
+	}
+	var all []scored
+	for _, f := range frames {
+		found, _ := ask[[]scored](ctx, f, "nearest", missing) // The hint is optional.
+		for _, each := range found {
+			each.frame = f
+			all = append(all, each)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b scored) int { return cmp.Compare(b.Score, a.Score) })
+	var near []element
+	for _, each := range all[:min(len(all), 5)] {
+		near = append(near, element{each.frame, each.Ref})
+	}
+	return near
+}
+
+// listTargets gives a line for each element, with a target that finds it alone.
+func (c *command) listTargets(ctx context.Context, elements []element) string {
+	var lines strings.Builder
+	for _, e := range elements[:min(len(elements), maxCandidates)] {
+		target := e.durable(ctx)
+		line := c.browser().targetText(target)
+		if described, err := ask[item](ctx, e.frame, "describe", e.ref); err == nil {
+			if last := target[len(target)-1]; last.Name == nil || *last.Name != described.Name || len(described.States) > 0 {
+				described.Link = ""
+				line += "  (" + c.browser().itemText(described) + ")"
+			}
+		}
+		fmt.Fprintf(&lines, "\n  %s  %s", line, refText(e.ref))
+	}
+	if more := len(elements) - maxCandidates; more > 0 {
+		fmt.Fprintf(&lines, "\n  and %d more", more)
+	}
+	return lines.String()
+}
+
+// durable returns a target that finds the element without its ref; its ref if the page gives none.
+func (e element) durable(ctx context.Context) locator {
+	target, err := ask[locator](ctx, e.frame, "durable", e.ref)
+	if err != nil {
+		return locator{{Kind: "ref", Ref: e.ref}}
+	}
+	if found, _ := e.frame.tab.top().find(ctx, target, faint, 0); len(found) <= 1 {
+		return target
+	}
+	// It is alone in its own frame, but not on the page.
+	if last := &target[len(target)-1]; last.Position == 0 {
+		if found, _ := e.frame.find(ctx, target, faint, 0); len(found) > 1 {
+			last.Position = 1
+		}
+	}
+	if e.frame.owner != nil {
+		return slices.Concat(e.frame.owner.durable(ctx), target)
+	}
+	return target
+}

@@ -1,0 +1,172 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/security"
+)
+
+const maxWindowSide = 4096
+
+func (c *command) open(ctx context.Context) error {
+	s := c.session
+	var from string
+	s.locked(func() {
+		from, s.problems = c.tab.address, nil
+		s.settings.insecure = s.settings.insecure || c.has("--insecure")
+	})
+	address, err := resolveAddress(from, c.args[0])
+	if err != nil {
+		return err
+	}
+	if c.has("--insecure") {
+		if err := do(ctx, c.tab.link, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true}); err != nil {
+			return err
+		}
+	}
+	a, err := c.tab.navigate(ctx, address)
+	if err != nil {
+		s.takeNotes()
+		return fmt.Errorf("cannot open %s: %w", c.browser().brief(address), err)
+	}
+	c.print(a.report(ctx, true)...)
+	return nil
+}
+
+func resolveAddress(from, written string) (string, error) {
+	if base, err := url.Parse(from); err == nil && base.Host != "" && strings.HasPrefix(written, "/") {
+		return base.Scheme + "://" + base.Host + written, nil
+	}
+	scheme, _, _ := strings.Cut(strings.ToLower(written), "://")
+	if !slices.Contains([]string{"http", "https", "file", "about:blank"}, scheme) || scheme == strings.ToLower(written) && scheme != "about:blank" {
+		return "", fmt.Errorf("cannot open %q: give an address that starts with http://, https:// or file://", written)
+	}
+	return written, nil
+}
+
+// navigate loads an address, and waits for the page to settle.
+func (t *tab) navigate(ctx context.Context, address string) (*action, error) {
+	seeded, err := t.seedStorage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer seeded()
+	a := t.session.beginAction(ctx, false)
+	a.opening = true
+	answering, cancel := context.WithTimeoutCause(ctx, loadLimit, fmt.Errorf("no answer within %s", loadLimit))
+	defer cancel()
+	result, err := call(answering, t.link, page.Navigate, page.NavigateParams{URL: address})
+	switch {
+	case err != nil:
+		post(t.link, page.StopLoading, cdp.Empty{})
+		return nil, err
+	case strings.HasPrefix(result.ErrorText, "net::ERR_CERT_"):
+		return nil, errors.New(result.ErrorText + "; to accept the certificate, pass --insecure")
+	case result.IsDownload || result.ErrorText == "":
+		t.expectNavigation(a)
+	case result.ErrorText != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
+		return nil, errors.Join(errors.New(result.ErrorText), a.settle(ctx))
+	}
+	return a, a.settle(ctx)
+}
+
+// expectNavigation covers the time between a command's answer and the first event of its navigation.
+func (t *tab) expectNavigation(a *action) {
+	t.session.locked(func() {
+		if !t.loading && t.documents == a.before[t].documents {
+			t.navigationDue = time.Now()
+		}
+	})
+}
+
+func (c *command) back(ctx context.Context) error {
+	history, err := call(ctx, c.tab.link, page.GetNavigationHistory, cdp.Empty{})
+	if err != nil {
+		return err
+	}
+	if history.CurrentIndex == 0 || history.Entries[history.CurrentIndex-1].URL == "about:blank" {
+		return errors.New("there is no page to go back to")
+	}
+	return c.act(ctx, "", func(a *action) error {
+		defer c.tab.expectNavigation(a)
+		return do(ctx, c.tab.link, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID})
+	})
+}
+
+func (c *command) reload(ctx context.Context) error {
+	return c.act(ctx, "", func(a *action) error {
+		defer c.tab.expectNavigation(a)
+		return do(ctx, c.tab.link, page.Reload, page.ReloadParams{})
+	})
+}
+
+func (c *command) url(context.Context) error {
+	c.session.locked(func() { c.print(c.tab.address) })
+	return nil
+}
+
+func (c *command) resize(ctx context.Context) error {
+	var sides [2]int64
+	for i, written := range c.args {
+		if sides[i], _ = strconv.ParseInt(written, 10, 64); sides[i] < 100 || sides[i] > maxWindowSide {
+			return fmt.Errorf("a window's width and height are from 100 to %d, not %q", maxWindowSide, written)
+		}
+	}
+	s := c.session
+	var chosen settings
+	var tabs []*tab
+	s.locked(func() {
+		s.settings.width, s.settings.height = sides[0], sides[1]
+		chosen, tabs = s.settings, slices.Clone(s.tabs)
+	})
+	return c.act(ctx, fmt.Sprintf("resized to %dx%d", sides[0], sides[1]), func(*action) error {
+		for _, t := range tabs {
+			if _, err := chosen.apply(t.link)(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *command) openTabs() (tabs []*tab) {
+	c.session.locked(func() { tabs = slices.Clone(c.session.tabs) })
+	return tabs
+}
+
+func (c *command) listTabs(ctx context.Context) error {
+	for i, t := range c.openTabs() {
+		line := fmt.Sprintf("tab %d: %s", i+1, t.heading(ctx))
+		if t == c.tab {
+			line += " [current]"
+		}
+		c.print(line)
+	}
+	return nil
+}
+
+func (c *command) switchTab(ctx context.Context) error {
+	number, err := strconv.Atoi(c.args[0])
+	if err != nil || number < 1 {
+		return fmt.Errorf("a tab goes by its number in `browser tabs`, not %q", c.args[0])
+	}
+	return c.retry(ctx, func() error {
+		tabs := c.openTabs()
+		if number > len(tabs) {
+			return obstacle(fmt.Sprintf("there is no tab %d; the last is %d", number, len(tabs)))
+		}
+		t := tabs[number-1]
+		c.session.locked(func() { c.session.current = t })
+		c.print(fmt.Sprintf("tab %d: %s", number, t.heading(ctx)))
+		return do(ctx, t.link, page.BringToFront, cdp.Empty{})
+	})
+}

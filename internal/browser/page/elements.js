@@ -1,0 +1,270 @@
+// What one element is: its role, name, text, states, and whether a person can see it.
+// The scripts of this folder, apart from timers.js, share one scope in a world that the page cannot reach.
+
+/**
+ * @typedef {object} Item One line of a snapshot.
+ * @property {string} role
+ * @property {string} name
+ * @property {string[]} [states]
+ * @property {string} [value]
+ * @property {string} [link]
+ * @property {number} [ref]
+ * @property {number} [depth]
+ */
+
+// How well an element can be seen. FAINT is transparent or empty: it may still take a click.
+const VISIBLE = 0, FAINT = 1, HIDDEN = 2;
+
+const controlRoles = new Set(['textbox', 'searchbox', 'spinbutton', 'slider', 'combobox', 'listbox', 'checkbox', 'radio', 'switch']);
+const tableRoles = new Map([['table', 'table'], ['tr', 'row'], ['td', 'cell'], ['th', 'columnheader']]);
+const noRole = new Set(['', 'generic', 'none', 'presentation', 'rowgroup', 'strong', 'emphasis', 'code', 'time', 'mark',
+  'subscript', 'superscript', 'sectionheader', 'sectionfooter']);
+const opaque = new Set(['select', 'textarea', 'iframe', 'frame', 'canvas', 'video', 'audio', 'object', 'noscript']);
+
+/** @type {Map<Function, Map<Element, unknown>>} */
+const answers = new Map();
+
+/**
+ * Keeps a function's answers until `answers` is cleared, which each call from proctor does.
+ * @template T
+ * @param {(element: Element) => T} compute
+ * @returns {(element: Element) => T}
+ */
+function remembered(compute) {
+  return element => {
+    let known = answers.get(compute);
+    if (!known) answers.set(compute, known = new Map());
+    if (!known.has(element)) known.set(element, compute(element));
+    return known.get(element);
+  };
+}
+
+/** @type {(text: string) => string} */
+const oneLine = text => text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
+
+const styleOf = remembered(element => getComputedStyle(element));
+
+/** @type {(node: Node) => Element | null} */
+const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
+
+/** @type {(element: Element) => boolean} */
+const isFrame = element => element.localName === 'iframe' || element.localName === 'frame';
+
+/** @type {(element: Element) => boolean} */
+const isField = element => element.matches('input, select, textarea');
+
+/** @type {(element: Element) => boolean} */
+const isEditor = element => Boolean(element.isContentEditable) && !element.parentElement?.isContentEditable;
+
+/**
+ * The children as they are drawn, through shadow roots and slots.
+ * @param {Element} element
+ * @returns {Node[]}
+ */
+function childrenOf(element) {
+  if (element.shadowRoot) return [...element.shadowRoot.childNodes];
+  const assigned = element.localName === 'slot' ? element.assignedNodes() : [];
+  return assigned.length > 0 ? assigned : [...element.childNodes];
+}
+
+/**
+ * @param {Element} root
+ * @param {Element[]} [found]
+ * @returns {Element[]} the elements below root, in the order of the page
+ */
+function below(root, found = []) {
+  for (const child of childrenOf(root)) {
+    if (child.nodeType !== Node.ELEMENT_NODE) continue;
+    found.push(child);
+    below(child, found);
+  }
+  return found;
+}
+
+/** @type {(outer: Element, node: Node | null) => boolean} */
+function holds(outer, node) {
+  while (node && node !== outer) node = parentOf(node);
+  return node === outer;
+}
+
+// sightWithin is the best that anything in the element can be seen.
+const sightWithin = remembered(element => {
+  const parent = parentOf(element), around = parent ? sightWithin(parent) : VISIBLE;
+  if (around === HIDDEN) return HIDDEN;
+  const style = styleOf(element);
+  if (style.display === 'contents') return around;
+  if (!element.checkVisibility()) return HIDDEN;
+  if (element === document.documentElement || element === document.body) return VISIBLE;
+  const clips = style.overflow !== 'visible' && style.display !== 'inline';
+  if (clips || style.position === 'absolute' || style.position === 'fixed') {
+    const box = element.getBoundingClientRect();
+    const collapsed = clips && (box.width <= 1 || box.height <= 1) && !element.querySelector('dialog[open], [role=dialog]');
+    const movedAway = box.width > 0 && (style.position === 'fixed'
+      ? box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight
+      : style.position === 'absolute' && (parseFloat(style.left) < -2000 || parseFloat(style.top) < -2000));
+    if (collapsed || movedAway) return HIDDEN;
+  }
+  return style.opacity === '0' ? FAINT : around;
+});
+
+/** @type {(element: Element) => boolean} */
+function takesRoom(element) {
+  const box = element.getBoundingClientRect();
+  return box.width > 0 && box.height > 0 ||
+    childrenOf(element).some(child => child.nodeType === Node.ELEMENT_NODE ? takesRoom(child) : child.nodeType === Node.TEXT_NODE && child.data.trim() !== '');
+}
+
+/** @type {(element: Element) => number} */
+function ownSight(element) {
+  const within = sightWithin(element);
+  if (within === HIDDEN || styleOf(element).visibility !== 'visible') return HIDDEN;
+  return takesRoom(element) ? within : FAINT;
+}
+
+const sightOf = remembered(element => {
+  const list = element.matches('option, optgroup') && element.closest('select');
+  if (list) return styleOf(element).display === 'none' ? HIDDEN : sightOf(list);
+  const own = ownSight(element);
+  if (own === VISIBLE || !element.matches('input:is([type=checkbox], [type=radio], [type=file])')) return own;
+  // Styled controls hide the real one, and show its label or a drawing in its place.
+  const drawn = own === FAINT && ownSight(parentOf(element)) === VISIBLE;
+  return drawn || [...element.labels].some(label => ownSight(label) === VISIBLE) ? VISIBLE : own;
+});
+
+/** @type {(element: Element) => boolean} */
+function showsOwnText(element) {
+  const style = styleOf(element);
+  return sightWithin(element) === VISIBLE && style.visibility === 'visible' && style.fontSize !== '0px' &&
+    style.contentVisibility !== 'hidden' && !element.matches('details:not([open])');
+}
+
+/** @type {(element: Element) => boolean} */
+const isInline = element => /^(inline|contents|ruby)/.test(styleOf(element).display) && element.localName !== 'br';
+
+// drawnText is the visible text, with a line for each block and a tab between cells.
+const drawnText = remembered(element => {
+  if (element.localName === 'option') return element.label;
+  if (sightWithin(element) !== VISIBLE) return '';
+  if (element.localName === 'select') {
+    return [...(element.multiple || element.size > 1 ? element.options : element.selectedOptions)].map(option => option.label).join('\n');
+  }
+  if (element.matches('input:is([type=submit], [type=button], [type=reset])')) return showsOwnText(element) ? element.value : '';
+  if (opaque.has(element.localName)) return '';
+  let text = '';
+  for (const child of childrenOf(element)) {
+    if (child.nodeType === Node.TEXT_NODE && showsOwnText(element)) {
+      text += styleOf(element).whiteSpace.startsWith('pre') ? child.data : child.data.replace(/\s+/g, ' ');
+    } else if (child.nodeType === Node.ELEMENT_NODE && child.localName === 'br') {
+      text += '\n';
+    } else if (child.nodeType === Node.ELEMENT_NODE && sightWithin(child) !== HIDDEN) {
+      const inner = drawnText(child);
+      text += styleOf(child).display === 'table-cell' ? oneLine(inner) + '\t' : isInline(child) ? inner : `\n${inner}\n`;
+    }
+  }
+  return text;
+});
+
+const textOf = remembered(element => oneLine(drawnText(element)));
+
+// Roles and names are Chromium's own. What it leaves without a role, and a tester needs, gets the nearest one.
+const roleOf = remembered(element => {
+  const tag = element.localName;
+  if (isFrame(element)) return 'iframe';
+  if (!element.hasAttribute('role')) {
+    if (isEditor(element)) return 'textbox';
+    if (tag === 'div' || tag === 'span') return '';
+    if (tag === 'summary' || tag === 'input' && element.type === 'file') return 'button';
+    if (tag === 'input' && (element.type === 'checkbox' || element.type === 'radio')) return element.type;
+  }
+  const role = element.computedRole ?? '';
+  if (role === '' && tag === 'input' && element.type !== 'hidden') return 'textbox';
+  if (role === '' && tableRoles.has(tag)) return tableRoles.get(tag);
+  return noRole.has(role) ? '' : role;
+});
+
+/** @type {(element: Element) => string[]} */
+function labelsOf(element) {
+  const labels = [...element.labels ?? [], ...element.ariaLabelledByElements ?? []].map(label => {
+    const words = [...label.childNodes].filter(node => !node.contains(element)).map(node => node.textContent).join('');
+    return oneLine(words);
+  });
+  return [...labels, oneLine(element.ariaLabel ?? '')].filter(Boolean);
+}
+
+const nameOf = remembered(element => {
+  // Chromium's name for a file input changes with the file.
+  if (element.matches('input[type=file]')) return labelsOf(element)[0] ?? 'Choose File';
+  return oneLine(element.computedName ?? '') || (isField(element) ? labelsOf(element)[0] ?? '' : '');
+});
+
+/** @type {(element: Element) => boolean} */
+function isDisabled(element) {
+  if (element.matches(':disabled') || element.localName === 'option' && element.closest('select')?.matches(':disabled')) return true;
+  return element.closest('[aria-disabled]')?.ariaDisabled === 'true';
+}
+
+/** @type {(element: Element) => string[]} */
+function statesOf(element) {
+  const ticks = element.matches('input:is([type=checkbox], [type=radio])');
+  const states = {
+    checked: ticks ? element.checked && !element.indeterminate : element.ariaChecked === 'true',
+    mixed: ticks ? element.indeterminate : element.ariaChecked === 'mixed',
+    selected: element.localName === 'option' ? element.selected : element.ariaSelected === 'true',
+    pressed: element.ariaPressed === 'true',
+    expanded: element.ariaExpanded === 'true' || element.matches('details[open] > summary'),
+    current: Boolean(element.ariaCurrent) && element.ariaCurrent !== 'false',
+    disabled: isDisabled(element),
+    readonly: element.readOnly === true || element.ariaReadOnly === 'true',
+    required: element.required === true || element.ariaRequired === 'true',
+    invalid: element.ariaInvalid === 'true' || element.matches(':user-invalid'),
+    busy: element.ariaBusy === 'true',
+  };
+  return Object.keys(states).filter(state => states[state]);
+}
+
+/**
+ * @param {Element} element
+ * @returns {string | undefined} what the control holds; undefined if it is no such control
+ */
+function valueOf(element) {
+  if (element.localName === 'select') return [...element.selectedOptions].map(option => option.label).join('\n');
+  if (element.matches('input[type=password]')) return element.value && '********';
+  if (element.matches('input[type=file]')) return [...element.files].map(file => file.name).join('\n');
+  if (element.matches('input:is([type=checkbox], [type=radio], [type=submit], [type=button], [type=reset], [type=image])')) return undefined;
+  if (isField(element) || element.matches('progress, meter')) return String(element.value);
+  if (isEditor(element)) return tidy(drawnText(element));
+  return element.ariaValueText ?? element.ariaValueNow ?? undefined;
+}
+
+/** @type {(text: string) => string} */
+const tidy = text => text.split('\n').map(line => line.replace(/[ \u00a0]+/g, ' ').trim()).filter(Boolean).join('\n');
+
+/** @type {(element: Element) => Item} */
+function itemOf(element) {
+  const role = roleOf(element);
+  const item = {role: role || 'text', name: role ? nameOf(element) : '', states: statesOf(element), value: valueOf(element)};
+  if (role === 'link' && /^[^#]/.test(element.getAttribute('href') ?? '')) item.link = element.getAttribute('href');
+  return item;
+}
+
+// Refs are numbers. proctor hands out the next one with each call, so no two documents share one.
+let nextRef = 0;
+/** @type {WeakMap<Element, number>} */
+const refs = new WeakMap();
+/** @type {Map<number, WeakRef<Element>>} */
+const referred = new Map();
+
+/** @type {(element: Element) => number} */
+function refOf(element) {
+  if (!refs.has(element)) {
+    refs.set(element, ++nextRef);
+    referred.set(nextRef, new WeakRef(element));
+  }
+  return refs.get(element);
+}
+
+/** @type {(ref: number) => Element | undefined} */
+function elementAt(ref) {
+  const element = referred.get(ref)?.deref();
+  return element?.isConnected ? element : undefined;
+}

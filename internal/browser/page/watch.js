@@ -1,0 +1,164 @@
+// Watches a document during an action: whether it is still busy, and what changed in it.
+
+/**
+ * @typedef {{kind: string, item: Item, list?: Item, element?: Element}} Change
+ * @typedef {Map<string, {item: Item, list?: Item, element: Element}>} Sample
+ */
+
+const sampleSize = 1000;
+const longestAnimation = 1000;
+const cosmetic = /color|shadow|background|border|outline|filter|fill|stroke|decoration/;
+const unset = new Map([['disabled', 'enabled'], ['checked', 'unchecked'], ['selected', 'unselected'], ['expanded', 'collapsed']]);
+
+class Watch {
+  /** @param {boolean} compare whether to keep samples, which a document that was just loaded does not need */
+  constructor(compare) {
+    this.mutated = !compare;
+    this.nextSample = 0;
+    this.earlierAnimations = new Set(compare ? document.getAnimations() : []);
+    /** @type {Map<string, Change>} */
+    this.seen = new Map();
+    /** @type {WeakMap<Element, number>} how many texts each element has shown */
+    this.texts = new WeakMap();
+    /** @type {Set<Element>} what was added to a page too large to sample whole */
+    this.added = new Set();
+    this.observer = new MutationObserver(records => this.note(records));
+    this.observe(document);
+    this.before = compare ? this.sample() : undefined;
+  }
+
+  /** @param {Node} root */
+  observe(root) {
+    this.observer.observe(root, {subtree: true, childList: true, attributes: true, characterData: true});
+  }
+
+  /** @param {MutationRecord[]} records */
+  note(records) {
+    this.mutated = true;
+    for (const node of this.cut ? records.flatMap(record => [...record.addedNodes]) : []) {
+      if (this.added.size < 20) this.added.add(node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement);
+    }
+    this.glance();
+  }
+
+  // Sampling takes at most a quarter of the page's time.
+  glance() {
+    const start = performance.now();
+    if (!this.before || start < this.nextSample) return;
+    for (const [key, {element, ...change}] of this.differences()) {
+      if (this.seen.has(key)) continue;
+      // A clock or a counter would fill the report.
+      if (change.kind === 'appeared') this.texts.set(element, (this.texts.get(element) ?? 0) + 1);
+      if (change.kind !== 'appeared' || this.texts.get(element) <= 3) this.seen.set(key, change);
+    }
+    this.nextSample = performance.now() + (performance.now() - start > 10 ? 3 * (performance.now() - start) : 0);
+  }
+
+  /** @returns {Sample} */
+  sample() {
+    answers.clear();
+    const sample = new Map(), counts = new Map();
+    if (!document.documentElement) return sample;
+    const {items, cut, roots} = outline(document.documentElement, sampleSize, 200);
+    this.cut = cut;
+    roots.forEach(root => this.observe(root));
+    const sampled = new Set(items.map(item => item.element));
+    for (const element of this.added) {
+      if (element?.isConnected) items.push(...outline(element, 20, 0).items.filter(item => !sampled.has(item.element)));
+    }
+    let list;
+    for (const item of items) {
+      if (item.role === 'listbox' || item.role === 'combobox') list = {role: item.role, name: item.name};
+      if (!item.name && !controlRoles.has(item.role)) continue;
+      const within = item.role === 'option' ? list : undefined;
+      const name = JSON.stringify([within, item.role, item.name]);
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+      sample.set(name + counts.get(name), {item: plain(item), list: within, element: item.element});
+    }
+    return sample;
+  }
+
+  /** @returns {Map<string, Change>} how the document differs now from before the action */
+  differences() {
+    const now = this.sample(), found = new Map();
+    for (const [key, entry] of now) {
+      const old = this.before.get(key)?.item, {role, name, states = [], value} = entry.item;
+      /** @type {(kind: string, item?: Item) => unknown} */
+      const add = (kind, item = {role, name}) => found.set(kind + key, {kind, item, list: entry.list, element: entry.element});
+      if (!old) {
+        add('appeared', entry.item);
+        continue;
+      }
+      // A list's own line tells of its options' states.
+      if (role === 'option' && entry.list) continue;
+      for (const state of states) if (!old.states.includes(state)) add('now ' + state);
+      for (const state of old.states ?? []) if (!states.includes(state)) add('now ' + (unset.get(state) ?? 'not ' + state));
+      if (value !== old.value) add('new value', {role, name, value});
+    }
+    for (const [key, {item, list, element}] of this.before) {
+      // What was pushed past the end of a sample has not gone.
+      if (!now.has(key) && (!this.cut || !element.isConnected)) found.set('gone' + key, {kind: 'gone', item: {role: item.role, name: item.name}, list});
+    }
+    return found;
+  }
+
+  /** @returns {Change[]} */
+  finish() {
+    const lasting = this.before ? this.differences() : new Map();
+    this.observer.disconnect();
+    const passing = [...this.seen].filter(([key, {kind}]) => !lasting.has(key) && (kind === 'appeared' || kind.startsWith('now ')))
+      .map(([, change]) => ({...change, kind: change.kind === 'appeared' ? 'came and went' : change.kind.replace('now', 'briefly')}));
+    return [...passing, ...[...lasting.values()].map(({kind, item, list}) => ({kind, item, list}))];
+  }
+
+  /** @returns {boolean} */
+  animating() {
+    return document.getAnimations().some(animation => animation.playState === 'running' && !this.earlierAnimations.has(animation) &&
+      animation.effect.getComputedTiming().endTime <= longestAnimation && !cosmetic.test(animation.transitionProperty ?? ''));
+  }
+}
+
+/** @type {Watch | undefined} */
+let watch;
+
+function startWatching() {
+  watch?.observer.disconnect();
+  watch = new Watch(true);
+  document.dispatchEvent(new Event('proctor-action'));
+}
+
+/** @returns {{waiting: boolean, mutated: boolean}} whether more is due to happen, and whether anything has since the last call */
+function activity() {
+  watch ??= new Watch(false);
+  const animating = watch.animating(), {mutated} = watch;
+  if (animating) watch.glance();
+  watch.mutated = false;
+  const timers = !document.dispatchEvent(new Event('proctor-timers', {cancelable: true}));
+  return {waiting: timers || animating, mutated};
+}
+
+/** @returns {Change[]} */
+function stopWatching() {
+  const changes = watch?.finish() ?? [];
+  watch = undefined;
+  return changes;
+}
+
+/** @returns {Promise<void>} resolves once a frame has been drawn, and the page has nothing more urgent to do */
+const nextFrame = () => new Promise(resolve => requestAnimationFrame(() => scheduler.postTask(resolve, {priority: 'background'})));
+
+const exported = {
+  snapshot, readText, find, durable, nearest, describe, aim, throughFrame, control, selectContents, pick, choose, takesFiles, boxOf,
+  startWatching, activity, stopWatching, nextFrame,
+};
+
+globalThis.proctor ??= {
+  elementAt: controlAt,
+  /** @type {(name: string, lastRef: number, args: unknown[]) => Promise<{value: unknown, lastRef: number}>} */
+  async call(name, lastRef, args) {
+    answers.clear();
+    nextRef = lastRef;
+    const value = await exported[name](...args);
+    return {value, lastRef: nextRef};
+  },
+};
