@@ -29,6 +29,11 @@ var editPrompt string
 //go:embed checks.txt
 var ChecksGuide string
 
+// BrowserGuide tells a model of the `browser` command.
+//
+//go:embed browser.txt
+var BrowserGuide string
+
 // EditRequest is one message of the flow-editing chat.
 type EditRequest struct {
 	Instruction string
@@ -71,7 +76,7 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 	instruction := maskCredentials(e.Instruction)
 	task := section("earlier_chat", text.Tail(maskCredentials(strings.Join(e.History, "\n")), maxHistory)) +
 		section("flow", current.YAML()) + section("selected_step", e.SelectedStep) + section("instruction", instruction)
-	request := llm.Request{Name: "edit", System: editPrompt + "\n" + ChecksGuide, Schema: llm.SchemaFor[editReply]()}
+	request := llm.Request{Name: "edit", System: editPrompt + "\n" + ChecksGuide + "\n" + BrowserGuide, Schema: llm.SchemaFor[editReply]()}
 	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}}
 	const remedy = "edit this flow by hand (proctor flow export, then import)"
 	request, err := c.fit(m, request, task, remedy)

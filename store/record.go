@@ -146,6 +146,8 @@ type Step struct {
 	Branch   *Branch     `json:"branch,omitempty"`
 	// Facts are handed on to later steps.
 	Facts []string `json:"facts,omitempty"`
+	// Artifacts are the step's screenshots, and the files that it left in PROCTOR_ARTIFACTS.
+	Artifacts []Artifact `json:"artifacts,omitempty"`
 	// Pinned means that checks alone decided the step.
 	Pinned bool `json:"pinned,omitempty"`
 	// Flaky means that the same step had the opposite result on the same commits.
@@ -155,6 +157,15 @@ type Step struct {
 
 	CoderUsage      cost.Usage `json:"coder_usage,omitzero"`
 	SupervisorUsage cost.Usage `json:"supervisor_usage,omitzero"`
+}
+
+// Artifact is a file that is kept with a run, and pruned with it.
+type Artifact struct {
+	Name string `json:"name"`
+	Path string `json:"path" mask:"-"`
+	Size int    `json:"size"`
+	// ScreenshotOf is the page's address, for a picture that proctor itself took.
+	ScreenshotOf string `json:"screenshot_of,omitempty"`
 }
 
 // Ruling is what the evidence says of one criterion.
@@ -178,6 +189,8 @@ type Criterion struct {
 	Actual   string `json:"actual,omitempty"`
 	// Stale means that its check failed, though an agent then showed that it holds.
 	Stale bool `json:"stale,omitempty"`
+	// Seen names the screenshot that the ruling rests on. It was seen rather than quoted, so no code has checked it.
+	Seen string `json:"seen,omitempty"`
 }
 
 // Evidence is a quote from the output of a step's numbered call.

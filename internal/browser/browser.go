@@ -4,7 +4,6 @@ package browser
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -18,11 +17,6 @@ import (
 	"github.com/proctor-qa/proctor/internal/browser/client"
 	"github.com/proctor-qa/proctor/internal/text"
 )
-
-// Guide tells a model of the command.
-//
-//go:embed guide.txt
-var Guide string
 
 // Options says where Chromium runs.
 type Options struct {

@@ -79,6 +79,8 @@ func verbs() map[string]verb {
 	}
 }
 
+var readingCommands = strings.Fields("url tabs snapshot text value count wait errors downloads screenshot eval")
+
 func parseCommand(request client.Request) (*command, error) {
 	c := &command{dir: request.Dir, timeout: defaultTimeout}
 	words, err := c.takeOptions(request.Args)

@@ -175,7 +175,7 @@ func TestHugePageIsCutAndSaysSo(t *testing.T) {
 		t.Errorf("the snapshot has %d bytes", len(output))
 	}
 	s.printsJust(`browser count link`, "10000")
-	s.prints(`browser click 'button "Last"'`, `clicked button "Last"`)
+	s.prints(`browser click 'button "Last"'`, `appeared: text "42"`)
 }
 
 func TestScreenshots(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 // sight is how well an element can be seen, as page/elements.js has it.
@@ -180,7 +182,7 @@ func (c *command) listTargets(ctx context.Context, elements []element) string {
 		line := c.browser().targetText(target)
 		if described, err := ask[item](ctx, e.frame, "describe", e.ref); err == nil {
 			if last := target[len(target)-1]; last.Name == nil || *last.Name != described.Name || len(described.States) > 0 {
-				described.Link = ""
+				described.Name, described.Link = text.Head(c.browser().options.Mask(described.Name), 80), ""
 				line += "  (" + c.browser().itemText(described) + ")"
 			}
 		}

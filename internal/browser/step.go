@@ -43,6 +43,7 @@ type Step struct {
 	sessions    map[string]*session
 	last        *session
 	trouble     error
+	use         Use
 	screenshots []Screenshot
 }
 
@@ -77,6 +78,20 @@ func (s *Step) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.trouble
+}
+
+// Use counts a step's commands so far.
+type Use struct {
+	Commands int
+	// FailedActions counts those that should have changed the page, and did not.
+	FailedActions int
+}
+
+// Use says how the step has used the browser so far.
+func (s *Step) Use() Use {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.use
 }
 
 // Close ends the step's commands, and leaves its sessions to later steps.
@@ -151,6 +166,10 @@ func (s *Step) run(ctx context.Context, request client.Request) (printed string,
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.use.Commands++
+	if err != nil && !slices.Contains(readingCommands, c.name) {
+		s.use.FailedActions++
+	}
 	switch {
 	case errors.Is(s.trouble, ErrCrashed):
 	case errors.Is(err, ErrUnavailable), errors.Is(err, ErrCrashed), errors.Is(err, ErrNoPage):

@@ -14,7 +14,7 @@ type item struct {
 	Role, Name string
 	States     []string
 	Value      *string
-	Link       string
+	Link, ID   string
 	Ref, Depth int
 }
 
@@ -39,6 +39,9 @@ func (b *Browser) itemText(i item) string {
 	words := []string{text.Line(i.Role)}
 	if i.Name != "" {
 		words = append(words, b.quote(i.Name))
+	}
+	if i.Name == "" && i.ID != "" {
+		words = append(words, "id="+b.quote(i.ID))
 	}
 	for _, state := range i.States {
 		words = append(words, "["+state+"]")

@@ -121,6 +121,7 @@ var (
 	readOnly       = regexp.MustCompile(`(?im)^.*read-only file system.*$`)
 	writeDenied    = regexp.MustCompile(`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat).*$`)
 	curlFailure    = regexp.MustCompile(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
+	browserFailure = regexp.MustCompile(`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`)
 	hostInURL      = regexp.MustCompile(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
 )
 
@@ -145,6 +146,9 @@ func (r *reading) blameEnvironment(failed Result) Result {
 	case len(denied) > 0 && r.level != sandbox.None && !r.expectsText(denied[0]):
 		return failed.ended(store.Blocked, `the sandbox denied a write (%s); work under "$PROCTOR_SCRATCH", or add the folder to sandbox.writable in config.yaml`,
 			text.Head(strings.TrimSpace(denied[0]), excerptSize))
+	}
+	if said := browserFailure.FindStringSubmatch(output); said != nil {
+		return failed.down(said[1], "the browser cannot connect to it")
 	}
 	if host := r.unreachedHost(output); host != "" {
 		return failed.down(host, "curl cannot connect to it")

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/browser"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -27,13 +30,13 @@ type Item struct {
 
 // Report is the state of this machine.
 type Report struct {
-	// Ready means that a plan in plain words can be run: all is ready but, at most, some of the coders.
+	// Ready means that a plan in plain words can be run: all is ready but, at most, the browser and some of the coders.
 	Ready bool     `json:"ready"`
 	Items []Item   `json:"items"`
 	Notes []string `json:"notes"`
 }
 
-// Examine looks at git, the store, the sandbox, the model and each coder. It calls no model.
+// Examine looks at git, the store, the sandbox, the model, each coder and the browser. It calls no model.
 func Examine(ctx context.Context, a *app.App) Report {
 	type probe struct {
 		name string
@@ -52,6 +55,8 @@ func Examine(ctx context.Context, a *app.App) Report {
 			return "ready", err
 		}})
 	}
+	coders := len(probes)
+	probes = append(probes, probe{"browser", func() (string, error) { return lookAtBrowser(ctx) }})
 
 	report := Report{Items: make([]Item, len(probes)), Notes: []string{
 		"In the sandbox sudo does not work, nor a forwarded ssh agent once its connection drops. A step that needs either is blocked.",
@@ -75,7 +80,7 @@ func Examine(ctx context.Context, a *app.App) Report {
 		report.Items = append(report.Items, Item{Name: "coder", Detail: err.Error()})
 	}
 	report.Ready = !slices.ContainsFunc(report.Items[:essential], func(i Item) bool { return !i.Ready }) &&
-		slices.ContainsFunc(report.Items[essential:], func(i Item) bool { return i.Ready && (chosen == "" || chosen == i.Name) })
+		slices.ContainsFunc(report.Items[essential:coders], func(i Item) bool { return i.Ready && (chosen == "" || chosen == i.Name) })
 	return report
 }
 
@@ -100,4 +105,25 @@ func lookAtModel(ctx context.Context, a *app.App) (string, error) {
 	}
 	info := model.Info()
 	return fmt.Sprintf("%s through %s, with a context of %d tokens", info.Name, info.Provider, info.ContextTokens), nil
+}
+
+// lookAtBrowser starts Chromium as a run would.
+func lookAtBrowser(ctx context.Context) (string, error) {
+	program, err := browser.Find()
+	if err != nil {
+		return "", fmt.Errorf("%w. Only steps in a browser and site --render need one", err)
+	}
+	temp, err := os.MkdirTemp("/tmp", "proctor-doctor-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = disk.RemoveTree(temp) }()
+	level, _ := sandbox.Detect()
+	b, err := browser.New(browser.Options{Policy: sandbox.Policy{Level: level, RunDir: temp, TempDir: temp}, Env: sandbox.Environment(nil), Mask: text.Clean})
+	if err != nil {
+		return "", err
+	}
+	defer b.Close()
+	description, err := b.Describe(ctx)
+	return program + ": " + description, err
 }

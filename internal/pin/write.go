@@ -54,7 +54,7 @@ func (p *Pinning) write(ctx context.Context, faults []fault, progress func(strin
 	if err != nil {
 		return err
 	}
-	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
+	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide + "\n" + flow.BrowserGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
 	room := llm.Room(p.model, request.MaxOutput) - len(request.Instructions()) - retryRoom
 	for limit := mostOfCall; request.User == "" || len(request.User) > room; limit /= 2 {
 		if limit < leastOfCall {

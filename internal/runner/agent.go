@@ -24,6 +24,9 @@ const maxStepOutput = 64 << 20
 func (a *attempt) investigate(ctx context.Context) error {
 	a.session.Update(func(run *store.Run, _ *store.Detail) { a.crew.describe(run) })
 	problems, facts, agentErr := a.explore(ctx, nil)
+	if a.browserTrouble() != nil {
+		return agentErr
+	}
 	if !slices.ContainsFunc(a.calls, func(c judge.Call) bool { return c.Finished && !c.Pinned }) {
 		agentErr = cmp.Or(agentErr, errors.New("the agent ran no tool, so there is no evidence"))
 		if a.checkWith(store.Failed) == nil {
@@ -39,8 +42,9 @@ func (a *attempt) investigate(ctx context.Context) error {
 		a.say("Second look: the agent is told what is missing. " + strings.Join(missing, " "))
 		var more, moreFacts []string
 		more, moreFacts, agentErr = a.explore(ctx, missing)
-		facts = mergeFacts(moreFacts, facts)
-		err = a.askJudge(append(problems, more...), true)
+		if facts = mergeFacts(moreFacts, facts); a.browserTrouble() == nil {
+			err = a.askJudge(append(problems, more...), true)
+		}
 	}
 	if a.verdict != nil {
 		a.applyVerdict(facts)
@@ -96,7 +100,7 @@ func (a *attempt) sendAgent(ctx context.Context, prompt string) (closing string,
 		earlierCalls = max(earlierCalls, call.Number)
 	}
 	return a.crew.coder.Run(ctx, coder.Task{
-		Prompt: a.session.Safe(prompt), Place: a.checker.WithCaptures(a.stage.place), Silence: timeouts.Silence, Mask: a.session.Safe,
+		Prompt: a.session.Safe(prompt), Place: a.checker.WithCaptures(a.place), Silence: timeouts.Silence, Mask: a.session.Safe,
 		Emit: func(event store.Event) {
 			mu.Lock()
 			defer mu.Unlock()

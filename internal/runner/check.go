@@ -27,10 +27,17 @@ func (a *attempt) runChecks(ctx context.Context) {
 		if ctx.Err() != nil || a.record.Phase == flow.PhaseSetup && i > 0 && a.checks[i-1].Status != store.Passed {
 			break
 		}
-		result := a.runCheck(ctx, spec, i+1)
+		before := a.browser.Use()
+		result := a.excuse(a.runCheck(ctx, spec, i+1), before)
 		a.checks = append(a.checks, result)
-		if result.Status == store.Failed {
-			a.findings = append(a.findings, a.findingOf(result, i+1))
+		if result.Status != store.Failed {
+			continue
+		}
+		a.findings = append(a.findings, a.findingOf(result, i+1))
+		// After a click that did not happen, the later checks would act on the wrong page, and blame it.
+		if a.browser.Use().FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
+			a.say(fmt.Sprintf("The checks after check %d were not run, because its action in the browser failed.", i+1))
+			break
 		}
 	}
 	for i := range a.record.Criteria {
@@ -40,7 +47,7 @@ func (a *attempt) runChecks(ctx context.Context) {
 
 func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check.Result {
 	task := check.Task{
-		Check: spec, Place: a.stage.place,
+		Check: spec, Place: a.place,
 		Promised: func(name string) bool { return a.promised(name, call) },
 		Started: func(tool, command string) io.WriteCloser {
 			a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})

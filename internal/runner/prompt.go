@@ -9,6 +9,7 @@ import (
 	"text/template"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -31,6 +32,8 @@ type briefing struct {
 	Notes                  []flow.Note
 	Repos                  []repo.Checkout
 	Variables, Unset, Logs []string
+	// Browser is the guide to the command; "" without a Chromium.
+	Browser string
 	// Done is what has been run in this step so far, and Missing what the judge did not find in it.
 	Facts, Memory, FailedChecks, Done, Missing []string
 }
@@ -40,6 +43,9 @@ func (a *attempt) prompt(missing []string) string {
 		Flow: a.flow, Step: a.spec, Phase: a.record.Phase, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.stage.checkouts,
 		Variables: a.shellVariables(), Unset: a.unset, Facts: a.facts.lines(), Memory: a.memory.account(a.spec.ID),
 		FailedChecks: a.failedChecks(), Missing: missing,
+	}
+	if _, err := browser.Find(); err == nil {
+		b.Browser = flow.BrowserGuide
 	}
 	if open := a.open(); len(open) > 0 && !a.Explore {
 		b.Criteria = nil

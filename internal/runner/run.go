@@ -71,7 +71,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) error { return log.Add(kept{Saved: saved}) })
 	defer r.checker.Close()
 	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe}
-	defer r.stage.stopServices()
+	defer r.stage.close()
 	if err := r.open(ctx, log); err != nil {
 		return s.Conclude(err.Error())
 	}
@@ -81,7 +81,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		gaps = append(gaps, err.Error())
 	}
 	left := r.runTeardown()
-	gaps = append(gaps, r.stage.stopServices()...)
+	gaps = append(gaps, r.stage.close()...)
 	r.app.Dispose(s.ID())
 	gaps = append(gaps, r.stage.changes(context.WithoutCancel(ctx))...)
 	ending := r.conclude(gaps)
@@ -217,12 +217,13 @@ func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []visited {
 			if starting.Err() != nil {
 				return nil
 			}
-			if results[i] = r.visit(ctx, r.session.Grace(), visit); results[i].blocks() {
+			if results[i] = r.visit(ctx, r.session.Grace(), visit, len(batch) > 1); results[i].blocks() {
 				stopStarting()
 			}
 			return nil
 		})
 	}
 	_ = group.Wait()
+	r.stage.browser.Gather()
 	return results
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/artifact"
+	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -27,6 +29,8 @@ type stage struct {
 	before    []repo.Snapshot
 	place     coder.Place
 	services  []*service
+	browser   *browser.Browser
+	artifacts *artifact.Run
 }
 
 func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
@@ -34,6 +38,12 @@ func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
 		return err
 	}
 	if s.place, err = s.app.Place(s.project, s.id, s.checkouts, level); err != nil {
+		return err
+	}
+	if s.browser, err = browser.New(browser.Options{Policy: s.place.Policy, Env: s.place.Env, Mask: s.safe}); err != nil {
+		return err
+	}
+	if s.artifacts, err = artifact.New(s.place.Policy.RunDir, s.app.Store.RunDir(s.id), s.safe); err != nil {
 		return err
 	}
 	for _, checkout := range s.checkouts {
@@ -44,6 +54,17 @@ func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
 		s.before = append(s.before, snapshot)
 	}
 	return nil
+}
+
+// close ends the browser and the services, and says what went wrong with those. It may be called again.
+func (s *stage) close() (gaps []string) {
+	if s.browser != nil {
+		s.browser.Close()
+	}
+	if s.artifacts != nil {
+		s.artifacts.Close()
+	}
+	return s.stopServices()
 }
 
 // meantToChange lists the folders that a run writes by design. They lie in the

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/artifact"
+	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
@@ -21,6 +24,10 @@ type attempt struct {
 	// judging outlasts a first request to cancel, so that the judge can read what there is.
 	judging context.Context
 
+	place     coder.Place
+	browser   *browser.Step
+	artifacts *artifact.Step
+
 	calls    []judge.Call
 	checks   []check.Result
 	findings []store.Finding
@@ -31,12 +38,16 @@ type attempt struct {
 	lacking *lack
 }
 
-func (r *run) visit(ctx, judging context.Context, v flow.Visit) visited {
+func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) visited {
 	spec, phase := r.flow.StepAt(v.Index)
 	a := &attempt{run: r, spec: *spec, judging: judging}
 	a.record = r.session.StartStep(store.Step{ID: spec.ID, Number: v.Index + 1, Visit: v.Count, Title: spec.Title, Phase: phase})
 	for _, criterion := range spec.AllCriteria() {
 		a.record.Criteria = append(a.record.Criteria, store.Criterion{Text: criterion, Result: store.NotShown})
+	}
+	if err := a.enter(parallel); err != nil {
+		a.record.Status, a.record.Reason = store.Blocked, err.Error()
+		return visited{a.record, r.session.EndStep(a.record)}
 	}
 	work := ctx
 	if spec.Timeout > 0 {
@@ -51,6 +62,7 @@ func (r *run) visit(ctx, judging context.Context, v flow.Visit) visited {
 		a.consult(work)
 	}
 	a.record.Status, a.record.Reason = a.decide(ctx, needed)
+	a.leave()
 	a.record.Pinned = len(a.checks) > 0 && !needed
 	recorded, _ := r.recorded.StepAt(v.Index)
 	a.record.Flaky = v.Count == 1 && r.memory.flaky(*recorded, a.record.Status)
@@ -84,7 +96,7 @@ func (a *attempt) consult(ctx context.Context) {
 	if a.lacking = a.lacks(); a.lacking != nil && !a.wantsFollowUp() {
 		return
 	}
-	if a.broken = context.Cause(ctx); a.broken != nil {
+	if a.broken = context.Cause(ctx); a.broken != nil || a.browserTrouble() != nil {
 		return
 	}
 	if a.broken = a.crew.ready(); a.broken == nil {
@@ -126,6 +138,8 @@ func (a *attempt) decide(ctx context.Context, agentNeeded bool) (store.Status, s
 		return store.Cancelled, context.Cause(ctx).Error()
 	case blocked != nil:
 		return store.Blocked, blocked.Error()
+	case a.browserTrouble() != nil:
+		return browserStatus(a.browserTrouble()), a.browserTrouble().Error()
 	case unfinished != nil || a.broken != nil:
 		return store.Unverified, errors.Join(unfinished, a.broken).Error()
 	case unreached:

@@ -52,7 +52,7 @@ func (r *run) runTeardown() string {
 		case ctx.Err() != nil:
 			r.skip([]int{index}, "skipped by a second cancel")
 		default:
-			r.facts = r.facts.with(r.visit(ctx, ctx, flow.Visit{Index: index, Count: 1}).step)
+			r.facts = r.facts.with(r.visit(ctx, ctx, flow.Visit{Index: index, Count: 1}, false).step)
 		}
 	}
 	sofar.Steps = r.session.Steps()

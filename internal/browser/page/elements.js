@@ -8,6 +8,7 @@
  * @property {string[]} [states]
  * @property {string} [value]
  * @property {string} [link]
+ * @property {string} [id] what tells a control with no name from its like
  * @property {number} [ref]
  * @property {number} [depth]
  */
@@ -16,6 +17,7 @@
 const VISIBLE = 0, FAINT = 1, HIDDEN = 2;
 
 const controlRoles = new Set(['textbox', 'searchbox', 'spinbutton', 'slider', 'combobox', 'listbox', 'checkbox', 'radio', 'switch']);
+const anonymousRoles = new Set(['button', 'link', 'form', 'list', 'table', 'iframe']);
 const tableRoles = new Map([['table', 'table'], ['tr', 'row'], ['td', 'cell'], ['th', 'columnheader']]);
 const noRole = new Set(['', 'generic', 'none', 'presentation', 'rowgroup', 'strong', 'emphasis', 'code', 'time', 'mark',
   'subscript', 'superscript', 'sectionheader', 'sectionfooter']);
@@ -244,8 +246,15 @@ function itemOf(element) {
   const role = roleOf(element);
   const item = {role: role || 'text', name: role ? nameOf(element) : '', states: statesOf(element), value: valueOf(element)};
   if (role === 'link' && /^[^#]/.test(element.getAttribute('href') ?? '')) item.link = element.getAttribute('href');
+  if (!item.name && (controlRoles.has(role) || anonymousRoles.has(role))) item.id = lastingID(element);
   return item;
 }
+
+/**
+ * An id with digits or colons was probably generated.
+ * @type {(element: Element) => string | undefined}
+ */
+const lastingID = element => element.getAttribute('id')?.match(/^[a-z][a-z_-]*$/i)?.[0];
 
 // Refs are numbers. proctor hands out the next one with each call, so no two documents share one.
 let nextRef = 0;

@@ -111,8 +111,7 @@ function namings(element) {
     for (const text of texts.slice(0, 3)) ways.push({kind: role, pattern: text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')});
   }
   if (isField(element) && /^[\w.[\]-]+$/.test(element.name)) ways.push({kind: 'css', name: `[name="${element.name}"]`});
-  // An id with digits or colons was probably generated.
-  if (/^[a-z][a-z_-]*$/i.test(element.getAttribute('id') ?? '')) ways.push({kind: 'css', name: '#' + element.getAttribute('id')});
+  if (lastingID(element)) ways.push({kind: 'css', name: '#' + lastingID(element)});
   if (role) ways.push({kind: role});
   return ways;
 }

@@ -113,7 +113,7 @@ function outline(root, limit, options) {
 const rootAt = ref => ref ? elementAt(ref) : document.documentElement ?? undefined;
 
 /** @type {(branch: Branch) => Item} */
-const plain = ({role, name, states, value, link, depth}) => ({role, name, states, value, link, depth});
+const plain = ({role, name, states, value, link, id, depth}) => ({role, name, states, value, link, id, depth});
 
 /** @type {(ref: number, limit: number) => {items: Item[], cut: boolean}} */
 function snapshot(ref, limit) {

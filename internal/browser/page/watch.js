@@ -20,7 +20,7 @@ class Watch {
     this.seen = new Map();
     /** @type {WeakMap<Element, number>} how many texts each element has shown */
     this.texts = new WeakMap();
-    /** @type {Set<Element>} what was added to a page too large to sample whole */
+    /** @type {Set<Node>} what was added to a page too large to sample whole */
     this.added = new Set();
     this.observer = new MutationObserver(records => this.note(records));
     this.observe(document);
@@ -36,7 +36,7 @@ class Watch {
   note(records) {
     this.mutated = true;
     for (const node of this.cut ? records.flatMap(record => [...record.addedNodes]) : []) {
-      if (this.added.size < 20) this.added.add(node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement);
+      if (this.added.size < 20) this.added.add(node);
     }
     this.glance();
   }
@@ -63,15 +63,19 @@ class Watch {
     this.cut = cut;
     roots.forEach(root => this.observe(root));
     const sampled = new Set(items.map(item => item.element));
-    for (const element of this.added) {
-      if (element?.isConnected) items.push(...outline(element, 20, 0).items.filter(item => !sampled.has(item.element)));
+    for (const node of [...this.added].filter(each => each.isConnected && each.parentElement)) {
+      if (node.nodeType === Node.ELEMENT_NODE) {
+        items.push(...outline(node, 20, 0).items.filter(item => !sampled.has(item.element)));
+      } else if (node.nodeType === Node.TEXT_NODE && !sampled.has(node.parentElement) && showsOwnText(node.parentElement)) {
+        items.push({role: 'text', name: oneLine(node.data), element: node.parentElement});
+      }
     }
     let list;
     for (const item of items) {
-      if (item.role === 'listbox' || item.role === 'combobox') list = {role: item.role, name: item.name};
+      if (item.role === 'listbox' || item.role === 'combobox') list = {role: item.role, name: item.name, id: item.id};
       if (!item.name && !controlRoles.has(item.role)) continue;
       const within = item.role === 'option' ? list : undefined;
-      const name = JSON.stringify([within, item.role, item.name]);
+      const name = JSON.stringify([within, item.role, item.name, item.id]);
       counts.set(name, (counts.get(name) ?? 0) + 1);
       sample.set(name + counts.get(name), {item: plain(item), list: within, element: item.element});
     }
@@ -82,9 +86,9 @@ class Watch {
   differences() {
     const now = this.sample(), found = new Map();
     for (const [key, entry] of now) {
-      const old = this.before.get(key)?.item, {role, name, states = [], value} = entry.item;
+      const old = this.before.get(key)?.item, {role, name, id, states = [], value} = entry.item;
       /** @type {(kind: string, item?: Item) => unknown} */
-      const add = (kind, item = {role, name}) => found.set(kind + key, {kind, item, list: entry.list, element: entry.element});
+      const add = (kind, item = {role, name, id}) => found.set(kind + key, {kind, item, list: entry.list, element: entry.element});
       if (!old) {
         add('appeared', entry.item);
         continue;
@@ -93,11 +97,11 @@ class Watch {
       if (role === 'option' && entry.list) continue;
       for (const state of states) if (!old.states.includes(state)) add('now ' + state);
       for (const state of old.states ?? []) if (!states.includes(state)) add('now ' + (unset.get(state) ?? 'not ' + state));
-      if (value !== old.value) add('new value', {role, name, value});
+      if (value !== old.value) add('new value', {role, name, id, value});
     }
     for (const [key, {item, list, element}] of this.before) {
       // What was pushed past the end of a sample has not gone.
-      if (!now.has(key) && (!this.cut || !element.isConnected)) found.set('gone' + key, {kind: 'gone', item: {role: item.role, name: item.name}, list});
+      if (!now.has(key) && (!this.cut || !element.isConnected)) found.set('gone' + key, {kind: 'gone', item: {role: item.role, name: item.name, id: item.id}, list});
     }
     return found;
   }

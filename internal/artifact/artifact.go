@@ -1,0 +1,152 @@
+// Package artifact keeps the screenshots and files that a run's steps leave.
+package artifact
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Variable names the folder in which a step leaves files.
+const Variable = "PROCTOR_ARTIFACTS"
+
+// The limits on what is kept.
+const (
+	maxRunSize   = 100 << 20
+	maxFileSize  = 25 << 20
+	maxStepFiles = 100
+)
+
+// Run holds a run's artifacts.
+type Run struct {
+	// inbox is writable by steps, whose links must not lead out of it. kept is not.
+	inbox *os.Root
+	kept  string
+	safe  func(string) string
+
+	mu   sync.Mutex
+	size int
+}
+
+// New takes files from folders that it makes in inbox, and keeps them in kept. safe masks text. The caller must call Close.
+func New(inbox, kept string, safe func(string) string) (*Run, error) {
+	root, err := os.OpenRoot(inbox)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{inbox: root, kept: kept, safe: safe}, nil
+}
+
+// Close releases the inbox.
+func (r *Run) Close() { _ = r.inbox.Close() }
+
+// Step holds the artifacts of one visit to a step.
+type Step struct {
+	run    *Run
+	folder string
+	kept   []store.Artifact
+	left   []string
+}
+
+// Step makes the folder for a visit.
+func (r *Run) Step(number, visit int) (*Step, error) {
+	s := &Step{run: r, folder: fmt.Sprintf("artifacts/step-%d", number)}
+	if visit > 1 {
+		s.folder += fmt.Sprintf("-visit-%d", visit)
+	}
+	if err := r.inbox.MkdirAll(s.folder, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the step's folder for artifacts: %w", err)
+	}
+	return s, nil
+}
+
+// Variable is the entry for the step's environment.
+func (s *Step) Variable() string { return Variable + "=" + filepath.Join(s.run.inbox.Name(), s.folder) }
+
+// AddScreenshot keeps a picture that proctor took of the page at address.
+func (s *Step) AddScreenshot(name, address string, png []byte) {
+	if err := s.keep(store.Artifact{Name: name, ScreenshotOf: address}, png); err != nil {
+		s.left = append(s.left, fmt.Sprintf("%s (%v)", name, err))
+	}
+}
+
+// Collect keeps the files in the step's folder. It returns all that was kept, and a sentence on what was not, or "".
+func (s *Step) Collect() (kept []store.Artifact, left string) {
+	// A step may have removed its folder.
+	_ = fs.WalkDir(s.run.inbox.FS(), s.folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return nil
+		}
+		name := s.run.safe(text.Line(strings.TrimPrefix(path, s.folder+"/")))
+		if len(s.kept) >= maxStepFiles {
+			s.left = append(s.left, fmt.Sprintf("%s and any after it (a step keeps %d files)", name, maxStepFiles))
+			return fs.SkipAll
+		}
+		if err := s.keepFile(path, name); err != nil {
+			s.left = append(s.left, fmt.Sprintf("%s (%v)", name, err))
+		}
+		return nil
+	})
+	_ = s.run.inbox.RemoveAll(s.folder) // The rest goes with the run's folder.
+	if len(s.left) > 0 {
+		left = "Artifacts that were not kept: " + strings.Join(text.Few(s.left, 5), ", ")
+	}
+	return s.kept, left
+}
+
+func (s *Step) keepFile(path, name string) error {
+	if info, err := s.run.inbox.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return errors.New("not a plain file")
+	}
+	file, err := s.run.inbox.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return errors.New("it cannot be read")
+	}
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return errors.New("it cannot be read")
+	}
+	if len(content) > maxFileSize {
+		return fmt.Errorf("a file may have %s", text.Size(maxFileSize))
+	}
+	// Masking also drops control characters, so a file with no secret is kept as it is.
+	if raw := string(content); utf8.ValidString(raw) {
+		if masked := s.run.safe(raw); masked != text.Clean(raw) {
+			content = []byte(masked)
+		}
+	}
+	return s.keep(store.Artifact{Name: name}, content)
+}
+
+func (s *Step) keep(artifact store.Artifact, content []byte) error {
+	r := s.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.size+len(content) > maxRunSize {
+		return fmt.Errorf("a run keeps %s", text.Size(maxRunSize))
+	}
+	artifact.Path, artifact.Size = filepath.Join(r.kept, s.folder, artifact.Name), len(content)
+	// No file may take the place of a screenshot.
+	if _, err := os.Lstat(artifact.Path); err == nil || !filepath.IsLocal(artifact.Name) {
+		return errors.New("its name cannot be used")
+	}
+	if err := os.MkdirAll(filepath.Dir(artifact.Path), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(artifact.Path, content, 0o600); err != nil {
+		return err
+	}
+	r.size, s.kept = r.size+len(content), append(s.kept, artifact)
+	return nil
+}

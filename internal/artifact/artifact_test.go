@@ -1,0 +1,64 @@
+package artifact
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/proctor-qa/proctor/internal/text"
+)
+
+// collect runs a script as a step that also took a screenshot, and returns what was kept, by name.
+func collect(t *testing.T, script string) (files map[string]string, left string) {
+	t.Helper()
+	run, err := New(t.TempDir(), t.TempDir(), func(s string) string { return strings.ReplaceAll(text.Clean(s), "hunter2", "[masked]") })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer run.Close()
+	step, err := run.Step(1, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	shell := exec.Command("/bin/sh", "-ec", `cd "$PROCTOR_ARTIFACTS"; `+script)
+	shell.Env = []string{"PATH=/usr/bin:/bin", step.Variable(), "OUTSIDE=" + t.TempDir()}
+	if output, err := shell.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	step.AddScreenshot("shot.png", "http://shop/", []byte("real"))
+	kept, left := step.Collect()
+	files = map[string]string{}
+	for _, each := range kept {
+		content, err := os.ReadFile(each.Path)
+		if err != nil || len(content) != each.Size {
+			t.Errorf("%s has %d bytes, and its record says %d: %v", each.Name, len(content), each.Size, err)
+		}
+		files[each.Name] = string(content)
+	}
+	return files, left
+}
+
+func TestTextIsMaskedAndAllElseKeptAsItIs(t *testing.T) {
+	files, left := collect(t, `mkdir logs; echo key hunter2 >logs/hunter2.txt; printf 'a,b\r\n' >rows.csv; printf '\377\0' >raw`)
+	want := map[string]string{"shot.png": "real", "logs/[masked].txt": "key [masked]\n", "rows.csv": "a,b\r\n", "raw": "\xff\x00"}
+	if fmt.Sprint(files) != fmt.Sprint(want) || left != "" {
+		t.Errorf("kept %q and left %q, want %q", files, left, want)
+	}
+}
+
+func TestWhatIsNotKeptIsNamed(t *testing.T) {
+	files, left := collect(t, `echo private >"$OUTSIDE/f"; ln -s "$OUTSIDE/f" link; mkfifo pipe; truncate -s 26M huge; echo fake >shot.png`)
+	if len(files) != 1 || files["shot.png"] != "real" {
+		t.Errorf("kept %q", files)
+	}
+	for _, want := range []string{"link (not a plain file)", "pipe (not a plain file)", "huge (a file may have 25", "shot.png (its name"} {
+		if !strings.Contains(left, want) {
+			t.Errorf("%q lacks %q", left, want)
+		}
+	}
+	if files, left = collect(t, `touch $(seq 150)`); len(files) != maxStepFiles || !strings.Contains(left, "a step keeps 100 files") {
+		t.Errorf("kept %d files, and said %q", len(files), left)
+	}
+}

@@ -1,0 +1,67 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/browser"
+	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// enter gives the step its place: the run's, with the browser command and a folder for artifacts.
+// If it succeeds, the caller must call leave.
+func (a *attempt) enter(parallel bool) (err error) {
+	if a.artifacts, err = a.stage.artifacts.Step(a.record.Number, a.record.Visit); err != nil {
+		return err
+	}
+	if a.browser, err = a.stage.browser.Step(a.record.Number, parallel); err != nil {
+		return err
+	}
+	a.place = a.stage.place
+	a.place.Env = append(a.browser.Env(a.place.Env), a.artifacts.Variable())
+	return nil
+}
+
+// leave keeps the step's screenshots and files. A step that went wrong also keeps a picture of its last page.
+func (a *attempt) leave() {
+	shots := a.browser.Screenshots()
+	if slices.Contains([]store.Status{store.Failed, store.Unverified, store.Blocked}, a.record.Status) {
+		if last, ok := a.browser.LastPage(context.WithoutCancel(a.judging)); ok {
+			shots = append(shots, last)
+		}
+	}
+	a.browser.Close()
+	for _, shot := range shots {
+		a.artifacts.AddScreenshot(shot.Name, shot.Address, shot.PNG)
+	}
+	var left string
+	if a.record.Artifacts, left = a.artifacts.Collect(); left != "" {
+		a.say(left)
+	}
+}
+
+// browserStatus is what a step or check comes to if its browser had this trouble.
+func browserStatus(trouble error) store.Status {
+	if errors.Is(trouble, browser.ErrCrashed) {
+		return store.Unverified
+	}
+	return store.Blocked
+}
+
+// excuse keeps a check from blaming or passing the product if its browser was missing or crashed.
+func (a *attempt) excuse(result check.Result, before browser.Use) check.Result {
+	if trouble := a.browser.Err(); trouble != nil && a.browser.Use().Commands > before.Commands {
+		result.Status, result.Reason, result.Outcomes = browserStatus(trouble), trouble.Error(), nil
+	}
+	return result
+}
+
+// browserTrouble says why the agent's work cannot be judged. An agent without a page can open one.
+func (a *attempt) browserTrouble() error {
+	if trouble := a.browser.Err(); !errors.Is(trouble, browser.ErrNoPage) {
+		return trouble
+	}
+	return nil
+}
