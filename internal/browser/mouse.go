@@ -42,9 +42,10 @@ func (e element) aim(ctx context.Context, enabled bool) (p point, err error) {
 	return p, err
 }
 
-// approach moves the mouse onto the element, and makes sure that it stayed there and the page saw the mouse arrive.
-func (e element) approach(ctx context.Context, enabled bool) (point, error) {
-	first, err := e.aim(ctx, enabled)
+// approach moves the mouse onto the element, and makes sure that the page saw it arrive.
+// For a press, the element also has to be enabled and still.
+func (e element) approach(ctx context.Context, toPress bool) (point, error) {
+	first, err := e.aim(ctx, toPress)
 	if err != nil {
 		return first, err
 	}
@@ -53,11 +54,11 @@ func (e element) approach(ctx context.Context, enabled bool) (point, error) {
 		return first, err
 	}
 	t.top().nextFrame(ctx)
-	second, err := e.aim(ctx, enabled)
+	second, err := e.aim(ctx, toPress)
 	switch {
 	case err != nil:
 		return second, err
-	case math.Hypot(first.X-second.X, first.Y-second.Y) > 0.1:
+	case toPress && math.Hypot(first.X-second.X, first.Y-second.Y) > 0.1:
 		return second, obstacle("it keeps moving")
 	case !second.Hovered:
 		return second, obstacle("the mouse does not reach it")
