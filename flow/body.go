@@ -38,7 +38,7 @@ func jsonText(value any) string {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		panic(err) // Only texts and checks are encoded.
+		panic(err) // Only texts and parts of flows are encoded.
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }

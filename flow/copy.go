@@ -9,6 +9,11 @@ import (
 // Clone returns a copy that shares no memory with f.
 func (f Flow) Clone() Flow { return clone(f) }
 
+// Equal reports whether two flows say the same. An empty list is as good as none.
+func (f Flow) Equal(other Flow) bool {
+	return len(f.Steps) == len(other.Steps) && jsonText(f) == jsonText(other)
+}
+
 // Masked returns a copy with every text, but no id, passed through mask.
 func (f Flow) Masked(mask func(string) string) Flow { return rewritten(f, mask) }
 

@@ -14,6 +14,12 @@ const slugLength = 40
 // from its title. The same titles always give the same ids.
 func (f Flow) WithIDs() Flow {
 	f = f.Clone()
+	f.giveIDs()
+	return f
+}
+
+// giveIDs is WithIDs in place.
+func (f Flow) giveIDs() {
 	taken := map[string]bool{End: true}
 	steps := f.AllSteps()
 	for _, step := range steps {
@@ -33,7 +39,6 @@ func (f Flow) WithIDs() Flow {
 		place, _ := f.StepAt(i)
 		place.ID, taken[id] = id, true
 	}
-	return f
 }
 
 func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) }

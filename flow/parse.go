@@ -24,7 +24,7 @@ func Parse(source string) (Flow, error) {
 	if err != nil {
 		return Flow{}, err
 	}
-	f = f.WithIDs()
+	f.giveIDs()
 	if err := f.validate(lines); err != nil {
 		return Flow{}, err
 	}

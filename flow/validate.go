@@ -25,12 +25,16 @@ const (
 
 // Validate returns an error that lists what is wrong with f, or nil.
 // Steps may lack ids; WithIDs supplies them.
-func (f Flow) Validate() error { return f.WithIDs().validate(yamlfile.Lines{}) }
+func (f Flow) Validate() error {
+	f.Setup, f.Steps, f.Teardown = slices.Clone(f.Setup), slices.Clone(f.Steps), slices.Clone(f.Teardown)
+	f.giveIDs()
+	return f.validate(yamlfile.Lines{})
+}
 
 // path leads to a value in the file, by keys and list indexes.
 type path []any
 
-func (p path) to(parts ...any) path { return append(slices.Clone(p), parts...) }
+func (p path) to(parts ...any) path { return slices.Concat(p, parts) }
 
 type validator struct {
 	lines    yamlfile.Lines

@@ -154,6 +154,13 @@ func (s *Store) Alive(runID string) bool {
 	return err == nil && !free
 }
 
+// AwaitEnd returns once no process is working on the run, or at once if that cannot be told.
+func (s *Store) AwaitEnd(runID string) {
+	probe := flock.New(s.runLockPath(runID), flock.SetFlag(os.O_RDONLY))
+	_ = probe.RLock()
+	_ = probe.Unlock()
+}
+
 // withLiveness must run inside a transaction, so that the run cannot finish
 // between the reading of its record and the probing of its lock.
 func (s *Store) withLiveness(run Run) Run {

@@ -35,7 +35,11 @@ func (b explainer) explain(ctx context.Context, before []string, query *gojq.Que
 		if err != nil {
 			return nil
 		}
-		found, _ := b.run(ctx, whole, inputs)
+		code, err := gojq.Compile(whole, gojq.WithVariables(b.named))
+		if err != nil {
+			return nil
+		}
+		found, _ := b.run(ctx, code, inputs)
 		return found
 	}
 	describe := func(q *gojq.Query) string {

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/itchyny/gojq"
 
@@ -19,22 +20,42 @@ import (
 // maxResults bounds an expression that would give results for ever.
 const maxResults = 100_000
 
-// Expression is a parsed jq expression.
+// Expression is a parsed jq expression. It is safe for concurrent use.
 type Expression struct {
-	query *gojq.Query
-	// texts are its string literals, in which $NAME is replaced too.
+	source  string
+	query   *gojq.Query
+	compile func() (*gojq.Code, error)
+	// texts are its string literals with a dollar; $NAME is replaced in them too.
 	texts []*gojq.String
 	// named are the jq variables that it reads and does not bind itself.
 	named []string
 }
 
+// parsed maps a source to its Expression. A flow's are validated several times, and many recur.
+var parsed sync.Map
+
 // Parse reads an expression.
 func Parse(source string) (*Expression, error) {
+	if e, known := parsed.Load(source); known {
+		return e.(*Expression), nil
+	}
+	e, err := parse(source)
+	if err == nil {
+		parsed.Store(source, e)
+	}
+	return e, err
+}
+
+func parse(source string) (*Expression, error) {
 	query, err := gojq.Parse(source)
 	if err != nil {
 		return nil, err
 	}
-	e := &Expression{query: query}
+	e := &Expression{source: source, query: query}
+	e.compile = sync.OnceValues(func() (*gojq.Code, error) { return gojq.Compile(query, gojq.WithVariables(e.named)) })
+	if !strings.Contains(source, "$") {
+		return e, nil
+	}
 	isRead := map[string]bool{}
 	read := func(name string) {
 		if _, known := isRead[name]; !known && strings.HasPrefix(name, "$") && name != "$__loc__" {
@@ -44,7 +65,9 @@ func Parse(source string) (*Expression, error) {
 	walk(reflect.ValueOf(query), func(node any) {
 		switch node := node.(type) {
 		case *gojq.String:
-			e.texts = append(e.texts, node)
+			if strings.Contains(node.Str, "$") {
+				e.texts = append(e.texts, node)
+			}
 		case *gojq.Func:
 			read(node.Name)
 		case *gojq.ObjectKeyVal:
@@ -88,7 +111,7 @@ func walk(v reflect.Value, visit func(any)) {
 func Validate(source string) error {
 	e, err := Parse(source)
 	if err == nil {
-		_, err = gojq.Compile(e.query, gojq.WithVariables(e.named))
+		_, err = e.compile()
 	}
 	return err
 }
@@ -110,8 +133,12 @@ type Bound struct {
 	values []any
 }
 
-// Bind gives the variables their values. An expression is bound once.
+// Bind gives the variables their values.
 func (e *Expression) Bind(value func(name string) variable.Value) Bound {
+	if len(e.texts) > 0 {
+		// The literals are changed in a copy. The source has been parsed before, so this cannot fail.
+		e, _ = parse(e.source)
+	}
 	for _, text := range e.texts {
 		text.Str = variable.Replace(text.Str, func(name, _ string) string { return value(name).Text })
 	}
@@ -159,14 +186,14 @@ func Encode(value any) string {
 
 // Run returns the results for each of inputs in turn.
 func (b Bound) Run(ctx context.Context, inputs []any) ([]any, error) {
-	return b.run(ctx, b.query, inputs)
-}
-
-func (b Bound) run(ctx context.Context, query *gojq.Query, inputs []any) (results []any, err error) {
-	code, err := gojq.Compile(query, gojq.WithVariables(b.named))
+	code, err := b.compile()
 	if err != nil {
 		return nil, err
 	}
+	return b.run(ctx, code, inputs)
+}
+
+func (b Bound) run(ctx context.Context, code *gojq.Code, inputs []any) (results []any, err error) {
 	for _, input := range inputs {
 		for iterator := code.RunWithContext(ctx, input, b.values...); ; {
 			result, more := iterator.Next()

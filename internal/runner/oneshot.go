@@ -27,7 +27,7 @@ func StartFromFile(a *app.App, o Options, f flow.Flow) (store.Run, error) {
 		}
 	}
 	base, err := a.Store.Flow(o.Project.ID)
-	if err == nil && base.Flow.YAML() != f.YAML() {
+	if err == nil && !base.Flow.Equal(f) {
 		_, err = a.Store.SaveFlow(o.Project.ID, base.Number, f, "read from its file")
 	}
 	// A conflict is another run of the same file, which has stored it first.

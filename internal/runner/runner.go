@@ -100,6 +100,8 @@ func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 
 // resolve turns the options into the flow, the steps and the sandbox to use.
 func (r *run) resolve() (err error) {
+	// Finding the sandbox starts a process, which can go on while the flow is read.
+	go sandbox.Detect()
 	if r.Flow != nil {
 		r.flow = *r.Flow
 	} else {

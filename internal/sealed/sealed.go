@@ -24,11 +24,17 @@ const keySize = 32
 type Log[T any] struct {
 	path   string
 	cipher func() (cipher.AEAD, error)
+	// file stays open from the first Add for as long as the Log is in use.
+	file func() (*os.File, error)
 }
 
 // Open returns the log at path, whose key is in keyDir. Neither is made before the first Add.
 func Open[T any](path, keyDir string) Log[T] {
-	return Log[T]{path, sync.OnceValues(func() (cipher.AEAD, error) { return loadKey(filepath.Join(keyDir, "key")) })}
+	return Log[T]{
+		path:   path,
+		cipher: sync.OnceValues(func() (cipher.AEAD, error) { return loadKey(filepath.Join(keyDir, "key")) }),
+		file:   sync.OnceValues(func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600) }),
+	}
 }
 
 func loadKey(path string) (cipher.AEAD, error) {
@@ -62,7 +68,7 @@ func makeKey(path string) ([]byte, error) {
 
 // Add appends an entry.
 func (l Log[T]) Add(entry T) error {
-	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := l.file()
 	if err != nil {
 		return err
 	}
@@ -71,7 +77,7 @@ func (l Log[T]) Add(entry T) error {
 	if err = errors.Join(keyErr, err); err == nil {
 		_, err = file.Write(append(base64.StdEncoding.AppendEncode(nil, aead.Seal(nil, nil, plain, nil)), '\n'))
 	}
-	return errors.Join(err, file.Close())
+	return err
 }
 
 // Entries returns all that was added, oldest first.

@@ -41,12 +41,16 @@ type Session struct {
 	steps    map[stepKey]store.Step
 	findings map[string]store.Finding
 	failure  error
+	// unstored holds the steps whose start is in the transcript, but not yet in the store.
+	unstored map[stepKey]store.Step
+	// stepStored says that the store shows some step as started.
+	stepStored bool
 }
 
 func begin(a *app.App, plan Plan) (*Session, error) {
 	s := &Session{
 		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, run: plan.Run, detail: plan.Detail,
-		steps: map[stepKey]store.Step{}, findings: map[string]store.Finding{},
+		steps: map[stepKey]store.Step{}, findings: map[string]store.Finding{}, unstored: map[stepKey]store.Step{},
 	}
 	s.run.ID, s.run.ProjectID, s.run.ProjectName = s.id, plan.Project.ID, plan.Project.Name
 	s.run.Status, s.run.Started = store.Running, time.Now()
@@ -155,11 +159,34 @@ func (s *Session) Steps() []store.Step {
 	})
 }
 
+// startDelay is how long a step's start may wait to be stored. One that ends sooner is written once, not twice.
+const startDelay = 20 * time.Millisecond
+
 // StartStep marks a step as running, and returns it so.
 func (s *Session) StartStep(step store.Step) store.Step {
 	step.Status, step.Reason, step.Started = store.Running, "", time.Now()
-	s.SaveSteps(step)
+	safe := step
+	scrub(&safe, s.Safe)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The first start is stored at once, because it tells a killed run that it owes its teardown.
+	if !s.stepStored {
+		s.stepStored = true
+		s.write([]store.Step{safe}, nil)
+	} else {
+		s.unstored[stepKey{step.Number, step.Visit}] = safe
+		time.AfterFunc(startDelay, func() { s.storeStart(stepKey{step.Number, step.Visit}) })
+	}
+	s.announce(safe)
 	return step
+}
+
+func (s *Session) storeStart(key stepKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, waiting := s.unstored[key]; waiting {
+		s.write(nil, nil)
+	}
 }
 
 // EndStep stores a step's result with its findings, which need an ID. It
@@ -184,21 +211,39 @@ func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Fin
 	scrub(&findings, s.Safe)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known, err := s.recorder.Save(s.run, steps, findings)
+	known := s.write(steps, findings)
+	for _, step := range steps {
+		s.announce(step)
+	}
+	return known
+}
+
+// write stores the run, with the starts that are waiting, in one transaction. The caller holds mu.
+func (s *Session) write(steps []store.Step, findings []store.Finding) []store.Finding {
+	for _, step := range steps {
+		delete(s.unstored, stepKey{step.Number, step.Visit})
+	}
+	known, err := s.recorder.Save(s.run, slices.AppendSeq(slices.Clip(steps), maps.Values(s.unstored)), findings)
 	s.check(err)
+	if len(s.unstored) > 0 {
+		clear(s.unstored)
+		s.check(s.recorder.Append(store.Event{Time: time.Now(), Kind: store.EventRun}))
+	}
 	for _, f := range known {
 		if earlier, seen := s.findings[f.ID]; !seen || f.Outweighs(earlier) {
 			s.findings[f.ID] = f
 		}
 	}
-	for _, step := range steps {
-		s.steps[stepKey{step.Number, step.Visit}] = step
-		s.check(s.recorder.Append(store.Event{
-			Time: time.Now(), Kind: store.EventStep, Step: step.Number, Visit: step.Visit, Text: step.Title, Status: step.Status, Reason: step.Reason,
-			Phase: step.Phase,
-		}))
-	}
 	return known
+}
+
+// announce makes a step's new state known to the run and its followers. The caller holds mu.
+func (s *Session) announce(step store.Step) {
+	s.steps[stepKey{step.Number, step.Visit}] = step
+	s.check(s.recorder.Append(store.Event{
+		Time: time.Now(), Kind: store.EventStep, Step: step.Number, Visit: step.Visit, Text: step.Title, Status: step.Status, Reason: step.Reason,
+		Phase: step.Phase,
+	}))
 }
 
 // check stops the run at the first failure to record it. The caller holds mu.

@@ -234,6 +234,11 @@ func Follow(ctx context.Context, a *app.App, runID string, visit func(store.Even
 		return store.Result{}, err
 	}
 	defer transcript.Close()
+	ended := make(chan struct{}, 1)
+	go func() {
+		a.Store.AwaitEnd(runID)
+		ended <- struct{}{}
+	}()
 	for {
 		alive := a.Store.Alive(runID)
 		if visit != nil {
@@ -248,6 +253,7 @@ func Follow(ctx context.Context, a *app.App, runID string, visit func(store.Even
 		select {
 		case <-ctx.Done():
 			return store.Result{}, context.Cause(ctx)
+		case <-ended:
 		case <-time.After(pollInterval):
 		}
 	}

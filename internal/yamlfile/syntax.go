@@ -128,12 +128,12 @@ func checkAliases(root *yaml.Node, sourceSize int) error {
 	return walk(root)
 }
 
-var lineBreak = regexp.MustCompile("\r\n|[\n\r\u0085\u2028\u2029]")
+var lineBreak = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 
 // splitLines counts lines and columns as the YAML library does.
 func splitLines(source string) [][]rune {
 	var lines [][]rune
-	for _, line := range lineBreak.Split(source, -1) {
+	for line := range strings.SplitSeq(lineBreak.Replace(source), "\n") {
 		lines = append(lines, []rune(line))
 	}
 	return lines
