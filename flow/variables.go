@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,7 +79,7 @@ func (c Check) Variables() []string {
 		if e.JSON != nil {
 			expressions, e.JSON = append(expressions, *e.JSON), nil
 		}
-		rewritten(e, func(text string) string { texts = append(texts, text); return text })
+		texts = appendTexts(texts, reflect.ValueOf(&e).Elem())
 	}
 	for _, capture := range c.Capture {
 		if texts = append(texts, capture.Match); capture.JSON != "" {
@@ -96,6 +97,16 @@ func (c Check) Variables() []string {
 	names = append(names, variable.Names(strings.Join(texts, "\n"))...)
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// appendTexts adds the fields of a struct that are text, or point to it.
+func appendTexts(texts []string, v reflect.Value) []string {
+	for i := range v.NumField() {
+		if field := reflect.Indirect(v.Field(i)); field.Kind() == reflect.String {
+			texts = append(texts, field.String())
+		}
+	}
+	return texts
 }
 
 func scriptNeeds(source string) []string {

@@ -27,6 +27,11 @@ type Recorder struct {
 	id     string
 	lock   *flock.Flock
 	events *os.File
+
+	// journal holds the same steps as noted: those that the next transaction must store.
+	journal        *os.File
+	noted          []Step
+	lastNoteCommit time.Time
 }
 
 func (s *Store) runLockPath(runID string) string { return filepath.Join(s.RunDir(runID), "lock") }
@@ -61,6 +66,9 @@ func (r *Recorder) open() (err error) {
 		return err
 	}
 	if r.events, err = os.OpenFile(r.store.eventsPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	if r.journal, err = os.OpenFile(r.store.journalPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err
 	}
 	return r.lock.Lock()
@@ -100,12 +108,17 @@ func (r *Recorder) Finish(run Run, detail Detail) error {
 }
 
 func (r *Recorder) write(run Run, steps []Step, more func(txn) error) error {
-	return r.store.updateWithin(recorderWait, func(t txn) error {
+	err := r.store.updateWithin(recorderWait, func(t txn) error {
 		if live, err := t.get(liveBucket, r.id, new(string)); !live {
 			return errors.Join(err, refuse(ErrConflict, "run %s has finished and cannot change", r.id))
 		}
-		return errors.Join(t.put(runBucket, r.id, run), t.putSteps(r.id, steps), more(t))
+		return errors.Join(t.put(runBucket, r.id, run), t.putSteps(r.id, r.noted), t.putSteps(r.id, steps), more(t))
 	})
+	if err == nil && len(r.noted) > 0 {
+		r.noted = nil
+		_ = r.journal.Truncate(0) // Readers pass over lines that the database has overtaken.
+	}
+	return err
 }
 
 // Abandon leaves the reason why Finish could not be stored.
@@ -119,6 +132,7 @@ func (r *Recorder) Abandon(cause error) {
 // Close releases the run's lock.
 func (r *Recorder) Close() {
 	_ = r.events.Close()
+	_ = r.journal.Close()
 	_ = r.lock.Unlock()
 }
 

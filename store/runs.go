@@ -77,13 +77,31 @@ func (s *Store) Result(ref string) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		return t.result(run)
+		return s.result(t, run)
 	})
 }
 
-func (t txn) result(run Run) (result Result, err error) {
+// Steps is the Steps of Result, for a run that is known, without the cost of reading the rest.
+func (s *Store) Steps(run Run) ([]Step, error) {
+	return fetch(s, func(t txn) ([]Step, error) { return s.steps(t, run) })
+}
+
+func (s *Store) steps(t txn, run Run) ([]Step, error) {
+	steps, err := list[Step](t, stepBucket, run.ID+"/")
+	if err == nil && (run.Status == Running || run.Status == Interrupted) {
+		steps, err = s.withJournal(run.ID, steps)
+	}
+	for i, step := range steps {
+		if run.Status == Interrupted && step.Status == Running {
+			steps[i].Status, steps[i].Reason = Cancelled, "the run was interrupted"
+		}
+	}
+	return steps, err
+}
+
+func (s *Store) result(t txn, run Run) (result Result, err error) {
 	result.Run = run
-	if result.Steps, err = list[Step](t, stepBucket, run.ID+"/"); err != nil {
+	if result.Steps, err = s.steps(t, run); err != nil {
 		return result, err
 	}
 	if result.Findings, err = list[Finding](t, runFindingsBucket, run.ID+"/"); err != nil {
@@ -94,13 +112,6 @@ func (t txn) result(run Run) (result Result, err error) {
 		place[step.ID] = step.Number
 	}
 	sortFindings(result.Findings, place)
-	if run.Status == Interrupted {
-		for i, step := range result.Steps {
-			if step.Status == Running {
-				result.Steps[i].Status, result.Steps[i].Reason = Cancelled, "the run was interrupted"
-			}
-		}
-	}
 	_, err = t.get(detailBucket, run.ID, &result.Detail)
 	return result, err
 }
@@ -128,7 +139,8 @@ func (s *Store) CloseAbandoned(run Run) error {
 		if found, err := t.get(liveBucket, run.ID, new(string)); !found {
 			return err
 		}
-		return errors.Join(t.put(runBucket, run.ID, run), t.remove(liveBucket, run.ID))
+		steps, err := s.steps(t, run)
+		return errors.Join(err, t.putSteps(run.ID, steps), t.put(runBucket, run.ID, run), t.remove(liveBucket, run.ID))
 	})
 }
 

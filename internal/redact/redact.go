@@ -114,6 +114,9 @@ func (m *Masker) Guesses(s string) (guesses []Guess) {
 
 // find returns ordered spans that do not overlap.
 func (m *Masker) find(s string) []span {
+	if s == "" {
+		return nil
+	}
 	var known []span
 	for _, secret := range m.known() {
 		known = secret.find(known, s)

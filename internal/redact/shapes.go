@@ -44,7 +44,29 @@ func findShapes(s string) []span {
 	return slices.Concat(findPrefixed(s), findURLCredentials(s), findPrivateKeys(s))
 }
 
+// opensShape says which pairs of bytes begin one of the shapes' starts. Most text has few of them.
+var opensShape = func() (pairs [1 << 16]bool) {
+	for _, sh := range shapes {
+		for _, start := range sh.starts {
+			pairs[int(start[0])<<8|int(start[1])] = true
+		}
+	}
+	return pairs
+}()
+
+func mayHoldShape(s string) bool {
+	for i := 1; i < len(s); i++ {
+		if opensShape[int(s[i-1])<<8|int(s[i])] && startsWord(s, i-1) {
+			return true
+		}
+	}
+	return false
+}
+
 func findPrefixed(s string) []span {
+	if !mayHoldShape(s) {
+		return nil
+	}
 	var spans []span
 	for _, sh := range shapes {
 		for _, start := range sh.starts {
@@ -90,6 +112,9 @@ func findURLCredentials(s string) []span {
 }
 
 func findPrivateKeys(s string) []span {
+	if !strings.Contains(s, "PRIVATE KEY") {
+		return nil
+	}
 	var spans []span
 	for _, at := range privateKey.FindAllStringSubmatchIndex(s, -1) {
 		if at[3]-at[2] >= minLine {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -25,9 +26,9 @@ type memory struct {
 
 type pastVisit struct {
 	store.Step
-	definition flow.Step
-	// sameTarget means the same commits and the same variables.
-	sameTarget bool
+	// flowOnSameTarget gives the flow of the visit's run, or nil unless that run had the same
+	// commits and variables. It is seldom needed, and a long flow is slow to read.
+	flowOnSameTarget func() *flow.Flow
 }
 
 func definition(step flow.Step) flow.Step {
@@ -50,16 +51,22 @@ func recall(s *store.Store, p store.Project, thisRun string, commits []store.Com
 	// With no commit, or with edits on top of it, two runs may have tested different code.
 	known := len(commits) > 0 && !slices.ContainsFunc(commits, func(c store.Commit) bool { return c.Hash == "" || c.Dirty })
 	for _, run := range runs {
-		result, err := s.Result(run.ID)
-		if err != nil || run.ID == thisRun || run.Trial || result.Flow == nil {
+		if run.ID == thisRun {
 			continue
 		}
-		sameTarget := known && slices.Equal(run.Commits, commits) && result.Variables == variablesDigest(p)
-		for _, step := range result.Steps {
+		flowOnSameTarget := sync.OnceValue(func() *flow.Flow {
+			if !known || !slices.Equal(run.Commits, commits) {
+				return nil
+			}
+			if result, err := s.Result(run.ID); err == nil && result.Variables == variablesDigest(p) {
+				return result.Flow
+			}
+			return nil
+		})
+		steps, _ := s.Steps(run) // A run that cannot be read is not remembered.
+		for _, step := range steps {
 			if step.Visit == 1 && !step.Started.IsZero() && step.Status != store.Running {
-				spec, _ := result.Flow.StepAt(step.Number - 1)
-				past := pastVisit{step, definition(*spec), sameTarget}
-				m.visits[step.ID] = append(m.visits[step.ID], past)
+				m.visits[step.ID] = append(m.visits[step.ID], pastVisit{step, flowOnSameTarget})
 			}
 		}
 	}
@@ -72,7 +79,11 @@ func recall(s *store.Store, p store.Project, thisRun string, commits []store.Com
 func (m memory) flaky(step flow.Step, status store.Status) bool {
 	opposite := map[store.Status]store.Status{store.Passed: store.Failed, store.Failed: store.Passed}[status]
 	return slices.ContainsFunc(m.visits[step.ID], func(past pastVisit) bool {
-		return past.sameTarget && past.Status == opposite && reflect.DeepEqual(past.definition, definition(step))
+		if past.Status != opposite || past.flowOnSameTarget() == nil {
+			return false
+		}
+		then, _ := past.flowOnSameTarget().StepAt(past.Number - 1)
+		return reflect.DeepEqual(definition(*then), definition(step))
 	})
 }
 

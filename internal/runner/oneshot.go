@@ -15,27 +15,38 @@ import (
 )
 
 // StartFromFile runs a flow exactly as its file has it, and keeps it as the project's flow.
+// The run's process checks the flow for itself, so it starts while the flow is being kept.
 func StartFromFile(a *app.App, o Options, f flow.Flow) (store.Run, error) {
-	if err := project.CheckFlow(o.Project, f); err != nil {
-		return store.Run{}, err
+	kept := make(chan error, 1)
+	go func(p store.Project) { kept <- keepFlow(a, p, f) }(o.Project)
+	o.Flow, o.Project.Plan = &f, ""
+	run, err := Start(o)
+	if keepErr := <-kept; err == nil && keepErr != nil {
+		return store.Run{}, errors.Join(keepErr, a.Store.Cancel(run.ID))
+	}
+	return run, err
+}
+
+func keepFlow(a *app.App, p store.Project, f flow.Flow) error {
+	if err := project.CheckFlow(p, f); err != nil {
+		return err
 	}
 	// The file may have held a plan before, and that plan must not be taken for this flow's.
-	if o.Project.Plan != "" {
-		o.Project.Plan = ""
-		if err := a.Store.SaveProject(o.Project); err != nil {
-			return store.Run{}, err
+	if p.Plan != "" {
+		p.Plan = ""
+		if err := a.Store.SaveProject(p); err != nil {
+			return err
 		}
 	}
-	base, err := a.Store.Flow(o.Project.ID)
+	base, err := a.Store.Flow(p.ID)
 	if err == nil && !base.Flow.Equal(f) {
-		_, err = a.Store.SaveFlow(o.Project.ID, base.Number, f, "read from its file")
+		_, err = a.Store.SaveFlow(p.ID, base.Number, f, "read from its file")
 	}
 	// A conflict is another run of the same file, which has stored it first.
-	if err != nil && !errors.Is(err, store.ErrConflict) {
-		return store.Run{}, err
+	if errors.Is(err, store.ErrConflict) {
+		return nil
 	}
-	o.Flow = &f
-	return Start(o)
+	return err
 }
 
 // StartFromPlan runs a plan in plain words. The project's flow is used again if

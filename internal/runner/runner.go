@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
@@ -111,10 +112,14 @@ func (r *run) resolve() (err error) {
 		}
 		r.flow = revision.Flow
 	}
-	if err := cmp.Or(project.CheckFlow(r.Project, r.flow), app.CheckSecrets(r.Project)); err != nil {
+	// Both of these read the whole flow, which may hold thousands of checks.
+	var reading sync.WaitGroup
+	reading.Go(func() { r.recorded = r.flow.Masked(r.app.Masker(r.Project).Mask) })
+	err = cmp.Or(project.CheckFlow(r.Project, r.flow), app.CheckSecrets(r.Project))
+	reading.Wait()
+	if err != nil {
 		return err
 	}
-	r.recorded = r.flow.Masked(r.app.Masker(r.Project).Mask)
 	if r.chosen, err = chooseSteps(r.flow, r.Steps); err != nil {
 		return err
 	}

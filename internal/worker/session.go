@@ -41,16 +41,12 @@ type Session struct {
 	steps    map[stepKey]store.Step
 	findings map[string]store.Finding
 	failure  error
-	// unstored holds the steps whose start is in the transcript, but not yet in the store.
-	unstored map[stepKey]store.Step
-	// stepStored says that the store shows some step as started.
-	stepStored bool
 }
 
 func begin(a *app.App, plan Plan) (*Session, error) {
 	s := &Session{
 		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, run: plan.Run, detail: plan.Detail,
-		steps: map[stepKey]store.Step{}, findings: map[string]store.Finding{}, unstored: map[stepKey]store.Step{},
+		steps: map[stepKey]store.Step{}, findings: map[string]store.Finding{},
 	}
 	s.run.ID, s.run.ProjectID, s.run.ProjectName = s.id, plan.Project.ID, plan.Project.Name
 	s.run.Status, s.run.Started = store.Running, time.Now()
@@ -159,40 +155,29 @@ func (s *Session) Steps() []store.Step {
 	})
 }
 
-// startDelay is how long a step's start may wait to be stored. One that ends sooner is written once, not twice.
-const startDelay = 20 * time.Millisecond
-
 // StartStep marks a step as running, and returns it so.
 func (s *Session) StartStep(step store.Step) store.Step {
 	step.Status, step.Reason, step.Started = store.Running, "", time.Now()
-	safe := step
-	scrub(&safe, s.Safe)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// The first start is stored at once, because it tells a killed run that it owes its teardown.
-	if !s.stepStored {
-		s.stepStored = true
-		s.write([]store.Step{safe}, nil)
-	} else {
-		s.unstored[stepKey{step.Number, step.Visit}] = safe
-		time.AfterFunc(startDelay, func() { s.storeStart(stepKey{step.Number, step.Visit}) })
-	}
-	s.announce(safe)
+	s.note(step)
 	return step
 }
 
-func (s *Session) storeStart(key stepKey) {
+func (s *Session) note(step store.Step) {
+	scrub(&step, s.Safe)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, waiting := s.unstored[key]; waiting {
-		s.write(nil, nil)
-	}
+	s.check(s.recorder.Note(s.run, step))
+	s.announce(step)
 }
 
 // EndStep stores a step's result with its findings, which need an ID. It
 // returns them as the project knows them: new or not, ignored or not.
 func (s *Session) EndStep(step store.Step, findings ...store.Finding) []store.Finding {
 	step.Ended = time.Now()
+	if len(findings) == 0 && !step.Started.IsZero() {
+		s.note(step)
+		return nil
+	}
 	for i := range findings {
 		findings[i].Step = step.ID
 	}
@@ -211,33 +196,20 @@ func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Fin
 	scrub(&findings, s.Safe)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := s.write(steps, findings)
+	known, err := s.recorder.Save(s.run, steps, findings)
+	s.check(err)
+	for _, f := range known {
+		if earlier, seen := s.findings[f.ID]; !seen || f.Outweighs(earlier) {
+			s.findings[f.ID] = f
+		}
+	}
 	for _, step := range steps {
 		s.announce(step)
 	}
 	return known
 }
 
-// write stores the run, with the starts that are waiting, in one transaction. The caller holds mu.
-func (s *Session) write(steps []store.Step, findings []store.Finding) []store.Finding {
-	for _, step := range steps {
-		delete(s.unstored, stepKey{step.Number, step.Visit})
-	}
-	known, err := s.recorder.Save(s.run, slices.AppendSeq(slices.Clip(steps), maps.Values(s.unstored)), findings)
-	s.check(err)
-	if len(s.unstored) > 0 {
-		clear(s.unstored)
-		s.check(s.recorder.Append(store.Event{Time: time.Now(), Kind: store.EventRun}))
-	}
-	for _, f := range known {
-		if earlier, seen := s.findings[f.ID]; !seen || f.Outweighs(earlier) {
-			s.findings[f.ID] = f
-		}
-	}
-	return known
-}
-
-// announce makes a step's new state known to the run and its followers. The caller holds mu.
+// announce makes a stored step known to the run and its followers. The caller holds mu.
 func (s *Session) announce(step store.Step) {
 	s.steps[stepKey{step.Number, step.Visit}] = step
 	s.check(s.recorder.Append(store.Event{
