@@ -115,6 +115,7 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 func (r *editReply) apply(current Flow) (Flow, error) {
 	current = current.Clone()
 	next := Flow{Goal: cmp.Or(tidy(r.Goal), current.Goal), Expected: cmp.Or(tidy(r.Expected), current.Expected), Notes: notesOf(r.Notes)}
+	next.Tags, next.FromPlan = current.Tags, current.FromPlan
 	for i, note := range next.Notes {
 		// The schema has no way to say "no kind".
 		hadNoKind := slices.ContainsFunc(current.Notes, func(n Note) bool { return n.Kind == "" && tidy(n.Text) == note.Text })

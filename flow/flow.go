@@ -9,8 +9,12 @@ const End = "end"
 
 // Flow is a test: steps to carry out, and what they need.
 type Flow struct {
-	Goal     string    `yaml:"goal,omitempty" json:"goal,omitempty"`
-	Expected string    `yaml:"expected,omitempty" json:"expected,omitempty"`
+	Goal     string `yaml:"goal,omitempty" json:"goal,omitempty"`
+	Expected string `yaml:"expected,omitempty" json:"expected,omitempty"`
+	// Tags let a suite's run select the flow.
+	Tags []string `yaml:"tags,omitempty" json:"tags,omitempty" mask:"-"`
+	// FromPlan is a digest of the plan that a saved flow was made from.
+	FromPlan string    `yaml:"from_plan,omitempty" json:"from_plan,omitempty" mask:"-"`
 	Notes    []Note    `yaml:"notes,omitempty" json:"notes,omitempty"`
 	Services []Service `yaml:"services,omitempty" json:"services,omitempty"`
 	// Setup must pass before any of Steps starts. Teardown comes last, however the run went.

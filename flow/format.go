@@ -104,7 +104,7 @@ func nodeOf(v reflect.Value) *yaml.Node {
 			}
 			name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("yaml"), ",")
 			value := nodeOf(field)
-			if v.Type() == reflect.TypeFor[Check]() {
+			if v.Type() == reflect.TypeFor[Check]() || name == "tags" {
 				shorten(value)
 			}
 			node.Content = append(node.Content, textNode(name), value)

@@ -65,6 +65,12 @@ type Finding struct {
 	FirstRun string `json:"first_run" mask:"-"`
 	LastRun  string `json:"last_run" mask:"-"`
 
+	// Flow and Environment are those of the runs that see it. It has a status of its own in each.
+	Flow        string `json:"flow,omitempty" mask:"-"`
+	Environment string `json:"environment,omitempty" mask:"-"`
+	// Known is set while its suite has set it aside.
+	Known *Known `json:"known,omitempty"`
+
 	// Step is the id of the step that found it.
 	Step     string `json:"step,omitempty" mask:"-"`
 	Blocking bool   `json:"blocking,omitempty"`

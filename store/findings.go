@@ -15,7 +15,12 @@ func FindingID(projectID string, identity ...string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-func findingKey(f Finding) string { return f.ProjectID + "/" + f.ID }
+func findingKey(f Finding) string {
+	if f.Flow+f.Environment == "" {
+		return f.ProjectID + "/" + f.ID
+	}
+	return f.ProjectID + "/" + Series{f.ProjectID, f.Flow, f.Environment}.key() + "/" + f.ID
+}
 
 // sortFindings puts the most severe first, and then follows the place of each step, where known.
 func sortFindings(findings []Finding, place map[string]int) {
@@ -53,12 +58,18 @@ func (t txn) problem(ref string) ([]Finding, error) {
 	if len(problem) == 0 {
 		return nil, refuse(ErrNotFound, "there is no finding %q; `proctor finding list` shows them", ref)
 	}
-	if len(problem) > 1 {
-		return nil, refuse(ErrAmbiguous, "%d findings start with %q; give more of the id", len(problem), ref)
+	ids := map[string]bool{}
+	for _, f := range problem {
+		ids[f.ID] = true
 	}
-	first := problem[0]
+	if len(ids) > 1 {
+		return nil, refuse(ErrAmbiguous, "%d findings start with %q; give more of the id", len(ids), ref)
+	}
+	// One id may stand in several environments; one where it is still there says the most.
+	first := problem[max(0, slices.IndexFunc(problem, func(f Finding) bool { return f.Status != FindingFixed }))]
+	problem = []Finding{first}
 	for _, f := range all {
-		if f.ProjectID == first.ProjectID && f.problemKey() == first.problemKey() && f.ID != first.ID {
+		if f.ProjectID == first.ProjectID && f.problemKey() == first.problemKey() && findingKey(f) != findingKey(first) {
 			problem = append(problem, f)
 		}
 	}
@@ -100,7 +111,7 @@ func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
 	slices.SortStableFunc(known, func(a, b Finding) int { return cmp.Compare(a.ID, b.ID) })
 	for i := range known {
 		f := &known[i]
-		f.ProjectID, f.Kind, f.LastRun = run.ProjectID, run.Kind, run.ID
+		f.ProjectID, f.Kind, f.LastRun, f.Flow, f.Environment = run.ProjectID, run.Kind, run.ID, run.Name, run.Where()
 		var before, inRun Finding
 		if _, err := t.get(findingBucket, findingKey(*f), &before); err != nil {
 			return nil, err
@@ -109,7 +120,11 @@ func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
 		if before.ID == "" || before.Status == FindingFixed {
 			f.New, f.Status = true, FindingOpen
 		}
-		if ignored[f.Problem] {
+		// What a suite sets aside is written in its file, and the store only follows that.
+		if before.Known != nil && f.Status == FindingIgnored {
+			f.Status = FindingOpen
+		}
+		if f.Known != nil || ignored[f.Problem] && f.Flow == "" {
 			f.Status = FindingIgnored
 		}
 		seen, err := t.get(runFindingsBucket, run.ID+"/"+f.ID, &inRun)
@@ -162,7 +177,7 @@ func (t txn) markFixed(fixed []Finding) error {
 		if _, err := t.get(findingBucket, findingKey(f), &present); err != nil {
 			return err
 		}
-		if present.Status.Unresolved() {
+		if present.Status.Unresolved() || present.Known != nil {
 			present.Status = FindingFixed
 			if err := t.put(findingBucket, findingKey(f), present); err != nil {
 				return err

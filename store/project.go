@@ -25,8 +25,35 @@ type Project struct {
 	// NoFollowUp keeps the agent from looking into a pinned check that failed.
 	NoFollowUp bool `json:"no_follow_up,omitempty"`
 
+	// Suite marks a project that only holds the history of the suite in the folder Origin.
+	Suite bool `json:"suite,omitempty"`
+	// FirstVariables is a digest of the variables that a one-shot project was first run with. Runs with others are kept apart.
+	FirstVariables string `json:"first_variables,omitempty"`
+	// File is set while the project stands for one flow file. It is never stored.
+	File *FlowFile `json:"file,omitempty"`
+
 	Site *SiteSettings `json:"site,omitempty"`
 	Fix  *FixSettings  `json:"fix,omitempty"`
+}
+
+// FlowFile is a flow that lives in a file, as it is run in one environment.
+type FlowFile struct {
+	// Path is the flow's file, which may not exist yet if Plan, the file of its plan, does.
+	Path string `json:"path"`
+	Plan string `json:"plan,omitempty"`
+	// SuiteFile and Name are empty outside a suite.
+	SuiteFile string `json:"suite_file,omitempty"`
+	Name      string `json:"name,omitempty"`
+	// Scope is what the ids of its findings are derived from; empty means the project's id.
+	Scope string `json:"scope,omitempty"`
+
+	Environment string `json:"environment,omitempty"`
+	Overrides   string `json:"overrides,omitempty"`
+	// Services, Setup and Teardown are the suite's, and go around the flow's own.
+	Services []flow.Service `json:"services,omitempty"`
+	Setup    []flow.Step    `json:"setup,omitempty"`
+	Teardown []flow.Step    `json:"teardown,omitempty"`
+	Known    []Known        `json:"known,omitempty"`
 }
 
 // Repo is a git URL that proctor clones, or a local folder that it uses in place.
@@ -44,6 +71,8 @@ type Revision struct {
 	Time    time.Time `json:"time"`
 	Summary string    `json:"summary"`
 	Flow    flow.Flow `json:"flow"`
+	// Source is the file's bytes, for a flow that was read from one.
+	Source string `json:"-"`
 }
 
 // ChatEntry is one exchange in a project's flow-editing chat.

@@ -37,6 +37,7 @@ func (s *Store) Project(nameOrID string) (Project, error) {
 
 // SaveProject adds or replaces a project. Names are unique.
 func (s *Store) SaveProject(p Project) error {
+	p.File = nil
 	return s.update(func(t txn) error {
 		others, err := list[Project](t, projectBucket, "")
 		if err != nil {
@@ -57,6 +58,9 @@ func (s *Store) DeleteProject(id string) error {
 	var runs []Run
 	err := s.update(func(t txn) (err error) {
 		if runs, err = s.runs(t, RunFilter{ProjectID: id}); err != nil {
+			return err
+		}
+		if runs, err = s.withParts(t, runs); err != nil {
 			return err
 		}
 		for _, run := range runs {

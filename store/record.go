@@ -19,6 +19,7 @@ const (
 	KindSite   Kind = "site"
 	KindTriage Kind = "triage"
 	KindFix    Kind = "fix"
+	KindSuite  Kind = "suite"
 )
 
 // Status is the state of a run or of a step.
@@ -54,6 +55,22 @@ type Run struct {
 	Reason      string    `json:"reason"`
 	Started     time.Time `json:"started"`
 	Ended       time.Time `json:"ended,omitzero"`
+
+	// Name is that of a suite, or of a flow in one. File is the flow's, from the root of its repository.
+	Name string `json:"name,omitempty" mask:"-"`
+	File string `json:"file,omitempty" mask:"-"`
+	// Environment is one of the suite's. Overrides tells apart the runs for which the command line gave other variables.
+	Environment string `json:"environment,omitempty" mask:"-"`
+	Overrides   string `json:"overrides,omitempty" mask:"-"`
+	// Tested lists the run's variables as NAME=value, since they say what system it was run on.
+	Tested []string `json:"tested,omitempty"`
+	// SuiteRun is the suite's run that this one is part of, and Attempt counts from 1 there.
+	SuiteRun string `json:"suite_run,omitempty" mask:"-"`
+	Attempt  int    `json:"attempt,omitempty"`
+	// Flaky means that it passed only when tried again; for a suite, that one of its flows did.
+	Flaky bool `json:"flaky,omitempty"`
+	// KnownFailures counts the findings that would have failed the run, had its suite not set them aside.
+	KnownFailures int `json:"known_failures,omitempty"`
 
 	Coder string `json:"coder,omitempty" mask:"-"`
 	Model string `json:"model,omitempty"`
@@ -120,6 +137,8 @@ type Detail struct {
 	Variables string `json:"variables_digest,omitempty" mask:"-"`
 	// Unique is what PROCTOR_UNIQUE held.
 	Unique string `json:"unique,omitempty" mask:"-"`
+	// Selection is set for a suite.
+	Selection *Selection `json:"selection,omitempty" mask:"-"`
 	// Fixed lists earlier findings that this run checked again and did not see.
 	Fixed           []Finding `json:"fixed,omitempty"`
 	Summary         string    `json:"summary,omitempty"`
@@ -141,6 +160,13 @@ type Step struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Phase is empty for a test step.
 	Phase flow.Phase `json:"phase,omitempty"`
+	// File and Line are where the step is written, or its first check that did not hold. File is from the root of the repository.
+	File string `json:"file,omitempty" mask:"-"`
+	Line int    `json:"line,omitempty"`
+	// Runs holds the ids of the attempts at a flow, for a step of a suite's run.
+	Runs []string `json:"runs,omitempty" mask:"-"`
+	// Known means that the step failed only by findings that its suite has set aside.
+	Known bool `json:"known,omitempty"`
 
 	Criteria []Criterion `json:"criteria,omitempty"`
 	Branch   *Branch     `json:"branch,omitempty"`
@@ -150,7 +176,7 @@ type Step struct {
 	Artifacts []Artifact `json:"artifacts,omitempty"`
 	// Pinned means that checks alone decided the step.
 	Pinned bool `json:"pinned,omitempty"`
-	// Flaky means that the same step had the opposite result on the same commits.
+	// Flaky means that the step passed when its flow was tried again, having failed.
 	Flaky bool `json:"flaky,omitempty"`
 	// CarriedFrom is the run in which a resumed run's step was really carried out.
 	CarriedFrom string `json:"carried_from,omitempty" mask:"-"`

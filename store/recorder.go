@@ -43,11 +43,11 @@ func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
 	err := s.explain(r.open())
 	if err == nil {
 		err = s.update(func(t txn) error {
-			return errors.Join(
-				t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID), t.put(detailBucket, run.ID, detail),
-				t.put(timelineBucket, timelineKey(allProjects, run), run.ID),
-				t.put(timelineBucket, timelineKey(run.ProjectID, run), run.ID),
-				t.putSteps(run.ID, steps))
+			err := errors.Join(t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID), t.put(detailBucket, run.ID, detail), t.putSteps(run.ID, steps))
+			for _, key := range timelineKeys(run) {
+				err = errors.Join(err, t.put(timelineBucket, key, run.ID))
+			}
+			return err
 		})
 	}
 	if err != nil {

@@ -22,11 +22,22 @@ type RunFilter struct {
 
 const allProjects = "all"
 
-func timelineKey(scope string, run Run) string {
-	return fmt.Sprintf("%s/%020d/%s", scope, run.Started.UnixNano(), run.ID)
+// timelineKeys are the run's places in the lists of runs. The flows of a suite's run are listed through that.
+func timelineKeys(run Run) (keys []string) {
+	var scopes []string
+	if run.SuiteRun == "" {
+		scopes = append(scopes, allProjects, run.ProjectID)
+	}
+	if run.Kind == KindFlow && run.Name+run.Where() != "" {
+		scopes = append(scopes, run.Series().key())
+	}
+	for _, scope := range scopes {
+		keys = append(keys, fmt.Sprintf("%s/%020d/%s", scope, run.Started.UnixNano(), run.ID))
+	}
+	return keys
 }
 
-// Runs returns summaries, newest first.
+// Runs returns summaries, newest first, without the runs that are part of a suite's.
 func (s *Store) Runs(filter RunFilter) ([]Run, error) {
 	return fetch(s, func(t txn) ([]Run, error) { return s.runs(t, filter) })
 }
@@ -162,6 +173,10 @@ func (s *Store) DeleteRuns(runs []Run) error {
 	if len(runs) == 0 {
 		return nil
 	}
+	runs, err := fetch(s, func(t txn) ([]Run, error) { return s.withParts(t, runs) })
+	if err != nil {
+		return err
+	}
 	// Files first: on a full disk, that makes the room which the transaction needs.
 	if err := s.removeRunFiles(slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Status == Running })); err != nil {
 		return err
@@ -174,11 +189,37 @@ func (s *Store) DeleteRuns(runs []Run) error {
 	})
 }
 
+// withParts adds to runs those of the flows of each suite among them.
+func (s *Store) withParts(t txn, runs []Run) ([]Run, error) {
+	all := slices.Clone(runs)
+	for _, suite := range runs {
+		if suite.Kind != KindSuite {
+			continue
+		}
+		steps, err := s.steps(t, suite)
+		if err != nil {
+			return nil, err
+		}
+		for _, step := range steps {
+			for _, id := range step.Runs {
+				var part Run
+				if found, _ := t.get(runBucket, id, &part); found && suite.Status != Running {
+					all = append(all, s.withLiveness(part))
+				}
+			}
+		}
+	}
+	return all, nil
+}
+
 func (t txn) deleteRun(run Run) error {
 	if run.Status == Running {
 		return refuse(ErrConflict, "run %s is still going; wait for it, or stop it with `proctor run cancel %[1]s`", run.ID)
 	}
-	err := errors.Join(t.remove(timelineBucket, timelineKey(allProjects, run)), t.remove(timelineBucket, timelineKey(run.ProjectID, run)))
+	var err error
+	for _, key := range timelineKeys(run) {
+		err = errors.Join(err, t.remove(timelineBucket, key))
+	}
 	for _, name := range []bucket{runBucket, liveBucket, detailBucket, stepBucket, runFindingsBucket} {
 		err = errors.Join(err, t.remove(name, run.ID))
 	}

@@ -1,0 +1,187 @@
+package store
+
+import (
+	"strings"
+	"time"
+)
+
+// historyLength is how many earlier runs of a flow a suite's result lists.
+const historyLength = 10
+
+// Known is a finding that a suite's file has set aside.
+type Known struct {
+	Finding string `json:"finding" yaml:"finding" mask:"-"`
+	Reason  string `json:"reason" yaml:"reason"`
+	// Until is the last day on which it is set aside, such as 2027-02-01; empty means no end.
+	Until string `json:"until,omitempty" yaml:"until,omitempty"`
+	// Flow and Title let a clone with no history tell what the id stands for.
+	Flow  string `json:"flow,omitempty" yaml:"flow,omitempty"`
+	Title string `json:"title,omitempty" yaml:"title,omitempty"`
+}
+
+// Expired reports whether its last day is before now's.
+func (k Known) Expired(now time.Time) bool {
+	return k.Until != "" && k.Until < now.Format(time.DateOnly)
+}
+
+// Selection says which flows a suite's run was about.
+type Selection struct {
+	// Flows names, in order, all that were selected, before they were split into shards.
+	Flows []string `json:"flows"`
+	// Shard counts from 1. Both are zero for a run that was not split.
+	Shard  int `json:"shard,omitempty"`
+	Shards int `json:"shards,omitempty"`
+}
+
+// SuiteResult is a whole run of a suite. Each of its Steps stands for one flow.
+type SuiteResult struct {
+	Result
+	// Runs has an entry for each step, in order. One that never started has only its name, file, status and reason.
+	Runs []FlowResult `json:"runs"`
+}
+
+// FlowResult is the last attempt at one flow of a suite.
+type FlowResult struct {
+	Result
+	// Earlier holds the attempts before it, which failed; the oldest is first.
+	Earlier []Result `json:"earlier_attempts,omitempty"`
+	// History holds the flow's runs in the same environment before this suite's run, newest first.
+	History []Past `json:"history,omitempty"`
+}
+
+// Past is an earlier run of a flow, in brief.
+type Past struct {
+	ID      string    `json:"id"`
+	Status  Status    `json:"status"`
+	Flaky   bool      `json:"flaky,omitempty"`
+	Known   bool      `json:"known,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Series is the runs and findings that are compared with one another: those of one flow in one environment.
+// Flow and Environment are empty for a project's own flow with its own variables.
+type Series struct{ ProjectID, Flow, Environment string }
+
+// Series says what the run is compared with.
+func (r Run) Series() Series {
+	if r.Kind == KindSuite {
+		return Series{ProjectID: r.ProjectID, Environment: r.Where()}
+	}
+	return Series{r.ProjectID, r.Name, r.Where()}
+}
+
+// Where names the run's environment, with the variables that the command line changed.
+func (r Run) Where() string {
+	if r.Environment != "" && r.Overrides != "" {
+		return r.Environment + " with " + r.Overrides
+	}
+	return r.Environment + r.Overrides
+}
+
+// key is the series' part in the store's keys.
+func (s Series) key() string { return "~" + FindingID(s.ProjectID, s.Flow, s.Environment) }
+
+// History returns the series' flow runs, newest first.
+func (s *Store) History(series Series, limit int) ([]Run, error) {
+	return fetch(s, func(t txn) ([]Run, error) { return s.history(t, series, limit, time.Time{}) })
+}
+
+func (s *Store) history(t txn, series Series, limit int, before time.Time) (runs []Run, err error) {
+	// Runs with no flow name and no environment are found as they always were, through their project.
+	scope := series.key()
+	if series.Flow+series.Environment == "" {
+		scope = series.ProjectID
+	}
+	err = backwards(t, timelineBucket, scope+"/", func(id string) (bool, error) {
+		var run Run
+		_, err := t.get(runBucket, id, &run)
+		if run.Kind == KindFlow && run.Series() == series && !run.Trial && run.TeardownOf == "" && (before.IsZero() || run.Started.Before(before)) {
+			runs = append(runs, s.withLiveness(run))
+		}
+		return len(runs) < limit, err
+	})
+	return runs, err
+}
+
+// LastRuns maps each of a suite's flows that has been run in the environment to its newest run.
+func (s *Store) LastRuns(projectID, environment string, flows []string) (map[string]Run, error) {
+	return fetch(s, func(t txn) (map[string]Run, error) {
+		last := map[string]Run{}
+		for _, name := range flows {
+			runs, err := s.history(t, Series{projectID, name, environment}, 1, time.Time{})
+			if err != nil {
+				return nil, err
+			}
+			if len(runs) > 0 {
+				last[name] = runs[0]
+			}
+		}
+		return last, nil
+	})
+}
+
+// SeriesFindings returns the present state of the series' findings.
+func (s *Store) SeriesFindings(series Series) ([]Finding, error) {
+	all, err := s.Findings(strings.TrimSuffix(findingKey(Finding{ProjectID: series.ProjectID, Flow: series.Flow, Environment: series.Environment}), "/"))
+	var own []Finding
+	for _, f := range all {
+		if f.Flow == series.Flow && f.Environment == series.Environment {
+			own = append(own, f)
+		}
+	}
+	return own, err
+}
+
+// Suite returns a suite's run with the runs of its flows; ref is as for Run.
+func (s *Store) Suite(ref string) (SuiteResult, error) {
+	return fetch(s, func(t txn) (suite SuiteResult, err error) {
+		run, err := s.run(t, ref)
+		if err == nil {
+			suite.Result, err = s.result(t, run)
+		}
+		suite.Runs = []FlowResult{}
+		for _, step := range suite.Steps {
+			if err != nil {
+				break
+			}
+			var flowResult FlowResult
+			flowResult, err = s.flowResult(t, run, step)
+			suite.Runs = append(suite.Runs, flowResult)
+		}
+		return suite, err
+	})
+}
+
+func (s *Store) flowResult(t txn, suite Run, step Step) (FlowResult, error) {
+	var attempts []Result
+	for _, id := range step.Runs {
+		var run Run
+		if found, err := t.get(runBucket, id, &run); err != nil {
+			return FlowResult{}, err
+		} else if !found {
+			continue
+		}
+		attempt, err := s.result(t, s.withLiveness(run))
+		if err != nil {
+			return FlowResult{}, err
+		}
+		attempts = append(attempts, attempt)
+	}
+	if len(attempts) == 0 {
+		unstarted := Run{Kind: KindFlow, ProjectID: suite.ProjectID, ProjectName: suite.ProjectName, Name: step.ID, File: step.File, Environment: suite.Environment}
+		unstarted.Status, unstarted.Reason = Incomplete, "it was not run"
+		if suite.Status == Running {
+			unstarted.Status, unstarted.Reason = Pending, ""
+		} else if step.Reason != "" {
+			unstarted.Reason = step.Reason
+		}
+		attempts = []Result{{Run: unstarted, Steps: []Step{}, Findings: []Finding{}}}
+	}
+	result := FlowResult{Result: attempts[len(attempts)-1], Earlier: attempts[:len(attempts)-1]}
+	earlier, err := s.history(t, Series{suite.ProjectID, step.ID, suite.Where()}, historyLength, suite.Started)
+	for _, run := range earlier {
+		result.History = append(result.History, Past{run.ID, run.Status, run.Flaky, run.KnownFailures > 0, run.Started, run.Ended})
+	}
+	return result, err
+}
