@@ -20,6 +20,8 @@ const (
 	maxPartSize = 240 << 10
 	minPartSize = 1000
 	maxParts    = 64
+	// roomForDetails is about what a context of 8,000 tokens leaves.
+	roomForDetails = 15000
 	// overlap repeats the end of a line that had to be split.
 	overlap = 100
 	// framing is room for the markers and headings around a piece of output.
@@ -30,10 +32,21 @@ const failedChecksHeading = "Pinned checks that failed. Report the cause of each
 	"so rule on a criterion by its own words, not by what the check expected; if it holds, the cause is the test"
 
 //go:embed prompt.txt
-var systemPrompt string
+var rules string
 
-func promptOverhead() int {
-	return len(llm.Request{System: systemPrompt, Schema: llm.SchemaFor[reply]()}.Instructions())
+//go:embed details.txt
+var details string
+
+// systemPrompt leaves the details out for a small context, where they would crowd out the evidence.
+func systemPrompt(m llm.Model) string {
+	if llm.Room(m, maxReply) < roomForDetails {
+		return rules
+	}
+	return rules + details
+}
+
+func promptOverhead(m llm.Model) int {
+	return len(llm.Request{System: systemPrompt(m), Schema: llm.SchemaFor[reply]()}.Instructions())
 }
 
 // dossier is a case laid out for a model, with its calls in parts that each fit.

@@ -86,7 +86,7 @@ func Decide(ctx context.Context, m llm.Model, c Case) (Verdict, error) {
 		return nothingShown(c), nil
 	}
 	var spent cost.Usage
-	room := min(llm.Room(m, maxReply)-promptOverhead(), maxPartSize)
+	room := min(llm.Room(m, maxReply)-promptOverhead(m), maxPartSize)
 	for shrinks := 0; ; shrinks++ {
 		verdict, err := read(ctx, m, c, room>>shrinks)
 		spent = spent.Plus(verdict.Usage)
@@ -111,7 +111,7 @@ func read(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
 			c.notify(fmt.Sprintf("judging part %d of %d of the evidence", i+1, len(file.parts)))
 		}
 		prompt := file.prompt(i, t.undecidedEvidence())
-		answer, usage, err := llm.Ask[reply](ctx, m, c.request(prompt), nil)
+		answer, usage, err := llm.Ask[reply](ctx, m, c.request(m, prompt), nil)
 		spent = spent.Plus(usage)
 		if err != nil {
 			return Verdict{Usage: spent}, err
@@ -120,7 +120,7 @@ func read(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
 		if mistakes := t.mistakes(answer); len(mistakes) > 0 && !c.NoSecondLook {
 			t.result.LookedAgain = true
 			t.result.Mistakes = append(t.result.Mistakes, mistakes...)
-			second, usage, err := llm.Ask[reply](ctx, m, c.request(prompt+file.secondLook(mistakes)), nil)
+			second, usage, err := llm.Ask[reply](ctx, m, c.request(m, prompt+file.secondLook(mistakes)), nil)
 			spent = spent.Plus(usage)
 			if err != nil {
 				c.notify("the judge gave no second answer, so its first stands: " + err.Error())
@@ -135,8 +135,8 @@ func read(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
 	return verdict, nil
 }
 
-func (c Case) request(prompt string) llm.Request {
-	r := llm.Request{Name: "verdict", System: systemPrompt, User: prompt, MaxOutput: maxReply, Notify: c.Notify, Lengths: map[string]llm.Length{
+func (c Case) request(m llm.Model, prompt string) llm.Request {
+	r := llm.Request{Name: "verdict", System: systemPrompt(m), User: prompt, MaxOutput: maxReply, Notify: c.Notify, Lengths: map[string]llm.Length{
 		"criteria": {Least: len(c.Criteria), Most: len(c.Criteria)},
 		"evidence": {Most: maxQuotes}, "bugs": {Most: len(c.Criteria) + len(c.FailedChecks) + maxOtherBugs}, "facts": {Most: maxFacts},
 		"title": {Most: maxSentence}, "reason": {Most: maxSentence}, "blocked_reason": {Most: maxSentence}, "known_id": {Most: maxSentence},

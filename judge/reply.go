@@ -9,7 +9,7 @@ type reply struct {
 	Blocked       bool         `json:"blocked,omitempty"`
 	BlockedReason string       `json:"blocked_reason,omitempty"`
 	Bugs          []bugReport  `json:"bugs,omitempty"`
-	Facts         []string     `json:"facts,omitempty" jsonschema:"each as name: value"`
+	Facts         []string     `json:"facts,omitempty"`
 	Branch        *branchTaken `json:"branch,omitempty"`
 }
 
@@ -24,7 +24,7 @@ type citation struct {
 	Call  int    `json:"call"`
 	Quote string `json:"quote" jsonschema:"copied from the call's output, never from its command"`
 	// Occurrence is zero when any will do.
-	Occurrence int `json:"occurrence,omitempty" jsonschema:"which appearance of the quote in that output, from 1; 0 if it does not matter"`
+	Occurrence int `json:"occurrence,omitempty" jsonschema:"which appearance of the quote, from 1; 0 for any"`
 }
 
 type bugReport struct {
