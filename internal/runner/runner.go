@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,7 +65,11 @@ func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, 
 
 // Prepare checks the options and plans the run; it is the worker's job for flows.
 func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
-	return (&run{app: a, Options: o}).plan(ctx)
+	plan, err := (&run{app: a, Options: o}).plan(ctx)
+	// From here the worker mostly waits for processes and servers. With more threads, each
+	// request would wake several of them, which costs more than the work that they share.
+	runtime.GOMAXPROCS(1)
+	return plan, err
 }
 
 func (r *run) plan(ctx context.Context) (worker.Plan, error) {
