@@ -171,3 +171,12 @@ func BenchmarkMask(b *testing.B) {
 		m.Mask(input)
 	}
 }
+
+func TestTextThatStopsInsideAValueOfSeveralLines(t *testing.T) {
+	m := New(map[string]string{"CODES": "21\n47\n93"})
+	for text, want := range map[string]string{"codes: 21\n47\n": "codes: [masked:CODES]\n", "total 121\n": "total 121\n", "21\n5\n": "21\n5\n"} {
+		if got := m.Mask(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}

@@ -131,8 +131,8 @@ func (sec secret) find(spans []span, s string) []span {
 	}
 	// The output of a command that still runs may stop between two lines of the value.
 	for _, opening := range sec.openings {
-		if strings.HasSuffix(s, opening) {
-			spans = append(spans, span{start: len(s) - len(opening), end: len(s) - 1, label: sec.name})
+		if before, stops := strings.CutSuffix(s, opening); stops && startsWord(s, len(before)) {
+			spans = append(spans, span{start: len(before), end: len(s) - 1, label: sec.name})
 		}
 	}
 	return spans
