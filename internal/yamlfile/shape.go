@@ -21,6 +21,8 @@ type shapeChecker struct {
 	problems Problems
 	// filled is set where a key with no value would drop a test, and so is refused.
 	filled bool
+	// partial is a type whose mapping may have other keys too.
+	partial reflect.Type
 }
 
 type fieldSet struct {
@@ -108,6 +110,7 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, t reflect.Type, name string
 			c.filled = outside || known.filled[key.Value] && !isNull(value)
 			c.check(value, known.types[key.Value], quote(key.Value))
 			c.filled = outside
+		case t == c.partial:
 		case node.Style == yaml.FlowStyle && isNull(value) && Closest(key.Value, known.names) == "":
 			c.fail(key, "unknown key %s; inside { }, put text that holds a comma in quotes", quote(key.Value))
 		default:

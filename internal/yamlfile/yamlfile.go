@@ -45,14 +45,22 @@ func Decode(source string, into any) error {
 
 // DecodeFilled is Decode that refuses a key with no value, as it does under a field tagged blanks:"refused".
 func DecodeFilled(source string, into any) error {
-	_, err := decode(source, into, true)
+	_, err := decode(source, into, shapeChecker{filled: true})
+	return err
+}
+
+// DecodeKnown is Decode that passes over the top-level keys that into lacks.
+func DecodeKnown(source string, into any) error {
+	_, err := decode(source, into, shapeChecker{partial: reflect.TypeOf(into).Elem()})
 	return err
 }
 
 // DecodeLines is Decode for callers that go on to validate what they got.
-func DecodeLines(source string, into any) (Lines, error) { return decode(source, into, false) }
+func DecodeLines(source string, into any) (Lines, error) {
+	return decode(source, into, shapeChecker{})
+}
 
-func decode(source string, into any, filled bool) (Lines, error) {
+func decode(source string, into any, shape shapeChecker) (Lines, error) {
 	source = strings.TrimPrefix(source, "\uFEFF")
 	root, err := parse(source)
 	if err != nil || root == nil {
@@ -61,7 +69,7 @@ func decode(source string, into any, filled bool) (Lines, error) {
 	if err := checkAliases(root, len(source)); err != nil {
 		return Lines{}, err
 	}
-	shape := shapeChecker{source: splitLines(source), fields: map[reflect.Type]fieldSet{}, filled: filled}
+	shape.source, shape.fields = splitLines(source), map[reflect.Type]fieldSet{}
 	shape.check(root, reflect.TypeOf(into), "the file")
 	if len(shape.problems) > 0 {
 		return Lines{}, shape.problems

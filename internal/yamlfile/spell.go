@@ -1,0 +1,184 @@
+package yamlfile
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// layout is how a file spells things, so that new lines look like the old.
+type layout struct {
+	newline string
+	// indent is how far keys stand in from their parent, listIndent the same for dashes, and afterDash how far an item is from its dash.
+	indent, listIndent, afterDash int
+	json                          bool
+}
+
+func (d *document) layout() layout {
+	l := layout{newline: "\n", indent: 2, listIndent: 2, afterDash: 2}
+	if 2*strings.Count(d.text, "\r\n") > strings.Count(d.text, "\n") {
+		l.newline = "\r\n"
+	}
+	if root := d.root; root.Style&yaml.FlowStyle != 0 {
+		l.json = len(root.Content) == 0 || root.Content[0].Style == yaml.DoubleQuotedStyle
+		if len(root.Content) > 0 && root.Content[0].Line > root.Line {
+			l.indent = max(1, root.Content[0].Column-1)
+		}
+	}
+	var sawMapping, sawList bool
+	visit(d.root, func(node *yaml.Node) {
+		for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			key, value := node.Content[i-1], node.Content[i]
+			switch {
+			case !isBlockCollection(value):
+			case value.Kind == yaml.MappingNode && !sawMapping:
+				l.indent, sawMapping = max(1, value.Content[0].Column-key.Column), true
+			case value.Kind == yaml.SequenceNode && !sawList:
+				dash, _ := d.content(value)
+				l.listIndent, sawList = max(0, d.column(dash)-(key.Column-1)), true
+				if item := d.start(value.Content[0]); item < d.lineEnd(dash) {
+					l.afterDash = max(2, item-dash)
+				}
+			}
+		}
+	})
+	if sawList && !sawMapping {
+		l.indent = max(2, l.listIndent)
+	}
+	return l
+}
+
+// blockOf spells a collection as whole lines at a column.
+func (l layout) blockOf(node *yaml.Node, column int) string {
+	var out strings.Builder
+	for i, inner := range node.Content {
+		if node.Kind == yaml.SequenceNode {
+			out.WriteString(l.blockEntryOf(nil, inner, column))
+		} else if i%2 == 1 {
+			out.WriteString(l.blockEntryOf(node.Content[i-1], inner, column))
+		}
+	}
+	return out.String()
+}
+
+// blockEntryOf spells a key and its value, or with no key an item of a list.
+func (l layout) blockEntryOf(key, value *yaml.Node, column int) string {
+	opening := "-"
+	if key != nil {
+		opening = l.flowOf(key, "") + ":"
+	}
+	return strings.Repeat(" ", column) + opening + l.blockValueOf(value, column, key == nil)
+}
+
+// blockValueOf spells what follows the colon or dash of an entry at a column.
+func (l layout) blockValueOf(node *yaml.Node, column int, isItem bool) string {
+	space := " "
+	if isItem {
+		space = strings.Repeat(" ", l.afterDash-1)
+	}
+	body, endsInBreak := strings.CutSuffix(node.Value, "\n")
+	switch {
+	case isBlockCollection(node) && isItem:
+		return space + strings.TrimLeft(l.blockOf(node, column+l.afterDash), " ")
+	case isBlockCollection(node) && node.Kind == yaml.SequenceNode:
+		return l.newline + l.blockOf(node, column+l.listIndent)
+	case isBlockCollection(node):
+		return l.newline + l.blockOf(node, column+l.indent)
+	case node.Kind != yaml.ScalarNode:
+		return space + l.flowOf(node, "") + l.newline
+	case !isBlockScalar(node) || body == "" || body != strings.TrimSpace(body):
+		return space + scalarOf(node, false) + l.newline
+	}
+	var out strings.Builder
+	if out.WriteString(space + "|"); !endsInBreak {
+		out.WriteString("-")
+	}
+	for line := range strings.SplitSeq(body, "\n") {
+		if out.WriteString(l.newline); line != "" {
+			out.WriteString(strings.Repeat(" ", column+l.indent) + line)
+		}
+	}
+	return out.String() + l.newline
+}
+
+// flowOf spells a value in brackets. If spread is the line break and indentation of its line, a long one takes several lines.
+func (l layout) flowOf(node *yaml.Node, spread string) string {
+	node = resolved(node)
+	if node.Kind == yaml.ScalarNode && l.json && node.Tag != "!!int" && node.Tag != "!!float" && node.Tag != "!!bool" && !isNull(node) {
+		return doubleQuoted(node.Value)
+	} else if node.Kind == yaml.ScalarNode {
+		return scalarOf(node, true)
+	}
+	inner, separator := spread+strings.Repeat(" ", l.indent), ","
+	if strings.HasSuffix(spread, "\t") {
+		inner = spread + "\t"
+	}
+	if spread == "" || !isBlockCollection(node) {
+		spread, inner, separator = "", "", ", "
+	}
+	var entries []string
+	for i, value := range node.Content {
+		if node.Kind == yaml.SequenceNode {
+			entries = append(entries, inner+l.flowOf(value, inner))
+		} else if i%2 == 1 {
+			entries = append(entries, inner+l.flowOf(node.Content[i-1], "")+": "+l.flowOf(value, inner))
+		}
+	}
+	if node.Kind == yaml.SequenceNode {
+		return "[" + strings.Join(entries, separator) + spread + "]"
+	}
+	return "{" + strings.Join(entries, separator) + spread + "}"
+}
+
+// scalarOf spells a scalar on one line. The library knows when it needs quotes.
+func scalarOf(node *yaml.Node, inBrackets bool) string {
+	if node.Style&yaml.DoubleQuotedStyle != 0 || strings.ContainsFunc(node.Value, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		return doubleQuoted(node.Value)
+	}
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	list.Content = []*yaml.Node{{Kind: yaml.ScalarNode, Tag: node.Tag, Value: node.Value, Style: node.Style & yaml.SingleQuotedStyle}}
+	opening, closing := "- ", "\n"
+	if inBrackets {
+		list.Style, opening, closing = yaml.FlowStyle, "[", "]\n"
+	}
+	spelt, err := yaml.Marshal(list)
+	if err != nil {
+		return doubleQuoted(node.Value)
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(string(spelt), opening), closing)
+}
+
+// doubleQuoted uses only the escapes that JSON and YAML share.
+func doubleQuoted(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		switch short := strings.IndexRune("\"\\\n\t\r", r); {
+		case short >= 0:
+			out.WriteString(`\` + `"\ntr`[short:short+1])
+		case unicode.IsGraphic(r) || r > 0xFFFF:
+			out.WriteRune(r)
+		default:
+			fmt.Fprintf(&out, `\u%04X`, r)
+		}
+	}
+	return `"` + out.String() + `"`
+}
+
+// withQuotesOf gives a changed text the quotes that the person chose for it.
+func withQuotesOf(written, now *yaml.Node) *yaml.Node {
+	quotes := written.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
+	if quotes == 0 || now.Tag != "!!str" || isBlockScalar(now) {
+		return now
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: now.Tag, Value: now.Value, Style: quotes}
+}
+
+func withoutBlockScalars(node *yaml.Node) *yaml.Node {
+	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Style: node.Style &^ (yaml.LiteralStyle | yaml.FoldedStyle), Alias: node.Alias}
+	for _, inner := range node.Content {
+		copied.Content = append(copied.Content, withoutBlockScalars(inner))
+	}
+	return copied
+}
