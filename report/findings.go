@@ -29,18 +29,20 @@ func findingsTitle(kind store.Kind) string {
 }
 
 // problems sorts a run's findings by what a reader must do about them.
-type problems struct{ open, ignored, fixed [][]store.Finding }
+type problems struct{ open, known, ignored, fixed [][]store.Finding }
 
 func sortProblems(r store.Result) problems {
-	var open, ignored []store.Finding
+	var open, known, ignored []store.Finding
 	fixed := slices.Clone(r.Fixed)
 	present := map[string]bool{}
 	for _, f := range r.Findings {
-		switch f.Status {
-		case store.FindingFixed:
+		switch {
+		case f.Status == store.FindingFixed:
 			fixed = append(fixed, f)
 			continue
-		case store.FindingIgnored:
+		case f.Known != nil:
+			known = append(known, f)
+		case f.Status == store.FindingIgnored:
 			ignored = append(ignored, f)
 		default:
 			open = append(open, f)
@@ -49,7 +51,7 @@ func sortProblems(r store.Result) problems {
 	}
 	// A link that was mended on one page of many is still a problem.
 	fixed = slices.DeleteFunc(fixed, func(f store.Finding) bool { return present[cmp.Or(f.Problem, f.ID)] })
-	return problems{store.Problems(open), store.Problems(ignored), store.Problems(fixed)}
+	return problems{store.Problems(open), store.Problems(known), store.Problems(ignored), store.Problems(fixed)}
 }
 
 func problemCounts(r store.Result) string {
@@ -61,7 +63,8 @@ func problemCounts(r store.Result) string {
 		}
 	}
 	count := func(n int, state string) string { return when(n > 0, fmt.Sprintf("%d %s", n, state)) }
-	counts := join(", ", count(fresh, "new"), count(len(p.open)-fresh, "still there"), count(len(p.fixed), "fixed"), count(len(p.ignored), "ignored"))
+	counts := join(", ", count(fresh, "new"), count(len(p.open)-fresh, "still there"), count(len(p.known), "known"),
+		count(len(p.fixed), "fixed"), count(len(p.ignored), "ignored"))
 	finished := r.Status == store.Passed || r.Status == store.Failed
 	return cmp.Or(counts, "none"+when(!finished, " in what was checked"))
 }
@@ -73,6 +76,10 @@ func (d *document) findings(r store.Result) {
 		each(d, p.open, "problem", func(problem []store.Finding) {
 			d.problem("###", problem, cmp.Or(when(store.IsNew(problem), "new"), "still there"))
 		})
+	}
+	if len(p.known) > 0 {
+		d.block("## Known")
+		each(d, p.known, "problem", func(problem []store.Finding) { d.problem("###", problem, inline(KnownReason(problem[0]))) })
 	}
 	d.briefly("Fixed", p.fixed)
 	d.briefly("Ignored", p.ignored)
@@ -94,7 +101,7 @@ func (d *document) problem(heading string, problem []store.Finding, age string) 
 	f := problem[0]
 	d.block("%s %s", heading, inline(f.Title))
 	d.block("**Severity:** %s", join(", ",
-		words(f.Severity), when(f.Blocking, "blocking"), age, when(f.Status != store.FindingOpen, words(f.Status)),
+		words(f.Severity), when(f.Blocking, "blocking"), age, when(f.Status != store.FindingOpen && f.Known == nil, words(f.Status)),
 	)+"; "+join(", ",
 		when(f.Step != "" && f.Step != f.Check, "step "+code(f.Step)), when(f.Check != "", "check "+code(f.Check)), "id "+code(f.ID),
 	))

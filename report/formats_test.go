@@ -27,7 +27,7 @@ func junitCounts(t *testing.T, r store.Result) string {
 	const form = "%d tests, %d failures, %d errors, %d skipped"
 	count := func(element string) int { return strings.Count(string(file), "<"+element+" ") }
 	counts := fmt.Sprintf(form, count("testcase"), count("failure"), count("error"), count("skipped"))
-	if totals := fmt.Sprintf(form, parsed.Tests, parsed.Failures, parsed.Errors, parsed.Skipped); totals != counts {
+	if totals := fmt.Sprintf(form, parsed.Tests, parsed.Failures, parsed.Errors, parsed.Suites[0].Skipped); totals != counts {
 		t.Errorf("the totals say %s, the cases %s", totals, counts)
 	}
 	return counts

@@ -20,7 +20,7 @@ const maxCaseText = 32 << 10
 type junitFile struct {
 	XMLName xml.Name `xml:"testsuites"`
 	junitTotals
-	Suite junitSuite `xml:"testsuite"`
+	Suites []junitSuite `xml:"testsuite"`
 }
 
 type junitTotals struct {
@@ -28,12 +28,14 @@ type junitTotals struct {
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
 	Time     string `xml:"time,attr"`
 }
 
 type junitSuite struct {
 	junitTotals
+	// The schema allows Skipped here, and not on the file's root.
+	Skipped    int             `xml:"skipped,attr"`
+	File       string          `xml:"file,attr,omitempty"`
 	Timestamp  string          `xml:"timestamp,attr,omitempty"`
 	Properties []junitProperty `xml:"properties>property"`
 	Cases      []junitCase     `xml:"testcase"`
@@ -51,7 +53,9 @@ type junitCase struct {
 	Failure   *junitOutcome `xml:"failure"`
 	Error     *junitOutcome `xml:"error"`
 	Skipped   *junitOutcome `xml:"skipped"`
-	Output    string        `xml:"system-out,omitempty"`
+	// Flaky is the mark that Maven's Surefire gives a test that passed on a rerun.
+	Flaky  *junitOutcome `xml:"flakyFailure"`
+	Output string        `xml:"system-out,omitempty"`
 }
 
 type junitOutcome struct {
@@ -63,54 +67,117 @@ type junitOutcome struct {
 // JUnit returns the run as JUnit XML, with a test case for each visit to a
 // step. Whatever was not shown to pass or fail is an error, as is a failure in
 // setup or teardown. Only a run that passed gives a file with neither failures nor errors.
-func JUnit(r store.Result) ([]byte, error) {
-	suite := junitSuite{junitTotals: junitTotals{Name: text.Line(cmp.Or(r.ProjectName, "proctor")), Time: seconds(r.Started, r.Ended)}}
-	if !r.Started.IsZero() {
-		suite.Timestamp = r.Started.UTC().Format("2006-01-02T15:04:05")
-	}
-	suite.Properties = []junitProperty{
-		{"run", r.ID}, {"status", string(r.Status)}, {"reason", text.Line(r.Reason)}, {"partial", strconv.FormatBool(r.Partial)},
-	}
-	open := sortProblems(r).open
-	byStep := map[string][][]store.Finding{}
-	for _, problem := range open {
-		byStep[problem[0].Step] = append(byStep[problem[0].Step], problem)
-	}
-	failedSteps := map[string]bool{}
-	owed := r.TeardownOwed()
-	for _, step := range r.Steps {
-		c := stepCase(step, byStep[step.ID])
-		if slices.ContainsFunc(owed, func(s store.Step) bool { return s.Number == step.Number }) {
-			c.markOwed(step, r.ID)
+func JUnit(r store.Result) ([]byte, error) { return SuiteJUnit(store.SuiteResult{Result: r}) }
+
+// SuiteJUnit is JUnit with a testsuite for each of a suite's flows. It follows the schema of Jenkins' xunit plugin.
+func SuiteJUnit(s store.SuiteResult) ([]byte, error) {
+	file := junitFile{junitTotals: junitTotals{Name: Name(s.Run), Time: seconds(s.Started, s.Ended)}}
+	if s.Kind != store.KindSuite {
+		file.add(flowSuite(store.FlowResult{Result: s.Result}, Tested(s.Result)), "")
+	} else {
+		for _, f := range s.Runs {
+			// A flow that never started knows nothing of what was tested.
+			tested := s.Result
+			if len(f.Tested) > 0 {
+				tested.Tested = f.Tested
+			}
+			file.add(flowSuite(f, Tested(tested)), file.Name)
 		}
-		suite.add(c)
-		failedSteps[step.ID] = failedSteps[step.ID] || step.Status == store.Failed
-	}
-	for _, problem := range open {
-		if f := problem[0]; failsRun(r.Run, f) && !failedSteps[f.Step] {
-			name := fmt.Sprintf("%s (%s)", text.Head(text.Line(f.Title), maxRowTitle), f.ID)
-			suite.add(junitCase{Name: name, Failure: outcome(string(f.Severity), f.Title, new(commands).problemText(problem))})
+		own := newJUnitSuite(s.Run, Tested(s.Result))
+		own.Time = seconds(s.Started, s.Started) // Servers add up the times of all testsuites.
+		if own.addEnding(s.Run, file.junitTotals); own.Tests > 0 {
+			file.add(own, "")
 		}
 	}
-	// The run itself is a case when its steps and findings do not show how it ended.
-	ending := outcome(string(r.Status), cmp.Or(r.Reason, "the run is "+string(r.Status)), r.Reason)
-	switch {
-	case r.Status == store.Passed && suite.Tests == 0:
-		suite.add(junitCase{Name: "run"})
-	case r.Status == store.Failed && suite.Failures == 0:
-		suite.add(junitCase{Name: "run", Failure: ending})
-	case r.Status != store.Passed && r.Status != store.Failed && suite.Errors == 0:
-		suite.add(junitCase{Name: "run", Error: ending})
-	}
-	body, err := xml.MarshalIndent(junitFile{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
+	body, err := xml.MarshalIndent(file, "", "  ")
 	if err != nil {
 		return nil, err
 	}
 	return slices.Concat([]byte(xml.Header), body, []byte("\n")), nil
 }
 
+func (f *junitFile) add(suite junitSuite, parent string) {
+	for i := range suite.Cases {
+		suite.Cases[i].ClassName = join(".", parent, suite.Name)
+	}
+	f.Suites = append(f.Suites, suite)
+	f.Tests, f.Failures, f.Errors = f.Tests+suite.Tests, f.Failures+suite.Failures, f.Errors+suite.Errors
+}
+
+func newJUnitSuite(r store.Run, tested []Fact) junitSuite {
+	suite := junitSuite{junitTotals: junitTotals{Name: Name(r), Time: seconds(r.Started, r.Ended)}, File: text.Line(r.File)}
+	if !r.Started.IsZero() {
+		suite.Timestamp = r.Started.UTC().Format("2006-01-02T15:04:05")
+	}
+	suite.Properties = []junitProperty{
+		{"run", r.ID}, {"status", string(r.Status)}, {"reason", text.Line(r.Reason)}, {"partial", strconv.FormatBool(r.Partial)},
+	}
+	if r.Flaky {
+		suite.Properties = append(suite.Properties, junitProperty{"flaky", "true"})
+	}
+	for _, fact := range tested {
+		suite.Properties = append(suite.Properties, junitProperty{strings.ToLower(fact.Label), fact.Value})
+	}
+	return suite
+}
+
+func flowSuite(r store.FlowResult, tested []Fact) junitSuite {
+	suite := newJUnitSuite(r.Run, tested)
+	p := sortProblems(r.Result)
+	byStep := map[string][][]store.Finding{}
+	for _, problem := range slices.Concat(p.open, p.known) {
+		byStep[problem[0].Step] = append(byStep[problem[0].Step], problem)
+	}
+	failedSteps, knownSteps := map[string]bool{}, map[string]bool{}
+	owed, earlier := r.TeardownOwed(), Failures(lastAttempt(r))
+	for _, step := range r.Steps {
+		c := stepCase(r.Run, step, byStep[step.ID])
+		if slices.ContainsFunc(owed, func(s store.Step) bool { return s.Number == step.Number }) {
+			c.markOwed(step, r.ID)
+		}
+		if step.Flaky && step.Status == store.Passed {
+			c.Flaky = flakyOutcome(slices.DeleteFunc(slices.Clone(earlier), func(f Failure) bool { return f.Step.ID != step.ID }))
+		}
+		suite.add(c)
+		failedSteps[step.ID] = failedSteps[step.ID] || step.Status == store.Failed && !setAside(r.Run, step)
+		knownSteps[step.ID] = knownSteps[step.ID] || setAside(r.Run, step)
+	}
+	for _, problem := range slices.Concat(p.open, p.known) {
+		f := problem[0]
+		name := fmt.Sprintf("%s (%s)", text.Head(text.Line(f.Title), maxRowTitle), f.ID)
+		if f.Known != nil && !knownSteps[f.Step] {
+			suite.add(junitCase{Name: name, Skipped: outcome("known", KnownReason(f), new(commands).problemText(problem))})
+		} else if f.Known == nil && failsRun(r.Run, f) && !failedSteps[f.Step] {
+			suite.add(junitCase{Name: name, Failure: outcome(string(f.Severity), f.Title, new(commands).problemText(problem))})
+		}
+	}
+	if r.Flaky && r.Status == store.Passed && !slices.ContainsFunc(suite.Cases, func(c junitCase) bool { return c.Flaky != nil }) {
+		suite.add(junitCase{Name: "run", Flaky: flakyOutcome(earlier), Output: flakyStep})
+	}
+	suite.addEnding(r.Run, suite.junitTotals)
+	return suite
+}
+
+func flakyOutcome(earlier []Failure) *junitOutcome {
+	details := mapped(earlier, func(f Failure) string { return join("\n", labelled("At", f.Place), f.Lines()) })
+	return outcome("flaky", flakyStep, strings.Join(details, "\n\n"))
+}
+
+// addEnding makes a case of the run itself when the cases counted in shown do not show how it ended.
+func (s *junitSuite) addEnding(r store.Run, shown junitTotals) {
+	ending := outcome(string(r.Status), cmp.Or(r.Reason, "the run is "+string(r.Status)), r.Reason)
+	switch {
+	case r.Status == store.Passed && shown.Tests == 0:
+		s.add(junitCase{Name: "run"})
+	case r.Status == store.Failed && shown.Failures == 0:
+		s.add(junitCase{Name: "run", Failure: ending})
+	case r.Status != store.Passed && r.Status != store.Failed && shown.Errors == 0:
+		s.add(junitCase{Name: "run", Error: ending})
+	}
+}
+
 func (s *junitSuite) add(c junitCase) {
-	c.ClassName, c.Time = s.Name, cmp.Or(c.Time, "0.000")
+	c.Time = cmp.Or(c.Time, "0.000")
 	s.Cases = append(s.Cases, c)
 	s.Tests++
 	switch {
@@ -127,7 +194,7 @@ func failsRun(r store.Run, f store.Finding) bool {
 	return r.Status != store.Passed && !f.Unconfirmed && (f.Blocking || f.Severity.Reaches(cmp.Or(r.FailOn, store.High)))
 }
 
-func stepCase(s store.Step, problems [][]store.Finding) junitCase {
+func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 	// CI servers follow a test by its name, so the name holds no number that an edit would shift.
 	name := fmt.Sprintf("%s (%s%s)", text.Head(text.Line(s.Title), maxRowTitle), text.Line(s.ID), when(s.Visit > 1, fmt.Sprint(", visit ", s.Visit)))
 	c := junitCase{Name: phasePrefix(s) + name, Time: seconds(s.Started, s.Ended)}
@@ -138,12 +205,15 @@ func stepCase(s store.Step, problems [][]store.Finding) junitCase {
 		return join("\n", words(c.Result)+": "+c.Text, when(c.Expected == "", c.Reason), labelled("Expected", c.Expected), labelled("Actual", c.Actual),
 			when(c.Stale, "Stale: "+staleCheck), shown.transcript(c.Evidence, s.ID))
 	})
-	details = append(details, when(s.Flaky, "flaky"), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
+	details = append(details, when(wentWrong(s), labelled("At", place(r, s))), when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
 	details = append(details, mapped(problems, shown.problemText)...)
 	result := outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), join("\n\n", details...))
 	switch {
 	case s.Status == store.Passed:
 		c.Output = result.Text
+	case setAside(r, s):
+		reasons := mapped(problems, func(problem []store.Finding) string { return KnownReason(problem[0]) })
+		c.Skipped = outcome("known", cmp.Or(join("; ", slices.Compact(reasons)...), join(": ", "after a known failure", s.Reason)), result.Text)
 	case s.Status == store.Failed && s.Phase == flow.PhaseTest:
 		c.Failure = result
 	case s.Status == store.Skipped:
@@ -174,6 +244,7 @@ func (c *commands) problemText(problem []store.Finding) string {
 	f, pages := problem[0], pagesOf(problem)
 	return join("\n",
 		fmt.Sprintf("[%s%s] %s", f.Severity, when(f.Unconfirmed, ", unconfirmed"), f.Title),
+		labelled("Finding", join("; ", f.ID, KnownReason(f))),
 		labelled("Target", f.Target),
 		labelled("On "+text.Count(len(pages), "page"), strings.Join(pages[:min(len(pages), maxPages)], " ")),
 		labelled("Expected", f.Expected), labelled("Actual", f.Actual), labelled("To reproduce", c.reproduce(f)), labelled("How to fix", f.Hint),

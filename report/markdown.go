@@ -1,10 +1,9 @@
-// Package report turns a run's records into Markdown, JUnit and JSON, and
+// Package report turns a run's records into Markdown, HTML, JUnit and JSON, and
 // draws Markdown in a terminal. Counts, statuses and findings come from the
 // records alone; a model adds only the summary and the recommendations.
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,23 +29,17 @@ func Markdown(r store.Result) string {
 	}
 	d.stepDetails(r.Steps)
 	d.cost(r)
-	d.circumstances(r.Run)
+	d.block("## Run")
+	d.list(mapped(append(circumstances(r.Run), Tested(r)...), markdownFact), maxRows)
 	return strings.TrimSuffix(d.String(), "\n")
 }
 
 var kindNames = map[store.Kind]string{
-	store.KindFlow: "Test run", store.KindSite: "Site check", store.KindTriage: "Triage", store.KindFix: "Fix",
+	store.KindFlow: "Test run", store.KindSite: "Site check", store.KindTriage: "Triage", store.KindFix: "Fix", store.KindSuite: "Suite",
 }
 
 func (d *document) overview(r store.Result) {
-	title := cmp.Or(kindNames[r.Kind], "Run") + " " + words(r.Status)
-	if r.Partial {
-		title += " (partial)"
-	}
-	if r.ProjectName != "" {
-		title += ": " + inline(r.ProjectName)
-	}
-	d.block("# %s", title)
+	d.block("# %s", join(": ", heading(store.SuiteResult{Result: r}), inline(join(", ", r.ProjectName, when(r.Name != r.ProjectName, r.Name)))))
 	if r.Flow != nil && r.Flow.Goal != "" {
 		d.field("Goal", text.Line(r.Flow.Goal))
 	} else if r.Title != r.ProjectName {
@@ -102,29 +95,20 @@ func (d *document) cost(r store.Result) {
 	}
 }
 
-func (d *document) circumstances(r store.Run) {
-	d.block("## Run")
-	var facts []string
-	add := func(label, value string) {
-		if value != "" {
-			facts = append(facts, fmt.Sprintf("**%s:** %s", label, value))
-		}
-	}
-	add("Id", optional(r.ID, code))
-	if !r.Started.IsZero() {
-		add("Started", join(", ", r.Started.UTC().Format("2006-01-02 15:04:05 UTC"), when(r.Scheduled, "on schedule")))
-	}
-	add("Time", elapsed(r.Started, r.Ended))
-	add("Coder", inline(r.Coder))
-	add("Supervisor", inline(r.Model))
-	add("Sandbox", inline(r.Sandbox))
-	add("Fails on", optional(words(r.FailOn), func(s string) string { return s + " and above" }))
-	for _, c := range r.Commits {
-		state := cmp.Or(optional(c.Hash, code), "no commit")
-		add("Commit", inline(c.Repo)+" at "+state+when(c.Dirty, ", with uncommitted changes"))
-	}
-	d.list(facts, maxRows)
+// circumstances says when and how a run was carried out.
+func circumstances(r store.Run) []Fact {
+	return shownFacts([]Fact{
+		{"Id", r.ID},
+		{"Started", when(!r.Started.IsZero(), join(", ", timestamp(r.Started), when(r.Scheduled, "on schedule")))},
+		{"Time", elapsed(r.Started, r.Ended)},
+		{"Coder", r.Coder},
+		{"Supervisor", r.Model},
+		{"Sandbox", r.Sandbox},
+		{"Fails on", when(r.FailOn != "", string(r.FailOn)+" and above")},
+	})
 }
+
+func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
 // elapsed is empty for something that has not both started and ended.
 func elapsed(start, end time.Time) string {

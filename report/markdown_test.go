@@ -79,7 +79,7 @@ func TestMarkdownShowsEveryRecord(t *testing.T) {
 		"# Test run failed (partial): shop", "1 passed, 1 failed, 1 skipped", "1 new, 1 still there, 1 fixed, 1 ignored",
 		"| 2. Add two mugs (visit 2) | failed, flaky | 48s |", "passed, carried over", "high, blocking, new", "**Unconfirmed:**",
 		"**Not met:** The total is 25.00", "[call 2] $ curl", "**Branch taken** to `end`", "Coder: 3 calls, 9000 tokens in, 400 out, $0.12",
-		"**Supervisor:** 1 call, 700 tokens in, 0 out, cost unknown", "$0.12 + unknown", "2m14s", "landlock", "`abc1234`, with uncommitted changes",
+		"**Supervisor:** 1 call, 700 tokens in, 0 out, cost unknown", "$0.12 + unknown", "2m14s", "landlock", "web at abc1234, with uncommitted changes",
 	)
 	if strings.Index(got, "Total ignores quantity") > strings.Index(got, "Label is clipped") {
 		t.Error("the worst bug is not first")

@@ -62,7 +62,7 @@ func phasePrefix(s store.Step) string {
 }
 
 func stepResult(s store.Step) string {
-	return join(", ", stepStatus(s.Status), when(s.Flaky, "flaky"), when(s.CarriedFrom != "", "carried over"))
+	return join(", ", stepStatus(s.Status), when(s.Known, "known"), when(s.Flaky, "flaky"), when(s.CarriedFrom != "", "carried over"))
 }
 
 func needsAttention(s store.Step) bool {
@@ -128,6 +128,9 @@ func (d *document) step(s store.Step) {
 	d.block("### %s: %s", stepName(s), stepResult(s))
 	met, others := splitCriteria(s.Criteria)
 	d.prose(s.Reason)
+	if s.Line > 0 && wentWrong(s) {
+		d.block("**At:** %s", code(place(store.Run{}, s)))
+	}
 	start := d.Len()
 	for i, c := range others {
 		if i == maxCriteria || d.Len()-start > maxSection/4 {
@@ -155,6 +158,8 @@ func splitCriteria(criteria []store.Criterion) (met, others []store.Criterion) {
 	}
 	return met, others
 }
+
+const flakyStep = "Flaky: it has both failed and passed."
 
 const staleCheck = "the check failed, but an agent then showed that the criterion holds. `proctor flow pin` offers a new check."
 
@@ -188,7 +193,7 @@ func staleCount(steps []store.Step) (count int) {
 
 func stepNotes(s store.Step) []string {
 	notes := []string{
-		when(s.Flaky, "Flaky: it had the opposite result on the same commits."),
+		when(s.Flaky, flakyStep),
 		when(s.CarriedFrom != "", "Carried over from run "+code(s.CarriedFrom)+", not run again."),
 		when(len(s.Facts) > 0, "Handed on: "+inline(strings.Join(s.Facts, "; "))),
 		join(". ", when(s.CoderUsage != cost.Usage{}, "Coder: "+usage(s.CoderUsage)),

@@ -57,4 +57,7 @@ type Event struct {
 	Reason string `json:"reason,omitempty"`
 	// Phase is that of an EventStep's step.
 	Phase flow.Phase `json:"phase,omitempty"`
+	// Flaky and Known are those of an EventStep's step.
+	Flaky bool `json:"flaky,omitempty"`
+	Known bool `json:"known,omitempty"`
 }

@@ -192,6 +192,8 @@ type Artifact struct {
 	Size int    `json:"size"`
 	// ScreenshotOf is the page's address, for a picture that proctor itself took.
 	ScreenshotOf string `json:"screenshot_of,omitempty"`
+	// Data is a picture's content. It is never stored; a shard's JSON has it, for the merged report.
+	Data []byte `json:"data,omitempty" mask:"-"`
 }
 
 // Ruling is what the evidence says of one criterion.

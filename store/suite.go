@@ -179,9 +179,20 @@ func (s *Store) flowResult(t txn, suite Run, step Step) (FlowResult, error) {
 		attempts = []Result{{Run: unstarted, Steps: []Step{}, Findings: []Finding{}}}
 	}
 	result := FlowResult{Result: attempts[len(attempts)-1], Earlier: attempts[:len(attempts)-1]}
-	earlier, err := s.history(t, Series{suite.ProjectID, step.ID, suite.Where()}, historyLength, suite.Started)
-	for _, run := range earlier {
-		result.History = append(result.History, Past{run.ID, run.Status, run.Flaky, run.KnownFailures > 0, run.Started, run.Ended})
-	}
+	var err error
+	result.History, err = s.past(t, Series{suite.ProjectID, step.ID, suite.Where()}, suite.Started)
 	return result, err
+}
+
+// Past returns the runs of a flow before this one, newest first.
+func (s *Store) Past(run Run) ([]Past, error) {
+	return fetch(s, func(t txn) ([]Past, error) { return s.past(t, run.Series(), run.Started) })
+}
+
+func (s *Store) past(t txn, series Series, before time.Time) (past []Past, err error) {
+	earlier, err := s.history(t, series, historyLength, before)
+	for _, run := range earlier {
+		past = append(past, Past{run.ID, run.Status, run.Flaky, run.KnownFailures > 0, run.Started, run.Ended})
+	}
+	return past, err
 }

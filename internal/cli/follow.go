@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -15,14 +12,13 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
-	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
 )
 
 // viewFlags say how a run is shown; every command that starts one has them.
 type viewFlags struct {
 	noFollow, plain, json bool
-	junit                 string
+	junit, html           string
 	// onlooker makes ctrl+c leave the run going.
 	onlooker bool
 }
@@ -31,19 +27,20 @@ func (v *viewFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&v.noFollow, "no-follow", false, "print the run and return; it goes on by itself")
 	v.registerOutput(cmd)
 	cmd.MarkFlagsMutuallyExclusive("no-follow", "junit")
+	cmd.MarkFlagsMutuallyExclusive("no-follow", "html")
 }
 
 func (v *viewFlags) registerOutput(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&v.plain, "plain", false, "print plain lines, even on a terminal")
 	jsonFlag(cmd, &v.json)
 	cmd.Flags().StringVar(&v.junit, "junit", "", "write a JUnit report to `FILE`")
+	cmd.Flags().StringVar(&v.html, "html", "", "write a report that opens in a browser to `FILE`")
+	// This finds a bad path before the run, and makes sure that an earlier run's green file cannot stand for a run that never ends.
+	cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return v.writeUnfinished("the run did not finish") }
 }
 
 // show starts a run and presents it as the flags ask. Its error carries the exit code.
 func (v *viewFlags) show(ctx context.Context, a *app.App, start func() (store.Run, error)) error {
-	if err := v.clearJUnit(); err != nil {
-		return err
-	}
 	run, err := start()
 	switch {
 	case err != nil:
@@ -54,35 +51,15 @@ func (v *viewFlags) show(ctx context.Context, a *app.App, start func() (store.Ru
 			warn("The run goes on. Watch it with `proctor run follow %s`.", run.ID)
 			return nil
 		}
-		result, err := a.Store.Result(run.ID)
+		result, err := readRun(a, run.ID)
 		if err != nil {
 			return err
 		}
-		return printResultJSON(result)
+		return printRunJSON(result)
 	case !v.plain && !v.json && !v.noFollow && onTerminal():
 		return v.showOnScreen(ctx, a, run)
 	}
 	return v.follow(ctx, a, run)
-}
-
-// clearJUnit finds a bad path before the run, and makes sure that an earlier
-// run's green file cannot stand for a run that never ends.
-func (v *viewFlags) clearJUnit() error {
-	return app.BadInput(v.writeJUnit(store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: "the run did not finish"}}))
-}
-
-func (v *viewFlags) writeJUnit(result store.Result) error {
-	if v.junit == "" {
-		return nil
-	}
-	xml, err := report.JUnit(result)
-	if err == nil {
-		err = cmp.Or(os.MkdirAll(filepath.Dir(v.junit), 0o777), os.WriteFile(v.junit, xml, 0o666))
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the --junit file: %w", err)
-	}
-	return nil
 }
 
 // follow prints a run until it ends. A signal cancels the run, and a second one also its judge and its teardown.
@@ -91,6 +68,9 @@ func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error
 	if !v.json {
 		say("%s", headline(run))
 		visit = newEventPrinter().print
+		if run.Kind == store.KindSuite {
+			visit = newFlowPrinter().print
+		}
 	}
 	if !v.onlooker {
 		defer cancelOnSignals(ctx, a, run.ID)()
@@ -104,7 +84,7 @@ func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error
 	if err != nil {
 		return err
 	}
-	return v.conclude(result)
+	return v.concludeStored(a, result)
 }
 
 func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()) {
@@ -140,28 +120,35 @@ func cancelMessage(a *app.App, runID string) string {
 	return "Cancelling. The judge reads what there is; press ctrl+c again to skip that."
 }
 
-// conclude prints how a run ended, and returns its exit code.
-func (v *viewFlags) conclude(result store.Result) error {
-	if err := v.writeJUnit(result); err != nil {
+// concludeStored is finish for a run in the store.
+func (v *viewFlags) concludeStored(a *app.App, result store.Result) error {
+	whole, err := v.gather(a, result)
+	if err != nil {
 		return err
 	}
+	return v.finish(whole)
+}
+
+// conclude is finish for a run that has no flows, history or screenshots.
+func (v *viewFlags) conclude(result store.Result) error {
+	return v.finish(store.SuiteResult{Result: result})
+}
+
+// finish prints how a run ended, writes its reports, and returns its exit code.
+func (v *viewFlags) finish(result store.SuiteResult) error {
+	if err := v.writeReports(result); err != nil {
+		return err
+	}
+	v.tellGitHub(result)
 	if !v.json {
-		printEnding(result)
-	} else if err := printResultJSON(result); err != nil {
+		printRunEnding(result)
+	} else if err := printRunJSON(result); err != nil {
 		return err
 	}
 	if result.Outcome == triage.InvalidInput {
 		return exitUsage
 	}
 	return exitFor(result.Status)
-}
-
-func printResultJSON(result store.Result) error {
-	encoded, err := report.JSON(result)
-	if err == nil {
-		_, err = os.Stdout.Write(encoded)
-	}
-	return err
 }
 
 func exitFor(status store.Status) error {

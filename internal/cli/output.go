@@ -17,9 +17,9 @@ import (
 	"github.com/proctor-qa/proctor/report"
 )
 
-// say writes a line to standard output, with no control sequence in it.
+// say writes a line to standard output, with no control sequence in it, and no command for a CI runner.
 func say(format string, args ...any) {
-	_, _ = fmt.Println(text.Clean(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Println(text.InertLog(text.Clean(fmt.Sprintf(format, args...))))
 }
 
 // sayWrapped writes a label and, from column indent, a body folded to the terminal's width.
@@ -54,7 +54,7 @@ func printTable(empty string, header []string, rows [][]string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{header}, rows...) {
 		for i := range row {
-			row[i] = text.Line(row[i])
+			row[i] = text.InertLog(text.Line(row[i]))
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
@@ -65,7 +65,7 @@ func printTable(empty string, header []string, rows [][]string) error {
 func printMarkdown(markdown string, plain bool) error {
 	width, _, err := term.GetSize(int(os.Stdout.Fd()))
 	if plain || err != nil {
-		_, err := fmt.Print(markdown)
+		_, err := fmt.Print(text.InertLog(markdown))
 		return err
 	}
 	// Asking the terminal for its background can stall over ssh; the dark style can be read on any.
@@ -90,5 +90,5 @@ func onTerminal() bool {
 
 // warn writes a line for the person, not for a pipe, to standard error.
 func warn(format string, args ...any) {
-	_, _ = fmt.Fprintln(os.Stderr, text.Clean(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(os.Stderr, text.InertLog(text.Clean(fmt.Sprintf(format, args...))))
 }

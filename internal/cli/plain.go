@@ -10,6 +10,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -53,7 +54,7 @@ func (p *eventPrinter) print(event store.Event) {
 		if event.Status == store.Running {
 			say("%s %s", tag, text.Line(event.Text))
 		} else {
-			say("%s %s", tag, verdictLine(event.Status, event.Text, event.Reason))
+			say("%s %s", tag, verdictLine(event.Status, event.Text+stepMark(event.Flaky, event.Known), event.Reason))
 		}
 	case store.EventText:
 		printExcerpt(tag+"   > ", event.Text)
@@ -111,10 +112,30 @@ func printExcerpt(prefix, body string) {
 	}
 }
 
-func printSteps(result store.Result) {
-	for _, step := range result.Steps {
-		say("[%s] %s", stepLabel(step.Number, step.Visit, step.Phase), verdictLine(step.Status, step.Title, step.Reason))
+// printProgress gives the lines that following the run would have given, in brief.
+func printProgress(result store.SuiteResult) {
+	if result.Kind == store.KindSuite {
+		for _, f := range result.Runs {
+			printFlowLine(report.StandingOf(f.Run), f.Name, report.Why(f), f.Started, f.Ended)
+		}
+		return
 	}
+	for _, notice := range result.Notices {
+		say("[-] %s", text.Line(notice))
+	}
+	for _, step := range result.Steps {
+		say("[%s] %s", stepLabel(step.Number, step.Visit, step.Phase), verdictLine(step.Status, step.Title+stepMark(step.Flaky, step.Known), step.Reason))
+	}
+}
+
+func stepMark(flaky, known bool) string {
+	switch {
+	case flaky:
+		return " [flaky]"
+	case known:
+		return " [known]"
+	}
+	return ""
 }
 
 // printMisses gives what each failed check expected beside what it found.
@@ -140,6 +161,9 @@ func printMisses(result store.Result) {
 
 func printMiss(step store.Step, c store.Criterion) {
 	say("  [%s] %s", stepLabel(step.Number, step.Visit, step.Phase), text.Line(c.Text))
+	if step.File != "" && step.Line > 0 {
+		say("    at       | %s:%d", text.Line(step.File), step.Line)
+	}
 	printExcerpt("    expected | ", c.Expected)
 	printExcerpt("    actual   | ", c.Actual)
 	if c.Stale {
@@ -157,8 +181,27 @@ func printOwed(result store.Result) {
 	}
 }
 
-// printEnding gives a run's findings and its result.
-func printEnding(result store.Result) {
+// printRunEnding gives what went wrong in a run, what it tested, and its result.
+func printRunEnding(result store.SuiteResult) {
+	if result.Kind == store.KindSuite {
+		printSuiteFailures(result)
+	} else {
+		printProblems(result.Result)
+	}
+	if result.Summary != "" {
+		say("\nSummary: %s", text.Line(result.Summary))
+	}
+	say("")
+	for _, fact := range report.Tested(result.Result) {
+		say("%s: %s", fact.Label, fact.Value)
+	}
+	if result.Kind == store.KindSuite {
+		say("Flows: %s", report.Counts(result))
+	}
+	printOutcome(result)
+}
+
+func printProblems(result store.Result) {
 	if result.Triage != nil {
 		printTriage(result)
 	}
@@ -179,31 +222,43 @@ func printEnding(result store.Result) {
 		say("\nFixed since an earlier run: %s", text.Count(fixed, "problem"))
 	}
 	printOwed(result)
-	if result.Summary != "" {
-		say("\nSummary: %s", text.Line(result.Summary))
-	}
+}
+
+func printOutcome(result store.SuiteResult) {
 	outcome := strings.ToUpper(string(result.Status))
+	if caveat := report.Caveat(result); caveat != "" {
+		outcome += " (" + caveat + ")"
+	}
 	if result.Outcome != "" {
 		outcome = fmt.Sprintf("%s (%s)", strings.ToUpper(result.Outcome), result.ReasonCode)
 	}
 	if result.Reason != "" {
 		outcome += ": " + text.Line(result.Reason)
 	}
-	say("")
 	sayWrapped("", 0, outcome)
 	if result.Status != store.Running {
-		say("%s, %s, %s. Report: proctor run report %s",
-			result.Ended.Sub(result.Started).Round(100*time.Millisecond), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money(), result.ID)
+		line := fmt.Sprintf("%s, %s, %s.", took(result.Started, result.Ended), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money())
+		// Merged shards are in no store.
+		if result.ID != "" {
+			line += " Report: proctor run report " + result.ID
+		}
+		say("%s", line)
 	}
 	if result.Triage != nil && result.Triage.Next != "" {
 		say("Next: %s", result.Triage.Next)
 	}
 }
 
+func took(start, end time.Time) time.Duration {
+	return max(0, end.Sub(start).Round(100*time.Millisecond))
+}
+
 func remarks(problem []store.Finding) []string {
 	f := problem[0]
 	list := []string{"still there"}
-	if f.Status == store.FindingIgnored {
+	if f.Known != nil {
+		list = []string{report.KnownReason(f)}
+	} else if f.Status == store.FindingIgnored {
 		list = []string{"ignored"}
 	} else if store.IsNew(problem) {
 		list = []string{"new"}

@@ -52,7 +52,7 @@ func (f *flowFlags) register(cmd *cobra.Command) {
 func runCommand() *cobra.Command {
 	return group("run", "Start, watch and read runs", "  proctor run start shop\n  proctor run report last",
 		runStartCommand(), runResumeCommand(), runTeardownCommand(), runListCommand(), runShowCommand(),
-		runFollowCommand(), runCancelCommand(), runReportCommand(), runPruneCommand())
+		runFollowCommand(), runCancelCommand(), runReportCommand(), runMergeCommand(), runPruneCommand())
 }
 
 func runStartCommand() *cobra.Command {
@@ -142,19 +142,16 @@ func runShowCommand() *cobra.Command {
 		Long:    "Show a run as it stands. The exit code is 0 whatever the run's result; `run follow` exits with that.",
 		Example: "  proctor run show last --json",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
-			result, err := a.Store.Result(args[0])
+			result, err := readRun(a, args[0])
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				return printResultJSON(result)
+				return printRunJSON(result)
 			}
 			say("%s", headline(result.Run))
-			for _, notice := range result.Notices {
-				say("[-] %s", text.Line(notice))
-			}
-			printSteps(result)
-			printEnding(result)
+			printProgress(result)
+			printRunEnding(result)
 			return nil
 		}),
 	}
@@ -192,14 +189,20 @@ func runCancelCommand() *cobra.Command {
 					return err
 				}
 			}
-			result, err := worker.Follow(cmd.Context(), a, run.ID, nil)
+			if _, err := worker.Follow(cmd.Context(), a, run.ID, nil); err != nil {
+				return err
+			}
+			result, err := readRun(a, run.ID)
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				return printResultJSON(result)
+				return printRunJSON(result)
 			}
 			say("Run %s has ended: %s.", run.ID, result.Status)
+			if run.Kind == store.KindSuite {
+				say("Flows: %s", report.Counts(result))
+			}
 			return nil
 		}),
 	}
@@ -212,21 +215,25 @@ func runReportCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use: "report RUN", Short: "Print a run's report", Args: needs("RUN"),
-		Example: "  proctor run report last\n  proctor run report last --output report.md",
+		Example: "  proctor run report last\n  proctor run report last --output report.md --html report.html",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
-			result, err := a.Store.Result(args[0])
+			run, err := a.Store.Result(args[0])
+			if err != nil {
+				return err
+			}
+			result, err := flags.gather(a, run)
 			if err == nil {
-				err = app.BadInput(flags.writeJUnit(result))
+				err = app.BadInput(flags.writeReports(result))
 			}
 			switch {
 			case err != nil:
 				return err
 			case output != "":
-				return app.BadInput(os.WriteFile(output, []byte(report.Markdown(result)), 0o666))
+				return app.BadInput(os.WriteFile(output, []byte(report.SuiteMarkdown(result)), 0o666))
 			case flags.json:
-				return printResultJSON(result)
+				return printRunJSON(result)
 			}
-			return printMarkdown(report.Markdown(result), flags.plain)
+			return printMarkdown(report.SuiteMarkdown(result), flags.plain)
 		}),
 	}
 	flags.registerOutput(cmd)

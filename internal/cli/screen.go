@@ -36,7 +36,7 @@ func (v *viewFlags) afterScreen(a *app.App, runID string) error {
 	case result.Status == store.Running:
 		return exitIncomplete
 	}
-	return v.conclude(result)
+	return v.concludeStored(a, result)
 }
 
 func mentionLiveRuns(a *app.App) {

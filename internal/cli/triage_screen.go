@@ -20,9 +20,6 @@ func (f *stageFlags) previewOnScreen(ctx context.Context, a *app.App, stage *tri
 	if err := f.writePayload(stage); err != nil {
 		return err
 	}
-	if err := f.clearJUnit(); err != nil {
-		return err
-	}
 	defer mentionLiveRuns(a)
 	var last atomic.Pointer[store.Run]
 	started := func(run store.Run) { last.Store(&run) }

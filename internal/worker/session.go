@@ -214,7 +214,7 @@ func (s *Session) announce(step store.Step) {
 	s.steps[stepKey{step.Number, step.Visit}] = step
 	s.check(s.recorder.Append(store.Event{
 		Time: time.Now(), Kind: store.EventStep, Step: step.Number, Visit: step.Visit, Text: step.Title, Status: step.Status, Reason: step.Reason,
-		Phase: step.Phase,
+		Phase: step.Phase, Flaky: step.Flaky, Known: step.Known,
 	}))
 }
 

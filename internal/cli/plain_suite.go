@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/report"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// flowPrinter writes a line for each of a suite's flows as it ends.
+type flowPrinter struct {
+	// started and printed are by the flow's step number.
+	started map[int]time.Time
+	printed map[int]bool
+}
+
+func newFlowPrinter() *flowPrinter {
+	return &flowPrinter{started: map[int]time.Time{}, printed: map[int]bool{}}
+}
+
+func (p *flowPrinter) print(event store.Event) {
+	switch {
+	// The notices that are kept come at the end, where they are read.
+	case event.Kind == store.EventNotice && !event.Kept:
+		say("[-] %s", text.Line(event.Text))
+	case event.Kind != store.EventStep || event.Status == store.Pending:
+	case event.Status == store.Running:
+		if p.started[event.Step].IsZero() {
+			p.started[event.Step] = event.Time
+		}
+	case !p.printed[event.Step]:
+		p.printed[event.Step] = true
+		run := store.Run{Status: event.Status, Flaky: event.Flaky}
+		if event.Known {
+			run.Status, run.KnownFailures = store.Passed, 1
+		}
+		printFlowLine(report.StandingOf(run), event.Text, event.Reason, p.started[event.Step], event.Time)
+	}
+}
+
+func printFlowLine(standing report.Standing, name, reason string, start, end time.Time) {
+	line := fmt.Sprintf("%-10s %s", strings.ToUpper(string(standing)), text.Line(name))
+	if !start.IsZero() && !end.IsZero() {
+		line += fmt.Sprintf(" (%s)", took(start, end))
+	}
+	if reason != "" {
+		line += ": " + text.Head(text.Line(reason), shownLineLength)
+	}
+	say("%s", line)
+}
+
+// printSuiteFailures gives each flow that did not pass cleanly, the worst first, and then the suite's notices.
+func printSuiteFailures(result store.SuiteResult) {
+	shown, hidden := 0, 0
+	for _, f := range report.Flows(result) {
+		standing, failures := report.StandingOf(f.Run), report.FlowFailures(f)
+		if standing != report.Unfinished && len(failures) > 0 && shown < shownProblems {
+			say("\n%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), report.Why(f))
+			for _, failure := range failures {
+				if shown++; shown <= shownProblems {
+					printFailure(failure)
+				} else {
+					hidden++
+				}
+			}
+			if f.ID != "" && result.ID != "" {
+				say("  More: proctor run report %s", f.ID)
+			}
+		} else if standing != report.Unfinished {
+			hidden += len(failures)
+		}
+		printOwed(f.Result)
+	}
+	if hidden > 0 {
+		say("\nNot shown here: %s. --html and --json have them all.", text.Count(hidden, "more failure"))
+	}
+	if len(result.Notices) > 0 {
+		say("")
+	}
+	for _, notice := range result.Notices {
+		say("Notice: %s", text.Line(notice))
+	}
+}
+
+func printFailure(f report.Failure) {
+	title := text.Line(f.Title)
+	if f.Place != "" {
+		title = f.Place + ": " + title
+	}
+	if len(f.Misses) == 0 && f.Step.Reason != "" {
+		title += fmt.Sprintf(" (%s: %s)", f.Step.Status, text.Head(text.Line(f.Step.Reason), shownLineLength))
+	}
+	say("  %s", title)
+	for _, miss := range f.Misses {
+		printExcerpt("    not met  | ", text.Line(miss.Text))
+		printExcerpt("    because  | ", miss.Reason)
+		printExcerpt("    expected | ", miss.Expected)
+		printExcerpt("    actual   | ", miss.Actual)
+	}
+	for _, found := range f.Findings {
+		say("    finding  | %s (%s, %s)", found.ID, found.Severity, strings.Join(remarks([]store.Finding{found}), ", "))
+	}
+}
