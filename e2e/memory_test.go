@@ -42,19 +42,15 @@ func TestFindingKeepsItsIdentity(t *testing.T) {
 	u.Run("finding", "show", first.ID).Want(0, "delivery", "cat cart.json")
 }
 
-func TestFlakyNeedsTheSameCommit(t *testing.T) {
+func TestAChangedSystemIsNotCalledFlaky(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
-	withFlow(u, `steps: [{id: up, title: Up, checks: [{run: 'grep up "$STATE"'}]}]`, "--env", "STATE="+u.Write(u.Home+"/state", "down"))
-	runShop(u, 1)
-	u.Write(u.Home+"/state", "up")
-	if !runShop(u, 0).Steps[0].Flaky {
-		t.Error("a step that flipped on one commit is not marked flaky")
-	}
-	u.Commit()
-	u.Write(u.Home+"/state", "down")
-	if runShop(u, 1).Steps[0].Flaky {
-		t.Error("a step that broke with a new commit is marked flaky")
+	withFlow(u, `steps: [{title: Up, checks: [{run: 'grep up "$HOME/state"'}]}]`)
+	for i, state := range []string{"up", "down", "up"} {
+		u.Write(u.Home+"/state", state)
+		if runShop(u, i%2).Steps[0].Flaky {
+			t.Errorf("run %d is marked flaky", i+1)
+		}
 	}
 }
 

@@ -102,8 +102,8 @@ func TestTUIShowsBranchesCostAndFlakiness(t *testing.T) {
 	verdict := honestPass
 	verdict.Branch = modeltest.Branch{To: "end", Reason: "two items are listed", Evidence: modeltest.Cite(1, `"items":2`)}
 	model.Reply("verdict", verdict)
-	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded, "flaky", "↳ end if it has items", "– 2 Fill it", "Fixed since an earlier run")
-	term.Press("j").See("Went to the end, as it has items", "two items are listed", "coder    $", "judge    $", "tokens in", "Flaky:")
+	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded, "↳ end if it has items", "– 2 Fill it", "Fixed since an earlier run")
+	term.Press("j").See("Went to the end, as it has items", "two items are listed", "coder    $", "judge    $", "tokens in")
 }
 
 func TestTUIPinsAfterReview(t *testing.T) {

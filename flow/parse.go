@@ -16,19 +16,54 @@ const MaxFileSize = 8 << 20
 // Parse reads a flow in its YAML form, gives each step an id and validates it.
 // Errors give the line.
 func Parse(source string) (Flow, error) {
+	f, _, err := ParseLines(source)
+	return f, err
+}
+
+// Lines is where a step and each of its checks begin in a file.
+type Lines struct {
+	Step   int   `json:"step"`
+	Checks []int `json:"checks,omitempty"`
+}
+
+// ParseLines is Parse that also says where each step is written, by its id.
+func ParseLines(source string) (Flow, map[string]Lines, error) {
 	if len(source) > MaxFileSize {
-		return Flow{}, fmt.Errorf("the flow is larger than the limit of %s; split it", text.Size(MaxFileSize))
+		return Flow{}, nil, fmt.Errorf("the flow is larger than the limit of %s; split it", text.Size(MaxFileSize))
 	}
 	var f Flow
 	lines, err := yamlfile.DecodeLines(source, &f)
 	if err != nil {
-		return Flow{}, err
+		return Flow{}, nil, err
 	}
 	f.giveIDs()
 	if err := f.validate(lines); err != nil {
-		return Flow{}, err
+		return Flow{}, nil, err
 	}
-	return f, nil
+	return f, f.linesOf(lines), nil
+}
+
+// ValidateAround checks the setup and teardown of f, which a suite's file holds for
+// its flows to run between. It gives their ids, and where they are written.
+func (f Flow) ValidateAround(lines yamlfile.Lines) (Flow, map[string]Lines, error) {
+	f = f.WithIDs()
+	places := f.linesOf(lines)
+	f.Steps = []Step{{ID: "each-flow", Title: "Each flow", Do: "Its own steps"}}
+	return f, places, f.validate(lines)
+}
+
+func (f Flow) linesOf(lines yamlfile.Lines) map[string]Lines {
+	places := map[string]Lines{}
+	for key, steps := range map[string][]Step{"setup": f.Setup, "steps": f.Steps, "teardown": f.Teardown} {
+		for i, step := range steps {
+			place := Lines{Step: lines.Of(key, i)}
+			for j := range step.Checks {
+				place.Checks = append(place.Checks, lines.Of(key, i, "checks", j))
+			}
+			places[step.ID] = place
+		}
+	}
+	return places
 }
 
 // ParseChecks reads a YAML list of checks. They are validated with the flow that they join.

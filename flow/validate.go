@@ -94,6 +94,11 @@ func (v *validator) flow(f Flow) {
 	}
 	v.optional(path{"goal"}, `"goal"`, f.Goal)
 	v.optional(path{"expected"}, `"expected"`, f.Expected)
+	for i, tag := range f.Tags {
+		if !wellFormedID(tag) {
+			v.fail(path{"tags", i}, `the tag %s must be letters, digits, "-", "_" and "."`, quoted(tag))
+		}
+	}
 	v.count(path{"notes"}, "notes", len(f.Notes))
 	v.count(path{"services"}, "services", len(f.Services))
 	for i, note := range f.Notes {

@@ -121,7 +121,7 @@ func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
 			f.New, f.Status = true, FindingOpen
 		}
 		// What a suite sets aside is written in its file, and the store only follows that.
-		if before.Known != nil && f.Status == FindingIgnored {
+		if f.Flow != "" && f.Status == FindingIgnored {
 			f.Status = FindingOpen
 		}
 		if f.Known != nil || ignored[f.Problem] && f.Flow == "" {
@@ -177,7 +177,7 @@ func (t txn) markFixed(fixed []Finding) error {
 		if _, err := t.get(findingBucket, findingKey(f), &present); err != nil {
 			return err
 		}
-		if present.Status.Unresolved() || present.Known != nil {
+		if present.Status.Unresolved() || present.Flow != "" {
 			present.Status = FindingFixed
 			if err := t.put(findingBucket, findingKey(f), present); err != nil {
 				return err

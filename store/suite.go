@@ -142,7 +142,7 @@ func (s *Store) Suite(ref string) (SuiteResult, error) {
 		}
 		suite.Runs = []FlowResult{}
 		for _, step := range suite.Steps {
-			if err != nil {
+			if err != nil || run.Kind != KindSuite {
 				break
 			}
 			var flowResult FlowResult

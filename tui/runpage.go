@@ -233,6 +233,6 @@ func writeStepEnding(s *sheet, step store.Step) {
 		s.item(spaces(2), plain, step.Reason)
 	}
 	if step.Flaky {
-		s.item(spaces(2), caution, "Flaky: it had the opposite result on the same commit.")
+		s.item(spaces(2), caution, "Flaky: it failed before it passed.")
 	}
 }

@@ -11,7 +11,11 @@ import (
 )
 
 func (a *App) planSecrets(p store.Project) sealed.Log[map[string]string] {
-	return sealed.Open[map[string]string](filepath.Join(a.Store.ProjectDir(p.ID), "plan-secrets"), a.Store.PrivateDir())
+	name := "plan-secrets"
+	if p.File != nil && p.File.Name != "" {
+		name += "-" + store.FindingID(p.ID, p.File.Name)
+	}
+	return sealed.Open[map[string]string](filepath.Join(a.Store.ProjectDir(p.ID), name), a.Store.PrivateDir())
 }
 
 // PlanSecrets returns the credentials that p's plan spelt out, by the variables that

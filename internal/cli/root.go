@@ -17,6 +17,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/fixer"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/site"
+	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
@@ -45,6 +46,7 @@ func (e commandError) Unwrap() error { return e.error }
 // jobs are what a worker process can be launched to do.
 var jobs = map[store.Kind]worker.Job{
 	store.KindFlow:   worker.JobOf(runner.Prepare),
+	store.KindSuite:  worker.JobOf(suite.Prepare),
 	store.KindTriage: worker.JobOf(triage.PrepareValidation),
 	store.KindSite:   worker.JobOf(site.Prepare),
 	store.KindFix:    worker.JobOf(fixer.Prepare),
@@ -102,6 +104,7 @@ Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
 	}
 	root.AddCommand(
 		demoCommand(),
+		initCommand(),
 		testCommand(),
 		doctorCommand(),
 		projectCommand(),

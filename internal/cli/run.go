@@ -28,7 +28,7 @@ func (f *flowFlags) register(cmd *cobra.Command) {
 	f.viewFlags.register(cmd)
 	flags, o := cmd.Flags(), &f.options
 	coderFlag(cmd, &o.Coder)
-	flags.IntVar(&o.Jobs, "jobs", runner.DefaultJobs, "run up to `N` parallel steps at once")
+	flags.IntVar(&o.Jobs, "jobs", runner.DefaultJobs, "run up to `N` flows, and parallel steps of each, at once")
 	flags.StringSliceVar(&o.Steps, "step", nil, "run only this `STEP`, an id or a number; may be repeated")
 	flags.BoolVar(&o.Explore, "explore", false, "send the agent to fully pinned steps too")
 	flags.Float64Var(&o.MaxCost, "max-cost", 0, "stop the run once it has cost `DOLLARS`")
@@ -93,7 +93,14 @@ func runTeardownCommand() *cobra.Command {
 		Long:    "Run the teardown steps that a run skipped or failed, with that run's captures, cookies and variables.",
 		Example: "  proctor run teardown last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			return view.show(cmd.Context(), a, func() (store.Run, error) { return runner.Teardown(a, args[0], options) })
+			refs, err := runner.Owing(a, args[0])
+			if len(refs) == 0 && err == nil {
+				refs = args
+			}
+			for _, ref := range refs {
+				err = cmp.Or(err, view.show(cmd.Context(), a, func() (store.Run, error) { return runner.Teardown(a, ref, options) }))
+			}
+			return err
 		}),
 	}
 	view.register(cmd)
@@ -260,11 +267,11 @@ func runPruneCommand() *cobra.Command {
 			}
 			old := store.Surplus(runs, int(keep), time.Now().AddDate(0, 0, -int(days)))
 			old = slices.DeleteFunc(old, func(run store.Run) bool {
-				if run.Kind != store.KindFlow || run.Status == store.Passed {
+				if run.Kind != store.KindFlow && run.Kind != store.KindSuite || run.Status == store.Passed {
 					return false
 				}
-				result, err := a.Store.Result(run.ID)
-				owed := err == nil && len(result.TeardownOwed()) > 0
+				owing, _ := runner.Owing(a, run.ID)
+				owed := len(owing) > 0
 				if owed {
 					warn("Run %s stays, since it owes its teardown; run that with `proctor run teardown %[1]s`.", run.ID)
 				}

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -45,6 +46,11 @@ func ForFile(a *app.App, file string, given store.Project) (store.Project, error
 	}
 	name := repoName(given.Repos[0], nil) + "/" + strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	return ForOrigin(a, origin, name, func(p *store.Project) {
+		if p.FirstVariables == "" && len(p.Repos) > 0 {
+			// The findings of an earlier release belong to the variables that it last stored.
+			p.FirstVariables = VariablesDigest(p.Env)
+		}
+		p.FirstVariables = cmp.Or(p.FirstVariables, VariablesDigest(given.Env))
 		p.Repos, p.Env, p.Secrets, p.Notes = given.Repos, given.Env, given.Secrets, given.Notes
 	})
 }

@@ -137,21 +137,16 @@ func (a *attempt) checkWith(status store.Status) error {
 	return nil
 }
 
-func checkFindingID(projectID, stepID string, c flow.Check) string {
-	if c.HTTP == "" && len(c.Expect) == 0 {
-		// Stored findings were given this id, so it cannot change.
-		return store.FindingID(projectID, pinnedCheck, stepID, c.Run, fmt.Sprint(c.Exit, c.Contains))
-	}
-	return store.FindingID(projectID, pinnedCheck, stepID, c.Key())
-}
-
 func (a *attempt) findingOf(result check.Result, call int) store.Finding {
 	f := store.Finding{
-		ID: checkFindingID(a.Project.ID, a.spec.ID, result.Check), Title: a.spec.Title + ": " + result.Reason, Severity: store.High, Check: pinnedCheck,
+		ID: a.checkID(result.Check), Title: a.spec.Title + ": " + result.Reason, Severity: store.High, Check: pinnedCheck,
 		Reproduce: result.Check.Command(), Evidence: failureEvidence(result, call),
 	}
 	if result.DownHost != "" {
-		f.ID, f.Title, f.Check = store.FindingID(a.Project.ID, hostCheck, result.DownHost), result.DownHost+" cannot be reached", hostCheck
+		f.ID, f.Title, f.Check = store.FindingID(a.scope(), hostCheck, result.DownHost), result.DownHost+" cannot be reached", hostCheck
+		f.Problem = store.FindingID(a.Project.ID, hostCheck, result.DownHost)
+	} else if a.inSuite() {
+		f.ID, f.Problem = failureID(f.ID, result), f.ID
 	}
 	var expected, actual []string
 	for _, outcome := range slices.Backward(result.Outcomes) {

@@ -56,7 +56,7 @@ func (a *attempt) prompt(missing []string) string {
 	for _, call := range a.calls[max(0, len(a.calls)-maxRecalled):] {
 		b.Done = append(b.Done, ShowCall(call, excerptSize))
 	}
-	for _, svc := range a.stage.services {
+	for _, svc := range a.stage.allServices() {
 		b.Logs = append(b.Logs, svc.log.file.Name())
 	}
 	var out strings.Builder

@@ -33,6 +33,9 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 	if err != nil {
 		return store.Run{}, err
 	}
+	if earlier.Kind == store.KindSuite || earlier.Name != "" {
+		return store.Run{}, app.BadInputf("run %s belongs to a suite, whose flows start afresh; run those that did not pass with `proctor test --failed`", earlier.ID)
+	}
 	if o.Project, err = a.Store.Project(earlier.ProjectID); err != nil {
 		return store.Run{}, err
 	}

@@ -35,6 +35,11 @@ type run struct {
 	// trial, if set, is given each step's outcome. Such a run tries new checks, and makes no findings.
 	trial func(store.Step, []check.Result)
 
+	// shared is the stage of the suite that the run is part of, and failedBefore names the steps that failed in its earlier attempts.
+	shared       *stage
+	failedBefore []string
+	series       store.Series
+
 	unique   string
 	captures map[string]checkPlace
 	// unset names the variables that the flow refers to and that nobody set.
@@ -70,7 +75,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	log := keptBy(r.app, s.ID())
 	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) error { return log.Add(kept{Saved: saved}) })
 	defer r.checker.Close()
-	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe}
+	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe, shared: r.shared}
 	defer r.stage.close()
 	if err := r.open(ctx, log); err != nil {
 		return s.Conclude(err.Error())
@@ -100,9 +105,12 @@ func (r *run) conclude(gaps []string) worker.Ending {
 	if r.trial != nil {
 		return r.session.Conclude(gaps...)
 	}
-	r.session.MarkFixed(func(f store.Finding) bool { return r.rechecked[f.ID] })
-	ending := r.session.Conclude(gaps...)
-	if ending.Narrator = r.crew.narrator(); ending.Status == store.Passed && r.chosen != nil {
+	// What comes and goes is not fixed.
+	if len(r.failedBefore) == 0 {
+		r.session.MarkFixed(func(f store.Finding) bool { return r.rechecked[f.ID] })
+	}
+	ending := r.noteKnown(r.session.Conclude(gaps...))
+	if ending.Narrator = r.crew.narrator(); ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
 		ending.Reason = fmt.Sprintf("partial: %d of %d steps", r.chosenTests(), len(r.flow.Steps))
 	}
 	return ending
@@ -119,8 +127,10 @@ func (r *run) open(ctx context.Context, log sealed.Log[kept]) (err error) {
 		return err
 	}
 	r.stage.place.Env = append(r.stage.place.Env, uniqueVariable+"="+r.unique)
-	r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.stage.commits() })
-	if r.memory, err = recall(r.app.Store, r.Project, r.session.ID(), r.stage.commits()); err != nil {
+	if r.shared == nil {
+		r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.stage.commits() })
+	}
+	if r.memory, err = recall(r.app.Store, r.series, r.session.ID()); err != nil {
 		return err
 	}
 	if r.earlier != nil {

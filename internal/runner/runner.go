@@ -46,6 +46,9 @@ type Options struct {
 	NoSandbox bool
 	Scheduled bool
 
+	// Lines says where each step is written, by its id.
+	Lines map[string]StepLines
+
 	Notices []string
 	// Spent and Began let generating the flow for this run count against MaxCost and Timeout.
 	Spent cost.Usage
@@ -83,6 +86,7 @@ func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 		Usage: o.Spent, SupervisorUsage: o.Spent,
 		Asked: store.Asked{Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, TimeoutSeconds: o.Timeout.Seconds()},
 	}
+	r.describe(&record)
 	var err error
 	if r.crew, err = newCrew(ctx, a, o); err != nil {
 		return worker.Plan{}, err
@@ -96,7 +100,7 @@ func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 	var steps []store.Step
 	for i, step := range r.flow.AllSteps() {
 		_, phase := r.flow.StepAt(i)
-		steps = append(steps, store.Step{ID: step.ID, Title: step.Title, Phase: phase})
+		steps = append(steps, store.Step{ID: step.ID, Title: step.Title, Phase: phase, File: o.Lines[step.ID].File, Line: o.Lines[step.ID].Step})
 	}
 	return worker.Plan{
 		Project: r.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.recorded, Variables: variablesDigest(r.Project), Unique: r.unique},
@@ -115,7 +119,11 @@ func (r *run) resolve() (err error) {
 		if err != nil {
 			return err
 		}
-		r.flow = revision.Flow
+		r.flow = project.Whole(r.Project, revision.Flow)
+	}
+	if file := r.Project.File; file != nil && r.shared == nil {
+		// A flow that is run by itself has nobody else to start its environment's services.
+		r.flow.Services = slices.Concat(file.Services, r.flow.Services)
 	}
 	// Both of these read the whole flow, which may hold thousands of checks.
 	var reading sync.WaitGroup

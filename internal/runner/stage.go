@@ -25,6 +25,9 @@ type stage struct {
 	say     func(string)
 	safe    func(string) string
 
+	// shared, if set, has opened the repositories and compares them, for all the flows of a suite.
+	shared *stage
+
 	checkouts []repo.Checkout
 	before    []repo.Snapshot
 	place     coder.Place
@@ -34,7 +37,9 @@ type stage struct {
 }
 
 func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
-	if s.checkouts, err = project.Checkouts(ctx, s.app, s.project, s.say); err != nil {
+	if s.shared != nil {
+		s.checkouts = s.shared.checkouts
+	} else if s.checkouts, err = project.Checkouts(ctx, s.app, s.project, s.say); err != nil {
 		return err
 	}
 	if s.place, err = s.app.Place(s.project, s.id, s.checkouts, level); err != nil {
@@ -45,6 +50,9 @@ func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
 	}
 	if s.artifacts, err = artifact.New(s.place.Policy.RunDir, s.app.Store.RunDir(s.id), s.safe); err != nil {
 		return err
+	}
+	if s.shared != nil {
+		return nil
 	}
 	for _, checkout := range s.checkouts {
 		snapshot, err := checkout.Snapshot(ctx, s.meantToChange()...)
@@ -83,7 +91,7 @@ func (s *stage) commits() (commits []store.Commit) {
 // changes says which repositories differ from when the stage was opened.
 func (s *stage) changes(ctx context.Context) (gaps []string) {
 	const shown = 5
-	for i, checkout := range s.checkouts {
+	for i, checkout := range s.checkouts[:len(s.before)] {
 		after, err := checkout.Snapshot(ctx, s.meantToChange()...)
 		if err != nil {
 			gaps = append(gaps, fmt.Sprintf("cannot tell whether %s changed: %v", checkout.Repo, err))
@@ -95,4 +103,11 @@ func (s *stage) changes(ctx context.Context) (gaps []string) {
 		}
 	}
 	return gaps
+}
+
+func (s *stage) allServices() []*service {
+	if s.shared == nil {
+		return s.services
+	}
+	return slices.Concat(s.shared.services, s.services)
 }

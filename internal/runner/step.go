@@ -34,6 +34,8 @@ type attempt struct {
 	// verdict is nil unless a judge ruled; broken says why the agent or the judge gave no whole answer.
 	verdict *judge.Verdict
 	broken  error
+	// criteriaID is the id of the finding that stands for the unmet criteria, in a suite.
+	criteriaID string
 	// lacking says which variable kept the agent from being sent.
 	lacking *lack
 }
@@ -64,9 +66,10 @@ func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) v
 	a.record.Status, a.record.Reason = a.decide(ctx, needed)
 	a.leave()
 	a.record.Pinned = len(a.checks) > 0 && !needed
-	recorded, _ := r.recorded.StepAt(v.Index)
-	a.record.Flaky = v.Count == 1 && r.memory.flaky(*recorded, a.record.Status)
+	a.record.Flaky = a.record.Status == store.Passed && slices.Contains(r.failedBefore, spec.ID)
+	a.locate()
 	a.addUnmetFinding()
+	a.nameByCriteria()
 	if r.trial != nil {
 		r.trial(a.record, a.checks)
 	}
@@ -74,6 +77,7 @@ func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) v
 		// What goes wrong here is the test's or the environment's, until a test step shows otherwise.
 		a.findings = nil
 	}
+	a.setAsideKnown()
 	a.noteRechecked()
 	return visited{a.record, r.session.EndStep(a.record, a.findings...)}
 }
@@ -88,7 +92,7 @@ func (a *attempt) prepareFailed() bool {
 // wantsFollowUp reports whether an agent should find out why a check failed.
 func (a *attempt) wantsFollowUp() bool {
 	return a.record.Phase == flow.PhaseTest && !a.Project.NoFollowUp && a.trial == nil &&
-		slices.ContainsFunc(a.checks, func(c check.Result) bool { return c.Status == store.Failed && c.DownHost == "" })
+		slices.ContainsFunc(a.findings, func(f store.Finding) bool { return f.Check == pinnedCheck && a.knownEntry(f) == nil })
 }
 
 // consult sends the agent and the judge, unless the step lacks what they would need.
@@ -171,7 +175,7 @@ func (a *attempt) noteRechecked() {
 			continue
 		}
 		held := func(c check.Result) bool {
-			return c.Status == store.Passed && checkFindingID(a.Project.ID, a.spec.ID, c.Check) == f.ID
+			return c.Status == store.Passed && slices.Contains([]string{f.ID, f.Problem}, a.checkID(c.Check))
 		}
 		if judged && explained && f.Check != pinnedCheck || a.record.Status == store.Passed && f.Check != "" || slices.ContainsFunc(a.checks, held) {
 			a.rechecked[f.ID] = true
@@ -188,7 +192,7 @@ func (a *attempt) addUnmetFinding() {
 	}
 	unmet := a.record.Criteria[i]
 	f := store.Finding{
-		ID: store.FindingID(a.Project.ID, a.spec.ID, unmet.Text), Title: "Not met: " + unmet.Text, Severity: store.Medium,
+		ID: store.FindingID(a.scope(), a.spec.ID, unmet.Text), Title: "Not met: " + unmet.Text, Severity: store.Medium,
 		Check: "criterion", Expected: unmet.Text, Actual: unmet.Reason, Evidence: unmet.Evidence,
 	}
 	if len(unmet.Evidence) > 0 {

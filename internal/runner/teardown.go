@@ -100,6 +100,21 @@ func (a *attempt) nothingToUndo() string {
 	return ""
 }
 
+// Owing returns the ids of the runs that owe their teardown: the one that is named, or those of a suite's flows.
+func Owing(a *app.App, runRef string) (ids []string, err error) {
+	suite, err := a.Store.Suite(runRef)
+	results := []store.Result{suite.Result}
+	for _, flowRun := range suite.Runs {
+		results = append(results, flowRun.Result)
+	}
+	for _, result := range results {
+		if len(result.TeardownOwed()) > 0 {
+			ids = append(ids, result.ID)
+		}
+	}
+	return ids, err
+}
+
 // Teardown starts a run of the teardown steps that an earlier run still owes,
 // with that run's captures, cookies, variables and scratch folder.
 func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
@@ -109,6 +124,8 @@ func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 		return store.Run{}, err
 	case earlier.Status == store.Running:
 		return store.Run{}, app.BadInputf("run %s is still going, and will run its own teardown; stop it with `proctor run cancel %[1]s`", earlier.ID)
+	case earlier.Kind == store.KindSuite:
+		return store.Run{}, app.BadInputf("no flow of run %s has anything left to tear down", earlier.ID)
 	case earlier.Flow == nil || len(earlier.Flow.Teardown) == 0:
 		return store.Run{}, app.BadInputf("run %s had no teardown steps", earlier.ID)
 	case len(earlier.TeardownOwed()) == 0:
@@ -117,9 +134,12 @@ func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 	if o.Project, err = a.Store.Project(earlier.ProjectID); err != nil {
 		return store.Run{}, err
 	}
+	if earlier.Name != "" {
+		o.Project.File = &store.FlowFile{Name: earlier.Name, Environment: earlier.Environment, Overrides: earlier.Overrides}
+	}
 	// The present flow may have mended the step that failed, and has no masks in it.
 	o.Flow, o.TeardownOf, o.Coder = earlier.Flow, earlier.ID, cmp.Or(o.Coder, earlier.Asked.Coder)
-	if present, err := project.Flow(a, o.Project); err == nil && !slices.ContainsFunc(earlier.TeardownOwed(), func(owed store.Step) bool {
+	if present, err := project.Flow(a, o.Project); err == nil && earlier.Name == "" && !slices.ContainsFunc(earlier.TeardownOwed(), func(owed store.Step) bool {
 		return !slices.ContainsFunc(present.Flow.Teardown, func(s flow.Step) bool { return s.ID == owed.ID })
 	}) {
 		o.Flow = &present.Flow

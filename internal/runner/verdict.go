@@ -26,7 +26,7 @@ func (a *attempt) open() (numbers []int) {
 func (a *attempt) askJudge(leads []string, lastLook bool) error {
 	c := judge.Case{
 		Goal: a.flow.Goal, Step: a.spec, Notes: a.notes(), Facts: a.facts.lines(), Leads: leads, NoSecondLook: lastLook,
-		FailedChecks: a.failedChecks(), Calls: a.calls, Known: a.memory.known(a.spec.ID), Earlier: a.found, Notify: a.say,
+		FailedChecks: a.failedChecks(), Calls: a.calls, Known: a.knownToJudge(), Earlier: a.found, Notify: a.say,
 	}
 	for _, number := range a.open() {
 		c.Criteria = append(c.Criteria, a.record.Criteria[number-1].Text)
@@ -100,11 +100,11 @@ func (a *attempt) addBugs(bugs []store.Finding) {
 		}
 		if i >= 0 && !completed[i] && !bug.Unconfirmed {
 			if a.findings[i], completed[i] = complete(a.findings[i], bug), true; seenEarlier {
-				a.findings[i].ID = bug.ID
+				a.findings[i] = a.asRepeat(a.findings[i], bug.ID)
 			}
 			continue
 		}
-		bug.ID = cmp.Or(bug.ID, store.FindingID(a.Project.ID, a.spec.ID, strings.ToLower(text.Line(bug.Title))))
+		bug.ID = cmp.Or(bug.ID, store.FindingID(a.scope(), a.spec.ID, strings.ToLower(text.Line(bug.Title))))
 		a.findings = append(a.findings, bug)
 	}
 }

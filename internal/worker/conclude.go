@@ -21,6 +21,12 @@ func (s *Session) Conclude(gaps ...string) Ending {
 	failOn, open := s.run.FailOn, s.unresolved()
 	s.mu.Unlock()
 
+	// A failure that a suite has set aside fails nothing, and counts as a step that was carried out.
+	for i, step := range steps {
+		if step.Known {
+			steps[i].Status = store.Passed
+		}
+	}
 	var faults []string
 	if failed := withStatus(steps, store.Failed); len(failed) > 0 {
 		faults = append(faults, describeSteps(failed, "failed"))

@@ -27,6 +27,7 @@ type Session struct {
 	id       string
 	safe     func(string) string
 	maxCost  float64
+	parent   *Session
 
 	grace context.Context
 	// stop ends the work; halt ends the grace after it as well.
@@ -45,7 +46,7 @@ type Session struct {
 
 func begin(a *app.App, plan Plan) (*Session, error) {
 	s := &Session{
-		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, run: plan.Run, detail: plan.Detail,
+		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, parent: plan.Parent, run: plan.Run, detail: plan.Detail,
 		steps: map[stepKey]store.Step{}, findings: map[string]store.Finding{},
 	}
 	s.run.ID, s.run.ProjectID, s.run.ProjectName = s.id, plan.Project.ID, plan.Project.Name
@@ -122,6 +123,11 @@ func (s *Session) SpendSupervisor(usage cost.Usage) { s.spend(&s.run.SupervisorU
 func (s *Session) spend(account *cost.Usage, usage cost.Usage) {
 	if usage == (cost.Usage{}) {
 		return
+	}
+	if s.parent != nil && account == &s.run.CoderUsage {
+		s.parent.SpendCoder(usage)
+	} else if s.parent != nil {
+		s.parent.SpendSupervisor(usage)
 	}
 	s.Update(func(run *store.Run, _ *store.Detail) {
 		*account, run.Usage = account.Plus(usage), run.Usage.Plus(usage)
@@ -229,11 +235,11 @@ func (s *Session) check(err error) {
 // MarkFixed notes as fixed the project's unresolved findings of this kind that
 // the run did not see, where rechecked says that it really looked again.
 func (s *Session) MarkFixed(rechecked func(store.Finding) bool) {
-	earlier, err := s.app.Store.Findings(s.run.ProjectID)
+	earlier, err := s.app.Store.SeriesFindings(s.run.Series())
 	s.change(func(run *store.Run, detail *store.Detail) {
 		s.check(err)
 		for _, f := range earlier {
-			if _, seen := s.findings[f.ID]; !seen && f.Kind == run.Kind && f.Status.Unresolved() && rechecked(f) {
+			if _, seen := s.findings[f.ID]; !seen && f.Kind == run.Kind && (f.Status.Unresolved() || f.Flow != "" && f.Status == store.FindingIgnored) && rechecked(f) {
 				f.Status, f.New = store.FindingFixed, false
 				detail.Fixed = append(detail.Fixed, f)
 			}

@@ -42,6 +42,8 @@ type Plan struct {
 	MaxCost float64
 	// Began, if set, is an earlier moment from which Timeout counts.
 	Began time.Time
+	// Parent, if set, is the run that this one is part of. It pays for this one, and stops it when it is stopped itself.
+	Parent *Session
 	// Execute does the work. context.Cause(ctx) says why it should stop.
 	Execute func(ctx context.Context, s *Session) Ending
 }
@@ -111,7 +113,15 @@ func (s *Session) supervise(parent context.Context, plan Plan) (work context.Con
 	grace, endGrace := context.WithCancelCause(cleanup)
 	work, s.stop = context.WithCancelCause(grace)
 	s.cleanup, s.grace, s.halt = cleanup, grace, endGrace
-	unhook := context.AfterFunc(parent, func() { s.stop(ErrCancelled) })
+	var unhook func() bool
+	if whole := plan.Parent; whole == nil {
+		unhook = context.AfterFunc(parent, func() { s.stop(ErrCancelled) })
+	} else {
+		unhookWork := context.AfterFunc(parent, func() { s.stop(context.Cause(parent)) })
+		unhookGrace := context.AfterFunc(whole.grace, func() { s.halt(context.Cause(whole.grace)) })
+		unhookCleanup := context.AfterFunc(whole.cleanup, func() { endCleanup(ErrCancelled) })
+		unhook = func() bool { unhookWork(); unhookGrace(); return unhookCleanup() }
+	}
 	var deadline <-chan time.Time
 	if plan.Timeout > 0 {
 		deadline = time.After(plan.Timeout - time.Since(cmp.Or(plan.Began, s.run.Started)))

@@ -1,0 +1,149 @@
+package suite
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Standing is a finding of a suite, with those that have the same cause.
+type Standing struct {
+	Suite *Suite
+	// Problem is never empty. In a clone that has not seen the finding, it holds only the id.
+	Problem []store.Finding
+}
+
+// FindFinding returns the suite's finding whose id starts with ref; nil if it belongs to no suite.
+// The suite of the current folder comes first, since clones share their ids.
+func FindFinding(a *app.App, ref string) (*Standing, error) {
+	here := Find()
+	problem, err := a.Store.Problem(ref)
+	if errors.Is(err, store.ErrNotFound) && here != "" {
+		s, loadErr := Load(here)
+		if loadErr != nil {
+			return nil, loadErr
+		}
+		// A finding from CI or from a colleague is known here by its id alone.
+		id := strings.ToLower(ref)
+		if i := slices.IndexFunc(s.Known, func(k store.Known) bool { return id != "" && strings.HasPrefix(k.Finding, id) }); i >= 0 {
+			return &Standing{s, []store.Finding{{ID: s.Known[i].Finding, Flow: s.Known[i].Flow, Title: s.Known[i].Title}}}, nil
+		}
+		if findingID().MatchString(id) {
+			return &Standing{s, []store.Finding{{ID: id}}}, nil
+		}
+	}
+	if err != nil || problem[0].Flow == "" {
+		return nil, err
+	}
+	p, err := a.Store.Project(problem[0].ProjectID)
+	if err != nil {
+		return nil, err
+	}
+	s, err := Load(p.Origin)
+	if own, ownErr := Load(cmp.Or(here, p.Origin)); ownErr == nil && (err != nil || own.Name == s.Name) {
+		s, err = own, nil
+	}
+	return &Standing{s, problem}, err
+}
+
+// Ignore lists the finding as known in its suite's file, until a date if one is given.
+func (st *Standing) Ignore(a *app.App, reason, until string) error {
+	if reason = text.Line(reason); reason == "" {
+		return app.BadInputf("a suite's known finding needs a reason that colleagues can read; add --reason TEXT, such as its ticket")
+	}
+	if err := checkDate(until); err != nil {
+		return app.BadInputf("--until: %w", err)
+	}
+	if (store.Known{Until: until}).Expired(time.Now()) {
+		return app.BadInputf("--until %s has passed; give a later day", until)
+	}
+	return st.change(a, store.FindingIgnored, func(known []store.Known, f store.Finding, at int) []store.Known {
+		entry := store.Known{Finding: f.ID, Reason: reason, Until: until, Flow: f.Flow, Title: text.Head(text.Line(f.Title), 100)}
+		if at < 0 {
+			return append(known, entry)
+		}
+		known[at] = entry
+		return known
+	})
+}
+
+// Reopen takes the finding out of its suite's known ones.
+func (st *Standing) Reopen(a *app.App) error {
+	return st.change(a, store.FindingOpen, func(known []store.Known, f store.Finding, _ int) []store.Known {
+		return slices.DeleteFunc(known, func(k store.Known) bool { return k.Finding == f.ID })
+	})
+}
+
+// File is the suite's file, which may have yet to be made.
+func (st *Standing) File() string {
+	return cmp.Or(st.Suite.File, filepath.Join(st.Suite.Dir, FileName))
+}
+
+func (st *Standing) change(a *app.App, status store.FindingStatus, edit func(known []store.Known, f store.Finding, at int) []store.Known) error {
+	known := slices.Clone(st.Suite.Known)
+	for i, f := range st.Problem {
+		// Other ways in which the same check once failed are not what the user is looking at.
+		if i == 0 || f.LastRun == st.Problem[0].LastRun {
+			known = edit(known, f, slices.IndexFunc(known, func(k store.Known) bool { return k.Finding == f.ID }))
+		}
+	}
+	if !slices.Equal(known, st.Suite.Known) {
+		if err := st.writeKnown(known); err != nil {
+			return fmt.Errorf("cannot change %s: %w", st.Suite.Relative(st.File()), err)
+		}
+	}
+	if first := st.Problem[0]; first.ProjectID == "" || first.Status == store.FindingFixed {
+		return nil
+	}
+	_, err := a.Store.SetFindingStatus(st.Problem[0].ID, status)
+	return err
+}
+
+func (st *Standing) writeKnown(known []store.Known) error {
+	path, mode := st.File(), fs.FileMode(0o644)
+	source := []byte("name: " + oneLine(st.Suite.Name) + "\n")
+	if st.Suite.File != "" {
+		var err error
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
+		info, statErr := os.Stat(path)
+		if source, err = os.ReadFile(path); err != nil || statErr != nil {
+			return cmp.Or(err, statErr)
+		}
+		mode = info.Mode().Perm()
+	}
+	edited, err := yamlfile.Rewrite(string(source), knownYAML(st.Suite.Known), knownYAML(known))
+	if err != nil {
+		return err
+	}
+	written, err := text.Read(strings.NewReader(edited), path, int64(len(edited)))
+	var check Suite
+	if err = cmp.Or(err, check.parse(written)); err != nil || !slices.Equal(check.Known, known) {
+		return errors.Join(err, errors.New(`its "known" list cannot be edited as it is written; change it by hand`))
+	}
+	return disk.ReplaceFile(path, []byte(edited), mode)
+}
+
+func knownYAML(known []store.Known) string {
+	if len(known) == 0 {
+		return "{}\n"
+	}
+	document := "known:\n"
+	for _, entry := range known {
+		document += "  - " + oneLine(entry) + "\n"
+	}
+	return document
+}

@@ -1,0 +1,258 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Options says which flows to run, where, and how.
+type Options struct {
+	// Paths are files and folders of one suite; none means the suite that Find finds.
+	Paths       []string
+	Environment string
+	Tags        []string
+	// Shard counts from 1; Shards is zero for no split.
+	Shard, Shards int
+	Failed        bool
+	Retries       int
+	// Flow holds what each flow is run with. Its Project has only what the command line adds.
+	Flow runner.Options
+}
+
+// Start begins a suite's run in a process of its own.
+func Start(o Options) (store.Run, error) { return worker.Launch(store.KindSuite, o) }
+
+// run is a suite's run in progress.
+type run struct {
+	Options
+	app     *app.App
+	suite   *Suite
+	project store.Project
+	flows   []Loaded
+	notices []string
+	// whole means that every flow of the suite is run.
+	whole bool
+
+	session *worker.Session
+	shared  *runner.Shared
+	// services is held by a flow that starts its own, since two such would want the same ports.
+	services sync.Mutex
+}
+
+// Prepare selects the flows and plans the run; it is the worker's job for suites.
+func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
+	r := &run{Options: o, app: a}
+	selection, err := r.choose()
+	if err != nil {
+		return worker.Plan{}, err
+	}
+	_, noSandbox := app.SandboxLevel(o.Flow.NoSandbox)
+	_, noCoder := a.CoderName(o.Flow.Coder, r.project)
+	if err := cmp.Or(app.CheckSecrets(r.project), noSandbox, noCoder); err != nil {
+		return worker.Plan{}, err
+	}
+	var steps []store.Step
+	for _, f := range r.flows {
+		steps = append(steps, store.Step{ID: f.Name, Title: f.Name, File: r.suite.Relative(f.File())})
+	}
+	return worker.Plan{
+		Project: r.project, Steps: steps, Detail: store.Detail{Selection: &selection}, Timeout: o.Flow.Timeout, MaxCost: o.Flow.MaxCost, Execute: r.execute,
+		Run: store.Run{
+			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name, File: r.suite.Relative(r.suite.Dir), Partial: !r.whole,
+			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.Tested(r.project),
+			Asked: store.Asked{Coder: o.Flow.Coder, Jobs: o.Flow.Jobs, MaxCost: o.Flow.MaxCost, TimeoutSeconds: o.Flow.Timeout.Seconds()},
+		},
+	}, nil
+}
+
+func (r *run) choose() (selection store.Selection, err error) {
+	var paths []string
+	if r.suite, paths, err = locate(r.Paths); err != nil {
+		return selection, err
+	}
+	entries, notices, err := r.suite.named(paths)
+	if r.notices = notices; err == nil {
+		r.flows, err = r.suite.readAll(entries)
+	}
+	if err == nil {
+		r.flows, err = withTags(r.flows, r.Tags)
+	}
+	if err == nil {
+		r.project, err = r.suite.Project(r.app, r.Environment, r.Flow.Project)
+	}
+	if err == nil && r.Failed {
+		r.flows, err = notPassed(r.app, r.project, r.flows)
+	}
+	if err != nil {
+		return selection, err
+	}
+	selection = store.Selection{Flows: namesOf(r.flows), Shard: r.Shard, Shards: r.Shards}
+	if r.flows, err = inShard(r.flows, r.Shard, r.Shards); err != nil {
+		return selection, err
+	}
+	r.whole = slices.Contains(paths, r.suite.Dir) && len(r.flows) == len(entries) && len(r.Flow.Steps) == 0
+	if len(r.Flow.Steps) > 0 && len(r.flows) > 1 {
+		return selection, app.BadInputf("--step is for one flow, and %d are selected; name its file", len(r.flows))
+	}
+	if len(r.Flow.Steps) > 0 && r.flows[0].Saved {
+		_, err = runner.FindSteps(project.Whole(r.project, r.flows[0].Flow), r.Flow.Steps)
+	}
+	return selection, err
+}
+
+func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
+	r.session = s
+	for _, f := range r.flows {
+		if f.PlanChanged {
+			plan := r.suite.Relative(f.Plan)
+			r.notices = append(r.notices, fmt.Sprintf("%s has changed since its flow was saved, and the saved flow is what runs; `proctor flow generate %s` makes it anew.", plan, text.ShellWord(plan)))
+		}
+	}
+	for _, notice := range r.notices {
+		s.Notice(notice)
+	}
+	var gaps []string
+	shared, err := runner.OpenShared(ctx, r.app, s, r.project, r.project.File.Services, r.Flow.NoSandbox)
+	attempts := make([][]store.Result, len(r.flows))
+	if r.shared = shared; err != nil {
+		gaps = append(gaps, err.Error())
+	} else {
+		var group errgroup.Group
+		group.SetLimit(cmp.Or(r.Flow.Jobs, runner.DefaultJobs))
+		for i := range r.flows {
+			group.Go(func() error { attempts[i] = r.runFlow(ctx, i); return nil })
+		}
+		_ = group.Wait()
+	}
+	gaps = append(gaps, shared.Close(ctx)...)
+	for _, notice := range r.knownNotices(attempts) {
+		s.Notice(notice)
+	}
+	return r.conclude(attempts, gaps)
+}
+
+// runFlow tries one flow until it does not fail or has no retries left, and returns each attempt.
+func (r *run) runFlow(ctx context.Context, index int) (attempts []store.Result) {
+	f := r.flows[index]
+	if ctx.Err() != nil {
+		return nil
+	}
+	// An attempt's id is stored before it starts, so that a kill cannot leave a run that nothing lists.
+	step := r.session.Step(index + 1)
+	step.Runs = []string{store.NewID()}
+	step = r.session.StartStep(step)
+	o, err := r.optionsFor(ctx, f)
+	if len(o.Flow.Services) > 0 {
+		r.services.Lock()
+		defer r.services.Unlock()
+	}
+	for err == nil && len(attempts) <= r.Retries && ctx.Err() == nil {
+		if len(attempts) > 0 {
+			step.Runs, step.Reason = append(slices.Clone(step.Runs), store.NewID()), fmt.Sprintf("attempt %d", len(attempts)+1)
+			r.session.SaveSteps(step)
+		}
+		var result store.Result
+		if result, err = r.shared.Run(ctx, step.Runs[len(step.Runs)-1], o, attempts); err != nil {
+			break
+		}
+		if attempts = append(attempts, result); result.Status != store.Failed || len(result.TeardownOwed()) > 0 {
+			break
+		}
+	}
+	step.Status, step.Reason = store.Unverified, fmt.Sprint(cmp.Or(err, context.Cause(ctx)))
+	if len(attempts) > 0 {
+		last := attempts[len(attempts)-1]
+		// A failure stands unless a later attempt passed.
+		if last.Status != store.Passed && last.Status != store.Failed && attempts[0].Status == store.Failed {
+			last = attempts[0]
+		}
+		step.Status, step.Reason, step.Flaky, step.Known = last.Status, last.Reason, last.Flaky, last.KnownFailures > 0
+		if step.Pinned = last.Usage.ModelCalls == 0; last.Status == store.Incomplete {
+			step.Status = store.Unverified
+		}
+	}
+	r.session.EndStep(step)
+	return attempts
+}
+
+// optionsFor has a model make the flow of a plan that has none saved.
+func (r *run) optionsFor(ctx context.Context, f Loaded) (o runner.Options, err error) {
+	o = r.Flow
+	// The suite's own clock bounds all its flows together.
+	o.Project, o.Lines, o.Timeout = r.suite.ProjectOf(r.project, f.Entry), f.lines, 0
+	switch {
+	case !f.Saved:
+		f.Flow, o.Spent, err = project.PlanFlow(ctx, r.app, o.Project, r.session.Progress)
+		r.session.SpendSupervisor(o.Spent)
+		for _, step := range f.Flow.AllSteps() {
+			o.Lines[step.ID] = runner.StepLines{File: r.suite.Relative(f.Plan)}
+		}
+		if err != nil {
+			err = fmt.Errorf("no flow could be made from the plan: %w", err)
+		}
+	case f.Plan != "":
+		_, _, err = project.ReadPlan(r.app, o.Project)
+	}
+	o.Flow = new(project.Whole(o.Project, f.Flow))
+	return o, err
+}
+
+func (r *run) conclude(attempts [][]store.Result, gaps []string) worker.Ending {
+	names := map[store.Status][]string{}
+	var flaky, owing []string
+	known, problems := 0, 0
+	for i, step := range r.session.Steps() {
+		names[step.Status] = append(names[step.Status], step.ID)
+		if step.Flaky {
+			flaky = append(flaky, step.ID)
+		}
+		if len(attempts[i]) == 0 {
+			continue
+		}
+		last := attempts[i][len(attempts[i])-1]
+		if known, problems = known+last.KnownFailures, problems+last.OpenProblems; len(last.TeardownOwed()) > 0 {
+			owing = append(owing, step.ID)
+		}
+	}
+	r.session.Update(func(run *store.Run, _ *store.Detail) {
+		run.Flaky, run.KnownFailures, run.OpenProblems = len(flaky) > 0, known, problems
+	})
+
+	listed := func(flows []string, what string) []string {
+		if len(flows) == 0 {
+			return nil
+		}
+		return []string{fmt.Sprintf("%s %s: %s", text.Count(len(flows), "flow"), what, strings.Join(text.Few(flows, 5), ", "))}
+	}
+	unfinished := slices.Concat(names[store.Unverified], names[store.Cancelled])
+	if len(gaps) == 0 {
+		unfinished = append(unfinished, names[store.Pending]...)
+	}
+	reasons := slices.Concat(listed(names[store.Failed], "failed"), listed(unfinished, "incomplete"), gaps)
+	ending := worker.Ending{Status: store.Passed}
+	if len(names[store.Failed]) > 0 {
+		ending.Status = store.Failed
+	} else if len(reasons) > 0 {
+		ending.Status = store.Incomplete
+	}
+	if reasons = append(reasons, listed(flaky, "flaky")...); known > 0 {
+		reasons = append(reasons, text.Count(known, "known finding")+" set aside")
+	}
+	if ending.Reason = strings.Join(reasons, "; "); len(owing) > 0 {
+		ending.Left = fmt.Sprintf("%s; `proctor run teardown %s` tries again", listed(owing, "did not clean up")[0], r.session.ID())
+	}
+	return ending
+}

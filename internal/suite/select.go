@@ -1,0 +1,195 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Holds reports whether the paths make a suite's run, and not that of one file by itself.
+func Holds(paths []string) bool {
+	if len(paths) != 1 {
+		return true
+	}
+	path, err := resolve(paths[0])
+	if err != nil || paths[0] == "-" {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && (info.IsDir() || above(filepath.Dir(path)) != "")
+}
+
+// locate returns the one suite that the paths lie in, and the paths resolved.
+func locate(paths []string) (*Suite, []string, error) {
+	if len(paths) == 0 {
+		if paths = []string{Find()}; paths[0] == "" {
+			return nil, nil, app.BadInputf("there is no suite here; name a FILE or a folder, or start one with `proctor init`")
+		}
+	}
+	var resolved, dirs, suites []string
+	for _, given := range paths {
+		path, err := resolve(given)
+		info, statErr := os.Stat(path)
+		if err != nil || statErr != nil {
+			return nil, nil, app.BadInputf("there is no file or folder %s; check the path", given)
+		}
+		dir := path
+		if !info.IsDir() {
+			dir = filepath.Dir(path)
+		}
+		if suiteFile(dir) == path {
+			path = dir
+		}
+		resolved, dirs, suites = append(resolved, path), append(dirs, dir), append(suites, above(dir))
+	}
+	if suites = slices.Compact(slices.Sorted(slices.Values(suites))); len(suites) > 1 {
+		return nil, nil, app.BadInputf("the paths do not all lie in one suite; run each suite by itself")
+	}
+	dir := suites[0]
+	if dir == "" {
+		for dir = dirs[0]; slices.ContainsFunc(dirs, func(other string) bool { return !within(dir, other) }); {
+			dir = filepath.Dir(dir)
+		}
+		// `proctor test .` at the root means the suite that the repository has.
+		if found := Find(); len(resolved) == 1 && resolved[0] == dir && found != "" && within(dir, found) {
+			dir, resolved = found, []string{found}
+		}
+	}
+	s, err := Load(dir)
+	return s, resolved, err
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// named returns the entries that the paths name, by name, and what the reader should know of the others.
+func (s *Suite) named(paths []string) (chosen []Entry, notices []string, err error) {
+	var entries []Entry
+	var strays []string
+	// Files that are named outside a suite may lie anywhere, so their folder is not searched.
+	if s.File != "" || slices.ContainsFunc(paths, isDir) {
+		if entries, strays, err = s.Entries(); err != nil {
+			return nil, nil, err
+		}
+	}
+	byName := map[string]Entry{}
+	for _, path := range paths {
+		if !isDir(path) {
+			e, err := s.entryFor(entries, path)
+			if other, taken := byName[e.Name]; err == nil && taken && other.Path != e.Path {
+				err = app.BadInputf("%s and %s would both be the flow %q; rename one", s.Relative(other.File()), s.Relative(path), e.Name)
+			}
+			if byName[e.Name] = e; err != nil {
+				return nil, nil, err
+			}
+			continue
+		}
+		found := false
+		for _, e := range entries {
+			if within(path, e.File()) {
+				byName[e.Name], found = e, true
+			}
+		}
+		if !found {
+			return nil, nil, app.BadInputf("%s has no flows; name them NAME.flow.yaml and plans NAME.plan.txt, or start a suite with `proctor init`", s.Relative(path))
+		}
+		if len(strays) > 0 && path == s.Dir {
+			notices = append(notices, fmt.Sprintf("Not run, since a flow's name must end in %s: %s.", flowSuffix, strings.Join(text.Few(strays, 5), ", ")))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		chosen = append(chosen, byName[name])
+	}
+	return chosen, notices, nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// readAll refuses the run if any of the files is broken, and names the first few.
+func (s *Suite) readAll(entries []Entry) (flows []Loaded, err error) {
+	const mostNamed = 10
+	var broken []error
+	for _, e := range entries {
+		loaded, err := s.Read(e)
+		if flows = append(flows, loaded); err != nil && len(broken) < mostNamed {
+			broken = append(broken, err)
+		}
+	}
+	return flows, app.BadInput(errors.Join(broken...))
+}
+
+// withTags keeps the flows that have any of the tags. Each tag must select something, so that a misspelt one is not passed over.
+func withTags(flows []Loaded, tags []string) ([]Loaded, error) {
+	if len(tags) == 0 {
+		return flows, nil
+	}
+	var known []string
+	for _, f := range flows {
+		known = append(known, f.Flow.Tags...)
+	}
+	has := func(tags []string, tag string) bool {
+		return slices.ContainsFunc(tags, func(t string) bool { return strings.EqualFold(t, strings.TrimSpace(tag)) })
+	}
+	for _, tag := range tags {
+		if len(known) == 0 {
+			return nil, app.BadInputf("no flow has the tag %q, or any other; add \"tags: [%[1]s]\" to those that should", tag)
+		}
+		if !has(known, tag) {
+			return nil, app.BadInputf("no flow has the tag %q; there are %s", tag, strings.Join(text.Few(slices.Compact(slices.Sorted(slices.Values(known))), 20), ", "))
+		}
+	}
+	return slices.DeleteFunc(flows, func(f Loaded) bool {
+		return !slices.ContainsFunc(tags, func(tag string) bool { return has(f.Flow.Tags, tag) })
+	}), nil
+}
+
+// notPassed keeps the flows whose last run in the environment did not pass.
+func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
+	where := store.Run{Environment: p.File.Environment, Overrides: p.File.Overrides}.Where()
+	last, err := a.Store.LastRuns(p.ID, where, namesOf(flows))
+	if err != nil {
+		return nil, err
+	}
+	flows = slices.DeleteFunc(flows, func(f Loaded) bool { run, ran := last[f.Name]; return !ran || run.Status == store.Passed })
+	switch {
+	case len(last) == 0:
+		return nil, app.BadInputf("--failed selects nothing: these flows have not been run here in this environment; run them without it first")
+	case len(flows) == 0:
+		return nil, app.BadInputf("--failed selects nothing: each of these flows passed when it was last run in this environment")
+	}
+	return flows, nil
+}
+
+// inShard deals the flows out in the order of their names, so every machine splits them alike.
+func inShard(flows []Loaded, shard, shards int) (own []Loaded, err error) {
+	if shards == 0 {
+		return flows, nil
+	}
+	for i := shard - 1; i < len(flows); i += shards {
+		own = append(own, flows[i])
+	}
+	if len(own) == 0 {
+		return nil, app.BadInputf("shard %d/%d selects nothing, as there are only %s; use fewer shards", shard, shards, text.Count(len(flows), "flow"))
+	}
+	return own, nil
+}
+
+func namesOf(flows []Loaded) (names []string) {
+	for _, f := range flows {
+		names = append(names, f.Name)
+	}
+	return names
+}

@@ -1,0 +1,268 @@
+// Package suite reads and runs a folder of flows that a team keeps in git. Its
+// files are the truth; the store holds only their history.
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// FileName is the file that makes a folder a suite.
+const FileName = "proctor.yaml"
+
+// Suite is a folder of flows, with what its file says.
+type Suite struct {
+	// Dir is the folder, Root that of the repository under test, and File is empty if the folder has none.
+	Dir, Root, File string
+	// Environments names them in the file's order; the first is the default.
+	Environments []string
+	settings
+	lines map[string]flow.Lines
+}
+
+// settings is the suite's file. Nothing in it may choose a provider or a coder, or loosen the sandbox.
+type settings struct {
+	Name            string                 `yaml:"name,omitempty"`
+	Secrets         []string               `yaml:"secrets,omitempty"`
+	EnvironmentsMap map[string]environment `yaml:"environments,omitempty"`
+	Setup           []flow.Step            `yaml:"setup,omitempty"`
+	Teardown        []flow.Step            `yaml:"teardown,omitempty"`
+	Known           []store.Known          `yaml:"known,omitempty"`
+}
+
+type environment struct {
+	Env      map[string]string `yaml:"env,omitempty"`
+	Secrets  []string          `yaml:"secrets,omitempty"`
+	Services []flow.Service    `yaml:"services,omitempty"`
+}
+
+// suiteFile returns dir's own suite file, in whatever letter case, or "".
+func suiteFile(dir string) string {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := strings.ToLower(entry.Name()); name == FileName || name == "proctor.yml" {
+			return filepath.Join(dir, entry.Name())
+		}
+	}
+	return ""
+}
+
+// repositoryRoot is the nearest folder at or above dir that git manages, or "".
+func repositoryRoot(dir string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}
+
+// above returns the folder of the suite that dir lies in, or "". It looks no
+// higher than dir's repository, or with none, than the current folder.
+func above(dir string) string {
+	top := cmp.Or(repositoryRoot(dir), workingDir(dir))
+	for ; ; dir = filepath.Dir(dir) {
+		if suiteFile(dir) != "" {
+			return dir
+		}
+		if dir == top || dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}
+
+// workingDir is the current folder if dir lies in it, and otherwise dir.
+func workingDir(dir string) string {
+	here, _ := resolve(".")
+	if relative, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(relative) {
+		return here
+	}
+	return dir
+}
+
+func resolve(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	// A file keeps its own name, though it may be a link.
+	if info, err := os.Stat(absolute); err == nil && info.IsDir() {
+		return filepath.EvalSymlinks(absolute)
+	}
+	dir, err := filepath.EvalSymlinks(filepath.Dir(absolute))
+	return filepath.Join(dir, filepath.Base(absolute)), err
+}
+
+// Find returns the folder of the suite that the user is in, or of one that is up
+// to two folders below the current one or the repository's root; "" if there is none.
+func Find() string {
+	here, err := resolve(".")
+	if err != nil {
+		return ""
+	}
+	if dir := above(here); dir != "" {
+		return dir
+	}
+	root := repositoryRoot(here)
+	for _, start := range slices.Compact([]string{here, cmp.Or(root, here)}) {
+		patterns := []string{"qa", "*", "*/*"}
+		if root == "" {
+			// Outside a repository, a folder below may be another project's.
+			patterns = patterns[:1]
+		}
+		for _, pattern := range patterns {
+			if found, _ := filepath.Glob(filepath.Join(start, pattern, FileName)); len(found) > 0 {
+				return filepath.Dir(found[0])
+			}
+		}
+	}
+	return ""
+}
+
+// Load reads the suite in dir. A folder with no suite file is a suite with no settings.
+func Load(dir string) (*Suite, error) {
+	dir, err := resolve(dir)
+	if err != nil {
+		return nil, app.BadInput(err)
+	}
+	s := &Suite{Dir: dir, Root: cmp.Or(repositoryRoot(dir), workingDir(dir)), File: suiteFile(dir)}
+	if s.File != "" {
+		source, err := text.ReadFile(s.File, flow.MaxFileSize)
+		if err != nil {
+			return nil, app.BadInput(err)
+		}
+		if err := s.parse(source); err != nil {
+			return nil, app.BadInputf("%s: %w", s.Relative(s.File), err)
+		}
+	}
+	// A clone's own folder may have any name, and the ids of findings rest on this one.
+	if s.Name = text.Line(s.Name); s.Name == "" && dir != s.Root {
+		s.Name = filepath.Base(dir)
+	}
+	s.Name = cmp.Or(s.Name, "suite")
+	return s, nil
+}
+
+// Relative gives a file's path from the root of the repository.
+func (s *Suite) Relative(path string) string {
+	if relative, err := filepath.Rel(s.Root, path); err == nil && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}
+
+var (
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	// steering matches the variables by which a file from a repository could choose the
+	// provider, have its key, or change what runs as the coder.
+	steering  = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
+	findingID = lazy.Regexp(`^[0-9a-f]{12}$`)
+)
+
+func (s *Suite) parse(source string) error {
+	lines, err := yamlfile.DecodeLines(source, &s.settings)
+	if err != nil {
+		return err
+	}
+	s.Environments = environmentOrder(source, s.EnvironmentsMap)
+	var problems yamlfile.Problems
+	fail := func(line int, format string, args ...any) {
+		problems = append(problems, yamlfile.Problem{Line: line, Message: fmt.Sprintf(format, args...)})
+	}
+	checkName := func(line int, name, flag string) {
+		if shown, _, hasValue := strings.Cut(name, "="); hasValue || !variableName().MatchString(name) {
+			fail(line, "%q is not a variable's name; use letters, digits and underscores, and give a secret by its name alone", text.Head(shown, 20))
+		} else if steering().MatchString(name) {
+			fail(line, "a suite cannot set or ask for %s, which steers proctor or its coder; if the test needs it, give it with %s", name, flag)
+		}
+	}
+	for i, name := range s.Secrets {
+		checkName(lines.Of("secrets", i), name, "--secret")
+	}
+	for _, place := range s.Environments {
+		e := s.EnvironmentsMap[place]
+		for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+			if checkName(lines.Of("environments", place, "env", name), name, "--env"); slices.Contains(slices.Concat(s.Secrets, e.Secrets), name) {
+				fail(lines.Of("environments", place, "env", name), "%s is both a variable and a secret; keep one", name)
+			}
+		}
+		for i, name := range e.Secrets {
+			checkName(lines.Of("environments", place, "secrets", i), name, "--secret")
+		}
+		if i := slices.IndexFunc(e.Services, func(service flow.Service) bool { return strings.TrimSpace(service.Run) == "" }); i >= 0 {
+			fail(lines.Of("environments", place, "services", i), `a service of %s has no "run"`, place)
+		}
+	}
+	for i := range s.Known {
+		known := &s.Known[i]
+		if known.Finding = strings.ToLower(known.Finding); !findingID().MatchString(known.Finding) {
+			fail(lines.Of("known", i), `"finding" must be a finding's whole id of 12 characters; `+"`proctor finding ignore` writes it for you")
+		}
+		if strings.TrimSpace(known.Reason) == "" {
+			fail(lines.Of("known", i), `a known finding needs a "reason", such as its ticket`)
+		}
+		if err := checkDate(known.Until); err != nil {
+			fail(lines.Of("known", i, "until"), `"until": %v`, err)
+		}
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	around, places, err := flow.Flow{Setup: s.Setup, Teardown: s.Teardown}.ValidateAround(lines)
+	s.Setup, s.Teardown, s.lines = around.Setup, around.Teardown, places
+	return err
+}
+
+func checkDate(date string) error {
+	if _, err := time.Parse(time.DateOnly, date); err != nil && date != "" {
+		return fmt.Errorf("%q is not a date; write it as 2027-02-01", text.Head(date, 30))
+	}
+	return nil
+}
+
+// environmentOrder reads the names again, since a Go map forgets their order.
+func environmentOrder(source string, environments map[string]environment) []string {
+	var file struct{ Environments yaml.Node }
+	_ = yaml.Unmarshal([]byte(source), &file) // It has been read once.
+	var order []string
+	for pair := range slices.Chunk(file.Environments.Content, 2) {
+		order = append(order, pair[0].Value)
+	}
+	names := slices.Sorted(maps.Keys(environments))
+	slices.SortStableFunc(names, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
+	return names
+}
+
+// Environment returns the name, as the file spells it, that the user means; "" asks for the default.
+func (s *Suite) Environment(name string) (string, error) {
+	i := slices.IndexFunc(s.Environments, func(known string) bool { return known == name })
+	if i < 0 {
+		i = slices.IndexFunc(s.Environments, func(known string) bool { return name == "" || strings.EqualFold(known, name) })
+	}
+	switch {
+	case i >= 0:
+		return s.Environments[i], nil
+	case name == "":
+		return "", nil
+	case len(s.Environments) == 0:
+		return "", app.BadInputf("there is no environment %q; list them under \"environments\" in %s", name, s.Relative(filepath.Join(s.Dir, FileName)))
+	}
+	return "", app.BadInputf("there is no environment %q; %s has %s", name, s.Relative(s.File), strings.Join(s.Environments, ", "))
+}
