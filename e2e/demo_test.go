@@ -15,6 +15,7 @@ const demoSteps = "sign-up=passed catalogue=passed search=failed one-mug=passed 
 func TestDemoCallsNoModelThoughOneIsSetUp(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
+	u.Setenv(noChromium)
 	result := u.Run("demo", "--json").Want(1).Result()
 	wantSteps(t, result, demoSteps)
 	wantIn(t, strings.Join(result.Notices, "\n"), "No model is used")

@@ -79,7 +79,16 @@ func metLine(c store.Criterion) string {
 	quotes := mapped(briefEvidence(c), func(e store.Evidence) string {
 		return briefCode(e.Quote) + when(e.Call > 0, fmt.Sprintf(" (call %d)", e.Call))
 	})
-	return join(": ", "**Met:** "+inline(c.Text), strings.Join(quotes, ", "))
+	return join(": ", "**Met:** "+inline(c.Text), strings.Join(quotes, ", "), when(c.Seen != "", "seen in "+code(c.Seen)+", not quoted"))
+}
+
+func artifactLines(s store.Step) []string {
+	return text.Few(mapped(s.Artifacts, func(a store.Artifact) string {
+		if a.ScreenshotOf != "" {
+			return "Screenshot of " + briefCode(a.ScreenshotOf) + ": " + code(a.Path)
+		}
+		return "File: " + code(a.Path)
+	}), maxItems)
 }
 
 // commandLines gives a line to each call that the criteria's lines quote.

@@ -203,9 +203,10 @@ func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 	met, others := splitCriteria(s.Criteria)
 	details := mapped(append(others, met...), func(c store.Criterion) string {
 		return join("\n", words(c.Result)+": "+c.Text, when(c.Expected == "", c.Reason), labelled("Expected", c.Expected), labelled("Actual", c.Actual),
-			when(c.Stale, "Stale: "+staleCheck), shown.transcript(c.Evidence, s.ID))
+			when(c.Stale, "Stale: "+staleCheck), labelled("Seen, not quoted, in", c.Seen), shown.transcript(c.Evidence, s.ID))
 	})
 	details = append(details, when(wentWrong(s), labelled("At", place(r, s))), when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
+	details = append(details, mapped(s.Artifacts, func(a store.Artifact) string { return "Kept: " + a.Path })...)
 	details = append(details, mapped(problems, shown.problemText)...)
 	result := outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), join("\n\n", details...))
 	switch {

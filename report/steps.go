@@ -115,7 +115,7 @@ func (d *document) leftBehind(r store.Result) {
 
 func (d *document) stepDetails(steps []store.Step) {
 	steps = slices.DeleteFunc(attentionFirst(steps), func(s store.Step) bool {
-		return s.Reason == "" && len(s.Criteria) == 0 && s.Branch == nil && len(stepNotes(s)) == 0
+		return s.Reason == "" && len(s.Criteria) == 0 && s.Branch == nil && len(s.Artifacts)+len(stepNotes(s)) == 0
 	})
 	if len(steps) > 0 {
 		d.block("## Evidence by step")
@@ -144,7 +144,7 @@ func (d *document) step(s store.Step) {
 		d.prose(b.Reason)
 		d.evidence(b.Evidence, s.ID)
 	}
-	lines := slices.Concat(text.Few(mapped(met, metLine), maxCriteria), text.Few(d.commandLines(met, s.ID), maxItems), stepNotes(s))
+	lines := slices.Concat(text.Few(mapped(met, metLine), maxCriteria), text.Few(d.commandLines(met, s.ID), maxItems), artifactLines(s), stepNotes(s))
 	d.list(lines, len(lines))
 }
 
@@ -167,6 +167,9 @@ func (d *document) criterion(c store.Criterion, stepID string) {
 	d.block("**%s:** %s", capital(words(c.Result)), inline(c.Text))
 	if c.Expected == "" {
 		d.prose(c.Reason)
+	}
+	if c.Seen != "" {
+		d.block("This was seen in %s, not quoted.", code(c.Seen))
 	}
 	d.field("Expected", c.Expected)
 	d.field("Actual", c.Actual)

@@ -1,5 +1,7 @@
 package store
 
+import "github.com/proctor-qa/proctor/flow"
+
 // SiteSettings says how to check a live site. Only URL is needed; a zero
 // number means the default.
 type SiteSettings struct {
@@ -16,7 +18,11 @@ type SiteSettings struct {
 	Exclude []string `yaml:"exclude,omitempty" json:"exclude,omitempty"`
 	// Skip names checks that are switched off.
 	Skip []string `yaml:"skip,omitempty" json:"skip,omitempty"`
+	// Render reads each page in the browser, with its scripts.
+	Render bool `yaml:"render,omitempty" json:"render,omitempty"`
 
+	// SignIn is carried out before the crawl, which uses the cookies that it leaves.
+	SignIn []flow.Check `yaml:"sign_in,omitempty" json:"sign_in,omitempty"`
 	// Headers go to the site alone. Their values may refer to variables.
 	Headers   map[string]string `yaml:"headers,omitempty" json:"headers,omitempty"`
 	BasicAuth *BasicAuth        `yaml:"basic_auth,omitempty" json:"basic_auth,omitempty"`
@@ -29,6 +35,7 @@ type SiteSettings struct {
 	RequestsPerSecond float64 `yaml:"requests_per_second,omitempty" json:"requests_per_second,omitempty"`
 	MaxPages          int     `yaml:"max_pages,omitempty" json:"max_pages,omitempty"`
 	MaxDepth          int     `yaml:"max_depth,omitempty" json:"max_depth,omitempty"`
+	MaxQueryVariants  int     `yaml:"max_query_variants,omitempty" json:"max_query_variants,omitempty"`
 	MaxPageMiB        int     `yaml:"max_page_mib,omitempty" json:"max_page_mib,omitempty"`
 	MaxMinutes        float64 `yaml:"max_minutes,omitempty" json:"max_minutes,omitempty"`
 

@@ -185,6 +185,9 @@ func (r *record) verdict(step store.Step, width int) (blocks []*block) {
 		if more := len(problems) - shownProblems; more > 0 {
 			s.add(dim.of(fmt.Sprintf("and %d more; f shows them all", more)))
 		}
+		for _, artifact := range step.Artifacts[:min(len(step.Artifacts), shownProblems)] {
+			s.item(dim.of("kept "), plain, artifact.Path)
+		}
 		if len(blocks) > 1 {
 			s.add(nil)
 		}
@@ -202,6 +205,9 @@ func writeCriterion(s *sheet, c store.Criterion) {
 		s.add(atMost(l.tone.hang(dim.of("  actual   "), c.Actual, s.width), quoteRows)...)
 	case c.Result != store.Met:
 		s.item(spaces(2), l.tone, joinWith(": ", plain.of(strings.ReplaceAll(string(c.Result), "_", " ")), plain.of(c.Reason)).String())
+	}
+	if c.Seen != "" {
+		s.item(spaces(2), dim, "Seen in "+c.Seen+", not quoted.")
 	}
 	if c.Stale {
 		s.item(spaces(2), caution, "The check is stale: an agent showed that this still holds. p offers a new check.")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +26,8 @@ type Options struct {
 	Env    []string
 	// Mask hides secrets. It is applied before text is cut or escaped, after which a secret would not be recognised.
 	Mask func(string) string
+	// Headers, if set, gives those to add to a request. A Reader needs it.
+	Headers func(address string) http.Header
 }
 
 // Browser is a run's browser. Chromium starts on first use.

@@ -15,6 +15,9 @@ const (
 	maxPageHeight = 7000
 )
 
+// LastPageName is the name of the picture that LastPage takes.
+const LastPageName = "last-page.png"
+
 // Screenshot is a picture that proctor took.
 type Screenshot struct {
 	// Name is the file name that the command printed.
@@ -52,7 +55,7 @@ func (s *Step) LastPage(ctx context.Context) (shot Screenshot, ok bool) {
 		return shot, false
 	}
 	png, err := t.capture(ctx, nil)
-	return Screenshot{Name: "last-page.png", Address: t.location(), PNG: png}, err == nil
+	return Screenshot{Name: LastPageName, Address: t.location(), PNG: png}, err == nil
 }
 
 func (t *tab) capture(ctx context.Context, clip *page.Viewport) ([]byte, error) {

@@ -46,6 +46,9 @@ type session struct {
 	downloads []*download
 	// slow holds the kinds of request that an action has given up on.
 	slow map[string]bool
+	// allow, if set, limits the requests; refusedScript is whether it has kept a script away.
+	allow         func(address string) bool
+	refusedScript bool
 }
 
 // settings apply to every tab of a session.

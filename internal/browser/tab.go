@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/accessibility"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/cdproto/network"
@@ -76,7 +77,7 @@ func (s *session) addTab(l link, info *target.Info) *tab {
 		post(l, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 		post(l, inspector.Enable, cdp.Empty{})
 		// A tab that fails here fails its first command too.
-		_, _ = listen(l)(s.alive)
+		_, _ = s.listen(l)(s.alive)
 	}(s.settings)
 	return t
 }
@@ -90,7 +91,7 @@ func (chosen settings) apply(l link) func(context.Context) (cdp.Empty, error) {
 }
 
 // listen asks for a held target's events, and lets it run. A held target may not answer until then.
-func listen(l link) func(context.Context) (cdp.Empty, error) {
+func (s *session) listen(l link) func(context.Context) (cdp.Empty, error) {
 	post(l, page.Enable, page.EnableParams{})
 	post(l, runtime.Enable, cdp.Empty{})
 	post(l, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(0)), MaxPostDataSize: new(int64(1024))})
@@ -98,6 +99,10 @@ func listen(l link) func(context.Context) (cdp.Empty, error) {
 	post(l, accessibility.Enable, cdp.Empty{})
 	post(l, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
 	post(l, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: timersScript})
+	if s.browser.options.Headers != nil {
+		post(l, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true})
+		post(l, fetch.Enable, fetch.EnableParams{})
+	}
 	post(l, target.SetAutoAttach, attachTo("iframe"))
 	return post(l, runtime.RunIfWaitingForDebugger, cdp.Empty{})
 }
@@ -115,7 +120,7 @@ func (t *tab) awaitReady(ctx context.Context) error {
 
 func (t *tab) addFrameProcess(l link, info *target.Info) {
 	t.frames[cdp.FrameID(info.TargetID)] = &frameState{link: l}
-	go listen(l)
+	go t.session.listen(l)
 }
 
 func (t *tab) detach(session target.SessionID) {
@@ -135,6 +140,8 @@ func (t *tab) onEvent(from link, message *cdproto.Message) {
 	switch message.Method.Domain() {
 	case "Network":
 		t.onNetworkEvent(message)
+	case "Fetch":
+		t.onPausedRequest(from, message)
 	case "Runtime":
 		t.onScriptEvent(message)
 	case "Page":

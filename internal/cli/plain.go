@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/report"
@@ -159,6 +160,17 @@ func printMisses(result store.Result) {
 	}
 }
 
+// printLastPages says where the picture of each failed browser step is.
+func printLastPages(result store.Result) {
+	for _, step := range result.Steps {
+		for _, artifact := range step.Artifacts {
+			if artifact.Name == browser.LastPageName && artifact.ScreenshotOf != "" {
+				say("Screenshot of step %d: %s", step.Number, text.Line(artifact.Path))
+			}
+		}
+	}
+}
+
 func printMiss(step store.Step, c store.Criterion) {
 	say("  [%s] %s", stepLabel(step.Number, step.Visit, step.Phase), text.Line(c.Text))
 	if step.File != "" && step.Line > 0 {
@@ -206,6 +218,7 @@ func printProblems(result store.Result) {
 		printTriage(result)
 	}
 	printMisses(result)
+	printLastPages(result)
 	problems := store.Problems(result.Findings)
 	if len(problems) > 0 {
 		say("\nFindings:")

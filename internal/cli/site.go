@@ -29,6 +29,7 @@ func siteCheckCommand() *cobra.Command {
 of one URL share a project, so each is compared with the last.`,
 		Example: `  proctor site check https://staging.example.com
   proctor site check http://localhost:8080 --config site.yaml --skip external
+  proctor site check https://app.example.com --render
   proctor site check shop --fail-on warning --junit site.xml`,
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			return view.show(cmd.Context(), a, func() (store.Run, error) {
@@ -47,6 +48,7 @@ of one URL share a project, so each is compared with the last.`,
 	flags.StringVar(&config, "config", "", "take the site settings for this run from `FILE`")
 	flags.StringSliceVar(&options.Skip, "skip", nil, "switch off this `CHECK`; with external, no request leaves the site")
 	_ = cmd.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(site.CheckNames(), cobra.ShellCompDirectiveNoFileComp))
+	flags.BoolVar(&options.Render, "render", false, "read each page in the browser, with its scripts; needs Chromium")
 	flags.Var((*severityFlag)(&options.FailOn), "fail-on", "fail on an open finding this severe or worse (default error)")
 	timeoutFlag(cmd, &options.Timeout)
 	flags.BoolVar(&options.NoModel, "no-model", false, "use the templated summary and queue no fixes, even if a model is set up")

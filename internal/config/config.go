@@ -44,6 +44,8 @@ type Supervisor struct {
 	ContextTokens int `yaml:"context_tokens"`
 	// JSONSchema, when set, says whether to send response_format.
 	JSONSchema *bool `yaml:"json_schema"`
+	// Images set to false keeps screenshots from the model.
+	Images *bool `yaml:"images"`
 }
 
 // Coder tunes one coding agent.

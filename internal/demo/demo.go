@@ -13,9 +13,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -76,7 +78,16 @@ func Prepare(dir, self string) (Sample, error) {
 	} else {
 		s.useProgram(self)
 	}
+	if _, err := browser.Find(); err != nil {
+		s.leaveOutBrowser()
+	}
 	return s, nil
+}
+
+func (s *Sample) leaveOutBrowser() {
+	s.Flow.Steps = slices.DeleteFunc(s.Flow.Steps, func(step flow.Step) bool { return step.ID == string(OneMoreAppends) })
+	s.Plan, _, _ = strings.Cut(s.Plan, "\nIn a browser,")
+	s.Notice += " With Chromium installed, the demo also tests the shop's page."
 }
 
 func (s *Sample) useSource() {

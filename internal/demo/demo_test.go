@@ -18,8 +18,14 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
+// apiBugs are those that show without a browser.
+func apiBugs() []Bug {
+	return slices.DeleteFunc(Bugs(), func(bug Bug) bool { return bug == OneMoreAppends })
+}
+
 func prepare(t *testing.T, dir string) Sample {
 	t.Helper()
+	t.Setenv("PROCTOR_BROWSER", "/nowhere/chromium")
 	sample, err := Prepare(dir, "/opt/my tools/proctor")
 	if err != nil {
 		t.Fatal(err)
@@ -85,8 +91,8 @@ func TestFlowIsFullyPinnedAndHasItsVariables(t *testing.T) {
 
 func TestEachBugFailsItsOwnStep(t *testing.T) {
 	s := prepare(t, t.TempDir())
-	sets := [][]Bug{nil, Bugs()}
-	for _, bug := range Bugs() {
+	sets := [][]Bug{nil, apiBugs()}
+	for _, bug := range apiBugs() {
 		sets = append(sets, []Bug{bug})
 	}
 	for _, bugs := range sets {
@@ -126,8 +132,8 @@ func TestMendingTheSourcePassesTheStep(t *testing.T) {
 			_ = service.Wait()
 		})
 		waitUntilReady(t, s)
-		if got, want := failingSteps(t, s), Bugs()[i+1:]; !slices.Equal(got, want) {
-			t.Errorf("after mending %s the steps %v failed, want %v", Bugs()[i], got, want)
+		if got, want := failingSteps(t, s), apiBugs()[i+1:]; !slices.Equal(got, want) {
+			t.Errorf("after mending %s the steps %v failed, want %v", apiBugs()[i], got, want)
 		}
 	}
 }
@@ -149,7 +155,7 @@ func TestWithoutGoProctorServesTheShop(t *testing.T) {
 	served := make(chan error)
 	go func() { served <- Serve(ctx, s.Env["SHOP_ADDRESS"]) }()
 	waitUntilReady(t, s)
-	if got := failingSteps(t, s); !slices.Equal(got, Bugs()) {
+	if got := failingSteps(t, s); !slices.Equal(got, apiBugs()) {
 		t.Errorf("the steps %v failed", got)
 	}
 	if stop(); <-served != nil {

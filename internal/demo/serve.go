@@ -21,11 +21,13 @@ const (
 	TotalIgnoresQuantity  Bug = "two-mugs"
 	NegativeQuantityTaken Bug = "quantity"
 	OrdersArePublic       Bug = "privacy"
+	// OneMoreAppends is in the page's script, so only a browser shows it.
+	OneMoreAppends Bug = "one-more"
 )
 
 // Bugs lists the planted bugs.
 func Bugs() []Bug {
-	return []Bug{SearchMindsCase, TotalIgnoresQuantity, NegativeQuantityTaken, OrdersArePublic}
+	return []Bug{SearchMindsCase, TotalIgnoresQuantity, NegativeQuantityTaken, OrdersArePublic, OneMoreAppends}
 }
 
 // Handler returns a new shop that has the given bugs and no others.
@@ -75,4 +77,11 @@ func (m mendedRules) Subtotal(lines []shop.Line) shop.Cents {
 
 func (m mendedRules) MayRead(customer string, order shop.Order) bool {
 	return m.shipped.MayRead(customer, order) && (slices.Contains(m.bugs, OrdersArePublic) || customer == order.Customer)
+}
+
+func (m mendedRules) FrontPage() string {
+	if slices.Contains(m.bugs, OneMoreAppends) {
+		return m.shipped.FrontPage()
+	}
+	return strings.Replace(m.shipped.FrontPage(), "quantity.value + 1", "Number(quantity.value) + 1", 1)
 }

@@ -30,6 +30,7 @@ type Client struct {
 	// What the server has turned out to refuse.
 	omitSchema    atomic.Bool
 	omitReasoning atomic.Bool
+	omitImages    atomic.Bool
 }
 
 // New returns the client that the settings describe. It contacts nobody, and
@@ -61,12 +62,16 @@ func New(s config.Settings) (*Client, error) {
 		c.price, c.priced = cost.Price{}, true
 	}
 	c.omitSchema.Store(s.JSONSchema != nil && !*s.JSONSchema)
+	c.omitImages.Store(s.Images != nil && !*s.Images)
 	return c, nil
 }
 
 // Info describes the model.
 func (c *Client) Info() Info {
-	return Info{Provider: c.endpoint.name, Name: cmp.Or(c.model, "the server's model"), ContextTokens: c.limits.Context, Priced: c.priced}
+	return Info{
+		Provider: c.endpoint.name, Name: cmp.Or(c.model, "the server's model"), ContextTokens: c.limits.Context,
+		Priced: c.priced, TakesImages: !c.omitImages.Load(),
+	}
 }
 
 // Destination is the URL that requests go to.
@@ -89,7 +94,7 @@ func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
 // Payload is the exact body that Send would post for r. The same request and
 // settings give the same bytes.
 func (c *Client) Payload(r Request) ([]byte, error) {
-	body := c.newBody(r.MaxOutput, SystemMessage(r.Instructions()), UserMessage(r.User))
+	body := c.newBody(r.MaxOutput, SystemMessage(r.Instructions()), userMessageWith(r.User, r.Images))
 	if len(r.Schema) > 0 && !c.omitSchema.Load() {
 		body.ResponseFormat = &responseFormat{Type: "json_schema", Schema: namedSchema{cmp.Or(r.Name, "reply"), true, r.Schema}}
 		if c.endpoint.local {

@@ -52,6 +52,7 @@ var (
 	aboutSchema  = regexp.MustCompile(`(?i)response[_ ]format|schema|structured output|grammar|requested parameters`)
 	aboutCredit  = regexp.MustCompile(`(?i)insufficient[_ ](quota|balance)|credit balance`)
 	aboutKey     = regexp.MustCompile(`(?i)api[ _]key`)
+	aboutImages  = regexp.MustCompile(`(?i)image|vision|multimodal`)
 )
 
 func (c *Client) unreachable(err error) error {
@@ -85,6 +86,9 @@ func (c *Client) refusal(payload []byte, status int, header http.Header, body []
 		f.kind, f.remedy = passing, "wait, or run fewer steps at once"
 	case status == http.StatusRequestEntityTooLarge, aboutContext.Match(body):
 		return fmt.Errorf("%w: %s; %s", ErrTooLong, f.cause, contextRemedy)
+	case sent("image_url") && aboutImages.Match(body):
+		c.omitImages.Store(true)
+		return fmt.Errorf("%w: %s", ErrNoImages, f.cause)
 	case sent("response_format") && aboutSchema.Match(body):
 		f.kind, f.remedy = refusedSchema, "set json_schema: false in config.yaml"
 	case sent("tools") && !sent("reasoning_effort") && bytes.Contains(body, []byte("reasoning_effort")):

@@ -22,6 +22,8 @@ type Info struct {
 	ContextTokens int
 	// Priced says whether calls come back with a cost in dollars.
 	Priced bool
+	// TakesImages says whether a request may have Images. The server may still refuse them.
+	TakesImages bool
 }
 
 // Request is one question.
@@ -30,6 +32,8 @@ type Request struct {
 	Name   string
 	System string
 	User   string
+	// Images are PNG files that follow User. They are sent as they are, unmasked.
+	Images [][]byte
 	Schema json.RawMessage
 	// Omit names optional fields of the reply that Ask leaves out of the schema, so that no model makes them up.
 	Omit []string

@@ -52,6 +52,8 @@ type target struct {
 	ID, Title string
 	// Wanted maps each criterion to pin to what its checks must say today. It is empty if the step cannot be pinned.
 	Wanted map[int]store.Ruling
+	// Seen lists the criteria that the judge saw in a screenshot. No check can show them.
+	Seen []int
 	// Failed lists the step's present checks that did not hold, from 0. Only these may be replaced.
 	Failed []int
 	Notes  []string

@@ -81,6 +81,8 @@ func (t *target) want(step flow.Step, visit store.Step, stale bool) {
 	t.Wanted = map[int]store.Ruling{}
 	for i, criterion := range visit.Criteria {
 		switch uncovered := slices.Contains(step.Uncovered(), i+1); {
+		case uncovered && criterion.Seen != "":
+			t.Seen, t.Notes = append(t.Seen, i+1), append(t.Notes, fmt.Sprintf("criterion %d stays with the agent: it was seen in a screenshot", i+1))
 		case stale && criterion.Stale, uncovered && criterion.Result != store.NotMet:
 			t.Wanted[i+1] = store.Met
 		case uncovered:
@@ -163,6 +165,8 @@ func (t target) describe(out *strings.Builder, visit store.Step) {
 	for i, criterion := range visit.Criteria {
 		state := "met"
 		switch {
+		case criterion.Seen != "":
+			state = "seen in a screenshot; cover it with nothing"
 		case t.Wanted[i+1] == "":
 			state = "pinned already"
 		case criterion.Stale:

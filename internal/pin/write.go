@@ -188,8 +188,13 @@ func (p *Pinning) fill(step *flow.Step, t target, written stepReply, s source) e
 	}
 	step.Criteria, step.Checks = old.AllCriteria(), checks
 	for _, number := range step.Uncovered() {
-		if t.Wanted[number] == "" {
+		if t.Wanted[number] == "" && !slices.Contains(t.Seen, number) {
 			return fmt.Errorf("criterion %d was pinned already, and must stay covered", number)
+		}
+	}
+	for _, number := range t.Seen {
+		if !slices.Contains(step.Uncovered(), number) {
+			return fmt.Errorf("criterion %d was seen in a screenshot, so no check may cover it", number)
 		}
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(t.Wanted)), func(n int) bool { return !slices.Contains(step.Uncovered(), n) }) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -64,4 +66,17 @@ func (a *attempt) browserTrouble() error {
 		return trouble
 	}
 	return nil
+}
+
+// showScreenshots lets the judge settle criteria about looks from the step's screenshots.
+func (a *attempt) showScreenshots(c judge.Case, verdict *judge.Verdict) cost.Usage {
+	var pictures []judge.Picture
+	for _, shot := range a.browser.Screenshots() {
+		pictures = append(pictures, judge.Picture(shot))
+	}
+	usage, err := judge.Look(a.judging, a.crew.model, c, pictures, verdict)
+	if err != nil {
+		a.say("The judge did not see the screenshots: " + err.Error())
+	}
+	return usage
 }

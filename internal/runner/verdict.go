@@ -33,6 +33,9 @@ func (a *attempt) askJudge(leads []string, lastLook bool) error {
 	}
 	a.emit(store.Event{Kind: store.EventProgress, Text: "judging the evidence"})
 	verdict, err := judge.Decide(a.judging, a.crew.model, c)
+	if err == nil {
+		verdict.Usage = verdict.Usage.Plus(a.showScreenshots(c, &verdict))
+	}
 	a.record.SupervisorUsage = a.record.SupervisorUsage.Plus(verdict.Usage)
 	a.session.SpendSupervisor(verdict.Usage)
 	if err == nil {

@@ -32,10 +32,12 @@ type Options struct {
 	Settings *store.SiteSettings
 	// Skip switches off further checks.
 	Skip []string
+	// Render reads the pages in the browser, whatever the settings say.
+	Render bool
 
 	FailOn  store.Severity
 	Timeout time.Duration
-	// NoSandbox concerns the routes command; nothing else is run.
+	// NoSandbox concerns the routes command, the browser and the commands of sign_in; nothing else is run.
 	NoSandbox bool
 	NoModel   bool
 	Scheduled bool
@@ -50,6 +52,8 @@ type run struct {
 	settings    store.SiteSettings
 	credentials http.Header
 	level       sandbox.Level
+	// signInNames are the variables that sign_in takes from the environment.
+	signInNames []string
 }
 
 // Prepare checks the options and plans the run; it is the worker's job for sites.
@@ -61,6 +65,7 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 	r := &run{Options: o, app: a, settings: *given}
 	r.FailOn = cmp.Or(o.FailOn, store.Error)
 	r.settings.Skip = slices.Concat(given.Skip, o.Skip)
+	r.settings.Render = given.Render || o.Render
 	if err := Validate(r.settings); err != nil {
 		return worker.Plan{}, app.BadInput(err)
 	}
@@ -69,20 +74,31 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 		return worker.Plan{}, app.BadInput(err)
 	}
 	r.credentials = credentials
+	var signInSecrets []string
+	if r.signInNames, signInSecrets, err = signInVariables(r.settings, o.Project); err != nil {
+		return worker.Plan{}, app.BadInput(err)
+	}
 	if r.settings.RoutesCommand != "" {
 		if err := app.CheckSecrets(o.Project); err != nil {
 			return worker.Plan{}, err
 		}
+	}
+	if r.settings.RoutesCommand != "" || r.settings.Render || r.signsInWithCommands() {
 		if r.level, err = app.SandboxLevel(o.NoSandbox); err != nil {
 			return worker.Plan{}, err
 		}
 	}
 	// As the project's secrets for this run, they are masked everywhere.
-	r.Project.Secrets = slices.Concat(o.Project.Secrets, secrets)
+	r.Project.Secrets = slices.Concat(o.Project.Secrets, secrets, signInSecrets)
 
 	var steps []store.Step
 	for _, check := range audit.Checks {
-		steps = append(steps, store.Step{ID: check.Name, Title: check.Title})
+		if check.Name == audit.A11y && r.settings.Render {
+			check.Title = "Images and controls have names"
+		}
+		if check.Name != audit.Script || r.settings.Render {
+			steps = append(steps, store.Step{ID: check.Name, Title: check.Title})
+		}
 	}
 	return worker.Plan{
 		Project: r.Project, Steps: steps, Timeout: o.Timeout, Execute: r.execute,
@@ -118,10 +134,12 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		}
 		plan.Settings.Routes = slices.Concat(r.settings.Routes, routes)
 	}
-	paceCollector()
-	outcome, err := audit.Run(ctx, plan)
+	outcome, err := r.crawl(ctx, s, plan)
 	if err != nil {
 		return s.Conclude(err.Error())
+	}
+	if outcome.Sampling != "" {
+		s.Notice(outcome.Sampling)
 	}
 
 	t := r.record(ctx, s, outcome, known)
@@ -135,6 +153,16 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		ending.Narrator = r.narrator(ctx, s)
 	}
 	return ending
+}
+
+func (r *run) crawl(ctx context.Context, s *worker.Session, plan audit.Plan) (*audit.Outcome, error) {
+	done, err := r.equip(ctx, s, &plan)
+	defer done()
+	if err != nil {
+		return nil, err
+	}
+	paceCollector()
+	return audit.Run(ctx, plan)
 }
 
 // queueFixes hands the findings to auto-fix, unless they are of another site than the project's.

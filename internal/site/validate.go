@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
@@ -45,6 +47,7 @@ func validate(s store.SiteSettings, lineOf func(...any) int) error {
 	v := &validator{settings: s, lineOf: lineOf}
 	v.addresses()
 	v.credentials()
+	v.signIn()
 	v.probes()
 	v.limits()
 	for i, name := range s.Skip {
@@ -109,6 +112,25 @@ func (v *validator) credentials() {
 	}
 }
 
+func (v *validator) signIn() {
+	// This finds a password in a form, in JSON, or typed in the browser.
+	written := regexp.MustCompile(`(?i)(passw\w*["']?\s*[:=]\s*|fill\s+'[^'\n]*passw[^'\n]*'\s+)["']?[^\s"'$]`)
+	for i, c := range v.settings.SignIn {
+		where := at{"sign_in", i}
+		if err := signInFlow([]flow.Check{c}).Validate(); err != nil {
+			v.require(false, where, "sign_in, check %d: %v", i+1, err)
+		}
+		stored := written.MatchString(c.Run) || written.MatchString(c.Body.JSON+c.Body.Text)
+		for name, value := range c.Form {
+			stored = stored || redact.SensitiveName(name) && value != "" && !strings.Contains(value, "$")
+		}
+		for name, value := range c.Headers {
+			stored = stored || holdsSecret(name, value)
+		}
+		v.require(!stored, where, "sign_in, check %d: a secret that is written out would be stored; refer to a variable, such as $SITE_PASSWORD", i+1)
+	}
+}
+
 func (v *validator) probes() {
 	for i, form := range v.settings.Forms {
 		where := at{"forms", i}
@@ -143,6 +165,7 @@ func (v *validator) limits() {
 		{"requests_per_second", s.RequestsPerSecond, 0.01, 100_000},
 		{"max_pages", float64(s.MaxPages), 1, 250_000},
 		{"max_depth", float64(s.MaxDepth), 1, 250_000},
+		{"max_query_variants", float64(s.MaxQueryVariants), 1, 250_000},
 		{"max_page_mib", float64(s.MaxPageMiB), 1, 256},
 		{"max_minutes", s.MaxMinutes, 0.01, 24 * 60},
 		{"interval_minutes", *cmp.Or(s.IntervalMinutes, new(float64)), 0.01, minutesInYear},

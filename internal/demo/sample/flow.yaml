@@ -125,6 +125,17 @@ steps:
         headers: {Authorization: Bearer $TOKEN}
         expect: [{status: 403, covers: [2]}]
 
+  - id: one-more
+    title: The page adds one more mug
+    do: In the browser, open the shop's front page and press "One more".
+    criteria:
+      - The quantity goes from 1 to 2
+    checks:
+      - run: browser open "$SHOP_URL"
+      - run: browser click 'button "One more"'
+      - run: browser value 'textbox "Quantity"'
+        expect: [{equals: "2", covers: [1]}]
+
 teardown:
   - id: close-account
     title: Close the account

@@ -14,6 +14,7 @@ type Rules interface {
 	CheckQuantity(product Product, quantity int) error
 	Subtotal(lines []Line) Cents
 	MayRead(customer string, order Order) bool
+	FrontPage() string
 }
 
 // StandardRules are the rules that the shop ships with.
@@ -41,6 +42,7 @@ type shop struct {
 // New returns a shop with its catalogue and one past order.
 func New(rules Rules) http.Handler {
 	s := &shop{rules: rules, mux: http.NewServeMux(), carts: map[string]*cart{}, orders: pastOrders(), customers: map[string]string{}}
+	s.mux.HandleFunc("GET /{$}", s.showFrontPage)
 	s.mux.HandleFunc("GET /health", s.health)
 	s.mux.HandleFunc("POST /customers", s.signUp)
 	s.mux.HandleFunc("DELETE /customers/me", s.closeAccount)

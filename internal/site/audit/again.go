@@ -3,8 +3,10 @@ package audit
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/site/htmlscan"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -20,7 +22,7 @@ func (j *judge) checkedAgain(f store.Finding) bool {
 	}
 	whole := len(j.gaps) == 0 && j.ctx.Err() == nil && j.plan.RoutesMissing == "" && len(j.pages) > 0
 	page := j.resources[u]
-	if f.Check == Page {
+	if f.Check == Page && f.Target != emptyPage {
 		return j.routeIsMended(f, u, whole)
 	}
 	if fault, isSitemap := j.sitemaps.files[u]; f.Check == Sitemap && isSitemap {
@@ -33,8 +35,12 @@ func (j *judge) checkedAgain(f store.Finding) bool {
 		// A page that was removed or has moved took its faults with it, unless the whole site is away.
 		last, _ := page.end()
 		return whole && (last.gone() || last != page && last.isPage && !page.temporary())
-	case page.truncated:
+	case page.truncated, page.document.Empty != htmlscan.HasContent:
 		return false
+	case strings.HasSuffix(f.Hint, renderedHint) && (page.rendering == nil || page.rendering.partial):
+		return false
+	case f.Check == Page, f.Check == Script:
+		return true
 	case f.Check == Sitemap:
 		return j.sitemaps.covers(u)
 	case f.Check == SEO && f.Target == sharedTitle:

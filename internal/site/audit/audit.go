@@ -26,6 +26,8 @@ type Outcome struct {
 	Coverage map[string]*Coverage
 	// Gaps says what kept the crawl from being whole.
 	Gaps []string
+	// Sampling says which query variants were left out; "" if none were.
+	Sampling string
 	// Stopped means that the crawl was ended early, by a limit or by the caller.
 	Stopped bool
 	// Fixed has the IDs of the earlier findings that were checked again and are gone.
@@ -57,6 +59,7 @@ func Run(ctx context.Context, plan Plan) (*Outcome, error) {
 		offSiteSlots: make(chan struct{}, offSiteRequests),
 		resources:    map[weburl.URL]*resource{},
 		lanes:        map[string]*lane{},
+		variants:     map[string]variants{},
 	}
 	if host, err := weburl.Parse("https://" + plan.Settings.CanonicalHost); err == nil {
 		c.scope.canonicalHost = host.Host()
@@ -72,8 +75,10 @@ func Run(ctx context.Context, plan Plan) (*Outcome, error) {
 	j := newJudge(c, c.readSitemaps(start))
 	j.checkHealth()
 	j.checkForms()
+	c.sampleEarlier()
 	c.crawl(j.listRoutes(start))
 	c.revisit(plan.Earlier)
+	j.checkSignIn()
 	j.checkCrawl()
 	return j.outcome(), nil
 }
@@ -156,7 +161,7 @@ func (j *judge) maskSessions(o *Outcome) {
 			sessions[cookie.Name] = cookie.Value
 		}
 	}
-	if len(j.plan.Credentials) == 0 || len(sessions) == 0 {
+	if !j.plan.signedIn() || len(sessions) == 0 {
 		return
 	}
 	mask := redact.New(sessions).Mask
@@ -164,6 +169,7 @@ func (j *judge) maskSessions(o *Outcome) {
 		f := &o.Findings[i]
 		f.Page, f.Target, f.Title, f.Hint = mask(f.Page), mask(f.Target), mask(f.Title), mask(f.Hint)
 	}
+	o.Sampling = mask(o.Sampling)
 	for i, gap := range o.Gaps {
 		o.Gaps[i] = mask(gap)
 	}
@@ -180,20 +186,27 @@ func (j *judge) outcome() *Outcome {
 	for _, g := range j.gaps {
 		o.Gaps = append(o.Gaps, g.reason)
 	}
-	for _, name := range []string{Page, Link, Image, External, SEO, Sitemap, A11y} {
+	for _, name := range []string{Page, Link, Image, External, SEO, Sitemap, A11y, Script} {
 		coverage := o.Coverage[name]
 		switch {
 		case len(o.Gaps) > 0 || o.Stopped:
 			coverage.Unverified = "the crawl was cut short"
 		case len(j.pages) == 0:
 			coverage.Unverified = "no page could be read"
+		case j.sawNothing() && j.plan.Render == nil && name == Page:
+			coverage.Unverified = "every page is blank, or an empty shell that only --render can read"
+		case j.sawNothing() && name == Page:
+			coverage.Unverified = "every page is empty"
 		}
+	}
+	if o.Sampling = j.samplingNotice(); o.Sampling != "" {
+		o.Coverage[Page].Checked += ", with query variants sampled"
 	}
 	for _, name := range j.plan.Settings.Skip {
 		o.Coverage[name] = &Coverage{Skipped: "switched off"}
 	}
 	for _, f := range j.plan.Earlier {
-		if !j.reported[f.ID] && !j.plan.skips(f.Check) && j.checkedAgain(f) {
+		if !j.signInLost && !j.reported[f.ID] && !j.plan.skips(f.Check) && j.checkedAgain(f) {
 			o.Fixed[f.ID] = true
 		}
 	}

@@ -39,6 +39,8 @@ type resource struct {
 	retried bool
 	// linked and shown mean that some page links to it, or has it as an image.
 	linked, shown bool
+	// admitted and leftOut say whether a query variant is in the sample.
+	admitted, leftOut bool
 }
 
 type link struct {
@@ -67,7 +69,10 @@ type crawler struct {
 	resources map[weburl.URL]*resource
 	lanes     map[string]*lane
 	pages     []*resource
-	counts    Counts
+	// firstPages are those that were read first.
+	firstPages []*resource
+	variants   map[string]variants
+	counts     Counts
 	// gaps says, once for each cause, what kept the crawl from being whole.
 	gaps []gap
 }
@@ -84,7 +89,7 @@ func (c *crawler) resource(u weburl.URL) *resource {
 	r := c.resources[u]
 	if r == nil {
 		r = &resource{url: u}
-		if c.scope.excludes(u) || c.plan.skips(External) && !c.scope.internal(u) {
+		if c.omits(u) {
 			r.state = omitted
 		}
 		c.resources[u] = r
@@ -93,6 +98,14 @@ func (c *crawler) resource(u weburl.URL) *resource {
 		}
 	}
 	return r
+}
+
+// omits reports whether u is never requested.
+func (c *crawler) omits(u weburl.URL) bool {
+	if c.scope.internal(u) {
+		return c.scope.excludes(u) || c.plan.signedIn() && htmlscan.SignsOut(u)
+	}
+	return c.scope.excludes(u) || c.plan.skips(External)
 }
 
 // want makes sure that r is requested and, if a visitor can land on it, read.
@@ -190,13 +203,23 @@ func (c *crawler) readPage(r *resource) {
 	r.isPage = true
 	c.pages = append(c.pages, r)
 	c.counts.Pages++
+	if len(c.firstPages) < rereadPages {
+		c.firstPages = append(c.firstPages, r)
+	}
+	for _, u := range r.document.SignOut {
+		if out := c.resource(u); out.state == unseen {
+			out.state = omitted
+		}
+	}
 	found := r.document.Links
 	r.document.Links = nil
 	for _, l := range found {
 		var target *resource
 		if l.URL != "" {
 			target = c.resource(l.URL)
-			c.want(target, r.depth+1, l.Kind == htmlscan.Navigation)
+			if l.Kind != htmlscan.Navigation || c.sampled(target) {
+				c.want(target, r.depth+1, l.Kind == htmlscan.Navigation)
+			}
 			if l.Kind == htmlscan.Image {
 				target.shown = true
 			} else {

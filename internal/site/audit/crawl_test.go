@@ -112,7 +112,7 @@ func TestLimits(t *testing.T) {
 		stalled = append(stalled, fmt.Sprint("/stalled?", i))
 	}
 	for gap, settings := range map[string]store.SiteSettings{
-		"more than 1000 pages deep": {Start: "/endless"},
+		"more than 1000 pages deep": {Start: "/endless", MaxQueryVariants: 2000},
 		"more than 5 pages;":        {Start: "/endless", MaxPages: 5},
 		"larger than 1 MiB":         {Start: "/huge", MaxPageMiB: 1},
 		"timeout_seconds":           {Start: "/stalled", TimeoutSeconds: 0.05},

@@ -46,8 +46,12 @@ type answer struct {
 	status    int
 	mediaType string
 	picture   bool
+	// markup means that the body starts as HTML does, whatever its type says.
+	markup bool
 	// document is set for a page of the site.
 	document *htmlscan.Document
+	// rendering is set if the page was read in the browser.
+	rendering *rendering
 	// truncated means that the page or body was longer than its limit.
 	truncated bool
 
@@ -112,6 +116,7 @@ type fetcher struct {
 	transport   *http.Transport
 	cookies     *cookiejar.Jar
 	credentials http.Header
+	signedIn    bool
 	timeout     time.Duration
 	pageLimit   int64
 	buffers     sync.Pool
@@ -119,6 +124,9 @@ type fetcher struct {
 
 func newFetcher(plan *Plan, scope *scope) *fetcher {
 	cookies, _ := cookiejar.New(nil) // It has no way to fail.
+	for _, cookie := range plan.Cookies {
+		cookies.SetCookies(cookie.From, []*http.Cookie{cookie.Cookie})
+	}
 	return &fetcher{
 		scope: scope,
 		transport: &http.Transport{
@@ -130,6 +138,7 @@ func newFetcher(plan *Plan, scope *scope) *fetcher {
 		},
 		cookies:     cookies,
 		credentials: plan.Credentials,
+		signedIn:    plan.signedIn(),
 		timeout:     seconds(plan.Settings.TimeoutSeconds),
 		pageLimit:   int64(plan.Settings.MaxPageMiB) << 20,
 		buffers:     sync.Pool{New: func() any { return new(bytes.Buffer) }},
@@ -233,6 +242,7 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 	_, err := buffer.ReadFrom(io.LimitReader(response.Body, sniffLength))
 	sniffed := mediaType(http.DetectContentType(buffer.Bytes()))
 	a.mediaType = cmp.Or(a.mediaType, sniffed)
+	a.markup = sniffed == "text/html"
 	a.picture = buffer.Len() > 0 && isPicture(a.mediaType, sniffed) && !bytes.HasPrefix(buffer.Bytes(), []byte(lfsPointer))
 
 	isPage := a.html() && f.scope.crawls(r.url) && r.contentType == ""
@@ -258,6 +268,7 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 			Refresh:     response.Header.Get("Refresh"),
 			Robots:      strings.Join(response.Header.Values("X-Robots-Tag"), ","),
 			Body:        buffer.Bytes(),
+			SignedIn:    f.signedIn,
 		})
 	}
 	if r.keep == 0 {

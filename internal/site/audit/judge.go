@@ -20,6 +20,8 @@ type judge struct {
 	findings []store.Finding
 	coverage map[string]*Coverage
 	reported map[string]bool
+	// signInLost means that some answers were those to a stranger.
+	signInLost bool
 	// probed has the IDs of the form and health findings that a probe could have raised.
 	probed map[string]bool
 	// masked maps the stored form of each URL back to it; it is made on demand.
@@ -56,6 +58,9 @@ func (j *judge) report(f fault) {
 	if f.cause == "" {
 		f.cause = f.target
 	}
+	if page := j.resources[f.page]; page != nil && page.rendering != nil && !page.rendering.sent[f.target] && f.check != SEO && f.target != string(f.page) {
+		f.hint += renderedHint
+	}
 	j.findings = append(j.findings, store.Finding{
 		ID: id, Problem: j.identify(f.check, f.cause), ProjectID: j.plan.ProjectID, Kind: store.KindSite,
 		Status: store.FindingOpen, Step: f.check, Check: f.check, Severity: f.severity,
@@ -79,6 +84,8 @@ func (j *judge) fate(u weburl.URL, last *resource) string {
 
 func (j *judge) checkCrawl() {
 	j.checkRoutes()
+	j.checkContent()
+	j.checkRendered()
 	j.checkLinks()
 	j.countTargets()
 	j.checkAltText()

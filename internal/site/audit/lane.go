@@ -78,9 +78,13 @@ func (c *crawler) send(r request) (answer, []byte) {
 			return answer{err: err}, nil
 		}
 		a, body := c.fetcher.fetch(c.ctx, r)
-		if !c.shouldRetry(r, &a, attempt) {
-			return a, body
+		if c.shouldRetry(r, &a, attempt) {
+			continue
 		}
+		if a.document != nil && r.keep == 0 && c.plan.Render != nil {
+			c.render(r.url, &a)
+		}
+		return a, body
 	}
 }
 

@@ -24,6 +24,10 @@ func (j *judge) verdict(last *resource, kind htmlscan.Kind) verdict {
 	switch {
 	case last.state != answered || last.throttled():
 		return unknown
+	case j.signInLost && (last.status == http.StatusUnauthorized || last.status == http.StatusForbidden || last.document != nil && last.document.AsksToSignIn):
+		return unknown
+	case last.ok() && kind == htmlscan.Code && last.html() && last.markup && j.scope.internal(last.url):
+		return broken
 	case last.ok() && kind == htmlscan.Image && !last.picture:
 		return broken
 	case last.ok():
@@ -73,7 +77,7 @@ func (j *judge) countTargets() {
 	count := func(l link) {
 		if last, _ := l.target.end(); j.verdict(last, l.kind) != unknown {
 			judged[j.checkOf(l)]++
-		} else if last.state != omitted {
+		} else if last.state != omitted && !last.leftOut {
 			unclear[j.checkOf(l)]++
 		}
 	}
@@ -112,6 +116,11 @@ func (j *judge) reportBroken(check string, page, target, last *resource) {
 		f.title = "Off-site link " + where + " " + fate
 		f.hint = "Link to the page's new address or to an archived copy, or remove the link."
 	default:
+		if last.ok() {
+			f.title = "Script or style sheet " + where + " is answered with a page of HTML"
+			f.hint = "Deploy the file, or correct the reference. The server's fallback page hides that it is missing."
+			break
+		}
 		f.title = "Link to " + where + " " + fate
 		f.hint = "Point the link at the page that took the place of " + where + ", or restore that page, or remove the link."
 		if !last.gone() {

@@ -1,4 +1,4 @@
-// Package audit crawls a site and holds what it finds against nine checks.
+// Package audit crawls a site and holds what it finds against its checks.
 package audit
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -23,9 +24,11 @@ const (
 	SEO      = "seo"
 	Sitemap  = "sitemap"
 	A11y     = "a11y"
+	// Script is made only with Plan.Render.
+	Script = "script"
 )
 
-// Check is one of the nine, as a run shows it.
+// Check is one of them, as a run shows it.
 type Check struct{ Name, Title string }
 
 // Checks lists the checks in the order of a run's steps.
@@ -39,16 +42,18 @@ var Checks = []Check{
 	{SEO, "Titles and canonicals"},
 	{Sitemap, "Sitemap lists the pages"},
 	{A11y, "Images have alt text"},
+	{Script, "Scripts and their requests work"},
 }
 
 // Defaults of the limits that settings can change.
 const (
-	DefaultTimeoutSeconds = 15
-	DefaultConcurrency    = 8
-	DefaultMaxPages       = 25_000
-	DefaultMaxDepth       = 1000
-	DefaultMaxPageMiB     = 16
-	DefaultMaxMinutes     = 30
+	DefaultTimeoutSeconds   = 15
+	DefaultConcurrency      = 8
+	DefaultMaxPages         = 25_000
+	DefaultMaxDepth         = 1000
+	DefaultMaxPageMiB       = 16
+	DefaultMaxMinutes       = 30
+	DefaultMaxQueryVariants = 25
 )
 
 const (
@@ -81,6 +86,10 @@ type Plan struct {
 	Settings store.SiteSettings
 	// Credentials are the headers that go to the site and nowhere else.
 	Credentials http.Header
+	// Cookies are those that Settings.SignIn earned.
+	Cookies []browser.Cookie
+	// Render, if set, reads a page in the browser, which may request what allow admits.
+	Render func(ctx context.Context, address string, allow func(address string) bool) (browser.Page, error)
 	// RoutesMissing says why Settings.Routes is not the whole list, if it is not.
 	RoutesMissing string
 	// ProjectID keeps the finding IDs of two projects apart.
@@ -111,6 +120,7 @@ func (p *Plan) fillDefaults() {
 	s.MaxPages = cmp.Or(s.MaxPages, DefaultMaxPages)
 	s.MaxDepth = cmp.Or(s.MaxDepth, DefaultMaxDepth)
 	s.MaxPageMiB = cmp.Or(s.MaxPageMiB, DefaultMaxPageMiB)
+	s.MaxQueryVariants = cmp.Or(s.MaxQueryVariants, DefaultMaxQueryVariants)
 	s.MaxMinutes = cmp.Or(s.MaxMinutes, DefaultMaxMinutes)
 }
 

@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/site/htmlscan"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -53,7 +54,7 @@ func (j *judge) checkRoutes() {
 		last, _ := j.resources[route.url].end()
 		fate := j.fate(route.url, last)
 		switch {
-		case last.state != answered || last.throttled():
+		case last.state != answered || last.throttled(), j.signInLost && j.verdict(last, htmlscan.Navigation) == unknown:
 			unasked++
 			continue
 		case last.ok() && last.status == http.StatusOK:
@@ -81,7 +82,7 @@ func (j *judge) routeHint(route route, last *resource) string {
 	case !j.scope.internal(last.url):
 		return "Mend the redirect, or take the page out of the routes."
 	case refused && len(j.plan.Credentials) == 0:
-		return "If the site needs credentials, set basic_auth or headers in the site settings."
+		return "If the site needs credentials, set sign_in, basic_auth or headers in the site settings."
 	case refused && !j.scope.trusts(last.url):
 		return "Credentials go only to the address that you named, so name " + last.url.Origin() + " as the site's URL."
 	case refused:

@@ -25,10 +25,12 @@ type Kind uint8
 const (
 	// Navigation takes the visitor there.
 	Navigation Kind = iota
-	// Embedded is a script, a style sheet, a frame or media.
+	// Embedded is a frame, media or the like.
 	Embedded
 	// Image must be a picture.
 	Image
+	// Code is a script or a style sheet, which must not be HTML.
+	Code
 )
 
 // Link is a reference from a page.
@@ -52,6 +54,11 @@ type Document struct {
 	Links []Link
 	// Unlabelled has the sources of images that lack alt text.
 	Unlabelled []string
+	Empty      Emptiness
+	// AsksToSignIn means that the page has one field for a password, and not for a new one.
+	AsksToSignIn bool
+	// SignOut has the links that say that they sign out; it is read only for a visitor who is signed in.
+	SignOut []weburl.URL
 
 	// anchors has sorted hashes, since the names would be most of a large crawl's memory.
 	anchors []uint64
@@ -85,6 +92,7 @@ type Response struct {
 	// Refresh and Robots are the Refresh and X-Robots-Tag headers.
 	Refresh, Robots string
 	Body            []byte
+	SignedIn        bool
 }
 
 // Scan reads a page. The result keeps no reference to the body.
@@ -100,7 +108,16 @@ func scan(r Response, skim bool) *Document {
 	s.NoIndex = forbidsIndexing(r.Robots)
 	s.refresh(r.Refresh)
 	s.run(skim)
-	s.resolve(r.URL, legacy)
+	base := s.resolve(r.URL, legacy)
+	s.Empty, s.AsksToSignIn = s.emptiness(body), s.passwords == 1
+	if r.SignedIn {
+		for _, reference := range signOutLinks(body) {
+			// A link that a script handles may name the page itself.
+			if u, _, err := base.Resolve(reference); err == nil && u != r.URL {
+				s.SignOut = append(s.SignOut, u)
+			}
+		}
+	}
 	slices.Sort(s.anchors)
 	document := s.Document
 	document.anchors = append([]uint64(nil), s.anchors...)
@@ -144,8 +161,8 @@ func toUTF8(body []byte, contentType string) ([]byte, encoding.Encoding) {
 }
 
 // resolve comes last because a base element also governs what stands before it.
-func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) {
-	base := page
+func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base weburl.URL) {
+	base = page
 	if s.base != nil {
 		if resolved, _, err := page.Resolve(*s.base); err == nil {
 			base = resolved
@@ -183,6 +200,7 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) {
 	if target, _, _ := base.Resolve(s.forwardsTo); s.forwardsTo != "" && target != page {
 		s.Forwards = true
 	}
+	return base
 }
 
 // encodeQuery follows browsers: a path goes out as UTF-8, a query in the page's encoding.

@@ -28,14 +28,18 @@ func (s *scanner) element(tag atom.Atom, empty bool) {
 	case atom.Input:
 		if s.keyword("type") == "image" {
 			s.image()
+		} else if s.keyword("type") == "password" && s.keyword("autocomplete") != "new-password" {
+			s.passwords++
 		}
+	case atom.Script:
+		s.addAttribute("src", Code)
 	case atom.Source:
 		s.addSourceSet("srcset")
 		s.addAttribute("src", Embedded)
 	case atom.Video:
 		s.addAttribute("poster", Image)
 		s.addAttribute("src", Embedded)
-	case atom.Audio, atom.Embed, atom.Iframe, atom.Script, atom.Track:
+	case atom.Audio, atom.Embed, atom.Iframe, atom.Track:
 		s.addAttribute("src", Embedded)
 	case atom.Frame:
 		s.addAttribute("src", Navigation)
@@ -106,7 +110,9 @@ func (s *scanner) link() {
 			s.Canonical = cmp.Or(s.Canonical, s.attribute("href"))
 		case "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon":
 			s.addAttribute("href", Image)
-		case "stylesheet", "manifest", "preload", "modulepreload", "prefetch":
+		case "stylesheet", "modulepreload":
+			s.addAttribute("href", Code)
+		case "manifest", "preload", "prefetch":
 			s.addAttribute("href", Embedded)
 			s.addSourceSet("imagesrcset")
 		case "alternate", "next", "prev", "help", "license":

@@ -18,7 +18,7 @@ func page(body string) Response {
 func links(d *Document) string {
 	var out []string
 	for _, l := range d.Links {
-		out = append(out, []string{"", "+", "!"}[l.Kind]+strings.TrimPrefix(string(l.URL), origin))
+		out = append(out, []string{"", "+", "!", "+"}[l.Kind]+strings.TrimPrefix(string(l.URL), origin))
 	}
 	return sorted(strings.Join(out, " "))
 }

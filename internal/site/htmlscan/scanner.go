@@ -29,6 +29,7 @@ type scanner struct {
 	base       *string
 	forwardsTo string
 	titled     bool
+	passwords  int
 
 	// templates has an entry for each open template: whether its content is inert.
 	templates []bool

@@ -1,0 +1,106 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/proctor-qa/proctor/store"
+)
+
+const appShell = `<!doctype html><title>App %s</title><meta name=description content=Words><div id=root></div><script src=/app.js></script>`
+
+const appScript = `
+const views = {
+  '/': '<a href=/orders>Orders</a> <a href=/dead>Old</a> <img src=/lost.png alt=Logo> <a href=/leave>Sign out</a> <script src=OTHER/a.js></script>',
+  '/orders': '<h1>Orders</h1><button class=trash></button><button aria-label=Add></button><img alt=Pixel src=OTHER/p.gif>',
+};
+setTimeout(async () => {
+  root.innerHTML = views[location.pathname];
+  if (location.pathname === '/orders') (await (await fetch('/api/orders')).json()).rows.length;
+}, 50);`
+
+const signInForm = `<!doctype html><title>Sign in</title><form method=post action=/login>
+<label>Password <input type=password name=password></label><button>Sign in</button></form>`
+
+// newApp serves an app that scripts draw, behind a header and a sign-in. strays counts the requests that must not be made.
+func newApp(t *testing.T) (url string, strays *atomic.Int32) {
+	strays = new(atomic.Int32)
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
+	t.Cleanup(other.Close)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, signedOut := r.Cookie("sid")
+		switch path := r.URL.Path; {
+		case r.Header.Get("X-Gate") != "open-sesame-123":
+			w.WriteHeader(http.StatusForbidden)
+		case path == "/login" && r.PostFormValue("password") == "correct-horse":
+			http.SetCookie(w, &http.Cookie{Name: "sid", Value: "1", HttpOnly: true})
+			http.Redirect(w, r, "/", http.StatusSeeOther)
+		case path == "/login":
+			_, _ = io.WriteString(w, signInForm)
+		case path == "/leave":
+			strays.Add(1)
+		case path == "/app.js":
+			w.Header().Set("Content-Type", "text/javascript")
+			_, _ = io.WriteString(w, strings.ReplaceAll(appScript, "OTHER", other.URL))
+		case path == "/api/orders":
+			http.Error(w, "{}", http.StatusInternalServerError)
+		case path != "/" && path != "/orders":
+			http.NotFound(w, r)
+		case signedOut != nil:
+			http.Redirect(w, r, "/login", http.StatusFound)
+		default:
+			_, _ = fmt.Fprintf(w, appShell, path)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, strays
+}
+
+func TestRenderedSiteCheckSeesAnAppBehindItsSignIn(t *testing.T) {
+	for name, signIn := range map[string]string{
+		"http": `[{http: POST $SITE_URL/login, form: {password: $SITE_PASSWORD}, expect: [{status: 303}]}]`,
+		"browser": `
+  - run: browser open "$SITE_URL/login"; browser fill 'label "Password"' "$SITE_PASSWORD"
+  - {run: browser press Enter, contains: [App /]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newTester(t)
+			url, strays := newApp(t)
+			u.Setenv("SITE_PASSWORD=correct-horse", "GATE=open-sesame-123")
+			config := u.Write(u.Home+"/site.yaml", "skip: [external]\nheaders: {X-Gate: $GATE}\nsign_in: "+signIn)
+			check := func(exit int, flags ...string) store.Result {
+				return u.Run(append([]string{"site", "check", url, "--config", config, "--json"}, flags...)...).Want(exit).Result()
+			}
+			var got []string
+			for _, f := range check(1, "--render").Findings {
+				got = append(got, strings.ReplaceAll(fmt.Sprint(f.Check, " ", f.Severity, " ", f.Page, " ", f.Target), url, ""))
+			}
+			slices.Sort(got)
+			if want := []string{
+				`a11y warning /orders <button class="trash">`, "image error / /lost.png", "link error / /dead", "script error /orders /api/orders",
+				"script error /orders TypeError: Cannot read properties of undefined (reading 'length')",
+			}; !slices.Equal(got, want) || strays.Load() > 0 {
+				t.Errorf("found\n%s\nwith %d stray requests", strings.Join(got, "\n"), strays.Load())
+			}
+
+			plain := check(3)
+			if wantIn(t, plain.Steps[0].Reason, "--render"); len(plain.Fixed) > 0 {
+				t.Errorf("a check without the browser called these fixed: %+v", plain.Fixed)
+			}
+			u.Setenv("SITE_PASSWORD=wrong-horse")
+			wantEnding(t, check(3), store.Incomplete, "the sign-in failed")
+			if files := append(u.FilesHolding("correct-horse"), u.FilesHolding("open-sesame-123")...); len(files) > 0 {
+				t.Errorf("a secret is in %v", files)
+			}
+		})
+	}
+}

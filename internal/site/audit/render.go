@@ -1,0 +1,162 @@
+package audit
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/browser"
+	"github.com/proctor-qa/proctor/internal/site/htmlscan"
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// renderedHint ends the hint of a finding that a check without the browser cannot see, and so cannot call fixed.
+const renderedHint = " Only a check with --render sees this."
+
+// emptyPage is the target of a finding about a page that shows nothing.
+const emptyPage = "empty"
+
+// rendering is what a page did in the browser.
+type rendering struct {
+	// sent has the links and unlabelled images that were in the page as the server sent it, and listed all its links.
+	sent, listed map[string]bool
+	problems     []browser.Problem
+	unnamed      []browser.Control
+	// moved means that its scripts changed the address, and partial that some were not allowed to load.
+	moved, partial bool
+}
+
+// render replaces a page's document with what its scripts make of it. It is called without the mutex.
+func (c *crawler) render(u weburl.URL, a *answer) {
+	page, err := c.plan.Render(c.ctx, string(u), c.mayRequest)
+	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.ctx.Err() == nil {
+			c.noteGap("render", "%s could not be read in the browser: %v", c.scope.short(u), err)
+		}
+		return
+	}
+	final, _, err := u.Resolve(page.Address)
+	if err != nil {
+		final = u
+	}
+	sent := a.document
+	r := &rendering{sent: map[string]bool{}, listed: map[string]bool{}, moved: final.Path() != u.Path(), partial: page.LacksScripts}
+	for _, l := range sent.Links {
+		r.sent[string(l.URL)], r.sent[string(l.URL)+"#"+l.Fragment], r.sent[l.Fragment] = true, true, true
+	}
+	for _, source := range sent.Unlabelled {
+		r.sent[source] = true
+	}
+	shown := htmlscan.Scan(htmlscan.Response{URL: final, ContentType: "text/html; charset=utf-8", Body: []byte(page.HTML), SignedIn: c.plan.signedIn()})
+	if page.Forwarded && final != u {
+		// The other page is read under its own address.
+		sent.Forwards, sent.Empty, sent.AsksToSignIn = true, htmlscan.HasContent, shown.AsksToSignIn
+		sent.Links = append(sent.Links, htmlscan.Link{URL: final, Kind: htmlscan.Navigation})
+		a.rendering = r
+		return
+	}
+	shown.Links, shown.SignOut = append(shown.Links, sent.Links...), append(shown.SignOut, sent.SignOut...)
+	shown.NoIndex, shown.Forwards = shown.NoIndex || sent.NoIndex, shown.Forwards || sent.Forwards
+	if sent.Empty == htmlscan.Blank {
+		shown.Empty = htmlscan.Blank
+	}
+	if r.problems, r.unnamed = page.Problems, page.Unnamed; len(r.problems) > 0 {
+		for _, l := range shown.Links {
+			r.listed[string(l.URL)] = true
+		}
+	}
+	a.document, a.rendering = shown, r
+}
+
+// mayRequest holds a page's own requests to the crawl's limits.
+func (c *crawler) mayRequest(address string) bool {
+	u, err := weburl.Parse(address)
+	return err != nil || !c.omits(u)
+}
+
+func (j *judge) checkRendered() {
+	rendered := 0
+	for _, page := range j.pages {
+		if page.rendering == nil {
+			continue
+		}
+		rendered++
+		for _, p := range page.rendering.problems {
+			// What a script that was kept away would have defined is missing through no fault of the site.
+			if p.Kind == browser.PageError && !page.rendering.partial {
+				j.reportException(page, p)
+			} else if p.Kind == browser.FailedRequest {
+				j.reportRequest(page, p)
+			}
+		}
+		for _, control := range page.rendering.unnamed {
+			j.report(fault{
+				check: A11y, severity: store.Warning, page: page.url, target: quote(control.Tag),
+				title: "The " + control.Role + " " + quote(control.Tag) + " has no accessible name",
+				hint:  "Give it text, a <label> or an aria-label, so that a screen reader can say what it is.",
+			})
+		}
+	}
+	j.coverage[Script].Checked = text.Count(rendered, "page")
+}
+
+func (j *judge) reportException(page *resource, p browser.Problem) {
+	hint := "Open the page with the browser's console, and mend the script that throws."
+	if script, err := weburl.Parse(p.URL); err == nil {
+		hint = "Open the page with the browser's console, and mend the script in " + j.scope.short(script) + "."
+	}
+	j.report(fault{check: Script, severity: store.Error, page: page.url, target: quote(p.Text), title: "A script throws " + quote(p.Text), hint: hint})
+}
+
+func (j *judge) reportRequest(page *resource, p browser.Problem) {
+	u, err := weburl.Parse(p.URL)
+	// The other checks tell of the page's links and images.
+	if err != nil || page.rendering.listed[string(u)] || u == page.url || p.Status == http.StatusTooManyRequests {
+		return
+	}
+	refused := p.Status == http.StatusUnauthorized || p.Status == http.StatusForbidden
+	f := fault{
+		check: Script, severity: store.Error, page: page.url, target: u.Origin() + u.Path(),
+		title: "A request of the page fails: " + quote(p.Text),
+		hint:  "Find out from the server's log why " + j.scope.short(u) + " fails, or stop the page from asking for it.",
+	}
+	if refused && j.signInLost {
+		return
+	}
+	// Many apps ask who is signed in, and expect a refusal.
+	if refused || !j.scope.internal(u) {
+		f.severity = store.Warning
+	}
+	j.report(f)
+}
+
+// checkContent tells of the pages in which the other checks had nothing to look at.
+func (j *judge) checkContent() {
+	for _, page := range j.pages {
+		f := fault{check: Page, severity: store.Warning, page: page.url, target: emptyPage}
+		switch empty := page.document.Empty; {
+		case empty == htmlscan.HasContent:
+			continue
+		case empty == htmlscan.Blank:
+			f.cause, f.title, f.hint = "blank", "Page is blank", "The server answered with no markup at all. Find out why from its log."
+		case page.rendering == nil:
+			f.cause, f.title = "shell", "Page is an empty shell, so what its scripts show was not checked"
+			f.hint = "Check the site with --render, or set render: true in its settings."
+		case page.rendering.partial:
+			f.cause, f.title = "partial", "Page shows nothing without the scripts that this check may not request"
+			f.hint = "Do not skip external, or exclude the page's scripts."
+		default:
+			f.severity, f.title = store.Error, "Page shows nothing once its scripts have run"
+			f.cause, f.hint = "nothing", "Open the page with the browser's console, and see why it stays empty."
+		}
+		j.report(f)
+	}
+}
+
+// sawNothing reports whether every page that was read is empty.
+func (j *judge) sawNothing() bool {
+	return !slices.ContainsFunc(j.pages, func(page *resource) bool { return page.document.Empty == htmlscan.HasContent })
+}

@@ -1,0 +1,74 @@
+package audit
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/site/weburl"
+)
+
+// rereadPages is how many of the first pages are read again at the end, to see that the sign-in held.
+const rereadPages = 12
+
+// Trusts reports whether the credentials of the site at siteURL may go to address.
+func Trusts(siteURL, address string) bool {
+	given, err := weburl.Parse(siteURL)
+	u, otherErr := weburl.Parse(address)
+	return err == nil && otherErr == nil && (&scope{given: given}).trusts(u)
+}
+
+func (p *Plan) signedIn() bool { return len(p.Settings.SignIn) > 0 || len(p.Credentials) > 0 }
+
+// turnedAway reports whether a request for r ended at a sign-in form that it did not ask for.
+func (r *resource) turnedAway() bool {
+	last, _ := r.end()
+	moved := last.url.Path() != r.url.Path() || last.rendering != nil && last.rendering.moved
+	return moved && last.document != nil && last.document.AsksToSignIn
+}
+
+// checkSignIn looks for signs that the crawl was not, or did not stay, signed in.
+func (j *judge) checkSignIn() {
+	if len(j.plan.Settings.SignIn) == 0 {
+		j.checkWall()
+		return
+	}
+	var away []weburl.URL
+	for _, r := range j.resources {
+		if r.visited && j.scope.crawls(r.url) && (r.turnedAway() || r.status == http.StatusUnauthorized) {
+			away = append(away, r.url)
+		}
+	}
+	if len(away) > 0 {
+		j.loseSignIn(slices.Min(away), "asks for a sign-in (if it always does, exclude it)")
+		return
+	}
+	for _, page := range j.firstPages {
+		again, _ := j.send(request{url: page.url})
+		switch before := page.document; {
+		case j.ctx.Err() != nil:
+			return
+		case again.err != nil, again.throttled(), again.status >= http.StatusInternalServerError:
+			// That says nothing of the sign-in.
+		case again.document == nil:
+			j.loseSignIn(page.url, "was read at first, and now "+again.String())
+		case again.document.AsksToSignIn && !before.AsksToSignIn, len(again.document.SignOut) == 0 && len(before.SignOut) > 0:
+			j.loseSignIn(page.url, "now shows what a visitor who is not signed in sees")
+		}
+	}
+}
+
+func (j *judge) loseSignIn(where weburl.URL, sign string) {
+	j.signInLost = true
+	j.noteGap("sign-in", "the sign-in was lost: %s %s", j.scope.short(where), sign)
+}
+
+// checkWall notes a route that a user named, and that only led to a sign-in form.
+func (j *judge) checkWall() {
+	for i, route := range j.routes {
+		// Without credentials, a site may well start with its sign-in.
+		if !route.inSitemap && (i > 0 || j.plan.signedIn()) && j.resources[route.url].turnedAway() {
+			j.signInLost = true
+			j.noteGap("sign-in", "%s leads to a sign-in form, so it was not seen; set sign_in in the site settings, or renew the credentials", j.scope.short(route.url))
+		}
+	}
+}
