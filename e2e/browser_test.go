@@ -183,7 +183,7 @@ func TestBrowserRunsAtBothLevelsForRootAndOthers(t *testing.T) {
 				withAccountFlow(t, u, "steps:\n"+pinned("ours", `browser open "$APP"; `+signIn("ann")+"; browser text status", "ann")+
 					pinned("own", `chromium --headless --disable-background-networking --disable-component-update --dump-dom "$APP" | grep -o 'nobody nobody'`, ""))
 				binary := u.Write(u.Bin+"/proctor", u.Read(proctortest.Binary(t)))
-				u.Finish(u.Program("sh", "-c", fmt.Sprintf("chmod 755 %s; chown -R %d: %s", binary, uid, filepath.Dir(u.Home)))).Want(0)
+				u.Finish(u.Program("sh", "-c", fmt.Sprintf("chmod 755 %s; chown -R %d:%[2]d %s", binary, uid, filepath.Dir(u.Home)))).Want(0)
 				as := func(args ...string) proctortest.Output {
 					command := u.Program(binary, args...)
 					command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid, Gid: uid}}
