@@ -43,7 +43,11 @@ func TestFixQueueGoesOnAfterAKill(t *testing.T) {
 	w.AwaitProcess("sleep 601")
 	w.killFixWorkers()
 	w.Run("run", "follow", w.tasks()[0].ID).Want(3, "INTERRUPTED")
-	w.Run("finding", "list").Want(0)
+	// Reading never starts a fix, which costs money.
+	w.Run("run", "list").Want(0)
+	w.Run("fix", "list").Want(0, "waiting", "proctor fix resume")
+	w.AwaitNoProcess()
+	w.Run("fix", "resume").Want(0, "Started fix")
 	w.wantTasks("interrupted committed")
 	w.wantStatus(deadLink, store.FindingOpen)
 	w.wantLogMatchesBranch()

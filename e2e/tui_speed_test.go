@@ -18,7 +18,7 @@ import (
 
 var silentTerminal = termtest.Options{Width: 120, Height: 40, Silent: true}
 
-func must(b *testing.B, err error) {
+func must(b testing.TB, err error) {
 	b.Helper()
 	if err != nil {
 		b.Fatal(err)

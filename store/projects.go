@@ -35,21 +35,51 @@ func (s *Store) Project(nameOrID string) (Project, error) {
 	return Project{}, refuse(ErrNotFound, "there is no project %q; `proctor project list` shows them", nameOrID)
 }
 
-// SaveProject adds or replaces a project. Names are unique.
+// SaveProject adds or replaces a project. Names are unique. To change one, use UpdateProject.
 func (s *Store) SaveProject(p Project) error {
-	p.File = nil
-	return s.update(func(t txn) error {
-		others, err := list[Project](t, projectBucket, "")
+	return s.update(func(t txn) error { return t.putProject(p) })
+}
+
+// UpdateProject changes a project in one transaction, so that no other change to it is lost. change must not use the store.
+func (s *Store) UpdateProject(id string, change func(*Project) error) (Project, error) {
+	return s.UpdateOrAddProject(Project{ID: id}, func(p *Project, isNew bool) error {
+		if isNew {
+			return refuse(ErrNotFound, "the project was deleted in the meantime")
+		}
+		return change(p)
+	})
+}
+
+// UpdateOrAddProject is UpdateProject that starts from fresh if no project has its ID.
+func (s *Store) UpdateOrAddProject(fresh Project, change func(p *Project, isNew bool) error) (p Project, err error) {
+	err = s.update(func(t txn) error {
+		found, err := t.get(projectBucket, fresh.ID, &p)
 		if err != nil {
 			return err
 		}
-		for _, other := range others {
-			if other.ID != p.ID && strings.EqualFold(other.Name, p.Name) {
-				return refuse(ErrConflict, "a project named %q exists; choose another name", other.Name)
-			}
+		if !found {
+			p = fresh
 		}
-		return t.put(projectBucket, p.ID, p)
+		if err := change(&p, !found); err != nil {
+			return err
+		}
+		return t.putProject(p)
 	})
+	return p, err
+}
+
+func (t txn) putProject(p Project) error {
+	p.File = nil
+	others, err := list[Project](t, projectBucket, "")
+	if err != nil {
+		return err
+	}
+	for _, other := range others {
+		if other.ID != p.ID && strings.EqualFold(other.Name, p.Name) {
+			return refuse(ErrConflict, "a project named %q exists; choose another name", other.Name)
+		}
+	}
+	return t.put(projectBucket, p.ID, p)
 }
 
 // DeleteProject removes a project with its flow, runs, findings and clones.
@@ -78,7 +108,15 @@ func (s *Store) DeleteProject(id string) error {
 }
 
 // projectBuckets are those whose keys start with a project's id.
-var projectBuckets = []bucket{revisionBucket, chatBucket, findingBucket, fixBucket, fixQueueBucket, fixDiffBucket}
+var projectBuckets = []bucket{revisionBucket, undoneBucket, chatBucket, findingBucket, fixBucket, fixQueueBucket, fixDiffBucket}
+
+// undoneBucket holds the highest revision number that each project has taken back.
+const undoneBucket bucket = "undone" // project/
+
+func (t txn) highestUndone(projectID string) (number int, err error) {
+	_, err = t.get(undoneBucket, projectID+"/", &number)
+	return number, err
+}
 
 func revisionKey(projectID string, number int) string {
 	return fmt.Sprintf("%s/%08d", projectID, number)
@@ -104,13 +142,13 @@ func (s *Store) Flow(projectID string) (Revision, error) {
 }
 
 // SaveFlow stores f as the revision after base. It refuses an invalid flow, and
-// one whose base is no longer the present revision.
+// one whose base is no longer the present revision. A number that was undone is never used again.
 func (s *Store) SaveFlow(projectID string, base int, f flow.Flow, summary string) (Revision, error) {
 	if err := f.Validate(); err != nil {
 		return Revision{}, err
 	}
-	next := Revision{Number: base + 1, Time: time.Now(), Summary: summary, Flow: f}
-	return next, s.update(func(t txn) error {
+	next := Revision{Time: time.Now(), Summary: summary, Flow: f}
+	err := s.update(func(t txn) error {
 		newest, err := t.newestRevisions(projectID, 1)
 		if err != nil {
 			return err
@@ -118,8 +156,14 @@ func (s *Store) SaveFlow(projectID string, base int, f flow.Flow, summary string
 		if len(newest) > 0 && newest[0].Number != base {
 			return refuse(ErrConflict, "the flow was changed elsewhere in the meantime; look at it and make the change again")
 		}
+		undone, err := t.highestUndone(projectID)
+		if err != nil {
+			return err
+		}
+		next.Number = max(base, undone) + 1
 		return t.put(revisionBucket, revisionKey(projectID, next.Number), next)
 	})
+	return next, err
 }
 
 // UndoFlow takes back the newest revision, and returns it with the one now in force.
@@ -133,7 +177,8 @@ func (s *Store) UndoFlow(projectID string) (undone, present Revision, err error)
 			return refuse(ErrNotFound, "there is nothing to undo: the flow has no earlier revision")
 		}
 		undone, present = newest[0], newest[1]
-		return t.remove(revisionBucket, revisionKey(projectID, undone.Number))
+		highest, err := t.highestUndone(projectID)
+		return errors.Join(err, t.put(undoneBucket, projectID+"/", max(highest, undone.Number)), t.remove(revisionBucket, revisionKey(projectID, undone.Number)))
 	})
 	return undone, present, err
 }

@@ -184,3 +184,22 @@ func TestTranscriptWaitsForAWholeLine(t *testing.T) {
 		t.Errorf("got %+v, then %+v", event, again)
 	}
 }
+
+func TestAStaleFlowIsRefusedAfterAnUndo(t *testing.T) {
+	s := Open(t.TempDir())
+	f := flow.Flow{Steps: []flow.Step{{ID: "a", Title: "A", Do: "x"}}}
+	// As an earlier release left them: two revisions, and no record of what was undone.
+	check(t, s.update(func(t txn) error {
+		return errors.Join(t.put(revisionBucket, revisionKey("p", 1), Revision{Number: 1, Flow: f}), t.put(revisionBucket, revisionKey("p", 2), Revision{Number: 2, Flow: f}))
+	}))
+	for want := 3; want <= 4; want++ {
+		undone, present, err := s.UndoFlow("p")
+		check(t, err)
+		next, err := s.SaveFlow("p", present.Number, f, "another")
+		if check(t, err); next.Number != want {
+			t.Errorf("the revision is %d, want %d", next.Number, want)
+		}
+		_, err = s.SaveFlow("p", undone.Number, f, "stale")
+		wantError(t, err, "changed elsewhere")
+	}
+}

@@ -23,6 +23,8 @@ type designer struct {
 	design
 	// undone holds what undo took back, the latest last.
 	undone []store.Revision
+	// redoFrom is the number of the revision that the last of undone followed.
+	redoFrom int
 	// from is the run that the designer was opened from, if any; runs started here keep its limits.
 	from store.Run
 
@@ -190,24 +192,25 @@ func (d *designer) reorder(by int) tea.Cmd {
 
 func (d *designer) undo() tea.Cmd {
 	id := d.project.ID
-	return fetch(d.ui, func() (store.Revision, error) {
-		undone, _, err := d.ui.app.Store.UndoFlow(id)
+	var present store.Revision
+	return fetch(d.ui, func() (undone store.Revision, err error) {
+		undone, present, err = d.ui.app.Store.UndoFlow(id)
 		return undone, err
 	}, func(undone store.Revision) tea.Cmd {
-		d.undone = append(d.undone, undone)
+		d.undone, d.redoFrom = append(d.undone, undone), present.Number
 		d.ui.say("Undid: " + undone.Summary)
 		return d.load()
 	})
 }
 
 func (d *designer) canRedo() bool {
-	return len(d.undone) > 0 && d.undone[len(d.undone)-1].Number == d.revision.Number+1
+	return len(d.undone) > 0 && d.redoFrom == d.revision.Number
 }
 
 func (d *designer) redo() tea.Cmd {
 	rest, last := d.undone[:len(d.undone)-1], d.undone[len(d.undone)-1]
-	return d.save(last.Flow, last.Summary, func(store.Revision) tea.Cmd {
-		d.undone = rest
+	return d.save(last.Flow, last.Summary, func(saved store.Revision) tea.Cmd {
+		d.undone, d.redoFrom = rest, saved.Number
 		d.ui.say("Redid: " + last.Summary)
 		return d.load()
 	})

@@ -41,6 +41,8 @@ type fixLog struct {
 	project store.Project
 	tasks   []store.FixTask
 	auto    string
+	// stalled is set while tasks wait with no process to start them.
+	stalled bool
 }
 
 func newFixQueue(ui *shell, projectID, projectName, wanted string) *fixQueue {
@@ -50,7 +52,7 @@ func newFixQueue(ui *shell, projectID, projectName, wanted string) *fixQueue {
 func (q *fixQueue) reader() func() (fixLog, error) {
 	a, id := q.ui.app, q.project.ID
 	return func() (log fixLog, err error) {
-		fixer.Resume(a)
+		log.stalled = len(fixer.Tend(a, id)) > 0
 		var listErr, autoErr error
 		log.project, err = a.Store.Project(id)
 		log.tasks, listErr = fixer.List(a, id)
@@ -134,6 +136,9 @@ func (q *fixQueue) keys() []binding {
 			unless(none, nothing).unless(!task.State.Active(), "It has ended"),
 		key("x", "Queue the finding again", func() tea.Cmd { return ui.askToFix(p.ID, task.Finding, task.Title, task.Instructions) }).hint("fix again").late().
 			unless(none, nothing).unless(task.State.Active(), "It is in the queue"),
+		key("R", "Go on with a queue whose process was killed", func() tea.Cmd {
+			return fetch(ui, func() ([]store.FixTask, error) { return fixer.Resume(ui.app, p.ID) }, func([]store.FixTask) tea.Cmd { return q.load() })
+		}).hint("resume the queue").unless(!q.stalled, "The queue is not standing still"),
 		key("r", "Check the site now, which confirms or reopens committed fixes", func() tea.Cmd { return ui.checkSite(p) }).hint("check site").late().
 			unless(p.Site == nil, "The project has no site; a run of its flow confirms fixes too"),
 		key("S", "Edit the fix settings", func() tea.Cmd { return ui.open(newFixForm(ui, p, ui.back)) }).hint("settings"),

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -125,22 +127,23 @@ func (f *projectForm) save() tea.Cmd {
 			p.Plan = f.project.Plan
 		}
 	}
-	return perform(ui, "Saving the project", func(ctx context.Context, progress func(string)) (store.Project, error) {
-		p.Repos = readRepos(specs, p.Repos)
-		saved, err := project.Save(ctx, ui.app, p, progress)
-		if err != nil || imported == nil {
-			return saved, err
-		}
-		// Should the flow be refused, saving again must edit this project and not make a second.
-		ui.send(outcome(act(func() { f.project = saved })))
-		base, err := ui.app.Store.Flow(saved.ID)
-		if err == nil {
-			_, _, err = project.SaveFlow(ui.app, saved, base, *imported, "imported")
+	edit := service.Edit{Before: f.project, After: p, Flow: imported}
+	return perform(ui, "Saving the project", func(ctx context.Context, progress func(string)) (service.Saved, error) {
+		edit.After.Repos = readRepos(specs, p.Repos)
+		saved, err := service.SaveProject(ctx, ui.app, edit, progress)
+		if err != nil && saved.Project.ID != "" {
+			// Only the flow was refused, so saving again must edit this project and not make a second.
+			ui.send(outcome(act(func() { f.project = saved.Project })))
+			err = errors.New(strings.Join(append([]string{sentence(err.Error())}, saved.Notices...), "\n\n"))
 		}
 		return saved, err
-	}, func(saved store.Project) tea.Cmd {
+	}, func(result service.Saved) tea.Cmd {
+		saved := result.Project
 		ui.stack[0].(*home).wanted = saved.ID
-		ui.say("Saved " + saved.Name)
+		if ui.say("Saved " + saved.Name); len(result.Notices) > 0 {
+			ui.typedAhead = nil
+			ui.ask("Saved "+saved.Name, strings.Join(result.Notices, "\n\n"), key("enter esc", "Close", act(func() {})).hint("close"))
+		}
 		if !isNew && !newPlan {
 			return ui.back()
 		}

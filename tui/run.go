@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/proctor-qa/proctor/flow"
-	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -120,7 +120,7 @@ func (r *runScreen) read(first bool) func() (runUpdate, error) {
 		}
 		result, err := a.Store.Result(id)
 		if result.Status == store.Interrupted {
-			_ = worker.Recover(a)
+			_ = service.Recover(a)
 		}
 		u.record = new(newRecord(result))
 		return u, err

@@ -7,8 +7,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/triage"
-	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -70,7 +70,7 @@ func (t *triageScreen) reader(run store.Run) func() (triageRecord, error) {
 				return r, err
 			}
 			if r.last.Status == store.Interrupted {
-				_ = worker.Recover(a)
+				_ = service.Recover(a)
 			}
 			p, err := a.Store.Project(r.last.ProjectID)
 			if err != nil {

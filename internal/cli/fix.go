@@ -38,7 +38,7 @@ gate is committed to the fix branch; set these with ` + "`proctor fix set`.",
 func fixCommand() *cobra.Command {
 	return group("fix", "Set up fixes, and read the queue and its log",
 		"  proctor fix set shop --allow content --gate 'npm run build'\n  proctor finding fix 3f2a\n  proctor fix show last",
-		fixSetCommand(), fixSettingsCommand(), fixListCommand(), fixShowCommand(), fixCancelCommand())
+		fixSetCommand(), fixSettingsCommand(), fixListCommand(), fixShowCommand(), fixCancelCommand(), fixResumeCommand())
 }
 
 func fixSetCommand() *cobra.Command {
@@ -140,6 +140,9 @@ func fixListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(fixer.Tend(a, projectID)) > 0 {
+				defer warn("Fixes are waiting, and nothing is working on them; `proctor fix resume` goes on.")
+			}
 			if asJSON {
 				return printJSON(map[string][]store.FixTask{"fixes": tasks})
 			}
@@ -189,6 +192,27 @@ func fixShowCommand() *cobra.Command {
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+func fixResumeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "resume [PROJECT]", Short: "Go on with a queue whose process was killed", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
+		Example: "  proctor fix resume shop",
+		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
+			projectID, err := optionalProject(a, args)
+			if err != nil {
+				return err
+			}
+			started, err := fixer.Resume(a, projectID)
+			for _, task := range started {
+				say("Started fix %s: %s", task.ID, text.Line(task.Title))
+			}
+			if err == nil && len(started) == 0 {
+				say("No queue is standing still.")
+			}
+			return err
+		}),
+	}
 }
 
 func fixCancelCommand() *cobra.Command {

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -51,8 +50,9 @@ func flowGenerateCommand() *cobra.Command {
 			if parsed != nil {
 				return app.BadInputf("%s is a flow already, and a model would drop its checks; use `proctor flow import`", source.file)
 			}
-			if p.Plan = cmp.Or(plan, p.Plan); err == nil && plan != "" {
-				p, err = project.Save(cmd.Context(), a, p, progress)
+			if before := p; err == nil && plan != "" {
+				p.Plan = plan
+				p, err = project.Save(cmd.Context(), a, before, p, progress)
 			}
 			if err == nil {
 				_, err = project.Generate(cmd.Context(), a, p, progress)
@@ -133,18 +133,6 @@ func flowUndoCommand() *cobra.Command {
 	}
 }
 
-func importFlow(a *app.App, p store.Project, f flow.Flow, path string) error {
-	base, err := a.Store.Flow(p.ID)
-	if err != nil {
-		return err
-	}
-	_, notices, err := project.SaveFlow(a, p, base, f, "imported from "+filepath.Base(path))
-	for _, notice := range notices {
-		warn("%s", notice)
-	}
-	return err
-}
-
 func flowImportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "import PROJECT [FILE]", Short: "Replace the flow with a YAML file, or standard input", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
@@ -162,7 +150,8 @@ func flowImportCommand() *cobra.Command {
 			if err != nil {
 				return app.BadInputf("%s: %w", path, err)
 			}
-			if err := importFlow(a, p, f, path); err != nil {
+			notices, err := service.Import(a, p, f, path)
+			if warnOf(notices); err != nil {
 				return err
 			}
 			say("Imported %s.", text.Count(len(f.AllSteps()), "step"))

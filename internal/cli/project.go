@@ -12,6 +12,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -38,24 +39,12 @@ func (f *projectFlags) register(cmd *cobra.Command) {
 	jsonFlag(cmd, &f.json)
 }
 
-func (f *projectFlags) save(cmd *cobra.Command, a *app.App, p store.Project) error {
+func (f *projectFlags) save(cmd *cobra.Command, a *app.App, before store.Project) error {
 	plan, parsed, err := f.plan.read(cmd.Context())
 	if err != nil {
 		return err
 	}
-	for _, name := range f.unset {
-		if !slices.Contains(project.Variables(a, p), name) {
-			return app.BadInputf("project %q has no variable or secret %s", p.Name, name)
-		}
-		if given := a.PlanSecrets(p); given[name] != "" {
-			delete(given, name)
-			if err := a.KeepPlanSecrets(p, given); err != nil {
-				return err
-			}
-		}
-		delete(p.Env, name)
-		p.Secrets = slices.DeleteFunc(p.Secrets, func(secret string) bool { return secret == name })
-	}
+	p := project.Without(before, f.unset)
 	if err := f.apply(cmd, &p); err != nil {
 		return err
 	}
@@ -63,18 +52,23 @@ func (f *projectFlags) save(cmd *cobra.Command, a *app.App, p store.Project) err
 	if cmd.Flags().Changed("coder") {
 		p.Coder = f.coder
 	}
-	if p, err = project.Save(cmd.Context(), a, p, progress); err != nil {
+	saved, err := service.SaveProject(cmd.Context(), a, service.Edit{Before: before, After: p, Unset: f.unset, Flow: parsed, FlowFrom: f.plan.file}, progress)
+	if warnOf(saved.Notices); saved.Project.ID == "" {
 		return err
 	}
-	if parsed != nil {
-		err = importFlow(a, p, *parsed, f.plan.file)
-	} else if plan != "" {
+	if p = saved.Project; err == nil && plan != "" {
 		_, err = project.Generate(cmd.Context(), a, p, progress)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nThe project is saved. Make its flow with `proctor flow generate %s` or `proctor flow import`", err, text.ShellWord(p.Name))
 	}
 	return printProject(a, p, f.json)
+}
+
+func warnOf(notices []string) {
+	for _, notice := range notices {
+		warn("%s", notice)
+	}
 }
 
 func projectNewCommand() *cobra.Command {

@@ -11,7 +11,6 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
-	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -50,9 +49,6 @@ func (f *sourceFlags) apply(cmd *cobra.Command, p *store.Project) error {
 			if value, given = os.LookupEnv(name); !given {
 				return cmp.Or(project.CheckNotAValue(name), app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name))
 			}
-		}
-		if redact.SecretVariable(name, value) || redact.New(nil).Mask(value) != value {
-			warn("%s looks like a credential, and --env stores its value. To keep it out of the store, export it and use --secret %[1]s.", name)
 		}
 		p.Env[name] = value
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/fixer"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/internal/triage"
@@ -134,8 +135,7 @@ func withApp(body func(cmd *cobra.Command, a *app.App, args []string) error) fun
 		a, err := app.Open()
 		if err == nil {
 			// Any other fault of the store is the command's to meet and report.
-			if err = worker.Recover(a); !errors.Is(err, store.ErrBusy) {
-				fixer.Resume(a)
+			if err = service.Recover(a); !errors.Is(err, store.ErrBusy) {
 				err = body(cmd, a, args)
 			}
 		}

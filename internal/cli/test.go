@@ -8,6 +8,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -46,6 +47,7 @@ environment.`,
 				if err := source.apply(cmd, &given); err != nil {
 					return store.Run{}, err
 				}
+				warnOf(service.StoredCredentials(store.Project{}, given))
 				file, err := filepath.Abs(args[0])
 				if err != nil {
 					return store.Run{}, err

@@ -150,11 +150,24 @@ func (j *job) awaitTurn(ctx context.Context) error {
 	}
 }
 
-// Resume closes the tasks whose worker died, and starts the next one of every
-// queue that stands still. A store that cannot be written is left for later.
-func Resume(a *app.App) { resume(a, "") }
+// Resume starts the next task of each queue that stands still, and returns those. An empty projectID means every project.
+func Resume(a *app.App, projectID string) (started []store.FixTask, err error) {
+	for _, task := range Tend(a, projectID) {
+		// Whichever worker claims the task records what becomes of it.
+		if _, refusal := worker.Launch(store.KindFix, Spec{Task: task.ID}); refusal != nil {
+			err = errors.Join(err, refusal)
+		} else {
+			started = append(started, task)
+		}
+	}
+	return started, err
+}
 
-func resume(a *app.App, projectID string) {
+func resume(a *app.App, projectID string) { _, _ = Resume(a, projectID) }
+
+// Tend closes the tasks whose worker died, and returns those that are next and have none.
+// It starts nothing. A store that cannot be written is left for later.
+func Tend(a *app.App, projectID string) (next []store.FixTask) {
 	queue, _ := a.Store.FixQueue(projectID)
 	hasHead := map[string]bool{}
 	for _, task := range queue {
@@ -168,8 +181,7 @@ func resume(a *app.App, projectID string) {
 		switch run, err := a.Store.Run(task.ID); {
 		case errors.Is(err, store.ErrNotFound) && task.State == store.FixWaiting:
 			if !hasHead[task.ProjectID] {
-				// Whichever worker claims the task records what becomes of it.
-				_, _ = worker.Launch(store.KindFix, Spec{Task: task.ID})
+				next = append(next, task)
 			}
 		case run.Status == store.Running:
 		case err == nil || errors.Is(err, store.ErrNotFound):
@@ -179,6 +191,7 @@ func resume(a *app.App, projectID string) {
 		}
 		hasHead[task.ProjectID] = true
 	}
+	return next
 }
 
 // closeDead ends a task whose worker is gone. One that had logged its commit has

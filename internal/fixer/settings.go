@@ -100,8 +100,10 @@ func SaveSettings(ctx context.Context, a *app.App, projectID string, s store.Fix
 		}
 		s.Base = h.baseName
 	}
-	p.Fix = &s
-	return p, a.Store.SaveProject(p)
+	return a.Store.UpdateProject(p.ID, func(p *store.Project) error {
+		p.Fix = &s
+		return nil
+	})
 }
 
 func tidyPatterns(given []string) (patterns []string, err error) {

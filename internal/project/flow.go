@@ -18,9 +18,12 @@ import (
 // chatMemory is how many earlier instructions the model sees with a new one.
 const chatMemory = 6
 
-// Flow returns a project's present flow, or says how to get one.
+// Present returns a project's present flow. With none yet, its Number is zero.
+func Present(a *app.App, p store.Project) (store.Revision, error) { return a.Store.Flow(p.ID) }
+
+// Flow is Present that says how to get a flow if there is none.
 func Flow(a *app.App, p store.Project) (store.Revision, error) {
-	revision, err := a.Store.Flow(p.ID)
+	revision, err := Present(a, p)
 	if err == nil && revision.Number == 0 {
 		err = app.BadInputf("project %q has no flow yet; make one with `proctor flow generate` or `proctor flow import`", p.Name)
 	}
@@ -65,6 +68,10 @@ func Generate(ctx context.Context, a *app.App, p store.Project, progress func(st
 	if strings.TrimSpace(p.Plan) == "" {
 		return flow.Draft{}, app.BadInputf("project %q has no plan; describe the test in plain words first", p.Name)
 	}
+	before, err := a.Store.Project(p.ID)
+	if err != nil {
+		return flow.Draft{}, err
+	}
 	model, background, err := consult(ctx, a, p, progress)
 	if err != nil {
 		return flow.Draft{}, err
@@ -86,7 +93,13 @@ func Generate(ctx context.Context, a *app.App, p store.Project, progress func(st
 	}
 	draft.Variables = UnsetVariables(a, p, draft.Flow)
 	// The plan is stored only now, so that one whose flow failed is never taken as done.
-	return draft, a.Store.SaveProject(p)
+	_, err = a.Store.UpdateProject(p.ID, func(present *store.Project) error {
+		if p.Plan != before.Plan {
+			present.Plan = p.Plan
+		}
+		return nil
+	})
+	return draft, err
 }
 
 // Proposal is a model's edit, which is not stored until it is accepted.

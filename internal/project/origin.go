@@ -2,7 +2,6 @@ package project
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,23 +14,18 @@ import (
 
 // ForOrigin returns the project that stands behind a one-shot command on a
 // file, folder or URL, so that its runs are compared with one another. shape
-// sets what the command line says; name is used if the project is new.
+// sets what the command line says; it must not use the store. name is used if the project is new.
 func ForOrigin(a *app.App, origin, name string, shape func(*store.Project)) (store.Project, error) {
 	id := store.FindingID("origin", origin)[:len(store.NewID())]
-	p, err := a.Store.Project(id)
-	if errors.Is(err, store.ErrNotFound) {
-		p = store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
-		if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != id {
-			p.Name += "-" + id[:4]
-		}
-	} else if err != nil {
-		return p, err
+	fresh := store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
+	if namesake, err := a.Store.Project(fresh.Name); err == nil && namesake.ID != id {
+		fresh.Name += "-" + id[:4]
 	}
-	shape(&p)
-	if p, err = tidy(a, p); err != nil {
-		return p, app.BadInput(err)
-	}
-	return p, a.Store.SaveProject(p)
+	return a.Store.UpdateOrAddProject(fresh, func(p *store.Project, _ bool) (err error) {
+		shape(p)
+		*p, err = tidy(a, *p)
+		return app.BadInput(err)
+	})
 }
 
 // ForFile is ForOrigin for a plan or flow file that is run on the repositories,

@@ -9,11 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -36,41 +34,6 @@ func RemoteRepo(spec string) store.Repo {
 func LocalRepo(dir string) store.Repo {
 	path, _ := filepath.Abs(dir)
 	return store.Repo{Path: path}
-}
-
-// Save checks a project, fetches the repositories that are new to it, and stores
-// it; one with no ID is added. Nothing is stored if any of that fails.
-func Save(ctx context.Context, a *app.App, p store.Project, progress func(string)) (store.Project, error) {
-	p, err := tidy(a, p)
-	if err != nil {
-		return p, app.BadInput(err)
-	}
-	if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != p.ID {
-		return p, app.BadInputf("a project named %q exists; choose another name", namesake.Name)
-	}
-	isNew := p.ID == ""
-	if isNew {
-		p.ID, p.Created = store.NewID(), time.Now()
-	}
-	before, _ := a.Store.Project(p.ID)
-	added := p
-	added.Repos = slices.DeleteFunc(slices.Clone(p.Repos), func(r store.Repo) bool { return slices.Contains(before.Repos, r) })
-	if _, err = Checkouts(ctx, a, added, progress); err != nil && ctx.Err() == nil {
-		err = app.BadInput(err)
-	}
-	if err == nil && p.Plan != before.Plan {
-		p.Plan, err = TakePlan(a, p, p.Plan, nil)
-	}
-	if err == nil {
-		p.Plan = a.Safe(p)(p.Plan)
-		err = a.Store.SaveProject(p)
-	}
-	if err != nil && isNew {
-		_ = disk.RemoveTree(a.Store.ProjectDir(p.ID))
-		_ = disk.RemoveTree(a.Store.ProjectWorkDir(p.ID))
-		p.ID = ""
-	}
-	return p, err
 }
 
 // tidy returns p as it is stored, or says what is wrong with it.
@@ -130,19 +93,4 @@ func Checkouts(ctx context.Context, a *app.App, p store.Project, progress func(s
 		checkouts = append(checkouts, checkout)
 	}
 	return checkouts, nil
-}
-
-// Clone copies a project's settings and present flow under a new name, without its history.
-func Clone(ctx context.Context, a *app.App, source store.Project, name string, progress func(string)) (store.Project, error) {
-	revision, err := a.Store.Flow(source.ID)
-	if err != nil {
-		return store.Project{}, err
-	}
-	p := source
-	p.ID, p.Name, p.Origin = "", name, ""
-	if p, err = Save(ctx, a, p, progress); err != nil || revision.Number == 0 {
-		return p, err
-	}
-	_, err = a.Store.SaveFlow(p.ID, 0, revision.Flow, "cloned from "+source.Name)
-	return p, err
 }

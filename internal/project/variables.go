@@ -54,6 +54,14 @@ func CheckNotAValue(name string) error {
 	return nil
 }
 
+// Without returns a copy of p that lacks the named variables and secrets.
+func Without(p store.Project, names []string) store.Project {
+	p.Env = maps.Clone(p.Env)
+	maps.DeleteFunc(p.Env, func(name, _ string) bool { return slices.Contains(names, name) })
+	p.Secrets = slices.DeleteFunc(slices.Clone(p.Secrets), func(name string) bool { return slices.Contains(names, name) })
+	return p
+}
+
 // Shown returns p with the credentials in its variables masked.
 func Shown(a *app.App, p store.Project) store.Project {
 	masker := a.Masker(p)

@@ -33,8 +33,7 @@ func keepFlow(a *app.App, p store.Project, f flow.Flow) error {
 	}
 	// The file may have held a plan before, and that plan must not be taken for this flow's.
 	if p.Plan != "" {
-		p.Plan = ""
-		if err := a.Store.SaveProject(p); err != nil {
+		if _, err := a.Store.UpdateProject(p.ID, func(p *store.Project) error { p.Plan = ""; return nil }); err != nil {
 			return err
 		}
 	}

@@ -51,12 +51,10 @@ func SaveSettings(a *app.App, projectID string, settings *store.SiteSettings) (s
 			return store.Project{}, app.BadInput(err)
 		}
 	}
-	p, err := a.Store.Project(projectID)
-	if err != nil {
-		return p, err
-	}
-	if p.Site = settings; IsOneShot(p) {
-		p.Origin = ""
-	}
-	return p, a.Store.SaveProject(p)
+	return a.Store.UpdateProject(projectID, func(p *store.Project) error {
+		if p.Site = settings; IsOneShot(*p) {
+			p.Origin = ""
+		}
+		return nil
+	})
 }
