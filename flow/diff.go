@@ -1,11 +1,14 @@
 package flow
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 // Op says what happened to a line. Its value is the mark that a diff shows.
@@ -32,11 +35,32 @@ type DiffLine struct {
 // Diff returns the changed lines with a few around them, or nil if the flows are the same.
 func Diff(old, next Flow) []DiffLine {
 	before, after := old.YAML(), next.YAML()
+	return diffLines(before, after, describeLines(before), describeLines(after))
+}
+
+// DiffFile is Diff for the text of a file as it is written. Each Gap names the file and the line.
+func DiffFile(name, before, after string) []DiffLine {
+	roles := func(source string) (roles []lineRole) {
+		for number := range strings.Count(source, "\n") + 1 {
+			roles = append(roles, lineRole{step: fmt.Sprintf("%s:%d", name, number+1)})
+		}
+		return roles
+	}
+	diff := diffLines(before, after, roles(before), roles(after))
+	if len(diff) > 0 && diff[0].Op != Gap {
+		diff = slices.Insert(diff, 0, DiffLine{Op: Gap, Text: name + ":1"})
+	}
+	for i := range diff {
+		diff[i].Text = text.Clean(escapeDirectionMarks(diff[i].Text))
+	}
+	return diff
+}
+
+func diffLines(before, after string, oldLines, newLines []lineRole) []DiffLine {
 	unified, err := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), udiff.DefaultContextLines)
 	if err != nil {
 		panic(err) // The edits were made from this very text.
 	}
-	oldLines, newLines := describeLines(before), describeLines(after)
 	var diff []DiffLine
 	growth := 0
 	for _, hunk := range unified.Hunks {

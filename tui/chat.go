@@ -92,7 +92,7 @@ func (d *designer) propose() tea.Cmd {
 }
 
 func (d *designer) review(proposal project.Proposal) *document {
-	diff, commands := flow.Diff(proposal.Base.Flow, proposal.Flow), flow.NewCommands(proposal.Base.Flow, proposal.Flow)
+	diff, commands := proposal.Change.Diff(), flow.NewCommands(proposal.Base.Flow, proposal.Flow)
 	return &document{
 		ui: d.ui, trail: []string{d.project.Name, "flow", "proposed change"}, title: "Accept this change?", status: dim.of(spending(proposal.Usage)),
 		actions: []binding{
@@ -127,7 +127,9 @@ func (d *designer) settle(proposal project.Proposal, accept bool) tea.Cmd {
 		if d.message.stored = d.message.value(); accept {
 			d.message.set("")
 			d.undone, d.chatting = nil, false
-			d.ui.say("Accepted; u takes it back")
+			if d.ui.say("Accepted; u takes it back"); p.File != nil {
+				d.ui.say("Wrote " + strings.Join(proposal.Change.Files(), " and "))
+			}
 		}
 		return d.ui.back()
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -48,21 +49,23 @@ type design struct {
 }
 
 func newDesigner(ui *shell, p store.Project) *designer {
-	return &designer{ui: ui, design: design{project: p}, message: ui.instruction(p.ID, p.Name), history: pager{top: everything}}
+	return &designer{ui: ui, design: design{project: p}, message: ui.instruction(project.Key(p), p.Name), history: pager{top: everything}}
 }
 
 func (d *designer) flow() flow.Flow { return d.revision.Flow }
 
 func (d *designer) load() tea.Cmd {
-	a, id := d.ui.app, d.project.ID
+	a, p := d.ui.app, d.project
 	return fetch(d.ui, func() (read design, err error) {
 		var flowErr, chatErr error
-		read.project, err = a.Store.Project(id)
-		read.revision, flowErr = a.Store.Flow(id)
+		if read.project, err = service.Reopen(a, p); err != nil {
+			return read, err
+		}
+		read.revision, flowErr = project.Present(a, read.project)
 		read.steps = read.revision.Flow.AllSteps()
-		read.chat, chatErr = a.Store.Chat(id)
+		read.chat, chatErr = project.Chat(a, p)
 		read.advice = project.MissingVariables(a, read.project, read.revision.Flow)
-		return read, cmp.Or(err, flowErr, chatErr)
+		return read, cmp.Or(flowErr, chatErr)
 	}, func(read design) tea.Cmd {
 		if i, isStep := d.stepIndex(); isStep {
 			d.wantedStep = cmp.Or(d.wantedStep, d.steps[i].ID)
@@ -127,38 +130,21 @@ func (d *designer) keys() []binding {
 			unless(!isStep, noStep).unless(step == start, fmt.Sprintf(edge, "first")),
 		key("J shift+down", "Move the step down", func() tea.Cmd { return d.reorder(1) }).
 			unless(!isStep, noStep).unless(step == start+len(*peers)-1, fmt.Sprintf(edge, "last")),
-		key("u", "Undo the last change", d.undo).hint("undo").unless(d.revision.Number < 2, "There is nothing to undo"),
+		key("u", "Undo the last change", d.undo).hint("undo").unless(p.File != nil, "The flow is a file; git takes an edit back").
+			unless(d.revision.Number < 2, "There is nothing to undo"),
 		key("U ctrl+r", "Redo", d.redo).hint("redo").late().unless(!d.canRedo(), "There is nothing to redo"),
 		key("e", "Edit the whole flow in $EDITOR", d.openEditor).hint("$EDITOR").late(),
 		key("m", "Make the flow from the project's plan", d.askToGenerate).hint(when(empty, plain.of("make from the plan")).String()).
-			unless(strings.TrimSpace(p.Plan) == "", "The project has no plan; S sets it"),
+			unless(p.File != nil && p.File.Plan == "", "There is no plan beside the file").
+			unless(p.File == nil && strings.TrimSpace(p.Plan) == "", "The project has no plan; S sets it"),
 		key("p", "Pin the last run's evidence as checks, for the selected step or for all", func() tea.Cmd {
 			return ui.pin(p, "", strings.Fields(d.selectedID()))
 		}).hint("pin").late().unless(empty, noFlow),
-		key("S", "Edit the project's settings and plan", func() tea.Cmd { return ui.open(newProjectForm(ui, p)) }).hint("settings").late(),
+		key("S", "Edit the project's settings and plan", func() tea.Cmd { return ui.open(newProjectForm(ui, p)) }).hint("settings").late().
+			unless(p.File != nil, "The settings of a suite are in its proctor.yaml"),
 		key("f", "Show the project's findings", func() tea.Cmd { return ui.open(newFindings(ui, p.ID, p.Name, store.Run{})) }).hint("findings").late(),
 		key("h", "Show the project's history", func() tea.Cmd { return ui.open(newHistory(ui, p.ID, p.Name)) }).hint("history").late(),
 	}, d.browser.keys(ui))
-}
-
-// save stores next as a new revision, and goes on with then, which reloads. If it is refused, nothing else happens.
-func (d *designer) save(next flow.Flow, summary string, then func(store.Revision) tea.Cmd) tea.Cmd {
-	p, base := d.project, d.revision
-	var notices []string
-	return fetch(d.ui, func() (saved store.Revision, err error) {
-		saved, notices, err = project.SaveFlow(d.ui.app, p, base, next, summary)
-		if present, readErr := d.ui.app.Store.Flow(p.ID); err != nil && readErr == nil && present.Number != base.Number {
-			// It was changed elsewhere; a second try must start from what is there now.
-			d.ui.send(outcome(d.load))
-		}
-		return saved, err
-	}, func(saved store.Revision) tea.Cmd {
-		d.undone = nil
-		if d.ui.say(sentence(summary)); len(notices) > 0 {
-			d.ui.warn(sentence(strings.Join(notices, "; ")))
-		}
-		return then(saved)
-	})
 }
 
 func (d *designer) reload(store.Revision) tea.Cmd { return d.load() }
@@ -191,10 +177,10 @@ func (d *designer) reorder(by int) tea.Cmd {
 }
 
 func (d *designer) undo() tea.Cmd {
-	id := d.project.ID
+	p := d.project
 	var present store.Revision
 	return fetch(d.ui, func() (undone store.Revision, err error) {
-		undone, present, err = d.ui.app.Store.UndoFlow(id)
+		undone, present, err = project.Undo(d.ui.app, p)
 		return undone, err
 	}, func(undone store.Revision) tea.Cmd {
 		d.undone, d.redoFrom = append(d.undone, undone), present.Number
@@ -217,6 +203,11 @@ func (d *designer) redo() tea.Cmd {
 }
 
 func (d *designer) askToGenerate() tea.Cmd {
+	if ui, p := d.ui, d.project; p.File != nil {
+		return perform(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
+			return project.ProposeFromPlan(ctx, ui.app, p, progress)
+		}, func(proposal project.Proposal) tea.Cmd { return d.approve(proposal.Change, d.reload) })
+	}
 	if d.revision.Number == 0 {
 		return d.generate()
 	}

@@ -7,12 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/project"
-	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/yamlfile"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -25,7 +26,7 @@ steps:
 
 // draftPath holds the editor's text until it is stored or discarded, so a mistake never costs it.
 func (d *designer) draftPath() string {
-	return filepath.Join(d.ui.app.Store.ProjectWorkDir(d.project.ID), ".draft", "flow.yaml")
+	return filepath.Join(d.ui.app.Store.ProjectWorkDir(d.project.ID), ".draft"+strings.ReplaceAll(strings.TrimPrefix(project.Key(d.project), d.project.ID), "/", "-"), "flow.yaml")
 }
 
 func (d *designer) openEditor() tea.Cmd {
@@ -47,7 +48,7 @@ func (d *designer) openEditor() tea.Cmd {
 func (d *designer) startDraft() tea.Cmd {
 	path, source := d.draftPath(), starterFlow
 	if d.revision.Number > 0 {
-		source = d.flow().YAML()
+		source = cmp.Or(d.revision.Source, d.flow().YAML())
 	}
 	return fetch(d.ui, func() (bool, error) {
 		return true, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(source), 0o600))
@@ -71,24 +72,21 @@ func (d *designer) runEditor() tea.Cmd {
 func (d *designer) storeDraft() tea.Cmd {
 	path, p, base := d.draftPath(), d.project, d.revision
 	var refusal error
-	return fetch(d.ui, func() (next flow.Flow, err error) {
+	return fetch(d.ui, func() (change project.Change, err error) {
 		var source string
-		if source, refusal = text.ReadFile(path, flow.MaxFileSize); refusal == nil {
-			next, refusal = flow.Parse(source)
+		if source, _, refusal = yamlfile.Read(path, flow.MaxFileSize); refusal == nil {
+			change, refusal = project.PrepareText(p, base, source, "edited in the editor")
 		}
-		if refusal == nil {
-			refusal = project.CheckFlow(p, next)
-		}
-		return next, nil
-	}, func(next flow.Flow) tea.Cmd {
+		return change, nil
+	}, func(change project.Change) tea.Cmd {
 		switch {
 		case refusal != nil:
 			return d.keepDraft(refusal)
-		case flow.Diff(base.Flow, next) == nil:
+		case change.Diff() == nil:
 			d.ui.say("Nothing was changed")
 			return d.discardDraft()
 		}
-		return d.save(next, "edited in the editor", func(store.Revision) tea.Cmd { return d.discardDraft() })
+		return d.approve(change, func(store.Revision) tea.Cmd { return d.discardDraft() })
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -33,6 +34,9 @@ func pinReview(ui *shell, p store.Project, pinning *pin.Pinning) *document {
 	intro := "The whole flow is run twice now, with these commands, and so is every rerun. Read them first: they may change the system under test."
 	if rewrite := pinning.Rewrite(); rewrite != nil {
 		title, diff, intro = "Try the rewritten checks?", rewrite, "Some checks fell short, and the rewrite has new commands. This is what changed."
+	}
+	if files := pinning.Change().Files(); len(files) > 0 {
+		intro += " Those that are proved are written to " + strings.Join(files, " and ") + "."
 	}
 	if pinning.Count() == 0 {
 		title, intro = "Nothing in this run can be pinned", ""

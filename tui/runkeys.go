@@ -205,12 +205,12 @@ func (r *runScreen) selectedIDs() []string {
 
 func (r *runScreen) pin() tea.Cmd {
 	id, steps := r.ID, r.selectedIDs()
-	return r.ui.withProject(r.ProjectID, func(p store.Project) tea.Cmd { return r.ui.pin(p, id, steps) })
+	return r.ui.withFlowOf(r.Run, func(p store.Project) tea.Cmd { return r.ui.pin(p, id, steps) })
 }
 
 // design opens the designer on the selected step; with send, it sends the chat's instruction too.
 func (r *runScreen) design(send bool) tea.Cmd {
-	return r.ui.withProject(r.ProjectID, func(p store.Project) tea.Cmd {
+	return r.ui.withFlowOf(r.Run, func(p store.Project) tea.Cmd {
 		d := newDesigner(r.ui, p)
 		d.from, d.chatting, d.wantsChange = r.Run, send, send
 		if r.step() != nil {

@@ -8,11 +8,17 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/demo"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/store"
 )
 
 func (ui *shell) withProject(id string, then func(store.Project) tea.Cmd) tea.Cmd {
 	return fetch(ui, func() (store.Project, error) { return ui.app.Store.Project(id) }, then)
+}
+
+// withFlowOf is withProject for the flow that a run walked, which in a suite is a file.
+func (ui *shell) withFlowOf(run store.Run, then func(store.Project) tea.Cmd) tea.Cmd {
+	return fetch(ui, func() (store.Project, error) { return service.ProjectOf(ui.app, run) }, then)
 }
 
 // withSandbox goes on at once where there is a sandbox, and otherwise only on the user's word.
@@ -54,7 +60,7 @@ func (ui *shell) runFlow(o runner.Options) tea.Cmd {
 }
 
 func (ui *shell) rerun(earlier store.Run, steps []string) tea.Cmd {
-	return ui.withProject(earlier.ProjectID, func(p store.Project) tea.Cmd {
+	return ui.withFlowOf(earlier, func(p store.Project) tea.Cmd {
 		return ui.runFlow(runner.Options{Project: p, Steps: steps}.Like(earlier))
 	})
 }

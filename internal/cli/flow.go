@@ -15,7 +15,7 @@ import (
 )
 
 func flowCommand() *cobra.Command {
-	return group("flow", "Generate, review and change a project's flow", "  proctor flow show shop\n  proctor flow edit shop --instruction \"split step 2\"",
+	return group("flow", "Generate, review and change a flow", "  proctor flow show shop\n  proctor flow edit shop --instruction \"split step 2\"",
 		flowGenerateCommand(), flowShowCommand(), flowEditCommand(), flowUndoCommand(), flowImportCommand(), flowExportCommand(), flowPinCommand())
 }
 
@@ -40,12 +40,20 @@ func printFlow(a *app.App, p store.Project, asJSON bool) error {
 
 func flowGenerateCommand() *cobra.Command {
 	var source planFlags
-	var asJSON bool
+	var target targetFlags
+	var approval approvalFlags
 	cmd := &cobra.Command{
-		Use: "generate PROJECT", Short: "Make the flow from a plan in plain words", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
-		Long:    "Make the flow from the project's plan, or from a new one. The flow that it replaces comes back with `flow undo`.",
-		Example: "  proctor flow generate shop --flow-file plan.txt",
-		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
+		Use: "generate PROJECT|PLANFILE", Short: "Make the flow from a plan in plain words", Args: needs("PROJECT|PLANFILE"), ValidArgsFunction: completeProjectOrFile,
+		Long: `Make a project's flow from its plan, or from a new one; ` + "`flow undo`" + ` brings back
+the one that it replaces. A plan's file gets its flow beside it: search.flow.yaml
+for search.plan.txt. If that exists, the change is shown and asked about first.`,
+		Example: "  proctor flow generate shop --flow-file plan.txt\n  proctor flow generate qa/search.plan.txt",
+		RunE: target.with(func(cmd *cobra.Command, a *app.App, p store.Project) error {
+			if p.File != nil && source != (planFlags{}) {
+				return app.BadInputf("the plan is the file that you named; leave out --flow and --flow-file")
+			} else if p.File != nil {
+				return generateFile(cmd, a, p, approval)
+			}
 			plan, parsed, err := source.read(cmd.Context())
 			if parsed != nil {
 				return app.BadInputf("%s is a flow already, and a model would drop its checks; use `proctor flow import`", source.file)
@@ -60,71 +68,114 @@ func flowGenerateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printFlow(a, p, asJSON)
+			return printFlow(a, p, approval.json)
 		}),
 	}
 	source.register(cmd)
 	cmd.Flags().Lookup("flow-file").Usage = "a `FILE` with the plan; - is standard input"
-	jsonFlag(cmd, &asJSON)
+	target.register(cmd)
+	approval.register(cmd)
 	return cmd
 }
 
+func generateFile(cmd *cobra.Command, a *app.App, p store.Project, approval approvalFlags) error {
+	proposal, err := project.ProposeFromPlan(cmd.Context(), a, p, progress)
+	if err != nil {
+		return err
+	}
+	// The command asks for a new file in so many words. One that exists may hold someone's work.
+	replaces := proposal.Base.Source != "" && len(proposal.Change.Files()) > 0
+	if replaces && !approval.json {
+		printDiff(proposal.Change.Diff())
+	}
+	if replaces && !approval.approve(cmd, proposal.Change) {
+		return exitIncomplete
+	}
+	if _, err := proposal.Change.Save(a); err != nil {
+		return err
+	}
+	defer sayWritten(proposal.Change)
+	if replaces && !approval.json {
+		return nil
+	}
+	return printFlow(a, p, approval.json)
+}
+
 func flowShowCommand() *cobra.Command {
+	var target targetFlags
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "show PROJECT", Short: "Print the flow as YAML", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
-		Example: "  proctor flow show shop",
-		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
-			return printFlow(a, p, asJSON)
-		}),
+		Use: "show PROJECT|FILE", Short: "Print the flow as YAML", Args: needs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
+		Example: "  proctor flow show shop\n  proctor flow show qa/search.plan.txt",
+		RunE:    target.with(func(_ *cobra.Command, a *app.App, p store.Project) error { return printFlow(a, p, asJSON) }),
 	}
+	target.register(cmd)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
 func flowEditCommand() *cobra.Command {
 	var instruction, step string
-	var asJSON bool
+	var target targetFlags
+	var approval approvalFlags
 	cmd := &cobra.Command{
-		Use: "edit PROJECT --instruction TEXT", Short: "Have the model change the flow", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
-		Example: `  proctor flow edit shop --instruction "add a step for an expired voucher"`,
-		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
+		Use: "edit PROJECT|FILE --instruction TEXT", Short: "Have the model change the flow", Args: needs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
+		Long: "Have the model change the flow. A file is edited in place, keeping its comments, once you have approved the change.",
+		Example: `  proctor flow edit shop --instruction "add a step for an expired voucher"
+  proctor flow edit qa/checkout.flow.yaml --instruction "split step 2"`,
+		RunE: target.with(func(cmd *cobra.Command, a *app.App, p store.Project) error {
 			proposal, err := project.Propose(cmd.Context(), a, p, instruction, step, progress)
-			if err == nil {
-				err = project.Settle(a, p, proposal, true)
-			}
 			if err != nil {
 				return err
 			}
-			defer adviseOnVariables(a, p, proposal.Flow)
-			for _, command := range flow.NewCommands(proposal.Base.Flow, proposal.Flow) {
-				warn("The model added a command that runs will execute: %s", command)
-			}
-			if asJSON {
-				return printJSON(struct {
-					Summary string    `json:"summary"`
-					Flow    flow.Flow `json:"flow"`
-				}{proposal.Summary, proposal.Flow})
-			}
-			say("%s\n", text.Line(proposal.Summary))
-			printDiff(flow.Diff(proposal.Base.Flow, proposal.Flow))
-			warn("Take it back with `proctor flow undo %s`.", text.ShellWord(p.Name))
-			return nil
+			return settleEdit(cmd, a, p, proposal, approval)
 		}),
 	}
 	cmd.Flags().StringVar(&instruction, "instruction", "", "what to change, as `TEXT` in plain words")
 	cmd.Flags().StringVar(&step, "step", "", "the `ID` of the step that \"this step\" means")
 	_ = cmd.MarkFlagRequired("instruction")
-	jsonFlag(cmd, &asJSON)
+	target.register(cmd)
+	approval.register(cmd)
 	return cmd
+}
+
+func settleEdit(cmd *cobra.Command, a *app.App, p store.Project, proposal project.Proposal, approval approvalFlags) error {
+	if !approval.json {
+		say("%s\n", text.Line(proposal.Summary))
+		printDiff(proposal.Change.Diff())
+	}
+	for _, command := range flow.NewCommands(proposal.Base.Flow, proposal.Flow) {
+		warn("The model added a command that runs will execute: %s", command)
+	}
+	warnOf(proposal.Change.Notices)
+	adviseOnVariables(a, p, proposal.Flow)
+	approved := approval.approve(cmd, proposal.Change)
+	err := project.Settle(a, p, proposal, approved)
+	if err == nil && approval.json {
+		err = printJSON(struct {
+			Summary string    `json:"summary"`
+			Flow    flow.Flow `json:"flow"`
+			Saved   bool      `json:"saved"`
+		}{proposal.Summary, proposal.Flow, approved})
+	}
+	switch {
+	case err != nil:
+	case !approved:
+		return exitIncomplete
+	case p.File != nil:
+		sayWritten(proposal.Change)
+	case !approval.json:
+		warn("Take it back with `proctor flow undo %s`.", text.ShellWord(p.Name))
+	}
+	return err
 }
 
 func flowUndoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "undo PROJECT", Short: "Take back the last change to the flow", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor flow undo shop",
-		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
-			undone, present, err := a.Store.UndoFlow(p.ID)
+		RunE: new(targetFlags).with(func(_ *cobra.Command, a *app.App, p store.Project) error {
+			undone, present, err := project.Undo(a, p)
 			if err == nil {
 				say("Took back: %s\nNow at revision %d: %s", undone.Summary, present.Number, present.Summary)
 			}

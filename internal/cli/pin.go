@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 )
 
 type pinFlags struct {
+	targetFlags
 	run, approve    string
 	steps           []string
 	yes             bool
@@ -24,18 +26,20 @@ type pinFlags struct {
 func flowPinCommand() *cobra.Command {
 	var flags pinFlags
 	cmd := &cobra.Command{
-		Use: "pin PROJECT", Short: "Turn what a run showed into checks that need no model", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "pin PROJECT|FILE", Short: "Turn what a run showed into checks that need no model", Args: needs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
 		Long: `Have the model write checks from what the agent did in a run, or replace stale ones.
 They are shown first, since a command may change the system under test. Once
 approved, the whole flow is run twice. A check is kept only if it holds both
-times, shows its criterion, and fails on output that makes the criterion false.`,
-		Example: "  proctor flow pin shop\n  proctor flow pin shop --approve 3f2a9c41d07e",
-		RunE:    withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error { return flags.pin(cmd, a, p) }),
+times, shows its criterion, and fails on output that makes the criterion false.
+A file gets them in place, and a plan gets its flow saved beside it.`,
+		Example: "  proctor flow pin qa/checkout.flow.yaml --on staging\n  proctor flow pin shop --approve 3f2a9c41d07e",
+		RunE:    flags.with(flags.pin),
 	}
-	cmd.Flags().StringVar(&flags.run, "run", "", "take the evidence from `RUN` (default the project's last)")
+	cmd.Flags().StringVar(&flags.run, "run", "", "take the evidence from `RUN` (default the flow's last)")
 	cmd.Flags().StringSliceVar(&flags.steps, "step", nil, "pin only this `STEP`, an id or a number; may be repeated")
 	cmd.Flags().StringVar(&flags.approve, "approve", "", "approve the checks that were shown with this `HASH`")
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve the checks, and their rewrites, unseen")
+	flags.register(cmd)
 	noSandboxFlag(cmd, &flags.noSandbox)
 	jsonFlag(cmd, &flags.json)
 	return cmd
@@ -75,6 +79,7 @@ func (f *pinFlags) pin(cmd *cobra.Command, a *app.App, p store.Project) (err err
 		return err
 	}
 	pinned, all := pinning.Coverage()
+	defer sayWritten(pinning.Change())
 	defer warn("Kept %s; %d of the flow's %d criteria now need no agent (%s).", text.Count(pinning.Count(), "check"), pinned, all, pinning.Usage.Money())
 	if pinning.Count() == 0 {
 		return cmp.Or(f.print(pinning, nil, true), error(exitIncomplete))
@@ -92,6 +97,9 @@ func (f *pinFlags) review(cmd *cobra.Command, pinning *pin.Pinning) error {
 		return err
 	}
 	warn("%s", warning)
+	if files := pinning.Change().Files(); len(files) > 0 {
+		warn("The checks that are proved will be written to %s.", strings.Join(files, " and "))
+	}
 	if f.json || !onTerminal() || !confirm(cmd.Context(), "Try them, and keep those that are proved?") {
 		warn("They were not run. To go on, add --approve %s", pinning.Hash())
 		return exitIncomplete
@@ -106,9 +114,10 @@ func (f *pinFlags) print(pinning *pin.Pinning, diff []flow.DiffLine, tried bool)
 			Steps   []pin.Step `json:"steps"`
 			Hash    string     `json:"hash"`
 			Tried   bool       `json:"tried"`
+			Files   []string   `json:"files,omitempty"`
 			Notices []string   `json:"notices,omitempty"`
 			Usage   cost.Usage `json:"usage"`
-		}{pinning.RunID, pinning.Steps(), pinning.Hash(), tried, pinning.Notices, pinning.Usage})
+		}{pinning.RunID, pinning.Steps(), pinning.Hash(), tried, pinning.Change().Files(), pinning.Notices, pinning.Usage})
 	}
 	printDiff(diff)
 	for _, step := range pinning.Steps() {

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/project"
-	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/store"
@@ -32,33 +29,19 @@ environment.`,
 		Args: func(cmd *cobra.Command, _ []string) error { return selection.check(cmd) },
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			return flags.show(cmd.Context(), a, func() (store.Run, error) {
+				if err := source.apply(cmd, &flags.options.Project); err != nil {
+					return store.Run{}, err
+				}
 				if o := selection.options; selection.asked(cmd, args) {
 					o.Paths, o.Flow = args, flags.options
-					if err := source.apply(cmd, &o.Flow.Project); err != nil {
-						return store.Run{}, err
-					}
 					return suite.Start(o)
 				}
-				plan, parsed, err := readPlanOrFlow(cmd.Context(), args[0])
+				written, err := readInput(cmd.Context(), args[0], flow.MaxFileSize)
 				if err != nil {
 					return store.Run{}, err
 				}
-				given := store.Project{Repos: []store.Repo{project.LocalRepo(".")}}
-				if err := source.apply(cmd, &given); err != nil {
-					return store.Run{}, err
-				}
-				warnOf(service.StoredCredentials(store.Project{}, given))
-				file, err := filepath.Abs(args[0])
-				if err != nil {
-					return store.Run{}, err
-				}
-				if flags.options.Project, err = project.ForFile(a, file, given); err != nil {
-					return store.Run{}, err
-				}
-				if parsed != nil {
-					return runner.StartFromFile(a, flags.options, *parsed)
-				}
-				return runner.StartFromPlan(cmd.Context(), a, flags.options, plan, progress)
+				warnOf(service.StoredCredentials(store.Project{}, flags.options.Project))
+				return service.TestFile(cmd.Context(), a, args[0], written, flags.options, progress)
 			})
 		}),
 	}

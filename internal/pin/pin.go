@@ -17,6 +17,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -28,15 +30,19 @@ type Pinning struct {
 	state
 	app     *app.App
 	project store.Project
-	base    flow.Flow
-	model   llm.Model
+	// revision is the flow as it is kept, and base as it is run, inside its suite's setup and teardown.
+	revision store.Revision
+	base     flow.Flow
+	model    llm.Model
+	change   project.Change
 }
 
 // state is what must outlast the process while a draft waits for approval.
 type state struct {
-	RunID    string
-	Revision int
-	Targets  []target
+	RunID string
+	// Basis names the flow that the draft was made from, and where it was run.
+	Basis   string
+	Targets []target
 	// Draft is the flow with the new checks, and Approved the last that the user saw.
 	Draft, Approved flow.Flow
 	Drafts          int
@@ -70,7 +76,7 @@ type Step struct {
 // Propose has the model write checks from a run's evidence. runRef defaults to the
 // project's last flow run, and steps to all. Nothing is run.
 func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, steps []string, progress func(string)) (*Pinning, error) {
-	base, err := project.Flow(a, p)
+	pinning, err := open(a, p)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +84,7 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 	if err != nil {
 		return nil, err
 	}
-	pinning := &Pinning{app: a, project: p, base: base.Flow}
-	pinning.state = state{RunID: result.ID, Revision: base.Number, Draft: base.Flow.Clone(), Approved: base.Flow, Proven: map[string]string{}}
+	pinning.state = state{RunID: result.ID, Basis: pinning.basis(), Draft: pinning.base.Clone(), Approved: pinning.base, Proven: map[string]string{}}
 	if err := pinning.chooseTargets(result, steps); err != nil {
 		return nil, err
 	}
@@ -93,10 +98,31 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 	return pinning, pinning.write(ctx, nil, progress)
 }
 
+func open(a *app.App, p store.Project) (*Pinning, error) {
+	revision, err := project.Flow(a, p)
+	return &Pinning{app: a, project: p, revision: revision, base: project.Whole(p, revision.Flow)}, err
+}
+
+func (p *Pinning) basis() string {
+	series := runner.SeriesOf(p.app, p.project)
+	return store.FindingID(series.ProjectID, series.Environment, fmt.Sprint(p.revision.Number), p.base.YAML())
+}
+
+// Change is what keeping the draft does, or did. It is empty if there is nothing to keep.
+func (p *Pinning) Change() project.Change { return p.change }
+
+// prepare works out the change, so that a file which cannot take it is refused before anything is run.
+func (p *Pinning) prepare() (err error) {
+	if p.change = (project.Change{}); p.Count() > 0 {
+		p.change, err = project.PrepareWhole(p.project, p.revision, p.Draft, fmt.Sprintf("pinned %s from run %s", text.Count(p.Count(), "check"), p.RunID))
+	}
+	return err
+}
+
 func (t target) pinnable() bool { return len(t.Wanted) > 0 }
 
 func draftFile(a *app.App, p store.Project) string {
-	return filepath.Join(a.Store.ProjectDir(p.ID), "pin.json")
+	return filepath.Join(a.Store.ProjectDir(p.ID), "pin-"+store.FindingID(project.Key(p))+".json")
 }
 
 // Park stores the draft, so that a later command can approve it by its Hash.
@@ -110,24 +136,25 @@ func (p *Pinning) Park() error {
 
 // Parked returns the draft that was shown with hash.
 func Parked(ctx context.Context, a *app.App, p store.Project, hash string) (*Pinning, error) {
-	base, err := project.Flow(a, p)
+	pinning, err := open(a, p)
 	if err != nil {
 		return nil, err
 	}
-	pinning := &Pinning{app: a, project: p, base: base.Flow}
 	encoded, err := os.ReadFile(draftFile(a, p))
-	if err != nil || json.Unmarshal(encoded, &pinning.state) != nil || pinning.Hash() != hash || pinning.Revision != base.Number {
+	if err != nil || json.Unmarshal(encoded, &pinning.state) != nil || pinning.Hash() != hash || pinning.Basis != pinning.basis() {
 		return nil, app.BadInputf("the checks are no longer the ones that %s approved; review them again without --approve", hash)
 	}
-	pinning.model, err = a.Model(ctx, p)
-	return pinning, err
+	if pinning.model, err = a.Model(ctx, p); err != nil {
+		return nil, err
+	}
+	return pinning, pinning.prepare()
 }
 
 // Hash names exactly what the trial would run, for approval without a terminal.
 func (p *Pinning) Hash() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(p.Draft.YAML()))) }
 
 // Diff is what pinning would change in the flow, or has changed.
-func (p *Pinning) Diff() []flow.DiffLine { return flow.Diff(p.base, p.Draft) }
+func (p *Pinning) Diff() []flow.DiffLine { return p.change.Diff() }
 
 // Rewrite is what has changed since the user last approved; nil for the first draft.
 func (p *Pinning) Rewrite() []flow.DiffLine {

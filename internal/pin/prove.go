@@ -39,7 +39,7 @@ func (f fault) String() string {
 }
 
 // Prove takes the present draft as approved, and tries it. What falls short goes
-// back to the model, and in the end to the agent. What is proved is stored as a new revision.
+// back to the model, and in the end to the agent. What is proved is saved.
 func (p *Pinning) Prove(ctx context.Context, noSandbox bool, progress func(string)) error {
 	p.Approved = p.Draft.Clone()
 	for p.Count() > 0 {
@@ -61,10 +61,10 @@ func (p *Pinning) Prove(ctx context.Context, noSandbox bool, progress func(strin
 		}
 	}
 	_ = os.Remove(draftFile(p.app, p.project))
-	if p.Count() == 0 {
-		return nil
+	if err := p.prepare(); err != nil || p.Count() == 0 {
+		return err
 	}
-	_, err := p.app.Store.SaveFlow(p.project.ID, p.Revision, p.Draft, fmt.Sprintf("pinned %s from run %s", text.Count(p.Count(), "check"), p.RunID))
+	_, err := p.change.Save(p.app)
 	return err
 }
 

@@ -8,28 +8,38 @@ import (
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
 
-// recentRuns bounds the search for the last run that walked the flow.
-const recentRuns = 20
-
+// runToPin returns the run that ref names, or else the last of p's flow in its environment.
 func runToPin(a *app.App, p store.Project, ref string) (store.Result, error) {
+	series, what := runner.SeriesOf(a, p), fmt.Sprintf("project %q", p.Name)
+	if p.File != nil {
+		what = project.ShortPath(cmp.Or(p.File.Plan, p.File.Path))
+	}
+	if series.Environment != "" {
+		what += " on " + series.Environment
+	}
 	if ref == "" {
-		runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Kind: store.KindFlow, Limit: recentRuns})
-		runs = slices.DeleteFunc(runs, func(run store.Run) bool { return run.Trial || run.TeardownOf != "" })
+		runs, err := a.Store.History(series, 1)
 		if err != nil || len(runs) == 0 {
-			return store.Result{}, cmp.Or(err, app.BadInputf("project %q has no run to pin from; run its flow first", p.Name))
+			return store.Result{}, cmp.Or(err, app.BadInputf("%s has no run to pin from; run its flow first", what))
 		}
 		ref = runs[0].ID
 	}
-	result, err := a.Store.Result(ref)
+	whole, err := a.Store.Suite(ref)
+	result := whole.Result
+	// A suite's run stands for that of this flow in it.
+	if i := slices.IndexFunc(whole.Runs, func(r store.FlowResult) bool { return r.Name == series.Flow }); i >= 0 && whole.Kind == store.KindSuite {
+		result = whole.Runs[i].Result
+	}
 	switch {
 	case err != nil:
-	case result.ProjectID != p.ID || result.Flow == nil:
-		err = app.BadInputf("run %s is not a run of the flow of project %q", result.ID, p.Name)
+	case result.Flow == nil || result.ProjectID != p.ID || p.Suite && result.Series() != series:
+		err = app.BadInputf("run %s is not a run of the flow of %s", whole.ID, what)
 	case result.Status == store.Running:
 		err = app.BadInputf("run %s is still going; pin it when it has ended", result.ID)
 	}

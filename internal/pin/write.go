@@ -82,7 +82,7 @@ func (p *Pinning) write(ctx context.Context, faults []fault, progress func(strin
 			t.Notes = step.notes(*stepByID(draft, t.ID))
 		}
 	}
-	return nil
+	return p.prepare()
 }
 
 func (r stepReply) notes(step flow.Step) (notes []string) {

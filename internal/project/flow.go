@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -19,26 +20,33 @@ import (
 const chatMemory = 6
 
 // Present returns a project's present flow. With none yet, its Number is zero.
-func Present(a *app.App, p store.Project) (store.Revision, error) { return a.Store.Flow(p.ID) }
+func Present(a *app.App, p store.Project) (store.Revision, error) {
+	if p.File != nil {
+		return readFile(a, p)
+	}
+	if p.Suite {
+		return store.Revision{}, OnlyHistory(p)
+	}
+	return a.Store.Flow(p.ID)
+}
+
+// OnlyHistory is the refusal to treat the project that holds a suite's history as one with a flow and settings.
+func OnlyHistory(p store.Project) error {
+	folder := ShortPath(p.Origin)
+	return app.BadInputf("%q is a suite, whose flows and settings are the files in %s; name one of those, or run them with `proctor test %s`", p.Name, folder, text.ShellWord(folder))
+}
 
 // Flow is Present that says how to get a flow if there is none.
 func Flow(a *app.App, p store.Project) (store.Revision, error) {
 	revision, err := Present(a, p)
-	if err == nil && revision.Number == 0 {
+	switch {
+	case err != nil || revision.Number > 0:
+	case p.File != nil:
+		err = app.BadInputf("%s has no flow yet; run it with `proctor test`, or make one with `proctor flow generate`", ShortPath(p.File.Plan))
+	default:
 		err = app.BadInputf("project %q has no flow yet; make one with `proctor flow generate` or `proctor flow import`", p.Name)
 	}
 	return revision, err
-}
-
-// SaveFlow stores next as the revision after base. The notices name criteria
-// that lost their pinned checks by being reworded.
-func SaveFlow(a *app.App, p store.Project, base store.Revision, next flow.Flow, summary string) (saved store.Revision, notices []string, err error) {
-	next, notices = flow.Revise(base.Flow, next.WithIDs())
-	if err := CheckFlow(p, next); err != nil {
-		return saved, nil, err
-	}
-	saved, err = a.Store.SaveFlow(p.ID, base.Number, next, text.Line(summary))
-	return saved, notices, err
 }
 
 // CheckFlow refuses a flow that is invalid, that spells out one of the
@@ -65,6 +73,9 @@ func CheckFlow(p store.Project, f flow.Flow) error {
 // Generate makes a flow from the project's plan and stores it as a new revision.
 // The draft's Usage counts even with an error.
 func Generate(ctx context.Context, a *app.App, p store.Project, progress func(string)) (flow.Draft, error) {
+	if p.Suite {
+		return flow.Draft{}, OnlyHistory(p)
+	}
 	if strings.TrimSpace(p.Plan) == "" {
 		return flow.Draft{}, app.BadInputf("project %q has no plan; describe the test in plain words first", p.Name)
 	}
@@ -107,6 +118,35 @@ type Proposal struct {
 	flow.Draft
 	Instruction string
 	Base        store.Revision
+	// Change is what accepting it does.
+	Change Change
+}
+
+// ProposeFromPlan is Generate for a flow that lives in a file beside its plan. It saves nothing.
+func ProposeFromPlan(ctx context.Context, a *app.App, p store.Project, progress func(string)) (proposal Proposal, err error) {
+	if p.File.Plan == "" {
+		return proposal, app.BadInputf("%s is a flow already; name the file of a plan in plain words", ShortPath(p.File.Path))
+	}
+	if proposal.Base, err = Present(a, p); err != nil {
+		return proposal, err
+	}
+	if proposal.Flow, proposal.Usage, err = PlanFlow(ctx, a, p, progress); err != nil {
+		return proposal, err
+	}
+	proposal.Flow.Tags, proposal.Summary = proposal.Base.Flow.Tags, "generated from the plan"
+	proposal.Change, err = Prepare(p, proposal.Base, proposal.Flow, proposal.Summary)
+	return proposal, err
+}
+
+// Chat returns the exchanges in which p's flow was edited, oldest first.
+func Chat(a *app.App, p store.Project) ([]store.ChatEntry, error) { return a.Store.Chat(Key(p)) }
+
+// Key tells p's flow from all others: a suite's project has many.
+func Key(p store.Project) string {
+	if p.File != nil && p.File.Name != "" {
+		return p.ID + "/" + store.FindingID(p.ID, p.File.Name)
+	}
+	return p.ID
 }
 
 // Propose asks the model to edit the flow. selectedStep is the id that "this step" means, if any.
@@ -121,7 +161,7 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 	if selectedStep != "" && !slices.ContainsFunc(base.Flow.AllSteps(), func(s flow.Step) bool { return s.ID == selectedStep }) {
 		return Proposal{}, app.BadInputf("the flow has no step with the id %q; `proctor flow show` lists them", selectedStep)
 	}
-	chat, err := a.Store.Chat(p.ID)
+	chat, err := Chat(a, p)
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -139,17 +179,21 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 	}
 	progress("asking " + model.Info().Name + " for the edit")
 	draft, err := flow.Edit(ctx, model, base.Flow, request, background)
-	return Proposal{Draft: draft, Instruction: instruction, Base: base}, err
+	proposal := Proposal{Draft: draft, Instruction: instruction, Base: base}
+	if err == nil {
+		proposal.Change, err = Prepare(p, base, draft.Flow, draft.Summary)
+	}
+	return proposal, err
 }
 
 // Settle accepts or rejects a proposal, and adds it to the project's chat.
 func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 	if accept {
-		if _, _, err := SaveFlow(a, p, proposal.Base, proposal.Flow, proposal.Summary); err != nil {
+		if _, err := proposal.Change.Save(a); err != nil {
 			return err
 		}
 	}
-	return a.Store.AddChat(p.ID, store.ChatEntry{
+	return a.Store.AddChat(Key(p), store.ChatEntry{
 		Time: time.Now(), Instruction: a.Safe(p)(proposal.Instruction), Summary: text.Line(proposal.Summary), Accepted: accept,
 	})
 }
@@ -157,6 +201,14 @@ func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 // consult returns the model, and what it should know about the project.
 func consult(ctx context.Context, a *app.App, p store.Project, progress func(string)) (llm.Model, flow.Context, error) {
 	background := flow.Context{Notes: p.Notes, Variables: Variables(a, p), Notify: progress}
+	if around := Whole(p, flow.Flow{}); len(around.AllSteps()) > 0 {
+		background.Notes += "\nThese steps are run before and after the flow anyway, so do not repeat them. What they capture is set for it.\n" + around.YAML()
+		for _, step := range around.Setup {
+			for _, c := range step.Checks {
+				background.Variables = append(background.Variables, slices.Sorted(maps.Keys(c.Capture))...)
+			}
+		}
+	}
 	model, err := a.Model(ctx, p)
 	if err != nil {
 		return nil, background, err

@@ -2,8 +2,10 @@ package project
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,30 +18,31 @@ import (
 // file, folder or URL, so that its runs are compared with one another. shape
 // sets what the command line says; it must not use the store. name is used if the project is new.
 func ForOrigin(a *app.App, origin, name string, shape func(*store.Project)) (store.Project, error) {
-	id := store.FindingID("origin", origin)[:len(store.NewID())]
-	fresh := store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
-	if namesake, err := a.Store.Project(fresh.Name); err == nil && namesake.ID != id {
-		fresh.Name += "-" + id[:4]
-	}
-	return a.Store.UpdateOrAddProject(fresh, func(p *store.Project, _ bool) (err error) {
+	return a.Store.UpdateOrAddProject(newForOrigin(a, origin, name), func(p *store.Project, _ bool) (err error) {
 		shape(p)
 		*p, err = tidy(a, *p)
 		return app.BadInput(err)
 	})
 }
 
+func newForOrigin(a *app.App, origin, name string) store.Project {
+	id := store.FindingID("origin", origin)[:len(store.NewID())]
+	p := store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
+	if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != id {
+		p.Name += "-" + id[:4]
+	}
+	return p
+}
+
 // ForFile is ForOrigin for a plan or flow file that is run on the repositories,
 // variables and notes of given. Other repositories make it another project.
 func ForFile(a *app.App, file string, given store.Project) (store.Project, error) {
-	origin := file
 	for _, r := range given.Repos {
 		if info, err := os.Stat(r.Path); r.URL == "" && (err != nil || !info.IsDir()) {
 			return given, app.BadInputf("%s is not a folder; check the path", r.Path)
 		}
-		origin += " " + r.URL + r.Path
 	}
-	name := repoName(given.Repos[0], nil) + "/" + strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	return ForOrigin(a, origin, name, func(p *store.Project) {
+	return ForOrigin(a, fileOrigin(file, given.Repos), fileName(file, given.Repos), func(p *store.Project) {
 		if p.FirstVariables == "" && len(p.Repos) > 0 {
 			// The findings of an earlier release belong to the variables that it last stored.
 			p.FirstVariables = VariablesDigest(p.Env)
@@ -47,4 +50,49 @@ func ForFile(a *app.App, file string, given store.Project) (store.Project, error
 		p.FirstVariables = cmp.Or(p.FirstVariables, VariablesDigest(given.Env))
 		p.Repos, p.Env, p.Secrets, p.Notes = given.Repos, given.Env, given.Secrets, given.Notes
 	})
+}
+
+// AsLastRun returns the project that ForFile gave a file's last run, with given laid over it. It stores nothing.
+func AsLastRun(a *app.App, file string, given store.Project) (store.Project, error) {
+	projects, err := a.Store.Projects()
+	if err != nil {
+		return given, err
+	}
+	repos := given.Repos
+	if len(repos) == 0 {
+		repos = []store.Repo{LocalRepo(".")}
+	}
+	last, lastStarted := newForOrigin(a, fileOrigin(file, repos), fileName(file, repos)), time.Time{}
+	last.Repos = repos
+	for _, p := range projects {
+		if p.Origin != fileOrigin(file, p.Repos) || len(given.Repos) > 0 && p.ID != last.ID {
+			continue
+		}
+		runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Kind: store.KindFlow, Limit: 1})
+		if err != nil {
+			return given, err
+		}
+		if len(runs) > 0 && runs[0].Started.After(lastStarted) {
+			last, lastStarted = p, runs[0].Started
+		}
+	}
+	last = Without(last, slices.AppendSeq(slices.Clone(given.Secrets), maps.Keys(given.Env)))
+	if last.Env == nil {
+		last.Env = map[string]string{}
+	}
+	maps.Copy(last.Env, given.Env)
+	last.Secrets, last.Notes = append(last.Secrets, given.Secrets...), cmp.Or(given.Notes, last.Notes)
+	last, err = tidy(a, last)
+	return last, app.BadInput(err)
+}
+
+func fileName(file string, repos []store.Repo) string {
+	return repoName(repos[0], nil) + "/" + strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+}
+
+func fileOrigin(file string, repos []store.Repo) string {
+	for _, r := range repos {
+		file += " " + r.URL + r.Path
+	}
+	return file
 }

@@ -94,7 +94,7 @@ func applyEdit(present *store.Project, before, after store.Project) {
 // Clone copies a project's settings, its plan's credentials and its present flow under a new name, without its history.
 func Clone(ctx context.Context, a *app.App, source store.Project, name string, progress func(string)) (store.Project, error) {
 	if source.Suite {
-		return store.Project{}, app.BadInputf("%q is a suite, whose files are in %s; copy that folder", source.Name, source.Origin)
+		return store.Project{}, OnlyHistory(source)
 	}
 	revision, err := a.Store.Flow(source.ID)
 	if err != nil {

@@ -80,7 +80,7 @@ func Variables(a *app.App, p store.Project) []string {
 // UnsetVariables names the variables that the flow refers to and its steps will not get.
 func UnsetVariables(a *app.App, p store.Project, f flow.Flow) []string {
 	inherited, given := sandbox.Environment(a.Settings.Sandbox.PassEnv), Variables(a, p)
-	return slices.DeleteFunc(f.Variables(), func(name string) bool {
+	return slices.DeleteFunc(Whole(p, f).Variables(), func(name string) bool {
 		return slices.Contains(given, name) || slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 	})
 }

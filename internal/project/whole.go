@@ -35,6 +35,31 @@ func ReadPlan(a *app.App, p store.Project) (plan, digest string, err error) {
 	return plan, PlanDigest(written), err
 }
 
+func planCache(a *app.App, p store.Project) string {
+	return filepath.Join(a.Store.ProjectDir(p.ID), "plan-"+store.FindingID(p.ID, p.File.Plan)+".yaml")
+}
+
+// madeFromPlan returns the flow that a model has already made from p's plan as it is worded now.
+func madeFromPlan(a *app.App, p store.Project) (f flow.Flow, made bool, err error) {
+	plan, digest, err := ReadPlan(a, p)
+	if err == nil {
+		f, made = cachedFlow(a, p, plan, digest)
+	}
+	return f, made, err
+}
+
+func cachedFlow(a *app.App, p store.Project, plan, digest string) (flow.Flow, bool) {
+	// A plan that is run outside a suite has its flow in its own project.
+	if !p.Suite && text.Line(p.Plan) == text.Line(plan) {
+		if stored, _ := a.Store.Flow(p.ID); stored.Number > 0 {
+			stored.Flow.FromPlan = digest
+			return stored.Flow, true
+		}
+	}
+	f, err := flow.ReadFile(planCache(a, p))
+	return f, err == nil && f.FromPlan == digest
+}
+
 // PlanFlow returns the flow for a plan that has none saved beside it. A model makes
 // it once for each wording of the plan. The usage counts even with an error.
 func PlanFlow(ctx context.Context, a *app.App, p store.Project, progress func(string)) (flow.Flow, cost.Usage, error) {
@@ -42,8 +67,8 @@ func PlanFlow(ctx context.Context, a *app.App, p store.Project, progress func(st
 	if err != nil {
 		return flow.Flow{}, cost.Usage{}, err
 	}
-	cache := filepath.Join(a.Store.ProjectDir(p.ID), "plan-"+store.FindingID(p.ID, p.File.Plan)+".yaml")
-	if f, err := flow.ReadFile(cache); err == nil && f.FromPlan == digest {
+	cache := planCache(a, p)
+	if f, made := cachedFlow(a, p, plan, digest); made {
 		return f, cost.Usage{}, nil
 	}
 	model, background, err := consult(ctx, a, p, progress)
@@ -51,9 +76,6 @@ func PlanFlow(ctx context.Context, a *app.App, p store.Project, progress func(st
 		return flow.Flow{}, cost.Usage{}, err
 	}
 	progress("asking " + model.Info().Name + " for the flow of " + filepath.Base(p.File.Plan))
-	if around := Whole(p, flow.Flow{}); len(around.AllSteps()) > 0 {
-		background.Notes += "\nThese steps are run before and after the flow anyway, so do not repeat them. What they capture is set for it.\n" + around.YAML()
-	}
 	draft, err := flow.Generate(ctx, model, plan, background)
 	if err == nil {
 		_, err = TakePlan(a, p, plan, draft.Credentials)

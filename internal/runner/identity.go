@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -177,17 +178,28 @@ func (a *attempt) locate() {
 // describe says in the record what is tested, and where.
 func (r *run) describe(record *store.Run) {
 	record.Tested = Tested(r.Project)
-	if file := r.Project.File; file != nil {
-		record.Name, record.Environment, record.Overrides = file.Name, file.Environment, file.Overrides
-	}
-	if p := r.Project; p.FirstVariables != "" && p.FirstVariables != project.VariablesDigest(p.Env) {
-		record.Overrides = cmp.Or(project.Overrides(r.app, p, p.Env), "no variables")
-	}
+	place(r.app, r.Project, record)
 	if steps := r.flow.Steps; len(steps) > 0 {
 		record.File = r.Lines[steps[0].ID].File
 	}
-	record.ProjectID = r.Project.ID
 	r.series = record.Series()
+}
+
+// place sets the project, the flow's name and the environment of a run of p.
+func place(a *app.App, p store.Project, record *store.Run) {
+	if record.ProjectID = p.ID; p.File != nil {
+		record.Name, record.Environment, record.Overrides = p.File.Name, p.File.Environment, p.File.Overrides
+	}
+	if p.FirstVariables != "" && p.FirstVariables != project.VariablesDigest(p.Env) {
+		record.Overrides = cmp.Or(project.Overrides(a, p, p.Env), "no variables")
+	}
+}
+
+// SeriesOf is the series that a run of p's flow joins.
+func SeriesOf(a *app.App, p store.Project) store.Series {
+	var record store.Run
+	place(a, p, &record)
+	return record.Series()
 }
 
 // Tested lists a project's variables for a run's record, which masks them.

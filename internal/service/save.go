@@ -42,7 +42,7 @@ func SaveProject(ctx context.Context, a *app.App, edit Edit, progress func(strin
 		}
 	}
 	if edit.Before.Suite {
-		return saved, app.BadInputf("%q is a suite; its settings are in the files in %s", edit.Before.Name, edit.Before.Origin)
+		return saved, project.OnlyHistory(edit.Before)
 	}
 	p, err := project.Save(ctx, a, edit.Before, edit.After, progress)
 	if err != nil {

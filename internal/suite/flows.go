@@ -201,7 +201,8 @@ func (s *Suite) ProjectOf(p store.Project, e Entry) store.Project {
 }
 
 // ForFile returns the project that stands for a flow file or a plan in an environment of its suite, if it lies in one.
-func ForFile(a *app.App, path, environment string) (p store.Project, inSuite bool, err error) {
+// given is as for Project.
+func ForFile(a *app.App, path, environment string, given store.Project) (p store.Project, inSuite bool, err error) {
 	if path, err = resolve(path); err != nil || above(filepath.Dir(path)) == "" {
 		return p, false, app.BadInput(err)
 	}
@@ -215,7 +216,7 @@ func ForFile(a *app.App, path, environment string) (p store.Project, inSuite boo
 	}
 	e, err := s.entryFor(entries, path)
 	if err == nil {
-		p, err = s.Project(a, environment, store.Project{})
+		p, err = s.Project(a, environment, given)
 	}
 	if err != nil {
 		return p, true, err
