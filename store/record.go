@@ -107,6 +107,7 @@ type Run struct {
 type Asked struct {
 	Coder          string  `json:"coder,omitempty" mask:"-"`
 	Jobs           int     `json:"jobs,omitempty"`
+	Retries        int     `json:"retries,omitempty"`
 	MaxCost        float64 `json:"max_cost,omitempty"`
 	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
 }

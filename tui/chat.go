@@ -94,7 +94,7 @@ func (d *designer) propose() tea.Cmd {
 func (d *designer) review(proposal project.Proposal) *document {
 	diff, commands := proposal.Change.Diff(), flow.NewCommands(proposal.Base.Flow, proposal.Flow)
 	return &document{
-		ui: d.ui, trail: []string{d.project.Name, "flow", "proposed change"}, title: "Accept this change?", status: dim.of(spending(proposal.Usage)),
+		ui: d.ui, trail: d.trail("proposed change"), title: "Accept this change?", status: dim.of(spending(proposal.Usage)),
 		actions: []binding{
 			key("y", "Accept the change", func() tea.Cmd { return d.settle(proposal, true) }).hint("accept").unless(diff == nil, "The model changed nothing"),
 			key("n esc", "Reject the change; the instruction stays, to be reworded", func() tea.Cmd { return d.settle(proposal, false) }).hint("reject"),

@@ -13,6 +13,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/service"
+	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -46,6 +47,8 @@ type design struct {
 	steps  []flow.Step
 	chat   []store.ChatEntry
 	advice string
+	// plan is the project's, or the text of the one beside its file.
+	plan string
 }
 
 func newDesigner(ui *shell, p store.Project) *designer {
@@ -65,6 +68,9 @@ func (d *designer) load() tea.Cmd {
 		read.steps = read.revision.Flow.AllSteps()
 		read.chat, chatErr = project.Chat(a, p)
 		read.advice = project.MissingVariables(a, read.project, read.revision.Flow)
+		if read.plan = read.project.Plan; read.project.File != nil && read.project.File.Plan != "" {
+			read.plan, _ = text.ReadFile(read.project.File.Plan, flow.MaxPlanSize) // Making the flow says what is wrong with it.
+		}
 		return read, cmp.Or(flowErr, chatErr)
 	}, func(read design) tea.Cmd {
 		if i, isStep := d.stepIndex(); isStep {
@@ -108,7 +114,7 @@ func (d *designer) keys() []binding {
 	if d.chatting {
 		return d.chatKeys()
 	}
-	const noFlow, noStep = "There is no flow yet; S sets the plan, and a adds a step", "Select a step first"
+	const noFlow, noStep = "There is no flow yet; Overview says how to get one", "Select a step first"
 	ui, p, empty := d.ui, d.project, d.revision.Number == 0
 	step, isStep := d.stepIndex()
 	f := d.flow()
@@ -116,7 +122,8 @@ func (d *designer) keys() []binding {
 	peers, start := phaseList(&f, phase)
 	edge := "It is the %s " + strings.TrimSpace(string(phase)+" step") + "; enter edits its phase"
 	return slices.Concat([]binding{
-		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.Like(d.from)) }).hint("run").unless(empty, noFlow),
+		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.Like(d.from)) }).hint("run").
+			unless(empty && p.File == nil, noFlow),
 		key("t", "Run only the selected step", func() tea.Cmd {
 			return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}.Like(d.from))
 		}).unless(!isStep, noStep),
@@ -140,8 +147,12 @@ func (d *designer) keys() []binding {
 		key("p", "Pin the last run's evidence as checks, for the selected step or for all", func() tea.Cmd {
 			return ui.pin(p, "", strings.Fields(d.selectedID()))
 		}).hint("pin").late().unless(empty, noFlow),
-		key("S", "Edit the project's settings and plan", func() tea.Cmd { return ui.open(newProjectForm(ui, p)) }).hint("settings").late().
-			unless(p.File != nil, "The settings of a suite are in its proctor.yaml"),
+		key("S", "Edit the project's settings and plan, or the suite's file in $EDITOR", func() tea.Cmd {
+			if p.File != nil {
+				return ui.editFile(suite.FileIn(p.Origin), d.load)
+			}
+			return ui.open(newProjectForm(ui, p))
+		}).hint("settings").late(),
 		key("f", "Show the project's findings", func() tea.Cmd { return ui.open(newFindings(ui, p.ID, p.Name, store.Run{})) }).hint("findings").late(),
 		key("h", "Show the project's history", func() tea.Cmd { return ui.open(newHistory(ui, p.ID, p.Name)) }).hint("history").late(),
 	}, d.browser.keys(ui))

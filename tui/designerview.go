@@ -8,14 +8,17 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
 func (d *designer) draw(width, height int) view {
 	chat := d.drawChat(width, height)
 	height -= len(chat)
-	v := view{trail: []string{d.project.Name, "flow"}}
-	if d.revision.Number > 0 {
+	v := view{trail: d.trail()}
+	if file := d.project.File; file != nil {
+		v.badge = joinWith(" · ", dim.of(project.ShortPath(file.Path)).clipStart(width/3), when(d.revision.Source == "", caution.of("not saved")))
+	} else if d.revision.Number > 0 {
 		v.badge = dim.of(fmt.Sprintf("%s · revision %d", text.Count(len(d.steps), "step"), d.revision.Number))
 	}
 	if d.advice != "" && d.items.cursor != 0 {
@@ -25,6 +28,14 @@ func (d *designer) draw(width, height int) view {
 		func(width int) []line { return d.drawItems(width, height, !d.onDetail && !d.chatting) },
 		func(width int) []line { return d.drawSelected(width, height) }), chat...)
 	return v
+}
+
+// trail names a suite's flow, and the environment in which it is run and pinned.
+func (d *designer) trail(more ...string) []string {
+	if file := d.project.File; file != nil {
+		return append([]string{d.project.Name, file.Environment, cmp.Or(file.Name, "flow")}, more...)
+	}
+	return append([]string{d.project.Name, "flow"}, more...)
 }
 
 func (d *designer) drawItems(width, height int, focused bool) []line {
@@ -121,20 +132,26 @@ func (d *designer) writeOverview(s *sheet) {
 	if d.revision.Number == 0 {
 		s.text(strong, "There is no flow yet.")
 		s.gap()
-		if d.project.Plan != "" {
+		if d.project.Plan != "" || d.project.File != nil {
 			s.item(accent.of("m  "), plain, "make it from the plan, with a model")
 		}
-		s.item(accent.of("S  "), plain, "write the plan in plain words")
+		if d.project.File == nil {
+			s.item(accent.of("S  "), plain, "write the plan in plain words")
+		}
 		s.item(accent.of("a  "), plain, "add a step yourself")
 		s.item(accent.of("e  "), plain, "write the flow in your editor")
-		s.section("Plan", dim, text.Head(d.project.Plan, 4000))
+		s.section("Plan", dim, text.Head(d.plan, 4000))
 		return
 	}
 	s.section("Goal", plain, cmp.Or(f.Goal, "None is set; enter sets it."))
 	s.section("Expected", plain, f.Expected)
-	if d.advice != "" {
+	s.section("Tags", plain, strings.Join(f.Tags, ", "))
+	if remedy := " Add each under Variables: press S."; d.advice != "" {
+		if d.project.File != nil {
+			remedy = " Add each to the suite's file: press S."
+		}
 		s.gap()
-		s.item(caution.of("! "), caution, d.advice+" Add each under Variables: press S.")
+		s.item(caution.of("! "), caution, d.advice+remedy)
 	}
 	for _, service := range f.Services {
 		s.heading(strings.TrimSpace("Service " + service.Repo))
@@ -142,7 +159,19 @@ func (d *designer) writeOverview(s *sheet) {
 		s.item(dim.of("run   "), code, service.Run)
 		s.item(dim.of("ready "), code, service.Ready)
 	}
+	if file := d.project.File; file != nil {
+		s.bullets("First, the suite's setup", titles(file.Setup))
+		s.bullets("Last, the suite's teardown", titles(file.Teardown))
+		return
+	}
 	s.section("Last change", dim, sentence(d.revision.Summary)+", "+moment(d.revision.Time))
+}
+
+func titles(steps []flow.Step) (titles []string) {
+	for _, step := range steps {
+		titles = append(titles, step.Title)
+	}
+	return titles
 }
 
 func writeStep(s *sheet, steps []flow.Step, index int, phase flow.Phase) {

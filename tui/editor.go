@@ -56,15 +56,34 @@ func (d *designer) startDraft() tea.Cmd {
 }
 
 func (d *designer) runEditor() tea.Cmd {
+	return d.ui.runEditor(d.draftPath(), func(err error) tea.Cmd {
+		if err != nil {
+			return d.keepDraft(err)
+		}
+		return d.storeDraft()
+	})
+}
+
+// editFile opens one of the user's own files, which only the editor writes.
+func (ui *shell) editFile(path string, then func() tea.Cmd) tea.Cmd {
+	return ui.runEditor(path, func(err error) tea.Cmd {
+		if err != nil {
+			return ui.fail(err)
+		}
+		return then()
+	})
+}
+
+func (ui *shell) runEditor(path string, then func(error) tea.Cmd) tea.Cmd {
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
 	// As git does, let the shell read the variable, which may hold arguments.
-	cmd := exec.CommandContext(d.ui.ctx, "sh", "-c", editor+` "$1"`, "sh", d.draftPath())
-	return d.ui.withStorePaused(tea.ExecProcess(cmd, func(err error) tea.Msg {
+	cmd := exec.CommandContext(ui.ctx, "sh", "-c", editor+` "$1"`, "sh", path)
+	return ui.withStorePaused(tea.ExecProcess(cmd, func(err error) tea.Msg {
 		return outcome(func() tea.Cmd {
-			if d.ui.resumeStore(); err != nil {
-				return d.keepDraft(fmt.Errorf("the editor %q ended with %w; set $EDITOR to the one that you want", editor, err))
+			if ui.resumeStore(); err != nil {
+				err = fmt.Errorf("the editor %q ended with %w; set $EDITOR to the one that you want", editor, err)
 			}
-			return d.storeDraft()
+			return then(err)
 		})
 	}))
 }

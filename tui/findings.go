@@ -52,27 +52,46 @@ func (f *findings) read() (tabs []findingsTab, err error) {
 		return nil, err
 	}
 	if f.run.ID != "" {
-		result, err := f.ui.app.Store.Result(f.run.ID)
+		result, err := f.ui.app.Store.Suite(f.run.ID)
 		if err != nil {
 			return nil, err
 		}
-		present := map[string]store.FindingStatus{}
+		present := map[[2]string]store.FindingStatus{}
 		for _, finding := range all {
-			present[finding.ID] = finding.Status
+			present[[2]string{finding.ID, finding.Environment}] = finding.Status
 		}
 		seen := slices.Concat(result.Findings, result.Fixed)
+		for _, flowRun := range result.Runs {
+			seen = slices.Concat(seen, flowRun.Findings, flowRun.Fixed)
+			for _, attempt := range flowRun.Earlier {
+				seen = append(seen, attempt.Findings...)
+			}
+		}
 		for i := range seen {
-			seen[i].Status = cmp.Or(present[seen[i].ID], seen[i].Status)
+			seen[i].Status = cmp.Or(present[[2]string{seen[i].ID, seen[i].Environment}], seen[i].Status)
 		}
 		tabs = append(tabs, findingsTab{"this run", "This run has found nothing.", store.Problems(seen)})
 	}
 	having := func(statuses ...store.FindingStatus) [][]store.Finding {
-		return store.Problems(slices.DeleteFunc(slices.Clone(all), func(f store.Finding) bool { return !slices.Contains(statuses, f.Status) }))
+		return problemsByEnvironment(slices.DeleteFunc(slices.Clone(all), func(f store.Finding) bool { return !slices.Contains(statuses, f.Status) }))
 	}
 	return append(tabs,
 		findingsTab{"open", "No finding is open.", having(store.FindingOpen, store.FindingFixQueued)},
 		findingsTab{"ignored", "No finding is ignored.", having(store.FindingIgnored)},
 		findingsTab{"fixed", "No finding has been fixed yet.", having(store.FindingFixed)}), nil
+}
+
+// problemsByEnvironment lists a problem once for each environment, since it has a status in each.
+func problemsByEnvironment(all []store.Finding) (problems [][]store.Finding) {
+	for _, problem := range store.Problems(all) {
+		slices.SortStableFunc(problem, func(a, b store.Finding) int { return cmp.Compare(a.Environment, b.Environment) })
+		for start, i := 0, 1; i <= len(problem); i++ {
+			if i == len(problem) || problem[i].Environment != problem[start].Environment {
+				problems, start = append(problems, problem[start:i]), i
+			}
+		}
+	}
+	return problems
 }
 
 func (f *findings) filter() tea.Cmd {
@@ -82,7 +101,7 @@ func (f *findings) filter() tea.Cmd {
 	f.shown = slices.DeleteFunc(slices.Clone(f.tabs[f.tab].problems), func(problem []store.Finding) bool {
 		tags := joinWith(" ", problemTags(problem)...).String()
 		return !slices.ContainsFunc(problem, func(one store.Finding) bool {
-			return f.admits(one.Title, tags, one.Step, one.Check, one.Page, one.Target, one.ID)
+			return f.admits(one.Title, tags, one.Flow, one.Environment, one.Step, one.Check, one.Page, one.Target, one.ID)
 		})
 	})
 	f.items.setCount(len(f.shown))
@@ -112,11 +131,16 @@ func (f *findings) keys() []binding {
 		f.tab, f.items, f.detail = (f.tab+by+len(f.tabs))%max(len(f.tabs), 1), list{}, pager{}
 		return f.filter()
 	})
+	ignore := func() tea.Cmd { return f.setStatus(first, store.FindingIgnored, "Ignored") }
+	reopen := func() tea.Cmd { return f.setStatus(first, store.FindingOpen, "Reopened") }
+	if first.Flow != "" {
+		ignore, reopen = func() tea.Cmd { return f.askToIgnore(first) }, func() tea.Cmd { return f.askToReopen(first) }
+	}
 	return slices.Concat(f.fixKeys(), []binding{
 		key("enter v", "Go to the evidence in the run that saw it", func() tea.Cmd { return f.showEvidence(first) }).hint("evidence").unless(none, nothing),
-		key("i", "Ignore the finding; it stays ignored in later runs", func() tea.Cmd { return f.setStatus(first, store.FindingIgnored, "Ignored") }).
+		key("i", "Ignore the finding in later runs too; a suite lists it as known in its file", ignore).
 			hint("ignore").unless(none, nothing).unless(!first.Status.Unresolved(), "It is "+string(first.Status)+" already"),
-		key("o", "Reopen the finding", func() tea.Cmd { return f.setStatus(first, store.FindingOpen, "Reopened") }).
+		key("o", "Reopen the finding", reopen).
 			hint("reopen").unless(none, nothing).unless(first.Status.Unresolved(), "It is open already"),
 		key("y", "Copy the finding as Markdown, for a ticket", func() tea.Cmd { return f.ui.copy("the finding", report.FindingMarkdown(problem)) }).
 			hint("copy").unless(none, nothing),
@@ -167,12 +191,23 @@ func (f *findings) draw(width, height int) view {
 	}
 }
 
-func (f *findings) problemRows(i, width int) []line { return problemRows(f.shown[i], width) }
+func (f *findings) problemRows(i, width int) []line {
+	rows, first := problemRows(f.shown[i], width), f.shown[i][0]
+	if place := joinWith(" · ", code.of(first.Flow), code.of(first.Environment)); place != nil {
+		rows = append(rows, join(spaces(2), place.clipStart(width-2)))
+	}
+	return rows
+}
 
 func writeProblem(s *sheet, problem []store.Finding) {
 	f := problem[0]
 	s.text(strong, f.Title)
 	s.chips(problemTags(problem)...)
+	s.fact("flow", f.Flow)
+	s.fact("on", f.Environment)
+	if f.Known != nil && f.Status == store.FindingIgnored {
+		s.fact("known", knownReason(*f.Known))
+	}
 	if f.Unconfirmed {
 		s.text(caution, "The evidence that the judge cited did not hold, so check this one yourself.")
 	}

@@ -36,11 +36,15 @@ func (d *designer) addStep() tea.Cmd {
 // flowForm edits a part of the flow in the detail's place. change makes the edit
 // in a copy, and gives the revision's summary and the item to select afterwards.
 func (d *designer) flowForm(title string, change func(*flow.Flow) (summary string, item int, err error), fields ...*field) *form {
+	edit := &form{
+		ui: d.ui, trail: d.trail("edit"), title: title, fields: fields,
+		context: func(width, height int) []line { return d.drawItems(width, height, false) },
+	}
 	submit := func() tea.Cmd {
 		next := d.flow().Clone()
 		summary, item, err := change(&next)
 		if err != nil {
-			return d.ui.fail(err)
+			return edit.refuse(err)
 		}
 		if d.revision.Number > 0 && flow.Diff(d.flow(), next) == nil {
 			return d.ui.back()
@@ -50,11 +54,8 @@ func (d *designer) flowForm(title string, change func(*flow.Flow) (summary strin
 			return d.ui.back()
 		})
 	}
-	return &form{
-		ui: d.ui, trail: []string{d.project.Name, "flow", "edit"}, title: title, fields: fields,
-		submit:  key("ctrl+s", "Save the change", submit).hint("save"),
-		context: func(width, height int) []line { return d.drawItems(width, height, false) },
-	}
+	edit.submit = key("ctrl+s", "Save the change; for a file, after showing the diff", submit).hint("save")
+	return edit
 }
 
 // stepForm edits the step at index, or adds one there if it has no id.
@@ -83,7 +84,7 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 				example("such as: the cart needs a login -> 2")
 		maxVisits = ui.textField("Max visits", "How often a loop may come through this step.", visits).example(fmt.Sprint(flow.DefaultMaxVisits, " unless you say"))
 		together  = ui.choiceField("Parallel", "Neighbours with this run together; they cannot branch.", parallel, "no", "yes")
-		checks    = ui.linesField("Checks", "In YAML: commands or requests that decide the step with no model.", strings.TrimSuffix(checksYAML(step.Checks), "\n"), 8).
+		checks    = ui.linesField("Checks", "In YAML: each has run or http, and may have expect, capture and within.", strings.TrimSuffix(checksYAML(step.Checks), "\n"), 8).
 				example("such as: - {http: GET $URL, expect: [{status: 200}]}")
 		timeout = ui.textField("Timeout", "How long the whole step may take.", limit).example("such as: 2m")
 		phases  = ui.choiceField("Phase", "Setup comes first and must pass; teardown always comes last.", phaseName(phase),
@@ -99,20 +100,20 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 		next.Title, next.Do, next.Parallel = strings.TrimSpace(title.value()), do.value(), together.value() == "yes"
 		next.Points, next.Criteria = points.linesOr(step.Points), criteria.linesOr(step.Criteria)
 		if next.MaxVisits, err = strconv.Atoi(cmp.Or(strings.TrimSpace(maxVisits.value()), "0")); err != nil {
-			return "", 0, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())
+			return "", 0, fieldError{maxVisits, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())}
 		}
 		if branches.changed() {
 			if next.Branches, err = readBranches(branches.lines(), f.AllSteps()); err != nil {
-				return "", 0, err
+				return "", 0, fieldError{branches, err}
 			}
 		}
 		if checks.changed() {
 			if next.Checks, err = flow.ParseChecks(checks.value() + "\n"); err != nil {
-				return "", 0, fmt.Errorf("%s: %w", checks.label, err)
+				return "", 0, fieldError{checks, err}
 			}
 		}
 		if next.Timeout, err = readTimeout(timeout.value()); err != nil {
-			return "", 0, err
+			return "", 0, fieldError{timeout, err}
 		}
 		summary, item = placeStep(f, next, index, flow.Phase(strings.TrimPrefix(phases.value(), testPhase)))
 		return summary, item, nil
@@ -193,16 +194,20 @@ func (d *designer) overviewForm() *form {
 	var (
 		goal     = d.ui.linesField("Goal", "What the flow shows, in a sentence.", d.flow().Goal, 4)
 		expected = d.ui.linesField("Expected", "How things stand when all is well.", d.flow().Expected, 4)
+		tags     = d.ui.textField("Tags", "Words by which a suite's run can select the flow.", strings.Join(d.flow().Tags, ", ")).example("such as: smoke, api")
 		services = d.ui.linesField("Services", "In YAML: what runs for the whole run, in a disposable copy of the repository.", servicesYAML(d.flow().Services), 0).
 				example("such as: - {run: npm start, ready: curl -fs $URL}")
 	)
 	return d.flowForm("Edit the overview", func(f *flow.Flow) (summary string, item int, err error) {
 		f.Goal, f.Expected, f.Services = goal.value(), expected.value(), nil
+		if tags.changed() {
+			f.Tags = strings.Fields(strings.ReplaceAll(tags.value(), ",", " "))
+		}
 		if err := yamlfile.Decode(services.value()+"\n", &f.Services); err != nil {
-			return "", 0, fmt.Errorf("%s: %w", services.label, err)
+			return "", 0, fieldError{services, err}
 		}
 		return "edited the overview", 0, nil
-	}, goal, expected, services)
+	}, goal, expected, tags, services)
 }
 
 func servicesYAML(services []flow.Service) string {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -15,6 +16,14 @@ type field struct {
 	rows    int
 	options []string
 	initial string
+	// problem is shown under the field until the form is submitted again.
+	problem string
+}
+
+// fieldError says what is wrong with what was typed in one field.
+type fieldError struct {
+	field *field
+	error
 }
 
 func (ui *shell) textField(label, advice, value string) *field {
@@ -87,8 +96,15 @@ func (f *form) keys() []binding {
 	row := focused.area.LineInfo()
 	atTop := focused.area.Line() == 0 && row.RowOffset == 0
 	atBottom := focused.area.Line() == focused.area.LineCount()-1 && row.RowOffset >= row.Height-1
+	submit := f.submit
+	submit.do = func() tea.Cmd {
+		for _, field := range f.fields {
+			field.problem = ""
+		}
+		return f.submit.do()
+	}
 	return slices.Concat([]binding{
-		f.submit,
+		submit,
 		key("tab", "Go to the next field", next(1)).hint("next"),
 		key("shift+tab", "Go to the field before", next(-1)),
 		key("enter", "Go to the next field, from one that holds a single line", next(1)).only(!focused.multiline),
@@ -97,6 +113,17 @@ func (f *form) keys() []binding {
 		key("right space", "Take the next choice", choose(1)).hint("choose").only(focused.options != nil),
 		key("left", "Take the choice before", choose(-1)).only(focused.options != nil),
 	}, f.extra, []binding{key("esc", "Leave the form; it asks first if anything was typed", f.leave).hint("cancel")})
+}
+
+// refuse shows an error under its field, and puts the caret there; any other goes in a dialog.
+func (f *form) refuse(err error) tea.Cmd {
+	wrong, inField := errors.AsType[fieldError](err)
+	if !inField {
+		return f.ui.fail(err)
+	}
+	f.ui.typedAhead = nil
+	f.focus, wrong.field.problem = slices.Index(f.fields, wrong.field), sentence(err.Error())
+	return nil
 }
 
 func (f *form) leave() tea.Cmd {
@@ -143,6 +170,7 @@ func (f *form) drawFields(width, height int) []line {
 		for _, row := range field.draw(inside(width)-labelWidth-2, limit, focused) {
 			rows, label = append(rows, join(label, bar, row)), spaces(labelWidth)
 		}
+		rows = append(rows, atMost(bad.hang(join(spaces(labelWidth), bad.of("✗ ")), field.problem, inside(width)), max(room/3, 1))...)
 		if focused {
 			focusEnd = len(rows)
 		}

@@ -40,7 +40,7 @@ func (h *history) apply(runs []store.Run) tea.Cmd {
 func (h *history) filter() tea.Cmd {
 	selected := h.selected().ID
 	h.shown = slices.DeleteFunc(slices.Clone(h.all), func(r store.Run) bool {
-		return !h.admits(runName(r), r.ID, string(r.Status), r.ProjectName, r.Reason, moment(r.Started))
+		return !h.admits(runName(r), r.ID, string(runStatus(r)), r.Where(), r.ProjectName, r.Reason, moment(r.Started))
 	})
 	if i := slices.IndexFunc(h.shown, func(r store.Run) bool { return r.ID == selected }); i >= 0 {
 		h.items.cursor = i
@@ -106,18 +106,19 @@ func (h *history) runRows(i, width int) []line {
 	if h.projectID != "" {
 		return []line{runRow(run, width)}
 	}
-	return []line{spread(join(statusSymbol(run.Status), plain.of(" "+run.ProjectName), dim.of(" "+runName(run))), dim.of(moment(run.Started)), width)}
+	return []line{spread(join(statusSymbol(runStatus(run)), plain.of(" "+run.ProjectName), dim.of(" "+runName(run))), dim.of(moment(run.Started)), width)}
 }
 
 func runRow(run store.Run, width int) line {
-	return spread(joinWith(" ", statusSymbol(run.Status), plain.of(runName(run)), when(width > 40, statusLooks[run.Status].tone.of(string(run.Status))),
+	status := runStatus(run)
+	return spread(joinWith(" ", statusSymbol(status), plain.of(runName(run)), dim.of(run.Environment), when(width > 40, statusLooks[status].tone.of(string(status))),
 		when(run.OpenProblems > 0, dim.of(text.Count(run.OpenProblems, problemNoun(run.Kind))))), dim.of(moment(run.Started)), width)
 }
 
 func writeRun(s *sheet, run store.Run) {
 	s.text(strong, run.Title)
 	s.gap()
-	s.chips(statusWord(run.Status), openProblems(run), when(run.Status != store.Running, dim.of(elapsed(run.Status, run.Started, run.Ended))))
+	s.chips(statusWord(runStatus(run)), openProblems(run), when(run.Status != store.Running, dim.of(elapsed(run.Status, run.Started, run.Ended))))
 	s.item(spaces(2), plain, run.Reason)
 	s.heading("Details")
 	s.fact("id", run.ID)

@@ -28,8 +28,10 @@ type home struct {
 	loaded     bool
 	all, shown []projectCard
 	// wanted is the id of a project to select at the next load.
-	wanted  string
-	welcome welcome
+	wanted string
+	// suiteHere is the folder of the current repository's suite, if it has one.
+	suiteHere string
+	welcome   welcome
 }
 
 type projectCard struct {
@@ -119,32 +121,39 @@ func (h *home) keys() []binding {
 	ui, card := h.ui, h.selected()
 	p, run := card.Project, card.current()
 	opens := func(s func() screen) func() tea.Cmd { return func() tea.Cmd { return ui.open(s()) } }
-	const noRun = "The project has not been run yet"
+	const noRun, inFiles = "The project has not been run yet", "A suite is kept in its files; enter opens it"
 	live := run.Status == store.Running || card.steps == 0 && run.ID != ""
 	onProject := []binding{
-		key("enter", "Open the project: the run that is going, or else its flow", opens(func() screen {
+		key("enter", "Open the project: its suite, the run that is going, or else its flow", opens(func() screen {
+			if p.Suite {
+				return newSuiteScreen(ui, p.Origin, run.Environment)
+			}
 			if live {
 				return screenFor(ui, run)
 			}
 			return newDesigner(ui, p)
 		})).hint("open"),
 		key("r", "Run the project's flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}) }).hint("run").
-			unless(p.ID != "" && card.steps == 0, "The project has no flow yet; enter opens the designer"),
+			unless(p.Suite, inFiles).unless(p.ID != "" && card.steps == 0, "The project has no flow yet; enter opens the designer"),
 		key("l", "Open the last run", opens(func() screen { return screenFor(ui, run) })).hint("last run").unless(run.ID == "", noRun),
 		key("f", "Show the project's findings", opens(func() screen { return newFindings(ui, p.ID, p.Name, store.Run{}) })).hint("findings").late(),
 		key("h", "Show the project's history", opens(func() screen { return newHistory(ui, p.ID, p.Name) })).hint("history").late(),
 		key("R", "Show the last run's report", opens(func() screen { return newReport(ui, run) })).unless(run.ID == "", noRun),
-		key("e", "Edit the project's settings and plan", opens(func() screen { return newProjectForm(ui, p) })).hint("edit").late(),
-		key("C", "Clone the project, with its flow", func() tea.Cmd { return h.askToClone(p, p.Name+" copy") }),
+		key("e", "Edit the project's settings and plan", opens(func() screen { return newProjectForm(ui, p) })).hint("edit").late().unless(p.Suite, inFiles),
+		key("C", "Clone the project, with its flow", func() tea.Cmd { return h.askToClone(p, p.Name+" copy") }).unless(p.Suite, inFiles),
 		key("d", "Delete the project, after asking", func() tea.Cmd { return h.delete(p) }),
 	}
-	onProject = slices.Insert(onProject, 2, ui.siteKeys(p)...)
+	for i, b := range ui.siteKeys(p) {
+		onProject = slices.Insert(onProject, 2+i, b.unless(p.Suite, inFiles))
+	}
 	if p.ID == "" {
 		for i := range onProject {
 			onProject[i].why = "There is no project here; n makes one"
 		}
 	}
 	general := []binding{
+		key("o", "Open the suite of this repository", opens(func() screen { return newSuiteScreen(ui, h.suiteHere, "") })).hint("this suite").
+			unless(h.suiteHere == "", "There is no suite here; `proctor init` starts one"),
 		key("n", "Make a new project", opens(func() screen { return newProjectForm(ui, store.Project{}) })).hint("new"),
 		key("w", "Check any web address, with no project", func() tea.Cmd { return ui.askForSite("") }).hint("check a URL").late(),
 		ui.triageKey(card),
@@ -176,7 +185,11 @@ func (h *home) askToClone(p store.Project, name string) tea.Cmd {
 }
 
 func (h *home) delete(p store.Project) tea.Cmd {
-	return h.ui.confirm("Delete "+p.Name+"?", "Its flow, runs and findings go for good. Folders that it tests are not touched.", "delete", func() tea.Cmd {
+	consequence := "Its flow, runs and findings go for good. Folders that it tests are not touched."
+	if p.Suite {
+		consequence = "Its runs and findings go for good. The suite's files are not touched."
+	}
+	return h.ui.confirm("Delete "+p.Name+"?", consequence, "delete", func() tea.Cmd {
 		return fetch(h.ui, func() (bool, error) { return true, h.ui.app.Store.DeleteProject(p.ID) }, func(bool) tea.Cmd {
 			h.ui.say("Deleted " + p.Name)
 			return h.load()
@@ -209,16 +222,12 @@ func (h *home) draw(width, height int) view {
 
 func (h *home) projectRows(i, width int) []line {
 	card := h.shown[i]
-	var strip line
-	for _, run := range slices.Backward(card.runs) {
-		strip = append(strip, statusSymbol(run.Status)...)
-	}
 	result := dim.of("not run yet")
 	run := card.current()
 	if run.ID != "" {
-		result = joinWith(" · ", statusWord(run.Status), openProblems(run), dim.of(moment(run.Started)))
+		result = joinWith(" · ", statusWord(runStatus(run)), dim.of(run.Environment), openProblems(run), dim.of(moment(run.Started)))
 	}
-	return []line{spread(strong.of(card.Name), strip, width), result}
+	return []line{spread(join(strong.of(card.Name), when(card.Suite, dim.of(" suite"))), runStrip(card.runs), width), result}
 }
 
 func openProblems(run store.Run) line {
@@ -228,9 +237,12 @@ func openProblems(run store.Run) line {
 func (c projectCard) write(s *sheet) {
 	s.text(strong, c.goal)
 	s.gap()
-	if c.steps > 0 {
+	switch {
+	case c.Suite:
+		s.fact("suite", c.Origin)
+	case c.steps > 0:
 		s.fact("flow", text.Count(c.steps, "step"))
-	} else {
+	default:
 		s.fact("flow", "none yet")
 	}
 	for _, r := range c.Repos {

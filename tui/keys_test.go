@@ -26,6 +26,8 @@ func keyGroups(ui *shell) []keyGroup {
 	d := newDesigner(ui, store.Project{})
 	return []keyGroup{
 		{"Home", newHome(ui).keys()},
+		{"Suite", newSuiteScreen(ui, "", "").keys()},
+		{"A suite's run", newSuiteRun(ui, store.Run{}).keys()},
 		{"Project form", newProjectForm(ui, store.Project{}).keys()},
 		{"Designer", d.keys()},
 		{"Editing a step, a note or the overview", d.stepForm(flow.Step{}, 0, flow.PhaseTest).keys()},

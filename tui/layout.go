@@ -72,13 +72,17 @@ func pointAt(row line, width int, focused bool) line {
 // panes is a list beside its detail.
 type panes struct {
 	onDetail, zoomed bool
+	// wideList is for a list with columns.
+	wideList bool
 }
 
 // widths gives zero for a pane that is hidden.
 func (p panes) widths(total int) (list, detail int) {
 	switch {
 	case total >= sideBySideWidth && !p.zoomed:
-		list = min(total*2/5+2, 60)
+		if list = min(total*2/5+2, 60); p.wideList {
+			list = min(total*3/5-2, 100)
+		}
 		return list, total - list
 	case p.onDetail:
 		return 0, total
@@ -113,7 +117,7 @@ func (p *panes) keys() []binding {
 			p.zoomed = !p.zoomed
 			p.onDetail = p.zoomed
 		})),
-		key("esc", "Go back to the list", act(func() { *p = panes{} })).only(p.onDetail),
+		key("esc", "Go back to the list", act(func() { p.onDetail, p.zoomed = false, false })).only(p.onDetail),
 	}
 }
 

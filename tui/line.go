@@ -142,6 +142,14 @@ func (l line) clip(width int) line {
 	return join(l.cut(0, width-1), dim.of("…"))
 }
 
+// clipStart is clip for a path, whose end says the most.
+func (l line) clipStart(width int) line {
+	if l.width() <= width || width <= 0 {
+		return l.clip(width)
+	}
+	return join(dim.of("…"), l.cut(l.width()-width+1, l.width()))
+}
+
 // fit makes l exactly width wide.
 func (l line) fit(width int) line {
 	l = l.clip(width)

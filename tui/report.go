@@ -38,8 +38,8 @@ func (r *reportScreen) load() tea.Cmd {
 		return r.resized()
 	}
 	return fetch(r.ui, func() (string, error) {
-		result, err := r.ui.app.Store.Result(r.runID)
-		return report.Markdown(result), err
+		result, err := r.ui.app.Store.Suite(r.runID)
+		return report.SuiteMarkdown(result), err
 	}, func(markdown string) tea.Cmd {
 		r.markdown = markdown
 		return r.resized()

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -23,7 +24,13 @@ func (r *runScreen) changeChat(change func()) tea.Cmd {
 	return r.look(nil)
 }
 
-func (r *runScreen) message() *instruction { return r.ui.instruction(r.ProjectID, r.ProjectName) }
+func (r *runScreen) message() *instruction {
+	p := store.Project{ID: r.ProjectID}
+	if r.Name != "" {
+		p.File = &store.FlowFile{Name: r.Name}
+	}
+	return r.ui.instruction(project.Key(p), r.ProjectName)
+}
 
 func (r *runScreen) typing() bool { return r.chatting || r.search.typing() }
 

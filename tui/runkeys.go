@@ -38,16 +38,17 @@ func (r *runScreen) keys() []binding {
 		key("F", "Follow the running step again", r.follow).hint(when(!r.tracking || !r.window.following, plain.of("follow")).String()).
 			unless(!r.running(), "The run has ended"),
 		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", r.stop).hint("stop").unless(!r.running(), "The run has ended"),
-		key("T", "Run the teardown that the run did not get through, after asking", r.tearDown).hint("teardown").
+		key("T", "Run the teardown that the run did not get through, after asking", func() tea.Cmd { return r.ui.askToTearDown(r.Result) }).hint("teardown").
 			unless(r.running(), stillGoing).unless(len(r.TeardownOwed()) == 0, "The run has no teardown left to do"),
 		key("f", "Show the findings", func() tea.Cmd { return r.ui.open(newFindings(r.ui, r.ProjectID, r.ProjectName, r.Run)) }).hint("findings"),
 		key("R", "Show the report", func() tea.Cmd { return r.ui.open(newReport(r.ui, r.Run)) }).hint("report").unless(r.running(), stillGoing),
-		key("r", "Run the project's flow again", func() tea.Cmd { return r.ui.rerun(r.Run, nil) }).hint("rerun").
+		key("r", "Run the flow again", func() tea.Cmd { return r.ui.rerun(r.Run, nil) }).hint("rerun").
 			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
 		key("t", "Run only the selected step", func() tea.Cmd { return r.ui.rerun(r.Run, []string{step.ID}) }).
 			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(step == nil, "Select a step first"),
 		key("u", "Resume from the first step that did not pass", func() tea.Cmd { return r.ui.resume(r.Run) }).hint("resume").late().
-			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(r.Status == store.Passed, "The run passed, so there is nothing to resume"),
+			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(r.Status == store.Passed, "The run passed, so there is nothing to resume").
+			unless(r.Name != "", "A suite's flow starts afresh; r runs it again"),
 		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).hint("pin").late().
 			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
 		key("c", "Change the flow by chat", r.startChat).hint("chat").late().unless(!isFlow, notFlow),
@@ -176,10 +177,16 @@ func (r *runScreen) stop() tea.Cmd {
 	case r.hasTeardown():
 		consequence = "Teardown still runs. " + consequence
 	}
-	id := r.ID
-	return r.ui.confirm(question, consequence, "stop", func() tea.Cmd {
-		return fetch(r.ui, func() (bool, error) { return true, r.ui.app.Store.Cancel(id) }, func(bool) tea.Cmd {
-			r.stopping = true
+	if r.SuiteRun != "" {
+		consequence += " The suite's other flows go on."
+	}
+	return r.ui.askToStop(r.ID, question, consequence, &r.stopping)
+}
+
+func (ui *shell) askToStop(runID, question, consequence string, stopping *bool) tea.Cmd {
+	return ui.confirm(question, consequence, "stop", func() tea.Cmd {
+		return fetch(ui, func() (bool, error) { return true, ui.app.Store.Cancel(runID) }, func(bool) tea.Cmd {
+			*stopping = true
 			return nil
 		})
 	})
@@ -187,13 +194,13 @@ func (r *runScreen) stop() tea.Cmd {
 
 func (r *record) hasTeardown() bool { return r.Flow != nil && len(r.Flow.Teardown) > 0 }
 
-func (r *runScreen) tearDown() tea.Cmd {
+func (ui *shell) askToTearDown(r store.Result) tea.Cmd {
 	var titles []string
 	for _, step := range r.TeardownOwed() {
 		titles = append(titles, step.Title)
 	}
 	consequence := strings.Join(text.Few(titles, 5), "; ") + ". It is a new run, which gets what this one captured."
-	return r.ui.confirm("Run the teardown?", consequence, "run it", func() tea.Cmd { return r.ui.tearDown(r.Run) })
+	return ui.confirm("Run the teardown?", consequence, "run it", func() tea.Cmd { return ui.tearDown(r.Run) })
 }
 
 func (r *runScreen) selectedIDs() []string {

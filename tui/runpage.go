@@ -39,7 +39,7 @@ func (r *record) writeOverview(s *sheet) {
 	s.text(strong, r.Title)
 	if r.Status != store.Running {
 		s.gap()
-		s.add(joinWith(" · ", statusWord(r.Status), r.tally()))
+		s.add(joinWith(" · ", statusWord(runStatus(r.Run)), r.tally()))
 		s.item(spaces(2), plain, r.Reason)
 	}
 	r.writeOwed(s)
@@ -78,11 +78,11 @@ func (r *record) tally() line {
 	counts := map[store.Status]int{}
 	for _, step := range r.Steps {
 		if step.Phase == flow.PhaseTest {
-			counts[step.Status]++
+			counts[stepStatus(step)]++
 		}
 	}
 	var parts []line
-	for _, status := range []store.Status{store.Passed, store.Failed, store.Blocked, store.Unverified, store.Cancelled, store.Skipped} {
+	for _, status := range []store.Status{store.Passed, store.Failed, flaky, known, store.Blocked, store.Unverified, store.Cancelled, store.Skipped} {
 		parts = append(parts, when(counts[status] > 0, dim.of(fmt.Sprintf("%d %s", counts[status], status))))
 	}
 	return joinWith(", ", parts...)
@@ -231,12 +231,15 @@ func writeStepEnding(s *sheet, step store.Step) {
 	}
 	s.fact("coder", spending(step.CoderUsage))
 	s.fact("judge", spending(step.SupervisorUsage))
-	s.chips(statusWord(step.Status), dim.of(elapsed(step.Status, step.Started, step.Ended)),
+	s.chips(statusWord(stepStatus(step)), dim.of(elapsed(step.Status, step.Started, step.Ended)),
 		when(step.Pinned, dim.of("by pinned checks")), when(step.Visit > 1, dim.of(fmt.Sprintf("visit %d", step.Visit))),
 		when(stepUsage(step).ModelCalls > 0, dim.of(text.Count(stepUsage(step).ModelCalls, "model call"))))
 	// A failure's reason repeats the criterion that was not met.
 	if !slices.ContainsFunc(step.Criteria, func(c store.Criterion) bool { return c.Result == store.NotMet }) {
 		s.item(spaces(2), plain, step.Reason)
+	}
+	if step.Known {
+		s.item(spaces(2), caution, "Known: it failed, and the suite has set that aside.")
 	}
 	if step.Flaky {
 		s.item(spaces(2), caution, "Flaky: it failed before it passed.")

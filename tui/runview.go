@@ -15,7 +15,7 @@ import (
 )
 
 func (r *runScreen) draw(width, height int) view {
-	trail := []string{r.ProjectName, runName(r.Run)}
+	trail := []string{r.ProjectName, r.Environment, r.Name, runName(r.Run)}
 	chat := r.drawChat(width)
 	height -= len(chat)
 	return view{
@@ -50,18 +50,13 @@ func (r *runScreen) badge(room int) line {
 }
 
 func (r *runScreen) progressBar(width int) line {
-	if len(r.Steps) == 0 {
-		return nil
-	}
 	done := 0
 	for _, step := range r.Steps {
 		if step.Status != store.Pending && step.Status != store.Running && (step.Status != store.Skipped || r.running()) {
 			done++
 		}
 	}
-	filled := width * done / len(r.Steps)
-	return join(statusLooks[r.Status].tone.of(strings.Repeat("━", filled)), dim.of(strings.Repeat("─", width-filled)),
-		plain.of(fmt.Sprintf(" %d/%d", done, len(r.Steps))))
+	return progressBar(runStatus(r.Run), done, len(r.Steps), width)
 }
 
 func (r *runScreen) statusLine() line {
@@ -69,7 +64,7 @@ func (r *runScreen) statusLine() line {
 	case r.chatting:
 		return r.chatSubject()
 	case !r.running():
-		return joinWith(" · ", statusWord(r.Status), plain.of(r.Reason))
+		return joinWith(" · ", statusWord(runStatus(r.Run)), plain.of(r.Reason))
 	case r.stopping && r.hasTeardown():
 		return caution.of("Stopping; teardown still runs, unless s stops the run again")
 	case r.stopping:
@@ -120,7 +115,7 @@ func (r *runScreen) problemCount(problems [][]store.Finding) line {
 
 func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 	if item == 0 {
-		return []line{spread(join(statusSymbol(r.Status), plain.of(" Overview")), r.problemCount(r.problems), width)}
+		return []line{spread(join(statusSymbol(runStatus(r.Run)), plain.of(" Overview")), r.problemCount(r.problems), width)}
 	}
 	step := r.Steps[item-1]
 	digits := len(strconv.Itoa(r.Steps[len(r.Steps)-1].Number))
@@ -137,12 +132,13 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 		bracket, under = parallelBracket(r.specs, step.Number-1), bracketBelow(r.specs, step.Number-1)
 	}
 	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
-	lead := join(r.ui.symbol(step.Status), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
+	lead := join(r.ui.symbol(stepStatus(step)), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
 	roomy := width >= 44
 	// Where room is short, less than a second is not worth telling.
 	timed := !step.Started.IsZero() && (roomy || cmp.Or(step.Ended, time.Now()).Sub(step.Started) >= time.Second)
 	tags := joinWith(" ",
-		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")), when(hasStaleCheck(step), caution.of("stale")),
+		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")), when(step.Known, caution.of("known")),
+		when(hasStaleCheck(step), caution.of("stale")),
 		when(lastVisit, r.problemCount(r.byStep[step.ID])), when(step.CarriedFrom != "", dim.of("carried")),
 		when(roomy && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())))
 	rows := titled(lead, under, title, step.Title, tags, when(timed, dim.of(elapsed(step.Status, step.Started, step.Ended))), width, wrap)

@@ -242,11 +242,15 @@ func (ui *shell) ownKeys() []binding {
 func (ui *shell) globalKeys() []binding {
 	onScreen, typing := ui.dialog == nil, ui.typist() != nil
 	quit := "quit"
-	if run, ok := ui.front().(*runScreen); ok && run.running() && ui.width >= 100 {
+	if run, ok := ui.front().(interface{ running() bool }); ok && run.running() && ui.width >= 100 {
 		quit = "quit (the run goes on)"
 	}
+	back := "back"
+	if _, onSuite := ui.front().(*suiteScreen); onSuite && ui.width >= 100 {
+		back = "projects"
+	}
 	return []binding{
-		key("esc", "Go back", ui.back).hint("back").only(onScreen && len(ui.stack) > 1),
+		key("esc", "Go back", ui.back).hint(back).only(onScreen && len(ui.stack) > 1),
 		key("?", "Show the keys", ui.showHelp).hint("help").only(onScreen && !typing),
 		key("f1", "Show the keys, also while typing", ui.showHelp).only(onScreen),
 		key("q", "Quit; runs go on", ui.quit).hint(quit).only(onScreen && !typing),

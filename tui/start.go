@@ -9,6 +9,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/demo"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/service"
+	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -45,22 +46,50 @@ func (ui *shell) launch(start func(ctx context.Context, progress func(string)) (
 		}
 		return run, err
 	}, func(run store.Run) tea.Cmd {
-		if _, onRun := ui.front().(*runScreen); onRun {
+		_, onRun := ui.front().(*runScreen)
+		if _, onSuiteRun := ui.front().(*suiteRun); onRun || onSuiteRun && run.Kind == store.KindSuite {
 			return ui.replace(screenFor(ui, run))
 		}
 		return ui.open(screenFor(ui, run))
 	})
 }
 
+// runFlow runs a suite's flow as a run of that suite, which gives it its environment's services.
 func (ui *shell) runFlow(o runner.Options) tea.Cmd {
+	if p := o.Project; p.Suite && p.File != nil {
+		file := p.File.Path
+		if p.File.Plan != "" {
+			file = p.File.Plan // It stands for the saved flow too, if there is one.
+		}
+		o.Project = store.Project{}
+		return ui.runSuite(suite.Options{Dir: p.Origin, Paths: []string{file}, Environment: p.File.Environment, Flow: o})
+	}
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		o.NoSandbox = noSandbox
 		return ui.launch(func(context.Context, func(string)) (store.Run, error) { return runner.Start(o) })
 	})
 }
 
+func (ui *shell) runSuite(o suite.Options) tea.Cmd {
+	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
+		o.Flow.NoSandbox = noSandbox
+		return ui.launch(func(context.Context, func(string)) (store.Run, error) { return suite.Start(o) })
+	})
+}
+
+// rerunFlows repeats a suite's run, or the run of one of its flows; files and steps narrow it.
+func (ui *shell) rerunFlows(earlier store.Run, files, steps []string) tea.Cmd {
+	return fetch(ui, func() (suite.Options, error) { return suite.Again(ui.app, earlier, files) }, func(o suite.Options) tea.Cmd {
+		o.Flow.Steps = steps
+		return ui.runSuite(o)
+	})
+}
+
 func (ui *shell) rerun(earlier store.Run, steps []string) tea.Cmd {
-	return ui.withFlowOf(earlier, func(p store.Project) tea.Cmd {
+	if earlier.Name != "" {
+		return ui.rerunFlows(earlier, nil, steps)
+	}
+	return ui.withProject(earlier.ProjectID, func(p store.Project) tea.Cmd {
 		return ui.runFlow(runner.Options{Project: p, Steps: steps}.Like(earlier))
 	})
 }

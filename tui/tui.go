@@ -6,6 +6,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -25,6 +26,8 @@ type Options struct {
 	Run *store.Run
 	// Triage, if set, is shown first instead.
 	Triage *Triage
+	// Suite, if set, is the folder of a suite to show in front of Home, and behind Run.
+	Suite string
 }
 
 // Run shows the app until the user leaves it or a signal ends it. Runs go on.
@@ -35,7 +38,11 @@ func Run(ctx context.Context, a *app.App, o Options) error {
 	// The app is left open on small machines, and has more time to spare than memory.
 	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	ui := newShell(ctx, a, newTheme(os.Getenv))
-	ui.stack = []screen{newHome(ui)}
+	home := newHome(ui)
+	home.suiteHere, ui.stack = o.Suite, []screen{home}
+	if o.Suite != "" {
+		ui.stack = append(ui.stack, newSuiteScreen(ui, o.Suite, cmp.Or(o.Run, &store.Run{}).Environment))
+	}
 	if o.Triage != nil {
 		ui.stack = append(ui.stack, newTriagePreview(ui, o.Triage.Stage, o.Triage.Options, o.Triage.Started))
 	} else if o.Run != nil {
@@ -55,8 +62,12 @@ func Run(ctx context.Context, a *app.App, o Options) error {
 
 // screenFor returns the screen that shows a run.
 func screenFor(ui *shell, run store.Run) screen {
-	if run.Kind == store.KindTriage {
+	switch run.Kind {
+	case store.KindTriage:
 		return newTriageRun(ui, run)
+	case store.KindSuite:
+		return newSuiteRun(ui, run)
+	default:
+		return newRunScreen(ui, run)
 	}
-	return newRunScreen(ui, run)
 }

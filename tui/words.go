@@ -23,6 +23,7 @@ var statusLooks = map[store.Status]look{
 	store.Pending: {"·", dim}, store.Running: {"●", code}, store.Passed: {"✓", good}, store.Failed: {"✗", bad},
 	store.Blocked: {"!", caution}, store.Unverified: {"?", caution}, store.Skipped: {"–", dim}, store.Cancelled: {"■", caution},
 	store.Incomplete: {"?", caution}, store.Interrupted: {"!", caution},
+	flaky: {"~", caution}, known: {"○", caution}, partlyRun: {"–", caution}, neverRun: {"·", dim}, waitingFlow: {"·", dim}, flowNotRun: {"–", dim},
 }
 
 var rulingLooks = map[store.Ruling]look{store.Met: {"✓", good}, store.NotMet: {"✗", bad}, store.NotShown: {"?", caution}}
@@ -51,6 +52,8 @@ func problemTags(problem []store.Finding) []line {
 	switch {
 	case f.Status == store.FindingFixed:
 		standing = good.of("fixed")
+	case f.Status == store.FindingIgnored && f.Flow != "":
+		standing = caution.of("known")
 	case f.Status == store.FindingIgnored:
 		standing = dim.of("ignored")
 	case f.Status == store.FindingFixQueued:
@@ -60,7 +63,7 @@ func problemTags(problem []store.Finding) []line {
 	}
 	return []line{
 		severityWord(f.Severity), standing, when(f.Blocking, bad.of("blocking")), when(f.Unconfirmed, caution.of("unconfirmed")),
-		when(len(problem) > 1, dim.of(text.Count(len(problem), "page"))),
+		when(len(problem) > 1 && f.Flow == "", dim.of(text.Count(len(problem), "page"))),
 	}
 }
 
@@ -125,7 +128,7 @@ func shortID(id string) string { return id[:min(len(id), 6)] }
 
 // runName is "run 7f3a21", or "site check 7f3a21".
 func runName(run store.Run) string {
-	names := map[store.Kind]string{store.KindFlow: "run", store.KindSite: "site check"}
+	names := map[store.Kind]string{store.KindFlow: "run", store.KindSite: "site check", store.KindSuite: "suite run"}
 	return cmp.Or(names[run.Kind], string(run.Kind)) + " " + shortID(run.ID)
 }
 
@@ -150,6 +153,12 @@ func sentence(message string) string {
 func writeRunFacts(s *sheet, run store.Run) {
 	s.fact("started", joinWith(" · ", plain.of(run.Started.Local().Format("2006-01-02 15:04:05")),
 		when(run.Scheduled, plain.of("scheduled")), when(run.Partial, plain.of("partial"))).String())
+	s.fact("file", run.File)
+	s.fact("on", run.Where())
+	s.fact("with", strings.Join(text.Few(run.Tested, 5), " "))
+	if run.SuiteRun != "" {
+		s.fact("part of", fmt.Sprintf("suite run %s, as attempt %d", shortID(run.SuiteRun), run.Attempt))
+	}
 	if run.ResumedFrom != "" {
 		s.fact("resumes", "run "+shortID(run.ResumedFrom))
 	}
@@ -168,9 +177,13 @@ func writeRunFacts(s *sheet, run store.Run) {
 		s.fact("cost", "no model call")
 	}
 	asked := run.Asked
-	s.fact("limits", joinWith(" · ", when(asked.MaxCost > 0, plain.of(fmt.Sprintf("$%g", asked.MaxCost))),
+	together := "step"
+	if run.Kind == store.KindSuite {
+		together = "flow"
+	}
+	s.fact("limits", joinWith(" · ", when(asked.Retries > 0, plain.of(text.Count(asked.Retries+1, "attempt"))), when(asked.MaxCost > 0, plain.of(fmt.Sprintf("$%g", asked.MaxCost))),
 		when(asked.Timeout() > 0, plain.of(asked.Timeout().String())),
-		when(asked.Jobs > 0 && asked.Jobs != runner.DefaultJobs, plain.of(text.Count(asked.Jobs, "step")+" at once"))).String())
+		when(asked.Jobs > 0 && asked.Jobs != runner.DefaultJobs, plain.of(text.Count(asked.Jobs, together)+" at once"))).String())
 	s.fact("sandbox", run.Sandbox)
 	for _, commit := range run.Commits {
 		s.fact("tested", commit.Repo+" "+commit.Hash[:min(len(commit.Hash), 10)]+when(commit.Dirty, plain.of(" with local changes")).String())

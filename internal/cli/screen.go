@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/store"
 	"github.com/proctor-qa/proctor/tui"
 )
@@ -15,13 +16,17 @@ func openHome(cmd *cobra.Command, a *app.App, _ []string) error {
 		return cmd.Help()
 	}
 	defer mentionLiveRuns(a)
-	return tui.Run(cmd.Context(), a, tui.Options{})
+	return tui.Run(cmd.Context(), a, tui.Options{Suite: suite.Find()})
 }
 
 // showOnScreen opens the app on a run.
 func (v *viewFlags) showOnScreen(ctx context.Context, a *app.App, run store.Run) error {
 	defer mentionLiveRuns(a)
-	if err := tui.Run(ctx, a, tui.Options{Run: &run}); err != nil {
+	o := tui.Options{Run: &run}
+	if p, err := a.Store.Project(run.ProjectID); err == nil && p.Suite {
+		o.Suite = p.Origin
+	}
+	if err := tui.Run(ctx, a, o); err != nil {
 		return err
 	}
 	return v.afterScreen(a, run.ID)

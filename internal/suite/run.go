@@ -21,7 +21,9 @@ import (
 // Options says which flows to run, where, and how.
 type Options struct {
 	// Paths are files and folders of one suite; none means the suite that Find finds.
-	Paths       []string
+	Paths []string
+	// Dir, if set, is the folder of that suite, and Paths are resolved already.
+	Dir         string
 	Environment string
 	Tags        []string
 	// Shard counts from 1; Shards is zero for no split.
@@ -71,16 +73,21 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 	return worker.Plan{
 		Project: r.project, Steps: steps, Detail: store.Detail{Selection: &selection}, Timeout: o.Flow.Timeout, MaxCost: o.Flow.MaxCost, Execute: r.execute,
 		Run: store.Run{
-			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name, File: r.suite.Relative(r.suite.Dir), Partial: !r.whole,
+			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name, File: r.suite.Relative(r.suite.Dir), Partial: !r.whole, FailOn: o.Flow.FailOn,
 			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.Tested(r.project),
-			Asked: store.Asked{Coder: o.Flow.Coder, Jobs: o.Flow.Jobs, MaxCost: o.Flow.MaxCost, TimeoutSeconds: o.Flow.Timeout.Seconds()},
+			Asked: store.Asked{Coder: o.Flow.Coder, Jobs: o.Flow.Jobs, Retries: o.Retries, MaxCost: o.Flow.MaxCost, TimeoutSeconds: o.Flow.Timeout.Seconds()},
 		},
 	}, nil
 }
 
 func (r *run) choose() (selection store.Selection, err error) {
-	var paths []string
-	if r.suite, paths, err = locate(r.Paths); err != nil {
+	paths := r.Paths
+	if r.Dir != "" {
+		r.suite, err = Load(r.Dir)
+	} else {
+		r.suite, paths, err = locate(paths)
+	}
+	if err != nil {
 		return selection, err
 	}
 	entries, notices, err := r.suite.named(paths)

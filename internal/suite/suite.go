@@ -62,6 +62,9 @@ func suiteFile(dir string) string {
 	return ""
 }
 
+// FileIn is the suite file of dir, which may have yet to be made.
+func FileIn(dir string) string { return cmp.Or(suiteFile(dir), filepath.Join(dir, FileName)) }
+
 // repositoryRoot is the nearest folder at or above dir that git manages, or "".
 func repositoryRoot(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
