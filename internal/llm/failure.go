@@ -79,7 +79,7 @@ func (c *Client) refusal(payload []byte, status int, header http.Header, body []
 	case status == http.StatusUnauthorized, status == http.StatusBadRequest && aboutKey.Match(body):
 		f.remedy = "set a valid key in " + c.endpoint.keySource
 	case status == http.StatusPaymentRequired, aboutCredit.Match(body):
-		f.remedy = "add credit to the account"
+		return &QuotaError{Cause: f.cause}
 	case status == http.StatusForbidden:
 		f.remedy = "check that the key in " + c.endpoint.keySource + " may use this model"
 	case status == http.StatusTooManyRequests:

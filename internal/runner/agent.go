@@ -24,7 +24,7 @@ const maxStepOutput = 64 << 20
 func (a *attempt) investigate(ctx context.Context) error {
 	a.session.Update(func(run *store.Run, _ *store.Detail) { a.crew.describe(run) })
 	problems, facts, agentErr := a.explore(ctx, nil)
-	if a.browserTrouble() != nil {
+	if a.crew.noteQuota(agentErr) || a.browserTrouble() != nil {
 		return agentErr
 	}
 	if !slices.ContainsFunc(a.calls, func(c judge.Call) bool { return c.Finished && !c.Pinned }) {
@@ -42,7 +42,7 @@ func (a *attempt) investigate(ctx context.Context) error {
 		a.say("Second look: the agent is told what is missing. " + strings.Join(missing, " "))
 		var more, moreFacts []string
 		more, moreFacts, agentErr = a.explore(ctx, missing)
-		if facts = mergeFacts(moreFacts, facts); a.browserTrouble() == nil {
+		if facts = mergeFacts(moreFacts, facts); !a.crew.noteQuota(agentErr) && a.browserTrouble() == nil {
 			err = a.askJudge(append(problems, more...), true)
 		}
 	}
@@ -50,6 +50,7 @@ func (a *attempt) investigate(ctx context.Context) error {
 		a.applyVerdict(facts)
 	}
 	if err != nil {
+		a.crew.noteQuota(err)
 		err = fmt.Errorf("the judge gave no verdict: %w", err)
 		a.say(err.Error())
 	}

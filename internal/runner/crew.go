@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -26,6 +27,8 @@ type crew struct {
 	worked    bool
 	lastError string
 	repeats   int
+	// spent, once set, keeps any further call from being made.
+	spent *llm.QuotaError
 }
 
 func newCrew(ctx context.Context, a *app.App, o Options) (*crew, error) {
@@ -76,6 +79,9 @@ func (c *crew) ready() error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.spent != nil {
+		return c.spent
+	}
 	if c.repeats >= patience {
 		return fmt.Errorf("not tried, after %d steps in a row broke with: %s", patience, c.lastError)
 	}
@@ -96,9 +102,26 @@ func (c *crew) note(err error) {
 	}
 }
 
+// noteQuota reports whether err says that a quota is spent, and remembers it.
+func (c *crew) noteQuota(err error) bool {
+	spent, found := errors.AsType[*llm.QuotaError](err)
+	if found {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.spent = spent
+	}
+	return found
+}
+
+func (c *crew) spentQuota() *llm.QuotaError {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.spent
+}
+
 // narrator returns the model if it has judged a step, so that a pinned run never calls it.
 func (c *crew) narrator() llm.Model {
-	if c.worked {
+	if c.worked && c.spent == nil {
 		return c.model
 	}
 	return nil

@@ -63,6 +63,9 @@ func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) v
 	if ctx.Err() == nil && (needed && !a.prepareFailed() || a.wantsFollowUp()) {
 		a.consult(work)
 	}
+	if needed {
+		a.stopIfQuotaIsSpent()
+	}
 	a.record.Status, a.record.Reason = a.decide(ctx, needed)
 	a.leave()
 	a.record.Pinned = len(a.checks) > 0 && !needed
@@ -107,6 +110,19 @@ func (a *attempt) consult(ctx context.Context) {
 		a.broken = a.investigate(ctx)
 		a.crew.note(a.broken)
 	}
+}
+
+// stopIfQuotaIsSpent ends the run, since every later step that needs an agent would break too.
+func (a *attempt) stopIfQuotaIsSpent() {
+	spent := a.crew.spentQuota()
+	if spent == nil || a.broken == nil {
+		return
+	}
+	again := "proctor run resume " + a.session.ID()
+	if a.shared != nil {
+		again = "proctor test --failed"
+	}
+	a.session.Halt(fmt.Errorf("%w; then go on with `%s`", spent, again))
 }
 
 // emit adds to the step's transcript, and returns the event as it was stored.

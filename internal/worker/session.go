@@ -78,6 +78,14 @@ func (s *Session) CleanUp() (ctx context.Context, done func()) {
 	return s.cleanup, func() { s.cleaning.Store(false) }
 }
 
+// Halt stops the run at once, and the run that it is part of. Teardown still follows.
+func (s *Session) Halt(cause error) {
+	s.halt(cause)
+	if s.parent != nil {
+		s.parent.Halt(cause)
+	}
+}
+
 // Emit appends to the transcript, and returns the event as it was stored.
 func (s *Session) Emit(event store.Event) store.Event {
 	event.Time, event.Text, event.Reason, event.Tool = time.Now(), s.Safe(event.Text), s.Safe(event.Reason), text.Line(event.Tool)
