@@ -32,8 +32,8 @@ type Check struct {
 
 // Expectation holds when all that it sets holds.
 type Expectation struct {
-	Exit   *int `yaml:"exit,omitempty" json:"exit,omitempty"`
-	Status *int `yaml:"status,omitempty" json:"status,omitempty"`
+	Exit   *int     `yaml:"exit,omitempty" json:"exit,omitempty"`
+	Status Statuses `yaml:"status,omitempty" json:"status,omitempty"`
 	// Header makes the text keys look at that response header, and not at the body.
 	Header      string  `yaml:"header,omitempty" json:"header,omitempty"`
 	Contains    *string `yaml:"contains,omitempty" json:"contains,omitempty"`

@@ -47,6 +47,7 @@ teardown:
     checks:
       - http: DELETE $API/carts/$CART
         form: {reason: done}
+        expect: [{status: [204, 404]}]
 `
 
 func parsedCartFlow(t *testing.T) Flow {
@@ -106,7 +107,10 @@ func TestChecksThatWouldBeMisreadAreRefused(t *testing.T) {
 		"run: x\nexpect: [{status: 200}]":                        `a command ends with an "exit"`,
 		"run: x\nexpect: [{matches: '(?=a)'}]":                   "not an RE2 pattern",
 		"run: x\nexpect: [{json: '.a =='}]":                      "not a jq expression",
-		"run: x\nexpect: [{json: 'lenght == 1'}]":                "lenght",
+		"run: x\nexpect: [{json: 'sizeof == 1'}]":                "sizeof",
+		"http: GET $A\nexpect: [{status: []}]":                   "a list such as [204, 404]",
+		"http: GET $A\nexpect: [{status: 2xx}]":                  "a whole number such as 200",
+		"http: GET $A\nexpect: [{status: [200, 20]}]":            "must be from 100 to 599",
 		"run: x\nexpect: [{contains: a, covers: [2]}]":           "numbered from 1 to 1",
 		"run: x\nwithin: 30":                                     "with its unit",
 		"run: x\nbody: a":                                        `belong to "http"`,

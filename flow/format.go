@@ -78,6 +78,8 @@ func nodeOf(v reflect.Value) *yaml.Node {
 	switch value := v.Interface().(type) {
 	case Body:
 		return value.node()
+	case Statuses:
+		return nodeOf(reflect.ValueOf(value.written()))
 	case Duration:
 		return textNode(value.String())
 	}

@@ -38,7 +38,7 @@ func (d dice) check() Check {
 		return Check{Run: "echo " + fmt.Sprint(d.IntN(99)), Contains: []string{d.text()}}
 	}
 	body := Body{JSON: fmt.Sprintf(`{"z":%s,"a":[%d,null]}`, jsonText(d.text()), d.IntN(3))}
-	return Check{HTTP: "POST http://localhost/", Body: body, Expect: []Expectation{{Status: new(200)}, {Contains: new(d.text())}}}
+	return Check{HTTP: "POST http://localhost/", Body: body, Expect: []Expectation{{Status: Statuses{200}}, {Contains: new(d.text())}}}
 }
 
 func (d dice) step() Step {

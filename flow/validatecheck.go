@@ -148,8 +148,8 @@ func (v checkValidator) expectation(at path, name string, e Expectation) {
 	}
 	if e.Status != nil && v.HTTP == "" {
 		v.fail(at.to("status"), `%s has "status", but a command ends with an "exit"`, name)
-	} else if e.Status != nil && (*e.Status < lowestStatus || *e.Status > highestStatus) {
-		v.fail(at.to("status"), `"status" of %s must be from %d to %d, not %d`, name, lowestStatus, highestStatus, *e.Status)
+	} else if slices.ContainsFunc(e.Status, func(status int) bool { return status < lowestStatus || status > highestStatus }) {
+		v.fail(at.to("status"), `"status" of %s must be from %d to %d, not %s`, name, lowestStatus, highestStatus, e.Status)
 	}
 	v.covers(at, name, e.Covers)
 }

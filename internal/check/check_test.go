@@ -151,6 +151,8 @@ func TestRequests(t *testing.T) {
 		`- {http: GET $API/, expect: [{header: X-No, equals: ""}]}`:      "failed no such header",
 		`- {http: GET $API/latin, expect: [{equals: café}]}`:             "passed",
 		`- {http: GET $API/poll, within: 20s, expect: [{json: . >= 3}]}`: "passed",
+		`- {http: GET $API/broken, expect: [{status: [200, 500]}]}`:      "passed",
+		`- {http: GET $API/broken, expect: [{status: [204, 404]}]}`:      "failed the status is 500, not 204 or 404",
 		`- {http: GET $API/broken}`:                                      "failed the status is 500",
 		`- {http: GET $API/, expect: [{json: .a == 1}]}`:                 "failed the body is not JSON",
 		`- {http: GET $NOBODY/}`:                                         "blocked $NOBODY, which nobody set",

@@ -82,8 +82,11 @@ func (r *reading) isError() bool {
 }
 
 func (r *reading) endingHolds(e flow.Expectation) bool {
-	if want := cmp.Or(e.Exit, e.Status); want != nil {
-		return r.reply.code == *want
+	switch {
+	case e.Exit != nil:
+		return r.reply.code == *e.Exit
+	case e.Status != nil:
+		return slices.Contains(e.Status, r.reply.code)
 	}
 	return !r.isError()
 }
@@ -157,7 +160,11 @@ func (r *reading) wrongEnding(e flow.Expectation) Outcome {
 	case e.Exit != nil:
 		o.Expected, o.Reason = fmt.Sprintf("exit status %d", *e.Exit), fmt.Sprintf("it exited with %d, not %d", r.reply.code, *e.Exit)
 	case e.Status != nil:
-		o.Expected, o.Reason = statusLine(*e.Status), fmt.Sprintf("%s, not %d", o.Reason, *e.Status)
+		var lines []string
+		for _, status := range e.Status {
+			lines = append(lines, statusLine(status))
+		}
+		o.Expected, o.Reason = strings.Join(lines, " or "), fmt.Sprintf("%s, not %s", o.Reason, e.Status)
 	}
 	if strings.TrimSpace(r.reply.output) != "" {
 		o.Actual += ": " + r.excerpt("", r.reply.output)

@@ -1,0 +1,59 @@
+package flow
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Statuses lists the HTTP statuses of which any will do. A single one is written as a number.
+type Statuses []int
+
+// String gives them as in "204 or 404".
+func (s Statuses) String() string {
+	var words []string
+	for _, status := range s {
+		words = append(words, strconv.Itoa(status))
+	}
+	return strings.Join(words, " or ")
+}
+
+// written is the value that stands in a file.
+func (s Statuses) written() any {
+	if len(s) == 1 {
+		return s[0]
+	}
+	return []int(s)
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s Statuses) MarshalJSON() ([]byte, error) { return json.Marshal(s.written()) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Statuses) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]int)(s))
+}
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (s *Statuses) UnmarshalYAML(node *yaml.Node) error {
+	items := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode && len(node.Content) > 0 {
+		items = node.Content
+	}
+	*s = nil
+	for _, item := range items {
+		status, err := strconv.Atoi(item.Value)
+		if err != nil {
+			return errors.New("give a whole number such as 200, or a list such as [204, 404]")
+		}
+		*s = append(*s, status)
+	}
+	return nil
+}
