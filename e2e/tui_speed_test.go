@@ -56,6 +56,34 @@ func BenchmarkTUIFirstFrame(b *testing.B) {
 	b.ReportMetric(percentile(times, 100), "worst-ms")
 }
 
+// BenchmarkTUISuiteFirstFrame is the time from starting the process to a suite of 500 flows with their last results, and
+// then to the frame that has what their files say.
+func BenchmarkTUISuiteFirstFrame(b *testing.B) {
+	u := proctortest.New(b)
+	u.Write("qa/proctor.yaml", "name: shop\n")
+	for i := range 500 {
+		source := fmt.Sprintf("goal: The goal of flow %d\ntags: [smoke]\nsteps:\n", i)
+		for step := range 5 {
+			source += fmt.Sprintf("  - title: Step %d\n    criteria: [It says ok]\n    checks:\n      - run: echo ok\n        expect: [{contains: ok, covers: [1]}]\n", step)
+		}
+		u.Write(fmt.Sprintf("qa/part-%d/flow-%03d.flow.yaml", i%10, i), source)
+	}
+	u.Commit()
+	u.Run("test").Want(0, "500 passed")
+	var first, whole []time.Duration
+	for b.Loop() {
+		start := time.Now()
+		term := termtest.Start(b, u.Command(), silentTerminal).See("part-0/flow-000", "500 passed")
+		first = append(first, time.Since(start))
+		term.See("The goal of flow 0")
+		whole = append(whole, time.Since(start))
+		term.Press("q").Wait()
+	}
+	b.ReportMetric(percentile(first, 50), "median-ms")
+	b.ReportMetric(percentile(first, 100), "worst-ms")
+	b.ReportMetric(percentile(whole, 50), "files-median-ms")
+}
+
 // liveRun is a run whose transcript the benchmark writes.
 type liveRun struct {
 	*store.Recorder

@@ -225,7 +225,7 @@ func (h *home) projectRows(i, width int) []line {
 	result := dim.of("not run yet")
 	run := card.current()
 	if run.ID != "" {
-		result = joinWith(" · ", statusWord(runStatus(run)), dim.of(run.Environment), openProblems(run), dim.of(moment(run.Started)))
+		result = joinWith(" · ", statusWord(runStatus(run)), when(card.Suite && run.Partial, caution.of("partial")), dim.of(run.Environment), openProblems(run), dim.of(moment(run.Started)))
 	}
 	return []line{spread(join(strong.of(card.Name), when(card.Suite, dim.of(" suite"))), runStrip(card.runs), width), result}
 }

@@ -38,6 +38,8 @@ type suiteState struct {
 	environment string
 	flows       []suiteFlow
 	strays      []string
+	// longestName is in columns.
+	longestName int
 	// stored holds the suite's history, and latest is its run that is going, or else the last. Both are zero before the first run.
 	stored store.Project
 	latest store.Run
@@ -64,6 +66,10 @@ func versionOf(path string) fileVersion {
 
 // free reports whether checks alone decide the flow.
 func (f suiteFlow) free() bool { return f.Saved && f.pinned == f.all }
+
+func (f suiteFlow) troubled() bool {
+	return f.broken != nil || f.PlanChanged || !slices.Contains([]store.Status{store.Passed, store.Running, neverRun}, f.status())
+}
 
 // flowPast is the history of the selected flow.
 type flowPast struct {
@@ -126,7 +132,7 @@ func listSuite(dir, environment string) (state suiteState) {
 	}
 	state.flows = make([]suiteFlow, len(entries))
 	for i, e := range entries {
-		state.flows[i].Entry = e
+		state.flows[i].Entry, state.longestName = e, max(state.longestName, textWidth(e.Name))
 	}
 	return state
 }

@@ -36,7 +36,7 @@ func (s *suiteScreen) keys() []binding {
 		key("r", "Run the marked flows, or else the selected one", func() tea.Cmd { return s.run(chosen) }).hint(run).unless(chosen[0].Name == "", noFlow),
 		key("u", "Run the flows that did not pass when they were last run", func() tea.Cmd { return s.run(failed) }).hint("run failed").
 			unless(len(failed) == 0, "No flow here has failed"+s.where()),
-		key("o right ]", "Take the next environment", mover(s.turn).by(1)).hint("environment").unless(len(s.environments()) < 2, "The suite has no other environment; S edits its file"),
+		key("o right ]", "Take the next environment", mover(s.turn).by(1)).hint("env").unless(len(s.environments()) < 2, "The suite has no other environment; S edits its file"),
 		key("left [", "Take the environment before", mover(s.turn).by(-1)).unless(len(s.environments()) < 2, "The suite has no other environment; S edits its file"),
 		key("enter", "Open the flow in the designer", func() tea.Cmd {
 			return s.withFlow(f, func(p store.Project) tea.Cmd { return ui.open(newDesigner(ui, p)) })
@@ -46,6 +46,8 @@ func (s *suiteScreen) keys() []binding {
 			s.marked[f.Name] = !s.marked[f.Name]
 			return tea.Batch(s.items.move(1), s.readPast())
 		}).hint("mark").unless(f.Name == "", noFlow),
+		key("n", "Go to the next flow that is broken, or that did not pass cleanly", s.nextTroubled).hint("next problem").late().
+			unless(!slices.ContainsFunc(s.shown, suiteFlow.troubled), "No flow here has a problem"),
 		key("p", "Pin the evidence of the flow's last run as checks, in its file", func() tea.Cmd {
 			return s.withFlow(f, func(p store.Project) tea.Cmd { return ui.pin(p, f.last.ID, nil) })
 		}).hint(when(!f.free(), plain.of("pin")).String()).late().unless(f.Name == "", noFlow).unless(f.broken != nil, isBroken).unless(f.last.ID == "", notRun),
@@ -95,6 +97,13 @@ func onEnvironment(name string) string {
 		return ""
 	}
 	return " on " + name
+}
+
+func (s *suiteScreen) nextTroubled() tea.Cmd {
+	after := s.items.cursor + 1
+	ahead := slices.IndexFunc(slices.Concat(s.shown[after:], s.shown[:after]), suiteFlow.troubled)
+	s.items.cursor, s.detail.top = (after+ahead)%len(s.shown), 0
+	return s.readPast()
 }
 
 func (s *suiteScreen) turn(by int) tea.Cmd {

@@ -157,15 +157,16 @@ func (s *suiteRun) arrange() {
 	})
 	s.flows.setCount(1 + len(s.shown))
 	s.flows.cursor = 1 + slices.IndexFunc(s.shown, func(step store.Step) bool { return step.ID == selected })
-	going := 1 + slices.IndexFunc(s.shown, func(step store.Step) bool { return step.Status == store.Running })
+	// Following flows that end at once would only flicker, so the overview is shown until one lasts.
+	lasting := func(step store.Step) bool {
+		return step.Status == store.Running && time.Since(step.Started) >= time.Second
+	}
 	switch {
 	case !s.tracking:
 	case len(s.Steps) == 1 && len(s.Steps[0].Runs) > 0:
 		s.flows.cursor = len(s.shown)
-	case !s.running():
-		s.flows.cursor = 0
-	case going > 0 && s.selected().Status != store.Running:
-		s.flows.cursor = going
+	case !lasting(s.selected()):
+		s.flows.cursor = 1 + slices.IndexFunc(s.shown, lasting)
 	}
 }
 

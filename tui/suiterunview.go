@@ -58,7 +58,12 @@ func (s *suiteRun) drawFlows(width, height int, counts map[store.Status]int) []l
 }
 
 // stepsHeight is that of the box of a flow's steps, which leaves most of the room to its output.
-func stepsHeight(steps, height int) int { return 2 + clamp(steps, 1, max(height/4, 1)) }
+func stepsHeight(steps, height int) int {
+	if steps == 0 {
+		return 0
+	}
+	return 2 + min(steps, max(height/4, 1))
+}
 
 // drawSelected draws what was last read, which lags the selection by a moment.
 func (s *suiteRun) drawSelected(width, height int) []line {
@@ -78,6 +83,9 @@ func (s *suiteRun) drawSelected(width, height int) []line {
 		page.gap()
 		page.fact("file", step.File)
 		return box{title: plain.of(step.Title), focused: s.onDetail}.draw(indented(page.rows), width, height)
+	}
+	if len(steps) == 0 {
+		return output(step.Title, height)
 	}
 	top := stepsHeight(len(steps), height)
 	first := clamp(s.item-(top-1)/2-1, 0, len(steps)-(top-2))
@@ -118,7 +126,8 @@ func writeSuiteOverview(s *sheet, result store.Result) {
 	}
 	for _, step := range troubled[:min(len(troubled), shownProblems)] {
 		status := flowStatus(step)
-		s.add(join(statusSymbol(status), plain.of(" "+step.Title), statusLooks[status].tone.of(" "+string(status))).clip(s.width))
+		word := statusLooks[status].tone.of(" " + string(status))
+		s.add(join(statusSymbol(status), spaces(1), plain.of(step.Title).clipStart(s.width-2-word.width()), word))
 		s.add(atMost(dim.hang(spaces(2), step.Reason, s.width), 2)...)
 	}
 	if more := len(troubled) - shownProblems; more > 0 {

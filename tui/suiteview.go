@@ -35,7 +35,7 @@ func (s *suiteScreen) draw(width, height int) view {
 	v.body = s.panes.draw(width,
 		func(width int) []line { return s.drawList(plain.of("Flows"), empty, width, height, s.flowRows) },
 		func(width int) []line {
-			return s.drawDetail(f.Name, width, height, func(page *sheet) { s.writeFlow(page, f) })
+			return s.drawDetail(f.Name[strings.LastIndex(f.Name, "/")+1:], width, height, func(page *sheet) { s.writeFlow(page, f) })
 		})
 	return v
 }
@@ -108,7 +108,7 @@ func (f suiteFlow) hashTags() (tags []string) {
 
 // flowRows gives the columns that there is room for. The preview has the rest.
 func (s *suiteScreen) flowRows(i, width int) []line {
-	const resultWidth, timeWidth, stateWidth, leastName = 12, 13, 12, 14
+	const resultWidth, timeWidth, stateWidth, mostForNames = 12, 13, 12, 28
 	f := s.shown[i]
 	lead := join(statusSymbol(f.status()), spaces(1))
 	if s.marked[f.Name] {
@@ -119,15 +119,17 @@ func (s *suiteScreen) flowRows(i, width int) []line {
 		state = f.pinning()
 	}
 	columns := state.fit(stateWidth)
-	if room := width - leastName - stateWidth; room >= resultWidth+timeWidth+leastName {
-		columns = join(f.result().fit(resultWidth), when(f.last.ID != "", dim.of(moment(f.last.Started))).fit(timeWidth), columns)
-	} else if room >= resultWidth {
+	spare := width - stateWidth - min(s.longestName+len("+ * "), mostForNames) - resultWidth
+	if spare >= timeWidth {
+		columns = join(when(f.last.ID != "", dim.of(moment(f.last.Started))).fit(timeWidth), columns)
+	}
+	if spare >= 0 {
 		columns = join(f.result().fit(resultWidth), columns)
 	}
 	room := width - columns.width() - 1
 	name := join(lead, plain.of(f.Name).clipStart(room-lead.width()))
-	if tags := dim.of(" " + strings.Join(f.hashTags(), " ")); room-name.width() >= min(tags.width(), 8) {
-		name = join(name, tags)
+	if len(f.Flow.Tags) > 0 && room-s.longestName >= len("+  #smoke #api") {
+		name = join(name.fit(max(name.width(), s.longestName+2)), dim.of("  "+strings.Join(f.hashTags(), " ")))
 	}
 	return []line{join(name.fit(room), spaces(1), columns)}
 }
@@ -163,7 +165,9 @@ func (s *suiteScreen) writeFlow(page *sheet, f suiteFlow) {
 	page.fact("file", when(f.Saved, plain.of(s.suite.Relative(f.Path))).String())
 	page.fact("plan", when(f.Plan != "", plain.of(s.suite.Relative(f.Plan))).String())
 	page.fact("tags", strings.Join(f.Flow.Tags, ", "))
-	if f.all > 0 {
+	if f.all > 0 && f.free() {
+		page.fact("pinned", "all; needs no model")
+	} else if f.all > 0 {
 		page.fact("pinned", fmt.Sprintf("%d of %d criteria", f.pinned, f.all))
 	}
 	if len(past.runs) > 0 {
@@ -180,7 +184,7 @@ func writeFailure(page *sheet, result store.Result) {
 		page.text(plain, sentence(result.Reason))
 	}
 	for _, step := range wrong[:min(len(wrong), shownSteps)] {
-		page.item(join(statusSymbol(stepStatus(step)), dim.of(fmt.Sprintf(" %d ", step.Number))), plain, step.Title)
+		page.item(join(statusSymbol(stepStatus(step)), spaces(1)), plain, step.Title)
 		inner := sheet{width: page.width - 2}
 		for _, c := range step.Criteria {
 			if c.Result == store.NotMet {

@@ -3,6 +3,7 @@ package suite
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -179,6 +180,9 @@ func (r *run) runFlow(ctx context.Context, index int) (attempts []store.Result) 
 			break
 		}
 	}
+	if err != nil && len(attempts) == 0 && ctx.Err() == nil {
+		attempts = r.couldNotStart(ctx, step, o, err)
+	}
 	step.Status, step.Reason = store.Unverified, fmt.Sprint(cmp.Or(err, context.Cause(ctx)))
 	if len(attempts) > 0 {
 		last := attempts[len(attempts)-1]
@@ -193,6 +197,28 @@ func (r *run) runFlow(ctx context.Context, index int) (attempts []store.Result) 
 	}
 	r.session.EndStep(step)
 	return attempts
+}
+
+// couldNotStart records an incomplete run of the flow, so that an older pass does not stay its last result.
+func (r *run) couldNotStart(ctx context.Context, step store.Step, o runner.Options, why error) []store.Result {
+	if _, err := r.app.Store.Run(step.Runs[0]); !errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	result, err := worker.Run(ctx, r.app, worker.Plan{
+		Project: o.Project, Parent: r.session,
+		Run: store.Run{
+			ID: step.Runs[0], Kind: store.KindFlow, Name: step.ID, File: step.File, SuiteRun: r.session.ID(), Attempt: 1,
+			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.Tested(r.project),
+			Usage: o.Spent, SupervisorUsage: o.Spent,
+		},
+		Execute: func(context.Context, *worker.Session) worker.Ending {
+			return worker.Ending{Status: store.Incomplete, Reason: why.Error()}
+		},
+	}, nil)
+	if err != nil {
+		return nil
+	}
+	return []store.Result{result}
 }
 
 // optionsFor has a model make the flow of a plan that has none saved.
