@@ -65,7 +65,7 @@ func Annotations(s store.SuiteResult) string {
 
 func annotation(level, file string, line int, title, message string) string {
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
-	properties := join(",", when(file != "", "file="+property.Replace(text.Line(file))), when(file != "" && line > 0, fmt.Sprint("line=", line)),
+	properties := join(",", when(file != "", "file="+property.Replace(text.InertLog(text.Line(file)))), when(file != "" && line > 0, fmt.Sprint("line=", line)),
 		"title="+property.Replace(text.InertLog(text.Head(text.Line(title), maxRowTitle))))
 	message = text.InertLog(text.Head(text.Clean(cmp.Or(message, title)), maxBlock))
 	return fmt.Sprintf("::%s %s::%s\n", level, properties, strings.NewReplacer("%", "%25", "\n", "%0A").Replace(message))

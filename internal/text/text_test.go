@@ -63,3 +63,16 @@ func TestCaptureNeverEndsInHalfAWord(t *testing.T) {
 		t.Errorf("kept %q, cut %v", c.String(), c.Cut)
 	}
 }
+
+func TestInertLog(t *testing.T) {
+	for given, want := range map[string]string{
+		"::error::a":                    ": :error::a",
+		"a\n \u00a0::Add-Mask x=1::b\n": "a\n \u00a0: :Add-Mask x=1::b\n",
+		"| a ###[error]b ##[x]":         "| a ### [error]b ## [x]",
+		"::1 localhost, a::b::c":        "::1 localhost, a::b::c",
+	} {
+		if got := InertLog(given); got != want {
+			t.Errorf("%q gave %q, want %q", given, got, want)
+		}
+	}
+}
