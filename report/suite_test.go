@@ -211,7 +211,8 @@ func TestStepSummaryKeepsWithinItsRoom(t *testing.T) {
 	if got := StepSummary(s, MaxStepSummary); len(got) > MaxStepSummary || !strings.Contains(got, "200 more flows") {
 		t.Errorf("got %d bytes, ending in %s", len(got), got[len(got)-500:])
 	}
-	for _, room := range []int{-1, 0, 50, 5000, 100_000} {
+	s.Runs = s.Runs[:20]
+	for _, room := range []int{-1, 0, 50, 5000, 50_000} {
 		if got := StepSummary(s, room); len(got) > max(0, room) || room > 1000 && !strings.Contains(got, "is cut here") {
 			t.Errorf("with room for %d, got %d bytes", room, len(got))
 		}

@@ -35,7 +35,7 @@ func (p *flowPrinter) print(event store.Event) {
 		p.printed[event.Step] = true
 		run := store.Run{Status: event.Status, Flaky: event.Flaky}
 		if event.Known {
-			run.Status, run.KnownFailures = store.Passed, 1
+			run.KnownFailures = 1
 		}
 		printFlowLine(report.StandingOf(run), event.Text, event.Reason, p.started[event.Step], event.Time)
 	}
