@@ -1,9 +1,8 @@
-# Save as .github/workflows/proctor.yml in the repository under test. It runs
-# qa/shop.flow.yaml, split over three jobs.
+# Save as .github/workflows/proctor.yml in the repository under test. It runs the
+# suite in qa/ as three shards, and joins their results. Require the job "result".
 #
 # Set the repository variable PROCTOR_GIT_URL to a git URL of proctor, and
-# PROCTOR_GIT_REF to a tag or branch. Only the last job needs the secret
-# ANTHROPIC_API_KEY; the others run pinned steps, with no model.
+# PROCTOR_GIT_REF to a tag or branch. Pinned flows need no model and no key.
 name: proctor
 
 on:
@@ -14,58 +13,66 @@ on:
 permissions:
   contents: read
 
+env:
+  PROCTOR_URL: ${{ vars.PROCTOR_GIT_URL }}
+  PROCTOR_REF: ${{ vars.PROCTOR_GIT_REF }}
+
 jobs:
-  flow:
-    name: ${{ matrix.name }}
+  shard:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
-        # Jobs share no scratch folder and no facts, so steps that build on one
-        # another go in one job. A step that no job lists is not run.
-        include:
-          - name: catalogue
-            steps: catalogue,unknown-order
-          - name: cart
-            steps: two-mugs
-          - name: checkout
-            steps: checkout,read-back
-            needs-model: true
+        shard: [1, 2, 3]
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
-
       - name: Install proctor from a clone
-        env:
-          URL: ${{ vars.PROCTOR_GIT_URL }}
-          REF: ${{ vars.PROCTOR_GIT_REF }}
         run: |
-          git clone --depth 1 --branch "$REF" "$URL" "$RUNNER_TEMP/proctor"
+          git clone --depth 1 --branch "$PROCTOR_REF" "$PROCTOR_URL" "$RUNNER_TEMP/proctor"
           go -C "$RUNNER_TEMP/proctor" install .
-
-      # Exit code 1 means that the shop is at fault, and 3 that the run could not tell.
-      # --timeout is below the job's, so that a slow run still leaves its report.
-      - name: Run the steps
+      # Exit code 1 means that the system is at fault, and 3 that the run could not tell.
+      # --timeout is below the job's, so that a slow run still leaves its result.
+      - name: Run the shard
         env:
-          STEPS: ${{ matrix.steps }}
-          PROCTOR_CODER: builtin
-          ANTHROPIC_API_KEY: ${{ matrix.needs-model && secrets.ANTHROPIC_API_KEY || '' }}
-        run: |
-          proctor test qa/shop.flow.yaml --env SHOP_ADDRESS=127.0.0.1:8080 \
-            --step "$STEPS" --timeout 20m --junit "$RUNNER_TEMP/junit.xml"
-
-      - name: Show the report on the job's page
-        if: ${{ !cancelled() }}
-        run: proctor run report last >> "$GITHUB_STEP_SUMMARY"
-
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        run: proctor test qa --shard "$SHARD/$SHARDS" --timeout 20m --json > "$RUNNER_TEMP/shard-$SHARD.json"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
-          name: junit-${{ matrix.name }}
-          path: ${{ runner.temp }}/junit.xml
+          name: shard-${{ matrix.shard }}
+          path: ${{ runner.temp }}/shard-*.json
+          overwrite: true
+
+  result:
+    needs: shard
+    # GitHub counts a skipped job as passed, so this one runs whatever became of the shards.
+    if: ${{ always() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+      - name: Install proctor from a clone
+        run: |
+          git clone --depth 1 --branch "$PROCTOR_REF" "$PROCTOR_URL" "$RUNNER_TEMP/proctor"
+          go -C "$RUNNER_TEMP/proctor" install .
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          merge-multiple: true
+      - name: Join the results
+        run: proctor run merge shard-*.json --junit report/junit.xml --html report/report.html
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: proctor-report
+          path: report
+          overwrite: true
