@@ -55,10 +55,7 @@ func reportedSuite(t *testing.T) (u *proctortest.User, url string) {
 	u.Commit()
 	var tax store.SuiteResult
 	u.Run("test", "qa/tax.flow.yaml", "--json").Want(1).Decode(&tax)
-	if tax.Kind == store.KindSuite {
-		tax.Result = tax.Runs[0].Result
-	}
-	u.Run("finding", "ignore", tax.Findings[0].ID, "--reason", "Ticket 412").Want(0)
+	u.Run("finding", "ignore", tax.Runs[0].Findings[0].ID, "--reason", "Ticket 412").Want(0)
 	u.Commit()
 	return u, shop.URL
 }
@@ -158,7 +155,7 @@ func TestARefusedCommandLeavesNoGreenPage(t *testing.T) {
 	t.Parallel()
 	u := proctortest.New(t)
 	page, file := u.Home+"/out/report.html", u.Write(u.Home+"/f.yaml", "steps: [{title: A, checks: [{run: 'true'}]}]")
-	for _, refused := range [][]string{{"test", file, "--jobs", "0"}, {"test", "none.yaml"}, {"run", "report", "none"}, {"triage", "diagnose", "none.json"}} {
+	for _, refused := range [][]string{{"test", file, "--jobs", "0"}, {"test", "none.yaml"}, {"run", "report", "none"}, {"triage", "guard", "--base="}} {
 		u.Run("test", file, "--html", page).Want(0)
 		wantIn(t, u.Read(page), "Test run passed")
 		u.Run(append(refused, "--html", page)...).Want(2)

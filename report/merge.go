@@ -72,10 +72,10 @@ func Merge(shards []Shard) (store.SuiteResult, error) {
 		Kind: store.KindSuite, ProjectName: first.ProjectName, Title: first.Title, Name: first.Name, File: first.File, FailOn: first.FailOn,
 		Environment: first.Environment, Overrides: first.Overrides, Sandbox: first.Sandbox,
 	}
-	whole.Selection = &store.Selection{Flows: first.Selection.Flows}
 	for _, shard := range shards {
 		addTotals(&whole, shard)
 	}
+	whole.Selection = &store.Selection{Flows: first.Selection.Flows, Whole: !whole.Partial}
 	if err := addFlows(&whole, shards); err != nil {
 		return store.SuiteResult{}, err
 	}
@@ -123,7 +123,7 @@ func addTotals(whole *store.SuiteResult, shard Shard) {
 	if shard.Sandbox != whole.Sandbox {
 		whole.Sandbox = ""
 	}
-	whole.Tested, whole.Partial = shard.Tested, whole.Partial || shard.Partial
+	whole.Tested, whole.Partial = shard.Tested, whole.Partial || !shard.Selection.Whole
 	whole.Usage, whole.CoderUsage = whole.Usage.Plus(shard.Usage), whole.CoderUsage.Plus(shard.CoderUsage)
 	whole.SupervisorUsage, whole.OpenProblems = whole.SupervisorUsage.Plus(shard.SupervisorUsage), whole.OpenProblems+shard.OpenProblems
 	whole.Findings, whole.Fixed = append(whole.Findings, shard.Findings...), append(whole.Fixed, shard.Fixed...)

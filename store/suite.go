@@ -28,6 +28,8 @@ func (k Known) Expired(now time.Time) bool {
 type Selection struct {
 	// Flows names, in order, all that were selected, before they were split into shards.
 	Flows []string `json:"flows"`
+	// Whole means that they are all of the suite's flows, each with all its steps.
+	Whole bool `json:"whole,omitempty"`
 	// Shard counts from 1. Both are zero for a run that was not split.
 	Shard  int `json:"shard,omitempty"`
 	Shards int `json:"shards,omitempty"`
@@ -40,10 +42,10 @@ type SuiteResult struct {
 	Runs []FlowResult `json:"runs"`
 }
 
-// FlowResult is the last attempt at one flow of a suite.
+// FlowResult is the last attempt at one flow of a suite. A retry that could not tell does not take the place of a failure.
 type FlowResult struct {
 	Result
-	// Earlier holds the attempts before it, which failed; the oldest is first.
+	// Earlier holds the other attempts; the oldest is first.
 	Earlier []Result `json:"earlier_attempts,omitempty"`
 	// History holds the flow's runs in the same environment before this suite's run, newest first.
 	History []Past `json:"history,omitempty"`
@@ -178,7 +180,11 @@ func (s *Store) flowResult(t txn, suite Run, step Step) (FlowResult, error) {
 		}
 		attempts = []Result{{Run: unstarted, Steps: []Step{}, Findings: []Finding{}}}
 	}
-	result := FlowResult{Result: attempts[len(attempts)-1], Earlier: attempts[:len(attempts)-1]}
+	last := len(attempts) - 1
+	if last > 0 && step.Status == Failed && attempts[last].Status != Failed {
+		attempts[last-1], attempts[last] = attempts[last], attempts[last-1]
+	}
+	result := FlowResult{Result: attempts[last], Earlier: attempts[:last]}
 	var err error
 	result.History, err = s.past(t, Series{suite.ProjectID, step.ID, suite.Where()}, suite.Started)
 	return result, err

@@ -108,10 +108,11 @@ func (r *run) choose() (selection store.Selection, err error) {
 		return selection, err
 	}
 	selection = store.Selection{Flows: namesOf(r.flows), Shard: r.Shard, Shards: r.Shards}
+	selection.Whole = slices.Contains(paths, r.suite.Dir) && len(r.flows) == len(entries) && len(r.Flow.Steps) == 0
 	if r.flows, err = inShard(r.flows, r.Shard, r.Shards); err != nil {
 		return selection, err
 	}
-	r.whole = slices.Contains(paths, r.suite.Dir) && len(r.flows) == len(entries) && len(r.Flow.Steps) == 0
+	r.whole = selection.Whole && len(r.flows) == len(entries)
 	if len(r.Flow.Steps) > 0 && len(r.flows) > 1 {
 		return selection, app.BadInputf("--step is for one flow, and %d are selected; name its file", len(r.flows))
 	}
