@@ -60,11 +60,14 @@ func (p *Pinning) Prove(ctx context.Context, noSandbox bool, progress func(strin
 			break
 		}
 	}
-	_ = os.Remove(draftFile(p.app, p.project))
-	if err := p.prepare(); err != nil || p.Count() == 0 {
-		return err
+	err := p.prepare()
+	if err == nil && p.Count() > 0 {
+		_, err = p.change.Save(p.app)
 	}
-	_, err := p.change.Save(p.app)
+	// A draft that could not be saved can be approved again, if only a comment in its file was changed.
+	if err == nil {
+		_ = os.Remove(draftFile(p.app, p.project))
+	}
 	return err
 }
 
