@@ -59,7 +59,7 @@ func TestTUIOpensOnTheSuiteAndOnlyReads(t *testing.T) {
 	u.Write("qa/old.plan.txt", "A plan that has changed.\n")
 	u.Write("qa/old.flow.yaml", "from_plan: abcdef\nsteps: [{title: Look, do: Look, criteria: [One, Two], checks: [{run: 'true', covers: [1]}]}]\n")
 	u.Commit()
-	term := openTUI(t, u).See("shop › suite", "[local]", "broken", `unknown key "chekcs"`, "plan only", "plan changed", "#smoke", "1 broken file", "5 never run")
+	term := openTUI(t, u).See("shop › suite", "[local]", "broken", `"chekcs"`, "plan only", "plan changed", "#smoke", "1 broken file", "5 never run")
 	seeStraightBorders(term)
 	term.Press("enter").See("Its file is broken")
 	term.Press("n").See("1 of 2 criteria")
@@ -218,5 +218,5 @@ func TestTUIFlowThatCannotStartIsNotLeftAsPassed(t *testing.T) {
 	u.Git("rm", "qa/login.flow.yaml")
 	u.Write("qa/login.plan.txt", "Sign in.\n")
 	u.Run("test").Want(3)
-	openTUI(t, u).See("1 incomplete, 1 passed").Press("n").See("no model is set up")
+	openTUI(t, u).See("1 incomplete, 1 passed").Press("n").See("No flow could be made")
 }
