@@ -44,9 +44,9 @@ func TestTUIOverSSHOutlivesItsConnection(t *testing.T) {
 	wantExit(t, term, 0)
 }
 
-// sshToSelf starts an sshd of the test's own on loopback, with keys made for it.
-// connect runs proctor through it, in the user's environment and no other.
-func sshToSelf(t *testing.T, u *proctortest.User) (connect func(args string) *termtest.Terminal) {
+// startSSHD starts an sshd of the test's own on loopback, with keys made for it.
+// It returns a file for `ssh -F`, in which that is the host "box".
+func startSSHD(t *testing.T, u *proctortest.User) (clientConfig string) {
 	t.Helper()
 	account, err := user.Current()
 	if err != nil {
@@ -75,12 +75,20 @@ func sshToSelf(t *testing.T, u *proctortest.User) (connect func(args string) *te
 	termtest.Start(t, u.Program("/usr/sbin/sshd", "-D", "-e", "-f", config), termtest.Options{}).See("Server listening")
 
 	knownHosts := u.Write(u.Home+"/known_hosts", "[127.0.0.1]:"+port+" "+u.Read(hostKey+".pub"))
+	return u.Write(u.Home+"/ssh_config", fmt.Sprintf(
+		"Host box\nHostName 127.0.0.1\nPort %s\nUser %s\nIdentityFile %s\nIdentitiesOnly yes\nBatchMode yes\nUserKnownHostsFile %s\n",
+		port, account.Username, clientKey, knownHosts))
+}
+
+// sshToSelf returns connect, which runs proctor through an sshd, in the user's environment and no other.
+func sshToSelf(t *testing.T, u *proctortest.User) (connect func(args string) *termtest.Terminal) {
+	t.Helper()
+	config := startSSHD(t, u)
 	remote := []string{"exec", "env", "-i", `TERM="$TERM"`, `SSH_TTY="$SSH_TTY"`}
 	for _, pair := range append(u.Env, proctortest.Binary(t)) {
 		remote = append(remote, text.ShellWord(pair))
 	}
 	return func(args string) *termtest.Terminal {
-		return termtest.Start(t, u.Program("ssh", "-tt", "-F", "/dev/null", "-i", clientKey, "-p", port, "-o", "IdentitiesOnly=yes", "-o", "BatchMode=yes",
-			"-o", "UserKnownHostsFile="+knownHosts, account.Username+"@127.0.0.1", strings.Join(remote, " ")+" "+args), termtest.Options{Width: 120, Height: 40, Silent: true})
+		return termtest.Start(t, u.Program("ssh", "-tt", "-F", config, "box", strings.Join(remote, " ")+" "+args), termtest.Options{Width: 120, Height: 40, Silent: true})
 	}
 }

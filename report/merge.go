@@ -153,12 +153,14 @@ func addFlows(whole *store.SuiteResult, shards []Shard) error {
 			steps[step.ID] = step
 		}
 	}
+	// The flows were dealt out to the shards in turn.
+	count := max(1, shards[0].Selection.Shards)
 	for i, name := range whole.Selection.Flows {
 		f, ran := runs[name]
 		step := steps[name]
 		if !ran || StandingOf(f.Run) == Unfinished {
 			f.Kind, f.Name, f.ProjectName, f.Environment = store.KindFlow, name, whole.ProjectName, whole.Environment
-			f.Status, f.Reason = store.Incomplete, cmp.Or(when(ran, "its shard had not ended"), "no shard ran it")
+			f.Status, f.Reason = store.Incomplete, cmp.Or(when(ran, "its shard had not ended"), fmt.Sprintf("no result for shard %d/%d", i%count+1, count))
 			step = store.Step{ID: name, Visit: 1, Title: name, File: f.File, Status: store.Unverified, Reason: f.Reason}
 		}
 		step.Number = i + 1

@@ -54,9 +54,9 @@ func (s *Suite) Entries() (entries []Entry, strays []string, err error) {
 		switch name := strings.ToLower(filepath.Base(path)); {
 		case err != nil || path == s.Dir:
 			return err
-		case file.IsDir() && (strings.HasPrefix(name, ".") || name == "node_modules" || suiteFile(path) != ""):
+		case file.IsDir() && (leftOut(name) || suiteFile(path) != ""):
 			return filepath.SkipDir
-		case file.IsDir() || strings.HasPrefix(name, "."):
+		case file.IsDir() || leftOut(name):
 		case fileKind().MatchString(name):
 			return s.add(byName, path, fileKind().FindStringSubmatch(name)[1] != "")
 		case strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml"):

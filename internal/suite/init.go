@@ -111,12 +111,12 @@ func (s *start) takeProject(a *app.App, p store.Project) error {
 		}
 	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.env)), s.secrets) {
-		if steering().MatchString(name) {
+		if steers(name) {
 			s.notify("A suite cannot set %s; give it on the command line.", name)
 			delete(s.env, name)
 		}
 	}
-	if s.secrets = slices.DeleteFunc(s.secrets, steering().MatchString); len(s.secrets) > 0 {
+	if s.secrets = slices.DeleteFunc(s.secrets, steers); len(s.secrets) > 0 {
 		s.notify("No credential was written. Export %s before a run.", strings.Join(s.secrets, ", "))
 	}
 	if slices.ContainsFunc(p.Repos, func(r store.Repo) bool { path, _ := resolve(r.Path); return r.URL != "" || path != s.Root }) {

@@ -17,6 +17,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 	"github.com/proctor-qa/proctor/store"
@@ -125,19 +126,38 @@ func Find() string {
 	}
 	root := repositoryRoot(here)
 	for _, start := range slices.Compact([]string{here, cmp.Or(root, here)}) {
-		patterns := []string{"qa", "*", "*/*"}
-		if root == "" {
-			// Outside a repository, a folder below may be another project's.
-			patterns = patterns[:1]
+		if qa := filepath.Join(start, "qa"); suiteFile(qa) != "" {
+			return qa
 		}
-		for _, pattern := range patterns {
-			if found, _ := filepath.Glob(filepath.Join(start, pattern, FileName)); len(found) > 0 {
-				return filepath.Dir(found[0])
+		// Outside a repository, a folder below may be another project's.
+		if root == "" {
+			break
+		}
+		level := []string{start}
+		for range 2 {
+			level = foldersIn(level)
+			if i := slices.IndexFunc(level, func(dir string) bool { return suiteFile(dir) != "" }); i >= 0 {
+				return level[i]
 			}
 		}
 	}
 	return ""
 }
+
+func foldersIn(dirs []string) (folders []string) {
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if entry.IsDir() && !leftOut(entry.Name()) {
+				folders = append(folders, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return folders
+}
+
+// leftOut reports whether a file or folder of this name is not the team's own work.
+func leftOut(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
 // Load reads the suite in dir. A folder with no suite file is a suite with no settings.
 func Load(dir string) (*Suite, error) {
@@ -173,11 +193,15 @@ func (s *Suite) Relative(path string) string {
 
 var (
 	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
-	// steering matches the variables by which a file from a repository could choose the
-	// provider, have its key, or change what runs as the coder.
-	steering  = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
-	findingID = lazy.Regexp(`^[0-9a-f]{12}$`)
+	steering     = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
+	findingID    = lazy.Regexp(`^[0-9a-f]{12}$`)
 )
+
+// steers reports whether, by this variable, a file from a repository could choose the
+// provider, have its key, or change what runs as the coder.
+func steers(name string) bool {
+	return steering().MatchString(name) || slices.Contains(llm.KeyVariables(), name)
+}
 
 func (s *Suite) parse(source string) error {
 	lines, err := yamlfile.DecodeLines(source, &s.settings)
@@ -192,7 +216,7 @@ func (s *Suite) parse(source string) error {
 	checkName := func(line int, name, flag string) {
 		if shown, _, hasValue := strings.Cut(name, "="); hasValue || !variableName().MatchString(name) {
 			fail(line, "%q is not a variable's name; use letters, digits and underscores, and give a secret by its name alone", text.Head(shown, 20))
-		} else if steering().MatchString(name) {
+		} else if steers(name) {
 			fail(line, "a suite cannot set or ask for %s, which steers proctor or its coder; if the test needs it, give it with %s", name, flag)
 		}
 	}

@@ -1,0 +1,265 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/proctor-qa/proctor/internal/proctortest"
+	"github.com/proctor-qa/proctor/report"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// runSuite runs `proctor test`, and compares its flows with a list such as "cart=passed pay=known".
+func runSuite(t testing.TB, u *proctortest.User, exit int, want string, args ...string) (result store.SuiteResult) {
+	t.Helper()
+	u.Run(append([]string{"test", "--json"}, args...)...).Want(exit).Decode(&result)
+	wantFlows(t, result, want)
+	return result
+}
+
+func wantFlows(t testing.TB, result store.SuiteResult, want string) {
+	t.Helper()
+	var got, reasons []string
+	for _, run := range result.Runs {
+		got, reasons = append(got, fmt.Sprintf("%s=%s", run.Name, report.StandingOf(run.Run))), append(reasons, run.Reason)
+	}
+	if result.Kind != store.KindSuite || strings.Join(got, " ") != want {
+		t.Fatalf("the flows of this %s run are %v, want %s\nrun: %s\nreasons: %q", result.Kind, got, want, result.Reason, reasons)
+	}
+}
+
+// wantStatuses compares the stored findings with a sorted list such as "local=fixed, staging=open".
+func wantStatuses(t testing.TB, u *proctortest.User, want string) {
+	t.Helper()
+	var listed struct{ Findings []store.Finding }
+	u.Run("finding", "list", "--json").Want(0).Decode(&listed)
+	var got []string
+	for _, f := range listed.Findings {
+		got = append(got, fmt.Sprintf("%s=%s", f.Environment, f.Status))
+	}
+	if slices.Sort(got); strings.Join(got, ", ") != want {
+		t.Fatalf("the findings are %q, want %s", got, want)
+	}
+}
+
+// cloneOf is a colleague with a clone of u's repository, and no history.
+func cloneOf(t testing.TB, u *proctortest.User) *proctortest.User {
+	t.Helper()
+	colleague := proctortest.New(t)
+	colleague.Git("clone", "--quiet", u.Dir, "another-name")
+	colleague.Dir += "/another-name"
+	return colleague
+}
+
+// boxFlow reads the total from the user's file $BOX, so a test can change a system without changing the repository.
+const boxFlow = `tags: [smoke]
+steps:
+  - id: total
+    title: Check the total
+    criteria: [The total is 25.00, The tax is 19]
+    checks:
+      - run: cat "$HOME/$BOX"
+        expect: [{contains: total 25.00, covers: [1]}, {contains: tax 19, covers: [2]}]
+`
+
+const rightBox, wrongTotal = "total 25.00 tax 19", "total 30.00 tax 19"
+
+// boxSuite has the flows cart and home, and two environments of which staging has a wrong total.
+func boxSuite(t *testing.T) *proctortest.User {
+	t.Helper()
+	u := proctortest.New(t)
+	u.Write("qa/proctor.yaml", "# Ours.\nname: shop\nenvironments:\n  local: {env: {BOX: one}}\n  staging: {env: {BOX: two}}\n")
+	u.Write("qa/cart.flow.yaml", boxFlow)
+	u.Write("qa/home.flow.yaml", "tags: [web]\nsteps: [{title: Home, checks: [{run: 'true'}]}]\n")
+	u.Write(u.Home+"/one", rightBox)
+	u.Write(u.Home+"/two", wrongTotal)
+	u.Commit()
+	return u
+}
+
+func TestASuitesFindingIsFixedOnlyWhereItPasses(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	staging := runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging")
+	runSuite(t, u, 0, "cart=passed home=passed")
+	runSuite(t, u, 0, "cart=passed home=passed", "--on", "staging", "--env", "BOX=one")
+	wantStatuses(t, u, "staging=open")
+	u.Write(u.Home+"/one", wrongTotal)
+	if here := runSuite(t, u, 1, "cart=failed", "qa/cart.flow.yaml").Runs[0].Findings[0]; here.ID != staging.Runs[0].Findings[0].ID || !here.New {
+		t.Errorf("on local the finding is %+v, want a new one with staging's id", here)
+	}
+	// The commit is the same, but the server was mended: that is a fix, and not flaky.
+	u.Write(u.Home+"/two", rightBox)
+	runSuite(t, u, 0, "cart=passed home=passed", "--on", "STAGING", "--retries", "1")
+	wantStatuses(t, u, "local=open, staging=fixed")
+}
+
+func TestALoneFilesFindingIsKeptForEachSetOfVariables(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	u.Write("cart.yaml", boxFlow)
+	u.Write(u.Home+"/one", rightBox)
+	u.Write(u.Home+"/two", wrongTotal)
+	u.Run("test", "cart.yaml", "--env", "BOX=two").Want(1)
+	if result := u.Run("test", "cart.yaml", "--env", "BOX=one", "--json").Want(0).Result(); len(result.Fixed)+len(result.Findings) > 0 || result.Flaky {
+		t.Fatalf("a pass on another box fixed %v, and is flaky: %v", result.Fixed, result.Flaky)
+	}
+	u.Run("run", "report", "last").Want(0, "BOX=one")
+	u.Write(u.Home+"/two", rightBox)
+	if result := u.Run("test", "cart.yaml", "--env", "BOX=two", "--json").Want(0).Result(); len(result.Fixed) != 1 || result.Flaky {
+		t.Fatalf("a pass on the same box fixed %v, and is flaky: %v", result.Fixed, result.Flaky)
+	}
+}
+
+func TestAKnownFindingIsSetAsideAndNothingElse(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	settings, junit := u.Read("qa/proctor.yaml"), u.Home+"/junit.xml"
+	id := runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging").Runs[0].Findings[0].ID
+	u.Run("finding", "ignore", id).Want(2, "--reason")
+	u.Run("finding", "ignore", id, "--reason", "x", "--until", "soon").Want(2, "not a date")
+	u.Run("finding", "ignore", id, "--reason", "x", "--until", "2020-01-01").Want(2, "has passed")
+	u.Run("finding", "ignore", id[:6], "--reason", "Ticket #412: <tax>", "--until", "2999-01-01").Want(0, "qa/proctor.yaml")
+	u.Run("test", "--on", "staging", "--junit", junit, "--retries", "1").Want(0, "KNOWN", "Ticket #412", id)
+	wantIn(t, u.Read(junit), "<skipped", "Ticket #412: &lt;tax&gt;")
+	if strings.Contains(u.Read(junit), "<failure") {
+		t.Errorf("JUnit has a failure:\n%s", u.Read(junit))
+	}
+
+	u.Write(u.Home+"/two", "total 30.00 tax 7")
+	runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging")
+	u.Write(u.Home+"/two", rightBox)
+	u.Run("test", "--on", "staging").Want(0, id, "no longer fails")
+
+	u.Write(u.Home+"/two", wrongTotal)
+	u.Write("qa/proctor.yaml", strings.Replace(u.Read("qa/proctor.yaml"), "2999-01-01", "2020-01-01", 1))
+	u.Run("test", "--on", "staging").Want(1, id, "expired")
+	u.Run("finding", "reopen", id).Want(0)
+	wantFile(t, u, "qa/proctor.yaml", settings)
+	runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging")
+}
+
+func TestAPassOnARetryIsFlakyAndAFailureStands(t *testing.T) {
+	t.Parallel()
+	u := proctortest.New(t)
+	var visits atomic.Int32
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/tax" || visits.Add(1) < 3 {
+			_, _ = fmt.Fprint(w, "not ")
+		}
+		_, _ = fmt.Fprint(w, "ok")
+	}))
+	defer shop.Close()
+	u.Write("qa/search.flow.yaml", replyFlow("search", "ok"))
+	u.Write("qa/tax.flow.yaml", replyFlow("tax", "ok"))
+	u.Write("qa/unready.flow.yaml", "setup: [{title: A, checks: [{run: 'false'}]}]\n"+replyFlow("tax", "ok"))
+	result := runSuite(t, u, 1, "search=flaky tax=failed unready=incomplete", "qa", "--retries", "3", "--env", "SHOP_URL="+shop.URL)
+	for i, want := range []int{2, 3, 0} {
+		if got := len(result.Runs[i].Earlier); got != want {
+			t.Errorf("%s has %d earlier attempts, want %d", result.Runs[i].Name, got, want)
+		}
+	}
+	visits.Store(1)
+	u.Run("test", "qa/search.flow.yaml", "--retries", "1", "--env", "SHOP_URL="+shop.URL).Want(0, "FLAKY", "1 flaky")
+}
+
+func TestChoosingFlows(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	u.Run("test", "--failed").Want(2, "have not been run")
+	runSuite(t, u, 0, "home=passed", "--tag", "web")
+	runSuite(t, u, 0, "cart=passed home=passed", "--tag", "WEB,smoke")
+	runSuite(t, u, 0, "home=passed", "qa", "--shard", "2/2")
+	runSuite(t, u, 1, "cart=failed home=passed", ".", "--on", "staging")
+	u.Run("test", "--failed").Want(2, "each of these flows passed")
+	runSuite(t, u, 1, "cart=failed", "--failed", "--on", "staging")
+	u.Write("qa/empty/readme.txt", "")
+	for args, want := range map[string]string{
+		"--tag smoke --tag smok":    `no flow has the tag "smok"`,
+		"--tag=":                    "cannot be empty",
+		"--shard 3/3":               "selects nothing",
+		"--tag smoke --shard 2/2":   "selects nothing",
+		"--shard 0/2":               "is not I/N",
+		"--on prod":                 "local, staging",
+		"--retries -1":              "--retries",
+		"--step total":              "is for one flow",
+		"qa/empty":                  "has no flows",
+		"qa/cart.flow.yaml qa/none": "qa/none",
+	} {
+		u.Run(append([]string{"test"}, strings.Fields(args)...)...).Want(2, want)
+	}
+}
+
+func TestASuiteThatCannotBeReadRunsNothing(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	u.Write("qa/bad.flow.yaml", "steps:\n  - title: A\n    chekcs: []\n")
+	u.Run("test").Want(2, "qa/bad.flow.yaml", "line 3", "chekcs")
+	u.Write("qa/proctor.yaml", "environments:\n  local:\n    env: {PROCTOR_BASE_URL: 'http://127.0.0.1:1'}\n")
+	u.Run("test", "qa/home.flow.yaml").Want(2, "qa/proctor.yaml", "line 3", "PROCTOR_BASE_URL")
+	u.Write("qa/proctor.yaml", "secrets: [SHOP_TOKEN]\n")
+	u.Run("test", "qa/home.flow.yaml").Want(2, "SHOP_TOKEN")
+	u.Run("run", "list").Want(0, "No runs")
+}
+
+func TestFlowsRunSideBySideAndShareNothing(t *testing.T) {
+	t.Parallel()
+	u := proctortest.New(t)
+	var lock sync.Mutex
+	var both sync.WaitGroup
+	both.Add(2)
+	visits := map[string]string{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/meet" {
+			both.Done()
+			both.Wait()
+		}
+		lock.Lock()
+		defer lock.Unlock()
+		visits[r.FormValue("run")] += r.URL.Path
+		_, _ = fmt.Fprint(w, r.FormValue("run"))
+	}))
+	defer server.Close()
+	visit := func(path string) string {
+		return fmt.Sprintf("[{title: %s, checks: [{http: 'GET %s/%[1]s?run=$PROCTOR_UNIQUE', capture: {%[3]s: {match: '(.+)'}}}]}]\n", path, server.URL, strings.ToUpper(path))
+	}
+	u.Write("qa/proctor.yaml", "setup: "+visit("in")+"teardown: "+visit("out"))
+	for _, name := range []string{"a", "b"} {
+		u.Write("qa/"+name+".flow.yaml", "setup: "+visit("meet")+"teardown: "+visit("part")+
+			`steps: [{title: Alone, checks: [{run: 'mkdir "$PROCTOR_SCRATCH/mine" && test "$IN" = "$PROCTOR_UNIQUE"'}]}]`)
+	}
+	runSuite(t, u, 0, "a=passed b=passed", "--jobs", "2")
+	for run, order := range visits {
+		if order != "/in/meet/part/out" || len(visits) != 2 {
+			t.Errorf("%s, one of %d, visited %s", run, len(visits), order)
+		}
+	}
+}
+
+// BenchmarkSuiteFlow is proctor's own time for a flow: the whole command's, with one flow at a time, over their number.
+// Each flow is one request to a server on loopback that answers at once.
+func BenchmarkSuiteFlow(b *testing.B) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "ok") }))
+	defer server.Close()
+	for _, flows := range []int{50, 500} {
+		b.Run(fmt.Sprint(flows), func(b *testing.B) {
+			u := proctortest.New(b)
+			u.Write("qa/proctor.yaml", fmt.Sprintf("environments: {local: {env: {SHOP_URL: '%s'}}}\n", server.URL))
+			for i := range flows {
+				u.Write(fmt.Sprintf("qa/flow-%03d.flow.yaml", i), replyFlow("home", "ok"))
+			}
+			u.Commit()
+			proctortest.Binary(b)
+			for b.Loop() {
+				u.Run("test", "--jobs", "1").Want(0, fmt.Sprintf("%d passed", flows))
+			}
+			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*flows), "ms/flow")
+		})
+	}
+}
