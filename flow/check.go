@@ -46,6 +46,16 @@ type Expectation struct {
 	Covers []int   `yaml:"covers,omitempty" json:"covers,omitempty"`
 }
 
+// textTest is one of an expectation's text keys; text is nil if it is not set.
+type textTest struct {
+	key  string
+	text *string
+}
+
+func (e Expectation) textTests() []textTest {
+	return []textTest{{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals}, {"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON}}
+}
+
 // Capture finds a value for later checks and agents.
 type Capture struct {
 	// JSON is a jq expression.

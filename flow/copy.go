@@ -61,6 +61,9 @@ func detach(v reflect.Value, change func(string) string) {
 		v.Set(copied)
 	case reflect.Struct:
 		for i := range v.NumField() {
+			if v.Field(i).IsZero() {
+				continue
+			}
 			if change == nil || v.Type().Field(i).Tag.Get("mask") == "-" {
 				detach(v.Field(i), nil)
 			} else {

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
@@ -121,22 +124,37 @@ func (v *validator) flow(f Flow) {
 	for _, step := range f.Steps {
 		v.targets[step.ID] = true
 	}
-	listed := map[Phase]int{}
+	// Compiling the steps' expressions and patterns is slow, so they are checked side by side.
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	listed, perStep := map[Phase]int{}, make([]validator, len(steps))
 	for i, step := range steps {
 		_, phase := f.StepAt(i)
 		at := path{cmp.Or(string(phase), "steps"), listed[phase]}
 		listed[phase]++
-		v.subject = fmt.Sprintf("step %d: ", i+1)
-		if !blank(step.Title) {
-			v.subject = fmt.Sprintf("step %d, %s: ", i+1, quoted(step.Title))
-		}
-		v.id(at.to("id"), i, step.ID)
-		v.step(at, step)
-		if phase == PhaseTest {
-			v.branches(at.to("branches"), step)
-		} else if step.Parallel || len(step.Branches) > 0 {
-			v.fail(at, `the steps of %q run one after another; remove "parallel" and "branches"`, phase)
-		}
+		perStep[i] = validator{lines: v.lines, places: v.places, targets: v.targets}
+		group.Go(func() error {
+			perStep[i].placedStep(at, i, phase, step)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for _, checked := range perStep {
+		v.problems = append(v.problems, checked.problems...)
+	}
+}
+
+func (v *validator) placedStep(at path, place int, phase Phase, step Step) {
+	v.subject = fmt.Sprintf("step %d: ", place+1)
+	if !blank(step.Title) {
+		v.subject = fmt.Sprintf("step %d, %s: ", place+1, quoted(step.Title))
+	}
+	v.id(at.to("id"), place, step.ID)
+	v.step(at, step)
+	if phase == PhaseTest {
+		v.branches(at.to("branches"), step)
+	} else if step.Parallel || len(step.Branches) > 0 {
+		v.fail(at, `the steps of %q run one after another; remove "parallel" and "branches"`, phase)
 	}
 }
 

@@ -115,10 +115,7 @@ func (v checkValidator) covers(at path, name string, numbers []int) {
 
 func (v checkValidator) expectation(at path, name string, e Expectation) {
 	onText := false
-	for _, test := range []struct {
-		key  string
-		text *string
-	}{{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals}, {"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON}} {
+	for _, test := range e.textTests() {
 		if test.text == nil {
 			continue
 		}

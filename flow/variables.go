@@ -2,8 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,44 +67,47 @@ func (f Flow) Captures() map[string]string {
 // Variables returns, sorted, all that the check needs to have a value.
 func (c Check) Variables() []string {
 	names := scriptNeeds(c.Run)
-	texts := slices.Concat([]string{c.HTTP, c.Body.Text}, slices.Collect(maps.Values(c.Headers)))
-	c.Body.MapJSON(func(text string, _ bool) string { texts = append(texts, text); return "" })
-	for name, value := range c.Form {
-		texts = append(texts, name, value)
-	}
-	var expressions []string
-	for _, e := range c.Expect {
-		if e.JSON != nil {
-			expressions, e.JSON = append(expressions, *e.JSON), nil
+	add := func(texts ...string) {
+		for _, text := range texts {
+			names = append(names, variable.Names(text)...)
 		}
-		texts = appendTexts(texts, reflect.ValueOf(&e).Elem())
+	}
+	add(c.HTTP, c.Body.Text)
+	for _, value := range c.Headers {
+		add(value)
+	}
+	if c.Body.JSON != "" {
+		c.Body.MapJSON(func(text string, _ bool) string { add(text); return "" })
+	}
+	for name, value := range c.Form {
+		add(name, value)
+	}
+	for _, e := range c.Expect {
+		for _, test := range e.textTests() {
+			if test.text != nil && test.key == "json" {
+				names = append(names, expressionNeeds(*test.text)...)
+			} else if test.text != nil {
+				add(*test.text)
+			}
+		}
 	}
 	for _, capture := range c.Capture {
-		if texts = append(texts, capture.Match); capture.JSON != "" {
-			expressions = append(expressions, capture.JSON)
-		}
+		add(capture.Match)
+		names = append(names, expressionNeeds(capture.JSON)...)
 	}
-	for _, source := range expressions {
-		if !strings.Contains(source, "$") {
-			continue
-		}
-		if expression, err := jq.Parse(source); err == nil {
-			names = append(names, expression.Variables()...)
-		}
-	}
-	names = append(names, variable.Names(strings.Join(texts, "\n"))...)
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// appendTexts adds the fields of a struct that are text, or point to it.
-func appendTexts(texts []string, v reflect.Value) []string {
-	for i := range v.NumField() {
-		if field := reflect.Indirect(v.Field(i)); field.Kind() == reflect.String {
-			texts = append(texts, field.String())
-		}
+func expressionNeeds(source string) []string {
+	if !strings.Contains(source, "$") {
+		return nil
 	}
-	return texts
+	expression, err := jq.Parse(source)
+	if err != nil {
+		return nil
+	}
+	return expression.Variables()
 }
 
 func scriptNeeds(source string) []string {

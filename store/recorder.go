@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/proctor-qa/proctor/flow"
 )
 
 // epitaphSize is reserved in a run's lock file, so that a run can still say why
@@ -27,6 +29,8 @@ type Recorder struct {
 	id     string
 	lock   *flock.Flock
 	events *os.File
+	// flow is the one that Begin stored.
+	flow *flow.Flow
 
 	// journal holds the same steps as noted: those that the next transaction must store.
 	journal        *os.File
@@ -43,7 +47,7 @@ func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
 	err := s.explain(r.open())
 	if err == nil {
 		err = s.update(func(t txn) error {
-			err := errors.Join(t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID), t.put(detailBucket, run.ID, detail), t.putSteps(run.ID, steps))
+			err := errors.Join(t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID), r.putDetail(t, detail), t.putSteps(run.ID, steps))
 			for _, key := range timelineKeys(run) {
 				err = errors.Join(err, t.put(timelineBucket, key, run.ID))
 			}
@@ -55,6 +59,7 @@ func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
 		_ = os.RemoveAll(s.RunDir(run.ID))
 		return nil, err
 	}
+	r.flow = detail.Flow
 	return r, nil
 }
 
@@ -72,6 +77,17 @@ func (r *Recorder) open() (err error) {
 		return err
 	}
 	return r.lock.Lock()
+}
+
+// putDetail keeps the flow under a key of its own, so that a long one is written once.
+func (r *Recorder) putDetail(t txn, detail Detail) error {
+	if detail.Flow != r.flow {
+		if err := t.put(detailBucket, r.id+flowKey, detail.Flow); err != nil {
+			return err
+		}
+	}
+	detail.Flow = nil
+	return t.put(detailBucket, r.id, detail)
 }
 
 func (t txn) putSteps(runID string, steps []Step) error {
@@ -103,7 +119,7 @@ func (r *Recorder) Save(run Run, steps []Step, findings []Finding) (known []Find
 // Finish stores the run's end, and marks detail.Fixed as fixed. After it only SettleTeardown changes the run.
 func (r *Recorder) Finish(run Run, detail Detail) error {
 	return r.write(run, nil, func(t txn) error {
-		return errors.Join(t.markFixed(detail.Fixed), t.confirmFixes(run), t.put(detailBucket, r.id, detail), t.remove(liveBucket, r.id))
+		return errors.Join(t.markFixed(detail.Fixed), t.confirmFixes(run), r.putDetail(t, detail), t.remove(liveBucket, r.id))
 	})
 }
 

@@ -123,7 +123,10 @@ func (s *Store) result(t txn, run Run) (result Result, err error) {
 		place[step.ID] = step.Number
 	}
 	sortFindings(result.Findings, place)
-	_, err = t.get(detailBucket, run.ID, &result.Detail)
+	if _, err = t.get(detailBucket, run.ID, &result.Detail); err != nil {
+		return result, err
+	}
+	_, err = t.get(detailBucket, run.ID+flowKey, &result.Flow)
 	return result, err
 }
 

@@ -22,10 +22,13 @@ const (
 	runBucket         bucket = "runs"         // run
 	timelineBucket    bucket = "timeline"     // scope/time/run, where scope is a project or "all"
 	liveBucket        bucket = "live"         // run
-	detailBucket      bucket = "details"      // run
+	detailBucket      bucket = "details"      // run, and run/flow
 	stepBucket        bucket = "steps"        // run/number/visit
 	runFindingsBucket bucket = "run_findings" // run/finding
 )
+
+// flowKey follows a run's id in detailBucket. Format 1 kept the flow inside the detail.
+const flowKey = "/flow"
 
 var errUnreadable = errors.New("unreadable record")
 

@@ -45,7 +45,7 @@ type reading struct {
 // The texts of the literal ones have their dollars doubled.
 func (r *reading) tests() []flow.Expectation {
 	c := r.Check
-	var endings, texts []flow.Expectation
+	endings, texts := make([]flow.Expectation, 0, len(c.Expect)+1), []flow.Expectation(nil)
 	for _, wanted := range c.Contains {
 		texts = append(texts, flow.Expectation{Contains: new(strings.ReplaceAll(wanted, "$", "$$")), Covers: c.Covers})
 	}

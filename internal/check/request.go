@@ -67,7 +67,8 @@ func (r *Runner) prepareRequest(result Result) (Result, action) {
 		if err != nil {
 			return result.ended(store.Blocked, "its URL is not valid: %v", err)
 		}
-		request.Header, request.Host = header.Clone(), header.Get("Host")
+		// The client adds the run's cookies to the header, and a later try must not send them twice.
+		request.Header, request.Host = maps.Clone(header), header.Get("Host")
 		return r.send(request, result)
 	}
 }
@@ -125,7 +126,9 @@ func (r *Runner) address(template string, values map[string]variable.Value) (add
 		}
 		return value
 	})
-	address = notInURL.ReplaceAllStringFunc(address, url.PathEscape)
+	if strings.ContainsFunc(address, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		address = notInURL.ReplaceAllStringFunc(address, url.PathEscape)
+	}
 	if parsed, invalid := url.Parse(address); err == nil && (invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables", text.Head(r.safe(address), excerptSize))
 	}
@@ -178,7 +181,7 @@ var routineHeaders = []string{"Connection", "Content-Length", "Date", "Keep-Aliv
 
 // head is a response's status line and headers.
 func (r *reading) head() string {
-	shown := r.reply.header.Clone()
+	shown := maps.Clone(r.reply.header)
 	maps.DeleteFunc(shown, func(name string, _ []string) bool {
 		return slices.Contains(routineHeaders, name) && !slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
 	})

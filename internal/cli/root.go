@@ -46,11 +46,12 @@ func (e commandError) Unwrap() error { return e.error }
 
 // jobs are what a worker process can be launched to do.
 var jobs = map[store.Kind]worker.Job{
-	store.KindFlow:   worker.JobOf(runner.Prepare),
-	store.KindSuite:  worker.JobOf(suite.Prepare),
-	store.KindTriage: worker.JobOf(triage.PrepareValidation),
-	store.KindSite:   worker.JobOf(site.Prepare),
-	store.KindFix:    worker.JobOf(fixer.Prepare),
+	store.KindFlow:      worker.JobOf(runner.Prepare),
+	service.FlowFileJob: worker.JobOf(service.PrepareFlowFile),
+	store.KindSuite:     worker.JobOf(suite.Prepare),
+	store.KindTriage:    worker.JobOf(triage.PrepareValidation),
+	store.KindSite:      worker.JobOf(site.Prepare),
+	store.KindFix:       worker.JobOf(fixer.Prepare),
 }
 
 // Main runs the command line and returns the exit code.

@@ -45,5 +45,6 @@ func Start(ctx context.Context, a *app.App, o runner.Options, progress func(stri
 		return runner.StartFromPlan(ctx, a, o, sample.Plan, progress)
 	}
 	o.Notices = []string{"No model is used here. One would write the steps from a plan, explore, and find each bug's cause: `proctor demo --coder claude-code`.", sample.Notice}
-	return runner.StartFromFile(a, o, sample.Flow)
+	o.Flow, o.FromFile = &sample.Flow, true
+	return runner.Start(o)
 }

@@ -55,6 +55,11 @@ func CheckFlow(p store.Project, f flow.Flow) error {
 	if err := f.Validate(); err != nil {
 		return app.BadInput(err)
 	}
+	return CheckFit(p, f)
+}
+
+// CheckFit is CheckFlow for a flow that is known to be valid.
+func CheckFit(p store.Project, f flow.Flow) error {
 	// A shorter value, such as "admin", may well be in a flow by chance.
 	const shortestTelling = 8
 	for _, name := range p.Secrets {

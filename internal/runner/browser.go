@@ -12,22 +12,30 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// enter gives the step its place: the run's, with the browser command and a folder for artifacts.
-// If it succeeds, the caller must call leave.
-func (a *attempt) enter(parallel bool) (err error) {
-	if a.artifacts, err = a.stage.artifacts.Step(a.record.Number, a.record.Visit); err != nil {
+// enter gives the step's processes the browser command and a folder for artifacts.
+// It may be called again, and the caller must call leave.
+func (a *attempt) enter() error {
+	if a.artifacts != nil {
+		return nil
+	}
+	artifacts, err := a.stage.artifacts.Step(a.record.Number, a.record.Visit)
+	if err != nil {
 		return err
 	}
-	if a.browser, err = a.stage.browser.Step(a.record.Number, parallel); err != nil {
+	step, err := a.stage.browser.Step(a.record.Number, a.parallel)
+	if err != nil {
 		return err
 	}
-	a.place = a.stage.place
+	a.artifacts, a.browser = artifacts, step
 	a.place.Env = append(a.browser.Env(a.place.Env), a.artifacts.Variable())
 	return nil
 }
 
 // leave keeps the step's screenshots and files. A step that went wrong also keeps a picture of its last page.
 func (a *attempt) leave() {
+	if a.artifacts == nil {
+		return
+	}
 	shots := a.browser.Screenshots()
 	if slices.Contains([]store.Status{store.Failed, store.Unverified, store.Blocked}, a.record.Status) {
 		if last, ok := a.browser.LastPage(context.WithoutCancel(a.judging)); ok {

@@ -14,23 +14,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// StartFromFile runs a flow exactly as its file has it, and keeps it as the project's flow.
-// The run's process checks the flow for itself, so it starts while the flow is being kept.
-func StartFromFile(a *app.App, o Options, f flow.Flow) (store.Run, error) {
-	kept := make(chan error, 1)
-	go func(p store.Project) { kept <- keepFlow(a, p, f) }(o.Project)
-	o.Flow, o.Project.Plan = &f, ""
-	run, err := Start(o)
-	if keepErr := <-kept; err == nil && keepErr != nil {
-		return store.Run{}, errors.Join(keepErr, a.Store.Cancel(run.ID))
-	}
-	return run, err
-}
-
+// keepFlow stores a file's flow as the project's.
 func keepFlow(a *app.App, p store.Project, f flow.Flow) error {
-	if err := project.CheckFlow(p, f); err != nil {
-		return err
-	}
 	// The file may have held a plan before, and that plan must not be taken for this flow's.
 	if p.Plan != "" {
 		if _, err := a.Store.UpdateProject(p.ID, func(p *store.Project) error { p.Plan = ""; return nil }); err != nil {

@@ -30,6 +30,8 @@ type Options struct {
 	Project store.Project
 	// Flow is run in place of the project's present flow.
 	Flow *flow.Flow
+	// FromFile says that Flow is what flow.Parse gave, and so is valid. It is kept as the project's flow.
+	FromFile bool
 	// ResumeFrom is the id of a run whose passed steps are carried over.
 	ResumeFrom string
 	// TeardownOf is the id of a run whose owed teardown is all that is run.
@@ -68,12 +70,24 @@ func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, 
 
 // Prepare checks the options and plans the run; it is the worker's job for flows.
 func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
+	WarmUp()
 	plan, err := (&run{app: a, Options: o}).plan(ctx)
 	// From here the worker mostly waits for processes and servers. With more threads, each
 	// request would wake several of them, which costs more than the work that they share.
 	runtime.GOMAXPROCS(1)
 	return plan, err
 }
+
+// unusedHeap is never touched, so it takes no memory.
+var unusedHeap []byte
+
+// WarmUp readies this process for a flow's run. The earlier it is called the better, and it may be called again.
+var WarmUp = sync.OnceFunc(func() {
+	// A worker holds so little that it would otherwise collect garbage after every few dozen checks.
+	unusedHeap = make([]byte, 16<<20)
+	// Finding the sandbox starts a process, which can go on while the flow is read.
+	go sandbox.Detect()
+})
 
 func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 	a, o := r.app, r.Options
@@ -110,8 +124,6 @@ func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 
 // resolve turns the options into the flow, the steps and the sandbox to use.
 func (r *run) resolve() (err error) {
-	// Finding the sandbox starts a process, which can go on while the flow is read.
-	go sandbox.Detect()
 	if r.Flow != nil {
 		r.flow = *r.Flow
 	} else {
@@ -125,13 +137,16 @@ func (r *run) resolve() (err error) {
 		// A flow that is run by itself has nobody else to start its environment's services.
 		r.flow.Services = slices.Concat(file.Services, r.flow.Services)
 	}
-	// Both of these read the whole flow, which may hold thousands of checks.
+	// Each of these reads the whole flow, which may hold thousands of checks.
 	var reading sync.WaitGroup
 	reading.Go(func() { r.recorded = r.flow.Masked(r.app.Masker(r.Project).Mask) })
-	err = cmp.Or(project.CheckFlow(r.Project, r.flow), app.CheckSecrets(r.Project))
+	err = cmp.Or(r.acceptFlow(), app.CheckSecrets(r.Project))
 	reading.Wait()
 	if err != nil {
 		return err
+	}
+	if r.FromFile {
+		r.Project.Plan = ""
 	}
 	if r.chosen, err = chooseSteps(r.flow, r.Steps); err != nil {
 		return err
@@ -161,6 +176,16 @@ func (r *run) resolve() (err error) {
 	r.captures, r.unset = firstCaptures(r.flow), project.UnsetVariables(r.app, r.Project, r.flow)
 	r.level, err = app.SandboxLevel(r.NoSandbox)
 	return err
+}
+
+func (r *run) acceptFlow() error {
+	if !r.FromFile {
+		return project.CheckFlow(r.Project, r.flow)
+	}
+	if err := project.CheckFit(r.Project, r.flow); err != nil {
+		return err
+	}
+	return keepFlow(r.app, r.Project, *r.Flow)
 }
 
 // FindSteps returns the indexes in AllSteps that refs name.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,9 @@ type attempt struct {
 	// judging outlasts a first request to cancel, so that the judge can read what there is.
 	judging context.Context
 
-	place     coder.Place
+	parallel bool
+	place    coder.Place
+	// browser is unused, and artifacts is nil, until the step starts a process.
 	browser   *browser.Step
 	artifacts *artifact.Step
 
@@ -42,14 +45,16 @@ type attempt struct {
 
 func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) visited {
 	spec, phase := r.flow.StepAt(v.Index)
-	a := &attempt{run: r, spec: *spec, judging: judging}
+	a := &attempt{run: r, spec: *spec, judging: judging, parallel: parallel, place: r.stage.place, browser: &browser.Step{}}
 	a.record = r.session.StartStep(store.Step{ID: spec.ID, Number: v.Index + 1, Visit: v.Count, Title: spec.Title, Phase: phase})
 	for _, criterion := range spec.AllCriteria() {
 		a.record.Criteria = append(a.record.Criteria, store.Criterion{Text: criterion, Result: store.NotShown})
 	}
-	if err := a.enter(parallel); err != nil {
-		a.record.Status, a.record.Reason = store.Blocked, err.Error()
-		return visited{a.record, r.session.EndStep(a.record)}
+	if slices.ContainsFunc(spec.Checks, func(c flow.Check) bool { return c.Run != "" }) {
+		if err := a.enter(); err != nil {
+			a.record.Status, a.record.Reason = store.Blocked, err.Error()
+			return visited{a.record, r.session.EndStep(a.record)}
+		}
 	}
 	work := ctx
 	if spec.Timeout > 0 {
@@ -106,7 +111,7 @@ func (a *attempt) consult(ctx context.Context) {
 	if a.broken = context.Cause(ctx); a.broken != nil || a.browserTrouble() != nil {
 		return
 	}
-	if a.broken = a.crew.ready(); a.broken == nil {
+	if a.broken = cmp.Or(a.crew.ready(), a.enter()); a.broken == nil {
 		a.broken = a.investigate(ctx)
 		a.crew.note(a.broken)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -19,14 +20,7 @@ import (
 // or of standard input for "-". o.Project holds the repositories, variables, secrets and notes that the user named.
 func TestFile(ctx context.Context, a *app.App, path, source string, o runner.Options, progress func(string)) (store.Run, error) {
 	if flow.LooksLikeFlow(path, source) && strings.TrimSpace(source) != "" {
-		f, err := parseForRun(path, source, &o)
-		if err == nil {
-			o.Project, err = projectFor(a, path, o.Project)
-		}
-		if err != nil {
-			return store.Run{}, err
-		}
-		return runner.StartFromFile(a, o, f)
+		return worker.Launch(FlowFileJob, FlowFile{path, source, o})
 	}
 	plan, _, err := project.ReadSource(path, source)
 	if err == nil {
@@ -50,7 +44,32 @@ func TestFile(ctx context.Context, a *app.App, path, source string, o runner.Opt
 	if progress("using the plan's saved flow, " + beside); f.FromPlan != project.PlanDigest(plan) {
 		o.Notices = append(o.Notices, fmt.Sprintf("The plan has changed since %s was made from it, and that flow was run. `proctor flow generate %s` makes it again.", beside, text.ShellWord(path)))
 	}
-	return runner.StartFromFile(a, o, f)
+	o.Flow, o.FromFile = &f, true
+	return runner.Start(o)
+}
+
+// FlowFileJob names PrepareFlowFile among a worker's jobs.
+const FlowFileJob store.Kind = "flow-file"
+
+// FlowFile is a flow file to run. The worker parses it, so that a long one is read once.
+type FlowFile struct {
+	Path, Source string
+	Options      runner.Options
+}
+
+// PrepareFlowFile plans the run of a flow file.
+func PrepareFlowFile(ctx context.Context, a *app.App, file FlowFile) (worker.Plan, error) {
+	runner.WarmUp()
+	o := file.Options
+	f, err := parseForRun(file.Path, file.Source, &o)
+	if err == nil {
+		o.Project, err = projectFor(a, file.Path, o.Project)
+	}
+	if err != nil {
+		return worker.Plan{}, err
+	}
+	o.Flow, o.FromFile = &f, true
+	return runner.Prepare(ctx, a, o)
 }
 
 func projectFor(a *app.App, path string, given store.Project) (store.Project, error) {

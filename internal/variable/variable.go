@@ -5,9 +5,10 @@ package variable
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
-var reference = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
+const nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 // Value is what a variable holds.
 type Value struct {
@@ -17,37 +18,66 @@ type Value struct {
 	Secret bool `json:"secret,omitempty"`
 }
 
-func nameOf(match string) string { return strings.Trim(match, "${}") }
+// cut splits s around its first variable or $$. For $$, name is "$".
+func cut(s string) (before, name, after string, found bool) {
+	for from := 0; ; {
+		dollar := strings.IndexByte(s[from:], '$')
+		if dollar < 0 {
+			return s, "", "", false
+		}
+		before, from = s[:from+dollar], from+dollar+1
+		if after, doubled := strings.CutPrefix(s[from:], "$"); doubled {
+			return before, "$", after, true
+		}
+		rest, braced := strings.CutPrefix(s[from:], "{")
+		after = strings.TrimLeft(rest, nameCharacters)
+		name = rest[:len(rest)-len(after)]
+		closed := true
+		if braced {
+			after, closed = strings.CutPrefix(after, "}")
+		}
+		if closed && name != "" && !unicode.IsDigit(rune(name[0])) {
+			return before, name, after, true
+		}
+	}
+}
 
 // Names lists the variables that s refers to, in order.
 func Names(s string) (names []string) {
-	for _, match := range reference.FindAllString(s, -1) {
-		if match != "$$" {
-			names = append(names, nameOf(match))
+	for {
+		_, name, after, found := cut(s)
+		if !found {
+			return names
 		}
+		if name != "$" {
+			names = append(names, name)
+		}
+		s = after
 	}
-	return names
 }
 
 // Only returns the variable that s is, if it is nothing else.
 func Only(s string) (name string, is bool) {
-	return nameOf(s), s != "" && s != "$$" && reference.FindString(s) == s
+	before, name, after, found := cut(s)
+	return name, found && name != "$" && before+after == ""
 }
 
 // Replace puts value's answer in place of each variable. before is the result so far.
 func Replace(s string, value func(name, before string) string) string {
 	var out strings.Builder
-	done := 0
-	for _, at := range reference.FindAllStringIndex(s, -1) {
-		out.WriteString(s[done:at[0]])
-		if match := s[at[0]:at[1]]; match == "$$" {
-			out.WriteByte('$')
-		} else {
-			out.WriteString(value(nameOf(match), out.String()))
+	for {
+		before, name, after, found := cut(s)
+		out.WriteString(before)
+		if !found {
+			return out.String()
 		}
-		done = at[1]
+		if name == "$" {
+			out.WriteString(name)
+		} else {
+			out.WriteString(value(name, out.String()))
+		}
+		s = after
 	}
-	return out.String() + s[done:]
 }
 
 var mask = regexp.MustCompile(`\[masked:([\w.-]+)\](\w?)`)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -97,8 +98,8 @@ func serve(ctx context.Context, job Job, greet func(greeting)) error {
 	if err != nil {
 		return err
 	}
-	var spec json.RawMessage
-	if err := json.NewDecoder(os.Stdin).Decode(&spec); err != nil {
+	spec, err := io.ReadAll(os.Stdin)
+	if err != nil {
 		return err
 	}
 	plan, err := job(ctx, a, spec)

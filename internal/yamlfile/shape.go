@@ -108,7 +108,7 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, t reflect.Type, name string
 		case known.types[key.Value] != nil:
 			outside := c.filled
 			c.filled = outside || known.filled[key.Value] && !isNull(value)
-			c.check(value, known.types[key.Value], quote(key.Value))
+			c.check(value, known.types[key.Value], `"`+key.Value+`"`)
 			c.filled = outside
 		case t == c.partial:
 		case node.Style == yaml.FlowStyle && isNull(value) && Closest(key.Value, known.names) == "":
