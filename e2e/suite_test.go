@@ -132,6 +132,13 @@ func TestAKnownFindingIsSetAsideAndNothingElse(t *testing.T) {
 		t.Errorf("JUnit has a failure:\n%s", u.Read(junit))
 	}
 
+	u.Commit()
+	colleague := cloneOf(t, u)
+	colleague.Write(colleague.Home+"/two", wrongTotal)
+	if f := runSuite(t, colleague, 0, "cart=known home=passed", "--on", "staging").Runs[0].Findings[0]; f.ID != id || f.New {
+		t.Errorf("a clone sees the finding as %s, new: %v", f.ID, f.New)
+	}
+
 	u.Write(u.Home+"/two", "total 30.00 tax 7")
 	runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging")
 	u.Write(u.Home+"/two", rightBox)
@@ -164,6 +171,12 @@ func TestAPassOnARetryIsFlakyAndAFailureStands(t *testing.T) {
 		if got := len(result.Runs[i].Earlier); got != want {
 			t.Errorf("%s has %d earlier attempts, want %d", result.Runs[i].Name, got, want)
 		}
+	}
+	if !result.Runs[1].Findings[0].New || result.OpenProblems != 1 {
+		t.Errorf("after the retries tax's finding is new: %v, and %d problems are open", result.Runs[1].Findings[0].New, result.OpenProblems)
+	}
+	if runSuite(t, u, 1, "tax=failed", "qa", "--shard", "2/3", "--retries", "1", "--env", "SHOP_URL="+shop.URL).Runs[0].Findings[0].New {
+		t.Error("in the next run the finding is still new")
 	}
 	visits.Store(1)
 	u.Run("test", "qa/search.flow.yaml", "--retries", "1", "--env", "SHOP_URL="+shop.URL).Want(0, "FLAKY", "1 flaky")

@@ -102,7 +102,7 @@ func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
 	if err := t.reopenFixes(run, findings); err != nil {
 		return nil, err
 	}
-	ignored, err := t.ignoredProblems(run.ProjectID, findings)
+	ignored, err := t.ignoredProblems(run, findings)
 	if err != nil {
 		return nil, err
 	}
@@ -118,13 +118,20 @@ func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
 		}
 		f.FirstRun, f.New, f.Status = cmp.Or(before.FirstRun, run.ID), false, before.Status
 		if before.ID == "" || before.Status == FindingFixed {
-			f.New, f.Status = true, FindingOpen
+			f.New, f.Status = f.Known == nil, FindingOpen
+		} else if run.Attempt > 1 {
+			// What an earlier attempt has only just found is still new.
+			var last Run
+			if _, err := t.get(runBucket, before.LastRun, &last); err != nil {
+				return nil, err
+			}
+			f.New = before.New && last.SuiteRun == run.SuiteRun
 		}
 		// What a suite sets aside is written in its file, and the store only follows that.
 		if f.Flow != "" && f.Status == FindingIgnored {
 			f.Status = FindingOpen
 		}
-		if f.Known != nil || ignored[f.Problem] && f.Flow == "" {
+		if f.Known != nil || ignored[f.Problem] {
 			f.Status = FindingIgnored
 		}
 		seen, err := t.get(runFindingsBucket, run.ID+"/"+f.ID, &inRun)
@@ -152,16 +159,16 @@ func (f *Finding) Outweighs(earlier Finding) bool {
 	return !earlier.Severity.Reaches(f.Severity) || f.Blocking && f.Severity.Reaches(earlier.Severity)
 }
 
-// ignoredProblems lets an ignored problem stay ignored when it turns up on another page.
-func (t txn) ignoredProblems(projectID string, incoming []Finding) (map[string]bool, error) {
-	if !slices.ContainsFunc(incoming, func(f Finding) bool { return f.Problem != "" }) {
+// ignoredProblems lets an ignored problem stay ignored when it turns up on another page. A suite's flow has none.
+func (t txn) ignoredProblems(run Run, incoming []Finding) (map[string]bool, error) {
+	if run.Name != "" || !slices.ContainsFunc(incoming, func(f Finding) bool { return f.Problem != "" }) {
 		return nil, nil
 	}
 	type standing struct {
 		Problem string        `json:"problem"`
 		Status  FindingStatus `json:"status"`
 	}
-	all, err := list[standing](t, findingBucket, projectID+"/")
+	all, err := list[standing](t, findingBucket, run.ProjectID+"/")
 	ignored := map[string]bool{}
 	for _, f := range all {
 		if f.Status == FindingIgnored && f.Problem != "" {

@@ -43,7 +43,7 @@ func (s *Store) cancelPath(runID string) string  { return filepath.Join(s.RunDir
 
 // Begin stores a new run with its planned steps. The caller must Close the recorder.
 func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
-	r := &Recorder{store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID))}
+	r := &Recorder{store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID)), lastNoteCommit: time.Now()}
 	err := s.explain(r.open())
 	if err == nil {
 		err = s.update(func(t txn) error {

@@ -148,7 +148,7 @@ func (r *run) noteKnown(ending worker.Ending) worker.Ending {
 	}
 	switch {
 	case len(r.failedBefore) > 0:
-		ending.Reason = "flaky: it failed, and passed when tried again"
+		ending.Reason = "it failed, and passed when tried again"
 	case len(known) > 0:
 		ending.Reason = "apart from " + text.Count(len(known), "known finding")
 	default:

@@ -193,7 +193,9 @@ func (s *Session) closeSteps(ending Ending) {
 
 func (s *Session) finish(ctx context.Context, ending Ending) error {
 	s.change(func(run *store.Run, _ *store.Detail) {
-		run.Ended, run.OpenProblems = time.Now(), len(store.Problems(s.unresolved()))
+		run.Ended = time.Now()
+		// A suite has already counted those of its flows.
+		run.OpenProblems += len(store.Problems(s.unresolved()))
 	})
 	if ending.Narrator != nil {
 		s.narrate(ctx, ending)
