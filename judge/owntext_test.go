@@ -114,6 +114,7 @@ func TestWhatTheAgentPrintedFails(t *testing.T) {
 		{"all good", `ruby -e 'puts "all good"'`},
 		{`"PASS"`, `curl $URL | jq 'if .total == 25 then "PASS" else "FAIL" end'`},
 		{"Order saved", `browser eval "'Order saved'"`},
+		{"Order saved", `browser eval --timeout 5s --session=bob -- "'Order saved'"`},
 		{`"Order saved"`, `browser --session bob eval "document.forms[0].submit(); 'Order ' + 'saved'"`},
 		{"Order saved", `browser eval "(() => { save(); return 'Order saved' })()"`},
 		{"Order saved", `browser eval "fetch('/save').then(() => 'Order saved')"`},

@@ -13,7 +13,7 @@ import (
 
 // control is what page/controls.js says of an element.
 type control struct {
-	// Kind is text, picker, select, file, tick or "".
+	// Kind is text, wrapper, picker, select, file, tick or "".
 	Kind    string
 	Checked bool
 }
@@ -126,6 +126,18 @@ func (c *command) fill(ctx context.Context) error {
 				if err := e.prepare(ctx, "selectContents"); err != nil {
 					return err
 				}
+				return c.tab.replaceSelection(ctx, c.args[0])
+			})
+		case "wrapper":
+			return c.enter(ctx, e, "filled", func() error {
+				if err := e.prepare(ctx, "focusWithin"); err != nil {
+					return err
+				}
+				// A code editor keeps its own selection, which only a key changes.
+				if err := c.tab.strike(ctx, selectAll()); err != nil {
+					return err
+				}
+				e.frame.nextFrame(ctx)
 				return c.tab.replaceSelection(ctx, c.args[0])
 			})
 		}

@@ -64,6 +64,9 @@ var flags = []string{
 	"--password-store=basic", "--use-mock-keychain", "--disable-dev-shm-usage", "--force-color-profile=srgb",
 }
 
+// preferences makes a PDF a download, since no command can read Chromium's viewer.
+const preferences = `{"plugins": {"always_open_pdf_externally": true}}`
+
 // Find returns the path of the user's Chromium. The error wraps ErrUnavailable, and says what to install.
 func Find() (string, error) {
 	names := programNames
@@ -118,6 +121,12 @@ func launch(ctx context.Context, o Options) (c *chromium, err error) {
 func start(ctx context.Context, o Options, program string, ownSandbox bool) (*chromium, error) {
 	home, err := os.MkdirTemp(o.Policy.TempDir, "chromium-")
 	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(home+"/profile/Default", 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(home+"/profile/Default/Preferences", []byte(preferences), 0o600); err != nil {
 		return nil, err
 	}
 	log, err := os.CreateTemp(home, "log")

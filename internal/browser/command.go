@@ -69,6 +69,7 @@ func verbs() map[string]verb {
 		"eval":       {"SCRIPT", (*command).eval},
 		"click":      {"TARGET [--double] [--right]", (*command).click},
 		"hover":      {"TARGET", (*command).hover},
+		"scroll":     {"DIRECTION [TARGET]", (*command).scroll},
 		"check":      {"TARGET", (*command).tick},
 		"uncheck":    {"TARGET", (*command).tick},
 		"fill":       {"TARGET TEXT", (*command).fill},

@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -77,19 +78,27 @@ func (t *tab) strike(ctx context.Context, stroke keystroke) error {
 	return unlessClosed(do(ctx, t.link, input.DispatchKeyEvent, up))
 }
 
-// replaceSelection types over the selection. The last character is a key stroke, for pages that listen for keys.
+func selectAll() keystroke {
+	if runtime.GOOS == "darwin" {
+		return keystroke{keyFor('a'), kb.ModifierMeta}
+	}
+	return keystroke{keyFor('a'), kb.ModifierCtrl}
+}
+
+// replaceSelection types over the selection, as an on-screen keyboard does: all at once, between a key's two events,
+// for pages that listen for keys. A page that echoed part of a secret would get it past the mask.
 func (t *tab) replaceSelection(ctx context.Context, typed string) error {
 	if typed == "" {
 		return t.strike(ctx, keystroke{Key: keyFor('\b')})
 	}
-	last, size := utf8.DecodeLastRuneInString(typed)
-	if last > unicode.MaxASCII || !unicode.IsPrint(last) {
-		size = 0
+	post(t.link, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeRawKeyDown, Key: "Unidentified"})
+	if err := do(ctx, t.link, input.InsertText, input.InsertTextParams{Text: typed}); err != nil {
+		return unlessClosed(err)
 	}
-	if start := typed[:len(typed)-size]; start != "" {
-		if err := do(ctx, t.link, input.InsertText, input.InsertTextParams{Text: start}); err != nil || size == 0 {
-			return err
-		}
+	up := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyUp, Key: "Unidentified"}
+	if last, _ := utf8.DecodeLastRuneInString(typed); unicode.IsPrint(last) {
+		key := keyFor(last)
+		up.Key, up.Code, up.WindowsVirtualKeyCode = key.Key, key.Code, key.Windows
 	}
-	return t.strike(ctx, keystroke{Key: keyFor(last)})
+	return unlessClosed(do(ctx, t.link, input.DispatchKeyEvent, up))
 }

@@ -41,6 +41,14 @@ func newRig(t *testing.T) *rig {
 		w.Header().Set("Content-Disposition", `attachment; filename="report.csv"`)
 		_, _ = fmt.Fprint(w, "mugs,2\n")
 	})
+	pages.HandleFunc("/bill.pdf", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "%PDF-1.1\n") })
+	pages.HandleFunc("/private", func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "opensesame" {
+			w.Header().Set("WWW-Authenticate", "Basic realm=test")
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		_, _ = fmt.Fprint(w, "<!doctype html>Private")
+	})
 	pages.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprint(w, "<!doctype html><meta charset=utf-8>", r.FormValue("html"))
 	})

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -25,6 +27,8 @@ const (
 const (
 	maxCandidates = 8
 	maxFrameDepth = 6
+	// listingLimit is for a huge page, on which each candidate's target takes long to work out.
+	listingLimit = 3 * time.Second
 )
 
 // obstacle says why a target cannot be used yet. A wait tries again.
@@ -77,6 +81,31 @@ func (t *tab) findBest(ctx context.Context, target locator, worst sight) (found 
 	return found, err
 }
 
+// inFront leaves out the elements behind a modal dialog, unless that is all of them.
+func inFront(ctx context.Context, elements []element) (front []element) {
+	refs := map[cdp.FrameID][]int{}
+	for _, e := range elements {
+		refs[e.frame.id] = append(refs[e.frame.id], e.ref)
+	}
+	for _, e := range elements {
+		if refs[e.frame.id] == nil {
+			continue
+		}
+		kept, err := ask[[]int](ctx, e.frame, "inFront", refs[e.frame.id])
+		if err != nil {
+			return elements
+		}
+		for _, ref := range kept {
+			front = append(front, element{e.frame, ref})
+		}
+		delete(refs, e.frame.id)
+	}
+	if len(front) == 0 {
+		return elements
+	}
+	return front
+}
+
 // retry calls try until it returns neither an obstacle nor errDocumentGone, or the command's time is up.
 func (c *command) retry(ctx context.Context, try func() error) error {
 	started := time.Now()
@@ -101,6 +130,9 @@ func (c *command) retry(ctx context.Context, try func() error) error {
 func (c *command) with(ctx context.Context, target locator, worst sight, use func(element) error) error {
 	err := c.retry(ctx, func() error {
 		found, err := c.tab.findBest(ctx, target, worst)
+		if len(found) > 1 {
+			found = inFront(ctx, found)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -177,7 +209,12 @@ func (c *command) nearest(ctx context.Context, missing part) []element {
 // listTargets gives a line for each element, with a target that finds it alone.
 func (c *command) listTargets(ctx context.Context, elements []element) string {
 	var lines strings.Builder
+	started, listed := time.Now(), 0
 	for _, e := range elements[:min(len(elements), maxCandidates)] {
+		if listed >= 2 && time.Since(started) > listingLimit {
+			break
+		}
+		listed++
 		target := e.durable(ctx)
 		line := c.browser().targetText(target)
 		if described, err := ask[item](ctx, e.frame, "describe", e.ref); err == nil {
@@ -188,7 +225,7 @@ func (c *command) listTargets(ctx context.Context, elements []element) string {
 		}
 		fmt.Fprintf(&lines, "\n  %s  %s", line, refText(e.ref))
 	}
-	if more := len(elements) - maxCandidates; more > 0 {
+	if more := len(elements) - listed; more > 0 {
 		fmt.Fprintf(&lines, "\n  and %d more", more)
 	}
 	return lines.String()

@@ -34,6 +34,15 @@ func (c *command) open(ctx context.Context) error {
 		}
 	}
 	a, err := c.tab.navigate(ctx, address)
+	if parsed, parseErr := url.Parse(address); parseErr == nil && parsed.User != nil {
+		parsed.User = nil
+		address = parsed.String()
+		// Chromium now knows the password. With it in the address, the page's own requests would be refused.
+		if err == nil {
+			s.locked(func() { s.problems, s.notes = nil, nil })
+			a, err = c.tab.navigate(ctx, address)
+		}
+	}
 	if err != nil {
 		s.takeNotes()
 		return fmt.Errorf("cannot open %s: %w", c.browser().brief(address), err)
@@ -71,6 +80,8 @@ func (t *tab) navigate(ctx context.Context, address string) (*action, error) {
 		return nil, err
 	case strings.HasPrefix(result.ErrorText, "net::ERR_CERT_"):
 		return nil, errors.New(result.ErrorText + "; to accept the certificate, pass --insecure")
+	case result.ErrorText == "net::ERR_INVALID_AUTH_CREDENTIALS":
+		return nil, errors.New(`it asks for a user and password (401); give them as in "https://$USER:$PASSWORD@host/"`)
 	case result.IsDownload || result.ErrorText == "":
 		t.expectNavigation(a)
 	case result.ErrorText != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":

@@ -154,6 +154,11 @@ func (t *tab) onEvent(from link, message *cdproto.Message) {
 	}
 }
 
+// byUser leaves out the frames that a page loads by itself, such as advertisements.
+var byUser = []page.ClientNavigationReason{
+	page.ClientNavigationReasonAnchorClick, page.ClientNavigationReasonFormSubmissionGet, page.ClientNavigationReasonFormSubmissionPost,
+}
+
 func (t *tab) onFrameEvent(from link, message *cdproto.Message) {
 	on(message, page.FrameAttached, func(event page.EventFrameAttached) {
 		if t.frames[event.FrameID] == nil {
@@ -171,6 +176,8 @@ func (t *tab) onFrameEvent(from link, message *cdproto.Message) {
 			t.session.popupDue = time.Now()
 		} else if event.FrameID == t.id {
 			t.navigationDue = time.Now()
+		} else if slices.Contains(byUser, event.Reason) {
+			t.session.note("frame: went to %s", t.session.browser.brief(event.URL))
 		}
 	})
 	on(message, page.FrameStartedLoading, func(event page.EventFrameStartedLoading) {

@@ -41,7 +41,7 @@ type traffic struct {
 
 type request struct {
 	method, url string
-	// kind is the same for the rounds of one poll; "" unless a script made the request.
+	// kind is the same for the rounds of one poll; "" unless the request is a script's own, or for an image.
 	kind    string
 	frame   cdp.FrameID
 	loader  cdp.LoaderID
@@ -74,11 +74,14 @@ func (t *traffic) replaceDocument(frame cdp.FrameID, loader cdp.LoaderID, top bo
 
 func kindOf(r *network.Request) string {
 	address, _, _ := strings.Cut(r.URL, "?")
-	kind := r.Method + " " + address
+	var body string
 	for _, entry := range r.PostDataEntries {
-		kind += string(entry.Bytes)
+		body += string(entry.Bytes)
 	}
-	return strings.Join(strings.FieldsFunc(kind, unicode.IsDigit), "")
+	// In a body, a word with a digit is taken for a counter, a time or a random id.
+	words := strings.FieldsFunc(body, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' })
+	words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsFunc(word, unicode.IsDigit) })
+	return strings.Join(slices.Concat([]string{r.Method}, strings.FieldsFunc(address, unicode.IsDigit), words), " ")
 }
 
 func (t *tab) onNetworkEvent(message *cdproto.Message) {
@@ -89,10 +92,10 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 		}
 		r := &request{method: event.Request.Method, url: event.Request.URL, frame: event.FrameID, loader: event.LoaderID, started: time.Now()}
 		switch event.Type {
-		case network.ResourceTypeXHR, network.ResourceTypeFetch:
+		case network.ResourceTypeXHR, network.ResourceTypeFetch, network.ResourceTypeImage:
 			r.kind = kindOf(event.Request)
 			r.awaited = traffic.answered[r.kind] < pollRounds
-		case network.ResourceTypeDocument, network.ResourceTypeScript, network.ResourceTypeStylesheet, network.ResourceTypeImage, network.ResourceTypeFont:
+		case network.ResourceTypeDocument, network.ResourceTypeScript, network.ResourceTypeStylesheet, network.ResourceTypeFont:
 			// A worker's script has no loader, and its end is reported to the worker.
 			r.awaited = event.LoaderID != ""
 		default:

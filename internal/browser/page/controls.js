@@ -9,6 +9,7 @@
  */
 
 const gone = {problem: 'it is no longer on the page'};
+const outside = 'it is outside the window';
 const setDirectly = new Set(['date', 'time', 'datetime-local', 'month', 'week', 'color', 'range']);
 
 /** @type {(x: number, y: number) => Element | null} */
@@ -16,6 +17,20 @@ function topmostAt(x, y) {
   let hit = document.elementFromPoint(x, y);
   for (let inner; hit?.shadowRoot && (inner = hit.shadowRoot.elementFromPoint(x, y)) && inner !== hit;) hit = inner;
   return hit;
+}
+
+/**
+ * Text that a component shows through a slot is reported as the component itself, and not as what holds the slot.
+ * @type {(x: number, y: number) => Node | null}
+ */
+function nodeAt(x, y) {
+  const hit = topmostAt(x, y), range = document.createRange();
+  const slotted = hit?.shadowRoot && [...hit.childNodes].find(node => {
+    if (node.nodeType !== Node.TEXT_NODE || !node.assignedSlot) return false;
+    range.selectNode(node);
+    return [...range.getClientRects()].some(box => box.left - 1 <= x && x <= box.right + 1 && box.top - box.height <= y && y <= box.bottom + box.height);
+  });
+  return slotted || hit;
 }
 
 /** @type {(element: Element) => string} */
@@ -35,14 +50,14 @@ function pointOn(element) {
     contents.selectNodeContents(element);
     boxes.push(...contents.getClientRects());
   }
-  let problem = 'it is outside the window';
+  let problem = outside;
   for (const box of boxes) {
     const left = Math.max(box.left, 0), right = Math.min(box.right, innerWidth);
     const top = Math.max(box.top, 0), bottom = Math.min(box.bottom, innerHeight);
     if (right <= left || bottom <= top) continue;
-    const x = (left + right) / 2, y = (top + bottom) / 2, hit = topmostAt(x, y);
-    if (holds(receiver, hit)) return {x, y, hovered: receiver.matches(':hover')};
-    if (hit) problem = 'it is covered by ' + tagOf(hit);
+    const x = (left + right) / 2, y = (top + bottom) / 2, hit = nodeAt(x, y);
+    if (holds(receiver, hit)) return {x, y, hovered: is(receiver, ':hover')};
+    if (hit) problem = 'it is covered by ' + tagOf(topmostAt(x, y));
   }
   return {problem};
 }
@@ -56,16 +71,16 @@ function pointOn(element) {
 function aim(ref, enabled, scroll) {
   const element = elementAt(ref);
   if (!element) return gone;
-  if (enabled && isDisabled(element.control ?? element)) return {problem: 'it is disabled'};
-  if (element.matches('select:not([multiple], [size]) option')) return {problem: 'it is in a closed list; use browser select'};
+  if (enabled && isDisabled(controlOf(element))) return {problem: 'it is disabled'};
+  if (is(element, 'select:not([multiple], [size]) option')) return {problem: 'it is in a closed list; use browser select'};
   let first;
-  for (const surface of [element, ...element.labels ?? []]) {
+  for (const surface of [element, ...labelElements(element), ...drawingsOf(element)]) {
     // A fixed bar may lie over one position and not over another.
     for (const block of [...scroll ? [] : [''], 'center', 'end', 'start']) {
       if (block) surface.scrollIntoView({block, inline: 'center', behavior: 'instant'});
       const point = pointOn(surface);
       if (!point.problem) return point;
-      if (block) first ??= point;
+      if (block && (!first || first.problem === outside)) first = point;
     }
   }
   return first;
@@ -80,7 +95,7 @@ function throughFrame(ref, x, y) {
   y = box.top + (frame.clientTop + parseFloat(style.paddingTop) + y) * scale;
   const hit = topmostAt(x, y);
   if (hit === frame) return {x, y};
-  return {problem: hit ? 'it is covered by ' + tagOf(hit) : 'it is outside the window'};
+  return {problem: hit ? 'it is covered by ' + tagOf(hit) : outside};
 }
 
 /** @type {(element: Element) => void} */
@@ -98,14 +113,34 @@ function control(ref) {
   if (!element) return {kind: '', checked: false};
   const checked = statesOf(element).includes('checked');
   if (element.localName === 'select') return {kind: 'select', checked};
-  if (element.matches('input[type=file]')) return {kind: 'file', checked};
+  if (is(element, 'input[type=file]')) return {kind: 'file', checked};
   if (element.ariaChecked || ['checkbox', 'radio', 'switch'].includes(roleOf(element))) return {kind: 'tick', checked};
   if (element.localName === 'input' && setDirectly.has(element.type)) return {kind: 'picker', checked};
-  return {kind: element.isContentEditable || isField(element) && valueOf(element) !== undefined ? 'text' : '', checked};
+  if (takesText(element)) return {kind: 'text', checked};
+  return {kind: fieldIn(element) ? 'wrapper' : '', checked};
+}
+
+/** @type {(element: Element) => boolean} */
+const takesText = element => element.isContentEditable || is(element, 'input, textarea') && valueOf(element) !== undefined;
+
+/** @type {(element: Element) => Element | undefined} the one field through which a component or a code editor takes text */
+function fieldIn(element) {
+  const fields = below(element).filter(each => each.checkVisibility() &&
+    (each.editContext || isEditor(each) || is(each, ':read-write') && isField(each) && !setDirectly.has(each.type)));
+  const usable = is(element, codeEditors) ? fields.slice(0, 1) : fields.filter(each => sightOf(each) === VISIBLE);
+  return usable.length === 1 ? usable[0] : undefined;
+}
+
+/** @type {(ref: number) => Aim} */
+function focusWithin(ref) {
+  const field = elementAt(ref) && fieldIn(elementAt(ref));
+  if (!field) return gone;
+  field.focus();
+  return field.getRootNode().activeElement === field ? {} : {problem: 'it does not take the focus'};
 }
 
 /** @type {(ref: number) => Element | undefined} */
-const controlAt = ref => elementAt(ref)?.control ?? elementAt(ref);
+const controlAt = ref => elementAt(ref) && controlOf(elementAt(ref));
 
 /** @type {(ref: number) => Aim} focuses a field and selects what it holds, so that typing replaces it */
 function selectContents(ref) {
@@ -159,6 +194,16 @@ function boxOf(ref) {
   if (!element) throw new Error(gone.problem);
   const {x, y, width, height} = element.getBoundingClientRect();
   return {x, y, width, height};
+}
+
+/** @type {(ref: number, sideways: boolean) => number} how much is in view of what scrolls around an element, or of the window */
+function viewSize(ref, sideways) {
+  for (let up = elementAt(ref); up && up !== document.body; up = parentOf(up)) {
+    const [shown, whole] = sideways ? [up.clientWidth, up.scrollWidth] : [up.clientHeight, up.scrollHeight];
+    if (shown > 0 && whole > shown && styleOf(up).overflow !== 'visible') return Math.min(shown, sideways ? innerWidth : innerHeight);
+  }
+  const {width, height} = elementAt(ref)?.getBoundingClientRect() ?? {width: innerWidth, height: innerHeight};
+  return sideways ? Math.min(Math.max(width, 200), innerWidth) : Math.min(Math.max(height, 200), innerHeight);
 }
 
 /** @type {(ref: number, count: number) => Aim} */

@@ -18,7 +18,13 @@ const VISIBLE = 0, FAINT = 1, HIDDEN = 2;
 
 const controlRoles = new Set(['textbox', 'searchbox', 'spinbutton', 'slider', 'combobox', 'listbox', 'checkbox', 'radio', 'switch']);
 const anonymousRoles = new Set(['button', 'link', 'form', 'list', 'table', 'iframe']);
-const tableRoles = new Map([['table', 'table'], ['tr', 'row'], ['td', 'cell'], ['th', 'columnheader']]);
+// Chromium gives no role to a table that it takes for layout, nor to what it has put off drawing.
+const tagRoles = new Map(Object.entries({
+  table: 'table', tr: 'row', td: 'cell', th: 'columnheader', button: 'button', select: 'combobox', textarea: 'textbox', input: 'textbox',
+  ul: 'list', ol: 'list', li: 'listitem', h1: 'heading', h2: 'heading', h3: 'heading', h4: 'heading', h5: 'heading', h6: 'heading',
+}));
+// These draw their own text, and take keys through a field that cannot be seen.
+const codeEditors = '.CodeMirror, .monaco-editor[data-uri], .ace_editor';
 const noRole = new Set(['', 'generic', 'none', 'presentation', 'rowgroup', 'strong', 'emphasis', 'code', 'time', 'mark',
   'subscript', 'superscript', 'sectionheader', 'sectionfooter']);
 const opaque = new Set(['select', 'textarea', 'iframe', 'frame', 'canvas', 'video', 'audio', 'object', 'noscript']);
@@ -41,6 +47,16 @@ function remembered(compute) {
   };
 }
 
+// A form's fields hide its properties of the same name, so these three do not read such properties from a form.
+/** @type {(element: Element, selector: string) => boolean} */
+const is = (element, selector) => Element.prototype.matches.call(element, selector);
+
+/** @type {(element: Element) => Element[]} */
+const labelElements = element => element.localName === 'form' ? [] : [...element.labels ?? []];
+
+/** @type {(element: Element) => Element} the control of a label, or else the element */
+const controlOf = element => element.localName === 'label' && element.control || element;
+
 /** @type {(text: string) => string} */
 const oneLine = text => text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
 
@@ -53,7 +69,7 @@ const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentN
 const isFrame = element => element.localName === 'iframe' || element.localName === 'frame';
 
 /** @type {(element: Element) => boolean} */
-const isField = element => element.matches('input, select, textarea');
+const isField = element => is(element, 'input, select, textarea');
 
 /** @type {(element: Element) => boolean} */
 const isEditor = element => Boolean(element.isContentEditable) && !element.parentElement?.isContentEditable;
@@ -106,6 +122,9 @@ const sightWithin = remembered(element => {
       : style.position === 'absolute' && (parseFloat(style.left) < -2000 || parseFloat(style.top) < -2000));
     if (collapsed || movedAway) return HIDDEN;
   }
+  const clippedAway = /^(inset\((50|100)%\)|circle\(0(px|%))/.test(style.clipPath) ||
+    style.position === 'absolute' && /^rect\(([01]px,? ?){4}\)/.test(style.clip);
+  if (clippedAway || /^matrix\((0, 0,|[^,]+, [^,]+, 0, 0,)/.test(style.transform) || style.scale === '0') return HIDDEN;
   return style.opacity === '0' ? FAINT : around;
 });
 
@@ -123,21 +142,50 @@ function ownSight(element) {
   return takesRoom(element) ? within : FAINT;
 }
 
+// Pages hide these controls, and show a label or a drawing in their place.
+const restyled = 'select, input:is([type=checkbox], [type=radio], [type=file], [type=range], [role=combobox])';
+
 const sightOf = remembered(element => {
-  const list = element.matches('option, optgroup') && element.closest('select');
+  const list = is(element, 'option, optgroup') && element.closest('select');
   if (list) return styleOf(element).display === 'none' ? HIDDEN : sightOf(list);
   const own = ownSight(element);
-  if (own === VISIBLE || !element.matches('input:is([type=checkbox], [type=radio], [type=file])')) return own;
-  // Styled controls hide the real one, and show its label or a drawing in its place.
-  const drawn = own === FAINT && ownSight(parentOf(element)) === VISIBLE;
-  return drawn || [...element.labels].some(label => ownSight(label) === VISIBLE) ? VISIBLE : own;
+  if (own === VISIBLE || !is(element, restyled)) return own;
+  if (element.checkVisibility({visibilityProperty: true}) && ownSight(parentOf(element)) === VISIBLE) return VISIBLE;
+  // A click on its label works such a control even if it is not displayed.
+  const byLabel = is(element, '[type=checkbox], [type=radio], [type=file]');
+  return byLabel && labelElements(element).some(label => ownSight(label) === VISIBLE) ? VISIBLE : own;
 });
+
+/**
+ * @param {Element} element
+ * @returns {Element[]} what the page may draw in place of a control that it hides
+ */
+function drawingsOf(element) {
+  if (!is(element, restyled) || ownSight(element) === VISIBLE) return [];
+  if (element.localName === 'select') return [element.nextElementSibling ?? parentOf(element)];
+  // The drawing is about a line high, and holds no other control.
+  const around = [];
+  for (let up = parentOf(element); up && around.length < 3; up = parentOf(up)) {
+    if (up.getBoundingClientRect().height > 64 || below(up).some(each => each !== element && is(each, 'input:not([type=hidden]), select, button, a[href]'))) break;
+    around.push(up);
+  }
+  return around;
+}
+
+/** @type {(element: Element) => boolean} whether a modal dialog, or the page's markup, keeps a person from it */
+function isShutOut(element) {
+  const modal = topModal(document.documentElement);
+  return Boolean(modal && !holds(modal, element)) || isInert(element);
+}
+
+const topModal = remembered(root => below(root).findLast(each => is(each, ':modal, [aria-modal=true]') && sightOf(each) === VISIBLE));
+const isInert = remembered(element => is(element, '[inert], [aria-hidden=true]') || Boolean(parentOf(element)) && isInert(parentOf(element)));
 
 /** @type {(element: Element) => boolean} */
 function showsOwnText(element) {
   const style = styleOf(element);
-  return sightWithin(element) === VISIBLE && style.visibility === 'visible' && style.fontSize !== '0px' &&
-    style.contentVisibility !== 'hidden' && !element.matches('details:not([open])');
+  return sightWithin(element) === VISIBLE && style.visibility === 'visible' && style.fontSize !== '0px' && !(parseFloat(style.textIndent) < -900) &&
+    style.contentVisibility !== 'hidden' && !is(element, 'details:not([open])');
 }
 
 /** @type {(element: Element) => boolean} */
@@ -150,7 +198,7 @@ const drawnText = remembered(element => {
   if (element.localName === 'select') {
     return [...(element.multiple || element.size > 1 ? element.options : element.selectedOptions)].map(option => option.label).join('\n');
   }
-  if (element.matches('input:is([type=submit], [type=button], [type=reset])')) return showsOwnText(element) ? element.value : '';
+  if (is(element, 'input:is([type=submit], [type=button], [type=reset])')) return showsOwnText(element) ? element.value : '';
   if (opaque.has(element.localName)) return '';
   let text = '';
   for (const child of childrenOf(element)) {
@@ -172,21 +220,21 @@ const textOf = remembered(element => oneLine(drawnText(element)));
 const roleOf = remembered(element => {
   const tag = element.localName;
   if (isFrame(element)) return 'iframe';
+  if (is(element, codeEditors)) return 'textbox';
   if (!element.hasAttribute('role')) {
     if (isEditor(element)) return 'textbox';
     if (tag === 'div' || tag === 'span') return '';
     if (tag === 'summary' || tag === 'input' && element.type === 'file') return 'button';
     if (tag === 'input' && (element.type === 'checkbox' || element.type === 'radio')) return element.type;
   }
-  const role = element.computedRole ?? '';
-  if (role === '' && tag === 'input' && element.type !== 'hidden') return 'textbox';
-  if (role === '' && tableRoles.has(tag)) return tableRoles.get(tag);
+  const role = element.computedRole || element.getAttribute('role')?.match(/^[a-z]+$/)?.[0] ||
+    (is(element, 'a[href]') ? 'link' : !is(element, 'input[type=hidden]') && tagRoles.get(tag)) || '';
   return noRole.has(role) ? '' : role;
 });
 
 /** @type {(element: Element) => string[]} */
 function labelsOf(element) {
-  const labels = [...element.labels ?? [], ...element.ariaLabelledByElements ?? []].map(label => {
+  const labels = [...labelElements(element), ...element.ariaLabelledByElements ?? []].map(label => {
     const words = [...label.childNodes].filter(node => !node.contains(element)).map(node => node.textContent).join('');
     return oneLine(words);
   });
@@ -195,30 +243,30 @@ function labelsOf(element) {
 
 const nameOf = remembered(element => {
   // Chromium's name for a file input changes with the file.
-  if (element.matches('input[type=file]')) return labelsOf(element)[0] ?? 'Choose File';
-  return oneLine(element.computedName ?? '') || (isField(element) ? labelsOf(element)[0] ?? '' : '');
+  if (is(element, 'input[type=file]')) return labelsOf(element)[0] ?? 'Choose File';
+  return oneLine(element.computedName ?? '') || (labelsOf(element)[0] ?? '');
 });
 
 /** @type {(element: Element) => boolean} */
 function isDisabled(element) {
-  if (element.matches(':disabled') || element.localName === 'option' && element.closest('select')?.matches(':disabled')) return true;
+  if (is(element, ':disabled') || element.localName === 'option' && element.closest('select')?.matches(':disabled')) return true;
   return element.closest('[aria-disabled]')?.ariaDisabled === 'true';
 }
 
 /** @type {(element: Element) => string[]} */
 function statesOf(element) {
-  const ticks = element.matches('input:is([type=checkbox], [type=radio])');
+  const ticks = is(element, 'input:is([type=checkbox], [type=radio])');
   const states = {
     checked: ticks ? element.checked && !element.indeterminate : element.ariaChecked === 'true',
     mixed: ticks ? element.indeterminate : element.ariaChecked === 'mixed',
     selected: element.localName === 'option' ? element.selected : element.ariaSelected === 'true',
     pressed: element.ariaPressed === 'true',
-    expanded: element.ariaExpanded === 'true' || element.matches('details[open] > summary'),
+    expanded: element.ariaExpanded === 'true' || is(element, 'details[open] > summary'),
     current: Boolean(element.ariaCurrent) && element.ariaCurrent !== 'false',
     disabled: isDisabled(element),
     readonly: element.readOnly === true || element.ariaReadOnly === 'true',
     required: element.required === true || element.ariaRequired === 'true',
-    invalid: element.ariaInvalid === 'true' || element.matches(':user-invalid'),
+    invalid: element.ariaInvalid === 'true' || is(element, ':user-invalid'),
     busy: element.ariaBusy === 'true',
   };
   return Object.keys(states).filter(state => states[state]);
@@ -230,10 +278,10 @@ function statesOf(element) {
  */
 function valueOf(element) {
   if (element.localName === 'select') return [...element.selectedOptions].map(option => option.label).join('\n');
-  if (element.matches('input[type=password]')) return element.value && '********';
-  if (element.matches('input[type=file]')) return [...element.files].map(file => file.name).join('\n');
-  if (element.matches('input:is([type=checkbox], [type=radio], [type=submit], [type=button], [type=reset], [type=image])')) return undefined;
-  if (isField(element) || element.matches('progress, meter')) return String(element.value);
+  if (is(element, 'input[type=password]')) return element.value && '********';
+  if (is(element, 'input[type=file]')) return [...element.files].map(file => file.name).join('\n');
+  if (is(element, 'input:is([type=checkbox], [type=radio], [type=submit], [type=button], [type=reset], [type=image])')) return undefined;
+  if (isField(element) || is(element, 'progress, meter')) return String(element.value);
   if (isEditor(element)) return tidy(drawnText(element));
   return element.ariaValueText ?? element.ariaValueNow ?? undefined;
 }

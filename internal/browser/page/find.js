@@ -13,6 +13,11 @@
 
 const opposites = new Map([['enabled', 'disabled'], ['unchecked', 'checked'], ['unselected', 'selected'], ['collapsed', 'expanded']]);
 const testAttributes = ['data-testid', 'data-test-id', 'data-test', 'data-cy', 'data-qa'];
+// Asking Chromium for a role is slow, so for the common ones only these tags are asked about.
+const roleTags = new Map(Object.entries({
+  button: 'button, input, summary', link: 'a, area', row: 'tr', cell: 'td, th', listitem: 'li', heading: 'h1, h2, h3, h4, h5, h6',
+  checkbox: 'input', radio: 'input', combobox: 'input, select', option: 'option', dialog: 'dialog', status: 'output', iframe: 'iframe, frame',
+}));
 const everythingBelow = remembered(below);
 
 /** @type {(element: Element) => string[]} */
@@ -37,7 +42,7 @@ function testFor(part) {
     case 'ref':
       return element => refs.get(element) === part.ref;
     case 'css':
-      return element => element.matches(part.name);
+      return element => is(element, part.name);
     case 'testid':
       return element => testIDsOf(element).some(fits);
     case 'label':
@@ -47,8 +52,9 @@ function testFor(part) {
         ? fits(textOf(element)) || showsOwnText(element) && !opaque.has(element.localName) && ownTexts(element).some(fits)
         : !element.closest('head, script, style') && ownTexts(element).some(fits);
   }
+  const mayHaveRole = '[role], ' + (roleTags.get(part.kind) ?? '*');
   return element => {
-    if (roleOf(element) !== part.kind) return false;
+    if (!is(element, mayHaveRole) && !element.localName.includes('-') || roleOf(element) !== part.kind) return false;
     if (part.name === undefined && !pattern || fits(knownAs(element))) return true;
     // A style may change the case of a name, and either spelling finds it.
     return nameOf(element).toLowerCase() === textOf(element).toLowerCase() && textOf(element) !== '' && fits(textOf(element));
@@ -57,7 +63,7 @@ function testFor(part) {
 
 /** @type {(element: Element, state: string) => boolean} */
 function hasState(element, state) {
-  if (state === 'focused') return element.matches(':focus');
+  if (state === 'focused') return is(element, ':focus');
   return opposites.has(state) ? !statesOf(element).includes(opposites.get(state)) : statesOf(element).includes(state);
 }
 
@@ -99,6 +105,9 @@ function find(parts, sight) {
   return {refs: elements.map(refOf), frames};
 }
 
+/** @type {(among: number[]) => number[]} those that no modal dialog shuts out */
+const inFront = among => among.filter(ref => elementAt(ref) && !isShutOut(elementAt(ref)));
+
 /** @type {(element: Element) => Part[]} the ways to name an element, the most lasting first */
 function namings(element) {
   const role = roleOf(element), name = knownAs(element), ways = [];
@@ -108,7 +117,10 @@ function namings(element) {
   for (const id of testIDsOf(element)) ways.push({kind: 'testid', name: id});
   if (role === 'row' || role === 'listitem' || role === 'article') {
     const texts = [element, ...everythingBelow(element)].flatMap(ownTexts).filter(text => /\p{L}/u.test(text) && text.length <= 60);
-    for (const text of texts.slice(0, 3)) ways.push({kind: role, pattern: text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')});
+    for (const text of texts.slice(0, 3)) {
+      // "Order 1" must not find "Order 12".
+      ways.push({kind: role, pattern: text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&') + (/\d$/.test(text) ? '\\b' : '')});
+    }
   }
   if (isField(element) && /^[\w.[\]-]+$/.test(element.name)) ways.push({kind: 'css', name: `[name="${element.name}"]`});
   if (lastingID(element)) ways.push({kind: 'css', name: '#' + lastingID(element)});

@@ -57,7 +57,7 @@ function visit(element, into, budget, run) {
   gather(element, into, budget, run);
   if (apart) run.open = undefined;
   // A label's words are already the name of what it labels.
-  const labelled = element.localName === 'legend' ? element.parentElement : element.control;
+  const labelled = element.localName === 'legend' ? element.parentElement : element.localName === 'label' && element.control;
   if (labelled && sightOf(labelled) === VISIBLE) {
     into.push(...into.splice(start).filter(each => each.role !== 'text' || !repeats(each.name, nameOf(labelled))));
   }

@@ -10,12 +10,19 @@ const longestAnimation = 1000;
 const cosmetic = /color|shadow|background|border|outline|filter|fill|stroke|decoration/;
 const unset = new Map([['disabled', 'enabled'], ['checked', 'unchecked'], ['selected', 'unselected'], ['expanded', 'collapsed']]);
 
+/**
+ * A native list that comes or goes is one change, and not one for each option.
+ * @type {(element: Element, test: (select: Element) => boolean) => boolean}
+ */
+const isOptionOf = (element, test) => element.localName === 'option' && Boolean(element.closest('select')) && test(element.closest('select'));
+
 class Watch {
   /** @param {boolean} compare whether to keep samples, which a document that was just loaded does not need */
   constructor(compare) {
     this.mutated = !compare;
     this.nextSample = 0;
-    this.earlierAnimations = new Set(compare ? document.getAnimations() : []);
+    /** @type {Set<Document | ShadowRoot>} */
+    this.roots = new Set();
     /** @type {Map<string, Change>} */
     this.seen = new Map();
     /** @type {WeakMap<Element, number>} how many texts each element has shown */
@@ -25,10 +32,17 @@ class Watch {
     this.observer = new MutationObserver(records => this.note(records));
     this.observe(document);
     this.before = compare ? this.sample() : undefined;
+    this.earlierAnimations = new Set(compare ? this.animations() : []);
   }
 
-  /** @param {Node} root */
+  /** @returns {Animation[]} */
+  animations() {
+    return [...this.roots].flatMap(root => root.getAnimations());
+  }
+
+  /** @param {Document | ShadowRoot} root */
   observe(root) {
+    this.roots.add(root);
     this.observer.observe(root, {subtree: true, childList: true, attributes: true, characterData: true});
   }
 
@@ -85,10 +99,12 @@ class Watch {
   /** @returns {Map<string, Change>} how the document differs now from before the action */
   differences() {
     const now = this.sample(), found = new Map();
+    const known = new Set([...this.before.values()].map(entry => entry.element));
     for (const [key, entry] of now) {
       const old = this.before.get(key)?.item, {role, name, id, states = [], value} = entry.item;
       /** @type {(kind: string, item?: Item) => unknown} */
       const add = (kind, item = {role, name, id}) => found.set(kind + key, {kind, item, list: entry.list, element: entry.element});
+      if (!old && isOptionOf(entry.element, select => !known.has(select))) continue;
       if (!old) {
         add('appeared', entry.item);
         continue;
@@ -100,6 +116,7 @@ class Watch {
       if (value !== old.value) add('new value', {role, name, id, value});
     }
     for (const [key, {item, list, element}] of this.before) {
+      if (isOptionOf(element, select => !select.isConnected || sightOf(select) !== VISIBLE)) continue;
       // What was pushed past the end of a sample has not gone.
       if (!now.has(key) && (!this.cut || !element.isConnected)) found.set('gone' + key, {kind: 'gone', item: {role: item.role, name: item.name, id: item.id}, list});
     }
@@ -117,7 +134,7 @@ class Watch {
 
   /** @returns {boolean} */
   animating() {
-    return document.getAnimations().some(animation => animation.playState === 'running' && !this.earlierAnimations.has(animation) &&
+    return this.animations().some(animation => animation.playState === 'running' && !this.earlierAnimations.has(animation) &&
       animation.effect.getComputedTiming().endTime <= longestAnimation && !cosmetic.test(animation.transitionProperty ?? ''));
   }
 }
@@ -153,7 +170,7 @@ const nextFrame = () => new Promise(resolve => requestAnimationFrame(() => sched
 
 const exported = {
   snapshot, readText, find, durable, nearest, describe, aim, throughFrame, control, selectContents, pick, choose, takesFiles, boxOf,
-  startWatching, activity, stopWatching, nextFrame,
+  inFront, focusWithin, viewSize, startWatching, activity, stopWatching, nextFrame,
 };
 
 globalThis.proctor ??= {

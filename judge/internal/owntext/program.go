@@ -73,8 +73,12 @@ func (t *Tracker) interpreter(language *language, arguments []string, stdin []pi
 }
 
 func (t *Tracker) browserEval(arguments []string) []piece {
-	for len(arguments) > 2 && arguments[0] == "--session" {
-		arguments = arguments[2:]
+	// Each option has a value, in the same word or in the next.
+	for len(arguments) > 1 && strings.HasPrefix(arguments[0], "--") {
+		if arguments[0] != "--" && !strings.Contains(arguments[0], "=") {
+			arguments = arguments[1:]
+		}
+		arguments = arguments[1:]
 	}
 	if len(arguments) == 0 {
 		return t.systemOutput()
