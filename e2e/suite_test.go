@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	mt "github.com/proctor-qa/proctor/internal/modeltest"
 	"github.com/proctor-qa/proctor/internal/proctortest"
 	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
@@ -180,6 +182,8 @@ func TestAPassOnARetryIsFlakyAndAFailureStands(t *testing.T) {
 	}
 	visits.Store(1)
 	u.Run("test", "qa/search.flow.yaml", "--retries", "1", "--env", "SHOP_URL="+shop.URL).Want(0, "FLAKY", "1 flaky")
+	u.Run("run", "list").Want(0, "passed (flaky)")
+	u.Run("project", "list").Want(0, "passed (flaky)")
 }
 
 func TestChoosingFlows(t *testing.T) {
@@ -255,24 +259,54 @@ func TestFlowsRunSideBySideAndShareNothing(t *testing.T) {
 	}
 }
 
-// BenchmarkSuiteFlow is proctor's own time for a flow: the whole command's, with one flow at a time, over their number.
-// Each flow is one request to a server on loopback that answers at once.
-func BenchmarkSuiteFlow(b *testing.B) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "ok") }))
-	defer server.Close()
-	for _, flows := range []int{50, 500} {
-		b.Run(fmt.Sprint(flows), func(b *testing.B) {
-			u := proctortest.New(b)
-			u.Write("qa/proctor.yaml", fmt.Sprintf("environments: {local: {env: {SHOP_URL: '%s'}}}\n", server.URL))
-			for i := range flows {
-				u.Write(fmt.Sprintf("qa/flow-%03d.flow.yaml", i), replyFlow("home", "ok"))
-			}
-			u.Commit()
-			proctortest.Binary(b)
-			for b.Loop() {
-				u.Run("test", "--jobs", "1").Want(0, fmt.Sprintf("%d passed", flows))
-			}
-			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*flows), "ms/flow")
-		})
+func TestAKilledSuiteOwesItsTeardownAndTheFlowsItDidNotReach(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	u.Write("qa/gate.flow.yaml", waitingFlow+"teardown: [{title: Undo, checks: [{run: 'echo undone-on-$BOX'}]}]\n")
+	u.Write(u.Home+"/gate", "")
+	runSuite(t, u, 0, "cart=passed gate=passed home=passed")
+	if err := os.Remove(u.Home + "/gate"); err != nil {
+		t.Fatal(err)
 	}
+	wait := u.Begin(u.Command("test", "--jobs", "1", "--junit", u.Home+"/junit.xml"))
+	u.AwaitProcess("sleep 0.05")
+	killProcess(t, u.AwaitWorker().PID)
+	wait().Want(3, "1 passed", "2 incomplete", "run teardown")
+	wantIn(t, u.Read(u.Home+"/junit.xml"), "<error")
+	u.Run("run", "teardown", "last").Want(0, "PASSED Undo")
+	u.Write(u.Home+"/gate", "")
+	runSuite(t, u, 0, "gate=passed home=passed", "--failed")
+	u.Run("test", "--failed").Want(2, "each of these flows passed")
 }
+
+func TestAnEnvironmentsServiceStartsOnceForAllFlows(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	var starts atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { starts.Add(1) }))
+	defer server.Close()
+	u.Write("qa/proctor.yaml", fmt.Sprintf(`environments:
+  local: {env: {BOX: one}, services: [{run: 'curl -s %s && touch up && sleep 600', ready: test -e up}]}
+  broken: {services: [{run: 'echo no database; exit 1', ready: 'false'}]}
+`, server.URL))
+	if runSuite(t, u, 0, "cart=passed home=passed"); starts.Load() != 1 {
+		t.Errorf("the service started %d times", starts.Load())
+	}
+	u.AwaitNoProcess()
+	wantIn(t, runSuite(t, u, 3, "cart=incomplete home=incomplete", "--on", "broken").Reason, "no database")
+}
+
+func TestAJudgedFindingIsKnownInACloneHoweverItIsWorded(t *testing.T) {
+	t.Parallel()
+	u, model := newJudgedTester(t)
+	failing := func(title string) mt.Verdict { return mt.Judge(mt.NotMet(1, cartTotal)).WithBug(totalBug(title)) }
+	model.Reply("verdict", failing("The total is wrong"), failing("The cart does not add up"))
+	u.Write("qa/cart.flow.yaml", cartFlow)
+	id := runSuite(t, u, 1, "cart=failed", "qa").Runs[0].Findings[0].ID
+	u.Run("finding", "ignore", id, "--reason", "Ticket 412").Want(0)
+	u.Commit()
+	colleague := cloneOf(t, u)
+	colleague.Setenv(append(model.Env(), "PROCTOR_CODER=builtin")...)
+	runSuite(t, colleague, 0, "cart=known")
+}
+

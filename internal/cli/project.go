@@ -121,7 +121,7 @@ func projectListCommand() *cobra.Command {
 				}
 				last := "never run"
 				if len(runs) > 0 {
-					last = fmt.Sprintf("%s, %s", runs[0].Status, clock(runs[0].Started))
+					last = fmt.Sprintf("%s, %s", listedStatus(runs[0]), clock(runs[0].Started))
 				}
 				rows = append(rows, []string{p.ID, p.Name, last})
 			}

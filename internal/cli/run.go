@@ -128,11 +128,11 @@ func runListCommand() *cobra.Command {
 			}
 			var rows [][]string
 			for _, run := range runs {
-				status := string(run.Status)
-				if run.Partial {
-					status += " (partial)"
+				name := run.ProjectName
+				if run.Environment != "" {
+					name += " on " + run.Environment
 				}
-				rows = append(rows, []string{run.ID, run.ProjectName, string(run.Kind), status, clock(run.Started), fmt.Sprint(run.OpenProblems), run.Usage.Money()})
+				rows = append(rows, []string{run.ID, name, string(run.Kind), listedStatus(run), clock(run.Started), fmt.Sprint(run.OpenProblems), run.Usage.Money()})
 			}
 			return printTable("No runs yet. Try `proctor demo`.", []string{"RUN", "PROJECT", "KIND", "STATUS", "STARTED", "OPEN", "COST"}, rows)
 		}),
@@ -292,4 +292,16 @@ func runPruneCommand() *cobra.Command {
 	cmd.Flags().UintVar(&days, "older-than", 0, "delete only runs older than `DAYS`")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count them, and delete nothing")
 	return cmd
+}
+
+// listedStatus keeps a run that was partial, flaky or excused from looking like a clean pass.
+func listedStatus(run store.Run) string {
+	status := string(run.Status)
+	if caveat := report.Caveat(store.SuiteResult{Result: store.Result{Run: run}}); caveat != "" {
+		status += " (" + caveat + ")"
+	}
+	if run.Partial {
+		status += " (partial)"
+	}
+	return status
 }

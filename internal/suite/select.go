@@ -156,21 +156,49 @@ func withTags(flows []Loaded, tags []string) ([]Loaded, error) {
 	}), nil
 }
 
-// notPassed keeps the flows whose last run in the environment did not pass.
+// notPassed keeps the flows whose last run in the environment did not pass, and those that a stopped run has since left out.
 func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
 	where := store.Run{Environment: p.File.Environment, Overrides: p.File.Overrides}.Where()
 	last, err := a.Store.LastRuns(p.ID, where, namesOf(flows))
 	if err != nil {
 		return nil, err
 	}
+	if err := addUnreached(a, p.ID, where, last); err != nil {
+		return nil, err
+	}
+	wasRun := slices.ContainsFunc(flows, func(f Loaded) bool { _, ran := last[f.Name]; return ran })
 	flows = slices.DeleteFunc(flows, func(f Loaded) bool { run, ran := last[f.Name]; return !ran || run.Status == store.Passed })
 	switch {
-	case len(last) == 0:
+	case !wasRun:
 		return nil, app.BadInputf("--failed selects nothing: these flows have not been run here in this environment; run them without it first")
 	case len(flows) == 0:
 		return nil, app.BadInputf("--failed selects nothing: each of these flows passed when it was last run in this environment")
 	}
 	return flows, nil
+}
+
+// addUnreached makes a recent run of the suite the last run of each flow that it was to run and did not reach.
+func addUnreached(a *app.App, projectID, where string, last map[string]store.Run) error {
+	const recent = 20
+	runs, err := a.Store.Runs(store.RunFilter{ProjectID: projectID, Kind: store.KindSuite, Limit: recent})
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if run.Where() != where || run.Status == store.Passed {
+			continue
+		}
+		steps, err := a.Store.Steps(run)
+		if err != nil {
+			return err
+		}
+		for _, step := range steps {
+			if last[step.ID].Started.Before(run.Started) {
+				last[step.ID] = run
+			}
+		}
+	}
+	return nil
 }
 
 // inShard deals the flows out in the order of their names, so every machine splits them alike.
