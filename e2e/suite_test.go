@@ -100,6 +100,7 @@ func TestASuitesFindingIsFixedOnlyWhereItPasses(t *testing.T) {
 	u.Write(u.Home+"/two", rightBox)
 	runSuite(t, u, 0, "cart=passed home=passed", "--on", "STAGING", "--retries", "1")
 	wantStatuses(t, u, "local=open, staging=fixed")
+	u.Run("run", "report", "last").Want(0, "## Fixed since an earlier run", staging.Runs[0].Findings[0].ID)
 }
 
 func TestALoneFilesFindingIsKeptForEachSetOfVariables(t *testing.T) {
@@ -310,3 +311,15 @@ func TestAJudgedFindingIsKnownInACloneHoweverItIsWorded(t *testing.T) {
 	runSuite(t, colleague, 0, "cart=known")
 }
 
+func TestASuiteShowsABugThatFailsNoFlow(t *testing.T) {
+	t.Parallel()
+	u, model := newJudgedTester(t)
+	bug := totalBug("The total has no currency")
+	bug.Severity = "low"
+	model.Reply("verdict", honestPass.WithBug(bug))
+	u.Write("qa/cart.flow.yaml", cartFlow)
+	u.Run("test", "qa", "--html", u.Home+"/report.html").Want(0, "Also found", "cart: The total has no currency (low, new)")
+	u.Run("run", "report", "last").Want(0, "The total has no currency (low, new)")
+	wantIn(t, u.Read(u.Home+"/report.html"), "The total has no currency")
+	runSuite(t, u, 1, "cart=failed", "qa", "--fail-on", "low")
+}

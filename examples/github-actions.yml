@@ -43,7 +43,7 @@ jobs:
           SHARD: ${{ matrix.shard }}
           SHARDS: ${{ strategy.job-total }}
         run: proctor test qa --shard "$SHARD/$SHARDS" --timeout 20m --json > "$RUNNER_TEMP/shard-$SHARD.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.shard }}
@@ -64,13 +64,13 @@ jobs:
         run: |
           git clone --depth 1 --branch "$PROCTOR_REF" "$PROCTOR_URL" "$RUNNER_TEMP/proctor"
           go -C "$RUNNER_TEMP/proctor" install .
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           merge-multiple: true
       - name: Join the results
         run: proctor run merge shard-*.json --junit report/junit.xml --html report/report.html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: proctor-report

@@ -98,6 +98,35 @@ func FlowFailures(f store.FlowResult) []Failure {
 	return append(earlier, Failures(f.Result)...)
 }
 
+// FindingList is a heading, and one finding for each problem under it.
+type FindingList struct {
+	Heading  string
+	Findings []store.Finding
+}
+
+// OtherFindings gives what a suite's failures leave out: the findings that fail no flow, and those that were fixed.
+func OtherFindings(s store.SuiteResult) []FindingList {
+	lesser, fixed := FindingList{Heading: "Also found, failing no flow"}, FindingList{Heading: "Fixed since an earlier run"}
+	for _, f := range s.Runs {
+		p := sortProblems(f.Result)
+		for _, problem := range p.open {
+			if !failsRun(f.Run, problem[0]) {
+				lesser.Findings = append(lesser.Findings, problem[0])
+			}
+		}
+		for _, problem := range p.fixed {
+			fixed.Findings = append(fixed.Findings, problem[0])
+		}
+	}
+	return slices.DeleteFunc([]FindingList{lesser, fixed}, func(list FindingList) bool { return len(list.Findings) == 0 })
+}
+
+// Remarks gives a finding's severity, and how it stands beside earlier runs.
+func Remarks(f store.Finding) string {
+	age := cmp.Or(KnownReason(f), when(f.New, "new"), when(f.Status != store.FindingFixed, "still there"))
+	return join(", ", words(f.Severity), when(f.Unconfirmed, "unconfirmed"), age)
+}
+
 // Why says in one line why a flow did not pass cleanly. It is empty for one that did, unless its run gave a reason.
 func Why(f store.FlowResult) string {
 	if f.Status != store.Passed || !f.Flaky && f.KnownFailures == 0 {

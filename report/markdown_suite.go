@@ -35,6 +35,10 @@ func SuiteMarkdown(s store.SuiteResult) string {
 		d.block("## Failures")
 		each(&d, troubled, "flow", d.flowFailures)
 	}
+	for _, list := range OtherFindings(s) {
+		d.block("## %s", list.Heading)
+		d.list(mapped(list.Findings, func(f store.Finding) string { return inline(f.Flow) + ": " + findingItem(f) }), maxRows)
+	}
 	d.flowTable(flows)
 	d.cost(s.Result)
 	d.block("## Run")
@@ -81,9 +85,11 @@ func (d *document) failure(f Failure) {
 	if hidden := len(f.Misses) - maxQuotes; hidden > 0 {
 		d.block("Not shown here: %d more of its criteria.", hidden)
 	}
-	d.list(mapped(f.Findings, func(found store.Finding) string {
-		return fmt.Sprintf("Finding %s: %s (%s)", code(found.ID), inline(found.Title), join(", ", words(found.Severity), inline(KnownReason(found))))
-	}), maxItems)
+	d.list(mapped(f.Findings, findingItem), maxItems)
+}
+
+func findingItem(f store.Finding) string {
+	return fmt.Sprintf("Finding %s: %s (%s)", code(f.ID), inline(f.Title), inline(Remarks(f)))
 }
 
 func (d *document) flowTable(flows []store.FlowResult) {
@@ -94,9 +100,9 @@ func (d *document) flowTable(flows []store.FlowResult) {
 	var rows [][]string
 	for _, f := range flows[:min(len(flows), maxFlowRows)] {
 		result := join(": ", string(StandingOf(f.Run)), inline(text.Head(Why(f), maxRowTitle)))
-		rows = append(rows, []string{inline(text.Head(Name(f.Run), maxRowTitle)), result, elapsed(f.Started, f.Ended)})
+		rows = append(rows, []string{inline(text.Head(Name(f.Run), maxRowTitle)), result, elapsed(f.Started, f.Ended), inline(f.ID)})
 	}
-	d.table([]string{"Flow", "Result", "Time"}, rows)
+	d.table([]string{"Flow", "Result", "Time", "Run"}, rows)
 	if hidden := len(flows) - len(rows); hidden > 0 {
 		d.block("Not shown here: %s. Those that went wrong come first.", text.Count(hidden, "more flow"))
 	}

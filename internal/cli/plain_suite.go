@@ -77,6 +77,16 @@ func printSuiteFailures(result store.SuiteResult) {
 	if hidden > 0 {
 		say("\nNot shown here: %s. --html and --json have them all.", text.Count(hidden, "more failure"))
 	}
+	for _, list := range report.OtherFindings(result) {
+		say("\n%s:", list.Heading)
+		var lines []string
+		for _, f := range list.Findings {
+			lines = append(lines, text.Line(fmt.Sprintf("%s %s: %s (%s)", f.ID, f.Flow, f.Title, report.Remarks(f))))
+		}
+		for _, line := range text.Few(lines, shownProblems) {
+			say("  %s", line)
+		}
+	}
 	if len(result.Notices) > 0 {
 		say("")
 	}
