@@ -29,10 +29,11 @@ func TestWhatTheEnvironmentBreaksIsBlockedAndNoFinding(t *testing.T) {
 	withFlow(u, `steps:
   - {id: write, title: W, checks: [{run: mkdir target}]}
   - {id: program, title: P, checks: [{run: 'no-such-tool | wc -l', contains: ['0']}]}
-  - {id: variable, title: V, checks: [{run: 'grep -q "$EXPECTED" cart.json'}]}`)
+  - {id: variable, title: V, checks: [{run: 'grep -q "$EXPECTED" cart.json'}]}
+  - {id: unseen, title: U, checks: [{run: 'cat cart.json > out.json; ! grep -q total out.json'}]}`)
 	result := runShop(u, 3)
-	wantSteps(t, result, "write=blocked program=blocked variable=blocked")
-	for i, remedy := range []string{"PROCTOR_SCRATCH", "install it", "--env EXPECTED=value"} {
+	wantSteps(t, result, "write=blocked program=blocked variable=blocked unseen=blocked")
+	for i, remedy := range []string{"PROCTOR_SCRATCH", "install it", "--env EXPECTED=value", "PROCTOR_SCRATCH"} {
 		wantIn(t, result.Steps[i].Reason, remedy)
 	}
 	if len(result.Findings) > 0 {

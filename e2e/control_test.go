@@ -257,3 +257,15 @@ func TestStepsDoNotInheritTheShellsOpenFiles(t *testing.T) {
 		t.Error("a step wrote to the repository")
 	}
 }
+
+func TestAReportNeverReplacesAFlow(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	const source = "steps: [{title: A, checks: [{run: 'true'}]}]"
+	file := u.Write(u.Home+"/f.yaml", source)
+	for _, flag := range []string{"--junit", "--html"} {
+		if u.Run("test", flag, file).Want(2, "would overwrite"); u.Read(file) != source {
+			t.Errorf("%s left %s", flag, u.Read(file))
+		}
+	}
+}

@@ -157,10 +157,13 @@ func TestAStaleCheckStaysRedUntilItIsPinnedAgain(t *testing.T) {
     checks:
       - {run: cat cart.json, expect: [{json: '.sum == "25.00"', covers: [1]}]}
       - {run: grep -o items.:2 cart.json, contains: [items], covers: [2]}`)
-	model.Reply("verdict", mt.Judge(mt.Met(3, cartTotal)))
-	result := runShop(u, 1)
-	if step := result.Steps[0]; !step.Criteria[0].Stale || step.Criteria[0].Result != store.NotMet || !strings.Contains(step.Reason, "stale") || len(result.Findings) > 0 {
-		t.Fatalf("the step is %+v, with the findings %+v", step, result.Findings)
+	// The evidence may be the failed check's own output, or the agent's.
+	for _, call := range []int{1, 3} {
+		model.Reply("verdict", mt.Judge(mt.Met(call, cartTotal)))
+		result := runShop(u, 1)
+		if step := result.Steps[0]; !step.Criteria[0].Stale || step.Criteria[0].Result != store.NotMet || !strings.Contains(step.Reason, "stale") || len(result.Findings) > 0 {
+			t.Fatalf("the step is %+v, with the findings %+v", step, result.Findings)
+		}
 	}
 	wantIn(t, model.Named("")[0].Prompt, ".sum is null", `{"items":2`)
 

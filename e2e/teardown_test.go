@@ -94,6 +94,44 @@ func TestACaptureThatWasNeverMadeHasNoStandIn(t *testing.T) {
 		t.Errorf("the criteria are %+v", got)
 	}
 	api.wantLeft(t, 1)
+	wantIn(t, strings.Join(result.Notices, "\n"), `"Add two mugs" ran but did not capture $CART`)
+}
+
+func TestARunThatDidNothingOwesNoTeardown(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, "steps: [{id: in, title: In, checks: [{http: POST $API/a}]}]\nteardown: [{id: out, title: Out, checks: [{http: DELETE $API/a}]}]")
+	result := runShop(u, 3)
+	if wantSteps(t, result, "in=blocked out=skipped"); len(result.TeardownOwed()) > 0 {
+		t.Errorf("it owes %+v", result.TeardownOwed())
+	}
+}
+
+func TestASignalThatComesTwiceIsOneCancel(t *testing.T) {
+	t.Parallel()
+	u, api := newCartUser(t, signInSetup+cartSteps+cartTeardown, "sleep 635")
+	command := u.Command("run", "start", "shop")
+	must(t, command.Start())
+	u.AwaitProcess("sleep 635")
+	for range 20 {
+		_ = command.Process.Signal(syscall.SIGTERM)
+	}
+	_ = command.Wait()
+	wantSteps(t, u.Run("run", "show", "last", "--json").Result(), "in=passed cart=passed then=cancelled out=passed")
+	api.wantLeft(t, 0)
+}
+
+func TestATeardownIsMendedInItsFile(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"cart.yaml", "qa/cart.flow.yaml"} {
+		u, api := newTester(t), newCartAPI(t)
+		u.Write("qa/proctor.yaml", "name: shop\n")
+		u.Write(file, signInSetup+cartSteps+strings.Replace(cartTeardown, "$CART", "$KART", 1))
+		u.Run("test", file, "--env", "API="+api.URL, "--env", "WHO=qa", "--env", "THEN=true").Want(3, "run teardown")
+		u.Write(file, signInSetup+cartSteps+cartTeardown)
+		u.Run("run", "teardown", "last").Want(0)
+		api.wantLeft(t, 0)
+	}
 }
 
 func TestTeardownRunsAfterATimeoutAndACancel(t *testing.T) {
@@ -160,7 +198,12 @@ func TestAKilledRunIsTornDownOrResumedWithItsCaptures(t *testing.T) {
 		u.Run("run", "show", killed.ID).Want(0, "proctor run teardown")
 		api.wantLeft(t, 1)
 
-		u.Run("project", "edit", "shop", "--env", "THEN=true").Want(0)
+		u.Run("project", "rm", "shop").Want(2, "owes its teardown")
+		u.Run("project", "edit", "shop", "--env", "API=http://127.0.0.1:1").Want(0)
+		u.Run("run", "resume", killed.ID).Want(2, "$API has changed")
+		u.Run("run", "start", "shop").Want(3, "Run "+killed.ID+" did not finish its teardown")
+
+		u.Run("project", "edit", "shop", "--env", "THEN=true", "--env", "API="+api.URL).Want(0)
 		later := u.Run("run", verb, killed.ID, "--json").Want(0).Result()
 		if made, left := api.counts(); made != 1 || left != 0 || later.Unique != killed.Unique || len(u.FilesHolding(cartToken)) > 0 {
 			t.Errorf("after %s, %d carts were made and %d left; the secret is in %v", verb, made, left, u.FilesHolding(cartToken))

@@ -105,7 +105,7 @@ func (ui *shell) resume(earlier store.Run) tea.Cmd {
 func (ui *shell) tearDown(earlier store.Run) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		return ui.launch(func(context.Context, func(string)) (store.Run, error) {
-			return runner.Teardown(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
+			return service.Teardown(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
 		})
 	})
 }

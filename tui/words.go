@@ -154,7 +154,9 @@ func writeRunFacts(s *sheet, run store.Run) {
 	s.fact("started", joinWith(" · ", plain.of(run.Started.Local().Format("2006-01-02 15:04:05")),
 		when(run.Scheduled, plain.of("scheduled")), when(run.Partial, plain.of("partial"))).String())
 	s.fact("file", run.File)
-	s.fact("on", run.Where())
+	if run.Environment != "" {
+		s.fact("on", run.Where())
+	}
 	s.fact("with", strings.Join(text.Few(run.Tested, 5), " "))
 	if run.SuiteRun != "" {
 		s.fact("part of", fmt.Sprintf("suite run %s, as attempt %d", shortID(run.SuiteRun), run.Attempt))

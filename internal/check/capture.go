@@ -19,7 +19,7 @@ import (
 // maxCapture is below the 128 KiB that Linux allows one variable.
 const maxCapture = 100 << 10
 
-const withheld = "(not shown, as it may hold a secret that the capture did not find)"
+const withheld, withheldBriefly = "(not shown, as it may hold a secret that the capture did not find)", "(not shown)"
 
 var errNothing = errors.New("found nothing")
 

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/variable"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -168,8 +170,15 @@ func (r Result) unset(names []string) Result {
 	if r.Check.HTTP == "" {
 		otherwise = fmt.Sprintf("write ${%s:-} if it may be empty", names[0])
 	}
-	return r.ended(store.Blocked, "it reads $%s, which nobody set; give it with --env %s=value or --secret %[2]s, or %s",
-		strings.Join(names, " and $"), names[0], otherwise)
+	return r.ended(store.Blocked, "it reads $%s, which nobody set; give it with %s, or %s", strings.Join(names, " and $"), FlagFor(names[0]), otherwise)
+}
+
+// FlagFor says how to give a variable on the command line.
+func FlagFor(name string) string {
+	if redact.SensitiveName(name) {
+		return "--secret " + name
+	}
+	return fmt.Sprintf("--env %s=value or --secret %[1]s", name)
 }
 
 // lookup finds the value that a program would get: the last.
@@ -185,12 +194,19 @@ func lookup(env []string, name string) (string, bool) {
 // repeat tries the check until it holds or its "within" is over, and keeps the last try's captures.
 func (r *Runner) repeat(ctx context.Context, task Task, try func(context.Context) Result) Result {
 	deadline := time.Now().Add(time.Duration(task.Check.Within))
+	var firstReason string
 	for pause, tries := firstPause, 1; ; pause, tries = min(2*pause, longestPause), tries+1 {
 		result, found := r.once(ctx, task.Limit, try)
+		firstReason = cmp.Or(firstReason, result.Reason)
 		left := time.Until(deadline)
 		if result.Status != store.Failed || left <= 0 {
 			if result.Status == store.Failed && tries > 1 {
-				result.Reason += fmt.Sprintf(" (tried %d times in %s)", tries, task.Check.Within)
+				// A request that makes something fails in another way when it is repeated.
+				atFirst := ""
+				if firstReason != result.Reason {
+					atFirst = "; at first, " + firstReason
+				}
+				result.Reason += fmt.Sprintf(" (tried %d times in %s%s)", tries, task.Check.Within, atFirst)
 			}
 			if err := r.store(found); err != nil && result.Status == store.Passed {
 				return result.ended(store.Unverified, "cannot keep what it captured: %v", err)
@@ -222,8 +238,13 @@ func (r *Runner) once(ctx context.Context, limit time.Duration, try func(context
 	reading := &reading{Result: result}
 	found, failures := reading.capture(ctx, r.learn)
 	result = reading.judge(ctx, failures)
-	if result.Output = reading.shown(); result.Status == store.Failed && result.Check.HTTP == "" {
+	result.Output = reading.shown()
+	switch {
+	case result.Check.HTTP != "":
+	case result.Status == store.Failed:
 		result = reading.blameEnvironment(result)
+	case result.Status == store.Passed:
+		result = reading.doubtPass(result)
 	}
 	if ctx.Err() != nil && result.Status == store.Failed {
 		result = result.ended(store.Unverified, "%v", context.Cause(ctx))

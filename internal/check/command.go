@@ -120,6 +120,7 @@ var (
 	programMissing = regexp.MustCompile(`(?m)^\S+: (?:(?:line )?\d+: (\S+): (?:command )?not found|line \d+: (\S+/\S+): No such file or directory)$|^(?:\S*/)?env: ['‘]?([^\s'’]+)['’]?: No such file`)
 	readOnly       = regexp.MustCompile(`(?im)^.*read-only file system.*$`)
 	writeDenied    = regexp.MustCompile(`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat).*$`)
+	redirectDenied = regexp.MustCompile(`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`)
 	curlFailure    = regexp.MustCompile(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
 	browserFailure = regexp.MustCompile(`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`)
 	hostInURL      = regexp.MustCompile(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
@@ -144,8 +145,7 @@ func (r *reading) blameEnvironment(failed Result) Result {
 	case missing != nil && !expectsExit(r.Check, notFoundExit) && (missing[2] == "" || r.reply.code == notFoundExit):
 		return failed.missing(strings.Join(missing[1:], ""))
 	case len(denied) > 0 && r.level != sandbox.None && !r.expectsText(denied[0]):
-		return failed.ended(store.Blocked, `the sandbox denied a write (%s); work under "$PROCTOR_SCRATCH", or add the folder to sandbox.writable in config.yaml`,
-			text.Head(strings.TrimSpace(denied[0]), excerptSize))
+		return failed.denied(denied[0])
 	}
 	if said := browserFailure.FindStringSubmatch(output); said != nil {
 		return failed.down(said[1], "the browser cannot connect to it")
@@ -154,6 +154,30 @@ func (r *reading) blameEnvironment(failed Result) Result {
 		return failed.down(host, "curl cannot connect to it")
 	}
 	return failed
+}
+
+func (r Result) denied(line string) Result {
+	return r.ended(store.Blocked, `the sandbox denied a write (%s); work under "$PROCTOR_SCRATCH", or add the folder to sandbox.writable in config.yaml`,
+		text.Head(strings.TrimSpace(line), excerptSize))
+}
+
+// doubtPass looks at a command that passed by finding nothing, for a sign that it had nothing to look at.
+func (r *reading) doubtPass(passed Result) Result {
+	if line := redirectDenied.FindString(passed.Output); line != "" && r.level != sandbox.None && !r.expectsText(line) {
+		if script, err := shell.Parse(r.Check.Run); err == nil && script.ReadsWhatItWrites() && (script.Negates() || r.expectsOnlyAbsence()) {
+			return passed.denied(line)
+		}
+	}
+	if said := curlFailure.FindStringSubmatch(passed.Output); said != nil && r.reply.code == 0 && r.expectsOnlyAbsence() {
+		return passed.down(r.unreachedHost(passed.Output), "curl cannot connect to it")
+	}
+	return passed
+}
+
+// expectsOnlyAbsence reports whether the check looks at its text, and would be content with none.
+func (r *reading) expectsOnlyAbsence() bool {
+	texts := slices.DeleteFunc(r.tests(), func(e flow.Expectation) bool { return wanted(e) == nil })
+	return len(texts) > 0 && !slices.ContainsFunc(texts, func(e flow.Expectation) bool { return !isAbsence(e) })
 }
 
 // expectsText reports whether the check was looking for this very line.

@@ -77,6 +77,13 @@ func wanted(e flow.Expectation) *string {
 	return cmp.Or(e.Contains, e.NotContains, e.Equals, e.Matches, e.NotMatches, e.JSON)
 }
 
+func isAbsence(e flow.Expectation) bool { return e.NotContains != nil || e.NotMatches != nil }
+
+// strayRedirect reports whether the reply is a redirect that the check did not ask for.
+func (r *reading) strayRedirect() bool {
+	return r.reply.code/100 == 3 && !slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return e.Status != nil })
+}
+
 func (r *reading) isError() bool {
 	return r.Check.HTTP == "" && r.reply.code != 0 || r.reply.code >= http.StatusBadRequest
 }
@@ -108,10 +115,10 @@ func (r *reading) judge(ctx context.Context, captures []Outcome) Result {
 	result, brokeOff := r.Result, r.brokeOff()
 	result.Outcomes = nil
 	var misses []string
-	unread := false
+	var unread string
 	for _, e := range r.tests() {
 		outcome := Outcome{Ruling: store.Met, Quote: r.ending()}
-		absence := e.NotContains != nil || e.NotMatches != nil
+		absence := isAbsence(e)
 		switch {
 		case wanted(e) == nil && !r.endingHolds(e):
 			outcome = r.wrongEnding(e)
@@ -128,7 +135,11 @@ func (r *reading) judge(ctx context.Context, captures []Outcome) Result {
 			outcome = Outcome{Ruling: store.NotShown, Reason: "the check ended with " + r.ending() + ", so it did not get that far"}
 		// Only text that was found says anything of a reply that was not read to its end.
 		case r.reply.cut && e.Header == "" && (e.Equals != nil || e.JSON != nil || held == absence):
-			outcome, unread = Outcome{Ruling: store.NotShown, Reason: tooLong()}, true
+			unread = tooLong()
+			outcome = Outcome{Ruling: store.NotShown, Reason: unread}
+		case absence && held && e.Header == "" && r.strayRedirect():
+			unread = "the reply is " + r.ending() + ", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
+			outcome = Outcome{Ruling: store.NotShown, Reason: unread}
 		}
 		if outcome.Covers = e.Covers; outcome.Ruling == store.NotMet {
 			misses = append(misses, outcome.Reason)
@@ -141,8 +152,8 @@ func (r *reading) judge(ctx context.Context, captures []Outcome) Result {
 	switch {
 	case len(misses) > 0:
 		result.Status, result.Reason = store.Failed, strings.Join(slices.Compact(misses), ", and ")
-	case unread:
-		result.Status, result.Reason = store.Unverified, tooLong()
+	case unread != "":
+		result.Status, result.Reason = store.Unverified, unread
 	default:
 		result.Status, result.Reason = store.Passed, ""
 	}
@@ -188,7 +199,7 @@ func (r *reading) subject(header string, whole bool) (name, content string) {
 // masked gives a subject as it may be shown. A header's name may be what marks its value as a secret.
 func (r *reading) masked(header, content string) string {
 	if r.hidden {
-		return withheld
+		return withheldBriefly
 	}
 	if header == "" {
 		return r.safe(content)
@@ -254,7 +265,7 @@ func (r *reading) test(ctx context.Context, e flow.Expectation) Outcome {
 		found = strings.Contains(text.Clean(raw), want) || strings.Contains(raw, want)
 	}
 
-	absence := e.NotContains != nil || e.NotMatches != nil
+	absence := isAbsence(e)
 	o := Outcome{Ruling: store.NotMet}
 	switch {
 	case found && !absence:
@@ -327,7 +338,7 @@ func (r *reading) testJSON(ctx context.Context, e flow.Expectation, name, raw st
 	case notJSON != nil:
 		o.Actual = fmt.Sprintf("%s is not JSON: %s", name, r.excerpt(e.Header, raw))
 	case r.hidden:
-		o.Actual = withheld
+		o.Actual = withheldBriefly
 	case err != nil:
 		// jq's message quotes the start of a value, and half a secret would not be masked.
 		_, err = expression.Run(ctx, shown)
@@ -337,6 +348,9 @@ func (r *reading) testJSON(ctx context.Context, e flow.Expectation, name, raw st
 		}
 	default:
 		o.Actual = text.Head(r.safe(expression.Explain(ctx, inputs, shown)), 2*excerptSize)
+		if len(results) == 1 && results[0] != false {
+			o.Actual += ", not true"
+		}
 	}
 	o.Reason = fmt.Sprintf("expected %s, but %s", o.Expected, o.Actual)
 	return o
@@ -345,6 +359,8 @@ func (r *reading) testJSON(ctx context.Context, e flow.Expectation, name, raw st
 // shown is the reply as the transcript has it.
 func (r *reading) shown() string {
 	switch {
+	case r.Check.HTTP == "" && r.hidden:
+		return withheld
 	case r.Check.HTTP == "":
 		return r.masked("", r.reply.output)
 	case r.hidden:

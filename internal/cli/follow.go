@@ -5,7 +5,9 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -87,30 +89,40 @@ func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error
 	return v.concludeStored(a, result)
 }
 
+// signalEcho is the time in which a second signal is taken for the first.
+// Programs such as timeout and npm pass on a signal that their whole group got too.
+const signalEcho = 300 * time.Millisecond
+
 func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()) {
 	signals, done := make(chan os.Signal, 1), make(chan struct{})
-	cancel := func(message string) {
+	cancel := func(message string) string {
 		if err := a.Store.Cancel(runID); err != nil {
-			message = err.Error()
+			return err.Error()
 		}
-		warn("%s", message)
+		return message
 	}
-	go func() {
+	var watching sync.WaitGroup
+	watching.Go(func() {
 		select {
 		case <-ctx.Done():
-			signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-			cancel(cancelMessage(a, runID))
 		case <-done:
 			return
 		}
+		message := cancel(cancelMessage(a, runID))
+		select {
+		case <-time.After(signalEcho):
+			signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+		case <-done:
+		}
+		warn("%s", message)
 		select {
 		case <-signals:
 			signal.Reset(syscall.SIGINT, syscall.SIGTERM)
-			cancel("Stopping now.")
+			warn("%s", cancel("Stopping now."))
 		case <-done:
 		}
-	}()
-	return func() { close(done) }
+	})
+	return func() { close(done); watching.Wait() }
 }
 
 func cancelMessage(a *app.App, runID string) string {

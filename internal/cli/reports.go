@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/report"
@@ -65,6 +67,10 @@ func writeReport(flag, path string, result store.SuiteResult, format func(store.
 	if path == "" {
 		return nil
 	}
+	// Whoever takes the flag for a switch, like --json, has named their flow.
+	if slices.Contains([]string{".yaml", ".yml", ".txt", ".md", ".json"}, strings.ToLower(filepath.Ext(path))) && holdsOtherThanMarkup(path) {
+		return fmt.Errorf("%s would overwrite %s, which is not a report; give %[1]s the name of a file to write", flag, path)
+	}
 	content, err := format(result)
 	if err == nil {
 		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666))
@@ -73,6 +79,11 @@ func writeReport(flag, path string, result store.SuiteResult, format func(store.
 		return fmt.Errorf("cannot write the %s file: %w", flag, err)
 	}
 	return nil
+}
+
+func holdsOtherThanMarkup(path string) bool {
+	content, _ := os.ReadFile(path)
+	return len(content) > 0 && content[0] != '<'
 }
 
 // printRunJSON puts a shard's screenshots into its result, since `run merge` sees nothing else of it.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/report"
@@ -98,7 +99,7 @@ func runTeardownCommand() *cobra.Command {
 				refs = args
 			}
 			for _, ref := range refs {
-				err = cmp.Or(err, view.show(cmd.Context(), a, func() (store.Run, error) { return runner.Teardown(a, ref, options) }))
+				err = cmp.Or(err, view.show(cmd.Context(), a, func() (store.Run, error) { return service.Teardown(a, ref, options) }))
 			}
 			return err
 		}),

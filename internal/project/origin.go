@@ -90,6 +90,15 @@ func fileName(file string, repos []store.Repo) string {
 	return repoName(repos[0], nil) + "/" + strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 }
 
+// FileOf returns the file for which ForFile made p, or "".
+func FileOf(p store.Project) string {
+	file, made := strings.CutSuffix(p.Origin, fileOrigin("", p.Repos))
+	if !made || p.Suite || !filepath.IsAbs(file) {
+		return ""
+	}
+	return file
+}
+
 func fileOrigin(file string, repos []store.Repo) string {
 	for _, r := range repos {
 		file += " " + r.URL + r.Path

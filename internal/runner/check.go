@@ -50,6 +50,7 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 		Check: spec, Place: a.place,
 		Promised: func(name string) bool { return a.promised(name, call) },
 		Started: func(tool, command string) io.WriteCloser {
+			a.acted.Store(true)
 			a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})
 			return live.NewWriter(a.session.Safe, func(piece string) {
 				a.emit(store.Event{Kind: store.EventOutput, Call: call, Pinned: true, Text: piece})

@@ -19,6 +19,8 @@ type memory struct {
 	// visits maps a step's id to its first visit in each run, newest first.
 	visits   map[string][]store.Step
 	findings []store.Finding
+	// owing holds the ids of those that owe their teardown.
+	owing []string
 }
 
 func variablesDigest(p store.Project) string {
@@ -39,6 +41,9 @@ func recall(s *store.Store, series store.Series, thisRun string) (memory, error)
 			continue
 		}
 		steps, _ := s.Steps(run) // A run that cannot be read is not remembered.
+		if len(store.Result{Run: run, Steps: steps}.TeardownOwed()) > 0 && run.TeardownOf == "" {
+			m.owing = append(m.owing, run.ID)
+		}
 		for _, step := range steps {
 			if step.Visit == 1 && !step.Started.IsZero() && step.Status != store.Running {
 				m.visits[step.ID] = append(m.visits[step.ID], step)

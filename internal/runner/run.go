@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -53,6 +54,9 @@ type run struct {
 	// facts and found change only between batches of steps.
 	facts facts
 	found []store.Finding
+
+	// acted is set once a check or an agent has been started.
+	acted atomic.Bool
 
 	mu        sync.Mutex
 	rechecked map[string]bool
@@ -132,6 +136,9 @@ func (r *run) open(ctx context.Context, log sealed.Log[kept]) (err error) {
 	}
 	if r.memory, err = recall(r.app.Store, r.series, r.session.ID()); err != nil {
 		return err
+	}
+	if r.earlier == nil && len(r.memory.owing) > 0 {
+		r.session.Notice(fmt.Sprintf("Run %s did not finish its teardown, so what it made may still be there; `proctor run teardown %[1]s` cleans up.", r.memory.owing[0]))
 	}
 	if r.earlier != nil {
 		if err := r.takeOver(); err != nil {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"runtime"
 	"slices"
 	"strconv"
@@ -166,12 +165,8 @@ func (r *run) resolve() (err error) {
 			return err
 		}
 	}
-	if r.TeardownOf != "" && len(r.inherited) > 0 && r.inherited[0].Env != nil {
-		// The project may since have been pointed at another system, where the same ids mean other things.
-		env := map[string]string{}
-		maps.Copy(env, r.Project.Env)
-		maps.Copy(env, r.inherited[0].Env)
-		r.Project.Env = env
+	if err := r.keepToEarlierSystem(); err != nil {
+		return err
 	}
 	r.captures, r.unset = firstCaptures(r.flow), project.UnsetVariables(r.app, r.Project, r.flow)
 	r.level, err = app.SandboxLevel(r.NoSandbox)

@@ -73,6 +73,7 @@ func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) v
 	}
 	a.record.Status, a.record.Reason = a.decide(ctx, needed)
 	a.leave()
+	a.warnOfUncaptured()
 	a.record.Pinned = len(a.checks) > 0 && !needed
 	a.record.Flaky = a.record.Status == store.Passed && slices.Contains(r.failedBefore, spec.ID)
 	a.locate()
@@ -112,6 +113,7 @@ func (a *attempt) consult(ctx context.Context) {
 		return
 	}
 	if a.broken = cmp.Or(a.crew.ready(), a.enter()); a.broken == nil {
+		a.acted.Store(true)
 		a.broken = a.investigate(ctx)
 		a.crew.note(a.broken)
 	}

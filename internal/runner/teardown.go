@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/check"
-	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -42,13 +42,13 @@ func (r *run) runTeardown() string {
 	ctx, done := r.session.CleanUp()
 	defer done()
 	sofar := store.Result{Run: store.Run{TeardownOf: r.TeardownOf, ResumedFrom: r.ResumeFrom}, Steps: r.session.Steps()}
-	began := len(sofar.TeardownOwed()) > 0
+	began := len(sofar.TeardownOwed()) > 0 && (r.earlier != nil || r.acted.Load())
 	for i := range r.flow.Teardown {
 		index := len(r.flow.Setup) + len(r.flow.Steps) + i
 		switch {
 		case !r.wanted(index):
 		case !began:
-			r.skip([]int{index}, store.NothingToUndo+": no step was started")
+			r.skip([]int{index}, store.NothingToUndo+": no step did anything")
 		case ctx.Err() != nil:
 			r.skip([]int{index}, "skipped by a second cancel")
 		default:
@@ -85,6 +85,23 @@ func (a *attempt) hasNothingToUndo(c check.Result) bool {
 	return a.record.Phase == flow.PhaseTeardown && c.NeverCaptured != ""
 }
 
+// warnOfUncaptured tells of a thing that teardown must leave, since the step that may have made it lost its id.
+func (a *attempt) warnOfUncaptured() {
+	i := slices.IndexFunc(a.checks, a.hasNothingToUndo)
+	if i < 0 {
+		return
+	}
+	name := a.checks[i].NeverCaptured
+	spec, _ := a.flow.StepAt(a.captures[name].step - 1)
+	steps := a.session.Steps()
+	if a.earlier != nil {
+		steps = append(steps, a.earlier.Steps...)
+	}
+	if slices.ContainsFunc(steps, func(s store.Step) bool { return s.ID == spec.ID && !s.Started.IsZero() && s.Status != store.Blocked }) {
+		a.session.Notice(fmt.Sprintf("The step %q ran but did not capture $%s, so teardown cannot remove what it may have made.", spec.Title, name))
+	}
+}
+
 // nothingToUndo is the reason to call a teardown step skipped, or "".
 func (a *attempt) nothingToUndo() string {
 	if i := slices.IndexFunc(a.checks, a.hasNothingToUndo); i >= 0 {
@@ -117,6 +134,7 @@ func Owing(a *app.App, runRef string) (ids []string, err error) {
 
 // Teardown starts a run of the teardown steps that an earlier run still owes,
 // with that run's captures, cookies, variables and scratch folder.
+// o.Flow, if set, is used in place of that run's flow, provided that it still has those steps.
 func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 	earlier, err := a.Store.Result(runRef)
 	switch {
@@ -137,14 +155,35 @@ func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 	if earlier.Name != "" {
 		o.Project.File = &store.FlowFile{Name: earlier.Name, Environment: earlier.Environment, Overrides: earlier.Overrides}
 	}
-	// The present flow may have mended the step that failed, and has no masks in it.
-	o.Flow, o.TeardownOf, o.Coder = earlier.Flow, earlier.ID, cmp.Or(o.Coder, earlier.Asked.Coder)
-	if present, err := project.Flow(a, o.Project); err == nil && earlier.Name == "" && !slices.ContainsFunc(earlier.TeardownOwed(), func(owed store.Step) bool {
-		return !slices.ContainsFunc(present.Flow.Teardown, func(s flow.Step) bool { return s.ID == owed.ID })
-	}) {
-		o.Flow = &present.Flow
+	o.TeardownOf, o.Coder = earlier.ID, cmp.Or(o.Coder, earlier.Asked.Coder)
+	for _, owed := range earlier.TeardownOwed() {
+		if o.Flow == nil || !slices.ContainsFunc(o.Flow.Teardown, func(s flow.Step) bool { return s.ID == owed.ID }) {
+			o.Flow = earlier.Flow
+		}
 	}
 	return Start(o)
+}
+
+// keepToEarlierSystem makes sure that an earlier run's teardown goes where its steps went.
+// The project may since have been pointed at another system, where the same ids mean other things.
+func (r *run) keepToEarlierSystem() error {
+	if len(r.inherited) == 0 {
+		return nil
+	}
+	earlier := r.inherited[0].Env
+	if r.TeardownOf != "" {
+		env := map[string]string{}
+		maps.Copy(env, r.Project.Env)
+		maps.Copy(env, earlier)
+		r.Project.Env = env
+		return nil
+	}
+	for _, name := range (flow.Flow{Teardown: r.flow.Teardown}).Variables() {
+		if was, set := earlier[name]; set && was != r.Project.Env[name] {
+			return app.BadInputf("$%s has changed since run %s, whose teardown needs it; clean up first with `proctor run teardown %[2]s`", name, r.earlier.ID)
+		}
+	}
+	return nil
 }
 
 // chooseOwed plans a run of nothing but the teardown that is owed.

@@ -79,7 +79,7 @@ func (a *attempt) lacks() *lack {
 			return &lack{fmt.Sprintf("it needs $%s, which was never captured", name), true}
 		}
 		if step := a.stoppedBy[name]; step > 0 {
-			return &lack{reason: fmt.Sprintf("like step %d it needs $%s, which nobody set; give it with --env %[2]s=value or --secret %[2]s", step, name)}
+			return &lack{reason: fmt.Sprintf("like step %d it needs $%s, which nobody set; give it with %s", step, name, check.FlagFor(name))}
 		}
 	}
 	return nil

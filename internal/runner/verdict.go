@@ -49,11 +49,10 @@ func (a *attempt) applyVerdict(agentFacts []string) {
 	uncovered := a.spec.Uncovered()
 	for i, number := range a.open() {
 		ruled, criterion := a.verdict.Criteria[i], &a.record.Criteria[number-1]
-		byAgent := slices.ContainsFunc(ruled.Evidence, func(e store.Evidence) bool { return e.Call > len(a.spec.Checks) })
 		switch {
 		case slices.Contains(uncovered, number), criterion.Result == store.NotShown && ruled.Result == store.NotMet:
 			*criterion = ruled
-		case ruled.Result == store.Met && byAgent:
+		case ruled.Result == store.Met:
 			// Nothing heals itself: the check's result stands.
 			criterion.Stale, criterion.Evidence = true, append(criterion.Evidence, ruled.Evidence...)
 		}

@@ -104,17 +104,10 @@ func ProjectOf(a *app.App, run store.Run) (store.Project, error) {
 	if err != nil || !p.Suite || run.Kind != store.KindFlow {
 		return p, err
 	}
-	s, err := suite.Load(p.Origin)
-	if err != nil {
-		return p, err
-	}
-	entries, _, err := s.Entries()
-	i := slices.IndexFunc(entries, func(e suite.Entry) bool { return e.Name == run.Name })
+	s, entry, err := entryOf(p, run)
 	switch {
 	case err != nil:
 		return p, err
-	case i < 0:
-		return p, app.BadInputf("%s no longer has the flow %q", project.ShortPath(s.Dir), run.Name)
 	case run.Overrides != "":
 		return p, app.BadInputf("the run had variables of its own (%s); use `proctor test` or `proctor flow` with the same --env", run.Overrides)
 	}
@@ -122,5 +115,22 @@ func ProjectOf(a *app.App, run store.Run) (store.Project, error) {
 	if err != nil {
 		return p, err
 	}
-	return s.ProjectOf(p, entries[i]), nil
+	return s.ProjectOf(p, entry), nil
+}
+
+// entryOf finds a run's flow in the suite whose history p holds.
+func entryOf(p store.Project, run store.Run) (*suite.Suite, suite.Entry, error) {
+	s, err := suite.Load(p.Origin)
+	if err != nil {
+		return nil, suite.Entry{}, err
+	}
+	entries, _, err := s.Entries()
+	i := slices.IndexFunc(entries, func(e suite.Entry) bool { return e.Name == run.Name })
+	switch {
+	case err != nil:
+		return nil, suite.Entry{}, err
+	case i < 0:
+		return nil, suite.Entry{}, app.BadInputf("%s no longer has the flow %q", project.ShortPath(s.Dir), run.Name)
+	}
+	return s, entries[i], nil
 }

@@ -63,3 +63,49 @@ func (s *Script) programs(enter func(syntax.Node) bool) []string {
 		return name == "" || slices.Contains(defined, name) || slices.Contains(builtins, name) || slices.Contains(bashBuiltins, name)
 	})
 }
+
+// Negates reports whether the script has a command that must fail, as in "! grep".
+func (s *Script) Negates() bool {
+	for node := range syntax.Preorder(s.file) {
+		if statement, is := node.(*syntax.Stmt); is && statement.Negated {
+			return true
+		}
+	}
+	return false
+}
+
+// ReadsWhatItWrites reports whether the script redirects output to a file, takes that for done, and names the file again.
+func (s *Script) ReadsWhatItWrites() bool {
+	var written []string
+	named, mayFail := map[string]int{}, map[syntax.Node]bool{}
+	syntax.Walk(s.file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			mayFail[node] = mayFail[node] || node.Negated
+		case *syntax.BinaryCmd:
+			mayFail[node.X] = node.Op == syntax.OrStmt
+		case *syntax.IfClause:
+			for _, condition := range node.Cond {
+				mayFail[condition] = true
+			}
+		case *syntax.Redirect:
+			if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, node.Op) {
+				written = append(written, spelling(node.Word))
+			}
+		}
+		return !mayFail[node]
+	})
+	for node := range syntax.Preorder(s.file) {
+		if word, is := node.(*syntax.Word); is {
+			named[spelling(word)]++
+		}
+	}
+	return slices.ContainsFunc(written, func(file string) bool { return named[file] > 1 && !strings.HasPrefix(file, "/dev/") })
+}
+
+// spelling gives a word as it is written, without its quotes.
+func spelling(word *syntax.Word) string {
+	var out strings.Builder
+	_ = syntax.NewPrinter().Print(&out, word) // A builder takes every write.
+	return strings.NewReplacer(`"`, "", "'", "").Replace(out.String())
+}
