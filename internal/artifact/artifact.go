@@ -121,10 +121,11 @@ func (s *Step) keepFile(path, name string) error {
 		return fmt.Errorf("a file may have %s", text.Size(maxFileSize))
 	}
 	// Masking also drops control characters, so a file with no secret is kept as it is.
-	if raw := string(content); utf8.ValidString(raw) {
-		if masked := s.run.safe(raw); masked != text.Clean(raw) {
-			content = []byte(masked)
+	if masked := s.run.safe(string(content)); masked != text.Clean(string(content)) {
+		if !utf8.Valid(content) {
+			return errors.New("it holds a secret, and only UTF-8 text can be masked")
 		}
+		content = []byte(masked)
 	}
 	return s.keep(store.Artifact{Name: name}, content)
 }

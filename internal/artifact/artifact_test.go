@@ -62,3 +62,10 @@ func TestWhatIsNotKeptIsNamed(t *testing.T) {
 		t.Errorf("kept %d files, and said %q", len(files), left)
 	}
 }
+
+func TestFileThatCannotBeMaskedIsNotKept(t *testing.T) {
+	files, left := collect(t, `printf 'caf\351 hunter2' >latin1.log; printf '\377\376h\0u\0n\0t\0e\0r\0\062\0' >utf16.log`)
+	if len(files) != 1 || strings.Count(left, "it holds a secret") != 2 {
+		t.Errorf("kept %q, and said %q", files, left)
+	}
+}

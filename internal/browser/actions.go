@@ -9,6 +9,8 @@ import (
 
 	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/input"
+
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 // control is what page/controls.js says of an element.
@@ -121,28 +123,40 @@ func (c *command) fill(ctx context.Context) error {
 		switch found.Kind {
 		case "picker":
 			return c.enter(ctx, e, "filled", func() error { return e.prepare(ctx, "pick", c.args[0]) })
-		case "text":
-			return c.enter(ctx, e, "filled", func() error {
-				if err := e.prepare(ctx, "selectContents"); err != nil {
-					return err
-				}
-				return c.tab.replaceSelection(ctx, c.args[0])
-			})
-		case "wrapper":
-			return c.enter(ctx, e, "filled", func() error {
-				if err := e.prepare(ctx, "focusWithin"); err != nil {
-					return err
-				}
-				// A code editor keeps its own selection, which only a key changes.
-				if err := c.tab.strike(ctx, selectAll()); err != nil {
-					return err
-				}
-				e.frame.nextFrame(ctx)
-				return c.tab.replaceSelection(ctx, c.args[0])
-			})
+		case "text", "wrapper":
+			return c.enter(ctx, e, "filled", func() error { return c.typeOver(ctx, e, found.Kind == "wrapper") })
 		}
 		return fmt.Errorf("%s takes no text; use browser select, check, upload or click", c.naming(ctx, c.targets[0], e))
 	})
+}
+
+// typeOver replaces the text of a field, or of the one that the element wraps.
+func (c *command) typeOver(ctx context.Context, e element, wraps bool) error {
+	typed := c.args[0]
+	var secret *string
+	if c.browser().options.Mask(typed) != text.Clean(typed) {
+		secret = &typed
+	}
+	if err := c.selectText(ctx, e, wraps); err != nil {
+		return err
+	}
+	if _, err := ask[any](ctx, e.frame, "expectSecret", e.ref, secret); err != nil {
+		return err
+	}
+	return c.tab.replaceSelection(ctx, typed)
+}
+
+func (c *command) selectText(ctx context.Context, e element, wraps bool) error {
+	if !wraps {
+		return e.prepare(ctx, "selectContents")
+	}
+	if err := e.prepare(ctx, "focusWithin"); err != nil {
+		return err
+	}
+	// A code editor keeps its own selection, which only a key changes.
+	err := c.tab.strike(ctx, selectAll())
+	e.frame.nextFrame(ctx)
+	return err
 }
 
 // prepare calls a function of page/controls.js that may meet an obstacle.

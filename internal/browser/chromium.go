@@ -55,8 +55,13 @@ var flags = []string{
 	"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run", "--no-pings",
 	"--disable-default-apps", "--disable-extensions", "--disable-component-extensions-with-background-pages",
 	"--disable-client-side-phishing-detection", "--disable-domain-reliability", "--disable-breakpad", "--disable-field-trial-config",
+	// No flag stops these two calls, so they get an address that leads nowhere.
+	"--component-updater=url-source=data:,", `--gaia-config-contents={"urls":{"list_accounts_url":{"url":"data:,"}}}`,
+	"--allow-browser-signin=false",
 	"--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,NetworkTimeServiceQuerying," +
-		"HttpsUpgrades,PaintHolding,SpareRendererForSitePerProcess",
+		"HttpsUpgrades,PaintHolding,SpareRendererForSitePerProcess," +
+		// Drawing the window's own controls, which nobody sees, would take half of the time to start.
+		"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI",
 	// Every tab runs at full speed, and nothing waits for a person.
 	"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
 	"--disable-ipc-flooding-protection", "--disable-hang-monitor", "--disable-popup-blocking", "--disable-prompt-on-repost",

@@ -3,6 +3,8 @@
 package browser
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -32,8 +34,26 @@ func TestScrollReachesRowsThatAreNotDrawnYet(t *testing.T) {
 }
 
 func TestNoPartOfATypedSecretIsEchoed(t *testing.T) {
-	s := onPage(t, echo(`<input oninput="o.value = value.length; seen.push(value.length)"><output id=o></output><script>seen = []</script>`))
-	s.printsJust(`browser fill textbox 12345678 >/dev/null; browser eval seen`, "[8]")
+	s := onPage(t, echo(`<input oninput="seen.push(value.length)"><script>seen = []</script>
+		<input maxlength=9><input oninput="value = value.toUpperCase().replace(/..../g, '$& ')">`))
+	s.printsJust(`browser fill 'textbox #1' 12345678 >/dev/null; browser eval seen`, "[8]")
+	s.prints(`browser fill 'textbox #2' "$SECRET"; browser fill 'textbox #3' "$SECRET"; browser snapshot`, `value="********"`, "!hunter", "!HUNT")
+	s.prints(`browser fill 'textbox #2' hunt`, `value="hunt"`)
+}
+
+func TestChromiumCallsNobodyByItself(t *testing.T) {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("Chromium asked for %s", r.RequestURI)
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	t.Cleanup(proxy.Close)
+	r := newRig(t)
+	r.options.Env = append(r.options.Env, "http_proxy="+proxy.URL, "https_proxy="+proxy.URL)
+	s := r.step(1, false)
+	defer s.Close()
+	s.prints(`browser open "$URL/form.html"; browser fill 'label "Name"' Ann; browser fill 'label "Password"' x; browser press Enter`)
+	// Its own calls come in the first seconds.
+	s.fails(`browser wait 'text "Never"' --timeout 3s`)
 }
 
 func TestPollsWithRandomRequestsDoNotHoldAnAction(t *testing.T) {

@@ -142,6 +142,13 @@ function focusWithin(ref) {
 /** @type {(ref: number) => Element | undefined} */
 const controlAt = ref => elementAt(ref) && controlOf(elementAt(ref));
 
+/** @type {(ref: number, secret: string | null) => void} notes the secret that is about to be typed, if it is one */
+function expectSecret(ref, secret) {
+  const element = controlAt(ref), field = element && (fieldIn(element) ?? element);
+  if (field && secret) typedSecrets.set(field, secret);
+  else typedSecrets.delete(field);
+}
+
 /** @type {(ref: number) => Aim} focuses a field and selects what it holds, so that typing replaces it */
 function selectContents(ref) {
   const element = controlAt(ref);

@@ -272,6 +272,18 @@ function statesOf(element) {
   return Object.keys(states).filter(state => states[state]);
 }
 
+/** @type {WeakMap<Element, string>} the secret that was typed into a field */
+const typedSecrets = new WeakMap();
+
+/** @type {(element: Element) => boolean} whether a field has cut or spaced out a secret, which no mask would then recognise */
+function holdsAlteredSecret(element) {
+  const secret = typedSecrets.get(element);
+  if (secret === undefined || !isField(element) || element.value.includes(secret)) return false;
+  /** @type {(text: string) => string} */
+  const bare = text => text.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase();
+  return bare(element.value) !== '' && (bare(secret).startsWith(bare(element.value)) || bare(element.value).includes(bare(secret)));
+}
+
 /**
  * @param {Element} element
  * @returns {string | undefined} what the control holds; undefined if it is no such control
@@ -281,6 +293,7 @@ function valueOf(element) {
   if (is(element, 'input[type=password]')) return element.value && '********';
   if (is(element, 'input[type=file]')) return [...element.files].map(file => file.name).join('\n');
   if (is(element, 'input:is([type=checkbox], [type=radio], [type=submit], [type=button], [type=reset], [type=image])')) return undefined;
+  if (holdsAlteredSecret(element)) return '********';
   if (isField(element) || is(element, 'progress, meter')) return String(element.value);
   if (isEditor(element)) return tidy(drawnText(element));
   return element.ariaValueText ?? element.ariaValueNow ?? undefined;

@@ -170,7 +170,7 @@ const nextFrame = () => new Promise(resolve => requestAnimationFrame(() => sched
 
 const exported = {
   snapshot, readText, find, durable, nearest, describe, aim, throughFrame, control, selectContents, pick, choose, takesFiles, boxOf,
-  inFront, focusWithin, viewSize, startWatching, activity, stopWatching, nextFrame,
+  inFront, focusWithin, expectSecret, viewSize, startWatching, activity, stopWatching, nextFrame,
 };
 
 globalThis.proctor ??= {
