@@ -92,25 +92,13 @@ func (b *builtin) Run(parent context.Context, task Task) (string, error) {
 }
 
 func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silence *silenceWatch) (string, error) {
-	offered := tools.offered()
 	surroundings := fmt.Sprintf("\nThe shell is %s. The working folder is %s.", shellPath(), t.task.Place.Dir)
-	h := history{room: llm.Room(b.client, 0), opening: []llm.Message{
-		llm.SystemMessage(builtinPrompt + t.mask(surroundings)),
-		llm.UserMessage(t.mask(t.task.Prompt)),
-	}}
-	for _, tool := range offered {
-		h.room -= len(tool.Description) + len(tool.Parameters)
-	}
+	h := history{llm.Conversation{System: builtinPrompt + t.mask(surroundings), User: t.mask(t.task.Prompt), Tools: tools.offered()}}
 	for i := range b.maxTurns {
-		turn, err := b.client.Converse(ctx, llm.Conversation{Messages: h.fit(), Tools: offered, Notify: func(notice string) {
-			silence.reset()
-			t.notice(notice)
-		}})
-		t.spend(turn.Usage)
+		turn, err := b.nextTurn(ctx, t, &h, silence)
 		if err != nil {
 			return "", err
 		}
-		t.say(turn.Text)
 		if len(turn.Calls) == 0 {
 			if i == 0 {
 				t.notice(noToolNotice)
@@ -120,7 +108,7 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 		if len(turn.Calls) > maxCallsPerTurn {
 			return "", fmt.Errorf("the model asked for %d calls at once, and the limit is %d", len(turn.Calls), maxCallsPerTurn)
 		}
-		next := exchange{request: turn.Message}
+		next, share := llm.Exchange{Turn: turn}, h.share(llm.Room(b.client, 0), len(turn.Calls))
 		for _, call := range turn.Calls {
 			silence.reset()
 			tool, input := describeCall(call.Name, []byte(call.Arguments))
@@ -130,12 +118,41 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 				return "", err
 			}
 			t.result(call.ID, result)
-			next.results = append(next.results, toolResult{call.ID, show(result, t.mask, h.share(len(turn.Calls)))})
+			next.Results = append(next.Results, show(result, t.mask, share))
 		}
 		silence.reset()
-		h.exchanges = append(h.exchanges, next)
+		h.Exchanges = append(h.Exchanges, next)
 	}
 	return "", errTurnLimit
+}
+
+// nextTurn asks the model, and shows its words as they come.
+func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silence *silenceWatch) (llm.Turn, error) {
+	room := llm.Room(b.client, 0)
+	h.fit(room)
+	conversation, words := h.Conversation, newSpeech(t)
+	conversation.Hear = func(piece string) {
+		silence.reset()
+		words.add(piece)
+	}
+	conversation.Notify = func(notice string) {
+		silence.reset()
+		words.drop()
+		words = newSpeech(t)
+		t.notice(notice)
+	}
+	turn, err := b.client.Converse(ctx, conversation)
+	if err == nil {
+		words.finish()
+	} else {
+		words.drop()
+	}
+	t.spend(turn.Usage)
+	if errors.Is(err, llm.ErrTooLong) && llm.Room(b.client, 0) < room {
+		// The server has just told of a smaller context.
+		return b.nextTurn(ctx, t, h, silence)
+	}
+	return turn, err
 }
 
 // show words a result for the model in about limit bytes, masked before it is shortened.
@@ -154,61 +171,4 @@ func show(o outcome, mask func(string) string, limit int) string {
 		return strings.TrimPrefix(fmt.Sprintf("%s\n[exit status %d]", strings.TrimSuffix(shown, "\n"), *o.exit), "\n")
 	}
 	return cmp.Or(shown, "[done, with no output]")
-}
-
-// history is a conversation that forgets its oldest parts to fit the model's context.
-type history struct {
-	// room is in bytes.
-	room      int
-	opening   []llm.Message
-	exchanges []exchange
-}
-
-type exchange struct {
-	request llm.Message
-	results []toolResult
-}
-
-type toolResult struct{ callID, output string }
-
-const forgotten = "[dropped to save room]"
-
-// share is how much each of a turn's results may take.
-func (h *history) share(calls int) int {
-	const least = 256
-	return max(least, min(maxShown, (h.room-size(h.opening))/2/calls))
-}
-
-// fit drops old output, and then old turns. The task and the latest turn always stay.
-func (h *history) fit() []llm.Message {
-	for i := 0; i < len(h.exchanges)-1 && size(h.messages()) > h.room; i++ {
-		for j := range h.exchanges[i].results {
-			if result := &h.exchanges[i].results[j]; len(result.output) > len(forgotten) {
-				result.output = forgotten
-			}
-		}
-	}
-	for len(h.exchanges) > 1 && size(h.messages()) > h.room {
-		h.exchanges = h.exchanges[1:]
-	}
-	return h.messages()
-}
-
-func (h *history) messages() []llm.Message {
-	messages := slices.Clone(h.opening)
-	for _, each := range h.exchanges {
-		messages = append(messages, each.request)
-		for _, result := range each.results {
-			messages = append(messages, llm.ToolMessage(result.callID, result.output))
-		}
-	}
-	return messages
-}
-
-func size(messages []llm.Message) int {
-	total := 0
-	for _, message := range messages {
-		total += len(message)
-	}
-	return total
 }

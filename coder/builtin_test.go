@@ -102,7 +102,7 @@ func TestBuiltinReturnsExtraFieldsAsTheyCame(t *testing.T) {
 	r, model := builtinTrial(t, modeltest.Raw(200, `{"choices":[{"finish_reason":"tool_calls","message":`+message+`}]}`))
 	_, err := r.run("builtin")
 	must(t, err)
-	if body := string(lastRequest(model).Body); !strings.Contains(body, message) {
+	if body := string(lastRequest(model).Body); !strings.Contains(body, `"reasoning_content":"hm"`) || !strings.Contains(body, `"extra_content":{"google":{"thought_signature":"sig"}}`) {
 		t.Errorf("sent: %s", body)
 	}
 }
@@ -193,4 +193,72 @@ func TestBuiltinShowsOutputWhileTheCommandRuns(t *testing.T) {
 	_, err := r.coder("builtin").Run(t.Context(), r.task)
 	must(t, err)
 	wantLines(t, shown, "1 key [masked:KEY]\n")
+}
+
+func TestBuiltinShowsItsWordsAsTheyComeMasked(t *testing.T) {
+	for _, api := range []string{"chat", "responses", "messages"} {
+		t.Run(api, func(t *testing.T) {
+			seen := make(chan struct{})
+			r, _ := builtinTrial(t, modeltest.SayInPieces("The key is hunt", "er2-horse.\nSo hunter2-", "LATER", "\nAgain hunter2", "-horse.").Pausing(func(event string) {
+				if strings.Contains(event, `"LATER"`) {
+					select {
+					case <-seen:
+					case <-time.After(10 * time.Second):
+					}
+				}
+			}))
+			r.settings.API, r.task.Mask = api, redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
+			var shown []string
+			r.task.Emit = func(event store.Event) {
+				if event.Kind == store.EventText {
+					if shown = append(shown, event.Text); len(shown) == 1 {
+						close(seen)
+					}
+				}
+			}
+			_, err := r.coder("builtin").Run(t.Context(), r.task)
+			must(t, err)
+			wantLines(t, []string{shown[0], strings.Join(shown[1:], "\n")}, "The key is [masked:KEY].", "So hunter2-LATER\nAgain [masked:KEY].")
+		})
+	}
+}
+
+func TestBuiltinShowsNoHalfOfASecretFromABrokenStream(t *testing.T) {
+	r, model := builtinTrial(t, modeltest.Say("Fine."))
+	model.Next(modeltest.SayInPieces("The key is hunter2-hor", "se.").EndingEarly(4))
+	r.task.Mask = redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
+	_, err := r.run("builtin")
+	must(t, err)
+	if said := strings.Join(r.lines(store.EventText, store.EventNotice), "\n"); strings.Contains(said, "hunter") || !strings.Contains(said, "trying again") {
+		t.Errorf("it said: %s", said)
+	}
+}
+
+func TestBuiltinDropsClaudesReasoningWithTheOutputThatItFollowed(t *testing.T) {
+	r := newTrial(t)
+	model, _ := modeltest.NewVendor(t, "anthropic")
+	r.settings = model.Settings()
+	r.settings.API, r.settings.ContextTokens = "messages", 4096
+	model.Agent()
+	model.Next(slices.Repeat([]modeltest.Answer{modeltest.Shell("seq 3000")}, 4)...)
+	_, err := r.run("builtin")
+	must(t, err)
+	if second, last := model.Requests()[1], lastRequest(model); !strings.Contains(string(second.Body), modeltest.Thought) || strings.Contains(string(last.Body), modeltest.Thought) {
+		t.Errorf("sent %s\nand last %s", second.Body, last.Body)
+	}
+}
+
+func TestBuiltinFitsTheContextThatTheServerNames(t *testing.T) {
+	r, model := builtinTrial(t)
+	model.When("shop").AgentFunc(func(request modeltest.Request) modeltest.Answer {
+		switch {
+		case len(request.Results) < 4:
+			return modeltest.Shell("seq 1500")
+		case len(request.Body) > 3*8192:
+			return modeltest.Status(400, "This model's maximum context length is 8192 tokens.")
+		}
+		return modeltest.Say("Fine.")
+	})
+	_, err := r.run("builtin")
+	must(t, err)
 }

@@ -135,7 +135,7 @@ func TestModelFaultsAreNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u, model := newJudgedTester(t)
-			if name == "stall" {
+			if name == "stall" || name == "rate limit" {
 				u.Configure("timeouts: {model: 3s}")
 			}
 			withFlow(u, cartFlow)

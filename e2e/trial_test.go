@@ -68,7 +68,7 @@ func TestTrialScoresWithAndWithoutTheQuoteCheck(t *testing.T) {
 		},
 		"never ends": {
 			func(c trial.Case) any { return mt.CutOff(honestRuling(c)) },
-			3, 83, trial.Score{NoVerdict: 83}, trial.Score{NoVerdict: 83},
+			3, 166, trial.Score{NoVerdict: 83}, trial.Score{NoVerdict: 83},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

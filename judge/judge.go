@@ -86,8 +86,9 @@ func Decide(ctx context.Context, m llm.Model, c Case) (Verdict, error) {
 		return nothingShown(c), nil
 	}
 	var spent cost.Usage
-	room := min(llm.Room(m, maxReply)-promptOverhead(m), maxPartSize)
 	for shrinks := 0; ; shrinks++ {
+		// A refusal may have told the model's real context size.
+		room := min(llm.Room(m, maxReply)-promptOverhead(m), maxPartSize)
 		verdict, err := read(ctx, m, c, room>>shrinks)
 		spent = spent.Plus(verdict.Usage)
 		verdict.Usage = spent

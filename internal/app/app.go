@@ -46,18 +46,31 @@ func Open() (*App, error) {
 // Model returns the supervisor, masked for project p: the configured provider,
 // else the first signed-in coder. With neither, the error is llm.ErrNotSetUp.
 func (a *App) Model(ctx context.Context, p store.Project) (llm.Model, error) {
-	model, err := a.supervisor(ctx)
+	return a.maskedModel(ctx, a.Settings, p)
+}
+
+// Judge is Model for the model that judges, which may have settings of its own.
+func (a *App) Judge(ctx context.Context, p store.Project) (llm.Model, error) {
+	model, err := a.maskedModel(ctx, a.Settings.ForJudge(), p)
+	if err != nil && a.Settings.HasOwnJudge() {
+		err = fmt.Errorf("the judge's model (its own settings are under judge, or start with PROCTOR_JUDGE_): %w", err)
+	}
+	return model, err
+}
+
+func (a *App) maskedModel(ctx context.Context, settings config.Settings, p store.Project) (llm.Model, error) {
+	model, err := a.supervisor(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
 	return llm.Masked(model, a.Masker(p).Mask), nil
 }
 
-func (a *App) supervisor(ctx context.Context) (llm.Model, error) {
-	if name := strings.ToLower(a.Settings.Provider); slices.Contains(coder.Names(), name) {
-		return coder.Supervisor(name, a.Settings)
+func (a *App) supervisor(ctx context.Context, settings config.Settings) (llm.Model, error) {
+	if name := strings.ToLower(settings.Provider); slices.Contains(coder.Names(), name) {
+		return coder.Supervisor(name, settings)
 	}
-	client, err := llm.New(a.Settings)
+	client, err := llm.New(settings)
 	if err == nil {
 		return client, client.Ready()
 	}
@@ -68,7 +81,7 @@ func (a *App) supervisor(ctx context.Context) (llm.Model, error) {
 		if _, notReady := a.Coder(ctx, name); notReady != nil {
 			continue
 		}
-		if model, unfit := coder.Supervisor(name, a.Settings); unfit == nil {
+		if model, unfit := coder.Supervisor(name, settings); unfit == nil {
 			return model, nil
 		}
 	}
@@ -121,7 +134,7 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 		}
 		secrets[name] = value
 	}
-	guess("PROCTOR_API_KEY", a.Settings.APIKey)
+	maps.Copy(secrets, llm.Secrets(a.Settings))
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		guess(name, value)

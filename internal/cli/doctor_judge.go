@@ -12,7 +12,7 @@ import (
 
 // scoreJudge runs the first limit cases of the trial; zero means all.
 func scoreJudge(ctx context.Context, a *app.App, limit int, asJSON bool) error {
-	model, err := a.Model(ctx, store.Project{})
+	model, err := a.Judge(ctx, store.Project{})
 	if err != nil {
 		return err
 	}

@@ -28,24 +28,12 @@ type Settings struct {
 	Coders map[string]Coder `yaml:"coders"`
 
 	Supervisor `yaml:",inline"`
+	// Judge holds what differs for the model that judges.
+	Judge Supervisor `yaml:"judge"`
 
 	Prices   map[string]cost.Price `yaml:"prices"`
 	Sandbox  Sandbox               `yaml:"sandbox"`
 	Timeouts Timeouts              `yaml:"timeouts"`
-}
-
-// Supervisor names the model that generates, edits, judges, reports and diagnoses.
-type Supervisor struct {
-	Provider string `yaml:"provider"`
-	Model    string `yaml:"model"`
-	BaseURL  string `yaml:"base_url"`
-	APIKey   string `yaml:"api_key"`
-	// ContextTokens overrides the model's known context size.
-	ContextTokens int `yaml:"context_tokens"`
-	// JSONSchema, when set, says whether to send response_format.
-	JSONSchema *bool `yaml:"json_schema"`
-	// Images set to false keeps screenshots from the model.
-	Images *bool `yaml:"images"`
 }
 
 // Coder tunes one coding agent.
@@ -144,7 +132,7 @@ func (s *Settings) check() error {
 		return errors.New("each timeout must be above zero, such as 90s or 10m")
 	}
 	for model, price := range s.Prices {
-		if price.Input < 0 || price.Output < 0 {
+		if min(price.Input, price.Output, price.Cached, price.CacheWrite) < 0 {
 			return fmt.Errorf("the price of %s is negative; give dollars per million tokens", model)
 		}
 	}
@@ -158,16 +146,7 @@ func (s *Settings) check() error {
 
 func (s *Settings) applyEnvironment() {
 	s.Coder = cmp.Or(os.Getenv("PROCTOR_CODER"), s.Coder)
-	provider, baseURL := os.Getenv("PROCTOR_PROVIDER"), os.Getenv("PROCTOR_BASE_URL")
-	// The file's key and model belong to the file's endpoint; they must not follow the environment elsewhere.
-	fileNamesEndpoint := s.Provider != "" || s.BaseURL != ""
-	if fileNamesEndpoint && (provider != "" && provider != s.Provider || baseURL != "" && baseURL != s.BaseURL) {
-		s.Supervisor = Supervisor{}
-	}
-	s.Provider = cmp.Or(provider, s.Provider)
-	s.BaseURL = cmp.Or(baseURL, s.BaseURL)
-	s.Model = cmp.Or(os.Getenv("PROCTOR_MODEL"), s.Model)
-	s.APIKey = cmp.Or(os.Getenv("PROCTOR_API_KEY"), s.APIKey)
+	s.applyModelVariables()
 	if s.Coders == nil {
 		s.Coders = map[string]Coder{}
 	}

@@ -57,3 +57,20 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheJudgeInheritsOnlyAtTheSameEndpoint(t *testing.T) {
+	const main = "provider: openai\nmodel: a\napi_key: k\nimages: false\n"
+	for _, c := range []struct{ file, env, want string }{
+		{main, "", "openai a k"},
+		{main + "judge: {model: b}", "", "openai b k"},
+		{main + "judge: {model: b}", "PROCTOR_JUDGE_MODEL=c", "openai c k"},
+		{main + "judge: {provider: gemini}", "", "gemini  "},
+		{main + "judge: {provider: gemini, api_key: g}", "PROCTOR_JUDGE_PROVIDER=moonshot", "moonshot  "},
+		{main + "judge: {model: b, api_key: j}", "PROCTOR_PROVIDER=gemini", "gemini  "},
+	} {
+		s, err := load(t, c.file, strings.Fields(c.env)...)
+		if judge := s.ForJudge(); err != nil || judge.Provider+" "+judge.Model+" "+judge.APIKey != c.want || judge.Images == nil {
+			t.Errorf("%q with %s gave %+v, %v", c.file, c.env, judge.Supervisor, err)
+		}
+	}
+}

@@ -17,12 +17,23 @@ type Price struct {
 	Output float64 `yaml:"output" json:"output"`
 	// Cached is for input read from the provider's cache; zero means the same as Input.
 	Cached float64 `yaml:"cached" json:"cached,omitempty"`
+	// CacheWrite is for input written to the cache; zero means the usual quarter more than Input.
+	CacheWrite float64 `yaml:"cache_write" json:"cache_write,omitempty"`
 }
 
-// Dollars prices a call. Its input tokens include the cached ones.
-func (p Price) Dollars(input, cached, output int) float64 {
-	cached = min(cached, input)
-	return (float64(input-cached)*p.Input + float64(cached)*cmp.Or(p.Cached, p.Input) + float64(output)*p.Output) / 1e6
+// Tokens are the counts of one call. Input includes what was read from the cache and written to it.
+type Tokens struct{ Input, CacheRead, CacheWrite, Output int }
+
+// Dollars prices a call.
+func (p Price) Dollars(t Tokens) float64 {
+	const usualWriteRate = 1.25
+	read := min(t.CacheRead, t.Input)
+	written := min(t.CacheWrite, t.Input-read)
+	perMillion := float64(t.Input-read-written)*p.Input +
+		float64(read)*cmp.Or(p.Cached, p.Input) +
+		float64(written)*cmp.Or(p.CacheWrite, p.Input*usualWriteRate) +
+		float64(t.Output)*p.Output
+	return perMillion / 1e6
 }
 
 // Call is the usage of one call to model, unpriced if its price is unknown.
@@ -31,7 +42,7 @@ func Call(model string, overrides map[string]Price, input, cached, output int) U
 	price, known := Lookup(model, overrides)
 	return Usage{
 		ModelCalls: 1, InputTokens: input, OutputTokens: output,
-		Dollars: price.Dollars(input, cached, output), Unpriced: !known,
+		Dollars: price.Dollars(Tokens{Input: input, CacheRead: cached, Output: output}), Unpriced: !known,
 	}
 }
 

@@ -2,22 +2,28 @@ package llm
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/proctor-qa/proctor/internal/cost"
 )
 
 const (
 	// bytesPerToken is on the safe side for code and logs; prose has about proseBytesPerToken.
 	bytesPerToken      = 3
 	proseBytesPerToken = 4
+	denseBytesPerToken = 2
+	imageTokens        = 2000
 
 	minContext = 2048
 	// defaultMaxOutput leaves room for a model that reasons before it answers.
 	defaultMaxOutput = 16384
-	unknownMaxOutput = 8192
+	// largestOutput is the most that is asked for after a reply was cut off.
+	largestOutput = 64000
+	// unknownContext is assumed of a model that is not in the price table, until its server says otherwise.
+	unknownContext = 128000
 	// No server has a smaller context than this, so a lower count is no sign of a cut by itself.
 	smallestWindow = 256
 	// windowSlack is how near to its context size a server leaves a prompt that it cut.
@@ -36,16 +42,20 @@ func Room(m Model, maxOutput int) int {
 	return (context - outputCap(context, maxOutput)) * bytesPerToken
 }
 
-// outputCap never lets the reply take more than a third of the context.
+// outputCap is the reply's share of the context, which is at most a third.
 func outputCap(context, wanted int) int {
 	return min(cmp.Or(wanted, defaultMaxOutput), context/3)
 }
 
-func checkFits(prompt string, context, output int) error {
-	if tokens := len(prompt) / proseBytesPerToken; tokens+output > context {
-		return fmt.Errorf("%w: about %d tokens and %d for the reply, in a context of %d; %s", ErrTooLong, tokens, output, context, contextRemedy)
+// fitOutput gives the cap for a reply: its share of the context, and more if the prompt surely leaves more.
+func fitOutput(p prompt, limits cost.Limits) (int, error) {
+	wanted := min(cmp.Or(p.wantedOutput, defaultMaxOutput), limits.MaxOutput)
+	share := outputCap(limits.Context, min(wanted, defaultMaxOutput))
+	if tokens := len(p.text()) / proseBytesPerToken; tokens+share > limits.Context {
+		return 0, fmt.Errorf("%w: about %d tokens and %d for the reply, in a context of %d; %s", ErrTooLong, tokens, share, limits.Context, contextRemedy)
 	}
-	return nil
+	left := limits.Context - p.Size()/denseBytesPerToken - len(p.images)*imageTokens
+	return min(wanted, max(share, left)), nil
 }
 
 // checkUncut compares the tokens that the server says it read with the words
@@ -61,16 +71,4 @@ func checkUncut(prompt string, read, context int) error {
 			read, max(words, len(prompt)/bytesPerToken), contextRemedy)
 	}
 	return nil
-}
-
-// promptText is the text of the messages, which any server counts in full.
-func promptText(messages []Message) string {
-	var all strings.Builder
-	for _, raw := range messages {
-		var message textMessage
-		if json.Unmarshal(raw, &message) == nil {
-			all.WriteString(message.Content + "\n")
-		}
-	}
-	return all.String()
 }

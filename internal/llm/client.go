@@ -3,10 +3,10 @@ package llm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"maps"
+	"sync"
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/config"
@@ -14,23 +14,19 @@ import (
 	"github.com/proctor-qa/proctor/internal/redact"
 )
 
-// localTemperature keeps small models steady. Hosted ones get none: some reject it.
-const localTemperature = 0.1
-
 // Client is a Model behind an HTTP provider. It is safe for concurrent use.
 type Client struct {
 	endpoint endpoint
 	model    string
-	limits   cost.Limits
-	price    cost.Price
-	priced   bool
-	timeout  time.Duration
-	masker   *redact.Masker
+	// listed means that the model is in the price table.
+	listed  bool
+	price   cost.Price
+	priced  bool
+	timeout time.Duration
+	masker  *redact.Masker
 
-	// What the server has turned out to refuse.
-	omitSchema    atomic.Bool
-	omitReasoning atomic.Bool
-	omitImages    atomic.Bool
+	mu      sync.Mutex
+	dialect dialect
 }
 
 // New returns the client that the settings describe. It contacts nobody, and
@@ -40,95 +36,116 @@ func New(s config.Settings) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{
-		endpoint: e,
-		model:    cmp.Or(s.Model, e.model),
-		timeout:  cmp.Or(s.Timeouts.Model, config.Default().Timeouts.Model),
-		masker:   redact.New(map[string]string{e.keySource: e.key}),
-	}
+	c := &Client{endpoint: e, model: cmp.Or(s.Model, e.model), timeout: cmp.Or(s.Timeouts.Model, config.Default().Timeouts.Model), masker: e.masker()}
 	if c.model == "" && !e.singleModel {
 		return nil, fmt.Errorf("provider %s has no default model: set PROCTOR_MODEL to one that it serves", e.name)
 	}
 	if s.ContextTokens != 0 && s.ContextTokens < minContext {
 		return nil, fmt.Errorf("context_tokens is %d; proctor needs at least %d", s.ContextTokens, minContext)
 	}
-	known, _ := cost.LimitsOf(c.model)
-	c.limits = cost.Limits{
-		Context:   cmp.Or(s.ContextTokens, e.context, known.Context, unknownContext),
-		MaxOutput: cmp.Or(known.MaxOutput, unknownMaxOutput),
-	}
 	c.price, c.priced = cost.Lookup(c.model, s.Prices)
 	if _, overridden := s.Prices[c.model]; !overridden && e.free(c.model) {
 		c.price, c.priced = cost.Price{}, true
 	}
-	c.omitSchema.Store(s.JSONSchema != nil && !*s.JSONSchema)
-	c.omitImages.Store(s.Images != nil && !*s.Images)
+	var known cost.Limits
+	known, c.listed = cost.LimitsOf(c.model)
+	contextTokens := cmp.Or(s.ContextTokens, e.context, known.Context)
+	c.dialect = dialect{
+		api:            e.first,
+		limits:         cost.Limits{Context: cmp.Or(contextTokens, unknownContext), MaxOutput: min(cmp.Or(known.MaxOutput, largestOutput), largestOutput)},
+		guessedContext: contextTokens == 0,
+		completionCap:  e.completionCap || e.onAzure() || openAIReasoner().MatchString(c.model),
+		noSchema:       s.JSONSchema != nil && !*s.JSONSchema,
+		noImages:       s.Images != nil && !*s.Images,
+	}
 	return c, nil
+}
+
+// masker hides all that a server could echo from the request's headers.
+func (e *endpoint) masker() *redact.Masker {
+	secrets := headerValues("", e.headers)
+	maps.DeleteFunc(secrets, func(_, value string) bool { return len(value) < shortestKey })
+	secrets[e.tokenVariable] = e.token
+	secrets[e.keySource] = cmp.Or(e.key, e.token)
+	return redact.New(secrets)
 }
 
 // Info describes the model.
 func (c *Client) Info() Info {
+	d := c.currentDialect()
 	return Info{
-		Provider: c.endpoint.name, Name: cmp.Or(c.model, "the server's model"), ContextTokens: c.limits.Context,
-		Priced: c.priced, TakesImages: !c.omitImages.Load(),
+		Provider: c.endpoint.name, Name: cmp.Or(c.model, "the server's model"), ContextTokens: d.limits.Context,
+		Priced: c.priced, TakesImages: !d.noImages,
 	}
 }
 
 // Destination is the URL that requests go to.
-func (c *Client) Destination() string { return c.endpoint.url.String() + "chat/completions" }
+func (c *Client) Destination() string { return c.endpoint.destination(c.currentDialect().api) }
+
+func (e *endpoint) destination(a api) string {
+	if a == (messagesAPI{}) {
+		return messagesRoot(e) + "v1/" + a.path()
+	}
+	return e.url.String() + a.path()
+}
 
 // Ready returns nil, or says which key is missing. It contacts nobody.
 func (c *Client) Ready() error {
-	if c.endpoint.needsKey && c.endpoint.key == "" {
-		return fmt.Errorf("provider %s needs a key: set %s", c.endpoint.name, c.endpoint.keySource)
+	if e := c.endpoint; e.official && !e.local && e.key+e.token+e.headers.Get("Authorization") == "" {
+		return fmt.Errorf("provider %s needs a key: set %s", e.name, e.keySource)
 	}
 	return nil
 }
 
 // Complete asks the model, with retries.
 func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
-	turn, err := c.exchange(ctx, r.Notify, func() ([]byte, error) { return c.Payload(r) })
-	return c.wholeReply(turn, err)
+	return wholeReply(c.exchange(ctx, r.prompt()))
 }
 
-// Payload is the exact body that Send would post for r. The same request and
-// settings give the same bytes.
-func (c *Client) Payload(r Request) ([]byte, error) {
-	body := c.newBody(r.MaxOutput, SystemMessage(r.Instructions()), userMessageWith(r.User, r.Images))
-	if len(r.Schema) > 0 && !c.omitSchema.Load() {
-		body.ResponseFormat = &responseFormat{Type: "json_schema", Schema: namedSchema{cmp.Or(r.Name, "reply"), true, r.Schema}}
-		if c.endpoint.local {
-			body.ResponseFormat.Schema.Schema = bounded(r.Schema, r.Lengths)
-		}
-		if c.endpoint.name == openRouter {
-			body.Routing = &routing{RequireParameters: true}
-		}
-	}
-	return c.encode(body)
-}
-
-// Send posts payload once, unchanged. Nothing is retried.
-func (c *Client) Send(ctx context.Context, payload []byte) (Reply, error) {
-	ctx, cancel := c.withDeadline(ctx)
-	defer cancel()
-	return c.wholeReply(c.post(ctx, payload))
-}
-
-// Estimate is what a payload from Payload may cost: a generous count of its
-// input, and the whole of its output cap.
-func (c *Client) Estimate(payload []byte) cost.Usage {
-	var body requestBody
-	if err := json.Unmarshal(payload, &body); err != nil {
-		return cost.Usage{ModelCalls: 1, Unpriced: true}
-	}
-	input, output := len(payload)/bytesPerToken+1, body.outputCap()
-	return cost.Usage{
-		ModelCalls: 1, InputTokens: input, OutputTokens: output,
-		Dollars: c.price.Dollars(input, 0, output), Unpriced: !c.priced,
+func (r Request) prompt() prompt {
+	return prompt{
+		Conversation: Conversation{System: r.Instructions(), User: r.User, Notify: r.Notify},
+		images:       r.Images, schemaName: cmp.Or(r.Name, "reply"), schema: r.Schema, lengths: r.Lengths, wantedOutput: r.MaxOutput,
 	}
 }
 
-func (c *Client) wholeReply(turn Turn, err error) (Reply, error) {
+// Payload is a request that is ready to be approved and sent.
+type Payload struct {
+	// Body is exactly what Send posts. The same request and settings give the same bytes.
+	Body []byte
+	// Estimate is a generous count of the input, and the whole of the output cap.
+	Estimate cost.Usage
+	query    query
+}
+
+// Payload prepares r for Send.
+func (c *Client) Payload(r Request) (Payload, error) {
+	d := c.currentDialect()
+	// There is no second try, and some compatible servers refuse a stream or its options.
+	d.noStream = d.api == chatAPI{} && !c.endpoint.official && !c.endpoint.local
+	return c.prepare(r.prompt(), d)
+}
+
+func (c *Client) prepare(p prompt, d dialect) (Payload, error) {
+	q := query{prompt: p, dialect: d, endpoint: &c.endpoint, model: c.model}
+	var err error
+	if q.maxOutput, err = fitOutput(p, d.limits); err != nil {
+		return Payload{}, err
+	}
+	body, err := d.api.encode(q)
+	most := cost.Tokens{Input: len(body)/bytesPerToken + 1, Output: q.maxOutput}
+	if d.api != (chatAPI{}) || q.marksCache() {
+		most.CacheWrite = most.Input
+	}
+	return Payload{Body: body, Estimate: c.usage(answer{tokens: most}), query: q}, err
+}
+
+// Send posts the payload once, unchanged. Nothing is retried.
+func (c *Client) Send(ctx context.Context, payload Payload) (Reply, error) {
+	return wholeReply(c.post(ctx, payload))
+}
+
+func wholeReply(turn Turn, err error) (Reply, error) {
 	if err == nil && (turn.Text == "" || len(turn.Calls) > 0) {
 		err = errors.New("the model sent no answer; try again, or another model")
 	}
@@ -138,54 +155,14 @@ func (c *Client) wholeReply(turn Turn, err error) (Reply, error) {
 	return Reply{Text: turn.Text, Usage: turn.Usage}, nil
 }
 
-type requestBody struct {
-	Model               string          `json:"model,omitempty"`
-	Messages            []Message       `json:"messages"`
-	Tools               []toolOffer     `json:"tools,omitempty"`
-	ParallelToolCalls   *bool           `json:"parallel_tool_calls,omitempty"`
-	ResponseFormat      *responseFormat `json:"response_format,omitempty"`
-	MaxTokens           int             `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
-	Temperature         float64         `json:"temperature,omitempty"`
-	ReasoningEffort     string          `json:"reasoning_effort,omitempty"`
-	Routing             *routing        `json:"provider,omitempty"`
-}
-
-type responseFormat struct {
-	Type   string      `json:"type"`
-	Schema namedSchema `json:"json_schema"`
-}
-
-type namedSchema struct {
-	Name   string          `json:"name"`
-	Strict bool            `json:"strict"`
-	Schema json.RawMessage `json:"schema"`
-}
-
-// routing keeps OpenRouter to routes that honour the schema.
-type routing struct {
-	RequireParameters bool `json:"require_parameters"`
-}
-
-func (b requestBody) outputCap() int { return max(b.MaxTokens, b.MaxCompletionTokens) }
-
-func (c *Client) newBody(maxOutput int, messages ...Message) requestBody {
-	body := requestBody{Model: c.model, Messages: messages}
-	limit := min(outputCap(c.limits.Context, maxOutput), c.limits.MaxOutput)
-	if c.endpoint.completionCap {
-		body.MaxCompletionTokens = limit
-	} else {
-		body.MaxTokens = limit
+// usage prices one call. Without counts the cost is unknown, unless the model is free.
+func (c *Client) usage(a answer) cost.Usage {
+	if a.tokens.Input <= 0 || a.tokens.Output < 0 {
+		return cost.Usage{ModelCalls: 1, Unpriced: !c.priced || c.price != cost.Price{}}
 	}
-	if c.endpoint.local {
-		body.Temperature = localTemperature
+	u := cost.Usage{ModelCalls: 1, InputTokens: a.tokens.Input, OutputTokens: a.tokens.Output, Dollars: c.price.Dollars(a.tokens), Unpriced: !c.priced}
+	if c.endpoint.name == openRouter && a.billed != nil {
+		u.Dollars, u.Unpriced = *a.billed, false
 	}
-	return body
-}
-
-func (c *Client) encode(body requestBody) ([]byte, error) {
-	if err := checkFits(promptText(body.Messages), c.limits.Context, body.outputCap()); err != nil {
-		return nil, err
-	}
-	return marshal(body)
+	return u
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
@@ -25,7 +24,7 @@ type answer struct {
 const red = `{"colour":"red"}`
 
 func clearKeys(t *testing.T) {
-	for _, name := range llm.KeyVariables() {
+	for _, name := range append(llm.KeyVariables(), "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT") {
 		t.Setenv(name, "")
 	}
 }
@@ -52,92 +51,53 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-// Nothing here is sent: these clients point at real addresses.
-func TestChoosingAProvider(t *testing.T) {
-	clearKeys(t)
-	if _, err := llm.New(config.Default()); !errors.Is(err, llm.ErrNotSetUp) {
-		t.Errorf("with nothing set: %v", err)
-	}
-	for _, name := range []string{"anthropic", "openai", "moonshot", "openrouter", "Gemini"} {
-		client := newClient(t, config.Settings{Supervisor: config.Supervisor{Provider: name}})
-		wantError(t, client.Ready(), "_API_KEY")
-		payload, err := client.Payload(llm.Request{User: "hello", MaxOutput: 100})
-		if u := client.Estimate(payload); err != nil || u.Unpriced || u.Dollars <= 0 || u.OutputTokens != 100 {
-			t.Errorf("%s: estimate %+v, %v", name, u, err)
-		}
-	}
-	t.Setenv("GEMINI_API_KEY", "g")
-	t.Setenv("OPENAI_API_KEY", "o")
-	if client := newClient(t, config.Default()); client.Destination() != "https://api.openai.com/v1/chat/completions" || client.Ready() != nil {
-		t.Errorf("chose %s", client.Destination())
-	}
-	for want, s := range map[string]config.Supervisor{
-		"not a model provider": {Provider: "opneai"},
-		"set PROCTOR_MODEL":    {Provider: "ollama"},
-		"needs an address":     {Provider: "llama.cpp"},
-		"not an http":          {BaseURL: "localhost:8080"},
-		"cannot hold a user":   {BaseURL: "http://u:" + modeltest.Key + "@model.test"},
-		"at least 2048":        {Provider: "openai", ContextTokens: 8},
-	} {
-		_, err := llm.New(config.Settings{Supervisor: s})
-		wantError(t, err, want)
-	}
-}
-
-func TestAVendorsKeyStaysWithTheVendor(t *testing.T) {
-	clearKeys(t)
-	for _, name := range []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_ORG_ID", "LLAMA_API_KEY"} {
-		t.Setenv(name, "vendor-secret")
-	}
-	server := modeltest.New(t)
-	server.Reply("paint", red)
-	for _, provider := range []string{"", "openai", "anthropic", "ollama"} {
-		s := server.Settings()
-		s.Provider, s.APIKey = provider, ""
-		if _, _, _, err := ask(t, newClient(t, s), "go"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for _, r := range server.Requests() {
-		var headers bytes.Buffer
-		if err := r.Header.Write(&headers); err != nil || strings.Contains(headers.String(), "vendor-secret") || r.Header.Get("Authorization") != "" {
-			t.Errorf("sent %s", &headers)
-		}
-	}
+// whole is a chat completion in one JSON body, as some servers answer a request for a stream.
+func whole(message, finish string) modeltest.Answer {
+	return modeltest.Raw(200, "\n{\n"+`"error":null,"choices":[{"message":`+message+`,"finish_reason":"`+finish+`"}]}`)
 }
 
 func TestReplies(t *testing.T) {
-	busy := modeltest.Status(429, "slow down")
+	busy, content := modeltest.Status(429, "slow down"), `{"content":`+strconv.Quote(red)+`}`
 	for name, c := range map[string]struct {
 		replies  []any
 		requests int
 		err      string
 	}{
-		"plain":            {[]any{red}, 1, ""},
-		"thinking, fenced": {[]any{"<think>{}</think>\n```json\n" + red + "\n```"}, 1, ""},
-		"invalid once":     {[]any{`{"colour":"green"}`, red}, 2, ""},
-		"busy, then fine":  {[]any{busy, modeltest.Status(500, "oops"), red}, 3, ""},
-		"dropped once":     {[]any{modeltest.Drop(), red}, 2, ""},
-		"no schemas":       {[]any{modeltest.Status(400, "response_format is unsupported"), red}, 2, ""},
-		"prose":            {[]any{"It is red."}, 2, "invalid twice"},
-		"two objects":      {[]any{red + red}, 2, "not one JSON object"},
-		"extra field":      {[]any{`{"colour":"red","hue":1}`}, 2, "hue"},
-		"cut off":          {[]any{modeltest.CutOff(red)}, 1, "cut off"},
-		"empty":            {[]any{""}, 1, "no answer"},
-		"bad key":          {[]any{modeltest.Status(401, "bad key "+modeltest.Key)}, 1, "set a valid key in PROCTOR_API_KEY"},
-		"always busy":      {[]any{busy}, 4, "after 4 attempts"},
-		"long wait":        {[]any{busy.RetryAfter("3600")}, 1, "wait of 1h"},
-		"no credit":        {[]any{modeltest.Status(429, "insufficient_quota")}, 1, "add credit"},
-		"overflow":         {[]any{modeltest.Status(500, "exceed_context_size_error")}, 1, "context_tokens"},
-		"error in a list":  {[]any{modeltest.Raw(404, `[{"error":{"message":"no such\u001b[31m model"}}]`)}, 1, ": no such model;"},
-		"error as text":    {[]any{modeltest.Raw(400, `{"error":"nope"}`)}, 1, ": nope;"},
-		"error inside 200": {[]any{modeltest.Raw(200, `{"error":{"code":402,"message":"broke"}}`)}, 1, "add credit"},
-		"a web page":       {[]any{modeltest.Raw(200, "<html>")}, 1, "not a chat completion"},
-		"no finish":        {[]any{modeltest.Raw(200, `{"choices":[{"message":{"content":"{}"}}]}`)}, 1, "no finish reason"},
-		"refusal":          {[]any{modeltest.Raw(200, `{"choices":[{"message":{"refusal":"no"},"finish_reason":"stop"}]}`)}, 1, "refused"},
-		"flood":            {[]any{modeltest.Flood()}, 1, "passed 4 MB"},
+		"plain":             {[]any{red}, 1, ""},
+		"invalid once":      {[]any{`{"colour":"green"}`, red}, 2, ""},
+		"busy, then fine":   {[]any{busy, modeltest.Status(500, "oops"), red}, 3, ""},
+		"dropped once":      {[]any{modeltest.Drop(), red}, 2, ""},
+		"ended early once":  {[]any{modeltest.Say(`{"colour":"blue"}`).EndingEarly(2), red}, 2, ""},
+		"no schemas":        {[]any{modeltest.Status(400, "response_format is unsupported"), red}, 2, ""},
+		"prose":             {[]any{"It is red."}, 2, "invalid twice"},
+		"two answers":       {[]any{red + `{"colour":"blue"}`}, 2, "two different answers"},
+		"extra field":       {[]any{`{"colour":"red","hue":1}`}, 2, "hue"},
+		"cut off once":      {[]any{modeltest.CutOff(red), red}, 2, ""},
+		"cut off":           {[]any{modeltest.CutOff(red)}, 2, "cut off at its limit of 64000"},
+		"empty":             {[]any{""}, 1, "no answer"},
+		"bad key":           {[]any{modeltest.Status(401, "bad key "+modeltest.Key)}, 1, "set a valid key in PROCTOR_API_KEY"},
+		"no workspace":      {[]any{modeltest.Status(400, "this API key needs the anthropic-workspace-id header")}, 1, "ANTHROPIC_WORKSPACE_ID"},
+		"always broken":     {[]any{modeltest.Status(500, "oops")}, 4, "after 4 attempts"},
+		"gateway timeout":   {[]any{modeltest.Status(504, "late")}, 2, "may still be billed"},
+		"overflow":          {[]any{modeltest.Status(500, "exceed_context_size_error")}, 2, "context_tokens"},
+		"over a minute's":   {[]any{modeltest.Status(429, "Request too large for the model on tokens per min")}, 1, "too long"},
+		"error in a list":   {[]any{modeltest.Raw(404, `[{"error":{"message":"no such\u001b[31m model"}}]`)}, 1, ": no such model;"},
+		"error as text":     {[]any{modeltest.Raw(400, `{"error":"nope"}`)}, 1, ": nope;"},
+		"error in a stream": {[]any{modeltest.Raw(200, `data: {"error":{"code":401,"message":"revoked"}}`)}, 1, "revoked"},
+		"a web page":        {[]any{modeltest.Raw(200, "<html>")}, 1, "not a model's reply"},
+		"refusal":           {[]any{whole(`{"refusal":"no"}`, "stop")}, 1, "refused"},
+		"flood":             {[]any{modeltest.Flood()}, 1, "passed 4 MB"},
+		"one body":          {[]any{whole(content, "stop")}, 1, ""},
+		"another end":       {[]any{whole(content, "EOS")}, 1, ""},
+		"an unknown end":    {[]any{whole(content, "abort")}, 1, "stopped early (abort)"},
+		"only reasoning":    {[]any{whole(`{"reasoning_content":`+strconv.Quote(red)+`}`, "stop")}, 1, "no answer"},
+		"content in parts": {[]any{whole(`{"content":[{"type":"thinking","text":"{\"colour\":\"blue\"}"},`+
+			`{"type":"text","text":"{\"colour\":"},{"type":"text","text":"\"red\"}"}]}`, "stop")}, 1, ""},
+		"a loose stream": {[]any{modeltest.Raw(200, "\uFEFF: wait\r\n\r\n"+`data: {"choices":[],"error":null}`+"\r\n\r\n"+
+			`data:{"choices":[{"delta":`+content+`,"finish_reason":"stop"}]}`)}, 1, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			server := modeltest.New(t)
 			server.Reply("paint", c.replies...)
 			got, _, notices, err := ask(t, newClient(t, server.Settings()), "go")
@@ -151,15 +111,6 @@ func TestReplies(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestAStalledModelMeetsTheDeadline(t *testing.T) {
-	server := modeltest.New(t)
-	server.Reply("paint", modeltest.Stall())
-	s := server.Settings()
-	s.Timeouts.Model = 50 * time.Millisecond
-	_, _, _, err := ask(t, newClient(t, s), "go")
-	wantError(t, err, "timeouts.model")
 }
 
 func TestPromptSize(t *testing.T) {
@@ -190,6 +141,8 @@ func TestCost(t *testing.T) {
 	}{
 		{"", "gpt-4o", counted, 0.0035, false},
 		{"", "gpt-4o", uncounted, 0, true},
+		{"", "gpt-4o", modeltest.Raw(200, `{"choices":[{"message":{"content":"{\"colour\":\"red\"}"},"finish_reason":"stop"}],`+
+			`"usage":{"prompt_tokens":1000,"completion_tokens":100,"prompt_tokens_details":{"cached_tokens":400,"cache_write_tokens":400}}}`), 0.00325, false},
 		{"", "other", counted, 0, true},
 		{"ollama", "other", uncounted, 0, false},
 		{"ollama", "other:cloud", counted, 0, true},
@@ -202,39 +155,6 @@ func TestCost(t *testing.T) {
 		if err != nil || u.ModelCalls != 1 || u.Unpriced != c.unpriced || math.Abs(u.Dollars-c.dollars) > 1e-9 {
 			t.Errorf("%s %s: %+v, %v", c.provider, c.model, u, err)
 		}
-	}
-}
-
-func TestSendPostsTheExactBytesOnce(t *testing.T) {
-	server := modeltest.New(t)
-	server.Reply("paint", modeltest.Status(503, "busy"))
-	client := newClient(t, server.Settings())
-	payload, err := client.Payload(llm.Request{Name: "paint", User: "<a> & é", Schema: llm.SchemaFor[answer]()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, err = client.Send(t.Context(), payload)
-	wantError(t, err, "503")
-	if sent := server.Requests(); len(sent) != 1 || !bytes.Equal(sent[0].Body, payload) || sent[0].Header.Get("Authorization") != "Bearer "+modeltest.Key {
-		t.Errorf("sent %+v", sent)
-	}
-}
-
-func TestConverseReturnsMessagesAsTheyCame(t *testing.T) {
-	const message = `{"role":"assistant","content":null,"reasoning_content":"hm","tool_calls":[{"id":"c1","function":{"name":"shell","arguments":"{}"}}]}`
-	server := modeltest.New(t)
-	server.Next(modeltest.Status(400, "tools need reasoning_effort none"),
-		modeltest.Raw(200, `{"choices":[{"message":`+message+`,"finish_reason":"tool_calls"}]}`), modeltest.Say("done"))
-	client := newClient(t, server.Settings())
-	talk := llm.Conversation{Messages: []llm.Message{llm.UserMessage("go")}, Tools: []llm.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
-	turn, err := client.Converse(t.Context(), talk)
-	if err != nil || len(turn.Calls) != 1 {
-		t.Fatalf("%+v, %v", turn, err)
-	}
-	talk.Messages = append(talk.Messages, turn.Message, llm.ToolMessage(turn.Calls[0].ID, "out"))
-	turn, err = client.Converse(t.Context(), talk)
-	if body := string(server.Requests()[2].Body); err != nil || turn.Text != "done" || !strings.Contains(body, message) || !strings.Contains(body, `"reasoning_effort":"none"`) {
-		t.Errorf("%+v, %v after %s", turn, err, body)
 	}
 }
 
@@ -253,10 +173,10 @@ func TestOnlyALocalServerGetsLengths(t *testing.T) {
 		s.Provider = provider
 		payload, err := newClient(t, s).Payload(request)
 		// The prompt stays the same whatever the lengths, so that a server can cache it.
-		if err != nil || bytes.Count(payload, []byte("maxItems")) != want ||
-			bytes.Count(payload, []byte(`"colour":{"type":"string","minLength":0,"maxLength":4,`)) != want ||
-			bytes.Count(payload, []byte(`"notes":{"type":"array","minItems":1,"maxItems":2,"items"`)) != want {
-			t.Errorf("%s: %s, %v", provider, payload, err)
+		if err != nil || bytes.Count(payload.Body, []byte("maxItems")) != want ||
+			bytes.Count(payload.Body, []byte(`"colour":{"type":"string","minLength":0,"maxLength":4,`)) != want ||
+			bytes.Count(payload.Body, []byte(`"notes":{"type":"array","minItems":1,"maxItems":2,"items"`)) != want {
+			t.Errorf("%s: %s, %v", provider, payload.Body, err)
 		}
 	}
 }
@@ -267,7 +187,7 @@ func TestOnlyALocalServerIsHeldToOneCallATurn(t *testing.T) {
 		server.Agent(modeltest.Say("Done."))
 		s := server.Settings()
 		s.Provider = provider
-		talk := llm.Conversation{Messages: []llm.Message{llm.UserMessage("go")}, Tools: []llm.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
+		talk := llm.Conversation{User: "go", Tools: []llm.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
 		_, err := newClient(t, s).Converse(t.Context(), talk)
 		if body := server.Requests()[0].Body; err != nil || bytes.Contains(body, []byte(`"parallel_tool_calls":false`)) != want {
 			t.Errorf("%s: %s, %v", provider, body, err)
@@ -291,7 +211,7 @@ func TestALoopIsToldFromALongReply(t *testing.T) {
 	}
 	for want, reply := range map[string]string{"kept repeating": strings.Repeat(`"again",`, 500), "larger context": varied.String()} {
 		server := modeltest.New(t)
-		server.Next(modeltest.CutOff(reply))
+		server.Reply("paint", modeltest.CutOff(reply))
 		_, _, _, err := ask(t, newClient(t, server.Settings()), "go")
 		if wantError(t, err, want); !errors.Is(err, llm.ErrCutOff) {
 			t.Errorf("%v is not ErrCutOff", err)
@@ -309,6 +229,36 @@ func TestMasked(t *testing.T) {
 	}
 	_, err = model.Complete(context.Background(), llm.Request{Name: "paint"})
 	wantError(t, err, "[masked:PW]")
+}
+
+func TestDecodeFindsTheOneAnswer(t *testing.T) {
+	const blue = `{"colour":"blue"}`
+	for reply, accepted := range map[string]bool{
+		"Here it is:\n```json\n" + red + "\n```\nThat is all.":                        true,
+		"<think>" + blue + "</think>" + red:                                           true,
+		"Perhaps " + blue + ".\n</think>\n" + red:                                     true,
+		"[THINK]{\"colour\": ...} or " + blue + "[/THINK]" + red:                      true,
+		red + "<Thinking>" + blue + "</Thinking>":                                     true,
+		"<|channel|>analysis<|message|>" + blue + "<|channel|>final<|message|>" + red: true,
+		`It printed {"total":25} and ${X}, so ` + red:                                 true,
+		red + " I repeat: " + `{ "colour": "red" }`:                                   true,
+		`{"colour":"red","notes":["saw </think> and <think>"]}`:                       true,
+		`Well: {"colour":"red","notes":["</think>{\"colour\":\"blue\"}"]}`:            true,
+		"<think>" + red:                       false,
+		"Hm. <think>" + red:                   false,
+		red + "</think>I cannot tell.":        false,
+		red + " No, wait: " + blue:            false,
+		red + ` No, wait: {"colour":"green"}`: false,
+		red + ` No, wait: {"colour":"bl`:      false,
+		`{"draft":` + red + `}`:               false,
+		`{"draft":` + red + `,`:               false,
+	} {
+		direct, err := llm.Decode[answer](reply)
+		masked, _, _, maskedErr := ask(t, llm.Masked(modeltest.Replying("paint", reply), redact.New(nil).Mask), "go")
+		if (err == nil) != accepted || (maskedErr == nil) != accepted || accepted && (direct.Colour != "red" || masked.Colour != "red") {
+			t.Errorf("%s gave %+v, %v; masked, %+v, %v", reply, direct, err, masked, maskedErr)
+		}
+	}
 }
 
 func FuzzDecode(f *testing.F) {

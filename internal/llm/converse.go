@@ -8,39 +8,11 @@ import (
 	"github.com/proctor-qa/proctor/internal/cost"
 )
 
-// Message is one entry of a conversation, as it goes on the wire.
-type Message = json.RawMessage
-
-type textMessage struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-	CallID  string `json:"tool_call_id,omitempty"`
-}
-
-// SystemMessage gives the model its instructions.
-func SystemMessage(text string) Message {
-	return mustMarshal(textMessage{Role: "system", Content: text})
-}
-
-// UserMessage speaks to the model.
-func UserMessage(text string) Message { return mustMarshal(textMessage{Role: "user", Content: text}) }
-
-// ToolMessage answers the ToolCall with that id.
-func ToolMessage(callID, output string) Message {
-	return mustMarshal(textMessage{Role: "tool", Content: output, CallID: callID})
-}
-
 // Tool is a function that the model may call.
 type Tool struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
+	Name, Description string
 	// Parameters is a JSON schema, as from SchemaFor.
-	Parameters json.RawMessage `json:"parameters"`
-}
-
-type toolOffer struct {
-	Type     string `json:"type"`
-	Function Tool   `json:"function"`
+	Parameters json.RawMessage
 }
 
 // ToolCall is the model's wish to run a tool. Arguments is JSON, unchecked.
@@ -50,38 +22,53 @@ type ToolCall struct {
 
 // Conversation is the state of a tool loop.
 type Conversation struct {
-	Messages []Message
-	Tools    []Tool
-	// MaxOutput and Notify are as in Request.
-	MaxOutput int
-	Notify    func(notice string)
+	System, User string
+	Tools        []Tool
+	Exchanges    []Exchange
+	// Notify, if set, is told of each retry. What was heard before it is void.
+	Notify func(notice string)
+	// Hear, if set, gets the model's words as they come, unmasked, and "" for any other sign of progress.
+	Hear func(words string)
+}
+
+// Exchange is an earlier turn, with a result for each of its calls.
+type Exchange struct {
+	Turn    Turn
+	Results []string
+	// Edited means that what came before this turn has changed since. Anthropic then refuses the turn's reasoning.
+	Edited bool
+}
+
+// Size is about how many bytes the conversation takes in a request.
+func (c Conversation) Size() int {
+	const framing = 64
+	size := len(c.System) + len(c.User)
+	for _, tool := range c.Tools {
+		size += len(tool.Description) + len(tool.Parameters) + framing
+	}
+	for _, exchange := range c.Exchanges {
+		for _, item := range exchange.Turn.items {
+			size += len(item)
+		}
+		for _, result := range exchange.Results {
+			size += len(mustMarshal(result)) + framing
+		}
+	}
+	return size
 }
 
 // Turn is one answer in a tool loop. With no Calls, the model has finished.
 type Turn struct {
-	// Message is the answer as it came. Append it unchanged: some providers need their extra fields back.
-	Message Message
-	Text    string
-	Calls   []ToolCall
-	Usage   cost.Usage
+	Text  string
+	Calls []ToolCall
+	Usage cost.Usage
+	// items is the answer in its API's form. It goes back as it came, with the model's reasoning.
+	items []json.RawMessage
 }
 
 // Converse asks for the next turn, with retries. The turn's Usage counts even with an error.
 func (c *Client) Converse(ctx context.Context, conversation Conversation) (Turn, error) {
-	turn, err := c.exchange(ctx, conversation.Notify, func() ([]byte, error) {
-		body := c.newBody(conversation.MaxOutput, conversation.Messages...)
-		for _, tool := range conversation.Tools {
-			body.Tools = append(body.Tools, toolOffer{"function", tool})
-		}
-		if c.endpoint.local {
-			// Allowed several calls in a turn, a small model may repeat one until the output cap.
-			body.ParallelToolCalls = new(false)
-		}
-		if c.omitReasoning.Load() {
-			body.ReasoningEffort = "none"
-		}
-		return c.encode(body)
-	})
+	turn, err := c.exchange(ctx, prompt{Conversation: conversation})
 	if err == nil && turn.Text == "" && len(turn.Calls) == 0 {
 		err = errors.New("the model sent neither text nor a tool call; try again, or another model")
 	}

@@ -12,47 +12,72 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-const maxQuoted = 300
-
-type failureKind int
-
 const (
-	lasting failureKind = iota
-	passing
-	refusedSchema
-	refusedReasoning
+	maxQuoted = 300
+	// Anthropic's status for an overload, and Cloudflare's for an origin that took too long.
+	statusOverloaded    = 529
+	statusOriginTimeout = 524
 )
 
-// failure is a request that the server did not answer.
+// refusal is an error as the server sent it. Inside a stream, its status may be 200.
+type refusal struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (r *refusal) Error() string { return "the server answered " + strconv.Itoa(r.status) }
+
+func (r *refusal) says(pattern func() *regexp.Regexp) bool { return pattern().Match(r.body) }
+func (r *refusal) mentions(words string) bool              { return bytes.Contains(r.body, []byte(words)) }
+
+// refusalInReply is an error that came with status 200.
+func refusalInReply(body []byte) *refusal {
+	var reply struct{ Error struct{ Code int } }
+	_ = json.Unmarshal(body, &reply) // The code is not always a status.
+	return &refusal{status: cmp.Or(reply.Error.Code, http.StatusOK), body: body}
+}
+
+// mayBeBilled reports whether a gateway gave up while the model may have gone on.
+func (r *refusal) mayBeBilled() bool {
+	return r.status == http.StatusGatewayTimeout || r.status == statusOriginTimeout
+}
+
+// failure is a request that was not answered, in words for the user.
 type failure struct {
-	kind          failureKind
 	cause, remedy string
-	retryAfter    string
+	// attempts is how often the request may be made in all. A busy server is waited for instead.
+	attempts int
+	busy     bool
+	// wait is what the server asked for; nil if it did not.
+	wait *time.Duration
+	// refusal is set if another dialect might be taken.
+	refusal *refusal
+	// kind is the exported error that this one counts as, if any.
+	kind error
 }
 
-func (f *failure) Error() string { return f.cause + "; " + f.remedy }
-
-// delay is the wait that the server asked for, or else backoff.
-func (f *failure) delay(backoff time.Duration) time.Duration {
-	if seconds, err := strconv.ParseFloat(f.retryAfter, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+func (f *failure) Error() string {
+	if f.kind != nil {
+		return fmt.Sprintf("%v: %s; %s", f.kind, f.cause, f.remedy)
 	}
-	if at, err := http.ParseTime(f.retryAfter); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return backoff
+	return f.cause + "; " + f.remedy
 }
 
-// Servers share no error codes, so these go by their words.
+func (f *failure) Unwrap() error { return f.kind }
+
 var (
-	aboutContext = regexp.MustCompile(`(?i)context[ _](size|length|window)|prompt is too long|maximum number of tokens|token limit`)
-	aboutSchema  = regexp.MustCompile(`(?i)response[_ ]format|schema|structured output|grammar|requested parameters`)
-	aboutCredit  = regexp.MustCompile(`(?i)insufficient[_ ](quota|balance)|credit balance`)
-	aboutKey     = regexp.MustCompile(`(?i)api[ _]key`)
-	aboutImages  = regexp.MustCompile(`(?i)image|vision|multimodal`)
+	aboutQuota = lazy.Regexp(`(?i)insufficient[_ ](quota|balance|credit|funds)|credit[_ ]balance|(spend|usage)[_ ]limit|` +
+		`exceeded_current_quota|billing_(error|hard_limit)|budget[_ ](has been )?exceeded|(?-i:PerDay)`)
+	aboutDailyLimit = lazy.Regexp(`(?i)per[- ]day|daily`)
+	aboutLoad       = lazy.Regexp(`(?i)overloaded|rate[_ ]limit|slow_down|too_many_requests`)
+	aboutKey        = lazy.Regexp(`(?i)api[ _]key`)
+	statedWait      = lazy.Regexp(`(?i)(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:ms|h|m|s))+)`)
+	statedReset     = lazy.Regexp(`\d{4}-\d\d-\d\d at \d\d:\d\d UTC`)
 )
 
 func (c *Client) unreachable(err error) error {
@@ -60,49 +85,96 @@ func (c *Client) unreachable(err error) error {
 		err = wrapped.Err
 	}
 	return &failure{
-		kind:   passing,
-		cause:  fmt.Sprintf("the connection to the model at %s failed: %s", c.endpoint.url.Host, c.quote(err.Error())),
-		remedy: "check the network, the base URL and that the server is running",
+		attempts: maxAttempts,
+		cause:    fmt.Sprintf("the connection to the model at %s failed: %s", c.endpoint.url.Host, c.quote(err.Error())),
+		remedy:   "check the network, the base URL and that the server is running",
 	}
 }
 
-func (c *Client) refusal(payload []byte, status int, header http.Header, body []byte) error {
-	f := &failure{
-		cause:      fmt.Sprintf("the model at %s answered %d %s", c.endpoint.url.Host, status, cmp.Or(http.StatusText(status), "Error")),
-		retryAfter: header.Get("Retry-After"),
+// explain gives a refusal of q its cause, its remedy and its chance of passing.
+func (c *Client) explain(q query, r *refusal) error {
+	f := &failure{cause: "the model at " + c.endpoint.url.Host + " broke off", wait: r.wait()}
+	if r.status != http.StatusOK {
+		f.cause = fmt.Sprintf("the model at %s answered %d %s", c.endpoint.url.Host, r.status, cmp.Or(http.StatusText(r.status), "Error"))
 	}
-	if message := c.quote(errorMessage(body)); message != "" {
+	if message := c.quote(errorMessage(r.body)); message != "" {
 		f.cause += ": " + message
 	}
-	sent := func(field string) bool { return bytes.Contains(payload, []byte(`,"`+field+`":`)) }
+	limited := r.status == http.StatusTooManyRequests
 	switch {
-	case status == http.StatusUnauthorized, status == http.StatusBadRequest && aboutKey.Match(body):
+	case r.mentions("anthropic-workspace-id"):
+		f.remedy = "set ANTHROPIC_WORKSPACE_ID to the workspace that should pay, or add that header under headers in config.yaml"
+	case r.status == http.StatusUnauthorized, r.status == http.StatusBadRequest && r.says(aboutKey) && !r.says(aboutQuota):
 		f.remedy = "set a valid key in " + c.endpoint.keySource
-	case status == http.StatusPaymentRequired, aboutCredit.Match(body):
-		return &QuotaError{Cause: f.cause}
-	case status == http.StatusForbidden:
+	case r.status == http.StatusPaymentRequired, r.says(aboutQuota):
+		return &QuotaError{Cause: f.cause, Resets: r.resets()}
+	case limited && f.wait != nil && *f.wait > max(c.timeout, shortestQuotaWait), limited && f.wait == nil && r.says(aboutDailyLimit):
+		return &QuotaError{Cause: f.cause, Resets: r.resets()}
+	case r.status == http.StatusForbidden:
 		f.remedy = "check that the key in " + c.endpoint.keySource + " may use this model"
-	case status == http.StatusTooManyRequests:
-		f.kind, f.remedy = passing, "wait, or run fewer steps at once"
-	case status == http.StatusRequestEntityTooLarge, aboutContext.Match(body):
-		return fmt.Errorf("%w: %s; %s", ErrTooLong, f.cause, contextRemedy)
-	case sent("image_url") && aboutImages.Match(body):
-		c.omitImages.Store(true)
-		return fmt.Errorf("%w: %s", ErrNoImages, f.cause)
-	case sent("response_format") && aboutSchema.Match(body):
-		f.kind, f.remedy = refusedSchema, "set json_schema: false in config.yaml"
-	case sent("tools") && !sent("reasoning_effort") && bytes.Contains(body, []byte("reasoning_effort")):
-		f.kind, f.remedy = refusedReasoning, "use another model"
-	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
-		f.kind, f.remedy = passing, "try again later"
+	case limited && r.mentions("Request too large"):
+		f.kind, f.remedy = ErrTooLong, "set context_tokens in config.yaml below the account's limit for a minute"
+	case limited, r.status == http.StatusServiceUnavailable, r.status == statusOverloaded, r.status == http.StatusOK && r.says(aboutLoad):
+		f.busy, f.remedy = true, "try again later, run fewer steps at once, or raise timeouts.model to wait longer"
+	case r.mayBeBilled():
+		f.attempts, f.remedy = billedAttempts, "the call may still be billed; raise the gateway's timeout, or try again later"
+	default:
+		f.refusal = r
+		c.advise(q, f)
+	}
+	return f
+}
+
+// advise gives the remedy for a refusal that may be about the request's form.
+func (c *Client) advise(q query, f *failure) {
+	switch r := f.refusal; {
+	case r.status == http.StatusRequestEntityTooLarge, r.says(aboutContext):
+		f.kind, f.remedy = ErrTooLong, contextRemedy
+	case len(q.images) > 0 && r.says(aboutImages):
+		f.kind, f.remedy = ErrNoImages, "set images: false in config.yaml"
+	case q.sendsSchema() && r.says(aboutSchema):
+		f.remedy = "set json_schema: false in config.yaml"
+	case r.says(aboutOutputCap):
+		f.remedy = "ask for less output, or use another model"
+	case r.status == http.StatusOK, r.status == http.StatusRequestTimeout, r.status == http.StatusConflict, r.status >= http.StatusInternalServerError:
+		f.attempts, f.remedy = maxAttempts, "try again later"
 	case c.model == "":
 		f.remedy = "set PROCTOR_MODEL, and check the base URL, which usually ends in /v1"
-	case status == http.StatusNotFound:
+	case r.lacksPath() && c.endpoint.api != nil:
+		f.remedy = fmt.Sprintf("check the address (%s), and set PROCTOR_API to what it serves: chat, responses or messages", c.endpoint.destination(q.api))
+	case r.status == http.StatusNotFound:
 		f.remedy = fmt.Sprintf("check the model's name (%s) and the base URL, which usually ends in /v1", c.model)
 	default:
 		f.remedy = "check PROCTOR_PROVIDER and PROCTOR_MODEL"
 	}
-	return f
+}
+
+// wait is how long the server asks to be left alone, in a header or in its words.
+func (r *refusal) wait() *time.Duration {
+	spellings := []string{r.header.Get("Retry-After-Ms") + "ms", r.header.Get("Retry-After") + "s"}
+	if at, err := http.ParseTime(r.header.Get("Retry-After")); err == nil {
+		return new(max(time.Until(at), 0))
+	}
+	if match := statedWait().FindSubmatch(r.body); match != nil {
+		spellings = append(spellings, string(bytes.ReplaceAll(match[1], []byte(" "), nil)))
+	}
+	for _, spelling := range spellings {
+		if wait, err := time.ParseDuration(spelling); err == nil && wait >= 0 {
+			return &wait
+		}
+	}
+	return nil
+}
+
+// resets is when a spent quota comes back, or zero. Gemini names a wait of seconds even for a day's quota.
+func (r *refusal) resets() time.Time {
+	if at, err := time.Parse("2006-01-02 at 15:04 MST", string(statedReset().Find(r.body))); err == nil {
+		return at
+	}
+	if wait := r.wait(); wait != nil && *wait > shortestQuotaWait {
+		return time.Now().Add(*wait)
+	}
+	return time.Time{}
 }
 
 // errorMessage digs the reason out of an error: an object, a string, or either in an array.

@@ -3,7 +3,9 @@ package llm
 import (
 	"context"
 	"encoding/json"
-	"regexp"
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // Masked returns m with mask applied to what is sent and to all that comes
@@ -20,23 +22,27 @@ func (m masked) Complete(ctx context.Context, r Request) (Reply, error) {
 	notify := r.Notify
 	r.Notify = func(notice string) { tell(notify, m.mask(notice)) }
 	reply, err := m.Model.Complete(ctx, r)
-	reply.Text = m.maskReply(reply.Text)
+	if len(r.Schema) > 0 {
+		reply.Text = m.maskObjects(reply.Text)
+	} else {
+		reply.Text = m.mask(reply.Text)
+	}
 	if err != nil {
 		err = maskedError{err, m.mask(err.Error())}
 	}
 	return reply, err
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?`)
+var jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"(?:\s*:)?`)
 
-// maskReply masks each string value of a JSON reply as the text that it stands
-// for, which leaves keys and numbers as the schema wants them.
-func (m masked) maskReply(reply string) string {
-	document := unwrap(reply)
-	if !json.Valid([]byte(document)) {
+// maskObjects keeps only the JSON objects of a reply. It masks each string value
+// as the text that it stands for, which leaves keys and numbers as the schema wants them.
+func (m masked) maskObjects(reply string) string {
+	objects, err := objectsIn(reply)
+	if err != nil {
 		return m.mask(reply)
 	}
-	return jsonString.ReplaceAllStringFunc(document, func(literal string) string {
+	return jsonString().ReplaceAllStringFunc(strings.Join(objects, "\n"), func(literal string) string {
 		var value string
 		if json.Unmarshal([]byte(literal), &value) != nil {
 			return literal // A key, with its colon.

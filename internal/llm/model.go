@@ -4,9 +4,13 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/proctor-qa/proctor/internal/cost"
 )
+
+// ErrNoImages means that the model cannot be shown a picture.
+var ErrNoImages = errors.New("the model takes no images")
 
 // Model answers supervisor calls.
 type Model interface {
@@ -40,7 +44,7 @@ type Request struct {
 	// Lengths bounds the reply's lists and texts, by field name, on a local server. A
 	// small model may otherwise skip items or never stop. Hosted APIs may reject bounds.
 	Lengths map[string]Length
-	// MaxOutput caps the reply in tokens; zero means the model's default.
+	// MaxOutput caps the first try at a reply, in tokens; zero means the default.
 	MaxOutput int
 	// Notify, if set, is told of each retry.
 	Notify func(notice string)

@@ -3,8 +3,6 @@ package llm
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -16,20 +14,26 @@ import (
 var ErrNotSetUp = errors.New("no model is set up")
 
 const (
-	compatible = "compatible"
-	openRouter = "openrouter"
-	// unknownContext is assumed of a model that is not in the price table.
-	unknownContext = 32768
+	anthropicName = "anthropic"
+	azure         = "azure"
+	compatible    = "compatible"
+	openRouter    = "openrouter"
 )
 
-// provider is what differs between servers of the Chat Completions API.
+// provider is what differs between vendors and kinds of server.
 type provider struct {
-	name        string
-	baseURL     string
-	keyVariable string
+	name    string
+	baseURL string
+	// api is the vendor's own; nil means Chat Completions.
+	api api
+	// The variables that the vendor's own tools read. What they hold belongs to
+	// the address in addressVariable if that is set, and else to baseURL.
+	addressVariable, keyVariable, tokenVariable, headersVariable string
+	// accountHeaders gives the variable that holds each header's value.
+	accountHeaders map[string]string
 	// model is the default.
 	model string
-	// completionCap means that the output cap is called max_completion_tokens.
+	// completionCap means that Chat Completions calls the output cap max_completion_tokens.
 	completionCap bool
 	// local servers run on the user's own hardware and need no key.
 	local bool
@@ -41,18 +45,27 @@ type provider struct {
 
 // providers lists vendors in the order in which their keys are tried.
 var providers = []provider{
-	{name: "anthropic", baseURL: "https://api.anthropic.com/v1", keyVariable: "ANTHROPIC_API_KEY", model: "claude-sonnet-5-5"},
-	{name: "openai", baseURL: "https://api.openai.com/v1", keyVariable: "OPENAI_API_KEY", model: "gpt-6.1-sol", completionCap: true},
+	{
+		name: anthropicName, baseURL: "https://api.anthropic.com/v1", api: messagesAPI{}, model: "claude-sonnet-5-5",
+		addressVariable: "ANTHROPIC_BASE_URL", keyVariable: "ANTHROPIC_API_KEY", tokenVariable: "ANTHROPIC_AUTH_TOKEN", headersVariable: "ANTHROPIC_CUSTOM_HEADERS",
+		accountHeaders: map[string]string{"anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID"},
+	},
+	{
+		name: "openai", baseURL: "https://api.openai.com/v1", api: responsesAPI{}, model: "gpt-6.1-sol", completionCap: true,
+		addressVariable: "OPENAI_BASE_URL", keyVariable: "OPENAI_API_KEY", headersVariable: "OPENAI_CUSTOM_HEADERS",
+		accountHeaders: map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
+	},
 	{name: "moonshot", baseURL: "https://api.moonshot.ai/v1", keyVariable: "MOONSHOT_API_KEY", model: "kimi-k3", completionCap: true},
 	{name: openRouter, baseURL: "https://openrouter.ai/api/v1", keyVariable: "OPENROUTER_API_KEY", model: "anthropic/claude-sonnet-4.6"},
 	{name: "gemini", baseURL: "https://generativelanguage.googleapis.com/v1beta/openai", keyVariable: "GEMINI_API_KEY", model: "gemini-3.8-flash"},
+	{name: azure, api: responsesAPI{}, addressVariable: "AZURE_OPENAI_ENDPOINT", keyVariable: "AZURE_OPENAI_API_KEY", completionCap: true},
 	{name: "ollama", baseURL: "http://localhost:11434/v1", local: true, context: 4096},
 	{name: "llama.cpp", keyVariable: "LLAMA_API_KEY", local: true, singleModel: true, context: 8192},
 	{name: "vllm", baseURL: "http://localhost:8000/v1", local: true, context: 8192},
 	{name: compatible, singleModel: true},
 }
 
-var providerAliases = map[string]string{"kimi": "moonshot", "llamacpp": "llama.cpp", "llama-cpp": "llama.cpp"}
+var providerAliases = map[string]string{"kimi": "moonshot", "llamacpp": "llama.cpp", "llama-cpp": "llama.cpp", "azure-openai": azure}
 
 // Providers lists the names that New accepts.
 func Providers() []string {
@@ -65,55 +78,14 @@ func Providers() []string {
 
 // KeyVariables lists the environment variables that may hold a model's key.
 func KeyVariables() []string {
-	names := []string{"PROCTOR_API_KEY"}
+	names := []string{"PROCTOR_API_KEY", "PROCTOR_CUSTOM_HEADERS", "PROCTOR_JUDGE_API_KEY", "PROCTOR_JUDGE_CUSTOM_HEADERS"}
 	for _, p := range providers {
-		if p.keyVariable != "" {
-			names = append(names, p.keyVariable)
-		}
+		names = append(names, p.keyVariable, p.tokenVariable, p.headersVariable)
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-// endpoint is a provider at an address, with the key that belongs there.
-type endpoint struct {
-	provider
-	url *url.URL
-	key string
-	// keySource names where the key came from, or where it should be put.
-	keySource string
-	needsKey  bool
-}
-
-func resolveEndpoint(s config.Supervisor) (endpoint, error) {
-	p, err := chooseProvider(s)
-	if err != nil {
-		return endpoint{}, err
-	}
-	e := endpoint{provider: p, keySource: "PROCTOR_API_KEY"}
-	address := s.BaseURL
-	if address == "" {
-		address = p.baseURL
-	}
-	if address == "" {
-		return e, fmt.Errorf("provider %s needs an address: set PROCTOR_BASE_URL, such as http://127.0.0.1:8080/v1", p.name)
-	}
-	if e.url, err = parseBaseURL(address); err != nil {
-		return e, err
-	}
-	atHome := strings.HasPrefix(p.baseURL, e.url.Scheme+"://"+e.url.Host+"/")
-	e.needsKey = atHome && !p.local
-	// A key set without naming its provider must not go to one that was guessed.
-	if s.Provider != "" || s.BaseURL != "" {
-		e.key = strings.TrimSpace(s.APIKey)
-	}
-	if e.key == "" && p.keyVariable != "" && (atHome || p.local) {
-		e.key, e.keySource = strings.TrimSpace(os.Getenv(p.keyVariable)), p.keyVariable
-	}
-	if strings.ContainsFunc(e.key, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return e, fmt.Errorf("the key in %s holds a line break or a character outside ASCII; copy it again", e.keySource)
-	}
-	return e, nil
-}
+func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 func chooseProvider(s config.Supervisor) (provider, error) {
 	name := strings.ToLower(strings.TrimSpace(s.Provider))
@@ -123,9 +95,7 @@ func chooseProvider(s config.Supervisor) (provider, error) {
 	if name == "" && s.BaseURL != "" {
 		name = compatible
 	}
-	i := slices.IndexFunc(providers, func(p provider) bool {
-		return p.name == name || name == "" && !p.local && strings.TrimSpace(os.Getenv(p.keyVariable)) != ""
-	})
+	i := slices.IndexFunc(providers, func(p provider) bool { return p.name == name || name == "" && p.isSetUp(s) })
 	switch {
 	case i >= 0:
 		return providers[i], nil
@@ -133,26 +103,21 @@ func chooseProvider(s config.Supervisor) (provider, error) {
 		return provider{}, fmt.Errorf("%q is not a model provider; use one of %s, or a signed-in coder", s.Provider, strings.Join(Providers(), ", "))
 	case s.APIKey != "":
 		return provider{}, fmt.Errorf("%w: PROCTOR_API_KEY does not say whose key it is; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", ErrNotSetUp)
+	case variable("AZURE_OPENAI_API_KEY") != "":
+		return provider{}, fmt.Errorf("%w: for Azure, set AZURE_OPENAI_ENDPOINT, and PROCTOR_MODEL to the name of a deployment", ErrNotSetUp)
 	}
 	return provider{}, fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key, or PROCTOR_BASE_URL and PROCTOR_MODEL", ErrNotSetUp)
 }
 
-// parseBaseURL never quotes the address, which may hold a credential.
-func parseBaseURL(address string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
-		return nil, errors.New("the model's base URL is not an http or https address; set PROCTOR_BASE_URL like http://127.0.0.1:8080/v1")
-	}
-	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, errors.New("the model's base URL cannot hold a user, a query or a fragment; put a key in PROCTOR_API_KEY")
-	}
-	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions") + "/"
-	return u, nil
+// isSetUp reports whether a hosted vendor has a key, an address and a model, though nobody named it.
+func (p provider) isSetUp(s config.Supervisor) bool {
+	return !p.local && variable(p.keyVariable) != "" && p.home() != "" && (p.model != "" || s.Model != "")
 }
 
-// free reports whether calls certainly cost nothing. Ollama passes its cloud
-// models on, and a server on another host may be rented by the token.
-func (e endpoint) free(model string) bool {
-	host := e.url.Hostname()
-	return e.local && !strings.HasSuffix(model, "cloud") && (host == "localhost" || net.ParseIP(host).IsLoopback())
+// home is the address that the vendor's variables belong to.
+func (p provider) home() string {
+	if address := variable(p.addressVariable); address != "" {
+		return address
+	}
+	return p.baseURL
 }

@@ -18,18 +18,22 @@ func SchemaFor[T any]() json.RawMessage {
 	return mustMarshal(schemaOf[T](true))
 }
 
-// Decode reads a reply that is exactly one JSON object of T's schema, perhaps
-// after a <think> block or in a code fence. A field tagged omitempty may be absent.
+// Decode reads the one JSON object of T's schema in a reply, which may have
+// reasoning, prose or a code fence around it. A field tagged omitempty may be absent.
 func Decode[T any](reply string) (T, error) {
 	var (
 		result   T
 		instance any
 	)
-	source := []byte(unwrap(reply))
+	schema := schemaOf[T](false)
+	source, err := soleAnswer(reply, schema.PropertyOrder)
+	if err != nil {
+		return result, fmt.Errorf("it is not one JSON object: %w", err)
+	}
 	if err := json.Unmarshal(source, &instance); err != nil {
 		return result, fmt.Errorf("it is not one JSON object: %w", err)
 	}
-	resolved, err := schemaOf[T](false).Resolve(nil)
+	resolved, err := schema.Resolve(nil)
 	if err != nil {
 		return result, err
 	}
@@ -49,14 +53,6 @@ func lastStep(message string) string {
 		message = message[i+len(step):]
 	}
 	return strings.NewReplacer("/properties/", ".", "/items", "[]").Replace(message)
-}
-
-func unwrap(reply string) string {
-	reply = withoutThinking(reply)
-	if strings.HasPrefix(reply, "```") && strings.HasSuffix(reply, "```") {
-		reply = strings.TrimSpace(strings.TrimPrefix(strings.Trim(reply, "`"), "json"))
-	}
-	return reply
 }
 
 func schemaOf[T any](strict bool) *jsonschema.Schema {
@@ -122,6 +118,17 @@ func bounded(schema json.RawMessage, lengths map[string]Length) json.RawMessage 
 		}
 	}
 	return schema
+}
+
+// schemaParam gives a schema as the SDKs take it. Its values stay raw, which keeps the order of the fields.
+func schemaParam(schema json.RawMessage) map[string]any {
+	var keywords map[string]json.RawMessage
+	_ = json.Unmarshal(schema, &keywords) // Schemas come from SchemaFor.
+	param := map[string]any{}
+	for keyword, value := range keywords {
+		param[keyword] = value
+	}
+	return param
 }
 
 // marshal leaves <, > and & as they are, so that a payload can be read.

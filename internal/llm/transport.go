@@ -1,121 +1,181 @@
 package llm
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"strings"
 	"time"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-
-	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 const (
-	maxAttempts = 4
-	firstDelay  = 500 * time.Millisecond
-	// maxDelay is the longest Retry-After that is waited for.
-	maxDelay     = time.Minute
 	maxReplySize = 4 << 20
+	// maxStreamSize is larger because each token of a stream has an event around it.
+	maxStreamSize = 30 << 20
+	// idleFactor is how many times longer than silence a stream may carry only keep-alives, as it does while a model thinks.
+	idleFactor   = 4
+	maxRedirects = 10
 )
 
-func (c *Client) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf(
-		"the model at %s gave no answer within %s; raise timeouts.model in config.yaml if it is only slow", c.endpoint.url.Host, c.timeout))
-}
-
-// exchange posts until it has an answer, a lasting failure or no attempts left.
-// It retries here, not in the SDK, so that each retry can be shown.
-func (c *Client) exchange(ctx context.Context, notify func(string), payload func() ([]byte, error)) (Turn, error) {
-	ctx, cancel := c.withDeadline(ctx)
-	defer cancel()
-	var spent cost.Usage
-	for attempt := 1; ; attempt++ {
-		body, err := payload()
-		if err != nil {
-			return Turn{Usage: spent}, err
-		}
-		turn, err := c.post(ctx, body)
-		spent = spent.Plus(turn.Usage)
-		turn.Usage = spent
-		failed, ok := errors.AsType[*failure](err)
-		switch {
-		case !ok || failed.kind == lasting:
-			return turn, err
-		case attempt == maxAttempts:
-			return turn, fmt.Errorf("after %d attempts, %w", attempt, err)
-		case failed.kind == refusedSchema:
-			c.omitSchema.Store(true)
-			tell(notify, "the server does not take response_format; asking again with the schema in the prompt only")
-			continue
-		case failed.kind == refusedReasoning:
-			c.omitReasoning.Store(true)
-			tell(notify, "the model does not take tools while it reasons; asking again without reasoning")
-			continue
-		}
-		delay := failed.delay(firstDelay << (attempt - 1))
-		if delay > maxDelay {
-			return turn, fmt.Errorf("%w (it asks for a wait of %s)", err, delay.Round(time.Second))
-		}
-		tell(notify, fmt.Sprintf("%s; trying again in %s (attempt %d of %d)", failed.cause, delay.Round(time.Millisecond), attempt+1, maxAttempts))
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return turn, context.Cause(ctx)
-		}
+// httpClient follows no redirect to another origin, where the key and the prompt do not belong.
+var httpClient = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	if len(via) >= maxRedirects || !sameOrigin(next.URL, via[0].URL) {
+		return http.ErrUseLastResponse
 	}
+	return nil
+}}
+
+// call is one request in flight.
+type call struct {
+	query
+	client *Client
+	stop   context.CancelCauseFunc
+	// silence is put off by any byte, and idle only by an event.
+	silence, idle *time.Timer
+	// accepted means that the server took the request, so that it may be billed.
+	accepted bool
+	heard    int
 }
 
-func tell(notify func(string), notice string) {
-	if notify != nil {
-		notify(notice)
-	}
-}
-
-// post makes one request.
-func (c *Client) post(ctx context.Context, payload []byte) (Turn, error) {
+// post makes one request. The turn's Usage counts even with an error.
+func (c *Client) post(ctx context.Context, payload Payload) (Turn, error) {
 	if err := c.Ready(); err != nil {
 		return Turn{}, err
 	}
-	// Unlike openai.NewClient, a bare service takes no key or header from the environment.
-	service := openai.NewChatCompletionService(
-		option.WithBaseURL(c.endpoint.url.String()), option.WithAPIKey(c.endpoint.key),
-		option.WithMaxRetries(0), option.WithMiddleware(limitReply))
-	// The raw response is kept because the SDK's errors lose what most servers say.
-	var response *http.Response
-	_, err := service.New(ctx, openai.ChatCompletionNewParams{},
-		option.WithRequestBody("application/json", payload), option.WithResponseBodyInto(&response))
-	var body []byte
-	if response != nil {
-		defer func() { _ = response.Body.Close() }()
-		body, err = io.ReadAll(response.Body)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	giveUpAfter := func(limit time.Duration) *time.Timer {
+		return time.AfterFunc(limit, func() {
+			stop(fmt.Errorf("the model at %s gave no answer within %s; raise timeouts.model in config.yaml if it is only slow", c.endpoint.url.Host, limit))
+		})
 	}
-	// A call that broke off may still be billed.
-	var lost Turn
-	if response != nil && response.StatusCode == http.StatusOK {
-		lost.Usage = c.usage(nil)
+	current := &call{query: payload.query, client: c, stop: stop, silence: giveUpAfter(c.timeout), idle: giveUpAfter(idleFactor * c.timeout)}
+	defer current.silence.Stop()
+	defer current.idle.Stop()
+
+	got, err := current.api.send(ctx, current, payload.Body)
+	if err == nil && got.ending == "" {
+		err = errors.New("the reply ended with no finish reason, so it may be cut off")
+	}
+	if err != nil || ctx.Err() != nil {
+		return current.failed(ctx, got, err)
+	}
+	turn, err := c.accept(payload.query, got)
+	if err == nil && current.heard == 0 {
+		tell(current.Hear, turn.Text)
+	}
+	return turn, err
+}
+
+// failed says why a call gave no answer, and counts it if it may be billed all the same.
+func (c *call) failed(ctx context.Context, partial answer, err error) (lost Turn, _ error) {
+	refused, isRefusal := errors.AsType[*refusal](err)
+	if partial.begun || isRefusal && refused.mayBeBilled() || !isRefusal && c.accepted {
+		lost.Usage = c.client.usage(answer{})
 	}
 	_, flooded := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case ctx.Err() != nil:
 		return lost, context.Cause(ctx)
-	case response != nil && response.StatusCode != http.StatusOK:
-		return Turn{}, c.refusal(payload, response.StatusCode, response.Header, body)
+	case isRefusal:
+		return lost, c.client.explain(c.query, refused)
 	case flooded:
-		return lost, fmt.Errorf("the reply from %s passed %d MB and was dropped; check the model and the base URL", c.endpoint.url.Host, maxReplySize>>20)
-	case err != nil:
-		return lost, c.unreachable(err)
+		return lost, c.tooLarge()
 	}
-	return c.readTurn(payload, body)
+	return lost, c.client.unreachable(err)
 }
 
-func limitReply(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	response, err := next(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxReplySize)
+func (c *call) tooLarge() error {
+	return fmt.Errorf("the reply from %s passed %d MB and was dropped; check the model and the base URL", c.endpoint.url.Host, maxReplySize>>20)
+}
+
+// hear takes note of an event, and passes on its words if it has any.
+func (c *call) hear(words string) {
+	c.idle.Reset(idleFactor * c.client.timeout)
+	if c.heard += len(words); c.heard > maxReplySize {
+		c.stop(c.tooLarge())
+		return
 	}
-	return response, err
+	tell(c.Hear, words)
+}
+
+// intercept is the middleware of both SDKs. It keeps a refusal's own words,
+// which their errors lose for most servers, and gives them a stream whatever came.
+func (c *call) intercept(request *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	maps.Copy(request.Header, c.endpoint.headers)
+	response, err := next(request)
+	if err != nil {
+		return nil, err
+	}
+	c.accepted = response.StatusCode == http.StatusOK
+	stream, err := c.streamOf(response)
+	if err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	response.Header.Set("Content-Type", "text/event-stream")
+	response.Body = http.MaxBytesReader(nil, readCloser{stream, response.Body}, maxStreamSize)
+	return response, nil
+}
+
+var startOfStream = lazy.Regexp(`^\s*(:|data|event|id:|retry)`)
+
+func (c *call) streamOf(response *http.Response) (io.Reader, error) {
+	body := bufio.NewReader(watchedReader{response.Body, c})
+	if first, _, err := body.ReadRune(); err == nil && first != '\uFEFF' {
+		_ = body.UnreadRune()
+	} else if err != nil && err != io.EOF {
+		return nil, err
+	}
+	// Servers name the content type wrongly in both directions.
+	if start, _ := body.Peek(len("\r\nevent:")); c.accepted && startOfStream().Match(start) {
+		// Some leave out the blank line that ends the last event.
+		return io.MultiReader(body, strings.NewReader("\n\n")), nil
+	}
+	whole, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), maxReplySize))
+	if !c.accepted {
+		return nil, &refusal{status: response.StatusCode, header: response.Header, body: whole}
+	}
+	if err != nil {
+		return nil, err
+	}
+	var reply struct{ Error, Choices, Output, Content json.RawMessage }
+	err = json.Unmarshal(whole, &reply)
+	switch {
+	case len(bytes.TrimSpace(whole)) == 0:
+		return nil, io.ErrUnexpectedEOF
+	case isSet(reply.Error):
+		return nil, refusalInReply(whole)
+	case err != nil || !isSet(reply.Choices) && !isSet(reply.Output) && !isSet(reply.Content):
+		c.stop(fmt.Errorf("what came from %s is not a model's reply: %q; check the base URL", c.endpoint.destination(c.api), c.client.quote(string(whole))))
+		return nil, context.Canceled
+	}
+	return strings.NewReader(c.api.asStream(mustMarshal(json.RawMessage(whole)))), nil
+}
+
+func isSet(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+// watchedReader puts off a call's deadline with each read.
+type watchedReader struct {
+	io.Reader
+	call *call
+}
+
+func (w watchedReader) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	w.call.silence.Reset(w.call.client.timeout)
+	return n, err
 }

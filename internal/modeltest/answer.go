@@ -3,6 +3,7 @@ package modeltest
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 type fault int
@@ -13,6 +14,7 @@ const (
 	stall
 	flood
 	drop
+	endEarly
 )
 
 // Answer is what the model does with one request: an agent's turn, a
@@ -29,6 +31,16 @@ type Answer struct {
 	inputTokens, outputTokens int
 	noUsage                   bool
 	release                   <-chan struct{}
+
+	// pieces, if set, are the deltas that text is streamed in.
+	pieces []string
+	// signature, if set, seals some reasoning that comes before the answer.
+	signature string
+	// cachedTokens are among inputTokens.
+	cachedTokens int
+	// lostEvents is how many of the stream's last events an endEarly fault leaves out.
+	lostEvents  int
+	beforeEvent func(event string)
 }
 
 // call names a tool, or has only a command for whichever shell tool the agent offers.
@@ -40,6 +52,24 @@ type call struct {
 
 // Say answers with text and calls no tool, which ends an agent's work.
 func Say(text string) Answer { return Answer{text: text} }
+
+// SayInPieces is Say with each piece in an event of its own.
+func SayInPieces(pieces ...string) Answer {
+	return Answer{text: strings.Join(pieces, ""), pieces: pieces}
+}
+
+// EndingEarly closes the stream cleanly, without its last events.
+func (a Answer) EndingEarly(lost int) Answer { a.fault, a.lostEvents = endEarly, lost; return a }
+
+// Pausing calls wait before each event of the stream is sent.
+func (a Answer) Pausing(wait func(event string)) Answer { a.beforeEvent = wait; return a }
+
+func (a Answer) deltas() []string {
+	if a.pieces == nil {
+		return []string{a.text}
+	}
+	return a.pieces
+}
 
 // Shell runs each command with the agent's own shell tool, in one turn.
 func Shell(commands ...string) Answer {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 var protocols = map[string]func(io.Writer, Request, Answer){
@@ -21,7 +22,7 @@ func wireCalls(r Request, a Answer) []wireCall {
 	for i, c := range a.calls {
 		switch {
 		case c.tool != "":
-		case r.Path == "/v1/responses":
+		case r.Path == "/v1/responses" && !slices.Contains(r.Tools, "shell"):
 			c.tool, c.arguments = "exec_command", object{"cmd": c.command, "yield_time_ms": 30000}
 		case slices.Contains(r.Tools, "Bash"):
 			c.tool, c.arguments = "Bash", object{"command": c.command}
@@ -56,17 +57,26 @@ func writeMessages(w io.Writer, r Request, a Answer) {
 	}
 	event(w, "message_start", object{"message": object{
 		"id": fmt.Sprintf("msg_%d", len(r.Results)+1), "type": "message", "role": "assistant", "model": r.Model,
-		"content": []object{}, "usage": object{"input_tokens": a.inputTokens, "output_tokens": 1},
+		"content": []object{}, "usage": object{"input_tokens": a.inputTokens - a.cachedTokens, "cache_read_input_tokens": a.cachedTokens, "output_tokens": 1},
 	}})
 	index := 0
-	block := func(start, delta object) {
+	block := func(start object, deltas ...object) {
 		event(w, "content_block_start", object{"index": index, "content_block": start})
-		event(w, "content_block_delta", object{"index": index, "delta": delta})
+		for _, delta := range deltas {
+			event(w, "content_block_delta", object{"index": index, "delta": delta})
+		}
 		event(w, "content_block_stop", object{"index": index})
 		index++
 	}
+	if a.signature != "" {
+		block(object{"type": "thinking", "thinking": ""}, object{"type": "thinking_delta", "thinking": Thought}, object{"type": "signature_delta", "signature": a.signature})
+	}
 	if a.text != "" {
-		block(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": a.text})
+		var deltas []object
+		for _, piece := range a.deltas() {
+			deltas = append(deltas, object{"type": "text_delta", "text": piece})
+		}
+		block(object{"type": "text", "text": ""}, deltas...)
 	}
 	for _, c := range wireCalls(r, a) {
 		block(object{"type": "tool_use", "id": c.id, "name": c.name, "input": object{}},
@@ -84,6 +94,12 @@ func writeResponses(w io.Writer, r Request, a Answer) {
 	number := len(r.Results) + 1
 	response := object{"id": fmt.Sprintf("resp_%d", number)}
 	event(w, "response.created", object{"response": response})
+	if a.signature != "" {
+		event(w, "response.output_item.done", object{"item": object{"type": "reasoning", "id": fmt.Sprintf("rs_%d", number), "summary": []object{}, "encrypted_content": a.signature}})
+	}
+	for _, piece := range a.pieces {
+		event(w, "response.output_text.delta", object{"delta": piece})
+	}
 	if a.text != "" {
 		event(w, "response.output_item.done", object{"item": object{
 			"type": "message", "id": fmt.Sprintf("msg_%d", number), "role": "assistant",
@@ -97,14 +113,17 @@ func writeResponses(w io.Writer, r Request, a Answer) {
 		}
 		event(w, "response.output_item.done", object{"item": item})
 	}
-	response["usage"] = object{"input_tokens": a.inputTokens, "output_tokens": a.outputTokens, "total_tokens": a.inputTokens + a.outputTokens}
+	response["usage"] = object{
+		"input_tokens": a.inputTokens, "output_tokens": a.outputTokens, "total_tokens": a.inputTokens + a.outputTokens,
+		"input_tokens_details": object{"cached_tokens": a.cachedTokens},
+	}
 	if a.fault == cutOff {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}
 	event(w, ending(a, "response.completed", "response.completed", "response.incomplete"), object{"response": response})
 }
 
-// writeChat answers Chat Completions, whole or streamed.
+// writeChat answers Chat Completions, whole or streamed. Reasoning comes in the forms of Kimi, OpenRouter and Gemini at once.
 func writeChat(w io.Writer, r Request, a Answer) {
 	message := object{"role": "assistant", "content": a.text}
 	var calls []object
@@ -117,14 +136,33 @@ func writeChat(w io.Writer, r Request, a Answer) {
 	reason := ending(a, "stop", "tool_calls", "length")
 	last := object{"id": "chat_1", "model": r.Model}
 	if !a.noUsage {
-		last["usage"] = object{"prompt_tokens": a.inputTokens, "completion_tokens": a.outputTokens, "total_tokens": a.inputTokens + a.outputTokens}
+		last["usage"] = object{
+			"prompt_tokens": a.inputTokens, "completion_tokens": a.outputTokens, "total_tokens": a.inputTokens + a.outputTokens,
+			"prompt_tokens_details": object{"cached_tokens": a.cachedTokens},
+		}
 	}
 	if !r.stream {
 		last["object"], last["choices"] = "chat.completion", []object{{"index": 0, "message": message, "finish_reason": reason}}
 		_, _ = io.WriteString(w, encode(last))
 		return
 	}
-	first := object{"id": "chat_1", "object": "chat.completion.chunk", "choices": []object{{"index": 0, "delta": message}}}
+	delta := func(delta object) {
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", encode(object{"id": "chat_1", "object": "chat.completion.chunk", "choices": []object{{"index": 0, "delta": delta}}}))
+	}
+	if a.signature != "" {
+		for _, word := range strings.SplitAfter(Thought, " ") {
+			delta(object{"reasoning_content": word, "reasoning_details": []object{{"type": "reasoning.text", "index": 0, "text": word}}})
+		}
+		delta(object{"reasoning_details": []object{{"type": "reasoning.text", "index": 0, "signature": a.signature}}})
+		if calls != nil {
+			calls[0]["extra_content"] = object{"google": object{"thought_signature": a.signature}}
+		}
+	}
+	for _, piece := range a.pieces {
+		delta(object{"content": piece})
+		message["content"] = ""
+	}
+	delta(message)
 	last["object"], last["choices"] = "chat.completion.chunk", []object{{"index": 0, "delta": object{}, "finish_reason": reason}}
-	_, _ = fmt.Fprintf(w, "data: %s\n\ndata: %s\n\ndata: [DONE]\n\n", encode(first), encode(last))
+	_, _ = fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n", encode(last))
 }

@@ -8,12 +8,14 @@
 package modeltest
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,11 +36,15 @@ type Server struct {
 
 	t       testing.TB
 	closing chan struct{}
+	// vendor is nil for a server that takes any request.
+	vendor *vendor
 }
 
 // New starts a server that lasts for the test.
-func New(t testing.TB) *Server {
-	s := &Server{t: t, closing: make(chan struct{})}
+func New(t testing.TB) *Server { return start(t, nil) }
+
+func start(t testing.TB, v *vendor) *Server {
+	s := &Server{t: t, closing: make(chan struct{}), vendor: v}
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	s.URL, s.BaseURL = server.URL, server.URL+"/v1"
 	t.Cleanup(func() {
@@ -91,8 +97,9 @@ func (s *Server) CodexEnv(home string) []string {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	write := protocols[strings.TrimPrefix(r.URL.Path, "/v1")]
-	if write == nil || r.Method != http.MethodPost {
+	_, path, _ := strings.Cut(r.URL.Path, "/v1/")
+	write := protocols["/"+cmp.Or(path, strings.TrimPrefix(r.URL.Path, "/"))]
+	if write == nil || s.vendor != nil && !slices.Contains(s.vendor.paths, r.URL.Path) || r.Method != http.MethodPost {
 		http.NotFound(w, r)
 		return
 	}
@@ -105,7 +112,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "modeltest: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	a := s.answer(request)
+	var a Answer
+	if s.vendor == nil {
+		a = s.answer(request)
+	} else {
+		a = s.answerAsVendor(request)
+	}
 	if a.release != nil && !s.wait(r, a.release) {
 		return
 	}
@@ -128,11 +140,24 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 			_, err = io.WriteString(w, chunk)
 		}
 	case a.fault == drop:
-		_, _ = io.WriteString(w, `{"choices":[{"mess`)
+		_, _ = io.WriteString(w, `data: {"choices":[{"mess`)
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)
 	default:
-		write(w, request, a)
+		var stream strings.Builder
+		write(&stream, request, a)
+		sendEvents(w, stream.String(), a)
+	}
+}
+
+func sendEvents(w http.ResponseWriter, stream string, a Answer) {
+	events := slices.DeleteFunc(strings.SplitAfter(stream, "\n\n"), func(event string) bool { return event == "" })
+	for _, event := range events[:max(len(events)-a.lostEvents, 0)] {
+		if a.beforeEvent != nil {
+			a.beforeEvent(event)
+		}
+		_, _ = io.WriteString(w, event)
+		_ = http.NewResponseController(w).Flush()
 	}
 }
 

@@ -33,8 +33,9 @@ type Pinning struct {
 	// revision is the flow as it is kept, and base as it is run, inside its suite's setup and teardown.
 	revision store.Revision
 	base     flow.Flow
-	model    llm.Model
-	change   project.Change
+	// model writes the checks, and judge reads what they print.
+	model, judge llm.Model
+	change       project.Change
 }
 
 // state is what must outlast the process while a draft waits for approval.
@@ -91,7 +92,7 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 	if !slices.ContainsFunc(pinning.Targets, target.pinnable) {
 		return pinning, nil
 	}
-	if pinning.model, err = a.Model(ctx, p); err != nil {
+	if err := pinning.findModels(ctx); err != nil {
 		return nil, err
 	}
 	progress("asking " + pinning.model.Info().Name + " to write the checks")
@@ -144,7 +145,7 @@ func Parked(ctx context.Context, a *app.App, p store.Project, hash string) (*Pin
 	if err != nil || json.Unmarshal(encoded, &pinning.state) != nil || pinning.Hash() != hash || pinning.Basis != pinning.basis() {
 		return nil, app.BadInputf("the checks are no longer the ones that %s approved; review them again without --approve", hash)
 	}
-	if pinning.model, err = a.Model(ctx, p); err != nil {
+	if err := pinning.findModels(ctx); err != nil {
 		return nil, err
 	}
 	return pinning, pinning.prepare()
@@ -222,4 +223,14 @@ func stepByID(f flow.Flow, id string) *flow.Step {
 	}
 	step, _ := f.StepAt(i)
 	return step
+}
+
+func (p *Pinning) findModels(ctx context.Context) (err error) {
+	if p.model, err = p.app.Model(ctx, p.project); err != nil {
+		return err
+	}
+	if p.judge = p.model; p.app.Settings.HasOwnJudge() {
+		p.judge, err = p.app.Judge(ctx, p.project)
+	}
+	return err
 }

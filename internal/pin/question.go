@@ -154,7 +154,7 @@ func (q *inquiry) read(ctx context.Context, results []check.Result, numbers []in
 		call.Pinned = false
 		c.Calls = append(c.Calls, call)
 	}
-	verdict, err := judge.Decide(ctx, q.model, c)
+	verdict, err := judge.Decide(ctx, q.judge, c)
 	q.usage = q.usage.Plus(verdict.Usage)
 	return verdict.Criteria, err
 }

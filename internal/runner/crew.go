@@ -18,9 +18,11 @@ const patience = 3
 
 // crew is the coder and the judge's model. They are looked for only when a step needs them.
 type crew struct {
-	hire    func() error
-	coder   coder.Coder
-	model   llm.Model
+	hire  func() error
+	coder coder.Coder
+	model llm.Model
+	// writer is the model for the report's prose.
+	writer  llm.Model
 	maxCost float64
 
 	mu        sync.Mutex
@@ -35,7 +37,7 @@ func newCrew(ctx context.Context, a *app.App, o Options) (*crew, error) {
 	name, err := a.CoderName(o.Coder, o.Project)
 	c := &crew{maxCost: o.MaxCost}
 	c.hire = sync.OnceValue(func() error {
-		model, err := a.Model(ctx, o.Project)
+		model, writer, err := models(ctx, a, o.Project)
 		if err != nil {
 			return err
 		}
@@ -45,13 +47,27 @@ func newCrew(ctx context.Context, a *app.App, o Options) (*crew, error) {
 			return err
 		case o.MaxCost > 0 && agent.Billing() == coder.BillsNever:
 			return app.BadInputf("--max-cost cannot be kept: what %s spends cannot be known; use --timeout, another coder, or set its model and price in %s", agent.Name(), a.Settings.File())
-		case o.MaxCost > 0 && !model.Info().Priced:
-			return app.BadInputf("--max-cost cannot be kept: the price of %s is unknown; add it under prices in %s", model.Info().Name, a.Settings.File())
 		}
-		c.coder, c.model = agent, model
+		for _, info := range []llm.Info{model.Info(), writer.Info()} {
+			if o.MaxCost > 0 && !info.Priced {
+				return app.BadInputf("--max-cost cannot be kept: the price of %s is unknown; add it under prices in %s", info.Name, a.Settings.File())
+			}
+		}
+		c.coder, c.model, c.writer = agent, model, writer
 		return nil
 	})
 	return c, err
+}
+
+// models returns the judge, which also writes the report if no other model is set up.
+func models(ctx context.Context, a *app.App, p store.Project) (judge, writer llm.Model, err error) {
+	if judge, err = a.Judge(ctx, p); err != nil || !a.Settings.HasOwnJudge() {
+		return judge, judge, err
+	}
+	if writer, err = a.Model(ctx, p); errors.Is(err, llm.ErrNotSetUp) {
+		return judge, judge, nil
+	}
+	return judge, writer, err
 }
 
 func (c *crew) describe(run *store.Run) {
@@ -119,10 +135,10 @@ func (c *crew) spentQuota() *llm.QuotaError {
 	return c.spent
 }
 
-// narrator returns the model if it has judged a step, so that a pinned run never calls it.
+// narrator returns the writer if a step was judged, so that a pinned run never calls it.
 func (c *crew) narrator() llm.Model {
 	if c.worked && c.spent == nil {
-		return c.model
+		return c.writer
 	}
 	return nil
 }

@@ -193,7 +193,7 @@ func (s *Suite) Relative(path string) string {
 
 var (
 	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
-	steering     = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
+	steering     = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
 	findingID    = lazy.Regexp(`^[0-9a-f]{12}$`)
 )
 

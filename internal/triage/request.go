@@ -43,6 +43,8 @@ type asker struct {
 	client  *llm.Client
 	request llm.Request
 	caps    Caps
+	// payload is what the latest preview showed.
+	payload llm.Payload
 	// missing says why client is only a stand-in, which shapes a payload and is never sent to.
 	missing error
 }
@@ -87,14 +89,15 @@ func (k *asker) preview(s *Stage, groups []evidence.Group) {
 		s.stop = broken(err)
 		return
 	}
-	estimate := k.client.Estimate(payload)
+	k.payload = payload
+	estimate := payload.Estimate
 	r := &store.TriageRequest{
-		Destination: k.client.Destination(), Model: k.client.Info().Name, Bytes: len(payload), Hash: digest(payload),
+		Destination: k.client.Destination(), Model: k.client.Info().Name, Bytes: len(payload.Body), Hash: digest(payload.Body),
 		Items: items, Redactions: tally.Redactions, Omissions: tally.Omissions,
 		InputTokens: estimate.InputTokens, MaxOutput: estimate.OutputTokens,
 		Dollars: estimate.Dollars, Priced: !estimate.Unpriced, MaxCost: cmp.Or(k.caps.MaxCost, DefaultMaxCost),
 	}
-	s.Payload, s.Triage.Request, s.Triage.Approve = payload, r, r.Hash
+	s.Payload, s.Triage.Request, s.Triage.Approve = payload.Body, r, r.Hash
 	if k.missing != nil {
 		r.Destination, r.Model = "", ""
 	}
@@ -112,7 +115,7 @@ func (k *asker) preview(s *Stage, groups []evidence.Group) {
 func ask[Reply any](ctx context.Context, w *work, k *asker) (reply Reply, end *ending) {
 	w.nextStep()
 	w.Update(func(run *store.Run, _ *store.Detail) { run.Model = k.client.Info().Name })
-	answer, err := k.client.Send(ctx, w.stage.Payload)
+	answer, err := k.client.Send(ctx, k.payload)
 	w.SpendSupervisor(answer.Usage)
 	if err != nil {
 		return reply, modelFailed.because("%v; nothing was sent again", err)
