@@ -32,7 +32,7 @@ type Runner struct {
 	// safe masks text; learn has it mask one more value.
 	safe  func(string) string
 	learn func(name, value string)
-	keep  func(Saved) error
+	keep  func(Saved)
 
 	client *http.Client
 
@@ -41,7 +41,7 @@ type Runner struct {
 }
 
 // New returns a Runner. keep, if set, is given all that a later Restore will need.
-func New(safe func(string) string, learn func(name, value string), keep func(Saved) error) *Runner {
+func New(safe func(string) string, learn func(name, value string), keep func(Saved)) *Runner {
 	r := &Runner{safe: safe, learn: learn, keep: keep, captured: map[string]variable.Value{}}
 	r.client = newClient()
 	return r
@@ -208,9 +208,7 @@ func (r *Runner) repeat(ctx context.Context, task Task, try func(context.Context
 				}
 				result.Reason += fmt.Sprintf(" (tried %d times in %s%s)", tries, task.Check.Within, atFirst)
 			}
-			if err := r.store(found); err != nil && result.Status == store.Passed {
-				return result.ended(store.Unverified, "cannot keep what it captured: %v", err)
-			}
+			r.store(found)
 			return result
 		}
 		select {

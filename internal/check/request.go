@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -140,7 +139,9 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 	var body string
 	if err == nil {
 		body, result.Cut, err = readBody(response)
-		err = cmp.Or(err, r.store(Saved{URL: request.URL.String(), Cookies: response.Header.Values("Set-Cookie")}))
+		if cookies := response.Header.Values("Set-Cookie"); cookies != nil {
+			r.store(Saved{URL: request.URL.String(), Cookies: cookies})
+		}
 	}
 	if wrapped, is := errors.AsType[*url.Error](err); is {
 		err = wrapped.Err

@@ -19,7 +19,7 @@ type Saved struct {
 }
 
 // Restore takes over what an earlier Runner kept.
-func (r *Runner) Restore(pieces []Saved) error {
+func (r *Runner) Restore(pieces []Saved) {
 	for _, piece := range pieces {
 		for name, value := range piece.Captured {
 			if value.Secret {
@@ -29,21 +29,17 @@ func (r *Runner) Restore(pieces []Saved) error {
 		if address, err := url.Parse(piece.URL); err == nil {
 			r.client.Jar.SetCookies(address, (&http.Response{Header: http.Header{"Set-Cookie": piece.Cookies}}).Cookies())
 		}
-		if err := r.store(piece); err != nil {
-			return err
-		}
+		r.store(piece)
 	}
-	return nil
 }
 
-func (r *Runner) store(piece Saved) error {
+func (r *Runner) store(piece Saved) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.Copy(r.captured, piece.Captured)
-	if r.keep == nil || len(piece.Captured)+len(piece.Cookies) == 0 {
-		return nil
+	if r.keep != nil && len(piece.Captured)+len(piece.Cookies) > 0 {
+		r.keep(piece)
 	}
-	return r.keep(piece)
 }
 
 // Jar holds the cookies that the run's requests share.

@@ -77,7 +77,9 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	}
 	r.skipUnchosen()
 	log := keptBy(r.app, s.ID())
-	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) error { return log.Add(kept{Saved: saved}) })
+	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) {
+		s.WriteSoon(func() error { return log.Add(kept{Saved: saved}) })
+	})
 	defer r.checker.Close()
 	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe, shared: r.shared}
 	defer r.stage.close()

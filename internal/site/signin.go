@@ -63,13 +63,12 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 	for _, name := range r.signInNames {
 		place.Env = append(place.Env, name+"="+os.Getenv(name))
 	}
-	checker := check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) error {
+	checker := check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) {
 		if from, err := url.Parse(saved.URL); err == nil {
 			for _, cookie := range (&http.Response{Header: http.Header{"Set-Cookie": saved.Cookies}}).Cookies() {
 				cookies = append(cookies, browser.Cookie{From: from, Cookie: cookie})
 			}
 		}
-		return nil
 	})
 	defer checker.Close()
 	for i, written := range r.settings.SignIn {

@@ -24,6 +24,7 @@ type stepKey struct{ number, visit int }
 type Session struct {
 	app      *app.App
 	recorder *store.Recorder
+	backlog  *backlog
 	id       string
 	safe     func(string) string
 	maxCost  float64
@@ -89,10 +90,19 @@ func (s *Session) Halt(cause error) {
 // Emit appends to the transcript, and returns the event as it was stored.
 func (s *Session) Emit(event store.Event) store.Event {
 	event.Time, event.Text, event.Reason, event.Tool = time.Now(), s.Safe(event.Text), s.Safe(event.Reason), text.Line(event.Tool)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.check(s.recorder.Append(event))
+	s.WriteSoon(func() error { return s.recorder.Append(event) })
 	return event
+}
+
+// WriteSoon has write done once the run waits for something, and before the next step is stored. If it fails, the run stops.
+func (s *Session) WriteSoon(write func() error) {
+	s.backlog.add(func() {
+		if err := write(); err != nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.check(err)
+		}
+	})
 }
 
 // Say puts a line of proctor's own in the transcript.
@@ -178,6 +188,7 @@ func (s *Session) StartStep(step store.Step) store.Step {
 
 func (s *Session) note(step store.Step) {
 	scrub(&step, s.Safe)
+	s.backlog.wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.check(s.recorder.Note(s.run, step))
@@ -208,6 +219,7 @@ func (s *Session) SaveSteps(steps ...store.Step) {
 func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Finding {
 	scrub(&steps, s.Safe)
 	scrub(&findings, s.Safe)
+	s.backlog.wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known, err := s.recorder.Save(s.run, steps, findings)

@@ -74,6 +74,8 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 		return "", err
 	}
 	defer s.recorder.Close()
+	s.backlog = newBacklog()
+	defer s.backlog.close()
 	if started != nil {
 		started(s.run)
 	}
@@ -201,6 +203,7 @@ func (s *Session) finish(ctx context.Context, ending Ending) error {
 		s.narrate(ctx, ending)
 	}
 	s.Emit(store.Event{Kind: store.EventRun})
+	s.backlog.wait()
 	s.change(func(run *store.Run, _ *store.Detail) {
 		run.Status, run.Reason, run.Ended = ending.Status, ending.Reason, time.Now()
 		if s.failure != nil && run.Status == store.Passed {
