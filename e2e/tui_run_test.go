@@ -198,7 +198,7 @@ func TestTUIRerunsKeepTheLimits(t *testing.T) {
 func TestTUIShowsTheDemoWholeOnASmallTerminal(t *testing.T) {
 	t.Parallel()
 	term := termtest.Start(t, newTester(t).Command("demo"), termtest.Options{Width: 80, Height: 24})
-	term.See(runEnded, "No model is used here", "claude-code", "Findings", "every mug", "refused")
+	term.See(runEnded, "No model is used here", "claude-code", "Findings", "every mug", "The total for two mugs")
 	term.Resize(120, 70).See("Good to know", "Starting:")
 	if screen := term.Screen(); strings.Count(screen, "No model is used") != 1 {
 		t.Fatalf("the notice is repeated:\n%s", screen)
