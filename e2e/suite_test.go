@@ -142,6 +142,11 @@ func TestAKnownFindingIsSetAsideAndNothingElse(t *testing.T) {
 		t.Errorf("a clone sees the finding as %s, new: %v", f.ID, f.New)
 	}
 
+	if local := u.Run("test").Want(0); strings.Contains(local.Stdout, "no longer fails") {
+		t.Errorf("a finding that only staging has is called fixed:\n%s", local.Stdout)
+	}
+	must(t, os.Remove(u.Home+"/two"))
+	runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging")
 	u.Write(u.Home+"/two", "total 30.00 tax 7")
 	runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging")
 	u.Write(u.Home+"/two", rightBox)
@@ -153,6 +158,51 @@ func TestAKnownFindingIsSetAsideAndNothingElse(t *testing.T) {
 	u.Run("finding", "reopen", id).Want(0)
 	wantFile(t, u, "qa/proctor.yaml", settings)
 	runSuite(t, u, 1, "cart=failed home=passed", "--on", "staging")
+}
+
+func TestAKnownStatusDoesNotExcuseAnother(t *testing.T) {
+	t.Parallel()
+	u := proctortest.New(t)
+	u.Write("qa/proctor.yaml", "name: shop\n")
+	u.Write("qa/gone.flow.yaml", `steps: [{title: Gone, checks: [{run: '. "$HOME/ending"', exit: 4}]}]`)
+	u.Write(u.Home+"/ending", "exit 0")
+	id := runSuite(t, u, 1, "gone=failed").Runs[0].Findings[0].ID
+	u.Run("finding", "ignore", id, "--reason", "Ticket 7").Want(0)
+	u.Write(u.Home+"/ending", "exit 5")
+	runSuite(t, u, 1, "gone=failed")
+	u.Write(u.Home+"/ending", "exit 0")
+	runSuite(t, u, 0, "gone=known")
+	u.Run("test", "--failed").Want(2, "selects nothing")
+	u.Run("finding", "reopen", id).Want(0)
+	runSuite(t, u, 1, "gone=failed", "--failed")
+}
+
+func TestEachFailedExpectationOfACriterionIsShown(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	u.Write("qa/cart.flow.yaml", strings.Replace(boxFlow, "covers: [2]", "covers: [1, 2]", 1))
+	u.Write(u.Home+"/one", "nothing")
+	if got := runSuite(t, u, 1, "cart=failed home=passed").Runs[0].Steps[0].Criteria[0]; !strings.Contains(got.Expected, "total 25.00") || !strings.Contains(got.Expected, "tax 19") {
+		t.Errorf("the criterion is %+v", got)
+	}
+}
+
+func TestWhatASuiteLeavesOutIsNamed(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	u.Write("shared/more.flow.yaml", boxFlow)
+	u.Write("qa/typo.flow.yaml.txt", boxFlow)
+	must(t, os.Symlink("../shared", u.Dir+"/qa/linked"))
+	u.Run("test").Want(0, "Not run: qa/linked, qa/typo.flow.yaml.txt.")
+}
+
+func TestShardsOfOtherFilesAreNotMerged(t *testing.T) {
+	t.Parallel()
+	u := boxSuite(t)
+	first := u.Write(u.Home+"/1.json", u.Run("test", "--shard", "1/2", "--json").Want(0).Stdout)
+	u.Write("qa/cart.flow.yaml", strings.Replace(boxFlow, "contains: tax 19", "contains: tax", 1))
+	second := u.Write(u.Home+"/2.json", u.Run("test", "--shard", "2/2", "--json").Want(0).Stdout)
+	u.Run("run", "merge", first, second).Want(2, "another version of the suite's files")
 }
 
 func TestAPassOnARetryIsFlakyAndAFailureStands(t *testing.T) {
@@ -274,9 +324,11 @@ func TestAKilledSuiteOwesItsTeardownAndTheFlowsItDidNotReach(t *testing.T) {
 	killProcess(t, u.AwaitWorker().PID)
 	wait().Want(3, "1 passed", "2 incomplete", "run teardown")
 	wantIn(t, u.Read(u.Home+"/junit.xml"), "<error")
-	u.Run("run", "teardown", "last").Want(0, "PASSED Undo")
+	killed := u.Run("run", "show", "last", "--json").Result().ID
 	u.Write(u.Home+"/gate", "")
-	runSuite(t, u, 0, "gate=passed home=passed", "--failed")
+	wantIn(t, strings.Join(runSuite(t, u, 0, "gate=passed home=passed", "--failed").Runs[0].Notices, "\n"), "did not finish its teardown")
+	u.Run("test", "qa/gate.flow.yaml").Want(0, "Notice: gate: Run ")
+	u.Run("run", "teardown", killed).Want(0, "PASSED Undo")
 	u.Run("test", "--failed").Want(2, "each of these flows passed")
 }
 

@@ -92,6 +92,7 @@ func sameRun(a, b Shard) error {
 			{"commit", strings.Join(mapped(s.Commits, func(c store.Commit) string { return c.Hash }), ", ")},
 			{"number of shards", strconv.Itoa(max(1, s.Selection.Shards))},
 			{"selection of flows", strings.Join(s.Selection.Flows, ", ")},
+			{"version of the suite's files", s.Selection.Digest},
 			{"environment", strings.Join(s.Tested, ", ")},
 		}
 	}

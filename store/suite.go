@@ -30,6 +30,8 @@ type Selection struct {
 	Flows []string `json:"flows"`
 	// Whole means that they are all of the suite's flows, each with all its steps.
 	Whole bool `json:"whole,omitempty"`
+	// Digest tells the shards of different versions of those flows apart.
+	Digest string `json:"digest,omitempty"`
 	// Shard counts from 1. Both are zero for a run that was not split.
 	Shard  int `json:"shard,omitempty"`
 	Shards int `json:"shards,omitempty"`

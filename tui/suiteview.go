@@ -65,7 +65,7 @@ func (s *suiteScreen) summary() line {
 	}
 	return joinWith(" · ", when(s.latest.Status == store.Running, code.of("● L opens the run that is going")),
 		when(broken > 0, bad.of(text.Count(broken, "broken file"))), statusCounts(counts),
-		when(len(s.strays) > 0, caution.of("not named NAME.flow.yaml, so not run: "+strings.Join(text.Few(s.strays, 2), ", "))))
+		when(len(s.strays) > 0, caution.of("not run, as they are not files named NAME.flow.yaml: "+strings.Join(text.Few(s.strays, 2), ", "))))
 }
 
 // status never lets a run of some steps stand for the whole flow.

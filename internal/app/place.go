@@ -30,7 +30,11 @@ func SandboxLevel(noSandbox bool) (sandbox.Level, error) {
 func CheckSecrets(p store.Project) error {
 	missing := slices.DeleteFunc(slices.Clone(p.Secrets), func(name string) bool { return os.Getenv(name) != "" })
 	if len(missing) > 0 {
-		return BadInputf("project %q needs %s in the environment; export it and start again", p.Name, strings.Join(missing, " and "))
+		kind := "project"
+		if p.Suite {
+			kind = "suite"
+		}
+		return BadInputf("%s %q needs %s in the environment; export it and start again", kind, p.Name, strings.Join(missing, " and "))
 	}
 	return nil
 }

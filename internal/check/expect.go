@@ -103,8 +103,12 @@ func (r *reading) brokeOff() bool {
 	return r.isError() && slices.ContainsFunc(r.tests(), func(e flow.Expectation) bool { return wanted(e) == nil && !r.endingHolds(e) })
 }
 
-func (r *reading) ending() string {
-	if r.Check.HTTP != "" {
+// Ending gives the reply's status or exit status in words; "" if there was no reply.
+func (r Result) Ending() string {
+	switch {
+	case !r.Answered():
+		return ""
+	case r.Check.HTTP != "":
 		return statusLine(r.reply.code)
 	}
 	return fmt.Sprintf("exit status %d", r.reply.code)
@@ -117,7 +121,7 @@ func (r *reading) judge(ctx context.Context, captures []Outcome) Result {
 	var misses []string
 	var unread string
 	for _, e := range r.tests() {
-		outcome := Outcome{Ruling: store.Met, Quote: r.ending()}
+		outcome := Outcome{Ruling: store.Met, Quote: r.Ending()}
 		absence := isAbsence(e)
 		switch {
 		case wanted(e) == nil && !r.endingHolds(e):
@@ -132,13 +136,13 @@ func (r *reading) judge(ctx context.Context, captures []Outcome) Result {
 		switch {
 		case wanted(e) == nil:
 		case brokeOff && (absence || !held):
-			outcome = Outcome{Ruling: store.NotShown, Reason: "the check ended with " + r.ending() + ", so it did not get that far"}
+			outcome = Outcome{Ruling: store.NotShown, Reason: "the check ended with " + r.Ending() + ", so it did not get that far"}
 		// Only text that was found says anything of a reply that was not read to its end.
 		case r.reply.cut && e.Header == "" && (e.Equals != nil || e.JSON != nil || held == absence):
 			unread = tooLong()
 			outcome = Outcome{Ruling: store.NotShown, Reason: unread}
 		case absence && held && e.Header == "" && r.strayRedirect():
-			unread = "the reply is " + r.ending() + ", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
+			unread = "the reply is " + r.Ending() + ", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
 			outcome = Outcome{Ruling: store.NotShown, Reason: unread}
 		}
 		if outcome.Covers = e.Covers; outcome.Ruling == store.NotMet {
@@ -165,7 +169,7 @@ func tooLong() string {
 }
 
 func (r *reading) wrongEnding(e flow.Expectation) Outcome {
-	o := Outcome{Ruling: store.NotMet, Expected: "a status below 400", Actual: r.ending()}
+	o := Outcome{Ruling: store.NotMet, Expected: "a status below 400", Actual: r.Ending()}
 	o.Reason = "the status is " + strconv.Itoa(r.reply.code)
 	switch {
 	case e.Exit != nil:
@@ -269,7 +273,7 @@ func (r *reading) test(ctx context.Context, e flow.Expectation) Outcome {
 	o := Outcome{Ruling: store.NotMet}
 	switch {
 	case found && !absence:
-		return Outcome{Ruling: store.Met, Quote: cmp.Or(text.Head(trimEnd(find(r.masked(e.Header, raw))), excerptSize), r.ending())}
+		return Outcome{Ruling: store.Met, Quote: cmp.Or(text.Head(trimEnd(find(r.masked(e.Header, raw))), excerptSize), r.Ending())}
 	case absence && !found:
 		return Outcome{Ruling: store.Met, Quote: fmt.Sprintf("%s lacks %s", name, shown)}
 	case absence:

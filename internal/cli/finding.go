@@ -137,7 +137,7 @@ func setStatus(a *app.App, refs []string, status store.FindingStatus, until stri
 			}
 			f, verb := standing.Problem[0], "is listed as known"
 			if status == store.FindingOpen {
-				verb = "is not listed as known"
+				verb = "is no longer listed as known"
 			}
 			say("%s %s in %s: %s", f.ID, verb, standing.Suite.Relative(standing.File()), cmp.Or(text.Line(f.Title), "no run here has seen it"))
 			continue

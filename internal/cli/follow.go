@@ -74,11 +74,13 @@ func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error
 			visit = newFlowPrinter().print
 		}
 	}
+	stopCancelling := func() {}
 	if !v.onlooker {
-		defer cancelOnSignals(ctx, a, run.ID)()
+		stopCancelling = cancelOnSignals(ctx, a, run.ID)
 		ctx = context.WithoutCancel(ctx)
 	}
 	result, err := worker.Follow(ctx, a, run.ID, visit)
+	stopCancelling()
 	if errors.Is(err, context.Canceled) {
 		warn("The run goes on. Stop it with `proctor run cancel %s`.", run.ID)
 		return exitIncomplete

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,12 +88,27 @@ func printSuiteFailures(result store.SuiteResult) {
 			say("  %s", line)
 		}
 	}
-	if len(result.Notices) > 0 {
+	notices := slices.Concat(result.Notices, text.Few(flowNotices(result), shownProblems))
+	if len(notices) > 0 {
 		say("")
 	}
-	for _, notice := range result.Notices {
+	for _, notice := range notices {
 		say("Notice: %s", text.Line(notice))
 	}
+}
+
+// flowNotices gives each notice of a suite's flows once, after the name of the first flow that has it.
+func flowNotices(result store.SuiteResult) (notices []string) {
+	seen := map[string]bool{}
+	for _, f := range result.Runs {
+		for _, notice := range f.Notices {
+			if !seen[notice] && !slices.Contains(result.Notices, notice) {
+				notices = append(notices, f.Name+": "+notice)
+			}
+			seen[notice] = true
+		}
+	}
+	return notices
 }
 
 func printFailure(f report.Failure) {

@@ -90,18 +90,22 @@ func (a *attempt) ruleByChecks(index int) {
 		}
 		result := a.checks[i]
 		var quotes []string
+		var missed []check.Outcome
 		for _, outcome := range result.Outcomes {
 			switch {
 			case !slices.Contains(outcome.Covers, index+1):
 			case outcome.Ruling == store.NotMet:
-				criterion.Result, criterion.Reason, criterion.Evidence = store.NotMet, outcome.Reason, failureEvidence(result, i+1)
-				criterion.Expected, criterion.Actual = outcome.Expected, outcome.Actual
-				return
+				missed = append(missed, outcome)
 			case outcome.Ruling == store.Met:
 				quotes = append(quotes, outcome.Quote)
 			default:
 				whole, criterion.Reason = false, outcome.Reason
 			}
+		}
+		if len(missed) > 0 {
+			criterion.Result, criterion.Evidence = store.NotMet, failureEvidence(result, i+1)
+			criterion.Reason, criterion.Expected, criterion.Actual = describeMisses(missed)
+			return
 		}
 		if len(quotes) == 0 && whole {
 			whole, criterion.Reason = false, result.Reason
@@ -116,6 +120,14 @@ func (a *attempt) ruleByChecks(index int) {
 	if whole && len(held) > 0 {
 		criterion.Result, criterion.Evidence = store.Met, held
 	}
+}
+
+func describeMisses(missed []check.Outcome) (reason, expected, actual string) {
+	var reasons, wanted, found []string
+	for _, outcome := range missed {
+		reasons, wanted, found = append(reasons, outcome.Reason), append(wanted, outcome.Expected), append(found, outcome.Actual)
+	}
+	return strings.Join(slices.Compact(reasons), ", and "), strings.Join(wanted, "\n"), strings.Join(slices.Compact(found), "\n")
 }
 
 // failureEvidence cites what a failed check got.
@@ -149,16 +161,12 @@ func (a *attempt) findingOf(result check.Result, call int) store.Finding {
 	} else if a.inSuite() {
 		f.ID, f.Problem = failureID(f.ID, result), f.ID
 	}
-	var expected, actual []string
-	for _, outcome := range slices.Backward(result.Outcomes) {
-		if outcome.Ruling == store.NotMet {
-			expected, actual = slices.Insert(expected, 0, outcome.Expected), slices.Insert(actual, 0, outcome.Actual)
-			if len(outcome.Covers) > 0 {
-				f.Title = "Not met: " + a.spec.Criteria[outcome.Covers[0]-1]
-			}
-		}
+	missed := slices.DeleteFunc(slices.Clone(result.Outcomes), func(o check.Outcome) bool { return o.Ruling != store.NotMet })
+	if i := slices.IndexFunc(missed, func(o check.Outcome) bool { return len(o.Covers) > 0 }); i >= 0 {
+		f.Title = "Not met: " + a.spec.Criteria[missed[i].Covers[0]-1]
 	}
+	_, expected, actual := describeMisses(missed)
 	f.Title = text.Head(text.Line(f.Title), excerptSize/5)
-	f.Expected, f.Actual = cmp.Or(strings.Join(expected, "\n"), "a reply"), cmp.Or(strings.Join(slices.Compact(actual), "\n"), result.Reason)
+	f.Expected, f.Actual = cmp.Or(expected, "a reply"), cmp.Or(actual, result.Reason)
 	return f
 }

@@ -37,9 +37,10 @@ func (a *attempt) checkID(c flow.Check) string {
 	return store.FindingID(a.scope(), pinnedCheck, a.spec.ID, c.Key())
 }
 
-// failureID tells apart the ways in which one check can fail, by which of its expectations do.
+// failureID tells apart the ways in which one check can fail, by its status and by which of its
+// expectations do. The value that one found plays no part, since it may hold ids and times.
 func failureID(checkID string, result check.Result) string {
-	var rulings []string
+	rulings := []string{result.Ending()}
 	for _, outcome := range result.Outcomes {
 		rulings = append(rulings, string(outcome.Ruling))
 	}
@@ -150,7 +151,7 @@ func (r *run) noteKnown(ending worker.Ending) worker.Ending {
 	case len(r.failedBefore) > 0:
 		ending.Reason = "it failed, and passed when tried again"
 	case len(known) > 0:
-		ending.Reason = "apart from " + text.Count(len(known), "known finding")
+		ending.Reason = "it failed only by " + text.Count(len(known), "known finding")
 	default:
 		return ending
 	}

@@ -25,8 +25,9 @@ const MaxFlows = 10_000
 const flowSuffix = ".flow.yaml"
 
 var (
-	fileKind = lazy.Regexp(`(?i)\.(?:(flow)\.(?:ya?ml|json)|plan\.(?:txt|md))$`)
-	hasSteps = lazy.Regexp(`(?m)^steps:`)
+	fileKind   = lazy.Regexp(`(?i)\.(?:(flow)\.(?:ya?ml|json)|plan\.(?:txt|md))$`)
+	almostFlow = lazy.Regexp(`\.(?:flow|plan)(?:\.|$)`)
+	hasSteps   = lazy.Regexp(`(?m)^steps:`)
 )
 
 // Entry is one flow of a suite: a flow file, a plan, or a plan with its flow saved beside it.
@@ -46,8 +47,8 @@ func (e Entry) File() string {
 	return e.Plan
 }
 
-// Entries lists the suite's flows by name, without reading them. strays are files
-// that look like flows, but are not named as such and so are not run.
+// Entries lists the suite's flows by name, without reading them. strays are not run: files
+// that look like flows but are not named as such, and links to folders.
 func (s *Suite) Entries() (entries []Entry, strays []string, err error) {
 	byName := map[string]Entry{}
 	err = filepath.WalkDir(s.Dir, func(path string, file fs.DirEntry, err error) error {
@@ -59,6 +60,8 @@ func (s *Suite) Entries() (entries []Entry, strays []string, err error) {
 		case file.IsDir() || leftOut(name):
 		case fileKind().MatchString(name):
 			return s.add(byName, path, fileKind().FindStringSubmatch(name)[1] != "")
+		case file.Type()&fs.ModeSymlink != 0 && isDir(path), almostFlow().MatchString(name):
+			strays = append(strays, s.Relative(path))
 		case strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml"):
 			if source, _ := text.ReadFile(path, flow.MaxFileSize); hasSteps().MatchString(source) {
 				strays = append(strays, s.Relative(path))

@@ -5,8 +5,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/store"
 )
+
+// stillKnown reports whether all that was set aside in a run would be set aside today.
+func stillKnown(a *app.App, run store.Run, known []store.Known) bool {
+	if run.KnownFailures == 0 {
+		return true
+	}
+	result, err := a.Store.Result(run.ID)
+	return err == nil && !slices.ContainsFunc(result.Findings, func(f store.Finding) bool {
+		return f.Known != nil && !slices.ContainsFunc(known, func(k store.Known) bool { return k.Finding == f.ID && !k.Expired(time.Now()) })
+	})
+}
 
 // knownNotices says which known findings are past their date, and which did not occur.
 func (r *run) knownNotices(attempts [][]store.Result) (notices []string) {
@@ -20,13 +32,18 @@ func (r *run) knownNotices(attempts [][]store.Result) (notices []string) {
 		}
 	}
 	allPassed := r.whole && !slices.ContainsFunc(r.flows, func(f Loaded) bool { return !passed[f.Name] })
+	where := store.Run{Environment: r.project.File.Environment, Overrides: r.project.File.Overrides}.Where()
 	for _, known := range r.suite.Known {
-		if problem, err := r.app.Store.Problem(known.Finding); known.Flow == "" && err == nil {
+		problem, err := r.app.Store.Problem(known.Finding)
+		if known.Flow == "" && err == nil {
 			known.Flow = problem[0].Flow
 		}
+		// What was only ever seen elsewhere has not been fixed here.
+		onlyElsewhere := err == nil && problem[0].Status != store.FindingFixed &&
+			!slices.ContainsFunc(problem, func(f store.Finding) bool { return f.ID == known.Finding && f.Environment == where })
 		name := fmt.Sprintf("The known finding %s (%s)", known.Finding, known.Reason)
 		switch {
-		case !seen[known.Finding] && (passed[known.Flow] || allPassed):
+		case !seen[known.Finding] && (passed[known.Flow] || allPassed) && !onlyElsewhere:
 			notices = append(notices, fmt.Sprintf("%s no longer fails here. If it is fixed in every environment, take it out with `proctor finding reopen %s`.", name, known.Finding))
 		case known.Expired(time.Now()):
 			notices = append(notices, fmt.Sprintf("%s expired: it was set aside until %s, and counts again.", name, known.Until))

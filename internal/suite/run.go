@@ -109,6 +109,9 @@ func (r *run) choose() (selection store.Selection, err error) {
 	}
 	selection = store.Selection{Flows: namesOf(r.flows), Shard: r.Shard, Shards: r.Shards}
 	selection.Whole = slices.Contains(paths, r.suite.Dir) && len(r.flows) == len(entries) && len(r.Flow.Steps) == 0
+	if r.Shards > 0 {
+		selection.Digest = r.digest()
+	}
 	if r.flows, err = inShard(r.flows, r.Shard, r.Shards); err != nil {
 		return selection, err
 	}
@@ -120,6 +123,15 @@ func (r *run) choose() (selection store.Selection, err error) {
 		_, err = runner.FindSteps(project.Whole(r.project, r.flows[0].Flow), r.Flow.Steps)
 	}
 	return selection, err
+}
+
+// digest names what the selected flows say, however their files are laid out.
+func (r *run) digest() string {
+	parts := []string{fmt.Sprint(r.suite.Known)}
+	for _, f := range r.flows {
+		parts = append(parts, project.Whole(r.project, f.Flow).YAML())
+	}
+	return store.FindingID("flows", parts...)
 }
 
 func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {

@@ -104,13 +104,17 @@ func (s *Suite) named(paths []string) (chosen []Entry, notices []string, err err
 			return nil, nil, app.BadInputf("%s has no flows; name them NAME.flow.yaml and plans NAME.plan.txt, or start a suite with `proctor init`", s.Relative(path))
 		}
 		if len(strays) > 0 && path == s.Dir {
-			notices = append(notices, fmt.Sprintf("Not run, since a flow's name must end in %s: %s.", flowSuffix, strings.Join(text.Few(strays, 5), ", ")))
+			notices = append(notices, strayNotice(strays))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		chosen = append(chosen, byName[name])
 	}
 	return chosen, notices, nil
+}
+
+func strayNotice(strays []string) string {
+	return fmt.Sprintf("Not run: %s. A flow's name ends in %s and a plan's in .plan.txt, and links to folders are not followed.", strings.Join(text.Few(strays, 5), ", "), flowSuffix)
 }
 
 func isDir(path string) bool {
@@ -167,7 +171,10 @@ func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
 		return nil, err
 	}
 	wasRun := slices.ContainsFunc(flows, func(f Loaded) bool { _, ran := last[f.Name]; return ran })
-	flows = slices.DeleteFunc(flows, func(f Loaded) bool { run, ran := last[f.Name]; return !ran || run.Status == store.Passed })
+	flows = slices.DeleteFunc(flows, func(f Loaded) bool {
+		run, ran := last[f.Name]
+		return !ran || run.Status == store.Passed && stillKnown(a, run, p.File.Known)
+	})
 	switch {
 	case !wasRun:
 		return nil, app.BadInputf("--failed selects nothing: these flows have not been run here in this environment; run them without it first")
@@ -210,7 +217,7 @@ func inShard(flows []Loaded, shard, shards int) (own []Loaded, err error) {
 		own = append(own, flows[i])
 	}
 	if len(own) == 0 {
-		return nil, app.BadInputf("shard %d/%d selects nothing, as there are only %s; use fewer shards", shard, shards, text.Count(len(flows), "flow"))
+		return nil, app.BadInputf("shard %d/%d selects nothing, with only %s to share out; use fewer shards", shard, shards, text.Count(len(flows), "flow"))
 	}
 	return own, nil
 }
