@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -121,13 +122,31 @@ func (s *Step) keepFile(path, name string) error {
 		return fmt.Errorf("a file may have %s", text.Size(maxFileSize))
 	}
 	// Masking also drops control characters, so a file with no secret is kept as it is.
-	if masked := s.run.safe(string(content)); masked != text.Clean(string(content)) {
-		if !utf8.Valid(content) {
-			return errors.New("it holds a secret, and only UTF-8 text can be masked")
+	if raw := string(content); utf8.ValidString(raw) {
+		if masked := s.run.safe(raw); masked != text.Clean(raw) {
+			content = []byte(masked)
 		}
-		content = []byte(masked)
+	} else if holdsSecret(raw, s.run.safe) {
+		return errors.New("it holds a secret, and only UTF-8 text can be masked")
 	}
 	return s.keep(store.Artifact{Name: name}, content)
+}
+
+// holdsSecret is for a file that is not UTF-8. A guess from a field's name does not count: compressed data has "pw=" by chance.
+func holdsSecret(raw string, safe func(string) string) bool {
+	return redact.HasMask(strings.ReplaceAll(safe(readable(raw)), "[masked:secret]", ""))
+}
+
+// readable returns the stretches of ASCII or UTF-16 text in any file. The rest is noise, in which a mask could match by chance.
+func readable(raw string) string {
+	const shortest = 6
+	var words strings.Builder
+	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(raw, "\x00", ""), func(r rune) bool { return r < ' ' || r > '~' }) {
+		if len(word) >= shortest {
+			words.WriteString(word + "\n")
+		}
+	}
+	return words.String()
 }
 
 func (s *Step) keep(artifact store.Artifact, content []byte) error {

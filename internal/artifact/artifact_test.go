@@ -2,18 +2,24 @@ package artifact
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 )
+
+func safe(s string) string {
+	return redact.New(map[string]string{"KEY": "hunter2"}).Mask(text.Clean(s))
+}
 
 // collect runs a script as a step that also took a screenshot, and returns what was kept, by name.
 func collect(t *testing.T, script string) (files map[string]string, left string) {
 	t.Helper()
-	run, err := New(t.TempDir(), t.TempDir(), func(s string) string { return strings.ReplaceAll(text.Clean(s), "hunter2", "[masked]") })
+	run, err := New(t.TempDir(), t.TempDir(), safe)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +48,7 @@ func collect(t *testing.T, script string) (files map[string]string, left string)
 
 func TestTextIsMaskedAndAllElseKeptAsItIs(t *testing.T) {
 	files, left := collect(t, `mkdir logs; echo key hunter2 >logs/hunter2.txt; printf 'a,b\r\n' >rows.csv; printf '\377\0' >raw`)
-	want := map[string]string{"shot.png": "real", "logs/[masked].txt": "key [masked]\n", "rows.csv": "a,b\r\n", "raw": "\xff\x00"}
+	want := map[string]string{"shot.png": "real", "logs/[masked:KEY].txt": "key [masked:KEY]\n", "rows.csv": "a,b\r\n", "raw": "\xff\x00"}
 	if fmt.Sprint(files) != fmt.Sprint(want) || left != "" {
 		t.Errorf("kept %q and left %q, want %q", files, left, want)
 	}
@@ -64,8 +70,16 @@ func TestWhatIsNotKeptIsNamed(t *testing.T) {
 }
 
 func TestFileThatCannotBeMaskedIsNotKept(t *testing.T) {
-	files, left := collect(t, `printf 'caf\351 hunter2' >latin1.log; printf '\377\376h\0u\0n\0t\0e\0r\0\062\0' >utf16.log`)
+	files, left := collect(t, `printf 'caf\351 password=hunter2' >latin1.log; printf '\377\376h\0u\0n\0t\0e\0r\0\062\0' >utf16.log`)
 	if len(files) != 1 || strings.Count(left, "it holds a secret") != 2 {
 		t.Errorf("kept %q, and said %q", files, left)
+	}
+}
+
+func TestCompressedDataLooksLikeNoSecret(t *testing.T) {
+	noise := make([]byte, 8<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	if holdsSecret(string(noise), safe) {
+		t.Error("a secret was found in random bytes")
 	}
 }

@@ -12,10 +12,14 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/security"
 )
 
-const maxWindowSide = 4096
+const (
+	maxWindowSide = 4096
+	scriptLimit   = 5 * time.Second
+)
 
 func (c *command) open(ctx context.Context) error {
 	s := c.session
@@ -33,6 +37,7 @@ func (c *command) open(ctx context.Context) error {
 			return err
 		}
 	}
+	c.tab.interrupt(ctx)
 	a, err := c.tab.navigate(ctx, address)
 	if parsed, parseErr := url.Parse(address); parseErr == nil && parsed.User != nil {
 		parsed.User = nil
@@ -49,6 +54,15 @@ func (c *command) open(ctx context.Context) error {
 	}
 	c.print(a.report(ctx, true)...)
 	return nil
+}
+
+// interrupt stops a script that does not end, which would keep the next page from loading.
+func (t *tab) interrupt(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, scriptLimit)
+	defer cancel()
+	if err := do(ctx, t.link, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}); errors.Is(err, context.DeadlineExceeded) {
+		post(t.link, runtime.TerminateExecution, cdp.Empty{})
+	}
 }
 
 func resolveAddress(from, written string) (string, error) {

@@ -71,3 +71,14 @@ func TestFrameLinksDocumentsAndPasswords(t *testing.T) {
 	s.prints(`browser open `+strings.Replace(s.rig.url, "//", "//ann:opensesame@", 1)+`/private`, "page: loaded URL/private (200)", "!opensesame")
 	s.printsJust(`browser eval 'fetch("/private").then(r => r.status)'`, "200")
 }
+
+func TestToastShowsOutsideAnEmptyBox(t *testing.T) {
+	s := onPage(t, echo(`<style>body > div { height: 0; overflow: hidden }</style><div><p style="position: fixed">Toast</div>
+		<div><p>Folded</div><div style="position: relative"><p style="position: absolute">Clipped</div>`))
+	s.printsJust(`browser text`, "Toast")
+}
+
+func TestOpenLeavesAPageThatHangs(t *testing.T) {
+	s := onPage(t, echo(`<button onclick="for (;;);">Go</button>`))
+	s.prints(`timeout 2 browser click button || browser open /form.html`, `page: loaded URL/form.html (200) "Order"`)
+}

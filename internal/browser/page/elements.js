@@ -116,7 +116,7 @@ const sightWithin = remembered(element => {
   const clips = style.overflow !== 'visible' && style.display !== 'inline';
   if (clips || style.position === 'absolute' || style.position === 'fixed') {
     const box = element.getBoundingClientRect();
-    const collapsed = clips && (box.width <= 1 || box.height <= 1) && !element.querySelector('dialog[open], [role=dialog]');
+    const collapsed = clips && (box.width <= 1 || box.height <= 1) && !letsOut(element);
     const movedAway = box.width > 0 && (style.position === 'fixed'
       ? box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight
       : style.position === 'absolute' && (parseFloat(style.left) < -2000 || parseFloat(style.top) < -2000));
@@ -127,6 +127,15 @@ const sightWithin = remembered(element => {
   if (clippedAway || /^matrix\((0, 0,|[^,]+, [^,]+, 0, 0,)/.test(style.transform) || style.scale === '0') return HIDDEN;
   return style.opacity === '0' ? FAINT : around;
 });
+
+/** @type {(element: Element) => boolean} whether it holds a dialog, or only things that are placed outside it, such as toasts */
+function letsOut(element) {
+  const children = childrenOf(element).filter(child => child.nodeType === Node.ELEMENT_NODE || child.nodeType === Node.TEXT_NODE && child.data.trim());
+  /** @type {(child: Node) => boolean} */
+  const escapes = child => child.nodeType === Node.ELEMENT_NODE &&
+    ['fixed', 'absolute'].includes(styleOf(child).position) && child.offsetParent !== element && child instanceof HTMLElement;
+  return Boolean(element.querySelector('dialog[open], [role=dialog]')) || children.length > 0 && children.every(escapes);
+}
 
 /** @type {(element: Element) => boolean} */
 function takesRoom(element) {
