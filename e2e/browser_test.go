@@ -114,12 +114,12 @@ func TestFailedActionBlamesNothingAfterItAndKeepsAScreenshot(t *testing.T) {
     criteria: [Ann is signed in]
     checks:
       - run: browser open "$APP"; echo kept >"$PROCTOR_ARTIFACTS/note.txt"
-      - run: browser click 'button "Log in"' --timeout 0s
+      - run: browser click 'button "Log in"' --timeout 0s; browser url
       - {run: browser text status, contains: [ann], covers: [1]}
 `)
 	result := runShop(u, 1)
 	step := result.Steps[0]
-	if step.Criteria[0].Result != store.NotShown || len(step.Artifacts) != 2 {
+	if step.Criteria[0].Result != store.NotShown || len(step.Artifacts) != 2 || !strings.Contains(step.Reason, `nothing matches button "Log in"`) {
 		t.Fatalf("the step is %+v", step)
 	}
 	if !strings.HasPrefix(u.Read(step.Artifacts[0].Path), "\x89PNG") || u.Read(step.Artifacts[1].Path) != "kept\n" {

@@ -82,7 +82,7 @@ type Fact struct{ Label, Value string }
 func Tested(r store.Result) []Fact {
 	facts := []Fact{{"Environment", when(r.Environment != "", r.Where())}, {"Variables", strings.Join(text.Few(r.Tested, maxItems), ", ")}}
 	for _, c := range r.Commits {
-		facts = append(facts, Fact{"Commit", c.Repo + " at " + cmp.Or(c.Hash, "no commit") + when(c.Dirty, ", with uncommitted changes")})
+		facts = append(facts, Fact{"Commit", when(c.Hash != "", c.Repo+" at "+c.Hash+when(c.Dirty, ", with uncommitted changes"))})
 	}
 	if s := r.Selection; s != nil && s.Shards > 0 {
 		facts = append(facts, Fact{"Shard", fmt.Sprintf("%d of %d, with %d of %s", s.Shard, s.Shards, len(r.Steps), text.Count(len(s.Flows), "flow"))})

@@ -51,9 +51,14 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 			return result.missing(program), nil
 		}
 	}
+	args := []string{interpreter, "-c", source}
+	// After a click that did not happen, the rest of the script would look at the wrong page.
+	if slices.Contains(script.Programs(), "browser") {
+		args = []string{interpreter, "-ec", source}
+	}
 	result.Command, result.level = c.Run, place.Policy.Level
 	return result, func(ctx context.Context, result Result, live io.Writer) Result {
-		return runScript(ctx, result, place, []string{interpreter, "-c", source}, live)
+		return runScript(ctx, result, place, args, live)
 	}
 }
 
@@ -123,6 +128,7 @@ var (
 	redirectDenied = regexp.MustCompile(`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`)
 	curlFailure    = regexp.MustCompile(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
 	browserFailure = regexp.MustCompile(`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`)
+	browserError   = regexp.MustCompile(`(?m)^browser: .*`)
 	hostInURL      = regexp.MustCompile(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
 )
 

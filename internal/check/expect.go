@@ -174,6 +174,9 @@ func (r *reading) wrongEnding(e flow.Expectation) Outcome {
 	switch {
 	case e.Exit != nil:
 		o.Expected, o.Reason = fmt.Sprintf("exit status %d", *e.Exit), fmt.Sprintf("it exited with %d, not %d", r.reply.code, *e.Exit)
+		if said := browserError.FindString(r.masked("", r.reply.output)); said != "" {
+			o.Reason = text.Head(strings.TrimSuffix(said, ":"), excerptSize)
+		}
 	case e.Status != nil:
 		var lines []string
 		for _, status := range e.Status {

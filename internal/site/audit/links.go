@@ -92,7 +92,7 @@ func (j *judge) countTargets() {
 	for check, noun := range map[string]string{Link: "URL", Image: "image", External: "URL"} {
 		j.coverage[check].Checked = text.Count(judged[check], noun)
 		if unclear[check] > 0 {
-			j.coverage[check].Checked += fmt.Sprintf(" (%d more gave no clear answer)", unclear[check])
+			j.coverage[check].Checked += fmt.Sprintf(" (%d more were not reached, or gave no clear answer)", unclear[check])
 		}
 	}
 }
