@@ -3,10 +3,11 @@ package flow
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // Body is what a request sends. At most one field is set.
@@ -17,13 +18,13 @@ type Body struct {
 	JSON string
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
 
 // MapJSON returns the JSON with change's answer, which is JSON too, in place of each string.
 func (b Body) MapJSON(change func(text string, isKey bool) string) string {
 	var out strings.Builder
 	done := 0
-	for _, at := range jsonString.FindAllStringIndex(b.JSON, -1) {
+	for _, at := range jsonString().FindAllStringIndex(b.JSON, -1) {
 		var text string
 		_ = json.Unmarshal([]byte(b.JSON[at[0]:at[1]]), &text) // The pattern matches only strings.
 		out.WriteString(b.JSON[done:at[0]] + change(text, strings.HasPrefix(b.JSON[at[1]:], ":")))

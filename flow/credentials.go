@@ -1,16 +1,16 @@
 package flow
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
-var maskPattern = regexp.MustCompile(`\[masked:([\w.-]+)\]`)
+var maskPattern = lazy.Regexp(`\[masked:([\w.-]+)\]`)
 
 // maskCredentials hides whatever has the shape or the place of a credential.
 func maskCredentials(s string) string { return redact.New(nil).Mask(s) }
@@ -23,7 +23,7 @@ func credentials(declared []variableReply, source string) []variableReply {
 		// A password such as "admin" is also a word, and cannot be told from one.
 		distinctive := len(v.Replaces) >= 4 && strings.ContainsFunc(v.Replaces, func(r rune) bool { return !unicode.IsLower(r) })
 		isValue := !strings.HasPrefix(v.Replaces, "$") && !strings.Contains(v.Replaces, v.Name) && !redact.HasMask(v.Replaces)
-		if distinctive && isValue && variableName.MatchString(v.Name) && redact.SensitiveName(v.Name) && strings.Contains(source, v.Replaces) {
+		if distinctive && isValue && variableName().MatchString(v.Name) && redact.SensitiveName(v.Name) && strings.Contains(source, v.Replaces) {
 			found = append(found, v)
 		}
 	}

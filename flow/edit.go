@@ -239,7 +239,7 @@ func restorer(f Flow) func(s string) string {
 		case s == "" || !redact.HasMask(s):
 			return byTidy[s]
 		}
-		pieces := maskPattern.Split(s, -1)
+		pieces := maskPattern().Split(s, -1)
 		for i := range pieces {
 			pieces[i] = regexp.QuoteMeta(pieces[i])
 		}

@@ -3,9 +3,9 @@ package flow
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 )
@@ -87,15 +87,15 @@ func ReadFile(path string) (Flow, error) {
 }
 
 var (
-	fencedBlock = regexp.MustCompile("(?ms)^[ \t]*(```|~~~).*?^[ \t]*(```|~~~)")
+	fencedBlock = lazy.Regexp("(?ms)^[ \t]*(```|~~~).*?^[ \t]*(```|~~~)")
 	// stepItem is a list item that opens with a key of a step or a check.
-	stepItem = regexp.MustCompile(`(?m)(^[ \t]*-[ \t]*\{?|\[\s*\{)\s*["']?(id|title|do|criteria|checks|run|http)["']?[ \t]*:`)
+	stepItem = lazy.Regexp(`(?m)(^[ \t]*-[ \t]*\{?|\[\s*\{)\s*["']?(id|title|do|criteria|checks|run|http)["']?[ \t]*:`)
 	// keyedSteps is a list of steps whose first item opens with any key, however spelt.
-	keyedSteps   = regexp.MustCompile(`(?m)^[ \t{]*["']?steps["']?[ \t]*:\s*(#.*\s*)*(\[|\{|-?[ \t]*\{?[a-z_]+:(\s|$)|\z)`)
-	goalAndSteps = regexp.MustCompile(`(?ms)^goal:.*^steps:`)
-	topKey       = regexp.MustCompile(`(?m)^[ \t{]*["']?(goal|expected|notes|services|setup|steps|teardown)["']?[ \t]*:`)
+	keyedSteps   = lazy.Regexp(`(?m)^[ \t{]*["']?steps["']?[ \t]*:\s*(#.*\s*)*(\[|\{|-?[ \t]*\{?[a-z_]+:(\s|$)|\z)`)
+	goalAndSteps = lazy.Regexp(`(?ms)^goal:.*^steps:`)
+	topKey       = lazy.Regexp(`(?m)^[ \t{]*["']?(goal|expected|notes|services|setup|steps|teardown)["']?[ \t]*:`)
 	// opensAsYAML is a first line, comments aside, that no sentence would have.
-	opensAsYAML = regexp.MustCompile(`\A(\s*(#.*|---)\n)*\s*[-{\[]?\s*["']?\w+["']?[ \t]*:`)
+	opensAsYAML = lazy.Regexp(`\A(\s*(#.*|---)\n)*\s*[-{\[]?\s*["']?\w+["']?[ \t]*:`)
 )
 
 // LooksLikeFlow reports whether a file is meant as a flow rather than as a plan
@@ -108,15 +108,15 @@ func LooksLikeFlow(path, source string) bool {
 	}
 	source = strings.TrimSpace(strings.TrimPrefix(source, "\uFEFF"))
 	// A plan may quote YAML, unless the quote is all there is.
-	if prose := fencedBlock.ReplaceAllString(source, ""); prose != "" {
+	if prose := fencedBlock().ReplaceAllString(source, ""); prose != "" {
 		source = prose
 	}
-	if keyedSteps.MatchString(source) || goalAndSteps.MatchString(source) {
+	if keyedSteps().MatchString(source) || goalAndSteps().MatchString(source) {
 		return true
 	}
-	if stepItem.MatchString(source) && (topKey.MatchString(source) || opensAsYAML.MatchString(source)) {
+	if stepItem().MatchString(source) && (topKey().MatchString(source) || opensAsYAML().MatchString(source)) {
 		return true
 	}
 	lower := strings.ToLower(source)
-	return opensAsYAML.MatchString(lower) && keyedSteps.MatchString(lower) && stepItem.MatchString(lower)
+	return opensAsYAML().MatchString(lower) && keyedSteps().MatchString(lower) && stepItem().MatchString(lower)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/proctor-qa/proctor/internal/jq"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
@@ -20,10 +21,10 @@ const (
 )
 
 var (
-	captureName = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
+	captureName = lazy.Regexp(`^[A-Z][A-Z0-9_]*$`)
 	// steersPrograms matches the variables through which a server's reply could choose what a later command runs.
-	steersPrograms = regexp.MustCompile(`^(PATH|HOME|SHELL|IFS|ENV|PWD|TMPDIR|UID|RANDOM|(PROCTOR|LD|BASH)_.*)$`)
-	urlStart       = regexp.MustCompile(`(?i)^(https?://|\$)`)
+	steersPrograms = lazy.Regexp(`^(PATH|HOME|SHELL|IFS|ENV|PWD|TMPDIR|UID|RANDOM|(PROCTOR|LD|BASH)_.*)$`)
+	urlStart       = lazy.Regexp(`(?i)^(https?://|\$)`)
 )
 
 // checkValidator holds one check against the rules.
@@ -68,7 +69,7 @@ func (v checkValidator) validate(at path) {
 
 func (v checkValidator) request(at path) {
 	v.optional(at.to("http"), `"http" of `+v.name, v.HTTP)
-	if method, url := v.Request(); !httpguts.ValidHeaderFieldName(method) || !urlStart.MatchString(url) || strings.Contains(url, "\n") {
+	if method, url := v.Request(); !httpguts.ValidHeaderFieldName(method) || !urlStart().MatchString(url) || strings.Contains(url, "\n") {
 		v.fail(at.to("http"), `"http" of %s must be a method and a URL that starts with http://, https:// or a variable, such as "GET $API/carts"`, v.name)
 	}
 	for _, header := range slices.Sorted(maps.Keys(v.Headers)) {
@@ -168,9 +169,9 @@ func (v checkValidator) pattern(at path, label, source string) *regexp.Regexp {
 func (v checkValidator) capture(at path, name string, c Capture) {
 	label := fmt.Sprintf("the capture %s of %s", quoted(name), v.name)
 	switch {
-	case !captureName.MatchString(name):
+	case !captureName().MatchString(name):
 		v.fail(at, "%s needs a name of capitals, digits and underscores, such as CART_ID", label)
-	case steersPrograms.MatchString(name):
+	case steersPrograms().MatchString(name):
 		v.fail(at, "%s has a name that the shell or proctor uses; choose another", label)
 	}
 	if c.Header != "" {

@@ -2,17 +2,17 @@ package flow
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/jq"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/shell"
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
 // variableName is what counts as a variable in prose, where a $ may be anything.
-var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]+$`)
+var variableName = lazy.Regexp(`^[A-Z_][A-Z0-9_]+$`)
 
 // alwaysSet lists what the shell or the system provides.
 var alwaysSet = []string{"HOME", "HOSTNAME", "IFS", "LANG", "LOGNAME", "OLDPWD", "PATH", "PPID", "PWD", "RANDOM", "SHELL", "TERM", "TMPDIR", "UID", "USER"}
@@ -38,7 +38,7 @@ func (f Flow) Variables() []string {
 	slices.Sort(names)
 	captured := f.Captures()
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return !variableName.MatchString(name) || slices.Contains(alwaysSet, name) || strings.HasPrefix(name, "PROCTOR_") || captured[name] != ""
+		return !variableName().MatchString(name) || slices.Contains(alwaysSet, name) || strings.HasPrefix(name, "PROCTOR_") || captured[name] != ""
 	})
 }
 

@@ -1,8 +1,9 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 const (
@@ -15,10 +16,10 @@ const (
 )
 
 var (
-	namedField  = regexp.MustCompile(`(?i)\b(?:name|key|type)\\?["']?\s*[:=]\s*\\?["']([\w.\[\]-]+)\\?["']`)
-	codePath    = regexp.MustCompile(`^[A-Za-z_]+(?:\.[A-Za-z_]+)+!?$`)
-	plainWords  = regexp.MustCompile(`^[A-Za-z][a-z]* [A-Za-z]+\b`)
-	cookiePair  = regexp.MustCompile(`^(?:;\s*)?[^\s=;]+=("[^\s";]+"|[^\s;"'\\]*)`)
+	namedField  = lazy.Regexp(`(?i)\b(?:name|key|type)\\?["']?\s*[:=]\s*\\?["']([\w.\[\]-]+)\\?["']`)
+	codePath    = lazy.Regexp(`^[A-Za-z_]+(?:\.[A-Za-z_]+)+!?$`)
+	plainWords  = lazy.Regexp(`^[A-Za-z][a-z]* [A-Za-z]+\b`)
+	cookiePair  = lazy.Regexp(`^(?:;\s*)?[^\s=;]+=("[^\s";]+"|[^\s;"'\\]*)`)
 	authSchemes = wordSet(`basic bearer digest token negotiate ntlm apikey bot oauth`)
 )
 
@@ -56,7 +57,7 @@ func nameBefore(s string, i int) string {
 		return name
 	}
 	near = s[max(0, i-lookBack):i]
-	for _, match := range namedField.FindAllStringSubmatch(near[strings.LastIndexAny(near, "<{")+1:], -1) {
+	for _, match := range namedField().FindAllStringSubmatch(near[strings.LastIndexAny(near, "<{")+1:], -1) {
 		if SensitiveName(match[1]) {
 			return match[1]
 		}
@@ -116,7 +117,7 @@ func (v value) secrets(s, name string) []span {
 	s = s[:v.end]
 	lower, label := strings.ToLower(name), labelField
 	switch {
-	case strings.HasSuffix(lower, "cookie") && cookiePair.MatchString(s[v.start:]):
+	case strings.HasSuffix(lower, "cookie") && cookiePair().MatchString(s[v.start:]):
 		return cookieValues(s, v.start, strings.Contains(lower, "set"))
 	case strings.HasSuffix(lower, "authorization"):
 		label = labelCredential
@@ -130,7 +131,7 @@ func (v value) secrets(s, name string) []span {
 			return nil
 		}
 	}
-	if harmless(s[v.start:v.end]) || !v.quoted && reference.MatchString(s[v.start:]) {
+	if harmless(s[v.start:v.end]) || !v.quoted && reference().MatchString(s[v.start:]) {
 		return nil
 	}
 	return []span{{start: v.start, end: v.end, label: label}}
@@ -153,8 +154,8 @@ func bareEnd(s string, start int) int {
 // isCodeOrProse recognises "token = read()", "password: user.password" and "token: signature mismatch".
 func isCodeOrProse(word, line, name string) bool {
 	after := line[len(word):]
-	return strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") || codePath.MatchString(word) ||
-		plainWords.MatchString(line) || strings.HasSuffix(word, ":") ||
+	return strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") || codePath().MatchString(word) ||
+		plainWords().MatchString(line) || strings.HasSuffix(word, ":") ||
 		strings.EqualFold(word, name) || !strings.ContainsAny(word, "0123456789") && len(appendWords(nil, word)) > 1 && SensitiveName(word) && !strings.Contains(word, "-")
 }
 
@@ -162,7 +163,7 @@ func isCodeOrProse(word, line, name string) bool {
 func cookieValues(s string, i int, firstOnly bool) []span {
 	var spans []span
 	for {
-		at := cookiePair.FindStringSubmatchIndex(s[i:])
+		at := cookiePair().FindStringSubmatchIndex(s[i:])
 		if at == nil {
 			return spans
 		}

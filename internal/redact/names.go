@@ -2,8 +2,9 @@ package redact
 
 import (
 	"os"
-	"regexp"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 var (
@@ -59,7 +60,7 @@ const shortestGuess = 8
 // SecretVariable reports whether a variable that nobody declared a secret looks
 // like one. STRIPE_KEY does, though a field called "key" is seldom a secret.
 func SecretVariable(name, value string) bool {
-	if len(value) < shortestGuess || !SensitiveName(name) && !variableEnding.MatchString(name) {
+	if len(value) < shortestGuess || !SensitiveName(name) && !variableEnding().MatchString(name) {
 		return false
 	}
 	// The path of a key is no secret.
@@ -67,7 +68,7 @@ func SecretVariable(name, value string) bool {
 	return err != nil || !strings.Contains(value, "/")
 }
 
-var variableEnding = regexp.MustCompile(`(?i)_(key|pat|custom_headers)$`)
+var variableEnding = lazy.Regexp(`(?i)_(key|pat|custom_headers)$`)
 
 // appendWords splits a name at punctuation, digits and camel-case humps, in lower case.
 func appendWords(words []string, name string) []string {
@@ -90,13 +91,13 @@ var (
 		null nil none undefined true false yes no ok valid accepted rejected denied unknown error failed optional
 		string str text bool boolean int number any bytes hidden redacted masked filtered include omit
 		is was must should cannot can't not too does has needs please enter`)
-	reference = regexp.MustCompile(`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`)
+	reference = lazy.Regexp(`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`)
 )
 
 // harmless reports whether a value in a secret's place is no secret: a
 // variable, a placeholder, a mask or a message such as "must not be empty".
 func harmless(value string) bool {
-	if reference.MatchString(value) || !strings.ContainsFunc(maskPattern.ReplaceAllString(value, ""), isContent) {
+	if reference().MatchString(value) || !strings.ContainsFunc(maskPattern().ReplaceAllString(value, ""), isContent) {
 		return true
 	}
 	for word := range strings.FieldsSeq(value) {

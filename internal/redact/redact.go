@@ -6,9 +6,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 const maskStart = "[masked:"
@@ -29,8 +30,8 @@ const maxPasses = 4
 
 var (
 	ruleLabels  = []string{labelField, labelCredential, labelCookie, labelPassword, labelPrivateKey, labelToken}
-	maskPattern = regexp.MustCompile(`\[masked:([\w.-]+)\]`)
-	notInLabel  = regexp.MustCompile(`[^\w.-]`)
+	maskPattern = lazy.Regexp(`\[masked:([\w.-]+)\]`)
+	notInLabel  = lazy.Regexp(`[^\w.-]`)
 )
 
 // Masker replaces secrets with masks such as [masked:API_TOKEN]. It is safe for
@@ -61,7 +62,7 @@ func appendSecret(secrets []secret, name, value string) []secret {
 	if value = strings.TrimSpace(value); value == "" {
 		return secrets
 	}
-	return append(secrets, newSecret(cmp.Or(notInLabel.ReplaceAllString(name, "_"), labelField), value))
+	return append(secrets, newSecret(cmp.Or(notInLabel().ReplaceAllString(name, "_"), labelField), value))
 }
 
 // HasMask reports whether something in s was masked.
@@ -133,7 +134,7 @@ func (m *Masker) outsideMasks(s string, spans []span) []span {
 	if len(spans) == 0 {
 		return nil
 	}
-	masks := slices.DeleteFunc(maskPattern.FindAllStringSubmatchIndex(s, -1), func(at []int) bool {
+	masks := slices.DeleteFunc(maskPattern().FindAllStringSubmatchIndex(s, -1), func(at []int) bool {
 		return !m.makes(s[at[2]:at[3]])
 	})
 	return slices.DeleteFunc(spans, func(sp span) bool {

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // A shape is a credential that can be told without a field name.
@@ -11,12 +13,12 @@ type shape struct {
 	// starts are literals to look for; pattern is tried only where one begins a word.
 	starts []string
 	// pattern's first group is the secret.
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	label   string
 }
 
 func newShape(label, starts, pattern string) shape {
-	return shape{strings.Split(starts, "|"), regexp.MustCompile("^(?:" + pattern + ")"), label}
+	return shape{strings.Split(starts, "|"), lazy.Regexp("^(?:" + pattern + ")"), label}
 }
 
 var shapes = []shape{
@@ -34,9 +36,9 @@ var shapes = []shape{
 }
 
 var (
-	urlUser = regexp.MustCompile(`^://(?:[^\s:/?#"'<>\\\[]*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
+	urlUser = lazy.Regexp(`^://(?:[^\s:/?#"'<>\\\[]*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
 	// The body may be cut short, indented, or stand in a JSON string.
-	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*` +
+	privateKey = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*` +
 		`((?:(?:[A-Za-z-]+: [^\n\\]*|[A-Za-z0-9+/=]{16,})(?:\s|\\+[rn])*)*[A-Za-z0-9+/=]+(?:(?:\s|\\+[rn])+=\S{4})?)`)
 )
 
@@ -75,7 +77,7 @@ func findPrefixed(s string) []span {
 				if i < done || !startsWord(s, i) {
 					continue
 				}
-				at := sh.pattern.FindStringSubmatchIndex(s[i:min(len(s), i+maxValue)])
+				at := sh.pattern().FindStringSubmatchIndex(s[i:min(len(s), i+maxValue)])
 				if at == nil {
 					done = skip(s, i, isNameByte)
 				} else if done = i + at[1]; !harmless(s[i+at[2] : i+at[3]]) {
@@ -99,7 +101,7 @@ func findURLCredentials(s string) []span {
 		if !strings.Contains(authority, "@") {
 			continue
 		}
-		at := urlUser.FindStringSubmatchIndex(authority)
+		at := urlUser().FindStringSubmatchIndex(authority)
 		if at == nil {
 			continue
 		}
@@ -116,7 +118,7 @@ func findPrivateKeys(s string) []span {
 		return nil
 	}
 	var spans []span
-	for _, at := range privateKey.FindAllStringSubmatchIndex(s, -1) {
+	for _, at := range privateKey().FindAllStringSubmatchIndex(s, -1) {
 		if at[3]-at[2] >= minLine {
 			spans = append(spans, span{start: at[2], end: at[3], label: labelPrivateKey})
 		}
