@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // chatChunk is an event of a stream, or a whole reply. The SDK's type and its
@@ -76,6 +78,9 @@ type chatReply struct {
 
 type chatCall struct{ outer, function fields }
 
+// belongsInMessage passes over a stream's own fields, which a strict server refuses to get back.
+var belongsInMessage = lazy.Regexp(`refusal|reasoning|think|thought|extra_content|provider_specific`)
+
 func newChatReply(c *call) *chatReply { return &chatReply{call: c, message: fields{}} }
 
 func (r *chatReply) add(chunk chatChunk) error {
@@ -88,17 +93,20 @@ func (r *chatReply) add(chunk chatChunk) error {
 	}
 	choice := chunk.Choices[0]
 	r.addUsage(choice.Usage)
-	r.begun, r.ending = true, cmp.Or(choice.FinishReason, r.ending)
-	piece := choice.Delta
-	if piece == nil && len(r.message) == 0 {
+	piece, whole := choice.Delta, choice.Delta == nil && !r.begun
+	if whole {
 		piece = choice.Message
 	}
+	r.begun, r.ending = r.begun || piece != nil, cmp.Or(choice.FinishReason, r.ending)
 	r.addContent(piece)
 	for _, call := range fieldOf[[]fields](piece, "tool_calls") {
-		r.addCall(call, choice.Delta == nil)
+		r.addCall(call, whole)
 	}
 	for _, detail := range fieldOf[[]fields](piece, "reasoning_details") {
 		r.addDetail(detail)
+	}
+	if !whole {
+		maps.DeleteFunc(piece, func(name string, _ json.RawMessage) bool { return !belongsInMessage().MatchString(name) })
 	}
 	r.message.merge(piece, "refusal", "reasoning", "reasoning_content")
 	r.call.hear(r.newWords())
@@ -176,6 +184,9 @@ func (c chatCall) endsBefore(id string, function fields) bool {
 
 // addDetail joins the pieces of one block of reasoning, whose signature holds only for the whole.
 func (r *chatReply) addDetail(piece fields) {
+	if piece == nil {
+		return
+	}
 	if len(r.details) > 0 && piece["data"] == nil {
 		last := r.details[len(r.details)-1]
 		sameBlock := string(last["type"]) == string(piece["type"]) && string(last["index"]) == string(piece["index"])

@@ -166,6 +166,25 @@ func TestToolCallsAsServersStreamThem(t *testing.T) {
 	}
 }
 
+func TestOnlyTheMessageOfAStreamGoesBack(t *testing.T) {
+	server := modeltest.New(t)
+	server.Next(modeltest.Raw(200, `data: {"choices":[{"delta":{"channel":"analysis","reasoning":"a\"","reasoning_details":[null,{"text":"x"}]}}]}`+"\n\n"+
+		`data: {"choices":[{"delta":{"reasoning":"b","tool_calls":[{"index":0,"id":"c","function":{"name":"shell"}}]},"finish_reason":"tool_calls"}]}`), modeltest.Say("Done."))
+	client, talk := newClient(t, server.Settings()), shellTalk
+	for range 2 {
+		turn, err := client.Converse(t.Context(), talk)
+		if err != nil {
+			t.Fatal(err)
+		}
+		talk.Exchanges = []llm.Exchange{{Turn: turn, Results: []string{"out"}}}
+	}
+	const want = `{"content":"","reasoning":"a\"b","reasoning_details":[{"text":"x"}],"role":"assistant",` +
+		`"tool_calls":[{"function":{"arguments":"{}","name":"shell"},"id":"c","type":"function"}]}`
+	if body := string(server.Requests()[1].Body); !strings.Contains(body, want) {
+		t.Errorf("sent %s", body)
+	}
+}
+
 func TestWhatAServerRefusesIsLeftOutFromThenOn(t *testing.T) {
 	const noTools = "Function tools with reasoning_effort are not supported in /v1/chat/completions. Use /v1/responses."
 	for _, c := range []struct {
