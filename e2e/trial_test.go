@@ -19,7 +19,8 @@ func newJudgeOnTrial(t *testing.T, rule func(trial.Case) any) (*proctortest.User
 	user.Setenv(model.Env()...)
 	cases, next := trial.Cases(), new(atomic.Int32)
 	model.Reply("verdict", func(r mt.Request) any {
-		if !strings.Contains(r.Prompt, "You answered this once") {
+		// Neither a second look nor a second try with a larger cap is a new case.
+		if !strings.Contains(r.Prompt, "You answered this once") && !strings.Contains(string(r.Body), `"max_tokens":64000`) {
 			next.Add(1)
 		}
 		return rule(cases[next.Load()-1])
