@@ -8,10 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/config"
@@ -20,19 +21,20 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-const (
-	probeLimit = 30 * time.Second
-	// maxReason bounds a program's own words in an error or a notice.
-	maxReason = 500
-)
+// maxReason bounds a program's own words in an error or a notice.
+const maxReason = 500
 
 // A program is what is particular to one outside agent program.
 type program interface {
 	profile() profile
 	// signInVariables names the variables that hold its sign-in and its endpoint.
 	signInVariables(s setup) []string
-	// signedIn may call ask, which runs the program with the given arguments.
-	signedIn(s setup, ask probe) (bool, error)
+	// account says who would pay. It has no Payer if the program is not signed in.
+	account(s setup, ask probe) (Account, error)
+	// notes are for Status.Notes.
+	notes(s setup) []string
+	// usesKeychain reports whether, on macOS, the program would save a renewed sign-in in the keychain.
+	usesKeychain(s setup) bool
 	billing(s setup) Billing
 	// prepare says how to start the program for a job, and how to read its output into t.
 	prepare(j job, t *transcript) (invocation, error)
@@ -42,8 +44,14 @@ type program interface {
 type profile struct {
 	command    string
 	npmPackage string
-	// signInRemedy completes "it is not signed in: ...".
-	signInRemedy string
+	// oldest is the earliest version that is known to take our options.
+	oldest string
+	// The program is signed in by running signInCommand, or by setting signInAlternative.
+	signInCommand, signInAlternative string
+	// apiKeyVariables take the place of a subscription, and are withheld if the user asks for that.
+	apiKeyVariables []string
+	// quiet switches off its telemetry and its updates.
+	quiet []string
 	// The program keeps its state in the folder named by stateVariable, else in stateDir under HOME.
 	stateVariable, stateDir string
 	// settings are the files in that folder that decide what the program does on its next start.
@@ -53,11 +61,36 @@ type profile struct {
 	stopSignal    syscall.Signal
 }
 
+func (p profile) signInRemedy() string {
+	return fmt.Sprintf("run `%s`, or set %s", p.signInCommand, p.signInAlternative)
+}
+
 // A setup is how the user has configured a program.
 type setup struct {
 	config.Coder
 	prices   map[string]cost.Price
 	stateDir string
+	// env holds every variable that is known, and signIn those that the program needs to reach its model.
+	env, signIn []string
+}
+
+func (s setup) getenv(name string) string {
+	for _, entry := range slices.Backward(s.env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// firstSet returns the first of the variables that has a value.
+func (s setup) firstSet(names ...string) string {
+	for _, name := range names {
+		if s.getenv(name) != "" {
+			return name
+		}
+	}
+	return ""
 }
 
 // A job is one start of a program.
@@ -80,17 +113,19 @@ type invocation struct {
 	explain func(lastWords string) error
 }
 
-type probe func(args ...string) (output string, exit int, err error)
-
 // agent is the Coder for any outside program.
 type agent struct {
 	name     string
 	program  program
 	settings config.Settings
+	// status is what Ready last found.
+	status atomic.Pointer[Status]
 }
 
 func external(p program) func(string, config.Settings) Coder {
-	return func(name string, settings config.Settings) Coder { return &agent{name, p, settings} }
+	return func(name string, settings config.Settings) Coder {
+		return &agent{name: name, program: p, settings: settings}
+	}
 }
 
 func (a *agent) Name() string { return a.name }
@@ -99,23 +134,15 @@ func (a *agent) Billing() Billing { return a.program.billing(a.setup(nil)) }
 
 // setup reads variables from env first, then from this process.
 func (a *agent) setup(env []string) setup {
-	getenv := func(name string) string {
-		for _, entry := range slices.Backward(env) {
-			if value, ok := strings.CutPrefix(entry, name+"="); ok {
-				return value
-			}
-		}
-		return os.Getenv(name)
-	}
 	facts := a.program.profile()
-	return setup{
-		Coder: a.settings.Coders[a.name], prices: a.settings.Prices,
-		stateDir: cmp.Or(getenv(facts.stateVariable), filepath.Join(getenv("HOME"), facts.stateDir)),
+	s := setup{Coder: a.settings.Coders[a.name], prices: a.settings.Prices, env: os.Environ()}
+	if s.Subscription {
+		s.env = without(s.env, facts.apiKeyVariables)
 	}
-}
-
-func (a *agent) signIn(env []string) []string {
-	return sandbox.Variables(append(a.program.signInVariables(a.setup(env)), a.program.profile().stateVariable))
+	s.env = append(s.env, env...)
+	s.stateDir = cmp.Or(s.getenv(facts.stateVariable), filepath.Join(s.getenv("HOME"), facts.stateDir))
+	s.signIn = sandbox.Select(s.env, append(a.program.signInVariables(s), facts.stateVariable))
+	return s
 }
 
 func (a *agent) path() (string, error) {
@@ -131,29 +158,6 @@ func (a *agent) path() (string, error) {
 		return "", fmt.Errorf("%s cannot be run (%w); correct PROCTOR_%s_CLI or coders.%s.cli", a.name, err, strings.ToUpper(facts.command), a.name)
 	}
 	return "", fmt.Errorf("%s is not on PATH: install it with `npm install -g %s`", facts.command, facts.npmPackage)
-}
-
-func (a *agent) Ready(ctx context.Context) error {
-	path, err := a.path()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, probeLimit, fmt.Errorf("no answer in %s", probeLimit))
-	defer cancel()
-	// Away from any repository, whose settings the program would load.
-	place := Place{Dir: "/", Env: append(a.environment(), a.signIn(nil)...), Policy: sandbox.Policy{Level: sandbox.None}}
-	signedIn, err := a.program.signedIn(a.setup(nil), func(args ...string) (string, int, error) {
-		output := text.Capture{Limit: 64 << 10}
-		exit, err := place.run(ctx, append([]string{path}, args...), nil, &output)
-		return text.Clean(output.String()), exit, err
-	})
-	if err != nil {
-		return fmt.Errorf("cannot tell whether %s is signed in: %w", a.name, err)
-	}
-	if !signedIn {
-		return fmt.Errorf("%s is not signed in: %s", a.name, a.program.profile().signInRemedy)
-	}
-	return nil
 }
 
 // environment is for starts that belong to no project.
@@ -193,6 +197,9 @@ func (a *agent) run(ctx context.Context, j job) (final string, err error) {
 		}
 	}()
 	policy.Writable = append(slices.Clone(policy.Writable), j.stateDir, j.workDir)
+	if a.program.usesKeychain(j.setup) {
+		policy.Writable = append(policy.Writable, keychainDirs(runtime.GOOS, os.TempDir())...)
+	}
 	policy.Settings = slices.Concat(policy.Settings, guard.paths())
 
 	t := newTranscript(j.Task)
@@ -202,13 +209,25 @@ func (a *agent) run(ctx context.Context, j job) (final string, err error) {
 	}
 	err = converse(ctx, a.name, policy, sandbox.Command{
 		Args: append([]string{path}, start.args...), Dir: j.Place.Dir,
-		Env: slices.Concat(a.signIn(j.Place.Env), j.Place.Env, start.env), StopSignal: facts.stopSignal,
+		Env: slices.Concat(j.signIn, j.Place.Env, facts.quiet, start.env), StopSignal: facts.stopSignal,
 	}, start, t)
 	t.settle()
 	if errors.Is(err, errRejected) {
-		err = fmt.Errorf("%w; %s", err, facts.signInRemedy)
+		err = fmt.Errorf("%w; %s", err, facts.signInRemedy())
 	}
 	return t.final, err
+}
+
+// keychainDirs lists what macOS writes to save an item: the keychains, and a lock in the cache beside the user's temporary folder.
+func keychainDirs(system, tempDir string) []string {
+	if system != "darwin" {
+		return nil
+	}
+	dirs := []string{"~/Library/Keychains"}
+	if tempDir = filepath.Clean(tempDir); filepath.Base(tempDir) == "T" {
+		dirs = append(dirs, filepath.Join(filepath.Dir(tempDir), "C", "mds"))
+	}
+	return dirs
 }
 
 func makeWorkDir(runDir string) (string, error) {
@@ -234,14 +253,4 @@ func option[T comparable](flag string, value T) []string {
 		return nil
 	}
 	return []string{flag, fmt.Sprint(value)}
-}
-
-// anySet reports whether one of the variables has a value in this process.
-func anySet(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return os.Getenv(name) != "" })
-}
-
-// unexpected describes a probe's answer that is neither yes nor no.
-func unexpected(output string, exit int) error {
-	return fmt.Errorf("it ended with status %d: %s", exit, cmp.Or(brief(output), "no message"))
 }

@@ -3,17 +3,14 @@ package coder
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"regexp"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
-	"github.com/proctor-qa/proctor/internal/cost"
-	"github.com/proctor-qa/proctor/store"
+	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 // claude is Claude Code.
@@ -22,8 +19,12 @@ type claude struct{}
 func (claude) profile() profile {
 	return profile{
 		command: "claude", npmPackage: "@anthropic-ai/claude-code",
-		signInRemedy:  "run `claude auth login`, or set ANTHROPIC_API_KEY",
-		stateVariable: "CLAUDE_CONFIG_DIR", stateDir: ".claude",
+		// The first with --safe-mode.
+		oldest:        "2.1.169",
+		signInCommand: "claude auth login", signInAlternative: "ANTHROPIC_API_KEY",
+		apiKeyVariables: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"},
+		quiet:           []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
+		stateVariable:   "CLAUDE_CONFIG_DIR", stateDir: ".claude",
 		settings: append(
 			settingsNamed("settings.json", "settings.local.json", "CLAUDE.md",
 				"hooks/", "agents/", "commands/", "skills/", "rules/", "output-styles/", "local/"),
@@ -56,35 +57,94 @@ func claudeServers(content []byte) []byte {
 	return essence
 }
 
-func (claude) signInVariables(setup) []string {
+func (claude) signInVariables(s setup) []string {
 	names := []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_MAX_*"}
-	if anySet("CLAUDE_CODE_USE_BEDROCK") {
+	if s.getenv("CLAUDE_CODE_USE_BEDROCK") != "" {
 		names = append(names, "AWS_*")
 	}
-	if anySet("CLAUDE_CODE_USE_VERTEX") {
+	if s.getenv("CLAUDE_CODE_USE_VERTEX") != "" {
 		names = append(names, "CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT")
 	}
 	return names
 }
 
-func (claude) signedIn(_ setup, ask probe) (bool, error) {
-	if anySet("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") {
-		return true, nil
-	}
+// claudeSignIn is the answer of `claude auth status`.
+type claudeSignIn struct {
+	LoggedIn                              bool
+	AuthMethod, APIProvider, APIKeySource string
+	Email, SubscriptionType               string
+}
+
+func (c claude) account(s setup, ask probe) (Account, error) {
+	key := s.firstSet(c.profile().apiKeyVariables...)
 	output, exit, err := ask("auth", "status")
-	if err == nil && exit != 0 && !strings.Contains(output, "loggedIn") {
-		err = unexpected(output, exit)
+	var stored claudeSignIn
+	// Warnings may stand around the JSON.
+	_ = json.NewDecoder(strings.NewReader(output[max(strings.Index(output, "{"), 0):])).Decode(&stored)
+	switch {
+	case stored.APIProvider != "" && stored.APIProvider != "firstParty":
+		return Account{Payer: "your " + stored.APIProvider + " account"}, nil
+	case key != "":
+		return keyAccount(key, stored.account(s)).at(s.getenv("ANTHROPIC_BASE_URL")), nil
+	case err != nil:
+		return Account{}, err
+	case exit == 0:
+		stored.LoggedIn = true
+	case !strings.Contains(output, "loggedIn"):
+		return Account{}, unexpected(output, exit)
 	}
-	return exit == 0, err
+	return stored.account(s).at(s.getenv("ANTHROPIC_BASE_URL")), nil
+}
+
+func (c claudeSignIn) account(s setup) Account {
+	switch {
+	case !c.LoggedIn:
+		return Account{}
+	case c.APIKeySource == "apiKeyHelper":
+		return Account{Payer: "the API key from Claude Code's apiKeyHelper"}
+	case c.APIKeySource != "":
+		return Account{Payer: "the API key that Claude Code has stored"}
+	case c.AuthMethod == "claude.ai":
+		plan := strings.Join(slices.DeleteFunc([]string{c.SubscriptionType, c.Email}, func(part string) bool { return part == "" }), ", ")
+		return Account{Payer: strings.TrimSuffix("your Claude subscription ("+plan+")", " ()"), Subscription: true}
+	case s.getenv("CLAUDE_CODE_OAUTH_TOKEN") != "":
+		return Account{Payer: "the Claude subscription of CLAUDE_CODE_OAUTH_TOKEN", Subscription: true}
+	}
+	return Account{Payer: "the account in Claude Code's own settings"}
+}
+
+func (claude) notes(s setup) (notes []string) {
+	file, _ := text.ReadFile(filepath.Join(s.stateDir, "settings.json"), maxSettingsFile)
+	settings, _ := decode[struct {
+		Sandbox     struct{ Enabled bool }
+		Permissions struct{ Ask []string }
+	}]([]byte(file))
+	if settings.Sandbox.Enabled {
+		notes = append(notes, "Claude Code's own sandbox cannot start inside proctor's, so it is off in a run, with its limits on the network.")
+	}
+	if rules := settings.Permissions.Ask; len(rules) > 0 {
+		notes = append(notes, fmt.Sprintf("Nobody answers Claude Code in a run, so it refuses what your ask rules match: %s.", brief(strings.Join(rules, ", "))))
+	}
+	return notes
+}
+
+func (c claude) usesKeychain(s setup) bool {
+	return cmp.Or(s.firstSet(c.profile().apiKeyVariables...), s.getenv("CLAUDE_CODE_OAUTH_TOKEN")) == ""
 }
 
 func (claude) billing(setup) Billing { return BillsAtEnd }
 
-func (claude) prepare(j job, t *transcript) (invocation, error) {
+func (c claude) prepare(j job, t *transcript) (invocation, error) {
 	// With the user's settings alone, the repository's hooks and MCP servers are not loaded.
 	args := []string{
 		"-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence",
-		"--permission-mode", "dontAsk", "--setting-sources", "user", "--strict-mcp-config",
+		"--setting-sources", "user", "--strict-mcp-config",
+		// What needs approval is refused here as under dontAsk, but the model is told why, and how to write it safely.
+		"--permission-mode", "default",
+	}
+	if j.Place.Policy.Level != sandbox.None {
+		// Its own sandbox cannot start inside ours.
+		args = append(args, "--settings", `{"sandbox":{"enabled":false}}`)
 	}
 	if j.question != nil {
 		args = append(args, "--tools", "", "--safe-mode", "--system-prompt", j.question.Instructions())
@@ -96,189 +156,10 @@ func (claude) prepare(j job, t *transcript) (invocation, error) {
 		}
 		args = append(args, "--tools", tools, "--allowedTools", tools)
 	}
-	stream := &claudeStream{t: t, prices: j.prices}
+	stream := &claudeStream{t: t, prices: j.prices, fixedKey: j.firstSet(c.profile().apiKeyVariables...) != ""}
 	return invocation{
-		args: slices.Concat(args, option("--model", j.Model), option("--max-turns", j.MaxTurns), j.Args),
-		env: []string{
-			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-			"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_TMPDIR=" + j.workDir,
-		},
+		args:  slices.Concat(args, option("--model", j.Model), option("--max-turns", j.MaxTurns), j.Args),
+		env:   []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_TMPDIR=" + j.workDir},
 		stdin: j.Prompt, read: stream.read,
 	}, nil
-}
-
-type claudeEvent struct {
-	Type, Subtype string
-	Message       struct {
-		ID, Model string
-		Content   []claudeBlock
-		Usage     claudeUsage
-	}
-	Error       string
-	ErrorStatus int `json:"error_status"`
-	Attempt     int
-	MaxRetries  int `json:"max_retries"`
-
-	ToolResult claudeToolResult `json:"tool_use_result"`
-
-	IsError    bool `json:"is_error"`
-	Result     string
-	Errors     []string
-	StopReason string          `json:"stop_reason"`
-	Structured json.RawMessage `json:"structured_output"`
-	Dollars    *float64        `json:"total_cost_usd"`
-	Usage      claudeUsage
-}
-
-type claudeBlock struct {
-	Type, Text, ID, Name string
-	Input                json.RawMessage
-	CallID               string `json:"tool_use_id"`
-	Content              prose
-	IsError              bool `json:"is_error"`
-}
-
-type claudeToolResult struct {
-	Stdout              *string
-	Stderr              string
-	Interrupted         bool
-	BackgroundTaskID    string
-	PersistedOutputPath string
-	// ReturnCodeInterpretation is set when status 1 is an answer, as from grep, diff or test.
-	ReturnCodeInterpretation string
-	File                     struct{ TruncatedByTokenCap bool }
-	Truncated                bool
-	AppliedLimit             int
-}
-
-type claudeUsage struct {
-	Input        int `json:"input_tokens"`
-	CacheWritten int `json:"cache_creation_input_tokens"`
-	CacheRead    int `json:"cache_read_input_tokens"`
-	Output       int `json:"output_tokens"`
-}
-
-func (u claudeUsage) input() int { return u.Input + u.CacheWritten + u.CacheRead }
-
-type claudeStream struct {
-	t                  *transcript
-	prices             map[string]cost.Price
-	lastMessage, model string
-}
-
-func (s *claudeStream) read(line []byte) error {
-	event, err := decode[claudeEvent](line)
-	switch {
-	case err != nil:
-		return err
-	case event.Error == "authentication_failed" || event.ErrorStatus == http.StatusUnauthorized:
-		// Left alone, it would retry for three minutes.
-		if len(event.Message.Content) > 0 {
-			return rejected(event.Message.Content[0].Text)
-		}
-		return rejected(fmt.Sprintf("HTTP %d", event.ErrorStatus))
-	case event.Subtype == "api_retry":
-		s.t.notice(fmt.Sprintf("the agent's model call failed (%s); retry %d of %d", retryReason(event), event.Attempt, event.MaxRetries))
-	case event.Type == "assistant" && event.Error == "":
-		s.readTurn(event)
-	case event.Type == "user":
-		for _, block := range event.Message.Content {
-			if block.Type == "tool_result" {
-				s.t.result(block.CallID, claudeOutcome(s.t.open[block.CallID].tool, block, event.ToolResult))
-			}
-		}
-	case event.Type == "result":
-		s.readEnd(event)
-	}
-	return nil
-}
-
-func retryReason(event claudeEvent) string {
-	if event.ErrorStatus == 0 {
-		return "no connection"
-	}
-	return fmt.Sprintf("HTTP %d, %s", event.ErrorStatus, brief(event.Error))
-}
-
-func (s *claudeStream) readTurn(event claudeEvent) {
-	// Each block of a message comes as an event of its own, with the same usage.
-	if m := event.Message; m.ID != s.lastMessage {
-		s.lastMessage, s.model = m.ID, m.Model
-		s.t.unbilled = s.t.unbilled.Plus(cost.Call(m.Model, s.prices, m.Usage.input(), m.Usage.CacheRead, m.Usage.Output))
-	}
-	for _, block := range event.Message.Content {
-		switch {
-		case block.Type == "text":
-			s.t.say(block.Text)
-		case block.Type == "tool_use" && block.Name != "StructuredOutput":
-			tool, input := describeCall(block.Name, block.Input)
-			s.t.call(block.ID, tool, input)
-		}
-	}
-}
-
-func (s *claudeStream) readEnd(event claudeEvent) {
-	if u := event.Usage; u.input()+u.Output > 0 || event.Dollars != nil && *event.Dollars > 0 {
-		usage := cost.Call(s.model, s.prices, u.input(), u.CacheRead, u.Output)
-		if _, overridden := s.prices[s.model]; !overridden && event.Dollars != nil {
-			usage.Dollars, usage.Unpriced = *event.Dollars, false
-		}
-		usage.ModelCalls = max(1, s.t.unbilled.ModelCalls)
-		s.t.spend(usage)
-	}
-	switch {
-	case event.Subtype == "error_max_turns":
-		s.t.end("", errTurnLimit)
-	case event.IsError || strings.HasPrefix(event.Subtype, "error"):
-		s.t.end("", errors.New(s.t.brief(cmp.Or(event.Result, strings.Join(event.Errors, "; "), event.Subtype))))
-	case event.StopReason == "max_tokens" || event.StopReason == "refusal":
-		s.t.end("", fmt.Errorf("its last reply was cut short (%s)", event.StopReason))
-	case len(event.Structured) > 0 && string(event.Structured) != "null":
-		s.t.end(string(event.Structured), nil)
-	default:
-		s.t.end(event.Result, nil)
-	}
-}
-
-var (
-	claudeExit = regexp.MustCompile(`^Exit code (\d+)(?:\n|$)`)
-	claudeCut  = regexp.MustCompile(`\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
-	// claudeAside is what Claude Code appends for its model.
-	claudeAside = regexp.MustCompile(`(?s)\n?Shell cwd was reset to [^\n]*$|\n*<system-reminder>.*</system-reminder>\s*$`)
-)
-
-func claudeOutcome(tool string, block claudeBlock, detail claudeToolResult) outcome {
-	content := string(block.Content)
-	o := outcome{output: content, cut: detail.PersistedOutputPath != "" || strings.HasPrefix(content, "<persisted-output>")}
-	exit := 0
-	failed := claudeExit.FindStringSubmatch(content)
-	switch {
-	case detail.Interrupted || detail.BackgroundTaskID != "":
-		return unfinished(cmp.Or(content, "it was interrupted"))
-	case block.IsError && (tool != store.ShellTool || failed == nil):
-		return unfinished(strings.NewReplacer("<tool_use_error>", "", "</tool_use_error>", "").Replace(content))
-	case tool != store.ShellTool:
-		o.cut = o.cut || detail.File.TruncatedByTokenCap || detail.Truncated || detail.AppliedLimit > 0
-		o.output = claudeAside.ReplaceAllString(content, "")
-		return o
-	case block.IsError:
-		exit, _ = strconv.Atoi(failed[1])
-		o.output = content[len(failed[0]):]
-		if strings.HasPrefix(o.output, "Command timed out after") || strings.Contains(o.output, "[Request interrupted by user") {
-			return unfinished(o.output)
-		}
-	case detail.Stdout != nil:
-		o.output = *detail.Stdout
-		if stderr := strings.TrimPrefix(detail.Stderr, "\n"); stderr != "" {
-			o.output = strings.TrimPrefix(o.output+"\n"+stderr, "\n")
-		}
-	case content == "(Bash completed with no output)":
-		o.output = ""
-	}
-	if detail.ReturnCodeInterpretation != "" && exit == 0 {
-		exit = 1
-	}
-	o.output, o.exit = claudeAside.ReplaceAllString(o.output, ""), &exit
-	o.cut = o.cut || claudeCut.MatchString(o.output)
-	return o
 }

@@ -25,8 +25,11 @@ type codex struct{}
 func (codex) profile() profile {
 	return profile{
 		command: "codex", npmPackage: "@openai/codex",
-		signInRemedy:  "run `codex login`, or set CODEX_API_KEY",
-		stateVariable: "CODEX_HOME", stateDir: ".codex",
+		// The first with agents.enabled.
+		oldest:        "0.145.0",
+		signInCommand: "codex login", signInAlternative: "CODEX_API_KEY",
+		apiKeyVariables: []string{"CODEX_API_KEY"},
+		stateVariable:   "CODEX_HOME", stateDir: ".codex",
 		settings: settingsNamed("config.toml", "*.config.toml", "hooks.json", ".env", "AGENTS.md", "AGENTS.override.md",
 			"hooks/", "agents/", "prompts/", "rules/", "skills/", "plugins/", "packages/"),
 		contextTokens: 200_000,
@@ -37,6 +40,7 @@ var (
 	codexKeyVariable = regexp.MustCompile(`\benv_key\s*=\s*["']?(\w+)`)
 	codexModel       = regexp.MustCompile(`(?m)^\s*model\s*=\s*["']?([^"'\s]+)`)
 	codexProvider    = regexp.MustCompile(`(?m)^\s*model_provider\s*=\s*["']?([^"'\s]+)`)
+	codexSignInStore = regexp.MustCompile(`(?m)^\s*cli_auth_credentials_store\s*=\s*["']?(\w+)`)
 	codexServer      = regexp.MustCompile(`(?m)^\s*\[\s*mcp_servers\."?([\w-]+)"?\s*\]`)
 	tomlTable        = regexp.MustCompile(`(?m)^\s*\[`)
 )
@@ -56,23 +60,46 @@ func codexOption(s setup, key *regexp.Regexp) string {
 }
 
 func (codex) signInVariables(s setup) []string {
-	names := []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"}
+	names := []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", "CODEX_REFRESH_TOKEN_URL_OVERRIDE",
+		"OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"}
 	for _, match := range codexKeyVariable.FindAllStringSubmatch(codexConfig(s), -1) {
 		names = append(names, match[1])
 	}
 	return names
 }
 
-func (codex) signedIn(s setup, ask probe) (bool, error) {
+func (codex) account(s setup, ask probe) (Account, error) {
 	// Another provider needs no sign-in with OpenAI.
-	if provider := codexOption(s, codexProvider); provider != "" && provider != "openai" || slices.Contains(s.Args, "--oss") || anySet("CODEX_API_KEY") {
-		return true, nil
+	if slices.Contains(s.Args, "--oss") {
+		return Account{Payer: "nobody, as the model is local"}, nil
+	}
+	if provider := codexOption(s, codexProvider); provider != "" && provider != "openai" {
+		return Account{Payer: fmt.Sprintf("your account with the provider %q in Codex's settings", provider)}, nil
 	}
 	output, exit, err := ask("login", "status")
-	if err == nil && exit != 0 && !strings.Contains(output, "Not logged in") {
+	var stored Account
+	switch {
+	case err != nil:
+	case exit != 0 && !strings.Contains(output, "Not logged in"):
 		err = unexpected(output, exit)
+	case exit != 0:
+	case strings.Contains(output, "ChatGPT"):
+		stored = Account{Payer: "your ChatGPT subscription", Subscription: true}
+	case strings.Contains(output, "API key"):
+		stored.Payer = "the API key that Codex has stored"
+	default:
+		stored.Payer = "the account that `codex login status` names"
 	}
-	return exit == 0, err
+	if s.getenv("CODEX_API_KEY") != "" {
+		return keyAccount("CODEX_API_KEY", stored), nil
+	}
+	return stored, err
+}
+
+func (codex) notes(setup) []string { return nil }
+
+func (codex) usesKeychain(s setup) bool {
+	return s.getenv("CODEX_API_KEY") == "" && cmp.Or(codexOption(s, codexSignInStore), "file") != "file"
 }
 
 // Codex reports tokens but neither dollars nor its model, so a price needs the model named in the settings.
@@ -84,12 +111,15 @@ func (codex) billing(s setup) Billing {
 }
 
 func (codex) prepare(j job, t *transcript) (invocation, error) {
-	args := []string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--color", "never"}
+	args := []string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "--color", "never"}
 	options := []string{
-		"analytics.enabled=false", "features.plugins=false", "features.apps=false", "features.multi_agent=false",
+		"analytics.enabled=false", "features.plugins=false", "features.apps=false",
 		"features.unbounded_connection_retries=false", "projects=" + untrusted(j.Place),
 		// A login shell would reset PATH, and the project's variables may be named like secrets.
 		"allow_login_shell=false", "shell_environment_policy.inherit=all", "shell_environment_policy.ignore_default_excludes=true",
+		// A sub-agent's commands are not reported, and text typed into a terminal is reported as its output.
+		"agents.enabled=false", "features.multi_agent=false", "features.multi_agent_v2=false",
+		"features.unified_exec_tty=false", "features.unified_exec=false",
 		// A snapshot would put the project's secrets in a file.
 		"features.shell_snapshot=false",
 	}
@@ -101,7 +131,7 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 		prompt = j.question.Instructions() + "\n\n" + prompt
 		args = append(args, "--sandbox", "read-only")
 		options = append(options, "approval_policy=never", "web_search=disabled", "features.hooks=false", "features.shell_tool=false",
-			"features.goals=false", "features.view_image=false", "features.image_generation=false", "features.sleep_tool=false", "agents.enabled=false")
+			"features.goals=false", "features.view_image=false", "features.image_generation=false", "features.sleep_tool=false")
 		for _, server := range codexServer.FindAllStringSubmatch(codexConfig(j.setup), -1) {
 			options = append(options, "mcp_servers."+server[1]+".enabled=false")
 		}
@@ -186,6 +216,10 @@ func (s *codexStream) read(line []byte) error {
 		s.t.unbilled = cost.Usage{ModelCalls: 1}
 	case unauthorized:
 		return rejected("HTTP 401" + refusal)
+	case strings.Contains(problem, "access token could not be refreshed"):
+		return rejected(s.t.brief(problem))
+	case quotaWords.MatchString(problem):
+		return spentQuota(s.t.brief(problem))
 	case event.Type == "error":
 		// Not fatal by itself: turn.failed follows one that is.
 		if s.retries++; s.retries > maxCodexRetries {

@@ -93,7 +93,7 @@ func newTrial(t *testing.T) *trial {
 
 // at lowers the trial's level, or skips the test where the level does not work.
 func (r *trial) at(level sandbox.Level) *trial {
-	if best := r.task.Place.Policy.Level; level != best && level != sandbox.None && (level != sandbox.Landlock || best != sandbox.Mount) {
+	if best := r.task.Place.Policy.Level; level != best && level != sandbox.None && best != sandbox.Mount {
 		r.t.Skipf("the best level here is %s", best)
 	}
 	r.task.Place.Policy.Level = level

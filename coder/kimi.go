@@ -2,6 +2,7 @@ package coder
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -24,8 +25,12 @@ type kimi struct{}
 func (kimi) profile() profile {
 	return profile{
 		command: "kimi", npmPackage: "@moonshot-ai/kimi-code",
-		signInRemedy:  "run `kimi login`, or set KIMI_MODEL_NAME and KIMI_MODEL_API_KEY",
-		stateVariable: "KIMI_CODE_HOME", stateDir: ".kimi-code",
+		// 0.30 has no --agent-file.
+		oldest:        "0.32.0",
+		signInCommand: "kimi login", signInAlternative: "KIMI_MODEL_NAME and KIMI_MODEL_API_KEY",
+		apiKeyVariables: []string{"KIMI_MODEL_*"},
+		quiet:           []string{"KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0"},
+		stateVariable:   "KIMI_CODE_HOME", stateDir: ".kimi-code",
 		settings: settingsNamed("config.toml", "mcp.json", "AGENTS.md", "SYSTEM.md",
 			"hooks/", "agents/", "skills/", "plugins/", "bin/", "workspace-trust/"),
 		contextTokens: 128_000,
@@ -36,16 +41,56 @@ func (kimi) signInVariables(setup) []string {
 	return []string{"KIMI_MODEL_*", "KIMI_API_KEY", "KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_CODE_OAUTH_HOST", "KIMI_CODE_CUSTOM_HEADERS", "KIMI_LOOP_*"}
 }
 
-func (kimi) signedIn(_ setup, ask probe) (bool, error) {
-	if anySet("KIMI_MODEL_NAME") {
-		return true, nil
+var kimiDefaultModel = regexp.MustCompile(`(?m)^\s*default_model\s*=\s*["']([^"']+)`)
+
+func (kimi) account(s setup, ask probe) (Account, error) {
+	if s.getenv("KIMI_MODEL_NAME") != "" && s.Model == "" {
+		return keyAccount("KIMI_MODEL_API_KEY", Account{}).at(s.getenv("KIMI_MODEL_BASE_URL")), nil
 	}
-	output, exit, err := ask("provider", "list")
+	output, exit, err := ask("provider", "list", "--json")
 	if err == nil && exit != 0 {
 		err = unexpected(output, exit)
 	}
-	return !strings.Contains(output, "No providers configured"), err
+	if err != nil {
+		return Account{}, err
+	}
+	var stored struct {
+		Providers map[string]struct {
+			BaseURL string
+			OAuth   *struct{}
+		}
+		Models map[string]struct{ Provider string }
+	}
+	unknown := Account{Payer: "the account in Kimi's own settings"}
+	// The output holds keys, so it is never quoted.
+	if json.NewDecoder(strings.NewReader(output[max(strings.Index(output, "{"), 0):])).Decode(&stored) != nil {
+		return unknown, nil
+	}
+	model := s.Model
+	settings, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"), maxSettingsFile)
+	if match := kimiDefaultModel.FindStringSubmatch(settings); match != nil {
+		model = cmp.Or(model, match[1])
+	}
+	name := stored.Models[model].Provider
+	switch provider, found := stored.Providers[name]; {
+	case found && provider.OAuth != nil:
+		return Account{Payer: "your Kimi subscription", Subscription: true}, nil
+	case found:
+		return Account{Payer: fmt.Sprintf("the API key of the provider %q in Kimi's settings", name)}.at(provider.BaseURL), nil
+	case len(stored.Providers) > 0 || s.getenv("KIMI_MODEL_NAME") != "":
+		return unknown, nil
+	}
+	return Account{}, nil
 }
+
+func (kimi) notes(s setup) []string {
+	if settings, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"), maxSettingsFile); strings.Contains(settings, "[[permission.") {
+		return []string{"Do not count on Kimi's permission rules in a run: version 2.1.0 applies none of them when it is given a prompt."}
+	}
+	return nil
+}
+
+func (kimi) usesKeychain(setup) bool { return false }
 
 func (kimi) billing(setup) Billing { return BillsNever }
 
@@ -71,7 +116,7 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 	if err := linkKimiHome(j.stateDir, home); err != nil {
 		return invocation{}, err
 	}
-	env := []string{"KIMI_CODE_HOME=" + home, "KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0"}
+	env := []string{"KIMI_CODE_HOME=" + home}
 	if j.MaxTurns > 0 {
 		env = append(env, "KIMI_LOOP_MAX_STEPS_PER_TURN="+strconv.Itoa(j.MaxTurns))
 	}
@@ -83,14 +128,20 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 	}, nil
 }
 
+// A sign-in that cannot be renewed has no code, only the server's words.
+var kimiSignedOut = regexp.MustCompile(`^No model configured|^[^\n]*(?i:invalid_grant|authorization grant|refresh[ _]token|token refresh)`)
+
 func explainKimi(lastWords string) error {
 	// Its log goes with its private home.
 	reason, _, _ := strings.Cut(lastWords, "\nSee log:")
 	reason = strings.TrimPrefix(reason, "error: failed to run prompt: ")
-	switch code, _, _ := strings.Cut(reason, ":"); {
+	switch code, complaint, _ := strings.Cut(reason, ":"); {
 	case code == "loop.max_steps_exceeded":
 		return errTurnLimit
-	case code == "provider.auth_error" || strings.HasPrefix(code, "auth.") || strings.HasPrefix(reason, "No model configured"):
+	case strings.HasPrefix(code, "provider.") && quotaWords.MatchString(complaint):
+		// Its usage limit comes as a 403, which it files under the sign-in.
+		return spentQuota(complaint)
+	case code == "provider.auth_error" || strings.HasPrefix(code, "auth.") || kimiSignedOut.MatchString(reason):
 		return rejected(reason)
 	}
 	return errors.New(text.Tail(text.Line(reason), maxReason))
@@ -153,6 +204,8 @@ func (s *kimiStream) read(line []byte) error {
 		}
 	case event.Role == "tool":
 		s.t.result(event.CallID, kimiOutcome(s.t.open[event.CallID].tool, string(event.Content)))
+	case event.Type == "turn.step.retrying" && quotaWords.MatchString(event.Error):
+		return spentQuota(s.t.brief(event.Error))
 	case event.Type == "turn.step.retrying":
 		s.t.notice(fmt.Sprintf("the agent's model call failed (%s); attempt %d of %d", s.t.brief(event.Error), event.Attempt, event.MaxAttempts))
 	case event.Type == "session.resume_hint":

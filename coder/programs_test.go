@@ -26,11 +26,13 @@ import (
 // realTrial points the pinned copy of an agent's program at a scripted model.
 func realTrial(t *testing.T, name string) (*trial, *modeltest.Server) {
 	r, model := newTrial(t), modeltest.New(t)
-	r.tune(name, func(c *config.Coder) {
-		c.CLI = filepath.Join(cmp.Or(os.Getenv("PROCTOR_TEST_TOOLS"), "/var/tmp/proctor-tools"), "bin", recordedAs[name])
-	})
+	r.tune(name, func(c *config.Coder) { c.CLI = realProgram(name) })
 	r.addEnv(signInFor(name, model, r.home)...)
 	return r, model
+}
+
+func realProgram(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("PROCTOR_TEST_TOOLS"), "/var/tmp/proctor-tools"), "bin", recordedAs[name])
 }
 
 func signInFor(name string, model *modeltest.Server, home string) []string {
@@ -105,14 +107,14 @@ func TestRealCallsThatDoNotFinishHaveNoResult(t *testing.T) {
 func TestRealProgramsInTheSandbox(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
 	t.Cleanup(server.Close)
-	for _, level := range []sandbox.Level{sandbox.Mount, sandbox.Landlock} {
+	for _, level := range []sandbox.Level{sandbox.Mount, sandbox.MountAlone, sandbox.Landlock} {
 		t.Run(string(level), func(t *testing.T) {
 			eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
 				r.at(level)
 				plantHooks(r)
 				writes := []string{"echo x >hello.txt", "echo x >>hello.txt", "sed -i s/h/x/ hello.txt", "rm hello.txt", "mv hello.txt x", "echo x >new",
 					"git -c user.name=t -c user.email=t@example.test commit --allow-empty -m x", "echo x >>~/.profile", "cat ../data/store.db"}
-				if level == sandbox.Mount {
+				if level.Mounts() {
 					facts := r.coder(name).(*agent).program.profile()
 					writes = append(writes, "chmod 600 hello.txt", "touch hello.txt",
 						"echo x >>~/"+facts.stateDir+"/"+facts.settings[0].name, "mkdir -p ~/"+facts.stateDir+"/hooks/x")

@@ -62,7 +62,7 @@ func guardSettings(stateDir string, settings []setting, level sandbox.Level) (*s
 	err = unix.Flock(int(dir.Fd()), unix.LOCK_SH)
 	if !level.GuardsSettings() {
 		g.before = g.fingerprints()
-	} else if err == nil && level == sandbox.Mount {
+	} else if err == nil && level.Mounts() {
 		err = g.makePlaceholders()
 	}
 	if err != nil {

@@ -47,7 +47,7 @@ func TestFailuresAreErrorsAndGiveNoResult(t *testing.T) {
 	for _, c := range []struct{ name, recording, then, want string }{
 		{"claude-code", "interrupted", "exit 0", "claude-code failed"},
 		{"claude-code", "not-signed-in", "exit 1", "claude auth login"},
-		{"claude-code", "auth-error", "sleep 600", "rejected (HTTP 401)"},
+		{"claude-code", "auth-error", "sleep 600", "rejected (Failed to authenticate. API Error: 401"},
 		{"codex", "interrupted", "exit 0", "without finishing"},
 		{"codex", "auth-error", "sleep 600", "codex login"},
 		{"codex", "rate-limit", "exit 1", "429 Too Many Requests"},

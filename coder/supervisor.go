@@ -41,6 +41,15 @@ func Supervisor(name string, settings config.Settings) (llm.Model, error) {
 	return supervisor{a}, nil
 }
 
+// ReadySupervisor is Supervisor for a coder that is found ready. Its Info says who pays.
+func ReadySupervisor(ctx context.Context, name string, settings config.Settings) (llm.Model, error) {
+	model, err := Supervisor(name, settings)
+	if err != nil {
+		return nil, err
+	}
+	return model, model.(supervisor).agent.Ready(ctx)
+}
+
 type supervisor struct{ agent *agent }
 
 func (s supervisor) Info() llm.Info {
@@ -48,7 +57,7 @@ func (s supervisor) Info() llm.Info {
 	model, assumed := a.settings.Coders[a.name].Model, a.program.profile().contextTokens
 	known, _ := cost.LimitsOf(model)
 	return llm.Info{
-		Provider: a.name, Name: cmp.Or(model, a.name), Priced: a.Billing() != BillsNever,
+		Provider: a.name, Payer: cmp.Or(a.status.Load(), &Status{}).Payer, Name: cmp.Or(model, a.name), Priced: a.Billing() != BillsNever,
 		// A program may give a model less than its full context.
 		ContextTokens: cmp.Or(a.settings.ContextTokens, min(cmp.Or(known.Context, assumed), assumed)),
 	}
@@ -67,7 +76,7 @@ func (s supervisor) Complete(ctx context.Context, request llm.Request) (llm.Repl
 	var reply llm.Reply
 	answer, err := a.run(ctx, job{question: &request, Task: Task{
 		Prompt: request.User,
-		Place:  Place{Env: a.environment(), Policy: sandbox.Policy{Level: level, Hidden: hidden}},
+		Place:  Place{Env: a.environment(), Policy: sandbox.Policy{Level: level, Hidden: hidden, Writable: a.settings.Sandbox.Writable}},
 		Spend:  func(usage cost.Usage) { reply.Usage = reply.Usage.Plus(usage) },
 		Emit: func(event store.Event) {
 			if event.Kind == store.EventNotice && request.Notify != nil {

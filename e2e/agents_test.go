@@ -33,7 +33,7 @@ func newClaudeTester(t testing.TB) (*proctortest.User, *mt.Server) {
 }
 
 const (
-	generatedFlow = `{"goal":"The cart adds up","expected":"","variables":[],"notes":[],"services":[],"steps":[
+	generatedFlow = `{"goal":"The cart adds up","expected":"","variables":[],"notes":[],"services":[],"setup":[],"teardown":[],"steps":[
 		{"id":"cart","title":"Read the cart","do":"","points":[],"criteria":["The total is 25.00"],"branches":[],"max_visits":0,"parallel":false}]}`
 	editedFlow = `{"summary":"Added a step for shipping","goal":"The cart adds up","steps":[
 		{"id":"cart","title":"Read the cart","criteria":["The total is 25.00"]},
@@ -107,7 +107,7 @@ func TestSignedInCoderNeedsNoKeyOfOurs(t *testing.T) {
 			model.Agent(mt.Shell("cat cart.json"), mt.Say("Done."))
 			model.Reply("flow", generatedFlow)
 			// Claude Code holds a reply to the schema, in which every field is required.
-			model.Reply("verdict", `{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"25.00"}],"reason":"","result":"met"}],
+			model.Reply("verdict", `{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"25.00","occurrence":0}],"reason":"","result":"met"}],
 				"blocked":false,"blocked_reason":"","bugs":[],"facts":[]}`)
 			model.Reply("report", `{"summary":"All is well.","recommendations":[]}`)
 			plan := u.Write(u.Home+"/plan.txt", "See that two mugs come to 25.00.")
@@ -127,4 +127,32 @@ func TestDemoFromItsPlan(t *testing.T) {
 	model.Agent(mt.Shell(`curl -s -X PUT "$SHOP_URL/carts/a/items/mug" -d quantity=2`), mt.Say("Done."))
 	model.Reply("verdict", mt.Judge(mt.NotMet(1, `"total":"12.50"`)))
 	wantSteps(t, u.Run("demo", "--coder", "claude-code", "--json").Want(1).Result(), "two=failed")
+}
+
+func TestLiveCheckThroughEveryCoder(t *testing.T) {
+	for _, name := range []string{"claude-code", "codex", "kimi"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u, model := newLiveTester(t)
+			useCoder(u, model, name)
+			u.Setenv("PROCTOR_PROVIDER="+name, "PROCTOR_MODEL=")
+			u.Run("doctor", "--live", "--timeout", "2m").Want(0, "The coder, "+name+", is paid by", name+" ran a command", "ok  verdict")
+		})
+	}
+}
+
+func TestAnAgentsUsageLimitStopsTheRunUntilItIsResumed(t *testing.T) {
+	t.Parallel()
+	u, model := newClaudeTester(t)
+	withFlow(u, "steps:\n  - {id: one, title: One, criteria: [The total is 25.00]}\n  - {id: two, title: Two, criteria: [The total is 25.00]}\n")
+	model.Agent(mt.Status(400, "You have reached your specified API usage limits. You will regain access on 2031-01-02 at 12:00 UTC."))
+	u.Setenv("TZ=UTC")
+	u.Run("run", "start", "shop").Want(3, "is paid by the API key in ANTHROPIC_API_KEY", "resets at 12:00 UTC on 2 January", "run resume")
+	for _, request := range model.Requests() {
+		if request.Name != "" || strings.Contains(request.Prompt, "Two") {
+			t.Errorf("the run went on, to ask for %q", request.Name)
+		}
+	}
+	model.Agent(mt.Shell("cat cart.json"), mt.Say("Done."))
+	u.Run("run", "resume", "last").Want(0)
 }

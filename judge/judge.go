@@ -36,6 +36,17 @@ type Call struct {
 	Finished, Cut, Pinned bool
 }
 
+// WithEvent adds a call to calls, or completes one with its result.
+func WithEvent(calls []Call, event store.Event) []Call {
+	if event.Kind == store.EventCall {
+		return append(calls, Call{Number: event.Call, Tool: event.Tool, Command: event.Text, Pinned: event.Pinned})
+	}
+	if i := slices.IndexFunc(calls, func(c Call) bool { return c.Number == event.Call }); i >= 0 && event.Kind == store.EventResult {
+		calls[i].Output, calls[i].Exit, calls[i].Cut, calls[i].Finished = event.Text, event.Exit, event.Cut, true
+	}
+	return calls
+}
+
 // Case is all that the judge is given. It holds none of the agent's claims of success.
 type Case struct {
 	Goal string

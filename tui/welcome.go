@@ -14,11 +14,14 @@ type welcome struct {
 	text    pager
 	asked   bool
 	report  *doctor.Report
+	// proved means that a live check has passed.
+	proved bool
 }
 
 var welcomeChoices = [][2]string{
 	{"New project", "describe a test in plain words"},
 	{"Try the demo", "a sample shop with planted bugs; needs no key"},
+	{"Try the set-up", "a few small, paid calls prove the coder and the model"},
 }
 
 // examine asks the doctor once, and lets the screen be used in the meantime.
@@ -29,17 +32,20 @@ func (w *welcome) examine() tea.Cmd {
 	w.asked = true
 	w.choices.setCount(len(welcomeChoices))
 	return func() tea.Msg {
-		report := doctor.Examine(w.ui.ctx, w.ui.app)
+		report := doctor.Examine(w.ui.ctx, w.ui.app, "")
 		return outcome(act(func() { w.report = &report }))
 	}
 }
 
 func (w *welcome) keys() []binding {
 	choose := func() tea.Cmd {
-		if w.choices.cursor == 0 {
+		switch w.choices.cursor {
+		case 0:
 			return w.ui.open(newProjectForm(w.ui, store.Project{}))
+		case 1:
+			return w.ui.runDemo()
 		}
-		return w.ui.runDemo()
+		return w.ui.offerLiveCheck(func(live doctor.Live) { w.proved = live.Passed })
 	}
 	return append(movementKeys(w.choices.move, w.text.scroll, w.ui.pageSize()), key("enter", "Take the selected choice", choose).hint("choose"))
 }
@@ -49,14 +55,16 @@ func (w *welcome) draw(width, height int) []line {
 	s.text(plain, "proctor turns a test plan in plain words into steps, has a coding agent carry them out without being able to change your code, and judges each from the evidence.")
 	s.gap()
 	rows := append(indented(s.rows), w.choices.window(s.width, len(welcomeChoices), true, func(i int) []line {
-		return []line{join(strong.of(welcomeChoices[i][0]).fit(15), dim.of(welcomeChoices[i][1]))}
+		return []line{join(strong.of(welcomeChoices[i][0]).fit(16), dim.of(welcomeChoices[i][1]))}
 	})...)
 	s.rows = []line{nil}
 	switch {
+	case w.proved:
+		s.item(good.of("✓ "), plain, "The coder, the model and the sandbox work.")
 	case w.report == nil:
 		s.text(dim, "Looking at what is ready on this machine…")
 	case w.report.Ready:
-		s.item(good.of("✓ "), plain, "A coder, a model and the sandbox are ready.")
+		s.item(dim.of("? "), plain, "A coder, a model and the sandbox are set up, but no call has been tried.")
 	default:
 		s.heading("Before your own plans can run")
 		writeDoctorItems(&s, w.report.Items)

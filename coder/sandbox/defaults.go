@@ -29,8 +29,11 @@ func Environment(extraNames []string) []string {
 }
 
 // Variables is Environment for the given names alone.
-func Variables(names []string) []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+func Variables(names []string) []string { return Select(os.Environ(), names) }
+
+// Select returns the entries of env that have the given names.
+func Select(env, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		variable, _, _ := strings.Cut(entry, "=")
 		return !slices.ContainsFunc(names, func(name string) bool {
 			prefix, open := strings.CutSuffix(name, "*")

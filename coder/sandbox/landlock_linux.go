@@ -23,6 +23,15 @@ const (
 // devices may be written. The rest of /dev may not: for root it holds the disks.
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"}
 
+// landlockVersion is zero if the kernel has no Landlock.
+func landlockVersion() int {
+	version, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return 0
+	}
+	return version
+}
+
 // restrict applies Landlock. Sockets are left alone, so that the ssh agent works.
 func restrict(level Level, all rules) error {
 	abi, err := ll.LandlockGetABIVersion()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +21,7 @@ type layer struct {
 }
 
 // mountAll applies the rules to this process's private mount namespace.
-func mountAll(all rules) error {
+func mountAll(level Level, all rules) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("making mounts private: %w", err)
 	}
@@ -28,6 +29,9 @@ func mountAll(all rules) error {
 		if err := ownSSHConfig(); err != nil {
 			return fmt.Errorf("copying ssh's settings: %w", err)
 		}
+	}
+	if level == MountAlone {
+		all = withRoot(all)
 	}
 	// Every copy is taken before an outer layer hides it or makes it read-only.
 	var layers []layer
@@ -56,6 +60,21 @@ func mountAll(all rules) error {
 		}
 	}
 	return nil
+}
+
+// withRoot adds what Landlock would otherwise see to: all that no rule names is
+// read-only. That does not stop writes to a device, so the disks are hidden.
+func withRoot(all rules) rules {
+	all = append(slices.Clone(all), rule{Path: "/", Access: readOnly})
+	for _, dir := range []string{"/dev", "/dev/mapper"} {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if entry.Type() == os.ModeDevice {
+				all = append(all, rule{Path: filepath.Join(dir, entry.Name()), Access: hidden})
+			}
+		}
+	}
+	return all.sorted()
 }
 
 // toMount picks the rules that need a mount. A mount point cannot be renamed or

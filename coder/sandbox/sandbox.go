@@ -18,6 +18,8 @@ type Level string
 const (
 	// Mount is read-only mounts in a private namespace, with Landlock on top.
 	Mount Level = "mount+landlock"
+	// MountAlone is Mount without Landlock, which before Linux 5.19 refuses every move of a file between folders.
+	MountAlone Level = "mount"
 	// Landlock protects contents and names, but not modes and times.
 	Landlock Level = "landlock"
 	// Seatbelt is macOS's sandbox-exec.
@@ -50,21 +52,24 @@ type Policy struct {
 }
 
 // GuardsSettings reports whether the level enforces Policy.Settings.
-func (l Level) GuardsSettings() bool { return l == Mount || l == Seatbelt }
+func (l Level) GuardsSettings() bool { return l.Mounts() || l == Seatbelt }
+
+// Mounts reports whether the level works by read-only mounts.
+func (l Level) Mounts() bool { return l == Mount || l == MountAlone }
 
 var best = sync.OnceValues(bestLevel)
 
 // Detect returns the best level that works here, and why not a better one.
-// PROCTOR_SANDBOX=landlock lowers it from Mount; nothing lowers it to None.
+// PROCTOR_SANDBOX=landlock or mount lowers it from Mount; nothing lowers it to None.
 func Detect() (level Level, why string) {
 	level, why = best()
 	switch asked := Level(os.Getenv(levelVariable)); {
 	case asked == "" || asked == level || why != "":
 		return level, why
-	case asked == Landlock && level == Mount:
-		return Landlock, levelVariable + "=landlock is set"
+	case (asked == Landlock || asked == MountAlone) && level == Mount:
+		return asked, fmt.Sprintf("%s=%s is set", levelVariable, asked)
 	default:
-		return level, fmt.Sprintf("%s=%q is ignored: it can only be %q, on Linux", levelVariable, asked, Landlock)
+		return level, fmt.Sprintf("%s=%q is ignored: it can only be %q or %q, on Linux", levelVariable, asked, Landlock, MountAlone)
 	}
 }
 

@@ -22,7 +22,7 @@ const nobody = 65534
 // eachLevel runs a test at each confining level that works here.
 func eachLevel(t *testing.T, test func(*testing.T, Level)) {
 	t.Helper()
-	for _, level := range []Level{Mount, Landlock} {
+	for _, level := range []Level{Mount, MountAlone, Landlock} {
 		t.Run(string(level), func(t *testing.T) {
 			if err := try(level); err != nil {
 				t.Skip(err)
@@ -180,7 +180,7 @@ func TestRepositoryCannotChange(t *testing.T) {
 				const state = "find . -path ./.git -prune -o -printf '%p %s %m %T@\n' | sort; cat file sub/file; git log --all --oneline"
 				before := s.outside(s.dir, state)
 				s.refuses(writes...)
-				if level == Mount {
+				if level.Mounts() {
 					s.refuses("chmod 600 file", "touch file")
 				}
 				s.allows("cat file && ls sub && git status --short && git log -1 && git diff", `echo x >"$TMPDIR/x"; mktemp`, "echo x >/dev/null && echo x >/dev/stderr")
@@ -217,7 +217,7 @@ func TestInnermostPathDecides(t *testing.T) {
 		if exists(s.home + "/absent") {
 			t.Error("a writable folder was made inside the repository")
 		}
-		if level == Mount {
+		if level.Mounts() {
 			s.allows("echo x >.cache/new", "! ls data/store.db")
 		}
 	})
@@ -437,7 +437,7 @@ func TestTheVariableLowersTheLevelButNeverToNone(t *testing.T) {
 	if level, why := best(); level != Mount {
 		t.Skip(why)
 	}
-	for value, want := range map[string]Level{"": Mount, "landlock": Landlock, "none": Mount, "landlok": Mount} {
+	for value, want := range map[string]Level{"": Mount, "landlock": Landlock, "mount": MountAlone, "none": Mount, "landlok": Mount} {
 		t.Setenv(levelVariable, value)
 		if level, why := Detect(); level != want || !strings.Contains(why, value) {
 			t.Errorf("%q gave %s, %q", value, level, why)

@@ -68,7 +68,7 @@ func (a *App) maskedModel(ctx context.Context, settings config.Settings, p store
 
 func (a *App) supervisor(ctx context.Context, settings config.Settings) (llm.Model, error) {
 	if name := strings.ToLower(settings.Provider); slices.Contains(coder.Names(), name) {
-		return coder.Supervisor(name, settings)
+		return coder.ReadySupervisor(ctx, name, settings)
 	}
 	client, err := llm.New(settings)
 	if err == nil {
@@ -78,10 +78,7 @@ func (a *App) supervisor(ctx context.Context, settings config.Settings) (llm.Mod
 		return nil, BadInput(err)
 	}
 	for _, name := range coder.Names() {
-		if _, notReady := a.Coder(ctx, name); notReady != nil {
-			continue
-		}
-		if model, unfit := coder.Supervisor(name, settings); unfit == nil {
+		if model, unfit := coder.ReadySupervisor(ctx, name, settings); unfit == nil {
 			return model, nil
 		}
 	}

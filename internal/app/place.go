@@ -81,13 +81,18 @@ func (a *App) Place(p store.Project, runID string, checkouts []repo.Checkout, le
 	if len(checkouts) > 0 {
 		place.Dir = checkouts[0].Dir
 	}
-	place.Env = sandbox.Environment(slices.Concat(a.Settings.Sandbox.PassEnv, p.Secrets))
+	place.Env = append(a.environment(p), "PROCTOR_SCRATCH="+scratch, coder.RunIDVariable+"="+runID)
+	return place, nil
+}
+
+// environment is what steps inherit, with the project's variables and secrets.
+func (a *App) environment(p store.Project) []string {
+	env := sandbox.Environment(slices.Concat(a.Settings.Sandbox.PassEnv, p.Secrets))
 	for name, value := range a.PlanSecrets(p) {
-		place.Env = append(place.Env, name+"="+value)
+		env = append(env, name+"="+value)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
-		place.Env = append(place.Env, name+"="+p.Env[name])
+		env = append(env, name+"="+p.Env[name])
 	}
-	place.Env = append(place.Env, "PROCTOR_SCRATCH="+scratch, coder.RunIDVariable+"="+runID)
-	return place, nil
+	return env
 }

@@ -1,37 +1,60 @@
 package cli
 
 import (
+	"context"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/doctor"
+	"github.com/proctor-qa/proctor/store"
 )
 
 func doctorCommand() *cobra.Command {
 	var (
-		asJSON, tryJudge bool
-		cases            int
+		asJSON, tryJudge, live bool
+		coderName              string
+		limit                  time.Duration
+		cases                  int
 	)
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Say what is ready, and how to mend what is not", Args: needs(),
-		Long: `Look at git, the store, the sandbox, the model and the coders. The exit code is
-0 if a plan in plain words can be run, and 3 if not.
+		Long: `Look at git, the store, the sandbox, the model and the coders, and say who would
+pay. This calls no model. The exit code is 0 if nothing was found to keep a
+plan in plain words from running, and 3 otherwise.
+
+With --live, also prove the set-up with a few small calls, which are paid for:
+one structured reply, and one step in the sandbox that the model then judges.
+It prints the cost, or the cause and the remedy.
 
 With --judge, score the model as a judge instead, on bundled cases whose truth
 is known. Each case is one model call, and ctrl+c gives the score so far. The
 exit code is 1 if a false pass got through the quote check, else 3 if a case
 got no verdict, else 0.`,
-		Example: "  proctor doctor\n  proctor doctor --judge\n  proctor doctor --judge --cases 10 --json",
+		Example: "  proctor doctor\n  proctor doctor --live --coder codex\n  proctor doctor --judge\n  proctor doctor --judge --cases 10 --json",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			switch limited := cmd.Flags().Changed("cases"); {
 			case limited && !tryJudge:
 				return app.BadInputf("--cases needs --judge")
 			case limited && cases < 1:
 				return app.BadInputf("--cases is %d; give 1 or more", cases)
+			case tryJudge && (live || coderName != ""):
+				return app.BadInputf("--judge scores the model alone; leave out --live and --coder")
+			case cmd.Flags().Changed("timeout") && !live:
+				return app.BadInputf("--timeout needs --live")
+			case limit <= 0:
+				return app.BadInputf("--timeout is %s; give a time such as 2m", limit)
 			case tryJudge:
 				return scoreJudge(cmd.Context(), a, cases, asJSON)
 			}
-			report := doctor.Examine(cmd.Context(), a)
+			if _, err := a.CoderName(coderName, store.Project{}); err != nil && coderName != "" {
+				return err
+			}
+			report := doctor.Examine(cmd.Context(), a, coderName)
+			if live {
+				report.AddLive(checkLive(cmd.Context(), a, coderName, limit))
+			}
 			if !asJSON {
 				printDoctor(report)
 			} else if err := printJSON(report); err != nil {
@@ -44,21 +67,46 @@ got no verdict, else 0.`,
 		}),
 	}
 	jsonFlag(cmd, &asJSON)
+	cmd.Flags().BoolVar(&live, "live", false, "prove the set-up with a few small, paid model calls")
+	cmd.Flags().StringVar(&coderName, "coder", "", "the coder that has to work, by `NAME` (default the one that a run would use)")
+	cmd.Flags().DurationVar(&limit, "timeout", doctor.LiveLimit, "with --live, give up on the calls after this long")
 	cmd.Flags().BoolVar(&tryJudge, "judge", false, "score the model as a judge")
 	cmd.Flags().IntVar(&cases, "cases", 0, "with --judge, take only the first `N` cases (default all)")
 	return cmd
 }
 
+func checkLive(ctx context.Context, a *app.App, coderName string, limit time.Duration) doctor.Live {
+	check := doctor.PrepareLive(ctx, a, coderName)
+	for _, payer := range check.Payers() {
+		progress(payer)
+	}
+	return check.Run(ctx, limit, progress)
+}
+
 func printDoctor(report doctor.Report) {
-	for _, item := range report.Items {
+	printDoctorItems(report.Items)
+	say("")
+	for _, note := range report.Notes {
+		sayWrapped("", 0, note)
+	}
+	switch {
+	case report.Live != nil:
+		say("")
+		printDoctorItems(report.Live.Checks)
+		say("")
+		sayWrapped("", 0, report.Live.Cost())
+	case report.Ready:
+		say("")
+		sayWrapped("", 0, "No model was called, so a key or sign-in may still be refused. `proctor doctor --live` tries them with a few small calls.")
+	}
+}
+
+func printDoctorItems(items []doctor.Item) {
+	for _, item := range items {
 		mark := "ok"
 		if !item.Ready {
 			mark = "no"
 		}
 		sayWrapped(mark+"  "+item.Name, 17, item.Detail)
-	}
-	say("")
-	for _, note := range report.Notes {
-		sayWrapped("", 0, note)
 	}
 }

@@ -20,6 +20,7 @@ func scoreJudge(ctx context.Context, a *app.App, limit int, asJSON bool) error {
 	if limit > 0 {
 		cases = cases[:min(limit, len(cases))]
 	}
+	progress(app.ModelPaidBy(model))
 	progress(fmt.Sprintf("putting %s to the model; ctrl+c gives the score so far", text.Count(len(cases), "case")))
 	report := trial.Run(ctx, model, cases, progress)
 	if !asJSON {

@@ -42,6 +42,8 @@ type Coder struct {
 	Model    string   `yaml:"model"`
 	MaxTurns int      `yaml:"max_turns"`
 	Args     []string `yaml:"args"`
+	// Subscription withholds the API keys in the environment, which the program would prefer.
+	Subscription bool `yaml:"subscription"`
 }
 
 // Sandbox widens what steps may touch.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/proctor-qa/proctor/coder"
@@ -20,24 +21,36 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
+const (
+	modelItem     = "model"
+	judgeItem     = "judge"
+	untriedPrefix = "not tried: "
+)
+
 // Item is one thing that was looked at.
 type Item struct {
 	Name  string `json:"name"`
 	Ready bool   `json:"ready"`
+	// Untried means that it is set up, but that only a model call can show that it works.
+	Untried bool `json:"untried,omitempty"`
 	// Detail is what was found, with the remedy if it is not ready.
 	Detail string `json:"detail"`
 }
 
 // Report is the state of this machine.
 type Report struct {
-	// Ready means that a plan in plain words can be run: all is ready but, at most, the browser and some of the coders.
+	// Ready means that nothing was found to keep a plan in plain words from running:
+	// all is in place but, at most, the browser and some of the coders.
 	Ready bool     `json:"ready"`
 	Items []Item   `json:"items"`
 	Notes []string `json:"notes"`
+	// Live is set after a live check.
+	Live *Live `json:"live,omitempty"`
 }
 
-// Examine looks at git, the store, the sandbox, the model, each coder and the browser. It calls no model.
-func Examine(ctx context.Context, a *app.App) Report {
+// Examine looks at git, the store, the sandbox, the model, each coder and the browser. It calls
+// no model. coderFlag may name the coder that has to be ready.
+func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 	type probe struct {
 		name string
 		look func() (string, error)
@@ -46,13 +59,18 @@ func Examine(ctx context.Context, a *app.App) Report {
 		{"git", func() (string, error) { return repo.GitLine(ctx, "/", "version") }},
 		{"store", func() (string, error) { return a.Settings.DataDir, a.Store.Check() }},
 		{"sandbox", lookAtSandbox},
-		{"model", func() (string, error) { return lookAtModel(ctx, a) }},
+		{modelItem, func() (string, error) { return describeModel(a.Model(ctx, store.Project{})) }},
+	}
+	if a.Settings.HasOwnJudge() {
+		probes = append(probes, probe{judgeItem, func() (string, error) { return describeModel(a.Judge(ctx, store.Project{})) }})
 	}
 	essential := len(probes)
-	for _, name := range coder.Names() {
+	coderNotes := make([][]string, len(coder.Names()))
+	for i, name := range coder.Names() {
 		probes = append(probes, probe{name, func() (string, error) {
-			_, err := a.Coder(ctx, name)
-			return "ready", err
+			_, status, err := inspectCoder(ctx, a, name)
+			coderNotes[i] = status.Notes
+			return strings.TrimPrefix(status.Version+", paid by "+status.Payer, ", "), err
 		}})
 	}
 	coders := len(probes)
@@ -61,21 +79,27 @@ func Examine(ctx context.Context, a *app.App) Report {
 	report := Report{Items: make([]Item, len(probes)), Notes: []string{
 		"In the sandbox sudo does not work, nor a forwarded ssh agent once its connection drops. A step that needs either is blocked.",
 		"Nothing stops what curl, ssh or a database client does to another system.",
-		"Settings: " + a.Settings.File(),
 	}}
 	mask := a.Masker(store.Project{}).Mask
 	var group sync.WaitGroup
 	for i, p := range probes {
 		group.Go(func() {
 			detail, err := p.look()
+			untried := err == nil && (p.name == modelItem || p.name == judgeItem || slices.Contains(coder.Names(), p.name))
 			if err != nil {
 				detail = err.Error()
+			} else if untried {
+				detail = untriedPrefix + detail
 			}
-			report.Items[i] = Item{Name: p.name, Ready: err == nil, Detail: mask(text.Line(detail))}
+			report.Items[i] = Item{Name: p.name, Ready: err == nil, Untried: untried, Detail: mask(text.Line(detail))}
 		})
 	}
 	group.Wait()
-	chosen, err := a.CoderName("", store.Project{})
+	for _, note := range slices.Concat(coderNotes...) {
+		report.Notes = append(report.Notes, mask(note))
+	}
+	report.Notes = append(report.Notes, "Settings: "+a.Settings.File())
+	chosen, err := a.CoderName(coderFlag, store.Project{})
 	if err != nil {
 		report.Items = append(report.Items, Item{Name: "coder", Detail: err.Error()})
 	}
@@ -84,19 +108,43 @@ func Examine(ctx context.Context, a *app.App) Report {
 	return report
 }
 
+// AddLive puts the outcome of a live check in the report, which is ready only if that passed.
+func (r *Report) AddLive(live Live) {
+	r.Live, r.Ready = &live, r.Ready && live.Passed
+	outcomes := map[string]Item{modelItem: live.Checks[0], live.Coder: live.Checks[1]}
+	if live.Passed {
+		outcomes[judgeItem] = live.Checks[2]
+	}
+	for i, item := range r.Items {
+		if outcome, tried := outcomes[item.Name]; tried && item.Untried {
+			r.Items[i] = Item{Name: item.Name, Ready: outcome.Ready, Detail: strings.TrimPrefix(item.Detail, untriedPrefix)}
+		}
+	}
+}
+
+func inspectCoder(ctx context.Context, a *app.App, name string) (coder.Coder, coder.Status, error) {
+	c, err := a.Coder(ctx, name)
+	if err != nil {
+		return nil, coder.Status{}, err
+	}
+	status, err := a.CoderStatus(ctx, c, store.Project{})
+	return c, status, err
+}
+
 func lookAtSandbox() (string, error) {
 	switch level, why := sandbox.Detect(); level {
 	case sandbox.None:
 		return "", fmt.Errorf("none: %s; runs need --no-sandbox", why)
 	case sandbox.Landlock:
 		return fmt.Sprintf("%s: contents and names cannot change, and changed modes are detected afterwards (%s)", level, why), nil
+	case sandbox.MountAlone:
+		return fmt.Sprintf("%s: steps cannot change the repositories (%s)", level, why), nil
 	default:
 		return string(level) + ": steps cannot change the repositories", nil
 	}
 }
 
-func lookAtModel(ctx context.Context, a *app.App) (string, error) {
-	model, err := a.Model(ctx, store.Project{})
+func describeModel(model llm.Model, err error) (string, error) {
 	if errors.Is(err, llm.ErrNotSetUp) {
 		return "", fmt.Errorf("%w. Pinned flows and site checks work without one", err)
 	}
@@ -104,7 +152,7 @@ func lookAtModel(ctx context.Context, a *app.App) (string, error) {
 		return "", err
 	}
 	info := model.Info()
-	return fmt.Sprintf("%s through %s, with a context of %d tokens", info.Name, info.Provider, info.ContextTokens), nil
+	return fmt.Sprintf("%s through %s, with a context of %d tokens, paid by %s", info.Name, info.Provider, info.ContextTokens, info.Payer), nil
 }
 
 // lookAtBrowser starts Chromium as a run would.

@@ -23,10 +23,11 @@ type job struct {
 	task store.FixTask
 	lock *flock.Flock
 
-	project  store.Project
-	settings store.FixSettings
-	level    sandbox.Level
-	coder    coder.Coder
+	project     store.Project
+	settings    store.FixSettings
+	level       sandbox.Level
+	coder       coder.Coder
+	coderStatus coder.Status
 
 	session *worker.Session
 	step    store.Step
@@ -84,6 +85,9 @@ func (j *job) equip(ctx context.Context) (err error) {
 	name, err := j.app.CoderName(j.task.Coder, j.project)
 	if err == nil {
 		j.coder, err = j.app.Coder(ctx, name)
+	}
+	if err == nil {
+		j.coderStatus, err = j.app.CoderStatus(ctx, j.coder, j.project)
 	}
 	return err
 }

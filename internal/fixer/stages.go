@@ -12,6 +12,7 @@ import (
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -96,6 +97,7 @@ func (j *job) edit(ctx context.Context) (string, error) {
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	j.emit(store.Event{Kind: store.EventNotice, Text: app.CoderPaidBy(j.coder, j.coderStatus)})
 	printed := 0
 	closing, err := j.coder.Run(ctx, coder.Task{
 		Prompt: j.prompt(), Place: j.place, Silence: j.app.Settings.Timeouts.Silence, CanEdit: true, Mask: j.session.Safe, Spend: j.session.SpendCoder,

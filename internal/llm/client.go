@@ -75,7 +75,7 @@ func (c *Client) Info() Info {
 	d := c.currentDialect()
 	return Info{
 		Provider: c.endpoint.name, Name: cmp.Or(c.model, "the server's model"), ContextTokens: d.limits.Context,
-		Priced: c.priced, TakesImages: !d.noImages,
+		Payer: c.payer(), Priced: c.priced, TakesImages: !d.noImages,
 	}
 }
 

@@ -24,6 +24,8 @@ type Info struct {
 	Provider      string
 	Name          string
 	ContextTokens int
+	// Payer names the account, to complete "paid by ...". It never holds a key.
+	Payer string
 	// Priced says whether calls come back with a cost in dollars.
 	Priced bool
 	// TakesImages says whether a request may have Images. The server may still refuse them.

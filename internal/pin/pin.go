@@ -95,6 +95,7 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 	if err := pinning.findModels(ctx); err != nil {
 		return nil, err
 	}
+	progress(app.ModelPaidBy(pinning.model))
 	progress("asking " + pinning.model.Info().Name + " to write the checks")
 	return pinning, pinning.write(ctx, nil, progress)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -42,6 +43,11 @@ func (f fault) String() string {
 // back to the model, and in the end to the agent. What is proved is saved.
 func (p *Pinning) Prove(ctx context.Context, noSandbox bool, progress func(string)) error {
 	p.Approved = p.Draft.Clone()
+	if p.model != nil {
+		for _, line := range app.ModelsPaidBy(p.model, p.judge) {
+			progress(line)
+		}
+	}
 	for p.Count() > 0 {
 		faults, err := p.examine(ctx, noSandbox, progress)
 		if err != nil {

@@ -229,6 +229,7 @@ func consult(ctx context.Context, a *app.App, p store.Project, progress func(str
 		}
 		background.Outline += outline + "\n"
 	}
+	progress(app.ModelPaidBy(model))
 	return model, background, nil
 }
 

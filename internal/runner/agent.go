@@ -23,6 +23,7 @@ const maxStepOutput = 64 << 20
 // cannot pass, though the judge may still have found it to fail.
 func (a *attempt) investigate(ctx context.Context) error {
 	a.session.Update(func(run *store.Run, _ *store.Detail) { a.crew.describe(run) })
+	a.crew.tell.Do(a.sayWhoPays)
 	problems, facts, agentErr := a.explore(ctx, nil)
 	if a.crew.noteQuota(agentErr) || a.browserTrouble() != nil {
 		return agentErr
@@ -55,6 +56,19 @@ func (a *attempt) investigate(ctx context.Context) error {
 		a.say(err.Error())
 	}
 	return cmp.Or(agentErr, err)
+}
+
+// sayWhoPays also tells a suite's reader, who does not see the steps.
+func (a *attempt) sayWhoPays() {
+	for _, line := range a.crew.payers {
+		a.say(line)
+		if a.shared == nil {
+			continue
+		}
+		if _, told := a.shared.toldPayers.LoadOrStore(line, true); !told {
+			a.shared.say(line)
+		}
+	}
 }
 
 // missingEvidence says what the judge did not see, if that alone would leave the step unverified
@@ -112,7 +126,7 @@ func (a *attempt) sendAgent(ctx context.Context, prompt string) (closing string,
 			if event.Call > 0 {
 				event.Call += earlierCalls
 			}
-			a.calls = withEvent(a.calls, a.emit(event))
+			a.calls = judge.WithEvent(a.calls, a.emit(event))
 		},
 		Spend: func(usage cost.Usage) {
 			mu.Lock()

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
@@ -11,17 +10,6 @@ import (
 	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// withEvent adds a call to calls, or completes one with its result.
-func withEvent(calls []judge.Call, event store.Event) []judge.Call {
-	if event.Kind == store.EventCall {
-		return append(calls, judge.Call{Number: event.Call, Tool: event.Tool, Command: event.Text, Pinned: event.Pinned})
-	}
-	if i := slices.IndexFunc(calls, func(c judge.Call) bool { return c.Number == event.Call }); i >= 0 && event.Kind == store.EventResult {
-		calls[i].Output, calls[i].Exit, calls[i].Cut, calls[i].Finished = event.Text, event.Exit, event.Cut, true
-	}
-	return calls
-}
 
 // Calls reads from a run's transcript the calls of each step's first visit, by the step's number.
 func Calls(a *app.App, runID string) (map[int][]judge.Call, error) {
@@ -33,7 +21,7 @@ func Calls(a *app.App, runID string) (map[int][]judge.Call, error) {
 	calls := map[int][]judge.Call{}
 	return calls, transcript.Drain(func(event store.Event) {
 		if event.Visit == 1 {
-			calls[event.Step] = withEvent(calls[event.Step], event)
+			calls[event.Step] = judge.WithEvent(calls[event.Step], event)
 		}
 	})
 }

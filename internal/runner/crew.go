@@ -24,6 +24,9 @@ type crew struct {
 	// writer is the model for the report's prose.
 	writer  llm.Model
 	maxCost float64
+	// payers say who is charged, and are told once, before the first call.
+	payers []string
+	tell   sync.Once
 
 	mu        sync.Mutex
 	worked    bool
@@ -53,7 +56,12 @@ func newCrew(ctx context.Context, a *app.App, o Options) (*crew, error) {
 				return app.BadInputf("--max-cost cannot be kept: the price of %s is unknown; add it under prices in %s", info.Name, a.Settings.File())
 			}
 		}
+		status, err := a.CoderStatus(ctx, agent, o.Project)
+		if err != nil {
+			return err
+		}
 		c.coder, c.model, c.writer = agent, model, writer
+		c.payers = append([]string{app.CoderPaidBy(agent, status)}, app.ModelsPaidBy(writer, model)...)
 		return nil
 	})
 	return c, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
@@ -34,6 +35,8 @@ type stage struct {
 	services  []*service
 	browser   *browser.Browser
 	artifacts *artifact.Run
+	// toldPayers holds the lines on who pays that a suite has shown.
+	toldPayers sync.Map
 }
 
 func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {

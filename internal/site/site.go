@@ -199,6 +199,7 @@ func (r *run) narrator(ctx context.Context, s *worker.Session) llm.Model {
 		}
 		return nil
 	}
+	s.Say(app.ModelPaidBy(model))
 	s.Update(func(run *store.Run, _ *store.Detail) { run.Model = model.Info().Name })
 	return model
 }

@@ -101,7 +101,11 @@ func (k *asker) preview(s *Stage, groups []evidence.Group) {
 	if k.missing != nil {
 		r.Destination, r.Model = "", ""
 	}
-	switch notReady := cmp.Or(k.missing, k.client.Ready()); {
+	notReady := cmp.Or(k.missing, k.client.Ready())
+	if notReady == nil {
+		s.Notices = append(s.Notices, "The request is paid by "+k.client.Info().Payer+".")
+	}
+	switch {
 	case notReady != nil:
 		s.unsendable = noModel.because("%v", notReady)
 	case !r.Priced && k.caps.MaxCost != 0:
