@@ -101,7 +101,7 @@ func TestSignedInCoderNeedsNoKeyOfOurs(t *testing.T) {
 			u, model := newTester(t), mt.New(t)
 			useCoder(u, model, name)
 			if name == "claude-code" {
-				// Its dummy key would otherwise choose Anthropic's own address.
+				// Its dummy key would otherwise choose the provider anthropic.
 				u.Setenv("PROCTOR_PROVIDER=" + name)
 			}
 			model.Agent(mt.Shell("cat cart.json"), mt.Say("Done."))

@@ -30,7 +30,7 @@ func (messagesAPI) asStream(reply []byte) string {
 }
 
 func (messagesAPI) encode(q query) ([]byte, error) {
-	params := anthropic.MessageNewParams{Model: anthropic.Model(q.model), MaxTokens: int64(q.maxOutput), Messages: anthropicMessages(q)}
+	params := anthropic.MessageNewParams{Model: q.model, MaxTokens: int64(q.maxOutput), Messages: anthropicMessages(q)}
 	if q.System != "" {
 		params.System = []anthropic.TextBlockParam{{Text: q.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}}
 	}

@@ -132,7 +132,7 @@ func (c *call) streamOf(response *http.Response) (io.Reader, error) {
 	body := bufio.NewReader(watchedReader{response.Body, c})
 	if first, _, err := body.ReadRune(); err == nil && first != '\uFEFF' {
 		_ = body.UnreadRune()
-	} else if err != nil && err != io.EOF {
+	} else if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	// Servers name the content type wrongly in both directions.
