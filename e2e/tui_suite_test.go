@@ -80,9 +80,9 @@ func TestTUIOpensOnTheSuiteAndOnlyReads(t *testing.T) {
 func TestTUIBrokenSuiteFileIsShownAndCanBeMended(t *testing.T) {
 	t.Parallel()
 	u := screenSuite(t)
-	u.Write("qa/proctor.yaml", "name: shop\nenviroments: {}\n")
-	u.Setenv("EDITOR=sed -i s/enviroments/environments/")
-	term := openTUI(t, u).See("The suite cannot be read", "qa/proctor.yaml", "enviroments")
+	u.Write("qa/proctor.yaml", "name: shop\nenvronments: {}\n")
+	u.Setenv("EDITOR=sed -i s/envronments/environments/")
+	term := openTUI(t, u).See("The suite cannot be read", "qa/proctor.yaml", "envronments")
 	term.Press("a").See("S edits its file")
 	term.Press("esc").See("Welcome")
 	term.Press("o").See("The suite cannot be read")

@@ -161,7 +161,7 @@ func splitCriteria(criteria []store.Criterion) (met, others []store.Criterion) {
 
 const flakyStep = "Flaky: it has both failed and passed."
 
-const staleCheck = "the check failed, but an agent then showed that the criterion holds. `proctor flow pin` offers a new check."
+const staleCheck = "the check failed, but the evidence shows that the criterion holds. `proctor flow pin` offers a new check."
 
 func (d *document) criterion(c store.Criterion, stepID string) {
 	d.block("**%s:** %s", capital(words(c.Result)), inline(c.Text))

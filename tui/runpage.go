@@ -45,7 +45,7 @@ func (r *record) writeOverview(s *sheet) {
 	r.writeOwed(s)
 	if slices.ContainsFunc(r.Steps, hasStaleCheck) {
 		s.gap()
-		s.item(caution.of("! "), caution, "A check is stale: it failed, but an agent showed that its criterion holds. p offers a new check.")
+		s.item(caution.of("! "), caution, "A check is stale: it failed, but the evidence shows that its criterion holds. p offers a new check.")
 	}
 	// The first notice matters most, and must not sink below a long list of findings.
 	leading := min(len(r.Notices), 1)
@@ -210,7 +210,7 @@ func writeCriterion(s *sheet, c store.Criterion) {
 		s.item(spaces(2), dim, "Seen in "+c.Seen+", not quoted.")
 	}
 	if c.Stale {
-		s.item(spaces(2), caution, "The check is stale: an agent showed that this still holds. p offers a new check.")
+		s.item(spaces(2), caution, "The check is stale: the evidence shows that this still holds. p offers a new check.")
 	}
 }
 

@@ -71,6 +71,8 @@ func (s *suiteScreen) keys() []binding {
 		key("h", "Show the suite's history", func() tea.Cmd { return ui.open(newHistory(ui, s.stored.ID, s.name())) }).
 			hint("history").late().unless(s.stored.ID == "", noRuns),
 		key("S", "Edit the suite's file in $EDITOR", func() tea.Cmd { return ui.editFile(suite.FileIn(s.dir), s.load) }).hint(when(s.broken != nil, plain.of("edit the suite's file")).String()),
+		key("!", "Show what is ready on this machine, and how to mend what is not", ui.showDoctor),
+		key("t", "Try the set-up with a few small model calls", func() tea.Cmd { return ui.offerLiveCheck(nil) }),
 		key("esc", "Take every mark off", act(func() { clear(s.marked) })).only(len(marked) > 0 && s.query == "" && !s.onDetail),
 	}, browse)
 }

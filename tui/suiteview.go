@@ -65,6 +65,7 @@ func (s *suiteScreen) summary() line {
 	}
 	return joinWith(" · ", when(s.latest.Status == store.Running, code.of("● L opens the run that is going")),
 		when(broken > 0, bad.of(text.Count(broken, "broken file"))), statusCounts(counts),
+		when(s.stored.ID == "", dim.of("t tries the coder and the model with a few small calls")),
 		when(len(s.strays) > 0, caution.of("not run, as they are not files named NAME.flow.yaml: "+strings.Join(text.Few(s.strays, 2), ", "))))
 }
 

@@ -108,6 +108,6 @@ func (t *tab) seedStorage(ctx context.Context) (done func(), err error) {
 	script, err := call(ctx, t.link, page.AddScriptToEvaluateOnNewDocument,
 		page.AddScriptToEvaluateOnNewDocumentParams{Source: fmt.Sprintf(writeStorage, encoded), WorldName: worldName})
 	return func() {
-		post(t.link, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: script.Identifier})
+		post(t.link, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(script))
 	}, err
 }

@@ -172,11 +172,12 @@ func (t *tab) onFrameEvent(from link, message *cdproto.Message) {
 		}
 	})
 	on(message, page.FrameRequestedNavigation, func(event page.EventFrameRequestedNavigation) {
-		if event.Disposition != page.ClientNavigationDispositionCurrentTab {
+		switch {
+		case event.Disposition != page.ClientNavigationDispositionCurrentTab:
 			t.session.popupDue = time.Now()
-		} else if event.FrameID == t.id {
+		case event.FrameID == t.id:
 			t.navigationDue = time.Now()
-		} else if slices.Contains(byUser, event.Reason) {
+		case slices.Contains(byUser, event.Reason):
 			t.session.note("frame: went to %s", t.session.browser.brief(event.URL))
 		}
 	})

@@ -139,6 +139,7 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 	var body string
 	if err == nil {
 		body, result.Cut, err = readBody(response)
+		_ = response.Body.Close()
 		if cookies := response.Header.Values("Set-Cookie"); cookies != nil {
 			r.store(Saved{URL: request.URL.String(), Cookies: cookies})
 		}
@@ -164,7 +165,6 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 }
 
 func readBody(response *http.Response) (body string, cut bool, err error) {
-	defer func() { _ = response.Body.Close() }()
 	var source io.Reader = response.Body
 	if _, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); parameters["charset"] != "" {
 		if encoding, name := charset.Lookup(parameters["charset"]); encoding != nil && name != "utf-8" {

@@ -179,7 +179,7 @@ func printMiss(step store.Step, c store.Criterion) {
 	printExcerpt("    expected | ", c.Expected)
 	printExcerpt("    actual   | ", c.Actual)
 	if c.Stale {
-		say("    The check is stale: an agent showed that this still holds. `proctor flow pin` offers a new check.")
+		say("    The check is stale: the evidence shows that this still holds. `proctor flow pin` offers a new check.")
 	}
 }
 
@@ -269,11 +269,12 @@ func took(start, end time.Time) time.Duration {
 func remarks(problem []store.Finding) []string {
 	f := problem[0]
 	list := []string{"still there"}
-	if f.Known != nil {
+	switch {
+	case f.Known != nil:
 		list = []string{report.KnownReason(f)}
-	} else if f.Status == store.FindingIgnored {
+	case f.Status == store.FindingIgnored:
 		list = []string{"ignored"}
-	} else if store.IsNew(problem) {
+	case store.IsNew(problem):
 		list = []string{"new"}
 	}
 	if f.Blocking {

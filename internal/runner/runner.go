@@ -77,16 +77,16 @@ func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
 	return plan, err
 }
 
-// unusedHeap is never touched, so it takes no memory.
-var unusedHeap []byte
+// unusedHeap is never touched, so it takes no memory. Without it a worker holds
+// so little that it would collect garbage after every few dozen checks.
+var unusedHeap = sync.OnceValue(func() []byte { return make([]byte, 16<<20) })
 
 // WarmUp readies this process for a flow's run. The earlier it is called the better, and it may be called again.
-var WarmUp = sync.OnceFunc(func() {
-	// A worker holds so little that it would otherwise collect garbage after every few dozen checks.
-	unusedHeap = make([]byte, 16<<20)
+func WarmUp() {
+	unusedHeap()
 	// Finding the sandbox starts a process, which can go on while the flow is read.
 	go sandbox.Detect()
-})
+}
 
 func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 	a, o := r.app, r.Options

@@ -156,7 +156,7 @@ func (a *attempt) decide(ctx context.Context, agentNeeded bool) (store.Status, s
 	cutShort := unreached || unfinished != nil || a.broken != nil || agentNeeded && a.verdict == nil
 	switch {
 	case failed != nil && a.onlyStale():
-		return store.Failed, fmt.Sprintf("its check is stale: the agent found that the criteria hold (%s); `proctor flow pin` offers a new one", failed)
+		return store.Failed, fmt.Sprintf("its check is stale: the judge found that the criteria hold (%s); `proctor flow pin` offers a new one", failed)
 	case failed != nil:
 		return store.Failed, failed.Error()
 	case unmet != nil:
