@@ -83,7 +83,9 @@ func TestEveryCoderRunsAFlowAndDiesWithIt(t *testing.T) {
 			if result := runShop(u, 0); result.Coder != name {
 				t.Errorf("the coder was %s", result.Coder)
 			}
-			u.Run("flow", "pin", "shop").Want(3, "$ truncate -s0 cart.json; cat cart.json")
+			model.Reply("pin", written("cart", soundCheck))
+			u.Run("flow", "pin", "shop").Want(3, "--approve")
+			wantIn(t, model.Named("pin")[0].Prompt, "\ntruncate -s0 cart.json; cat cart.json\n")
 
 			model.Agent(mt.Shell("sleep 614"))
 			u.Run("run", "start", "shop", "--no-follow").Want(0)

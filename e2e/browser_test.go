@@ -98,8 +98,9 @@ func TestParallelStepsWorkInCopiesOfTheSession(t *testing.T) {
 	}
 	withAccountFlow(t, u, "setup:\n"+pinned("in", `browser open "$APP"; `+signIn("ann")+"; browser text status", "ann")+"steps:\n"+
 		pinned("bo", beside("bo", "cy"), "bo", ", parallel: true")+pinned("cy", beside("cy", "bo"), "cy", ", parallel: true")+
+		pinned("path", "browser open /; browser text status", "ann", ", parallel: true")+
 		pinned("after", "browser reload; browser text status", "ann")+pinned("stranger", "browser text status --session cy", ""))
-	wantSteps(t, runShop(u, 0), "in=passed bo=passed cy=passed after=passed stranger=passed")
+	wantSteps(t, runShop(u, 0), "in=passed bo=passed cy=passed path=passed after=passed stranger=passed")
 	// With no step to open a page, the product is not to blame.
 	alone := u.Run("test", u.Write(u.Home+"/alone.yaml", "steps:\n"+pinned("alone", "browser text status", "ann")), "--json")
 	wantSteps(t, alone.Want(3).Result(), "alone=blocked")

@@ -64,6 +64,24 @@ func newApp(t *testing.T) (url string, strays *atomic.Int32) {
 	return server.URL, strays
 }
 
+func TestASignInWithNoExpectationDoesNotPassOnItsOwnForm(t *testing.T) {
+	for name, signIn := range map[string]string{
+		"http":    `[{http: POST $SITE_URL/login, form: {password: $SITE_PASSWORD}}]`,
+		"browser": `[{run: "browser open $SITE_URL/login; browser fill 'label \"Password\"' $SITE_PASSWORD; browser press Enter"}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newTester(t)
+			url, _ := newApp(t)
+			config := u.Write(u.Home+"/site.yaml", "skip: [external]\nheaders: {X-Gate: $GATE}\nsign_in: "+signIn)
+			u.Setenv("SITE_PASSWORD=wrong-horse", "GATE=open-sesame-123")
+			u.Run("site", "check", url, "--config", config).Want(3, "still asks for a password", "SKIPPED Pages")
+			u.Setenv("SITE_PASSWORD=correct-horse")
+			u.Run("site", "check", url, "--config", config).Want(3, "--render")
+		})
+	}
+}
+
 func TestRenderedSiteCheckSeesAnAppBehindItsSignIn(t *testing.T) {
 	for name, signIn := range map[string]string{
 		"http": `[{http: POST $SITE_URL/login, form: {password: $SITE_PASSWORD}, expect: [{status: 303}]}]`,

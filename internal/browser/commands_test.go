@@ -25,6 +25,15 @@ func TestSnapshotShowsStatesAndLeavesOutHiddenText(t *testing.T) {
 	s.printsJust(`browser count 'text "Hidden two"'`, "0")
 }
 
+func TestATargetCopiedFromASnapshotFindsItsElement(t *testing.T) {
+	s := onPage(t, echo(`<button>&#xf067; add</button><div role=group><div role=group><div role=group aria-label=job>job</div></div></div>`+
+		`<ul><li>fruit<ul><li>fig</li></ul></li></ul>`))
+	s.prints(`browser snapshot`, `button "add"`, `group "job"`)
+	for _, target := range []string{`button "add"`, `group "job"`, `listitem /fig/`, `listitem /fruit/`} {
+		s.printsJust(`browser count '`+target+`'`, "1")
+	}
+}
+
 func TestFormControls(t *testing.T) {
 	s := onPage(t, "form.html")
 	s.printsJust(`browser fill 'label "Name"' --zoë >/dev/null; browser value 'textbox "Name"'`, "--zoë")

@@ -26,6 +26,10 @@ func (c *command) open(ctx context.Context) error {
 	var from string
 	s.locked(func() {
 		from, s.problems = c.tab.address, nil
+		// A parallel step's copy of a session has not loaded its page yet.
+		if !strings.Contains(from, "://") {
+			from = s.saved.address
+		}
 		s.settings.insecure = s.settings.insecure || c.has("--insecure")
 	})
 	address, err := resolveAddress(from, c.args[0])

@@ -175,7 +175,7 @@ func (r *reading) wrongEnding(e flow.Expectation) Outcome {
 	case e.Exit != nil:
 		o.Expected, o.Reason = fmt.Sprintf("exit status %d", *e.Exit), fmt.Sprintf("it exited with %d, not %d", r.reply.code, *e.Exit)
 		if said := browserError.FindString(r.masked("", r.reply.output)); said != "" {
-			o.Reason = text.Head(strings.TrimSuffix(said, ":"), excerptSize)
+			o.Reason = text.Head(strings.TrimSuffix(said, "; use one of:"), excerptSize)
 		}
 	case e.Status != nil:
 		var lines []string

@@ -66,10 +66,12 @@ func (p *eventPrinter) print(event store.Event) {
 		}
 		printExcerpt(fmt.Sprintf("%s   #%d %s ", tag, event.Call, tool), event.Text)
 	case store.EventResult:
-		printExcerpt(tag+"   | ", check.WithoutHeaders(event.Tool, event.Text))
-		if event.Exit != nil && *event.Exit != 0 {
-			say("%s   | (exit status %d)", tag, *event.Exit)
+		if event.Exit == nil || *event.Exit == 0 {
+			printExcerpt(tag+"   | ", check.WithoutHeaders(event.Tool, event.Text))
+			return
 		}
+		printEnd(tag+"   | ", event.Text)
+		say("%s   | (exit status %d)", tag, *event.Exit)
 	case store.EventNotice:
 		say("%s %s", tag, text.Line(event.Text))
 	case store.EventProgress:
@@ -110,6 +112,18 @@ func printExcerpt(prefix, body string) {
 		}
 		say("%s%s", prefix, text.Head(strings.TrimRight(line, "\n"), shownLineLength))
 		shown++
+	}
+}
+
+// printEnd gives the last lines of a command that failed, where its error is.
+func printEnd(prefix, output string) {
+	lines := slices.Collect(strings.Lines(strings.TrimSpace(output)))
+	if earlier := len(lines) - 2*shownOutputLines; earlier > 0 {
+		say("%s… %s", prefix, text.Count(earlier, "earlier line"))
+		lines = lines[earlier:]
+	}
+	for _, line := range lines {
+		printExcerpt(prefix, line)
 	}
 }
 

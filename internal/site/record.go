@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -122,6 +123,12 @@ func (t tally) summary(outcome *audit.Outcome, fixed []store.Finding) string {
 		found = fmt.Sprintf("%s (%d new)", t, t.fresh)
 	}
 	summary := fmt.Sprintf("Read %s in %s and found %s.", text.Count(outcome.Counts.Pages, "page"), text.Count(outcome.Counts.Requests, "request"), found)
+	// A problem that is gone from one page and still on another is not fixed.
+	remaining := map[string]bool{}
+	for _, f := range outcome.Findings {
+		remaining[cmp.Or(f.Problem, f.ID)] = true
+	}
+	fixed = slices.DeleteFunc(slices.Clone(fixed), func(f store.Finding) bool { return remaining[cmp.Or(f.Problem, f.ID)] })
 	if len(fixed) > 0 {
 		summary += fmt.Sprintf(" Fixed since an earlier check: %s.", text.Count(len(store.Problems(fixed)), "problem"))
 	}

@@ -2,6 +2,7 @@ package site
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/site/audit"
+	"github.com/proctor-qa/proctor/internal/site/htmlscan"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/worker"
@@ -71,8 +73,12 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 		}
 	})
 	defer checker.Close()
+	carryOut := func(c flow.Check) check.Result {
+		return checker.Run(ctx, check.Task{Check: r.withCredentials(c), Place: place, Limit: r.app.Settings.Timeouts.Check})
+	}
+	var result check.Result
 	for i, written := range r.settings.SignIn {
-		result := checker.Run(ctx, check.Task{Check: r.withCredentials(written), Place: place, Limit: r.app.Settings.Timeouts.Check})
+		result = carryOut(written)
 		if err := step.Err(); err != nil {
 			return nil, fmt.Errorf("the sign-in was not possible, so nothing was checked: %w", err)
 		}
@@ -84,7 +90,23 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 			return nil, fmt.Errorf("the sign-in failed, so nothing was checked: check %d of sign_in: %s%s", i+1, result.Reason, said)
 		}
 	}
+	if provesItself(result.Check) {
+		return cookies, nil
+	}
+	// Many sites answer a wrong password with 200 and their form again.
+	stillAsks := htmlscan.Scan(htmlscan.Response{URL: origin, ContentType: "text/html", Body: []byte(result.Output)}).AsksToSignIn
+	if result.Check.Run != "" && step.Use().Commands > 0 {
+		stillAsks = carryOut(flow.Check{Run: `browser wait 'css "input[type=password]"' --gone --timeout 5s`}).Status != store.Passed
+	}
+	if stillAsks {
+		return nil, errors.New("the sign-in failed, so nothing was checked: its last page still asks for a password; if it is meant to, give the last check of sign_in an expectation")
+	}
 	return cookies, nil
+}
+
+// provesItself reports whether the last check of a sign-in says what success looks like.
+func provesItself(last flow.Check) bool {
+	return len(last.Expect)+len(last.Contains) > 0 || strings.Contains(last.Run, "browser wait")
 }
 
 // withCredentials adds the site's headers to a request that goes to the site.

@@ -136,6 +136,10 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	}
 	outcome, err := r.crawl(ctx, s, plan)
 	if err != nil {
+		if first := s.Step(1); ctx.Err() == nil {
+			first.Status, first.Reason = store.Skipped, "not reached"
+			s.EndStep(first)
+		}
 		return s.Conclude(err.Error())
 	}
 	if outcome.Sampling != "" {

@@ -58,7 +58,7 @@ const labelElements = element => element.localName === 'form' ? [] : [...element
 const controlOf = element => element.localName === 'label' && element.control || element;
 
 /** @type {(text: string) => string} */
-const oneLine = text => text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
+const oneLine = text => text.replace(/[\u200b\u00ad\p{Co}]/gu, '').replace(/\s+/g, ' ').trim();
 
 const styleOf = remembered(element => getComputedStyle(element));
 

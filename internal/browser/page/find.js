@@ -61,6 +61,9 @@ function testFor(part) {
   };
 }
 
+/** @type {(part: Part) => boolean} */
+const isRole = part => !['ref', 'css', 'testid', 'label', 'text'].includes(part.kind);
+
 /** @type {(element: Element, state: string) => boolean} */
 function hasState(element, state) {
   if (state === 'focused') return is(element, ':focus');
@@ -70,10 +73,11 @@ function hasState(element, state) {
 /** @type {(scopes: Element[], part: Part, sight: number) => Element[]} */
 function matchPart(scopes, part, sight) {
   let found = [...new Set(scopes.flatMap(everythingBelow))].filter(testFor(part)).filter(element => sightOf(element) <= sight);
-  if (part.kind === 'text') {
+  // What goes by its text shares that text with the elements around it.
+  if (part.kind === 'text' || isRole(part) && (part.name ?? part.pattern) !== undefined) {
     const outer = new Set();
     for (const element of found) for (let up = parentOf(element); up && !outer.has(up); up = parentOf(up)) outer.add(up);
-    found = found.filter(element => !outer.has(element));
+    found = found.filter(element => !outer.has(element) || part.kind !== 'text' && nameOf(element) !== '');
   }
   found = found.filter(element => (part.states ?? []).every(state => hasState(element, state)));
   return part.position ? found.slice(part.position - 1, part.position) : found;

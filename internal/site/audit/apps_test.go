@@ -73,9 +73,12 @@ func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 		Cookies:  []browser.Cookie{{From: &url.URL{Scheme: "http", Host: "shop.test"}, Cookie: &http.Cookie{Name: "sid", Value: "1"}}},
 	}
 	for name, refuse := range map[string]http.HandlerFunc{
-		"redirect":  func(out http.ResponseWriter, r *http.Request) { http.Redirect(out, r, "/login", http.StatusFound) },
-		"401":       func(out http.ResponseWriter, _ *http.Request) { out.WriteHeader(http.StatusUnauthorized) },
-		"403":       func(out http.ResponseWriter, _ *http.Request) { out.WriteHeader(http.StatusForbidden) },
+		"redirect": func(out http.ResponseWriter, r *http.Request) { http.Redirect(out, r, "/login", http.StatusFound) },
+		"401":      func(out http.ResponseWriter, _ *http.Request) { out.WriteHeader(http.StatusUnauthorized) },
+		"403":      func(out http.ResponseWriter, _ *http.Request) { out.WriteHeader(http.StatusForbidden) },
+		"home page": func(out http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(out, document(r.URL.Path, `<a href="/login?next=1">Enter</a><a href=/leave>Sign out</a>`))
+		},
 		"same page": func(out http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(out, document(r.URL.Path, form)) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -111,6 +114,12 @@ func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 			second := w.run(again)
 			if wantGap(t, second, "the sign-in was lost"); len(second.Fixed)+len(second.Findings) > 0 {
 				t.Errorf("fixed %v, and found %v", second.Fixed, second.Findings)
+			}
+
+			visitsLeft.Store(100)
+			again.Settings.MaxPages = 2
+			if stopped := w.run(again); len(stopped.Fixed) > 0 {
+				t.Errorf("with no proof that the sign-in held, it fixed %v", stopped.Fixed)
 			}
 		})
 	}

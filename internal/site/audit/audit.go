@@ -206,7 +206,7 @@ func (j *judge) outcome() *Outcome {
 		o.Coverage[name] = &Coverage{Skipped: "switched off"}
 	}
 	for _, f := range j.plan.Earlier {
-		if !j.signInLost && !j.reported[f.ID] && !j.plan.skips(f.Check) && j.checkedAgain(f) {
+		if !j.signInLost && !j.signInUnproved && !j.reported[f.ID] && !j.plan.skips(f.Check) && j.checkedAgain(f) {
 			o.Fixed[f.ID] = true
 		}
 	}

@@ -22,6 +22,8 @@ type judge struct {
 	reported map[string]bool
 	// signInLost means that some answers were those to a stranger.
 	signInLost bool
+	// signInUnproved means that no page could be read again to see that the sign-in held.
+	signInUnproved bool
 	// probed has the IDs of the form and health findings that a probe could have raised.
 	probed map[string]bool
 	// masked maps the stored form of each URL back to it; it is made on demand.

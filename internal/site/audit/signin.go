@@ -32,6 +32,7 @@ func (j *judge) checkSignIn() {
 		j.checkWall()
 		return
 	}
+	j.signInUnproved = true
 	var away []weburl.URL
 	for _, r := range j.resources {
 		if r.visited && j.scope.crawls(r.url) && (r.turnedAway() || r.status == http.StatusUnauthorized) {
@@ -48,12 +49,14 @@ func (j *judge) checkSignIn() {
 		case j.ctx.Err() != nil:
 			return
 		case again.err != nil, again.throttled(), again.status >= http.StatusInternalServerError:
-			// That says nothing of the sign-in.
+			continue // That says nothing of the sign-in.
 		case again.document == nil:
 			j.loseSignIn(page.url, "was read at first, and now "+again.String())
-		case again.document.AsksToSignIn && !before.AsksToSignIn, len(again.document.SignOut) == 0 && len(before.SignOut) > 0:
+		case again.document.AsksToSignIn && !before.AsksToSignIn, again.document.OffersSignIn && !before.OffersSignIn,
+			len(again.document.SignOut) == 0 && len(before.SignOut) > 0:
 			j.loseSignIn(page.url, "now shows what a visitor who is not signed in sees")
 		}
+		j.signInUnproved = false
 	}
 }
 

@@ -73,6 +73,10 @@ var signOutWords = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(^|[^a-z])((log|sign)[-_ ]?(out|off)|end[-_ ]?session|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n)($|[^a-z])`)
 })
 
+var signInLink = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)<a\s[^>]*href=["']?[^"'>\s?#]*\b(log|sign)[-_]?in\b`)
+})
+
 // SignsOut reports whether an address is named like a sign-out.
 func SignsOut(u weburl.URL) bool { return signOutWords().MatchString(u.Resource()) }
 

@@ -57,6 +57,8 @@ type Document struct {
 	Empty      Emptiness
 	// AsksToSignIn means that the page has one field for a password, and not for a new one.
 	AsksToSignIn bool
+	// OffersSignIn means that it links to an address named like a sign-in; it is read only for a visitor who is signed in.
+	OffersSignIn bool
 	// SignOut has the links that say that they sign out; it is read only for a visitor who is signed in.
 	SignOut []weburl.URL
 
@@ -111,6 +113,7 @@ func scan(r Response, skim bool) *Document {
 	base := s.resolve(r.URL, legacy)
 	s.Empty, s.AsksToSignIn = s.emptiness(body), s.passwords == 1
 	if r.SignedIn {
+		s.OffersSignIn = signInLink().Match(body)
 		for _, reference := range signOutLinks(body) {
 			// A link that a script handles may name the page itself.
 			if u, _, err := base.Resolve(reference); err == nil && u != r.URL {
