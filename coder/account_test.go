@@ -54,3 +54,16 @@ func TestTheKeychainOpensOnlyToAStoredSignInOnMacOS(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestCodexTakesAGatewaysKeyToTheGateway(t *testing.T) {
+	t.Setenv("OPENAI_BASE_URL", "http://gateway.test/v1")
+	for key, want := range map[string]bool{"dummy": true, "": false} {
+		t.Setenv("CODEX_API_KEY", key)
+		r := newTrial(t)
+		a := r.coder("codex").(*agent)
+		start, err := a.program.prepare(job{Task: r.task, setup: a.setup(nil)}, newTranscript(r.task))
+		if err != nil || slices.Contains(start.args, `openai_base_url="http://gateway.test/v1"`) != want {
+			t.Errorf("with the key %q, its arguments are %q: %v", key, start.args, err)
+		}
+	}
+}

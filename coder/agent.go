@@ -17,6 +17,7 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/text"
 )
@@ -214,9 +215,13 @@ func (a *agent) run(ctx context.Context, j job) (final string, err error) {
 	t.settle()
 	if errors.Is(err, errRejected) {
 		err = fmt.Errorf("%w; %s", err, facts.signInRemedy())
+	} else if err != nil && unknownModel().MatchString(err.Error()) {
+		err = fmt.Errorf("%w; name a model that it may use in coders.%s.model in config.yaml", err, a.name)
 	}
 	return t.final, err
 }
+
+var unknownModel = lazy.Regexp(`(?i)(invalid|unknown|unsupported) model|model.{0,80}(not found|not exist|not supported)`)
 
 // keychainDirs lists what macOS writes to save an item: the keychains, and a lock in the cache beside the user's temporary folder.
 func keychainDirs(system, tempDir string) []string {

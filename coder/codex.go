@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/cost"
@@ -40,6 +41,7 @@ var (
 	codexKeyVariable = regexp.MustCompile(`\benv_key\s*=\s*["']?(\w+)`)
 	codexModel       = regexp.MustCompile(`(?m)^\s*model\s*=\s*["']?([^"'\s]+)`)
 	codexProvider    = regexp.MustCompile(`(?m)^\s*model_provider\s*=\s*["']?([^"'\s]+)`)
+	codexAddress     = regexp.MustCompile(`(?m)^\s*openai_base_url\s*=\s*["']?([^"'\s]+)`)
 	codexSignInStore = regexp.MustCompile(`(?m)^\s*cli_auth_credentials_store\s*=\s*["']?(\w+)`)
 	codexServer      = regexp.MustCompile(`(?m)^\s*\[\s*mcp_servers\."?([\w-]+)"?\s*\]`)
 	tomlTable        = regexp.MustCompile(`(?m)^\s*\[`)
@@ -91,9 +93,18 @@ func (codex) account(s setup, ask probe) (Account, error) {
 		stored.Payer = "the account that `codex login status` names"
 	}
 	if s.getenv("CODEX_API_KEY") != "" {
-		return keyAccount("CODEX_API_KEY", stored), nil
+		return keyAccount("CODEX_API_KEY", stored).at(cmp.Or(codexOption(s, codexAddress), codexGateway(s))), nil
 	}
-	return stored, err
+	return stored.at(codexOption(s, codexAddress)), err
+}
+
+// codexGateway is the address to give Codex, which no longer reads OPENAI_BASE_URL and would send a
+// gateway's key to OpenAI. A sign-in that Codex has stored stays with the address in its own settings.
+func codexGateway(s setup) string {
+	if s.getenv("CODEX_API_KEY") == "" || codexOption(s, codexAddress) != "" {
+		return ""
+	}
+	return s.getenv("OPENAI_BASE_URL")
 }
 
 func (codex) notes(setup) []string { return nil }
@@ -122,6 +133,9 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 		"features.unified_exec_tty=false", "features.unified_exec=false",
 		// A snapshot would put the project's secrets in a file.
 		"features.shell_snapshot=false",
+	}
+	if gateway := codexGateway(j.setup); gateway != "" {
+		options = append(options, "openai_base_url="+strconv.Quote(gateway))
 	}
 	prompt := j.Prompt
 	if j.question == nil {

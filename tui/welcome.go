@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/proctor-qa/proctor/internal/doctor"
@@ -14,8 +16,8 @@ type welcome struct {
 	text    pager
 	asked   bool
 	report  *doctor.Report
-	// proved means that a live check has passed.
-	proved bool
+	// live is the last live check, if there was one.
+	live *doctor.Live
 }
 
 var welcomeChoices = [][2]string{
@@ -45,7 +47,7 @@ func (w *welcome) keys() []binding {
 		case 1:
 			return w.ui.runDemo()
 		}
-		return w.ui.offerLiveCheck(func(live doctor.Live) { w.proved = live.Passed })
+		return w.ui.offerLiveCheck(func(live doctor.Live) { w.live = &live })
 	}
 	return append(movementKeys(w.choices.move, w.text.scroll, w.ui.pageSize()), key("enter", "Take the selected choice", choose).hint("choose"))
 }
@@ -59,15 +61,18 @@ func (w *welcome) draw(width, height int) []line {
 	})...)
 	s.rows = []line{nil}
 	switch {
-	case w.proved:
+	case w.live != nil && w.live.Passed:
 		s.item(good.of("✓ "), plain, "The coder, the model and the sandbox work.")
+	case w.live != nil:
+		s.heading("The set-up does not work yet")
+		writeDoctorItems(&s, w.live.Checks)
 	case w.report == nil:
 		s.text(dim, "Looking at what is ready on this machine…")
 	case w.report.Ready:
 		s.item(dim.of("? "), plain, "A coder, a model and the sandbox are set up, but no call has been tried.")
 	default:
 		s.heading("Before your own plans can run")
-		writeDoctorItems(&s, w.report.Items)
+		writeDoctorItems(&s, slices.DeleteFunc(slices.Clone(w.report.Items), func(item doctor.Item) bool { return item.Ready }))
 	}
 	rows = w.text.window(append(rows, indented(s.rows)...), height-2)
 	return box{title: plain.of("Welcome"), note: w.text.position(), focused: true}.draw(rows, width, height)

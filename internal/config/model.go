@@ -12,6 +12,8 @@ type Supervisor struct {
 	Model    string `yaml:"model"`
 	BaseURL  string `yaml:"base_url"`
 	APIKey   string `yaml:"api_key"`
+	// KeyVariable, if set, is the variable for APIKey in place of PROCTOR_API_KEY.
+	KeyVariable string `yaml:"-"`
 	// API is chat, responses or messages. Empty leaves the choice to the provider and the address.
 	API string `yaml:"api"`
 	// Headers go with each request. $NAME in a value stands for that variable.
@@ -37,6 +39,9 @@ func (s *Settings) ForJudge() Settings {
 		judging.Supervisor = Supervisor{Images: s.Images}
 	}
 	judging.Supervisor = s.Judge.over(judging.Supervisor)
+	if s.Judge.leaves(s.Supervisor) || s.Judge.APIKey != "" {
+		judging.KeyVariable = "PROCTOR_JUDGE_API_KEY"
+	}
 	return judging
 }
 

@@ -112,7 +112,7 @@ func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 func (r *Report) AddLive(live Live) {
 	r.Live, r.Ready = &live, r.Ready && live.Passed
 	outcomes := map[string]Item{modelItem: live.Checks[0], live.Coder: live.Checks[1]}
-	if live.Passed {
+	if live.Checks[0].Ready && live.Checks[1].Ready {
 		outcomes[judgeItem] = live.Checks[2]
 	}
 	for i, item := range r.Items {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/config"
+	variables "github.com/proctor-qa/proctor/internal/variable"
 )
 
 // endpoint is a provider at an address, with the key and the headers that belong there.
@@ -33,7 +34,7 @@ func resolveEndpoint(s config.Supervisor) (endpoint, error) {
 	if err != nil {
 		return endpoint{}, err
 	}
-	e := endpoint{provider: p, keySource: "PROCTOR_API_KEY"}
+	e := endpoint{provider: p, keySource: cmp.Or(s.KeyVariable, "PROCTOR_API_KEY")}
 	if err := e.setAddress(s.BaseURL); err != nil {
 		return e, err
 	}
@@ -44,6 +45,11 @@ func resolveEndpoint(s config.Supervisor) (endpoint, error) {
 	// A key set without naming its provider must not go to one that was guessed.
 	if s.Provider != "" || s.BaseURL != "" {
 		e.key = strings.TrimSpace(s.APIKey)
+	}
+	if name, isVariable := variables.Only(e.key); isVariable {
+		if e.key, e.keySource = variable(name), name; e.key == "" {
+			return e, fmt.Errorf("api_key in config.yaml needs the variable %s, which is not set", name)
+		}
 	}
 	if e.key == "" && p.keyVariable != "" && (atHome || p.local) {
 		e.key, e.token, e.keySource = variable(p.keyVariable), variable(p.tokenVariable), p.keyVariable

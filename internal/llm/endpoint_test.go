@@ -2,7 +2,9 @@ package llm_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -44,6 +46,7 @@ func TestChoosingAProvider(t *testing.T) {
 		"at least 2048":               {Provider: "openai", ContextTokens: 8},
 		"chat, responses or messages": {Provider: "openai", API: "soap"},
 		"variable NOBODY_SET_THIS":    {Provider: "openai", Headers: map[string]string{"X-Team": "$NOBODY_SET_THIS"}},
+		"variable NOBODY_HAS_A_KEY":   {Provider: "openai", APIKey: "$NOBODY_HAS_A_KEY"},
 		"`Name: value` on each line":  {Provider: "openai", HeaderLines: modeltest.Key},
 	} {
 		_, err := llm.New(config.Settings{Supervisor: s})
@@ -158,5 +161,47 @@ func TestAGatewayIsAskedInTheAPIThatItHas(t *testing.T) {
 				t.Errorf("%+v: %v after %q", s, err, notices)
 			}
 		}
+	}
+}
+
+func TestWhatAGatewayAnswersGetsItsOwnRemedy(t *testing.T) {
+	clearKeys(t)
+	t.Setenv("GATEWAY_KEY", modeltest.Key)
+	abandoned, abandon := context.WithCancel(t.Context())
+	defer abandon()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		switch path, _, _ := strings.Cut(r.URL.Path[1:], "/"); {
+		case r.Header.Get("Authorization") != "Bearer "+modeltest.Key:
+			w.WriteHeader(http.StatusUnauthorized)
+		case path == "moved":
+			http.Redirect(w, r, "http://127.0.0.1:1/v1", http.StatusTemporaryRedirect)
+		case path == "page":
+			http.Error(w, "<html><style>p {}</style><title>Blocked</title>", http.StatusForbidden)
+		default:
+			abandon()
+			<-r.Context().Done()
+		}
+	}))
+	defer server.Close()
+	ask := func(ctx context.Context, s config.Settings) (llm.Reply, error) {
+		return newClient(t, s).Complete(ctx, llm.Request{User: "hello"})
+	}
+	at := func(path string) config.Settings {
+		return config.Settings{Supervisor: config.Supervisor{BaseURL: server.URL + path, Model: "m", APIKey: "$GATEWAY_KEY"}}
+	}
+	for path, want := range map[string]string{"/moved": "points to http://127.0.0.1:1/v1", "/page": "a web page titled Blocked; check that the key in GATEWAY_KEY"} {
+		_, err := ask(t.Context(), at(path))
+		wantError(t, err, want)
+	}
+	judged := at("/page")
+	judged.Judge = config.Supervisor{BaseURL: server.URL + "/other", Model: "j"}
+	_, err := ask(t.Context(), judged.ForJudge())
+	wantError(t, err, "set a valid key in PROCTOR_JUDGE_API_KEY")
+	if reply, err := ask(abandoned, at("/slow")); err == nil || reply.Usage.ModelCalls != 1 || !reply.Usage.Unpriced {
+		t.Errorf("a call that was given up cost %+v: %v", reply.Usage, err)
+	}
+	if secrets := llm.Secrets(at("/")); secrets["PROCTOR_API_KEY"] != modeltest.Key {
+		t.Errorf("the secrets are %v", secrets)
 	}
 }

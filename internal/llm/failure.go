@@ -77,6 +77,7 @@ var (
 	aboutLoad       = lazy.Regexp(`(?i)overloaded|rate[_ ]limit|slow_down|too_many_requests`)
 	aboutKey        = lazy.Regexp(`(?i)api[ _]key`)
 	statedWait      = lazy.Regexp(`(?i)(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:ms|h|m|s))+)`)
+	pageTitle       = lazy.Regexp(`(?is)^\s*<.*?<title[^>]*>([^<]+)`)
 	statedReset     = lazy.Regexp(`\d{4}-\d\d-\d\d at \d\d:\d\d UTC`)
 )
 
@@ -102,6 +103,8 @@ func (c *Client) explain(q query, r *refusal) error {
 	}
 	limited := r.status == http.StatusTooManyRequests
 	switch {
+	case r.header.Get("Location") != "" && r.status/100 == 3:
+		f.remedy = fmt.Sprintf("it points to %s, where the key is not sent; if that is the model's address, make it the base URL", c.quote(r.header.Get("Location")))
 	case r.mentions("anthropic-workspace-id"):
 		f.remedy = "set ANTHROPIC_WORKSPACE_ID to the workspace that should pay, or add that header under headers in config.yaml"
 	case r.status == http.StatusUnauthorized, r.status == http.StatusBadRequest && r.says(aboutKey) && !r.says(aboutQuota):
@@ -145,7 +148,7 @@ func (c *Client) advise(q query, f *failure) {
 	case r.status == http.StatusNotFound:
 		f.remedy = fmt.Sprintf("check the model's name (%s) and the base URL, which usually ends in /v1", c.model)
 	default:
-		f.remedy = "check PROCTOR_PROVIDER and PROCTOR_MODEL"
+		f.remedy = "check PROCTOR_PROVIDER and PROCTOR_MODEL, and the key in " + c.endpoint.keySource
 	}
 }
 
@@ -184,7 +187,9 @@ func errorMessage(body []byte) string {
 		list    []json.RawMessage
 		object  struct{ Error, Message, Detail json.RawMessage }
 	)
-	switch {
+	switch title := pageTitle().FindSubmatch(body); {
+	case title != nil:
+		return "a web page titled " + string(title[1])
 	case json.Unmarshal(body, &message) == nil:
 		return message
 	case json.Unmarshal(body, &list) == nil && len(list) > 0:

@@ -91,6 +91,9 @@ func Secrets(s config.Settings) map[string]string {
 	for prefix, model := range map[string]config.Supervisor{"PROCTOR_": s.Supervisor, "PROCTOR_JUDGE_": s.Judge} {
 		secrets[prefix+"API_KEY"] = model.APIKey
 		if e, err := resolveEndpoint(model); err == nil {
+			if strings.HasPrefix(model.APIKey, "$") {
+				secrets[prefix+"API_KEY"] = e.key
+			}
 			maps.Copy(secrets, headerValues(prefix, e.headers))
 		}
 	}

@@ -103,6 +103,8 @@ func chooseProvider(s config.Supervisor) (provider, error) {
 		return provider{}, fmt.Errorf("%q is not a model provider; use one of %s, or a signed-in coder", s.Provider, strings.Join(Providers(), ", "))
 	case s.APIKey != "":
 		return provider{}, fmt.Errorf("%w: PROCTOR_API_KEY does not say whose key it is; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", ErrNotSetUp)
+	case variable("ANTHROPIC_AUTH_TOKEN") != "":
+		return provider{}, fmt.Errorf("%w: to use ANTHROPIC_AUTH_TOKEN, set PROCTOR_PROVIDER=anthropic", ErrNotSetUp)
 	case variable("AZURE_OPENAI_API_KEY") != "":
 		return provider{}, fmt.Errorf("%w: for Azure, set AZURE_OPENAI_ENDPOINT, and PROCTOR_MODEL to the name of a deployment", ErrNotSetUp)
 	}

@@ -10,7 +10,9 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
@@ -42,7 +44,9 @@ type call struct {
 	silence, idle *time.Timer
 	// accepted means that the server took the request, so that it may be billed.
 	accepted bool
-	heard    int
+	// sent means that the whole request went out, so that it may be billed if we stop waiting.
+	sent  atomic.Bool
+	heard int
 }
 
 // post makes one request. The turn's Usage counts even with an error.
@@ -61,7 +65,8 @@ func (c *Client) post(ctx context.Context, payload Payload) (Turn, error) {
 	defer current.silence.Stop()
 	defer current.idle.Stop()
 
-	got, err := current.api.send(ctx, current, payload.Body)
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { current.sent.Store(true) }}
+	got, err := current.api.send(httptrace.WithClientTrace(ctx, trace), current, payload.Body)
 	if err == nil && got.ending == "" {
 		err = errors.New("the reply ended with no finish reason, so it may be cut off")
 	}
@@ -78,7 +83,7 @@ func (c *Client) post(ctx context.Context, payload Payload) (Turn, error) {
 // failed says why a call gave no answer, and counts it if it may be billed all the same.
 func (c *call) failed(ctx context.Context, partial answer, err error) (lost Turn, _ error) {
 	refused, isRefusal := errors.AsType[*refusal](err)
-	if partial.begun || isRefusal && refused.mayBeBilled() || !isRefusal && c.accepted {
+	if partial.begun || isRefusal && refused.mayBeBilled() || !isRefusal && (c.accepted || c.sent.Load() && ctx.Err() != nil) {
 		lost.Usage = c.client.usage(answer{})
 	}
 	_, flooded := errors.AsType[*http.MaxBytesError](err)
