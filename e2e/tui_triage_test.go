@@ -232,7 +232,7 @@ func TestTUITriageRetriesOnce(t *testing.T) {
 	}
 	patchAndValidate().See("target-failed", "one retry left", "r retry").Press("f").See("r asks for the one retry").Press("r")
 	s.want(2, "")
-	patchAndValidate().See("retry-exhausted", "no retry left").Press("r").See("has had its one retry")
+	patchAndValidate().See("retry-exhausted", "no retry left").Lose("s stop").Press("r").See("has had its one retry")
 	s.want(3, "")
 	wantIn(t, s.model.Named("repair")[1].Prompt, "the patch that failed")
 	wantExit(t, term.Press("q"), 1)
