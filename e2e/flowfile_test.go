@@ -34,7 +34,7 @@ func wantFile(t *testing.T, u *proctortest.User, path, want string) {
 func newPinner(t *testing.T) (*proctortest.User, *mt.Server) {
 	t.Helper()
 	u, model := newJudgedTester(t)
-	model.Reply("alteration", altered(1, "25.00", "125.00"))
+	model.Reply("alteration", altered("25.00", "125.00"))
 	model.Reply("pin", written("cart", soundCheck))
 	return u, model
 }
@@ -95,7 +95,7 @@ func TestPinningASuitesFlowWritesItsSetupToTheSuitesFile(t *testing.T) {
 	u.Write("qa/proctor.yaml", settings)
 	u.Write("qa/cart.flow.yaml", commentedFlow)
 	u.Write("qa/other.flow.yaml", "steps: [{title: Other, checks: [{run: 'true'}]}]\n")
-	model.Reply("alteration", altered(1, "25.00", "125.00"))
+	model.Reply("alteration", altered("25.00", "125.00"))
 	model.Reply("pin", written("open", soundCheck, "cart", soundCheck))
 	u.Run("test", "qa", "--on", "staging").Want(0)
 	u.Run("flow", "pin", "qa/cart.flow.yaml").Want(2, "on local has no run")

@@ -24,9 +24,9 @@ func written(pairs ...string) string {
 	return string(reply)
 }
 
-func altered(call int, find, replace string) string {
-	return fmt.Sprintf(`{"altered":[{"criterion":1,"what":"it became %s","edits":[{"call":%d,"find":%q,"replace":%q,"ending":0}]}]}`,
-		strings.ReplaceAll(replace, `"`, ""), call, find, replace)
+func altered(find, replace string) string {
+	return fmt.Sprintf(`{"altered":[{"criterion":1,"what":"it became %s","edits":[{"call":1,"find":%q,"replace":%q,"ending":0}]}]}`,
+		strings.ReplaceAll(replace, `"`, ""), find, replace)
 }
 
 // explored is a user whose one-step flow an agent has passed.
@@ -35,7 +35,7 @@ func explored(t *testing.T) (*proctortest.User, *mt.Server) {
 	u, model := newJudgedTester(t)
 	withFlow(u, cartFlow)
 	runShop(u, 0)
-	model.Reply("alteration", altered(1, "25.00", "125.00"))
+	model.Reply("alteration", altered("25.00", "125.00"))
 	return u, model
 }
 
@@ -119,7 +119,7 @@ func TestAnUnmetCriterionIsPinnedAsACheckThatFails(t *testing.T) {
 	model.Reply("verdict", mt.Judge(mt.Met(1, `"items":2`), mt.NotMet(1, cartTotal)))
 	runShop(u, 1)
 	model.Reply("pin", written("cart", "- run: cat cart.json\n  expect: [{json: .items == 2, covers: [1]}, {json: '.total == \"30.00\"', covers: [2]}]"))
-	model.Reply("alteration", altered(1, `"items":2`, `"items":20`))
+	model.Reply("alteration", altered(`"items":2`, `"items":20`))
 	u.Run("flow", "pin", "shop", "--yes").Want(0, "2 of the flow's 2 criteria")
 
 	u.Write("cart.json", `{"items":2,"total":"30.00"}`)
@@ -140,7 +140,7 @@ func TestTheTrialRunsTeardownAndCleansUpAfterNewChecks(t *testing.T) {
   capture: {CART: {json: .id}}`}},
 		"extra_teardown": "- http: DELETE $API/carts/$CART",
 	})
-	model.Reply("alteration", altered(1, "25.00", "125.00"))
+	model.Reply("alteration", altered("25.00", "125.00"))
 	u.Run("flow", "pin", "shop", "--yes").Want(0, "teardown:", "Kept 2 checks")
 	if made, left := api.counts(); made != 2 || left != 0 {
 		t.Errorf("the trials made %d carts, and left %d", made, left)
@@ -169,7 +169,7 @@ func TestAStaleCheckStaysRedUntilItIsPinnedAgain(t *testing.T) {
 
 	model.Reply("pin", written("cart", soundCheck), written("cart", soundCheck+"\n- {run: grep -o items.:2 cart.json, contains: [items], covers: [2]}"))
 	model.Reply("verdict", honestPass)
-	model.Reply("alteration", altered(1, "25.00", "125.00"))
+	model.Reply("alteration", altered("25.00", "125.00"))
 	review := u.Run("flow", "pin", "shop").Want(3, "- ", ".sum ==", "+ ", ".total ==")
 	wantIn(t, model.Named("pin")[1].Prompt, "check 2 is not stale")
 	u.Run("flow", "pin", "shop", "--approve", hashIn(review)).Want(0)

@@ -111,7 +111,7 @@ func TestTUIPinsAfterReview(t *testing.T) {
 	u, model := newJudgedTester(t)
 	withFlow(u, cartFlow)
 	model.Reply("pin", written("cart", soundCheck), written("cart", "- run: cat no-such-file\n  covers: [1]"), written("cart", soundCheck))
-	model.Reply("alteration", altered(1, "25.00", "25.001"))
+	model.Reply("alteration", altered("25.00", "25.001"))
 	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded)
 	term.Press("p").See("Pin 1 check", "run: cat cart.json").Press("n").See("Steps")
 	if checks := storedFlow(t, u).Flow.Steps[0].Checks; len(checks) != 0 {

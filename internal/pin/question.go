@@ -2,6 +2,7 @@ package pin
 
 import (
 	"context"
+	"encoding/json"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -237,7 +238,8 @@ func (q *inquiry) try(ctx context.Context, reply alterReply, number int) error {
 		if a.Criterion != number || err != nil {
 			continue
 		}
-		found := fault{step: q.step.ID, criterion: number, detail: fmt.Sprintf("The edits: %+v", a.Edits)}
+		edits, _ := json.Marshal(a.Edits) // They were decoded from JSON.
+		found := fault{step: q.step.ID, criterion: number, detail: "The edits: " + string(edits)}
 		switch held := holds(results, number); {
 		case a.Holds && !held && q.Drafts == 1:
 			found.reason, found.advice = "its expectations would fail on another day: "+text.Line(a.What), true
