@@ -5,13 +5,13 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/shell"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -23,7 +23,7 @@ const notFoundExit = 127
 // unsetMessage is what a script is made to say when it reads a variable that a file it loads did not set either.
 const unsetMessage = "is not set by anyone"
 
-var unsetWhileRunning = regexp.MustCompile(`(\w+): ` + unsetMessage)
+var unsetWhileRunning = lazy.Regexp(`(\w+): ` + unsetMessage)
 
 func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string) (Result, action) {
 	c := result.Check
@@ -103,7 +103,7 @@ func runScript(ctx context.Context, result Result, place coder.Place, args []str
 		return result.ended(store.Unverified, "%v", err)
 	}
 	result.Exit = &exit
-	if name := unsetWhileRunning.FindStringSubmatch(result.Output); name != nil && args[len(args)-1] != result.Check.Run {
+	if name := unsetWhileRunning().FindStringSubmatch(result.Output); name != nil && args[len(args)-1] != result.Check.Run {
 		return result.unset(name[1:])
 	}
 	result.reply = &reply{code: exit, body: body.String(), output: result.Output, cut: output.Cut}
@@ -121,15 +121,15 @@ func readsStdout(c flow.Check) bool {
 
 // What programs print when the fault lies in where they were run.
 var (
-	sudoRefused    = regexp.MustCompile(`(?m)^sudo: .*(no new privileges|owned by uid|effective uid is not 0)`)
-	programMissing = regexp.MustCompile(`(?m)^\S+: (?:(?:line )?\d+: (\S+): (?:command )?not found|line \d+: (\S+/\S+): No such file or directory)$|^(?:\S*/)?env: ['‘]?([^\s'’]+)['’]?: No such file`)
-	readOnly       = regexp.MustCompile(`(?im)^.*read-only file system.*$`)
-	writeDenied    = regexp.MustCompile(`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat).*$`)
-	redirectDenied = regexp.MustCompile(`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`)
-	curlFailure    = regexp.MustCompile(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
-	browserFailure = regexp.MustCompile(`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`)
-	browserError   = regexp.MustCompile(`(?m)^browser: .*`)
-	hostInURL      = regexp.MustCompile(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
+	sudoRefused    = lazy.Regexp(`(?m)^sudo: .*(no new privileges|owned by uid|effective uid is not 0)`)
+	programMissing = lazy.Regexp(`(?m)^\S+: (?:(?:line )?\d+: (\S+): (?:command )?not found|line \d+: (\S+/\S+): No such file or directory)$|^(?:\S*/)?env: ['‘]?([^\s'’]+)['’]?: No such file`)
+	readOnly       = lazy.Regexp(`(?im)^.*read-only file system.*$`)
+	writeDenied    = lazy.Regexp(`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat).*$`)
+	redirectDenied = lazy.Regexp(`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`)
+	curlFailure    = lazy.Regexp(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
+	browserFailure = lazy.Regexp(`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`)
+	browserError   = lazy.Regexp(`(?m)^browser: .*`)
+	hostInURL      = lazy.Regexp(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
 )
 
 // curl's exit statuses for a host that it cannot find, and one that it cannot connect to.
@@ -143,17 +143,17 @@ func (r *reading) blameEnvironment(failed Result) Result {
 		denial = writeDenied
 	}
 	// A warning that a cache could not be written is not why a test failed.
-	denied := slices.DeleteFunc(denial.FindAllString(output, -1), func(line string) bool { return strings.Contains(strings.ToLower(line), "warn") })
-	missing := programMissing.FindStringSubmatch(output)
+	denied := slices.DeleteFunc(denial().FindAllString(output, -1), func(line string) bool { return strings.Contains(strings.ToLower(line), "warn") })
+	missing := programMissing().FindStringSubmatch(output)
 	switch {
-	case sudoRefused.MatchString(output):
+	case sudoRefused().MatchString(output):
 		return failed.ended(store.Blocked, "sudo does not work in the sandbox")
 	case missing != nil && !expectsExit(r.Check, notFoundExit) && (missing[2] == "" || r.reply.code == notFoundExit):
 		return failed.missing(strings.Join(missing[1:], ""))
 	case len(denied) > 0 && r.level != sandbox.None && !r.expectsText(denied[0]):
 		return failed.denied(denied[0])
 	}
-	if said := browserFailure.FindStringSubmatch(output); said != nil {
+	if said := browserFailure().FindStringSubmatch(output); said != nil {
 		return failed.down(said[1], "the browser cannot connect to it")
 	}
 	if host := r.unreachedHost(output); host != "" {
@@ -169,12 +169,12 @@ func (r Result) denied(line string) Result {
 
 // doubtPass looks at a command that passed by finding nothing, for a sign that it had nothing to look at.
 func (r *reading) doubtPass(passed Result) Result {
-	if line := redirectDenied.FindString(passed.Output); line != "" && r.level != sandbox.None && !r.expectsText(line) {
+	if line := redirectDenied().FindString(passed.Output); line != "" && r.level != sandbox.None && !r.expectsText(line) {
 		if script, err := shell.Parse(r.Check.Run); err == nil && script.ReadsWhatItWrites() && (script.Negates() || r.expectsOnlyAbsence()) {
 			return passed.denied(line)
 		}
 	}
-	if said := curlFailure.FindStringSubmatch(passed.Output); said != nil && r.reply.code == 0 && r.expectsOnlyAbsence() {
+	if said := curlFailure().FindStringSubmatch(passed.Output); said != nil && r.reply.code == 0 && r.expectsOnlyAbsence() {
 		return passed.down(r.unreachedHost(passed.Output), "curl cannot connect to it")
 	}
 	return passed
@@ -192,11 +192,11 @@ func (r *reading) expectsText(line string) bool {
 }
 
 func (r *reading) unreachedHost(output string) string {
-	if said := curlFailure.FindStringSubmatch(output); said != nil {
+	if said := curlFailure().FindStringSubmatch(output); said != nil {
 		return strings.TrimSuffix(said[1]+said[2]+":"+said[3], ":")
 	}
 	// With -s, curl says it by its exit status alone.
-	if named := hostInURL.FindAllStringSubmatch(r.expand(r.Check.Run), -1); len(named) > 0 && strings.Contains(r.Check.Run, "curl") &&
+	if named := hostInURL().FindAllStringSubmatch(r.expand(r.Check.Run), -1); len(named) > 0 && strings.Contains(r.Check.Run, "curl") &&
 		(r.reply.code == curlNoHost || r.reply.code == curlNoConnection) && !slices.ContainsFunc(named, func(m []string) bool { return m[1] != named[0][1] }) {
 		return named[0][1]
 	}

@@ -45,7 +45,7 @@ type reading struct {
 // The texts of the literal ones have their dollars doubled.
 func (r *reading) tests() []flow.Expectation {
 	c := r.Check
-	endings, texts := make([]flow.Expectation, 0, len(c.Expect)+1), []flow.Expectation(nil)
+	var endings, texts []flow.Expectation
 	for _, wanted := range c.Contains {
 		texts = append(texts, flow.Expectation{Contains: new(strings.ReplaceAll(wanted, "$", "$$")), Covers: c.Covers})
 	}
@@ -174,7 +174,7 @@ func (r *reading) wrongEnding(e flow.Expectation) Outcome {
 	switch {
 	case e.Exit != nil:
 		o.Expected, o.Reason = fmt.Sprintf("exit status %d", *e.Exit), fmt.Sprintf("it exited with %d, not %d", r.reply.code, *e.Exit)
-		if said := browserError.FindString(r.masked("", r.reply.output)); said != "" {
+		if said := browserError().FindString(r.masked("", r.reply.output)); said != "" {
 			o.Reason = text.Head(strings.TrimSuffix(said, "; use one of:"), excerptSize)
 		}
 	case e.Status != nil:

@@ -125,9 +125,7 @@ func (r *Runner) address(template string, values map[string]variable.Value) (add
 		}
 		return value
 	})
-	if strings.ContainsFunc(address, func(c rune) bool { return c <= ' ' || c > '~' }) {
-		address = notInURL.ReplaceAllStringFunc(address, url.PathEscape)
-	}
+	address = notInURL.ReplaceAllStringFunc(address, url.PathEscape)
 	if parsed, invalid := url.Parse(address); err == nil && (invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables", text.Head(r.safe(address), excerptSize))
 	}

@@ -205,12 +205,14 @@ func projectRemoveCommand() *cobra.Command {
 		Long:    "Delete a project with its flow, runs, findings and clones. Local folders are not touched. On a terminal it asks first.",
 		Example: "  proctor project rm shop --yes",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
-			owing, err := service.OwedTeardown(a, p)
-			if err != nil {
-				return err
-			}
-			if owing != "" && !yes {
-				return app.BadInputf("run %s still owes its teardown; run it with `proctor run teardown %[1]s`, or delete the project anyway with --yes", owing)
+			if !yes {
+				owing, err := service.OwedTeardown(a, p)
+				if err != nil {
+					return err
+				}
+				if owing != "" {
+					return app.BadInputf("run %s still owes its teardown; run it with `proctor run teardown %[1]s`, or delete the project anyway with --yes", owing)
+				}
 			}
 			if !yes && onTerminal() && !confirm(cmd.Context(), fmt.Sprintf("Delete project %q with its runs and findings?", p.Name)) {
 				return exitIncomplete

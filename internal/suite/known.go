@@ -32,7 +32,7 @@ func (r *run) knownNotices(attempts [][]store.Result) (notices []string) {
 		}
 	}
 	allPassed := r.whole && !slices.ContainsFunc(r.flows, func(f Loaded) bool { return !passed[f.Name] })
-	where := store.Run{Environment: r.project.File.Environment, Overrides: r.project.File.Overrides}.Where()
+	where := environmentOf(r.project)
 	for _, known := range r.suite.Known {
 		problem, err := r.app.Store.Problem(known.Finding)
 		if known.Flow == "" && err == nil {

@@ -160,9 +160,14 @@ func withTags(flows []Loaded, tags []string) ([]Loaded, error) {
 	}), nil
 }
 
+// environmentOf names the environment under which a run of p is stored.
+func environmentOf(p store.Project) string {
+	return store.Run{Environment: p.File.Environment, Overrides: p.File.Overrides}.Where()
+}
+
 // notPassed keeps the flows whose last run in the environment did not pass, and those that a stopped run has since left out.
 func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
-	where := store.Run{Environment: p.File.Environment, Overrides: p.File.Overrides}.Where()
+	where := environmentOf(p)
 	last, err := a.Store.LastRuns(p.ID, where, namesOf(flows))
 	if err != nil {
 		return nil, err

@@ -2,13 +2,12 @@ package htmlscan
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
-	"sync"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 )
 
@@ -69,13 +68,9 @@ func (d *Document) emptiness(body []byte) Emptiness {
 
 var contentTags = []atom.Atom{atom.A, atom.Img, atom.Input, atom.Button, atom.Iframe, atom.Frame, atom.Canvas, atom.Video, atom.Object, atom.Embed}
 
-var signOutWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[^a-z])((log|sign)[-_ ]?(out|off)|end[-_ ]?session|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n)($|[^a-z])`)
-})
+var signOutWords = lazy.Regexp(`(?i)(^|[^a-z])((log|sign)[-_ ]?(out|off)|end[-_ ]?session|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n)($|[^a-z])`)
 
-var signInLink = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<a\s[^>]*href=["']?[^"'>\s?#]*\b(log|sign)[-_]?in\b`)
-})
+var signInLink = lazy.Regexp(`(?i)<a\s[^>]*href=["']?[^"'>\s?#]*\b(log|sign)[-_]?in\b`)
 
 // SignsOut reports whether an address is named like a sign-out.
 func SignsOut(u weburl.URL) bool { return signOutWords().MatchString(u.Resource()) }
