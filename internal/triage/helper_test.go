@@ -1,6 +1,8 @@
 package triage
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -92,7 +94,12 @@ func (d *desk) rollback() *Stage { return must(Rollback(d.app, RollbackOptions{R
 
 func (d *desk) answer(s *Stage, answer Answer, want code) store.Result {
 	d.Helper()
+	preview := must(json.Marshal(s))
 	result := must(s.Run(d.Context(), answer, nil))
+	// A screen draws the preview while the stage runs on another goroutine.
+	if after := must(json.Marshal(s)); !bytes.Equal(after, preview) {
+		d.Fatalf("running the stage changed its preview from\n%s\nto\n%s", preview, after)
+	}
 	if got := (code{result.Outcome, result.ReasonCode, result.Status}); got != want {
 		d.Fatalf("got %v, want %v: %s %q", got, want, result.Reason, result.Triage.Violations)
 	}

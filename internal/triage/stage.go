@@ -6,8 +6,10 @@ package triage
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
@@ -80,6 +82,7 @@ func (s *Stage) NeedsApproval() string {
 }
 
 // Run carries out the stage in this process. started, if set, is called once the run is stored.
+// It leaves the preview as it is, since a screen may be drawing that meanwhile.
 func (s *Stage) Run(ctx context.Context, answer Answer, started func(store.Run)) (store.Result, error) {
 	plan, err := s.plan(answer)
 	if err != nil {
@@ -96,8 +99,8 @@ func projectAt(a *app.App, root string) (store.Project, error) {
 
 func (s *Stage) plan(answer Answer) (worker.Plan, error) {
 	p, err := projectAt(s.app, s.Triage.Root)
-	plan := worker.Plan{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: s.Notices}, Detail: s.Detail}
-	for _, title := range append(s.done, s.steps...) {
+	plan := worker.Plan{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: slices.Clone(s.Notices)}, Detail: copyOf(s.Detail)}
+	for _, title := range slices.Concat(s.done, s.steps) {
 		plan.Steps = append(plan.Steps, store.Step{ID: strings.ReplaceAll(strings.ToLower(title), " ", "-"), Title: title})
 	}
 	plan.Execute = func(ctx context.Context, session *worker.Session) worker.Ending {
@@ -107,6 +110,14 @@ func (s *Stage) plan(answer Answer) (worker.Plan, error) {
 		return worker.Ending{Status: end.status, Reason: end.why}
 	}
 	return plan, err
+}
+
+// copyOf shares no memory with a record. A session edits and masks its records in place.
+func copyOf[Record store.Detail | []store.Group](record Record) (copied Record) {
+	// These types are made to be stored as JSON, so neither call can fail.
+	encoded, _ := json.Marshal(record)
+	_ = json.Unmarshal(encoded, &copied)
+	return copied
 }
 
 func (w *work) execute(ctx context.Context, answer Answer) *ending {
@@ -181,7 +192,7 @@ func (w *work) amend(edit func(*store.Triage)) {
 }
 
 func (w *work) show(groups ...store.Group) {
-	w.Update(func(_ *store.Run, detail *store.Detail) { detail.Groups = groups })
+	w.Update(func(_ *store.Run, detail *store.Detail) { detail.Groups = copyOf(groups) })
 }
 
 // conclude gives the step in progress the stage's own ending.
