@@ -65,7 +65,7 @@ func (in *input) value() string {
 func (in *input) typed(msg tea.Msg) tea.Cmd {
 	lines := in.area.LineCount()
 	if paste, isPaste := msg.(tea.PasteMsg); isPaste {
-		if paste.Content = text.Clean(paste.Content); !in.multiline {
+		if paste.Content = text.Clean(decodeKeys(paste.Content)); !in.multiline {
 			paste.Content = text.Line(paste.Content)
 		}
 		msg, lines = paste, lines+strings.Count(paste.Content, "\n")
