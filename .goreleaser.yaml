@@ -17,6 +17,7 @@ archives:
       - docs/*.md
       - docs/*.svg
       - examples/*
+      - schemas/*.json
       - {src: internal/cost/NOTICE, dst: NOTICE}
       - {src: packaging/proctor-watch.service, dst: proctor-watch.service}
       - {src: packaging/generated/man/*, dst: man}
@@ -33,6 +34,7 @@ nfpms:
       - {src: LICENSE, dst: /usr/share/doc/proctor/copyright}
       - {src: internal/cost/NOTICE, dst: /usr/share/doc/proctor/NOTICE}
       - {src: docs/*.md, dst: /usr/share/doc/proctor/}
+      - {src: schemas/*.json, dst: /usr/share/proctor/schemas/}
       - {src: packaging/proctor-watch.service, dst: /usr/lib/systemd/user/proctor-watch.service}
       - {src: packaging/generated/man/*, dst: /usr/share/man/man1/}
       - {src: packaging/generated/completions/proctor.bash, dst: /usr/share/bash-completion/completions/proctor}

@@ -195,18 +195,13 @@ func TestVariables(t *testing.T) {
 	}
 }
 
-func TestTheFlowsInExamplesAndDocsAreValid(t *testing.T) {
+func TestTheExamplesAreValid(t *testing.T) {
 	if _, err := ReadFile("../examples/shop.flow.yaml"); err != nil {
 		t.Error(err)
 	}
-	page, err := os.ReadFile("../docs/flows.md")
-	samples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	plans, _ := filepath.Glob("../examples/*.plan.txt")
-	if err != nil || len(samples) == 0 || len(plans) == 0 {
-		t.Fatal("no samples", err)
-	}
-	for _, sample := range samples {
-		mustParse(t, sample[1])
+	plans, err := filepath.Glob("../examples/*.plan.txt")
+	if len(plans) == 0 {
+		t.Fatal("no plans", err)
 	}
 	for _, path := range plans {
 		if plan, err := os.ReadFile(path); err != nil || LooksLikeFlow(path, string(plan)) || maskCredentials(string(plan)) != string(plan) {

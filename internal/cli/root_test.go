@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -13,18 +12,8 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 		if !cmd.Hidden && (cmd.Short == "" || cmd.Example == "") {
 			t.Errorf("%s lacks a description or an example", cmd.CommandPath())
 		}
-		for line := range strings.Lines(strings.ReplaceAll(cmd.Example, "\\\n", "")) {
-			words := strings.Fields(line)
-			if len(words) == 0 || words[0] != "proctor" {
-				continue
-			}
-			target, rest, err := newRoot().Find(words[1:])
-			if err == nil {
-				err = target.ParseFlags(rest)
-			}
-			if err != nil {
-				t.Errorf("the example %q: %v", strings.TrimSpace(line), err)
-			}
+		if err := checkScript(cmd.Example); err != nil {
+			t.Errorf("an example of %s: %v", cmd.CommandPath(), err)
 		}
 		for _, child := range cmd.Commands() {
 			visit(child)
