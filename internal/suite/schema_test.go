@@ -99,11 +99,7 @@ var hints = map[string]string{
 }
 
 func anyOf(kinds ...string) *jsonschema.Schema {
-	schema := &jsonschema.Schema{}
-	for _, kind := range kinds {
-		schema.AnyOf = append(schema.AnyOf, &jsonschema.Schema{Type: kind})
-	}
-	return schema
+	return &jsonschema.Schema{Extras: map[string]any{"type": kinds}}
 }
 
 // writtenAs gives the schema of a type whose YAML is not what its Go shape suggests, or nil.
