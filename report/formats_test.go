@@ -86,3 +86,14 @@ func TestNarrateFitsTheContextAndCleansTheReply(t *testing.T) {
 		t.Errorf("sent %d bytes", len(prompt))
 	}
 }
+
+func TestJUnitSaysWhatACarriedStepWasNotTriedOn(t *testing.T) {
+	const notice = "The repositories have changed since."
+	xml, err := JUnit(store.Result{
+		Run:   store.Run{Kind: store.KindFlow, Status: store.Passed, Notices: []string{notice}},
+		Steps: []store.Step{{ID: "a", Status: store.Passed, CarriedFrom: "earlier"}, {ID: "b", Status: store.Passed}},
+	})
+	if count := strings.Count(string(xml), notice); err != nil || count != 2 {
+		t.Errorf("want the notice on the carried case and on the testsuite, got %v\n%s", err, xml)
+	}
+}

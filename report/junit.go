@@ -39,6 +39,7 @@ type junitSuite struct {
 	Timestamp  string          `xml:"timestamp,attr,omitempty"`
 	Properties []junitProperty `xml:"properties>property"`
 	Cases      []junitCase     `xml:"testcase"`
+	Output     string          `xml:"system-out,omitempty"`
 }
 
 type junitProperty struct {
@@ -115,10 +116,15 @@ func newJUnitSuite(r store.Run, tested []Fact) junitSuite {
 	if r.Flaky {
 		suite.Properties = append(suite.Properties, junitProperty{"flaky", "true"})
 	}
+	suite.Output = noticesText(r)
 	for _, fact := range tested {
 		suite.Properties = append(suite.Properties, junitProperty{strings.ToLower(fact.Label), fact.Value})
 	}
 	return suite
+}
+
+func noticesText(r store.Run) string {
+	return text.Head(strings.Join(mapped(r.Notices, text.Line), "\n"), maxCaseText)
 }
 
 func flowSuite(r store.FlowResult, tested []Fact) junitSuite {
@@ -206,6 +212,10 @@ func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 			when(c.Stale, "Stale: "+staleCheck), labelled("Seen, not quoted, in", c.Seen), shown.transcript(c.Evidence, s.ID))
 	})
 	details = append(details, when(wentWrong(s), labelled("At", place(r, s))), when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
+	if s.CarriedFrom != "" {
+		// The notices say what has changed since, and few servers show a testsuite's output.
+		details = append(details, noticesText(r))
+	}
 	details = append(details, mapped(s.Artifacts, func(a store.Artifact) string { return "Kept: " + a.Path })...)
 	details = append(details, mapped(problems, shown.problemText)...)
 	result := outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), join("\n\n", details...))

@@ -120,6 +120,8 @@ type Commit struct {
 	Repo  string `json:"repo"`
 	Hash  string `json:"hash,omitempty" mask:"-"`
 	Dirty bool   `json:"dirty,omitempty"`
+	// Digest stands for the files as they were tested, with all that is not committed.
+	Digest string `json:"digest,omitempty" mask:"-"`
 }
 
 // Result is a whole run, as reports and --json give it.

@@ -55,7 +55,7 @@ func Open(ctx context.Context, name, dir string) (Checkout, error) {
 	}
 	// A repository with no commit yet has no hash.
 	c.Hash, _ = GitLine(ctx, c.Dir, "rev-parse", "--verify", "--quiet", "HEAD")
-	changes, err := Git(ctx, c.Dir, "status", "--porcelain", "--untracked-files=no", "--", ".")
+	changes, err := Git(ctx, c.Dir, "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=untracked", "--", ".")
 	c.Dirty = changes != ""
 	return c, err
 }
@@ -86,7 +86,30 @@ func Get(ctx context.Context, r store.Repo, workDir string) (Checkout, error) {
 	if err != nil {
 		return Checkout{}, err
 	}
+	if err := fetchSubmodules(ctx, dir, r.URL); err != nil {
+		return Checkout{}, fmt.Errorf("cannot fetch the submodules of %s; check that git can reach them without asking for a password, or clone it yourself and give the folder: %w", Spec(r), err)
+	}
 	return Open(ctx, r.Name, dir)
+}
+
+// fetchSubmodules changes nothing in a checkout that has them already.
+func fetchSubmodules(ctx context.Context, dir, url string) error {
+	if _, err := os.Stat(filepath.Join(dir, ".gitmodules")); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	// A submodule's relative URL starts from the remote's, and another commit may have had another.
+	for _, command := range []string{"init", "sync"} {
+		if _, err := Git(ctx, dir, "-c", "remote.origin.url="+url, "submodule", command); err != nil {
+			return err
+		}
+	}
+	update := []string{"submodule", "update", "--init", "--recursive", "--progress"}
+	if strings.HasPrefix(url, "file://") || filepath.IsAbs(url) {
+		// Only a repository on this machine may name others on it.
+		update = append([]string{"-c", "protocol.file.allow=always"}, update...)
+	}
+	_, err := Git(ctx, dir, update...)
+	return err
 }
 
 var abbreviatedHash = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)

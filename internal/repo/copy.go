@@ -1,47 +1,245 @@
 package repo
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// CopyTree copies src to dst, leaving out skip and what is neither file, folder nor link.
-// Files keep their modes, since ssh refuses a key that others can read.
-func CopyTree(src, dst, skip string) error {
-	if resolved, err := filepath.EvalSymlinks(skip); skip != "" && err == nil {
-		skip = resolved
+const (
+	// copyPiece is how much is copied between two looks at the context.
+	copyPiece = 16 << 20
+	// copyTries bounds the tries at a file that is written while it is read. A log never comes to rest.
+	copyTries = 3
+)
+
+// Copy makes a copy of the checkout in which git, too, can write. It returns what was
+// left out because the user cannot read it, and fails if git tracks any of that.
+func (c Checkout) Copy(ctx context.Context, dst string, skip ...string) (unreadable []string, err error) {
+	tree := treeCopy{src: c.Dir, dst: dst, skip: c.inside(skip)}
+	if err := tree.run(ctx); err != nil {
+		return nil, err
 	}
-	source := copyable{os.DirFS(src).(fs.ReadLinkFS), src, skip}
-	if err := os.CopyFS(dst, source); err != nil {
+	if len(tree.unreadable) > 0 && len(c.GitDirs) > 0 {
+		tracked, err := GitPaths(ctx, c.Dir, "ls-files", "-z")
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(tracked, folders(tree.unreadable).holds); i >= 0 {
+			return nil, fmt.Errorf("%s is part of the repository, and you cannot read it; mend its permissions", text.Line(tracked[i]))
+		}
+	}
+	for _, dir := range tree.linkedGitDirs {
+		if err := ownGitDir(ctx, filepath.Join(c.Dir, dir), filepath.Join(dst, dir)); err != nil {
+			return nil, err
+		}
+	}
+	return tree.unreadable, nil
+}
+
+// CopyTree copies the files, folders and links of src to dst, as far as they can be read.
+func CopyTree(ctx context.Context, src, dst string) error {
+	return (&treeCopy{src: src, dst: dst}).run(ctx)
+}
+
+// treeCopy keeps times, by which make and cargo know what is out of date, and
+// modes, since ssh refuses a key that others can read.
+type treeCopy struct {
+	src, dst string
+	skip     folders
+
+	// These are paths from src. linkedGitDirs are the folders whose .git is a file.
+	unreadable, linkedGitDirs []string
+}
+
+func (t *treeCopy) run(ctx context.Context) error {
+	info, err := os.Stat(t.src)
+	if err != nil {
 		return err
 	}
-	return fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+	if err := os.MkdirAll(t.dst, 0o700); err != nil {
+		return err
+	}
+	return t.folder(ctx, ".", info)
+}
+
+func (t *treeCopy) folder(ctx context.Context, name string, info fs.FileInfo) error {
+	entries, err := os.ReadDir(filepath.Join(t.src, name))
+	if err != nil {
+		return err
+	}
+	dst := filepath.Join(t.dst, name)
+	if err := os.MkdirAll(dst, 0o700); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(name, entry.Name())
+		switch err := t.entry(ctx, path); {
+		case errors.Is(err, fs.ErrPermission):
+			t.unreadable = append(t.unreadable, path)
+		case err != nil && !wasReplaced(err):
 			return err
 		}
-		info, err := entry.Info()
-		if err == nil {
-			err = os.Chmod(filepath.Join(dst, name), info.Mode().Perm())
-		}
-		// A live system makes and removes files meanwhile.
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
+	}
+	return errors.Join(os.Chmod(dst, info.Mode().Perm()|0o700), os.Chtimes(dst, time.Time{}, info.ModTime()))
+}
+
+// wasReplaced reports whether a live system has removed a path, or put another kind of file there, since it was listed.
+func wasReplaced(err error) bool {
+	return slices.ContainsFunc([]error{fs.ErrNotExist, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ESTALE}, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+func (t *treeCopy) entry(ctx context.Context, name string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	src, dst := filepath.Join(t.src, name), filepath.Join(t.dst, name)
+	info, err := os.Lstat(src)
+	switch {
+	case err != nil || t.skip.holds(src):
 		return err
-	})
+	case info.IsDir():
+		return t.folder(ctx, name, info)
+	case info.Mode().Type() == fs.ModeSymlink:
+		return t.link(src, dst, info)
+	case !info.Mode().IsRegular():
+		return nil
+	case info.Name() == ".git":
+		t.linkedGitDirs = append(t.linkedGitDirs, filepath.Dir(name))
+	}
+	for try := 1; ; try++ {
+		if whole, err := copyFile(ctx, src, dst); whole || err != nil || try == copyTries {
+			return err
+		}
+		if err := os.Remove(dst); err != nil {
+			return err
+		}
+	}
 }
 
-type copyable struct {
-	fs.ReadLinkFS
-	root, skip string
+// link keeps a link's meaning: one into the tree leads into the copy, and one out of it leads where it did.
+func (t *treeCopy) link(src, dst string, info fs.FileInfo) error {
+	target, err := os.Readlink(src)
+	if err != nil {
+		return err
+	}
+	if reached := filepath.Join(filepath.Dir(src), target); !filepath.IsAbs(target) && !within(t.src, reached) {
+		target = reached
+	} else if within(t.src, target) && !t.skip.holds(target) {
+		target = t.dst + strings.TrimPrefix(target, t.src)
+	}
+	if err := os.Symlink(target, dst); err != nil {
+		return err
+	}
+	modified := unix.NsecToTimespec(info.ModTime().UnixNano())
+	return unix.UtimesNanoAt(unix.AT_FDCWD, dst, []unix.Timespec{modified, modified}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-func (c copyable) ReadDir(name string) ([]fs.DirEntry, error) {
-	entries, err := fs.ReadDir(c.ReadLinkFS, name)
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
-		return e.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 || filepath.Join(c.root, name, e.Name()) == c.skip
-	}), err
+// copyFile reports whether the file stayed as it was while it was read.
+func copyFile(ctx context.Context, src, dst string) (whole bool, err error) {
+	// A pipe that has taken the file's place must not block.
+	in, err := os.OpenFile(src, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = in.Close() }()
+	before, err := in.Stat()
+	if err != nil || !before.Mode().IsRegular() {
+		return true, err
+	}
+	if err := cloneOrCopy(ctx, in, dst, before.Size()); err != nil {
+		return false, err
+	}
+	after, err := in.Stat()
+	if err != nil {
+		return false, err
+	}
+	whole = after.Size() == before.Size() && after.ModTime().Equal(before.ModTime())
+	return whole, errors.Join(os.Chmod(dst, before.Mode().Perm()|0o400), os.Chtimes(dst, time.Time{}, before.ModTime()))
+}
+
+// copyData copies the first size bytes of in, and leaves its holes as holes.
+func copyData(ctx context.Context, in, out *os.File, size int64) error {
+	for at := int64(0); at < size; {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		start, end := nextData(in, at, size)
+		if start >= size {
+			return out.Truncate(size)
+		}
+		for _, file := range []*os.File{in, out} {
+			if _, err := file.Seek(start, io.SeekStart); err != nil {
+				return err
+			}
+		}
+		copied, err := io.CopyN(out, in, min(end-start, copyPiece))
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		at = start + copied
+	}
+	return nil
+}
+
+// nextData finds the first stretch from at that is no hole. Where the file system cannot say, all of it is data.
+func nextData(in *os.File, at, size int64) (start, end int64) {
+	start, err := in.Seek(at, unix.SEEK_DATA)
+	if errors.Is(err, syscall.ENXIO) {
+		return size, size
+	}
+	if err == nil {
+		end, err = in.Seek(start, unix.SEEK_HOLE)
+	}
+	if err != nil || end <= start {
+		return at, size
+	}
+	return start, min(end, size)
+}
+
+// ownGitDir replaces the .git file in the copy of a linked worktree or a submodule, which would
+// lead git back to the user's own history, with a folder that only borrows the objects.
+func ownGitDir(ctx context.Context, src, dst string) error {
+	// A .git file that leads nowhere, as in a test's fixture, stays as it is.
+	original, _ := Locate(ctx, "", src)
+	if len(original.GitDirs) == 0 {
+		return context.Cause(ctx)
+	}
+	own, common := filepath.Join(dst, ".git"), original.GitDirs[1]
+	if err := errors.Join(os.Remove(own), os.Mkdir(own, 0o700)); err != nil {
+		return err
+	}
+	for _, name := range []string{"HEAD", "index", "config", "packed-refs", "shallow", "refs", "reftable", "info", "hooks"} {
+		tree := treeCopy{src: common, dst: own}
+		if name == "HEAD" || name == "index" {
+			tree.src = original.GitDirs[0]
+		}
+		if err := tree.entry(ctx, name); err != nil && !wasReplaced(err) {
+			return err
+		}
+	}
+	borrowed := filepath.Join(own, "objects", "info", "alternates")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(borrowed), 0o700), os.WriteFile(borrowed, []byte(common+"/objects\n"), 0o600)); err != nil {
+		return err
+	}
+	for _, setting := range [][]string{{"core.bare", "false"}, {"core.worktree", dst}} {
+		if _, err := Git(ctx, "/", "config", "--file", filepath.Join(own, "config"), setting[0], setting[1]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

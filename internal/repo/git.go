@@ -48,6 +48,9 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second
 
+	for len(args) > 2 && args[0] == "-c" {
+		args = args[2:]
+	}
 	switch err := cmd.Run(); {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return stdout.buffer.String(), nil

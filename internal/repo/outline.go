@@ -19,7 +19,7 @@ const (
 
 // Outline gives a model a first look at a checkout: the start of its README and its shallowest files.
 func (c Checkout) Outline(ctx context.Context, skip string) (string, error) {
-	all, err := c.paths(ctx, skip)
+	all, _, err := c.list(ctx, []string{skip})
 	if err != nil {
 		return "", err
 	}

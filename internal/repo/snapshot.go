@@ -2,7 +2,9 @@ package repo
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,22 +32,34 @@ type entry struct {
 	modified int64
 }
 
-// Snapshot is the state of a checkout at one moment.
+// Snapshot is the state of a checkout, with its submodules, at one moment.
 type Snapshot struct {
-	head    string
 	entries map[string]entry
+	// histories holds one for each repository, by its folder: "." or a submodule's.
+	histories map[string]history
+	// edited holds a digest of each tracked file that differs from git's index.
+	edited map[string]string
 }
 
-// Snapshot notes each file's mode, size and time. What lies under skip is
-// left out, unless git tracks it.
+// Snapshot notes each file's mode, size and time, and git's refs, settings and hooks.
+// What lies under skip is left out, unless git tracks it.
 func (c Checkout) Snapshot(ctx context.Context, skip ...string) (Snapshot, error) {
-	paths, err := c.paths(ctx, skip...)
+	s := Snapshot{entries: map[string]entry{}, histories: map[string]history{}, edited: map[string]string{}}
+	return s, s.add(ctx, c, ".", skip)
+}
+
+func (s Snapshot) add(ctx context.Context, c Checkout, prefix string, skip []string) error {
+	paths, index, err := c.list(ctx, skip)
 	if err != nil {
-		return Snapshot{}, err
+		return err
 	}
-	s := Snapshot{entries: make(map[string]entry, len(paths))}
 	if len(c.GitDirs) > 0 {
-		s.head, _ = GitLine(ctx, c.Dir, "rev-parse", "--verify", "--quiet", "HEAD")
+		if s.histories[prefix], err = c.history(ctx, index); err != nil {
+			return err
+		}
+		if err := c.addGitFiles(paths); err != nil {
+			return err
+		}
 	}
 	for path, how := range paths {
 		info, err := os.Lstat(filepath.Join(c.Dir, path))
@@ -55,28 +69,70 @@ func (c Checkout) Snapshot(ctx context.Context, skip ...string) (Snapshot, error
 		if info.IsDir() {
 			how = modeOnly
 		}
-		s.entries[path] = entry{how, info.Mode(), info.Size(), info.ModTime().UnixNano()}
+		s.entries[filepath.Join(prefix, path)] = entry{how, info.Mode(), info.Size(), info.ModTime().UnixNano()}
 	}
-	return s, nil
+	if c.Dirty {
+		edited, err := GitPaths(ctx, c.Dir, "ls-files", "-z", "--modified")
+		if err != nil {
+			return err
+		}
+		for _, path := range edited {
+			s.edited[filepath.Join(prefix, path)] = digestOf(filepath.Join(c.Dir, path))
+		}
+	}
+	for _, line := range index {
+		// Inside a submodule that is not checked out, git lists that submodule as "./".
+		if !strings.HasPrefix(line, submoduleMode) || indexedPath(line) == "./" {
+			continue
+		}
+		inner, err := c.submodule(ctx, indexedPath(line))
+		if err == nil {
+			err = s.add(ctx, inner, filepath.Join(prefix, indexedPath(line)), skip)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (c Checkout) paths(ctx context.Context, without ...string) (map[string]standing, error) {
+// submoduleMode starts a submodule's line in git's index.
+const submoduleMode = "160000 "
+
+func indexedPath(line string) string {
+	_, path, _ := strings.Cut(line, "\t")
+	return path
+}
+
+// submodule opens one. If it was never checked out, it is a plain folder.
+func (c Checkout) submodule(ctx context.Context, path string) (Checkout, error) {
+	dir := filepath.Join(c.Dir, path)
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		return Open(ctx, path, dir)
+	}
+	return Checkout{Dir: dir}, nil
+}
+
+// list returns the paths of the working tree, and the lines of git's index.
+func (c Checkout) list(ctx context.Context, without []string) (paths map[string]standing, index []string, err error) {
 	skip := c.inside(without)
-	paths := map[string]standing{".": modeOnly}
+	paths = map[string]standing{".": modeOnly}
 	if len(c.GitDirs) == 0 {
-		return paths, c.walk(paths, c.Dir, untracked, skip)
+		return paths, nil, c.walk(paths, c.Dir, untracked, skip)
 	}
 	for how, flags := range map[standing][]string{
-		tracked:   {"--cached"},
+		tracked:   {"--stage"},
 		untracked: {"--others", "--exclude-standard"},
 		modeOnly:  {"--others", "--exclude-standard", "--ignored", "--directory"},
 	} {
 		listed, err := GitPaths(ctx, c.Dir, append([]string{"ls-files", "-z"}, flags...)...)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, path := range listed {
-			if how != tracked && skip.holds(filepath.Join(c.Dir, path)) {
+			if how == tracked {
+				index, path = listed, indexedPath(path)
+			} else if skip.holds(filepath.Join(c.Dir, path)) {
 				continue
 			}
 			paths[filepath.Clean(path)] = how
@@ -85,8 +141,7 @@ func (c Checkout) paths(ctx context.Context, without ...string) (map[string]stan
 			}
 		}
 	}
-	// A hook that was made executable would run at the user's next commit.
-	return paths, c.walk(paths, filepath.Join(c.GitDirs[len(c.GitDirs)-1], "hooks"), tracked, nil)
+	return paths, index, nil
 }
 
 func (c Checkout) walk(paths map[string]standing, root string, how standing, skip folders) error {
@@ -130,8 +185,10 @@ func within(dir, path string) bool {
 // untracked file may grow: that is someone else's log, such as this run's own.
 func (s Snapshot) Changes(later Snapshot, confined bool) []string {
 	var changes []string
-	if s.head != later.head {
-		changes = append(changes, "HEAD moved")
+	for dir, before := range s.histories {
+		for _, change := range before.changes(later.histories[dir], confined) {
+			changes = append(changes, strings.TrimSuffix(change+" in "+dir, " in ."))
+		}
 	}
 	for path, before := range s.entries {
 		after, exists := later.entries[path]
@@ -153,4 +210,43 @@ func (s Snapshot) Changes(later Snapshot, confined bool) []string {
 	}
 	slices.Sort(changes)
 	return changes
+}
+
+// Digest differs between two snapshots if the code to be tested does, committed or not.
+// What git ignores has no part in it.
+func (s Snapshot) Digest() string {
+	var lines []string
+	for dir, h := range s.histories {
+		lines = append(lines, fmt.Sprintf("%q %s", dir, h.index))
+	}
+	for path, digest := range s.edited {
+		lines = append(lines, fmt.Sprintf("%q %s %s", path, s.entries[path].mode, digest))
+	}
+	for path, e := range s.entries {
+		if e.standing == untracked {
+			lines = append(lines, fmt.Sprintf("%q %s %d %d", path, e.mode, e.size, e.modified))
+		}
+	}
+	slices.Sort(lines)
+	return digestOfLines(lines)
+}
+
+func digestOfLines(lines []string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+}
+
+// digestOf stands for a file's contents, or a link's target. It is empty for anything else.
+func digestOf(path string) string {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		target, _ := os.Readlink(path)
+		return target
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	_, _ = io.Copy(hash, file)
+	return string(hash.Sum(nil))
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -115,12 +116,12 @@ func sameVisit(earlier store.Result, step flow.Step, count int) (store.Step, boo
 }
 
 // takeOver copies the earlier run's scratch folder, captures and cookies, and says what is carried over.
-func (r *run) takeOver() error {
+func (r *run) takeOver(ctx context.Context) error {
 	if r.earlier.undone {
 		r.session.Notice(fmt.Sprintf("Run %s went on to its teardown, which undid what its steps had made, so this run starts from the beginning.", r.earlier.ID))
 		return nil
 	}
-	err := repo.CopyTree(r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID()), "")
+	err := repo.CopyTree(ctx, r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID()))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot copy the scratch folder of run %s: %w", r.earlier.ID, err)
 	}
@@ -139,14 +140,39 @@ func (r *run) takeOver() error {
 	if len(r.flow.Services) > 0 {
 		notice += " Services are restarted, so what they held in that run is gone."
 	}
-	if !slices.Equal(r.earlier.Commits, r.stage.commits()) && len(r.earlier.passed) > 0 {
-		notice += " The repositories have changed since, and the carried steps were not tried on them."
+	if r.earlier.isStale(reposChanged, !slices.EqualFunc(r.earlier.Commits, r.stage.commits(), sameCode)) {
+		notice += " " + reposChanged
 	}
-	if r.earlier.Variables != variablesDigest(r.Project) && len(r.earlier.passed) > 0 {
-		notice += " The project's variables have changed since, and the carried steps were not tried with them."
+	if r.earlier.isStale(variablesChanged, r.earlier.Variables != variablesDigest(r.Project)) {
+		notice += " " + variablesChanged
 	}
 	r.session.Notice(notice)
 	return nil
+}
+
+const (
+	reposChanged     = "The repositories have changed since, and the carried steps were not tried on them."
+	variablesChanged = "The project's variables have changed since, and the carried steps were not tried with them."
+)
+
+// isStale reports whether warning is due: for a change since the earlier run, or for one
+// that it warned of itself, over steps that are now carried once more.
+func (r *resumption) isStale(warning string, changed bool) bool {
+	warned := slices.ContainsFunc(r.Notices, func(notice string) bool { return strings.Contains(notice, warning) })
+	for _, step := range r.passed {
+		if changed || warned && step.CarriedFrom != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func sameCode(earlier, now store.Commit) bool {
+	// A run from before digests were kept is known by its commit alone, if that was all there was.
+	if earlier.Digest == "" && earlier.Hash != "" && !earlier.Dirty {
+		now.Digest = ""
+	}
+	return earlier == now
 }
 
 // carryOver stores, with their findings, those of batch that the earlier run passed.

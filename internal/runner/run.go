@@ -143,7 +143,7 @@ func (r *run) open(ctx context.Context, log sealed.Log[kept]) (err error) {
 		r.session.Notice(fmt.Sprintf("Run %s did not finish its teardown, so what it made may still be there; `proctor run teardown %[1]s` cleans up.", r.memory.owing[0]))
 	}
 	if r.earlier != nil {
-		if err := r.takeOver(); err != nil {
+		if err := r.takeOver(ctx); err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,7 @@ func (s *stage) startServices(ctx context.Context, services []flow.Service) erro
 }
 
 func (s *stage) startService(ctx context.Context, spec flow.Service) error {
-	place, err := s.servicePlace(spec)
+	place, err := s.servicePlace(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -106,21 +106,12 @@ func (s *stage) answersAlready(ctx context.Context, ready string, place coder.Pl
 }
 
 // servicePlace gives a service a writable copy of its repository, which that repository's services share.
-func (s *stage) servicePlace(spec flow.Service) (coder.Place, error) {
-	place := s.place
+func (s *stage) servicePlace(ctx context.Context, spec flow.Service) (coder.Place, error) {
 	if len(s.checkouts) == 0 {
-		return place, nil
+		return s.place, nil
 	}
 	checkout := s.checkouts[max(0, slices.IndexFunc(s.checkouts, func(c repo.Checkout) bool { return c.Repo == spec.Repo }))]
-	place.Dir = filepath.Join(s.app.DisposableDir(s.id), "services", checkout.Repo)
-	place.Policy.Writable = append(slices.Clone(place.Policy.Writable), place.Dir)
-	if _, err := os.Stat(place.Dir); err == nil {
-		return place, nil
-	}
-	if err := repo.CopyTree(checkout.Dir, place.Dir, s.app.Settings.DataDir); err != nil {
-		return place, fmt.Errorf("cannot copy %s: %w", checkout.Repo, err)
-	}
-	return place, nil
+	return s.writableCopy(ctx, s.place, checkout, filepath.Join(s.app.DisposableDir(s.id), "services", checkout.Repo))
 }
 
 func (svc *service) shell(ctx context.Context, place coder.Place, script string) error {

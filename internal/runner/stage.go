@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -57,14 +58,33 @@ func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
 	if s.shared != nil {
 		return nil
 	}
-	for _, checkout := range s.checkouts {
+	for i, checkout := range s.checkouts {
 		snapshot, err := checkout.Snapshot(ctx, s.meantToChange()...)
 		if err != nil {
 			return err
 		}
 		s.before = append(s.before, snapshot)
+		s.checkouts[i].Digest = snapshot.Digest()
 	}
 	return nil
+}
+
+// writableCopy returns place, moved into a copy of checkout at dir. The copy is made unless it is there.
+func (s *stage) writableCopy(ctx context.Context, place coder.Place, checkout repo.Checkout, dir string) (coder.Place, error) {
+	place.Dir = dir
+	place.Policy.Writable = append(slices.Clone(place.Policy.Writable), dir)
+	if _, err := os.Stat(dir); err == nil {
+		return place, nil
+	}
+	// A copy of a home folder must not show what the sandbox hides.
+	unreadable, err := checkout.Copy(ctx, dir, append([]string{s.app.Settings.DataDir}, place.Policy.Hidden...)...)
+	if err != nil {
+		return place, fmt.Errorf("cannot copy %s: %w", checkout.Repo, err)
+	}
+	if len(unreadable) > 0 {
+		s.say(fmt.Sprintf("Left out of the copy of %s, as you cannot read them: %s", checkout.Repo, text.Line(strings.Join(text.Few(unreadable, 5), ", "))))
+	}
+	return place, nil
 }
 
 // close ends the browser and the services, and says what went wrong with those. It may be called again.
