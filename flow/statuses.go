@@ -3,7 +3,6 @@ package flow
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -35,8 +34,9 @@ func (s Statuses) MarshalJSON() ([]byte, error) { return json.Marshal(s.written(
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (s *Statuses) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		data = slices.Concat([]byte("["), data, []byte("]"))
+	if status, err := strconv.Atoi(string(data)); err == nil {
+		*s = Statuses{status}
+		return nil
 	}
 	return json.Unmarshal(data, (*[]int)(s))
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -164,6 +166,26 @@ func (s *Store) SaveFlow(projectID string, base int, f flow.Flow, summary string
 		return t.put(revisionBucket, revisionKey(projectID, next.Number), next)
 	})
 	return next, err
+}
+
+// CompareFlow gives the number of a project's present revision, and reports whether its flow is f.
+func (s *Store) CompareFlow(projectID string, f flow.Flow) (number int, same bool, err error) {
+	encoded, err := json.Marshal(f)
+	if err != nil {
+		return 0, false, err
+	}
+	// The stored flow is compared as it is, because a long one is slow to decode.
+	type storedRevision struct {
+		Number int             `json:"number"`
+		Flow   json.RawMessage `json:"flow"`
+	}
+	err = s.view(func(t txn) error {
+		return backwards(t, revisionBucket, projectID+"/", func(newest storedRevision) (bool, error) {
+			number, same = newest.Number, bytes.Equal(newest.Flow, encoded)
+			return false, nil
+		})
+	})
+	return number, same, err
 }
 
 // UndoFlow takes back the newest revision, and returns it with the one now in force.

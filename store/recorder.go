@@ -100,10 +100,20 @@ func (t txn) putSteps(runID string, steps []Step) error {
 }
 
 // Append adds an event to the transcript in one write, so that followers never see half of it.
-func (r *Recorder) Append(event Event) error {
-	encoder := json.NewEncoder(r.events)
+func (r *Recorder) Append(event Event) error { return r.AppendAll([]Event{event}) }
+
+// AppendAll is Append for several events.
+func (r *Recorder) AppendAll(events []Event) error {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
 	encoder.SetEscapeHTML(false)
-	return r.store.explain(encoder.Encode(event))
+	for i := range events {
+		if err := encoder.Encode(&events[i]); err != nil {
+			return err
+		}
+	}
+	_, err := lines.WriteTo(r.events)
+	return r.store.explain(err)
 }
 
 // Save stores the run's summary, changed steps and findings in one transaction.

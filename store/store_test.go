@@ -163,6 +163,28 @@ func TestStaleOrInvalidFlowIsRefused(t *testing.T) {
 	}
 }
 
+func TestCompareFlow(t *testing.T) {
+	s := Open(t.TempDir())
+	f, err := flow.Parse("steps: [{title: A, checks: [{http: POST $API, body: {b: <1>, a: 2.50}, expect: [{status: 201}]}]}]")
+	check(t, err)
+	compare := func(f flow.Flow, wantNumber int, wantSame bool) {
+		t.Helper()
+		number, same, err := s.CompareFlow("p", f)
+		if err != nil || number != wantNumber || same != wantSame {
+			t.Errorf("got revision %d, same %t, %v", number, same, err)
+		}
+	}
+	compare(f, 0, false)
+	_, err = s.SaveFlow("p", 0, f, "first")
+	check(t, err)
+	compare(f, 1, true)
+	stored, err := s.Flow("p")
+	check(t, err)
+	compare(stored.Flow, 1, true)
+	f.Steps[0].Checks[0].Expect[0].Status = flow.Statuses{200}
+	compare(f, 1, false)
+}
+
 func TestTranscriptWaitsForAWholeLine(t *testing.T) {
 	s := Open(t.TempDir())
 	recorder, run := beginRun(t, s, "aa01")

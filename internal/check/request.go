@@ -95,8 +95,20 @@ func (r Result) body() (body, contentType string) {
 var (
 	hostOrPort = regexp.MustCompile(`^[\w.:\[\]-]*$`)
 	signIn     = regexp.MustCompile(`://[^/?#]*@`)
-	notInURL   = regexp.MustCompile(`[^\x21-\x7e]+`)
 )
+
+// escapeUnprintable escapes what cannot stand in a URL at all: spaces, controls and all beyond ASCII.
+func escapeUnprintable(address string) string {
+	escaped := make([]byte, 0, len(address))
+	for _, c := range []byte(address) {
+		if c <= ' ' || c > '~' {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		} else {
+			escaped = append(escaped, c)
+		}
+	}
+	return string(escaped)
+}
 
 // address fills in a URL. A variable that opens it is a URL itself, and one that
 // follows the host may be a path; any other is one piece of data, and is escaped.
@@ -125,7 +137,7 @@ func (r *Runner) address(template string, values map[string]variable.Value) (add
 		}
 		return value
 	})
-	address = notInURL.ReplaceAllStringFunc(address, url.PathEscape)
+	address = escapeUnprintable(address)
 	if parsed, invalid := url.Parse(address); err == nil && (invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables", text.Head(r.safe(address), excerptSize))
 	}

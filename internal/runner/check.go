@@ -22,6 +22,7 @@ const excerptSize = 1500
 
 // runChecks carries out the step's checks. A check's number is also the number of its call.
 func (a *attempt) runChecks(ctx context.Context) {
+	a.checks = make([]check.Result, 0, len(a.spec.Checks))
 	for i, spec := range a.spec.Checks {
 		// What follows a broken preparation would only do harm.
 		if ctx.Err() != nil || a.record.Phase == flow.PhaseSetup && i > 0 && a.checks[i-1].Status != store.Passed {

@@ -22,9 +22,9 @@ func keepFlow(a *app.App, p store.Project, f flow.Flow) error {
 			return err
 		}
 	}
-	base, err := a.Store.Flow(p.ID)
-	if err == nil && !base.Flow.Equal(f) {
-		_, err = a.Store.SaveFlow(p.ID, base.Number, f, "read from its file")
+	base, same, err := a.Store.CompareFlow(p.ID, f)
+	if err == nil && !same {
+		_, err = a.Store.SaveFlow(p.ID, base, f, "read from its file")
 	}
 	// A conflict is another run of the same file, which has stored it first.
 	if errors.Is(err, store.ErrConflict) {

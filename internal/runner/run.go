@@ -79,6 +79,10 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	log := keptBy(r.app, s.ID())
 	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) {
 		s.WriteSoon(func() error { return log.Add(kept{Saved: saved}) })
+		// After a kill, teardown can undo only what it finds here.
+		if len(r.flow.Teardown) > 0 {
+			s.Flush()
+		}
 	})
 	defer r.checker.Close()
 	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe, shared: r.shared}

@@ -1,48 +1,79 @@
 package worker
 
-// backlogSize bounds the writes that wait, each of which may hold a large output.
-const backlogSize = 16
+import (
+	"sync"
+	"time"
 
-// backlog carries out a run's small writes in order, while the run waits for a server or a process.
+	"github.com/proctor-qa/proctor/store"
+)
+
+// backlogDelay is the longest that an event waits to be written. Followers poll no faster.
+const backlogDelay = pollInterval
+
+// backlog gathers a run's small writes and makes them together, since a write for each costs more than a quick check does.
 type backlog struct {
-	writes chan func()
-	closed chan struct{}
+	recorder *store.Recorder
+	// check is given the outcome of each write.
+	check func(error)
+
+	// writing keeps the batches in order, without making the run wait for the disk.
+	writing sync.Mutex
+
+	mu     sync.Mutex
+	events []store.Event
+	writes []func() error
+	timer  *time.Timer
+	closed bool
 }
 
-func newBacklog() *backlog {
-	b := &backlog{writes: make(chan func(), backlogSize), closed: make(chan struct{})}
-	go func() {
-		for {
-			select {
-			case write := <-b.writes:
-				write()
-			case <-b.closed:
-				return
-			}
-		}
-	}()
-	return b
+func (b *backlog) addEvent(event store.Event) {
+	b.add(func() { b.events = append(b.events, event) })
 }
 
-// add drops a write that comes after close.
-func (b *backlog) add(write func()) {
-	select {
-	case b.writes <- write:
-	case <-b.closed:
+func (b *backlog) addWrite(write func() error) {
+	b.add(func() { b.writes = append(b.writes, write) })
+}
+
+// add drops what comes after close.
+func (b *backlog) add(enqueue func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return
+	}
+	enqueue()
+	if b.timer == nil {
+		b.timer = time.AfterFunc(backlogDelay, b.flush)
 	}
 }
 
-// wait returns once all that was added is written.
-func (b *backlog) wait() {
-	reached := make(chan struct{})
-	b.add(func() { close(reached) })
-	select {
-	case <-reached:
-	case <-b.closed:
+// flush returns once all that was added is written.
+func (b *backlog) flush() {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	events, writes := b.take()
+	for _, write := range writes {
+		b.check(write())
 	}
+	if len(events) > 0 {
+		b.check(b.recorder.AppendAll(events))
+	}
+}
+
+func (b *backlog) take() ([]store.Event, []func() error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.timer != nil {
+		b.timer.Stop()
+	}
+	events, writes := b.events, b.writes
+	b.events, b.writes, b.timer = nil, nil, nil
+	return events, writes
 }
 
 func (b *backlog) close() {
-	b.wait()
-	close(b.closed)
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	b.flush()
 }

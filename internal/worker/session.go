@@ -90,19 +90,20 @@ func (s *Session) Halt(cause error) {
 // Emit appends to the transcript, and returns the event as it was stored.
 func (s *Session) Emit(event store.Event) store.Event {
 	event.Time, event.Text, event.Reason, event.Tool = time.Now(), s.Safe(event.Text), s.Safe(event.Reason), text.Line(event.Tool)
-	s.WriteSoon(func() error { return s.recorder.Append(event) })
+	s.backlog.addEvent(event)
 	return event
 }
 
-// WriteSoon has write done once the run waits for something, and before the next step is stored. If it fails, the run stops.
-func (s *Session) WriteSoon(write func() error) {
-	s.backlog.add(func() {
-		if err := write(); err != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.check(err)
-		}
-	})
+// WriteSoon has write done in a moment, and before the next step is stored. If it fails, the run stops.
+func (s *Session) WriteSoon(write func() error) { s.backlog.addWrite(write) }
+
+// Flush returns once all events, and all that WriteSoon was given, are written.
+func (s *Session) Flush() { s.backlog.flush() }
+
+func (s *Session) checkWrite(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.check(err)
 }
 
 // Say puts a line of proctor's own in the transcript.
@@ -188,7 +189,7 @@ func (s *Session) StartStep(step store.Step) store.Step {
 
 func (s *Session) note(step store.Step) {
 	scrub(&step, s.Safe)
-	s.backlog.wait()
+	s.backlog.flush()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.check(s.recorder.Note(s.run, step))
@@ -219,7 +220,7 @@ func (s *Session) SaveSteps(steps ...store.Step) {
 func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Finding {
 	scrub(&steps, s.Safe)
 	scrub(&findings, s.Safe)
-	s.backlog.wait()
+	s.backlog.flush()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known, err := s.recorder.Save(s.run, steps, findings)

@@ -74,7 +74,7 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 		return "", err
 	}
 	defer s.recorder.Close()
-	s.backlog = newBacklog()
+	s.backlog = &backlog{recorder: s.recorder, check: s.checkWrite}
 	defer s.backlog.close()
 	if started != nil {
 		started(s.run)
@@ -203,7 +203,7 @@ func (s *Session) finish(ctx context.Context, ending Ending) error {
 		s.narrate(ctx, ending)
 	}
 	s.Emit(store.Event{Kind: store.EventRun})
-	s.backlog.wait()
+	s.backlog.flush()
 	s.change(func(run *store.Run, _ *store.Detail) {
 		run.Status, run.Reason, run.Ended = ending.Status, ending.Reason, time.Now()
 		if s.failure != nil && run.Status == store.Passed {
