@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 func TestVersionsAreComparedByNumber(t *testing.T) {
@@ -34,7 +36,7 @@ func TestAPassingLimitIsNoSpentQuota(t *testing.T) {
 
 func TestAResetWithoutADateIsToday(t *testing.T) {
 	now := time.Date(2030, 3, 2, 9, 0, 0, 0, time.FixedZone("east", 3600))
-	if got := resetTime("You’ve hit your usage limit. Try again at 4:41 PM.", now); !got.Equal(now.Add(7*time.Hour + 41*time.Minute)) {
+	if got := llm.StatedReset("You’ve hit your usage limit. Try again at 4:41 PM.", now); !got.Equal(now.Add(7*time.Hour + 41*time.Minute)) {
 		t.Errorf("got %s", got)
 	}
 }

@@ -120,7 +120,7 @@ func newPage(s store.SuiteResult) page {
 }
 
 func newFlowView(f store.FlowResult, album album, inSuite bool) flowView {
-	view := flowView{Name: Name(f.Run), Why: Why(f), Time: elapsed(f.Started, f.Ended), Standing: StandingOf(f.Run), Recommendations: f.Recommendations}
+	view := flowView{Name: Name(f.Run), Why: Why(f), Time: text.Elapsed(f.Started, f.Ended), Standing: StandingOf(f.Run), Recommendations: f.Recommendations}
 	if f.Flow != nil {
 		view.Goal = f.Flow.Goal
 	}
@@ -140,7 +140,7 @@ func newFlowView(f store.FlowResult, album album, inSuite bool) flowView {
 		if past.Known {
 			run.KnownFailures = 1
 		}
-		view.History = append(view.History, pastView{StandingOf(run), timestamp(past.Started), elapsed(past.Started, past.Ended)})
+		view.History = append(view.History, pastView{StandingOf(run), timestamp(past.Started), text.Elapsed(past.Started, past.Ended)})
 	}
 	view.addFailures(f, album)
 	steps := f.Steps

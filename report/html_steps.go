@@ -115,7 +115,7 @@ var (
 
 func newStepView(r store.Run, s store.Step, album album) stepView {
 	view := stepView{
-		Standing: cmp.Or(stepStandings[s.Status], Incomplete), Result: stepResult(s), Time: elapsed(s.Started, s.Ended), Pictures: album.take(s),
+		Standing: cmp.Or(stepStandings[s.Status], Incomplete), Result: stepResult(s), Time: text.Elapsed(s.Started, s.Ended), Pictures: album.take(s),
 		Title: phasePrefix(s) + s.Title + when(s.Visit > 1, fmt.Sprintf(" (visit %d)", s.Visit)),
 	}
 	if setAside(r, s) {

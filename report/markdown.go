@@ -100,7 +100,7 @@ func circumstances(r store.Run) []Fact {
 	return shownFacts([]Fact{
 		{"Id", r.ID},
 		{"Started", when(!r.Started.IsZero(), join(", ", timestamp(r.Started), when(r.Scheduled, "on schedule")))},
-		{"Time", elapsed(r.Started, r.Ended)},
+		{"Time", text.Elapsed(r.Started, r.Ended)},
 		{"Coder", r.Coder},
 		{"Supervisor", r.Model},
 		{"Sandbox", r.Sandbox},
@@ -109,21 +109,6 @@ func circumstances(r store.Run) []Fact {
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
-
-// elapsed is empty for something that has not both started and ended.
-func elapsed(start, end time.Time) string {
-	if start.IsZero() || end.Before(start) {
-		return ""
-	}
-	switch took := end.Sub(start); {
-	case took < time.Second:
-		return fmt.Sprintf("%dms", took.Milliseconds())
-	case took < time.Minute:
-		return took.Round(time.Second / 10).String()
-	default:
-		return took.Round(time.Second).String()
-	}
-}
 
 // words gives a status, severity or ruling as people write it.
 func words[S ~string](s S) string { return inline(strings.ReplaceAll(string(s), "_", " ")) }

@@ -100,7 +100,7 @@ func (d *document) flowTable(flows []store.FlowResult) {
 	var rows [][]string
 	for _, f := range flows[:min(len(flows), maxFlowRows)] {
 		result := join(": ", string(StandingOf(f.Run)), inline(text.Head(Why(f), maxRowTitle)))
-		rows = append(rows, []string{inline(text.Head(Name(f.Run), maxRowTitle)), result, elapsed(f.Started, f.Ended), inline(f.ID)})
+		rows = append(rows, []string{inline(text.Head(Name(f.Run), maxRowTitle)), result, text.Elapsed(f.Started, f.Ended), inline(f.ID)})
 	}
 	d.table([]string{"Flow", "Result", "Time", "Run"}, rows)
 	if hidden := len(flows) - len(rows); hidden > 0 {

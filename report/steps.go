@@ -93,7 +93,7 @@ func (d *document) stepTable(steps []store.Step) {
 	}
 	var rows [][]string
 	for _, s := range shown {
-		rows = append(rows, []string{stepName(s), stepResult(s), elapsed(s.Started, s.Ended)})
+		rows = append(rows, []string{stepName(s), stepResult(s), text.Elapsed(s.Started, s.Ended)})
 	}
 	d.table([]string{"Step", "Result", "Time"}, rows)
 	if hidden := len(steps) - len(shown); hidden > 0 {

@@ -92,7 +92,7 @@ func elapsed(status store.Status, started, ended time.Time) string {
 		return ""
 	}
 	if took := ended.Sub(started); took < time.Second && status != store.Running {
-		return fmt.Sprintf("%.1fs", max(took.Seconds(), 0))
+		return text.Duration(took)
 	}
 	return clock(ended.Sub(started))
 }

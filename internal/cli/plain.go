@@ -264,7 +264,7 @@ func printOutcome(result store.SuiteResult) {
 	}
 	sayWrapped("", 0, outcome)
 	if result.Status != store.Running {
-		line := fmt.Sprintf("%s, %s, %s.", took(result.Started, result.Ended), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money())
+		line := fmt.Sprintf("%s, %s, %s.", text.Duration(result.Ended.Sub(result.Started)), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money())
 		// Merged shards are in no store.
 		if result.ID != "" {
 			line += " Report: proctor run report " + result.ID
@@ -274,10 +274,6 @@ func printOutcome(result store.SuiteResult) {
 	if result.Triage != nil && result.Triage.Next != "" {
 		say("Next: %s", result.Triage.Next)
 	}
-}
-
-func took(start, end time.Time) time.Duration {
-	return max(0, end.Sub(start).Round(100*time.Millisecond))
 }
 
 func remarks(problem []store.Finding) []string {

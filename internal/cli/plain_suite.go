@@ -45,7 +45,7 @@ func (p *flowPrinter) print(event store.Event) {
 func printFlowLine(standing report.Standing, name, reason string, start, end time.Time) {
 	line := fmt.Sprintf("%-10s %s", strings.ToUpper(string(standing)), text.Line(name))
 	if !start.IsZero() && !end.IsZero() {
-		line += fmt.Sprintf(" (%s)", took(start, end))
+		line += fmt.Sprintf(" (%s)", text.Duration(end.Sub(start)))
 	}
 	if reason != "" {
 		line += ": " + text.Head(text.Line(reason), shownLineLength)

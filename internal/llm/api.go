@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/cost"
@@ -74,7 +75,7 @@ func imageURL(png []byte) string {
 
 // encodeBody adds to an SDK's parameters the fields that they lack. It leaves
 // <, > and & as they are, so that a person can read a payload before approving it.
-func encodeBody(params json.Marshaler, extra map[string]any) ([]byte, error) {
+func encodeBody(params json.Marshaler, extra fields) ([]byte, error) {
 	encoded, err := params.MarshalJSON()
 	if err != nil {
 		return nil, err
@@ -83,9 +84,7 @@ func encodeBody(params json.Marshaler, extra map[string]any) ([]byte, error) {
 	if err := json.Unmarshal([]byte(unescapeHTML.Replace(string(encoded))), &body); err != nil {
 		return nil, err
 	}
-	for name, value := range extra {
-		body[name] = mustMarshal(value)
-	}
+	maps.Copy(body, extra)
 	return marshal(body)
 }
 

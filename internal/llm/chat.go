@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -24,14 +25,14 @@ func (chatAPI) asStream(reply []byte) string { return "data: " + string(reply) +
 
 func (chatAPI) encode(q query) ([]byte, error) {
 	params := openai.ChatCompletionNewParams{Model: q.model, Messages: chatMessages(q)}
-	extra := map[string]any{}
+	extra := fields{}
 	if q.completionCap {
 		params.MaxCompletionTokens = openai.Int(int64(q.maxOutput))
 	} else {
 		params.MaxTokens = openai.Int(int64(q.maxOutput))
 	}
 	if !q.noStream {
-		extra["stream"] = true
+		extra["stream"] = mustMarshal(true)
 		if !q.noStreamOptions {
 			params.StreamOptions.IncludeUsage = openai.Bool(true)
 		}
@@ -47,7 +48,7 @@ func (chatAPI) encode(q query) ([]byte, error) {
 		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{JSONSchema: format}
 		if q.endpoint.name == openRouter {
 			// This keeps to the routes that honour the schema.
-			extra["provider"] = map[string]bool{"require_parameters": true}
+			extra["provider"] = json.RawMessage(`{"require_parameters":true}`)
 		}
 	}
 	for _, tool := range q.Tools {

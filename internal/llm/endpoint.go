@@ -47,12 +47,12 @@ func resolveEndpoint(s config.Supervisor) (endpoint, error) {
 		e.key = strings.TrimSpace(s.APIKey)
 	}
 	if name, isVariable := variables.Only(e.key); isVariable {
-		if e.key, e.keySource = variable(name), name; e.key == "" {
+		if e.key, e.keySource = getenv(name), name; e.key == "" {
 			return e, fmt.Errorf("api_key in config.yaml needs the variable %s, which is not set", name)
 		}
 	}
 	if e.key == "" && p.keyVariable != "" && (atHome || p.local) {
-		e.key, e.token, e.keySource = variable(p.keyVariable), variable(p.tokenVariable), p.keyVariable
+		e.key, e.token, e.keySource = getenv(p.keyVariable), getenv(p.tokenVariable), p.keyVariable
 	}
 	if e.key == "" && e.token != "" {
 		e.keySource = p.tokenVariable

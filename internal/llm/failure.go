@@ -78,7 +78,6 @@ var (
 	aboutKey        = lazy.Regexp(`(?i)api[ _]key`)
 	statedWait      = lazy.Regexp(`(?i)(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:ms|h|m|s))+)`)
 	pageTitle       = lazy.Regexp(`(?is)^\s*<.*?<title[^>]*>([^<]+)`)
-	statedReset     = lazy.Regexp(`\d{4}-\d\d-\d\d at \d\d:\d\d UTC`)
 )
 
 func (c *Client) unreachable(err error) error {
@@ -171,7 +170,7 @@ func (r *refusal) wait() *time.Duration {
 
 // resets is when a spent quota comes back, or zero. Gemini names a wait of seconds even for a day's quota.
 func (r *refusal) resets() time.Time {
-	if at, err := time.Parse("2006-01-02 at 15:04 MST", string(statedReset().Find(r.body))); err == nil {
+	if at := StatedReset(string(r.body), time.Now()); !at.IsZero() {
 		return at
 	}
 	if wait := r.wait(); wait != nil && *wait > shortestQuotaWait {

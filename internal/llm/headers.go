@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/variable"
 )
 
 // extraHeaders gathers the user's headers. The vendor's variables count only at its home.
@@ -19,11 +19,11 @@ func extraHeaders(s config.Supervisor, p provider, atHome bool) (http.Header, er
 	headers := http.Header{}
 	if atHome {
 		for name, source := range p.accountHeaders {
-			if value := variable(source); value != "" {
+			if value := getenv(source); value != "" {
 				headers.Set(name, value)
 			}
 		}
-		if err := setLines(headers, variable(p.headersVariable), p.headersVariable); err != nil {
+		if err := setLines(headers, getenv(p.headersVariable), p.headersVariable); err != nil {
 			return nil, err
 		}
 	}
@@ -64,14 +64,11 @@ func setLines(headers http.Header, lines, source string) error {
 
 // expand replaces each $NAME, and names one that is not set. $$ is a dollar.
 func expand(template string) (value, unset string) {
-	value = os.Expand(template, func(name string) string {
-		if name == "$" {
-			return name
-		}
-		if variable(name) == "" {
+	value = variable.Replace(template, func(name, _ string) string {
+		if getenv(name) == "" {
 			unset = name
 		}
-		return variable(name)
+		return getenv(name)
 	})
 	return value, unset
 }

@@ -46,7 +46,7 @@ func (messagesAPI) encode(q query) ([]byte, error) {
 		// What Claude says between tool calls comes as thinking, which is empty unless a summary is asked for.
 		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{Display: anthropic.ThinkingConfigAdaptiveDisplaySummarized}
 	}
-	return encodeBody(params, map[string]any{"stream": true})
+	return encodeBody(params, fields{"stream": mustMarshal(true)})
 }
 
 func anthropicMessages(q query) []anthropic.MessageParam {

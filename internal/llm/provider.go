@@ -85,7 +85,7 @@ func KeyVariables() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 func chooseProvider(s config.Supervisor) (provider, error) {
 	name := strings.ToLower(strings.TrimSpace(s.Provider))
@@ -103,9 +103,9 @@ func chooseProvider(s config.Supervisor) (provider, error) {
 		return provider{}, fmt.Errorf("%q is not a model provider; use one of %s, or a signed-in coder", s.Provider, strings.Join(Providers(), ", "))
 	case s.APIKey != "":
 		return provider{}, fmt.Errorf("%w: PROCTOR_API_KEY does not say whose key it is; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", ErrNotSetUp)
-	case variable("ANTHROPIC_AUTH_TOKEN") != "":
+	case getenv("ANTHROPIC_AUTH_TOKEN") != "":
 		return provider{}, fmt.Errorf("%w: to use ANTHROPIC_AUTH_TOKEN, set PROCTOR_PROVIDER=anthropic", ErrNotSetUp)
-	case variable("AZURE_OPENAI_API_KEY") != "":
+	case getenv("AZURE_OPENAI_API_KEY") != "":
 		return provider{}, fmt.Errorf("%w: for Azure, set AZURE_OPENAI_ENDPOINT, and PROCTOR_MODEL to the name of a deployment", ErrNotSetUp)
 	}
 	return provider{}, fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key, or PROCTOR_BASE_URL and PROCTOR_MODEL", ErrNotSetUp)
@@ -113,12 +113,12 @@ func chooseProvider(s config.Supervisor) (provider, error) {
 
 // isSetUp reports whether a hosted vendor has a key, an address and a model, though nobody named it.
 func (p provider) isSetUp(s config.Supervisor) bool {
-	return !p.local && variable(p.keyVariable) != "" && p.home() != "" && (p.model != "" || s.Model != "")
+	return !p.local && getenv(p.keyVariable) != "" && p.home() != "" && (p.model != "" || s.Model != "")
 }
 
 // home is the address that the vendor's variables belong to.
 func (p provider) home() string {
-	if address := variable(p.addressVariable); address != "" {
+	if address := getenv(p.addressVariable); address != "" {
 		return address
 	}
 	return p.baseURL

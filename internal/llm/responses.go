@@ -47,7 +47,7 @@ func (responsesAPI) encode(q query) ([]byte, error) {
 	if len(q.Tools) > 0 && !q.noReasoning {
 		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}
-	return encodeBody(params, map[string]any{"stream": true})
+	return encodeBody(params, fields{"stream": mustMarshal(true)})
 }
 
 func responsesInput(q query) responses.ResponseInputParam {

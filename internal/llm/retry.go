@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 const (
@@ -88,7 +89,7 @@ func (r *retries) wait(ctx context.Context, f *failure, notify func(string)) err
 		return fmt.Errorf("after waiting as long as timeouts.model allows (%s), %w", r.patience, f)
 	}
 	r.waited += delay
-	tell(notify, fmt.Sprintf("%s; trying again in %s (%s)", f.cause, delay.Round(100*time.Millisecond), progress))
+	tell(notify, fmt.Sprintf("%s; trying again in %s (%s)", f.cause, text.Duration(delay), progress))
 	select {
 	case <-time.After(delay):
 		return nil

@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -73,6 +74,16 @@ func TestInertLog(t *testing.T) {
 	} {
 		if got := InertLog(given); got != want {
 			t.Errorf("%q gave %q, want %q", given, got, want)
+		}
+	}
+}
+
+func TestDuration(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		-time.Second: "0s", 120400 * time.Microsecond: "120ms", 4240 * time.Millisecond: "4.2s", 185400 * time.Millisecond: "3m5s",
+	} {
+		if got := Duration(d); got != want {
+			t.Errorf("%v is written %q, want %q", d, got, want)
 		}
 	}
 }
