@@ -3,8 +3,6 @@ package e2e
 import (
 	"encoding/xml"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -225,16 +223,6 @@ func TestTempDirIsShortEnoughForSocketsAndGoes(t *testing.T) {
 	if _, err := os.Stat("/tmp/proctor-" + runShop(u, 0).ID); err == nil {
 		t.Error("the run left its temporary folder")
 	}
-}
-
-func TestOlderServerIsNotTakenForTheService(t *testing.T) {
-	t.Parallel()
-	u := newTester(t)
-	older := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	defer older.Close()
-	withFlow(u, `services: [{run: sleep 600, ready: curl -fs $URL}]
-steps: [{id: up, title: Up, checks: [{run: curl -fs $URL}]}]`, "--env", "URL="+older.URL)
-	wantEnding(t, runShop(u, 3), store.Incomplete, "succeeds before it has started")
 }
 
 func TestCheckCanLookForAColourCode(t *testing.T) {

@@ -16,9 +16,12 @@ const (
 	keeperName = "proctor-sandbox"
 	ordersFD   = 3
 	reportsFD  = 4
+	watchFD    = 5
 
 	// grace is how long a process may take to end once asked.
 	grace = 2 * time.Second
+	// orphanPoll is how often daemons are looked for where they cannot be adopted.
+	orphanPoll = 500 * time.Millisecond
 	// maxKillRounds bounds the wait for a process that cannot die, as on a dead network mount.
 	maxKillRounds = 1000
 )
@@ -32,6 +35,8 @@ type order struct {
 	Dir        string
 	Terminal   bool
 	StopSignal syscall.Signal
+
+	Daemons, WatchBind, WatchConnect bool
 }
 
 // The keeper sends one report when the program has started, and one when it has ended.
@@ -54,6 +59,7 @@ func init() {
 func keep() {
 	syscall.CloseOnExec(ordersFD)
 	syscall.CloseOnExec(reportsFD)
+	syscall.CloseOnExec(watchFD)
 	orders, reports := os.NewFile(ordersFD, "orders"), gob.NewEncoder(os.NewFile(reportsFD, "reports"))
 	var work order
 	if gob.NewDecoder(orders).Decode(&work) != nil {
@@ -71,10 +77,19 @@ func keep() {
 
 	ended, childless := make(chan struct{}), make(chan struct{})
 	go func() {
+		outlived := false
 		reap(pid, func(exit int) {
-			_ = reports.Encode(report{Exit: exit})
+			if outlived = work.Daemons && exit == 0; !outlived {
+				_ = reports.Encode(report{Exit: exit})
+			}
 			close(ended)
 		})
+		if outlived {
+			for !adoptsOrphans && len(leftovers()) > 0 {
+				time.Sleep(orphanPoll)
+			}
+			_ = reports.Encode(report{})
+		}
 		close(childless)
 	}()
 	go func() {
@@ -112,6 +127,7 @@ func launch(work order) (pid int, err error) {
 	if _, err := os.Stat(work.Dir); err != nil {
 		return 0, fmt.Errorf("cannot enter the working folder: %w", err)
 	}
+	offerWatch(work)
 	if err := program.Start(); err != nil {
 		return 0, fmt.Errorf("cannot start %s: %w", work.Args[0], err)
 	}
@@ -153,13 +169,13 @@ func killLeftovers(childless <-chan struct{}) {
 	}
 }
 
-// descendants lists the processes below this one.
-func descendants() []int {
+// descendants lists the processes below one.
+func descendants(of int) []int {
 	children := map[int][]int{}
 	for pid, parent := range parents() {
 		children[parent] = append(children[parent], pid)
 	}
-	found := children[os.Getpid()]
+	found := children[of]
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i]]...)
 		delete(children, found[i])

@@ -48,7 +48,7 @@ func Start(policy Policy, command Command) (*Process, error) {
 	}
 	work := order{
 		Level: policy.Level, Args: command.Args, Dir: command.Dir,
-		Terminal: command.Terminal, StopSignal: cmp.Or(command.StopSignal, syscall.SIGTERM),
+		Terminal: command.Terminal, StopSignal: cmp.Or(command.StopSignal, syscall.SIGTERM), Daemons: policy.Daemons,
 	}
 	var err error
 	if work.Dir == "" {
@@ -64,10 +64,35 @@ func Start(policy Policy, command Command) (*Process, error) {
 			return nil, err
 		}
 	}
+	if policy.Watch != nil {
+		return startWatched(work, command, policy.Watch)
+	}
 	return startKeeper(work, command)
 }
 
-func startKeeper(work order, command Command) (*Process, error) {
+func startWatched(work order, command Command, watch *Watch) (*Process, error) {
+	work.WatchBind, work.WatchConnect = watch.Bind != nil, watch.Connect != nil
+	// No other program may be started between making the pair and marking it.
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, err
+	}
+	ours, keepers := os.NewFile(uintptr(pair[0]), "watch"), os.NewFile(uintptr(pair[1]), "watch")
+	defer func() { _, _ = ours.Close(), keepers.Close() }()
+	process, err := startKeeper(work, command, keepers)
+	if err == nil {
+		watch.listen(ours, process.keeper.Process.Pid)
+	}
+	return process, err
+}
+
+func startKeeper(work order, command Command, more ...*os.File) (*Process, error) {
 	keeper, err := keeperCommand(work.Level)
 	if err != nil {
 		return nil, err
@@ -83,7 +108,7 @@ func startKeeper(work order, command Command) (*Process, error) {
 	keeper.Args, keeper.Dir = []string{keeperName}, "/"
 	// The keeper starts unconfined, so it takes nothing from the step's environment.
 	keeper.Env = []string{"GOMAXPROCS=1"}
-	keeper.ExtraFiles = []*os.File{orders, reporter}
+	keeper.ExtraFiles = append([]*os.File{orders, reporter}, more...)
 	if command.Stdin != nil {
 		keeper.Stdin = command.Stdin
 	}

@@ -13,7 +13,7 @@ const adoptsOrphans = false
 
 func keeperMark() string { return "PROCTOR_KEEPER=" + strconv.Itoa(os.Getpid()) }
 
-func leftovers() []int { return append(descendants(), withVariable(keeperMark())...) }
+func leftovers() []int { return append(descendants(os.Getpid()), withVariable(keeperMark())...) }
 
 // parents maps each process to its parent.
 func parents() map[int]int {

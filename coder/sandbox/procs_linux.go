@@ -10,7 +10,7 @@ import (
 // The keeper is a subreaper, so whatever the program starts stays its descendant.
 const adoptsOrphans = true
 
-func leftovers() []int { return descendants() }
+func leftovers() []int { return descendants(os.Getpid()) }
 
 // parents maps each process to its parent.
 func parents() map[int]int {
@@ -21,13 +21,17 @@ func parents() map[int]int {
 		if err != nil {
 			continue
 		}
-		// "pid (name) state parent ...", where the name may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
+		if fields := statOf(pid); len(fields) > 1 {
 			found[pid], _ = strconv.Atoi(string(fields[1]))
 		}
 	}
 	return found
+}
+
+// statOf returns a process's state, its parent, and so on. They follow its name, which may hold anything.
+func statOf(pid int) [][]byte {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 }
 
 // environmentOf is empty for a process that has ended or is someone else's.

@@ -49,6 +49,10 @@ type Policy struct {
 	RunDir string
 	// TempDir is writable, and what TMPDIR holds. The default lies in RunDir.
 	TempDir string
+	// Daemons makes a program that exits with 0 last as long as anything that it started.
+	Daemons bool
+	// Watch, if set, hears which sockets are used.
+	Watch *Watch
 }
 
 // GuardsSettings reports whether the level enforces Policy.Settings.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/live"
@@ -57,6 +58,9 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 				a.emit(store.Event{Kind: store.EventOutput, Call: call, Pinned: true, Text: piece})
 			})
 		},
+	}
+	if len(a.stage.allServices()) > 0 {
+		task.Place.Policy.Watch = &sandbox.Watch{Connect: a.stage.used.add}
 	}
 	if a.spec.Timeout == 0 {
 		task.Limit = a.app.Settings.Timeouts.Check

@@ -64,7 +64,8 @@ func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) boo
 		return nil, app.BadInputf("run %s is still going; watch it with `proctor run follow %[1]s`", runID)
 	}
 	r := &resumption{Result: earlier, passed: map[flow.Visit]store.Step{}}
-	whole := true
+	// What passed against another server than the service is not carried over.
+	whole := !strings.Contains(earlier.Reason, notWhatAnswers)
 	for i, spec := range f.Setup {
 		step, found := sameVisit(earlier, spec, 1)
 		// Services start empty, so they are set up again.

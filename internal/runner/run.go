@@ -85,7 +85,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		}
 	})
 	defer r.checker.Close()
-	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, safe: s.Safe, shared: r.shared}
+	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, notice: s.Notice, safe: s.Safe, shared: r.shared}
 	defer r.stage.close()
 	if err := r.open(ctx, log); err != nil {
 		return s.Conclude(err.Error())
@@ -95,8 +95,14 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	if err := r.test(ctx); err != nil {
 		gaps = append(gaps, err.Error())
 	}
+	// This comes before teardown, which may well stop a service.
+	broken := r.stage.reviewServices(ctx)
+	if len(broken) > 0 {
+		// The steps may have tested something else, so they show nothing to be fixed.
+		clear(r.rechecked)
+	}
 	left := r.runTeardown()
-	gaps = append(gaps, r.stage.close()...)
+	gaps = slices.Concat(gaps, broken, r.stage.close())
 	r.app.Dispose(s.ID())
 	gaps = append(gaps, r.stage.changes(context.WithoutCancel(ctx))...)
 	ending := r.conclude(gaps)
@@ -150,6 +156,9 @@ func (r *run) open(ctx context.Context, log sealed.Log[kept]) (err error) {
 		if err := r.takeOver(ctx); err != nil {
 			return err
 		}
+	}
+	if len(r.flow.Services) > 0 || len(r.stage.allServices()) > 0 {
+		r.stage.used.name(r.flow.YAML()+"\n"+r.Project.Notes, r.Project.Env)
 	}
 	return r.stage.startServices(ctx, r.flow.Services)
 }

@@ -2,43 +2,50 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/repo"
-	"github.com/proctor-qa/proctor/internal/text"
 )
 
 const (
-	readyInterval    = 200 * time.Millisecond
-	maxServiceLog    = 64 << 20
-	maxLogLine       = 1 << 20
-	strayAnswerLimit = 3 * time.Second
-	// quietWait is how long a service may take before the user is told what holds it up.
-	quietWait = 15 * time.Second
+	maxServiceLog = 64 << 20
+	maxLogLine    = 1 << 20
 )
 
-var asksAnAddress = regexp.MustCompile(`\b(curl|wget|nc|ncat|pg_isready|redis-cli)\b|https?://|/dev/tcp/`)
-
+// service is a program that a run started, and what has been seen of it.
 type service struct {
 	flow.Service
-	log  *serviceLog
-	stop context.CancelFunc
-	// done closes when the service has ended; failure then says why, unless it was stopped.
+	place coder.Place
+	log   *serviceLog
+	ports *servicePorts
+	watch *sandbox.Watch
+	stop  context.CancelFunc
+
+	// proof is the try of ready that succeeded, if the one before the start had failed.
+	proof            *readyTry
+	started, readyAt time.Time
+	// done closes when its command has failed or its last process has ended. Then endedAt
+	// is set, and failure if the command failed. Being stopped is no failure.
 	done    chan struct{}
+	endedAt time.Time
 	failure error
+	// talked is set once it has connected to anything, and blamed once a gap names it.
+	talked, blamed atomic.Bool
 }
 
 func (s *stage) startServices(ctx context.Context, services []flow.Service) error {
 	for _, spec := range services {
+		s.used.name(spec.Run+"\n"+spec.Ready, s.project.Env)
 		if err := s.startService(ctx, spec); err != nil {
 			return fmt.Errorf("the service `%s` did not start: %w", spec.Run, err)
 		}
@@ -55,54 +62,30 @@ func (s *stage) startService(ctx context.Context, spec flow.Service) error {
 	if err != nil {
 		return err
 	}
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	svc := &service{Service: spec, log: &serviceLog{file: file, safe: s.safe}, stop: stop, done: make(chan struct{})}
+	svc := &service{Service: spec, place: place, log: &serviceLog{file: file, safe: s.safe}, ports: newServicePorts(s.allServices()), done: make(chan struct{})}
 	limit := s.app.Settings.Timeouts.Service
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was not ready within %s (timeouts.service)", limit))
 	defer cancel()
 
-	if err := s.prepare(ctx, svc, place); err != nil {
-		stop()
+	telling, err := svc.tryReadyEarly(ctx)
+	if err == nil && spec.Setup != "" {
+		s.say("Setting up: " + spec.Setup)
+		if err = svc.shell(ctx, place, spec.Setup); err != nil {
+			err = fmt.Errorf("its setup: %w", err)
+		}
+	}
+	if err != nil {
 		_ = file.Close()
 		return err
 	}
 	s.say("Starting: " + spec.Run)
 	s.services = append(s.services, svc)
-	go func() {
-		defer close(svc.done)
-		defer func() { _ = file.Close() }()
-		// A command that starts a daemon and returns must not take the daemon with it.
-		if err := svc.shell(life, place, "sh -c "+text.ShellWord(spec.Run)+" && exec sleep 2147483647"); life.Err() == nil {
-			svc.failure = err
-		}
-	}()
-	return svc.awaitReady(ctx, place, s.say)
-}
-
-func (s *stage) prepare(ctx context.Context, svc *service, place coder.Place) error {
-	if s.answersAlready(ctx, svc.Ready, place) {
-		return fmt.Errorf("`%s` succeeds before it has started, so the steps would test whatever answers there; stop that program, use another address, or remove the service", svc.Ready)
+	svc.launch(context.WithoutCancel(ctx))
+	if err = svc.awaitReady(ctx, telling, s.say); err == nil {
+		err = svc.trouble(&s.used)
 	}
-	if svc.Setup == "" {
-		return nil
-	}
-	s.say("Setting up: " + svc.Setup)
-	if err := svc.shell(ctx, place, svc.Setup); err != nil {
-		return fmt.Errorf("its setup: %w", err)
-	}
-	return nil
-}
-
-// answersAlready finds an older copy of a service that still holds its address.
-func (s *stage) answersAlready(ctx context.Context, ready string, place coder.Place) bool {
-	if !asksAnAddress.MatchString(ready) || slices.ContainsFunc(s.services, func(earlier *service) bool { return earlier.Ready == ready }) {
-		return false
-	}
-	// The command may wait for the service by itself.
-	ctx, cancel := context.WithTimeout(ctx, strayAnswerLimit)
-	defer cancel()
-	exit, err := coder.Shell(ctx, place, ready, io.Discard)
-	return err == nil && exit == 0
+	svc.blamed.Store(err != nil)
+	return err
 }
 
 // servicePlace gives a service a writable copy of its repository, which that repository's services share.
@@ -114,6 +97,25 @@ func (s *stage) servicePlace(ctx context.Context, spec flow.Service) (coder.Plac
 	return s.writableCopy(ctx, s.place, checkout, filepath.Join(s.app.DisposableDir(s.id), "services", checkout.Repo))
 }
 
+func (svc *service) launch(life context.Context) {
+	life, svc.stop = context.WithCancel(life)
+	svc.started, svc.watch = time.Now(), &sandbox.Watch{
+		Bind:        svc.ports.bind,
+		Connect:     func(netip.AddrPort) { svc.talked.Store(true) },
+		ConnectFile: func(string) { svc.talked.Store(true) },
+	}
+	place := svc.place
+	place.Policy.Daemons, place.Policy.Watch = true, svc.watch
+	go svc.ports.follow(life)
+	go func() {
+		defer close(svc.done)
+		defer func() { _ = svc.log.file.Close() }()
+		if err := svc.shell(life, place, svc.Run); life.Err() == nil {
+			svc.endedAt, svc.failure = time.Now(), err
+		}
+	}()
+}
+
 func (svc *service) shell(ctx context.Context, place coder.Place, script string) error {
 	exit, err := coder.Shell(ctx, place, script, svc.log)
 	if err == nil && exit != 0 {
@@ -122,36 +124,30 @@ func (svc *service) shell(ctx context.Context, place coder.Place, script string)
 	return svc.log.explain(err)
 }
 
-func (svc *service) awaitReady(ctx context.Context, place coder.Place, say func(string)) error {
-	var answer string
-	explain := time.After(quietWait)
-	for svc.Ready != "" {
-		output := text.Capture{Limit: maxLogLine}
-		exit, err := coder.Shell(ctx, place, svc.Ready, &output)
-		if err != nil {
-			return svc.log.explain(fmt.Errorf("%w%s", err, answer))
-		}
-		if exit == 0 {
-			break
-		}
-		answer = strings.TrimSuffix(fmt.Sprintf("; `%s` exited with %d: %s", svc.Ready, exit, text.Tail(text.Line(svc.log.safe(output.String())), 300)), ": ")
-		select {
-		case <-svc.done:
-			return svc.failure
-		case <-explain:
-			say("Still waiting for the service" + answer)
-		case <-time.After(readyInterval):
-		}
+func (svc *service) ended() bool {
+	select {
+	case <-svc.done:
+		return true
+	default:
+		return false
 	}
-	return nil
 }
 
-// stopServices stops them all, and names those that had died by themselves.
+const notWhatAnswers = "is not what answers"
+
+func (svc *service) gap(trouble error) string {
+	if _, stranger := errors.AsType[portTaken](trouble); stranger {
+		return fmt.Sprintf("the service `%s` %s: %v", svc.Run, notWhatAnswers, trouble)
+	}
+	return fmt.Sprintf("the service `%s` stopped during the run: %v", svc.Run, trouble)
+}
+
+// stopServices stops them all, and names those that had failed since they were last looked at.
 func (s *stage) stopServices() (gaps []string) {
 	for _, svc := range slices.Backward(s.services) {
 		svc.stop()
-		if <-svc.done; svc.failure != nil {
-			gaps = append(gaps, fmt.Sprintf("the service `%s` stopped during the run: %v", svc.Run, svc.failure))
+		if <-svc.done; svc.failure != nil && !svc.blamed.Load() {
+			gaps = append(gaps, svc.gap(svc.failure))
 		}
 	}
 	s.services = nil

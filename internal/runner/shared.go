@@ -18,7 +18,7 @@ type Shared struct {
 
 // OpenShared opens them for the suite's run s. The caller must Close it, even with an error.
 func OpenShared(ctx context.Context, a *app.App, s *worker.Session, p store.Project, services []flow.Service, noSandbox bool) (*Shared, error) {
-	shared := &Shared{&stage{app: a, project: p, id: s.ID(), say: s.Say, safe: s.Safe}, s}
+	shared := &Shared{&stage{app: a, project: p, id: s.ID(), say: s.Say, notice: s.Notice, safe: s.Safe}, s}
 	level, err := app.SandboxLevel(noSandbox)
 	if err == nil {
 		err = shared.stage.open(ctx, level)

@@ -25,6 +25,7 @@ type stage struct {
 	project store.Project
 	id      string
 	say     func(string)
+	notice  func(string)
 	safe    func(string) string
 
 	// shared, if set, has opened the repositories and compares them, for all the flows of a suite.
@@ -34,6 +35,8 @@ type stage struct {
 	before    []repo.Snapshot
 	place     coder.Place
 	services  []*service
+	// used is the ports that the flow's steps are known to use.
+	used      usedPorts
 	browser   *browser.Browser
 	artifacts *artifact.Run
 	// toldPayers holds the lines on who pays that a suite has shown.

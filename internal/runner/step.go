@@ -72,6 +72,7 @@ func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) v
 		a.stopIfQuotaIsSpent()
 	}
 	a.record.Status, a.record.Reason = a.decide(ctx, needed)
+	a.doubtServices()
 	a.leave()
 	a.warnOfUncaptured()
 	a.record.Pinned = len(a.checks) > 0 && !needed
@@ -183,6 +184,25 @@ func (a *attempt) decide(ctx context.Context, agentNeeded bool) (store.Status, s
 		return store.Unverified, "the judge chose a branch without evidence, so it was not taken: " + a.verdict.UnprovenBranch
 	}
 	return store.Passed, ""
+}
+
+// doubtServices takes back a step's result if something other than a service may have given it.
+// A failure stands when a service died, since the step may have found a crash.
+func (a *attempt) doubtServices() {
+	if a.record.Phase == flow.PhaseTeardown {
+		return
+	}
+	for _, svc := range a.stage.allServices() {
+		trouble := svc.trouble(&a.stage.used)
+		_, stranger := errors.AsType[portTaken](trouble)
+		if trouble != nil && a.record.Status == store.Passed || stranger && a.record.Status == store.Failed {
+			a.record.Status, a.record.Reason = store.Unverified, svc.gap(trouble)
+			for i, criterion := range a.record.Criteria {
+				a.record.Criteria[i] = store.Criterion{Text: criterion.Text, Result: store.NotShown, Reason: a.record.Reason}
+			}
+			a.findings = nil
+		}
+	}
 }
 
 // noteRechecked marks the step's earlier findings that this visit would have seen again.
