@@ -23,7 +23,7 @@ func credentials(declared []variableReply, source string) []variableReply {
 		// A password such as "admin" is also a word, and cannot be told from one.
 		distinctive := len(v.Replaces) >= 4 && strings.ContainsFunc(v.Replaces, func(r rune) bool { return !unicode.IsLower(r) })
 		isValue := !strings.HasPrefix(v.Replaces, "$") && !strings.Contains(v.Replaces, v.Name) && !redact.HasMask(v.Replaces)
-		if distinctive && isValue && variableName().MatchString(v.Name) && redact.SensitiveName(v.Name) && strings.Contains(source, v.Replaces) {
+		if distinctive && isValue && variableName().MatchString(v.Name) && redact.SuggestsSecret(v.Name) && strings.Contains(source, v.Replaces) {
 			found = append(found, v)
 		}
 	}

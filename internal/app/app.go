@@ -117,12 +117,13 @@ func (a *App) Coder(ctx context.Context, name string) (coder.Coder, error) {
 	return nil, errors.New("no coder is ready; `proctor doctor` says how to set one up")
 }
 
-// Masker hides project p's secrets, the model's key, and any credential in the
-// environment or among the project's variables that a step or a coder could print.
+// Masker hides project p's secrets, the model's key, and any credential that a step or a coder
+// could print: in the environment, among the project's variables, or in its .env files.
 func (a *App) Masker(p store.Project) *redact.Masker {
-	secrets := map[string]string{}
+	secrets, others := map[string]string{}, dotenvVariables(p)
 	guess := func(name, value string) {
 		if !redact.SecretVariable(name, value) {
+			others = append(others, namedValue{name, value})
 			return
 		}
 		// One name may have one value in the environment and another in the project.
@@ -143,7 +144,11 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 	for _, name := range p.Secrets {
 		secrets[name] = os.Getenv(name)
 	}
-	return redact.New(secrets).With(&a.Learned)
+	masker := redact.New(secrets).With(&a.Learned)
+	for _, other := range others {
+		masker.Suspect(other.name, other.value)
+	}
+	return masker
 }
 
 // Safe returns the function that all text passes through before it is stored or

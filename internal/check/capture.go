@@ -25,7 +25,7 @@ var errNothing = errors.New("found nothing")
 
 func capturesSecret(c flow.Check) bool {
 	for name, capture := range c.Capture {
-		if capture.Secret || redact.SensitiveName(name) {
+		if capture.Secret || redact.SuggestsSecret(name) {
 			return true
 		}
 	}

@@ -27,6 +27,23 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.env, "env", nil, "give steps a variable, as `K=V`; K alone takes its present value")
 	flags.StringArrayVar(&f.secrets, "secret", nil, "give steps the variable `NAME`, read at each run, never stored, always masked")
 	flags.StringVar(&f.notes, "notes", "", "`TEXT` that every step is given")
+	// This comes first, since a secret with a space in it also leaves a stray argument, which an error would repeat.
+	cmd.Args = cobra.MatchAll(f.checkNames, cmd.Args)
+}
+
+// checkNames refuses a secret's value that was given where a name belongs.
+func (f *sourceFlags) checkNames(*cobra.Command, []string) (err error) {
+	for _, name := range f.secrets {
+		err = cmp.Or(err, project.CheckSecretName(name))
+	}
+	for _, pair := range f.env {
+		if name, value, given := strings.Cut(pair, "="); given {
+			err = cmp.Or(err, project.CheckAssignment(name, value))
+		} else {
+			err = cmp.Or(err, project.CheckSecretName(name))
+		}
+	}
+	return err
 }
 
 // apply lays the flags over p. Repositories are replaced as a set; variables are added.
@@ -47,7 +64,7 @@ func (f *sourceFlags) apply(cmd *cobra.Command, p *store.Project) error {
 		name, value, given := strings.Cut(pair, "=")
 		if !given {
 			if value, given = os.LookupEnv(name); !given {
-				return cmp.Or(project.CheckNotAValue(name), app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name))
+				return app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name)
 			}
 		}
 		p.Env[name] = value

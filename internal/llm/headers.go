@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/proctor-qa/proctor/internal/config"
-	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
@@ -80,8 +80,6 @@ func fitsHeader(value string) bool {
 // shortestKey keeps a stand-in such as "none" from being masked wherever it occurs.
 const shortestKey = 8
 
-var namesCredential = lazy.Regexp(`AUTH|KEY|TOKEN|SECRET|PASS|COOKIE`)
-
 // Secrets returns the keys that the settings would send to a model, by a name for their masks.
 func Secrets(s config.Settings) map[string]string {
 	secrets := map[string]string{}
@@ -94,7 +92,7 @@ func Secrets(s config.Settings) map[string]string {
 			maps.Copy(secrets, headerValues(prefix, e.headers))
 		}
 	}
-	maps.DeleteFunc(secrets, func(name, value string) bool { return len(value) < shortestKey || !namesCredential().MatchString(name) })
+	maps.DeleteFunc(secrets, func(name, value string) bool { return len(value) < shortestKey || !redact.SuggestsSecret(name) })
 	return secrets
 }
 

@@ -15,6 +15,11 @@ import (
 // empty before, the project is added. Only what differs from before is written, so whatever else has
 // changed since before was read stays. Nothing is stored if any of that fails.
 func Save(ctx context.Context, a *app.App, before, p store.Project, progress func(string)) (store.Project, error) {
+	for _, name := range p.Secrets {
+		if err := CheckSecretName(name); err != nil && !slices.Contains(before.Secrets, name) {
+			return before, err
+		}
+	}
 	p, err := tidy(a, p)
 	if err != nil {
 		return p, app.BadInput(err)

@@ -19,39 +19,89 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func checkVariables(p store.Project) error {
 	for _, name := range p.Secrets {
-		if err := CheckNotAValue(name); err != nil {
-			return err
+		if !variableName.MatchString(name) {
+			return CheckSecretName(name)
+		}
+		if _, both := p.Env[name]; both {
+			return fmt.Errorf("%s is both a variable and a secret; keep one", name)
 		}
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets) {
-		// What follows "=" may be the secret itself, so it is not repeated.
-		if shown, _, hasValue := strings.Cut(name, "="); hasValue {
-			return fmt.Errorf("a secret is given by its name alone: export %s, then name it", shown)
-		}
-		if !variableName.MatchString(name) {
-			return fmt.Errorf("%q is not a variable name; use letters, digits and underscores", name)
-		}
-		if _, both := p.Env[name]; both && slices.Contains(p.Secrets, name) {
-			return fmt.Errorf("%s is both a variable and a secret; keep one", name)
+	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
+		if err := CheckAssignment(name, p.Env[name]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// CheckNotAValue refuses what `--secret $TOKEN` gives, without repeating it.
+// CheckSecretName refuses what `--secret $TOKEN` gives. No error repeats what may be a secret.
+func CheckSecretName(name string) error {
+	if err := CheckNotAValue(name); err != nil {
+		return err
+	}
+	if before, after, _ := strings.Cut(name, "="); strings.Trim(after, "=") != "" && mayBeShown(before) {
+		return app.BadInputf("a secret is given by its name alone: export %s, then name it", before)
+	}
+	if bare := strings.Trim(name, "${}"); bare != name && mayBeShown(bare) {
+		return app.BadInputf("%q is not a variable name; write %s without the $", name, bare)
+	}
+	if !variableName.MatchString(name) {
+		return app.BadInputf("what was given is not a variable name, and is not repeated in case it is the secret; use letters, digits and underscores")
+	}
+	if !mayBeShown(name) {
+		return app.BadInputf("what was given names no variable that is set, and is not repeated in case it is the secret; export the variable, and give its name without the $")
+	}
+	return nil
+}
+
+func mayBeShown(name string) bool {
+	_, isSet := os.LookupEnv(name)
+	return isSet || redact.LooksLikeName(name)
+}
+
+// CheckAssignment refuses a variable with a bad name, and what `--env $TOKEN` gives if the token has a = in it.
+func CheckAssignment(name, value string) error {
+	if holder := holderOf(name + "=" + value); holder != "" && redact.SecretVariable(holder, name+"="+value) {
+		return valueOf(holder)
+	}
+	valid, padding := variableName.MatchString(name), strings.Trim(value, "=") == ""
+	if (padding || !valid) && redact.LooksLikeValue(name) {
+		return errCredential
+	}
+	if !valid {
+		return app.BadInputf("%q is not a variable name; use letters, digits and underscores", name)
+	}
+	return nil
+}
+
+// CheckNotAValue refuses a name that is surely a secret's value, without repeating it.
 func CheckNotAValue(name string) error {
 	if _, isName := os.LookupEnv(name); isName || name == "" {
 		return nil
 	}
-	for _, pair := range os.Environ() {
-		if holder, value, _ := strings.Cut(pair, "="); value == name && (redact.SecretVariable(holder, value) || name != strings.ToUpper(name)) {
-			return app.BadInputf("the value of %s was given in place of a variable's name; write %[1]s without the $", holder)
-		}
+	if holder := holderOf(name); holder != "" && (redact.SecretVariable(holder, name) || !redact.LooksLikeName(name)) {
+		return valueOf(holder)
 	}
-	if redact.HasMask(redact.New(nil).Mask(name)) && !strings.Contains(name, "=") {
-		return app.BadInputf("a credential was given in place of a variable's name; export it, and give that variable's name")
+	if before, _, _ := strings.Cut(name, "="); redact.LooksLikeValue(before) {
+		return errCredential
 	}
 	return nil
+}
+
+var errCredential = app.BadInputf("a credential was given in place of a variable's name; export it, and give that variable's name")
+
+func valueOf(holder string) error {
+	return app.BadInputf("the value of %s was given in place of a variable's name; write %[1]s without the $", holder)
+}
+
+// holderOf names a variable of the environment that has this value, if any has.
+func holderOf(value string) string {
+	for _, pair := range os.Environ() {
+		if name, held, _ := strings.Cut(pair, "="); held == value {
+			return name
+		}
+	}
+	return ""
 }
 
 // Without returns a copy of p that lacks the named variables and secrets.

@@ -30,39 +30,81 @@ func isQuoting(c byte) bool  { return c == '"' || c == '\'' || c == '\\' || c ==
 // assignments, query strings and form fields.
 func findFields(s string) []span {
 	var spans []span
-	for i := until(s, 0, ":="); i < len(s); i = until(s, i+1, ":=") {
-		name := nameBefore(s, i)
-		if !SensitiveName(name) {
+	for i := nextSeparator(s, 0); i < len(s); i = nextSeparator(s, i+1) {
+		name, at := nameBefore(s, i)
+		w := weigh(name)
+		if w == plainName {
 			continue
 		}
-		if v, ok := valueAfter(s[:min(len(s), i+maxValue)], i); ok {
-			found := v.secrets(s, name)
-			if spans = append(spans, found...); len(found) > 0 {
-				i = found[len(found)-1].end - 1
+		near := s[:min(len(s), i+maxValue)]
+		if strings.HasSuffix(s[:at], "${") {
+			found, end := inExpansion(near, i)
+			spans, i = append(spans, found...), end
+			continue
+		}
+		if strings.HasSuffix(s[:at], "$") && s[i] == ':' && skip(s, i+1, isBlank) == i+1 {
+			continue // A variable that is used, as in "$TOKEN:x-oauth-basic".
+		}
+		v, ok := valueAfter(near, i)
+		if !ok {
+			continue
+		}
+		v.ownLine = s[i] == '=' && isVariableStyle(name) && startsLine(s, at)
+		for _, found := range v.secrets(s, name) {
+			if w.holds(name, s[found.start:found.end]) {
+				spans, i = append(spans, found), found.end-1
 			}
 		}
 	}
 	return spans
 }
 
-// nameBefore returns the name that the separator at i gives a value to.
-func nameBefore(s string, i int) string {
+func nextSeparator(s string, i int) int {
+	for i < len(s) && s[i] != ':' && s[i] != '=' {
+		i++
+	}
+	return i
+}
+
+func startsLine(s string, i int) bool {
+	before := strings.TrimSuffix(s[:i], "export ")
+	return before == "" || before[len(before)-1] == '\n'
+}
+
+// inExpansion reads the rest of ${NAME:?message} and its kin from the separator. All of it
+// is code, except a default that looks like a password.
+func inExpansion(s string, separator int) (found []span, end int) {
+	const shortestDefault = 6
+	start := skip(s, separator+1, func(c byte) bool { return strings.IndexByte(`-="'`, c) >= 0 })
+	if strings.HasPrefix(s[separator:], ":?") {
+		return nil, until(s, start, "}\n") - 1
+	}
+	end = until(s, start, valueStops)
+	if fallback := s[start:end]; len(fallback) >= shortestDefault && mixed(fallback) && fallback[0] != '+' && !isLocation(fallback) && !harmless(fallback) {
+		return []span{{start: start, end: end, label: labelField}}, end - 1
+	}
+	return nil, separator
+}
+
+// nameBefore returns the name that the separator at i gives a value to, and where the word before the separator starts.
+func nameBefore(s string, i int) (name string, at int) {
 	near := s[max(0, i-maxName):i]
 	end := skipBack(near, skipBack(near, len(near), isBlank), isQuoting)
 	start := skipBack(near, end, isNameByte)
+	at = i - len(near) + start
 	if start > 0 && near[start-1] == '/' && s[i] == ':' {
-		return "" // A path, as in "/etc/passwd: denied".
+		return "", at // A path, as in "/etc/passwd: denied".
 	}
 	if name := near[start:end]; !strings.EqualFold(name, "value") {
-		return name
+		return name, at
 	}
 	near = s[max(0, i-lookBack):i]
 	for _, match := range namedField().FindAllStringSubmatch(near[strings.LastIndexAny(near, "<{")+1:], -1) {
-		if SensitiveName(match[1]) {
-			return match[1]
+		if weigh(match[1]) > weigh(name) {
+			name = match[1]
 		}
 	}
-	return ""
+	return name, at
 }
 
 // value is what follows a separator: the inside of its quotes, or else the rest of the line.
@@ -71,6 +113,8 @@ type value struct {
 	quoted     bool
 	// spaced means that a blank followed the separator, as in code and prose.
 	spaced bool
+	// ownLine means that the line is one assignment, as in a .env file, where any character may be part of the value.
+	ownLine bool
 }
 
 func valueAfter(s string, separator int) (value, bool) {
@@ -126,7 +170,9 @@ func (v value) secrets(s, name string) []span {
 		}
 	}
 	if !v.quoted {
-		v.end = bareEnd(s, v.start)
+		if rest := s[v.start:]; !v.ownLine || strings.ContainsAny(rest, " \t") || strings.Contains(rest, "${") || HasMask(rest) {
+			v.end = bareEnd(s, v.start)
+		}
 		if v.spaced && isCodeOrProse(s[v.start:v.end], s[v.start:], name) || s[v.start:v.end] == name {
 			return nil
 		}
@@ -147,6 +193,9 @@ func bareEnd(s string, start int) int {
 			break
 		}
 		end = next
+	}
+	if end > start && (strings.HasPrefix(s[end-1:], "${") || strings.HasPrefix(s[end-1:], "$(")) {
+		return end - 1
 	}
 	return end
 }

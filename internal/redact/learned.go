@@ -1,27 +1,18 @@
 package redact
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
 // Learned holds secrets that become known while Maskers are in use. The zero value is ready.
 type Learned struct {
-	mu      sync.Mutex
-	values  map[string]bool
-	secrets []secret
+	mu      sync.RWMutex
+	secrets known
 }
 
 // Add has value masked from now on.
 func (l *Learned) Add(name, value string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.values == nil {
-		l.values = map[string]bool{}
-	}
-	if !l.values[value] {
-		l.values[value], l.secrets = true, appendSecret(l.secrets, name, value)
-	}
+	l.secrets.declare(name, value)
 }
 
 // With has m hide what is added to l as well, and returns m.
@@ -30,14 +21,25 @@ func (m *Masker) With(l *Learned) *Masker {
 	return m
 }
 
-func (m *Masker) known() []secret {
+// candidates returns the known secrets that may be in s.
+func (m *Masker) candidates(s string) []*secret {
 	if m == nil {
 		return nil
 	}
+	found := m.secrets.candidates(s)
 	if m.learned == nil {
-		return m.secrets
+		return found
 	}
-	m.learned.mu.Lock()
-	defer m.learned.mu.Unlock()
-	return append(slices.Clip(m.secrets), m.learned.secrets...)
+	m.learned.mu.RLock()
+	defer m.learned.mu.RUnlock()
+	return append(found, m.learned.secrets.candidates(s)...)
+}
+
+func (l *Learned) hasLabel(label string) bool {
+	if l == nil {
+		return false
+	}
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.secrets.labels[label]
 }

@@ -37,7 +37,7 @@ var (
 // Masker replaces secrets with masks such as [masked:API_TOKEN]. It is safe for
 // concurrent use, and a nil Masker applies the rules alone.
 type Masker struct {
-	secrets []secret
+	secrets known
 	learned *Learned
 }
 
@@ -53,16 +53,20 @@ type span struct {
 func New(secrets map[string]string) *Masker {
 	m := &Masker{}
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
-		m.secrets = appendSecret(m.secrets, name, secrets[name])
+		m.secrets.declare(name, secrets[name])
 	}
 	return m
 }
 
-func appendSecret(secrets []secret, name, value string) []secret {
-	if value = strings.TrimSpace(value); value == "" {
-		return secrets
+// Suspect has m hide whatever looks like a credential in a variable, under a rule's label. A value
+// that reads like words is left, since a flow may spell it out. It must be called before m is used.
+func (m *Masker) Suspect(name, value string) {
+	if SecretVariable(name, value) && (random(value) || strings.ContainsAny(value, "!#%&*+^")) {
+		m.secrets.addPart(name, value)
 	}
-	return append(secrets, newSecret(cmp.Or(notInLabel().ReplaceAllString(name, "_"), labelField), value))
+	for _, part := range suspectedIn(name, value) {
+		m.secrets.addPart(name, part)
+	}
 }
 
 // HasMask reports whether something in s was masked.
@@ -86,12 +90,24 @@ func (m *Masker) Count(s string) (masked string, n int) {
 	return s, n
 }
 
+// MaskKnown hides only the known values. It is for text whose examples the rules would garble.
+func (m *Masker) MaskKnown(s string) string {
+	return replace(s, merge(m.outsideMasks(s, m.findKnown(s))))
+}
+
+func (m *Masker) findKnown(s string) (spans []span) {
+	for _, secret := range m.candidates(s) {
+		spans = secret.find(spans, s)
+	}
+	return spans
+}
+
 // Occurrences counts, by name, the known values in s. The rules play no part.
 func (m *Masker) Occurrences(s string) map[string]int {
 	counts := map[string]int{}
-	for _, secret := range m.known() {
+	for _, secret := range m.candidates(s) {
 		if n := len(secret.find(nil, s)); n > 0 {
-			counts[secret.name] = n
+			counts[secret.name] += n
 		}
 	}
 	return counts
@@ -103,7 +119,7 @@ type Guess struct {
 	Start        int
 }
 
-// Guesses returns what Mask would hide in s though it is none of the known values.
+// Guesses returns what Mask would hide in s though it is no variable's whole value.
 func (m *Masker) Guesses(s string) (guesses []Guess) {
 	for _, sp := range m.find(s) {
 		if slices.Contains(ruleLabels, sp.label) {
@@ -118,11 +134,7 @@ func (m *Masker) find(s string) []span {
 	if s == "" {
 		return nil
 	}
-	var known []span
-	for _, secret := range m.known() {
-		known = secret.find(known, s)
-	}
-	spans := merge(m.outsideMasks(s, slices.Concat(known, findFields(s), findShapes(s))))
+	spans := merge(m.outsideMasks(s, slices.Concat(m.findKnown(s), findFields(s), findShapes(s))))
 	if len(spans) > 0 && isJSONDocument(s) {
 		return fitToJSON(s, spans)
 	}
@@ -144,8 +156,7 @@ func (m *Masker) outsideMasks(s string, spans []span) []span {
 }
 
 func (m *Masker) makes(label string) bool {
-	return slices.Contains(ruleLabels, label) ||
-		slices.ContainsFunc(m.known(), func(s secret) bool { return s.name == label })
+	return slices.Contains(ruleLabels, label) || m != nil && (m.secrets.labels[label] || m.learned.hasLabel(label))
 }
 
 // merge joins overlapping spans. A variable's name wins over a rule's label.

@@ -180,3 +180,11 @@ func TestTextThatStopsInsideAValueOfSeveralLines(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkMaskShortTexts(b *testing.B) {
+	m := New(map[string]string{"A": "hunter2hunter2", "B": "Bearer p@ss/w0rd+x", "C": "postgres://app:" + strings.Repeat("k9", 20) + "@db/shop"})
+	for b.Loop() {
+		m.Mask("GET http://127.0.0.1:8080/orders/41")
+		m.Mask("HTTP/1.1 200 OK\nContent-Type: application/json\nContent-Length: 48\n\n" + `{"id":41,"total":"25.00","createdAt":"10:00:00"}`)
+	}
+}

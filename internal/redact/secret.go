@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -23,7 +24,8 @@ const (
 
 // secret is one known value, ready to be found.
 type secret struct {
-	name string
+	// label is what its masks show: its name, or a rule's label if no variable has just this value.
+	name, label string
 	// spellings match the value, and each line of it, however it is escaped.
 	spellings []spelling
 	// encoded holds its base64 and hex forms.
@@ -35,12 +37,12 @@ type secret struct {
 type spelling struct {
 	// plain is a part that no escaping changes; looking for it first is cheap.
 	plain     string
-	pattern   *regexp.Regexp
+	pattern   func() *regexp.Regexp
 	wholeWord bool
 }
 
 func newSecret(name, value string) secret {
-	s := secret{name: name, spellings: []spelling{spell(strings.ReplaceAll(value, "\r\n", "\n"))}, encoded: encodings(value)}
+	s := secret{name: name, label: name, spellings: []spelling{spell(strings.ReplaceAll(value, "\r\n", "\n"))}, encoded: encodings(value)}
 	if strings.Contains(value, "\n") {
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= minLine && !strings.HasPrefix(line, "-----") {
@@ -59,20 +61,27 @@ func newSecret(name, value string) secret {
 
 // spell lets each character be escaped or not, since encoders differ on which they escape.
 func spell(value string) spelling {
-	var pattern strings.Builder
-	plain, runStart := "", 0
-	for i, r := range value {
-		if r < utf8.RuneSelf && isAlnum(byte(r)) {
-			pattern.WriteRune(r)
-			if runStart = min(runStart, i); i+1-runStart > len(plain) {
-				plain = value[runStart : i+1]
-			}
-			continue
+	plain := ""
+	for start := 0; start < len(value); {
+		end := skip(value, start, isAlnum)
+		if end-start > len(plain) {
+			plain = value[start:end]
 		}
-		pattern.WriteString(escapes(r))
-		runStart = len(value)
+		start = end + 1
 	}
-	return spelling{plain, regexp.MustCompile(pattern.String()), len(value) < minInsideWord}
+	// Most secrets never turn up, and their patterns are never needed.
+	compile := sync.OnceValue(func() *regexp.Regexp {
+		var pattern strings.Builder
+		for _, r := range value {
+			if r < utf8.RuneSelf && isAlnum(byte(r)) {
+				pattern.WriteRune(r)
+			} else {
+				pattern.WriteString(escapes(r))
+			}
+		}
+		return regexp.MustCompile(pattern.String())
+	})
+	return spelling{plain, compile, len(value) < minInsideWord}
 }
 
 var namedEscapes = map[rune]string{
@@ -119,10 +128,10 @@ func (sec secret) find(spans []span, s string) []span {
 		if !strings.Contains(s, sp.plain) {
 			continue
 		}
-		for _, at := range sp.pattern.FindAllStringIndex(s, -1) {
+		for _, at := range sp.pattern().FindAllStringIndex(s, -1) {
 			insideWord := at[0] > 0 && isAlnum(s[at[0]-1]) || at[1] < len(s) && isAlnum(s[at[1]])
 			if !sp.wholeWord || !insideWord {
-				spans = append(spans, span{start: at[0], end: at[1], label: sec.name})
+				spans = append(spans, span{start: at[0], end: at[1], label: sec.label})
 			}
 		}
 	}
@@ -132,7 +141,7 @@ func (sec secret) find(spans []span, s string) []span {
 	// The output of a command that still runs may stop between two lines of the value.
 	for _, opening := range sec.openings {
 		if before, stops := strings.CutSuffix(s, opening); stops && startsWord(s, len(before)) {
-			spans = append(spans, span{start: len(before), end: len(s) - 1, label: sec.name})
+			spans = append(spans, span{start: len(before), end: len(s) - 1, label: sec.label})
 		}
 	}
 	return spans
@@ -141,8 +150,8 @@ func (sec secret) find(spans []span, s string) []span {
 // findWrapped finds form even where base64 or xxd broke it across lines. A
 // line end can split its first anchor or its second, but not both.
 func (sec secret) findWrapped(spans []span, s, form string) []span {
-	size := min(anchorSize, max(len(form)/2, minEncoded))
-	for _, offset := range []int{0, min(size, len(form)-size)} {
+	size, offsets := anchorsOf(form)
+	for _, offset := range offsets {
 		for at := range occurrences(s, form[offset:offset+size]) {
 			start := at
 			for left := offset; left > 0 && start > 0; start-- {
@@ -151,11 +160,29 @@ func (sec secret) findWrapped(spans []span, s, form string) []span {
 				}
 			}
 			if end, ok := matchAcrossLines(s, start, form); ok {
-				spans = append(spans, span{start: start, end: end, label: sec.name})
+				spans = append(spans, span{start: start, end: end, label: sec.label})
 			}
 		}
 	}
 	return spans
+}
+
+func anchorsOf(form string) (size int, offsets [2]int) {
+	size = min(anchorSize, max(len(form)/2, minEncoded))
+	return size, [2]int{0, min(size, len(form)-size)}
+}
+
+// needles are texts of which one must be there for the secret to be found.
+func (sec secret) needles() []string {
+	needles := slices.Clone(sec.openings[:min(1, len(sec.openings))])
+	for _, sp := range sec.spellings {
+		needles = append(needles, sp.plain)
+	}
+	for _, form := range sec.encoded {
+		size, offsets := anchorsOf(form)
+		needles = append(needles, form[:size], form[offsets[1]:][:size])
+	}
+	return needles
 }
 
 // matchAcrossLines also accepts text that stops at a line end, well into form.

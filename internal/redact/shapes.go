@@ -36,7 +36,7 @@ var shapes = []shape{
 }
 
 var (
-	urlUser = lazy.Regexp(`^://(?:[^\s:/?#"'<>\\\[]*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
+	urlUser = lazy.Regexp(`^://(?:(?:\$\{[^}]*\}|[^\s:/?#"'<>\\\[{])*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
 	// The body may be cut short, indented, or stand in a JSON string.
 	privateKey = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*` +
 		`((?:(?:[A-Za-z-]+: [^\n\\]*|[A-Za-z0-9+/=]{16,})(?:\s|\\+[rn])*)*[A-Za-z0-9+/=]+(?:(?:\s|\\+[rn])+=\S{4})?)`)

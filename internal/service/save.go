@@ -38,6 +38,9 @@ type Saved struct {
 func SaveProject(ctx context.Context, a *app.App, edit Edit, progress func(string)) (saved Saved, err error) {
 	for _, name := range edit.Unset {
 		if !slices.Contains(project.Variables(a, edit.Before), name) {
+			if project.CheckSecretName(name) != nil {
+				name = "of that name" // It may be the secret's value.
+			}
 			return saved, app.BadInputf("project %q has no variable or secret %s", edit.Before.Name, name)
 		}
 	}

@@ -26,9 +26,7 @@ func holdsSecret(name, value string) bool {
 		return false
 	}
 	line := name + ": " + value
-	lower := strings.ToLower(name)
-	return redact.SensitiveName(name) || redact.New(nil).Mask(line) != line ||
-		slices.ContainsFunc([]string{"auth", "bypass", "cookie", "key", "secret", "token"}, func(word string) bool { return strings.Contains(lower, word) })
+	return redact.SuggestsSecret("header-"+name) || redact.New(nil).Mask(line) != line
 }
 
 // credentials fills in the variables. It returns the headers to send, and the

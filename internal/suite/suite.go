@@ -18,6 +18,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 	"github.com/proctor-qa/proctor/store"
@@ -214,8 +215,10 @@ func (s *Suite) parse(source string) error {
 		problems = append(problems, yamlfile.Problem{Line: line, Message: fmt.Sprintf(format, args...)})
 	}
 	checkName := func(line int, name, flag string) {
-		if shown, _, hasValue := strings.Cut(name, "="); hasValue || !variableName().MatchString(name) {
-			fail(line, "%q is not a variable's name; use letters, digits and underscores, and give a secret by its name alone", text.Head(shown, 20))
+		if err := project.CheckNotAValue(name); err != nil && flag == "--secret" {
+			fail(line, "%v", err)
+		} else if !variableName().MatchString(name) {
+			fail(line, "this is not a variable's name; use letters, digits and underscores, and give a secret by its name alone")
 		} else if steers(name) {
 			fail(line, "a suite cannot set or ask for %s, which steers proctor or its coder; if the test needs it, give it with %s", name, flag)
 		}

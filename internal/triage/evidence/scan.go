@@ -94,14 +94,14 @@ func secretLiteral(source string, p piece) bool {
 		return false
 	}
 	// A page object's password: '#password' is a selector.
-	if inner := p.inner(source); selectorLike().MatchString(inner) && mentionsSecret(inner) {
+	if inner := p.inner(source); selectorLike().MatchString(inner) && redact.MentionsSecret(inner) {
 		return false
 	}
 	before := source[max(0, p.start-lookBehind):p.start]
 	names := assignedTo().FindStringSubmatch(before)
 	return names != nil && slices.ContainsFunc(names[1:], redact.SensitiveName) ||
-		mentionsSecret(firstGroup(typedInto(), before)) || signInCall().MatchString(before) ||
-		keyLike(p.inner(source)) && !locatorCall().MatchString(before) && LikelySecret(statementHead().FindString(before), p.inner(source))
+		redact.MentionsSecret(firstGroup(typedInto(), before)) || signInCall().MatchString(before) ||
+		redact.KeyLike(p.inner(source)) && !locatorCall().MatchString(before) && redact.LikelySecret(statementHead().FindString(before), p.inner(source))
 }
 
 // blank withholds the comments that hide picks, and puts mark in such strings. Every line keeps its number.

@@ -47,7 +47,7 @@ func (s secrets) merge(other secrets) {
 // addNamed takes a value if its name is sensitive, and the credential in it if it is like "Bearer x".
 func (s secrets) addNamed(name, value string) {
 	// In data, a plain "key" is an id.
-	if !redact.SensitiveName(name) && (name == "key" || !LikelySecret(name, value)) {
+	if !redact.SensitiveName(name) && (name == "key" || !redact.LikelySecret(name, value)) {
 		s.addURL(value)
 		return
 	}
@@ -96,7 +96,7 @@ func (s secrets) addJSON(name string, value any) {
 		}
 	case map[string]any:
 		for key, element := range v {
-			if content, ok := element.(string); ok && (name == "extraHTTPHeaders" && !plainHeader(key) || name == "cookies" && key == "value" || name == "env" && keyLike(content)) {
+			if content, ok := element.(string); ok && (name == "extraHTTPHeaders" && !plainHeader(key) || name == "cookies" && key == "value" || name == "env" && redact.KeyLike(content)) {
 				s.add(content, minSecret)
 			}
 			s.addJSON(key, element)
@@ -130,7 +130,7 @@ func (s secrets) addAttempt(attempt *playwright.Attempt) {
 
 func (s secrets) addTrace(trace *playwright.Trace) {
 	for _, typed := range trace.Typed {
-		if mentionsSecret(typed.Name) {
+		if redact.MentionsSecret(typed.Name) {
 			s.add(typed.Value, minPassword)
 		}
 	}
@@ -156,7 +156,7 @@ func (s secrets) addPage(node *playwright.Node, testID string) {
 		for _, value := range []string{a["value"], a["__playwright_value_"]} {
 			if a["type"] == "password" {
 				s.add(value, minPassword)
-			} else if redact.SensitiveName(a["name"]) || redact.SensitiveName(a["id"]) || LikelySecret(a["name"]+" "+a["id"], value) {
+			} else if redact.SensitiveName(a["name"]) || redact.SensitiveName(a["id"]) || redact.LikelySecret(a["name"]+" "+a["id"], value) {
 				s.add(value, minSecret)
 			}
 		}
@@ -176,7 +176,7 @@ func showsSecret(node *playwright.Node, testID, shown string) bool {
 	}
 	a := node.Attributes
 	names := strings.Join([]string{a[testID], a["id"], a["aria-label"]}, " ")
-	return mentionsSecret(names) && !mentionsSecret(shown) || LikelySecret(names+" "+a["class"], shown)
+	return redact.MentionsSecret(names) && !redact.MentionsSecret(shown) || redact.LikelySecret(names+" "+a["class"], shown)
 }
 
 func (s secrets) addSource(source string) {
@@ -185,37 +185,6 @@ func (s secrets) addSource(source string) {
 			s.add(piece.inner(source), minSecret)
 		}
 	}
-}
-
-var words = lazy.Regexp(`[A-Z]*[a-z]+|[A-Z]+`)
-
-// mentionsSecret reports whether a selector or a line of code has a sensitive name in it.
-func mentionsSecret(s string) bool {
-	previous := "field"
-	for _, word := range words().FindAllString(s, -1) {
-		if redact.SensitiveName(previous+"_"+word) || strings.EqualFold(word, "pin") {
-			return true
-		}
-		previous = word
-	}
-	return false
-}
-
-var secretHint = lazy.Regexp(`(?i)passw|passphr|secret|token|creds|credential|licen[sc]e|signature|(?:recovery|backup|invite|reset|access|auth).?code`)
-
-var hintWords = []string{"key", "keys", "auth", "pass", "pw", "pwd", "pin", "salt", "sig", "dsn", "session"}
-
-// keyLike reports whether a value is one word with letters and digits, and not a path, an address or a selector.
-func keyLike(value string) bool {
-	return len(value) >= minSecret && !strings.ContainsAny(value, " \n") && !strings.ContainsAny(value[:1], "/.#[") && !strings.Contains(value, "://") &&
-		strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
-}
-
-// LikelySecret is for names that are not sensitive by themselves, such as STRIPE_KEY
-// or passwordOfAdmin: they may hold a label or a selector, so the value decides.
-func LikelySecret(names, value string) bool {
-	return keyLike(value) && (secretHint().MatchString(names) ||
-		slices.ContainsFunc(words().FindAllString(names, -1), func(word string) bool { return slices.Contains(hintWords, strings.ToLower(word)) }))
 }
 
 // dotenvValue is the value at the start of the rest of a line, without its quotes or a comment.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
-	"github.com/proctor-qa/proctor/internal/triage/evidence"
 )
 
 const withheld = "[withheld]"
@@ -64,14 +63,14 @@ func (n *node) isSecret() bool {
 	}
 	if p := n.parent; actions[p.method()] && n == p.last() && selectorFirst[p.method()] != 1 {
 		return p.contains(func(k *node) bool {
-			return k != n && (redact.SensitiveName(k.text) || evidence.LikelySecret(k.text, value))
+			return k != n && (redact.SensitiveName(k.text) || redact.LikelySecret(k.text, value))
 		})
 	}
 	if redact.SensitiveName(n.parent.label()) && !n.parent.is(kCall) {
 		return true
 	}
 	for p := n.parent; p != nil && !p.is(kBlock) && !locatorSteps[p.method()]; p = p.parent {
-		if secretHolders().MatchString(p.label()) || evidence.LikelySecret(p.label(), value) {
+		if secretHolders().MatchString(p.label()) || redact.LikelySecret(p.label(), value) {
 			return true
 		}
 	}

@@ -1,0 +1,59 @@
+package redact
+
+import (
+	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
+)
+
+// KeyLike reports whether a value is one word with letters and digits, and not a path, an address or a selector.
+func KeyLike(value string) bool {
+	return len(value) >= shortestGuess && !strings.ContainsAny(value, " \n") && !strings.ContainsAny(value[:1], "/.#[") &&
+		!strings.Contains(value, "://") && mixed(value)
+}
+
+func mixed(s string) bool {
+	return strings.ContainsAny(s, "0123456789") && skip(s, 0, func(c byte) bool { return !isLetter(c) }) < len(s)
+}
+
+// random reports whether a value has a stretch that no person would make up or read.
+func random(value string) bool {
+	const shortestMixed, shortestPlain = 12, 24
+	for start := 0; start+shortestMixed <= len(value); {
+		end := skip(value, start, isAlnum)
+		if size := end - start; size >= shortestPlain || size >= shortestMixed && mixed(value[start:end]) {
+			return true
+		}
+		start = end + 1
+	}
+	return false
+}
+
+func isLocation(value string) bool {
+	return strings.HasPrefix(strings.TrimLeft(value, ".~"), "/") || strings.Contains(value, "://")
+}
+
+var (
+	// proseWords describe a secret or stand for its absence.
+	proseWords = wordSet(`required missing invalid incorrect wrong expired revoked empty blank unset set present absent
+		null nil none undefined true false yes no ok valid accepted rejected denied unknown error failed optional
+		string str text bool boolean int number any bytes hidden redacted masked filtered include omit
+		is was must should cannot can't not too does has needs needed please enter`)
+	reference = lazy.Regexp(`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`)
+)
+
+// harmless reports whether a value in a secret's place is no secret: a
+// variable, a placeholder, a mask or a message such as "must not be empty".
+func harmless(value string) bool {
+	if reference().MatchString(value) || !strings.ContainsFunc(maskPattern().ReplaceAllString(value, ""), isContent) {
+		return true
+	}
+	for word := range strings.FieldsSeq(value) {
+		if proseWords[strings.ToLower(strings.TrimRight(word, ".,"))] {
+			return true
+		}
+	}
+	return false
+}
+
+func isContent(r rune) bool { return r > 0x7f || isAlnum(byte(r)) }
