@@ -53,6 +53,55 @@ func TestMistakesDoNotRepeatASecret(t *testing.T) {
 	}
 }
 
+func TestAValueInPlaceOfANameIsNeitherShownNorStored(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	withFlow(u, cartFlow)
+	file := u.Write(u.Home+"/flow.yaml", cartFlow)
+	// None is exported, so only its looks tell it from a name.
+	for secret, given := range map[string][]string{
+		"Zq8xV2mN4pLk7Rt9": {"Zq8xV2mN4pLk7Rt9"}, "Wb3Yc6Hd1Fg5Js0A": {"Wb3Yc6Hd1Fg5Js0A=="}, "hunter2": {"hunter2"},
+		"sword-fi$h": {"sword-fi$h"}, "plumheron": {"Bearer", "plumheron"},
+	} {
+		for _, command := range [][]string{
+			{"test", file, "--secret"}, {"test", file, "--env"}, {"project", "new", "--name", "x", "--secret"}, {"project", "edit", "shop", "--env"},
+		} {
+			if out := u.Run(append(command, given...)...).Want(2, "proctor: "); strings.Contains(out.Stdout+out.Stderr, secret) {
+				t.Errorf("it was shown: %s", out)
+			}
+		}
+		if files := u.FilesHolding(secret); files != nil {
+			t.Errorf("%s is stored in %v", secret, files)
+		}
+	}
+	const secret = "Zq8xV2mN4pLk7Rt9"
+	u.Write(u.Home+"/qa/a.flow.yaml", cartFlow)
+	u.Write(u.Home+"/qa/proctor.yaml", "secrets: ["+secret+"]")
+	shown := u.Run("test", u.Home+"/qa").Want(2, "line 1").Stderr + u.Run("project", "edit", "shop", "--unset", secret).Want(2, "no variable").Stderr
+	u.Setenv("SHOP_TOKEN=" + secret)
+	if shown += u.Run("run", "show", secret).Want(2, "[masked:SHOP_TOKEN]").Stderr; strings.Contains(shown, secret) {
+		t.Errorf("it was shown: %s", shown)
+	}
+}
+
+func TestDotenvFilesAndPartsOfSecretsReachNoModel(t *testing.T) {
+	t.Parallel()
+	const stripe, password, token, inURL = "Zq8xV2mN4pLk7Rt9", "plumheron", "figotter", "pear@lynx"
+	u, model := newJudgedTester(t)
+	u.Write(".env", "\ufeffMODE=test\r\nSTRIPE_KEY="+stripe+"\r\nDB_PASSWORD_PROD="+password+"\r\n")
+	u.Setenv("AUTH=Bearer "+token, "DB=postgres://app:pear%40lynx@db/shop")
+	model.Agent(mt.Shell(`cat cart.json .env; grep STRIPE .env | cut -d= -f2; echo "${AUTH#* }"; echo "${DB##*app:}" | sed s/%40/@/`))
+	shown := u.Run("test", u.Write(u.Home+"/flow.yaml", cartFlow), "--secret", "AUTH", "--secret", "DB").Want(0, "MODE=test").String()
+	for _, request := range model.Requests() {
+		shown += string(request.Body)
+	}
+	for _, leak := range []string{stripe, password, token, inURL} {
+		if strings.Contains(shown, leak) || u.FilesHolding(leak) != nil {
+			t.Errorf("%q was shown, sent or stored in %v", leak, u.FilesHolding(leak))
+		}
+	}
+}
+
 func TestStandInKeyDoesNotBlotOutAWord(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)

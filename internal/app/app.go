@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -115,40 +114,6 @@ func (a *App) Coder(ctx context.Context, name string) (coder.Coder, error) {
 		}
 	}
 	return nil, errors.New("no coder is ready; `proctor doctor` says how to set one up")
-}
-
-// Masker hides project p's secrets, the model's key, and any credential that a step or a coder
-// could print: in the environment, among the project's variables, or in its .env files.
-func (a *App) Masker(p store.Project) *redact.Masker {
-	secrets, others := map[string]string{}, dotenvVariables(p)
-	guess := func(name, value string) {
-		if !redact.SecretVariable(name, value) {
-			others = append(others, namedValue{name, value})
-			return
-		}
-		// One name may have one value in the environment and another in the project.
-		for secrets[name] != "" && secrets[name] != value {
-			name += "_"
-		}
-		secrets[name] = value
-	}
-	maps.Copy(secrets, llm.Secrets(a.Settings))
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		guess(name, value)
-	}
-	for name, value := range p.Env {
-		guess(name, value)
-	}
-	maps.Copy(secrets, a.PlanSecrets(p))
-	for _, name := range p.Secrets {
-		secrets[name] = os.Getenv(name)
-	}
-	masker := redact.New(secrets).With(&a.Learned)
-	for _, other := range others {
-		masker.Suspect(other.name, other.value)
-	}
-	return masker
 }
 
 // Safe returns the function that all text passes through before it is stored or

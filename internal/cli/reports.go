@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/report"
@@ -36,14 +34,19 @@ func (v *viewFlags) gather(a *app.App, result store.Result) (whole store.SuiteRe
 	return whole, err
 }
 
-// writeUnfinished writes the reports of a run that has no result.
+func unfinished(reason string) store.SuiteResult {
+	return store.SuiteResult{Result: store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: reason}}}
+}
+
+// writeUnfinished writes the report files of a run that has no result.
 func (v *viewFlags) writeUnfinished(reason string) error {
-	run := store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: reason}
-	err := v.writeReports(store.SuiteResult{Result: store.Result{Run: run}})
-	if err == nil && v.junit != "" && filepath.Clean(v.junit) == filepath.Clean(v.html) {
-		return fmt.Errorf("--junit and --html both name %s; give each a file of its own", v.html)
+	files := *v
+	for _, path := range []*string{&files.junit, &files.html} {
+		if isStream(*path) {
+			*path = ""
+		}
 	}
-	return err
+	return files.writeReports(unfinished(reason))
 }
 
 // writeReports tries both files, so that a fault in one leaves no earlier run's result in the other.
@@ -67,10 +70,6 @@ func writeReport(flag, path string, result store.SuiteResult, format func(store.
 	if path == "" {
 		return nil
 	}
-	// Whoever takes the flag for a switch, like --json, has named their flow.
-	if slices.Contains([]string{".yaml", ".yml", ".txt", ".md", ".json"}, strings.ToLower(filepath.Ext(path))) && holdsOtherThanMarkup(path) {
-		return fmt.Errorf("%s would overwrite %s, which is not a report; give %[1]s the name of a file to write", flag, path)
-	}
 	content, err := format(result)
 	if err == nil {
 		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666))
@@ -79,11 +78,6 @@ func writeReport(flag, path string, result store.SuiteResult, format func(store.
 		return fmt.Errorf("cannot write the %s file: %w", flag, err)
 	}
 	return nil
-}
-
-func holdsOtherThanMarkup(path string) bool {
-	content, _ := os.ReadFile(path)
-	return len(content) > 0 && content[0] != '<'
 }
 
 // printRunJSON puts a shard's screenshots into its result, since `run merge` sees nothing else of it.

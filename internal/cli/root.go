@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -59,12 +60,13 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	withholdOpenFiles()
-	cmd, err := newRoot().ExecuteContextC(ctx)
+	cmd, err := execute(ctx, newRoot(), os.Args[1:])
 	var code exitCode
 	if err == nil || errors.As(err, &code) {
 		return int(code)
 	}
-	warn("proctor: %v", err)
+	// The error may quote the command line, where the shell may have put a secret's value.
+	warn("proctor: %s", app.EnvironmentMasker().MaskKnown(err.Error()))
 	switch {
 	case !errors.As(err, new(commandError)):
 		warn("Run `%s --help` for usage.", cmd.CommandPath())
@@ -73,6 +75,18 @@ func Main() int {
 		return int(exitUsage)
 	}
 	return int(exitIncomplete)
+}
+
+func execute(ctx context.Context, root *cobra.Command, args []string) (*cobra.Command, error) {
+	root.SetArgs(args)
+	// The shell asks for completions while a line is typed, and that must change nothing.
+	if len(args) > 0 && !strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		cmd, _, _ := root.Find(args)
+		if err := retireResults(cmd, args); err != nil {
+			return cmd, err
+		}
+	}
+	return root.ExecuteContextC(ctx)
 }
 
 // withholdOpenFiles stops what the calling shell left open from reaching a run. The

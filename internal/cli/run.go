@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -237,7 +236,7 @@ func runReportCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case output != "":
-				return app.BadInput(os.WriteFile(output, []byte(report.SuiteMarkdown(result)), 0o666))
+				return app.BadInput(writeReport("--output", output, result, markdownFile))
 			case flags.json:
 				return printRunJSON(result)
 			}

@@ -256,7 +256,8 @@ func (o Output) String() string {
 // Want ends the test unless the exit code is this and the output holds each text.
 func (o Output) Want(exit int, texts ...string) Output {
 	o.t.Helper()
-	if o.Exit != exit {
+	// A panic exits with 2, as wrong usage does.
+	if o.Exit != exit || strings.Contains(o.Stderr, "\ngoroutine 1 [running]:") {
 		o.t.Fatalf("want exit code %d; %s", exit, o)
 	}
 	for _, want := range texts {
