@@ -29,19 +29,31 @@ type triagedShop struct {
 
 func newTriagedShop(t *testing.T) *triagedShop {
 	t.Helper()
+	s := newShopSuite(t)
+	s.Setenv(s.model.Env()...)
+	s.playwright("test").Want(1)
+	return s
+}
+
+// newShopSuite has the suite committed and not yet run, and no model set up.
+func newShopSuite(t *testing.T) *triagedShop {
+	t.Helper()
 	s := &triagedShop{User: proctortest.New(t), t: t, model: modeltest.New(t)}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	s.check(err)
 	s.check(listener.Close())
 	s.Install("node", "npx")
-	s.Setenv(append(s.model.Env(), fmt.Sprint("SHOP_PORT=", listener.Addr().(*net.TCPAddr).Port), "TMPDIR="+s.Home, "npm_config_update_notifier=false")...)
+	s.Setenv(fmt.Sprint("SHOP_PORT=", listener.Addr().(*net.TCPAddr).Port), "TMPDIR="+s.Home, "npm_config_update_notifier=false")
 	s.check(os.CopyFS(s.Dir, os.DirFS("testdata/triage")))
 	s.check(os.Symlink(filepath.Join(proctortest.Tools(), "playwright/node_modules"), s.Path("node_modules")))
 	s.Write("package.json", "{}")
-	s.Write(".gitignore", "node_modules\ntest-results\nreport.json\n.cache\n")
+	s.Write(".gitignore", "node_modules\ntest-results\nreport.json\n.cache\nblob*\n")
 	s.Commit()
-	s.Finish(s.Program(s.Bin+"/npx", "--no-install", "playwright", "test")).Want(1)
 	return s
+}
+
+func (s *triagedShop) playwright(args ...string) proctortest.Output {
+	return s.Finish(s.Program(s.Bin+"/npx", append([]string{"--no-install", "playwright"}, args...)...))
 }
 
 func (s *triagedShop) check(err error) {
@@ -76,6 +88,11 @@ func (s *triagedShop) cite(g store.Group, quotes ...string) (citations []store.C
 func (s *triagedShop) diagnose() {
 	s.t.Helper()
 	preview := s.triage(3, "not-approved/approval-needed", "diagnose", "report.json")
+	s.scriptDiagnosis(preview)
+	s.triage(0, "diagnosed/causes-found", "diagnose", "report.json", "--approve", preview.Triage.Approve)
+}
+
+func (s *triagedShop) scriptDiagnosis(preview store.Result) {
 	for _, g := range preview.Groups {
 		if g.Tests[0].Title[0] == "cart" {
 			s.renamed = g
@@ -92,15 +109,18 @@ func (s *triagedShop) diagnose() {
 	s.model.Reply("diagnosis", map[string]any{"causes": []any{
 		cause(s.renamed, "test-support", "add-to-cart", "add-to-basket"), cause(s.broken, "application", "no such column"),
 	}})
-	s.triage(0, "diagnosed/causes-found", "diagnose", "report.json", "--approve", preview.Triage.Approve)
+}
+
+func (s *triagedShop) scriptRepair(testID string) {
+	s.model.Reply("repair", map[string]any{"intent": "Add a mug.", "preserves": "The count is checked.", "declined": "", "edits": []any{
+		map[string]any{"file": triagedFile, "old": "add-to-cart", "new": testID, "reason": "Renamed.", "evidence": s.cite(s.renamed, "add-to-basket")},
+	}})
 }
 
 // patch has the model propose this test id, and gives both approvals.
 func (s *triagedShop) patch(testID string, flags ...string) {
 	s.t.Helper()
-	s.model.Reply("repair", map[string]any{"intent": "Add a mug.", "preserves": "The count is checked.", "declined": "", "edits": []any{
-		map[string]any{"file": triagedFile, "old": "add-to-cart", "new": testID, "reason": "Renamed.", "evidence": s.cite(s.renamed, "add-to-basket")},
-	}})
+	s.scriptRepair(testID)
 	fix := append([]string{"fix"}, flags...)
 	preview := s.triage(0, "previewed/dry-run", append(fix, "--dry-run")...)
 	proposal := s.triage(0, "proposed/keeps-rules", append(fix, "--approve", preview.Triage.Approve)...)

@@ -176,7 +176,7 @@ func TestTUITriageCommandsEndAsTheirLastStage(t *testing.T) {
 	s.want(2, "")
 
 	s.Setenv("PROCTOR_PROVIDER=codex")
-	term = openTUI(t, s.User, "triage", "diagnose", s.report).See("cannot be sent").Press("a").See("! Triage sends exact bytes")
+	term = openTUI(t, s.User, "triage", "diagnose", s.report).See("cannot be sent").Press("a").See("! Codex cannot be run")
 	wantExit(t, term.Press("q"), 3)
 	s.want(2, "")
 }

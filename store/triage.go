@@ -122,12 +122,16 @@ type Triage struct {
 	Next    string `json:"next,omitempty"`
 }
 
-// TriageRequest describes a request to a model, before it is sent.
+// TriageRequest describes the requests of one approval, before they are sent. Sizes and costs are totals.
 type TriageRequest struct {
 	Destination string `json:"destination"`
 	Model       string `json:"model"`
-	Bytes       int    `json:"bytes"`
-	Items       int    `json:"items"`
+	// Program names the signed-in coder that is handed the requests, if one is. It adds instructions of its own.
+	Program string `json:"program,omitempty"`
+	// Requests is how many there are; zero stands for one. MaxOutput holds for each.
+	Requests int `json:"requests,omitempty"`
+	Bytes    int `json:"bytes"`
+	Items    int `json:"items"`
 	// Redactions counts masked values; Omissions counts, by kind, what was left out.
 	Redactions  int            `json:"redactions"`
 	Omissions   map[string]int `json:"omissions"`

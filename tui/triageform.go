@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -28,16 +30,16 @@ func (ui *shell) triageKey(card projectCard) binding {
 
 func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 	unlessZero := func(n float64) string { return when(n != 0, plain.of(strconv.FormatFloat(n, 'f', -1, 64))).String() }
-	report := ui.textField("Report", "The file that Playwright's JSON reporter wrote.", o.Report).example("report.json")
+	report := ui.textField("Report", "Playwright's JSON report; or several, with commas or a *.", strings.Join(o.Reports, ", ")).example("report.json")
 	root := ui.textField("Root", "The folder of the Playwright config; else it is looked for.", o.Root).example("optional")
 	groups := ui.textField("Groups", "Ask only about these groups, by their numbers in the preview.", "").example("all")
 	include := ui.textField("Include", "Free text to send too, masked: console, output, comments.", strings.Join(o.Include, ", ")).example("none")
-	maxCost := ui.textField("Max cost", "Send no request that could cost more dollars than this.", unlessZero(o.MaxCost)).example(fmt.Sprint(triage.DefaultMaxCost))
+	maxCost := ui.textField("Max cost", "Send nothing that could cost more dollars than this in all.", unlessZero(o.MaxCost)).example(fmt.Sprint(triage.DefaultMaxCost))
 	maxOutput := ui.textField("Max output", "Cap each reply at this many tokens.", unlessZero(float64(o.MaxOutput))).example("the default")
 
 	entered := func() (o triage.DiagnoseOptions, err error) {
-		o.Report, o.Root, o.Include = typedPath(report.value()), typedPath(root.value()), commaList(include.value())
-		if o.Report == "" {
+		o.Reports, o.Root, o.Include = typedFiles(report.value()), typedPath(root.value()), commaList(include.value())
+		if len(o.Reports) == 0 {
 			return o, errors.New("name the report: the file that `npx playwright test --reporter=json` wrote")
 		}
 		for _, given := range commaList(groups.value()) {
@@ -89,4 +91,19 @@ func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 		ui: ui, trail: []string{"triage"}, title: "Triage a Playwright report", fields: []*field{report, root, groups, include, maxCost, maxOutput},
 		submit: key("ctrl+s", "Read the report and preview the request; nothing is sent", read).hint("preview"),
 	}
+}
+
+// typedFiles reads a list of files and patterns. A file's own name may have a comma in it.
+func typedFiles(typed string) (files []string) {
+	if _, err := os.Stat(typedPath(typed)); err == nil {
+		return []string{typedPath(typed)}
+	}
+	for _, name := range commaList(typed) {
+		matches, _ := filepath.Glob(typedPath(name))
+		if len(matches) == 0 {
+			matches = []string{typedPath(name)}
+		}
+		files = append(files, matches...)
+	}
+	return files
 }

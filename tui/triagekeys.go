@@ -89,11 +89,11 @@ func previewsRepair(stage *triage.Stage) bool {
 func (t *triageScreen) approve() tea.Cmd {
 	ui, stage := t.ui, t.preview
 	hash := stage.NeedsApproval()
-	question, verb, doing := "Send this request?", "send", "Waiting for the model"
+	verb, doing := "send", "Waiting for the model"
 	if stage.Payload == nil {
-		question, verb, doing = "Apply this diff, and allow these commands?", "apply", "Applying the patch"
+		verb, doing = "apply", "Applying the patch"
 	}
-	d := ui.ask(question, "", key("y", "Yes", func() tea.Cmd { return t.run(doing, stage, triage.Answer{Hash: hash}) }).hint(verb), key("n q", "No", act(func() {})))
+	d := ui.ask(stage.Question(), "", key("y", "Yes", func() tea.Cmd { return t.run(doing, stage, triage.Answer{Hash: hash}) }).hint(verb), key("n q", "No", act(func() {})))
 	shown := false
 	d.content = func(s *sheet) {
 		shown = true

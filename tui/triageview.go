@@ -161,6 +161,7 @@ func (t *triageScreen) writeLastRun(s *sheet) {
 
 func writeRequest(s *sheet, r *store.TriageRequest) {
 	s.fact("to", cmp.Or(r.Destination, "nowhere: no model is set up"))
+	s.fact("the hash", triage.DescribeHash(r))
 	s.fact("model", r.Model)
 	s.fact("evidence", fmt.Sprintf("%s, %s in all", text.Count(r.Items, "item"), text.Size(int64(r.Bytes))))
 	s.fact("masked", text.Count(r.Redactions, "value"))

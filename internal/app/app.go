@@ -48,6 +48,11 @@ func (a *App) Model(ctx context.Context, p store.Project) (llm.Model, error) {
 	return a.maskedModel(ctx, a.Settings, p)
 }
 
+// UnmaskedModel is Model for requests that must go exactly as they were approved. A model that is only not ready comes with its error.
+func (a *App) UnmaskedModel(ctx context.Context) (llm.Model, error) {
+	return a.supervisor(ctx, a.Settings)
+}
+
 // Judge is Model for the model that judges, which may have settings of its own.
 func (a *App) Judge(ctx context.Context, p store.Project) (llm.Model, error) {
 	model, err := a.maskedModel(ctx, a.Settings.ForJudge(), p)

@@ -32,10 +32,10 @@ func (f *stageFlags) register(cmd *cobra.Command, caps *triage.Caps) {
 	flags.BoolVar(&f.noFollow, "no-follow", false, "ask nothing on the terminal")
 	flags.BoolVar(&f.answer.DryRun, "dry-run", false, "stop at the preview; needs no key")
 	flags.StringVar(&f.answer.Hash, "approve", "", "approve the preview that has this `HASH`")
-	flags.StringVar(&f.payload, "payload", "", "write the request's exact bytes to `FILE`")
+	flags.StringVar(&f.payload, "payload", "", "write the exact bytes to `FILE`, a line for each request")
 	flags.BoolVar(&f.evidence, "evidence", false, "print every item of evidence in full")
-	flags.Float64Var(&caps.MaxCost, "max-cost", 0, "send no request that could cost more than `DOLLARS` (default 1)")
-	flags.IntVar(&caps.MaxOutput, "max-output", 0, "cap the reply at this many `TOKENS`")
+	flags.Float64Var(&caps.MaxCost, "max-cost", 0, "send nothing that could cost more than `DOLLARS` in all (default 1)")
+	flags.IntVar(&caps.MaxOutput, "max-output", 0, "cap each reply at this many `TOKENS`")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "approve")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if err := checkMaxCost(cmd, caps.MaxCost); err != nil {
@@ -63,7 +63,7 @@ func (f *stageFlags) writePayload(stage *triage.Stage) error {
 }
 
 // run shows a stage's preview, gets the answer to it and runs it.
-func (f *stageFlags) run(ctx context.Context, stage *triage.Stage, question string) (store.Result, error) {
+func (f *stageFlags) run(ctx context.Context, stage *triage.Stage) (store.Result, error) {
 	if err := f.writePayload(stage); err != nil {
 		return store.Result{}, err
 	}
@@ -72,7 +72,7 @@ func (f *stageFlags) run(ctx context.Context, stage *triage.Stage, question stri
 	}
 	answer := f.answer
 	if hash := stage.NeedsApproval(); hash != "" && f.interactive() {
-		if answer.Declined = !confirm(ctx, "\n"+question); !answer.Declined {
+		if answer.Declined = !confirm(ctx, "\n"+stage.Question()); !answer.Declined {
 			answer.Hash = hash
 		}
 	}
@@ -87,10 +87,11 @@ func diagnoseCommand() *cobra.Command {
 	var flags stageFlags
 	var o triage.DiagnoseOptions
 	cmd := &cobra.Command{
-		Use: "diagnose REPORT", Short: "Group the failures in a Playwright JSON report, and ask a model why they fail", Args: needs("REPORT"),
-		Example: "  proctor triage diagnose report.json\n  proctor triage diagnose ci/report.json --root . --dry-run --payload request.json",
+		Use: "diagnose REPORT...", Short: "Group the failures in Playwright JSON reports, and ask a model why they fail",
+		Args:    func(cmd *cobra.Command, args []string) error { return needs("REPORT")(cmd, args[:min(len(args), 1)]) },
+		Example: "  proctor triage diagnose report.json\n  proctor triage diagnose shard-*/report.json\n  proctor triage diagnose ci/report.json --root . --dry-run --payload request.json",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			o.Report = args[0]
+			o.Reports = args
 			stage, err := triage.Diagnosis(cmd.Context(), a, o)
 			if err != nil {
 				return err
@@ -98,7 +99,7 @@ func diagnoseCommand() *cobra.Command {
 			if flags.onScreen(stage) {
 				return flags.previewOnScreen(cmd.Context(), a, stage, o)
 			}
-			result, err := flags.run(cmd.Context(), stage, "Send this request?")
+			result, err := flags.run(cmd.Context(), stage)
 			if err != nil {
 				return err
 			}
@@ -127,11 +128,7 @@ func repairCommand() *cobra.Command {
 				if flags.onScreen(stage) {
 					return flags.previewOnScreen(cmd.Context(), a, stage, triage.DiagnoseOptions{Caps: o.Caps})
 				}
-				question := "Send this request?"
-				if stage.Payload == nil {
-					question = "Apply this diff, and allow these commands?"
-				}
-				result, err := flags.run(cmd.Context(), stage, question)
+				result, err := flags.run(cmd.Context(), stage)
 				if err != nil {
 					return err
 				}

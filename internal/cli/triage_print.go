@@ -112,6 +112,9 @@ func printRequest(r *store.TriageRequest) {
 		sayField("Cost", "unknown, for about %d tokens in", r.InputTokens)
 	}
 	sayField("Caps", "%s", triage.DescribeCaps(r))
+	if covered := triage.DescribeHash(r); covered != "" {
+		sayField("The hash", "%s", covered)
+	}
 	say("  %-*s%s", fieldIndent-2, "SHA-256", r.Hash)
 }
 
@@ -138,7 +141,7 @@ func printTriage(result store.Result) {
 	for _, g := range result.Groups {
 		if result.Outcome == triage.Proposed {
 			printRepair(g, t.Root)
-		} else if g.Diagnosis != nil && (result.Outcome == triage.Diagnosed || result.Outcome == triage.Inconclusive) {
+		} else if g.Diagnosis != nil && (result.Outcome == triage.Diagnosed || result.Outcome == triage.Inconclusive || len(result.Groups) > 1) {
 			printGroup(g)
 			if g.Diagnosis.Repairable {
 				sayField("Repair", "%s", triage.FixCommand(g.Number))

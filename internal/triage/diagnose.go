@@ -1,12 +1,10 @@
 package triage
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +22,8 @@ var diagnosePrompt string
 
 // DiagnoseOptions say what to diagnose.
 type DiagnoseOptions struct {
-	Report string
+	// Reports are the files of one run: its report, or one for each shard.
+	Reports []string
 	// Root is the folder of the Playwright config. If empty, it is looked for from the current folder, then from the report's.
 	Root string
 	// Groups limits the request to these groups.
@@ -47,7 +46,11 @@ func (o *DiagnoseOptions) policy() (policy evidence.Policy, err error) {
 }
 
 func (o *DiagnoseOptions) command() string {
-	command := "proctor triage diagnose " + text.ShellWord(o.Report) + rootFlag(o.Root)
+	command := "proctor triage diagnose"
+	for _, report := range o.Reports {
+		command += " " + text.ShellWord(report)
+	}
+	command += rootFlag(o.Root)
 	for _, number := range o.Groups {
 		command += fmt.Sprint(" --group ", number)
 	}
@@ -57,29 +60,25 @@ func (o *DiagnoseOptions) command() string {
 	return command + o.flags()
 }
 
-// root never takes the report's word for where the project is.
-func (o *DiagnoseOptions) root(report *playwright.Report) (string, error) {
-	here, err := realDir(cmp.Or(o.Root, "."))
-	if err != nil || o.Root != "" || report == nil || report.ConfigFile == "" {
-		return here, err
+func (o *DiagnoseOptions) title() string {
+	if len(o.Reports) == 1 {
+		return "diagnose " + filepath.Base(o.Reports[0])
 	}
-	hasConfig := func(dir string) bool { return exists(filepath.Join(dir, path.Base(report.ConfigFile))) }
-	beside, err := realDir(filepath.Dir(o.Report))
-	return cmp.Or(ancestor(here, hasConfig), ancestor(beside, hasConfig), here), err
+	return "diagnose " + text.Count(len(o.Reports), "report")
 }
 
-// Diagnosis reads a report and previews the request for a diagnosis. It needs no model.
+// Diagnosis reads a run's reports and previews the requests for a diagnosis. It needs no model.
 func Diagnosis(ctx context.Context, a *app.App, o DiagnoseOptions) (*Stage, error) {
 	policy, err := o.policy()
 	if err != nil {
 		return nil, err
 	}
-	report, unreadable := playwright.ReadReport(o.Report)
-	root, err := o.root(report)
+	run, unreadable := readReports(o.Reports)
+	root, err := run.root(o.Root)
 	if err != nil {
 		return nil, err
 	}
-	s, d := newStage(a, "diagnose "+filepath.Base(o.Report), root)
+	s, d := newStage(a, o.title(), root)
 	if d == nil {
 		return s, nil
 	}
@@ -87,33 +86,29 @@ func Diagnosis(ctx context.Context, a *app.App, o DiagnoseOptions) (*Stage, erro
 		s.stop = unreadableReport.because("%v", unreadable)
 		return s, nil
 	}
-	files, err := playwright.OpenFiles(report, root, filepath.Dir(o.Report))
+	files, err := run.open(root)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = files.Close() }()
-	packet, err := evidence.Collect(ctx, report, files, policy, os.Environ())
+	defer closeAll(files)
+	packet, err := evidence.Collect(ctx, files, policy, os.Environ())
 	if err != nil {
 		return nil, err
 	}
 	s.command, s.done = o.command(), []string{"Read the run"}
-	if s.stop = unfit(report, packet); s.stop != nil {
+	if s.stop = run.unfit(packet); s.stop != nil {
 		return s, nil
 	}
-	if err := s.previewDiagnosis(packet, &o); err != nil {
+	batches, err := s.previewDiagnosis(ctx, packet, &o)
+	if err != nil {
 		return nil, err
 	}
-	if config := path.Base(report.ConfigFile); report.ConfigFile != "" && !exists(filepath.Join(root, config)) {
-		s.Notices = append(s.Notices, fmt.Sprintf("%s has no %s; --root should name the folder that does.", root, text.Line(config)))
-	}
-	if report.Shard != "" {
-		s.Notices = append(s.Notices, "This report is shard "+report.Shard+", not the whole suite.")
-	}
+	s.Notices = append(s.Notices, run.notices(root)...)
 	if d.Journal != nil {
 		s.unsendable = openRepair()
 	}
 	if s.stop == nil {
-		s.act = diagnoser{s.asker, packet, newDossier(d, root, report, packet, policy)}.diagnose
+		s.act = diagnoser{s.asker, packet, batches, newDossier(d, root, run, packet, policy)}.diagnose
 	}
 	return s, nil
 }
@@ -122,76 +117,53 @@ func openRepair() *ending {
 	return repairOpen.because("a patch is still in the files; end it with `proctor triage validate` or `proctor triage rollback`")
 }
 
-// unfit says why a run cannot be diagnosed, if it cannot.
-func unfit(report *playwright.Report, packet *evidence.Packet) *ending {
-	switch report.Ending() {
-	case playwright.HadErrors:
-		return reportErrors.because("the run itself went wrong (%s); mend that and run the suite again", firstError(report, packet))
-	case playwright.NothingRan:
-		return nothingRan.because("no test was run; give the report of a real run")
-	case playwright.Interrupted:
-		return runInterrupted.because("the run was stopped before its end; run the suite again")
-	case playwright.NoFailures:
-		return noFailures.because("none of the report's %s failed", text.Count(len(report.Tests), "test"))
-	default:
-		return nil
-	}
-}
-
-func firstError(report *playwright.Report, packet *evidence.Packet) string {
-	line, _, _ := strings.Cut(packet.Mask(report.Errors[0].Message), "\n")
-	return text.Head(line, maxProse)
-}
-
-func (s *Stage) previewDiagnosis(packet *evidence.Packet, o *DiagnoseOptions) (err error) {
+// previewDiagnosis returns the groups of each request.
+func (s *Stage) previewDiagnosis(ctx context.Context, packet *evidence.Packet, o *DiagnoseOptions) (batches [][]evidence.Group, err error) {
 	for _, number := range o.Groups {
 		if number < 1 || number > len(packet.Groups) {
 			s.stop = noSuchGroup.because("there is no group %d; the report has %s", number, text.Count(len(packet.Groups), "group"))
-			return nil
+			return nil, nil
 		}
 	}
 	request := llm.Request{Name: "diagnosis", System: diagnosePrompt, Schema: llm.SchemaFor[diagnosisReply]()}
-	if s.asker, err = newAsker(s.app.Settings, request, o.Caps); err != nil {
-		return err
+	if s.asker, err = newAsker(ctx, s.app, request, o.Caps); err != nil {
+		return nil, err
 	}
-	left := packet.Fill(o.Groups, s.asker.room())
-	var sent []evidence.Group
+	batches, left := packet.Fill(o.Groups, s.asker.room())
 	for _, g := range packet.Groups {
-		if s.Groups = append(s.Groups, g.Group); len(g.Evidence) > 0 {
-			sent = append(sent, g)
-		}
+		s.Groups = append(s.Groups, g.Group)
 	}
 	s.done, s.steps, s.Notices = append(s.done, "Build the evidence"), []string{"Ask the model", "Grade the diagnosis"}, packet.Notices
-	if len(sent) == 0 {
+	if len(batches) == 0 {
 		s.stop = contextTooSmall.because("not even one group fits the model's context; use a larger one, and set context_tokens in config.yaml")
-		return nil
+		return nil, nil
 	}
-	s.asker.request.Lengths = map[string]llm.Length{
-		"causes": {Least: len(sent), Most: len(sent)}, "evidence": {Most: maxQuotes}, "quote": {Most: maxQuoteLength},
-		"cause": {Most: maxProse}, "advice": {Most: maxProse}, "title": {Most: maxProse}, "expected": {Most: maxProse}, "actual": {Most: maxProse},
+	for _, groups := range batches {
+		s.asker.add(groups, map[string]llm.Length{
+			"causes": {Least: len(groups), Most: len(groups)}, "evidence": {Most: maxQuotes}, "quote": {Most: maxQuoteLength},
+			"cause": {Most: maxProse}, "advice": {Most: maxProse}, "title": {Most: maxProse}, "expected": {Most: maxProse}, "actual": {Most: maxProse},
+		})
 	}
-	s.asker.preview(s, sent)
+	s.asker.preview(s)
 	if len(left) > 0 && s.stop == nil {
 		s.Triage.Request.Omissions["groups"] = len(left)
-		s.Notices = append(s.Notices, fmt.Sprintf("%s, from number %d on, did not fit this request; choose with --group.", text.Count(len(left), "group"), left[0]))
+		s.Notices = append(s.Notices, fmt.Sprintf("The model's context is too small for %s, first number %d; use a larger one.", text.Count(len(left), "group"), left[0]))
 	}
-	return nil
+	return batches, nil
 }
 
 // newDossier starts afresh. Its groups come with the diagnosis.
-func newDossier(old *dossier, root string, report *playwright.Report, packet *evidence.Packet, policy evidence.Policy) *dossier {
-	d := &dossier{Format: dossierFormat, Revision: old.Revision, dir: old.dir, Root: root, Policy: policy, Baseline: map[string]standing{}}
-	if testDir, inside := strings.CutPrefix(report.TestDir, report.ProjectDir()+"/"); inside && filepath.IsLocal(testDir) {
-		d.TestDir = testDir
+func newDossier(old *dossier, root string, run reports, packet *evidence.Packet, policy evidence.Policy) *dossier {
+	d := &dossier{
+		Format: dossierFormat, Revision: old.Revision, dir: old.dir, Root: root, TestDir: run[0].LocalTestDir(), Policy: policy, Baseline: map[string]standing{},
+		Suite: playwright.Suite{Config: text.Line(run[0].ConfigName()), Version: text.Line(run[0].Version)},
 	}
-	if report.ConfigFile != "" {
-		d.Suite.Config = text.Line(path.Base(report.ConfigFile))
-	}
-	for i := range report.Tests {
-		test := &report.Tests[i]
+	tests := run.tests()
+	for i := range tests {
+		test := &tests[i]
 		name := packet.Name(test)
-		// With repeatEach a test comes several times, and one failure is what counts.
-		if d.Baseline[test.Key()].State != playwright.Failed {
+		// A test may come several times. One failure is what counts, and being skipped says least.
+		if known := d.Baseline[test.Key()].State; known == "" || known != playwright.Failed && test.State() != playwright.Skipped {
 			d.Baseline[test.Key()] = standing{name, test.State()}
 		}
 		if !slices.Contains(d.Suite.Projects, name.Project) {
@@ -202,15 +174,37 @@ func newDossier(old *dossier, root string, report *playwright.Report, packet *ev
 }
 
 type diagnoser struct {
-	asker  *asker
-	packet *evidence.Packet
-	next   *dossier
+	asker   *asker
+	packet  *evidence.Packet
+	batches [][]evidence.Group
+	next    *dossier
+}
+
+// claims sends the requests in turn, and stops at the first that fails. A reply speaks only for its own groups.
+func (d diagnoser) claims(ctx context.Context, w *work) (map[int]claim, *ending) {
+	claims := map[int]claim{}
+	for i, groups := range d.batches {
+		reply, end := ask[diagnosisReply](ctx, w, d.asker, i)
+		if end != nil {
+			return claims, end
+		}
+		for _, g := range groups {
+			claims[g.Number] = reply.about(g.Number).masked(func(s string) string { return w.Safe(d.packet.MaskName(s)) })
+		}
+	}
+	return claims, nil
 }
 
 func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
-	reply, end := ask[diagnosisReply](ctx, w, d.asker)
-	if end != nil {
-		return end
+	w.nextStep()
+	claims, stopped := d.claims(ctx, w)
+	switch {
+	case len(claims) == 0:
+		return stopped
+	case stopped != nil:
+		w.endStep(store.Unverified, stopped.why)
+	default:
+		w.endStep(store.Passed, "")
 	}
 	w.nextStep()
 	projectID, owners := w.Result().ProjectID, map[string]int{}
@@ -218,8 +212,7 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 	var findings []store.Finding
 	d.next.Groups = nil
 	for _, g := range d.packet.Groups {
-		if len(g.Evidence) > 0 {
-			claim := reply.about(g.Number).masked(func(s string) string { return w.Safe(d.packet.MaskName(s)) })
+		if claim, answered := claims[g.Number]; answered {
 			g.Diagnosis = grade(&g, claim)
 			owners[g.Diagnosis.Owner]++
 			if g.Diagnosis.Owner == application {
@@ -232,6 +225,11 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 	if err := d.next.save(); err != nil {
 		return broken(err)
 	}
+	if stopped != nil {
+		w.endStep(store.Passed, "", findings...)
+		stopped.why += fmt.Sprintf(". The diagnosis of %s is kept; ask about the others with --group", text.Count(len(claims), "group"))
+		return stopped
+	}
 	var counts []string
 	for _, owner := range []string{testSupport, application, environment, undetermined} {
 		if owners[owner] > 0 {
@@ -242,7 +240,7 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 		return insufficientEvidence.because("the evidence decides no cause; record traces with trace: 'retain-on-failure', or try --include console")
 	}
 	w.endStep(store.Passed, "", findings...)
-	end = causesFound.because("%s", strings.Join(counts, ", "))
+	end := causesFound.because("%s", strings.Join(counts, ", "))
 	if g := d.next.nextRepairable(); g != nil {
 		end.then(FixCommand(g.Number))
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/modeltest"
 	"github.com/proctor-qa/proctor/store"
@@ -21,7 +22,7 @@ func TestARunThatCannotBeDiagnosedSendsNothing(t *testing.T) {
 		"all-passed": noFailures, "flaky-only": noFailures, "interrupted": runInterrupted, "interrupted-no-failure": runInterrupted,
 		"syntax-error": reportErrors, "max-failures": reportErrors, "list-only": nothingRan, "absent": unreadableReport,
 	} {
-		d.approve(d.diagnosis(DiagnoseOptions{Report: "testdata/runs/" + run + "/report.json"}), want)
+		d.approve(d.diagnosis(DiagnoseOptions{Reports: []string{"testdata/runs/" + run + "/report.json"}}), want)
 	}
 	if n := len(d.model.Requests()); n > 0 {
 		t.Errorf("%d requests", n)
@@ -56,8 +57,9 @@ func TestTheCapsHoldBeforeAnythingIsSent(t *testing.T) {
 		t.Errorf("%+v", s.Triage.Request)
 	}
 	d.app.Settings.ContextTokens = 2048
-	d.approve(d.diagnosis(DiagnoseOptions{}), contextTooSmall)
+	d.approve(d.diagnosis(DiagnoseOptions{Groups: []int{1}}), contextTooSmall)
 	d.app.Settings.ContextTokens, d.app.Settings.Provider = 0, "codex"
+	d.app.Settings.Coders = map[string]config.Coder{"codex": {CLI: filepath.Join(t.TempDir(), "absent")}}
 	d.approve(d.diagnosis(DiagnoseOptions{}), noModel)
 	if n := len(d.model.Requests()); n > 0 {
 		t.Errorf("%d requests", n)
@@ -107,7 +109,7 @@ func TestAMissingTextIsNotTheTestsFault(t *testing.T) {
 		d.check(os.Remove(trace))
 	}
 	for test, repairable := range map[string]bool{"saves the address": true, "saves the password": false} {
-		s := d.diagnosis(DiagnoseOptions{Report: results + "/report.json"})
+		s := d.diagnosis(DiagnoseOptions{Reports: []string{results + "/report.json"}})
 		d.model.Reply("diagnosis", diagnosisReply{[]claim{claimOf(groupOf(s.Groups, test), testSupport, "source:notice", "page:Save password")}})
 		if got := groupOf(d.approve(s, causesFound).Groups, test).Diagnosis; got.Repairable != repairable {
 			t.Errorf("%s: %+v", test, got)

@@ -70,7 +70,7 @@ func Fix(ctx context.Context, a *app.App, o FixOptions) (*Stage, error) {
 	if _, s.stop = headCommit(ctx, root); s.stop != nil {
 		return s, nil
 	}
-	return s, s.previewRepair(g, o)
+	return s, s.previewRepair(ctx, g, o)
 }
 
 func (d *dossier) nextRepairable() *group {
@@ -157,17 +157,18 @@ func (g *group) allEvidence() evidence.Group {
 	return all
 }
 
-func (s *Stage) previewRepair(g *group, o FixOptions) (err error) {
+func (s *Stage) previewRepair(ctx context.Context, g *group, o FixOptions) (err error) {
 	system := repairPrompt
 	for _, rule := range rules.All() {
 		system += "- " + rule.Text + "\n"
 	}
 	request := llm.Request{Name: "repair", System: system, Schema: llm.SchemaFor[repairReply]()}
-	if s.asker, err = newAsker(s.app.Settings, request, o.Caps); err != nil {
+	if s.asker, err = newAsker(ctx, s.app, request, o.Caps); err != nil {
 		return err
 	}
 	all, apply := g.allEvidence(), s.command
-	s.asker.preview(s, []evidence.Group{all})
+	s.asker.add([]evidence.Group{all}, nil)
+	s.asker.preview(s)
 	if o.Retry {
 		s.command += " --retry"
 	}
@@ -184,10 +185,12 @@ func (s *Stage) previewRepair(g *group, o FixOptions) (err error) {
 }
 
 func (w *work) propose(ctx context.Context, g *group, retry bool) *ending {
-	reply, end := ask[repairReply](ctx, w, w.stage.asker)
+	w.nextStep()
+	reply, end := ask[repairReply](ctx, w, w.stage.asker, 0)
 	if end != nil {
 		return end
 	}
+	w.endStep(store.Passed, "")
 	w.nextStep()
 	g.Retried, w.Proposal = retry, nil
 	end = w.vet(ctx, g, &reply)

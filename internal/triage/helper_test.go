@@ -79,8 +79,8 @@ func (d *desk) write(name, content string) {
 
 func (d *desk) diagnosis(o DiagnoseOptions) *Stage {
 	o.Root = d.root
-	if o.Report == "" {
-		o.Report = mainReport
+	if o.Reports == nil {
+		o.Reports = []string{mainReport}
 	}
 	return must(Diagnosis(d.Context(), d.app, o))
 }

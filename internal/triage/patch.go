@@ -85,7 +85,7 @@ func (d *dossier) describePatch(ctx context.Context, changes []rules.Change) *en
 		return end
 	}
 	r, vetted := &d.Proposal.Repair, d.vetted(d.Proposal.Edits)
-	r.Commands = []string{d.Suite.Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.affectedCommand(changes, commit)}
+	r.Commands = []string{d.Suite.InstalledAt(d.Root).Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.affectedCommand(changes, commit)}
 	r.CommandsHash, r.Files, r.Diff = digest([]byte(strings.Join(r.Commands, "\n"))), nil, ""
 	for _, change := range changes {
 		if !committed(ctx, d.Root, change.Path) {
@@ -113,10 +113,11 @@ func (d *dossier) affectedCommand(changes []rules.Change, commit string) string 
 		}
 		return files
 	})
+	suite := d.Suite.InstalledAt(d.Root)
 	if slices.ContainsFunc(changes, func(c rules.Change) bool { return slices.Contains(setUp, c.Path) }) {
-		return d.Suite.Whole(affectedCheck)
+		return suite.Whole(affectedCheck)
 	}
-	return d.Suite.Affected(affectedCheck, commit)
+	return suite.Affected(affectedCheck, commit)
 }
 
 // approval is the hash of exactly this change to these files, with these commands.

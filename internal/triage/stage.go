@@ -22,7 +22,7 @@ import (
 type Stage struct {
 	// Detail has the groups with their evidence, and the request or the repair to approve.
 	store.Detail
-	// Payload is the exact body of the request, if the stage has one.
+	// Payload is the exact body of the request, if the stage has one. Several have a line each.
 	Payload []byte
 	Notices []string
 

@@ -180,7 +180,7 @@ func (v *validator) check(ctx context.Context, name, command string) verdict {
 		return verdict{end: checkIncomplete.because("%v", err)}
 	}
 	defer func() { _ = files.Close() }()
-	packet, err := evidence.Collect(ctx, report, files, v.Policy, os.Environ())
+	packet, err := evidence.Collect(ctx, []*playwright.Files{files}, v.Policy, os.Environ())
 	if err != nil {
 		return verdict{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
 	}

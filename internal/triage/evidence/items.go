@@ -121,7 +121,7 @@ func (b *builder) addGroup(failures []*failure) {
 	for _, f := range samples {
 		b.addFailure(f)
 	}
-	b.addSource(distinct(failures, maxPlaces, func(f *failure) string { return fmt.Sprint(stackOf(b.report, f.test)) }))
+	b.addSource(distinct(failures, maxPlaces, func(f *failure) string { return fmt.Sprint(stackOf(f)) }))
 }
 
 func (b *builder) addFailure(f *failure) {
@@ -135,16 +135,16 @@ func (b *builder) addFailure(f *failure) {
 	}
 	var messages []string
 	for _, e := range errors {
-		messages = append(messages, b.errorText(e))
+		messages = append(messages, b.errorText(f, e))
 	}
 	b.add(KindError, name, strings.Join(messages, "\n\n"))
 
 	// A trace that cannot be read was reported when the failures were grouped.
-	if trace, _ := b.trace(f.test); trace != nil {
+	if trace, _ := f.trace(); trace != nil {
 		b.addTrace(trace, f)
 	}
 	if context, ok := attempt.Attachment("error-context"); ok {
-		if snapshot, err := b.files.Accessibility(context.Path); err != nil {
+		if snapshot, err := f.files.Accessibility(context.Path); err != nil {
 			b.omit("unreadable attachments", 1)
 		} else if snapshot != "" {
 			b.addMasked(KindPage, "accessibility snapshot at the failure", b.relevant(b.withoutValues(snapshot), &f.symptom))
@@ -155,7 +155,7 @@ func (b *builder) addFailure(f *failure) {
 		printed.WriteString(output.Text + string(output.Buffer))
 	}
 	b.addFreeText(KindOutput, "what the test printed", slices.Collect(strings.Lines(printed.String())), b.policy.Output)
-	b.addAttachments(attempt.Attachments)
+	b.addAttachments(f.files, attempt.Attachments)
 }
 
 // addFreeText withholds by default: a secret in free text has no shape to be known by.
@@ -175,7 +175,7 @@ var (
 	answerText  = lazy.Regexp(`(?s)\nResponse text:\n(.*)`)
 )
 
-func (b *builder) errorText(e playwright.Error) string {
+func (b *builder) errorText(f *failure, e playwright.Error) string {
 	message := replace(answerText(), e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
 	message = replace(typedText(), message, func(m []string) string { return m[1] + m[3] + b.withhold("field values") + m[2] + m[4] })
 	if at := requestLine().FindStringIndex(message); at != nil {
@@ -187,7 +187,7 @@ func (b *builder) errorText(e playwright.Error) string {
 		})
 	}
 	for _, place := range e.Stack {
-		if name, ok := b.report.InProject(place.File); ok {
+		if name, ok := f.files.Report.InProject(place.File); ok {
 			message += fmt.Sprintf("\n    at %s:%d", name, place.Line)
 		}
 	}
@@ -281,23 +281,23 @@ func (b *builder) addTrace(trace *playwright.Trace, f *failure) {
 	b.addFreeText(KindConsole, "browser console", trace.Console, b.policy.Console)
 }
 
-func (b *builder) addAttachments(attachments []playwright.Attachment) {
+func (b *builder) addAttachments(files *playwright.Files, attachments []playwright.Attachment) {
 	var lines []string
 	for _, a := range attachments {
 		if a.Name == "trace" || a.Name == "error-context" {
 			continue
 		}
 		b.omit("attachment contents", 1)
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", a.Name, a.ContentType, b.attachmentSize(a)))
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", a.Name, a.ContentType, attachmentSize(files, a)))
 	}
 	b.addList(KindFiles, "attachments, not included", lines)
 }
 
-func (b *builder) attachmentSize(a playwright.Attachment) string {
+func attachmentSize(files *playwright.Files, a playwright.Attachment) string {
 	if a.Path == "" {
 		return text.Size(int64(len(a.Body)))
 	}
-	file, size, err := b.files.Attachment(a.Path)
+	file, size, err := files.Attachment(a.Path)
 	if err != nil {
 		return "not found"
 	}

@@ -80,6 +80,8 @@ func (g *Group) LacksSought() bool {
 
 type failure struct {
 	test *playwright.Test
+	// files are those of the report that has the test.
+	files *playwright.Files
 	symptom
 	secrets secrets
 }
@@ -90,8 +92,6 @@ type Packet struct {
 	// Notices name the traces that could not be used.
 	Notices []string
 
-	report   *playwright.Report
-	files    *playwright.Files
 	sources  *sources
 	policy   Policy
 	masker   *redact.Masker
@@ -100,12 +100,14 @@ type Packet struct {
 
 // Collect reads the failed tests' traces, learns the run's secrets and groups the failures.
 // The environment, as NAME=value, is only a source of values to mask.
-func Collect(ctx context.Context, report *playwright.Report, files *playwright.Files, policy Policy, environment []string) (*Packet, error) {
-	p := &Packet{report: report, files: files, policy: policy, sources: &sources{files, map[string]string{}}}
+func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, environment []string) (*Packet, error) {
+	p := &Packet{policy: policy, sources: &sources{reports[0], map[string]string{}}}
 	var failures []*failure
-	for i := range report.Tests {
-		if test := &report.Tests[i]; test.State() == playwright.Failed {
-			failures = append(failures, &failure{test: test})
+	for _, files := range reports {
+		for i := range files.Report.Tests {
+			if test := &files.Report.Tests[i]; test.State() == playwright.Failed {
+				failures = append(failures, &failure{test: test, files: files})
+			}
 		}
 	}
 	problems := make([]error, len(failures))
@@ -124,21 +126,21 @@ func Collect(ctx context.Context, report *playwright.Report, files *playwright.F
 	}
 
 	all, started := secrets{}, map[string]bool{}
-	all.addBody(string(report.Config))
+	for _, files := range reports {
+		all.addBody(string(files.Report.Config))
+	}
 	for _, f := range failures {
 		all.merge(f.secrets)
-		if names := stackFiles(report, f.test); !started[fmt.Sprint(names)] {
+		if names := stackFiles(f); !started[fmt.Sprint(names)] {
 			started[fmt.Sprint(names)] = true
 			p.sources.reach(names)
 		}
 	}
-	if config, ok := report.InProject(report.ConfigFile); ok {
-		p.sources.reach([]string{config})
-	}
+	p.sources.reach([]string{reports[0].Report.ConfigName()})
 	for _, source := range p.sources.content {
 		all.addSource(source)
 	}
-	p.masker = all.masker("secret", append(strings.Split(files.Dotenv(), "\n"), slices.Sorted(slices.Values(environment))...))
+	p.masker = all.masker("secret", append(strings.Split(reports[0].Dotenv(), "\n"), slices.Sorted(slices.Values(environment))...))
 	p.noteProblems(problems)
 
 	p.failures = cluster(failures)
@@ -148,13 +150,13 @@ func Collect(ctx context.Context, report *playwright.Report, files *playwright.F
 	return p, nil
 }
 
-func (p *Packet) trace(test *playwright.Test) (*playwright.Trace, error) {
-	attempt := test.Telling()
+func (f *failure) trace() (*playwright.Trace, error) {
+	attempt := f.test.Telling()
 	attachment, ok := attempt.Attachment("trace")
 	if !ok {
 		return nil, nil
 	}
-	trace, err := p.files.Trace(attachment.Path)
+	trace, err := f.files.Trace(attachment.Path)
 	if trace != nil {
 		trace.TestID = cmp.Or(trace.TestID, "data-testid")
 	}
@@ -166,7 +168,7 @@ func (p *Packet) read(f *failure) error {
 	f.secrets = secrets{}
 	attempt := f.test.Telling()
 	f.secrets.addAttempt(&attempt)
-	trace, err := p.trace(f.test)
+	trace, err := f.trace()
 	if trace != nil {
 		f.secrets.addTrace(trace)
 	}
@@ -189,7 +191,7 @@ func (p *Packet) noteProblems(problems []error) {
 		p.Notices = append(p.Notices, fmt.Sprintf("Refused %s.", text.Count(refused-maxNotices, "more trace")))
 	}
 	if missing > 0 {
-		p.Notices = append(p.Notices, fmt.Sprintf("Could not find %s. Put the run's results folder beside the report.", text.Count(missing, "trace")))
+		p.Notices = append(p.Notices, fmt.Sprintf("Could not find %s. Put the run's results folder, or the folder that was merged, beside the report.", text.Count(missing, "trace")))
 	}
 }
 
@@ -238,38 +240,39 @@ func (p *Packet) count(s string, own *redact.Masker) (string, int) {
 	return masked, n + keys
 }
 
-// Fill gives evidence to the chosen groups, or to all, until room bytes are used.
-// It returns the numbers of those that did not fit.
-func (p *Packet) Fill(chosen []int, room int) (left []int) {
-	next, filled, full := 1, 0, false
+// Fill gives evidence to the chosen groups, or to all, and shares them out among requests of room bytes.
+// It also returns the numbers of those that would not fit a request of their own.
+func (p *Packet) Fill(chosen []int, room int) (batches [][]Group, left []int) {
+	next, free := 1, 0
 	for i := range p.Groups {
 		g := &p.Groups[i]
 		if len(chosen) > 0 && !slices.Contains(chosen, g.Number) {
 			continue
 		}
-		if !full {
-			b := builder{Packet: p, tally: Tally{Omissions: map[string]int{}}}
-			b.addGroup(p.failures[i])
-			g.Evidence, g.Tally = b.items, b.tally
-			if next == 1 {
-				g.shrink(room)
-			}
-			Number(g.Evidence, next)
-			room -= len(g.Render())
-			next, full = next+len(g.Evidence), room < 0 || filled == maxGroups
-			filled++
-		}
-		if full {
+		b := builder{Packet: p, tally: Tally{Omissions: map[string]int{}}}
+		b.addGroup(p.failures[i])
+		g.Evidence, g.Tally = b.items, b.tally
+		Number(g.Evidence, next)
+		g.shrink(room)
+		Number(g.Evidence, next)
+		size := len(g.Render())
+		if size > room {
 			g.Evidence, g.Tally, left = nil, Tally{}, append(left, g.Number)
+			continue
 		}
+		if size > free || len(batches[len(batches)-1]) == maxGroups {
+			batches, free = append(batches, nil), room
+		}
+		batches[len(batches)-1] = append(batches[len(batches)-1], *g)
+		next, free = next+len(g.Evidence), free-size
 	}
-	return left
+	return batches, left
 }
 
 // shrink drops the least telling items, for a model with a small context.
 func (g *Group) shrink(room int) {
 	for _, kind := range []string{KindFiles, KindConsole, KindOutput, KindActions, KindPage} {
-		for i := len(g.Evidence) - 1; i >= 0 && len(g.Render())+len(g.Evidence) > room; i-- {
+		for i := len(g.Evidence) - 1; i >= 0 && len(g.Render()) > room; i-- {
 			if g.Evidence[i].Kind == kind {
 				g.Evidence = slices.Delete(g.Evidence, i, i+1)
 				g.Tally.Omissions["items beyond the model's context"]++

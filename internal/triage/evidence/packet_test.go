@@ -49,7 +49,7 @@ func collect(t testing.TB, file, root string, policy Policy, environment ...stri
 	report := must(playwright.ReadReport(file))
 	files := must(playwright.OpenFiles(report, root, filepath.Dir(file)))
 	t.Cleanup(func() { _ = files.Close() })
-	return must(Collect(t.Context(), report, files, policy, environment))
+	return must(Collect(t.Context(), []*playwright.Files{files}, policy, environment))
 }
 
 func rendered(p *Packet) string {
@@ -109,7 +109,7 @@ func TestEachCauseGetsOneGroupWithItsEvidence(t *testing.T) {
 	for _, run := range []string{"main", "main-v1.48"} {
 		t.Run(run, func(t *testing.T) {
 			p := collect(t, filepath.Join(recordings, run, "report.json"), shop, Policy{})
-			if left := p.Fill(nil, 64<<10); left != nil || p.Notices != nil {
+			if batches, left := p.Fill(nil, 64<<10); len(batches) != 1 || left != nil || p.Notices != nil {
 				t.Fatalf("left out %v; notices %q", left, p.Notices)
 			}
 			for cause, g := range byCause(t, run, p) {
@@ -171,26 +171,28 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 	}
 }
 
-func TestThePacketKeepsToItsRoom(t *testing.T) {
-	for _, room := range []int{2500, 8000, 20000} {
+func TestEachRequestKeepsToItsRoom(t *testing.T) {
+	for room, whole := range map[int]bool{1200: false, 4000: true, 8000: true} {
 		p := collect(t, recordings+"/main/report.json", shop, Policy{})
-		left, size, next := p.Fill(nil, room), 0, 1
-		for _, g := range p.Groups {
-			if slices.Contains(left, g.Number) != (g.Evidence == nil) {
-				t.Errorf("room %d: group %d has %d items; left out %v", room, g.Number, len(g.Evidence), left)
-			}
-			if g.Evidence != nil {
-				size += len(g.Render())
-			}
-			for _, item := range g.Evidence {
-				if item.Number != next {
-					t.Errorf("item %d follows %d", item.Number, next-1)
+		batches, left := p.Fill(nil, room)
+		groups, next := len(left), 1
+		for _, batch := range batches {
+			size := 0
+			for _, g := range batch {
+				groups, size = groups+1, size+len(g.Render())
+				for _, item := range g.Evidence {
+					if item.Number != next {
+						t.Errorf("item %d follows %d", item.Number, next-1)
+					}
+					next++
 				}
-				next++
+			}
+			if size > room {
+				t.Errorf("room %d: %d bytes", room, size)
 			}
 		}
-		if size == 0 || size > room || len(left) == 0 {
-			t.Errorf("room %d: %d bytes, left out %v", room, size, left)
+		if groups != len(p.Groups) || len(batches) < 2 || (left == nil) != whole {
+			t.Errorf("room %d: %d groups in %d requests, left out %v", room, groups, len(batches), left)
 		}
 	}
 }

@@ -65,9 +65,9 @@ func (s *sources) reach(names []string) []string {
 }
 
 // stackFiles lists the project's files on a failure's stack, and the test's own.
-func stackFiles(report *playwright.Report, test *playwright.Test) []string {
+func stackFiles(f *failure) []string {
 	var names []string
-	for _, place := range stackOf(report, test) {
+	for _, place := range stackOf(f) {
 		if !slices.Contains(names, place.File) {
 			names = append(names, place.File)
 		}
@@ -76,7 +76,8 @@ func stackFiles(report *playwright.Report, test *playwright.Test) []string {
 }
 
 // stackOf gives a failure's places relative to the project, or else the start of the test.
-func stackOf(report *playwright.Report, test *playwright.Test) []playwright.Place {
+func stackOf(f *failure) []playwright.Place {
+	report, test := f.files.Report, f.test
 	own := playwright.Place{File: path.Join(report.TestDir, test.File), Line: test.Line}
 	stack := telling(test.Telling()).Stack
 	if !slices.ContainsFunc(stack, func(p playwright.Place) bool { return p.File == own.File }) {
@@ -111,7 +112,7 @@ func (e *excerpts) add(name string, from, to int) {
 func (b *builder) addSource(failures []*failure) {
 	wanted := excerpts{lines: map[string]map[int]bool{}}
 	for _, f := range failures {
-		for _, place := range stackOf(b.report, f.test) {
+		for _, place := range stackOf(f) {
 			wanted.add(place.File, place.Line-linesBefore, place.Line+linesAfter)
 		}
 	}

@@ -22,6 +22,10 @@ type Suite struct {
 	// Config is the config file's name; it may be empty.
 	Config   string   `json:"config"`
 	Projects []string `json:"projects"`
+	// Version is Playwright's; it may be empty.
+	Version string `json:"version,omitempty"`
+
+	plugAndPlay bool
 }
 
 var masked = lazy.Regexp(`\\\[masked:.*?\\\]`)
@@ -48,7 +52,11 @@ func (s Suite) Rerun(name string, tests []store.Test) string {
 }
 
 // Affected spells the command that runs every test that imports a file changed since commit.
+// A Playwright that cannot tell which those are runs every test.
 func (s Suite) Affected(name, commit string) string {
+	if s.lacksOnlyChanged() {
+		return s.Whole(name)
+	}
 	return s.command(name, s.Projects, []string{"--only-changed=" + commit})
 }
 
@@ -71,6 +79,8 @@ func (s Suite) command(name string, projects, arguments []string) string {
 	}
 	// Without --output and --reporter, a run deletes the original results and overwrites the original report.
 	folder := "$" + ArtifactsVariable + "/" + name
-	return `PLAYWRIGHT_JSON_OUTPUT_FILE="` + folder + `/report.json" npx --no-install playwright test ` + strings.Join(arguments, " ") +
+	// Older versions know only the second variable, and in newer ones the first outranks it.
+	report := `"` + folder + `/report.json" `
+	return "PLAYWRIGHT_JSON_OUTPUT_FILE=" + report + "PLAYWRIGHT_JSON_OUTPUT_NAME=" + report + s.program() + " test " + strings.Join(arguments, " ") +
 		` --retries=0 --max-failures=0 --forbid-only --trace=retain-on-failure --reporter=json --output="` + folder + `/results"`
 }

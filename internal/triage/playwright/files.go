@@ -19,11 +19,12 @@ const maxSourceSize = 1 << 20
 // Files finds, on this machine, what a report names. It never reaches outside
 // the project and the report's folder, by path or by link.
 type Files struct {
-	report           *Report
+	Report           *Report
 	project, results *os.Root
 }
 
 // OpenFiles maps the report's paths to projectDir and to the folder that holds the report.
+// It completes a merged report from what the project has.
 func OpenFiles(report *Report, projectDir, reportDir string) (*Files, error) {
 	project, err := os.OpenRoot(projectDir)
 	if err != nil {
@@ -33,6 +34,7 @@ func OpenFiles(report *Report, projectDir, reportDir string) (*Files, error) {
 	if err != nil {
 		return nil, errors.Join(err, project.Close())
 	}
+	report.locate(project.FS())
 	return &Files{report, project, results}, nil
 }
 
@@ -48,7 +50,7 @@ var sourceName = lazy.Regexp(`\.[cm]?[jt]sx?$`)
 
 // InProject gives a recorded path relative to the project, if it is the project's own source.
 func (r *Report) InProject(recorded string) (string, bool) {
-	name, ok := within(r.ProjectDir(), recorded)
+	name, ok := within(r.ProjectDir, recorded)
 	return name, ok && isSource(name)
 }
 
@@ -76,29 +78,47 @@ func (f *Files) readProject(name string) (string, error) {
 // Attachment opens an attachment and gives its size. Its errors name it.
 func (f *Files) Attachment(recorded string) (*os.File, int64, error) {
 	problem := errors.New("it lies outside the results folder")
-	for _, dir := range f.report.OutputDirs {
-		rest, ok := within(dir, recorded)
-		if !ok {
-			continue
-		}
-		folders := []string{path.Base(dir), "."}
-		if folder, ok := within(f.report.ProjectDir(), dir); ok {
-			folders = slices.Insert(folders, 0, folder)
-		}
+	names := f.Report.localNames(recorded)
+	if len(names) > 0 {
 		problem = fs.ErrNotExist
-		for _, root := range []*os.Root{f.results, f.project} {
-			for _, folder := range folders {
-				file, size, err := openRegular(root, path.Join(folder, rest))
-				if err == nil {
-					return file, size, nil
-				}
-				if !errors.Is(err, fs.ErrNotExist) {
-					problem = err
-				}
+	}
+	for _, root := range []*os.Root{f.results, f.project} {
+		for _, name := range names {
+			file, size, err := openRegular(root, name)
+			if err == nil {
+				return file, size, nil
+			}
+			if !errors.Is(err, fs.ErrNotExist) {
+				problem = err
 			}
 		}
 	}
 	return nil, 0, fmt.Errorf("%s: %w", shortName(recorded), problem)
+}
+
+// mergedAttachment is how merge-reports names what it unpacks into the folder of the blobs.
+var mergedAttachment = lazy.Regexp(`/resources/[0-9a-f]{40}(?:\.\w+)?$`)
+
+// localNames lists where an attachment may lie, below the report's folder or the project.
+func (r *Report) localNames(recorded string) (names []string) {
+	if recorded = path.Clean(slashed(recorded)); mergedAttachment().MatchString(recorded) {
+		// The report does not say which folder held the blobs, so any end of the path may be the local one.
+		parts := strings.Split(recorded, "/")
+		for i := len(parts) - 2; i > 0; i-- {
+			names = append(names, path.Join(parts[i:]...))
+		}
+	}
+	for _, dir := range r.OutputDirs {
+		rest, ok := within(dir, recorded)
+		if !ok {
+			continue
+		}
+		if folder, ok := within(r.ProjectDir, dir); ok {
+			names = append(names, path.Join(folder, rest))
+		}
+		names = append(names, path.Join(path.Base(dir), rest), rest)
+	}
+	return names
 }
 
 // shortName is an attachment's name with the folder of its test.

@@ -99,7 +99,7 @@ func TestNoPathLeavesTheProjectOrItsResults(t *testing.T) {
 	}
 	check(t, os.Symlink(base+"/outside.ts", project+"/test-results/link"))
 	check(t, os.Symlink(base+"/outside.ts", project+"/link.ts"))
-	files := must(OpenFiles(&Report{ConfigFile: "C:/ci/playwright.config.ts", OutputDirs: []string{"C:/ci/test-results"}}, project, project))
+	files := must(OpenFiles(&Report{ConfigFile: "C:/ci/playwright.config.ts", ProjectDir: "C:/ci", OutputDirs: []string{"C:/ci/test-results"}}, project, project))
 	defer func() { _ = files.Close() }()
 	for name, reachable := range map[string]bool{
 		`C:\ci\test-results\inside`: true, "C:/ci/test-results/link": false, "C:/ci/test-results/../../outside.ts": false,
@@ -182,4 +182,25 @@ func FuzzTrace(f *testing.F) {
 			t.Errorf("%v with %v", trace, err)
 		}
 	})
+}
+
+func TestCommandsFitTheInstalledPlaywright(t *testing.T) {
+	const manifest = "node_modules/@playwright/test/package.json"
+	for _, c := range []struct {
+		recorded, file, content, program string
+		onlyChanged                      bool
+	}{
+		{"1.65.2", manifest, `{"version":"1.45.3"}`, "npx", false},
+		{"1.40.1", manifest, `{"version":"1.46.0"}`, "npx", true},
+		{"1.40.1", ".pnp.cjs", "", "yarn", false},
+		{"", ".pnp.cjs", "", "yarn", true},
+	} {
+		workspace := t.TempDir()
+		check(t, os.MkdirAll(filepath.Dir(workspace+"/"+c.file), 0o700))
+		check(t, os.WriteFile(workspace+"/"+c.file, []byte(c.content), 0o600))
+		command := Suite{Version: c.recorded}.InstalledAt(workspace+"/packages/shop").Affected("affected", "abc")
+		if !strings.Contains(command, `_NAME="$PROCTOR_ARTIFACTS/affected/report.json" `+c.program) || strings.Contains(command, "--only-changed") != c.onlyChanged {
+			t.Errorf("%+v: %s", c, command)
+		}
+	}
 }

@@ -25,8 +25,12 @@ const (
 
 // Report is one run of a suite. Its paths are those of the machine that ran it, with forward slashes.
 type Report struct {
+	// File is where the report was read from, on this machine.
+	File       string
 	Version    string
 	ConfigFile string
+	// ProjectDir is the folder that the run treated as the project.
+	ProjectDir string
 	TestDir    string
 	OutputDirs []string
 	// Shard is "2/4" when the run was part of a suite.
@@ -98,8 +102,9 @@ func ReadReport(file string) (*Report, error) {
 	}
 	report, err := parseReport(source)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; write one with: PLAYWRIGHT_JSON_OUTPUT_FILE=report.json npx playwright test --reporter=json", file, err)
+		return nil, fmt.Errorf("%s: %w; write one with: PLAYWRIGHT_JSON_OUTPUT_NAME=report.json npx playwright test --reporter=json", file, err)
 	}
+	report.File = file
 	return report, nil
 }
 
@@ -138,6 +143,10 @@ func (d *document) report() (*Report, error) {
 		Version: config.Version, ConfigFile: slashed(config.ConfigFile), TestDir: slashed(config.RootDir),
 		Errors: d.Errors, Config: d.Config,
 	}
+	r.ProjectDir = r.TestDir
+	if r.ConfigFile != "" {
+		r.ProjectDir = path.Dir(r.ConfigFile)
+	}
 	for _, project := range config.Projects {
 		r.OutputDirs = append(r.OutputDirs, slashed(project.OutputDir))
 	}
@@ -173,12 +182,18 @@ func (r *Report) collect(s *suite, file string, describes []string) {
 
 func slashed(p string) string { return strings.ReplaceAll(p, `\`, "/") }
 
-// ProjectDir is the folder that the run treated as the project.
-func (r *Report) ProjectDir() string {
-	if r.ConfigFile == "" {
-		return r.TestDir
+// ConfigName is the config's name within the project; it may be empty.
+func (r *Report) ConfigName() string {
+	_, name := path.Split(r.ConfigFile)
+	return name
+}
+
+// LocalTestDir is TestDir relative to the project. It is empty unless it lies below it.
+func (r *Report) LocalTestDir() string {
+	if dir, ok := within(r.ProjectDir, r.TestDir); ok {
+		return dir
 	}
-	return path.Dir(r.ConfigFile)
+	return ""
 }
 
 // Ending says how a run ended. The report itself does not.
