@@ -104,7 +104,18 @@ func TestStepsCannotWriteOrSeeTheStore(t *testing.T) {
 	withFlow(u, `steps:
   - {id: write, title: Write, checks: [{run: '! (echo x >> cart.json) && ! rm -f cart.json && ! touch new && ! git tag t'}]}
   - {id: store, title: Store, checks: [{run: '! (echo x >> "$STORE/store/proctor.db")'}]}
+  - id: read
+    title: Read
+    checks:
+      - run: |
+          for file in cart.json "$STORE"/store/proctor.db "$STORE"/store/runs/$PROCTOR_RUN_ID/events.jsonl "$HOME"/.config/proctor/config.yaml; do
+            if [ "$(head -c 1 "$file" | wc -c)" -eq 1 ]; then printf '%s ' "${file##*/}"; fi
+          done
+        expect: [{equals: cart.json}]
 `, "--env", "STORE="+u.Data)
+	u.Configure("# Only proctor may read this.")
+	// Without the sandbox each file is there to be read.
+	u.Run("run", "start", "shop", "--step", "read", "--no-sandbox").Want(1, "cart.json proctor.db events.jsonl config.yaml")
 	runShop(u, 0)
 	u.Setenv("PROCTOR_SANDBOX=landlock")
 	runShop(u, 0)

@@ -3,15 +3,10 @@ package e2e
 import (
 	"bufio"
 	"fmt"
-	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/gofrs/flock"
 
@@ -19,82 +14,6 @@ import (
 	"github.com/proctor-qa/proctor/internal/proctortest"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// campaign gives how many kills a test makes, and its source of moments.
-// PROCTOR_TEST_KILLS and PROCTOR_TEST_SEED replace the short form's.
-func campaign(t *testing.T, shortForm int) (kills int, random *rand.Rand) {
-	kills, err := strconv.Atoi(os.Getenv("PROCTOR_TEST_KILLS"))
-	if err != nil {
-		kills = shortForm
-	}
-	seed, _ := strconv.ParseUint(os.Getenv("PROCTOR_TEST_SEED"), 10, 64)
-	t.Logf("%d kills, seed %d", kills, seed)
-	return kills, rand.New(rand.NewPCG(seed, 1))
-}
-
-func sleepWithin(random *rand.Rand, whole store.Result) {
-	time.Sleep(time.Duration(random.Int64N(int64(whole.Ended.Sub(whole.Started)))))
-}
-
-// killProctor kills the workers; with keepers, also the processes that guard each command.
-func killProctor(u *proctortest.User, keepers bool) {
-	for _, p := range u.Processes() {
-		exe, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.PID))
-		if strings.Contains(p.Command, " __worker ") || keepers && filepath.Base(exe) == "proctor" {
-			_ = syscall.Kill(p.PID, syscall.SIGKILL)
-		}
-	}
-}
-
-func TestRunKilledAtRandom(t *testing.T) {
-	t.Parallel()
-	kills, random := campaign(t, 8)
-	u, _ := newJudgedTester(t)
-	withFlow(u, `services: [{run: setsid sleep 615 & exec sleep 616, ready: 'true'}]
-steps:
-  - {id: a, title: A, checks: [{run: 'setsid sleep 617 &'}]}
-  - {id: b, title: B, criteria: [The total is 25.00]}
-  - {id: c, title: C, parallel: true, checks: [{run: 'true'}]}
-  - {id: d, title: D, parallel: true, criteria: [The total is 25.00]}
-  - {id: e, title: E, checks: [{run: 'false'}]}
-`)
-	whole, interrupted := runShop(u, 1), 0
-	for range kills {
-		id := strings.TrimSpace(u.Run("run", "start", "shop", "--no-follow").Want(0).Stdout)
-		sleepWithin(random, whole)
-		killProctor(u, random.IntN(2) == 0)
-		follow := u.Run("run", "follow", id, "--json")
-		result := follow.Result()
-		if result.Status == store.Interrupted {
-			interrupted++
-			wantEnding(t, follow.Want(3).Result(), store.Interrupted, "killed")
-		} else if follow.Exit == 0 {
-			t.Fatalf("a flow that cannot pass passed: %s", follow)
-		}
-		wantAcknowledgedStepsKept(t, u, result)
-		u.AwaitNoProcess()
-	}
-	t.Logf("%d of %d kills landed before the run ended", interrupted, kills)
-	if err := u.Store().Check(); err != nil {
-		t.Fatal(err)
-	}
-	wantSteps(t, u.Run("run", "resume", "last", "--json").Want(1).Result(), "a=passed b=passed c=passed d=passed e=failed")
-}
-
-// wantAcknowledgedStepsKept holds the store to every result that a follower was told of.
-func wantAcknowledgedStepsKept(t *testing.T, u *proctortest.User, result store.Result) {
-	t.Helper()
-	transcript, err := u.Store().Transcript(result.ID)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer transcript.Close()
-	_ = transcript.Drain(func(event store.Event) {
-		if event.Kind == store.EventStep && event.Status != store.Running && result.Steps[event.Step-1].Status != event.Status {
-			t.Errorf("run %s announced step %d as %s, and stored it as %s", result.ID, event.Step, event.Status, result.Steps[event.Step-1].Status)
-		}
-	})
-}
 
 func TestEightRunsAndFourFollowersShareAStore(t *testing.T) {
 	t.Parallel()

@@ -78,19 +78,18 @@ func TestFixKilledAtItsCommit(t *testing.T) {
 	}
 }
 
-// PROCTOR_TEST_KILLS sets the length of the campaign.
 func TestFixKilledAtRandom(t *testing.T) {
 	w := newManualWebmaster(t)
-	rounds, random := campaign(t, 5)
+	c := newCampaign(t, 3)
 	w.plays(deadLink, "echo $PROCTOR_RUN_ID >> site/news.html")
 	w.set("--setup", "true", "--publish", "true")
 	before := w.checkout()
 	whole := w.fix(deadLink, "--json").Want(0).Result()
-	for range rounds {
+	c.run(func() bool {
 		id := w.startFix(deadLink)
-		sleepWithin(random, whole)
+		c.sleepWithin(whole.Ended.Sub(whole.Started))
 		w.killFixWorkers()
-		w.Run("run", "follow", id)
+		result := w.Run("run", "follow", id, "--json").Result()
 		w.Run("fix", "list").Want(0)
 		w.AwaitNoProcess()
 		w.wantLogMatchesBranch()
@@ -98,7 +97,8 @@ func TestFixKilledAtRandom(t *testing.T) {
 		if tasks := w.tasks(); tasks[len(tasks)-1].Commit == "" {
 			w.wantStatus(deadLink, store.FindingOpen)
 		}
-	}
+		return result.Status == store.Interrupted
+	})
 	w.Git("fsck", "--strict")
 	w.wantSame("the checkout", before, w.checkout())
 }
