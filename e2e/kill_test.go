@@ -260,7 +260,11 @@ func TestLaterTeardownKilledAtRandom(t *testing.T) {
 func TestSuiteKilledAtRandom(t *testing.T) {
 	t.Parallel()
 	w := newWarehouse(t, 4)
-	w.Write("qa/proctor.yaml", "environments: {local: {services: [{run: setsid sleep 619 & exec sleep 620, ready: 'true'}]}}\n"+shelfSetup+"teardown:\n"+shelfTeardown)
+	// Only the runs that are killed have the service, since a whole run would wait for it to open a port.
+	serve := func(services string) {
+		w.Write("qa/proctor.yaml", "environments: {local: {services: ["+services+"]}}\n"+shelfSetup+"teardown:\n"+shelfTeardown)
+	}
+	serve("")
 	names := []string{"a", "b", "c"}
 	for _, name := range names {
 		w.Write("qa/"+name+".flow.yaml", boxSteps+"teardown:\n"+boxTeardown)
@@ -269,7 +273,9 @@ func TestSuiteKilledAtRandom(t *testing.T) {
 	test := []string{"test", "--jobs", "2", "--env", "API"}
 	requests := w.runWhole(test...)
 	w.campaign.run(func() bool {
+		serve("{run: setsid sleep 619 & exec sleep 620, ready: 'true'}")
 		killed := w.runKilled(w.pickRequest(requests), test...)
+		serve("")
 		owed, again := false, slices.Clone(names)
 		for _, run := range killed.Runs {
 			w.wantTruthful(run.Result)

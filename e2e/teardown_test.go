@@ -208,8 +208,42 @@ func TestAKilledRunIsTornDownOrResumedWithItsCaptures(t *testing.T) {
 		if made, left := api.counts(); made != 1 || left != 0 || later.Unique != killed.Unique || len(u.FilesHolding(cartToken)) > 0 {
 			t.Errorf("after %s, %d carts were made and %d left; the secret is in %v", verb, made, left, u.FilesHolding(cartToken))
 		}
+		if notices := strings.Join(later.Notices, " "); strings.Contains(notices, "cannot remove") {
+			t.Errorf("nothing is left after %s, yet it says: %s", verb, notices)
+		}
 		u.Run("run", "teardown", killed.ID).Want(2, "nothing left")
 	}
+}
+
+func TestAFailedTeardownIsSummedUpOnce(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	const flow = "steps: [{title: Add, checks: [{run: $STEP}]}]\nteardown: [{title: Remove, checks: [{run: exit 7}]}]\n"
+	u.Write("qa/proctor.yaml", "name: shop")
+	u.Write("qa/cart.flow.yaml", flow)
+	for _, target := range []string{u.Write(u.Home+"/flow.yaml", flow), "qa"} {
+		for step, exit := range map[string]int{"true": 3, "false": 1} {
+			out := u.Run("test", target, "--env", "STEP="+step).Want(exit)
+			said := strings.Join(strings.Fields(out.Stdout), " ")
+			if strings.Count(said, "teardown did not pass")+strings.Count(said, "Teardown still to do") != 1 {
+				t.Errorf("it should say once what is left to do: %s", out)
+			}
+			wantIn(t, said, "Remove", "`proctor run teardown ")
+		}
+	}
+}
+
+func TestAResumeSaysWhatARepeatedStepMayHaveLeft(t *testing.T) {
+	t.Parallel()
+	cartStep, _, _ := strings.Cut(cartSteps, "  - {id: then")
+	u, api := newCartUser(t, signInSetup+cartStep+"      - run: $THEN\n"+cartTeardown, "sleep 636")
+	u.Run("run", "start", "shop", "--no-follow").Want(0)
+	u.AwaitProcess("sleep 636")
+	killProcess(t, u.AwaitWorker().PID)
+	u.Run("run", "follow", "last").Want(3)
+	u.Run("project", "edit", "shop", "--env", "THEN=true").Want(0)
+	u.Run("run", "resume", "last").Want(0, `"Add two mugs" ran but is run again for a new $CART`)
+	api.wantLeft(t, 1)
 }
 
 func TestAgentsTakeSetupAndTeardownAndGetCaptures(t *testing.T) {

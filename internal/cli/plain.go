@@ -10,6 +10,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
@@ -197,11 +198,13 @@ func printMiss(step store.Step, c store.Criterion) {
 	}
 }
 
+// printOwed lists the teardown that a kill left to do. A run that got to its end has that in its reason.
 func printOwed(result store.Result) {
 	owed := result.TeardownOwed()
-	if len(owed) > 0 {
-		say("\nTeardown still to do, with `proctor run teardown %s`:", result.ID)
+	if len(owed) == 0 || strings.Contains(result.Reason, runner.TeardownFailed) {
+		return
 	}
+	say("\nTeardown still to do, with `proctor run teardown %s`:", result.ID)
 	for _, step := range owed {
 		say("  [%d] %s", step.Number, verdictLine(step.Status, step.Title, step.Reason))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proctor-qa/proctor/internal/runner"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
@@ -59,7 +60,9 @@ func printSuiteFailures(result store.SuiteResult) {
 	for _, f := range report.Flows(result) {
 		standing, failures := report.StandingOf(f.Run), report.FlowFailures(f)
 		if standing != report.Unfinished && len(failures) > 0 && shown < shownProblems {
-			say("\n%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), report.Why(f))
+			// The flow's own line has told of its teardown.
+			why, _, _ := strings.Cut(report.Why(f), "; "+runner.TeardownFailed)
+			say("\n%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), why)
 			for _, failure := range failures {
 				if shown++; shown <= shownProblems {
 					printFailure(failure)

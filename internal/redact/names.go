@@ -3,6 +3,8 @@ package redact
 import (
 	"os"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // This file is the one vocabulary of names under which secrets are kept.
@@ -27,6 +29,7 @@ var (
 			algorithm alg issuer audience scope scopes region arn prefix header field param hint prompt message error status fingerprint`,
 		plainKeyWord: `public publishable sort cache foreign partition idempotency object routing config issue translation row order`,
 	})
+	secretHolders = lazy.Regexp(`(?i)headers$|^env$|credentials$|cookies$|log_?in|sign_?in|authenticate`)
 )
 
 // A role is what a word says of the name that it is in.
@@ -99,6 +102,9 @@ func MentionsSecret(s string) bool {
 	}
 	return false
 }
+
+// HoldsSecrets reports whether the strings in an object or a call of this name are credentials more often than not.
+func HoldsSecrets(name string) bool { return secretHolders().MatchString(name) }
 
 // LooksLikeName tells the name of a variable from a secret that was given in its place.
 // A name that is not in capitals has to say what it holds, as db_password and api_url do.

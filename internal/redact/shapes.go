@@ -31,19 +31,19 @@ var shapes = []shape{
 	newShape(labelToken, "eyJ", `([\w-]{10,}\.[\w-]{8,}\.[\w-]*)`),
 	newShape(labelCredential, "Bearer |bearer ", `\w+ +([\w.~+/-]{20,}=*|[A-Za-z_.-]*\d[\w.~+/-]{5,}=*)`),
 	newShape(labelPassword, "-u |--user ", `\S+ +["']?[\w.@$-]*[A-Za-z][\w.@-]*:([^\s"'/\\][^\s"'\\]*)`),
-	newShape(labelField, "--password |--token |--api-key |--secret-key |--client-secret ",
-		`\S+ +["']?([A-Za-z_][A-Za-z_-]*[^\s"'\\A-Za-z_,.:;)\]-][^\s"'\\]*|\d[^\s"'\\]+)`),
 }
 
 var (
-	urlUser = lazy.Regexp(`^://(?:(?:\$\{[^}]*\}|[^\s:/?#"'<>\\\[{])*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
+	// A flag's value needs a digit or a sign, since in prose a word follows the flag.
+	flagValue = lazy.Regexp(`^ +["']?([A-Za-z_][A-Za-z_-]*[^\s"'\\A-Za-z_,.:;)\]-][^\s"'\\]*|\d[^\s"'\\]+)`)
+	urlUser   = lazy.Regexp(`^://(?:(?:\$\{[^}]*\}|[^\s:/?#"'<>\\\[{])*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
 	// The body may be cut short, indented, or stand in a JSON string.
 	privateKey = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*` +
 		`((?:(?:[A-Za-z-]+: [^\n\\]*|[A-Za-z0-9+/=]{16,})(?:\s|\\+[rn])*)*[A-Za-z0-9+/=]+(?:(?:\s|\\+[rn])+=\S{4})?)`)
 )
 
 func findShapes(s string) []span {
-	return slices.Concat(findPrefixed(s), findURLCredentials(s), findPrivateKeys(s))
+	return slices.Concat(findPrefixed(s), findFlagValues(s), findURLCredentials(s), findPrivateKeys(s))
 }
 
 // opensShape says which pairs of bytes begin one of the shapes' starts. Most text has few of them.
@@ -84,6 +84,31 @@ func findPrefixed(s string) []span {
 					spans = append(spans, span{start: i + at[2], end: i + at[3], label: sh.label})
 				}
 			}
+		}
+	}
+	return spans
+}
+
+// findFlagValues finds the word after a flag such as --db-password. After an equals sign it is a field's value.
+func findFlagValues(s string) (spans []span) {
+	done := 0
+	for i := range occurrences(s, "--") {
+		if i < done || !startsWord(s, i) {
+			continue
+		}
+		done = skip(s, i, isNameByte)
+		name := s[i:done]
+		w := weigh(name)
+		if w == plainName || strings.HasPrefix(name, "--no-") {
+			continue
+		}
+		at := flagValue().FindStringSubmatchIndex(s[done:min(len(s), done+maxValue)])
+		if at == nil {
+			continue
+		}
+		found := span{start: done + at[2], end: done + at[3], label: labelField}
+		if value := s[found.start:found.end]; (w == certain || random(value)) && !harmless(value) {
+			spans, done = append(spans, found), found.end
 		}
 	}
 	return spans

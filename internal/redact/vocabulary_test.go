@@ -40,6 +40,25 @@ func TestANameMeansTheSameInTextAndAsAVariable(t *testing.T) {
 	}
 }
 
+func TestAFlagMeansWhatItsNameDoes(t *testing.T) {
+	for flag, value := range map[string]string{
+		"--db-password": "hunter2", "--access-token": "t0k3n", "--passphrase": "sword!fish", "--apiKey": "abc123",
+		"--stripe-key": key, "--pat": key,
+	} {
+		if got := New(nil).Mask("tool " + flag + " " + value + " go"); got != "tool "+flag+" [masked:secret] go" {
+			t.Error(got)
+		}
+	}
+	for _, line := range []string{
+		"psql --no-password db1", "login --password-stdin registry1.test", "tool --token-file run1/token", "sort --key 2,2",
+		"browser url --session user2", "tool --token $TOKEN", "tool --token", "-- ---- --",
+	} {
+		if got := New(nil).Mask(line); got != line {
+			t.Errorf("%s became %s", line, got)
+		}
+	}
+}
+
 func TestACredentialInsideASecretIsMaskedAlone(t *testing.T) {
 	basic := base64.StdEncoding.EncodeToString([]byte("ann:swordfish"))
 	for value, parts := range map[string][]string{

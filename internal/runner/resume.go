@@ -148,6 +148,7 @@ func (r *run) takeOver(ctx context.Context) error {
 		notice += " " + variablesChanged
 	}
 	r.session.Notice(notice)
+	r.warnOfRepeats()
 	return nil
 }
 

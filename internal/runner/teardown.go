@@ -18,6 +18,9 @@ import (
 // othersHeld ends the reason of a skipped teardown step that did undo something.
 const othersHeld = "; the checks that did not need it held"
 
+// TeardownFailed opens the last part of a run's reason, which says what may be left and how to remove it.
+const TeardownFailed = "teardown did not pass"
+
 // runSetup stops at the first step that does not pass, and says why.
 func (r *run) runSetup(ctx context.Context) error {
 	for i := range r.flow.Setup {
@@ -64,7 +67,7 @@ func (r *run) runTeardown() string {
 	for _, step := range owed {
 		titles = append(titles, step.Title)
 	}
-	return fmt.Sprintf("teardown did not pass (step %d: %s), so this may be left to do: %s; `proctor run teardown %s` tries again",
+	return fmt.Sprintf(TeardownFailed+" (step %d: %s), so this may be left to do: %s; `proctor run teardown %s` tries again",
 		owed[0].Number, owed[0].Reason, strings.Join(text.Few(titles, 5), ", "), r.session.ID())
 }
 
@@ -97,9 +100,33 @@ func (a *attempt) warnOfUncaptured() {
 	if a.earlier != nil {
 		steps = append(steps, a.earlier.Steps...)
 	}
-	if slices.ContainsFunc(steps, func(s store.Step) bool { return s.ID == spec.ID && !s.Started.IsZero() && s.Status != store.Blocked }) {
+	if slices.ContainsFunc(steps, func(s store.Step) bool { return s.ID == spec.ID && mayHaveActed(s) }) {
 		a.session.Notice(fmt.Sprintf("The step %q ran but did not capture $%s, so teardown cannot remove what it may have made.", spec.Title, name))
 	}
+}
+
+// warnOfRepeats tells of what a resumed run's teardown must leave, since a step that is run again captures a new id.
+func (r *run) warnOfRepeats() {
+	const warning = "The step %q ran but is run again for a new $%s, " +
+		"so teardown cannot remove what it may have made in run %s."
+	for _, name := range (flow.Flow{Teardown: r.flow.Teardown}).Variables() {
+		place, captured := r.captures[name]
+		if !captured || !r.wanted(place.step-1) {
+			continue
+		}
+		spec, _ := r.flow.StepAt(place.step - 1)
+		repeated := slices.ContainsFunc(r.earlier.Steps, func(s store.Step) bool {
+			_, carried := r.earlier.passed[flow.Visit{Index: place.step - 1, Count: s.Visit}]
+			return s.ID == spec.ID && !carried && mayHaveActed(s)
+		})
+		if repeated {
+			r.session.Notice(fmt.Sprintf(warning, spec.Title, name, r.earlier.ID))
+		}
+	}
+}
+
+func mayHaveActed(s store.Step) bool {
+	return s.CarriedFrom != "" || !s.Started.IsZero() && s.Status != store.Blocked
 }
 
 // nothingToUndo is the reason to call a teardown step skipped, or "".

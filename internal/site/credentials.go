@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -27,6 +28,24 @@ func holdsSecret(name, value string) bool {
 	}
 	line := name + ": " + value
 	return redact.SuggestsSecret("header-"+name) || redact.New(nil).Mask(line) != line
+}
+
+var (
+	shellVariable = lazy.Regexp(`\$[A-Za-z_]\w*`)
+	// filledIn is the quoted target of a `browser fill` whose text is written out.
+	filledIn = lazy.Regexp(`fill\s+('[^'\n]*'|"(?:[^"\\\n]|\\.)*")\s+["']?[^\s"'$]`)
+)
+
+// spellsOutSecret reports whether a command, an address or a body has a credential that is written out.
+func spellsOutSecret(s string) bool {
+	for _, fill := range filledIn().FindAllStringSubmatch(s, -1) {
+		if redact.MentionsSecret(fill[1]) || redact.SuggestsSecret(fill[1]) {
+			return true
+		}
+	}
+	// The masker would take a variable such as $site_pw2 for a password.
+	s = shellVariable().ReplaceAllLiteralString(s, "$NAME")
+	return redact.New(nil).Mask(s) != s
 }
 
 // credentials fills in the variables. It returns the headers to send, and the

@@ -60,6 +60,29 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 	}
 }
 
+func TestASignInMayNotSpellOutAnyKindOfSecret(t *testing.T) {
+	for check, refused := range map[string]bool{
+		`{http: POST $SITE_URL/in, body: {api_token: hunter2}}`:       true,
+		`{http: POST $SITE_URL/in, body: {user: {otp: 123456}}}`:      true,
+		`{http: POST $SITE_URL/in, body: "user=qa&passcode=hunter2"}`: true,
+		`{http: "GET $SITE_URL/in?access_token=hunter2"}`:             true,
+		`{run: "curl -u qa:hunter2 $SITE_URL/in"}`:                    true,
+		`{run: "browser fill 'label \"API token\"' hunter2"}`:         true,
+		`{run: "browser fill 'label \"Passwort\"' hunter2"}`:          true,
+		`{run: 'browser fill "label \"PIN\"" 4417'}`:                  true,
+
+		`{http: POST $SITE_URL/in, body: {grant_type: password, api_token: $site_pw2}}`: false,
+		`{run: "browser fill 'label \"Email\"' qa@shop.test"}`:                          false,
+		`{run: "browser fill 'label \"Password\"' \"${PW:?unset}\""}`:                   false,
+		`{run: 'curl -H "Authorization: Bearer $TOKEN" -d "password=${PW}" $SITE_URL'}`: false,
+	} {
+		_, err := ParseSettings("url: https://shop.test\nsign_in: [" + check + "]")
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "written out") {
+			t.Errorf("%s: got %v", check, err)
+		}
+	}
+}
+
 func TestHealthMayExpectAnyScalar(t *testing.T) {
 	settings, err := ParseSettings(`{"health": [{"path": "/h", "field": "ok", "equals": true}, {"path": "/h", "field": "n", "equals": 0}]}`)
 	if err != nil || settings.Health[0].Equals != "true" || settings.Health[1].Equals != "0" {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -113,14 +112,12 @@ func (v *validator) credentials() {
 }
 
 func (v *validator) signIn() {
-	// This finds a password in a form, in JSON, or typed in the browser.
-	written := regexp.MustCompile(`(?i)(passw\w*["']?\s*[:=]\s*|fill\s+'[^'\n]*passw[^'\n]*'\s+)["']?[^\s"'$]`)
 	for i, c := range v.settings.SignIn {
 		where := at{"sign_in", i}
 		if err := signInFlow([]flow.Check{c}).Validate(); err != nil {
 			v.require(false, where, "sign_in, check %d: %v", i+1, err)
 		}
-		stored := written.MatchString(c.Run) || written.MatchString(c.Body.JSON+c.Body.Text)
+		stored := slices.ContainsFunc([]string{c.Run, c.HTTP, c.Body.JSON, c.Body.Text}, spellsOutSecret)
 		for name, value := range c.Form {
 			stored = stored || redact.SensitiveName(name) && value != "" && !strings.Contains(value, "$")
 		}

@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 )
 
@@ -48,9 +47,6 @@ func (n *node) literal() string {
 	return excerpt(n.text)
 }
 
-// secretHolders name objects and calls whose strings are credentials more often than not.
-var secretHolders = lazy.Regexp(`(?i)headers$|^env$|credentials$|cookies$|log_?in|sign_?in|authenticate`)
-
 // isSecret recognises a string that is stored under a sensitive name, or typed
 // into a field that has one. Messages end up in CI logs.
 func (n *node) isSecret() bool {
@@ -70,7 +66,7 @@ func (n *node) isSecret() bool {
 		return true
 	}
 	for p := n.parent; p != nil && !p.is(kBlock) && !locatorSteps[p.method()]; p = p.parent {
-		if secretHolders().MatchString(p.label()) || redact.LikelySecret(p.label(), value) {
+		if redact.HoldsSecrets(p.label()) || redact.LikelySecret(p.label(), value) {
 			return true
 		}
 	}
