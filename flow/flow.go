@@ -79,6 +79,8 @@ type Step struct {
 	ID       string `yaml:"id,omitempty" json:"id" mask:"-"`
 	Title    string `yaml:"title" json:"title"`
 	Parallel bool   `yaml:"parallel,omitempty" json:"parallel,omitempty"`
+	// Writable gives the step a copy of the first repository to work in, which goes when the step ends.
+	Writable bool `yaml:"writable,omitempty" json:"writable,omitempty"`
 	// Timeout bounds the whole step, in place of the settings' limits for an agent and for each check.
 	Timeout   Duration `yaml:"timeout,omitempty" json:"timeout,omitempty"`
 	Do        string   `yaml:"do,omitempty" json:"do,omitempty"`

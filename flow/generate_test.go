@@ -167,3 +167,16 @@ func TestEditRefusesADanglingBranch(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAModelCanAskForAWritableCopy(t *testing.T) {
+	const reply = `{"goal":"g","setup":[{"title":"Install","do":"npm ci","writable":true}],"steps":[{"title":"Build","do":"make","writable":true}]}`
+	draft, err := Generate(t.Context(), modeltest.Replying("flow", reply), "Build it.", Context{})
+	if err != nil || strings.Count(draft.Flow.YAML(), "writable: true") != 2 {
+		t.Fatalf("got %s, %v", draft.Flow.YAML(), err)
+	}
+	const edit = `{"steps":[{"id":"build","title":"Build","do":"make all","writable":true}],"summary":"s"}`
+	draft, err = Edit(t.Context(), modeltest.Replying("edit", edit), draft.Flow, EditRequest{Instruction: "Build all"}, Context{})
+	if err != nil || !draft.Flow.Steps[0].Writable {
+		t.Errorf("after an edit: %s, %v", draft.Flow.YAML(), err)
+	}
+}

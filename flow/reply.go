@@ -32,6 +32,7 @@ type stepReply struct {
 	Branches  []Branch `json:"branches,omitempty"`
 	MaxVisits int      `json:"max_visits,omitempty"`
 	Parallel  bool     `json:"parallel,omitempty"`
+	Writable  bool     `json:"writable,omitempty"`
 }
 
 // plainStepReply is a step of setup or teardown, which nothing branches to.
@@ -39,6 +40,7 @@ type plainStepReply struct {
 	Title    string   `json:"title"`
 	Do       string   `json:"do"`
 	Criteria []string `json:"criteria,omitempty"`
+	Writable bool     `json:"writable,omitempty"`
 }
 
 type variableReply struct {
@@ -82,7 +84,7 @@ func servicesOf(replies []serviceReply) []Service {
 func plainSteps(replies []plainStepReply) []Step {
 	var steps []Step
 	for _, r := range replies {
-		steps = append(steps, stepReply{Title: r.Title, Do: r.Do, Criteria: r.Criteria}.step())
+		steps = append(steps, stepReply{Title: r.Title, Do: r.Do, Criteria: r.Criteria, Writable: r.Writable}.step())
 	}
 	return steps
 }
@@ -91,7 +93,7 @@ func plainSteps(replies []plainStepReply) []Step {
 func (r stepReply) step() Step {
 	s := Step{
 		ID: tidyID(r.ID), Title: tidy(r.Title), Do: tidy(r.Do), Points: tidyList(r.Points), Criteria: tidyList(r.Criteria),
-		MaxVisits: max(r.MaxVisits, 0), Parallel: r.Parallel,
+		MaxVisits: max(r.MaxVisits, 0), Parallel: r.Parallel, Writable: r.Writable,
 	}
 	for _, b := range r.Branches {
 		if to := tidyID(b.To); strings.EqualFold(to, End) {

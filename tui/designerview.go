@@ -178,6 +178,7 @@ func writeStep(s *sheet, steps []flow.Step, index int, phase flow.Phase) {
 	step := steps[index]
 	s.text(strong, step.Title)
 	s.chips(dim.of("id "+step.ID), when(step.Parallel, dim.of("runs with its parallel neighbours")),
+		when(step.Writable, dim.of("works in a writable copy")),
 		when(step.MaxVisits > 0, dim.of("at most "+text.Count(step.MaxVisits, "visit"))),
 		when(step.Timeout > 0, dim.of("stopped after "+step.Timeout.String())))
 	s.text(dim, phaseMeanings[phase])

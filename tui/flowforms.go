@@ -65,9 +65,12 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 	for _, b := range step.Branches {
 		branchLines = append(branchLines, b.When+" -> "+b.To)
 	}
-	parallel, visits, limit := "no", "", ""
+	parallel, writable, visits, limit := "no", "no", "", ""
 	if step.Parallel {
 		parallel = "yes"
+	}
+	if step.Writable {
+		writable = "yes"
 	}
 	if step.MaxVisits > 0 {
 		visits = strconv.Itoa(step.MaxVisits)
@@ -89,6 +92,7 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 		timeout = ui.textField("Timeout", "How long the whole step may take.", limit).example("such as: 2m")
 		phases  = ui.choiceField("Phase", "Setup comes first and must pass; teardown always comes last.", phaseName(phase),
 			string(flow.PhaseSetup), testPhase, string(flow.PhaseTeardown))
+		copied = ui.choiceField("Writable", "It works in a copy of the repository, which goes when it ends.", writable, "no", "yes")
 	)
 	isNew, heading := step.ID == "", fmt.Sprintf("Edit step %d", index+1)
 	if isNew {
@@ -98,6 +102,7 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 	return d.flowForm(heading, func(f *flow.Flow) (summary string, item int, err error) {
 		next := step
 		next.Title, next.Do, next.Parallel = strings.TrimSpace(title.value()), do.value(), together.value() == "yes"
+		next.Writable = copied.value() == "yes"
 		next.Points, next.Criteria = points.linesOr(step.Points), criteria.linesOr(step.Criteria)
 		if next.MaxVisits, err = strconv.Atoi(cmp.Or(strings.TrimSpace(maxVisits.value()), "0")); err != nil {
 			return "", 0, fieldError{maxVisits, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())}
@@ -117,7 +122,7 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 		}
 		summary, item = placeStep(f, next, index, flow.Phase(strings.TrimPrefix(phases.value(), testPhase)))
 		return summary, item, nil
-	}, title, do, points, criteria, branches, maxVisits, together, checks, timeout, phases)
+	}, title, do, points, criteria, branches, maxVisits, together, checks, timeout, phases, copied)
 }
 
 // placeStep puts a step in its phase, in place of the one with its id or else as near to index as it can.

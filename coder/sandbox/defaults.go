@@ -18,7 +18,8 @@ var inherited = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
 	// Where toolchains are, and where they keep their caches.
 	"GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE", "GOFLAGS", "GOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GOTOOLCHAIN",
-	"JAVA_HOME", "CARGO_HOME", "RUSTUP_HOME", "NVM_DIR", "VIRTUAL_ENV", "PYENV_ROOT", "PLAYWRIGHT_BROWSERS_PATH",
+	"JAVA_HOME", "GRADLE_USER_HOME", "DOTNET_ROOT", "DOTNET_CLI_TELEMETRY_OPTOUT", "CARGO_HOME", "RUSTUP_HOME",
+	"NVM_DIR", "VIRTUAL_ENV", "PYENV_ROOT", "PLAYWRIGHT_BROWSERS_PATH",
 }
 
 // Environment returns the part of this process's environment that steps
@@ -70,9 +71,17 @@ func DefaultCaches() []string {
 		{"pnpm", []string{home + "/.local/share/pnpm/store"}},
 		{"cargo", []string{cargo + "/registry", cargo + "/git"}},
 		{"mvn", []string{home + "/.m2/repository"}},
+		{"dotnet", []string{home + "/.nuget/packages", home + "/.local/share/NuGet"}},
 	} {
 		if _, err := exec.LookPath(tool.program); err == nil {
 			caches = append(caches, tool.caches...)
+		}
+	}
+	// Most projects bring their own Gradle. Its folder also holds settings and start-up scripts, which stay read-only.
+	gradle := cmp.Or(os.Getenv("GRADLE_USER_HOME"), home+"/.gradle")
+	if _, err := exec.LookPath("gradle"); err == nil || exists(gradle) {
+		for _, name := range []string{".tmp", "caches", "daemon", "native", "notifications", "workers", "wrapper"} {
+			caches = append(caches, filepath.Join(gradle, name))
 		}
 	}
 	return slices.DeleteFunc(caches, func(path string) bool { return !filepath.IsAbs(path) })

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/proctor-qa/proctor/coder"
@@ -47,6 +48,11 @@ func (a *App) ScratchDir(runID string) string {
 // DisposableDir holds what is removed when a run ends, however it ends.
 func (a *App) DisposableDir(runID string) string {
 	return filepath.Join(a.Store.RunWorkDir(runID), "live")
+}
+
+// StepCopyDir is where a writable step gets its copy of a repository.
+func (a *App) StepCopyDir(runID string, step int, repoName string) string {
+	return filepath.Join(a.DisposableDir(runID), "steps", strconv.Itoa(step), repoName)
 }
 
 // TempDir is a run's TMPDIR. It is not under the data folder, because a socket's

@@ -84,8 +84,10 @@ type Result struct {
 
 	values map[string]variable.Value
 	level  sandbox.Level
-	safe   func(string) string
-	reply  *reply
+	// readOnlyDir means that the command started in a repository that it cannot write.
+	readOnlyDir bool
+	safe        func(string) string
+	reply       *reply
 }
 
 // reply is what a command or a request gave, unmasked.

@@ -57,6 +57,7 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 		args = []string{interpreter, "-ec", source}
 	}
 	result.Command, result.level = c.Run, place.Policy.Level
+	result.readOnlyDir = result.level != sandbox.None && slices.Contains(place.Policy.ReadOnly, place.Dir)
 	return result, func(ctx context.Context, result Result, live io.Writer) Result {
 		return runScript(ctx, result, place, args, live)
 	}
@@ -124,8 +125,9 @@ var (
 	sudoRefused    = lazy.Regexp(`(?m)^sudo: .*(no new privileges|owned by uid|effective uid is not 0)`)
 	programMissing = lazy.Regexp(`(?m)^\S+: (?:(?:line )?\d+: (\S+): (?:command )?not found|line \d+: (\S+/\S+): No such file or directory)$|^(?:\S*/)?env: ['‘]?([^\s'’]+)['’]?: No such file`)
 	readOnly       = lazy.Regexp(`(?im)^.*read-only file system.*$`)
-	writeDenied    = lazy.Regexp(`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat).*$`)
+	writeDenied    = lazy.Regexp(`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat|os error 13).*$|^.*access to the path .* is denied.*$`)
 	redirectDenied = lazy.Regexp(`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`)
+	sqliteDenied   = lazy.Regexp(`(?m)^.*(unable to open database file|attempt to write a readonly database).*$`)
 	curlFailure    = lazy.Regexp(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
 	browserFailure = lazy.Regexp(`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`)
 	browserError   = lazy.Regexp(`(?m)^browser: .*`)
@@ -152,6 +154,9 @@ func (r *reading) blameEnvironment(failed Result) Result {
 		return failed.missing(strings.Join(missing[1:], ""))
 	case len(denied) > 0 && r.level != sandbox.None && !r.expectsText(denied[0]):
 		return failed.denied(denied[0])
+	case r.readOnlyDir && r.reply.code != 0 && sqliteDenied().MatchString(output):
+		// Even to read a database in WAL mode, SQLite makes files beside it.
+		return failed.denied(sqliteDenied().FindString(output))
 	}
 	if said := browserFailure().FindStringSubmatch(output); said != nil {
 		return failed.down(said[1], "the browser cannot connect to it")
@@ -163,7 +168,8 @@ func (r *reading) blameEnvironment(failed Result) Result {
 }
 
 func (r Result) denied(line string) Result {
-	return r.ended(store.Blocked, `the sandbox denied a write (%s); work under "$PROCTOR_SCRATCH", or add the folder to sandbox.writable in config.yaml`,
+	return r.ended(store.Blocked, "the sandbox denied a write (%s); give the step `writable: true` for a copy of the repository, "+
+		`work under "$PROCTOR_SCRATCH", or add the folder to sandbox.writable in config.yaml`,
 		text.Head(strings.TrimSpace(line), excerptSize))
 }
 

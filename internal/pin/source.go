@@ -142,6 +142,11 @@ func (p *Pinning) readSource() (source, error) {
 			}
 		}
 		s.perRun = append(s.perRun, p.app.ScratchDir(id), "$PROCTOR_SCRATCH", app.TempDir(id), "$TMPDIR")
+		for _, step := range result.Steps {
+			if len(result.Commits) > 0 {
+				s.perRun = append(s.perRun, p.app.StepCopyDir(id, step.Number, result.Commits[0].Repo), "$PWD")
+			}
+		}
 	}
 	if result.Unique != "" {
 		s.perRun = append(s.perRun, result.Unique, "$PROCTOR_UNIQUE")

@@ -44,6 +44,7 @@ type writeReply struct {
 type stepReply struct {
 	ID          string `json:"id"`
 	Checks      string `json:"checks" jsonschema:"a YAML list of checks"`
+	Writable    bool   `json:"writable,omitempty"`
 	Interpreter string `json:"interpreter_needed_for,omitempty"`
 	Left        string `json:"left_to_agent,omitempty" jsonschema:"why some criteria have no check, or empty"`
 }
@@ -186,7 +187,7 @@ func (p *Pinning) fill(step *flow.Step, t target, written stepReply, s source) e
 			return fmt.Errorf("its check %d is not stale, so repeat it unchanged", i+1)
 		}
 	}
-	step.Criteria, step.Checks = old.AllCriteria(), checks
+	step.Criteria, step.Checks, step.Writable = old.AllCriteria(), checks, old.Writable || written.Writable
 	for _, number := range step.Uncovered() {
 		if t.Wanted[number] == "" && !slices.Contains(t.Seen, number) {
 			return fmt.Errorf("criterion %d was pinned already, and must stay covered", number)

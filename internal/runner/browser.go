@@ -8,15 +8,20 @@ import (
 	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
 
-// enter gives the step's processes the browser command and a folder for artifacts.
+// enter gives the step's processes somewhere to write, the browser command and a folder for artifacts.
 // It may be called again, and the caller must call leave.
-func (a *attempt) enter() error {
+func (a *attempt) enter(ctx context.Context) (err error) {
 	if a.artifacts != nil {
 		return nil
+	}
+	a.place, err = a.workplace(ctx)
+	if err != nil {
+		return err
 	}
 	artifacts, err := a.stage.artifacts.Step(a.record.Number, a.record.Visit)
 	if err != nil {
@@ -33,6 +38,9 @@ func (a *attempt) enter() error {
 
 // leave keeps the step's screenshots and files. A step that went wrong also keeps a picture of its last page.
 func (a *attempt) leave() {
+	if dir := a.copyDir(); dir != "" {
+		defer func() { _ = disk.RemoveTree(dir) }()
+	}
 	if a.artifacts == nil {
 		return
 	}

@@ -32,6 +32,8 @@ type briefing struct {
 	Notes                  []flow.Note
 	Repos                  []repo.Checkout
 	Variables, Unset, Logs []string
+	// Copy is the folder of the step's writable copy, if it has one.
+	Copy string
 	// Browser is the guide to the command; "" without a Chromium.
 	Browser string
 	// Done is what has been run in this step so far, and Missing what the judge did not find in it.
@@ -42,7 +44,7 @@ func (a *attempt) prompt(missing []string) string {
 	b := briefing{
 		Flow: a.flow, Step: a.spec, Phase: a.record.Phase, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.stage.checkouts,
 		Variables: a.shellVariables(), Unset: a.unset, Facts: a.facts.lines(), Memory: a.memory.account(a.spec.ID),
-		FailedChecks: a.failedChecks(), Missing: missing,
+		FailedChecks: a.failedChecks(), Missing: missing, Copy: a.copyDir(),
 	}
 	if _, err := browser.Find(); err == nil {
 		b.Browser = flow.BrowserGuide

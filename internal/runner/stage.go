@@ -16,6 +16,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/toolchain"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -39,6 +40,8 @@ type stage struct {
 	used      usedPorts
 	browser   *browser.Browser
 	artifacts *artifact.Run
+	// sharedOutput gives the environment of the steps that run by themselves in the repository.
+	sharedOutput func() ([]string, error)
 	// toldPayers holds the lines on who pays that a suite has shown.
 	toldPayers sync.Map
 }
@@ -52,6 +55,8 @@ func (s *stage) open(ctx context.Context, level sandbox.Level) (err error) {
 	if s.place, err = s.app.Place(s.project, s.id, s.checkouts, level); err != nil {
 		return err
 	}
+	s.place.Env = toolchain.FirstUse(s.place.Env, s.place.Policy.RunDir)
+	s.sharedOutput = sync.OnceValues(func() ([]string, error) { return s.redirectOutput("shared") })
 	if s.browser, err = browser.New(browser.Options{Policy: s.place.Policy, Env: s.place.Env, Mask: s.safe}); err != nil {
 		return err
 	}

@@ -50,17 +50,21 @@ func (r *run) visit(ctx, judging context.Context, v flow.Visit, parallel bool) v
 	for _, criterion := range spec.AllCriteria() {
 		a.record.Criteria = append(a.record.Criteria, store.Criterion{Text: criterion, Result: store.NotShown})
 	}
-	if slices.ContainsFunc(spec.Checks, func(c flow.Check) bool { return c.Run != "" }) {
-		if err := a.enter(); err != nil {
-			a.record.Status, a.record.Reason = store.Blocked, err.Error()
-			return visited{a.record, r.session.EndStep(a.record)}
-		}
-	}
 	work := ctx
 	if spec.Timeout > 0 {
 		var cancel context.CancelFunc
 		work, cancel = context.WithTimeoutCause(ctx, time.Duration(spec.Timeout), fmt.Errorf("the step took longer than its timeout of %s", spec.Timeout))
 		defer cancel()
+	}
+	if slices.ContainsFunc(spec.Checks, func(c flow.Check) bool { return c.Run != "" }) {
+		if err := a.enter(work); err != nil {
+			a.record.Status, a.record.Reason = store.Blocked, err.Error()
+			if ctx.Err() != nil {
+				a.record.Status = store.Cancelled
+			}
+			a.leave()
+			return visited{a.record, r.session.EndStep(a.record)}
+		}
 	}
 
 	a.runChecks(work)
@@ -113,7 +117,7 @@ func (a *attempt) consult(ctx context.Context) {
 	if a.broken = context.Cause(ctx); a.broken != nil || a.browserTrouble() != nil {
 		return
 	}
-	if a.broken = cmp.Or(a.crew.ready(), a.enter()); a.broken == nil {
+	if a.broken = cmp.Or(a.crew.ready(), a.enter(ctx)); a.broken == nil {
 		a.acted.Store(true)
 		a.broken = a.investigate(ctx)
 		a.crew.note(a.broken)
