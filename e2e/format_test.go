@@ -33,13 +33,19 @@ func TestReleasedStoresOpenWhole(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for command, want := range printed {
-				var got any
-				u.Run(append(strings.Fields(command), "--json")...).Want(0).Decode(&got)
-				if lost := firstLoss(command, want, got); lost != "" {
-					t.Error(lost)
+			readWhole := func() {
+				for command, want := range printed {
+					var got any
+					u.Run(append(strings.Fields(command), "--json")...).Want(0).Decode(&got)
+					if lost := firstLoss(command, want, got); lost != "" {
+						t.Error(lost)
+					}
 				}
 			}
+			readWhole()
+			// This deletes nothing, but as a write it raises the format.
+			u.Run("run", "prune").Want(0, "Deleted 0 runs")
+			readWhole()
 			u.Run("run", "follow", "last").Want(1, "cat cart.json")
 			u.Run("flow", "undo", "shop").Want(0, "revision 1")
 		})

@@ -90,6 +90,21 @@ func TestSiteFindingsGoFromNewToFixed(t *testing.T) {
 	u.Run("site", "check", site.URL, "--fail-on", "warning").Want(0, "ignored")
 }
 
+func TestAProblemThatWasNotCheckedEverywhereIsFixedInNoReport(t *testing.T) {
+	t.Parallel()
+	u, site := proctortest.New(t), newLiveSite(t)
+	site.page("/", `<a href=/about>x</a><a href=/dead>x</a><a href=/lost>x</a>`)
+	site.page("/about", `<a href=/dead>x</a>`)
+	u.Run("site", "check", site.URL).Want(1)
+	site.page("/", `<a href=/about>x</a>`)
+	u.Run("site", "check", site.URL, "--config", u.Write("site.yaml", "exclude: [/about]")).
+		Want(0, "Fixed since an earlier run: 1 problem", "Fixed since an earlier check: 1 problem", "still open: 1 earlier problem")
+	u.Run("run", "report", "last").Want(0, "1 fixed")
+
+	u.Run("run", "prune", "--keep", "0").Want(0, "Deleted 2 runs", "Forgot 2 fixed findings")
+	u.Run("finding", "list").Want(0, "open", "/dead")
+}
+
 func TestSiteCheckThatIsCutShortOrDownIsNotGreen(t *testing.T) {
 	t.Parallel()
 	u, site := proctortest.New(t), newLiveSite(t)

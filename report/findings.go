@@ -32,26 +32,31 @@ func findingsTitle(kind store.Kind) string {
 type problems struct{ open, known, ignored, fixed [][]store.Finding }
 
 func sortProblems(r store.Result) problems {
-	var open, known, ignored []store.Finding
-	fixed := slices.Clone(r.Fixed)
-	present := map[string]bool{}
-	for _, f := range r.Findings {
+	p := problems{fixed: r.FixedProblems()}
+	listFor := func(f store.Finding) *[][]store.Finding {
 		switch {
 		case f.Status == store.FindingFixed:
-			fixed = append(fixed, f)
-			continue
+			return &p.fixed
 		case f.Known != nil:
-			known = append(known, f)
+			return &p.known
 		case f.Status == store.FindingIgnored:
-			ignored = append(ignored, f)
-		default:
-			open = append(open, f)
+			return &p.ignored
 		}
-		present[cmp.Or(f.Problem, f.ID)] = true
+		return &p.open
 	}
-	// A link that was mended on one page of many is still a problem.
-	fixed = slices.DeleteFunc(fixed, func(f store.Finding) bool { return present[cmp.Or(f.Problem, f.ID)] })
-	return problems{store.Problems(open), store.Problems(known), store.Problems(ignored), store.Problems(fixed)}
+	for _, problem := range store.Problems(r.Findings) {
+		// A problem's findings are seldom in different lists, and only then are they copied.
+		for len(problem) > 0 {
+			list := listFor(problem[0])
+			part, rest := problem, []store.Finding(nil)
+			if elsewhere := func(f store.Finding) bool { return listFor(f) != list }; slices.ContainsFunc(problem, elsewhere) {
+				part = slices.DeleteFunc(slices.Clone(problem), elsewhere)
+				rest = slices.DeleteFunc(slices.Clone(problem), func(f store.Finding) bool { return !elsewhere(f) })
+			}
+			*list, problem = append(*list, part), rest
+		}
+	}
+	return p
 }
 
 func problemCounts(r store.Result) string {

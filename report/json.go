@@ -1,47 +1,64 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"strings"
+	"io"
 
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
-const (
-	findingsKey      = "\n  \"findings\": ["
-	usualFindingSize = 768
-)
-
 // JSON returns the whole run as one object and a line end. Its steps, findings
 // and groups are lists even when empty.
 func JSON(r store.Result) ([]byte, error) {
-	findings := r.Findings
-	r = withLists(r)
-	r.Findings = []store.Finding{}
 	var out bytes.Buffer
-	encoder := newEncoder(&out)
-	if err := encoder.Encode(r); err != nil {
-		return nil, err
+	err := WriteJSON(&out, store.SuiteResult{Result: r})
+	return out.Bytes(), err
+}
+
+// WriteJSON writes what SuiteJSON returns. A large site's findings are never all in memory as JSON.
+func WriteJSON(to io.Writer, s store.SuiteResult) error {
+	out := bufio.NewWriterSize(to, 64<<10)
+	if s.Kind == store.KindSuite {
+		encoded, err := SuiteJSON(s)
+		_, _ = out.Write(encoded) // Flush reports a failure.
+		return cmp.Or(err, out.Flush())
 	}
-	// Encoded together, a large site's findings would be copied several times over.
-	if head, tail, _ := strings.Cut(out.String(), findingsKey); len(findings) > 0 {
-		out.Reset()
-		out.Grow(len(findings) * usualFindingSize)
-		out.WriteString(head + findingsKey)
-		encoder.SetIndent("    ", "  ")
-		for i := range findings {
-			out.WriteString("\n    ")
-			if err := encoder.Encode(&findings[i]); err != nil {
-				return nil, err
-			}
-			out.Bytes()[out.Len()-1] = ',' // In place of the encoder's line end.
+	r := withLists(s.Result)
+	lists := []struct {
+		key      string
+		findings []store.Finding
+	}{{"findings", r.Findings}, {"fixed", r.Fixed}}
+	// The first of each list is encoded with the run, and the others are put in after it.
+	r.Findings, r.Fixed = r.Findings[:min(1, len(r.Findings))], r.Fixed[:min(1, len(r.Fixed))]
+	var outline, one bytes.Buffer
+	if err := newEncoder(&outline).Encode(r); err != nil {
+		return err
+	}
+	rest, encoder := text.InertJSON(outline.Bytes()), newEncoder(&one)
+	encoder.SetIndent("    ", "  ")
+	for _, list := range lists {
+		if len(list.findings) < 2 {
+			continue
 		}
-		out.Truncate(out.Len() - 1)
-		out.WriteString("\n  " + tail)
+		start := bytes.Index(rest, []byte("\n  \""+list.key+"\": ["))
+		end := start + bytes.Index(rest[start:], []byte("\n  ]"))
+		_, _ = out.Write(rest[:end])
+		rest = rest[end:]
+		for i := 1; i < len(list.findings); i++ {
+			one.Reset()
+			one.WriteString(",\n    ")
+			if err := encoder.Encode(&list.findings[i]); err != nil {
+				return err
+			}
+			_, _ = out.Write(text.InertJSON(bytes.TrimSuffix(one.Bytes(), []byte("\n"))))
+		}
 	}
-	return text.InertJSON(out.Bytes()), nil
+	_, _ = out.Write(rest)
+	return out.Flush()
 }
 
 // SuiteJSON returns a suite's run as one object, whose runs are as JSON gives them. For a run of another kind it is JSON.

@@ -127,6 +127,7 @@ func addTotals(whole *store.SuiteResult, shard Shard) {
 	whole.Tested, whole.Partial = shard.Tested, whole.Partial || !shard.Selection.Whole
 	whole.Usage, whole.CoderUsage = whole.Usage.Plus(shard.Usage), whole.CoderUsage.Plus(shard.CoderUsage)
 	whole.SupervisorUsage, whole.OpenProblems = whole.SupervisorUsage.Plus(shard.SupervisorUsage), whole.OpenProblems+shard.OpenProblems
+	whole.PartlyFixed = append(whole.PartlyFixed, shard.PartlyFixed...)
 	whole.Findings, whole.Fixed = append(whole.Findings, shard.Findings...), append(whole.Fixed, shard.Fixed...)
 	for _, notice := range shard.Notices {
 		if !slices.Contains(whole.Notices, notice) {

@@ -85,28 +85,56 @@ type Finding struct {
 	Check  string `json:"check" mask:"-"`
 	Page   string `json:"page"`
 	Target string `json:"target"`
+	// Symptom is the answer that was wrong, such as "404", where a request failed. Ignoring covers that answer alone.
+	Symptom string `json:"symptom,omitempty" mask:"-"`
+	// SignedIn says that the site was checked with credentials, and Barrier that the page then
+	// asked for a password or told of maintenance. Only a like view of the page shows a fix.
+	SignedIn bool `json:"signed_in,omitempty"`
+	Barrier  bool `json:"barrier,omitempty"`
 }
 
 func (f *Finding) problemKey() string { return cmp.Or(f.Problem, f.ID) }
 
 // Problems groups findings that have one cause, the most severe first.
-// No group is empty.
+// No group is empty. A group may share its memory with findings.
 func Problems(findings []Finding) [][]Finding {
 	var groups [][]Finding
 	place := map[string]int{}
-	for _, f := range findings {
-		i, seen := place[f.problemKey()]
-		if !seen {
-			i = len(groups)
-			place[f.problemKey()] = i
-			groups = append(groups, nil)
+	// A large site's findings are too many to copy, and those of one problem mostly stand together.
+	for rest := findings; len(rest) > 0; {
+		key, n := rest[0].problemKey(), 1
+		for n < len(rest) && rest[n].problemKey() == key {
+			n++
 		}
-		groups[i] = append(groups[i], f)
+		if i, seen := place[key]; seen {
+			groups[i] = append(groups[i], rest[:n]...)
+		} else {
+			place[key] = len(groups)
+			groups = append(groups, rest[:n:n])
+		}
+		rest = rest[n:]
 	}
 	slices.SortStableFunc(groups, func(a, b []Finding) int {
 		return severityRank[b[0].Severity] - severityRank[a[0].Severity]
 	})
 	return groups
+}
+
+// FixedProblems groups the problems that the run showed to be gone. One that was mended on some pages,
+// and is still there on another or was not checked again there, is not among them.
+func (r Result) FixedProblems() [][]Finding {
+	if len(r.Fixed) == 0 {
+		return nil
+	}
+	remains := map[string]bool{}
+	for _, problem := range r.PartlyFixed {
+		remains[problem] = true
+	}
+	// Runs of formats 1 and 2 have no PartlyFixed.
+	for i := range r.Findings {
+		remains[r.Findings[i].problemKey()] = true
+	}
+	return slices.DeleteFunc(Problems(r.Fixed), func(problem []Finding) bool { return remains[problem[0].problemKey()] })
 }
 
 // IsNew reports whether all of a problem's findings are new. An old problem on one more page is not.

@@ -15,27 +15,126 @@ func FindingID(projectID string, identity ...string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-func findingKey(f Finding) string {
-	if f.Flow+f.Environment == "" {
-		return f.ProjectID + "/" + f.ID
-	}
-	return f.ProjectID + "/" + Series{f.ProjectID, f.Flow, f.Environment}.key() + "/" + f.ID
-}
-
 // sortFindings puts the most severe first, and then follows the place of each step, where known.
 func sortFindings(findings []Finding, place map[string]int) {
 	slices.SortFunc(findings, func(a, b Finding) int {
 		return cmp.Or(severityRank[b.Severity]-severityRank[a.Severity], place[a.Step]-place[b.Step], cmp.Compare(a.Step, b.Step),
-			cmp.Compare(a.Target, b.Target), cmp.Compare(a.Page, b.Page), cmp.Compare(a.Title, b.Title))
+			cmp.Compare(a.Target, b.Target), cmp.Compare(a.Page, b.Page), cmp.Compare(a.Title, b.Title),
+			cmp.Compare(a.ProjectID, b.ProjectID), cmp.Compare(a.Environment, b.Environment), cmp.Compare(a.ID, b.ID))
 	})
+}
+
+// FindingFilter chooses findings; a zero field matches all. The store goes straight to those of a
+// project, its statuses, a kind, a series and its steps, so others cost nothing.
+type FindingFilter struct {
+	ProjectID string
+	Statuses  []FindingStatus
+	Kind      Kind
+	Series    *Series
+	Steps     []string
+}
+
+// prefixes are the parts of listBucket that hold what the filter chooses.
+func (ff FindingFilter) prefixes() (prefixes []string) {
+	if ff.ProjectID == "" {
+		return []string{""}
+	}
+	scopes := []string{""}
+	switch {
+	case ff.Kind == "":
+	case ff.Series == nil:
+		scopes = []string{string(ff.Kind) + "/"}
+	default:
+		series := string(ff.Kind) + "/" + ff.Series.key() + "/"
+		scopes = nil
+		for _, step := range ff.Steps {
+			scopes = append(scopes, series+stepKey(step)+"/")
+		}
+		if scopes == nil {
+			scopes = []string{series}
+		}
+	}
+	statuses := ff.Statuses
+	if len(statuses) == 0 {
+		statuses = []FindingStatus{FindingOpen, FindingFixQueued, FindingFixed, FindingIgnored}
+	}
+	for _, status := range statuses {
+		for _, scope := range scopes {
+			prefixes = append(prefixes, ff.ProjectID+"/"+string(status)+"/"+scope)
+		}
+	}
+	return prefixes
+}
+
+func (ff FindingFilter) matches(f *Finding) bool {
+	return (ff.ProjectID == "" || f.ProjectID == ff.ProjectID) && (len(ff.Statuses) == 0 || slices.Contains(ff.Statuses, f.Status)) &&
+		(ff.Kind == "" || f.Kind == ff.Kind) && (ff.Series == nil || f.series() == *ff.Series) &&
+		(len(ff.Steps) == 0 || slices.Contains(ff.Steps, f.Step))
+}
+
+// blocks returns the numbers of the blocks that are listed under the prefixes, in order.
+func (t txn) blocks(prefixes ...string) (numbers []uint64, err error) {
+	for _, prefix := range prefixes {
+		listed, err := list[uint64](t, listBucket, prefix)
+		if err != nil {
+			return nil, err
+		}
+		numbers = append(numbers, listed...)
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers), nil
+}
+
+// EachFinding visits the present state of the findings that filter chooses, without holding them
+// all in memory. visit must not use the store.
+func (s *Store) EachFinding(filter FindingFilter, visit func(Finding)) error {
+	return s.view(func(t txn) error { return t.eachFinding(filter, visit) })
+}
+
+func (t txn) eachFinding(filter FindingFilter, visit func(Finding)) error {
+	choose := func(f Finding) {
+		if filter.matches(&f) {
+			visit(f)
+		}
+	}
+	if err := t.eachOldFinding(filter.ProjectID, choose); err != nil {
+		return err
+	}
+	numbers, err := t.blocks(filter.prefixes()...)
+	reader := findingReader{t: t}
+	for _, number := range numbers {
+		var block blockStates
+		if err := t.need(stateBucket, blockKey(number), &block); err != nil {
+			return err
+		}
+		if err := reader.each(block.Present, choose); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// findingsWhere returns those that filter chooses and keep accepts; a nil keep accepts all.
+func (t txn) findingsWhere(filter FindingFilter, keep func(*Finding) bool) ([]Finding, error) {
+	findings := []Finding{}
+	err := t.eachFinding(filter, func(f Finding) {
+		if keep == nil || keep(&f) {
+			findings = append(findings, f)
+		}
+	})
+	sortFindings(findings, nil)
+	return findings, err
+}
+
+// FindingsOf returns the present state of the findings that filter chooses, the most severe first.
+func (s *Store) FindingsOf(filter FindingFilter) ([]Finding, error) {
+	return fetch(s, func(t txn) ([]Finding, error) { return t.findingsWhere(filter, nil) })
 }
 
 // Findings returns the present state of a project's findings, the most severe
 // first. An empty projectID means every project.
 func (s *Store) Findings(projectID string) ([]Finding, error) {
-	findings, err := fetch(s, func(t txn) ([]Finding, error) { return list[Finding](t, findingBucket, projectID) })
-	sortFindings(findings, nil)
-	return findings, err
+	return s.FindingsOf(FindingFilter{ProjectID: projectID})
 }
 
 // Problem returns the finding whose id starts with ref, followed by the others
@@ -44,152 +143,102 @@ func (s *Store) Problem(ref string) ([]Finding, error) {
 	return fetch(s, func(t txn) ([]Finding, error) { return t.problem(ref) })
 }
 
-func (t txn) problem(ref string) ([]Finding, error) {
-	all, err := list[Finding](t, findingBucket, "")
-	if err != nil {
-		return nil, err
-	}
-	var problem []Finding
-	for _, f := range all {
-		if ref != "" && strings.HasPrefix(f.ID, strings.ToLower(ref)) {
-			problem = append(problem, f)
+// withID returns the findings whose id starts with prefix.
+func (t txn) withID(prefix string) (findings []Finding, err error) {
+	choose := func(f Finding) {
+		if strings.HasPrefix(f.ID, prefix) {
+			findings = append(findings, f)
 		}
 	}
-	if len(problem) == 0 {
+	if err := t.eachOldFinding("", choose); err != nil {
+		return nil, err
+	}
+	entries, err := list[indexEntry](t, indexBucket, prefix)
+	reader, read := findingReader{t: t}, map[uint64]bool{}
+	for _, entry := range entries {
+		if read[entry.Block] {
+			continue
+		}
+		read[entry.Block] = true
+		var block blockStates
+		if err := t.need(stateBucket, blockKey(entry.Block), &block); err != nil {
+			return nil, err
+		}
+		if err := reader.each(block.Present, choose); err != nil {
+			return nil, err
+		}
+	}
+	return findings, err
+}
+
+// Finding returns the finding whose id starts with ref, as it stands in each environment.
+// One where it is still there says the most, and comes first.
+func (s *Store) Finding(ref string) ([]Finding, error) {
+	return fetch(s, func(t txn) ([]Finding, error) { return t.finding(ref) })
+}
+
+func (t txn) finding(ref string) (named []Finding, err error) {
+	if ref != "" {
+		if named, err = t.withID(strings.ToLower(ref)); err != nil {
+			return nil, err
+		}
+	}
+	if len(named) == 0 {
 		return nil, refuse(ErrNotFound, "there is no finding %q; `proctor finding list` shows them", ref)
 	}
 	ids := map[string]bool{}
-	for _, f := range problem {
+	for _, f := range named {
 		ids[f.ID] = true
 	}
 	if len(ids) > 1 {
 		return nil, refuse(ErrAmbiguous, "%d findings start with %q; give more of the id", len(ids), ref)
 	}
-	// One id may stand in several environments; one where it is still there says the most.
-	first := problem[max(0, slices.IndexFunc(problem, func(f Finding) bool { return f.Status != FindingFixed }))]
-	problem = []Finding{first}
-	for _, f := range all {
-		if f.ProjectID == first.ProjectID && f.problemKey() == first.problemKey() && findingKey(f) != findingKey(first) {
-			problem = append(problem, f)
-		}
+	i := max(0, slices.IndexFunc(named, func(f Finding) bool { return f.Status != FindingFixed }))
+	named[0], named[i] = named[i], named[0]
+	return slices.DeleteFunc(named, func(f Finding) bool { return f.ProjectID != named[0].ProjectID }), nil
+}
+
+func (t txn) problem(ref string) ([]Finding, error) {
+	named, err := t.finding(ref)
+	if err != nil {
+		return nil, err
 	}
-	return problem, nil
+	first := named[0]
+	others, err := t.findingsWhere(FindingFilter{ProjectID: first.ProjectID, Kind: first.Kind}, func(f *Finding) bool {
+		return f.problemKey() == first.problemKey() && indexKey(f) != indexKey(&first)
+	})
+	return append([]Finding{first}, others...), err
 }
 
 // SetFindingStatus changes a finding, and those with the same cause that are not fixed.
 func (s *Store) SetFindingStatus(ref string, status FindingStatus) (changed []Finding, err error) {
-	err = s.update(func(t txn) (err error) {
-		changed, err = t.setFindingStatus(ref, status)
-		return err
+	err = s.update(func(t txn) error {
+		problem, err := t.problem(ref)
+		if err != nil {
+			return err
+		}
+		for i, f := range problem {
+			if i == 0 || f.Status != FindingFixed {
+				f.Status = status
+				changed = append(changed, f)
+			}
+		}
+		if status != FindingIgnored {
+			err = t.stopIgnoring(&problem[0])
+		}
+		return errors.Join(err, t.putFindings(changed))
 	})
 	return changed, err
 }
 
-func (t txn) setFindingStatus(ref string, status FindingStatus) (changed []Finding, err error) {
-	problem, err := t.problem(ref)
-	for i, f := range problem {
-		if i == 0 || f.Status != FindingFixed {
-			f.Status = status
-			changed = append(changed, f)
-			err = errors.Join(err, t.put(findingBucket, findingKey(f), f))
-		}
-	}
-	return changed, err
-}
-
-// observe records that run saw the findings.
-func (t txn) observe(run Run, findings []Finding) ([]Finding, error) {
-	if err := t.reopenFixes(run, findings); err != nil {
-		return nil, err
-	}
-	ignored, err := t.ignoredProblems(run, findings)
-	if err != nil {
-		return nil, err
-	}
-	known := slices.Clone(findings)
-	// bbolt splits pages only at commit, so puts out of key order cost quadratic time.
-	slices.SortStableFunc(known, func(a, b Finding) int { return cmp.Compare(a.ID, b.ID) })
-	for i := range known {
-		f := &known[i]
-		f.ProjectID, f.Kind, f.LastRun, f.Flow, f.Environment = run.ProjectID, run.Kind, run.ID, run.Name, run.Where()
-		var before, inRun Finding
-		if _, err := t.get(findingBucket, findingKey(*f), &before); err != nil {
-			return nil, err
-		}
-		f.FirstRun, f.New, f.Status = cmp.Or(before.FirstRun, run.ID), false, before.Status
-		if before.ID == "" || before.Status == FindingFixed {
-			f.New, f.Status = f.Known == nil, FindingOpen
-		} else if run.Attempt > 1 {
-			// What an earlier attempt has only just found is still new.
-			var last Run
-			if _, err := t.get(runBucket, before.LastRun, &last); err != nil {
-				return nil, err
-			}
-			f.New = before.New && last.SuiteRun == run.SuiteRun
-		}
-		// What a suite sets aside is written in its file, and the store only follows that.
-		if f.Flow != "" && f.Status == FindingIgnored {
-			f.Status = FindingOpen
-		}
-		if f.Known != nil || ignored[f.Problem] {
-			f.Status = FindingIgnored
-		}
-		seen, err := t.get(runFindingsBucket, run.ID+"/"+f.ID, &inRun)
-		if err != nil {
-			return nil, err
-		}
-		if seen {
-			f.New = inRun.New
-			if !f.Outweighs(inRun) {
-				continue
-			}
-		}
-		if err := errors.Join(t.put(findingBucket, findingKey(*f), f), t.put(runFindingsBucket, run.ID+"/"+f.ID, f)); err != nil {
-			return nil, err
-		}
-	}
-	return known, nil
-}
-
-// Outweighs reports whether f should replace an earlier sighting of it in the same run.
-func (f *Finding) Outweighs(earlier Finding) bool {
-	if f.Unconfirmed != earlier.Unconfirmed {
-		return earlier.Unconfirmed
-	}
-	return !earlier.Severity.Reaches(f.Severity) || f.Blocking && f.Severity.Reaches(earlier.Severity)
-}
-
-// ignoredProblems lets an ignored problem stay ignored when it turns up on another page. A suite's flow has none.
-func (t txn) ignoredProblems(run Run, incoming []Finding) (map[string]bool, error) {
-	if run.Name != "" || !slices.ContainsFunc(incoming, func(f Finding) bool { return f.Problem != "" }) {
-		return nil, nil
-	}
-	type standing struct {
-		Problem string        `json:"problem"`
-		Status  FindingStatus `json:"status"`
-	}
-	all, err := list[standing](t, findingBucket, run.ProjectID+"/")
-	ignored := map[string]bool{}
-	for _, f := range all {
-		if f.Status == FindingIgnored && f.Problem != "" {
-			ignored[f.Problem] = true
-		}
-	}
-	return ignored, err
-}
-
-func (t txn) markFixed(fixed []Finding) error {
-	for _, f := range fixed {
-		var present Finding
-		if _, err := t.get(findingBucket, findingKey(f), &present); err != nil {
-			return err
-		}
-		if present.Status.Unresolved() || present.Flow != "" {
-			present.Status = FindingFixed
-			if err := t.put(findingBucket, findingKey(f), present); err != nil {
+// putFindings stores findings as they are, and that those which are ignored stay so.
+func (t txn) putFindings(findings []Finding) error {
+	return t.writeFindings(func(w *findingWriter) error {
+		for _, f := range findings {
+			if err := errors.Join(w.put(f), t.noteIgnored(&f)); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -118,20 +119,21 @@ func (t txn) moveFindings(tasks []FixTask, from, to FindingStatus) error {
 	if len(tasks) == 0 {
 		return nil
 	}
-	findings, err := list[Finding](t, findingBucket, tasks[0].ProjectID+"/")
-	for _, f := range findings {
-		if f.Status == from && slices.ContainsFunc(tasks, func(task FixTask) bool { return task.Problem == f.problemKey() }) {
-			f.Status = to
-			err = errors.Join(err, t.put(findingBucket, findingKey(f), f))
-		}
+	findings, err := t.findingsWhere(FindingFilter{ProjectID: tasks[0].ProjectID, Statuses: []FindingStatus{from}}, func(f *Finding) bool {
+		return slices.ContainsFunc(tasks, func(task FixTask) bool { return task.Problem == f.problemKey() })
+	})
+	for i := range findings {
+		findings[i].Status = to
 	}
-	return err
+	return errors.Join(err, t.putFindings(findings))
 }
 
 // FixFindings returns the findings of a task's problem that are still unresolved.
 func (s *Store) FixFindings(task FixTask) ([]Finding, error) {
-	findings, err := s.Findings(task.ProjectID)
-	return slices.DeleteFunc(findings, func(f Finding) bool { return f.problemKey() != task.Problem || !f.Status.Unresolved() }), err
+	unresolved := FindingFilter{ProjectID: task.ProjectID, Statuses: []FindingStatus{FindingOpen, FindingFixQueued}}
+	return fetch(s, func(t txn) ([]Finding, error) {
+		return t.findingsWhere(unresolved, func(f *Finding) bool { return f.problemKey() == task.Problem })
+	})
 }
 
 // SaveFixDiff keeps the change that a task made, whether or not it was committed.
@@ -163,9 +165,6 @@ func (t txn) newestFixes(run Run) (map[string]FixTask, error) {
 
 // reopenFixes gives up the committed fixes whose problem run has seen again.
 func (t txn) reopenFixes(run Run, seen []Finding) error {
-	if len(seen) == 0 {
-		return nil
-	}
 	newest, err := t.newestFixes(run)
 	var reopened []FixTask
 	for _, f := range seen {
@@ -192,12 +191,15 @@ func (t txn) confirmFixes(run Run) error {
 	if len(newest) == 0 || err != nil {
 		return err
 	}
-	findings, err := list[Finding](t, findingBucket, run.ProjectID+"/")
-	for _, f := range findings {
-		if f.Status != FindingFixed || f.Kind != run.Kind {
+	allFixed := map[string]bool{}
+	err = t.eachFinding(FindingFilter{ProjectID: run.ProjectID, Kind: run.Kind}, func(f Finding) {
+		if f.Status != FindingFixed {
 			delete(newest, f.problemKey())
+		} else if _, waits := newest[f.problemKey()]; waits {
+			allFixed[f.problemKey()] = true
 		}
-	}
+	})
+	maps.DeleteFunc(newest, func(problem string, _ FixTask) bool { return !allFixed[problem] })
 	for _, task := range newest {
 		task.State, task.Reason = FixConfirmed, fmt.Sprintf("run %s no longer saw the problem", run.ID)
 		err = errors.Join(err, t.putFix(task))

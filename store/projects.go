@@ -87,9 +87,9 @@ func (t txn) putProject(p Project) error {
 // DeleteProject removes a project with its flow, runs, findings and clones.
 // Local folders that it tests are not touched.
 func (s *Store) DeleteProject(id string) error {
-	var runs []Run
-	err := s.update(func(t txn) (err error) {
-		if runs, err = s.runs(t, RunFilter{ProjectID: id}); err != nil {
+	err := s.update(func(t txn) error {
+		runs, err := s.runs(t, RunFilter{ProjectID: id})
+		if err != nil {
 			return err
 		}
 		if runs, err = s.withParts(t, runs); err != nil {
@@ -101,16 +101,16 @@ func (s *Store) DeleteProject(id string) error {
 		for _, name := range projectBuckets {
 			err = errors.Join(err, t.remove(name, id+"/"))
 		}
-		return errors.Join(err, t.remove(projectBucket, id))
+		return errors.Join(err, t.deleteFindings(id), t.remove(projectBucket, id))
 	})
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.removeRunFiles(runs), disk.RemoveTree(s.ProjectWorkDir(id)), disk.RemoveTree(s.ProjectDir(id)))
+	return errors.Join(s.removeDeletedFiles(), disk.RemoveTree(s.ProjectWorkDir(id)), disk.RemoveTree(s.ProjectDir(id)))
 }
 
 // projectBuckets are those whose keys start with a project's id.
-var projectBuckets = []bucket{revisionBucket, undoneBucket, chatBucket, findingBucket, fixBucket, fixQueueBucket, fixDiffBucket}
+var projectBuckets = []bucket{revisionBucket, undoneBucket, chatBucket, ignoredBucket, fixBucket, fixQueueBucket, fixDiffBucket}
 
 // undoneBucket holds the highest revision number that each project has taken back.
 const undoneBucket bucket = "undone" // project/

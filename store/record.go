@@ -143,11 +143,13 @@ type Detail struct {
 	// Selection is set for a suite.
 	Selection *Selection `json:"selection,omitempty" mask:"-"`
 	// Fixed lists earlier findings that this run checked again and did not see.
-	Fixed           []Finding `json:"fixed,omitempty"`
-	Summary         string    `json:"summary,omitempty"`
-	Recommendations []string  `json:"recommendations,omitempty"`
-	Groups          []Group   `json:"groups"`
-	Triage          *Triage   `json:"triage,omitempty"`
+	Fixed []Finding `json:"fixed,omitempty"`
+	// PartlyFixed names the problems of Fixed that this run saw elsewhere, or could not check everywhere.
+	PartlyFixed     []string `json:"partly_fixed,omitempty" mask:"-"`
+	Summary         string   `json:"summary,omitempty"`
+	Recommendations []string `json:"recommendations,omitempty"`
+	Groups          []Group  `json:"groups"`
+	Triage          *Triage  `json:"triage,omitempty"`
 }
 
 // Step is one visit to one step. A loop adds a Step for each further visit.

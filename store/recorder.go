@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +33,9 @@ type Recorder struct {
 	events *os.File
 	// flow is the one that Begin stored.
 	flow *flow.Flow
+	// seen has the findings that were saved, by id, and saves counts the times.
+	seen  map[string]sighting
+	saves int
 
 	// journal holds the same steps as noted: those that the next transaction must store.
 	journal        *os.File
@@ -43,7 +48,7 @@ func (s *Store) cancelPath(runID string) string  { return filepath.Join(s.RunDir
 
 // Begin stores a new run with its planned steps. The caller must Close the recorder.
 func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
-	r := &Recorder{store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID)), lastNoteCommit: time.Now()}
+	r := &Recorder{store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID)), seen: map[string]sighting{}, lastNoteCommit: time.Now()}
 	err := s.explain(r.open())
 	if err == nil {
 		err = s.update(func(t txn) error {
@@ -119,17 +124,26 @@ func (r *Recorder) AppendAll(events []Event) error {
 // Save stores the run's summary, changed steps and findings in one transaction.
 // It returns the findings as the project knows them: new or not, ignored or not.
 func (r *Recorder) Save(run Run, steps []Step, findings []Finding) (known []Finding, err error) {
+	known = slices.Clone(findings)
+	slices.SortStableFunc(known, func(a, b Finding) int { return strings.Compare(a.ID, b.ID) })
+	var seen map[string]sighting
 	err = r.write(run, steps, func(t txn) (err error) {
-		known, err = t.observe(run, findings)
+		seen, err = r.observe(t, run, known)
 		return err
 	})
-	return known, err
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(r.seen, seen)
+	return known, nil
 }
 
 // Finish stores the run's end, and marks detail.Fixed as fixed. After it only SettleTeardown changes the run.
 func (r *Recorder) Finish(run Run, detail Detail) error {
+	fixed := detail.Fixed
+	detail.Fixed = nil
 	return r.write(run, nil, func(t txn) error {
-		return errors.Join(t.markFixed(detail.Fixed), t.confirmFixes(run), r.putDetail(t, detail), t.remove(liveBucket, r.id))
+		return errors.Join(t.markFixed(r.id, fixed), t.confirmFixes(run), r.putDetail(t, detail), t.remove(liveBucket, r.id))
 	})
 }
 

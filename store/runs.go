@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
-
-	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 // RunFilter chooses runs; a zero field matches all.
@@ -22,11 +18,21 @@ type RunFilter struct {
 
 const allProjects = "all"
 
+func kindScope(projectID string, kind Kind) string { return projectID + ":" + string(kind) }
+
+// shortestTimeline names the shortest list that has all of a project's runs of a kind; either may be empty.
+func (t txn) shortestTimeline(projectID string, kind Kind) string {
+	if projectID != "" && kind != "" && t.upgraded() {
+		return kindScope(projectID, kind)
+	}
+	return cmp.Or(projectID, allProjects)
+}
+
 // timelineKeys are the run's places in the lists of runs. The flows of a suite's run are listed through that.
 func timelineKeys(run Run) (keys []string) {
 	var scopes []string
 	if run.SuiteRun == "" {
-		scopes = append(scopes, allProjects, run.ProjectID)
+		scopes = append(scopes, allProjects, run.ProjectID, kindScope(run.ProjectID, run.Kind))
 	}
 	if run.Kind == KindFlow && run.Name+run.Where() != "" {
 		scopes = append(scopes, run.Series().key())
@@ -44,7 +50,7 @@ func (s *Store) Runs(filter RunFilter) ([]Run, error) {
 
 func (s *Store) runs(t txn, filter RunFilter) ([]Run, error) {
 	runs := []Run{}
-	err := backwards(t, timelineBucket, cmp.Or(filter.ProjectID, allProjects)+"/", func(id string) (bool, error) {
+	err := backwards(t, timelineBucket, t.shortestTimeline(filter.ProjectID, filter.Kind)+"/", func(id string) (bool, error) {
 		var run Run
 		if _, err := t.get(runBucket, id, &run); err != nil {
 			return false, err
@@ -115,7 +121,10 @@ func (s *Store) result(t txn, run Run) (result Result, err error) {
 	if result.Steps, err = s.steps(t, run); err != nil {
 		return result, err
 	}
-	if result.Findings, err = list[Finding](t, runFindingsBucket, run.ID+"/"); err != nil {
+	if result.Findings, err = list[Finding](t, oldRunFindingsBucket, run.ID+"/"); err != nil {
+		return result, err
+	}
+	if result.Findings, err = t.sightings(result.Findings, run.ID+seenKey); err != nil {
 		return result, err
 	}
 	place := map[string]int{}
@@ -126,6 +135,10 @@ func (s *Store) result(t txn, run Run) (result Result, err error) {
 	if _, err = t.get(detailBucket, run.ID, &result.Detail); err != nil {
 		return result, err
 	}
+	if result.Fixed, err = t.sightings(result.Fixed, run.ID+fixedKey); err != nil {
+		return result, err
+	}
+	sortFindings(result.Fixed, nil)
 	_, err = t.get(detailBucket, run.ID+flowKey, &result.Flow)
 	return result, err
 }
@@ -156,82 +169,4 @@ func (s *Store) CloseAbandoned(run Run) error {
 		steps, err := s.steps(t, run)
 		return errors.Join(err, t.putSteps(run.ID, steps), t.put(runBucket, run.ID, run), t.remove(liveBucket, run.ID))
 	})
-}
-
-// Surplus picks from runs, which are newest first, the finished ones that began
-// before cutoff and are not among the newest keep of their project and kind.
-func Surplus(runs []Run, keep int, cutoff time.Time) (old []Run) {
-	seen := map[string]int{}
-	for _, run := range runs {
-		series := run.ProjectID + "/" + string(run.Kind)
-		if seen[series]++; seen[series] > keep && run.Status != Running && run.Started.Before(cutoff) {
-			old = append(old, run)
-		}
-	}
-	return old
-}
-
-// DeleteRuns removes finished runs with their files. Their findings stay with the project.
-func (s *Store) DeleteRuns(runs []Run) error {
-	if len(runs) == 0 {
-		return nil
-	}
-	runs, err := fetch(s, func(t txn) ([]Run, error) { return s.withParts(t, runs) })
-	if err != nil {
-		return err
-	}
-	// Files first: on a full disk, that makes the room which the transaction needs.
-	if err := s.removeRunFiles(slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Status == Running })); err != nil {
-		return err
-	}
-	return s.update(func(t txn) (err error) {
-		for _, run := range runs {
-			err = errors.Join(err, t.deleteRun(run))
-		}
-		return err
-	})
-}
-
-// withParts adds to runs those of the flows of each suite among them.
-func (s *Store) withParts(t txn, runs []Run) ([]Run, error) {
-	all := slices.Clone(runs)
-	for _, suite := range runs {
-		if suite.Kind != KindSuite {
-			continue
-		}
-		steps, err := s.steps(t, suite)
-		if err != nil {
-			return nil, err
-		}
-		for _, step := range steps {
-			for _, id := range step.Runs {
-				var part Run
-				if found, _ := t.get(runBucket, id, &part); found && suite.Status != Running {
-					all = append(all, s.withLiveness(part))
-				}
-			}
-		}
-	}
-	return all, nil
-}
-
-func (t txn) deleteRun(run Run) error {
-	if run.Status == Running {
-		return refuse(ErrConflict, "run %s is still going; wait for it, or stop it with `proctor run cancel %[1]s`", run.ID)
-	}
-	var err error
-	for _, key := range timelineKeys(run) {
-		err = errors.Join(err, t.remove(timelineBucket, key))
-	}
-	for _, name := range []bucket{runBucket, liveBucket, detailBucket, stepBucket, runFindingsBucket} {
-		err = errors.Join(err, t.remove(name, run.ID))
-	}
-	return err
-}
-
-func (s *Store) removeRunFiles(runs []Run) (err error) {
-	for _, run := range runs {
-		err = errors.Join(err, s.removeArtifacts(run.ID), disk.RemoveTree(s.RunDir(run.ID)), disk.RemoveTree(s.RunWorkDir(run.ID)))
-	}
-	return err
 }

@@ -20,9 +20,12 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// formatVersion rises with each change that an older proctor would misread. Format 2
-// only adds fields, but a proctor that dropped them would pass checks that fail.
-const formatVersion = 2
+// formatVersion rises with each change that an older proctor would misread. Format 2 only adds fields,
+// but a proctor that dropped them would pass checks that fail. Format 3 keeps findings in blocks.
+const formatVersion = 3
+
+// A map that must grow makes bbolt copy all that the transaction has written. The file grows in small steps.
+const mapSize, growth = 64 << 20, 64 << 10
 
 // Errors that mean the caller named the wrong thing.
 var (
@@ -80,6 +83,15 @@ func (s *Store) ProjectWorkDir(projectID string) string {
 
 func (s *Store) dbPath() string { return filepath.Join(s.PrivateDir(), "proctor.db") }
 
+// size is that of the database; zero before the first write.
+func (s *Store) size() int64 {
+	info, err := os.Stat(s.dbPath())
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // Pause waits for this handle's transaction and holds off new ones until resume
 // is called. A process pauses before it suspends, or it could block all others.
 func (s *Store) Pause() (resume func()) {
@@ -128,8 +140,6 @@ func (s *Store) transact(writable bool, wait time.Duration, body func(txn) error
 			err = s.explain(fmt.Errorf("%v", p))
 		}
 	}()
-	// A map that must grow makes bbolt copy all that the transaction has written.
-	const mapSize, growth = 64 << 20, 64 << 10
 	db, err := bolt.Open(s.dbPath(), 0o600, &bolt.Options{ReadOnly: !writable, Timeout: time.Second, NoStatistics: true, InitialMmapSize: mapSize})
 	if err != nil {
 		return s.explain(err)
@@ -184,10 +194,13 @@ func (s *Store) checkFormat(t txn) error {
 	case stored > formatVersion:
 		return fmt.Errorf("the store in %s has format %d, and this proctor reads up to %d; upgrade proctor, or set PROCTOR_DATA_DIR to another folder", s.dir, stored, formatVersion)
 	case stored < formatVersion && t.tx.Writable():
-		// The stamp is part of the first write, so no newer record is ever stored under an older one.
-		return t.put(metaBucket, "format", formatVersion)
+		return s.explain(t.upgrade())
 	}
 	return nil
+}
+
+func diskIsFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 // explain adds the remedy to a failure of the disk or of the database file.
@@ -196,7 +209,7 @@ func (s *Store) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case diskIsFull(err):
 		return fmt.Errorf("the disk that holds %s is full; free some space, for example with `proctor run prune`: %w", s.dir, err)
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return fmt.Errorf("the store in %s is read-only or belongs to another user; mend its permissions, or set PROCTOR_DATA_DIR: %w", s.dir, err)

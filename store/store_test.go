@@ -68,7 +68,7 @@ func TestTheFirstWriteRaisesAnOlderFormat(t *testing.T) {
 		t.Fatalf("reading gave %v, %v, and left format %d", p, err, stamp())
 	}
 	check(t, s.SaveProject(Project{ID: "q", Name: "blog"}))
-	if projects, err := s.Projects(); err != nil || len(projects) != 2 || stamp() != 2 {
+	if projects, err := s.Projects(); err != nil || len(projects) != 2 || stamp() != formatVersion {
 		t.Errorf("writing left %v, %v, and format %d", projects, err, stamp())
 	}
 }

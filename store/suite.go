@@ -1,9 +1,6 @@
 package store
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // historyLength is how many earlier runs of a flow a suite's result lists.
 const historyLength = 10
@@ -95,7 +92,7 @@ func (s *Store) history(t txn, series Series, limit int, before time.Time) (runs
 	// Runs with no flow name and no environment are found as they always were, through their project.
 	scope := series.key()
 	if series.Flow+series.Environment == "" {
-		scope = series.ProjectID
+		scope = t.shortestTimeline(series.ProjectID, KindFlow)
 	}
 	err = backwards(t, timelineBucket, scope+"/", func(id string) (bool, error) {
 		var run Run
@@ -127,14 +124,7 @@ func (s *Store) LastRuns(projectID, environment string, flows []string) (map[str
 
 // SeriesFindings returns the present state of the series' findings.
 func (s *Store) SeriesFindings(series Series) ([]Finding, error) {
-	all, err := s.Findings(strings.TrimSuffix(findingKey(Finding{ProjectID: series.ProjectID, Flow: series.Flow, Environment: series.Environment}), "/"))
-	var own []Finding
-	for _, f := range all {
-		if f.Flow == series.Flow && f.Environment == series.Environment {
-			own = append(own, f)
-		}
-	}
-	return own, err
+	return s.FindingsOf(FindingFilter{ProjectID: series.ProjectID, Series: &series})
 }
 
 // Suite returns a suite's run with the runs of its flows; ref is as for Run.

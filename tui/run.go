@@ -46,7 +46,7 @@ type record struct {
 }
 
 func newRecord(result store.Result) record {
-	r := record{Result: result, problems: store.Problems(result.Findings), fixed: store.Problems(result.Fixed), byStep: map[string][][]store.Finding{}}
+	r := record{Result: result, problems: store.Problems(result.Findings), fixed: result.FixedProblems(), byStep: map[string][][]store.Finding{}}
 	if result.Flow != nil {
 		r.specs = result.Flow.AllSteps()
 	}

@@ -110,7 +110,7 @@ func compareOn(manual string) ([]string, error) {
 	samples := make([][]sample, len(commands))
 	for range *rounds {
 		for i, command := range commands {
-			s, output, err := measure(dir, command)
+			s, output, err := takeSample(dir, command)
 			if err == nil && command[0] == *proctor {
 				err = ranToItsEnd(output)
 			}
@@ -123,8 +123,8 @@ func compareOn(manual string) ([]string, error) {
 	peer, once, tenfold := median(samples[0]), median(samples[1]), median(samples[2])
 	return []string{
 		fmt.Sprintf("lychee\t%s\t", peer),
-		fmt.Sprintf("proctor\t%s\t%.2f of lychee", once, once.cpu.Seconds()/peer.cpu.Seconds()),
-		fmt.Sprintf("proctor, %d copies\t%s\t%.1f of one copy", copies, tenfold, tenfold.cpu.Seconds()/once.cpu.Seconds()),
+		fmt.Sprintf("proctor\t%s\t%.2f of lychee", once, once.CPU.Seconds()/peer.CPU.Seconds()),
+		fmt.Sprintf("proctor, %d copies\t%s\t%.1f of one copy", copies, tenfold, tenfold.CPU.Seconds()/once.CPU.Seconds()),
 	}, nil
 }
 
@@ -140,7 +140,7 @@ func ranToItsEnd(output []byte) error {
 }
 
 func median(samples []sample) sample {
-	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.cpu, b.cpu) })
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.CPU, b.CPU) })
 	return samples[len(samples)/2]
 }
 

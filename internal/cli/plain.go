@@ -248,7 +248,7 @@ func printProblems(result store.Result) {
 		f := problem[0]
 		say("  %s  %-8s %s (%s)", f.ID, f.Severity, text.Line(f.Title), strings.Join(remarks(problem), ", "))
 	}
-	if fixed := len(store.Problems(result.Fixed)); fixed > 0 {
+	if fixed := len(result.FixedProblems()); fixed > 0 {
 		say("\nFixed since an earlier run: %s", text.Count(fixed, "problem"))
 	}
 	printOwed(result)

@@ -85,11 +85,7 @@ func printRunJSON(result store.SuiteResult) error {
 	if result.Selection != nil && result.Selection.Shards > 0 {
 		result = withScreenshots(result)
 	}
-	encoded, err := report.SuiteJSON(result)
-	if err == nil {
-		_, err = os.Stdout.Write(encoded)
-	}
-	return err
+	return report.WriteJSON(os.Stdout, result)
 }
 
 // tellGitHub annotates failures and adds to the job's summary, when GitHub Actions runs the command.

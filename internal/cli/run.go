@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -254,7 +253,7 @@ func runPruneCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use: "prune [PROJECT]", Short: "Delete old runs and their transcripts", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
-		Long:    "Delete old runs and their transcripts. Findings and flows stay, and so do runs that are still going or owe their teardown.",
+		Long:    "Delete old runs, their transcripts and the fixed findings that only they show, and shrink the database. Flows and open or ignored findings stay, and so do runs that are still going or owe their teardown.",
 		Example: "  proctor run prune --keep 20\n  proctor run prune shop --older-than 30 --dry-run",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			projectID, err := optionalProject(a, args)
@@ -265,26 +264,28 @@ func runPruneCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			old := store.Surplus(runs, int(keep), time.Now().AddDate(0, 0, -int(days)))
-			old = slices.DeleteFunc(old, func(run store.Run) bool {
-				if run.Kind != store.KindFlow && run.Kind != store.KindSuite || run.Status == store.Passed {
-					return false
-				}
-				owing, _ := runner.Owing(a, run.ID)
-				owed := len(owing) > 0
-				if owed {
-					warn("Run %s stays, since it owes its teardown; run that with `proctor run teardown %[1]s`.", run.ID)
-				}
-				return owed
-			})
+			old, owing := service.SetAsideOwing(a, store.Surplus(runs, int(keep), time.Now().AddDate(0, 0, -int(days))))
+			for _, run := range owing {
+				warn("Run %s stays, since it owes its teardown; run that with `proctor run teardown %[1]s`.", run.ID)
+			}
 			if dryRun {
 				say("Would delete %s.", text.Count(len(old), "run"))
 				return nil
 			}
-			if err := a.Store.DeleteRuns(old); err != nil {
+			pruned, err := service.Prune(a, projectID, old)
+			if err != nil {
 				return err
 			}
-			say("Deleted %s.", text.Count(len(old), "run"))
+			say("Deleted %s.", text.Count(pruned.Runs, "run"))
+			if pruned.Findings > 0 {
+				say("Forgot %s that no run shows any more.", text.Count(pruned.Findings, "fixed finding"))
+			}
+			if pruned.Freed > 0 {
+				say("The database is %s smaller.", text.Size(pruned.Freed))
+			}
+			if pruned.NotCompacted != nil {
+				warn("The database keeps its size, and later runs will use the free space in it: %v", pruned.NotCompacted)
+			}
 			return nil
 		}),
 	}

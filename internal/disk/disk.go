@@ -37,10 +37,15 @@ func ReplaceFile(file string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	_, err = out.Write(content)
-	if err = errors.Join(err, out.Chmod(mode), out.Sync(), out.Close()); err == nil {
-		err = os.Rename(temporary, file)
+	if err = errors.Join(err, out.Chmod(mode), out.Sync(), out.Close()); err != nil {
+		return errors.Join(err, os.Remove(temporary))
 	}
-	if err != nil {
+	return MoveInto(file, temporary)
+}
+
+// MoveInto replaces file with temporary, whose contents must be on disk, in a way that outlasts a power cut.
+func MoveInto(file, temporary string) error {
+	if err := os.Rename(temporary, file); err != nil {
 		return errors.Join(err, os.Remove(temporary))
 	}
 	dir, err := os.Open(filepath.Dir(file))

@@ -31,13 +31,13 @@ func Auto(ctx context.Context, a *app.App, projectID, runID string) (notices []s
 	if err != nil || Settings(p).AutoOff || Ready(p) != nil {
 		return nil
 	}
-	findings, err := a.Store.Findings(p.ID)
+	findings, err := a.Store.FindingsOf(store.FindingFilter{
+		ProjectID: p.ID, Statuses: []store.FindingStatus{store.FindingOpen}, Kind: store.KindSite, Steps: []string{audit.A11y, audit.Link},
+	})
 	if err != nil {
 		return []string{"Auto-fix queued nothing: " + err.Error()}
 	}
-	problems := store.Problems(slices.DeleteFunc(findings, func(f store.Finding) bool {
-		return f.LastRun != runID || f.Status != store.FindingOpen || f.Check != audit.A11y && f.Check != audit.Link
-	}))
+	problems := store.Problems(slices.DeleteFunc(findings, func(f store.Finding) bool { return f.LastRun != runID }))
 	defer resume(a, p.ID)
 	if len(problems) == 0 {
 		return nil

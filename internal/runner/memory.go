@@ -3,7 +3,9 @@ package runner
 import (
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -17,8 +19,11 @@ const (
 // memory is what the project's last runs left behind.
 type memory struct {
 	// visits maps a step's id to its first visit in each run, newest first.
-	visits   map[string][]store.Step
+	visits map[string][]store.Step
+	// findings are those of the flow's steps that are not fixed.
 	findings []store.Finding
+	// all reads the series' earlier findings, once a model needs them.
+	all func() []store.Finding
 	// owing holds the ids of those that owe their teardown.
 	owing []string
 }
@@ -30,8 +35,13 @@ func variablesDigest(p store.Project) string {
 	return store.FindingID(p.ID, fmt.Sprintf("%q", p.Env))
 }
 
-func recall(s *store.Store, series store.Series, thisRun string) (memory, error) {
+func recall(s *store.Store, series store.Series, thisRun string, planned []flow.Step) (memory, error) {
+	ofSeries := store.FindingFilter{ProjectID: series.ProjectID, Kind: store.KindFlow, Series: &series}
 	m := memory{visits: map[string][]store.Step{}}
+	m.all = sync.OnceValue(func() []store.Finding {
+		all, _ := s.FindingsOf(ofSeries) // Findings that cannot be read are not remembered.
+		return slices.DeleteFunc(all, func(f store.Finding) bool { return f.FirstRun == thisRun })
+	})
 	runs, err := s.History(series, rememberedRuns+1)
 	if err != nil {
 		return m, err
@@ -50,8 +60,12 @@ func recall(s *store.Store, series store.Series, thisRun string) (memory, error)
 			}
 		}
 	}
-	m.findings, err = s.SeriesFindings(series)
-	m.findings = slices.DeleteFunc(m.findings, func(f store.Finding) bool { return f.Kind != store.KindFlow })
+	ofSteps := ofSeries
+	ofSteps.Statuses = []store.FindingStatus{store.FindingOpen, store.FindingFixQueued, store.FindingIgnored}
+	for _, step := range planned {
+		ofSteps.Steps = append(ofSteps.Steps, step.ID)
+	}
+	m.findings, err = s.FindingsOf(ofSteps)
 	return m, err
 }
 
@@ -59,7 +73,7 @@ func recall(s *store.Store, series store.Series, thisRun string) (memory, error)
 // ones too, and then the rest of the project's.
 func (m memory) known(stepID string) []store.Finding {
 	var own, others []store.Finding
-	for _, f := range m.findings {
+	for _, f := range m.all() {
 		if f.Step == stepID {
 			own = append(own, f)
 		} else if f.Status != store.FindingFixed {

@@ -123,7 +123,7 @@ func (r *run) conclude(gaps []string) worker.Ending {
 	}
 	// What comes and goes is not fixed.
 	if len(r.failedBefore) == 0 {
-		r.session.MarkFixed(func(f store.Finding) bool { return r.rechecked[f.ID] })
+		r.session.MarkFixed(r.rechecked)
 	}
 	ending := r.noteKnown(r.session.Conclude(gaps...))
 	if ending.Narrator = r.crew.narrator(); ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
@@ -146,7 +146,7 @@ func (r *run) open(ctx context.Context, log sealed.Log[kept]) (err error) {
 	if r.shared == nil {
 		r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.stage.commits() })
 	}
-	if r.memory, err = recall(r.app.Store, r.series, r.session.ID()); err != nil {
+	if r.memory, err = recall(r.app.Store, r.series, r.session.ID(), r.flow.AllSteps()); err != nil {
 		return err
 	}
 	if r.earlier == nil && len(r.memory.owing) > 0 {

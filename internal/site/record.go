@@ -1,7 +1,6 @@
 package site
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,29 +23,26 @@ func progressTo(s *worker.Session) func(audit.Counts) {
 	}
 }
 
-// tally counts unresolved problems, however many pages each is on.
+// savedAtOnce bounds the memory of a transaction, and the time for which it keeps other processes waiting.
+const savedAtOnce = 4096
+
+// problem is an unresolved one, however many pages it is on.
+type problem struct {
+	check          string
+	isError, isNew bool
+}
+
+// tally counts problems.
 type tally struct{ errors, warnings, fresh int }
 
-func (t *tally) add(findings []store.Finding) {
-	isNew := map[string]bool{}
-	for _, f := range findings {
-		if !f.Status.Unresolved() {
-			continue
-		}
-		wasNew, counted := isNew[f.Problem]
-		isNew[f.Problem] = f.New && (wasNew || !counted)
-		switch {
-		case counted:
-		case f.Severity == store.Error:
-			t.errors++
-		default:
-			t.warnings++
-		}
+func (t *tally) add(p problem) {
+	if p.isError {
+		t.errors++
+	} else {
+		t.warnings++
 	}
-	for _, fresh := range isNew {
-		if fresh {
-			t.fresh++
-		}
+	if p.isNew {
+		t.fresh++
 	}
 }
 
@@ -61,48 +57,54 @@ func (t tally) String() string {
 	return strings.Join(parts, " and ")
 }
 
-// record ends each check's step with its findings.
-func (r *run) record(ctx context.Context, s *worker.Session, outcome *audit.Outcome, known []store.Finding) (all tally) {
-	ignored := map[string]bool{}
-	for _, f := range known {
-		if f.Status == store.FindingIgnored {
-			ignored[f.Problem] = true
+// saveFindings stores the outcome's findings, and lets go of them. It returns the unresolved problems.
+func saveFindings(s *worker.Session, outcome *audit.Outcome) map[string]problem {
+	// In the order of their ids, each transaction changes one stretch of the store's index.
+	slices.SortFunc(outcome.Findings, func(a, b *audit.Finding) int { return strings.Compare(a.ID, b.ID) })
+	problems := map[string]problem{}
+	var records []store.Finding
+	for some := range slices.Chunk(outcome.Findings, savedAtOnce) {
+		records = records[:0]
+		for _, f := range some {
+			records = append(records, f.Record())
+		}
+		clear(some)
+		for _, f := range s.SaveFindings(records) {
+			if p, counted := problems[f.Problem]; f.Status.Unresolved() {
+				problems[f.Problem] = problem{f.Check, p.isError || f.Severity == store.Error, f.New && (p.isNew || !counted)}
+			}
 		}
 	}
-	byCheck := map[string][]store.Finding{}
-	for i, f := range outcome.Findings {
-		if ignored[f.Problem] {
-			outcome.Findings[i].Status = store.FindingIgnored
-		}
-		byCheck[f.Check] = outcome.Findings[i-len(byCheck[f.Check]) : i+1]
+	outcome.Findings = nil
+	return problems
+}
+
+// record stores the findings, and then ends each check's step.
+func (r *run) record(ctx context.Context, s *worker.Session, outcome *audit.Outcome) (all tally) {
+	byCheck := map[string]tally{}
+	for _, p := range saveFindings(s, outcome) {
+		t := byCheck[p.check]
+		t.add(p)
+		all.add(p)
+		byCheck[p.check] = t
 	}
-	// Each save opens the store, so the steps with no findings share one.
-	var clean []store.Step
-	for _, step := range s.Steps() {
+	steps := s.Steps()
+	for i := range steps {
+		step := &steps[i]
 		step.Ended = time.Now()
 		if step.Started.IsZero() {
 			step.Started = step.Ended
 		}
-		findings := byCheck[step.ID]
-		step.Status, step.Reason = r.verdict(outcome.Coverage[step.ID], findings)
+		step.Status, step.Reason = r.verdict(outcome.Coverage[step.ID], byCheck[step.ID])
 		if step.Status == store.Unverified && ctx.Err() != nil {
 			step.Status = store.Cancelled
 		}
-		if len(findings) == 0 {
-			clean = append(clean, step)
-			continue
-		}
-		s.SaveSteps(clean...)
-		clean = nil
-		all.add(s.EndStep(step, findings...))
 	}
-	s.SaveSteps(clean...)
+	s.SaveSteps(steps...)
 	return all
 }
 
-func (r *run) verdict(coverage *audit.Coverage, findings []store.Finding) (store.Status, string) {
-	var t tally
-	t.add(findings)
+func (r *run) verdict(coverage *audit.Coverage, t tally) (store.Status, string) {
 	parts := slices.DeleteFunc([]string{coverage.Checked, t.String(), coverage.Unverified}, func(part string) bool { return part == "" })
 	reason := strings.Join(parts, "; ")
 	switch {
@@ -117,20 +119,17 @@ func (r *run) verdict(coverage *audit.Coverage, findings []store.Finding) (store
 }
 
 // summary stands unless a model writes one.
-func (t tally) summary(outcome *audit.Outcome, fixed []store.Finding) string {
+func (t tally) summary(outcome *audit.Outcome, fixed int) string {
 	found := "no problems"
 	if t.errors+t.warnings > 0 {
 		found = fmt.Sprintf("%s (%d new)", t, t.fresh)
 	}
 	summary := fmt.Sprintf("Read %s in %s and found %s.", text.Count(outcome.Counts.Pages, "page"), text.Count(outcome.Counts.Requests, "request"), found)
-	// A problem that is gone from one page and still on another is not fixed.
-	remaining := map[string]bool{}
-	for _, f := range outcome.Findings {
-		remaining[cmp.Or(f.Problem, f.ID)] = true
+	if fixed > 0 {
+		summary += fmt.Sprintf(" Fixed since an earlier check: %s.", text.Count(fixed, "problem"))
 	}
-	fixed = slices.DeleteFunc(slices.Clone(fixed), func(f store.Finding) bool { return remaining[cmp.Or(f.Problem, f.ID)] })
-	if len(fixed) > 0 {
-		summary += fmt.Sprintf(" Fixed since an earlier check: %s.", text.Count(len(store.Problems(fixed)), "problem"))
+	if outcome.Unchecked > 0 {
+		summary += fmt.Sprintf(" Not checked again, and so still open: %s.", text.Count(outcome.Unchecked, "earlier problem"))
 	}
 	if len(outcome.Gaps) > 0 || outcome.Stopped {
 		summary += " The crawl was cut short, so there may be more."

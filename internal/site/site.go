@@ -115,18 +115,14 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		return s.Conclude(err.Error())
 	}
 	defer release()
-	known, err := r.app.Store.Findings(r.Project.ID)
-	if err != nil {
+	plan := audit.Plan{Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe, Progress: progressTo(s)}
+	paceCollector()
+	unresolved := store.FindingFilter{ProjectID: r.Project.ID, Kind: store.KindSite, Statuses: []store.FindingStatus{store.FindingOpen, store.FindingFixQueued}}
+	if err := r.app.Store.EachFinding(unresolved, func(f store.Finding) { plan.Earlier = append(plan.Earlier, audit.Recall(f)) }); err != nil {
 		return s.Conclude(err.Error())
 	}
-	known = slices.DeleteFunc(known, func(f store.Finding) bool { return f.Kind != store.KindSite })
 
 	s.StartStep(s.Step(1))
-	plan := audit.Plan{
-		Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe,
-		Earlier:  slices.DeleteFunc(slices.Clone(known), func(f store.Finding) bool { return !f.Status.Unresolved() }),
-		Progress: progressTo(s),
-	}
 	if r.settings.RoutesCommand != "" {
 		routes, err := r.commandRoutes(ctx, s)
 		if err != nil {
@@ -146,13 +142,14 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		s.Notice(outcome.Sampling)
 	}
 
-	t := r.record(ctx, s, outcome, known)
-	if len(outcome.Fixed) > 0 {
-		s.MarkFixed(func(f store.Finding) bool { return outcome.Fixed[f.ID] })
-	}
-	s.Update(func(_ *store.Run, detail *store.Detail) { detail.Summary = t.summary(outcome, detail.Fixed) })
+	unread := whyUnread(outcome)
+	t := r.record(ctx, s, outcome)
+	s.MarkFixed(outcome.Fixed)
+	s.Update(func(_ *store.Run, detail *store.Detail) {
+		detail.Summary = t.summary(outcome, len(store.Result{Detail: *detail}.FixedProblems()))
+	})
 	r.queueFixes(ctx, s)
-	ending := conclude(s, outcome, t)
+	ending := conclude(s, outcome, t, unread)
 	if !r.NoModel && ctx.Err() == nil && (!r.Scheduled || t.errors > 0) {
 		ending.Narrator = r.narrator(ctx, s)
 	}
@@ -165,7 +162,6 @@ func (r *run) crawl(ctx context.Context, s *worker.Session, plan audit.Plan) (*a
 	if err != nil {
 		return nil, err
 	}
-	paceCollector()
 	return audit.Run(ctx, plan)
 }
 
@@ -210,7 +206,7 @@ func (r *run) narrator(ctx context.Context, s *worker.Session) llm.Model {
 
 // conclude differs from the usual rule in one way: a crawl that was cut short
 // is incomplete even if it found errors, since its counts are not the site's.
-func conclude(s *worker.Session, outcome *audit.Outcome, t tally) worker.Ending {
+func conclude(s *worker.Session, outcome *audit.Outcome, t tally, unread string) worker.Ending {
 	if len(outcome.Gaps) > 0 {
 		reason := "the crawl was cut short: " + strings.Join(outcome.Gaps, "; ")
 		if t.errors+t.warnings > 0 {
@@ -220,10 +216,15 @@ func conclude(s *worker.Session, outcome *audit.Outcome, t tally) worker.Ending 
 	}
 	ending := s.Conclude()
 	if ending.Status == store.Failed {
-		ending.Reason = t.String()
-		if outcome.Counts.Pages == 0 && len(outcome.Findings) > 0 && outcome.Findings[0].Check == audit.Page {
-			ending.Reason = "no page could be read. " + outcome.Findings[0].Hint
-		}
+		ending.Reason = cmp.Or(unread, t.String())
 	}
 	return ending
+}
+
+// whyUnread says why no page could be read, if none could.
+func whyUnread(outcome *audit.Outcome) string {
+	if outcome.Counts.Pages == 0 && len(outcome.Findings) > 0 && outcome.Findings[0].Check == audit.Page {
+		return "no page could be read. " + outcome.Findings[0].Hint
+	}
+	return ""
 }

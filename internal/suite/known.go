@@ -34,7 +34,7 @@ func (r *run) knownNotices(attempts [][]store.Result) (notices []string) {
 	allPassed := r.whole && !slices.ContainsFunc(r.flows, func(f Loaded) bool { return !passed[f.Name] })
 	where := environmentOf(r.project)
 	for _, known := range r.suite.Known {
-		problem, err := r.app.Store.Problem(known.Finding)
+		problem, err := r.app.Store.Finding(known.Finding)
 		if known.Flow == "" && err == nil {
 			known.Flow = problem[0].Flow
 		}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
@@ -252,7 +253,7 @@ func (w *watcher) attend(ctx context.Context, p store.Project, kind store.Kind, 
 	default:
 		w.log("%s", strings.TrimSuffix(fmt.Sprintf("%s: %s run %s %s: %s", p.Name, kind, result.ID, result.Status, result.Reason), ": "))
 	}
-	if err := prune(w.app.Store, p.ID); err != nil {
+	if err := prune(w.app, p.ID); err != nil {
 		w.log("%s: cannot remove old runs: %v", p.Name, err)
 	}
 }
@@ -281,11 +282,13 @@ func (w *watcher) carryOut(ctx context.Context, p store.Project, kind store.Kind
 }
 
 // prune never touches a run that a person started.
-func prune(s *store.Store, projectID string) error {
-	runs, err := s.Runs(store.RunFilter{ProjectID: projectID})
+func prune(a *app.App, projectID string) error {
+	runs, err := a.Store.Runs(store.RunFilter{ProjectID: projectID})
 	if err != nil {
 		return err
 	}
 	scheduled := slices.DeleteFunc(runs, func(run store.Run) bool { return !run.Scheduled })
-	return s.DeleteRuns(store.Surplus(scheduled, Kept, time.Now()))
+	old, _ := service.SetAsideOwing(a, store.Surplus(scheduled, Kept, time.Now()))
+	pruned, err := service.Prune(a, projectID, old)
+	return cmp.Or(err, pruned.NotCompacted)
 }

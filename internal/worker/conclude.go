@@ -18,7 +18,9 @@ import (
 func (s *Session) Conclude(gaps ...string) Ending {
 	steps := slices.DeleteFunc(s.Steps(), func(step store.Step) bool { return step.Phase != flow.PhaseTest })
 	s.mu.Lock()
-	failOn, open := s.run.FailOn, s.unresolved()
+	failOn := s.run.FailOn
+	blocker, blocked := s.blocker()
+	severe := s.openProblems(func(f store.Finding) bool { return !f.Unconfirmed && failOn != "" && f.Severity.Reaches(failOn) })
 	s.mu.Unlock()
 
 	// A failure that a suite has set aside fails nothing, and counts as a step that was carried out.
@@ -31,13 +33,11 @@ func (s *Session) Conclude(gaps ...string) Ending {
 	if failed := withStatus(steps, store.Failed); len(failed) > 0 {
 		faults = append(faults, describeSteps(failed, "failed"))
 	}
-	open = slices.DeleteFunc(open, func(f store.Finding) bool { return f.Unconfirmed })
-	if i := slices.IndexFunc(open, func(f store.Finding) bool { return f.Blocking }); i >= 0 {
-		faults = append(faults, "a bug blocked the run: "+open[i].Title)
+	if blocked {
+		faults = append(faults, "a bug blocked the run: "+blocker)
 	}
-	severe := slices.DeleteFunc(open, func(f store.Finding) bool { return failOn == "" || !f.Severity.Reaches(failOn) })
-	if len(faults) == 0 && len(severe) > 0 {
-		faults = append(faults, fmt.Sprintf("%s at or above %s", text.Count(len(store.Problems(severe)), "open problem"), failOn))
+	if len(faults) == 0 && severe > 0 {
+		faults = append(faults, fmt.Sprintf("%s at or above %s", text.Count(severe, "open problem"), failOn))
 	}
 	if len(faults) > 0 {
 		return Ending{Status: store.Failed, Reason: strings.Join(append(faults, gaps...), "; ")}

@@ -37,18 +37,17 @@ type Session struct {
 	cleanup  context.Context
 	cleaning atomic.Bool
 
-	mu       sync.Mutex
-	run      store.Run
-	detail   store.Detail
-	steps    map[stepKey]store.Step
-	findings map[string]store.Finding
-	failure  error
+	mu      sync.Mutex
+	run     store.Run
+	detail  store.Detail
+	steps   map[stepKey]store.Step
+	failure error
 }
 
 func begin(a *app.App, plan Plan) (*Session, error) {
 	s := &Session{
 		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, parent: plan.Parent, run: plan.Run, detail: plan.Detail,
-		steps: map[stepKey]store.Step{}, findings: map[string]store.Finding{},
+		steps: map[stepKey]store.Step{},
 	}
 	s.run.ID, s.run.ProjectID, s.run.ProjectName = s.id, plan.Project.ID, plan.Project.Name
 	s.run.Status, s.run.Started = store.Running, time.Now()
@@ -225,11 +224,6 @@ func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Fin
 	defer s.mu.Unlock()
 	known, err := s.recorder.Save(s.run, steps, findings)
 	s.check(err)
-	for _, f := range known {
-		if earlier, seen := s.findings[f.ID]; !seen || f.Outweighs(earlier) {
-			s.findings[f.ID] = f
-		}
-	}
 	for _, step := range steps {
 		s.announce(step)
 	}
@@ -253,21 +247,6 @@ func (s *Session) check(err error) {
 	}
 }
 
-// MarkFixed notes as fixed the project's unresolved findings of this kind that
-// the run did not see, where rechecked says that it really looked again.
-func (s *Session) MarkFixed(rechecked func(store.Finding) bool) {
-	earlier, err := s.app.Store.SeriesFindings(s.run.Series())
-	s.change(func(run *store.Run, detail *store.Detail) {
-		s.check(err)
-		for _, f := range earlier {
-			if _, seen := s.findings[f.ID]; !seen && f.Kind == run.Kind && (f.Status.Unresolved() || f.Flow != "" && f.Status == store.FindingIgnored) && rechecked(f) {
-				f.Status, f.New = store.FindingFixed, false
-				detail.Fixed = append(detail.Fixed, f)
-			}
-		}
-	})
-}
-
 // Result is the run as it stands.
 func (s *Session) Result() store.Result {
 	stored, err := s.app.Store.Result(s.id)
@@ -276,15 +255,4 @@ func (s *Session) Result() store.Result {
 	s.check(err)
 	stored.Run, stored.Detail = s.run, s.detail
 	return stored
-}
-
-// unresolved returns the run's open findings in a stable order. The caller holds mu.
-func (s *Session) unresolved() []store.Finding {
-	open := make([]store.Finding, 0, len(s.findings))
-	for _, id := range slices.Sorted(maps.Keys(s.findings)) {
-		if f := s.findings[id]; f.Status.Unresolved() {
-			open = append(open, f)
-		}
-	}
-	return open
 }

@@ -197,7 +197,7 @@ func (s *Session) finish(ctx context.Context, ending Ending) error {
 	s.change(func(run *store.Run, _ *store.Detail) {
 		run.Ended = time.Now()
 		// A suite has already counted those of its flows.
-		run.OpenProblems += len(store.Problems(s.unresolved()))
+		run.OpenProblems += s.openProblems(func(store.Finding) bool { return true })
 	})
 	if ending.Narrator != nil {
 		s.narrate(ctx, ending)

@@ -130,6 +130,7 @@ func TestRouteThatLeadsToASignInWasNotSeen(t *testing.T) {
 	w.page("/login", `<input type=password>`)
 	w.redirect("/", "/login")
 	w.redirect("/orders", "/login")
-	wantGap(t, w.check(store.SiteSettings{}), "")
+	wantGap(t, w.check(store.SiteSettings{}), "/ leads to a sign-in form")
+	wantGap(t, w.check(store.SiteSettings{Start: "/login"}), "")
 	wantGap(t, w.check(store.SiteSettings{Routes: []string{"/orders"}}), "/orders leads to a sign-in form")
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
-	"github.com/proctor-qa/proctor/store"
 )
 
 const progressInterval = 250 * time.Millisecond
@@ -21,7 +20,7 @@ const progressInterval = 250 * time.Millisecond
 type Outcome struct {
 	Counts Counts
 	// Findings are in the order of Checks.
-	Findings []store.Finding
+	Findings []*Finding
 	// Coverage says, by the name of each check, how much it looked at.
 	Coverage map[string]*Coverage
 	// Gaps says what kept the crawl from being whole.
@@ -32,6 +31,8 @@ type Outcome struct {
 	Stopped bool
 	// Fixed has the IDs of the earlier findings that were checked again and are gone.
 	Fixed map[string]bool
+	// Unchecked counts the earlier problems that were neither seen nor shown to be gone.
+	Unchecked int
 }
 
 // Coverage is how much one check looked at.
@@ -79,6 +80,7 @@ func Run(ctx context.Context, plan Plan) (*Outcome, error) {
 	c.crawl(j.listRoutes(start))
 	c.revisit(plan.Earlier)
 	j.checkSignIn()
+	j.checkSeen()
 	j.checkCrawl()
 	return j.outcome(), nil
 }
@@ -119,12 +121,26 @@ func (c *crawler) crawl(routes []route) {
 	slices.SortFunc(c.pages, func(a, b *resource) int { return cmp.Compare(a.url, b.url) })
 }
 
-func (c *crawler) revisit(earlier []store.Finding) {
+func (c *crawler) revisit(earlier []*Finding) {
 	c.mu.Lock()
-	for _, f := range earlier {
-		if u, err := weburl.Parse(f.Page); err == nil && !redact.HasMask(f.Page) && c.scope.crawls(u) && f.Check != Form && f.Check != Health {
+	asked := map[string]bool{}
+	ask := func(address string) {
+		if asked[address] {
+			return
+		}
+		asked[address] = true
+		if u, err := weburl.Parse(address); err == nil && !redact.HasMask(address) && c.scope.crawls(u) {
 			c.want(c.resource(u), 0, false)
 		}
+	}
+	for _, f := range earlier {
+		if f.Check != Form && f.Check != Health {
+			ask(f.Page)
+		}
+	}
+	// If the one page that is left stands in for the site, what was a dead link now gives that page too.
+	if i := slices.IndexFunc(earlier, func(f *Finding) bool { return f.Check == Link && f.Symptom == "404" }); i >= 0 && len(c.pages) == 1 {
+		ask(earlier[i].Target)
 	}
 	c.mu.Unlock()
 	c.workers.Wait()
@@ -165,8 +181,7 @@ func (j *judge) maskSessions(o *Outcome) {
 		return
 	}
 	mask := redact.New(sessions).Mask
-	for i := range o.Findings {
-		f := &o.Findings[i]
+	for _, f := range o.Findings {
 		f.Page, f.Target, f.Title, f.Hint = mask(f.Page), mask(f.Target), mask(f.Title), mask(f.Hint)
 	}
 	o.Sampling = mask(o.Sampling)
@@ -176,7 +191,7 @@ func (j *judge) maskSessions(o *Outcome) {
 }
 
 func (j *judge) outcome() *Outcome {
-	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, Stopped: j.ctx.Err() != nil, Fixed: map[string]bool{}}
+	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, Stopped: j.ctx.Err() != nil}
 	if limit, is := errors.AsType[limitError](context.Cause(j.ctx)); is {
 		o.Gaps = append(o.Gaps, limit.Error())
 	}
@@ -205,16 +220,12 @@ func (j *judge) outcome() *Outcome {
 	for _, name := range j.plan.Settings.Skip {
 		o.Coverage[name] = &Coverage{Skipped: "switched off"}
 	}
-	for _, f := range j.plan.Earlier {
-		if !j.signInLost && !j.signInUnproved && !j.reported[f.ID] && !j.plan.skips(f.Check) && j.checkedAgain(f) {
-			o.Fixed[f.ID] = true
-		}
-	}
+	o.Fixed, o.Unchecked = j.compareWithEarlier()
 	j.maskSessions(o)
-	order := func(f store.Finding) int {
+	order := func(f *Finding) int {
 		return slices.IndexFunc(Checks, func(c Check) bool { return c.Name == f.Check })
 	}
-	slices.SortStableFunc(o.Findings, func(a, b store.Finding) int {
+	slices.SortStableFunc(o.Findings, func(a, b *Finding) int {
 		return cmp.Or(order(a)-order(b), strings.Compare(a.Page, b.Page))
 	})
 	return o

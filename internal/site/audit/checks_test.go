@@ -30,15 +30,19 @@ func TestLinks(t *testing.T) {
 	wantFindings(t, outcome, "link error / /dead", "link error /b /dead", "link error / /error", "link error / /loop",
 		"link error / /to-dead", "link warning / /old#absent", "link error /b /lost.js", "link error / http://")
 	wantGap(t, outcome, "")
-	if problems := len(store.Problems(outcome.Findings)); problems != len(outcome.Findings)-1 {
-		t.Errorf("%d problems: a dead link on two pages should be one", problems)
+	problems := map[string]bool{}
+	for _, f := range outcome.Findings {
+		problems[f.Problem] = true
+	}
+	if len(problems) != len(outcome.Findings)-1 {
+		t.Errorf("%d problems: a dead link on two pages should be one", len(problems))
 	}
 	for address, requests := range w.requests {
 		if len(requests) != 1 {
 			t.Errorf("%s was requested %d times", address, len(requests))
 		}
 	}
-	if again := w.check(store.SiteSettings{}); !slices.EqualFunc(outcome.Findings, again.Findings, func(a, b store.Finding) bool { return a.ID == b.ID }) {
+	if again := w.check(store.SiteSettings{}); !slices.EqualFunc(outcome.Findings, again.Findings, func(a, b *Finding) bool { return a.ID == b.ID }) {
 		t.Error("the findings' IDs changed between runs")
 	}
 }

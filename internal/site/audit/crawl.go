@@ -226,12 +226,17 @@ func (c *crawler) readPage(r *resource) {
 				target.linked = true
 			}
 			// Most links can be forgotten at once, which is most of the memory.
-			if target.isPage && l.Kind == htmlscan.Navigation && target.document.HasAnchor(l.Fragment) {
+			if target.isPage && l.Kind == htmlscan.Navigation && target.showsItself() && target.document.HasAnchor(l.Fragment) {
 				continue
 			}
 		}
 		r.links = append(r.links, link{target, l.Fragment, l.Kind})
 	}
+}
+
+// showsItself reports whether a page has content of its own.
+func (r *resource) showsItself() bool {
+	return r.document.Empty == htmlscan.HasContent && !r.document.Forwards
 }
 
 // download follows u's redirects at once, before the workers start, and

@@ -48,6 +48,8 @@ type answer struct {
 	picture   bool
 	// markup means that the body starts as HTML does, whatever its type says.
 	markup bool
+	// closed means that the page's title tells of maintenance.
+	closed bool
 	// document is set for a page of the site.
 	document *htmlscan.Document
 	// rendering is set if the page was read in the browser.
@@ -83,6 +85,14 @@ func (a *answer) noSuchHost() bool {
 	operation, _ := errors.AsType[*net.OpError](a.err)
 	lookup, is := errors.AsType[*net.DNSError](a.err)
 	return is && lookup.IsNotFound && (operation == nil || operation.Op != "proxyconnect")
+}
+
+// symptom tells wrong answers apart, without the details that differ from one try to the next.
+func (a *answer) symptom() string {
+	if a.err != nil {
+		return "no answer"
+	}
+	return strconv.Itoa(a.status)
 }
 
 // String completes a sentence that begins with the URL.
@@ -242,7 +252,7 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 	_, err := buffer.ReadFrom(io.LimitReader(response.Body, sniffLength))
 	sniffed := mediaType(http.DetectContentType(buffer.Bytes()))
 	a.mediaType = cmp.Or(a.mediaType, sniffed)
-	a.markup = sniffed == "text/html"
+	a.markup = isMarkup(buffer.Bytes(), a.html())
 	a.picture = buffer.Len() > 0 && isPicture(a.mediaType, sniffed) && !bytes.HasPrefix(buffer.Bytes(), []byte(lfsPointer))
 
 	isPage := a.html() && f.scope.crawls(r.url) && r.contentType == ""
@@ -275,6 +285,16 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 		return nil, nil
 	}
 	return bytes.Clone(buffer.Bytes()), nil
+}
+
+// isMarkup reports whether a body that starts so cannot be a script or a style sheet.
+func isMarkup(start []byte, declaredHTML bool) bool {
+	start = bytes.TrimSpace(bytes.TrimPrefix(start, []byte("\uFEFF")))
+	// Old scripts and style sheets may open with the mark of a comment.
+	if _, rest, closed := bytes.Cut(start, []byte("-->")); bytes.HasPrefix(start, []byte("<!--")) && !declaredHTML {
+		return closed && bytes.HasPrefix(bytes.TrimSpace(rest), []byte("<"))
+	}
+	return bytes.HasPrefix(start, []byte("<"))
 }
 
 // isPicture follows browsers, which go by the bytes except for SVG. Formats

@@ -17,11 +17,15 @@ type judge struct {
 	sitemaps *sitemaps
 	routes   []route
 	isRoute  map[weburl.URL]bool
-	findings []store.Finding
+	findings []*Finding
+	// newest has the last finding of each problem, whose words the next can share.
+	newest   map[string]*Finding
 	coverage map[string]*Coverage
 	reported map[string]bool
 	// signInLost means that some answers were those to a stranger.
 	signInLost bool
+	// unseen means that a barrier stood in for the site, or for a route.
+	unseen bool
 	// signInUnproved means that no page could be read again to see that the sign-in held.
 	signInUnproved bool
 	// probed has the IDs of the form and health findings that a probe could have raised.
@@ -33,7 +37,7 @@ type judge struct {
 }
 
 func newJudge(c *crawler, s *sitemaps) *judge {
-	j := &judge{crawler: c, sitemaps: s, coverage: map[string]*Coverage{}, reported: map[string]bool{}, probed: map[string]bool{}}
+	j := &judge{crawler: c, sitemaps: s, coverage: map[string]*Coverage{}, newest: map[string]*Finding{}, reported: map[string]bool{}, probed: map[string]bool{}}
 	for _, check := range Checks {
 		j.coverage[check.Name] = &Coverage{}
 	}
@@ -49,6 +53,8 @@ type fault struct {
 	// cause is the same for the findings that one change would fix; the default is the target.
 	cause       string
 	title, hint string
+	// symptom is the wrong answer, where a request failed.
+	symptom string
 }
 
 func (j *judge) report(f fault) {
@@ -60,14 +66,18 @@ func (j *judge) report(f fault) {
 	if f.cause == "" {
 		f.cause = f.target
 	}
-	if page := j.resources[f.page]; page != nil && page.rendering != nil && !page.rendering.sent[f.target] && f.check != SEO && f.target != string(f.page) {
+	page := j.resources[f.page]
+	if page != nil && page.rendering != nil && !page.rendering.sent[f.target] && f.check != SEO && f.target != string(f.page) {
 		f.hint += renderedHint
 	}
-	j.findings = append(j.findings, store.Finding{
-		ID: id, Problem: j.identify(f.check, f.cause), ProjectID: j.plan.ProjectID, Kind: store.KindSite,
-		Status: store.FindingOpen, Step: f.check, Check: f.check, Severity: f.severity,
-		Page: string(f.page), Target: f.target, Title: f.title, Hint: f.hint,
-	})
+	found := &Finding{
+		ID: id, Problem: j.identify(f.check, f.cause), Check: f.check, Severity: f.severity, Page: string(f.page), Target: f.target,
+		Title: f.title, Hint: f.hint, Symptom: f.symptom, SignedIn: j.plan.signedIn(), Barrier: page != nil && page.looksLikeBarrier(),
+	}
+	if same := j.newest[found.Problem]; same != nil && same.Title == f.title && same.Hint == f.hint && same.Symptom == f.symptom {
+		found.Problem, found.Title, found.Hint, found.Symptom = same.Problem, same.Title, same.Hint, same.Symptom
+	}
+	j.findings, j.newest[found.Problem] = append(j.findings, found), found
 }
 
 func (j *judge) identify(parts ...string) string {

@@ -84,6 +84,7 @@ func (c *crawler) send(r request) (answer, []byte) {
 		if a.document != nil && r.keep == 0 && c.plan.Render != nil {
 			c.render(r.url, &a)
 		}
+		a.closed = a.document != nil && closedTitle().MatchString(a.document.Title)
 		return a, body
 	}
 }

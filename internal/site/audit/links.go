@@ -26,7 +26,7 @@ func (j *judge) verdict(last *resource, kind htmlscan.Kind) verdict {
 		return unknown
 	case j.signInLost && (last.status == http.StatusUnauthorized || last.status == http.StatusForbidden || last.document != nil && last.document.AsksToSignIn):
 		return unknown
-	case last.ok() && kind == htmlscan.Code && last.html() && last.markup && j.scope.internal(last.url):
+	case last.ok() && kind == htmlscan.Code && last.markup:
 		return broken
 	case last.ok() && kind == htmlscan.Image && !last.picture:
 		return broken
@@ -65,7 +65,7 @@ func (j *judge) checkLinks() {
 			last, keepsFragment := l.target.end()
 			if j.verdict(last, l.kind) == broken {
 				j.reportBroken(check, page, l.target, last)
-			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment && lacksAnchor(last, l.fragment) {
+			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment && lacksAnchor(last, l.fragment) && !j.turnedAway(l.target) {
 				j.reportFragment(page, l)
 			}
 		}
@@ -103,29 +103,29 @@ func lacksAnchor(page *resource, fragment string) bool {
 
 func (j *judge) reportBroken(check string, page, target, last *resource) {
 	where, fate := j.scope.short(target.url), j.fate(target.url, last)
-	f := fault{check: check, severity: store.Error, page: page.url, target: string(target.url)}
-	switch check {
-	case Image:
+	f := fault{check: check, severity: store.Error, page: page.url, target: string(target.url), symptom: last.symptom()}
+	switch {
+	case check == Image:
 		if last.ok() {
 			fate = "does not hold a picture (it is served as " + quote(last.mediaType) + ")"
 		}
 		f.title = "Image " + where + " " + fate
 		f.hint = "Put the image at " + where + ", or point the reference at one that exists."
-	case External:
-		f.severity = store.Warning
+	case last.ok():
+		f.title = "Script or style sheet " + where + " is answered with a page of HTML"
+		f.hint = "Deploy the file, or correct the reference. The server's fallback page hides that it is missing."
+	case check == External:
 		f.title = "Off-site link " + where + " " + fate
 		f.hint = "Link to the page's new address or to an archived copy, or remove the link."
 	default:
-		if last.ok() {
-			f.title = "Script or style sheet " + where + " is answered with a page of HTML"
-			f.hint = "Deploy the file, or correct the reference. The server's fallback page hides that it is missing."
-			break
-		}
 		f.title = "Link to " + where + " " + fate
 		f.hint = "Point the link at the page that took the place of " + where + ", or restore that page, or remove the link."
 		if !last.gone() {
 			f.hint = "Find out from the server's log why " + where + " fails. If it is not meant to be open, remove the link or exclude it."
 		}
+	}
+	if check == External {
+		f.severity = store.Warning
 	}
 	j.report(f)
 }

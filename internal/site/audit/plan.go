@@ -96,7 +96,7 @@ type Plan struct {
 	ProjectID string
 	// Earlier has the unresolved findings of earlier runs. A page of theirs that
 	// the crawl no longer meets is asked for, to learn whether it is gone.
-	Earlier []store.Finding
+	Earlier []*Finding
 	// Stored gives text as Earlier holds it, with secrets masked. It is needed only with Earlier.
 	Stored func(string) string
 

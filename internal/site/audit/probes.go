@@ -86,7 +86,7 @@ func (j *judge) probeForm(form store.SiteForm, fields map[string]string, want in
 	}
 	a, _ := j.send(post)
 	if j.concluded(Form, post.url, f.target, &a) && a.status != want {
-		f.check, f.page, f.cause = Form, post.url, string(post.url)+f.target
+		f.check, f.page, f.cause, f.symptom = Form, post.url, string(post.url)+f.target, a.symptom()
 		f.title = fmt.Sprintf("Form %s %s for %s; expected %d", j.scope.short(post.url), &a, f.title, want)
 		j.report(f)
 	}
@@ -110,9 +110,9 @@ func (j *judge) checkHealth() {
 			r.last, r.body = j.download(u, maxReplyBytes, nil)
 			replies[u] = r
 		}
-		report := func(target, what string) {
+		report := func(target, what, symptom string) {
 			j.report(fault{
-				check: Health, severity: store.Error, page: u, target: target, cause: string(u) + target,
+				check: Health, severity: store.Error, page: u, target: target, cause: string(u) + target, symptom: symptom,
 				title: "Health endpoint " + j.scope.short(u) + " " + what,
 				hint:  "Look at the service's log, and at what it depends on, for why it is not healthy.",
 			})
@@ -120,13 +120,13 @@ func (j *judge) checkHealth() {
 		switch {
 		case !j.concluded(Health, u, "status", &r.last.answer):
 		case !r.last.ok() || r.last.status != http.StatusOK:
-			report("status", j.fate(u, r.last))
+			report("status", j.fate(u, r.last), r.last.symptom())
 		case r.last.html() && strings.TrimSuffix(r.last.url.Path(), "/") != strings.TrimSuffix(u.Path(), "/"):
 			// The 200 of a sign-in or maintenance page is not the endpoint's.
-			report("status", "redirects to the page "+j.scope.short(r.last.url))
+			report("status", "redirects to the page "+j.scope.short(r.last.url), r.last.symptom())
 		case endpoint.Field != "" && j.concluded(Health, u, endpoint.Field, &r.last.answer):
 			if fault := fieldFault(r.body, endpoint); fault != "" {
-				report(endpoint.Field, fault)
+				report(endpoint.Field, fault, "")
 			}
 		}
 	}

@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/site/htmlscan"
@@ -13,6 +15,8 @@ import (
 
 // renderedHint ends the hint of a finding that a check without the browser cannot see, and so cannot call fixed.
 const renderedHint = " Only a check with --render sees this."
+
+const blankHint = "The server answered with a page that has nothing on it. Find out why from its log."
 
 // emptyPage is the target of a finding about a page that shows nothing.
 const emptyPage = "empty"
@@ -53,13 +57,16 @@ func (c *crawler) render(u weburl.URL, a *answer) {
 	shown := htmlscan.Scan(htmlscan.Response{URL: final, ContentType: "text/html; charset=utf-8", Body: []byte(page.HTML), SignedIn: c.plan.signedIn()})
 	if page.Forwarded && final != u {
 		// The other page is read under its own address.
-		sent.Forwards, sent.Empty, sent.AsksToSignIn = true, htmlscan.HasContent, shown.AsksToSignIn
+		sent.Forwards, sent.ForwardsTo, sent.Empty, sent.AsksToSignIn = true, final, htmlscan.HasContent, shown.AsksToSignIn
 		sent.Links = append(sent.Links, htmlscan.Link{URL: final, Kind: htmlscan.Navigation})
 		a.rendering = r
 		return
 	}
 	shown.Links, shown.SignOut = append(shown.Links, sent.Links...), append(shown.SignOut, sent.SignOut...)
 	shown.NoIndex, shown.Forwards = shown.NoIndex || sent.NoIndex, shown.Forwards || sent.Forwards
+	shown.ForwardsTo = cmp.Or(shown.ForwardsTo, sent.ForwardsTo)
+	// The browser gives every page a body.
+	shown.Bare = shown.Bare && sent.Bare
 	if sent.Empty == htmlscan.Blank {
 		shown.Empty = htmlscan.Blank
 	}
@@ -119,7 +126,7 @@ func (j *judge) reportRequest(page *resource, p browser.Problem) {
 	}
 	refused := p.Status == http.StatusUnauthorized || p.Status == http.StatusForbidden
 	f := fault{
-		check: Script, severity: store.Error, page: page.url, target: u.Origin() + u.Path(),
+		check: Script, severity: store.Error, page: page.url, target: u.Origin() + u.Path(), symptom: strconv.Itoa(p.Status),
 		title: "A request of the page fails: " + quote(p.Text),
 		hint:  "Find out from the server's log why " + j.scope.short(u) + " fails, or stop the page from asking for it.",
 	}
@@ -135,13 +142,23 @@ func (j *judge) reportRequest(page *resource, p browser.Problem) {
 
 // checkContent tells of the pages in which the other checks had nothing to look at.
 func (j *judge) checkContent() {
+	named := map[*resource]bool{}
+	for _, route := range j.routes {
+		if !route.inSitemap {
+			named[j.landing(j.resources[route.url]).resource] = true
+		}
+	}
 	for _, page := range j.pages {
 		f := fault{check: Page, severity: store.Warning, page: page.url, target: emptyPage}
 		switch empty := page.document.Empty; {
+		// Where the user named other routes, the start page may be a mere stub.
+		case empty == htmlscan.Blank && named[page], page.document.Bare && named[page] && len(named) == 1:
+			f.severity, f.cause = store.Error, string(page.url)+emptyPage
+			f.title, f.hint = "Page "+j.scope.short(page.url)+" is blank", blankHint
 		case empty == htmlscan.HasContent:
 			continue
 		case empty == htmlscan.Blank:
-			f.cause, f.title, f.hint = "blank", "Page is blank", "The server answered with no markup at all. Find out why from its log."
+			f.cause, f.title, f.hint = "blank", "Page is blank", blankHint
 		case page.rendering == nil:
 			f.cause, f.title = "shell", "Page is an empty shell, so what its scripts show was not checked"
 			f.hint = "Check the site with --render, or set render: true in its settings."
@@ -156,7 +173,7 @@ func (j *judge) checkContent() {
 	}
 }
 
-// sawNothing reports whether every page that was read is empty.
+// sawNothing reports whether every page that was read is blank or a shell.
 func (j *judge) sawNothing() bool {
-	return !slices.ContainsFunc(j.pages, func(page *resource) bool { return page.document.Empty == htmlscan.HasContent })
+	return !slices.ContainsFunc(j.pages, (*resource).showsItself)
 }

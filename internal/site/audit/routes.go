@@ -65,7 +65,7 @@ func (j *judge) checkRoutes() {
 		}
 		j.report(fault{
 			check: Page, severity: store.Error, page: route.url, target: string(route.url),
-			title: "Page " + j.scope.short(route.url) + " " + fate, hint: j.routeHint(route, last),
+			title: "Page " + j.scope.short(route.url) + " " + fate, hint: j.routeHint(route, last), symptom: last.symptom(),
 		})
 	}
 	j.coverage[Page].Checked = text.Count(len(j.pages), "page")

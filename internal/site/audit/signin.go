@@ -19,23 +19,15 @@ func Trusts(siteURL, address string) bool {
 
 func (p *Plan) signedIn() bool { return len(p.Settings.SignIn) > 0 || len(p.Credentials) > 0 }
 
-// turnedAway reports whether a request for r ended at a sign-in form that it did not ask for.
-func (r *resource) turnedAway() bool {
-	last, _ := r.end()
-	moved := last.url.Path() != r.url.Path() || last.rendering != nil && last.rendering.moved
-	return moved && last.document != nil && last.document.AsksToSignIn
-}
-
 // checkSignIn looks for signs that the crawl was not, or did not stay, signed in.
 func (j *judge) checkSignIn() {
 	if len(j.plan.Settings.SignIn) == 0 {
-		j.checkWall()
 		return
 	}
 	j.signInUnproved = true
 	var away []weburl.URL
 	for _, r := range j.resources {
-		if r.visited && j.scope.crawls(r.url) && (r.turnedAway() || r.status == http.StatusUnauthorized) {
+		if r.visited && j.scope.crawls(r.url) && (j.turnedAway(r) && j.landing(r).asksToSignIn() || r.status == http.StatusUnauthorized) {
 			away = append(away, r.url)
 		}
 	}
@@ -63,15 +55,4 @@ func (j *judge) checkSignIn() {
 func (j *judge) loseSignIn(where weburl.URL, sign string) {
 	j.signInLost = true
 	j.noteGap("sign-in", "the sign-in was lost: %s %s", j.scope.short(where), sign)
-}
-
-// checkWall notes a route that a user named, and that only led to a sign-in form.
-func (j *judge) checkWall() {
-	for i, route := range j.routes {
-		// Without credentials, a site may well start with its sign-in.
-		if !route.inSitemap && (i > 0 || j.plan.signedIn()) && j.resources[route.url].turnedAway() {
-			j.signInLost = true
-			j.noteGap("sign-in", "%s leads to a sign-in form, so it was not seen; set sign_in in the site settings, or renew the credentials", j.scope.short(route.url))
-		}
-	}
 }

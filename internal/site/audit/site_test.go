@@ -130,7 +130,7 @@ func to(addresses ...string) (markup string) {
 	return markup
 }
 
-func describe(f store.Finding) string {
+func describe(f *Finding) string {
 	return strings.ReplaceAll(fmt.Sprintf("%s %s %s %s", f.Check, f.Severity, f.Page, f.Target), shop, "")
 }
 
@@ -139,7 +139,7 @@ func wantFindings(t *testing.T, outcome *Outcome, want ...string) {
 	var got []string
 	for _, f := range outcome.Findings {
 		got = append(got, describe(f))
-		if f.Hint == "" || f.Title == "" || f.Step != f.Check {
+		if f.Hint == "" || f.Title == "" {
 			t.Errorf("%+v is not complete", f)
 		}
 	}

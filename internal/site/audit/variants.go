@@ -37,6 +37,9 @@ func (c *crawler) sampled(r *resource) bool {
 func (c *crawler) sampleEarlier() {
 	for _, f := range c.plan.Earlier {
 		for _, address := range []string{f.Page, f.Target} {
+			if !strings.Contains(address, "?") {
+				continue
+			}
 			if u, err := weburl.Parse(address); err == nil && c.scope.crawls(u) && u.Resource() != u.Path() {
 				c.sampled(c.resource(u))
 			}

@@ -19,17 +19,15 @@ const (
 	HasContent Emptiness = iota
 	// Shell has scripts, and at most a word such as "Loading".
 	Shell
-	// Blank has no markup at all.
+	// Blank has neither a title, a description nor anything to show.
 	Blank
 )
 
 // mostShellLinks spares nearly every page a second reading. A shell's few links are in its head or in noscript.
 const mostShellLinks = 3
 
+// emptiness also sets Bare.
 func (d *Document) emptiness(body []byte) Emptiness {
-	if len(bytes.TrimSpace(body)) == 0 && !d.Forwards {
-		return Blank
-	}
 	links := 0
 	for _, l := range d.Links {
 		if l.Kind == Navigation {
@@ -39,14 +37,18 @@ func (d *Document) emptiness(body []byte) Emptiness {
 	if d.Forwards || links > mostShellLinks {
 		return HasContent
 	}
-	scripted, unseen := false, false
+	scripted, unseen, hasBody := false, false, false
 	tokens := html.NewTokenizer(bytes.NewReader(body))
 	for {
 		switch tokens.Next() {
 		case html.ErrorToken:
-			if scripted {
+			switch {
+			case scripted:
 				return Shell
+			case d.Title == "" && !d.Described:
+				return Blank
 			}
+			d.Bare = hasBody
 			return HasContent
 		case html.TextToken:
 			if text := bytes.TrimSpace(tokens.Text()); !unseen && len(text) > 0 && !bytes.HasPrefix(bytes.ToLower(text), []byte("loading")) {
@@ -58,7 +60,7 @@ func (d *Document) emptiness(body []byte) Emptiness {
 			if slices.Contains(contentTags, tag) {
 				return HasContent
 			}
-			scripted = scripted || tag == atom.Script
+			scripted, hasBody = scripted || tag == atom.Script, hasBody || tag == atom.Body
 			unseen = tag == atom.Script || tag == atom.Style || tag == atom.Title || tag == atom.Noscript
 		default:
 			unseen = false
@@ -66,7 +68,10 @@ func (d *Document) emptiness(body []byte) Emptiness {
 	}
 }
 
-var contentTags = []atom.Atom{atom.A, atom.Img, atom.Input, atom.Button, atom.Iframe, atom.Frame, atom.Canvas, atom.Video, atom.Object, atom.Embed}
+var contentTags = []atom.Atom{
+	atom.A, atom.Img, atom.Input, atom.Button, atom.Iframe, atom.Frame, atom.Canvas, atom.Video, atom.Object, atom.Embed,
+	atom.Audio, atom.Svg, atom.Select, atom.Textarea,
+}
 
 var signOutWords = lazy.Regexp(`(?i)(^|[^a-z])((log|sign)[-_ ]?(out|off)|end[-_ ]?session|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n)($|[^a-z])`)
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 )
 
@@ -48,13 +49,18 @@ type Document struct {
 	// Canonical is absolute, or as written if it is not a web address.
 	Canonical string
 	NoIndex   bool
-	// Forwards means that the page only sends its visitors on.
-	Forwards bool
+	// Forwards means that the page only sends its visitors on, and ForwardsTo is where, if that is a web address.
+	Forwards   bool
+	ForwardsTo weburl.URL
+	// Digest is the same for pages that are the same, within one process.
+	Digest uint64
 	// Links has each spelling of a reference once.
 	Links []Link
 	// Unlabelled has the sources of images that lack alt text.
 	Unlabelled []string
 	Empty      Emptiness
+	// Bare means that it has a proper head, and a body with nothing in it.
+	Bare bool
 	// AsksToSignIn means that the page has one field for a password, and not for a new one.
 	AsksToSignIn bool
 	// OffersSignIn means that it links to an address named like a sign-in; it is read only for a visitor who is signed in.
@@ -84,7 +90,18 @@ func (d *Document) HasAnchor(fragment string) bool {
 		return true
 	}
 	decoded := weburl.Unescape(fragment)
-	return d.names(decoded) || strings.EqualFold(decoded, "top")
+	return d.names(decoded) || strings.EqualFold(decoded, "top") || d.namesLines(decoded) || d.names(userContentPrefix+decoded)
+}
+
+// userContentPrefix is what Gitea and GitLab put before the ids in Markdown; their scripts allow for it.
+const userContentPrefix = "user-content-"
+
+var lineRange = lazy.Regexp(`^([A-Za-z]{0,2})(\d+)-[A-Za-z]{0,2}(\d+)$`)
+
+// namesLines reports whether fragment is a range of lines that the page has, as #10-20 in rustdoc or #L10-L20.
+func (d *Document) namesLines(fragment string) bool {
+	parts := lineRange().FindStringSubmatch(fragment)
+	return parts != nil && d.names(parts[1]+parts[2]) && d.names(parts[1]+parts[3])
 }
 
 // Response is a page as the server sent it.
@@ -112,6 +129,7 @@ func scan(r Response, skim bool) *Document {
 	s.run(skim)
 	base := s.resolve(r.URL, legacy)
 	s.Empty, s.AsksToSignIn = s.emptiness(body), s.passwords == 1
+	s.Digest = maphash.Bytes(anchorSeed, body)
 	if r.SignedIn {
 		s.OffersSignIn = signInLink().Match(body)
 		for _, reference := range signOutLinks(body) {
@@ -184,6 +202,7 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base webur
 			target, _, err = base.Resolve(encodeQuery(address, legacy))
 		}
 		switch {
+		case err == nil && isCloudflareStandIn(target):
 		case err == nil:
 			s.Links = append(s.Links, Link{target, fragment, r.kind})
 		case errors.Is(err, weburl.ErrMalformed):
@@ -201,9 +220,16 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base webur
 	}
 	s.Canonical = absolute(s.Canonical)
 	if target, _, _ := base.Resolve(s.forwardsTo); s.forwardsTo != "" && target != page {
-		s.Forwards = true
+		s.Forwards, s.ForwardsTo = true, target
 	}
 	return base
+}
+
+// isCloudflareStandIn knows the links that Cloudflare puts into pages, and that no visitor follows:
+// a mail address that its script restores, and the hidden link that is there to catch crawlers.
+func isCloudflareStandIn(u weburl.URL) bool {
+	_, rest, found := strings.Cut(string(u), "/cdn-cgi/")
+	return found && (strings.HasPrefix(rest, "l/email-protection") || strings.HasPrefix(rest, "content?"))
 }
 
 // encodeQuery follows browsers: a path goes out as UTF-8, a query in the page's encoding.

@@ -32,7 +32,12 @@ func (s *scanner) element(tag atom.Atom, empty bool) {
 			s.passwords++
 		}
 	case atom.Script:
-		s.addAttribute("src", Code)
+		// A script of another type, such as text/html, is a template that may well be markup.
+		if kind := s.keyword("type"); kind == "" || kind == "module" || strings.Contains(kind, "script") {
+			s.addAttribute("src", Code)
+		} else {
+			s.addAttribute("src", Embedded)
+		}
 	case atom.Source:
 		s.addSourceSet("srcset")
 		s.addAttribute("src", Embedded)
@@ -113,9 +118,15 @@ func (s *scanner) link() {
 		case "stylesheet", "modulepreload":
 			s.addAttribute("href", Code)
 		case "manifest", "preload", "prefetch":
-			s.addAttribute("href", Embedded)
+			if as := s.keyword("as"); as == "script" || as == "style" {
+				s.addAttribute("href", Code)
+			} else {
+				s.addAttribute("href", Embedded)
+			}
 			s.addSourceSet("imagesrcset")
-		case "alternate", "next", "prev", "help", "license":
+		case "alternate", "amphtml", "search", "help", "author", "license", "copyright", "privacy-policy", "terms-of-service",
+			"next", "prev", "previous", "first", "last", "up", "start", "top", "home",
+			"index", "contents", "toc", "glossary", "chapter", "section", "subsection", "appendix":
 			s.addAttribute("href", Navigation)
 		}
 	}

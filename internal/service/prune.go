@@ -1,0 +1,47 @@
+package service
+
+import (
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/runner"
+	"github.com/proctor-qa/proctor/store"
+)
+
+// Pruned says what a prune removed.
+type Pruned struct {
+	Runs, Findings int
+	// Freed is the bytes by which the database shrank.
+	Freed int64
+	// NotCompacted says why it could not be rewritten, as on a full disk. Later runs use its free space all the same.
+	NotCompacted error
+}
+
+// SetAsideOwing parts the runs that may be deleted from those that still owe their teardown.
+func SetAsideOwing(a *app.App, runs []store.Run) (free, owing []store.Run) {
+	free = slices.DeleteFunc(slices.Clone(runs), func(run store.Run) bool {
+		if run.Kind != store.KindFlow && run.Kind != store.KindSuite || run.Status == store.Passed {
+			return false
+		}
+		ids, _ := runner.Owing(a, run.ID) // A run that cannot be read cannot be torn down either.
+		if len(ids) > 0 {
+			owing = append(owing, run)
+		}
+		return len(ids) > 0
+	})
+	return free, owing
+}
+
+// Prune deletes the runs, forgets the project's fixed findings that no run shows any more,
+// and gives the space back. An empty projectID means every project.
+func Prune(a *app.App, projectID string, runs []store.Run) (p Pruned, err error) {
+	if err := a.Store.DeleteRuns(runs); err != nil {
+		return p, err
+	}
+	p.Runs = len(runs)
+	if p.Findings, err = a.Store.PruneFindings(projectID); err != nil {
+		return p, err
+	}
+	p.Freed, p.NotCompacted = a.Store.Compact()
+	return p, nil
+}

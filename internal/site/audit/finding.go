@@ -1,0 +1,30 @@
+package audit
+
+import "github.com/proctor-qa/proctor/store"
+
+// Finding is the part of a store.Finding that a site check fills in. A large site has
+// hundreds of thousands, which at their full size would be most of the check's memory.
+type Finding struct {
+	ID, Problem, Check string
+	Severity           store.Severity
+	Page, Target       string
+	Title, Hint        string
+	Symptom            string
+	SignedIn, Barrier  bool
+}
+
+// Recall keeps what it takes to check a stored finding again.
+func Recall(f store.Finding) *Finding {
+	return &Finding{
+		ID: f.ID, Problem: f.Problem, Check: f.Check, Page: f.Page, Target: f.Target, Hint: f.Hint,
+		Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier,
+	}
+}
+
+// Record gives the finding as the store takes it.
+func (f *Finding) Record() store.Finding {
+	return store.Finding{
+		ID: f.ID, Problem: f.Problem, Step: f.Check, Check: f.Check, Severity: f.Severity, Page: f.Page, Target: f.Target,
+		Title: f.Title, Hint: f.Hint, Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier,
+	}
+}

@@ -1,0 +1,70 @@
+package worker
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/proctor-qa/proctor/store"
+)
+
+// SaveFindings stores findings ahead of their steps, for a run that has too many for one transaction.
+// They need an ID and a Step. It returns them as EndStep does.
+func (s *Session) SaveFindings(findings []store.Finding) []store.Finding {
+	return s.save(nil, findings)
+}
+
+// MarkFixed notes as fixed the project's unresolved findings of this kind that
+// the run did not see, if rechecked has their id: then it really looked again.
+func (s *Session) MarkFixed(rechecked map[string]bool) {
+	if len(rechecked) == 0 {
+		return
+	}
+	s.change(func(run *store.Run, detail *store.Detail) {
+		series := run.Series()
+		earlier := store.FindingFilter{
+			ProjectID: run.ProjectID, Kind: run.Kind, Series: &series,
+			Statuses: []store.FindingStatus{store.FindingOpen, store.FindingFixQueued, store.FindingIgnored},
+		}
+		detail.Fixed = slices.Grow(detail.Fixed, len(rechecked))
+		remaining := map[string]bool{}
+		s.check(s.app.Store.EachFinding(earlier, func(f store.Finding) {
+			// What a suite has set aside may be fixed too.
+			counts := f.Status.Unresolved() || f.Flow != ""
+			if seen := s.recorder.Saw(f.ID); counts && !seen && rechecked[f.ID] {
+				f.Status, f.New = store.FindingFixed, false
+				detail.Fixed = append(detail.Fixed, f)
+			} else if counts || seen {
+				remaining[cmp.Or(f.Problem, f.ID)] = true
+			}
+		}))
+		partly := map[string]bool{}
+		for _, f := range detail.Fixed {
+			if problem := cmp.Or(f.Problem, f.ID); remaining[problem] {
+				partly[problem] = true
+			}
+		}
+		detail.PartlyFixed = slices.Sorted(maps.Keys(partly))
+	})
+}
+
+// openProblems counts the problems among the run's unresolved findings that keep accepts. The caller holds mu.
+func (s *Session) openProblems(keep func(store.Finding) bool) int {
+	problems := map[string]bool{}
+	for f := range s.recorder.Unresolved() {
+		if keep(f) {
+			problems[cmp.Or(f.Problem, f.ID)] = true
+		}
+	}
+	return len(problems)
+}
+
+// blocker returns the title of a confirmed bug that blocked the run. The caller holds mu.
+func (s *Session) blocker() (title string, blocked bool) {
+	for f := range s.recorder.Unresolved() {
+		if f.Blocking && !f.Unconfirmed {
+			return f.Title, true
+		}
+	}
+	return "", false
+}
