@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
-	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 	"github.com/proctor-qa/proctor/store"
@@ -45,7 +44,7 @@ const (
 	maxListed = 12
 	// maxSamples is how many unlike failures of a group are shown, and maxPlaces how many lend it their source.
 	maxSamples = 2
-	maxPlaces  = 8
+	maxPlaces  = 60
 )
 
 // builder makes the items of one group.
@@ -53,8 +52,7 @@ type builder struct {
 	*Packet
 	items []store.Item
 	tally Tally
-	// own masks the secrets of the failure at hand.
-	own *redact.Masker
+	own   groupMasker
 }
 
 func (b *builder) omit(kind string, n int) {
@@ -68,8 +66,10 @@ func (b *builder) withhold(kind string) string {
 	return withheld
 }
 
+func (b *builder) withholdField(string) string { return b.withhold("field values") }
+
 func (b *builder) mask(s string) string {
-	masked, n := b.count(s, b.own)
+	masked, n := b.own.count(s)
 	b.tally.Redactions += n
 	return masked
 }
@@ -82,14 +82,17 @@ func (b *builder) cut(masked string, limit int) string {
 	return text.Head(masked, limit)
 }
 
-func (b *builder) add(kind, title, content string) {
-	b.addMasked(kind, title, b.mask(content))
+// maskCode leaves out the group's typed values, which may be any word, in names of files and in code.
+func (b *builder) maskCode(s string) string {
+	masked, n := groupMasker{long: b.masker}.count(s)
+	b.tally.Redactions += n
+	return masked
 }
 
 func (b *builder) addMasked(kind, title, content string) {
 	content = b.cut(strings.TrimRight(content, "\n"), maxItemSize)
 	if content != "" && !slices.ContainsFunc(b.items, func(item store.Item) bool { return item.Text == content }) {
-		b.items = append(b.items, store.Item{Kind: kind, Title: b.cut(text.Line(b.mask(title)), maxLineSize), Text: content})
+		b.items = append(b.items, store.Item{Kind: kind, Title: b.cut(text.Line(b.maskCode(title)), maxLineSize), Text: content})
 	}
 }
 
@@ -115,8 +118,21 @@ func distinct(failures []*failure, limit int, key func(*failure) string) []*fail
 	return found
 }
 
+// tracedFirst puts the failures with the most evidence before the others.
+func tracedFirst(failures []*failure) []*failure {
+	var traced, others []*failure
+	for _, f := range failures {
+		if f.browsed {
+			traced = append(traced, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	return append(traced, others...)
+}
+
 func (b *builder) addGroup(failures []*failure) {
-	samples := distinct(failures, maxSamples, func(f *failure) string { return f.plain() })
+	samples := distinct(tracedFirst(failures), maxSamples, func(f *failure) string { return f.keys[0] })
 	b.omit("failures like those shown", len(failures)-len(samples))
 	for _, f := range samples {
 		b.addFailure(f)
@@ -126,9 +142,6 @@ func (b *builder) addGroup(failures []*failure) {
 
 func (b *builder) addFailure(f *failure) {
 	attempt, name := f.test.Telling(), b.Name(f.test).String()
-	if len(f.secrets) > 0 {
-		b.own = f.secrets.masker("session", nil)
-	}
 	errors := attempt.Errors
 	if len(errors) == 0 {
 		errors = []playwright.Error{telling(attempt)}
@@ -137,25 +150,27 @@ func (b *builder) addFailure(f *failure) {
 	for _, e := range errors {
 		messages = append(messages, b.errorText(f, e))
 	}
-	b.add(KindError, name, strings.Join(messages, "\n\n"))
+	b.addMasked(KindError, name, strings.Join(messages, "\n\n"))
 
 	// A trace that cannot be read was reported when the failures were grouped.
 	if trace, _ := f.trace(); trace != nil {
 		b.addTrace(trace, f)
 	}
-	if context, ok := attempt.Attachment("error-context"); ok {
-		if snapshot, err := f.files.Accessibility(context.Path); err != nil {
-			b.omit("unreadable attachments", 1)
-		} else if snapshot != "" {
-			b.addMasked(KindPage, "accessibility snapshot at the failure", b.relevant(b.withoutValues(snapshot), &f.symptom))
-		}
+	if snapshot, err := f.snapshot(); err != nil {
+		b.omit("unreadable attachments", 1)
+	} else if snapshot != "" {
+		b.addMasked(KindPage, "accessibility snapshot at the failure", b.relevant(b.withoutValues(snapshot), &f.symptom))
 	}
-	var printed strings.Builder
-	for _, output := range slices.Concat(attempt.Stdout, attempt.Stderr) {
-		printed.WriteString(output.Text + string(output.Buffer))
-	}
-	b.addFreeText(KindOutput, "what the test printed", slices.Collect(strings.Lines(printed.String())), b.policy.Output)
+	b.addFreeText(KindOutput, "what the test printed", slices.Collect(strings.Lines(printed(&attempt))), b.policy.Output)
 	b.addAttachments(f.files, attempt.Attachments)
+}
+
+func printed(attempt *playwright.Attempt) string {
+	var all strings.Builder
+	for _, output := range slices.Concat(attempt.Stdout, attempt.Stderr) {
+		all.WriteString(output.Text + string(output.Buffer))
+	}
+	return all.String()
 }
 
 // addFreeText withholds by default: a secret in free text has no shape to be known by.
@@ -168,7 +183,6 @@ func (b *builder) addFreeText(kind, title string, lines []string, allowed bool) 
 }
 
 var (
-	typedText = lazy.Regexp(`(- (?:fill|type|pressSequentially|insertText|elementHandle\.\w+)\(").*("\))|( value=")[^"]*(")`)
 	// requestLine has an arrow for its \S+, which Windows PowerShell saves as three other signs.
 	requestLine = lazy.Regexp(`(?m)^[ -]*\S+ [A-Z]+ https?://`)
 	addressIn   = lazy.Regexp(`https?://[^\s"'<>]+`)
@@ -176,8 +190,8 @@ var (
 )
 
 func (b *builder) errorText(f *failure, e playwright.Error) string {
-	message := replace(answerText(), e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
-	message = replace(typedText(), message, func(m []string) string { return m[1] + m[3] + b.withhold("field values") + m[2] + m[4] })
+	e.Message = replace(answerText(), e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
+	message := replaceFields(e, b.withholdField)
 	if at := requestLine().FindStringIndex(message); at != nil {
 		message = message[:at[0]] + replace(headerLine(), addressIn().ReplaceAllStringFunc(message[at[0]:], b.bareURL), func(m []string) string {
 			if plainHeader(m[2]) {
@@ -186,9 +200,10 @@ func (b *builder) errorText(f *failure, e playwright.Error) string {
 			return m[1] + m[2] + ": " + b.withhold("header values")
 		})
 	}
+	message = b.mask(message)
 	for _, place := range e.Stack {
 		if name, ok := f.files.Report.InProject(place.File); ok {
-			message += fmt.Sprintf("\n    at %s:%d", name, place.Line)
+			message += fmt.Sprintf("\n    at %s:%d", b.maskCode(name), place.Line)
 		}
 	}
 	return message
@@ -276,7 +291,7 @@ func (b *builder) addTrace(trace *playwright.Trace, f *failure) {
 	b.addList(KindActions, "the test's last actions", actions)
 	b.addList(KindActions, "the last other requests", answered)
 	if trace.Page != nil {
-		b.addMasked(KindPage, "elements of "+b.bareURL(trace.URL)+" at the failure", b.relevant(b.outline(trace.Page, trace.TestID, 0), &f.symptom))
+		b.addMasked(KindPage, "elements of "+b.mask(b.bareURL(trace.URL))+" at the failure", b.relevant(b.outline(trace.Page, trace.TestID, 0), &f.symptom))
 	}
 	b.addFreeText(KindConsole, "browser console", trace.Console, b.policy.Console)
 }

@@ -60,8 +60,8 @@ var fieldLine = lazy.Regexp(`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(
 
 var toolHints = lazy.Regexp(` \[(?:ref|cursor)=\w+\]`)
 
-// withoutValues takes what fields hold out of an accessibility snapshot, which prints even passwords.
-func (b *builder) withoutValues(snapshot string) []string {
+// replaceValues gives the lines of an accessibility snapshot, which prints even passwords, with something else for what fields hold.
+func replaceValues(snapshot string, with func(value string) string) []string {
 	var lines []string
 	fieldIndent := -1
 	for line := range strings.SplitSeq(toolHints().ReplaceAllString(snapshot, ""), "\n") {
@@ -70,17 +70,26 @@ func (b *builder) withoutValues(snapshot string) []string {
 		if indent <= fieldIndent {
 			fieldIndent = -1
 		}
-		if address, ok := strings.CutPrefix(content, "- /url: "); ok {
-			line = line[:indent] + "- /url: " + b.bareURL(address)
-		} else if fieldIndent >= 0 && !strings.HasPrefix(content, "- /") && !strings.HasPrefix(content, "- option") {
-			line = line[:indent] + "- text: " + b.withhold("field values")
+		if fieldIndent >= 0 && !strings.HasPrefix(content, "- /") && !strings.HasPrefix(content, "- option") {
+			_, value, _ := strings.Cut(content, ": ")
+			line = line[:indent] + "- text: " + with(value)
 		} else if match := fieldLine().FindStringSubmatch(line); match != nil {
 			fieldIndent = indent
 			if len(match[2]) > 1 {
-				line = strings.TrimSuffix(line, match[2]) + ": " + b.withhold("field values")
+				line = strings.TrimSuffix(line, match[2]) + ": " + with(strings.TrimSpace(match[2][1:]))
 			}
 		}
 		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (b *builder) withoutValues(snapshot string) []string {
+	lines := replaceValues(snapshot, b.withholdField)
+	for i, line := range lines {
+		if strings.HasPrefix(strings.TrimLeft(line, " "), "- /url: ") {
+			lines[i] = b.bareURL(line)
+		}
 	}
 	return lines
 }

@@ -70,12 +70,17 @@ func (g *Group) LacksSought() bool {
 	var page strings.Builder
 	for _, item := range g.Evidence {
 		if item.Kind == KindPage {
-			page.WriteString(strings.ToLower(item.Text))
+			page.WriteString(item.Text)
 		}
 	}
-	return slices.ContainsFunc(hintWord().FindAllString(strings.ToLower(marks().ReplaceAllString(g.Sought, " ")), -1), func(word string) bool {
-		return !strings.Contains(page.String(), word)
-	})
+	// A value has the same mask on the page.
+	return lacksWords(page.String(), marks().ReplaceAllString(g.Sought, " ")) ||
+		slices.ContainsFunc(marks().FindAllString(g.Sought, -1), func(mark string) bool { return mark != withheld && !strings.Contains(page.String(), mark) })
+}
+
+func lacksWords(page, sought string) bool {
+	page = strings.ToLower(page)
+	return slices.ContainsFunc(hintWord().FindAllString(strings.ToLower(sought), -1), func(word string) bool { return !strings.Contains(page, word) })
 }
 
 type failure struct {
@@ -83,7 +88,14 @@ type failure struct {
 	// files are those of the report that has the test.
 	files *playwright.Files
 	symptom
-	secrets secrets
+	// keys are shared by failures of one cause.
+	keys []string
+	// browsed means that a trace shows its page.
+	browsed bool
+	// code is what the test's files spell out.
+	code *spelled
+	// typed values were in a field, and suspected ones may have been.
+	secrets, typed, suspected secrets
 }
 
 // Packet holds a run's groups, and knows its secrets.
@@ -92,22 +104,40 @@ type Packet struct {
 	// Notices name the traces that could not be used.
 	Notices []string
 
-	sources  *sources
-	policy   Policy
-	masker   *redact.Masker
+	sources *sources
+	policy  Policy
+	masker  *redact.Masker
+	// failures and maskers are those of each group, and failed has the failures by their test's key.
 	failures [][]*failure
+	maskers  []groupMasker
+	failed   map[string][]*failure
 }
 
 // Collect reads the failed tests' traces, learns the run's secrets and groups the failures.
 // The environment, as NAME=value, is only a source of values to mask.
 func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, environment []string) (*Packet, error) {
-	p := &Packet{policy: policy, sources: &sources{reports[0], map[string]string{}}}
+	project := reports[0]
+	p := &Packet{policy: policy, sources: newSources(project), failed: map[string][]*failure{}}
+	variables := readVariables(append(strings.Split(project.Dotenv(), "\n"), slices.Sorted(slices.Values(environment))...))
+	all, code := secrets{}, map[string]*spelled{}
 	var failures []*failure
 	for _, files := range reports {
+		all.addBody(string(files.Report.Config))
 		for i := range files.Report.Tests {
-			if test := &files.Report.Tests[i]; test.State() == playwright.Failed {
-				failures = append(failures, &failure{test: test, files: files})
+			f := &failure{test: &files.Report.Tests[i], files: files, secrets: secrets{}, typed: secrets{}, suspected: secrets{}}
+			if f.test.State() != playwright.Failed {
+				continue
 			}
+			names := fmt.Sprint(stackFiles(f))
+			if f.code = code[names]; f.code == nil {
+				f.code = readSpelled(p.sources.behind(f), variables)
+				all.addOdd(f.code.typed)
+			}
+			// Without its file, a test has only the lines that the report quotes, which are its own.
+			if p.sources.read(stackFile(f)) != "" {
+				code[names] = f.code
+			}
+			failures, p.failed[f.test.Key()] = append(failures, f), append(p.failed[f.test.Key()], f)
 		}
 	}
 	problems := make([]error, len(failures))
@@ -116,7 +146,7 @@ func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, en
 	for i, f := range failures {
 		readers.Go(func() error {
 			if ctx.Err() == nil {
-				problems[i] = p.read(f)
+				problems[i] = f.read()
 			}
 			return ctx.Err()
 		})
@@ -125,27 +155,21 @@ func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, en
 		return nil, err
 	}
 
-	all, started := secrets{}, map[string]bool{}
-	for _, files := range reports {
-		all.addBody(string(files.Report.Config))
-	}
 	for _, f := range failures {
+		f.secrets.addOdd(f.typed)
 		all.merge(f.secrets)
-		if names := stackFiles(f); !started[fmt.Sprint(names)] {
-			started[fmt.Sprint(names)] = true
-			p.sources.reach(names)
-		}
 	}
-	p.sources.reach([]string{reports[0].Report.ConfigName()})
+	p.sources.reach([]string{project.Report.ConfigName()})
 	for _, source := range p.sources.content {
 		all.addSource(source)
 	}
-	p.masker = all.masker("secret", append(strings.Split(reports[0].Dotenv(), "\n"), slices.Sorted(slices.Values(environment))...))
+	p.masker = all.masker(variables)
 	p.noteProblems(problems)
 
 	p.failures = cluster(failures)
 	for i, members := range p.failures {
-		p.Groups = append(p.Groups, p.group(i+1, members))
+		p.maskers = append(p.maskers, newGroupMasker(p.masker, members))
+		p.Groups = append(p.Groups, p.group(i+1, members, p.maskers[i]))
 	}
 	return p, nil
 }
@@ -163,16 +187,33 @@ func (f *failure) trace() (*playwright.Trace, error) {
 	return trace, err
 }
 
-// read keeps only the symptom and the secrets. The few traces that are shown are read again.
-func (p *Packet) read(f *failure) error {
-	f.secrets = secrets{}
+// snapshot is the page's accessibility snapshot, if the run kept one.
+func (f *failure) snapshot() (string, error) {
 	attempt := f.test.Telling()
-	f.secrets.addAttempt(&attempt)
+	context, ok := attempt.Attachment("error-context")
+	if !ok {
+		return "", nil
+	}
+	return f.files.Accessibility(context)
+}
+
+// read keeps only the symptom, the keys and the secrets. The traces that are shown are read again.
+func (f *failure) read() error {
+	attempt := f.test.Telling()
+	// An unreadable snapshot is counted when the evidence is built.
+	snapshot, _ := f.snapshot()
 	trace, err := f.trace()
+	f.symptom = readSymptom(f.test, trace)
+	f.secrets.addAttempt(&attempt)
+	f.learnTyped(&attempt, snapshot, trace)
+	f.identify(snapshot, trace)
 	if trace != nil {
 		f.secrets.addTrace(trace)
 	}
-	f.symptom = readSymptom(f.test, trace)
+	// A trace that shows nothing is as good as none.
+	if trace == nil || len(trace.Actions) == 0 && trace.Page == nil {
+		f.suspect(&attempt, snapshot)
+	}
 	return err
 }
 
@@ -195,10 +236,10 @@ func (p *Packet) noteProblems(problems []error) {
 	}
 }
 
-func (p *Packet) group(number int, members []*failure) Group {
-	first := members[0]
-	g := Group{Manner: first.manner, Sought: p.Mask(first.soughtText())}
-	g.Number, g.Symptom = number, text.Head(text.Line(p.Mask(first.describe())), maxLineSize)
+func (p *Packet) group(number int, members []*failure, own groupMasker) Group {
+	first := tracedFirst(members)[0]
+	g := Group{Manner: first.manner, Sought: own.mask(first.soughtText())}
+	g.Number, g.Symptom = number, text.Head(text.Line(own.mask(first.describe())), maxLineSize)
 	if len(first.signs) > 0 {
 		g.Sign = g.Symptom
 	}
@@ -214,7 +255,11 @@ func (p *Packet) group(number int, members []*failure) Group {
 func (p *Packet) Name(test *playwright.Test) store.Test {
 	name := store.Test{Project: p.MaskName(test.Project), File: p.MaskName(test.File)}
 	for _, title := range test.Title {
-		name.Title = append(name.Title, p.MaskName(title))
+		title = p.MaskName(title)
+		for _, f := range p.failed[test.Key()] {
+			title = f.maskTitle(title)
+		}
+		name.Title = append(name.Title, title)
 	}
 	return name
 }
@@ -223,22 +268,7 @@ func (p *Packet) Name(test *playwright.Test) store.Test {
 func (p *Packet) MaskName(s string) string { return p.masker.Mask(text.Clean(s)) }
 
 // Mask makes text from the run fit to store, show or send.
-func (p *Packet) Mask(s string) string {
-	masked, _ := p.count(s, nil)
-	return masked
-}
-
-func (p *Packet) count(s string, own *redact.Masker) (string, int) {
-	// Colour codes go first: they split values.
-	masked, n := p.masker.Count(text.Clean(s))
-	if own != nil {
-		var more int
-		masked, more = own.Count(masked)
-		n += more
-	}
-	masked, keys := WithoutKeys(masked)
-	return masked, n + keys
-}
+func (p *Packet) Mask(s string) string { return groupMasker{long: p.masker}.mask(s) }
 
 // Fill gives evidence to the chosen groups, or to all, and shares them out among requests of room bytes.
 // It also returns the numbers of those that would not fit a request of their own.
@@ -249,7 +279,7 @@ func (p *Packet) Fill(chosen []int, room int) (batches [][]Group, left []int) {
 		if len(chosen) > 0 && !slices.Contains(chosen, g.Number) {
 			continue
 		}
-		b := builder{Packet: p, tally: Tally{Omissions: map[string]int{}}}
+		b := builder{Packet: p, own: p.maskers[i], tally: Tally{Omissions: map[string]int{}}}
 		b.addGroup(p.failures[i])
 		g.Evidence, g.Tally = b.items, b.tally
 		Number(g.Evidence, next)

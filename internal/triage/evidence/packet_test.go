@@ -200,7 +200,7 @@ func TestEachRequestKeepsToItsRoom(t *testing.T) {
 func TestASignOnEveryPageJoinsNothing(t *testing.T) {
 	var failures []*failure
 	for _, locator := range []string{"a", "b", "c", "d"} {
-		failures = append(failures, &failure{symptom: symptom{manner: Missing, locator: locator, page: "/", signs: []sign{{text: "the page threw"}}}})
+		failures = append(failures, &failure{keys: []string{locator}, browsed: true, symptom: symptom{signs: []sign{{text: "the page threw"}}}})
 	}
 	if groups := cluster(failures); len(groups) != 4 {
 		t.Errorf("%d groups", len(groups))

@@ -144,7 +144,7 @@ func TestWhichStringsInSourceAreSecret(t *testing.T) {
 		"const token: string = 'x'": true, "{ 'x-api-key': 'x' }": true, "process.env.DB_PASSWORD || 'x'": true,
 		"page.getByLabel('Street').fill('x')": false, "{ password: '#password' }": false, "getByRole('button', { name: 'Save password' })": false,
 	} {
-		pieces := scan(source)
+		pieces := scan(source).pieces
 		if secretLiteral(source, pieces[len(pieces)-1]) != secret {
 			t.Errorf("%s: want secret %v", source, secret)
 		}
@@ -189,13 +189,14 @@ func TestAnEditWithinWithheldTextDoesNotRevealIt(t *testing.T) {
 	}
 }
 
-func FuzzBlank(f *testing.F) {
+func FuzzRewrite(f *testing.F) {
 	for _, seed := range []string{"a('b') // c", "/* a\nb */ `x\n${y}`", " * tail\n*/ x = /['\"]/", "'\\", "/*/"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
 		secrets{}.addSource(source)
-		if out := blank(source, withheld, func(piece) bool { return true }); strings.Count(out, "\n") != strings.Count(source, "\n") {
+		readValues(source)
+		if out := rewrite(source, func(p piece) (string, bool) { return p.mark(), true }); strings.Count(out, "\n") != strings.Count(source, "\n") {
 			t.Errorf("%q became %q, with other line numbers", source, out)
 		}
 	})

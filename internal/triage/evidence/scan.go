@@ -12,47 +12,137 @@ type pieceKind int
 
 const (
 	comment pieceKind = iota
+	// literal is a string or a regular expression.
 	literal
+	// number has enough digits to be a PIN.
+	number
 )
 
-// piece is a comment or a string in JavaScript or TypeScript, with its delimiters.
+// piece is a comment or a value in JavaScript or TypeScript, with its delimiters.
 type piece struct {
 	kind       pieceKind
 	start, end int
+	call       call
+}
+
+// call is the innermost call around a piece, short of a function's body.
+type call struct {
+	receiver, name string
+	argument       int
+	// nested is within an object or a list, and inTyping within a value that an outer call types.
+	nested, inTyping bool
 }
 
 func (p piece) inner(source string) string {
+	if p.kind == number {
+		return source[p.start:p.end]
+	}
 	return strings.TrimSuffix(source[p.start+1:p.end], source[p.start:p.start+1])
 }
 
-// scan finds comments and strings. Unlike a parser it takes any fragment, such as a report's code frame.
-func scan(source string) []piece {
-	var pieces []piece
-	previous := byte('\n')
+// scanned is a piece of source, taken apart.
+type scanned struct {
+	pieces []piece
+	// names are its identifiers, and typedNames those within a value that is typed.
+	names, typedNames map[string]bool
+	// values is filled in by readValues.
+	values []value
+}
+
+// scan finds comments and values. Unlike a parser it takes any fragment, such as a report's code frame.
+func scan(source string) *scanned {
+	s := &scanned{names: map[string]bool{}, typedNames: map[string]bool{}}
+	previous, calls := byte('\n'), []call{{}}
+	var receiver, name string
 	for i := 0; i < len(source); {
-		rest, length := source[i:], 1
+		rest, length, within := source[i:], 1, calls[len(calls)-1]
+		add := func(kind pieceKind) { s.pieces = append(s.pieces, piece{kind, i, i + length, within}) }
 		switch c := rest[0]; {
-		case strings.HasPrefix(rest, "//"):
+		// A line that starts with a star means that the fragment began inside a block comment.
+		case strings.HasPrefix(rest, "//"), c == '*' && previous == '\n':
 			length = lengthBefore(rest, "\n")
-			pieces = append(pieces, piece{comment, i, i + length})
+			add(comment)
 		case strings.HasPrefix(rest, "/*"):
 			length = min(len(rest), 4+lengthBefore(rest[2:], "*/"))
-			pieces = append(pieces, piece{comment, i, i + length})
-		case c == '*' && previous == '\n':
-			// The fragment began inside a block comment.
-			length = lengthBefore(rest, "\n")
-			pieces = append(pieces, piece{comment, i, i + length})
-		case c == '\'' || c == '"' || c == '`':
-			length, previous = quotedLength(rest), c
-			pieces = append(pieces, piece{literal, i, i + length})
-		case c == '/' && strings.IndexByte("(,=:[!&|?\n", previous) >= 0:
-			length, previous = quotedLength(rest), c
-		case c != ' ' && c != '\t':
-			previous = c
+			add(comment)
+		case c == '\'' || c == '"' || c == '`' || c == '/' && strings.IndexByte("(,=:[!&|?\n", previous) >= 0:
+			length, previous, name = quotedLength(rest, 0), c, ""
+			add(literal)
+		case isNameByte(c):
+			for length < len(rest) && isNameByte(rest[length]) {
+				length++
+			}
+			if receiver = name; previous != '.' {
+				receiver = ""
+			}
+			name, previous = rest[:length], c
+			if s.names[name] = true; within.types() {
+				s.typedNames[name] = true
+			}
+			if length >= minPassword && '0' <= c && c <= '9' {
+				add(number)
+			}
+		case c != ' ' && c != '\t' && c != '\r':
+			calls = afterMark(calls, c, previous, call{receiver: receiver, name: name})
+			if previous = c; c != '.' {
+				name = ""
+			}
 		}
 		i += length
 	}
-	return pieces
+	return s
+}
+
+func isNameByte(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '$' || c >= 0x80
+}
+
+// afterMark keeps track of the open brackets. A parenthesis opens a call of callee.
+func afterMark(calls []call, mark, previous byte, callee call) []call {
+	top := &calls[len(calls)-1]
+	switch {
+	case mark == '(':
+		callee.inTyping = top.types()
+		return append(calls, callee)
+	case mark == '[', mark == '{' && strings.IndexByte("(,:[?\n", previous) >= 0:
+		inner := *top
+		inner.nested = true
+		return append(calls, inner)
+	case mark == '{':
+		return append(calls, call{})
+	case strings.IndexByte(")]}", mark) >= 0 && len(calls) > 1:
+		return calls[:len(calls)-1]
+	case mark == ',' && !top.nested:
+		top.argument++
+	}
+	return calls
+}
+
+// value is a string or a number in test code, with the names that it is given.
+type value struct {
+	text  string
+	use   use
+	names []string
+}
+
+// readValues is scan, with the use of each value.
+func readValues(source string) *scanned {
+	s := scan(source)
+	for _, p := range s.pieces {
+		if p.kind == comment {
+			continue
+		}
+		v := value{use: p.use(source)}
+		if v.use == unproven {
+			v.names = assignedTo().FindStringSubmatch(p.before(source))
+		} else if p.call.name == "getByRole" && p.call.argument == 0 {
+			s.names[p.inner(source)] = true
+		}
+		for _, v.text = range p.texts(source) {
+			s.values = append(s.values, v)
+		}
+	}
+	return s
 }
 
 func lengthBefore(s, end string) int {
@@ -60,12 +150,22 @@ func lengthBefore(s, end string) int {
 	return len(before)
 }
 
+// maxTemplateDepth bounds the templates within templates.
+const maxTemplateDepth = 8
+
 // quotedLength measures a string or a regular expression. Only a template goes on past its line.
-func quotedLength(s string) int {
+func quotedLength(s string, depth int) int {
+	inCode := false
 	for i := 1; i < len(s); i++ {
 		switch {
 		case s[i] == '\\':
 			i++
+		case s[0] == '`' && strings.HasPrefix(s[i:], "${"):
+			inCode = depth < maxTemplateDepth
+		case inCode && s[i] == '}':
+			inCode = false
+		case inCode && s[i] == '`':
+			i += quotedLength(s[i:], depth+1) - 1
 		case s[i] == s[0]:
 			return i + 1
 		case s[i] == '\n' && s[0] != '`':
@@ -97,29 +197,36 @@ func secretLiteral(source string, p piece) bool {
 	if inner := p.inner(source); selectorLike().MatchString(inner) && redact.MentionsSecret(inner) {
 		return false
 	}
-	before := source[max(0, p.start-lookBehind):p.start]
+	before := p.before(source)
 	names := assignedTo().FindStringSubmatch(before)
 	return names != nil && slices.ContainsFunc(names[1:], redact.SensitiveName) ||
 		redact.MentionsSecret(firstGroup(typedInto(), before)) || signInCall().MatchString(before) ||
 		redact.KeyLike(p.inner(source)) && !locatorCall().MatchString(before) && redact.LikelySecret(statementHead().FindString(before), p.inner(source))
 }
 
-// blank withholds the comments that hide picks, and puts mark in such strings. Every line keeps its number.
-func blank(source, mark string, hide func(piece) bool) string {
+// rewrite puts what with returns in the place of each comment, and between the quotes of each value. Every line keeps its number.
+func rewrite(source string, with func(p piece) (replacement string, changed bool)) string {
 	var out strings.Builder
 	done := 0
-	for _, p := range scan(source) {
-		if !hide(p) {
+	for _, p := range scan(source).pieces {
+		replacement, changed := with(p)
+		if !changed {
 			continue
 		}
-		out.WriteString(source[done:p.start])
 		if quote := source[p.start : p.start+1]; p.kind == literal {
-			out.WriteString(quote + mark + quote)
-		} else {
-			out.WriteString(withheldComment)
+			replacement = quote + replacement + quote
 		}
-		out.WriteString(strings.Repeat("\n", strings.Count(source[p.start:p.end], "\n")))
+		lost := strings.Count(source[p.start:p.end], "\n") - strings.Count(replacement, "\n")
+		out.WriteString(source[done:p.start] + replacement + strings.Repeat("\n", max(0, lost)))
 		done = p.end
 	}
 	return out.String() + source[done:]
+}
+
+// mark is what stands for a piece that is withheld.
+func (p piece) mark() string {
+	if p.kind == comment {
+		return withheldComment
+	}
+	return withheld
 }

@@ -113,7 +113,7 @@ var plainHeaders = []string{
 func plainHeader(name string) bool { return slices.Contains(plainHeaders, strings.ToLower(name)) }
 
 // headerLine is a header in the call log of an API request.
-var headerLine = lazy.Regexp(`(?m)^( +(?:- +)+)([\w-]+): (.+)$`)
+var headerLine = lazy.Regexp(`(?m)^( +(?:- +)*)([\w-]+): (.+)$`)
 
 func (s secrets) addAttempt(attempt *playwright.Attempt) {
 	for _, e := range attempt.Errors {
@@ -180,7 +180,7 @@ func showsSecret(node *playwright.Node, testID, shown string) bool {
 }
 
 func (s secrets) addSource(source string) {
-	for _, piece := range scan(source) {
+	for _, piece := range scan(source).pieces {
 		if piece.kind == literal && secretLiteral(source, piece) {
 			s.add(piece.inner(source), minSecret)
 		}
@@ -190,20 +190,31 @@ func (s secrets) addSource(source string) {
 // dotenvValue is the value at the start of the rest of a line, without its quotes or a comment.
 var dotenvValue = lazy.Regexp(`^\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:\s#.*)?$`)
 
-// masker masks the secrets, and the sensitive ones among variables, given as NAME=value.
+// variable is from the environment or a .env file.
+type variable struct{ name, value string }
+
+// readVariables reads lines of NAME=value.
+func readVariables(lines []string) (variables []variable) {
+	for _, line := range lines {
+		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		// Such variables as PWD and SSH_AUTH_SOCK hold paths.
+		if value != "" && !strings.HasPrefix(value, "/") {
+			variables = append(variables, variable{strings.TrimSpace(name), cmp.Or(firstGroup(dotenvValue(), value), value)})
+		}
+	}
+	return variables
+}
+
+// masker masks the secrets, and the sensitive ones among variables.
 // Variables are named apart, so that one more of them cannot renumber the rest and change a payload's hash.
-func (s secrets) masker(label string, variables []string) *redact.Masker {
+func (s secrets) masker(variables []variable) *redact.Masker {
 	named := map[string]string{}
 	for i, value := range slices.Sorted(maps.Keys(s)) {
-		named[fmt.Sprint(label, "-", i+1)] = value
+		named[fmt.Sprint("secret-", i+1)] = value
 	}
-	for _, variable := range variables {
-		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(variable), "export "), "=")
-		name, found := strings.TrimSpace(name), secrets{}
-		// Such variables as PWD and SSH_AUTH_SOCK hold paths.
-		if !strings.HasPrefix(value, "/") {
-			found.addNamed(name, cmp.Or(firstGroup(dotenvValue(), value), value))
-		}
+	for _, v := range variables {
+		name, found := v.name, secrets{}
+		found.addNamed(name, v.value)
 		for _, value := range slices.Sorted(maps.Keys(found)) {
 			for named[name] != "" {
 				name += "_"
@@ -214,6 +225,15 @@ func (s secrets) masker(label string, variables []string) *redact.Masker {
 		}
 	}
 	return redact.New(named)
+}
+
+// addOdd takes the typed values that could be neither a word of a page nor a name in code.
+func (s secrets) addOdd(typed secrets) {
+	for value := range typed {
+		if passwordLike(value) {
+			s.add(value, minSecret)
+		}
+	}
 }
 
 var longWord = lazy.Regexp(`[\w+-]{16,}={0,2}`)

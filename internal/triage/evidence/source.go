@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -18,51 +19,11 @@ import (
 const (
 	linesBefore = 8
 	linesAfter  = 4
-	// maxImports bounds the files followed from one test.
-	maxImports = 200
+	// maxWidePlaces is how many failures are shown with that many lines. The others need only be editable.
+	maxWidePlaces = 8
 	// maxMentions bounds the lines shown because they spell the locator that failed.
 	maxMentions = 4
 )
-
-// sources reads each of the project's files once.
-type sources struct {
-	files   *playwright.Files
-	content map[string]string
-}
-
-func (s *sources) read(name string) string {
-	content, known := s.content[name]
-	if !known {
-		content, _ = s.files.Source(name)
-		s.content[name] = content
-	}
-	return content
-}
-
-var relativeImport = lazy.Regexp(`(?:from|import|require)\s*\(?\s*['"](\.[^'"\n]*)['"]`)
-
-// reach lists those of the files that exist, and all that they import by relative path.
-func (s *sources) reach(names []string) []string {
-	var found []string
-	visit := func(name string) bool {
-		exists := s.read(name) != ""
-		if exists && !slices.Contains(found, name) && len(found) < maxImports {
-			found = append(found, name)
-		}
-		return exists
-	}
-	for _, name := range names {
-		visit(name)
-	}
-	for i := 0; i < len(found); i++ {
-		for _, match := range relativeImport().FindAllStringSubmatch(s.read(found[i]), -1) {
-			name := path.Join(path.Dir(found[i]), match[1])
-			stem := strings.TrimSuffix(name, ".js")
-			_ = slices.ContainsFunc([]string{name, stem + ".ts", stem + ".js", stem + ".tsx", name + "/index.ts", name + "/index.js"}, visit)
-		}
-	}
-	return found
-}
 
 // stackFiles lists the project's files on a failure's stack, and the test's own.
 func stackFiles(f *failure) []string {
@@ -74,6 +35,9 @@ func stackFiles(f *failure) []string {
 	}
 	return names
 }
+
+// stackFile is the innermost of them, if there is one.
+func stackFile(f *failure) string { return cmp.Or(stackFiles(f)...) }
 
 // stackOf gives a failure's places relative to the project, or else the start of the test.
 func stackOf(f *failure) []playwright.Place {
@@ -111,16 +75,22 @@ func (e *excerpts) add(name string, from, to int) {
 // the failed locator: a page object builds it far from where it is used.
 func (b *builder) addSource(failures []*failure) {
 	wanted := excerpts{lines: map[string]map[int]bool{}}
-	for _, f := range failures {
-		for _, place := range stackOf(f) {
-			wanted.add(place.File, place.Line-linesBefore, place.Line+linesAfter)
+	var named strings.Builder
+	for i, f := range failures {
+		named.WriteString(b.own.mask(f.chain+" "+f.expected) + "\n")
+		for depth, place := range stackOf(f) {
+			if i < maxWidePlaces {
+				wanted.add(place.File, place.Line-linesBefore, place.Line+linesAfter)
+			} else if depth == 0 {
+				wanted.add(place.File, place.Line-2, place.Line)
+			}
 		}
 	}
-	if pieces := scan(failures[0].locator); len(pieces) > 0 {
+	if pieces := scan(failures[0].locator).pieces; len(pieces) > 0 {
 		name, mentions := pieces[len(pieces)-1].inner(failures[0].locator), 0
 		for _, file := range b.sources.reach(wanted.order) {
 			source := b.sources.read(file)
-			for _, p := range scan(source) {
+			for _, p := range b.sources.scan(file).pieces {
 				if p.kind == literal && p.inner(source) == name && mentions < maxMentions {
 					line := 1 + strings.Count(source[:p.start], "\n")
 					wanted.add(file, line-1, line+1)
@@ -132,7 +102,7 @@ func (b *builder) addSource(failures []*failure) {
 	shown := 0
 	for _, name := range wanted.order {
 		if source := b.sources.read(name); source != "" {
-			b.addExcerpt(name, source, 1, slices.Sorted(maps.Keys(wanted.lines[name])))
+			b.addExcerpt(name, b.screen(source, named.String()), 1, slices.Sorted(maps.Keys(wanted.lines[name])))
 			shown++
 		}
 	}
@@ -141,14 +111,35 @@ func (b *builder) addSource(failures []*failure) {
 		for i := range e.Frame {
 			numbers = append(numbers, e.FrameStart+i)
 		}
-		b.addExcerpt(wanted.order[0]+", as the report quotes it", strings.Join(e.Frame, "\n"), e.FrameStart, numbers)
+		b.addExcerpt(wanted.order[0]+", as the report quotes it", b.screen(strings.Join(e.Frame, "\n"), named.String()), e.FrameStart, numbers)
 	}
 }
 
-func (b *builder) addExcerpt(title, source string, first int, numbers []int) {
-	lines := strings.Split(strings.TrimSuffix(blank(source, maskedString, func(p piece) bool {
-		return p.kind == comment && !b.policy.Comments || p.kind == literal && secretLiteral(source, p)
-	}), "\n"), "\n")
+// screen withholds the values in source that are not shown to be harmless. One that the
+// failed assertion or locator has named already is as harmless here as it was there.
+func (b *builder) screen(source, named string) string {
+	return rewrite(source, func(p piece) (string, bool) {
+		if p.kind == comment && b.policy.Comments {
+			return b.own.mask(source[p.start:p.end]), true
+		}
+		if p.kind == comment {
+			return withheldComment, true
+		}
+		unnamed := func(s string) bool { return anyWord().MatchString(s) && !hasWord(named, strings.Trim(s, " -_")) }
+		if use := p.use(source); use == typed || use == unproven && slices.ContainsFunc(p.texts(source), unnamed) {
+			return withheld, true
+		}
+		if p.kind == literal && secretLiteral(source, p) {
+			return maskedString, true
+		}
+		masked := b.own.mask(p.inner(source))
+		return masked, masked != p.inner(source)
+	})
+}
+
+// addExcerpt starts another item where one would be cut.
+func (b *builder) addExcerpt(title, screened string, first int, numbers []int) {
+	lines := strings.Split(strings.TrimSuffix(screened, "\n"), "\n")
 	var out strings.Builder
 	for i, number := range numbers {
 		if number-first >= len(lines) {
@@ -159,29 +150,34 @@ func (b *builder) addExcerpt(title, source string, first int, numbers []int) {
 		}
 		line := lines[number-first]
 		b.omit("comments", strings.Count(line, withheldComment))
-		b.tally.Redactions += strings.Count(line, maskedString)
+		b.omit("values in source", strings.Count(line, withheld)-strings.Count(line, withheldComment))
+		b.tally.Redactions += strings.Count(line, "[masked:")
+		if out.Len()+len(line) > maxItemSize-maxLineSize {
+			b.addMasked(KindSource, title, b.maskCode(out.String()))
+			out.Reset()
+		}
 		fmt.Fprintf(&out, "%d| %s\n", number, line)
 	}
-	b.add(KindSource, title, out.String())
+	b.addMasked(KindSource, title, b.maskCode(out.String()))
 }
 
 // Diff gives a unified diff that shows no more of the file than vetted does:
-// a string or a comment is withheld unless vetted holds it, or the change brought it.
+// a value or a comment is withheld unless vetted holds it, or the change brought it.
 func Diff(name, before, after, vetted string) string {
 	hidden := map[string]bool{}
 	before, after = text.Clean(strings.TrimPrefix(before, "\ufeff")), text.Clean(strings.TrimPrefix(after, "\ufeff"))
-	for _, p := range scan(before) {
+	for _, p := range scan(before).pieces {
 		content := before[p.start:p.end]
 		hidden[content] = !strings.Contains(vetted, content)
 	}
 	// An edit within a comment or a secret must not bring the rest of it to light.
-	for _, p := range scan(after) {
-		if content := after[p.start:p.end]; p.kind == comment || secretLiteral(after, p) {
+	for _, p := range scan(after).pieces {
+		if content := after[p.start:p.end]; p.kind == comment || p.use(after) == typed || secretLiteral(after, p) {
 			hidden[content] = !strings.Contains(vetted, content)
 		}
 	}
 	mask := func(source string) string {
-		return blank(source, withheld, func(p piece) bool { return hidden[source[p.start:p.end]] })
+		return rewrite(source, func(p piece) (string, bool) { return p.mark(), hidden[source[p.start:p.end]] })
 	}
 	return udiff.Unified("a/"+name, "b/"+name, mask(before), mask(after))
 }

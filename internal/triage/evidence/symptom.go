@@ -36,15 +36,13 @@ const (
 type symptom struct {
 	manner   Manner
 	headline string
-	// locator is the last link of the locator that failed.
-	locator  string
-	expected string
+	// chain is the locator that failed, and locator its last link.
+	chain, locator     string
+	expected, received string
 	// wantsText means that expected is text for the element to show.
 	wantsText bool
 	place     playwright.Place
-	// page is the path of the page, if a trace shows it.
-	page  string
-	signs []sign
+	signs     []sign
 }
 
 // sign is something that went wrong outside the test's own code.
@@ -63,11 +61,9 @@ var (
 	promiseValue = lazy.Regexp(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
 	thrownError  = lazy.Regexp(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
 	unreachable  = lazy.Regexp(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`)
-	varying      = lazy.Regexp(`[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*`)
+	idSegment    = lazy.Regexp(`^(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*)$`)
+	receivedLine = lazy.Regexp(`(?m)^Received[\w ]*: +(.*)$`)
 )
-
-// steady removes the numbers and ids that differ between two sightings of one thing.
-func steady(s string) string { return varying().ReplaceAllString(s, "N") }
 
 // telling picks the error that says most. On a timeout the first only says that time ran out.
 func telling(attempt playwright.Attempt) playwright.Error {
@@ -93,10 +89,14 @@ func readSymptom(test *playwright.Test, trace *playwright.Trace) symptom {
 	e := telling(test.Telling())
 	s := symptom{
 		manner: Other, place: playwright.Place{File: test.File, Line: test.Line},
-		locator: firstGroup(locatorLine(), e.Message), expected: firstGroup(expectedLine(), e.Message),
+		chain: firstGroup(locatorLine(), e.Message),
 	}
+	s.locator = s.chain
+	// What a field holds is never shown.
+	message := replaceFields(e, func(string) string { return withheld })
+	s.expected, s.received = firstGroup(expectedLine(), message), firstGroup(receivedLine(), message)
 	s.wantsText = textMatcher().MatchString(e.Message)
-	s.headline, _, _ = strings.Cut(e.Message, "\n")
+	s.headline, _, _ = strings.Cut(message, "\n")
 	if len(e.Stack) > 0 {
 		s.place = e.Stack[0]
 	}
@@ -119,7 +119,6 @@ func readSymptom(test *playwright.Test, trace *playwright.Trace) symptom {
 		s.signs = []sign{{"the browser did not start", true}}
 	}
 	if trace != nil {
-		s.page = steady(parseURL(trace.URL).Path)
 		s.signs = append(s.signs, traceSigns(trace)...)
 	}
 	return s
@@ -148,7 +147,7 @@ func traceSigns(trace *playwright.Trace) []sign {
 		}
 		segments := strings.Split(address.Path, "/")
 		for j, segment := range segments {
-			if steady(segment) == "N" {
+			if idSegment().MatchString(segment) {
 				segments[j] = "N"
 			}
 		}
@@ -191,14 +190,6 @@ func (s *symptom) soughtText() string {
 	return strings.NewReplacer(`\n`, " ", `\t`, " ").Replace(s.expected)
 }
 
-// plain is the symptom without its signs.
-func (s *symptom) plain() string {
-	if s.page != "" && (s.manner == Missing || s.manner == Ambiguous) {
-		return fmt.Sprint(s.manner, "|", s.locator, "|", s.expected, "|", s.page)
-	}
-	return fmt.Sprint(s.place, "|", steady(s.headline), "|", s.locator)
-}
-
 func (s *symptom) describe() string {
 	switch {
 	case len(s.signs) > 0:
@@ -213,52 +204,4 @@ func (s *symptom) describe() string {
 		return s.locator + " does not show " + s.expected
 	}
 	return strings.TrimPrefix(s.headline, "Error: ")
-}
-
-// minAmbient is how many unlike failures must share a sign before it can be background noise.
-const minAmbient = 3
-
-// dropAmbient removes signs that come with most kinds of failure, such as a
-// script that throws on every page. They would join failures that have nothing in common.
-func dropAmbient(failures []*failure) {
-	all, with := map[string]bool{}, map[string]map[string]bool{}
-	for _, f := range failures {
-		plain := f.plain()
-		if f.page != "" {
-			all[plain] = true
-		}
-		for _, s := range f.signs {
-			if with[s.text] == nil {
-				with[s.text] = map[string]bool{}
-			}
-			with[s.text][plain] = true
-		}
-	}
-	for _, f := range failures {
-		f.signs = slices.DeleteFunc(f.signs, func(s sign) bool {
-			n := len(with[s.text])
-			return !s.outage && n >= minAmbient && n*4 > len(all)*3
-		})
-	}
-}
-
-// cluster groups failures by their first sign, or else by their plain symptom. Larger groups come first.
-func cluster(failures []*failure) [][]*failure {
-	dropAmbient(failures)
-	var groups [][]*failure
-	place := map[string]int{}
-	for _, f := range failures {
-		key := f.plain()
-		if len(f.signs) > 0 {
-			key = f.signs[0].text
-		}
-		i, seen := place[key]
-		if !seen {
-			i, place[key] = len(groups), len(groups)
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], f)
-	}
-	slices.SortStableFunc(groups, func(a, b []*failure) int { return len(b) - len(a) })
-	return groups
 }

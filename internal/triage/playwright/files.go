@@ -58,9 +58,9 @@ func isSource(name string) bool {
 	return sourceName().MatchString(name) && !slices.Contains(strings.Split(name, "/"), "node_modules")
 }
 
-// Source reads a source file, named relative to the project.
+// Source reads a source or JSON file, named relative to the project.
 func (f *Files) Source(name string) (string, error) {
-	if !isSource(name) {
+	if !isSource(name) && path.Ext(name) != ".json" {
 		return "", fs.ErrNotExist
 	}
 	return f.readProject(name)
@@ -144,16 +144,23 @@ const maxContextSize = 8 << 20
 
 // Accessibility returns the accessibility snapshot in an error-context.md, and
 // nothing else of it: the rest repeats the report and gives orders to a model.
-func (f *Files) Accessibility(recorded string) (string, error) {
-	file, _, err := f.Attachment(recorded)
+func (f *Files) Accessibility(context Attachment) (string, error) {
+	if context.Path == "" {
+		return snapshotIn(string(context.Body)), nil
+	}
+	file, _, err := f.Attachment(context.Path)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	context, err := text.Read(file, shortName(recorded), maxContextSize)
+	content, err := text.Read(file, shortName(context.Path), maxContextSize)
+	return snapshotIn(content), err
+}
+
+func snapshotIn(context string) string {
 	_, snapshot, _ := strings.Cut(context, "\n```yaml\n")
 	snapshot, _, _ = strings.Cut(snapshot, "\n```")
-	return snapshot, err
+	return snapshot
 }
 
 // Dotenv returns the project's .env files, joined. They are read only to learn what to mask.

@@ -193,6 +193,8 @@ type exchange struct {
 	}
 }
 
+var typingMethods = []string{"fill", "type", "keyboardType", "keyboardInsertText"}
+
 func (r *traceReader) take(e *event, fromRunner bool) {
 	switch e.Type {
 	case "context-options":
@@ -200,7 +202,7 @@ func (r *traceReader) take(e *event, fromRunner bool) {
 	case "before":
 		if fromRunner {
 			r.takeAction(e)
-		} else if e.Method == "fill" || e.Method == "type" {
+		} else if slices.Contains(typingMethods, e.Method) {
 			r.Typed = append(r.Typed, Field{e.Params.Selector, cmp.Or(e.Params.Value, e.Params.Text)})
 		}
 	case "after":
