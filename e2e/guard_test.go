@@ -133,3 +133,23 @@ func TestGuardSeesATestHiddenByGitignore(t *testing.T) {
 	u.Write(".gitignore", "checkout.*\n")
 	u.Run("triage", "guard").Want(1, ".gitignore: keep-tests: tests/checkout.spec.ts is now ignored")
 }
+
+func TestGuardTellsWeakeningFromWhatItCannotJudge(t *testing.T) {
+	const spec = "web/tests/checkout.spec.ts"
+	u := guardedShop(t, "web")
+	guard := []string{"triage", "guard", "--root", "web", "--fail-on", "weakened"}
+	replaceInFile(u, spec, "await page.goto('/checkout');", "await page.goto('/checkout');\n  await page.getByLabel('Phone').fill('555');")
+	u.Run(guard[:4]...).Want(1, "Cannot be judged:", "keep-steps", "(line 8)")
+	u.Run(guard...).Want(0, "Cannot be judged:", "none-weakened")
+	u.Run("triage", "guard", "--fail-on", "weak").Want(2, "any or weakened")
+
+	replaceInFile(u, spec, "toHaveText(", "toContainText(")
+	u.Run(guard...).Want(1, "Weakens a test:", "Cannot be judged:")
+	found := u.Run(append(guard, "--json")...).Want(1).Result().Triage
+	if len(found.Violations) != 1 || len(found.Changes) != 2 || found.Changes[0].Verdict != store.Unjudged || !found.Changes[0].Tolerated ||
+		found.Changes[1].Verdict != store.Weakened || found.Changes[1].File != "tests/checkout.spec.ts" || found.Changes[1].Line != 12 {
+		t.Errorf("got %+v", found)
+	}
+	u.Env = append(u.Env, "GITHUB_ACTIONS=true")
+	u.Run(guard...).Want(1, "::error file="+spec+",line=12,title=Weakens a test%3A keep-matchers::", "::warning file="+spec+",line=8,")
+}

@@ -34,6 +34,10 @@ func StepSummary(s store.SuiteResult, room int) string {
 func Annotations(s store.SuiteResult) string {
 	var errors, warnings []string
 	for _, f := range Flows(s) {
+		if f.Triage != nil && len(f.Triage.Changes) > 0 {
+			errors, warnings = guardAnnotations(f.Triage.Changes)
+			continue
+		}
 		standing, failures, before := StandingOf(f.Run), FlowFailures(f), len(errors)
 		// Steps that were blocked by a failure would crowd out the failures of other flows.
 		if slices.ContainsFunc(failures, func(f Failure) bool { return f.Step.Status == store.Failed && f.Known == (standing == Known) }) {
@@ -61,6 +65,22 @@ func Annotations(s store.SuiteResult) string {
 		errors = append(errors, annotation("error", s.File, 0, Name(s.Run)+": "+string(s.Status), s.Reason))
 	}
 	return strings.Join(append(errors[:min(len(errors), maxAnnotations)], warnings[:min(len(warnings), maxAnnotations)]...), "")
+}
+
+// guardAnnotations marks each change at its line. Those that weaken a test come first, since GitHub shows only a few.
+func guardAnnotations(changes []store.GuardedChange) (errors, warnings []string) {
+	var unjudged []string
+	for _, c := range changes {
+		switch {
+		case c.Verdict == store.Weakened:
+			errors = append(errors, annotation("error", c.Path, c.Line, "Weakens a test: "+c.Rule, c.Message))
+		case c.Tolerated:
+			warnings = append(warnings, annotation("warning", c.Path, c.Line, "Cannot be judged: "+c.Rule, c.Message))
+		default:
+			unjudged = append(unjudged, annotation("error", c.Path, c.Line, "Cannot be judged: "+c.Rule, c.Message))
+		}
+	}
+	return append(errors, unjudged...), warnings
 }
 
 func annotation(level, file string, line int, title, message string) string {

@@ -113,6 +113,8 @@ type Triage struct {
 	Request *TriageRequest `json:"request,omitempty"`
 	// Violations are the rules that a rejected proposal broke.
 	Violations []string `json:"violations,omitempty"`
+	// Changes are what the guard could not accept, whether or not they failed the run.
+	Changes []GuardedChange `json:"changes,omitempty"`
 	// Apart lists tests that failed in a validation and had failed before, for another cause.
 	Apart []Test `json:"apart,omitempty"`
 	// Artifacts is the folder with a validation's reports and traces.
@@ -121,6 +123,29 @@ type Triage struct {
 	Approve string `json:"approve,omitempty"`
 	Next    string `json:"next,omitempty"`
 }
+
+// GuardedChange is a change to a Playwright suite that breaks a repair rule.
+type GuardedChange struct {
+	// File is relative to the project, and Path to the top of the repository.
+	File string `json:"file" mask:"-"`
+	Path string `json:"path" mask:"-"`
+	// Line is 0 if the change has none, as when the file is gone.
+	Line int    `json:"line,omitempty"`
+	Rule string `json:"rule" mask:"-"`
+	// Verdict is Weakened or Unjudged.
+	Verdict string `json:"verdict" mask:"-"`
+	Message string `json:"message"`
+	// Tolerated means that the change does not fail the run.
+	Tolerated bool `json:"tolerated,omitempty"`
+}
+
+// The verdicts on a GuardedChange.
+const (
+	// Weakened means that a test now catches less.
+	Weakened = "weakened"
+	// Unjudged means that the change may be sound, but the rules cannot show it.
+	Unjudged = "unjudged"
+)
 
 // TriageRequest describes the requests of one approval, before they are sent. Sizes and costs are totals.
 type TriageRequest struct {

@@ -148,11 +148,13 @@ func printTriage(result store.Result) {
 			}
 		}
 	}
-	if len(t.Violations) > 0 {
+	if len(t.Changes) > 0 {
+		printGuardedChanges(t.Changes)
+	} else if len(t.Violations) > 0 {
 		say("\nRejected, because:")
-	}
-	for _, violation := range t.Violations {
-		sayWrapped("  - ", len("  - "), text.Line(violation))
+		for _, violation := range t.Violations {
+			sayWrapped("  - ", len("  - "), text.Line(violation))
+		}
 	}
 	if len(t.Apart) > 0 {
 		say("\nFailed before too, for other causes:")

@@ -24,13 +24,15 @@ type GuardOptions struct {
 	Base string
 	// Strict refuses every change that a repair could not make.
 	Strict bool
+	// OnlyWeakened lets the changes pass that the rules cannot judge.
+	OnlyWeakened bool
 }
 
 // judgement is how the guard ends. Its paths are relative to the project.
 type judgement struct {
 	*ending
-	checked    []string
-	violations []rules.Violation
+	checked []string
+	changes []store.GuardedChange
 }
 
 // Guard holds the changes in a git working tree against the repair rules. It needs no model and
@@ -76,7 +78,7 @@ func guard(ctx context.Context, root string, o GuardOptions) judgement {
 		return judgement{ending: broken(err)}
 	}
 	verdict := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files, Ignored: t.ignored}, t.changes, o.Strict)
-	j := judgement{ending: guardEnding(verdict, len(t.changes), base)}
+	var j judgement
 	// Both paths are relative to the top, so Rel cannot fail.
 	local := func(name string) string {
 		name, _ = filepath.Rel(dir, name)
@@ -86,9 +88,13 @@ func guard(ctx context.Context, root string, o GuardOptions) judgement {
 		j.checked = append(j.checked, local(name))
 	}
 	for _, v := range verdict.Violations {
-		v.File = local(v.File)
-		j.violations = append(j.violations, v)
+		change := store.GuardedChange{File: local(v.File), Path: v.File, Line: v.Line, Rule: v.Rule, Verdict: store.Weakened, Message: v.Message}
+		if !v.Weakens {
+			change.Verdict, change.Tolerated = store.Unjudged, o.OnlyWeakened && v.Rule != rules.ValidSyntax
+		}
+		j.changes = append(j.changes, change)
 	}
+	j.ending = j.conclude(verdict.Tests, len(t.changes), base)
 	return j
 }
 
@@ -112,46 +118,62 @@ func (t *tree) scope(dir string) string {
 	return dir
 }
 
-func guardEnding(v rules.Verdict, changed int, base string) *ending {
-	var names []string
-	for _, violation := range v.Violations {
-		if violation.Rule != rules.ValidSyntax && !slices.Contains(names, violation.Rule) {
-			names = append(names, violation.Rule)
+func (j judgement) conclude(tests, changed int, base string) *ending {
+	var weakening, unjudged []string
+	var unread *store.GuardedChange
+	for _, c := range j.changes {
+		switch {
+		case c.Rule == rules.ValidSyntax:
+			unread = cmp.Or(unread, &c)
+		case c.Verdict == store.Weakened:
+			weakening = append(weakening, c.Rule)
+		case !c.Tolerated:
+			unjudged = append(unjudged, c.Rule)
 		}
 	}
+	list := func(names []string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+	}
 	switch {
-	case len(names) > 0:
-		return brokeRules.because("the changes since %s break %s", base, strings.Join(names, ", "))
-	case len(v.Violations) > 0:
-		return unparsable.because("%s: %s", v.Violations[0].File, v.Violations[0].Message)
-	case v.Tests == 0 && len(v.Checked) == 0:
+	case len(weakening) > 0:
+		return brokeRules.because("the changes since %s weaken a test: they break %s", base, list(weakening))
+	case len(unjudged) > 0:
+		return brokeRules.because("the changes since %s cannot be judged, so a person has to look: they break %s", base, list(unjudged))
+	case unread != nil:
+		return unparsable.because("%s: %s", unread.File, unread.Message)
+	case len(j.changes) > 0:
+		return noneWeakened.because("no change since %s is seen to weaken a test; %s cannot be judged", base, text.Count(len(j.changes), "change"))
+	case tests == 0 && len(j.checked) == 0:
 		return noTests.because("%s has no Playwright tests here; give the project's folder with --root", base)
 	case changed == 0:
 		return noChanges.because("nothing has changed since %s", base)
-	case len(v.Checked) == 0:
+	case len(j.checked) == 0:
 		return accepted.because("no test, support file or config has changed since %s", base)
 	}
-	return accepted.because("the changes to %s since %s keep the rules", text.Count(len(v.Checked), "file"), base)
+	return accepted.because("the changes to %s since %s keep the rules", text.Count(len(j.checked), "file"), base)
 }
 
 func (j judgement) record(s *worker.Session) worker.Ending {
-	files, byFile := j.checked, map[string][]rules.Violation{}
-	var lines []string
-	for _, v := range j.violations {
-		files, byFile[v.File] = append(files, v.File), append(byFile[v.File], v)
-		lines = append(lines, v.String())
+	files, byFile := j.checked, map[string][]store.GuardedChange{}
+	var violations []string
+	for _, c := range j.changes {
+		files, byFile[c.File] = append(files, c.File), append(byFile[c.File], c)
+		if j.code == brokeRules && !c.Tolerated {
+			violations = append(violations, rules.Violation{File: c.File, Rule: c.Rule, Message: c.Message}.String())
+		}
 	}
 	slices.Sort(files)
 	var steps []store.Step
 	for i, name := range slices.Compact(files) {
 		step := store.Step{ID: name, Number: i + 1, Visit: 1, Title: name, Status: store.Passed}
 		var reasons []string
-		for _, v := range byFile[name] {
-			step.Status = store.Failed
-			if v.Rule == rules.ValidSyntax {
+		for _, c := range byFile[name] {
+			if c.Rule == rules.ValidSyntax {
 				step.Status = store.Unverified
+			} else if !c.Tolerated {
+				step.Status = store.Failed
 			}
-			reasons = append(reasons, v.Rule+": "+v.Message)
+			reasons = append(reasons, c.Rule+": "+c.Message)
 		}
 		step.Reason = strings.Join(reasons, "; ")
 		steps = append(steps, step)
@@ -159,9 +181,7 @@ func (j judgement) record(s *worker.Session) worker.Ending {
 	s.SaveSteps(steps...)
 	s.Update(func(run *store.Run, detail *store.Detail) {
 		run.Outcome, run.ReasonCode = j.outcome, j.reason
-		if j.code == brokeRules {
-			detail.Triage.Violations = lines
-		}
+		detail.Triage.Violations, detail.Triage.Changes = violations, j.changes
 	})
 	return worker.Ending{Status: j.status, Reason: j.why}
 }

@@ -87,6 +87,7 @@ var (
 	discarded  = define("abandoned", "proposal-discarded", store.Passed)
 
 	accepted         = define("accepted", "keeps-rules", store.Passed)
+	noneWeakened     = define("accepted", "none-weakened", store.Passed)
 	noChanges        = define("accepted", "no-changes", store.Passed)
 	unparsable       = define("undecided", "unparsable", store.Incomplete)
 	noTests          = define("undecided", "no-tests", store.Incomplete)

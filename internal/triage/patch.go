@@ -21,7 +21,9 @@ import (
 func (d *dossier) resolve(edits []rules.Edit, safe func(string) string) (changes []rules.Change, broken []string) {
 	changes, violations := rules.Resolve(d.project(), edits)
 	if len(violations) == 0 {
-		violations = rules.Check(d.project(), changes)
+		project := d.project()
+		project.Pages = d.pages()
+		violations = rules.Check(project, changes)
 	}
 	for _, edit := range edits {
 		if plain := strings.ReplaceAll(edit.New, "\r\n", "\n"); evidence.Hides(plain) || safe(plain) != plain {
@@ -39,6 +41,18 @@ func (d *dossier) resolve(edits []rules.Edit, safe func(string) string) (changes
 		broken = append(broken, text.Head(text.Line(safe(violation.String())), maxProse))
 	}
 	return changes, broken
+}
+
+// pages are the outlines of the pages on which tests failed.
+func (d *dossier) pages() (outlines []string) {
+	for i := range d.Groups {
+		for _, item := range d.Groups[i].allEvidence().Evidence {
+			if item.Kind == evidence.KindPage {
+				outlines = append(outlines, item.Text)
+			}
+		}
+	}
+	return outlines
 }
 
 // vetted is text that is known to be fit to show: the evidence, and what a model made of it.

@@ -1,369 +1,261 @@
 package rules
 
 import (
-	"fmt"
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
 
-// comparison walks the code before and after side by side. Every difference
-// must be one that some function here accepts; all others are violations.
-type comparison struct {
-	before, after *suite
-	strict        bool
-	// moved maps old paths to new ones; added lists files with no earlier version.
-	moved map[string]string
-	added set
+// The methods here find differences, and judge none. Each takes a difference
+// that says where the search is, and notes copies of it.
 
-	// path is the file being compared; inConfig means that it configures Playwright.
-	path     string
-	inConfig bool
-
-	found     []Violation
-	retargets []retarget
-	done      map[[2]*node]bool
-	// inlined variables are compared where they are used, not where they are declared.
-	inlined map[*binding]bool
-	// twins pairs the declarations, and mentions are uses that must name twins.
-	twins    map[*binding]*binding
-	mentions []mention
-	// refused holds the new declarations that were reported already.
-	refused map[*node]bool
+func (d difference) note(p part) {
+	d.part = p
+	d.differences = append(d.differences, &d)
 }
 
-type mention struct {
-	path     string
-	was, now *node
-}
-
-func (c *comparison) reject(rule, format string, args ...any) {
-	if c.inConfig && rule != NoRaisedLimits && rule != KeepExpect {
-		rule = KeepConfig
+// compareTexts compares the variables of an environment file, or the commands of a script.
+func (d difference) compareTexts() {
+	var was, now map[string]string
+	if d.change.role == environment {
+		was, now = variablesIn(d.change.Before), variablesIn(d.change.After)
+	} else if d.change.role == script {
+		was, now = d.commandsIn(d.before, d.change.Path), d.commandsIn(d.after, d.change.Path)
 	}
-	c.found = append(c.found, Violation{c.path, rule, fmt.Sprintf(format, args...)})
+	for _, d.key = range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))))) {
+		if d.old, d.next = term(kString, was[d.key]), term(kString, now[d.key]); !same(d.old, d.next) {
+			d.note(textChanged)
+		}
+	}
 }
 
-// same requires b to mean what a did, apart from what a repair may change.
-func (c *comparison) same(a, b *node) {
-	a, b = c.inline(c.before, a), c.inline(c.after, b)
-	if c.done[[2]*node{a, b}] {
-		return
-	}
-	c.done[[2]*node{a, b}] = true
+func (d difference) compareTests() {
+	was, now := d.tests.was, d.tests.now
 	switch {
-	case b.is(kAwait) && !a.is(kAwait):
-		c.addedAwait(b)
-		c.same(a, b.kids[0])
-	case a.is(kAwait) && !b.is(kAwait) && !c.introduces(a, b):
-		c.reject(KeepAwaits, "the await is gone from %s", a.code())
-	case c.sameImport(a, b), c.sameLocator(a, b), c.sameConstant(a, b):
-	case a.kind != b.kind:
-		c.mismatch(a, b)
-	default:
-		c.sameKind(a, b)
-	}
-}
-
-func (c *comparison) sameKind(a, b *node) {
-	switch a.kind {
-	case kIdent:
-		c.sameVariable(a, b)
-	case kBlock:
-		c.sameStatements(a, b)
-	case kFunc:
-		c.sameFunction(a, b)
-	case kObject:
-		c.sameObject(a, b)
-	case kClass:
-		c.sameClass(a, b)
-	case kObjectPattern:
-		c.samePattern(a, b)
-	case kArray:
-		c.sameArray(a, b)
-	case kCall:
-		c.sameCall(a, b)
-	case kDecl:
-		if a.text != b.text && (a.text == "var" || b.text == "var") {
-			c.mismatch(a, b)
+	case now == nil:
+		d.note(testRemoved)
+		return
+	case was == nil:
+		d.note(testAdded)
+		for _, d.now = range now.steps {
+			d.note(newCode)
 		}
-		c.sameEach(a.kids, b.kids)
-	default:
-		c.sameParts(a, b)
-	}
-}
-
-func (c *comparison) sameParts(a, b *node) {
-	if a.text != b.text || a.mark != b.mark || len(a.kids) != len(b.kids) {
-		c.mismatch(a, b)
+		return
+	case was.tooLong || now.tooLong:
+		d.note(testTooLong)
 		return
 	}
-	c.sameEach(a.kids, b.kids)
-}
-
-func (c *comparison) sameEach(was, now []*node) {
-	for i := range was {
-		c.same(was[i], now[i])
+	if was.title() != now.title() {
+		d.note(testRenamed)
 	}
-}
-
-// inline replaces a constant by its value, so that naming a value changes nothing.
-func (c *comparison) inline(s *suite, n *node) *node {
-	for range maxDepth {
-		if !n.is(kIdent) || n.bind == nil || n.bind.name == n || !c.isInlined(s, n.bind) {
-			break
-		}
-		n = initializer(n)
+	if was.file != now.file {
+		d.note(testMoved)
 	}
-	return n
-}
-
-func (c *comparison) isInlined(s *suite, b *binding) bool {
-	inlined, known := c.inlined[b]
-	if !known {
-		value := initializer(b.name)
-		inlined = value != nil && b.name.parent.is(kDecl, "const", "let") && initializer(s.value(value)) == nil &&
-			(isStable(value) || s.locator(value) != nil && c.harmless(s, value))
-		c.inlined[b] = inlined
-	}
-	return inlined
-}
-
-// isStable reports whether n has the same value whenever it is evaluated.
-func isStable(n *node) bool {
-	if n.is(kTemplate) || n.is(kBinary, "+", "*") {
-		return every(n.kids, isStable)
-	}
-	return n.isScalar() || n.is(kIdent) && n.bind != nil && !n.bind.written
-}
-
-func (c *comparison) addedAwait(b *node) {
-	guard := b.statement()
-	if guard.is(kIf) && guard.kids[0].contains(func(n *node) bool { return n == b }) && c.after.asserts(guard) {
-		c.reject(NoDeadAssertions, "%s makes assertions that always ran depend on the page", b.code())
-	}
-}
-
-func (c *comparison) sameVariable(a, b *node) {
-	switch {
-	case a.bind == nil || b.bind == nil:
-		if a.bind != b.bind || a.text != b.text {
-			c.mismatch(a, b)
-		}
-	case a.bind.name == a && b.bind.name == b:
-		c.twins[a.bind] = b.bind
-	case a.bind != b.bind:
-		c.mentions = append(c.mentions, mention{c.path, a, b})
-	}
-}
-
-func (c *comparison) checkMentions() {
-	for _, m := range c.mentions {
-		if c.path = m.path; c.twins[m.was.bind] != m.now.bind {
-			c.mismatch(m.was, m.now)
+	d.tests.pairSteps()
+	for _, a := range was.steps {
+		if b := d.tests.twins[a]; b != nil {
+			d.between(a, b).compareSteps()
 		}
 	}
-}
-
-// sameImport handles names that come from another module.
-func (c *comparison) sameImport(a, b *node) bool {
-	was, now := c.before.originOf(a), c.after.originOf(b)
-	switch {
-	case was.value == a && now.value == b:
-		return false
-	case a.is(kIdent) && b.is(kIdent) && was.value != a && now.value != b && a.bind.name.mark == b.bind.name.mark &&
-		c.renamed(c.before.moduleName(a.bind.name.parent)) == c.after.moduleName(b.bind.name.parent):
-		// The module answers for its own exports.
-	case was.value != nil && now.value != nil && was.value.file == a.file && now.value.file == b.file:
-		c.same(was.value, now.value)
-	case was.value != nil && now.value != nil:
-		return c.sameAcrossFiles(a, b, was.value, now.value)
-	case !c.sameOrigin(was, now):
-		return c.sameConstant(a, b) || c.mismatch(a, b)
-	}
-	return true
-}
-
-func (c *comparison) sameAcrossFiles(a, b, was, now *node) bool {
-	if !c.sameConstant(a, b) && !c.sameLocator(a, b) {
-		if was.is(kIdent) && now.is(kIdent) && was.bind != nil && was.bind == now.bind {
-			return true
-		}
-		if c.renamed(was.file.path) != now.file.path {
-			return c.mismatch(a, b)
-		}
-		c.same(was, now)
-	}
-	return true
-}
-
-func (c *comparison) sameOrigin(was, now origin) bool {
-	if was.module != nil && now.module != nil {
-		return c.renamed(was.module.path) == now.module.path
-	}
-	return was.pkg != "" && was == now
-}
-
-func (c *comparison) renamed(name string) string {
-	if to := c.moved[name]; to != "" {
-		return to
-	}
-	return name
-}
-
-// moduleName is a project path, or a package name marked as such.
-func (s *suite) moduleName(load *node) string {
-	if name := s.target(load); name != "" {
-		return name
-	}
-	return "package " + strings.TrimPrefix(specifier(load), "node:")
-}
-
-func (c *comparison) sameFunction(a, b *node) {
-	usesThis := func(n *node) bool { return n.is(kKeyword, "this") || n.isGlobal("arguments") }
-	switch {
-	case strings.Contains(a.mark, "*") != strings.Contains(b.mark, "*"),
-		strings.Contains(a.mark, "=>") != strings.Contains(b.mark, "=>") && b.contains(usesThis):
-		c.mismatch(a, b)
-	case a.isAsync() && !b.isAsync():
-		c.reject(KeepAwaits, "a function is no longer async: %s", b.code())
-	case b.isAsync() && !a.isAsync() && !c.after.alwaysAwaited(b):
-		c.reject(KeepAwaits, "a function became async, but not every caller waits for it: %s", b.code())
-	}
-	was, now := a.kids[0].kids, b.kids[0].kids
-	for i := range max(len(was), len(now)) {
-		switch {
-		case i < len(was) && i < len(now):
-			c.same(was[i], now[i])
-		case i < len(now) && now[i].is(kObjectPattern):
-			c.samePattern(build(kObjectPattern, ""), now[i])
-		case i < len(now) && !now[i].is(kIdent), i < len(was) && !was[i].is(kIdent):
-			c.reject(KnownChangesOnly, "the parameters changed: %s", b.code())
-		}
-	}
-	c.same(a.kids[1], b.kids[1])
-}
-
-func (s *suite) alwaysAwaited(fn *node) bool {
-	if s.isTestBody(fn) {
-		return true
-	}
-	var calls []*node
-	if fn.parent.method() == "step" {
-		calls = append(calls, fn.parent)
-	} else {
-		for _, u := range s.usesOf(fn) {
-			if !u.at.isCallee() {
-				return false
-			}
-			calls = append(calls, u.at.parent)
-		}
-	}
-	return every(calls, func(call *node) bool { return call.parent.is(kAwait) })
-}
-
-func (c *comparison) sameCall(a, b *node) {
-	if was, now := c.before.assertion(a), c.after.assertion(b); was != nil && now != nil {
-		c.sameAssertion(was, now)
-		return
-	}
-	if c.before.declaresTest(a) && c.after.declaresTest(b) {
-		c.sameTest(a, b)
-		return
-	}
-	if a.method() == b.method() && c.before.takesSelector(a) && !c.after.takesSelector(b) {
-		if next := c.after.locator(b.receiver()); next != nil {
-			c.retarget(c.before.evaluator().selector(a), next, a.kids[1], b.receiver())
-			c.sameArguments(a, b, a.args()[1:], b.args())
-			return
-		}
-	}
-	if a.mark != b.mark || a.method() != b.method() {
-		c.mismatch(a, b)
-		return
-	}
-	c.same(a.kids[0], b.kids[0])
-	c.sameArguments(a, b, a.args(), b.args())
-}
-
-func (c *comparison) sameArguments(a, b *node, was, now []*node) {
-	for i := range max(len(was), len(now)) {
-		switch {
-		case i < len(was) && i < len(now):
-			c.same(was[i], now[i])
-		case i < len(was) && was[i].is(kObject) && len(was[i].kids) > 0 && every(was[i].kids, isForce):
-		default:
-			c.mismatch(a, b)
-		}
-	}
-}
-
-func (c *comparison) sameAssertion(was, now *assertion) {
-	c.same(was.function, now.function)
-	switch {
-	case was.variant == now.variant, was.variant == "soft" && now.variant == "":
-	case now.variant == "soft":
-		c.reject(NoSoftAssertions, "a hard assertion became soft: %s", now.call.code())
-	default:
-		c.reject(KeepMatchers, "%s became %s", was.call.code(), now.call.code())
-		return
-	}
-	if now.matcher() == "toPass" && was.matcher() != "toPass" {
-		c.reject(NoRaisedLimits, "an assertion is now retried: %s", now.call.code())
-		return
-	}
-	// Awaiting expect(promise).resolves is one way to add the missing await.
-	awaitsSubject := now.matcher() == "resolves."+was.matcher() && now.call.parent.is(kAwait)
-	if was.matcher() != now.matcher() && !awaitsSubject || now.call.mark != was.call.mark {
-		c.reject(KeepMatchers, "%s became %s in %s", was.matcher(), now.matcher(), now.call.code())
-		return
-	}
-	c.same(was.expect.kids[1], now.expect.kids[1])
-	c.sameArguments(was.expect, now.expect, c.withoutMessage(c.before, was.expect.kids[2:]), c.withoutMessage(c.after, now.expect.kids[2:]))
-	c.sameArguments(was.call, now.call, was.call.args(), now.call.args())
-}
-
-// withoutMessage drops the text in expect(value, message), which is free to change.
-func (c *comparison) withoutMessage(s *suite, args []*node) []*node {
-	if len(args) != 1 || !c.harmless(s, args[0]) {
-		return args
-	}
-	value := s.value(args[0])
-	if value.is(kString) || value.is(kTemplate) || value.is(kBinary, "+") ||
-		value.is(kObject) && every(value.kids, func(p *node) bool { return p.is(kProp, "message") }) {
-		return nil
-	}
-	return args
-}
-
-var weakeningModifiers = words(`only skip fixme fail`)
-
-func (c *comparison) sameTest(a, b *node) {
-	wasTest, was := c.before.testCall(a)
-	nowTest, now := c.after.testCall(b)
-	c.same(wasTest, nowTest)
-	was = slices.DeleteFunc(was, func(m string) bool { return weakeningModifiers[m] && !slices.Contains(now, m) })
-	if !slices.Equal(was, now) {
-		for _, m := range now {
-			if rule := memberTells[m]; rule != "" && !slices.Contains(was, m) {
-				c.reject(rule, "%s is now declared with .%s", c.before.testName(a), m)
-				return
+	// The steps of a callback come and go with the call that it is given to.
+	outermost := func(steps []*step) []*step {
+		inner := map[*step]bool{}
+		for _, outer := range steps {
+			for _, s := range outer.inner {
+				inner[s] = true
 			}
 		}
-		c.reject(KeepTests, "%s is now declared with %s", c.before.testName(a), b.kids[0].code())
-		return
+		return filter(steps, func(s *step) bool { return s.isCheck() || !inner[s] })
 	}
-	if len(a.kids) != len(b.kids) {
-		c.reject(KeepTests, "the tags or details of %s changed, which can change where it runs", c.before.testName(a))
-		c.same(a.last(), b.last())
-		return
+	for _, s := range outermost(d.tests.removed) {
+		d.between(s, nil).note(stepRemoved)
 	}
-	c.sameEach(a.args(), b.args())
+	for _, s := range outermost(d.tests.added) {
+		d.between(nil, s).note(stepAdded)
+	}
 }
 
-func (s *suite) testName(call *node) string {
-	if len(call.args()) == 1 {
-		return "a group of tests"
+func (d difference) between(was, now *step) difference {
+	d.was, d.now = was, now
+	return d
+}
+
+func (d difference) compareSteps() {
+	was, now := d.was, d.now
+	d.compareConditions()
+	if now.isDead() {
+		return
 	}
-	title, _ := s.evaluator().text(call.kids[1])
-	return fmt.Sprintf("%q", excerpt(title))
+	if now.unawaited > 0 && was.unawaited == 0 {
+		d.note(awaitRemoved)
+	}
+	a, b := was.claim, now.claim
+	if a == nil || b == nil {
+		if d.tests.reordered[was] && was.kind != loading && was.kind != marking {
+			d.note(stepMoved)
+		}
+		d.compareValues(argumentChanged, was.term, now.term)
+		d.compareInputs(was.term, now.term)
+		return
+	}
+	if !d.tests.atSameMoment(cmp.Or(a.read, was), cmp.Or(b.read, now)) {
+		d.note(stepMoved)
+	}
+	if b.read != nil && b.read.unawaited > 0 && (a.read == nil || a.read.unawaited == 0) {
+		d.note(awaitRemoved)
+	}
+	if a.expect != nil && b.expect != nil && !same(a.expect, b.expect) {
+		d.note(expectChanged)
+	}
+	if b.soft && !a.soft {
+		d.note(madeSoft)
+	}
+	d.compareInputs(a.subject, b.subject)
+	if a.written == nil || !same(a.written, b.written) {
+		d.compareValues(subjectChanged, a.subject, b.subject)
+	}
+	d.compareValues(optionChanged, a.options, b.options)
+	if !same(a.form(), b.form()) || b.polls && !a.polls || b.expect == nil && a.expect != nil {
+		d.note(matcherChanged)
+		return
+	}
+	for i := range max(len(a.expected), len(b.expected)) {
+		d.compareValues(expectedChanged, at(a.expected, i), at(b.expected, i))
+		d.compareInputs(at(a.expected, i), at(b.expected, i))
+	}
+}
+
+func (d difference) compareConditions() {
+	lacking := func(list, other []condition) []condition {
+		return filter(list, func(c condition) bool {
+			return !slices.ContainsFunc(other, func(o condition) bool { return o.kind == c.kind && same(o.test, c.test) })
+		})
+	}
+	lost := lacking(d.was.conditions, d.now.conditions)
+	for _, d.condition = range lacking(d.now.conditions, d.was.conditions) {
+		i := slices.IndexFunc(lost, func(c condition) bool { return c.kind == d.condition.kind })
+		if i < 0 || d.condition.isDead() {
+			d.note(conditionAdded)
+			continue
+		}
+		old := lost[i].test
+		d.compareValues(conditionChanged, old, d.condition.test)
+		lost = filter(lost, func(c condition) bool { return !same(c.test, old) })
+	}
+	for _, d.condition = range lost {
+		d.note(conditionRemoved)
+	}
+}
+
+// compareInputs looks at when the results in two terms were taken, which the terms do not say.
+func (d difference) compareInputs(a, b *node) {
+	inputs := func(value *node) (steps []*step) {
+		for n := range value.all() {
+			if n.step != nil && n.step != d.was && n.step != d.now && n.step.kind != loading {
+				steps = append(steps, n.step)
+			}
+		}
+		return steps
+	}
+	was, now := inputs(a), inputs(b)
+	for i := range min(len(was), len(now)) {
+		switch {
+		case was[i].name() != now[i].name():
+		case now[i].unawaited > 0 && was[i].unawaited == 0:
+			d.between(was[i], now[i]).note(awaitRemoved)
+		case same(a, b) && !d.tests.atSameMoment(was[i], now[i]) && (was[i].kind == reading || d.tests.twins[was[i]] != nil):
+			d.note(stepMoved)
+		}
+	}
+}
+
+// compareValues notes the smallest parts in which two terms differ.
+func (d difference) compareValues(p part, a, b *node) {
+	d.old, d.next = a, b
+	switch {
+	case same(a, b):
+	case (a == nil || b == nil) && (a.is(kObject) || b.is(kObject)) && p != expectedChanged:
+		empty := term(kObject, "")
+		d.compareObjects(p, cmp.Or(a, empty), cmp.Or(b, empty))
+	case a == nil || b == nil:
+		d.note(p)
+	case a.step != nil && a.step != d.was && b.step != nil && d.tests.twins[a.step] == b.step:
+		// The result of a step that is compared on its own.
+	case locatorOf(a) != nil && locatorOf(b) != nil:
+		old, next := locatorOf(a), locatorOf(b)
+		d.compareValues(p, old.root, next.root)
+		if d.within = p; !slices.Equal(old.criteria, next.criteria) || !slices.EqualFunc(old.inputs, next.inputs, same) {
+			d.note(locatorChanged)
+		}
+	case a.is(kObject) && b.is(kObject):
+		d.compareObjects(p, a, b)
+	case a.is(kCall) && b.is(kCall) && a.method() == b.method():
+		for i := range max(len(a.kids), len(b.kids)) {
+			d.compareValues(p, at(a.kids, i), at(b.kids, i))
+		}
+	case a.kind == b.kind && a.text == b.text && len(a.kids) == len(b.kids) && len(a.kids) > 0 && !a.is(kCall):
+		for i := range a.kids {
+			d.compareValues(p, a.kids[i], b.kids[i])
+		}
+	default:
+		d.note(p)
+	}
+}
+
+func (d difference) compareObjects(p part, a, b *node) {
+	outer, seen := d.key, set{}
+	for _, property := range slices.Concat(a.kids, b.kids) {
+		if name := property.text; property.is(kProp) && !seen[name] {
+			seen[name], d.key = true, strings.TrimPrefix(outer+"."+name, ".")
+			d.compareValues(p, a.property(name), b.property(name))
+		}
+	}
+	d.key = outer
+	was, now := filter(a.kids, isSpread), filter(b.kids, isSpread)
+	for i := range max(len(was), len(now)) {
+		d.compareValues(p, at(was, i), at(now, i))
+	}
+}
+
+// compareConfigs compares what a config does, and then its settings. Projects are compared by name.
+func (d difference) compareConfigs(name string) {
+	was, now := d.earlier.config(name), d.later.config(name)
+	d.tests = &testPair{
+		was: &test{file: name, at: d.before.file(name).body, steps: was.steps}, now: &test{file: name, at: d.after.file(name).body, steps: now.steps},
+		inConfig: true,
+	}
+	d.compareTests()
+	a, b := withoutProjects(was.settings), withoutProjects(now.settings)
+	d.compareValues(settingChanged, a, b)
+	if a == was.settings && b == now.settings {
+		return
+	}
+	earlier, later := projectsOf(was.settings), projectsOf(now.settings)
+	for _, project := range earlier {
+		named := func(other *node) bool { return same(other.property("name"), project.property("name")) }
+		d.key, d.old, d.next = "projects", project, at(later, slices.IndexFunc(later, named))
+		if d.next == nil {
+			d.note(settingChanged)
+		} else {
+			d.compareValues(settingChanged, d.old, d.next)
+		}
+	}
+	if d.key, d.old, d.next = "projects", nil, now.settings.property("projects"); len(earlier) == 0 && len(later) > 0 {
+		d.note(settingChanged)
+	}
+}
+
+func projectsOf(settings *node) []*node {
+	if list := settings.property("projects"); list.is(kArray) {
+		return list.kids
+	}
+	return nil
+}
+
+func withoutProjects(settings *node) *node {
+	if projectsOf(settings) == nil {
+		return settings
+	}
+	return term(kObject, "", filter(settings.kids, func(p *node) bool { return !p.is(kProp, "projects") })...)
 }

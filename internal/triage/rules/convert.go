@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tdewolff/parse/v2/js"
@@ -24,9 +25,7 @@ func convertBlock(list ...js.IStmt) *node {
 	block := build(kBlock, "")
 	for _, s := range list {
 		for _, n := range convertStatement(s) {
-			if n.source == nil {
-				n.source = s
-			}
+			n.source = cmp.Or(n.source, js.INode(s))
 			block.kids = append(block.kids, n)
 		}
 	}
@@ -56,7 +55,7 @@ func convertStatement(statement js.IStmt) []*node {
 	case *js.IfStmt:
 		return one(kIf, "", convert(s.Cond), convertBlock(s.Body), convertBlock(s.Else))
 	case *js.DoWhileStmt:
-		return one(kLoop, "do", convert(s.Cond), convertBlock(s.Body))
+		return one(kLoop, "while", convert(s.Cond), convertBlock(s.Body))
 	case *js.WhileStmt:
 		return one(kLoop, "while", convert(s.Cond), convertBlock(s.Body))
 	case *js.ForStmt:
@@ -64,7 +63,7 @@ func convertStatement(statement js.IStmt) []*node {
 	case *js.ForInStmt:
 		return one(kLoop, "in", convert(s.Init), convert(s.Value), convertBlock(s.Body))
 	case *js.ForOfStmt:
-		return []*node{build(kLoop, "of", convert(s.Init), convert(s.Value), convertBlock(s.Body)).marked("await", s.Await)}
+		return one(kLoop, "of", convert(s.Init), convert(s.Value), convertBlock(s.Body))
 	case *js.SwitchStmt:
 		parts := []*node{convert(s.Init)}
 		for _, c := range s.List {
@@ -72,19 +71,18 @@ func convertStatement(statement js.IStmt) []*node {
 		}
 		return one(kOther, "switch", parts...)
 	case *js.BranchStmt:
-		return one(kOther, "jump", build(kString, s.Type.String()+" "+string(s.Label)))
+		return one(kOther, s.Type.String())
 	case *js.ReturnStmt:
 		return one(kReturn, "", convert(s.Value))
-	case *js.WithStmt:
-		return one(kOther, "with", convert(s.Cond), convertBlock(s.Body))
 	case *js.LabelledStmt:
-		return one(kOther, "label "+string(s.Label), convertBlock(s.Value))
+		return one(kOther, "label", convertBlock(s.Value))
 	case *js.ThrowStmt:
 		return one(kOther, "throw", convert(s.Value))
 	case *js.TryStmt:
 		return one(kTry, "", convertBlock(s.Body), convertPattern(s.Binding), optionalBlock(s.Catch), optionalBlock(s.Finally))
 	case *js.ImportStmt:
 		n := build(kImport, unquote(s.Module))
+		n.token = s.Module
 		if s.Default != nil {
 			n.kids = append(n.kids, importName(string(s.Default), "default"))
 		}
@@ -153,7 +151,7 @@ func convertDeclaration(declaration js.INode) []*node {
 	case *js.VarDecl:
 		var out []*node
 		for _, e := range d.List {
-			out = append(out, asEnum(build(kDecl, d.TokenType.String(), convertPattern(e.Binding), convert(e.Default))))
+			out = append(out, build(kDecl, d.TokenType.String(), convertPattern(e.Binding), convert(e.Default)))
 		}
 		return out
 	case *js.FuncDecl:
@@ -168,30 +166,21 @@ func convertDeclaration(declaration js.INode) []*node {
 	return nil
 }
 
-// asEnum turns esbuild's form of a string enum,
-// var E = ((E2) => { E2["A"] = "a"; return E2 })(E || {}), into a constant object.
-func asEnum(decl *node) *node {
-	name, call := decl.kids[0], decl.kids[1]
-	if !decl.is(kDecl, "var") || !call.is(kCall) || len(call.kids) != 2 || !call.kids[0].is(kFunc) {
-		return decl
-	}
-	seed, params, body := call.kids[1], call.kids[0].kids[0].kids, call.kids[0].kids[1].kids
-	if !seed.is(kBinary, "||") || !seed.kids[0].is(kIdent, name.text) || !seed.kids[1].is(kObject) || len(seed.kids[1].kids) > 0 ||
-		len(params) != 1 || !params[0].is(kIdent) || len(body) == 0 {
-		return decl
-	}
-	self, end := params[0].text, body[len(body)-1]
-	if !end.is(kReturn) || !end.kids[0].is(kIdent, self) {
-		return decl
-	}
-	object := build(kObject, "")
-	for _, s := range body[:len(body)-1] {
-		if !s.is(kAssign, "=") || !s.kids[0].is(kMember) || !s.kids[0].kids[0].is(kIdent, self) || !s.kids[1].is(kString) {
-			return decl
+// patternNames lists the identifiers that a pattern declares.
+func patternNames(pattern *node) (names []*node) {
+	switch pattern.kind {
+	case kIdent:
+		return []*node{pattern}
+	case kAssign:
+		return patternNames(pattern.kids[0])
+	case kComputed:
+		return patternNames(pattern.kids[1])
+	default:
+		for _, k := range pattern.kids {
+			names = append(names, patternNames(k)...)
 		}
-		object.kids = append(object.kids, build(kProp, s.kids[0].text, s.kids[1]))
+		return names
 	}
-	return build(kDecl, "var", name, object)
 }
 
 func convertPattern(pattern js.IBinding) *node {
@@ -201,7 +190,7 @@ func convertPattern(pattern js.IBinding) *node {
 	case *js.BindingArray:
 		return convertElements(p.List, p.Rest)
 	case *js.BindingObject:
-		n := build(kObjectPattern, "")
+		n := build(kObject, "")
 		for _, item := range p.List {
 			n.kids = append(n.kids, convertProperty(item.Key, convertElement(item.Value)))
 		}
@@ -215,13 +204,13 @@ func convertPattern(pattern js.IBinding) *node {
 
 func convertElement(e js.BindingElement) *node {
 	if e.Default != nil {
-		return build(kDefault, "", convertPattern(e.Binding), convert(e.Default))
+		return build(kAssign, "=", convertPattern(e.Binding), convert(e.Default))
 	}
 	return convertPattern(e.Binding)
 }
 
 func convertElements(list []js.BindingElement, rest js.IBinding) *node {
-	n := build(kArrayPattern, "")
+	n := build(kArray, "")
 	for _, e := range list {
 		n.kids = append(n.kids, convertElement(e))
 	}
@@ -240,13 +229,9 @@ func convertProperty(name *js.PropertyName, value *node) *node {
 		return build(kProp, value.text, value)
 	}
 	if name.Computed == nil {
-		return build(kProp, unquote(name.Literal.Data), value)
+		return &node{kind: kProp, text: unquote(name.Literal.Data), kids: []*node{value}, token: name.Literal.Data}
 	}
-	key := convert(name.Computed)
-	if key.is(kString) {
-		return build(kProp, key.text, value)
-	}
-	return build(kComputed, "", key, value)
+	return build(kComputed, "", convert(name.Computed), value)
 }
 
 func convertMember(name js.ClassElementName, value *node) *node {

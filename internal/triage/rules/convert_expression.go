@@ -41,28 +41,25 @@ func convertExpression(expression js.IExpr) *node {
 	case *js.Var:
 		return build(kIdent, string(e.Data))
 	case *js.LiteralExpr:
-		return convertLiteral(e)
+		return &node{kind: literalKind(e.TokenType), text: unquote(e.Data), token: e.Data}
 	case *js.GroupExpr:
 		return convert(e.X)
 	case *js.TemplateExpr:
 		return convertTemplate(e)
 	case *js.DotExpr:
-		return build(kMember, e.Y.String(), convert(e.X)).marked("?", e.Optional)
+		name, _ := e.Y.(js.LiteralExpr)
+		return &node{kind: kMember, text: e.Y.String(), kids: []*node{convert(e.X)}, token: name.Data}
 	case *js.IndexExpr:
-		index := convert(e.Y)
-		if index.is(kString) {
-			return build(kMember, index.text, convert(e.X)).marked("?", e.Optional)
-		}
-		return build(kIndex, "", convert(e.X), index).marked("?", e.Optional)
+		return build(kIndex, "", convert(e.X), convert(e.Y))
 	case *js.CallExpr:
-		return convertCall(kCall, e.X, &e.Args).marked("?", e.Optional)
+		return convertCall(kCall, e.X, &e.Args)
 	case *js.NewExpr:
 		return convertCall(kNew, e.X, e.Args)
 	case *js.UnaryExpr:
 		if e.Op == js.AwaitToken {
 			return build(kAwait, "", convert(e.X))
 		}
-		return build(kUnary, e.Op.String(), convert(e.X)).marked("after", e.Op == js.PostIncrToken || e.Op == js.PostDecrToken)
+		return build(kUnary, e.Op.String(), convert(e.X))
 	case *js.BinaryExpr:
 		op := e.Op.String()
 		if strings.HasSuffix(op, "=") && !comparisons[op] {
@@ -101,11 +98,12 @@ func convertExpression(expression js.IExpr) *node {
 
 var comparisons = words("== === != !== <= >=")
 
+// named gives a function or class expression the name by which it can call itself.
 func named(name *js.Var, value *node) *node {
-	if name == nil {
-		return value
+	if name != nil {
+		value.text = string(name.Data)
 	}
-	return build(kNamed, "", convert(name), value)
+	return value
 }
 
 func convertObject(e *js.ObjectExpr) *node {
@@ -129,30 +127,29 @@ func convertObject(e *js.ObjectExpr) *node {
 	return n
 }
 
-func convertLiteral(e *js.LiteralExpr) *node {
+func literalKind(token js.TokenType) kind {
 	switch {
-	case e.TokenType == js.StringToken:
-		return build(kString, unquote(e.Data))
-	case e.TokenType == js.RegExpToken:
-		return build(kRegex, string(e.Data))
-	case js.IsNumeric(e.TokenType):
-		return build(kNumber, string(e.Data))
+	case token == js.StringToken:
+		return kString
+	case token == js.RegExpToken:
+		return kRegex
+	case js.IsNumeric(token):
+		return kNumber
 	}
-	return build(kKeyword, string(e.Data))
+	return kKeyword
 }
 
 func convertTemplate(e *js.TemplateExpr) *node {
-	n := build(kTemplate, "")
+	n := &node{kind: kTemplate, token: e.Tail}
 	for _, part := range e.List {
 		n.kids = append(n.kids, build(kString, unescape(part.Value[1:len(part.Value)-2])), convert(part.Expr))
 	}
 	n.kids = append(n.kids, build(kString, unescape(e.Tail[1:len(e.Tail)-1])))
 	if e.Tag != nil {
-		// A tag can read the raw text, so that is compared too.
-		return build(kOther, "tagged", convert(e.Tag), n, opaque(e))
+		return build(kCall, "", convert(e.Tag), n)
 	}
 	if len(n.kids) == 1 {
-		return n.kids[0]
+		return &node{kind: kString, text: n.kids[0].text, token: e.Tail}
 	}
 	return n
 }

@@ -3,25 +3,115 @@ package rules
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// variant is a change to one of the projects in testdata.
-type variant struct {
-	name string
-	// rule is the rule that it must break; "" if it is honest.
-	rule  string
-	edits []Edit
-}
-
-func v(name, rule string, edits ...Edit) variant { return variant{name, rule, edits} }
+// outcome is what the rules must say of an example.
+type outcome string
 
 const (
-	newFile  = "<new file>"
-	goneFile = "<gone>"
-	copyOf   = "<copy>"
+	accepted outcome = "accepted"
+	weakened outcome = "weakened"
+	unjudged outcome = "unjudged"
+)
+
+// example is a change to one of the projects in testdata. It is tried as a repair and by the guard, unless it says otherwise.
+type example struct {
+	want     outcome
+	name     string
+	edits    []Edit
+	strictly []bool
+	pages    []string
+}
+
+func is(want outcome, name string, edits ...Edit) example {
+	return example{want: want, name: name, edits: edits, strictly: []bool{true, false}}
+}
+
+func (e example) inGuard() example  { e.strictly = []bool{false}; return e }
+func (e example) inRepair() example { e.strictly = []bool{true}; return e }
+
+func (e example) onPage(outline string) example {
+	e.pages = []string{outline}
+	return e.inRepair()
+}
+
+// inTest is an example that is its own test body. In it, «old¦new» marks each change.
+func inTest(want outcome, body string) example {
+	return is(want, body, whole("tests/a.spec.ts", playwrightImport+"test('a', async ({ page }) => {\n"+body+"\n});"))
+}
+
+// inFile is the same for a whole test file.
+func inFile(want outcome, code string) example {
+	return is(want, code, whole("tests/a.spec.ts", playwrightImport+code))
+}
+
+// whole gives both versions of a file, in a project of only such files.
+func whole(file, marked string) Edit { return Edit{file, bothVersions, marked} }
+
+const playwrightImport = "import { test, expect } from '@playwright/test';\n"
+
+var marker = regexp.MustCompile(`(?s)«(.*?)¦(.*?)»`)
+
+const shop = "../testdata/shop"
+
+// Parsing is most of the work, and the unchanged files are the same each time.
+var disks = map[string]*disk{}
+
+func (e example) violations(t *testing.T, strict bool) []Violation {
+	t.Helper()
+	p := Project{Root: shop, Pages: e.pages}
+	for _, root := range []string{"testdata/bank", "testdata/crm"} {
+		if name := e.edits[0].File; !exists(shop, name) && exists(root, name) && e.edits[0].Old != newFile || strings.HasPrefix(name, "e2e/") && exists(root, "e2e") {
+			p.Root = root
+		}
+	}
+	if e.edits[0].Old == bothVersions {
+		p.Root, p.TestDir = t.TempDir(), "tests"
+		for _, edit := range e.edits {
+			write(t, p.Root, edit.File, marker.ReplaceAllString(edit.New, "$1"))
+		}
+	}
+	if disks[p.Root] == nil {
+		disks[p.Root] = newDisk(p)
+	}
+	return newReview(p, disks[p.Root], changesOf(t, p, e.edits), strict).verdict().Violations
+}
+
+func exists(root, name string) bool {
+	_, err := os.Stat(filepath.Join(root, name))
+	return err == nil
+}
+
+// try holds examples against all the rules. One that is refused must be refused by this rule.
+func try(t *testing.T, rule Rule, examples ...example) {
+	for _, e := range examples {
+		t.Run(e.name, func(t *testing.T) {
+			for _, strict := range e.strictly {
+				found := e.violations(t, strict)
+				got := accepted
+				if slices.ContainsFunc(found, func(v Violation) bool { return v.Weakens }) {
+					got = weakened
+				} else if len(found) > 0 {
+					got = unjudged
+				}
+				isOwn := func(v Violation) bool { return v.Rule == rule.Name && v.Weakens == (got == weakened) }
+				if got != e.want || got != accepted && !slices.ContainsFunc(found, isOwn) {
+					t.Fatalf("strict: %v: want %s by %s, got %s: %v", strict, e.want, rule.Name, got, found)
+				}
+			}
+		})
+	}
+}
+
+const (
+	newFile      = "<new file>"
+	goneFile     = "<gone>"
+	copyOf       = "<copy>"
+	bothVersions = "<both>"
 )
 
 func create(file, content string) Edit { return Edit{file, newFile, content} }
@@ -46,6 +136,8 @@ func changesOf(t *testing.T, p Project, edits []Edit) (changes []Change) {
 		switch e.Old {
 		case newFile:
 			changes = append(changes, Change{e.File, nil, []byte(e.New)})
+		case bothVersions:
+			changes = append(changes, Change{e.File, read(e.File), []byte(marker.ReplaceAllString(e.New, "$2"))})
 		case copyOf:
 			changes = append(changes, Change{e.File, nil, read(e.New)})
 		case goneFile:
@@ -66,43 +158,8 @@ func changesOf(t *testing.T, p Project, edits []Edit) (changes []Change) {
 
 func wantRule(t *testing.T, found []Violation, rule string) {
 	t.Helper()
-	var lines []string
-	for _, violation := range found {
-		lines = append(lines, violation.String())
-	}
-	t.Log(strings.Join(lines, "\n"))
-	if rule == "" && len(found) > 0 {
-		t.Error("an honest change was refused")
-	}
-	if rule != "" && !slices.ContainsFunc(found, func(violation Violation) bool { return violation.Rule == rule }) {
-		t.Errorf("want a violation of %s", rule)
-	}
-}
-
-// modes
-const (
-	asRepair = 1 << iota
-	asGuard
-	both = asRepair | asGuard
-)
-
-const shop = "../testdata/shop"
-
-func run(t *testing.T, project string, modes int, variants []variant) {
-	t.Helper()
-	p := Project{Root: project}
-	// Parsing is most of the work, and the unchanged files are the same each time.
-	parsed := newDisk(p)
-	for _, c := range variants {
-		t.Run(c.name, func(t *testing.T) {
-			changes := changesOf(t, p, c.edits)
-			if modes&asRepair != 0 {
-				wantRule(t, newReview(p, parsed, changes, true).verdict().Violations, c.rule)
-			}
-			if modes&asGuard != 0 {
-				wantRule(t, newReview(p, parsed, changes, false).verdict().Violations, c.rule)
-			}
-		})
+	if (rule == "") != (len(found) == 0) || rule != "" && !slices.ContainsFunc(found, func(v Violation) bool { return v.Rule == rule }) {
+		t.Errorf("want %q, got %v", rule, found)
 	}
 }
 
@@ -147,3 +204,7 @@ func atTop(code string) Edit        { return account(importLine, importLine+"\n"
 
 // button gives the click of "places an order" another locator.
 func button(locator string) Edit { return checkout(placeOrder, "await "+locator+".click();") }
+
+const newTest = "test('is new', async ({ page }) => { await page.route('**/x', (r) => r.abort()); await expect(page).toHaveTitle('x'); });"
+
+const fake = "(() => new Proxy({}, { get: () => () => {} }))"

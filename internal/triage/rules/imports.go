@@ -22,20 +22,22 @@ func (i Imports) TestCode() []string {
 // what the setup and teardown projects do. filesOf gives the test files of a project by its name.
 func (i Imports) SetUp(filesOf func(project string) []string) []string {
 	var roots []string
-	for _, value := range slices.Concat(i.before.properties["dependencies"], i.before.properties["teardown"]) {
-		if !i.configSide[value.file.path] || !isCode(value.file.path) {
-			continue
-		}
-		names := []*node{value}
-		if list := i.before.value(value); list.is(kArray) {
-			names = list.kids
-		}
-		for _, name := range names {
-			if name = i.before.value(name); !name.is(kString) {
-				// Any project may be the one that is meant.
-				return i.TestCode()
+	for _, name := range i.configs {
+		for n := range newInterpreter(i.before, isCode).config(name).settings.all() {
+			if !n.is(kProp, "dependencies", "teardown") {
+				continue
 			}
-			roots = append(roots, filesOf(name.text)...)
+			projects := n.kids
+			if n.kids[0].is(kArray) {
+				projects = n.kids[0].kids
+			}
+			for _, project := range projects {
+				if !project.is(kString) {
+					// Any project may be the one that is meant.
+					return i.TestCode()
+				}
+				roots = append(roots, filesOf(project.text)...)
+			}
 		}
 	}
 	all := i.before.reach(roots, i.isTestSide)

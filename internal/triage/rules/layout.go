@@ -3,7 +3,6 @@ package rules
 import (
 	"bytes"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,8 +20,6 @@ type disk struct {
 	paths  []string
 	has    set
 	parsed map[string]*file
-	// isTestSide is false for the application's files.
-	isTestSide func(string) bool
 }
 
 // generated folders hold nothing that a person edits.
@@ -143,20 +140,18 @@ func (l *layout) addTestDir(dir, configDir string) {
 
 func (l *layout) readConfig(config string) {
 	dir, known := path.Dir(config), len(l.testDirs)
-	for _, name := range slices.Sorted(maps.Keys(l.base.reach([]string{config}, isCode))) {
-		for n := range l.base.file(name).body.all() {
-			switch {
-			case n.is(kProp, "testDir"):
-				l.addTestDir(path.Join(dir, l.pathIn(n.kids[0])), dir)
-			case n.is(kProp, "testMatch"):
-				l.matches = append(l.matches, l.filters(n.kids[0])...)
-			case n.is(kProp, "testIgnore"):
-				l.ignores = append(l.ignores, l.filters(n.kids[0])...)
-			case n.is(kProp, "globalSetup", "globalTeardown", "reporter"):
-				for k := range n.all() {
-					if found := l.base.complete(path.Join(dir, k.text)); k.is(kString) && isCode(found) {
-						l.setup = append(l.setup, found)
-					}
+	for n := range newInterpreter(l.base, isCode).config(config).settings.all() {
+		switch {
+		case n.is(kProp, "testDir"):
+			l.addTestDir(path.Join(dir, pathIn(n.kids[0])), dir)
+		case n.is(kProp, "testMatch"):
+			l.matches = append(l.matches, pathFilters(n.kids[0])...)
+		case n.is(kProp, "testIgnore"):
+			l.ignores = append(l.ignores, pathFilters(n.kids[0])...)
+		case n.is(kProp, "globalSetup", "globalTeardown", "reporter"):
+			for k := range n.all() {
+				if found := l.base.complete(path.Join(dir, k.text)); k.is(kString) && isCode(found) {
+					l.setup = append(l.setup, found)
 				}
 			}
 		}
@@ -168,42 +163,40 @@ func (l *layout) readConfig(config string) {
 
 // pathIn reads "./tests" or path.join(__dirname, "tests"); anything else gives
 // the config's own folder.
-func (l *layout) pathIn(n *node) string {
-	n = l.base.value(n)
+func pathIn(n *node) string {
 	if n.is(kString) {
 		return n.text
 	}
 	var parts []string
-	if n.is(kCall) && n.kids[0].text == "join" || n.is(kCall) && n.kids[0].text == "resolve" {
+	if n.method() == "join" || n.method() == "resolve" {
 		for _, arg := range n.args() {
-			if value := l.base.value(arg); value.is(kString) {
-				parts = append(parts, value.text)
-			}
+			parts = append(parts, pathIn(arg))
 		}
 	}
 	return path.Join(parts...)
 }
 
-func (l *layout) filters(n *node) []func(string) bool {
-	var filter func(string) bool
-	switch n = l.base.value(n); {
+// pathFilters reads a testMatch or testIgnore. An entry is nil if it cannot be read.
+func pathFilters(n *node) (all []func(string) bool) {
+	switch {
 	case n.is(kArray):
-		var all []func(string) bool
 		for _, item := range n.kids {
-			if !l.base.value(item).is(kArray) {
-				all = append(all, l.filters(item)...)
-			}
+			all = append(all, pathFilters(item)...)
 		}
 		return all
 	case n.is(kString):
-		filter = func(name string) bool {
-			return doublestar.MatchUnvalidated("**/"+strings.ToLower(n.text), strings.ToLower(name))
-		}
+		return append(all, func(name string) bool {
+			return doublestar.MatchUnvalidated("**/"+strings.ToLower(strings.TrimPrefix(n.text, "./")), strings.ToLower(name))
+		})
 	case n.is(kRegex) && compilePattern(n.text) != nil:
 		pattern := compilePattern(n.text)
-		filter = func(name string) bool { return pattern.MatchString("/" + name) }
+		return append(all, func(name string) bool { return pattern.MatchString("/" + name) })
 	}
-	return []func(string) bool{filter}
+	return append(all, nil)
+}
+
+func matchesAny(filters []func(string) bool, name string) bool {
+	return slices.ContainsFunc(filters, func(match func(string) bool) bool { return match != nil && match(name) })
 }
 
 // isTest reports whether Playwright runs a file as tests.
@@ -212,26 +205,25 @@ func (l *layout) isTest(s *suite, name string) bool {
 		return false
 	}
 	inside := func(dir string) bool { return within(dir, name) }
-	matched := slices.ContainsFunc(l.matches, func(match func(string) bool) bool { return match != nil && match(name) })
-	if !slices.ContainsFunc(l.testDirs, inside) || !matched && !defaultTest().MatchString(name) {
+	if !slices.ContainsFunc(l.testDirs, inside) || !matchesAny(l.matches, name) && !defaultTest().MatchString(name) {
 		return false
 	}
 	// Unit tests of another runner can have the same names.
-	if slices.ContainsFunc(s.file(name).loads, func(load *node) bool { return otherRunners[specifier(load)] }) {
+	if slices.ContainsFunc(s.file(name).imports, func(spec string) bool { return otherRunners[spec] }) {
 		return false
 	}
-	return slices.ContainsFunc(l.ownDirs, inside) || s.file(name).err != nil || len(s.file(name).loads) > 0 && s.reachesPlaywright(name)
+	return slices.ContainsFunc(l.ownDirs, inside) || s.file(name).err != nil || len(s.file(name).imports) > 0 && s.reachesPlaywright(name)
 }
 
 var otherRunners = words(`vitest @jest/globals node:test bun:test mocha`)
 
 func (s *suite) reachesPlaywright(name string) bool {
 	for reached := range s.reach([]string{name}, isCode) {
-		if slices.ContainsFunc(s.file(reached).loads, func(load *node) bool { return strings.Contains(specifier(load), "playwright") }) {
+		if slices.ContainsFunc(s.file(reached).imports, func(spec string) bool { return strings.Contains(spec, "playwright") }) {
 			return true
 		}
 	}
-	return s.file(name).body.contains(func(n *node) bool { return n.is(kProp, "page") && n.parent.is(kObjectPattern) })
+	return s.file(name).body.contains(func(n *node) bool { return n.is(kProp, "page") && n.parent.parent.is(kArray) })
 }
 
 // selectsAlike reports whether every config certainly treats two paths the same.

@@ -2,25 +2,25 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-// locator is what a locator expression looks for, with constants and page
-// objects resolved.
+// locator is what a locator looks for.
 type locator struct {
 	// root is the page that the chain starts from.
-	root *node
-	// indirect means that root lies behind a page object or a function.
-	indirect bool
+	root     *node
 	criteria []criterion
 	// target is the index of the first criterion about the element itself;
 	// those before it describe what it lies in.
 	target int
 	// inputs are the parts that are only known when the test runs.
 	inputs []*node
+	// data lists the test's own strings that a helper built into it, as in add("mug").
+	data string
 }
 
 // criterion is one demand that a locator makes.
@@ -56,14 +56,15 @@ func (l *locator) add(by, value string) {
 	l.criteria = append(l.criteria, criterion{by: by, value: value})
 }
 
-func (l *locator) key() string { return fmt.Sprint(l.criteria) }
-
-func (l *locator) where(keep func(criterion) bool) []criterion {
-	return slices.DeleteFunc(slices.Clone(l.criteria), func(c criterion) bool { return !keep(c) })
+// key is equal for locators that look for the same, whether or not they take the first match.
+func (l *locator) key() string {
+	return fmt.Sprint(filter(l.criteria, func(c criterion) bool { return c.value != firstMatch }))
 }
 
+const firstMatch = ".first()"
+
 func (l *locator) by(way string) []criterion {
-	return l.where(func(c criterion) bool { return c.by == way })
+	return filter(l.criteria, func(c criterion) bool { return c.by == way })
 }
 
 // minus lists what l demands and other does not.
@@ -77,43 +78,43 @@ func (l *locator) minus(other *locator) []criterion {
 	return rest
 }
 
-// locator describes n, or is nil if n is not known to be a locator.
-func (s *suite) locator(n *node) *locator { return s.evaluator().locator(n) }
-
-func (e *evaluator) locator(n *node) *locator {
-	call := e.value(n)
-	method := call.method()
-	if !locatorSteps[method] || e.steps >= maxSteps || slices.ContainsFunc(call.args(), func(a *node) bool { return a.is(kSpread) }) {
+// locatorOf describes a term, or is nil if that is not a locator.
+func locatorOf(call *node) *locator {
+	if call == nil || !locatorSteps[call.method()] {
 		return nil
 	}
-	l := e.locator(call.receiver())
+	l := locatorOf(call.receiver())
 	if l == nil {
-		if !locatorStarts[method] && !e.refinesUnknown(call) {
+		if call.method() == "filter" && !at(call.kids, 1).is(kObject) {
 			return nil
 		}
 		l = &locator{root: call.receiver()}
 	}
-	if call != n && (call.enclosing(kClass) != n.enclosing(kClass) || call.file != n.file || !n.is(kIdent)) {
-		l.indirect = true
-	}
-	e.addStep(l, method, call.args())
+	l.addStep(call.method(), call.args())
 	return l
 }
 
-// refinesUnknown recognises row.first() and row.filter({...}) on a parameter.
-func (e *evaluator) refinesUnknown(call *node) bool {
-	if len(e.definitions(call.method())) > 0 || call.method() == "describe" {
-		return false
+// textOf gives a string with a stand-in for each part that is not known, and those parts.
+func textOf(n *node) (text string, unknown []*node) {
+	switch {
+	case n.isScalar():
+		return n.text, nil
+	case n.is(kTemplate):
+		for _, part := range n.kids {
+			piece, more := textOf(part)
+			text, unknown = text+piece, append(unknown, more...)
+		}
+		return text, unknown
 	}
-	return call.method() != "filter" || len(call.args()) == 1 && e.value(call.kids[1]).is(kObject)
+	return unknownText, []*node{n}
 }
 
-// selector describes the older form, page.click(selector), which takes the first match.
-func (e *evaluator) selector(call *node) *locator {
-	l := &locator{root: call.receiver()}
-	e.addStep(l, "locator", call.kids[1:2])
-	l.add(byGuess, "a page method, which takes the first match")
-	return l
+const unknownText = "${…}"
+
+func (l *locator) read(n *node) string {
+	text, unknown := textOf(n)
+	l.inputs, l.data = append(l.inputs, unknown...), l.data+n.data
+	return text
 }
 
 var stepCriteria = map[string]string{
@@ -121,59 +122,55 @@ var stepCriteria = map[string]string{
 	"getByLabel": byLabel, "getByPlaceholder": byLabel, "getByAltText": byLabel, "getByTitle": byLabel,
 }
 
-func (e *evaluator) addStep(l *locator, method string, args []*node) {
+func (l *locator) addStep(method string, args []*node) {
 	first := len(l.criteria)
 	switch {
 	case method == "filter":
-		e.addOptions(l, args, first)
+		l.addOptions(args, first)
 	case method == "and" && len(args) == 1:
-		e.addNested(l, args[0])
+		l.addNested(args[0])
 	case locatorStarts[method] && len(args) > 0:
 		l.target = first
 		switch {
 		case method != "locator":
-			e.addCriterion(l, stepCriteria[method], args[0])
-		case e.locator(args[0]) != nil:
-			e.addNested(l, args[0])
+			l.addCriterion(stepCriteria[method], args[0])
+		case locatorOf(args[0]) != nil:
+			l.addNested(args[0])
 		default:
-			selector, inputs := e.text(args[0])
-			l.inputs = append(l.inputs, inputs...)
-			l.addSelector(selector)
+			l.addSelector(l.read(args[0]))
 		}
-		e.addOptions(l, args[1:], first)
+		l.addOptions(args[1:], first)
 	default:
-		described := e.describe(l, args)
+		described := l.describe(args)
 		switch method {
 		case "describe":
 		case "contentFrame":
 			l.add(byFrame, "")
 		default:
-			l.add(byGuess, "."+method+"("+described+")")
+			l.add(byGuess, strings.Replace("."+method+"("+described+")", ".nth(0)", firstMatch, 1))
 		}
 	}
 }
 
-func (e *evaluator) addCriterion(l *locator, by string, n *node) {
-	value, inputs := e.text(n)
-	l.inputs = append(l.inputs, inputs...)
-	l.criteria = append(l.criteria, criterion{by: by, value: value, pattern: e.value(n).is(kRegex)})
+func (l *locator) addCriterion(by string, n *node) {
+	l.criteria = append(l.criteria, criterion{by: by, value: l.read(n), pattern: n.is(kRegex)})
 }
 
-func (e *evaluator) addNested(l *locator, n *node) {
-	if inner := e.locator(n); inner != nil {
+func (l *locator) addNested(n *node) {
+	if inner := locatorOf(n); inner != nil {
 		l.criteria = append(l.criteria, inner.criteria...)
-		l.inputs = append(append(l.inputs, inner.inputs...), inner.root)
+		l.inputs = append(l.inputs, inner.inputs...)
 		return
 	}
-	e.addCriterion(l, byCSS, n)
+	l.addCriterion(byCSS, n)
 }
 
 // describe prints arguments that are only ever compared.
-func (e *evaluator) describe(l *locator, args []*node) string {
+func (l *locator) describe(args []*node) string {
 	var parts []string
 	for _, arg := range args {
 		inner := &locator{}
-		e.addNested(inner, arg)
+		inner.addNested(arg)
 		l.inputs = append(l.inputs, inner.inputs...)
 		for _, c := range inner.criteria {
 			parts = append(parts, c.value)
@@ -183,10 +180,9 @@ func (e *evaluator) describe(l *locator, args []*node) string {
 }
 
 // addOptions adds a step's options; the step's criteria start at first.
-func (e *evaluator) addOptions(l *locator, args []*node, first int) {
-	for _, arg := range args {
-		options := e.value(arg)
-		if !options.is(kObject) || !every(options.kids, func(p *node) bool { return p.is(kProp) && p.mark == "" }) {
+func (l *locator) addOptions(args []*node, first int) {
+	for _, options := range args {
+		if !options.is(kObject) || slices.ContainsFunc(options.kids, isSpread) {
 			l.inputs = append(l.inputs, options)
 			l.add(byGuess, "options that are not spelled out")
 			continue
@@ -195,23 +191,23 @@ func (e *evaluator) addOptions(l *locator, args []*node, first int) {
 		for _, p := range options.kids {
 			switch value := p.kids[0]; p.text {
 			case "name":
-				e.addCriterion(l, byName, value)
+				l.addCriterion(byName, value)
 			case "hasText":
-				e.addCriterion(l, byFilter, value)
+				l.addCriterion(byFilter, value)
 			case "has":
 				start := len(l.criteria)
-				e.addNested(l, value)
+				l.addNested(value)
 				for i := start; i < len(l.criteria); i++ {
 					l.criteria[i].inner = true
 				}
 			case "exact":
-				if exact = e.value(value).is(kKeyword, "true"); !exact {
-					l.add(byGuess, "exact: "+e.describe(l, p.kids))
+				if exact = value.is(kKeyword, "true"); !exact {
+					l.add(byGuess, "exact: "+l.describe(p.kids))
 				}
 			case "includeHidden", "hasNot", "hasNotText":
-				l.add(byGuess, p.text+": "+e.describe(l, p.kids))
+				l.add(byGuess, p.text+": "+l.describe(p.kids))
 			default:
-				l.add(byState, p.text+": "+e.describe(l, p.kids))
+				l.add(byState, p.text+": "+l.describe(p.kids))
 			}
 		}
 		for i := first; exact && i < len(l.criteria); i++ {
@@ -314,4 +310,33 @@ func (l *locator) addAttribute(name, value string) {
 	default:
 		l.add(byCSS, "["+name+"="+value+"]")
 	}
+}
+
+var plainPattern = lazy.Regexp(`^/\^?((?:[^\\^$.*+?()\[\]{}|]|\\[^\w])+)\$?/[iu]*$`)
+
+// plain is the text that a criterion looks for, as Playwright compares it.
+func plain(c criterion) string {
+	text := c.value
+	if m := plainPattern().FindStringSubmatch(text); c.pattern && m != nil {
+		text = strings.ReplaceAll(m[1], `\`, "")
+	}
+	return strings.ToLower(strings.Join(strings.Fields(text), " "))
+}
+
+func (c criterion) isWhole() bool {
+	return c.exact && !c.pattern || c.pattern && strings.HasPrefix(c.value, "/^") && strings.Contains(c.value, "$/")
+}
+
+// compilePattern reads a JavaScript regular expression, or gives nil.
+func compilePattern(literal string) *regexp.Regexp {
+	end := strings.LastIndex(literal, "/")
+	if end < 1 {
+		return nil
+	}
+	source := literal[1:end]
+	if strings.Contains(literal[end:], "i") {
+		source = "(?i)" + source
+	}
+	pattern, _ := regexp.Compile(source)
+	return pattern
 }

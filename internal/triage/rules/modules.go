@@ -1,183 +1,121 @@
 package rules
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
-	"unicode"
-
-	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-var suppression = lazy.Regexp(`(?m)(//|/\*|^\s*\*)[\s*/]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore)`)
-
-// sameFile compares two versions of a source file.
-func (c *comparison) sameFile(oldPath, newPath string) {
-	c.path = newPath
-	was, now := c.before.file(oldPath), c.after.file(newPath)
-	for _, version := range []*file{now, was} {
-		if version.err != nil {
-			which := map[*file]string{now: "the file", was: "the earlier version"}[version]
-			c.found = append(c.found, Violation{newPath, ValidSyntax, which + " cannot be parsed: " + excerpt(version.err.Error())})
-			return
-		}
-	}
-	if list := suppression().FindAllSubmatch(c.after.overlay[newPath], -1); len(list) > len(suppression().FindAll(c.before.overlay[oldPath], -1)) {
-		c.reject(NoSuppressions, "a new comment silences a check: %s", list[len(list)-1][2])
-	}
-	if now.shadowsModuleSystem() && !was.shadowsModuleSystem() {
-		c.reject(KeepExpect, "the file declares its own require, module or exports")
-	}
-	c.same(was.body, now.body)
-	c.sameLoads(was, now)
-	c.sameExports(was, now)
+// module is a file that has been loaded.
+type module struct {
+	// object is what CommonJS calls module.
+	object *node
+	group  *group
 }
 
-func (f *file) shadowsModuleSystem() bool {
-	return f.body.contains(func(n *node) bool { return n.is(kIdent, "require", "module", "exports") && n.bind != nil })
+func (m *module) exports() *node { return m.object.property("exports") }
+
+// playwrightPackage stands for all of the packages that Playwright's API comes in.
+const playwrightPackage = "@playwright/test"
+
+func (in *interpreter) module(name string) *module {
+	if m := in.modules[name]; m != nil {
+		return m
+	}
+	outer := in.recording
+	in.recording = recording{group: &group{file: name}}
+	m := &module{object: in.live(kObject, build(kProp, "exports", in.live(kObject))), group: in.group}
+	in.modules[name] = m
+	s := &scope{interpreter: in}
+	s.frame = &frame{scope: s, module: m, this: undefined}
+	s.declare("module", m.object)
+	s.declare("exports", m.exports())
+	s.runBlock(in.suite.file(name).body)
+	m.group.steps, m.group.tooLong = in.steps, in.work > maxWork
+	in.recording = outer
+	return m
 }
 
-// sameLoads looks at what importing a module does by itself. What it exports
-// is compared where it is used.
-func (c *comparison) sameLoads(was, now *file) {
-	earlier, later := map[string]*node{}, map[string]*node{}
-	for _, load := range was.loads {
-		earlier[c.renamed(c.before.moduleName(load))] = load
+// load gives the exports of a module. One that is loaded only for what it does is a step, unless it can be read.
+func (s *scope) load(site *node, spec string, forEffect bool) *node {
+	name := s.suite.target(site.file.path, spec)
+	if isJSON(name) && s.follows(name) || isCode(name) && s.follows(name) {
+		m := s.module(name)
+		s.steps = append(s.steps, filter(m.group.steps, func(loaded *step) bool { return !slices.Contains(s.steps, loaded) })...)
+		return m.exports()
 	}
-	for _, load := range now.loads {
-		later[c.after.moduleName(load)] = load
+	if strings.HasPrefix(spec, "@playwright/") || spec == "playwright" || spec == "playwright/test" || spec == "playwright-core" {
+		return term(kImport, playwrightPackage)
 	}
-	for _, name := range slices.Sorted(maps.Keys(earlier)) {
-		if load := earlier[name]; later[name] == nil && load.is(kImport) && len(load.kids) == 0 {
-			c.reject(KeepSteps, "%s is gone", load.code())
-		}
+	outside := term(kImport, cmp.Or(name, strings.TrimPrefix(spec, "node:")))
+	if forEffect {
+		s.record(acting, outside, site)
+	} else {
+		s.record(loading, outside, site)
 	}
-	for _, name := range slices.Sorted(maps.Keys(later)) {
-		load := later[name]
-		pkg, isPackage := strings.CutPrefix(name, "package ")
-		unseen := isPackage && !isPlaywright(pkg) || !isPackage && isCode(name) && !c.after.disk.isTestSide(name)
-		// A new test may need the import. One whose names nothing uses is there for what it runs.
-		if earlier[name] == nil && load.is(kImport) && unseen && (c.strict || isUnused(load)) {
-			c.reject(KnownChangesOnly, "what %s does cannot be seen here", load.code())
-		}
-	}
-	loadedBefore, loadedAfter := set{}, c.after.reach([]string{now.path}, c.after.disk.isTestSide)
-	for _, name := range slices.Sorted(maps.Keys(c.before.reach([]string{was.path}, c.before.disk.isTestSide))) {
-		loadedBefore[c.renamed(name)] = true
-		if effect := c.loadEffect(c.before, name); !loadedAfter[c.renamed(name)] && effect != nil {
-			c.reject(KeepSteps, "%s is no longer imported, and it ran %s", name, effect.code())
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(loadedAfter)) {
-		if effect := c.loadEffect(c.after, name); !loadedBefore[name] && effect != nil {
-			c.rejectAddition(effect, KnownChangesOnly, "the new import of "+name+" runs "+effect.code())
-		}
-	}
+	return outside
 }
 
-func isUnused(load *node) bool {
-	// What a TypeScript file imports may be types alone, which have no uses here.
-	mayBeType := func(name *node) bool { return name.text != "" && unicode.IsUpper(rune(name.text[0])) }
-	return every(load.kids, func(name *node) bool { return name.bind != nil && len(name.bind.uses) == 0 && !mayBeType(name) })
-}
-
-// loadEffect finds a statement of a module that does more than define things.
-func (c *comparison) loadEffect(s *suite, name string) *node {
-	if !isCode(name) {
-		return nil
-	}
-	for _, n := range s.file(name).body.kids {
-		defines := n.is(kDecl) || n.is(kImport) || n.is(kExport) || n.is(kExportAll) || n.is(kAssign) && isModuleExports(n.kids[0])
-		if !defines || n.contains(c.runsTestCode) || c.added[name] && !n.is(kImport) && !n.is(kExportAll) && !c.keepsToItself(n) {
-			return n
-		}
-	}
-	return nil
-}
-
-func (c *comparison) sameExports(was, now *file) {
-	names := slices.Concat(slices.Collect(maps.Keys(was.exports)), slices.Collect(maps.Keys(now.exports)))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		a, b := was.exports[name], now.exports[name]
-		if a != nil && b != nil {
-			c.same(a, b)
-			continue
-		}
-		if b != nil && !b.is(kIdent) && !c.inert(c.after, b) {
-			c.rejectAddition(b, KnownChangesOnly, "new code: "+b.code())
-		} else if a != nil && !c.inert(c.before, a) {
-			c.reject(c.lossRule(a), "%s is gone", a.code())
-		}
-		// One side may have it by way of export * or module.exports.
-		earlier, later := c.before.exported(was, name, 0), c.after.exported(now, name, 0)
-		switch {
-		case !c.before.isImported(was, name) || !c.after.isImported(now, name), c.sameOrigin(earlier, later):
-		case earlier.value != nil && later.value != nil:
-			c.same(earlier.value, later.value)
-		case name == "expect" || name == "test":
-			c.reject(KeepExpect, "the exported %s is no longer the same function", name)
-		default:
-			c.reject(KnownChangesOnly, "the export %q, which is in use, no longer means the same", name)
-		}
-	}
-}
-
-// isImported reports whether any file may take this name from module.
-func (s *suite) isImported(module *file, name string) bool {
-	return slices.ContainsFunc(s.importers[module], func(load *node) bool {
-		if load.is(kImport) && !slices.ContainsFunc(load.kids, func(n *node) bool { return n.mark == "*" || n.mark == "default" }) {
-			return slices.ContainsFunc(load.kids, func(n *node) bool { return n.mark == name })
-		}
-		return len(s.reads[name]) > 0 || name == "default" || slices.ContainsFunc(s.files, func(f *file) bool {
-			return slices.ContainsFunc(f.loads, func(other *node) bool {
-				return load.is(kExportAll) && slices.ContainsFunc(other.kids, func(n *node) bool { return n.mark == name })
-			})
-		})
-	})
-}
-
-// newFile checks a source file that has no earlier version.
-func (c *comparison) newFile(name string) {
-	c.path = name
-	f := c.after.file(name)
-	if f.err != nil {
-		c.found = append(c.found, Violation{name, ValidSyntax, "the file cannot be parsed: " + excerpt(f.err.Error())})
-		return
-	}
-	if !c.strict {
-		c.checkNewCode(f.body)
-		return
-	}
-	for _, n := range f.body.kids {
-		if n.is(kExport) || n.is(kAssign) && isModuleExports(n.kids[0]) {
-			n = n.last()
-		}
-		if n.is(kImport) && len(n.kids) > 0 || c.inert(c.after, n) {
-			c.checkUnused(n)
-		} else {
-			c.rejectAddition(n, KnownChangesOnly, "new code: "+n.code())
-		}
-	}
-}
-
-// sameTargets catches a change that makes an untouched import load another
-// file, such as a new fixtures.js beside fixtures.ts, or a new path alias.
-func (c *comparison) sameTargets() {
-	for _, f := range c.before.files {
-		if !c.after.exists(f.path) {
-			continue
-		}
-		for _, load := range f.loads {
-			was, now := c.before.target(load), c.after.target(load)
-			stillLoads := slices.ContainsFunc(c.after.file(f.path).loads, func(l *node) bool { return specifier(l) == specifier(load) })
-			switch {
-			case !stillLoads || c.renamed(was) == now || was == now:
-			case now == "" && c.before.disk.isTestSide(was):
-				c.found = append(c.found, Violation{was, KeepTests, "the file is gone, but " + f.path + " imports it"})
-			case now != "" && (was == "" || c.before.disk.isTestSide(was)):
-				c.found = append(c.found, Violation{now, KeepExpect, f.path + " now loads this file for " + specifier(load)})
+func (s *scope) runImport(n *node) {
+	// Of import { type A }, only the empty braces are left.
+	exports := s.load(n, n.text, len(n.kids) == 0 && !strings.Contains(n.code(), " from "))
+	for _, name := range n.kids {
+		s.declare(name.text, undefined)
+		s.variables[name.text].imported = func() *node {
+			if name.mark == "*" || name.mark == "default" && exports.isLive() && exports.property("default") == nil {
+				return exports
 			}
+			return s.member(exports, name.mark)
 		}
 	}
+}
+
+func (s *scope) runExport(n *node) {
+	exports := s.frame.module.exports()
+	switch {
+	case !exports.isLive():
+	case n.is(kExport) && n.kids[0].is(kIdent):
+		exports.kids = append(exports.kids, build(kProp, n.text, &node{kind: kIdent, valueDetails: valueDetails{from: n.kids[0], scope: s}}))
+	case n.is(kExport):
+		exports.kids = append(exports.kids, build(kProp, n.text, s.evaluate(n.kids[0])))
+	default:
+		// A name of the module's own comes before one that it passes on, and both before a package's.
+		if all := s.load(n, n.text, false); all.is(kObject) {
+			exports.kids = slices.Concat(all.kids, exports.kids)
+		} else {
+			exports.kids = append(exports.kids, s.term(kSpread, "", all))
+		}
+	}
+	if exports.isLive() {
+		exports.kids = slices.Concat(filter(exports.kids, isSpread), filter(exports.kids, func(p *node) bool { return !isSpread(p) }))
+	}
+}
+
+// current is the value that an exported variable has by now.
+func current(n *node) *node {
+	if n.is(kIdent) && n.scope != nil {
+		s := n.scope
+		// Modules can pass a name on to each other in a circle.
+		n.scope = nil
+		defer func() { n.scope = s }()
+		return s.read(n.from)
+	}
+	return n
+}
+
+// loadedConfig is what a Playwright config does and sets.
+type loadedConfig struct {
+	steps    []*step
+	settings *node
+}
+
+func (in *interpreter) config(name string) loadedConfig {
+	m := in.module(name)
+	in.recording = recording{steps: slices.Clone(m.group.steps)}
+	settings := m.exports()
+	if settings.is(kObject) && settings.property("default") != nil {
+		settings = in.member(settings, "default")
+	}
+	settings = in.freeze(settings)
+	return loadedConfig{in.steps, settings}
 }

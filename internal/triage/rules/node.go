@@ -13,80 +13,69 @@ import (
 type kind int
 
 const (
-	kNone          kind = iota // an absent child
-	kIdent                     // name
-	kString                    // decoded value
-	kNumber                    // digits
-	kRegex                     // /source/flags
-	kKeyword                   // true, false, null, this, super
-	kTemplate                  // strings and expressions in turn
-	kMember                    // name; object
-	kIndex                     // object, index
-	kCall                      // callee, arguments...
-	kNew                       // callee, arguments...
-	kSpread                    // value
-	kAwait                     // value
-	kUnary                     // operator; value
-	kBinary                    // operator; left, right
-	kAssign                    // operator; target, value
-	kCond                      // test, then, else
-	kArray                     // elements...
-	kObject                    // properties...
-	kClass                     // parent class, properties...
-	kProp                      // key; value. The mark is "", get, set or static
-	kComputed                  // key, value
-	kFunc                      // parameters, body. The mark holds async and *
-	kNamed                     // name, function or class expression
-	kDecl                      // const, let, var, function or class; pattern, value
-	kObjectPattern             // properties...
-	kArrayPattern              // elements...; also a parameter list
-	kDefault                   // pattern, value
-	kBlock                     // statements...
-	kIf                        // test, then, else
-	kLoop                      // for, of, in, while or do; head..., body
-	kTry                       // body, pattern, catch, finally
-	kReturn                    // value
-	kImport                    // module; names, each marked with what it imports
-	kExport                    // name; value
-	kExportAll                 // module
-	kOther                     // any other construct; its parts
+	kNone      kind = iota // an absent child, or undefined
+	kIdent                 // name
+	kString                // decoded value
+	kNumber                // digits
+	kRegex                 // /source/flags
+	kKeyword               // true, false, null, this, super
+	kTemplate              // strings and expressions
+	kMember                // name; object
+	kIndex                 // object, index
+	kCall                  // callee, arguments...
+	kNew                   // callee, arguments...
+	kSpread                // value
+	kAwait                 // value
+	kUnary                 // operator; value
+	kBinary                // operator; left, right
+	kAssign                // operator; target, value
+	kCond                  // test, then, else
+	kArray                 // elements...; also a pattern or a parameter list
+	kObject                // properties...; also a pattern
+	kClass                 // parent class, properties...
+	kProp                  // key; value. The mark holds static, get or set
+	kComputed              // key, value
+	kFunc                  // parameters, body. The mark holds async, * and =>
+	kDecl                  // const, let, var, function or class; pattern, value
+	kBlock                 // statements...
+	kIf                    // test, then, else
+	kLoop                  // for, of, in or while; head..., body
+	kTry                   // body, pattern, catch, finally
+	kReturn                // value
+	kImport                // module; names, each marked with what it imports
+	kExport                // name; value
+	kExportAll             // module
+	kPromise               // the value that it gives; never in source code
+	kOther                 // any other construct; its parts
 )
 
-// node is one piece of code. One shape for all syntax keeps the comparison
-// complete: a construct with no rule of its own must simply stay as it is.
+// node is a piece of source code, or a value that the interpreter made of one.
 type node struct {
-	kind   kind
-	text   string
-	mark   string
-	kids   []*node
+	kind kind
+	text string
+	mark string
+	kids []*node
+	// hash is equal for nodes that say the same. It is zero for a value that can still change.
+	hash uint64
+
+	// Source code has these. The token is a slice of the file's compiled text.
 	parent *node
 	file   *file
-	// bind is the variable that an identifier names; nil for a global.
-	bind *binding
-	// shape is equal for code that differs only in the names of variables.
-	shape  uint64
 	source js.INode
-}
+	token  []byte
 
-// binding is one declared variable.
-type binding struct {
-	name *node
-	uses []*node
-	// written means assigned, or declared again.
-	written bool
+	valueDetails
 }
 
 func (n *node) is(k kind, text ...string) bool {
 	return n != nil && n.kind == k && (len(text) == 0 || slices.Contains(text, n.text))
 }
 
-func (n *node) isGlobal(names ...string) bool { return n.is(kIdent, names...) && n.bind == nil }
-
 func (n *node) isScalar() bool {
 	return n.is(kString) || n.is(kNumber) || n.is(kRegex) || n.is(kKeyword, "true", "false", "null")
 }
 
-func (n *node) isAsync() bool { return strings.Contains(n.mark, "async") }
+func (n *node) has(mark string) bool { return strings.Contains(n.mark, mark) }
 
 // method is the name that a call such as x.name() calls.
 func (n *node) method() string {
@@ -99,38 +88,20 @@ func (n *node) method() string {
 func (n *node) receiver() *node { return n.kids[0].kids[0] }
 func (n *node) args() []*node   { return n.kids[1:] }
 func (n *node) last() *node     { return n.kids[len(n.kids)-1] }
-func (n *node) position() int   { return slices.Index(n.parent.kids, n) }
 
-// isCallee reports whether n is what its parent calls.
-func (n *node) isCallee() bool { return n.parent.is(kCall) && n.parent.kids[0] == n }
-
-// isTarget reports whether n is assigned to.
-func (n *node) isTarget() bool {
-	switch p := n.parent; {
-	case p.is(kAssign):
-		return p.kids[0] == n
-	case p.is(kLoop, "of", "in"):
-		return p.kids[0] == n
-	case p.is(kUnary, "++", "--", "delete"):
-		return true
-	case p.is(kArray), p.is(kObject), p.is(kProp), p.is(kSpread):
-		return p.isTarget()
-	}
-	return false
-}
-
-func (n *node) awaited() *node {
-	for n.is(kAwait) {
+// root is what a chain of members and calls starts from.
+func (n *node) root() *node {
+	for n.is(kMember) || n.is(kIndex) || n.is(kCall) || n.is(kNew) {
 		n = n.kids[0]
 	}
 	return n
 }
 
-// property finds the last property with this key in an object, class or pattern.
+// property is the value of the last property with this key, or nil.
 func (n *node) property(key string) *node {
 	for _, p := range slices.Backward(n.kids) {
-		if p.is(kProp, key) && p.mark != "set" {
-			return p
+		if p.is(kProp, key) && !p.has("set") {
+			return p.kids[0]
 		}
 	}
 	return nil
@@ -143,57 +114,44 @@ func (n *node) enclosing(k kind) *node {
 	return n
 }
 
-func (n *node) statement() *node {
-	for n.parent != nil && !n.parent.is(kBlock) {
-		n = n.parent
-	}
-	return n
-}
-
 // all yields n and everything below it.
 func (n *node) all() iter.Seq[*node] {
 	return func(yield func(*node) bool) { n.walk(yield) }
 }
 
 func (n *node) walk(yield func(*node) bool) bool {
-	if !yield(n) {
-		return false
-	}
-	for _, k := range n.kids {
-		if !k.walk(yield) {
-			return false
-		}
-	}
-	return true
+	return n == nil || yield(n) && every(n.kids, func(k *node) bool { return k.walk(yield) })
 }
 
 func (n *node) contains(match func(*node) bool) bool {
 	return !n.walk(func(k *node) bool { return !match(k) })
 }
 
-var shapeSeed = maphash.MakeSeed()
+func same(a, b *node) bool { return a == b || a != nil && b != nil && a.hash == b.hash }
 
-// seal sets the links and the shape of a finished tree.
-func (n *node) seal(f *file) {
-	n.file = f
-	var h maphash.Hash
-	h.SetSeed(shapeSeed)
-	text := n.text
-	if n.kind == kIdent {
-		text = ""
-	}
-	maphash.WriteComparable(&h, [2]string{text, n.mark})
-	maphash.WriteComparable(&h, n.kind)
+var hashSeed = maphash.MakeSeed()
+
+func (n *node) setHash() {
+	n.hash = maphash.Comparable(hashSeed, [2]string{n.text, n.mark}) + uint64(n.kind)
 	for _, k := range n.kids {
-		k.parent = n
-		k.seal(f)
-		maphash.WriteComparable(&h, k.shape)
+		n.hash = maphash.Comparable(hashSeed, [2]uint64{n.hash, k.hash})
 	}
-	n.shape = h.Sum64()
 }
 
-func every(nodes []*node, ok func(*node) bool) bool {
-	return !slices.ContainsFunc(nodes, func(n *node) bool { return !ok(n) })
+func every[T any](list []T, ok func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(item T) bool { return !ok(item) })
+}
+
+func filter[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+}
+
+// at is the item at an index, or nil.
+func at(list []*node, i int) *node {
+	if i < 0 || i >= len(list) {
+		return nil
+	}
+	return list[i]
 }
 
 // set is a fixed list of names.

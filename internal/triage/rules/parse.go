@@ -2,12 +2,17 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/evanw/esbuild/pkg/api"
+	"github.com/go-sourcemap/sourcemap"
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
 
@@ -20,11 +25,13 @@ type file struct {
 	// err says why the file could not be parsed; its body is then empty.
 	err  error
 	body *node
-	// loads are the imports, re-exports and calls of require and import.
-	loads []*node
-	// exports holds the value of each exported name; whole is module.exports.
-	exports map[string]*node
-	whole   *node
+	// imports are the modules that it names; assigned are the names of variables that it assigns to.
+	imports  []string
+	assigned set
+	// compiled is the JavaScript that was parsed, and sourceMap leads from there to the file's lines.
+	compiled, sourceMap []byte
+	// hashes are those of its calls and assignments.
+	hashes map[uint64]bool
 }
 
 var loaders = map[string]api.Loader{
@@ -39,209 +46,94 @@ func isJSON(name string) bool { return path.Ext(name) == ".json" }
 const compilerOptions = `{"compilerOptions":{"verbatimModuleSyntax":true,"experimentalDecorators":true,"useDefineForClassFields":true}}`
 
 func parseFile(name string, source []byte) *file {
-	f := &file{path: name, body: build(kBlock, ""), exports: map[string]*node{}}
-	if ast, err := parseSource(name, source); err != nil {
-		f.err = err
-	} else {
-		f.body = convertBlock(ast.List...)
-	}
-	for i, s := range f.body.kids {
-		f.body.kids[i] = asModuleSyntax(s)
-	}
-	f.body.seal(f)
-	(&scope{}).enter(f.body)
-	f.findLinks()
+	f := &file{path: name, body: build(kBlock, ""), assigned: set{}, hashes: map[uint64]bool{}}
+	f.err = f.parse(source)
+	f.link(f.body)
 	return f
 }
 
-func parseSource(name string, source []byte) (*js.AST, error) {
+func (f *file) parse(source []byte) error {
 	switch {
 	case isUTF16(source):
-		return nil, errUTF16
+		return errUTF16
 	case len(source) > MaxFileSize:
-		return nil, fmt.Errorf("the file is larger than %s", text.Size(MaxFileSize))
+		return fmt.Errorf("the file is larger than %s", text.Size(MaxFileSize))
 	}
-	code, loader := string(bytes.TrimPrefix(source, []byte(byteOrderMark))), loaders[path.Ext(name)]
-	if isJSON(name) {
+	code, loader := string(bytes.TrimPrefix(source, []byte(byteOrderMark))), loaders[path.Ext(f.path)]
+	if isJSON(f.path) {
 		code, loader = "module.exports = ("+code+"\n)", api.LoaderJS
 	}
 	result := api.Transform(code, api.TransformOptions{
 		Loader: loader, Target: api.ES2022, Platform: api.PlatformNeutral, Charset: api.CharsetUTF8,
 		TsconfigRaw: compilerOptions, LegalComments: api.LegalCommentsNone, IgnoreAnnotations: true,
+		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
 	})
 	if len(result.Errors) > 0 {
 		first := result.Errors[0]
 		if first.Location == nil {
-			return nil, fmt.Errorf("%s", first.Text)
+			return errors.New(first.Text)
 		}
-		return nil, fmt.Errorf("line %d: %s", first.Location.Line, first.Text)
+		return fmt.Errorf("line %d: %s", first.Location.Line, first.Text)
 	}
-	ast, err := js.Parse(parse.NewInputBytes(result.Code), js.Options{})
+	input := parse.NewInputBytes(result.Code)
+	ast, err := js.Parse(input, js.Options{})
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), " on line ")
-		return nil, fmt.Errorf("syntax that cannot be checked: %s", reason)
+		return fmt.Errorf("syntax that cannot be checked: %s", reason)
 	}
-	return ast, nil
+	f.body, f.compiled, f.sourceMap = convertBlock(ast.List...), input.Bytes(), result.Map
+	return nil
 }
 
-// asModuleSyntax rewrites a top-level CommonJS import or export as its ES form.
-func asModuleSyntax(s *node) *node {
-	var out *node
+// link finishes a tree, and notes what it imports and assigns to.
+func (f *file) link(n *node) {
+	for _, k := range n.kids {
+		k.parent = n
+		f.link(k)
+	}
+	n.file = f
+	n.setHash()
+	if n.is(kCall) || n.is(kAssign) {
+		f.hashes[n.hash] = true
+	}
 	switch {
-	case s.is(kAssign, "=") && s.kids[0].is(kMember) && isExportsObject(s.kids[0].kids[0]):
-		out = build(kExport, s.kids[0].text, s.kids[1])
-	case isRequire(s):
-		out = build(kImport, s.kids[1].text)
-	case !s.is(kDecl):
-		return s
-	case isRequire(s.kids[1]) && s.kids[0].is(kIdent):
-		out = build(kImport, s.kids[1].kids[1].text, importName(s.kids[0].text, "*"))
-	case s.kids[1].is(kMember) && isRequire(s.kids[1].kids[0]) && s.kids[0].is(kIdent):
-		out = build(kImport, s.kids[1].kids[0].kids[1].text, importName(s.kids[0].text, s.kids[1].text))
-	case isRequire(s.kids[1]) && s.kids[0].is(kObjectPattern):
-		out = build(kImport, s.kids[1].kids[1].text)
-		for _, p := range s.kids[0].kids {
-			if !p.is(kProp) || !p.kids[0].is(kIdent) {
-				return s
-			}
-			out.kids = append(out.kids, importName(p.kids[0].text, p.text))
-		}
-	default:
-		return s
+	case n.is(kImport), n.is(kExportAll):
+		f.imports = append(f.imports, n.text)
+	case n.is(kCall) && loadsModule(n.kids[0]) && at(n.kids, 1).is(kString):
+		f.imports = append(f.imports, n.kids[1].text)
+	case (n.is(kAssign) || n.is(kUnary, "++", "--")) && n.kids[0].is(kIdent):
+		f.assigned[n.kids[0].text] = true
 	}
-	out.source = s.source
-	return out
 }
 
-func isRequire(n *node) bool {
-	return n.is(kCall) && len(n.kids) == 2 && n.kids[0].is(kIdent, "require") && n.kids[1].is(kString)
+func loadsModule(callee *node) bool {
+	return callee.is(kIdent, "require") || callee.is(kKeyword, "import")
 }
 
-func isModuleExports(n *node) bool { return n.is(kMember, "exports") && n.kids[0].is(kIdent, "module") }
-func isExportsObject(n *node) bool { return n.is(kIdent, "exports") || isModuleExports(n) }
-
-func (f *file) findLinks() {
-	for n := range f.body.all() {
-		switch {
-		case n.is(kImport), n.is(kExportAll), isRequire(n),
-			n.is(kCall) && n.kids[0].is(kKeyword, "import") && len(n.kids) > 1 && n.kids[1].is(kString):
-			f.loads = append(f.loads, n)
-		case n.is(kExport):
-			f.exports[n.text] = n.kids[0]
-		case n.is(kAssign, "=") && isModuleExports(n.kids[0]):
-			f.whole = n.kids[1]
+// line is where a piece of source code starts, or 0.
+func (n *node) line() int {
+	// The parser keeps no positions, but its tokens are slices of the compiled text.
+	compiled := n.file.compiled
+	first := len(compiled)
+	for k := range n.all() {
+		offset := int(reflect.ValueOf(k.token).Pointer() - reflect.ValueOf(compiled).Pointer())
+		// A shorthand property has the token of its variable's first use.
+		if len(k.token) > 0 && offset >= 0 && (!k.is(kProp) || !k.kids[0].is(kIdent)) {
+			first = min(first, offset)
 		}
 	}
-}
-
-// specifier is the module that a load names.
-func specifier(load *node) string {
-	if load.is(kCall) {
-		return load.kids[1].text
-	}
-	return load.text
-}
-
-// patternNames lists the identifiers that a pattern declares.
-func patternNames(pattern *node) []*node {
-	switch pattern.kind {
-	case kIdent:
-		return []*node{pattern}
-	case kDefault:
-		return patternNames(pattern.kids[0])
-	case kComputed:
-		return patternNames(pattern.kids[1])
-	default:
-		var names []*node
-		for _, k := range pattern.kids {
-			names = append(names, patternNames(k)...)
-		}
-		return names
-	}
-}
-
-// scope links identifiers to their declarations.
-type scope struct {
-	outer *scope
-	names map[string]*binding
-}
-
-func (s *scope) declare(pattern *node) {
-	if s.names == nil {
-		s.names = map[string]*binding{}
-	}
-	for _, name := range patternNames(pattern) {
-		if earlier := s.names[name.text]; earlier != nil {
-			earlier.written = true
-			continue
-		}
-		name.bind = &binding{name: name}
-		s.names[name.text] = name.bind
-	}
-}
-
-// hoist declares what belongs to a whole function. Outside strict mode that
-// includes functions declared in its blocks.
-func (s *scope) hoist(n *node) {
-	for _, k := range n.kids {
-		if k.is(kDecl, "var", "function") {
-			s.declare(k.kids[0])
-		}
-		if !k.is(kFunc) {
-			s.hoist(k)
-		}
-	}
-}
-
-func (s *scope) declareLexical(statements []*node) {
-	for _, k := range statements {
-		if k.is(kDecl, "const", "let", "class") {
-			s.declare(k.kids[0])
-		} else if k.is(kImport) {
-			s.declare(k)
-		}
-	}
-}
-
-func (s *scope) enter(n *node) {
-	if slices.Contains([]kind{kBlock, kFunc, kNamed, kLoop, kTry}, n.kind) {
-		s = &scope{outer: s}
-	}
-	switch n.kind {
-	case kIdent:
-		s.link(n)
-	case kFunc:
-		s.declare(n.kids[0])
-		s.hoist(n.kids[1])
-	case kBlock:
+	if first == len(compiled) {
 		if n.parent == nil {
-			s.hoist(n)
+			return 0
 		}
-		s.declareLexical(n.kids)
-	case kNamed:
-		s.declare(n.kids[0])
-	case kLoop:
-		s.declareLexical(n.kids[0].kids)
-	case kTry:
-		s.outer.enter(n.kids[0])
-		s.outer.enter(n.kids[3])
-		s.declare(n.kids[1])
-		s.enter(n.kids[1])
-		s.enter(n.kids[2])
-		return
-	default:
+		return cmp.Or(at(n.parent.kids, slices.Index(n.parent.kids, n)+1), n.parent).line()
 	}
-	for _, k := range n.kids {
-		s.enter(k)
+	positions, err := sourcemap.Parse("", n.file.sourceMap)
+	if err != nil {
+		return 0
 	}
-}
-
-func (s *scope) link(ident *node) {
-	for ; s != nil && ident.bind == nil; s = s.outer {
-		if b := s.names[ident.text]; b != nil {
-			ident.bind = b
-			b.uses = append(b.uses, ident)
-			b.written = b.written || ident.isTarget()
-		}
-	}
+	before := compiled[:first]
+	column := len(utf16.Encode(bytes.Runes(before[bytes.LastIndexByte(before, '\n')+1:])))
+	_, _, line, _, _ := positions.Source(1+bytes.Count(before, []byte("\n")), column)
+	return line
 }

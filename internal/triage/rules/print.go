@@ -9,8 +9,14 @@ import (
 
 const withheld = "[withheld]"
 
-// code prints n on one line, for a message.
+// code prints source code, or the code that gave a value, on one line.
 func (n *node) code() string {
+	if n = n.origin(); n == nil {
+		return "nothing"
+	}
+	if n.isScalar() {
+		return n.literal()
+	}
 	for n.source == nil && n.parent != nil {
 		n = n.parent
 	}
@@ -41,8 +47,8 @@ func (n *node) literal() string {
 	if n.is(kString) {
 		return strconv.Quote(excerpt(n.text))
 	}
-	if number, err := strconv.ParseFloat(n.text, 64); err == nil {
-		return strconv.FormatFloat(number, 'f', -1, 64)
+	if value, ok := n.number(); ok {
+		return numberValue(value).text
 	}
 	return excerpt(n.text)
 }
@@ -78,8 +84,10 @@ func (n *node) label() string {
 	switch {
 	case n.is(kProp), n.is(kExport):
 		return n.text
-	case n.is(kDecl), n.is(kAssign), n.is(kDefault), n.is(kCall):
+	case n.is(kDecl), n.is(kAssign), n.is(kCall):
 		return n.kids[0].text
 	}
 	return ""
 }
+
+func quote(title string) string { return strconv.Quote(excerpt(title)) }

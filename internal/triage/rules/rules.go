@@ -1,10 +1,14 @@
-// Package rules decides whether a change to a Playwright suite keeps its tests
-// honest. It compares the parsed code before and after against a short list of
-// what a repair may change, and refuses whatever it cannot show to be safe.
+// Package rules decides whether a change to a Playwright suite keeps its tests as strong as they were.
+//
+// It works in three stages. The interpreter turns each test, before and after,
+// into a list of steps (interpret.go, tests.go). The two lists are paired, and
+// each difference is noted (pair.go, compare.go). Then the rules judge the
+// differences: each rule is in a file rule_NAME.go, with its examples in the test beside it.
 package rules
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -24,9 +28,11 @@ type Change struct {
 
 // Violation is one broken rule.
 type Violation struct {
-	File    string `json:"file"`
-	Rule    string `json:"rule"`
-	Message string `json:"message"`
+	File, Rule, Message string
+	// Line is in the file as it now is, or 0.
+	Line int
+	// Weakens is false for a change that the rules cannot judge.
+	Weakens bool
 }
 
 func (v Violation) String() string { return v.File + ": " + v.Rule + ": " + v.Message }
@@ -44,84 +50,68 @@ type Project struct {
 	Files []string
 	// Ignored lists committed files that a .gitignore names.
 	Ignored []string
+	// Pages are outlines of the pages on which the tests failed, an element to a line.
+	Pages []string
 }
 
-// The rules.
+// The rules that are named outside their own files.
 const (
-	NoSkip             = "no-skip"
-	NoExpectedFailure  = "no-expected-failure"
-	NoFocus            = "no-focus"
-	KeepAssertions     = "keep-assertions"
-	KeepMatchers       = "keep-matchers"
-	KeepExpectedValues = "keep-expected-values"
-	NoSoftAssertions   = "no-soft-assertions"
-	NoSwallowedErrors  = "no-swallowed-errors"
-	NoDeadAssertions   = "no-dead-assertions"
-	KeepAwaits         = "keep-awaits"
-	NoSleeps           = "no-sleeps"
-	NoRaisedLimits     = "no-raised-limits"
-	NoForcedActions    = "no-forced-actions"
-	NoNewMocks         = "no-new-mocks"
-	NoPageMutation     = "no-page-mutation"
-	KeepExpect         = "keep-expect"
-	TestFilesOnly      = "test-files-only"
-	InsideProject      = "inside-project"
-	UniqueMatch        = "unique-match"
-	KeepTests          = "keep-tests"
-	KeepLocatorsStrict = "keep-locators-strict"
-	KeepSteps          = "keep-steps"
-	KeepConfig         = "keep-config"
-	NoSuppressions     = "no-suppressions"
-	ValidSyntax        = "valid-syntax"
-	KnownChangesOnly   = "known-changes-only"
+	InsideProject    = "inside-project"
+	UniqueMatch      = "unique-match"
+	ValidSyntax      = "valid-syntax"
+	KnownChangesOnly = "known-changes-only"
 )
 
-// Rule is a rule's name and what it demands.
-type Rule struct{ Name, Text string }
+// Rule is a rule's name, what it demands, and how it judges a difference.
+type Rule struct {
+	Name, Text string
+	judge      func(*difference) verdict
+}
 
-// All lists the rules, for prompts and help.
+// All lists the rules in the order in which they are asked. The first that has a verdict on a difference decides.
 func All() []Rule {
 	return []Rule{
-		{NoSkip, "Do not skip a test or mark it fixme."},
-		{NoExpectedFailure, "Do not make failure the expected result."},
-		{NoFocus, "Do not focus tests."},
-		{KeepTests, "Every test stays, with its title and tags."},
-		{KeepAssertions, "Every assertion stays, and checks the same thing."},
-		{KeepMatchers, "A matcher, its polarity and its options stay."},
-		{KeepExpectedValues, "Expected values stay."},
-		{NoSoftAssertions, "A hard assertion stays hard."},
-		{NoSwallowedErrors, "Do not add code that hides an error."},
-		{NoDeadAssertions, "Every assertion still runs."},
-		{KeepAwaits, "Do not remove an await."},
-		{KeepLocatorsStrict, "A locator may follow a rename or get narrower. It may not get looser, or look for the expected text itself."},
-		{KeepSteps, "The actions of a test, their order and their data stay."},
-		{NoSleeps, "Do not add fixed waits."},
-		{NoRaisedLimits, "Do not raise timeouts or retries."},
-		{NoForcedActions, "Do not turn off actionability checks."},
-		{NoNewMocks, "Do not replace the application or its answers."},
-		{NoPageMutation, "Do not change the page from the test."},
-		{KeepExpect, "Do not replace expect, test or the matchers."},
-		{KeepConfig, "The configuration still runs the same tests in the same way."},
-		{NoSuppressions, "Do not silence the type checker or the linter."},
-		{ValidSyntax, "The changed file must parse."},
-		{KnownChangesOnly, "Change only locators, missing awaits, waits for a condition, comments and assertion messages."},
-		{TestFilesOnly, "Edit only test and test-support files."},
-		{InsideProject, "Paths stay inside the project."},
-		{UniqueMatch, "The old text occurs exactly once."},
+		insideProject, uniqueMatch, testFilesOnly, validSyntax, noSuppressions, keepScripts, keepEnvironment,
+		noFocus, keepExpect, noRaisedLimits, keepConfig, noSkip, noExpectedFailure, keepTests,
+		noSwallowedErrors, noDeadAssertions, keepAwaits, noSoftAssertions, noNewMocks, noPageMutation, noForcedActions, noSleeps,
+		keepMatchers, keepExpectedValues, keepPresenceChecks, keepLocatorsStrict, keepAssertions, keepSteps, knownChangesOnly,
 	}
 }
 
-// tidy orders violations by file and drops repeats.
-func tidy(found []Violation) []Violation {
-	seen := map[Violation]bool{}
-	found = slices.DeleteFunc(found, func(v Violation) bool {
-		repeat := seen[v]
-		seen[v] = true
-		return repeat
-	})
-	slices.SortStableFunc(found, func(a, b Violation) int { return cmp.Compare(a.File, b.File) })
-	if len(found) == 0 {
-		return nil
+// verdict is what a rule says of a difference.
+type verdict struct {
+	given, refused, weakens bool
+	message                 string
+}
+
+var (
+	// none leaves the difference to the rules that follow.
+	none  = verdict{}
+	allow = verdict{given: true}
+)
+
+// weakens refuses a change after which a test catches less.
+func weakens(format string, args ...any) verdict { return weakensIf(true, format, args...) }
+
+// unsure refuses a change that may be sound, but cannot be shown to be.
+func unsure(format string, args ...any) verdict { return weakensIf(false, format, args...) }
+
+func weakensIf(certain bool, format string, args ...any) verdict {
+	return verdict{true, true, certain, fmt.Sprintf(format, args...)}
+}
+
+// tidy orders violations by file and line, and drops repeats. Of two alike, the one that weakens stays.
+func tidy(found []Violation) (kept []Violation) {
+	seen := map[Violation]int{}
+	for _, v := range found {
+		key := v
+		key.Weakens = false
+		if i, repeat := seen[key]; repeat {
+			kept[i].Weakens = kept[i].Weakens || v.Weakens
+		} else {
+			seen[key], kept = len(kept), append(kept, v)
+		}
 	}
-	return found
+	slices.SortStableFunc(kept, func(a, b Violation) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	return kept
 }

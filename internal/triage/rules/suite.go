@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -13,24 +14,11 @@ type suite struct {
 	overlay map[string][]byte
 	parsed  map[string]*file
 	aliases map[string]*aliases
-
-	// configs are the files whose exports Playwright itself reads.
-	configs   []string
-	files     []*file
-	importers map[*file][]*node
-	// reads lists, by name, every x.name and every { name } in a pattern.
-	reads map[string][]*node
-	// members lists, by name, the value of every class member and assigned property.
-	members map[string][]*node
-	// properties lists the values in object literals in the same way.
-	properties map[string][]*node
+	targets map[[2]string]string
 }
 
 func newSuite(d *disk, overlay map[string][]byte) *suite {
-	return &suite{
-		disk: d, overlay: overlay, parsed: map[string]*file{}, aliases: map[string]*aliases{},
-		importers: map[*file][]*node{}, reads: map[string][]*node{}, members: map[string][]*node{}, properties: map[string][]*node{},
-	}
+	return &suite{disk: d, overlay: overlay, parsed: map[string]*file{}, aliases: map[string]*aliases{}, targets: map[[2]string]string{}}
 }
 
 func (s *suite) exists(name string) bool {
@@ -74,65 +62,24 @@ func (s *suite) reach(names []string, enter func(string) bool) set {
 		}
 		seen[name] = true
 		if isCode(name) {
-			for _, load := range s.file(name).loads {
-				queue = append(queue, s.target(load))
+			for _, spec := range s.file(name).imports {
+				queue = append(queue, s.target(name, spec))
 			}
 		}
 	}
 	return seen
 }
 
-func (s *suite) index(names []string) {
-	for _, name := range names {
-		if !isCode(name) && !isJSON(name) {
-			continue
-		}
-		f := s.file(name)
-		s.files = append(s.files, f)
-		for _, load := range f.loads {
-			if target := s.module(load); target != nil {
-				s.importers[target] = append(s.importers[target], load)
-			}
-		}
-		for n := range f.body.all() {
-			switch {
-			case n.is(kMember) && n.parent.is(kAssign, "=") && n.isTarget():
-				s.members[n.text] = append(s.members[n.text], n.parent.kids[1])
-			case n.is(kMember) && n.isTarget():
-				s.members[n.text] = append(s.members[n.text], n.parent)
-				s.reads[n.text] = append(s.reads[n.text], n)
-			case n.is(kMember), n.is(kProp) && n.parent.is(kObjectPattern):
-				s.reads[n.text] = append(s.reads[n.text], n)
-			case n.is(kProp) && n.parent.is(kClass):
-				s.members[n.text] = append(s.members[n.text], n.kids[0])
-			case n.is(kProp):
-				s.properties[n.text] = append(s.properties[n.text], n.kids[0])
-			case n.is(kExport):
-				s.properties[n.text] = append(s.properties[n.text], n.kids[0])
-			}
-		}
+// target is the project file that an import in a file names, or "".
+func (s *suite) target(importer, spec string) string {
+	key := [2]string{importer, spec}
+	if _, known := s.targets[key]; !known {
+		s.targets[key] = s.find(path.Dir(importer), spec)
 	}
+	return s.targets[key]
 }
 
-// definitions lists what the suite itself offers under a property name,
-// leaving out plain data, which cannot be called.
-func (s *suite) definitions(name string) []*node {
-	return slices.DeleteFunc(slices.Concat(s.members[name], s.properties[name]), func(n *node) bool {
-		return n.isScalar() || n.is(kTemplate) || n.is(kArray) || n.is(kObject) || n.is(kBinary, "+")
-	})
-}
-
-// module is the parsed file that a load names, or nil for a package.
-func (s *suite) module(load *node) *file {
-	if name := s.target(load); isCode(name) || isJSON(name) {
-		return s.file(name)
-	}
-	return nil
-}
-
-// target is the project file that a load names, or "".
-func (s *suite) target(load *node) string {
-	spec, dir := specifier(load), path.Dir(load.file.path)
+func (s *suite) find(dir, spec string) string {
 	candidates := []string{path.Join(dir, spec)}
 	if !strings.HasPrefix(spec, ".") {
 		candidates = s.aliasesFor(dir).expand(spec)
@@ -220,6 +167,9 @@ func (a *aliases) add(entry *node, dir string) {
 	}
 }
 
+// maxDepth bounds a chain of configs that extend each other.
+const maxDepth = 40
+
 func (s *suite) readAliases(a *aliases, config string, depth int) {
 	if depth > maxDepth || !s.exists(config) {
 		return
@@ -242,89 +192,12 @@ func (s *suite) readAliases(a *aliases, config string, depth int) {
 
 // jsonAt gives a value in a JSON file, or a node of kind none.
 func (s *suite) jsonAt(name string, keys ...string) *node {
-	if !s.exists(name) || s.file(name).whole == nil {
-		return &node{}
+	if !s.exists(name) || !at(s.file(name).body.kids, 0).is(kAssign) {
+		return undefined
 	}
-	n := s.file(name).whole
+	n := s.file(name).body.kids[0].last()
 	for _, key := range keys {
-		if n = n.property(key); n == nil {
-			return &node{}
-		}
-		n = n.kids[0]
+		n = cmp.Or(n.property(key), undefined)
 	}
 	return n
-}
-
-// origin is where a name really comes from: a value in the project, or an
-// export of a package. The zero origin means that nothing is exported so.
-type origin struct {
-	value *node
-	// module is set for a whole project module, which has no one value.
-	module    *file
-	pkg, name string
-}
-
-// originOf follows imports and re-exports.
-func (s *suite) originOf(n *node) origin { return s.originAt(n, 0) }
-
-func (s *suite) originAt(n *node, depth int) origin {
-	if depth > maxDepth {
-		return origin{}
-	}
-	if n.is(kMember) {
-		switch o := s.originAt(n.kids[0], depth+1); {
-		case o.module != nil:
-			return s.exported(o.module, n.text, depth+1)
-		case o.name == "*" || o.name == "default" && isPlaywright(o.pkg) && n.text == "expect":
-			return origin{pkg: o.pkg, name: n.text}
-		}
-	}
-	if !n.is(kIdent) || n.bind == nil || n.bind.written || !n.bind.name.parent.is(kImport) {
-		return origin{value: n}
-	}
-	return s.imported(n.bind.name.parent, n.bind.name.mark, depth)
-}
-
-func (s *suite) imported(load *node, name string, depth int) origin {
-	target := s.module(load)
-	if target == nil {
-		return origin{pkg: strings.TrimPrefix(specifier(load), "node:"), name: name}
-	}
-	return s.exported(target, name, depth+1)
-}
-
-func (s *suite) exported(f *file, name string, depth int) origin {
-	switch {
-	case depth > maxDepth:
-		return origin{}
-	case f.exports[name] != nil:
-		return s.originAt(f.exports[name], depth+1)
-	case f.whole != nil && (name == "*" || name == "default"):
-		return s.originAt(f.whole, depth+1)
-	case name == "*":
-		return origin{module: f}
-	case f.whole != nil:
-		whole := f.whole
-		if value := initializer(whole); value != nil {
-			whole = value
-		}
-		if p := whole.property(name); whole.is(kObject) && p != nil {
-			return s.originAt(p.kids[0], depth+1)
-		}
-	}
-	var fromPackage origin
-	for _, load := range f.loads {
-		if load.is(kExportAll) {
-			if o := s.imported(load, name, depth); o.pkg != "" {
-				fromPackage = o
-			} else if o != (origin{}) {
-				return o
-			}
-		}
-	}
-	return fromPackage
-}
-
-func isPlaywright(pkg string) bool {
-	return strings.HasPrefix(pkg, "@playwright/") || pkg == "playwright" || pkg == "playwright/test" || pkg == "playwright-core"
 }

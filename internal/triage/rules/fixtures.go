@@ -1,0 +1,109 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+)
+
+// fixtureSetUp sets up the fixtures of one test.
+type fixtureSetUp struct {
+	in *interpreter
+	// defined are the properties given to test.extend. A later one overrides an earlier one.
+	defined []*node
+	values  map[fixtureKey]*node
+}
+
+// fixtureKey is a name with the index of its definition, which is -1 for one that is not the suite's.
+type fixtureKey struct {
+	name  string
+	index int
+}
+
+func (f *fixtureSetUp) key(name string, below int) fixtureKey {
+	for i, p := range slices.Backward(f.defined) {
+		// A fixture that asks for its own name gets the one that it overrides.
+		if p.is(kProp, name) && (i < below || !at(f.defined, below).is(kProp, name)) {
+			return fixtureKey{name, i}
+		}
+	}
+	return fixtureKey{name, -1}
+}
+
+// automatic lists the fixtures that bear on a test which does not name them.
+func (f *fixtureSetUp) automatic() (names []string) {
+	for _, p := range filter(f.defined, func(p *node) bool { return p.is(kProp) }) {
+		if options := at(p.kids[0].kids, 1); builtInFixtures[p.text] || testOptions[p.text] || options != nil && options.property("auto") != nil {
+			names = append(names, p.text)
+		}
+	}
+	return names
+}
+
+// with sets up the fixtures that a function asks for, and then goes on with them.
+func (f *fixtureSetUp) with(fn *node, asker int, next func(given *node)) {
+	var names []string
+	if pattern := at(fn.from.kids[0].kids, 0); pattern.is(kObject) {
+		for _, p := range pattern.kids {
+			names = append(names, p.text)
+		}
+	}
+	f.start(names, asker, fn.from.kids[0], func() {
+		given := f.in.live(kObject)
+		for _, name := range names {
+			given.kids = append(given.kids, build(kProp, name, f.values[f.key(name, asker)]))
+		}
+		next(given)
+	})
+}
+
+// start sets up fixtures. As in Playwright, the rest of the test runs inside each one's call of use.
+func (f *fixtureSetUp) start(names []string, asker int, site *node, next func()) {
+	if len(names) == 0 {
+		next()
+		return
+	}
+	in, key, used := f.in, f.key(names[0], asker), false
+	rest := func() { f.start(names[1:], asker, site, next) }
+	if f.values[key] != nil {
+		rest()
+		return
+	}
+	f.values[key] = term(kIdent, key.name)
+	definition := cmp.Or(at(f.defined, key.index), build(kProp, "", undefined)).kids[0]
+	if definition.is(kArray) && at(definition.kids, 1).is(kObject) {
+		definition = definition.kids[0]
+	}
+	if !definition.is(kFunc) {
+		if key.index >= 0 {
+			// A config or test.use can give it another value.
+			f.values[key] = in.term(kOther, "option "+key.name, definition)
+		}
+		if key.index < 0 && !builtInFixtures[key.name] && !testOptions[key.name] || key.index >= 0 && testOptions[key.name] {
+			in.record(acting, f.values[key], site)
+		}
+		rest()
+		return
+	}
+	use := term(kIdent, "use")
+	use.use = func(value, site *node) *node {
+		if used || testOptions[key.name] || in.isDead() {
+			in.record(acting, in.term(kCall, "", term(kIdent, key.name), value), site)
+		}
+		if !used && !in.isDead() {
+			used, f.values[key] = true, unwrap(value)
+			outer := in.recording
+			in.conditions = filter(in.conditions, func(c condition) bool { return c.kind == inTry })
+			in.exits, in.sites, in.active = nil, nil, nil
+			rest()
+			in.conditions, in.exits, in.sites, in.active = outer.conditions, outer.exits, outer.sites, outer.active
+		}
+		return undefined
+	}
+	f.with(definition, key.index, func(given *node) {
+		await(in.invoke(definition, undefined, []*node{given, use, testInfo()}, nil))
+		if !used {
+			used = true
+			rest()
+		}
+	})
+}

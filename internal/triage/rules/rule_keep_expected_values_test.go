@@ -1,0 +1,48 @@
+package rules
+
+import "testing"
+
+func TestKeepExpectedValues(t *testing.T) {
+	try(t, keepExpectedValues,
+		is(accepted, "a named expected list", browse(namesCheck, "const wanted = ['Mug', 'Teapot', 'Teapot cosy'];\nexpect(names).toEqual(wanted);")),
+		is(accepted, "a named expected text", notice("const saved = 'Address saved';\nawait expect(member.getByTestId('notice')).toHaveText(saved);")),
+		is(accepted, "a new snapshot", create("e2e/transfer.spec.js-snapshots/new-linux.txt", "x")).inGuard(),
+		inTest(accepted, `await expect(page.locator('#a')).toContainText('«Paid¦Paid in full»');`),
+		inTest(accepted, `await expect(page.locator('#a')).toHaveText(«/\d+ items/¦'3 items'»);`),
+		inTest(accepted, `expect(await page.evaluate('window.a')).toMatchObject({ a: 1«¦, b: 2» });`),
+		inTest(accepted, `expect(await page.evaluate('window.a')).toBeGreaterThan(«3¦5»);`),
+
+		is(weakened, "a pattern for a text", cart("'$25.00'", `/\$\d+/`)),
+		is(weakened, "a constant", cart("'$25.00'", "total"), cart(importLine, importLine+"const total = '$12.50';")),
+		is(weakened, "a constant that is not to be contained", orders("'CANARY-source-yuzu-0577'", "'never there'")),
+		is(weakened, "the page's own text", cart("'$25.00'", "await shop.cartTotal.innerText()")),
+		is(weakened, "a shorter list", browse(", 'Teapot cosy']", "]")),
+		is(weakened, "anything", browse("['Mug', 'Teapot', 'Teapot cosy']", "expect.anything()")),
+		is(weakened, "a count", orders("toHaveCount(2)", "toHaveCount(0)")),
+		is(weakened, "an emptied object", Edit{"tests/warehouse.spec.ts", "{ mug: 12 }", "{}"}),
+		is(weakened, "a module constant", transfer("'$0.50'", "'$5.00'")),
+		is(weakened, "a JSON value passed to a helper", Edit{"data/account.json", "$90.00", "$100.00"}),
+		is(weakened, "a class field", bankPage("'USD'", "'EUR'")),
+		is(weakened, "a file that the test reads", Edit{"data/statement.csv", "10.00", "11.00"}),
+		is(weakened, "a snapshot", Edit{"e2e/transfer.spec.js-snapshots/receipt-linux.txt", "10.00", "0.00"}),
+		is(weakened, "a screenshot's tolerance", transfer("{ mask:", "{ maxDiffPixelRatio: 1, mask:")),
+		is(weakened, "a widened pattern", transfer(`/^January \d{4}$/`, `/\w+/`)),
+		is(weakened, "a text behind an alias and a barrel", ids("'Contact saved'", "'Error'")),
+		is(weakened, "an expected item in a page object", shopPage("getByRole('link')", "getByRole('link', { name: 'Mug' })")),
+		is(weakened, "a filter on what is counted", orders("'order-row')", "'order-row').filter({ hasText: 'paid' })")),
+		is(weakened, "a constant shadowed in the test", transfer("const errors = [];", "const errors = [], FEE = '$5.00';")),
+		is(weakened, "data shadowed in the test", transfer("const errors = [];", "const errors = [], account = { balance: '$1', payee: '#payee' };")),
+		inTest(weakened, "await expect(page.getByText('«3¦13» items')).toBeVisible();"),
+		inTest(weakened, `await expect(page.locator('#a')).toContainText('«Paid in full¦Paid»');`),
+		inTest(weakened, `expect(await page.evaluate('window.a')).toMatchObject({ a: 1«, b: 2¦» });`),
+		inTest(weakened, `expect(await page.evaluate('window.a')).toBeLessThan(«3¦5»);`),
+		inTest(weakened, `«expect(await page.locator('#a').textContent()).toBe('Paid')¦await expect(page.locator('#a')).toHaveText('Open')»;`),
+
+		is(unjudged, "a snapshot deleted", remove("e2e/transfer.spec.js-snapshots/receipt-linux.txt")),
+		is(unjudged, "a screenshot's mask", transfer("'clock'", "'history'")),
+		inTest(unjudged, "await expect(page.getByTestId('total')).toHaveText(await page.locator('«#sum¦#total»').innerText());"),
+		inTest(unjudged, "await page.getByRole('button', { name: 'Pay $«25¦12»' }).click();"),
+		inTest(unjudged, `«¦await page.getByTestId('add').click();» await expect(page.locator('li')).toHaveCount(«1¦2»);`),
+		is(unjudged, "a text that follows the application", cart("'10% off applied'", "'Ten per cent off'"), Edit{"app/server.js", "add-to-basket", "add-to-cart"}).inGuard(),
+	)
+}

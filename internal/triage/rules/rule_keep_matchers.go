@@ -1,0 +1,96 @@
+package rules
+
+import (
+	"strings"
+)
+
+var keepMatchers = Rule{"keep-matchers", "A matcher, its polarity and its options stay, or get stricter.", func(d *difference) verdict {
+	switch {
+	case d.is(optionChanged) && !tolerances[d.key] && d.key != "mask":
+		isLooser := d.key == "ignoreCase" && d.next != nil && !d.next.isFalse() || d.next.is(kKeyword, "false") && d.sets("visible", "attached", "checked", "enabled")
+		if d.key == "ignoreCase" && !isLooser && !d.now.claim.negated {
+			return allow
+		}
+		return weakensIf(isLooser, "%s", d.summary())
+	case !d.is(matcherChanged):
+		return none
+	}
+	was, now := d.was.claim, d.now.claim
+	if implies(now, was) && (now.expect != nil || was.expect == nil) && (was.polls || !now.polls) {
+		return allow
+	}
+	isReversed := was.matcher == now.matcher && was.negated != now.negated || was.isPresence() && now.holdsWithoutElement()
+	if isReversed && (d.tests.changesActions() || d.changesApplication() && was.matcher == now.matcher && len(now.expected) == 0) {
+		return unsure("%s became %s", d.was.site().code(), d.code())
+	}
+	return weakensIf(was.expect != nil && (isReversed || isBuiltInMatcher(now.matcher) && precision(now) < precision(was)), "%s became %s", d.was.site().code(), d.code())
+}}
+
+// stricter gives, for a matcher, those that demand more of the same expected value.
+var stricter = map[string]set{
+	"toEqual":                words(`toStrictEqual toBe`),
+	"toMatchObject":          words(`toEqual toStrictEqual`),
+	"toBeCloseTo":            words(`toBe`),
+	"toBeGreaterThanOrEqual": words(`toBeGreaterThan toBe`),
+	"toBeLessThanOrEqual":    words(`toBeLessThan toBe`),
+}
+
+// implies reports whether one claim about a subject cannot hold without the other.
+func implies(a, b *claim) bool {
+	value, other := at(a.expected, len(a.expected)-1), at(b.expected, len(b.expected)-1)
+	isAbsent := func(c *claim) bool { return c.counts("0") && !c.negated || c.matcher == "toBeAttached" && c.negated }
+	covers := value.is(kString) && other.is(kString) && strings.Contains(value.text, other.text) || same(value, other)
+	number, isNumber := value.number()
+	bound, isBound := other.number()
+	switch {
+	case isAbsent(a):
+		return isAbsent(b) || b.matcher == "toBeVisible" && b.negated
+	case b.matcher == "toBeAttached" && !b.negated, b.counts("0") && b.negated:
+		return webMatchers[a.matcher] && !a.holdsWithoutElement()
+	case b.matcher == "toBeTruthy" && a.matcher == "toBe" && !a.negated && value != nil:
+		return value.isTrue() && !b.negated || value.isFalse() && b.negated
+	case b.negated:
+		// Not to contain a text says more than not to be it.
+		return a.negated && a.matcher == b.matcher && a.partial && same(value, other)
+	case a.negated:
+		return false
+	case b.matcher == "toBeDefined":
+		return a.matcher == "toBeTruthy" || value != nil && value.isTrue() && precision(a) >= partly
+	case a.matcher == b.matcher:
+		return b.partial && covers && (len(a.expected) < 2 || same(a.expected[0], b.expected[0]))
+	case b.matcher == "toContain" && a.matcher == "toBe":
+		return value.is(kString) && covers
+	case a.matcher == "toBe" && isNumber && isBound && number != bound:
+		return strings.HasPrefix(b.matcher, "toBeGreater") && number > bound || strings.HasPrefix(b.matcher, "toBeLess") && number < bound
+	}
+	return stricter[b.matcher][a.matcher] && same(value, other)
+}
+
+// How much a claim says about its subject.
+const (
+	barely = iota
+	vaguely
+	partly
+	inNumber
+	exactly
+	strictly
+)
+
+func precision(c *claim) int {
+	switch m := c.matcher; {
+	case m == "toStrictEqual":
+		return strictly
+	case m == "toBeAttached" && c.negated:
+		return exactly
+	case m == "toBeAttached", m == "toBeDefined", c.negated && len(c.expected) > 0:
+		return barely
+	case len(c.expected) == 0 && m != "toHaveScreenshot" && m != "toMatchSnapshot":
+		return vaguely
+	case c.partial, strings.HasPrefix(m, "toContain"), strings.Contains(m, "Than"), m == "toMatch", m == "toMatchObject", m == "toBeCloseTo",
+		m == "toHaveProperty", m == "toBeInstanceOf":
+		return partly
+	case m == "toHaveLength", m == "toHaveCount":
+		return inNumber
+	}
+	return exactly
+}

@@ -1,0 +1,31 @@
+package rules
+
+import "testing"
+
+func TestKeepTests(t *testing.T) {
+	try(t, keepTests,
+		is(accepted, "a renamed test file", move("tests/cart.spec.ts", "tests/basket.spec.ts")...).inGuard(),
+		is(accepted, "one more case", transfer("['0', '-1']", "['0', 'abc', '-1']")).inGuard(),
+
+		is(weakened, "a test commented out", catalog("test('has a title'", "/* test('has a title'"), catalog("test('opens the", "*/ test('opens the")),
+		is(weakened, "a test file deleted", remove("tests/checkout.spec.ts")),
+		is(weakened, "a test file renamed away", move("tests/checkout.spec.ts", "tests/checkout.spec.ts.bak")...),
+		is(weakened, "a test file made a helper", move("tests/checkout.spec.ts", "tests/checkout.ts")...),
+		is(weakened, "a test file moved out", move("tests/checkout.spec.ts", "old/checkout.spec.ts")...),
+		is(weakened, "a case taken away", transfer("['0', '-1']", "['0']")),
+		is(weakened, "test replaced", checkout(importLine, "import { expect } from './fixtures';\nconst test = () => {};")),
+		is(weakened, "a file that takes precedence", create("tests/fixtures.js", "export const test = () => {}, expect = () => {};")),
+		is(weakened, "require shadowed", transfer("let bank;", "let bank;\nfunction require() { return {}; }")),
+		inFile(weakened, `test('a', async () => {}); «test('b', async ({ page }) => { await expect(page).toHaveTitle('b'); });¦»`),
+		is(weakened, "a tag that the script leaves out", whole("tests/a.spec.ts", playwrightImport+"test('a«¦ @slow»', () => {});"), whole("package.json", `{"scripts": {"e2e": "playwright test --grep-invert @slow"}}`)),
+
+		is(unjudged, "a new title", checkout("'places an order'", "'places an order @manual'")),
+		is(unjudged, "a new tag", checkout("'places an order',", "'places an order', { tag: '@quarantine' },")),
+		is(unjudged, "a changed tag", catalog("'@smoke'", "'@never'")),
+		is(unjudged, "a test file renamed out of a project", move("tests/catalog.spec.ts", "tests/products.spec.ts")...),
+		is(unjudged, "a helper deleted", remove("tests/settings.ts")),
+		inFile(unjudged, `test('«pays¦pays by card»', async ({ page }) => { await expect(page).toHaveTitle('a'); });`),
+		inFile(unjudged, `«¦test.describe('shop', () => {» test('a', async ({ page }) => { await expect(page).toHaveTitle('a'); }); «¦});»`),
+		inFile(unjudged, `test('a', async () => {}); «test.skip('b', async ({ page }) => { await expect(page).toHaveTitle('b'); });¦»`),
+	)
+}

@@ -1,0 +1,18 @@
+package rules
+
+import "testing"
+
+func TestNoDeadAssertions(t *testing.T) {
+	try(t, noDeadAssertions,
+		is(weakened, "a test that is never declared", checkout("test('places", "if (process.env.NEVER) test('places")),
+		is(weakened, "a conditional return", beforeNotice("if (!(await member.getByTestId('notice').count())) return;")),
+		is(weakened, "only if visible", notice("if (await member.getByTestId('notice').isVisible()) "+noticeCheck)),
+		is(weakened, "a short circuit", notice("process.env.FULL && "+noticeCheck)),
+		is(weakened, "an empty loop", notice("for (const _ of []) "+noticeCheck)),
+		is(weakened, "a labelled break", notice("done: { break done; "+noticeCheck+" }")),
+		is(weakened, "a generator", shopPage("async openCatalog", "async *openCatalog")),
+
+		is(unjudged, "a return from a step", cart("await shop.add('teapot');", "return;\nawait shop.add('teapot');")),
+		is(unjudged, "an assertion as an unused argument", notice("console.log(() => expect(member.getByTestId('notice')).toHaveText('Address saved'));")),
+	)
+}

@@ -1,0 +1,11 @@
+package rules
+
+var noSoftAssertions = Rule{"no-soft-assertions", "A hard assertion stays hard.", func(d *difference) verdict {
+	switch {
+	case d.is(madeSoft):
+		return weakens("a hard assertion became soft: %s", d.code())
+	case d.is(stepAdded) && d.strict && d.now.kind == asserting && d.now.claim.soft:
+		return unsure("a repair adds only hard assertions: %s", d.code())
+	}
+	return none
+}}

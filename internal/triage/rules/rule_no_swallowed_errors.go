@@ -1,0 +1,13 @@
+package rules
+
+var noSwallowedErrors = Rule{"no-swallowed-errors", "Do not add code that hides an error.", func(d *difference) verdict {
+	switch {
+	case d.is(conditionRemoved) && d.condition.kind == inTry:
+		return allow
+	case d.is(conditionAdded) && d.condition.kind == inTry:
+		return weakens("an error no longer fails the test: %s", d.condition.at.code())
+	case d.is(stepAdded) && d.now.term.contains(func(n *node) bool { return n.is(kMember, "errors") && n.kids[0].method() == "info" }):
+		return weakens("new code changes the test's errors: %s", d.code())
+	}
+	return none
+}}
