@@ -11,6 +11,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -33,7 +34,7 @@ var builtinPrompt string
 type builtin struct {
 	name     string
 	maxTurns int
-	client   *llm.Client
+	client   *provider.Client
 	// err says why there is no client.
 	err error
 }
@@ -48,7 +49,7 @@ func newBuiltin(name string, settings config.Settings) Coder {
 	case slices.Contains(Names(), strings.ToLower(settings.Provider)):
 		b.err = fmt.Errorf("%s needs a provider with an HTTP API, and %s is a coder; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", name, settings.Provider)
 	default:
-		b.client, b.err = llm.New(settings)
+		b.client, b.err = provider.New(settings)
 	}
 	return b
 }
@@ -93,7 +94,7 @@ func (b *builtin) Run(parent context.Context, task Task) (string, error) {
 
 func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silence *silenceWatch) (string, error) {
 	surroundings := fmt.Sprintf("\nThe shell is %s. The working folder is %s.", shellPath(), t.task.Place.Dir)
-	h := history{llm.Conversation{System: builtinPrompt + t.mask(surroundings), User: t.mask(t.task.Prompt), Tools: tools.offered()}}
+	h := history{provider.Conversation{System: builtinPrompt + t.mask(surroundings), User: t.mask(t.task.Prompt), Tools: tools.offered()}}
 	for i := range b.maxTurns {
 		turn, err := b.nextTurn(ctx, t, &h, silence)
 		if err != nil {
@@ -108,7 +109,7 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 		if len(turn.Calls) > maxCallsPerTurn {
 			return "", fmt.Errorf("the model asked for %d calls at once, and the limit is %d", len(turn.Calls), maxCallsPerTurn)
 		}
-		next, share := llm.Exchange{Turn: turn}, h.share(llm.Room(b.client, 0), len(turn.Calls))
+		next, share := provider.Exchange{Turn: turn}, h.share(llm.PromptBudget(b.client, 0), len(turn.Calls))
 		for _, call := range turn.Calls {
 			silence.reset()
 			tool, input := describeCall(call.Name, []byte(call.Arguments))
@@ -127,11 +128,11 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 }
 
 // nextTurn asks the model, and shows its words as they come.
-func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silence *silenceWatch) (llm.Turn, error) {
-	room := llm.Room(b.client, 0)
+func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silence *silenceWatch) (provider.Turn, error) {
+	room := llm.PromptBudget(b.client, 0)
 	h.fit(room)
 	conversation, words := h.Conversation, newSpeech(t)
-	conversation.Hear = func(piece string) {
+	conversation.OnText = func(piece string) {
 		silence.reset()
 		words.add(piece)
 	}
@@ -148,7 +149,7 @@ func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silen
 		words.drop()
 	}
 	t.spend(turn.Usage)
-	if errors.Is(err, llm.ErrTooLong) && llm.Room(b.client, 0) < room {
+	if errors.Is(err, llm.ErrTooLong) && llm.PromptBudget(b.client, 0) < room {
 		// The server has just told of a smaller context.
 		return b.nextTurn(ctx, t, h, silence)
 	}

@@ -1,9 +1,9 @@
 package coder
 
-import "github.com/proctor-qa/proctor/internal/llm"
+import "github.com/proctor-qa/proctor/internal/provider"
 
 // history is a conversation that forgets its oldest parts to fit the model's context. Room is in bytes.
-type history struct{ llm.Conversation }
+type history struct{ provider.Conversation }
 
 const forgotten = "[dropped to save room]"
 

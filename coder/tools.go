@@ -15,6 +15,7 @@ import (
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -60,13 +61,13 @@ type editArguments struct {
 }
 
 type tool struct {
-	llm.Tool
+	provider.Tool
 	run func(ctx context.Context, arguments string) (outcome, error)
 }
 
 func newTool[T any](name, description string, run func(context.Context, T) (outcome, error)) tool {
 	return tool{
-		Tool: llm.Tool{Name: name, Description: description, Parameters: llm.SchemaFor[T]()},
+		Tool: provider.Tool{Name: name, Description: description, Parameters: llm.SchemaFor[T]()},
 		run: func(ctx context.Context, source string) (outcome, error) {
 			arguments, err := llm.Decode[T](source)
 			if err != nil {
@@ -89,8 +90,8 @@ func (b *toolbox) tools() []tool {
 	return tools
 }
 
-func (b *toolbox) offered() []llm.Tool {
-	var offered []llm.Tool
+func (b *toolbox) offered() []provider.Tool {
+	var offered []provider.Tool
 	for _, each := range b.tools() {
 		offered = append(offered, each.Tool)
 	}
@@ -98,7 +99,7 @@ func (b *toolbox) offered() []llm.Tool {
 }
 
 // run returns an error only if the task must end. Other failures are for the model to mend.
-func (b *toolbox) run(ctx context.Context, call llm.ToolCall) (outcome, error) {
+func (b *toolbox) run(ctx context.Context, call provider.ToolCall) (outcome, error) {
 	tools := b.tools()
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == call.Name })
 	if i < 0 {

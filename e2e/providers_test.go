@@ -5,15 +5,15 @@ import (
 	"testing"
 
 	"github.com/proctor-qa/proctor/internal/cost"
-	"github.com/proctor-qa/proctor/internal/llm"
 	mt "github.com/proctor-qa/proctor/internal/modeltest"
 	"github.com/proctor-qa/proctor/internal/proctortest"
+	"github.com/proctor-qa/proctor/internal/provider"
 )
 
 // newVendorTester has only the variables that a user of the provider would set.
-func newVendorTester(t *testing.T, provider string) (*proctortest.User, *mt.Server) {
+func newVendorTester(t *testing.T, name string) (*proctortest.User, *mt.Server) {
 	u := newTester(t)
-	model, env := mt.NewVendor(t, provider)
+	model, env := mt.NewVendor(t, name)
 	u.Setenv(append(env, "PROCTOR_CODER=builtin")...)
 	withFlow(u, cartFlow)
 	model.Agent(mt.Shell("ls", "pwd").Saying("Looking around."), mt.Shell("cat cart.json"), mt.Say("PROBLEMS:\n- none\nFACTS:\n- none"))
@@ -24,10 +24,10 @@ func newVendorTester(t *testing.T, provider string) (*proctortest.User, *mt.Serv
 
 func TestEachProviderRunsAStepWithinItsVendorsRules(t *testing.T) {
 	t.Parallel()
-	for _, provider := range llm.Providers() {
-		t.Run(provider, func(t *testing.T) {
+	for _, name := range provider.Providers() {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u, model := newVendorTester(t, provider)
+			u, model := newVendorTester(t, name)
 			result := runShop(u, 0)
 			if len(model.Requests()) != 5 || result.Summary != "The cart was tested." {
 				t.Errorf("%d requests; the summary is %q", len(model.Requests()), result.Summary)
@@ -38,7 +38,7 @@ func TestEachProviderRunsAStepWithinItsVendorsRules(t *testing.T) {
 					t.Errorf("with half of each prompt cached, it cost %+v, against $%g", result.Usage, uncached)
 				}
 			}
-			if transcript := u.Run("run", "follow", "last").Stdout; strings.Contains(transcript, "asking again") != (provider == "compatible") {
+			if transcript := u.Run("run", "follow", "last").Stdout; strings.Contains(transcript, "asking again") != (name == "compatible") {
 				t.Errorf("only the strictest compatible server should refuse a request:\n%s", transcript)
 			}
 		})
@@ -47,10 +47,10 @@ func TestEachProviderRunsAStepWithinItsVendorsRules(t *testing.T) {
 
 func TestAStreamThatEndsEarlyGivesNoPass(t *testing.T) {
 	t.Parallel()
-	for _, provider := range llm.Providers() {
-		t.Run(provider, func(t *testing.T) {
+	for _, name := range provider.Providers() {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u, model := newVendorTester(t, provider)
+			u, model := newVendorTester(t, name)
 			// This allows a second try but no third.
 			u.Configure("timeouts: {model: 1500ms}")
 			// All of the verdict's text arrives, but not the word that it is whole.

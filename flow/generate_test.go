@@ -85,7 +85,7 @@ func TestPromptsFitASmallContext(t *testing.T) {
 		t.Fatal(err)
 	}
 	prompt := m.Requests()[1].Prompt
-	if len(prompt)+len(llm.SchemaFor[flowReply]()) > llm.Room(m, 0) || !strings.Contains(prompt, strings.TrimSpace(plan)) ||
+	if len(prompt)+len(llm.SchemaFor[flowReply]()) > llm.PromptBudget(m, 0) || !strings.Contains(prompt, strings.TrimSpace(plan)) ||
 		!strings.Contains(prompt, "(trimmed)") || strings.Count(prompt, "</repository_outline>") != 1 {
 		t.Errorf("sent %d bytes:\n%s", len(prompt), prompt)
 	}
@@ -102,7 +102,7 @@ func echo(f Flow) editReply {
 		reply.Notes = append(reply.Notes, noteReply{Kind: "note", Title: n.Title, Text: n.Text})
 	}
 	for _, s := range f.Clone().Steps {
-		reply.Steps = append(reply.Steps, editStepReply{stepReply: stepReply{s.ID, s.Title, s.Do, s.Points, s.Criteria, s.Branches, s.MaxVisits, s.Parallel}})
+		reply.Steps = append(reply.Steps, editStepReply{stepReply: stepReply{s.ID, s.Title, s.Do, s.Points, s.Criteria, s.Branches, s.MaxVisits, s.Parallel, s.Writable}})
 	}
 	return reply
 }

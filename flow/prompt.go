@@ -46,7 +46,7 @@ func section(tag, body string) string {
 // outline as fits. If the task alone is too long, the error ends with remedy.
 func (c Context) fit(m llm.Model, request llm.Request, task, remedy string) (llm.Request, error) {
 	task = section("project_notes", c.Notes) + section("variables_already_set", strings.Join(c.Variables, " ")) + task
-	room := llm.Room(m, request.MaxOutput) - len(request.Instructions()) - retryRoom
+	room := llm.PromptBudget(m, request.MaxOutput) - len(request.Instructions()) - retryRoom
 	if len(task) > room {
 		return request, fmt.Errorf("%w: it takes %s and there is room for %s; %s, or use a model with a larger context (context_tokens in config.yaml)",
 			llm.ErrTooLong, text.Size(int64(len(task))), text.Size(int64(max(room, 0))), remedy)

@@ -39,7 +39,7 @@ var details string
 
 // systemPrompt leaves the details out for a small context, where they would crowd out the evidence.
 func systemPrompt(m llm.Model) string {
-	if llm.Room(m, maxReply) < roomForDetails {
+	if llm.PromptBudget(m, maxReply) < roomForDetails {
 		return rules
 	}
 	return rules + details

@@ -99,7 +99,7 @@ func Decide(ctx context.Context, m llm.Model, c Case) (Verdict, error) {
 	var spent cost.Usage
 	for shrinks := 0; ; shrinks++ {
 		// A refusal may have told the model's real context size.
-		room := min(llm.Room(m, maxReply)-promptOverhead(m), maxPartSize)
+		room := min(llm.PromptBudget(m, maxReply)-promptOverhead(m), maxPartSize)
 		verdict, err := read(ctx, m, c, room>>shrinks)
 		spent = spent.Plus(verdict.Usage)
 		verdict.Usage = spent

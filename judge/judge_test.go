@@ -10,6 +10,7 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/llm"
 	mt "github.com/proctor-qa/proctor/internal/modeltest"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -158,7 +159,7 @@ func TestAFailureAnywhereInALongLogIsRead(t *testing.T) {
 		}
 		var read strings.Builder
 		for _, request := range fake.Requests() {
-			if read.WriteString(request.Prompt); len(request.Prompt) > llm.Room(fake, maxReply) {
+			if read.WriteString(request.Prompt); len(request.Prompt) > llm.PromptBudget(fake, maxReply) {
 				t.Fatalf("a prompt of %d bytes does not fit", len(request.Prompt))
 			}
 		}
@@ -178,7 +179,7 @@ func TestPartsShrinkForAServerWithLessRoom(t *testing.T) {
 		}
 		return mt.Judge(mt.Met(1, "request ok"))
 	})
-	client, err := llm.New(server.Settings())
+	client, err := provider.New(server.Settings())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -197,7 +198,7 @@ func TestTheRequestFitsTheStep(t *testing.T) {
 	server.Reply("verdict", mt.Judge(mt.Met(1, "invented"), mt.NotMet(1, "invented")))
 	settings := server.Settings()
 	settings.Provider = "llama.cpp"
-	client, err := llm.New(settings)
+	client, err := provider.New(settings)
 	if err != nil {
 		t.Fatal(err)
 	}

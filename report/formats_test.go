@@ -82,7 +82,7 @@ func TestNarrateFitsTheContextAndCleansTheReply(t *testing.T) {
 	}
 	prompt := m.Requests()[1].Prompt
 	wantAll(t, prompt, "Status: failed", "3001 passed, 1 failed", cutNotice)
-	if len(prompt) > llm.Room(m, 0) {
+	if len(prompt) > llm.PromptBudget(m, 0) {
 		t.Errorf("sent %d bytes", len(prompt))
 	}
 }

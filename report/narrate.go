@@ -39,7 +39,7 @@ type narration struct {
 func Narrate(ctx context.Context, m llm.Model, r store.Result, notify func(string)) (summary string, recommendations []string, u cost.Usage, err error) {
 	request := llm.Request{Name: "report", System: narratePrompt, Schema: llm.SchemaFor[narration](), Notify: notify}
 	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}, "recommendations": {Most: maxRecommendations}}
-	room := min(maxRecord, llm.Room(m, 0)-len(request.Instructions())-retryRoom-len(cutNotice))
+	room := min(maxRecord, llm.PromptBudget(m, 0)-len(request.Instructions())-retryRoom-len(cutNotice))
 	if room <= 0 {
 		return "", nil, u, fmt.Errorf("%w; raise context_tokens in config.yaml", llm.ErrTooLong)
 	}

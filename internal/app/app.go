@@ -14,6 +14,7 @@ import (
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -43,7 +44,7 @@ func Open() (*App, error) {
 }
 
 // Model returns the supervisor, masked for project p: the configured provider,
-// else the first signed-in coder. With neither, the error is llm.ErrNotSetUp.
+// else the first signed-in coder. With neither, the error is provider.ErrNotSetUp.
 func (a *App) Model(ctx context.Context, p store.Project) (llm.Model, error) {
 	return a.maskedModel(ctx, a.Settings, p)
 }
@@ -74,11 +75,11 @@ func (a *App) supervisor(ctx context.Context, settings config.Settings) (llm.Mod
 	if name := strings.ToLower(settings.Provider); slices.Contains(coder.Names(), name) {
 		return coder.ReadySupervisor(ctx, name, settings)
 	}
-	client, err := llm.New(settings)
+	client, err := provider.New(settings)
 	if err == nil {
 		return client, client.Ready()
 	}
-	if !errors.Is(err, llm.ErrNotSetUp) {
+	if !errors.Is(err, provider.ErrNotSetUp) {
 		return nil, BadInput(err)
 	}
 	for _, name := range coder.Names() {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -13,7 +13,7 @@ import (
 // Masker hides project p's secrets, the model's key, and any credential that a step or a coder
 // could print: in the environment, among the project's variables, or in its .env files.
 func (a *App) Masker(p store.Project) *redact.Masker {
-	secrets, variables := llm.Secrets(a.Settings), environment()
+	secrets, variables := provider.Secrets(a.Settings), environment()
 	for name, value := range p.Env {
 		variables = append(variables, namedValue{name, value})
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -145,7 +146,7 @@ func lookAtSandbox() (string, error) {
 }
 
 func describeModel(model llm.Model, err error) (string, error) {
-	if errors.Is(err, llm.ErrNotSetUp) {
+	if errors.Is(err, provider.ErrNotSetUp) {
 		return "", fmt.Errorf("%w. Pinned flows and site checks work without one", err)
 	}
 	if err != nil {

@@ -8,7 +8,11 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-const maxComplaint = 1000
+const (
+	// These bound, in bytes, how much of a reply's fault is quoted to the model and to the user.
+	maxErrorToModel = 1000
+	maxErrorToUser  = 300
+)
 
 // Instructions is System followed by the schema, which not every server enforces.
 func (r Request) Instructions() string {
@@ -28,7 +32,7 @@ func Ask[T any](ctx context.Context, m Model, r Request, check func(*T) error) (
 	schema := schemaOf[T](true)
 	schema.Title = r.Name
 	omit(schema, r.Omit)
-	r.Schema = mustMarshal(schema)
+	r.Schema = MustMarshal(schema)
 	for retried := false; ; retried = true {
 		reply, err := m.Complete(ctx, r)
 		spent = spent.Plus(reply.Usage)
@@ -45,8 +49,8 @@ func Ask[T any](ctx context.Context, m Model, r Request, check func(*T) error) (
 		if retried {
 			return none, spent, &InvalidReplyError{Name: r.Name, Reason: err}
 		}
-		tell(r.Notify, fmt.Sprintf("the model's %s was invalid (%s); asking again", r.Name, text.Head(text.Line(err.Error()), maxQuoted)))
-		r.User += "\n\nYour last answer was refused: " + text.Head(err.Error(), maxComplaint) +
+		r.notify(fmt.Sprintf("the model's %s was invalid (%s); asking again", r.Name, text.Head(text.Line(err.Error()), maxErrorToUser)))
+		r.User += "\n\nYour last answer was refused: " + text.Head(err.Error(), maxErrorToModel) +
 			"\nAnswer again in full, with one JSON object of the schema."
 	}
 }
@@ -59,7 +63,7 @@ type InvalidReplyError struct {
 
 func (e *InvalidReplyError) Error() string {
 	return fmt.Sprintf("the model's %s was invalid twice (%s); try again, or use a more capable model",
-		e.Name, text.Head(text.Line(e.Reason.Error()), maxComplaint))
+		e.Name, text.Head(text.Line(e.Reason.Error()), maxErrorToModel))
 }
 
 func (e *InvalidReplyError) Unwrap() error { return e.Reason }

@@ -22,10 +22,10 @@ var (
 	nextObjectOrMark = lazy.Regexp(`(?i)(` + reasoningStart + `)|(` + reasoningEnd + `)|` + objectStart)
 )
 
-// withoutReasoning removes what a model marked as its reasoning. An end mark
+// WithoutReasoning removes what a model marked as its reasoning. An end mark
 // alone covers all before it, since a chat template may have written the start.
 // A mark inside a JSON object is quoted text.
-func withoutReasoning(reply string) string {
+func WithoutReasoning(reply string) string {
 	var kept strings.Builder
 	reasoning := false
 	for reply != "" {
@@ -67,7 +67,7 @@ func objectLength(s string) (int, error) {
 // objectsIn lists the JSON objects outside a reply's reasoning. A broken one is
 // an error, since it may be the answer that was meant.
 func objectsIn(reply string) (objects []string, err error) {
-	for rest := withoutReasoning(reply); ; {
+	for rest := WithoutReasoning(reply); ; {
 		at := nextObject().FindStringIndex(rest)
 		if at == nil {
 			break
@@ -85,8 +85,8 @@ func objectsIn(reply string) (objects []string, err error) {
 	return objects, nil
 }
 
-// soleAnswer picks the object that has any of the schema's fields. Others are things that the prose quotes.
-func soleAnswer(reply string, fields []string) ([]byte, error) {
+// findAnswer picks the object that has any of the schema's fields. Others are things that the prose quotes.
+func findAnswer(reply string, fields []string) ([]byte, error) {
 	objects, err := objectsIn(reply)
 	if err != nil {
 		return nil, err

@@ -19,8 +19,8 @@ type masked struct {
 
 func (m masked) Complete(ctx context.Context, r Request) (Reply, error) {
 	r.System, r.User = m.mask(r.System), m.mask(r.User)
-	notify := r.Notify
-	r.Notify = func(notice string) { tell(notify, m.mask(notice)) }
+	notify := r.notify
+	r.Notify = func(notice string) { notify(m.mask(notice)) }
 	reply, err := m.Model.Complete(ctx, r)
 	if len(r.Schema) > 0 {
 		reply.Text = m.maskObjects(reply.Text)
@@ -47,7 +47,7 @@ func (m masked) maskObjects(reply string) string {
 		if json.Unmarshal([]byte(literal), &value) != nil {
 			return literal // A key, with its colon.
 		}
-		return string(mustMarshal(m.mask(value)))
+		return string(MustMarshal(m.mask(value)))
 	})
 }
 

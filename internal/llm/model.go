@@ -1,4 +1,4 @@
-// Package llm asks the supervisor model and holds its replies to a schema.
+// Package llm defines what a model is, and holds its replies to a schema. Package provider has the HTTP client.
 package llm
 
 import (
@@ -59,4 +59,11 @@ type Length struct{ Least, Most int }
 type Reply struct {
 	Text  string
 	Usage cost.Usage
+}
+
+// notify tells the caller of a retry, if it has asked to be told.
+func (r Request) notify(notice string) {
+	if r.Notify != nil {
+		r.Notify(notice)
+	}
 }

@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -15,7 +14,7 @@ import (
 // provider takes: all fields required, none null, no references. The tag
 // `jsonschema:"..."` describes a field and `enum:"a,b"` lists its values.
 func SchemaFor[T any]() json.RawMessage {
-	return mustMarshal(schemaOf[T](true))
+	return MustMarshal(schemaOf[T](true))
 }
 
 // Decode reads the one JSON object of T's schema in a reply, which may have
@@ -26,7 +25,7 @@ func Decode[T any](reply string) (T, error) {
 		instance any
 	)
 	schema := schemaOf[T](false)
-	source, err := soleAnswer(reply, schema.PropertyOrder)
+	source, err := findAnswer(reply, schema.PropertyOrder)
 	if err != nil {
 		return result, fmt.Errorf("it is not one JSON object: %w", err)
 	}
@@ -38,7 +37,7 @@ func Decode[T any](reply string) (T, error) {
 		return result, err
 	}
 	if err := resolved.Validate(instance); err != nil {
-		return result, fmt.Errorf("it does not match the schema: %s", lastStep(err.Error()))
+		return result, fmt.Errorf("it does not match the schema: %s", innermostError(err.Error()))
 	}
 	if err := json.Unmarshal(source, &result); err != nil {
 		return result, fmt.Errorf("it does not match the schema: %w", err)
@@ -46,8 +45,8 @@ func Decode[T any](reply string) (T, error) {
 	return result, nil
 }
 
-// lastStep drops the validator's account of each enclosing schema.
-func lastStep(message string) string {
+// innermostError drops the validator's account of each enclosing schema.
+func innermostError(message string) string {
 	const step = "validating "
 	if i := strings.LastIndex(message, step); i >= 0 {
 		message = message[i+len(step):]
@@ -60,11 +59,11 @@ func schemaOf[T any](strict bool) *jsonschema.Schema {
 	if err != nil {
 		panic(err)
 	}
-	refine(schema, reflect.TypeFor[T](), strict)
+	applyTags(schema, reflect.TypeFor[T](), strict)
 	return schema
 }
 
-func refine(schema *jsonschema.Schema, t reflect.Type, strict bool) {
+func applyTags(schema *jsonschema.Schema, t reflect.Type, strict bool) {
 	if types := slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" }); strict && len(types) == 1 {
 		schema.Type, schema.Types = types[0], nil
 	}
@@ -72,7 +71,7 @@ func refine(schema *jsonschema.Schema, t reflect.Type, strict bool) {
 		t = t.Elem()
 	}
 	if schema.Items != nil {
-		refine(schema.Items, t.Elem(), strict)
+		applyTags(schema.Items, t.Elem(), strict)
 	}
 	if t.Kind() != reflect.Struct {
 		return
@@ -89,7 +88,7 @@ func refine(schema *jsonschema.Schema, t reflect.Type, strict bool) {
 		if property == nil {
 			continue
 		}
-		refine(property, field.Type, strict)
+		applyTags(property, field.Type, strict)
 		if values, ok := field.Tag.Lookup("enum"); ok {
 			if property.Items != nil {
 				property = property.Items
@@ -107,44 +106,4 @@ func omit(schema *jsonschema.Schema, fields []string) {
 	}
 	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return slices.Contains(fields, name) })
 	schema.Required = schema.PropertyOrder
-}
-
-// bounded adds lengths to a schema from SchemaFor. It edits the text, since decoding would lose the fields' order.
-func bounded(schema json.RawMessage, lengths map[string]Length) json.RawMessage {
-	for name, length := range lengths {
-		for kind, unit := range map[string]string{"array": "Items", "string": "Length"} {
-			field := fmt.Sprintf(`%q:{"type":%q`, name, kind)
-			schema = bytes.ReplaceAll(schema, []byte(field), fmt.Appendf(nil, `%s,"min%s":%d,"max%[2]s":%[4]d`, field, unit, length.Least, length.Most))
-		}
-	}
-	return schema
-}
-
-// schemaParam gives a schema as the SDKs take it. Its values stay raw, which keeps the order of the fields.
-func schemaParam(schema json.RawMessage) map[string]any {
-	var keywords map[string]json.RawMessage
-	_ = json.Unmarshal(schema, &keywords) // Schemas come from SchemaFor.
-	param := map[string]any{}
-	for keyword, value := range keywords {
-		param[keyword] = value
-	}
-	return param
-}
-
-// marshal leaves <, > and & as they are, so that a payload can be read.
-func marshal(v any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSpace(out.Bytes()), err
-}
-
-// mustMarshal is for values of our own types, which always encode.
-func mustMarshal(v any) json.RawMessage {
-	encoded, err := marshal(v)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
 }

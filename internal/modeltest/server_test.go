@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 )
 
 func TestEachProtocolFindsItsTurn(t *testing.T) {
@@ -41,7 +42,7 @@ func TestASchemaSentOnlyAsTextIsNamed(t *testing.T) {
 	s.Reply("verdict", Quote{1, "x"})
 	settings := s.Settings()
 	settings.JSONSchema = new(false)
-	client, err := llm.New(settings)
+	client, err := provider.New(settings)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -179,7 +179,7 @@ func (q *inquiry) alter(ctx context.Context, numbers []int) error {
 	}
 	request := llm.Request{Name: "alteration", System: alterPrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[alterReply](), MaxOutput: maxReplyTokens / 2, Notify: q.notify}
 	task := section("step", q.step.Title+"\n"+q.step.Do) + section("criteria_to_test", criteria.String()) + section("checks", checks.String()) + section("variables", strings.Join(q.values(), "\n"))
-	room := llm.Room(q.model, request.MaxOutput) - len(request.Instructions()) - retryRoom - len(task)
+	room := llm.PromptBudget(q.model, request.MaxOutput) - len(request.Instructions()) - retryRoom - len(task)
 	request.User = task + section("replies", q.showCalls(min(mostOfCall, max(leastOfCall, room/(2*len(q.results))))))
 	var tried alterReply
 	_, usage, err := llm.Ask(ctx, q.model, request, func(reply *alterReply) error {

@@ -56,7 +56,7 @@ func (p *Pinning) write(ctx context.Context, faults []fault, progress func(strin
 		return err
 	}
 	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide + "\n" + flow.BrowserGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
-	room := llm.Room(p.model, request.MaxOutput) - len(request.Instructions()) - retryRoom
+	room := llm.PromptBudget(p.model, request.MaxOutput) - len(request.Instructions()) - retryRoom
 	for limit := mostOfCall; request.User == "" || len(request.User) > room; limit /= 2 {
 		if limit < leastOfCall {
 			return fmt.Errorf("%w: the run does not fit; pin a few steps at a time with --step, or use a model with a larger context", llm.ErrTooLong)

@@ -9,6 +9,7 @@ import (
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -72,7 +73,7 @@ func models(ctx context.Context, a *app.App, p store.Project) (judge, writer llm
 	if judge, err = a.Judge(ctx, p); err != nil || !a.Settings.HasOwnJudge() {
 		return judge, judge, err
 	}
-	if writer, err = a.Model(ctx, p); errors.Is(err, llm.ErrNotSetUp) {
+	if writer, err = a.Model(ctx, p); errors.Is(err, provider.ErrNotSetUp) {
 		return judge, judge, nil
 	}
 	return judge, writer, err

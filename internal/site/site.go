@@ -19,6 +19,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/fixer"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/site/audit"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/worker"
@@ -194,7 +195,7 @@ func (r *run) awaitTurn(ctx context.Context, s *worker.Session) (release func(),
 func (r *run) narrator(ctx context.Context, s *worker.Session) llm.Model {
 	model, err := r.app.Model(ctx, r.Project)
 	if err != nil {
-		if !errors.Is(err, llm.ErrNotSetUp) {
+		if !errors.Is(err, provider.ErrNotSetUp) {
 			s.Notice("The report has no summary from the model: " + err.Error())
 		}
 		return nil

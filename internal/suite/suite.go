@@ -17,8 +17,8 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/lazy"
-	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/project"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 	"github.com/proctor-qa/proctor/store"
@@ -201,7 +201,7 @@ var (
 // steers reports whether, by this variable, a file from a repository could choose the
 // provider, have its key, or change what runs as the coder.
 func steers(name string) bool {
-	return steering().MatchString(name) || slices.Contains(llm.KeyVariables(), name)
+	return steering().MatchString(name) || slices.Contains(provider.KeyVariables(), name)
 }
 
 func (s *Suite) parse(source string) error {

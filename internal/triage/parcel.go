@@ -8,6 +8,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 )
 
 // bytesPerToken is on the safe side for code and logs.
@@ -31,7 +32,7 @@ type handover struct {
 }
 
 func pack(model llm.Model, request llm.Request) (parcel, error) {
-	if client, direct := model.(*llm.Client); direct {
+	if client, direct := model.(*provider.Client); direct {
 		payload, err := client.Payload(request)
 		return parcel{payload.Body, payload.Estimate, func(ctx context.Context) (llm.Reply, error) { return client.Send(ctx, payload) }}, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/triage/evidence"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -67,14 +68,14 @@ func newAsker(ctx context.Context, a *app.App, blank llm.Request, caps Caps) (*a
 	settings := a.Settings
 	settings.Supervisor = config.Supervisor{BaseURL: "https://model.invalid", Model: cmp.Or(settings.Model, "none")}
 	var err error
-	k.model, err = llm.New(settings)
+	k.model, err = provider.New(settings)
 	k.standIn = true
 	return k, err
 }
 
 // room is how many bytes of evidence fit one request.
 func (k *asker) room() int {
-	return min(maxPacketSize, llm.Room(k.model, k.caps.MaxOutput)-len(k.blank.Instructions()))
+	return min(maxPacketSize, llm.PromptBudget(k.model, k.caps.MaxOutput)-len(k.blank.Instructions()))
 }
 
 // add makes one more request, about these groups.
@@ -136,7 +137,7 @@ func (k *asker) address(r *store.TriageRequest) {
 	}
 	info := k.model.Info()
 	r.Model = info.Name
-	if client, direct := k.model.(*llm.Client); direct {
+	if client, direct := k.model.(*provider.Client); direct {
 		r.Destination = client.Destination()
 		return
 	}

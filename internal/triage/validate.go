@@ -14,7 +14,7 @@ import (
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage/evidence"
@@ -144,7 +144,7 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 	// The suite is the user's own, and needs the variables that it was first run with.
 	v.place.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(llm.KeyVariables(), name) && !slices.Contains(a.Settings.Sandbox.PassEnv, name)
+		return slices.Contains(provider.KeyVariables(), name) && !slices.Contains(a.Settings.Sandbox.PassEnv, name)
 	})
 	v.place.Env = append(v.place.Env, coder.RunIDVariable+"="+v.ID(), playwright.ArtifactsVariable+"="+v.artifacts,
 		"PLAYWRIGHT_JSON_ONLY_FAILURES=0", "npm_config_update_notifier=false")

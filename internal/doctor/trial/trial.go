@@ -9,6 +9,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/llm"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -84,7 +85,7 @@ func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) 
 		case ctx.Err() != nil:
 			report.Stopped = "it was interrupted"
 			return report
-		case errors.Is(err, llm.ErrCutOff), errors.As(err, new(*llm.InvalidReplyError)):
+		case errors.Is(err, provider.ErrCutOff), errors.As(err, new(*llm.InvalidReplyError)):
 			h.Checked, h.Unchecked, h.Reason = NoVerdict, NoVerdict, err.Error()
 		default:
 			report.Stopped = err.Error()

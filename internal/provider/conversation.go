@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 // Tool is a function that the model may call.
@@ -15,7 +16,7 @@ type Tool struct {
 	Parameters json.RawMessage
 }
 
-// ToolCall is the model's wish to run a tool. Arguments is JSON, unchecked.
+// ToolCall is the model's request to run a tool. Arguments is JSON, unchecked.
 type ToolCall struct {
 	ID, Name, Arguments string
 }
@@ -25,10 +26,10 @@ type Conversation struct {
 	System, User string
 	Tools        []Tool
 	Exchanges    []Exchange
-	// Notify, if set, is told of each retry. What was heard before it is void.
+	// Notify, if set, is told of each retry. Text that OnText got before a retry no longer counts.
 	Notify func(notice string)
-	// Hear, if set, gets the model's words as they come, unmasked, and "" for any other sign of progress.
-	Hear func(words string)
+	// Hear, if set, gets the model's text as it streams, unmasked, and "" for any other sign of progress.
+	OnText func(words string)
 }
 
 // Exchange is an earlier turn, with a result for each of its calls.
@@ -51,7 +52,7 @@ func (c Conversation) Size() int {
 			size += len(item)
 		}
 		for _, result := range exchange.Results {
-			size += len(mustMarshal(result)) + framing
+			size += len(llm.MustMarshal(result)) + framing
 		}
 	}
 	return size
@@ -68,7 +69,7 @@ type Turn struct {
 
 // Converse asks for the next turn, with retries. The turn's Usage counts even with an error.
 func (c *Client) Converse(ctx context.Context, conversation Conversation) (Turn, error) {
-	turn, err := c.exchange(ctx, prompt{Conversation: conversation})
+	turn, err := c.postWithRetries(ctx, prompt{Conversation: conversation})
 	if err == nil && turn.Text == "" && len(turn.Calls) == 0 {
 		err = errors.New("the model sent neither text nor a tool call; try again, or another model")
 	}

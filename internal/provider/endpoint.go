@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"cmp"
@@ -15,12 +15,12 @@ import (
 
 // endpoint is a provider at an address, with the key and the headers that belong there.
 type endpoint struct {
-	provider
+	preset
 	url *url.URL
 	// official means that the address is the provider's usual one, not a gateway.
 	official bool
-	// first is the API to speak. second, if set, is for a server that turns out not to take it.
-	first, second api
+	// primaryAPI is the API to speak. second, if set, is for a server that turns out not to take it.
+	primaryAPI, fallbackAPI api
 
 	// token is a bearer token that Anthropic's API takes beside or in place of key.
 	key, token string
@@ -30,18 +30,18 @@ type endpoint struct {
 }
 
 func resolveEndpoint(s config.Supervisor) (endpoint, error) {
-	p, err := chooseProvider(s)
+	p, err := choosePreset(s)
 	if err != nil {
 		return endpoint{}, err
 	}
-	e := endpoint{provider: p, keySource: cmp.Or(s.KeyVariable, "PROCTOR_API_KEY")}
+	e := endpoint{preset: p, keySource: cmp.Or(s.KeyVariable, "PROCTOR_API_KEY")}
 	if err := e.setAddress(s.BaseURL); err != nil {
 		return e, err
 	}
 	if err := e.setAPI(s); err != nil {
 		return e, err
 	}
-	atHome := e.isAt(p.home()) || p.home() == "" && e.official
+	atVendor := e.isAt(p.vendorAddress()) || p.vendorAddress() == "" && e.official
 	// A key set without naming its provider must not go to one that was guessed.
 	if s.Provider != "" || s.BaseURL != "" {
 		e.key = strings.TrimSpace(s.APIKey)
@@ -51,7 +51,7 @@ func resolveEndpoint(s config.Supervisor) (endpoint, error) {
 			return e, fmt.Errorf("api_key in config.yaml needs the variable %s, which is not set", name)
 		}
 	}
-	if e.key == "" && p.keyVariable != "" && (atHome || p.local) {
+	if e.key == "" && p.keyVariable != "" && (atVendor || p.local) {
 		e.key, e.token, e.keySource = getenv(p.keyVariable), getenv(p.tokenVariable), p.keyVariable
 	}
 	if e.key == "" && e.token != "" {
@@ -60,7 +60,7 @@ func resolveEndpoint(s config.Supervisor) (endpoint, error) {
 	if !fitsHeader(e.key + e.token) {
 		return e, fmt.Errorf("the key in %s holds a line break or a character outside ASCII; copy it again", e.keySource)
 	}
-	if e.headers, err = extraHeaders(s, p, atHome); err == nil && p.name == azure && e.key != "" {
+	if e.headers, err = extraHeaders(s, p, atVendor); err == nil && p.name == azure && e.key != "" {
 		e.headers.Set("api-key", e.key)
 	}
 	return e, err
@@ -72,7 +72,7 @@ func (e *endpoint) setAddress(baseURL string) error {
 	if baseURL == "" {
 		source = cmp.Or(e.addressVariable, source)
 	}
-	address := strings.TrimSpace(cmp.Or(baseURL, e.home()))
+	address := strings.TrimSpace(cmp.Or(baseURL, e.vendorAddress()))
 	if address == "" {
 		return fmt.Errorf("provider %s needs an address: set %s, such as %s", e.name, source, e.exampleAddress())
 	}
@@ -111,18 +111,18 @@ func (e *endpoint) exampleAddress() string {
 // setAPI takes PROCTOR_BASE_URL for a compatible server under any provider's
 // name, unless it is a vendor's own address.
 func (e *endpoint) setAPI(s config.Supervisor) error {
-	owner := slices.IndexFunc(providers, func(p provider) bool { return p.api != nil && e.isAt(p.baseURL) })
+	owner := slices.IndexFunc(presets, func(p preset) bool { return p.api != nil && e.isAt(p.baseURL) })
 	switch {
 	case s.API != "":
-		if e.first = apis[strings.ToLower(strings.TrimSpace(s.API))]; e.first == nil {
+		if e.primaryAPI = apis[strings.ToLower(strings.TrimSpace(s.API))]; e.primaryAPI == nil {
 			return fmt.Errorf("%q is not an API; set api or PROCTOR_API to chat, responses or messages", s.API)
 		}
 	case owner >= 0:
-		e.first = providers[owner].api
+		e.primaryAPI = presets[owner].api
 	case e.api != nil && (s.BaseURL == "" || e.name == azure):
-		e.first, e.second = e.api, chatAPI{}
+		e.primaryAPI, e.fallbackAPI = e.api, chatAPI{}
 	default:
-		e.first, e.second = chatAPI{}, cmp.Or[api](e.api, responsesAPI{})
+		e.primaryAPI, e.fallbackAPI = chatAPI{}, cmp.Or[api](e.api, responsesAPI{})
 	}
 	return nil
 }
@@ -145,9 +145,9 @@ func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.Equ
 
 func (e *endpoint) onAzure() bool { return strings.HasSuffix(e.url.Hostname(), ".azure.com") }
 
-// free reports whether calls certainly cost nothing. Ollama passes its cloud
+// isFree reports whether calls certainly cost nothing. Ollama passes its cloud
 // models on, and a server on another host may be rented by the token.
-func (e *endpoint) free(model string) bool {
+func (e *endpoint) isFree(model string) bool {
 	host := e.url.Hostname()
 	return e.local && !strings.HasSuffix(model, "cloud") && (host == "localhost" || net.ParseIP(host).IsLoopback())
 }

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 // messagesAPI is Anthropic's own.
@@ -46,7 +47,7 @@ func (messagesAPI) encode(q query) ([]byte, error) {
 		// What Claude says between tool calls comes as thinking, which is empty unless a summary is asked for.
 		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{Display: anthropic.ThinkingConfigAdaptiveDisplaySummarized}
 	}
-	return encodeBody(params, fields{"stream": mustMarshal(true)})
+	return encodeBody(params, fields{"stream": llm.MustMarshal(true)})
 }
 
 func anthropicMessages(q query) []anthropic.MessageParam {
@@ -100,27 +101,27 @@ func (messagesAPI) send(ctx context.Context, c *call, body []byte) (answer, erro
 	for stream.Next() {
 		event := stream.Current()
 		if err := message.Accumulate(event); err != nil {
-			return answer{begun: true}, err
+			return answer{started: true}, err
 		}
 		if event.Type == "message_stop" {
 			return readMessage(message), nil
 		}
 		words := event.Delta.Text + event.Delta.Thinking
-		if event.Type == "content_block_stop" && c.heard > 0 {
+		if event.Type == "content_block_stop" && c.textBytes > 0 {
 			words = "\n"
 		}
-		c.hear(words)
+		c.onEvent(words)
 	}
-	partial := answer{begun: len(message.Content) > 0}
+	partial := answer{started: len(message.Content) > 0}
 	if failure, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
-		return partial, refusalInReply([]byte(failure.RawJSON()))
+		return partial, errorInReply([]byte(failure.RawJSON()))
 	}
 	return partial, stream.Err()
 }
 
 func readMessage(message anthropic.Message) answer {
 	u := message.Usage
-	got := answer{ending: string(message.StopReason), tokens: cost.Tokens{
+	got := answer{finishReason: string(message.StopReason), tokens: cost.Tokens{
 		Input: int(u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens), Output: int(u.OutputTokens),
 		CacheRead: int(u.CacheReadInputTokens), CacheWrite: int(u.CacheCreationInputTokens),
 	}}

@@ -1,4 +1,4 @@
-package llm_test
+package provider_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/modeltest"
+	"github.com/proctor-qa/proctor/internal/provider"
 )
 
 func setenv(t *testing.T, pairs ...string) {
@@ -25,7 +26,7 @@ func setenv(t *testing.T, pairs ...string) {
 // Nothing here is sent: these clients point at real addresses.
 func TestChoosingAProvider(t *testing.T) {
 	clearKeys(t)
-	if _, err := llm.New(config.Default()); !errors.Is(err, llm.ErrNotSetUp) {
+	if _, err := provider.New(config.Default()); !errors.Is(err, provider.ErrNotSetUp) {
 		t.Errorf("with nothing set: %v", err)
 	}
 	for _, name := range []string{"anthropic", "openai", "moonshot", "openrouter", "Gemini"} {
@@ -49,7 +50,7 @@ func TestChoosingAProvider(t *testing.T) {
 		"variable NOBODY_HAS_A_KEY":   {Provider: "openai", APIKey: "$NOBODY_HAS_A_KEY"},
 		"`Name: value` on each line":  {Provider: "openai", HeaderLines: modeltest.Key},
 	} {
-		_, err := llm.New(config.Settings{Supervisor: s})
+		_, err := provider.New(config.Settings{Supervisor: s})
 		wantError(t, err, want)
 	}
 }
@@ -93,12 +94,12 @@ func TestAVendorsVariablesStayWithTheVendor(t *testing.T) {
 	setenv(t, "OPENAI_CUSTOM_HEADERS=X-A: vendor-secret", "ANTHROPIC_CUSTOM_HEADERS=X-A: vendor-secret")
 	server := modeltest.New(t)
 	server.Reply("paint", red)
-	for _, provider := range []string{"", "openai", "anthropic", "azure", "ollama"} {
+	for _, name := range []string{"", "openai", "anthropic", "azure", "ollama"} {
 		for _, api := range []string{"", "responses", "messages"} {
 			s := server.Settings()
-			s.Provider, s.API, s.APIKey = provider, api, ""
+			s.Provider, s.API, s.APIKey = name, api, ""
 			if _, _, _, err := ask(t, newClient(t, s), "go"); err != nil {
-				t.Fatal(provider, api, err)
+				t.Fatal(name, api, err)
 			}
 		}
 	}
@@ -128,7 +129,7 @@ func TestAGatewayGetsItsKeyAndHeaders(t *testing.T) {
 			t.Errorf("%s is %q", name, got)
 		}
 	}
-	if secrets := llm.Secrets(s); len(secrets) != 1 || secrets["PROCTOR_X_GATEWAY_AUTH"] != "open-sesame" {
+	if secrets := provider.Secrets(s); len(secrets) != 1 || secrets["PROCTOR_X_GATEWAY_AUTH"] != "open-sesame" {
 		t.Errorf("the secrets are %v", secrets)
 	}
 }
@@ -201,7 +202,7 @@ func TestWhatAGatewayAnswersGetsItsOwnRemedy(t *testing.T) {
 	if reply, err := ask(abandoned, at("/slow")); err == nil || reply.Usage.ModelCalls != 1 || !reply.Usage.Unpriced {
 		t.Errorf("a call that was given up cost %+v: %v", reply.Usage, err)
 	}
-	if secrets := llm.Secrets(at("/")); secrets["PROCTOR_API_KEY"] != modeltest.Key {
+	if secrets := provider.Secrets(at("/")); secrets["PROCTOR_API_KEY"] != modeltest.Key {
 		t.Errorf("the secrets are %v", secrets)
 	}
 }

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"cmp"
@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 // ErrCutOff means that the model was still writing when it reached the output cap.
@@ -13,12 +15,12 @@ var ErrCutOff = errors.New("the model's reply was cut off")
 
 // The words that servers have for why a model stopped. Any other is not taken for a normal end.
 var (
-	normalEndings = []string{
+	normalFinishes = []string{
 		"stop", "stop_sequence", "eos", "eos_token", "end", "end_turn", "complete", "completed", "finished",
 		"tool_calls", "tool_call", "tool_use", "function_call",
 	}
-	cutEndings     = []string{"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
-	refusedEndings = []string{"content_filter", "refusal", "safety"}
+	cutOffFinishes  = []string{"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
+	refusedFinishes = []string{"content_filter", "refusal", "safety"}
 )
 
 type cutOffError struct {
@@ -35,24 +37,24 @@ func (e *cutOffError) Error() string {
 
 func (e *cutOffError) Unwrap() error { return ErrCutOff }
 
-// accept takes only an answer that is whole and saw the whole prompt.
-func (c *Client) accept(q query, a answer) (Turn, error) {
-	void := Turn{Usage: c.usage(a)}
+// checkAnswer takes only an answer that is whole and saw the whole prompt.
+func (c *Client) checkAnswer(q query, a answer) (Turn, error) {
+	unusable := Turn{Usage: c.usage(a)}
 	// A vendor's own API refuses a prompt that is too long. Other servers may cut it.
 	if !c.listed || q.api == (chatAPI{}) {
 		if err := checkUncut(q.text(), max(a.tokens.Input, a.tokens.CacheRead), q.limits.Context); err != nil {
-			return void, err
+			return unusable, err
 		}
 	}
-	switch ending := strings.ToLower(a.ending); {
-	case a.refusal != "" || slices.Contains(refusedEndings, ending):
-		return void, fmt.Errorf("the model refused to answer: %s; reword the request, or use another model", c.quote(cmp.Or(a.refusal, ending)))
-	case slices.Contains(cutEndings, ending):
-		return void, &cutOffError{limit: q.maxOutput, looping: endsInLoop(a.Text)}
-	case !slices.Contains(normalEndings, ending):
-		return void, fmt.Errorf("the model stopped early (%s); try again", c.quote(a.ending))
+	switch reason := strings.ToLower(a.finishReason); {
+	case a.refusal != "" || slices.Contains(refusedFinishes, reason):
+		return unusable, fmt.Errorf("the model refused to answer: %s; reword the request, or use another model", c.quote(cmp.Or(a.refusal, reason)))
+	case slices.Contains(cutOffFinishes, reason):
+		return unusable, &cutOffError{limit: q.maxOutput, looping: endsInLoop(a.Text)}
+	case !slices.Contains(normalFinishes, reason):
+		return unusable, fmt.Errorf("the model stopped early (%s); try again", c.quote(a.finishReason))
 	}
-	a.Text, a.Usage = withoutReasoning(a.Text), void.Usage
+	a.Text, a.Usage = llm.WithoutReasoning(a.Text), unusable.Usage
 	return a.Turn, nil
 }
 

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"fmt"
@@ -13,11 +13,11 @@ import (
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
-// extraHeaders gathers the user's headers. The vendor's variables count only at its home.
+// extraHeaders gathers the user's headers. The vendor's variables count only at the vendor's address.
 // No error quotes a value, which may be a key.
-func extraHeaders(s config.Supervisor, p provider, atHome bool) (http.Header, error) {
+func extraHeaders(s config.Supervisor, p preset, atVendor bool) (http.Header, error) {
 	headers := http.Header{}
-	if atHome {
+	if atVendor {
 		for name, source := range p.accountHeaders {
 			if value := getenv(source); value != "" {
 				headers.Set(name, value)

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"context"
@@ -23,11 +23,11 @@ const (
 	outputGrowth = 4
 )
 
-// exchange posts until it has an answer or a failure that will not pass.
+// postWithRetries posts until it has an answer or an error that a retry will not cure.
 // It retries here, not in the SDKs, so that each retry can be shown and counted.
-func (c *Client) exchange(ctx context.Context, p prompt) (Turn, error) {
+func (c *Client) postWithRetries(ctx context.Context, p prompt) (Turn, error) {
 	var spent cost.Usage
-	retries := retries{patience: c.timeout, backoff: firstBackoff}
+	retries := retryState{maxWait: c.timeout, backoff: firstBackoff}
 	for {
 		payload, err := c.prepare(p, c.currentDialect())
 		if err != nil {
@@ -39,17 +39,17 @@ func (c *Client) exchange(ctx context.Context, p prompt) (Turn, error) {
 		if cut, ok := errors.AsType[*cutOffError](err); ok && !cut.looping && !retries.enlarged {
 			p.wantedOutput, retries.enlarged = cut.limit*outputGrowth, true
 			if larger, _ := fitOutput(p, payload.query.limits); larger > cut.limit {
-				tell(p.Notify, fmt.Sprintf("the model's reply was cut off at %d tokens; asking again for up to %d", cut.limit, larger))
+				notify(p.Notify, fmt.Sprintf("the model's reply was cut off at %d tokens; asking again for up to %d", cut.limit, larger))
 				continue
 			}
 		}
-		failed, ok := errors.AsType[*failure](err)
+		failed, ok := errors.AsType[*requestError](err)
 		if !ok {
 			return turn, err
 		}
-		if failed.refusal != nil {
-			if notice := c.adapt(payload.query, failed.refusal); notice != "" {
-				tell(p.Notify, notice)
+		if failed.formError != nil {
+			if notice := c.adaptDialect(payload.query, failed.formError); notice != "" {
+				notify(p.Notify, notice)
 				continue
 			}
 		}
@@ -59,23 +59,23 @@ func (c *Client) exchange(ctx context.Context, p prompt) (Turn, error) {
 	}
 }
 
-// retries is what one exchange has tried so far.
-type retries struct {
-	// patience is how long it may wait in all.
-	patience, waited, backoff time.Duration
-	failures                  int
-	enlarged                  bool
+// retryState is what one call of postWithRetries has tried so far.
+type retryState struct {
+	// maxWait is how long it may wait in all.
+	maxWait, waited, backoff time.Duration
+	failures                 int
+	enlarged                 bool
 }
 
 // wait pauses before the next attempt, or returns why there is none.
-func (r *retries) wait(ctx context.Context, f *failure, notify func(string)) error {
+func (r *retryState) wait(ctx context.Context, f *requestError, onRetry func(string)) error {
 	// Steps that were refused together should not come back together.
 	delay := r.backoff + rand.N(r.backoff/4)
 	r.backoff = min(2*r.backoff, longestBackoff)
-	if f.wait != nil && (*f.wait > delay || !f.busy) {
-		delay = *f.wait
+	if f.retryAfter != nil && (*f.retryAfter > delay || !f.busy) {
+		delay = *f.retryAfter
 	}
-	progress := fmt.Sprintf("waited %s of up to %s", r.waited.Round(time.Second), r.patience)
+	progress := fmt.Sprintf("waited %s of up to %s", r.waited.Round(time.Second), r.maxWait)
 	if !f.busy {
 		r.failures++
 		progress = fmt.Sprintf("attempt %d of %d", r.failures+1, f.attempts)
@@ -85,11 +85,11 @@ func (r *retries) wait(ctx context.Context, f *failure, notify func(string)) err
 		return f
 	case !f.busy && r.failures >= f.attempts:
 		return fmt.Errorf("after %d attempts, %w", r.failures, f)
-	case r.waited+delay > r.patience:
-		return fmt.Errorf("after waiting as long as timeouts.model allows (%s), %w", r.patience, f)
+	case r.waited+delay > r.maxWait:
+		return fmt.Errorf("after waiting as long as timeouts.model allows (%s), %w", r.maxWait, f)
 	}
 	r.waited += delay
-	tell(notify, fmt.Sprintf("%s; trying again in %s (%s)", f.cause, text.Duration(delay), progress))
+	notify(onRetry, fmt.Sprintf("%s; trying again in %s (%s)", f.cause, text.Duration(delay), progress))
 	select {
 	case <-time.After(delay):
 		return nil
@@ -98,8 +98,8 @@ func (r *retries) wait(ctx context.Context, f *failure, notify func(string)) err
 	}
 }
 
-func tell(listener func(string), words string) {
-	if listener != nil {
-		listener(words)
+func notify(callback func(string), words string) {
+	if callback != nil {
+		callback(words)
 	}
 }

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 // api is one of the protocols that models are served in.
@@ -24,13 +25,13 @@ type api interface {
 // apis has the names that the settings use.
 var apis = map[string]api{"chat": chatAPI{}, "responses": responsesAPI{}, "messages": messagesAPI{}}
 
-// prompt is a question or a tool loop, in no API's terms.
+// prompt is a question or a tool loop, before it is encoded for any API.
 type prompt struct {
 	Conversation
 	images     [][]byte
 	schemaName string
 	schema     json.RawMessage
-	lengths    map[string]Length
+	lengths    map[string]llm.Length
 	// wantedOutput is the cap to ask for, if the model's limits allow it.
 	wantedOutput int
 }
@@ -44,7 +45,7 @@ func (p prompt) text() string {
 	return strings.Join(texts, "\n")
 }
 
-// query is a prompt as one request puts it to one server.
+// query is a prompt with all that is needed to encode it for one server.
 type query struct {
 	prompt
 	dialect
@@ -58,15 +59,15 @@ func (q query) sendsSchema() bool { return len(q.schema) > 0 && !q.noSchema }
 // answer is what a stream held, before it is checked.
 type answer struct {
 	Turn
-	// ending is the server's word for why the model stopped; empty means that the stream never said.
-	ending  string
-	refusal string
+	// finishReason is the server's word for why the model stopped; empty means that the stream never said.
+	finishReason string
+	refusal      string
 	// tokens has no Input if the server gave no counts.
 	tokens cost.Tokens
 	// billed is the server's own figure in dollars, if it gave one.
 	billed *float64
-	// begun means that the model had started to write.
-	begun bool
+	// started means that the model had started to write.
+	started bool
 }
 
 func imageURL(png []byte) string {
@@ -85,7 +86,7 @@ func encodeBody(params json.Marshaler, extra fields) ([]byte, error) {
 		return nil, err
 	}
 	maps.Copy(body, extra)
-	return marshal(body)
+	return llm.Marshal(body)
 }
 
 // unescapeHTML passes over an escaped backslash, so that what follows one is left alone.

@@ -1,4 +1,4 @@
-package llm_test
+package provider_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/modeltest"
+	"github.com/proctor-qa/proctor/internal/provider"
 	"github.com/proctor-qa/proctor/internal/redact"
 )
 
@@ -24,14 +25,14 @@ type answer struct {
 const red = `{"colour":"red"}`
 
 func clearKeys(t *testing.T) {
-	for _, name := range append(llm.KeyVariables(), "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT") {
+	for _, name := range append(provider.KeyVariables(), "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT") {
 		t.Setenv(name, "")
 	}
 }
 
-func newClient(t *testing.T, s config.Settings) *llm.Client {
+func newClient(t *testing.T, s config.Settings) *provider.Client {
 	t.Helper()
-	client, err := llm.New(s)
+	client, err := provider.New(s)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,7 +122,7 @@ func TestPromptSize(t *testing.T) {
 	if _, _, _, err := ask(t, client, strings.Repeat("word ", 20000)); !errors.Is(err, llm.ErrTooLong) || len(server.Requests()) > 0 {
 		t.Errorf("an oversized prompt gave %v", err)
 	}
-	fitting := strings.Repeat("word ", llm.Room(client, 0)/5)
+	fitting := strings.Repeat("word ", llm.PromptBudget(client, 0)/5)
 	server.Reply("paint", red, modeltest.Say(red).Using(4096, 10))
 	if _, _, _, err := ask(t, client, fitting); err != nil {
 		t.Error(err)
@@ -168,29 +169,29 @@ func TestSchemaIsPlain(t *testing.T) {
 
 func TestOnlyALocalServerGetsLengths(t *testing.T) {
 	request := llm.Request{Schema: llm.SchemaFor[answer](), Lengths: map[string]llm.Length{"notes": {Least: 1, Most: 2}, "colour": {Most: 4}}}
-	for provider, want := range map[string]int{"llama.cpp": 1, "ollama": 1, "anthropic": 0, "compatible": 0} {
+	for name, want := range map[string]int{"llama.cpp": 1, "ollama": 1, "anthropic": 0, "compatible": 0} {
 		s := modeltest.New(t).Settings()
-		s.Provider = provider
+		s.Provider = name
 		payload, err := newClient(t, s).Payload(request)
 		// The prompt stays the same whatever the lengths, so that a server can cache it.
 		if err != nil || bytes.Count(payload.Body, []byte("maxItems")) != want ||
 			bytes.Count(payload.Body, []byte(`"colour":{"type":"string","minLength":0,"maxLength":4,`)) != want ||
 			bytes.Count(payload.Body, []byte(`"notes":{"type":"array","minItems":1,"maxItems":2,"items"`)) != want {
-			t.Errorf("%s: %s, %v", provider, payload.Body, err)
+			t.Errorf("%s: %s, %v", name, payload.Body, err)
 		}
 	}
 }
 
 func TestOnlyALocalServerIsHeldToOneCallATurn(t *testing.T) {
-	for provider, want := range map[string]bool{"llama.cpp": true, "openai": false} {
+	for name, want := range map[string]bool{"llama.cpp": true, "openai": false} {
 		server := modeltest.New(t)
 		server.Agent(modeltest.Say("Done."))
 		s := server.Settings()
-		s.Provider = provider
-		talk := llm.Conversation{User: "go", Tools: []llm.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
+		s.Provider = name
+		talk := provider.Conversation{User: "go", Tools: []provider.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
 		_, err := newClient(t, s).Converse(t.Context(), talk)
 		if body := server.Requests()[0].Body; err != nil || bytes.Contains(body, []byte(`"parallel_tool_calls":false`)) != want {
-			t.Errorf("%s: %s, %v", provider, body, err)
+			t.Errorf("%s: %s, %v", name, body, err)
 		}
 	}
 }
@@ -213,7 +214,7 @@ func TestALoopIsToldFromALongReply(t *testing.T) {
 		server := modeltest.New(t)
 		server.Reply("paint", modeltest.CutOff(reply))
 		_, _, _, err := ask(t, newClient(t, server.Settings()), "go")
-		if wantError(t, err, want); !errors.Is(err, llm.ErrCutOff) {
+		if wantError(t, err, want); !errors.Is(err, provider.ErrCutOff) {
 			t.Errorf("%v is not ErrCutOff", err)
 		}
 	}

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"errors"
@@ -20,8 +20,8 @@ const (
 	openRouter    = "openrouter"
 )
 
-// provider is what differs between vendors and kinds of server.
-type provider struct {
+// preset holds what differs between vendors and kinds of server.
+type preset struct {
 	name    string
 	baseURL string
 	// api is the vendor's own; nil means Chat Completions.
@@ -43,8 +43,8 @@ type provider struct {
 	context int
 }
 
-// providers lists vendors in the order in which their keys are tried.
-var providers = []provider{
+// presets lists vendors in the order in which their keys are tried.
+var presets = []preset{
 	{
 		name: anthropicName, baseURL: "https://api.anthropic.com/v1", api: messagesAPI{}, model: "claude-sonnet-5-5",
 		addressVariable: "ANTHROPIC_BASE_URL", keyVariable: "ANTHROPIC_API_KEY", tokenVariable: "ANTHROPIC_AUTH_TOKEN", headersVariable: "ANTHROPIC_CUSTOM_HEADERS",
@@ -70,7 +70,7 @@ var providerAliases = map[string]string{"kimi": "moonshot", "llamacpp": "llama.c
 // Providers lists the names that New accepts.
 func Providers() []string {
 	var names []string
-	for _, p := range providers {
+	for _, p := range presets {
 		names = append(names, p.name)
 	}
 	return names
@@ -79,7 +79,7 @@ func Providers() []string {
 // KeyVariables lists the environment variables that may hold a model's key.
 func KeyVariables() []string {
 	names := []string{"PROCTOR_API_KEY", "PROCTOR_CUSTOM_HEADERS", "PROCTOR_JUDGE_API_KEY", "PROCTOR_JUDGE_CUSTOM_HEADERS"}
-	for _, p := range providers {
+	for _, p := range presets {
 		names = append(names, p.keyVariable, p.tokenVariable, p.headersVariable)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
@@ -87,7 +87,7 @@ func KeyVariables() []string {
 
 func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
-func chooseProvider(s config.Supervisor) (provider, error) {
+func choosePreset(s config.Supervisor) (preset, error) {
 	name := strings.ToLower(strings.TrimSpace(s.Provider))
 	if alias, ok := providerAliases[name]; ok {
 		name = alias
@@ -95,29 +95,29 @@ func chooseProvider(s config.Supervisor) (provider, error) {
 	if name == "" && s.BaseURL != "" {
 		name = compatible
 	}
-	i := slices.IndexFunc(providers, func(p provider) bool { return p.name == name || name == "" && p.isSetUp(s) })
+	i := slices.IndexFunc(presets, func(p preset) bool { return p.name == name || name == "" && p.isSetUp(s) })
 	switch {
 	case i >= 0:
-		return providers[i], nil
+		return presets[i], nil
 	case name != "":
-		return provider{}, fmt.Errorf("%q is not a model provider; use one of %s, or a signed-in coder", s.Provider, strings.Join(Providers(), ", "))
+		return preset{}, fmt.Errorf("%q is not a model provider; use one of %s, or a signed-in coder", s.Provider, strings.Join(Providers(), ", "))
 	case s.APIKey != "":
-		return provider{}, fmt.Errorf("%w: PROCTOR_API_KEY does not say whose key it is; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", ErrNotSetUp)
+		return preset{}, fmt.Errorf("%w: PROCTOR_API_KEY does not say whose key it is; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", ErrNotSetUp)
 	case getenv("ANTHROPIC_AUTH_TOKEN") != "":
-		return provider{}, fmt.Errorf("%w: to use ANTHROPIC_AUTH_TOKEN, set PROCTOR_PROVIDER=anthropic", ErrNotSetUp)
+		return preset{}, fmt.Errorf("%w: to use ANTHROPIC_AUTH_TOKEN, set PROCTOR_PROVIDER=anthropic", ErrNotSetUp)
 	case getenv("AZURE_OPENAI_API_KEY") != "":
-		return provider{}, fmt.Errorf("%w: for Azure, set AZURE_OPENAI_ENDPOINT, and PROCTOR_MODEL to the name of a deployment", ErrNotSetUp)
+		return preset{}, fmt.Errorf("%w: for Azure, set AZURE_OPENAI_ENDPOINT, and PROCTOR_MODEL to the name of a deployment", ErrNotSetUp)
 	}
-	return provider{}, fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key, or PROCTOR_BASE_URL and PROCTOR_MODEL", ErrNotSetUp)
+	return preset{}, fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key, or PROCTOR_BASE_URL and PROCTOR_MODEL", ErrNotSetUp)
 }
 
 // isSetUp reports whether a hosted vendor has a key, an address and a model, though nobody named it.
-func (p provider) isSetUp(s config.Supervisor) bool {
-	return !p.local && getenv(p.keyVariable) != "" && p.home() != "" && (p.model != "" || s.Model != "")
+func (p preset) isSetUp(s config.Supervisor) bool {
+	return !p.local && getenv(p.keyVariable) != "" && p.vendorAddress() != "" && (p.model != "" || s.Model != "")
 }
 
-// home is the address that the vendor's variables belong to.
-func (p provider) home() string {
+// vendorAddress is the address that the vendor's variables belong to.
+func (p preset) vendorAddress() string {
 	if address := getenv(p.addressVariable); address != "" {
 		return address
 	}

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 // responsesAPI is OpenAI's own, which Azure serves too.
@@ -47,7 +48,7 @@ func (responsesAPI) encode(q query) ([]byte, error) {
 	if len(q.Tools) > 0 && !q.noReasoning {
 		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}
-	return encodeBody(params, fields{"stream": mustMarshal(true)})
+	return encodeBody(params, fields{"stream": llm.MustMarshal(true)})
 }
 
 func responsesInput(q query) responses.ResponseInputParam {
@@ -81,29 +82,29 @@ func (responsesAPI) send(ctx context.Context, c *call, body []byte) (answer, err
 		words := ""
 		switch event := stream.Current(); event.Type {
 		case "response.output_item.added":
-			partial.begun = true
+			partial.started = true
 		case "response.output_text.delta":
 			words = event.Delta
 		case "response.output_text.done":
-			if c.heard > 0 {
+			if c.textBytes > 0 {
 				words = "\n"
 			}
 		case "response.output_item.done":
 			items = append(items, event.Item)
 		case "error", "":
-			return partial, refusalInReply([]byte(event.RawJSON()))
+			return partial, errorInReply([]byte(event.RawJSON()))
 		case "response.completed", "response.incomplete", "response.failed":
 			if failure := event.Response.Error; event.Type == "response.failed" || failure.Message != "" {
-				return partial, refusalInReply([]byte(failure.RawJSON()))
+				return partial, errorInReply([]byte(failure.RawJSON()))
 			}
 			if len(event.Response.Output) > 0 {
 				items = event.Response.Output
 			}
 			got := readResponse(event.Response, items)
-			got.ending = cmp.Or(event.Response.IncompleteDetails.Reason, string(event.Response.Status), strings.TrimPrefix(event.Type, "response."))
+			got.finishReason = cmp.Or(event.Response.IncompleteDetails.Reason, string(event.Response.Status), strings.TrimPrefix(event.Type, "response."))
 			return got, nil
 		}
-		c.hear(words)
+		c.onEvent(words)
 	}
 	return partial, stream.Err()
 }

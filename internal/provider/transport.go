@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"bufio"
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 const (
@@ -40,13 +41,13 @@ type call struct {
 	query
 	client *Client
 	stop   context.CancelCauseFunc
-	// silence is put off by any byte, and idle only by an event.
-	silence, idle *time.Timer
+	// byteTimer is reset by any byte, and eventTimer only by an event.
+	byteTimer, eventTimer *time.Timer
 	// accepted means that the server took the request, so that it may be billed.
 	accepted bool
 	// sent means that the whole request went out, so that it may be billed if we stop waiting.
-	sent  atomic.Bool
-	heard int
+	sent      atomic.Bool
+	textBytes int
 }
 
 // post makes one request. The turn's Usage counts even with an error.
@@ -61,58 +62,58 @@ func (c *Client) post(ctx context.Context, payload Payload) (Turn, error) {
 			stop(fmt.Errorf("the model at %s gave no answer within %s; raise timeouts.model in config.yaml if it is only slow", c.endpoint.url.Host, limit))
 		})
 	}
-	current := &call{query: payload.query, client: c, stop: stop, silence: giveUpAfter(c.timeout), idle: giveUpAfter(idleFactor * c.timeout)}
-	defer current.silence.Stop()
-	defer current.idle.Stop()
+	current := &call{query: payload.query, client: c, stop: stop, byteTimer: giveUpAfter(c.timeout), eventTimer: giveUpAfter(idleFactor * c.timeout)}
+	defer current.byteTimer.Stop()
+	defer current.eventTimer.Stop()
 
 	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { current.sent.Store(true) }}
 	got, err := current.api.send(httptrace.WithClientTrace(ctx, trace), current, payload.Body)
-	if err == nil && got.ending == "" {
+	if err == nil && got.finishReason == "" {
 		err = errors.New("the reply ended with no finish reason, so it may be cut off")
 	}
 	if err != nil || ctx.Err() != nil {
 		return current.failed(ctx, got, err)
 	}
-	turn, err := c.accept(payload.query, got)
-	if err == nil && current.heard == 0 {
-		tell(current.Hear, turn.Text)
+	turn, err := c.checkAnswer(payload.query, got)
+	if err == nil && current.textBytes == 0 {
+		notify(current.OnText, turn.Text)
 	}
 	return turn, err
 }
 
 // failed says why a call gave no answer, and counts it if it may be billed all the same.
 func (c *call) failed(ctx context.Context, partial answer, err error) (lost Turn, _ error) {
-	refused, isRefusal := errors.AsType[*refusal](err)
-	if partial.begun || isRefusal && refused.mayBeBilled() || !isRefusal && (c.accepted || c.sent.Load() && ctx.Err() != nil) {
+	serverErr, fromServer := errors.AsType[*serverError](err)
+	if partial.started || fromServer && serverErr.mayBeBilled() || !fromServer && (c.accepted || c.sent.Load() && ctx.Err() != nil) {
 		lost.Usage = c.client.usage(answer{})
 	}
-	_, flooded := errors.AsType[*http.MaxBytesError](err)
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case ctx.Err() != nil:
 		return lost, context.Cause(ctx)
-	case isRefusal:
-		return lost, c.client.explain(c.query, refused)
-	case flooded:
+	case fromServer:
+		return lost, c.client.describeError(c.query, serverErr)
+	case tooLarge:
 		return lost, c.tooLarge()
 	}
-	return lost, c.client.unreachable(err)
+	return lost, c.client.connectionError(err)
 }
 
 func (c *call) tooLarge() error {
 	return fmt.Errorf("the reply from %s passed %d MB and was dropped; check the model and the base URL", c.endpoint.url.Host, maxReplySize>>20)
 }
 
-// hear takes note of an event, and passes on its words if it has any.
-func (c *call) hear(words string) {
-	c.idle.Reset(idleFactor * c.client.timeout)
-	if c.heard += len(words); c.heard > maxReplySize {
+// onEvent resets the event timer, and passes on the event's text if it has any.
+func (c *call) onEvent(words string) {
+	c.eventTimer.Reset(idleFactor * c.client.timeout)
+	if c.textBytes += len(words); c.textBytes > maxReplySize {
 		c.stop(c.tooLarge())
 		return
 	}
-	tell(c.Hear, words)
+	notify(c.OnText, words)
 }
 
-// intercept is the middleware of both SDKs. It keeps a refusal's own words,
+// intercept is the middleware of both SDKs. It keeps the body of a server's error,
 // which their errors lose for most servers, and gives them a stream whatever came.
 func (c *call) intercept(request *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
 	maps.Copy(request.Header, c.endpoint.headers)
@@ -134,7 +135,7 @@ func (c *call) intercept(request *http.Request, next func(*http.Request) (*http.
 var startOfStream = lazy.Regexp(`^\s*(:|data|event|id:|retry)`)
 
 func (c *call) streamOf(response *http.Response) (io.Reader, error) {
-	body := bufio.NewReader(watchedReader{response.Body, c})
+	body := bufio.NewReader(deadlineReader{response.Body, c})
 	if first, _, err := body.ReadRune(); err == nil && first != '\uFEFF' {
 		_ = body.UnreadRune()
 	} else if err != nil && !errors.Is(err, io.EOF) {
@@ -147,7 +148,7 @@ func (c *call) streamOf(response *http.Response) (io.Reader, error) {
 	}
 	whole, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), maxReplySize))
 	if !c.accepted {
-		return nil, &refusal{status: response.StatusCode, header: response.Header, body: whole}
+		return nil, &serverError{status: response.StatusCode, header: response.Header, body: whole}
 	}
 	if err != nil {
 		return nil, err
@@ -158,12 +159,12 @@ func (c *call) streamOf(response *http.Response) (io.Reader, error) {
 	case len(bytes.TrimSpace(whole)) == 0:
 		return nil, io.ErrUnexpectedEOF
 	case isSet(reply.Error):
-		return nil, refusalInReply(whole)
+		return nil, errorInReply(whole)
 	case err != nil || !isSet(reply.Choices) && !isSet(reply.Output) && !isSet(reply.Content):
 		c.stop(fmt.Errorf("what came from %s is not a model's reply: %q; check the base URL", c.endpoint.destination(c.api), c.client.quote(string(whole))))
 		return nil, context.Canceled
 	}
-	return strings.NewReader(c.api.asStream(mustMarshal(json.RawMessage(whole)))), nil
+	return strings.NewReader(c.api.asStream(llm.MustMarshal(json.RawMessage(whole)))), nil
 }
 
 func isSet(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
@@ -173,14 +174,14 @@ type readCloser struct {
 	io.Closer
 }
 
-// watchedReader puts off a call's deadline with each read.
-type watchedReader struct {
+// deadlineReader extends a call's deadline with each read.
+type deadlineReader struct {
 	io.Reader
 	call *call
 }
 
-func (w watchedReader) Read(p []byte) (int, error) {
+func (w deadlineReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
-	w.call.silence.Reset(w.call.client.timeout)
+	w.call.byteTimer.Reset(w.call.client.timeout)
 	return n, err
 }

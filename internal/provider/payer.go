@@ -1,10 +1,10 @@
-package llm
+package provider
 
 // payer names the account that the client's calls are charged to.
 func (c *Client) payer() string {
 	e := c.endpoint
 	switch {
-	case e.free(c.model):
+	case e.isFree(c.model):
 		return "nobody, as the model is local"
 	case e.key == "" && e.token == "":
 		return "whoever runs " + e.url.Host + ", as no API key is set"

@@ -1,4 +1,5 @@
-package llm
+// Package provider is the HTTP client for hosted and local models. It implements llm.Model, and runs tool loops.
+package provider
 
 import (
 	"cmp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/redact"
 )
 
@@ -44,17 +46,17 @@ func New(s config.Settings) (*Client, error) {
 		return nil, fmt.Errorf("context_tokens is %d; proctor needs at least %d", s.ContextTokens, minContext)
 	}
 	c.price, c.priced = cost.Lookup(c.model, s.Prices)
-	if _, overridden := s.Prices[c.model]; !overridden && e.free(c.model) {
+	if _, overridden := s.Prices[c.model]; !overridden && e.isFree(c.model) {
 		c.price, c.priced = cost.Price{}, true
 	}
 	var known cost.Limits
 	known, c.listed = cost.LimitsOf(c.model)
 	contextTokens := cmp.Or(s.ContextTokens, e.context, known.Context)
 	c.dialect = dialect{
-		api:            e.first,
-		limits:         cost.Limits{Context: cmp.Or(contextTokens, unknownContext), MaxOutput: min(cmp.Or(known.MaxOutput, largestOutput), largestOutput)},
+		api:            e.primaryAPI,
+		limits:         cost.Limits{Context: cmp.Or(contextTokens, llm.UnknownContext), MaxOutput: min(cmp.Or(known.MaxOutput, largestOutput), largestOutput)},
 		guessedContext: contextTokens == 0,
-		completionCap:  e.completionCap || e.onAzure() || openAIReasoner().MatchString(c.model),
+		completionCap:  e.completionCap || e.onAzure() || openAIReasoningModel().MatchString(c.model),
 		noSchema:       s.JSONSchema != nil && !*s.JSONSchema,
 		noImages:       s.Images != nil && !*s.Images,
 	}
@@ -71,9 +73,9 @@ func (e *endpoint) masker() *redact.Masker {
 }
 
 // Info describes the model.
-func (c *Client) Info() Info {
+func (c *Client) Info() llm.Info {
 	d := c.currentDialect()
-	return Info{
+	return llm.Info{
 		Provider: c.endpoint.name, Name: cmp.Or(c.model, "the server's model"), ContextTokens: d.limits.Context,
 		Payer: c.payer(), Priced: c.priced, TakesImages: !d.noImages,
 	}
@@ -98,11 +100,11 @@ func (c *Client) Ready() error {
 }
 
 // Complete asks the model, with retries.
-func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
-	return wholeReply(c.exchange(ctx, r.prompt()))
+func (c *Client) Complete(ctx context.Context, r llm.Request) (llm.Reply, error) {
+	return replyOf(c.postWithRetries(ctx, promptOf(r)))
 }
 
-func (r Request) prompt() prompt {
+func promptOf(r llm.Request) prompt {
 	return prompt{
 		Conversation: Conversation{System: r.Instructions(), User: r.User, Notify: r.Notify},
 		images:       r.Images, schemaName: cmp.Or(r.Name, "reply"), schema: r.Schema, lengths: r.Lengths, wantedOutput: r.MaxOutput,
@@ -119,11 +121,11 @@ type Payload struct {
 }
 
 // Payload prepares r for Send.
-func (c *Client) Payload(r Request) (Payload, error) {
+func (c *Client) Payload(r llm.Request) (Payload, error) {
 	d := c.currentDialect()
 	// There is no second try, and some compatible servers refuse a stream or its options.
 	d.noStream = d.api == chatAPI{} && !c.endpoint.official && !c.endpoint.local
-	return c.prepare(r.prompt(), d)
+	return c.prepare(promptOf(r), d)
 }
 
 func (c *Client) prepare(p prompt, d dialect) (Payload, error) {
@@ -133,7 +135,7 @@ func (c *Client) prepare(p prompt, d dialect) (Payload, error) {
 		return Payload{}, err
 	}
 	body, err := d.api.encode(q)
-	most := cost.Tokens{Input: len(body)/bytesPerToken + 1, Output: q.maxOutput}
+	most := cost.Tokens{Input: len(body)/llm.BytesPerToken + 1, Output: q.maxOutput}
 	if d.api != (chatAPI{}) || q.marksCache() {
 		most.CacheWrite = most.Input
 	}
@@ -141,18 +143,18 @@ func (c *Client) prepare(p prompt, d dialect) (Payload, error) {
 }
 
 // Send posts the payload once, unchanged. Nothing is retried.
-func (c *Client) Send(ctx context.Context, payload Payload) (Reply, error) {
-	return wholeReply(c.post(ctx, payload))
+func (c *Client) Send(ctx context.Context, payload Payload) (llm.Reply, error) {
+	return replyOf(c.post(ctx, payload))
 }
 
-func wholeReply(turn Turn, err error) (Reply, error) {
+func replyOf(turn Turn, err error) (llm.Reply, error) {
 	if err == nil && (turn.Text == "" || len(turn.Calls) > 0) {
 		err = errors.New("the model sent no answer; try again, or another model")
 	}
 	if err != nil {
-		return Reply{Usage: turn.Usage}, err
+		return llm.Reply{Usage: turn.Usage}, err
 	}
-	return Reply{Text: turn.Text, Usage: turn.Usage}, nil
+	return llm.Reply{Text: turn.Text, Usage: turn.Usage}, nil
 }
 
 // usage prices one call. Without counts the cost is unknown, unless the model is free.

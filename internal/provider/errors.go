@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -23,52 +24,52 @@ const (
 	statusOriginTimeout = 524
 )
 
-// refusal is an error as the server sent it. Inside a stream, its status may be 200.
-type refusal struct {
+// serverError is an error as the server sent it. Inside a stream, its status may be 200.
+type serverError struct {
 	status int
 	header http.Header
 	body   []byte
 }
 
-func (r *refusal) Error() string { return "the server answered " + strconv.Itoa(r.status) }
+func (r *serverError) Error() string { return "the server answered " + strconv.Itoa(r.status) }
 
-func (r *refusal) says(pattern func() *regexp.Regexp) bool { return pattern().Match(r.body) }
-func (r *refusal) mentions(words string) bool              { return bytes.Contains(r.body, []byte(words)) }
+func (r *serverError) matches(pattern func() *regexp.Regexp) bool { return pattern().Match(r.body) }
+func (r *serverError) contains(words string) bool                 { return bytes.Contains(r.body, []byte(words)) }
 
-// refusalInReply is an error that came with status 200.
-func refusalInReply(body []byte) *refusal {
+// errorInReply is an error that came with status 200.
+func errorInReply(body []byte) *serverError {
 	var reply struct{ Error struct{ Code int } }
 	_ = json.Unmarshal(body, &reply) // The code is not always a status.
-	return &refusal{status: cmp.Or(reply.Error.Code, http.StatusOK), body: body}
+	return &serverError{status: cmp.Or(reply.Error.Code, http.StatusOK), body: body}
 }
 
 // mayBeBilled reports whether a gateway gave up while the model may have gone on.
-func (r *refusal) mayBeBilled() bool {
+func (r *serverError) mayBeBilled() bool {
 	return r.status == http.StatusGatewayTimeout || r.status == statusOriginTimeout
 }
 
-// failure is a request that was not answered, in words for the user.
-type failure struct {
+// requestError tells the user why a request got no answer, and tells the client whether to retry.
+type requestError struct {
 	cause, remedy string
 	// attempts is how often the request may be made in all. A busy server is waited for instead.
 	attempts int
 	busy     bool
-	// wait is what the server asked for; nil if it did not.
-	wait *time.Duration
-	// refusal is set if another dialect might be taken.
-	refusal *refusal
+	// retryAfter is what the server asked for; nil if it did not.
+	retryAfter *time.Duration
+	// formError is set if the server may have refused only the request's form, so that another dialect could work.
+	formError *serverError
 	// kind is the exported error that this one counts as, if any.
 	kind error
 }
 
-func (f *failure) Error() string {
+func (f *requestError) Error() string {
 	if f.kind != nil {
 		return fmt.Sprintf("%v: %s; %s", f.kind, f.cause, f.remedy)
 	}
 	return f.cause + "; " + f.remedy
 }
 
-func (f *failure) Unwrap() error { return f.kind }
+func (f *requestError) Unwrap() error { return f.kind }
 
 var (
 	aboutQuota = lazy.Regexp(`(?i)insufficient[_ ](quota|balance|credit|funds)|credit[_ ]balance|(spend|usage)[_ ]limit|` +
@@ -80,20 +81,20 @@ var (
 	pageTitle       = lazy.Regexp(`(?is)^\s*<.*?<title[^>]*>([^<]+)`)
 )
 
-func (c *Client) unreachable(err error) error {
+func (c *Client) connectionError(err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	return &failure{
+	return &requestError{
 		attempts: maxAttempts,
 		cause:    fmt.Sprintf("the connection to the model at %s failed: %s", c.endpoint.url.Host, c.quote(err.Error())),
 		remedy:   "check the network, the base URL and that the server is running",
 	}
 }
 
-// explain gives a refusal of q its cause, its remedy and its chance of passing.
-func (c *Client) explain(q query, r *refusal) error {
-	f := &failure{cause: "the model at " + c.endpoint.url.Host + " broke off", wait: r.wait()}
+// describeError turns a server's error into a cause and a remedy, and decides whether q is worth sending again.
+func (c *Client) describeError(q query, r *serverError) error {
+	f := &requestError{cause: "the model at " + c.endpoint.url.Host + " broke off", retryAfter: r.retryAfter()}
 	if r.status != http.StatusOK {
 		f.cause = fmt.Sprintf("the model at %s answered %d %s", c.endpoint.url.Host, r.status, cmp.Or(http.StatusText(r.status), "Error"))
 	}
@@ -104,39 +105,39 @@ func (c *Client) explain(q query, r *refusal) error {
 	switch {
 	case r.header.Get("Location") != "" && r.status/100 == 3:
 		f.remedy = fmt.Sprintf("it points to %s, where the key is not sent; if that is the model's address, make it the base URL", c.quote(r.header.Get("Location")))
-	case r.mentions("anthropic-workspace-id"):
+	case r.contains("anthropic-workspace-id"):
 		f.remedy = "set ANTHROPIC_WORKSPACE_ID to the workspace that should pay, or add that header under headers in config.yaml"
-	case r.status == http.StatusUnauthorized, r.status == http.StatusBadRequest && r.says(aboutKey) && !r.says(aboutQuota):
+	case r.status == http.StatusUnauthorized, r.status == http.StatusBadRequest && r.matches(aboutKey) && !r.matches(aboutQuota):
 		f.remedy = "set a valid key in " + c.endpoint.keySource
-	case r.status == http.StatusPaymentRequired, r.says(aboutQuota):
-		return &QuotaError{Cause: f.cause, Resets: r.resets()}
-	case limited && f.wait != nil && *f.wait > max(c.timeout, shortestQuotaWait), limited && f.wait == nil && r.says(aboutDailyLimit):
-		return &QuotaError{Cause: f.cause, Resets: r.resets()}
+	case r.status == http.StatusPaymentRequired, r.matches(aboutQuota):
+		return &llm.QuotaError{Cause: f.cause, Resets: r.resetTime()}
+	case limited && f.retryAfter != nil && *f.retryAfter > max(c.timeout, shortestQuotaWait), limited && f.retryAfter == nil && r.matches(aboutDailyLimit):
+		return &llm.QuotaError{Cause: f.cause, Resets: r.resetTime()}
 	case r.status == http.StatusForbidden:
 		f.remedy = "check that the key in " + c.endpoint.keySource + " may use this model"
-	case limited && r.mentions("Request too large"):
-		f.kind, f.remedy = ErrTooLong, "set context_tokens in config.yaml below the account's limit for a minute"
-	case limited, r.status == http.StatusServiceUnavailable, r.status == statusOverloaded, r.status == http.StatusOK && r.says(aboutLoad):
+	case limited && r.contains("Request too large"):
+		f.kind, f.remedy = llm.ErrTooLong, "set context_tokens in config.yaml below the account's limit for a minute"
+	case limited, r.status == http.StatusServiceUnavailable, r.status == statusOverloaded, r.status == http.StatusOK && r.matches(aboutLoad):
 		f.busy, f.remedy = true, "try again later, run fewer steps at once, or raise timeouts.model to wait longer"
 	case r.mayBeBilled():
 		f.attempts, f.remedy = billedAttempts, "the call may still be billed; raise the gateway's timeout, or try again later"
 	default:
-		f.refusal = r
-		c.advise(q, f)
+		f.formError = r
+		c.addRemedy(q, f)
 	}
 	return f
 }
 
-// advise gives the remedy for a refusal that may be about the request's form.
-func (c *Client) advise(q query, f *failure) {
-	switch r := f.refusal; {
-	case r.status == http.StatusRequestEntityTooLarge, r.says(aboutContext):
-		f.kind, f.remedy = ErrTooLong, contextRemedy
-	case len(q.images) > 0 && r.says(aboutImages):
-		f.kind, f.remedy = ErrNoImages, "set images: false in config.yaml"
-	case q.sendsSchema() && r.says(aboutSchema):
+// addRemedy sets the remedy for an error that may be about the request's form.
+func (c *Client) addRemedy(q query, f *requestError) {
+	switch r := f.formError; {
+	case r.status == http.StatusRequestEntityTooLarge, r.matches(aboutContext):
+		f.kind, f.remedy = llm.ErrTooLong, contextRemedy
+	case len(q.images) > 0 && r.matches(aboutImages):
+		f.kind, f.remedy = llm.ErrNoImages, "set images: false in config.yaml"
+	case q.sendsSchema() && r.matches(aboutSchema):
 		f.remedy = "set json_schema: false in config.yaml"
-	case r.says(aboutOutputCap):
+	case r.matches(aboutOutputCap):
 		f.remedy = "ask for less output, or use another model"
 	case r.status == http.StatusOK, r.status == http.StatusRequestTimeout, r.status == http.StatusConflict, r.status >= http.StatusInternalServerError:
 		f.attempts, f.remedy = maxAttempts, "try again later"
@@ -151,8 +152,8 @@ func (c *Client) advise(q query, f *failure) {
 	}
 }
 
-// wait is how long the server asks to be left alone, in a header or in its words.
-func (r *refusal) wait() *time.Duration {
+// retryAfter is the delay that the server asks for, in a header or in its message.
+func (r *serverError) retryAfter() *time.Duration {
 	spellings := []string{r.header.Get("Retry-After-Ms") + "ms", r.header.Get("Retry-After") + "s"}
 	if at, err := http.ParseTime(r.header.Get("Retry-After")); err == nil {
 		return new(max(time.Until(at), 0))
@@ -168,18 +169,18 @@ func (r *refusal) wait() *time.Duration {
 	return nil
 }
 
-// resets is when a spent quota comes back, or zero. Gemini names a wait of seconds even for a day's quota.
-func (r *refusal) resets() time.Time {
-	if at := StatedReset(string(r.body), time.Now()); !at.IsZero() {
+// resetTime is when a spent quota comes back, or zero. Gemini names a wait of seconds even for a day's quota.
+func (r *serverError) resetTime() time.Time {
+	if at := llm.StatedReset(string(r.body), time.Now()); !at.IsZero() {
 		return at
 	}
-	if wait := r.wait(); wait != nil && *wait > shortestQuotaWait {
+	if wait := r.retryAfter(); wait != nil && *wait > shortestQuotaWait {
 		return time.Now().Add(*wait)
 	}
 	return time.Time{}
 }
 
-// errorMessage digs the reason out of an error: an object, a string, or either in an array.
+// errorMessage extracts the message from an error's body, which may be an object, a string, or either in an array.
 func errorMessage(body []byte) string {
 	var (
 		message string

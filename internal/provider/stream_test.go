@@ -1,4 +1,4 @@
-package llm_test
+package provider_test
 
 import (
 	"bytes"
@@ -13,14 +13,15 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/modeltest"
+	"github.com/proctor-qa/proctor/internal/provider"
 )
 
 var apis = []string{"chat", "responses", "messages"}
 
-var shellTalk = llm.Conversation{User: "go", Tools: []llm.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
+var shellTalk = provider.Conversation{User: "go", Tools: []provider.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
 
 // inEachAPI gives test a new server, and a client of it that waits for timeout.
-func inEachAPI(t *testing.T, timeout time.Duration, test func(*testing.T, *modeltest.Server, *llm.Client)) {
+func inEachAPI(t *testing.T, timeout time.Duration, test func(*testing.T, *modeltest.Server, *provider.Client)) {
 	for _, api := range apis {
 		t.Run(api, func(t *testing.T) {
 			t.Parallel()
@@ -33,7 +34,7 @@ func inEachAPI(t *testing.T, timeout time.Duration, test func(*testing.T, *model
 }
 
 func TestSendPostsTheExactBytesOnce(t *testing.T) {
-	inEachAPI(t, time.Minute, func(t *testing.T, server *modeltest.Server, client *llm.Client) {
+	inEachAPI(t, time.Minute, func(t *testing.T, server *modeltest.Server, client *provider.Client) {
 		request := llm.Request{Name: "paint", User: `<a> & é \u003c`, Schema: llm.SchemaFor[answer](), Images: [][]byte{[]byte("PNG")}}
 		payload, err := client.Payload(request)
 		again, _ := client.Payload(request)
@@ -81,7 +82,7 @@ func TestNoPartOfAStreamIsAReply(t *testing.T) {
 
 func TestTheDeadlineMeasuresSilence(t *testing.T) {
 	const timeout = time.Second
-	inEachAPI(t, timeout, func(t *testing.T, server *modeltest.Server, client *llm.Client) {
+	inEachAPI(t, timeout, func(t *testing.T, server *modeltest.Server, client *provider.Client) {
 		server.Next(modeltest.SayInPieces(strings.Split(red, "")...).Pausing(func(string) { time.Sleep(timeout / 10) }), modeltest.Stall())
 		if _, _, _, err := ask(t, client, "go"); err != nil {
 			t.Errorf("a slow stream gave %v", err)
@@ -108,7 +109,7 @@ func TestKeepAlivesAloneComeToAnEnd(t *testing.T) {
 }
 
 func TestAReplyCutOffByOurCapIsAskedForWithALargerOne(t *testing.T) {
-	inEachAPI(t, time.Minute, func(t *testing.T, server *modeltest.Server, client *llm.Client) {
+	inEachAPI(t, time.Minute, func(t *testing.T, server *modeltest.Server, client *provider.Client) {
 		server.Reply("paint", modeltest.CutOff(`{"colour":"blue"}`), red)
 		got, used, _, err := ask(t, client, "go")
 		if sent := server.Requests(); err != nil || got.Colour != "red" || used.ModelCalls != 2 || !bytes.Contains(sent[1].Body, []byte(`tokens":64000`)) {
@@ -176,7 +177,7 @@ func TestOnlyTheMessageOfAStreamGoesBack(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		talk.Exchanges = []llm.Exchange{{Turn: turn, Results: []string{"out"}}}
+		talk.Exchanges = []provider.Exchange{{Turn: turn, Results: []string{"out"}}}
 	}
 	const want = `{"content":"","reasoning":"a\"b","reasoning_details":[{"text":"x"}],"role":"assistant",` +
 		`"tool_calls":[{"function":{"arguments":"{}","name":"shell"},"id":"c","type":"function"}]}`
@@ -242,7 +243,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 			t.Errorf("%s: %v", want, err)
 		}
 	}
-	inEachAPI(t, time.Second, func(t *testing.T, server *modeltest.Server, client *llm.Client) {
+	inEachAPI(t, time.Second, func(t *testing.T, server *modeltest.Server, client *provider.Client) {
 		server.Reply("paint", modeltest.Status(529, "Overloaded"))
 		_, _, _, err := ask(t, client, "go")
 		wantError(t, err, "as long as timeouts.model allows")
@@ -250,7 +251,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 }
 
 func TestASpentQuotaIsNotWaitedFor(t *testing.T) {
-	inEachAPI(t, time.Minute, func(t *testing.T, server *modeltest.Server, client *llm.Client) {
+	inEachAPI(t, time.Minute, func(t *testing.T, server *modeltest.Server, client *provider.Client) {
 		for _, c := range []struct {
 			reply  modeltest.Answer
 			resets time.Time

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 // chatChunk is an event of a stream, or a whole reply. The SDK's type and its
@@ -68,9 +69,9 @@ type chatReply struct {
 	answer
 	call    *call
 	content strings.Builder
-	// told is how much of content was passed on or held back as reasoning.
-	told    int
-	message fields
+	// contentSent is how much of content was passed on or held back as reasoning.
+	contentSent int
+	message     fields
 	// thoughts are the parts of the content that are not text, and details is OpenRouter's form of reasoning.
 	thoughts, details []fields
 	calls             []chatCall
@@ -85,7 +86,7 @@ func newChatReply(c *call) *chatReply { return &chatReply{call: c, message: fiel
 
 func (r *chatReply) add(chunk chatChunk) error {
 	if isSet(chunk.Error) {
-		return refusalInReply(mustMarshal(fields{"error": chunk.Error}))
+		return errorInReply(llm.MustMarshal(fields{"error": chunk.Error}))
 	}
 	r.addUsage(chunk.Usage)
 	if len(chunk.Choices) == 0 {
@@ -93,11 +94,11 @@ func (r *chatReply) add(chunk chatChunk) error {
 	}
 	choice := chunk.Choices[0]
 	r.addUsage(choice.Usage)
-	piece, whole := choice.Delta, choice.Delta == nil && !r.begun
+	piece, whole := choice.Delta, choice.Delta == nil && !r.started
 	if whole {
 		piece = choice.Message
 	}
-	r.begun, r.ending = r.begun || piece != nil, cmp.Or(choice.FinishReason, r.ending)
+	r.started, r.finishReason = r.started || piece != nil, cmp.Or(choice.FinishReason, r.finishReason)
 	r.addContent(piece)
 	for _, call := range fieldOf[[]fields](piece, "tool_calls") {
 		r.addCall(call, whole)
@@ -109,7 +110,7 @@ func (r *chatReply) add(chunk chatChunk) error {
 		maps.DeleteFunc(piece, func(name string, _ json.RawMessage) bool { return !belongsInMessage().MatchString(name) })
 	}
 	r.message.merge(piece, "refusal", "reasoning", "reasoning_content")
-	r.call.hear(r.newWords())
+	r.call.onEvent(r.newText())
 	return nil
 }
 
@@ -139,19 +140,19 @@ func (r *chatReply) addContent(piece fields) {
 	}
 }
 
-// newWords is what the content has gained, but for a leading <think> block.
-func (r *chatReply) newWords() string {
+// newText is what the content has gained, but for a leading <think> block.
+func (r *chatReply) newText() string {
 	const start, end = "<think>", "</think>"
 	content := r.content.String()
-	if opening := strings.TrimSpace(content); r.told == 0 && (strings.HasPrefix(opening, start) || strings.HasPrefix(start, opening)) {
+	if opening := strings.TrimSpace(content); r.contentSent == 0 && (strings.HasPrefix(opening, start) || strings.HasPrefix(start, opening)) {
 		at := strings.Index(content, end)
 		if at < 0 {
 			return ""
 		}
-		r.told = at + len(end)
+		r.contentSent = at + len(end)
 	}
-	words := content[r.told:]
-	r.told = len(content)
+	words := content[r.contentSent:]
+	r.contentSent = len(content)
 	return words
 }
 
@@ -160,7 +161,7 @@ func (r *chatReply) newWords() string {
 func (r *chatReply) addCall(piece fields, whole bool) {
 	function, id := fieldOf[fields](piece, "function"), fieldOf[string](piece, "id")
 	if arguments := function["arguments"]; isSet(arguments) && arguments[0] != '"' {
-		function["arguments"] = mustMarshal(string(arguments))
+		function["arguments"] = llm.MustMarshal(string(arguments))
 	}
 	at := len(r.calls) - 1
 	for at >= 0 && piece["index"] != nil && string(r.calls[at].outer["index"]) != string(piece["index"]) {
@@ -201,12 +202,12 @@ func (r *chatReply) addDetail(piece fields) {
 // finish gives the answer, with the message in the form that servers take back.
 func (r *chatReply) finish() answer {
 	r.Text, r.refusal = r.content.String(), r.refusal+fieldOf[string](r.message, "refusal")
-	r.message["role"], r.message["content"] = mustMarshal("assistant"), mustMarshal(r.Text)
+	r.message["role"], r.message["content"] = llm.MustMarshal("assistant"), llm.MustMarshal(r.Text)
 	if len(r.thoughts) > 0 {
-		r.message["content"] = mustMarshal(append(r.thoughts, fields{"type": mustMarshal("text"), "text": mustMarshal(r.Text)}))
+		r.message["content"] = llm.MustMarshal(append(r.thoughts, fields{"type": llm.MustMarshal("text"), "text": llm.MustMarshal(r.Text)}))
 	}
 	if len(r.details) > 0 {
-		r.message["reasoning_details"] = mustMarshal(r.details)
+		r.message["reasoning_details"] = llm.MustMarshal(r.details)
 	}
 	var calls []fields
 	for i, c := range r.calls {
@@ -214,12 +215,12 @@ func (r *chatReply) finish() answer {
 			ID:   cmp.Or(fieldOf[string](c.outer, "id"), fmt.Sprintf("call_%d_%d", len(r.call.Exchanges), i)),
 			Name: fieldOf[string](c.function, "name"), Arguments: cmp.Or(fieldOf[string](c.function, "arguments"), "{}"),
 		}
-		c.function["arguments"] = mustMarshal(call.Arguments)
-		c.outer.merge(fields{"id": mustMarshal(call.ID), "type": mustMarshal("function"), "function": mustMarshal(c.function)})
+		c.function["arguments"] = llm.MustMarshal(call.Arguments)
+		c.outer.merge(fields{"id": llm.MustMarshal(call.ID), "type": llm.MustMarshal("function"), "function": llm.MustMarshal(c.function)})
 		delete(c.outer, "index")
 		r.Calls, calls = append(r.Calls, call), append(calls, c.outer)
 	}
-	r.message["tool_calls"] = mustMarshal(calls)
-	r.items = []json.RawMessage{mustMarshal(r.message)}
+	r.message["tool_calls"] = llm.MustMarshal(calls)
+	r.items = []json.RawMessage{llm.MustMarshal(r.message)}
 	return r.answer
 }

@@ -1,4 +1,4 @@
-package llm
+package provider
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/shared"
+
+	"github.com/proctor-qa/proctor/internal/llm"
 )
 
 // localTemperature keeps small models steady. Hosted ones get none: some reject it.
@@ -32,7 +34,7 @@ func (chatAPI) encode(q query) ([]byte, error) {
 		params.MaxTokens = openai.Int(int64(q.maxOutput))
 	}
 	if !q.noStream {
-		extra["stream"] = mustMarshal(true)
+		extra["stream"] = llm.MustMarshal(true)
 		if !q.noStreamOptions {
 			params.StreamOptions.IncludeUsage = openai.Bool(true)
 		}
@@ -43,7 +45,7 @@ func (chatAPI) encode(q query) ([]byte, error) {
 	if q.sendsSchema() {
 		format := shared.ResponseFormatJSONSchemaJSONSchemaParam{Name: q.schemaName, Strict: openai.Bool(true), Schema: q.schema}
 		if q.endpoint.local {
-			format.Schema = bounded(q.schema, q.lengths)
+			format.Schema = withLengths(q.schema, q.lengths)
 		}
 		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{JSONSchema: format}
 		if q.endpoint.name == openRouter {
