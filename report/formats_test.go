@@ -62,6 +62,20 @@ func TestJUnitCases(t *testing.T) {
 	}
 }
 
+func TestJSONOfManyFindingsIsWhatOneEncodingGives(t *testing.T) {
+	// The titles imitate the places at which the findings are put into the rest.
+	findings := []store.Finding{{ID: "a", Title: "\n  ]"}, {ID: "b", Title: "\n  \"fixed\": ["}, {ID: "c", Evidence: []store.Evidence{{Quote: "q"}}}}
+	for found := range len(findings) + 1 {
+		for fixed := range len(findings) + 1 {
+			r := store.Result{Findings: findings[:found], Detail: store.Detail{Fixed: findings[:fixed]}}
+			want, _ := json.MarshalIndent(withLists(r), "", "  ")
+			if got, err := JSON(r); err != nil || string(got) != string(want)+"\n" {
+				t.Errorf("with %d found and %d fixed, got %v\n%s\nwant\n%s", found, fixed, err, got, want)
+			}
+		}
+	}
+}
+
 func TestJSON(t *testing.T) {
 	const reason = "<b>\x1b\u009b\u202e"
 	out, err := JSON(store.Result{Run: store.Run{Reason: reason}})

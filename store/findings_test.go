@@ -267,3 +267,36 @@ func TestPruningClearsUpAfterAKilledOne(t *testing.T) {
 		}
 	}
 }
+
+func TestSurplusSparesWhatARunningRunNeeds(t *testing.T) {
+	runs := []Run{
+		{ID: "resuming", Status: Running, ResumedFrom: "resumed"},
+		{ID: "tearing down", Status: Running, TeardownOf: "torn down"},
+		{ID: "ended", Status: Passed, ResumedFrom: "old"},
+		{ID: "resumed", Status: Failed},
+		{ID: "torn down", Status: Interrupted},
+		{ID: "old", Status: Failed},
+	}
+	if old := Surplus(runs, 0, time.Now()); len(old) != 2 || old[0].ID != "ended" || old[1].ID != "old" {
+		t.Errorf("got %+v", old)
+	}
+}
+
+func TestARunOutwaitsACommandForTheLock(t *testing.T) {
+	s := Open(t.TempDir())
+	recorder, _ := beginRun(t, s, "aa01")
+	s.lockWait = 0
+	lock, err := s.lock(time.Minute)
+	check(t, err)
+	time.AfterFunc(50*time.Millisecond, func() { _ = lock.Unlock() })
+	_, err = s.Findings("p")
+	check(t, err)
+
+	recorder.Close()
+	next, err := s.lock(time.Minute)
+	check(t, err)
+	defer func() { _ = next.Unlock() }()
+	if _, err = s.Findings("p"); !errors.Is(err, ErrBusy) {
+		t.Errorf("with no run open, got %v", err)
+	}
+}

@@ -24,11 +24,20 @@ const deletedAtOnce = 200
 
 // Surplus picks from runs, which are newest first, the finished ones that began
 // before cutoff and are not among the newest keep of their project and kind.
+// It leaves out a run that a running one is resuming or tearing down, since that needs its files.
 func Surplus(runs []Run, keep int, cutoff time.Time) (old []Run) {
-	seen := map[string]int{}
+	inUse := map[string]bool{}
 	for _, run := range runs {
-		series := run.ProjectID + "/" + string(run.Kind)
-		if seen[series]++; seen[series] > keep && run.Status != Running && run.Started.Before(cutoff) {
+		if run.Status == Running {
+			inUse[run.ID] = true
+			inUse[cmp.Or(run.ResumedFrom, run.TeardownOf)] = true
+		}
+	}
+	counts := map[string]int{}
+	for _, run := range runs {
+		scope := kindScope(run.ProjectID, run.Kind)
+		counts[scope]++
+		if counts[scope] > keep && !inUse[run.ID] && run.Started.Before(cutoff) {
 			old = append(old, run)
 		}
 	}

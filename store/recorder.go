@@ -21,7 +21,8 @@ import (
 // it died when the disk is full.
 const epitaphSize = 1024
 
-// recorderWait is longer than a command's wait for the store, since giving up ends the run.
+// recorderWait is how long a process that is recording a run waits for the store, to read or to write.
+// Giving up would end the run, so it must outlast the compaction of a large database.
 const recorderWait = 5 * time.Minute
 
 // Recorder is the only writer of a run. It holds the run's lock: a run that is
@@ -31,6 +32,8 @@ type Recorder struct {
 	id     string
 	lock   *flock.Flock
 	events *os.File
+	// counted is true while the store's count of recorders includes this one.
+	counted bool
 	// flow is the one that Begin stored.
 	flow *flow.Flow
 	// seen has the findings that were saved, by id, and saves counts the times.
@@ -65,6 +68,8 @@ func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
 		return nil, err
 	}
 	r.flow = detail.Flow
+	r.counted = true
+	s.recorders.Add(1)
 	return r, nil
 }
 
@@ -148,7 +153,7 @@ func (r *Recorder) Finish(run Run, detail Detail) error {
 }
 
 func (r *Recorder) write(run Run, steps []Step, more func(txn) error) error {
-	err := r.store.updateWithin(recorderWait, func(t txn) error {
+	err := r.store.update(func(t txn) error {
 		if live, err := t.get(liveBucket, r.id, new(string)); !live {
 			return errors.Join(err, refuse(ErrConflict, "run %s has finished and cannot change", r.id))
 		}
@@ -171,6 +176,10 @@ func (r *Recorder) Abandon(cause error) {
 
 // Close releases the run's lock.
 func (r *Recorder) Close() {
+	if r.counted {
+		r.counted = false
+		r.store.recorders.Add(-1)
+	}
 	_ = r.events.Close()
 	_ = r.journal.Close()
 	_ = r.lock.Unlock()

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -54,7 +55,9 @@ func refuse(kind error, format string, args ...any) error {
 type Store struct {
 	dir      string
 	lockWait time.Duration
-	mu       sync.Mutex
+	// recorders counts this handle's open recorders.
+	recorders atomic.Int32
+	mu        sync.Mutex
 }
 
 // Open returns the store in dataDir. Files are made by the first write.
@@ -112,21 +115,23 @@ func (s *Store) view(read func(txn) error) error {
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return read(txn{})
 	}
-	return s.transact(false, s.lockWait, read)
+	return s.transact(false, read)
 }
 
-func (s *Store) update(write func(txn) error) error { return s.updateWithin(s.lockWait, write) }
-
-func (s *Store) updateWithin(wait time.Duration, write func(txn) error) error {
+func (s *Store) update(write func(txn) error) error {
 	if err := os.MkdirAll(s.PrivateDir(), 0o700); err != nil {
 		return s.explain(err)
 	}
-	return s.transact(true, wait, write)
+	return s.transact(true, write)
 }
 
-func (s *Store) transact(writable bool, wait time.Duration, body func(txn) error) (err error) {
+func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	wait := s.lockWait
+	if s.recorders.Load() > 0 {
+		wait = recorderWait
+	}
 	lock, err := s.lock(wait)
 	if err != nil {
 		return err

@@ -1,7 +1,9 @@
 package worker
 
 import (
+	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -16,35 +18,29 @@ import (
 // are reasons why the run is not whole. Otherwise it is incomplete. The steps
 // of setup and teardown count only through gaps and Ending.Left.
 func (s *Session) Conclude(gaps ...string) Ending {
-	steps := slices.DeleteFunc(s.Steps(), func(step store.Step) bool { return step.Phase != flow.PhaseTest })
+	steps := s.Steps()
 	s.mu.Lock()
-	failOn := s.run.FailOn
-	blocker, blocked := s.blocker()
-	severe := s.openProblems(func(f store.Finding) bool { return !f.Unconfirmed && failOn != "" && f.Severity.Reaches(failOn) })
-	s.mu.Unlock()
+	defer s.mu.Unlock()
+	return conclude(steps, s.recorder.Unresolved(), s.run.FailOn, gaps)
+}
 
-	// A failure that a suite has set aside fails nothing, and counts as a step that was carried out.
-	for i, step := range steps {
+func conclude(all []store.Step, unresolved iter.Seq[store.Finding], failOn store.Severity, gaps []string) Ending {
+	var steps []store.Step
+	for _, step := range all {
+		// A failure that a suite has set aside fails nothing, and counts as a step that was carried out.
 		if step.Known {
-			steps[i].Status = store.Passed
+			step.Status = store.Passed
+		}
+		if step.Phase == flow.PhaseTest {
+			steps = append(steps, step)
 		}
 	}
-	var faults []string
-	if failed := withStatus(steps, store.Failed); len(failed) > 0 {
-		faults = append(faults, describeSteps(failed, "failed"))
-	}
-	if blocked {
-		faults = append(faults, "a bug blocked the run: "+blocker)
-	}
-	if len(faults) == 0 && severe > 0 {
-		faults = append(faults, fmt.Sprintf("%s at or above %s", text.Count(severe, "open problem"), failOn))
-	}
-	if len(faults) > 0 {
-		return Ending{Status: store.Failed, Reason: strings.Join(append(faults, gaps...), "; ")}
+	if reasons := failureReasons(steps, unresolved, failOn); len(reasons) > 0 {
+		return Ending{Status: store.Failed, Reason: strings.Join(append(reasons, gaps...), "; ")}
 	}
 
 	for _, status := range []store.Status{store.Blocked, store.Unverified, store.Cancelled, store.Running, store.Pending} {
-		// What was never reached is explained by the gap that stopped the run.
+		// Steps that were never reached are explained by the gap that stopped the run.
 		if unproven := withStatus(steps, status); len(unproven) > 0 && (status != store.Pending || len(gaps) == 0) {
 			gaps = append(gaps, strings.TrimSuffix(describeSteps(unproven, string(status))+": "+unproven[0].Reason, ": "))
 		}
@@ -56,6 +52,52 @@ func (s *Session) Conclude(gaps ...string) Ending {
 		return Ending{Status: store.Incomplete, Reason: strings.Join(slices.Compact(gaps), "; ")}
 	}
 	return Ending{Status: store.Passed}
+}
+
+// failureReasons says why a run failed. It is empty if the run did not fail.
+func failureReasons(steps []store.Step, unresolved iter.Seq[store.Finding], failOn store.Severity) (reasons []string) {
+	if failed := withStatus(steps, store.Failed); len(failed) > 0 {
+		reasons = append(reasons, describeSteps(failed, "failed"))
+	}
+	severe := map[string]bool{}
+	for f := range unresolved {
+		switch {
+		case f.Unconfirmed:
+		case f.Blocking:
+			return append(reasons, "a bug blocked the run: "+f.Title)
+		case failOn != "" && f.Severity.Reaches(failOn):
+			severe[problemID(f)] = true
+		}
+	}
+	if len(reasons) == 0 && len(severe) > 0 {
+		reasons = append(reasons, fmt.Sprintf("%s at or above %s", text.Count(len(severe), "open problem"), failOn))
+	}
+	return reasons
+}
+
+// withStop makes sure that a run which was stopped never ends as passed. cause is nil if it was not stopped.
+func (e Ending) withStop(cause error) Ending {
+	switch {
+	case cause == nil:
+		return e
+	case errors.Is(cause, ErrCancelled):
+		return Ending{Status: store.Cancelled, Reason: cause.Error()}
+	case e.Status == store.Failed:
+		return Ending{Status: store.Failed, Reason: e.Reason + "; then " + cause.Error()}
+	}
+	return Ending{Status: store.Incomplete, Reason: cause.Error()}
+}
+
+// withLeft makes sure that a run which has not cleaned up never ends as passed.
+func (e Ending) withLeft(left string) Ending {
+	switch {
+	case left == "":
+	case e.Status == store.Passed:
+		e.Status, e.Reason = store.Incomplete, left
+	default:
+		e.Reason += "; " + left
+	}
+	return e
 }
 
 func withStatus(steps []store.Step, status store.Status) (matching []store.Step) {

@@ -35,12 +35,12 @@ func (s *Session) MarkFixed(rechecked map[string]bool) {
 				f.Status, f.New = store.FindingFixed, false
 				detail.Fixed = append(detail.Fixed, f)
 			} else if counts || seen {
-				remaining[cmp.Or(f.Problem, f.ID)] = true
+				remaining[problemID(f)] = true
 			}
 		}))
 		partly := map[string]bool{}
 		for _, f := range detail.Fixed {
-			if problem := cmp.Or(f.Problem, f.ID); remaining[problem] {
+			if problem := problemID(f); remaining[problem] {
 				partly[problem] = true
 			}
 		}
@@ -48,23 +48,14 @@ func (s *Session) MarkFixed(rechecked map[string]bool) {
 	})
 }
 
-// openProblems counts the problems among the run's unresolved findings that keep accepts. The caller holds mu.
-func (s *Session) openProblems(keep func(store.Finding) bool) int {
+// countOpenProblems counts the problems among the run's unresolved findings. The caller holds mu.
+func (s *Session) countOpenProblems() int {
 	problems := map[string]bool{}
 	for f := range s.recorder.Unresolved() {
-		if keep(f) {
-			problems[cmp.Or(f.Problem, f.ID)] = true
-		}
+		problems[problemID(f)] = true
 	}
 	return len(problems)
 }
 
-// blocker returns the title of a confirmed bug that blocked the run. The caller holds mu.
-func (s *Session) blocker() (title string, blocked bool) {
-	for f := range s.recorder.Unresolved() {
-		if f.Blocking && !f.Unconfirmed {
-			return f.Title, true
-		}
-	}
-	return "", false
-}
+// problemID identifies f's problem. A finding that shares its cause with no other is a problem of its own.
+func problemID(f store.Finding) string { return cmp.Or(f.Problem, f.ID) }

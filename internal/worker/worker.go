@@ -83,7 +83,7 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 	defer release()
 
 	ending := execute(work, s, plan)
-	ending = s.applyStop(ending, context.Cause(work)).withLeft(ending.Left)
+	ending = ending.withStop(context.Cause(work)).withLeft(ending.Left)
 	s.closeSteps(ending)
 	a.Dispose(s.ID())
 	if err := s.finish(work, ending); err != nil {
@@ -152,31 +152,6 @@ func (s *Session) supervise(parent context.Context, plan Plan) (work context.Con
 	return work, func() { unhook(); endCleanup(nil) }
 }
 
-// applyStop makes sure that a run that was stopped never ends as passed.
-func (s *Session) applyStop(ending Ending, cause error) Ending {
-	switch {
-	case cause == nil:
-		return ending
-	case errors.Is(cause, ErrCancelled):
-		return Ending{Status: store.Cancelled, Reason: cause.Error()}
-	case ending.Status == store.Failed:
-		return Ending{Status: store.Failed, Reason: ending.Reason + "; then " + cause.Error()}
-	}
-	return Ending{Status: store.Incomplete, Reason: cause.Error()}
-}
-
-// withLeft makes sure that a run which has not cleaned up never ends as passed.
-func (e Ending) withLeft(left string) Ending {
-	switch {
-	case left == "":
-	case e.Status == store.Passed:
-		e.Status, e.Reason = store.Incomplete, left
-	default:
-		e.Reason += "; " + left
-	}
-	return e
-}
-
 func (s *Session) closeSteps(ending Ending) {
 	var open []store.Step
 	for _, step := range s.Steps() {
@@ -197,7 +172,7 @@ func (s *Session) finish(ctx context.Context, ending Ending) error {
 	s.change(func(run *store.Run, _ *store.Detail) {
 		run.Ended = time.Now()
 		// A suite has already counted those of its flows.
-		run.OpenProblems += s.openProblems(func(store.Finding) bool { return true })
+		run.OpenProblems += s.countOpenProblems()
 	})
 	if ending.Narrator != nil {
 		s.narrate(ctx, ending)
