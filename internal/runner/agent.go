@@ -19,18 +19,18 @@ import (
 // maxStepOutput bounds what an agent may put in one step's transcript.
 const maxStepOutput = 64 << 20
 
-// investigate sends the agent and then the judge. An error means that the step
-// cannot pass, though the judge may still have found it to fail.
-func (a *attempt) investigate(ctx context.Context) error {
-	a.session.Update(func(run *store.Run, _ *store.Detail) { a.crew.describe(run) })
-	a.crew.tell.Do(a.sayWhoPays)
-	problems, facts, agentErr := a.explore(ctx, nil)
-	if a.crew.noteQuota(agentErr) || a.browserTrouble() != nil {
+// runAgentAndJudge sends the agent and then the judge. If evidence is missing, it sends both once more. An error
+// means that the step cannot pass, though the judge may still have found that it failed.
+func (a *attempt) runAgentAndJudge(ctx context.Context) error {
+	a.session.Update(func(run *store.Run, _ *store.Detail) { a.models.describe(run) })
+	a.models.showPayersOnce.Do(a.showPayers)
+	problems, facts, agentErr := a.runAgent(ctx, nil)
+	if a.models.recordQuotaError(agentErr) || a.browserErr() != nil {
 		return agentErr
 	}
 	if !slices.ContainsFunc(a.calls, func(c judge.Call) bool { return c.Finished && !c.Pinned }) {
 		agentErr = cmp.Or(agentErr, errors.New("the agent ran no tool, so there is no evidence"))
-		if a.checkWith(store.Failed) == nil {
+		if a.firstCheckWith(store.Failed) == nil {
 			return agentErr
 		}
 	}
@@ -42,8 +42,8 @@ func (a *attempt) investigate(ctx context.Context) error {
 	if missing := a.missingEvidence(); err == nil && agentErr == nil && ctx.Err() == nil && len(missing) > 0 {
 		a.say("Second look: the agent is told what is missing. " + strings.Join(missing, " "))
 		var more, moreFacts []string
-		more, moreFacts, agentErr = a.explore(ctx, missing)
-		if facts = mergeFacts(moreFacts, facts); !a.crew.noteQuota(agentErr) && a.browserTrouble() == nil {
+		more, moreFacts, agentErr = a.runAgent(ctx, missing)
+		if facts = mergeFacts(moreFacts, facts); !a.models.recordQuotaError(agentErr) && a.browserErr() == nil {
 			err = a.askJudge(append(problems, more...), true)
 		}
 	}
@@ -51,30 +51,30 @@ func (a *attempt) investigate(ctx context.Context) error {
 		a.applyVerdict(facts)
 	}
 	if err != nil {
-		a.crew.noteQuota(err)
+		a.models.recordQuotaError(err)
 		err = fmt.Errorf("the judge gave no verdict: %w", err)
 		a.say(err.Error())
 	}
 	return cmp.Or(agentErr, err)
 }
 
-// sayWhoPays also tells a suite's reader, who does not see the steps.
-func (a *attempt) sayWhoPays() {
-	for _, line := range a.crew.payers {
+// showPayers says who is charged. In a suite it also tells the suite's run, whose reader does not see the steps.
+func (a *attempt) showPayers() {
+	for _, line := range a.models.payers {
 		a.say(line)
-		if a.shared == nil {
+		if a.suiteEnv == nil {
 			continue
 		}
-		if _, told := a.shared.toldPayers.LoadOrStore(line, true); !told {
-			a.shared.say(line)
+		if _, shown := a.suiteEnv.shownPayers.LoadOrStore(line, true); !shown {
+			a.suiteEnv.say(line)
 		}
 	}
 }
 
-// missingEvidence says what the judge did not see, if that alone would leave the step unverified
-// and it has not had its second look.
+// missingEvidence lists the criteria that the judge found not shown. It returns nil if a second look could not
+// make the step pass, or if the step has had one.
 func (a *attempt) missingEvidence() (missing []string) {
-	if a.verdict == nil || a.verdict.LookedAgain || a.verdict.Blocked != "" || a.checkWith(store.Failed) != nil {
+	if a.verdict == nil || a.verdict.LookedAgain || a.verdict.Blocked != "" || a.firstCheckWith(store.Failed) != nil {
 		return nil
 	}
 	for _, criterion := range a.verdict.Criteria {
@@ -88,18 +88,20 @@ func (a *attempt) missingEvidence() (missing []string) {
 	return missing
 }
 
-// explore sends the agent, and returns the two lists that it ends with.
-func (a *attempt) explore(ctx context.Context, missing []string) (problems, facts []string, err error) {
-	closing, err := a.sendAgent(ctx, a.prompt(missing))
+// runAgent sends the agent, and returns the problems and the facts that its final message lists.
+func (a *attempt) runAgent(ctx context.Context, missing []string) (problems, facts []string, err error) {
+	finalMessage, err := a.runCoder(ctx, a.prompt(missing))
 	if err != nil {
 		err = fmt.Errorf("the agent did not finish: %w", err)
 		a.say(err.Error())
 	}
-	problems, facts = readClosing(a.session.Safe(closing))
+	problems, facts = parseFinalMessage(a.session.Safe(finalMessage))
 	return problems, facts, err
 }
 
-func (a *attempt) sendAgent(ctx context.Context, prompt string) (closing string, err error) {
+// runCoder runs the coder on a prompt, and records its events and its cost. The agent's calls are numbered after
+// the step's checks and earlier calls.
+func (a *attempt) runCoder(ctx context.Context, prompt string) (finalMessage string, err error) {
 	timeouts := a.app.Settings.Timeouts
 	if a.spec.Timeout == 0 {
 		var cancel context.CancelFunc
@@ -114,7 +116,7 @@ func (a *attempt) sendAgent(ctx context.Context, prompt string) (closing string,
 	for _, call := range a.calls {
 		earlierCalls = max(earlierCalls, call.Number)
 	}
-	return a.crew.coder.Run(ctx, coder.Task{
+	return a.models.coder.Run(ctx, coder.Task{
 		Prompt: a.session.Safe(prompt), Place: a.checker.WithCaptures(a.place), Silence: timeouts.Silence, Mask: a.session.Safe,
 		Emit: func(event store.Event) {
 			mu.Lock()

@@ -11,7 +11,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Calls reads from a run's transcript the calls of each step's first visit, by the step's number.
+// Calls reads a run's transcript, and returns the calls of each step's first visit, by the step's number.
 func Calls(a *app.App, runID string) (map[int][]judge.Call, error) {
 	transcript, err := a.Store.Transcript(runID)
 	if err != nil {
@@ -26,7 +26,7 @@ func Calls(a *app.App, runID string) (map[int][]judge.Call, error) {
 	})
 }
 
-// CallOf gives a check's result as the judge reads it.
+// CallOf converts a check's result to the form that the judge reads.
 func CallOf(result check.Result, number int) judge.Call {
 	return judge.Call{
 		Number: number, Tool: result.Tool(), Command: result.Command, Output: result.Output,
@@ -34,7 +34,7 @@ func CallOf(result check.Result, number int) judge.Call {
 	}
 }
 
-// ShowCall gives a call and its output for a prompt, each cut to about limit bytes.
+// ShowCall formats a call for a prompt. Its command and its output are each cut to about limit bytes.
 func ShowCall(call judge.Call, limit int) string {
 	output := strings.TrimSpace(call.Output)
 	if len(output) > limit {
@@ -44,7 +44,7 @@ func ShowCall(call judge.Call, limit int) string {
 	if call.Exit != nil {
 		ending = fmt.Sprintf(` exit="%d"`, *call.Exit)
 	}
-	inert := strings.NewReplacer("</call", `<\/call`, "</output", `<\/output`)
+	escaper := strings.NewReplacer("</call", `<\/call`, "</output", `<\/output`)
 	return fmt.Sprintf("<call number=\"%d\" tool=%q>\n%s\n<output%s>\n%s\n</output>\n</call>",
-		call.Number, call.Tool, inert.Replace(text.Head(call.Command, limit)), ending, inert.Replace(output))
+		call.Number, call.Tool, escaper.Replace(text.Head(call.Command, limit)), ending, escaper.Replace(output))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// The Check of a finding that a failed check made, and of one about a host that is down.
+// These are values of Finding.Check: for a failed check, and for a host that is down.
 const pinnedCheck, hostCheck = "pinned", "host"
 
 const excerptSize = 1500
@@ -25,17 +25,18 @@ const excerptSize = 1500
 func (a *attempt) runChecks(ctx context.Context) {
 	a.checks = make([]check.Result, 0, len(a.spec.Checks))
 	for i, spec := range a.spec.Checks {
-		// What follows a broken preparation would only do harm.
+		// In setup, each check builds on the last, so the checks after a failed one could only do harm.
 		if ctx.Err() != nil || a.record.Phase == flow.PhaseSetup && i > 0 && a.checks[i-1].Status != store.Passed {
 			break
 		}
 		before := a.browser.Use()
-		result := a.excuse(a.runCheck(ctx, spec, i+1), before)
+		result := a.runCheck(ctx, spec, i+1)
+		result = a.withBrowserError(result, before)
 		a.checks = append(a.checks, result)
 		if result.Status != store.Failed {
 			continue
 		}
-		a.findings = append(a.findings, a.findingOf(result, i+1))
+		a.findings = append(a.findings, a.findingForCheck(result, i+1))
 		// After a click that did not happen, the later checks would act on the wrong page, and blame it.
 		if a.browser.Use().FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
 			a.say(fmt.Sprintf("The checks after check %d were not run, because its action in the browser failed.", i+1))
@@ -50,17 +51,17 @@ func (a *attempt) runChecks(ctx context.Context) {
 func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check.Result {
 	task := check.Task{
 		Check: spec, Place: a.place,
-		Promised: func(name string) bool { return a.promised(name, call) },
+		Promised: func(name string) bool { return a.isCapturedBefore(name, call) },
 		Started: func(tool, command string) io.WriteCloser {
-			a.acted.Store(true)
+			a.startedWork.Store(true)
 			a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})
 			return live.NewWriter(a.session.Safe, func(piece string) {
 				a.emit(store.Event{Kind: store.EventOutput, Call: call, Pinned: true, Text: piece})
 			})
 		},
 	}
-	if len(a.stage.allServices()) > 0 {
-		task.Place.Policy.Watch = &sandbox.Watch{Connect: a.stage.used.add}
+	if len(a.env.allServices()) > 0 {
+		task.Place.Policy.Watch = &sandbox.Watch{Connect: a.env.usedPorts.addConnected}
 	}
 	if a.spec.Timeout == 0 {
 		task.Limit = a.app.Settings.Timeouts.Check
@@ -79,18 +80,18 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 	return result
 }
 
-// ruleByChecks settles a covered criterion: it is unmet if one of its own
-// expectations failed, and met only if every one of them held.
+// ruleByChecks rules on a criterion from the checks that cover it. It is not met if one of their expectations for
+// it failed, and met only if every one held.
 func (a *attempt) ruleByChecks(index int) {
 	criterion := &a.record.Criteria[index]
-	var held []store.Evidence
-	whole := true
+	var evidence []store.Evidence
+	allPassed := true
 	for i, spec := range a.spec.Checks {
 		if !slices.Contains(spec.Covered(), index+1) {
 			continue
 		}
 		if i >= len(a.checks) {
-			whole = false
+			allPassed = false
 			continue
 		}
 		result := a.checks[i]
@@ -104,33 +105,35 @@ func (a *attempt) ruleByChecks(index int) {
 			case outcome.Ruling == store.Met:
 				quotes = append(quotes, outcome.Quote)
 			default:
-				whole, criterion.Reason = false, outcome.Reason
+				allPassed, criterion.Reason = false, outcome.Reason
 			}
 		}
 		if len(missed) > 0 {
 			criterion.Result, criterion.Evidence = store.NotMet, failureEvidence(result, i+1)
-			criterion.Reason, criterion.Expected, criterion.Actual = describeMisses(missed)
+			criterion.Reason, criterion.Expected, criterion.Actual = describeUnmet(missed)
 			return
 		}
-		if len(quotes) == 0 && whole {
-			whole, criterion.Reason = false, result.Reason
+		if len(quotes) == 0 && allPassed {
+			allPassed, criterion.Reason = false, result.Reason
 		}
-		// The ending comes first, and is worth citing only when it is all there is.
+		// The exit status is the first quote. It is worth citing only when it is the only one.
 		for _, quote := range slices.Compact(quotes) {
 			if len(quotes) == 1 || !strings.HasPrefix(quote, "exit status ") {
-				held = append(held, store.Evidence{Call: i + 1, Command: result.Command, Quote: quote})
+				evidence = append(evidence, store.Evidence{Call: i + 1, Command: result.Command, Quote: quote})
 			}
 		}
 	}
-	if whole && len(held) > 0 {
-		criterion.Result, criterion.Evidence = store.Met, held
+	if allPassed && len(evidence) > 0 {
+		criterion.Result, criterion.Evidence = store.Met, evidence
 	}
 }
 
-func describeMisses(missed []check.Outcome) (reason, expected, actual string) {
+func describeUnmet(missed []check.Outcome) (reason, expected, actual string) {
 	var reasons, wanted, found []string
 	for _, outcome := range missed {
-		reasons, wanted, found = append(reasons, outcome.Reason), append(wanted, outcome.Expected), append(found, outcome.Actual)
+		reasons = append(reasons, outcome.Reason)
+		wanted = append(wanted, outcome.Expected)
+		found = append(found, outcome.Actual)
 	}
 	return strings.Join(slices.Compact(reasons), ", and "), strings.Join(wanted, "\n"), strings.Join(slices.Compact(found), "\n")
 }
@@ -147,30 +150,34 @@ func failureEvidence(result check.Result, call int) []store.Evidence {
 	return []store.Evidence{{Call: call, Command: result.Command, Quote: cmp.Or(quote, result.Reason)}}
 }
 
-// checkWith describes the first check that ended with status; nil if none did.
-func (a *attempt) checkWith(status store.Status) error {
+// firstCheckWith describes, as an error, the first check that ended with status. It returns nil if none did.
+func (a *attempt) firstCheckWith(status store.Status) error {
 	if i := slices.IndexFunc(a.checks, func(c check.Result) bool { return c.Status == status && !a.hasNothingToUndo(c) }); i >= 0 {
 		return fmt.Errorf("check %d: %s", i+1, a.checks[i].Reason)
 	}
 	return nil
 }
 
-func (a *attempt) findingOf(result check.Result, call int) store.Finding {
+// findingForCheck makes the finding for a failed check.
+func (a *attempt) findingForCheck(result check.Result, call int) store.Finding {
 	f := store.Finding{
 		ID: a.checkID(result.Check), Title: a.spec.Title + ": " + result.Reason, Severity: store.High, Check: pinnedCheck,
 		Reproduce: result.Check.Command(), Evidence: failureEvidence(result, call),
 	}
 	if result.DownHost != "" {
-		f.ID, f.Title, f.Check = store.FindingID(a.scope(), hostCheck, result.DownHost), result.DownHost+" cannot be reached", hostCheck
+		f.ID = store.FindingID(a.findingScope(), hostCheck, result.DownHost)
+		f.Title = result.DownHost + " cannot be reached"
+		f.Check = hostCheck
 		f.Problem = store.FindingID(a.Project.ID, hostCheck, result.DownHost)
 	} else if a.inSuite() {
-		f.ID, f.Problem = failureID(f.ID, result), f.ID
+		f.Problem = f.ID
+		f.ID = failureID(f.ID, result)
 	}
 	missed := slices.DeleteFunc(slices.Clone(result.Outcomes), func(o check.Outcome) bool { return o.Ruling != store.NotMet })
 	if i := slices.IndexFunc(missed, func(o check.Outcome) bool { return len(o.Covers) > 0 }); i >= 0 {
 		f.Title = "Not met: " + a.spec.Criteria[missed[i].Covers[0]-1]
 	}
-	_, expected, actual := describeMisses(missed)
+	_, expected, actual := describeUnmet(missed)
 	f.Title = text.Head(text.Line(f.Title), excerptSize/5)
 	f.Expected, f.Actual = cmp.Or(expected, "a reply"), cmp.Or(actual, result.Reason)
 	return f

@@ -10,15 +10,15 @@ import (
 
 const maxFacts = 60
 
-// facts is what steps have handed on, oldest first.
+// facts are the "name: value" notes that steps pass on to later steps, oldest first.
 type facts []fact
 
 type fact struct {
 	text, step string
 }
 
-// split parts "name: value". A fact in another form is its own name and value.
-func split(fact string) (name, value string) {
+// parseFact splits "name: value". A fact in another form is both its own name and its own value.
+func parseFact(fact string) (name, value string) {
 	name, value, found := strings.Cut(fact, ": ")
 	if !found {
 		value = fact
@@ -26,7 +26,7 @@ func split(fact string) (name, value string) {
 	return strings.ToLower(strings.Trim(name, "`* ")), strings.Trim(value, "`. ")
 }
 
-// with adds a step's facts. Each takes the place of an earlier step's of the same name.
+// with adds a step's facts. Each replaces an earlier fact of the same name.
 func (known facts) with(step store.Step) facts {
 	known = slices.DeleteFunc(known, func(old fact) bool {
 		return slices.ContainsFunc(step.Facts, func(text string) bool { return sameName(old.text, text) })
@@ -38,8 +38,8 @@ func (known facts) with(step store.Step) facts {
 }
 
 func sameName(a, b string) bool {
-	nameA, _ := split(a)
-	nameB, _ := split(b)
+	nameA, _ := parseFact(a)
+	nameB, _ := parseFact(b)
 	return nameA == nameB
 }
 
@@ -54,9 +54,9 @@ func (known facts) lines() (lines []string) {
 func mergeFacts(agent, judge []string) []string {
 	merged := slices.Clone(agent)
 	for _, text := range judge {
-		_, value := split(text)
+		_, value := parseFact(text)
 		if !slices.ContainsFunc(agent, func(known string) bool {
-			_, knownValue := split(known)
+			_, knownValue := parseFact(known)
 			return sameName(known, text) || knownValue == value
 		}) {
 			merged = append(merged, text)

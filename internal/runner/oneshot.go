@@ -14,8 +14,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// keepFlow stores a file's flow as the project's.
-func keepFlow(a *app.App, p store.Project, f flow.Flow) error {
+// saveFileFlow stores a flow that was read from a file as the project's flow.
+func saveFileFlow(a *app.App, p store.Project, f flow.Flow) error {
 	// The file may have held a plan before, and that plan must not be taken for this flow's.
 	if p.Plan != "" {
 		if _, err := a.Store.UpdateProject(p.ID, func(p *store.Project) error { p.Plan = ""; return nil }); err != nil {
@@ -26,7 +26,7 @@ func keepFlow(a *app.App, p store.Project, f flow.Flow) error {
 	if err == nil && !same {
 		_, err = a.Store.SaveFlow(p.ID, base, f, "read from its file")
 	}
-	// A conflict is another run of the same file, which has stored it first.
+	// A conflict means that another run of the same file has just stored the flow.
 	if errors.Is(err, store.ErrConflict) {
 		return nil
 	}
@@ -38,7 +38,7 @@ func keepFlow(a *app.App, p store.Project, f flow.Flow) error {
 // If no flow can be made, the run that is returned has ended as incomplete.
 func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, progress func(string)) (store.Run, error) {
 	o.Began = time.Now()
-	if err := refuseEarly(ctx, a, o); err != nil {
+	if err := checkBeforeGenerating(ctx, a, o); err != nil {
 		return store.Run{}, err
 	}
 	revision, err := a.Store.Flow(o.Project.ID)
@@ -69,15 +69,16 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 	return Start(o)
 }
 
-// refuseEarly finds what would refuse the run, before a model is paid to make its flow.
-func refuseEarly(ctx context.Context, a *app.App, o Options) error {
+// checkBeforeGenerating returns the errors that would refuse the run anyway, before a model is paid to make its
+// flow.
+func checkBeforeGenerating(ctx context.Context, a *app.App, o Options) error {
 	_, noSandbox := app.SandboxLevel(o.NoSandbox)
-	crew, noCoder := newCrew(ctx, a, o)
-	if err := cmp.Or(app.CheckSecrets(o.Project), noSandbox, noCoder); err != nil {
+	runModels, coderErr := newModels(ctx, a, o)
+	if err := cmp.Or(app.CheckSecrets(o.Project), noSandbox, coderErr); err != nil {
 		return err
 	}
-	if o.MaxCost > 0 && app.IsBadInput(crew.hire()) {
-		return crew.hire()
+	if o.MaxCost > 0 && app.IsBadInput(runModels.load()) {
+		return runModels.load()
 	}
 	return nil
 }

@@ -16,15 +16,18 @@ import (
 )
 
 const (
-	maxRecalled   = 20
-	maxClosing    = 12
-	maxClosingLen = 600
+	// maxPromptCalls is how many of the step's calls so far a prompt repeats.
+	maxPromptCalls = 20
+	// maxListItems and maxListItemLen bound each list in an agent's final message.
+	maxListItems   = 12
+	maxListItemLen = 600
 )
 
 //go:embed step.txt
 var stepPrompt string
 
-type briefing struct {
+// promptData fills in the template step.txt.
+type promptData struct {
 	Flow                   flow.Flow
 	Step                   flow.Step
 	Phase                  flow.Phase
@@ -34,31 +37,31 @@ type briefing struct {
 	Variables, Unset, Logs []string
 	// Copy is the folder of the step's writable copy, if it has one.
 	Copy string
-	// Browser is the guide to the command; "" without a Chromium.
+	// Browser is the guide to the browser command. It is empty if there is no Chromium.
 	Browser string
 	// Done is what has been run in this step so far, and Missing what the judge did not find in it.
 	Facts, Memory, FailedChecks, Done, Missing []string
 }
 
 func (a *attempt) prompt(missing []string) string {
-	b := briefing{
-		Flow: a.flow, Step: a.spec, Phase: a.record.Phase, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.stage.checkouts,
-		Variables: a.shellVariables(), Unset: a.unset, Facts: a.facts.lines(), Memory: a.memory.account(a.spec.ID),
+	b := promptData{
+		Flow: a.flow, Step: a.spec, Phase: a.record.Phase, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.env.checkouts,
+		Variables: a.shellVariables(), Unset: a.unsetVariables, Facts: a.facts.lines(), Memory: a.history.summary(a.spec.ID),
 		FailedChecks: a.failedChecks(), Missing: missing, Copy: a.copyDir(),
 	}
 	if _, err := browser.Find(); err == nil {
 		b.Browser = flow.BrowserGuide
 	}
-	if open := a.open(); len(open) > 0 && !a.Explore {
+	if open := a.criteriaToJudge(); len(open) > 0 && !a.Explore {
 		b.Criteria = nil
 		for _, number := range open {
 			b.Criteria = append(b.Criteria, a.record.Criteria[number-1].Text)
 		}
 	}
-	for _, call := range a.calls[max(0, len(a.calls)-maxRecalled):] {
+	for _, call := range a.calls[max(0, len(a.calls)-maxPromptCalls):] {
 		b.Done = append(b.Done, ShowCall(call, excerptSize))
 	}
-	for _, svc := range a.stage.allServices() {
+	for _, svc := range a.env.allServices() {
 		b.Logs = append(b.Logs, svc.log.file.Name())
 	}
 	var out strings.Builder
@@ -85,28 +88,31 @@ func (a *attempt) failedChecks() (lines []string) {
 }
 
 var (
-	closingHeading = regexp.MustCompile(`(?i)^[#*_\s]*(problems|facts)[*_\s]*(?::[*_\s]*(.*))?$`)
-	bullet         = regexp.MustCompile(`^(?:[-*•]|\d+[.)])\s+`)
-	nothingToSay   = regexp.MustCompile(`(?i)^[\pP\s]*(none|n/a|no problems)?[\pP\s]*$`)
+	listHeading = regexp.MustCompile(`(?i)^[#*_\s]*(problems|facts)[*_\s]*(?::[*_\s]*(.*))?$`)
+	bullet      = regexp.MustCompile(`^(?:[-*•]|\d+[.)])\s+`)
+	emptyItem   = regexp.MustCompile(`(?i)^[\pP\s]*(none|n/a|no problems)?[\pP\s]*$`)
 )
 
-// readClosing takes the two lists from an agent's last message. All else in
-// it, such as a claim of success, is left behind, so that it cannot sway the judge.
-func readClosing(message string) (problems, facts []string) {
+// parseFinalMessage takes the lists of problems and facts from an agent's final message. It drops everything else,
+// such as a claim of success, so that it cannot sway the judge.
+func parseFinalMessage(message string) (problems, facts []string) {
 	var list *[]string
-	begun := false
+	listStarted := false
 	for line := range strings.Lines(message) {
 		item := strings.TrimSpace(line)
-		if heading := closingHeading.FindStringSubmatch(item); heading != nil {
-			if list, item, begun = &facts, heading[2], false; strings.EqualFold(heading[1], "problems") {
+		if heading := listHeading.FindStringSubmatch(item); heading != nil {
+			item = heading[2]
+			listStarted = false
+			list = &facts
+			if strings.EqualFold(heading[1], "problems") {
 				list = &problems
 			}
-		} else if prose := item != "" && !bullet.MatchString(item) && strings.HasPrefix(line, item); prose && begun {
+		} else if prose := item != "" && !bullet.MatchString(item) && strings.HasPrefix(line, item); prose && listStarted {
 			list = nil
 		}
-		begun = begun || item != ""
-		if item = bullet.ReplaceAllString(item, ""); list != nil && len(*list) < maxClosing && !nothingToSay.MatchString(item) {
-			*list = append(*list, text.Head(item, maxClosingLen))
+		listStarted = listStarted || item != ""
+		if item = bullet.ReplaceAllString(item, ""); list != nil && len(*list) < maxListItems && !emptyItem.MatchString(item) {
+			*list = append(*list, text.Head(item, maxListItemLen))
 		}
 	}
 	return problems, facts

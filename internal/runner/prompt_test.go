@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestReadClosing(t *testing.T) {
+func TestParseFinalMessage(t *testing.T) {
 	for message, want := range map[string]string{
 		"All passed!": `[] []`,
 		"Great.\nPROBLEMS:\n- slow\n- 500 on /x\nFACTS:\n- id 4": `["slow" "500 on /x"] ["id 4"]`,
@@ -14,7 +14,7 @@ func TestReadClosing(t *testing.T) {
 		"PROBLEMS:\n- none\n\nEverything works as specified.":    `[] []`,
 		"Problems were not found, so it passed.":                 `[] []`,
 	} {
-		problems, facts := readClosing(message)
+		problems, facts := parseFinalMessage(message)
 		if got := fmt.Sprintf("%q %q", problems, facts); got != want {
 			t.Errorf("%q gave %s, want %s", message, got, want)
 		}

@@ -18,17 +18,17 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// resumption is what a resumed run takes over from an earlier one.
-type resumption struct {
+// earlierRun is the run that a resume or a later teardown continues.
+type earlierRun struct {
 	store.Result
-	// passed holds the visits before the first that did not pass or whose step has changed.
+	// passed holds the visits to carry over: those before the first that did not pass or whose step has changed.
 	passed map[flow.Visit]store.Step
-	// undone means that teardown has removed what those steps made, so nothing is taken over.
-	undone bool
+	// tornDown means that teardown has removed what those steps made, so nothing is carried over.
+	tornDown bool
 }
 
-// Resume starts a run that continues an earlier one, with the project's present flow.
-// A partial run stays as partial, unless o chooses steps itself.
+// Resume starts a run that continues an earlier one, with the project's present flow. A partial run keeps its
+// choice of steps, unless o chooses steps itself.
 func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 	earlier, err := a.Store.Result(runRef)
 	if err != nil {
@@ -42,7 +42,7 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 	}
 	if earlier.Partial && len(o.Steps) == 0 {
 		for _, step := range earlier.Steps {
-			if step.Reason != notChosen && step.Phase == flow.PhaseTest {
+			if step.Reason != notChosenReason && step.Phase == flow.PhaseTest {
 				o.Steps = append(o.Steps, step.ID)
 			}
 		}
@@ -51,7 +51,8 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 	return Start(o.Like(earlier.Run))
 }
 
-func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) bool) (*resumption, error) {
+// loadResumable loads an earlier run, and works out which of its steps can be carried over to flow f.
+func loadResumable(a *app.App, runID string, f flow.Flow, wanted func(index int) bool) (*earlierRun, error) {
 	earlier, err := a.Store.Result(runID)
 	switch {
 	case err != nil:
@@ -63,17 +64,17 @@ func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) boo
 	case earlier.Status == store.Running:
 		return nil, app.BadInputf("run %s is still going; watch it with `proctor run follow %[1]s`", runID)
 	}
-	r := &resumption{Result: earlier, passed: map[flow.Visit]store.Step{}}
-	// What passed against another server than the service is not carried over.
-	whole := !strings.Contains(earlier.Reason, notWhatAnswers)
+	r := &earlierRun{Result: earlier, passed: map[flow.Visit]store.Step{}}
+	// Steps that passed against some other server than the service are not carried over.
+	allPassed := !strings.Contains(earlier.Reason, wrongServerReason)
 	for i, spec := range f.Setup {
-		step, found := sameVisit(earlier, spec, 1)
+		step, found := findUnchangedVisit(earlier, spec, 1)
 		// Services start empty, so they are set up again.
-		if whole = whole && found && step.Status == store.Passed; whole && len(f.Services) == 0 {
+		if allPassed = allPassed && found && step.Status == store.Passed; allPassed && len(f.Services) == 0 {
 			r.passed[flow.Visit{Index: i, Count: 1}] = step
 		}
 	}
-	for walk := f.Walk(); whole; {
+	for walk := f.Walk(); allPassed; {
 		batch, _ := walk.Next()
 		if len(batch) == 0 && len(earlier.TeardownOwed()) > 0 {
 			return nil, app.BadInputf("run %s passed every test step; run what is left with `proctor run teardown %[1]s`", runID)
@@ -86,10 +87,10 @@ func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) boo
 				continue
 			}
 			spec, _ := f.StepAt(visit.Index)
-			step, found := sameVisit(earlier, *spec, visit.Count)
+			step, found := findUnchangedVisit(earlier, *spec, visit.Count)
 			blocked := slices.ContainsFunc(earlier.Findings, func(f store.Finding) bool { return f.Step == step.ID && f.Blocking })
 			if !found || step.Status != store.Passed || blocked {
-				whole = false
+				allPassed = false
 				continue
 			}
 			r.passed[visit] = step
@@ -98,17 +99,17 @@ func resumable(a *app.App, runID string, f flow.Flow, wanted func(index int) boo
 			}
 		}
 	}
-	r.undone = earlier.TornDownBy != "" || slices.ContainsFunc(earlier.Steps, func(s store.Step) bool {
-		return s.Phase == flow.PhaseTeardown && !s.Started.IsZero() && (s.Status != store.Skipped || strings.HasSuffix(s.Reason, othersHeld))
+	r.tornDown = earlier.TornDownBy != "" || slices.ContainsFunc(earlier.Steps, func(s store.Step) bool {
+		return s.Phase == flow.PhaseTeardown && !s.Started.IsZero() && (s.Status != store.Skipped || strings.HasSuffix(s.Reason, partlyUndoneSuffix))
 	})
-	if r.undone {
+	if r.tornDown {
 		clear(r.passed)
 	}
 	return r, nil
 }
 
-// sameVisit finds a visit in an earlier run, provided that the step has not changed since.
-func sameVisit(earlier store.Result, step flow.Step, count int) (store.Step, bool) {
+// findUnchangedVisit finds a visit in an earlier run, provided that the step has not changed since.
+func findUnchangedVisit(earlier store.Result, step flow.Step, count int) (store.Step, bool) {
 	i := slices.IndexFunc(earlier.Steps, func(s store.Step) bool { return s.ID == step.ID && s.Visit == count })
 	if i < 0 || earlier.Flow == nil || !reflect.DeepEqual(earlier.Flow.AllSteps()[earlier.Steps[i].Number-1], step) {
 		return store.Step{}, false
@@ -116,9 +117,10 @@ func sameVisit(earlier store.Result, step flow.Step, count int) (store.Step, boo
 	return earlier.Steps[i], true
 }
 
-// takeOver copies the earlier run's scratch folder, captures and cookies, and says what is carried over.
-func (r *run) takeOver(ctx context.Context) error {
-	if r.earlier.undone {
+// restoreEarlierState copies the earlier run's scratch folder, captures and cookies, and says what is carried
+// over.
+func (r *run) restoreEarlierState(ctx context.Context) error {
+	if r.earlier.tornDown {
 		r.session.Notice(fmt.Sprintf("Run %s went on to its teardown, which undid what its steps had made, so this run starts from the beginning.", r.earlier.ID))
 		return nil
 	}
@@ -127,7 +129,7 @@ func (r *run) takeOver(ctx context.Context) error {
 		return fmt.Errorf("cannot copy the scratch folder of run %s: %w", r.earlier.ID, err)
 	}
 	var saved []check.Saved
-	for _, entry := range r.inherited {
+	for _, entry := range r.earlierLog {
 		saved = append(saved, entry.Saved)
 	}
 	r.checker.Restore(saved)
@@ -141,14 +143,14 @@ func (r *run) takeOver(ctx context.Context) error {
 	if len(r.flow.Services) > 0 {
 		notice += " Services are restarted, so what they held in that run is gone."
 	}
-	if r.earlier.isStale(reposChanged, !slices.EqualFunc(r.earlier.Commits, r.stage.commits(), sameCode)) {
+	if r.earlier.needsWarning(reposChanged, !slices.EqualFunc(r.earlier.Commits, r.env.commits(), sameCode)) {
 		notice += " " + reposChanged
 	}
-	if r.earlier.isStale(variablesChanged, r.earlier.Variables != variablesDigest(r.Project)) {
+	if r.earlier.needsWarning(variablesChanged, r.earlier.Variables != variablesDigest(r.Project)) {
 		notice += " " + variablesChanged
 	}
 	r.session.Notice(notice)
-	r.warnOfRepeats()
+	r.warnOfRepeatedCaptures()
 	return nil
 }
 
@@ -157,9 +159,9 @@ const (
 	variablesChanged = "The project's variables have changed since, and the carried steps were not tried with them."
 )
 
-// isStale reports whether warning is due: for a change since the earlier run, or for one
-// that it warned of itself, over steps that are now carried once more.
-func (r *resumption) isStale(warning string, changed bool) bool {
+// needsWarning reports whether a warning about carried steps applies. It does if something changed since the
+// earlier run, or if that run gave the same warning about steps that are now carried over again.
+func (r *earlierRun) needsWarning(warning string, changed bool) bool {
 	warned := slices.ContainsFunc(r.Notices, func(notice string) bool { return strings.Contains(notice, warning) })
 	for _, step := range r.passed {
 		if changed || warned && step.CarriedFrom != "" {
@@ -170,19 +172,19 @@ func (r *resumption) isStale(warning string, changed bool) bool {
 }
 
 func sameCode(earlier, now store.Commit) bool {
-	// A run from before digests were kept is known by its commit alone, if that was all there was.
+	// Old runs have no digest. If such a run was of a clean commit, the commit alone is compared.
 	if earlier.Digest == "" && earlier.Hash != "" && !earlier.Dirty {
 		now.Digest = ""
 	}
 	return earlier == now
 }
 
-// carryOver stores, with their findings, those of batch that the earlier run passed.
-func (r *run) carryOver(batch []flow.Visit) map[flow.Visit]visited {
+// carryOver stores the visits of batch that the earlier run passed, with their findings, and returns them.
+func (r *run) carryOver(batch []flow.Visit) map[flow.Visit]stepResult {
 	if r.earlier == nil {
 		return nil
 	}
-	carried := map[flow.Visit]visited{}
+	carried := map[flow.Visit]stepResult{}
 	for _, visit := range batch {
 		old, found := r.earlier.passed[visit]
 		if !found {
@@ -194,7 +196,7 @@ func (r *run) carryOver(batch []flow.Visit) map[flow.Visit]visited {
 			Criteria: old.Criteria, Branch: old.Branch, Pinned: old.Pinned, CarriedFrom: from, Phase: old.Phase, Facts: r.withMovedFacts(old).Facts,
 		}
 		findings := slices.DeleteFunc(slices.Clone(r.earlier.Findings), func(f store.Finding) bool { return f.Step != old.ID })
-		carried[visit] = visited{step, r.session.EndStep(step, findings...)}
+		carried[visit] = stepResult{step, r.session.EndStep(step, findings...)}
 	}
 	return carried
 }

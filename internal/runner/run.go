@@ -20,91 +20,102 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-const notChosen = "not chosen with --step"
+const notChosenReason = "not chosen with --step"
 
 // run is one flow run in progress.
 type run struct {
 	Options
-	app *app.App
-	// recorded is flow with its credentials masked, as runs keep it.
-	flow, recorded flow.Flow
-	level          sandbox.Level
-	chosen         map[int]bool
-	crew           *crew
-	earlier        *resumption
-	inherited      []kept
-	// trial, if set, is given each step's outcome. Such a run tries new checks, and makes no findings.
-	trial func(store.Step, []check.Result)
+	app  *app.App
+	flow flow.Flow
+	// maskedFlow is flow with its credentials masked, which is how a run stores it.
+	maskedFlow   flow.Flow
+	sandboxLevel sandbox.Level
+	// chosen holds the indexes of the steps to run. Nil means every step.
+	chosen map[int]bool
+	models *models
+	// earlier is the run that this one resumes or tears down, and inherited is that run's resume log.
+	earlier    *earlierRun
+	earlierLog []resumeEntry
+	// onTrialStep is set only in a trial, and gets each step's outcome. A trial proves new checks, and makes no
+	// findings.
+	onTrialStep func(store.Step, []check.Result)
 
-	// shared is the stage of the suite that the run is part of, and failedBefore names the steps that failed in its earlier attempts.
-	shared       *stage
+	// suiteEnv is set if the run is part of a suite's run.
+	suiteEnv *stepEnv
+	// failedBefore holds the ids of the steps that failed when the suite ran this flow before.
 	failedBefore []string
 	series       store.Series
 
-	unique   string
-	captures map[string]checkPlace
-	// unset names the variables that the flow refers to and that nobody set.
-	unset []string
+	// unique is the value of $PROCTOR_UNIQUE.
+	unique           string
+	capturePositions map[string]checkPosition
+	// unsetVariables names the variables that the flow refers to and that nobody set.
+	unsetVariables []string
 
 	session *worker.Session
-	stage   *stage
+	env     *stepEnv
 	checker *check.Runner
-	memory  memory
+	history history
 
-	// facts and found change only between batches of steps.
-	facts facts
-	found []store.Finding
+	// facts and findings come from the steps so far. They change only between batches of steps, so they need no
+	// lock.
+	facts       facts
+	runFindings []store.Finding
 
-	// acted is set once a check or an agent has been started.
-	acted atomic.Bool
+	// startedWork is set once a check or an agent has been started.
+	startedWork atomic.Bool
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// rechecked holds the ids of earlier findings that this run would have seen again, had they still been there.
 	rechecked map[string]bool
-	// stoppedBy maps an unset variable to the number of a step that it blocked.
-	stoppedBy map[string]int
+	// blockedStepByVariable maps an unset variable to the number of a step that was blocked for lack of it.
+	blockedStepByVariable map[string]int
 }
 
-// visited is a step's stored result.
-type visited struct {
+// stepResult is a finished step and its findings, as they were stored.
+type stepResult struct {
 	step     store.Step
 	findings []store.Finding
 }
 
+// execute carries out the run: the services, setup, the test steps and teardown.
 func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
-	r.session, r.rechecked, r.stoppedBy = s, map[string]bool{}, map[string]int{}
+	r.session = s
+	r.rechecked = map[string]bool{}
+	r.blockedStepByVariable = map[string]int{}
 	for _, notice := range r.openingNotices() {
 		s.Notice(notice)
 	}
 	r.skipUnchosen()
-	log := keptBy(r.app, s.ID())
+	log := resumeLog(r.app, s.ID())
 	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) {
-		s.WriteSoon(func() error { return log.Add(kept{Saved: saved}) })
-		// After a kill, teardown can undo only what it finds here.
+		s.WriteSoon(func() error { return log.Add(resumeEntry{Saved: saved}) })
+		// If the worker is killed, a later teardown can undo only what has reached the log.
 		if len(r.flow.Teardown) > 0 {
 			s.Flush()
 		}
 	})
 	defer r.checker.Close()
-	r.stage = &stage{app: r.app, project: r.Project, id: s.ID(), say: s.Say, notice: s.Notice, safe: s.Safe, shared: r.shared}
-	defer r.stage.close()
+	r.env = &stepEnv{app: r.app, project: r.Project, runID: s.ID(), say: s.Say, notice: s.Notice, mask: s.Safe, suiteEnv: r.suiteEnv}
+	defer r.env.close()
 	if err := r.open(ctx, log); err != nil {
 		return s.Conclude(err.Error())
 	}
 
 	var gaps []string
-	if err := r.test(ctx); err != nil {
+	if err := r.runSetupAndTests(ctx); err != nil {
 		gaps = append(gaps, err.Error())
 	}
 	// This comes before teardown, which may well stop a service.
-	broken := r.stage.reviewServices(ctx)
-	if len(broken) > 0 {
-		// The steps may have tested something else, so they show nothing to be fixed.
+	serviceGaps := r.env.verifyServices(ctx)
+	if len(serviceGaps) > 0 {
+		// The steps may have reached some other server, so they do not show that any finding is fixed.
 		clear(r.rechecked)
 	}
 	left := r.runTeardown()
-	gaps = slices.Concat(gaps, broken, r.stage.close())
+	gaps = slices.Concat(gaps, serviceGaps, r.env.close())
 	r.app.Dispose(s.ID())
-	gaps = append(gaps, r.stage.changes(context.WithoutCancel(ctx))...)
+	gaps = append(gaps, r.env.repoChanges(context.WithoutCancel(ctx))...)
 	ending := r.conclude(gaps)
 	if ending.Left = left; ending.Status == store.Passed && ctx.Err() == nil && left == "" {
 		// Only a resume or a later teardown needs these, and they may hold credentials.
@@ -114,77 +125,78 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	return ending
 }
 
+// conclude gives the run's status and reason, and marks the earlier findings that it showed to be fixed.
 func (r *run) conclude(gaps []string) worker.Ending {
 	if r.TeardownOf != "" && len(gaps) == 0 {
 		return worker.Ending{Status: store.Passed, Reason: "only the teardown of run " + r.TeardownOf}
 	}
-	if r.trial != nil {
+	if r.onTrialStep != nil {
 		return r.session.Conclude(gaps...)
 	}
-	// What comes and goes is not fixed.
+	// A flow that passes only on a retry is flaky, so its findings are not marked as fixed.
 	if len(r.failedBefore) == 0 {
 		r.session.MarkFixed(r.rechecked)
 	}
-	ending := r.noteKnown(r.session.Conclude(gaps...))
-	if ending.Narrator = r.crew.narrator(); ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
-		ending.Reason = fmt.Sprintf("partial: %d of %d steps", r.chosenTests(), len(r.flow.Steps))
+	ending := r.qualifyPass(r.session.Conclude(gaps...))
+	if ending.Narrator = r.models.reportWriter(); ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
+		ending.Reason = fmt.Sprintf("partial: %d of %d steps", r.chosenTestCount(), len(r.flow.Steps))
 	}
 	return ending
 }
 
 // open prepares all that the first step needs.
-func (r *run) open(ctx context.Context, log sealed.Log[kept]) (err error) {
+func (r *run) open(ctx context.Context, log sealed.Log[resumeEntry]) (err error) {
 	if len(r.flow.Teardown) > 0 {
-		if err := log.Add(kept{Env: r.Project.Env}); err != nil {
+		if err := log.Add(resumeEntry{Env: r.Project.Env}); err != nil {
 			return err
 		}
 	}
-	if err := r.stage.open(ctx, r.level); err != nil {
+	if err := r.env.open(ctx, r.sandboxLevel); err != nil {
 		return err
 	}
-	r.stage.place.Env = append(r.stage.place.Env, uniqueVariable+"="+r.unique)
-	if r.shared == nil {
-		r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.stage.commits() })
+	r.env.place.Env = append(r.env.place.Env, uniqueVariable+"="+r.unique)
+	if r.suiteEnv == nil {
+		r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.env.commits() })
 	}
-	if r.memory, err = recall(r.app.Store, r.series, r.session.ID(), r.flow.AllSteps()); err != nil {
+	if r.history, err = loadHistory(r.app.Store, r.series, r.session.ID(), r.flow.AllSteps()); err != nil {
 		return err
 	}
-	if r.earlier == nil && len(r.memory.owing) > 0 {
-		r.session.Notice(fmt.Sprintf("Run %s did not finish its teardown, so what it made may still be there; `proctor run teardown %[1]s` cleans up.", r.memory.owing[0]))
+	if r.earlier == nil && len(r.history.pendingTeardowns) > 0 {
+		r.session.Notice(fmt.Sprintf("Run %s did not finish its teardown, so what it made may still be there; `proctor run teardown %[1]s` cleans up.", r.history.pendingTeardowns[0]))
 	}
 	if r.earlier != nil {
-		if err := r.takeOver(ctx); err != nil {
+		if err := r.restoreEarlierState(ctx); err != nil {
 			return err
 		}
 	}
-	if len(r.flow.Services) > 0 || len(r.stage.allServices()) > 0 {
-		r.stage.used.name(r.flow.YAML()+"\n"+r.Project.Notes, r.Project.Env)
+	if len(r.flow.Services) > 0 || len(r.env.allServices()) > 0 {
+		r.env.usedPorts.addMentioned(r.flow.YAML()+"\n"+r.Project.Notes, r.Project.Env)
 	}
-	return r.stage.startServices(ctx, r.flow.Services)
+	return r.env.startServices(ctx, r.flow.Services)
 }
 
-// test carries out setup and the test steps.
-func (r *run) test(ctx context.Context) error {
+// runSetupAndTests carries out setup and the test steps.
+func (r *run) runSetupAndTests(ctx context.Context) error {
 	if r.TeardownOf != "" {
 		return nil
 	}
 	if err := r.runSetup(ctx); err != nil {
 		return err
 	}
-	return r.walk(ctx)
+	return r.runTestSteps(ctx)
 }
 
 func (r *run) skipUnchosen() {
 	var unchosen []int
 	for i := range r.flow.AllSteps() {
-		if !r.wanted(i) {
+		if !r.isChosen(i) {
 			unchosen = append(unchosen, i)
 		}
 	}
 	if r.TeardownOf != "" {
 		r.skip(unchosen, store.NothingToUndo+" here: see run "+r.TeardownOf)
 	} else {
-		r.skip(unchosen, notChosen)
+		r.skip(unchosen, notChosenReason)
 	}
 }
 
@@ -197,30 +209,31 @@ func (r *run) skip(indexes []int, reason string) {
 	r.session.SaveSteps(steps...)
 }
 
-// walk follows the flow until its end, a blocking bug or a stop. It fails when a loop runs out.
-func (r *run) walk(ctx context.Context) error {
+// runTestSteps follows the flow until it ends, a blocking bug is found or the run is stopped. It returns an error
+// if a loop reaches its limit.
+func (r *run) runTestSteps(ctx context.Context) error {
 	walk := r.flow.Walk()
 	for ctx.Err() == nil {
 		batch, err := walk.Next()
 		if len(batch) == 0 {
 			return err
 		}
-		batch = slices.DeleteFunc(batch, func(v flow.Visit) bool { return !r.wanted(v.Index) })
+		batch = slices.DeleteFunc(batch, func(v flow.Visit) bool { return !r.isChosen(v.Index) })
 		results := r.runBatch(ctx, batch)
-		if slices.ContainsFunc(results, visited.blocks) {
+		if slices.ContainsFunc(results, stepResult.hasBlockingBug) {
 			return nil
 		}
 		for _, result := range results {
 			r.facts = r.facts.with(result.step)
 			for _, f := range result.findings {
-				if !slices.ContainsFunc(r.found, func(known store.Finding) bool { return known.ID == f.ID }) {
-					r.found = append(r.found, f)
+				if !slices.ContainsFunc(r.runFindings, func(known store.Finding) bool { return known.ID == f.ID }) {
+					r.runFindings = append(r.runFindings, f)
 				}
 			}
 			if branch := result.step.Branch; branch != nil {
 				r.session.Emit(store.Event{Kind: store.EventNotice, Step: result.step.Number, Visit: result.step.Visit,
 					Text: fmt.Sprintf("Branch to %s, as %s. %s", branch.To, branch.When, branch.Reason)})
-				over := slices.DeleteFunc(walk.Jump(branch.To), func(index int) bool { return !r.wanted(index) })
+				over := slices.DeleteFunc(walk.Jump(branch.To), func(index int) bool { return !r.isChosen(index) })
 				r.skip(over, fmt.Sprintf("jumped over by the branch at step %d", result.step.Number))
 			}
 		}
@@ -228,14 +241,15 @@ func (r *run) walk(ctx context.Context) error {
 	return nil
 }
 
-func (v visited) blocks() bool {
+func (v stepResult) hasBlockingBug() bool {
 	return slices.ContainsFunc(v.findings, func(f store.Finding) bool { return f.Blocking && !f.Unconfirmed && f.Status.Unresolved() })
 }
 
-func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []visited {
-	results := make([]visited, len(batch))
+// runBatch runs steps that may run in parallel, and returns their results in the batch's order.
+func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []stepResult {
+	results := make([]stepResult, len(batch))
 	carried := r.carryOver(batch)
-	// A blocking bug lets running neighbours finish, but starts no more of them.
+	// After a blocking bug, the steps that are running finish, but no more are started.
 	starting, stopStarting := context.WithCancel(ctx)
 	defer stopStarting()
 	var group errgroup.Group
@@ -249,13 +263,13 @@ func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []visited {
 			if starting.Err() != nil {
 				return nil
 			}
-			if results[i] = r.visit(ctx, r.session.Grace(), visit, len(batch) > 1); results[i].blocks() {
+			if results[i] = r.runStep(ctx, r.session.Grace(), visit, len(batch) > 1); results[i].hasBlockingBug() {
 				stopStarting()
 			}
 			return nil
 		})
 	}
 	_ = group.Wait()
-	r.stage.browser.Gather()
+	r.env.browser.Gather()
 	return results
 }

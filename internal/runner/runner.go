@@ -1,4 +1,8 @@
-// Package runner carries out a flow: services, pinned checks, the agent and the judge.
+// Package runner carries out a flow. It starts the flow's services, and for each step it runs the checks, sends
+// the agent if one is needed, and asks the judge.
+//
+// A run starts at Prepare, which plans it, and run.execute carries it out. run.runStep is the path of one step,
+// and attempt.decide is the rule for that step's status.
 package runner
 
 import (
@@ -33,7 +37,7 @@ type Options struct {
 	FromFile bool
 	// ResumeFrom is the id of a run whose passed steps are carried over.
 	ResumeFrom string
-	// TeardownOf is the id of a run whose owed teardown is all that is run.
+	// TeardownOf is the id of an earlier run. If it is set, only that run's unfinished teardown steps are run.
 	TeardownOf string
 
 	Coder string
@@ -47,68 +51,73 @@ type Options struct {
 	NoSandbox bool
 	Scheduled bool
 
-	// Lines says where each step is written, by its id.
+	// Lines gives each step's position in its file, by the step's id.
 	Lines map[string]StepLines
 
+	// Notices are shown before the first step.
 	Notices []string
-	// Spent and Began let generating the flow for this run count against MaxCost and Timeout.
+	// Spent and Began are the cost and the start of generating the flow, which count against MaxCost and Timeout.
 	Spent cost.Usage
 	Began time.Time
 }
 
-// Like takes the coder, the limits and FailOn from an earlier run, where o leaves them open.
+// Like returns o with its unset coder, limits and FailOn taken from an earlier run.
 func (o Options) Like(earlier store.Run) Options {
 	asked := earlier.Asked
-	o.Coder, o.FailOn = cmp.Or(o.Coder, asked.Coder, earlier.Coder), cmp.Or(o.FailOn, earlier.FailOn)
-	o.Jobs, o.MaxCost, o.Timeout = cmp.Or(o.Jobs, asked.Jobs), cmp.Or(o.MaxCost, asked.MaxCost), cmp.Or(o.Timeout, asked.Timeout())
+	o.Coder = cmp.Or(o.Coder, asked.Coder, earlier.Coder)
+	o.FailOn = cmp.Or(o.FailOn, earlier.FailOn)
+	o.Jobs = cmp.Or(o.Jobs, asked.Jobs)
+	o.MaxCost = cmp.Or(o.MaxCost, asked.MaxCost)
+	o.Timeout = cmp.Or(o.Timeout, asked.Timeout())
 	return o
 }
 
 // Start begins a run in a process of its own.
 func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, o) }
 
-// Prepare checks the options and plans the run; it is the worker's job for flows.
+// Prepare checks the options and plans the run. The worker process calls it for runs of the flow kind.
 func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
 	WarmUp()
-	plan, err := (&run{app: a, Options: o}).plan(ctx)
+	plan, err := (&run{app: a, Options: o}).prepare(ctx)
 	// From here the worker mostly waits for processes and servers. With more threads, each
 	// request would wake several of them, which costs more than the work that they share.
 	runtime.GOMAXPROCS(1)
 	return plan, err
 }
 
-// unusedHeap is never touched, so it takes no memory. Without it a worker holds
-// so little that it would collect garbage after every few dozen checks.
-var unusedHeap = sync.OnceValue(func() []byte { return make([]byte, 16<<20) })
+// heapBallast makes the heap look larger to the garbage collector. Without it a worker holds so little that it
+// would collect after every few dozen checks. It is never touched, so it takes no real memory.
+var heapBallast = sync.OnceValue(func() []byte { return make([]byte, 16<<20) })
 
-// WarmUp readies this process for a flow's run. The earlier it is called the better, and it may be called again.
+// WarmUp starts the slow preparations for a flow's run. Call it as early as possible; further calls do no harm.
 func WarmUp() {
-	unusedHeap()
+	heapBallast()
 	// Finding the sandbox starts a process, which can go on while the flow is read.
 	go sandbox.Detect()
 }
 
-func (r *run) plan(ctx context.Context) (worker.Plan, error) {
+// prepare validates the options, and returns the records and the function that the worker needs for the run.
+func (r *run) prepare(ctx context.Context) (worker.Plan, error) {
 	a, o := r.app, r.Options
 	if err := r.resolve(); err != nil {
 		return worker.Plan{}, err
 	}
 	record := store.Run{
-		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.level), FailOn: cmp.Or(o.FailOn, store.High),
+		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.sandboxLevel), FailOn: cmp.Or(o.FailOn, store.High),
 		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, TeardownOf: o.TeardownOf,
 		Usage: o.Spent, SupervisorUsage: o.Spent,
 		Asked: store.Asked{Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, TimeoutSeconds: o.Timeout.Seconds()},
 	}
-	r.describe(&record)
+	r.describeTarget(&record)
 	var err error
-	if r.crew, err = newCrew(ctx, a, o); err != nil {
+	if r.models, err = newModels(ctx, a, o); err != nil {
 		return worker.Plan{}, err
 	}
 	if r.needsAgent() {
-		if err := r.crew.hire(); app.IsBadInput(err) {
+		if err := r.models.load(); app.IsBadInput(err) {
 			return worker.Plan{}, err
 		}
-		r.crew.describe(&record)
+		r.models.describe(&record)
 	}
 	var steps []store.Step
 	for i, step := range r.flow.AllSteps() {
@@ -116,7 +125,7 @@ func (r *run) plan(ctx context.Context) (worker.Plan, error) {
 		steps = append(steps, store.Step{ID: step.ID, Title: step.Title, Phase: phase, File: o.Lines[step.ID].File, Line: o.Lines[step.ID].Step})
 	}
 	return worker.Plan{
-		Project: r.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.recorded, Variables: variablesDigest(r.Project), Unique: r.unique},
+		Project: r.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.maskedFlow, Variables: variablesDigest(r.Project), Unique: r.unique},
 		Timeout: o.Timeout, Began: o.Began, MaxCost: o.MaxCost, Execute: r.execute,
 	}, nil
 }
@@ -132,13 +141,14 @@ func (r *run) resolve() (err error) {
 		}
 		r.flow = project.Whole(r.Project, revision.Flow)
 	}
-	if file := r.Project.File; file != nil && r.shared == nil {
-		// A flow that is run by itself has nobody else to start its environment's services.
+	if file := r.Project.File; file != nil && r.suiteEnv == nil {
+		// In a suite's run the suite starts the environment's services. A flow that runs alone must start them
+		// itself.
 		r.flow.Services = slices.Concat(file.Services, r.flow.Services)
 	}
 	// Each of these reads the whole flow, which may hold thousands of checks.
 	var reading sync.WaitGroup
-	reading.Go(func() { r.recorded = r.flow.Masked(r.app.Masker(r.Project).Mask) })
+	reading.Go(func() { r.maskedFlow = r.flow.Masked(r.app.Masker(r.Project).Mask) })
 	err = cmp.Or(r.acceptFlow(), app.CheckSecrets(r.Project))
 	reading.Wait()
 	if err != nil {
@@ -152,27 +162,29 @@ func (r *run) resolve() (err error) {
 	}
 	switch {
 	case r.TeardownOf != "":
-		err = r.chooseOwed()
+		err = r.choosePendingTeardown()
 	case r.ResumeFrom != "":
-		r.earlier, err = resumable(r.app, r.ResumeFrom, r.recorded, r.wanted)
+		r.earlier, err = loadResumable(r.app, r.ResumeFrom, r.maskedFlow, r.isChosen)
 	}
 	if err != nil {
 		return err
 	}
-	if r.unique = newUnique(); r.earlier != nil && !r.earlier.undone {
+	if r.unique = newUnique(); r.earlier != nil && !r.earlier.tornDown {
 		r.unique = cmp.Or(r.earlier.Unique, r.unique)
-		if r.inherited, err = keptBy(r.app, r.earlier.ID).Entries(); err != nil {
+		if r.earlierLog, err = resumeLog(r.app, r.earlier.ID).Entries(); err != nil {
 			return err
 		}
 	}
-	if err := r.keepToEarlierSystem(); err != nil {
+	if err := r.useEarlierVariables(); err != nil {
 		return err
 	}
-	r.captures, r.unset = firstCaptures(r.flow), project.UnsetVariables(r.app, r.Project, r.flow)
-	r.level, err = app.SandboxLevel(r.NoSandbox)
+	r.capturePositions = firstCaptures(r.flow)
+	r.unsetVariables = project.UnsetVariables(r.app, r.Project, r.flow)
+	r.sandboxLevel, err = app.SandboxLevel(r.NoSandbox)
 	return err
 }
 
+// acceptFlow validates the flow. One that came from a file is also stored as the project's flow.
 func (r *run) acceptFlow() error {
 	if !r.FromFile {
 		return project.CheckFlow(r.Project, r.flow)
@@ -180,7 +192,7 @@ func (r *run) acceptFlow() error {
 	if err := project.CheckFit(r.Project, r.flow); err != nil {
 		return err
 	}
-	return keepFlow(r.app, r.Project, *r.Flow)
+	return saveFileFlow(r.app, r.Project, *r.Flow)
 }
 
 // FindSteps returns the indexes in AllSteps that refs name.
@@ -220,15 +232,15 @@ func chooseSteps(f flow.Flow, refs []string) (map[int]bool, error) {
 	return chosen, nil
 }
 
-func (r *run) wanted(index int) bool { return r.chosen == nil || r.chosen[index] }
+func (r *run) isChosen(index int) bool { return r.chosen == nil || r.chosen[index] }
 
-func (r *run) chosenTests() int { return len(r.chosen) - len(r.flow.Setup) - len(r.flow.Teardown) }
+func (r *run) chosenTestCount() int { return len(r.chosen) - len(r.flow.Setup) - len(r.flow.Teardown) }
 
-// needsAgentAt reports whether a step needs an agent even if its checks hold.
-// A trial is about checks, so there an agent only does the steps that have none.
+// needsAgentAt reports whether a step needs an agent even if its checks hold. A trial tests only the checks, so in
+// a trial an agent does just the steps that have none.
 func (r *run) needsAgentAt(index int) bool {
 	step, phase := r.flow.StepAt(index)
-	if r.trial != nil {
+	if r.onTrialStep != nil {
 		return len(step.Checks) == 0
 	}
 	return r.Explore && phase == flow.PhaseTest || len(step.Uncovered()) > 0
@@ -236,25 +248,25 @@ func (r *run) needsAgentAt(index int) bool {
 
 func (r *run) needsAgent() bool {
 	for i := range r.flow.AllSteps() {
-		if r.wanted(i) && r.needsAgentAt(i) {
+		if r.isChosen(i) && r.needsAgentAt(i) {
 			return true
 		}
 	}
 	return false
 }
 
-// openingNotices are what the reader should know before the first step.
+// openingNotices returns the notices to show before the first step.
 func (r *run) openingNotices() []string {
 	notices := slices.Clone(r.Notices)
-	if r.level == sandbox.None {
+	if r.sandboxLevel == sandbox.None {
 		notices = append(notices, "No sandbox: steps could change any file that you can. The repositories are compared before and after.")
 	}
 	if r.chosen != nil && r.TeardownOf == "" {
-		notices = append(notices, fmt.Sprintf("This run is partial: it takes %d of the flow's %d steps.", r.chosenTests(), len(r.flow.Steps)))
+		notices = append(notices, fmt.Sprintf("This run is partial: it takes %d of the flow's %d steps.", r.chosenTestCount(), len(r.flow.Steps)))
 	}
 	if r.needsAgent() {
-		notices = append(notices, r.crew.capNotice())
+		notices = append(notices, r.models.costCapNotice())
 	}
-	notices = append(notices, project.AdviceOn(r.unset))
+	notices = append(notices, project.AdviceOn(r.unsetVariables))
 	return slices.DeleteFunc(notices, func(n string) bool { return n == "" })
 }

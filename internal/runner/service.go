@@ -22,7 +22,7 @@ const (
 	maxLogLine    = 1 << 20
 )
 
-// service is a program that a run started, and what has been seen of it.
+// service is a program under test that a run started, with what has been observed of it.
 type service struct {
 	flow.Service
 	place coder.Place
@@ -31,21 +31,24 @@ type service struct {
 	watch *sandbox.Watch
 	stop  context.CancelFunc
 
-	// proof is the try of ready that succeeded, if the one before the start had failed.
-	proof            *readyTry
+	// readyProof is the probe that succeeded after the start. It is nil unless the probe before the start had
+	// failed, since only that change shows that the service is what answers.
+	readyProof       *readyProbe
 	started, readyAt time.Time
-	// done closes when its command has failed or its last process has ended. Then endedAt
-	// is set, and failure if the command failed. Being stopped is no failure.
+	// done is closed when the service's command has failed or its last process has ended. By then endedAt is set,
+	// and so is failure if the command failed. Being stopped by the run is not a failure.
 	done    chan struct{}
 	endedAt time.Time
 	failure error
-	// talked is set once it has connected to anything, and blamed once a gap names it.
-	talked, blamed atomic.Bool
+	// connected is set once the service has connected to anything.
+	connected atomic.Bool
+	// reported is set once a gap or an error names the service, so that it is not named twice.
+	reported atomic.Bool
 }
 
-func (s *stage) startServices(ctx context.Context, services []flow.Service) error {
+func (s *stepEnv) startServices(ctx context.Context, services []flow.Service) error {
 	for _, spec := range services {
-		s.used.name(spec.Run+"\n"+spec.Ready, s.project.Env)
+		s.usedPorts.addMentioned(spec.Run+"\n"+spec.Ready, s.project.Env)
 		if err := s.startService(ctx, spec); err != nil {
 			return fmt.Errorf("the service `%s` did not start: %w", spec.Run, err)
 		}
@@ -53,7 +56,7 @@ func (s *stage) startServices(ctx context.Context, services []flow.Service) erro
 	return nil
 }
 
-func (s *stage) startService(ctx context.Context, spec flow.Service) error {
+func (s *stepEnv) startService(ctx context.Context, spec flow.Service) error {
 	place, err := s.servicePlace(ctx, spec)
 	if err != nil {
 		return err
@@ -62,12 +65,12 @@ func (s *stage) startService(ctx context.Context, spec flow.Service) error {
 	if err != nil {
 		return err
 	}
-	svc := &service{Service: spec, place: place, log: &serviceLog{file: file, safe: s.safe}, ports: newServicePorts(s.allServices()), done: make(chan struct{})}
+	svc := &service{Service: spec, place: place, log: &serviceLog{file: file, mask: s.mask}, ports: newServicePorts(s.allServices()), done: make(chan struct{})}
 	limit := s.app.Settings.Timeouts.Service
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was not ready within %s (timeouts.service)", limit))
 	defer cancel()
 
-	telling, err := svc.tryReadyEarly(ctx)
+	failedFirst, err := svc.probeBeforeStart(ctx)
 	if err == nil && spec.Setup != "" {
 		s.say("Setting up: " + spec.Setup)
 		if err = svc.shell(ctx, place, spec.Setup); err != nil {
@@ -81,36 +84,39 @@ func (s *stage) startService(ctx context.Context, spec flow.Service) error {
 	s.say("Starting: " + spec.Run)
 	s.services = append(s.services, svc)
 	svc.launch(context.WithoutCancel(ctx))
-	if err = svc.awaitReady(ctx, telling, s.say); err == nil {
-		err = svc.trouble(&s.used)
+	if err = svc.awaitReady(ctx, failedFirst, s.say); err == nil {
+		err = svc.quickCheck(&s.usedPorts)
 	}
-	svc.blamed.Store(err != nil)
+	svc.reported.Store(err != nil)
 	return err
 }
 
 // servicePlace gives a service a writable copy of its repository, which that repository's services share.
-func (s *stage) servicePlace(ctx context.Context, spec flow.Service) (coder.Place, error) {
+func (s *stepEnv) servicePlace(ctx context.Context, spec flow.Service) (coder.Place, error) {
 	if len(s.checkouts) == 0 {
 		return s.place, nil
 	}
 	checkout := s.checkouts[max(0, slices.IndexFunc(s.checkouts, func(c repo.Checkout) bool { return c.Repo == spec.Repo }))]
-	return s.writableCopy(ctx, s.place, checkout, filepath.Join(s.app.DisposableDir(s.id), "services", checkout.Repo))
+	return s.writableCopy(ctx, s.place, checkout, filepath.Join(s.app.DisposableDir(s.runID), "services", checkout.Repo))
 }
 
-func (svc *service) launch(life context.Context) {
-	life, svc.stop = context.WithCancel(life)
-	svc.started, svc.watch = time.Now(), &sandbox.Watch{
-		Bind:        svc.ports.bind,
-		Connect:     func(netip.AddrPort) { svc.talked.Store(true) },
-		ConnectFile: func(string) { svc.talked.Store(true) },
+// launch starts the service's command in the background, and watches the sockets that it uses.
+func (svc *service) launch(ctx context.Context) {
+	ctx, svc.stop = context.WithCancel(ctx)
+	svc.started = time.Now()
+	svc.watch = &sandbox.Watch{
+		Bind:        svc.ports.onBind,
+		Connect:     func(netip.AddrPort) { svc.connected.Store(true) },
+		ConnectFile: func(string) { svc.connected.Store(true) },
 	}
 	place := svc.place
-	place.Policy.Daemons, place.Policy.Watch = true, svc.watch
-	go svc.ports.follow(life)
+	place.Policy.Daemons = true
+	place.Policy.Watch = svc.watch
+	go svc.ports.poll(ctx)
 	go func() {
 		defer close(svc.done)
 		defer func() { _ = svc.log.file.Close() }()
-		if err := svc.shell(life, place, svc.Run); life.Err() == nil {
+		if err := svc.shell(ctx, place, svc.Run); ctx.Err() == nil {
 			svc.endedAt, svc.failure = time.Now(), err
 		}
 	}()
@@ -121,10 +127,10 @@ func (svc *service) shell(ctx context.Context, place coder.Place, script string)
 	if err == nil && exit != 0 {
 		err = fmt.Errorf("it exited with status %d", exit)
 	}
-	return svc.log.explain(err)
+	return svc.log.withLastOutput(err)
 }
 
-func (svc *service) ended() bool {
+func (svc *service) hasEnded() bool {
 	select {
 	case <-svc.done:
 		return true
@@ -133,20 +139,23 @@ func (svc *service) ended() bool {
 	}
 }
 
-const notWhatAnswers = "is not what answers"
+// wrongServerReason is part of a run's stored reason. A resume looks for it there.
+const wrongServerReason = "is not what answers"
 
-func (svc *service) gap(trouble error) string {
-	if _, stranger := errors.AsType[portTaken](trouble); stranger {
-		return fmt.Sprintf("the service `%s` %s: %v", svc.Run, notWhatAnswers, trouble)
+// gap words a service's error as a gap of the run.
+func (svc *service) gap(err error) string {
+	if _, otherServer := errors.AsType[portConflictError](err); otherServer {
+		return fmt.Sprintf("the service `%s` %s: %v", svc.Run, wrongServerReason, err)
 	}
-	return fmt.Sprintf("the service `%s` stopped during the run: %v", svc.Run, trouble)
+	return fmt.Sprintf("the service `%s` stopped during the run: %v", svc.Run, err)
 }
 
-// stopServices stops them all, and names those that had failed since they were last looked at.
-func (s *stage) stopServices() (gaps []string) {
+// stopServices stops the services in reverse order, and returns a gap for each failure that was not reported yet.
+func (s *stepEnv) stopServices() (gaps []string) {
 	for _, svc := range slices.Backward(s.services) {
 		svc.stop()
-		if <-svc.done; svc.failure != nil && !svc.blamed.Load() {
+		<-svc.done
+		if svc.failure != nil && !svc.reported.Load() {
 			gaps = append(gaps, svc.gap(svc.failure))
 		}
 	}

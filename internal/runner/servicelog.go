@@ -14,7 +14,7 @@ import (
 // serviceLog writes a service's output, masked line by line, to a file that steps can read.
 type serviceLog struct {
 	file *os.File
-	safe func(string) string
+	mask func(string) string
 
 	mu      sync.Mutex
 	partial []byte
@@ -35,7 +35,7 @@ func (l *serviceLog) Write(p []byte) (int, error) {
 }
 
 func (l *serviceLog) flush(n int) {
-	lines := l.safe(string(l.partial[:n]))
+	lines := l.mask(string(l.partial[:n]))
 	l.partial = slices.Delete(l.partial, 0, n)
 	l.tail = text.Tail(l.tail+lines, 600)
 	if l.written += len(lines); l.written <= maxServiceLog {
@@ -43,8 +43,8 @@ func (l *serviceLog) flush(n int) {
 	}
 }
 
-// explain adds the service's last output to err.
-func (l *serviceLog) explain(err error) error {
+// withLastOutput adds the service's last output to err. It returns nil for nil.
+func (l *serviceLog) withLastOutput(err error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.flush(len(l.partial))

@@ -17,27 +17,29 @@ import (
 
 const portsInterval = 500 * time.Millisecond
 
-// servicePorts is who holds the ports that a service serves on, or tried to.
+// servicePorts tracks the ports that a service has opened or tried to open, and which other programs hold them.
 type servicePorts struct {
-	// earlier are the run's services that were started before it, and older what else was listening by then.
-	earlier []*service
-	older   []sandbox.Listener
+	// earlierServices are the run's services that were started before this one.
+	earlierServices []*service
+	// preexisting are the other programs' sockets that were listening before this service started.
+	preexisting []sandbox.Listener
 
 	mu sync.Mutex
-	// own maps each port that it opened, or had a container open, to whether it has been seen to listen.
+	// own maps each port that the service opened, itself or through a container, to whether it was ever seen
+	// listening.
 	own map[uint16]bool
-	// rivals are the strangers that held a port when it asked for it.
-	rivals []sandbox.Listener
+	// conflicts are the other programs' sockets that held a port when the service tried to bind it.
+	conflicts []sandbox.Listener
 }
 
 func newServicePorts(earlier []*service) *servicePorts {
-	p := &servicePorts{earlier: earlier, own: map[uint16]bool{}}
-	p.older = slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool { return p.isEarlierServices(l.Address.Port()) })
+	p := &servicePorts{earlierServices: earlier, own: map[uint16]bool{}}
+	p.preexisting = slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool { return p.belongsToEarlierService(l.Address.Port()) })
 	return p
 }
 
-func (p *servicePorts) isEarlierServices(port uint16) bool {
-	return slices.ContainsFunc(p.earlier, func(svc *service) bool {
+func (p *servicePorts) belongsToEarlierService(port uint16) bool {
+	return slices.ContainsFunc(p.earlierServices, func(svc *service) bool {
 		svc.ports.mu.Lock()
 		defer svc.ports.mu.Unlock()
 		_, owned := svc.ports.own[port]
@@ -45,28 +47,29 @@ func (p *servicePorts) isEarlierServices(port uint16) bool {
 	})
 }
 
-// bind is called just before the service binds an address. What listens there the first time is not the service.
-func (p *servicePorts) bind(address netip.AddrPort) {
+// onBind is called just before the service binds an address. So on the first call for a port, whatever listens
+// there is another program.
+func (p *servicePorts) onBind(address netip.AddrPort) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, again := p.own[address.Port()]; again || address.Port() == 0 || p.isEarlierServices(address.Port()) {
+	if _, again := p.own[address.Port()]; again || address.Port() == 0 || p.belongsToEarlierService(address.Port()) {
 		return
 	}
-	rivals := slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool { return !l.Answers(address) })
-	if len(rivals) == 0 {
+	listeners := slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool { return !l.Answers(address) })
+	if len(listeners) == 0 {
 		p.own[address.Port()] = false
 	}
-	for _, rival := range rivals {
-		if !slices.Contains(p.rivals, rival) {
-			p.rivals = append(p.rivals, rival)
+	for _, listener := range listeners {
+		if !slices.Contains(p.conflicts, listener) {
+			p.conflicts = append(p.conflicts, listener)
 		}
 	}
 }
 
-// claim takes as the service's own the new listeners that answered its ready command, whoever holds them.
-// Ports that have closed by then were part of its start.
-func (p *servicePorts) claim(asked []netip.AddrPort) {
-	_, closed := p.look(func(port uint16) bool {
+// claimProbed counts the new listeners that answered the ready command as the service's own, whichever process
+// holds them. Ports that have already closed again belonged to its start-up, and are not missed later.
+func (p *servicePorts) claimProbed(asked []netip.AddrPort) {
+	_, closed := p.scan(func(port uint16) bool {
 		return slices.ContainsFunc(asked, func(a netip.AddrPort) bool { return a.Port() == port && isLocal(a) })
 	})
 	p.mu.Lock()
@@ -76,18 +79,20 @@ func (p *servicePorts) claim(asked []netip.AddrPort) {
 	}
 }
 
-// look notes which of the service's ports listen, claiming new listeners on the given ones. It returns those that do, and those that no longer do.
-func (p *servicePorts) look(claimed func(uint16) bool) (open, closed []uint16) {
+// scan updates which of the service's ports are listening. New listeners on ports that claimed accepts become the
+// service's own. It returns the ports that listen now, and those that once did and no longer do.
+func (p *servicePorts) scan(claimed func(uint16) bool) (open, closed []uint16) {
 	listeners := sandbox.Listeners()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, l := range listeners {
 		port := l.Address.Port()
-		if slices.Contains(p.older, l) || slices.Contains(p.rivals, l) || p.isEarlierServices(port) {
+		if slices.Contains(p.preexisting, l) || slices.Contains(p.conflicts, l) || p.belongsToEarlierService(port) {
 			continue
 		}
 		if _, owned := p.own[port]; owned || claimed(port) {
-			p.own[port], open = true, append(open, port)
+			p.own[port] = true
+			open = append(open, port)
 		}
 	}
 	for port, listened := range p.own {
@@ -99,52 +104,53 @@ func (p *servicePorts) look(claimed func(uint16) bool) (open, closed []uint16) {
 	return open, closed
 }
 
-// follow looks from time to time, so that a port which opens and closes between two steps is missed less easily.
-func (p *servicePorts) follow(life context.Context) {
-	for pause(life, portsInterval) {
-		p.look(noPort)
+// poll scans at intervals, so that a port that opens and closes between two steps is less easily missed.
+func (p *servicePorts) poll(ctx context.Context) {
+	for sleep(ctx, portsInterval) {
+		p.scan(noPort)
 	}
 }
 
-// portTaken says that a stranger holds a port which the service asked for.
-type portTaken struct{ rival sandbox.Listener }
+// portConflictError says that another program holds a port that the service tried to bind.
+type portConflictError struct{ listener sandbox.Listener }
 
-func (t portTaken) Error() string {
-	return fmt.Sprintf("it asked for port %d, which %s holds; stop that program, or use another port", t.rival.Address.Port(), t.rival.Holder())
+func (t portConflictError) Error() string {
+	return fmt.Sprintf("it asked for port %d, which %s holds; stop that program, or use another port", t.listener.Address.Port(), t.listener.Holder())
 }
 
-// taken finds a rival that is still there, on a port that matters.
-func (p *servicePorts) taken(matters func(uint16) bool) error {
+// conflict returns an error if another program still holds a port that matters and that the service tried to bind.
+func (p *servicePorts) conflict(matters func(uint16) bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, rival := range p.rivals {
-		if matters(rival.Address.Port()) && slices.Contains(sandbox.Listeners(), rival) {
-			return portTaken{rival}
+	for _, listener := range p.conflicts {
+		if matters(listener.Address.Port()) && slices.Contains(sandbox.Listeners(), listener) {
+			return portConflictError{listener}
 		}
 	}
 	return nil
 }
 
-// keptOut finds a rival on any port, if the service has never listened.
-func (p *servicePorts) keptOut() error {
-	if open, closed := p.look(noPort); len(open)+len(closed) > 0 {
+// conflictIfNeverListened is conflict for any port, but only for a service that has never listened.
+func (p *servicePorts) conflictIfNeverListened() error {
+	if open, closed := p.scan(noPort); len(open)+len(closed) > 0 {
 		return nil
 	}
-	return p.taken(anyPort)
+	return p.conflict(anyPort)
 }
 
-// stranger names what answers at one of these addresses and is no service of the run; "" if there is none.
-func (p *servicePorts) stranger(asked []netip.AddrPort) string {
+// describeOtherServer names a server at one of these addresses that is not a service of the run. It returns "" if
+// there is none.
+func (p *servicePorts) describeOtherServer(asked []netip.AddrPort) string {
 	for _, address := range asked {
 		if !isLocal(address) {
 			return "whatever answers at " + address.String()
 		}
-		if i := slices.IndexFunc(p.older, func(l sandbox.Listener) bool { return l.Answers(address) }); i >= 0 {
-			return fmt.Sprintf("%s, which holds port %d", p.older[i].Holder(), address.Port())
+		if i := slices.IndexFunc(p.preexisting, func(l sandbox.Listener) bool { return l.Answers(address) }); i >= 0 {
+			return fmt.Sprintf("%s, which holds port %d", p.preexisting[i].Holder(), address.Port())
 		}
 	}
 	// A container runtime may forward a port by firewall rules, with no socket.
-	if len(asked) > 0 && len(p.earlier) == 0 {
+	if len(asked) > 0 && len(p.earlierServices) == 0 {
 		return "whatever answers at " + asked[len(asked)-1].String()
 	}
 	return ""
@@ -153,7 +159,7 @@ func (p *servicePorts) stranger(asked []netip.AddrPort) string {
 func anyPort(uint16) bool { return true }
 func noPort(uint16) bool  { return false }
 
-// isNameLookup knows the connections that resolvers make, to ask or to sort addresses.
+// isNameLookup recognises the connections that DNS resolvers make, to send a query or to sort addresses.
 func isNameLookup(address netip.AddrPort) bool { return address.Port() == 0 || address.Port() == 53 }
 
 func isLocal(address netip.AddrPort) bool {
@@ -167,14 +173,14 @@ func isLocal(address netip.AddrPort) bool {
 	})
 }
 
-// usedPorts is the ports that a flow names, or that its checks' commands have connected to.
-type usedPorts struct{ ports sync.Map }
+// portSet holds the ports that a flow names, or that its checks' commands have connected to.
+type portSet struct{ ports sync.Map }
 
 // A low number is a port only after a colon.
 var portNumber = lazy.Regexp(`:(\d{2,5})\b|\b(\d{4,5})\b`)
 
-// name adds the ports in text, and in the variables that it refers to.
-func (u *usedPorts) name(text string, env map[string]string) {
+// addMentioned adds the ports that are written in text, or in the variables that it refers to.
+func (u *portSet) addMentioned(text string, env map[string]string) {
 	for _, name := range variable.Names(text) {
 		text += "\n" + env[name]
 	}
@@ -185,19 +191,19 @@ func (u *usedPorts) name(text string, env map[string]string) {
 	}
 }
 
-func (u *usedPorts) add(address netip.AddrPort) {
+func (u *portSet) addConnected(address netip.AddrPort) {
 	if !isNameLookup(address) && !u.has(address.Port()) && isLocal(address) {
 		u.ports.Store(address.Port(), true)
 	}
 }
 
-func (u *usedPorts) has(port uint16) bool {
+func (u *portSet) has(port uint16) bool {
 	_, found := u.ports.Load(port)
 	return found
 }
 
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, wait time.Duration) bool {
+// sleep waits, and returns false if ctx ended first.
+func sleep(ctx context.Context, wait time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

@@ -18,111 +18,117 @@ import (
 
 const (
 	readyInterval = 200 * time.Millisecond
-	// earlyTryLimit ends a try of ready before the start, since the command may wait for the service by itself.
-	earlyTryLimit = 3 * time.Second
-	// handOverWait is how long ready is still tried for a service that has ended without connecting to anything.
-	handOverWait = 5 * time.Second
-	// quietWait is how long a service may take before the user is told what holds it up.
-	quietWait = 15 * time.Second
+	// preStartProbeLimit bounds the probe before the start, since the ready command may itself wait for the
+	// service.
+	preStartProbeLimit = 3 * time.Second
+	// containerWait is how long probing goes on for a service that has ended without connecting to anything.
+	containerWait = 5 * time.Second
+	// slowReadyWait is how long a service may take before the user is told what it is waiting for.
+	slowReadyWait = 15 * time.Second
 )
 
-// asksAnAddress is all there is to go by for a Unix socket, and where connections cannot be watched.
-var asksAnAddress = lazy.Regexp(`\b(curl|wget|nc|ncat|pg_isready|redis-cli)\b|https?://|/dev/tcp/`)
+// networkCommand guesses from a ready command's text that it connects to a server. The guess is used for Unix
+// sockets, and where connections cannot be watched.
+var networkCommand = lazy.Regexp(`\b(curl|wget|nc|ncat|pg_isready|redis-cli)\b|https?://|/dev/tcp/`)
 
-// readyTry is one run of a service's ready command.
-type readyTry struct {
+// readyProbe is one run of a service's ready command.
+type readyProbe struct {
 	exit   int
 	output string
-	// asked holds the addresses that it connected to, and askedUnknown says that it may have asked something else.
-	asked        []netip.AddrPort
-	askedUnknown bool
+	// addresses are the IP addresses that the command connected to.
+	addresses []netip.AddrPort
+	// mayHaveConnected means that it used a Unix socket, or that its connections could not be watched.
+	mayHaveConnected bool
 }
 
-func (t readyTry) asks() bool { return len(t.asked) > 0 || t.askedUnknown }
+func (p readyProbe) reachesServer() bool { return len(p.addresses) > 0 || p.mayHaveConnected }
 
-func (t readyTry) askedPort(port uint16) bool {
-	return slices.ContainsFunc(t.asked, func(a netip.AddrPort) bool { return a.Port() == port })
+func (p readyProbe) connectedToPort(port uint16) bool {
+	return slices.ContainsFunc(p.addresses, func(a netip.AddrPort) bool { return a.Port() == port })
 }
 
-func (svc *service) tryReady(ctx context.Context) (readyTry, error) {
+func (svc *service) probeReady(ctx context.Context) (readyProbe, error) {
 	var mu sync.Mutex
-	var try readyTry
+	var probe readyProbe
 	place := svc.place
 	place.Policy.Watch = &sandbox.Watch{
 		Connect: func(address netip.AddrPort) {
 			mu.Lock()
 			defer mu.Unlock()
-			if !isNameLookup(address) && !slices.Contains(try.asked, address) {
-				try.asked = append(try.asked, address)
+			if !isNameLookup(address) && !slices.Contains(probe.addresses, address) {
+				probe.addresses = append(probe.addresses, address)
 			}
 		},
 		ConnectFile: func(string) {
 			mu.Lock()
 			defer mu.Unlock()
-			try.askedUnknown = true
+			probe.mayHaveConnected = true
 		},
 	}
 	output := text.Capture{Limit: maxLogLine}
 	exit, err := coder.Shell(ctx, place, svc.Ready, &output)
 	mu.Lock()
 	defer mu.Unlock()
-	try.exit, try.output = exit, output.String()
-	try.askedUnknown = try.askedUnknown || !place.Policy.Watch.Heard()
-	return try, err
+	probe.exit, probe.output = exit, output.String()
+	probe.mayHaveConnected = probe.mayHaveConnected || !place.Policy.Watch.Heard()
+	return probe, err
 }
 
-// tryReadyEarly runs ready before the service starts. It fails if something else answers,
-// and otherwise reports whether a later success will be the service's doing.
-func (svc *service) tryReadyEarly(ctx context.Context) (telling bool, err error) {
+// probeBeforeStart runs the ready command before the service starts, and returns an error if another server
+// answers. failedFirst means that the command failed, so that a later success is due to the service.
+func (svc *service) probeBeforeStart(ctx context.Context) (failedFirst bool, err error) {
 	if svc.Ready == "" {
 		return false, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, earlyTryLimit)
+	ctx, cancel := context.WithTimeout(ctx, preStartProbeLimit)
 	defer cancel()
-	try, err := svc.tryReady(ctx)
-	if err != nil || try.exit != 0 {
-		// One that ran out of time may only have slept.
-		return err == nil || len(try.asked) > 0, nil
+	probe, err := svc.probeReady(ctx)
+	if err != nil || probe.exit != 0 {
+		// A command that timed out without connecting may only have slept, which shows nothing.
+		return err == nil || len(probe.addresses) > 0, nil
 	}
-	stranger := svc.ports.stranger(try.asked)
-	if stranger == "" && len(try.asked) == 0 && try.askedUnknown && asksAnAddress().MatchString(svc.Ready) &&
-		!slices.ContainsFunc(svc.ports.earlier, func(earlier *service) bool { return earlier.Ready == svc.Ready }) {
-		stranger = "whatever answers there"
+	otherServer := svc.ports.describeOtherServer(probe.addresses)
+	if otherServer == "" && len(probe.addresses) == 0 && probe.mayHaveConnected && networkCommand().MatchString(svc.Ready) &&
+		!slices.ContainsFunc(svc.ports.earlierServices, func(earlier *service) bool { return earlier.Ready == svc.Ready }) {
+		otherServer = "whatever answers there"
 	}
-	if stranger != "" {
-		return false, fmt.Errorf("`%s` succeeds before it has started, so the steps would test %s; stop that program, use another address, or remove the service", svc.Ready, stranger)
+	if otherServer != "" {
+		return false, fmt.Errorf("`%s` succeeds before it has started, so the steps would test %s; stop that program, use another address, or remove the service", svc.Ready, otherServer)
 	}
 	return false, nil
 }
 
-func (svc *service) awaitReady(ctx context.Context, telling bool, say func(string)) error {
-	var answer string
-	explain := time.After(quietWait)
+// awaitReady repeats the ready command until it succeeds, the service fails or ctx ends.
+func (svc *service) awaitReady(ctx context.Context, failedFirst bool, say func(string)) error {
+	var detail string
+	slow := time.After(slowReadyWait)
 	for svc.Ready != "" {
-		try, err := svc.tryReady(ctx)
+		probe, err := svc.probeReady(ctx)
 		if err != nil {
-			return cmp.Or(svc.ports.keptOut(), svc.log.explain(fmt.Errorf("%w%s", err, answer)))
+			return cmp.Or(svc.ports.conflictIfNeverListened(), svc.log.withLastOutput(fmt.Errorf("%w%s", err, detail)))
 		}
-		if try.exit == 0 {
-			if svc.ports.claim(try.asked); telling {
-				svc.proof = &try
+		if probe.exit == 0 {
+			svc.ports.claimProbed(probe.addresses)
+			if failedFirst {
+				svc.readyProof = &probe
 			}
 			break
 		}
-		answer = strings.TrimSuffix(fmt.Sprintf("; `%s` exited with %d: %s", svc.Ready, try.exit, text.Tail(text.Line(svc.log.safe(try.output)), 300)), ": ")
-		if svc.ended() {
-			if err := cmp.Or(svc.ports.keptOut(), svc.failure); err != nil {
+		output := text.Tail(text.Line(svc.log.mask(probe.output)), 300)
+		detail = strings.TrimSuffix(fmt.Sprintf("; `%s` exited with %d: %s", svc.Ready, probe.exit, output), ": ")
+		if svc.hasEnded() {
+			if err := cmp.Or(svc.ports.conflictIfNeverListened(), svc.failure); err != nil {
 				return err
 			}
-			// If it has talked to anyone, it may have handed the work to a container that is still coming up.
-			if svc.watch.Heard() && !svc.talked.Load() && time.Since(svc.endedAt) > handOverWait {
-				return svc.log.explain(fmt.Errorf("%s%s", leftNothing, answer))
+			// A service that connected to something may have started a container that is still coming up.
+			if svc.watch.Heard() && !svc.connected.Load() && time.Since(svc.endedAt) > containerWait {
+				return svc.log.withLastOutput(fmt.Errorf("%s%s", nothingRunningReason, detail))
 			}
-			answer = "; " + leftNothing + answer
+			detail = "; " + nothingRunningReason + detail
 		}
 		select {
-		case <-explain:
-			say("Still waiting for the service" + answer)
+		case <-slow:
+			say("Still waiting for the service" + detail)
 		case <-time.After(readyInterval):
 		}
 	}

@@ -15,10 +15,10 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// othersHeld ends the reason of a skipped teardown step that did undo something.
-const othersHeld = "; the checks that did not need it held"
+// partlyUndoneSuffix ends the reason of a skipped teardown step whose other checks did undo something.
+const partlyUndoneSuffix = "; the checks that did not need it held"
 
-// TeardownFailed opens the last part of a run's reason, which says what may be left and how to remove it.
+// TeardownFailed starts the last part of a run's reason, which says what may be left and how to remove it.
 const TeardownFailed = "teardown did not pass"
 
 // runSetup stops at the first step that does not pass, and says why.
@@ -36,50 +36,52 @@ func (r *run) runSetup(ctx context.Context) error {
 	return nil
 }
 
-// runTeardown carries out every teardown step, whatever became of the others. It
-// returns what may be left, or "".
+// runTeardown carries out every teardown step, even after one fails. It returns a message about what may be left
+// to clean up, or "" if nothing is.
 func (r *run) runTeardown() string {
 	if len(r.flow.Teardown) == 0 {
 		return ""
 	}
 	ctx, done := r.session.CleanUp()
 	defer done()
-	sofar := store.Result{Run: store.Run{TeardownOf: r.TeardownOf, ResumedFrom: r.ResumeFrom}, Steps: r.session.Steps()}
-	began := len(sofar.TeardownOwed()) > 0 && (r.earlier != nil || r.acted.Load())
+	progress := store.Result{Run: store.Run{TeardownOf: r.TeardownOf, ResumedFrom: r.ResumeFrom}, Steps: r.session.Steps()}
+	began := len(progress.TeardownOwed()) > 0 && (r.earlier != nil || r.startedWork.Load())
 	for i := range r.flow.Teardown {
 		index := len(r.flow.Setup) + len(r.flow.Steps) + i
 		switch {
-		case !r.wanted(index):
+		case !r.isChosen(index):
 		case !began:
 			r.skip([]int{index}, store.NothingToUndo+": no step did anything")
 		case ctx.Err() != nil:
 			r.skip([]int{index}, "skipped by a second cancel")
 		default:
-			r.facts = r.facts.with(r.visit(ctx, ctx, flow.Visit{Index: index, Count: 1}, false).step)
+			result := r.runStep(ctx, ctx, flow.Visit{Index: index, Count: 1}, false)
+			r.facts = r.facts.with(result.step)
 		}
 	}
-	sofar.Steps = r.session.Steps()
-	owed := sofar.TeardownOwed()
-	if len(owed) == 0 {
-		return r.settleEarlier()
+	progress.Steps = r.session.Steps()
+	pending := progress.TeardownOwed()
+	if len(pending) == 0 {
+		return r.markEarlierTornDown()
 	}
 	var titles []string
-	for _, step := range owed {
+	for _, step := range pending {
 		titles = append(titles, step.Title)
 	}
 	return fmt.Sprintf(TeardownFailed+" (step %d: %s), so this may be left to do: %s; `proctor run teardown %s` tries again",
-		owed[0].Number, owed[0].Reason, strings.Join(text.Few(titles, 5), ", "), r.session.ID())
+		pending[0].Number, pending[0].Reason, strings.Join(text.Few(titles, 5), ", "), r.session.ID())
 }
 
-// settleEarlier marks the run that this one took over from as cleaned up.
-func (r *run) settleEarlier() string {
-	if r.earlier == nil || r.earlier.undone {
+// markEarlierTornDown records that the run which this one continues is cleaned up. It returns the text of any
+// error.
+func (r *run) markEarlierTornDown() string {
+	if r.earlier == nil || r.earlier.tornDown {
 		return ""
 	}
 	if err := r.app.Store.SettleTeardown(r.earlier.ID, r.session.ID()); err != nil {
 		return err.Error()
 	}
-	keptBy(r.app, r.earlier.ID).Remove()
+	resumeLog(r.app, r.earlier.ID).Remove()
 	return ""
 }
 
@@ -88,14 +90,15 @@ func (a *attempt) hasNothingToUndo(c check.Result) bool {
 	return a.record.Phase == flow.PhaseTeardown && c.NeverCaptured != ""
 }
 
-// warnOfUncaptured tells of a thing that teardown must leave, since the step that may have made it lost its id.
+// warnOfUncaptured warns that teardown cannot remove something, because the step that may have made it did not
+// capture its id.
 func (a *attempt) warnOfUncaptured() {
 	i := slices.IndexFunc(a.checks, a.hasNothingToUndo)
 	if i < 0 {
 		return
 	}
 	name := a.checks[i].NeverCaptured
-	spec, _ := a.flow.StepAt(a.captures[name].step - 1)
+	spec, _ := a.flow.StepAt(a.capturePositions[name].step - 1)
 	steps := a.session.Steps()
 	if a.earlier != nil {
 		steps = append(steps, a.earlier.Steps...)
@@ -105,13 +108,14 @@ func (a *attempt) warnOfUncaptured() {
 	}
 }
 
-// warnOfRepeats tells of what a resumed run's teardown must leave, since a step that is run again captures a new id.
-func (r *run) warnOfRepeats() {
+// warnOfRepeatedCaptures warns that a resumed run's teardown cannot remove something from the earlier run, because
+// the step that made it is run again and captures a new id.
+func (r *run) warnOfRepeatedCaptures() {
 	const warning = "The step %q ran but is run again for a new $%s, " +
 		"so teardown cannot remove what it may have made in run %s."
 	for _, name := range (flow.Flow{Teardown: r.flow.Teardown}).Variables() {
-		place, captured := r.captures[name]
-		if !captured || !r.wanted(place.step-1) {
+		place, captured := r.capturePositions[name]
+		if !captured || !r.isChosen(place.step-1) {
 			continue
 		}
 		spec, _ := r.flow.StepAt(place.step - 1)
@@ -129,22 +133,23 @@ func mayHaveActed(s store.Step) bool {
 	return s.CarriedFrom != "" || !s.Started.IsZero() && s.Status != store.Blocked
 }
 
-// nothingToUndo is the reason to call a teardown step skipped, or "".
-func (a *attempt) nothingToUndo() string {
+// nothingToUndoReason returns the reason to call a teardown step skipped, or "" if there is none.
+func (a *attempt) nothingToUndoReason() string {
 	if i := slices.IndexFunc(a.checks, a.hasNothingToUndo); i >= 0 {
 		reason := fmt.Sprintf("%s: $%s was never captured", store.NothingToUndo, a.checks[i].NeverCaptured)
 		if slices.ContainsFunc(a.checks, func(c check.Result) bool { return c.Status == store.Passed }) {
-			reason += othersHeld
+			reason += partlyUndoneSuffix
 		}
 		return reason
 	}
-	if a.record.Phase == flow.PhaseTeardown && a.lacking != nil && a.lacking.capture {
-		return store.NothingToUndo + ": " + a.lacking.reason
+	if a.record.Phase == flow.PhaseTeardown && a.missingVar != nil && a.missingVar.isCapture {
+		return store.NothingToUndo + ": " + a.missingVar.reason
 	}
 	return ""
 }
 
-// Owing returns the ids of the runs that owe their teardown: the one that is named, or those of a suite's flows.
+// Owing returns the ids of the runs whose teardown is unfinished: the run that is named or, for a suite, its
+// flows' runs.
 func Owing(a *app.App, runRef string) (ids []string, err error) {
 	suite, err := a.Store.Suite(runRef)
 	results := []store.Result{suite.Result}
@@ -159,9 +164,9 @@ func Owing(a *app.App, runRef string) (ids []string, err error) {
 	return ids, err
 }
 
-// Teardown starts a run of the teardown steps that an earlier run still owes,
-// with that run's captures, cookies, variables and scratch folder.
-// o.Flow, if set, is used in place of that run's flow, provided that it still has those steps.
+// Teardown starts a run of an earlier run's unfinished teardown steps, with that run's captures, cookies,
+// variables and scratch folder. o.Flow, if set, is used in place of that run's flow, provided that it still has
+// those steps.
 func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 	earlier, err := a.Store.Result(runRef)
 	switch {
@@ -182,22 +187,24 @@ func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 	if earlier.Name != "" {
 		o.Project.File = &store.FlowFile{Name: earlier.Name, Environment: earlier.Environment, Overrides: earlier.Overrides}
 	}
-	o.TeardownOf, o.Coder = earlier.ID, cmp.Or(o.Coder, earlier.Asked.Coder)
-	for _, owed := range earlier.TeardownOwed() {
-		if o.Flow == nil || !slices.ContainsFunc(o.Flow.Teardown, func(s flow.Step) bool { return s.ID == owed.ID }) {
+	o.TeardownOf = earlier.ID
+	o.Coder = cmp.Or(o.Coder, earlier.Asked.Coder)
+	for _, pending := range earlier.TeardownOwed() {
+		if o.Flow == nil || !slices.ContainsFunc(o.Flow.Teardown, func(s flow.Step) bool { return s.ID == pending.ID }) {
 			o.Flow = earlier.Flow
 		}
 	}
 	return Start(o)
 }
 
-// keepToEarlierSystem makes sure that an earlier run's teardown goes where its steps went.
-// The project may since have been pointed at another system, where the same ids mean other things.
-func (r *run) keepToEarlierSystem() error {
-	if len(r.inherited) == 0 {
+// useEarlierVariables makes sure that an earlier run's teardown acts on the same system as its steps did. The
+// project may since have been pointed at another system, where the same ids mean other things. A teardown gets the
+// earlier variables back, and a resume is refused if one that teardown needs has changed.
+func (r *run) useEarlierVariables() error {
+	if len(r.earlierLog) == 0 {
 		return nil
 	}
-	earlier := r.inherited[0].Env
+	earlier := r.earlierLog[0].Env
 	if r.TeardownOf != "" {
 		env := map[string]string{}
 		maps.Copy(env, r.Project.Env)
@@ -213,15 +220,16 @@ func (r *run) keepToEarlierSystem() error {
 	return nil
 }
 
-// chooseOwed plans a run of nothing but the teardown that is owed.
-func (r *run) chooseOwed() error {
+// choosePendingTeardown limits the run to the earlier run's unfinished teardown steps.
+func (r *run) choosePendingTeardown() error {
 	earlier, err := r.app.Store.Result(r.TeardownOf)
 	if err != nil {
 		return err
 	}
-	r.earlier, r.chosen = &resumption{Result: earlier}, map[int]bool{}
+	r.earlier = &earlierRun{Result: earlier}
+	r.chosen = map[int]bool{}
 	for i, step := range r.flow.AllSteps() {
-		r.chosen[i] = slices.ContainsFunc(earlier.TeardownOwed(), func(owed store.Step) bool { return owed.ID == step.ID })
+		r.chosen[i] = slices.ContainsFunc(earlier.TeardownOwed(), func(pending store.Step) bool { return pending.ID == step.ID })
 	}
 	return nil
 }

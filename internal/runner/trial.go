@@ -11,19 +11,19 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Trial is how a flow with new checks came out.
+// Trial is the result of replaying a flow to prove its new checks.
 type Trial struct {
 	store.Result
 	// Checks maps a step's id to the results of its checks, on its first visit.
 	Checks map[string][]check.Result
 }
 
-// Try runs o.Flow in this process, from setup to teardown. It makes no findings,
-// and stays among the project's runs only if its teardown is still owed.
+// Try runs o.Flow in this process, from setup to teardown. It makes no findings, and its run is deleted afterwards
+// unless its teardown is unfinished.
 func Try(ctx context.Context, a *app.App, o Options, progress func(string)) (Trial, error) {
 	trial := Trial{Checks: map[string][]check.Result{}}
 	var mu sync.Mutex
-	r := &run{app: a, Options: o, trial: func(step store.Step, results []check.Result) {
+	r := &run{app: a, Options: o, onTrialStep: func(step store.Step, results []check.Result) {
 		mu.Lock()
 		defer mu.Unlock()
 		if step.Visit == 1 {
@@ -31,7 +31,7 @@ func Try(ctx context.Context, a *app.App, o Options, progress func(string)) (Tri
 		}
 		progress(fmt.Sprintf("step %d, %s: %s", step.Number, step.Title, step.Status))
 	}}
-	plan, err := r.plan(ctx)
+	plan, err := r.prepare(ctx)
 	if err != nil {
 		return trial, err
 	}
