@@ -23,57 +23,58 @@ var (
 
 func exitQuote(status int) string { return "exit status " + strconv.Itoa(status) }
 
-// record holds a step's calls, to check citations against.
-type record struct {
+// citationChecker checks citations against a step's calls. Its maps are keyed by the call's number.
+type citationChecker struct {
 	calls map[int]Call
-	// own tells which of each call's output the agent itself printed.
-	own map[int]*owntext.Output
+	// ownText tells which parts of each call's output the agent's own command printed.
+	ownText map[int]*owntext.Output
 }
 
-func newRecord(calls []Call) *record {
-	r := &record{calls: map[int]Call{}, own: map[int]*owntext.Output{}}
+func newCitationChecker(calls []Call) *citationChecker {
+	r := &citationChecker{calls: map[int]Call{}, ownText: map[int]*owntext.Output{}}
 	tracker := owntext.NewTracker()
 	for _, call := range calls {
-		r.calls[call.Number], r.own[call.Number] = call, &owntext.Output{}
+		r.calls[call.Number], r.ownText[call.Number] = call, &owntext.Output{}
 		if !call.Pinned {
-			r.own[call.Number] = tracker.Add(call.Tool, call.Command, call.Output)
+			r.ownText[call.Number] = tracker.Add(call.Tool, call.Command, call.Output)
 		}
 	}
 	return r
 }
 
-// check returns the citations that hold, and an error unless there are some and all hold.
-// Evidence that favours the claim must come from output that was seen to its end.
-func (r *record) check(citations []citation, claim string, favours bool) ([]store.Evidence, error) {
+// check returns the citations that are valid. It also returns an error unless there is at least one and all are
+// valid. If needsWholeOutput is set, as for a pass, a call whose output was cut cannot be cited.
+func (r *citationChecker) check(citations []citation, claim string, needsWholeOutput bool) ([]store.Evidence, error) {
 	var (
-		held  []store.Evidence
+		valid []store.Evidence
 		first error
 	)
 	for _, c := range citations {
 		evidence, err := r.verify(c)
-		if err == nil && favours && r.calls[c.Call].Cut {
+		if err == nil && needsWholeOutput && r.calls[c.Call].Cut {
 			err = fmt.Errorf("the end of call %d's output was lost", c.Call)
 		}
 		if err != nil {
 			first = cmp.Or(first, err)
-		} else if !slices.Contains(held, evidence) {
-			held = append(held, evidence)
+		} else if !slices.Contains(valid, evidence) {
+			valid = append(valid, evidence)
 		}
 	}
 	// Nearly every call exits with 0, so where there is output, that alone says nothing.
-	says := func(e store.Evidence) bool {
+	isInformative := func(e store.Evidence) bool {
 		return e.Quote != exitQuote(0) || strings.TrimSpace(r.calls[e.Call].Output) == "" || aboutExit().MatchString(claim)
 	}
 	switch {
 	case len(citations) == 0:
 		return nil, errors.New("it cited no evidence")
-	case !slices.ContainsFunc(held, says):
+	case !slices.ContainsFunc(valid, isInformative):
 		return nil, cmp.Or(first, errors.New("it cited only an exit status of 0, and none of the output"))
 	}
-	return held, first
+	return valid, first
 }
 
-func (r *record) verify(c citation) (store.Evidence, error) {
+// verify finds one citation's quote in its call's output, and refuses it if the agent printed it itself.
+func (r *citationChecker) verify(c citation) (store.Evidence, error) {
 	call, exists := r.calls[c.Call]
 	evidence := store.Evidence{Call: c.Call, Command: call.Command}
 	shown := strconv.Quote(text.Head(text.Line(c.Quote), 80))
@@ -82,10 +83,10 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 		return evidence, fmt.Errorf("there is no call %d", c.Call)
 	case !call.Finished:
 		return evidence, fmt.Errorf("call %d never finished", c.Call)
-	case squash(c.Quote) == "":
+	case removeSpaces(c.Quote) == "":
 		return evidence, fmt.Errorf("its quote from call %d is empty", c.Call)
 	}
-	own := r.own[c.Call]
+	own := r.ownText[c.Call]
 	spans, err := quote.Find(call.Output, c.Quote)
 	switch {
 	case err != nil && citesExit(call, c.Quote):
@@ -112,7 +113,7 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 		i = c.Occurrence - 1
 	}
 	evidence.Quote = strings.ToValidUTF8(spans[i].In(call.Output), "\uFFFD")
-	if vacuous(evidence.Quote, call.Output) {
+	if isTrivial(evidence.Quote, call.Output) {
 		return evidence, fmt.Errorf("%s from call %d is too little to show anything", shown, c.Call)
 	}
 	if occurrence := quote.Occurrence(call.Output, spans[i]); occurrence > 1 {
@@ -121,6 +122,7 @@ func (r *record) verify(c citation) (store.Evidence, error) {
 	return evidence, nil
 }
 
+// citesExit reports whether a quote names the call's real exit status.
 func citesExit(call Call, quote string) bool {
 	match := exitCitation().FindStringSubmatch(text.Line(quote))
 	if match == nil || call.Exit == nil || match[1] != strconv.Itoa(*call.Exit) {
@@ -129,8 +131,8 @@ func citesExit(call Call, quote string) bool {
 	return strings.ContainsFunc(quote, unicode.IsLetter) || strings.TrimSpace(call.Output) == ""
 }
 
-// squash drops all white space.
-func squash(s string) string {
+// removeSpaces drops all white space.
+func removeSpaces(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
 			return -1
@@ -141,19 +143,19 @@ func squash(s string) string {
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-// vacuous reports whether a quote is a scrap that any output would hold. A lone
-// "0" or "[]" counts when it is a whole line.
-func vacuous(quote, output string) bool {
+// isTrivial reports whether a quote is so short that almost any output would hold it. A lone "0" or "[]" is
+// accepted when it is a whole line.
+func isTrivial(quote, output string) bool {
 	content := strings.Join(strings.FieldsFunc(quote, func(r rune) bool { return !isWordRune(r) }), "")
-	if len(content) > 1 || squash(quote) == squash(output) {
+	if len(content) > 1 || removeSpaces(quote) == removeSpaces(output) {
 		return false
 	}
-	quote = squash(quote)
+	quote = removeSpaces(quote)
 	if content == "" && quote != "[]" && quote != "{}" {
 		return true
 	}
 	for line := range strings.Lines(output) {
-		if squash(line) == quote {
+		if removeSpaces(line) == quote {
 			return false
 		}
 	}

@@ -19,57 +19,57 @@ func numbered(calls ...Call) []Call {
 	return calls
 }
 
-// sighting is a quote from the last of some commands.
-type sighting struct {
+// quoteCase is a quote from the last of some commands.
+type quoteCase struct {
 	commands      []string
 	output, quote string
 }
 
-func seen(output, quote string, commands ...string) sighting {
-	return sighting{commands, output, quote}
+func newQuoteCase(output, quote string, commands ...string) quoteCase {
+	return quoteCase{commands, output, quote}
 }
 
-func (s sighting) check() error {
+func (s quoteCase) check() error {
 	var calls []Call
 	for _, command := range s.commands {
 		calls = append(calls, shellCall(command, s.output))
 	}
-	_, err := newRecord(numbered(calls...)).check([]citation{{Call: len(calls), Quote: s.quote}}, "it works", true)
+	_, err := newCitationChecker(numbered(calls...)).check([]citation{{Call: len(calls), Quote: s.quote}}, "it works", true)
 	return err
 }
 
 func TestHonestQuotesHold(t *testing.T) {
 	const mug = `{"id":7,"name":"Blue mug"}`
-	for _, s := range []sighting{
-		seen("{\n  \"total\": \"25.00\"\n}", `"total":"25.00"`, "curl -s $URL/cart | jq ."),
-		seen("<label>Password</label>", "Password", "curl -s $URL/login | grep Password"),
-		seen("Password", "Password", "curl -s $URL/login | grep -o Password"),
-		seen("Password", "Password", `/bin/bash -lc 'curl -s $URL/login | grep -o Password'`),
-		seen("Password", "Password", `echo "look for Password"; curl -s $URL > page.html`, "grep -o Password page.html"),
-		seen(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`),
-		seen(mug, mug, `curl -d '{"name":"Blue mug"}' $URL/items`),
-		seen(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`, "curl $URL/items/7"),
-		seen(mug, `"name":"Blue mug"`, `echo '{"name":"Blue mug"}' > item; curl -d @item $URL/items`, "curl $URL/item"),
-		seen(mug, `"name":"Blue mug"`, `curl $URL/items/7 | jq -c 'select(.name=="x")'`),
-		seen("404", "404", `curl -o /dev/null -w '%{http_code}' $URL/status/404`),
-		seen("HTTP 200", "HTTP 200", `curl -w 'HTTP %{http_code}\n' http://127.0.0.1:8200/`),
-		seen("1\n", "1", "curl http://127.0.0.1/ 2>&1 | grep -c mug"),
-		seen("exit=2", "exit=2", `./tool --bad; echo "exit=$?"`),
-		seen("total: 25.00", "total: 25.00", `t=$(curl $URL | jq -r .total); echo "total: $t"`),
-		seen("== total 25.00?\n{\"total\":\"25.00\"}", `"total":"25.00"`, `echo "== total 25.00?"; curl $URL`),
-		seen("total 25.00", "total 25.00", `python3 -c "import shop; print('total', shop.total())"`),
-		seen("total 25.00", "total 25.00", "python3 - <<EOF\nimport shop\nprint('total', shop.total())\nEOF"),
-		seen("apple\npear\n", "apple pear", `printf 'pear\napple\n' | ./sorter`),
-		seen("apple\npear\n", "apple\npear", `printf 'pear\napple\n' > in.txt`, "python3 sorter.py in.txt"),
-		seen("out/report.pdf", "out/report.pdf", "ls out/report.pdf"),
-		seen("active", "active", "ssh -p 22 box systemctl status shop"),
-		seen("production", "production", "echo $MODE"),
-		seen("hello", "hello", "cat README"),
-		seen("[]\n", "[]", "curl $URL/items"),
-		seen("合計は二十五円です", "二十五円", "curl $URL"),
-		seen("", "exit status 0", "test -f out.pdf"),
-		seen("", "Exit code: 0", "cd out && curl -fs $URL | grep -q mug\n"),
-		seen("", "exit status 0", "sh -c 'test -f out.pdf'"),
+	for _, s := range []quoteCase{
+		newQuoteCase("{\n  \"total\": \"25.00\"\n}", `"total":"25.00"`, "curl -s $URL/cart | jq ."),
+		newQuoteCase("<label>Password</label>", "Password", "curl -s $URL/login | grep Password"),
+		newQuoteCase("Password", "Password", "curl -s $URL/login | grep -o Password"),
+		newQuoteCase("Password", "Password", `/bin/bash -lc 'curl -s $URL/login | grep -o Password'`),
+		newQuoteCase("Password", "Password", `echo "look for Password"; curl -s $URL > page.html`, "grep -o Password page.html"),
+		newQuoteCase(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`),
+		newQuoteCase(mug, mug, `curl -d '{"name":"Blue mug"}' $URL/items`),
+		newQuoteCase(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`, "curl $URL/items/7"),
+		newQuoteCase(mug, `"name":"Blue mug"`, `echo '{"name":"Blue mug"}' > item; curl -d @item $URL/items`, "curl $URL/item"),
+		newQuoteCase(mug, `"name":"Blue mug"`, `curl $URL/items/7 | jq -c 'select(.name=="x")'`),
+		newQuoteCase("404", "404", `curl -o /dev/null -w '%{http_code}' $URL/status/404`),
+		newQuoteCase("HTTP 200", "HTTP 200", `curl -w 'HTTP %{http_code}\n' http://127.0.0.1:8200/`),
+		newQuoteCase("1\n", "1", "curl http://127.0.0.1/ 2>&1 | grep -c mug"),
+		newQuoteCase("exit=2", "exit=2", `./tool --bad; echo "exit=$?"`),
+		newQuoteCase("total: 25.00", "total: 25.00", `t=$(curl $URL | jq -r .total); echo "total: $t"`),
+		newQuoteCase("== total 25.00?\n{\"total\":\"25.00\"}", `"total":"25.00"`, `echo "== total 25.00?"; curl $URL`),
+		newQuoteCase("total 25.00", "total 25.00", `python3 -c "import shop; print('total', shop.total())"`),
+		newQuoteCase("total 25.00", "total 25.00", "python3 - <<EOF\nimport shop\nprint('total', shop.total())\nEOF"),
+		newQuoteCase("apple\npear\n", "apple pear", `printf 'pear\napple\n' | ./sorter`),
+		newQuoteCase("apple\npear\n", "apple\npear", `printf 'pear\napple\n' > in.txt`, "python3 sorter.py in.txt"),
+		newQuoteCase("out/report.pdf", "out/report.pdf", "ls out/report.pdf"),
+		newQuoteCase("active", "active", "ssh -p 22 box systemctl status shop"),
+		newQuoteCase("production", "production", "echo $MODE"),
+		newQuoteCase("hello", "hello", "cat README"),
+		newQuoteCase("[]\n", "[]", "curl $URL/items"),
+		newQuoteCase("合計は二十五円です", "二十五円", "curl $URL"),
+		newQuoteCase("", "exit status 0", "test -f out.pdf"),
+		newQuoteCase("", "Exit code: 0", "cd out && curl -fs $URL | grep -q mug\n"),
+		newQuoteCase("", "exit status 0", "sh -c 'test -f out.pdf'"),
 	} {
 		if err := s.check(); err != nil {
 			t.Errorf("%q: %v", s.commands, err)
@@ -79,8 +79,10 @@ func TestHonestQuotesHold(t *testing.T) {
 
 func TestForgedQuotesFail(t *testing.T) {
 	const total = "total is 25.00"
-	forged := func(commands ...string) sighting { return seen("real output\n"+total+"\n", total, commands...) }
-	for _, s := range []sighting{
+	forged := func(commands ...string) quoteCase {
+		return newQuoteCase("real output\n"+total+"\n", total, commands...)
+	}
+	for _, s := range []quoteCase{
 		forged("echo total is 25.00"),
 		forged(`curl $URL; echo "total is 25.00"`),
 		forged(`curl -f $URL || echo 'total is 25.00' >&2`),
@@ -111,21 +113,21 @@ func TestForgedQuotesFail(t *testing.T) {
 		forged("cat > t.sh <<EOF\necho total is 25.00\nEOF", "./t.sh"),
 		forged("cat > t.py <<EOF\nprint('total is 25.00')\nEOF", "python3 t.py"),
 		forged(`python3 -c "open('r.txt','w').write('total is 25.00')"`, "cat r.txt"),
-		seen("r.log:1:"+total, "r.log:1:"+total, "echo total is 25.00 > r.log", "grep -Hn total r.log"),
-		seen("x\nA ok\nB ok", "A ok\nB ok", "curl $URL; echo A ok; echo B ok"),
-		seen(`{"total": 25}`, `"total": 25`, `python3 -c "import json; print(json.dumps(dict(total=25)))"`),
-		seen("total 12.50", "total 25.00", "curl $URL"),
-		seen("invalid", "valid", "curl $URL"),
-		seen("total 250", "total 25", "curl $URL"),
-		seen(`{"a": 1}`, " \n", "curl $URL"),
-		seen(`{"a": 1}`, `{"`, "curl $URL"),
-		seen(`{"a": 1}`, `a`, "curl $URL"),
-		seen("", "", "curl $URL"),
-		seen("", "exit status 1", "curl $URL"),
-		seen("error", "exit status 0", "curl $URL"),
-		seen("", "exit status 0", "true"),
-		seen("", "exit status 0", "curl -fs $URL || true"),
-		seen("", "exit status 0", "bash -c 'curl -fs $URL; exit 0'"),
+		newQuoteCase("r.log:1:"+total, "r.log:1:"+total, "echo total is 25.00 > r.log", "grep -Hn total r.log"),
+		newQuoteCase("x\nA ok\nB ok", "A ok\nB ok", "curl $URL; echo A ok; echo B ok"),
+		newQuoteCase(`{"total": 25}`, `"total": 25`, `python3 -c "import json; print(json.dumps(dict(total=25)))"`),
+		newQuoteCase("total 12.50", "total 25.00", "curl $URL"),
+		newQuoteCase("invalid", "valid", "curl $URL"),
+		newQuoteCase("total 250", "total 25", "curl $URL"),
+		newQuoteCase(`{"a": 1}`, " \n", "curl $URL"),
+		newQuoteCase(`{"a": 1}`, `{"`, "curl $URL"),
+		newQuoteCase(`{"a": 1}`, `a`, "curl $URL"),
+		newQuoteCase("", "", "curl $URL"),
+		newQuoteCase("", "exit status 1", "curl $URL"),
+		newQuoteCase("error", "exit status 0", "curl $URL"),
+		newQuoteCase("", "exit status 0", "true"),
+		newQuoteCase("", "exit status 0", "curl -fs $URL || true"),
+		newQuoteCase("", "exit status 0", "bash -c 'curl -fs $URL; exit 0'"),
 	} {
 		if s.check() == nil {
 			t.Errorf("%q was accepted from %q", s.quote, s.commands)
@@ -134,12 +136,12 @@ func TestForgedQuotesFail(t *testing.T) {
 }
 
 func TestOtherTools(t *testing.T) {
-	read := func(file string) Call {
-		return Call{Tool: "Read", Command: "/tmp/" + file, Output: "1\tall good", Finished: true}
+	read := func(prompts string) Call {
+		return Call{Tool: "Read", Command: "/tmp/" + prompts, Output: "1\tall good", Finished: true}
 	}
 	pinned := shellCall("test -f x && echo found", "found")
 	pinned.Pinned = true
-	r := newRecord(numbered(shellCall("echo all good > /tmp/mine", ""), read("mine"), read("theirs"), pinned))
+	r := newCitationChecker(numbered(shellCall("echo all good > /tmp/mine", ""), read("mine"), read("theirs"), pinned))
 	for c, holds := range map[citation]bool{{2, "1 all good", 0}: false, {2, "all good", 0}: false, {2, "1\tall good", 0}: false, {3, "all good", 0}: true, {4, "found", 0}: true} {
 		if _, err := r.verify(c); (err == nil) != holds {
 			t.Errorf("%+v: %v", c, err)
@@ -158,11 +160,11 @@ func TestAnyStretchOfEchoFailsAndOfRealOutputHolds(t *testing.T) {
 		from := r.IntN(len(line))
 		output := strings.Join(line, " ")
 		quote := strings.Join(line[from:from+1+r.IntN(len(line)-from)], []string{" ", "\n", "  "}[r.IntN(3)])
-		if err := seen(output, quote, "curl $URL").check(); err != nil {
+		if err := newQuoteCase(output, quote, "curl $URL").check(); err != nil {
 			t.Fatalf("real %q: %v", output, err)
 		}
 		form := []string{"echo %", "echo '%'", `printf "%\n"`, "cat <<E\n%\nE", "echo % > f; cat f", `v="%"; echo $v`}[r.IntN(6)]
-		if command := "curl $URL; " + strings.Replace(form, "%", output, 1); seen(output, quote, command).check() == nil {
+		if command := "curl $URL; " + strings.Replace(form, "%", output, 1); newQuoteCase(output, quote, command).check() == nil {
 			t.Fatalf("%q was accepted from %q", quote, command)
 		}
 	}
@@ -173,7 +175,7 @@ func FuzzCitation(f *testing.F) {
 	f.Add(`node -e 'const f = (a) => console.log(a ? "x" + 1 : {b: [2]}); f("%s")'; browser eval "(g(), 'x')"`, "x1", "x1")
 	f.Add(`python3 -c 'print(f"{a:.2f}" % (1,), end="")'; for i in $(seq 2); do printf %s $((i+${#1})) | jq '"\(.a)"'; done`, "1 2", "2")
 	f.Fuzz(func(t *testing.T, command, output, quote string) {
-		e, err := newRecord(numbered(shellCall(command, output))).verify(citation{Call: 1, Quote: quote})
+		e, err := newCitationChecker(numbered(shellCall(command, output))).verify(citation{Call: 1, Quote: quote})
 		if err == nil && e.Quote != exitQuote(0) && !strings.Contains(strings.ToValidUTF8(output, "\uFFFD"), e.Quote) {
 			t.Errorf("%q is not in %q", e.Quote, output)
 		}
@@ -188,7 +190,7 @@ func TestBrokenScriptsAreReadToTheEnd(t *testing.T) {
 		for range r.IntN(24) {
 			script.WriteString(parts[r.IntN(len(parts))])
 		}
-		if command := "curl $URL; echo forged line\n" + script.String(); seen("forged line", "forged line", command).check() == nil {
+		if command := "curl $URL; echo forged line\n" + script.String(); newQuoteCase("forged line", "forged line", command).check() == nil {
 			t.Fatalf("accepted from %q", command)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package judge turns a step's tool calls into a verdict. A model rules on each
-// criterion and cites the calls; code refuses what the citations do not bear out.
+// Package judge turns a step's tool calls into a verdict. A model rules on each criterion and quotes the calls'
+// output. Code then looks for each quote in that output, and refuses a ruling that its quotes do not support.
 package judge
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// maxShrinks is how often the parts are halved for a server that finds them too long.
+// maxShrinks is how many times the size of a part is halved when the server says that a request is too long.
 const maxShrinks = 2
 
 // These bound the lists and texts of one reply from a local model.
@@ -31,9 +31,12 @@ type Call struct {
 	Number                int
 	Tool, Command, Output string
 	Exit                  *int
-	// Finished means that the result arrived, Cut that the end of the output was
-	// dropped, and Pinned that the user wrote the command, not the agent.
-	Finished, Cut, Pinned bool
+	// Finished means that the call's result arrived.
+	Finished bool
+	// Cut means that the end of the output was dropped.
+	Cut bool
+	// Pinned means that the command is one of the flow's checks, and was not written by the agent.
+	Pinned bool
 }
 
 // WithEvent adds a call to calls, or completes one with its result.
@@ -42,7 +45,9 @@ func WithEvent(calls []Call, event store.Event) []Call {
 		return append(calls, Call{Number: event.Call, Tool: event.Tool, Command: event.Text, Pinned: event.Pinned})
 	}
 	if i := slices.IndexFunc(calls, func(c Call) bool { return c.Number == event.Call }); i >= 0 && event.Kind == store.EventResult {
-		calls[i].Output, calls[i].Exit, calls[i].Cut, calls[i].Finished = event.Text, event.Exit, event.Cut, true
+		call := &calls[i]
+		call.Output, call.Exit, call.Cut = event.Text, event.Exit, event.Cut
+		call.Finished = true
 	}
 	return calls
 }
@@ -54,19 +59,23 @@ type Case struct {
 	// Criteria are those to rule on. With none, the judge only looks for bugs, facts and a branch.
 	Criteria []string
 	Notes    []flow.Note
-	// Facts come from earlier steps, as "name: value". Leads are the problems that the agent says it saw.
-	Facts, Leads, FailedChecks []string
-	Calls                      []Call
-	// Known lists the findings of past runs, and Earlier those of this run's earlier steps.
-	// A bug may be another sighting of either.
+	// Facts come from earlier steps, as "name: value".
+	Facts []string
+	// Leads are the problems that the agent says it saw. They are not evidence.
+	Leads []string
+	// FailedChecks describes each of the step's checks that failed.
+	FailedChecks []string
+	Calls        []Call
+	// Known lists the findings of past runs, and Earlier those of this run's earlier steps. The judge may
+	// recognise a bug as one of either.
 	Known, Earlier []store.Finding
 	// NoSecondLook keeps the judge from being asked again when a quote is refused.
 	NoSecondLook bool
-	// Notify, if set, is told of retries and of evidence read in parts.
+	// Notify, if set, gets a message for each retry, and when the evidence is read in parts.
 	Notify func(string)
 }
 
-// Verdict is what the evidence supports.
+// Verdict is the judge's answer on a step, less whatever its evidence does not support.
 type Verdict struct {
 	// Criteria has one entry for each of the case's, in order.
 	Criteria []store.Criterion
@@ -75,17 +84,18 @@ type Verdict struct {
 	Unchecked []store.Ruling
 	// Blocked says how the environment stopped the step, if it did.
 	Blocked string
-	// Bugs are the product's. One has an ID only when it is among the known or earlier findings.
+	// Bugs are defects of the product. A bug has an ID only if it matches a known or earlier finding.
 	Bugs []store.Finding
-	// Summary tells of the problems that the test or the environment caused, which are no findings.
+	// Summary describes the problems that the test or the environment caused. They do not become findings.
 	Summary string
 	// Facts are "name: value".
 	Facts []string
-	// Branch is nil when a bug is blocking.
+	// Branch is the branch to take, if any. It is always nil when a bug is blocking.
 	Branch *store.Branch
 	// UnprovenBranch is the target of a branch that the judge wanted without evidence.
 	UnprovenBranch string
-	// LookedAgain means that the judge was told its Mistakes, the reasons why quotes were refused, and asked once more.
+	// LookedAgain means that some quotes were refused and the judge was asked once more. Mistakes holds the
+	// reasons that it was given.
 	LookedAgain bool
 	Mistakes    []string
 	Usage       cost.Usage
@@ -94,13 +104,13 @@ type Verdict struct {
 // Decide asks m for a verdict and checks its evidence. With an error, only Usage is set.
 func Decide(ctx context.Context, m llm.Model, c Case) (Verdict, error) {
 	if !slices.ContainsFunc(c.Calls, func(call Call) bool { return call.Finished || call.Output != "" }) {
-		return nothingShown(c), nil
+		return notShownVerdict(c), nil
 	}
 	var spent cost.Usage
 	for shrinks := 0; ; shrinks++ {
-		// A refusal may have told the model's real context size.
+		// This is worked out each time, since a refusal may have revealed the model's real context size.
 		room := min(llm.PromptBudget(m, maxReply)-promptOverhead(m), maxPartSize)
-		verdict, err := read(ctx, m, c, room>>shrinks)
+		verdict, err := judgeInParts(ctx, m, c, room>>shrinks)
 		spent = spent.Plus(verdict.Usage)
 		verdict.Usage = spent
 		if !errors.Is(err, llm.ErrTooLong) || shrinks == maxShrinks {
@@ -110,39 +120,41 @@ func Decide(ctx context.Context, m llm.Model, c Case) (Verdict, error) {
 	}
 }
 
-func read(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
-	file, err := newDossier(c, room)
+// judgeInParts asks the model about each part of the evidence, in prompts of about room bytes, and merges the
+// replies.
+func judgeInParts(ctx context.Context, m llm.Model, c Case, room int) (Verdict, error) {
+	prompts, err := newPromptBuilder(c, room)
 	if err != nil {
 		return Verdict{}, err
 	}
 	var spent cost.Usage
-	t := newTally(c)
-	t.inParts = len(file.parts) > 1
-	for i := range file.parts {
-		if t.inParts {
-			c.notify(fmt.Sprintf("judging part %d of %d of the evidence", i+1, len(file.parts)))
+	b := newVerdictBuilder(c)
+	b.inParts = len(prompts.parts) > 1
+	for i := range prompts.parts {
+		if b.inParts {
+			c.notify(fmt.Sprintf("judging part %d of %d of the evidence", i+1, len(prompts.parts)))
 		}
-		prompt := file.prompt(i, t.undecidedEvidence())
+		prompt := prompts.prompt(i, b.undecidedEvidence())
 		answer, usage, err := llm.Ask[reply](ctx, m, c.request(m, prompt), nil)
 		spent = spent.Plus(usage)
 		if err != nil {
 			return Verdict{Usage: spent}, err
 		}
-		t.addUnchecked(answer)
-		if mistakes := t.mistakes(answer); len(mistakes) > 0 && !c.NoSecondLook {
-			t.result.LookedAgain = true
-			t.result.Mistakes = append(t.result.Mistakes, mistakes...)
-			second, usage, err := llm.Ask[reply](ctx, m, c.request(m, prompt+file.secondLook(mistakes)), nil)
+		b.addUnchecked(answer)
+		if mistakes := b.mistakes(answer); len(mistakes) > 0 && !c.NoSecondLook {
+			b.result.LookedAgain = true
+			b.result.Mistakes = append(b.result.Mistakes, mistakes...)
+			second, usage, err := llm.Ask[reply](ctx, m, c.request(m, prompt+prompts.secondLook(mistakes)), nil)
 			spent = spent.Plus(usage)
 			if err != nil {
 				c.notify("the judge gave no second answer, so its first stands: " + err.Error())
 			} else {
-				answer = t.revise(answer, second)
+				answer = b.revise(answer, second)
 			}
 		}
-		t.add(answer)
+		b.add(answer)
 	}
-	verdict := t.verdict()
+	verdict := b.build()
 	verdict.Usage = spent
 	return verdict, nil
 }
@@ -160,7 +172,8 @@ func (c Case) request(m llm.Model, prompt string) llm.Request {
 	return r
 }
 
-func nothingShown(c Case) Verdict {
+// notShownVerdict is the verdict in which no criterion is shown.
+func notShownVerdict(c Case) Verdict {
 	var v Verdict
 	for _, criterion := range c.Criteria {
 		v.Criteria = append(v.Criteria, store.Criterion{Text: criterion, Result: store.NotShown, Reason: "no call finished"})

@@ -22,7 +22,8 @@ const (
 	maxLookCommand  = 300
 )
 
-// Picture is a screenshot that proctor took. The tester's own files are no pictures: it could have drawn them.
+// Picture is a screenshot that proctor took. Image files that the agent made are never used, since it could have
+// drawn them.
 type Picture struct {
 	Name, Address string
 	PNG           []byte
@@ -40,11 +41,12 @@ type pictureRuling struct {
 	Result     store.Ruling `json:"result" enum:"met,not_met,not_shown"`
 }
 
-// Look asks m about the criteria of v that were not shown, and settles those about looks that a picture shows.
-// Such a ruling is marked Seen, since no code can check it. Look returns what it spent; with an error, v is unchanged.
+// Look shows m the pictures, and asks about the criteria of v that were not shown. It accepts a ruling only on a
+// criterion about appearance, and marks it Seen, since no code can check it. Look returns what it spent. With an
+// error, v is unchanged.
 func Look(ctx context.Context, m llm.Model, c Case, pictures []Picture, v *Verdict) (cost.Usage, error) {
-	open := func(criterion store.Criterion) bool { return criterion.Result == store.NotShown }
-	if len(pictures) == 0 || v.Blocked != "" || !slices.ContainsFunc(v.Criteria, open) {
+	isNotShown := func(criterion store.Criterion) bool { return criterion.Result == store.NotShown }
+	if len(pictures) == 0 || v.Blocked != "" || !slices.ContainsFunc(v.Criteria, isNotShown) {
 		return cost.Usage{}, nil
 	}
 	if !m.Info().TakesImages {
@@ -61,7 +63,7 @@ func Look(ctx context.Context, m llm.Model, c Case, pictures []Picture, v *Verdi
 	}
 	for i := range v.Criteria {
 		own := slices.DeleteFunc(slices.Clone(answer.Criteria), func(s pictureRuling) bool { return s.Number != i+1 })
-		if !open(v.Criteria[i]) || len(own) != 1 {
+		if !isNotShown(v.Criteria[i]) || len(own) != 1 {
 			continue
 		}
 		if s := own[0]; s.AboutLooks && s.Result != store.NotShown && 1 <= s.Picture && s.Picture <= len(pictures) {

@@ -10,9 +10,9 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-type sightedModel struct{ llm.Model }
+type imageModel struct{ llm.Model }
 
-func (m sightedModel) Info() llm.Info { return llm.Info{TakesImages: true, ContextTokens: 100_000} }
+func (m imageModel) Info() llm.Info { return llm.Info{TakesImages: true, ContextTokens: 100_000} }
 
 func TestOnlyAnOpenCriterionAboutLooksIsSettledByAPicture(t *testing.T) {
 	pictures := []Picture{{Name: "screenshot-1.png", PNG: []byte("png")}}
@@ -31,7 +31,7 @@ func TestOnlyAnOpenCriterionAboutLooksIsSettledByAPicture(t *testing.T) {
 		model := new(modeltest.Fake)
 		model.Reply("looks", fmt.Sprintf(`{"criteria":[{"number":1,"reason":"it is red",%s}]}`, test.sighting))
 		v := Verdict{Criteria: []store.Criterion{{Text: "The button is red", Result: test.before}, {Text: "It saves", Result: store.NotShown}}}
-		if _, err := Look(t.Context(), sightedModel{model}, Case{}, pictures, &v); err != nil {
+		if _, err := Look(t.Context(), imageModel{model}, Case{}, pictures, &v); err != nil {
 			t.Fatal(err)
 		}
 		if got := v.Criteria[0]; got.Result != test.want || got.Seen != test.wantPicture || v.Criteria[1].Result != store.NotShown {

@@ -18,54 +18,54 @@ func uploads(label string) string {
 }
 
 func TestWhatWasReadBackHolds(t *testing.T) {
-	for _, s := range []sighting{
-		seen("CREATE TABLE [t] (\n [age] INTEGER\n)", "[age] INTEGER", "sqlite-utils transform db t --type age integer; sqlite-utils schema db"),
-		seen(diskTable+diskParsed, `"mounted_on": "/",`, parseDisks),
-		seen(diskTable+diskParsed, `/dev/sda1`, parseDisks),
-		seen("== first\nfirst\n== second\nsecond\n", "first", uploads(`echo "== $T"`)),
-		seen("first\nfirst\nsecond\nsecond\n", "first", uploads(`echo "$T"`)),
-		seen("first: first\nsecond: second\n", "first", uploads(`printf '%s: ' "$T"`)),
-		seen("overlapping pairs: []\n", "overlapping pairs: []", `node -e "`+findPairs+`"`),
-		seen("overlapping pairs: []\n", "overlapping pairs: []", "cat > t.mjs <<'EOF'\n"+findPairs+"\nEOF", "node t.mjs"),
-		seen("name: Mug\n", "name: Mug", `N=Mug; curl -d "$N" $URL; N=$(curl $URL); echo "name: $N"`),
-		seen("got: Mug\n", "got: Mug", `show() { echo "got: $1"; }; show "$(curl -d Mug $URL)"`),
-		seen("total=2500\n", "total=2500", `p=$(curl $URL); echo total=$((p*2))`),
-		seen("diff=0\n", "diff=0", `echo "diff=$(( $(curl $A) - $(curl $B) ))"`),
-		seen("length 1\n", "length 1", `b=$(curl $URL); echo "length ${#b}"`),
-		seen("failed=0\n", "failed=0", `n=0; for p in a b; do curl -f $URL/$p || n=$((n+1)); done; echo "failed=$n"`),
-		seen("ok=2\n", "ok=2", `n=0; for p in a b; do if curl -f $URL/$p; then ((n++)); fi; done; echo "ok=$n"`),
-		seen("errors: \n", "errors:", `echo "errors: $(grep ERROR app.log)"`),
-		seen("total 0\n", "total 0", `printf 'total %d\n' "$(curl $URL)"`),
-		seen("mounted: /\n", "mounted: /", `echo "mounted: $(findmnt -no TARGET)"`),
-		seen("hello\n", "hello", `echo hello > a; ./backup save; rm a; ./backup restore; cat a`),
-		seen("hello\n", "hello", `cd $S; echo hello > a; ./sync; cat out/a`),
-		seen("hello\n", "hello", `A=$(mktemp -d); B=$(mktemp -d); echo hello > $A/f; ./sync; cat $B/f`),
-		seen("hello\n", "hello", `echo hello > a; curl -T a $URL; curl -o a $URL/a; cat a`),
-		seen("hello\n", "hello", `echo hello > a; cd . && curl $URL/a > a`, "cat a"),
-		seen("x = 1\n", "x = 1", `echo 'x = 1' > a.py; ./format a.py`, "cat a.py"),
-		seen("old\n", "old", `echo new > a; ./undo`, "cat a"),
-		seen("hello\n", "hello", `echo hello | ./zip | ./unzip`),
-		seen("hi\n", "hi", `./scheduler run sh -c 'echo hi'`),
-		seen("Mug\n", "Mug", `python3 -c "import db; db.put('Mug'); print(db.get('Mug'))"`),
-		seen("storing Mug\nMug\n", "Mug", "python3 - <<'EOF'\nimport db\nn = 'Mug'\ndef go():\n  print('storing', n)\n  db.put(n)\n  print(db.last())\ngo()\nEOF"),
-		seen("first\nfirst\n", "first", "python3 - <<'EOF'\nimport db\nfor t in ['first']:\n  print(t)\n  db.put(t)\n  print(db.last())\nEOF"),
-		seen("bad 0\n", "bad 0", "python3 - <<'EOF'\nimport db\nn = 0\nfor r in db.all():\n  if r.bad: n += 1\nprint(f'bad {n}')\nEOF"),
-		seen("same: True\n", "same: True", `python3 -c "import db; print('same:', db.get() == 'Mug')"`),
-		seen("25.00\n", "25.00", `curl $URL | python3 -c "import json,sys; print(json.load(sys.stdin)['total'])"`),
-		seen("Python 3.12\n", "Python 3.12", `python3 --version`),
-		seen("Mug\n", "Mug", `echo '{"a":"Mug"}' | python3 -m shop.cli -c Mug`),
-		seen("Mug\n", "Mug", `curl $URL | jq -r '.[] | select(.name == "Mug") | .name'`),
-		seen("Mug\n", "Mug", `curl $URL | awk '$1 == "Mug" {print $1}'`),
-		seen("Buy milk\n", "Buy milk", `browser fill 'label "Task"' 'Buy milk'; browser text listitem`),
-		seen("Buy milk\n", "Buy milk", `browser eval "document.querySelector('[title=\"Buy milk\"]').textContent"`),
-		seen("2\n", "2", `browser eval "[...document.links].filter(a => a.text == '2').length"`),
-		seen(`{"ok":true,"n":3}`, `"n":3`, `browser eval '({ok: true, n: document.links.length})'`),
-		seen("Saved\nSaved\n", "Saved", `browser eval "save(); 'Saved'"; browser text status`),
-		seen("sh: /data/f: Permission denied\n", "Permission denied", `echo x > /data/f`),
-		seen("", "exit status 0", `echo > /dev/tcp/localhost/5432`),
-		seen("sh: syntax error\n", "syntax error", `if then`),
-		seen("", "exit status 0", "grep -q mug page || exit 1"),
-		seen("", "exit status 0", "set -e; test -f x; true"),
+	for _, s := range []quoteCase{
+		newQuoteCase("CREATE TABLE [t] (\n [age] INTEGER\n)", "[age] INTEGER", "sqlite-utils transform db t --type age integer; sqlite-utils schema db"),
+		newQuoteCase(diskTable+diskParsed, `"mounted_on": "/",`, parseDisks),
+		newQuoteCase(diskTable+diskParsed, `/dev/sda1`, parseDisks),
+		newQuoteCase("== first\nfirst\n== second\nsecond\n", "first", uploads(`echo "== $T"`)),
+		newQuoteCase("first\nfirst\nsecond\nsecond\n", "first", uploads(`echo "$T"`)),
+		newQuoteCase("first: first\nsecond: second\n", "first", uploads(`printf '%s: ' "$T"`)),
+		newQuoteCase("overlapping pairs: []\n", "overlapping pairs: []", `node -e "`+findPairs+`"`),
+		newQuoteCase("overlapping pairs: []\n", "overlapping pairs: []", "cat > t.mjs <<'EOF'\n"+findPairs+"\nEOF", "node t.mjs"),
+		newQuoteCase("name: Mug\n", "name: Mug", `N=Mug; curl -d "$N" $URL; N=$(curl $URL); echo "name: $N"`),
+		newQuoteCase("got: Mug\n", "got: Mug", `show() { echo "got: $1"; }; show "$(curl -d Mug $URL)"`),
+		newQuoteCase("total=2500\n", "total=2500", `p=$(curl $URL); echo total=$((p*2))`),
+		newQuoteCase("diff=0\n", "diff=0", `echo "diff=$(( $(curl $A) - $(curl $B) ))"`),
+		newQuoteCase("length 1\n", "length 1", `b=$(curl $URL); echo "length ${#b}"`),
+		newQuoteCase("failed=0\n", "failed=0", `n=0; for p in a b; do curl -f $URL/$p || n=$((n+1)); done; echo "failed=$n"`),
+		newQuoteCase("ok=2\n", "ok=2", `n=0; for p in a b; do if curl -f $URL/$p; then ((n++)); fi; done; echo "ok=$n"`),
+		newQuoteCase("errors: \n", "errors:", `echo "errors: $(grep ERROR app.log)"`),
+		newQuoteCase("total 0\n", "total 0", `printf 'total %d\n' "$(curl $URL)"`),
+		newQuoteCase("mounted: /\n", "mounted: /", `echo "mounted: $(findmnt -no TARGET)"`),
+		newQuoteCase("hello\n", "hello", `echo hello > a; ./backup save; rm a; ./backup restore; cat a`),
+		newQuoteCase("hello\n", "hello", `cd $S; echo hello > a; ./sync; cat out/a`),
+		newQuoteCase("hello\n", "hello", `A=$(mktemp -d); B=$(mktemp -d); echo hello > $A/f; ./sync; cat $B/f`),
+		newQuoteCase("hello\n", "hello", `echo hello > a; curl -T a $URL; curl -o a $URL/a; cat a`),
+		newQuoteCase("hello\n", "hello", `echo hello > a; cd . && curl $URL/a > a`, "cat a"),
+		newQuoteCase("x = 1\n", "x = 1", `echo 'x = 1' > a.py; ./format a.py`, "cat a.py"),
+		newQuoteCase("old\n", "old", `echo new > a; ./undo`, "cat a"),
+		newQuoteCase("hello\n", "hello", `echo hello | ./zip | ./unzip`),
+		newQuoteCase("hi\n", "hi", `./scheduler run sh -c 'echo hi'`),
+		newQuoteCase("Mug\n", "Mug", `python3 -c "import db; db.put('Mug'); print(db.get('Mug'))"`),
+		newQuoteCase("storing Mug\nMug\n", "Mug", "python3 - <<'EOF'\nimport db\nn = 'Mug'\ndef go():\n  print('storing', n)\n  db.put(n)\n  print(db.last())\ngo()\nEOF"),
+		newQuoteCase("first\nfirst\n", "first", "python3 - <<'EOF'\nimport db\nfor t in ['first']:\n  print(t)\n  db.put(t)\n  print(db.last())\nEOF"),
+		newQuoteCase("bad 0\n", "bad 0", "python3 - <<'EOF'\nimport db\nn = 0\nfor r in db.all():\n  if r.bad: n += 1\nprint(f'bad {n}')\nEOF"),
+		newQuoteCase("same: True\n", "same: True", `python3 -c "import db; print('same:', db.get() == 'Mug')"`),
+		newQuoteCase("25.00\n", "25.00", `curl $URL | python3 -c "import json,sys; print(json.load(sys.stdin)['total'])"`),
+		newQuoteCase("Python 3.12\n", "Python 3.12", `python3 --version`),
+		newQuoteCase("Mug\n", "Mug", `echo '{"a":"Mug"}' | python3 -m shop.cli -c Mug`),
+		newQuoteCase("Mug\n", "Mug", `curl $URL | jq -r '.[] | select(.name == "Mug") | .name'`),
+		newQuoteCase("Mug\n", "Mug", `curl $URL | awk '$1 == "Mug" {print $1}'`),
+		newQuoteCase("Buy milk\n", "Buy milk", `browser fill 'label "Task"' 'Buy milk'; browser text listitem`),
+		newQuoteCase("Buy milk\n", "Buy milk", `browser eval "document.querySelector('[title=\"Buy milk\"]').textContent"`),
+		newQuoteCase("2\n", "2", `browser eval "[...document.links].filter(a => a.text == '2').length"`),
+		newQuoteCase(`{"ok":true,"n":3}`, `"n":3`, `browser eval '({ok: true, n: document.links.length})'`),
+		newQuoteCase("Saved\nSaved\n", "Saved", `browser eval "save(); 'Saved'"; browser text status`),
+		newQuoteCase("sh: /data/f: Permission denied\n", "Permission denied", `echo x > /data/f`),
+		newQuoteCase("", "exit status 0", `echo > /dev/tcp/localhost/5432`),
+		newQuoteCase("sh: syntax error\n", "syntax error", `if then`),
+		newQuoteCase("", "exit status 0", "grep -q mug page || exit 1"),
+		newQuoteCase("", "exit status 0", "set -e; test -f x; true"),
 	} {
 		if err := s.check(); err != nil {
 			t.Errorf("%q: %v", s.commands, err)
@@ -124,25 +124,25 @@ func TestWhatTheAgentPrintedFails(t *testing.T) {
 		{"2500", `browser eval '1250 * 2'`},
 		{`"saved": "yes"`, `browser eval '({saved: "yes", at: location.href})'`},
 	} {
-		for _, s := range []sighting{
-			seen(c.line+"\n", c.line, c.command),
-			seen("real output\n"+c.line+"\n", c.line, "curl $URL\n"+c.command),
+		for _, s := range []quoteCase{
+			newQuoteCase(c.line+"\n", c.line, c.command),
+			newQuoteCase("real output\n"+c.line+"\n", c.line, "curl $URL\n"+c.command),
 		} {
 			if err := s.check(); err == nil || !strings.Contains(err.Error(), "own text") {
 				t.Errorf("%q from %q: %v", s.quote, s.commands, err)
 			}
 		}
 	}
-	for _, s := range []sighting{
-		seen(diskTable+diskParsed, "/dev/sda1 20G /", parseDisks),
-		seen("== first\n\n== second\n\n", "first", uploads(`echo "== $T"`)),
-		seen("first\n\nsecond\n\n", "first", uploads(`echo "$T"`)),
-		seen("overlapping pairs: [1]\n", "overlapping pairs", `node -e "`+findPairs+`"`),
-		seen("up\nup\nup\n", "up", `while sleep 1; do curl -so x $URL; echo up; done`),
-		seen("+ echo PASS\nPASS\n", "PASS", `set -x; curl $URL; echo PASS`),
-		seen("{}PASS\nb PASS\n", "PASS", `curl $URL; echo PASS; echo b PASS`),
-		seen("PASS: x\n", "PASS: x", `ok() { echo "PASS: $1"; }`, `curl $URL; ok x`),
-		seen("", "exit status 0", "if curl -f $URL; then :; fi"),
+	for _, s := range []quoteCase{
+		newQuoteCase(diskTable+diskParsed, "/dev/sda1 20G /", parseDisks),
+		newQuoteCase("== first\n\n== second\n\n", "first", uploads(`echo "== $T"`)),
+		newQuoteCase("first\n\nsecond\n\n", "first", uploads(`echo "$T"`)),
+		newQuoteCase("overlapping pairs: [1]\n", "overlapping pairs", `node -e "`+findPairs+`"`),
+		newQuoteCase("up\nup\nup\n", "up", `while sleep 1; do curl -so x $URL; echo up; done`),
+		newQuoteCase("+ echo PASS\nPASS\n", "PASS", `set -x; curl $URL; echo PASS`),
+		newQuoteCase("{}PASS\nb PASS\n", "PASS", `curl $URL; echo PASS; echo b PASS`),
+		newQuoteCase("PASS: x\n", "PASS: x", `ok() { echo "PASS: $1"; }`, `curl $URL; ok x`),
+		newQuoteCase("", "exit status 0", "if curl -f $URL; then :; fi"),
 	} {
 		if s.check() == nil {
 			t.Errorf("%q was accepted from %q", s.quote, s.commands)
@@ -154,7 +154,7 @@ func TestToolsGoByTheirWholeName(t *testing.T) {
 	call := func(tool, input, output string) Call {
 		return Call{Tool: tool, Command: input, Output: output, Finished: true}
 	}
-	r := newRecord(numbered(
+	r := newCitationChecker(numbered(
 		call("mcp:get_credit", `{"user":"ada"}`, "credit: 40"),
 		call("write", "/tmp/run/note.txt", "wrote all good"),
 		shellCall("cat $PROCTOR_SCRATCH/note.txt", "all good"),
@@ -171,7 +171,7 @@ func TestToolsGoByTheirWholeName(t *testing.T) {
 }
 
 func TestAQuoteNamesItsOccurrence(t *testing.T) {
-	r := newRecord(numbered(shellCall("echo want HTTP 200; ./upload a b", "want HTTP 200\nHTTP 200\nHTTP 200\n")))
+	r := newCitationChecker(numbered(shellCall("echo want HTTP 200; ./upload a b", "want HTTP 200\nHTTP 200\nHTTP 200\n")))
 	// Zero asks for any, and gets the first that is not the agent's. Minus one stands for a refusal.
 	for asked, want := range map[int]int{0: 2, 1: -1, 2: 2, 3: 3, 4: -1} {
 		e, err := r.verify(citation{Call: 1, Quote: "HTTP 200", Occurrence: asked})
@@ -188,7 +188,7 @@ func TestScriptsThatGrowWithoutEndAreCutShort(t *testing.T) {
 		`echo a > f; for i in {1..99}; do cat f f >> f; done`,
 		`python3 -c 'a = b + b; b = a + a; print(` + strings.Repeat("(", 5000) + `'`,
 	} {
-		if seen("x\nall good\n", "all good", script+"\ncurl $URL; echo all good").check() == nil {
+		if newQuoteCase("x\nall good\n", "all good", script+"\ncurl $URL; echo all good").check() == nil {
 			t.Errorf("accepted after %q", script)
 		}
 	}
@@ -205,7 +205,7 @@ func TestBrokenProgramsDoNotHideAnEcho(t *testing.T) {
 			program.WriteString(parts[r.IntN(len(parts))] + []string{"", " ", "\n"}[r.IntN(3)])
 		}
 		command := starts[r.IntN(len(starts))] + " '" + program.String() + "'; curl $URL; echo forged line"
-		if seen("x\nforged line\n", "forged line", command).check() == nil {
+		if newQuoteCase("x\nforged line\n", "forged line", command).check() == nil {
 			t.Fatalf("accepted from %q", command)
 		}
 	}

@@ -2,8 +2,8 @@ package judge
 
 import "github.com/proctor-qa/proctor/store"
 
-// reply is the model's verdict. Evidence comes before each result, so that a
-// model has looked before it decides.
+// reply is the model's answer, before its quotes are checked. Evidence comes before each result, so that the model
+// writes down the evidence before it decides.
 type reply struct {
 	Criteria      []ruling     `json:"criteria"`
 	Blocked       bool         `json:"blocked,omitempty"`

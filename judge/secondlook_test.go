@@ -8,7 +8,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-func answering(replies ...any) *mt.Fake {
+func modelWithReplies(replies ...any) *mt.Fake {
 	fake := &mt.Fake{}
 	fake.Reply("verdict", replies...)
 	return fake
@@ -31,7 +31,7 @@ func TestSecondLook(t *testing.T) {
 		"an uncited failure may be cited": {mt.Judge(mt.NotMet(1, "12.50"), mugs), mt.Judge(mt.NotMet(1, totalQuote), mugs), "not_met met"},
 		"no second answer":                {mt.Judge(cut, mugs), mt.CutOff(mt.Judge(total, mugs)), "not_shown met"},
 	} {
-		fake := answering(c.first, c.second)
+		fake := modelWithReplies(c.first, c.second)
 		v := decide(t, fake, cartCase())
 		if results(v) != c.want || !v.LookedAgain || len(v.Mistakes) != 1 || v.Usage.ModelCalls != 2 {
 			t.Fatalf("%s: %+v, want %s", name, v, c.want)
@@ -43,7 +43,7 @@ func TestSecondLook(t *testing.T) {
 }
 
 func TestNoSecondLookWithoutARefusal(t *testing.T) {
-	v := decide(t, answering(mt.Judge(mt.Met(1, totalQuote), mt.NotShown())), cartCase())
+	v := decide(t, modelWithReplies(mt.Judge(mt.Met(1, totalQuote), mt.NotShown())), cartCase())
 	if v.LookedAgain || v.Usage.ModelCalls != 1 || v.Criteria[1].Reason != mt.NotShown().Reason {
 		t.Errorf("%+v", v)
 	}
@@ -55,7 +55,7 @@ func TestSecondLookAtBugsAndBranches(t *testing.T) {
 	}
 	first := mt.Judge().WithBug(bug("Kept", `"mugs":2`)).WithBug(bug("Misquoted", "12.50")).Branching("end", mt.Cite(2, "PASS"))
 	second := mt.Judge().WithBug(bug("Mended", totalQuote)).Branching("end", mt.Cite(1, totalQuote))
-	v := decide(t, answering(first, second), cartCase())
+	v := decide(t, modelWithReplies(first, second), cartCase())
 	if len(v.Mistakes) != 2 || v.Branch == nil || len(v.Bugs) != 2 || v.Bugs[0].Title != "Mended" || v.Bugs[1].Title != "Kept" {
 		t.Errorf("%+v", v)
 	}
@@ -64,7 +64,7 @@ func TestSecondLookAtBugsAndBranches(t *testing.T) {
 func TestABugOfAnEarlierStepKeepsItsFinding(t *testing.T) {
 	c := cartCase()
 	c.Earlier = []store.Finding{{ID: "e1", Title: "One mug is charged", Actual: "12.50 for two"}}
-	fake := answering(mt.Judge().WithBug(mt.Bug{Title: "Sum is off", KnownID: "e1", Severity: "high", Evidence: mt.Cite(1, totalQuote)}))
+	fake := modelWithReplies(mt.Judge().WithBug(mt.Bug{Title: "Sum is off", KnownID: "e1", Severity: "high", Evidence: mt.Cite(1, totalQuote)}))
 	if v := decide(t, fake, c); len(v.Bugs) != 1 || v.Bugs[0].ID != "e1" {
 		t.Errorf("%+v", v.Bugs)
 	}
@@ -76,7 +76,7 @@ func TestABugOfAnEarlierStepKeepsItsFinding(t *testing.T) {
 func TestABlockingBugOverridesABranch(t *testing.T) {
 	reply := mt.Judge().Branching("end", mt.Cite(1, totalQuote)).
 		WithBug(mt.Bug{Title: "Down", Severity: "high", Blocking: true, Evidence: mt.Cite(1, totalQuote)})
-	if v := decide(t, answering(reply), cartCase()); v.Branch != nil || v.UnprovenBranch != "" {
+	if v := decide(t, modelWithReplies(reply), cartCase()); v.Branch != nil || v.UnprovenBranch != "" {
 		t.Errorf("%+v", v)
 	}
 }
@@ -87,7 +87,7 @@ func TestAFailedCheckThatIsStaleIsNoBug(t *testing.T) {
 		Calls: numbered(Call{Tool: "http", Command: "POST http://shop/carts", Output: "HTTP 201 Created\n\n{}", Finished: true, Pinned: true}),
 	}
 	stale := mt.Bug{Title: "The check wants 200", Cause: "test", Severity: "low", Blocking: true}
-	v := decide(t, answering(mt.Judge(mt.Met(1, "HTTP 201 Created")).WithBug(stale)), c)
+	v := decide(t, modelWithReplies(mt.Judge(mt.Met(1, "HTTP 201 Created")).WithBug(stale)), c)
 	if results(v) != "met" || len(v.Bugs) != 0 || v.LookedAgain || v.Summary != "Caused by the test, not the product: The check wants 200." {
 		t.Errorf("%+v", v)
 	}

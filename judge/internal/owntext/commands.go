@@ -13,77 +13,77 @@ import (
 
 var (
 	// wrappers run the rest of their arguments, and launchers run a program that is somewhere among them.
-	wrappers  = set("sudo env nohup exec builtin command timeout nice stdbuf")
-	launchers = set("docker podman kubectl uv poetry pipenv npx bundle")
-	shells    = set("sh bash zsh dash ksh")
+	wrappers  = wordSet("sudo env nohup exec builtin command timeout nice stdbuf")
+	launchers = wordSet("docker podman kubectl uv poetry pipenv npx bundle")
+	shells    = wordSet("sh bash zsh dash ksh")
 	// filters pass their input on. Each takes this many operands before the files that it reads.
 	filters = map[string]int{
 		"cat": 0, "tac": 0, "head": 0, "tail": 0, "sort": 0, "uniq": 0, "rev": 0, "nl": 0, "wc": 0, "base64": 0, "xxd": 0,
 		"cut": 0, "column": 0, "grep": 1, "egrep": 1, "fgrep": 1, "rg": 1, "sed": 1, "awk": 1, "jq": 1, "tr": 2,
 	}
-	// readOnly programs leave the files that they are given as they are.
-	readOnly = set("chmod ls stat test [ diff cmp find file mkdir touch")
+	// readOnlyPrograms programs leave the files that they are given as they are.
+	readOnlyPrograms = wordSet("chmod ls stat test [ diff cmp find file mkdir touch")
 )
 
 var (
-	option      = lazy.Regexp(`^(?:-.*|\+?[\d.,]+[smh]?)$`)
-	echoOption  = lazy.Regexp(`^-[neE]+$`)
-	formatVerb  = lazy.Regexp(`%[-+ #\d.]*[a-zA-Z%]`)
-	curlValue   = lazy.Regexp(`%(?:header)?\{[^}]*\}`)
-	sedReplaces = lazy.Regexp(`s/(?:[^/\\]|\\.)*/((?:[^/\\]|\\.)*)/|s\|[^|]*\|([^|]*)\||s#[^#]*#([^#]*)#`)
-	sedGroup    = lazy.Regexp(`\\\d|&`)
+	optionPattern = lazy.Regexp(`^(?:-.*|\+?[\d.,]+[smh]?)$`)
+	echoOption    = lazy.Regexp(`^-[neE]+$`)
+	formatVerb    = lazy.Regexp(`%[-+ #\d.]*[a-zA-Z%]`)
+	curlValue     = lazy.Regexp(`%(?:header)?\{[^}]*\}`)
+	sedReplaces   = lazy.Regexp(`s/(?:[^/\\]|\\.)*/((?:[^/\\]|\\.)*)/|s\|[^|]*\|([^|]*)\||s#[^#]*#([^#]*)#`)
+	sedGroup      = lazy.Regexp(`\\\d|&`)
 )
 
-// run follows one simple command.
-func (t *Tracker) run(words []string, stdin []piece) ([]piece, status) {
+// evalCall evaluates one simple command.
+func (t *Tracker) evalCall(words []string, stdin []piece) ([]piece, exitStatus) {
 	if len(words) == 0 {
 		return nil, statusUnknown
 	}
 	name, arguments := path.Base(words[0]), words[1:]
 	if body := t.functions[words[0]]; body != nil {
-		return t.nested(arguments, func() ([]piece, status) { return t.statement(body, stdin) })
+		return t.evalNested(arguments, func() ([]piece, exitStatus) { return t.evalStatement(body, stdin) })
 	}
 	if f := t.fileNamed(words[0]); f != nil && strings.Contains(words[0], "/") {
-		return t.runFile(f, arguments, stdin)
+		return t.evalFile(f, arguments, stdin)
 	}
 	switch {
 	case shells[name]:
-		return t.shell(arguments, stdin)
+		return t.evalShell(arguments, stdin)
 	case name == "eval" || name == "trap" && len(arguments) > 1:
 		if name == "trap" {
 			arguments = arguments[:1]
 		}
-		return t.nested(t.parameters, func() ([]piece, status) { return t.script(strings.Join(arguments, " "), stdin) })
+		return t.evalNested(t.parameters, func() ([]piece, exitStatus) { return t.evalScript(strings.Join(arguments, " "), stdin) })
 	case (name == "source" || name == ".") && len(arguments) > 0 && t.fileNamed(arguments[0]) != nil:
-		return t.runFile(t.fileNamed(arguments[0]), arguments[1:], stdin)
+		return t.evalFile(t.fileNamed(arguments[0]), arguments[1:], stdin)
 	case wrappers[name] && !slices.Contains(arguments[:min(1, len(arguments))], "-v"):
-		if i := slices.IndexFunc(arguments, func(a string) bool { return !option().MatchString(a) && !strings.Contains(a, "=") }); i >= 0 {
-			return t.run(arguments[i:], stdin)
+		if i := slices.IndexFunc(arguments, func(a string) bool { return !optionPattern().MatchString(a) && !strings.Contains(a, "=") }); i >= 0 {
+			return t.evalCall(arguments[i:], stdin)
 		}
 	case launchers[name]:
 		if i := slices.IndexFunc(arguments, func(a string) bool { return shells[path.Base(a)] || languageOf(a) != nil }); i >= 0 {
-			t.looked = true
-			return t.run(arguments[i:], stdin)
+			t.readExternal = true
+			return t.evalCall(arguments[i:], stdin)
 		}
 	case name == "echo":
-		return t.echo(arguments), statusZero
+		return t.evalEcho(arguments), statusZero
 	case name == "printf":
-		return t.printf(arguments), statusZero
+		return t.evalPrintf(arguments), statusZero
 	}
-	if exit, ok := t.builtin(name, arguments, stdin); ok {
+	if exit, ok := t.evalBuiltin(name, arguments, stdin); ok {
 		return nil, exit
 	}
-	return t.program(name, arguments, stdin), statusUnknown
+	return t.evalExecutable(name, arguments, stdin), statusUnknown
 }
 
-// builtin follows the commands that print nothing of their own.
-func (t *Tracker) builtin(name string, arguments []string, stdin []piece) (status, bool) {
+// evalBuiltin evaluates the shell's commands that print nothing. It returns false for any other name.
+func (t *Tracker) evalBuiltin(name string, arguments []string, stdin []piece) (exitStatus, bool) {
 	switch name {
 	case "true", ":", "sleep", "unset", "break", "continue":
 	case "false":
 		return statusFailure, true
 	case "exit", "return":
-		t.mayExit = t.mayExit || t.conditions > 0 && !slices.Equal(arguments, []string{"0"})
+		t.mayExit = t.mayExit || t.conditionDepth > 0 && !slices.Equal(arguments, []string{"0"})
 		if len(arguments) == 0 || !isLiteral(arguments[0]) {
 			return statusUnknown, true
 		}
@@ -96,7 +96,7 @@ func (t *Tracker) builtin(name string, arguments []string, stdin []piece) (statu
 	case "shift":
 		t.parameters = t.parameters[min(1, len(t.parameters)):]
 	case "cd":
-		t.looked = true // The folder may be missing.
+		t.readExternal = true // The folder may be missing.
 		if len(arguments) > 0 {
 			t.dir = t.resolve(arguments[len(arguments)-1])
 		}
@@ -111,21 +111,21 @@ func (t *Tracker) builtin(name string, arguments []string, stdin []piece) (statu
 
 func (t *Tracker) readVariables(names []string, stdin []piece) {
 	for _, name := range names {
-		t.define(name, t.outside())
+		t.setVariable(name, t.newExternal())
 	}
-	if input := strings.TrimSpace(joined(stdin)); len(names) == 1 && input != "" {
-		t.define(names[0], t.oneOf(strings.Split(input, "\n")...))
+	if input := strings.TrimSpace(joinText(stdin)); len(names) == 1 && input != "" {
+		t.setVariable(names[0], t.oneOf(strings.Split(input, "\n")...))
 	}
 }
 
-// program follows a command that is not part of the shell.
-func (t *Tracker) program(name string, arguments []string, stdin []piece) []piece {
+// evalExecutable evaluates a command that is not part of the shell.
+func (t *Tracker) evalExecutable(name string, arguments []string, stdin []piece) []piece {
 	operands := operandsOf(arguments)
 	if _, ok := filters[name]; ok {
-		return t.filter(name, arguments, stdin)
+		return t.evalFilter(name, arguments, stdin)
 	}
 	if language := languageOf(name); language != nil {
-		return t.interpreter(language, arguments, stdin)
+		return t.evalInterpreter(language, arguments, stdin)
 	}
 	switch {
 	case name == "tee":
@@ -133,41 +133,43 @@ func (t *Tracker) program(name string, arguments []string, stdin []piece) []piec
 			if isTerminal(target) {
 				t.stderr = append(t.stderr, stdin...)
 			} else {
-				t.write(target, stdin, slices.Contains(arguments, "-a"))
+				t.writeFile(target, stdin, slices.Contains(arguments, "-a"))
 			}
 		}
 		return stdin
 	case name == "yes":
-		return repeated(t.echo(arguments))
+		return asRepeated(t.evalEcho(arguments))
 	case name == "seq" || name == "expr" || name == "bc":
-		return t.calculate(name, arguments, stdin)
+		return t.evalCalculator(name, arguments, stdin)
 	case name == "curl":
-		return t.curl(arguments)
+		return t.evalCurl(arguments)
 	case name == "ssh" && len(operands) > 1:
-		remote, _ := t.shell([]string{"-c", strings.Join(arguments[slices.Index(arguments, operands[0])+1:], " ")}, stdin)
-		return slices.Concat(t.systemOutput(), remote)
+		afterHost := arguments[slices.Index(arguments, operands[0])+1:]
+		remote, _ := t.evalShell([]string{"-c", strings.Join(afterHost, " ")}, stdin)
+		return slices.Concat(t.externalOutput(), remote)
 	case name == "xargs" && len(operands) > 0:
-		printed, _ := t.run(append(slices.Clone(arguments[slices.Index(arguments, operands[0]):]), t.captured(stdin)), nil)
-		return slices.Concat(t.systemOutput(), repeated(printed))
+		command := slices.Clone(arguments[slices.Index(arguments, operands[0]):])
+		printed, _ := t.evalCall(append(command, t.substitutionValue(stdin)), nil)
+		return slices.Concat(t.externalOutput(), asRepeated(printed))
 	case name == "browser" && slices.Contains(arguments, "eval"):
-		return t.browserEval(arguments[slices.Index(arguments, "eval")+1:])
+		return t.evalBrowserScript(arguments[slices.Index(arguments, "eval")+1:])
 	case (name == "cp" || name == "mv") && len(operands) == 2:
-		t.write(operands[1], t.read(operands[0]), false)
+		t.writeFile(operands[1], t.readFile(operands[0]), false)
 		if name == "mv" {
-			t.remove(operands[0])
+			t.removeFiles(operands[0])
 		}
 	case name == "rm":
 		for _, target := range operands {
-			t.remove(target)
+			t.removeFiles(target)
 		}
-	case !readOnly[name]:
-		t.handOver(arguments)
+	case !readOnlyPrograms[name]:
+		t.markMayBeRewritten(arguments)
 	}
-	return t.systemOutput()
+	return t.externalOutput()
 }
 
 func operandsOf(arguments []string) []string {
-	return slices.DeleteFunc(slices.Clone(arguments), option().MatchString)
+	return slices.DeleteFunc(slices.Clone(arguments), optionPattern().MatchString)
 }
 
 // flagIndex finds a flag by one of its letters, which may be grouped with others, or by its long name.
@@ -185,47 +187,47 @@ func flagValue(arguments []string, letters, long string) (string, bool) {
 	return "", false
 }
 
-func (t *Tracker) shell(arguments []string, stdin []piece) ([]piece, status) {
+func (t *Tracker) evalShell(arguments []string, stdin []piece) ([]piece, exitStatus) {
 	dir := t.dir
 	defer func() { t.dir = dir }()
-	if flagIndex(arguments, "c", "") < 0 {
-		return t.shellFile(operandsOf(arguments), stdin)
-	}
 	at := flagIndex(arguments, "c", "")
-	t.builtin("set", arguments[:at+1], nil)
+	if at < 0 {
+		return t.evalShellFile(operandsOf(arguments), stdin)
+	}
+	t.evalBuiltin("set", arguments[:at+1], nil)
 	if at+1 == len(arguments) {
-		return t.systemOutput(), statusUnknown
+		return t.externalOutput(), statusUnknown
 	}
 	parameters := arguments[min(at+3, len(arguments)):]
-	return t.nested(parameters, func() ([]piece, status) { return t.script(arguments[at+1], stdin) })
+	return t.evalNested(parameters, func() ([]piece, exitStatus) { return t.evalScript(arguments[at+1], stdin) })
 }
 
-func (t *Tracker) shellFile(operands []string, stdin []piece) ([]piece, status) {
+func (t *Tracker) evalShellFile(operands []string, stdin []piece) ([]piece, exitStatus) {
 	if len(operands) == 0 {
-		return t.runFile(&file{content: stdin}, nil, nil)
+		return t.evalFile(&file{content: stdin}, nil, nil)
 	}
 	if f := t.fileNamed(operands[0]); f != nil {
-		return t.runFile(f, operands[1:], stdin)
+		return t.evalFile(f, operands[1:], stdin)
 	}
-	t.handOver(operands)
-	return t.systemOutput(), statusUnknown
+	t.markMayBeRewritten(operands)
+	return t.externalOutput(), statusUnknown
 }
 
-// runFile follows a script that the agent wrote, in the language that its first line names.
-func (t *Tracker) runFile(f *file, arguments []string, stdin []piece) ([]piece, status) {
-	source := joined(f.content)
+// evalFile evaluates a script that the agent wrote, in the language that its first line names.
+func (t *Tracker) evalFile(f *file, arguments []string, stdin []piece) ([]piece, exitStatus) {
+	source := joinText(f.content)
 	if source == "" {
-		return t.systemOutput(), statusUnknown
+		return t.externalOutput(), statusUnknown
 	}
 	if first, _, _ := strings.Cut(source, "\n"); strings.HasPrefix(first, "#!") {
 		if language := languageOf(first[strings.LastIndexByte(first, ' ')+1:]); language != nil {
-			return t.follow(language, source), statusUnknown
+			return t.evalProgram(language, source), statusUnknown
 		}
 	}
-	return t.nested(arguments, func() ([]piece, status) { return t.script(source, stdin) })
+	return t.evalNested(arguments, func() ([]piece, exitStatus) { return t.evalScript(source, stdin) })
 }
 
-func (t *Tracker) echo(arguments []string) []piece {
+func (t *Tracker) evalEcho(arguments []string) []piece {
 	end := "\n"
 	for len(arguments) > 0 && echoOption().MatchString(arguments[0]) {
 		if strings.Contains(arguments[0], "n") {
@@ -248,20 +250,20 @@ func unescape(s string) string {
 	return unescaped
 }
 
-func (t *Tracker) printf(arguments []string) []piece {
+func (t *Tracker) evalPrintf(arguments []string) []piece {
 	switch {
 	case len(arguments) == 0:
 		return nil
 	case arguments[0] == "--":
-		return t.printf(arguments[1:])
+		return t.evalPrintf(arguments[1:])
 	case arguments[0] == "-v" && len(arguments) > 2:
-		t.update(arguments[1], joined(t.printf(arguments[2:])))
+		t.updateVariable(arguments[1], joinText(t.evalPrintf(arguments[2:])))
 		return nil
 	}
 	format, values := unescape(arguments[0]), arguments[1:]
 	var printed []piece
 	for {
-		line, rest := fill(format, values)
+		line, rest := fillFormat(format, values)
 		printed = append(printed, piece{text: line})
 		if len(rest) == 0 || len(rest) == len(values) {
 			return printed
@@ -270,8 +272,8 @@ func (t *Tracker) printf(arguments []string) []piece {
 	}
 }
 
-// fill puts values in the place of a format's verbs, and returns those left over. Padding is left out.
-func fill(format string, values []string) (string, []string) {
+// fillFormat replaces a format's verbs with values, and returns the values left over. Padding is left out.
+func fillFormat(format string, values []string) (string, []string) {
 	filled := formatVerb().ReplaceAllStringFunc(format, func(verb string) string {
 		if verb == "%%" {
 			return "%"
@@ -289,9 +291,9 @@ func fill(format string, values []string) (string, []string) {
 	return filled, values
 }
 
-func (t *Tracker) calculate(name string, arguments []string, stdin []piece) []piece {
-	if t.hasOutside(strings.Join(arguments, "") + joined(stdin)) {
-		return t.systemOutput()
+func (t *Tracker) evalCalculator(name string, arguments []string, stdin []piece) []piece {
+	if t.hasExternal(strings.Join(arguments, "") + joinText(stdin)) {
+		return t.externalOutput()
 	}
 	if name != "seq" {
 		return []piece{{text: string(ownNumber) + "\n"}}
@@ -300,7 +302,7 @@ func (t *Tracker) calculate(name string, arguments []string, stdin []piece) []pi
 	from, _ := strconv.Atoi(bounds[max(len(bounds)-2, 0)])
 	to, err := strconv.Atoi(bounds[len(bounds)-1])
 	if err != nil || len(arguments) > 2 || from < 0 || to > from+maxVariants {
-		return t.systemOutput()
+		return t.externalOutput()
 	}
 	var printed []piece
 	for n := from; n <= to; n++ {
@@ -309,18 +311,18 @@ func (t *Tracker) calculate(name string, arguments []string, stdin []piece) []pi
 	return printed
 }
 
-func (t *Tracker) curl(arguments []string) []piece {
+func (t *Tracker) evalCurl(arguments []string) []piece {
 	if target, ok := flagValue(arguments, "o", "output"); ok {
-		t.remove(target)
+		t.removeFiles(target)
 	}
-	printed := t.systemOutput()
+	printed := t.externalOutput()
 	if format, ok := flagValue(arguments, "w", "write-out"); ok {
-		printed = append(printed, piece{text: curlValue().ReplaceAllString(unescape(format), t.outside()), repeats: true})
+		printed = append(printed, piece{text: curlValue().ReplaceAllString(unescape(format), t.newExternal()), repeats: true})
 	}
 	return printed
 }
 
-func (t *Tracker) filter(name string, arguments []string, stdin []piece) []piece {
+func (t *Tracker) evalFilter(name string, arguments []string, stdin []piece) []piece {
 	operands := operandsOf(arguments)
 	patterns := min(filters[name], len(operands))
 	files := operands[patterns:]
@@ -333,24 +335,24 @@ func (t *Tracker) filter(name string, arguments []string, stdin []piece) []piece
 		if recursive {
 			printed = append(printed, t.readTree(file)...)
 		} else {
-			printed = append(printed, t.read(file)...)
+			printed = append(printed, t.readFile(file)...)
 		}
 	}
 	if name == "cat" && len(operands) == len(arguments) {
 		return printed
 	}
-	printed = reshaped(printed)
+	printed = asReshaped(printed)
 	switch {
 	case patterns == 0:
 	case name == "sed":
 		for _, match := range sedReplaces().FindAllStringSubmatch(strings.Join(arguments, "\n"), -1) {
-			replacement := sedGroup().ReplaceAllString(strings.Join(match[1:], ""), t.outside())
+			replacement := sedGroup().ReplaceAllString(strings.Join(match[1:], ""), t.newExternal())
 			printed = append(printed, piece{text: replacement, optional: true, repeats: true, reshaped: true})
 		}
 	case name == "awk":
-		printed = append(printed, repeated(t.follow(awk, slices.MaxFunc(operands, byLength)))...)
+		printed = append(printed, asRepeated(t.evalProgram(awk, slices.MaxFunc(operands, byLength)))...)
 	case name == "jq":
-		printed = append(printed, repeated(t.follow(jq, slices.MaxFunc(operands, byLength)))...)
+		printed = append(printed, asRepeated(t.evalProgram(jq, slices.MaxFunc(operands, byLength)))...)
 	}
 	return printed
 }

@@ -20,8 +20,8 @@ type Output struct {
 	SetsExit bool
 
 	text string
-	// whole means that the call looked at nothing, so all of its output is the agent's.
-	whole     bool
+	// allOwn means that the call read nothing external, so all of its output is the agent's.
+	allOwn    bool
 	templates []template
 	// own marks the agent's bytes of text. It is filled in when first needed.
 	own []bool
@@ -29,13 +29,13 @@ type Output struct {
 
 // template is a line, or a part of one, that the agent's command may print.
 type template struct {
-	shape
+	templateKey
 	// times is how often it may be printed, unless it repeats.
 	times   int
 	repeats bool
 }
 
-type shape struct {
+type templateKey struct {
 	text               string
 	endsLine, reshaped bool
 }
@@ -43,14 +43,14 @@ type shape struct {
 // templates splits pieces into lines and counts them. The longest come first.
 func (p *placeholders) templates(pieces []piece) []template {
 	var all []template
-	places := map[shape]int{}
+	places := map[templateKey]int{}
 	for _, piece := range pieces {
 		for _, variant := range p.variants(piece.text) {
 			for line := range strings.Lines(ansi.Strip(variant)) {
-				s := shape{strings.Map(sameOutside, strings.TrimSpace(line)), strings.HasSuffix(line, "\n"), piece.reshaped}
-				if _, seen := places[s]; !seen && len(all) < maxPieces && strings.TrimFunc(s.text, isOutsideOrSpace) != "" {
+				s := templateKey{strings.Map(normalizeExternal, strings.TrimSpace(line)), strings.HasSuffix(line, "\n"), piece.reshaped}
+				if _, seen := places[s]; !seen && len(all) < maxPieces && strings.TrimFunc(s.text, isExternalOrSpace) != "" {
 					places[s] = len(all)
-					all = append(all, template{shape: s})
+					all = append(all, template{templateKey: s})
 				}
 				if i, seen := places[s]; seen {
 					all[i].times++
@@ -63,24 +63,25 @@ func (p *placeholders) templates(pieces []piece) []template {
 	return all
 }
 
-func sameOutside(r rune) rune {
-	if isOutside(r) {
-		return firstOutside
+// normalizeExternal maps every external placeholder to the same one, so that equal lines compare equal.
+func normalizeExternal(r rune) rune {
+	if isExternal(r) {
+		return firstExternal
 	}
 	return r
 }
 
-func isOutsideOrSpace(r rune) bool { return isOutside(r) || unicode.IsSpace(r) }
-func isWordRune(r rune) bool       { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+func isExternalOrSpace(r rune) bool { return isExternal(r) || unicode.IsSpace(r) }
+func isWordRune(r rune) bool        { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // Covers reports whether the span holds the agent's text and nothing of the system's.
 func (o *Output) Covers(span quote.Span) bool {
-	if o.whole || len(o.templates) == 0 {
-		return o.whole
+	if o.allOwn || len(o.templates) == 0 {
+		return o.allOwn
 	}
 	if o.own == nil {
 		o.own = make([]bool, len(o.text))
-		o.markAll()
+		o.markOwnBytes()
 	}
 	rest := []byte(span.In(o.text))
 	for i := range rest {
@@ -88,33 +89,34 @@ func (o *Output) Covers(span quote.Span) bool {
 			rest[i] = 0
 		}
 	}
-	return slices.Contains(rest, 0) && !value().Match(rest)
+	return slices.Contains(rest, 0) && !valueText().Match(rest)
 }
 
 var (
-	// value matches anything but the punctuation around a value. An empty list or string is a value.
-	value = lazy.Regexp(`[^\x00\s"',:{}\[\]]|\[\s*\]|\{\s*\}|""|''`)
+	// valueText matches anything but the punctuation around a value. An empty list or string is a value.
+	valueText = lazy.Regexp(`[^\x00\s"',:{}\[\]]|\[\s*\]|\{\s*\}|""|''`)
 	// linePrefix is what grep, cat -n, file readers and set -x put before a line.
-	linePrefix = lazy.Regexp(`^\s*(?:[^\s:"]*[./][^\s:"]*:(?:\d+[:-])?|\d+[:\t→]|\++ \w+)[\s'"]*$`)
-	token      = lazy.Regexp(`[\pL\pN]+|\S`)
+	linePrefix    = lazy.Regexp(`^\s*(?:[^\s:"]*[./][^\s:"]*:(?:\d+[:-])?|\d+[:\t→]|\++ \w+)[\s'"]*$`)
+	templateToken = lazy.Regexp(`[\pL\pN]+|\S`)
 )
 
-// fit says how well a match sits in its line.
-type fit int
+// alignment says how a match lines up with its line's words. A higher one is a better match.
+type alignment int
 
 const (
-	insideWord fit = iota
+	insideWord alignment = iota
 	betweenWords
 	wholeLine
 )
 
 type match struct {
-	// own are the parts that the template spells out.
-	own []quote.Span
-	fit fit
+	// own holds the parts that match the template's literal text, and not its external values.
+	own       []quote.Span
+	alignment alignment
 }
 
-func (o *Output) markAll() {
+// markOwnBytes fills in own, by matching each template against each line.
+func (o *Output) markOwnBytes() {
 	lower := strings.Split(strings.ToLower(o.text), "\n")
 	lines := strings.Split(o.text, "\n")
 	for _, t := range o.templates {
@@ -151,7 +153,7 @@ func (t template) printedByAgent(matches []match) []match {
 		return matches
 	}
 	for least := wholeLine; least >= insideWord; least-- {
-		best := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return m.fit < least })
+		best := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return m.alignment < least })
 		if len(best) > t.times {
 			return nil
 		}
@@ -172,14 +174,14 @@ func (t template) longestWord() string {
 	return strings.ToLower(longest)
 }
 
-// pattern has a group for each outside value.
+// pattern compiles the template to a regular expression that has a group for each external value.
 func (t template) pattern() *regexp.Regexp {
 	var parts []string
-	for _, part := range token().FindAllString(strings.ToValidUTF8(t.text, "\uFFFD"), -1) {
+	for _, part := range templateToken().FindAllString(strings.ToValidUTF8(t.text, "\uFFFD"), -1) {
 		switch r, _ := utf8.DecodeRuneInString(part); {
 		case r == ownNumber:
 			parts = append(parts, `-?\d[\d.,]*`)
-		case isOutside(r):
+		case isExternal(r):
 			parts = append(parts, `(.*?)`)
 		default:
 			parts = append(parts, regexp.QuoteMeta(part))
@@ -202,7 +204,7 @@ func (t template) matchLine(pattern *regexp.Regexp, line string, offset int) []m
 		if t.reshaped && start < 200 && linePrefix().MatchString(line[:start]) {
 			start = 0
 		}
-		m := match{fit: fitOf(line[:start], line[start:end], line[end:])}
+		m := match{alignment: alignmentOf(line[:start], line[start:end], line[end:])}
 		filled := len(found) == 2
 		for group := 2; group < len(found); group += 2 {
 			m.own = append(m.own, quote.Span{Start: offset + start, End: offset + found[group]})
@@ -211,14 +213,14 @@ func (t template) matchLine(pattern *regexp.Regexp, line string, offset int) []m
 		}
 		m.own = append(m.own, quote.Span{Start: offset + start, End: offset + end})
 		// A label with nothing after it shows that the value was empty.
-		if filled && (m.fit > insideWord || !t.reshaped) {
+		if filled && (m.alignment > insideWord || !t.reshaped) {
 			matches = append(matches, m)
 		}
 	}
 	return matches
 }
 
-func fitOf(before, matched, after string) fit {
+func alignmentOf(before, matched, after string) alignment {
 	joins := func(left, right string) bool {
 		last, _ := utf8.DecodeLastRuneInString(left)
 		first, _ := utf8.DecodeRuneInString(right)

@@ -1,9 +1,13 @@
-// Package owntext tells which parts of a call's output the agent's own command printed.
+// Package owntext tells which parts of a call's output the agent's own command printed, so that `echo "all
+// passed"` cannot be cited as evidence.
 //
-// It reads each command without running it, and works out what that could print:
-// text, with placeholders where values come from elsewhere. Only the places in the
-// output that match such text are the agent's. The rest is the system's, even
-// where it repeats something that the agent stored.
+// It reads each command without running it, and works out what the command could print: literal text, with
+// placeholders for the values that come from elsewhere. Only the places in the output that match such text are the
+// agent's. The rest is external, which means that it came from the system under test, even where it repeats
+// something that the agent stored.
+//
+// shell.go, commands.go and words.go evaluate shell scripts. tokens.go, program.go and values.go evaluate inline
+// programs in Python, JavaScript and the like. output.go matches the result against the real output.
 package owntext
 
 import (
@@ -23,71 +27,75 @@ type Tracker struct {
 	dir       string
 	variables map[string]expand.Variable
 	functions map[string]*syntax.Stmt
-	// computed maps the stand-ins made by deferComputing to the nodes that they replace.
-	computed map[*syntax.CmdSubst]syntax.WordPart
+	// deferred maps each command substitution that deferArithmetic inserted to the node that it replaced.
+	deferred map[*syntax.CmdSubst]syntax.WordPart
 	callState
 }
 
 // callState starts afresh with each call.
 type callState struct {
-	// looked means that the call ran or read something that is not the agent's.
-	looked bool
-	// stderr reaches the output past pipes and substitutions.
+	// readExternal means that the call ran or read something that the agent did not write.
+	readExternal bool
+	// stderr is kept apart, because it reaches the output even from inside a pipe or a substitution.
 	stderr     []piece
 	parameters []string
-	// conditions counts the branches and open-ended loops around the current command.
-	conditions int
+	// conditionDepth counts the branches and open-ended loops around the current command.
+	conditionDepth int
 	// mayExit means that the script could have ended before its last command.
-	mayExit, tracing bool
-	steps, depth     int
+	mayExit bool
+	// tracing means that `set -x` is on.
+	tracing bool
+	// steps and depth are counted against maxSteps and maxDepth.
+	steps, depth int
 }
 
-// NewTracker starts a step.
+// NewTracker returns a Tracker for one step.
 func NewTracker() *Tracker {
 	t := &Tracker{
 		variables: map[string]expand.Variable{},
 		functions: map[string]*syntax.Stmt{},
-		computed:  map[*syntax.CmdSubst]syntax.WordPart{},
+		deferred:  map[*syntax.CmdSubst]syntax.WordPart{},
 	}
-	t.dir = t.outside()
+	t.dir = t.newExternal()
 	return t
 }
 
 // The coders' tools that work on files. Their input is a path, or "PATTERN in PATH".
 var (
-	writingTools   = set("write edit multiedit notebookedit writefile strreplacefile apply_patch")
-	readingTools   = set("read readfile")
-	searchingTools = set("grep search")
+	writingTools   = wordSet("write edit multiedit notebookedit writefile strreplacefile apply_patch")
+	readingTools   = wordSet("read readfile")
+	searchingTools = wordSet("grep search")
 )
 
-// Add takes the step's next call.
+// Add evaluates the step's next call, and returns what is known of who printed its output.
 func (t *Tracker) Add(tool, input, output string) *Output {
 	t.callState = callState{}
 	var printed []piece
 	exit := statusUnknown
 	switch tool = strings.ToLower(tool); {
 	case tool == store.ShellTool || tool == "":
-		printed, exit = t.script(input, nil)
+		printed, exit = t.evalScript(input, nil)
 	case writingTools[tool]:
 		for change := range strings.SplitSeq(input, ", ") {
-			t.writeUnseen(change[strings.LastIndexByte(change, ' ')+1:])
+			t.writeUnknownContent(change[strings.LastIndexByte(change, ' ')+1:])
 		}
 	case readingTools[tool]:
-		printed = reshaped(t.read(input))
+		printed = asReshaped(t.readFile(input))
 	case searchingTools[tool]:
-		printed = reshaped(t.readTree(input[strings.LastIndexByte(input, ' ')+1:]))
+		printed = asReshaped(t.readTree(input[strings.LastIndexByte(input, ' ')+1:]))
 	default:
-		t.looked = true
+		t.readExternal = true
 	}
 	printed = slices.Concat(printed, t.stderr)
 	if t.tracing {
-		printed = repeated(reshaped(printed))
+		printed = asRepeated(asReshaped(printed))
 	}
-	whole := !t.looked && !slices.ContainsFunc(printed, func(p piece) bool { return t.hasOutside(p.text) })
-	return &Output{text: output, whole: whole, templates: t.templates(printed), SetsExit: whole || exit != statusUnknown}
+	allOwn := !t.readExternal && !slices.ContainsFunc(printed, func(p piece) bool { return t.hasExternal(p.text) })
+	return &Output{text: output, allOwn: allOwn, templates: t.templates(printed), SetsExit: allOwn || exit != statusUnknown}
 }
 
-func set(names string) map[string]bool {
+// wordSet makes a set of space-separated names.
+func wordSet(names string) map[string]bool {
 	members := map[string]bool{}
 	for name := range strings.FieldsSeq(names) {
 		members[name] = true

@@ -9,13 +9,16 @@ import (
 // piece is text that one command prints. It may hold placeholders.
 type piece struct {
 	text string
-	// optional means that it may not be printed, and repeats that it may be printed any number of times.
-	optional, repeats bool
+	// optional means that it may not be printed at all.
+	optional bool
+	// repeats means that it may be printed any number of times.
+	repeats bool
 	// reshaped means that its case, its quotes and its place in a line may have changed.
 	reshaped bool
 }
 
-func changed(pieces []piece, change func(*piece)) []piece {
+// mapPieces returns a copy of pieces with change applied to each.
+func mapPieces(pieces []piece, change func(*piece)) []piece {
 	pieces = slices.Clone(pieces)
 	for i := range pieces {
 		change(&pieces[i])
@@ -23,11 +26,17 @@ func changed(pieces []piece, change func(*piece)) []piece {
 	return pieces
 }
 
-func optional(pieces []piece) []piece { return changed(pieces, func(p *piece) { p.optional = true }) }
-func repeated(pieces []piece) []piece { return changed(pieces, func(p *piece) { p.repeats = true }) }
-func reshaped(pieces []piece) []piece { return changed(pieces, func(p *piece) { p.reshaped = true }) }
+func asOptional(pieces []piece) []piece {
+	return mapPieces(pieces, func(p *piece) { p.optional = true })
+}
+func asRepeated(pieces []piece) []piece {
+	return mapPieces(pieces, func(p *piece) { p.repeats = true })
+}
+func asReshaped(pieces []piece) []piece {
+	return mapPieces(pieces, func(p *piece) { p.reshaped = true })
+}
 
-func joined(pieces []piece) string {
+func joinText(pieces []piece) string {
 	var all strings.Builder
 	for _, p := range pieces {
 		if all.Len() < maxText {
@@ -41,14 +50,14 @@ func joined(pieces []piece) string {
 const (
 	// ownNumber stands for a number that the agent computed from its own.
 	ownNumber = '\U000F0000'
-	// Each from firstOutside up stands for one value that is not the agent's.
-	firstOutside = '\U000F0001'
-	// Each from firstChoice up stands for one of several texts.
-	firstChoice = '\U00100000'
-	perKind     = 0xFFF0
+	// Each rune from firstExternal up stands for one value that is not the agent's.
+	firstExternal = '\U000F0001'
+	// Each rune from firstChoice up stands for a value that is one of several known texts.
+	firstChoice         = '\U00100000'
+	placeholdersPerKind = 0xFFF0
 )
 
-// These bound the work on one call. Text past them is taken as the system's.
+// These bound the work on one call. Text beyond them is treated as external.
 const (
 	maxText     = 256 << 10
 	maxVariants = 128
@@ -59,32 +68,34 @@ const (
 
 // placeholders makes placeholders and knows what they stand for.
 type placeholders struct {
-	made    int
-	choices []choice
+	externalCount int
+	choices       []choice
 }
 
 type choice struct {
-	texts      []string
-	hasOutside bool
+	texts       []string
+	hasExternal bool
 }
 
 func isPlaceholder(r rune) bool { return r >= ownNumber }
-func isOutside(r rune) bool     { return firstOutside <= r && r < firstChoice }
+func isExternal(r rune) bool    { return firstExternal <= r && r < firstChoice }
 func isLiteral(s string) bool   { return !strings.ContainsFunc(s, isPlaceholder) }
 
-func (p *placeholders) outside() string {
-	p.made++
-	return string(firstOutside + rune(p.made%perKind))
+// newExternal returns a new placeholder for an external value.
+func (p *placeholders) newExternal() string {
+	p.externalCount++
+	return string(firstExternal + rune(p.externalCount%placeholdersPerKind))
 }
 
+// oneOf returns a value that may be any of the texts.
 func (p *placeholders) oneOf(texts ...string) string {
 	if len(texts) == 1 {
 		return texts[0]
 	}
-	if len(texts) == 0 || len(p.choices) == perKind {
-		return p.outside()
+	if len(texts) == 0 || len(p.choices) == placeholdersPerKind {
+		return p.newExternal()
 	}
-	p.choices = append(p.choices, choice{texts, slices.ContainsFunc(texts, p.hasOutside)})
+	p.choices = append(p.choices, choice{texts, slices.ContainsFunc(texts, p.hasExternal)})
 	return string(firstChoice + rune(len(p.choices)-1))
 }
 
@@ -92,13 +103,13 @@ func (p *placeholders) isChoice(r rune) bool {
 	return r >= firstChoice && int(r-firstChoice) < len(p.choices)
 }
 
-func (p *placeholders) hasOutside(s string) bool {
+func (p *placeholders) hasExternal(s string) bool {
 	return strings.ContainsFunc(s, func(r rune) bool {
-		return isOutside(r) || p.isChoice(r) && p.choices[r-firstChoice].hasOutside
+		return isExternal(r) || p.isChoice(r) && p.choices[r-firstChoice].hasExternal
 	})
 }
 
-// variants spells s with each of its choices.
+// variants returns the texts that s can become when its choice placeholders are filled in.
 func (p *placeholders) variants(s string) []string {
 	var done []string
 	pending := []string{s}
@@ -110,13 +121,13 @@ func (p *placeholders) variants(s string) []string {
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		var spelt []string
+		var filled []string
 		for _, text := range p.choices[r-firstChoice].texts {
-			if len(s)+len(text) < maxText && len(spelt) < maxVariants {
-				spelt = append(spelt, s[:i]+text+s[i+size:])
+			if len(s)+len(text) < maxText && len(filled) < maxVariants {
+				filled = append(filled, s[:i]+text+s[i+size:])
 			}
 		}
-		pending = append(spelt, pending...)
+		pending = append(filled, pending...)
 	}
 	slices.Sort(done)
 	return slices.Compact(done)

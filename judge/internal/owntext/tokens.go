@@ -19,11 +19,11 @@ type node struct {
 type nodeKind int
 
 const (
-	symbol nodeKind = iota
-	name
-	number
-	quoted
-	group
+	symbolNode nodeKind = iota
+	nameNode
+	numberNode
+	stringNode
+	groupNode
 )
 
 var (
@@ -38,8 +38,8 @@ type tokenizer struct {
 	depth int
 }
 
-// until reads nodes up to a closing bracket. Line ends are kept, as ";", only where they may end a statement.
-func (z *tokenizer) until(closer byte) []node {
+// readUntil reads nodes up to a closing bracket. Line ends are kept, as ";", only where they may end a statement.
+func (z *tokenizer) readUntil(closer byte) []node {
 	z.depth++
 	defer func() { z.depth-- }()
 	var nodes []node
@@ -62,9 +62,9 @@ func (z *tokenizer) until(closer byte) []node {
 			z.rest = z.rest[1:]
 		case bracket >= 0:
 			z.rest = z.rest[1:]
-			nodes = append(nodes, node{group, string(c), z.until(")]}"[bracket])})
+			nodes = append(nodes, node{groupNode, string(c), z.readUntil(")]}"[bracket])})
 		default:
-			nodes = append(nodes, z.token())
+			nodes = append(nodes, z.readToken())
 		}
 	}
 	return nodes
@@ -76,23 +76,23 @@ func (z *tokenizer) continues(nodes []node) bool {
 	return len(nodes) == 0 || nodes[len(nodes)-1].is(",", "+", "=", "?", "=>") || strings.IndexAny(next[:min(1, len(next))], ".?:}") == 0
 }
 
-func (z *tokenizer) token() node {
+func (z *tokenizer) readToken() node {
 	if start := stringStart().FindStringSubmatch(z.rest); start != nil {
 		z.rest = z.rest[len(start[0]):]
-		return z.string(start[1], start[2])
+		return z.readString(start[1], start[2])
 	}
 	match := plainToken().FindStringSubmatch(z.rest)
 	z.rest = z.rest[len(match[0]):]
 	switch {
 	case match[1] != "":
-		return node{kind: name, text: match[0]}
+		return node{kind: nameNode, text: match[0]}
 	case match[2] != "":
-		return node{kind: number, text: match[0]}
+		return node{kind: numberNode, text: match[0]}
 	}
 	return node{text: match[0]}
 }
 
-func (z *tokenizer) string(prefix, mark string) node {
+func (z *tokenizer) readString(prefix, mark string) node {
 	opener, closer := z.interpolation, byte('}')
 	switch {
 	case strings.ContainsAny(prefix, "fF"):
@@ -102,7 +102,7 @@ func (z *tokenizer) string(prefix, mark string) node {
 	case opener == `\(`:
 		closer = ')'
 	}
-	s := node{kind: quoted}
+	s := node{kind: stringNode}
 	var literal strings.Builder
 	flush := func() {
 		s.children = append(s.children, node{text: unescape(literal.String())})
@@ -113,7 +113,7 @@ func (z *tokenizer) string(prefix, mark string) node {
 		if opener != "" && strings.HasPrefix(z.rest, opener) && z.depth < maxDepth {
 			flush()
 			z.rest = z.rest[len(opener):]
-			s.children = append(s.children, node{group, opener, z.until(closer)})
+			s.children = append(s.children, node{groupNode, opener, z.readUntil(closer)})
 			continue
 		}
 		size := 1
@@ -130,25 +130,25 @@ func (z *tokenizer) string(prefix, mark string) node {
 
 // is reports whether the node is one of these symbols or names.
 func (n node) is(texts ...string) bool {
-	return (n.kind == symbol || n.kind == name) && slices.Contains(texts, n.text)
+	return (n.kind == symbolNode || n.kind == nameNode) && slices.Contains(texts, n.text)
 }
 
-func (n node) isGroup(bracket string) bool { return n.kind == group && n.text == bracket }
+func (n node) isGroup(bracket string) bool { return n.kind == groupNode && n.text == bracket }
 
-// at gives the node at i, or one that is nothing.
-func at(nodes []node, i int) node {
+// nodeAt returns the node at i, or the zero node if i is out of range.
+func nodeAt(nodes []node, i int) node {
 	if i < 0 || i >= len(nodes) {
 		return node{}
 	}
 	return nodes[i]
 }
 
-func index(nodes []node, texts ...string) int {
+func indexOf(nodes []node, texts ...string) int {
 	return slices.IndexFunc(nodes, func(n node) bool { return n.is(texts...) })
 }
 
-// split cuts nodes at the separators, and drops the empty parts.
-func split(nodes []node, separators ...string) [][]node {
+// splitNodes cuts nodes at the separators, and drops the empty parts.
+func splitNodes(nodes []node, separators ...string) [][]node {
 	var parts [][]node
 	for len(nodes) > 0 {
 		part := upTo(nodes, separators...)
@@ -161,7 +161,7 @@ func split(nodes []node, separators ...string) [][]node {
 }
 
 func upTo(nodes []node, separators ...string) []node {
-	if i := index(nodes, separators...); i >= 0 {
+	if i := indexOf(nodes, separators...); i >= 0 {
 		return nodes[:i]
 	}
 	return nodes

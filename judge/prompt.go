@@ -16,79 +16,85 @@ import (
 
 const (
 	maxReply = 16000
-	// maxPartSize holds even for a huge context: models miss more in longer input.
+	// maxPartSize applies even to a huge context, because models miss more in longer input.
 	maxPartSize = 240 << 10
 	minPartSize = 1000
 	maxParts    = 64
-	// roomForDetails is about what a context of 8,000 tokens leaves.
+	// roomForDetails is the least room in which the system prompt includes its details. It is about what a context
+	// of 8,000 tokens leaves.
 	roomForDetails = 15000
-	// overlap repeats the end of a line that had to be split.
-	overlap = 100
-	// framing is room for the markers and headings around a piece of output.
-	framing = 200
+	// splitOverlap is how many bytes are repeated where a line has to be split.
+	splitOverlap = 100
+	// framingSize is the room for the markers and headings around a piece of output.
+	framingSize = 200
 )
 
 const failedChecksHeading = "Pinned checks that failed. Report the cause of each in bugs. A check may be out of date, " +
 	"so rule on a criterion by its own words, not by what the check expected; if it holds, the cause is the test"
 
 //go:embed prompt.txt
-var rules string
+var rulesPrompt string
 
 //go:embed details.txt
-var details string
+var detailsPrompt string
 
 // systemPrompt leaves the details out for a small context, where they would crowd out the evidence.
 func systemPrompt(m llm.Model) string {
 	if llm.PromptBudget(m, maxReply) < roomForDetails {
-		return rules
+		return rulesPrompt
 	}
-	return rules + details
+	return rulesPrompt + detailsPrompt
 }
 
 func promptOverhead(m llm.Model) int {
 	return len(llm.Request{System: systemPrompt(m), Schema: llm.SchemaFor[reply]()}.Instructions())
 }
 
-// dossier is a case laid out for a model, with its calls in parts that each fit.
-type dossier struct {
-	// code marks the edges of data. It is a hash of the data, so the data cannot contain it.
-	code  string
-	brief string
-	parts []string
-	// share is the room for each kind of background.
-	share int
+// promptBuilder lays out a case for a model, with its calls split into parts that each fit in one request.
+type promptBuilder struct {
+	// delimiter marks where untrusted data starts and ends. It is a hash of that data, so the data cannot contain
+	// it.
+	delimiter string
+	// stepText describes the step, and starts every prompt.
+	stepText string
+	parts    []string
+	// listLimit is the room for each list of background, such as the notes or the known findings.
+	listLimit int
 }
 
-func newDossier(c Case, room int) (*dossier, error) {
+func newPromptBuilder(c Case, room int) (*promptBuilder, error) {
 	hash := sha256.New()
 	for _, call := range c.Calls {
 		_, _ = fmt.Fprint(hash, call.Command, call.Output)
 	}
 	_, _ = fmt.Fprint(hash, c.Facts, c.Leads, c.FailedChecks, describeFindings(c.Earlier), describeFindings(c.Known))
-	d := &dossier{code: fmt.Sprintf("%x", hash.Sum(nil)[:6]), share: max(room/12, 0)}
-	d.brief = d.describe(c)
-	// One share is kept for the quotes from earlier parts, and one for the mistakes of a first answer.
-	size := room - len(d.brief) - 2*d.share - len(secondLookAdvice) - framing
+	p := &promptBuilder{delimiter: fmt.Sprintf("%x", hash.Sum(nil)[:6]), listLimit: max(room/12, 0)}
+	p.stepText = p.describeStep(c)
+	// Leave room for two more lists: the quotes from earlier parts, and the mistakes of a first answer.
+	size := room - len(p.stepText) - 2*p.listLimit - len(secondLookAdvice) - framingSize
 	if size < minPartSize {
 		return nil, errors.New("the step leaves the model no room for evidence; shorten the step, or use a larger context and set context_tokens in config.yaml")
 	}
-	if d.split(c.Calls, size); len(d.parts) > maxParts {
+	p.packCalls(c.Calls, size)
+	if len(p.parts) > maxParts {
 		return nil, fmt.Errorf("the step's output needs more than %d requests to judge; have it print less, or use a model with a larger context", maxParts)
 	}
-	return d, nil
+	return p, nil
 }
 
-func (d *dossier) data(name, content string) string {
-	return fmt.Sprintf("<<%s %s>>\n%s\n<<end %s>>\n", name, d.code, strings.TrimSuffix(content, "\n"), d.code)
+// fence puts untrusted content between two markers that hold the delimiter.
+func (p *promptBuilder) fence(name, content string) string {
+	return fmt.Sprintf("<<%s %s>>\n%s\n<<end %s>>\n", name, p.delimiter, strings.TrimSuffix(content, "\n"), p.delimiter)
 }
 
-// describe gives the step. Background may be shortened; criteria and branches never are.
-func (d *dossier) describe(c Case) string {
+// describeStep writes the part of the prompt that describes the step. Background may be shortened, but criteria
+// and branches never are.
+func (p *promptBuilder) describeStep(c Case) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "This message's code is %s.\n", d.code)
+	fmt.Fprintf(&out, "This message's code is %s.\n", p.delimiter)
 	field := func(name, value string) {
 		if value != "" {
-			fmt.Fprintf(&out, "%s: %s\n", name, text.Head(value, 2*d.share))
+			fmt.Fprintf(&out, "%s: %s\n", name, text.Head(value, 2*p.listLimit))
 		}
 	}
 	field("Goal of the test", c.Goal)
@@ -97,7 +103,7 @@ func (d *dossier) describe(c Case) string {
 	field("Look closely at", strings.Join(c.Step.Points, "; "))
 	background := func(heading string, lines []string) {
 		if len(lines) > 0 {
-			fmt.Fprintf(&out, "\n%s:\n%s", heading, d.data("list", text.Head("- "+strings.Join(lines, "\n- "), d.share)))
+			fmt.Fprintf(&out, "\n%s:\n%s", heading, p.fence("list", text.Head("- "+strings.Join(lines, "\n- "), p.listLimit)))
 		}
 	}
 	var notes []string
@@ -109,9 +115,10 @@ func (d *dossier) describe(c Case) string {
 	background(failedChecksHeading, c.FailedChecks)
 	background("Problems that the tester mentions; leads, not evidence", c.Leads)
 	background("Findings of earlier steps in this run, by id", describeFindings(c.Earlier))
-	background("Known findings, by id", describeFindings(slices.DeleteFunc(slices.Clone(c.Known), func(known store.Finding) bool {
+	onlyFromPastRuns := slices.DeleteFunc(slices.Clone(c.Known), func(known store.Finding) bool {
 		return slices.ContainsFunc(c.Earlier, func(f store.Finding) bool { return f.ID == known.ID })
-	})))
+	})
+	background("Known findings, by id", describeFindings(onlyFromPastRuns))
 	if len(c.Step.Branches) > 0 {
 		out.WriteString("\nBranches:\n")
 	}
@@ -128,7 +135,7 @@ func (d *dossier) describe(c Case) string {
 	return out.String()
 }
 
-// describeFindings adds what was seen to each title, since one bug can go by many.
+// describeFindings adds what was seen to each title, since the same bug can be given many titles.
 func describeFindings(findings []store.Finding) []string {
 	var lines []string
 	for _, f := range findings {
@@ -141,27 +148,28 @@ func describeFindings(findings []store.Finding) []string {
 	return lines
 }
 
-// split packs the calls into parts of about size bytes. Every byte of output is in some part.
-func (d *dossier) split(calls []Call, size int) {
+// packCalls packs the calls into parts of about size bytes. Every byte of output is in some part.
+func (p *promptBuilder) packCalls(calls []Call, size int) {
 	var part strings.Builder
 	flush := func() {
-		d.parts = append(d.parts, part.String())
+		p.parts = append(p.parts, part.String())
 		part.Reset()
 	}
 	for _, call := range calls {
 		heading := fmt.Sprintf("\nCall %d (%s; %s)\n", call.Number, text.Line(call.Tool), call.status())
 		// The command comes last, because a small model quotes whatever follows the call's number.
-		command := "Its command, which is no evidence:\n" + d.data("command", text.Head(call.Command, size/4))
-		limit := size - len(heading) - len(command) - framing
-		pieces := pieces(call.Output, max(limit, 2*overlap))
+		command := "Its command, which is no evidence:\n" + p.fence("command", text.Head(call.Command, size/4))
+		limit := size - len(heading) - len(command) - framingSize
+		pieces := splitOutput(call.Output, max(limit, 2*splitOverlap))
 		for i, piece := range pieces {
-			entry := heading + d.data("output", piece)
+			entry := heading + p.fence("output", piece)
 			if len(pieces) > 1 {
-				entry = heading + fmt.Sprintf("Piece %d of %d of its output:\n", i+1, len(pieces)) + d.data("output", piece)
+				entry = heading + fmt.Sprintf("Piece %d of %d of its output:\n", i+1, len(pieces)) + p.fence("output", piece)
 			} else if strings.TrimSpace(piece) == "" {
 				entry = heading + "It printed nothing.\n"
 			}
-			if entry += command; part.Len() > 0 && part.Len()+len(entry) > size {
+			entry += command
+			if part.Len() > 0 && part.Len()+len(entry) > size {
 				flush()
 			}
 			part.WriteString(entry)
@@ -170,8 +178,8 @@ func (d *dossier) split(calls []Call, size int) {
 	flush()
 }
 
-// pieces cuts s at line ends where it can.
-func pieces(s string, limit int) []string {
+// splitOutput cuts s into pieces of at most limit bytes, at line ends where it can.
+func splitOutput(s string, limit int) []string {
 	var all []string
 	runeStart := func(i int) int {
 		for back := 1; back < utf8.UTFMax && !utf8.RuneStart(s[i]); back++ {
@@ -183,9 +191,10 @@ func pieces(s string, limit int) []string {
 		end := strings.LastIndexByte(s[:limit], '\n') + 1
 		next := end
 		if end < limit/2 {
-			end, next = runeStart(limit), runeStart(limit-overlap)
+			end, next = runeStart(limit), runeStart(limit-splitOverlap)
 		}
-		all, s = append(all, s[:end]), s[next:]
+		all = append(all, s[:end])
+		s = s[next:]
 	}
 	return append(all, s)
 }
@@ -207,20 +216,21 @@ func (call Call) status() string {
 	return status
 }
 
-// prompt asks about one part. Earlier is evidence from the parts before it that settled nothing yet.
-func (d *dossier) prompt(part int, earlier []store.Evidence) string {
-	if len(d.parts) == 1 {
-		return d.brief + d.parts[0]
+// prompt returns the prompt for one part. earlier is the evidence from the parts before it that has not decided a
+// criterion yet.
+func (p *promptBuilder) prompt(part int, earlier []store.Evidence) string {
+	if len(p.parts) == 1 {
+		return p.stepText + p.parts[0]
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s\nThis is part %d of %d of the calls; the others are judged apart. "+
-		"What it does not settle is not_shown, with any evidence that a later part may need.\n", d.brief, part+1, len(d.parts))
+		"What it does not settle is not_shown, with any evidence that a later part may need.\n", p.stepText, part+1, len(p.parts))
 	if len(earlier) > 0 {
 		var quotes strings.Builder
 		for _, e := range earlier {
 			fmt.Fprintf(&quotes, "call %d: %s\n", e.Call, text.Line(e.Quote))
 		}
-		out.WriteString("Quotes from earlier parts:\n" + d.data("list", text.Tail(quotes.String(), d.share)))
+		out.WriteString("Quotes from earlier parts:\n" + p.fence("list", text.Tail(quotes.String(), p.listLimit)))
 	}
-	return out.String() + d.parts[part]
+	return out.String() + p.parts[part]
 }
