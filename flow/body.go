@@ -14,13 +14,13 @@ import (
 type Body struct {
 	// Text is sent as it is.
 	Text string
-	// JSON is a mapping or a list, in the order and with the digits that were written.
+	// JSON is an object or an array. Keys keep their order, and numbers keep the digits that were written.
 	JSON string
 }
 
 var jsonString = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
 
-// MapJSON returns the JSON with change's answer, which is JSON too, in place of each string.
+// MapJSON returns the body's JSON with each string, key or value, replaced by the JSON that change returns for it.
 func (b Body) MapJSON(change func(text string, isKey bool) string) string {
 	var out strings.Builder
 	done := 0
@@ -33,8 +33,8 @@ func (b Body) MapJSON(change func(text string, isKey bool) string) string {
 	return out.String() + b.JSON[done:]
 }
 
-// jsonText is compact JSON that leaves <, > and & as they are.
-func jsonText(value any) string {
+// compactJSON encodes value on one line, without escaping <, > and &.
+func compactJSON(value any) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -54,27 +54,29 @@ func (b Body) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (b *Body) UnmarshalJSON(data []byte) error {
-	if *b = (Body{}); data[0] != '{' && data[0] != '[' {
+	*b = Body{}
+	if data[0] != '{' && data[0] != '[' {
 		return json.Unmarshal(data, &b.Text)
 	}
-	b.JSON = jsonText(json.RawMessage(data))
-	b.JSON = b.MapJSON(func(text string, _ bool) string { return jsonText(text) })
+	b.JSON = compactJSON(json.RawMessage(data))
+	b.JSON = b.MapJSON(func(text string, _ bool) string { return compactJSON(text) })
 	return nil
 }
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (b *Body) UnmarshalYAML(node *yaml.Node) (err error) {
-	if *b = (Body{}); node.Kind == yaml.ScalarNode {
+	*b = Body{}
+	if node.Kind == yaml.ScalarNode {
 		b.Text = node.Value
 		return nil
 	}
-	b.JSON, err = jsonOf(node)
+	b.JSON, err = yamlToJSON(node)
 	return err
 }
 
-func jsonOf(node *yaml.Node) (string, error) {
+func yamlToJSON(node *yaml.Node) (string, error) {
 	if node.Kind == yaml.AliasNode {
-		return jsonOf(node.Alias)
+		return yamlToJSON(node.Alias)
 	}
 	if node.Kind == yaml.ScalarNode {
 		switch tag := node.ShortTag(); {
@@ -82,16 +84,16 @@ func jsonOf(node *yaml.Node) (string, error) {
 			return "null", nil
 		case tag == "!!bool":
 			return strings.ToLower(node.Value), nil
-		// A number that JSON cannot spell, such as the postcode 01234, is text.
+		// A number that is not valid JSON, such as the postcode 01234, becomes a string.
 		case (tag == "!!int" || tag == "!!float") && json.Valid([]byte(node.Value)):
 			return node.Value, nil
 		}
-		return jsonText(node.Value), nil
+		return compactJSON(node.Value), nil
 	}
 	var items []string
 	seen := map[string]bool{}
 	for i, inner := range node.Content {
-		item, err := jsonOf(inner)
+		item, err := yamlToJSON(inner)
 		switch {
 		case err != nil:
 			return "", err
@@ -102,7 +104,8 @@ func jsonOf(node *yaml.Node) (string, error) {
 		case inner.Kind != yaml.ScalarNode || inner.Tag == "!!merge" || seen[inner.Value]:
 			return "", fmt.Errorf("the key on line %d is repeated, or is not plain text; write each key out once", inner.Line)
 		default:
-			items, seen[inner.Value] = append(items, jsonText(inner.Value)), true
+			items = append(items, compactJSON(inner.Value))
+			seen[inner.Value] = true
 		}
 	}
 	if node.Kind == yaml.SequenceNode {
@@ -111,8 +114,7 @@ func jsonOf(node *yaml.Node) (string, error) {
 	return "{" + strings.Join(items, ",") + "}", nil
 }
 
-// node is the body as YAML.
-func (b Body) node() *yaml.Node {
+func (b Body) yamlNode() *yaml.Node {
 	if b.JSON == "" {
 		return textNode(b.Text)
 	}

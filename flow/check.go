@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Check is a command or a request with what is expected of it; it needs no model.
-// Its fields are listed here alone: copying, masking and the file format follow from the type.
+// Check is a command or a request with its expectations. It needs no model. Copying, masking and the file format work
+// by reflection, so a new field needs no code for them.
 type Check struct {
 	Run string `yaml:"run,omitempty" json:"run,omitempty"`
 	// HTTP is a method and a URL, such as "POST $API/carts".
@@ -17,24 +17,24 @@ type Check struct {
 	Headers map[string]string `yaml:"headers,omitempty" json:"headers,omitempty"`
 	Body    Body              `yaml:"body,omitempty" json:"body,omitzero"`
 	Form    map[string]string `yaml:"form,omitempty" json:"form,omitempty"`
-	// Within has the check tried again until it holds, for at most this long.
+	// Within retries the check until it passes, for at most this long.
 	Within Duration `yaml:"within,omitempty" json:"within,omitempty"`
 
 	// Exit and Contains are expectations whose text is literal: $NAME is not replaced in them.
 	Exit     int           `yaml:"exit,omitempty" json:"exit,omitempty"`
 	Contains []string      `yaml:"contains,omitempty" json:"contains,omitempty"`
 	Expect   []Expectation `yaml:"expect,omitempty" json:"expect,omitempty"`
-	// Covers lists the criteria, numbered from 1, that rest on each expectation with no Covers of its own.
+	// Covers lists the criteria, numbered from 1, that are proved by each expectation with no Covers of its own.
 	Covers []int `yaml:"covers,omitempty" json:"covers,omitempty"`
 	// Capture maps the name of a variable to where its value is found.
 	Capture map[string]Capture `yaml:"capture,omitempty" json:"capture,omitempty"`
 }
 
-// Expectation holds when all that it sets holds.
+// Expectation is a set of conditions on a check's output. It holds when all of them do.
 type Expectation struct {
 	Exit   *int     `yaml:"exit,omitempty" json:"exit,omitempty"`
 	Status Statuses `yaml:"status,omitempty" json:"status,omitempty"`
-	// Header makes the text keys look at that response header, and not at the body.
+	// Header applies the text conditions below to that response header instead of the body.
 	Header      string  `yaml:"header,omitempty" json:"header,omitempty"`
 	Contains    *string `yaml:"contains,omitempty" json:"contains,omitempty"`
 	NotContains *string `yaml:"not_contains,omitempty" json:"not_contains,omitempty"`
@@ -46,28 +46,28 @@ type Expectation struct {
 	Covers []int   `yaml:"covers,omitempty" json:"covers,omitempty"`
 }
 
-// textTest is one of an expectation's text keys; text is nil if it is not set.
-type textTest struct {
+// textCondition is one of an expectation's conditions on text, with its YAML key. text is nil if it is not set.
+type textCondition struct {
 	key  string
 	text *string
 }
 
-func (e Expectation) textTests() []textTest {
-	return []textTest{{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals}, {"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON}}
+func (e Expectation) textConditions() []textCondition {
+	return []textCondition{{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals}, {"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON}}
 }
 
-// Capture finds a value for later checks and agents.
+// Capture says where in a check's output to find a value for later checks and agents.
 type Capture struct {
 	// JSON is a jq expression.
 	JSON string `yaml:"json,omitempty" json:"json,omitempty"`
-	// Header names a response header. With Match, that is searched in place of the body.
+	// Header names a response header. With Match, the header is searched instead of the body.
 	Header string `yaml:"header,omitempty" json:"header,omitempty"`
 	// Match is a pattern whose first group is the value.
 	Match  string `yaml:"match,omitempty" json:"match,omitempty"`
 	Secret bool   `yaml:"secret,omitempty" json:"secret,omitempty"`
 }
 
-// Covered returns, sorted, every criterion that rests on the check.
+// Covered returns the sorted numbers of the criteria that the check covers.
 func (c Check) Covered() []int {
 	var numbers []int
 	for _, covers := range c.coverLists() {
@@ -77,6 +77,7 @@ func (c Check) Covered() []int {
 	return slices.Compact(numbers)
 }
 
+// coverLists returns pointers to the Covers of the check and of each of its expectations.
 func (c *Check) coverLists() []*[]int {
 	lists := []*[]int{&c.Covers}
 	for i := range c.Expect {
@@ -85,14 +86,15 @@ func (c *Check) coverLists() []*[]int {
 	return lists
 }
 
-// Without returns a copy that covers none of the criteria. An expectation that
-// was there for them alone is left out.
+// Without returns a copy that covers none of the given criteria. An expectation that covered only those is removed,
+// unless it is on the exit status or the HTTP status.
 func (c Check) Without(criteria []int) Check {
 	c = clone(c)
 	dropped := func(n int) bool { return slices.Contains(criteria, n) }
 	c.Expect = slices.DeleteFunc(c.Expect, func(e Expectation) bool {
-		ending := e.Exit != nil || e.Status != nil
-		return len(e.Covers) > 0 && !ending && !slices.ContainsFunc(e.Covers, func(n int) bool { return !dropped(n) })
+		onStatus := e.Exit != nil || e.Status != nil
+		coversOthers := slices.ContainsFunc(e.Covers, func(n int) bool { return !dropped(n) })
+		return len(e.Covers) > 0 && !onStatus && !coversOthers
 	})
 	for _, covers := range c.coverLists() {
 		*covers = slices.DeleteFunc(*covers, dropped)
@@ -100,13 +102,13 @@ func (c Check) Without(criteria []int) Check {
 	return c
 }
 
-// Key is the same for checks that differ only in what they cover.
+// Key identifies a check. It is the same for checks that differ only in what they cover.
 func (c Check) Key() string {
 	c = clone(c)
 	for _, covers := range c.coverLists() {
 		*covers = nil
 	}
-	return jsonText(c)
+	return compactJSON(c)
 }
 
 // Request splits HTTP into the method and the URL. A URL alone is a GET.

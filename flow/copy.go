@@ -9,25 +9,25 @@ import (
 // Clone returns a copy that shares no memory with f.
 func (f Flow) Clone() Flow { return clone(f) }
 
-// Equal reports whether two flows say the same. An empty list is as good as none.
+// Equal reports whether two flows have the same content. An empty list equals a nil one.
 func (f Flow) Equal(other Flow) bool {
-	return len(f.Steps) == len(other.Steps) && jsonText(f) == jsonText(other)
+	return len(f.Steps) == len(other.Steps) && compactJSON(f) == compactJSON(other)
 }
 
-// Masked returns a copy with every text, but no id, passed through mask.
-func (f Flow) Masked(mask func(string) string) Flow { return rewritten(f, mask) }
+// Masked returns a copy with every string except the ids passed through mask.
+func (f Flow) Masked(mask func(string) string) Flow { return mapStrings(f, mask) }
 
-func clone[T any](value T) T { return rewritten(value, nil) }
+func clone[T any](value T) T { return mapStrings(value, nil) }
 
-// rewritten returns a deep copy with each text passed through change, if that is set.
-// Fields tagged mask:"-" are ids, and stay.
-func rewritten[T any](value T, change func(string) string) T {
-	detach(reflect.ValueOf(&value).Elem(), change)
+// mapStrings returns a deep copy with each string passed through change, unless change is nil. Fields tagged mask:"-"
+// are ids, and are copied unchanged.
+func mapStrings[T any](value T, change func(string) string) T {
+	deepCopyInPlace(reflect.ValueOf(&value).Elem(), change)
 	return value
 }
 
-// detach replaces all that v points to with copies.
-func detach(v reflect.Value, change func(string) string) {
+// deepCopyInPlace replaces everything that v points to with a copy, and applies change to the strings.
+func deepCopyInPlace(v reflect.Value, change func(string) string) {
 	if v.IsZero() {
 		return
 	}
@@ -39,12 +39,12 @@ func detach(v reflect.Value, change func(string) string) {
 	case reflect.Pointer:
 		copied := reflect.New(v.Type().Elem())
 		copied.Elem().Set(v.Elem())
-		detach(copied.Elem(), change)
+		deepCopyInPlace(copied.Elem(), change)
 		v.Set(copied)
 	case reflect.Slice:
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {
-			detach(v.Index(i), change)
+			deepCopyInPlace(v.Index(i), change)
 		}
 	case reflect.Map:
 		copied := reflect.MakeMapWithSize(v.Type(), v.Len())
@@ -52,9 +52,9 @@ func detach(v reflect.Value, change func(string) string) {
 			item := reflect.New(value.Type()).Elem()
 			item.Set(value)
 			if item.Kind() == reflect.String {
-				detach(item, withName(key.String(), change))
+				deepCopyInPlace(item, withKeyPrefix(key.String(), change))
 			} else {
-				detach(item, change)
+				deepCopyInPlace(item, change)
 			}
 			copied.SetMapIndex(key, item)
 		}
@@ -65,11 +65,12 @@ func detach(v reflect.Value, change func(string) string) {
 				continue
 			}
 			if change == nil || v.Type().Field(i).Tag.Get("mask") == "-" {
-				detach(v.Field(i), nil)
+				deepCopyInPlace(v.Field(i), nil)
 			} else {
-				detach(v.Field(i), change)
+				deepCopyInPlace(v.Field(i), change)
 			}
 		}
+		// Masking may have broken a JSON body's syntax. Such a body is kept as text.
 		if body, is := v.Addr().Interface().(*Body); is && change != nil && body.JSON != "" && !json.Valid([]byte(body.JSON)) {
 			*body = Body{Text: body.JSON}
 		}
@@ -77,8 +78,8 @@ func detach(v reflect.Value, change func(string) string) {
 	}
 }
 
-// withName lets change see a value after its name, since the name may be what marks it as a credential.
-func withName(name string, change func(string) string) func(string) string {
+// withKeyPrefix makes change see a map's value as "name: value", since the name may be what marks it as a credential.
+func withKeyPrefix(name string, change func(string) string) func(string) string {
 	if change == nil {
 		return nil
 	}

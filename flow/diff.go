@@ -14,7 +14,7 @@ import (
 // Op says what happened to a line. Its value is the mark that a diff shows.
 type Op string
 
-// Gap stands for unchanged lines that are left out.
+// The kinds of line in a diff. Gap stands for unchanged lines that are left out.
 const (
 	Same    Op = " "
 	Added   Op = "+"
@@ -35,10 +35,10 @@ type DiffLine struct {
 // Diff returns the changed lines with a few around them, or nil if the flows are the same.
 func Diff(old, next Flow) []DiffLine {
 	before, after := old.YAML(), next.YAML()
-	return diffLines(before, after, describeLines(before), describeLines(after))
+	return diffLines(before, after, lineRoles(before), lineRoles(after))
 }
 
-// DiffFile is Diff for the text of a file as it is written. Each Gap names the file and the line.
+// DiffFile is like Diff, but compares two versions of a file's text. Each Gap names the file and the line.
 func DiffFile(name, before, after string) []DiffLine {
 	roles := func(source string) (roles []lineRole) {
 		for number := range strings.Count(source, "\n") + 1 {
@@ -62,7 +62,7 @@ func diffLines(before, after string, oldLines, newLines []lineRole) []DiffLine {
 		panic(err) // The edits were made from this very text.
 	}
 	var diff []DiffLine
-	growth := 0
+	lineShift := 0
 	for _, hunk := range unified.Hunks {
 		from := hunk.FromLine - 1
 		if from > 0 {
@@ -72,13 +72,14 @@ func diffLines(before, after string, oldLines, newLines []lineRole) []DiffLine {
 			shown := DiffLine{Op: Same, Text: strings.TrimSuffix(line.Content, "\n")}
 			switch line.Kind {
 			case udiff.Insert:
-				shown.Op, shown.Command = Added, newLines[from+growth].command
-				growth++
+				shown.Op, shown.Command = Added, newLines[from+lineShift].command
+				lineShift++
 			case udiff.Delete:
 				shown.Op, shown.Command = Removed, oldLines[from].command
-				from, growth = from+1, growth-1
+				from++
+				lineShift--
 			default:
-				shown.Command = newLines[from+growth].command
+				shown.Command = newLines[from+lineShift].command
 				from++
 			}
 			diff = append(diff, shown)
@@ -87,6 +88,7 @@ func diffLines(before, after string, oldLines, newLines []lineRole) []DiffLine {
 	return diff
 }
 
+// lineRole says which step a line belongs to, and whether it is part of a command.
 type lineRole struct {
 	step    string
 	command bool
@@ -95,13 +97,13 @@ type lineRole struct {
 // commandKeys are the keys of a service or a check that say what it does.
 var commandKeys = []string{"setup", "run", "ready", "http", "headers", "body", "form"}
 
-// describeLines says what each line of source, which is a flow's YAML form, belongs to.
-func describeLines(source string) []lineRole {
+// lineRoles returns the role of each line of source, which is a flow's YAML form.
+func lineRoles(source string) []lineRole {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(source), &document); err != nil {
 		panic(err) // The source was written by the same library.
 	}
-	// starts holds the role that begins on a line, and lasts until the next one.
+	// starts maps a line number to the role that begins there. A role lasts until the next one begins.
 	starts := map[int]lineRole{}
 	var mark func(item *yaml.Node, step string, depth int)
 	mark = func(item *yaml.Node, step string, depth int) {
@@ -128,7 +130,7 @@ func describeLines(source string) []lineRole {
 	var roles []lineRole
 	var role lineRole
 	for line := range strings.Lines(source) {
-		if next, starts := starts[len(roles)+1]; starts {
+		if next, found := starts[len(roles)+1]; found {
 			role = next
 		}
 		roles = append(roles, lineRole{role.step, role.command && line != "\n"})
@@ -144,7 +146,7 @@ func NewCommands(old, next Flow) []string {
 	}
 	var added []string
 	for _, command := range next.commands() {
-		if !seen[command] && !blank(command) {
+		if !seen[command] && !isBlank(command) {
 			seen[command] = true
 			added = append(added, command)
 		}

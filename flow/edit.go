@@ -24,12 +24,12 @@ const (
 //go:embed edit.txt
 var editPrompt string
 
-// ChecksGuide tells a model how checks are written.
+// ChecksGuide is the part of a prompt that explains how to write checks.
 //
 //go:embed checks.txt
 var ChecksGuide string
 
-// BrowserGuide tells a model of the `browser` command.
+// BrowserGuide is the part of a prompt that explains the `browser` command.
 //
 //go:embed browser.txt
 var BrowserGuide string
@@ -43,8 +43,8 @@ type EditRequest struct {
 	History []string
 }
 
-// An edit names the commands to add and drop rather than repeating them all, so
-// that a model cannot lose or alter one by accident.
+// editReply is the model's answer to an edit. It lists the commands to add and to drop instead of repeating them all,
+// so that the model cannot lose or alter one by accident.
 type editReply struct {
 	Goal         string          `json:"goal,omitempty"`
 	Expected     string          `json:"expected,omitempty"`
@@ -69,7 +69,7 @@ type editStepReply struct {
 // flow with Revise applied. Steps keep their ids, checks and services unless
 // the model removes them by name.
 func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Context) (Draft, error) {
-	if blank(e.Instruction) {
+	if isBlank(e.Instruction) {
 		return Draft{}, errors.New("the instruction is empty; say what to change")
 	}
 	current = current.WithIDs()
@@ -79,11 +79,11 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 	request := llm.Request{Name: "edit", System: editPrompt + "\n" + ChecksGuide + "\n" + BrowserGuide, Schema: llm.SchemaFor[editReply]()}
 	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}}
 	const remedy = "edit this flow by hand (proctor flow export, then import)"
-	request, err := c.fit(m, request, task, remedy)
+	request, err := c.buildRequest(m, request, task, remedy)
 	if errors.Is(err, llm.ErrTooLong) {
-		// A small model can still edit the steps.
+		// Without the guides, a model with a small context can still edit the steps.
 		request.System = editPrompt + "Add no checks."
-		request, err = c.fit(m, request, task, remedy)
+		request, err = c.buildRequest(m, request, task, remedy)
 	}
 	if err != nil {
 		return Draft{}, err
@@ -97,9 +97,10 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 		if err != nil {
 			return err
 		}
-		restore, secrets := restorer(current), credentials(reply.Variables, instruction)
-		edited = rewritten(edited, func(s string) string { return cmp.Or(restore(s), withVariables(s, secrets)) })
-		reply.Summary = text.Head(text.Line(withVariables(reply.Summary, secrets)), maxSummary)
+		restore := originalTextFinder(current)
+		secrets := secretVariables(reply.Variables, instruction)
+		edited = mapStrings(edited, func(s string) string { return cmp.Or(restore(s), replaceSecrets(s, secrets)) })
+		reply.Summary = text.Head(text.Line(replaceSecrets(reply.Summary, secrets)), maxSummary)
 		next, notices = Revise(current, edited)
 		return next.Validate()
 	})
@@ -109,28 +110,31 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 	for _, notice := range notices {
 		c.notify("%s", notice)
 	}
-	return Draft{Flow: next, Summary: cmp.Or(reply.Summary, "Edited the flow"), Variables: c.unset(next), Usage: usage}, nil
+	return Draft{Flow: next, Summary: cmp.Or(reply.Summary, "Edited the flow"), Variables: c.unsetVariables(next), Usage: usage}, nil
 }
 
+// apply returns a copy of current with the reply's changes.
 func (r *editReply) apply(current Flow) (Flow, error) {
 	current = current.Clone()
-	next := Flow{Goal: cmp.Or(tidy(r.Goal), current.Goal), Expected: cmp.Or(tidy(r.Expected), current.Expected), Notes: notesOf(r.Notes)}
+	next := Flow{Goal: cmp.Or(cleanText(r.Goal), current.Goal), Expected: cmp.Or(cleanText(r.Expected), current.Expected), Notes: notesOf(r.Notes)}
 	next.Tags, next.FromPlan = current.Tags, current.FromPlan
 	for i, note := range next.Notes {
 		// The schema has no way to say "no kind".
-		hadNoKind := slices.ContainsFunc(current.Notes, func(n Note) bool { return n.Kind == "" && tidy(n.Text) == note.Text })
+		hadNoKind := slices.ContainsFunc(current.Notes, func(n Note) bool { return n.Kind == "" && cleanText(n.Text) == note.Text })
 		if hadNoKind && note.Kind == "note" {
 			next.Notes[i].Kind = ""
 		}
 	}
+	serviceKey := func(s Service) string { return fmt.Sprintf("%q", s) }
 	var err error
-	if next.Services, err = amend(current.Services, r.DropServices, servicesOf(r.NewServices), func(s Service) string { return fmt.Sprintf("%q", s) }); err != nil {
+	next.Services, err = dropAndAdd(current.Services, r.DropServices, servicesOf(r.NewServices), serviceKey)
+	if err != nil {
 		return Flow{}, fmt.Errorf("drop_services: %w", err)
 	}
 	replies := slices.Concat(r.Setup, r.Steps, r.Teardown)
 	steps := make([]Step, len(replies))
 	for i, reply := range replies {
-		steps[i] = reply.step()
+		steps[i] = reply.toStep()
 	}
 	steps = keepIDs(current.AllSteps(), steps)
 	checks := map[string][]Check{}
@@ -138,20 +142,22 @@ func (r *editReply) apply(current Flow) (Flow, error) {
 		checks[step.ID] = step.Checks
 	}
 	for i, reply := range replies {
-		if err := reply.complete(&steps[i], checks[steps[i].ID]); err != nil {
+		if err := reply.setTimeoutAndChecks(&steps[i], checks[steps[i].ID]); err != nil {
 			return Flow{}, fmt.Errorf("step %s: %w", quoted(steps[i].ID), err)
 		}
 	}
-	next.Setup, next.Steps, next.Teardown = blankSteps(len(r.Setup)), blankSteps(len(r.Steps)), blankSteps(len(r.Teardown))
+	next.Setup = blankSteps(len(r.Setup))
+	next.Steps = blankSteps(len(r.Steps))
+	next.Teardown = blankSteps(len(r.Teardown))
 	return next.withSteps(steps), nil
 }
 
 func blankSteps(n int) []Step { return append([]Step(nil), make([]Step, n)...) }
 
-// complete gives step its timeout, and the checks that it had with the reply's changes.
-func (r editStepReply) complete(step *Step, checks []Check) error {
-	if !blank(r.Timeout) {
-		if err := step.Timeout.UnmarshalText([]byte(tidy(r.Timeout))); err != nil {
+// setTimeoutAndChecks gives step the reply's timeout, and its old checks with the reply's additions and removals.
+func (r editStepReply) setTimeoutAndChecks(step *Step, checks []Check) error {
+	if !isBlank(r.Timeout) {
+		if err := step.Timeout.UnmarshalText([]byte(cleanText(r.Timeout))); err != nil {
 			return fmt.Errorf("timeout: %w", err)
 		}
 	}
@@ -159,14 +165,14 @@ func (r editStepReply) complete(step *Step, checks []Check) error {
 	if err != nil {
 		return fmt.Errorf("new_checks: %w", err)
 	}
-	if step.Checks, err = amend(checks, r.DropChecks, added, Check.Key); err != nil {
+	if step.Checks, err = dropAndAdd(checks, r.DropChecks, added, Check.Key); err != nil {
 		return fmt.Errorf("drop_checks: %w", err)
 	}
 	return nil
 }
 
-// amend drops items by their position from 1, then adds those that are not there yet.
-func amend[T any](items []T, drop []int, add []T, key func(T) string) ([]T, error) {
+// dropAndAdd drops the items at the given positions, counted from 1, and then adds those that are not there yet.
+func dropAndAdd[T any](items []T, drop []int, add []T, key func(T) string) ([]T, error) {
 	for _, position := range drop {
 		if position < 1 || position > len(items) {
 			return nil, fmt.Errorf("there is no number %d among %d", position, len(items))
@@ -186,21 +192,24 @@ func amend[T any](items []T, drop []int, add []T, key func(T) string) ([]T, erro
 	return result, nil
 }
 
-// keepIDs returns next with an id for each step. One that kept its title gets
-// the id that it had, whatever the model called it, and branches follow.
+// keepIDs returns next with an id for each step. A step that kept its title gets its old id back, whatever id the
+// model gave it, and the branches that lead to it are updated.
 func keepIDs(old, next []Step) []Step {
 	oldIDs, oldTitles, titles := map[string]string{}, map[string]int{}, map[string]int{}
 	for _, step := range old {
-		oldIDs[tidy(step.Title)] = step.ID
-		oldTitles[tidy(step.Title)]++
+		oldIDs[cleanText(step.Title)] = step.ID
+		oldTitles[cleanText(step.Title)]++
 	}
 	for _, step := range next {
 		titles[step.Title]++
 	}
-	kept, claimed := Flow{Steps: next}.Clone(), map[string]int{}
+	kept := Flow{Steps: next}.Clone()
+	claimed := map[string]int{}
 	for i, step := range next {
 		if oldTitles[step.Title] == 1 && titles[step.Title] == 1 {
-			kept.Steps[i].ID, claimed[oldIDs[step.Title]] = oldIDs[step.Title], i
+			id := oldIDs[step.Title]
+			kept.Steps[i].ID = id
+			claimed[id] = i
 		}
 	}
 	for i, step := range kept.Steps {
@@ -223,13 +232,15 @@ func keepIDs(old, next []Step) []Step {
 	return kept.Steps
 }
 
-// restorer returns a function that gives the text of f which s repeats, or "".
-// The model saw f masked and may have changed its white space, and neither is an edit.
-func restorer(f Flow) func(s string) string {
+// originalTextFinder returns a function that finds the string of f that s is a copy of, or "" if there is none. The
+// model saw f masked and may have changed its white space, and neither difference counts as an edit.
+func originalTextFinder(f Flow) func(s string) string {
 	var texts []string
-	exact, byTidy := map[string]bool{}, map[string]string{}
-	rewritten(f, func(s string) string {
-		texts, exact[s], byTidy[tidy(s)] = append(texts, s), true, s
+	exact, byCleanText := map[string]bool{}, map[string]string{}
+	mapStrings(f, func(s string) string {
+		texts = append(texts, s)
+		exact[s] = true
+		byCleanText[cleanText(s)] = s
 		return s
 	})
 	return func(s string) string {
@@ -237,7 +248,7 @@ func restorer(f Flow) func(s string) string {
 		case exact[s]:
 			return s
 		case s == "" || !redact.HasMask(s):
-			return byTidy[s]
+			return byCleanText[s]
 		}
 		pieces := maskPattern().Split(s, -1)
 		for i := range pieces {

@@ -17,7 +17,7 @@ type Flow struct {
 	FromPlan string    `yaml:"from_plan,omitempty" json:"from_plan,omitempty" mask:"-"`
 	Notes    []Note    `yaml:"notes,omitempty" json:"notes,omitempty"`
 	Services []Service `yaml:"services,omitempty" json:"services,omitempty"`
-	// Setup must pass before any of Steps starts. Teardown comes last, however the run went.
+	// Setup must pass before any of Steps starts. Teardown runs last, whatever the outcome.
 	Setup    []Step `yaml:"setup,omitempty" json:"setup,omitempty"`
 	Steps    []Step `yaml:"steps" json:"steps"`
 	Teardown []Step `yaml:"teardown,omitempty" json:"teardown,omitempty"`
@@ -26,14 +26,14 @@ type Flow struct {
 // Phase says which of a flow's lists a step is in.
 type Phase string
 
-// The phases.
+// The phases of a flow, in the order in which they run.
 const (
 	PhaseSetup    Phase = "setup"
 	PhaseTest     Phase = ""
 	PhaseTeardown Phase = "teardown"
 )
 
-// AllSteps returns Setup, Steps and Teardown as one list, by which a run numbers its steps.
+// AllSteps returns Setup, Steps and Teardown as one list. A run numbers its steps in this order.
 func (f Flow) AllSteps() []Step { return slices.Concat(f.Setup, f.Steps, f.Teardown) }
 
 // StepAt returns the step at an index of AllSteps, to be read or changed in place, and its phase.
@@ -48,7 +48,7 @@ func (f Flow) StepAt(index int) (*Step, Phase) {
 	}
 }
 
-// withSteps returns f with steps, which stand for AllSteps, in place of its own.
+// withSteps returns a copy of f with its steps replaced. steps is in the order of AllSteps.
 func (f Flow) withSteps(steps []Step) Flow {
 	f = f.Clone()
 	for i, step := range steps {
@@ -58,14 +58,14 @@ func (f Flow) withSteps(steps []Step) Flow {
 	return f
 }
 
-// Note is off-flow knowledge that every step gets. Kind is "note" or "config".
+// Note is background information that every step is given. Kind is "note" or "config".
 type Note struct {
 	Kind  string `yaml:"kind,omitempty" json:"kind,omitempty" mask:"-"`
 	Title string `yaml:"title,omitempty" json:"title,omitempty"`
 	Text  string `yaml:"text" json:"text"`
 }
 
-// Service lives for the run, in a disposable writable copy of a repository.
+// Service is a program under test. It runs for the whole run, in a disposable writable copy of a repository.
 type Service struct {
 	// Repo names the repository to copy; the default is the project's first.
 	Repo  string `yaml:"repo,omitempty" json:"repo,omitempty" mask:"-"`
@@ -74,14 +74,14 @@ type Service struct {
 	Ready string `yaml:"ready,omitempty" json:"ready,omitempty"`
 }
 
-// Step is one thing to do and judge.
+// Step is one task of a flow, with the criteria that it must meet.
 type Step struct {
 	ID       string `yaml:"id,omitempty" json:"id" mask:"-"`
 	Title    string `yaml:"title" json:"title"`
 	Parallel bool   `yaml:"parallel,omitempty" json:"parallel,omitempty"`
-	// Writable gives the step a copy of the first repository to work in, which goes when the step ends.
+	// Writable gives the step a copy of the first repository to work in. The copy is removed when the step ends.
 	Writable bool `yaml:"writable,omitempty" json:"writable,omitempty"`
-	// Timeout bounds the whole step, in place of the settings' limits for an agent and for each check.
+	// Timeout limits the whole step. It replaces the limits that the settings give for an agent and for each check.
 	Timeout   Duration `yaml:"timeout,omitempty" json:"timeout,omitempty"`
 	Do        string   `yaml:"do,omitempty" json:"do,omitempty"`
 	Points    []string `yaml:"points,omitempty" json:"points,omitempty"`

@@ -13,24 +13,24 @@ import (
 
 // How many bytes a list or a mapping in a check may take and still go on one line.
 const (
-	shortList    = 64
-	shortMapping = 100
+	maxInlineList    = 64
+	maxInlineMapping = 100
 )
 
 // YAML returns the form of f that people review and keep in git. Parse reads it back.
-func (f Flow) YAML() string { return spaceOut(encode(f)) }
+func (f Flow) YAML() string { return addBlankLines(encode(f)) }
 
-// YAML returns the check as it stands in a flow file, without the dash.
+// YAML returns the check as it is written in a flow file, without the leading dash.
 func (c Check) YAML() string { return encode(c) }
 
-// String gives the expectation on one line, as a flow file would.
+// String returns the expectation on one line, in a flow file's syntax.
 func (e Expectation) String() string {
-	node := nodeOf(reflect.ValueOf(e))
+	node := yamlNodeOf(reflect.ValueOf(e))
 	node.Style = yaml.FlowStyle
 	return strings.TrimSuffix(strings.TrimPrefix(encodeNode(node), "{"), "}\n")
 }
 
-func encode(value any) string { return encodeNode(nodeOf(reflect.ValueOf(value))) }
+func encode(value any) string { return encodeNode(yamlNodeOf(reflect.ValueOf(value))) }
 
 func encodeNode(node *yaml.Node) string {
 	var out strings.Builder
@@ -42,8 +42,8 @@ func encodeNode(node *yaml.Node) string {
 	return escapeDirectionMarks(out.String())
 }
 
-// escapeDirectionMarks spells out the marks that would reorder a command on a
-// reviewer's screen. textNode has put every text that holds one in double quotes.
+// escapeDirectionMarks escapes the Unicode bidirectional controls, which could reorder a command on a reviewer's
+// screen. The escapes are valid YAML because textNode double-quotes any string that holds such a mark.
 func escapeDirectionMarks(source string) string {
 	var out strings.Builder
 	for _, r := range source {
@@ -56,47 +56,51 @@ func escapeDirectionMarks(source string) string {
 	return out.String()
 }
 
-// spaceOut puts an empty line before each top-level list and between steps.
-func spaceOut(source string) string {
+// addBlankLines puts an empty line before each top-level list and between steps.
+func addBlankLines(source string) string {
 	var out strings.Builder
 	inSteps, first := false, false
 	for line := range strings.Lines(source) {
 		listsSteps := line == "setup:\n" || line == "steps:\n" || line == "teardown:\n"
 		opensList := listsSteps || line == "notes:\n" || line == "services:\n"
-		if opensList && out.Len() > 0 || inSteps && !first && strings.HasPrefix(line, "  - ") {
+		opensLaterStep := inSteps && !first && strings.HasPrefix(line, "  - ")
+		if opensList && out.Len() > 0 || opensLaterStep {
 			out.WriteByte('\n')
 		}
 		out.WriteString(line)
-		inSteps, first = inSteps || listsSteps, listsSteps
+		inSteps = inSteps || listsSteps
+		first = listsSteps
 	}
 	return out.String()
 }
 
-// nodeOf gives a value's fields in their order, and leaves out what is empty.
-// The library's own encoder would lose white space at the edges of a text.
-func nodeOf(v reflect.Value) *yaml.Node {
+// yamlNodeOf converts a value to a YAML node, with its fields in order and the empty ones left out. The library's own
+// encoder would lose white space at the start and end of a string.
+func yamlNodeOf(v reflect.Value) *yaml.Node {
 	switch value := v.Interface().(type) {
 	case Body:
-		return value.node()
+		return value.yamlNode()
 	case Statuses:
-		return nodeOf(reflect.ValueOf(value.written()))
+		return yamlNodeOf(reflect.ValueOf(value.fileValue()))
 	case Duration:
 		return textNode(value.String())
 	}
 	node := &yaml.Node{Kind: yaml.MappingNode}
 	switch v.Kind() {
 	case reflect.Pointer:
-		return nodeOf(v.Elem())
+		return yamlNodeOf(v.Elem())
 	case reflect.String:
 		return textNode(v.String())
 	case reflect.Slice:
 		node.Kind = yaml.SequenceNode
 		for i := range v.Len() {
-			node.Content = append(node.Content, nodeOf(v.Index(i)))
+			node.Content = append(node.Content, yamlNodeOf(v.Index(i)))
 		}
 	case reflect.Map:
-		for _, key := range slices.SortedFunc(slices.Values(v.MapKeys()), func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) }) {
-			node.Content = append(node.Content, textNode(key.String()), nodeOf(v.MapIndex(key)))
+		keys := v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
+		for _, key := range keys {
+			node.Content = append(node.Content, textNode(key.String()), yamlNodeOf(v.MapIndex(key)))
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
@@ -105,9 +109,9 @@ func nodeOf(v reflect.Value) *yaml.Node {
 				continue
 			}
 			name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("yaml"), ",")
-			value := nodeOf(field)
+			value := yamlNodeOf(field)
 			if v.Type() == reflect.TypeFor[Check]() || name == "tags" {
-				shorten(value)
+				inlineShortNodes(value)
 			}
 			node.Content = append(node.Content, textNode(name), value)
 		}
@@ -117,20 +121,20 @@ func nodeOf(v reflect.Value) *yaml.Node {
 	return node
 }
 
-// shorten puts each short list and mapping under node on one line, and returns how long node is that way.
-func shorten(node *yaml.Node) (length int) {
+// inlineShortNodes puts each short list and mapping under node on one line. It returns node's length on one line.
+func inlineShortNodes(node *yaml.Node) (length int) {
 	if node.Kind == yaml.ScalarNode {
 		if strings.Contains(node.Value, "\n") {
-			return shortMapping
+			return maxInlineMapping
 		}
 		return len(node.Value) + len(", ")
 	}
 	for _, inner := range node.Content {
-		length += shorten(inner)
+		length += inlineShortNodes(inner)
 	}
 	// Several expectations read better one to a line.
 	several := node.Kind == yaml.SequenceNode && len(node.Content) > 1 && node.Content[0].Kind == yaml.MappingNode
-	if length <= shortList && !several || node.Kind == yaml.MappingNode && length < shortMapping {
+	if length <= maxInlineList && !several || node.Kind == yaml.MappingNode && length < maxInlineMapping {
 		node.Style = yaml.FlowStyle
 	}
 	return length
@@ -138,10 +142,11 @@ func shorten(node *yaml.Node) (length int) {
 
 func textNode(s string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(s, "\uFFFD")}
-	// A block of lines does not keep white space at its edges, or unusual line ends.
+	// A YAML block scalar does not preserve leading or trailing white space, or unusual line ends.
 	body := strings.TrimSuffix(s, "\n")
-	raggedBlock := strings.Contains(s, "\n") && (body == "" || strings.TrimSpace(body) != body)
-	if raggedBlock || s == "<<" || strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) }) {
+	needsQuotes := strings.Contains(s, "\n") && (body == "" || strings.TrimSpace(body) != body)
+	hasUnprintable := strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) })
+	if needsQuotes || s == "<<" || hasUnprintable {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

@@ -24,11 +24,11 @@ type Draft struct {
 	Flow Flow
 	// Summary is one line for the list of revisions.
 	Summary string
-	// Variables names those that the flow uses and the user has yet to set.
+	// Variables names the variables that the flow uses and that the user has not set yet.
 	Variables []string
-	// Credentials holds the values that the plan gave for variables that now stand in their place.
+	// Credentials maps each variable that replaced a credential in the plan to the credential's value.
 	Credentials map[string]string `json:"-"`
-	// Usage is set with an error too.
+	// Usage is set even when an error is returned.
 	Usage cost.Usage
 }
 
@@ -43,11 +43,10 @@ type flowReply struct {
 	Teardown  []plainStepReply `json:"teardown,omitempty"`
 }
 
-// Generate has a model turn a plan in plain words into a flow, with no checks.
-// A reply that loses one of the plan's URLs or ids is asked for again; what is
-// still missing then is added as a note.
+// Generate has a model turn a plan in plain words into a flow, with no checks. If the reply leaves out one of the
+// plan's URLs or ids, the model is asked again. Whatever is still missing after that is added as a note.
 func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, error) {
-	if blank(plan) {
+	if isBlank(plan) {
 		return Draft{}, errors.New("the plan is empty; say what to test and what should happen")
 	}
 	if len(plan) > MaxPlanSize {
@@ -55,9 +54,9 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 	}
 	plan = maskCredentials(text.Clean(plan))
 	request := llm.Request{Name: "flow", System: generatePrompt, Schema: llm.SchemaFor[flowReply]()}
-	// Steps and notes get no bound, which could drop part of the plan unseen.
+	// Steps and notes get no length limit, since a limit could silently drop part of the plan.
 	request.Lengths = map[string]llm.Length{"goal": {Most: maxSummary}, "expected": {Most: maxSummary}}
-	request, err := c.fit(m, request, section("plan", plan), "shorten the plan, split it into several")
+	request, err := c.buildRequest(m, request, section("plan", plan), "shorten the plan, split it into several")
 	if err != nil {
 		return Draft{}, err
 	}
@@ -67,12 +66,14 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 		secrets []variableReply
 	)
 	_, usage, err := llm.Ask(ctx, m, request, func(reply *flowReply) error {
-		secrets = credentials(reply.Variables, plan)
-		f := reply.flow(secrets)
+		secrets = secretVariables(reply.Variables, plan)
+		f := reply.toFlow(secrets)
 		if err := f.Validate(); err != nil {
 			return err
 		}
-		if valid, missing = f, f.missingFrom(literals(withVariables(plan, secrets))); len(missing) > 0 {
+		valid = f
+		missing = f.missingLiterals(literals(replaceSecrets(plan, secrets)))
+		if len(missing) > 0 {
 			return fmt.Errorf("it lacks these from the plan, which belong in a step or a note to the letter: %s", strings.Join(missing, " "))
 		}
 		return nil
@@ -90,18 +91,19 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 	for _, v := range secrets {
 		values[v.Name] = v.Replaces
 	}
-	return Draft{Flow: valid, Summary: summary, Variables: c.unset(valid), Credentials: values, Usage: usage}, nil
+	return Draft{Flow: valid, Summary: summary, Variables: c.unsetVariables(valid), Credentials: values, Usage: usage}, nil
 }
 
-func (r *flowReply) flow(secrets []variableReply) Flow {
-	f := Flow{Goal: tidy(r.Goal), Expected: tidy(r.Expected), Notes: notesOf(r.Notes), Services: servicesOf(r.Services)}
-	branches := slices.ContainsFunc(r.Steps, func(s stepReply) bool { return len(s.step().Branches) > 0 })
+func (r *flowReply) toFlow(secrets []variableReply) Flow {
+	f := Flow{Goal: cleanText(r.Goal), Expected: cleanText(r.Expected), Notes: notesOf(r.Notes), Services: servicesOf(r.Services)}
+	branches := slices.ContainsFunc(r.Steps, func(s stepReply) bool { return len(s.toStep().Branches) > 0 })
 	taken := map[string]bool{End: true}
 	for _, reply := range r.Steps {
-		step := reply.step()
+		step := reply.toStep()
 		if !branches {
-			// Nothing refers to an id and nothing loops, so neither is worth asking again for.
-			if step.MaxVisits = 0; taken[strings.ToLower(step.ID)] {
+			// Without branches, a repeated id or a stray max_visits is harmless, so it is dropped instead of refused.
+			step.MaxVisits = 0
+			if taken[strings.ToLower(step.ID)] {
 				step.ID = ""
 			}
 			taken[strings.ToLower(step.ID)] = true
@@ -109,5 +111,5 @@ func (r *flowReply) flow(secrets []variableReply) Flow {
 		f.Steps = append(f.Steps, step)
 	}
 	f.Setup, f.Teardown = plainSteps(r.Setup), plainSteps(r.Teardown)
-	return rewritten(f, func(s string) string { return withVariables(s, secrets) }).WithIDs()
+	return mapStrings(f, func(s string) string { return replaceSecrets(s, secrets) }).WithIDs()
 }

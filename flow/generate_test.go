@@ -95,8 +95,8 @@ func TestPromptsFitASmallContext(t *testing.T) {
 	}
 }
 
-// echo is the reply of a model that changes nothing.
-func echo(f Flow) editReply {
+// unchangedReply is the reply of a model that changes nothing.
+func unchangedReply(f Flow) editReply {
 	reply := editReply{Goal: f.Goal, Summary: "Changed\nit"}
 	for _, n := range f.Notes {
 		reply.Notes = append(reply.Notes, noteReply{Kind: "note", Title: n.Title, Text: n.Text})
@@ -143,7 +143,7 @@ func TestEdit(t *testing.T) {
 			},
 		},
 	} {
-		reply, want := echo(current), current.Clone()
+		reply, want := unchangedReply(current), current.Clone()
 		c.reply(&reply)
 		c.want(&want)
 		m := modeltest.Replying("edit", reply)
@@ -161,7 +161,7 @@ func TestEdit(t *testing.T) {
 
 func TestEditRefusesADanglingBranch(t *testing.T) {
 	current := mustParse(t, shopSource)
-	reply := echo(current)
+	reply := unchangedReply(current)
 	reply.Steps = reply.Steps[:1]
 	if _, err := Edit(t.Context(), modeltest.Replying("edit", reply), current, EditRequest{Instruction: "drop it"}, Context{}); err == nil || !strings.Contains(err.Error(), "sign-in") {
 		t.Errorf("got %v", err)

@@ -14,12 +14,12 @@ const slugLength = 40
 // from its title. The same titles always give the same ids.
 func (f Flow) WithIDs() Flow {
 	f = f.Clone()
-	f.giveIDs()
+	f.assignIDs()
 	return f
 }
 
-// giveIDs is WithIDs in place.
-func (f Flow) giveIDs() {
+// assignIDs is like WithIDs, but changes f's steps in place.
+func (f Flow) assignIDs() {
 	taken := map[string]bool{End: true}
 	steps := f.AllSteps()
 	for _, step := range steps {
@@ -37,16 +37,17 @@ func (f Flow) giveIDs() {
 			id = fmt.Sprintf("%s-%d", base, repeats[base]+1)
 		}
 		place, _ := f.StepAt(i)
-		place.ID, taken[id] = id, true
+		place.ID = id
+		taken[id] = true
 	}
 }
 
-func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) }
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) }
 
-// slug keeps the first words of a title, in whatever script they are.
+// slug makes an id from the first words of a title, in any writing system.
 func slug(title string) string {
 	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool {
-		return !inWord(r) || unicode.Is(unicode.Variation_Selector, r)
+		return !isWordRune(r) || unicode.Is(unicode.Variation_Selector, r)
 	})
 	if len(words) == 0 {
 		return fmt.Sprintf("step-%08x", crc32.ChecksumIEEE([]byte(title)))
@@ -62,7 +63,7 @@ func slug(title string) string {
 	return string(id[:min(len(id), slugLength)])
 }
 
-func wellFormedID(id string) bool {
+func isValidID(id string) bool {
 	return id != "" && len(id) <= maxIDLength &&
-		!strings.ContainsFunc(id, func(r rune) bool { return !inWord(r) && !strings.ContainsRune("-_.", r) })
+		!strings.ContainsFunc(id, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("-_.", r) })
 }

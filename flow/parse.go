@@ -20,13 +20,13 @@ func Parse(source string) (Flow, error) {
 	return f, err
 }
 
-// Lines is where a step and each of its checks begin in a file.
+// Lines holds the line numbers at which a step and each of its checks begin in a file.
 type Lines struct {
 	Step   int   `json:"step"`
 	Checks []int `json:"checks,omitempty"`
 }
 
-// ParseLines is Parse that also says where each step is written, by its id.
+// ParseLines is like Parse, and also returns each step's line numbers by its id.
 func ParseLines(source string) (Flow, map[string]Lines, error) {
 	if len(source) > MaxFileSize {
 		return Flow{}, nil, fmt.Errorf("the flow is larger than the limit of %s; split it", text.Size(MaxFileSize))
@@ -36,15 +36,15 @@ func ParseLines(source string) (Flow, map[string]Lines, error) {
 	if err != nil {
 		return Flow{}, nil, err
 	}
-	f.giveIDs()
+	f.assignIDs()
 	if err := f.validate(lines); err != nil {
 		return Flow{}, nil, err
 	}
 	return f, f.linesOf(lines), nil
 }
 
-// ValidateAround checks the setup and teardown of f, which a suite's file holds for
-// its flows to run between. It gives their ids, and where they are written.
+// ValidateAround validates a flow that has only setup and teardown, such as the one in a suite's file. It returns the
+// flow with ids and a placeholder test step, and each step's line numbers.
 func (f Flow) ValidateAround(lines yamlfile.Lines) (Flow, map[string]Lines, error) {
 	f = f.WithIDs()
 	places := f.linesOf(lines)
@@ -66,7 +66,7 @@ func (f Flow) linesOf(lines yamlfile.Lines) map[string]Lines {
 	return places
 }
 
-// ParseChecks reads a YAML list of checks. They are validated with the flow that they join.
+// ParseChecks reads a YAML list of checks. They are validated later, as part of the flow that they are added to.
 func ParseChecks(source string) ([]Check, error) {
 	var checks []Check
 	err := yamlfile.DecodeFilled(source, &checks)
@@ -90,33 +90,32 @@ var (
 	fencedBlock = lazy.Regexp("(?ms)^[ \t]*(```|~~~).*?^[ \t]*(```|~~~)")
 	// stepItem is a list item that opens with a key of a step or a check.
 	stepItem = lazy.Regexp(`(?m)(^[ \t]*-[ \t]*\{?|\[\s*\{)\s*["']?(id|title|do|criteria|checks|run|http)["']?[ \t]*:`)
-	// keyedSteps is a list of steps whose first item opens with any key, however spelt.
+	// keyedSteps matches a list of steps whose first item starts with any key, even a misspelt one.
 	keyedSteps   = lazy.Regexp(`(?m)^[ \t{]*["']?steps["']?[ \t]*:\s*(#.*\s*)*(\[|\{|-?[ \t]*\{?[a-z_]+:(\s|$)|\z)`)
 	goalAndSteps = lazy.Regexp(`(?ms)^goal:.*^steps:`)
 	topKey       = lazy.Regexp(`(?m)^[ \t{]*["']?(goal|expected|notes|services|setup|steps|teardown)["']?[ \t]*:`)
-	// opensAsYAML is a first line, comments aside, that no sentence would have.
-	opensAsYAML = lazy.Regexp(`\A(\s*(#.*|---)\n)*\s*[-{\[]?\s*["']?\w+["']?[ \t]*:`)
+	// startsLikeYAML matches a source whose first line, apart from comments, starts with a key.
+	startsLikeYAML = lazy.Regexp(`\A(\s*(#.*|---)\n)*\s*[-{\[]?\s*["']?\w+["']?[ \t]*:`)
 )
 
-// LooksLikeFlow reports whether a file is meant as a flow rather than as a plan
-// in plain words. It does not ask whether the flow is valid, so that a broken
-// one gets its error and is not handed to a model as a plan.
+// LooksLikeFlow reports whether a file is meant as a flow rather than as a plan in plain words. It ignores whether
+// the flow is valid, so that a broken flow is reported as an error and not handed to a model as a plan.
 func LooksLikeFlow(path, source string) bool {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".yaml", ".yml", ".json":
 		return true
 	}
 	source = strings.TrimSpace(strings.TrimPrefix(source, "\uFEFF"))
-	// A plan may quote YAML, unless the quote is all there is.
+	// A plan may quote YAML in a fenced block, so such blocks are ignored unless there is nothing else.
 	if prose := fencedBlock().ReplaceAllString(source, ""); prose != "" {
 		source = prose
 	}
 	if keyedSteps().MatchString(source) || goalAndSteps().MatchString(source) {
 		return true
 	}
-	if stepItem().MatchString(source) && (topKey().MatchString(source) || opensAsYAML().MatchString(source)) {
+	if stepItem().MatchString(source) && (topKey().MatchString(source) || startsLikeYAML().MatchString(source)) {
 		return true
 	}
 	lower := strings.ToLower(source)
-	return opensAsYAML().MatchString(lower) && keyedSteps().MatchString(lower) && stepItem().MatchString(lower)
+	return startsLikeYAML().MatchString(lower) && keyedSteps().MatchString(lower) && stepItem().MatchString(lower)
 }

@@ -132,8 +132,8 @@ func TestAnyTextSurvivesTheFile(t *testing.T) {
 	base := mustParse(t, shopSource)
 	for range 400 {
 		f := base.Clone()
-		f = rewritten(f, func(string) (s string) {
-			for blank(s) || random.IntN(3) > 0 {
+		f = mapStrings(f, func(string) (s string) {
+			for isBlank(s) || random.IntN(3) > 0 {
 				s += pieces[random.IntN(len(pieces))]
 			}
 			return s

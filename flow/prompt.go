@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// retryRoom is left free for the complaint about an invalid reply.
+	// retryRoom is how many bytes are left free for the error message that follows an invalid reply.
 	retryRoom = 1200
-	// maxOutline bounds what the outline costs, however large the model's context.
+	// maxOutline limits the cost of the outline, however large the model's context is.
 	maxOutline = 24 << 10
 )
 
@@ -19,11 +19,11 @@ const (
 type Context struct {
 	// Outline describes the repositories; it is trimmed to fit.
 	Outline string
-	// Notes are the project's own.
+	// Notes are the project's notes.
 	Notes string
-	// Variables names those that the project already provides.
+	// Variables names the variables that the project already provides.
 	Variables []string
-	// Notify, if set, is told of retries and of anything that the user should check.
+	// Notify, if set, receives messages about retries and about anything that the user should check.
 	Notify func(string)
 }
 
@@ -35,16 +35,16 @@ func (c Context) notify(format string, args ...any) {
 
 // section wraps body in a tag that body cannot close.
 func section(tag, body string) string {
-	if blank(body) {
+	if isBlank(body) {
 		return ""
 	}
 	body = strings.ReplaceAll(strings.TrimSpace(text.Clean(body)), "</"+tag, `<\/`+tag)
 	return fmt.Sprintf("<%s>\n%s\n</%[1]s>\n", tag, body)
 }
 
-// fit completes request with task, the project's notes and as much of the
-// outline as fits. If the task alone is too long, the error ends with remedy.
-func (c Context) fit(m llm.Model, request llm.Request, task, remedy string) (llm.Request, error) {
+// buildRequest completes request with task, the project's notes and as much of the outline as fits. If the task alone
+// is too long, the error ends with remedy.
+func (c Context) buildRequest(m llm.Model, request llm.Request, task, remedy string) (llm.Request, error) {
 	task = section("project_notes", c.Notes) + section("variables_already_set", strings.Join(c.Variables, " ")) + task
 	room := llm.PromptBudget(m, request.MaxOutput) - len(request.Instructions()) - retryRoom
 	if len(task) > room {

@@ -48,13 +48,13 @@ type variableReply struct {
 	Replaces string `json:"replaces,omitempty" jsonschema:"the exact text that it stands for, or empty"`
 }
 
-func tidy(s string) string { return strings.TrimSpace(text.Clean(s)) }
+func cleanText(s string) string { return strings.TrimSpace(text.Clean(s)) }
 
-// tidyList drops empty and repeated items.
-func tidyList(items []string) []string {
+// cleanList drops empty and repeated items.
+func cleanList(items []string) []string {
 	var kept []string
 	for _, item := range items {
-		if item = tidy(item); item != "" && !slices.Contains(kept, item) {
+		if item = cleanText(item); item != "" && !slices.Contains(kept, item) {
 			kept = append(kept, item)
 		}
 	}
@@ -64,8 +64,8 @@ func tidyList(items []string) []string {
 func notesOf(replies []noteReply) []Note {
 	var notes []Note
 	for _, n := range replies {
-		if !blank(n.Text) {
-			notes = append(notes, Note{Kind: n.Kind, Title: tidy(n.Title), Text: tidy(n.Text)})
+		if !isBlank(n.Text) {
+			notes = append(notes, Note{Kind: n.Kind, Title: cleanText(n.Title), Text: cleanText(n.Text)})
 		}
 	}
 	return notes
@@ -74,8 +74,8 @@ func notesOf(replies []noteReply) []Note {
 func servicesOf(replies []serviceReply) []Service {
 	var services []Service
 	for _, s := range replies {
-		if !blank(s.Run) {
-			services = append(services, Service{Repo: tidy(s.Repo), Setup: tidy(s.Setup), Run: tidy(s.Run), Ready: tidy(s.Ready)})
+		if !isBlank(s.Run) {
+			services = append(services, Service{Repo: cleanText(s.Repo), Setup: cleanText(s.Setup), Run: cleanText(s.Run), Ready: cleanText(s.Ready)})
 		}
 	}
 	return services
@@ -84,29 +84,29 @@ func servicesOf(replies []serviceReply) []Service {
 func plainSteps(replies []plainStepReply) []Step {
 	var steps []Step
 	for _, r := range replies {
-		steps = append(steps, stepReply{Title: r.Title, Do: r.Do, Criteria: r.Criteria, Writable: r.Writable}.step())
+		steps = append(steps, stepReply{Title: r.Title, Do: r.Do, Criteria: r.Criteria, Writable: r.Writable}.toStep())
 	}
 	return steps
 }
 
-// step mends what has only one reading; Validate refuses the rest.
-func (r stepReply) step() Step {
+// toStep converts the reply and corrects its unambiguous mistakes. Validate refuses the others.
+func (r stepReply) toStep() Step {
 	s := Step{
-		ID: tidyID(r.ID), Title: tidy(r.Title), Do: tidy(r.Do), Points: tidyList(r.Points), Criteria: tidyList(r.Criteria),
+		ID: cleanID(r.ID), Title: cleanText(r.Title), Do: cleanText(r.Do), Points: cleanList(r.Points), Criteria: cleanList(r.Criteria),
 		MaxVisits: max(r.MaxVisits, 0), Parallel: r.Parallel, Writable: r.Writable,
 	}
 	for _, b := range r.Branches {
-		if to := tidyID(b.To); strings.EqualFold(to, End) {
-			s.Branches = append(s.Branches, Branch{When: tidy(b.When), To: End})
-		} else if to != "" || !blank(b.When) {
-			s.Branches = append(s.Branches, Branch{When: tidy(b.When), To: to})
+		if to := cleanID(b.To); strings.EqualFold(to, End) {
+			s.Branches = append(s.Branches, Branch{When: cleanText(b.When), To: End})
+		} else if to != "" || !isBlank(b.When) {
+			s.Branches = append(s.Branches, Branch{When: cleanText(b.When), To: to})
 		}
 	}
 	return s
 }
 
-func tidyID(id string) string {
-	if id = tidy(id); id == "" || wellFormedID(id) {
+func cleanID(id string) string {
+	if id = cleanText(id); id == "" || isValidID(id) {
 		return id
 	}
 	return slug(id)

@@ -21,7 +21,7 @@ func Revise(old, next Flow) (Flow, []string) {
 			byID[step.ID] = step
 			continue
 		}
-		// A step whose id has changed is known by its checks.
+		// A step whose id has changed is recognised by its checks.
 		for _, check := range step.Checks {
 			byCheck[check.Key()] = step
 		}
@@ -37,11 +37,12 @@ func Revise(old, next Flow) (Flow, []string) {
 			if before.ID == "" {
 				before = byCheck[check.Key()]
 			}
-			if was, unchanged := before.sameCheck(check); unchanged {
+			if was, unchanged := before.findCheck(check); unchanged {
 				oldLists := was.coverLists()
 				for j, covers := range step.Checks[i].coverLists() {
-					carried, gone := carryCovers(before.Criteria, *oldLists[j], step.Criteria, *covers)
-					*covers, lost = carried, append(lost, gone...)
+					carried, gone := renumberCovers(before.Criteria, *oldLists[j], step.Criteria, *covers)
+					*covers = carried
+					lost = append(lost, gone...)
 				}
 			}
 		}
@@ -53,19 +54,20 @@ func Revise(old, next Flow) (Flow, []string) {
 	return next, notices
 }
 
-// sameCheck finds c among the step's checks. Of twins it prefers the one with the same covers.
-func (s Step) sameCheck(c Check) (match Check, found bool) {
+// findCheck finds c among the step's checks. If several match, it prefers the one that covers the same criteria.
+func (s Step) findCheck(c Check) (match Check, found bool) {
 	key := c.Key()
 	for _, candidate := range s.Checks {
-		if same := candidate.Run == c.Run && candidate.HTTP == c.HTTP && candidate.Key() == key; same && (!found || slices.Equal(candidate.Covered(), c.Covered())) {
+		same := candidate.Run == c.Run && candidate.HTTP == c.HTTP && candidate.Key() == key
+		if same && (!found || slices.Equal(candidate.Covered(), c.Covered())) {
 			match, found = candidate, true
 		}
 	}
 	return match, found
 }
 
-// carryCovers returns what a check covers now, and the old criteria that it no longer does.
-func carryCovers(oldCriteria []string, oldCovers []int, criteria []string, covers []int) (carried []int, lost []string) {
+// renumberCovers returns the criteria that a check covers after an edit, and the text of those that it has lost.
+func renumberCovers(oldCriteria []string, oldCovers []int, criteria []string, covers []int) (carried []int, lost []string) {
 	renumberedByAuthor := !slices.Equal(oldCovers, covers)
 	for _, n := range covers {
 		if n < 1 || n > len(oldCriteria) || !slices.Contains(oldCovers, n) {
@@ -73,10 +75,10 @@ func carryCovers(oldCriteria []string, oldCovers []int, criteria []string, cover
 			continue
 		}
 		was, inRange := oldCriteria[n-1], n <= len(criteria)
-		switch now := numberOf(criteria, was); {
+		switch now := criterionNumber(criteria, was); {
 		case inRange && sameWords(criteria[n-1], was):
 			carried = append(carried, n)
-		case renumberedByAuthor && inRange && (now > 0 || numberOf(oldCriteria, criteria[n-1]) > 0):
+		case renumberedByAuthor && inRange && (now > 0 || criterionNumber(oldCriteria, criteria[n-1]) > 0):
 			carried = append(carried, n)
 		case now > 0:
 			carried = append(carried, now)
@@ -91,8 +93,8 @@ func carryCovers(oldCriteria []string, oldCovers []int, criteria []string, cover
 	return slices.Compact(carried), lost
 }
 
-// numberOf returns the number of a criterion, or 0.
-func numberOf(criteria []string, criterion string) int {
+// criterionNumber returns a criterion's position, counted from 1, or 0 if it is not in the list.
+func criterionNumber(criteria []string, criterion string) int {
 	return 1 + slices.IndexFunc(criteria, func(c string) bool { return sameWords(c, criterion) })
 }
 

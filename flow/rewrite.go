@@ -8,20 +8,20 @@ import (
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 )
 
-// Rewrite returns source, the bytes of a file that says before, with just the changes that make it
-// say after. Both flows have their ids; one that a title would give anyway is not written in.
-// The file may have keys that are not a flow's, as a suite's has.
+// Rewrite edits source, a file that holds the flow before, so that it holds the flow after. It changes as little as
+// it can. Both flows must have their ids; an id that the title would give anyway is not written. Keys that are not a
+// flow's, such as those of a suite's file, are kept.
 func Rewrite(source string, before, after Flow) (string, error) {
-	original, err := asWritten(source)
+	original, err := decodeAsWritten(source)
 	if err != nil {
 		return "", err
 	}
-	// Steps are told apart by their ids, so those that need not be written are taken out in a second pass.
+	// Steps are matched by their ids, so all ids are written first. A second pass removes those that are not needed.
 	edited, err := yamlfile.Rewrite(source, before.YAML(), after.YAML())
 	if err != nil {
 		return "", err
 	}
-	written, err := asWritten(edited)
+	written, err := decodeAsWritten(edited)
 	if err != nil {
 		return "", err
 	}
@@ -29,14 +29,14 @@ func Rewrite(source string, before, after Flow) (string, error) {
 	if edited, err = yamlfile.Rewrite(edited, written.YAML(), wanted.YAML()); err != nil {
 		return "", err
 	}
-	if written, err = asWritten(edited); err != nil || !written.Equal(wanted) {
+	if written, err = decodeAsWritten(edited); err != nil || !written.Equal(wanted) {
 		return "", errors.Join(errors.New("the file's layout does not allow this edit; make it by hand"), err)
 	}
 	return edited, nil
 }
 
-// asWritten decodes a file's bytes without giving ids, and ignores keys that are not a flow's.
-func asWritten(source string) (Flow, error) {
+// decodeAsWritten decodes a file without assigning ids, and ignores keys that are not a flow's.
+func decodeAsWritten(source string) (Flow, error) {
 	decoded, err := yamlfile.Text(source)
 	if err != nil {
 		return Flow{}, err
@@ -48,15 +48,17 @@ func asWritten(source string) (Flow, error) {
 	return f, nil
 }
 
-// withFewestIDs keeps the ids that original has, and those that the titles would not give.
+// withFewestIDs keeps only the ids that original has, and those that cannot be derived from the titles.
 func (f Flow) withFewestIDs(original Flow) Flow {
-	steps, needed := f.AllSteps(), map[string]bool{}
+	steps := f.AllSteps()
+	needed := map[string]bool{}
 	for _, step := range original.AllSteps() {
 		needed[step.ID] = true
 	}
-	// An id that is written is taken, which can change what the other titles give.
+	// Writing an id reserves it, which can change the ids derived from other titles. So repeat until nothing changes.
 	for {
-		bare, settled := slices.Clone(steps), true
+		bare := slices.Clone(steps)
+		stable := true
 		for i, step := range steps {
 			if !needed[step.ID] {
 				bare[i].ID = ""
@@ -64,10 +66,11 @@ func (f Flow) withFewestIDs(original Flow) Flow {
 		}
 		for i, derived := range (Flow{Steps: bare}).WithIDs().Steps {
 			if id := steps[i].ID; derived.ID != id && !needed[id] {
-				needed[id], settled = true, false
+				needed[id] = true
+				stable = false
 			}
 		}
-		if settled {
+		if stable {
 			return f.withSteps(bare)
 		}
 	}

@@ -29,19 +29,19 @@ var awkwardTexts = []string{
 	"line\nline\n", "line\n\n  # deeper\nend", " lead", "trail \n\n", "tab\there", "*star", "a\u2028b", `back\slash`,
 }
 
-type dice struct{ *rand.Rand }
+type randomFlows struct{ *rand.Rand }
 
-func (d dice) text() string { return awkwardTexts[d.IntN(len(awkwardTexts))] }
+func (d randomFlows) text() string { return awkwardTexts[d.IntN(len(awkwardTexts))] }
 
-func (d dice) check() Check {
+func (d randomFlows) check() Check {
 	if d.IntN(2) == 0 {
 		return Check{Run: "echo " + fmt.Sprint(d.IntN(99)), Contains: []string{d.text()}}
 	}
-	body := Body{JSON: fmt.Sprintf(`{"z":%s,"a":[%d,null]}`, jsonText(d.text()), d.IntN(3))}
+	body := Body{JSON: fmt.Sprintf(`{"z":%s,"a":[%d,null]}`, compactJSON(d.text()), d.IntN(3))}
 	return Check{HTTP: "POST http://localhost/", Body: body, Expect: []Expectation{{Status: Statuses{200}}, {Contains: new(d.text())}}}
 }
 
-func (d dice) step() Step {
+func (d randomFlows) step() Step {
 	s := Step{Title: fmt.Sprint("Step ", d.IntN(30)), Do: d.text(), Criteria: []string{d.text(), d.text()}}
 	for range d.IntN(3) {
 		s.Checks = append(s.Checks, d.check())
@@ -49,7 +49,7 @@ func (d dice) step() Step {
 	return s
 }
 
-func (d dice) edit(f Flow) Flow {
+func (d randomFlows) edit(f Flow) Flow {
 	f = f.Clone()
 	i := d.IntN(len(f.Steps))
 	switch s := &f.Steps[i]; d.IntN(10) {
@@ -77,8 +77,8 @@ func (d dice) edit(f Flow) Flow {
 	return f.WithIDs()
 }
 
-// spell writes a flow as someone else might, with a comment above each step where the style has comments.
-func (d dice) spell(f Flow) string {
+// render writes a flow as someone else might, with a comment above each step where the style has comments.
+func (d randomFlows) render(f Flow) string {
 	style := d.IntN(4)
 	if style == 0 {
 		spelt, _ := json.MarshalIndent(f, "", []string{"  ", "\t"}[d.IntN(2)])
@@ -107,16 +107,16 @@ func (d dice) spell(f Flow) string {
 
 func TestRewriteOfRandomEdits(t *testing.T) {
 	for seed := range uint64(60) {
-		d := dice{rand.New(rand.NewPCG(seed, 1))}
-		source := d.spell(Flow{Steps: []Step{d.step(), d.step(), d.step()}})
+		d := randomFlows{rand.New(rand.NewPCG(seed, 1))}
+		source := d.render(Flow{Steps: []Step{d.step(), d.step(), d.step()}})
 		for range 4 {
-			before, err := asWritten(source)
+			before, err := decodeAsWritten(source)
 			if before = before.WithIDs(); err != nil {
 				t.Fatalf("seed %d: %v\n%s", seed, err, source)
 			}
 			after := d.edit(d.edit(before))
 			edited, err := Rewrite(source, before, after)
-			if got, _ := asWritten(edited); err != nil || !got.WithIDs().Equal(after) {
+			if got, _ := decodeAsWritten(edited); err != nil || !got.WithIDs().Equal(after) {
 				t.Fatalf("seed %d: %v\n%s\nbecame\n%s\nwant\n%s", seed, err, source, edited, after.YAML())
 			}
 			if json.Valid([]byte(source)) != json.Valid([]byte(edited)) || strings.Contains(source, "\r\n") && strings.Count(edited, "\n") != strings.Count(edited, "\r\n") {

@@ -9,10 +9,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Statuses lists the HTTP statuses of which any will do. A single one is written as a number.
+// Statuses lists the HTTP statuses that an expectation accepts. A single one is written as a number.
 type Statuses []int
 
-// String gives them as in "204 or 404".
+// String returns text such as "204 or 404".
 func (s Statuses) String() string {
 	var words []string
 	for _, status := range s {
@@ -21,8 +21,8 @@ func (s Statuses) String() string {
 	return strings.Join(words, " or ")
 }
 
-// written is the value that stands in a file.
-func (s Statuses) written() any {
+// fileValue returns what is written in a file: a number, or a list of them.
+func (s Statuses) fileValue() any {
 	if len(s) == 1 {
 		return s[0]
 	}
@@ -30,7 +30,7 @@ func (s Statuses) written() any {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (s Statuses) MarshalJSON() ([]byte, error) { return json.Marshal(s.written()) }
+func (s Statuses) MarshalJSON() ([]byte, error) { return json.Marshal(s.fileValue()) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (s *Statuses) UnmarshalJSON(data []byte) error {

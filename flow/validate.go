@@ -20,7 +20,7 @@ const (
 	maxItems      = 1_000
 	maxVisitLimit = 1_000
 	maxIDLength   = 200
-	// maxTextSize is below the 128 KiB that Linux allows one argument, since a command is one.
+	// maxTextSize is below Linux's limit of 128 KiB for one argument, since a command is passed as one argument.
 	maxTextSize = 100 << 10
 	// maxSuggestions bounds the search for likely branch targets, which reads every id.
 	maxSuggestions = 10
@@ -30,28 +30,28 @@ const (
 // Steps may lack ids; WithIDs supplies them.
 func (f Flow) Validate() error {
 	f.Setup, f.Steps, f.Teardown = slices.Clone(f.Setup), slices.Clone(f.Steps), slices.Clone(f.Teardown)
-	f.giveIDs()
+	f.assignIDs()
 	return f.validate(yamlfile.Lines{})
 }
 
-// path leads to a value in the file, by keys and list indexes.
-type path []any
+// yamlPath leads to a value in the file, by keys and list indexes.
+type yamlPath []any
 
-func (p path) to(parts ...any) path { return slices.Concat(p, parts) }
+func (p yamlPath) to(parts ...any) yamlPath { return slices.Concat(p, parts) }
 
 type validator struct {
 	lines    yamlfile.Lines
 	problems yamlfile.Problems
 	// subject starts each message, such as `step 2 (cart): `.
 	subject string
-	// places maps each id to the first step that has it.
-	places map[string]int
-	// targets holds the ids that a branch may lead to.
-	targets map[string]bool
+	// indexByID maps each id to the index of the first step that has it.
+	indexByID map[string]int
+	// branchTargets holds the ids that a branch may lead to.
+	branchTargets map[string]bool
 }
 
 func (f Flow) validate(lines yamlfile.Lines) error {
-	v := validator{lines: lines, places: map[string]int{}, targets: map[string]bool{End: true}}
+	v := validator{lines: lines, indexByID: map[string]int{}, branchTargets: map[string]bool{End: true}}
 	v.flow(f)
 	if len(v.problems) == 0 {
 		return nil
@@ -59,13 +59,13 @@ func (f Flow) validate(lines yamlfile.Lines) error {
 	return v.problems
 }
 
-func (v *validator) fail(at path, format string, args ...any) {
+func (v *validator) fail(at yamlPath, format string, args ...any) {
 	v.problems = append(v.problems, yamlfile.Problem{Line: v.lines.Of(at...), Message: v.subject + fmt.Sprintf(format, args...)})
 }
 
-func blank(s string) bool { return strings.TrimSpace(s) == "" }
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
 
-func (v *validator) optional(at path, name, value string) {
+func (v *validator) optionalText(at yamlPath, name, value string) {
 	if len(value) > maxTextSize {
 		v.fail(at, "%s is longer than the limit of %s; shorten it, or keep it in a file in the repository", name, text.Size(maxTextSize))
 	} else if strings.Contains(value, "\x00") {
@@ -73,14 +73,14 @@ func (v *validator) optional(at path, name, value string) {
 	}
 }
 
-func (v *validator) required(at path, name, value string) {
-	if blank(value) {
+func (v *validator) requiredText(at yamlPath, name, value string) {
+	if isBlank(value) {
 		v.fail(at, "%s is missing or empty", name)
 	}
-	v.optional(at, name, value)
+	v.optionalText(at, name, value)
 }
 
-func (v *validator) count(at path, name string, n int) {
+func (v *validator) limitCount(at yamlPath, name string, n int) {
 	if n > maxItems {
 		v.fail(at, "%d %s are more than the limit of %d; split them up", n, name, maxItems)
 	}
@@ -88,53 +88,54 @@ func (v *validator) count(at path, name string, n int) {
 
 func (v *validator) flow(f Flow) {
 	if len(f.Steps) == 0 {
-		v.fail(path{"steps"}, `the flow has no steps; add "steps:" and under it one with a title and what to do`)
+		v.fail(yamlPath{"steps"}, `the flow has no steps; add "steps:" and under it one with a title and what to do`)
 	}
 	steps := f.AllSteps()
 	if len(steps) > maxSteps {
-		v.fail(path{"steps"}, "%d steps are more than the limit of %d; split the flow", len(steps), maxSteps)
+		v.fail(yamlPath{"steps"}, "%d steps are more than the limit of %d; split the flow", len(steps), maxSteps)
 		return
 	}
-	v.optional(path{"goal"}, `"goal"`, f.Goal)
-	v.optional(path{"expected"}, `"expected"`, f.Expected)
+	v.optionalText(yamlPath{"goal"}, `"goal"`, f.Goal)
+	v.optionalText(yamlPath{"expected"}, `"expected"`, f.Expected)
 	for i, tag := range f.Tags {
-		if !wellFormedID(tag) {
-			v.fail(path{"tags", i}, `the tag %s must be letters, digits, "-", "_" and "."`, quoted(tag))
+		if !isValidID(tag) {
+			v.fail(yamlPath{"tags", i}, `the tag %s must be letters, digits, "-", "_" and "."`, quoted(tag))
 		}
 	}
-	v.count(path{"notes"}, "notes", len(f.Notes))
-	v.count(path{"services"}, "services", len(f.Services))
+	v.limitCount(yamlPath{"notes"}, "notes", len(f.Notes))
+	v.limitCount(yamlPath{"services"}, "services", len(f.Services))
 	for i, note := range f.Notes {
 		v.subject = fmt.Sprintf("note %d: ", i+1)
-		v.optional(path{"notes", i, "title"}, `"title"`, note.Title)
-		v.required(path{"notes", i, "text"}, `"text"`, note.Text)
+		v.optionalText(yamlPath{"notes", i, "title"}, `"title"`, note.Title)
+		v.requiredText(yamlPath{"notes", i, "text"}, `"text"`, note.Text)
 		if !slices.Contains([]string{"", "note", "config"}, note.Kind) {
-			v.fail(path{"notes", i, "kind"}, `"kind" must be note or config, not %s`, quoted(note.Kind))
+			v.fail(yamlPath{"notes", i, "kind"}, `"kind" must be note or config, not %s`, quoted(note.Kind))
 		}
 	}
 	for i, service := range f.Services {
 		v.subject = fmt.Sprintf("service %d: ", i+1)
-		v.optional(path{"services", i, "setup"}, `"setup"`, service.Setup)
-		v.required(path{"services", i, "run"}, `"run"`, service.Run)
-		v.optional(path{"services", i, "ready"}, `"ready"`, service.Ready)
+		v.optionalText(yamlPath{"services", i, "setup"}, `"setup"`, service.Setup)
+		v.requiredText(yamlPath{"services", i, "run"}, `"run"`, service.Run)
+		v.optionalText(yamlPath{"services", i, "ready"}, `"ready"`, service.Ready)
 	}
 	for i, step := range slices.Backward(steps) {
-		v.places[step.ID] = i
+		v.indexByID[step.ID] = i
 	}
 	for _, step := range f.Steps {
-		v.targets[step.ID] = true
+		v.branchTargets[step.ID] = true
 	}
-	// Compiling the steps' expressions and patterns is slow, so they are checked side by side.
+	// Compiling the steps' expressions and patterns is slow, so the steps are validated in parallel.
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	listed, perStep := map[Phase]int{}, make([]validator, len(steps))
+	listed := map[Phase]int{}
+	perStep := make([]validator, len(steps))
 	for i, step := range steps {
 		_, phase := f.StepAt(i)
-		at := path{cmp.Or(string(phase), "steps"), listed[phase]}
+		at := yamlPath{cmp.Or(string(phase), "steps"), listed[phase]}
 		listed[phase]++
-		perStep[i] = validator{lines: v.lines, places: v.places, targets: v.targets}
+		perStep[i] = validator{lines: v.lines, indexByID: v.indexByID, branchTargets: v.branchTargets}
 		group.Go(func() error {
-			perStep[i].placedStep(at, i, phase, step)
+			perStep[i].stepInFlow(at, i, phase, step)
 			return nil
 		})
 	}
@@ -144,9 +145,9 @@ func (v *validator) flow(f Flow) {
 	}
 }
 
-func (v *validator) placedStep(at path, place int, phase Phase, step Step) {
+func (v *validator) stepInFlow(at yamlPath, place int, phase Phase, step Step) {
 	v.subject = fmt.Sprintf("step %d: ", place+1)
-	if !blank(step.Title) {
+	if !isBlank(step.Title) {
 		v.subject = fmt.Sprintf("step %d, %s: ", place+1, quoted(step.Title))
 	}
 	v.id(at.to("id"), place, step.ID)
@@ -158,70 +159,70 @@ func (v *validator) placedStep(at path, place int, phase Phase, step Step) {
 	}
 }
 
-func (v *validator) id(at path, place int, id string) {
+func (v *validator) id(at yamlPath, place int, id string) {
 	switch {
 	case strings.EqualFold(id, End):
 		v.fail(at, "the id %q is reserved for the end of the flow; choose another", id)
-	case v.places[id] != place:
-		v.fail(at, "step %d already has the id %s; choose another", v.places[id]+1, quoted(id))
-	case !wellFormedID(id):
+	case v.indexByID[id] != place:
+		v.fail(at, "step %d already has the id %s; choose another", v.indexByID[id]+1, quoted(id))
+	case !isValidID(id):
 		v.fail(at, `the id %s must be at most %d bytes of letters, digits, "-", "_" and "."; try %q`, quoted(id), maxIDLength, slug(id))
 	}
 }
 
-func (v *validator) step(at path, s Step) {
-	v.required(at.to("title"), `"title"`, s.Title)
-	v.optional(at.to("do"), `"do"`, s.Do)
-	if blank(s.Do) && len(s.Criteria) == 0 && len(s.Checks) == 0 {
+func (v *validator) step(at yamlPath, s Step) {
+	v.requiredText(at.to("title"), `"title"`, s.Title)
+	v.optionalText(at.to("do"), `"do"`, s.Do)
+	if isBlank(s.Do) && len(s.Criteria) == 0 && len(s.Checks) == 0 {
 		v.fail(at, `it tests nothing; add "do", "criteria" or "checks"`)
 	}
 	if s.MaxVisits < 0 || s.MaxVisits > maxVisitLimit {
 		v.fail(at.to("max_visits"), `"max_visits" must be from 1 to %d, not %d`, maxVisitLimit, s.MaxVisits)
 	}
-	v.count(at.to("points"), "points", len(s.Points))
-	v.count(at.to("criteria"), "criteria", len(s.Criteria))
-	v.count(at.to("checks"), "checks", len(s.Checks))
+	v.limitCount(at.to("points"), "points", len(s.Points))
+	v.limitCount(at.to("criteria"), "criteria", len(s.Criteria))
+	v.limitCount(at.to("checks"), "checks", len(s.Checks))
 	for i, point := range s.Points {
-		v.required(at.to("points", i), fmt.Sprintf("point %d", i+1), point)
+		v.requiredText(at.to("points", i), fmt.Sprintf("point %d", i+1), point)
 	}
 	for i, criterion := range s.Criteria {
-		v.required(at.to("criteria", i), fmt.Sprintf("criterion %d", i+1), criterion)
+		v.requiredText(at.to("criteria", i), fmt.Sprintf("criterion %d", i+1), criterion)
 	}
 	for i, check := range s.Checks {
 		checkValidator{v, check, fmt.Sprintf("check %d", i+1), len(s.Criteria)}.validate(at.to("checks", i))
 	}
 }
 
-func (v *validator) branches(at path, s Step) {
+func (v *validator) branches(at yamlPath, s Step) {
 	if s.Parallel && len(s.Branches) > 0 {
 		v.fail(at, `a parallel step cannot branch; remove "parallel" or "branches"`)
 	}
-	v.count(at, "branches", len(s.Branches))
+	v.limitCount(at, "branches", len(s.Branches))
 	for i, branch := range s.Branches {
-		v.required(at.to(i, "when"), fmt.Sprintf(`"when" of branch %d`, i+1), branch.When)
-		if v.targets[branch.To] {
+		v.requiredText(at.to(i, "when"), fmt.Sprintf(`"when" of branch %d`, i+1), branch.When)
+		if v.branchTargets[branch.To] {
 			continue
 		}
-		if _, exists := v.places[branch.To]; exists {
+		if _, exists := v.indexByID[branch.To]; exists {
 			v.fail(at.to(i, "to"), "branch %d goes to %s, which is in setup or teardown; give a test step's id, or %q", i+1, quoted(branch.To), End)
-		} else if blank(branch.To) {
+		} else if isBlank(branch.To) {
 			v.fail(at.to(i, "to"), `"to" of branch %d is missing; give a step's id, or %q`, i+1, End)
 		} else {
-			v.fail(at.to(i, "to"), "branch %d goes to %s, which is no step's id; %s", i+1, quoted(branch.To), v.likelyTarget(branch.To))
+			v.fail(at.to(i, "to"), "branch %d goes to %s, which is no step's id; %s", i+1, quoted(branch.To), v.suggestTarget(branch.To))
 		}
 	}
 }
 
-func (v *validator) likelyTarget(to string) string {
+func (v *validator) suggestTarget(to string) string {
 	if len(v.problems) < maxSuggestions && len(to) <= maxIDLength {
-		if likely := yamlfile.Closest(to, slices.Sorted(maps.Keys(v.targets))); likely != "" {
+		if likely := yamlfile.Closest(to, slices.Sorted(maps.Keys(v.branchTargets))); likely != "" {
 			return fmt.Sprintf("did you mean %q?", likely)
 		}
 	}
 	return fmt.Sprintf("give a step's id, or %q", End)
 }
 
-// quoted shows a piece of the user's text in a message.
+// quoted shortens and quotes the user's text for a message.
 func quoted(s string) string {
 	const limit = 60
 	return fmt.Sprintf("%q", text.Head(s, limit))

@@ -22,12 +22,13 @@ const (
 
 var (
 	captureName = lazy.Regexp(`^[A-Z][A-Z0-9_]*$`)
-	// steersPrograms matches the variables through which a server's reply could choose what a later command runs.
-	steersPrograms = lazy.Regexp(`^(PATH|HOME|SHELL|IFS|ENV|PWD|TMPDIR|UID|RANDOM|(PROCTOR|LD|BASH)_.*)$`)
-	urlStart       = lazy.Regexp(`(?i)^(https?://|\$)`)
+	// reservedVariable matches the names that a capture may not use. Through them, a server's reply could choose what
+	// a later command runs.
+	reservedVariable = lazy.Regexp(`^(PATH|HOME|SHELL|IFS|ENV|PWD|TMPDIR|UID|RANDOM|(PROCTOR|LD|BASH)_.*)$`)
+	urlStart         = lazy.Regexp(`(?i)^(https?://|\$)`)
 )
 
-// checkValidator holds one check against the rules.
+// checkValidator validates one check.
 type checkValidator struct {
 	*validator
 	Check
@@ -35,16 +36,16 @@ type checkValidator struct {
 	criteria int
 }
 
-func (v checkValidator) validate(at path) {
+func (v checkValidator) validate(at yamlPath) {
 	switch {
 	case v.Run != "" && v.HTTP != "":
 		v.fail(at, `%s has both "run" and "http"; make it two checks`, v.name)
 	case v.HTTP != "":
 		v.request(at)
-	case blank(v.Run):
+	case isBlank(v.Run):
 		v.fail(at.to("run"), `"run" of %s is missing or empty; a check has "run" or "http"`, v.name)
 	default:
-		v.optional(at.to("run"), `"run" of `+v.name, v.Run)
+		v.optionalText(at.to("run"), `"run" of `+v.name, v.Run)
 		if len(v.Headers)+len(v.Form) > 0 || v.Body != (Body{}) {
 			v.fail(at, `%s runs a command, and "headers", "body" and "form" belong to "http"`, v.name)
 		}
@@ -52,24 +53,25 @@ func (v checkValidator) validate(at path) {
 	if v.Exit != 0 {
 		v.exit(at.to("exit"), v.name, v.Exit)
 	}
-	v.count(at.to("contains"), `texts in "contains"`, len(v.Contains))
+	v.limitCount(at.to("contains"), `texts in "contains"`, len(v.Contains))
 	for i, want := range v.Contains {
-		v.required(at.to("contains", i), fmt.Sprintf(`text %d in "contains" of %s`, i+1, v.name), want)
+		v.requiredText(at.to("contains", i), fmt.Sprintf(`text %d in "contains" of %s`, i+1, v.name), want)
 	}
 	v.covers(at, v.name, v.Covers)
-	v.count(at.to("expect"), "expectations", len(v.Expect))
+	v.limitCount(at.to("expect"), "expectations", len(v.Expect))
 	for i, e := range v.Expect {
 		v.expectation(at.to("expect", i), fmt.Sprintf("expectation %d of %s", i+1, v.name), e)
 	}
-	v.count(at.to("capture"), "captures", len(v.Capture))
+	v.limitCount(at.to("capture"), "captures", len(v.Capture))
 	for _, name := range slices.Sorted(maps.Keys(v.Capture)) {
 		v.capture(at.to("capture", name), name, v.Capture[name])
 	}
 }
 
-func (v checkValidator) request(at path) {
-	v.optional(at.to("http"), `"http" of `+v.name, v.HTTP)
-	if method, url := v.Request(); !httpguts.ValidHeaderFieldName(method) || !urlStart().MatchString(url) || strings.Contains(url, "\n") {
+func (v checkValidator) request(at yamlPath) {
+	v.optionalText(at.to("http"), `"http" of `+v.name, v.HTTP)
+	method, url := v.Request()
+	if !httpguts.ValidHeaderFieldName(method) || !urlStart().MatchString(url) || strings.Contains(url, "\n") {
 		v.fail(at.to("http"), `"http" of %s must be a method and a URL that starts with http://, https:// or a variable, such as "GET $API/carts"`, v.name)
 	}
 	for _, header := range slices.Sorted(maps.Keys(v.Headers)) {
@@ -78,7 +80,7 @@ func (v checkValidator) request(at path) {
 			v.fail(at.to("headers", header), "the header %s of %s holds a line break or a control character; remove it", quoted(header), v.name)
 		}
 	}
-	v.optional(at.to("body"), `"body" of `+v.name, v.Body.Text+v.Body.JSON)
+	v.optionalText(at.to("body"), `"body" of `+v.name, v.Body.Text+v.Body.JSON)
 	if v.Body.JSON != "" && (v.Body.Text != "" || !json.Valid([]byte(v.Body.JSON))) {
 		v.fail(at.to("body"), `"body" of %s must be text or valid JSON`, v.name)
 	}
@@ -87,7 +89,7 @@ func (v checkValidator) request(at path) {
 	}
 }
 
-func (v checkValidator) headerName(at path, name string) {
+func (v checkValidator) headerName(at yamlPath, name string) {
 	if v.HTTP == "" {
 		v.fail(at, `%s runs a command, which has no headers; remove "header"`, v.name)
 	} else if !httpguts.ValidHeaderFieldName(name) {
@@ -95,7 +97,7 @@ func (v checkValidator) headerName(at path, name string) {
 	}
 }
 
-func (v checkValidator) exit(at path, name string, exit int) {
+func (v checkValidator) exit(at yamlPath, name string, exit int) {
 	if v.HTTP != "" {
 		v.fail(at, `%s has "exit", but a request ends with a "status"; write expect: [{status: 200}]`, name)
 	} else if exit < 0 || exit > maxExit {
@@ -103,7 +105,7 @@ func (v checkValidator) exit(at path, name string, exit int) {
 	}
 }
 
-func (v checkValidator) covers(at path, name string, numbers []int) {
+func (v checkValidator) covers(at yamlPath, name string, numbers []int) {
 	for i, number := range numbers {
 		switch {
 		case v.criteria == 0:
@@ -114,9 +116,9 @@ func (v checkValidator) covers(at path, name string, numbers []int) {
 	}
 }
 
-func (v checkValidator) expectation(at path, name string, e Expectation) {
+func (v checkValidator) expectation(at yamlPath, name string, e Expectation) {
 	onText := false
-	for _, test := range e.textTests() {
+	for _, test := range e.textConditions() {
 		if test.text == nil {
 			continue
 		}
@@ -124,9 +126,9 @@ func (v checkValidator) expectation(at path, name string, e Expectation) {
 		at, label := at.to(test.key), fmt.Sprintf("%q of %s", test.key, name)
 		switch {
 		case test.key == "equals":
-			v.optional(at, label, *test.text)
-		case blank(*test.text) || len(*test.text) > maxTextSize:
-			v.required(at, label, *test.text)
+			v.optionalText(at, label, *test.text)
+		case isBlank(*test.text) || len(*test.text) > maxTextSize:
+			v.requiredText(at, label, *test.text)
 		case test.key == "json":
 			v.expression(at, label, *test.text)
 		case strings.HasSuffix(test.key, "matches"):
@@ -152,13 +154,13 @@ func (v checkValidator) expectation(at path, name string, e Expectation) {
 	v.covers(at, name, e.Covers)
 }
 
-func (v checkValidator) expression(at path, label, source string) {
+func (v checkValidator) expression(at yamlPath, label, source string) {
 	if err := jq.Validate(source); err != nil {
 		v.fail(at, "%s is not a jq expression: %v", label, err)
 	}
 }
 
-func (v checkValidator) pattern(at path, label, source string) *regexp.Regexp {
+func (v checkValidator) pattern(at yamlPath, label, source string) *regexp.Regexp {
 	pattern, err := regexp.Compile(variable.Replace(source, func(_, _ string) string { return "x" }))
 	if err != nil {
 		v.fail(at, "%s is not an RE2 pattern: %s", label, strings.TrimPrefix(err.Error(), "error parsing regexp: "))
@@ -166,12 +168,12 @@ func (v checkValidator) pattern(at path, label, source string) *regexp.Regexp {
 	return pattern
 }
 
-func (v checkValidator) capture(at path, name string, c Capture) {
+func (v checkValidator) capture(at yamlPath, name string, c Capture) {
 	label := fmt.Sprintf("the capture %s of %s", quoted(name), v.name)
 	switch {
 	case !captureName().MatchString(name):
 		v.fail(at, "%s needs a name of capitals, digits and underscores, such as CART_ID", label)
-	case steersPrograms().MatchString(name):
+	case reservedVariable().MatchString(name):
 		v.fail(at, "%s has a name that the shell or proctor uses; choose another", label)
 	}
 	if c.Header != "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
-// variableName is what counts as a variable in prose, where a $ may be anything.
+// variableName matches the names that count as variables in prose, where a $ may mean anything.
 var variableName = lazy.Regexp(`^[A-Z_][A-Z0-9_]+$`)
 
 // alwaysSet lists what the shell or the system provides.
@@ -26,7 +26,7 @@ func (f Flow) Variables() []string {
 		prose = append(prose, note.Title, note.Text)
 	}
 	for _, service := range f.Services {
-		names = slices.Concat(names, scriptNeeds(service.Setup), scriptNeeds(service.Run), scriptNeeds(service.Ready))
+		names = slices.Concat(names, scriptVariables(service.Setup), scriptVariables(service.Run), scriptVariables(service.Ready))
 	}
 	for _, step := range f.AllSteps() {
 		prose = append(prose, step.Prose()...)
@@ -42,7 +42,7 @@ func (f Flow) Variables() []string {
 	})
 }
 
-// Prose returns what the step says to its agent.
+// Prose returns the step's plain-language texts, which its agent reads.
 func (s Step) Prose() []string {
 	prose := slices.Concat([]string{s.Title, s.Do}, s.Points, s.Criteria)
 	for _, branch := range s.Branches {
@@ -64,9 +64,9 @@ func (f Flow) Captures() map[string]string {
 	return steps
 }
 
-// Variables returns, sorted, all that the check needs to have a value.
+// Variables returns the sorted names of the variables that the check reads.
 func (c Check) Variables() []string {
-	names := scriptNeeds(c.Run)
+	names := scriptVariables(c.Run)
 	add := func(texts ...string) {
 		for _, text := range texts {
 			names = append(names, variable.Names(text)...)
@@ -77,15 +77,18 @@ func (c Check) Variables() []string {
 		add(value)
 	}
 	if c.Body.JSON != "" {
-		c.Body.MapJSON(func(text string, _ bool) string { add(text); return "" })
+		c.Body.MapJSON(func(text string, _ bool) string {
+			add(text)
+			return ""
+		})
 	}
 	for name, value := range c.Form {
 		add(name, value)
 	}
 	for _, e := range c.Expect {
-		for _, test := range e.textTests() {
+		for _, test := range e.textConditions() {
 			if test.text != nil && test.key == "json" {
-				names = append(names, expressionNeeds(*test.text)...)
+				names = append(names, jqVariables(*test.text)...)
 			} else if test.text != nil {
 				add(*test.text)
 			}
@@ -93,13 +96,13 @@ func (c Check) Variables() []string {
 	}
 	for _, capture := range c.Capture {
 		add(capture.Match)
-		names = append(names, expressionNeeds(capture.JSON)...)
+		names = append(names, jqVariables(capture.JSON)...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-func expressionNeeds(source string) []string {
+func jqVariables(source string) []string {
 	if !strings.Contains(source, "$") {
 		return nil
 	}
@@ -110,7 +113,7 @@ func expressionNeeds(source string) []string {
 	return expression.Variables()
 }
 
-func scriptNeeds(source string) []string {
+func scriptVariables(source string) []string {
 	if !strings.Contains(source, "$") {
 		return nil
 	}

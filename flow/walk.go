@@ -15,21 +15,21 @@ type Visit struct {
 	Index, Count int
 }
 
-// Walk says what comes next in a run of a flow.
+// Walk tracks a run's position in a flow, and says which steps come next.
 type Walk struct {
 	steps  []Step
 	visits []int
 	next   int
 }
 
-// Walk goes through Steps, from the first. Setup and Teardown are not part of it.
+// Walk returns a Walk that starts at the first of Steps. Setup and Teardown are not part of it.
 func (f Flow) Walk() *Walk {
 	steps := slices.Concat(f.Setup, f.Steps)
 	return &Walk{steps: steps, visits: make([]int, len(steps)), next: len(f.Setup)}
 }
 
-// Next returns one step, or neighbours that run together; none at the end of
-// the flow. It fails when a loop has run out.
+// Next returns the next step, or the adjacent parallel steps that run together. It returns none at the end of the
+// flow, and an error when a step has reached its max_visits.
 func (w *Walk) Next() ([]Visit, error) {
 	var batch []Visit
 	for w.next < len(w.steps) {

@@ -10,15 +10,15 @@ import (
 	"strings"
 )
 
-// Edit changes a reply as the transcript shows it, to see whether the expectations would notice.
+// Edit is a change to a reply, as the transcript shows it. Pinning uses it to test that expectations can fail.
 type Edit struct {
-	// Find is replaced where it first stands. If it is empty, Replace is the whole output or body.
+	// The first occurrence of Find is replaced. If Find is empty, Replace becomes the whole output or body.
 	Find, Replace string
-	// Ending is the exit status or the HTTP status, changed or not.
+	// Ending is the exit status or the HTTP status after the edit.
 	Ending int
 }
 
-// Emptied is how the check would come out if it had succeeded and printed nothing.
+// Emptied returns the result that the check would have had if it had succeeded and printed nothing.
 func (r Result) Emptied(ctx context.Context) Result {
 	empty := reply{header: http.Header{}}
 	if r.Check.HTTP != "" {
@@ -27,7 +27,7 @@ func (r Result) Emptied(ctx context.Context) Result {
 	return r.withReply(ctx, empty)
 }
 
-// Edited is how the check would come out with its reply changed. Nothing is run.
+// Edited returns the result that the check would have had with the edited reply. Nothing is run.
 func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
 	if !r.Answered() {
 		return r, errors.New("it has no reply to change")
@@ -36,9 +36,9 @@ func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
 	if edit.Ending != 0 || r.Check.HTTP == "" {
 		changed.code = edit.Ending
 	}
-	endsOtherwise := changed.code != r.reply.code
+	statusChanged := changed.code != r.reply.code
 	switch shown := strings.ReplaceAll(changed.output, "\r\n", "\n"); {
-	case edit.Find == "" && edit.Replace == "" && endsOtherwise:
+	case edit.Find == "" && edit.Replace == "" && statusChanged:
 	case edit.Find == "":
 		changed.output, changed.body = edit.Replace, edit.Replace
 	case strings.Contains(shown, edit.Find):
@@ -52,10 +52,10 @@ func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
 			}
 		}
 	case strings.Contains(r.Output, edit.Find) && r.Check.HTTP == "":
-		// What was shown differs from what was printed by its colours or its masks.
+		// The edit quotes the transcript, which differs from the raw output in colours and masks.
 		changed.output = strings.Replace(r.Output, edit.Find, edit.Replace, 1)
-		changed.body = strings.Replace(r.safe(changed.body), edit.Find, edit.Replace, 1)
-	case !endsOtherwise:
+		changed.body = strings.Replace(r.mask(changed.body), edit.Find, edit.Replace, 1)
+	case !statusChanged:
 		return r, fmt.Errorf("its output does not have %q", edit.Find)
 	}
 	return r.withReply(ctx, changed), nil
@@ -72,19 +72,20 @@ func headerLines(header http.Header) string {
 }
 
 func (r Result) withReply(ctx context.Context, changed reply) Result {
-	if r.reply = &changed; r.Exit != nil {
+	r.reply = &changed
+	if r.Exit != nil {
 		r.Exit = &changed.code
 	}
-	reading := &reading{Result: r}
-	r = reading.judge(ctx, nil)
-	r.Output = reading.shown()
+	eval := &evaluation{Result: r}
+	r = eval.evaluate(ctx, nil)
+	r.Output = eval.transcriptText()
 	return r
 }
 
 // Values lists the variables that the check read, as "NAME: value", masked.
 func (r Result) Values() (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(r.values)) {
-		lines = append(lines, r.safe("$"+name+": "+r.values[name].Text))
+		lines = append(lines, r.mask("$"+name+": "+r.values[name].Text))
 	}
 	return lines
 }

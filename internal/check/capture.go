@@ -21,7 +21,7 @@ const maxCapture = 100 << 10
 
 const withheld, withheldBriefly = "(not shown, as it may hold a secret that the capture did not find)", "(not shown)"
 
-var errNothing = errors.New("found nothing")
+var errNoValue = errors.New("found nothing")
 
 func capturesSecret(c flow.Check) bool {
 	for name, capture := range c.Capture {
@@ -32,47 +32,54 @@ func capturesSecret(c flow.Check) bool {
 	return false
 }
 
-// capture finds the check's values, and has the secret ones masked before
-// anything of the reply is shown. An error's text is no value, so it gives none.
-func (r *reading) capture(ctx context.Context, learn func(name, value string)) (found Saved, failures []Outcome) {
+// extractCaptures finds the values that the check captures, and registers the secret ones for masking before any of
+// the reply is shown. If the reply is an unexpected error, nothing is captured.
+func (r *evaluation) extractCaptures(ctx context.Context, addSecret func(name, value string)) (found Saved, failures []Outcome) {
 	if len(r.Check.Capture) == 0 {
 		return found, nil
 	}
 	found.Captured = map[string]variable.Value{}
 	missed := map[string]error{}
-	brokeOff := r.brokeOff()
+	unexpectedError := r.isUnexpectedError()
 	for name, capture := range r.Check.Capture {
-		value, err := r.find(ctx, capture)
+		value, err := r.findCapture(ctx, capture)
 		if err != nil {
-			missed[name], r.hidden = err, r.hidden || capture.Secret && !brokeOff
+			missed[name] = err
+			if capture.Secret && !unexpectedError {
+				r.withholdOutput = true
+			}
 			continue
 		}
-		if value.Secret = capture.Secret || redact.SecretVariable(name, value.Text); value.Secret {
-			learn(name, value.Text)
+		value.Secret = capture.Secret || redact.SecretVariable(name, value.Text)
+		if value.Secret {
+			addSecret(name, value.Text)
 		}
 		found.Captured[name] = value
 	}
-	if brokeOff {
+	if unexpectedError {
 		return Saved{}, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(missed)) {
 		capture := r.Check.Capture[name]
 		subject, raw := r.subject(capture.Header, capture.JSON != "")
+		expected := fmt.Sprintf("a value for $%s in %s at %s", name, subject, capture.JSON+capture.Match)
 		failures = append(failures, Outcome{
-			Ruling: store.NotMet, Expected: strings.TrimSuffix(fmt.Sprintf("a value for $%s in %s at %s", name, subject, capture.JSON+capture.Match), " at "),
-			Actual: r.excerpt(capture.Header, raw), Reason: fmt.Sprintf("the capture of $%s %v", name, missed[name]),
+			Ruling:   store.NotMet,
+			Expected: strings.TrimSuffix(expected, " at "),
+			Actual:   r.excerpt(capture.Header, raw),
+			Reason:   fmt.Sprintf("the capture of $%s %v", name, missed[name]),
 		})
 	}
 	return found, failures
 }
 
-func (r *reading) find(ctx context.Context, c flow.Capture) (value variable.Value, err error) {
+func (r *evaluation) findCapture(ctx context.Context, c flow.Capture) (value variable.Value, err error) {
 	_, raw := r.subject(c.Header, c.JSON != "")
 	switch {
 	case c.JSON != "":
 		value, err = r.findInJSON(ctx, c, raw)
 	case c.Match != "":
-		pattern, invalid := r.pattern(c.Match)
+		pattern, invalid := r.compilePattern(c.Match)
 		if invalid != nil {
 			return value, invalid
 		}
@@ -84,23 +91,23 @@ func (r *reading) find(ctx context.Context, c flow.Capture) (value variable.Valu
 	}
 	switch {
 	case err == nil && value.Text == "":
-		err = errNothing
+		err = errNoValue
 	case len(value.Text) > maxCapture || strings.Contains(value.Text, "\x00"):
 		err = fmt.Errorf("is longer than the limit of %s, or holds a NUL character", text.Size(maxCapture))
 	}
 	return value, err
 }
 
-func (r *reading) findInJSON(ctx context.Context, c flow.Capture, raw string) (variable.Value, error) {
-	expression, err := r.bind(c.JSON)
-	inputs, notJSON := r.parsed(c.Header, raw)
+func (r *evaluation) findInJSON(ctx context.Context, c flow.Capture, raw string) (variable.Value, error) {
+	expression, err := r.bindJQ(c.JSON)
+	inputs, notJSON := r.decodeJSON(c.Header, raw)
 	if err != nil || notJSON != nil {
-		return variable.Value{}, fmt.Errorf("%w, as the reply is not JSON", errNothing)
+		return variable.Value{}, fmt.Errorf("%w, as the reply is not JSON", errNoValue)
 	}
 	results, err := expression.Run(ctx, inputs)
 	switch {
 	case err != nil || len(results) == 0 || results[0] == nil:
-		return variable.Value{}, errNothing
+		return variable.Value{}, errNoValue
 	case len(results) > 1:
 		return variable.Value{}, fmt.Errorf("found %d values; pick one, as first(...) does", len(results))
 	}

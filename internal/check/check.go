@@ -1,5 +1,5 @@
-// Package check carries out a flow's checks: it runs the command or sends the
-// request, holds the reply against the expectations, and keeps what is captured.
+// Package check carries out a flow's checks. It runs the command or sends the request, compares the reply with the
+// expectations, and keeps the captured values.
 package check
 
 import (
@@ -24,15 +24,15 @@ import (
 // HTTPTool is the Tool of a call that is an http check.
 const HTTPTool = "http"
 
-// The wait between the tries of a check with "within" doubles from the first to the longest.
+// The pause between the tries of a check with "within" starts at firstPause and doubles up to longestPause.
 const firstPause, longestPause = 50 * time.Millisecond, time.Second
 
 // Runner holds what the checks of one run share. It is safe for concurrent use.
 type Runner struct {
-	// safe masks text; learn has it mask one more value.
-	safe  func(string) string
-	learn func(name, value string)
-	keep  func(Saved)
+	// mask hides the secrets in a text, and addSecret adds a value to those that it hides.
+	mask      func(string) string
+	addSecret func(name, value string)
+	onSave    func(Saved)
 
 	client *http.Client
 
@@ -40,9 +40,9 @@ type Runner struct {
 	captured map[string]variable.Value
 }
 
-// New returns a Runner. keep, if set, is given all that a later Restore will need.
-func New(safe func(string) string, learn func(name, value string), keep func(Saved)) *Runner {
-	r := &Runner{safe: safe, learn: learn, keep: keep, captured: map[string]variable.Value{}}
+// New returns a Runner. If onSave is set, it is called with everything that a later Restore will need.
+func New(mask func(string) string, addSecret func(name, value string), onSave func(Saved)) *Runner {
+	r := &Runner{mask: mask, addSecret: addSecret, onSave: onSave, captured: map[string]variable.Value{}}
 	r.client = newClient()
 	return r
 }
@@ -54,22 +54,22 @@ func (r *Runner) Close() { r.client.CloseIdleConnections() }
 type Task struct {
 	Check flow.Check
 	Place coder.Place
-	// Limit, if set, bounds each try.
+	// Limit, if set, is the timeout of each try.
 	Limit time.Duration
-	// Promised, if set, reports whether an earlier check should have captured a
-	// variable. If so, no value from elsewhere stands in for it.
+	// Promised, if set, reports whether an earlier check should have captured a variable. If so, the environment's
+	// value is not used in its place.
 	Promised func(name string) bool
-	// Started, if set, is told what is run or sent, and may return where its output goes as it is printed.
+	// Started, if set, is called with the command or request. It may return a writer for the live output.
 	Started func(tool, command string) io.WriteCloser
 }
 
-// Result is how a check came out. Its exported texts are masked.
+// Result is the result of one check. Its exported strings are masked.
 type Result struct {
 	Check flow.Check
 	// Status is Passed, Failed, Blocked or Unverified.
 	Status store.Status
 	Reason string
-	// Command is what was run or sent; "" if nothing was.
+	// Command is what was run or sent. It is empty if nothing was.
 	Command string
 	Output  string
 	Cut     bool
@@ -84,23 +84,23 @@ type Result struct {
 
 	values map[string]variable.Value
 	level  sandbox.Level
-	// readOnlyDir means that the command started in a repository that it cannot write.
+	// readOnlyDir is set if the command started in a repository that it cannot write to.
 	readOnlyDir bool
-	safe        func(string) string
+	mask        func(string) string
 	reply       *reply
 }
 
-// reply is what a command or a request gave, unmasked.
+// reply is the unmasked output of a command, or the response to a request.
 type reply struct {
 	// code is the exit status or the HTTP status.
 	code   int
 	header http.Header
-	// body is the standard output or the response's body; output has standard error too.
+	// body is the standard output or the response's body. output is the same, with standard error too.
 	body, output string
-	cut          bool
+	truncated    bool
 }
 
-// Tool names the kind of call that the check is.
+// Tool returns the tool name under which the check appears in a transcript.
 func (r Result) Tool() string {
 	if r.Check.HTTP != "" {
 		return HTTPTool
@@ -111,7 +111,8 @@ func (r Result) Tool() string {
 // Answered reports whether the command ended or the request got a response.
 func (r Result) Answered() bool { return r.reply != nil }
 
-func (r Result) ended(status store.Status, format string, args ...any) Result {
+// withStatus returns r with a status and a reason that do not come from its expectations.
+func (r Result) withStatus(status store.Status, format string, args ...any) Result {
 	r.Status, r.Reason, r.Outcomes = status, fmt.Sprintf(format, args...), nil
 	return r
 }
@@ -119,42 +120,43 @@ func (r Result) ended(status store.Status, format string, args ...any) Result {
 // action runs a prepared command or sends a prepared request, once.
 type action func(ctx context.Context, result Result, live io.Writer) Result
 
-// Run carries out a check. ctx ending leaves it Unverified.
+// Run carries out a check. If ctx ends first, the result is Unverified.
 func (r *Runner) Run(ctx context.Context, task Task) Result {
 	result, act := r.prepare(task)
 	if act != nil {
-		result.Command = r.safe(result.Command)
+		result.Command = r.mask(result.Command)
 		live := io.Discard
 		if task.Started != nil {
-			// A secret is not known, and so cannot be masked, until its reply is whole.
-			if pane := task.Started(result.Tool(), result.Command); pane != nil {
-				defer func() { _ = pane.Close() }()
+			// A secret capture cannot be masked until the reply is complete, so such a check shows no live output.
+			if writer := task.Started(result.Tool(), result.Command); writer != nil {
+				defer func() { _ = writer.Close() }()
 				if !capturesSecret(task.Check) {
-					live = pane
+					live = writer
 				}
 			}
 		}
-		result = r.repeat(ctx, task, func(ctx context.Context) Result { return act(ctx, result, live) })
+		result = r.retry(ctx, task, func(ctx context.Context) Result { return act(ctx, result, live) })
 	}
-	result.Reason = r.safe(result.Reason)
+	result.Reason = r.mask(result.Reason)
 	return result
 }
 
-// prepare finds the check's variables, and returns no action if it cannot be carried out.
+// prepare looks up the check's variables. It returns a nil action if the check cannot be carried out.
 func (r *Runner) prepare(task Task) (Result, action) {
-	result := Result{Check: task.Check, safe: r.safe, values: map[string]variable.Value{}}
+	result := Result{Check: task.Check, mask: r.mask, values: map[string]variable.Value{}}
 	var unset []string
 	for _, name := range task.Check.Variables() {
 		value, captured := r.Captured(name)
 		if !captured && task.Promised != nil && task.Promised(name) {
 			result.NeverCaptured = name
-			return result.ended(store.Blocked, "it needs $%s, which was never captured", name), nil
+			return result.withStatus(store.Blocked, "it needs $%s, which was never captured", name), nil
 		}
 		found := captured
 		if !captured {
-			value.Text, found = lookup(task.Place.Env, name)
+			value.Text, found = lookupEnv(task.Place.Env, name)
 		}
-		if result.values[name] = value; !found {
+		result.values[name] = value
+		if !found {
 			unset = append(unset, name)
 		}
 	}
@@ -162,17 +164,17 @@ func (r *Runner) prepare(task Task) (Result, action) {
 		return r.prepareCommand(result, r.WithCaptures(task.Place), unset)
 	}
 	if len(unset) > 0 {
-		return result.unset(unset), nil
+		return result.withUnsetVariables(unset), nil
 	}
 	return r.prepareRequest(result)
 }
 
-func (r Result) unset(names []string) Result {
+func (r Result) withUnsetVariables(names []string) Result {
 	otherwise := "write $$ for a dollar"
 	if r.Check.HTTP == "" {
 		otherwise = fmt.Sprintf("write ${%s:-} if it may be empty", names[0])
 	}
-	return r.ended(store.Blocked, "it reads $%s, which nobody set; give it with %s, or %s", strings.Join(names, " and $"), FlagFor(names[0]), otherwise)
+	return r.withStatus(store.Blocked, "it reads $%s, which nobody set; give it with %s, or %s", strings.Join(names, " and $"), FlagFor(names[0]), otherwise)
 }
 
 // FlagFor says how to give a variable on the command line.
@@ -183,8 +185,8 @@ func FlagFor(name string) string {
 	return fmt.Sprintf("--env %s=value or --secret %[1]s", name)
 }
 
-// lookup finds the value that a program would get: the last.
-func lookup(env []string, name string) (string, bool) {
+// lookupEnv returns a variable's last value in env, which is the one that a program would get.
+func lookupEnv(env []string, name string) (string, bool) {
 	for _, pair := range slices.Backward(env) {
 		if key, value, _ := strings.Cut(pair, "="); key == name {
 			return value, true
@@ -193,35 +195,38 @@ func lookup(env []string, name string) (string, bool) {
 	return "", false
 }
 
-// repeat tries the check until it holds or its "within" is over, and keeps the last try's captures.
-func (r *Runner) repeat(ctx context.Context, task Task, try func(context.Context) Result) Result {
+// retry tries the check until it stops failing or its "within" is over, and saves the last try's captures.
+func (r *Runner) retry(ctx context.Context, task Task, try func(context.Context) Result) Result {
 	deadline := time.Now().Add(time.Duration(task.Check.Within))
 	var firstReason string
-	for pause, tries := firstPause, 1; ; pause, tries = min(2*pause, longestPause), tries+1 {
-		result, found := r.once(ctx, task.Limit, try)
+	pause := firstPause
+	for tries := 1; ; tries++ {
+		result, found := r.tryOnce(ctx, task.Limit, try)
 		firstReason = cmp.Or(firstReason, result.Reason)
 		left := time.Until(deadline)
 		if result.Status != store.Failed || left <= 0 {
 			if result.Status == store.Failed && tries > 1 {
-				// A request that makes something fails in another way when it is repeated.
+				// A request that creates something may fail differently when repeated, so the first reason is given
+				// too.
 				atFirst := ""
 				if firstReason != result.Reason {
 					atFirst = "; at first, " + firstReason
 				}
 				result.Reason += fmt.Sprintf(" (tried %d times in %s%s)", tries, task.Check.Within, atFirst)
 			}
-			r.store(found)
+			r.save(found)
 			return result
 		}
 		select {
 		case <-ctx.Done():
-			return result.ended(store.Unverified, "%v, while %s", context.Cause(ctx), result.Reason)
+			return result.withStatus(store.Unverified, "%v, while %s", context.Cause(ctx), result.Reason)
 		case <-time.After(min(pause, left)):
 		}
+		pause = min(2*pause, longestPause)
 	}
 }
 
-func (r *Runner) once(ctx context.Context, limit time.Duration, try func(context.Context) Result) (Result, Saved) {
+func (r *Runner) tryOnce(ctx context.Context, limit time.Duration, try func(context.Context) Result) (Result, Saved) {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not finish within %s (timeouts.check)", limit))
@@ -229,25 +234,25 @@ func (r *Runner) once(ctx context.Context, limit time.Duration, try func(context
 	}
 	result := try(ctx)
 	if !result.Answered() {
-		if result.Output = r.safe(result.Output); capturesSecret(result.Check) && result.Output != "" {
+		if result.Output = r.mask(result.Output); capturesSecret(result.Check) && result.Output != "" {
 			result.Output = withheld
 		}
 		return result, Saved{}
 	}
 	// The reply is compared before it is masked, so that a mask can neither hide nor fake a match.
-	reading := &reading{Result: result}
-	found, failures := reading.capture(ctx, r.learn)
-	result = reading.judge(ctx, failures)
-	result.Output = reading.shown()
+	eval := &evaluation{Result: result}
+	found, failures := eval.extractCaptures(ctx, r.addSecret)
+	result = eval.evaluate(ctx, failures)
+	result.Output = eval.transcriptText()
 	switch {
 	case result.Check.HTTP != "":
 	case result.Status == store.Failed:
-		result = reading.blameEnvironment(result)
+		result = eval.blameEnvironment(result)
 	case result.Status == store.Passed:
-		result = reading.doubtPass(result)
+		result = eval.rejectEmptyPass(result)
 	}
 	if ctx.Err() != nil && result.Status == store.Failed {
-		result = result.ended(store.Unverified, "%v", context.Cause(ctx))
+		result = result.withStatus(store.Unverified, "%v", context.Cause(ctx))
 	}
 	return result, found
 }

@@ -28,35 +28,36 @@ import (
 )
 
 func newClient() *http.Client {
-	jar, _ := cookiejar.New(nil) // never fails
+	jar, _ := cookiejar.New(nil) // It never fails.
 	return &http.Client{
 		Jar: jar, Transport: http.DefaultTransport.(*http.Transport).Clone(),
-		// A redirect is a reply like any other: a check may be about it, and a sign-in page is no success.
+		// Redirects are not followed. A check may be about one, and ending up on a sign-in page is not a success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
-// expand puts the variables' values in s as they are.
+// expand replaces the variables in s with their values, unescaped.
 func (r Result) expand(s string) string {
 	return variable.Replace(s, func(name, _ string) string { return r.values[name].Text })
 }
 
 func (r *Runner) prepareRequest(result Result) (Result, action) {
 	method, template := result.Check.Request()
-	address, err := r.address(template, result.values)
+	address, err := r.expandURL(template, result.values)
 	if err != nil {
-		return result.ended(store.Blocked, "%v", err), nil
+		return result.withStatus(store.Blocked, "%v", err), nil
 	}
 	sent := flow.Check{HTTP: method + " " + address, Headers: map[string]string{}}
-	body, contentType := result.body()
+	body, contentType := result.requestBody()
 	sent.Body.Text = body
 	header := http.Header{"User-Agent": {"proctor"}, "Accept": {"*/*"}}
 	if contentType != "" {
 		header.Set("Content-Type", contentType)
 	}
 	for name, template := range result.Check.Headers {
-		if sent.Headers[name] = result.expand(template); !httpguts.ValidHeaderFieldValue(sent.Headers[name]) {
-			return result.ended(store.Blocked, "a variable in the header %s holds a line break or a control character", name), nil
+		sent.Headers[name] = result.expand(template)
+		if !httpguts.ValidHeaderFieldValue(sent.Headers[name]) {
+			return result.withStatus(store.Blocked, "a variable in the header %s holds a line break or a control character", name), nil
 		}
 		header.Set(name, sent.Headers[name])
 	}
@@ -64,15 +65,16 @@ func (r *Runner) prepareRequest(result Result) (Result, action) {
 	return result, func(ctx context.Context, result Result, _ io.Writer) Result {
 		request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 		if err != nil {
-			return result.ended(store.Blocked, "its URL is not valid: %v", err)
+			return result.withStatus(store.Blocked, "its URL is not valid: %v", err)
 		}
 		// The client adds the run's cookies to the header, and a later try must not send them twice.
-		request.Header, request.Host = maps.Clone(header), header.Get("Host")
+		request.Header = maps.Clone(header)
+		request.Host = header.Get("Host")
 		return r.send(request, result)
 	}
 }
 
-func (r Result) body() (body, contentType string) {
+func (r Result) requestBody() (body, contentType string) {
 	c := r.Check
 	switch {
 	case c.Body.JSON != "":
@@ -94,10 +96,10 @@ func (r Result) body() (body, contentType string) {
 
 var (
 	hostOrPort = regexp.MustCompile(`^[\w.:\[\]-]*$`)
-	signIn     = regexp.MustCompile(`://[^/?#]*@`)
+	userInfo   = regexp.MustCompile(`://[^/?#]*@`)
 )
 
-// escapeUnprintable escapes what cannot stand in a URL at all: spaces, controls and all beyond ASCII.
+// escapeUnprintable escapes the bytes that no URL may hold: spaces, control characters and non-ASCII.
 func escapeUnprintable(address string) string {
 	escaped := make([]byte, 0, len(address))
 	for _, c := range []byte(address) {
@@ -110,9 +112,9 @@ func escapeUnprintable(address string) string {
 	return string(escaped)
 }
 
-// address fills in a URL. A variable that opens it is a URL itself, and one that
-// follows the host may be a path; any other is one piece of data, and is escaped.
-func (r *Runner) address(template string, values map[string]variable.Value) (address string, err error) {
+// expandURL replaces the variables in a URL. A variable at the start is itself a URL, and one right after the host
+// may be a path. Any other is a single piece of data, and is escaped.
+func (r *Runner) expandURL(template string, values map[string]variable.Value) (address string, err error) {
 	address = variable.Replace(template, func(name, before string) string {
 		value := values[name].Text
 		_, afterScheme, _ := strings.Cut(before, "://")
@@ -130,7 +132,7 @@ func (r *Runner) address(template string, values map[string]variable.Value) (add
 			return url.PathEscape(value)
 		case strings.HasPrefix(value, "/") && afterScheme != "":
 			return value
-		case strings.Contains(signIn.FindString(template), name):
+		case strings.Contains(userInfo.FindString(template), name):
 			return url.User(value).String()
 		case !hostOrPort.MatchString(value) || captured && afterScheme != "" && !strings.HasSuffix(before, ":"):
 			err = fmt.Errorf("$%s would change the host of the URL; put a / before it", name)
@@ -138,8 +140,12 @@ func (r *Runner) address(template string, values map[string]variable.Value) (add
 		return value
 	})
 	address = escapeUnprintable(address)
-	if parsed, invalid := url.Parse(address); err == nil && (invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
-		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables", text.Head(r.safe(address), excerptSize))
+	if err != nil {
+		return address, err
+	}
+	parsed, invalid := url.Parse(address)
+	if invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables", text.Head(r.mask(address), excerptSize))
 	}
 	return address, err
 }
@@ -151,7 +157,7 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 		body, result.Cut, err = readBody(response)
 		_ = response.Body.Close()
 		if cookies := response.Header.Values("Set-Cookie"); cookies != nil {
-			r.store(Saved{URL: request.URL.String(), Cookies: cookies})
+			r.save(Saved{URL: request.URL.String(), Cookies: cookies})
 		}
 	}
 	if wrapped, is := errors.AsType[*url.Error](err); is {
@@ -160,18 +166,18 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 	network, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case err == nil:
-		result.reply = &reply{code: response.StatusCode, header: response.Header, body: body, output: body, cut: result.Cut}
+		result.reply = &reply{code: response.StatusCode, header: response.Header, body: body, output: body, truncated: result.Cut}
 		return result
 	case request.Context().Err() != nil:
-		return result.ended(store.Unverified, "%v", context.Cause(request.Context()))
+		return result.withStatus(store.Unverified, "%v", context.Cause(request.Context()))
 	case errors.As(err, new(x509.UnknownAuthorityError)):
-		return result.ended(store.Blocked, "the certificate of %s is from an authority that this machine does not trust; set SSL_CERT_FILE to its file", request.URL.Host)
+		return result.withStatus(store.Blocked, "the certificate of %s is from an authority that this machine does not trust; set SSL_CERT_FILE to its file", request.URL.Host)
 	case network != nil && network.Op == "proxyconnect":
-		return result.ended(store.Blocked, "the proxy cannot be reached (%v); mend HTTP_PROXY and HTTPS_PROXY, or add the host to NO_PROXY", network.Err)
+		return result.withStatus(store.Blocked, "the proxy cannot be reached (%v); mend HTTP_PROXY and HTTPS_PROXY, or add the host to NO_PROXY", network.Err)
 	case network != nil && network.Op == "dial":
-		return result.down(request.URL.Host, strings.TrimPrefix(network.Err.Error(), "connect: "))
+		return result.withHostDown(request.URL.Host, strings.TrimPrefix(network.Err.Error(), "connect: "))
 	}
-	return result.ended(store.Failed, "the request got no whole reply: %v", err)
+	return result.withStatus(store.Failed, "the request got no whole reply: %v", err)
 }
 
 func readBody(response *http.Response) (body string, cut bool, err error) {
@@ -190,8 +196,8 @@ func readBody(response *http.Response) (body string, cut bool, err error) {
 // routineHeaders say nothing about the product, and are shown only if a check names them.
 var routineHeaders = []string{"Connection", "Content-Length", "Date", "Keep-Alive", "Server", "Vary"}
 
-// head is a response's status line and headers.
-func (r *reading) head() string {
+// responseHead returns a response's status line and headers.
+func (r *evaluation) responseHead() string {
 	shown := maps.Clone(r.reply.header)
 	maps.DeleteFunc(shown, func(name string, _ []string) bool {
 		return slices.Contains(routineHeaders, name) && !slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
@@ -203,7 +209,7 @@ func statusLine(status int) string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
 }
 
-// WithoutHeaders leaves the output of a request its status and its body, for where there is little room.
+// WithoutHeaders shortens a request's output to its status line and its body.
 func WithoutHeaders(tool, output string) string {
 	head, body, _ := strings.Cut(output, "\n\n")
 	if tool != HTTPTool || body == "" {

@@ -10,7 +10,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
-// Saved is a piece of what checks leave to later ones.
+// Saved is state that one check leaves for later ones: captured values, or cookies.
 type Saved struct {
 	Captured map[string]variable.Value `json:"captured,omitempty"`
 	// Cookies holds the Set-Cookie headers of a response from URL.
@@ -18,27 +18,27 @@ type Saved struct {
 	Cookies []string `json:"cookies,omitempty"`
 }
 
-// Restore takes over what an earlier Runner kept.
+// Restore loads the state that an earlier Runner saved.
 func (r *Runner) Restore(pieces []Saved) {
 	for _, piece := range pieces {
 		for name, value := range piece.Captured {
 			if value.Secret {
-				r.learn(name, value.Text)
+				r.addSecret(name, value.Text)
 			}
 		}
 		if address, err := url.Parse(piece.URL); err == nil {
 			r.client.Jar.SetCookies(address, (&http.Response{Header: http.Header{"Set-Cookie": piece.Cookies}}).Cookies())
 		}
-		r.store(piece)
+		r.save(piece)
 	}
 }
 
-func (r *Runner) store(piece Saved) {
+func (r *Runner) save(piece Saved) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.Copy(r.captured, piece.Captured)
-	if r.keep != nil && len(piece.Captured)+len(piece.Cookies) > 0 {
-		r.keep(piece)
+	if r.onSave != nil && len(piece.Captured)+len(piece.Cookies) > 0 {
+		r.onSave(piece)
 	}
 }
 
@@ -53,7 +53,7 @@ func (r *Runner) Captured(name string) (variable.Value, bool) {
 	return value, found
 }
 
-// Captures names what has been captured so far.
+// Captures returns the sorted names of the variables captured so far.
 func (r *Runner) Captures() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,12 +1,11 @@
-// Package pin turns what an agent showed into checks. A model writes them, the
-// user approves their commands, and code keeps them only on proof.
+// Package pin turns what an agent showed into checks. A model writes them and the user approves their commands. They
+// are kept only if trials prove that they pass, and that they can fail.
 package pin
 
 import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,48 +24,49 @@ import (
 // maxDrafts is how many times the model may write a step's checks.
 const maxDrafts = 3
 
-// Pinning is one attempt to pin a flow, from the first draft to the proof.
+// Pinning is the work of pinning one flow, from the first draft to the proof.
 type Pinning struct {
-	state
+	draftState
 	app     *app.App
 	project store.Project
-	// revision is the flow as it is kept, and base as it is run, inside its suite's setup and teardown.
+	// revision is the flow as it is stored. base is the flow as it is run, with its suite's setup and teardown.
 	revision store.Revision
 	base     flow.Flow
-	// model writes the checks, and judge reads what they print.
+	// model writes the checks, and judge rules on their output.
 	model, judge llm.Model
 	change       project.Change
 }
 
-// state is what must outlast the process while a draft waits for approval.
-type state struct {
+// draftState is what is stored on disk while a draft waits for approval.
+type draftState struct {
 	RunID string
-	// Basis names the flow that the draft was made from, and where it was run.
+	// Basis is a fingerprint of the flow that the draft was made from, and of its environment.
 	Basis   string
 	Targets []target
 	// Draft is the flow with the new checks, and Approved the last that the user saw.
 	Draft, Approved flow.Flow
 	Drafts          int
-	// Proven maps a step's id to the checks that were read and altered without fault.
+	// Proven maps each criterion that passed verification to the YAML of the checks that proved it.
 	Proven map[string]string
-	// Notices are about the whole attempt.
+	// Notices are messages about the whole flow, not about one step.
 	Notices []string
 	Usage   cost.Usage
 }
 
-// target is a step that the agent did, or whose check is stale.
+// target is a step that needs new checks, because an agent carried it out or because its check is stale.
 type target struct {
 	ID, Title string
-	// Wanted maps each criterion to pin to what its checks must say today. It is empty if the step cannot be pinned.
+	// Wanted maps each criterion to pin to the ruling that its checks must give today. It is empty if the step cannot
+	// be pinned.
 	Wanted map[int]store.Ruling
 	// Seen lists the criteria that the judge saw in a screenshot. No check can show them.
 	Seen []int
-	// Failed lists the step's present checks that did not hold, from 0. Only these may be replaced.
+	// Failed holds the indexes of the step's existing checks that failed. Only these may be replaced.
 	Failed []int
 	Notes  []string
 }
 
-// Step is one step's new checks, and what could not become one.
+// Step is one step's new checks, with notes on what could not be pinned.
 type Step struct {
 	ID     string       `json:"id"`
 	Title  string       `json:"title"`
@@ -77,7 +77,7 @@ type Step struct {
 // Propose has the model write checks from a run's evidence. runRef defaults to the
 // project's last flow run, and steps to all. Nothing is run.
 func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, steps []string, progress func(string)) (*Pinning, error) {
-	pinning, err := open(a, p)
+	pinning, err := newPinning(a, p)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 	if err != nil {
 		return nil, err
 	}
-	pinning.state = state{RunID: result.ID, Basis: pinning.basis(), Draft: pinning.base.Clone(), Approved: pinning.base, Proven: map[string]string{}}
+	pinning.draftState = draftState{RunID: result.ID, Basis: pinning.fingerprint(), Draft: pinning.base.Clone(), Approved: pinning.base, Proven: map[string]string{}}
 	if err := pinning.chooseTargets(result, steps); err != nil {
 		return nil, err
 	}
@@ -97,26 +97,28 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 	}
 	progress(app.ModelPaidBy(pinning.model))
 	progress("asking " + pinning.model.Info().Name + " to write the checks")
-	return pinning, pinning.write(ctx, nil, progress)
+	return pinning, pinning.writeDraft(ctx, nil, progress)
 }
 
-func open(a *app.App, p store.Project) (*Pinning, error) {
+func newPinning(a *app.App, p store.Project) (*Pinning, error) {
 	revision, err := project.Flow(a, p)
 	return &Pinning{app: a, project: p, revision: revision, base: project.Whole(p, revision.Flow)}, err
 }
 
-func (p *Pinning) basis() string {
+func (p *Pinning) fingerprint() string {
 	series := runner.SeriesOf(p.app, p.project)
 	return store.FindingID(series.ProjectID, series.Environment, fmt.Sprint(p.revision.Number), p.base.YAML())
 }
 
-// Change is what keeping the draft does, or did. It is empty if there is nothing to keep.
+// Change returns the edit that saves the draft. It is empty if there is nothing to save.
 func (p *Pinning) Change() project.Change { return p.change }
 
-// prepare works out the change, so that a file which cannot take it is refused before anything is run.
-func (p *Pinning) prepare() (err error) {
-	if p.change = (project.Change{}); p.Count() > 0 {
-		p.change, err = project.PrepareWhole(p.project, p.revision, p.Draft, fmt.Sprintf("pinned %s from run %s", text.Count(p.Count(), "check"), p.RunID))
+// prepareChange computes the edit, so that a file that cannot be edited is refused before anything is run.
+func (p *Pinning) prepareChange() (err error) {
+	p.change = project.Change{}
+	if p.Count() > 0 {
+		summary := fmt.Sprintf("pinned %s from run %s", text.Count(p.Count(), "check"), p.RunID)
+		p.change, err = project.PrepareWhole(p.project, p.revision, p.Draft, summary)
 	}
 	return err
 }
@@ -129,36 +131,42 @@ func draftFile(a *app.App, p store.Project) string {
 
 // Park stores the draft, so that a later command can approve it by its Hash.
 func (p *Pinning) Park() error {
-	encoded, err := json.Marshal(p.state)
+	encoded, err := json.Marshal(p.draftState)
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(p.app.Store.ProjectDir(p.project.ID), 0o700), os.WriteFile(draftFile(p.app, p.project), encoded, 0o600))
+	if err := os.MkdirAll(p.app.Store.ProjectDir(p.project.ID), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(draftFile(p.app, p.project), encoded, 0o600)
 }
 
-// Parked returns the draft that was shown with hash.
+// Parked loads the stored draft. It fails unless the draft has the given hash and its flow is unchanged.
 func Parked(ctx context.Context, a *app.App, p store.Project, hash string) (*Pinning, error) {
-	pinning, err := open(a, p)
+	pinning, err := newPinning(a, p)
 	if err != nil {
 		return nil, err
 	}
 	encoded, err := os.ReadFile(draftFile(a, p))
-	if err != nil || json.Unmarshal(encoded, &pinning.state) != nil || pinning.Hash() != hash || pinning.Basis != pinning.basis() {
+	if err == nil {
+		err = json.Unmarshal(encoded, &pinning.draftState)
+	}
+	if err != nil || pinning.Hash() != hash || pinning.Basis != pinning.fingerprint() {
 		return nil, app.BadInputf("the checks are no longer the ones that %s approved; review them again without --approve", hash)
 	}
 	if err := pinning.findModels(ctx); err != nil {
 		return nil, err
 	}
-	return pinning, pinning.prepare()
+	return pinning, pinning.prepareChange()
 }
 
-// Hash names exactly what the trial would run, for approval without a terminal.
+// Hash identifies exactly what the trial would run, so that it can be approved without a terminal.
 func (p *Pinning) Hash() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(p.Draft.YAML()))) }
 
 // Diff is what pinning would change in the flow, or has changed.
 func (p *Pinning) Diff() []flow.DiffLine { return p.change.Diff() }
 
-// Rewrite is what has changed since the user last approved; nil for the first draft.
+// Rewrite returns what has changed since the user last approved, or nil for the first draft.
 func (p *Pinning) Rewrite() []flow.DiffLine {
 	if p.Drafts <= 1 {
 		return nil
@@ -166,12 +174,12 @@ func (p *Pinning) Rewrite() []flow.DiffLine {
 	return flow.Diff(p.Approved, p.Draft)
 }
 
-// Steps lists the steps that were looked at, and those that the model added.
+// Steps lists the steps that were considered for pinning, and those that the model added.
 func (p *Pinning) Steps() []Step {
 	steps := []Step{}
 	for _, drafted := range p.Draft.AllSteps() {
 		step := Step{ID: drafted.ID, Title: drafted.Title, Checks: p.newChecks(drafted), Notes: []string{}}
-		t := p.target(drafted.ID)
+		t := p.targetByID(drafted.ID)
 		if t != nil {
 			step.Notes = append(step.Notes, t.Notes...)
 		}
@@ -203,20 +211,20 @@ func (p *Pinning) newChecks(drafted flow.Step) []flow.Check {
 	checks := append([]flow.Check{}, drafted.Checks...)
 	if old := stepByID(p.base, drafted.ID); old != nil {
 		checks = slices.DeleteFunc(checks, func(c flow.Check) bool {
-			return slices.ContainsFunc(old.Checks, func(had flow.Check) bool { return had.YAML() == c.YAML() })
+			return slices.ContainsFunc(old.Checks, func(existing flow.Check) bool { return existing.YAML() == c.YAML() })
 		})
 	}
 	return checks
 }
 
-func (p *Pinning) target(id string) *target {
+func (p *Pinning) targetByID(id string) *target {
 	if i := slices.IndexFunc(p.Targets, func(t target) bool { return t.ID == id }); i >= 0 {
 		return &p.Targets[i]
 	}
 	return nil
 }
 
-// stepByID returns f's own step, to be read or changed; nil if there is none.
+// stepByID returns a pointer into f's steps, or nil if no step has the id.
 func stepByID(f flow.Flow, id string) *flow.Step {
 	i := slices.IndexFunc(f.AllSteps(), func(s flow.Step) bool { return s.ID == id })
 	if i < 0 {
@@ -230,7 +238,8 @@ func (p *Pinning) findModels(ctx context.Context) (err error) {
 	if p.model, err = p.app.Model(ctx, p.project); err != nil {
 		return err
 	}
-	if p.judge = p.model; p.app.Settings.HasOwnJudge() {
+	p.judge = p.model
+	if p.app.Settings.HasOwnJudge() {
 		p.judge, err = p.app.Judge(ctx, p.project)
 	}
 	return err

@@ -14,9 +14,10 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// runToPin returns the run that ref names, or else the last of p's flow in its environment.
+// runToPin returns the run that ref names. Without ref, it returns the last run of p's flow in its environment.
 func runToPin(a *app.App, p store.Project, ref string) (store.Result, error) {
-	series, what := runner.SeriesOf(a, p), fmt.Sprintf("project %q", p.Name)
+	series := runner.SeriesOf(a, p)
+	what := fmt.Sprintf("project %q", p.Name)
 	if p.File != nil {
 		what = project.ShortPath(cmp.Or(p.File.Plan, p.File.Path))
 	}
@@ -32,7 +33,7 @@ func runToPin(a *app.App, p store.Project, ref string) (store.Result, error) {
 	}
 	whole, err := a.Store.Suite(ref)
 	result := whole.Result
-	// A suite's run stands for that of this flow in it.
+	// Given a suite's run, use this flow's run within it.
 	if i := slices.IndexFunc(whole.Runs, func(r store.FlowResult) bool { return r.Name == series.Flow }); i >= 0 && whole.Kind == store.KindSuite {
 		result = whole.Runs[i].Result
 	}
@@ -53,7 +54,7 @@ func firstVisit(result store.Result, stepID string) store.Step {
 	return store.Step{}
 }
 
-// chooseTargets finds the criteria that need a check, and what the run said of each.
+// chooseTargets finds the criteria that need a check, and the run's ruling on each.
 func (p *Pinning) chooseTargets(result store.Result, refs []string) error {
 	chosen, err := runner.FindSteps(p.base, refs)
 	if err != nil {
@@ -80,19 +81,20 @@ func (p *Pinning) chooseTargets(result store.Result, refs []string) error {
 		case !slices.ContainsFunc(visit.Criteria, func(c store.Criterion) bool { return c.Result != store.NotShown || c.Stale }):
 			t.Notes = []string{fmt.Sprintf("the run showed none of its criteria: it was %s", visit.Status)}
 		default:
-			t.want(step, visit, stale)
+			t.setWanted(step, visit, stale)
 		}
 		p.Targets = append(p.Targets, t)
 	}
 	return nil
 }
 
-func (t *target) want(step flow.Step, visit store.Step, stale bool) {
+func (t *target) setWanted(step flow.Step, visit store.Step, stale bool) {
 	t.Wanted = map[int]store.Ruling{}
 	for i, criterion := range visit.Criteria {
 		switch uncovered := slices.Contains(step.Uncovered(), i+1); {
 		case uncovered && criterion.Seen != "":
-			t.Seen, t.Notes = append(t.Seen, i+1), append(t.Notes, fmt.Sprintf("criterion %d stays with the agent: it was seen in a screenshot", i+1))
+			t.Seen = append(t.Seen, i+1)
+			t.Notes = append(t.Notes, fmt.Sprintf("criterion %d stays with the agent: it was seen in a screenshot", i+1))
 		case stale && criterion.Stale, uncovered && criterion.Result != store.NotMet:
 			t.Wanted[i+1] = store.Met
 		case uncovered:
@@ -107,18 +109,18 @@ func (t *target) want(step flow.Step, visit store.Step, stale bool) {
 	}
 }
 
-// source is the run that the checks are written from.
-type source struct {
+// sourceRun is the run that the checks are written from.
+type sourceRun struct {
 	store.Result
 	// calls maps a step's id to what was run in it.
 	calls map[string][]judge.Call
-	// perRun maps what was true of that run alone to the variable that stands for it.
+	// perRun holds pairs, as strings.NewReplacer takes them: a value specific to that run, and the variable for it.
 	perRun []string
 }
 
-func (p *Pinning) readSource() (source, error) {
+func (p *Pinning) loadSourceRun() (sourceRun, error) {
 	result, err := p.app.Store.Result(p.RunID)
-	s := source{Result: result, calls: map[string][]judge.Call{}}
+	s := sourceRun{Result: result, calls: map[string][]judge.Call{}}
 	if err != nil {
 		return s, err
 	}
@@ -154,11 +156,11 @@ func (p *Pinning) readSource() (source, error) {
 	return s, nil
 }
 
-// describe tells the model what happened in each step, with each command and output cut to limit.
-func (s source) describe(p *Pinning, limit int) string {
+// describe writes for the model what happened in each step, with each command and output cut to limit.
+func (s sourceRun) describe(p *Pinning, limit int) string {
 	var out strings.Builder
 	for _, step := range p.base.AllSteps() {
-		visit, t := firstVisit(s.Result, step.ID), p.target(step.ID)
+		visit, t := firstVisit(s.Result, step.ID), p.targetByID(step.ID)
 		if t == nil || !t.pinnable() {
 			fmt.Fprintf(&out, "<step id=%q write=\"no\">\n", step.ID)
 		} else {

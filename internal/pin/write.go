@@ -23,9 +23,9 @@ var writePrompt string
 
 const (
 	maxReplyTokens = 16_000
-	// A call's command and output are each cut to the first of these, and to less until the prompt fits.
-	mostOfCall, leastOfCall = 6000, 150
-	// retryRoom is left free for the complaint about an invalid reply.
+	// A call's command and output are each cut to maxCallSize, and then further until the prompt fits.
+	maxCallSize, minCallSize = 6000, 150
+	// retryRoom is how many bytes are left free for the error message that follows an invalid reply.
 	retryRoom = 1200
 )
 
@@ -49,24 +49,24 @@ type stepReply struct {
 	Left        string `json:"left_to_agent,omitempty" jsonschema:"why some criteria have no check, or empty"`
 }
 
-// write has the model draft the checks, or with faults, mend its last draft.
-func (p *Pinning) write(ctx context.Context, faults []fault, progress func(string)) error {
-	s, err := p.readSource()
+// writeDraft has the model write the checks. Given flaws, the model corrects its last draft instead.
+func (p *Pinning) writeDraft(ctx context.Context, flaws []flaw, progress func(string)) error {
+	s, err := p.loadSourceRun()
 	if err != nil {
 		return err
 	}
 	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide + "\n" + flow.BrowserGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
 	room := llm.PromptBudget(p.model, request.MaxOutput) - len(request.Instructions()) - retryRoom
-	for limit := mostOfCall; request.User == "" || len(request.User) > room; limit /= 2 {
-		if limit < leastOfCall {
+	for limit := maxCallSize; request.User == "" || len(request.User) > room; limit /= 2 {
+		if limit < minCallSize {
 			return fmt.Errorf("%w: the run does not fit; pin a few steps at a time with --step, or use a model with a larger context", llm.ErrTooLong)
 		}
-		request.User = p.task(s, faults, limit)
+		request.User = p.draftPrompt(s, flaws, limit)
 	}
 	p.Drafts++
 	var draft flow.Flow
 	reply, usage, err := llm.Ask(ctx, p.model, request, func(reply *writeReply) (err error) {
-		draft, err = p.apply(*reply, s)
+		draft, err = p.applyReply(*reply, s)
 		return err
 	})
 	p.Usage = p.Usage.Plus(usage)
@@ -79,11 +79,11 @@ func (p *Pinning) write(ctx context.Context, faults []fault, progress func(strin
 	}
 	p.Draft = draft
 	for _, step := range reply.Steps {
-		if t := p.target(step.ID); t != nil && t.pinnable() {
+		if t := p.targetByID(step.ID); t != nil && t.pinnable() {
 			t.Notes = step.notes(*stepByID(draft, t.ID))
 		}
 	}
-	return p.prepare()
+	return p.prepareChange()
 }
 
 func (r stepReply) notes(step flow.Step) (notes []string) {
@@ -106,17 +106,17 @@ func section(tag, body string) string {
 	return fmt.Sprintf("<%s>\n%s\n</%[1]s>\n", tag, strings.ReplaceAll(strings.TrimSpace(body), "</"+tag+">", `<\/`+tag+">"))
 }
 
-func (p *Pinning) task(s source, faults []fault, limit int) string {
+func (p *Pinning) draftPrompt(s sourceRun, flaws []flaw, limit int) string {
 	var variables []string
 	for _, name := range project.Variables(p.app, p.project) {
 		variables = append(variables, strings.TrimSuffix("$"+name+" = "+p.project.Env[name], " = "))
 	}
 	task := section("project_notes", p.project.Notes) + section("variables_set", strings.Join(variables, "\n")) + section("run", s.describe(p, limit))
-	if len(faults) == 0 {
+	if len(flaws) == 0 {
 		return section("flow", p.base.YAML()) + task
 	}
 	var complaints strings.Builder
-	for _, f := range faults {
+	for _, f := range flaws {
 		fmt.Fprintf(&complaints, "Step %s: %s\n%s\n", f.step, f, text.Head(f.detail, 2*limit))
 	}
 	return section("flow_with_your_checks", p.Draft.YAML()) + task + section("what_fell_short", complaints.String()) +
@@ -124,12 +124,12 @@ func (p *Pinning) task(s source, faults []fault, limit int) string {
 		"Never loosen an expectation until it would pass with its criterion false: leave that criterion to the agent."
 }
 
-// apply returns the draft with the reply's checks, or says what is wrong with them.
-func (p *Pinning) apply(reply writeReply, s source) (flow.Flow, error) {
+// applyReply returns the draft with the reply's checks, or an error that says what is wrong with them.
+func (p *Pinning) applyReply(reply writeReply, s sourceRun) (flow.Flow, error) {
 	draft := p.Draft.Clone()
 	var problems []error
 	for _, written := range reply.Steps {
-		t := p.target(written.ID)
+		t := p.targetByID(written.ID)
 		switch {
 		case written.ID == extraSetup.ID && t == nil:
 			reply.ExtraSetup = written.Checks
@@ -138,14 +138,14 @@ func (p *Pinning) apply(reply writeReply, s source) (flow.Flow, error) {
 		case t == nil || !t.pinnable():
 			problems = append(problems, fmt.Errorf("%q is not a step marked write=\"yes\"", written.ID))
 		default:
-			if err := p.fill(stepByID(draft, t.ID), *t, written, s); err != nil {
+			if err := p.setChecks(stepByID(draft, t.ID), *t, written, s); err != nil {
 				problems = append(problems, fmt.Errorf("step %s: %w", t.ID, err))
 			}
 		}
 	}
 	var setupErr, teardownErr error
-	draft.Setup, setupErr = p.withExtra(draft.Setup, extraSetup, reply.ExtraSetup, s)
-	draft.Teardown, teardownErr = p.withExtra(draft.Teardown, extraTeardown, reply.ExtraTeardown, s)
+	draft.Setup, setupErr = p.withExtraStep(draft.Setup, extraSetup, reply.ExtraSetup, s)
+	draft.Teardown, teardownErr = p.withExtraStep(draft.Teardown, extraTeardown, reply.ExtraTeardown, s)
 	if err := errors.Join(append(problems, setupErr, teardownErr)...); err != nil {
 		return draft, err
 	}
@@ -156,8 +156,8 @@ func (p *Pinning) apply(reply writeReply, s source) (flow.Flow, error) {
 	return draft, project.CheckFlow(p.project, draft)
 }
 
-// parse names a mask as the cause where one has broken the YAML: the model's reply was masked too.
-func parse(written string) ([]flow.Check, error) {
+// parseChecks parses the model's checks. Its reply was masked, so a mask is named as the likely cause of bad YAML.
+func parseChecks(written string) ([]flow.Check, error) {
 	checks, err := flow.ParseChecks(written)
 	if err != nil && redact.HasMask(written) {
 		err = errors.Join(errMasked, err)
@@ -167,27 +167,30 @@ func parse(written string) ([]flow.Check, error) {
 
 var errMasked = errors.New("a check holds a credential or a [masked:...]; write its variable, capture it, or write $PROCTOR_UNIQUE for one that is meant to be wrong")
 
-func (p *Pinning) fill(step *flow.Step, t target, written stepReply, s source) error {
+func (p *Pinning) setChecks(step *flow.Step, t target, written stepReply, s sourceRun) error {
 	old := *stepByID(p.base, t.ID)
-	checks, err := parse(written.Checks)
+	checks, err := parseChecks(written.Checks)
 	if err != nil {
 		return err
 	}
-	if *step = old; len(checks) == 0 {
+	*step = old
+	if len(checks) == 0 {
 		return nil
 	}
 	// The model saw the user's checks masked, and may replace only those that are stale.
 	seen := flow.Flow{Steps: []flow.Step{old}}.Masked(p.app.Masker(p.project).Mask).Steps[0].Checks
-	for i, had := range old.Checks {
+	for i, existing := range old.Checks {
 		at := slices.IndexFunc(checks, func(c flow.Check) bool { return c.Key() == seen[i].Key() })
 		switch {
-		case at >= 0 && had.Key() != seen[i].Key():
-			checks[at] = had
+		case at >= 0 && existing.Key() != seen[i].Key():
+			checks[at] = existing
 		case at < 0 && !slices.Contains(t.Failed, i):
 			return fmt.Errorf("its check %d is not stale, so repeat it unchanged", i+1)
 		}
 	}
-	step.Criteria, step.Checks, step.Writable = old.AllCriteria(), checks, old.Writable || written.Writable
+	step.Criteria = old.AllCriteria()
+	step.Checks = checks
+	step.Writable = old.Writable || written.Writable
 	for _, number := range step.Uncovered() {
 		if t.Wanted[number] == "" && !slices.Contains(t.Seen, number) {
 			return fmt.Errorf("criterion %d was pinned already, and must stay covered", number)
@@ -201,14 +204,14 @@ func (p *Pinning) fill(step *flow.Step, t target, written stepReply, s source) e
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(t.Wanted)), func(n int) bool { return !slices.Contains(step.Uncovered(), n) }) {
 		return errors.New("no expectation covers a criterion; add covers, or give no checks")
 	}
-	return s.review(p.newChecks(*step), written.Interpreter != "")
+	return s.checkPortable(p.newChecks(*step), written.Interpreter != "")
 }
 
-// withExtra adds a step of the model's own to a list, or gives the one that it added new checks.
-func (p *Pinning) withExtra(steps []flow.Step, extra flow.Step, written string, s source) ([]flow.Step, error) {
-	checks, err := parse(written)
+// withExtraStep adds the extra setup or teardown step to steps, or adds the checks to it if it is there already.
+func (p *Pinning) withExtraStep(steps []flow.Step, extra flow.Step, written string, s sourceRun) ([]flow.Step, error) {
+	checks, err := parseChecks(written)
 	if err == nil {
-		err = s.review(checks, false)
+		err = s.checkPortable(checks, false)
 	}
 	if err != nil {
 		return steps, fmt.Errorf("%s: %w", extra.ID, err)
@@ -219,7 +222,7 @@ func (p *Pinning) withExtra(steps []flow.Step, extra flow.Step, written string, 
 	if old := stepByID(p.base, extra.ID); old != nil {
 		extra = *old
 		checks = slices.DeleteFunc(checks, func(c flow.Check) bool {
-			return slices.ContainsFunc(old.Checks, func(had flow.Check) bool { return had.Key() == c.Key() })
+			return slices.ContainsFunc(old.Checks, func(existing flow.Check) bool { return existing.Key() == c.Key() })
 		})
 	}
 	extra.Checks = slices.Concat(extra.Checks, checks)
@@ -227,7 +230,8 @@ func (p *Pinning) withExtra(steps []flow.Step, extra flow.Step, written string, 
 		steps[i] = extra
 		return steps, nil
 	}
-	// What the checks made may rest on what the flow's own teardown removes, such as a token.
+	// The extra teardown runs first, since it may need something that the flow's own teardown removes, such as a
+	// token.
 	if extra.ID == extraTeardown.ID {
 		return slices.Insert(steps, 0, extra), nil
 	}
@@ -239,9 +243,9 @@ var (
 	sharedTemp  = regexp.MustCompile(`(^|[^\w./}-])(/var)?/tmp/`)
 )
 
-// review refuses what is certain to be true of one run or one machine alone.
-func (s source) review(checks []flow.Check, interpreterExplained bool) error {
-	stated := s.Flow.YAML()
+// checkPortable refuses checks that could work only in one run or on one machine.
+func (s sourceRun) checkPortable(checks []flow.Check, interpreterExplained bool) error {
+	flowYAML := s.Flow.YAML()
 	for _, c := range checks {
 		written := c.YAML()
 		if redact.HasMask(written) {
@@ -252,10 +256,10 @@ func (s source) review(checks []flow.Check, interpreterExplained bool) error {
 				return fmt.Errorf("%s was true of that run alone; write %s", pair[0], pair[1])
 			}
 		}
-		if day := s.Started.Format("2006-01-02"); strings.Contains(written, day) && !strings.Contains(stated, day) {
+		if day := s.Started.Format("2006-01-02"); strings.Contains(written, day) && !strings.Contains(flowYAML, day) {
 			return fmt.Errorf("%s is the day of that run; leave it out, or compute it", day)
 		}
-		if sharedTemp.MatchString(c.Run) && !sharedTemp.MatchString(stated) {
+		if sharedTemp.MatchString(c.Run) && !sharedTemp.MatchString(flowYAML) {
 			return errors.New(`a check names /tmp, where a later run would find this one's files; use "$PROCTOR_SCRATCH"`)
 		}
 		script, err := shell.Parse(c.Run)

@@ -10,7 +10,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Change is an edit of a flow that has been checked, and is not saved yet. The user must approve one that has Files.
+// Change is a validated edit of a flow that is not saved yet. One that has Files needs the user's approval.
 type Change struct {
 	Flow    flow.Flow
 	Summary string
@@ -22,14 +22,14 @@ type Change struct {
 	edits   []fileEdit
 }
 
-// Prepare checks next as the revision after base, and works out what it changes in the flow's file, if it has one.
+// Prepare validates next as the revision after base, and computes the edit of the flow's file, if it has one.
 func Prepare(p store.Project, base store.Revision, next flow.Flow, summary string) (Change, error) {
 	c := Change{Summary: text.Line(summary), project: p, base: base}
 	c.Flow, c.Notices = flow.Revise(base.Flow, next)
-	return c.planned(base.Source, base.Flow)
+	return c.withFileEdit(base.Source, base.Flow)
 }
 
-// PrepareText is Prepare for a whole flow as the user typed it. A file keeps that text, comments and all.
+// PrepareText is like Prepare, for the YAML that the user typed. A file gets that very text, comments included.
 func PrepareText(p store.Project, base store.Revision, source, summary string) (Change, error) {
 	typed, err := parseSource(source)
 	if err != nil {
@@ -37,15 +37,17 @@ func PrepareText(p store.Project, base store.Revision, source, summary string) (
 	}
 	c := Change{Summary: summary, project: p, base: base}
 	c.Flow, c.Notices = flow.Revise(base.Flow, typed)
-	return c.planned(source, typed)
+	return c.withFileEdit(source, typed)
 }
 
-// PrepareWhole is Prepare for a flow as Whole gives it, taken exactly as it is. A change to the suite's own steps goes to the suite's file.
+// PrepareWhole is like Prepare, for a flow as Whole returns it. The flow is taken as it is, without flow.Revise. A
+// change to the suite's setup or teardown is written to the suite's file.
 func PrepareWhole(p store.Project, base store.Revision, whole flow.Flow, summary string) (Change, error) {
 	c := Change{Flow: whole, Summary: summary, project: p, base: base}
 	if p.File != nil {
 		var around flow.Flow
-		if c.Flow, around = split(p, whole); !around.Equal(Whole(p, flow.Flow{})) {
+		c.Flow, around = splitWhole(p, whole)
+		if !around.Equal(Whole(p, flow.Flow{})) {
 			edit, err := editSuite(p, around)
 			if err != nil {
 				return c, err
@@ -53,11 +55,11 @@ func PrepareWhole(p store.Project, base store.Revision, whole flow.Flow, summary
 			c.edits = []fileEdit{edit}
 		}
 	}
-	return c.planned(base.Source, base.Flow)
+	return c.withFileEdit(base.Source, base.Flow)
 }
 
-// planned checks the flow, and adds the edit that leads to it from source, which says written.
-func (c Change) planned(source string, written flow.Flow) (Change, error) {
+// withFileEdit validates c.Flow, and adds the edit that turns source into it. written is the flow that source holds.
+func (c Change) withFileEdit(source string, written flow.Flow) (Change, error) {
 	if err := CheckFlow(c.project, c.Flow); err != nil || c.project.File == nil {
 		return c, err
 	}
@@ -65,7 +67,7 @@ func (c Change) planned(source string, written flow.Flow) (Change, error) {
 		return c, app.BadInputf("with the suite's setup and teardown around it: %w", err)
 	}
 	edit, err := editFile(c.project, c.base, source, written, c.Flow)
-	if edit.now != edit.was {
+	if edit.after != edit.before {
 		c.edits = append(c.edits, edit)
 	}
 	return c, err
@@ -79,15 +81,16 @@ func (c Change) Files() (paths []string) {
 	return paths
 }
 
-// Diff is what Save would change: the files' own lines, or else those of the stored flow. It is nil if nothing would.
+// Diff returns what Save would change in the files, or in the stored flow if there is no file. It is nil if nothing
+// would change.
 func (c Change) Diff() (diff []flow.DiffLine) {
 	if c.project.File == nil {
 		return flow.Diff(c.base.Flow, c.Flow)
 	}
 	for _, edit := range c.edits {
-		// Both have been parsed, so they are text.
-		was, _ := yamlfile.Text(edit.was)
-		now, _ := yamlfile.Text(edit.now)
+		// Both versions have been parsed already, so decoding cannot fail.
+		was, _ := yamlfile.Text(edit.before)
+		now, _ := yamlfile.Text(edit.after)
 		diff = slices.Concat(diff, flow.DiffFile(ShortPath(edit.path), was, now))
 	}
 	return diff
@@ -101,10 +104,10 @@ func (c Change) Save(a *app.App) (store.Revision, error) {
 	if err := writeFiles(c.edits); err != nil {
 		return store.Revision{}, err
 	}
-	return readFile(a, c.project)
+	return readFlowFile(a, c.project)
 }
 
-// SaveFlow is Prepare and Save, for a change that needs no approval or has it.
+// SaveFlow calls Prepare and Save, for a change that needs no approval or already has it.
 func SaveFlow(a *app.App, p store.Project, base store.Revision, next flow.Flow, summary string) (saved store.Revision, notices []string, err error) {
 	c, err := Prepare(p, base, next, summary)
 	if err == nil {
@@ -113,10 +116,10 @@ func SaveFlow(a *app.App, p store.Project, base store.Revision, next flow.Flow, 
 	return saved, c.Notices, err
 }
 
-// Undo takes back the newest revision of a stored flow, and returns it with the one now in force.
-func Undo(a *app.App, p store.Project) (undone, present store.Revision, err error) {
+// Undo removes the newest revision of a stored flow. It returns that revision and the one that is now current.
+func Undo(a *app.App, p store.Project) (undone, current store.Revision, err error) {
 	if p.File != nil {
-		return undone, present, app.BadInputf("proctor keeps no earlier versions of a file; use git: `git restore -p %s`", text.ShellWord(ShortPath(p.File.Path)))
+		return undone, current, app.BadInputf("proctor keeps no earlier versions of a file; use git: `git restore -p %s`", text.ShellWord(ShortPath(p.File.Path)))
 	}
 	return a.Store.UndoFlow(p.ID)
 }

@@ -14,8 +14,9 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// readFile returns the flow in p's file, or else the one that was made from its plan. A file has one revision: git keeps the others.
-func readFile(a *app.App, p store.Project) (store.Revision, error) {
+// readFlowFile returns the flow in p's file, or else the one that was made from its plan. A file always has revision
+// 1, since git keeps its history.
+func readFlowFile(a *app.App, p store.Project) (store.Revision, error) {
 	source, decoded, err := yamlfile.Read(p.File.Path, flow.MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) && p.File.Plan != "" {
 		f, made, err := madeFromPlan(a, p)
@@ -34,7 +35,7 @@ func readFile(a *app.App, p store.Project) (store.Revision, error) {
 	return store.Revision{Number: 1, Summary: "read from its file", Flow: f, Source: source}, nil
 }
 
-// ShortPath gives a path from the current folder, if it lies there.
+// ShortPath returns path relative to the current folder if it is inside it, and otherwise unchanged.
 func ShortPath(path string) string {
 	here, _ := os.Getwd()
 	here, _ = filepath.EvalSymlinks(here)
@@ -44,19 +45,19 @@ func ShortPath(path string) string {
 	return path
 }
 
-// fileEdit is the bytes that a file has, and those that it is to have.
-type fileEdit struct{ path, was, now string }
+// fileEdit holds a file's content before and after an edit.
+type fileEdit struct{ path, before, after string }
 
-// editFile works out the edit that makes p's file say next. It starts from text, which says written.
+// editFile computes the edit that makes p's file hold next. It starts from text, which holds the flow written.
 func editFile(p store.Project, base store.Revision, text string, written, next flow.Flow) (edit fileEdit, err error) {
 	edit = fileEdit{p.File.Path, base.Source, next.YAML()}
 	if text == "" {
 		return edit, nil
 	}
-	if edit.now, err = flow.Rewrite(text, written, next); err != nil {
+	if edit.after, err = flow.Rewrite(text, written, next); err != nil {
 		return edit, app.BadInputf("%s: %w", ShortPath(edit.path), err)
 	}
-	if got, err := parseSource(edit.now); err != nil || !got.Equal(next) {
+	if got, err := parseSource(edit.after); err != nil || !got.Equal(next) {
 		return edit, errors.Join(fmt.Errorf("%s would not say what was meant; make the edit by hand", ShortPath(edit.path)), err)
 	}
 	return edit, nil
@@ -70,9 +71,10 @@ func parseSource(source string) (flow.Flow, error) {
 	return flow.Parse(decoded)
 }
 
-// editSuite works out the edit that gives p's suite the setup and teardown of next.
+// editSuite computes the edit that gives p's suite the setup and teardown of next.
 func editSuite(p store.Project, next flow.Flow) (fileEdit, error) {
-	path, before := p.File.SuiteFile, Whole(p, flow.Flow{})
+	path := p.File.SuiteFile
+	before := Whole(p, flow.Flow{})
 	source, decoded, err := yamlfile.Read(path, flow.MaxFileSize)
 	var written flow.Flow
 	if err == nil {
@@ -88,18 +90,20 @@ func editSuite(p store.Project, next flow.Flow) (fileEdit, error) {
 	return fileEdit{path, source, edited}, nil
 }
 
-// split is the reverse of Whole.
-func split(p store.Project, whole flow.Flow) (own, around flow.Flow) {
-	setupEnd, teardownStart := len(p.File.Setup), len(whole.Teardown)-len(p.File.Teardown)
+// splitWhole is the reverse of Whole. It separates a flow's own steps from its suite's setup and teardown.
+func splitWhole(p store.Project, whole flow.Flow) (own, around flow.Flow) {
+	setupEnd := len(p.File.Setup)
+	teardownStart := len(whole.Teardown) - len(p.File.Teardown)
 	own = whole
-	own.Setup, own.Teardown = slices.Clone(whole.Setup[setupEnd:]), slices.Clone(whole.Teardown[:teardownStart])
+	own.Setup = slices.Clone(whole.Setup[setupEnd:])
+	own.Teardown = slices.Clone(whole.Teardown[:teardownStart])
 	return own, flow.Flow{Setup: whole.Setup[:setupEnd], Teardown: whole.Teardown[teardownStart:]}
 }
 
 // writeFiles writes all the edits, or none.
 func writeFiles(edits []fileEdit) error {
 	for i, edit := range edits {
-		err := yamlfile.Replace(edit.path, edit.was, edit.now)
+		err := yamlfile.Replace(edit.path, edit.before, edit.after)
 		if err == nil {
 			continue
 		}
@@ -107,7 +111,7 @@ func writeFiles(edits []fileEdit) error {
 			err = fmt.Errorf("%s %w", ShortPath(edit.path), yamlfile.ErrChanged)
 		}
 		for _, done := range edits[:i] {
-			err = errors.Join(err, yamlfile.Replace(done.path, done.now, done.was))
+			err = errors.Join(err, yamlfile.Replace(done.path, done.after, done.before))
 		}
 		return app.BadInput(err)
 	}

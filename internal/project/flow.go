@@ -16,13 +16,13 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// chatMemory is how many earlier instructions the model sees with a new one.
-const chatMemory = 6
+// maxChatHistory is how many earlier instructions the model sees with a new one.
+const maxChatHistory = 6
 
-// Present returns a project's present flow. With none yet, its Number is zero.
+// Present returns a project's current flow. Its Number is zero if the project has none yet.
 func Present(a *app.App, p store.Project) (store.Revision, error) {
 	if p.File != nil {
-		return readFile(a, p)
+		return readFlowFile(a, p)
 	}
 	if p.Suite {
 		return store.Revision{}, OnlyHistory(p)
@@ -30,13 +30,13 @@ func Present(a *app.App, p store.Project) (store.Revision, error) {
 	return a.Store.Flow(p.ID)
 }
 
-// OnlyHistory is the refusal to treat the project that holds a suite's history as one with a flow and settings.
+// OnlyHistory returns the error for using a suite's project as if it had a flow and settings. It has only history.
 func OnlyHistory(p store.Project) error {
 	folder := ShortPath(p.Origin)
 	return app.BadInputf("%q is a suite, whose flows and settings are the files in %s; name one of those, or run them with `proctor test %s`", p.Name, folder, text.ShellWord(folder))
 }
 
-// Flow is Present that says how to get a flow if there is none.
+// Flow is like Present, but a missing flow is an error that says how to make one.
 func Flow(a *app.App, p store.Project) (store.Revision, error) {
 	revision, err := Present(a, p)
 	switch {
@@ -58,12 +58,12 @@ func CheckFlow(p store.Project, f flow.Flow) error {
 	return CheckFit(p, f)
 }
 
-// CheckFit is CheckFlow for a flow that is known to be valid.
+// CheckFit is like CheckFlow, for a flow that has been validated already.
 func CheckFit(p store.Project, f flow.Flow) error {
 	// A shorter value, such as "admin", may well be in a flow by chance.
-	const shortestTelling = 8
+	const minSecretLength = 8
 	for _, name := range p.Secrets {
-		if value := os.Getenv(name); len(value) >= shortestTelling && strings.Contains(f.YAML(), value) {
+		if value := os.Getenv(name); len(value) >= minSecretLength && strings.Contains(f.YAML(), value) {
 			return app.BadInputf("the flow holds the value of the secret %s; write $%[1]s there instead", name)
 		}
 	}
@@ -75,8 +75,8 @@ func CheckFit(p store.Project, f flow.Flow) error {
 	return nil
 }
 
-// Generate makes a flow from the project's plan and stores it as a new revision.
-// The draft's Usage counts even with an error.
+// Generate makes a flow from the project's plan and stores it as a new revision. The draft's Usage is set even when
+// an error is returned.
 func Generate(ctx context.Context, a *app.App, p store.Project, progress func(string)) (flow.Draft, error) {
 	if p.Suite {
 		return flow.Draft{}, OnlyHistory(p)
@@ -88,7 +88,7 @@ func Generate(ctx context.Context, a *app.App, p store.Project, progress func(st
 	if err != nil {
 		return flow.Draft{}, err
 	}
-	model, background, err := consult(ctx, a, p, progress)
+	model, background, err := modelAndContext(ctx, a, p, progress)
 	if err != nil {
 		return flow.Draft{}, err
 	}
@@ -108,10 +108,10 @@ func Generate(ctx context.Context, a *app.App, p store.Project, progress func(st
 		return draft, err
 	}
 	draft.Variables = UnsetVariables(a, p, draft.Flow)
-	// The plan is stored only now, so that one whose flow failed is never taken as done.
-	_, err = a.Store.UpdateProject(p.ID, func(present *store.Project) error {
+	// The plan is stored last, so that a stored plan always has its flow.
+	_, err = a.Store.UpdateProject(p.ID, func(current *store.Project) error {
 		if p.Plan != before.Plan {
-			present.Plan = p.Plan
+			current.Plan = p.Plan
 		}
 		return nil
 	})
@@ -123,11 +123,11 @@ type Proposal struct {
 	flow.Draft
 	Instruction string
 	Base        store.Revision
-	// Change is what accepting it does.
+	// Change is what is saved if the proposal is accepted.
 	Change Change
 }
 
-// ProposeFromPlan is Generate for a flow that lives in a file beside its plan. It saves nothing.
+// ProposeFromPlan is like Generate, for a flow that is kept in a file beside its plan. It saves nothing.
 func ProposeFromPlan(ctx context.Context, a *app.App, p store.Project, progress func(string)) (proposal Proposal, err error) {
 	if p.File.Plan == "" {
 		return proposal, app.BadInputf("%s is a flow already; name the file of a plan in plain words", ShortPath(p.File.Path))
@@ -138,7 +138,8 @@ func ProposeFromPlan(ctx context.Context, a *app.App, p store.Project, progress 
 	if proposal.Flow, proposal.Usage, err = PlanFlow(ctx, a, p, progress); err != nil {
 		return proposal, err
 	}
-	proposal.Flow.Tags, proposal.Summary = proposal.Base.Flow.Tags, "generated from the plan"
+	proposal.Flow.Tags = proposal.Base.Flow.Tags
+	proposal.Summary = "generated from the plan"
 	proposal.Change, err = Prepare(p, proposal.Base, proposal.Flow, proposal.Summary)
 	return proposal, err
 }
@@ -146,7 +147,7 @@ func ProposeFromPlan(ctx context.Context, a *app.App, p store.Project, progress 
 // Chat returns the exchanges in which p's flow was edited, oldest first.
 func Chat(a *app.App, p store.Project) ([]store.ChatEntry, error) { return a.Store.Chat(Key(p)) }
 
-// Key tells p's flow from all others: a suite's project has many.
+// Key identifies p's flow. The project's id is not enough, since a suite's project has many flows.
 func Key(p store.Project) string {
 	if p.File != nil && p.File.Name != "" {
 		return p.ID + "/" + store.FindingID(p.ID, p.File.Name)
@@ -171,14 +172,14 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 		return Proposal{}, err
 	}
 	request := flow.EditRequest{Instruction: instruction, SelectedStep: selectedStep}
-	for _, entry := range chat[max(0, len(chat)-chatMemory):] {
+	for _, entry := range chat[max(0, len(chat)-maxChatHistory):] {
 		outcome := "rejected"
 		if entry.Accepted {
 			outcome = "accepted"
 		}
 		request.History = append(request.History, fmt.Sprintf("%s → %s (%s)", text.Head(entry.Instruction, 500), entry.Summary, outcome))
 	}
-	model, background, err := consult(ctx, a, p, progress)
+	model, background, err := modelAndContext(ctx, a, p, progress)
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -203,8 +204,8 @@ func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 	})
 }
 
-// consult returns the model, and what it should know about the project.
-func consult(ctx context.Context, a *app.App, p store.Project, progress func(string)) (llm.Model, flow.Context, error) {
+// modelAndContext returns the model, and what it should be told about the project.
+func modelAndContext(ctx context.Context, a *app.App, p store.Project, progress func(string)) (llm.Model, flow.Context, error) {
 	background := flow.Context{Notes: p.Notes, Variables: Variables(a, p), Notify: progress}
 	if around := Whole(p, flow.Flow{}); len(around.AllSteps()) > 0 {
 		background.Notes += "\nThese steps are run before and after the flow anyway, so do not repeat them. What they capture is set for it.\n" + around.YAML()
@@ -233,7 +234,7 @@ func consult(ctx context.Context, a *app.App, p store.Project, progress func(str
 	return model, background, nil
 }
 
-// ReadSource takes the text of a file as a flow, if it is one, or else as a plan in plain words.
+// ReadSource returns a file's text as a parsed flow if it looks like one, and otherwise as a plan in plain words.
 func ReadSource(path, source string) (plan string, parsed *flow.Flow, err error) {
 	switch {
 	case strings.TrimSpace(source) == "":

@@ -14,13 +14,13 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// ForOrigin returns the project that stands behind a one-shot command on a
-// file, folder or URL, so that its runs are compared with one another. shape
-// sets what the command line says; it must not use the store. name is used if the project is new.
-func ForOrigin(a *app.App, origin, name string, shape func(*store.Project)) (store.Project, error) {
+// ForOrigin returns the project of a one-shot command on a file, folder or URL, so that its runs can be compared with
+// one another. configure applies the command line's settings, and must not use the store. name is used if the project
+// is new.
+func ForOrigin(a *app.App, origin, name string, configure func(*store.Project)) (store.Project, error) {
 	return a.Store.UpdateOrAddProject(newForOrigin(a, origin, name), func(p *store.Project, _ bool) (err error) {
-		shape(p)
-		*p, err = tidy(a, *p)
+		configure(p)
+		*p, err = normalize(a, *p)
 		return app.BadInput(err)
 	})
 }
@@ -28,23 +28,24 @@ func ForOrigin(a *app.App, origin, name string, shape func(*store.Project)) (sto
 func newForOrigin(a *app.App, origin, name string) store.Project {
 	id := store.FindingID("origin", origin)[:len(store.NewID())]
 	p := store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
-	if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != id {
+	if sameName, err := a.Store.Project(p.Name); err == nil && sameName.ID != id {
 		p.Name += "-" + id[:4]
 	}
 	return p
 }
 
-// ForFile is ForOrigin for a plan or flow file that is run on the repositories,
-// variables and notes of given. Other repositories make it another project.
+// ForFile calls ForOrigin for a plan or flow file, with the repositories, variables and notes of given. The same file
+// with other repositories gets another project.
 func ForFile(a *app.App, file string, given store.Project) (store.Project, error) {
 	for _, r := range given.Repos {
 		if info, err := os.Stat(r.Path); r.URL == "" && (err != nil || !info.IsDir()) {
 			return given, app.BadInputf("%s is not a folder; check the path", r.Path)
 		}
 	}
-	return ForOrigin(a, fileOrigin(file, given.Repos), fileName(file, given.Repos), func(p *store.Project) {
+	return ForOrigin(a, fileOrigin(file, given.Repos), projectNameForFile(file, given.Repos), func(p *store.Project) {
 		if p.FirstVariables == "" && len(p.Repos) > 0 {
-			// The findings of an earlier release belong to the variables that it last stored.
+			// An earlier release did not record FirstVariables. Its findings belong to the variables that it last
+			// stored.
 			p.FirstVariables = VariablesDigest(p.Env)
 		}
 		p.FirstVariables = cmp.Or(p.FirstVariables, VariablesDigest(given.Env))
@@ -52,7 +53,7 @@ func ForFile(a *app.App, file string, given store.Project) (store.Project, error
 	})
 }
 
-// AsLastRun returns the project that ForFile gave a file's last run, with given laid over it. It stores nothing.
+// AsLastRun returns the project that ForFile made for a file's last run, overridden by given. It stores nothing.
 func AsLastRun(a *app.App, file string, given store.Project) (store.Project, error) {
 	projects, err := a.Store.Projects()
 	if err != nil {
@@ -62,7 +63,8 @@ func AsLastRun(a *app.App, file string, given store.Project) (store.Project, err
 	if len(repos) == 0 {
 		repos = []store.Repo{LocalRepo(".")}
 	}
-	last, lastStarted := newForOrigin(a, fileOrigin(file, repos), fileName(file, repos)), time.Time{}
+	last := newForOrigin(a, fileOrigin(file, repos), projectNameForFile(file, repos))
+	var lastStarted time.Time
 	last.Repos = repos
 	for _, p := range projects {
 		if p.Origin != fileOrigin(file, p.Repos) || len(given.Repos) > 0 && p.ID != last.ID {
@@ -81,12 +83,13 @@ func AsLastRun(a *app.App, file string, given store.Project) (store.Project, err
 		last.Env = map[string]string{}
 	}
 	maps.Copy(last.Env, given.Env)
-	last.Secrets, last.Notes = append(last.Secrets, given.Secrets...), cmp.Or(given.Notes, last.Notes)
-	last, err = tidy(a, last)
+	last.Secrets = append(last.Secrets, given.Secrets...)
+	last.Notes = cmp.Or(given.Notes, last.Notes)
+	last, err = normalize(a, last)
 	return last, app.BadInput(err)
 }
 
-func fileName(file string, repos []store.Repo) string {
+func projectNameForFile(file string, repos []store.Repo) string {
 	return repoName(repos[0], nil) + "/" + strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 }
 

@@ -11,12 +11,13 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// VariablesDigest differs for variables that differ, and is never empty.
+// VariablesDigest returns a hash of the variables' names and values. It is never empty.
 func VariablesDigest(env map[string]string) string {
 	return store.FindingID("variables", fmt.Sprintf("%q", env))
 }
 
-// Overrides names a set of variables for a person, masked, and so that other values give another name.
+// Overrides returns a readable, masked label for a set of variables. If masking or shortening hides part of it, a
+// hash is added, so that different values still get different labels.
 func Overrides(a *app.App, p store.Project, env map[string]string) string {
 	const longest = 100
 	var pairs []string

@@ -12,23 +12,22 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-var namesPassword = regexp.MustCompile(`(?i)(pass|pwd)[^\n]{0,20}$`)
+var passwordLabel = regexp.MustCompile(`(?i)(pass|pwd)[^\n]{0,20}$`)
 
-// TakePlan returns a plan with a variable in place of each credential that it
-// spells out, and keeps their values for p's runs. declared adds credentials
-// that only a model could tell from other words.
+// TakePlan replaces each credential in a plan with a variable, and stores the values for p's runs. declared adds the
+// credentials that only a model could tell from ordinary words.
 func TakePlan(a *app.App, p store.Project, plan string, declared map[string]string) (string, error) {
 	plan = text.Clean(plan)
 	secrets := map[string]string{}
 	maps.Copy(secrets, a.PlanSecrets(p))
 	maps.Copy(secrets, declared)
-	// A name that the plan already uses is taken; one whose value has left the plan is free again.
+	// A name is taken while the plan contains it or its value. After that it can be reused.
 	taken := func(name string) bool {
 		return strings.Contains(plan, name) || secrets[name] != "" && strings.Contains(plan, secrets[name])
 	}
 	for _, found := range a.Masker(p).Guesses(plan) {
 		base := "PLAN_KEY"
-		if found.Label == "password" || namesPassword.MatchString(plan[max(0, found.Start-40):found.Start]) {
+		if found.Label == "password" || passwordLabel.MatchString(plan[max(0, found.Start-40):found.Start]) {
 			base = "PLAN_PASSWORD"
 		}
 		name := base

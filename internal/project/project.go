@@ -1,4 +1,5 @@
-// Package project creates and changes projects and their flows.
+// Package project creates and changes projects, their variables and their flows. Every edit of a flow, whether it is
+// stored or in a file, goes through Change.
 package project
 
 import (
@@ -20,25 +21,26 @@ import (
 
 const maxNameLength = 200
 
-// RemoteRepo reads URL[#ref].
+// RemoteRepo parses URL[#ref].
 func RemoteRepo(spec string) store.Repo {
 	url, ref, _ := strings.Cut(strings.TrimSpace(spec), "#")
-	// git takes a folder as a URL too, and the next run may start somewhere else.
+	// git accepts a folder as a URL too. It is made absolute, since the next run may start somewhere else.
 	if !strings.Contains(url, ":") && url != "" {
 		url, _ = filepath.Abs(url)
 	}
 	return store.Repo{URL: url, Ref: ref}
 }
 
-// LocalRepo names a folder that is tested in place.
+// LocalRepo returns the repository for a folder that is tested in place.
 func LocalRepo(dir string) store.Repo {
 	path, _ := filepath.Abs(dir)
 	return store.Repo{Path: path}
 }
 
-// tidy returns p as it is stored, or says what is wrong with it.
-func tidy(a *app.App, p store.Project) (store.Project, error) {
-	p.Name, p.Coder = text.Line(p.Name), strings.ToLower(p.Coder)
+// normalize validates p, and returns it in the form in which it is stored.
+func normalize(a *app.App, p store.Project) (store.Project, error) {
+	p.Name = text.Line(p.Name)
+	p.Coder = strings.ToLower(p.Coder)
 	switch {
 	case p.Name == "":
 		return p, errors.New("a project needs a name")

@@ -11,25 +11,27 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Save checks an edit of a project, fetches the repositories that are new to it, and stores it; with an
-// empty before, the project is added. Only what differs from before is written, so whatever else has
-// changed since before was read stays. Nothing is stored if any of that fails.
+// Save validates an edit of a project, fetches the repositories that are new to it, and stores it. If before is
+// empty, the project is added. Only the fields that differ from before are written, so changes that others have made
+// since are kept. Nothing is stored if any part fails.
 func Save(ctx context.Context, a *app.App, before, p store.Project, progress func(string)) (store.Project, error) {
 	for _, name := range p.Secrets {
 		if err := CheckSecretName(name); err != nil && !slices.Contains(before.Secrets, name) {
 			return before, err
 		}
 	}
-	p, err := tidy(a, p)
+	p, err := normalize(a, p)
 	if err != nil {
 		return p, app.BadInput(err)
 	}
-	if namesake, err := a.Store.Project(p.Name); err == nil && namesake.ID != before.ID && p.Name != before.Name {
-		return p, app.BadInputf("a project named %q exists; choose another name", namesake.Name)
+	if sameName, err := a.Store.Project(p.Name); err == nil && sameName.ID != before.ID && p.Name != before.Name {
+		return p, app.BadInputf("a project named %q exists; choose another name", sameName.Name)
 	}
 	isNew := before.ID == ""
-	if p.ID = before.ID; isNew {
-		p.ID, p.Created = store.NewID(), time.Now()
+	p.ID = before.ID
+	if isNew {
+		p.ID = store.NewID()
+		p.Created = time.Now()
 	}
 	added := p
 	added.Repos = slices.DeleteFunc(slices.Clone(p.Repos), func(r store.Repo) bool { return slices.Contains(before.Repos, r) })
@@ -40,10 +42,10 @@ func Save(ctx context.Context, a *app.App, before, p store.Project, progress fun
 		p.Plan, err = TakePlan(a, p, p.Plan, nil)
 	}
 	if err == nil && !isNew {
-		return a.Store.UpdateProject(p.ID, func(present *store.Project) (err error) {
-			applyEdit(present, before, p)
-			*present, err = tidy(a, *present)
-			present.Plan = a.Safe(*present)(present.Plan)
+		return a.Store.UpdateProject(p.ID, func(current *store.Project) (err error) {
+			applyEdit(current, before, p)
+			*current, err = normalize(a, *current)
+			current.Plan = a.Safe(*current)(current.Plan)
 			return app.BadInput(err)
 		})
 	}
@@ -59,44 +61,45 @@ func Save(ctx context.Context, a *app.App, before, p store.Project, progress fun
 	return p, err
 }
 
-// applyEdit makes in present the changes that lead from before to after.
-func applyEdit(present *store.Project, before, after store.Project) {
+// applyEdit applies to current the differences between before and after.
+func applyEdit(current *store.Project, before, after store.Project) {
 	apply := func(field *string, was, now string) {
 		if was != now {
 			*field = now
 		}
 	}
-	apply(&present.Name, before.Name, after.Name)
-	apply(&present.Coder, before.Coder, after.Coder)
-	apply(&present.Plan, before.Plan, after.Plan)
-	apply(&present.Notes, before.Notes, after.Notes)
+	apply(&current.Name, before.Name, after.Name)
+	apply(&current.Coder, before.Coder, after.Coder)
+	apply(&current.Plan, before.Plan, after.Plan)
+	apply(&current.Notes, before.Notes, after.Notes)
 	if !slices.Equal(before.Repos, after.Repos) {
-		present.Repos = after.Repos
+		current.Repos = after.Repos
 	}
-	if present.Env == nil {
-		present.Env = map[string]string{}
+	if current.Env == nil {
+		current.Env = map[string]string{}
 	}
-	maps.DeleteFunc(present.Env, func(name, _ string) bool {
+	maps.DeleteFunc(current.Env, func(name, _ string) bool {
 		_, had := before.Env[name]
 		_, has := after.Env[name]
 		return had && !has
 	})
 	for name, value := range after.Env {
 		if was, had := before.Env[name]; !had || was != value {
-			present.Env[name] = value
+			current.Env[name] = value
 		}
 	}
-	present.Secrets = slices.DeleteFunc(present.Secrets, func(name string) bool {
+	current.Secrets = slices.DeleteFunc(current.Secrets, func(name string) bool {
 		return slices.Contains(before.Secrets, name) && !slices.Contains(after.Secrets, name)
 	})
 	for _, name := range after.Secrets {
 		if !slices.Contains(before.Secrets, name) {
-			present.Secrets = append(present.Secrets, name)
+			current.Secrets = append(current.Secrets, name)
 		}
 	}
 }
 
-// Clone copies a project's settings, its plan's credentials and its present flow under a new name, without its history.
+// Clone copies a project's settings, its plan's credentials and its current flow under a new name. The history is not
+// copied.
 func Clone(ctx context.Context, a *app.App, source store.Project, name string, progress func(string)) (store.Project, error) {
 	if source.Suite {
 		return store.Project{}, OnlyHistory(source)
@@ -106,7 +109,9 @@ func Clone(ctx context.Context, a *app.App, source store.Project, name string, p
 		return store.Project{}, err
 	}
 	p := source
-	p.Name, p.Origin, p.FirstVariables = name, "", ""
+	p.Name = name
+	p.Origin = ""
+	p.FirstVariables = ""
 	if p, err = Save(ctx, a, store.Project{}, p, progress); err != nil {
 		return p, err
 	}

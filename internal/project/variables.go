@@ -34,7 +34,8 @@ func checkVariables(p store.Project) error {
 	return nil
 }
 
-// CheckSecretName refuses what `--secret $TOKEN` gives. No error repeats what may be a secret.
+// CheckSecretName refuses anything but a variable's name, such as the value that `--secret $TOKEN` passes. Its errors
+// never repeat text that may be a secret.
 func CheckSecretName(name string) error {
 	if err := CheckNotAValue(name); err != nil {
 		return err
@@ -59,12 +60,14 @@ func mayBeShown(name string) bool {
 	return isSet || redact.LooksLikeName(name)
 }
 
-// CheckAssignment refuses a variable with a bad name, and what `--env $TOKEN` gives if the token has a = in it.
+// CheckAssignment refuses a variable with a bad name. It also catches `--env $TOKEN` where the token contains "=",
+// and so looks like an assignment.
 func CheckAssignment(name, value string) error {
-	if holder := holderOf(name + "=" + value); holder != "" && redact.SecretVariable(holder, name+"="+value) {
-		return valueOf(holder)
+	if holder := variableWithValue(name + "=" + value); holder != "" && redact.SecretVariable(holder, name+"="+value) {
+		return valueGivenError(holder)
 	}
-	valid, padding := variableName.MatchString(name), strings.Trim(value, "=") == ""
+	valid := variableName.MatchString(name)
+	padding := strings.Trim(value, "=") == ""
 	if (padding || !valid) && redact.LooksLikeValue(name) {
 		return errCredential
 	}
@@ -79,8 +82,8 @@ func CheckNotAValue(name string) error {
 	if _, isName := os.LookupEnv(name); isName || name == "" {
 		return nil
 	}
-	if holder := holderOf(name); holder != "" && (redact.SecretVariable(holder, name) || !redact.LooksLikeName(name)) {
-		return valueOf(holder)
+	if holder := variableWithValue(name); holder != "" && (redact.SecretVariable(holder, name) || !redact.LooksLikeName(name)) {
+		return valueGivenError(holder)
 	}
 	if before, _, _ := strings.Cut(name, "="); redact.LooksLikeValue(before) {
 		return errCredential
@@ -90,14 +93,14 @@ func CheckNotAValue(name string) error {
 
 var errCredential = app.BadInputf("a credential was given in place of a variable's name; export it, and give that variable's name")
 
-func valueOf(holder string) error {
+func valueGivenError(holder string) error {
 	return app.BadInputf("the value of %s was given in place of a variable's name; write %[1]s without the $", holder)
 }
 
-// holderOf names a variable of the environment that has this value, if any has.
-func holderOf(value string) string {
+// variableWithValue returns the name of an environment variable that has this value, or "".
+func variableWithValue(value string) string {
 	for _, pair := range os.Environ() {
-		if name, held, _ := strings.Cut(pair, "="); held == value {
+		if name, envValue, _ := strings.Cut(pair, "="); envValue == value {
 			return name
 		}
 	}
@@ -127,15 +130,16 @@ func Variables(a *app.App, p store.Project) []string {
 	return slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets, slices.Sorted(maps.Keys(a.PlanSecrets(p))))
 }
 
-// UnsetVariables names the variables that the flow refers to and its steps will not get.
+// UnsetVariables returns the variables that the flow refers to but that its steps will not get.
 func UnsetVariables(a *app.App, p store.Project, f flow.Flow) []string {
-	inherited, given := sandbox.Environment(a.Settings.Sandbox.PassEnv), Variables(a, p)
+	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
+	given := Variables(a, p)
 	return slices.DeleteFunc(Whole(p, f).Variables(), func(name string) bool {
 		return slices.Contains(given, name) || slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 	})
 }
 
-// MissingVariables is UnsetVariables as a sentence; "" if there are none.
+// MissingVariables describes UnsetVariables in a sentence. It returns "" if there are none.
 func MissingVariables(a *app.App, p store.Project, f flow.Flow) string {
 	return describeUnset(UnsetVariables(a, p, f))
 }
@@ -147,12 +151,12 @@ func describeUnset(names []string) string {
 	return fmt.Sprintf("The flow refers to $%s, which steps will not get.", strings.Join(names, ", $"))
 }
 
-// VariableAdvice is MissingVariables with the remedy for the command line.
+// VariableAdvice is like MissingVariables, and adds the flags that set them.
 func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
 	return AdviceOn(UnsetVariables(a, p, f))
 }
 
-// AdviceOn is VariableAdvice for names that UnsetVariables gave.
+// AdviceOn is like VariableAdvice, for names that UnsetVariables has already returned.
 func AdviceOn(unset []string) string {
 	if len(unset) == 0 {
 		return ""

@@ -9,10 +9,10 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Again returns the options that repeat a suite's run, or the run of one of its flows, in the same environment and with
-// the same limits. files, which are named as a run's record names them, narrow it to these flows.
+// Again returns the options that repeat a suite's run, or the run of one of its flows, in the same environment and
+// with the same limits. files, if given, limits it to those flows. They are named as in a run's record.
 func Again(a *app.App, earlier store.Run, files []string) (Options, error) {
-	// They are stored only masked, and without them another system would be tested.
+	// The overriding variables are stored only masked, and without them the run might test another system.
 	if earlier.Overrides != "" {
 		return Options{}, app.BadInputf("the run had variables of its own (%s); use `proctor test` with the same --env", earlier.Overrides)
 	}
@@ -20,7 +20,7 @@ func Again(a *app.App, earlier store.Run, files []string) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	s, given, err := suiteOf(a, earlier)
+	s, given, err := suiteOfRun(a, earlier)
 	if err != nil {
 		return Options{}, err
 	}
@@ -37,13 +37,14 @@ func Again(a *app.App, earlier store.Run, files []string) (Options, error) {
 		files = []string{s.Dir}
 	}
 	for _, file := range files {
-		o.Paths = append(o.Paths, s.absolute(file))
+		o.Paths = append(o.Paths, s.absolutePath(file))
 	}
 	return o, nil
 }
 
-// suiteOf also returns the repositories and secrets that the run had. The store keeps those of the newest run alone.
-func suiteOf(a *app.App, run store.Run) (s *Suite, given store.Project, err error) {
+// suiteOfRun returns a run's suite. For the newest run, it also returns the repositories and secrets that it had; the
+// store does not keep those of older runs.
+func suiteOfRun(a *app.App, run store.Run) (s *Suite, given store.Project, err error) {
 	p, err := a.Store.Project(run.ProjectID)
 	if err != nil {
 		return nil, given, err
@@ -59,8 +60,8 @@ func suiteOf(a *app.App, run store.Run) (s *Suite, given store.Project, err erro
 	return s, given, err
 }
 
-// absolute undoes Relative.
-func (s *Suite) absolute(file string) string {
+// absolutePath is the reverse of Relative.
+func (s *Suite) absolutePath(file string) string {
 	if filepath.IsAbs(file) {
 		return file
 	}

@@ -19,27 +19,27 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// MaxFlows is the most that one suite may have.
+// MaxFlows is the most flows that one suite may have.
 const MaxFlows = 10_000
 
 const flowSuffix = ".flow.yaml"
 
 var (
-	fileKind   = lazy.Regexp(`(?i)\.(?:(flow)\.(?:ya?ml|json)|plan\.(?:txt|md))$`)
-	almostFlow = lazy.Regexp(`\.(?:flow|plan)(?:\.|$)`)
-	hasSteps   = lazy.Regexp(`(?m)^steps:`)
+	fileKind     = lazy.Regexp(`(?i)\.(?:(flow)\.(?:ya?ml|json)|plan\.(?:txt|md))$`)
+	misnamedFlow = lazy.Regexp(`\.(?:flow|plan)(?:\.|$)`)
+	hasSteps     = lazy.Regexp(`(?m)^steps:`)
 )
 
 // Entry is one flow of a suite: a flow file, a plan, or a plan with its flow saved beside it.
 type Entry struct {
-	// Name is the path from the suite's folder, without the ending.
+	// Name is the path from the suite's folder, without a suffix such as ".flow.yaml".
 	Name string
 	// Path is the flow file, and Saved says whether it exists. Plan is empty if there is none.
 	Path, Plan string
 	Saved      bool
 }
 
-// File is the one that a person would open.
+// File returns the file that a person would open: the flow if it is saved, and otherwise the plan.
 func (e Entry) File() string {
 	if e.Saved {
 		return e.Path
@@ -47,20 +47,20 @@ func (e Entry) File() string {
 	return e.Plan
 }
 
-// Entries lists the suite's flows by name, without reading them. strays are not run: files
-// that look like flows but are not named as such, and links to folders.
+// Entries lists the suite's flows by name, without parsing them. strays lists what will not be run: files that look
+// like flows but are not named as such, and links to folders.
 func (s *Suite) Entries() (entries []Entry, strays []string, err error) {
 	byName := map[string]Entry{}
 	err = filepath.WalkDir(s.Dir, func(path string, file fs.DirEntry, err error) error {
 		switch name := strings.ToLower(filepath.Base(path)); {
 		case err != nil || path == s.Dir:
 			return err
-		case file.IsDir() && (leftOut(name) || suiteFile(path) != ""):
+		case file.IsDir() && (isIgnoredName(name) || suiteFile(path) != ""):
 			return filepath.SkipDir
-		case file.IsDir() || leftOut(name):
+		case file.IsDir() || isIgnoredName(name):
 		case fileKind().MatchString(name):
-			return s.add(byName, path, fileKind().FindStringSubmatch(name)[1] != "")
-		case file.Type()&fs.ModeSymlink != 0 && isDir(path), almostFlow().MatchString(name):
+			return s.addEntry(byName, path, fileKind().FindStringSubmatch(name)[1] != "")
+		case file.Type()&fs.ModeSymlink != 0 && isDir(path), misnamedFlow().MatchString(name):
 			strays = append(strays, s.Relative(path))
 		case strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml"):
 			if source, _ := text.ReadFile(path, flow.MaxFileSize); hasSteps().MatchString(source) {
@@ -83,7 +83,7 @@ func (s *Suite) nameOf(path string) string {
 	return filepath.ToSlash(strings.TrimSuffix(name, filepath.Ext(name)))
 }
 
-func (s *Suite) add(byName map[string]Entry, path string, isFlow bool) error {
+func (s *Suite) addEntry(byName map[string]Entry, path string, isFlow bool) error {
 	name := s.nameOf(path)
 	e := byName[name]
 	switch {
@@ -92,20 +92,23 @@ func (s *Suite) add(byName map[string]Entry, path string, isFlow bool) error {
 	case !isFlow && e.Plan != "" && e.Plan != path:
 		return fmt.Errorf("%s and %s are both the plan %q; rename one", s.Relative(e.Plan), s.Relative(path), name)
 	case isFlow:
-		e.Path, e.Saved = path, true
+		e.Path = path
+		e.Saved = true
 	case e.Saved:
 		e.Plan = path
 	default:
-		e.Plan, e.Path = path, filepath.Join(s.Dir, name+flowSuffix)
+		e.Plan = path
+		e.Path = filepath.Join(s.Dir, name+flowSuffix)
 	}
 	e.Name = name
-	if byName[name] = e; len(byName) > MaxFlows {
+	byName[name] = e
+	if len(byName) > MaxFlows {
 		return fmt.Errorf("%s has more than the limit of %d flows; split it into several suites", s.Relative(s.Dir), MaxFlows)
 	}
 	return nil
 }
 
-// entryFor returns the flow that a file stands for, whatever its name.
+// entryFor returns the entry of a flow file or a plan, even if the file's name has none of the usual suffixes.
 func (s *Suite) entryFor(entries []Entry, path string) (Entry, error) {
 	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Path == path && e.Saved || e.Plan == path }); i >= 0 {
 		return entries[i], nil
@@ -127,7 +130,7 @@ func (s *Suite) entryFor(entries []Entry, path string) (Entry, error) {
 	return e, nil
 }
 
-// Loaded is an entry with its saved flow read. For a plan alone, Flow is empty.
+// Loaded is an entry with its flow parsed. Flow is empty for a plan that has no saved flow.
 type Loaded struct {
 	Entry
 	Flow flow.Flow
@@ -136,7 +139,7 @@ type Loaded struct {
 	lines       map[string]runner.StepLines
 }
 
-// Read reads and checks an entry's flow.
+// Read reads and validates an entry's flow.
 func (s *Suite) Read(e Entry) (Loaded, error) {
 	loaded := Loaded{Entry: e, lines: map[string]runner.StepLines{}}
 	for id, lines := range s.lines {
@@ -161,7 +164,8 @@ func (s *Suite) Read(e Entry) (Loaded, error) {
 	for id, own := range lines {
 		loaded.lines[id] = runner.StepLines{File: s.Relative(e.Path), Lines: own}
 	}
-	if loaded.Flow = f; e.Plan != "" && f.FromPlan != "" {
+	loaded.Flow = f
+	if e.Plan != "" && f.FromPlan != "" {
 		plan, err := text.ReadFile(e.Plan, flow.MaxPlanSize)
 		loaded.PlanChanged = err == nil && project.PlanDigest(plan) != f.FromPlan
 	}
@@ -178,15 +182,21 @@ func (s *Suite) Project(a *app.App, environment string, given store.Project) (st
 	e := s.EnvironmentsMap[name]
 	p, err := project.ForOrigin(a, s.Dir, s.Name, func(p *store.Project) {
 		// The secrets' names are kept for a later teardown.
-		p.Suite, p.Repos, p.Secrets = true, given.Repos, slices.Concat(s.Secrets, e.Secrets, given.Secrets)
+		p.Suite = true
+		p.Repos = given.Repos
+		p.Secrets = slices.Concat(s.Secrets, e.Secrets, given.Secrets)
 		if len(p.Repos) == 0 {
 			p.Repos = []store.Repo{project.LocalRepo(s.Root)}
 		}
 	})
-	p.Env, p.Notes = map[string]string{}, given.Notes
+	p.Notes = given.Notes
+	p.Env = map[string]string{}
 	maps.Copy(p.Env, e.Env)
 	changed := maps.Clone(given.Env)
-	maps.DeleteFunc(changed, func(name, value string) bool { was, set := e.Env[name]; return set && was == value })
+	maps.DeleteFunc(changed, func(name, value string) bool {
+		was, set := e.Env[name]
+		return set && was == value
+	})
 	maps.Copy(p.Env, changed)
 	p.File = &store.FlowFile{
 		SuiteFile: s.File, Environment: name, Overrides: project.Overrides(a, p, changed),
@@ -195,21 +205,29 @@ func (s *Suite) Project(a *app.App, environment string, given store.Project) (st
 	return p, err
 }
 
-// ProjectOf narrows what Project returned to one flow.
+// ProjectOf returns a copy of p, which came from Project, that refers to one of the suite's flows.
 func (s *Suite) ProjectOf(p store.Project, e Entry) store.Project {
 	file := *p.File
-	file.Path, file.Plan, file.Name, file.Scope = e.Path, e.Plan, e.Name, "suite\x00"+s.Name+"\x00"+e.Name
+	file.Path = e.Path
+	file.Plan = e.Plan
+	file.Name = e.Name
+	file.Scope = "suite\x00" + s.Name + "\x00" + e.Name
 	p.File = &file
 	return p
 }
 
-// ForFile returns the project that stands for a flow file or a plan in an environment of its suite, if it lies in one.
-// given is as for Project.
+// ForFile returns the project for a flow file or a plan, in an environment of its suite. inSuite is false if the file
+// is in no suite. given is as for Project.
 func ForFile(a *app.App, path, environment string, given store.Project) (p store.Project, inSuite bool, err error) {
-	if path, err = resolve(path); err != nil || above(filepath.Dir(path)) == "" {
+	path, err = resolvePath(path)
+	if err != nil {
 		return p, false, app.BadInput(err)
 	}
-	s, err := Load(above(filepath.Dir(path)))
+	dir := enclosingSuite(filepath.Dir(path))
+	if dir == "" {
+		return p, false, nil
+	}
+	s, err := Load(dir)
 	if err != nil {
 		return p, true, err
 	}

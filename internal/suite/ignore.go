@@ -18,15 +18,15 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Standing is a finding of a suite, with those that have the same cause.
+// Standing is a problem together with the suite whose file can list its findings as known.
 type Standing struct {
 	Suite *Suite
 	// Problem is never empty. In a clone that has not seen the finding, it holds only the id.
 	Problem []store.Finding
 }
 
-// FindFinding returns the suite's finding whose id starts with ref; nil if it belongs to no suite.
-// The suite of the current folder comes first, since clones share their ids.
+// FindFinding returns the problem of the finding whose id starts with ref, or nil if it belongs to no suite. The
+// suite of the current folder is preferred, since clones of a repository share finding ids.
 func FindFinding(a *app.App, ref string) (*Standing, error) {
 	here := Find()
 	problem, err := a.Store.Problem(ref)
@@ -35,7 +35,7 @@ func FindFinding(a *app.App, ref string) (*Standing, error) {
 		if loadErr != nil {
 			return nil, loadErr
 		}
-		// A finding from CI or from a colleague is known here by its id alone.
+		// A finding from CI or from a colleague is not in this store, so only its id is available.
 		id := strings.ToLower(ref)
 		if i := slices.IndexFunc(s.Known, func(k store.Known) bool { return id != "" && strings.HasPrefix(k.Finding, id) }); i >= 0 {
 			return &Standing{s, []store.Finding{{ID: s.Known[i].Finding, Flow: s.Known[i].Flow, Title: s.Known[i].Title}}}, nil
@@ -69,7 +69,7 @@ func (st *Standing) Ignore(a *app.App, reason, until string) error {
 	if (store.Known{Until: until}).Expired(time.Now()) {
 		return app.BadInputf("--until %s has passed; give a later day", until)
 	}
-	return st.change(a, store.FindingIgnored, func(known []store.Known, f store.Finding, at int) []store.Known {
+	return st.editKnown(a, store.FindingIgnored, func(known []store.Known, f store.Finding, at int) []store.Known {
 		entry := store.Known{Finding: f.ID, Reason: reason, Until: until, Flow: f.Flow, Title: text.Head(text.Line(f.Title), 100)}
 		if at < 0 {
 			return append(known, entry)
@@ -79,22 +79,22 @@ func (st *Standing) Ignore(a *app.App, reason, until string) error {
 	})
 }
 
-// Reopen takes the finding out of its suite's known ones.
+// Reopen removes the finding from its suite's known findings.
 func (st *Standing) Reopen(a *app.App) error {
-	return st.change(a, store.FindingOpen, func(known []store.Known, f store.Finding, _ int) []store.Known {
+	return st.editKnown(a, store.FindingOpen, func(known []store.Known, f store.Finding, _ int) []store.Known {
 		return slices.DeleteFunc(known, func(k store.Known) bool { return k.Finding == f.ID })
 	})
 }
 
-// File is the suite's file, which may have yet to be made.
+// File returns the path of the suite's file, which may not exist yet.
 func (st *Standing) File() string {
 	return cmp.Or(st.Suite.File, filepath.Join(st.Suite.Dir, FileName))
 }
 
-func (st *Standing) change(a *app.App, status store.FindingStatus, edit func(known []store.Known, f store.Finding, at int) []store.Known) error {
+func (st *Standing) editKnown(a *app.App, status store.FindingStatus, edit func(known []store.Known, f store.Finding, at int) []store.Known) error {
 	known := slices.Clone(st.Suite.Known)
 	for i, f := range st.Problem {
-		// Other ways in which the same check once failed are not what the user is looking at.
+		// Only the findings of the same run are changed. The others are older failures of the same check.
 		if i == 0 || f.LastRun == st.Problem[0].LastRun {
 			known = edit(known, f, slices.IndexFunc(known, func(k store.Known) bool { return k.Finding == f.ID }))
 		}
@@ -112,26 +112,33 @@ func (st *Standing) change(a *app.App, status store.FindingStatus, edit func(kno
 }
 
 func (st *Standing) writeKnown(known []store.Known) error {
-	path, mode := st.File(), fs.FileMode(0o644)
-	source := []byte("name: " + oneLine(st.Suite.Name) + "\n")
+	path := st.File()
+	mode := fs.FileMode(0o644)
+	source := []byte("name: " + inlineYAML(st.Suite.Name) + "\n")
 	if st.Suite.File != "" {
 		var err error
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err
 		}
-		info, statErr := os.Stat(path)
-		if source, err = os.ReadFile(path); err != nil || statErr != nil {
-			return cmp.Or(err, statErr)
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
 		}
 		mode = info.Mode().Perm()
+		if source, err = os.ReadFile(path); err != nil {
+			return err
+		}
 	}
 	edited, err := yamlfile.Rewrite(string(source), knownYAML(st.Suite.Known), knownYAML(known))
 	if err != nil {
 		return err
 	}
 	written, err := text.Read(strings.NewReader(edited), path, int64(len(edited)))
-	var check Suite
-	if err = cmp.Or(err, check.parse(written)); err != nil || !slices.Equal(check.Known, known) {
+	var reread Suite
+	if err == nil {
+		err = reread.parse(written)
+	}
+	if err != nil || !slices.Equal(reread.Known, known) {
 		return errors.Join(err, errors.New(`its "known" list cannot be edited as it is written; change it by hand`))
 	}
 	return disk.ReplaceFile(path, []byte(edited), mode)
@@ -143,7 +150,7 @@ func knownYAML(known []store.Known) string {
 	}
 	document := "known:\n"
 	for _, entry := range known {
-		document += "  - " + oneLine(entry) + "\n"
+		document += "  - " + inlineYAML(entry) + "\n"
 	}
 	return document
 }

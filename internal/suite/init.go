@@ -3,7 +3,6 @@ package suite
 import (
 	"cmp"
 	"embed"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -29,17 +28,17 @@ var starter embed.FS
 // InitOptions says what Init makes.
 type InitOptions struct {
 	Dir string
-	// CI is github, gitlab or none; empty chooses by what the repository has.
+	// CI is github, gitlab or none. If it is empty, Init chooses by the files in the repository.
 	CI string
-	// From, if set, is the project whose flow, plan and variables the suite takes.
+	// From, if set, is the project whose flow, plan and variables are copied into the suite.
 	From *store.Project
 }
 
-// Made says what Init wrote, from the repository's root, and what is left for the user.
+// Made lists the files that Init wrote, relative to the repository's root, and what is left for the user to do.
 type Made struct{ Files, Notices []string }
 
-// start is a suite that is being made.
-type start struct {
+// initializer collects the files of a new suite before any is written.
+type initializer struct {
 	Made
 	*Suite
 	files   map[string]string
@@ -47,7 +46,7 @@ type start struct {
 	secrets []string
 }
 
-// Init starts a suite, or adds a project's flow to one. It overwrites nothing.
+// Init creates a suite, or adds a project's flow to one. It overwrites nothing.
 func Init(a *app.App, o InitOptions) (Made, error) {
 	if !slices.Contains([]string{"", "github", "gitlab", "none"}, o.CI) {
 		return Made{}, app.BadInputf("--ci must be github, gitlab or none, not %q", o.CI)
@@ -62,9 +61,9 @@ func Init(a *app.App, o InitOptions) (Made, error) {
 	if existing.File != "" && o.From == nil {
 		return Made{}, app.BadInputf("%s is a suite already; run it with `proctor test`, or add a project's flow to it with --from PROJECT", existing.Relative(existing.Dir))
 	}
-	s := &start{Suite: existing, files: map[string]string{}, env: map[string]string{"APP_URL": "http://localhost:3000"}}
+	s := &initializer{Suite: existing, files: map[string]string{}, env: map[string]string{"APP_URL": "http://localhost:3000"}}
 	if entries, _, _ := s.Entries(); o.From != nil {
-		err = s.takeProject(a, *o.From)
+		err = s.importProject(a, *o.From)
 	} else if len(entries) == 0 {
 		smoke, _ := starter.ReadFile("starter/smoke.flow.yaml")
 		s.files[filepath.Join(s.Dir, "smoke"+flowSuffix)] = string(smoke)
@@ -73,22 +72,22 @@ func Init(a *app.App, o InitOptions) (Made, error) {
 		return Made{}, err
 	}
 	if s.File == "" {
-		s.files[filepath.Join(s.Dir, FileName)] = s.fill("proctor.yaml.txt")
+		s.files[filepath.Join(s.Dir, FileName)] = s.renderTemplate("proctor.yaml.txt")
 		s.addCI(o.CI)
 	} else if len(s.env)+len(s.secrets) > 0 {
-		s.notify("See that %s has the project's variables, %s, and its secrets, %s.", s.Relative(s.File), oneLine(s.env), oneLine(s.secrets))
+		s.notify("See that %s has the project's variables, %s, and its secrets, %s.", s.Relative(s.File), inlineYAML(s.env), inlineYAML(s.secrets))
 	}
 	err = s.write()
 	return s.Made, err
 }
 
-func (s *start) notify(format string, args ...any) {
+func (s *initializer) notify(format string, args ...any) {
 	s.Notices = append(s.Notices, fmt.Sprintf(format, args...))
 }
 
 var notInFileName = lazy.Regexp(`[^\pL\pN_-]+`)
 
-func (s *start) takeProject(a *app.App, p store.Project) error {
+func (s *initializer) importProject(a *app.App, p store.Project) error {
 	revision, err := project.Flow(a, p)
 	if err != nil {
 		return err
@@ -99,10 +98,12 @@ func (s *start) takeProject(a *app.App, p store.Project) error {
 	}
 	stem := filepath.Join(s.Dir, cmp.Or(strings.Trim(notInFileName().ReplaceAllString(filepath.Base(p.Name), "-"), "-"), "flow"))
 	if p.Plan != "" {
-		f.FromPlan, s.files[stem+".plan.txt"] = project.PlanDigest(p.Plan), strings.TrimSpace(p.Plan)+"\n"
+		f.FromPlan = project.PlanDigest(p.Plan)
+		s.files[stem+".plan.txt"] = strings.TrimSpace(p.Plan) + "\n"
 	}
 	s.files[stem+flowSuffix] = f.YAML()
-	s.env, s.secrets = map[string]string{}, slices.Concat(p.Secrets, slices.Sorted(maps.Keys(a.PlanSecrets(p))))
+	s.env = map[string]string{}
+	s.secrets = slices.Concat(p.Secrets, slices.Sorted(maps.Keys(a.PlanSecrets(p))))
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		if value := p.Env[name]; redact.SecretVariable(name, value) || a.Masker(p).Mask(value) != value {
 			s.secrets = append(s.secrets, name)
@@ -111,29 +112,34 @@ func (s *start) takeProject(a *app.App, p store.Project) error {
 		}
 	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.env)), s.secrets) {
-		if steers(name) {
+		if isReservedVariable(name) {
 			s.notify("A suite cannot set %s; give it on the command line.", name)
 			delete(s.env, name)
 		}
 	}
-	if s.secrets = slices.DeleteFunc(s.secrets, steers); len(s.secrets) > 0 {
+	if s.secrets = slices.DeleteFunc(s.secrets, isReservedVariable); len(s.secrets) > 0 {
 		s.notify("No credential was written. Export %s before a run.", strings.Join(s.secrets, ", "))
 	}
-	if slices.ContainsFunc(p.Repos, func(r store.Repo) bool { path, _ := resolve(r.Path); return r.URL != "" || path != s.Root }) {
+	isOtherRepo := func(r store.Repo) bool {
+		path, _ := resolvePath(r.Path)
+		return r.URL != "" || path != s.Root
+	}
+	if slices.ContainsFunc(p.Repos, isOtherRepo) {
 		s.notify("A suite tests the repository that it is in. Give the project's others with --repo or --path.")
 	}
 	s.notify("Project %s stays, with its runs and findings; `proctor project rm %s` deletes it.", p.Name, text.ShellWord(p.Name))
 	return nil
 }
 
-func (s *start) addCI(kind string) {
+func (s *initializer) addCI(kind string) {
 	gitlab := filepath.Join(s.Root, ".gitlab-ci.yml")
-	_, noGitLab := os.Stat(gitlab)
+	_, err := os.Stat(gitlab)
+	hasGitLab := err == nil
 	path, source := filepath.Join(s.Root, ".github", "workflows", "proctor.yml"), "github.yml.txt"
 	switch {
 	case kind == "none":
 		return
-	case noGitLab == nil && kind != "github":
+	case hasGitLab && kind != "github":
 		path, source = filepath.Join(s.Dir, "gitlab-ci.yml"), "gitlab.yml.txt"
 		s.notify("Add \"include: %s\" to .gitlab-ci.yml.", s.Relative(path))
 	case kind == "gitlab":
@@ -143,25 +149,25 @@ func (s *start) addCI(kind string) {
 		s.notify("%s exists, and was left as it is.", s.Relative(path))
 		return
 	}
-	s.files[path] = s.fill(source)
+	s.files[path] = s.renderTemplate(source)
 }
 
-func (s *start) fill(name string) string {
+func (s *initializer) renderTemplate(name string) string {
 	var out strings.Builder
 	err := template.Must(template.ParseFS(starter, "starter/"+name)).Execute(&out, struct {
 		Name, Dir, Env, Secrets string
 		SecretNames             []string
-	}{oneLine(filepath.Base(s.Root)), text.ShellWord(s.Relative(s.Dir)), oneLine(s.env), oneLine(s.secrets), s.secrets})
+	}{inlineYAML(filepath.Base(s.Root)), text.ShellWord(s.Relative(s.Dir)), inlineYAML(s.env), inlineYAML(s.secrets), s.secrets})
 	if err != nil {
-		panic(err) // The templates are ours.
+		panic(err) // The templates are embedded, so an error is a bug.
 	}
 	return out.String()
 }
 
-// oneLine gives a value as YAML that can follow a key.
-func oneLine(value any) string {
+// inlineYAML encodes a value as YAML on one line, so that it can follow a key.
+func inlineYAML(value any) string {
 	var node yaml.Node
-	_ = node.Encode(value) // Only texts and collections of them are given.
+	_ = node.Encode(value) // Only strings and collections of them are passed, which always encode.
 	if node.Kind != yaml.ScalarNode {
 		node.Style = yaml.FlowStyle
 	}
@@ -169,7 +175,7 @@ func oneLine(value any) string {
 	return strings.TrimSpace(string(encoded))
 }
 
-func (s *start) write() error {
+func (s *initializer) write() error {
 	paths := slices.Sorted(maps.Keys(s.files))
 	for _, path := range paths {
 		if _, err := os.Lstat(path); err == nil {
@@ -177,7 +183,10 @@ func (s *start) write() error {
 		}
 	}
 	for _, path := range paths {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(s.files[path]), 0o666)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(s.files[path]), 0o666); err != nil {
 			return err
 		}
 		s.Files = append(s.Files, s.Relative(path))

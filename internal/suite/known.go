@@ -9,7 +9,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// stillKnown reports whether all that was set aside in a run would be set aside today.
+// stillKnown reports whether every finding that was known in a run is still listed as known, and has not expired.
 func stillKnown(a *app.App, run store.Run, known []store.Known) bool {
 	if run.KnownFailures == 0 {
 		return true
@@ -20,8 +20,8 @@ func stillKnown(a *app.App, run store.Run, known []store.Known) bool {
 	})
 }
 
-// knownNotices says which known findings are past their date, and which did not occur.
-func (r *run) knownNotices(attempts [][]store.Result) (notices []string) {
+// knownNotices returns a notice for each known finding that has expired or that no longer occurs.
+func (r *suiteRun) knownNotices(attempts [][]store.Result) (notices []string) {
 	seen, passed := map[string]bool{}, map[string]bool{}
 	for i, tries := range attempts {
 		for _, attempt := range tries {
@@ -31,14 +31,14 @@ func (r *run) knownNotices(attempts [][]store.Result) (notices []string) {
 			passed[r.flows[i].Name] = attempt.Status == store.Passed && !attempt.Partial
 		}
 	}
-	allPassed := r.whole && !slices.ContainsFunc(r.flows, func(f Loaded) bool { return !passed[f.Name] })
+	allPassed := r.allFlows && !slices.ContainsFunc(r.flows, func(f Loaded) bool { return !passed[f.Name] })
 	where := environmentOf(r.project)
 	for _, known := range r.suite.Known {
 		problem, err := r.app.Store.Finding(known.Finding)
 		if known.Flow == "" && err == nil {
 			known.Flow = problem[0].Flow
 		}
-		// What was only ever seen elsewhere has not been fixed here.
+		// A finding that was seen only in other environments has not been fixed just because this one passes.
 		onlyElsewhere := err == nil && problem[0].Status != store.FindingFixed &&
 			!slices.ContainsFunc(problem, func(f store.Finding) bool { return f.ID == known.Finding && f.Environment == where })
 		name := fmt.Sprintf("The known finding %s (%s)", known.Finding, known.Reason)

@@ -21,50 +21,50 @@ import (
 
 // Options says which flows to run, where, and how.
 type Options struct {
-	// Paths are files and folders of one suite; none means the suite that Find finds.
+	// Paths are files and folders of one suite. If there are none, the suite that Find returns is run.
 	Paths []string
 	// Dir, if set, is the folder of that suite, and Paths are resolved already.
 	Dir         string
 	Environment string
 	Tags        []string
-	// Shard counts from 1; Shards is zero for no split.
+	// Shard counts from 1. Shards is zero if the suite is not split.
 	Shard, Shards int
 	Failed        bool
 	Retries       int
-	// Flow holds what each flow is run with. Its Project has only what the command line adds.
+	// Flow holds the options that each flow is run with. Its Project has only what the command line adds.
 	Flow runner.Options
 }
 
 // Start begins a suite's run in a process of its own.
 func Start(o Options) (store.Run, error) { return worker.Launch(store.KindSuite, o) }
 
-// run is a suite's run in progress.
-type run struct {
+// suiteRun is a suite's run in progress.
+type suiteRun struct {
 	Options
 	app     *app.App
 	suite   *Suite
 	project store.Project
 	flows   []Loaded
 	notices []string
-	// whole means that every flow of the suite is run.
-	whole bool
+	// allFlows is set if every flow of the suite is run.
+	allFlows bool
 
 	session *worker.Session
 	shared  *runner.Shared
-	// services is held by a flow that starts its own, since two such would want the same ports.
-	services sync.Mutex
+	// servicesMu is held by a flow that starts its own services, since two such flows would need the same ports.
+	servicesMu sync.Mutex
 }
 
-// Prepare selects the flows and plans the run; it is the worker's job for suites.
+// Prepare selects the flows and returns the run for the worker to carry out.
 func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
-	r := &run{Options: o, app: a}
-	selection, err := r.choose()
+	r := &suiteRun{Options: o, app: a}
+	selection, err := r.selectFlows()
 	if err != nil {
 		return worker.Plan{}, err
 	}
-	_, noSandbox := app.SandboxLevel(o.Flow.NoSandbox)
-	_, noCoder := a.CoderName(o.Flow.Coder, r.project)
-	if err := cmp.Or(app.CheckSecrets(r.project), noSandbox, noCoder); err != nil {
+	_, sandboxErr := app.SandboxLevel(o.Flow.NoSandbox)
+	_, coderErr := a.CoderName(o.Flow.Coder, r.project)
+	if err := cmp.Or(app.CheckSecrets(r.project), sandboxErr, coderErr); err != nil {
 		return worker.Plan{}, err
 	}
 	var steps []store.Step
@@ -74,14 +74,14 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 	return worker.Plan{
 		Project: r.project, Steps: steps, Detail: store.Detail{Selection: &selection}, Timeout: o.Flow.Timeout, MaxCost: o.Flow.MaxCost, Execute: r.execute,
 		Run: store.Run{
-			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name, File: r.suite.Relative(r.suite.Dir), Partial: !r.whole, FailOn: o.Flow.FailOn,
+			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name, File: r.suite.Relative(r.suite.Dir), Partial: !r.allFlows, FailOn: o.Flow.FailOn,
 			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.Tested(r.project),
 			Asked: store.Asked{Coder: o.Flow.Coder, Jobs: o.Flow.Jobs, Retries: o.Retries, MaxCost: o.Flow.MaxCost, TimeoutSeconds: o.Flow.Timeout.Seconds()},
 		},
 	}, nil
 }
 
-func (r *run) choose() (selection store.Selection, err error) {
+func (r *suiteRun) selectFlows() (selection store.Selection, err error) {
 	paths := r.Paths
 	if r.Dir != "" {
 		r.suite, err = Load(r.Dir)
@@ -91,8 +91,9 @@ func (r *run) choose() (selection store.Selection, err error) {
 	if err != nil {
 		return selection, err
 	}
-	entries, notices, err := r.suite.named(paths)
-	if r.notices = notices; err == nil {
+	entries, notices, err := r.suite.entriesAt(paths)
+	r.notices = notices
+	if err == nil {
 		r.flows, err = r.suite.readAll(entries)
 	}
 	if err == nil {
@@ -115,7 +116,7 @@ func (r *run) choose() (selection store.Selection, err error) {
 	if r.flows, err = inShard(r.flows, r.Shard, r.Shards); err != nil {
 		return selection, err
 	}
-	r.whole = selection.Whole && len(r.flows) == len(entries)
+	r.allFlows = selection.Whole && len(r.flows) == len(entries)
 	if len(r.Flow.Steps) > 0 && len(r.flows) > 1 {
 		return selection, app.BadInputf("--step is for one flow, and %d are selected; name its file", len(r.flows))
 	}
@@ -125,8 +126,8 @@ func (r *run) choose() (selection store.Selection, err error) {
 	return selection, err
 }
 
-// digest names what the selected flows say, however their files are laid out.
-func (r *run) digest() string {
+// digest returns a hash of the selected flows and the known findings. The layout of their files does not affect it.
+func (r *suiteRun) digest() string {
 	parts := []string{fmt.Sprint(r.suite.Known)}
 	for _, f := range r.flows {
 		parts = append(parts, project.Whole(r.project, f.Flow).YAML())
@@ -134,7 +135,7 @@ func (r *run) digest() string {
 	return store.FindingID("flows", parts...)
 }
 
-func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
+func (r *suiteRun) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	r.session = s
 	for _, f := range r.flows {
 		if f.PlanChanged {
@@ -147,14 +148,18 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	}
 	var gaps []string
 	shared, err := runner.OpenShared(ctx, r.app, s, r.project, r.project.File.Services, r.Flow.NoSandbox)
+	r.shared = shared
 	attempts := make([][]store.Result, len(r.flows))
-	if r.shared = shared; err != nil {
+	if err != nil {
 		gaps = append(gaps, err.Error())
 	} else {
 		var group errgroup.Group
 		group.SetLimit(cmp.Or(r.Flow.Jobs, runner.DefaultJobs))
 		for i := range r.flows {
-			group.Go(func() error { attempts[i] = r.runFlow(ctx, i); return nil })
+			group.Go(func() error {
+				attempts[i] = r.runFlow(ctx, i)
+				return nil
+			})
 		}
 		_ = group.Wait()
 	}
@@ -165,46 +170,53 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	return r.conclude(attempts, gaps)
 }
 
-// runFlow tries one flow until it does not fail or has no retries left, and returns each attempt.
-func (r *run) runFlow(ctx context.Context, index int) (attempts []store.Result) {
+// runFlow runs one flow until it stops failing or has no retries left, and returns the result of each run.
+func (r *suiteRun) runFlow(ctx context.Context, index int) (attempts []store.Result) {
 	f := r.flows[index]
 	if ctx.Err() != nil {
 		return nil
 	}
-	// An attempt's id is stored before it starts, so that a kill cannot leave a run that nothing lists.
+	// A run's id is stored before the run starts, so that a kill cannot leave a run that nothing lists.
 	step := r.session.Step(index + 1)
 	step.Runs = []string{store.NewID()}
 	step = r.session.StartStep(step)
 	o, err := r.optionsFor(ctx, f)
 	if len(o.Flow.Services) > 0 {
-		r.services.Lock()
-		defer r.services.Unlock()
+		r.servicesMu.Lock()
+		defer r.servicesMu.Unlock()
 	}
 	for err == nil && len(attempts) <= r.Retries && ctx.Err() == nil {
 		if len(attempts) > 0 {
-			step.Runs, step.Reason = append(slices.Clone(step.Runs), store.NewID()), fmt.Sprintf("attempt %d", len(attempts)+1)
+			step.Runs = append(slices.Clone(step.Runs), store.NewID())
+			step.Reason = fmt.Sprintf("attempt %d", len(attempts)+1)
 			r.session.SaveSteps(step)
 		}
 		var result store.Result
 		if result, err = r.shared.Run(ctx, step.Runs[len(step.Runs)-1], o, attempts); err != nil {
 			break
 		}
-		if attempts = append(attempts, result); result.Status != store.Failed || len(result.TeardownOwed()) > 0 {
+		attempts = append(attempts, result)
+		if result.Status != store.Failed || len(result.TeardownOwed()) > 0 {
 			break
 		}
 	}
 	if err != nil && len(attempts) == 0 && ctx.Err() == nil {
-		attempts = r.couldNotStart(ctx, step, o, err)
+		attempts = r.recordFailedStart(ctx, step, o, err)
 	}
-	step.Status, step.Reason = store.Unverified, fmt.Sprint(cmp.Or(err, context.Cause(ctx)))
+	step.Status = store.Unverified
+	step.Reason = fmt.Sprint(cmp.Or(err, context.Cause(ctx)))
 	if len(attempts) > 0 {
 		last := attempts[len(attempts)-1]
-		// A failure stands unless a later attempt passed.
+		// A retry that ends incomplete does not hide the first failure.
 		if last.Status != store.Passed && last.Status != store.Failed && attempts[0].Status == store.Failed {
 			last = attempts[0]
 		}
-		step.Status, step.Reason, step.Flaky, step.Known = last.Status, last.Reason, last.Flaky, last.KnownFailures > 0
-		if step.Pinned = last.Usage.ModelCalls == 0; last.Status == store.Incomplete {
+		step.Status = last.Status
+		step.Reason = last.Reason
+		step.Flaky = last.Flaky
+		step.Known = last.KnownFailures > 0
+		step.Pinned = last.Usage.ModelCalls == 0
+		if last.Status == store.Incomplete {
 			step.Status = store.Unverified
 		}
 	}
@@ -212,8 +224,8 @@ func (r *run) runFlow(ctx context.Context, index int) (attempts []store.Result) 
 	return attempts
 }
 
-// couldNotStart records an incomplete run of the flow, so that an older pass does not stay its last result.
-func (r *run) couldNotStart(ctx context.Context, step store.Step, o runner.Options, why error) []store.Result {
+// recordFailedStart stores an incomplete run of the flow, so that an older pass does not remain its last result.
+func (r *suiteRun) recordFailedStart(ctx context.Context, step store.Step, o runner.Options, why error) []store.Result {
 	if _, err := r.app.Store.Run(step.Runs[0]); !errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
@@ -234,11 +246,13 @@ func (r *run) couldNotStart(ctx context.Context, step store.Step, o runner.Optio
 	return []store.Result{result}
 }
 
-// optionsFor has a model make the flow of a plan that has none saved.
-func (r *run) optionsFor(ctx context.Context, f Loaded) (o runner.Options, err error) {
+// optionsFor returns the options for one flow's run. For a plan with no saved flow, it has a model make one.
+func (r *suiteRun) optionsFor(ctx context.Context, f Loaded) (o runner.Options, err error) {
 	o = r.Flow
-	// The suite's own clock bounds all its flows together.
-	o.Project, o.Lines, o.Timeout = r.suite.ProjectOf(r.project, f.Entry), f.lines, 0
+	o.Project = r.suite.ProjectOf(r.project, f.Entry)
+	o.Lines = f.lines
+	// The suite's own timeout limits all its flows together.
+	o.Timeout = 0
 	switch {
 	case !f.Saved:
 		f.Flow, o.Spent, err = project.PlanFlow(ctx, r.app, o.Project, r.session.Progress)
@@ -256,9 +270,10 @@ func (r *run) optionsFor(ctx context.Context, f Loaded) (o runner.Options, err e
 	return o, err
 }
 
-func (r *run) conclude(attempts [][]store.Result, gaps []string) worker.Ending {
+// conclude derives the suite's status and reason from the results of its flows.
+func (r *suiteRun) conclude(attempts [][]store.Result, gaps []string) worker.Ending {
 	names := map[store.Status][]string{}
-	var flaky, owing []string
+	var flaky, teardownPending []string
 	known, problems := 0, 0
 	for i, step := range r.session.Steps() {
 		names[step.Status] = append(names[step.Status], step.ID)
@@ -269,12 +284,16 @@ func (r *run) conclude(attempts [][]store.Result, gaps []string) worker.Ending {
 			continue
 		}
 		last := attempts[i][len(attempts[i])-1]
-		if known, problems = known+last.KnownFailures, problems+last.OpenProblems; len(last.TeardownOwed()) > 0 {
-			owing = append(owing, step.ID)
+		known += last.KnownFailures
+		problems += last.OpenProblems
+		if len(last.TeardownOwed()) > 0 {
+			teardownPending = append(teardownPending, step.ID)
 		}
 	}
 	r.session.Update(func(run *store.Run, _ *store.Detail) {
-		run.Flaky, run.KnownFailures, run.OpenProblems = len(flaky) > 0, known, problems
+		run.Flaky = len(flaky) > 0
+		run.KnownFailures = known
+		run.OpenProblems = problems
 	})
 
 	listed := func(flows []string, what string) []string {
@@ -294,11 +313,13 @@ func (r *run) conclude(attempts [][]store.Result, gaps []string) worker.Ending {
 	} else if len(reasons) > 0 {
 		ending.Status = store.Incomplete
 	}
-	if reasons = append(reasons, listed(flaky, "flaky")...); known > 0 {
+	reasons = append(reasons, listed(flaky, "flaky")...)
+	if known > 0 {
 		reasons = append(reasons, text.Count(known, "known finding")+" set aside")
 	}
-	if ending.Reason = strings.Join(reasons, "; "); len(owing) > 0 {
-		ending.Left = fmt.Sprintf("%s; `proctor run teardown %s` tries again", listed(owing, "did not clean up")[0], r.session.ID())
+	ending.Reason = strings.Join(reasons, "; ")
+	if len(teardownPending) > 0 {
+		ending.Left = fmt.Sprintf("%s; `proctor run teardown %s` tries again", listed(teardownPending, "did not clean up")[0], r.session.ID())
 	}
 	return ending
 }

@@ -14,20 +14,20 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Holds reports whether the paths make a suite's run, and not that of one file by itself.
+// Holds reports whether the paths should be run as a suite, and not as one file by itself.
 func Holds(paths []string) bool {
 	if len(paths) != 1 {
 		return true
 	}
-	path, err := resolve(paths[0])
+	path, err := resolvePath(paths[0])
 	if err != nil || paths[0] == "-" {
 		return false
 	}
 	info, err := os.Stat(path)
-	return err == nil && (info.IsDir() || above(filepath.Dir(path)) != "")
+	return err == nil && (info.IsDir() || enclosingSuite(filepath.Dir(path)) != "")
 }
 
-// locate returns the one suite that the paths lie in, and the paths resolved.
+// locate returns the one suite that contains the paths, and the paths resolved.
 func locate(paths []string) (*Suite, []string, error) {
 	if len(paths) == 0 {
 		if paths = []string{Find()}; paths[0] == "" {
@@ -36,7 +36,7 @@ func locate(paths []string) (*Suite, []string, error) {
 	}
 	var resolved, dirs, suites []string
 	for _, given := range paths {
-		path, err := resolve(given)
+		path, err := resolvePath(given)
 		info, statErr := os.Stat(path)
 		if err != nil || statErr != nil {
 			return nil, nil, app.BadInputf("there is no file or folder %s; check the path", given)
@@ -48,14 +48,18 @@ func locate(paths []string) (*Suite, []string, error) {
 		if suiteFile(dir) == path {
 			path = dir
 		}
-		resolved, dirs, suites = append(resolved, path), append(dirs, dir), append(suites, above(dir))
+		resolved = append(resolved, path)
+		dirs = append(dirs, dir)
+		suites = append(suites, enclosingSuite(dir))
 	}
 	if suites = slices.Compact(slices.Sorted(slices.Values(suites))); len(suites) > 1 {
 		return nil, nil, app.BadInputf("the paths do not all lie in one suite; run each suite by itself")
 	}
 	dir := suites[0]
 	if dir == "" {
-		for dir = dirs[0]; slices.ContainsFunc(dirs, func(other string) bool { return !within(dir, other) }); {
+		// With no suite file, the suite is the deepest folder that contains all the paths.
+		dir = dirs[0]
+		for slices.ContainsFunc(dirs, func(other string) bool { return !within(dir, other) }) {
 			dir = filepath.Dir(dir)
 		}
 		// `proctor test .` at the root means the suite that the repository has.
@@ -72,11 +76,11 @@ func within(dir, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// named returns the entries that the paths name, by name, and what the reader should know of the others.
-func (s *Suite) named(paths []string) (chosen []Entry, notices []string, err error) {
+// entriesAt returns the entries at or under the paths, sorted by name, and notices about files that will not be run.
+func (s *Suite) entriesAt(paths []string) (chosen []Entry, notices []string, err error) {
 	var entries []Entry
 	var strays []string
-	// Files that are named outside a suite may lie anywhere, so their folder is not searched.
+	// Files that are named outside a suite may be anywhere, so their folder is not searched.
 	if s.File != "" || slices.ContainsFunc(paths, isDir) {
 		if entries, strays, err = s.Entries(); err != nil {
 			return nil, nil, err
@@ -89,15 +93,17 @@ func (s *Suite) named(paths []string) (chosen []Entry, notices []string, err err
 			if other, taken := byName[e.Name]; err == nil && taken && other.Path != e.Path {
 				err = app.BadInputf("%s and %s would both be the flow %q; rename one", s.Relative(other.File()), s.Relative(path), e.Name)
 			}
-			if byName[e.Name] = e; err != nil {
+			if err != nil {
 				return nil, nil, err
 			}
+			byName[e.Name] = e
 			continue
 		}
 		found := false
 		for _, e := range entries {
 			if within(path, e.File()) {
-				byName[e.Name], found = e, true
+				byName[e.Name] = e
+				found = true
 			}
 		}
 		if !found {
@@ -122,20 +128,22 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// readAll refuses the run if any of the files is broken, and names the first few.
+// readAll reads every entry. If any file is broken, it returns an error that names the first few.
 func (s *Suite) readAll(entries []Entry) (flows []Loaded, err error) {
-	const mostNamed = 10
+	const maxErrors = 10
 	var broken []error
 	for _, e := range entries {
 		loaded, err := s.Read(e)
-		if flows = append(flows, loaded); err != nil && len(broken) < mostNamed {
+		flows = append(flows, loaded)
+		if err != nil && len(broken) < maxErrors {
 			broken = append(broken, err)
 		}
 	}
 	return flows, app.BadInput(errors.Join(broken...))
 }
 
-// withTags keeps the flows that have any of the tags. Each tag must select something, so that a misspelt one is not passed over.
+// withTags keeps the flows that have any of the tags. Each tag must select something, so that a misspelt one is
+// noticed.
 func withTags(flows []Loaded, tags []string) ([]Loaded, error) {
 	if len(tags) == 0 {
 		return flows, nil
@@ -165,7 +173,8 @@ func environmentOf(p store.Project) string {
 	return store.Run{Environment: p.File.Environment, Overrides: p.File.Overrides}.Where()
 }
 
-// notPassed keeps the flows whose last run in the environment did not pass, and those that a stopped run has since left out.
+// notPassed keeps the flows whose last run in the environment did not pass, and those that a later, stopped run of
+// the suite did not reach.
 func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
 	where := environmentOf(p)
 	last, err := a.Store.LastRuns(p.ID, where, namesOf(flows))
@@ -175,7 +184,10 @@ func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
 	if err := addUnreached(a, p.ID, where, last); err != nil {
 		return nil, err
 	}
-	wasRun := slices.ContainsFunc(flows, func(f Loaded) bool { _, ran := last[f.Name]; return ran })
+	wasRun := slices.ContainsFunc(flows, func(f Loaded) bool {
+		_, ran := last[f.Name]
+		return ran
+	})
 	flows = slices.DeleteFunc(flows, func(f Loaded) bool {
 		run, ran := last[f.Name]
 		return !ran || run.Status == store.Passed && stillKnown(a, run, p.File.Known)
@@ -189,7 +201,8 @@ func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
 	return flows, nil
 }
 
-// addUnreached makes a recent run of the suite the last run of each flow that it was to run and did not reach.
+// addUnreached updates last for the flows that a recent run of the suite selected but did not reach. That run then
+// counts as their last.
 func addUnreached(a *app.App, projectID, where string, last map[string]store.Run) error {
 	const recent = 20
 	runs, err := a.Store.Runs(store.RunFilter{ProjectID: projectID, Kind: store.KindSuite, Limit: recent})
@@ -213,7 +226,7 @@ func addUnreached(a *app.App, projectID, where string, last map[string]store.Run
 	return nil
 }
 
-// inShard deals the flows out in the order of their names, so every machine splits them alike.
+// inShard returns one shard's flows. They are assigned in turn, by name, so every machine splits them the same way.
 func inShard(flows []Loaded, shard, shards int) (own []Loaded, err error) {
 	if shards == 0 {
 		return flows, nil

@@ -1,5 +1,5 @@
-// Package suite reads and runs a folder of flows that a team keeps in git. Its
-// files are the truth; the store holds only their history.
+// Package suite reads and runs a folder of flows that a team keeps in git. The flows and settings are read from the
+// files each time. The store holds only their history.
 package suite
 
 import (
@@ -27,11 +27,12 @@ import (
 // FileName is the file that makes a folder a suite.
 const FileName = "proctor.yaml"
 
-// Suite is a folder of flows, with what its file says.
+// Suite is a folder of flows, with the settings from its file.
 type Suite struct {
-	// Dir is the folder, Root that of the repository under test, and File is empty if the folder has none.
+	// Dir is the suite's folder, and Root is the root of the repository under test. File is the suite's file, or
+	// empty if it has none.
 	Dir, Root, File string
-	// Environments names them in the file's order; the first is the default.
+	// Environments lists the environments' names in the file's order. The first is the default.
 	Environments []string
 	settings
 	lines map[string]flow.Lines
@@ -64,7 +65,7 @@ func suiteFile(dir string) string {
 	return ""
 }
 
-// FileIn is the suite file of dir, which may have yet to be made.
+// FileIn returns the path of dir's suite file, which may not exist yet.
 func FileIn(dir string) string { return cmp.Or(suiteFile(dir), filepath.Join(dir, FileName)) }
 
 // repositoryRoot is the nearest folder at or above dir that git manages, or "".
@@ -79,9 +80,9 @@ func repositoryRoot(dir string) string {
 	}
 }
 
-// above returns the folder of the suite that dir lies in, or "". It looks no
-// higher than dir's repository, or with none, than the current folder.
-func above(dir string) string {
+// enclosingSuite returns the folder of the suite that contains dir, or "". It looks no higher than the root of dir's
+// repository or, outside a repository, than the current folder.
+func enclosingSuite(dir string) string {
 	top := cmp.Or(repositoryRoot(dir), workingDir(dir))
 	for ; ; dir = filepath.Dir(dir) {
 		if suiteFile(dir) != "" {
@@ -93,21 +94,22 @@ func above(dir string) string {
 	}
 }
 
-// workingDir is the current folder if dir lies in it, and otherwise dir.
+// workingDir returns the current folder if dir is inside it, and otherwise dir.
 func workingDir(dir string) string {
-	here, _ := resolve(".")
+	here, _ := resolvePath(".")
 	if relative, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(relative) {
 		return here
 	}
 	return dir
 }
 
-func resolve(path string) (string, error) {
+// resolvePath makes a path absolute, and resolves the links among its folders.
+func resolvePath(path string) (string, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
-	// A file keeps its own name, though it may be a link.
+	// A file keeps its own name, even if it is a link.
 	if info, err := os.Stat(absolute); err == nil && info.IsDir() {
 		return filepath.EvalSymlinks(absolute)
 	}
@@ -115,14 +117,14 @@ func resolve(path string) (string, error) {
 	return filepath.Join(dir, filepath.Base(absolute)), err
 }
 
-// Find returns the folder of the suite that the user is in, or of one that is up
-// to two folders below the current one or the repository's root; "" if there is none.
+// Find returns the folder of the suite that the user is in. Failing that, it looks up to two levels below the current
+// folder and the repository's root. It returns "" if there is none.
 func Find() string {
-	here, err := resolve(".")
+	here, err := resolvePath(".")
 	if err != nil {
 		return ""
 	}
-	if dir := above(here); dir != "" {
+	if dir := enclosingSuite(here); dir != "" {
 		return dir
 	}
 	root := repositoryRoot(here)
@@ -149,7 +151,7 @@ func foldersIn(dirs []string) (folders []string) {
 	for _, dir := range dirs {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if entry.IsDir() && !leftOut(entry.Name()) {
+			if entry.IsDir() && !isIgnoredName(entry.Name()) {
 				folders = append(folders, filepath.Join(dir, entry.Name()))
 			}
 		}
@@ -157,12 +159,12 @@ func foldersIn(dirs []string) (folders []string) {
 	return folders
 }
 
-// leftOut reports whether a file or folder of this name is not the team's own work.
-func leftOut(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
+// isIgnoredName reports whether a file or folder is hidden or holds dependencies, and so is not searched for flows.
+func isIgnoredName(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
 // Load reads the suite in dir. A folder with no suite file is a suite with no settings.
 func Load(dir string) (*Suite, error) {
-	dir, err := resolve(dir)
+	dir, err := resolvePath(dir)
 	if err != nil {
 		return nil, app.BadInput(err)
 	}
@@ -176,15 +178,17 @@ func Load(dir string) (*Suite, error) {
 			return nil, app.BadInputf("%s: %w", s.Relative(s.File), err)
 		}
 	}
-	// A clone's own folder may have any name, and the ids of findings rest on this one.
-	if s.Name = text.Line(s.Name); s.Name == "" && dir != s.Root {
+	// Finding ids depend on the suite's name, so it never comes from the repository's folder, which differs between
+	// clones.
+	s.Name = text.Line(s.Name)
+	if s.Name == "" && dir != s.Root {
 		s.Name = filepath.Base(dir)
 	}
 	s.Name = cmp.Or(s.Name, "suite")
 	return s, nil
 }
 
-// Relative gives a file's path from the root of the repository.
+// Relative returns a file's path from the root of the repository.
 func (s *Suite) Relative(path string) string {
 	if relative, err := filepath.Rel(s.Root, path); err == nil && filepath.IsLocal(relative) {
 		return filepath.ToSlash(relative)
@@ -193,15 +197,15 @@ func (s *Suite) Relative(path string) string {
 }
 
 var (
-	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
-	steering     = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
-	findingID    = lazy.Regexp(`^[0-9a-f]{12}$`)
+	variableName     = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	reservedVariable = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
+	findingID        = lazy.Regexp(`^[0-9a-f]{12}$`)
 )
 
-// steers reports whether, by this variable, a file from a repository could choose the
-// provider, have its key, or change what runs as the coder.
-func steers(name string) bool {
-	return steering().MatchString(name) || slices.Contains(provider.KeyVariables(), name)
+// isReservedVariable reports whether a suite's file may not set or read this variable. Through it, a repository could
+// choose the provider, read its key, or change what runs as the coder.
+func isReservedVariable(name string) bool {
+	return reservedVariable().MatchString(name) || slices.Contains(provider.KeyVariables(), name)
 }
 
 func (s *Suite) parse(source string) error {
@@ -219,7 +223,7 @@ func (s *Suite) parse(source string) error {
 			fail(line, "%v", err)
 		} else if !variableName().MatchString(name) {
 			fail(line, "this is not a variable's name; use letters, digits and underscores, and give a secret by its name alone")
-		} else if steers(name) {
+		} else if isReservedVariable(name) {
 			fail(line, "a suite cannot set or ask for %s, which steers proctor or its coder; if the test needs it, give it with %s", name, flag)
 		}
 	}
@@ -229,8 +233,10 @@ func (s *Suite) parse(source string) error {
 	for _, place := range s.Environments {
 		e := s.EnvironmentsMap[place]
 		for _, name := range slices.Sorted(maps.Keys(e.Env)) {
-			if checkName(lines.Of("environments", place, "env", name), name, "--env"); slices.Contains(slices.Concat(s.Secrets, e.Secrets), name) {
-				fail(lines.Of("environments", place, "env", name), "%s is both a variable and a secret; keep one", name)
+			line := lines.Of("environments", place, "env", name)
+			checkName(line, name, "--env")
+			if slices.Contains(s.Secrets, name) || slices.Contains(e.Secrets, name) {
+				fail(line, "%s is both a variable and a secret; keep one", name)
 			}
 		}
 		for i, name := range e.Secrets {
@@ -256,7 +262,9 @@ func (s *Suite) parse(source string) error {
 		return problems
 	}
 	around, places, err := flow.Flow{Setup: s.Setup, Teardown: s.Teardown}.ValidateAround(lines)
-	s.Setup, s.Teardown, s.lines = around.Setup, around.Teardown, places
+	s.Setup = around.Setup
+	s.Teardown = around.Teardown
+	s.lines = places
 	return err
 }
 
@@ -267,10 +275,10 @@ func checkDate(date string) error {
 	return nil
 }
 
-// environmentOrder reads the names again, since a Go map forgets their order.
+// environmentOrder reads the environments' names from source again, since a Go map does not keep their order.
 func environmentOrder(source string, environments map[string]environment) []string {
 	var file struct{ Environments yaml.Node }
-	_ = yaml.Unmarshal([]byte(source), &file) // It has been read once.
+	_ = yaml.Unmarshal([]byte(source), &file) // The source has been parsed before.
 	var order []string
 	for pair := range slices.Chunk(file.Environments.Content, 2) {
 		order = append(order, pair[0].Value)
@@ -280,7 +288,7 @@ func environmentOrder(source string, environments map[string]environment) []stri
 	return names
 }
 
-// Environment returns the name, as the file spells it, that the user means; "" asks for the default.
+// Environment returns an environment's name as the file spells it, ignoring case. An empty name means the default.
 func (s *Suite) Environment(name string) (string, error) {
 	i := slices.IndexFunc(s.Environments, func(known string) bool { return known == name })
 	if i < 0 {

@@ -16,16 +16,18 @@ import (
 // Whole returns f as it is run: inside the setup and teardown of p's suite, if it has one.
 func Whole(p store.Project, f flow.Flow) flow.Flow {
 	if p.File != nil {
-		f.Setup, f.Teardown = slices.Concat(p.File.Setup, f.Setup), slices.Concat(f.Teardown, p.File.Teardown)
+		f.Setup = slices.Concat(p.File.Setup, f.Setup)
+		f.Teardown = slices.Concat(f.Teardown, p.File.Teardown)
 	}
 	return f
 }
 
-// PlanDigest names a plan's words, however they are spaced. It is short, since a plan may hold a password.
+// PlanDigest returns a hash of a plan that ignores its spacing. It is short, so that a password in the plan cannot be
+// recovered from it.
 func PlanDigest(plan string) string { return store.FindingID("plan", text.Line(plan))[:6] }
 
-// ReadPlan reads the plan of p's file, and keeps its credentials for p's runs.
-// It returns the plan with variables in their place, and the digest of the file.
+// ReadPlan reads the plan of p's file, and stores its credentials for p's runs. It returns the plan with variables in
+// their place, and the digest of the file.
 func ReadPlan(a *app.App, p store.Project) (plan, digest string, err error) {
 	written, err := text.ReadFile(p.File.Plan, flow.MaxPlanSize)
 	if err != nil {
@@ -35,7 +37,7 @@ func ReadPlan(a *app.App, p store.Project) (plan, digest string, err error) {
 	return plan, PlanDigest(written), err
 }
 
-func planCache(a *app.App, p store.Project) string {
+func planCachePath(a *app.App, p store.Project) string {
 	return filepath.Join(a.Store.ProjectDir(p.ID), "plan-"+store.FindingID(p.ID, p.File.Plan)+".yaml")
 }
 
@@ -56,22 +58,22 @@ func cachedFlow(a *app.App, p store.Project, plan, digest string) (flow.Flow, bo
 			return stored.Flow, true
 		}
 	}
-	f, err := flow.ReadFile(planCache(a, p))
+	f, err := flow.ReadFile(planCachePath(a, p))
 	return f, err == nil && f.FromPlan == digest
 }
 
-// PlanFlow returns the flow for a plan that has none saved beside it. A model makes
-// it once for each wording of the plan. The usage counts even with an error.
+// PlanFlow returns the flow for a plan that has none saved beside it. A model makes the flow once for each wording of
+// the plan, and it is cached. The usage is set even when an error is returned.
 func PlanFlow(ctx context.Context, a *app.App, p store.Project, progress func(string)) (flow.Flow, cost.Usage, error) {
 	plan, digest, err := ReadPlan(a, p)
 	if err != nil {
 		return flow.Flow{}, cost.Usage{}, err
 	}
-	cache := planCache(a, p)
+	cache := planCachePath(a, p)
 	if f, made := cachedFlow(a, p, plan, digest); made {
 		return f, cost.Usage{}, nil
 	}
-	model, background, err := consult(ctx, a, p, progress)
+	model, background, err := modelAndContext(ctx, a, p, progress)
 	if err != nil {
 		return flow.Flow{}, cost.Usage{}, err
 	}
@@ -83,7 +85,8 @@ func PlanFlow(ctx context.Context, a *app.App, p store.Project, progress func(st
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(cache), 0o700)
 	}
-	if draft.Flow.FromPlan = digest; err == nil {
+	draft.Flow.FromPlan = digest
+	if err == nil {
 		err = os.WriteFile(cache, []byte(draft.Flow.YAML()), 0o600)
 	}
 	return draft.Flow, draft.Usage, err
