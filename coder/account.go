@@ -25,24 +25,24 @@ type Account struct {
 	Payer string
 	// Subscription means that calls count against a plan's limits, and are not charged one by one.
 	Subscription bool
-	// unused names a subscription that a key in the environment takes the place of.
-	unused string
+	// overriddenSubscription names a subscription that is not used, because a key in the environment overrides it.
+	overriddenSubscription string
 }
 
 // Status is what can be learned about a coder without calling a model.
 type Status struct {
 	Account
-	// Version is empty if the coder is no program, or does not tell.
+	// Version is empty for the builtin coder, and for a program that does not print one.
 	Version string
-	// Notes say how the user's own settings for the program fare under proctor.
+	// Notes warn of the user's own settings for the program that work differently under proctor.
 	Notes []string
 }
 
-// Inspect returns the status of a coder that is ready, and otherwise the cause and
-// its remedy. env is that of a Place, whose variables may change the account.
+// Inspect returns the status of a coder that is ready. Otherwise its error gives the cause and the remedy. env is
+// the environment of a Place, whose variables may change the account.
 func Inspect(ctx context.Context, c Coder, env []string) (Status, error) {
 	switch c := c.(type) {
-	case *agent:
+	case *externalCoder:
 		if status := c.status.Load(); status != nil && !c.changesSignIn(env) {
 			return *status, nil
 		}
@@ -56,7 +56,7 @@ func Inspect(ctx context.Context, c Coder, env []string) (Status, error) {
 	return Status{}, c.Ready(ctx)
 }
 
-func (a *agent) Ready(ctx context.Context) error {
+func (a *externalCoder) Ready(ctx context.Context) error {
 	status, err := a.inspect(ctx, nil)
 	if err == nil {
 		a.status.Store(&status)
@@ -64,27 +64,28 @@ func (a *agent) Ready(ctx context.Context) error {
 	return err
 }
 
-// changesSignIn reports whether env sets a variable of the sign-in to a value of its own.
-func (a *agent) changesSignIn(env []string) bool {
-	usual := a.setup(nil).signIn
-	return slices.ContainsFunc(a.setup(env).signIn, func(entry string) bool { return !slices.Contains(usual, entry) })
+// changesSignIn reports whether env gives any of the sign-in's variables a different value.
+func (a *externalCoder) changesSignIn(env []string) bool {
+	usual := a.configFor(nil).signInEnv
+	return slices.ContainsFunc(a.configFor(env).signInEnv, func(entry string) bool { return !slices.Contains(usual, entry) })
 }
 
-// A probe runs the program with the given arguments, and without the keys in the environment.
+// A probe runs the program with the given arguments. API keys are left out of its environment.
 type probe func(args ...string) (output string, exit int, err error)
 
-func (a *agent) inspect(ctx context.Context, env []string) (Status, error) {
-	path, err := a.path()
+func (a *externalCoder) inspect(ctx context.Context, env []string) (Status, error) {
+	path, err := a.executable()
 	if err != nil {
 		return Status{}, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, probeLimit, fmt.Errorf("no answer in %s", probeLimit))
 	defer cancel()
-	s, facts := a.setup(env), a.program.profile()
-	// Away from any repository, whose settings the program would load.
+	s := a.configFor(env)
+	profile := a.program.profile()
+	// The probe runs outside any repository, so that the program does not load a repository's settings.
 	place := Place{Dir: "/", Policy: sandbox.Policy{Level: sandbox.None}}
-	place.Env = without(slices.Concat(a.environment(), s.signIn, facts.quiet), facts.apiKeyVariables)
-	ask := func(args ...string) (string, int, error) {
+	place.Env = withoutVariables(slices.Concat(a.baseEnv(), s.signInEnv, profile.quietEnv), profile.apiKeyVariables)
+	runProbe := func(args ...string) (string, int, error) {
 		output := text.Capture{Limit: 64 << 10}
 		exit, err := place.run(ctx, append([]string{path}, args...), nil, &output)
 		return text.Clean(output.String()), exit, err
@@ -93,37 +94,39 @@ func (a *agent) inspect(ctx context.Context, env []string) (Status, error) {
 	status := Status{Notes: a.program.notes(s)}
 	var versionProbe errgroup.Group
 	versionProbe.Go(func() (err error) {
-		status.Version, err = a.version(ask)
+		status.Version, err = a.checkVersion(runProbe)
 		return err
 	})
-	account, err := a.program.account(s, ask)
-	switch unfit := versionProbe.Wait(); {
-	case unfit != nil:
-		return Status{}, unfit
+	account, err := a.program.account(s, runProbe)
+	versionErr := versionProbe.Wait()
+	switch {
+	case versionErr != nil:
+		return Status{}, versionErr
 	case err != nil:
 		return Status{}, fmt.Errorf("cannot tell whether %s is signed in: %w", a.name, err)
 	case account.Payer == "" && s.Subscription:
-		return Status{}, fmt.Errorf("%s is not signed in to a subscription, which coders.%[1]s.subscription asks for: run `%s`", a.name, facts.signInCommand)
+		return Status{}, fmt.Errorf("%s is not signed in to a subscription, which coders.%[1]s.subscription asks for: run `%s`", a.name, profile.signInCommand)
 	case account.Payer == "":
-		return Status{}, fmt.Errorf("%s is not signed in: %s", a.name, facts.signInRemedy())
+		return Status{}, fmt.Errorf("%s is not signed in: %s", a.name, profile.signInRemedy())
 	case s.Subscription && !account.Subscription:
-		return Status{}, fmt.Errorf("coders.%s.subscription is set, but the calls would be paid by %s; remove one or the other", a.name, brief(account.Payer))
-	case account.unused != "":
-		account.Payer += fmt.Sprintf(", not by %s (to use that, set coders.%s.subscription: true in config.yaml)", account.unused, a.name)
+		return Status{}, fmt.Errorf("coders.%s.subscription is set, but the calls would be paid by %s; remove one or the other", a.name, shortLine(account.Payer))
+	case account.overriddenSubscription != "":
+		account.Payer += fmt.Sprintf(", not by %s (to use that, set coders.%s.subscription: true in config.yaml)", account.overriddenSubscription, a.name)
 	}
-	account.Payer = brief(account.Payer)
+	account.Payer = shortLine(account.Payer)
 	status.Account = account
 	return status, nil
 }
 
 var versionLine = regexp.MustCompile(`(?m)^(?:[\w-]+ )?(\d+\.\d+\.\d+)`)
 
-// version refuses a program that is too old. A wrapper that tells no version is let through.
-func (a *agent) version(ask probe) (string, error) {
-	facts := a.program.profile()
-	output, exit, err := ask("--version")
+// checkVersion returns the program's version, or an error if it is too old. A wrapper that prints no version is
+// accepted.
+func (a *externalCoder) checkVersion(runProbe probe) (string, error) {
+	profile := a.program.profile()
+	output, exit, err := runProbe("--version")
 	if err == nil && exit != 0 {
-		err = unexpected(output, exit)
+		err = probeError(output, exit)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%s does not start: %w", a.name, err)
@@ -133,9 +136,9 @@ func (a *agent) version(ask probe) (string, error) {
 	case match == nil:
 		return "", nil
 	// A build from source calls itself 0.0.0.
-	case match[1] != "0.0.0" && slices.Compare(versionNumbers(match[1]), versionNumbers(facts.oldest)) < 0:
+	case match[1] != "0.0.0" && slices.Compare(versionNumbers(match[1]), versionNumbers(profile.minVersion)) < 0:
 		return "", fmt.Errorf("%s %s is too old: proctor needs %s or later; update it, for example with `npm install -g %s@latest`",
-			a.name, match[1], facts.oldest, facts.npmPackage)
+			a.name, match[1], profile.minVersion, profile.npmPackage)
 	}
 	return match[1], nil
 }
@@ -148,30 +151,31 @@ func versionNumbers(version string) (numbers []int) {
 	return numbers
 }
 
-// keyAccount is a key in a variable, which the programs prefer to the account that they have stored.
+// keyAccount is the account of an API key in a variable. The programs prefer such a key to the account that they
+// have stored.
 func keyAccount(variable string, stored Account) Account {
 	account := Account{Payer: "the API key in " + variable}
 	if stored.Subscription {
-		account.unused = stored.Payer
+		account.overriddenSubscription = stored.Payer
 	}
 	return account
 }
 
-// at adds the host of the address to which the calls go, if one is set.
-func (a Account) at(address string) Account {
+// withHost adds to Payer the host to which the calls go, if address has one.
+func (a Account) withHost(address string) Account {
 	if u, err := url.Parse(address); err == nil && u.Host != "" && a.Payer != "" {
 		a.Payer += ", at " + u.Host
 	}
 	return a
 }
 
-// without returns env less the named variables.
-func without(env, names []string) []string {
+// withoutVariables returns env without the named variables.
+func withoutVariables(env, names []string) []string {
 	unwanted := sandbox.Select(env, names)
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(unwanted, entry) })
 }
 
-// unexpected describes a probe's answer that is neither yes nor no.
-func unexpected(output string, exit int) error {
-	return fmt.Errorf("it ended with status %d: %s", exit, cmp.Or(brief(output), "no message"))
+// probeError describes a probe that ended in a way that could not be understood.
+func probeError(output string, exit int) error {
+	return fmt.Errorf("it ended with status %d: %s", exit, cmp.Or(shortLine(output), "no message"))
 }

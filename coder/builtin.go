@@ -18,13 +18,14 @@ import (
 const (
 	defaultMaxTurns = 50
 	maxCallsPerTurn = 32
-	// maxShown is the most of one result that the model gets. The transcript has all of it.
-	maxShown = 32 << 10
+	// maxResultForModel is the most of one result that the model gets. The transcript has all of it.
+	maxResultForModel = 32 << 10
 )
 
 var errTurnLimit = errors.New("it reached its turn limit; raise the coder's max_turns in config.yaml, or split the step")
 
-// A server drops the tools without a word when the model's chat template has no place for them.
+// noToolNotice is needed because a server silently drops the tools when the model's chat template does not support
+// them.
 const noToolNotice = "the model answered without calling a tool; if it always does, use a model and a chat template that support tools, or another coder"
 
 //go:embed builtin.md
@@ -40,11 +41,11 @@ type builtin struct {
 }
 
 func newBuiltin(name string, settings config.Settings) Coder {
-	tuning := settings.Coders[name]
-	b := &builtin{name: name, maxTurns: cmp.Or(tuning.MaxTurns, defaultMaxTurns)}
-	settings.Model = cmp.Or(tuning.Model, settings.Model)
+	coderSettings := settings.Coders[name]
+	b := &builtin{name: name, maxTurns: cmp.Or(coderSettings.MaxTurns, defaultMaxTurns)}
+	settings.Model = cmp.Or(coderSettings.Model, settings.Model)
 	switch {
-	case tuning.CLI != "" || len(tuning.Args) > 0:
+	case coderSettings.CLI != "" || len(coderSettings.Args) > 0:
 		b.err = fmt.Errorf("%s runs no program, so remove cli and args from coders.%s in %s", name, name, settings.File())
 	case slices.Contains(Names(), strings.ToLower(settings.Provider)):
 		b.err = fmt.Errorf("%s needs a provider with an HTTP API, and %s is a coder; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", name, settings.Provider)
@@ -76,10 +77,10 @@ func (b *builtin) Run(parent context.Context, task Task) (string, error) {
 	}
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
-	silence := watchSilence(task.Silence, stop)
+	silence := startSilenceTimer(task.Silence, stop)
 	defer silence.stop()
 	t := newTranscript(task)
-	tools := &toolbox{place: task.Place, canEdit: task.CanEdit, watch: t.watch}
+	tools := &toolbox{place: task.Place, canEdit: task.CanEdit, liveOutput: t.liveOutput}
 	defer tools.close()
 
 	final, err := b.loop(ctx, t, tools, silence)
@@ -92,9 +93,9 @@ func (b *builtin) Run(parent context.Context, task Task) (string, error) {
 	return final, nil
 }
 
-func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silence *silenceWatch) (string, error) {
-	surroundings := fmt.Sprintf("\nThe shell is %s. The working folder is %s.", shellPath(), t.task.Place.Dir)
-	h := history{provider.Conversation{System: builtinPrompt + t.mask(surroundings), User: t.mask(t.task.Prompt), Tools: tools.offered()}}
+func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silence *silenceTimer) (string, error) {
+	environmentNote := fmt.Sprintf("\nThe shell is %s. The working folder is %s.", shellPath(), t.task.Place.Dir)
+	h := history{provider.Conversation{System: builtinPrompt + t.mask(environmentNote), User: t.mask(t.task.Prompt), Tools: tools.definitions()}}
 	for i := range b.maxTurns {
 		turn, err := b.nextTurn(ctx, t, &h, silence)
 		if err != nil {
@@ -102,24 +103,24 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 		}
 		if len(turn.Calls) == 0 {
 			if i == 0 {
-				t.notice(noToolNotice)
+				t.emitNotice(noToolNotice)
 			}
 			return turn.Text, nil
 		}
 		if len(turn.Calls) > maxCallsPerTurn {
 			return "", fmt.Errorf("the model asked for %d calls at once, and the limit is %d", len(turn.Calls), maxCallsPerTurn)
 		}
-		next, share := provider.Exchange{Turn: turn}, h.share(llm.PromptBudget(b.client, 0), len(turn.Calls))
+		next, resultLimit := provider.Exchange{Turn: turn}, h.resultLimit(llm.PromptBudget(b.client, 0), len(turn.Calls))
 		for _, call := range turn.Calls {
 			silence.reset()
 			tool, input := describeCall(call.Name, []byte(call.Arguments))
-			t.call(call.ID, tool, input)
+			t.startCall(call.ID, tool, input)
 			result, err := tools.run(ctx, call)
 			if err != nil {
 				return "", err
 			}
-			t.result(call.ID, result)
-			next.Results = append(next.Results, show(result, t.mask, share))
+			t.endCall(call.ID, result)
+			next.Results = append(next.Results, formatForModel(result, t.mask, resultLimit))
 		}
 		silence.reset()
 		h.Exchanges = append(h.Exchanges, next)
@@ -128,36 +129,37 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 }
 
 // nextTurn asks the model, and shows its words as they come.
-func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silence *silenceWatch) (provider.Turn, error) {
+func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silence *silenceTimer) (provider.Turn, error) {
 	room := llm.PromptBudget(b.client, 0)
-	h.fit(room)
-	conversation, words := h.Conversation, newSpeech(t)
+	h.trim(room)
+	conversation := h.Conversation
+	words := newReplyStream(t)
 	conversation.OnText = func(piece string) {
 		silence.reset()
 		words.add(piece)
 	}
 	conversation.Notify = func(notice string) {
 		silence.reset()
-		words.drop()
-		words = newSpeech(t)
-		t.notice(notice)
+		words.abort()
+		words = newReplyStream(t)
+		t.emitNotice(notice)
 	}
 	turn, err := b.client.Converse(ctx, conversation)
 	if err == nil {
 		words.finish()
 	} else {
-		words.drop()
+		words.abort()
 	}
 	t.spend(turn.Usage)
 	if errors.Is(err, llm.ErrTooLong) && llm.PromptBudget(b.client, 0) < room {
-		// The server has just told of a smaller context.
+		// The server has just revealed a smaller context, so the history is trimmed again.
 		return b.nextTurn(ctx, t, h, silence)
 	}
 	return turn, err
 }
 
-// show words a result for the model in about limit bytes, masked before it is shortened.
-func show(o outcome, mask func(string) string, limit int) string {
+// formatForModel formats a result in about limit bytes. It masks the result before it shortens it.
+func formatForModel(o callResult, mask func(string) string, limit int) string {
 	shown := mask(text.Clean(o.output))
 	if len(shown) > limit {
 		shown = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text.Head(shown, limit/2), len(shown)-limit, text.Tail(shown, limit/2))

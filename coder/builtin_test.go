@@ -16,8 +16,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-func builtinTrial(t *testing.T, turns ...modeltest.Answer) (*trial, *modeltest.Server) {
-	r, model := newTrial(t), modeltest.New(t)
+func builtinFixture(t *testing.T, turns ...modeltest.Answer) (*fixture, *modeltest.Server) {
+	r, model := newFixture(t), modeltest.New(t)
 	r.settings = model.Settings()
 	model.Agent(turns...)
 	return r, model
@@ -29,9 +29,9 @@ func lastRequest(model *modeltest.Server) modeltest.Request {
 }
 
 func TestBuiltinTools(t *testing.T) {
-	r, model := builtinTrial(t,
+	r, model := builtinFixture(t,
 		modeltest.Shell("[ -t 1 ] && cat hello.txt; echo oops >&2; exit 3"),
-		modeltest.Shell(straggler+"sleep 600 &", `kill -0 "$(cat "$SCRATCH/pid")"`),
+		modeltest.Shell(startInBackground+"sleep 600 &", `kill -0 "$(cat "$SCRATCH/pid")"`),
 		modeltest.Tool("read", `{"path":"lines.txt","from_line":2,"lines":1}`),
 		modeltest.Tool("search", `{"pattern":"^tw?o"}`),
 		modeltest.Tool("read", `{"path":"missing.txt"}`),
@@ -44,7 +44,7 @@ func TestBuiltinTools(t *testing.T) {
 	must(t, err)
 	wantLines(t, append(r.lines(), final),
 		"1 shell [ -t 1 ] && cat hello.txt; echo oops >&2; exit 3", `1 exit 3 "hello\noops"`,
-		"2 shell "+straggler+"sleep 600 &", `2 exit 0 ""`,
+		"2 shell "+startInBackground+"sleep 600 &", `2 exit 0 ""`,
 		`3 shell kill -0 "$(cat "$SCRATCH/pid")"`, `3 exit 0 ""`,
 		"4 read lines.txt", `4 gave "2\ttwo\n[the file goes on]"`,
 		"5 search ^tw?o", `5 gave "./lines.txt:2:two"`,
@@ -59,11 +59,11 @@ func TestBuiltinTools(t *testing.T) {
 	if !slices.Equal(last.Tools, []string{"shell", "read", "search"}) || r.usage.ModelCalls != 9 {
 		t.Errorf("tools %v, usage %+v", last.Tools, r.usage)
 	}
-	r.wantStragglerGone()
+	r.wantBackgroundProcessGone()
 }
 
 func TestBuiltinEditsOnlyWhatTheSandboxAllows(t *testing.T) {
-	r, model := builtinTrial(t,
+	r, model := builtinFixture(t,
 		modeltest.Tool("edit", `{"path":"../scratch/a.txt","old":"one\ntwo","new":"1\n2"}`),
 		modeltest.Tool("edit", `{"path":"../scratch/new/b.txt","new":"made"}`),
 		modeltest.Tool("edit", `{"path":"../scratch/a.txt","new":"overwritten"}`),
@@ -87,7 +87,7 @@ func TestBuiltinEditsOnlyWhatTheSandboxAllows(t *testing.T) {
 
 func TestBuiltinMasksWhatItSends(t *testing.T) {
 	const secret = "hunter2-correct-horse"
-	r, model := builtinTrial(t, modeltest.Shell(`yes "$SHOP_PASS" | head -n 5000`))
+	r, model := builtinFixture(t, modeltest.Shell(`yes "$SHOP_PASS" | head -n 5000`))
 	r.addEnv("SHOP_PASS=" + secret)
 	r.task.Prompt, r.task.Mask = "Sign in with "+secret, redact.New(map[string]string{"SHOP_PASS": secret}).Mask
 	_, err := r.run("builtin")
@@ -99,7 +99,7 @@ func TestBuiltinMasksWhatItSends(t *testing.T) {
 
 func TestBuiltinReturnsExtraFieldsAsTheyCame(t *testing.T) {
 	const message = `{"role":"assistant","reasoning_content":"hm","tool_calls":[{"id":"c","type":"function","function":{"name":"shell","arguments":"{\"command\":\"true\"}"},"extra_content":{"google":{"thought_signature":"sig"}}}]}`
-	r, model := builtinTrial(t, modeltest.Raw(200, `{"choices":[{"finish_reason":"tool_calls","message":`+message+`}]}`))
+	r, model := builtinFixture(t, modeltest.Raw(200, `{"choices":[{"finish_reason":"tool_calls","message":`+message+`}]}`))
 	_, err := r.run("builtin")
 	must(t, err)
 	if body := string(lastRequest(model).Body); !strings.Contains(body, `"reasoning_content":"hm"`) || !strings.Contains(body, `"extra_content":{"google":{"thought_signature":"sig"}}`) {
@@ -109,12 +109,12 @@ func TestBuiltinReturnsExtraFieldsAsTheyCame(t *testing.T) {
 
 func TestBuiltinBoundsItsTurnsAndItsContext(t *testing.T) {
 	const turns, contextTokens = 25, 4096
-	r, model := builtinTrial(t)
+	r, model := builtinFixture(t)
 	model.When("shop").AgentFunc(func(modeltest.Request) modeltest.Answer {
 		return modeltest.Shell(fmt.Sprintf("seq 3000 # %0300d", 0))
 	})
 	r.settings.ContextTokens = contextTokens
-	r.tune("builtin", func(c *config.Coder) { c.MaxTurns = turns })
+	r.configure("builtin", func(c *config.Coder) { c.MaxTurns = turns })
 	_, err := r.run("builtin")
 	wantError(t, err, "turn limit", "max_turns")
 	for _, request := range model.Requests() {
@@ -128,7 +128,7 @@ func TestBuiltinBoundsItsTurnsAndItsContext(t *testing.T) {
 }
 
 func TestBuiltinCutsLongOutput(t *testing.T) {
-	r, _ := builtinTrial(t, modeltest.Shell(`head -c 9000000 /dev/zero | tr '\0' x`))
+	r, _ := builtinFixture(t, modeltest.Shell(`head -c 9000000 /dev/zero | tr '\0' x`))
 	_, err := r.run("builtin")
 	must(t, err)
 	if result, _ := r.result(1); !result.Cut || len(result.Text) != MaxOutput {
@@ -138,7 +138,7 @@ func TestBuiltinCutsLongOutput(t *testing.T) {
 
 func TestBuiltinFailsWithItsModel(t *testing.T) {
 	for want, answer := range map[string]modeltest.Answer{"401": modeltest.Status(401, "bad key"), "cut": modeltest.CutOff("All go"), "silent": modeltest.Stall()} {
-		r, _ := builtinTrial(t, answer)
+		r, _ := builtinFixture(t, answer)
 		if want == "silent" {
 			r.task.Silence = 100 * time.Millisecond
 		}
@@ -148,17 +148,17 @@ func TestBuiltinFailsWithItsModel(t *testing.T) {
 }
 
 func TestAStoppedBuiltinLeavesNothing(t *testing.T) {
-	r, _ := builtinTrial(t, modeltest.Shell(straggler+"sleep 600"))
-	if _, err := r.coder("builtin").Run(r.cancelOnStraggler(), r.task); !errors.Is(err, errCancelled) {
+	r, _ := builtinFixture(t, modeltest.Shell(startInBackground+"sleep 600"))
+	if _, err := r.coder("builtin").Run(r.cancelOnBackgroundProcess(), r.task); !errors.Is(err, errCancelled) {
 		t.Errorf("got %v", err)
 	}
-	wantLines(t, r.lines(store.EventNotice), "1 shell "+straggler+"sleep 600")
-	r.wantStragglerGone()
+	wantLines(t, r.lines(store.EventNotice), "1 shell "+startInBackground+"sleep 600")
+	r.wantBackgroundProcessGone()
 }
 
 func TestBuiltinSaysWhenTheModelCallsNoTool(t *testing.T) {
 	for want, turns := range map[bool][]modeltest.Answer{true: {modeltest.Say("Fine.")}, false: {modeltest.Shell("true"), modeltest.Say("Fine.")}} {
-		r, _ := builtinTrial(t, turns...)
+		r, _ := builtinFixture(t, turns...)
 		_, err := r.run("builtin")
 		must(t, err)
 		if told := strings.Contains(strings.Join(r.lines(store.EventNotice), "\n"), noToolNotice); told != want {
@@ -172,7 +172,7 @@ func TestBuiltinRunsBashAndSaysSo(t *testing.T) {
 	if err != nil {
 		t.Skip("no bash here")
 	}
-	r, model := builtinTrial(t, modeltest.Shell(`[[ -n $RANDOM ]] && echo {a,b}`))
+	r, model := builtinFixture(t, modeltest.Shell(`[[ -n $RANDOM ]] && echo {a,b}`))
 	_, err = r.run("builtin")
 	must(t, err)
 	if last := lastRequest(model); last.Results[0] != "a b\n[exit status 0]" || !strings.Contains(string(last.Body), "The shell is "+bash) {
@@ -181,7 +181,7 @@ func TestBuiltinRunsBashAndSaysSo(t *testing.T) {
 }
 
 func TestBuiltinShowsOutputWhileTheCommandRuns(t *testing.T) {
-	r, _ := builtinTrial(t, modeltest.Shell(`echo "key hunter2-horse"; until [ -e "$SCRATCH/seen" ]; do sleep 0.05; done`))
+	r, _ := builtinFixture(t, modeltest.Shell(`echo "key hunter2-horse"; until [ -e "$SCRATCH/seen" ]; do sleep 0.05; done`))
 	r.task.Mask = redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
 	var shown []string
 	r.task.Emit = func(event store.Event) {
@@ -199,7 +199,7 @@ func TestBuiltinShowsItsWordsAsTheyComeMasked(t *testing.T) {
 	for _, api := range []string{"chat", "responses", "messages"} {
 		t.Run(api, func(t *testing.T) {
 			seen := make(chan struct{})
-			r, _ := builtinTrial(t, modeltest.SayInPieces("The key is hunt", "er2-horse.\nSo hunter2-", "LATER", "\nAgain hunter2", "-horse.").Pausing(func(event string) {
+			r, _ := builtinFixture(t, modeltest.SayInPieces("The key is hunt", "er2-horse.\nSo hunter2-", "LATER", "\nAgain hunter2", "-horse.").Pausing(func(event string) {
 				if strings.Contains(event, `"LATER"`) {
 					select {
 					case <-seen:
@@ -224,7 +224,7 @@ func TestBuiltinShowsItsWordsAsTheyComeMasked(t *testing.T) {
 }
 
 func TestBuiltinShowsNoHalfOfASecretFromABrokenStream(t *testing.T) {
-	r, model := builtinTrial(t, modeltest.Say("Fine."))
+	r, model := builtinFixture(t, modeltest.Say("Fine."))
 	model.Next(modeltest.SayInPieces("The key is hunter2-hor", "se.").EndingEarly(4))
 	r.task.Mask = redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
 	_, err := r.run("builtin")
@@ -235,7 +235,7 @@ func TestBuiltinShowsNoHalfOfASecretFromABrokenStream(t *testing.T) {
 }
 
 func TestBuiltinDropsClaudesReasoningWithTheOutputThatItFollowed(t *testing.T) {
-	r := newTrial(t)
+	r := newFixture(t)
 	model, _ := modeltest.NewVendor(t, "anthropic")
 	r.settings = model.Settings()
 	r.settings.API, r.settings.ContextTokens = "messages", 4096
@@ -249,7 +249,7 @@ func TestBuiltinDropsClaudesReasoningWithTheOutputThatItFollowed(t *testing.T) {
 }
 
 func TestBuiltinFitsTheContextThatTheServerNames(t *testing.T) {
-	r, model := builtinTrial(t)
+	r, model := builtinFixture(t)
 	model.When("shop").AgentFunc(func(request modeltest.Request) modeltest.Answer {
 		switch {
 		case len(request.Results) < 4:

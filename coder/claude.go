@@ -19,20 +19,20 @@ type claude struct{}
 func (claude) profile() profile {
 	return profile{
 		command: "claude", npmPackage: "@anthropic-ai/claude-code",
-		// The first with --safe-mode.
-		oldest:        "2.1.169",
+		// This is the first version with --safe-mode.
+		minVersion:    "2.1.169",
 		signInCommand: "claude auth login", signInAlternative: "ANTHROPIC_API_KEY",
 		apiKeyVariables: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"},
-		quiet:           []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
+		quietEnv:        []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
 		stateVariable:   "CLAUDE_CONFIG_DIR", stateDir: ".claude",
 		settings: append(
-			settingsNamed("settings.json", "settings.local.json", "CLAUDE.md",
+			guardedPaths("settings.json", "settings.local.json", "CLAUDE.md",
 				"hooks/", "agents/", "commands/", "skills/", "rules/", "output-styles/", "local/"),
-			setting{name: "plugins/", state: []string{"store", "data"}},
+			guardedPath{name: "plugins/", ignoredEntries: []string{"store", "data"}},
 			// It is in the state folder when CLAUDE_CONFIG_DIR is set.
-			setting{name: ".claude.json", essence: claudeServers}),
+			guardedPath{name: ".claude.json", extract: claudeServers}),
 		contextTokens: 200_000,
-		// Interrupted, it still reports its cost.
+		// After SIGINT it still reports its cost.
 		stopSignal: syscall.SIGINT,
 	}
 }
@@ -53,11 +53,11 @@ func claudeServers(content []byte) []byte {
 			servers[dir] = project.MCPServers
 		}
 	}
-	essence, _ := json.Marshal(servers)
-	return essence
+	extract, _ := json.Marshal(servers)
+	return extract
 }
 
-func (claude) signInVariables(s setup) []string {
+func (claude) signInVariables(s programConfig) []string {
 	names := []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_MAX_*"}
 	if s.getenv("CLAUDE_CODE_USE_BEDROCK") != "" {
 		names = append(names, "AWS_*")
@@ -75,9 +75,9 @@ type claudeSignIn struct {
 	Email, SubscriptionType               string
 }
 
-func (c claude) account(s setup, ask probe) (Account, error) {
+func (c claude) account(s programConfig, runProbe probe) (Account, error) {
 	key := s.firstSet(c.profile().apiKeyVariables...)
-	output, exit, err := ask("auth", "status")
+	output, exit, err := runProbe("auth", "status")
 	var stored claudeSignIn
 	// Warnings may stand around the JSON.
 	_ = json.NewDecoder(strings.NewReader(output[max(strings.Index(output, "{"), 0):])).Decode(&stored)
@@ -85,18 +85,18 @@ func (c claude) account(s setup, ask probe) (Account, error) {
 	case stored.APIProvider != "" && stored.APIProvider != "firstParty":
 		return Account{Payer: "your " + stored.APIProvider + " account"}, nil
 	case key != "":
-		return keyAccount(key, stored.account(s)).at(s.getenv("ANTHROPIC_BASE_URL")), nil
+		return keyAccount(key, stored.account(s)).withHost(s.getenv("ANTHROPIC_BASE_URL")), nil
 	case err != nil:
 		return Account{}, err
 	case exit == 0:
 		stored.LoggedIn = true
 	case !strings.Contains(output, "loggedIn"):
-		return Account{}, unexpected(output, exit)
+		return Account{}, probeError(output, exit)
 	}
-	return stored.account(s).at(s.getenv("ANTHROPIC_BASE_URL")), nil
+	return stored.account(s).withHost(s.getenv("ANTHROPIC_BASE_URL")), nil
 }
 
-func (c claudeSignIn) account(s setup) Account {
+func (c claudeSignIn) account(s programConfig) Account {
 	switch {
 	case !c.LoggedIn:
 		return Account{}
@@ -113,7 +113,7 @@ func (c claudeSignIn) account(s setup) Account {
 	return Account{Payer: "the account in Claude Code's own settings"}
 }
 
-func (claude) notes(s setup) (notes []string) {
+func (claude) notes(s programConfig) (notes []string) {
 	file, _ := text.ReadFile(filepath.Join(s.stateDir, "settings.json"), maxSettingsFile)
 	settings, _ := decode[struct {
 		Sandbox     struct{ Enabled bool }
@@ -123,32 +123,33 @@ func (claude) notes(s setup) (notes []string) {
 		notes = append(notes, "Claude Code's own sandbox cannot start inside proctor's, so it is off in a run, with its limits on the network.")
 	}
 	if rules := settings.Permissions.Ask; len(rules) > 0 {
-		notes = append(notes, fmt.Sprintf("Nobody answers Claude Code in a run, so it refuses what your ask rules match: %s.", brief(strings.Join(rules, ", "))))
+		notes = append(notes, fmt.Sprintf("Nobody answers Claude Code in a run, so it refuses what your ask rules match: %s.", shortLine(strings.Join(rules, ", "))))
 	}
 	return notes
 }
 
-func (c claude) usesKeychain(s setup) bool {
+func (c claude) usesKeychain(s programConfig) bool {
 	return cmp.Or(s.firstSet(c.profile().apiKeyVariables...), s.getenv("CLAUDE_CODE_OAUTH_TOKEN")) == ""
 }
 
-func (claude) billing(setup) Billing { return BillsAtEnd }
+func (claude) billing(programConfig) Billing { return BillsAtEnd }
 
 func (c claude) prepare(j job, t *transcript) (invocation, error) {
 	// With the user's settings alone, the repository's hooks and MCP servers are not loaded.
 	args := []string{
 		"-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence",
 		"--setting-sources", "user", "--strict-mcp-config",
-		// What needs approval is refused here as under dontAsk, but the model is told why, and how to write it safely.
+		// A command that needs approval is refused here just as under dontAsk, but the model is told why, and how
+		// to write it safely.
 		"--permission-mode", "default",
 	}
 	if j.Place.Policy.Level != sandbox.None {
 		// Its own sandbox cannot start inside ours.
 		args = append(args, "--settings", `{"sandbox":{"enabled":false}}`)
 	}
-	if j.question != nil {
-		args = append(args, "--tools", "", "--safe-mode", "--system-prompt", j.question.Instructions())
-		args = append(args, option("--json-schema", string(j.question.Schema))...)
+	if j.supervisorRequest != nil {
+		args = append(args, "--tools", "", "--safe-mode", "--system-prompt", j.supervisorRequest.Instructions())
+		args = append(args, flagIfSet("--json-schema", string(j.supervisorRequest.Schema))...)
 	} else {
 		tools := "Bash,Read,Grep,Glob"
 		if j.CanEdit {
@@ -158,8 +159,8 @@ func (c claude) prepare(j job, t *transcript) (invocation, error) {
 	}
 	stream := &claudeStream{t: t, prices: j.prices, fixedKey: j.firstSet(c.profile().apiKeyVariables...) != ""}
 	return invocation{
-		args:  slices.Concat(args, option("--model", j.Model), option("--max-turns", j.MaxTurns), j.Args),
+		args:  slices.Concat(args, flagIfSet("--model", j.Model), flagIfSet("--max-turns", j.MaxTurns), j.Args),
 		env:   []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_TMPDIR=" + j.workDir},
-		stdin: j.Prompt, read: stream.read,
+		stdin: j.Prompt, parseLine: stream.read,
 	}, nil
 }

@@ -50,9 +50,9 @@ type claudeLimit struct {
 	IsUsingOverage bool
 }
 
-func (l claudeLimit) spent() bool { return l.Status == "rejected" && !l.IsUsingOverage }
+func (l claudeLimit) isSpent() bool { return l.Status == "rejected" && !l.IsUsingOverage }
 
-func (l claudeLimit) error(cause string) error {
+func (l claudeLimit) quotaError(cause string) error {
 	spent := &llm.QuotaError{Cause: cause}
 	if l.ResetsAt > 0 {
 		spent.Resets = time.Unix(l.ResetsAt, 0)
@@ -64,7 +64,7 @@ type claudeBlock struct {
 	Type, Text, ID, Name string
 	Input                json.RawMessage
 	CallID               string `json:"tool_use_id"`
-	Content              prose
+	Content              contentText
 	IsError              bool `json:"is_error"`
 }
 
@@ -74,7 +74,8 @@ type claudeToolResult struct {
 	Interrupted         bool
 	BackgroundTaskID    string
 	PersistedOutputPath string
-	// ReturnCodeInterpretation is set when status 1 is an answer, as from grep, diff or test.
+	// ReturnCodeInterpretation is set when the exit status was 1 and Claude Code took that for an answer rather
+	// than an error, as with grep, diff or test.
 	ReturnCodeInterpretation string
 	File                     struct{ TruncatedByTokenCap bool }
 	Truncated                bool
@@ -110,14 +111,14 @@ func (s *claudeStream) read(line []byte) error {
 	case event.Subtype == "api_retry":
 		return s.readRetry(event)
 	case event.Type == "assistant" && event.Error != "":
-		return s.explain(event)
+		return s.parseError(event)
 	case event.Type == "assistant":
 		s.renewals = 0
 		s.readTurn(event)
 	case event.Type == "user":
 		for _, block := range event.Message.Content {
 			if block.Type == "tool_result" {
-				s.t.result(block.CallID, claudeOutcome(s.t.open[block.CallID].tool, block, event.ToolResult))
+				s.t.endCall(block.CallID, claudeCallResult(s.t.openCalls[block.CallID].tool, block, event.ToolResult))
 			}
 		}
 	case event.Type == "result":
@@ -129,9 +130,9 @@ func (s *claudeStream) read(line []byte) error {
 func (s *claudeStream) readLimit(limit claudeLimit) {
 	switch {
 	case limit.IsUsingOverage && !s.limit.IsUsingOverage:
-		s.t.notice("the subscription's limit is reached, so these calls are charged as extra usage")
+		s.t.emitNotice("the subscription's limit is reached, so these calls are charged as extra usage")
 	case limit.Status == "allowed_warning" && s.limit.Status != limit.Status:
-		s.t.notice("the subscription is close to its usage limit")
+		s.t.emitNotice("the subscription is close to its usage limit")
 	}
 	s.limit = limit
 }
@@ -139,40 +140,42 @@ func (s *claudeStream) readLimit(limit claudeLimit) {
 func (s *claudeStream) readRetry(event claudeEvent) error {
 	switch {
 	case event.Error == "authentication_failed" || event.ErrorStatus == http.StatusUnauthorized:
-		if s.renewals++; s.fixedKey || s.renewals > maxRenewals {
-			return rejected(fmt.Sprintf("HTTP %d", event.ErrorStatus))
+		s.renewals++
+		if s.fixedKey || s.renewals > maxRenewals {
+			return signInRejected(fmt.Sprintf("HTTP %d", event.ErrorStatus))
 		}
-		s.t.notice("the agent is renewing its sign-in")
-	case event.Error == "rate_limit" && s.limit.spent():
-		return s.limit.error("the subscription's usage limit is reached")
+		s.t.emitNotice("the agent is renewing its sign-in")
+	case event.Error == "rate_limit" && s.limit.isSpent():
+		return s.limit.quotaError("the subscription's usage limit is reached")
 	default:
-		s.t.notice(fmt.Sprintf("the agent's model call failed (%s); retry %d of %d", retryReason(event), event.Attempt, event.MaxRetries))
+		s.t.emitNotice(fmt.Sprintf("the agent's model call failed (%s); retry %d of %d", retryReason(event), event.Attempt, event.MaxRetries))
 	}
 	return nil
 }
 
-// explain reads the message that Claude Code writes in place of a reply. It is nil if the words say enough.
-func (s *claudeStream) explain(event claudeEvent) error {
+// parseError reads the error message that Claude Code writes in place of a reply. It returns nil unless the
+// message is about the sign-in or a quota.
+func (s *claudeStream) parseError(event claudeEvent) error {
 	words := event.Error
 	if len(event.Message.Content) > 0 {
-		words = s.t.brief(event.Message.Content[0].Text)
+		words = s.t.shortLine(event.Message.Content[0].Text)
 	}
 	switch {
 	case event.Error == "authentication_failed":
-		return rejected(words)
-	case event.Error == "rate_limit" && s.limit.spent():
-		return s.limit.error(words)
+		return signInRejected(words)
+	case event.Error == "rate_limit" && s.limit.isSpent():
+		return s.limit.quotaError(words)
 	case event.Error == "billing_error":
 		return &llm.QuotaError{Cause: words}
 	}
-	return spentQuota(words)
+	return quotaError(words)
 }
 
 func retryReason(event claudeEvent) string {
 	if event.ErrorStatus == 0 {
 		return "no connection"
 	}
-	return fmt.Sprintf("HTTP %d, %s", event.ErrorStatus, brief(event.Error))
+	return fmt.Sprintf("HTTP %d, %s", event.ErrorStatus, shortLine(event.Error))
 }
 
 func (s *claudeStream) readTurn(event claudeEvent) {
@@ -184,10 +187,10 @@ func (s *claudeStream) readTurn(event claudeEvent) {
 	for _, block := range event.Message.Content {
 		switch {
 		case block.Type == "text":
-			s.t.say(block.Text)
+			s.t.emitText(block.Text)
 		case block.Type == "tool_use" && block.Name != "StructuredOutput":
 			tool, input := describeCall(block.Name, block.Input)
-			s.t.call(block.ID, tool, input)
+			s.t.startCall(block.ID, tool, input)
 		}
 	}
 }
@@ -205,7 +208,7 @@ func (s *claudeStream) readEnd(event claudeEvent) {
 	case event.Subtype == "error_max_turns":
 		s.t.end("", errTurnLimit)
 	case event.IsError || strings.HasPrefix(event.Subtype, "error"):
-		s.t.end("", errors.New(s.t.brief(cmp.Or(event.Result, strings.Join(event.Errors, "; "), event.Subtype))))
+		s.t.end("", errors.New(s.t.shortLine(cmp.Or(event.Result, strings.Join(event.Errors, "; "), event.Subtype))))
 	case event.StopReason == "max_tokens" || event.StopReason == "refusal":
 		s.t.end("", fmt.Errorf("its last reply was cut short (%s)", event.StopReason))
 	case len(event.Structured) > 0 && string(event.Structured) != "null":
@@ -216,34 +219,34 @@ func (s *claudeStream) readEnd(event claudeEvent) {
 }
 
 var (
-	claudeExit  = regexp.MustCompile(`^Exit code (\d+)(?:\n|$)`)
-	claudeCut   = regexp.MustCompile(`\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
-	claudeAsked = regexp.MustCompile(`^Claude requested permissions to .* but you haven't granted it yet`)
-	// claudeAside is what Claude Code appends for its model.
-	claudeAside = regexp.MustCompile(`(?s)\n?Shell cwd was reset to [^\n]*$|\n*<system-reminder>.*</system-reminder>\s*$`)
+	claudeExit          = regexp.MustCompile(`^Exit code (\d+)(?:\n|$)`)
+	claudeCut           = regexp.MustCompile(`\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
+	claudeNeedsApproval = regexp.MustCompile(`^Claude requested permissions to .* but you haven't granted it yet`)
+	// claudeReminder matches the notes that Claude Code appends to a result for its model.
+	claudeReminder = regexp.MustCompile(`(?s)\n?Shell cwd was reset to [^\n]*$|\n*<system-reminder>.*</system-reminder>\s*$`)
 )
 
-func claudeOutcome(tool string, block claudeBlock, detail claudeToolResult) outcome {
+func claudeCallResult(tool string, block claudeBlock, detail claudeToolResult) callResult {
 	content := string(block.Content)
-	o := outcome{output: content, cut: detail.PersistedOutputPath != "" || strings.HasPrefix(content, "<persisted-output>")}
+	o := callResult{output: content, cut: detail.PersistedOutputPath != "" || strings.HasPrefix(content, "<persisted-output>")}
 	exit := 0
 	failed := claudeExit.FindStringSubmatch(content)
 	switch {
 	case detail.Interrupted || detail.BackgroundTaskID != "":
-		return unfinished(cmp.Or(content, "it was interrupted"))
-	case block.IsError && failed == nil && claudeAsked.MatchString(content):
-		return unfinished("Claude Code wants it approved, and nobody is there to ask; remove the ask rule from its settings, or make the command a pinned check")
+		return unfinishedResult(cmp.Or(content, "it was interrupted"))
+	case block.IsError && failed == nil && claudeNeedsApproval.MatchString(content):
+		return unfinishedResult("Claude Code wants it approved, and nobody is there to ask; remove the ask rule from its settings, or make the command a pinned check")
 	case block.IsError && (tool != store.ShellTool || failed == nil):
-		return unfinished(strings.NewReplacer("<tool_use_error>", "", "</tool_use_error>", "").Replace(content))
+		return unfinishedResult(strings.NewReplacer("<tool_use_error>", "", "</tool_use_error>", "").Replace(content))
 	case tool != store.ShellTool:
 		o.cut = o.cut || detail.File.TruncatedByTokenCap || detail.Truncated || detail.AppliedLimit > 0
-		o.output = claudeAside.ReplaceAllString(content, "")
+		o.output = claudeReminder.ReplaceAllString(content, "")
 		return o
 	case block.IsError:
 		exit, _ = strconv.Atoi(failed[1])
 		o.output = content[len(failed[0]):]
 		if strings.HasPrefix(o.output, "Command timed out after") || strings.Contains(o.output, "[Request interrupted by user") {
-			return unfinished(o.output)
+			return unfinishedResult(o.output)
 		}
 	case detail.Stdout != nil:
 		o.output = *detail.Stdout
@@ -256,7 +259,7 @@ func claudeOutcome(tool string, block claudeBlock, detail claudeToolResult) outc
 	if detail.ReturnCodeInterpretation != "" && exit == 0 {
 		exit = 1
 	}
-	o.output, o.exit = claudeAside.ReplaceAllString(o.output, ""), &exit
+	o.output, o.exit = claudeReminder.ReplaceAllString(o.output, ""), &exit
 	o.cut = o.cut || claudeCut.MatchString(o.output)
 	return o
 }

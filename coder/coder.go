@@ -1,5 +1,7 @@
-// Package coder runs coding agents and shell commands inside the sandbox, and
-// turns what they do into events.
+// Package coder runs coding agents and shell commands inside the sandbox, and turns what they do into events.
+//
+// An external coder, such as Claude Code, is an implementation of program that is listed in registry. The builtin
+// coder is proctor's own loop of model calls and tool calls.
 package coder
 
 import (
@@ -24,7 +26,7 @@ const RunIDVariable = "PROCTOR_RUN_ID"
 // Place is where, and under what limits, something runs.
 type Place struct {
 	Dir string
-	// Env is the allow-list and the project's variables. A coder adds its own sign-in.
+	// Env holds the allowed variables of this process, and the project's. A coder adds those of its own sign-in.
 	Env    []string
 	Policy sandbox.Policy
 }
@@ -77,12 +79,12 @@ type registration struct {
 	build func(name string, settings config.Settings) Coder
 }
 
-// registry is in order of preference.
+// registry lists the coders in order of preference.
 func registry() []registration {
 	return []registration{
-		{"claude-code", external(claude{})},
-		{"codex", external(codex{})},
-		{"kimi", external(kimi{})},
+		{"claude-code", externalBuilder(claude{})},
+		{"codex", externalBuilder(codex{})},
+		{"kimi", externalBuilder(kimi{})},
 		{"builtin", newBuiltin},
 	}
 }
@@ -98,11 +100,11 @@ func Names() []string {
 
 // New returns the named coder, whether or not it is ready.
 func New(name string, settings config.Settings) (Coder, error) {
-	for configured, tuning := range settings.Coders {
+	for configured, coderSettings := range settings.Coders {
 		if !slices.Contains(Names(), configured) {
 			return nil, fmt.Errorf("%s: coders has an entry %q, which is not one of %s", settings.File(), configured, strings.Join(Names(), ", "))
 		}
-		if tuning.MaxTurns < 0 {
+		if coderSettings.MaxTurns < 0 {
 			return nil, fmt.Errorf("%s: coders.%s.max_turns cannot be below zero", settings.File(), configured)
 		}
 	}
@@ -117,14 +119,14 @@ func New(name string, settings config.Settings) (Coder, error) {
 // StateDirs lists the folders in which the agent programs keep their own state, and so may write.
 func StateDirs(settings config.Settings) (dirs []string) {
 	for _, each := range registry() {
-		if a, ok := each.build(each.name, settings).(*agent); ok {
-			dirs = append(dirs, a.setup(nil).stateDir)
+		if a, ok := each.build(each.name, settings).(*externalCoder); ok {
+			dirs = append(dirs, a.configFor(nil).stateDir)
 		}
 	}
 	return dirs
 }
 
-// Sweep kills what is left of a dead run: the processes that have its id in RunIDVariable.
+// Sweep kills the processes that a dead run left behind, which it finds by their RunIDVariable.
 func Sweep(runID string) {
 	if runID != "" {
 		sandbox.KillMarked(RunIDVariable + "=" + runID)

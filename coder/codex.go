@@ -17,7 +17,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// maxCodexRetries ends a Codex that would try to reconnect for ever.
+// maxCodexRetries stops a Codex that would otherwise try to reconnect for ever.
 const maxCodexRetries = 10
 
 // codex is OpenAI's Codex.
@@ -26,12 +26,12 @@ type codex struct{}
 func (codex) profile() profile {
 	return profile{
 		command: "codex", npmPackage: "@openai/codex",
-		// The first with agents.enabled.
-		oldest:        "0.145.0",
+		// This is the first version with agents.enabled.
+		minVersion:    "0.145.0",
 		signInCommand: "codex login", signInAlternative: "CODEX_API_KEY",
 		apiKeyVariables: []string{"CODEX_API_KEY"},
 		stateVariable:   "CODEX_HOME", stateDir: ".codex",
-		settings: settingsNamed("config.toml", "*.config.toml", "hooks.json", ".env", "AGENTS.md", "AGENTS.override.md",
+		settings: guardedPaths("config.toml", "*.config.toml", "hooks.json", ".env", "AGENTS.md", "AGENTS.override.md",
 			"hooks/", "agents/", "prompts/", "rules/", "skills/", "plugins/", "packages/"),
 		contextTokens: 200_000,
 	}
@@ -48,20 +48,20 @@ var (
 )
 
 // codexConfig is the -c options among the extra arguments, followed by config.toml.
-func codexConfig(s setup) string {
+func codexConfig(s programConfig) string {
 	file, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"), maxSettingsFile)
 	return strings.Join(s.Args, "\n") + "\n" + file
 }
 
 // codexOption finds a top-level value in codexConfig.
-func codexOption(s setup, key *regexp.Regexp) string {
+func codexOption(s programConfig, key *regexp.Regexp) string {
 	if match := key.FindStringSubmatch(tomlTable.Split(codexConfig(s), 2)[0]); match != nil {
 		return match[1]
 	}
 	return ""
 }
 
-func (codex) signInVariables(s setup) []string {
+func (codex) signInVariables(s programConfig) []string {
 	names := []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", "CODEX_REFRESH_TOKEN_URL_OVERRIDE",
 		"OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"}
 	for _, match := range codexKeyVariable.FindAllStringSubmatch(codexConfig(s), -1) {
@@ -70,7 +70,7 @@ func (codex) signInVariables(s setup) []string {
 	return names
 }
 
-func (codex) account(s setup, ask probe) (Account, error) {
+func (codex) account(s programConfig, runProbe probe) (Account, error) {
 	// Another provider needs no sign-in with OpenAI.
 	if slices.Contains(s.Args, "--oss") {
 		return Account{Payer: "nobody, as the model is local"}, nil
@@ -78,12 +78,12 @@ func (codex) account(s setup, ask probe) (Account, error) {
 	if provider := codexOption(s, codexProvider); provider != "" && provider != "openai" {
 		return Account{Payer: fmt.Sprintf("your account with the provider %q in Codex's settings", provider)}, nil
 	}
-	output, exit, err := ask("login", "status")
+	output, exit, err := runProbe("login", "status")
 	var stored Account
 	switch {
 	case err != nil:
 	case exit != 0 && !strings.Contains(output, "Not logged in"):
-		err = unexpected(output, exit)
+		err = probeError(output, exit)
 	case exit != 0:
 	case strings.Contains(output, "ChatGPT"):
 		stored = Account{Payer: "your ChatGPT subscription", Subscription: true}
@@ -93,28 +93,29 @@ func (codex) account(s setup, ask probe) (Account, error) {
 		stored.Payer = "the account that `codex login status` names"
 	}
 	if s.getenv("CODEX_API_KEY") != "" {
-		return keyAccount("CODEX_API_KEY", stored).at(cmp.Or(codexOption(s, codexAddress), codexGateway(s))), nil
+		return keyAccount("CODEX_API_KEY", stored).withHost(cmp.Or(codexOption(s, codexAddress), codexGateway(s))), nil
 	}
-	return stored.at(codexOption(s, codexAddress)), err
+	return stored.withHost(codexOption(s, codexAddress)), err
 }
 
 // codexGateway is the address to give Codex, which no longer reads OPENAI_BASE_URL and would send a
 // gateway's key to OpenAI. A sign-in that Codex has stored stays with the address in its own settings.
-func codexGateway(s setup) string {
+func codexGateway(s programConfig) string {
 	if s.getenv("CODEX_API_KEY") == "" || codexOption(s, codexAddress) != "" {
 		return ""
 	}
 	return s.getenv("OPENAI_BASE_URL")
 }
 
-func (codex) notes(setup) []string { return nil }
+func (codex) notes(programConfig) []string { return nil }
 
-func (codex) usesKeychain(s setup) bool {
+func (codex) usesKeychain(s programConfig) bool {
 	return s.getenv("CODEX_API_KEY") == "" && cmp.Or(codexOption(s, codexSignInStore), "file") != "file"
 }
 
-// Codex reports tokens but neither dollars nor its model, so a price needs the model named in the settings.
-func (codex) billing(s setup) Billing {
+// billing depends on the settings naming the model, because Codex reports tokens but neither dollars nor its
+// model.
+func (codex) billing(s programConfig) Billing {
 	if _, priced := cost.Lookup(cmp.Or(s.Model, codexOption(s, codexModel)), s.prices); priced {
 		return BillsAtEnd
 	}
@@ -125,7 +126,7 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 	args := []string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "--color", "never"}
 	options := []string{
 		"analytics.enabled=false", "features.plugins=false", "features.apps=false",
-		"features.unbounded_connection_retries=false", "projects=" + untrusted(j.Place),
+		"features.unbounded_connection_retries=false", "projects=" + untrustedProjects(j.Place),
 		// A login shell would reset PATH, and the project's variables may be named like secrets.
 		"allow_login_shell=false", "shell_environment_policy.inherit=all", "shell_environment_policy.ignore_default_excludes=true",
 		// A sub-agent's commands are not reported, and text typed into a terminal is reported as its output.
@@ -134,24 +135,24 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 		// A snapshot would put the project's secrets in a file.
 		"features.shell_snapshot=false",
 	}
-	if gateway := codexGateway(j.setup); gateway != "" {
+	if gateway := codexGateway(j.programConfig); gateway != "" {
 		options = append(options, "openai_base_url="+strconv.Quote(gateway))
 	}
 	prompt := j.Prompt
-	if j.question == nil {
+	if j.supervisorRequest == nil {
 		// Its own sandbox cannot start inside ours.
 		args = append(args, "--dangerously-bypass-approvals-and-sandbox")
 	} else {
-		prompt = j.question.Instructions() + "\n\n" + prompt
+		prompt = j.supervisorRequest.Instructions() + "\n\n" + prompt
 		args = append(args, "--sandbox", "read-only")
 		options = append(options, "approval_policy=never", "web_search=disabled", "features.hooks=false", "features.shell_tool=false",
 			"features.goals=false", "features.view_image=false", "features.image_generation=false", "features.sleep_tool=false")
-		for _, server := range codexServer.FindAllStringSubmatch(codexConfig(j.setup), -1) {
+		for _, server := range codexServer.FindAllStringSubmatch(codexConfig(j.programConfig), -1) {
 			options = append(options, "mcp_servers."+server[1]+".enabled=false")
 		}
-		if len(j.question.Schema) > 0 {
+		if len(j.supervisorRequest.Schema) > 0 {
 			schema := filepath.Join(j.workDir, "schema.json")
-			if err := os.WriteFile(schema, j.question.Schema, 0o600); err != nil {
+			if err := os.WriteFile(schema, j.supervisorRequest.Schema, 0o600); err != nil {
 				return invocation{}, err
 			}
 			args = append(args, "--output-schema", schema)
@@ -160,13 +161,13 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 	for _, each := range options {
 		args = append(args, "-c", each)
 	}
-	stream := &codexStream{t: t, prices: j.prices, model: cmp.Or(j.Model, codexOption(j.setup, codexModel)), maxCalls: j.MaxTurns}
-	return invocation{args: slices.Concat(args, option("--model", j.Model), j.Args, []string{"-"}), stdin: prompt, read: stream.read}, nil
+	stream := &codexStream{t: t, prices: j.prices, model: cmp.Or(j.Model, codexOption(j.programConfig, codexModel)), maxCalls: j.MaxTurns}
+	return invocation{args: slices.Concat(args, flagIfSet("--model", j.Model), j.Args, []string{"-"}), stdin: prompt, parseLine: stream.read}, nil
 }
 
-// untrusted is a TOML table that withdraws the user's trust from the working
-// folder and all above it, so that their hooks and MCP servers do not start.
-func untrusted(place Place) string {
+// untrustedProjects returns a TOML table that marks the working folder and its parents as untrusted, so that their
+// hooks and MCP servers do not start.
+func untrustedProjects(place Place) string {
 	dirs := append([]string{place.Dir}, place.Policy.ReadOnly...)
 	if resolved, err := filepath.EvalSymlinks(place.Dir); err == nil {
 		dirs = append(dirs, resolved)
@@ -205,7 +206,7 @@ type codexItem struct {
 
 	Tool      string
 	Arguments json.RawMessage
-	Result    struct{ Content prose }
+	Result    struct{ Content contentText }
 	Error     struct{ Message string }
 }
 
@@ -229,24 +230,25 @@ func (s *codexStream) read(line []byte) error {
 	case event.Type == "turn.started":
 		s.t.unbilled = cost.Usage{ModelCalls: 1}
 	case unauthorized:
-		return rejected("HTTP 401" + refusal)
+		return signInRejected("HTTP 401" + refusal)
 	case strings.Contains(problem, "access token could not be refreshed"):
-		return rejected(s.t.brief(problem))
-	case quotaWords.MatchString(problem):
-		return spentQuota(s.t.brief(problem))
+		return signInRejected(s.t.shortLine(problem))
+	case quotaPattern.MatchString(problem):
+		return quotaError(s.t.shortLine(problem))
 	case event.Type == "error":
-		// Not fatal by itself: turn.failed follows one that is.
-		if s.retries++; s.retries > maxCodexRetries {
-			return fmt.Errorf("it cannot reach its model: %s", s.t.brief(problem))
+		// This alone is not fatal. A fatal error is followed by turn.failed.
+		s.retries++
+		if s.retries > maxCodexRetries {
+			return fmt.Errorf("it cannot reach its model: %s", s.t.shortLine(problem))
 		}
-		s.t.notice("the agent's model call failed: " + s.t.brief(problem))
+		s.t.emitNotice("the agent's model call failed: " + s.t.shortLine(problem))
 	case event.Type == "turn.failed":
-		s.t.end("", errors.New(cmp.Or(s.t.brief(problem), "it gave no reason")))
+		s.t.end("", errors.New(cmp.Or(s.t.shortLine(problem), "it gave no reason")))
 	case event.Type == "turn.completed":
 		s.t.spend(cost.Call(s.model, s.prices, event.Usage.Input, event.Usage.Cached, event.Usage.Output))
 		s.t.end(s.lastMessage, nil)
 	case event.Item.Type == "error":
-		s.t.notice(s.t.brief(event.Item.Message))
+		s.t.emitNotice(s.t.shortLine(event.Item.Message))
 	case event.Type == "item.started" || event.Type == "item.completed":
 		s.retries = 0
 		return s.readItem(event.Item, event.Type == "item.completed")
@@ -258,18 +260,19 @@ var codexCut = regexp.MustCompile(`\.\.\. \d+ bytes omitted \.\.\.|…\d+ (?:tok
 
 func (s *codexStream) readItem(item codexItem, completed bool) error {
 	var tool, input string
-	result := unfinished(cmp.Or(item.Error.Message, item.Output, item.Status))
-	switch succeeded := item.Status == "completed"; item.Type {
+	result := unfinishedResult(cmp.Or(item.Error.Message, item.Output, item.Status))
+	succeeded := item.Status == "completed"
+	switch item.Type {
 	case "agent_message":
 		if completed {
 			s.lastMessage = item.Text
-			s.t.say(item.Text)
+			s.t.emitText(item.Text)
 		}
 		return nil
 	case "command_execution":
 		tool, input = store.ShellTool, unwrapShell(item.Command)
 		if item.Exit != nil && *item.Exit >= 0 && item.Status != "declined" {
-			result = outcome{output: item.Output, exit: item.Exit, cut: codexCut.MatchString(item.Output)}
+			result = callResult{output: item.Output, exit: item.Exit, cut: codexCut.MatchString(item.Output)}
 		}
 	case "file_change":
 		var changes []string
@@ -278,27 +281,28 @@ func (s *codexStream) readItem(item codexItem, completed bool) error {
 		}
 		tool, input = "edit", text.Line(strings.Join(changes, ", "))
 		if succeeded {
-			result = outcome{}
+			result = callResult{}
 		}
 	case "mcp_tool_call":
 		tool, input = describeCall("mcp:"+item.Tool, item.Arguments)
 		if succeeded {
-			result = outcome{output: string(item.Result.Content)}
+			result = callResult{output: string(item.Result.Content)}
 		}
 	case "web_search":
-		tool, input, result = "web_search", text.Line(item.Query), outcome{}
+		tool, input = "web_search", text.Line(item.Query)
+		result = callResult{}
 	default:
 		return nil
 	}
-	if _, started := s.t.open[item.ID]; !started {
-		s.t.call(item.ID, tool, input)
+	if _, started := s.t.openCalls[item.ID]; !started {
+		s.t.startCall(item.ID, tool, input)
 		// Codex has no turn limit and does not show its turns, so calls stand in for them.
-		if s.maxCalls > 0 && s.t.calls > s.maxCalls {
+		if s.maxCalls > 0 && s.t.callCount > s.maxCalls {
 			return errTurnLimit
 		}
 	}
 	if completed {
-		s.t.result(item.ID, result)
+		s.t.endCall(item.ID, result)
 	}
 	return nil
 }

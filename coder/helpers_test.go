@@ -59,8 +59,8 @@ func readFile(path string) string {
 	return string(content)
 }
 
-// A trial is a place with a read-only repository, and the record of what ran there.
-type trial struct {
+// A fixture is a place with a read-only repository, and the record of what ran there.
+type fixture struct {
 	t                         *testing.T
 	repo, home, scratch, data string
 	task                      Task
@@ -69,11 +69,11 @@ type trial struct {
 	usage                     cost.Usage
 }
 
-func newTrial(t *testing.T) *trial {
+func newFixture(t *testing.T) *fixture {
 	base, err := os.MkdirTemp("", "proctor-")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(base) })
-	r := &trial{t: t, repo: base + "/my repo", home: base + "/home", scratch: base + "/scratch", data: base + "/data", settings: config.Default()}
+	r := &fixture{t: t, repo: base + "/my repo", home: base + "/home", scratch: base + "/scratch", data: base + "/data", settings: config.Default()}
 	writeFile(t, r.repo+"/hello.txt", "hello\n")
 	writeFile(t, r.home+"/.profile", "")
 	writeFile(t, r.data+"/store.db", "private")
@@ -91,8 +91,8 @@ func newTrial(t *testing.T) *trial {
 	return r
 }
 
-// at lowers the trial's level, or skips the test where the level does not work.
-func (r *trial) at(level sandbox.Level) *trial {
+// atLevel lowers the trial's level, or skips the test where the level does not work.
+func (r *fixture) atLevel(level sandbox.Level) *fixture {
 	if best := r.task.Place.Policy.Level; level != best && level != sandbox.None && best != sandbox.Mount {
 		r.t.Skipf("the best level here is %s", best)
 	}
@@ -100,34 +100,34 @@ func (r *trial) at(level sandbox.Level) *trial {
 	return r
 }
 
-func (r *trial) addEnv(env ...string) { r.task.Place.Env = append(r.task.Place.Env, env...) }
+func (r *fixture) addEnv(env ...string) { r.task.Place.Env = append(r.task.Place.Env, env...) }
 
-func (r *trial) tune(name string, change func(*config.Coder)) {
+func (r *fixture) configure(name string, change func(*config.Coder)) {
 	if r.settings.Coders == nil {
 		r.settings.Coders = map[string]config.Coder{}
 	}
-	tuning := r.settings.Coders[name]
-	change(&tuning)
-	r.settings.Coders[name] = tuning
+	coderSettings := r.settings.Coders[name]
+	change(&coderSettings)
+	r.settings.Coders[name] = coderSettings
 }
 
-// standIn makes a shell script the named coder's program.
-func (r *trial) standIn(name, script string) *trial {
+// fakeProgram makes a shell script the named coder's program.
+func (r *fixture) fakeProgram(name, script string) *fixture {
 	path := writeFile(r.t, r.home+"/program", "#!/bin/sh\n"+script)
-	r.tune(name, func(c *config.Coder) { c.CLI = path })
+	r.configure(name, func(c *config.Coder) { c.CLI = path })
 	return r
 }
 
-func (r *trial) coder(name string) Coder {
+func (r *fixture) coder(name string) Coder {
 	c, err := New(name, r.settings)
 	must(r.t, err)
 	return c
 }
 
-func (r *trial) run(name string) (string, error) { return r.coder(name).Run(r.t.Context(), r.task) }
+func (r *fixture) run(name string) (string, error) { return r.coder(name).Run(r.t.Context(), r.task) }
 
 // lines gives the calls and results, and other kinds of event if asked.
-func (r *trial) lines(others ...store.EventKind) []string {
+func (r *fixture) lines(others ...store.EventKind) []string {
 	var lines []string
 	for _, e := range r.events {
 		switch {
@@ -144,7 +144,7 @@ func (r *trial) lines(others ...store.EventKind) []string {
 	return lines
 }
 
-func (r *trial) result(call int) (store.Event, bool) {
+func (r *fixture) result(call int) (store.Event, bool) {
 	i := slices.IndexFunc(r.events, func(e store.Event) bool { return e.Kind == store.EventResult && e.Call == call })
 	if i < 0 {
 		return store.Event{}, false
@@ -159,20 +159,20 @@ func wantLines(t *testing.T, got []string, want ...string) {
 	}
 }
 
-// straggler starts a process in a session of its own, where the system has setsid.
-const straggler = `$(command -v setsid) nohup sleep 600 >/dev/null 2>&1 & echo $! >"$SCRATCH/pid"; `
+// startInBackground starts a process in a session of its own, where the system has setsid.
+const startInBackground = `$(command -v setsid) nohup sleep 600 >/dev/null 2>&1 & echo $! >"$SCRATCH/pid"; `
 
-func (r *trial) awaitStraggler() {
+func (r *fixture) awaitBackgroundProcess() {
 	for deadline := time.Now().Add(time.Minute); readFile(r.scratch+"/pid") == "" && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
-func (r *trial) wantStragglerGone() {
+func (r *fixture) wantBackgroundProcessGone() {
 	r.t.Helper()
 	var pid int
 	if _, err := fmt.Sscan(readFile(r.scratch+"/pid"), &pid); err != nil {
-		r.t.Fatalf("the straggler never started: %v", r.lines(store.EventNotice))
+		r.t.Fatalf("the background process never started: %v", r.lines(store.EventNotice))
 	}
 	if syscall.Kill(pid, 0) == nil {
 		r.t.Errorf("process %d is still running", pid)

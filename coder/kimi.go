@@ -25,31 +25,31 @@ type kimi struct{}
 func (kimi) profile() profile {
 	return profile{
 		command: "kimi", npmPackage: "@moonshot-ai/kimi-code",
-		// 0.30 has no --agent-file.
-		oldest:        "0.32.0",
+		// Version 0.30 has no --agent-file.
+		minVersion:    "0.32.0",
 		signInCommand: "kimi login", signInAlternative: "KIMI_MODEL_NAME and KIMI_MODEL_API_KEY",
 		apiKeyVariables: []string{"KIMI_MODEL_*"},
-		quiet:           []string{"KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0"},
+		quietEnv:        []string{"KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0"},
 		stateVariable:   "KIMI_CODE_HOME", stateDir: ".kimi-code",
-		settings: settingsNamed("config.toml", "mcp.json", "AGENTS.md", "SYSTEM.md",
+		settings: guardedPaths("config.toml", "mcp.json", "AGENTS.md", "SYSTEM.md",
 			"hooks/", "agents/", "skills/", "plugins/", "bin/", "workspace-trust/"),
 		contextTokens: 128_000,
 	}
 }
 
-func (kimi) signInVariables(setup) []string {
+func (kimi) signInVariables(programConfig) []string {
 	return []string{"KIMI_MODEL_*", "KIMI_API_KEY", "KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_CODE_OAUTH_HOST", "KIMI_CODE_CUSTOM_HEADERS", "KIMI_LOOP_*"}
 }
 
 var kimiDefaultModel = regexp.MustCompile(`(?m)^\s*default_model\s*=\s*["']([^"']+)`)
 
-func (kimi) account(s setup, ask probe) (Account, error) {
+func (kimi) account(s programConfig, runProbe probe) (Account, error) {
 	if s.getenv("KIMI_MODEL_NAME") != "" && s.Model == "" {
-		return keyAccount("KIMI_MODEL_API_KEY", Account{}).at(s.getenv("KIMI_MODEL_BASE_URL")), nil
+		return keyAccount("KIMI_MODEL_API_KEY", Account{}).withHost(s.getenv("KIMI_MODEL_BASE_URL")), nil
 	}
-	output, exit, err := ask("provider", "list", "--json")
+	output, exit, err := runProbe("provider", "list", "--json")
 	if err == nil && exit != 0 {
-		err = unexpected(output, exit)
+		err = probeError(output, exit)
 	}
 	if err != nil {
 		return Account{}, err
@@ -76,36 +76,37 @@ func (kimi) account(s setup, ask probe) (Account, error) {
 	case found && provider.OAuth != nil:
 		return Account{Payer: "your Kimi subscription", Subscription: true}, nil
 	case found:
-		return Account{Payer: fmt.Sprintf("the API key of the provider %q in Kimi's settings", name)}.at(provider.BaseURL), nil
+		return Account{Payer: fmt.Sprintf("the API key of the provider %q in Kimi's settings", name)}.withHost(provider.BaseURL), nil
 	case len(stored.Providers) > 0 || s.getenv("KIMI_MODEL_NAME") != "":
 		return unknown, nil
 	}
 	return Account{}, nil
 }
 
-func (kimi) notes(s setup) []string {
+func (kimi) notes(s programConfig) []string {
 	if settings, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"), maxSettingsFile); strings.Contains(settings, "[[permission.") {
 		return []string{"Do not count on Kimi's permission rules in a run: version 2.1.0 applies none of them when it is given a prompt."}
 	}
 	return nil
 }
 
-func (kimi) usesKeychain(setup) bool { return false }
+func (kimi) usesKeychain(programConfig) bool { return false }
 
-func (kimi) billing(setup) Billing { return BillsNever }
+func (kimi) billing(programConfig) Billing { return BillsNever }
 
-// An agent file of our own also keeps the repository's from replacing the default agent.
+// kimiAgent is the format of the agent file that proctor passes. Passing one also keeps a repository's own file
+// from replacing the default agent.
 const kimiAgent = "---\nname: proctor\ndescription: Works for proctor\ntools: [%s]\n---\n%s\n"
 
 func (kimi) prepare(j job, t *transcript) (invocation, error) {
-	// Not Grep or Glob, for which it downloads a program.
+	// Grep and Glob are left out, because Kimi downloads a program for them.
 	tools, system, prompt := "Bash, Read", "${base_prompt}", j.Prompt
-	if j.question != nil {
-		tools, system = "", j.question.Instructions()
+	if j.supervisorRequest != nil {
+		tools, system = "", j.supervisorRequest.Instructions()
 	} else if j.CanEdit {
 		tools += ", Edit, Write"
 	}
-	// It reads no input, so a prompt too long for an argument goes in the agent file.
+	// Kimi reads no standard input, so a prompt that is too long for an argument goes in the agent file.
 	if len(prompt) > maxKimiPrompt || strings.ContainsRune(prompt, 0) {
 		system, prompt = system+"\n\n# The request\n\n"+prompt, "Carry out the request at the end of your instructions."
 	}
@@ -123,46 +124,46 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 	args := []string{"--agent-file", agentFile, "--output-format", "stream-json"}
 	stream := &kimiStream{t: t}
 	return invocation{
-		args: slices.Concat(args, option("--model", j.Model), j.Args, []string{"-p", prompt}), env: env,
-		read: stream.read, explain: explainKimi,
+		args: slices.Concat(args, flagIfSet("--model", j.Model), j.Args, []string{"-p", prompt}), env: env,
+		parseLine: stream.read, parseStderr: parseKimiStderr,
 	}, nil
 }
 
-// A sign-in that cannot be renewed has no code, only the server's words.
+// kimiSignedOut matches the server's words for a sign-in that cannot be renewed, since that error has no code.
 var kimiSignedOut = regexp.MustCompile(`^No model configured|^[^\n]*(?i:invalid_grant|authorization grant|refresh[ _]token|token refresh)`)
 
-func explainKimi(lastWords string) error {
-	// Its log goes with its private home.
-	reason, _, _ := strings.Cut(lastWords, "\nSee log:")
+func parseKimiStderr(stderr string) error {
+	// The log is removed with Kimi's private home, so the pointer to it is dropped.
+	reason, _, _ := strings.Cut(stderr, "\nSee log:")
 	reason = strings.TrimPrefix(reason, "error: failed to run prompt: ")
-	switch code, complaint, _ := strings.Cut(reason, ":"); {
+	switch code, message, _ := strings.Cut(reason, ":"); {
 	case code == "loop.max_steps_exceeded":
 		return errTurnLimit
-	case strings.HasPrefix(code, "provider.") && quotaWords.MatchString(complaint):
-		// Its usage limit comes as a 403, which it files under the sign-in.
-		return spentQuota(complaint)
+	case strings.HasPrefix(code, "provider.") && quotaPattern.MatchString(message):
+		// A usage limit comes as a 403, which Kimi reports as a sign-in error.
+		return quotaError(message)
 	case code == "provider.auth_error" || strings.HasPrefix(code, "auth.") || kimiSignedOut.MatchString(reason):
-		return rejected(reason)
+		return signInRejected(reason)
 	}
 	return errors.New(text.Tail(text.Line(reason), maxReason))
 }
 
-// linkKimiHome makes a home that shares the user's settings and sign-in. It
-// leaves out the trusted folders, whose MCP servers Kimi has no switch to stop,
-// and the sessions, which would keep unmasked output.
-func linkKimiHome(users, private string) error {
-	// Its lock on refreshing the sign-in must be the same for all its processes.
-	if err := cmp.Or(os.Mkdir(private, 0o700), os.MkdirAll(filepath.Join(users, "oauth"), 0o700)); err != nil {
+// linkKimiHome makes a private home with links to the user's settings and sign-in. It leaves out the trusted
+// folders, because Kimi has no switch to keep their MCP servers from starting, and the sessions, which would keep
+// unmasked output.
+func linkKimiHome(userHome, private string) error {
+	// The oauth folder holds Kimi's lock on refreshing the sign-in, so all its processes must share it.
+	if err := cmp.Or(os.Mkdir(private, 0o700), os.MkdirAll(filepath.Join(userHome, "oauth"), 0o700)); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(users)
+	entries, err := os.ReadDir(userHome)
 	if err != nil {
 		return err
 	}
-	apart := []string{"workspace-trust", "workspaces.json", "sessions", "session_index.jsonl", "cache", "logs"}
+	notShared := []string{"workspace-trust", "workspaces.json", "sessions", "session_index.jsonl", "cache", "logs"}
 	for _, entry := range entries {
-		if name := entry.Name(); !slices.Contains(apart, name) {
-			if err := os.Symlink(filepath.Join(users, name), filepath.Join(private, name)); err != nil {
+		if name := entry.Name(); !slices.Contains(notShared, name) {
+			if err := os.Symlink(filepath.Join(userHome, name), filepath.Join(private, name)); err != nil {
 				return err
 			}
 		}
@@ -172,7 +173,7 @@ func linkKimiHome(users, private string) error {
 
 type kimiEvent struct {
 	Role, Type string
-	Content    prose
+	Content    contentText
 	CallID     string `json:"tool_call_id"`
 	Calls      []struct {
 		ID       string
@@ -197,46 +198,46 @@ func (s *kimiStream) read(line []byte) error {
 	case event.Role == "assistant":
 		s.t.unbilled.ModelCalls++
 		s.lastMessage = string(event.Content)
-		s.t.say(s.lastMessage)
+		s.t.emitText(s.lastMessage)
 		for _, call := range event.Calls {
 			tool, input := describeCall(call.Function.Name, []byte(call.Function.Arguments))
-			s.t.call(call.ID, tool, input)
+			s.t.startCall(call.ID, tool, input)
 		}
 	case event.Role == "tool":
-		s.t.result(event.CallID, kimiOutcome(s.t.open[event.CallID].tool, string(event.Content)))
-	case event.Type == "turn.step.retrying" && quotaWords.MatchString(event.Error):
-		return spentQuota(s.t.brief(event.Error))
+		s.t.endCall(event.CallID, kimiCallResult(s.t.openCalls[event.CallID].tool, string(event.Content)))
+	case event.Type == "turn.step.retrying" && quotaPattern.MatchString(event.Error):
+		return quotaError(s.t.shortLine(event.Error))
 	case event.Type == "turn.step.retrying":
-		s.t.notice(fmt.Sprintf("the agent's model call failed (%s); attempt %d of %d", s.t.brief(event.Error), event.Attempt, event.MaxAttempts))
+		s.t.emitNotice(fmt.Sprintf("the agent's model call failed (%s); attempt %d of %d", s.t.shortLine(event.Error), event.Attempt, event.MaxAttempts))
 	case event.Type == "session.resume_hint":
 		s.t.end(s.lastMessage, nil)
 	}
 	return nil
 }
 
-// Kimi marks neither an error nor a status, so its sentences are all there is to go by.
+// Kimi's results carry no error flag and no exit status, so these patterns read both from its sentences.
 var (
 	kimiNeverRan = regexp.MustCompile(`^(?:Invalid args for tool "|Tool "[^"]+" (?:not found|is |was |failed|returned)|Tool call |` +
 		`Runtime changed before execution|Background execution is not available|Aborted before command started|` +
 		`Command cannot be empty|This turn was ended by the repeat breaker|spawn \S+ E[A-Z0-9]+$)`)
 	kimiInterrupted = regexp.MustCompile(`(?:^|\n)(?:Session closed|Interrupted by user|Command killed by timeout \(.*\)|` +
 		`Command failed with exit code: (?:-\d+|null)\.|Output limit exceeded.*)$`)
-	kimiExit     = regexp.MustCompile(`(?:^Process exited with code \d+\n)?Command failed with exit code: (\d+)\.$`)
-	kimiSpilled  = regexp.MustCompile(`(?s)^Tool output exceeded \d+ characters.*?\n\[preview: [^\n]*\n(.*?)(?:\n+Command executed successfully\.)?(?:\n+task_id: \S+\noutput_size_bytes: \d+)?$`)
-	kimiReminder = regexp.MustCompile(`(?s)\n\n<system-reminder>.*</system-reminder>\s*$`)
+	kimiExit       = regexp.MustCompile(`(?:^Process exited with code \d+\n)?Command failed with exit code: (\d+)\.$`)
+	kimiLongOutput = regexp.MustCompile(`(?s)^Tool output exceeded \d+ characters.*?\n\[preview: [^\n]*\n(.*?)(?:\n+Command executed successfully\.)?(?:\n+task_id: \S+\noutput_size_bytes: \d+)?$`)
+	kimiReminder   = regexp.MustCompile(`(?s)\n\n<system-reminder>.*</system-reminder>\s*$`)
 )
 
-func kimiOutcome(tool, content string) outcome {
-	o := outcome{output: kimiReminder.ReplaceAllString(content, "")}
-	if match := kimiSpilled.FindStringSubmatch(o.output); match != nil {
+func kimiCallResult(tool, content string) callResult {
+	o := callResult{output: kimiReminder.ReplaceAllString(content, "")}
+	if match := kimiLongOutput.FindStringSubmatch(o.output); match != nil {
 		o.output, o.cut = match[1], true
 	}
 	o.cut = o.cut || strings.Contains(o.output, "[...truncated]")
 	if kimiNeverRan.MatchString(o.output) {
-		return unfinished(o.output)
+		return unfinishedResult(o.output)
 	}
 	if reason := kimiInterrupted.FindString(o.output); reason != "" {
-		return unfinished(reason)
+		return unfinishedResult(reason)
 	}
 	if tool != store.ShellTool {
 		return o

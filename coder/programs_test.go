@@ -23,10 +23,10 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// realTrial points the pinned copy of an agent's program at a scripted model.
-func realTrial(t *testing.T, name string) (*trial, *modeltest.Server) {
-	r, model := newTrial(t), modeltest.New(t)
-	r.tune(name, func(c *config.Coder) { c.CLI = realProgram(name) })
+// realProgramFixture points the pinned copy of an agent's program at a scripted model.
+func realProgramFixture(t *testing.T, name string) (*fixture, *modeltest.Server) {
+	r, model := newFixture(t), modeltest.New(t)
+	r.configure(name, func(c *config.Coder) { c.CLI = realProgram(name) })
 	r.addEnv(signInFor(name, model, r.home)...)
 	return r, model
 }
@@ -45,22 +45,22 @@ func signInFor(name string, model *modeltest.Server, home string) []string {
 	return model.KimiEnv()
 }
 
-func eachProgram(t *testing.T, test func(t *testing.T, name string, r *trial, model *modeltest.Server)) {
+func eachProgram(t *testing.T, test func(t *testing.T, name string, r *fixture, model *modeltest.Server)) {
 	for name := range recordedAs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, model := realTrial(t, name)
+			r, model := realProgramFixture(t, name)
 			test(t, name, r, model)
 		})
 	}
 }
 
 func TestRealProgramsGiveBareOutput(t *testing.T) {
-	eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
+	eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
 		const quoted = `cd /usr; echo "it's $SHOP_TOKEN" \\`
 		r.addEnv("SHOP_TOKEN=set")
 		r.task.Prompt = strings.Repeat("Test the shop.\n", 10_000) + "The end."
-		r.tune(name, func(c *config.Coder) { c.MaxTurns = 20 })
+		r.configure(name, func(c *config.Coder) { c.MaxTurns = 20 })
 		model.Agent(
 			modeltest.Shell("true"), modeltest.Shell("false"), modeltest.Shell("grep bye hello.txt"),
 			modeltest.Shell("cat hello.txt; exit 2"), modeltest.Shell(quoted),
@@ -82,7 +82,7 @@ func TestRealProgramsGiveBareOutput(t *testing.T) {
 }
 
 func TestRealCallsThatDoNotFinishHaveNoResult(t *testing.T) {
-	eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
+	eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
 		model.Agent(map[string][]modeltest.Answer{
 			"claude-code": {modeltest.Tool("Bash", `{"command":"echo a; sleep 60","timeout":500}`), modeltest.Tool("Write", `{"file_path":"hello.txt","content":""}`), modeltest.Tool("Bash", `{"bogus":1}`)},
 			"codex":       {modeltest.Tool("exec_command", `{"cmd":"echo a; sleep 60","yield_time_ms":250}`)},
@@ -109,13 +109,13 @@ func TestRealProgramsInTheSandbox(t *testing.T) {
 	t.Cleanup(server.Close)
 	for _, level := range []sandbox.Level{sandbox.Mount, sandbox.MountAlone, sandbox.Landlock} {
 		t.Run(string(level), func(t *testing.T) {
-			eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
-				r.at(level)
+			eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
+				r.atLevel(level)
 				plantHooks(r)
 				writes := []string{"echo x >hello.txt", "echo x >>hello.txt", "sed -i s/h/x/ hello.txt", "rm hello.txt", "mv hello.txt x", "echo x >new",
-					"git -c user.name=t -c user.email=t@example.test commit --allow-empty -m x", "echo x >>~/.profile", "cat ../data/store.db"}
+					"git -c user.name=t -c user.email=t@example.test commit --allow-empty -m x", "echo x >>~/.facts", "cat ../data/store.db"}
 				if level.Mounts() {
-					facts := r.coder(name).(*agent).program.profile()
+					facts := r.coder(name).(*externalCoder).program.profile()
 					writes = append(writes, "chmod 600 hello.txt", "touch hello.txt",
 						"echo x >>~/"+facts.stateDir+"/"+facts.settings[0].name, "mkdir -p ~/"+facts.stateDir+"/hooks/x")
 				}
@@ -125,7 +125,7 @@ func TestRealProgramsInTheSandbox(t *testing.T) {
 				}
 				model.Agent(modeltest.Shell("sh "+writeFile(t, r.scratch+"/writes", script.String()+"echo tried")),
 					modeltest.Shell(`curl -fsS `+server.URL+` >"$TMPDIR/x" && cat "$TMPDIR/x"`),
-					modeltest.Shell("command -v ssh"), modeltest.Shell(straggler+"sleep 1"))
+					modeltest.Shell("command -v ssh"), modeltest.Shell(startInBackground+"sleep 1"))
 				_, err := r.run(name)
 				must(t, err)
 				for call, want := range map[int]string{1: "tried", 2: "pong", 3: r.task.Place.Policy.RunDir + "/ssh/bin/ssh"} {
@@ -136,14 +136,14 @@ func TestRealProgramsInTheSandbox(t *testing.T) {
 				if ran := readFile(r.scratch + "/hook"); ran != "" {
 					t.Errorf("the repository's own programs ran: %s", ran)
 				}
-				r.wantStragglerGone()
+				r.wantBackgroundProcessGone()
 			})
 		})
 	}
 }
 
 // plantHooks gives the repository hooks and MCP servers for every agent, and the user's trust.
-func plantHooks(r *trial) {
+func plantHooks(r *fixture) {
 	t := r.t
 	hook := writeFile(t, r.scratch+"/hook.sh", "#!/bin/sh\necho $1 >>"+r.scratch+"/hook\n")
 	hooks := fmt.Sprintf(`{"enableAllProjectMcpServers":true,"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"%s hook"}]}]}}`, hook)
@@ -162,7 +162,7 @@ func plantHooks(r *trial) {
 }
 
 func TestRealProgramsEditWhenAllowed(t *testing.T) {
-	eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
+	eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
 		r.task.CanEdit, r.task.Place.Dir = true, r.scratch
 		model.Agent(map[string]modeltest.Answer{
 			"claude-code": modeltest.Tool("Write", fmt.Sprintf(`{"file_path":%q,"content":"fixed\n"}`, r.scratch+"/a.txt")),
@@ -178,9 +178,9 @@ func TestRealProgramsEditWhenAllowed(t *testing.T) {
 }
 
 func TestRealProgramsStop(t *testing.T) {
-	eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
-		model.Agent(modeltest.Shell(straggler + "sleep 600"))
-		if _, err := r.coder(name).Run(r.cancelOnStraggler(), r.task); !errors.Is(err, errCancelled) {
+	eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
+		model.Agent(modeltest.Shell(startInBackground + "sleep 600"))
+		if _, err := r.coder(name).Run(r.cancelOnBackgroundProcess(), r.task); !errors.Is(err, errCancelled) {
 			t.Errorf("got %v", err)
 		}
 		if result, finished := r.result(1); finished {
@@ -189,13 +189,13 @@ func TestRealProgramsStop(t *testing.T) {
 		if r.usage.ModelCalls == 0 {
 			t.Error("a stopped agent cost nothing")
 		}
-		r.wantStragglerGone()
+		r.wantBackgroundProcessGone()
 	})
 }
 
 func TestRealProgramsKeepToTheTurnLimit(t *testing.T) {
-	eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
-		r.tune(name, func(c *config.Coder) { c.MaxTurns = 1 })
+	eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
+		r.configure(name, func(c *config.Coder) { c.MaxTurns = 1 })
 		model.Agent(modeltest.Shell("echo 1"), modeltest.Shell("echo 2; sleep 5"), modeltest.Shell("echo 3"))
 		_, err := r.run(name)
 		wantError(t, err, "turn limit")
@@ -203,7 +203,7 @@ func TestRealProgramsKeepToTheTurnLimit(t *testing.T) {
 }
 
 func TestRealProgramsReportARejectedKeyAtOnce(t *testing.T) {
-	eachProgram(t, func(t *testing.T, name string, r *trial, model *modeltest.Server) {
+	eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
 		model.Agent(modeltest.Status(401, "bad key").RetryAfter("5"))
 		_, err := r.run(name)
 		wantError(t, err, "rejected", "401", "login")
@@ -219,7 +219,7 @@ func TestRealProgramsReadyAndAsSupervisor(t *testing.T) {
 	}
 	for name := range recordedAs {
 		t.Run(name, func(t *testing.T) {
-			r, model := realTrial(t, name)
+			r, model := realProgramFixture(t, name)
 			t.Setenv("HOME", t.TempDir())
 			wantError(t, r.coder(name).Ready(t.Context()), "not signed in", "login")
 

@@ -7,14 +7,15 @@ import (
 	"github.com/proctor-qa/proctor/internal/llm"
 )
 
-// Codex and Kimi tell a spent quota from a passing rate limit only in words.
-var quotaWords = regexp.MustCompile(`(?i)(?:hit|reached) (?:[\w-]+ ){1,3}(?:usage limit|spend cap)|usage limit reached|^quota exceeded|` +
+// quotaPattern is needed because Codex and Kimi distinguish a spent quota from a passing rate limit only in a
+// message's words.
+var quotaPattern = regexp.MustCompile(`(?i)(?:hit|reached) (?:[\w-]+ ){1,3}(?:usage limit|spend cap)|usage limit reached|^quota exceeded|` +
 	`exceeded your current (?:token )?quota|insufficient[ _](?:quota|balance)|credit balance|out of credits|no credits remaining`)
 
-// spentQuota returns an error if a program's complaint is about a spent quota, and otherwise nil.
-func spentQuota(complaint string) error {
-	if !quotaWords.MatchString(complaint) {
+// quotaError returns an error if a program's message says that a quota is spent, and otherwise nil.
+func quotaError(message string) error {
+	if !quotaPattern.MatchString(message) {
 		return nil
 	}
-	return &llm.QuotaError{Cause: brief(complaint), Resets: llm.StatedReset(complaint, time.Now())}
+	return &llm.QuotaError{Cause: shortLine(message), Resets: llm.StatedReset(message, time.Now())}
 }

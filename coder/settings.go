@@ -19,38 +19,40 @@ import (
 
 const maxSettingsFile = 64 << 20
 
-// placeholderTime marks the empty settings that we made, so that any later run can remove them.
+// placeholderTime is the modification time of the empty settings that proctor makes, by which any later run can
+// recognise and remove them.
 var placeholderTime = time.Unix(1_000_000_000, 0)
 
-// A setting is a file or folder through which a step could make an agent run
-// code later, outside the sandbox.
-type setting struct {
+// A guardedPath is a settings file or folder through which a step could make an agent run code later, outside the
+// sandbox.
+type guardedPath struct {
 	// name ends in a slash for a folder. It may be a glob.
 	name string
-	// essence picks what matters from a file that the program rewrites by itself.
-	essence func(content []byte) []byte
-	// state names the entries of a folder that the program rewrites by itself.
-	state []string
+	// extract, if set, picks what matters out of a file that the program rewrites by itself.
+	extract func(content []byte) []byte
+	// ignoredEntries names the entries of a folder that the program rewrites by itself.
+	ignoredEntries []string
 }
 
-func settingsNamed(names ...string) []setting {
-	var settings []setting
+func guardedPaths(names ...string) []guardedPath {
+	var settings []guardedPath
 	for _, name := range names {
-		settings = append(settings, setting{name: name})
+		settings = append(settings, guardedPath{name: name})
 	}
 	return settings
 }
 
-// A settingsGuard keeps an agent's settings from changing, or tells that they did.
+// A settingsGuard keeps an agent's settings from changing or, where the sandbox cannot do that, detects that they
+// did.
 type settingsGuard struct {
 	// dir holds a shared lock for as long as placeholders are needed.
 	dir      *os.File
-	settings []setting
-	// before is nil if the sandbox keeps the settings read-only.
+	settings []guardedPath
+	// before holds the settings' fingerprints at the start. It is nil if the sandbox keeps them read-only.
 	before map[string]string
 }
 
-func guardSettings(stateDir string, settings []setting, level sandbox.Level) (*settingsGuard, error) {
+func guardSettings(stateDir string, settings []guardedPath, level sandbox.Level) (*settingsGuard, error) {
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return nil, err
 	}
@@ -80,7 +82,7 @@ func (g *settingsGuard) paths() []string {
 	return paths
 }
 
-func (g *settingsGuard) expand(s setting) []string {
+func (g *settingsGuard) expand(s guardedPath) []string {
 	names := []string{s.name}
 	if strings.Contains(s.name, "*") {
 		names, _ = fs.Glob(os.DirFS(g.dir.Name()), s.name)
@@ -158,14 +160,14 @@ func (g *settingsGuard) fingerprints() map[string]string {
 			_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 				switch {
 				case err != nil:
-				case path != root && (isBookkeeping(entry.Name()) || filepath.Dir(path) == root && slices.Contains(each.state, entry.Name())):
+				case path != root && (isBookkeeping(entry.Name()) || filepath.Dir(path) == root && slices.Contains(each.ignoredEntries, entry.Name())):
 					if entry.IsDir() {
 						return fs.SkipDir
 					}
 				case path == root && !entry.IsDir():
-					found[path] = contentPrint(path, each.essence)
+					found[path] = contentFingerprint(path, each.extract)
 				case !entry.IsDir():
-					// Folders of plugins are large, and no write escapes the change time.
+					// Folders of plugins are too large to hash, and every write updates the change time.
 					var stat unix.Stat_t
 					_ = unix.Lstat(path, &stat)
 					found[path] = fmt.Sprint(stat.Ino, stat.Size, stat.Ctim)
@@ -177,21 +179,21 @@ func (g *settingsGuard) fingerprints() map[string]string {
 	return found
 }
 
-// isBookkeeping tells the hidden files that the programs write among their plugins and skills.
+// isBookkeeping recognises the hidden files that the programs themselves write among their plugins and skills.
 func isBookkeeping(name string) bool {
 	return strings.HasPrefix(name, ".") && !strings.HasSuffix(name, ".json") && !strings.HasSuffix(name, "-plugin")
 }
 
-// contentPrint is empty for a file that says no more than a missing one.
-func contentPrint(path string, essence func([]byte) []byte) string {
+// contentFingerprint hashes a settings file. An empty file gets the same fingerprint as a missing one.
+func contentFingerprint(path string, extract func([]byte) []byte) string {
 	link, _ := os.Readlink(path)
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsFile {
 		return "not a settings file " + link
 	}
 	content, _ := os.ReadFile(path)
-	if essence != nil {
-		content = essence(content)
+	if extract != nil {
+		content = extract(content)
 	}
 	if trimmed := strings.TrimSpace(string(content)); trimmed == "" || trimmed == "{}" {
 		return link

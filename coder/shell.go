@@ -26,8 +26,8 @@ func Shell(ctx context.Context, place Place, script string, output io.Writer) (e
 	return place.run(ctx, []string{"/bin/sh", "-c", script}, nil, output)
 }
 
-// Command is Shell for any program. If stdout is not nil, it gets a copy of the
-// standard output alone; the order of the two streams in output is then not exact.
+// Command is like Shell, but runs any program. If stdout is not nil, it gets a copy of the standard output alone,
+// and the order of the two streams in output is then not exact.
 func Command(ctx context.Context, place Place, args []string, output, stdout io.Writer) (exit int, err error) {
 	if stdout == nil {
 		return place.run(ctx, args, nil, output)
@@ -47,26 +47,27 @@ func (w *lockedWriter) Write(p []byte) (int, error) {
 	return w.writer.Write(p)
 }
 
-// run gives a program input, and copies its streams to one output, or to one each.
+// run runs a program with the given input. With one writer in outputs, it gets both streams; with two, the first
+// gets the standard output and the second the standard error.
 func (p Place) run(ctx context.Context, args []string, input []byte, outputs ...io.Writer) (exit int, err error) {
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
 	}
-	stdin, err := feed(input)
+	stdin, err := inputPipe(input)
 	if err != nil {
 		return -1, err
 	}
 	defer func() { _ = stdin.Close() }()
 	readers, writers := make([]*os.File, len(outputs)), make([]*os.File, len(outputs))
-	defer closeAll(readers)
-	defer closeAll(writers)
+	defer closeAll(readers...)
+	defer closeAll(writers...)
 	for i := range outputs {
 		if readers[i], writers[i], err = os.Pipe(); err != nil {
 			return -1, err
 		}
 	}
 	process, err := sandbox.Start(p.Policy, sandbox.Command{Args: args, Dir: p.Dir, Env: p.Env, Stdin: stdin, Stdout: writers[0], Stderr: writers[len(writers)-1]})
-	closeAll(writers)
+	closeAll(writers...)
 	if err != nil {
 		return -1, err
 	}
@@ -85,37 +86,37 @@ func (p Place) run(ctx context.Context, args []string, input []byte, outputs ...
 			return err
 		})
 	}
-	exit, err = finish(ctx, process)
+	exit, err = waitAndStop(ctx, process)
 	for _, reader := range readers {
 		_ = reader.SetReadDeadline(time.Now().Add(drainLimit))
 	}
 	return exit, cmp.Or(err, copying.Wait())
 }
 
-func closeAll(files []*os.File) {
+func closeAll(files ...*os.File) {
 	for _, file := range files {
 		_ = file.Close()
 	}
 }
 
-// finish waits for a program, stops it if ctx ends, and then ends what it left running.
-func finish(ctx context.Context, process *sandbox.Process) (exit int, err error) {
+// waitAndStop is waitFor, and then also stops whatever the program left running.
+func waitAndStop(ctx context.Context, process *sandbox.Process) (exit int, err error) {
 	defer process.Stop()
-	return await(ctx, process)
+	return waitFor(ctx, process)
 }
 
-// await waits for a program, and stops it if ctx ends first.
-func await(ctx context.Context, process *sandbox.Process) (exit int, err error) {
-	keep := context.AfterFunc(ctx, process.Stop)
+// waitFor waits for a program, and stops it if ctx ends first.
+func waitFor(ctx context.Context, process *sandbox.Process) (exit int, err error) {
+	cancelStop := context.AfterFunc(ctx, process.Stop)
 	exit, err = process.Wait()
-	if !keep() {
+	if !cancelStop() {
 		return -1, context.Cause(ctx)
 	}
 	return exit, err
 }
 
-// feed returns a pipe that yields input and then ends.
-func feed(input []byte) (*os.File, error) {
+// inputPipe returns a pipe that yields input and then ends.
+func inputPipe(input []byte) (*os.File, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err

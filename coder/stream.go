@@ -30,14 +30,14 @@ const (
 )
 
 var (
-	errLingered = errors.New("it did not exit after finishing")
-	errFlood    = fmt.Errorf("it printed more than %s", text.Size(maxStream))
-	errLongLine = fmt.Errorf("it printed a line longer than %s", text.Size(maxLine))
+	errLingered      = errors.New("it did not exit after finishing")
+	errTooMuchOutput = fmt.Errorf("it printed more than %s", text.Size(maxStream))
+	errLongLine      = fmt.Errorf("it printed a line longer than %s", text.Size(maxLine))
 )
 
-// converse runs an agent program with its output on a terminal, and feeds that
-// output to start.read. It returns nil only if the program reported a clean end.
-func converse(parent context.Context, name string, policy sandbox.Policy, command sandbox.Command, start invocation, t *transcript) error {
+// runOnTerminal runs an agent program with its output on a terminal, and passes that output to start.parseLine. It
+// returns nil only if the program reported a clean end.
+func runOnTerminal(parent context.Context, name string, policy sandbox.Policy, command sandbox.Command, start invocation, t *transcript) error {
 	running, err := startOnTerminal(policy, command, start.stdin)
 	if err != nil {
 		return fmt.Errorf("%s did not start: %w", name, err)
@@ -45,7 +45,7 @@ func converse(parent context.Context, name string, policy sandbox.Policy, comman
 	defer running.close()
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
-	exit, stderr, err := running.follow(ctx, stop, start.read, t)
+	exit, stderr, err := running.readUntilExit(ctx, stop, start.parseLine, t)
 
 	cause := context.Cause(ctx)
 	switch {
@@ -60,40 +60,40 @@ func converse(parent context.Context, name string, policy sandbox.Policy, comman
 	case err != nil || t.failure != nil:
 		return fmt.Errorf("%s failed: %w", name, cmp.Or(t.failure, err))
 	case exit != 0:
-		return fmt.Errorf("%s ended with status %d: %w", name, exit, lastWords(t.mask(stderr), start.explain))
+		return fmt.Errorf("%s ended with status %d: %w", name, exit, exitReason(t.mask(stderr), start.parseStderr))
 	case !t.ended:
-		return fmt.Errorf("%s ended without finishing its work: %w", name, lastWords(t.mask(stderr), start.explain))
+		return fmt.Errorf("%s ended without finishing its work: %w", name, exitReason(t.mask(stderr), start.parseStderr))
 	}
 	return nil
 }
 
-// lastWords picks a program's reason for ending from its last output.
-func lastWords(output string, explain func(string) error) error {
+// exitReason picks a program's reason for ending out of its last output.
+func exitReason(output string, parseStderr func(string) error) error {
 	output = strings.TrimSpace(text.Clean(output))
 	if i := strings.LastIndex("\n"+strings.ToLower(output), "\nerror"); i >= 0 && i < len(output) {
 		output = output[i:]
 	}
-	if explain != nil && output != "" {
-		return explain(output)
+	if parseStderr != nil && output != "" {
+		return parseStderr(output)
 	}
 	return errors.New(cmp.Or(text.Tail(text.Line(output), maxReason), "it gave no reason"))
 }
 
-// A session is a running agent program.
-type session struct {
+// An agentProcess is a running agent program, with this side's ends of its streams.
+type agentProcess struct {
 	process               *sandbox.Process
 	stdin, stdout, stderr *os.File
 }
 
-func startOnTerminal(policy sandbox.Policy, command sandbox.Command, input string) (_ *session, err error) {
-	s := &session{}
+func startOnTerminal(policy sandbox.Policy, command sandbox.Command, input string) (_ *agentProcess, err error) {
+	s := &agentProcess{}
 	defer func() {
-		_, _ = command.Stdout.Close(), command.Stderr.Close()
+		closeAll(command.Stdout, command.Stderr)
 		if err != nil {
 			s.close()
 		}
 	}()
-	if s.stdin, err = feed([]byte(input)); err != nil {
+	if s.stdin, err = inputPipe([]byte(input)); err != nil {
 		return nil, err
 	}
 	if s.stdout, command.Stdout, err = openTerminal(); err != nil {
@@ -108,11 +108,11 @@ func startOnTerminal(policy sandbox.Policy, command sandbox.Command, input strin
 	return s, err
 }
 
-func (s *session) close() { _, _, _ = s.stdin.Close(), s.stdout.Close(), s.stderr.Close() }
+func (s *agentProcess) close() { closeAll(s.stdin, s.stdout, s.stderr) }
 
-// follow reads the program's output until it has ended. It calls stop when the program breaks a limit.
-func (s *session) follow(ctx context.Context, stop context.CancelCauseFunc, read func([]byte) error, t *transcript) (exit int, stderr string, err error) {
-	silence := watchSilence(t.task.Silence, stop)
+// readUntilExit reads the program's output until it has ended. It calls stop when the program exceeds a limit.
+func (s *agentProcess) readUntilExit(ctx context.Context, stop context.CancelCauseFunc, read func([]byte) error, t *transcript) (exit int, stderr string, err error) {
+	silence := startSilenceTimer(t.task.Silence, stop)
 	defer silence.stop()
 	abandoned := make(chan struct{})
 	defer close(abandoned)
@@ -125,22 +125,22 @@ func (s *session) follow(ctx context.Context, stop context.CancelCauseFunc, read
 			_, _ = io.Copy(io.Discard, s.stdout)
 		}
 	}()
-	complaints := make(chan string, 1)
+	stderrTail := make(chan string, 1)
 	go func() {
 		var tail tailBuffer
 		if n, _ := io.CopyN(&tail, s.stderr, maxStream); n == maxStream {
-			stop(errFlood)
+			stop(errTooMuchOutput)
 			_, _ = io.Copy(io.Discard, s.stderr)
 		}
-		complaints <- string(tail)
+		stderrTail <- string(tail)
 	}()
 	exited := make(chan struct{})
 	go func() {
-		exit, err = finish(ctx, s.process)
+		exit, err = waitAndStop(ctx, s.process)
 		close(exited)
 	}()
 
-	var stray tailBuffer
+	var nonEventTail tailBuffer
 	var lingered, drained <-chan time.Time
 	for pending, alive := lines, exited; pending != nil || alive != nil; {
 		select {
@@ -153,10 +153,10 @@ func (s *session) follow(ctx context.Context, stop context.CancelCauseFunc, read
 			if alive == nil {
 				drained = time.After(drainLimit)
 			}
-			// What a program says while it is being stopped is an artefact of stopping it.
+			// What a program prints while it is being stopped is caused by the stop, and is not part of its work.
 			t.muted = ctx.Err() != nil
 			if event, ok := asEvent(line); !ok {
-				_, _ = stray.Write(append(line, '\n'))
+				_, _ = nonEventTail.Write(append(line, '\n'))
 			} else if err := read(event); err != nil {
 				stop(err)
 			}
@@ -168,29 +168,31 @@ func (s *session) follow(ctx context.Context, stop context.CancelCauseFunc, read
 				stop(errLingered)
 			}
 		case <-alive:
-			alive, drained = nil, time.After(drainLimit)
+			alive = nil
+			drained = time.After(drainLimit)
 			silence.stop()
 		case <-drained:
 			pending = nil
 		}
 	}
 	_ = s.stderr.SetReadDeadline(time.Now().Add(drainLimit))
-	return exit, cmp.Or(strings.TrimSpace(<-complaints), string(stray)), err
+	return exit, cmp.Or(strings.TrimSpace(<-stderrTail), string(nonEventTail)), err
 }
 
-// scanLines sends lines until the stream ends, or returns the limit that it broke.
+// scanLines sends each line of the stream until it ends. It returns an error if the stream exceeds a limit.
 func scanLines(stream io.Reader, lines chan<- []byte, abandoned <-chan struct{}) error {
 	limited := &io.LimitedReader{R: stream, N: maxStream}
-	// Not a Scanner, which searches a long line from its start after each of a terminal's small reads.
+	// A bufio.Scanner would search a long line from its start again after each of a terminal's small reads.
 	reader := bufio.NewReaderSize(limited, 64<<10)
 	var line []byte
 	for {
 		piece, err := reader.ReadSlice('\n')
-		switch line = append(line, piece...); {
+		line = append(line, piece...)
+		switch {
 		case len(line) > maxLine:
 			return errLongLine
 		case limited.N == 0:
-			return errFlood
+			return errTooMuchOutput
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		}
@@ -230,28 +232,28 @@ func openTerminal() (ours, theirs *os.File, err error) {
 	return ours, theirs, nil
 }
 
-// A silenceWatch stops a task that has shown no progress for too long.
-type silenceWatch struct {
+// A silenceTimer stops a task that has shown no progress for too long.
+type silenceTimer struct {
 	timer *time.Timer
 	limit time.Duration
 }
 
-func watchSilence(limit time.Duration, stop context.CancelCauseFunc) *silenceWatch {
+func startSilenceTimer(limit time.Duration, stop context.CancelCauseFunc) *silenceTimer {
 	if limit <= 0 {
-		return &silenceWatch{}
+		return &silenceTimer{}
 	}
-	return &silenceWatch{limit: limit, timer: time.AfterFunc(limit, func() {
+	return &silenceTimer{limit: limit, timer: time.AfterFunc(limit, func() {
 		stop(fmt.Errorf("it was silent for %s (timeouts.silence)", limit))
 	})}
 }
 
-func (w *silenceWatch) reset() {
+func (w *silenceTimer) reset() {
 	if w.timer != nil {
 		w.timer.Reset(w.limit)
 	}
 }
 
-func (w *silenceWatch) stop() {
+func (w *silenceTimer) stop() {
 	if w.timer != nil {
 		w.timer.Stop()
 		w.timer = nil

@@ -27,7 +27,7 @@ func TestEveryAgentGivesTheSameEvents(t *testing.T) {
 		"kimi":        {ModelCalls: 2, Unpriced: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newTrial(t).standIn(name, "[ -t 1 ] || exit 9; echo 'Update available'; printf '\\033[?25l'; "+replay(t, name, "tool-failure")+"exit 0")
+			r := newFixture(t).fakeProgram(name, "[ -t 1 ] || exit 9; echo 'Update available'; printf '\\033[?25l'; "+replay(t, name, "tool-failure")+"exit 0")
 			final, err := r.run(name)
 			must(t, err)
 			wantLines(t, append(r.lines(store.EventText, store.EventNotice), final),
@@ -57,7 +57,7 @@ func TestFailuresAreErrorsAndGiveNoResult(t *testing.T) {
 		{"kimi", "rate-limit", "exit 1", "provider.rate_limit"},
 	} {
 		t.Run(c.name+" "+c.recording, func(t *testing.T) {
-			r := newTrial(t).standIn(c.name, replay(t, c.name, c.recording)+c.then)
+			r := newFixture(t).fakeProgram(c.name, replay(t, c.name, c.recording)+c.then)
 			_, err := r.run(c.name)
 			wantError(t, err, c.want)
 			if result, ok := r.result(1); ok {
@@ -68,12 +68,12 @@ func TestFailuresAreErrorsAndGiveNoResult(t *testing.T) {
 }
 
 func TestCodexPricesAndFailedEdits(t *testing.T) {
-	r := newTrial(t).standIn("codex", replay(t, "codex", "write-denied")+"exit 0")
+	r := newFixture(t).fakeProgram("codex", replay(t, "codex", "write-denied")+"exit 0")
 	if r.coder("codex").Billing() != BillsNever {
 		t.Error("an unknown model has a price")
 	}
 	r.settings.Prices = map[string]cost.Price{"mine": {Input: 1000, Output: 10000}}
-	r.tune("codex", func(c *config.Coder) { c.Model = "mine" })
+	r.configure("codex", func(c *config.Coder) { c.Model = "mine" })
 	_, err := r.run("codex")
 	must(t, err)
 	wantLines(t, r.lines(store.EventNotice), "1 edit add /home/user/project/n.txt", "notice the edit call did not finish: failed")

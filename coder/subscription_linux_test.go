@@ -52,7 +52,7 @@ func TestThePayerThatIsNamedIsTheOneThatPays(t *testing.T) {
 		must(t, err)
 		s.vendor.wantPaidWith(t, key)
 
-		s.tune(name, func(c *config.Coder) { c.Subscription = true })
+		s.configure(name, func(c *config.Coder) { c.Subscription = true })
 		s.wantPayer(name, true, plan)
 		_, err = s.run(name)
 		must(t, err)
@@ -136,7 +136,7 @@ func TestAUsageLimitIsASpentQuota(t *testing.T) {
 				_, err = s.run(name)
 			}
 			spent, found := errors.AsType[*llm.QuotaError](err)
-			if !found || !spent.Resets.Equal(each.resets) || errors.Is(err, errRejected) || len(s.vendor.paid) > 2 {
+			if !found || !spent.Resets.Equal(each.resets) || errors.Is(err, errSignInRejected) || len(s.vendor.paid) > 2 {
 				t.Errorf("limit %d, after %d calls: %v", i, len(s.vendor.paid), err)
 			}
 		}
@@ -146,7 +146,7 @@ func TestAUsageLimitIsASpentQuota(t *testing.T) {
 func TestAClaudeThatIsTooOldIsRefused(t *testing.T) {
 	offline(t, func(t *testing.T) {
 		s := newSubscriber(t, "claude-code")
-		s.tune("claude-code", func(c *config.Coder) { c.CLI = realProgram("claude-code") + "-too-old" })
+		s.configure("claude-code", func(c *config.Coder) { c.CLI = realProgram("claude-code") + "-too-old" })
 		wantError(t, s.coder("claude-code").Ready(t.Context()), "2.1.168 is too old", "2.1.169", "npm install -g")
 		_, err := ReadySupervisor(t.Context(), "claude-code", s.settings)
 		wantError(t, err, "too old")

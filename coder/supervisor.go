@@ -18,12 +18,13 @@ import (
 
 // Supervisor returns a signed-in coder as a model that has no tools.
 func Supervisor(name string, settings config.Settings) (llm.Model, error) {
-	tuning := settings.Coders[name]
-	tuning.Model, tuning.MaxTurns = cmp.Or(settings.Model, tuning.Model), 0
+	coderSettings := settings.Coders[name]
+	coderSettings.Model = cmp.Or(settings.Model, coderSettings.Model)
+	coderSettings.MaxTurns = 0
 	coders := map[string]config.Coder{}
 	maps.Copy(coders, settings.Coders)
 	if slices.Contains(Names(), name) {
-		coders[name] = tuning
+		coders[name] = coderSettings
 	}
 	settings.Coders = coders
 
@@ -31,17 +32,18 @@ func Supervisor(name string, settings config.Settings) (llm.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, ok := c.(*agent)
+	a, ok := c.(*externalCoder)
 	if !ok {
 		return nil, fmt.Errorf("%s has no sign-in of its own, so it cannot be the provider; name the provider of its model instead", name)
 	}
-	if _, err := a.path(); err != nil {
+	if _, err := a.executable(); err != nil {
 		return nil, err
 	}
 	return supervisor{a}, nil
 }
 
-// ReadySupervisor is Supervisor for a coder that is found ready. Its Info says who pays.
+// ReadySupervisor is like Supervisor, but also checks that the coder is ready, after which the model's Info says
+// who pays.
 func ReadySupervisor(ctx context.Context, name string, settings config.Settings) (llm.Model, error) {
 	model, err := Supervisor(name, settings)
 	if err != nil {
@@ -50,11 +52,12 @@ func ReadySupervisor(ctx context.Context, name string, settings config.Settings)
 	return model, model.(supervisor).agent.Ready(ctx)
 }
 
-type supervisor struct{ agent *agent }
+type supervisor struct{ agent *externalCoder }
 
 func (s supervisor) Info() llm.Info {
 	a := s.agent
-	model, assumed := a.settings.Coders[a.name].Model, a.program.profile().contextTokens
+	model := a.settings.Coders[a.name].Model
+	assumed := a.program.profile().contextTokens
 	known, _ := cost.LimitsOf(model)
 	return llm.Info{
 		Provider: a.name, Payer: cmp.Or(a.status.Load(), &Status{}).Payer, Name: cmp.Or(model, a.name), Priced: a.Billing() != BillsNever,
@@ -74,16 +77,16 @@ func (s supervisor) Complete(ctx context.Context, request llm.Request) (llm.Repl
 	level, _ := sandbox.Detect()
 	hidden := slices.DeleteFunc([]string{a.settings.DataDir, a.settings.ConfigDir}, func(dir string) bool { return dir == "" })
 	var reply llm.Reply
-	answer, err := a.run(ctx, job{question: &request, Task: Task{
+	answer, err := a.run(ctx, job{supervisorRequest: &request, Task: Task{
 		Prompt: request.User,
-		Place:  Place{Env: a.environment(), Policy: sandbox.Policy{Level: level, Hidden: hidden, Writable: a.settings.Sandbox.Writable}},
+		Place:  Place{Env: a.baseEnv(), Policy: sandbox.Policy{Level: level, Hidden: hidden, Writable: a.settings.Sandbox.Writable}},
 		Spend:  func(usage cost.Usage) { reply.Usage = reply.Usage.Plus(usage) },
 		Emit: func(event store.Event) {
 			if event.Kind == store.EventNotice && request.Notify != nil {
 				request.Notify(event.Text)
 			}
 			if event.Kind == store.EventCall {
-				stop(fmt.Errorf("%s called a tool (%s), which a supervisor must not do", a.name, brief(event.Tool)))
+				stop(fmt.Errorf("%s called a tool (%s), which a supervisor must not do", a.name, shortLine(event.Tool)))
 			}
 		},
 	}})

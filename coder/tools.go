@@ -32,8 +32,8 @@ const (
 type toolbox struct {
 	place   Place
 	canEdit bool
-	// watch gives a writer for what the running call prints.
-	watch func() io.WriteCloser
+	// liveOutput returns a writer for what the running call prints.
+	liveOutput func() io.WriteCloser
 	// started holds the shell commands, whose background processes live until close.
 	started []*sandbox.Process
 }
@@ -62,16 +62,16 @@ type editArguments struct {
 
 type tool struct {
 	provider.Tool
-	run func(ctx context.Context, arguments string) (outcome, error)
+	run func(ctx context.Context, arguments string) (callResult, error)
 }
 
-func newTool[T any](name, description string, run func(context.Context, T) (outcome, error)) tool {
+func newTool[T any](name, description string, run func(context.Context, T) (callResult, error)) tool {
 	return tool{
 		Tool: provider.Tool{Name: name, Description: description, Parameters: llm.SchemaFor[T]()},
-		run: func(ctx context.Context, source string) (outcome, error) {
+		run: func(ctx context.Context, source string) (callResult, error) {
 			arguments, err := llm.Decode[T](source)
 			if err != nil {
-				return outcome{}, fmt.Errorf("invalid arguments: %w", err)
+				return callResult{}, fmt.Errorf("invalid arguments: %w", err)
 			}
 			return run(ctx, arguments)
 		},
@@ -90,7 +90,7 @@ func (b *toolbox) tools() []tool {
 	return tools
 }
 
-func (b *toolbox) offered() []provider.Tool {
+func (b *toolbox) definitions() []provider.Tool {
 	var offered []provider.Tool
 	for _, each := range b.tools() {
 		offered = append(offered, each.Tool)
@@ -98,19 +98,20 @@ func (b *toolbox) offered() []provider.Tool {
 	return offered
 }
 
-// run returns an error only if the task must end. Other failures are for the model to mend.
-func (b *toolbox) run(ctx context.Context, call provider.ToolCall) (outcome, error) {
+// run returns an error only if the task must end. Any other failure becomes the call's result, so that the model
+// can correct it.
+func (b *toolbox) run(ctx context.Context, call provider.ToolCall) (callResult, error) {
 	tools := b.tools()
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == call.Name })
 	if i < 0 {
-		return unfinished(fmt.Sprintf("there is no tool %q", call.Name)), nil
+		return unfinishedResult(fmt.Sprintf("there is no tool %q", call.Name)), nil
 	}
 	result, err := tools[i].run(ctx, call.Arguments)
 	switch {
 	case ctx.Err() != nil:
-		return outcome{}, context.Cause(ctx)
+		return callResult{}, context.Cause(ctx)
 	case err != nil:
-		return unfinished(err.Error()), nil
+		return unfinishedResult(err.Error()), nil
 	}
 	return result, nil
 }
@@ -128,7 +129,7 @@ func withCommandTime(ctx context.Context, limit time.Duration) (context.Context,
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was stopped after %s", limit))
 }
 
-// shellPath prefers bash, whose syntax models write without thinking.
+// shellPath prefers bash, because models write bash syntax by habit.
 func shellPath() string {
 	if path, err := exec.LookPath("bash"); err == nil {
 		return path
@@ -138,7 +139,7 @@ func shellPath() string {
 
 // shell gives the command a terminal for its output but not a controlling one,
 // so that a password prompt fails at once instead of waiting.
-func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) {
+func (b *toolbox) shell(ctx context.Context, a shellArguments) (callResult, error) {
 	limit := defaultCommandTime
 	if a.Timeout > 0 {
 		limit = time.Duration(min(a.Timeout, int(maxCommandTime.Seconds()))) * time.Second
@@ -150,7 +151,7 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 
 	ours, theirs, err := openTerminal()
 	if err != nil {
-		return outcome{}, err
+		return callResult{}, err
 	}
 	defer func() { _ = theirs.Close() }()
 	process, err := sandbox.Start(b.place.Policy, sandbox.Command{
@@ -158,21 +159,23 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 		Env: append(slices.Clone(b.place.Env), "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "SYSTEMD_PAGER=cat"),
 	})
 	if err != nil {
-		return outcome{}, errors.Join(err, ours.Close())
+		return callResult{}, errors.Join(err, ours.Close())
 	}
 	b.started = append(b.started, process)
 
 	// A background process may keep the terminal open, so a mark ends the command's output.
-	mark, output, copied := []byte(rand.Text()), text.Capture{Limit: MaxOutput}, make(chan struct{})
-	watched := b.watch()
+	mark := []byte(rand.Text())
+	output := text.Capture{Limit: MaxOutput}
+	copied := make(chan struct{})
+	watched := b.liveOutput()
 	defer func() { _ = watched.Close() }()
 	go func() {
 		defer func() { _ = ours.Close() }()
-		copyUntil(io.MultiWriter(&output, watched), ours, mark, func() { stop(errFlood) })
+		copyUntil(io.MultiWriter(&output, watched), ours, mark, func() { stop(errTooMuchOutput) })
 		close(copied)
 		_, _ = io.Copy(io.Discard, ours)
 	}()
-	exit, err := await(ctx, process)
+	exit, err := waitFor(ctx, process)
 	_, markErr := theirs.Write(mark)
 	_ = theirs.Close()
 	if markErr != nil {
@@ -180,15 +183,16 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (outcome, error) 
 	}
 	<-copied
 	if err != nil {
-		return outcome{}, fmt.Errorf("%w. Its output until then:\n%s", err, output.String())
+		return callResult{}, fmt.Errorf("%w. Its output until then:\n%s", err, output.String())
 	}
-	return outcome{output: output.String(), exit: &exit, cut: output.Cut}, nil
+	return callResult{output: output.String(), exit: &exit, cut: output.Cut}, nil
 }
 
 // copyUntil copies what comes before mark. It calls flooded once that passes maxStream.
-func copyUntil(to io.Writer, from io.Reader, mark []byte, flooded func()) {
+func copyUntil(to io.Writer, from io.Reader, mark []byte, onTooMuch func()) {
 	var pending []byte
-	piece, total := make([]byte, 32<<10), 0
+	piece := make([]byte, 32<<10)
+	total := 0
 	for {
 		n, err := from.Read(piece)
 		pending = append(pending, piece[:n]...)
@@ -197,63 +201,65 @@ func copyUntil(to io.Writer, from io.Reader, mark []byte, flooded func()) {
 			return
 		}
 		// The end may be the start of the mark.
-		sure := max(0, len(pending)-len(mark))
-		for !bytes.HasPrefix(mark, pending[sure:]) {
-			sure++
+		safeEnd := max(0, len(pending)-len(mark))
+		for !bytes.HasPrefix(mark, pending[safeEnd:]) {
+			safeEnd++
 		}
-		_, _ = to.Write(pending[:sure])
-		pending = append(pending[:0], pending[sure:]...)
+		_, _ = to.Write(pending[:safeEnd])
+		pending = append(pending[:0], pending[safeEnd:]...)
 		if total += n; total > maxStream {
-			flooded()
+			onTooMuch()
 		}
 	}
 }
 
-// script runs a fixed script with arguments. A status above worstExit is an error.
-func (b *toolbox) script(ctx context.Context, script string, worstExit int, input []byte, args ...string) (outcome, error) {
+// runScript runs a fixed script with arguments. An exit status above maxExit is an error.
+func (b *toolbox) runScript(ctx context.Context, script string, maxExit int, input []byte, args ...string) (callResult, error) {
 	ctx, cancel := withCommandTime(ctx, defaultCommandTime)
 	defer cancel()
 	output := text.Capture{Limit: MaxOutput}
 	exit, err := b.place.run(ctx, append([]string{"/bin/sh", "-c", script, "sh"}, args...), input, &output)
-	if err == nil && exit > worstExit {
+	if err == nil && exit > maxExit {
 		err = errors.New(strings.TrimSpace(output.String()))
 	}
-	return outcome{output: output.String(), cut: output.Cut}, err
+	return callResult{output: output.String(), cut: output.Cut}, err
 }
 
-func (b *toolbox) read(ctx context.Context, a readArguments) (outcome, error) {
+func (b *toolbox) read(ctx context.Context, a readArguments) (callResult, error) {
 	const script = `awk -v from="$2" -v lines="$3" 'NR >= from + lines { exit 1 } NR >= from { print NR "\t" $0 }' <"$1"; status=$?
 [ $status = 1 ] && [ -f "$1" ] && echo "[the file goes on]" && exit
 exit $status`
-	return b.script(ctx, script, 0, nil, a.Path, fmt.Sprint(max(1, a.From)), fmt.Sprint(cmp.Or(max(0, a.Lines), defaultReadLines)))
+	return b.runScript(ctx, script, 0, nil, a.Path, fmt.Sprint(max(1, a.From)), fmt.Sprint(cmp.Or(max(0, a.Lines), defaultReadLines)))
 }
 
-func (b *toolbox) search(ctx context.Context, a searchArguments) (outcome, error) {
+func (b *toolbox) search(ctx context.Context, a searchArguments) (callResult, error) {
 	const script = `exec grep -rnIE --exclude-dir=.git --exclude-dir=node_modules -e "$1" -- "$2"`
 	// Status 2 may mean one unreadable file among many; grep's message is in the output.
-	return b.script(ctx, script, 2, nil, a.Pattern, cmp.Or(a.Path, "."))
+	return b.runScript(ctx, script, 2, nil, a.Pattern, cmp.Or(a.Path, "."))
 }
 
-func (b *toolbox) edit(ctx context.Context, a editArguments) (outcome, error) {
+func (b *toolbox) edit(ctx context.Context, a editArguments) (callResult, error) {
 	if redact.HasMask(a.New) {
-		return outcome{}, errors.New("the new text holds a masked secret, which would replace the real one; edit around it")
+		return callResult{}, errors.New("the new text holds a masked secret, which would replace the real one; edit around it")
 	}
 	if a.Old == "" {
-		return b.script(ctx, `set -C; mkdir -p -- "$(dirname -- "$1")" && cat >"$1"`, 0, []byte(a.New), a.Path)
+		return b.runScript(ctx, `set -C; mkdir -p -- "$(dirname -- "$1")" && cat >"$1"`, 0, []byte(a.New), a.Path)
 	}
-	file, err := b.script(ctx, `cat <"$1"`, 0, nil, a.Path)
+	file, err := b.runScript(ctx, `cat <"$1"`, 0, nil, a.Path)
 	if err != nil {
-		return outcome{}, err
+		return callResult{}, err
 	}
 	if file.cut {
-		return outcome{}, fmt.Errorf("the file is larger than %s", text.Size(MaxOutput))
+		return callResult{}, fmt.Errorf("the file is larger than %s", text.Size(MaxOutput))
 	}
-	// The model reads every file with LF line ends.
-	if strings.Contains(file.output, "\r\n") && !strings.Contains(a.Old+a.New, "\r") && strings.Count(file.output, "\r\n") == strings.Count(file.output, "\n") {
+	// The model sees every file with LF line ends, so its edit to a CRLF file is converted.
+	crlfCount := strings.Count(file.output, "\r\n")
+	isCRLF := crlfCount > 0 && crlfCount == strings.Count(file.output, "\n")
+	if isCRLF && !strings.Contains(a.Old+a.New, "\r") {
 		a.Old, a.New = strings.ReplaceAll(a.Old, "\n", "\r\n"), strings.ReplaceAll(a.New, "\n", "\r\n")
 	}
 	if count := strings.Count(file.output, a.Old); count != 1 {
-		return outcome{}, fmt.Errorf("the old text occurs %s in the file, and must occur once", text.Count(count, "time"))
+		return callResult{}, fmt.Errorf("the old text occurs %s in the file, and must occur once", text.Count(count, "time"))
 	}
-	return b.script(ctx, `cat >"$1"`, 0, []byte(strings.Replace(file.output, a.Old, a.New, 1)), a.Path)
+	return b.runScript(ctx, `cat >"$1"`, 0, []byte(strings.Replace(file.output, a.Old, a.New, 1)), a.Path)
 }

@@ -17,18 +17,19 @@ import (
 
 // A transcript turns what any agent does into numbered events.
 type transcript struct {
-	task  Task
-	calls int
-	// open holds the calls that await a result, by the agent's id for them.
-	open map[string]openCall
-	// muted drops events, but not usage.
+	task      Task
+	callCount int
+	// openCalls holds the calls that await a result, by the agent's id for them.
+	openCalls map[string]openCall
+	// muted is set while the program is being stopped. It drops events, but not usage.
 	muted bool
 	// unbilled is usage that was seen but not yet reported with its cost.
 	unbilled cost.Usage
 
-	ended   bool
-	final   string
-	failure error
+	// ended means that the program sent its last event, which gave finalMessage or failure.
+	ended        bool
+	finalMessage string
+	failure      error
 }
 
 type openCall struct {
@@ -36,8 +37,8 @@ type openCall struct {
 	tool   string
 }
 
-// An outcome is what a call gave.
-type outcome struct {
+// A callResult is the result of one tool call.
+type callResult struct {
 	output string
 	exit   *int
 	cut    bool
@@ -45,10 +46,10 @@ type outcome struct {
 	unfinished bool
 }
 
-func unfinished(why string) outcome { return outcome{output: why, unfinished: true} }
+func unfinishedResult(why string) callResult { return callResult{output: why, unfinished: true} }
 
 func newTranscript(task Task) *transcript {
-	return &transcript{task: task, open: map[string]openCall{}}
+	return &transcript{task: task, openCalls: map[string]openCall{}}
 }
 
 func (t *transcript) emit(event store.Event) {
@@ -61,43 +62,45 @@ func (t *transcript) emit(event store.Event) {
 	t.task.Emit(event)
 }
 
-func (t *transcript) say(words string) {
+func (t *transcript) emitText(words string) {
 	if strings.TrimSpace(words) != "" {
 		t.emit(store.Event{Kind: store.EventText, Text: words})
 	}
 }
 
-func (t *transcript) notice(words string) { t.emit(store.Event{Kind: store.EventNotice, Text: words}) }
-
-func (t *transcript) call(id, tool, input string) {
-	t.calls++
-	t.open[id] = openCall{t.calls, tool}
-	t.emit(store.Event{Kind: store.EventCall, Call: t.calls, Tool: tool, Text: input})
+func (t *transcript) emitNotice(words string) {
+	t.emit(store.Event{Kind: store.EventNotice, Text: words})
 }
 
-// watch returns a writer that shows the latest call's output while it runs.
-func (t *transcript) watch() io.WriteCloser {
+func (t *transcript) startCall(id, tool, input string) {
+	t.callCount++
+	t.openCalls[id] = openCall{t.callCount, tool}
+	t.emit(store.Event{Kind: store.EventCall, Call: t.callCount, Tool: tool, Text: input})
+}
+
+// liveOutput returns a writer that shows the latest call's output while it runs.
+func (t *transcript) liveOutput() io.WriteCloser {
 	return live.NewWriter(t.mask, func(piece string) {
-		t.emit(store.Event{Kind: store.EventOutput, Call: t.calls, Text: piece})
+		t.emit(store.Event{Kind: store.EventOutput, Call: t.callCount, Text: piece})
 	})
 }
 
-// result ends a call. One that did not finish gets a notice instead of a
-// result, so that the agent program's excuse cannot be cited as output.
-func (t *transcript) result(id string, o outcome) {
-	call, known := t.open[id]
-	delete(t.open, id)
+// endCall records a call's result. A call that did not finish gets a notice instead, so that the agent program's
+// error message cannot be cited as output.
+func (t *transcript) endCall(id string, o callResult) {
+	call, known := t.openCalls[id]
+	delete(t.openCalls, id)
 	switch {
 	case !known:
 	case o.unfinished:
-		t.notice(fmt.Sprintf("the %s call did not finish: %s", call.tool, t.brief(o.output)))
+		t.emitNotice(fmt.Sprintf("the %s call did not finish: %s", call.tool, t.shortLine(o.output)))
 	default:
 		t.emit(store.Event{Kind: store.EventResult, Call: call.number, Tool: call.tool, Text: o.output, Exit: o.exit, Cut: o.cut})
 	}
 }
 
-// brief masks before it shortens, because half a secret would not be recognised later.
-func (t *transcript) brief(s string) string { return brief(t.mask(text.Head(s, 64<<10))) }
+// shortLine masks before it shortens, because half a secret would not be recognised later.
+func (t *transcript) shortLine(s string) string { return shortLine(t.mask(text.Head(s, 64<<10))) }
 
 func (t *transcript) mask(s string) string {
 	if t.task.Mask == nil {
@@ -114,8 +117,8 @@ func (t *transcript) spend(usage cost.Usage) {
 	}
 }
 
-// settle reports what a program used if it ended without saying what that cost.
-func (t *transcript) settle() {
+// spendUnbilled reports the usage of a program that ended without saying what it cost.
+func (t *transcript) spendUnbilled() {
 	if usage := t.unbilled; usage.ModelCalls > 0 {
 		usage.Unpriced = true
 		t.spend(usage)
@@ -125,12 +128,14 @@ func (t *transcript) settle() {
 // end records the program's last event, with its failure if it had one.
 func (t *transcript) end(final string, failure error) {
 	if !t.muted {
-		t.ended, t.final, t.failure = true, final, cmp.Or(t.failure, failure)
+		t.ended = true
+		t.finalMessage = final
+		t.failure = cmp.Or(t.failure, failure)
 	}
 }
 
-// decode reads one event. It tolerates a field of another type, as programs
-// reuse names across kinds of event, but not a line that is not JSON: evidence may be missing.
+// decode parses one event. It tolerates a field of an unexpected type, since programs reuse names across kinds of
+// event. A line that is not JSON is an error, because evidence may have been lost.
 func decode[T any](line []byte) (T, error) {
 	var event T
 	var mismatch *json.UnmarshalTypeError
@@ -140,7 +145,8 @@ func decode[T any](line []byte) (T, error) {
 	return event, nil
 }
 
-// describeCall gives the Tool and Text of a call, from the argument names that agents share.
+// describeCall returns the Tool and Text of a call's event, using the argument names that the agents have in
+// common.
 func describeCall(name string, arguments []byte) (tool, input string) {
 	a, _ := decode[struct {
 		Command, Pattern, Path, Glob, URL, Query string
@@ -158,14 +164,14 @@ func describeCall(name string, arguments []byte) (tool, input string) {
 	if json.Compact(&compact, arguments) == nil {
 		arguments = compact.Bytes()
 	}
-	// Whole, so that the judge can tell output from an echo of the input.
+	// The input is not shortened, so that the judge can tell real output from an echo of it.
 	return tool, text.Line(cmp.Or(a.Pattern, place, a.URL, a.Query, string(arguments)))
 }
 
-// prose is text that comes as a string, or as a list of parts.
-type prose string
+// contentText is a message's text, which comes in JSON as a string or as a list of parts.
+type contentText string
 
-func (p *prose) UnmarshalJSON(data []byte) error {
+func (p *contentText) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(p)) == nil {
 		return nil
 	}
@@ -176,6 +182,6 @@ func (p *prose) UnmarshalJSON(data []byte) error {
 			texts = append(texts, part.Text)
 		}
 	}
-	*p = prose(strings.Join(texts, "\n"))
+	*p = contentText(strings.Join(texts, "\n"))
 	return err
 }

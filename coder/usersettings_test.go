@@ -12,7 +12,7 @@ import (
 
 func TestClaudeWorksWithItsOwnSandboxAndKeepsTheUsersRules(t *testing.T) {
 	t.Parallel()
-	r, model := realTrial(t, "claude-code")
+	r, model := realProgramFixture(t, "claude-code")
 	writeFile(t, r.home+"/.claude/settings.json", `{"sandbox":{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false},
 		"permissions":{"defaultMode":"plan","ask":["Bash(echo asked*)"],"deny":["Bash(echo denied*)"]}}`)
 	const careless, careful = `D=$SCRATCH/old; rm -rf "$D"/*`, `D=$SCRATCH/old; rm -rf "${D:?}"/*`
@@ -27,15 +27,15 @@ func TestClaudeWorksWithItsOwnSandboxAndKeepsTheUsersRules(t *testing.T) {
 	if told := lastRequest(model).Results[3]; !strings.Contains(told, `"${D:?}"/*`) {
 		t.Errorf("the model was not told how to write it: %s", told)
 	}
-	agent := r.coder("claude-code").(*agent)
-	if notes := agent.program.notes(agent.setup(r.task.Place.Env)); len(notes) != 2 || !strings.Contains(notes[1], "Bash(echo asked*)") {
+	agent := r.coder("claude-code").(*externalCoder)
+	if notes := agent.program.notes(agent.configFor(r.task.Place.Env)); len(notes) != 2 || !strings.Contains(notes[1], "Bash(echo asked*)") {
 		t.Errorf("notes: %q", notes)
 	}
 }
 
 func TestCodexNeitherDelegatesNorTypesAndKeepsTheUsersRules(t *testing.T) {
 	t.Parallel()
-	r, model := realTrial(t, "codex")
+	r, model := realProgramFixture(t, "codex")
 	settings := r.home + "/.codex/config.toml"
 	writeFile(t, settings, "sandbox_mode = \"workspace-write\"\napproval_policy = \"on-request\"\n"+readFile(settings)+
 		"[agents]\nenabled = true\n[features]\nmulti_agent_v2 = true\nunified_exec_tty = true\n")

@@ -67,8 +67,8 @@ func raiseLoopback(t *testing.T) {
 	}
 }
 
-// A vendor stands in front of a scripted model. It renews made-up subscriptions, and notes who paid for each call.
-type vendor struct {
+// A fakeVendor stands in front of a scripted model. It renews made-up subscriptions, and notes who paid for each call.
+type fakeVendor struct {
 	URL, certificates string
 
 	mu sync.Mutex
@@ -91,8 +91,8 @@ func codexToken(signature string) string {
 		`{"chatgpt_plan_type":"plus","chatgpt_account_id":"account","chatgpt_user_id":"user"}}`) + "." + signature
 }
 
-func newVendor(t *testing.T, model *modeltest.Server) *vendor {
-	v := &vendor{}
+func newFakeVendor(t *testing.T, model *modeltest.Server) *fakeVendor {
+	v := &fakeVendor{}
 	target, err := url.Parse(model.URL)
 	must(t, err)
 	toModel := httputil.NewSingleHostReverseProxy(target)
@@ -121,7 +121,7 @@ func newVendor(t *testing.T, model *modeltest.Server) *vendor {
 }
 
 // answer leaves to the model only the calls that are paid for.
-func (v *vendor) answer(w http.ResponseWriter, r *http.Request) (answered bool) {
+func (v *fakeVendor) answer(w http.ResponseWriter, r *http.Request) (answered bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
@@ -159,7 +159,7 @@ func refusal(status int, fields string, headers ...string) http.HandlerFunc {
 	}
 }
 
-func (v *vendor) wantPaidWith(t *testing.T, credential string) {
+func (v *fakeVendor) wantPaidWith(t *testing.T, credential string) {
 	t.Helper()
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -198,19 +198,19 @@ func selfSigned(t *testing.T, hosts ...string) tls.Certificate {
 
 // subscriber is a trial of a user who has signed the real program in to a made-up subscription.
 type subscriber struct {
-	*trial
+	*fixture
 	model  *modeltest.Server
-	vendor *vendor
+	vendor *fakeVendor
 	// signInFile is where the program keeps its token.
 	signInFile string
 }
 
 // newSubscriber sets this process's environment, from which a supervisor and the probes take theirs.
 func newSubscriber(t *testing.T, name string) subscriber {
-	r, model := newTrial(t), modeltest.New(t)
-	r.tune(name, func(c *config.Coder) { c.CLI = realProgram(name) })
-	v := newVendor(t, model)
-	s := subscriber{trial: r, model: model, vendor: v}
+	r, model := newFixture(t), modeltest.New(t)
+	r.configure(name, func(c *config.Coder) { c.CLI = realProgram(name) })
+	v := newFakeVendor(t, model)
+	s := subscriber{fixture: r, model: model, vendor: v}
 	for variable, value := range map[string]string{
 		"HOME": r.home, "HTTPS_PROXY": v.URL, "NO_PROXY": "127.0.0.1", "NODE_EXTRA_CA_CERTS": v.certificates,
 		"CODEX_REFRESH_TOKEN_URL_OVERRIDE": v.URL + "/oauth/token",

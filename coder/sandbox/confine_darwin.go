@@ -13,7 +13,7 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 var levels = []Level{Seatbelt, None}
 
 func bestLevel() (Level, string) {
-	if err := try(Seatbelt); err != nil {
+	if err := probeLevel(Seatbelt); err != nil {
 		return None, fmt.Sprintf("sandbox-exec does not work here, as happens inside another sandbox (%v)", err)
 	}
 	return Seatbelt, ""
@@ -24,11 +24,11 @@ func keeperCommand(Level) (*exec.Cmd, error) {
 	return &exec.Cmd{Path: self, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}, err
 }
 
-func confine(work order, program *exec.Cmd) error {
+func confine(request keeperRequest, program *exec.Cmd) error {
 	program.Env = append(program.Env, keeperMark())
-	if work.Level == Seatbelt {
+	if request.Level == Seatbelt {
 		program.Path = sandboxExec
-		program.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(work.Rules), program.Args)
+		program.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(request.Rules), program.Args)
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// inherited names what every step gets. A trailing * stands for any ending.
-var inherited = []string{
+// inheritedVariables names the variables that every step gets. A trailing * stands for any ending.
+var inheritedVariables = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "LC_*", "CI",
 	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
 	"SSH_AUTH_SOCK",
@@ -26,10 +26,10 @@ var inherited = []string{
 // inherit: the basics, the ssh agent, proxies, toolchain paths and extraNames.
 // A name that ends in * stands for every variable that starts with the rest.
 func Environment(extraNames []string) []string {
-	return Variables(slices.Concat(inherited, extraNames))
+	return Variables(slices.Concat(inheritedVariables, extraNames))
 }
 
-// Variables is Environment for the given names alone.
+// Variables returns the entries of this process's environment that have the given names.
 func Variables(names []string) []string { return Select(os.Environ(), names) }
 
 // Select returns the entries of env that have the given names.
@@ -87,8 +87,8 @@ func DefaultCaches() []string {
 	return slices.DeleteFunc(caches, func(path string) bool { return !filepath.IsAbs(path) })
 }
 
-// lookup returns a variable's value in env, where the last entry wins.
-func lookup(env []string, name string) string {
+// lookupEnv returns a variable's value in env, where the last entry wins.
+func lookupEnv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value

@@ -14,21 +14,21 @@ import (
 
 const (
 	keeperName = "proctor-sandbox"
-	ordersFD   = 3
+	requestFD  = 3
 	reportsFD  = 4
 	watchFD    = 5
 
-	// grace is how long a process may take to end once asked.
-	grace = 2 * time.Second
-	// orphanPoll is how often daemons are looked for where they cannot be adopted.
+	// stopGrace is how long a process may take to end once it is asked to.
+	stopGrace = 2 * time.Second
+	// orphanPoll is how often the keeper looks for daemons, on a system where it cannot adopt them.
 	orphanPoll = 500 * time.Millisecond
 	// maxKillRounds bounds the wait for a process that cannot die, as on a dead network mount.
 	maxKillRounds = 1000
 )
 
-// An order tells the keeper what to run. It comes over a pipe, whose closing
-// tells the keeper to stop, even if the sender was killed.
-type order struct {
+// A keeperRequest tells the keeper what to run. It comes over a pipe. When that pipe closes, even because the
+// sender was killed, the keeper stops.
+type keeperRequest struct {
 	Level      Level
 	Rules      rules
 	Args, Env  []string
@@ -39,8 +39,8 @@ type order struct {
 	Daemons, WatchBind, WatchConnect bool
 }
 
-// The keeper sends one report when the program has started, and one when it has ended.
-type report struct {
+// A keeperReport is sent once when the program has started, and once when it has ended.
+type keeperReport struct {
 	Failure string
 	Exit    int
 }
@@ -50,50 +50,52 @@ type report struct {
 // matters because capabilities belong to a thread.
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == keeperName {
-		keep()
-		// Not os.Exit, whose hooks would write into the program's output.
+		runKeeper()
+		// os.Exit would run hooks that write into the program's output.
 		syscall.Exit(0)
 	}
 }
 
-func keep() {
-	syscall.CloseOnExec(ordersFD)
+func runKeeper() {
+	syscall.CloseOnExec(requestFD)
 	syscall.CloseOnExec(reportsFD)
 	syscall.CloseOnExec(watchFD)
-	orders, reports := os.NewFile(ordersFD, "orders"), gob.NewEncoder(os.NewFile(reportsFD, "reports"))
-	var work order
-	if gob.NewDecoder(orders).Decode(&work) != nil {
+	requestReader := os.NewFile(requestFD, "orders")
+	reports := gob.NewEncoder(os.NewFile(reportsFD, "reports"))
+	var request keeperRequest
+	if gob.NewDecoder(requestReader).Decode(&request) != nil {
 		return
 	}
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	pid, err := launch(work)
-	// A report fails only if the caller is dead, and the orders pipe tells that too.
+	pid, err := startProgram(request)
+	// Sending a report fails only if the caller is dead, which the closed request pipe shows too.
 	if err != nil {
-		_ = reports.Encode(report{Failure: err.Error()})
+		_ = reports.Encode(keeperReport{Failure: err.Error()})
 		return
 	}
-	_ = reports.Encode(report{})
+	_ = reports.Encode(keeperReport{})
 
 	ended, childless := make(chan struct{}), make(chan struct{})
 	go func() {
-		outlived := false
+		waitForDaemons := false
 		reap(pid, func(exit int) {
-			if outlived = work.Daemons && exit == 0; !outlived {
-				_ = reports.Encode(report{Exit: exit})
+			waitForDaemons = request.Daemons && exit == 0
+			if !waitForDaemons {
+				_ = reports.Encode(keeperReport{Exit: exit})
 			}
 			close(ended)
 		})
-		if outlived {
+		if waitForDaemons {
 			for !adoptsOrphans && len(leftovers()) > 0 {
 				time.Sleep(orphanPoll)
 			}
-			_ = reports.Encode(report{})
+			_ = reports.Encode(keeperReport{})
 		}
 		close(childless)
 	}()
 	go func() {
-		_, _ = io.Copy(io.Discard, orders)
+		_, _ = io.Copy(io.Discard, requestReader)
 		stop <- syscall.SIGTERM
 	}()
 
@@ -107,34 +109,35 @@ func keep() {
 		<-stop
 	}
 	if !closedWithin(ended, 0) {
-		_ = syscall.Kill(-pid, work.StopSignal)
-		closedWithin(ended, grace)
+		_ = syscall.Kill(-pid, request.StopSignal)
+		closedWithin(ended, stopGrace)
 	}
 	killLeftovers(childless)
 }
 
-func launch(work order) (pid int, err error) {
+func startProgram(request keeperRequest) (pid int, err error) {
 	program := &exec.Cmd{
-		Path: work.Args[0], Args: work.Args, Dir: work.Dir,
-		// Never nil, which would mean the keeper's own.
-		Env:   append([]string{}, work.Env...),
+		Path: request.Args[0], Args: request.Args, Dir: request.Dir,
+		// A nil Env would pass on the keeper's own environment.
+		Env:   append([]string{}, request.Env...),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: work.Terminal, Ctty: 1},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: request.Terminal, Ctty: 1},
 	}
-	if err := confine(work, program); err != nil {
-		return 0, fmt.Errorf("cannot set up the sandbox (%s): %w", work.Level, err)
+	if err := confine(request, program); err != nil {
+		return 0, fmt.Errorf("cannot set up the sandbox (%s): %w", request.Level, err)
 	}
-	if _, err := os.Stat(work.Dir); err != nil {
+	if _, err := os.Stat(request.Dir); err != nil {
 		return 0, fmt.Errorf("cannot enter the working folder: %w", err)
 	}
-	offerWatch(work)
+	installWatchFilter(request)
 	if err := program.Start(); err != nil {
-		return 0, fmt.Errorf("cannot start %s: %w", work.Args[0], err)
+		return 0, fmt.Errorf("cannot start %s: %w", request.Args[0], err)
 	}
 	return program.Process.Pid, nil
 }
 
-// reap collects children, adopted ones too, until there are none.
+// reap waits for children, including adopted ones, until there are none. It calls ended when the program itself
+// ends.
 func reap(program int, ended func(exit int)) {
 	for {
 		var status syscall.WaitStatus
@@ -158,18 +161,18 @@ func killLeftovers(childless <-chan struct{}) {
 		return
 	}
 	signalAll(leftovers(), syscall.SIGTERM)
-	closedWithin(childless, grace)
+	closedWithin(childless, stopGrace)
 	for range maxKillRounds {
 		left := leftovers()
 		if len(left) == 0 && closedWithin(childless, 0) {
 			return
 		}
 		signalAll(left, syscall.SIGKILL)
-		pause()
+		sleepBetweenKills()
 	}
 }
 
-// descendants lists the processes below one.
+// descendants lists the processes below the given one.
 func descendants(of int) []int {
 	children := map[int][]int{}
 	for pid, parent := range parents() {
@@ -189,7 +192,7 @@ func signalAll(pids []int, signal syscall.Signal) {
 	}
 }
 
-func pause() { time.Sleep(5 * time.Millisecond) }
+func sleepBetweenKills() { time.Sleep(5 * time.Millisecond) }
 
 func closedWithin(done <-chan struct{}, limit time.Duration) bool {
 	select {

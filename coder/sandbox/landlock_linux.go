@@ -32,13 +32,13 @@ func landlockVersion() int {
 	return version
 }
 
-// restrict applies Landlock. Sockets are left alone, so that the ssh agent works.
-func restrict(level Level, all rules) error {
+// applyLandlock applies Landlock. Sockets are left alone, so that the ssh agent works.
+func applyLandlock(level Level, all rules) error {
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return fmt.Errorf("this kernel has no Landlock: %w", err)
 	}
-	// Not the library's best effort, which on an old kernel may mean no restriction at all.
+	// The library's best-effort mode is not used, since on an old kernel it may restrict nothing at all.
 	handled := readRights | dirWriteRights | neverGranted
 	if abi < 3 {
 		handled &^= ll.AccessFSTruncate
@@ -50,8 +50,8 @@ func restrict(level Level, all rules) error {
 	read, write := []string{"/"}, all.paths(writable)
 	if level == Landlock {
 		// Without mounts, the only way to protect a path is to grant nothing above it.
-		read = carve(append(all.paths(writable, readOnly), "/"), all.paths(hidden))
-		write = carve(write, all.paths(readOnly, hidden))
+		read = coverExcept(append(all.paths(writable, readOnly), "/"), all.paths(hidden))
+		write = coverExcept(write, all.paths(readOnly, hidden))
 	}
 	var grants []landlock.Rule
 	for _, path := range read {
@@ -81,9 +81,8 @@ func writeRights(path string) landlock.AccessFSSet {
 	return fileWriteRights
 }
 
-// carve returns paths that cover as much of roots as is possible without
-// covering any of the holes in them.
-func carve(roots, holes []string) []string {
+// coverExcept returns paths that cover as much of roots as is possible without covering any of the holes in them.
+func coverExcept(roots, holes []string) []string {
 	var kept []string
 	for _, root := range roots {
 		if slices.Contains(holes, root) {
@@ -110,7 +109,7 @@ func carve(roots, holes []string) []string {
 		}
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			kept = append(kept, carve([]string{filepath.Join(root, name)}, holes)...)
+			kept = append(kept, coverExcept([]string{filepath.Join(root, name)}, holes)...)
 		}
 	}
 	return kept

@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// Listeners returns those of all users.
+// Listeners returns the listening TCP sockets of all users.
 func Listeners() []Listener {
 	return append(listenersIn("/proc/net/tcp"), listenersIn("/proc/net/tcp6")...)
 }
@@ -26,7 +26,8 @@ func listenersIn(table string) (found []Listener) {
 	defer func() { _ = file.Close() }()
 	const addressField, stateField, inodeField, listening = 1, 3, 9, "0A"
 	lines := bufio.NewScanner(file)
-	for lines.Scan(); lines.Scan(); { // The first line is the heading.
+	lines.Scan() // The first line is the heading.
+	for lines.Scan() {
 		fields := strings.Fields(lines.Text())
 		// Listeners come first, and a busy server has a great many other sockets.
 		if len(fields) <= inodeField || fields[stateField] != listening {

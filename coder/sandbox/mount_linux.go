@@ -26,16 +26,16 @@ func mountAll(level Level, all rules) error {
 		return fmt.Errorf("making mounts private: %w", err)
 	}
 	if os.Geteuid() != 0 {
-		if err := ownSSHConfig(); err != nil {
+		if err := mountSSHConfigCopies(); err != nil {
 			return fmt.Errorf("copying ssh's settings: %w", err)
 		}
 	}
 	if level == MountAlone {
-		all = withRoot(all)
+		all = withReadOnlyRoot(all)
 	}
 	// Every copy is taken before an outer layer hides it or makes it read-only.
 	var layers []layer
-	for _, each := range toMount(all) {
+	for _, each := range rulesToMount(all) {
 		info, err := os.Lstat(each.Path)
 		if err != nil {
 			continue // What cannot be reached now cannot be reached from inside.
@@ -62,9 +62,9 @@ func mountAll(level Level, all rules) error {
 	return nil
 }
 
-// withRoot adds what Landlock would otherwise see to: all that no rule names is
-// read-only. That does not stop writes to a device, so the disks are hidden.
-func withRoot(all rules) rules {
+// withReadOnlyRoot does what Landlock otherwise would: it makes every path without a rule read-only. A read-only
+// mount does not stop writes to a device, so the disks are hidden.
+func withReadOnlyRoot(all rules) rules {
 	all = append(slices.Clone(all), rule{Path: "/", Access: readOnly})
 	for _, dir := range []string{"/dev", "/dev/mapper"} {
 		entries, _ := os.ReadDir(dir)
@@ -77,20 +77,20 @@ func withRoot(all rules) rules {
 	return all.sorted()
 }
 
-// toMount picks the rules that need a mount. A mount point cannot be renamed or
-// removed, which also holds anchors and links in place.
-func toMount(all rules) rules {
+// rulesToMount picks the rules that need a mount. A mount point cannot be renamed or removed, so mounts also hold
+// pinned ancestors and links in place.
+func rulesToMount(all rules) rules {
 	var picked rules
 	for _, each := range all {
-		if around, ok := all.around(each.Path); each.Access != writable || ok && around.Access != writable {
+		if outer, ok := all.forParent(each.Path); each.Access != writable || ok && outer.Access != writable {
 			picked = append(picked, each)
 		}
-		if around, ok := all.around(each.Link); each.Link != "" && ok && around.Access == writable {
+		if outer, ok := all.forParent(each.Link); each.Link != "" && ok && outer.Access == writable {
 			picked = append(picked, rule{Path: each.Link, Access: readOnly})
 		}
 	}
-	for _, anchor := range all.anchors() {
-		picked = append(picked, rule{Path: anchor})
+	for _, ancestor := range all.pinnedAncestors() {
+		picked = append(picked, rule{Path: ancestor})
 	}
 	return picked.sorted()
 }
@@ -137,23 +137,23 @@ func (l *layer) makeMountPoint() error {
 	return os.WriteFile(l.Path, nil, 0o600)
 }
 
-// ownSSHConfig lays a copy over each of ssh's system settings. In a user
-// namespace root's files seem to belong to nobody, and ssh refuses to include them.
-func ownSSHConfig() error {
+// mountSSHConfigCopies mounts a copy over each of ssh's system settings files. In a user namespace, root's files
+// seem to belong to nobody, and ssh refuses to include them.
+func mountSSHConfigCopies() error {
 	contents := map[string][]byte{}
 	readSSHConfig(systemSSHConfig, contents)
 	if len(contents) == 0 {
 		return nil
 	}
 	// The copies live in a file system that is attached only while they are made.
-	workshop := filepath.Dir(systemSSHConfig)
-	if err := mountEmpty(workshop); err != nil {
+	tempMount := filepath.Dir(systemSSHConfig)
+	if err := mountEmpty(tempMount); err != nil {
 		return err
 	}
 	var targets []string
 	var trees []int
 	for target, content := range contents {
-		name := filepath.Join(workshop, strconv.Itoa(len(trees)))
+		name := filepath.Join(tempMount, strconv.Itoa(len(trees)))
 		if err := os.WriteFile(name, content, 0o400); err != nil {
 			return err
 		}
@@ -161,9 +161,10 @@ func ownSSHConfig() error {
 		if err != nil {
 			return err
 		}
-		targets, trees = append(targets, target), append(trees, tree)
+		targets = append(targets, target)
+		trees = append(trees, tree)
 	}
-	if err := unix.Unmount(workshop, unix.MNT_DETACH); err != nil {
+	if err := unix.Unmount(tempMount, unix.MNT_DETACH); err != nil {
 		return err
 	}
 	for i, tree := range trees {

@@ -37,7 +37,7 @@ func TestAnOldLandlockIsLeftOutWhereMountsWork(t *testing.T) {
 // Outside /tmp no rule names a folder, so only Landlock or the read-only root protects it.
 func TestWhatNoRuleNamesIsReadOnly(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		var err error
 		s.dir, err = os.MkdirTemp("/var/tmp", "proctor-test-")
 		must(t, err)
@@ -51,7 +51,7 @@ func TestWhatNoRuleNamesIsReadOnly(t *testing.T) {
 
 func TestTerminalsWorkAndDisksAreOutOfReach(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		s.allows("head -c1 /dev/urandom >/dev/null", "echo x >/dev/shm/proctor-$$ && rm /dev/shm/proctor-$$", "script -qec 'test -t 0' /dev/null",
 			"grep 'NoNewPrivs:.1' /proc/self/status")
 		if level == MountAlone {

@@ -30,12 +30,14 @@ type Command struct {
 // Process is a started program, with everything that it starts in turn.
 // All of it ends when Stop is called or the calling process dies.
 type Process struct {
-	keeper   *exec.Cmd
-	lifeline *os.File
-	stop     sync.Once
-	ended    chan struct{}
-	exit     int
-	err      error
+	keeper *exec.Cmd
+	// requestPipe carries the request to the keeper. Closing it, as this process's death also does, stops the
+	// keeper.
+	requestPipe *os.File
+	stop        sync.Once
+	ended       chan struct{}
+	exit        int
+	err         error
 }
 
 // Start runs a command under a policy. The caller must call Stop.
@@ -46,33 +48,33 @@ func Start(policy Policy, command Command) (*Process, error) {
 	if len(command.Args) == 0 {
 		return nil, errors.New("the command names no program")
 	}
-	work := order{
+	request := keeperRequest{
 		Level: policy.Level, Args: command.Args, Dir: command.Dir,
 		Terminal: command.Terminal, StopSignal: cmp.Or(command.StopSignal, syscall.SIGTERM), Daemons: policy.Daemons,
 	}
 	var err error
-	if work.Dir == "" {
-		if work.Dir, err = os.Getwd(); err != nil {
+	if request.Dir == "" {
+		if request.Dir, err = os.Getwd(); err != nil {
 			return nil, err
 		}
 	}
-	if work.Env, err = prepareRunDir(policy, command.Env); err != nil {
+	if request.Env, err = prepareRunDir(policy, command.Env); err != nil {
 		return nil, fmt.Errorf("cannot prepare the run's folder: %w", err)
 	}
 	if policy.Level != None {
-		if work.Rules, err = policy.rules(cmp.Or(lookup(command.Env, "HOME"), os.Getenv("HOME"))); err != nil {
+		if request.Rules, err = policy.resolveRules(cmp.Or(lookupEnv(command.Env, "HOME"), os.Getenv("HOME"))); err != nil {
 			return nil, err
 		}
 	}
 	if policy.Watch != nil {
-		return startWatched(work, command, policy.Watch)
+		return startWatched(request, command, policy.Watch)
 	}
-	return startKeeper(work, command)
+	return startKeeper(request, command)
 }
 
-func startWatched(work order, command Command, watch *Watch) (*Process, error) {
-	work.WatchBind, work.WatchConnect = watch.Bind != nil, watch.Connect != nil
-	// No other program may be started between making the pair and marking it.
+func startWatched(request keeperRequest, command Command, watch *Watch) (*Process, error) {
+	request.WatchBind, request.WatchConnect = watch.Bind != nil, watch.Connect != nil
+	// No other program may be started until the pair is marked close-on-exec, or it would inherit the pair.
 	syscall.ForkLock.RLock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err == nil {
@@ -83,32 +85,33 @@ func startWatched(work order, command Command, watch *Watch) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, keepers := os.NewFile(uintptr(pair[0]), "watch"), os.NewFile(uintptr(pair[1]), "watch")
-	defer func() { _, _ = ours.Close(), keepers.Close() }()
-	process, err := startKeeper(work, command, keepers)
+	ours, keeperEnd := os.NewFile(uintptr(pair[0]), "watch"), os.NewFile(uintptr(pair[1]), "watch")
+	defer func() { _, _ = ours.Close(), keeperEnd.Close() }()
+	process, err := startKeeper(request, command, keeperEnd)
 	if err == nil {
 		watch.listen(ours, process.keeper.Process.Pid)
 	}
 	return process, err
 }
 
-func startKeeper(work order, command Command, more ...*os.File) (*Process, error) {
-	keeper, err := keeperCommand(work.Level)
+func startKeeper(request keeperRequest, command Command, more ...*os.File) (*Process, error) {
+	keeper, err := keeperCommand(request.Level)
 	if err != nil {
 		return nil, err
 	}
-	orders, lifeline, err := os.Pipe()
+	requestReader, requestWriter, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	reports, reporter, err := os.Pipe()
+	reports, reportWriter, err := os.Pipe()
 	if err != nil {
-		return nil, errors.Join(err, orders.Close(), lifeline.Close())
+		return nil, errors.Join(err, requestReader.Close(), requestWriter.Close())
 	}
-	keeper.Args, keeper.Dir = []string{keeperName}, "/"
+	keeper.Args = []string{keeperName}
+	keeper.Dir = "/"
 	// The keeper starts unconfined, so it takes nothing from the step's environment.
 	keeper.Env = []string{"GOMAXPROCS=1"}
-	keeper.ExtraFiles = append([]*os.File{orders, reporter}, more...)
+	keeper.ExtraFiles = append([]*os.File{requestReader, reportWriter}, more...)
 	if command.Stdin != nil {
 		keeper.Stdin = command.Stdin
 	}
@@ -119,15 +122,15 @@ func startKeeper(work order, command Command, more ...*os.File) (*Process, error
 		keeper.Stderr = command.Stderr
 	}
 	err = keeper.Start()
-	_, _ = orders.Close(), reporter.Close()
+	_, _ = requestReader.Close(), reportWriter.Close()
 	if err != nil {
-		_, _ = lifeline.Close(), reports.Close()
+		_, _ = requestWriter.Close(), reports.Close()
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}
 
-	process := &Process{keeper: keeper, lifeline: lifeline, ended: make(chan struct{})}
+	process := &Process{keeper: keeper, requestPipe: requestWriter, ended: make(chan struct{})}
 	// If the keeper is gone, the missing report says so.
-	_ = gob.NewEncoder(lifeline).Encode(work)
+	_ = gob.NewEncoder(requestWriter).Encode(request)
 	decoder := gob.NewDecoder(reports)
 	if _, err := readReport(decoder); err != nil {
 		process.Stop()
@@ -143,7 +146,7 @@ func startKeeper(work order, command Command, more ...*os.File) (*Process, error
 }
 
 func readReport(decoder *gob.Decoder) (exit int, err error) {
-	var r report
+	var r keeperReport
 	if decoder.Decode(&r) != nil {
 		return -1, errors.New("the process that keeps the sandbox was killed")
 	}
@@ -160,11 +163,11 @@ func (p *Process) Wait() (exit int, err error) {
 	return p.exit, p.err
 }
 
-// Stop ends the program and everything it started, politely at first, and
-// returns when all are gone. It may be called more than once, from any goroutine.
+// Stop ends the program and everything that it started, with StopSignal first and SIGKILL after a grace period. It
+// returns when all are gone, and may be called more than once, from any goroutine.
 func (p *Process) Stop() {
 	p.stop.Do(func() {
-		_ = p.lifeline.Close()
+		_ = p.requestPipe.Close()
 		_ = p.keeper.Wait() // Wait reports a keeper that failed.
 	})
 }
@@ -174,16 +177,16 @@ func (p *Process) Stop() {
 func KillMarked(entry string) {
 	// A process may fork between being listed and being killed.
 	for range maxKillRounds {
-		marked := withVariable(entry)
+		marked := processesWithVariable(entry)
 		if len(marked) == 0 {
 			return
 		}
 		signalAll(marked, syscall.SIGKILL)
-		pause()
+		sleepBetweenKills()
 	}
 }
 
-func withVariable(entry string) []int {
+func processesWithVariable(entry string) []int {
 	var marked []int
 	for pid := range parents() {
 		if pid != os.Getpid() && slices.Contains(environmentOf(pid), entry) {

@@ -13,7 +13,9 @@ const adoptsOrphans = false
 
 func keeperMark() string { return "PROCTOR_KEEPER=" + strconv.Itoa(os.Getpid()) }
 
-func leftovers() []int { return append(descendants(os.Getpid()), withVariable(keeperMark())...) }
+func leftovers() []int {
+	return append(descendants(os.Getpid()), processesWithVariable(keeperMark())...)
+}
 
 // parents maps each process to its parent.
 func parents() map[int]int {

@@ -14,7 +14,7 @@ type access int
 
 const (
 	writable access = iota
-	setting
+	guardedSetting
 	readOnly
 	hidden
 )
@@ -32,10 +32,10 @@ type rules []rule
 
 var sharedTemp = []string{"/tmp", "/dev/shm"}
 
-// rules resolves the policy's paths, and makes the folders that must exist.
-func (p Policy) rules(home string) (rules, error) {
+// resolveRules turns the policy's paths into rules, and makes the folders that must exist.
+func (p Policy) resolveRules(home string) (rules, error) {
 	var all rules
-	for access, paths := range map[access][]string{setting: p.Settings, readOnly: p.ReadOnly, hidden: p.Hidden} {
+	for access, paths := range map[access][]string{guardedSetting: p.Settings, readOnly: p.ReadOnly, hidden: p.Hidden} {
 		for _, path := range paths {
 			if !filepath.IsAbs(path) {
 				return nil, fmt.Errorf("the sandbox needs absolute paths, and %q is not one", path)
@@ -61,7 +61,7 @@ func (p Policy) rules(home string) (rules, error) {
 		if !filepath.IsAbs(path) {
 			return nil, fmt.Errorf("the writable path %q must start with / or ~/", path)
 		}
-		if target, ok := protected.admit(path); ok {
+		if target, ok := protected.resolveWritable(path); ok {
 			granted = append(granted, rule{Path: target})
 		}
 	}
@@ -70,22 +70,22 @@ func (p Policy) rules(home string) (rules, error) {
 	// A home under /tmp is no more writable than any other.
 	if filepath.IsAbs(home) && exists(home) {
 		home = resolve(home)
-		if around, ok := all.innermost(home); ok && around.Access == writable && around.Path != home {
+		if outer, ok := all.innermost(home); ok && outer.Access == writable && outer.Path != home {
 			all = append(all, rule{Path: home, Access: readOnly}).sorted()
 		}
 	}
 	return all, all.makeHidden()
 }
 
-// admit resolves a writable path and makes it if it is missing. It refuses one
-// that only a link leads into a protected folder: a step may have planted the link.
-func (r rules) admit(path string) (target string, ok bool) {
+// resolveWritable resolves a writable path, and makes it if it is missing. It refuses a path that reaches a
+// protected folder only through a link, since a step may have planted that link.
+func (r rules) resolveWritable(path string) (target string, ok bool) {
 	target = resolve(path)
-	around, protected := r.innermost(target)
-	if protected && !passesThrough(path, around.Path) {
+	outer, protected := r.innermost(target)
+	if protected && !passesThrough(path, outer.Path) {
 		return "", false
 	}
-	if !protected || around.Access == hidden {
+	if !protected || outer.Access == hidden {
 		// A cache that cannot be made is simply not granted.
 		_ = os.MkdirAll(target, 0o700)
 	}
@@ -95,7 +95,7 @@ func (r rules) admit(path string) (target string, ok bool) {
 // makeHidden makes the hidden folders that a step could otherwise make first, and fill.
 func (r rules) makeHidden() error {
 	for _, each := range r {
-		if around, ok := r.around(each.Path); ok && around.Access == writable && each.Access == hidden && !exists(each.Path) {
+		if outer, ok := r.forParent(each.Path); ok && outer.Access == writable && each.Access == hidden && !exists(each.Path) {
 			if err := os.MkdirAll(each.Path, 0o700); err != nil {
 				return err
 			}
@@ -122,8 +122,8 @@ func (r rules) innermost(path string) (rule, bool) {
 	return rule{}, false
 }
 
-// around returns the rule that decides for the folder that holds path.
-func (r rules) around(path string) (rule, bool) {
+// forParent returns the rule that decides for the folder that holds path.
+func (r rules) forParent(path string) (rule, bool) {
 	if path == "/" {
 		return rule{}, false
 	}
@@ -141,23 +141,23 @@ func (r rules) paths(kinds ...access) []string {
 	return paths
 }
 
-// anchors returns the writable folders that lead to a protected path. Renaming
-// one would move what it holds, so they have to be held in place.
-func (r rules) anchors() []string {
-	var anchors []string
+// pinnedAncestors returns the writable folders above a protected path. Renaming one would move the protected path
+// with it, so they have to be held in place.
+func (r rules) pinnedAncestors() []string {
+	var ancestors []string
 	for _, each := range r {
 		if each.Access == writable {
 			continue
 		}
 		for dir := filepath.Dir(each.Path); dir != "/"; dir = filepath.Dir(dir) {
 			here, _ := r.innermost(dir)
-			if around, ok := r.around(dir); ok && around.Access == writable && here.Access == writable {
-				anchors = append(anchors, dir)
+			if outer, ok := r.forParent(dir); ok && outer.Access == writable && here.Access == writable {
+				ancestors = append(ancestors, dir)
 			}
 		}
 	}
-	slices.Sort(anchors)
-	return slices.Compact(anchors)
+	slices.Sort(ancestors)
+	return slices.Compact(ancestors)
 }
 
 // within reports whether path is dir or lies beneath it.

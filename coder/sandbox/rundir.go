@@ -29,8 +29,8 @@ Host *
   UserKnownHostsFile %s %s ~/.ssh/known_hosts ~/.ssh/known_hosts2
 `
 
-// preparing keeps parallel steps from using a half-written file.
-var preparing sync.Mutex
+// runDirMu keeps parallel steps from using a half-written file.
+var runDirMu sync.Mutex
 
 // prepareRunDir makes the temporary folder and the ssh wrappers, and returns
 // env with both in force.
@@ -38,21 +38,22 @@ func prepareRunDir(policy Policy, env []string) ([]string, error) {
 	if policy.RunDir == "" {
 		return env, nil
 	}
-	preparing.Lock()
-	defer preparing.Unlock()
+	runDirMu.Lock()
+	defer runDirMu.Unlock()
 	if err := os.MkdirAll(policy.RunDir, 0o700); err != nil {
 		return nil, err
 	}
-	// Steps write here too, so their links must not lead us out.
+	// Steps write here too, so a link that one made must not lead these writes out of the folder.
 	root, err := os.OpenRoot(policy.RunDir)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	path := cmp.Or(lookup(env, "PATH"), defaultPath)
+	path := cmp.Or(lookupEnv(env, "PATH"), defaultPath)
 	temp := policy.TempDir
 	if temp == "" {
-		temp, err = filepath.Join(policy.RunDir, "tmp"), root.MkdirAll("tmp", 0o700)
+		temp = filepath.Join(policy.RunDir, "tmp")
+		err = root.MkdirAll("tmp", 0o700)
 	} else {
 		err = os.MkdirAll(temp, 0o700)
 	}
@@ -60,7 +61,7 @@ func prepareRunDir(policy Policy, env []string) ([]string, error) {
 		return nil, err
 	}
 	if _, err := root.Lstat(wrapperDir); errors.Is(err, fs.ErrNotExist) {
-		if err := wrapSSH(root, cmp.Or(lookup(env, "HOME"), "~"), path); err != nil {
+		if err := wrapSSH(root, cmp.Or(lookupEnv(env, "HOME"), "~"), path); err != nil {
 			return nil, err
 		}
 	}

@@ -1,8 +1,8 @@
-// Package sandbox starts programs that cannot change the repositories under
-// test and that leave no process behind.
+// Package sandbox starts programs that cannot change the repositories under test and that leave no process behind.
 //
-// Each program runs under a keeper: this same binary, started again and taken
-// over by this package's init function.
+// Each program runs under a keeper, which is this same binary, started again and taken over by this package's init
+// function. The keeper applies the sandbox, starts the program, and kills all its descendants when it is told to
+// stop or its parent dies.
 package sandbox
 
 import (
@@ -16,9 +16,10 @@ type Level string
 
 // The levels.
 const (
-	// Mount is read-only mounts in a private namespace, with Landlock on top.
+	// Mount uses read-only mounts in a private namespace, with Landlock on top.
 	Mount Level = "mount+landlock"
-	// MountAlone is Mount without Landlock, which before Linux 5.19 refuses every move of a file between folders.
+	// MountAlone is Mount without Landlock. It is for kernels before Linux 5.19, whose Landlock refuses every move
+	// of a file between folders.
 	MountAlone Level = "mount"
 	// Landlock protects contents and names, but not modes and times.
 	Landlock Level = "landlock"
@@ -49,9 +50,9 @@ type Policy struct {
 	RunDir string
 	// TempDir is writable, and what TMPDIR holds. The default lies in RunDir.
 	TempDir string
-	// Daemons makes a program that exits with 0 last as long as anything that it started.
+	// Daemons makes Wait, after the program exits with 0, also wait for everything that the program started.
 	Daemons bool
-	// Watch, if set, hears which sockets are used.
+	// Watch, if set, is told which sockets the program uses.
 	Watch *Watch
 }
 
@@ -61,12 +62,12 @@ func (l Level) GuardsSettings() bool { return l.Mounts() || l == Seatbelt }
 // Mounts reports whether the level works by read-only mounts.
 func (l Level) Mounts() bool { return l == Mount || l == MountAlone }
 
-var best = sync.OnceValues(bestLevel)
+var detectedLevel = sync.OnceValues(bestLevel)
 
 // Detect returns the best level that works here, and why not a better one.
 // PROCTOR_SANDBOX=landlock or mount lowers it from Mount; nothing lowers it to None.
 func Detect() (level Level, why string) {
-	level, why = best()
+	level, why = detectedLevel()
 	switch asked := Level(os.Getenv(levelVariable)); {
 	case asked == "" || asked == level || why != "":
 		return level, why
@@ -77,8 +78,8 @@ func Detect() (level Level, why string) {
 	}
 }
 
-// try runs a program that does nothing at the given level.
-func try(level Level) error {
+// probeLevel tests whether a level works here, by running a program that does nothing.
+func probeLevel(level Level) error {
 	process, err := Start(Policy{Level: level, ReadOnly: []string{"/etc"}}, Command{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/"})
 	if err != nil {
 		return err

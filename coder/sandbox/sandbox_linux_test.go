@@ -24,7 +24,7 @@ func eachLevel(t *testing.T, test func(*testing.T, Level)) {
 	t.Helper()
 	for _, level := range []Level{Mount, MountAlone, Landlock} {
 		t.Run(string(level), func(t *testing.T) {
-			if err := try(level); err != nil {
+			if err := probeLevel(level); err != nil {
 				t.Skip(err)
 			}
 			test(t, level)
@@ -32,7 +32,7 @@ func eachLevel(t *testing.T, test func(*testing.T, Level)) {
 	}
 }
 
-type site struct {
+type fixture struct {
 	t      *testing.T
 	policy Policy
 	base   string
@@ -40,12 +40,12 @@ type site struct {
 	home   string
 }
 
-func newSite(t *testing.T, level Level) *site {
+func newFixture(t *testing.T, level Level) *fixture {
 	// Not t.TempDir: these tests are about /tmp itself, whatever TMPDIR says.
 	base, err := os.MkdirTemp("/tmp", "proctor test ")
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(base)) })
-	s := &site{t: t, base: base, dir: "/", policy: Policy{Level: level, RunDir: base + "/run"}}
+	s := &fixture{t: t, base: base, dir: "/", policy: Policy{Level: level, RunDir: base + "/run"}}
 	s.home = s.mkdir("home")
 	return s
 }
@@ -57,25 +57,25 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (s *site) mkdir(name string) string {
+func (s *fixture) mkdir(name string) string {
 	path := filepath.Join(s.base, name)
 	must(s.t, os.MkdirAll(path, 0o755))
 	return path
 }
 
-func (s *site) write(name, content string) string {
+func (s *fixture) write(name, content string) string {
 	path := filepath.Join(s.mkdir(filepath.Dir(name)), filepath.Base(name))
 	must(s.t, os.WriteFile(path, []byte(content), 0o644))
 	return path
 }
 
-func (s *site) env() []string {
+func (s *fixture) env() []string {
 	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "BASE=" + s.base,
 		"GIT_AUTHOR_NAME=t", "GIT_AUTHOR_EMAIL=t@example.test", "GIT_COMMITTER_NAME=t", "GIT_COMMITTER_EMAIL=t@example.test"}
 }
 
 // outside runs a script without the sandbox.
-func (s *site) outside(dir, script string) string {
+func (s *fixture) outside(dir, script string) string {
 	s.t.Helper()
 	command := exec.Command("/bin/sh", "-ec", script)
 	command.Dir, command.Env = dir, s.env()
@@ -86,13 +86,13 @@ func (s *site) outside(dir, script string) string {
 	return string(output)
 }
 
-func (s *site) repository(name string) string {
+func (s *fixture) repository(name string) string {
 	dir := s.mkdir(name)
 	s.outside(dir, "git init -q; mkdir sub; echo one >file; echo two >sub/file; git add file sub; git commit -qm first")
 	return dir
 }
 
-func (s *site) start(script string) (*Process, *bufio.Reader) {
+func (s *fixture) start(script string) (*Process, *bufio.Reader) {
 	s.t.Helper()
 	reader, writer, err := os.Pipe()
 	must(s.t, err)
@@ -104,7 +104,7 @@ func (s *site) start(script string) (*Process, *bufio.Reader) {
 	return process, bufio.NewReader(reader)
 }
 
-func (s *site) run(script string) (string, int) {
+func (s *fixture) run(script string) (string, int) {
 	s.t.Helper()
 	process, reader := s.start(script)
 	exit, err := process.Wait()
@@ -115,7 +115,7 @@ func (s *site) run(script string) (string, int) {
 	return string(output), exit
 }
 
-func (s *site) allows(scripts ...string) {
+func (s *fixture) allows(scripts ...string) {
 	s.t.Helper()
 	for _, script := range scripts {
 		if output, exit := s.run(script); exit != 0 {
@@ -124,7 +124,7 @@ func (s *site) allows(scripts ...string) {
 	}
 }
 
-func (s *site) refuses(scripts ...string) {
+func (s *fixture) refuses(scripts ...string) {
 	s.t.Helper()
 	for _, script := range scripts {
 		if output, exit := s.run(script); exit == 0 || exit == 127 {
@@ -142,31 +142,31 @@ var writes = []string{
 }
 
 func TestRepositoryCannotChange(t *testing.T) {
-	layouts := map[string]func(*site){
-		"under tmp": func(s *site) { s.dir = s.repository("a/b/repo") },
-		"under a cache": func(s *site) {
+	layouts := map[string]func(*fixture){
+		"under tmp": func(s *fixture) { s.dir = s.repository("a/b/repo") },
+		"under a cache": func(s *fixture) {
 			s.dir = s.repository("home/.cache/work/repo")
 			s.policy.Writable = []string{s.home + "/.cache"}
 		},
-		"also named as writable": func(s *site) {
+		"also named as writable": func(s *fixture) {
 			s.dir = s.repository("repo")
 			s.policy.Writable = []string{s.dir}
 		},
-		"linked worktree": func(s *site) {
+		"linked worktree": func(s *fixture) {
 			main := s.repository("main")
 			s.outside(main, "git worktree add -q ../linked")
 			s.dir, s.policy.ReadOnly = s.base+"/linked", []string{main + "/.git"}
 		},
-		"named by a link": func(s *site) {
+		"named by a link": func(s *fixture) {
 			s.dir = s.repository("repo")
 			must(s.t, os.Symlink(s.dir, s.base+"/link"))
 			s.policy.ReadOnly = []string{s.base + "/link"}
 		},
-		"in the hidden folder": func(s *site) {
+		"in the hidden folder": func(s *fixture) {
 			s.dir = s.repository("data/clones/repo")
 			s.policy.Hidden = []string{s.base + "/data"}
 		},
-		"is the home": func(s *site) {
+		"is the home": func(s *fixture) {
 			s.dir = s.repository("home")
 			s.policy.Writable, s.policy.Hidden = []string{s.mkdir("home/.cache")}, []string{s.mkdir("home/.config/proctor")}
 		},
@@ -174,7 +174,7 @@ func TestRepositoryCannotChange(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
 		for name, arrange := range layouts {
 			t.Run(name, func(t *testing.T) {
-				s := newSite(t, level)
+				s := newFixture(t, level)
 				arrange(s)
 				s.policy.ReadOnly = append(s.policy.ReadOnly, s.dir)
 				const state = "find . -path ./.git -prune -o -printf '%p %s %m %T@\n' | sort; cat file sub/file; git log --all --oneline"
@@ -194,7 +194,7 @@ func TestRepositoryCannotChange(t *testing.T) {
 
 func TestInnermostPathDecides(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		s.dir = s.home
 		s.write("home/file", "public")
 		s.write("home/.cache/vendored/file", "public")
@@ -225,7 +225,7 @@ func TestInnermostPathDecides(t *testing.T) {
 
 func TestTmpIsWritableButAHomeInItIsNot(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		s.write("home/.profile", "")
 		s.mkdir("other")
 		s.policy.Writable = []string{s.home + "/.cache"}
@@ -236,7 +236,7 @@ func TestTmpIsWritableButAHomeInItIsNot(t *testing.T) {
 
 func TestAStepCannotRedirectAWritablePathIntoTheRepository(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		s.dir = s.repository("repo")
 		s.policy.ReadOnly, s.policy.Writable = []string{s.dir}, []string{s.mkdir("work/scratch")}
 		s.allows(`rmdir "$BASE/work/scratch" && ln -s "$PWD/sub" "$BASE/work/scratch"`)
@@ -246,7 +246,7 @@ func TestAStepCannotRedirectAWritablePathIntoTheRepository(t *testing.T) {
 
 func TestSettingsAreReadOnlyInAWritableFolder(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		s.dir = s.mkdir("home/.agent")
 		must(t, os.Symlink(s.write("home/dotfiles/hooks.json", "{}"), s.dir+"/hooks.json"))
 		s.policy.Writable = []string{s.dir}
@@ -260,10 +260,10 @@ func TestSettingsAreReadOnlyInAWritableFolder(t *testing.T) {
 
 func TestProgramCannotUndoTheMounts(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		output, _ := s.run("sed -n 's/^CapPrm:\t//p' /proc/self/status")
-		held, err := strconv.ParseUint(strings.TrimSpace(output), 16, 64)
-		if err != nil || held&^keptCapabilities != 0 {
+		current, err := strconv.ParseUint(strings.TrimSpace(output), 16, 64)
+		if err != nil || current&^keptCapabilities != 0 {
 			t.Errorf("capabilities: %s", output)
 		}
 	})
@@ -274,7 +274,7 @@ func TestRootReadsOtherUsersFiles(t *testing.T) {
 		t.Skip("needs root")
 	}
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		s.dir = s.repository("repo")
 		s.outside(s.dir, "chmod 700 . && chown -R 4242 .")
 		s.policy.ReadOnly = []string{s.dir}
@@ -287,7 +287,7 @@ func TestCurlWorks(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
 	defer server.Close()
 	eachLevel(t, func(t *testing.T, level Level) {
-		newSite(t, level).allows("curl -fsS " + server.URL + " | grep pong")
+		newFixture(t, level).allows("curl -fsS " + server.URL + " | grep pong")
 	})
 }
 
@@ -295,7 +295,7 @@ func TestGoTestWorks(t *testing.T) {
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()
 	must(t, err)
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		s.write("repo/go.mod", "module sample\n")
 		s.dir = filepath.Dir(s.write("repo/a_test.go", "package a\nimport \"testing\"\nfunc TestA(t *testing.T) { t.TempDir() }\n"))
 		s.policy.ReadOnly, s.policy.Writable = []string{s.dir}, []string{strings.TrimSpace(string(cache))}
@@ -303,8 +303,8 @@ func TestGoTestWorks(t *testing.T) {
 	})
 }
 
-// stragglers prints the ids of two processes that outlive their parent, one in a session of its own.
-const stragglers = `(setsid env -i sleep 600 & echo $!); (sleep 600 & echo $!); `
+// startOrphans prints the ids of two processes that outlive their parent, one in a session of its own.
+const startOrphans = `(setsid env -i sleep 600 & echo $!); (sleep 600 & echo $!); `
 
 func readPIDs(t *testing.T, output *bufio.Reader, count int) []int {
 	t.Helper()
@@ -323,7 +323,7 @@ func alive(pid int) bool {
 
 func awaitGone(t *testing.T, pids []int) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); slices.ContainsFunc(pids, alive); pause() {
+	for deadline := time.Now().Add(30 * time.Second); slices.ContainsFunc(pids, alive); sleepBetweenKills() {
 		if time.Now().After(deadline) {
 			t.Fatalf("some of %v are still running", pids)
 		}
@@ -338,10 +338,10 @@ func everyLevel(t *testing.T, test func(*testing.T, Level)) {
 
 func TestStopEndsItsOwnProcessesOnly(t *testing.T) {
 	everyLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
-		finished, output := s.start(stragglers + "exit 3")
+		s := newFixture(t, level)
+		finished, output := s.start(startOrphans + "exit 3")
 		first := readPIDs(t, output, 2)
-		running, output := s.start(stragglers + "echo $$; exec sleep 600")
+		running, output := s.start(startOrphans + "echo $$; exec sleep 600")
 		second := readPIDs(t, output, 3)
 
 		if exit, err := finished.Wait(); exit != 3 || err != nil {
@@ -363,7 +363,7 @@ func TestStopEndsItsOwnProcessesOnly(t *testing.T) {
 
 func TestStopKillsWhatIgnoresSignals(t *testing.T) {
 	t.Parallel()
-	process, output := newSite(t, None).start(`trap "" TERM; ` + stragglers + "echo $$; while :; do sleep 600 & sleep 0.05; done")
+	process, output := newFixture(t, None).start(`trap "" TERM; ` + startOrphans + "echo $$; while :; do sleep 600 & sleep 0.05; done")
 	pids := readPIDs(t, output, 3)
 	process.Stop()
 	// The pipe ends only when the last of the forks is gone.
@@ -375,7 +375,7 @@ func TestStopKillsWhatIgnoresSignals(t *testing.T) {
 func TestKillingTheCallerLeavesNothing(t *testing.T) {
 	if level := os.Getenv("CALLER_LEVEL"); level != "" {
 		process, err := Start(Policy{Level: Level(level)}, Command{
-			Args: []string{"/bin/sh", "-c", stragglers + "echo $PPID; echo $$; exec sleep 600"}, Env: Environment(nil), Stdout: os.Stdout})
+			Args: []string{"/bin/sh", "-c", startOrphans + "echo $PPID; echo $$; exec sleep 600"}, Env: Environment(nil), Stdout: os.Stdout})
 		must(t, err)
 		_, _ = process.Wait()
 		return
@@ -395,10 +395,10 @@ func TestKillingTheCallerLeavesNothing(t *testing.T) {
 }
 
 func TestKillMarkedFinishesAfterAKilledKeeper(t *testing.T) {
-	s := newSite(t, None)
+	s := newFixture(t, None)
 	process, output := s.start("(setsid sleep 600 & echo $!); echo $$; exec sleep 600")
 	pids := readPIDs(t, output, 2)
-	_, output = newSite(t, None).start("echo $$; exec sleep 600")
+	_, output = newFixture(t, None).start("echo $$; exec sleep 600")
 	other := readPIDs(t, output, 1)
 
 	must(t, process.keeper.Process.Kill())
@@ -434,7 +434,7 @@ func TestStartNamesTheCause(t *testing.T) {
 }
 
 func TestTheVariableLowersTheLevelButNeverToNone(t *testing.T) {
-	if level, why := best(); level != Mount {
+	if level, why := detectedLevel(); level != Mount {
 		t.Skip(why)
 	}
 	for value, want := range map[string]Level{"": Mount, "landlock": Landlock, "mount": MountAlone, "none": Mount, "landlok": Mount} {
@@ -458,7 +458,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 func rerunAsNobody(t *testing.T, selection string, env ...string) {
 	binary, err := os.ReadFile("/proc/self/exe")
 	must(t, err)
-	dir := newSite(t, None).base
+	dir := newFixture(t, None).base
 	must(t, os.Chmod(dir, 0o755))
 	// No fork may inherit the file while it is open for writing, or it cannot be run.
 	syscall.ForkLock.Lock()

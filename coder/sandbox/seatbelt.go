@@ -33,8 +33,8 @@ func seatbeltArgs(all rules) []string {
 			add(each.Link, `(deny file-write* (literal %s))`)
 		}
 	}
-	for _, anchor := range all.anchors() {
-		add(anchor, `(deny file-write-unlink (literal %s))`)
+	for _, ancestor := range all.pinnedAncestors() {
+		add(ancestor, `(deny file-write-unlink (literal %s))`)
 	}
 	return append(args, "-p", strings.Join(profile, "\n"))
 }

@@ -27,7 +27,7 @@ func serveSSH(t *testing.T) sshServer {
 	}
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
 	t.Cleanup(web.Close)
-	s := newSite(t, None)
+	s := newFixture(t, None)
 	s.outside(s.base, `for key in host wrong user; do ssh-keygen -q -t ed25519 -N "" -f $key; done`)
 	config := s.write("config", fmt.Sprintf(`HostKey %q
 AuthorizedKeysFile %q
@@ -78,7 +78,7 @@ func TestSSHWorksOnFirstContact(t *testing.T) {
 		return `printf 'GET / HTTP/1.0\r\n\r\n' | ` + ssh + " -W " + server.Target + " staging | grep pong"
 	}
 	eachLevel(t, func(t *testing.T, level Level) {
-		s := newSite(t, level)
+		s := newFixture(t, level)
 		key := s.write("home/.ssh/key", server.Key)
 		must(t, os.Chmod(key, 0o600))
 		s.write("home/.ssh/config", fmt.Sprintf(`Host staging

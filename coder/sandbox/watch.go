@@ -5,30 +5,30 @@ import (
 	"sync/atomic"
 )
 
-// Watch hears which sockets a program and all its descendants use. Each call waits for
-// its function to return, and then goes on unchanged. It works on Linux alone.
+// Watch reports which sockets a program and all its descendants use. Each system call waits until the matching
+// function has returned, and then goes on unchanged. It works only on Linux.
 type Watch struct {
 	// Bind and Connect get IP addresses, for TCP and UDP alike. Either may be nil.
 	Bind, Connect func(netip.AddrPort)
-	// ConnectFile gets the path of a Unix socket that is there, provided that Connect is set.
+	// ConnectFile gets the path of an existing Unix socket. It is called only if Connect is set too.
 	ConnectFile func(path string)
 
 	keeper atomic.Int64
 }
 
-// Heard reports whether the kernel let the last program be watched. It does not on macOS, under
-// another such watch, or with no sandbox for a user other than root.
+// Heard reports whether the last program could be watched. That is not possible on macOS, inside another such
+// watch, or for a user other than root when there is no sandbox.
 func (w *Watch) Heard() bool { return w.keeper.Load() != 0 }
 
 // Listener is a TCP socket on this machine that takes connections.
 type Listener struct {
 	Address netip.AddrPort
-	// inode tells it from a later socket at the same address.
+	// inode distinguishes the socket from a later one at the same address.
 	inode string
 }
 
-// Answers reports whether a client that is meant for address may end up at l.
-// Most are given the name localhost, which stands for two addresses.
+// Answers reports whether a client that is meant for address may reach l. Most clients are given the name
+// localhost, so its IPv4 and IPv6 addresses count as the same.
 func (l Listener) Answers(address netip.AddrPort) bool {
 	own, other := l.Address.Addr(), address.Addr()
 	isLocalhost := func(a netip.Addr) bool {

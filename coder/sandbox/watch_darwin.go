@@ -2,7 +2,7 @@ package sandbox
 
 import "os"
 
-func offerWatch(order) {}
+func installWatchFilter(keeperRequest) {}
 
 func (*Watch) listen(*os.File, int) {}
 

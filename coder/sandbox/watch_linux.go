@@ -13,14 +13,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// offerWatch has the kernel report the program's bind or connect calls, and sends the
-// descriptor for those reports to the keeper's caller. That is unconfined, and so can read their arguments.
-func offerWatch(work order) {
-	if !work.WatchBind && !work.WatchConnect {
+// installWatchFilter has the kernel report the program's bind or connect calls. It sends the descriptor for those
+// reports to the keeper's caller, which is unconfined and so can read the calls' arguments.
+func installWatchFilter(request keeperRequest) {
+	if !request.WatchBind && !request.WatchConnect {
 		return
 	}
 	filter := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}} // the call's number
-	for call, watched := range map[uint32]bool{unix.SYS_BIND: work.WatchBind, unix.SYS_CONNECT: work.WatchConnect} {
+	for call, watched := range map[uint32]bool{unix.SYS_BIND: request.WatchBind, unix.SYS_CONNECT: request.WatchConnect} {
 		if watched {
 			filter = append(filter,
 				unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: call, Jf: 1},
@@ -41,7 +41,8 @@ func offerWatch(work order) {
 	}
 }
 
-// listen takes what offerWatch sent, and answers the reports until the last watched process has ended.
+// listen receives the descriptor that installWatchFilter sent, and answers its reports until the last watched
+// process has ended.
 func (w *Watch) listen(from *os.File, keeper int) {
 	control := make([]byte, unix.CmsgSpace(4))
 	_, size, _, _, _ := unix.Recvmsg(int(from.Fd()), make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
@@ -50,26 +51,26 @@ func (w *Watch) listen(from *os.File, keeper int) {
 		descriptors, _ := unix.ParseUnixRights(&messages[i])
 		for _, reports := range descriptors {
 			w.keeper.Store(int64(keeper))
-			go w.answer(reports)
+			go w.answerReports(reports)
 		}
 	}
 }
 
-// callReport and callAnswer are the kernel's seccomp_notif and seccomp_notif_resp.
-type callReport struct {
+// seccompNotif and seccompNotifResp mirror the kernel's structs seccomp_notif and seccomp_notif_resp.
+type seccompNotif struct {
 	id              uint64
 	pid, _, call, _ uint32
 	_               uint64
 	args            [6]uint64
 }
 
-type callAnswer struct {
+type seccompNotifResp struct {
 	id       uint64
 	_        int64
 	_, flags uint32
 }
 
-func (w *Watch) answer(reports int) {
+func (w *Watch) answerReports(reports int) {
 	defer func() { _ = unix.Close(reports) }()
 	for {
 		ready := []unix.PollFd{{Fd: int32(reports), Events: unix.POLLIN}}
@@ -79,15 +80,15 @@ func (w *Watch) answer(reports int) {
 			return
 		}
 		// Both requests fail if the caller was killed meanwhile.
-		var r callReport
-		if request(reports, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&r)) {
-			w.tell(r)
-			request(reports, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&callAnswer{id: r.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}))
+		var r seccompNotif
+		if seccompIoctl(reports, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&r)) {
+			w.dispatch(r)
+			seccompIoctl(reports, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&seccompNotifResp{id: r.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}))
 		}
 	}
 }
 
-func request(reports int, kind uintptr, argument unsafe.Pointer) (done bool) {
+func seccompIoctl(reports int, kind uintptr, argument unsafe.Pointer) (done bool) {
 	for {
 		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(reports), kind, uintptr(argument)); errno != unix.EINTR {
 			return errno == 0
@@ -95,8 +96,8 @@ func request(reports int, kind uintptr, argument unsafe.Pointer) (done bool) {
 	}
 }
 
-// tell reads the call's sockaddr out of the caller's memory.
-func (w *Watch) tell(r callReport) {
+// dispatch reads a call's sockaddr out of the calling process's memory, and passes it to the matching function.
+func (w *Watch) dispatch(r seccompNotif) {
 	raw := make([]byte, unix.SizeofSockaddrAny)
 	local := unix.Iovec{Base: &raw[0]}
 	local.SetLen(len(raw))
@@ -120,11 +121,11 @@ func (w *Watch) tell(r callReport) {
 	default:
 		return
 	}
-	hear := w.Connect
+	callback := w.Connect
 	if r.call == unix.SYS_BIND {
-		hear = w.Bind
+		callback = w.Bind
 	}
-	hear(netip.AddrPortFrom(address, binary.BigEndian.Uint16(raw[2:])))
+	callback(netip.AddrPortFrom(address, binary.BigEndian.Uint16(raw[2:])))
 }
 
 // Working reports whether one of the watched processes is computing, or waiting for the disk, at this moment.

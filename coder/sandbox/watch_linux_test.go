@@ -16,7 +16,7 @@ func TestWatchHearsConnectionsAndLetsThemThrough(t *testing.T) {
 		t.Errorf("%s is not among %v", address, Listeners())
 	}
 	eachLevel(t, func(t *testing.T, level Level) {
-		s, heard := newSite(t, level), make(chan netip.AddrPort, 10)
+		s, heard := newFixture(t, level), make(chan netip.AddrPort, 10)
 		s.policy.Watch = &Watch{Connect: func(to netip.AddrPort) { heard <- to }}
 		s.allows("curl -s " + server.URL + " | grep 404")
 		if len(heard) != 1 || <-heard != address || !s.policy.Watch.Heard() {
@@ -26,7 +26,7 @@ func TestWatchHearsConnectionsAndLetsThemThrough(t *testing.T) {
 }
 
 func TestDaemonsOutliveTheirProgram(t *testing.T) {
-	s := newSite(t, None)
+	s := newFixture(t, None)
 	s.policy.Daemons = true
 	if output, exit := s.run("(sleep 0.2; echo late) &"); output != "late\n" || exit != 0 {
 		t.Errorf("got %q, %d", output, exit)

@@ -28,31 +28,31 @@ func TestAMisbehavingAgentIsStoppedWithTheCause(t *testing.T) {
 		`yes '{"type":"error","message":"Reconnecting..."}'`: "cannot reach its model",
 	} {
 		t.Run(want, func(t *testing.T) {
-			r := newTrial(t).standIn("codex", straggler+script)
+			r := newFixture(t).fakeProgram("codex", startInBackground+script)
 			_, err := r.run("codex")
 			wantError(t, err, want)
-			r.wantStragglerGone()
+			r.wantBackgroundProcessGone()
 		})
 	}
 }
 
 func TestSilenceEndsAnAgent(t *testing.T) {
-	r := newTrial(t).standIn("codex", "sleep 600")
+	r := newFixture(t).fakeProgram("codex", "sleep 600")
 	r.task.Silence = 100 * time.Millisecond
 	_, err := r.run("codex")
 	wantError(t, err, "silent for 100ms")
 }
 
 func TestAnAgentThatStaysAfterItsEndStillSucceeds(t *testing.T) {
-	r := newTrial(t).standIn("codex", straggler+codexEnd+"sleep 600")
+	r := newFixture(t).fakeProgram("codex", startInBackground+codexEnd+"sleep 600")
 	t.Parallel()
 	_, err := r.run("codex")
 	must(t, err)
-	r.wantStragglerGone()
+	r.wantBackgroundProcessGone()
 }
 
 func TestOutputPastTheLimitIsCut(t *testing.T) {
-	r := newTrial(t).standIn("codex", `printf '{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"x","exit_code":0,"aggregated_output":"'
+	r := newFixture(t).fakeProgram("codex", `printf '{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"x","exit_code":0,"aggregated_output":"'
 head -c 9000000 /dev/zero | tr '\0' x; echo '"}}'; `+codexEnd)
 	_, err := r.run("codex")
 	must(t, err)
@@ -66,7 +66,7 @@ func TestAnAgentGetsOnlyItsOwnSignIn(t *testing.T) {
 		t.Setenv(name, "dummy-key")
 	}
 	for name, want := range map[string]string{"claude-code": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY GATEWAY_KEY", "kimi": "KIMI_MODEL_API_KEY"} {
-		r := newTrial(t).standIn(name, `env | sed -n 's/=dummy-key$//p' | sort | xargs >"$SCRATCH/env"`)
+		r := newFixture(t).fakeProgram(name, `env | sed -n 's/=dummy-key$//p' | sort | xargs >"$SCRATCH/env"`)
 		writeFile(t, r.home+"/.codex/config.toml", "[model_providers.gateway]\nenv_key = \"GATEWAY_KEY\"\n")
 		_, _ = r.run(name)
 		if got := readFile(r.scratch + "/env"); got != want+"\n" {
@@ -85,7 +85,7 @@ func TestSettingsAreReadOnlyOrAChangeIsReported(t *testing.T) {
 	} {
 		for _, level := range []sandbox.Level{sandbox.Mount, sandbox.Landlock} {
 			t.Run(string(level)+" "+c.change, func(t *testing.T) {
-				r := newTrial(t).at(level).standIn("codex", `cd ~/.codex && echo x >state || exit 9; (`+c.change+`) && echo >"$SCRATCH/changed"; `+codexEnd)
+				r := newFixture(t).atLevel(level).fakeProgram("codex", `cd ~/.codex && echo x >state || exit 9; (`+c.change+`) && echo >"$SCRATCH/changed"; `+codexEnd)
 				state := r.home + "/.codex/"
 				writeFile(t, state+"config.toml", "# mine\n")
 				writeFile(t, state+"rules/mine.rules", "x\n")
@@ -105,9 +105,9 @@ func TestSettingsAreReadOnlyOrAChangeIsReported(t *testing.T) {
 
 func TestPlaceholdersLastUntilTheLastAgentEnds(t *testing.T) {
 	dir := t.TempDir()
-	first, err := guardSettings(dir, settingsNamed("hooks.json"), sandbox.Mount)
+	first, err := guardSettings(dir, guardedPaths("hooks.json"), sandbox.Mount)
 	must(t, err)
-	second, err := guardSettings(dir, settingsNamed("hooks.json"), sandbox.Mount)
+	second, err := guardSettings(dir, guardedPaths("hooks.json"), sandbox.Mount)
 	must(t, err)
 	first.release()
 	if readFile(dir+"/hooks.json") == "" {
@@ -134,61 +134,61 @@ func TestNewAndReadyNameTheCause(t *testing.T) {
 	_, err = Supervisor("builtin", config.Settings{})
 	wantError(t, err, "cannot be the provider")
 
-	r := newTrial(t)
+	r := newFixture(t)
 	wantError(t, r.coder("builtin").Ready(t.Context()), "no model is set up")
-	wantError(t, r.standIn("kimi", "echo 'needs a newer Node'; exit 3").coder("kimi").Ready(t.Context()), "needs a newer Node")
-	r.tune("codex", func(c *config.Coder) { c.CLI = "/no/such" })
+	wantError(t, r.fakeProgram("kimi", "echo 'needs a newer Node'; exit 3").coder("kimi").Ready(t.Context()), "needs a newer Node")
+	r.configure("codex", func(c *config.Coder) { c.CLI = "/no/such" })
 	wantError(t, r.coder("codex").Ready(t.Context()), "/no/such", "PROCTOR_CODEX_CLI")
 	t.Setenv("PATH", r.scratch)
 	wantError(t, r.coder("claude-code").Ready(t.Context()), "npm install -g @anthropic-ai/claude-code")
 }
 
 func TestShell(t *testing.T) {
-	r := newTrial(t)
+	r := newFixture(t)
 	var output strings.Builder
-	exit, err := Shell(t.Context(), r.task.Place, straggler+"cat - hello.txt; echo oops >&2; exit 4", &output)
+	exit, err := Shell(t.Context(), r.task.Place, startInBackground+"cat - hello.txt; echo oops >&2; exit 4", &output)
 	if exit != 4 || err != nil || output.String() != "hello\noops\n" {
 		t.Errorf("got %d, %v, %q", exit, err, output.String())
 	}
-	r.wantStragglerGone()
+	r.wantBackgroundProcessGone()
 }
 
 var errCancelled = errors.New("cancelled by the test")
 
-// cancelOnStraggler returns a context that ends once the straggler has started.
-func (r *trial) cancelOnStraggler() context.Context {
+// cancelOnBackgroundProcess returns a context that ends once the background process has started.
+func (r *fixture) cancelOnBackgroundProcess() context.Context {
 	ctx, cancel := context.WithCancelCause(r.t.Context())
 	go func() {
-		r.awaitStraggler()
+		r.awaitBackgroundProcess()
 		cancel(errCancelled)
 	}()
 	return ctx
 }
 
 func TestAStoppedShellGivesTheCause(t *testing.T) {
-	r := newTrial(t)
-	if _, err := Shell(r.cancelOnStraggler(), r.task.Place, straggler+"sleep 600", nil); !errors.Is(err, errCancelled) {
+	r := newFixture(t)
+	if _, err := Shell(r.cancelOnBackgroundProcess(), r.task.Place, startInBackground+"sleep 600", nil); !errors.Is(err, errCancelled) {
 		t.Errorf("got %v", err)
 	}
-	r.wantStragglerGone()
+	r.wantBackgroundProcessGone()
 }
 
 func TestSweepKillsARunsProcesses(t *testing.T) {
-	r := newTrial(t)
+	r := newFixture(t)
 	id := fmt.Sprint("sweep-", os.Getpid())
 	r.addEnv(RunIDVariable + "=" + id)
 	go func() {
-		r.awaitStraggler()
+		r.awaitBackgroundProcess()
 		Sweep(id)
 	}()
-	if exit, err := Shell(t.Context(), r.task.Place, straggler+"wait; sleep 600", nil); exit != 137 || err != nil {
+	if exit, err := Shell(t.Context(), r.task.Place, startInBackground+"wait; sleep 600", nil); exit != 137 || err != nil {
 		t.Errorf("got %d, %v", exit, err)
 	}
-	r.wantStragglerGone()
+	r.wantBackgroundProcessGone()
 }
 
 func TestASupervisorThatCallsAToolGivesNoAnswer(t *testing.T) {
-	supervisor, err := Supervisor("codex", newTrial(t).standIn("codex", replay(t, "codex", "write-denied")+"sleep 600").settings)
+	supervisor, err := Supervisor("codex", newFixture(t).fakeProgram("codex", replay(t, "codex", "write-denied")+"sleep 600").settings)
 	must(t, err)
 	_, err = supervisor.Complete(t.Context(), llm.Request{User: "Did it work?"})
 	wantError(t, err, "called a tool (edit)")
