@@ -13,15 +13,15 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// control is what page/controls.js says of an element.
+// control describes a form control. The function of that name in page/controls.js returns it.
 type control struct {
 	// Kind is text, wrapper, picker, select, file, tick or "".
 	Kind    string
 	Checked bool
 }
 
-// act sends input, waits for the page to settle, and prints what was done and what changed.
-func (c *command) act(ctx context.Context, done string, send func(*action) error) error {
+// performAction sends input, waits for the page to settle, and prints what was done and what changed.
+func (c *command) performAction(ctx context.Context, done string, send func(*action) error) error {
 	a := c.session.beginAction(ctx, true)
 	if err := send(a); err != nil {
 		return err
@@ -29,57 +29,59 @@ func (c *command) act(ctx context.Context, done string, send func(*action) error
 	if done != "" {
 		c.print(done)
 	}
-	if err := a.settle(ctx); err != nil {
+	if err := a.waitUntilSettled(ctx); err != nil {
 		return err
 	}
-	c.print(a.report(ctx, c.name != "fill" && c.name != "hover" && c.name != "resize")...)
+	mayNavigate := c.name != "fill" && c.name != "hover" && c.name != "resize"
+	c.print(a.report(ctx, mayNavigate)...)
 	return nil
 }
 
-// naming words the element as the target did, but never by a ref, which would not last.
-func (c *command) naming(ctx context.Context, target locator, e element) string {
+// targetLabel returns the target as text for the output. A ref is valid only for now, so it is replaced by a stable
+// target.
+func (c *command) targetLabel(ctx context.Context, target locator, e element) string {
 	if target.hasRef() {
-		target = e.durable(ctx)
+		target = e.stableTarget(ctx)
 	}
 	return c.browser().targetText(target)
 }
 
-// pointAndAct is act, once the mouse rests on the element.
-func (c *command) pointAndAct(ctx context.Context, e element, done string, send func(point) error) error {
-	done += " " + c.naming(ctx, c.targets[0], e)
-	at, err := e.approach(ctx, true)
+// performMouseAction moves the mouse onto the element, and then calls performAction.
+func (c *command) performMouseAction(ctx context.Context, e element, done string, send func(point) error) error {
+	done += " " + c.targetLabel(ctx, c.targets[0], e)
+	at, err := e.moveMouseTo(ctx, true)
 	if err != nil {
 		return err
 	}
-	return c.act(ctx, done, func(*action) error { return send(at) })
+	return c.performAction(ctx, done, func(*action) error { return send(at) })
 }
 
 func (c *command) click(ctx context.Context) error {
 	done, button, times := "clicked", input.MouseButtonLeft, int64(1)
-	if c.has("--right") {
+	if c.hasSwitch("--right") {
 		done, button = "right-clicked", input.MouseButtonRight
 	}
-	if c.has("--double") {
+	if c.hasSwitch("--double") {
 		done, times = "double-clicked", 2
 	}
-	return c.with(ctx, c.targets[0], faint, func(e element) error {
-		return c.pointAndAct(ctx, e, done, func(at point) error { return c.tab.click(ctx, at, button, times) })
+	return c.withElement(ctx, c.targets[0], faint, func(e element) error {
+		return c.performMouseAction(ctx, e, done, func(at point) error { return c.tab.click(ctx, at, button, times) })
 	})
 }
 
 func (c *command) hover(ctx context.Context) error {
-	return c.with(ctx, c.targets[0], faint, func(e element) error {
-		return c.act(ctx, "hovered over "+c.naming(ctx, c.targets[0], e), func(*action) error {
-			_, err := e.approach(ctx, false)
+	return c.withElement(ctx, c.targets[0], faint, func(e element) error {
+		return c.performAction(ctx, "hovered over "+c.targetLabel(ctx, c.targets[0], e), func(*action) error {
+			_, err := e.moveMouseTo(ctx, false)
 			return err
 		})
 	})
 }
 
-// withControl is with, for a target that has to be some kind of control.
-func (c *command) withControl(ctx context.Context, worst sight, use func(element, control) error) error {
-	return c.with(ctx, c.targets[0], worst, func(e element) error {
-		found, err := ask[control](ctx, e.frame, "control", e.ref)
+// withControl is like withElement, and also tells use what kind of control the first target is.
+func (c *command) withControl(ctx context.Context, worst visibility, use func(element, control) error) error {
+	return c.withElement(ctx, c.targets[0], worst, func(e element) error {
+		found, err := callScript[control](ctx, e.frame, "control", e.ref)
 		if err != nil {
 			return err
 		}
@@ -87,10 +89,12 @@ func (c *command) withControl(ctx context.Context, worst sight, use func(element
 	})
 }
 
-func (c *command) tick(ctx context.Context) error {
-	wanted, done := c.name == "check", c.name+"ed"
+// setChecked carries out both `check` and `uncheck`.
+func (c *command) setChecked(ctx context.Context) error {
+	wanted := c.name == "check"
+	done := c.name + "ed"
 	return c.withControl(ctx, faint, func(e element, found control) error {
-		name := c.naming(ctx, c.targets[0], e)
+		name := c.targetLabel(ctx, c.targets[0], e)
 		if found.Kind != "tick" {
 			return fmt.Errorf("%s is not a checkbox, radio button or switch; use browser click", name)
 		}
@@ -98,11 +102,11 @@ func (c *command) tick(ctx context.Context) error {
 			c.print(name + " was " + done + " already")
 			return nil
 		}
-		if err := c.pointAndAct(ctx, e, done, func(at point) error { return c.tab.click(ctx, at, input.MouseButtonLeft, 1) }); err != nil {
+		if err := c.performMouseAction(ctx, e, done, func(at point) error { return c.tab.click(ctx, at, input.MouseButtonLeft, 1) }); err != nil {
 			return err
 		}
 		// A control that the click removed from the page has no state to confirm.
-		if after, err := ask[control](ctx, e.frame, "control", e.ref); err == nil && after.Kind == "tick" && after.Checked != wanted {
+		if after, err := callScript[control](ctx, e.frame, "control", e.ref); err == nil && after.Kind == "tick" && after.Checked != wanted {
 			c.output.Reset()
 			return fmt.Errorf("%s was clicked, but is not %s", name, done)
 		}
@@ -110,28 +114,29 @@ func (c *command) tick(ctx context.Context) error {
 	})
 }
 
-// enter is act, once the element can be reached, for input that needs no mouse.
-func (c *command) enter(ctx context.Context, e element, done string, send func() error) error {
-	if _, err := e.aim(ctx, true); err != nil {
+// performFieldAction makes sure that the element can be reached, and then calls performAction. It does not move the
+// mouse.
+func (c *command) performFieldAction(ctx context.Context, e element, done string, send func() error) error {
+	if _, err := e.clickablePoint(ctx, true); err != nil {
 		return err
 	}
-	return c.act(ctx, done+" "+c.naming(ctx, c.targets[0], e), func(*action) error { return send() })
+	return c.performAction(ctx, done+" "+c.targetLabel(ctx, c.targets[0], e), func(*action) error { return send() })
 }
 
 func (c *command) fill(ctx context.Context) error {
 	return c.withControl(ctx, faint, func(e element, found control) error {
 		switch found.Kind {
 		case "picker":
-			return c.enter(ctx, e, "filled", func() error { return e.prepare(ctx, "pick", c.args[0]) })
+			return c.performFieldAction(ctx, e, "filled", func() error { return e.callControl(ctx, "pick", c.args[0]) })
 		case "text", "wrapper":
-			return c.enter(ctx, e, "filled", func() error { return c.typeOver(ctx, e, found.Kind == "wrapper") })
+			return c.performFieldAction(ctx, e, "filled", func() error { return c.replaceText(ctx, e, found.Kind == "wrapper") })
 		}
-		return fmt.Errorf("%s takes no text; use browser select, check, upload or click", c.naming(ctx, c.targets[0], e))
+		return fmt.Errorf("%s takes no text; use browser select, check, upload or click", c.targetLabel(ctx, c.targets[0], e))
 	})
 }
 
-// typeOver replaces the text of a field, or of the one that the element wraps.
-func (c *command) typeOver(ctx context.Context, e element, wraps bool) error {
+// replaceText replaces the text of a field, or of the field that the element wraps.
+func (c *command) replaceText(ctx context.Context, e element, wraps bool) error {
 	typed := c.args[0]
 	var secret *string
 	if c.browser().options.Mask(typed) != text.Clean(typed) {
@@ -140,7 +145,7 @@ func (c *command) typeOver(ctx context.Context, e element, wraps bool) error {
 	if err := c.selectText(ctx, e, wraps); err != nil {
 		return err
 	}
-	if _, err := ask[any](ctx, e.frame, "expectSecret", e.ref, secret); err != nil {
+	if _, err := callScript[any](ctx, e.frame, "expectSecret", e.ref, secret); err != nil {
 		return err
 	}
 	return c.tab.replaceSelection(ctx, typed)
@@ -148,29 +153,30 @@ func (c *command) typeOver(ctx context.Context, e element, wraps bool) error {
 
 func (c *command) selectText(ctx context.Context, e element, wraps bool) error {
 	if !wraps {
-		return e.prepare(ctx, "selectContents")
+		return e.callControl(ctx, "selectContents")
 	}
-	if err := e.prepare(ctx, "focusWithin"); err != nil {
+	if err := e.callControl(ctx, "focusWithin"); err != nil {
 		return err
 	}
-	// A code editor keeps its own selection, which only a key changes.
-	err := c.tab.strike(ctx, selectAll())
-	e.frame.nextFrame(ctx)
+	// A code editor keeps its own selection, which only a key press changes.
+	err := c.tab.pressKey(ctx, selectAll())
+	e.frame.waitAnimationFrame(ctx)
 	return err
 }
 
-// prepare calls a function of page/controls.js that may meet an obstacle.
-func (e element) prepare(ctx context.Context, function string, args ...any) error {
-	_, err := check(ask[point](ctx, e.frame, function, append([]any{e.ref}, args...)...))
+// callControl calls a function of page/controls.js on the element. A problem that it reports becomes a
+// retryableError.
+func (e element) callControl(ctx context.Context, function string, args ...any) error {
+	_, err := problemAsError(callScript[point](ctx, e.frame, function, append([]any{e.ref}, args...)...))
 	return err
 }
 
-func (c *command) choose(ctx context.Context) error {
+func (c *command) selectOptions(ctx context.Context) error {
 	return c.withControl(ctx, faint, func(e element, found control) error {
 		if found.Kind != "select" {
-			return fmt.Errorf(`%s is not a native list; click it, and then click 'option "NAME"'`, c.naming(ctx, c.targets[0], e))
+			return fmt.Errorf(`%s is not a native list; click it, and then click 'option "NAME"'`, c.targetLabel(ctx, c.targets[0], e))
 		}
-		return c.enter(ctx, e, "selected in", func() error { return e.prepare(ctx, "choose", c.args) })
+		return c.performFieldAction(ctx, e, "selected in", func() error { return e.callControl(ctx, "choose", c.args) })
 	})
 }
 
@@ -183,14 +189,14 @@ func (c *command) press(ctx context.Context) error {
 		}
 		strokes = append(strokes, stroke)
 	}
-	// Several keys may spell a secret, which no mask would recognise.
+	// Several keys may spell out a secret, which masking would not recognise, so they are only counted.
 	done := fmt.Sprintf("pressed %d keys", len(strokes))
 	if len(strokes) == 1 {
 		done = "pressed " + c.args[0]
 	}
-	return c.act(ctx, done, func(*action) error {
+	return c.performAction(ctx, done, func(*action) error {
 		for _, stroke := range strokes {
-			if err := c.tab.strike(ctx, stroke); err != nil {
+			if err := c.tab.pressKey(ctx, stroke); err != nil {
 				return err
 			}
 		}
@@ -209,44 +215,45 @@ func (c *command) upload(ctx context.Context) error {
 		}
 		files = append(files, file)
 	}
-	give := func(to fileChooser) error {
-		return do(ctx, to.link, dom.SetFileInputFiles, dom.SetFileInputFilesParams{Files: files, BackendNodeID: to.node})
+	setFiles := func(to fileChooser) error {
+		return do(ctx, to.endpoint, dom.SetFileInputFiles, dom.SetFileInputFilesParams{Files: files, BackendNodeID: to.node})
 	}
 	return c.withControl(ctx, hidden, func(e element, found control) error {
 		if found.Kind != "file" {
-			return c.pointAndAct(ctx, e, "uploaded with", func(at point) error {
+			return c.performMouseAction(ctx, e, "uploaded with", func(at point) error {
 				chooser, err := c.openChooser(ctx, at)
 				if err != nil {
 					return err
 				}
-				return give(chooser)
+				return setFiles(chooser)
 			})
 		}
-		if err := e.prepare(ctx, "takesFiles", len(files)); err != nil {
+		if err := e.callControl(ctx, "takesFiles", len(files)); err != nil {
 			return err
 		}
 		l, node, err := e.node(ctx)
 		if err != nil {
 			return err
 		}
-		return c.act(ctx, "uploaded to "+c.naming(ctx, c.targets[0], e), func(*action) error { return give(fileChooser{l, node.BackendNodeID}) })
+		return c.performAction(ctx, "uploaded to "+c.targetLabel(ctx, c.targets[0], e), func(*action) error { return setFiles(fileChooser{l, node.BackendNodeID}) })
 	})
 }
 
-// openChooser clicks what should ask for a file.
+// openChooser clicks at a point, and waits for the page to open a file chooser.
 func (c *command) openChooser(ctx context.Context, at point) (fileChooser, error) {
 	if err := c.tab.click(ctx, at, input.MouseButtonLeft, 1); err != nil {
 		return fileChooser{}, err
 	}
 	var chooser *fileChooser
 	err := c.retry(ctx, func() error {
-		if c.session.locked(func() { chooser = c.tab.chooser }); chooser == nil {
-			return obstacle("no file chooser")
+		c.session.locked(func() { chooser = c.tab.chooser })
+		if chooser == nil {
+			return retryableError("no file chooser")
 		}
 		return nil
 	})
 	if err != nil {
-		// Not an obstacle, after which it would be clicked again.
+		// This is not a retryableError, since a retry would click again.
 		return fileChooser{}, errors.New("the target is no file input, and a click on it asked for no file")
 	}
 	return *chooser, nil
@@ -254,19 +261,19 @@ func (c *command) openChooser(ctx context.Context, at point) (fileChooser, error
 
 func (c *command) drag(ctx context.Context) error {
 	var onto element
-	err := c.with(ctx, c.targets[1], faint, func(e element) error {
+	err := c.withElement(ctx, c.targets[1], faint, func(e element) error {
 		onto = e
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return c.with(ctx, c.targets[0], faint, func(e element) error {
-		done := fmt.Sprintf("dragged %s onto %s", c.naming(ctx, c.targets[0], e), c.naming(ctx, c.targets[1], onto))
-		from, err := e.approach(ctx, true)
+	return c.withElement(ctx, c.targets[0], faint, func(e element) error {
+		done := fmt.Sprintf("dragged %s onto %s", c.targetLabel(ctx, c.targets[0], e), c.targetLabel(ctx, c.targets[1], onto))
+		from, err := e.moveMouseTo(ctx, true)
 		if err != nil {
 			return err
 		}
-		return c.act(ctx, done, func(*action) error { return c.tab.drag(ctx, from, onto) })
+		return c.performAction(ctx, done, func(*action) error { return c.tab.drag(ctx, from, onto) })
 	})
 }

@@ -21,33 +21,35 @@ import (
 
 // Options says where Chromium runs.
 type Options struct {
-	// Policy confines Chromium. Its TempDir, whose path must be short, takes the sockets, downloads and profile.
+	// Policy confines Chromium. Its TempDir holds the sockets, downloads and profile. That path must be short, since
+	// a socket's path is limited in length.
 	Policy sandbox.Policy
 	Env    []string
 	// Mask hides secrets. It is applied before text is cut or escaped, after which a secret would not be recognised.
 	Mask func(string) string
-	// Headers, if set, gives those to add to a request. A Reader needs it.
+	// Headers, if set, returns the headers to add to a request. A Reader requires it.
 	Headers func(address string) http.Header
 }
 
 // Browser is a run's browser. Chromium starts on first use.
 type Browser struct {
 	options Options
-	// dir holds the commands, sockets, downloads and screenshots. Steps can write there, so links must not lead out of it.
+	// dir holds the commands, sockets, downloads and screenshots. Steps can write there, so it is an os.Root: a link
+	// must not lead out of it.
 	dir *os.Root
 
-	starting sync.Mutex
-	running  *chromium
+	chromiumMu sync.Mutex
+	running    *chromium
 
 	mu sync.Mutex
-	// sessions pass from one step to the next.
+	// sessions holds the sessions, by name, that pass from one step to the next.
 	sessions map[string]*session
-	// offered holds the sessions that parallel steps began, until Gather.
-	offered map[string]offer
-	serial  int
+	// parallelSessions holds the sessions that parallel steps began, until Gather moves them to sessions.
+	parallelSessions map[string]parallelSession
+	serial           int
 }
 
-type offer struct {
+type parallelSession struct {
 	session *session
 	step    int
 }
@@ -65,15 +67,16 @@ func New(o Options) (*Browser, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Browser{options: o, dir: dir, sessions: map[string]*session{}, offered: map[string]offer{}}
+	b := &Browser{options: o, dir: dir, sessions: map[string]*session{}, parallelSessions: map[string]parallelSession{}}
 	if err := b.installCommands(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot install the browser command: %w", err), dir.Close())
 	}
 	return b, nil
 }
 
-// A step's own Chromium needs a folder that it can write, and cannot build its sandbox inside proctor's.
-const ownChromium = `#!/bin/sh
+// chromiumWrapper is the script that a step gets when it starts a Chromium of its own. That Chromium needs folders
+// that it can write to, and cannot create its own sandbox inside proctor's.
+const chromiumWrapper = `#!/bin/sh
 XDG_CONFIG_HOME="$TMPDIR/config" XDG_DATA_HOME="$TMPDIR/data" exec %s --no-sandbox "$@"
 `
 
@@ -87,7 +90,7 @@ func (b *Browser) installCommands() error {
 	}
 	for _, name := range programNames {
 		if program, err := exec.LookPath(name); err == nil && !filepath.IsAbs(name) {
-			if err := b.dir.WriteFile("bin/"+name, fmt.Appendf(nil, ownChromium, text.ShellWord(program)), 0o700); err != nil {
+			if err := b.dir.WriteFile("bin/"+name, fmt.Appendf(nil, chromiumWrapper, text.ShellWord(program)), 0o700); err != nil {
 				return err
 			}
 		}
@@ -95,11 +98,11 @@ func (b *Browser) installCommands() error {
 	return b.dir.Symlink(self, "bin/"+client.Name)
 }
 
-// path gives the full path of a name in the browser's folder.
+// path returns the full path of a name in the browser's folder.
 func (b *Browser) path(name string) string { return filepath.Join(b.dir.Name(), name) }
 
-// next returns a number that this browser has not given before.
-func (b *Browser) next() int {
+// nextSerial returns a number that is unique within this browser.
+func (b *Browser) nextSerial() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.serial++
@@ -108,8 +111,8 @@ func (b *Browser) next() int {
 
 // chromium returns the running Chromium, and starts one if there is none.
 func (b *Browser) chromium(ctx context.Context) (c *chromium, err error) {
-	b.starting.Lock()
-	defer b.starting.Unlock()
+	b.chromiumMu.Lock()
+	defer b.chromiumMu.Unlock()
 	if b.running != nil && b.running.alive.Err() == nil {
 		return b.running, nil
 	}
@@ -120,7 +123,7 @@ func (b *Browser) chromium(ctx context.Context) (c *chromium, err error) {
 	return b.running, err
 }
 
-// Describe starts Chromium, and says which it is and how it is confined.
+// Describe starts Chromium, and returns its version and how it is confined.
 func (b *Browser) Describe(ctx context.Context) (string, error) {
 	c, err := b.chromium(ctx)
 	if err != nil {
@@ -132,20 +135,20 @@ func (b *Browser) Describe(ctx context.Context) (string, error) {
 	return c.version + ", without its own sandbox", nil
 }
 
-// Gather ends a group of parallel steps. The sessions that they began go on to later steps.
+// Gather ends a group of parallel steps, and makes the sessions that they began available to later steps.
 func (b *Browser) Gather() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for name, offer := range b.offered {
-		b.sessions[name] = offer.session
+	for name, begun := range b.parallelSessions {
+		b.sessions[name] = begun.session
 	}
-	clear(b.offered)
+	clear(b.parallelSessions)
 }
 
 // Close ends Chromium and all its processes. Every step must have been closed.
 func (b *Browser) Close() {
-	b.starting.Lock()
-	defer b.starting.Unlock()
+	b.chromiumMu.Lock()
+	defer b.chromiumMu.Unlock()
 	if b.running != nil {
 		b.running.stop()
 		b.running = nil

@@ -40,27 +40,27 @@ var programNames = []string{
 	"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 }
 
-// launcher gives Chromium a home that it can write. It also moves the pipe to
-// descriptors 3 and 4, since the sandbox passes on only the standard streams.
-const launcher = `export HOME="$PWD" XDG_CONFIG_HOME="$PWD" XDG_CACHE_HOME="$PWD" XDG_DATA_HOME="$PWD"
+// launchScript gives Chromium a home folder that it can write to. It also moves the pipe to descriptors 3 and 4,
+// since the sandbox passes on only the standard streams.
+const launchScript = `export HOME="$PWD" XDG_CONFIG_HOME="$PWD" XDG_CACHE_HOME="$PWD" XDG_DATA_HOME="$PWD"
 exec "$0" "$@" 3<&0 4>&1 </dev/null >&2`
 
-var flags = []string{
+var chromiumFlags = []string{
 	"--headless", "--remote-debugging-pipe", "--no-startup-window", "--enable-automation", "--mute-audio", "--hide-scrollbars",
 	// The scripts in page/ read roles and names from Chromium through this.
 	"--enable-blink-features=ComputedAccessibilityInfo",
-	// A machine without a mouse would get a site's styles for touch screens.
+	// Without this, a machine with no mouse would get a site's styles for touch screens.
 	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
-	// No calls to Google.
+	// These turn off Chromium's own requests to Google.
 	"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run", "--no-pings",
 	"--disable-default-apps", "--disable-extensions", "--disable-component-extensions-with-background-pages",
 	"--disable-client-side-phishing-detection", "--disable-domain-reliability", "--disable-breakpad", "--disable-field-trial-config",
-	// No flag stops these two calls, so they get an address that leads nowhere.
+	// No flag turns off these two requests, so they are given an address that leads nowhere.
 	"--component-updater=url-source=data:,", `--gaia-config-contents={"urls":{"list_accounts_url":{"url":"data:,"}}}`,
 	"--allow-browser-signin=false",
 	"--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,NetworkTimeServiceQuerying," +
 		"HttpsUpgrades,PaintHolding,SpareRendererForSitePerProcess," +
-		// Drawing the window's own controls, which nobody sees, would take half of the time to start.
+		// Drawing the window's own controls, which nobody sees, would take half of the start-up time.
 		"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI",
 	// Every tab runs at full speed, and nothing waits for a person.
 	"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
@@ -93,37 +93,37 @@ func Find() (string, error) {
 
 // chromium is one running browser.
 type chromium struct {
-	link
+	endpoint
 	process *sandbox.Process
 	version string
-	// ownSandbox is whether its pages are also in Chromium's own sandbox.
+	// ownSandbox is set if pages also run in Chromium's own sandbox.
 	ownSandbox bool
 
-	// state guards what events change: these maps, and the sessions and tabs in them.
-	state    sync.Mutex
+	// stateMu guards everything that events change: these maps, and the sessions and tabs in them.
+	stateMu  sync.Mutex
 	sessions map[cdp.BrowserContextID]*session
 	tabs     map[target.SessionID]*tab
 }
 
-// launch starts Chromium in proctor's sandbox, and within that in its own, if the system allows one.
+// launch starts Chromium in proctor's sandbox. Chromium's own sandbox is used too, if the system allows it.
 func launch(ctx context.Context, o Options) (c *chromium, err error) {
 	program, err := Find()
 	if err != nil {
 		return nil, err
 	}
 	if os.Geteuid() != 0 {
-		if c, err = start(ctx, o, program, true); err == nil {
+		if c, err = startChromium(ctx, o, program, true); err == nil {
 			return c, nil
 		}
 	}
-	if c, err = start(ctx, o, program, false); err == nil || ctx.Err() != nil {
+	if c, err = startChromium(ctx, o, program, false); err == nil || ctx.Err() != nil {
 		return c, err
 	}
 	return nil, fmt.Errorf("%w: %s did not start (%s); install a Chromium or Chrome that is not a snap, and name it in %s",
 		ErrUnavailable, program, err.Error(), ProgramVariable)
 }
 
-func start(ctx context.Context, o Options, program string, ownSandbox bool) (*chromium, error) {
+func startChromium(ctx context.Context, o Options, program string, ownSandbox bool) (*chromium, error) {
 	home, err := os.MkdirTemp(o.Policy.TempDir, "chromium-")
 	if err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func start(ctx context.Context, o Options, program string, ownSandbox bool) (*ch
 	}
 	pipe := chromedp.NewPipeConn(fromChromium, toChromium)
 
-	args := slices.Concat([]string{"/bin/sh", "-c", launcher, program, "--user-data-dir=" + home + "/profile"}, flags)
+	args := slices.Concat([]string{"/bin/sh", "-c", launchScript, program, "--user-data-dir=" + home + "/profile"}, chromiumFlags)
 	policy := o.Policy
 	switch {
 	case !ownSandbox:
@@ -160,22 +160,23 @@ func start(ctx context.Context, o Options, program string, ownSandbox bool) (*ch
 	}
 	process, err := sandbox.Start(policy, sandbox.Command{
 		Args: args, Dir: home, Env: o.Env, Stdin: commands, Stdout: replies, Stderr: log,
-		// The profile is thrown away, so there is nothing to save.
+		// The profile is thrown away, so Chromium needs no time to save it.
 		StopSignal: syscall.SIGKILL,
 	})
-	_, _ = commands.Close(), replies.Close()
+	_ = commands.Close()
+	_ = replies.Close()
 	if err != nil {
 		return nil, errors.Join(err, pipe.Close())
 	}
 
 	c := &chromium{process: process, ownSandbox: ownSandbox, sessions: map[cdp.BrowserContextID]*session{}, tabs: map[target.SessionID]*tab{}}
-	c.state.Lock()
+	c.stateMu.Lock()
 	c.connection = connect(pipe, c.onEvent)
-	c.state.Unlock()
-	if err := c.greet(ctx); err != nil {
+	c.stateMu.Unlock()
+	if err := c.handshake(ctx); err != nil {
 		c.stop()
-		said, _ := text.ReadFile(log.Name(), 1<<20)
-		if lines := strings.Split(strings.TrimSpace(said), "\n"); said != "" && errors.Is(err, ErrCrashed) {
+		logText, _ := text.ReadFile(log.Name(), 1<<20)
+		if lines := strings.Split(strings.TrimSpace(logText), "\n"); logText != "" && errors.Is(err, ErrCrashed) {
 			err = errors.New(text.Head(text.Line(lines[len(lines)-1]), 300))
 		}
 		return nil, err
@@ -183,19 +184,19 @@ func start(ctx context.Context, o Options, program string, ownSandbox bool) (*ch
 	return c, nil
 }
 
-func (c *chromium) greet(ctx context.Context) error {
+func (c *chromium) handshake(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no answer within %s", startLimit))
 	defer cancel()
-	version, err := call(ctx, c.link, cdpbrowser.GetVersion, cdp.Empty{})
+	version, err := call(ctx, c.endpoint, cdpbrowser.GetVersion, cdp.Empty{})
 	if err != nil {
 		return err
 	}
 	c.version = version.Product
-	return do(ctx, c.link, target.SetAutoAttach, attachTo("page"))
+	return do(ctx, c.endpoint, target.SetAutoAttach, autoAttachParams("page"))
 }
 
-// attachTo holds each new target of a type until proctor is listening to it.
-func attachTo(kind string) target.SetAutoAttachParams {
+// autoAttachParams makes Chromium pause each new target of a kind until proctor listens to its events.
+func autoAttachParams(kind string) target.SetAutoAttachParams {
 	return target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true), Filter: target.Filter{{Type: kind}}}
 }
 
@@ -205,11 +206,11 @@ func (c *chromium) stop() {
 }
 
 func (c *chromium) onEvent(message *cdproto.Message) {
-	c.state.Lock()
-	defer c.state.Unlock()
+	c.stateMu.Lock()
+	defer c.stateMu.Unlock()
 	owner := c.tabs[message.SessionID]
 	on(message, target.AttachedToTarget, func(event target.EventAttachedToTarget) {
-		attached := link{c.connection, event.SessionID}
+		attached := endpoint{c.connection, event.SessionID}
 		switch s := c.sessions[event.TargetInfo.BrowserContextID]; {
 		case owner != nil:
 			c.tabs[event.SessionID] = owner
@@ -219,14 +220,14 @@ func (c *chromium) onEvent(message *cdproto.Message) {
 		}
 	})
 	on(message, target.DetachedFromTarget, func(event target.EventDetachedFromTarget) {
-		c.abandon(event.SessionID)
+		c.failPendingCalls(event.SessionID)
 		if t := c.tabs[event.SessionID]; t != nil {
 			delete(c.tabs, event.SessionID)
 			t.detach(event.SessionID)
 		}
 	})
 	if owner != nil {
-		owner.onEvent(link{c.connection, message.SessionID}, message)
+		owner.onEvent(endpoint{c.connection, message.SessionID}, message)
 		return
 	}
 	for _, s := range c.sessions {

@@ -19,14 +19,14 @@ var help string
 const (
 	defaultTimeout = 10 * time.Second
 	maxTimeout     = 10 * time.Minute
-	// hangLimit is how much longer than its timeout a command may take, for the page to load and settle.
+	// hangLimit is the time that a command gets beyond its timeout, for the page to load and settle.
 	hangLimit = loadLimit + 5*time.Second
 )
 
-// command is one use of `browser`.
+// command is one parsed call of `browser`, with the output that it has printed so far.
 type command struct {
 	name string
-	verb verb
+	spec commandSpec
 	// targets and args are the operands, in order.
 	targets     []locator
 	args        []string
@@ -42,14 +42,14 @@ type command struct {
 	output  strings.Builder
 }
 
-// verb describes a command. Its usage is also its grammar: [optional], repeated..., and --switches.
-type verb struct {
+// commandSpec defines a command. Its usage is also its grammar: [optional], repeated..., and --switches.
+type commandSpec struct {
 	usage string
 	run   func(*command, context.Context) error
 }
 
-func verbs() map[string]verb {
-	return map[string]verb{
+func commandSpecs() map[string]commandSpec {
+	return map[string]commandSpec{
 		"help":       {},
 		"open":       {"URL [--insecure]", (*command).open},
 		"back":       {"", (*command).back},
@@ -70,21 +70,22 @@ func verbs() map[string]verb {
 		"click":      {"TARGET [--double] [--right]", (*command).click},
 		"hover":      {"TARGET", (*command).hover},
 		"scroll":     {"DIRECTION [TARGET]", (*command).scroll},
-		"check":      {"TARGET", (*command).tick},
-		"uncheck":    {"TARGET", (*command).tick},
+		"check":      {"TARGET", (*command).setChecked},
+		"uncheck":    {"TARGET", (*command).setChecked},
 		"fill":       {"TARGET TEXT", (*command).fill},
-		"select":     {"TARGET OPTION...", (*command).choose},
+		"select":     {"TARGET OPTION...", (*command).selectOptions},
 		"press":      {"KEY...", (*command).press},
 		"upload":     {"TARGET FILE...", (*command).upload},
 		"drag":       {"TARGET TARGET", (*command).drag},
 	}
 }
 
-var readingCommands = strings.Fields("url tabs snapshot text value count wait errors downloads screenshot eval")
+// readOnlyCommands are not meant to change the page, so their failure is not counted as a failed action.
+var readOnlyCommands = strings.Fields("url tabs snapshot text value count wait errors downloads screenshot eval")
 
 func parseCommand(request client.Request) (*command, error) {
 	c := &command{dir: request.Dir, timeout: defaultTimeout}
-	words, err := c.takeOptions(request.Args)
+	words, err := c.parseOptions(request.Args)
 	if err != nil {
 		return nil, err
 	}
@@ -93,22 +94,23 @@ func parseCommand(request client.Request) (*command, error) {
 	}
 	var known bool
 	c.name = words[0]
-	if c.verb, known = verbs()[c.name]; !known {
+	if c.spec, known = commandSpecs()[c.name]; !known {
 		return nil, fmt.Errorf("there is no command %q\n\n%s", c.name, strings.TrimSpace(help))
 	}
-	return c, c.takeOperands(words[1:])
+	return c, c.parseOperands(words[1:])
 }
 
-// takeOptions reads the options that every command has, and returns the other words.
-// Only a known option is one, so that any text can be typed.
-func (c *command) takeOptions(args []string) (words []string, err error) {
+// parseOptions reads the options that every command has, and returns the other words. An unknown option counts as a
+// word, so that any text can be typed into a field.
+func (c *command) parseOptions(args []string) (words []string, err error) {
 	var timeout string
 	options := map[string]*string{"--session": &c.sessionName, "--dialog": &c.dialogs.choice, "--answer": &c.dialogs.answer, "--timeout": &timeout}
 	for i := 0; i < len(args); i++ {
 		name, value, joined := strings.Cut(args[i], "=")
 		switch option := options[name]; {
 		case args[i] == "--" && i < len(args)-1:
-			words, i = append(words, args[i+1:]...), len(args)
+			words = append(words, args[i+1:]...)
+			i = len(args)
 		case option == nil:
 			words = append(words, args[i])
 		case joined:
@@ -134,8 +136,8 @@ func (c *command) takeOptions(args []string) (words []string, err error) {
 	return words, nil
 }
 
-func (c *command) takeOperands(words []string) error {
-	grammar := strings.Fields(c.verb.usage)
+func (c *command) parseOperands(words []string) error {
+	grammar := strings.Fields(c.spec.usage)
 	words = slices.DeleteFunc(words, func(word string) bool {
 		isSwitch := strings.HasPrefix(word, "--") && slices.Contains(grammar, "["+word+"]")
 		if isSwitch {
@@ -143,23 +145,26 @@ func (c *command) takeOperands(words []string) error {
 		}
 		return isSwitch
 	})
-	misused := errors.New(strings.TrimSpace("usage: browser "+c.name+" "+c.verb.usage) + "; quote each operand as one word")
+	usageErr := errors.New(strings.TrimSpace("usage: browser "+c.name+" "+c.spec.usage) + "; quote each operand as one word")
 	var targets []string
 	for _, operand := range grammar {
 		switch {
 		case strings.HasPrefix(operand, "[") && (len(words) == 0 || strings.HasPrefix(operand, "[--")):
 		case len(words) == 0:
-			return misused
+			return usageErr
 		case strings.Contains(operand, "TARGET"):
-			targets, words = append(targets, words[0]), words[1:]
+			targets = append(targets, words[0])
+			words = words[1:]
 		case strings.HasSuffix(operand, "..."):
-			c.args, words = append(c.args, words...), nil
+			c.args = append(c.args, words...)
+			words = nil
 		default:
-			c.args, words = append(c.args, words[0]), words[1:]
+			c.args = append(c.args, words[0])
+			words = words[1:]
 		}
 	}
 	if len(words) > 0 {
-		return misused
+		return usageErr
 	}
 	for _, written := range targets {
 		target, err := parseTarget(written)
@@ -171,7 +176,7 @@ func (c *command) takeOperands(words []string) error {
 	return nil
 }
 
-func (c *command) has(name string) bool { return slices.Contains(c.switches, name) }
+func (c *command) hasSwitch(name string) bool { return slices.Contains(c.switches, name) }
 
 func (c *command) browser() *Browser { return c.session.browser }
 
@@ -183,7 +188,7 @@ func (c *command) print(lines ...string) {
 
 func (c *command) execute(ctx context.Context) error {
 	s := c.session
-	ctx, release, err := s.take(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return err
 	}
@@ -194,21 +199,21 @@ func (c *command) execute(ctx context.Context) error {
 	s.locked(func() { s.dialogs = c.dialogs })
 	defer s.locked(func() { s.dialogs = dialogChoice{} })
 
-	if err = c.findTab(ctx); err == nil {
-		err = c.verb.run(c, ctx)
+	if err = c.selectTab(ctx); err == nil {
+		err = c.spec.run(c, ctx)
 	}
 	if s.alive.Err() != nil {
 		return ErrCrashed
 	}
 	if err != nil {
-		// They may be why it failed.
-		c.print(s.takeNotes()...)
+		// The recent events may explain the failure.
+		c.print(s.takeEvents()...)
 	}
 	return err
 }
 
-// findTab sets the tab. A copied session opens its page only when a command needs it.
-func (c *command) findTab(ctx context.Context) (err error) {
+// selectTab sets c.tab. A copied session loads its saved page only now, when a command needs it.
+func (c *command) selectTab(ctx context.Context) (err error) {
 	s := c.session
 	resume := s.currentTab() == nil && c.name != "open"
 	if resume && s.saved.address == "" && c.name != "resize" {

@@ -12,31 +12,30 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// connection carries commands and events over Chromium's pipe. chromedp's own
-// targets will not do: they cannot follow popups and frames from other sites
-// from their first request, and they give no order between kinds of event.
+// connection carries commands and events over Chromium's pipe. chromedp's own targets are not used, since they miss
+// the first requests of popups and cross-site frames, and do not keep different kinds of event in order.
 type connection struct {
 	pipe *chromedp.PipeConn
-	// alive ends, with ErrCrashed, when the pipe does.
+	// alive is cancelled with ErrCrashed when the pipe closes.
 	alive context.Context
 
 	mu      sync.Mutex
 	lastID  int64
-	waiting map[int64]awaited
+	waiting map[int64]pendingCall
 }
 
-type awaited struct {
+type pendingCall struct {
 	session target.SessionID
 	reply   chan *cdproto.Message
 }
 
-// errDetached is the answer to a command whose tab or frame went away first.
+// errDetached is the error for a command whose tab or frame closed before it was answered.
 var errDetached = &cdproto.Error{Message: "the page was closed"}
 
-// connect reads the pipe until it ends. onEvent gets the events in order, and must not wait for a command.
+// connect starts reading the pipe. onEvent gets the events in order, and must not wait for a command's result.
 func connect(pipe *chromedp.PipeConn, onEvent func(*cdproto.Message)) *connection {
 	alive, end := context.WithCancelCause(context.Background())
-	c := &connection{pipe: pipe, alive: alive, waiting: map[int64]awaited{}}
+	c := &connection{pipe: pipe, alive: alive, waiting: map[int64]pendingCall{}}
 	go func() {
 		defer end(ErrCrashed)
 		for {
@@ -59,8 +58,8 @@ func connect(pipe *chromedp.PipeConn, onEvent func(*cdproto.Message)) *connectio
 	return c
 }
 
-// abandon answers the commands of a session that has ended, which Chromium does not.
-func (c *connection) abandon(session target.SessionID) {
+// failPendingCalls fails the waiting commands of a session that has ended. Chromium never answers them.
+func (c *connection) failPendingCalls(session target.SessionID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, call := range c.waiting {
@@ -71,19 +70,19 @@ func (c *connection) abandon(session target.SessionID) {
 	}
 }
 
-// link addresses the browser, a tab, or a frame that has a process of its own.
-type link struct {
+// endpoint is where a command is sent: the browser, a tab, or a frame that has a process of its own.
+type endpoint struct {
 	*connection
 	session target.SessionID
 }
 
 // post sends a command without waiting. The function that it returns waits for the result.
-func post[P, R any](l link, command cdp.Command[P, R], params P) func(context.Context) (R, error) {
+func post[P, R any](l endpoint, command cdp.Command[P, R], params P) func(context.Context) (R, error) {
 	reply := make(chan *cdproto.Message, 1)
 	l.mu.Lock()
 	l.lastID++
 	id := l.lastID
-	l.waiting[id] = awaited{l.session, reply}
+	l.waiting[id] = pendingCall{l.session, reply}
 	l.mu.Unlock()
 
 	encoded, sendErr := jsonv2.Marshal(params, chromedp.DefaultMarshalOptions)
@@ -109,17 +108,17 @@ func post[P, R any](l link, command cdp.Command[P, R], params P) func(context.Co
 	}
 }
 
-func call[P, R any](ctx context.Context, l link, command cdp.Command[P, R], params P) (R, error) {
+func call[P, R any](ctx context.Context, l endpoint, command cdp.Command[P, R], params P) (R, error) {
 	return post(l, command, params)(ctx)
 }
 
-// do is call for a command whose result is not needed.
-func do[P, R any](ctx context.Context, l link, command cdp.Command[P, R], params P) error {
+// do is like call, for a command whose result is not needed.
+func do[P, R any](ctx context.Context, l endpoint, command cdp.Command[P, R], params P) error {
 	_, err := call(ctx, l, command, params)
 	return err
 }
 
-// on calls handle if the message is that event.
+// on calls handle with the message's payload, if the message is that event.
 func on[E any](message *cdproto.Message, event cdp.Event[E], handle func(E)) {
 	var payload E
 	if string(message.Method) == event.Method && jsonv2.Unmarshal(message.Params, &payload, chromedp.DefaultUnmarshalOptions) == nil {

@@ -18,7 +18,7 @@ const downloadDir = "downloads"
 type download struct {
 	id, name string
 	ended    bool
-	// path is set once the file is whole.
+	// path is set once the file is complete.
 	path string
 }
 
@@ -38,18 +38,18 @@ func (s *session) onDownloadEvent(message *cdproto.Message) {
 		d := s.downloads[i]
 		d.ended = true
 		if event.State != cdpbrowser.DownloadProgressStateCompleted {
-			s.note("download failed: %s", s.browser.quote(d.name))
-		} else if err := s.browser.nameDownload(d); err != nil {
-			s.note("download failed: %s: %v", s.browser.quote(d.name), err)
+			s.addEvent("download failed: %s", s.browser.quote(d.name))
+		} else if err := s.browser.moveDownload(d); err != nil {
+			s.addEvent("download failed: %s: %v", s.browser.quote(d.name), err)
 		} else {
-			s.note("download: %s, %d bytes, in %s", s.browser.quote(d.name), int64(event.ReceivedBytes), d.path)
+			s.addEvent("download: %s, %d bytes, in %s", s.browser.quote(d.name), int64(event.ReceivedBytes), d.path)
 		}
 	})
 }
 
-// nameDownload moves a file from its id to its name, in a folder of its own.
-func (b *Browser) nameDownload(d *download) error {
-	folder := fmt.Sprintf("%s/%d", downloadDir, b.next())
+// moveDownload renames a file from its id to its name, in a folder of its own.
+func (b *Browser) moveDownload(d *download) error {
+	folder := fmt.Sprintf("%s/%d", downloadDir, b.nextSerial())
 	if err := b.dir.Mkdir(folder, 0o700); err != nil {
 		return err
 	}

@@ -34,14 +34,14 @@ var pageScript = sync.OnceValue(func() string {
 	return "(() => {'use strict';\n" + script.String() + "})()"
 })
 
-// errDocumentGone means that a frame navigated or went away. Looking again may succeed.
+// errDocumentGone means that a frame navigated or was removed. A retry may succeed.
 var errDocumentGone = errors.New("the page changed while it was being read")
 
 // frame is a tab's top document, or one inside it.
 type frame struct {
 	tab *tab
 	id  cdp.FrameID
-	// owner is the iframe that shows it; nil at the top.
+	// owner is the iframe that shows the frame. It is nil for the top document.
 	owner *element
 }
 
@@ -53,8 +53,9 @@ type element struct {
 
 func (t *tab) top() frame { return frame{tab: t, id: t.id} }
 
-// world returns where the frame's document lives, with proctor's script in it.
-func (f frame) world(ctx context.Context) (frameState, error) {
+// ensureWorld returns the frame's state. On first use it creates an isolated JavaScript world, which the page cannot
+// reach, and loads proctor's script into it.
+func (f frame) ensureWorld(ctx context.Context) (frameState, error) {
 	var shared *frameState
 	var state frameState
 	f.tab.session.locked(func() {
@@ -68,20 +69,20 @@ func (f frame) world(ctx context.Context) (frameState, error) {
 	if state.world != 0 {
 		return state, nil
 	}
-	created, err := call(ctx, state.link, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: f.id, WorldName: worldName})
+	created, err := call(ctx, state.endpoint, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: f.id, WorldName: worldName})
 	if err != nil {
-		return state, f.failure(err)
+		return state, f.translateError(err)
 	}
 	state.world = created.ExecutionContextID
-	if err := do(ctx, state.link, runtime.Evaluate, runtime.EvaluateParams{Expression: pageScript(), ContextID: state.world}); err != nil {
-		return state, f.failure(err)
+	if err := do(ctx, state.endpoint, runtime.Evaluate, runtime.EvaluateParams{Expression: pageScript(), ContextID: state.world}); err != nil {
+		return state, f.translateError(err)
 	}
 	f.tab.session.locked(func() { shared.world = state.world })
 	return state, nil
 }
 
-// failure takes Chromium's refusal of a command to mean that the document has gone.
-func (f frame) failure(err error) error {
+// translateError turns a protocol error from Chromium into errDocumentGone, and forgets the frame's world.
+func (f frame) translateError(err error) error {
 	if _, refused := errors.AsType[*cdproto.Error](err); !refused {
 		return err
 	}
@@ -95,29 +96,29 @@ func (f frame) failure(err error) error {
 
 // evaluate runs an expression in proctor's world, and decodes its value into result.
 func (f frame) evaluate(ctx context.Context, expression string, result any) error {
-	state, err := f.world(ctx)
+	state, err := f.ensureWorld(ctx)
 	if err != nil {
 		return err
 	}
-	got, err := call(ctx, state.link, runtime.Evaluate, runtime.EvaluateParams{
+	got, err := call(ctx, state.endpoint, runtime.Evaluate, runtime.EvaluateParams{
 		Expression: expression, ContextID: state.world, ReturnByValue: new(true), AwaitPromise: new(true),
 	})
 	if err != nil {
-		return f.failure(err)
+		return f.translateError(err)
 	}
 	if got.ExceptionDetails == nil {
 		return json.Unmarshal(got.Result.Value, result)
 	}
 	thrown := exceptionText(got.ExceptionDetails)
-	// A new process numbers its worlds anew, so an old number may name one without the script.
+	// A new process numbers its worlds afresh, so an old number may refer to one without the script.
 	if thrown == "ReferenceError: proctor is not defined" {
-		return f.failure(errDetached)
+		return f.translateError(errDetached)
 	}
-	return errors.New(f.tab.session.browser.brief(strings.TrimPrefix(thrown, "Error: ")))
+	return errors.New(f.tab.session.browser.shortLine(strings.TrimPrefix(thrown, "Error: ")))
 }
 
-// ask calls one of the functions that page/watch.js exports.
-func ask[T any](ctx context.Context, f frame, function string, args ...any) (T, error) {
+// callScript calls one of the functions that page/watch.js exports.
+func callScript[T any](ctx context.Context, f frame, function string, args ...any) (T, error) {
 	var answer struct {
 		Value   T
 		LastRef int
@@ -132,26 +133,26 @@ func ask[T any](ctx context.Context, f frame, function string, args ...any) (T, 
 	return answer.Value, err
 }
 
-// node finds the element for the commands that take a node.
-func (e element) node(ctx context.Context) (link, *cdp.Node, error) {
-	state, err := e.frame.world(ctx)
+// node returns the element's DOM node, and the endpoint for commands that take it.
+func (e element) node(ctx context.Context) (endpoint, *cdp.Node, error) {
+	state, err := e.frame.ensureWorld(ctx)
 	if err != nil {
-		return state.link, nil, err
+		return state.endpoint, nil, err
 	}
-	got, err := call(ctx, state.link, runtime.Evaluate, runtime.EvaluateParams{Expression: fmt.Sprintf("proctor.elementAt(%d)", e.ref), ContextID: state.world})
+	got, err := call(ctx, state.endpoint, runtime.Evaluate, runtime.EvaluateParams{Expression: fmt.Sprintf("proctor.elementAt(%d)", e.ref), ContextID: state.world})
 	if err != nil {
-		return state.link, nil, e.frame.failure(err)
+		return state.endpoint, nil, e.frame.translateError(err)
 	}
-	defer post(state.link, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: got.Result.ObjectID})
-	described, err := call(ctx, state.link, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: got.Result.ObjectID})
+	defer post(state.endpoint, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: got.Result.ObjectID})
+	described, err := call(ctx, state.endpoint, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: got.Result.ObjectID})
 	if err != nil {
-		return state.link, nil, e.frame.failure(err)
+		return state.endpoint, nil, e.frame.translateError(err)
 	}
-	return state.link, described.Node, nil
+	return state.endpoint, described.Node, nil
 }
 
-// content returns the frame that an iframe shows.
-func (e element) content(ctx context.Context) (frame, error) {
+// contentFrame returns the frame that an iframe shows.
+func (e element) contentFrame(ctx context.Context) (frame, error) {
 	_, node, err := e.node(ctx)
 	if err != nil {
 		return frame{}, err
@@ -159,9 +160,9 @@ func (e element) content(ctx context.Context) (frame, error) {
 	return frame{tab: e.frame.tab, id: node.FrameID, owner: &e}, nil
 }
 
-// inside runs read on the frame that an iframe shows. A frame that is just loading or leaving has nothing to read.
-func (e element) inside(ctx context.Context, read func(frame) error) error {
-	content, err := e.content(ctx)
+// withContentFrame calls read on the frame that an iframe shows. A frame that is loading or being removed is skipped.
+func (e element) withContentFrame(ctx context.Context, read func(frame) error) error {
+	content, err := e.contentFrame(ctx)
 	if err == nil {
 		err = read(content)
 	}

@@ -31,7 +31,8 @@ func parseKey(written string) (stroke keystroke, err error) {
 		if !found || rest == "" {
 			break
 		}
-		stroke.modifiers, name = stroke.modifiers|modifier, rest
+		stroke.modifiers |= modifier
+		name = rest
 	}
 	if strings.EqualFold(name, "Space") {
 		name = " "
@@ -60,7 +61,7 @@ func keyFor(letter rune) kb.Key {
 	return kb.Key{Key: string(letter), Text: string(letter), Unmodified: string(letter), Print: true}
 }
 
-func (t *tab) strike(ctx context.Context, stroke keystroke) error {
+func (t *tab) pressKey(ctx context.Context, stroke keystroke) error {
 	if stroke.Shift {
 		stroke.modifiers |= kb.ModifierShift
 	}
@@ -71,11 +72,13 @@ func (t *tab) strike(ctx context.Context, stroke keystroke) error {
 	up := down
 	up.Type = input.DispatchKeyEventTypeKeyUp
 	if stroke.Print && stroke.modifiers&^kb.ModifierShift == 0 {
-		// The text goes with the key, so that a page that cancels the key cancels the text.
-		down.Type, down.Text, down.UnmodifiedText = input.DispatchKeyEventTypeKeyDown, stroke.Text, stroke.Unmodified
+		// The text is sent with the key, so that a page that cancels the key also cancels the text.
+		down.Type = input.DispatchKeyEventTypeKeyDown
+		down.Text = stroke.Text
+		down.UnmodifiedText = stroke.Unmodified
 	}
-	post(t.link, input.DispatchKeyEvent, down)
-	return unlessClosed(do(ctx, t.link, input.DispatchKeyEvent, up))
+	post(t.endpoint, input.DispatchKeyEvent, down)
+	return ignoreClosed(do(ctx, t.endpoint, input.DispatchKeyEvent, up))
 }
 
 func selectAll() keystroke {
@@ -85,20 +88,21 @@ func selectAll() keystroke {
 	return keystroke{keyFor('a'), kb.ModifierCtrl}
 }
 
-// replaceSelection types over the selection, as an on-screen keyboard does: all at once, between a key's two events,
-// for pages that listen for keys. A page that echoed part of a secret would get it past the mask.
+// replaceSelection types over the selection. The text is inserted all at once, since a page that echoed part of a
+// secret would get it past masking. It is sent between a key-down and a key-up event, as from an on-screen keyboard,
+// for pages that listen for keys.
 func (t *tab) replaceSelection(ctx context.Context, typed string) error {
 	if typed == "" {
-		return t.strike(ctx, keystroke{Key: keyFor('\b')})
+		return t.pressKey(ctx, keystroke{Key: keyFor('\b')})
 	}
-	post(t.link, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeRawKeyDown, Key: "Unidentified"})
-	if err := do(ctx, t.link, input.InsertText, input.InsertTextParams{Text: typed}); err != nil {
-		return unlessClosed(err)
+	post(t.endpoint, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeRawKeyDown, Key: "Unidentified"})
+	if err := do(ctx, t.endpoint, input.InsertText, input.InsertTextParams{Text: typed}); err != nil {
+		return ignoreClosed(err)
 	}
 	up := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyUp, Key: "Unidentified"}
 	if last, _ := utf8.DecodeLastRuneInString(typed); unicode.IsPrint(last) {
 		key := keyFor(last)
 		up.Key, up.Code, up.WindowsVirtualKeyCode = key.Key, key.Code, key.Windows
 	}
-	return unlessClosed(do(ctx, t.link, input.DispatchKeyEvent, up))
+	return ignoreClosed(do(ctx, t.endpoint, input.DispatchKeyEvent, up))
 }

@@ -20,15 +20,15 @@ import (
 
 const secret = `hunter2 "quoted" secret`
 
-// rig is a browser, and a server of the pages in testdata.
-type rig struct {
+// fixture is a browser, and a server of the pages in testdata.
+type fixture struct {
 	*Browser
 	t    *testing.T
 	url  string
 	mark string
 }
 
-func newRig(t *testing.T) *rig {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	pages := http.NewServeMux()
 	pages.Handle("/", http.FileServer(http.Dir("testdata")))
@@ -61,7 +61,7 @@ func newRig(t *testing.T) *rig {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(temp) })
 	level, _ := sandbox.Detect()
-	r := &rig{t: t, url: server.URL, mark: "PROCTOR_TEST_MARK=" + temp}
+	r := &fixture{t: t, url: server.URL, mark: "PROCTOR_TEST_MARK=" + temp}
 	r.Browser, err = New(Options{
 		Policy: sandbox.Policy{Level: level, TempDir: temp, RunDir: temp + "/run"},
 		Env:    []string{"PATH=/usr/bin:/bin", r.mark},
@@ -77,10 +77,10 @@ func newRig(t *testing.T) *rig {
 // testStep runs scripts as a step does.
 type testStep struct {
 	*Step
-	rig *rig
+	rig *fixture
 }
 
-func (r *rig) step(number int, parallel bool) testStep {
+func (r *fixture) step(number int, parallel bool) testStep {
 	r.t.Helper()
 	step, err := r.Step(number, parallel)
 	if err != nil {
@@ -92,7 +92,7 @@ func (r *rig) step(number int, parallel bool) testStep {
 // onPage begins a step on one of the pages.
 func onPage(t *testing.T, page string) testStep {
 	t.Helper()
-	s := newRig(t).step(1, false)
+	s := newFixture(t).step(1, false)
 	t.Cleanup(s.Close)
 	s.prints(`browser open "$URL/` + page + `"`)
 	return s

@@ -14,12 +14,12 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// sight is how well an element can be seen, as page/elements.js has it.
-type sight int
+// visibility is how well an element can be seen. The values match those in page/elements.js.
+type visibility int
 
 const (
-	visible sight = iota
-	// faint is transparent or empty.
+	visible visibility = iota
+	// A faint element is transparent or has no size, but may still take a click.
 	faint
 	hidden
 )
@@ -27,20 +27,20 @@ const (
 const (
 	maxCandidates = 8
 	maxFrameDepth = 6
-	// listingLimit is for a huge page, on which each candidate's target takes long to work out.
+	// listingLimit bounds the time spent listing candidates. On a huge page, each one's target is slow to compute.
 	listingLimit = 3 * time.Second
 )
 
-// obstacle says why a target cannot be used yet. A wait tries again.
-type obstacle string
+// retryableError says why a target cannot be used yet. command.retry tries again after one.
+type retryableError string
 
-func (o obstacle) Error() string { return string(o) }
+func (o retryableError) Error() string { return string(o) }
 
-const errNoMatch = obstacle("nothing matches")
+const errNoMatch = retryableError("nothing matches")
 
 // find returns the elements that match in a frame, and in the frames inside it.
-func (f frame) find(ctx context.Context, target locator, worst sight, depth int) ([]element, error) {
-	found, err := ask[struct {
+func (f frame) find(ctx context.Context, target locator, worst visibility, depth int) ([]element, error) {
+	found, err := callScript[struct {
 		Refs   []int
 		Frames []struct{ Ref, Skip int }
 	}](ctx, f, "find", target, worst)
@@ -55,10 +55,10 @@ func (f frame) find(ctx context.Context, target locator, worst sight, depth int)
 		if depth == maxFrameDepth {
 			break
 		}
-		err := element{f, inner.Ref}.inside(ctx, func(content frame) error {
+		err := element{f, inner.Ref}.withContentFrame(ctx, func(content frame) error {
 			more, err := content.find(ctx, target[inner.Skip:], worst, depth+1)
 			for _, each := range more {
-				if !slices.ContainsFunc(elements, each.is) {
+				if !slices.ContainsFunc(elements, each.equals) {
 					elements = append(elements, each)
 				}
 			}
@@ -71,10 +71,12 @@ func (f frame) find(ctx context.Context, target locator, worst sight, depth int)
 	return elements, nil
 }
 
-func (e element) is(other element) bool { return e.ref == other.ref && e.frame.id == other.frame.id }
+func (e element) equals(other element) bool {
+	return e.ref == other.ref && e.frame.id == other.frame.id
+}
 
-// findBest returns the visible matches, or if there are none, those that are no worse seen than worst.
-func (t *tab) findBest(ctx context.Context, target locator, worst sight) (found []element, err error) {
+// findBest returns the visible matches. If there are none, it tries each lower visibility in turn, down to worst.
+func (t *tab) findBest(ctx context.Context, target locator, worst visibility) (found []element, err error) {
 	for each := visible; each <= worst && len(found) == 0 && err == nil; each++ {
 		found, err = t.top().find(ctx, target, each, 0)
 	}
@@ -91,7 +93,7 @@ func inFront(ctx context.Context, elements []element) (front []element) {
 		if refs[e.frame.id] == nil {
 			continue
 		}
-		kept, err := ask[[]int](ctx, e.frame, "inFront", refs[e.frame.id])
+		kept, err := callScript[[]int](ctx, e.frame, "inFront", refs[e.frame.id])
 		if err != nil {
 			return elements
 		}
@@ -106,17 +108,19 @@ func inFront(ctx context.Context, elements []element) (front []element) {
 	return front
 }
 
-// retry calls try until it returns neither an obstacle nor errDocumentGone, or the command's time is up.
+// retry calls try until it returns neither a retryableError nor errDocumentGone, or until the command times out.
 func (c *command) retry(ctx context.Context, try func() error) error {
 	started := time.Now()
 	for {
 		err := try()
-		if _, blocked := errors.AsType[obstacle](err); !blocked && !errors.Is(err, errDocumentGone) || time.Since(started) > c.timeout {
+		_, retryable := errors.AsType[retryableError](err)
+		retryable = retryable || errors.Is(err, errDocumentGone)
+		if !retryable || time.Since(started) > c.timeout {
 			return err
 		}
-		// Looking takes the page's own time, so a long wait looks less often.
+		// Each try takes processor time from the page, so a long wait tries less often.
 		for range 1 + min(time.Since(started)/(200*time.Millisecond), 5) {
-			if err := pause(ctx); err != nil {
+			if err := sleepPollInterval(ctx); err != nil {
 				return err
 			}
 		}
@@ -126,8 +130,9 @@ func (c *command) retry(ctx context.Context, try func() error) error {
 	}
 }
 
-// with waits until the target matches one element, and use meets no obstacle with it.
-func (c *command) with(ctx context.Context, target locator, worst sight, use func(element) error) error {
+// withElement waits until the target matches exactly one element, and calls use with it. It retries while use returns
+// a retryableError.
+func (c *command) withElement(ctx context.Context, target locator, worst visibility, use func(element) error) error {
 	err := c.retry(ctx, func() error {
 		found, err := c.tab.findBest(ctx, target, worst)
 		if len(found) > 1 {
@@ -148,16 +153,19 @@ func (c *command) with(ctx context.Context, target locator, worst sight, use fun
 		}
 		return use(found[0])
 	})
-	return c.explain(ctx, target, err)
+	return c.explainTimeout(ctx, target, err)
 }
 
-// explain words the obstacle that a wait ended on.
-func (c *command) explain(ctx context.Context, target locator, err error) error {
+// explainTimeout turns the retryableError that a wait ended on into a full message, with similar elements if nothing
+// matched.
+func (c *command) explainTimeout(ctx context.Context, target locator, err error) error {
 	written := c.browser().targetText(target)
-	if reason, blocked := errors.AsType[obstacle](err); !blocked {
+	reason, retryable := errors.AsType[retryableError](err)
+	if !retryable {
 		return err
-	} else if reason != errNoMatch {
-		return fmt.Errorf("cannot %s %s after %s: %s", c.name, written, c.timeout, c.browser().brief(string(reason)))
+	}
+	if reason != errNoMatch {
+		return fmt.Errorf("cannot %s %s after %s: %s", c.name, written, c.timeout, c.browser().shortLine(string(reason)))
 	}
 	message := fmt.Sprintf("nothing matches %s after %s, on %s", written, c.timeout, c.tab.location())
 	if unseen, _ := c.tab.top().find(ctx, target, hidden, 0); len(unseen) > 0 {
@@ -171,17 +179,17 @@ func (c *command) explain(ctx context.Context, target locator, err error) error 
 			break
 		}
 	}
-	if near := c.nearest(ctx, missing); len(near) > 0 {
+	if near := c.similarElements(ctx, missing); len(near) > 0 {
 		message += "\nthe nearest are:" + c.listTargets(ctx, near)
 	}
 	return errors.New(message)
 }
 
-func (c *command) nearest(ctx context.Context, missing part) []element {
+func (c *command) similarElements(ctx context.Context, missing targetPart) []element {
 	frames := []frame{c.tab.top()}
 	owners, _ := c.tab.top().find(ctx, locator{{Kind: "iframe"}}, visible, 0)
 	for _, owner := range owners {
-		if content, err := owner.content(ctx); err == nil {
+		if content, err := owner.contentFrame(ctx); err == nil {
 			frames = append(frames, content)
 		}
 	}
@@ -192,7 +200,7 @@ func (c *command) nearest(ctx context.Context, missing part) []element {
 	}
 	var all []scored
 	for _, f := range frames {
-		found, _ := ask[[]scored](ctx, f, "nearest", missing) // The hint is optional.
+		found, _ := callScript[[]scored](ctx, f, "nearest", missing) // The hint is optional.
 		for _, each := range found {
 			each.frame = f
 			all = append(all, each)
@@ -206,20 +214,22 @@ func (c *command) nearest(ctx context.Context, missing part) []element {
 	return near
 }
 
-// listTargets gives a line for each element, with a target that finds it alone.
+// listTargets returns a line for each element, with a target that matches only that element.
 func (c *command) listTargets(ctx context.Context, elements []element) string {
 	var lines strings.Builder
-	started, listed := time.Now(), 0
+	started := time.Now()
+	listed := 0
 	for _, e := range elements[:min(len(elements), maxCandidates)] {
 		if listed >= 2 && time.Since(started) > listingLimit {
 			break
 		}
 		listed++
-		target := e.durable(ctx)
+		target := e.stableTarget(ctx)
 		line := c.browser().targetText(target)
-		if described, err := ask[item](ctx, e.frame, "describe", e.ref); err == nil {
+		if described, err := callScript[item](ctx, e.frame, "describe", e.ref); err == nil {
 			if last := target[len(target)-1]; last.Name == nil || *last.Name != described.Name || len(described.States) > 0 {
-				described.Name, described.Link = text.Head(c.browser().options.Mask(described.Name), 80), ""
+				described.Name = text.Head(c.browser().options.Mask(described.Name), 80)
+				described.Link = ""
 				line += "  (" + c.browser().itemText(described) + ")"
 			}
 		}
@@ -231,23 +241,23 @@ func (c *command) listTargets(ctx context.Context, elements []element) string {
 	return lines.String()
 }
 
-// durable returns a target that finds the element without its ref; its ref if the page gives none.
-func (e element) durable(ctx context.Context) locator {
-	target, err := ask[locator](ctx, e.frame, "durable", e.ref)
+// stableTarget returns a target that finds the element without its ref. It falls back to the ref if there is none.
+func (e element) stableTarget(ctx context.Context) locator {
+	target, err := callScript[locator](ctx, e.frame, "stableTarget", e.ref)
 	if err != nil {
 		return locator{{Kind: "ref", Ref: e.ref}}
 	}
 	if found, _ := e.frame.tab.top().find(ctx, target, faint, 0); len(found) <= 1 {
 		return target
 	}
-	// It is alone in its own frame, but not on the page.
+	// The target is unique in the element's own frame, but not on the whole page.
 	if last := &target[len(target)-1]; last.Position == 0 {
 		if found, _ := e.frame.find(ctx, target, faint, 0); len(found) > 1 {
 			last.Position = 1
 		}
 	}
 	if e.frame.owner != nil {
-		return slices.Concat(e.frame.owner.durable(ctx), target)
+		return slices.Concat(e.frame.owner.stableTarget(ctx), target)
 	}
 	return target
 }

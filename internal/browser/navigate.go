@@ -25,47 +25,49 @@ func (c *command) open(ctx context.Context) error {
 	s := c.session
 	var from string
 	s.locked(func() {
-		from, s.problems = c.tab.address, nil
+		from = c.tab.address
+		s.problems = nil
 		// A parallel step's copy of a session has not loaded its page yet.
 		if !strings.Contains(from, "://") {
 			from = s.saved.address
 		}
-		s.settings.insecure = s.settings.insecure || c.has("--insecure")
+		s.settings.insecure = s.settings.insecure || c.hasSwitch("--insecure")
 	})
 	address, err := resolveAddress(from, c.args[0])
 	if err != nil {
 		return err
 	}
-	if c.has("--insecure") {
-		if err := do(ctx, c.tab.link, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true}); err != nil {
+	if c.hasSwitch("--insecure") {
+		if err := do(ctx, c.tab.endpoint, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true}); err != nil {
 			return err
 		}
 	}
-	c.tab.interrupt(ctx)
+	c.tab.stopHungScript(ctx)
 	a, err := c.tab.navigate(ctx, address)
 	if parsed, parseErr := url.Parse(address); parseErr == nil && parsed.User != nil {
 		parsed.User = nil
 		address = parsed.String()
-		// Chromium now knows the password. With it in the address, the page's own requests would be refused.
+		// Chromium has now stored the password. The page is loaded again without it in the address, where it would
+		// make the page's own requests fail.
 		if err == nil {
-			s.locked(func() { s.problems, s.notes = nil, nil })
+			s.locked(func() { s.problems, s.events = nil, nil })
 			a, err = c.tab.navigate(ctx, address)
 		}
 	}
 	if err != nil {
-		s.takeNotes()
-		return fmt.Errorf("cannot open %s: %w", c.browser().brief(address), err)
+		s.takeEvents()
+		return fmt.Errorf("cannot open %s: %w", c.browser().shortLine(address), err)
 	}
 	c.print(a.report(ctx, true)...)
 	return nil
 }
 
-// interrupt stops a script that does not end, which would keep the next page from loading.
-func (t *tab) interrupt(ctx context.Context) {
+// stopHungScript ends a script that never returns, which would keep the next page from loading.
+func (t *tab) stopHungScript(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, scriptLimit)
 	defer cancel()
-	if err := do(ctx, t.link, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}); errors.Is(err, context.DeadlineExceeded) {
-		post(t.link, runtime.TerminateExecution, cdp.Empty{})
+	if err := do(ctx, t.endpoint, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}); errors.Is(err, context.DeadlineExceeded) {
+		post(t.endpoint, runtime.TerminateExecution, cdp.Empty{})
 	}
 }
 
@@ -73,8 +75,9 @@ func resolveAddress(from, written string) (string, error) {
 	if base, err := url.Parse(from); err == nil && base.Host != "" && strings.HasPrefix(written, "/") {
 		return base.Scheme + "://" + base.Host + written, nil
 	}
-	scheme, _, _ := strings.Cut(strings.ToLower(written), "://")
-	if !slices.Contains([]string{"http", "https", "file", "about:blank"}, scheme) || scheme == strings.ToLower(written) && scheme != "about:blank" {
+	scheme, _, hasScheme := strings.Cut(strings.ToLower(written), "://")
+	supported := scheme == "about:blank" || hasScheme && slices.Contains([]string{"http", "https", "file"}, scheme)
+	if !supported {
 		return "", fmt.Errorf("cannot open %q: give an address that starts with http://, https:// or file://", written)
 	}
 	return written, nil
@@ -82,19 +85,19 @@ func resolveAddress(from, written string) (string, error) {
 
 // navigate loads an address, and waits for the page to settle.
 func (t *tab) navigate(ctx context.Context, address string) (*action, error) {
-	seeded, err := t.seedStorage(ctx)
+	stopSeeding, err := t.seedStorage(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer seeded()
+	defer stopSeeding()
 	a := t.session.beginAction(ctx, false)
 	a.opening = true
-	answering, cancel := context.WithTimeoutCause(ctx, loadLimit, fmt.Errorf("no answer within %s", loadLimit))
+	loadCtx, cancel := context.WithTimeoutCause(ctx, loadLimit, fmt.Errorf("no answer within %s", loadLimit))
 	defer cancel()
-	result, err := call(answering, t.link, page.Navigate, page.NavigateParams{URL: address})
+	result, err := call(loadCtx, t.endpoint, page.Navigate, page.NavigateParams{URL: address})
 	switch {
 	case err != nil:
-		post(t.link, page.StopLoading, cdp.Empty{})
+		post(t.endpoint, page.StopLoading, cdp.Empty{})
 		return nil, err
 	case strings.HasPrefix(result.ErrorText, "net::ERR_CERT_"):
 		return nil, errors.New(result.ErrorText + "; to accept the certificate, pass --insecure")
@@ -103,38 +106,38 @@ func (t *tab) navigate(ctx context.Context, address string) (*action, error) {
 	case result.IsDownload || result.ErrorText == "":
 		t.expectNavigation(a)
 	case result.ErrorText != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
-		return nil, errors.Join(errors.New(result.ErrorText), a.settle(ctx))
+		return nil, errors.Join(errors.New(result.ErrorText), a.waitUntilSettled(ctx))
 	}
-	return a, a.settle(ctx)
+	return a, a.waitUntilSettled(ctx)
 }
 
-// expectNavigation covers the time between a command's answer and the first event of its navigation.
+// expectNavigation keeps the action waiting between a command's answer and the first event of its navigation.
 func (t *tab) expectNavigation(a *action) {
 	t.session.locked(func() {
 		if !t.loading && t.documents == a.before[t].documents {
-			t.navigationDue = time.Now()
+			t.navigationRequestedAt = time.Now()
 		}
 	})
 }
 
 func (c *command) back(ctx context.Context) error {
-	history, err := call(ctx, c.tab.link, page.GetNavigationHistory, cdp.Empty{})
+	history, err := call(ctx, c.tab.endpoint, page.GetNavigationHistory, cdp.Empty{})
 	if err != nil {
 		return err
 	}
 	if history.CurrentIndex == 0 || history.Entries[history.CurrentIndex-1].URL == "about:blank" {
 		return errors.New("there is no page to go back to")
 	}
-	return c.act(ctx, "", func(a *action) error {
+	return c.performAction(ctx, "", func(a *action) error {
 		defer c.tab.expectNavigation(a)
-		return do(ctx, c.tab.link, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID})
+		return do(ctx, c.tab.endpoint, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID})
 	})
 }
 
 func (c *command) reload(ctx context.Context) error {
-	return c.act(ctx, "", func(a *action) error {
+	return c.performAction(ctx, "", func(a *action) error {
 		defer c.tab.expectNavigation(a)
-		return do(ctx, c.tab.link, page.Reload, page.ReloadParams{})
+		return do(ctx, c.tab.endpoint, page.Reload, page.ReloadParams{})
 	})
 }
 
@@ -151,15 +154,16 @@ func (c *command) resize(ctx context.Context) error {
 		}
 	}
 	s := c.session
-	var chosen settings
+	var chosen tabSettings
 	var tabs []*tab
 	s.locked(func() {
 		s.settings.width, s.settings.height = sides[0], sides[1]
-		chosen, tabs = s.settings, slices.Clone(s.tabs)
+		chosen = s.settings
+		tabs = slices.Clone(s.tabs)
 	})
-	return c.act(ctx, fmt.Sprintf("resized to %dx%d", sides[0], sides[1]), func(*action) error {
+	return c.performAction(ctx, fmt.Sprintf("resized to %dx%d", sides[0], sides[1]), func(*action) error {
 		for _, t := range tabs {
-			if _, err := chosen.apply(t.link)(ctx); err != nil {
+			if _, err := chosen.apply(t.endpoint)(ctx); err != nil {
 				return err
 			}
 		}
@@ -191,11 +195,11 @@ func (c *command) switchTab(ctx context.Context) error {
 	return c.retry(ctx, func() error {
 		tabs := c.openTabs()
 		if number > len(tabs) {
-			return obstacle(fmt.Sprintf("there is no tab %d; the last is %d", number, len(tabs)))
+			return retryableError(fmt.Sprintf("there is no tab %d; the last is %d", number, len(tabs)))
 		}
 		t := tabs[number-1]
 		c.session.locked(func() { c.session.current = t })
 		c.print(fmt.Sprintf("tab %d: %s", number, t.heading(ctx)))
-		return do(ctx, t.link, page.BringToFront, cdp.Empty{})
+		return do(ctx, t.endpoint, page.BringToFront, cdp.Empty{})
 	})
 }

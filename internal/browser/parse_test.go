@@ -52,7 +52,7 @@ func TestWrongCommandsAreNamed(t *testing.T) {
 }
 
 func TestHelpNamesEveryCommand(t *testing.T) {
-	for name, verb := range verbs() {
+	for name, verb := range commandSpecs() {
 		if usage := strings.TrimSpace(name + " " + verb.usage); name != "help" && !strings.Contains(help, usage) {
 			t.Errorf("the help lacks %q", usage)
 		}

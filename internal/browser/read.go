@@ -20,16 +20,16 @@ const (
 	maxTextSize      = 256 << 10
 )
 
-// withRoot is with for a command whose target may be left out, for the whole page.
+// withRoot is like withElement, for a command whose target is optional. With none, use gets the whole page.
 func (c *command) withRoot(ctx context.Context, use func(element) error) error {
 	if len(c.targets) > 0 {
-		return c.with(ctx, c.targets[0], faint, use)
+		return c.withElement(ctx, c.targets[0], faint, use)
 	}
 	return c.retry(ctx, func() error { return use(element{frame: c.tab.top()}) })
 }
 
-// listing is a snapshot while it is being written.
-type listing struct {
+// snapshotWriter collects the lines of a snapshot, up to its size limit.
+type snapshotWriter struct {
 	lines []string
 	size  int
 	cut   bool
@@ -37,14 +37,14 @@ type listing struct {
 
 func (c *command) snapshot(ctx context.Context) error {
 	return c.withRoot(ctx, func(root element) error {
-		var l listing
+		var l snapshotWriter
 		if err := l.add(ctx, root, 0, 0); err != nil {
 			return err
 		}
 		if len(c.targets) == 0 {
 			c.print("page: " + c.tab.heading(ctx))
 		} else if c.targets[0].hasRef() {
-			c.print("target: " + c.browser().targetText(root.durable(ctx)))
+			c.print("target: " + c.browser().targetText(root.stableTarget(ctx)))
 		}
 		c.print(l.lines...)
 		if l.cut {
@@ -56,8 +56,8 @@ func (c *command) snapshot(ctx context.Context) error {
 	})
 }
 
-func (l *listing) add(ctx context.Context, root element, indent, depth int) error {
-	got, err := ask[struct {
+func (l *snapshotWriter) add(ctx context.Context, root element, indent, depth int) error {
+	got, err := callScript[struct {
 		Items []item
 		Cut   bool
 	}](ctx, root.frame, "snapshot", root.ref, maxSnapshotItems)
@@ -70,11 +70,12 @@ func (l *listing) add(ctx context.Context, root element, indent, depth int) erro
 			return nil
 		}
 		line := strings.Repeat("  ", indent+each.Depth) + root.frame.tab.session.browser.itemText(each) + " " + refText(each.Ref)
-		l.lines, l.size = append(l.lines, line), l.size+len(line)
+		l.lines = append(l.lines, line)
+		l.size += len(line)
 		if each.Role != "iframe" || depth == maxFrameDepth {
 			continue
 		}
-		err := element{root.frame, each.Ref}.inside(ctx, func(content frame) error {
+		err := element{root.frame, each.Ref}.withContentFrame(ctx, func(content frame) error {
 			return l.add(ctx, element{frame: content}, indent+each.Depth+1, depth+1)
 		})
 		if err != nil {
@@ -95,7 +96,7 @@ func (c *command) text(ctx context.Context) error {
 	})
 }
 
-// printWhole refuses what it would have to cut, since a check might then miss what it looks for.
+// printWhole prints s, or fails if it is too long. If it were cut, a check might miss what it looks for.
 func (c *command) printWhole(s string) error {
 	if len(s) > maxTextSize {
 		return fmt.Errorf("that is %s of text, and the limit is %s; ask for a smaller part", text.Size(int64(len(s))), text.Size(maxTextSize))
@@ -106,14 +107,14 @@ func (c *command) printWhole(s string) error {
 
 // texts returns an element's visible text, and then that of each frame in it.
 func (e element) texts(ctx context.Context, depth int) ([]string, error) {
-	got, err := ask[struct {
+	got, err := callScript[struct {
 		Text   string
 		Frames []int
 	}](ctx, e.frame, "readText", e.ref)
 	texts := []string{got.Text}
 	for _, ref := range got.Frames {
 		if err == nil && depth < maxFrameDepth {
-			err = element{e.frame, ref}.inside(ctx, func(content frame) error {
+			err = element{e.frame, ref}.withContentFrame(ctx, func(content frame) error {
 				more, err := element{frame: content}.texts(ctx, depth+1)
 				texts = append(texts, more...)
 				return err
@@ -124,8 +125,8 @@ func (e element) texts(ctx context.Context, depth int) ([]string, error) {
 }
 
 func (c *command) value(ctx context.Context) error {
-	return c.with(ctx, c.targets[0], hidden, func(e element) error {
-		described, err := ask[item](ctx, e.frame, "describe", e.ref)
+	return c.withElement(ctx, c.targets[0], hidden, func(e element) error {
+		described, err := callScript[item](ctx, e.frame, "describe", e.ref)
 		switch {
 		case err != nil:
 			return err
@@ -159,15 +160,15 @@ func (c *command) wait(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case c.has("--gone") && len(found) > 0:
+		case c.hasSwitch("--gone") && len(found) > 0:
 			return errStillThere
-		case c.has("--gone"):
+		case c.hasSwitch("--gone"):
 			c.print("gone: " + c.browser().targetText(target))
 			return nil
 		case len(found) == 0:
 			return errNoMatch
 		}
-		described, err := ask[item](ctx, found[0].frame, "describe", found[0].ref)
+		described, err := callScript[item](ctx, found[0].frame, "describe", found[0].ref)
 		if err == nil {
 			c.print("found: " + c.browser().itemText(described))
 		}
@@ -176,10 +177,10 @@ func (c *command) wait(ctx context.Context) error {
 	if errors.Is(err, errStillThere) {
 		return fmt.Errorf("%s is still there after %s", c.browser().targetText(target), c.timeout)
 	}
-	return c.explain(ctx, target, err)
+	return c.explainTimeout(ctx, target, err)
 }
 
-const errStillThere = obstacle("it is still there")
+const errStillThere = retryableError("it is still there")
 
 func (c *command) listErrors(context.Context) error {
 	c.session.locked(func() {
@@ -189,8 +190,8 @@ func (c *command) listErrors(context.Context) error {
 		switch len(c.session.problems) {
 		case 0:
 			c.print("no errors")
-		case maxNotes:
-			c.print(fmt.Sprintf("(only the first %d are kept)", maxNotes))
+		case maxEvents:
+			c.print(fmt.Sprintf("(only the first %d are kept)", maxEvents))
 		}
 	})
 	return nil
@@ -210,17 +211,17 @@ func (c *command) listDownloads(context.Context) error {
 	return nil
 }
 
-// eval prints only the script's value. What the script changed is waited for, and its errors come with the next action.
+// eval prints only the script's value. It waits for the page to settle, and the next action reports any errors.
 func (c *command) eval(ctx context.Context) error {
 	a := c.session.beginAction(ctx, false)
-	_, _ = ask[any](ctx, c.tab.top(), "startWatching")
-	got, err := call(ctx, c.tab.link, runtime.Evaluate, runtime.EvaluateParams{
+	_, _ = callScript[any](ctx, c.tab.top(), "startWatching")
+	got, err := call(ctx, c.tab.endpoint, runtime.Evaluate, runtime.EvaluateParams{
 		Expression: c.args[0], ReplMode: new(true), AwaitPromise: new(true), Timeout: runtime.TimeDelta(max(c.timeout, defaultTimeout).Milliseconds()),
 	})
 	if err == nil && got.ExceptionDetails == nil && got.Result.ObjectID != "" {
-		// The value may be a promise, which a script that may await at its top level does not resolve.
+		// The value may be a promise. Chromium does not await it in REPL mode, which top-level await needs.
 		var resolved runtime.CallFunctionOnResult
-		resolved, err = call(ctx, c.tab.link, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
+		resolved, err = call(ctx, c.tab.endpoint, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
 			FunctionDeclaration: "function () { return this }", ObjectID: got.Result.ObjectID, ReturnByValue: new(true), AwaitPromise: new(true),
 		})
 		got.Result, got.ExceptionDetails = resolved.Result, resolved.ExceptionDetails
@@ -229,13 +230,13 @@ func (c *command) eval(ctx context.Context) error {
 		return fmt.Errorf("the script did not finish: %w", err)
 	}
 	if got.ExceptionDetails != nil {
-		return errors.New("the script threw " + c.browser().brief(exceptionText(got.ExceptionDetails)))
+		return errors.New("the script threw " + c.browser().shortLine(exceptionText(got.ExceptionDetails)))
 	}
 	value := objectText(got.Result)
 	if got.Result.Type == runtime.RemoteObjectTypeObject && json.Valid(got.Result.Value) {
 		value = string(got.Result.Value)
 	}
-	if err := a.settle(ctx); err != nil {
+	if err := a.waitUntilSettled(ctx); err != nil {
 		return err
 	}
 	return c.printWhole(value)

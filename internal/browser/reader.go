@@ -25,7 +25,7 @@ const (
 	maxUnnamed = 20
 )
 
-var namedRoles = strings.Fields(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio radio searchbox
+var rolesNeedingName = strings.Fields(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio radio searchbox
 	slider spinbutton switch tab textbox`)
 
 // Cookie is a cookie, with an address that could have set it.
@@ -34,7 +34,7 @@ type Cookie struct {
 	*http.Cookie
 }
 
-// Cookies returns those that steps left in the default session.
+// Cookies returns the cookies that steps left in the default session.
 func (b *Browser) Cookies() (cookies []Cookie) {
 	for _, c := range b.savedDefault().cookies {
 		host, shared := strings.CutPrefix(c.Domain, ".")
@@ -61,16 +61,16 @@ func (b *Browser) savedDefault() (saved savedSession) {
 	return saved
 }
 
-// Page is a page once its scripts have run.
+// Page is a web page after its scripts have run.
 type Page struct {
-	// Address is where it ended up. Forwarded means that another document was loaded there.
+	// Address is the page's final address. Forwarded is set if the first document loaded another one.
 	Address   string
 	Forwarded bool
 	HTML      string
 	Problems  []Problem
 	// Unnamed describes the controls that have no accessible name.
 	Unnamed []Control
-	// LacksScripts means that a script was among the requests that were not allowed.
+	// LacksScripts is set if the request for a script was not allowed.
 	LacksScripts bool
 }
 
@@ -87,26 +87,26 @@ type Reader struct {
 // Reader returns a reader that also has these cookies.
 func (b *Browser) Reader(cookies []Cookie) *Reader { return &Reader{browser: b, cookies: cookies} }
 
-// Read loads a page and lets it settle. The page can make only the requests that allow admits.
+// Read loads a page and waits for it to settle. The page can make only the requests that allow accepts.
 func (r *Reader) Read(ctx context.Context, address string, allow func(address string) bool) (page Page, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, readLimit, fmt.Errorf("the page did not respond within %s", readLimit))
 	defer cancel()
 	if r.session == nil {
-		if err := r.begin(ctx); err != nil {
+		if err := r.openSession(ctx); err != nil {
 			return page, err
 		}
 	}
-	if page, err = r.session.read(ctx, address, allow); err != nil {
-		// The next page must not inherit a hung one.
-		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), wrapUpLimit)
+	if page, err = r.session.readPage(ctx, address, allow); err != nil {
+		// The page may be hung, so the next one gets a new session.
+		closeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
 		defer cancel()
-		r.session.close(closing)
+		r.session.close(closeCtx)
 		r.session = nil
 	}
 	return page, err
 }
 
-func (r *Reader) begin(ctx context.Context) error {
+func (r *Reader) openSession(ctx context.Context) error {
 	s, err := r.browser.newSession(ctx, r.browser.savedDefault())
 	if err != nil {
 		return err
@@ -119,20 +119,25 @@ func (r *Reader) begin(ctx context.Context) error {
 		if c.MaxAge < 0 || !c.Expires.IsZero() && c.Expires.Before(time.Now()) {
 			cookie.Expires = 1
 		}
-		// Chromium refuses a cookie that it would have refused from the server.
-		_ = do(ctx, s.chromium.link, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{cookie}, BrowserContextID: s.id})
+		// The error is ignored: Chromium refuses only a cookie that it would also have refused from the server.
+		_ = do(ctx, s.chromium.endpoint, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{cookie}, BrowserContextID: s.id})
 	}
 	r.session = s
 	return nil
 }
 
-func (s *session) read(ctx context.Context, address string, allow func(string) bool) (page Page, err error) {
-	ctx, release, err := s.take(ctx)
+func (s *session) readPage(ctx context.Context, address string, allow func(string) bool) (page Page, err error) {
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return page, err
 	}
 	defer release()
-	s.locked(func() { s.allow, s.refusedScript, s.problems, s.notes = allow, false, nil, nil })
+	s.locked(func() {
+		s.allow = allow
+		s.refusedScript = false
+		s.problems = nil
+		s.events = nil
+	})
 	t, err := s.ensureTab(ctx)
 	if err != nil {
 		return page, err
@@ -145,16 +150,16 @@ func (s *session) read(ctx context.Context, address string, allow func(string) b
 		page = Page{Address: t.address, Forwarded: t.documents > a.before[t].documents+1, Problems: s.problems, LacksScripts: s.refusedScript}
 		for _, popup := range s.tabs {
 			if popup != t {
-				go post(s.chromium.link, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(popup.id)})
+				go post(s.chromium.endpoint, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(popup.id)})
 			}
 		}
 		s.current = t
 	})
-	document, err := call(ctx, t.link, dom.GetDocument, dom.GetDocumentParams{Depth: new(int64(0))})
+	document, err := call(ctx, t.endpoint, dom.GetDocument, dom.GetDocumentParams{Depth: new(int64(0))})
 	if err != nil {
 		return page, err
 	}
-	html, err := call(ctx, t.link, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: document.Root.BackendNodeID, IncludeShadowDOM: new(true)})
+	html, err := call(ctx, t.endpoint, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: document.Root.BackendNodeID, IncludeShadowDOM: new(true)})
 	if err != nil {
 		return page, err
 	}
@@ -164,17 +169,17 @@ func (s *session) read(ctx context.Context, address string, allow func(string) b
 }
 
 func (t *tab) unnamedControls(ctx context.Context) (unnamed []Control, err error) {
-	tree, err := call(ctx, t.link, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{})
+	tree, err := call(ctx, t.endpoint, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{})
 	if err != nil {
 		return nil, err
 	}
 	for _, node := range tree.Nodes {
 		role := valueText(node.Role)
-		if node.Ignored || !slices.Contains(namedRoles, role) || strings.TrimSpace(valueText(node.Name)) != "" || len(unnamed) == maxUnnamed {
+		if node.Ignored || !slices.Contains(rolesNeedingName, role) || strings.TrimSpace(valueText(node.Name)) != "" || len(unnamed) == maxUnnamed {
 			continue
 		}
-		// A control that has just left the page needs no name.
-		if described, err := call(ctx, t.link, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: node.BackendDOMNodeID}); err == nil {
+		// If this fails, the control has just left the page and no longer matters.
+		if described, err := call(ctx, t.endpoint, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: node.BackendDOMNodeID}); err == nil {
 			unnamed = append(unnamed, Control{role, startTag(described.Node)})
 		}
 	}
@@ -183,7 +188,7 @@ func (t *tab) unnamedControls(ctx context.Context) (unnamed []Control, err error
 
 func valueText(value *accessibility.Value) (s string) {
 	if value != nil {
-		_ = json.Unmarshal(value.Value, &s) // What is not text is no name.
+		_ = json.Unmarshal(value.Value, &s) // A value that is not a string counts as empty.
 	}
 	return s
 }
@@ -198,8 +203,9 @@ func startTag(node *cdp.Node) string {
 	return tag + ">"
 }
 
-// onPausedRequest applies Options.Headers, and a reader's limits. It is called with chromium.state held.
-func (t *tab) onPausedRequest(from link, message *cdproto.Message) {
+// onPausedRequest adds Options.Headers to a request, or fails one that a Reader does not allow. It is called with
+// chromium.stateMu held.
+func (t *tab) onPausedRequest(from endpoint, message *cdproto.Message) {
 	s := t.session
 	on(message, fetch.RequestPaused, func(event fetch.EventRequestPaused) {
 		if s.allow != nil && !s.allow(event.Request.URL) {

@@ -12,10 +12,10 @@ import (
 	"github.com/chromedp/cdproto/storage"
 )
 
-// savedSession is a session as a step left it. A parallel step's copy starts
-// from it, and so does the session that replaces one that crashed. It stays in memory.
+// savedSession is the state of a session at the end of a step. It is the starting point for a parallel step's copy,
+// and for the session that replaces a crashed one. It is never written to disk.
 type savedSession struct {
-	settings settings
+	settings tabSettings
 	address  string
 	cookies  []*network.Cookie
 	storage  []savedStorage
@@ -35,9 +35,9 @@ const writeStorage = `for (const saved of %s) if (saved.origin === origin) {
   for (const [key, value] of saved.session) sessionStorage.setItem(key, value);
 }`
 
-// save keeps what it can. A session that has crashed keeps what it saved before.
+// save records the session's state in s.saved, as far as it can be read. After a crash, the earlier state is kept.
 func (s *session) save(ctx context.Context) {
-	ctx, release, err := s.take(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return
 	}
@@ -49,7 +49,8 @@ func (s *session) save(ctx context.Context) {
 	s.saved.cookies = cookies
 	var tabs []*tab
 	s.locked(func() {
-		s.saved.settings, tabs = s.settings, slices.Clone(s.tabs)
+		s.saved.settings = s.settings
+		tabs = slices.Clone(s.tabs)
 		if s.current != nil {
 			s.saved.address = s.current.address
 		}
@@ -65,15 +66,15 @@ func (s *session) save(ctx context.Context) {
 }
 
 func (s *session) cookies(ctx context.Context) ([]*network.Cookie, error) {
-	got, err := call(ctx, s.chromium.link, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: s.id})
+	got, err := call(ctx, s.chromium.endpoint, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: s.id})
 	return got.Cookies, err
 }
 
 func (s *session) restore(ctx context.Context, saved savedSession) error {
 	s.saved = saved
 	s.locked(func() {
-		s.unseeded = slices.Clone(saved.storage)
-		if saved.settings != (settings{}) {
+		s.pendingStorage = slices.Clone(saved.storage)
+		if saved.settings != (tabSettings{}) {
 			s.settings = saved.settings
 		}
 	})
@@ -91,23 +92,23 @@ func (s *session) restore(ctx context.Context, saved savedSession) error {
 		}
 		cookies = append(cookies, cookie)
 	}
-	return do(ctx, s.chromium.link, storage.SetCookies, storage.SetCookiesParams{Cookies: cookies, BrowserContextID: s.id})
+	return do(ctx, s.chromium.endpoint, storage.SetCookies, storage.SetCookiesParams{Cookies: cookies, BrowserContextID: s.id})
 }
 
-// seedStorage has the next pages of the saved origins start with their storage. It returns a function that ends this.
+// seedStorage restores the saved storage into each page of a saved origin that loads, until done is called.
 func (t *tab) seedStorage(ctx context.Context) (done func(), err error) {
-	var unseeded []savedStorage
-	t.session.locked(func() { unseeded = slices.Clone(t.session.unseeded) })
-	if len(unseeded) == 0 {
+	var toSeed []savedStorage
+	t.session.locked(func() { toSeed = slices.Clone(t.session.pendingStorage) })
+	if len(toSeed) == 0 {
 		return func() {}, nil
 	}
-	encoded, err := json.Marshal(unseeded)
+	encoded, err := json.Marshal(toSeed)
 	if err != nil {
 		return nil, err
 	}
-	script, err := call(ctx, t.link, page.AddScriptToEvaluateOnNewDocument,
+	script, err := call(ctx, t.endpoint, page.AddScriptToEvaluateOnNewDocument,
 		page.AddScriptToEvaluateOnNewDocumentParams{Source: fmt.Sprintf(writeStorage, encoded), WorldName: worldName})
 	return func() {
-		post(t.link, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(script))
+		post(t.endpoint, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(script))
 	}, err
 }

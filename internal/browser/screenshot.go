@@ -11,7 +11,7 @@ import (
 
 const (
 	maxScreenshots = 20
-	// maxPageHeight keeps a picture of a long page within what providers take.
+	// maxPageHeight keeps a screenshot of a long page within the size that providers accept.
 	maxPageHeight = 7000
 )
 
@@ -22,13 +22,13 @@ const LastPageName = "last-page.png"
 type Screenshot struct {
 	// Name is the file name that the command printed.
 	Name string
-	// Address is the page's.
+	// Address is the address of the page.
 	Address string
 	PNG     []byte
 }
 
-// Screenshots returns the pictures that the step's commands took. They are the
-// originals: the files that a step can reach are copies.
+// Screenshots returns the pictures that the step's commands took. They come from memory, since a step can change the
+// files.
 func (s *Step) Screenshots() []Screenshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,9 +43,9 @@ func (s *Step) LastPage(ctx context.Context) (shot Screenshot, ok bool) {
 	if last == nil {
 		return shot, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, wrapUpLimit)
+	ctx, cancel := context.WithTimeout(ctx, cleanupLimit)
 	defer cancel()
-	ctx, release, err := last.take(ctx)
+	ctx, release, err := last.acquire(ctx)
 	if err != nil {
 		return shot, false
 	}
@@ -59,7 +59,7 @@ func (s *Step) LastPage(ctx context.Context) (shot Screenshot, ok bool) {
 }
 
 func (t *tab) capture(ctx context.Context, clip *page.Viewport) ([]byte, error) {
-	got, err := call(ctx, t.link, page.CaptureScreenshot, page.CaptureScreenshotParams{Clip: clip, CaptureBeyondViewport: new(clip != nil)})
+	got, err := call(ctx, t.endpoint, page.CaptureScreenshot, page.CaptureScreenshotParams{Clip: clip, CaptureBeyondViewport: new(clip != nil)})
 	return got.Data, err
 }
 
@@ -71,11 +71,11 @@ func (c *command) screenshot(ctx context.Context) error {
 	var clip *page.Viewport
 	var err error
 	if len(c.targets) > 0 {
-		err = c.with(ctx, c.targets[0], visible, func(e element) (err error) {
+		err = c.withElement(ctx, c.targets[0], visible, func(e element) (err error) {
 			clip, err = e.clip(ctx)
 			return err
 		})
-	} else if c.has("--full") {
+	} else if c.hasSwitch("--full") {
 		clip, err = c.tab.wholePage(ctx)
 	}
 	if err != nil {
@@ -90,7 +90,7 @@ func (c *command) screenshot(ctx context.Context) error {
 		return err
 	}
 	shot := Screenshot{Name: fmt.Sprintf("screenshot-%d.png", number), Address: c.tab.location(), PNG: png}
-	folder := fmt.Sprintf("screenshots/%d", c.browser().next())
+	folder := fmt.Sprintf("screenshots/%d", c.browser().nextSerial())
 	if err := c.browser().dir.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
@@ -105,29 +105,29 @@ func (c *command) screenshot(ctx context.Context) error {
 }
 
 func (t *tab) wholePage(ctx context.Context) (*page.Viewport, error) {
-	layout, err := call(ctx, t.link, page.GetLayoutMetrics, cdp.Empty{})
+	layout, err := call(ctx, t.endpoint, page.GetLayoutMetrics, cdp.Empty{})
 	if err != nil {
 		return nil, err
 	}
 	return &page.Viewport{Width: min(layout.CSSContentSize.Width, maxWindowSide), Height: layout.CSSContentSize.Height, Scale: 1}, nil
 }
 
-// clip returns the element's place on the top page.
+// clip returns the element's rectangle in the coordinates of the top document.
 func (e element) clip(ctx context.Context) (*page.Viewport, error) {
-	// This scrolls to it. Being covered is no reason to take no picture.
-	if _, err := ask[point](ctx, e.frame, "aim", e.ref, false, e.frame.owner != nil); err != nil {
+	// This call only scrolls to the element. Its result is ignored, since a covered element can still be captured.
+	if _, err := callScript[point](ctx, e.frame, "aim", e.ref, false, e.frame.owner != nil); err != nil {
 		return nil, err
 	}
-	box, err := ask[page.Viewport](ctx, e.frame, "boxOf", e.ref)
+	box, err := callScript[page.Viewport](ctx, e.frame, "boxOf", e.ref)
 	for owner := e.frame.owner; owner != nil && err == nil; owner = owner.frame.owner {
 		var outer page.Viewport
-		outer, err = ask[page.Viewport](ctx, owner.frame, "boxOf", owner.ref)
+		outer, err = callScript[page.Viewport](ctx, owner.frame, "boxOf", owner.ref)
 		box.X, box.Y = box.X+outer.X, box.Y+outer.Y
 	}
 	if err != nil {
 		return nil, err
 	}
-	layout, err := call(ctx, e.frame.tab.link, page.GetLayoutMetrics, cdp.Empty{})
+	layout, err := call(ctx, e.frame.tab.endpoint, page.GetLayoutMetrics, cdp.Empty{})
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// scrollShare of the view goes by in one scroll, so that no row is passed unseen.
+	// scrollShare is the part of the view that one scroll moves. It is below 1, so that no row is skipped.
 	scrollShare = 0.8
-	// viewsToEnd is further than any page goes.
+	// viewsToEnd is a distance, in views, that is longer than any page.
 	viewsToEnd = 100_000
 )
 
@@ -20,8 +20,8 @@ var scrollDirections = map[string]point{
 	"top": {Y: -viewsToEnd}, "bottom": {Y: viewsToEnd},
 }
 
-// wheel is a mouse event with both distances, which Chromium needs. chromedp's own leaves out a zero.
-type wheel struct {
+// wheelEvent is a mouse event that always has both distances, as Chromium requires. chromedp's type omits a zero.
+type wheelEvent struct {
 	Type   input.DispatchMouseEventType `json:"type"`
 	X      float64                      `json:"x"`
 	Y      float64                      `json:"y"`
@@ -29,7 +29,7 @@ type wheel struct {
 	DeltaY float64                      `json:"deltaY"`
 }
 
-var turnWheel = cdp.Command[wheel, cdp.Empty]{Method: input.DispatchMouseEvent.Method}
+var dispatchWheel = cdp.Command[wheelEvent, cdp.Empty]{Method: input.DispatchMouseEvent.Method}
 
 // scroll turns the wheel over the target, or over the middle of the window.
 func (c *command) scroll(ctx context.Context) error {
@@ -38,7 +38,7 @@ func (c *command) scroll(ctx context.Context) error {
 		return fmt.Errorf("scroll up, down, left, right, top or bottom, not %q", c.args[0])
 	}
 	return c.withRoot(ctx, func(e element) error {
-		size, err := ask[float64](ctx, e.frame, "viewSize", e.ref, views.X != 0)
+		size, err := callScript[float64](ctx, e.frame, "viewSize", e.ref, views.X != 0)
 		if err != nil {
 			return err
 		}
@@ -48,18 +48,18 @@ func (c *command) scroll(ctx context.Context) error {
 			at = point{X: float64(c.session.settings.width) / 2, Y: float64(c.session.settings.height) / 2}
 		})
 		if len(c.targets) > 0 {
-			done += " at " + c.naming(ctx, c.targets[0], e)
-			if at, err = e.approach(ctx, false); err != nil {
+			done += " at " + c.targetLabel(ctx, c.targets[0], e)
+			if at, err = e.moveMouseTo(ctx, false); err != nil {
 				return err
 			}
 		}
-		return c.act(ctx, done, func(*action) error {
-			if err := do(ctx, c.tab.link, turnWheel, wheel{input.DispatchMouseEventTypeMouseWheel, at.X, at.Y, views.X * size, views.Y * size}); err != nil {
+		return c.performAction(ctx, done, func(*action) error {
+			if err := do(ctx, c.tab.endpoint, dispatchWheel, wheelEvent{input.DispatchMouseEventTypeMouseWheel, at.X, at.Y, views.X * size, views.Y * size}); err != nil {
 				return err
 			}
-			// The page hears of a scroll a frame after it is drawn.
-			c.tab.top().nextFrame(ctx)
-			c.tab.top().nextFrame(ctx)
+			// The page gets its scroll event one frame after the scroll is drawn.
+			c.tab.top().waitAnimationFrame(ctx)
+			c.tab.top().waitAnimationFrame(ctx)
 			return nil
 		})
 	})

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxNotes = 200
-	// pollInterval is how often a wait looks again.
+	maxEvents = 200
+	// pollInterval is the pause between two tries of a wait.
 	pollInterval = 15 * time.Millisecond
 )
 
@@ -22,37 +22,37 @@ type session struct {
 	browser  *Browser
 	chromium *chromium
 	id       cdp.BrowserContextID
-	// alive ends with ErrCrashed.
+	// alive is cancelled with ErrCrashed when the session crashes or is closed.
 	alive context.Context
 	end   context.CancelCauseFunc
-	// turn admits one command at a time. It guards the fields down to the next comment.
-	turn    chan struct{}
-	saved   savedSession
-	lastRef int
+	// commandLock admits one command at a time. It guards saved and lastRef.
+	commandLock chan struct{}
+	saved       savedSession
+	lastRef     int
 
-	// chromium.state guards the rest.
-	settings settings
+	// chromium.stateMu guards the remaining fields.
+	settings tabSettings
 	tabs     []*tab
 	current  *tab
-	// unseeded is the storage of a copied session, until a page of its origin has been loaded.
-	unseeded []savedStorage
-	// popupDue is when a page last asked for a tab that has not come yet.
-	popupDue time.Time
-	dialogs  dialogChoice
-	// notes is what has happened since an action last reported.
-	notes []string
-	// problems is the errors since the last `open`.
+	// pendingStorage is the saved storage of each origin that this session has not loaded a page from yet.
+	pendingStorage []savedStorage
+	// popupRequestedAt is when a page last asked for a tab that has not opened yet.
+	popupRequestedAt time.Time
+	dialogs          dialogChoice
+	// events describes what has happened since an action last reported, such as dialogs and downloads.
+	events []string
+	// problems holds the errors since the last `open`.
 	problems  []Problem
 	downloads []*download
-	// slow holds the kinds of request that an action has given up on.
-	slow map[string]bool
-	// allow, if set, limits the requests; refusedScript is whether it has kept a script away.
+	// slowRequests holds the kinds of request that an action has stopped waiting for.
+	slowRequests map[string]bool
+	// allow, if set, limits the requests. refusedScript is set once it has refused a script.
 	allow         func(address string) bool
 	refusedScript bool
 }
 
-// settings apply to every tab of a session.
-type settings struct {
+// tabSettings apply to every tab of a session.
+type tabSettings struct {
 	width, height int64
 	insecure      bool
 }
@@ -64,7 +64,7 @@ type Problem struct {
 	Kind ProblemKind
 	// URL is what was requested, or the script that threw.
 	URL string
-	// Status is a failed request's, if it got one.
+	// Status is the HTTP status of a failed request, if it got a response.
 	Status int
 	Text   string
 }
@@ -84,19 +84,19 @@ func (b *Browser) newSession(ctx context.Context, saved savedSession) (*session,
 	if err != nil {
 		return nil, err
 	}
-	created, err := call(ctx, c.link, target.CreateBrowserContext, target.CreateBrowserContextParams{})
+	created, err := call(ctx, c.endpoint, target.CreateBrowserContext, target.CreateBrowserContextParams{})
 	if err != nil {
 		return nil, err
 	}
 	s := &session{
-		browser: b, chromium: c, id: created.BrowserContextID, turn: make(chan struct{}, 1), slow: map[string]bool{},
-		settings: settings{width: 1280, height: 720},
+		browser: b, chromium: c, id: created.BrowserContextID, commandLock: make(chan struct{}, 1), slowRequests: map[string]bool{},
+		settings: tabSettings{width: 1280, height: 720},
 	}
 	s.alive, s.end = context.WithCancelCause(c.alive)
-	c.state.Lock()
+	c.stateMu.Lock()
 	c.sessions[s.id] = s
-	c.state.Unlock()
-	err = do(ctx, c.link, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
+	c.stateMu.Unlock()
+	err = do(ctx, c.endpoint, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
 		Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllowAndName, BrowserContextID: s.id,
 		DownloadPath: b.path(downloadDir), EventsEnabled: new(true),
 	})
@@ -109,21 +109,21 @@ func (b *Browser) newSession(ctx context.Context, saved savedSession) (*session,
 func (s *session) close(ctx context.Context) {
 	s.locked(func() { delete(s.chromium.sessions, s.id) })
 	s.end(ErrCrashed)
-	// If this fails, the session goes when Chromium does.
-	_ = do(ctx, s.chromium.link, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: s.id})
+	// If this fails, the session is removed when Chromium exits.
+	_ = do(ctx, s.chromium.endpoint, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: s.id})
 }
 
 // locked runs f while no event is being handled.
 func (s *session) locked(f func()) {
-	s.chromium.state.Lock()
-	defer s.chromium.state.Unlock()
+	s.chromium.stateMu.Lock()
+	defer s.chromium.stateMu.Unlock()
 	f()
 }
 
-// take waits for the session's turn. The context that it returns also ends with a crash.
-func (s *session) take(ctx context.Context) (_ context.Context, release func(), err error) {
+// acquire waits for commandLock. The context that it returns is also cancelled by a crash.
+func (s *session) acquire(ctx context.Context) (_ context.Context, release func(), err error) {
 	select {
-	case s.turn <- struct{}{}:
+	case s.commandLock <- struct{}{}:
 	case <-ctx.Done():
 		return nil, nil, context.Cause(ctx)
 	}
@@ -132,7 +132,7 @@ func (s *session) take(ctx context.Context) (_ context.Context, release func(), 
 	return ctx, func() {
 		stop()
 		cancel(nil)
-		<-s.turn
+		<-s.commandLock
 	}, nil
 }
 
@@ -145,7 +145,7 @@ func (s *session) currentTab() (t *tab) {
 // ensureTab returns the current tab, and opens one if there is none.
 func (s *session) ensureTab(ctx context.Context) (*tab, error) {
 	if s.currentTab() == nil {
-		if err := do(ctx, s.chromium.link, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", BrowserContextID: s.id}); err != nil {
+		if err := do(ctx, s.chromium.endpoint, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", BrowserContextID: s.id}); err != nil {
 			return nil, err
 		}
 	}
@@ -153,13 +153,13 @@ func (s *session) ensureTab(ctx context.Context) (*tab, error) {
 		if t := s.currentTab(); t != nil {
 			return t, t.awaitReady(ctx)
 		}
-		if err := pause(ctx); err != nil {
+		if err := sleepPollInterval(ctx); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func pause(ctx context.Context) error {
+func sleepPollInterval(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -168,19 +168,19 @@ func pause(ctx context.Context) error {
 	}
 }
 
-// The methods below are called with chromium.state held.
+// The methods below are called with chromium.stateMu held.
 
-func (s *session) note(format string, args ...any) {
-	if len(s.notes) < maxNotes {
-		s.notes = append(s.notes, fmt.Sprintf(format, args...))
+func (s *session) addEvent(format string, args ...any) {
+	if len(s.events) < maxEvents {
+		s.events = append(s.events, fmt.Sprintf(format, args...))
 	}
 }
 
 func (s *session) addProblem(p Problem) {
-	if len(s.problems) < maxNotes {
+	if len(s.problems) < maxEvents {
 		s.problems = append(s.problems, p)
 	}
-	s.note("%s", s.browser.problemLine(p))
+	s.addEvent("%s", s.browser.problemLine(p))
 }
 
 func (s *session) removeTab(t *tab) {
@@ -196,8 +196,8 @@ func (s *session) removeTab(t *tab) {
 		}
 	}
 	if s.current == nil {
-		s.note("tab %d closed, and none is left", index+1)
+		s.addEvent("tab %d closed, and none is left", index+1)
 		return
 	}
-	s.note("tab %d closed; the current tab is %d", index+1, slices.Index(s.tabs, s.current)+1)
+	s.addEvent("tab %d closed; the current tab is %d", index+1, slices.Index(s.tabs, s.current)+1)
 }

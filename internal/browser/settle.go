@@ -12,36 +12,36 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// The bounds on waiting for a page that never rests.
+// These limit the wait for a page that never settles.
 const (
 	loadLimit    = 30 * time.Second
 	settleLimit  = 20 * time.Second
 	timerLimit   = 3 * time.Second
 	changesLimit = 300 * time.Millisecond
-	// navigationDelay is how long a navigation that was asked for may take to start, and popupDelay a tab.
+	// navigationDelay is how long a requested navigation may take to start. popupDelay is the same for a new tab.
 	navigationDelay = 500 * time.Millisecond
 	popupDelay      = 3 * time.Second
-	// frameLimit is for a document that draws no frames, or runs no scripts.
+	// frameLimit bounds the wait for an animation frame, since a document may draw none or run no scripts.
 	frameLimit = 250 * time.Millisecond
 
 	maxWatchedFrames = 12
 	maxLinesOfAKind  = 12
 )
 
-// action is the time from before an input until the page has settled.
+// action tracks a page from just before an input until it has settled.
 type action struct {
 	session *session
-	// before holds the tabs that were open at the start.
-	before map[*tab]position
+	// before holds the state of each tab that was open at the start.
+	before map[*tab]tabState
 	// watched is the tab that gets the input, and the one that opened it.
 	watched []*tab
-	// opening is set if the action was to open an address, which is no reload even if it is the same.
+	// opening is set for `open`, which is not reported as a reload even if the address is the same.
 	opening bool
-	// unsettled is what the page was still waiting for when the time was up.
+	// unsettled lists what the action was still waiting for when it timed out.
 	unsettled []string
 }
 
-type position struct {
+type tabState struct {
 	address   string
 	documents int
 }
@@ -55,13 +55,13 @@ type change struct {
 
 // beginAction starts to watch the current tab. If compare is set, the action will report what changed in its documents.
 func (s *session) beginAction(ctx context.Context, compare bool) *action {
-	a := &action{session: s, before: map[*tab]position{}}
+	a := &action{session: s, before: map[*tab]tabState{}}
 	s.locked(func() {
 		for _, t := range s.tabs {
-			a.before[t] = position{t.address, t.documents}
+			a.before[t] = tabState{t.address, t.documents}
 			if s.current != nil && (t == s.current || t == s.current.opener) {
 				a.watched = append(a.watched, t)
-				t.traffic.begin()
+				t.traffic.beginAction()
 				t.chooser = nil
 			}
 		}
@@ -69,14 +69,14 @@ func (s *session) beginAction(ctx context.Context, compare bool) *action {
 	for _, t := range a.watched {
 		for _, f := range t.allFrames() {
 			if compare {
-				_, _ = ask[any](ctx, f, "startWatching") // A frame that has gone has no changes.
+				_, _ = callScript[any](ctx, f, "startWatching") // A frame that has gone has no changes.
 			}
 		}
 	}
 	return a
 }
 
-// allFrames starts with the top one. The others have no owner set.
+// allFrames returns the tab's frames, the top one first. Their owner fields are not set.
 func (t *tab) allFrames() []frame {
 	frames := []frame{t.top()}
 	t.session.locked(func() {
@@ -89,29 +89,30 @@ func (t *tab) allFrames() []frame {
 	return frames
 }
 
-// pending is what an action waits for outside the documents.
-type pending struct {
+// pendingWork is what an action waits for outside the documents: requests, navigations, new tabs and downloads.
+type pendingWork struct {
 	tabs     []*tab
 	what     []string
 	loading  bool
 	progress int
 }
 
-func (a *action) pending() (p pending) {
+func (a *action) pendingWork() (p pendingWork) {
 	s := a.session
 	s.locked(func() {
 		for _, t := range s.tabs {
 			if _, old := a.before[t]; old && !slices.Contains(a.watched, t) {
 				continue
 			}
-			p.tabs, p.progress = append(p.tabs, t), p.progress+t.traffic.progress+t.documents
+			p.tabs = append(p.tabs, t)
+			p.progress += t.traffic.progress + t.documents
 			p.what = append(p.what, t.pendingRequests()...)
-			p.loading = p.loading || t.loading || time.Since(t.navigationDue) < navigationDelay
+			p.loading = p.loading || t.loading || time.Since(t.navigationRequestedAt) < navigationDelay
 		}
 		if p.loading {
 			p.what = append(p.what, "the page to load")
 		}
-		if time.Since(s.popupDue) < popupDelay {
+		if time.Since(s.popupRequestedAt) < popupDelay {
 			p.what = append(p.what, "a new tab")
 		}
 		if slices.ContainsFunc(s.downloads, func(d *download) bool { return !d.ended }) {
@@ -121,13 +122,14 @@ func (a *action) pending() (p pending) {
 	return p
 }
 
-// settle returns once a frame has passed with no request, short timer, animation or change, or a bound is reached.
-func (a *action) settle(ctx context.Context) error {
+// waitUntilSettled returns once an animation frame has passed with no request, short timer, animation or DOM change,
+// or once a time limit is reached.
+func (a *action) waitUntilSettled(ctx context.Context) error {
 	started := time.Now()
 	var onTimers, onChanges time.Duration
 	for {
 		round := time.Now()
-		first := a.pending()
+		first := a.pendingWork()
 		if elapsed := time.Since(started); elapsed > loadLimit || elapsed > settleLimit && !first.loading {
 			a.unsettled = first.what
 			return nil
@@ -135,13 +137,13 @@ func (a *action) settle(ctx context.Context) error {
 		var now activity
 		if !first.loading {
 			var err error
-			if now, err = observe(ctx, first.tabs); err != nil {
+			if now, err = pollActivity(ctx, first.tabs); err != nil {
 				return err
 			}
 		}
-		switch second := a.pending(); {
+		switch second := a.pendingWork(); {
 		case len(first.what) > 0 || len(second.what) > 0:
-			if err := pause(ctx); err != nil {
+			if err := sleepPollInterval(ctx); err != nil {
 				return err
 			}
 		case first.progress != second.progress || len(first.tabs) != len(second.tabs):
@@ -157,37 +159,42 @@ func (a *action) settle(ctx context.Context) error {
 
 type activity struct{ Waiting, Mutated bool }
 
-// observe lets a frame pass in each tab, and says whether any document is still busy.
-func observe(ctx context.Context, tabs []*tab) (all activity, err error) {
+// pollActivity waits for an animation frame in each tab, and reports whether any document is still busy.
+func pollActivity(ctx context.Context, tabs []*tab) (all activity, err error) {
 	for _, t := range tabs {
-		t.top().nextFrame(ctx)
+		t.top().waitAnimationFrame(ctx)
 		for _, f := range t.allFrames() {
-			one, err := ask[activity](ctx, f, "activity")
+			one, err := callScript[activity](ctx, f, "activity")
 			if err != nil && !errors.Is(err, errDocumentGone) {
 				return all, err
 			}
-			all.Waiting, all.Mutated = all.Waiting || one.Waiting, all.Mutated || one.Mutated || err != nil
+			all.Waiting = all.Waiting || one.Waiting
+			all.Mutated = all.Mutated || one.Mutated || err != nil
 		}
 	}
 	return all, nil
 }
 
-func (f frame) nextFrame(ctx context.Context) {
+func (f frame) waitAnimationFrame(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, frameLimit)
 	defer cancel()
-	_, _ = ask[any](ctx, f, "nextFrame") // The call that follows meets the same error.
+	_, _ = callScript[any](ctx, f, "nextFrame") // The next call gets the same error, and reports it.
 }
 
-// report says what the action changed. With always, it also says so if the page stayed.
+// report returns the lines that say what the action changed. With always, it also says so if the document and its
+// address did not change.
 func (a *action) report(ctx context.Context, always bool) (lines []string) {
 	s := a.session
 	var tabs []*tab
 	var current *tab
-	s.locked(func() { tabs, current = slices.Clone(s.tabs), s.current })
+	s.locked(func() {
+		tabs = slices.Clone(s.tabs)
+		current = s.current
+	})
 	for i, t := range tabs {
 		before, old := a.before[t]
-		var now position
-		s.locked(func() { now = position{t.address, t.documents} })
+		var now tabState
+		s.locked(func() { now = tabState{t.address, t.documents} })
 		switch {
 		case !old && t == current:
 			lines = append(lines, fmt.Sprintf("new tab %d, now the current one: %s", i+1, t.heading(ctx)))
@@ -204,27 +211,30 @@ func (a *action) report(ctx context.Context, always bool) (lines []string) {
 			lines = append(lines, "page: same document")
 		}
 	}
-	lines = append(lines, s.takeNotes()...)
+	lines = append(lines, s.takeEvents()...)
 	if len(a.unsettled) > 0 {
 		lines = append(lines, "not settled: still waiting for "+strings.Join(text.Few(a.unsettled, 3), ", "))
 	}
-	if !slices.Contains(a.watched, current) || len(a.unsettled) > 0 && a.pending().loading {
+	if !slices.Contains(a.watched, current) || len(a.unsettled) > 0 && a.pendingWork().loading {
 		return lines
 	}
 	var changes []change
 	for _, f := range current.allFrames() {
-		more, _ := ask[[]change](ctx, f, "stopWatching") // A frame that has gone has no changes.
+		more, _ := callScript[[]change](ctx, f, "stopWatching") // A frame that has gone has no changes.
 		changes = append(changes, more...)
 	}
 	return append(lines, s.browser.changeLines(changes)...)
 }
 
-func (s *session) takeNotes() (notes []string) {
-	s.locked(func() { notes, s.notes = slices.Compact(s.notes), nil })
-	return text.Few(notes, 2*maxLinesOfAKind)
+func (s *session) takeEvents() (events []string) {
+	s.locked(func() {
+		events = slices.Compact(s.events)
+		s.events = nil
+	})
+	return text.Few(events, 2*maxLinesOfAKind)
 }
 
-// changeLines keeps the changes of one kind together.
+// changeLines formats the changes, grouped by kind.
 func (b *Browser) changeLines(changes []change) (lines []string) {
 	var kinds []string
 	byKind := map[string][]string{}
@@ -249,15 +259,16 @@ func (b *Browser) changeLines(changes []change) (lines []string) {
 
 func (t *tab) location() (address string) {
 	t.session.locked(func() { address = t.address })
-	return t.session.browser.brief(address)
+	return t.session.browser.shortLine(address)
 }
 
-// heading gives the tab's address, status and title.
+// heading returns the tab's address, HTTP status and title on one line.
 func (t *tab) heading(ctx context.Context) string {
 	heading := t.location()
 	loading := false
 	t.session.locked(func() {
-		if loading = t.loading; t.status != 0 {
+		loading = t.loading
+		if t.status != 0 {
 			heading += fmt.Sprintf(" (%d)", t.status)
 		}
 	})

@@ -18,13 +18,13 @@ import (
 const (
 	maxRequest  = 4 << 20
 	maxSessions = 16
-	// wrapUpLimit bounds what is done with a page after its step: the page may hang.
-	wrapUpLimit = 10 * time.Second
-	// notFound is a shell's exit status for a missing program.
-	notFound = 127
+	// cleanupLimit bounds the work on a page after its step has ended, since the page may hang.
+	cleanupLimit = 10 * time.Second
+	// notFoundExit is a shell's exit status for a missing program.
+	notFoundExit = 127
 )
 
-// ErrNoPage means that a step went on from a page that no step has opened, as under --step.
+// ErrNoPage means that a command needs a page, but no step has opened one. This can happen under --step.
 var ErrNoPage = errors.New("no page is open; start with: browser open URL")
 
 // Step answers the `browser` commands of one step.
@@ -36,21 +36,21 @@ type Step struct {
 	cancel   context.CancelFunc
 	serving  sync.WaitGroup
 
-	// turn lets one command at a time choose its session.
-	turn sync.Mutex
+	// sessionMu lets one command at a time choose its session.
+	sessionMu sync.Mutex
 
 	mu          sync.Mutex
 	sessions    map[string]*session
 	last        *session
-	trouble     error
+	err         error
 	use         Use
 	screenshots []Screenshot
 }
 
-// Step begins a step, which goes on in the sessions that earlier steps left. A
-// parallel one works in copies of them. The caller must call Close.
+// Step begins a step, which continues in the sessions that earlier steps left. A parallel step works in copies of
+// them. The caller must call Close.
 func (b *Browser) Step(number int, parallel bool) (*Step, error) {
-	listener, err := net.Listen("unix", b.path(fmt.Sprintf("%d.sock", b.next())))
+	listener, err := net.Listen("unix", b.path(fmt.Sprintf("%d.sock", b.nextSerial())))
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for browser commands: %w", err)
 	}
@@ -73,17 +73,18 @@ func (s *Step) Env(env []string) []string {
 	return append(s.browser.withCommands(env), client.SocketVariable+"="+s.listener.Addr().String())
 }
 
-// Err says why the browser could not show the step anything. It wraps ErrUnavailable, ErrNoPage or ErrCrashed, or is nil.
+// Err returns the reason why the step could not use the browser, or nil. It wraps ErrUnavailable, ErrNoPage or
+// ErrCrashed.
 func (s *Step) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.trouble
+	return s.err
 }
 
 // Use counts a step's commands so far.
 type Use struct {
 	Commands int
-	// FailedActions counts those that should have changed the page, and did not.
+	// FailedActions counts the commands that were meant to change the page, and failed.
 	FailedActions int
 }
 
@@ -99,19 +100,19 @@ func (s *Step) Close() {
 	_ = s.listener.Close()
 	s.cancel()
 	s.serving.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), wrapUpLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
 	defer cancel()
 	for name, used := range s.sessions {
 		used.save(ctx)
-		if spare := s.handOn(name, used); spare != nil {
+		if spare := s.passOnSession(name, used); spare != nil {
 			spare.close(ctx)
 		}
 	}
 }
 
-// handOn leaves a session to later steps, and returns the one that is no longer needed, if any.
-// Of parallel steps that each began a session of one name, the first in the flow hands it on.
-func (s *Step) handOn(name string, used *session) (spare *session) {
+// passOnSession leaves a session to later steps, and returns the one that is no longer needed, if any. If several
+// parallel steps began a session of the same name, that of the first in the flow is kept.
+func (s *Step) passOnSession(name string, used *session) (spare *session) {
 	b := s.browser
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -119,12 +120,12 @@ func (s *Step) handOn(name string, used *session) (spare *session) {
 		b.sessions[name] = used
 		return nil
 	}
-	rival, found := b.offered[name]
-	if b.sessions[name] != nil || found && rival.step < s.number {
+	other, found := b.parallelSessions[name]
+	if b.sessions[name] != nil || found && other.step < s.number {
 		return used
 	}
-	b.offered[name] = offer{used, s.number}
-	return rival.session
+	b.parallelSessions[name] = parallelSession{used, s.number}
+	return other.session
 }
 
 func (s *Step) serve(ctx context.Context, connection net.Conn) {
@@ -136,17 +137,18 @@ func (s *Step) serve(ctx context.Context, connection net.Conn) {
 		return
 	}
 	go func() {
-		// A command that is killed stops its action.
+		// The connection closes if the command is killed, and that cancels its action.
 		_, _ = io.Copy(io.Discard, connection)
 		cancel()
 	}()
 	printed, err := s.run(ctx, request)
 	reply := client.Reply{Stdout: text.Clean(printed)}
 	if err != nil {
-		reply.Stderr, reply.Exit = text.Clean("browser: "+err.Error()+"\n"), 1
+		reply.Stderr = text.Clean("browser: " + err.Error() + "\n")
+		reply.Exit = 1
 	}
 	if errors.Is(err, ErrUnavailable) {
-		reply.Exit = notFound
+		reply.Exit = notFoundExit
 	}
 	_ = json.NewEncoder(connection).Encode(reply)
 }
@@ -160,32 +162,33 @@ func (s *Step) run(ctx context.Context, request client.Request) (printed string,
 		return help, nil
 	}
 	c.step = s
-	if c.session, err = s.session(ctx, c.sessionName, c.name == "open"); err == nil {
+	if c.session, err = s.sessionFor(ctx, c.sessionName, c.name == "open"); err == nil {
 		err = c.execute(ctx)
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.use.Commands++
-	if err != nil && !slices.Contains(readingCommands, c.name) {
+	if err != nil && !slices.Contains(readOnlyCommands, c.name) {
 		s.use.FailedActions++
 	}
 	switch {
-	case errors.Is(s.trouble, ErrCrashed):
+	case errors.Is(s.err, ErrCrashed):
 	case errors.Is(err, ErrUnavailable), errors.Is(err, ErrCrashed), errors.Is(err, ErrNoPage):
-		s.trouble = err
+		s.err = err
 	case c.name == "open":
-		s.trouble = nil
+		s.err = nil
 	}
 	return c.output.String(), err
 }
 
-// session returns the named session, which it makes, copies or restores as needed.
-func (s *Step) session(ctx context.Context, name string, opening bool) (*session, error) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
+// sessionFor returns the named session, which it creates, copies or restores as needed.
+func (s *Step) sessionFor(ctx context.Context, name string, opening bool) (*session, error) {
+	s.sessionMu.Lock()
+	defer s.sessionMu.Unlock()
 	s.mu.Lock()
-	own, count := s.sessions[name], len(s.sessions)
+	own := s.sessions[name]
+	count := len(s.sessions)
 	s.mu.Unlock()
 	s.browser.mu.Lock()
 	earlier := s.browser.sessions[name]
@@ -195,15 +198,17 @@ func (s *Step) session(ctx context.Context, name string, opening bool) (*session
 	if found == nil && !s.parallel {
 		found = earlier
 	}
-	// A later step that starts by opening a page has lost nothing to a crash.
+	// A crash in an earlier step does not affect a step that starts by opening a page.
 	lost := found != nil && found.alive.Err() != nil && (own != nil || !opening)
 	if found == nil || found.alive.Err() != nil {
 		if own == nil && count >= maxSessions {
 			return nil, fmt.Errorf("a step can use %d sessions", maxSessions)
 		}
 		var saved savedSession
-		if from := slices.DeleteFunc([]*session{own, earlier}, func(each *session) bool { return each == nil }); len(from) > 0 {
-			saved = from[0].saved
+		if own != nil {
+			saved = own.saved
+		} else if earlier != nil {
+			saved = earlier.saved
 		}
 		if found != nil {
 			found.close(ctx)
@@ -215,9 +220,10 @@ func (s *Step) session(ctx context.Context, name string, opening bool) (*session
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sessions[name], s.last = found, found
+	s.sessions[name] = found
+	s.last = found
 	if lost {
-		s.trouble = ErrCrashed
+		s.err = ErrCrashed
 		if !opening {
 			return nil, ErrCrashed
 		}

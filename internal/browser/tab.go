@@ -22,23 +22,23 @@ import (
 	"github.com/chromedp/cdproto/target"
 )
 
-// tab is a tab or popup. Its fields after ready are guarded by chromium.state.
+// tab is a tab or a popup. The fields after ready are guarded by chromium.stateMu.
 type tab struct {
-	link    link
-	session *session
-	id      cdp.FrameID
-	opener  *tab
-	ready   chan struct{}
+	endpoint endpoint
+	session  *session
+	id       cdp.FrameID
+	opener   *tab
+	ready    chan struct{}
 
 	closed  bool
 	address string
-	// status is that of the document's response; 0 if it had none.
+	// status is the HTTP status of the document's response, or 0 if it had none.
 	status int
 	// documents counts the documents that the tab has shown.
 	documents int
-	// navigationDue is when the page asked to navigate, until the navigation starts.
-	navigationDue time.Time
-	// loading lasts from then until the document is parsed.
+	// navigationRequestedAt is when the page asked to navigate. It is cleared when the navigation starts.
+	navigationRequestedAt time.Time
+	// loading is set from the start of a navigation until the document is parsed.
 	loading bool
 	frames  map[cdp.FrameID]*frameState
 	// opened lists the tabs that this one opened.
@@ -48,50 +48,54 @@ type tab struct {
 	dragged *input.DragData
 }
 
-// frameState says where a frame's document lives.
+// frameState says how to reach a frame's document.
 type frameState struct {
-	link link
-	// world is proctor's script in that document; 0 until it is needed.
+	endpoint endpoint
+	// world is the isolated world that holds proctor's script in that document. It is 0 until it is needed.
 	world runtime.ExecutionContextID
 }
 
 type fileChooser struct {
-	link link
-	node cdp.BackendNodeID
+	endpoint endpoint
+	node     cdp.BackendNodeID
 }
 
-func (s *session) addTab(l link, info *target.Info) *tab {
+func (s *session) addTab(l endpoint, info *target.Info) *tab {
 	id := cdp.FrameID(info.TargetID)
-	t := &tab{link: l, session: s, id: id, ready: make(chan struct{}), address: "about:blank", frames: map[cdp.FrameID]*frameState{id: {link: l}}}
+	t := &tab{endpoint: l, session: s, id: id, ready: make(chan struct{}), address: "about:blank", frames: map[cdp.FrameID]*frameState{id: {endpoint: l}}}
 	if i := slices.IndexFunc(s.tabs, func(each *tab) bool { return each.id == cdp.FrameID(info.OpenerID) }); i >= 0 {
 		t.opener = s.tabs[i]
 	}
 	if from := cmp.Or(t.opener, s.current); from != nil {
-		from.opened, t.navigationDue = append(from.opened, id), time.Now()
+		from.opened = append(from.opened, id)
+		t.navigationRequestedAt = time.Now()
 	}
-	t.traffic.begin()
-	s.tabs, s.current, s.popupDue = append(s.tabs, t), t, time.Time{}
-	go func(chosen settings) {
+	t.traffic.beginAction()
+	s.tabs = append(s.tabs, t)
+	s.current = t
+	s.popupRequestedAt = time.Time{}
+	go func(chosen tabSettings) {
 		defer close(t.ready)
 		chosen.apply(l)
 		post(l, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 		post(l, inspector.Enable, cdp.Empty{})
-		// A tab that fails here fails its first command too.
-		_, _ = s.listen(l)(s.alive)
+		// The error is ignored: a tab that fails here also fails its first command.
+		_, _ = s.subscribe(l)(s.alive)
 	}(s.settings)
 	return t
 }
 
-// apply returns a function that waits until the settings hold.
-func (chosen settings) apply(l link) func(context.Context) (cdp.Empty, error) {
+// apply sends the settings to a tab. The function that it returns waits until they are in effect.
+func (chosen tabSettings) apply(l endpoint) func(context.Context) (cdp.Empty, error) {
 	if chosen.insecure {
 		post(l, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true})
 	}
 	return post(l, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: chosen.width, Height: chosen.height, DeviceScaleFactor: 1})
 }
 
-// listen asks for a held target's events, and lets it run. A held target may not answer until then.
-func (s *session) listen(l link) func(context.Context) (cdp.Empty, error) {
+// subscribe enables the events of a paused target, and then resumes it. The commands are sent without waiting, since
+// a paused target may not answer.
+func (s *session) subscribe(l endpoint) func(context.Context) (cdp.Empty, error) {
 	post(l, page.Enable, page.EnableParams{})
 	post(l, runtime.Enable, cdp.Empty{})
 	post(l, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(0)), MaxPostDataSize: new(int64(1024))})
@@ -103,7 +107,7 @@ func (s *session) listen(l link) func(context.Context) (cdp.Empty, error) {
 		post(l, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true})
 		post(l, fetch.Enable, fetch.EnableParams{})
 	}
-	post(l, target.SetAutoAttach, attachTo("iframe"))
+	post(l, target.SetAutoAttach, autoAttachParams("iframe"))
 	return post(l, runtime.RunIfWaitingForDebugger, cdp.Empty{})
 }
 
@@ -116,27 +120,27 @@ func (t *tab) awaitReady(ctx context.Context) error {
 	}
 }
 
-// The methods below are called with chromium.state held.
+// The methods below are called with chromium.stateMu held.
 
-func (t *tab) addFrameProcess(l link, info *target.Info) {
-	t.frames[cdp.FrameID(info.TargetID)] = &frameState{link: l}
-	go t.session.listen(l)
+func (t *tab) addFrameProcess(l endpoint, info *target.Info) {
+	t.frames[cdp.FrameID(info.TargetID)] = &frameState{endpoint: l}
+	go t.session.subscribe(l)
 }
 
 func (t *tab) detach(session target.SessionID) {
-	if session == t.link.session {
+	if session == t.endpoint.session {
 		t.session.removeTab(t)
 		return
 	}
 	for id, state := range t.frames {
-		if state.link.session == session {
+		if state.endpoint.session == session {
 			delete(t.frames, id)
-			t.traffic.forget(id)
+			t.traffic.dropFrame(id)
 		}
 	}
 }
 
-func (t *tab) onEvent(from link, message *cdproto.Message) {
+func (t *tab) onEvent(from endpoint, message *cdproto.Message) {
 	switch message.Method.Domain() {
 	case "Network":
 		t.onNetworkEvent(message)
@@ -149,71 +153,76 @@ func (t *tab) onEvent(from link, message *cdproto.Message) {
 		t.onPromptEvent(from, message)
 	}
 	on(message, input.DragIntercepted, func(event input.EventDragIntercepted) { t.dragged = event.Data })
-	if string(message.Method) == inspector.TargetCrashed.Method && from == t.link {
+	if string(message.Method) == inspector.TargetCrashed.Method && from == t.endpoint {
 		t.session.end(ErrCrashed)
 	}
 }
 
-// byUser leaves out the frames that a page loads by itself, such as advertisements.
-var byUser = []page.ClientNavigationReason{
+// userNavigations are the reasons for which a frame's navigation is reported. They leave out frames that a page loads
+// by itself, such as advertisements.
+var userNavigations = []page.ClientNavigationReason{
 	page.ClientNavigationReasonAnchorClick, page.ClientNavigationReasonFormSubmissionGet, page.ClientNavigationReasonFormSubmissionPost,
 }
 
-func (t *tab) onFrameEvent(from link, message *cdproto.Message) {
+func (t *tab) onFrameEvent(from endpoint, message *cdproto.Message) {
 	on(message, page.FrameAttached, func(event page.EventFrameAttached) {
 		if t.frames[event.FrameID] == nil {
-			t.frames[event.FrameID] = &frameState{link: from}
+			t.frames[event.FrameID] = &frameState{endpoint: from}
 		}
 	})
 	on(message, page.FrameDetached, func(event page.EventFrameDetached) {
 		if event.Reason == page.FrameDetachedReasonRemove {
 			delete(t.frames, event.FrameID)
-			t.traffic.forget(event.FrameID)
+			t.traffic.dropFrame(event.FrameID)
 		}
 	})
 	on(message, page.FrameRequestedNavigation, func(event page.EventFrameRequestedNavigation) {
 		switch {
 		case event.Disposition != page.ClientNavigationDispositionCurrentTab:
-			t.session.popupDue = time.Now()
+			t.session.popupRequestedAt = time.Now()
 		case event.FrameID == t.id:
-			t.navigationDue = time.Now()
-		case slices.Contains(byUser, event.Reason):
-			t.session.note("frame: went to %s", t.session.browser.brief(event.URL))
+			t.navigationRequestedAt = time.Now()
+		case slices.Contains(userNavigations, event.Reason):
+			t.session.addEvent("frame: went to %s", t.session.browser.shortLine(event.URL))
 		}
 	})
 	on(message, page.FrameStartedLoading, func(event page.EventFrameStartedLoading) {
 		if event.FrameID == t.id {
-			t.navigationDue, t.loading = time.Time{}, true
+			t.navigationRequestedAt = time.Time{}
+			t.loading = true
 		}
 	})
 	on(message, page.FrameNavigated, func(event page.EventFrameNavigated) { t.onNewDocument(from, event.Frame) })
 	on(message, page.NavigatedWithinDocument, func(event page.EventNavigatedWithinDocument) {
 		if event.FrameID == t.id {
-			t.address, t.navigationDue = event.URL, time.Time{}
+			t.address = event.URL
+			t.navigationRequestedAt = time.Time{}
 		}
 	})
-	on(message, page.DomContentEventFired, func(page.EventDomContentEventFired) { t.loading = t.loading && from != t.link })
+	on(message, page.DomContentEventFired, func(page.EventDomContentEventFired) { t.loading = t.loading && from != t.endpoint })
 	on(message, page.FrameStoppedLoading, func(event page.EventFrameStoppedLoading) { t.loading = t.loading && event.FrameID != t.id })
 }
 
-func (t *tab) onNewDocument(from link, frame *cdp.Frame) {
+func (t *tab) onNewDocument(from endpoint, frame *cdp.Frame) {
 	t.traffic.replaceDocument(frame.ID, frame.LoaderID, frame.ID == t.id)
 	if frame.ID != t.id {
-		t.frames[frame.ID] = &frameState{link: from}
+		t.frames[frame.ID] = &frameState{endpoint: from}
 		return
 	}
-	t.frames = map[cdp.FrameID]*frameState{t.id: {link: from}}
-	t.address, t.status = cmp.Or(frame.UnreachableURL, frame.URL+frame.URLFragment), t.traffic.documentStatus
+	t.frames = map[cdp.FrameID]*frameState{t.id: {endpoint: from}}
+	t.address = cmp.Or(frame.UnreachableURL, frame.URL+frame.URLFragment)
+	t.status = t.traffic.documentStatus
 	t.traffic.documentStatus = 0
-	t.navigationDue, t.loading = time.Time{}, true
+	t.navigationRequestedAt = time.Time{}
+	t.loading = true
 	t.documents++
-	t.session.unseeded = slices.DeleteFunc(t.session.unseeded, func(each savedStorage) bool { return each.Origin == frame.SecurityOrigin })
+	t.session.pendingStorage = slices.DeleteFunc(t.session.pendingStorage, func(each savedStorage) bool { return each.Origin == frame.SecurityOrigin })
 }
 
-// onPromptEvent handles what would wait for a person.
-func (t *tab) onPromptEvent(from link, message *cdproto.Message) {
+// onPromptEvent handles popups, file choosers and dialogs, which would otherwise wait for a person.
+func (t *tab) onPromptEvent(from endpoint, message *cdproto.Message) {
 	s := t.session
-	on(message, page.WindowOpen, func(page.EventWindowOpen) { s.popupDue = time.Now() })
+	on(message, page.WindowOpen, func(page.EventWindowOpen) { s.popupRequestedAt = time.Now() })
 	on(message, page.FileChooserOpened, func(event page.EventFileChooserOpened) { t.chooser = &fileChooser{from, event.BackendNodeID} })
 	on(message, page.JavascriptDialogOpening, func(event page.EventJavascriptDialogOpening) {
 		asks := event.Type == page.DialogTypeConfirm || event.Type == page.DialogTypePrompt
@@ -224,7 +233,7 @@ func (t *tab) onPromptEvent(from link, message *cdproto.Message) {
 		case s.dialogs.choice == "" && asks:
 			accept, outcome = false, "dismissed (to accept it, pass --dialog accept)"
 		}
-		s.note("dialog: %s %s %s", event.Type, s.browser.quote(event.Message), outcome)
+		s.addEvent("dialog: %s %s %s", event.Type, s.browser.quote(event.Message), outcome)
 		go post(from, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: cmp.Or(s.dialogs.answer, event.DefaultPrompt)})
 	})
 }
@@ -252,7 +261,7 @@ func exceptionText(details *runtime.ExceptionDetails) string {
 	return objectText(details.Exception)
 }
 
-// objectText words a script's value, without an error's stack.
+// objectText returns a script's value as text, without an error's stack.
 func objectText(object *runtime.RemoteObject) string {
 	var plain string
 	if json.Unmarshal(object.Value, &plain) == nil && object.Type == runtime.RemoteObjectTypeString {

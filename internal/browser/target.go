@@ -12,9 +12,9 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// part is one piece of a target, between two `>`. page/find.js reads it.
-type part struct {
-	// Kind is a role, one of lookups, or "ref".
+// targetPart is one piece of a target, between two `>`. page/find.js reads it.
+type targetPart struct {
+	// Kind is a role, one of lookupKinds, or "ref".
 	Kind     string   `json:"kind"`
 	Name     *string  `json:"name,omitempty"`
 	Pattern  *string  `json:"pattern,omitempty"`
@@ -25,11 +25,11 @@ type part struct {
 }
 
 // locator is a parsed target.
-type locator []part
+type locator []targetPart
 
 var (
-	lookups = []string{"text", "label", "testid", "css"}
-	roles   = strings.Fields(`alert alertdialog application article banner blockquote button caption cell checkbox columnheader
+	lookupKinds = []string{"text", "label", "testid", "css"}
+	roles       = strings.Fields(`alert alertdialog application article banner blockquote button caption cell checkbox columnheader
 		combobox complementary contentinfo definition deletion dialog document feed figure form grid gridcell group heading iframe image
 		insertion link list listbox listitem log main marquee math menu menubar menuitem menuitemcheckbox menuitemradio meter navigation
 		note option paragraph progressbar radio radiogroup region row rowheader scrollbar search searchbox separator slider spinbutton
@@ -58,15 +58,16 @@ func parseTarget(written string) (target locator, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the target %s: %w", text.ShellWord(written), err)
 		}
-		target, rest = append(target, p), rest[len(match[0]):]
+		target = append(target, p)
+		rest = rest[len(match[0]):]
 		if group("end") == "" {
 			return target, nil
 		}
 	}
 }
 
-func newPart(group func(string) string) (part, error) {
-	p := part{Kind: group("kind"), Flags: group("flags"), States: strings.Fields(strings.NewReplacer("[", " ", "]", " ").Replace(group("states")))}
+func newPart(group func(string) string) (targetPart, error) {
+	p := targetPart{Kind: group("kind"), Flags: group("flags"), States: strings.Fields(strings.NewReplacer("[", " ", "]", " ").Replace(group("states")))}
 	p.Position, _ = strconv.Atoi(group("position"))
 	if name := group("name"); name != "" {
 		p.Name = new(strings.NewReplacer(`\\`, `\`, `\`+name[:1], name[:1]).Replace(name[1 : len(name)-1]))
@@ -85,16 +86,16 @@ func newPart(group func(string) string) (part, error) {
 		p.Kind = "image"
 	case p.Kind == "css" && p.Name == nil:
 		return p, errors.New(`css takes a quoted selector, as in 'css ".row"'`)
-	case slices.Contains(lookups, p.Kind) && p.Name == nil && p.Pattern == nil:
+	case slices.Contains(lookupKinds, p.Kind) && p.Name == nil && p.Pattern == nil:
 		return p, fmt.Errorf("%s takes a quoted text or a /pattern/", p.Kind)
-	case !slices.Contains(lookups, p.Kind) && !slices.Contains(roles, p.Kind) && !strings.Contains(p.Kind, "-"):
+	case !slices.Contains(lookupKinds, p.Kind) && !slices.Contains(roles, p.Kind) && !strings.Contains(p.Kind, "-"):
 		return p, fmt.Errorf("%s is not a role; %s", p.Kind, targetHint)
 	}
 	return p, nil
 }
 
 func (l locator) hasRef() bool {
-	return slices.ContainsFunc(l, func(p part) bool { return p.Kind == "ref" })
+	return slices.ContainsFunc(l, func(p targetPart) bool { return p.Kind == "ref" })
 }
 
 // targetText writes a target so that parseTarget reads it back.

@@ -14,71 +14,75 @@ import (
 	"github.com/chromedp/cdproto/network"
 )
 
-// How long an action waits for a request that it caused. No wait can tell a slow answer from a long poll.
+// These say how long an action waits for a request that it caused. They are needed because a slow answer cannot be
+// told from a long poll.
 const (
-	readPatience  = 5 * time.Second
-	writePatience = 15 * time.Second
-	// slowPatience is for a kind of request that has outlasted its patience before.
-	slowPatience = time.Second
-	// streamPatience is for more of a script's response, or for an answer on a WebSocket.
-	streamPatience = 500 * time.Millisecond
+	readRequestWait  = 5 * time.Second
+	writeRequestWait = 15 * time.Second
+	// slowRequestWait is for a kind of request that has timed out before.
+	slowRequestWait = time.Second
+	// streamWait is the wait for more of the response to a script's request, or for an answer on a WebSocket.
+	streamWait = 500 * time.Millisecond
 	// pollRounds is how often one kind of request can be answered in one action before it counts as a poll.
 	pollRounds = 3
 )
 
-// traffic is a tab's requests.
+// traffic tracks a tab's requests.
 type traffic struct {
 	open map[network.RequestID]*request
-	// answered counts each kind of request since the action began.
+	// answered counts the finished requests of each kind since the action began.
 	answered map[string]int
 	// progress grows whenever an awaited request starts or ends.
 	progress int
-	// socketAsked is when the page sent on a WebSocket, until something comes back.
-	socketAsked time.Time
-	// documentStatus is that of the document about to be shown.
+	// socketSentAt is when the page sent on a WebSocket. It is cleared when a message comes back.
+	socketSentAt time.Time
+	// documentStatus is the HTTP status of the document that is about to be shown.
 	documentStatus int
 }
 
 type request struct {
 	method, url string
-	// kind is the same for the rounds of one poll; "" unless the request is a script's own, or for an image.
+	// kind is the same for every round of one poll. It is empty unless a script made the request, or it is for an
+	// image.
 	kind    string
 	frame   cdp.FrameID
 	loader  cdp.LoaderID
 	awaited bool
 	started time.Time
-	// heard is when the response last made progress.
-	heard  time.Time
-	failed bool
+	// lastDataAt is when part of the response last arrived.
+	lastDataAt time.Time
+	failed     bool
 }
 
-// begin starts an action, which waits for none of the requests that came before it.
-func (t *traffic) begin() {
+// beginAction resets the counts. An action does not wait for the requests that were made before it.
+func (t *traffic) beginAction() {
 	if t.open == nil {
 		t.open = map[network.RequestID]*request{}
 	}
 	for _, r := range t.open {
 		r.awaited = false
 	}
-	t.answered, t.socketAsked = map[string]int{}, time.Time{}
+	t.answered = map[string]int{}
+	t.socketSentAt = time.Time{}
 }
 
-func (t *traffic) forget(frame cdp.FrameID) {
+func (t *traffic) dropFrame(frame cdp.FrameID) {
 	maps.DeleteFunc(t.open, func(_ network.RequestID, r *request) bool { return r.frame == frame })
 }
 
-// replaceDocument drops the requests of a document that has gone, whose ends may never be reported.
+// replaceDocument drops the requests of a document that was replaced, since Chromium may never report their end.
 func (t *traffic) replaceDocument(frame cdp.FrameID, loader cdp.LoaderID, top bool) {
 	maps.DeleteFunc(t.open, func(_ network.RequestID, r *request) bool { return (top || r.frame == frame) && r.loader != loader })
 }
 
-func kindOf(r *network.Request) string {
+// requestKind returns a key for a request that ignores its query and its numbers, so that a poll's rounds match.
+func requestKind(r *network.Request) string {
 	address, _, _ := strings.Cut(r.URL, "?")
 	var body string
 	for _, entry := range r.PostDataEntries {
 		body += string(entry.Bytes)
 	}
-	// In a body, a word with a digit is taken for a counter, a time or a random id.
+	// In a body, a word with a digit is assumed to be a counter, a time or a random id.
 	words := strings.FieldsFunc(body, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' })
 	words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsFunc(word, unicode.IsDigit) })
 	return strings.Join(slices.Concat([]string{r.Method}, strings.FieldsFunc(address, unicode.IsDigit), words), " ")
@@ -93,7 +97,7 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 		r := &request{method: event.Request.Method, url: event.Request.URL, frame: event.FrameID, loader: event.LoaderID, started: time.Now()}
 		switch event.Type {
 		case network.ResourceTypeXHR, network.ResourceTypeFetch, network.ResourceTypeImage:
-			r.kind = kindOf(event.Request)
+			r.kind = requestKind(event.Request)
 			r.awaited = traffic.answered[r.kind] < pollRounds
 		case network.ResourceTypeDocument, network.ResourceTypeScript, network.ResourceTypeStylesheet, network.ResourceTypeFont:
 			// A worker's script has no loader, and its end is reported to the worker.
@@ -110,18 +114,18 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 			traffic.documentStatus = int(event.Response.Status)
 		}
 		if r := traffic.open[event.RequestID]; r != nil {
-			r.heard = time.Now()
+			r.lastDataAt = time.Now()
 			if status := int(event.Response.Status); status >= http.StatusBadRequest {
-				t.fail(r, status, fmt.Sprint(status))
+				t.reportFailedRequest(r, status, fmt.Sprint(status))
 			}
 		}
 	})
 	on(message, network.DataReceived, func(event network.EventDataReceived) {
 		if r := traffic.open[event.RequestID]; r != nil {
-			r.heard = time.Now()
+			r.lastDataAt = time.Now()
 		}
 	})
-	on(message, network.LoadingFinished, func(event network.EventLoadingFinished) { traffic.end(event.RequestID) })
+	on(message, network.LoadingFinished, func(event network.EventLoadingFinished) { traffic.finishRequest(event.RequestID) })
 	on(message, network.LoadingFailed, func(event network.EventLoadingFailed) {
 		if r := traffic.open[event.RequestID]; r != nil && !event.Canceled {
 			reason := event.ErrorText
@@ -130,31 +134,32 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 			} else if event.BlockedReason != "" {
 				reason = "blocked: " + string(event.BlockedReason)
 			}
-			t.fail(r, 0, reason)
+			t.reportFailedRequest(r, 0, reason)
 		}
-		traffic.end(event.RequestID)
+		traffic.finishRequest(event.RequestID)
 	})
 	switch string(message.Method) {
 	case network.WebSocketFrameSent.Method:
-		if traffic.answered["socket"]++; traffic.answered["socket"] <= pollRounds {
-			traffic.socketAsked = time.Now()
+		traffic.answered["socket"]++
+		if traffic.answered["socket"] <= pollRounds {
+			traffic.socketSentAt = time.Now()
 		}
 	case network.WebSocketFrameReceived.Method:
-		if !traffic.socketAsked.IsZero() {
-			traffic.socketAsked = time.Time{}
+		if !traffic.socketSentAt.IsZero() {
+			traffic.socketSentAt = time.Time{}
 			traffic.progress++
 		}
 	}
 }
 
-func (t *tab) fail(r *request, status int, reason string) {
+func (t *tab) reportFailedRequest(r *request, status int, reason string) {
 	if !r.failed {
 		r.failed = true
 		t.session.addProblem(Problem{Kind: FailedRequest, URL: r.url, Status: status, Text: fmt.Sprintf("%s %s (%s)", r.method, r.url, reason)})
 	}
 }
 
-func (t *traffic) end(id network.RequestID) {
+func (t *traffic) finishRequest(id network.RequestID) {
 	if r := t.open[id]; r != nil && r.awaited {
 		t.answered[r.kind]++
 		t.progress++
@@ -162,32 +167,33 @@ func (t *traffic) end(id network.RequestID) {
 	delete(t.open, id)
 }
 
-// pendingRequests lists what the action still waits for. It gives up on a request that has had its time, and notes that.
+// pendingRequests lists the requests that the action still waits for. It stops waiting for one that has timed out,
+// and records that as an event.
 func (t *tab) pendingRequests() (pending []string) {
 	s := t.session
 	for _, r := range t.traffic.open {
-		patience := writePatience
-		if s.slow[r.kind] {
-			patience = slowPatience
+		maxWait := writeRequestWait
+		if s.slowRequests[r.kind] {
+			maxWait = slowRequestWait
 		} else if r.method == http.MethodGet {
-			patience = readPatience
+			maxWait = readRequestWait
 		}
 		switch {
 		case !r.awaited:
-		case r.kind != "" && !r.heard.IsZero() && time.Since(r.heard) > streamPatience:
+		case r.kind != "" && !r.lastDataAt.IsZero() && time.Since(r.lastDataAt) > streamWait:
 			// It is a stream, or the script never read the body.
 			r.awaited = false
-		case time.Since(r.started) > patience:
+		case time.Since(r.started) > maxWait:
 			r.awaited = false
-			s.slow[r.kind] = r.kind != ""
+			s.slowRequests[r.kind] = r.kind != ""
 			if !t.loading {
-				s.note("not answered yet: %s %s", r.method, s.browser.brief(r.url))
+				s.addEvent("not answered yet: %s %s", r.method, s.browser.shortLine(r.url))
 			}
 		default:
-			pending = append(pending, r.method+" "+s.browser.brief(r.url))
+			pending = append(pending, r.method+" "+s.browser.shortLine(r.url))
 		}
 	}
-	if time.Since(t.traffic.socketAsked) < streamPatience {
+	if time.Since(t.traffic.socketSentAt) < streamWait {
 		pending = append(pending, "a WebSocket")
 	}
 	slices.Sort(pending)

@@ -47,7 +47,7 @@ func TestChromiumCallsNobodyByItself(t *testing.T) {
 		w.WriteHeader(http.StatusBadGateway)
 	}))
 	t.Cleanup(proxy.Close)
-	r := newRig(t)
+	r := newFixture(t)
 	r.options.Env = append(r.options.Env, "http_proxy="+proxy.URL, "https_proxy="+proxy.URL)
 	s := r.step(1, false)
 	defer s.Close()

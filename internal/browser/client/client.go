@@ -1,8 +1,8 @@
-// Package client is the `browser` command: proctor's own binary under that
-// name, which hands its arguments to the run's browser and prints the answer.
+// Package client is the `browser` command. It is proctor's own binary under that name, which sends its arguments to
+// the run's browser and prints the answer.
 //
-// It takes over in init, and imports little, so that a command does not wait
-// for the rest of the program to be initialised. That is why it does not use net.
+// It runs and exits in init, so that a command does not wait for the rest of the program to be initialised. For the
+// same reason it imports little, and uses syscall instead of net.
 package client
 
 import (
@@ -23,7 +23,7 @@ const SocketVariable = "PROCTOR_BROWSER_SOCKET"
 // Request is one command line.
 type Request struct {
 	Args []string
-	// Dir is where relative paths start.
+	// Dir is the folder that relative paths start from.
 	Dir string
 }
 
@@ -37,7 +37,7 @@ func init() {
 	if len(os.Args) == 0 || os.Args[0] != Name && !strings.HasSuffix(os.Args[0], "/"+Name) {
 		return
 	}
-	dir, _ := os.Getwd() // Only an upload needs it, and then names the missing file.
+	dir, _ := os.Getwd() // Only an upload needs it, and its error names the missing file.
 	reply, err := Send(os.Getenv(SocketVariable), Request{Args: os.Args[1:], Dir: dir})
 	if err != nil {
 		reply = Reply{Stderr: fmt.Sprintf("browser: %v\n", err), Exit: 1}

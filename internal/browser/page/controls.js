@@ -10,7 +10,7 @@
 
 const gone = {problem: 'it is no longer on the page'};
 const outside = 'it is outside the window';
-const setDirectly = new Set(['date', 'time', 'datetime-local', 'month', 'week', 'color', 'range']);
+const pickerTypes = new Set(['date', 'time', 'datetime-local', 'month', 'week', 'color', 'range']);
 
 /** @type {(x: number, y: number) => Element | null} */
 function topmostAt(x, y) {
@@ -20,7 +20,7 @@ function topmostAt(x, y) {
 }
 
 /**
- * Text that a component shows through a slot is reported as the component itself, and not as what holds the slot.
+ * Like topmostAt, but finds the text node for text in a slot. For that, Chromium reports only the component.
  * @type {(x: number, y: number) => Node | null}
  */
 function nodeAt(x, y) {
@@ -56,7 +56,7 @@ function pointOn(element) {
     const top = Math.max(box.top, 0), bottom = Math.min(box.bottom, innerHeight);
     if (right <= left || bottom <= top) continue;
     const x = (left + right) / 2, y = (top + bottom) / 2, hit = nodeAt(x, y);
-    if (holds(receiver, hit)) return {x, y, hovered: is(receiver, ':hover')};
+    if (containsNode(receiver, hit)) return {x, y, hovered: is(receiver, ':hover')};
     if (hit) problem = 'it is covered by ' + tagOf(topmostAt(x, y));
   }
   return {problem};
@@ -74,8 +74,8 @@ function aim(ref, enabled, scroll) {
   if (enabled && isDisabled(controlOf(element))) return {problem: 'it is disabled'};
   if (is(element, 'select:not([multiple], [size]) option')) return {problem: 'it is in a closed list; use browser select'};
   let first;
-  for (const surface of [element, ...labelElements(element), ...drawingsOf(element)]) {
-    // A fixed bar may lie over one position and not over another.
+  for (const surface of [element, ...labelElements(element), ...standInsOf(element)]) {
+    // A fixed bar may cover the element at one scroll position and not at another.
     for (const block of [...scroll ? [] : [''], 'center', 'end', 'start']) {
       if (block) surface.scrollIntoView({block, inline: 'center', behavior: 'instant'});
       const point = pointOn(surface);
@@ -86,7 +86,7 @@ function aim(ref, enabled, scroll) {
   return first;
 }
 
-/** @type {(ref: number, x: number, y: number) => Aim} a point in a frame, as a point in this document */
+/** @type {(ref: number, x: number, y: number) => Aim} converts a point in a frame to this document's coordinates */
 function throughFrame(ref, x, y) {
   const frame = elementAt(ref);
   if (!frame) return gone;
@@ -99,7 +99,7 @@ function throughFrame(ref, x, y) {
 }
 
 /** @type {(element: Element) => void} */
-function announce(element) {
+function dispatchChange(element) {
   element.dispatchEvent(new Event('input', {bubbles: true, composed: true}));
   element.dispatchEvent(new Event('change', {bubbles: true}));
 }
@@ -115,7 +115,7 @@ function control(ref) {
   if (element.localName === 'select') return {kind: 'select', checked};
   if (is(element, 'input[type=file]')) return {kind: 'file', checked};
   if (element.ariaChecked || ['checkbox', 'radio', 'switch'].includes(roleOf(element))) return {kind: 'tick', checked};
-  if (element.localName === 'input' && setDirectly.has(element.type)) return {kind: 'picker', checked};
+  if (element.localName === 'input' && pickerTypes.has(element.type)) return {kind: 'picker', checked};
   if (takesText(element)) return {kind: 'text', checked};
   return {kind: fieldIn(element) ? 'wrapper' : '', checked};
 }
@@ -125,9 +125,9 @@ const takesText = element => element.isContentEditable || is(element, 'input, te
 
 /** @type {(element: Element) => Element | undefined} the one field through which a component or a code editor takes text */
 function fieldIn(element) {
-  const fields = below(element).filter(each => each.checkVisibility() &&
-    (each.editContext || isEditor(each) || is(each, ':read-write') && isField(each) && !setDirectly.has(each.type)));
-  const usable = is(element, codeEditors) ? fields.slice(0, 1) : fields.filter(each => sightOf(each) === VISIBLE);
+  const fields = descendants(element).filter(each => each.checkVisibility() &&
+    (each.editContext || isEditor(each) || is(each, ':read-write') && isField(each) && !pickerTypes.has(each.type)));
+  const usable = is(element, codeEditors) ? fields.slice(0, 1) : fields.filter(each => visibilityOf(each) === VISIBLE);
   return usable.length === 1 ? usable[0] : undefined;
 }
 
@@ -142,7 +142,7 @@ function focusWithin(ref) {
 /** @type {(ref: number) => Element | undefined} */
 const controlAt = ref => elementAt(ref) && controlOf(elementAt(ref));
 
-/** @type {(ref: number, secret: string | null) => void} notes the secret that is about to be typed, if it is one */
+/** @type {(ref: number, secret: string | null) => void} records the secret that is about to be typed, if it is one */
 function expectSecret(ref, secret) {
   const element = controlAt(ref), field = element && (fieldIn(element) ?? element);
   if (field && secret) typedSecrets.set(field, secret);
@@ -158,7 +158,7 @@ function selectContents(ref) {
   if (isField(element)) element.select();
   else getSelection().selectAllChildren(element);
   const focused = element.getRootNode().activeElement;
-  return focused && (holds(element, focused) || focused.isContentEditable && holds(focused, element)) ? {} : {problem: 'it does not take the focus'};
+  return focused && (containsNode(element, focused) || focused.isContentEditable && containsNode(focused, element)) ? {} : {problem: 'it does not take the focus'};
 }
 
 /** @type {(ref: number, value: string) => Aim} sets a date, colour or slider, whose pickers are not part of the page */
@@ -173,7 +173,7 @@ function pick(ref, value) {
     element.value = before;
     throw new Error(`a ${element.type} field does not take this value; write it as in 2030-12-31, 23:59, 2030-12-31T23:59, #ff8800 or 5`);
   }
-  announce(element);
+  dispatchChange(element);
   return {};
 }
 
@@ -191,7 +191,7 @@ function choose(ref, wanted) {
   }
   element.focus();
   for (const option of all) option.selected = chosen.includes(option);
-  announce(element);
+  dispatchChange(element);
   return {};
 }
 
@@ -203,7 +203,7 @@ function boxOf(ref) {
   return {x, y, width, height};
 }
 
-/** @type {(ref: number, sideways: boolean) => number} how much is in view of what scrolls around an element, or of the window */
+/** @type {(ref: number, sideways: boolean) => number} the visible size of an element's scroll container, or of the window */
 function viewSize(ref, sideways) {
   for (let up = elementAt(ref); up && up !== document.body; up = parentOf(up)) {
     const [shown, whole] = sideways ? [up.clientWidth, up.scrollWidth] : [up.clientHeight, up.scrollHeight];

@@ -1,4 +1,4 @@
-// What one element is: its role, name, text, states, and whether a person can see it.
+// Describes one element: its role, name, text, states, and whether a person can see it.
 // The scripts of this folder, apart from timers.js, share one scope in a world that the page cannot reach.
 
 /**
@@ -8,7 +8,7 @@
  * @property {string[]} [states]
  * @property {string} [value]
  * @property {string} [link]
- * @property {string} [id] what tells a control with no name from its like
+ * @property {string} [id] distinguishes a control that has no name from similar ones
  * @property {number} [ref]
  * @property {number} [depth]
  */
@@ -18,7 +18,7 @@ const VISIBLE = 0, FAINT = 1, HIDDEN = 2;
 
 const controlRoles = new Set(['textbox', 'searchbox', 'spinbutton', 'slider', 'combobox', 'listbox', 'checkbox', 'radio', 'switch']);
 const anonymousRoles = new Set(['button', 'link', 'form', 'list', 'table', 'iframe']);
-// Chromium gives no role to a table that it takes for layout, nor to what it has put off drawing.
+// Chromium gives no role to a table that it thinks is for layout, nor to an element that it has not drawn yet.
 const tagRoles = new Map(Object.entries({
   table: 'table', tr: 'row', td: 'cell', th: 'columnheader', button: 'button', select: 'combobox', textarea: 'textbox', input: 'textbox',
   ul: 'list', ol: 'list', li: 'listitem', h1: 'heading', h2: 'heading', h3: 'heading', h4: 'heading', h5: 'heading', h6: 'heading',
@@ -27,27 +27,27 @@ const tagRoles = new Map(Object.entries({
 const codeEditors = '.CodeMirror, .monaco-editor[data-uri], .ace_editor';
 const noRole = new Set(['', 'generic', 'none', 'presentation', 'rowgroup', 'strong', 'emphasis', 'code', 'time', 'mark',
   'subscript', 'superscript', 'sectionheader', 'sectionfooter']);
-const opaque = new Set(['select', 'textarea', 'iframe', 'frame', 'canvas', 'video', 'audio', 'object', 'noscript']);
+const opaqueTags = new Set(['select', 'textarea', 'iframe', 'frame', 'canvas', 'video', 'audio', 'object', 'noscript']);
 
 /** @type {Map<Function, Map<Element, unknown>>} */
-const answers = new Map();
+const memoCache = new Map();
 
 /**
- * Keeps a function's answers until `answers` is cleared, which each call from proctor does.
+ * Caches a function's results until `memoCache` is cleared, which each call from proctor does.
  * @template T
  * @param {(element: Element) => T} compute
  * @returns {(element: Element) => T}
  */
-function remembered(compute) {
+function memoized(compute) {
   return element => {
-    let known = answers.get(compute);
-    if (!known) answers.set(compute, known = new Map());
+    let known = memoCache.get(compute);
+    if (!known) memoCache.set(compute, known = new Map());
     if (!known.has(element)) known.set(element, compute(element));
     return known.get(element);
   };
 }
 
-// A form's fields hide its properties of the same name, so these three do not read such properties from a form.
+// A form's fields shadow its properties of the same name, so the next three functions do not read those from a form.
 /** @type {(element: Element, selector: string) => boolean} */
 const is = (element, selector) => Element.prototype.matches.call(element, selector);
 
@@ -60,7 +60,7 @@ const controlOf = element => element.localName === 'label' && element.control ||
 /** @type {(text: string) => string} */
 const oneLine = text => text.replace(/[\u200b\u00ad\p{Co}]/gu, '').replace(/\s+/g, ' ').trim();
 
-const styleOf = remembered(element => getComputedStyle(element));
+const styleOf = memoized(element => getComputedStyle(element));
 
 /** @type {(node: Node) => Element | null} */
 const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
@@ -90,24 +90,24 @@ function childrenOf(element) {
  * @param {Element[]} [found]
  * @returns {Element[]} the elements below root, in the order of the page
  */
-function below(root, found = []) {
+function descendants(root, found = []) {
   for (const child of childrenOf(root)) {
     if (child.nodeType !== Node.ELEMENT_NODE) continue;
     found.push(child);
-    below(child, found);
+    descendants(child, found);
   }
   return found;
 }
 
 /** @type {(outer: Element, node: Node | null) => boolean} */
-function holds(outer, node) {
+function containsNode(outer, node) {
   while (node && node !== outer) node = parentOf(node);
   return node === outer;
 }
 
-// sightWithin is the best that anything in the element can be seen.
-const sightWithin = remembered(element => {
-  const parent = parentOf(element), around = parent ? sightWithin(parent) : VISIBLE;
+// visibilityWithin is the best visibility that anything in the element can have.
+const visibilityWithin = memoized(element => {
+  const parent = parentOf(element), around = parent ? visibilityWithin(parent) : VISIBLE;
   if (around === HIDDEN) return HIDDEN;
   const style = styleOf(element);
   if (style.display === 'contents') return around;
@@ -116,7 +116,7 @@ const sightWithin = remembered(element => {
   const clips = style.overflow !== 'visible' && style.display !== 'inline';
   if (clips || style.position === 'absolute' || style.position === 'fixed') {
     const box = element.getBoundingClientRect();
-    const collapsed = clips && (box.width <= 1 || box.height <= 1) && !letsOut(element);
+    const collapsed = clips && (box.width <= 1 || box.height <= 1) && !hasEscapingContent(element);
     const movedAway = box.width > 0 && (style.position === 'fixed'
       ? box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight
       : style.position === 'absolute' && (parseFloat(style.left) < -2000 || parseFloat(style.top) < -2000));
@@ -129,7 +129,7 @@ const sightWithin = remembered(element => {
 });
 
 /** @type {(element: Element) => boolean} whether it holds a dialog, or only things that are placed outside it, such as toasts */
-function letsOut(element) {
+function hasEscapingContent(element) {
   const children = childrenOf(element).filter(child => child.nodeType === Node.ELEMENT_NODE || child.nodeType === Node.TEXT_NODE && child.data.trim());
   /** @type {(child: Node) => boolean} */
   const escapes = child => child.nodeType === Node.ELEMENT_NODE &&
@@ -145,55 +145,55 @@ function takesRoom(element) {
 }
 
 /** @type {(element: Element) => number} */
-function ownSight(element) {
-  const within = sightWithin(element);
+function ownVisibility(element) {
+  const within = visibilityWithin(element);
   if (within === HIDDEN || styleOf(element).visibility !== 'visible') return HIDDEN;
   return takesRoom(element) ? within : FAINT;
 }
 
 // Pages hide these controls, and show a label or a drawing in their place.
-const restyled = 'select, input:is([type=checkbox], [type=radio], [type=file], [type=range], [role=combobox])';
+const restyledControls = 'select, input:is([type=checkbox], [type=radio], [type=file], [type=range], [role=combobox])';
 
-const sightOf = remembered(element => {
+const visibilityOf = memoized(element => {
   const list = is(element, 'option, optgroup') && element.closest('select');
-  if (list) return styleOf(element).display === 'none' ? HIDDEN : sightOf(list);
-  const own = ownSight(element);
-  if (own === VISIBLE || !is(element, restyled)) return own;
-  if (element.checkVisibility({visibilityProperty: true}) && ownSight(parentOf(element)) === VISIBLE) return VISIBLE;
-  // A click on its label works such a control even if it is not displayed.
+  if (list) return styleOf(element).display === 'none' ? HIDDEN : visibilityOf(list);
+  const own = ownVisibility(element);
+  if (own === VISIBLE || !is(element, restyledControls)) return own;
+  if (element.checkVisibility({visibilityProperty: true}) && ownVisibility(parentOf(element)) === VISIBLE) return VISIBLE;
+  // A click on its label operates such a control even if it is not displayed.
   const byLabel = is(element, '[type=checkbox], [type=radio], [type=file]');
-  return byLabel && labelElements(element).some(label => ownSight(label) === VISIBLE) ? VISIBLE : own;
+  return byLabel && labelElements(element).some(label => ownVisibility(label) === VISIBLE) ? VISIBLE : own;
 });
 
 /**
  * @param {Element} element
  * @returns {Element[]} what the page may draw in place of a control that it hides
  */
-function drawingsOf(element) {
-  if (!is(element, restyled) || ownSight(element) === VISIBLE) return [];
+function standInsOf(element) {
+  if (!is(element, restyledControls) || ownVisibility(element) === VISIBLE) return [];
   if (element.localName === 'select') return [element.nextElementSibling ?? parentOf(element)];
   // The drawing is about a line high, and holds no other control.
   const around = [];
   for (let up = parentOf(element); up && around.length < 3; up = parentOf(up)) {
-    if (up.getBoundingClientRect().height > 64 || below(up).some(each => each !== element && is(each, 'input:not([type=hidden]), select, button, a[href]'))) break;
+    if (up.getBoundingClientRect().height > 64 || descendants(up).some(each => each !== element && is(each, 'input:not([type=hidden]), select, button, a[href]'))) break;
     around.push(up);
   }
   return around;
 }
 
-/** @type {(element: Element) => boolean} whether a modal dialog, or the page's markup, keeps a person from it */
-function isShutOut(element) {
+/** @type {(element: Element) => boolean} whether a modal dialog, or the page's markup, keeps a person from using it */
+function isBlocked(element) {
   const modal = topModal(document.documentElement);
-  return Boolean(modal && !holds(modal, element)) || isInert(element);
+  return Boolean(modal && !containsNode(modal, element)) || isInert(element);
 }
 
-const topModal = remembered(root => below(root).findLast(each => is(each, ':modal, [aria-modal=true]') && sightOf(each) === VISIBLE));
-const isInert = remembered(element => is(element, '[inert], [aria-hidden=true]') || Boolean(parentOf(element)) && isInert(parentOf(element)));
+const topModal = memoized(root => descendants(root).findLast(each => is(each, ':modal, [aria-modal=true]') && visibilityOf(each) === VISIBLE));
+const isInert = memoized(element => is(element, '[inert], [aria-hidden=true]') || Boolean(parentOf(element)) && isInert(parentOf(element)));
 
 /** @type {(element: Element) => boolean} */
 function showsOwnText(element) {
   const style = styleOf(element);
-  return sightWithin(element) === VISIBLE && style.visibility === 'visible' && style.fontSize !== '0px' && !(parseFloat(style.textIndent) < -900) &&
+  return visibilityWithin(element) === VISIBLE && style.visibility === 'visible' && style.fontSize !== '0px' && !(parseFloat(style.textIndent) < -900) &&
     style.contentVisibility !== 'hidden' && !is(element, 'details:not([open])');
 }
 
@@ -201,21 +201,21 @@ function showsOwnText(element) {
 const isInline = element => /^(inline|contents|ruby)/.test(styleOf(element).display) && element.localName !== 'br';
 
 // drawnText is the visible text, with a line for each block and a tab between cells.
-const drawnText = remembered(element => {
+const drawnText = memoized(element => {
   if (element.localName === 'option') return element.label;
-  if (sightWithin(element) !== VISIBLE) return '';
+  if (visibilityWithin(element) !== VISIBLE) return '';
   if (element.localName === 'select') {
     return [...(element.multiple || element.size > 1 ? element.options : element.selectedOptions)].map(option => option.label).join('\n');
   }
   if (is(element, 'input:is([type=submit], [type=button], [type=reset])')) return showsOwnText(element) ? element.value : '';
-  if (opaque.has(element.localName)) return '';
+  if (opaqueTags.has(element.localName)) return '';
   let text = '';
   for (const child of childrenOf(element)) {
     if (child.nodeType === Node.TEXT_NODE && showsOwnText(element)) {
       text += styleOf(element).whiteSpace.startsWith('pre') ? child.data : child.data.replace(/\s+/g, ' ');
     } else if (child.nodeType === Node.ELEMENT_NODE && child.localName === 'br') {
       text += '\n';
-    } else if (child.nodeType === Node.ELEMENT_NODE && sightWithin(child) !== HIDDEN) {
+    } else if (child.nodeType === Node.ELEMENT_NODE && visibilityWithin(child) !== HIDDEN) {
       const inner = drawnText(child);
       text += styleOf(child).display === 'table-cell' ? oneLine(inner) + '\t' : isInline(child) ? inner : `\n${inner}\n`;
     }
@@ -223,10 +223,10 @@ const drawnText = remembered(element => {
   return text;
 });
 
-const textOf = remembered(element => oneLine(drawnText(element)));
+const textOf = memoized(element => oneLine(drawnText(element)));
 
-// Roles and names are Chromium's own. What it leaves without a role, and a tester needs, gets the nearest one.
-const roleOf = remembered(element => {
+// Roles and names are Chromium's own. An element that a tester needs, but that has no role there, gets the closest one.
+const roleOf = memoized(element => {
   const tag = element.localName;
   if (isFrame(element)) return 'iframe';
   if (is(element, codeEditors)) return 'textbox';
@@ -250,7 +250,7 @@ function labelsOf(element) {
   return [...labels, oneLine(element.ariaLabel ?? '')].filter(Boolean);
 }
 
-const nameOf = remembered(element => {
+const nameOf = memoized(element => {
   // Chromium's name for a file input changes with the file.
   if (is(element, 'input[type=file]')) return labelsOf(element)[0] ?? 'Choose File';
   return oneLine(element.computedName ?? '') || (labelsOf(element)[0] ?? '');
@@ -304,19 +304,19 @@ function valueOf(element) {
   if (is(element, 'input:is([type=checkbox], [type=radio], [type=submit], [type=button], [type=reset], [type=image])')) return undefined;
   if (holdsAlteredSecret(element)) return '********';
   if (isField(element) || is(element, 'progress, meter')) return String(element.value);
-  if (isEditor(element)) return tidy(drawnText(element));
+  if (isEditor(element)) return cleanLines(drawnText(element));
   return element.ariaValueText ?? element.ariaValueNow ?? undefined;
 }
 
 /** @type {(text: string) => string} */
-const tidy = text => text.split('\n').map(line => line.replace(/[ \u00a0]+/g, ' ').trim()).filter(Boolean).join('\n');
+const cleanLines = text => text.split('\n').map(line => line.replace(/[ \u00a0]+/g, ' ').trim()).filter(Boolean).join('\n');
 
 /** @type {(element: Element) => Item} */
 function itemOf(element) {
   const role = roleOf(element);
   const item = {role: role || 'text', name: role ? nameOf(element) : '', states: statesOf(element), value: valueOf(element)};
   if (role === 'link' && /^[^#]/.test(element.getAttribute('href') ?? '')) item.link = element.getAttribute('href');
-  if (!item.name && (controlRoles.has(role) || anonymousRoles.has(role))) item.id = lastingID(element);
+  if (!item.name && (controlRoles.has(role) || anonymousRoles.has(role))) item.id = stableID(element);
   return item;
 }
 
@@ -324,26 +324,26 @@ function itemOf(element) {
  * An id with digits or colons was probably generated.
  * @type {(element: Element) => string | undefined}
  */
-const lastingID = element => element.getAttribute('id')?.match(/^[a-z][a-z_-]*$/i)?.[0];
+const stableID = element => element.getAttribute('id')?.match(/^[a-z][a-z_-]*$/i)?.[0];
 
 // Refs are numbers. proctor hands out the next one with each call, so no two documents share one.
 let nextRef = 0;
 /** @type {WeakMap<Element, number>} */
 const refs = new WeakMap();
 /** @type {Map<number, WeakRef<Element>>} */
-const referred = new Map();
+const elementsByRef = new Map();
 
 /** @type {(element: Element) => number} */
 function refOf(element) {
   if (!refs.has(element)) {
     refs.set(element, ++nextRef);
-    referred.set(nextRef, new WeakRef(element));
+    elementsByRef.set(nextRef, new WeakRef(element));
   }
   return refs.get(element);
 }
 
 /** @type {(ref: number) => Element | undefined} */
 function elementAt(ref) {
-  const element = referred.get(ref)?.deref();
+  const element = elementsByRef.get(ref)?.deref();
   return element?.isConnected ? element : undefined;
 }

@@ -1,4 +1,4 @@
-// Finds the elements that a target names, and words a target for an element.
+// Finds the elements that a target names, and builds a target for an element.
 
 /**
  * @typedef {object} Part One piece of a target, between two `>`.
@@ -18,7 +18,7 @@ const roleTags = new Map(Object.entries({
   button: 'button, input, summary', link: 'a, area', row: 'tr', cell: 'td, th', listitem: 'li', heading: 'h1, h2, h3, h4, h5, h6',
   checkbox: 'input', radio: 'input', combobox: 'input, select', option: 'option', dialog: 'dialog', status: 'output', iframe: 'iframe, frame',
 }));
-const everythingBelow = remembered(below);
+const cachedDescendants = memoized(descendants);
 
 /** @type {(element: Element) => string[]} */
 const testIDsOf = element => testAttributes.map(name => element.getAttribute(name)).filter(Boolean);
@@ -27,37 +27,37 @@ const testIDsOf = element => testAttributes.map(name => element.getAttribute(nam
 const ownTexts = element => childrenOf(element).filter(node => node.nodeType === Node.TEXT_NODE).map(node => oneLine(node.data)).filter(Boolean);
 
 /**
- * An element with no name, such as a row, goes by its text.
+ * An element with no name, such as a row, is identified by its text.
  * @type {(element: Element) => string}
  */
-const knownAs = element => (roleOf(element) && nameOf(element)) || (isField(element) || isEditor(element) ? '' : textOf(element));
+const nameOrText = element => (roleOf(element) && nameOf(element)) || (isField(element) || isEditor(element) ? '' : textOf(element));
 
 /** @type {(part: Part) => (element: Element) => boolean} */
-function testFor(part) {
+function matcherFor(part) {
   const pattern = part.pattern === undefined ? null : new RegExp(part.pattern, part.flags);
   const wanted = oneLine(part.name ?? '');
   /** @type {(text: string) => boolean} */
-  const fits = text => pattern ? pattern.test(text) : text === wanted;
+  const matchesText = text => pattern ? pattern.test(text) : text === wanted;
   switch (part.kind) {
     case 'ref':
       return element => refs.get(element) === part.ref;
     case 'css':
       return element => is(element, part.name);
     case 'testid':
-      return element => testIDsOf(element).some(fits);
+      return element => testIDsOf(element).some(matchesText);
     case 'label':
-      return element => labelsOf(element).some(fits) || isField(element) && fits(nameOf(element));
+      return element => labelsOf(element).some(matchesText) || isField(element) && matchesText(nameOf(element));
     case 'text':
-      return element => sightOf(element) === VISIBLE
-        ? fits(textOf(element)) || showsOwnText(element) && !opaque.has(element.localName) && ownTexts(element).some(fits)
-        : !element.closest('head, script, style') && ownTexts(element).some(fits);
+      return element => visibilityOf(element) === VISIBLE
+        ? matchesText(textOf(element)) || showsOwnText(element) && !opaqueTags.has(element.localName) && ownTexts(element).some(matchesText)
+        : !element.closest('head, script, style') && ownTexts(element).some(matchesText);
   }
   const mayHaveRole = '[role], ' + (roleTags.get(part.kind) ?? '*');
   return element => {
     if (!is(element, mayHaveRole) && !element.localName.includes('-') || roleOf(element) !== part.kind) return false;
-    if (part.name === undefined && !pattern || fits(knownAs(element))) return true;
+    if (part.name === undefined && !pattern || matchesText(nameOrText(element))) return true;
     // A style may change the case of a name, and either spelling finds it.
-    return nameOf(element).toLowerCase() === textOf(element).toLowerCase() && textOf(element) !== '' && fits(textOf(element));
+    return nameOf(element).toLowerCase() === textOf(element).toLowerCase() && textOf(element) !== '' && matchesText(textOf(element));
   };
 }
 
@@ -70,10 +70,10 @@ function hasState(element, state) {
   return opposites.has(state) ? !statesOf(element).includes(opposites.get(state)) : statesOf(element).includes(state);
 }
 
-/** @type {(scopes: Element[], part: Part, sight: number) => Element[]} */
-function matchPart(scopes, part, sight) {
-  let found = [...new Set(scopes.flatMap(everythingBelow))].filter(testFor(part)).filter(element => sightOf(element) <= sight);
-  // What goes by its text shares that text with the elements around it.
+/** @type {(scopes: Element[], part: Part, visibility: number) => Element[]} */
+function matchPart(scopes, part, visibility) {
+  let found = [...new Set(scopes.flatMap(cachedDescendants))].filter(matcherFor(part)).filter(element => visibilityOf(element) <= visibility);
+  // An element's ancestors contain its text too, so only the innermost matches are kept.
   if (part.kind === 'text' || isRole(part) && (part.name ?? part.pattern) !== undefined) {
     const outer = new Set();
     for (const element of found) for (let up = parentOf(element); up && !outer.has(up); up = parentOf(up)) outer.add(up);
@@ -85,49 +85,49 @@ function matchPart(scopes, part, sight) {
 
 /**
  * @param {Part[]} parts
- * @param {number} sight the worst that a match may be seen
+ * @param {number} visibility the lowest visibility that a match may have
  * @returns {{elements: Element[], frames: {ref: number, skip: number}[]}} with the frames in which to look
  * for the parts that are left after `skip`
  */
-function search(parts, sight) {
+function search(parts, visibility) {
   let scopes = document.documentElement ? [document.documentElement] : [];
   const frames = [];
   for (const [skip, part] of parts.entries()) {
-    const found = matchPart(scopes, part, skip < parts.length - 1 ? Math.max(sight, part.position ? VISIBLE : FAINT) : sight);
+    const found = matchPart(scopes, part, skip < parts.length - 1 ? Math.max(visibility, part.position ? VISIBLE : FAINT) : visibility);
     if (!part.position || found.length === 0) {
-      const inside = new Set(scopes.flatMap(scope => [scope, ...everythingBelow(scope)]).filter(isFrame));
-      for (const frame of inside) if (sightOf(frame) === VISIBLE) frames.push({ref: refOf(frame), skip});
+      const inside = new Set(scopes.flatMap(scope => [scope, ...cachedDescendants(scope)]).filter(isFrame));
+      for (const frame of inside) if (visibilityOf(frame) === VISIBLE) frames.push({ref: refOf(frame), skip});
     }
     scopes = found;
   }
   return {elements: scopes, frames};
 }
 
-/** @type {(parts: Part[], sight: number) => {refs: number[], frames: {ref: number, skip: number}[]}} */
-function find(parts, sight) {
-  const {elements, frames} = search(parts, sight);
+/** @type {(parts: Part[], visibility: number) => {refs: number[], frames: {ref: number, skip: number}[]}} */
+function find(parts, visibility) {
+  const {elements, frames} = search(parts, visibility);
   return {refs: elements.map(refOf), frames};
 }
 
-/** @type {(among: number[]) => number[]} those that no modal dialog shuts out */
-const inFront = among => among.filter(ref => elementAt(ref) && !isShutOut(elementAt(ref)));
+/** @type {(among: number[]) => number[]} those that are not behind a modal dialog */
+const inFront = among => among.filter(ref => elementAt(ref) && !isBlocked(elementAt(ref)));
 
-/** @type {(element: Element) => Part[]} the ways to name an element, the most lasting first */
-function namings(element) {
-  const role = roleOf(element), name = knownAs(element), ways = [];
+/** @type {(element: Element) => Part[]} the ways to name an element, the most stable first */
+function candidateParts(element) {
+  const role = roleOf(element), name = nameOrText(element), ways = [];
   // The text of a list or a form changes with what it holds.
-  const lasting = role && nameOf(element) || !everythingBelow(element).some(roleOf);
+  const lasting = role && nameOf(element) || !cachedDescendants(element).some(roleOf);
   if (name && name.length <= 80 && lasting) ways.push({kind: role || 'text', name});
   for (const id of testIDsOf(element)) ways.push({kind: 'testid', name: id});
   if (role === 'row' || role === 'listitem' || role === 'article') {
-    const texts = [element, ...everythingBelow(element)].flatMap(ownTexts).filter(text => /\p{L}/u.test(text) && text.length <= 60);
+    const texts = [element, ...cachedDescendants(element)].flatMap(ownTexts).filter(text => /\p{L}/u.test(text) && text.length <= 60);
     for (const text of texts.slice(0, 3)) {
       // "Order 1" must not find "Order 12".
       ways.push({kind: role, pattern: text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&') + (/\d$/.test(text) ? '\\b' : '')});
     }
   }
   if (isField(element) && /^[\w.[\]-]+$/.test(element.name)) ways.push({kind: 'css', name: `[name="${element.name}"]`});
-  if (lastingID(element)) ways.push({kind: 'css', name: '#' + lastingID(element)});
+  if (stableID(element)) ways.push({kind: 'css', name: '#' + stableID(element)});
   if (role) ways.push({kind: role});
   return ways;
 }
@@ -136,29 +136,29 @@ function namings(element) {
  * @param {number} ref
  * @returns {Part[]} a target that finds the element, and nothing else in this frame, without its ref
  */
-function durable(ref) {
+function stableTarget(ref) {
   const element = elementAt(ref);
   if (!element) return [{kind: 'ref', ref}];
-  const sight = sightOf(element);
+  const visibility = visibilityOf(element);
   /** @type {(parts: Part[]) => Element[]} */
-  const results = parts => search(parts, sight).elements;
+  const results = parts => search(parts, visibility).elements;
   /** @type {(parts: Part[]) => boolean} */
-  const alone = parts => results(parts).length === 1 && results(parts)[0] === element;
-  const ways = namings(element).filter(way => results([way]).includes(element));
-  const simple = ways.find(way => alone([way]));
+  const isUnique = parts => results(parts).length === 1 && results(parts)[0] === element;
+  const ways = candidateParts(element).filter(way => results([way]).includes(element));
+  const simple = ways.find(way => isUnique([way]));
   if (simple) return [simple];
   const way = ways[0] ?? {kind: 'css', name: CSS.escape(element.localName) + [...element.classList].slice(0, 2).map(name => '.' + CSS.escape(name)).join('')};
-  if (alone([way])) return [way];
+  if (isUnique([way])) return [way];
   for (let outer = parentOf(element); outer; outer = parentOf(outer)) {
-    const scope = namings(outer).filter(each => each.kind !== 'text' && (each.name !== textOf(outer) || !namedByContent.has(each.kind)))
-      .find(each => alone([each, way]));
+    const scope = candidateParts(outer).filter(each => each.kind !== 'text' && (each.name !== textOf(outer) || !namedByContent.has(each.kind)))
+      .find(each => isUnique([each, way]));
     if (scope) return [scope, way];
   }
   return [{...way, position: results([way]).indexOf(element) + 1}];
 }
 
 /** @type {(text: string) => Set<string>} */
-const pairsOf = text => new Set([...` ${text.toLowerCase()}`].map((letter, index, all) => letter + (all[index + 1] ?? ' ')));
+const bigramsOf = text => new Set([...` ${text.toLowerCase()}`].map((letter, index, all) => letter + (all[index + 1] ?? ' ')));
 
 /**
  * @param {Part} part
@@ -166,13 +166,13 @@ const pairsOf = text => new Set([...` ${text.toLowerCase()}`].map((letter, index
  */
 function nearest(part) {
   if (!document.documentElement) return [];
-  const wanted = pairsOf(part.name ?? part.pattern ?? '');
+  const wanted = bigramsOf(part.name ?? part.pattern ?? '');
   const candidates = part.kind === 'testid'
-    ? everythingBelow(document.documentElement).filter(element => sightOf(element) === VISIBLE)
+    ? cachedDescendants(document.documentElement).filter(element => visibilityOf(element) === VISIBLE)
       .flatMap(element => testIDsOf(element).map(name => ({role: 'testid', name, element})))
     : outline(document.documentElement, 3000, 100).items;
   return candidates.map(({role, name, element}) => {
-    const pairs = pairsOf(name.slice(0, 200));
+    const pairs = bigramsOf(name.slice(0, 200));
     const shared = [...pairs].filter(pair => wanted.has(pair)).length;
     const sameKind = role === part.kind || part.kind === 'label' && controlRoles.has(role);
     return {element, score: (name ? 2 * shared / (pairs.size + wanted.size) : 0) + (sameKind ? 0.3 : 0)};
@@ -183,5 +183,5 @@ function nearest(part) {
 /** @type {(ref: number) => Item} */
 function describe(ref) {
   const element = elementAt(ref);
-  return element ? {...itemOf(element), name: knownAs(element), ref} : {role: 'text', name: '', ref};
+  return element ? {...itemOf(element), name: nameOrText(element), ref} : {role: 'text', name: '', ref};
 }

@@ -1,7 +1,7 @@
 // Runs in the page's own world, before its scripts. It tells watch.js whether a short timer that the current
 // action set has yet to fire. A timer that keeps setting itself again is a poll, and is not waited for.
 (() => {
-  const patience = 1000, mostRounds = 10;
+  const maxWait = 1000, maxRounds = 10;
   const source = Function.prototype.toString;
   /** @type {Map<number, string>} each timer that has not fired, with its delay and code */
   const pending = new Map();
@@ -15,15 +15,15 @@
   window.setTimeout = new Proxy(window.setTimeout, {
     apply(original, self, [callback, delay, ...rest]) {
       const wait = Number(delay) || 0;
-      if (typeof callback !== 'function' || wait > patience) return original(callback, delay, ...rest);
+      if (typeof callback !== 'function' || wait > maxWait) return original(callback, delay, ...rest);
       const key = wait + source.call(callback), fired = rounds.get(key) ?? 0;
-      if (wait > 0 && (fired >= mostRounds || (fired + 1) * wait > patience) && fired > 1) polls.add(key);
+      if (wait > 0 && (fired >= maxRounds || (fired + 1) * wait > maxWait) && fired > 1) polls.add(key);
       const id = original(function (...args) {
         pending.delete(id);
         rounds.set(key, (rounds.get(key) ?? 0) + 1);
         return callback.apply(this, args);
       }, delay, ...rest);
-      if (fired < mostRounds && (fired + 1) * wait <= patience && !polls.has(key)) pending.set(id, key);
+      if (fired < maxRounds && (fired + 1) * wait <= maxWait && !polls.has(key)) pending.set(id, key);
       return id;
     },
   });

@@ -7,8 +7,8 @@
 
 const sampleSize = 1000;
 const longestAnimation = 1000;
-const cosmetic = /color|shadow|background|border|outline|filter|fill|stroke|decoration/;
-const unset = new Map([['disabled', 'enabled'], ['checked', 'unchecked'], ['selected', 'unselected'], ['expanded', 'collapsed']]);
+const cosmeticProperty = /color|shadow|background|border|outline|filter|fill|stroke|decoration/;
+const oppositeStates = new Map([['disabled', 'enabled'], ['checked', 'unchecked'], ['selected', 'unselected'], ['expanded', 'collapsed']]);
 
 /**
  * A native list that comes or goes is one change, and not one for each option.
@@ -29,7 +29,7 @@ class Watch {
     this.texts = new WeakMap();
     /** @type {Set<Node>} what was added to a page too large to sample whole */
     this.added = new Set();
-    this.observer = new MutationObserver(records => this.note(records));
+    this.observer = new MutationObserver(records => this.onMutations(records));
     this.observe(document);
     this.before = compare ? this.sample() : undefined;
     this.earlierAnimations = new Set(compare ? this.animations() : []);
@@ -47,21 +47,21 @@ class Watch {
   }
 
   /** @param {MutationRecord[]} records */
-  note(records) {
+  onMutations(records) {
     this.mutated = true;
     for (const node of this.cut ? records.flatMap(record => [...record.addedNodes]) : []) {
       if (this.added.size < 20) this.added.add(node);
     }
-    this.glance();
+    this.recordChanges();
   }
 
-  // Sampling takes at most a quarter of the page's time.
-  glance() {
+  // Records the changes that may be gone by the end of the action. Sampling takes at most a quarter of the page's time.
+  recordChanges() {
     const start = performance.now();
     if (!this.before || start < this.nextSample) return;
     for (const [key, {element, ...change}] of this.differences()) {
       if (this.seen.has(key)) continue;
-      // A clock or a counter would fill the report.
+      // Only the first few texts of an element are kept, since a clock or a counter would fill the report.
       if (change.kind === 'appeared') this.texts.set(element, (this.texts.get(element) ?? 0) + 1);
       if (change.kind !== 'appeared' || this.texts.get(element) <= 3) this.seen.set(key, change);
     }
@@ -70,7 +70,7 @@ class Watch {
 
   /** @returns {Sample} */
   sample() {
-    answers.clear();
+    memoCache.clear();
     const sample = new Map(), counts = new Map();
     if (!document.documentElement) return sample;
     const {items, cut, roots} = outline(document.documentElement, sampleSize, 200);
@@ -91,7 +91,7 @@ class Watch {
       const within = item.role === 'option' ? list : undefined;
       const name = JSON.stringify([within, item.role, item.name, item.id]);
       counts.set(name, (counts.get(name) ?? 0) + 1);
-      sample.set(name + counts.get(name), {item: plain(item), list: within, element: item.element});
+      sample.set(name + counts.get(name), {item: plainItem(item), list: within, element: item.element});
     }
     return sample;
   }
@@ -109,15 +109,15 @@ class Watch {
         add('appeared', entry.item);
         continue;
       }
-      // A list's own line tells of its options' states.
+      // A list's own line already reports the states of its options.
       if (role === 'option' && entry.list) continue;
       for (const state of states) if (!old.states.includes(state)) add('now ' + state);
-      for (const state of old.states ?? []) if (!states.includes(state)) add('now ' + (unset.get(state) ?? 'not ' + state));
+      for (const state of old.states ?? []) if (!states.includes(state)) add('now ' + (oppositeStates.get(state) ?? 'not ' + state));
       if (value !== old.value) add('new value', {role, name, id, value});
     }
     for (const [key, {item, list, element}] of this.before) {
-      if (isOptionOf(element, select => !select.isConnected || sightOf(select) !== VISIBLE)) continue;
-      // What was pushed past the end of a sample has not gone.
+      if (isOptionOf(element, select => !select.isConnected || visibilityOf(select) !== VISIBLE)) continue;
+      // An item that was only pushed past the end of the sample is still on the page.
       if (!now.has(key) && (!this.cut || !element.isConnected)) found.set('gone' + key, {kind: 'gone', item: {role: item.role, name: item.name, id: item.id}, list});
     }
     return found;
@@ -135,7 +135,7 @@ class Watch {
   /** @returns {boolean} */
   animating() {
     return this.animations().some(animation => animation.playState === 'running' && !this.earlierAnimations.has(animation) &&
-      animation.effect.getComputedTiming().endTime <= longestAnimation && !cosmetic.test(animation.transitionProperty ?? ''));
+      animation.effect.getComputedTiming().endTime <= longestAnimation && !cosmeticProperty.test(animation.transitionProperty ?? ''));
   }
 }
 
@@ -148,11 +148,11 @@ function startWatching() {
   document.dispatchEvent(new Event('proctor-action'));
 }
 
-/** @returns {{waiting: boolean, mutated: boolean}} whether more is due to happen, and whether anything has since the last call */
+/** @returns {{waiting: boolean, mutated: boolean}} whether a timer or an animation is pending, and whether the DOM changed since the last call */
 function activity() {
   watch ??= new Watch(false);
   const animating = watch.animating(), {mutated} = watch;
-  if (animating) watch.glance();
+  if (animating) watch.recordChanges();
   watch.mutated = false;
   const timers = !document.dispatchEvent(new Event('proctor-timers', {cancelable: true}));
   return {waiting: timers || animating, mutated};
@@ -169,7 +169,7 @@ function stopWatching() {
 const nextFrame = () => new Promise(resolve => requestAnimationFrame(() => scheduler.postTask(resolve, {priority: 'background'})));
 
 const exported = {
-  snapshot, readText, find, durable, nearest, describe, aim, throughFrame, control, selectContents, pick, choose, takesFiles, boxOf,
+  snapshot, readText, find, stableTarget, nearest, describe, aim, throughFrame, control, selectContents, pick, choose, takesFiles, boxOf,
   inFront, focusWithin, expectSecret, viewSize, startWatching, activity, stopWatching, nextFrame,
 };
 
@@ -177,7 +177,7 @@ globalThis.proctor ??= {
   elementAt: controlAt,
   /** @type {(name: string, lastRef: number, args: unknown[]) => Promise<{value: unknown, lastRef: number}>} */
   async call(name, lastRef, args) {
-    answers.clear();
+    memoCache.clear();
     nextRef = lastRef;
     const value = await exported[name](...args);
     return {value, lastRef: nextRef};

@@ -18,15 +18,15 @@ type item struct {
 	Ref, Depth int
 }
 
-// brief makes a page's text one short line.
-func (b *Browser) brief(s string) string {
+// shortLine turns text from a page into one short line.
+func (b *Browser) shortLine(s string) string {
 	if line := text.Line(s); line == s && len(s) <= maxText {
 		return s
 	}
 	return text.Head(text.Line(b.options.Mask(s)), maxText)
 }
 
-// quote makes a page's text one short quoted line, which cannot pass for a line of proctor's own.
+// quote turns text from a page into one short quoted line, which cannot be mistaken for proctor's own output.
 func (b *Browser) quote(s string) string {
 	if len(s) > maxText || strings.ContainsAny(s, "\"\\\n\r\t") {
 		s = text.Head(b.options.Mask(s), maxText)
@@ -34,7 +34,7 @@ func (b *Browser) quote(s string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`).Replace(s) + `"`
 }
 
-// itemText starts with a target for the item.
+// itemText formats an item. The text starts with a target that matches it.
 func (b *Browser) itemText(i item) string {
 	words := []string{text.Line(i.Role)}
 	if i.Name != "" {
@@ -57,7 +57,7 @@ func (b *Browser) itemText(i item) string {
 
 func (b *Browser) problemLine(p Problem) string {
 	if p.Kind == PageError && p.URL != "" {
-		return string(p.Kind) + ": " + b.brief(p.Text) + " (in " + b.brief(p.URL) + ")"
+		return string(p.Kind) + ": " + b.shortLine(p.Text) + " (in " + b.shortLine(p.URL) + ")"
 	}
-	return string(p.Kind) + ": " + b.brief(p.Text)
+	return string(p.Kind) + ": " + b.shortLine(p.Text)
 }
