@@ -15,27 +15,28 @@ import (
 const (
 	// foldedRows is how much of its output a folded call shows.
 	foldedRows = 2
-	// runningRows is how much it shows until its result comes.
+	// runningRows is how much of its output a call shows until its result arrives.
 	runningRows = 8
 )
 
-// block is one item of the run screen's pane: an event, or a part of a verdict.
+// block is one item in the run screen's detail pane: an event, or a part of a verdict.
 type block struct {
 	head []line
 	// label names an open call in one row.
 	label line
-	// body's rows are made only when they are in sight.
-	body   wrapped
-	tone   tone
+	// body's rows are drawn only when they are visible.
+	body   wrappedText
+	style  style
 	indent line
 	foot   []line
 
-	// call is the number of the call that this is; cites is the evidence that it rests on.
-	call  int
-	cites *store.Evidence
+	// call is the call's number, if the block shows a call.
+	call int
+	// evidence is what the block cites, if it is a part of a verdict.
+	evidence *store.Evidence
 }
 
-func (b *block) count() int { return max(len(b.head)+b.body.count()+len(b.foot), 1) }
+func (b *block) rowCount() int { return max(len(b.head)+b.body.count()+len(b.foot), 1) }
 
 // row draws a row, with the body's bytes from marked[0] up to marked[1] highlighted.
 func (b *block) row(row int, marked [2]int) line {
@@ -45,7 +46,7 @@ func (b *block) row(row int, marked [2]int) line {
 	if row -= len(b.head); row < b.body.count() {
 		content := b.body.row(row)
 		start, _ := b.body.bounds(row)
-		drawn := b.tone.of(content)
+		drawn := b.style.of(content)
 		if from, to := max(marked[0]-start, 0), min(marked[1]-start, len(content)); from < to {
 			drawn = drawn.mark(textWidth(content[:from]), textWidth(content[:to]))
 		}
@@ -82,20 +83,20 @@ func eventBlock(event store.Event, width int) *block {
 	case store.EventText:
 		return &block{body: wrapText(event.Text, width)}
 	case store.EventNotice:
-		return &block{head: dim.hang(dim.of("• "), event.Text, width)}
+		return &block{head: dim.wrapAfter(dim.of("• "), event.Text, width)}
 	default:
-		return &block{body: wrapText(event.Text, width-2), tone: dim, indent: spaces(2)}
+		return &block{body: wrapText(event.Text, width-2), style: dim, indent: spaces(2)}
 	}
 }
 
 // callBlock shows a call with its result, which is nil until it comes.
 func callBlock(call store.Event, result *store.Event, state callState, width int) *block {
-	b := &block{call: call.Call, tone: dim, indent: dim.of("  │ ")}
+	b := &block{call: call.Call, style: dim, indent: dim.of("  │ ")}
 	command := call.Text
 	if call.Tool != store.ShellTool && call.Tool != check.HTTPTool {
 		command = call.Tool + " " + command
 	}
-	output := strings.Trim(state.printed, "\n")
+	output := strings.Trim(state.partialOutput, "\n")
 	var failure line
 	if result != nil {
 		output = strings.Trim(result.Text, "\n")
@@ -103,20 +104,20 @@ func callBlock(call store.Event, result *store.Event, state callState, width int
 			failure = bad.of(fmt.Sprintf("exit %d", *result.Exit))
 		}
 	}
-	tags := joinWith(" ", when(call.Pinned, dim.of("check")), failure)
+	tags := joinWith(" ", showIf(call.Pinned, dim.of("check")), failure)
 	// Cutting first keeps a folded call cheap, however much it holds.
 	label := func(arrow string) line {
-		return spread(join(dim.of(fmt.Sprintf("%s #%d ", arrow, call.Call)), code.of(text.Line(text.Head(command, 4*width)))), tags, width)
+		return justify(join(dim.of(fmt.Sprintf("%s #%d ", arrow, call.Call)), code.of(text.Line(text.Head(command, 4*width)))), tags, width)
 	}
 	if state.open {
 		b.label = label("▾")
-		b.head = code.hang(dim.of(fmt.Sprintf("▾ #%d ", call.Call)), command, width)
-		b.body, b.tone = wrapText(output, width-b.indent.width()), plain
+		b.head = code.wrapAfter(dim.of(fmt.Sprintf("▾ #%d ", call.Call)), command, width)
+		b.body, b.style = wrapText(output, width-b.indent.width()), plain
 		b.foot = []line{join(dim.of("  ╰ "), callEnding(result))}
 		return b
 	}
 	b.head = []line{label("▸")}
-	// The copy lets go of the whole output.
+	// The row is cloned, so that it does not keep the whole output in memory.
 	outputRow := func(row string) line {
 		return join(b.indent, dim.of(strings.Clone(text.Head(strings.TrimRight(row, "\n"), 4*width)))).clip(width)
 	}
@@ -134,7 +135,7 @@ func callBlock(call store.Event, result *store.Event, state callState, width int
 		b.head = append(b.head, outputRow(row))
 	}
 	if last := len(b.head) - 1; last > 0 && strings.Count(output, "\n") >= last {
-		b.head[last] = spread(b.head[last], dim.of("+"+text.Count(strings.Count(output, "\n")+1-last, "line")), width)
+		b.head[last] = justify(b.head[last], dim.of("+"+text.Count(strings.Count(output, "\n")+1-last, "line")), width)
 	}
 	return b
 }

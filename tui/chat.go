@@ -13,39 +13,39 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// instruction is what is being typed in a project's chat. The shell holds it, so it outlasts the screen.
-type instruction struct {
+// chatInput is the instruction that is being typed in a flow's chat. appModel holds it, so it outlasts the screen.
+type chatInput struct {
 	*input
 	projectName string
-	// stored is the last text that went into the chat's history.
-	stored string
+	// lastSent is the last text that went into the chat's history.
+	lastSent string
 }
 
-func (ui *shell) instruction(projectID, projectName string) *instruction {
-	if ui.instructions[projectID] == nil {
-		ui.instructions[projectID] = &instruction{input: newInput(ui, "", true), projectName: projectName}
+func (ui *appModel) chatInput(projectID, projectName string) *chatInput {
+	if ui.chatInputs[projectID] == nil {
+		ui.chatInputs[projectID] = &chatInput{input: newInput(ui, "", true), projectName: projectName}
 	}
-	return ui.instructions[projectID]
+	return ui.chatInputs[projectID]
 }
 
-func (i *instruction) unsent() bool {
-	return strings.TrimSpace(i.value()) != "" && i.value() != i.stored
+func (i *chatInput) hasUnsentText() bool {
+	return strings.TrimSpace(i.value()) != "" && i.value() != i.lastSent
 }
 
-func (d *designer) typing() bool              { return d.chatting }
-func (d *designer) typed(msg tea.Msg) tea.Cmd { return d.message.typed(msg) }
+func (d *designer) isTyping() bool                  { return d.chatting }
+func (d *designer) handleInput(msg tea.Msg) tea.Cmd { return d.chatInput.handleInput(msg) }
 
 func (d *designer) chatKeys() []binding {
-	oneRow := d.message.area.Height() == 1
-	choose := mover(func(by int) tea.Cmd { d.detail.top = 0; return d.items.move(by) })
+	oneRow := d.chatInput.area.Height() == 1
+	choose := moveFunc(func(by int) tea.Cmd { d.detail.top = 0; return d.items.move(by) })
 	return []binding{
-		key("enter", "Send the instruction", d.propose).hint("send").unless(strings.TrimSpace(d.message.value()) == "", "Say what to change first"),
-		key("ctrl+j shift+enter", "Start a new line", func() tea.Cmd { return d.message.typed(tea.PasteMsg{Content: "\n"}) }).hint("new line"),
-		key("up", "Select the step above", choose.by(-1)).only(oneRow),
-		key("down", "Select the step below", choose.by(1)).only(oneRow),
-		key("pgup", "Scroll the chat back", mover(d.history.scroll).by(-3)).hint("earlier").only(d.history.top > 0),
-		key("pgdown", "Scroll the chat forward", mover(d.history.scroll).by(3)),
-		key("esc tab", "Leave the chat; what you typed stays", act(func() { d.chatting = false })).hint("leave the chat"),
+		key("enter", "Send the instruction", d.propose).hint("send").disabledIf(strings.TrimSpace(d.chatInput.value()) == "", "Say what to change first"),
+		key("ctrl+j shift+enter", "Start a new line", func() tea.Cmd { return d.chatInput.handleInput(tea.PasteMsg{Content: "\n"}) }).hint("new line"),
+		key("up", "Select the step above", choose.by(-1)).activeIf(oneRow),
+		key("down", "Select the step below", choose.by(1)).activeIf(oneRow),
+		key("pgup", "Scroll the chat back", moveFunc(d.chatPager.scroll).by(-3)).hint("earlier").activeIf(d.chatPager.top > 0),
+		key("pgdown", "Scroll the chat forward", moveFunc(d.chatPager.scroll).by(3)),
+		key("esc tab", "Leave the chat; what you typed stays", noCmd(func() { d.chatting = false })).hint("leave the chat"),
 	}
 }
 
@@ -54,21 +54,21 @@ func (d *designer) drawChat(width, height int) []line {
 		return nil
 	}
 	var about line
-	d.message.placeholder = "c to ask for a change, such as “add a step for an expired voucher”"
+	d.chatInput.placeholder = "c to ask for a change, such as “add a step for an expired voucher”"
 	if i, isStep := d.stepIndex(); d.chatting && isStep {
-		about, d.message.placeholder = dim.of(fmt.Sprintf("“this” is step %d", i+1)), "say what to change, such as “split this one”"
+		about, d.chatInput.placeholder = dim.of(fmt.Sprintf("“this” is step %d", i+1)), "say what to change, such as “split this one”"
 	} else if d.chatting {
-		d.message.placeholder = "say what to change"
+		d.chatInput.placeholder = "say what to change"
 	}
-	entry := d.message.drawAfter(accent.of("› "), inside(width), max(height/5, 1), d.chatting)
+	entry := d.chatInput.drawAfter(accent.of("› "), innerWidth(width), max(height/5, 1), d.chatting)
 	room := height / 12 * 2
 	if d.chatting {
 		room = height/2 - 2 - len(entry)
 	}
-	if room != d.history.height {
-		d.history.top = everything
+	if room != d.chatPager.height {
+		d.chatPager.top = allRows
 	}
-	s := sheet{width: inside(width)}
+	s := textBuilder{width: innerWidth(width)}
 	for _, exchange := range d.chat {
 		s.item(dim.of("› "), plain, exchange.Instruction)
 		if exchange.Accepted {
@@ -77,36 +77,36 @@ func (d *designer) drawChat(width, height int) []line {
 			s.item(dim.of("  ✗ "), dim, "rejected: "+exchange.Summary)
 		}
 	}
-	rows := slices.Concat(d.history.window(s.rows, room), entry)
+	rows := slices.Concat(d.chatPager.visibleRows(s.rows, room), entry)
 	return box{title: plain.of("Chat"), note: about, focused: d.chatting}.draw(indented(rows), width, len(rows)+2)
 }
 
 func (d *designer) propose() tea.Cmd {
-	ui, p, instruction, selected := d.ui, d.project, d.message.value(), d.selectedID()
-	return perform(ui, "Asking for the change", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
+	ui, p, instruction, selected := d.ui, d.project, d.chatInput.value(), d.selectedID()
+	return runTask(ui, "Asking for the change", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
 		return project.Propose(ctx, ui.app, p, instruction, selected, progress)
 	}, func(proposal project.Proposal) tea.Cmd {
-		ui.typedAhead = nil // A change is never accepted unseen.
-		return ui.open(d.review(proposal))
+		ui.queuedInput = nil // A key typed ahead must not accept the change.
+		return ui.open(d.reviewScreen(proposal))
 	})
 }
 
-func (d *designer) review(proposal project.Proposal) *document {
+func (d *designer) reviewScreen(proposal project.Proposal) *document {
 	diff, commands := proposal.Change.Diff(), flow.NewCommands(proposal.Base.Flow, proposal.Flow)
 	return &document{
-		ui: d.ui, trail: d.trail("proposed change"), title: "Accept this change?", status: dim.of(spending(proposal.Usage)),
+		ui: d.ui, breadcrumbs: d.breadcrumbs("proposed change"), title: "Accept this change?", status: dim.of(formatUsage(proposal.Usage)),
 		actions: []binding{
-			key("y", "Accept the change", func() tea.Cmd { return d.settle(proposal, true) }).hint("accept").unless(diff == nil, "The model changed nothing"),
-			key("n esc", "Reject the change; the instruction stays, to be reworded", func() tea.Cmd { return d.settle(proposal, false) }).hint("reject"),
+			key("y", "Accept the change", func() tea.Cmd { return d.answerProposal(proposal, true) }).hint("accept").disabledIf(diff == nil, "The model changed nothing"),
+			key("n esc", "Reject the change; the instruction stays, to be reworded", func() tea.Cmd { return d.answerProposal(proposal, false) }).hint("reject"),
 		},
-		write: func(s *sheet) {
-			s.add(atMost(dim.hang(dim.of("› "), proposal.Instruction, s.width), 3)...)
+		write: func(s *textBuilder) {
+			s.add(limitRows(dim.wrapAfter(dim.of("› "), proposal.Instruction, s.width), 3)...)
 			s.text(strong, proposal.Summary)
 			if len(commands) > 0 {
-				s.gap()
+				s.blankLine()
 				writeNewCommands(s, commands)
 			}
-			if s.gap(); diff == nil {
+			if s.blankLine(); diff == nil {
 				s.text(dim, "The flow is as it was.")
 			}
 			writeDiff(s, diff)
@@ -114,21 +114,23 @@ func (d *designer) review(proposal project.Proposal) *document {
 	}
 }
 
-func writeNewCommands(s *sheet, commands []string) {
+func writeNewCommands(s *textBuilder, commands []string) {
 	s.item(caution.of("! "), caution, "Runs will execute "+text.Count(len(commands), "new command")+":")
 	for _, command := range commands {
 		s.item(caution.of("  $ "), strong, command)
 	}
 }
 
-func (d *designer) settle(proposal project.Proposal, accept bool) tea.Cmd {
+func (d *designer) answerProposal(proposal project.Proposal, accept bool) tea.Cmd {
 	p := d.project
 	return fetch(d.ui, func() (bool, error) { return true, project.Settle(d.ui.app, p, proposal, accept) }, func(bool) tea.Cmd {
-		if d.message.stored = d.message.value(); accept {
-			d.message.set("")
+		if d.chatInput.lastSent = d.chatInput.value(); accept {
+			d.chatInput.set("")
 			d.undone, d.chatting = nil, false
-			if d.ui.say("Accepted; u takes it back"); p.File != nil {
-				d.ui.say("Wrote " + strings.Join(proposal.Change.Files(), " and "))
+			if p.File != nil {
+				d.ui.showSuccess("Wrote " + strings.Join(proposal.Change.Files(), " and "))
+			} else {
+				d.ui.showSuccess("Accepted; u takes it back")
 			}
 		}
 		return d.ui.back()

@@ -20,46 +20,48 @@ import (
 
 // designer edits a project's flow. The list's first item is the flow itself; then come its steps, then its notes.
 type designer struct {
-	browser
-	ui *shell
-	design
+	listDetail
+	ui *appModel
+	designData
 	// undone holds what undo took back, the latest last.
 	undone []store.Revision
-	// redoFrom is the number of the revision that the last of undone followed.
-	redoFrom int
-	// from is the run that the designer was opened from, if any; runs started here keep its limits.
-	from store.Run
+	// redoBase is the number of the revision that the last undo made. Redo works only while that is still the
+	// current one.
+	redoBase int
+	// sourceRun is the run that the designer was opened from, if any. Runs started here keep its limits.
+	sourceRun store.Run
 
-	chatting bool
-	message  *instruction
-	history  pager
+	chatting  bool
+	chatInput *chatInput
+	chatPager pager
 
-	// After the next load, wantedStep is selected; then wantsFlow generates the flow, and wantsChange sends the message.
-	wantedStep             string
-	wantsFlow, wantsChange bool
+	// These take effect after the next load. pendingStepID is selected, and then the flow is generated, or the
+	// chat's instruction is sent.
+	pendingStepID                string
+	pendingGenerate, pendingSend bool
 }
 
-// design is what the designer reads from the store.
-type design struct {
+// designData is what the designer reads from the store.
+type designData struct {
 	project  store.Project
 	revision store.Revision
-	// steps is the revision's AllSteps.
-	steps  []flow.Step
-	chat   []store.ChatEntry
-	advice string
-	// plan is the project's, or the text of the one beside its file.
+	// steps holds the revision's steps, as AllSteps gives them.
+	steps            []flow.Step
+	chat             []store.ChatEntry
+	missingVariables string
+	// plan is the project's plan, or the text of the plan file beside the flow's file.
 	plan string
 }
 
-func newDesigner(ui *shell, p store.Project) *designer {
-	return &designer{ui: ui, design: design{project: p}, message: ui.instruction(project.Key(p), p.Name), history: pager{top: everything}}
+func newDesigner(ui *appModel, p store.Project) *designer {
+	return &designer{ui: ui, designData: designData{project: p}, chatInput: ui.chatInput(project.Key(p), p.Name), chatPager: pager{top: allRows}}
 }
 
 func (d *designer) flow() flow.Flow { return d.revision.Flow }
 
 func (d *designer) load() tea.Cmd {
 	a, p := d.ui.app, d.project
-	return fetch(d.ui, func() (read design, err error) {
+	return fetch(d.ui, func() (read designData, err error) {
 		var flowErr, chatErr error
 		if read.project, err = service.Reopen(a, p); err != nil {
 			return read, err
@@ -67,26 +69,26 @@ func (d *designer) load() tea.Cmd {
 		read.revision, flowErr = project.Present(a, read.project)
 		read.steps = read.revision.Flow.AllSteps()
 		read.chat, chatErr = project.Chat(a, p)
-		read.advice = project.MissingVariables(a, read.project, read.revision.Flow)
+		read.missingVariables = project.MissingVariables(a, read.project, read.revision.Flow)
 		if read.plan = read.project.Plan; read.project.File != nil && read.project.File.Plan != "" {
-			read.plan, _ = text.ReadFile(read.project.File.Plan, flow.MaxPlanSize) // Making the flow says what is wrong with it.
+			read.plan, _ = text.ReadFile(read.project.File.Plan, flow.MaxPlanSize) // Any error is reported when the flow is made.
 		}
 		return read, cmp.Or(flowErr, chatErr)
-	}, func(read design) tea.Cmd {
+	}, func(read designData) tea.Cmd {
 		if i, isStep := d.stepIndex(); isStep {
-			d.wantedStep = cmp.Or(d.wantedStep, d.steps[i].ID)
+			d.pendingStepID = cmp.Or(d.pendingStepID, d.steps[i].ID)
 		}
-		d.design, d.history.top = read, everything
-		if i := slices.IndexFunc(d.steps, func(s flow.Step) bool { return s.ID == d.wantedStep }); i >= 0 {
+		d.designData, d.chatPager.top = read, allRows
+		if i := slices.IndexFunc(d.steps, func(s flow.Step) bool { return s.ID == d.pendingStepID }); i >= 0 {
 			d.items.cursor = 1 + i
 		}
 		d.items.setCount(1 + len(d.steps) + len(d.flow().Notes))
-		wantsFlow, wantsChange := d.wantsFlow, d.wantsChange
-		d.wantedStep, d.wantsFlow, d.wantsChange = "", false, false
+		generate, send := d.pendingGenerate, d.pendingSend
+		d.pendingStepID, d.pendingGenerate, d.pendingSend = "", false, false
 		switch {
-		case wantsFlow:
+		case generate:
 			return d.askToGenerate()
-		case wantsChange:
+		case send:
 			return d.propose()
 		}
 		return nil
@@ -122,40 +124,40 @@ func (d *designer) keys() []binding {
 	peers, start := phaseList(&f, phase)
 	edge := "It is the %s " + strings.TrimSpace(string(phase)+" step") + "; enter edits its phase"
 	return slices.Concat([]binding{
-		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.Like(d.from)) }).hint("run").
-			unless(empty && p.File == nil, noFlow),
+		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.Like(d.sourceRun)) }).hint("run").
+			disabledIf(empty && p.File == nil, noFlow),
 		key("t", "Run only the selected step", func() tea.Cmd {
-			return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}.Like(d.from))
-		}).unless(!isStep, noStep),
-		key("c", "Change the flow by chat", act(func() { d.chatting = true })).hint("chat").unless(empty, noFlow),
-		key("enter", "Edit what is selected", d.edit).hint("edit").unless(empty, noFlow),
+			return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}.Like(d.sourceRun))
+		}).disabledIf(!isStep, noStep),
+		key("c", "Change the flow by chat", noCmd(func() { d.chatting = true })).hint("chat").disabledIf(empty, noFlow),
+		key("enter", "Edit what is selected", d.edit).hint("edit").disabledIf(empty, noFlow),
 		key("a", "Add a step after the selected one", d.addStep).hint("add"),
-		key("A", "Add a note or a config", func() tea.Cmd { return ui.open(d.noteForm(len(d.flow().Notes))) }).unless(empty, noFlow),
-		key("d", "Delete the selected step or note", d.delete).hint("delete").unless(d.items.cursor == 0, "Select a step or a note first").
-			unless(isStep && phase == flow.PhaseTest && len(f.Steps) == 1, "A flow needs at least one step that tests"),
+		key("A", "Add a note or a config", func() tea.Cmd { return ui.open(d.noteForm(len(d.flow().Notes))) }).disabledIf(empty, noFlow),
+		key("d", "Delete the selected step or note", d.delete).hint("delete").disabledIf(d.items.cursor == 0, "Select a step or a note first").
+			disabledIf(isStep && phase == flow.PhaseTest && len(f.Steps) == 1, "A flow needs at least one step that tests"),
 		key("K shift+up", "Move the step up", func() tea.Cmd { return d.reorder(-1) }).
-			unless(!isStep, noStep).unless(step == start, fmt.Sprintf(edge, "first")),
+			disabledIf(!isStep, noStep).disabledIf(step == start, fmt.Sprintf(edge, "first")),
 		key("J shift+down", "Move the step down", func() tea.Cmd { return d.reorder(1) }).
-			unless(!isStep, noStep).unless(step == start+len(*peers)-1, fmt.Sprintf(edge, "last")),
-		key("u", "Undo the last change", d.undo).hint("undo").unless(p.File != nil, "The flow is a file; git takes an edit back").
-			unless(d.revision.Number < 2, "There is nothing to undo"),
-		key("U ctrl+r", "Redo", d.redo).hint("redo").late().unless(!d.canRedo(), "There is nothing to redo"),
-		key("e", "Edit the whole flow in $EDITOR", d.openEditor).hint("$EDITOR").late(),
-		key("m", "Make the flow from the project's plan", d.askToGenerate).hint(when(empty, plain.of("make from the plan")).String()).
-			unless(p.File != nil && p.File.Plan == "", "There is no plan beside the file").
-			unless(p.File == nil && strings.TrimSpace(p.Plan) == "", "The project has no plan; S sets it"),
+			disabledIf(!isStep, noStep).disabledIf(step == start+len(*peers)-1, fmt.Sprintf(edge, "last")),
+		key("u", "Undo the last change", d.undo).hint("undo").disabledIf(p.File != nil, "The flow is a file; git takes an edit back").
+			disabledIf(d.revision.Number < 2, "There is nothing to undo"),
+		key("U ctrl+r", "Redo", d.redo).hint("redo").lowPriority().disabledIf(!d.canRedo(), "There is nothing to redo"),
+		key("e", "Edit the whole flow in $EDITOR", d.openEditor).hint("$EDITOR").lowPriority(),
+		key("m", "Make the flow from the project's plan", d.askToGenerate).hint(showIf(empty, plain.of("make from the plan")).String()).
+			disabledIf(p.File != nil && p.File.Plan == "", "There is no plan beside the file").
+			disabledIf(p.File == nil && strings.TrimSpace(p.Plan) == "", "The project has no plan; S sets it"),
 		key("p", "Pin the last run's evidence as checks, for the selected step or for all", func() tea.Cmd {
 			return ui.pin(p, "", strings.Fields(d.selectedID()))
-		}).hint("pin").late().unless(empty, noFlow),
+		}).hint("pin").lowPriority().disabledIf(empty, noFlow),
 		key("S", "Edit the project's settings and plan, or the suite's file in $EDITOR", func() tea.Cmd {
 			if p.File != nil {
 				return ui.editFile(suite.FileIn(p.Origin), d.load)
 			}
 			return ui.open(newProjectForm(ui, p))
-		}).hint("settings").late(),
-		key("f", "Show the project's findings", func() tea.Cmd { return ui.open(newFindings(ui, p.ID, p.Name, store.Run{})) }).hint("findings").late(),
-		key("h", "Show the project's history", func() tea.Cmd { return ui.open(newHistory(ui, p.ID, p.Name)) }).hint("history").late(),
-	}, d.browser.keys(ui))
+		}).hint("settings").lowPriority(),
+		key("f", "Show the project's findings", func() tea.Cmd { return ui.open(newFindingsScreen(ui, p.ID, p.Name, store.Run{})) }).hint("findings").lowPriority(),
+		key("h", "Show the project's history", func() tea.Cmd { return ui.open(newHistoryScreen(ui, p.ID, p.Name)) }).hint("history").lowPriority(),
+	}, d.listDetail.keys(ui))
 }
 
 func (d *designer) reload(store.Revision) tea.Cmd { return d.load() }
@@ -194,30 +196,30 @@ func (d *designer) undo() tea.Cmd {
 		undone, present, err = project.Undo(d.ui.app, p)
 		return undone, err
 	}, func(undone store.Revision) tea.Cmd {
-		d.undone, d.redoFrom = append(d.undone, undone), present.Number
-		d.ui.say("Undid: " + undone.Summary)
+		d.undone, d.redoBase = append(d.undone, undone), present.Number
+		d.ui.showSuccess("Undid: " + undone.Summary)
 		return d.load()
 	})
 }
 
 func (d *designer) canRedo() bool {
-	return len(d.undone) > 0 && d.redoFrom == d.revision.Number
+	return len(d.undone) > 0 && d.redoBase == d.revision.Number
 }
 
 func (d *designer) redo() tea.Cmd {
 	rest, last := d.undone[:len(d.undone)-1], d.undone[len(d.undone)-1]
 	return d.save(last.Flow, last.Summary, func(saved store.Revision) tea.Cmd {
-		d.undone, d.redoFrom = rest, saved.Number
-		d.ui.say("Redid: " + last.Summary)
+		d.undone, d.redoBase = rest, saved.Number
+		d.ui.showSuccess("Redid: " + last.Summary)
 		return d.load()
 	})
 }
 
 func (d *designer) askToGenerate() tea.Cmd {
 	if ui, p := d.ui, d.project; p.File != nil {
-		return perform(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
+		return runTask(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
 			return project.ProposeFromPlan(ctx, ui.app, p, progress)
-		}, func(proposal project.Proposal) tea.Cmd { return d.approve(proposal.Change, d.reload) })
+		}, func(proposal project.Proposal) tea.Cmd { return d.confirmAndCommit(proposal.Change, d.reload) })
 	}
 	if d.revision.Number == 0 {
 		return d.generate()
@@ -227,17 +229,16 @@ func (d *designer) askToGenerate() tea.Cmd {
 
 func (d *designer) generate() tea.Cmd {
 	ui, p := d.ui, d.project
-	return perform(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (flow.Draft, error) {
+	return runTask(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (flow.Draft, error) {
 		return project.Generate(ctx, ui.app, p, progress)
 	}, func(draft flow.Draft) tea.Cmd {
 		made := fmt.Sprintf("Made %s (%s)", text.Count(len(draft.Flow.AllSteps()), "step"), draft.Usage.Money())
 		d.undone, d.items.cursor = nil, 0
-		ui.say(made + "; look them over, then r runs them")
+		ui.showSuccess(made + "; look them over, then r runs them")
 		if commands := flow.NewCommands(d.flow(), draft.Flow); len(commands) > 0 {
-			ui.typedAhead = nil
-			ui.ask("The model added commands", "", key("enter esc", "Close", act(func() {})).hint("close")).content = func(s *sheet) {
-				writeNewCommands(s, commands)
-			}
+			ui.queuedInput = nil
+			notice := ui.showDialog("The model added commands", "", key("enter esc", "Close", noCmd(func() {})).hint("close"))
+			notice.content = func(s *textBuilder) { writeNewCommands(s, commands) }
 		}
 		return d.load()
 	})

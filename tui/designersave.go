@@ -10,31 +10,33 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// save keeps next as the flow, and goes on with then, which reloads. If it is refused, nothing else happens.
+// save stores next as the flow, and then calls then, which must reload. If the change is refused, then is not
+// called.
 func (d *designer) save(next flow.Flow, summary string, then func(store.Revision) tea.Cmd) tea.Cmd {
 	p, base := d.project, d.revision
 	return fetch(d.ui, func() (project.Change, error) { return project.Prepare(p, base, next, summary) },
-		func(change project.Change) tea.Cmd { return d.approve(change, then) })
+		func(change project.Change) tea.Cmd { return d.confirmAndCommit(change, then) })
 }
 
-// approve shows a change to the user's files, and keeps it on their word. One to a stored flow is kept at once, since u takes it back.
-func (d *designer) approve(change project.Change, then func(store.Revision) tea.Cmd) tea.Cmd {
+// confirmAndCommit shows a change to the user's files, and writes it if the user agrees. A change to a stored flow
+// is saved at once, since u undoes it.
+func (d *designer) confirmAndCommit(change project.Change, then func(store.Revision) tea.Cmd) tea.Cmd {
 	files, diff := strings.Join(change.Files(), " and "), change.Diff()
 	if files == "" {
-		return d.keep(change, then)
+		return d.commit(change, then)
 	}
-	d.ui.typedAhead = nil // A file is never written unseen.
-	d.ui.confirm("Write "+files+"?", "", "write", func() tea.Cmd { return d.keep(change, then) })
-	d.ui.dialog.content = func(s *sheet) {
+	d.ui.queuedInput = nil // A key typed ahead must not approve the write.
+	d.ui.confirm("Write "+files+"?", "", "write", func() tea.Cmd { return d.commit(change, then) })
+	d.ui.dialog.content = func(s *textBuilder) {
 		for _, notice := range change.Notices {
-			s.item(caution.of("! "), plain, sentence(notice))
+			s.item(caution.of("! "), plain, capitalize(notice))
 		}
 		writeDiff(s, diff)
 	}
 	return nil
 }
 
-func (d *designer) keep(change project.Change, then func(store.Revision) tea.Cmd) tea.Cmd {
+func (d *designer) commit(change project.Change, then func(store.Revision) tea.Cmd) tea.Cmd {
 	p, base := d.project, d.revision
 	return fetch(d.ui, func() (store.Revision, error) {
 		saved, err := change.Save(d.ui.app)
@@ -43,13 +45,13 @@ func (d *designer) keep(change project.Change, then func(store.Revision) tea.Cmd
 		}
 		if present, readErr := project.Present(d.ui.app, p); readErr == nil && (present.Number != base.Number || present.Source != base.Source) {
 			// It was changed elsewhere; a second try must start from what is there now.
-			d.ui.send(outcome(d.load))
+			d.ui.send(resultMsg(d.load))
 		}
 		return saved, err
 	}, func(saved store.Revision) tea.Cmd {
 		d.undone = nil
-		if d.ui.say(sentence(change.Summary)); len(change.Notices) > 0 {
-			d.ui.warn(sentence(strings.Join(change.Notices, "; ")))
+		if d.ui.showSuccess(capitalize(change.Summary)); len(change.Notices) > 0 {
+			d.ui.showWarning(capitalize(strings.Join(change.Notices, "; ")))
 		}
 		return then(saved)
 	})

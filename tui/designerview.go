@@ -15,13 +15,13 @@ import (
 func (d *designer) draw(width, height int) view {
 	chat := d.drawChat(width, height)
 	height -= len(chat)
-	v := view{trail: d.trail()}
+	v := view{breadcrumbs: d.breadcrumbs()}
 	if file := d.project.File; file != nil {
-		v.badge = joinWith(" · ", dim.of(project.ShortPath(file.Path)).clipStart(width/3), when(d.revision.Source == "", caution.of("not saved")))
+		v.badge = joinWith(" · ", dim.of(project.ShortPath(file.Path)).clipStart(width/3), showIf(d.revision.Source == "", caution.of("not saved")))
 	} else if d.revision.Number > 0 {
 		v.badge = dim.of(fmt.Sprintf("%s · revision %d", text.Count(len(d.steps), "step"), d.revision.Number))
 	}
-	if d.advice != "" && d.items.cursor != 0 {
+	if d.missingVariables != "" && d.items.cursor != 0 {
 		v.status = caution.of("! The flow needs a variable that is not set; Overview says which")
 	}
 	v.body = append(d.panes.draw(width,
@@ -30,8 +30,9 @@ func (d *designer) draw(width, height int) view {
 	return v
 }
 
-// trail names a suite's flow, and the environment in which it is run and pinned.
-func (d *designer) trail(more ...string) []string {
+// breadcrumbs gives the top row's path. For a suite's flow it includes the environment in which the flow is run
+// and pinned.
+func (d *designer) breadcrumbs(more ...string) []string {
 	if file := d.project.File; file != nil {
 		return append([]string{d.project.Name, file.Environment, cmp.Or(file.Name, "flow")}, more...)
 	}
@@ -40,15 +41,15 @@ func (d *designer) trail(more ...string) []string {
 
 func (d *designer) drawItems(width, height int, focused bool) []line {
 	d.items.heading = d.heading
-	wrap := d.items.height(height, func(i int) []line { return d.itemRows(i, inside(width), true) }) <= height-2
-	rows := d.items.window(inside(width), height-2, focused, func(i int) []line { return d.itemRows(i, inside(width), wrap) })
+	wrap := d.items.height(height, func(i int) []line { return d.itemRows(i, innerWidth(width), true) }) <= height-2
+	rows := d.items.visibleRows(innerWidth(width), height-2, focused, func(i int) []line { return d.itemRows(i, innerWidth(width), wrap) })
 	return box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height)
 }
 
 func (d *designer) heading(item int) line {
 	before := phaseAt(d.flow(), item-2)
 	if item > len(d.steps) {
-		return when(before != flow.PhaseTest, dim.of("notes"))
+		return showIf(before != flow.PhaseTest, dim.of("notes"))
 	}
 	return phaseHeading(before, phaseAt(d.flow(), item-1))
 }
@@ -68,14 +69,14 @@ func (d *designer) itemRows(item, width int, wrap bool) []line {
 			pinned = dim.of(text.Count(len(step.Checks), "check"))
 		}
 	}
-	rows := titled(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1)), bracketBelow(steps, item-1), plain, step.Title, pinned, nil, width, wrap)
+	rows := titleRows(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1)), bracketBelow(steps, item-1), plain, step.Title, pinned, nil, width, wrap)
 	for _, branch := range step.Branches {
 		rows = append(rows, join(spaces(digits+1), branchRow(steps, item-1, branch.To, branch.When)))
 	}
 	return rows
 }
 
-// parallelBracket joins the neighbours that run together.
+// parallelBracket draws a step's part of the bracket that joins steps which run in parallel.
 func parallelBracket(steps []flow.Step, i int) line {
 	above, below := i > 0 && steps[i-1].Parallel, i+1 < len(steps) && steps[i+1].Parallel
 	switch {
@@ -89,9 +90,9 @@ func parallelBracket(steps []flow.Step, i int) line {
 	return code.of("│ ")
 }
 
-// bracketBelow carries the bracket past a step's second row.
+// bracketBelow continues that bracket on a step's second row.
 func bracketBelow(steps []flow.Step, i int) line {
-	return when(steps[i].Parallel && i+1 < len(steps) && steps[i+1].Parallel, code.of("│ "))
+	return showIf(steps[i].Parallel && i+1 < len(steps) && steps[i+1].Parallel, code.of("│ "))
 }
 
 // branchRow draws a jump forward as "↳ 5", and a loop as "↺ 2".
@@ -110,16 +111,16 @@ func noteRow(note flow.Note) line {
 }
 
 func (d *designer) drawSelected(width, height int) []line {
-	s, title := sheet{width: inside(width)}, "Overview"
+	s, title := textBuilder{width: innerWidth(width)}, "Overview"
 	if i, isStep := d.stepIndex(); isStep {
 		title = fmt.Sprintf("Step %d", i+1)
 		writeStep(&s, d.steps, i, phaseAt(d.flow(), i))
 	} else if i, isNote := d.noteIndex(); isNote {
 		note := d.flow().Notes[i]
-		title = sentence(cmp.Or(note.Kind, "note"))
+		title = capitalize(cmp.Or(note.Kind, "note"))
 		s.text(strong, note.Title)
 		s.text(dim, "Every step gets this.")
-		s.gap()
+		s.blankLine()
 		s.text(plain, note.Text)
 	} else {
 		d.writeOverview(&s)
@@ -127,11 +128,11 @@ func (d *designer) drawSelected(width, height int) []line {
 	return d.detail.draw(box{title: plain.of(title), focused: d.onDetail && !d.chatting}, s.rows, width, height)
 }
 
-func (d *designer) writeOverview(s *sheet) {
+func (d *designer) writeOverview(s *textBuilder) {
 	f := d.flow()
 	if d.revision.Number == 0 {
 		s.text(strong, "There is no flow yet.")
-		s.gap()
+		s.blankLine()
 		if d.project.Plan != "" || d.project.File != nil {
 			s.item(accent.of("m  "), plain, "make it from the plan, with a model")
 		}
@@ -146,12 +147,12 @@ func (d *designer) writeOverview(s *sheet) {
 	s.section("Goal", plain, cmp.Or(f.Goal, "None is set; enter sets it."))
 	s.section("Expected", plain, f.Expected)
 	s.section("Tags", plain, strings.Join(f.Tags, ", "))
-	if remedy := " Add each under Variables: press S."; d.advice != "" {
+	if remedy := " Add each under Variables: press S."; d.missingVariables != "" {
 		if d.project.File != nil {
 			remedy = " Add each to the suite's file: press S."
 		}
-		s.gap()
-		s.item(caution.of("! "), caution, d.advice+remedy)
+		s.blankLine()
+		s.item(caution.of("! "), caution, d.missingVariables+remedy)
 	}
 	for _, service := range f.Services {
 		s.heading(strings.TrimSpace("Service " + service.Repo))
@@ -164,7 +165,7 @@ func (d *designer) writeOverview(s *sheet) {
 		s.bullets("Last, the suite's teardown", titles(file.Teardown))
 		return
 	}
-	s.section("Last change", dim, sentence(d.revision.Summary)+", "+moment(d.revision.Time))
+	s.section("Last change", dim, capitalize(d.revision.Summary)+", "+formatTime(d.revision.Time))
 }
 
 func titles(steps []flow.Step) (titles []string) {
@@ -174,13 +175,13 @@ func titles(steps []flow.Step) (titles []string) {
 	return titles
 }
 
-func writeStep(s *sheet, steps []flow.Step, index int, phase flow.Phase) {
+func writeStep(s *textBuilder, steps []flow.Step, index int, phase flow.Phase) {
 	step := steps[index]
 	s.text(strong, step.Title)
-	s.chips(dim.of("id "+step.ID), when(step.Parallel, dim.of("runs with its parallel neighbours")),
-		when(step.Writable, dim.of("works in a writable copy")),
-		when(step.MaxVisits > 0, dim.of("at most "+text.Count(step.MaxVisits, "visit"))),
-		when(step.Timeout > 0, dim.of("stopped after "+step.Timeout.String())))
+	s.inline(dim.of("id "+step.ID), showIf(step.Parallel, dim.of("runs with its parallel neighbours")),
+		showIf(step.Writable, dim.of("works in a writable copy")),
+		showIf(step.MaxVisits > 0, dim.of("at most "+text.Count(step.MaxVisits, "visit"))),
+		showIf(step.Timeout > 0, dim.of("stopped after "+step.Timeout.String())))
 	s.text(dim, phaseMeanings[phase])
 	s.section("Do", plain, step.Do)
 	s.bullets("Watch for", step.Points)
@@ -205,7 +206,7 @@ func writeStep(s *sheet, steps []flow.Step, index int, phase flow.Phase) {
 }
 
 // writeCheck shows the check as its file has it, so that no field can be left out.
-func writeCheck(s *sheet, check flow.Check) {
+func writeCheck(s *textBuilder, check flow.Check) {
 	for row := range strings.Lines(checksYAML([]flow.Check{check})) {
 		content := strings.TrimLeft(row, " -")
 		s.item(dim.of(row[:len(row)-len(content)]), code, content)

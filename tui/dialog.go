@@ -9,20 +9,20 @@ import (
 
 // dialog is a question or a message over the screen. It gets every key.
 type dialog struct {
-	ui      *shell
+	ui      *appModel
 	title   string
 	isError bool
-	content func(*sheet)
-	// answer, if set, is text to type.
+	content func(*textBuilder)
+	// answer, if set, is a field in which the user types a reply.
 	answer  *input
 	choices []binding
 	text    pager
 }
 
-// ask shows a dialog. Each choice closes it before it acts, and esc always does.
-func (ui *shell) ask(title, message string, choices ...binding) *dialog {
-	d := &dialog{ui: ui, title: title, content: func(s *sheet) { s.text(plain, message) }}
-	for _, choice := range append(choices, key("esc", "Close", act(func() {})).hint("cancel")) {
+// showDialog shows a dialog with choices. Each choice closes it before it acts, and esc always closes it.
+func (ui *appModel) showDialog(title, message string, choices ...binding) *dialog {
+	d := &dialog{ui: ui, title: title, content: func(s *textBuilder) { s.text(plain, message) }}
+	for _, choice := range append(choices, key("esc", "Close", noCmd(func() {})).hint("cancel")) {
 		do := choice.do
 		choice.do = func() tea.Cmd {
 			ui.dialog = nil
@@ -34,37 +34,40 @@ func (ui *shell) ask(title, message string, choices ...binding) *dialog {
 	return d
 }
 
-// confirm asks before yes; verb says what yes does.
-func (ui *shell) confirm(question, consequence, verb string, yes func() tea.Cmd) tea.Cmd {
-	ui.ask(question, consequence, key("y", "Yes", yes).hint(verb), key("n q", "No", act(func() {})))
+// confirm asks a question, and calls yes if the user agrees. verb labels the y key.
+func (ui *appModel) confirm(question, consequence, verb string, yes func() tea.Cmd) tea.Cmd {
+	ui.showDialog(question, consequence, key("y", "Yes", yes).hint(verb), key("n q", "No", noCmd(func() {})))
 	return nil
 }
 
-// fail shows an error over the screen, which keeps whatever was typed in it.
-func (ui *shell) fail(err error) tea.Cmd {
-	ui.typedAhead = nil
-	ui.ask("That did not work", sentence(err.Error()), key("esc enter q", "Dismiss", act(func() {})).hint("close")).isError = true
+// showError shows an error in a dialog. The screen under it keeps whatever was typed there.
+func (ui *appModel) showError(err error) tea.Cmd {
+	ui.queuedInput = nil
+	d := ui.showDialog("That did not work", capitalize(err.Error()), key("esc enter q", "Dismiss", noCmd(func() {})).hint("close"))
+	d.isError = true
 	return nil
 }
 
 // prompt asks for a line of text.
-func (ui *shell) prompt(title, message, initial, verb string, then func(string) tea.Cmd) tea.Cmd {
+func (ui *appModel) prompt(title, message, initial, verb string, then func(string) tea.Cmd) tea.Cmd {
 	answer := newInput(ui, initial, false)
-	ui.ask(title, message, key("enter", "Accept", func() tea.Cmd { return then(strings.TrimSpace(answer.value())) }).hint(verb)).answer = answer
+	accept := func() tea.Cmd { return then(strings.TrimSpace(answer.value())) }
+	d := ui.showDialog(title, message, key("enter", "Accept", accept).hint(verb))
+	d.answer = answer
 	return nil
 }
 
-func (d *dialog) typing() bool { return d.answer != nil }
+func (d *dialog) isTyping() bool { return d.answer != nil }
 
-func (d *dialog) typed(msg tea.Msg) tea.Cmd { return d.answer.typed(msg) }
+func (d *dialog) handleInput(msg tea.Msg) tea.Cmd { return d.answer.handleInput(msg) }
 
 func (d *dialog) keys() []binding {
-	return slices.Concat(d.choices, only(!d.typing(), movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize())))
+	return slices.Concat(d.choices, allActiveIf(!d.isTyping(), movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize())))
 }
 
 func (d *dialog) draw(width, height int) []line {
 	width = min(width-2, 72)
-	s := sheet{width: inside(width)}
+	s := textBuilder{width: innerWidth(width)}
 	d.content(&s)
 	var foot []line
 	if d.answer != nil {
@@ -72,9 +75,9 @@ func (d *dialog) draw(width, height int) []line {
 	}
 	foot = append(foot, nil, joinWith("  ", hints(d.choices)...))
 	if d.answer != nil {
-		s.gap()
+		s.blankLine()
 	}
-	rows := slices.Concat(d.text.window(s.rows, min(len(s.rows), max(height-2-len(foot), 1))), foot)
+	rows := slices.Concat(d.text.visibleRows(s.rows, min(len(s.rows), max(height-2-len(foot), 1))), foot)
 	title := plain.of(d.title)
 	if d.isError {
 		title = alarm.of("✗ " + d.title)
@@ -82,14 +85,14 @@ func (d *dialog) draw(width, height int) []line {
 	return box{title: title, note: d.text.position(), focused: true}.draw(indented(rows), width, len(rows)+2)
 }
 
-// askAgain repeats a prompt with the reason why its answer was refused.
-func (ui *shell) askAgain(refusal error, prompt func() tea.Cmd) tea.Cmd {
-	ui.typedAhead = nil
+// promptAgain repeats a prompt with the reason why its answer was refused.
+func (ui *appModel) promptAgain(inputErr error, prompt func() tea.Cmd) tea.Cmd {
+	ui.queuedInput = nil
 	cmd := prompt()
 	question := ui.dialog.content
-	ui.dialog.content = func(s *sheet) {
-		s.item(bad.of("✗ "), bad, sentence(refusal.Error()))
-		s.gap()
+	ui.dialog.content = func(s *textBuilder) {
+		s.item(bad.of("✗ "), bad, capitalize(inputErr.Error()))
+		s.blankLine()
 		question(s)
 	}
 	return cmd

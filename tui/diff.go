@@ -6,13 +6,13 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 )
 
-func writeDiff(s *sheet, diff []flow.DiffLine) {
+func writeDiff(s *textBuilder, diff []flow.DiffLine) {
 	for _, row := range diff {
 		switch {
 		case row.Op == flow.Gap:
 			s.add(dim.of("  ··· " + row.Text))
 		case row.Op == flow.Added && row.Command:
-			s.item(join(good.of("+"), found.of("$")), caution, row.Text)
+			s.item(join(good.of("+"), highlighted.of("$")), caution, row.Text)
 		case row.Op == flow.Added:
 			s.add(diffRows(good, "+ ", row.Text, s.width)...)
 		case row.Op == flow.Removed:
@@ -23,16 +23,16 @@ func writeDiff(s *sheet, diff []flow.DiffLine) {
 	}
 }
 
-// diffRows keeps a blank line, which wrapping would drop.
-func diffRows(t tone, mark, content string, width int) []line {
-	if rows := t.hang(t.of(mark), content, width); len(rows) > 0 {
+// diffRows wraps one line of a diff. Unlike wrapAfter, it keeps a blank line.
+func diffRows(t style, mark, content string, width int) []line {
+	if rows := t.wrapAfter(t.of(mark), content, width); len(rows) > 0 {
 		return rows
 	}
 	return []line{t.of(mark)}
 }
 
 // writePatch colours git's unified diff, with one plain line for each file's header.
-func writePatch(s *sheet, patch string) {
+func writePatch(s *textBuilder, patch string) {
 	inHeader := false
 	for row := range strings.SplitSeq(patch, "\n") {
 		switch names, isFile := strings.CutPrefix(row, "diff --git a/"); {
@@ -41,7 +41,7 @@ func writePatch(s *sheet, patch string) {
 				names = names[:half-1]
 			}
 			inHeader = true
-			s.gap()
+			s.blankLine()
 			s.text(strong, names)
 		case strings.HasPrefix(row, "@@"):
 			inHeader = false

@@ -10,15 +10,15 @@ import (
 // help, a diff to review, the report.
 type document struct {
 	search
-	ui     *shell
-	trail  []string
-	title  string
-	status line
-	// write is called again when the width changes.
-	write   func(*sheet)
+	ui          *appModel
+	breadcrumbs []string
+	title       string
+	status      line
+	// write builds the text. It is called again when the width changes.
+	write   func(*textBuilder)
 	actions []binding
 
-	written sheet
+	content textBuilder
 	text    pager
 	match   int
 }
@@ -26,7 +26,7 @@ type document struct {
 func (d *document) load() tea.Cmd { return nil }
 
 func (d *document) keys() []binding {
-	if d.typing() {
+	if d.isTyping() {
 		return d.entryKeys(func() tea.Cmd {
 			d.match = d.text.top - 1
 			return d.find(1)
@@ -39,8 +39,8 @@ func (d *document) find(direction int) tea.Cmd {
 	if d.query == "" {
 		return nil
 	}
-	if d.match = nextMatch(d.written.rows, searchPattern(d.query), d.match, direction); d.match < 0 {
-		d.ui.warn("No match for " + d.query)
+	if d.match = nextMatch(d.content.rows, searchPattern(d.query), d.match, direction); d.match < 0 {
+		d.ui.showWarning("No match for " + d.query)
 		return nil
 	}
 	d.text.top = max(d.match-2, 0)
@@ -48,14 +48,14 @@ func (d *document) find(direction int) tea.Cmd {
 }
 
 func (d *document) draw(width, height int) view {
-	if d.write != nil && d.written.width != inside(width) {
-		d.written = sheet{width: inside(width)}
-		d.write(&d.written)
+	if d.write != nil && d.content.width != innerWidth(width) {
+		d.content = textBuilder{width: innerWidth(width)}
+		d.write(&d.content)
 	}
-	rows, pattern := indented(d.text.window(d.written.rows, height-2)), searchPattern(d.current())
+	rows, pattern := indented(d.text.visibleRows(d.content.rows, height-2)), searchPattern(d.currentQuery())
 	for i := range rows {
 		rows[i] = rows[i].highlight(pattern)
 	}
 	body := box{title: plain.of(d.title), note: d.text.position(), focused: true}.draw(rows, width, height)
-	return view{trail: d.trail, body: body, status: d.search.status(width, d.status)}
+	return view{breadcrumbs: d.breadcrumbs, body: body, status: d.search.statusRow(width, d.status)}
 }

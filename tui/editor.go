@@ -24,9 +24,12 @@ steps:
     criteria: [What must be true]
 `
 
-// draftPath holds the editor's text until it is stored or discarded, so a mistake never costs it.
+// draftPath is the file that holds the editor's text until it is stored or discarded, so that a mistake never
+// loses it.
 func (d *designer) draftPath() string {
-	return filepath.Join(d.ui.app.Store.ProjectWorkDir(d.project.ID), ".draft"+strings.ReplaceAll(strings.TrimPrefix(project.Key(d.project), d.project.ID), "/", "-"), "flow.yaml")
+	flowName := strings.TrimPrefix(project.Key(d.project), d.project.ID)
+	dir := ".draft" + strings.ReplaceAll(flowName, "/", "-")
+	return filepath.Join(d.ui.app.Store.ProjectWorkDir(d.project.ID), dir, "flow.yaml")
 }
 
 func (d *designer) openEditor() tea.Cmd {
@@ -38,7 +41,7 @@ func (d *designer) openEditor() tea.Cmd {
 		if !kept {
 			return d.startDraft()
 		}
-		d.ui.ask("Go on with your draft?", "An earlier edit was not stored, and its text was kept.",
+		d.ui.showDialog("Go on with your draft?", "An earlier edit was not stored, and its text was kept.",
 			key("e enter", "Edit the draft", d.runEditor).hint("edit the draft"),
 			key("s", "Start from the stored flow", d.startDraft).hint("start afresh"))
 		return nil
@@ -64,22 +67,22 @@ func (d *designer) runEditor() tea.Cmd {
 	})
 }
 
-// editFile opens one of the user's own files, which only the editor writes.
-func (ui *shell) editFile(path string, then func() tea.Cmd) tea.Cmd {
+// editFile opens one of the user's own files in the editor. proctor itself does not write to it.
+func (ui *appModel) editFile(path string, then func() tea.Cmd) tea.Cmd {
 	return ui.runEditor(path, func(err error) tea.Cmd {
 		if err != nil {
-			return ui.fail(err)
+			return ui.showError(err)
 		}
 		return then()
 	})
 }
 
-func (ui *shell) runEditor(path string, then func(error) tea.Cmd) tea.Cmd {
+func (ui *appModel) runEditor(path string, then func(error) tea.Cmd) tea.Cmd {
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
 	// As git does, let the shell read the variable, which may hold arguments.
 	cmd := exec.CommandContext(ui.ctx, "sh", "-c", editor+` "$1"`, "sh", path)
 	return ui.withStorePaused(tea.ExecProcess(cmd, func(err error) tea.Msg {
-		return outcome(func() tea.Cmd {
+		return resultMsg(func() tea.Cmd {
 			if ui.resumeStore(); err != nil {
 				err = fmt.Errorf("the editor %q ended with %w; set $EDITOR to the one that you want", editor, err)
 			}
@@ -90,31 +93,32 @@ func (ui *shell) runEditor(path string, then func(error) tea.Cmd) tea.Cmd {
 
 func (d *designer) storeDraft() tea.Cmd {
 	path, p, base := d.draftPath(), d.project, d.revision
-	var refusal error
+	var inputErr error
 	return fetch(d.ui, func() (change project.Change, err error) {
 		var source string
-		if source, _, refusal = yamlfile.Read(path, flow.MaxFileSize); refusal == nil {
-			change, refusal = project.PrepareText(p, base, source, "edited in the editor")
+		if source, _, inputErr = yamlfile.Read(path, flow.MaxFileSize); inputErr == nil {
+			change, inputErr = project.PrepareText(p, base, source, "edited in the editor")
 		}
 		return change, nil
 	}, func(change project.Change) tea.Cmd {
 		switch {
-		case refusal != nil:
-			return d.keepDraft(refusal)
+		case inputErr != nil:
+			return d.keepDraft(inputErr)
 		case change.Diff() == nil:
-			d.ui.say("Nothing was changed")
+			d.ui.showSuccess("Nothing was changed")
 			return d.discardDraft()
 		}
-		return d.approve(change, func(store.Revision) tea.Cmd { return d.discardDraft() })
+		return d.confirmAndCommit(change, func(store.Revision) tea.Cmd { return d.discardDraft() })
 	})
 }
 
-func (d *designer) keepDraft(refusal error) tea.Cmd {
-	d.ui.typedAhead = nil
-	d.ui.ask("The flow was not stored", sentence(refusal.Error())+"\n\nYour text is kept, also if you close this.",
+func (d *designer) keepDraft(inputErr error) tea.Cmd {
+	d.ui.queuedInput = nil
+	question := d.ui.showDialog("The flow was not stored", capitalize(inputErr.Error())+"\n\nYour text is kept, also if you close this.",
 		key("e enter", "Edit it again", d.runEditor).hint("edit again"),
 		key("d", "Discard the text", d.discardDraft).hint("discard"),
-		key("esc", "Keep the text for later", act(func() {})).hint("later")).isError = true
+		key("esc", "Keep the text for later", noCmd(func() {})).hint("later"))
+	question.isError = true
 	return nil
 }
 

@@ -13,14 +13,14 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// shownPages is how many of a problem's pages its detail lists; a copy has the report's share.
-const shownPages = 200
+// maxListedPages is how many of a problem's pages its detail lists.
+const maxListedPages = 200
 
-// findings lists problems as they stand now, the most severe first.
-type findings struct {
-	browser
+// findingsScreen lists problems with their present status, the most severe first.
+type findingsScreen struct {
+	listDetail
 	search
-	ui                     *shell
+	ui                     *appModel
 	projectID, projectName string
 	// run is the run that the screen was opened from, if any.
 	run store.Run
@@ -35,18 +35,18 @@ type findingsTab struct {
 	problems    [][]store.Finding
 }
 
-func newFindings(ui *shell, projectID, projectName string, run store.Run) *findings {
-	return &findings{ui: ui, projectID: projectID, projectName: projectName, run: run}
+func newFindingsScreen(ui *appModel, projectID, projectName string, run store.Run) *findingsScreen {
+	return &findingsScreen{ui: ui, projectID: projectID, projectName: projectName, run: run}
 }
 
-func (f *findings) load() tea.Cmd {
+func (f *findingsScreen) load() tea.Cmd {
 	return fetch(f.ui, f.read, func(tabs []findingsTab) tea.Cmd {
 		f.tabs = tabs
 		return f.filter()
 	})
 }
 
-func (f *findings) read() (tabs []findingsTab, err error) {
+func (f *findingsScreen) read() (tabs []findingsTab, err error) {
 	all, err := f.ui.app.Store.Findings(f.projectID)
 	if err != nil {
 		return nil, err
@@ -94,40 +94,40 @@ func problemsByEnvironment(all []store.Finding) (problems [][]store.Finding) {
 	return problems
 }
 
-func (f *findings) filter() tea.Cmd {
+func (f *findingsScreen) filter() tea.Cmd {
 	if len(f.tabs) == 0 {
 		return nil
 	}
 	f.shown = slices.DeleteFunc(slices.Clone(f.tabs[f.tab].problems), func(problem []store.Finding) bool {
 		tags := joinWith(" ", problemTags(problem)...).String()
 		return !slices.ContainsFunc(problem, func(one store.Finding) bool {
-			return f.admits(one.Title, tags, one.Flow, one.Environment, one.Step, one.Check, one.Page, one.Target, one.ID)
+			return f.matchesQuery(one.Title, tags, one.Flow, one.Environment, one.Step, one.Check, one.Page, one.Target, one.ID)
 		})
 	})
 	f.items.setCount(len(f.shown))
 	return nil
 }
 
-func (f *findings) typed(msg tea.Msg) tea.Cmd {
-	return tea.Batch(f.search.typed(msg), f.filter())
+func (f *findingsScreen) handleInput(msg tea.Msg) tea.Cmd {
+	return tea.Batch(f.search.handleInput(msg), f.filter())
 }
 
-// selected is a problem with one zero finding if there is none.
-func (f *findings) selected() []store.Finding {
+// selected returns the selected problem. If the list is empty, it returns a problem with one zero finding.
+func (f *findingsScreen) selected() []store.Finding {
 	if len(f.shown) == 0 {
 		return make([]store.Finding, 1)
 	}
 	return f.shown[f.items.cursor]
 }
 
-func (f *findings) keys() []binding {
-	if f.typing() {
+func (f *findingsScreen) keys() []binding {
+	if f.isTyping() {
 		return f.entryKeys(f.filter)
 	}
 	const nothing = "There is no finding here"
 	problem, none := f.selected(), len(f.shown) == 0
 	first := problem[0]
-	turn := mover(func(by int) tea.Cmd {
+	turn := moveFunc(func(by int) tea.Cmd {
 		f.tab, f.items, f.detail = (f.tab+by+len(f.tabs))%max(len(f.tabs), 1), list{}, pager{}
 		return f.filter()
 	})
@@ -137,34 +137,34 @@ func (f *findings) keys() []binding {
 		ignore, reopen = func() tea.Cmd { return f.askToIgnore(first) }, func() tea.Cmd { return f.askToReopen(first) }
 	}
 	return slices.Concat(f.fixKeys(), []binding{
-		key("enter v", "Go to the evidence in the run that saw it", func() tea.Cmd { return f.showEvidence(first) }).hint("evidence").unless(none, nothing),
+		key("enter v", "Go to the evidence in the run that saw it", func() tea.Cmd { return f.showEvidence(first) }).hint("evidence").disabledIf(none, nothing),
 		key("i", "Ignore the finding in later runs too; a suite lists it as known in its file", ignore).
-			hint("ignore").unless(none, nothing).unless(!first.Status.Unresolved(), "It is "+string(first.Status)+" already"),
+			hint("ignore").disabledIf(none, nothing).disabledIf(!first.Status.Unresolved(), "It is "+string(first.Status)+" already"),
 		key("o", "Reopen the finding", reopen).
-			hint("reopen").unless(none, nothing).unless(first.Status.Unresolved(), "It is open already"),
-		key("y", "Copy the finding as Markdown, for a ticket", func() tea.Cmd { return f.ui.copy("the finding", report.FindingMarkdown(problem)) }).
-			hint("copy").unless(none, nothing),
+			hint("reopen").disabledIf(none, nothing).disabledIf(first.Status.Unresolved(), "It is open already"),
+		key("y", "Copy the finding as Markdown, for a ticket", func() tea.Cmd { return f.ui.copyToClipboard("the finding", report.FindingMarkdown(problem)) }).
+			hint("copy").disabledIf(none, nothing),
 		key("right l ]", "Show the next group: this run, open, ignored, fixed", turn.by(1)).hint("group"),
 		key("left h [", "Show the group before", turn.by(-1)),
-	}, f.filterKeys(f.ui, f.filter), f.browser.keys(f.ui))
+	}, f.filterKeys(f.ui, f.filter), f.listDetail.keys(f.ui))
 }
 
-func (f *findings) setStatus(finding store.Finding, status store.FindingStatus, done string) tea.Cmd {
+func (f *findingsScreen) setStatus(finding store.Finding, status store.FindingStatus, done string) tea.Cmd {
 	return fetch(f.ui, func() ([]store.Finding, error) { return f.ui.app.Store.SetFindingStatus(finding.ID, status) }, func([]store.Finding) tea.Cmd {
-		f.ui.say(done + ": " + finding.Title)
+		f.ui.showSuccess(done + ": " + finding.Title)
 		return f.load()
 	})
 }
 
-func (f *findings) showEvidence(finding store.Finding) tea.Cmd {
+func (f *findingsScreen) showEvidence(finding store.Finding) tea.Cmd {
 	return fetch(f.ui, func() (store.Run, error) { return f.ui.app.Store.Run(finding.LastRun) }, func(run store.Run) tea.Cmd {
 		r := newRunScreen(f.ui, run)
-		r.wanted = &finding
+		r.pendingFinding = &finding
 		return f.ui.open(r)
 	})
 }
 
-func (f *findings) draw(width, height int) view {
+func (f *findingsScreen) draw(width, height int) view {
 	var tabs []line
 	empty := ""
 	for i, tab := range f.tabs {
@@ -174,7 +174,7 @@ func (f *findings) draw(width, height int) view {
 			tabs = append(tabs, dim.of(" "+label+" "))
 		}
 	}
-	if f.current() != "" {
+	if f.currentQuery() != "" {
 		empty = "No finding matches."
 	}
 	badge := joinWith(" ", tabs...)
@@ -182,16 +182,16 @@ func (f *findings) draw(width, height int) view {
 		badge = tabs[f.tab]
 	}
 	return view{
-		trail: []string{f.projectName, "findings"}, badge: badge, status: f.status(width, nil),
+		breadcrumbs: []string{f.projectName, "findings"}, badge: badge, status: f.statusRow(width, nil),
 		body: f.panes.draw(width,
 			func(width int) []line { return f.drawList(plain.of("Findings"), empty, width, height, f.problemRows) },
 			func(width int) []line {
-				return f.drawDetail(f.selected()[0].ID, width, height, func(s *sheet) { writeProblem(s, f.selected()) })
+				return f.drawDetail(f.selected()[0].ID, width, height, func(s *textBuilder) { writeProblem(s, f.selected()) })
 			}),
 	}
 }
 
-func (f *findings) problemRows(i, width int) []line {
+func (f *findingsScreen) problemRows(i, width int) []line {
 	rows, first := problemRows(f.shown[i], width), f.shown[i][0]
 	if place := joinWith(" · ", code.of(first.Flow), code.of(first.Environment)); place != nil {
 		rows = append(rows, join(spaces(2), place.clipStart(width-2)))
@@ -199,14 +199,14 @@ func (f *findings) problemRows(i, width int) []line {
 	return rows
 }
 
-func writeProblem(s *sheet, problem []store.Finding) {
+func writeProblem(s *textBuilder, problem []store.Finding) {
 	f := problem[0]
 	s.text(strong, f.Title)
-	s.chips(problemTags(problem)...)
-	s.fact("flow", f.Flow)
-	s.fact("on", f.Environment)
+	s.inline(problemTags(problem)...)
+	s.keyValue("flow", f.Flow)
+	s.keyValue("on", f.Environment)
 	if f.Known != nil && f.Status == store.FindingIgnored {
-		s.fact("known", knownReason(*f.Known))
+		s.keyValue("known", knownReason(*f.Known))
 	}
 	if f.Unconfirmed {
 		s.text(caution, "The evidence that the judge cited did not hold, so check this one yourself.")
@@ -227,18 +227,18 @@ func writeProblem(s *sheet, problem []store.Finding) {
 	}
 	if f.Page != "" {
 		s.heading("On " + text.Count(len(problem), "page"))
-		for _, one := range problem[:min(len(problem), shownPages)] {
+		for _, one := range problem[:min(len(problem), maxListedPages)] {
 			s.text(plain, one.Page)
 		}
-		if more := len(problem) - shownPages; more > 0 {
+		if more := len(problem) - maxListedPages; more > 0 {
 			s.text(dim, fmt.Sprintf("and %d more; --json has them all", more))
 		}
 	}
-	s.gap()
-	s.fact("step", f.Step)
+	s.blankLine()
+	s.keyValue("step", f.Step)
 	if f.FirstRun == f.LastRun {
-		s.fact("seen", "in run "+shortID(f.LastRun))
+		s.keyValue("seen", "in run "+shortID(f.LastRun))
 	} else {
-		s.fact("seen", fmt.Sprintf("first in run %s, last in %s", shortID(f.FirstRun), shortID(f.LastRun)))
+		s.keyValue("seen", fmt.Sprintf("first in run %s, last in %s", shortID(f.FirstRun), shortID(f.LastRun)))
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// newFixForm edits a project's fix settings; saved leaves the form.
-func newFixForm(ui *shell, p store.Project, saved func() tea.Cmd) *form {
+// newFixForm edits a project's fix settings. saved is called after a save, and must close the form.
+func newFixForm(ui *appModel, p store.Project, saved func() tea.Cmd) *form {
 	const on, off = "on", "off"
 	s, autoNow := fixer.Settings(p), on
 	if s.AutoOff {
@@ -25,7 +25,7 @@ func newFixForm(ui *shell, p store.Project, saved func() tea.Cmd) *form {
 	publish := ui.linesField("Publish", "Runs after each commit, in the worktree and OUTSIDE the sandbox.", s.Publish, 3).example("optional, such as git push origin HEAD")
 	branch := ui.textField("Branch", "Takes the commits. It must not be checked out anywhere.", s.Branch).example(fixer.DefaultBranch)
 	base := ui.textField("Base", "The branch that the fix branch follows. A git URL follows its #ref instead.", s.Base).example("the branch that is checked out now")
-	f := &form{ui: ui, trail: []string{p.Name, "fixes", "settings"}, title: "Fix settings", fields: []*field{allow, gate, setup, auto, publish, branch, base}}
+	f := &form{ui: ui, breadcrumbs: []string{p.Name, "fixes", "settings"}, title: "Fix settings", fields: []*field{allow, gate, setup, auto, publish, branch, base}}
 
 	var names []string
 	for _, r := range p.Repos {
@@ -45,7 +45,7 @@ func newFixForm(ui *shell, p store.Project, saved func() tea.Cmd) *form {
 			entered.Base = ""
 		}
 		return fetch(ui, func() (store.Project, error) { return fixer.SaveSettings(ui.ctx, ui.app, p.ID, entered) }, func(store.Project) tea.Cmd {
-			ui.say("Saved the fix settings")
+			ui.showSuccess("Saved the fix settings")
 			return saved()
 		})
 	}).hint("save")

@@ -10,32 +10,32 @@ import (
 )
 
 // fixKeys are the findings screen's keys for fixes.
-func (f *findings) fixKeys() []binding {
+func (f *findingsScreen) fixKeys() []binding {
 	ui, first := f.ui, f.selected()[0]
 	return []binding{
 		key("x", "Have a coder fix the finding, with your instructions if you give any", func() tea.Cmd {
 			return ui.askToFix(f.projectID, first.ID, first.Title, "")
-		}).hint("fix").unless(first.ID == "", "There is no finding here").unless(!first.Status.Unresolved(), "It is "+string(first.Status)+"; o reopens it"),
-		ui.fixQueueKey(f.projectID, f.projectName, "").hint("fixes").late(),
+		}).hint("fix").disabledIf(first.ID == "", "There is no finding here").disabledIf(!first.Status.Unresolved(), "It is "+string(first.Status)+"; o reopens it"),
+		ui.fixQueueKey(f.projectID, f.projectName, "").hint("fixes").lowPriority(),
 	}
 }
 
-func (ui *shell) fixQueueKey(projectID, projectName, wanted string) binding {
+func (ui *appModel) fixQueueKey(projectID, projectName, wanted string) binding {
 	return key("X", "Show the project's fixes: the queue, the diffs and the settings", func() tea.Cmd {
-		return ui.open(newFixQueue(ui, projectID, projectName, wanted))
+		return ui.open(newFixesScreen(ui, projectID, projectName, wanted))
 	})
 }
 
-// askToFix queues a fix, by way of the settings if the project has none.
-func (ui *shell) askToFix(projectID, finding, title, instructions string) tea.Cmd {
+// askToFix asks for instructions and queues a fix. If the project has no fix settings, it opens their form first.
+func (ui *appModel) askToFix(projectID, finding, title, instructions string) tea.Cmd {
 	return ui.withProject(projectID, func(p store.Project) tea.Cmd {
 		if len(p.Repos) == 0 {
-			ui.warn("The project has no repository to fix; e on Home adds one")
+			ui.showWarning("The project has no repository to fix; e on Home adds one")
 			return nil
 		}
 		if fixer.Ready(p) != nil {
-			ui.typedAhead = nil
-			ui.warn("First say what a fix may change and what it must pass")
+			ui.queuedInput = nil
+			ui.showWarning("First say what a fix may change and what it must pass")
 			return ui.open(newFixForm(ui, p, func() tea.Cmd {
 				return tea.Batch(ui.back(), ui.askToFix(projectID, finding, title, instructions))
 			}))

@@ -33,18 +33,18 @@ func (d *designer) addStep() tea.Cmd {
 	return d.ui.open(d.stepForm(flow.Step{}, index, phase))
 }
 
-// flowForm edits a part of the flow in the detail's place. change makes the edit
-// in a copy, and gives the revision's summary and the item to select afterwards.
+// flowForm makes a form for one part of the flow, shown beside the step list. change applies the form to a copy of
+// the flow, and returns the revision's summary and the item to select afterwards.
 func (d *designer) flowForm(title string, change func(*flow.Flow) (summary string, item int, err error), fields ...*field) *form {
 	edit := &form{
-		ui: d.ui, trail: d.trail("edit"), title: title, fields: fields,
-		context: func(width, height int) []line { return d.drawItems(width, height, false) },
+		ui: d.ui, breadcrumbs: d.breadcrumbs("edit"), title: title, fields: fields,
+		sidePane: func(width, height int) []line { return d.drawItems(width, height, false) },
 	}
 	submit := func() tea.Cmd {
 		next := d.flow().Clone()
 		summary, item, err := change(&next)
 		if err != nil {
-			return edit.refuse(err)
+			return edit.showError(err)
 		}
 		if d.revision.Number > 0 && flow.Diff(d.flow(), next) == nil {
 			return d.ui.back()
@@ -108,7 +108,7 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 			return "", 0, fieldError{maxVisits, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())}
 		}
 		if branches.changed() {
-			if next.Branches, err = readBranches(branches.lines(), f.AllSteps()); err != nil {
+			if next.Branches, err = parseBranches(branches.lines(), f.AllSteps()); err != nil {
 				return "", 0, fieldError{branches, err}
 			}
 		}
@@ -117,7 +117,7 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 				return "", 0, fieldError{checks, err}
 			}
 		}
-		if next.Timeout, err = readTimeout(timeout.value()); err != nil {
+		if next.Timeout, err = parseTimeout(timeout.value()); err != nil {
 			return "", 0, fieldError{timeout, err}
 		}
 		summary, item = placeStep(f, next, index, flow.Phase(strings.TrimPrefix(phases.value(), testPhase)))
@@ -139,7 +139,7 @@ func placeStep(f *flow.Flow, step flow.Step, index int, phase flow.Phase) (summa
 	return fmt.Sprintf("%s step %d (%s)", verb, start+at+1, step.Title), start + at + 1
 }
 
-func readTimeout(typed string) (limit flow.Duration, err error) {
+func parseTimeout(typed string) (limit flow.Duration, err error) {
 	if typed = strings.TrimSpace(typed); typed == "" {
 		return 0, nil
 	}
@@ -149,7 +149,8 @@ func readTimeout(typed string) (limit flow.Duration, err error) {
 	return limit, nil
 }
 
-// linesOr leaves items as they were unless the field was edited, as one may hold a line end.
+// linesOr returns the field's lines if it was edited. Otherwise it returns items unchanged, since an item may
+// itself hold a line end.
 func (f *field) linesOr(items []string) []string {
 	if f.changed() {
 		return f.lines()
@@ -157,7 +158,7 @@ func (f *field) linesOr(items []string) []string {
 	return items
 }
 
-func readBranches(lines []string, steps []flow.Step) (branches []flow.Branch, err error) {
+func parseBranches(lines []string, steps []flow.Step) (branches []flow.Branch, err error) {
 	for _, row := range lines {
 		arrow := strings.LastIndex(row, "->")
 		if arrow < 0 {

@@ -10,14 +10,14 @@ import (
 
 // field is a labelled text, or a choice if it has options.
 type field struct {
-	label, advice string
+	label, help string
 	*input
-	// rows is the most that the field grows to; zero is all the room that is left.
-	rows    int
+	// maxRows is the most that the field grows to. Zero means all the room that is left.
+	maxRows int
 	options []string
 	initial string
-	// problem is shown under the field until the form is submitted again.
-	problem string
+	// errorText is shown under the field until the form is submitted again.
+	errorText string
 }
 
 // fieldError says what is wrong with what was typed in one field.
@@ -26,15 +26,15 @@ type fieldError struct {
 	error
 }
 
-func (ui *shell) textField(label, advice, value string) *field {
-	return &field{label: label, advice: advice, input: newInput(ui, value, false), rows: 2, initial: value}
+func (ui *appModel) textField(label, advice, value string) *field {
+	return &field{label: label, help: advice, input: newInput(ui, value, false), maxRows: 2, initial: value}
 }
 
-func (ui *shell) linesField(label, advice, value string, rows int) *field {
-	return &field{label: label, advice: advice, input: newInput(ui, value, true), rows: rows, initial: value}
+func (ui *appModel) linesField(label, advice, value string, rows int) *field {
+	return &field{label: label, help: advice, input: newInput(ui, value, true), maxRows: rows, initial: value}
 }
 
-func (ui *shell) choiceField(label, advice, value string, options ...string) *field {
+func (ui *appModel) choiceField(label, advice, value string, options ...string) *field {
 	f := ui.textField(label, advice, value)
 	f.options = options
 	return f
@@ -47,7 +47,7 @@ func (f *field) example(placeholder string) *field {
 
 func (f *field) changed() bool { return f.value() != f.initial }
 
-// lines gives the rows that are not blank.
+// lines returns the field's lines that are not blank, trimmed.
 func (f *field) lines() (lines []string) {
 	for row := range strings.Lines(f.value()) {
 		if row = strings.TrimSpace(row); row != "" {
@@ -57,27 +57,27 @@ func (f *field) lines() (lines []string) {
 	return lines
 }
 
-// form is a screen of fields. It stays open, as it was typed, until submit leaves it.
+// form is a screen of fields. It stays open, with what was typed, until submit closes it.
 type form struct {
-	ui     *shell
-	trail  []string
-	title  string
-	fields []*field
-	focus  int
-	submit binding
-	extra  []binding
-	// context, if set, is drawn where a list would be.
-	context func(width, height int) []line
-	text    pager
+	ui          *appModel
+	breadcrumbs []string
+	title       string
+	fields      []*field
+	focus       int
+	submit      binding
+	extra       []binding
+	// sidePane, if set, is drawn to the left of the fields on a wide terminal.
+	sidePane func(width, height int) []line
+	text     pager
 }
 
-func (f *form) load() tea.Cmd { return nil }
-func (f *form) typing() bool  { return true }
-func (f *form) unsaved() bool { return slices.ContainsFunc(f.fields, (*field).changed) }
+func (f *form) load() tea.Cmd         { return nil }
+func (f *form) isTyping() bool        { return true }
+func (f *form) hasUnsavedInput() bool { return slices.ContainsFunc(f.fields, (*field).changed) }
 
-func (f *form) typed(msg tea.Msg) tea.Cmd {
+func (f *form) handleInput(msg tea.Msg) tea.Cmd {
 	if focused := f.fields[f.focus]; focused.options == nil {
-		return focused.typed(msg)
+		return focused.handleInput(msg)
 	}
 	return nil
 }
@@ -85,10 +85,10 @@ func (f *form) typed(msg tea.Msg) tea.Cmd {
 func (f *form) keys() []binding {
 	focused := f.fields[f.focus]
 	next := func(by int) func() tea.Cmd {
-		return act(func() { f.focus = (f.focus + by + len(f.fields)) % len(f.fields) })
+		return noCmd(func() { f.focus = (f.focus + by + len(f.fields)) % len(f.fields) })
 	}
 	choose := func(by int) func() tea.Cmd {
-		return act(func() {
+		return noCmd(func() {
 			n := len(focused.options)
 			focused.set(focused.options[(slices.Index(focused.options, focused.value())+by+n)%n])
 		})
@@ -99,7 +99,7 @@ func (f *form) keys() []binding {
 	submit := f.submit
 	submit.do = func() tea.Cmd {
 		for _, field := range f.fields {
-			field.problem = ""
+			field.errorText = ""
 		}
 		return f.submit.do()
 	}
@@ -107,37 +107,37 @@ func (f *form) keys() []binding {
 		submit,
 		key("tab", "Go to the next field", next(1)).hint("next"),
 		key("shift+tab", "Go to the field before", next(-1)),
-		key("enter", "Go to the next field, from one that holds a single line", next(1)).only(!focused.multiline),
-		key("down", "Go to the next field", next(1)).only(atBottom && f.focus < len(f.fields)-1),
-		key("up", "Go to the field before", next(-1)).only(atTop && f.focus > 0),
-		key("right space", "Take the next choice", choose(1)).hint("choose").only(focused.options != nil),
-		key("left", "Take the choice before", choose(-1)).only(focused.options != nil),
+		key("enter", "Go to the next field, from one that holds a single line", next(1)).activeIf(!focused.multiline),
+		key("down", "Go to the next field", next(1)).activeIf(atBottom && f.focus < len(f.fields)-1),
+		key("up", "Go to the field before", next(-1)).activeIf(atTop && f.focus > 0),
+		key("right space", "Take the next choice", choose(1)).hint("choose").activeIf(focused.options != nil),
+		key("left", "Take the choice before", choose(-1)).activeIf(focused.options != nil),
 	}, f.extra, []binding{key("esc", "Leave the form; it asks first if anything was typed", f.leave).hint("cancel")})
 }
 
-// refuse shows an error under its field, and puts the caret there; any other goes in a dialog.
-func (f *form) refuse(err error) tea.Cmd {
+// showError shows a fieldError under its field, and moves the caret there. Any other error goes in a dialog.
+func (f *form) showError(err error) tea.Cmd {
 	wrong, inField := errors.AsType[fieldError](err)
 	if !inField {
-		return f.ui.fail(err)
+		return f.ui.showError(err)
 	}
-	f.ui.typedAhead = nil
-	f.focus, wrong.field.problem = slices.Index(f.fields, wrong.field), sentence(err.Error())
+	f.ui.queuedInput = nil
+	f.focus, wrong.field.errorText = slices.Index(f.fields, wrong.field), capitalize(err.Error())
 	return nil
 }
 
 func (f *form) leave() tea.Cmd {
-	if !f.unsaved() {
+	if !f.hasUnsavedInput() {
 		return f.ui.back()
 	}
 	return f.ui.confirm("Discard what you typed?", "It has not been saved; ctrl+s saves it.", "discard", f.ui.back)
 }
 
 func (f *form) draw(width, height int) view {
-	v := view{trail: f.trail, status: dim.of(f.fields[f.focus].advice)}
-	if f.context != nil && width >= 100 {
+	v := view{breadcrumbs: f.breadcrumbs, status: dim.of(f.fields[f.focus].help)}
+	if f.sidePane != nil && width >= 100 {
 		v.body = panes{}.draw(width,
-			func(width int) []line { return f.context(width, height) },
+			func(width int) []line { return f.sidePane(width, height) },
 			func(width int) []line { return f.drawFields(width, height) })
 	} else {
 		v.body = f.drawFields(width, height)
@@ -158,7 +158,7 @@ func (f *form) drawFields(width, height int) []line {
 		if spaced && i > 0 {
 			rows = append(rows, nil)
 		}
-		focused, limit := i == f.focus, min(field.rows, room)
+		focused, limit := i == f.focus, min(field.maxRows, room)
 		if limit == 0 {
 			limit = clamp(room-len(rows), min(5, room), room)
 		}
@@ -167,10 +167,11 @@ func (f *form) drawFields(width, height int) []line {
 			label, bar, focusStart = heading.of(field.label), accent.of("▌ "), len(rows)
 		}
 		label = label.fit(labelWidth)
-		for _, row := range field.draw(inside(width)-labelWidth-2, limit, focused) {
-			rows, label = append(rows, join(label, bar, row)), spaces(labelWidth)
+		for _, row := range field.draw(innerWidth(width)-labelWidth-2, limit, focused) {
+			rows = append(rows, join(label, bar, row))
+			label = spaces(labelWidth)
 		}
-		rows = append(rows, atMost(bad.hang(join(spaces(labelWidth), bad.of("✗ ")), field.problem, inside(width)), max(room/3, 1))...)
+		rows = append(rows, limitRows(bad.wrapAfter(join(spaces(labelWidth), bad.of("✗ ")), field.errorText, innerWidth(width)), max(room/3, 1))...)
 		if focused {
 			focusEnd = len(rows)
 		}

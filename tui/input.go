@@ -11,32 +11,32 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// maxInputLines stays below the point where the text area drops lines without a word.
+// maxInputLines is below the size at which the text area silently drops lines.
 const maxInputLines = 9000
 
-// shortText is how many lines the smallest field shows.
-const shortText = 3
+// shortInputRows is how many lines the smallest field shows.
+const shortInputRows = 3
 
-// input is text that is being typed.
+// input is an editable text. Fields, prompts, searches and the chat all use it.
 type input struct {
-	ui          *shell
+	ui          *appModel
 	area        textarea.Model
 	multiline   bool
 	placeholder string
-	// given is the text as it was set, and shown is what the area made of it. Unless
-	// it is edited, it goes back with its tabs and all its lines.
-	given, shown string
-	width        int
+	// original is the text as it was set, and normalized is what the text area made of it. Unless the text is
+	// edited, value returns original, with its tabs and all its lines.
+	original, normalized string
+	width                int
 }
 
-func newInput(ui *shell, initial string, multiline bool) *input {
+func newInput(ui *appModel, initial string, multiline bool) *input {
 	area := textarea.New()
 	area.Prompt, area.ShowLineNumbers = "", false
 	area.DynamicHeight, area.MaxWidth, area.MaxContentHeight = true, 0, math.MaxInt32
 	area.SetVirtualCursor(false)
 	area.SetStyles(textarea.Styles{})
 	area.Focus()
-	// The clipboard that these would reach is the server's.
+	// Over SSH these keys would reach the server's clipboard, and not the user's.
 	area.KeyMap.Paste.Unbind()
 	area.KeyMap.CopySelection.Unbind()
 	area.KeyMap.InsertNewline.SetKeys("enter", "ctrl+j", "shift+enter", "alt+enter")
@@ -48,21 +48,21 @@ func newInput(ui *shell, initial string, multiline bool) *input {
 
 func (in *input) set(value string) {
 	in.area.SetValue(text.Clean(value))
-	// A short text is there to be added to; a long one is read from its start.
-	if in.area.LineCount() > shortText {
+	// The caret stays at the end of a short text, which is usually added to. A long text is shown from its start.
+	if in.area.LineCount() > shortInputRows {
 		in.area.MoveToBegin()
 	}
-	in.given, in.shown = value, in.area.Value()
+	in.original, in.normalized = value, in.area.Value()
 }
 
 func (in *input) value() string {
-	if now := in.area.Value(); now != in.shown {
+	if now := in.area.Value(); now != in.normalized {
 		return now
 	}
-	return in.given
+	return in.original
 }
 
-func (in *input) typed(msg tea.Msg) tea.Cmd {
+func (in *input) handleInput(msg tea.Msg) tea.Cmd {
 	lines := in.area.LineCount()
 	if paste, isPaste := msg.(tea.PasteMsg); isPaste {
 		if paste.Content = text.Clean(decodeKeys(paste.Content)); !in.multiline {
@@ -71,7 +71,7 @@ func (in *input) typed(msg tea.Msg) tea.Cmd {
 		msg, lines = paste, lines+strings.Count(paste.Content, "\n")
 	}
 	if lines > maxInputLines {
-		in.ui.warn(fmt.Sprintf("More than %d lines cannot be edited here; read them from a file", maxInputLines))
+		in.ui.showWarning(fmt.Sprintf("More than %d lines cannot be edited here; read them from a file", maxInputLines))
 		return nil
 	}
 	in.area, _ = in.area.Update(msg)
@@ -79,7 +79,7 @@ func (in *input) typed(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-// drawAfter gives as many rows as the text needs, up to maxRows, with lead before the first.
+// drawAfter draws as many rows as the text needs, up to maxRows, with lead before the first.
 func (in *input) drawAfter(lead line, width, maxRows int, focused bool) []line {
 	width = max(width-lead.width(), 4)
 	if in.width != width || in.area.MaxHeight != maxRows {
@@ -110,56 +110,56 @@ type search struct {
 	entry *input
 }
 
-func (s *search) typing() bool { return s.entry != nil }
+func (s *search) isTyping() bool { return s.entry != nil }
 
-func (s *search) typed(msg tea.Msg) tea.Cmd { return s.entry.typed(msg) }
+func (s *search) handleInput(msg tea.Msg) tea.Cmd { return s.entry.handleInput(msg) }
 
-// current is the query, or what has been typed of the next one.
-func (s *search) current() string {
-	if s.typing() {
+// currentQuery is the query that is being typed, or else the last one.
+func (s *search) currentQuery() string {
+	if s.isTyping() {
 		return s.entry.value()
 	}
 	return s.query
 }
 
-func (s *search) start(ui *shell) func() tea.Cmd {
-	return act(func() { s.entry = newInput(ui, "", false) })
+func (s *search) start(ui *appModel) func() tea.Cmd {
+	return noCmd(func() { s.entry = newInput(ui, "", false) })
 }
 
-// entryKeys are all the keys there are while the query is typed.
+// entryKeys are the screen's only keys while the query is being typed.
 func (s *search) entryKeys(changed func() tea.Cmd) []binding {
-	settle := func(query string) tea.Cmd {
+	finish := func(query string) tea.Cmd {
 		s.query, s.entry = query, nil
 		return changed()
 	}
 	return []binding{
-		key("enter", "Search", func() tea.Cmd { return settle(s.entry.value()) }).hint("search"),
-		key("esc", "Cancel the search", func() tea.Cmd { return settle("") }).hint("cancel"),
+		key("enter", "Search", func() tea.Cmd { return finish(s.entry.value()) }).hint("search"),
+		key("esc", "Cancel the search", func() tea.Cmd { return finish("") }).hint("cancel"),
 	}
 }
 
-// findKeys search a text; find moves to the next match in a direction.
-func (s *search) findKeys(ui *shell, what string, find func(direction int) tea.Cmd) []binding {
+// findKeys are the keys for searching a text. find moves to the next match in a direction.
+func (s *search) findKeys(ui *appModel, what string, find func(direction int) tea.Cmd) []binding {
 	return []binding{
-		key("/", "Search "+what, s.start(ui)).hint("search").late(),
-		key("n", "Go to the next match", func() tea.Cmd { return find(1) }).hint("next").only(s.query != ""),
-		key("N", "Go to the match before", func() tea.Cmd { return find(-1) }).only(s.query != ""),
-		key("esc", "Clear the search", act(func() { s.query = "" })).only(s.query != ""),
+		key("/", "Search "+what, s.start(ui)).hint("search").lowPriority(),
+		key("n", "Go to the next match", func() tea.Cmd { return find(1) }).hint("next").activeIf(s.query != ""),
+		key("N", "Go to the match before", func() tea.Cmd { return find(-1) }).activeIf(s.query != ""),
+		key("esc", "Clear the search", noCmd(func() { s.query = "" })).activeIf(s.query != ""),
 	}
 }
 
-// filterKeys narrow a list.
-func (s *search) filterKeys(ui *shell, changed func() tea.Cmd) []binding {
+// filterKeys are the keys for filtering a list.
+func (s *search) filterKeys(ui *appModel, changed func() tea.Cmd) []binding {
 	return []binding{
-		key("/", "Filter the list by words", s.start(ui)).hint("filter").late(),
-		key("esc", "Clear the filter", func() tea.Cmd { s.query = ""; return changed() }).only(s.query != ""),
+		key("/", "Filter the list by words", s.start(ui)).hint("filter").lowPriority(),
+		key("esc", "Clear the filter", func() tea.Cmd { s.query = ""; return changed() }).activeIf(s.query != ""),
 	}
 }
 
-// admits reports whether each word of the query is somewhere in the texts.
-func (s *search) admits(texts ...string) bool {
+// matchesQuery reports whether each word of the query is somewhere in the texts.
+func (s *search) matchesQuery(texts ...string) bool {
 	all := strings.ToLower(strings.Join(texts, " "))
-	for word := range strings.FieldsSeq(strings.ToLower(s.current())) {
+	for word := range strings.FieldsSeq(strings.ToLower(s.currentQuery())) {
 		if !strings.Contains(all, word) {
 			return false
 		}
@@ -167,13 +167,13 @@ func (s *search) admits(texts ...string) bool {
 	return true
 }
 
-// status is the search's row, or otherwise if there is no search.
-func (s *search) status(width int, otherwise line) line {
+// statusRow returns the search's row, or fallback if there is no search.
+func (s *search) statusRow(width int, fallback line) line {
 	switch {
-	case s.typing():
+	case s.isTyping():
 		return s.entry.drawAfter(accent.of("/"), width-2, 1, true)[0]
 	case s.query != "":
 		return join(accent.of("/"), plain.of(s.query), dim.of("  esc clears"))
 	}
-	return otherwise
+	return fallback
 }

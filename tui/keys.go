@@ -9,19 +9,20 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// binding is a key with all that is said about it. Dispatch, the hint bar, the
-// help and docs/keys.md are all made from bindings.
+// binding is a key with its action and its descriptions. Key handling, the hint bar, the help screen and
+// docs/keys.md are all made from bindings.
 type binding struct {
 	keys []string
 	help string
 	do   func() tea.Cmd
-	// label, if set, puts the key in the hint bar; a late one is the first to be left out.
-	label  string
-	isLate bool
-	// why says why the key does nothing now.
-	why string
-	// dormant leaves the key to a later binding, or to the text being typed.
-	dormant bool
+	// label, if set, puts the key in the hint bar.
+	label string
+	// isLowPriority makes the hint one of the first to be left out when the bar is full.
+	isLowPriority bool
+	// disabledReason, if set, is shown when the key is pressed, and the action is not run.
+	disabledReason string
+	// inactive makes the binding ignore the key, which then goes to a later binding or to the text being typed.
+	inactive bool
 }
 
 // key binds the space-separated keys.
@@ -29,35 +30,36 @@ func key(keys, help string, do func() tea.Cmd) binding {
 	return binding{keys: strings.Fields(keys), help: help, do: do}
 }
 
-// act adapts an action that needs no command.
-func act(do func()) func() tea.Cmd {
+// noCmd adapts an action that returns no command.
+func noCmd(do func()) func() tea.Cmd {
 	return func() tea.Cmd { do(); return nil }
 }
 
 func (b binding) hint(label string) binding { b.label = label; return b }
 
-func (b binding) late() binding { b.isLate = true; return b }
+func (b binding) lowPriority() binding { b.isLowPriority = true; return b }
 
-// unless makes the key say why instead of acting. The first reason that holds is given.
-func (b binding) unless(unavailable bool, why string) binding {
-	if unavailable && b.why == "" {
-		b.why = why
+// disabledIf disables the key if the condition holds. Of several reasons, the first that holds is shown.
+func (b binding) disabledIf(unavailable bool, why string) binding {
+	if unavailable && b.disabledReason == "" {
+		b.disabledReason = why
 	}
 	return b
 }
 
-func (b binding) only(applies bool) binding { b.dormant = b.dormant || !applies; return b }
+// activeIf makes the binding inactive unless the condition holds.
+func (b binding) activeIf(applies bool) binding { b.inactive = b.inactive || !applies; return b }
 
-func only(applies bool, bindings []binding) []binding {
+func allActiveIf(applies bool, bindings []binding) []binding {
 	for i := range bindings {
-		bindings[i] = bindings[i].only(applies)
+		bindings[i] = bindings[i].activeIf(applies)
 	}
 	return bindings
 }
 
-func lookUp(bindings []binding, pressed string) (binding, bool) {
+func findBinding(bindings []binding, pressed string) (binding, bool) {
 	for _, b := range bindings {
-		if !b.dormant && slices.Contains(b.keys, pressed) {
+		if !b.inactive && slices.Contains(b.keys, pressed) {
 			return b, true
 		}
 	}
@@ -90,11 +92,11 @@ func (b binding) names() []string {
 func hints(bindings []binding) []line {
 	var early, late []line
 	for _, b := range bindings {
-		if winner, _ := lookUp(bindings, b.keys[0]); b.label == "" || b.why != "" || b.dormant || winner.help != b.help {
+		if winner, _ := findBinding(bindings, b.keys[0]); b.label == "" || b.disabledReason != "" || b.inactive || winner.help != b.help {
 			continue
 		}
 		hint := join(accent.of(b.names()[0]), dim.of(" "+b.label))
-		if b.isLate {
+		if b.isLowPriority {
 			late = append(late, hint)
 		} else {
 			early = append(early, hint)
@@ -103,7 +105,7 @@ func hints(bindings []binding) []line {
 	return append(early, late...)
 }
 
-// hintBar shows as many of the screen's hints as fit beside the fixed ones.
+// hintBar shows as many of the screen's hints as fit beside the fixed ones on the right.
 func hintBar(own, fixed []line, width int) line {
 	right := joinWith("  ", fixed...)
 	var left line
@@ -115,21 +117,21 @@ func hintBar(own, fixed []line, width int) line {
 	return join(left.fit(width-right.width()), right)
 }
 
-// mover is anything that the movement keys move through.
-type mover func(rows int) tea.Cmd
+// moveFunc moves a cursor or scrolls a text by a number of rows.
+type moveFunc func(rows int) tea.Cmd
 
-// everything is further than any list is long.
-const everything = 1 << 40
+// allRows is a distance greater than the length of any list.
+const allRows = 1 << 40
 
-func (move mover) by(rows int) func() tea.Cmd { return func() tea.Cmd { return move(rows) } }
+func (move moveFunc) by(rows int) func() tea.Cmd { return func() tea.Cmd { return move(rows) } }
 
-// Movement is the same everywhere, so the help lists it once.
-func movementKeys(move, page mover, pageSize int) []binding {
+// movementKeys are the same on every screen, so the help lists them once.
+func movementKeys(move, page moveFunc, pageSize int) []binding {
 	return []binding{
 		key("up k", "Move up", move.by(-1)),
 		key("down j", "Move down", move.by(1)),
-		key("g home", "Go to the top", move.by(-everything)),
-		key("G end", "Go to the bottom; in a transcript, follow it", move.by(everything)),
+		key("g home", "Go to the top", move.by(-allRows)),
+		key("G end", "Go to the bottom; in a transcript, follow it", move.by(allRows)),
 		key("pgup ctrl+u", "Page up; beside a list, this pages the detail", page.by(-pageSize)),
 		key("pgdown ctrl+d", "Page down", page.by(pageSize)),
 	}

@@ -22,41 +22,41 @@ type keyGroup struct {
 }
 
 // keyGroups has a line for each screen.
-func keyGroups(ui *shell) []keyGroup {
+func keyGroups(ui *appModel) []keyGroup {
 	d := newDesigner(ui, store.Project{})
 	return []keyGroup{
-		{"Home", newHome(ui).keys()},
+		{"Home", newHomeScreen(ui).keys()},
 		{"Suite", newSuiteScreen(ui, "", "").keys()},
-		{"A suite's run", newSuiteRun(ui, store.Run{}).keys()},
+		{"A suite's run", newSuiteRunScreen(ui, store.Run{}).keys()},
 		{"Project form", newProjectForm(ui, store.Project{}).keys()},
 		{"Designer", d.keys()},
 		{"Editing a step, a note or the overview", d.stepForm(flow.Step{}, 0, flow.PhaseTest).keys()},
 		{"Chat", d.chatKeys()},
-		{"A proposed change", d.review(project.Proposal{}).keys()},
+		{"A proposed change", d.reviewScreen(project.Proposal{}).keys()},
 		{"Run", newRunScreen(ui, store.Run{}).keys()},
 		{"The chat line under a run", newRunScreen(ui, store.Run{}).chatKeys()},
 		{"Checks to pin", pinReview(ui, store.Project{}, &pin.Pinning{}).keys()},
-		{"Findings", newFindings(ui, "", "", store.Run{}).keys()},
-		{"Fixes", newFixQueue(ui, "", "", "").keys()},
-		{"A fix's diff", newFixQueue(ui, "", "", "").diffDocument(store.FixTask{}).keys()},
+		{"Findings", newFindingsScreen(ui, "", "", store.Run{}).keys()},
+		{"Fixes", newFixesScreen(ui, "", "", "").keys()},
+		{"A fix's diff", newFixesScreen(ui, "", "", "").diffDocument(store.FixTask{}).keys()},
 		{"Fix settings", newFixForm(ui, store.Project{}, nil).keys()},
 		{"Site settings", newSiteForm(ui, store.Project{}, nil).keys()},
 		{"Triage form", newTriageForm(ui, triage.DiagnoseOptions{}).keys()},
 		{"Triage", newTriageRun(ui, store.Run{}).keys()},
-		{"History", newHistory(ui, "", "").keys()},
-		{"Report", newReport(ui, store.Run{}).keys()},
+		{"History", newHistoryScreen(ui, "", "").keys()},
+		{"Report", newReportScreen(ui, store.Run{}).keys()},
 	}
 }
 
-func testShell(t *testing.T) *shell {
-	ui := newShell(t.Context(), nil, theme{})
-	ui.stack = []screen{newHome(ui)}
+func testModel(t *testing.T) *appModel {
+	ui := newAppModel(t.Context(), nil, theme{})
+	ui.stack = []screen{newHomeScreen(ui)}
 	return ui
 }
 
 func TestKeyDocsAreTheKeyMap(t *testing.T) {
 	const path = "../docs/keys.md"
-	ui := testShell(t)
+	ui := testModel(t)
 	var page strings.Builder
 	page.WriteString("# Keys\n\n`?` shows the keys of the screen in front, and a key that cannot act says why. " +
 		"While you type, letters are text.\n`go test ./tui -update` writes this page from the key map.\n")
@@ -68,7 +68,7 @@ func TestKeyDocsAreTheKeyMap(t *testing.T) {
 	}
 	table("Everywhere", ui.commonKeys())
 	for _, group := range keyGroups(ui) {
-		table(group.title, ui.particular(group.keys))
+		table(group.title, ui.screenSpecificKeys(group.keys))
 	}
 	if *update {
 		if err := os.WriteFile(path, []byte(page.String()), 0o644); err != nil {
@@ -81,13 +81,13 @@ func TestKeyDocsAreTheKeyMap(t *testing.T) {
 }
 
 func TestNoKeyHidesAnother(t *testing.T) {
-	for _, group := range keyGroups(testShell(t)) {
+	for _, group := range keyGroups(testModel(t)) {
 		taken := map[string]string{}
 		for _, b := range group.keys {
 			for _, name := range b.keys {
-				if other, clash := taken[name]; clash && !b.dormant {
+				if other, clash := taken[name]; clash && !b.inactive {
 					t.Errorf("%s: %s means both %q and %q", group.title, name, other, b.help)
-				} else if !b.dormant {
+				} else if !b.inactive {
 					taken[name] = b.help
 				}
 			}

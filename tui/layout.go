@@ -14,8 +14,8 @@ type box struct {
 	focused     bool
 }
 
-// inside is the width that text has in a box of this width.
-func inside(width int) int { return max(width-4, 1) }
+// innerWidth is the width left for text in a box of this width.
+func innerWidth(width int) int { return max(width-4, 1) }
 
 func (b box) draw(rows []line, width, height int) []line {
 	if width < 6 || height < 2 {
@@ -25,8 +25,8 @@ func (b box) draw(rows []line, width, height int) []line {
 	if b.focused {
 		edge = accent
 		title = title.restyled(func(s *span) {
-			if s.tone == plain {
-				s.tone = heading
+			if s.style == plain {
+				s.style = heading
 			}
 		})
 	}
@@ -52,7 +52,7 @@ func (b box) draw(rows []line, width, height int) []line {
 	return append(out, join(edge.of("╰"), rule(width-2), edge.of("╯")))
 }
 
-// indented gives rows the gutter of a box.
+// indented shifts rows right by the width of a box's gutter.
 func indented(rows []line) []line {
 	out := make([]line, len(rows))
 	for i, row := range rows {
@@ -61,22 +61,22 @@ func indented(rows []line) []line {
 	return out
 }
 
-// pointAt puts the cursor on a row. Its shape shows the focus without colour.
-func pointAt(row line, width int, focused bool) line {
+// withCursor draws the cursor on a row. Its shape shows the focus even without colour.
+func withCursor(row line, width int, focused bool) line {
 	if !focused {
 		return join(dim.of("▏"), row)
 	}
 	return join(accent.of("▌"), row.fit(width), spaces(1)).restyled(func(s *span) { s.selected = true })
 }
 
-// panes is a list beside its detail.
+// panes lays out a list beside its detail, and knows which of the two has the focus.
 type panes struct {
 	onDetail, zoomed bool
-	// wideList is for a list with columns.
+	// wideList gives more of the width to the list, for one that has columns.
 	wideList bool
 }
 
-// widths gives zero for a pane that is hidden.
+// widths divides the width between the panes. A hidden pane gets zero.
 func (p panes) widths(total int) (list, detail int) {
 	switch {
 	case total >= sideBySideWidth && !p.zoomed:
@@ -94,7 +94,7 @@ func (p panes) widths(total int) (list, detail int) {
 func (p panes) detailWidth(total int) int {
 	p.onDetail = true
 	_, detail := p.widths(total)
-	return inside(detail)
+	return innerWidth(detail)
 }
 
 func (p panes) draw(total int, list, detail func(width int) []line) []line {
@@ -104,36 +104,37 @@ func (p panes) draw(total int, list, detail func(width int) []line) []line {
 	case right == 0:
 		return list(left)
 	default:
-		return beside(list(left), detail(right))
+		return sideBySide(list(left), detail(right))
 	}
 }
 
 func (p *panes) keys() []binding {
 	return []binding{
-		key("tab shift+tab", "Move between the list and the detail", act(func() {
+		key("tab shift+tab", "Move between the list and the detail", noCmd(func() {
 			p.onDetail, p.zoomed = !p.onDetail, false
-		})).hint(paneHint).late(),
-		key("z", "Give the detail the full width, or take it back", act(func() {
+		})).hint(paneHint).lowPriority(),
+		key("z", "Give the detail the full width, or take it back", noCmd(func() {
 			p.zoomed = !p.zoomed
 			p.onDetail = p.zoomed
 		})),
-		key("esc", "Go back to the list", act(func() { p.onDetail, p.zoomed = false, false })).only(p.onDetail),
+		key("esc", "Go back to the list", noCmd(func() { p.onDetail, p.zoomed = false, false })).activeIf(p.onDetail),
 	}
 }
 
 const paneHint = "pane"
 
-// withPaneKeyFirst is for a terminal that shows one pane, where nothing else tells of the other.
+// withPaneKeyFirst moves the hint for switching panes to the front. On a narrow terminal, only that hint shows
+// that there is another pane.
 func withPaneKeyFirst(bindings []binding) []binding {
 	i := slices.IndexFunc(bindings, func(b binding) bool { return b.label == paneHint })
 	if i < 0 {
 		return bindings
 	}
-	bindings[i].isLate = false
+	bindings[i].isLowPriority = false
 	return slices.Concat(bindings[i:i+1], bindings[:i], bindings[i+1:])
 }
 
-func beside(left, right []line) []line {
+func sideBySide(left, right []line) []line {
 	rows := make([]line, min(len(left), len(right)))
 	for y := range rows {
 		rows[y] = join(left[y], right[y])
@@ -146,7 +147,7 @@ func overlay(under, over []line, width int) []line {
 	rows := slices.Clone(under)
 	top := max((len(under)-len(over))/2, 0)
 	for y := range rows {
-		rows[y] = rows[y].fit(width).restyled(func(s *span) { s.tone, s.sgr, s.selected, s.caret = dim, "", false, false })
+		rows[y] = rows[y].fit(width).restyled(func(s *span) { s.style, s.sgr, s.selected, s.caret = dim, "", false, false })
 		if y >= top && y-top < len(over) {
 			row := join(spaces(1), over[y-top], spaces(1))
 			left := (width - row.width()) / 2

@@ -16,8 +16,8 @@ import (
 type span struct {
 	text  string
 	width int
-	tone  tone
-	// sgr is a rendered report's styling, in place of a tone.
+	style style
+	// sgr holds the ANSI style parameters of text from a rendered report. If set, it replaces style.
 	sgr      string
 	selected bool
 	// caret is an empty span that says where the terminal's cursor goes.
@@ -27,10 +27,10 @@ type span struct {
 // line is one row of the screen, or a part of one.
 type line []span
 
-// of makes a line of s; line ends become spaces.
-func (t tone) of(s string) line {
+// of makes a line of s in this style. Line ends become spaces.
+func (t style) of(s string) line {
 	s = strings.ReplaceAll(displayable(s), "\n", " ")
-	return line{{text: s, width: textWidth(s), tone: t}}
+	return line{{text: s, width: textWidth(s), style: t}}
 }
 
 func spaces(n int) line { return plain.of(strings.Repeat(" ", max(n, 0))) }
@@ -95,7 +95,7 @@ func (l line) String() string {
 	return all.String()
 }
 
-// cut keeps the columns from from up to to.
+// cut keeps the columns in the range [from, to).
 func (l line) cut(from, to int) (kept line) {
 	x := 0
 	for _, s := range l {
@@ -106,15 +106,15 @@ func (l line) cut(from, to int) (kept line) {
 		}
 		if start < from || end > to {
 			low, high := max(from-start, 0), min(to, end)-start
-			s.text, s.width = columns(s.text, low, high), high-low
+			s.text, s.width = cutColumns(s.text, low, high), high-low
 		}
 		kept = append(kept, s)
 	}
 	return kept
 }
 
-// columns cuts s by column; half of a wide character becomes a space.
-func columns(s string, from, to int) string {
+// cutColumns cuts s by column; half of a wide character becomes a space.
+func cutColumns(s string, from, to int) string {
 	var kept strings.Builder
 	x := 0
 	for _, r := range s {
@@ -131,7 +131,7 @@ func columns(s string, from, to int) string {
 	return kept.String()
 }
 
-// clip shortens l to width, and shows that it did.
+// clip shortens l to width, and ends it with an ellipsis if it was longer.
 func (l line) clip(width int) line {
 	switch {
 	case l.width() <= width:
@@ -142,7 +142,7 @@ func (l line) clip(width int) line {
 	return join(l.cut(0, width-1), dim.of("…"))
 }
 
-// clipStart is clip for a path, whose end says the most.
+// clipStart is like clip, but keeps the end, which is the part of a path that matters most.
 func (l line) clipStart(width int) line {
 	if l.width() <= width || width <= 0 {
 		return l.clip(width)
@@ -156,8 +156,8 @@ func (l line) fit(width int) line {
 	return join(l, spaces(width-l.width()))
 }
 
-// spread puts right at the right edge; left gives way.
-func spread(left, right line, width int) line {
+// justify puts left and right at the two edges of a row. If they do not both fit, left is shortened.
+func justify(left, right line, width int) line {
 	if right = right.clip(width * 2 / 3); right.width() == 0 {
 		return left.fit(width)
 	}
@@ -172,9 +172,9 @@ func (l line) restyled(change func(*span)) line {
 	return l
 }
 
-// mark highlights the columns from from up to to.
+// mark highlights the columns in the range [from, to).
 func (l line) mark(from, to int) line {
-	marked := l.cut(from, to).restyled(func(s *span) { s.tone, s.sgr = found, "" })
+	marked := l.cut(from, to).restyled(func(s *span) { s.style, s.sgr = highlighted, "" })
 	return join(l.cut(0, from), marked, l.cut(to, l.width()))
 }
 
@@ -204,14 +204,16 @@ func (l line) withCaret(x int) line {
 
 var sgrSequence = regexp.MustCompile(`\x1b\[([0-9;:]*)m`)
 
-// styledLine reads a row of a rendered report, keeping its colours and nothing else.
-func styledLine(row string) (l line) {
+// parseStyledLine parses a row of a rendered report. It keeps the colour sequences, and drops all others.
+func parseStyledLine(row string) (l line) {
 	sgr, next := "", 0
 	add := func(piece string) {
 		s := plain.of(piece)[0]
 		if last := len(l) - 1; last >= 0 && l[last].sgr == sgr {
-			l[last].text, l[last].width = l[last].text+s.text, l[last].width+s.width
-		} else if s.sgr = sgr; s.text != "" {
+			l[last].text += s.text
+			l[last].width += s.width
+		} else if s.text != "" {
+			s.sgr = sgr
 			l = append(l, s)
 		}
 	}

@@ -31,7 +31,7 @@ func FuzzTextKeepsToItsWidth(f *testing.F) {
 		if ink(all) != ink(displayable(s)) {
 			t.Fatalf("wrapping changed %q to %q", displayable(s), all)
 		}
-		for _, l := range []line{plain.of(s), styledLine(s)} {
+		for _, l := range []line{plain.of(s), parseStyledLine(s)} {
 			fitted := l.mark(1, 4).fit(width)
 			if got := textWidth(fitted.String()); got != width || strings.ContainsFunc(fitted.String(), unicode.IsControl) {
 				t.Fatalf("%q is %d wide, want %d and no control character", fitted, got, width)
@@ -54,7 +54,7 @@ func TestEverySymbolHasAnASCIIStandIn(t *testing.T) {
 		tokens.Init(token.NewFileSet().AddFile(file, -1, len(source)), source, nil, 0)
 		for _, kind, literal := tokens.Scan(); kind != token.EOF; _, kind, literal = tokens.Scan() {
 			for _, r := range literal {
-				if _, known := standIns[r]; r > unicode.MaxASCII && !known {
+				if _, known := asciiSymbols[r]; r > unicode.MaxASCII && !known {
 					t.Errorf("%s uses %q, which standIns lacks", file, r)
 				}
 			}
@@ -73,7 +73,7 @@ func TestLocaleDecidesOnASCII(t *testing.T) {
 
 func TestATitleIsWorthMoreThanItsTime(t *testing.T) {
 	for wrap, want := range map[bool]string{true: "1 Search finds  1 bug 0:31|  every mug", false: "1 Search finds ever… 1 bug"} {
-		rows := titled(plain.of("1 "), nil, plain, "Search finds every mug", plain.of("1 bug"), plain.of("0:31"), 26, wrap)
+		rows := titleRows(plain.of("1 "), nil, plain, "Search finds every mug", plain.of("1 bug"), plain.of("0:31"), 26, wrap)
 		if got := strings.Join(texts(rows), "|"); got != want {
 			t.Errorf("the rows are %q, want %q", got, want)
 		}

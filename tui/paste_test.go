@@ -8,8 +8,8 @@ import (
 
 func TestLineBreaksPastedAsKeySequencesAreKept(t *testing.T) {
 	pasted := func(between string, multiline bool) string {
-		in := newInput(&shell{}, "", multiline)
-		in.typed(tea.PasteMsg{Content: "one" + between + "two"})
+		in := newInput(&appModel{}, "", multiline)
+		in.handleInput(tea.PasteMsg{Content: "one" + between + "two"})
 		return in.value()
 	}
 	for sequence, plain := range map[string]string{

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// userPath reads a typed path as a shell would, and makes it absolute.
-func userPath(path string) string {
+// expandPath expands ~ in a typed path as a shell would, and makes the path absolute.
+func expandPath(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		home, _ := os.UserHomeDir()
 		path = home + path[1:]
@@ -16,10 +16,10 @@ func userPath(path string) string {
 	return path
 }
 
-// typedPath leaves an empty field empty.
-func typedPath(path string) string {
+// expandOptionalPath is like expandPath, but returns "" for an empty field.
+func expandOptionalPath(path string) string {
 	if path = strings.TrimSpace(path); path == "" {
 		return ""
 	}
-	return userPath(path)
+	return expandPath(path)
 }

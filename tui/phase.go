@@ -16,9 +16,9 @@ var phaseMeanings = map[flow.Phase]string{
 
 func phaseName(phase flow.Phase) string { return cmp.Or(string(phase), testPhase) }
 
-// phaseHeading names a phase where it begins. A flow of test steps alone gets no heading.
+// phaseHeading returns a heading where a new phase begins. A flow that has only test steps gets none.
 func phaseHeading(before, phase flow.Phase) line {
-	return when(before != phase, dim.of(phaseName(phase)))
+	return showIf(before != phase, dim.of(phaseName(phase)))
 }
 
 // phaseList returns the list of a phase's steps, and the index in AllSteps at which it starts.

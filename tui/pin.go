@@ -14,22 +14,22 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// pin has checks written from a run's evidence, and tries them once they are approved.
-func (ui *shell) pin(p store.Project, runID string, steps []string) tea.Cmd {
-	return perform(ui, "Writing the checks", func(ctx context.Context, progress func(string)) (*pin.Pinning, error) {
+// pin has a model write checks from a run's evidence, and runs their trial once the user approves them.
+func (ui *appModel) pin(p store.Project, runID string, steps []string) tea.Cmd {
+	return runTask(ui, "Writing the checks", func(ctx context.Context, progress func(string)) (*pin.Pinning, error) {
 		return pin.Propose(ctx, ui.app, p, runID, steps, progress)
 	}, func(pinning *pin.Pinning) tea.Cmd {
 		if len(pinning.Steps()) == 0 {
-			ui.say("Every criterion there is pinned already")
+			ui.showSuccess("Every criterion there is pinned already")
 			return nil
 		}
 		return ui.open(pinReview(ui, p, pinning))
 	})
 }
 
-func pinReview(ui *shell, p store.Project, pinning *pin.Pinning) *document {
-	// A key that was typed before the commands were seen approves nothing.
-	ui.typedAhead = nil
+func pinReview(ui *appModel, p store.Project, pinning *pin.Pinning) *document {
+	// A key typed before the commands were shown must not approve them.
+	ui.queuedInput = nil
 	title, diff := fmt.Sprintf("Pin %s from run %s?", text.Count(pinning.Count(), "check"), shortID(pinning.RunID)), pinning.Diff()
 	intro := "The whole flow is run twice now, with these commands, and so is every rerun. Read them first: they may change the system under test."
 	if rewrite := pinning.Rewrite(); rewrite != nil {
@@ -43,7 +43,7 @@ func pinReview(ui *shell, p store.Project, pinning *pin.Pinning) *document {
 	}
 	d := pinPage(ui, p, title, intro, pinning, diff)
 	try := func(noSandbox bool) tea.Cmd {
-		return perform(ui, "Proving the checks", func(ctx context.Context, progress func(string)) (rewritten bool, err error) {
+		return runTask(ui, "Proving the checks", func(ctx context.Context, progress func(string)) (rewritten bool, err error) {
 			if err = pinning.Prove(ctx, noSandbox, progress); errors.Is(err, pin.ErrNeedsApproval) {
 				return true, nil
 			}
@@ -59,29 +59,29 @@ func pinReview(ui *shell, p store.Project, pinning *pin.Pinning) *document {
 	}
 	d.actions = []binding{
 		key("y", "Try the checks, and keep those that are proved", func() tea.Cmd { return ui.withSandbox(try) }).hint("try and keep").
-			unless(pinning.Count() == 0, "There is no check to try"),
+			disabledIf(pinning.Count() == 0, "There is no check to try"),
 		key("esc n", "Pin nothing", ui.back).hint("cancel"),
 	}
 	return d
 }
 
-// pinPage copies what it shows, since the proof changes pinning while the page is drawn.
-func pinPage(ui *shell, p store.Project, title, intro string, pinning *pin.Pinning, diff []flow.DiffLine) *document {
+// pinPage copies what it shows, since the trial changes pinning while the page is on the screen.
+func pinPage(ui *appModel, p store.Project, title, intro string, pinning *pin.Pinning, diff []flow.DiffLine) *document {
 	var notes []string
 	for _, notice := range pinning.Notices {
-		notes = append(notes, sentence(notice))
+		notes = append(notes, capitalize(notice))
 	}
 	for _, step := range pinning.Steps() {
 		for _, note := range step.Notes {
-			notes = append(notes, sentence(step.Title+": "+note))
+			notes = append(notes, capitalize(step.Title+": "+note))
 		}
 	}
-	return &document{ui: ui, trail: []string{p.Name, "pin"}, title: title, status: dim.of(spending(pinning.Usage)), write: func(s *sheet) {
+	return &document{ui: ui, breadcrumbs: []string{p.Name, "pin"}, title: title, status: dim.of(formatUsage(pinning.Usage)), write: func(s *textBuilder) {
 		s.text(plain, intro)
 		for _, note := range notes {
 			s.item(caution.of("! "), plain, note)
 		}
-		s.gap()
+		s.blankLine()
 		writeDiff(s, diff)
 	}}
 }

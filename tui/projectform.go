@@ -29,7 +29,7 @@ type projectForm struct {
 	name, repos, coder, notes, variables, plan *field
 }
 
-func newProjectForm(ui *shell, p store.Project) *projectForm {
+func newProjectForm(ui *appModel, p store.Project) *projectForm {
 	var repos, variables []string
 	for _, r := range p.Repos {
 		repos = append(repos, repo.Spec(r))
@@ -51,12 +51,12 @@ func newProjectForm(ui *shell, p store.Project) *projectForm {
 			example("what to test, in plain words"),
 	}
 	f.form = form{
-		ui: ui, trail: []string{p.Name, "settings"}, title: "Project", fields: []*field{f.name, f.repos, f.coder, f.notes, f.variables, f.plan},
+		ui: ui, breadcrumbs: []string{p.Name, "settings"}, title: "Project", fields: []*field{f.name, f.repos, f.coder, f.notes, f.variables, f.plan},
 		submit: key("ctrl+s", "Save the project, and make the flow from a new plan", f.save).hint("save"),
 		extra:  []binding{key("ctrl+o", "Read the plan from a file", func() tea.Cmd { return f.askForPlan("") }).hint("plan from a file")},
 	}
 	if p.ID == "" {
-		f.trail, f.title = []string{"new project"}, "New project"
+		f.breadcrumbs, f.title = []string{"new project"}, "New project"
 	}
 	return f
 }
@@ -67,24 +67,24 @@ func (f *projectForm) askForPlan(path string) tea.Cmd {
 		message = "The file replaces the plan that is there now. Path:"
 	}
 	return f.ui.prompt("Read the plan", message, path, "read", func(path string) tea.Cmd {
-		var refusal error
+		var inputErr error
 		return fetch(f.ui, func() (plan string, err error) {
-			plan, refusal = text.ReadFile(userPath(path), flow.MaxPlanSize)
+			plan, inputErr = text.ReadFile(expandPath(path), flow.MaxPlanSize)
 			return plan, nil
 		}, func(plan string) tea.Cmd {
-			if refusal != nil {
-				return f.ui.askAgain(refusal, func() tea.Cmd { return f.askForPlan(path) })
+			if inputErr != nil {
+				return f.ui.promptAgain(inputErr, func() tea.Cmd { return f.askForPlan(path) })
 			}
 			f.plan.set(plan)
 			f.focus = slices.Index(f.fields, f.plan)
-			f.ui.say("Read " + text.Count(len(f.plan.lines()), "line") + " from " + path)
+			f.ui.showSuccess("Read " + text.Count(len(f.plan.lines()), "line") + " from " + path)
 			return nil
 		})
 	})
 }
 
-// entered is the project as typed, apart from its repositories.
-func (f *projectForm) entered() store.Project {
+// enteredProject is the project as typed, apart from its repositories.
+func (f *projectForm) enteredProject() store.Project {
 	p := f.project
 	p.Name, p.Notes, p.Plan, p.Coder = f.name.value(), f.notes.value(), f.plan.value(), strings.TrimPrefix(f.coder.value(), anyCoder)
 	if !f.variables.changed() {
@@ -101,13 +101,13 @@ func (f *projectForm) entered() store.Project {
 	return p
 }
 
-// readRepos keeps the repositories that are there already, with their names.
-func readRepos(specs []string, before []store.Repo) (repos []store.Repo) {
+// parseRepos turns typed lines into repositories. One that the project already has keeps its name.
+func parseRepos(specs []string, before []store.Repo) (repos []store.Repo) {
 	for _, spec := range specs {
 		if i := slices.IndexFunc(before, func(r store.Repo) bool { return repo.Spec(r) == spec }); i >= 0 {
 			repos = append(repos, before[i])
-		} else if _, err := os.Stat(userPath(spec)); err == nil || !strings.ContainsAny(spec, ":#") {
-			repos = append(repos, project.LocalRepo(userPath(spec)))
+		} else if _, err := os.Stat(expandPath(spec)); err == nil || !strings.ContainsAny(spec, ":#") {
+			repos = append(repos, project.LocalRepo(expandPath(spec)))
 		} else {
 			repos = append(repos, project.RemoteRepo(spec))
 		}
@@ -116,44 +116,44 @@ func readRepos(specs []string, before []store.Repo) (repos []store.Repo) {
 }
 
 func (f *projectForm) save() tea.Cmd {
-	ui, p, specs, isNew := f.ui, f.entered(), f.repos.lines(), f.project.ID == ""
+	ui, p, specs, isNew := f.ui, f.enteredProject(), f.repos.lines(), f.project.ID == ""
 	newPlan := f.plan.changed() && strings.TrimSpace(p.Plan) != ""
 	var imported *flow.Flow
 	if newPlan {
 		var err error
 		if _, imported, err = project.ReadSource("the plan", p.Plan); err != nil {
-			return ui.fail(err)
+			return ui.showError(err)
 		} else if imported != nil {
 			p.Plan = f.project.Plan
 		}
 	}
 	edit := service.Edit{Before: f.project, After: p, Flow: imported}
-	return perform(ui, "Saving the project", func(ctx context.Context, progress func(string)) (service.Saved, error) {
-		edit.After.Repos = readRepos(specs, p.Repos)
+	return runTask(ui, "Saving the project", func(ctx context.Context, progress func(string)) (service.Saved, error) {
+		edit.After.Repos = parseRepos(specs, p.Repos)
 		saved, err := service.SaveProject(ctx, ui.app, edit, progress)
 		if err != nil && saved.Project.ID != "" {
 			// Only the flow was refused, so saving again must edit this project and not make a second.
-			ui.send(outcome(act(func() { f.project = saved.Project })))
-			err = errors.New(strings.Join(append([]string{sentence(err.Error())}, saved.Notices...), "\n\n"))
+			ui.send(resultMsg(noCmd(func() { f.project = saved.Project })))
+			err = errors.New(strings.Join(append([]string{capitalize(err.Error())}, saved.Notices...), "\n\n"))
 		}
 		return saved, err
 	}, func(result service.Saved) tea.Cmd {
 		saved := result.Project
-		ui.stack[0].(*home).wanted = saved.ID
-		if ui.say("Saved " + saved.Name); len(result.Notices) > 0 {
-			ui.typedAhead = nil
-			ui.ask("Saved "+saved.Name, strings.Join(result.Notices, "\n\n"), key("enter esc", "Close", act(func() {})).hint("close"))
+		ui.stack[0].(*homeScreen).pendingProjectID = saved.ID
+		if ui.showSuccess("Saved " + saved.Name); len(result.Notices) > 0 {
+			ui.queuedInput = nil
+			ui.showDialog("Saved "+saved.Name, strings.Join(result.Notices, "\n\n"), key("enter esc", "Close", noCmd(func() {})).hint("close"))
 		}
 		if !isNew && !newPlan {
 			return ui.back()
 		}
-		ui.drop()
+		ui.popScreen()
 		d, fromDesigner := ui.front().(*designer)
 		if !fromDesigner {
 			d = newDesigner(ui, saved)
 			ui.stack = append(ui.stack, d)
 		}
-		d.wantsFlow = newPlan && imported == nil
+		d.pendingGenerate = newPlan && imported == nil
 		return d.load()
 	})
 }

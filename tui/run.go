@@ -16,37 +16,39 @@ import (
 type runScreen struct {
 	panes
 	search
-	ui *shell
-	record
+	ui *appModel
+	runRecord
 
 	steps list
-	// tracking keeps the selection on the step that is running.
-	tracking bool
-	chatting bool
-	reader   *reader
-	window   window
-	pages    int
-	progress string
+	// autoSelect keeps the selection on the step that is running.
+	autoSelect   bool
+	chatting     bool
+	view         *transcriptView
+	viewport     viewport
+	pageSequence int
+	progress     string
 	// complete means that the run has ended and all of its transcript is indexed.
-	complete, stopping bool
-	// cited counts the presses of the evidence key on this step.
-	cited int
-	// wanted is a finding whose evidence is to be shown once the transcript is in.
-	wanted *store.Finding
+	complete bool
+	// stopping means that the user has asked the run to stop.
+	stopping bool
+	// evidencePresses counts the presses of the evidence key on this step.
+	evidencePresses int
+	// pendingFinding is a finding whose evidence is to be shown once the transcript has been read.
+	pendingFinding *store.Finding
 }
 
-// record is a run as it was last read. It is replaced, never changed, so commands may read it.
-type record struct {
+// runRecord is a run as it was last read. It is replaced, never changed, so commands may read it.
+type runRecord struct {
 	store.Result
-	// specs is the flow's AllSteps.
+	// specs holds the flow's steps, as AllSteps gives them.
 	specs    []flow.Step
 	problems [][]store.Finding
 	byStep   map[string][][]store.Finding
 	fixed    [][]store.Finding
 }
 
-func newRecord(result store.Result) record {
-	r := record{Result: result, problems: store.Problems(result.Findings), fixed: result.FixedProblems(), byStep: map[string][][]store.Finding{}}
+func newRunRecord(result store.Result) runRecord {
+	r := runRecord{Result: result, problems: store.Problems(result.Findings), fixed: result.FixedProblems(), byStep: map[string][][]store.Finding{}}
 	if result.Flow != nil {
 		r.specs = result.Flow.AllSteps()
 	}
@@ -70,59 +72,61 @@ func newRecord(result store.Result) record {
 	return r
 }
 
-func newRunScreen(ui *shell, run store.Run) *runScreen {
-	return &runScreen{ui: ui, record: newRecord(store.Result{Run: run}), tracking: true, window: window{following: true}}
+func newRunScreen(ui *appModel, run store.Run) *runScreen {
+	return &runScreen{ui: ui, runRecord: newRunRecord(store.Result{Run: run}), autoSelect: true, viewport: viewport{following: true}}
 }
 
 func (r *runScreen) running() bool { return r.Status == store.Running }
 
 func (r *runScreen) close() {
-	if r.reader != nil {
-		r.reader.file.Close()
+	if r.view != nil {
+		r.view.file.Close()
 	}
 }
 
 func (r *runScreen) load() tea.Cmd {
-	if r.reader != nil {
-		return r.look(nil)
+	if r.view != nil {
+		return r.render(nil)
 	}
 	id := r.ID
 	return fetch(r.ui, func() (*transcript, error) { return openTranscript(r.ui.app.Store, id) }, func(t *transcript) tea.Cmd {
-		r.reader = &reader{transcript: t}
-		return fetch(r.ui, r.read(true), r.apply)
+		r.view = &transcriptView{transcript: t}
+		return fetch(r.ui, r.loader(true), r.apply)
 	})
 }
 
-// interval bounds what a busy transcript costs on a slow link.
-func (r *runScreen) interval() time.Duration {
-	if r.complete || r.reader == nil {
+// pollInterval limits how often a busy transcript is redrawn, which matters on a slow link.
+func (r *runScreen) pollInterval() time.Duration {
+	if r.complete || r.view == nil {
 		return 0
 	}
-	return 2 * beatLength
+	return 2 * tickInterval
 }
 
-func (r *runScreen) watch() tea.Cmd { return poll(r.ui, r.read(false), r.apply) }
+func (r *runScreen) poll() tea.Cmd { return poll(r.ui, r.loader(false), r.apply) }
 
 type runUpdate struct {
-	news
+	transcriptChanges
 	ended bool
 	// record is nil if it has not changed.
-	record *record
+	record *runRecord
 }
 
-func (r *runScreen) read(first bool) func() (runUpdate, error) {
-	a, id, t, running := r.ui.app, r.ID, r.reader.transcript, r.running()
+func (r *runScreen) loader(first bool) func() (runUpdate, error) {
+	a, id, t, running := r.ui.app, r.ID, r.view.transcript, r.running()
 	return func() (u runUpdate, err error) {
-		// Asked first, so that what an ended run wrote is all there to be read.
+		// This is checked before reading, so that everything an ended run wrote is then read.
 		u.ended = !a.Store.Alive(id)
-		if u.news, err = t.catchUp(); err != nil || !first && (!running || !u.ended && !u.recordsChanged) {
+		u.transcriptChanges, err = t.readNew()
+		needsRecord := first || running && (u.ended || u.recordsChanged)
+		if err != nil || !needsRecord {
 			return u, err
 		}
 		result, err := a.Store.Result(id)
 		if result.Status == store.Interrupted {
 			_ = service.Recover(a)
 		}
-		u.record = new(newRecord(result))
+		u.record = new(newRunRecord(result))
 		return u, err
 	}
 }
@@ -137,30 +141,30 @@ func (r *runScreen) apply(u runUpdate) tea.Cmd {
 	if r.ui.front() != screen(r) {
 		return nil
 	}
-	r.complete = u.ended && !u.behind
+	r.complete = u.ended && !u.hasMore
 	var more, look tea.Cmd
-	if u.behind {
-		more = r.watch()
+	if u.hasMore {
+		more = r.poll()
 	}
 	switch {
-	case r.wanted != nil && !u.behind:
-		look, r.wanted = r.showFinding(*r.wanted), nil
-	case u.grew || u.record != nil:
+	case r.pendingFinding != nil && !u.hasMore:
+		look, r.pendingFinding = r.showFinding(*r.pendingFinding), nil
+	case u.hasNewEvents || u.record != nil:
 		look = r.refresh()
 	}
 	return tea.Batch(look, more)
 }
 
 // replaceRecord keeps the selection on its step, though a loop may have added visits above it.
-func (r *runScreen) replaceRecord(next record) {
+func (r *runScreen) replaceRecord(next runRecord) {
 	selected := r.visitAt(r.steps.cursor)
-	r.record = next
+	r.runRecord = next
 	r.steps.setCount(1 + len(r.Steps))
 	r.selectVisit(selected)
-	if !r.tracking || !r.window.following {
+	if !r.autoSelect || !r.viewport.following {
 		return
 	}
-	if step := r.step(); !r.running() {
+	if step := r.selectedStep(); !r.running() {
 		r.steps.cursor = 0
 	} else if step == nil || step.Status != store.Running {
 		if i := slices.IndexFunc(r.Steps, func(s store.Step) bool { return s.Status == store.Running }); i >= 0 {
@@ -169,7 +173,7 @@ func (r *runScreen) replaceRecord(next record) {
 	}
 }
 
-func (r *record) visitAt(item int) visit {
+func (r *runRecord) visitAt(item int) visit {
 	if item == 0 {
 		return visit{}
 	}
@@ -180,8 +184,8 @@ func (r *runScreen) selectVisit(v visit) {
 	r.steps.cursor = 1 + slices.IndexFunc(r.Steps, func(s store.Step) bool { return v == visit{s.Number, s.Visit} })
 }
 
-// step is nil while the run itself is selected.
-func (r *runScreen) step() *store.Step {
+// selectedStep is nil while the run itself is selected.
+func (r *runScreen) selectedStep() *store.Step {
 	if r.steps.cursor == 0 {
 		return nil
 	}
@@ -189,35 +193,35 @@ func (r *runScreen) step() *store.Step {
 }
 
 func (r *runScreen) selectedPage() page {
-	r.pages++
-	p := r.page(r.steps.cursor, r.detailWidth(r.ui.width), max(r.ui.bodyHeight()-r.chatRows()-2, 1))
-	p.serial = r.pages
+	r.pageSequence++
+	p := r.buildPage(r.steps.cursor, r.detailWidth(r.ui.width), max(r.ui.bodyHeight()-r.chatRows()-2, 1))
+	p.sequence = r.pageSequence
 	return p
 }
 
-func (r *runScreen) show(w window) tea.Cmd {
-	if w.serial > r.window.serial {
-		r.window = w
+func (r *runScreen) setViewport(w viewport) tea.Cmd {
+	if w.sequence > r.viewport.sequence {
+		r.viewport = w
 	}
 	return nil
 }
 
-// look moves in the selected step's page, for a key.
-func (r *runScreen) look(move func(*reader)) tea.Cmd {
-	if r.reader == nil {
+// render draws the selected step's page after applying move, which may be nil. Keys wait for it.
+func (r *runScreen) render(move func(*transcriptView)) tea.Cmd {
+	if r.view == nil {
 		return nil
 	}
-	p, reader := r.selectedPage(), r.reader
-	return fetch(r.ui, func() (window, error) { return reader.look(p, move), nil }, r.show)
+	p, reader := r.selectedPage(), r.view
+	return fetch(r.ui, func() (viewport, error) { return reader.render(p, move), nil }, r.setViewport)
 }
 
-// refresh is look for news, which keys need not wait for.
+// refresh is like render, but for new events, so keys do not wait for it.
 func (r *runScreen) refresh() tea.Cmd {
-	p, reader := r.selectedPage(), r.reader
+	p, reader := r.selectedPage(), r.view
 	return func() tea.Msg {
-		w := reader.look(p, nil)
-		return outcome(func() tea.Cmd { return r.show(w) })
+		w := reader.render(p, nil)
+		return resultMsg(func() tea.Cmd { return r.setViewport(w) })
 	}
 }
 
-func (r *runScreen) resized() tea.Cmd { return r.look(nil) }
+func (r *runScreen) onResize() tea.Cmd { return r.render(nil) }

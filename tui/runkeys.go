@@ -15,79 +15,81 @@ func (r *runScreen) keys() []binding {
 	if r.chatting {
 		return r.chatKeys()
 	}
-	if r.typing() {
+	if r.isTyping() {
 		return r.entryKeys(func() tea.Cmd { return r.find(1) })
 	}
 	const notFlow, stillGoing = "This is not a run of a flow", "The run is still going; s stops it"
-	step, isFlow, under := r.step(), r.Kind == store.KindFlow, r.window.under
+	step, isFlow, under := r.selectedStep(), r.Kind == store.KindFlow, r.viewport.cursorBlock
 	panes := r.panes.keys()
 	for i, b := range panes {
-		panes[i].do = func() tea.Cmd { return tea.Batch(b.do(), r.look(nil)) }
+		panes[i].do = func() tea.Cmd { return tea.Batch(b.do(), r.render(nil)) }
 	}
 	enter := "open"
 	if under.call == 0 {
 		enter = "evidence"
 	}
 	return slices.Concat(r.siteKeys(), []binding{
-		key("enter", "Read the selected step", act(func() { r.onDetail = true })).hint("read").only(!r.onDetail),
+		key("enter", "Read the selected step", noCmd(func() { r.onDetail = true })).hint("read").activeIf(!r.onDetail),
 		key("enter space", "Open or fold the call under the cursor; on a criterion or a bug, go to its evidence", r.enter).hint(enter).
-			only(r.onDetail).unless(under.call == 0 && under.cites == nil, "Put the cursor on a call or on a criterion first"),
+			activeIf(r.onDetail).disabledIf(under.call == 0 && under.evidence == nil, "Put the cursor on a call or on a criterion first"),
 		key("v", "Go to the output that the verdict quotes; again for the next quote", r.nextEvidence).hint("evidence").
-			unless(len(r.evidence()) == 0, "Select a step whose verdict quotes some output"),
-		key("o", "Open or fold every call", func() tea.Cmd { return r.look((*reader).toggleAll) }),
-		key("F", "Follow the running step again", r.follow).hint(when(!r.tracking || !r.window.following, plain.of("follow")).String()).
-			unless(!r.running(), "The run has ended"),
-		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", r.stop).hint("stop").unless(!r.running(), "The run has ended"),
+			disabledIf(len(r.evidence()) == 0, "Select a step whose verdict quotes some output"),
+		key("o", "Open or fold every call", func() tea.Cmd { return r.render((*transcriptView).toggleAll) }),
+		key("F", "Follow the running step again", r.follow).hint(showIf(!r.autoSelect || !r.viewport.following, plain.of("follow")).String()).
+			disabledIf(!r.running(), "The run has ended"),
+		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", r.stop).hint("stop").disabledIf(!r.running(), "The run has ended"),
 		key("T", "Run the teardown that the run did not get through, after asking", func() tea.Cmd { return r.ui.askToTearDown(r.Result) }).hint("teardown").
-			unless(r.running(), stillGoing).unless(len(r.TeardownOwed()) == 0, "The run has no teardown left to do"),
-		key("f", "Show the findings", func() tea.Cmd { return r.ui.open(newFindings(r.ui, r.ProjectID, r.ProjectName, r.Run)) }).hint("findings"),
-		key("R", "Show the report", func() tea.Cmd { return r.ui.open(newReport(r.ui, r.Run)) }).hint("report").unless(r.running(), stillGoing),
+			disabledIf(r.running(), stillGoing).disabledIf(len(r.TeardownOwed()) == 0, "The run has no teardown left to do"),
+		key("f", "Show the findings", func() tea.Cmd { return r.ui.open(newFindingsScreen(r.ui, r.ProjectID, r.ProjectName, r.Run)) }).hint("findings"),
+		key("R", "Show the report", func() tea.Cmd { return r.ui.open(newReportScreen(r.ui, r.Run)) }).hint("report").disabledIf(r.running(), stillGoing),
 		key("r", "Run the flow again", func() tea.Cmd { return r.ui.rerun(r.Run, nil) }).hint("rerun").
-			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
+			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow),
 		key("t", "Run only the selected step", func() tea.Cmd { return r.ui.rerun(r.Run, []string{step.ID}) }).
-			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(step == nil, "Select a step first"),
-		key("u", "Resume from the first step that did not pass", func() tea.Cmd { return r.ui.resume(r.Run) }).hint("resume").late().
-			unless(r.running(), stillGoing).unless(!isFlow, notFlow).unless(r.Status == store.Passed, "The run passed, so there is nothing to resume").
-			unless(r.Name != "", "A suite's flow starts afresh; r runs it again"),
-		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).hint("pin").late().
-			unless(r.running(), stillGoing).unless(!isFlow, notFlow),
-		key("c", "Change the flow by chat", r.startChat).hint("chat").late().unless(!isFlow, notFlow),
-		key("e", "Open the flow in the designer", func() tea.Cmd { return r.design(false) }).unless(!isFlow, notFlow),
-		key("h", "Show the project's history", func() tea.Cmd { return r.ui.open(newHistory(r.ui, r.ProjectID, r.ProjectName)) }),
+			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow).disabledIf(step == nil, "Select a step first"),
+		key("u", "Resume from the first step that did not pass", func() tea.Cmd { return r.ui.resume(r.Run) }).hint("resume").lowPriority().
+			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow).disabledIf(r.Status == store.Passed, "The run passed, so there is nothing to resume").
+			disabledIf(r.Name != "", "A suite's flow starts afresh; r runs it again"),
+		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).hint("pin").lowPriority().
+			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow),
+		key("c", "Change the flow by chat", r.startChat).hint("chat").lowPriority().disabledIf(!isFlow, notFlow),
+		key("e", "Open the flow in the designer", func() tea.Cmd { return r.openDesigner(false) }).disabledIf(!isFlow, notFlow),
+		key("h", "Show the project's history", func() tea.Cmd { return r.ui.open(newHistoryScreen(r.ui, r.ProjectID, r.ProjectName)) }),
 	}, r.findKeys(r.ui, "every step's transcript, folded output too", r.find), panes, movementKeys(r.move, r.scroll, max(r.ui.pageSize()/2, 1)))
 }
 
 func (r *runScreen) move(by int) tea.Cmd {
 	if r.onDetail {
-		return r.look(func(in *reader) { in.move(by) })
+		return r.render(func(in *transcriptView) { in.move(by) })
 	}
 	return r.selectStep(by)
 }
 
 func (r *runScreen) selectStep(by int) tea.Cmd {
 	r.steps.move(by)
-	r.tracking, r.cited = false, 0
-	return r.look(nil)
+	r.autoSelect, r.evidencePresses = false, 0
+	return r.render(nil)
 }
 
-func (r *runScreen) scroll(by int) tea.Cmd { return r.look(func(in *reader) { in.scroll(by) }) }
+func (r *runScreen) scroll(by int) tea.Cmd {
+	return r.render(func(in *transcriptView) { in.scroll(by) })
+}
 
 func (r *runScreen) follow() tea.Cmd {
-	r.tracking, r.window.following = true, true
-	r.replaceRecord(r.record)
-	return r.look(func(in *reader) { in.move(everything) })
+	r.autoSelect, r.viewport.following = true, true
+	r.replaceRecord(r.runRecord)
+	return r.render(func(in *transcriptView) { in.move(allRows) })
 }
 
 func (r *runScreen) enter() tea.Cmd {
-	if cites := r.window.under.cites; cites != nil {
+	if cites := r.viewport.cursorBlock.evidence; cites != nil {
 		return r.showEvidence(*cites)
 	}
-	return r.look((*reader).toggle)
+	return r.render((*transcriptView).toggle)
 }
 
 // evidence lists what the selected step's verdict quotes, with what went wrong first.
 func (r *runScreen) evidence() []store.Evidence {
-	step := r.step()
+	step := r.selectedStep()
 	if step == nil {
 		return nil
 	}
@@ -107,62 +109,62 @@ func (r *runScreen) evidence() []store.Evidence {
 
 func (r *runScreen) nextEvidence() tea.Cmd {
 	evidence := r.evidence()
-	r.cited++
-	return r.showEvidence(evidence[(r.cited-1)%len(evidence)])
+	r.evidencePresses++
+	return r.showEvidence(evidence[(r.evidencePresses-1)%len(evidence)])
 }
 
 func (r *runScreen) showEvidence(evidence store.Evidence) tea.Cmd {
-	if step := r.step(); step != nil && step.CarriedFrom != "" {
-		r.ui.warn("The step was carried over; its output is in run " + shortID(step.CarriedFrom))
+	if step := r.selectedStep(); step != nil && step.CarriedFrom != "" {
+		r.ui.showWarning("The step was carried over; its output is in run " + shortID(step.CarriedFrom))
 		return nil
 	}
-	r.onDetail, r.tracking = true, false
-	return r.look(func(in *reader) { in.showEvidence(evidence) })
+	r.onDetail, r.autoSelect = true, false
+	return r.render(func(in *transcriptView) { in.showEvidence(evidence) })
 }
 
 // showFinding selects the last visit of the finding's step, at its evidence.
 func (r *runScreen) showFinding(f store.Finding) tea.Cmd {
-	r.tracking = false
+	r.autoSelect = false
 	for i, step := range r.Steps {
 		if step.ID == f.Step {
 			r.steps.cursor = i + 1
 		}
 	}
 	if len(f.Evidence) == 0 || f.Evidence[0].Call == 0 {
-		return r.look(nil)
+		return r.render(nil)
 	}
-	return tea.Batch(r.look(nil), r.showEvidence(f.Evidence[0]))
+	return tea.Batch(r.render(nil), r.showEvidence(f.Evidence[0]))
 }
 
 func (r *runScreen) find(direction int) tea.Cmd {
-	if r.query == "" || r.reader == nil {
+	if r.query == "" || r.view == nil {
 		return nil
 	}
 	type hit struct {
-		window window
+		window viewport
 		visit  visit
 		found  bool
 	}
-	selected, record, in, pattern := r.selectedPage(), r.record, r.reader, searchPattern(r.query)
-	r.tracking = false
-	return perform(r.ui, "Searching", func(ctx context.Context, _ func(string)) (h hit, err error) {
+	selected, record, in, pattern := r.selectedPage(), r.runRecord, r.view, searchPattern(r.query)
+	r.autoSelect = false
+	return runTask(r.ui, "Searching", func(ctx context.Context, _ func(string)) (h hit, err error) {
 		pages := make([]page, 1+len(record.Steps))
 		for i := range pages {
-			pages[i] = record.page(i, selected.width, selected.height)
+			pages[i] = record.buildPage(i, selected.width, selected.height)
 		}
-		h.window = in.look(selected, func(in *reader) {
+		h.window = in.render(selected, func(in *transcriptView) {
 			h.found = in.find(ctx, pattern, direction, pages)
 			h.visit = in.page.visit
 		})
 		return h, ctx.Err()
 	}, func(h hit) tea.Cmd {
 		if !h.found {
-			r.ui.warn("No match for " + r.query)
+			r.ui.showWarning("No match for " + r.query)
 			return nil
 		}
 		r.onDetail = true
 		r.selectVisit(h.visit)
-		return r.show(h.window)
+		return r.setViewport(h.window)
 	})
 }
 
@@ -183,7 +185,7 @@ func (r *runScreen) stop() tea.Cmd {
 	return r.ui.askToStop(r.ID, question, consequence, &r.stopping)
 }
 
-func (ui *shell) askToStop(runID, question, consequence string, stopping *bool) tea.Cmd {
+func (ui *appModel) askToStop(runID, question, consequence string, stopping *bool) tea.Cmd {
 	return ui.confirm(question, consequence, "stop", func() tea.Cmd {
 		return fetch(ui, func() (bool, error) { return true, ui.app.Store.Cancel(runID) }, func(bool) tea.Cmd {
 			*stopping = true
@@ -192,9 +194,9 @@ func (ui *shell) askToStop(runID, question, consequence string, stopping *bool) 
 	})
 }
 
-func (r *record) hasTeardown() bool { return r.Flow != nil && len(r.Flow.Teardown) > 0 }
+func (r *runRecord) hasTeardown() bool { return r.Flow != nil && len(r.Flow.Teardown) > 0 }
 
-func (ui *shell) askToTearDown(r store.Result) tea.Cmd {
+func (ui *appModel) askToTearDown(r store.Result) tea.Cmd {
 	var titles []string
 	for _, step := range r.TeardownOwed() {
 		titles = append(titles, step.Title)
@@ -204,7 +206,7 @@ func (ui *shell) askToTearDown(r store.Result) tea.Cmd {
 }
 
 func (r *runScreen) selectedIDs() []string {
-	if step := r.step(); step != nil {
+	if step := r.selectedStep(); step != nil {
 		return []string{step.ID}
 	}
 	return nil
@@ -215,13 +217,13 @@ func (r *runScreen) pin() tea.Cmd {
 	return r.ui.withFlowOf(r.Run, func(p store.Project) tea.Cmd { return r.ui.pin(p, id, steps) })
 }
 
-// design opens the designer on the selected step; with send, it sends the chat's instruction too.
-func (r *runScreen) design(send bool) tea.Cmd {
+// openDesigner opens the designer on the selected step. With send, it also sends the chat's instruction.
+func (r *runScreen) openDesigner(send bool) tea.Cmd {
 	return r.ui.withFlowOf(r.Run, func(p store.Project) tea.Cmd {
 		d := newDesigner(r.ui, p)
-		d.from, d.chatting, d.wantsChange = r.Run, send, send
-		if r.step() != nil {
-			d.wantedStep = r.step().ID
+		d.sourceRun, d.chatting, d.pendingSend = r.Run, send, send
+		if r.selectedStep() != nil {
+			d.pendingStepID = r.selectedStep().ID
 		}
 		return r.ui.open(d)
 	})

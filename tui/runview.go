@@ -15,19 +15,19 @@ import (
 )
 
 func (r *runScreen) draw(width, height int) view {
-	trail := []string{r.ProjectName, r.Environment, r.Name, runName(r.Run)}
+	breadcrumbs := []string{r.ProjectName, r.Environment, r.Name, runName(r.Run)}
 	chat := r.drawChat(width)
 	height -= len(chat)
 	return view{
-		trail: trail, badge: r.badge(width - textWidth(strings.Join(trail, " › ")) - len(" proctor    ")),
+		breadcrumbs: breadcrumbs, badge: r.badge(width - textWidth(strings.Join(breadcrumbs, " › ")) - len(" proctor    ")),
 		body: append(r.panes.draw(width,
 			func(width int) []line { return r.drawSteps(width, height) },
 			func(width int) []line { return r.drawPane(width, height) }), chat...),
-		status: r.status(width, r.statusLine()),
+		status: r.statusRow(width, r.statusLine()),
 	}
 }
 
-// badge leaves out what matters least until it fits.
+// badge draws the right side of the top row. It drops its least important parts until it fits.
 func (r *runScreen) badge(room int) line {
 	var confinement line
 	switch {
@@ -37,8 +37,8 @@ func (r *runScreen) badge(room int) line {
 		confinement = dim.of("read-only")
 	}
 	parts := []line{
-		dim.of(r.Coder), confinement, plain.of(elapsed(r.Status, r.Started, r.Ended)),
-		when(r.Usage.ModelCalls > 0, plain.of(r.Usage.Money())),
+		dim.of(r.Coder), confinement, plain.of(formatElapsed(r.Status, r.Started, r.Ended)),
+		showIf(r.Usage.ModelCalls > 0, plain.of(r.Usage.Money())),
 	}
 	for {
 		badge := joinWith("  ", joinWith(" · ", parts...), r.progressBar(clamp(r.ui.width/12, 5, 14)))
@@ -64,7 +64,7 @@ func (r *runScreen) statusLine() line {
 	case r.chatting:
 		return r.chatSubject()
 	case !r.running():
-		return joinWith(" · ", statusWord(runStatus(r.Run)), plain.of(r.Reason))
+		return joinWith(" · ", statusLabel(runStatus(r.Run)), plain.of(r.Reason))
 	case r.stopping && r.hasTeardown():
 		return caution.of("Stopping; teardown still runs, unless s stops the run again")
 	case r.stopping:
@@ -81,15 +81,15 @@ func (r *runScreen) drawSteps(width, height int) []line {
 		}
 	}
 	r.steps.heading = r.heading
-	// Whole titles matter more than the notes.
-	used := r.steps.height(height, func(i int) []line { return r.stepRows(i, inside(width), true) })
+	// The notes get only the room that is left once the steps have their whole titles.
+	used := r.steps.height(height, func(i int) []line { return r.stepRows(i, innerWidth(width), true) })
 	var below []line
 	if spare := height - 2 - used - 2; len(notes) > 0 && spare > 0 {
 		below = box{title: plain.of("Notes")}.draw(notes, width, 2+min(len(notes), spare, height/3))
 	}
 	height -= len(below)
 	focused, wrap := !r.onDetail && !r.chatting, used <= height-2
-	rows := r.steps.window(inside(width), height-2, focused, func(i int) []line { return r.stepRows(i, inside(width), wrap) })
+	rows := r.steps.visibleRows(innerWidth(width), height-2, focused, func(i int) []line { return r.stepRows(i, innerWidth(width), wrap) })
 	return append(box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height), below...)
 }
 
@@ -110,12 +110,12 @@ func (r *runScreen) problemCount(problems [][]store.Finding) line {
 			open++
 		}
 	}
-	return when(open > 0, bad.of(text.Count(open, problemNoun(r.Kind))))
+	return showIf(open > 0, bad.of(text.Count(open, problemNoun(r.Kind))))
 }
 
 func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 	if item == 0 {
-		return []line{spread(join(statusSymbol(runStatus(r.Run)), plain.of(" Overview")), r.problemCount(r.problems), width)}
+		return []line{justify(join(statusSymbol(runStatus(r.Run)), plain.of(" Overview")), r.problemCount(r.problems), width)}
 	}
 	step := r.Steps[item-1]
 	digits := len(strconv.Itoa(r.Steps[len(r.Steps)-1].Number))
@@ -132,20 +132,20 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 		bracket, under = parallelBracket(r.specs, step.Number-1), bracketBelow(r.specs, step.Number-1)
 	}
 	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
-	lead := join(r.ui.symbol(stepStatus(step)), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
-	roomy := width >= 44
-	// Where room is short, less than a second is not worth telling.
-	timed := !step.Started.IsZero() && (roomy || cmp.Or(step.Ended, time.Now()).Sub(step.Started) >= time.Second)
+	lead := join(r.ui.animatedSymbol(stepStatus(step)), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
+	isWide := width >= 44
+	// In a narrow list, a time of less than a second is left out.
+	timed := !step.Started.IsZero() && (isWide || cmp.Or(step.Ended, time.Now()).Sub(step.Started) >= time.Second)
 	tags := joinWith(" ",
-		when(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), when(step.Flaky, caution.of("flaky")), when(step.Known, caution.of("known")),
-		when(hasStaleCheck(step), caution.of("stale")),
-		when(lastVisit, r.problemCount(r.byStep[step.ID])), when(step.CarriedFrom != "", dim.of("carried")),
-		when(roomy && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())))
-	rows := titled(lead, under, title, step.Title, tags, when(timed, dim.of(elapsed(step.Status, step.Started, step.Ended))), width, wrap)
+		showIf(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), showIf(step.Flaky, caution.of("flaky")), showIf(step.Known, caution.of("known")),
+		showIf(hasStaleCheck(step), caution.of("stale")),
+		showIf(lastVisit, r.problemCount(r.byStep[step.ID])), showIf(step.CarriedFrom != "", dim.of("carried")),
+		showIf(isWide && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())))
+	rows := titleRows(lead, under, title, step.Title, tags, showIf(timed, dim.of(formatElapsed(step.Status, step.Started, step.Ended))), width, wrap)
 	if step.Branch != nil && r.Flow != nil {
 		rows = append(rows, join(spaces(digits+3), branchRow(r.specs, step.Number-1, step.Branch.To, step.Branch.When)))
 	}
-	if undecided(step) {
+	if isUnfinished(step) {
 		for _, branch := range r.spec(step).Branches {
 			rows = append(rows, join(spaces(digits+3), dim.of(branchRow(r.specs, step.Number-1, branch.To, branch.When).String())))
 		}
@@ -155,25 +155,25 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 
 func (r *runScreen) drawPane(width, height int) []line {
 	title := "Overview"
-	if step := r.step(); step != nil {
+	if step := r.selectedStep(); step != nil {
 		title = fmt.Sprintf("%d %s", step.Number, step.Title)
 	}
 	var note line
-	switch live := r.running() && cmp.Or(r.step(), &store.Step{Status: r.Status}).Status == store.Running; {
-	case live && r.window.following:
+	switch live := r.running() && cmp.Or(r.selectedStep(), &store.Step{Status: r.Status}).Status == store.Running; {
+	case live && r.viewport.following:
 		note = code.of("following")
 	case live:
 		note = caution.of("paused")
-	case r.window.moreBelow:
+	case r.viewport.moreBelow:
 		note = dim.of("↓ more")
 	}
-	rows, pattern := slices.Clone(r.window.rows), searchPattern(r.current())
-	if r.window.sticky != nil {
-		rows[0] = r.window.sticky
+	rows, pattern := slices.Clone(r.viewport.rows), searchPattern(r.currentQuery())
+	if r.viewport.sticky != nil {
+		rows[0] = r.viewport.sticky
 	}
 	for i, row := range rows {
-		if row = row.highlight(pattern); i == r.window.cursor && r.onDetail {
-			rows[i] = pointAt(row, inside(width), true)
+		if row = row.highlight(pattern); i == r.viewport.cursor && r.onDetail {
+			rows[i] = withCursor(row, innerWidth(width), true)
 		} else {
 			rows[i] = join(spaces(1), row)
 		}

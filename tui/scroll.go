@@ -12,14 +12,14 @@ import (
 
 func clamp(n, low, high int) int { return max(min(n, high), low) }
 
-// list is a cursor in items that may each take several rows.
+// list is a cursor and a scroll position in a list whose items may each take several rows.
 type list struct {
 	cursor, top, count int
 	// heading, if set, may give a row to go above an item. The cursor never rests on it.
 	heading func(i int) line
 }
 
-func (l *list) above(i int) []line {
+func (l *list) headingRows(i int) []line {
 	if l.heading == nil || l.heading(i) == nil {
 		return nil
 	}
@@ -35,29 +35,29 @@ func (l *list) move(by int) tea.Cmd {
 	return nil
 }
 
-// window draws only the items that are in sight.
-func (l *list) window(width, height int, focused bool, item func(i int) []line) (rows []line) {
+// visibleRows scrolls so that the cursor is visible, and draws only the items that then are.
+func (l *list) visibleRows(width, height int, focused bool, item func(i int) []line) (rows []line) {
 	if l.count == 0 {
 		return nil
 	}
-	// highest is the first item from which everything down to last still fits.
-	highest := func(last int) int {
-		used := len(l.above(last)) + len(item(last))
+	// firstFitting returns the first item from which everything down to last still fits.
+	firstFitting := func(last int) int {
+		used := len(l.headingRows(last)) + len(item(last))
 		for ; last > 0; last-- {
-			if used += len(l.above(last-1)) + len(item(last-1)); used > height {
+			if used += len(l.headingRows(last-1)) + len(item(last-1)); used > height {
 				break
 			}
 		}
 		return last
 	}
-	l.top = clamp(min(l.top, highest(l.count-1)), highest(l.cursor), l.cursor)
+	l.top = clamp(min(l.top, firstFitting(l.count-1)), firstFitting(l.cursor), l.cursor)
 	for i := l.top; i < l.count && len(rows) < height; i++ {
-		for _, row := range l.above(i) {
-			rows = append(rows, join(spaces(1), ruled(row, width)))
+		for _, row := range l.headingRows(i) {
+			rows = append(rows, join(spaces(1), withRule(row, width)))
 		}
 		for _, row := range item(i) {
 			if row = row.clip(width); i == l.cursor {
-				rows = append(rows, pointAt(row, width, focused))
+				rows = append(rows, withCursor(row, width, focused))
 			} else {
 				rows = append(rows, join(spaces(1), row))
 			}
@@ -69,32 +69,32 @@ func (l *list) window(width, height int, focused bool, item func(i int) []line) 
 // height counts the rows of all the items, but stops once it has passed limit.
 func (l *list) height(limit int, item func(i int) []line) (rows int) {
 	for i := 0; i < l.count && rows <= limit; i++ {
-		rows += len(l.above(i)) + len(item(i))
+		rows += len(l.headingRows(i)) + len(item(i))
 	}
 	return rows
 }
 
-// ruled fills the width after a title with a thin line.
-func ruled(title line, width int) line {
+// withRule fills the width after a title with a thin line.
+func withRule(title line, width int) line {
 	return join(title, dim.of(" "+strings.Repeat("─", max(width-title.width()-1, 0)))).clip(width)
 }
 
-// titled puts tags at the right of a title. With wrap, a title that would be cut goes on
-// in a second row, after under; without, the expendable tag makes way for it.
-func titled(lead, under line, t tone, title string, tags, expendable line, width int, wrap bool) []line {
-	right := joinWith(" ", tags, expendable).clip(width * 2 / 3)
+// titleRows draws a title after lead, with tags at the right edge. If the title does not fit and wrap is set, it
+// continues on a second row after secondLead. Without wrap, optionalTag is dropped to make room.
+func titleRows(lead, secondLead line, t style, title string, tags, optionalTag line, width int, wrap bool) []line {
+	right := joinWith(" ", tags, optionalTag).clip(width * 2 / 3)
 	room := width - lead.width() - min(right.width(), 1) - right.width()
 	if whole := t.of(title); whole.width() <= room {
-		return []line{spread(join(lead, whole), right, width)}
+		return []line{justify(join(lead, whole), right, width)}
 	} else if !wrap {
-		return []line{spread(join(lead, whole), tags, width)}
+		return []line{justify(join(lead, whole), tags, width)}
 	}
 	w := wrapText(text.Line(title), room)
 	if w.count() == 0 {
-		return []line{spread(lead, right, width)}
+		return []line{justify(lead, right, width)}
 	}
 	_, rest := w.bounds(0)
-	return []line{spread(join(lead, t.of(w.row(0))), right, width), join(spaces(lead.width()-under.width()), under, t.of(w.text[rest:]))}
+	return []line{justify(join(lead, t.of(w.row(0))), right, width), join(spaces(lead.width()-secondLead.width()), secondLead, t.of(w.text[rest:]))}
 }
 
 func (l *list) position() line {
@@ -104,7 +104,7 @@ func (l *list) position() line {
 	return dim.of(fmt.Sprintf("%d of %d", l.cursor+1, l.count))
 }
 
-// pager is a place in a text that is held whole.
+// pager is a scroll position in a text that is held whole in memory.
 type pager struct {
 	top, count, height int
 }
@@ -114,13 +114,13 @@ func (p *pager) scroll(by int) tea.Cmd {
 	return nil
 }
 
-func (p *pager) window(rows []line, height int) []line {
+func (p *pager) visibleRows(rows []line, height int) []line {
 	p.count, p.height = len(rows), max(height, 0)
 	p.scroll(0)
 	return rows[p.top:min(p.top+p.height, p.count)]
 }
 
-// position is empty if the whole text is in sight.
+// position describes the scroll position. It is empty if the whole text is visible.
 func (p *pager) position() line {
 	switch {
 	case p.count <= p.height:
@@ -133,12 +133,12 @@ func (p *pager) position() line {
 
 // draw shows rows in a box.
 func (p *pager) draw(b box, rows []line, width, height int) []line {
-	rows = p.window(rows, height-2)
+	rows = p.visibleRows(rows, height-2)
 	b.note = joinWith(" · ", b.note, p.position())
 	return b.draw(indented(rows), width, height)
 }
 
-// nextMatch looks from the row after from, and goes round at the ends; -1 if nothing matches.
+// nextMatch returns the next matching row after from, wrapping around at the ends, or -1 if none matches.
 func nextMatch(rows []line, pattern *regexp.Regexp, from, direction int) int {
 	for i := range rows {
 		row := ((from+direction*(i+1))%len(rows) + len(rows)) % len(rows)
@@ -149,14 +149,14 @@ func nextMatch(rows []line, pattern *regexp.Regexp, from, direction int) int {
 	return -1
 }
 
-// browser is a list beside a text about the selected item.
-type browser struct {
+// listDetail is a list beside a text about the selected item. Most screens embed one.
+type listDetail struct {
 	panes
 	items  list
 	detail pager
 }
 
-func (b *browser) move(by int) tea.Cmd {
+func (b *listDetail) move(by int) tea.Cmd {
 	if b.onDetail {
 		return b.detail.scroll(by)
 	}
@@ -164,7 +164,7 @@ func (b *browser) move(by int) tea.Cmd {
 	return b.items.move(by)
 }
 
-func (b *browser) keys(ui *shell) []binding {
+func (b *listDetail) keys(ui *appModel) []binding {
 	page := b.detail.scroll
 	if b.detail.count <= b.detail.height && !b.onDetail {
 		page = b.move
@@ -172,18 +172,18 @@ func (b *browser) keys(ui *shell) []binding {
 	return append(b.panes.keys(), movementKeys(b.move, page, max(ui.pageSize()/2, 1))...)
 }
 
-// drawList shows the items in a box, or empty if there are none.
-func (b *browser) drawList(title line, empty string, width, height int, item func(i, width int) []line) []line {
-	rows := b.items.window(inside(width), height-2, !b.onDetail, func(i int) []line { return item(i, inside(width)) })
+// drawList draws the items in a box, or the text empty if there are none.
+func (b *listDetail) drawList(title line, empty string, width, height int, item func(i, width int) []line) []line {
+	rows := b.items.visibleRows(innerWidth(width), height-2, !b.onDetail, func(i int) []line { return item(i, innerWidth(width)) })
 	if b.items.count == 0 {
-		rows = indented(dim.wrap(empty, inside(width)))
+		rows = indented(dim.wrap(empty, innerWidth(width)))
 	}
 	return box{title: title, note: b.items.position(), focused: !b.onDetail}.draw(rows, width, height)
 }
 
-// drawDetail shows what write says of the selected item, if there is one.
-func (b *browser) drawDetail(title string, width, height int, write func(*sheet)) []line {
-	s := sheet{width: inside(width)}
+// drawDetail draws in a box what write says about the selected item, if there is one.
+func (b *listDetail) drawDetail(title string, width, height int, write func(*textBuilder)) []line {
+	s := textBuilder{width: innerWidth(width)}
 	if b.items.count > 0 {
 		write(&s)
 	}

@@ -14,11 +14,11 @@ import (
 )
 
 // siteKeys are Home's keys for a project's site and its fixes.
-func (ui *shell) siteKeys(p store.Project) []binding {
+func (ui *appModel) siteKeys(p store.Project) []binding {
 	return []binding{
-		key("s", "Check the project's site now", func() tea.Cmd { return ui.checkSite(p) }).hint(when(p.Site != nil, plain.of("check site")).String()),
+		key("s", "Check the project's site now", func() tea.Cmd { return ui.checkSite(p) }).hint(showIf(p.Site != nil, plain.of("check site")).String()),
 		key("S", "Edit the project's site settings and heartbeat", func() tea.Cmd { return ui.open(newSiteForm(ui, p, nil)) }),
-		ui.fixQueueKey(p.ID, p.Name, "").hint(when(p.Fix != nil, plain.of("fixes")).String()).late(),
+		ui.fixQueueKey(p.ID, p.Name, "").hint(showIf(p.Fix != nil, plain.of("fixes")).String()).lowPriority(),
 	}
 }
 
@@ -26,8 +26,8 @@ func (ui *shell) siteKeys(p store.Project) []binding {
 func (r *runScreen) siteKeys() []binding {
 	return []binding{
 		key("r", "Check the site again", func() tea.Cmd { return r.ui.withProject(r.ProjectID, r.checkAgain) }).hint("check again").
-			only(r.Kind == store.KindSite).unless(r.running(), "The check is still going; s stops it"),
-		r.ui.fixQueueKey(r.ProjectID, r.ProjectName, r.ID).hint(when(r.Kind == store.KindFix, plain.of("diff and queue")).String()).only(r.Kind != store.KindTriage),
+			activeIf(r.Kind == store.KindSite).disabledIf(r.running(), "The check is still going; s stops it"),
+		r.ui.fixQueueKey(r.ProjectID, r.ProjectName, r.ID).hint(showIf(r.Kind == store.KindFix, plain.of("diff and queue")).String()).activeIf(r.Kind != store.KindTriage),
 	}
 }
 
@@ -38,15 +38,15 @@ func (r *runScreen) checkAgain(p store.Project) tea.Cmd {
 	return r.ui.startCheck(site.Options{Project: p, FailOn: r.FailOn, Timeout: r.Asked.Timeout()})
 }
 
-// checkSite starts a check, by way of the settings if the project has no site.
-func (ui *shell) checkSite(p store.Project) tea.Cmd {
+// checkSite starts a site check. If the project has no site, it opens the site's form first.
+func (ui *appModel) checkSite(p store.Project) tea.Cmd {
 	if p.Site == nil {
 		return ui.open(newSiteForm(ui, p, ui.checkSite))
 	}
 	return ui.startCheck(site.Options{Project: p})
 }
 
-func (ui *shell) startCheck(o site.Options) tea.Cmd {
+func (ui *appModel) startCheck(o site.Options) tea.Cmd {
 	start := func(noSandbox bool) tea.Cmd {
 		o.NoSandbox = noSandbox
 		return ui.launch(func(context.Context, func(string)) (store.Run, error) { return site.Start(o) })
@@ -57,24 +57,24 @@ func (ui *shell) startCheck(o site.Options) tea.Cmd {
 	return ui.withSandbox(start)
 }
 
-func (ui *shell) askForSite(address string) tea.Cmd {
+func (ui *appModel) askForSite(address string) tea.Cmd {
 	return ui.prompt("Check a site", "It needs no project, settings or model. Address:", address, "check", func(address string) tea.Cmd {
-		var refusal error
+		var inputErr error
 		return fetch(ui, func() (o site.Options, err error) {
-			o, refusal = site.ForURL(ui.app, address, store.SiteSettings{})
+			o, inputErr = site.ForURL(ui.app, address, store.SiteSettings{})
 			return o, nil
 		}, func(o site.Options) tea.Cmd {
-			if refusal != nil {
-				return ui.askAgain(refusal, func() tea.Cmd { return ui.askForSite(address) })
+			if inputErr != nil {
+				return ui.promptAgain(inputErr, func() tea.Cmd { return ui.askForSite(address) })
 			}
-			ui.stack[0].(*home).wanted = o.Project.ID
+			ui.stack[0].(*homeScreen).pendingProjectID = o.Project.ID
 			return ui.startCheck(o)
 		})
 	})
 }
 
-// newSiteForm edits a project's site settings. then, if set, goes on once a site is saved.
-func newSiteForm(ui *shell, p store.Project, then func(store.Project) tea.Cmd) *form {
+// newSiteForm edits a project's site settings. then, if set, is called once a site is saved.
+func newSiteForm(ui *appModel, p store.Project, then func(store.Project) tea.Cmd) *form {
 	const siteOnly, withFlow = "the site check", "the flow too"
 	rest := *cmp.Or(p.Site, &store.SiteSettings{})
 	minutes, runs := "", siteOnly
@@ -107,10 +107,10 @@ func newSiteForm(ui *shell, p store.Project, then func(store.Project) tea.Cmd) *
 	save := func() tea.Cmd {
 		settings, err := entered()
 		if err != nil {
-			return ui.fail(err)
+			return ui.showError(err)
 		}
 		return fetch(ui, func() (store.Project, error) { return site.SaveSettings(ui.app, p.ID, &settings) }, func(saved store.Project) tea.Cmd {
-			ui.say("Saved the site settings")
+			ui.showSuccess("Saved the site settings")
 			if then == nil || saved.Site == nil {
 				return ui.back()
 			}
@@ -122,15 +122,15 @@ func newSiteForm(ui *shell, p store.Project, then func(store.Project) tea.Cmd) *
 		verb = "save and check"
 	}
 	return &form{
-		ui: ui, trail: []string{p.Name, "site"}, title: "Site settings", fields: []*field{address, interval, beat, more},
+		ui: ui, breadcrumbs: []string{p.Name, "site"}, title: "Site settings", fields: []*field{address, interval, beat, more},
 		submit: key("ctrl+s", "Save the site settings", save).hint(verb),
 		extra: []binding{key("ctrl+g", "List every site setting, with an example", func() tea.Cmd {
-			return ui.open(&document{ui: ui, trail: []string{p.Name, "site", "guide"}, title: "Site settings", write: writeSiteGuide})
+			return ui.open(&document{ui: ui, breadcrumbs: []string{p.Name, "site", "guide"}, title: "Site settings", write: writeSiteGuide})
 		}).hint("list the settings")},
 	}
 }
 
-func writeSiteGuide(s *sheet) {
+func writeSiteGuide(s *textBuilder) {
 	for row := range strings.Lines(site.EditableYAML(nil)) {
 		if row, isGuide := strings.CutPrefix(row, "#"); isGuide {
 			s.add(diffRows(plain, "", strings.TrimPrefix(strings.TrimSuffix(row, "\n"), " "), s.width)...)

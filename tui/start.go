@@ -13,17 +13,17 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-func (ui *shell) withProject(id string, then func(store.Project) tea.Cmd) tea.Cmd {
+func (ui *appModel) withProject(id string, then func(store.Project) tea.Cmd) tea.Cmd {
 	return fetch(ui, func() (store.Project, error) { return ui.app.Store.Project(id) }, then)
 }
 
-// withFlowOf is withProject for the flow that a run walked, which in a suite is a file.
-func (ui *shell) withFlowOf(run store.Run, then func(store.Project) tea.Cmd) tea.Cmd {
+// withFlowOf is like withProject, but for the flow that a run used, which in a suite is a file.
+func (ui *appModel) withFlowOf(run store.Run, then func(store.Project) tea.Cmd) tea.Cmd {
 	return fetch(ui, func() (store.Project, error) { return service.ProjectOf(ui.app, run) }, then)
 }
 
-// withSandbox goes on at once where there is a sandbox, and otherwise only on the user's word.
-func (ui *shell) withSandbox(then func(noSandbox bool) tea.Cmd) tea.Cmd {
+// withSandbox calls then at once if there is a sandbox, and otherwise only if the user agrees to go without.
+func (ui *appModel) withSandbox(then func(noSandbox bool) tea.Cmd) tea.Cmd {
 	return fetch(ui, func() (bool, error) {
 		_, err := app.SandboxLevel(false)
 		return err == nil, nil
@@ -31,15 +31,15 @@ func (ui *shell) withSandbox(then func(noSandbox bool) tea.Cmd) tea.Cmd {
 		if available {
 			return then(false)
 		}
-		ui.typedAhead = nil
+		ui.queuedInput = nil
 		return ui.confirm("Go on without a sandbox?", "No sandbox is available here, so steps could change any file that you can. `proctor doctor` says why.",
 			"go on", func() tea.Cmd { return then(true) })
 	})
 }
 
-// launch starts a run of any kind and shows it, in place of the run that is in front.
-func (ui *shell) launch(start func(ctx context.Context, progress func(string)) (store.Run, error)) tea.Cmd {
-	return perform(ui, "Starting the run", func(ctx context.Context, progress func(string)) (store.Run, error) {
+// launch starts a run of any kind and shows it. If a run's screen is in front, the new one replaces it.
+func (ui *appModel) launch(start func(ctx context.Context, progress func(string)) (store.Run, error)) tea.Cmd {
+	return runTask(ui, "Starting the run", func(ctx context.Context, progress func(string)) (store.Run, error) {
 		run, err := start(ctx, progress)
 		if err == nil && ctx.Err() != nil && ui.ctx.Err() == nil {
 			err = ui.app.Store.Cancel(run.ID)
@@ -47,7 +47,7 @@ func (ui *shell) launch(start func(ctx context.Context, progress func(string)) (
 		return run, err
 	}, func(run store.Run) tea.Cmd {
 		_, onRun := ui.front().(*runScreen)
-		if _, onSuiteRun := ui.front().(*suiteRun); onRun || onSuiteRun && run.Kind == store.KindSuite {
+		if _, onSuiteRun := ui.front().(*suiteRunScreen); onRun || onSuiteRun && run.Kind == store.KindSuite {
 			return ui.replace(screenFor(ui, run))
 		}
 		return ui.open(screenFor(ui, run))
@@ -55,11 +55,11 @@ func (ui *shell) launch(start func(ctx context.Context, progress func(string)) (
 }
 
 // runFlow runs a suite's flow as a run of that suite, which gives it its environment's services.
-func (ui *shell) runFlow(o runner.Options) tea.Cmd {
+func (ui *appModel) runFlow(o runner.Options) tea.Cmd {
 	if p := o.Project; p.Suite && p.File != nil {
 		file := p.File.Path
 		if p.File.Plan != "" {
-			file = p.File.Plan // It stands for the saved flow too, if there is one.
+			file = p.File.Plan // The plan's path also selects the saved flow, if there is one.
 		}
 		o.Project = store.Project{}
 		return ui.runSuite(suite.Options{Dir: p.Origin, Paths: []string{file}, Environment: p.File.Environment, Flow: o})
@@ -70,22 +70,22 @@ func (ui *shell) runFlow(o runner.Options) tea.Cmd {
 	})
 }
 
-func (ui *shell) runSuite(o suite.Options) tea.Cmd {
+func (ui *appModel) runSuite(o suite.Options) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		o.Flow.NoSandbox = noSandbox
 		return ui.launch(func(context.Context, func(string)) (store.Run, error) { return suite.Start(o) })
 	})
 }
 
-// rerunFlows repeats a suite's run, or the run of one of its flows; files and steps narrow it.
-func (ui *shell) rerunFlows(earlier store.Run, files, steps []string) tea.Cmd {
+// rerunFlows repeats a suite's run, or the run of one of its flows. files and steps, if given, limit what is run.
+func (ui *appModel) rerunFlows(earlier store.Run, files, steps []string) tea.Cmd {
 	return fetch(ui, func() (suite.Options, error) { return suite.Again(ui.app, earlier, files) }, func(o suite.Options) tea.Cmd {
 		o.Flow.Steps = steps
 		return ui.runSuite(o)
 	})
 }
 
-func (ui *shell) rerun(earlier store.Run, steps []string) tea.Cmd {
+func (ui *appModel) rerun(earlier store.Run, steps []string) tea.Cmd {
 	if earlier.Name != "" {
 		return ui.rerunFlows(earlier, nil, steps)
 	}
@@ -94,7 +94,7 @@ func (ui *shell) rerun(earlier store.Run, steps []string) tea.Cmd {
 	})
 }
 
-func (ui *shell) resume(earlier store.Run) tea.Cmd {
+func (ui *appModel) resume(earlier store.Run) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		return ui.launch(func(context.Context, func(string)) (store.Run, error) {
 			return runner.Resume(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
@@ -102,7 +102,7 @@ func (ui *shell) resume(earlier store.Run) tea.Cmd {
 	})
 }
 
-func (ui *shell) tearDown(earlier store.Run) tea.Cmd {
+func (ui *appModel) tearDown(earlier store.Run) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		return ui.launch(func(context.Context, func(string)) (store.Run, error) {
 			return service.Teardown(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
@@ -110,7 +110,7 @@ func (ui *shell) tearDown(earlier store.Run) tea.Cmd {
 	})
 }
 
-func (ui *shell) runDemo() tea.Cmd {
+func (ui *appModel) runDemo() tea.Cmd {
 	return ui.launch(func(ctx context.Context, progress func(string)) (store.Run, error) {
 		return demo.Start(ctx, ui.app, runner.Options{}, progress)
 	})

@@ -8,19 +8,20 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// These statuses are only shown, never stored. They keep what is not a clean pass from looking like one.
+// These statuses are only shown, and never stored. They keep a result that is not a clean pass from looking like
+// one.
 const (
-	flaky       = store.Status(report.Flaky)
-	known       = store.Status(report.Known)
-	partlyRun   = store.Status("partly run")
-	neverRun    = store.Status("never run")
-	flowNotRun  = store.Status("not run")
-	waitingFlow = store.Status("waiting")
+	statusFlaky     = store.Status(report.Flaky)
+	statusKnown     = store.Status(report.Known)
+	statusPartlyRun = store.Status("partly run")
+	statusNeverRun  = store.Status("never run")
+	statusNotRun    = store.Status("not run")
+	statusWaiting   = store.Status("waiting")
 )
 
 // worstFirst is the order in which flows are listed and counted.
 var worstFirst = []store.Status{
-	store.Failed, store.Incomplete, store.Interrupted, store.Running, flaky, known, store.Cancelled, partlyRun, store.Passed, waitingFlow, flowNotRun, neverRun,
+	store.Failed, store.Incomplete, store.Interrupted, store.Running, statusFlaky, statusKnown, store.Cancelled, statusPartlyRun, store.Passed, statusWaiting, statusNotRun, statusNeverRun,
 }
 
 // runStatus is a run's status as it is shown.
@@ -31,34 +32,34 @@ func runStatus(run store.Run) store.Status {
 	return run.Status
 }
 
-// stepStatus is that of a flow's step.
+// stepStatus is a step's status as it is shown.
 func stepStatus(step store.Step) store.Status {
 	switch {
 	case step.Known:
-		return known
+		return statusKnown
 	case step.Flaky && step.Status == store.Passed:
-		return flaky
+		return statusFlaky
 	}
 	return step.Status
 }
 
-// flowStatus is that of a step of a suite's run, which stands for a flow.
+// flowStatus is the shown status of a flow in a suite's run, where each step stands for one flow.
 func flowStatus(step store.Step) store.Status {
 	switch step.Status {
 	case store.Failed, store.Running:
 		return step.Status
 	case store.Passed:
 		if step.Flaky {
-			return flaky
+			return statusFlaky
 		}
 		return stepStatus(step)
 	case store.Pending:
-		return waitingFlow
+		return statusWaiting
 	default:
 	}
 	switch {
 	case len(step.Runs) == 0:
-		return flowNotRun
+		return statusNotRun
 	case step.Status == store.Cancelled:
 		return store.Cancelled
 	}
@@ -73,17 +74,17 @@ func flowCounts(steps []store.Step) map[store.Status]int {
 	return counts
 }
 
-// statusCounts is "1 failed, 1 flaky, 8 passed".
+// statusCounts formats counts as "1 failed, 1 flaky, 8 passed".
 func statusCounts(counts map[store.Status]int) line {
 	var parts []line
 	for _, status := range worstFirst {
-		parts = append(parts, when(counts[status] > 0, statusLooks[status].tone.of(fmt.Sprintf("%d %s", counts[status], status))))
+		parts = append(parts, showIf(counts[status] > 0, statusIndicators[status].style.of(fmt.Sprintf("%d %s", counts[status], status))))
 	}
 	return joinWith(", ", parts...)
 }
 
-// runStrip has a symbol for each run, the oldest first; runs has the newest first.
-func runStrip(runs []store.Run) (strip line) {
+// runSymbols draws a symbol for each run, oldest first. The runs are given newest first.
+func runSymbols(runs []store.Run) (strip line) {
 	for _, run := range slices.Backward(runs) {
 		strip = append(strip, statusSymbol(runStatus(run))...)
 	}

@@ -12,46 +12,51 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// suiteScreen lists a suite's flows with their last results in one environment. It only reads, until a key says otherwise.
+// suiteScreen lists a suite's flows with their last results in one environment. Merely showing it writes nothing
+// to the store.
 type suiteScreen struct {
-	browser
+	listDetail
 	search
-	ui  *shell
+	ui  *appModel
 	dir string
 	// wantedEnvironment is empty for the default.
 	wantedEnvironment string
 	suiteState
-	// reads counts those begun, and applied is the latest that has come back.
-	reads, applied int
+	// readsStarted numbers the reads, and lastApplied is the latest whose result has been applied, so that an
+	// older one can be dropped.
+	readsStarted, lastApplied int
 
 	shown []suiteFlow
 	// marked holds the names of the flows that r runs.
-	marked map[string]bool
-	past   flowPast
+	marked  map[string]bool
+	history flowHistory
 }
 
 // suiteState is a suite as it was last read. It is replaced, never changed, so commands may read it.
 type suiteState struct {
 	suite *suite.Suite
-	// broken says why the suite cannot be read.
-	broken      error
+	// loadErr says why the suite cannot be read.
+	loadErr     error
 	environment string
 	flows       []suiteFlow
-	strays      []string
-	// longestName is in columns.
+	// ignoredFiles are the files in the folder that are not run, because of their names.
+	ignoredFiles []string
+	// longestName is the width, in columns, of the longest flow name.
 	longestName int
-	// stored holds the suite's history, and latest is its run that is going, or else the last. Both are zero before the first run.
-	stored store.Project
+	// project holds the suite's history. It is zero before the first run.
+	project store.Project
+	// latest is the suite's run that is going, or else its last one.
 	latest store.Run
 }
 
 type suiteFlow struct {
 	suite.Loaded
-	// version tells whether its files have changed. It is zero until they have been read.
-	version     [3]fileVersion
-	broken      error
-	pinned, all int
-	last        store.Run
+	// version shows whether the suite's file, the flow's file or its plan has changed. It is zero until they have
+	// been read.
+	version                     [3]fileVersion
+	loadErr                     error
+	pinnedCriteria, allCriteria int
+	last                        store.Run
 }
 
 type fileVersion struct{ size, changed int64 }
@@ -64,70 +69,70 @@ func versionOf(path string) fileVersion {
 	return fileVersion{info.Size(), info.ModTime().UnixNano()}
 }
 
-// free reports whether checks alone decide the flow.
-func (f suiteFlow) free() bool { return f.Saved && f.pinned == f.all }
+// isFullyPinned reports whether checks alone decide the flow, so that it needs no model.
+func (f suiteFlow) isFullyPinned() bool { return f.Saved && f.pinnedCriteria == f.allCriteria }
 
-func (f suiteFlow) troubled() bool {
-	return f.broken != nil || f.PlanChanged || !slices.Contains([]store.Status{store.Passed, store.Running, neverRun}, f.status())
+func (f suiteFlow) needsAttention() bool {
+	return f.loadErr != nil || f.PlanChanged || !slices.Contains([]store.Status{store.Passed, store.Running, statusNeverRun}, f.status())
 }
 
-// flowPast is the history of the selected flow.
-type flowPast struct {
+// flowHistory is the history of the selected flow.
+type flowHistory struct {
 	series store.Series
 	runs   []store.Run
-	// trouble is the newest of them that did not pass cleanly, if any.
-	trouble store.Result
+	// lastFailure is the newest of those runs that did not pass cleanly, if any.
+	lastFailure store.Result
 }
 
-func newSuiteScreen(ui *shell, dir, environment string) *suiteScreen {
-	return &suiteScreen{browser: browser{panes: panes{wideList: true}}, ui: ui, dir: dir, wantedEnvironment: environment, marked: map[string]bool{}}
+func newSuiteScreen(ui *appModel, dir, environment string) *suiteScreen {
+	return &suiteScreen{listDetail: listDetail{panes: panes{wideList: true}}, ui: ui, dir: dir, wantedEnvironment: environment, marked: map[string]bool{}}
 }
 
 // load shows the flows' names and results first, since reading hundreds of files takes longer than a frame may.
 func (s *suiteScreen) load() tea.Cmd {
-	if s.applied > 0 {
-		return fetch(s.ui, s.reader(true), s.apply)
+	if s.lastApplied > 0 {
+		return fetch(s.ui, s.loader(true), s.apply)
 	}
-	return fetch(s.ui, s.reader(false), func(u suiteUpdate) tea.Cmd { return tea.Batch(s.apply(u), s.load()) })
+	return fetch(s.ui, s.loader(false), func(u suiteUpdate) tea.Cmd { return tea.Batch(s.apply(u), s.load()) })
 }
 
-func (s *suiteScreen) watch() tea.Cmd { return poll(s.ui, s.reader(true), s.apply) }
+func (s *suiteScreen) poll() tea.Cmd { return poll(s.ui, s.loader(true), s.apply) }
 
-func (s *suiteScreen) interval() time.Duration {
+func (s *suiteScreen) pollInterval() time.Duration {
 	if s.latest.Status == store.Running {
-		return calmInterval
+		return listPollInterval
 	}
-	return 2 * calmInterval
+	return 2 * listPollInterval
 }
 
 type suiteUpdate struct {
 	suiteState
-	serial int
+	sequence int
 }
 
-func (s *suiteScreen) reader(withFiles bool) func() (suiteUpdate, error) {
-	s.reads++
-	db, dir, wanted, before, serial := s.ui.app.Store, s.dir, s.wantedEnvironment, s.flows, s.reads
+func (s *suiteScreen) loader(withFiles bool) func() (suiteUpdate, error) {
+	s.readsStarted++
+	db, dir, wanted, before, sequence := s.ui.app.Store, s.dir, s.wantedEnvironment, s.flows, s.readsStarted
 	return func() (suiteUpdate, error) {
 		state := listSuite(dir, wanted)
-		if withFiles && state.broken == nil {
+		if withFiles && state.loadErr == nil {
 			state.readFiles(before)
 		}
 		err := state.readResults(db, dir)
-		return suiteUpdate{state, serial}, err
+		return suiteUpdate{state, sequence}, err
 	}
 }
 
 func listSuite(dir, environment string) (state suiteState) {
-	if state.suite, state.broken = suite.Load(dir); state.broken != nil {
+	if state.suite, state.loadErr = suite.Load(dir); state.loadErr != nil {
 		return state
 	}
-	// An environment that has been taken out of the file gives way to the default.
+	// If the environment has been removed from the file, the default is used.
 	chosen, _ := state.suite.Environment(environment)
 	first, _ := state.suite.Environment("")
 	state.environment = cmp.Or(chosen, first)
 	var entries []suite.Entry
-	if entries, state.strays, state.broken = state.suite.Entries(); state.broken != nil {
+	if entries, state.ignoredFiles, state.loadErr = state.suite.Entries(); state.loadErr != nil {
 		return state
 	}
 	state.flows = make([]suiteFlow, len(entries))
@@ -143,15 +148,17 @@ func (state *suiteState) readFiles(before []suiteFlow) {
 	for i := range state.flows {
 		f := &state.flows[i]
 		f.version = [3]fileVersion{settings, versionOf(f.Path), versionOf(f.Plan)}
-		if at, had := slices.BinarySearchFunc(before, f.Name, func(f suiteFlow, name string) int { return cmp.Compare(f.Name, name) }); had && before[at].version == f.version && before[at].Entry == f.Entry {
+		at, had := slices.BinarySearchFunc(before, f.Name, func(f suiteFlow, name string) int { return cmp.Compare(f.Name, name) })
+		if had && before[at].version == f.version && before[at].Entry == f.Entry {
 			*f = before[at]
 			continue
 		}
-		f.Loaded, f.broken = state.suite.Read(f.Entry)
+		f.Loaded, f.loadErr = state.suite.Read(f.Entry)
 		for _, step := range f.Flow.AllSteps() {
 			// A step of checks alone counts as one criterion.
 			criteria := max(len(step.AllCriteria()), 1)
-			f.all, f.pinned = f.all+criteria, f.pinned+criteria-len(step.Uncovered())
+			f.allCriteria += criteria
+			f.pinnedCriteria += criteria - len(step.Uncovered())
 		}
 	}
 }
@@ -161,14 +168,15 @@ func (state *suiteState) readResults(db *store.Store, dir string) error {
 	at := slices.IndexFunc(projects, func(p store.Project) bool { return p.Suite && p.Origin == dir })
 	var last map[string]store.Run
 	if at >= 0 {
-		state.stored = projects[at]
+		state.project = projects[at]
 		names := make([]string, len(state.flows))
 		for i, f := range state.flows {
 			names[i] = f.Name
 		}
-		runs, runsErr := db.Runs(store.RunFilter{ProjectID: state.stored.ID, Kind: store.KindSuite, Limit: 5 * recentRuns})
-		state.latest = projectCard{runs: slices.DeleteFunc(runs, func(r store.Run) bool { return r.Where() != state.environment })}.current()
-		last, err = db.LastRuns(state.stored.ID, state.environment, names)
+		runs, runsErr := db.Runs(store.RunFilter{ProjectID: state.project.ID, Kind: store.KindSuite, Limit: 5 * recentRuns})
+		runs = slices.DeleteFunc(runs, func(r store.Run) bool { return r.Where() != state.environment })
+		state.latest = projectSummary{runs: runs}.currentRun()
+		last, err = db.LastRuns(state.project.ID, state.environment, names)
 		err = cmp.Or(err, runsErr)
 	}
 	for i := range state.flows {
@@ -178,26 +186,26 @@ func (state *suiteState) readResults(db *store.Store, dir string) error {
 }
 
 func (s *suiteScreen) apply(u suiteUpdate) tea.Cmd {
-	if u.serial < s.applied {
+	if u.sequence < s.lastApplied {
 		return nil
 	}
-	s.suiteState, s.applied = u.suiteState, u.serial
+	s.suiteState, s.lastApplied = u.suiteState, u.sequence
 	return s.filter()
 }
 
 func (s *suiteScreen) filter() tea.Cmd {
 	selected := s.selected().Name
 	s.shown = s.flows
-	if s.current() != "" {
+	if s.currentQuery() != "" {
 		s.shown = flowsWhere(s.flows, func(f suiteFlow) bool {
-			return s.admits(append([]string{f.Name, f.Flow.Goal, f.result().String(), f.pinning().String(), f.warning().String()}, f.hashTags()...)...)
+			return s.matchesQuery(append([]string{f.Name, f.Flow.Goal, f.resultLabel().String(), f.pinnedLabel().String(), f.warning().String()}, f.hashTags()...)...)
 		})
 	}
 	if i := slices.IndexFunc(s.shown, func(f suiteFlow) bool { return f.Name == selected }); i >= 0 {
 		s.items.cursor = i
 	}
 	s.items.setCount(len(s.shown))
-	return s.readPast()
+	return s.readHistory()
 }
 
 func flowsWhere(flows []suiteFlow, wanted func(suiteFlow) bool) (kept []suiteFlow) {
@@ -209,7 +217,9 @@ func flowsWhere(flows []suiteFlow, wanted func(suiteFlow) bool) (kept []suiteFlo
 	return kept
 }
 
-func (s *suiteScreen) typed(msg tea.Msg) tea.Cmd { return tea.Batch(s.search.typed(msg), s.filter()) }
+func (s *suiteScreen) handleInput(msg tea.Msg) tea.Cmd {
+	return tea.Batch(s.search.handleInput(msg), s.filter())
+}
 
 func (s *suiteScreen) selected() suiteFlow {
 	if len(s.shown) == 0 {
@@ -219,29 +229,31 @@ func (s *suiteScreen) selected() suiteFlow {
 }
 
 func (s *suiteScreen) series() store.Series {
-	return store.Series{ProjectID: s.stored.ID, Flow: s.selected().Name, Environment: s.environment}
+	return store.Series{ProjectID: s.project.ID, Flow: s.selected().Name, Environment: s.environment}
 }
 
-// readPast does not hold up the keys, so that moving through the list stays quick.
-func (s *suiteScreen) readPast() tea.Cmd {
+// readHistory reads the selected flow's history. Keys do not wait for it, so that moving through the list stays
+// quick.
+func (s *suiteScreen) readHistory() tea.Cmd {
 	db, series, last := s.ui.app.Store, s.series(), s.selected().last
-	if had := s.past.runs; last.ID == "" || s.past.series == series && len(had) > 0 && had[0].ID == last.ID && had[0].Status == last.Status {
+	if had := s.history.runs; last.ID == "" || s.history.series == series && len(had) > 0 && had[0].ID == last.ID && had[0].Status == last.Status {
 		return nil
 	}
 	return func() tea.Msg {
-		past := flowPast{series: series}
+		history := flowHistory{series: series}
 		var err error
-		past.runs, err = db.History(series, recentRuns)
-		if i := slices.IndexFunc(past.runs, func(r store.Run) bool {
+		history.runs, err = db.History(series, recentRuns)
+		isFailure := func(r store.Run) bool {
 			return r.Status != store.Running && (r.Status != store.Passed || r.KnownFailures > 0)
-		}); i >= 0 {
-			past.trouble, err = db.Result(past.runs[i].ID)
 		}
-		return outcome(act(func() {
+		if i := slices.IndexFunc(history.runs, isFailure); i >= 0 {
+			history.lastFailure, err = db.Result(history.runs[i].ID)
+		}
+		return resultMsg(noCmd(func() {
 			if err != nil {
-				s.ui.warn(err.Error())
+				s.ui.showWarning(err.Error())
 			} else if series == s.series() {
-				s.past = past
+				s.history = history
 			}
 		}))
 	}

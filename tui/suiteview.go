@@ -13,14 +13,14 @@ import (
 )
 
 func (s *suiteScreen) draw(width, height int) view {
-	if s.applied == 0 {
+	if s.lastApplied == 0 {
 		return view{}
 	}
-	v := view{trail: []string{s.name(), "suite"}}
-	if s.broken != nil {
-		page := sheet{width: inside(width)}
-		page.item(bad.of("✗ "), plain, sentence(s.broken.Error()))
-		page.gap()
+	v := view{breadcrumbs: []string{s.name(), "suite"}}
+	if s.loadErr != nil {
+		page := textBuilder{width: innerWidth(width)}
+		page.item(bad.of("✗ "), plain, capitalize(s.loadErr.Error()))
+		page.blankLine()
 		page.item(accent.of("S    "), plain, "edit the suite's file; this screen follows what you save")
 		page.item(accent.of("esc  "), plain, "go to your projects")
 		v.body = s.detail.draw(box{title: plain.of("The suite cannot be read"), focused: true}, page.rows, width, height)
@@ -31,18 +31,18 @@ func (s *suiteScreen) draw(width, height int) view {
 		empty = fmt.Sprintf("There is no flow yet. Describe a test in plain words in %s/NAME.plan.txt.", s.suite.Relative(s.dir))
 	}
 	f := s.selected()
-	v.badge, v.status = s.environmentTabs(width/2), s.status(width, s.summary())
+	v.badge, v.status = s.environmentTabs(width/2), s.statusRow(width, s.summary())
 	v.body = s.panes.draw(width,
 		func(width int) []line { return s.drawList(plain.of("Flows"), empty, width, height, s.flowRows) },
 		func(width int) []line {
-			return s.drawDetail(f.Name[strings.LastIndex(f.Name, "/")+1:], width, height, func(page *sheet) { s.writeFlow(page, f) })
+			return s.drawDetail(f.Name[strings.LastIndex(f.Name, "/")+1:], width, height, func(page *textBuilder) { s.writeFlow(page, f) })
 		})
 	return v
 }
 
 func (s *suiteScreen) environmentTabs(room int) line {
 	var tabs []line
-	current := when(s.environment != "", heading.of("["+s.environment+"]"))
+	current := showIf(s.environment != "", heading.of("["+s.environment+"]"))
 	for _, name := range s.environments() {
 		if name == s.environment {
 			tabs = append(tabs, current)
@@ -59,45 +59,47 @@ func (s *suiteScreen) environmentTabs(room int) line {
 func (s *suiteScreen) summary() line {
 	counts, broken := map[store.Status]int{}, 0
 	for _, f := range s.flows {
-		if counts[f.status()]++; f.broken != nil {
+		if counts[f.status()]++; f.loadErr != nil {
 			broken++
 		}
 	}
-	return joinWith(" · ", when(s.latest.Status == store.Running, code.of("● L opens the run that is going")),
-		when(broken > 0, bad.of(text.Count(broken, "broken file"))), statusCounts(counts),
-		when(s.stored.ID == "", dim.of("t tries the coder and the model with a few small calls")),
-		when(len(s.strays) > 0, caution.of("not run, as they are not files named NAME.flow.yaml: "+strings.Join(text.Few(s.strays, 2), ", "))))
+	return joinWith(" · ", showIf(s.latest.Status == store.Running, code.of("● L opens the run that is going")),
+		showIf(broken > 0, bad.of(text.Count(broken, "broken file"))), statusCounts(counts),
+		showIf(s.project.ID == "", dim.of("t tries the coder and the model with a few small calls")),
+		showIf(len(s.ignoredFiles) > 0, caution.of("not run, as they are not files named NAME.flow.yaml: "+strings.Join(text.Few(s.ignoredFiles, 2), ", "))))
 }
 
-// status never lets a run of some steps stand for the whole flow.
+// status is that of the flow's last run. A pass of only some steps is not shown as a pass of the flow.
 func (f suiteFlow) status() store.Status {
 	switch status := runStatus(f.last); {
 	case f.last.ID == "":
-		return neverRun
+		return statusNeverRun
 	case status == store.Passed && f.last.Partial:
-		return partlyRun
+		return statusPartlyRun
 	default:
 		return status
 	}
 }
 
-func (f suiteFlow) result() line { return statusLooks[f.status()].tone.of(string(f.status())) }
+func (f suiteFlow) resultLabel() line {
+	return statusIndicators[f.status()].style.of(string(f.status()))
+}
 
-// pinning is empty until the flow's file has been read.
-func (f suiteFlow) pinning() line {
+// pinnedLabel says how much of the flow is pinned. It is empty until the flow's file has been read.
+func (f suiteFlow) pinnedLabel() line {
 	switch {
 	case !f.Saved:
 		return accent.of("plan only")
-	case f.all == 0:
+	case f.allCriteria == 0:
 		return nil
-	case f.free():
+	case f.isFullyPinned():
 		return dim.of("pinned")
 	}
-	return plain.of(fmt.Sprintf("%d/%d pinned", f.pinned, f.all))
+	return plain.of(fmt.Sprintf("%d/%d pinned", f.pinnedCriteria, f.allCriteria))
 }
 
 func (f suiteFlow) warning() line {
-	return joinWith(" ", when(f.broken != nil, alarm.of("broken")), when(f.PlanChanged, caution.of("plan changed")))
+	return joinWith(" ", showIf(f.loadErr != nil, alarm.of("broken")), showIf(f.PlanChanged, caution.of("plan changed")))
 }
 
 func (f suiteFlow) hashTags() (tags []string) {
@@ -107,7 +109,7 @@ func (f suiteFlow) hashTags() (tags []string) {
 	return tags
 }
 
-// flowRows gives the columns that there is room for. The preview has the rest.
+// flowRows draws a flow's row, with as many columns as fit. The detail pane has the rest.
 func (s *suiteScreen) flowRows(i, width int) []line {
 	const resultWidth, timeWidth, stateWidth, mostForNames = 12, 13, 12, 28
 	f := s.shown[i]
@@ -117,15 +119,15 @@ func (s *suiteScreen) flowRows(i, width int) []line {
 	}
 	state := f.warning()
 	if state == nil {
-		state = f.pinning()
+		state = f.pinnedLabel()
 	}
 	columns := state.fit(stateWidth)
 	spare := width - stateWidth - min(s.longestName+len("+ * "), mostForNames) - resultWidth
 	if spare >= timeWidth {
-		columns = join(when(f.last.ID != "", dim.of(moment(f.last.Started))).fit(timeWidth), columns)
+		columns = join(showIf(f.last.ID != "", dim.of(formatTime(f.last.Started))).fit(timeWidth), columns)
 	}
 	if spare >= 0 {
-		columns = join(f.result().fit(resultWidth), columns)
+		columns = join(f.resultLabel().fit(resultWidth), columns)
 	}
 	room := width - columns.width() - 1
 	name := join(lead, plain.of(f.Name).clipStart(room-lead.width()))
@@ -135,65 +137,65 @@ func (s *suiteScreen) flowRows(i, width int) []line {
 	return []line{join(name.fit(room), spaces(1), columns)}
 }
 
-func (s *suiteScreen) writeFlow(page *sheet, f suiteFlow) {
+func (s *suiteScreen) writeFlow(page *textBuilder, f suiteFlow) {
 	page.text(strong, f.Flow.Goal)
-	page.chips(statusWord(f.status()), when(f.last.ID != "", dim.of(moment(f.last.Started))), when(s.environment != "", dim.of("on "+s.environment)))
+	page.inline(statusLabel(f.status()), showIf(f.last.ID != "", dim.of(formatTime(f.last.Started))), showIf(s.environment != "", dim.of("on "+s.environment)))
 	switch {
-	case f.broken != nil:
-		page.gap()
-		page.item(bad.of("✗ "), bad, f.broken.Error())
+	case f.loadErr != nil:
+		page.blankLine()
+		page.item(bad.of("✗ "), bad, f.loadErr.Error())
 		page.item(accent.of("e "), plain, "opens the file in your editor.")
 	case f.PlanChanged:
-		page.gap()
+		page.blankLine()
 		page.item(caution.of("! "), caution, "The plan has changed since this flow was saved, and the saved flow is what runs. m in the designer makes it anew.")
 	case !f.Saved:
-		page.gap()
+		page.blankLine()
 		page.text(dim, "A plan in plain words, from which a model makes the flow. m in the designer saves that beside it.")
 	}
-	past := s.past
-	if past.series != s.series() || f.last.ID == "" {
-		past = flowPast{}
+	history := s.history
+	if history.series != s.series() || f.last.ID == "" {
+		history = flowHistory{}
 	}
-	if trouble := past.trouble; trouble.ID != "" {
+	if failure := history.lastFailure; failure.ID != "" {
 		title := "Last failure"
-		if trouble.Status != store.Failed && trouble.Status != store.Passed {
-			title = "Last " + string(trouble.Status) + " run"
+		if failure.Status != store.Failed && failure.Status != store.Passed {
+			title = "Last " + string(failure.Status) + " run"
 		}
-		page.heading(title + ", " + moment(trouble.Started))
-		writeFailure(page, trouble)
+		page.heading(title + ", " + formatTime(failure.Started))
+		writeFailure(page, failure)
 	}
-	page.gap()
-	page.fact("file", when(f.Saved, plain.of(s.suite.Relative(f.Path))).String())
-	page.fact("plan", when(f.Plan != "", plain.of(s.suite.Relative(f.Plan))).String())
-	page.fact("tags", strings.Join(f.Flow.Tags, ", "))
-	if f.all > 0 && f.free() {
-		page.fact("pinned", "all; needs no model")
-	} else if f.all > 0 {
-		page.fact("pinned", fmt.Sprintf("%d of %d criteria", f.pinned, f.all))
+	page.blankLine()
+	page.keyValue("file", showIf(f.Saved, plain.of(s.suite.Relative(f.Path))).String())
+	page.keyValue("plan", showIf(f.Plan != "", plain.of(s.suite.Relative(f.Plan))).String())
+	page.keyValue("tags", strings.Join(f.Flow.Tags, ", "))
+	if f.allCriteria > 0 && f.isFullyPinned() {
+		page.keyValue("pinned", "all; needs no model")
+	} else if f.allCriteria > 0 {
+		page.keyValue("pinned", fmt.Sprintf("%d of %d criteria", f.pinnedCriteria, f.allCriteria))
 	}
-	if len(past.runs) > 0 {
-		page.add(join(dim.of("history").fit(9), runStrip(past.runs)))
+	if len(history.runs) > 0 {
+		page.add(join(dim.of("history").fit(9), runSymbols(history.runs)))
 	}
 	writeOutline(page, f.Flow)
 }
 
 // writeFailure gives the first steps that went wrong, each with the criteria that did not hold.
-func writeFailure(page *sheet, result store.Result) {
+func writeFailure(page *textBuilder, result store.Result) {
 	const shownSteps = 3
 	wrong := slices.DeleteFunc(slices.Clone(result.Steps), func(step store.Step) bool { return !wentWrong(step) })
 	if len(wrong) == 0 {
-		page.text(plain, sentence(result.Reason))
+		page.text(plain, capitalize(result.Reason))
 	}
 	for _, step := range wrong[:min(len(wrong), shownSteps)] {
 		page.item(join(statusSymbol(stepStatus(step)), spaces(1)), plain, step.Title)
-		inner := sheet{width: page.width - 2}
+		inner := textBuilder{width: page.width - 2}
 		for _, c := range step.Criteria {
 			if c.Result == store.NotMet {
 				writeCriterion(&inner, c)
 			}
 		}
 		if len(inner.rows) == 0 {
-			inner.add(atMost(dim.wrap(step.Reason, inner.width), 2*quoteRows)...)
+			inner.add(limitRows(dim.wrap(step.Reason, inner.width), 2*maxQuoteRows)...)
 		}
 		page.add(indented(indented(inner.rows))...)
 	}
@@ -208,7 +210,7 @@ func writeFailure(page *sheet, result store.Result) {
 }
 
 func wentWrong(step store.Step) bool {
-	return !undecided(step) && step.Status != store.Passed && step.Status != store.Skipped
+	return !isUnfinished(step) && step.Status != store.Passed && step.Status != store.Skipped
 }
 
 func knownReason(k store.Known) string {
@@ -218,15 +220,15 @@ func knownReason(k store.Known) string {
 	return k.Reason
 }
 
-func writeOutline(page *sheet, f flow.Flow) {
+func writeOutline(page *textBuilder, f flow.Flow) {
 	const shownSteps = 100
 	steps := f.AllSteps()
 	if len(steps) > 0 {
 		page.heading("Steps")
 	}
 	for i, step := range steps[:min(len(steps), shownSteps)] {
-		tags := joinWith(" ", dim.of(string(phaseAt(f, i))), when(len(step.Uncovered()) > 0, accent.of("agent")))
-		page.add(spread(join(dim.of(fmt.Sprintf("%*d ", len(strconv.Itoa(len(steps))), i+1)), plain.of(cmp.Or(step.Title, step.ID))), tags, page.width))
+		tags := joinWith(" ", dim.of(string(phaseAt(f, i))), showIf(len(step.Uncovered()) > 0, accent.of("agent")))
+		page.add(justify(join(dim.of(fmt.Sprintf("%*d ", len(strconv.Itoa(len(steps))), i+1)), plain.of(cmp.Or(step.Title, step.ID))), tags, page.width))
 	}
 	if more := len(steps) - shownSteps; more > 0 {
 		page.text(dim, "and "+text.Count(more, "more step"))

@@ -8,111 +8,115 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// visit names a step's part of a transcript; the zero visit is the run's own.
+// visit identifies one visit to a step. The zero visit holds the events of the run as a whole.
 type visit struct{ step, count int }
 
-// track is where a visit's events are in the file. Only unfinished output is held.
-type track struct {
+// visitIndex records where a visit's events are in the file. It holds no text but the output of unfinished calls.
+type visitIndex struct {
 	// entries are the offsets of texts, notices and calls.
-	entries offsets
+	entries offsetList
 	// calls is indexed by call number.
-	calls []callPlace
-	// printed is the output so far of the calls that have no result, by number.
-	printed map[int]string
+	calls []callPosition
+	// partialOutput is the output so far of the calls that have no result, by call number.
+	partialOutput map[int]string
 }
 
-// offsets is a list that grows in chunks, so that a long one is never held twice.
-type offsets struct {
+// offsetList is a list that grows in chunks, so that growing a long one never copies it.
+type offsetList struct {
 	chunks [][]int64
 	count  int
 }
 
 const chunkSize = 1 << 12
 
-func (o *offsets) add(offset int64) {
+func (o *offsetList) add(offset int64) {
 	if o.count%chunkSize == 0 {
 		o.chunks = append(o.chunks, nil)
 	}
 	last := &o.chunks[len(o.chunks)-1]
-	*last, o.count = append(*last, offset), o.count+1
+	*last = append(*last, offset)
+	o.count++
 }
 
-func (o *offsets) at(i int) int64 { return o.chunks[i/chunkSize][i%chunkSize] }
+func (o *offsetList) at(i int) int64 { return o.chunks[i/chunkSize][i%chunkSize] }
 
-// callPlace counts from 1, so that zero means "not seen yet".
-type callPlace struct {
+// callPosition is a call's entry number, and the file offset of its result. Both have 1 added, so that zero means
+// "not seen yet".
+type callPosition struct {
 	entry  int
 	result int64
 }
 
-// call returns nothing for a number that has not been seen.
-func (t *track) call(number int) callPlace {
+// call returns the zero position for a number that has not been seen.
+func (t *visitIndex) call(number int) callPosition {
 	if number < 0 || number >= len(t.calls) {
-		return callPlace{}
+		return callPosition{}
 	}
 	return t.calls[number]
 }
 
-func (t *track) add(event store.Event, offset int64) {
-	// Numbers rise by one, so a leap is damage and must not size the index.
-	const largestLeap = 1 << 16
-	numbered := event.Call > 0 && event.Call < len(t.calls)+largestLeap
+func (t *visitIndex) add(event store.Event, offset int64) {
+	// Call numbers rise by one, so a large jump means a damaged file, and must not be used to size the index.
+	const maxCallJump = 1 << 16
+	numbered := event.Call > 0 && event.Call < len(t.calls)+maxCallJump
 	if event.Kind == store.EventResult && t.call(event.Call).entry > 0 {
 		t.calls[event.Call].result = offset + 1
-		delete(t.printed, event.Call)
+		delete(t.partialOutput, event.Call)
 		return
 	}
 	if event.Kind == store.EventOutput {
-		t.printed[event.Call] += event.Text
+		t.partialOutput[event.Call] += event.Text
 		return
 	}
 	t.entries.add(offset)
 	if event.Kind == store.EventCall && numbered {
-		t.calls = append(t.calls, make([]callPlace, max(event.Call+1-len(t.calls), 0))...)
-		t.calls[event.Call] = callPlace{entry: t.entries.count}
+		t.calls = append(t.calls, make([]callPosition, max(event.Call+1-len(t.calls), 0))...)
+		t.calls[event.Call] = callPosition{entry: t.entries.count}
 	}
 }
 
-// transcript indexes a run's events as they are written. Only commands use it.
+// transcript indexes a run's events as they are written. It does I/O, so it is used only in commands, and never in
+// Update or View.
 type transcript struct {
 	file *store.Transcript
-	// reading is held by catchUp, which parses without holding mu so that scrolling need not wait.
-	reading sync.Mutex
-	mu      sync.Mutex
-	tracks  map[visit]*track
-	// large is the last large event that was read. Decoding one takes several times its size,
-	// and opening, searching or resizing would otherwise do that again beside the old copy.
-	large       store.Event
-	largeOffset int64
+	// readMu is held by readNew, which parses without holding mu so that scrolling need not wait.
+	readMu sync.Mutex
+	mu     sync.Mutex
+	visits map[visit]*visitIndex
+	// cachedEvent is the last large event that was read. Decoding one takes several times its size in memory, and
+	// opening, searching or resizing would otherwise do that again while the old copy is still held.
+	cachedEvent  store.Event
+	cachedOffset int64
 }
 
-const largeEvent = 256 << 10
+const largeEventSize = 256 << 10
 
 func openTranscript(s *store.Store, runID string) (*transcript, error) {
 	file, err := s.Transcript(runID)
-	return &transcript{file: file, tracks: map[visit]*track{}}, err
+	return &transcript{file: file, visits: map[visit]*visitIndex{}}, err
 }
 
-func (t *transcript) track(v visit) *track {
-	if t.tracks[v] == nil {
-		t.tracks[v] = &track{printed: map[int]string{}}
+func (t *transcript) indexOf(v visit) *visitIndex {
+	if t.visits[v] == nil {
+		t.visits[v] = &visitIndex{partialOutput: map[int]string{}}
 	}
-	return t.tracks[v]
+	return t.visits[v]
 }
 
-// news is what catchUp came across.
-type news struct {
-	grew, recordsChanged bool
-	// behind means that there is more to read at once.
-	behind bool
+// transcriptChanges is what one call of readNew found.
+type transcriptChanges struct {
+	hasNewEvents, recordsChanged bool
+	// hasMore means that readNew stopped before the end of the file.
+	hasMore bool
 	// progress is nil if the status line stays as it is.
 	progress *string
 }
 
-func (t *transcript) catchUp() (n news, err error) {
+// readNew indexes the next batch of events that were written since the last call.
+func (t *transcript) readNew() (n transcriptChanges, err error) {
 	const batch = 20_000
-	t.reading.Lock()
-	defer t.reading.Unlock()
+	t.readMu.Lock()
+	defer t.readMu.Unlock()
 	for range batch {
 		event, offset, err := t.file.Next()
 		if errors.Is(err, io.EOF) {
@@ -130,29 +134,29 @@ func (t *transcript) catchUp() (n news, err error) {
 			n.progress = new(event.Text)
 		default:
 			if event.Kept {
-				continue // The overview has it from the record.
+				continue // The overview shows this notice from the run's record.
 			}
-			n.grew = true
+			n.hasNewEvents = true
 			t.mu.Lock()
-			t.track(visit{event.Step, event.Visit}).add(event, offset)
-			if len(event.Text) >= largeEvent {
-				t.large, t.largeOffset = event, offset
+			t.indexOf(visit{event.Step, event.Visit}).add(event, offset)
+			if len(event.Text) >= largeEventSize {
+				t.cachedEvent, t.cachedOffset = event, offset
 			}
 			t.mu.Unlock()
 		}
 	}
-	n.behind = true
+	n.hasMore = true
 	return n, nil
 }
 
-// event never fails: what cannot be read is shown as a notice in its place.
+// event reads the event at an offset. If it cannot, it returns a notice that says so.
 func (t *transcript) event(offset int64) store.Event {
-	if t.large.Text != "" && offset == t.largeOffset {
-		return t.large
+	if t.cachedEvent.Text != "" && offset == t.cachedOffset {
+		return t.cachedEvent
 	}
 	event, err := t.file.At(offset)
-	if len(event.Text) >= largeEvent {
-		t.large, t.largeOffset = event, offset
+	if len(event.Text) >= largeEventSize {
+		t.cachedEvent, t.cachedOffset = event, offset
 	}
 	if err != nil {
 		return store.Event{Kind: store.EventNotice, Text: "this part of the transcript cannot be read: " + err.Error()}

@@ -18,51 +18,51 @@ const diffBesideListWidth = 110
 // Triage is a preview to open the app on.
 type Triage struct {
 	Stage *triage.Stage
-	// Options are offered again for the next report, and their caps hold for repairs.
+	// Options fill in the form for the next report, and their caps also apply to repairs.
 	Options triage.DiagnoseOptions
-	// Started is told of each stage that is run from there, on any goroutine.
+	// Started is called with each run that the screen starts, from any goroutine.
 	Started func(store.Run)
 }
 
 // triageScreen carries a project's triage from stage to stage. The list's first
 // item is the preview or else the last run, and item i is groups[i-1].
 type triageScreen struct {
-	browser
-	ui *shell
+	listDetail
+	ui *appModel
 	triageRecord
-	// preview, if set, waits for an answer.
+	// preview, if set, is a stage that waits to be approved or declined.
 	preview *triage.Stage
 	groups  []triage.GroupStanding
 	// options and writable are kept for the next stage that needs them.
 	options  triage.DiagnoseOptions
 	writable string
 	stopping bool
-	// started is told of each run, from the goroutine that starts it.
-	started func(store.Run)
+	// onStarted is called with each run, from the goroutine that starts it.
+	onStarted func(store.Run)
 }
 
 // triageRecord is what the screen reads from the store.
 type triageRecord struct {
-	root     string
-	last     store.Result
-	standing triage.Standing
+	root  string
+	last  store.Result
+	state triage.Standing
 }
 
-func newTriageRun(ui *shell, run store.Run) *triageScreen {
-	return &triageScreen{ui: ui, triageRecord: triageRecord{last: store.Result{Run: run}}, started: func(store.Run) {}}
+func newTriageRun(ui *appModel, run store.Run) *triageScreen {
+	return &triageScreen{ui: ui, triageRecord: triageRecord{last: store.Result{Run: run}}, onStarted: func(store.Run) {}}
 }
 
-func newTriagePreview(ui *shell, stage *triage.Stage, o triage.DiagnoseOptions, started func(store.Run)) *triageScreen {
-	return &triageScreen{ui: ui, triageRecord: triageRecord{root: stage.Triage.Root}, preview: stage, options: o, started: started}
+func newTriagePreview(ui *appModel, stage *triage.Stage, o triage.DiagnoseOptions, started func(store.Run)) *triageScreen {
+	return &triageScreen{ui: ui, triageRecord: triageRecord{root: stage.Triage.Root}, preview: stage, options: o, onStarted: started}
 }
 
 // panesFor gives a diff the full width where it needs it.
-func (ui *shell) panesFor(preview *triage.Stage) panes {
+func (ui *appModel) panesFor(preview *triage.Stage) panes {
 	full := preview != nil && preview.Payload == nil && ui.width < diffBesideListWidth
 	return panes{onDetail: full, zoomed: full}
 }
 
-func (t *triageScreen) reader(run store.Run) func() (triageRecord, error) {
+func (t *triageScreen) loader(run store.Run) func() (triageRecord, error) {
 	a, r := t.ui.app, triageRecord{root: t.root, last: store.Result{Run: run}}
 	return func() (_ triageRecord, err error) {
 		if r.last.ID != "" {
@@ -78,15 +78,15 @@ func (t *triageScreen) reader(run store.Run) func() (triageRecord, error) {
 			}
 			r.root = p.Origin
 		}
-		r.standing, err = triage.Stand(a, r.root)
+		r.state, err = triage.Stand(a, r.root)
 		return r, err
 	}
 }
 
-func (t *triageScreen) load() tea.Cmd { return fetch(t.ui, t.reader(t.last.Run), t.apply) }
+func (t *triageScreen) load() tea.Cmd { return fetch(t.ui, t.loader(t.last.Run), t.apply) }
 
-func (t *triageScreen) watch() tea.Cmd {
-	return poll(t.ui, t.reader(t.last.Run), func(r triageRecord) tea.Cmd {
+func (t *triageScreen) poll() tea.Cmd {
+	return poll(t.ui, t.loader(t.last.Run), func(r triageRecord) tea.Cmd {
 		if r.last.ID != t.last.ID {
 			return nil
 		}
@@ -96,19 +96,21 @@ func (t *triageScreen) watch() tea.Cmd {
 
 func (t *triageScreen) running() bool { return t.last.Status == store.Running }
 
-func (t *triageScreen) interval() time.Duration {
-	if t.running() || t.standing.Validation != "" {
-		return calmInterval / 2
+func (t *triageScreen) pollInterval() time.Duration {
+	if t.running() || t.state.Validation != "" {
+		return listPollInterval / 2
 	}
 	return 0
 }
 
-// current means that the groups on show are those that a repair would be about.
-func (t *triageScreen) current() bool { return t.preview == nil && t.standing.Holds(t.last.Groups) }
+// showsLastDiagnosis reports whether the groups on the screen are those that a repair would be about.
+func (t *triageScreen) showsLastDiagnosis() bool {
+	return t.preview == nil && t.state.Holds(t.last.Groups)
+}
 
 func (t *triageScreen) apply(r triageRecord) tea.Cmd {
-	t.triageRecord, t.groups = r, r.standing.Groups
-	if !t.current() {
+	t.triageRecord, t.groups = r, r.state.Groups
+	if !t.showsLastDiagnosis() {
 		own := t.last.Groups
 		if t.preview != nil {
 			own = t.preview.Groups
@@ -124,14 +126,15 @@ func (t *triageScreen) apply(r triageRecord) tea.Cmd {
 
 // show puts a run, or a preview that follows it, at the head of the list.
 func (t *triageScreen) show(run store.Run, preview *triage.Stage) tea.Cmd {
-	return fetch(t.ui, t.reader(run), func(r triageRecord) tea.Cmd {
-		t.preview, t.browser, t.stopping = preview, browser{panes: t.ui.panesFor(preview)}, false
+	return fetch(t.ui, t.loader(run), func(r triageRecord) tea.Cmd {
+		t.preview, t.listDetail, t.stopping = preview, listDetail{panes: t.ui.panesFor(preview)}, false
 		return t.apply(r)
 	})
 }
 
-// target is the selected group. From the head of the list it is the one that is furthest along.
-func (t *triageScreen) target() triage.GroupStanding {
+// targetGroup is the group that the keys act on: the selected one or, from the head of the list, the one that is
+// furthest along.
+func (t *triageScreen) targetGroup() triage.GroupStanding {
 	if t.items.cursor > 0 {
 		return t.groups[t.items.cursor-1]
 	}
@@ -149,8 +152,9 @@ func (t *triageScreen) target() triage.GroupStanding {
 	return triage.GroupStanding{}
 }
 
-// offer shows a stage's preview. A stage that has none is run, which stores why.
-func (t *triageScreen) offer(stage *triage.Stage) tea.Cmd {
+// showPreview shows a stage's preview. A stage that has nothing to approve is run at once, so that the reason is
+// stored.
+func (t *triageScreen) showPreview(stage *triage.Stage) tea.Cmd {
 	if stage.Triage.Approve == "" {
 		return t.run("Working", stage, triage.Answer{})
 	}
@@ -158,14 +162,14 @@ func (t *triageScreen) offer(stage *triage.Stage) tea.Cmd {
 }
 
 func (t *triageScreen) run(title string, stage *triage.Stage, answer triage.Answer) tea.Cmd {
-	return perform(t.ui, title, func(ctx context.Context, _ func(string)) (store.Result, error) {
-		return stage.Run(ctx, answer, t.started)
+	return runTask(t.ui, title, func(ctx context.Context, _ func(string)) (store.Result, error) {
+		return stage.Run(ctx, answer, t.onStarted)
 	}, func(result store.Result) tea.Cmd {
 		if result.Outcome != triage.Proposed {
 			return t.show(result.Run, nil)
 		}
-		return fetch(t.ui, t.reader(result.Run), func(r triageRecord) tea.Cmd {
-			t.preview, t.browser = nil, browser{}
+		return fetch(t.ui, t.loader(result.Run), func(r triageRecord) tea.Cmd {
+			t.preview, t.listDetail = nil, listDetail{}
 			return tea.Batch(t.apply(r), t.fix(result.Groups[0].Number, false))
 		})
 	})
@@ -173,22 +177,22 @@ func (t *triageScreen) run(title string, stage *triage.Stage, answer triage.Answ
 
 func (t *triageScreen) fix(group int, retry bool) tea.Cmd {
 	o := triage.FixOptions{Root: t.root, Group: group, Retry: retry, Caps: t.options.Caps}
-	return perform(t.ui, "Preparing the preview", func(ctx context.Context, _ func(string)) (*triage.Stage, error) {
+	return runTask(t.ui, "Preparing the preview", func(ctx context.Context, _ func(string)) (*triage.Stage, error) {
 		stage, err := triage.Fix(ctx, t.ui.app, o)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		return stage, err
-	}, t.offer)
+	}, t.showPreview)
 }
 
 func (t *triageScreen) validate(writable []string) tea.Cmd {
 	return t.ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		o := triage.ValidateOptions{Root: t.root, NoSandbox: noSandbox, Writable: writable}
-		return perform(t.ui, "Starting the validation", func(context.Context, func(string)) (store.Run, error) {
+		return runTask(t.ui, "Starting the validation", func(context.Context, func(string)) (store.Run, error) {
 			run, err := triage.StartValidation(o)
 			if err == nil {
-				t.started(run)
+				t.onStarted(run)
 			}
 			return run, err
 		}, func(run store.Run) tea.Cmd { return t.show(run, nil) })
@@ -197,5 +201,5 @@ func (t *triageScreen) validate(writable []string) tea.Cmd {
 
 func (t *triageScreen) rollBack(forget bool) tea.Cmd {
 	o := triage.RollbackOptions{Root: t.root, Forget: forget}
-	return fetch(t.ui, func() (*triage.Stage, error) { return triage.Rollback(t.ui.app, o) }, t.offer)
+	return fetch(t.ui, func() (*triage.Stage, error) { return triage.Rollback(t.ui.app, o) }, t.showPreview)
 }

@@ -17,19 +17,20 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// triageKey is Home's key. A project that was last triaged is offered as the root.
-func (ui *shell) triageKey(card projectCard) binding {
+// triageKey is the home screen's key for triage. If the project's last run was a triage, its folder is offered as
+// the root.
+func (ui *appModel) triageKey(card projectSummary) binding {
 	return key("t", "Triage a Playwright report", func() tea.Cmd {
 		var o triage.DiagnoseOptions
-		if card.current().Kind == store.KindTriage {
+		if card.currentRun().Kind == store.KindTriage {
 			o.Root = card.Origin
 		}
 		return ui.open(newTriageForm(ui, o))
-	}).hint("triage").late()
+	}).hint("triage").lowPriority()
 }
 
-func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
-	unlessZero := func(n float64) string { return when(n != 0, plain.of(strconv.FormatFloat(n, 'f', -1, 64))).String() }
+func newTriageForm(ui *appModel, o triage.DiagnoseOptions) *form {
+	unlessZero := func(n float64) string { return showIf(n != 0, plain.of(strconv.FormatFloat(n, 'f', -1, 64))).String() }
 	report := ui.textField("Report", "Playwright's JSON report; or several, with commas or a *.", strings.Join(o.Reports, ", ")).example("report.json")
 	root := ui.textField("Root", "The folder of the Playwright config; else it is looked for.", o.Root).example("optional")
 	groups := ui.textField("Groups", "Ask only about these groups, by their numbers in the preview.", "").example("all")
@@ -38,11 +39,11 @@ func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 	maxOutput := ui.textField("Max output", "Cap each reply at this many tokens.", unlessZero(float64(o.MaxOutput))).example("the default")
 
 	entered := func() (o triage.DiagnoseOptions, err error) {
-		o.Reports, o.Root, o.Include = typedFiles(report.value()), typedPath(root.value()), commaList(include.value())
+		o.Reports, o.Root, o.Include = parseFileList(report.value()), expandOptionalPath(root.value()), splitCommas(include.value())
 		if len(o.Reports) == 0 {
 			return o, errors.New("name the report: the file that `npx playwright test --reporter=json` wrote")
 		}
-		for _, given := range commaList(groups.value()) {
+		for _, given := range splitCommas(groups.value()) {
 			number, err := strconv.Atoi(given)
 			if err != nil {
 				return o, fmt.Errorf("in Groups, %q is not a number; write them as 1, 3", given)
@@ -64,9 +65,9 @@ func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 	read := func() tea.Cmd {
 		o, err := entered()
 		if err != nil {
-			return ui.fail(err)
+			return ui.showError(err)
 		}
-		return perform(ui, "Reading the run", func(ctx context.Context, _ func(string)) (*triage.Stage, error) {
+		return runTask(ui, "Reading the run", func(ctx context.Context, _ func(string)) (*triage.Stage, error) {
 			stage, err := triage.Diagnosis(ctx, ui.app, o)
 			if err = cmp.Or(ctx.Err(), err); err != nil {
 				return nil, err
@@ -78,30 +79,31 @@ func newTriageForm(ui *shell, o triage.DiagnoseOptions) *form {
 		}, func(stage *triage.Stage) tea.Cmd {
 			t := newTriageRun(ui, store.Run{})
 			t.root, t.options = stage.Triage.Root, o
-			ui.drop()
+			ui.popScreen()
 			if earlier, again := ui.front().(*triageScreen); again {
-				t.started = earlier.started
-				ui.drop()
+				t.onStarted = earlier.onStarted
+				ui.popScreen()
 			}
 			ui.stack = append(ui.stack, t)
-			return t.offer(stage)
+			return t.showPreview(stage)
 		})
 	}
 	return &form{
-		ui: ui, trail: []string{"triage"}, title: "Triage a Playwright report", fields: []*field{report, root, groups, include, maxCost, maxOutput},
+		ui: ui, breadcrumbs: []string{"triage"}, title: "Triage a Playwright report", fields: []*field{report, root, groups, include, maxCost, maxOutput},
 		submit: key("ctrl+s", "Read the report and preview the request; nothing is sent", read).hint("preview"),
 	}
 }
 
-// typedFiles reads a list of files and patterns. A file's own name may have a comma in it.
-func typedFiles(typed string) (files []string) {
-	if _, err := os.Stat(typedPath(typed)); err == nil {
-		return []string{typedPath(typed)}
+// parseFileList reads a list of files and patterns, separated by commas. A single file whose name has a comma is
+// recognised too.
+func parseFileList(typed string) (files []string) {
+	if _, err := os.Stat(expandOptionalPath(typed)); err == nil {
+		return []string{expandOptionalPath(typed)}
 	}
-	for _, name := range commaList(typed) {
-		matches, _ := filepath.Glob(typedPath(name))
+	for _, name := range splitCommas(typed) {
+		matches, _ := filepath.Glob(expandOptionalPath(name))
 		if len(matches) == 0 {
-			matches = []string{typedPath(name)}
+			matches = []string{expandOptionalPath(name)}
 		}
 		files = append(files, matches...)
 	}

@@ -12,8 +12,9 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// stateWords is a function because measuring text builds a table, which would slow every start of the program.
-func stateWords(state triage.State) line {
+// stateLabel is a function and not a variable, because measuring text builds a table, which would slow every start
+// of the program.
+func stateLabel(state triage.State) line {
 	return map[triage.State]line{
 		triage.StateProposed: accent.of("→ a diff waits"), triage.StateApplied: caution.of("● patched, not validated"),
 		triage.StateKilled: bad.of("! patch to roll back"), triage.StateConflicted: bad.of("! rollback conflicted"),
@@ -22,7 +23,7 @@ func stateWords(state triage.State) line {
 	}[state]
 }
 
-var ownerTones = map[string]tone{"test-support": code, "application": bad, "environment": caution}
+var ownerStyles = map[string]style{"test-support": code, "application": bad, "environment": caution}
 
 func (t *triageScreen) draw(width, height int) view {
 	if t.items.count == 0 {
@@ -31,10 +32,10 @@ func (t *triageScreen) draw(width, height int) view {
 	title, write := t.headTitle(), t.writeHead
 	if t.items.cursor > 0 {
 		g := t.groups[t.items.cursor-1]
-		title, write = fmt.Sprint("Group ", g.Number), func(s *sheet) { writeGroup(s, g, t.preview != nil) }
+		title, write = fmt.Sprint("Group ", g.Number), func(s *textBuilder) { writeGroup(s, g, t.preview != nil) }
 	}
 	v := view{
-		trail: []string{cmp.Or(t.last.ProjectName, filepath.Base(t.root)), "triage"},
+		breadcrumbs: []string{cmp.Or(t.last.ProjectName, filepath.Base(t.root)), "triage"},
 		body: t.panes.draw(width,
 			func(width int) []line { return t.drawGroups(width, height) },
 			func(width int) []line { return t.drawDetail(title, width, height, write) }),
@@ -43,29 +44,29 @@ func (t *triageScreen) draw(width, height int) view {
 	case t.preview != nil:
 		v.badge, v.status = caution.of("preview"), join(dim.of("SHA-256 "), code.of(t.preview.Triage.Approve))
 	case t.running():
-		v.badge, v.status = plain.of(elapsed(t.last.Status, t.last.Started, t.last.Ended)), dim.of("The run goes on if you quit.")
+		v.badge, v.status = plain.of(formatElapsed(t.last.Status, t.last.Started, t.last.Ended)), dim.of("The run goes on if you quit.")
 		if t.stopping {
 			v.status = caution.of("Stopping")
 		}
 	case t.last.ID != "":
-		v.badge, v.status = dim.of(runName(t.last.Run)), joinWith(" · ", t.ending(), plain.of(t.last.Reason))
+		v.badge, v.status = dim.of(runName(t.last.Run)), joinWith(" · ", t.outcomeLabel(), plain.of(t.last.Reason))
 	}
 	return v
 }
 
 func (t *triageScreen) drawGroups(width, height int) []line {
 	title := "Groups"
-	if t.current() && len(t.last.Groups) == 0 && len(t.groups) > 0 {
+	if t.showsLastDiagnosis() && len(t.last.Groups) == 0 && len(t.groups) > 0 {
 		title = "Last diagnosis"
 	}
-	rows := t.items.window(inside(width), height-2, !t.onDetail, t.rows)
+	rows := t.items.visibleRows(innerWidth(width), height-2, !t.onDetail, t.rows)
 	return box{title: plain.of(title), note: dim.of(text.Count(len(t.groups), "group")), focused: !t.onDetail}.draw(rows, width, height)
 }
 
 func (t *triageScreen) headTitle() string {
 	switch {
 	case t.preview == nil:
-		return sentence(cmp.Or(t.last.Title, "Overview"))
+		return capitalize(cmp.Or(t.last.Title, "Overview"))
 	case t.preview.Payload == nil:
 		return fmt.Sprint("Diff for group ", t.preview.Groups[0].Number)
 	case previewsRepair(t.preview):
@@ -74,9 +75,10 @@ func (t *triageScreen) headTitle() string {
 	return "Request for a diagnosis"
 }
 
-// ending gives the outcome, because "passed" would read as if the tests had.
-func (t *triageScreen) ending() line {
-	return join(t.ui.symbol(t.last.Status), statusLooks[t.last.Status].tone.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
+// outcomeLabel shows the run's outcome in place of its status, because "passed" would read as if the tests had
+// passed.
+func (t *triageScreen) outcomeLabel() line {
+	return join(t.ui.animatedSymbol(t.last.Status), statusIndicators[t.last.Status].style.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
 }
 
 func (t *triageScreen) rows(item int) []line {
@@ -87,57 +89,57 @@ func (t *triageScreen) rows(item int) []line {
 		case t.preview != nil:
 			return []line{title, caution.of("? waits for your approval")}
 		case t.last.ID != "":
-			return []line{title, t.ending()}
+			return []line{title, t.outcomeLabel()}
 		default:
 			return []line{title}
 		}
 	}
 	g := t.groups[item-1]
 	number := dim.of(fmt.Sprintf("%*d ", len(fmt.Sprint(t.groups[len(t.groups)-1].Number)), g.Number))
-	facts := joinWith(" · ", dim.of(text.Count(len(g.Tests), "test")), when(len(g.Evidence) == 0, caution.of("left out")))
+	facts := joinWith(" · ", dim.of(text.Count(len(g.Tests), "test")), showIf(len(g.Evidence) == 0, caution.of("left out")))
 	if g.State != "" {
-		facts = stateWords(g.State)
+		facts = stateLabel(g.State)
 	} else if g.Diagnosis != nil {
-		facts = joinWith(" · ", ownerTones[g.Diagnosis.Owner].of(g.Diagnosis.Owner), dim.of(g.Diagnosis.Grade))
+		facts = joinWith(" · ", ownerStyles[g.Diagnosis.Owner].of(g.Diagnosis.Owner), dim.of(g.Diagnosis.Grade))
 	}
 	return []line{join(number, plain.of(g.Symptom)), join(spaces(number.width()), facts)}
 }
 
-func (t *triageScreen) writeHead(s *sheet) {
+func (t *triageScreen) writeHead(s *textBuilder) {
 	switch stage := t.preview; {
 	case stage == nil:
 		t.writeLastRun(s)
 	case stage.Payload == nil:
 		s.text(dim, "No file has been changed.")
 		writeRepair(s, stage.Groups[0].Repair)
-		s.gap()
-		s.fact("root", t.root)
+		s.blankLine()
+		s.keyValue("root", t.root)
 	default:
 		if _, why := stage.Obstacle(); why != "" {
-			s.item(bad.of("✗ "), bad, sentence(why))
-			s.gap()
+			s.item(bad.of("✗ "), bad, capitalize(why))
+			s.blankLine()
 		}
 		writeRequest(s, stage.Triage.Request)
-		s.fact("root", t.root)
-		s.gap()
+		s.keyValue("root", t.root)
+		s.blankLine()
 		s.text(dim, "Nothing has been sent. Each group shows its evidence as the model would get it.")
 		s.bullets("Good to know", stage.Notices)
 	}
 }
 
-func (t *triageScreen) writeLastRun(s *sheet) {
+func (t *triageScreen) writeLastRun(s *textBuilder) {
 	run, found := t.last, cmp.Or(t.last.Triage, &store.Triage{})
 	if run.ID != "" {
-		s.chips(t.ending(), dim.of(run.ReasonCode))
-		s.text(plain, sentence(run.Reason))
+		s.inline(t.outcomeLabel(), dim.of(run.ReasonCode))
+		s.text(plain, capitalize(run.Reason))
 	}
 	s.bullets("Rejected, because", found.Violations)
-	s.gap()
+	s.blankLine()
 	for _, step := range run.Steps {
-		s.add(spread(join(t.ui.symbol(step.Status), plain.of(" "+step.Title)), dim.of(elapsed(step.Status, step.Started, step.Ended)), s.width))
+		s.add(justify(join(t.ui.animatedSymbol(step.Status), plain.of(" "+step.Title)), dim.of(formatElapsed(step.Status, step.Started, step.Ended)), s.width))
 	}
-	if !t.current() && len(t.standing.Groups) > 0 {
-		s.gap()
+	if !t.showsLastDiagnosis() && len(t.state.Groups) > 0 {
+		s.blankLine()
 		s.item(caution.of("! "), plain, "These groups are not the project's last diagnosis; l shows that.")
 	}
 	s.bullets("Failed before too, for other causes", testNames(found.Apart))
@@ -150,31 +152,31 @@ func (t *triageScreen) writeLastRun(s *sheet) {
 	if found.Request != nil {
 		s.heading("Request")
 		writeRequest(s, found.Request)
-		s.fact("SHA-256", found.Request.Hash)
+		s.keyValue("SHA-256", found.Request.Hash)
 	}
 	s.heading("Details")
-	if s.fact("root", t.root); run.ID != "" {
-		writeRunFacts(s, run.Run)
+	if s.keyValue("root", t.root); run.ID != "" {
+		writeRunDetails(s, run.Run)
 	}
 	s.bullets("Good to know", run.Notices)
 }
 
-func writeRequest(s *sheet, r *store.TriageRequest) {
-	s.fact("to", cmp.Or(r.Destination, "nowhere: no model is set up"))
-	s.fact("the hash", triage.DescribeHash(r))
-	s.fact("model", r.Model)
-	s.fact("evidence", fmt.Sprintf("%s, %s in all", text.Count(r.Items, "item"), text.Size(int64(r.Bytes))))
-	s.fact("masked", text.Count(r.Redactions, "value"))
+func writeRequest(s *textBuilder, r *store.TriageRequest) {
+	s.keyValue("to", cmp.Or(r.Destination, "nowhere: no model is set up"))
+	s.keyValue("the hash", triage.DescribeHash(r))
+	s.keyValue("model", r.Model)
+	s.keyValue("evidence", fmt.Sprintf("%s, %s in all", text.Count(r.Items, "item"), text.Size(int64(r.Bytes))))
+	s.keyValue("masked", text.Count(r.Redactions, "value"))
 	if r.Priced {
-		s.fact("cost", fmt.Sprintf("at most about %s, for %s in", cost.Usage{Dollars: r.Dollars}.Money(), tokens(r.InputTokens)))
+		s.keyValue("cost", fmt.Sprintf("at most about %s, for %s in", cost.Usage{Dollars: r.Dollars}.Money(), formatTokens(r.InputTokens)))
 	} else {
-		s.fact("cost", fmt.Sprintf("unknown, for about %s in", tokens(r.InputTokens)))
+		s.keyValue("cost", fmt.Sprintf("unknown, for about %s in", formatTokens(r.InputTokens)))
 	}
-	s.fact("caps", triage.DescribeCaps(r))
-	s.fact("left out", triage.DescribeOmissions(r))
+	s.keyValue("caps", triage.DescribeCaps(r))
+	s.keyValue("left out", triage.DescribeOmissions(r))
 }
 
-func writeRepair(s *sheet, r *store.Repair) {
+func writeRepair(s *textBuilder, r *store.Repair) {
 	writeRepairDiff(s, r)
 	s.section("The tests intend", plain, r.Intent)
 	s.section("The repair preserves", plain, r.Preserves)
@@ -182,7 +184,7 @@ func writeRepair(s *sheet, r *store.Repair) {
 }
 
 // writeRepairDiff shows what a repair's hash approves.
-func writeRepairDiff(s *sheet, r *store.Repair) {
+func writeRepairDiff(s *textBuilder, r *store.Repair) {
 	diff := strings.TrimSuffix(r.Diff, "\n")
 	for _, file := range r.Files {
 		diff = strings.Replace(diff, fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n", file), fmt.Sprintf("diff --git a/%s b/%[1]s\n", file), 1)
@@ -194,10 +196,10 @@ func writeRepairDiff(s *sheet, r *store.Repair) {
 	}
 }
 
-func writeGroup(s *sheet, g triage.GroupStanding, previewed bool) {
+func writeGroup(s *textBuilder, g triage.GroupStanding, previewed bool) {
 	s.text(strong, g.Symptom)
 	if d := g.Diagnosis; d != nil {
-		s.chips(ownerTones[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade), stateWords(g.State), when(g.State == "" && d.Repairable, good.of("may be repaired")))
+		s.inline(ownerStyles[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade), stateLabel(g.State), showIf(g.State == "" && d.Repairable, good.of("may be repaired")))
 		s.section("Cause", plain, d.Cause)
 		if len(d.Citations) > 0 {
 			s.heading("Cited")
@@ -222,11 +224,11 @@ func writeGroup(s *sheet, g triage.GroupStanding, previewed bool) {
 	}
 	for _, item := range g.Evidence {
 		s.item(dim.of(fmt.Sprintf("#%d ", item.Number)), strong, item.Kind+": "+item.Title)
-		// The bar keeps a report's text from passing for proctor's.
+		// The bar keeps text from a report from being mistaken for proctor's own.
 		for _, row := range plain.wrap(item.Text, s.width-2) {
 			s.add(join(dim.of("│ "), row))
 		}
-		s.gap()
+		s.blankLine()
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package tui is proctor's terminal app.
 //
-// One Bubble Tea model, the shell, holds a stack of screens. A screen is a plain
-// struct that lists its keys and draws lines; it reads and writes through fetch,
-// poll and task, whose work runs in commands and whose results are applied in Update.
+// There is one Bubble Tea model, appModel, which holds a stack of screens. A screen is a plain struct that lists
+// its keys and draws lines. It does all I/O through fetch, poll and runTask, which do the work in a command and
+// then apply its result in Update.
 package tui
 
 import (
@@ -30,16 +30,16 @@ type Options struct {
 	Suite string
 }
 
-// Run shows the app until the user leaves it or a signal ends it. Runs go on.
+// Run shows the app until the user quits or a signal ends it. Runs that are under way continue.
 func Run(ctx context.Context, a *app.App, o Options) error {
 	// Bubble Tea answers SIGINT and SIGTERM itself, and knows to leave ctrl+c to an editor.
 	ctx, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	// The app is left open on small machines, and has more time to spare than memory.
+	// The app is often left open on small machines, so it trades processor time for memory.
 	defer debug.SetGCPercent(debug.SetGCPercent(30))
-	ui := newShell(ctx, a, newTheme(os.Getenv))
-	home := newHome(ui)
-	home.suiteHere, ui.stack = o.Suite, []screen{home}
+	ui := newAppModel(ctx, a, newTheme(os.Getenv))
+	home := newHomeScreen(ui)
+	home.localSuiteDir, ui.stack = o.Suite, []screen{home}
 	if o.Suite != "" {
 		ui.stack = append(ui.stack, newSuiteScreen(ui, o.Suite, cmp.Or(o.Run, &store.Run{}).Environment))
 	}
@@ -61,12 +61,12 @@ func Run(ctx context.Context, a *app.App, o Options) error {
 }
 
 // screenFor returns the screen that shows a run.
-func screenFor(ui *shell, run store.Run) screen {
+func screenFor(ui *appModel, run store.Run) screen {
 	switch run.Kind {
 	case store.KindTriage:
 		return newTriageRun(ui, run)
 	case store.KindSuite:
-		return newSuiteRun(ui, run)
+		return newSuiteRunScreen(ui, run)
 	default:
 		return newRunScreen(ui, run)
 	}

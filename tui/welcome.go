@@ -9,13 +9,13 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// welcome is Home before there is a project.
+// welcome is what the home screen shows before there is a project.
 type welcome struct {
-	ui      *shell
-	choices list
-	text    pager
-	asked   bool
-	report  *doctor.Report
+	ui           *appModel
+	choices      list
+	text         pager
+	checkStarted bool
+	report       *doctor.Report
 	// live is the last live check, if there was one.
 	live *doctor.Live
 }
@@ -26,16 +26,16 @@ var welcomeChoices = [][2]string{
 	{"Try the set-up", "a few small, paid calls prove the coder and the model"},
 }
 
-// examine asks the doctor once, and lets the screen be used in the meantime.
-func (w *welcome) examine() tea.Cmd {
-	if w.asked {
+// checkReadiness runs the doctor's checks once, in the background, so that the screen can be used meanwhile.
+func (w *welcome) checkReadiness() tea.Cmd {
+	if w.checkStarted {
 		return nil
 	}
-	w.asked = true
+	w.checkStarted = true
 	w.choices.setCount(len(welcomeChoices))
 	return func() tea.Msg {
 		report := doctor.Examine(w.ui.ctx, w.ui.app, "")
-		return outcome(act(func() { w.report = &report }))
+		return resultMsg(noCmd(func() { w.report = &report }))
 	}
 }
 
@@ -53,10 +53,10 @@ func (w *welcome) keys() []binding {
 }
 
 func (w *welcome) draw(width, height int) []line {
-	s := sheet{width: min(inside(width), 100)}
+	s := textBuilder{width: min(innerWidth(width), 100)}
 	s.text(plain, "proctor turns a test plan in plain words into steps, has a coding agent carry them out without being able to change your code, and judges each from the evidence.")
-	s.gap()
-	rows := append(indented(s.rows), w.choices.window(s.width, len(welcomeChoices), true, func(i int) []line {
+	s.blankLine()
+	rows := append(indented(s.rows), w.choices.visibleRows(s.width, len(welcomeChoices), true, func(i int) []line {
 		return []line{join(strong.of(welcomeChoices[i][0]).fit(16), dim.of(welcomeChoices[i][1]))}
 	})...)
 	s.rows = []line{nil}
@@ -74,6 +74,6 @@ func (w *welcome) draw(width, height int) []line {
 		s.heading("Before your own plans can run")
 		writeDoctorItems(&s, slices.DeleteFunc(slices.Clone(w.report.Items), func(item doctor.Item) bool { return item.Ready }))
 	}
-	rows = w.text.window(append(rows, indented(s.rows)...), height-2)
+	rows = w.text.visibleRows(append(rows, indented(s.rows)...), height-2)
 	return box{title: plain.of("Welcome"), note: w.text.position(), focused: true}.draw(rows, width, height)
 }

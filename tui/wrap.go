@@ -2,16 +2,16 @@ package tui
 
 import "strings"
 
-// wrapped is text broken into rows. It keeps only where each row starts, so
+// wrappedText is text broken into rows. It keeps only where each row starts, so
 // that a very long output costs little more than its text.
-type wrapped struct {
+type wrappedText struct {
 	text   string
 	starts []int32
 }
 
 // wrapText breaks s at spaces where it can, and anywhere where it cannot.
-func wrapText(s string, width int) wrapped {
-	w := wrapped{text: strings.TrimRight(displayable(s), " \n")}
+func wrapText(s string, width int) wrappedText {
+	w := wrappedText{text: strings.TrimRight(displayable(s), " \n")}
 	if w.text == "" {
 		return w
 	}
@@ -40,25 +40,25 @@ func wrapText(s string, width int) wrapped {
 	return w
 }
 
-func (w wrapped) count() int { return len(w.starts) }
+func (w wrappedText) count() int { return len(w.starts) }
 
-func (w wrapped) bounds(row int) (start, end int) {
+func (w wrappedText) bounds(row int) (start, end int) {
 	if row+1 < len(w.starts) {
 		return int(w.starts[row]), int(w.starts[row+1])
 	}
 	return int(w.starts[row]), len(w.text)
 }
 
-func (w wrapped) row(row int) string {
+func (w wrappedText) row(row int) string {
 	start, end := w.bounds(row)
 	return strings.TrimRight(w.text[start:end], " \n")
 }
 
 // wrap gives s as rows of at most width.
-func (t tone) wrap(s string, width int) []line { return t.hang(nil, s, width) }
+func (t style) wrap(s string, width int) []line { return t.wrapAfter(nil, s, width) }
 
-// hang is wrap with lead before the first row, and the others indented to match.
-func (t tone) hang(lead line, s string, width int) []line {
+// wrapAfter is like wrap, but puts lead before the first row, and indents the others to match.
+func (t style) wrapAfter(lead line, s string, width int) []line {
 	w := wrapText(s, width-lead.width())
 	rows := make([]line, w.count())
 	for i := range rows {
@@ -68,39 +68,42 @@ func (t tone) hang(lead line, s string, width int) []line {
 	return rows
 }
 
-// sheet builds the text of a pane from top to bottom.
-type sheet struct {
+// textBuilder builds the text of a pane from top to bottom, wrapping it to width.
+type textBuilder struct {
 	width int
 	rows  []line
 }
 
-func (s *sheet) add(rows ...line) { s.rows = append(s.rows, rows...) }
+func (s *textBuilder) add(rows ...line) { s.rows = append(s.rows, rows...) }
 
-func (s *sheet) text(t tone, body string) { s.add(t.wrap(body, s.width)...) }
+func (s *textBuilder) text(t style, body string) { s.add(t.wrap(body, s.width)...) }
 
-func (s *sheet) item(lead line, t tone, body string) { s.add(t.hang(lead, body, s.width)...) }
+// item adds text that hangs after lead, such as a bullet. It adds nothing if there is no text.
+func (s *textBuilder) item(lead line, t style, body string) {
+	s.add(t.wrapAfter(lead, body, s.width)...)
+}
 
-// gap leaves one empty row, unless there is one already or nothing above.
-func (s *sheet) gap() {
+// blankLine adds one empty row, unless the text is empty or already ends with one.
+func (s *textBuilder) blankLine() {
 	if len(s.rows) > 0 && s.rows[len(s.rows)-1] != nil {
 		s.add(nil)
 	}
 }
 
-func (s *sheet) heading(title string) {
-	s.gap()
+func (s *textBuilder) heading(title string) {
+	s.blankLine()
 	s.add(heading.of(title))
 }
 
-// section is a heading with its text, or nothing if there is no text.
-func (s *sheet) section(title string, t tone, body string) {
+// section adds a heading with its text, or nothing if there is no text.
+func (s *textBuilder) section(title string, t style, body string) {
 	if strings.TrimSpace(body) != "" {
 		s.heading(title)
 		s.text(t, body)
 	}
 }
 
-func (s *sheet) bullets(title string, items []string) {
+func (s *textBuilder) bullets(title string, items []string) {
 	if len(items) > 0 {
 		s.heading(title)
 	}
@@ -109,14 +112,14 @@ func (s *sheet) bullets(title string, items []string) {
 	}
 }
 
-// fact is a labelled value, or nothing if there is no value.
-func (s *sheet) fact(label, value string) {
+// keyValue adds a labelled value, or nothing if the value is empty.
+func (s *textBuilder) keyValue(label, value string) {
 	const labelWidth = 9
 	s.item(dim.of(label).fit(labelWidth), plain, value)
 }
 
-// chips lays short parts side by side, on as many rows as they need.
-func (s *sheet) chips(parts ...line) {
+// inline adds short parts side by side, on as many rows as they need.
+func (s *textBuilder) inline(parts ...line) {
 	var row line
 	for _, part := range parts {
 		if longer := joinWith(" · ", row, part); longer.width() <= s.width || row == nil {
@@ -131,8 +134,8 @@ func (s *sheet) chips(parts ...line) {
 	}
 }
 
-// atMost keeps the first limit rows, and shows that there were more.
-func atMost(rows []line, limit int) []line {
+// limitRows keeps the first limit rows, and adds an ellipsis if there were more.
+func limitRows(rows []line, limit int) []line {
 	if len(rows) <= limit {
 		return rows
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func TestAPanicInWorkGivesTheTerminalBack(t *testing.T) {
-	ui := newShell(t.Context(), &app.App{Store: store.Open(t.TempDir())}, theme{})
+	ui := newAppModel(t.Context(), &app.App{Store: store.Open(t.TempDir())}, theme{})
 	ui.stack = []screen{&document{ui: ui, actions: []binding{key("x", "Break", func() tea.Cmd {
 		return fetch(ui, func() (bool, error) { panic("a deliberate panic") }, nil)
 	})}}}
@@ -44,10 +44,10 @@ func (w *onAltScreen) Write(p []byte) (int, error) {
 }
 
 func TestUneditedTextGoesBackAsItCame(t *testing.T) {
-	ui := testShell(t)
+	ui := testModel(t)
 	long := strings.Repeat("a\tline\n", 2*maxInputLines)
 	in := newInput(ui, long, true)
-	in.typed(tea.KeyPressMsg{Code: 'x', Text: "x"})
+	in.handleInput(tea.KeyPressMsg{Code: 'x', Text: "x"})
 	if in.value() != long || ui.notice == nil {
 		t.Fatalf("%d of %d bytes came back, with the notice %q", len(in.value()), len(long), ui.notice)
 	}
