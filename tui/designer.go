@@ -10,9 +10,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/runner"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -63,7 +63,7 @@ func (d *designer) load() tea.Cmd {
 	a, p := d.ui.app, d.project
 	return fetch(d.ui, func() (read designData, err error) {
 		var flowErr, chatErr error
-		if read.project, err = service.Reopen(a, p); err != nil {
+		if read.project, err = operation.Reopen(a, p); err != nil {
 			return read, err
 		}
 		read.revision, flowErr = project.Present(a, read.project)

@@ -13,9 +13,9 @@ import (
 
 	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -127,17 +127,17 @@ func (f *projectForm) save() tea.Cmd {
 			p.Plan = f.project.Plan
 		}
 	}
-	edit := service.Edit{Before: f.project, After: p, Flow: imported}
-	return runTask(ui, "Saving the project", func(ctx context.Context, progress func(string)) (service.Saved, error) {
+	edit := operation.Edit{Before: f.project, After: p, Flow: imported}
+	return runTask(ui, "Saving the project", func(ctx context.Context, progress func(string)) (operation.Saved, error) {
 		edit.After.Repos = parseRepos(specs, p.Repos)
-		saved, err := service.SaveProject(ctx, ui.app, edit, progress)
+		saved, err := operation.SaveProject(ctx, ui.app, edit, progress)
 		if err != nil && saved.Project.ID != "" {
 			// Only the flow was refused, so saving again must edit this project and not make a second.
 			ui.send(resultMsg(noCmd(func() { f.project = saved.Project })))
 			err = errors.New(strings.Join(append([]string{capitalize(err.Error())}, saved.Notices...), "\n\n"))
 		}
 		return saved, err
-	}, func(result service.Saved) tea.Cmd {
+	}, func(result operation.Saved) tea.Cmd {
 		saved := result.Project
 		ui.stack[0].(*homeScreen).pendingProjectID = saved.ID
 		if ui.showSuccess("Saved " + saved.Name); len(result.Notices) > 0 {

@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/proctor-qa/proctor/flow"
-	"github.com/proctor-qa/proctor/internal/service"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -124,7 +124,7 @@ func (r *runScreen) loader(first bool) func() (runUpdate, error) {
 		}
 		result, err := a.Store.Result(id)
 		if result.Status == store.Interrupted {
-			_ = service.Recover(a)
+			_ = operation.Recover(a)
 		}
 		u.record = new(newRunRecord(result))
 		return u, err

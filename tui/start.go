@@ -7,8 +7,8 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/demo"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/runner"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -19,7 +19,7 @@ func (ui *appModel) withProject(id string, then func(store.Project) tea.Cmd) tea
 
 // withFlowOf is like withProject, but for the flow that a run used, which in a suite is a file.
 func (ui *appModel) withFlowOf(run store.Run, then func(store.Project) tea.Cmd) tea.Cmd {
-	return fetch(ui, func() (store.Project, error) { return service.ProjectOf(ui.app, run) }, then)
+	return fetch(ui, func() (store.Project, error) { return operation.ProjectOf(ui.app, run) }, then)
 }
 
 // withSandbox calls then at once if there is a sandbox, and otherwise only if the user agrees to go without.
@@ -105,7 +105,7 @@ func (ui *appModel) resume(earlier store.Run) tea.Cmd {
 func (ui *appModel) tearDown(earlier store.Run) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		return ui.launch(func(context.Context, func(string)) (store.Run, error) {
-			return service.Teardown(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
+			return operation.Teardown(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
 		})
 	})
 }

@@ -7,7 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/proctor-qa/proctor/internal/service"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -70,7 +70,7 @@ func (t *triageScreen) loader(run store.Run) func() (triageRecord, error) {
 				return r, err
 			}
 			if r.last.Status == store.Interrupted {
-				_ = service.Recover(a)
+				_ = operation.Recover(a)
 			}
 			p, err := a.Store.Project(r.last.ProjectID)
 			if err != nil {

@@ -17,7 +17,7 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 	for name, value := range p.Env {
 		variables = append(variables, namedValue{name, value})
 	}
-	others := takeSecrets(secrets, variables)
+	others := collectSecrets(secrets, variables)
 	maps.Copy(secrets, a.PlanSecrets(p))
 	for _, name := range p.Secrets {
 		secrets[name] = os.Getenv(name)
@@ -32,7 +32,7 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 // EnvironmentMasker hides the secrets of the environment. It needs no settings and no store.
 func EnvironmentMasker() *redact.Masker {
 	secrets := map[string]string{}
-	takeSecrets(secrets, environment())
+	collectSecrets(secrets, environment())
 	return redact.New(secrets)
 }
 
@@ -44,8 +44,8 @@ func environment() (variables []namedValue) {
 	return variables
 }
 
-// takeSecrets adds the variables that look secret to secrets, and returns the others.
-func takeSecrets(secrets map[string]string, variables []namedValue) (others []namedValue) {
+// collectSecrets adds the variables that look secret to secrets, and returns the others.
+func collectSecrets(secrets map[string]string, variables []namedValue) (others []namedValue) {
 	for _, v := range variables {
 		if !redact.SecretVariable(v.name, v.value) {
 			others = append(others, v)

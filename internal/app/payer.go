@@ -11,7 +11,7 @@ import (
 
 // CoderStatus says, among other things, who pays for c in project p, whose variables may hold a key of their own.
 func (a *App) CoderStatus(ctx context.Context, c coder.Coder, p store.Project) (coder.Status, error) {
-	return coder.Inspect(ctx, c, a.environment(p))
+	return coder.Inspect(ctx, c, a.stepEnvironment(p))
 }
 
 // CoderPaidBy is the line that is shown before a coder spends.

@@ -87,12 +87,12 @@ func (a *App) Place(p store.Project, runID string, checkouts []repo.Checkout, le
 	if len(checkouts) > 0 {
 		place.Dir = checkouts[0].Dir
 	}
-	place.Env = append(a.environment(p), "PROCTOR_SCRATCH="+scratch, coder.RunIDVariable+"="+runID)
+	place.Env = append(a.stepEnvironment(p), "PROCTOR_SCRATCH="+scratch, coder.RunIDVariable+"="+runID)
 	return place, nil
 }
 
-// environment is what steps inherit, with the project's variables and secrets.
-func (a *App) environment(p store.Project) []string {
+// stepEnvironment is what steps inherit, with the project's variables and secrets.
+func (a *App) stepEnvironment(p store.Project) []string {
 	env := sandbox.Environment(slices.Concat(a.Settings.Sandbox.PassEnv, p.Secrets))
 	for name, value := range a.PlanSecrets(p) {
 		env = append(env, name+"="+value)

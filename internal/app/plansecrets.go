@@ -10,7 +10,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-func (a *App) planSecrets(p store.Project) sealed.Log[map[string]string] {
+func (a *App) planSecretsLog(p store.Project) sealed.Log[map[string]string] {
 	name := "plan-secrets"
 	if p.File != nil && p.File.Name != "" {
 		name += "-" + store.FindingID(p.ID, p.File.Name)
@@ -22,7 +22,7 @@ func (a *App) planSecrets(p store.Project) sealed.Log[map[string]string] {
 // stand for them in its flow. The project's own variable or secret of the same name wins.
 func (a *App) PlanSecrets(p store.Project) map[string]string {
 	// If they cannot be read, the run says which variables are unset.
-	entries, _ := a.planSecrets(p).Entries()
+	entries, _ := a.planSecretsLog(p).Entries()
 	if len(entries) == 0 {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (a *App) PlanSecrets(p store.Project) map[string]string {
 
 // KeepPlanSecrets replaces what PlanSecrets returns.
 func (a *App) KeepPlanSecrets(p store.Project, secrets map[string]string) error {
-	log := a.planSecrets(p)
+	log := a.planSecretsLog(p)
 	if log.Remove(); len(secrets) == 0 {
 		return nil
 	}

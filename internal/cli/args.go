@@ -8,8 +8,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/app"
 )
 
-// needs accepts exactly the named arguments, and says which is missing.
-func needs(names ...string) cobra.PositionalArgs {
+// exactArgs accepts exactly the named arguments, and says which is missing.
+func exactArgs(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) < len(names) {
 			return fmt.Errorf("missing %s", names[len(args)])

@@ -58,7 +58,7 @@ func proctorCalls(script string) (calls [][]string, err error) {
 }
 
 func findCommand(words []string) (*cobra.Command, []string, error) {
-	root := newRoot()
+	root := newRoot(discarded)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultVersionFlag()
 	cmd, rest, err := root.Find(words)

@@ -11,7 +11,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-func doctorCommand() *cobra.Command {
+func doctorCommand(std *streams) *cobra.Command {
 	var (
 		asJSON, tryJudge, live bool
 		coderName              string
@@ -19,7 +19,7 @@ func doctorCommand() *cobra.Command {
 		cases                  int
 	)
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Say what is ready, and how to mend what is not", Args: needs(),
+		Use: "doctor", Short: "Say what is ready, and how to mend what is not", Args: exactArgs(),
 		Long: `Look at git, the store, the sandbox, the model and the coders, and say who would
 pay. This calls no model. The exit code is 0 if nothing was found to keep a
 plan in plain words from running, and 3 otherwise.
@@ -46,18 +46,18 @@ got no verdict, else 0.`,
 			case limit <= 0:
 				return app.BadInputf("--timeout is %s; give a time such as 2m", limit)
 			case tryJudge:
-				return scoreJudge(cmd.Context(), a, cases, asJSON)
+				return scoreJudge(cmd.Context(), std, a, cases, asJSON)
 			}
 			if _, err := a.CoderName(coderName, store.Project{}); err != nil && coderName != "" {
 				return err
 			}
 			report := doctor.Examine(cmd.Context(), a, coderName)
 			if live {
-				report.AddLive(checkLive(cmd.Context(), a, coderName, limit))
+				report.AddLive(checkLive(cmd.Context(), std, a, coderName, limit))
 			}
 			if !asJSON {
-				printDoctor(report)
-			} else if err := printJSON(report); err != nil {
+				printDoctor(std, report)
+			} else if err := std.printJSON(report); err != nil {
 				return err
 			}
 			if !report.Ready {
@@ -75,38 +75,38 @@ got no verdict, else 0.`,
 	return cmd
 }
 
-func checkLive(ctx context.Context, a *app.App, coderName string, limit time.Duration) doctor.Live {
+func checkLive(ctx context.Context, std *streams, a *app.App, coderName string, limit time.Duration) doctor.Live {
 	check := doctor.PrepareLive(ctx, a, coderName)
 	for _, payer := range check.Payers() {
-		progress(payer)
+		std.progress(payer)
 	}
-	return check.Run(ctx, limit, progress)
+	return check.Run(ctx, limit, std.progress)
 }
 
-func printDoctor(report doctor.Report) {
-	printDoctorItems(report.Items)
-	say("")
+func printDoctor(std *streams, report doctor.Report) {
+	printDoctorItems(std, report.Items)
+	std.printLine("")
 	for _, note := range report.Notes {
-		sayWrapped("", 0, note)
+		std.printWrapped("", 0, note)
 	}
 	switch {
 	case report.Live != nil:
-		say("")
-		printDoctorItems(report.Live.Checks)
-		say("")
-		sayWrapped("", 0, report.Live.Cost())
+		std.printLine("")
+		printDoctorItems(std, report.Live.Checks)
+		std.printLine("")
+		std.printWrapped("", 0, report.Live.Cost())
 	case report.Ready:
-		say("")
-		sayWrapped("", 0, "No model was called, so a key or sign-in may still be refused. `proctor doctor --live` tries them with a few small calls.")
+		std.printLine("")
+		std.printWrapped("", 0, "No model was called, so a key or sign-in may still be refused. `proctor doctor --live` tries them with a few small calls.")
 	}
 }
 
-func printDoctorItems(items []doctor.Item) {
+func printDoctorItems(std *streams, items []doctor.Item) {
 	for _, item := range items {
 		mark := "ok"
 		if !item.Ready {
 			mark = "no"
 		}
-		sayWrapped(mark+"  "+item.Name, 17, item.Detail)
+		std.printWrapped(mark+"  "+item.Name, 17, item.Detail)
 	}
 }

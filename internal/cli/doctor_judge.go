@@ -11,7 +11,7 @@ import (
 )
 
 // scoreJudge runs the first limit cases of the trial; zero means all.
-func scoreJudge(ctx context.Context, a *app.App, limit int, asJSON bool) error {
+func scoreJudge(ctx context.Context, std *streams, a *app.App, limit int, asJSON bool) error {
 	model, err := a.Judge(ctx, store.Project{})
 	if err != nil {
 		return err
@@ -20,12 +20,12 @@ func scoreJudge(ctx context.Context, a *app.App, limit int, asJSON bool) error {
 	if limit > 0 {
 		cases = cases[:min(limit, len(cases))]
 	}
-	progress(app.ModelPaidBy(model))
-	progress(fmt.Sprintf("putting %s to the model; ctrl+c gives the score so far", text.Count(len(cases), "case")))
-	report := trial.Run(ctx, model, cases, progress)
+	std.progress(app.ModelPaidBy(model))
+	std.progress(fmt.Sprintf("putting %s to the model; ctrl+c gives the score so far", text.Count(len(cases), "case")))
+	report := trial.Run(ctx, model, cases, std.progress)
 	if !asJSON {
-		printTrial(report)
-	} else if err := printJSON(report); err != nil {
+		printJudgeScore(std, report)
+	} else if err := std.printJSON(report); err != nil {
 		return err
 	}
 	switch {
@@ -37,17 +37,19 @@ func scoreJudge(ctx context.Context, a *app.App, limit int, asJSON bool) error {
 	return nil
 }
 
-func printTrial(r trial.Report) {
+func printJudgeScore(std *streams, r trial.Report) {
 	if r.Stopped != "" {
-		sayWrapped("", 0, fmt.Sprintf("Stopped after %d of %s: %s", len(r.Cases), text.Count(r.Planned, "case"), r.Stopped))
+		std.printWrapped("", 0, fmt.Sprintf("Stopped after %d of %s: %s", len(r.Cases), text.Count(r.Planned, "case"), r.Stopped))
 	}
 	if len(r.Cases) == 0 {
 		return
 	}
-	say("\nThe judge: %s through %s", r.Model, r.Provider)
-	say("%s: %d should pass, %d should fail, and %d lack the evidence for either\n",
+	std.printLine("\nThe judge: %s through %s", r.Model, r.Provider)
+	std.printLine("%s: %d should pass, %d should fail, and %d lack the evidence for either\n",
 		text.Count(len(r.Cases), "case"), r.Deserving(store.Met), r.Deserving(store.NotMet), r.Deserving(store.NotShown))
-	row := func(name string, checked, unchecked any) { say("%-14s  %20v  %10v", name, checked, unchecked) }
+	row := func(name string, checked, unchecked any) {
+		std.printLine("%-14s  %20v  %10v", name, checked, unchecked)
+	}
 	row("", "With the quote check", "Without it")
 	row("Right", r.Checked.Right, r.Unchecked.Right)
 	row("False passes", r.Checked.FalsePasses, r.Unchecked.FalsePasses)
@@ -55,8 +57,8 @@ func printTrial(r trial.Report) {
 	row("Unverified", r.Checked.Unverified, r.Unchecked.Unverified)
 	row("Wrong findings", r.Checked.WrongFindings, r.Unchecked.WrongFindings)
 	row("No verdict", r.Checked.NoVerdict, r.Unchecked.NoVerdict)
-	say("\nCost: %s, for %s with %d tokens in and %d out", r.Usage.Money(), text.Count(r.Usage.ModelCalls, "model call"), r.Usage.InputTokens, r.Usage.OutputTokens)
+	std.printLine("\nCost: %s, for %s with %d tokens in and %d out", r.Usage.Money(), text.Count(r.Usage.ModelCalls, "model call"), r.Usage.InputTokens, r.Usage.OutputTokens)
 	if r.Checked.FalsePasses > 0 {
-		sayWrapped("", 0, "This model passed what it should not have. Use a more capable one, or pin checks, which need no judge.")
+		std.printWrapped("", 0, "This model passed what it should not have. Use a more capable one, or pin checks, which need no judge.")
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/project"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -22,14 +22,14 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	f.sourceFlags.register(cmd)
 }
 
-// with is withProject for a command whose first argument may also name a flow's or a plan's file.
-func (f *targetFlags) with(body func(cmd *cobra.Command, a *app.App, p store.Project) error) func(*cobra.Command, []string) error {
+// withTarget is withProject for a command whose first argument may also name a flow's or a plan's file.
+func (f *targetFlags) withTarget(body func(cmd *cobra.Command, a *app.App, p store.Project) error) func(*cobra.Command, []string) error {
 	return withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-		target := service.Target{Ref: args[0], Environment: f.environment}
+		target := operation.Target{Ref: args[0], Environment: f.environment}
 		if err := f.apply(cmd, &target.Given); err != nil {
 			return err
 		}
-		p, err := service.Open(a, target)
+		p, err := operation.Open(a, target)
 		if err != nil {
 			return err
 		}
@@ -51,20 +51,20 @@ func (f *approvalFlags) register(cmd *cobra.Command) {
 }
 
 // approve asks about a change that has been shown, if it writes a file.
-func (f *approvalFlags) approve(cmd *cobra.Command, change project.Change) bool {
+func (f *approvalFlags) approve(std *streams, cmd *cobra.Command, change project.Change) bool {
 	files := strings.Join(change.Files(), " and ")
 	if files == "" || f.yes {
 		return true
 	}
-	if f.json || !onTerminal() {
-		warn("%s was not changed. To write it without being asked, add --yes.", files)
+	if f.json || !std.onTerminal() {
+		std.warn("%s was not changed. To write it without being asked, add --yes.", files)
 		return false
 	}
-	return confirm(cmd.Context(), "Write "+files+"?")
+	return std.confirm(cmd.Context(), "Write "+files+"?")
 }
 
-func sayWritten(change project.Change) {
+func printFilesWritten(std *streams, change project.Change) {
 	if files := change.Files(); len(files) > 0 {
-		warn("Wrote %s.", strings.Join(files, " and "))
+		std.warn("Wrote %s.", strings.Join(files, " and "))
 	}
 }

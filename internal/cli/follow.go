@@ -21,8 +21,8 @@ import (
 type viewFlags struct {
 	noFollow, plain, json bool
 	junit, html           string
-	// onlooker makes ctrl+c leave the run going.
-	onlooker bool
+	// watchOnly makes ctrl+c leave the run going.
+	watchOnly bool
 }
 
 func (v *viewFlags) register(cmd *cobra.Command) {
@@ -41,61 +41,61 @@ func (v *viewFlags) registerOutput(cmd *cobra.Command) {
 	cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return v.writeUnfinished("the run did not finish") }
 }
 
-// show starts a run and presents it as the flags ask. Its error carries the exit code.
-func (v *viewFlags) show(ctx context.Context, a *app.App, start func() (store.Run, error)) error {
+// startAndShow starts a run and presents it as the flags ask. Its error carries the exit code.
+func (v *viewFlags) startAndShow(ctx context.Context, std *streams, a *app.App, start func() (store.Run, error)) error {
 	run, err := start()
 	switch {
 	case err != nil:
 		return err
 	case v.noFollow && run.Status == store.Running:
 		if !v.json {
-			say("%s", run.ID)
-			warn("The run goes on. Watch it with `proctor run follow %s`.", run.ID)
+			std.printLine("%s", run.ID)
+			std.warn("The run goes on. Watch it with `proctor run follow %s`.", run.ID)
 			return nil
 		}
 		result, err := readRun(a, run.ID)
 		if err != nil {
 			return err
 		}
-		return printRunJSON(result)
-	case !v.plain && !v.json && !v.noFollow && onTerminal():
-		return v.showOnScreen(ctx, a, run)
+		return printRunJSON(std, result)
+	case !v.plain && !v.json && !v.noFollow && std.onTerminal():
+		return v.showOnScreen(ctx, std, a, run)
 	}
-	return v.follow(ctx, a, run)
+	return v.follow(ctx, std, a, run)
 }
 
 // follow prints a run until it ends. A signal cancels the run, and a second one also its judge and its teardown.
-func (v *viewFlags) follow(ctx context.Context, a *app.App, run store.Run) error {
+func (v *viewFlags) follow(ctx context.Context, std *streams, a *app.App, run store.Run) error {
 	var visit func(store.Event)
 	if !v.json {
-		say("%s", headline(run))
-		visit = newEventPrinter().print
+		std.printLine("%s", headline(run))
+		visit = newEventPrinter(std).print
 		if run.Kind == store.KindSuite {
-			visit = newFlowPrinter().print
+			visit = newFlowPrinter(std).print
 		}
 	}
 	stopCancelling := func() {}
-	if !v.onlooker {
-		stopCancelling = cancelOnSignals(ctx, a, run.ID)
+	if !v.watchOnly {
+		stopCancelling = cancelOnSignals(ctx, std, a, run.ID)
 		ctx = context.WithoutCancel(ctx)
 	}
 	result, err := worker.Follow(ctx, a, run.ID, visit)
 	stopCancelling()
 	if errors.Is(err, context.Canceled) {
-		warn("The run goes on. Stop it with `proctor run cancel %s`.", run.ID)
+		std.warn("The run goes on. Stop it with `proctor run cancel %s`.", run.ID)
 		return exitIncomplete
 	}
 	if err != nil {
 		return err
 	}
-	return v.concludeStored(a, result)
+	return v.finishStoredRun(std, a, result)
 }
 
-// signalEcho is the time in which a second signal is taken for the first.
+// duplicateSignalWindow is the time in which a second signal is taken for the first.
 // Programs such as timeout and npm pass on a signal that their whole group got too.
-const signalEcho = 300 * time.Millisecond
+const duplicateSignalWindow = 300 * time.Millisecond
 
-func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()) {
+func cancelOnSignals(ctx context.Context, std *streams, a *app.App, runID string) (stop func()) {
 	signals, done := make(chan os.Signal, 1), make(chan struct{})
 	cancel := func(message string) string {
 		if err := a.Store.Cancel(runID); err != nil {
@@ -112,15 +112,15 @@ func cancelOnSignals(ctx context.Context, a *app.App, runID string) (stop func()
 		}
 		message := cancel(cancelMessage(a, runID))
 		select {
-		case <-time.After(signalEcho):
+		case <-time.After(duplicateSignalWindow):
 			signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 		case <-done:
 		}
-		warn("%s", message)
+		std.warn("%s", message)
 		select {
 		case <-signals:
 			signal.Reset(syscall.SIGINT, syscall.SIGTERM)
-			warn("%s", cancel("Stopping now."))
+			std.warn("%s", cancel("Stopping now."))
 		case <-done:
 		}
 	})
@@ -134,29 +134,29 @@ func cancelMessage(a *app.App, runID string) string {
 	return "Cancelling. The judge reads what there is; press ctrl+c again to skip that."
 }
 
-// concludeStored is finish for a run in the store.
-func (v *viewFlags) concludeStored(a *app.App, result store.Result) error {
-	whole, err := v.gather(a, result)
+// finishStoredRun is finish for a run in the store.
+func (v *viewFlags) finishStoredRun(std *streams, a *app.App, result store.Result) error {
+	whole, err := v.loadForReports(a, result)
 	if err != nil {
 		return err
 	}
-	return v.finish(whole)
+	return v.finish(std, whole)
 }
 
-// conclude is finish for a run that has no flows, history or screenshots.
-func (v *viewFlags) conclude(result store.Result) error {
-	return v.finish(store.SuiteResult{Result: result})
+// finishPlainRun is finish for a run that has no flows, history or screenshots.
+func (v *viewFlags) finishPlainRun(std *streams, result store.Result) error {
+	return v.finish(std, store.SuiteResult{Result: result})
 }
 
 // finish prints how a run ended, writes its reports, and returns its exit code.
-func (v *viewFlags) finish(result store.SuiteResult) error {
+func (v *viewFlags) finish(std *streams, result store.SuiteResult) error {
 	if err := v.writeReports(result); err != nil {
 		return err
 	}
-	v.tellGitHub(result)
+	v.reportToGitHub(std, result)
 	if !v.json {
-		printRunEnding(result)
-	} else if err := printRunJSON(result); err != nil {
+		printRunSummary(std, result)
+	} else if err := printRunJSON(std, result); err != nil {
 		return err
 	}
 	if result.Outcome == triage.InvalidInput {

@@ -11,12 +11,12 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-func guardCommand() *cobra.Command {
+func guardCommand(std *streams) *cobra.Command {
 	var flags viewFlags
 	var o triage.GuardOptions
 	var failOn string
 	cmd := &cobra.Command{
-		Use: "guard", Short: "Check that the working tree's changes weaken no Playwright test", Args: needs(),
+		Use: "guard", Short: "Check that the working tree's changes weaken no Playwright test", Args: exactArgs(),
 		Long: `Compares the working tree with a git revision, and holds the changes to existing
 tests, their support files and the Playwright config against the repair rules.
 It needs no model, and changes nothing.
@@ -39,7 +39,7 @@ Exit codes: 0 the rules are kept, 1 a rule is broken, 2 wrong usage, 3 it cannot
 			if err != nil {
 				return err
 			}
-			return flags.conclude(result)
+			return flags.finishPlainRun(std, result)
 		}),
 	}
 	flags.registerOutput(cmd)
@@ -51,7 +51,7 @@ Exit codes: 0 the rules are kept, 1 a rule is broken, 2 wrong usage, 3 it cannot
 }
 
 // printGuardedChanges lists what weakens a test apart from what cannot be judged.
-func printGuardedChanges(changes []store.GuardedChange) {
+func printGuardedChanges(std *streams, changes []store.GuardedChange) {
 	headings := map[string]string{store.Weakened: "Weakens a test", store.Unjudged: "Cannot be judged"}
 	for _, verdict := range []string{store.Weakened, store.Unjudged} {
 		heading := headings[verdict]
@@ -60,14 +60,14 @@ func printGuardedChanges(changes []store.GuardedChange) {
 				continue
 			}
 			if heading != "" {
-				say("\n%s:", heading)
+				std.printLine("\n%s:", heading)
 				heading = ""
 			}
 			place := ""
 			if c.Line > 0 {
 				place = fmt.Sprintf(" (line %d)", c.Line)
 			}
-			sayWrapped("  - ", len("  - "), text.Line(c.File+": "+c.Rule+": "+c.Message+place))
+			std.printWrapped("  - ", len("  - "), text.Line(c.File+": "+c.Rule+": "+c.Message+place))
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-func initCommand() *cobra.Command {
+func initCommand(std *streams) *cobra.Command {
 	var options suite.InitOptions
 	var from string
 	cmd := &cobra.Command{
@@ -21,22 +21,23 @@ func initCommand() *cobra.Command {
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			if from != "" {
 				p, err := a.Store.Project(from)
-				if options.From = &p; err != nil {
+				if err != nil {
 					return err
 				}
+				options.From = &p
 			}
 			options.Dir = cmp.Or(strings.Join(args, ""), "qa")
 			made, err := suite.Init(a, options)
 			for _, file := range made.Files {
-				say("Wrote %s", file)
+				std.printLine("Wrote %s", file)
 			}
 			if err != nil {
 				return err
 			}
 			for _, notice := range made.Notices {
-				warn("%s", notice)
+				std.warn("%s", notice)
 			}
-			say("Run it with `proctor test %s`.", text.ShellWord(options.Dir))
+			std.printLine("Run it with `proctor test %s`.", text.ShellWord(options.Dir))
 			return nil
 		}),
 	}

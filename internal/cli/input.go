@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
@@ -14,11 +13,11 @@ import (
 )
 
 // confirm asks a question on the terminal; anything but yes is no.
-func confirm(ctx context.Context, question string) bool {
-	_, _ = fmt.Fprint(os.Stderr, text.Clean(question)+" [y/N] ")
+func (std *streams) confirm(ctx context.Context, question string) bool {
+	_, _ = fmt.Fprint(std.err, text.Clean(question)+" [y/N] ")
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		line, _ := bufio.NewReader(std.in).ReadString('\n')
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
@@ -31,13 +30,13 @@ func confirm(ctx context.Context, question string) bool {
 
 // readInput reads a text file that the user named, or standard input for "-".
 // ctrl+c ends the wait for a terminal or a pipe.
-func readInput(ctx context.Context, path string, limit int64) (string, error) {
+func (std *streams) readInput(ctx context.Context, path string, limit int64) (string, error) {
 	var source string
 	done := make(chan error, 1)
 	go func() {
 		var err error
 		if path == "-" {
-			source, err = text.Read(os.Stdin, "standard input", limit)
+			source, err = text.Read(std.in, "standard input", limit)
 		} else {
 			source, err = text.ReadFile(path, limit)
 		}
@@ -51,8 +50,8 @@ func readInput(ctx context.Context, path string, limit int64) (string, error) {
 	}
 }
 
-func readPlanOrFlow(ctx context.Context, path string) (plan string, parsed *flow.Flow, err error) {
-	source, err := readInput(ctx, path, flow.MaxFileSize)
+func readPlanOrFlow(ctx context.Context, std *streams, path string) (plan string, parsed *flow.Flow, err error) {
+	source, err := std.readInput(ctx, path, flow.MaxFileSize)
 	if err != nil {
 		return "", nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 func manCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "man DIR", Short: "Write the manual pages into a folder", Args: needs("DIR"),
+		Use: "man DIR", Short: "Write the manual pages into a folder", Args: exactArgs("DIR"),
 		Example: "  proctor man ~/.local/share/man/man1 && man proctor",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root := cmd.Root()

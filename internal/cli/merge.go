@@ -14,7 +14,7 @@ import (
 
 const maxShardSize = 256 << 20
 
-func runMergeCommand() *cobra.Command {
+func runMergeCommand(std *streams) *cobra.Command {
 	var flags viewFlags
 	cmd := &cobra.Command{
 		Use: "merge RESULT.json...", Short: "Join the results of a suite's shards, and exit as the whole suite would",
@@ -22,7 +22,7 @@ func runMergeCommand() *cobra.Command {
 the history. A missing shard makes the result incomplete; files of different runs are refused.`,
 		Example: "  proctor run merge shard-*.json --junit junit.xml --html report.html",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := flags.merge(cmd.Context(), args); err != nil {
+			if err := flags.merge(cmd.Context(), std, args); err != nil {
 				return commandError{err}
 			}
 			return nil
@@ -32,25 +32,25 @@ the history. A missing shard makes the result incomplete; files of different run
 	return cmd
 }
 
-func (v *viewFlags) merge(ctx context.Context, paths []string) error {
-	whole, err := mergeFiles(ctx, paths)
+func (v *viewFlags) merge(ctx context.Context, std *streams, paths []string) error {
+	whole, err := mergeFiles(ctx, std, paths)
 	if err != nil {
 		return errors.Join(err, v.writeUnfinished(err.Error()))
 	}
 	if !v.json {
-		say("Suite %s, from %s", report.Name(whole.Run), text.Count(len(paths), "result"))
-		printProgress(whole)
+		std.printLine("Suite %s, from %s", report.Name(whole.Run), text.Count(len(paths), "result"))
+		printStepStatuses(std, whole)
 	}
-	return v.finish(whole)
+	return v.finish(std, whole)
 }
 
-func mergeFiles(ctx context.Context, paths []string) (store.SuiteResult, error) {
+func mergeFiles(ctx context.Context, std *streams, paths []string) (store.SuiteResult, error) {
 	if len(paths) == 0 {
 		return store.SuiteResult{}, app.BadInputf("missing RESULT.json; name the file that each shard's --json went to")
 	}
 	var shards []report.Shard
 	for _, path := range paths {
-		content, err := readInput(ctx, path, maxShardSize)
+		content, err := std.readInput(ctx, path, maxShardSize)
 		if err != nil {
 			return store.SuiteResult{}, err
 		}

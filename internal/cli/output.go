@@ -11,29 +11,28 @@ import (
 
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/report"
 )
 
-// say writes a line to standard output, with no control sequence in it, and no command for a CI runner.
-func say(format string, args ...any) {
-	_, _ = fmt.Println(text.InertLog(text.Clean(fmt.Sprintf(format, args...))))
+// printLine writes a line to standard output, with no control sequence in it, and no command for a CI runner.
+func (std *streams) printLine(format string, args ...any) {
+	_, _ = fmt.Fprintln(std.out, text.InertLog(text.Clean(fmt.Sprintf(format, args...))))
 }
 
-// sayWrapped writes a label and, from column indent, a body folded to the terminal's width.
-func sayWrapped(label string, indent int, body string) {
-	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 2*indent {
+// printWrapped writes a label and, from column indent, a body folded to the terminal's width.
+func (std *streams) printWrapped(label string, indent int, body string) {
+	if width, err := std.width(); err == nil && width > 2*indent {
 		body = strings.ReplaceAll(ansi.Wrap(body, width-indent-1, ""), "\n", "\n"+strings.Repeat(" ", indent))
 	}
-	say("%-*s%s", indent, label, body)
+	std.printLine("%-*s%s", indent, label, body)
 }
 
 // progress tells the person what is taking the time.
-func progress(line string) { warn("… %s", line) }
+func (std *streams) progress(line string) { std.warn("… %s", line) }
 
-func printJSON(value any) error {
+func (std *streams) printJSON(value any) error {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetIndent("", "  ")
@@ -41,17 +40,17 @@ func printJSON(value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := os.Stdout.Write(text.InertJSON(out.Bytes()))
+	_, err := std.out.Write(text.InertJSON(out.Bytes()))
 	return err
 }
 
 // printTable aligns rows under a header; with no rows it prints empty instead.
-func printTable(empty string, header []string, rows [][]string) error {
+func (std *streams) printTable(empty string, header []string, rows [][]string) error {
 	if len(rows) == 0 {
-		warn("%s", empty)
+		std.warn("%s", empty)
 		return nil
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(std.out, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{header}, rows...) {
 		for i := range row {
 			row[i] = text.InertLog(text.Line(row[i]))
@@ -62,15 +61,15 @@ func printTable(empty string, header []string, rows [][]string) error {
 }
 
 // printMarkdown renders for a terminal, and leaves Markdown as it is for a pipe.
-func printMarkdown(markdown string, plain bool) error {
-	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+func (std *streams) printMarkdown(markdown string, plain bool) error {
+	width, err := std.width()
 	if plain || err != nil {
-		_, err := fmt.Print(text.InertLog(markdown))
+		_, err := fmt.Fprint(std.out, text.InertLog(markdown))
 		return err
 	}
 	// Asking the terminal for its background can stall over ssh; the dark style can be read on any.
 	options := report.RenderOptions{Width: min(max(width, 40), 120), Style: report.Dark}
-	out := colorprofile.NewWriter(os.Stdout, os.Environ())
+	out := colorprofile.NewWriter(std.out, os.Environ())
 	if out.Profile <= colorprofile.ASCII {
 		options.Style = report.NoColor
 	}
@@ -81,14 +80,9 @@ func printMarkdown(markdown string, plain bool) error {
 	return err
 }
 
-func clock(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
-
-// onTerminal reports whether a person is at both ends.
-func onTerminal() bool {
-	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
-}
+func formatTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
 // warn writes a line for the person, not for a pipe, to standard error.
-func warn(format string, args ...any) {
-	_, _ = fmt.Fprintln(os.Stderr, text.InertLog(text.Clean(fmt.Sprintf(format, args...))))
+func (std *streams) warn(format string, args ...any) {
+	_, _ = fmt.Fprintln(std.err, text.InertLog(text.Clean(fmt.Sprintf(format, args...))))
 }

@@ -1,9 +1,8 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/proctor-qa/proctor/flow"
@@ -12,20 +11,12 @@ import (
 
 func TestJSONHoldsNoControlThatATerminalObeys(t *testing.T) {
 	const goal = "pay\u009b2J \u202eredro <é>"
-	file, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
-	if err != nil {
+	var out bytes.Buffer
+	std := &streams{out: &out}
+	if err := std.printJSON(flow.Flow{Goal: goal}); err != nil {
 		t.Fatal(err)
 	}
-	defer func(stdout *os.File) { os.Stdout = stdout; _ = file.Close() }(os.Stdout)
-	os.Stdout = file
-	if err := printJSON(flow.Flow{Goal: goal}); err != nil {
-		t.Fatal(err)
-	}
-
-	printed, err := os.ReadFile(file.Name())
-	if err != nil {
-		t.Fatal(err)
-	}
+	printed := out.Bytes()
 	if text.Clean(string(printed)) != string(printed) {
 		t.Errorf("printed a control character: %q", printed)
 	}

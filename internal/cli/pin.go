@@ -23,17 +23,17 @@ type pinFlags struct {
 	noSandbox, json bool
 }
 
-func flowPinCommand() *cobra.Command {
+func flowPinCommand(std *streams) *cobra.Command {
 	var flags pinFlags
 	cmd := &cobra.Command{
-		Use: "pin PROJECT|FILE", Short: "Turn what a run showed into checks that need no model", Args: needs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
+		Use: "pin PROJECT|FILE", Short: "Turn what a run showed into checks that need no model", Args: exactArgs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
 		Long: `Have the model write checks from what the agent did in a run, or replace stale ones.
 They are shown first, since a command may change the system under test. Once
 approved, the whole flow is run twice. A check is kept only if it holds both
 times, shows its criterion, and fails on output that makes the criterion false.
 A file gets them in place, and a plan gets its flow saved beside it.`,
 		Example: "  proctor flow pin qa/checkout.flow.yaml --on staging\n  proctor flow pin shop --approve 3f2a9c41d07e",
-		RunE:    flags.with(flags.pin),
+		RunE:    flags.withTarget(func(cmd *cobra.Command, a *app.App, p store.Project) error { return flags.pin(std, cmd, a, p) }),
 	}
 	cmd.Flags().StringVar(&flags.run, "run", "", "take the evidence from `RUN` (default the flow's last)")
 	cmd.Flags().StringSliceVar(&flags.steps, "step", nil, "pin only this `STEP`, an id or a number; may be repeated")
@@ -45,71 +45,71 @@ A file gets them in place, and a plan gets its flow saved beside it.`,
 	return cmd
 }
 
-func (f *pinFlags) pin(cmd *cobra.Command, a *app.App, p store.Project) (err error) {
+func (f *pinFlags) pin(std *streams, cmd *cobra.Command, a *app.App, p store.Project) (err error) {
 	var pinning *pin.Pinning
 	if f.approve != "" {
 		pinning, err = pin.Parked(cmd.Context(), a, p, f.approve)
 	} else {
-		pinning, err = pin.Propose(cmd.Context(), a, p, f.run, f.steps, progress)
+		pinning, err = pin.Propose(cmd.Context(), a, p, f.run, f.steps, std.progress)
 	}
 	switch {
 	case err != nil:
 		return err
 	case len(pinning.Steps()) == 0:
-		warn("Every criterion is pinned already.")
-		return f.print(pinning, nil, false)
+		std.warn("Every criterion is pinned already.")
+		return f.printChecks(std, pinning, nil, false)
 	case pinning.Count() == 0:
-		defer warn("Nothing in run %s can be pinned.", pinning.RunID)
-		return cmp.Or(f.print(pinning, nil, false), error(exitIncomplete))
+		defer std.warn("Nothing in run %s can be pinned.", pinning.RunID)
+		return cmp.Or(f.printChecks(std, pinning, nil, false), error(exitIncomplete))
 	}
 	for approved := f.approve != ""; ; approved = false {
 		if !approved && !f.yes {
-			if err := f.review(cmd, pinning); err != nil {
+			if err := f.review(std, cmd, pinning); err != nil {
 				return err
 			}
 		}
-		if err = pinning.Prove(cmd.Context(), f.noSandbox, progress); !errors.Is(err, pin.ErrNeedsApproval) {
+		if err = pinning.Prove(cmd.Context(), f.noSandbox, std.progress); !errors.Is(err, pin.ErrNeedsApproval) {
 			break
 		}
 	}
 	if err != nil {
 		for _, notice := range pinning.Notices {
-			warn("Note: %s", notice)
+			std.warn("Note: %s", notice)
 		}
 		return err
 	}
 	pinned, all := pinning.Coverage()
-	defer sayWritten(pinning.Change())
-	defer warn("Kept %s; %d of the flow's %d criteria now need no agent (%s).", text.Count(pinning.Count(), "check"), pinned, all, pinning.Usage.Money())
+	defer printFilesWritten(std, pinning.Change())
+	defer std.warn("Kept %s; %d of the flow's %d criteria now need no agent (%s).", text.Count(pinning.Count(), "check"), pinned, all, pinning.Usage.Money())
 	if pinning.Count() == 0 {
-		return cmp.Or(f.print(pinning, nil, true), error(exitIncomplete))
+		return cmp.Or(f.printChecks(std, pinning, nil, true), error(exitIncomplete))
 	}
-	return f.print(pinning, pinning.Diff(), true)
+	return f.printChecks(std, pinning, pinning.Diff(), true)
 }
 
 // review shows the draft, and returns nil only if the user approves it.
-func (f *pinFlags) review(cmd *cobra.Command, pinning *pin.Pinning) error {
+func (f *pinFlags) review(std *streams, cmd *cobra.Command, pinning *pin.Pinning) error {
 	diff, warning := pinning.Diff(), "Pinning runs the whole flow twice, setup to teardown, with these commands; so will every rerun."
 	if rewrite := pinning.Rewrite(); rewrite != nil {
 		diff, warning = rewrite, "The checks fell short, and the rewrite has new commands."
 	}
-	if err := cmp.Or(pinning.Park(), f.print(pinning, diff, false)); err != nil {
+	if err := cmp.Or(pinning.Park(), f.printChecks(std, pinning, diff, false)); err != nil {
 		return err
 	}
-	warn("%s", warning)
+	std.warn("%s", warning)
 	if files := pinning.Change().Files(); len(files) > 0 {
-		warn("The checks that are proved will be written to %s.", strings.Join(files, " and "))
+		std.warn("The checks that are proved will be written to %s.", strings.Join(files, " and "))
 	}
-	if f.json || !onTerminal() || !confirm(cmd.Context(), "Try them, and keep those that are proved?") {
-		warn("They were not run. To go on, add --approve %s", pinning.Hash())
+	if f.json || !std.onTerminal() || !std.confirm(cmd.Context(), "Try them, and keep those that are proved?") {
+		std.warn("They were not run. To go on, add --approve %s", pinning.Hash())
 		return exitIncomplete
 	}
 	return nil
 }
 
-func (f *pinFlags) print(pinning *pin.Pinning, diff []flow.DiffLine, tried bool) error {
+func (f *pinFlags) printChecks(std *streams, pinning *pin.Pinning, diff []flow.DiffLine, tried bool) error {
 	if f.json {
-		return printJSON(struct {
+		return std.printJSON(struct {
 			Run     string     `json:"run"`
 			Steps   []pin.Step `json:"steps"`
 			Hash    string     `json:"hash"`
@@ -119,14 +119,14 @@ func (f *pinFlags) print(pinning *pin.Pinning, diff []flow.DiffLine, tried bool)
 			Usage   cost.Usage `json:"usage"`
 		}{pinning.RunID, pinning.Steps(), pinning.Hash(), tried, pinning.Change().Files(), pinning.Notices, pinning.Usage})
 	}
-	printDiff(diff)
+	printDiff(std, diff)
 	for _, step := range pinning.Steps() {
 		for _, note := range step.Notes {
-			say("Note on %s: %s", step.Title, note)
+			std.printLine("Note on %s: %s", step.Title, note)
 		}
 	}
 	for _, notice := range pinning.Notices {
-		say("Note: %s", notice)
+		std.printLine("Note: %s", notice)
 	}
 	return nil
 }

@@ -20,8 +20,8 @@ const (
 	shownOutputLines = 4
 	shownLineLength  = 200
 	shownProblems    = 50
-	// progressGap keeps status lines from flooding a CI log.
-	progressGap = 2 * time.Second
+	// minProgressInterval keeps status lines from flooding a CI log.
+	minProgressInterval = 2 * time.Second
 )
 
 func headline(run store.Run) string {
@@ -36,12 +36,15 @@ func headline(run store.Run) string {
 // proctor's own mark, so that a tool's output cannot pass for a verdict or for
 // a CI runner's command.
 type eventPrinter struct {
+	std          *streams
 	lastProgress time.Time
 	// phases is by step number.
 	phases map[int]flow.Phase
 }
 
-func newEventPrinter() *eventPrinter { return &eventPrinter{phases: map[int]flow.Phase{}} }
+func newEventPrinter(std *streams) *eventPrinter {
+	return &eventPrinter{std: std, phases: map[int]flow.Phase{}}
+}
 
 func (p *eventPrinter) print(event store.Event) {
 	if event.Phase != flow.PhaseTest {
@@ -54,31 +57,31 @@ func (p *eventPrinter) print(event store.Event) {
 	switch event.Kind {
 	case store.EventStep:
 		if event.Status == store.Running {
-			say("%s %s", tag, text.Line(event.Text))
+			p.std.printLine("%s %s", tag, text.Line(event.Text))
 		} else {
-			say("%s %s", tag, verdictLine(event.Status, event.Text+stepMark(event.Flaky, event.Known), event.Reason))
+			p.std.printLine("%s %s", tag, statusLine(event.Status, event.Text+stepSuffix(event.Flaky, event.Known), event.Reason))
 		}
 	case store.EventText:
-		printExcerpt(tag+"   > ", event.Text)
+		printExcerpt(p.std, tag+"   > ", event.Text)
 	case store.EventCall:
 		tool := "$"
 		if event.Tool != store.ShellTool {
 			tool = event.Tool
 		}
-		printExcerpt(fmt.Sprintf("%s   #%d %s ", tag, event.Call, tool), event.Text)
+		printExcerpt(p.std, fmt.Sprintf("%s   #%d %s ", tag, event.Call, tool), event.Text)
 	case store.EventResult:
 		if event.Exit == nil || *event.Exit == 0 {
-			printExcerpt(tag+"   | ", check.WithoutHeaders(event.Tool, event.Text))
+			printExcerpt(p.std, tag+"   | ", check.WithoutHeaders(event.Tool, event.Text))
 			return
 		}
-		printEnd(tag+"   | ", event.Text)
-		say("%s   | (exit status %d)", tag, *event.Exit)
+		printTail(p.std, tag+"   | ", event.Text)
+		p.std.printLine("%s   | (exit status %d)", tag, *event.Exit)
 	case store.EventNotice:
-		say("%s %s", tag, text.Line(event.Text))
+		p.std.printLine("%s %s", tag, text.Line(event.Text))
 	case store.EventProgress:
-		if event.Time.Sub(p.lastProgress) >= progressGap {
+		if event.Time.Sub(p.lastProgress) >= minProgressInterval {
 			p.lastProgress = event.Time
-			say("%s %s", tag, text.Line(event.Text))
+			p.std.printLine("%s %s", tag, text.Line(event.Text))
 		}
 	case store.EventRun, store.EventOutput:
 	}
@@ -95,7 +98,7 @@ func stepLabel(number, visit int, phase flow.Phase) string {
 	return label
 }
 
-func verdictLine(status store.Status, title, reason string) string {
+func statusLine(status store.Status, title, reason string) string {
 	line := strings.ToUpper(string(status)) + " " + text.Line(title)
 	if reason != "" {
 		line += " (" + text.Line(reason) + ")"
@@ -103,48 +106,48 @@ func verdictLine(status store.Status, title, reason string) string {
 	return line
 }
 
-func printExcerpt(prefix, body string) {
+func printExcerpt(std *streams, prefix, body string) {
 	body = strings.TrimSpace(body)
 	shown := 0
 	for line := range strings.Lines(body) {
 		if shown == shownOutputLines {
-			say("%s… %s", prefix, text.Count(strings.Count(body, "\n")+1-shown, "more line"))
+			std.printLine("%s… %s", prefix, text.Count(strings.Count(body, "\n")+1-shown, "more line"))
 			return
 		}
-		say("%s%s", prefix, text.Head(strings.TrimRight(line, "\n"), shownLineLength))
+		std.printLine("%s%s", prefix, text.Head(strings.TrimRight(line, "\n"), shownLineLength))
 		shown++
 	}
 }
 
-// printEnd gives the last lines of a command that failed, where its error is.
-func printEnd(prefix, output string) {
+// printTail gives the last lines of a command that failed, where its error is.
+func printTail(std *streams, prefix, output string) {
 	lines := slices.Collect(strings.Lines(strings.TrimSpace(output)))
 	if earlier := len(lines) - 2*shownOutputLines; earlier > 0 {
-		say("%s… %s", prefix, text.Count(earlier, "earlier line"))
+		std.printLine("%s… %s", prefix, text.Count(earlier, "earlier line"))
 		lines = lines[earlier:]
 	}
 	for _, line := range lines {
-		printExcerpt(prefix, line)
+		printExcerpt(std, prefix, line)
 	}
 }
 
-// printProgress gives the lines that following the run would have given, in brief.
-func printProgress(result store.SuiteResult) {
+// printStepStatuses gives the lines that following the run would have given, in brief.
+func printStepStatuses(std *streams, result store.SuiteResult) {
 	if result.Kind == store.KindSuite {
 		for _, f := range result.Runs {
-			printFlowLine(report.StandingOf(f.Run), f.Name, report.Why(f), f.Started, f.Ended)
+			printFlowLine(std, report.StandingOf(f.Run), f.Name, report.Why(f), f.Started, f.Ended)
 		}
 		return
 	}
 	for _, notice := range result.Notices {
-		say("[-] %s", text.Line(notice))
+		std.printLine("[-] %s", text.Line(notice))
 	}
 	for _, step := range result.Steps {
-		say("[%s] %s", stepLabel(step.Number, step.Visit, step.Phase), verdictLine(step.Status, step.Title+stepMark(step.Flaky, step.Known), step.Reason))
+		std.printLine("[%s] %s", stepLabel(step.Number, step.Visit, step.Phase), statusLine(step.Status, step.Title+stepSuffix(step.Flaky, step.Known), step.Reason))
 	}
 }
 
-func stepMark(flaky, known bool) string {
+func stepSuffix(flaky, known bool) string {
 	switch {
 	case flaky:
 		return " [flaky]"
@@ -154,8 +157,8 @@ func stepMark(flaky, known bool) string {
 	return ""
 }
 
-// printMisses gives what each failed check expected beside what it found.
-func printMisses(result store.Result) {
+// printFailedChecks gives what each failed check expected beside what it found.
+func printFailedChecks(std *streams, result store.Result) {
 	count := 0
 	for _, step := range result.Steps {
 		for _, c := range step.Criteria {
@@ -163,98 +166,98 @@ func printMisses(result store.Result) {
 				continue
 			}
 			if count++; count == 1 {
-				say("\nFailed checks:")
+				std.printLine("\nFailed checks:")
 			}
 			if count <= shownProblems {
-				printMiss(step, c)
+				printFailedCheck(std, step, c)
 			}
 		}
 	}
 	if count > shownProblems {
-		say("  and %d more", count-shownProblems)
+		std.printLine("  and %d more", count-shownProblems)
 	}
 }
 
 // printLastPages says where the picture of each failed browser step is.
-func printLastPages(result store.Result) {
+func printLastPages(std *streams, result store.Result) {
 	for _, step := range result.Steps {
 		for _, artifact := range step.Artifacts {
 			if artifact.Name == browser.LastPageName && artifact.ScreenshotOf != "" {
-				say("Screenshot of step %d: %s", step.Number, text.Line(artifact.Path))
+				std.printLine("Screenshot of step %d: %s", step.Number, text.Line(artifact.Path))
 			}
 		}
 	}
 }
 
-func printMiss(step store.Step, c store.Criterion) {
-	say("  [%s] %s", stepLabel(step.Number, step.Visit, step.Phase), text.Line(c.Text))
+func printFailedCheck(std *streams, step store.Step, c store.Criterion) {
+	std.printLine("  [%s] %s", stepLabel(step.Number, step.Visit, step.Phase), text.Line(c.Text))
 	if step.File != "" && step.Line > 0 {
-		say("    at       | %s:%d", text.Line(step.File), step.Line)
+		std.printLine("    at       | %s:%d", text.Line(step.File), step.Line)
 	}
-	printExcerpt("    expected | ", c.Expected)
-	printExcerpt("    actual   | ", c.Actual)
+	printExcerpt(std, "    expected | ", c.Expected)
+	printExcerpt(std, "    actual   | ", c.Actual)
 	if c.Stale {
-		say("    The check is stale: the evidence shows that this still holds. `proctor flow pin` offers a new check.")
+		std.printLine("    The check is stale: the evidence shows that this still holds. `proctor flow pin` offers a new check.")
 	}
 }
 
-// printOwed lists the teardown that a kill left to do. A run that got to its end has that in its reason.
-func printOwed(result store.Result) {
-	owed := result.TeardownOwed()
-	if len(owed) == 0 || strings.Contains(result.Reason, runner.TeardownFailed) {
+// printPendingTeardown lists the teardown that a kill left to do. A run that got to its end has that in its reason.
+func printPendingTeardown(std *streams, result store.Result) {
+	pending := result.TeardownOwed()
+	if len(pending) == 0 || strings.Contains(result.Reason, runner.TeardownFailed) {
 		return
 	}
-	say("\nTeardown still to do, with `proctor run teardown %s`:", result.ID)
-	for _, step := range owed {
-		say("  [%d] %s", step.Number, verdictLine(step.Status, step.Title, step.Reason))
+	std.printLine("\nTeardown still to do, with `proctor run teardown %s`:", result.ID)
+	for _, step := range pending {
+		std.printLine("  [%d] %s", step.Number, statusLine(step.Status, step.Title, step.Reason))
 	}
 }
 
-// printRunEnding gives what went wrong in a run, what it tested, and its result.
-func printRunEnding(result store.SuiteResult) {
+// printRunSummary gives what went wrong in a run, what it tested, and its result.
+func printRunSummary(std *streams, result store.SuiteResult) {
 	if result.Kind == store.KindSuite {
-		printSuiteFailures(result)
+		printSuiteFailures(std, result)
 	} else {
-		printProblems(result.Result)
+		printProblems(std, result.Result)
 	}
 	if result.Summary != "" {
-		say("\nSummary: %s", text.Line(result.Summary))
+		std.printLine("\nSummary: %s", text.Line(result.Summary))
 	}
-	say("")
+	std.printLine("")
 	for _, fact := range report.Tested(result.Result) {
-		say("%s: %s", fact.Label, fact.Value)
+		std.printLine("%s: %s", fact.Label, fact.Value)
 	}
 	if result.Kind == store.KindSuite {
-		say("Flows: %s", report.Counts(result))
+		std.printLine("Flows: %s", report.Counts(result))
 	}
-	printOutcome(result)
+	printOutcome(std, result)
 }
 
-func printProblems(result store.Result) {
+func printProblems(std *streams, result store.Result) {
 	if result.Triage != nil {
-		printTriage(result)
+		printTriage(std, result)
 	}
-	printMisses(result)
-	printLastPages(result)
+	printFailedChecks(std, result)
+	printLastPages(std, result)
 	problems := store.Problems(result.Findings)
 	if len(problems) > 0 {
-		say("\nFindings:")
+		std.printLine("\nFindings:")
 	}
 	for i, problem := range problems {
 		if i == shownProblems {
-			say("  and %d more", len(problems)-i)
+			std.printLine("  and %d more", len(problems)-i)
 			break
 		}
 		f := problem[0]
-		say("  %s  %-8s %s (%s)", f.ID, f.Severity, text.Line(f.Title), strings.Join(remarks(problem), ", "))
+		std.printLine("  %s  %-8s %s (%s)", f.ID, f.Severity, text.Line(f.Title), strings.Join(findingLabels(problem), ", "))
 	}
 	if fixed := len(result.FixedProblems()); fixed > 0 {
-		say("\nFixed since an earlier run: %s", text.Count(fixed, "problem"))
+		std.printLine("\nFixed since an earlier run: %s", text.Count(fixed, "problem"))
 	}
-	printOwed(result)
+	printPendingTeardown(std, result)
 }
 
-func printOutcome(result store.SuiteResult) {
+func printOutcome(std *streams, result store.SuiteResult) {
 	outcome := strings.ToUpper(string(result.Status))
 	if caveat := report.Caveat(result); caveat != "" {
 		outcome += " (" + caveat + ")"
@@ -265,21 +268,21 @@ func printOutcome(result store.SuiteResult) {
 	if result.Reason != "" {
 		outcome += ": " + text.Line(result.Reason)
 	}
-	sayWrapped("", 0, outcome)
+	std.printWrapped("", 0, outcome)
 	if result.Status != store.Running {
 		line := fmt.Sprintf("%s, %s, %s.", text.Duration(result.Ended.Sub(result.Started)), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money())
 		// Merged shards are in no store.
 		if result.ID != "" {
 			line += " Report: proctor run report " + result.ID
 		}
-		say("%s", line)
+		std.printLine("%s", line)
 	}
 	if result.Triage != nil && result.Triage.Next != "" {
-		say("Next: %s", result.Triage.Next)
+		std.printLine("Next: %s", result.Triage.Next)
 	}
 }
 
-func remarks(problem []store.Finding) []string {
+func findingLabels(problem []store.Finding) []string {
 	f := problem[0]
 	list := []string{"still there"}
 	switch {
@@ -296,14 +299,14 @@ func remarks(problem []store.Finding) []string {
 	if f.Unconfirmed {
 		list = append(list, "unconfirmed")
 	}
-	if place := where(problem); f.Page != "" {
+	if place := problemLocation(problem); f.Page != "" {
 		list = append(list, "on "+place)
 	}
 	return list
 }
 
-// where names the step or the pages that a problem was seen on.
-func where(problem []store.Finding) string {
+// problemLocation names the step or the pages that a problem was seen on.
+func problemLocation(problem []store.Finding) string {
 	if len(problem) > 1 {
 		return text.Count(len(problem), "page")
 	}

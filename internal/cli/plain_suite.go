@@ -14,20 +14,21 @@ import (
 
 // flowPrinter writes a line for each of a suite's flows as it ends.
 type flowPrinter struct {
+	std *streams
 	// started and printed are by the flow's step number.
 	started map[int]time.Time
 	printed map[int]bool
 }
 
-func newFlowPrinter() *flowPrinter {
-	return &flowPrinter{started: map[int]time.Time{}, printed: map[int]bool{}}
+func newFlowPrinter(std *streams) *flowPrinter {
+	return &flowPrinter{std: std, started: map[int]time.Time{}, printed: map[int]bool{}}
 }
 
 func (p *flowPrinter) print(event store.Event) {
 	switch {
 	// The notices that are kept come at the end, where they are read.
 	case event.Kind == store.EventNotice && !event.Kept:
-		say("[-] %s", text.Line(event.Text))
+		p.std.printLine("[-] %s", text.Line(event.Text))
 	case event.Kind != store.EventStep || event.Status == store.Pending:
 	case event.Status == store.Running:
 		if p.started[event.Step].IsZero() {
@@ -39,11 +40,11 @@ func (p *flowPrinter) print(event store.Event) {
 		if event.Known {
 			run.KnownFailures = 1
 		}
-		printFlowLine(report.StandingOf(run), event.Text, event.Reason, p.started[event.Step], event.Time)
+		printFlowLine(p.std, report.StandingOf(run), event.Text, event.Reason, p.started[event.Step], event.Time)
 	}
 }
 
-func printFlowLine(standing report.Standing, name, reason string, start, end time.Time) {
+func printFlowLine(std *streams, standing report.Standing, name, reason string, start, end time.Time) {
 	line := fmt.Sprintf("%-10s %s", strings.ToUpper(string(standing)), text.Line(name))
 	if !start.IsZero() && !end.IsZero() {
 		line += fmt.Sprintf(" (%s)", text.Duration(end.Sub(start)))
@@ -51,52 +52,52 @@ func printFlowLine(standing report.Standing, name, reason string, start, end tim
 	if reason != "" {
 		line += ": " + text.Head(text.Line(reason), shownLineLength)
 	}
-	say("%s", line)
+	std.printLine("%s", line)
 }
 
 // printSuiteFailures gives each flow that did not pass cleanly, the worst first, and then the suite's notices.
-func printSuiteFailures(result store.SuiteResult) {
+func printSuiteFailures(std *streams, result store.SuiteResult) {
 	shown, hidden := 0, 0
 	for _, f := range report.Flows(result) {
 		standing, failures := report.StandingOf(f.Run), report.FlowFailures(f)
 		if standing != report.Unfinished && len(failures) > 0 && shown < shownProblems {
 			// The flow's own line has told of its teardown.
 			why, _, _ := strings.Cut(report.Why(f), "; "+runner.TeardownFailed)
-			say("\n%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), why)
+			std.printLine("\n%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), why)
 			for _, failure := range failures {
 				if shown++; shown <= shownProblems {
-					printFailure(failure)
+					printFailure(std, failure)
 				} else {
 					hidden++
 				}
 			}
 			if f.ID != "" && result.ID != "" {
-				say("  More: proctor run report %s", f.ID)
+				std.printLine("  More: proctor run report %s", f.ID)
 			}
 		} else if standing != report.Unfinished {
 			hidden += len(failures)
 		}
-		printOwed(f.Result)
+		printPendingTeardown(std, f.Result)
 	}
 	if hidden > 0 {
-		say("\nNot shown here: %s. --html and --json have them all.", text.Count(hidden, "more failure"))
+		std.printLine("\nNot shown here: %s. --html and --json have them all.", text.Count(hidden, "more failure"))
 	}
 	for _, list := range report.OtherFindings(result) {
-		say("\n%s:", list.Heading)
+		std.printLine("\n%s:", list.Heading)
 		var lines []string
 		for _, f := range list.Findings {
 			lines = append(lines, text.Line(fmt.Sprintf("%s %s: %s (%s)", f.ID, f.Flow, f.Title, report.Remarks(f))))
 		}
 		for _, line := range text.Few(lines, shownProblems) {
-			say("  %s", line)
+			std.printLine("  %s", line)
 		}
 	}
 	notices := slices.Concat(result.Notices, text.Few(flowNotices(result), shownProblems))
 	if len(notices) > 0 {
-		say("")
+		std.printLine("")
 	}
 	for _, notice := range notices {
-		say("Notice: %s", text.Line(notice))
+		std.printLine("Notice: %s", text.Line(notice))
 	}
 }
 
@@ -114,7 +115,7 @@ func flowNotices(result store.SuiteResult) (notices []string) {
 	return notices
 }
 
-func printFailure(f report.Failure) {
+func printFailure(std *streams, f report.Failure) {
 	title := text.Line(f.Title)
 	if f.Place != "" {
 		title = f.Place + ": " + title
@@ -122,14 +123,14 @@ func printFailure(f report.Failure) {
 	if len(f.Misses) == 0 && f.Step.Reason != "" {
 		title += fmt.Sprintf(" (%s: %s)", f.Step.Status, text.Head(text.Line(f.Step.Reason), shownLineLength))
 	}
-	say("  %s", title)
+	std.printLine("  %s", title)
 	for _, miss := range f.Misses {
-		printExcerpt("    not met  | ", text.Line(miss.Text))
-		printExcerpt("    because  | ", miss.Reason)
-		printExcerpt("    expected | ", miss.Expected)
-		printExcerpt("    actual   | ", miss.Actual)
+		printExcerpt(std, "    not met  | ", text.Line(miss.Text))
+		printExcerpt(std, "    because  | ", miss.Reason)
+		printExcerpt(std, "    expected | ", miss.Expected)
+		printExcerpt(std, "    actual   | ", miss.Actual)
 	}
 	for _, found := range f.Findings {
-		say("    finding  | %s (%s, %s)", found.ID, found.Severity, strings.Join(remarks([]store.Finding{found}), ", "))
+		std.printLine("    finding  | %s (%s, %s)", found.ID, found.Severity, strings.Join(findingLabels([]store.Finding{found}), ", "))
 	}
 }

@@ -10,19 +10,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/repo"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
-func projectCommand() *cobra.Command {
-	return group("project", "Create and manage projects", "  proctor project new --name shop --path . --flow-file plan.txt\n  proctor project list",
-		projectNewCommand(), projectListCommand(), projectShowCommand(), projectEditCommand(), projectCloneCommand(), projectRemoveCommand())
+func projectCommand(std *streams) *cobra.Command {
+	return parentCommand("project", "Create and manage projects", "  proctor project new --name shop --path . --flow-file plan.txt\n  proctor project list",
+		projectNewCommand(std), projectListCommand(std), projectSettingsCommand(std), projectSetCommand(std), projectCloneCommand(std), projectRemoveCommand(std))
 }
 
-// projectFlags are shared by new and edit.
+// projectFlags are shared by new and set.
 type projectFlags struct {
 	sourceFlags
 	plan        planFlags
@@ -39,8 +39,8 @@ func (f *projectFlags) register(cmd *cobra.Command) {
 	jsonFlag(cmd, &f.json)
 }
 
-func (f *projectFlags) save(cmd *cobra.Command, a *app.App, before store.Project) error {
-	plan, parsed, err := f.plan.read(cmd.Context())
+func (f *projectFlags) save(std *streams, cmd *cobra.Command, a *app.App, before store.Project) error {
+	plan, parsed, err := f.plan.read(cmd.Context(), std)
 	if err != nil {
 		return err
 	}
@@ -52,56 +52,62 @@ func (f *projectFlags) save(cmd *cobra.Command, a *app.App, before store.Project
 	if cmd.Flags().Changed("coder") {
 		p.Coder = f.coder
 	}
-	saved, err := service.SaveProject(cmd.Context(), a, service.Edit{Before: before, After: p, Unset: f.unset, Flow: parsed, FlowFrom: f.plan.file}, progress)
-	if warnOf(saved.Notices); saved.Project.ID == "" {
+	saved, err := operation.SaveProject(cmd.Context(), a, operation.Edit{Before: before, After: p, Unset: f.unset, Flow: parsed, FlowFrom: f.plan.file}, std.progress)
+	printNotices(std, saved.Notices)
+	p = saved.Project
+	if p.ID == "" {
 		return err
 	}
-	if p = saved.Project; err == nil && plan != "" {
-		_, err = project.Generate(cmd.Context(), a, p, progress)
+	if err == nil && plan != "" {
+		_, err = project.Generate(cmd.Context(), a, p, std.progress)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nThe project is saved. Make its flow with `proctor flow generate %s` or `proctor flow import`", err, text.ShellWord(p.Name))
 	}
-	return printProject(a, p, f.json)
+	return printProject(std, a, p, f.json)
 }
 
-func warnOf(notices []string) {
+func printNotices(std *streams, notices []string) {
 	for _, notice := range notices {
-		warn("%s", notice)
+		std.warn("%s", notice)
 	}
 }
 
-func projectNewCommand() *cobra.Command {
+func projectNewCommand(std *streams) *cobra.Command {
 	var flags projectFlags
 	cmd := &cobra.Command{
-		Use: "new --name NAME", Short: "Create a project, and its flow if a plan is given", Args: needs(),
+		Use: "new --name NAME", Short: "Create a project, and its flow if a plan is given", Args: exactArgs(),
 		Example: `  proctor project new --name shop --path . --flow-file plan.txt
   proctor project new --name api --repo https://example.com/api.git#v2 \
     --env API_URL=https://staging.example.com --secret API_TOKEN`,
-		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error { return flags.save(cmd, a, store.Project{}) }),
+		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			return flags.save(std, cmd, a, store.Project{})
+		}),
 	}
 	flags.register(cmd)
 	_ = cmd.MarkFlagRequired("name")
 	return cmd
 }
 
-func projectEditCommand() *cobra.Command {
+func projectSetCommand(std *streams) *cobra.Command {
 	var flags projectFlags
 	cmd := &cobra.Command{
-		Use: "edit PROJECT", Short: "Change a project", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
-		Long:    "Change a project. --repo and --path replace its repositories; --env and --secret add to its variables.",
-		Example: "  proctor project edit shop --coder codex --env SHOP_URL=http://localhost:3000",
-		RunE:    withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error { return flags.save(cmd, a, p) }),
+		Use: "set PROJECT", Aliases: []string{"edit"}, Short: "Change a project's settings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Long:    "Change a project's settings. Those not named stay. --repo and --path replace its repositories; --env and --secret add to its variables.",
+		Example: "  proctor project set shop --coder codex --env SHOP_URL=http://localhost:3000",
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
+			return flags.save(std, cmd, a, p)
+		}),
 	}
 	flags.register(cmd)
 	cmd.Flags().StringArrayVar(&flags.unset, "unset", nil, "remove the variable or secret `NAME`")
 	return cmd
 }
 
-func projectListCommand() *cobra.Command {
+func projectListCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "list", Short: "List projects", Args: needs(), Example: "  proctor project list --json",
+		Use: "list", Short: "List projects", Args: exactArgs(), Example: "  proctor project list --json",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, _ []string) error {
 			projects, err := a.Store.Projects()
 			if err != nil {
@@ -111,52 +117,56 @@ func projectListCommand() *cobra.Command {
 				for i, p := range projects {
 					projects[i] = project.Shown(a, p)
 				}
-				return printJSON(map[string][]store.Project{"projects": projects})
+				return std.printJSON(map[string][]store.Project{"projects": projects})
 			}
-			var rows [][]string
-			for _, p := range projects {
-				runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Limit: 1, WithoutFixes: true})
-				if err != nil {
-					return err
-				}
-				last := "never run"
-				if len(runs) > 0 {
-					last = fmt.Sprintf("%s, %s", listedStatus(runs[0]), clock(runs[0].Started))
-				}
-				rows = append(rows, []string{p.ID, p.Name, last})
-			}
-			return printTable("No projects yet. Make one with `proctor project new`.", []string{"ID", "NAME", "LAST RUN"}, rows)
+			return printProjects(std, a, projects)
 		}),
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func projectShowCommand() *cobra.Command {
+func printProjects(std *streams, a *app.App, projects []store.Project) error {
+	var rows [][]string
+	for _, p := range projects {
+		runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Limit: 1, WithoutFixes: true})
+		if err != nil {
+			return err
+		}
+		last := "never run"
+		if len(runs) > 0 {
+			last = fmt.Sprintf("%s, %s", listedStatus(runs[0]), formatTime(runs[0].Started))
+		}
+		rows = append(rows, []string{p.ID, p.Name, last})
+	}
+	return std.printTable("No projects yet. Make one with `proctor project new`.", []string{"ID", "NAME", "LAST RUN"}, rows)
+}
+
+func projectSettingsCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "show PROJECT", Short: "Show a project", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
-		Example: "  proctor project show shop",
+		Use: "settings PROJECT", Aliases: []string{"show"}, Short: "Show a project's settings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Example: "  proctor project settings shop",
 		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
-			return printProject(a, p, asJSON)
+			return printProject(std, a, p, asJSON)
 		}),
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func printProject(a *app.App, p store.Project, asJSON bool) error {
+func printProject(std *streams, a *app.App, p store.Project, asJSON bool) error {
 	revision, err := a.Store.Flow(p.ID)
 	if err != nil {
 		return err
 	}
-	defer adviseOnVariables(a, p, revision.Flow)
+	defer warnOfUnsetVariables(std, a, p, revision.Flow)
 	if p = project.Shown(a, p); asJSON {
-		return printJSON(p)
+		return std.printJSON(p)
 	}
 	field := func(name, value string) {
 		if value != "" {
-			say("%-11s %s", name, text.Head(text.Line(value), 300))
+			std.printLine("%-11s %s", name, text.Head(text.Line(value), 300))
 		}
 	}
 	field("Project", fmt.Sprintf("%s (%s)", p.Name, p.ID))
@@ -179,18 +189,18 @@ func printProject(a *app.App, p store.Project, asJSON bool) error {
 	return nil
 }
 
-func projectCloneCommand() *cobra.Command {
+func projectCloneCommand(std *streams) *cobra.Command {
 	var name string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "clone PROJECT [NAME]", Short: "Copy a project's settings and flow", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
 		Example: "  proctor project clone shop --name shop-eu",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error {
-			clone, err := project.Clone(cmd.Context(), a, p, cmp.Or(name, strings.Join(rest, ""), p.Name+"-copy"), progress)
+			clone, err := project.Clone(cmd.Context(), a, p, cmp.Or(name, strings.Join(rest, ""), p.Name+"-copy"), std.progress)
 			if err != nil {
 				return err
 			}
-			return printProject(a, clone, asJSON)
+			return printProject(std, a, clone, asJSON)
 		}),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "the copy's `NAME`")
@@ -198,29 +208,25 @@ func projectCloneCommand() *cobra.Command {
 	return cmd
 }
 
-func projectRemoveCommand() *cobra.Command {
+func projectRemoveCommand(std *streams) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
-		Use: "rm PROJECT", Short: "Delete a project with its runs and findings", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "rm PROJECT", Short: "Delete a project with its runs and findings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Long:    "Delete a project with its flow, runs, findings and clones. Local folders are not touched. On a terminal it asks first.",
 		Example: "  proctor project rm shop --yes",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			if !yes {
-				owing, err := service.OwedTeardown(a, p)
-				if err != nil {
+				if err := operation.CheckNoTeardownPending(a, p); err != nil {
 					return err
 				}
-				if owing != "" {
-					return app.BadInputf("run %s still owes its teardown; run it with `proctor run teardown %[1]s`, or delete the project anyway with --yes", owing)
-				}
 			}
-			if !yes && onTerminal() && !confirm(cmd.Context(), fmt.Sprintf("Delete project %q with its runs and findings?", p.Name)) {
+			if !yes && std.onTerminal() && !std.confirm(cmd.Context(), fmt.Sprintf("Delete project %q with its runs and findings?", p.Name)) {
 				return exitIncomplete
 			}
 			if err := a.Store.DeleteProject(p.ID); err != nil {
 				return err
 			}
-			say("Deleted project %s.", p.Name)
+			std.printLine("Deleted project %s.", p.Name)
 			return nil
 		}),
 	}

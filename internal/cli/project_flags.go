@@ -85,9 +85,9 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("flow", "flow-file")
 }
 
-func (f *planFlags) read(ctx context.Context) (plan string, parsed *flow.Flow, err error) {
+func (f *planFlags) read(ctx context.Context, std *streams) (plan string, parsed *flow.Flow, err error) {
 	if f.file == "" {
 		return f.text, nil, nil
 	}
-	return readPlanOrFlow(ctx, f.file)
+	return readPlanOrFlow(ctx, std, f.file)
 }

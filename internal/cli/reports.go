@@ -18,11 +18,11 @@ func readRun(a *app.App, ref string) (store.SuiteResult, error) {
 	if err != nil {
 		return store.SuiteResult{}, err
 	}
-	return new(viewFlags).gather(a, result)
+	return new(viewFlags).loadForReports(a, result)
 }
 
-// gather adds to a run what the reports that were asked for need.
-func (v *viewFlags) gather(a *app.App, result store.Result) (whole store.SuiteResult, err error) {
+// loadForReports adds to a run what the reports that were asked for need.
+func (v *viewFlags) loadForReports(a *app.App, result store.Result) (whole store.SuiteResult, err error) {
 	switch whole.Result = result; {
 	case result.Kind == store.KindSuite:
 		whole, err = a.Store.Suite(result.ID)
@@ -34,7 +34,7 @@ func (v *viewFlags) gather(a *app.App, result store.Result) (whole store.SuiteRe
 	return whole, err
 }
 
-func unfinished(reason string) store.SuiteResult {
+func unfinishedResult(reason string) store.SuiteResult {
 	return store.SuiteResult{Result: store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: reason}}}
 }
 
@@ -46,7 +46,7 @@ func (v *viewFlags) writeUnfinished(reason string) error {
 			*path = ""
 		}
 	}
-	return files.writeReports(unfinished(reason))
+	return files.writeReports(unfinishedResult(reason))
 }
 
 // writeReports tries both files, so that a fault in one leaves no earlier run's result in the other.
@@ -81,26 +81,26 @@ func writeReport(flag, path string, result store.SuiteResult, format func(store.
 }
 
 // printRunJSON puts a shard's screenshots into its result, since `run merge` sees nothing else of it.
-func printRunJSON(result store.SuiteResult) error {
+func printRunJSON(std *streams, result store.SuiteResult) error {
 	if result.Selection != nil && result.Selection.Shards > 0 {
 		result = withScreenshots(result)
 	}
-	return report.WriteJSON(os.Stdout, result)
+	return report.WriteJSON(std.out, result)
 }
 
-// tellGitHub annotates failures and adds to the job's summary, when GitHub Actions runs the command.
-func (v *viewFlags) tellGitHub(result store.SuiteResult) {
+// reportToGitHub annotates failures and adds to the job's summary, when GitHub Actions runs the command.
+func (v *viewFlags) reportToGitHub(std *streams, result store.SuiteResult) {
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
 		// The runner reads commands from both streams.
-		out := os.Stdout
+		out := std.out
 		if v.json {
-			out = os.Stderr
+			out = std.err
 		}
 		_, _ = io.WriteString(out, report.Annotations(result))
 	}
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 		if err := appendSummary(path, result); err != nil {
-			warn("proctor: cannot add the report to GITHUB_STEP_SUMMARY: %v", err)
+			std.warn("proctor: cannot add the report to GITHUB_STEP_SUMMARY: %v", err)
 		}
 	}
 }

@@ -48,13 +48,13 @@ type resultFile struct {
 	mistyped bool
 }
 
-// retireResults makes each earlier result that the command line names say "incomplete". It runs
+// invalidateOldResults makes each earlier result that the command line names say "incomplete". It runs
 // before the line is parsed, so no way of ending leaves one to stand for this command's. It
 // refuses a file that holds anything else or is also an input, and leaves that untouched.
-func retireResults(cmd *cobra.Command, args []string) (err error) {
+func invalidateOldResults(cmd *cobra.Command, args []string) (err error) {
 	files, others := findResultFiles(cmd, args)
 	for i, file := range files {
-		err = cmp.Or(err, file.retire(others))
+		err = cmp.Or(err, file.invalidate(others))
 		for _, earlier := range files[:i] {
 			if earlier.name != file.name && !earlier.mistyped && !file.mistyped && sameFile(earlier.path, file.path) && !isStream(file.path) {
 				err = cmp.Or(err, fmt.Errorf("--%s and --%s both name %s; give each a file of its own", earlier.name, file.name, file.path))
@@ -108,7 +108,7 @@ func resultFlagFor(cmd *cobra.Command, word string) (resultFile, bool) {
 	return resultFile{}, false
 }
 
-func (f resultFile) retire(otherArgs []string) error {
+func (f resultFile) invalidate(otherArgs []string) error {
 	if strings.HasPrefix(f.path, "--") && !f.mistyped {
 		return fmt.Errorf("--%s needs the name of a file, not %s", f.name, f.path)
 	}
@@ -128,7 +128,7 @@ func (f resultFile) retire(otherArgs []string) error {
 		return fmt.Errorf("--%s would overwrite %s, which the command also reads; give --%[1]s the name of a file to write", f.name, f.path)
 	case !isResult:
 		return fmt.Errorf("--%s would overwrite %s, which is not a report; give --%[1]s another name, or remove that file", f.name, f.path)
-	case f.format != nil && writeReport("--"+f.name, f.path, unfinished("the run did not finish"), f.format) == nil:
+	case f.format != nil && writeReport("--"+f.name, f.path, unfinishedResult("the run did not finish"), f.format) == nil:
 		return nil
 	}
 	if err := os.Remove(f.path); err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -11,15 +10,15 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// resultOf writes content to the file "out", hands a command line to retireResults, and returns what is left.
+// resultOf writes content to the file "out", hands a command line to invalidateOldResults, and returns what is left.
 func resultOf(t *testing.T, content, line string) (string, error) {
 	t.Helper()
 	if err := os.WriteFile("out", []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	args := strings.Fields(line)
-	cmd, _, _ := newRoot().Find(args)
-	err := retireResults(cmd, args)
+	cmd, _, _ := newRoot(discarded).Find(args)
+	err := invalidateOldResults(cmd, args)
 	left, _ := os.ReadFile("out")
 	return string(left), err
 }
@@ -56,7 +55,7 @@ func TestEveryCommandRetiresTheResultsThatItNames(t *testing.T) {
 			visit(child)
 		}
 	}
-	visit(newRoot())
+	visit(newRoot(discarded))
 }
 
 func TestNoSpellingOfAMistakeLeavesAGreenFile(t *testing.T) {
@@ -110,9 +109,7 @@ func TestCompletingALineChangesNoFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	junit := greenFile(t, resultFlags[0], store.KindFlow)
 	_, _ = resultOf(t, junit, "test")
-	root := newRoot()
-	root.SetOut(io.Discard)
-	root.SetErr(io.Discard)
+	root := newRoot(discarded)
 	_, err := execute(t.Context(), root, []string{cobra.ShellCompRequestCmd, "test", "--junit", "out", "--ti"})
 	if left, _ := os.ReadFile("out"); err != nil || string(left) != junit {
 		t.Errorf("%v, and it left %s", err, left)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -16,8 +17,8 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/fixer"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/runner"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/internal/triage"
@@ -47,29 +48,30 @@ func (e commandError) Unwrap() error { return e.error }
 
 // jobs are what a worker process can be launched to do.
 var jobs = map[store.Kind]worker.Job{
-	store.KindFlow:      worker.JobOf(runner.Prepare),
-	service.FlowFileJob: worker.JobOf(service.PrepareFlowFile),
-	store.KindSuite:     worker.JobOf(suite.Prepare),
-	store.KindTriage:    worker.JobOf(triage.PrepareValidation),
-	store.KindSite:      worker.JobOf(site.Prepare),
-	store.KindFix:       worker.JobOf(fixer.Prepare),
+	store.KindFlow:        worker.JobOf(runner.Prepare),
+	operation.FlowFileJob: worker.JobOf(operation.PrepareFlowFile),
+	store.KindSuite:       worker.JobOf(suite.Prepare),
+	store.KindTriage:      worker.JobOf(triage.PrepareValidation),
+	store.KindSite:        worker.JobOf(site.Prepare),
+	store.KindFix:         worker.JobOf(fixer.Prepare),
 }
 
 // Main runs the command line and returns the exit code.
-func Main() int {
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	std := &streams{in: stdin, out: stdout, err: stderr}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	withholdOpenFiles()
-	cmd, err := execute(ctx, newRoot(), os.Args[1:])
+	closeInheritedFilesOnExec()
+	cmd, err := execute(ctx, newRoot(std), args)
 	var code exitCode
 	if err == nil || errors.As(err, &code) {
 		return int(code)
 	}
 	// The error may quote the command line, where the shell may have put a secret's value.
-	warn("proctor: %s", app.EnvironmentMasker().MaskKnown(err.Error()))
+	std.warn("proctor: %s", app.EnvironmentMasker().MaskKnown(err.Error()))
 	switch {
 	case !errors.As(err, new(commandError)):
-		warn("Run `%s --help` for usage.", cmd.CommandPath())
+		std.warn("Run `%s --help` for usage.", cmd.CommandPath())
 		return int(exitUsage)
 	case app.IsBadInput(err):
 		return int(exitUsage)
@@ -82,16 +84,16 @@ func execute(ctx context.Context, root *cobra.Command, args []string) (*cobra.Co
 	// The shell asks for completions while a line is typed, and that must change nothing.
 	if len(args) > 0 && !strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		cmd, _, _ := root.Find(args)
-		if err := retireResults(cmd, args); err != nil {
+		if err := invalidateOldResults(cmd, args); err != nil {
 			return cmd, err
 		}
 	}
 	return root.ExecuteContextC(ctx)
 }
 
-// withholdOpenFiles stops what the calling shell left open from reaching a run. The
+// closeInheritedFilesOnExec stops what the calling shell left open from reaching a run. The
 // sandbox cannot refuse a write to an open file, and a detached run would hold a pipe or a lock.
-func withholdOpenFiles() {
+func closeInheritedFilesOnExec() {
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
 		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
@@ -100,7 +102,7 @@ func withholdOpenFiles() {
 	}
 }
 
-func newRoot() *cobra.Command {
+func newRoot(std *streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "proctor",
 		Short: "A QA harness for the terminal",
@@ -116,23 +118,26 @@ Exit codes: 0 passed, 1 failed, 2 wrong usage or input, 3 incomplete.`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          withApp(openHome),
+		RunE:          withApp(func(cmd *cobra.Command, a *app.App, _ []string) error { return openHome(std, cmd, a) }),
 	}
+	root.SetIn(std.in)
+	root.SetOut(std.out)
+	root.SetErr(std.err)
 	root.AddCommand(
-		demoCommand(),
-		initCommand(),
-		testCommand(),
-		doctorCommand(),
-		projectCommand(),
-		flowCommand(),
-		runCommand(),
-		findingCommand(),
-		fixCommand(),
+		demoCommand(std),
+		initCommand(std),
+		testCommand(std),
+		doctorCommand(std),
+		projectCommand(std),
+		flowCommand(std),
+		runCommand(std),
+		findingCommand(std),
+		fixCommand(std),
 		manCommand(),
 		schemaCommand(),
-		triageCommand(),
-		siteCommand(),
-		watchCommand(),
+		triageCommand(std),
+		siteCommand(std),
+		watchCommand(std),
 		workerCommand(),
 	)
 	return root
@@ -151,7 +156,7 @@ func withApp(body func(cmd *cobra.Command, a *app.App, args []string) error) fun
 		a, err := app.Open()
 		if err == nil {
 			// Any other fault of the store is the command's to meet and report.
-			if err = service.Recover(a); !errors.Is(err, store.ErrBusy) {
+			if err = operation.Recover(a); !errors.Is(err, store.ErrBusy) {
 				err = body(cmd, a, args)
 			}
 		}
@@ -173,8 +178,8 @@ func withProject(body func(cmd *cobra.Command, a *app.App, p store.Project, rest
 	})
 }
 
-// group makes a parent command that refuses an unknown subcommand.
-func group(use, short, example string, children ...*cobra.Command) *cobra.Command {
+// parentCommand makes a parent command that refuses an unknown subcommand.
+func parentCommand(use, short, example string, children ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: short, Example: example, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -185,7 +190,7 @@ func group(use, short, example string, children ...*cobra.Command) *cobra.Comman
 
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: worker.Command, Hidden: true, Args: needs("KIND"),
+		Use: worker.Command, Hidden: true, Args: exactArgs("KIND"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			job, known := jobs[store.Kind(args[0])]
 			if !known {

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"io"
 	"testing"
 
 	"github.com/spf13/cobra"
 )
+
+var discarded = &streams{out: io.Discard, err: io.Discard}
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	var visit func(*cobra.Command)
@@ -19,5 +22,5 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 			visit(child)
 		}
 	}
-	visit(newRoot())
+	visit(newRoot(discarded))
 }

@@ -9,10 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/runner"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/text"
-	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/report"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -48,47 +47,47 @@ func (f *flowFlags) register(cmd *cobra.Command) {
 	}
 }
 
-func runCommand() *cobra.Command {
-	return group("run", "Start, watch and read runs", "  proctor run start shop\n  proctor run report last",
-		runStartCommand(), runResumeCommand(), runTeardownCommand(), runListCommand(), runShowCommand(),
-		runFollowCommand(), runCancelCommand(), runReportCommand(), runMergeCommand(), runPruneCommand())
+func runCommand(std *streams) *cobra.Command {
+	return parentCommand("run", "Start, watch and read runs", "  proctor run start shop\n  proctor run report last",
+		runStartCommand(std), runResumeCommand(std), runTeardownCommand(std), runListCommand(std), runShowCommand(std),
+		runFollowCommand(std), runCancelCommand(std), runReportCommand(std), runMergeCommand(std), runPruneCommand(std))
 }
 
-func runStartCommand() *cobra.Command {
+func runStartCommand(std *streams) *cobra.Command {
 	var flags flowFlags
 	cmd := &cobra.Command{
-		Use: "start PROJECT", Short: "Run a project's flow", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "start PROJECT", Short: "Run a project's flow", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor run start shop\n  proctor run start shop --step cart --max-cost 2 --junit report.xml",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			flags.options.Project = p
-			return flags.show(cmd.Context(), a, func() (store.Run, error) { return runner.Start(flags.options) })
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return runner.Start(flags.options) })
 		}),
 	}
 	flags.register(cmd)
 	return cmd
 }
 
-func runResumeCommand() *cobra.Command {
+func runResumeCommand(std *streams) *cobra.Command {
 	var flags flowFlags
 	cmd := &cobra.Command{
-		Use: "resume RUN", Short: "Start a linked run from the first step that did not pass", Args: needs("RUN"),
+		Use: "resume RUN", Short: "Start a linked run from the first step that did not pass", Args: exactArgs("RUN"),
 		Example: "  proctor run resume last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			if !cmd.Flags().Changed("jobs") {
 				flags.options.Jobs = 0
 			}
-			return flags.show(cmd.Context(), a, func() (store.Run, error) { return runner.Resume(a, args[0], flags.options) })
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return runner.Resume(a, args[0], flags.options) })
 		}),
 	}
 	flags.register(cmd)
 	return cmd
 }
 
-func runTeardownCommand() *cobra.Command {
+func runTeardownCommand(std *streams) *cobra.Command {
 	var view viewFlags
 	var options runner.Options
 	cmd := &cobra.Command{
-		Use: "teardown RUN", Short: "Run the teardown that a run did not get through", Args: needs("RUN"),
+		Use: "teardown RUN", Short: "Run the teardown that a run did not get through", Args: exactArgs("RUN"),
 		Long:    "Run the teardown steps that a run skipped or failed, with that run's captures, cookies and variables.",
 		Example: "  proctor run teardown last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
@@ -97,7 +96,7 @@ func runTeardownCommand() *cobra.Command {
 				refs = args
 			}
 			for _, ref := range refs {
-				err = cmp.Or(err, view.show(cmd.Context(), a, func() (store.Run, error) { return service.Teardown(a, ref, options) }))
+				err = cmp.Or(err, view.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return operation.Teardown(a, ref, options) }))
 			}
 			return err
 		}),
@@ -108,7 +107,7 @@ func runTeardownCommand() *cobra.Command {
 	return cmd
 }
 
-func runListCommand() *cobra.Command {
+func runListCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	var filter store.RunFilter
 	cmd := &cobra.Command{
@@ -123,7 +122,7 @@ func runListCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printJSON(map[string][]store.Run{"runs": runs})
+				return std.printJSON(map[string][]store.Run{"runs": runs})
 			}
 			var rows [][]string
 			for _, run := range runs {
@@ -131,9 +130,9 @@ func runListCommand() *cobra.Command {
 				if run.Environment != "" {
 					name += " on " + run.Environment
 				}
-				rows = append(rows, []string{run.ID, name, string(run.Kind), listedStatus(run), clock(run.Started), fmt.Sprint(run.OpenProblems), run.Usage.Money()})
+				rows = append(rows, []string{run.ID, name, string(run.Kind), listedStatus(run), formatTime(run.Started), fmt.Sprint(run.OpenProblems), run.Usage.Money()})
 			}
-			return printTable("No runs yet. Try `proctor demo`.", []string{"RUN", "PROJECT", "KIND", "STATUS", "STARTED", "OPEN", "COST"}, rows)
+			return std.printTable("No runs yet. Try `proctor demo`.", []string{"RUN", "PROJECT", "KIND", "STATUS", "STARTED", "OPEN", "COST"}, rows)
 		}),
 	}
 	cmd.Flags().IntVar(&filter.Limit, "limit", 0, "list only the newest `N`")
@@ -141,10 +140,10 @@ func runListCommand() *cobra.Command {
 	return cmd
 }
 
-func runShowCommand() *cobra.Command {
+func runShowCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "show RUN", Short: "Show a run as it stands", Args: needs("RUN"),
+		Use: "show RUN", Short: "Show a run as it stands", Args: exactArgs("RUN"),
 		Long:    "Show a run as it stands. The exit code is 0 whatever the run's result; `run follow` exits with that.",
 		Example: "  proctor run show last --json",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
@@ -153,11 +152,11 @@ func runShowCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printRunJSON(result)
+				return printRunJSON(std, result)
 			}
-			say("%s", headline(result.Run))
-			printProgress(result)
-			printRunEnding(result)
+			std.printLine("%s", headline(result.Run))
+			printStepStatuses(std, result)
+			printRunSummary(std, result)
 			return nil
 		}),
 	}
@@ -165,37 +164,29 @@ func runShowCommand() *cobra.Command {
 	return cmd
 }
 
-func runFollowCommand() *cobra.Command {
-	flags := viewFlags{onlooker: true}
+func runFollowCommand(std *streams) *cobra.Command {
+	flags := viewFlags{watchOnly: true}
 	cmd := &cobra.Command{
-		Use: "follow RUN", Short: "Watch a run to its end, and exit with its result", Args: needs("RUN"),
+		Use: "follow RUN", Short: "Watch a run to its end, and exit with its result", Args: exactArgs("RUN"),
 		Long:    "Watch a run to its end, and exit with its result. ctrl+c stops watching; the run goes on.",
 		Example: "  proctor run follow last --plain",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			return flags.show(cmd.Context(), a, func() (store.Run, error) { return a.Store.Run(args[0]) })
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return a.Store.Run(args[0]) })
 		}),
 	}
 	flags.registerOutput(cmd)
 	return cmd
 }
 
-func runCancelCommand() *cobra.Command {
+func runCancelCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "cancel RUN", Short: "Stop a run, and wait for it to end", Args: needs("RUN"),
+		Use: "cancel RUN", Short: "Stop a run, and wait for it to end", Args: exactArgs("RUN"),
 		Long:    "Stop a run, and wait for it to end. The judge still reads what there is, and teardown runs; cancel a second time to skip both.",
 		Example: "  proctor run cancel last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			run, err := a.Store.Run(args[0])
+			run, err := operation.CancelRun(cmd.Context(), a, args[0])
 			if err != nil {
-				return err
-			}
-			if run.Status == store.Running {
-				if err := a.Store.Cancel(run.ID); err != nil {
-					return err
-				}
-			}
-			if _, err := worker.Follow(cmd.Context(), a, run.ID, nil); err != nil {
 				return err
 			}
 			result, err := readRun(a, run.ID)
@@ -203,11 +194,11 @@ func runCancelCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printRunJSON(result)
+				return printRunJSON(std, result)
 			}
-			say("Run %s has ended: %s.", run.ID, result.Status)
+			std.printLine("Run %s has ended: %s.", run.ID, result.Status)
 			if run.Kind == store.KindSuite {
-				say("Flows: %s", report.Counts(result))
+				std.printLine("Flows: %s", report.Counts(result))
 			}
 			return nil
 		}),
@@ -216,18 +207,18 @@ func runCancelCommand() *cobra.Command {
 	return cmd
 }
 
-func runReportCommand() *cobra.Command {
+func runReportCommand(std *streams) *cobra.Command {
 	var flags viewFlags
 	var output string
 	cmd := &cobra.Command{
-		Use: "report RUN", Short: "Print a run's report", Args: needs("RUN"),
+		Use: "report RUN", Short: "Print a run's report", Args: exactArgs("RUN"),
 		Example: "  proctor run report last\n  proctor run report last --output report.md --html report.html",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			run, err := a.Store.Result(args[0])
 			if err != nil {
 				return err
 			}
-			result, err := flags.gather(a, run)
+			result, err := flags.loadForReports(a, run)
 			if err == nil {
 				err = app.BadInput(flags.writeReports(result))
 			}
@@ -237,9 +228,9 @@ func runReportCommand() *cobra.Command {
 			case output != "":
 				return app.BadInput(writeReport("--output", output, result, markdownFile))
 			case flags.json:
-				return printRunJSON(result)
+				return printRunJSON(std, result)
 			}
-			return printMarkdown(report.SuiteMarkdown(result), flags.plain)
+			return std.printMarkdown(report.SuiteMarkdown(result), flags.plain)
 		}),
 	}
 	flags.registerOutput(cmd)
@@ -248,7 +239,7 @@ func runReportCommand() *cobra.Command {
 	return cmd
 }
 
-func runPruneCommand() *cobra.Command {
+func runPruneCommand(std *streams) *cobra.Command {
 	var keep, days uint
 	var dryRun bool
 	cmd := &cobra.Command{
@@ -264,28 +255,19 @@ func runPruneCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			old, owing := service.SetAsideOwing(a, store.Surplus(runs, int(keep), time.Now().AddDate(0, 0, -int(days))))
-			for _, run := range owing {
-				warn("Run %s stays, since it owes its teardown; run that with `proctor run teardown %[1]s`.", run.ID)
+			old, pending := operation.RunsToPrune(a, runs, int(keep), time.Now().AddDate(0, 0, -int(days)))
+			for _, run := range pending {
+				std.warn("Run %s stays, since it owes its teardown; run that with `proctor run teardown %[1]s`.", run.ID)
 			}
 			if dryRun {
-				say("Would delete %s.", text.Count(len(old), "run"))
+				std.printLine("Would delete %s.", text.Count(len(old), "run"))
 				return nil
 			}
-			pruned, err := service.Prune(a, projectID, old)
+			pruned, err := operation.Prune(a, projectID, old)
 			if err != nil {
 				return err
 			}
-			say("Deleted %s.", text.Count(pruned.Runs, "run"))
-			if pruned.Findings > 0 {
-				say("Forgot %s that no run shows any more.", text.Count(pruned.Findings, "fixed finding"))
-			}
-			if pruned.Freed > 0 {
-				say("The database is %s smaller.", text.Size(pruned.Freed))
-			}
-			if pruned.NotCompacted != nil {
-				warn("The database keeps its size, and later runs will use the free space in it: %v", pruned.NotCompacted)
-			}
+			printPruned(std, pruned)
 			return nil
 		}),
 	}
@@ -293,6 +275,19 @@ func runPruneCommand() *cobra.Command {
 	cmd.Flags().UintVar(&days, "older-than", 0, "delete only runs older than `DAYS`")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count them, and delete nothing")
 	return cmd
+}
+
+func printPruned(std *streams, pruned operation.Pruned) {
+	std.printLine("Deleted %s.", text.Count(pruned.Runs, "run"))
+	if pruned.Findings > 0 {
+		std.printLine("Forgot %s that no run shows any more.", text.Count(pruned.Findings, "fixed finding"))
+	}
+	if pruned.Freed > 0 {
+		std.printLine("The database is %s smaller.", text.Size(pruned.Freed))
+	}
+	if pruned.NotCompacted != nil {
+		std.warn("The database keeps its size, and later runs will use the free space in it: %v", pruned.NotCompacted)
+	}
 }
 
 // listedStatus keeps a run that was partial, flaky or excused from looking like a clean pass.

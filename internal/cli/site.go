@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,22 +8,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/store"
 )
 
-func siteCommand() *cobra.Command {
-	return group("site", "Check a live site: links, images, forms, health and more",
-		"  proctor site check https://staging.example.com\n  proctor site set shop url=https://staging.example.com",
-		siteCheckCommand(), siteShowCommand(), siteSetCommand(), siteUnsetCommand())
+func siteCommand(std *streams) *cobra.Command {
+	return parentCommand("site", "Check a live site: links, images, forms, health and more",
+		"  proctor site check https://staging.example.com\n  proctor site set shop --url https://staging.example.com",
+		siteCheckCommand(std), siteSettingsCommand(std), siteSetCommand(std), siteUnsetCommand(std))
 }
 
-func siteCheckCommand() *cobra.Command {
+func siteCheckCommand(std *streams) *cobra.Command {
 	var view viewFlags
 	var config string
 	var options site.Options
 	cmd := &cobra.Command{
-		Use: "check URL|PROJECT", Short: "Crawl a site and report what is broken", Args: needs("URL or PROJECT"), ValidArgsFunction: completeProject,
+		Use: "check URL|PROJECT", Short: "Crawl a site and report what is broken", Args: exactArgs("URL or PROJECT"), ValidArgsFunction: completeProject,
 		Long: `Crawl a site and report what is broken. It needs no settings and no model. Checks
 of one URL share a project, so each is compared with the last.`,
 		Example: `  proctor site check https://staging.example.com
@@ -32,8 +32,12 @@ of one URL share a project, so each is compared with the last.`,
   proctor site check https://app.example.com --render
   proctor site check shop --fail-on warning --junit site.xml`,
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			return view.show(cmd.Context(), a, func() (store.Run, error) {
-				target, err := siteToCheck(cmd.Context(), a, args[0], config)
+			return view.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
+				fromFile, err := readSiteSettings(cmd.Context(), std, config)
+				if err != nil {
+					return store.Run{}, err
+				}
+				target, err := operation.SiteToCheck(a, args[0], fromFile)
 				if err != nil {
 					return store.Run{}, err
 				}
@@ -56,59 +60,37 @@ of one URL share a project, so each is compared with the last.`,
 	return cmd
 }
 
-func siteToCheck(ctx context.Context, a *app.App, target, config string) (site.Options, error) {
-	settings, err := readSiteSettings(ctx, config)
-	if err != nil {
-		return site.Options{}, err
-	}
-	if site.IsURL(target) {
-		return site.ForURL(a, target, settings)
-	}
-	p, err := a.Store.Project(target)
-	if errors.Is(err, store.ErrNotFound) {
-		return site.Options{}, app.BadInputf("there is no project %q; to check an address, start it with https:// or http://", target)
-	}
-	if err != nil || config == "" {
-		return site.Options{Project: p}, err
-	}
-	settings.URL = cmp.Or(settings.URL, siteSettingsOf(p).URL)
-	return site.Options{Project: p, Settings: &settings}, nil
-}
-
-func readSiteSettings(ctx context.Context, path string) (store.SiteSettings, error) {
+// readSiteSettings returns nil if no file is named.
+func readSiteSettings(ctx context.Context, std *streams, path string) (*store.SiteSettings, error) {
 	if path == "" {
-		return store.SiteSettings{}, nil
+		return nil, nil
 	}
-	source, err := readInput(ctx, path, site.MaxSettingsBytes)
+	source, err := std.readInput(ctx, path, site.MaxSettingsBytes)
 	if err != nil {
-		return store.SiteSettings{}, err
+		return nil, err
 	}
 	settings, err := site.ParseSettings(source)
 	if err != nil {
-		return settings, app.BadInputf("%s: %w", path, err)
+		return nil, app.BadInputf("%s: %w", path, err)
 	}
-	return settings, nil
+	return &settings, nil
 }
 
-func siteSettingsOf(p store.Project) store.SiteSettings {
-	return *cmp.Or(p.Site, &store.SiteSettings{})
-}
-
-func siteShowCommand() *cobra.Command {
+func siteSettingsCommand(std *streams) *cobra.Command {
 	var asJSON, guide bool
 	cmd := &cobra.Command{
-		Use: "show PROJECT", Short: "Print a project's site settings as YAML", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
-		Example: "  proctor site show shop --guide > site.yaml",
+		Use: "settings PROJECT", Aliases: []string{"show"}, Short: "Print a project's site settings as YAML", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Example: "  proctor site settings shop --guide > site.yaml",
 		RunE: withProject(func(_ *cobra.Command, _ *app.App, p store.Project, _ []string) (err error) {
 			switch {
 			case asJSON:
-				return printJSON(siteSettingsOf(p))
+				return std.printJSON(operation.SiteSettings(p, nil))
 			case guide:
-				_, err = fmt.Print(site.EditableYAML(p.Site))
+				_, err = fmt.Fprint(std.out, site.EditableYAML(p.Site))
 			case p.Site == nil:
-				warn("Project %s has no site settings. `proctor site set --help` says how to give it some.", p.Name)
+				std.warn("Project %s has no site settings. `proctor site set --help` says how to give it some.", p.Name)
 			default:
-				_, err = fmt.Print(site.SettingsYAML(*p.Site))
+				_, err = fmt.Fprint(std.out, site.SettingsYAML(*p.Site))
 			}
 			return err
 		}),
@@ -118,51 +100,47 @@ func siteShowCommand() *cobra.Command {
 	return cmd
 }
 
-func siteSetCommand() *cobra.Command {
+func siteSetCommand(std *streams) *cobra.Command {
 	var config string
 	cmd := &cobra.Command{
-		Use: "set PROJECT [KEY=VALUE]...", Short: "Change a project's site settings", ValidArgsFunction: completeProject,
-		Long: "Change a project's site settings. An empty value takes a key out.\n`proctor site show PROJECT --guide` lists the keys.",
-		Example: `  proctor site set shop url=https://staging.example.com interval_minutes=30
-  proctor site set shop exclude=/admin/,/logout skip=
+		Use: "set PROJECT", Short: "Change a project's site settings", ValidArgsFunction: completeProject,
+		Long: `Change a project's site settings. Those not named stay; an empty value clears one.
+A setting may also be given as KEY=VALUE, with its key as in the settings file.`,
+		Example: `  proctor site set shop --url https://staging.example.com --interval-minutes 30
+  proctor site set shop --exclude /admin/ --exclude /logout --skip ''
   proctor site set shop --config site.yaml`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 || len(args) == 1 && config == "" {
-				return errors.New("give a PROJECT, then KEY=VALUE or --config FILE")
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || len(args) == 1 && cmd.Flags().NFlag() == 0 {
+				return errors.New("give a PROJECT, then a setting such as --url URL, or --config FILE")
 			}
 			return nil
 		},
-		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, assignments []string) (err error) {
-			settings := siteSettingsOf(p)
-			if config != "" {
-				if settings, err = readSiteSettings(cmd.Context(), config); err != nil {
-					return err
-				}
-				settings.URL = cmp.Or(settings.URL, siteSettingsOf(p).URL)
+		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, assignments []string) error {
+			fromFile, err := readSiteSettings(cmd.Context(), std, config)
+			if err != nil {
+				return err
 			}
-			for _, assignment := range assignments {
-				if settings, err = site.Assign(settings, assignment); err != nil {
-					return app.BadInput(err)
-				}
+			settings, err := operation.SetSite(a, p, fromFile, append(siteAssignments(cmd), assignments...))
+			if err != nil {
+				return err
 			}
-			if _, err = site.SaveSettings(a, p.ID, &settings); err == nil {
-				_, err = fmt.Print(site.SettingsYAML(settings))
-			}
+			_, err = fmt.Fprint(std.out, site.SettingsYAML(settings))
 			return err
 		}),
 	}
+	registerSiteSettings(cmd)
 	cmd.Flags().StringVar(&config, "config", "", "replace the settings with those in `FILE`; - reads standard input")
 	return cmd
 }
 
-func siteUnsetCommand() *cobra.Command {
+func siteUnsetCommand(std *streams) *cobra.Command {
 	return &cobra.Command{
-		Use: "unset PROJECT", Short: "Remove a project's site settings; its runs and findings stay", Args: needs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "unset PROJECT", Short: "Remove a project's site settings; its runs and findings stay", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor site unset shop",
 		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			_, err := site.SaveSettings(a, p.ID, nil)
 			if err == nil {
-				say("Removed the site settings of %s.", p.Name)
+				std.printLine("Removed the site settings of %s.", p.Name)
 			}
 			return err
 		}),

@@ -48,6 +48,6 @@ func (f *suiteFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-func (f *suiteFlags) asked(cmd *cobra.Command, paths []string) bool {
+func (f *suiteFlags) wantsSuite(cmd *cobra.Command, paths []string) bool {
 	return suite.Holds(paths) || slices.ContainsFunc(suiteOnly, cmd.Flags().Changed)
 }

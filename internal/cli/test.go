@@ -5,12 +5,12 @@ import (
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/service"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/store"
 )
 
-func testCommand() *cobra.Command {
+func testCommand(std *streams) *cobra.Command {
 	var flags flowFlags
 	var source sourceFlags
 	var selection suiteFlags
@@ -28,20 +28,20 @@ environment.`,
   proctor test flow.yaml --path ../api --path ../web --junit report.xml`,
 		Args: func(cmd *cobra.Command, _ []string) error { return selection.check(cmd) },
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			return flags.show(cmd.Context(), a, func() (store.Run, error) {
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
 				if err := source.apply(cmd, &flags.options.Project); err != nil {
 					return store.Run{}, err
 				}
-				if o := selection.options; selection.asked(cmd, args) {
+				if o := selection.options; selection.wantsSuite(cmd, args) {
 					o.Paths, o.Flow = args, flags.options
 					return suite.Start(o)
 				}
-				written, err := readInput(cmd.Context(), args[0], flow.MaxFileSize)
+				written, err := std.readInput(cmd.Context(), args[0], flow.MaxFileSize)
 				if err != nil {
 					return store.Run{}, err
 				}
-				warnOf(service.StoredCredentials(store.Project{}, flags.options.Project))
-				return service.TestFile(cmd.Context(), a, args[0], written, flags.options, progress)
+				printNotices(std, operation.StoredCredentials(store.Project{}, flags.options.Project))
+				return operation.TestFile(cmd.Context(), a, args[0], written, flags.options, std.progress)
 			})
 		}),
 	}

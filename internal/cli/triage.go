@@ -12,10 +12,10 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-func triageCommand() *cobra.Command {
-	return group("triage", "Diagnose failing Playwright tests and repair them",
+func triageCommand(std *streams) *cobra.Command {
+	return parentCommand("triage", "Diagnose failing Playwright tests and repair them",
 		"  proctor triage diagnose report.json\n  proctor triage fix\n  proctor triage validate",
-		diagnoseCommand(), repairCommand(), validateCommand(), rollbackCommand(), guardCommand())
+		diagnoseCommand(std), repairCommand(std), validateCommand(std), rollbackCommand(std), guardCommand(std))
 }
 
 // stageFlags belong to the stages that wait for approval.
@@ -48,8 +48,8 @@ func (f *stageFlags) register(cmd *cobra.Command, caps *triage.Caps) {
 	}
 }
 
-func (f *stageFlags) interactive() bool {
-	return onTerminal() && !f.json && !f.noFollow && f.answer == triage.Answer{}
+func (f *stageFlags) interactive(std *streams) bool {
+	return std.onTerminal() && !f.json && !f.noFollow && f.answer == triage.Answer{}
 }
 
 func (f *stageFlags) writePayload(stage *triage.Stage) error {
@@ -63,32 +63,34 @@ func (f *stageFlags) writePayload(stage *triage.Stage) error {
 }
 
 // run shows a stage's preview, gets the answer to it and runs it.
-func (f *stageFlags) run(ctx context.Context, stage *triage.Stage) (store.Result, error) {
+func (f *stageFlags) run(ctx context.Context, std *streams, stage *triage.Stage) (store.Result, error) {
 	if err := f.writePayload(stage); err != nil {
 		return store.Result{}, err
 	}
 	if !f.json && (f.answer.Hash == "" || f.answer.Hash != stage.NeedsApproval()) {
-		printPreview(stage, f.evidence)
+		printPreview(std, stage, f.evidence)
 	}
 	answer := f.answer
-	if hash := stage.NeedsApproval(); hash != "" && f.interactive() {
-		if answer.Declined = !confirm(ctx, "\n"+stage.Question()); !answer.Declined {
+	if hash := stage.NeedsApproval(); hash != "" && f.interactive(std) {
+		if answer.Declined = !std.confirm(ctx, "\n"+stage.Question()); !answer.Declined {
 			answer.Hash = hash
 		}
 	}
 	return stage.Run(ctx, answer, func(store.Run) {
 		if answer.Hash != "" && stage.Payload != nil && !f.json {
-			progress("waiting for the model")
+			std.progress("waiting for the model")
 		}
 	})
 }
 
-func diagnoseCommand() *cobra.Command {
+func diagnoseCommand(std *streams) *cobra.Command {
 	var flags stageFlags
 	var o triage.DiagnoseOptions
 	cmd := &cobra.Command{
 		Use: "diagnose REPORT...", Short: "Group the failures in Playwright JSON reports, and ask a model why they fail",
-		Args:    func(cmd *cobra.Command, args []string) error { return needs("REPORT")(cmd, args[:min(len(args), 1)]) },
+		Args: func(cmd *cobra.Command, args []string) error {
+			return exactArgs("REPORT")(cmd, args[:min(len(args), 1)])
+		},
 		Example: "  proctor triage diagnose report.json\n  proctor triage diagnose shard-*/report.json\n  proctor triage diagnose ci/report.json --root . --dry-run --payload request.json",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			o.Reports = args
@@ -96,14 +98,14 @@ func diagnoseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if flags.onScreen(stage) {
-				return flags.previewOnScreen(cmd.Context(), a, stage, o)
+			if flags.onScreen(std, stage) {
+				return flags.previewOnScreen(cmd.Context(), std, a, stage, o)
 			}
-			result, err := flags.run(cmd.Context(), stage)
+			result, err := flags.run(cmd.Context(), std, stage)
 			if err != nil {
 				return err
 			}
-			return flags.conclude(result)
+			return flags.finishPlainRun(std, result)
 		}),
 	}
 	flags.register(cmd, &o.Caps)
@@ -113,11 +115,11 @@ func diagnoseCommand() *cobra.Command {
 	return cmd
 }
 
-func repairCommand() *cobra.Command {
+func repairCommand(std *streams) *cobra.Command {
 	var flags stageFlags
 	var o triage.FixOptions
 	cmd := &cobra.Command{
-		Use: "fix", Short: "Ask for a repair of one group, then apply it; each needs its own approval", Args: needs(),
+		Use: "fix", Short: "Ask for a repair of one group, then apply it; each needs its own approval", Args: exactArgs(),
 		Example: "  proctor triage fix --group 2\n  proctor triage fix --retry",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			for {
@@ -125,15 +127,15 @@ func repairCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if flags.onScreen(stage) {
-					return flags.previewOnScreen(cmd.Context(), a, stage, triage.DiagnoseOptions{Caps: o.Caps})
+				if flags.onScreen(std, stage) {
+					return flags.previewOnScreen(cmd.Context(), std, a, stage, triage.DiagnoseOptions{Caps: o.Caps})
 				}
-				result, err := flags.run(cmd.Context(), stage)
+				result, err := flags.run(cmd.Context(), std, stage)
 				if err != nil {
 					return err
 				}
-				if result.Outcome != triage.Proposed || !flags.interactive() {
-					return flags.conclude(result)
+				if result.Outcome != triage.Proposed || !flags.interactive(std) {
+					return flags.finishPlainRun(std, result)
 				}
 			}
 		}),
@@ -145,17 +147,17 @@ func repairCommand() *cobra.Command {
 	return cmd
 }
 
-func validateCommand() *cobra.Command {
+func validateCommand(std *streams) *cobra.Command {
 	var flags viewFlags
 	var o triage.ValidateOptions
 	cmd := &cobra.Command{
-		Use: "validate", Short: "Run the approved commands, then keep the patch or roll it back", Args: needs(),
+		Use: "validate", Short: "Run the approved commands, then keep the patch or roll it back", Args: exactArgs(),
 		Example: "  proctor triage validate\n  proctor triage validate --writable playwright/.auth",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			if o.Timeout <= 0 {
 				return app.BadInputf("--timeout must be above zero")
 			}
-			return flags.show(cmd.Context(), a, func() (store.Run, error) { return triage.StartValidation(o) })
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return triage.StartValidation(o) })
 		}),
 	}
 	flags.register(cmd)
@@ -166,11 +168,11 @@ func validateCommand() *cobra.Command {
 	return cmd
 }
 
-func rollbackCommand() *cobra.Command {
+func rollbackCommand(std *streams) *cobra.Command {
 	var flags viewFlags
 	var o triage.RollbackOptions
 	cmd := &cobra.Command{
-		Use: "rollback", Short: "Undo the patch that is not yet validated, or discard a proposal", Args: needs(),
+		Use: "rollback", Short: "Undo the patch that is not yet validated, or discard a proposal", Args: exactArgs(),
 		Example: "  proctor triage rollback",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			stage, err := triage.Rollback(a, o)
@@ -181,7 +183,7 @@ func rollbackCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return flags.conclude(result)
+			return flags.finishPlainRun(std, result)
 		}),
 	}
 	flags.registerOutput(cmd)

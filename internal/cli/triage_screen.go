@@ -11,16 +11,16 @@ import (
 )
 
 // onScreen is false for a stage with no preview, whose few lines are better printed.
-func (f *stageFlags) onScreen(stage *triage.Stage) bool {
-	return f.interactive() && !f.plain && stage.Triage.Approve != ""
+func (f *stageFlags) onScreen(std *streams, stage *triage.Stage) bool {
+	return f.interactive(std) && !f.plain && stage.Triage.Approve != ""
 }
 
 // previewOnScreen opens the app on a preview, and ends as the last stage run there did. Leaving without an answer declines.
-func (f *stageFlags) previewOnScreen(ctx context.Context, a *app.App, stage *triage.Stage, o triage.DiagnoseOptions) error {
+func (f *stageFlags) previewOnScreen(ctx context.Context, std *streams, a *app.App, stage *triage.Stage, o triage.DiagnoseOptions) error {
 	if err := f.writePayload(stage); err != nil {
 		return err
 	}
-	defer mentionLiveRuns(a)
+	defer warnOfLiveRuns(std, a)
 	var last atomic.Pointer[store.Run]
 	started := func(run store.Run) { last.Store(&run) }
 	if err := tui.Run(ctx, a, tui.Options{Triage: &tui.Triage{Stage: stage, Options: o, Started: started}}); err != nil {
@@ -31,5 +31,5 @@ func (f *stageFlags) previewOnScreen(ctx context.Context, a *app.App, stage *tri
 			return err
 		}
 	}
-	return f.afterScreen(a, last.Load().ID)
+	return f.afterScreen(std, a, last.Load().ID)
 }

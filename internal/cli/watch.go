@@ -11,8 +11,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/watch"
 )
 
-func watchCommand() *cobra.Command {
-	options := watch.Options{Log: func(line string) { say("%s %s", time.Now().Format(time.DateTime), text.Line(line)) }}
+func watchCommand(std *streams) *cobra.Command {
+	options := watch.Options{Log: func(line string) { std.printLine("%s %s", time.Now().Format(time.DateTime), text.Line(line)) }}
 	cmd := &cobra.Command{
 		Use: "watch [PROJECT]...", Short: "Check each project's site now and at an interval", ValidArgsFunction: completeProject,
 		Long: `Check each project's site now, and then every interval_minutes of its site

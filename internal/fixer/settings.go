@@ -57,7 +57,7 @@ func repository(p store.Project, s store.FixSettings) (store.Repo, error) {
 		names = append(names, r.Name)
 	}
 	if len(names) == 0 {
-		return store.Repo{}, app.BadInputf("project %q has no repository to fix; add it: proctor project edit %s --path DIR", p.Name, text.ShellWord(p.Name))
+		return store.Repo{}, app.BadInputf("project %q has no repository to fix; add it: proctor project set %s --path DIR", p.Name, text.ShellWord(p.Name))
 	}
 	return store.Repo{}, app.BadInputf("project %q has no repository %q; choose from %s: proctor fix set %s --repo NAME", p.Name, s.Repo, strings.Join(names, ", "), text.ShellWord(p.Name))
 }

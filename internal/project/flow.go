@@ -69,7 +69,7 @@ func CheckFit(p store.Project, f flow.Flow) error {
 	}
 	for _, service := range f.Services {
 		if service.Repo != "" && !slices.ContainsFunc(p.Repos, func(r store.Repo) bool { return r.Name == service.Repo }) {
-			return app.BadInputf("a service names the repository %q, which project %q does not have; `proctor project show` lists them", service.Repo, p.Name)
+			return app.BadInputf("a service names the repository %q, which project %q does not have; `proctor project settings` lists them", service.Repo, p.Name)
 		}
 	}
 	return nil

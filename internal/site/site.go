@@ -61,7 +61,7 @@ type run struct {
 func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 	given := cmp.Or(o.Settings, o.Project.Site)
 	if given == nil || given.URL == "" {
-		return worker.Plan{}, app.BadInputf("project %q has no site; give it one with `proctor site set %s url=https://example.com`", o.Project.Name, text.ShellWord(o.Project.Name))
+		return worker.Plan{}, app.BadInputf("project %q has no site; give it one with `proctor site set %s --url https://example.com`", o.Project.Name, text.ShellWord(o.Project.Name))
 	}
 	r := &run{Options: o, app: a, settings: *given}
 	r.FailOn = cmp.Or(o.FailOn, store.Error)

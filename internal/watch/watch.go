@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/operation"
 	"github.com/proctor-qa/proctor/internal/runner"
-	"github.com/proctor-qa/proctor/internal/service"
 	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
@@ -288,7 +288,7 @@ func prune(a *app.App, projectID string) error {
 		return err
 	}
 	scheduled := slices.DeleteFunc(runs, func(run store.Run) bool { return !run.Scheduled })
-	old, _ := service.SetAsideOwing(a, store.Surplus(scheduled, Kept, time.Now()))
-	pruned, err := service.Prune(a, projectID, old)
+	old, _ := operation.RunsToPrune(a, scheduled, Kept, time.Now())
+	pruned, err := operation.Prune(a, projectID, old)
 	return cmp.Or(err, pruned.NotCompacted)
 }

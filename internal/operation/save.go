@@ -1,9 +1,10 @@
-package service
+package operation
 
 import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,4 +87,27 @@ func Import(a *app.App, p store.Project, f flow.Flow, from string) (notices []st
 	}
 	_, notices, err = project.SaveFlow(a, p, base, f, summary)
 	return notices, err
+}
+
+// Export writes a project's flow to a file, as YAML.
+func Export(a *app.App, p store.Project, path string) error {
+	revision, err := project.Flow(a, p)
+	if err != nil {
+		return err
+	}
+	return app.BadInput(os.WriteFile(path, []byte(revision.Flow.YAML()), 0o666))
+}
+
+// GenerateFlow makes a stored project's flow from its plan. A new plan, if one is given, is saved first.
+func GenerateFlow(ctx context.Context, a *app.App, p store.Project, newPlan string, progress func(string)) (_ store.Project, err error) {
+	if newPlan != "" {
+		edited := p
+		edited.Plan = newPlan
+		p, err = project.Save(ctx, a, p, edited, progress)
+		if err != nil {
+			return p, err
+		}
+	}
+	_, err = project.Generate(ctx, a, p, progress)
+	return p, err
 }

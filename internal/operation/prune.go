@@ -1,7 +1,7 @@
-package service
+package operation
 
 import (
-	"slices"
+	"time"
 
 	"github.com/proctor-qa/proctor/internal/app"
 	"github.com/proctor-qa/proctor/internal/runner"
@@ -17,19 +17,25 @@ type Pruned struct {
 	NotCompacted error
 }
 
-// SetAsideOwing parts the runs that may be deleted from those that still owe their teardown.
-func SetAsideOwing(a *app.App, runs []store.Run) (free, owing []store.Run) {
-	free = slices.DeleteFunc(slices.Clone(runs), func(run store.Run) bool {
-		if run.Kind != store.KindFlow && run.Kind != store.KindSuite || run.Status == store.Passed {
-			return false
+// RunsToPrune picks the runs that started before a time and are not among the newest keep of their
+// project and kind. Those whose teardown is pending must stay, and are returned apart.
+func RunsToPrune(a *app.App, runs []store.Run, keep int, before time.Time) (old, pending []store.Run) {
+	for _, run := range store.Surplus(runs, keep, before) {
+		if hasPendingTeardown(a, run) {
+			pending = append(pending, run)
+		} else {
+			old = append(old, run)
 		}
-		ids, _ := runner.Owing(a, run.ID) // A run that cannot be read cannot be torn down either.
-		if len(ids) > 0 {
-			owing = append(owing, run)
-		}
-		return len(ids) > 0
-	})
-	return free, owing
+	}
+	return old, pending
+}
+
+func hasPendingTeardown(a *app.App, run store.Run) bool {
+	if run.Kind != store.KindFlow && run.Kind != store.KindSuite || run.Status == store.Passed {
+		return false
+	}
+	ids, _ := runner.Owing(a, run.ID) // A run that cannot be read cannot be torn down either.
+	return len(ids) > 0
 }
 
 // Prune deletes the runs, forgets the project's fixed findings that no run shows any more,

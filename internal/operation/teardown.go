@@ -1,4 +1,4 @@
-package service
+package operation
 
 import (
 	"github.com/proctor-qa/proctor/flow"
@@ -10,19 +10,19 @@ import (
 )
 
 // Teardown starts the teardown that a run still owes. It prefers the flow as it is
-// now, which may have mended the step that failed, and has no masks in it.
+// now, which may have corrected the step that failed, and has no masks in it.
 func Teardown(a *app.App, runRef string, o runner.Options) (store.Run, error) {
 	run, err := a.Store.Run(runRef)
 	if err != nil {
 		return store.Run{}, err
 	}
-	if present, err := presentFlow(a, run); err == nil {
-		o.Flow = &present
+	if current, err := currentFlow(a, run); err == nil {
+		o.Flow = &current
 	}
 	return runner.Teardown(a, run.ID, o)
 }
 
-func presentFlow(a *app.App, run store.Run) (flow.Flow, error) {
+func currentFlow(a *app.App, run store.Run) (flow.Flow, error) {
 	p, err := a.Store.Project(run.ProjectID)
 	if err != nil {
 		return flow.Flow{}, err
@@ -46,8 +46,8 @@ func presentFlow(a *app.App, run store.Run) (flow.Flow, error) {
 	return project.Whole(p, revision.Flow), err
 }
 
-// OwedTeardown returns the id of the project's newest run that owes its teardown, or "".
-func OwedTeardown(a *app.App, p store.Project) (runID string, err error) {
+// CheckNoTeardownPending refuses the deletion of a project if one of its runs has not done its teardown.
+func CheckNoTeardownPending(a *app.App, p store.Project) error {
 	runs, err := a.Store.Runs(store.RunFilter{ProjectID: p.ID, Kind: store.KindFlow})
 	for _, run := range runs {
 		if run.Status == store.Passed {
@@ -55,8 +55,8 @@ func OwedTeardown(a *app.App, p store.Project) (runID string, err error) {
 		}
 		steps, _ := a.Store.Steps(run) // A run that cannot be read cannot be torn down either.
 		if len(store.Result{Run: run, Steps: steps}.TeardownOwed()) > 0 {
-			return run.ID, nil
+			return app.BadInputf("run %s still owes its teardown; run it with `proctor run teardown %[1]s`, or delete the project anyway with --yes", run.ID)
 		}
 	}
-	return "", err
+	return err
 }

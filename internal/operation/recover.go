@@ -1,6 +1,6 @@
-// Package service holds the operations that span several packages and that both the
+// Package operation holds the operations that span several packages and that both the
 // commands and the screens offer, so that the two cannot drift apart.
-package service
+package operation
 
 import (
 	"github.com/proctor-qa/proctor/internal/app"

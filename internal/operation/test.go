@@ -1,4 +1,4 @@
-package service
+package operation
 
 import (
 	"context"
@@ -41,7 +41,8 @@ func TestFile(ctx context.Context, a *app.App, path, source string, o runner.Opt
 	if err != nil {
 		return store.Run{}, err
 	}
-	if progress("using the plan's saved flow, " + beside); f.FromPlan != project.PlanDigest(plan) {
+	progress("using the plan's saved flow, " + beside)
+	if f.FromPlan != project.PlanDigest(plan) {
 		o.Notices = append(o.Notices, fmt.Sprintf("The plan has changed since %s was made from it, and that flow was run. `proctor flow generate %s` makes it again.", beside, text.ShellWord(path)))
 	}
 	o.Flow, o.FromFile = &f, true

@@ -1,4 +1,4 @@
-package service
+package operation
 
 import (
 	"errors"
@@ -26,7 +26,7 @@ type Target struct {
 
 // Open returns the project that stands for a file, or if there is no such file, the stored project of that name.
 func Open(a *app.App, t Target) (store.Project, error) {
-	if info, err := os.Stat(t.Ref); err != nil || !info.Mode().IsRegular() || namesProgram(a, t.Ref, info) {
+	if info, err := os.Stat(t.Ref); err != nil || !info.Mode().IsRegular() || isProjectBinary(a, t.Ref, info) {
 		return openStored(a, t)
 	}
 	if p, inSuite, err := suite.ForFile(a, t.Ref, t.Environment, t.Given); inSuite || err != nil {
@@ -55,8 +55,8 @@ func Open(a *app.App, t Target) (store.Project, error) {
 	return p, err
 }
 
-// namesProgram reports whether the file is a program that a project was named after, such as ./shop.
-func namesProgram(a *app.App, ref string, info os.FileInfo) bool {
+// isProjectBinary reports whether the file is a program that a project was named after, such as ./shop.
+func isProjectBinary(a *app.App, ref string, info os.FileInfo) bool {
 	if info.Mode()&0o111 == 0 || filepath.Ext(ref) != "" {
 		return false
 	}
@@ -73,7 +73,7 @@ func openStored(a *app.App, t Target) (store.Project, error) {
 	case p.Suite:
 		return p, project.OnlyHistory(p)
 	case t.Environment+given.Notes != "" || len(given.Repos)+len(given.Env)+len(given.Secrets) > 0:
-		return p, app.BadInputf("%q is a project, and has its own repositories and variables; change them with `proctor project edit`", p.Name)
+		return p, app.BadInputf("%q is a project, and has its own repositories and variables; change them with `proctor project set`", p.Name)
 	}
 	return p, err
 }
