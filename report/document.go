@@ -17,10 +17,10 @@ const (
 	maxSection = 128 << 10
 )
 
-// document builds Markdown. Others' text enters it only through inline, code and fenced.
+// document builds Markdown. Untrusted text enters it only through inline, code and fenced.
 type document struct {
 	strings.Builder
-	commands
+	shownCommands
 }
 
 func (d *document) block(format string, args ...any) {
@@ -77,8 +77,8 @@ func (d *document) prose(s string) {
 	}
 }
 
-// each writes items until the section is full, then says how many are left out.
-func each[T any](d *document, items []T, noun string, write func(T)) {
+// writeEach writes items until the section is full, then says how many are left out.
+func writeEach[T any](d *document, items []T, noun string, write func(T)) {
 	start := d.Len()
 	for i, item := range items {
 		if i == maxRows || d.Len()-start > maxSection {
@@ -89,6 +89,7 @@ func each[T any](d *document, items []T, noun string, write func(T)) {
 	}
 }
 
+// mapped applies show to each item.
 func mapped[T any](items []T, show func(T) string) []string {
 	shown := make([]string, len(items))
 	for i, item := range items {
@@ -98,11 +99,11 @@ func mapped[T any](items []T, show func(T) string) []string {
 }
 
 var (
-	// verbatim matches what goes in a code span: what its author put in one, and
+	// codeSpanText matches what goes in a code span: what its author put in one, and
 	// what a viewer would turn into a link or a mention.
-	verbatim   = regexp.MustCompile("`[^`]+`" + `|(?i:(?:https?://|ftp://|www\.)(?:[^\s"'<>` + "`" + `]*[^\s"'<>.,;:!?)` + "`" + `])?)|[\w.+-]*@[\w.-]*\w`)
-	markup     = regexp.MustCompile("[\\\\`*\\[\\]<~]|&#?\\w+;|\\b_+|_+\\b")
-	blockStart = regexp.MustCompile(`^(?:[#>+=:-]|\d+[.)](?: |$))`)
+	codeSpanText = regexp.MustCompile("`[^`]+`" + `|(?i:(?:https?://|ftp://|www\.)(?:[^\s"'<>` + "`" + `]*[^\s"'<>.,;:!?)` + "`" + `])?)|[\w.+-]*@[\w.-]*\w`)
+	markup       = regexp.MustCompile("[\\\\`*\\[\\]<~]|&#?\\w+;|\\b_+|_+\\b")
+	blockStart   = regexp.MustCompile(`^(?:[#>+=:-]|\d+[.)](?: |$))`)
 )
 
 // inline makes s one line of Markdown that shows as written and has no effect.
@@ -111,7 +112,7 @@ func inline(s string) string { return escape(text.Head(text.Line(s), maxInline))
 func escape(line string) string {
 	var out strings.Builder
 	done := 0
-	for _, at := range verbatim.FindAllStringIndex(line, -1) {
+	for _, at := range codeSpanText.FindAllStringIndex(line, -1) {
 		if at[0] == done && done > 0 {
 			out.WriteByte(' ') // Two code spans that touch would read as one.
 		}

@@ -19,11 +19,12 @@ const (
 
 const asAbove = "as above"
 
-// commands remembers the step under which each command was first shown, so that it is shown once.
-type commands struct{ stepOf map[string]string }
+// shownCommands remembers the step under which each command was first shown, so that it is shown once.
+type shownCommands struct{ stepOf map[string]string }
 
-// earlier says where the command was shown. If it was not, it is empty, and the caller shows the command.
-func (c *commands) earlier(command, stepID string) string {
+// markShown returns a reference to where the command was shown before. The first time it returns "", and the caller
+// must show the command.
+func (c *shownCommands) markShown(command, stepID string) string {
 	command = strings.TrimSpace(command)
 	first, shown := c.stepOf[command]
 	switch {
@@ -40,24 +41,25 @@ func (c *commands) earlier(command, stepID string) string {
 }
 
 // transcript gives quotes as plain text, each under the call that printed it.
-func (c *commands) transcript(evidence []store.Evidence, stepID string) string {
+func (c *shownCommands) transcript(evidence []store.Evidence, stepID string) string {
 	var lines []string
 	var previous store.Evidence
 	for _, e := range evidence[:min(len(evidence), maxQuotes)] {
 		if e.Call != previous.Call || e.Command != previous.Command {
 			lines = append(lines, c.source(e, stepID))
 		}
-		lines, previous = append(lines, text.Head(strings.Trim(e.Quote, "\n"), maxQuoteSize)), e
+		lines = append(lines, text.Head(strings.Trim(e.Quote, "\n"), maxQuoteSize))
+		previous = e
 	}
 	return join("\n", lines...)
 }
 
-func (c *commands) source(e store.Evidence, stepID string) string {
+func (c *shownCommands) source(e store.Evidence, stepID string) string {
 	number := when(e.Call > 0, fmt.Sprint("call ", e.Call))
 	if e.Command == "" {
 		return when(e.Call > 0, "["+number+"]")
 	}
-	if place := c.earlier(e.Command, stepID); place != "" {
+	if place := c.markShown(e.Command, stepID); place != "" {
 		return "[" + join(", ", number, place) + "]"
 	}
 	return when(e.Call > 0, "["+number+"] ") + e.Prompt() + text.Head(strings.TrimSpace(e.Command), maxBlock/2)
@@ -102,7 +104,7 @@ func (d *document) commandLines(met []store.Criterion, stepID string) (lines []s
 		if e.Command == "" {
 			continue
 		}
-		if place := d.earlier(e.Command, stepID); place == "" {
+		if place := d.markShown(e.Command, stepID); place == "" {
 			lines = append(lines, fmt.Sprintf("Call %d: %s", e.Call, briefCode(e.Command)))
 		} else if place != asAbove {
 			lines = append(lines, fmt.Sprintf("Call %d: %s", e.Call, inline(place)))

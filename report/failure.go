@@ -34,7 +34,8 @@ func Failures(r store.Result) (failures []Failure) {
 	var counted []store.Finding
 	for _, problem := range store.Problems(r.Findings) {
 		if f := problem[0]; f.Known != nil || f.Status != store.FindingIgnored && f.Status != store.FindingFixed && failsRun(r.Run, f) {
-			byStep[f.Step], counted = append(byStep[f.Step], f), append(counted, f)
+			byStep[f.Step] = append(byStep[f.Step], f)
+			counted = append(counted, f)
 		}
 	}
 	failedSteps := map[string]bool{}
@@ -60,14 +61,15 @@ func wentWrong(s store.Step) bool {
 	return !slices.Contains([]store.Status{store.Passed, store.Skipped, store.Pending, store.Running}, s.Status)
 }
 
-// setAside reports whether a step went wrong only by a known failure: its own, or one that it could not go on without.
-func setAside(r store.Run, s store.Step) bool {
+// isKnownFailure reports whether a step went wrong only because of a known failure: its own, or one in a step that it
+// depends on.
+func isKnownFailure(r store.Run, s store.Step) bool {
 	return wentWrong(s) && (s.Known || r.Status == store.Passed && r.KnownFailures > 0)
 }
 
 func newFailure(r store.Run, s store.Step, found []store.Finding) Failure {
-	failure := Failure{Step: s, Title: phasePrefix(s) + s.Title, Place: place(r, s), Findings: found}
-	failure.Known = setAside(r, s) || !wentWrong(s) && !slices.ContainsFunc(found, func(f store.Finding) bool { return f.Known == nil })
+	failure := Failure{Step: s, Title: phasePrefix(s) + s.Title, Place: fileAndLine(r, s), Findings: found}
+	failure.Known = isKnownFailure(r, s) || !wentWrong(s) && !slices.ContainsFunc(found, func(f store.Finding) bool { return f.Known == nil })
 	if s.Title == "" && len(found) > 0 {
 		failure.Title = found[0].Title
 	}
@@ -87,14 +89,14 @@ func newFailure(r store.Run, s store.Step, found []store.Finding) Failure {
 	return failure
 }
 
-func place(r store.Run, s store.Step) string {
+func fileAndLine(r store.Run, s store.Step) string {
 	file := text.Line(cmp.Or(s.File, r.File))
 	return file + when(file != "" && s.Line > 0, fmt.Sprint(":", s.Line))
 }
 
 // FlowFailures gives a flow's failures, or for a flaky pass those of its last failed attempt.
 func FlowFailures(f store.FlowResult) []Failure {
-	earlier := slices.DeleteFunc(Failures(lastAttempt(f)), func(f Failure) bool { return f.Known })
+	earlier := slices.DeleteFunc(Failures(failedAttempt(f)), func(f Failure) bool { return f.Known })
 	return append(earlier, Failures(f.Result)...)
 }
 
@@ -106,25 +108,26 @@ type FindingList struct {
 
 // OtherFindings gives what a suite's failures leave out: the findings that fail no flow, and those that were fixed.
 func OtherFindings(s store.SuiteResult) []FindingList {
-	lesser, fixed := FindingList{Heading: "Also found, failing no flow"}, FindingList{Heading: "Fixed since an earlier run"}
+	minor := FindingList{Heading: "Also found, failing no flow"}
+	fixed := FindingList{Heading: "Fixed since an earlier run"}
 	for _, f := range s.Runs {
-		p := sortProblems(f.Result)
+		p := classifyProblems(f.Result)
 		for _, problem := range p.open {
 			if !failsRun(f.Run, problem[0]) {
-				lesser.Findings = append(lesser.Findings, problem[0])
+				minor.Findings = append(minor.Findings, problem[0])
 			}
 		}
 		for _, problem := range p.fixed {
 			fixed.Findings = append(fixed.Findings, problem[0])
 		}
 	}
-	return slices.DeleteFunc([]FindingList{lesser, fixed}, func(list FindingList) bool { return len(list.Findings) == 0 })
+	return slices.DeleteFunc([]FindingList{minor, fixed}, func(list FindingList) bool { return len(list.Findings) == 0 })
 }
 
-// Remarks gives a finding's severity, and how it stands beside earlier runs.
+// Remarks gives a finding's severity, and says whether it is new, known or still there.
 func Remarks(f store.Finding) string {
 	age := cmp.Or(KnownReason(f), when(f.New, "new"), when(f.Status != store.FindingFixed, "still there"))
-	return join(", ", words(f.Severity), when(f.Unconfirmed, "unconfirmed"), age)
+	return join(", ", humanize(f.Severity), when(f.Unconfirmed, "unconfirmed"), age)
 }
 
 // Why says in one line why a flow did not pass cleanly. It is empty for one that did, unless its run gave a reason.

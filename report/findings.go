@@ -17,7 +17,7 @@ const maxPages = 10
 // cause, such as a dead link on many pages, become one problem.
 func FindingMarkdown(findings []store.Finding) string {
 	var d document
-	each(&d, store.Problems(findings), "problem", func(problem []store.Finding) { d.problem("##", problem, "") })
+	writeEach(&d, store.Problems(findings), "problem", func(problem []store.Finding) { d.problem("##", problem, "") })
 	return strings.TrimSuffix(d.String(), "\n")
 }
 
@@ -28,11 +28,11 @@ func findingsTitle(kind store.Kind) string {
 	return "Findings"
 }
 
-// problems sorts a run's findings by what a reader must do about them.
-type problems struct{ open, known, ignored, fixed [][]store.Finding }
+// problemLists holds a run's problems, divided by what a reader must do about them.
+type problemLists struct{ open, known, ignored, fixed [][]store.Finding }
 
-func sortProblems(r store.Result) problems {
-	p := problems{fixed: r.FixedProblems()}
+func classifyProblems(r store.Result) problemLists {
+	p := problemLists{fixed: r.FixedProblems()}
 	listFor := func(f store.Finding) *[][]store.Finding {
 		switch {
 		case f.Status == store.FindingFixed:
@@ -48,56 +48,58 @@ func sortProblems(r store.Result) problems {
 		// A problem's findings are seldom in different lists, and only then are they copied.
 		for len(problem) > 0 {
 			list := listFor(problem[0])
-			part, rest := problem, []store.Finding(nil)
+			part := problem
+			rest := []store.Finding(nil)
 			if elsewhere := func(f store.Finding) bool { return listFor(f) != list }; slices.ContainsFunc(problem, elsewhere) {
 				part = slices.DeleteFunc(slices.Clone(problem), elsewhere)
 				rest = slices.DeleteFunc(slices.Clone(problem), func(f store.Finding) bool { return !elsewhere(f) })
 			}
-			*list, problem = append(*list, part), rest
+			*list = append(*list, part)
+			problem = rest
 		}
 	}
 	return p
 }
 
 func problemCounts(r store.Result) string {
-	p := sortProblems(r)
-	fresh := 0
+	p := classifyProblems(r)
+	newCount := 0
 	for _, problem := range p.open {
 		if store.IsNew(problem) {
-			fresh++
+			newCount++
 		}
 	}
 	count := func(n int, state string) string { return when(n > 0, fmt.Sprintf("%d %s", n, state)) }
-	counts := join(", ", count(fresh, "new"), count(len(p.open)-fresh, "still there"), count(len(p.known), "known"),
+	counts := join(", ", count(newCount, "new"), count(len(p.open)-newCount, "still there"), count(len(p.known), "known"),
 		count(len(p.fixed), "fixed"), count(len(p.ignored), "ignored"))
 	finished := r.Status == store.Passed || r.Status == store.Failed
 	return cmp.Or(counts, "none"+when(!finished, " in what was checked"))
 }
 
 func (d *document) findings(r store.Result) {
-	p := sortProblems(r)
+	p := classifyProblems(r)
 	if len(p.open) > 0 {
 		d.block("## %s", findingsTitle(r.Kind))
-		each(d, p.open, "problem", func(problem []store.Finding) {
+		writeEach(d, p.open, "problem", func(problem []store.Finding) {
 			d.problem("###", problem, cmp.Or(when(store.IsNew(problem), "new"), "still there"))
 		})
 	}
 	if len(p.known) > 0 {
 		d.block("## Known")
-		each(d, p.known, "problem", func(problem []store.Finding) { d.problem("###", problem, inline(KnownReason(problem[0]))) })
+		writeEach(d, p.known, "problem", func(problem []store.Finding) { d.problem("###", problem, inline(KnownReason(problem[0]))) })
 	}
-	d.briefly("Fixed", p.fixed)
-	d.briefly("Ignored", p.ignored)
+	d.problemList("Fixed", p.fixed)
+	d.problemList("Ignored", p.ignored)
 }
 
-func (d *document) briefly(heading string, problems [][]store.Finding) {
+func (d *document) problemList(heading string, problems [][]store.Finding) {
 	if len(problems) == 0 {
 		return
 	}
 	d.block("## %s", heading)
 	d.list(mapped(problems, func(problem []store.Finding) string {
 		f := problem[0]
-		return fmt.Sprintf("%s (%s)", inline(f.Title), join(", ", words(f.Severity), optional(f.ID, code), when(len(problem) > 1, text.Count(len(problem), "page"))))
+		return fmt.Sprintf("%s (%s)", inline(f.Title), join(", ", humanize(f.Severity), optional(f.ID, code), when(len(problem) > 1, text.Count(len(problem), "page"))))
 	}), maxItems)
 }
 
@@ -106,7 +108,7 @@ func (d *document) problem(heading string, problem []store.Finding, age string) 
 	f := problem[0]
 	d.block("%s %s", heading, inline(f.Title))
 	d.block("**Severity:** %s", join(", ",
-		words(f.Severity), when(f.Blocking, "blocking"), age, when(f.Status != store.FindingOpen && f.Known == nil, words(f.Status)),
+		humanize(f.Severity), when(f.Blocking, "blocking"), age, when(f.Status != store.FindingOpen && f.Known == nil, humanize(f.Status)),
 	)+"; "+join(", ",
 		when(f.Step != "" && f.Step != f.Check, "step "+code(f.Step)), when(f.Check != "", "check "+code(f.Check)), "id "+code(f.ID),
 	))
@@ -135,15 +137,16 @@ func (d *document) problem(heading string, problem []store.Finding, age string) 
 	d.field("How to fix", f.Hint)
 }
 
-// reproduce is often a check's command, or ends with it, and that need not be given twice.
-func (c *commands) reproduce(f store.Finding) string {
+// reproduce returns the steps to reproduce f. They are often a check's command, or end with it, which is then not
+// shown twice.
+func (c *shownCommands) reproduce(f store.Finding) string {
 	if strings.TrimSpace(f.Reproduce) == "" {
 		return ""
 	}
-	shown := cmp.Or(c.earlier(f.Reproduce, f.Step), f.Reproduce)
+	shown := cmp.Or(c.markShown(f.Reproduce, f.Step), f.Reproduce)
 	for _, e := range f.Evidence {
 		if strings.HasSuffix(shown, " "+e.Command) {
-			c.earlier(e.Command, f.Step)
+			c.markShown(e.Command, f.Step)
 		}
 	}
 	return shown

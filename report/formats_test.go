@@ -87,7 +87,7 @@ func TestJSON(t *testing.T) {
 }
 
 func TestNarrateFitsTheContextAndCleansTheReply(t *testing.T) {
-	m := modeltest.Replying("report", narration{Summary: " "}, narration{"It \x1b[1mfailed.", []string{"", "Mend\nit.", "Mend it."}})
+	m := modeltest.Replying("report", summaryReply{Summary: " "}, summaryReply{"It \x1b[1mfailed.", []string{"", "Mend\nit.", "Mend it."}})
 	m.ContextTokens = 4096
 	retries := 0
 	summary, recommendations, spent, err := Narrate(t.Context(), m, hugeRun(), func(string) { retries++ })

@@ -20,7 +20,7 @@ const (
 // StepSummary returns Markdown to append to a GitHub step's summary, in at most room bytes.
 func StepSummary(s store.SuiteResult, room int) string {
 	const cut = "\n\nThe report is cut here, at GitHub's limit. `--html` and `--json` have the rest.\n"
-	// An empty line parts it from whatever the step wrote before.
+	// An empty line separates it from whatever the step wrote before.
 	markdown := "\n" + SuiteMarkdown(s)
 	if len(markdown) <= room {
 		return markdown
@@ -38,13 +38,16 @@ func Annotations(s store.SuiteResult) string {
 			errors, warnings = guardAnnotations(f.Triage.Changes)
 			continue
 		}
-		standing, failures, before := StandingOf(f.Run), FlowFailures(f), len(errors)
+		standing := StandingOf(f.Run)
+		failures := FlowFailures(f)
+		before := len(errors)
 		// Steps that were blocked by a failure would crowd out the failures of other flows.
 		if slices.ContainsFunc(failures, func(f Failure) bool { return f.Step.Status == store.Failed && f.Known == (standing == Known) }) {
 			failures = slices.DeleteFunc(failures, func(f Failure) bool { return f.Step.Status == store.Blocked && len(f.Findings) == 0 })
 		}
 		for _, failure := range failures {
-			title, file := Name(f.Run)+": "+failure.Title, cmp.Or(failure.Step.File, f.File)
+			title := Name(f.Run) + ": " + failure.Title
+			file := cmp.Or(failure.Step.File, f.File)
 			switch {
 			case failure.Known:
 				warnings = append(warnings, annotation("warning", file, failure.Step.Line, title+" (known)", failure.Lines()))

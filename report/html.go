@@ -15,8 +15,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// openFlows is how many of the flows that went wrong are unfolded at first.
-const openFlows = 10
+// maxOpenFlows is how many of the flows that went wrong are unfolded at first.
+const maxOpenFlows = 10
 
 var (
 	//go:embed page.html
@@ -92,19 +92,21 @@ func newPage(s store.SuiteResult) page {
 	hash := sha256.Sum256([]byte(pageStyle))
 	p := page{
 		Name: Name(s.Run), Heading: heading(s), Reason: s.Reason, Standing: StandingOf(s.Run), Suite: s.Kind == store.KindSuite,
-		Tested: Tested(s.Result), Run: append(circumstances(s.Run), Fact{"Cost", s.Usage.Money() + ", " + text.Count(s.Usage.ModelCalls, "model call")}),
+		Tested: Tested(s.Result), Run: append(runFacts(s.Run), Fact{"Cost", s.Usage.Money() + ", " + text.Count(s.Usage.ModelCalls, "model call")}),
 		Notices: text.Few(s.Notices, maxRows), Summary: s.Summary, Style: template.CSS(pageStyle), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	if s.Kind == store.KindSite {
 		p.Tested = append(shownFacts([]Fact{{"Site", s.Title}}), p.Tested...)
 	}
-	flows, album, start := Flows(s), newAlbum(s), 0
+	flows := Flows(s)
+	images := newImageSet(s)
+	start := 0
 	for _, standing := range worstFirst {
 		own := section{Standing: standing, Title: sectionTitles[standing]}
 		for _, f := range flows {
 			if StandingOf(f.Run) == standing {
-				view := newFlowView(f, album, p.Suite)
-				view.Open = !p.Suite || standing != Passed && len(view.Failures) > 0 && start+len(own.Flows) < openFlows
+				view := newFlowView(f, images, p.Suite)
+				view.Open = !p.Suite || standing != Passed && len(view.Failures) > 0 && start+len(own.Flows) < maxOpenFlows
 				own.Flows = append(own.Flows, view)
 			}
 		}
@@ -119,14 +121,15 @@ func newPage(s store.SuiteResult) page {
 	return p
 }
 
-func newFlowView(f store.FlowResult, album album, inSuite bool) flowView {
+func newFlowView(f store.FlowResult, images imageSet, inSuite bool) flowView {
 	view := flowView{Name: Name(f.Run), Why: Why(f), Time: text.Elapsed(f.Started, f.Ended), Standing: StandingOf(f.Run), Recommendations: f.Recommendations}
 	if f.Flow != nil {
 		view.Goal = f.Flow.Goal
 	}
 	// For a single run, the top of the page has these.
 	if inSuite {
-		view.Summary, view.Notices = f.Summary, slices.Clone(text.Few(f.Notices, maxItems))
+		view.Summary = f.Summary
+		view.Notices = slices.Clone(text.Few(f.Notices, maxItems))
 		view.Facts = shownFacts([]Fact{
 			{"File", f.File}, {"Run", f.ID}, {"Attempts", when(len(f.Earlier) > 0, fmt.Sprint(len(f.Earlier)+1))},
 			{"Cost", when(f.Usage.ModelCalls > 0, f.Usage.Money())},
@@ -142,13 +145,13 @@ func newFlowView(f store.FlowResult, album album, inSuite bool) flowView {
 		}
 		view.History = append(view.History, pastView{StandingOf(run), timestamp(past.Started), text.Elapsed(past.Started, past.Ended)})
 	}
-	view.addFailures(f, album)
+	view.addFailures(f, images)
 	steps := f.Steps
 	if len(steps) > maxRows {
 		steps, view.HiddenSteps = attentionFirst(steps)[:maxRows], len(steps)-maxRows
 	}
 	for _, s := range steps {
-		view.Steps = append(view.Steps, newStepView(f.Run, s, album))
+		view.Steps = append(view.Steps, newStepView(f.Run, s, images))
 	}
 	for _, g := range f.Groups[:min(len(f.Groups), maxRows)] {
 		view.Groups = append(view.Groups, groupCard(g))
@@ -159,15 +162,16 @@ func newFlowView(f store.FlowResult, album album, inSuite bool) flowView {
 	return view
 }
 
-func (view *flowView) addFailures(f store.FlowResult, album album) {
-	p := sortProblems(f.Result)
-	all, problems := slices.Concat(p.open, p.known, p.ignored), map[string][]store.Finding{}
+func (view *flowView) addFailures(f store.FlowResult, images imageSet) {
+	p := classifyProblems(f.Result)
+	all := slices.Concat(p.open, p.known, p.ignored)
+	problems := map[string][]store.Finding{}
 	for _, problem := range all {
 		problems[problem[0].ID] = problem
 	}
 	failures := FlowFailures(f)
 	for _, failure := range failures[:min(len(failures), maxRows)] {
-		shown := newFailureView(failure, view.Standing, album)
+		shown := newFailureView(failure, view.Standing, images)
 		for _, found := range failure.Findings[:min(len(failure.Findings), maxRows)] {
 			problem, present := problems[found.ID]
 			if !present {

@@ -47,26 +47,26 @@ type picture struct {
 	Absent string
 }
 
-// album holds the pictures that fit in the page. Each is given out once.
-type album struct {
+// imageSet holds the pictures that fit in the page. take returns each of them only once.
+type imageSet struct {
 	sources map[*store.Artifact]template.URL
 	shown   map[*store.Artifact]bool
-	// room is what is left of the limit.
-	room int
+	// bytesLeft is what is left of maxScreenshotBytes.
+	bytesLeft int
 }
 
-func newAlbum(s store.SuiteResult) album {
-	a := album{sources: map[*store.Artifact]template.URL{}, shown: map[*store.Artifact]bool{}, room: maxScreenshotBytes}
+func newImageSet(s store.SuiteResult) imageSet {
+	a := imageSet{sources: map[*store.Artifact]template.URL{}, shown: map[*store.Artifact]bool{}, bytesLeft: maxScreenshotBytes}
 	for _, artifact := range pictures(s) {
-		if kind := imageType(artifact.Data); kind != "" && len(artifact.Data) <= a.room {
+		if kind := imageType(artifact.Data); kind != "" && len(artifact.Data) <= a.bytesLeft {
 			a.sources[artifact] = template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(artifact.Data))
-			a.room -= len(artifact.Data)
+			a.bytesLeft -= len(artifact.Data)
 		}
 	}
 	return a
 }
 
-func (a album) take(s store.Step) (taken []picture) {
+func (a imageSet) take(s store.Step) (taken []picture) {
 	for i := range s.Artifacts {
 		artifact := &s.Artifacts[i]
 		if !isPicture(*artifact) || a.shown[artifact] {
@@ -74,7 +74,7 @@ func (a album) take(s store.Step) (taken []picture) {
 		}
 		a.shown[artifact] = true
 		p := picture{Name: artifact.Name, Address: artifact.ScreenshotOf, Source: a.sources[artifact]}
-		if p.Source == "" && max(artifact.Size, len(artifact.Data)) > a.room {
+		if p.Source == "" && max(artifact.Size, len(artifact.Data)) > a.bytesLeft {
 			p.Absent = "Left out: a report holds " + text.Size(maxScreenshotBytes) + " of pictures."
 		} else if p.Source == "" {
 			p.Absent = "This picture was not on the machine that wrote the report."
@@ -84,8 +84,8 @@ func (a album) take(s store.Step) (taken []picture) {
 	return taken
 }
 
-func newFailureView(f Failure, flow Standing, album album) failureView {
-	view := failureView{Standing: Failed, Title: f.Title, Place: f.Place, Reason: when(len(f.Misses) == 0, f.Step.Reason), Pictures: album.take(f.Step)}
+func newFailureView(f Failure, flow Standing, images imageSet) failureView {
+	view := failureView{Standing: Failed, Title: f.Title, Place: f.Place, Reason: when(len(f.Misses) == 0, f.Step.Reason), Pictures: images.take(f.Step)}
 	switch {
 	case f.Known:
 		view.Standing = Known
@@ -95,16 +95,16 @@ func newFailureView(f Failure, flow Standing, album album) failureView {
 		view.Standing = Incomplete
 	}
 	for _, m := range f.Misses[:min(len(f.Misses), maxCriteria)] {
-		view.Misses = append(view.Misses, bounded(m))
+		view.Misses = append(view.Misses, truncateMiss(m))
 	}
-	var shown commands
+	var shown shownCommands
 	_, others := splitCriteria(f.Step.Criteria)
 	quotes := mapped(others[:min(len(others), maxCriteria)], func(c store.Criterion) string { return shown.transcript(c.Evidence, f.Step.ID) })
 	view.Evidence = join("\n", quotes...)
 	return view
 }
 
-func bounded(m Miss) Miss {
+func truncateMiss(m Miss) Miss {
 	return Miss{m.Text, m.Reason, text.Head(m.Expected, maxBlock), text.Head(m.Actual, maxBlock)}
 }
 
@@ -113,12 +113,12 @@ var (
 	rulingStandings = map[store.Ruling]Standing{store.Met: Passed, store.NotMet: Failed}
 )
 
-func newStepView(r store.Run, s store.Step, album album) stepView {
+func newStepView(r store.Run, s store.Step, images imageSet) stepView {
 	view := stepView{
-		Standing: cmp.Or(stepStandings[s.Status], Incomplete), Result: stepResult(s), Time: text.Elapsed(s.Started, s.Ended), Pictures: album.take(s),
+		Standing: cmp.Or(stepStandings[s.Status], Incomplete), Result: stepResult(s), Time: text.Elapsed(s.Started, s.Ended), Pictures: images.take(s),
 		Title: phasePrefix(s) + s.Title + when(s.Visit > 1, fmt.Sprintf(" (visit %d)", s.Visit)),
 	}
-	if setAside(r, s) {
+	if isKnownFailure(r, s) {
 		view.Standing = Known
 	} else if s.Flaky && s.Status == store.Passed {
 		view.Standing = Flaky
@@ -136,7 +136,7 @@ func newStepView(r store.Run, s store.Step, album album) stepView {
 	if s.Branch != nil {
 		view.Notes = append(view.Notes, fmt.Sprintf("Branch taken to %s, when %s", s.Branch.To, s.Branch.When))
 	}
-	var shown commands
+	var shown shownCommands
 	met, others := splitCriteria(s.Criteria)
 	for _, c := range append(others, met...)[:min(len(s.Criteria), maxCriteria)] {
 		view.Criteria = append(view.Criteria, criterionView{
@@ -148,15 +148,16 @@ func newStepView(r store.Run, s store.Step, album album) stepView {
 	return view
 }
 
-// problemCard leaves out what the misses above it have said.
+// problemCard builds a problem's card. It leaves out expected and actual values that the misses above it already show.
 func problemCard(problem []store.Finding, above []Miss) card {
-	f, pages := problem[0], pagesOf(problem)
+	f := problem[0]
+	pages := pagesOf(problem)
 	age := cmp.Or(KnownReason(f), when(f.Status == store.FindingIgnored, "ignored"), when(store.IsNew(problem), "new"), "still there")
 	c := card{Label: f.ID, Title: f.Title, Remarks: join(", ", string(f.Severity), when(f.Blocking, "blocking"), when(f.Unconfirmed, "unconfirmed"), age)}
 	if !slices.ContainsFunc(above, func(m Miss) bool { return m.Expected == f.Expected && m.Actual == f.Actual }) {
-		c.Miss = bounded(Miss{Expected: f.Expected, Actual: f.Actual})
+		c.Miss = truncateMiss(Miss{Expected: f.Expected, Actual: f.Actual})
 	}
-	var shown commands
+	var shown shownCommands
 	c.addBlock("Target", f.Target)
 	c.addBlock("On "+text.Count(len(pages), "page"), strings.Join(text.Few(pages, maxItems), "\n"))
 	c.addBlock("To reproduce", text.Head(shown.reproduce(f), maxBlock))

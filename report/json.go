@@ -38,7 +38,8 @@ func WriteJSON(to io.Writer, s store.SuiteResult) error {
 	if err := newEncoder(&outline).Encode(r); err != nil {
 		return err
 	}
-	rest, encoder := text.InertJSON(outline.Bytes()), newEncoder(&one)
+	rest := text.InertJSON(outline.Bytes())
+	encoder := newEncoder(&one)
 	encoder.SetIndent("    ", "  ")
 	for _, list := range lists {
 		if len(list.findings) < 2 {
@@ -61,12 +62,14 @@ func WriteJSON(to io.Writer, s store.SuiteResult) error {
 	return out.Flush()
 }
 
-// SuiteJSON returns a suite's run as one object, whose runs are as JSON gives them. For a run of another kind it is JSON.
+// SuiteJSON returns a suite's run as one object, in which each flow's run has the form that JSON gives. For a run of
+// another kind it returns the same as JSON.
 func SuiteJSON(s store.SuiteResult) ([]byte, error) {
 	if s.Kind != store.KindSuite {
 		return JSON(s.Result)
 	}
-	s.Result, s.Runs = withLists(s.Result), append([]store.FlowResult{}, s.Runs...)
+	s.Result = withLists(s.Result)
+	s.Runs = append([]store.FlowResult{}, s.Runs...)
 	for i, f := range s.Runs {
 		s.Runs[i].Result, s.Runs[i].Earlier = withLists(f.Result), nil
 		for _, attempt := range f.Earlier {
@@ -89,7 +92,8 @@ func newEncoder(out *bytes.Buffer) *json.Encoder {
 
 // withLists makes the lists that are nil empty, so that they are not encoded as null.
 func withLists(r store.Result) store.Result {
-	r.Steps, r.Findings = notNil(r.Steps), notNil(r.Findings)
+	r.Steps = notNil(r.Steps)
+	r.Findings = notNil(r.Findings)
 	r.Groups = append([]store.Group{}, r.Groups...)
 	for i := range r.Groups {
 		r.Groups[i].Tests = notNil(r.Groups[i].Tests)

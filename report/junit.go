@@ -70,7 +70,8 @@ type junitOutcome struct {
 // setup or teardown. Only a run that passed gives a file with neither failures nor errors.
 func JUnit(r store.Result) ([]byte, error) { return SuiteJUnit(store.SuiteResult{Result: r}) }
 
-// SuiteJUnit is JUnit with a testsuite for each of a suite's flows. It follows the schema of Jenkins' xunit plugin.
+// SuiteJUnit is like JUnit, with a testsuite for each of a suite's flows. It follows the schema of Jenkins' xunit
+// plugin.
 func SuiteJUnit(s store.SuiteResult) ([]byte, error) {
 	file := junitFile{junitTotals: junitTotals{Name: Name(s.Run), Time: seconds(s.Started, s.Ended)}}
 	if s.Kind != store.KindSuite {
@@ -86,7 +87,8 @@ func SuiteJUnit(s store.SuiteResult) ([]byte, error) {
 		}
 		own := newJUnitSuite(s.Run, Tested(s.Result))
 		own.Time = seconds(s.Started, s.Started) // Servers add up the times of all testsuites.
-		if own.addEnding(s.Run, file.junitTotals); own.Tests > 0 {
+		own.addEnding(s.Run, file.junitTotals)
+		if own.Tests > 0 {
 			file.add(own, "")
 		}
 	}
@@ -102,7 +104,9 @@ func (f *junitFile) add(suite junitSuite, parent string) {
 		suite.Cases[i].ClassName = join(".", parent, suite.Name)
 	}
 	f.Suites = append(f.Suites, suite)
-	f.Tests, f.Failures, f.Errors = f.Tests+suite.Tests, f.Failures+suite.Failures, f.Errors+suite.Errors
+	f.Tests = f.Tests + suite.Tests
+	f.Failures = f.Failures + suite.Failures
+	f.Errors = f.Errors + suite.Errors
 }
 
 func newJUnitSuite(r store.Run, tested []Fact) junitSuite {
@@ -129,32 +133,34 @@ func noticesText(r store.Run) string {
 
 func flowSuite(r store.FlowResult, tested []Fact) junitSuite {
 	suite := newJUnitSuite(r.Run, tested)
-	p := sortProblems(r.Result)
+	p := classifyProblems(r.Result)
 	byStep := map[string][][]store.Finding{}
 	for _, problem := range slices.Concat(p.open, p.known) {
 		byStep[problem[0].Step] = append(byStep[problem[0].Step], problem)
 	}
-	failedSteps, knownSteps := map[string]bool{}, map[string]bool{}
-	owed, earlier := r.TeardownOwed(), Failures(lastAttempt(r))
+	failedSteps := map[string]bool{}
+	knownSteps := map[string]bool{}
+	pendingTeardown := r.TeardownOwed()
+	earlier := Failures(failedAttempt(r))
 	for _, step := range r.Steps {
 		c := stepCase(r.Run, step, byStep[step.ID])
-		if slices.ContainsFunc(owed, func(s store.Step) bool { return s.Number == step.Number }) {
-			c.markOwed(step, r.ID)
+		if slices.ContainsFunc(pendingTeardown, func(s store.Step) bool { return s.Number == step.Number }) {
+			c.markTeardownPending(step, r.ID)
 		}
 		if step.Flaky && step.Status == store.Passed {
 			c.Flaky = flakyOutcome(slices.DeleteFunc(slices.Clone(earlier), func(f Failure) bool { return f.Step.ID != step.ID }))
 		}
 		suite.add(c)
-		failedSteps[step.ID] = failedSteps[step.ID] || step.Status == store.Failed && !setAside(r.Run, step)
-		knownSteps[step.ID] = knownSteps[step.ID] || setAside(r.Run, step)
+		failedSteps[step.ID] = failedSteps[step.ID] || step.Status == store.Failed && !isKnownFailure(r.Run, step)
+		knownSteps[step.ID] = knownSteps[step.ID] || isKnownFailure(r.Run, step)
 	}
 	for _, problem := range slices.Concat(p.open, p.known) {
 		f := problem[0]
 		name := fmt.Sprintf("%s (%s)", text.Head(text.Line(f.Title), maxRowTitle), f.ID)
 		if f.Known != nil && !knownSteps[f.Step] {
-			suite.add(junitCase{Name: name, Skipped: outcome("known", KnownReason(f), new(commands).problemText(problem))})
+			suite.add(junitCase{Name: name, Skipped: newOutcome("known", KnownReason(f), new(shownCommands).problemText(problem))})
 		} else if f.Known == nil && failsRun(r.Run, f) && !failedSteps[f.Step] {
-			suite.add(junitCase{Name: name, Failure: outcome(string(f.Severity), f.Title, new(commands).problemText(problem))})
+			suite.add(junitCase{Name: name, Failure: newOutcome(string(f.Severity), f.Title, new(shownCommands).problemText(problem))})
 		}
 	}
 	if r.Flaky && r.Status == store.Passed && !slices.ContainsFunc(suite.Cases, func(c junitCase) bool { return c.Flaky != nil }) {
@@ -166,12 +172,12 @@ func flowSuite(r store.FlowResult, tested []Fact) junitSuite {
 
 func flakyOutcome(earlier []Failure) *junitOutcome {
 	details := mapped(earlier, func(f Failure) string { return join("\n", labelled("At", f.Place), f.Lines()) })
-	return outcome("flaky", flakyStep, strings.Join(details, "\n\n"))
+	return newOutcome("flaky", flakyStep, strings.Join(details, "\n\n"))
 }
 
-// addEnding makes a case of the run itself when the cases counted in shown do not show how it ended.
+// addEnding adds a test case for the run itself, if the cases counted in shown do not reflect its status.
 func (s *junitSuite) addEnding(r store.Run, shown junitTotals) {
-	ending := outcome(string(r.Status), cmp.Or(r.Reason, "the run is "+string(r.Status)), r.Reason)
+	ending := newOutcome(string(r.Status), cmp.Or(r.Reason, "the run is "+string(r.Status)), r.Reason)
 	switch {
 	case r.Status == store.Passed && shown.Tests == 0:
 		s.add(junitCase{Name: "run"})
@@ -196,6 +202,7 @@ func (s *junitSuite) add(c junitCase) {
 	}
 }
 
+// failsRun reports whether f is among the reasons why r did not pass.
 func failsRun(r store.Run, f store.Finding) bool {
 	return r.Status != store.Passed && !f.Unconfirmed && (f.Blocking || f.Severity.Reaches(cmp.Or(r.FailOn, store.High)))
 }
@@ -205,26 +212,26 @@ func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 	name := fmt.Sprintf("%s (%s%s)", text.Head(text.Line(s.Title), maxRowTitle), text.Line(s.ID), when(s.Visit > 1, fmt.Sprint(", visit ", s.Visit)))
 	c := junitCase{Name: phasePrefix(s) + name, Time: seconds(s.Started, s.Ended)}
 	// A CI server shows each case by itself.
-	var shown commands
+	var shown shownCommands
 	met, others := splitCriteria(s.Criteria)
 	details := mapped(append(others, met...), func(c store.Criterion) string {
-		return join("\n", words(c.Result)+": "+c.Text, when(c.Expected == "", c.Reason), labelled("Expected", c.Expected), labelled("Actual", c.Actual),
+		return join("\n", humanize(c.Result)+": "+c.Text, when(c.Expected == "", c.Reason), labelled("Expected", c.Expected), labelled("Actual", c.Actual),
 			when(c.Stale, "Stale: "+staleCheck), labelled("Seen, not quoted, in", c.Seen), shown.transcript(c.Evidence, s.ID))
 	})
-	details = append(details, when(wentWrong(s), labelled("At", place(r, s))), when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
+	details = append(details, when(wentWrong(s), labelled("At", fileAndLine(r, s))), when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
 	if s.CarriedFrom != "" {
 		// The notices say what has changed since, and few servers show a testsuite's output.
 		details = append(details, noticesText(r))
 	}
 	details = append(details, mapped(s.Artifacts, func(a store.Artifact) string { return "Kept: " + a.Path })...)
 	details = append(details, mapped(problems, shown.problemText)...)
-	result := outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), join("\n\n", details...))
+	result := newOutcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), join("\n\n", details...))
 	switch {
 	case s.Status == store.Passed:
 		c.Output = result.Text
-	case setAside(r, s):
+	case isKnownFailure(r, s):
 		reasons := mapped(problems, func(problem []store.Finding) string { return KnownReason(problem[0]) })
-		c.Skipped = outcome("known", cmp.Or(join("; ", slices.Compact(reasons)...), join(": ", "after a known failure", s.Reason)), result.Text)
+		c.Skipped = newOutcome("known", cmp.Or(join("; ", slices.Compact(reasons)...), join(": ", "after a known failure", s.Reason)), result.Text)
 	case s.Status == store.Failed && s.Phase == flow.PhaseTest:
 		c.Failure = result
 	case s.Status == store.Skipped:
@@ -235,10 +242,12 @@ func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 	return c
 }
 
-// markOwed makes an error of a teardown step that is still to be done, though it was only skipped.
-func (c *junitCase) markOwed(s store.Step, runID string) {
+// markTeardownPending turns the case of a teardown step that is still to be done into an error, even if it was only
+// skipped.
+func (c *junitCase) markTeardownPending(s store.Step, runID string) {
 	if c.Error == nil {
-		c.Error, c.Skipped = outcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), ""), nil
+		c.Error = newOutcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), "")
+		c.Skipped = nil
 	}
 	c.Error.Text = join("\n\n", "What this step removes may be left. `proctor run teardown "+runID+"` runs it.", c.Error.Text)
 }
@@ -247,12 +256,13 @@ func labelled(label, value string) string {
 	return when(value != "", label+": "+text.Head(value, maxBlock))
 }
 
-func outcome(kind, message, details string) *junitOutcome {
+func newOutcome(kind, message, details string) *junitOutcome {
 	return &junitOutcome{Type: kind, Message: text.Head(text.Line(message), maxInline), Text: text.Head(text.Clean(details), maxCaseText)}
 }
 
-func (c *commands) problemText(problem []store.Finding) string {
-	f, pages := problem[0], pagesOf(problem)
+func (c *shownCommands) problemText(problem []store.Finding) string {
+	f := problem[0]
+	pages := pagesOf(problem)
 	return join("\n",
 		fmt.Sprintf("[%s%s] %s", f.Severity, when(f.Unconfirmed, ", unconfirmed"), f.Title),
 		labelled("Finding", join("; ", f.ID, KnownReason(f))),

@@ -18,7 +18,7 @@ import (
 func Markdown(r store.Result) string {
 	var d document
 	d.overview(r)
-	d.leftBehind(r)
+	d.pendingTeardown(r)
 	d.stepTable(r.Steps)
 	d.findings(r)
 	d.groups(r.Groups)
@@ -30,7 +30,7 @@ func Markdown(r store.Result) string {
 	d.stepDetails(r.Steps)
 	d.cost(r)
 	d.block("## Run")
-	d.list(mapped(append(circumstances(r.Run), Tested(r)...), markdownFact), maxRows)
+	d.list(mapped(append(runFacts(r.Run), Tested(r)...), markdownFact), maxRows)
 	return strings.TrimSuffix(d.String(), "\n")
 }
 
@@ -49,7 +49,7 @@ func (d *document) overview(r store.Result) {
 	d.prose(r.Summary)
 	var facts []string
 	if r.Reason != "" {
-		facts = append(facts, fmt.Sprintf("**%s:** %s", capital(words(r.Status)), inline(r.Reason)))
+		facts = append(facts, fmt.Sprintf("**%s:** %s", capitalize(humanize(r.Status)), inline(r.Reason)))
 	}
 	if r.Outcome != "" {
 		facts = append(facts, "**Outcome:** "+join(", ", code(r.Outcome), optional(r.ReasonCode, code)))
@@ -90,13 +90,14 @@ func (d *document) cost(r store.Result) {
 	add("Coder", r.CoderUsage)
 	add("Supervisor", r.SupervisorUsage)
 	add("Total", r.Usage)
-	if d.list(parts, maxItems); parts == nil {
+	d.list(parts, maxItems)
+	if parts == nil {
 		d.block("No model was called: $0.00.")
 	}
 }
 
-// circumstances says when and how a run was carried out.
-func circumstances(r store.Run) []Fact {
+// runFacts says when and how a run was carried out.
+func runFacts(r store.Run) []Fact {
 	return shownFacts([]Fact{
 		{"Id", r.ID},
 		{"Started", when(!r.Started.IsZero(), join(", ", timestamp(r.Started), when(r.Scheduled, "on schedule")))},
@@ -110,12 +111,13 @@ func circumstances(r store.Run) []Fact {
 
 func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// words gives a status, severity or ruling as people write it.
-func words[S ~string](s S) string { return inline(strings.ReplaceAll(string(s), "_", " ")) }
+// humanize gives a status, severity or ruling as people write it.
+func humanize[S ~string](s S) string { return inline(strings.ReplaceAll(string(s), "_", " ")) }
 
-// capital is for our own words, which are ASCII.
-func capital(s string) string { return strings.ToUpper(s[:min(1, len(s))]) + s[min(1, len(s)):] }
+// capitalize upper-cases the first letter. It is only for proctor's own words, which are ASCII.
+func capitalize(s string) string { return strings.ToUpper(s[:min(1, len(s))]) + s[min(1, len(s)):] }
 
+// when returns s if condition holds, and otherwise "".
 func when(condition bool, s string) string {
 	if condition {
 		return s
@@ -123,9 +125,10 @@ func when(condition bool, s string) string {
 	return ""
 }
 
+// optional returns show(s), or "" if s is empty.
 func optional(s string, show func(string) string) string { return when(s != "", show(s)) }
 
-// join leaves out the empty parts.
+// join is like strings.Join, but leaves out the empty parts.
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
 }

@@ -15,25 +15,25 @@ const (
 	maxFlowText = 16 << 10
 )
 
-// SuiteMarkdown returns the report of a suite's run. For a run of another kind it is Markdown.
+// SuiteMarkdown returns the report of a suite's run. For a run of another kind it returns the same as Markdown.
 func SuiteMarkdown(s store.SuiteResult) string {
 	if s.Kind != store.KindSuite {
 		return Markdown(s.Result)
 	}
 	var d document
 	d.block("# %s: %s", heading(s), inline(Name(s.Run)))
-	facts := []string{when(s.Reason != "", fmt.Sprintf("**%s:** %s", capital(words(s.Status)), inline(s.Reason))), "**Flows:** " + Counts(s)}
+	facts := []string{when(s.Reason != "", fmt.Sprintf("**%s:** %s", capitalize(humanize(s.Status)), inline(s.Reason))), "**Flows:** " + Counts(s)}
 	facts = append(facts, mapped(Tested(s.Result), markdownFact)...)
 	facts = append(facts, text.Few(mapped(s.Notices, func(notice string) string { return "**Notice:** " + inline(notice) }), maxCriteria)...)
 	d.list(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), maxRows)
 	d.prose(s.Summary)
 	flows := Flows(s)
-	troubled := slices.DeleteFunc(slices.Clone(flows), func(f store.FlowResult) bool {
+	withFailures := slices.DeleteFunc(slices.Clone(flows), func(f store.FlowResult) bool {
 		return StandingOf(f.Run) == Unfinished || len(FlowFailures(f))+len(f.TeardownOwed()) == 0
 	})
-	if len(troubled) > 0 {
+	if len(withFailures) > 0 {
 		d.block("## Failures")
-		each(&d, troubled, "flow", d.flowFailures)
+		writeEach(&d, withFailures, "flow", d.flowFailures)
 	}
 	for _, list := range OtherFindings(s) {
 		d.block("## %s", list.Heading)
@@ -42,7 +42,7 @@ func SuiteMarkdown(s store.SuiteResult) string {
 	d.flowTable(flows)
 	d.cost(s.Result)
 	d.block("## Run")
-	d.list(mapped(circumstances(s.Run), markdownFact), maxRows)
+	d.list(mapped(runFacts(s.Run), markdownFact), maxRows)
 	return strings.TrimSuffix(d.String(), "\n")
 }
 
@@ -50,7 +50,7 @@ func SuiteMarkdown(s store.SuiteResult) string {
 func heading(s store.SuiteResult) string {
 	kind, known := kindNames[s.Kind]
 	remarks := join(", ", when(s.Partial, "partial"), Caveat(s))
-	return join(" ", kind, when(!known, "Run"), words(s.Status), when(remarks != "", "("+remarks+")"))
+	return join(" ", kind, when(!known, "Run"), humanize(s.Status), when(remarks != "", "("+remarks+")"))
 }
 
 func markdownFact(f Fact) string { return fmt.Sprintf("**%s:** %s", f.Label, inline(f.Value)) }
@@ -58,7 +58,8 @@ func markdownFact(f Fact) string { return fmt.Sprintf("**%s:** %s", f.Label, inl
 func (d *document) flowFailures(f store.FlowResult) {
 	d.block("### %s: %s", inline(Name(f.Run)), StandingOf(f.Run))
 	d.prose(Why(f))
-	start, failures := d.Len(), FlowFailures(f)
+	start := d.Len()
+	failures := FlowFailures(f)
 	for i, failure := range failures {
 		if d.Len()-start > maxFlowText {
 			d.block("Not shown here: %s.", text.Count(len(failures)-i, "more failure"))

@@ -83,7 +83,8 @@ func Merge(shards []Shard) (store.SuiteResult, error) {
 	return whole, nil
 }
 
-// sameRun says how two shards differ, if they do. A repository's name is its folder's, so only its commit counts.
+// sameRun returns an error if two shards are not parts of one run. Repositories are compared by commit only, since
+// their names come from their folders.
 func sameRun(a, b Shard) error {
 	describe := func(s Shard) []Fact {
 		return []Fact{
@@ -100,8 +101,8 @@ func sameRun(a, b Shard) error {
 	others := describe(b)
 	for i, own := range describe(a) {
 		// A shard that broke before it opened its repositories has no commit, and has not passed.
-		unopened := own.Label == "commit" && (own.Value == "" && a.Status != store.Passed || others[i].Value == "" && b.Status != store.Passed)
-		if own != others[i] && !unopened {
+		lacksCommit := own.Label == "commit" && (own.Value == "" && a.Status != store.Passed || others[i].Value == "" && b.Status != store.Passed)
+		if own != others[i] && !lacksCommit {
 			return fmt.Errorf("%s has another %s (%s) than %s (%s); merge only the shards of one run", b.Source, own.Label, shown(others[i]), a.Source, shown(own))
 		}
 	}
@@ -124,11 +125,15 @@ func addTotals(whole *store.SuiteResult, shard Shard) {
 	if shard.Sandbox != whole.Sandbox {
 		whole.Sandbox = ""
 	}
-	whole.Tested, whole.Partial = shard.Tested, whole.Partial || !shard.Selection.Whole
-	whole.Usage, whole.CoderUsage = whole.Usage.Plus(shard.Usage), whole.CoderUsage.Plus(shard.CoderUsage)
-	whole.SupervisorUsage, whole.OpenProblems = whole.SupervisorUsage.Plus(shard.SupervisorUsage), whole.OpenProblems+shard.OpenProblems
+	whole.Tested = shard.Tested
+	whole.Partial = whole.Partial || !shard.Selection.Whole
+	whole.Usage = whole.Usage.Plus(shard.Usage)
+	whole.CoderUsage = whole.CoderUsage.Plus(shard.CoderUsage)
+	whole.SupervisorUsage = whole.SupervisorUsage.Plus(shard.SupervisorUsage)
+	whole.OpenProblems = whole.OpenProblems + shard.OpenProblems
 	whole.PartlyFixed = append(whole.PartlyFixed, shard.PartlyFixed...)
-	whole.Findings, whole.Fixed = append(whole.Findings, shard.Findings...), append(whole.Fixed, shard.Fixed...)
+	whole.Findings = append(whole.Findings, shard.Findings...)
+	whole.Fixed = append(whole.Fixed, shard.Fixed...)
 	for _, notice := range shard.Notices {
 		if !slices.Contains(whole.Notices, notice) {
 			whole.Notices = append(whole.Notices, notice)
@@ -138,7 +143,9 @@ func addTotals(whole *store.SuiteResult, shard Shard) {
 
 // addFlows gives the whole a run and a step for each selected flow, in order.
 func addFlows(whole *store.SuiteResult, shards []Shard) error {
-	runs, steps, sources := map[string]store.FlowResult{}, map[string]store.Step{}, map[string]string{}
+	runs := map[string]store.FlowResult{}
+	steps := map[string]store.Step{}
+	sources := map[string]string{}
 	for _, name := range whole.Selection.Flows {
 		sources[name] = ""
 	}
@@ -155,19 +162,22 @@ func addFlows(whole *store.SuiteResult, shards []Shard) error {
 			steps[step.ID] = step
 		}
 	}
-	// The flows were dealt out to the shards in turn.
+	// The flows were assigned to the shards in turn.
 	count := max(1, shards[0].Selection.Shards)
 	for i, name := range whole.Selection.Flows {
 		f, ran := runs[name]
 		step := steps[name]
 		if !ran || StandingOf(f.Run) == Unfinished {
 			f.Kind, f.Name, f.ProjectName, f.Environment = store.KindFlow, name, whole.ProjectName, whole.Environment
-			f.Status, f.Reason = store.Incomplete, cmp.Or(when(ran, "its shard had not ended"), fmt.Sprintf("no result for shard %d/%d", i%count+1, count))
+			f.Status = store.Incomplete
+			f.Reason = cmp.Or(when(ran, "its shard had not ended"), fmt.Sprintf("no result for shard %d/%d", i%count+1, count))
 			step = store.Step{ID: name, Visit: 1, Title: name, File: f.File, Status: store.Unverified, Reason: f.Reason}
 		}
 		step.Number = i + 1
-		whole.Runs, whole.Steps = append(whole.Runs, f), append(whole.Steps, step)
-		whole.Flaky, whole.KnownFailures = whole.Flaky || f.Flaky, whole.KnownFailures+f.KnownFailures
+		whole.Runs = append(whole.Runs, f)
+		whole.Steps = append(whole.Steps, step)
+		whole.Flaky = whole.Flaky || f.Flaky
+		whole.KnownFailures = whole.KnownFailures + f.KnownFailures
 	}
 	return nil
 }
@@ -181,15 +191,16 @@ func mergedStatus(whole store.SuiteResult, shards []Shard) (store.Status, string
 			incomplete = append(incomplete, f.Name)
 		}
 	}
-	count, shardFailed := max(1, shards[0].Selection.Shards), false
-	if lacking := count - len(shards); lacking > 0 {
+	count := max(1, shards[0].Selection.Shards)
+	shardFailed := false
+	if missingCount := count - len(shards); missingCount > 0 {
 		var missing []string
 		for number := 1; number <= count && len(missing) < maxPages; number++ {
 			if !slices.ContainsFunc(shards, func(s Shard) bool { return s.number() == number }) {
 				missing = append(missing, fmt.Sprintf("%d/%d", number, count))
 			}
 		}
-		gaps = append(gaps, "no result for shard "+strings.Join(missing, ", ")+when(lacking > len(missing), fmt.Sprintf(" and %d more", lacking-len(missing))))
+		gaps = append(gaps, "no result for shard "+strings.Join(missing, ", ")+when(missingCount > len(missing), fmt.Sprintf(" and %d more", missingCount-len(missing))))
 	}
 	for _, shard := range shards {
 		// A shard can end badly for a reason that none of its flows shows.

@@ -98,9 +98,9 @@ func (r renderer) block(node ast.Node, width int) []string {
 	case *ast.List:
 		return r.list(node, width)
 	case *ast.Blockquote:
-		return indent(paint(r.faint, r.bar), paint(r.faint, r.bar), r.blocks(node, width-2))
+		return indent(colorize(r.faint, r.bar), colorize(r.faint, r.bar), r.blocks(node, width-2))
 	case *ast.ThematicBreak:
-		return []string{paint(r.faint, strings.Repeat(r.rule, width))}
+		return []string{colorize(r.faint, strings.Repeat(r.rule, width))}
 	case *extensionast.Table:
 		return r.table(node, width)
 	}
@@ -114,7 +114,7 @@ func (r renderer) headline(node *ast.Heading) string {
 	case r.heading == "":
 		return strings.Repeat("#", node.Level) + " " + r.inlines(node, "")
 	case node.Level == 1:
-		return paint(r.title, " ") + r.inlines(node, r.title) + paint(r.title, " ")
+		return colorize(r.title, " ") + r.inlines(node, r.title) + colorize(r.title, " ")
 	case node.Level == 2:
 		return r.inlines(node, r.heading)
 	}
@@ -170,7 +170,7 @@ func (r renderer) table(table *extensionast.Table, width int) (rows []string) {
 		}
 		rows = append(rows, lines...)
 		if i == 0 {
-			rows = append(rows, paint(r.faint, strings.Repeat(r.rule, min(total, width))))
+			rows = append(rows, colorize(r.faint, strings.Repeat(r.rule, min(total, width))))
 		}
 	}
 	return rows
@@ -178,7 +178,8 @@ func (r renderer) table(table *extensionast.Table, width int) (rows []string) {
 
 func indent(first, others string, rows []string) []string {
 	for i := range rows {
-		rows[i], first = first+rows[i], others
+		rows[i] = first + rows[i]
+		first = others
 	}
 	return rows
 }

@@ -26,19 +26,19 @@ func (r renderer) inlines(parent ast.Node, style string) string {
 			if !node.IsRaw() {
 				written = escapeOrEntity.ReplaceAllStringFunc(written, unescape)
 			}
-			out.WriteString(paint(style, written) + when(node.SoftLineBreak(), " ") + when(node.HardLineBreak(), "\n"))
+			out.WriteString(colorize(style, written) + when(node.SoftLineBreak(), " ") + when(node.HardLineBreak(), "\n"))
 		case *ast.CodeSpan:
 			out.WriteString(r.inlines(node, join(";", style, r.code)))
 		case *ast.Emphasis:
 			out.WriteString(r.inlines(node, join(";", style, when(node.Level == 1, r.emphasis), when(node.Level > 1, r.strong))))
 		case *ast.Link:
-			out.WriteString(r.inlines(node, style) + " " + paint(r.code, string(node.Destination)))
+			out.WriteString(r.inlines(node, style) + " " + colorize(r.code, string(node.Destination)))
 		case *ast.Image:
-			out.WriteString(r.inlines(node, style) + " " + paint(r.code, string(node.Destination)))
+			out.WriteString(r.inlines(node, style) + " " + colorize(r.code, string(node.Destination)))
 		case *ast.AutoLink:
-			out.WriteString(paint(r.code, string(node.Label(r.source))))
+			out.WriteString(colorize(r.code, string(node.Label(r.source))))
 		case *ast.RawHTML:
-			out.WriteString(paint(style, string(node.Segments.Value(r.source))))
+			out.WriteString(colorize(style, string(node.Segments.Value(r.source))))
 		}
 	}
 	return out.String()
@@ -51,8 +51,8 @@ func unescape(s string) string {
 	return html.UnescapeString(s)
 }
 
-// paint cleans s, because an entity can spell a control character.
-func paint(style, s string) string {
+// colorize applies an SGR style. It cleans s first, because an HTML entity can spell a control character.
+func colorize(style, s string) string {
 	s = strings.ReplaceAll(strings.ReplaceAll(text.Clean(s), "\n", " "), "\t", " ")
 	if style == "" || s == "" {
 		return s
@@ -65,9 +65,11 @@ func wrap(painted string, width int) []string {
 	rows := strings.Split(ansi.Hardwrap(ansi.Wrap(painted, width, ""), width, true), "\n")
 	open := ""
 	for i := range rows {
-		rows[i], open = open+rows[i], ""
+		rows[i] = open + rows[i]
+		open = ""
 		if codes := colourCode.FindAllString(rows[i], -1); codes != nil && codes[len(codes)-1] != ansi.ResetStyle {
-			rows[i], open = rows[i]+ansi.ResetStyle, codes[len(codes)-1]
+			rows[i] = rows[i] + ansi.ResetStyle
+			open = codes[len(codes)-1]
 		}
 	}
 	return rows

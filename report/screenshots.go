@@ -16,7 +16,8 @@ const maxScreenshotBytes = 16 << 20
 // WithScreenshots returns the run with its pictures in their artifacts' Data, those of failures first, up to the
 // limit of one report. It opens the paths in the record, so the record must come from this machine's store.
 func WithScreenshots(s store.SuiteResult) store.SuiteResult {
-	s.Result, s.Runs = withOwnArtifacts(s.Result), slices.Clone(s.Runs)
+	s.Result = withOwnArtifacts(s.Result)
+	s.Runs = slices.Clone(s.Runs)
 	for i, f := range s.Runs {
 		s.Runs[i].Result, s.Runs[i].Earlier = withOwnArtifacts(f.Result), nil
 		for _, attempt := range f.Earlier {
@@ -43,11 +44,12 @@ func withOwnArtifacts(r store.Result) store.Result {
 	return r
 }
 
-// pictures lists the artifacts that are pictures, in the order in which they are given room.
+// pictures lists the artifacts that are pictures. Those of steps that went wrong come first, since a report may not
+// have room for all.
 func pictures(s store.SuiteResult) []*store.Artifact {
 	var first, rest []*store.Artifact
 	for _, f := range Flows(s) {
-		for _, step := range slices.Concat(f.Steps, lastAttempt(f).Steps) {
+		for _, step := range slices.Concat(f.Steps, failedAttempt(f).Steps) {
 			for i, artifact := range step.Artifacts {
 				switch {
 				case !isPicture(artifact):
@@ -62,8 +64,8 @@ func pictures(s store.SuiteResult) []*store.Artifact {
 	return append(first, rest...)
 }
 
-// lastAttempt is the failed attempt that a flaky pass followed; it is zero for any other flow.
-func lastAttempt(f store.FlowResult) store.Result {
+// failedAttempt is the failed attempt that a flaky pass followed; it is zero for any other flow.
+func failedAttempt(f store.FlowResult) store.Result {
 	if !f.Flaky || len(f.Earlier) == 0 {
 		return store.Result{}
 	}

@@ -69,7 +69,8 @@ func Counts(s store.SuiteResult) string {
 func Caveat(s store.SuiteResult) string {
 	flaky, known := s.Flaky, 0
 	for _, f := range s.Runs {
-		flaky, known = flaky || f.Flaky, known+f.KnownFailures
+		flaky = flaky || f.Flaky
+		known = known + f.KnownFailures
 	}
 	known = max(known, s.KnownFailures)
 	return when(s.Status == store.Passed, join(", ", when(flaky, "flaky"), when(known > 0, "with "+text.Count(known, "known failure"))))

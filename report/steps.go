@@ -47,7 +47,7 @@ func stepStatus(status store.Status) string {
 	if status == store.Pending {
 		return "not run"
 	}
-	return words(status)
+	return humanize(status)
 }
 
 // stepName tells the visits of a step apart.
@@ -101,14 +101,14 @@ func (d *document) stepTable(steps []store.Step) {
 	}
 }
 
-func (d *document) leftBehind(r store.Result) {
-	owed := r.TeardownOwed()
-	if len(owed) == 0 {
+func (d *document) pendingTeardown(r store.Result) {
+	pendingTeardown := r.TeardownOwed()
+	if len(pendingTeardown) == 0 {
 		return
 	}
 	d.block("## What may be left")
 	d.block("Teardown did not get through these, so what they remove may still be there. %s runs them.", code("proctor run teardown "+r.ID))
-	d.list(mapped(owed, func(s store.Step) string {
+	d.list(mapped(pendingTeardown, func(s store.Step) string {
 		return "Step " + stepName(s) + " (" + join(": ", stepStatus(s.Status), inline(s.Reason)) + ")"
 	}), maxItems)
 }
@@ -119,17 +119,17 @@ func (d *document) stepDetails(steps []store.Step) {
 	})
 	if len(steps) > 0 {
 		d.block("## Evidence by step")
-		each(d, steps, "step", d.step)
+		writeEach(d, steps, "step", d.step)
 	}
 }
 
-// step gives what was met in one list, and room only to what was not.
+// step lists the criteria that were met briefly, and the others in full.
 func (d *document) step(s store.Step) {
 	d.block("### %s: %s", stepName(s), stepResult(s))
 	met, others := splitCriteria(s.Criteria)
 	d.prose(s.Reason)
 	if s.Line > 0 && wentWrong(s) {
-		d.block("**At:** %s", code(place(store.Run{}, s)))
+		d.block("**At:** %s", code(fileAndLine(store.Run{}, s)))
 	}
 	start := d.Len()
 	for i, c := range others {
@@ -164,7 +164,7 @@ const flakyStep = "Flaky: it has both failed and passed."
 const staleCheck = "the check failed, but the evidence shows that the criterion holds. `proctor flow pin` offers a new check."
 
 func (d *document) criterion(c store.Criterion, stepID string) {
-	d.block("**%s:** %s", capital(words(c.Result)), inline(c.Text))
+	d.block("**%s:** %s", capitalize(humanize(c.Result)), inline(c.Text))
 	if c.Expected == "" {
 		d.prose(c.Reason)
 	}

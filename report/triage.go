@@ -27,7 +27,7 @@ func (d *document) groups(groups []store.Group) {
 		return
 	}
 	d.block("## Failed tests")
-	each(d, groups, "group", func(g store.Group) {
+	writeEach(d, groups, "group", func(g store.Group) {
 		d.block("### Group %d: %s", g.Number, text.Count(len(g.Tests), "test"))
 		d.field("Symptom", g.Symptom)
 		d.list(mapped(g.Tests, testName), maxItems)

@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// What a finding says is written once, in a numbered block that never changes, and each run
-// that sees it refers to that. So a check that finds the same again stores next to nothing.
+// A finding's text is written once, in a numbered block that never changes. Each run that sees the finding refers to
+// that block, so a run that finds the same things again stores very little.
 const (
 	textBucket     bucket = "finding_texts"  // block
 	stateBucket    bucket = "finding_states" // block
@@ -20,59 +20,59 @@ const (
 	sightingBucket bucket = "sightings"      // run/seen/number, and run/fixed
 )
 
-// blockSize lets a byte name a finding within its block.
+// blockSize is the most findings in a block, chosen so that an index fits in a byte.
 const blockSize = 256
 
-// noStatus lists a block that only earlier runs still need.
+// noStatus is the status under which a block is listed when it has no present findings, and only runs refer to it.
 const noStatus FindingStatus = "none"
 
-// place is where a finding's text is.
-type place struct {
+// position locates a finding's text.
+type position struct {
 	Block uint64 `json:"b"`
 	Index byte   `json:"i"`
 }
 
-// indexEntry leads from a finding's id to its present text.
+// indexEntry maps a finding's id to its present text. The digest shows whether a new sighting has the same text.
 type indexEntry struct {
-	place
+	position
 	Digest string `json:"d"`
 }
 
-// state is the part of a finding that changes while its text stays the same.
-type state struct {
+// findingState is the part of a finding that changes while its text stays the same.
+type findingState struct {
 	Status   FindingStatus `json:"status"`
 	New      bool          `json:"new,omitempty"`
 	FirstRun string        `json:"first_run"`
 	LastRun  string        `json:"last_run"`
 }
 
-func (f *Finding) state() state { return state{f.Status, f.New, f.FirstRun, f.LastRun} }
+func (f *Finding) state() findingState { return findingState{f.Status, f.New, f.FirstRun, f.LastRun} }
 
-func (f *Finding) setState(s state) {
+func (f *Finding) setState(s findingState) {
 	f.Status, f.New, f.FirstRun, f.LastRun = s.Status, s.New, s.FirstRun, s.LastRun
 }
 
-// members are findings of one block that are in one state.
-type members struct {
+// stateGroup lists the findings of one block that have the same state.
+type stateGroup struct {
 	Block   uint64 `json:"block"`
 	Indexes []byte `json:"indexes"`
-	state
+	findingState
 }
 
-// gather gives the states in the order of their places.
-func gather(states map[place]state) (all []members) {
+// groupByState groups the positions by block and state, in the order of the positions.
+func groupByState(states map[position]findingState) (all []stateGroup) {
 	type key struct {
 		block uint64
-		state state
+		state findingState
 	}
 	at := map[key]int{}
-	for _, p := range slices.SortedFunc(maps.Keys(states), func(a, b place) int {
+	for _, p := range slices.SortedFunc(maps.Keys(states), func(a, b position) int {
 		return cmp.Or(cmp.Compare(a.Block, b.Block), cmp.Compare(a.Index, b.Index))
 	}) {
 		k := key{p.Block, states[p]}
 		if _, started := at[k]; !started {
 			at[k] = len(all)
-			all = append(all, members{Block: p.Block, state: k.state})
+			all = append(all, stateGroup{Block: p.Block, findingState: k.state})
 		}
 		all[at[k]].Indexes = append(all[at[k]].Indexes, p.Index)
 	}
@@ -83,13 +83,13 @@ func gather(states map[place]state) (all []members) {
 type blockStates struct {
 	ProjectID string `json:"project_id"`
 	// Scope is kind/series/step, which all findings of the block share.
-	Scope   string    `json:"scope"`
-	Present []members `json:"present"`
+	Scope   string       `json:"scope"`
+	Present []stateGroup `json:"present"`
 }
 
 func blockKey(number uint64) string { return fmt.Sprintf("%012d", number) }
 
-// listKeys has one key for each status in the block.
+// listKeys returns the block's keys in listBucket, one for each status that its findings have.
 func (b blockStates) listKeys(number uint64) (keys []string) {
 	statuses := map[FindingStatus]bool{}
 	for _, m := range b.Present {
@@ -117,24 +117,24 @@ func indexKey(f *Finding) string {
 
 // openBlock is a block that a transaction is changing.
 type openBlock struct {
-	number uint64
-	stored blockStates
-	listed []string
-	states map[place]state
-	// texts are those of a new block that are not written yet.
-	texts [][]byte
+	number         uint64
+	stored         blockStates
+	storedListKeys []string
+	states         map[position]findingState
+	// pendingTexts are the texts of a new block that have not been written yet.
+	pendingTexts [][]byte
 }
 
 // findingWriter collects a transaction's changes to findings, and writes each block once.
 type findingWriter struct {
 	t      txn
 	blocks map[uint64]*openBlock
-	// filling has the new blocks that still have room, by project and scope.
-	filling map[string]*openBlock
-	index   map[string]indexEntry
+	// unfilled has the new blocks that still have room, by project and scope.
+	unfilled map[string]*openBlock
+	index    map[string]indexEntry
 }
 
-// writeFindings runs change, and stores what it did.
+// writeFindings calls change with a writer, and then stores what it changed.
 func (t txn) writeFindings(change func(*findingWriter) error) error {
 	w := &findingWriter{t, map[uint64]*openBlock{}, map[string]*openBlock{}, map[string]indexEntry{}}
 	if err := change(w); err != nil {
@@ -152,13 +152,13 @@ func (t txn) writeFindings(change func(*findingWriter) error) error {
 }
 
 func (w *findingWriter) writeBlock(b *openBlock) error {
-	b.stored.Present = gather(b.states)
-	err := errors.Join(w.writeTexts(b), w.t.putPacked(stateBucket, blockKey(b.number), b.stored))
+	b.stored.Present = groupByState(b.states)
+	err := errors.Join(w.writeTexts(b), w.t.putCompressed(stateBucket, blockKey(b.number), b.stored))
 	keys := b.stored.listKeys(b.number)
-	if slices.Equal(keys, b.listed) {
+	if slices.Equal(keys, b.storedListKeys) {
 		return err
 	}
-	for _, key := range b.listed {
+	for _, key := range b.storedListKeys {
 		err = errors.Join(err, w.t.delete(listBucket, key))
 	}
 	for _, key := range keys {
@@ -168,97 +168,101 @@ func (w *findingWriter) writeBlock(b *openBlock) error {
 }
 
 func (w *findingWriter) writeTexts(b *openBlock) error {
-	if len(b.texts) == 0 {
+	if len(b.pendingTexts) == 0 {
 		return nil
 	}
-	list := slices.Concat([]byte("["), bytes.Join(b.texts, []byte(",")), []byte("]"))
-	b.texts = nil
-	return w.t.putBytes(textBucket, blockKey(b.number), pack(list))
+	list := slices.Concat([]byte("["), bytes.Join(b.pendingTexts, []byte(",")), []byte("]"))
+	b.pendingTexts = nil
+	return w.t.putBytes(textBucket, blockKey(b.number), compress(list))
 }
 
+// open loads a block's states for changing.
 func (w *findingWriter) open(number uint64) (*openBlock, error) {
 	if b := w.blocks[number]; b != nil {
 		return b, nil
 	}
-	b := &openBlock{number: number, states: map[place]state{}}
-	if err := w.t.need(stateBucket, blockKey(number), &b.stored); err != nil {
+	b := &openBlock{number: number, states: map[position]findingState{}}
+	if err := w.t.getRequired(stateBucket, blockKey(number), &b.stored); err != nil {
 		return nil, err
 	}
-	b.listed = b.stored.listKeys(number)
+	b.storedListKeys = b.stored.listKeys(number)
 	for _, m := range b.stored.Present {
 		for _, i := range m.Indexes {
-			b.states[place{number, i}] = m.state
+			b.states[position{number, i}] = m.findingState
 		}
 	}
 	w.blocks[number] = b
 	return b, nil
 }
 
-// held is a finding as the project has it now. Its block is nil if the project has none of that id.
-type held struct {
+// storedFinding is a finding's present position and state. Its block is nil if the project has no finding with that
+// id.
+type storedFinding struct {
 	indexEntry
-	state
+	findingState
 	block *openBlock
 }
 
-func (w *findingWriter) find(f *Finding) (h held, err error) {
+// find returns the stored finding that has f's id, project and series.
+func (w *findingWriter) find(f *Finding) (h storedFinding, err error) {
 	key := indexKey(f)
 	entry, found := w.index[key]
 	if !found {
 		if found, err = w.t.get(indexBucket, key, &entry); !found || err != nil {
-			return held{}, err
+			return storedFinding{}, err
 		}
 	}
 	b, err := w.open(entry.Block)
 	if err != nil {
-		return held{}, err
+		return storedFinding{}, err
 	}
-	return held{entry, b.states[entry.place], b}, nil
+	return storedFinding{entry, b.states[entry.position], b}, nil
 }
 
-// describe returns where f's text is, and writes it unless before has the same.
-func (w *findingWriter) describe(f Finding, before held) (indexEntry, error) {
-	f.setState(state{})
+// storeText returns the position of f's text. It writes the text only if it differs from that of before.
+func (w *findingWriter) storeText(f Finding, before storedFinding) (indexEntry, error) {
+	f.setState(findingState{})
 	text, err := json.Marshal(f)
 	digest := FindingID("", string(text))
 	if err != nil || digest == before.Digest {
 		return before.indexEntry, err
 	}
 	scope := fmt.Sprintf("%s/%s/%s", f.Kind, f.series().key(), stepKey(f.Step))
-	b := w.filling[f.ProjectID+scope]
+	b := w.unfilled[f.ProjectID+scope]
 	if b == nil {
 		number, err := w.t.nextNumber(textBucket)
 		if err != nil {
 			return indexEntry{}, err
 		}
-		b = &openBlock{number: number, stored: blockStates{ProjectID: f.ProjectID, Scope: scope}, states: map[place]state{}}
-		w.blocks[number], w.filling[f.ProjectID+scope] = b, b
+		b = &openBlock{number: number, stored: blockStates{ProjectID: f.ProjectID, Scope: scope}, states: map[position]findingState{}}
+		w.blocks[number], w.unfilled[f.ProjectID+scope] = b, b
 	}
-	entry := indexEntry{place{b.number, byte(len(b.texts))}, digest}
-	if b.texts = append(b.texts, text); len(b.texts) < blockSize {
+	entry := indexEntry{position{b.number, byte(len(b.pendingTexts))}, digest}
+	b.pendingTexts = append(b.pendingTexts, text)
+	if len(b.pendingTexts) < blockSize {
 		return entry, nil
 	}
-	delete(w.filling, f.ProjectID+scope)
+	delete(w.unfilled, f.ProjectID+scope)
 	return entry, w.writeTexts(b)
 }
 
 // replace makes f the project's present finding, in place of before.
-func (w *findingWriter) replace(before held, f Finding) (place, error) {
-	entry, err := w.describe(f, before)
+func (w *findingWriter) replace(before storedFinding, f Finding) (position, error) {
+	entry, err := w.storeText(f, before)
 	if err != nil {
-		return place{}, err
+		return position{}, err
 	}
 	if entry != before.indexEntry {
 		w.index[indexKey(&f)] = entry
 	}
 	if before.block != nil {
-		delete(before.block.states, before.place)
+		delete(before.block.states, before.position)
 	}
-	w.blocks[entry.Block].states[entry.place] = f.state()
-	return entry.place, nil
+	w.blocks[entry.Block].states[entry.position] = f.state()
+	return entry.position, nil
 }
 
-// put is replace for whatever the project has under f's id.
+// put stores f, replacing any finding of the project with the same id.
 func (w *findingWriter) put(f Finding) error {
 	before, err := w.find(&f)
 	if err == nil {
@@ -272,38 +276,39 @@ type findingReader struct {
 	t      txn
 	number uint64
 	texts  []Finding
-	// shared keeps one copy of the words that findings repeat, which are most of their memory.
-	shared map[string]string
+	// interned holds one copy of each string that findings repeat, since those are most of their memory.
+	interned map[string]string
 }
 
+// load decodes a block's texts, unless they are the ones loaded last.
 func (r *findingReader) load(number uint64) error {
-	const mostShared = 1 << 15
+	const maxInterned = 1 << 15
 	if number == r.number {
 		return nil
 	}
-	if r.shared == nil || len(r.shared) > mostShared {
-		r.shared = map[string]string{}
+	if r.interned == nil || len(r.interned) > maxInterned {
+		r.interned = map[string]string{}
 	}
 	clear(r.texts)
 	r.number, r.texts = number, r.texts[:0]
-	if err := r.t.need(textBucket, blockKey(number), &r.texts); err != nil {
+	if err := r.t.getRequired(textBucket, blockKey(number), &r.texts); err != nil {
 		return err
 	}
 	for i := range r.texts {
 		f := &r.texts[i]
 		for _, s := range [...]*string{&f.ProjectID, (*string)(&f.Kind), &f.Title, (*string)(&f.Severity), &f.Problem, &f.Step, &f.Hint, &f.Check, &f.Page, &f.Target, &f.Symptom} {
-			if same, seen := r.shared[*s]; seen {
+			if same, seen := r.interned[*s]; seen {
 				*s = same
 			} else {
-				r.shared[*s] = *s
+				r.interned[*s] = *s
 			}
 		}
 	}
 	return nil
 }
 
-// each visits the findings, each in the state that its members give.
-func (r *findingReader) each(all []members, visit func(Finding)) error {
+// each calls visit for every finding in the groups, with the state of its group.
+func (r *findingReader) each(all []stateGroup, visit func(Finding)) error {
 	for _, m := range all {
 		if err := r.load(m.Block); err != nil {
 			return err
@@ -313,7 +318,7 @@ func (r *findingReader) each(all []members, visit func(Finding)) error {
 				return fmt.Errorf("%w in %s: block %d is too short", errUnreadable, textBucket, m.Block)
 			}
 			f := r.texts[i]
-			f.setState(m.state)
+			f.setState(m.findingState)
 			visit(f)
 		}
 	}

@@ -19,9 +19,9 @@ const (
 	EventOutput EventKind = "output"
 	// EventResult is the output of call number Call.
 	EventResult EventKind = "result"
-	// EventNotice is proctor speaking: a retry, a service starting, a warning.
+	// EventNotice is a message from proctor itself, such as a retry, a service starting or a warning.
 	EventNotice EventKind = "notice"
-	// EventProgress is a passing status line that replaces the one before it.
+	// EventProgress is a temporary status line, which replaces the one before it.
 	EventProgress EventKind = "progress"
 	// EventStep says that a step's record changed; Text is its title.
 	EventStep EventKind = "step"

@@ -34,7 +34,7 @@ func ParseSeverity(name string) (Severity, error) {
 	return s, nil
 }
 
-// FindingStatus is where a finding stands.
+// FindingStatus says whether a finding is open, fixed or ignored.
 type FindingStatus string
 
 // The states of a finding.
@@ -48,8 +48,7 @@ const (
 // Unresolved reports whether the problem is still there and still matters.
 func (s FindingStatus) Unresolved() bool { return s == FindingOpen || s == FindingFixQueued }
 
-// Finding is a problem in the thing under test. A project keeps each finding's
-// present state; a run keeps a copy as it stood then.
+// Finding is one defect at one place. A project has each finding's present state, and a run shows it as it was then.
 type Finding struct {
 	// ID stays the same from run to run.
 	ID        string        `json:"id" mask:"-"`
@@ -87,8 +86,8 @@ type Finding struct {
 	Target string `json:"target"`
 	// Symptom is the answer that was wrong, such as "404", where a request failed. Ignoring covers that answer alone.
 	Symptom string `json:"symptom,omitempty" mask:"-"`
-	// SignedIn says that the site was checked with credentials, and Barrier that the page then
-	// asked for a password or told of maintenance. Only a like view of the page shows a fix.
+	// SignedIn means that the site was checked with credentials. Barrier means that the page asked for a password or
+	// announced maintenance. Only a check that sees the page in the same way can mark the finding as fixed.
 	SignedIn bool `json:"signed_in,omitempty"`
 	Barrier  bool `json:"barrier,omitempty"`
 }
@@ -99,17 +98,19 @@ func (f *Finding) problemKey() string { return cmp.Or(f.Problem, f.ID) }
 // No group is empty. A group may share its memory with findings.
 func Problems(findings []Finding) [][]Finding {
 	var groups [][]Finding
-	place := map[string]int{}
-	// A large site's findings are too many to copy, and those of one problem mostly stand together.
+	groupIndex := map[string]int{}
+	// A large site's findings are too many to copy. Those of one problem are mostly adjacent, so a group can be a
+	// subslice.
 	for rest := findings; len(rest) > 0; {
-		key, n := rest[0].problemKey(), 1
+		key := rest[0].problemKey()
+		n := 1
 		for n < len(rest) && rest[n].problemKey() == key {
 			n++
 		}
-		if i, seen := place[key]; seen {
+		if i, seen := groupIndex[key]; seen {
 			groups[i] = append(groups[i], rest[:n]...)
 		} else {
-			place[key] = len(groups)
+			groupIndex[key] = len(groups)
 			groups = append(groups, rest[:n:n])
 		}
 		rest = rest[n:]
@@ -120,8 +121,8 @@ func Problems(findings []Finding) [][]Finding {
 	return groups
 }
 
-// FixedProblems groups the problems that the run showed to be gone. One that was mended on some pages,
-// and is still there on another or was not checked again there, is not among them.
+// FixedProblems groups the problems that the run showed to be gone. It leaves out a problem that was fixed on some
+// pages, but is still on another page or was not checked there.
 func (r Result) FixedProblems() [][]Finding {
 	if len(r.Fixed) == 0 {
 		return nil

@@ -15,17 +15,18 @@ func FindingID(projectID string, identity ...string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// sortFindings puts the most severe first, and then follows the place of each step, where known.
-func sortFindings(findings []Finding, place map[string]int) {
+// sortFindings puts the most severe first. Findings of one severity follow the order of their steps, if stepNumbers
+// has it.
+func sortFindings(findings []Finding, stepNumbers map[string]int) {
 	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(severityRank[b.Severity]-severityRank[a.Severity], place[a.Step]-place[b.Step], cmp.Compare(a.Step, b.Step),
+		return cmp.Or(severityRank[b.Severity]-severityRank[a.Severity], stepNumbers[a.Step]-stepNumbers[b.Step], cmp.Compare(a.Step, b.Step),
 			cmp.Compare(a.Target, b.Target), cmp.Compare(a.Page, b.Page), cmp.Compare(a.Title, b.Title),
 			cmp.Compare(a.ProjectID, b.ProjectID), cmp.Compare(a.Environment, b.Environment), cmp.Compare(a.ID, b.ID))
 	})
 }
 
-// FindingFilter chooses findings; a zero field matches all. The store goes straight to those of a
-// project, its statuses, a kind, a series and its steps, so others cost nothing.
+// FindingFilter chooses findings; a zero field matches all. The store is indexed by these fields, in this order, so
+// findings that do not match are mostly not read.
 type FindingFilter struct {
 	ProjectID string
 	Statuses  []FindingStatus
@@ -34,7 +35,7 @@ type FindingFilter struct {
 	Steps     []string
 }
 
-// prefixes are the parts of listBucket that hold what the filter chooses.
+// prefixes returns the key prefixes in listBucket of the blocks that may hold matching findings.
 func (ff FindingFilter) prefixes() (prefixes []string) {
 	if ff.ProjectID == "" {
 		return []string{""}
@@ -72,8 +73,8 @@ func (ff FindingFilter) matches(f *Finding) bool {
 		(len(ff.Steps) == 0 || slices.Contains(ff.Steps, f.Step))
 }
 
-// blocks returns the numbers of the blocks that are listed under the prefixes, in order.
-func (t txn) blocks(prefixes ...string) (numbers []uint64, err error) {
+// blockNumbers returns the numbers of the blocks that are listed under the prefixes, in order.
+func (t txn) blockNumbers(prefixes ...string) (numbers []uint64, err error) {
 	for _, prefix := range prefixes {
 		listed, err := list[uint64](t, listBucket, prefix)
 		if err != nil {
@@ -100,11 +101,11 @@ func (t txn) eachFinding(filter FindingFilter, visit func(Finding)) error {
 	if err := t.eachOldFinding(filter.ProjectID, choose); err != nil {
 		return err
 	}
-	numbers, err := t.blocks(filter.prefixes()...)
+	numbers, err := t.blockNumbers(filter.prefixes()...)
 	reader := findingReader{t: t}
 	for _, number := range numbers {
 		var block blockStates
-		if err := t.need(stateBucket, blockKey(number), &block); err != nil {
+		if err := t.getRequired(stateBucket, blockKey(number), &block); err != nil {
 			return err
 		}
 		if err := reader.each(block.Present, choose); err != nil {
@@ -128,7 +129,7 @@ func (t txn) findingsWhere(filter FindingFilter, keep func(*Finding) bool) ([]Fi
 
 // FindingsOf returns the present state of the findings that filter chooses, the most severe first.
 func (s *Store) FindingsOf(filter FindingFilter) ([]Finding, error) {
-	return fetch(s, func(t txn) ([]Finding, error) { return t.findingsWhere(filter, nil) })
+	return viewValue(s, func(t txn) ([]Finding, error) { return t.findingsWhere(filter, nil) })
 }
 
 // Findings returns the present state of a project's findings, the most severe
@@ -140,11 +141,11 @@ func (s *Store) Findings(projectID string) ([]Finding, error) {
 // Problem returns the finding whose id starts with ref, followed by the others
 // with the same cause.
 func (s *Store) Problem(ref string) ([]Finding, error) {
-	return fetch(s, func(t txn) ([]Finding, error) { return t.problem(ref) })
+	return viewValue(s, func(t txn) ([]Finding, error) { return t.problem(ref) })
 }
 
-// withID returns the findings whose id starts with prefix.
-func (t txn) withID(prefix string) (findings []Finding, err error) {
+// findingsByIDPrefix returns the findings whose id starts with prefix.
+func (t txn) findingsByIDPrefix(prefix string) (findings []Finding, err error) {
 	choose := func(f Finding) {
 		if strings.HasPrefix(f.ID, prefix) {
 			findings = append(findings, f)
@@ -154,14 +155,15 @@ func (t txn) withID(prefix string) (findings []Finding, err error) {
 		return nil, err
 	}
 	entries, err := list[indexEntry](t, indexBucket, prefix)
-	reader, read := findingReader{t: t}, map[uint64]bool{}
+	reader := findingReader{t: t}
+	read := map[uint64]bool{}
 	for _, entry := range entries {
 		if read[entry.Block] {
 			continue
 		}
 		read[entry.Block] = true
 		var block blockStates
-		if err := t.need(stateBucket, blockKey(entry.Block), &block); err != nil {
+		if err := t.getRequired(stateBucket, blockKey(entry.Block), &block); err != nil {
 			return nil, err
 		}
 		if err := reader.each(block.Present, choose); err != nil {
@@ -171,39 +173,39 @@ func (t txn) withID(prefix string) (findings []Finding, err error) {
 	return findings, err
 }
 
-// Finding returns the finding whose id starts with ref, as it stands in each environment.
-// One where it is still there says the most, and comes first.
+// Finding returns the finding whose id starts with ref, with an entry for each environment. An entry that is not fixed
+// comes first, if there is one.
 func (s *Store) Finding(ref string) ([]Finding, error) {
-	return fetch(s, func(t txn) ([]Finding, error) { return t.finding(ref) })
+	return viewValue(s, func(t txn) ([]Finding, error) { return t.finding(ref) })
 }
 
-func (t txn) finding(ref string) (named []Finding, err error) {
+func (t txn) finding(ref string) (matches []Finding, err error) {
 	if ref != "" {
-		if named, err = t.withID(strings.ToLower(ref)); err != nil {
+		if matches, err = t.findingsByIDPrefix(strings.ToLower(ref)); err != nil {
 			return nil, err
 		}
 	}
-	if len(named) == 0 {
-		return nil, refuse(ErrNotFound, "there is no finding %q; `proctor finding list` shows them", ref)
+	if len(matches) == 0 {
+		return nil, userErrorf(ErrNotFound, "there is no finding %q; `proctor finding list` shows them", ref)
 	}
 	ids := map[string]bool{}
-	for _, f := range named {
+	for _, f := range matches {
 		ids[f.ID] = true
 	}
 	if len(ids) > 1 {
-		return nil, refuse(ErrAmbiguous, "%d findings start with %q; give more of the id", len(ids), ref)
+		return nil, userErrorf(ErrAmbiguous, "%d findings start with %q; give more of the id", len(ids), ref)
 	}
-	i := max(0, slices.IndexFunc(named, func(f Finding) bool { return f.Status != FindingFixed }))
-	named[0], named[i] = named[i], named[0]
-	return slices.DeleteFunc(named, func(f Finding) bool { return f.ProjectID != named[0].ProjectID }), nil
+	i := max(0, slices.IndexFunc(matches, func(f Finding) bool { return f.Status != FindingFixed }))
+	matches[0], matches[i] = matches[i], matches[0]
+	return slices.DeleteFunc(matches, func(f Finding) bool { return f.ProjectID != matches[0].ProjectID }), nil
 }
 
 func (t txn) problem(ref string) ([]Finding, error) {
-	named, err := t.finding(ref)
+	matches, err := t.finding(ref)
 	if err != nil {
 		return nil, err
 	}
-	first := named[0]
+	first := matches[0]
 	others, err := t.findingsWhere(FindingFilter{ProjectID: first.ProjectID, Kind: first.Kind}, func(f *Finding) bool {
 		return f.problemKey() == first.problemKey() && indexKey(f) != indexKey(&first)
 	})
@@ -231,11 +233,11 @@ func (s *Store) SetFindingStatus(ref string, status FindingStatus) (changed []Fi
 	return changed, err
 }
 
-// putFindings stores findings as they are, and that those which are ignored stay so.
+// putFindings stores findings as they are, and remembers the problems of those that are ignored.
 func (t txn) putFindings(findings []Finding) error {
 	return t.writeFindings(func(w *findingWriter) error {
 		for _, f := range findings {
-			if err := errors.Join(w.put(f), t.noteIgnored(&f)); err != nil {
+			if err := errors.Join(w.put(f), t.rememberIgnored(&f)); err != nil {
 				return err
 			}
 		}

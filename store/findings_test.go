@@ -200,7 +200,7 @@ func TestOlderFindingsReadAlikeBeforeAndAfterTheUpgrade(t *testing.T) {
 		err := errors.Join(t.put(metaBucket, "format", 2), t.put(runBucket, run.ID, run), t.put(timelineBucket, timelineKeys(run)[1], run.ID))
 		for i, f := range old {
 			f.ProjectID, f.Kind, f.Symptom = "p", KindSite, ""
-			f.setState(state{[]FindingStatus{FindingIgnored, FindingFixed, FindingOpen}[i/100], true, run.ID, run.ID})
+			f.setState(findingState{[]FindingStatus{FindingIgnored, FindingFixed, FindingOpen}[i/100], true, run.ID, run.ID})
 			err = errors.Join(err, t.put(oldFindingBucket, "p/"+f.ID, f), t.put(oldRunFindingsBucket, run.ID+"/"+f.ID, f))
 		}
 		return err

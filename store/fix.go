@@ -17,11 +17,11 @@ type FixSettings struct {
 	// Publish runs after each commit, outside the sandbox.
 	Publish string `json:"publish,omitempty"`
 	AutoOff bool   `json:"auto_off,omitempty"`
-	// Saved lets auto-fix forget the failures that came before the settings were mended.
+	// Saved is when the settings were last changed. Auto-fix disregards the failures that came before it.
 	Saved time.Time `json:"saved,omitzero"`
 }
 
-// FixState is where a task stands.
+// FixState is the state of a fix task.
 type FixState string
 
 // The states of a task.

@@ -18,7 +18,7 @@ const (
 
 // Fixes returns a project's tasks, oldest first. An empty projectID means every project.
 func (s *Store) Fixes(projectID string) ([]FixTask, error) {
-	return fetch(s, func(t txn) ([]FixTask, error) { return t.fixes(projectID) })
+	return viewValue(s, func(t txn) ([]FixTask, error) { return t.fixes(projectID) })
 }
 
 func (t txn) fixes(projectID string) ([]FixTask, error) {
@@ -31,9 +31,9 @@ func sortFixes(tasks []FixTask) {
 	slices.SortFunc(tasks, func(a, b FixTask) int { return cmp.Or(cmp.Compare(a.ProjectID, b.ProjectID), a.Number-b.Number) })
 }
 
-// FixQueue is Fixes for the tasks that are waiting or running.
+// FixQueue is like Fixes, but returns only the tasks that are waiting or running.
 func (s *Store) FixQueue(projectID string) ([]FixTask, error) {
-	return fetch(s, func(t txn) ([]FixTask, error) {
+	return viewValue(s, func(t txn) ([]FixTask, error) {
 		keys, err := list[string](t, fixQueueBucket, projectID)
 		tasks := make([]FixTask, len(keys))
 		for i, key := range keys {
@@ -59,11 +59,11 @@ func (s *Store) Fix(ref string) (FixTask, error) {
 	tasks = slices.DeleteFunc(tasks, func(task FixTask) bool { return prefix == "" || !strings.HasPrefix(task.ID, prefix) })
 	switch len(tasks) {
 	case 0:
-		return FixTask{}, refuse(ErrNotFound, "there is no fix %q; `proctor fix list` shows them", ref)
+		return FixTask{}, userErrorf(ErrNotFound, "there is no fix %q; `proctor fix list` shows them", ref)
 	case 1:
 		return tasks[0], nil
 	}
-	return FixTask{}, refuse(ErrAmbiguous, "%d fixes start with %q; give more of the id", len(tasks), ref)
+	return FixTask{}, userErrorf(ErrAmbiguous, "%d fixes start with %q; give more of the id", len(tasks), ref)
 }
 
 // QueueFixes appends the tasks that choose returns, and marks their findings.
@@ -84,7 +84,7 @@ func (s *Store) QueueFixes(projectID string, choose func(earlier []FixTask) ([]F
 				return err
 			}
 		}
-		return t.moveFindings(tasks, FindingOpen, FindingFixQueued)
+		return t.setTaskFindingsStatus(tasks, FindingOpen, FindingFixQueued)
 	})
 	return tasks, err
 }
@@ -98,12 +98,12 @@ func (s *Store) UpdateFix(task FixTask, was FixState) error {
 			return err
 		}
 		if stored.State != was {
-			return refuse(ErrConflict, "fix %s is %s", task.ID, cmp.Or(stored.State, "deleted"))
+			return userErrorf(ErrConflict, "fix %s is %s", task.ID, cmp.Or(stored.State, "deleted"))
 		}
 		if task.State.Active() || task.State == FixCommitted {
 			return t.putFix(task)
 		}
-		return errors.Join(t.putFix(task), t.moveFindings([]FixTask{task}, FindingFixQueued, FindingOpen))
+		return errors.Join(t.putFix(task), t.setTaskFindingsStatus([]FixTask{task}, FindingFixQueued, FindingOpen))
 	})
 }
 
@@ -111,11 +111,11 @@ func (t txn) putFix(task FixTask) error {
 	if task.State.Active() {
 		return errors.Join(t.put(fixBucket, task.key(), task), t.put(fixQueueBucket, task.key(), task.key()))
 	}
-	return errors.Join(t.put(fixBucket, task.key(), task), t.remove(fixQueueBucket, task.key()))
+	return errors.Join(t.put(fixBucket, task.key(), task), t.deletePrefix(fixQueueBucket, task.key()))
 }
 
-// moveFindings changes the status of the findings of one project's tasks.
-func (t txn) moveFindings(tasks []FixTask, from, to FindingStatus) error {
+// setTaskFindingsStatus changes the status of the findings of one project's tasks.
+func (t txn) setTaskFindingsStatus(tasks []FixTask, from, to FindingStatus) error {
 	if len(tasks) == 0 {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (t txn) moveFindings(tasks []FixTask, from, to FindingStatus) error {
 // FixFindings returns the findings of a task's problem that are still unresolved.
 func (s *Store) FixFindings(task FixTask) ([]Finding, error) {
 	unresolved := FindingFilter{ProjectID: task.ProjectID, Statuses: []FindingStatus{FindingOpen, FindingFixQueued}}
-	return fetch(s, func(t txn) ([]Finding, error) {
+	return viewValue(s, func(t txn) ([]Finding, error) {
 		return t.findingsWhere(unresolved, func(f *Finding) bool { return f.problemKey() == task.Problem })
 	})
 }
@@ -143,7 +143,7 @@ func (s *Store) SaveFixDiff(task FixTask, diff string) error {
 
 // FixDiff returns what SaveFixDiff kept, if anything.
 func (s *Store) FixDiff(task FixTask) (string, error) {
-	return fetch(s, func(t txn) (diff string, err error) {
+	return viewValue(s, func(t txn) (diff string, err error) {
 		_, err = t.get(fixDiffBucket, task.key(), &diff)
 		return diff, err
 	})
@@ -163,24 +163,26 @@ func (t txn) newestFixes(run Run) (map[string]FixTask, error) {
 	return newest, err
 }
 
-// reopenFixes gives up the committed fixes whose problem run has seen again.
+// reopenFixes marks a committed fix as reopened if run has seen its problem again.
 func (t txn) reopenFixes(run Run, seen []Finding) error {
 	newest, err := t.newestFixes(run)
 	var reopened []FixTask
 	for _, f := range seen {
 		if task := newest[f.problemKey()]; task.State == FixCommitted {
-			task.State, task.Reason = FixReopened, fmt.Sprintf("run %s still saw the problem", run.ID)
+			task.State = FixReopened
+			task.Reason = fmt.Sprintf("run %s still saw the problem", run.ID)
 			if !task.Published {
 				task.Reason += "; the commit has not been published"
 			}
 			delete(newest, task.Problem)
-			reopened, err = append(reopened, task), errors.Join(err, t.putFix(task))
+			reopened = append(reopened, task)
+			err = errors.Join(err, t.putFix(task))
 		}
 	}
-	return errors.Join(err, t.moveFindings(reopened, FindingFixQueued, FindingOpen))
+	return errors.Join(err, t.setTaskFindingsStatus(reopened, FindingFixQueued, FindingOpen))
 }
 
-// confirmFixes credits the commits whose findings are now all fixed.
+// confirmFixes marks a fix as confirmed once all the findings of its problem are fixed.
 func (t txn) confirmFixes(run Run) error {
 	newest, err := t.newestFixes(run)
 	for problem, task := range newest {
@@ -195,13 +197,14 @@ func (t txn) confirmFixes(run Run) error {
 	err = t.eachFinding(FindingFilter{ProjectID: run.ProjectID, Kind: run.Kind}, func(f Finding) {
 		if f.Status != FindingFixed {
 			delete(newest, f.problemKey())
-		} else if _, waits := newest[f.problemKey()]; waits {
+		} else if _, isCandidate := newest[f.problemKey()]; isCandidate {
 			allFixed[f.problemKey()] = true
 		}
 	})
 	maps.DeleteFunc(newest, func(problem string, _ FixTask) bool { return !allFixed[problem] })
 	for _, task := range newest {
-		task.State, task.Reason = FixConfirmed, fmt.Sprintf("run %s no longer saw the problem", run.ID)
+		task.State = FixConfirmed
+		task.Reason = fmt.Sprintf("run %s no longer saw the problem", run.ID)
 		err = errors.Join(err, t.putFix(task))
 	}
 	return err

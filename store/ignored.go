@@ -8,7 +8,7 @@ const ignoredBucket bucket = "ignored" // project/problem/fault
 
 func ignoredProblemKey(f *Finding) string { return f.ProjectID + "/" + f.Problem + "/" }
 
-// ignoredKey ties the choice to the way in which a site failed, so that an ignored 403 hides no 500.
+// ignoredKey includes the way in which a site failed, so that ignoring a 403 does not hide a 500.
 func ignoredKey(f *Finding, fault string) string {
 	if f.Kind != KindSite {
 		return ignoredProblemKey(f)
@@ -16,19 +16,23 @@ func ignoredKey(f *Finding, fault string) string {
 	return ignoredProblemKey(f) + FindingID(string(f.Severity), fault)
 }
 
+// ignoredByProblem reports whether ignoring f is recorded in ignoredBucket, and so covers its whole problem.
 func (f *Finding) ignoredByProblem() bool { return f.Problem != "" && f.Flow == "" }
 
-func (t txn) noteIgnored(f *Finding) error {
+func (t txn) rememberIgnored(f *Finding) error {
 	if f.Status != FindingIgnored || !f.ignoredByProblem() {
 		return nil
 	}
 	return t.put(ignoredBucket, ignoredKey(f, cmp.Or(f.Symptom, f.Title)), true)
 }
 
-func (t txn) stopIgnoring(f *Finding) error { return t.remove(ignoredBucket, ignoredProblemKey(f)) }
+func (t txn) stopIgnoring(f *Finding) error {
+	return t.deletePrefix(ignoredBucket, ignoredProblemKey(f))
+}
 
-// ignores also tries the title, since findings of formats 1 and 2 have no symptom.
-func (t txn) ignores(f *Finding) bool {
+// isIgnored reports whether the user has ignored f's problem. It also tries the title, since findings of formats 1 and
+// 2 have no symptom.
+func (t txn) isIgnored(f *Finding) bool {
 	return f.ignoredByProblem() && t.bucket(ignoredBucket) != nil &&
 		(t.has(ignoredBucket, ignoredKey(f, f.Title)) || f.Symptom != "" && t.has(ignoredBucket, ignoredKey(f, f.Symptom)))
 }

@@ -15,7 +15,7 @@ import (
 
 // Projects returns every project, by name.
 func (s *Store) Projects() ([]Project, error) {
-	projects, err := fetch(s, func(t txn) ([]Project, error) { return list[Project](t, projectBucket, "") })
+	projects, err := viewValue(s, func(t txn) ([]Project, error) { return list[Project](t, projectBucket, "") })
 	slices.SortFunc(projects, func(a, b Project) int {
 		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
 	})
@@ -34,7 +34,7 @@ func (s *Store) Project(nameOrID string) (Project, error) {
 	if i := slices.IndexFunc(projects, func(p Project) bool { return strings.EqualFold(p.Name, nameOrID) }); i >= 0 {
 		return projects[i], nil
 	}
-	return Project{}, refuse(ErrNotFound, "there is no project %q; `proctor project list` shows them", nameOrID)
+	return Project{}, userErrorf(ErrNotFound, "there is no project %q; `proctor project list` shows them", nameOrID)
 }
 
 // SaveProject adds or replaces a project. Names are unique. To change one, use UpdateProject.
@@ -46,13 +46,13 @@ func (s *Store) SaveProject(p Project) error {
 func (s *Store) UpdateProject(id string, change func(*Project) error) (Project, error) {
 	return s.UpdateOrAddProject(Project{ID: id}, func(p *Project, isNew bool) error {
 		if isNew {
-			return refuse(ErrNotFound, "the project was deleted in the meantime")
+			return userErrorf(ErrNotFound, "the project was deleted in the meantime")
 		}
 		return change(p)
 	})
 }
 
-// UpdateOrAddProject is UpdateProject that starts from fresh if no project has its ID.
+// UpdateOrAddProject is like UpdateProject, but starts from fresh if no project has its ID.
 func (s *Store) UpdateOrAddProject(fresh Project, change func(p *Project, isNew bool) error) (p Project, err error) {
 	err = s.update(func(t txn) error {
 		found, err := t.get(projectBucket, fresh.ID, &p)
@@ -78,7 +78,7 @@ func (t txn) putProject(p Project) error {
 	}
 	for _, other := range others {
 		if other.ID != p.ID && strings.EqualFold(other.Name, p.Name) {
-			return refuse(ErrConflict, "a project named %q exists; choose another name", other.Name)
+			return userErrorf(ErrConflict, "a project named %q exists; choose another name", other.Name)
 		}
 	}
 	return t.put(projectBucket, p.ID, p)
@@ -92,16 +92,16 @@ func (s *Store) DeleteProject(id string) error {
 		if err != nil {
 			return err
 		}
-		if runs, err = s.withParts(t, runs); err != nil {
+		if runs, err = s.withFlowRuns(t, runs); err != nil {
 			return err
 		}
 		for _, run := range runs {
 			err = errors.Join(err, t.deleteRun(run))
 		}
 		for _, name := range projectBuckets {
-			err = errors.Join(err, t.remove(name, id+"/"))
+			err = errors.Join(err, t.deletePrefix(name, id+"/"))
 		}
-		return errors.Join(err, t.deleteFindings(id), t.remove(projectBucket, id))
+		return errors.Join(err, t.deleteFindings(id), t.deletePrefix(projectBucket, id))
 	})
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func revisionKey(projectID string, number int) string {
 }
 
 func (t txn) newestRevisions(projectID string, limit int) (revisions []Revision, err error) {
-	err = backwards(t, revisionBucket, projectID+"/", func(r Revision) (bool, error) {
+	err = eachNewestFirst(t, revisionBucket, projectID+"/", func(r Revision) (bool, error) {
 		revisions = append(revisions, r)
 		return len(revisions) < limit, nil
 	})
@@ -134,7 +134,7 @@ func (t txn) newestRevisions(projectID string, limit int) (revisions []Revision,
 
 // Flow returns a project's present flow. With none yet, its Number is zero.
 func (s *Store) Flow(projectID string) (Revision, error) {
-	return fetch(s, func(t txn) (Revision, error) {
+	return viewValue(s, func(t txn) (Revision, error) {
 		revisions, err := t.newestRevisions(projectID, 1)
 		if len(revisions) == 0 {
 			return Revision{}, err
@@ -156,7 +156,7 @@ func (s *Store) SaveFlow(projectID string, base int, f flow.Flow, summary string
 			return err
 		}
 		if len(newest) > 0 && newest[0].Number != base {
-			return refuse(ErrConflict, "the flow was changed elsewhere in the meantime; look at it and make the change again")
+			return userErrorf(ErrConflict, "the flow was changed elsewhere in the meantime; look at it and make the change again")
 		}
 		undone, err := t.highestUndone(projectID)
 		if err != nil {
@@ -180,8 +180,9 @@ func (s *Store) CompareFlow(projectID string, f flow.Flow) (number int, same boo
 		Flow   json.RawMessage `json:"flow"`
 	}
 	err = s.view(func(t txn) error {
-		return backwards(t, revisionBucket, projectID+"/", func(newest storedRevision) (bool, error) {
-			number, same = newest.Number, bytes.Equal(newest.Flow, encoded)
+		return eachNewestFirst(t, revisionBucket, projectID+"/", func(newest storedRevision) (bool, error) {
+			number = newest.Number
+			same = bytes.Equal(newest.Flow, encoded)
 			return false, nil
 		})
 	})
@@ -196,18 +197,18 @@ func (s *Store) UndoFlow(projectID string) (undone, present Revision, err error)
 			return err
 		}
 		if len(newest) < 2 {
-			return refuse(ErrNotFound, "there is nothing to undo: the flow has no earlier revision")
+			return userErrorf(ErrNotFound, "there is nothing to undo: the flow has no earlier revision")
 		}
 		undone, present = newest[0], newest[1]
 		highest, err := t.highestUndone(projectID)
-		return errors.Join(err, t.put(undoneBucket, projectID+"/", max(highest, undone.Number)), t.remove(revisionBucket, revisionKey(projectID, undone.Number)))
+		return errors.Join(err, t.put(undoneBucket, projectID+"/", max(highest, undone.Number)), t.deletePrefix(revisionBucket, revisionKey(projectID, undone.Number)))
 	})
 	return undone, present, err
 }
 
 // Chat returns a project's flow-editing chat, oldest first.
 func (s *Store) Chat(projectID string) ([]ChatEntry, error) {
-	return fetch(s, func(t txn) ([]ChatEntry, error) { return list[ChatEntry](t, chatBucket, projectID+"/") })
+	return viewValue(s, func(t txn) ([]ChatEntry, error) { return list[ChatEntry](t, chatBucket, projectID+"/") })
 }
 
 // AddChat appends to a project's chat.

@@ -16,11 +16,11 @@ import (
 	"github.com/proctor-qa/proctor/internal/disk"
 )
 
-// deletedBucket has the runs whose records are gone and whose files may not be.
+// deletedBucket lists the runs whose records have been deleted, until their files have been removed too.
 const deletedBucket bucket = "deleted" // run
 
-// deletedAtOnce keeps each transaction of a prune short, since others wait for it.
-const deletedAtOnce = 200
+// deleteBatchSize keeps each transaction of a prune short, since others wait for it.
+const deleteBatchSize = 200
 
 // Surplus picks from runs, which are newest first, the finished ones that began
 // before cutoff and are not among the newest keep of their project and kind.
@@ -48,22 +48,22 @@ func Surplus(runs []Run, keep int, cutoff time.Time) (old []Run) {
 // After a kill each run is whole or gone, and the next call removes the files that were left.
 func (s *Store) DeleteRuns(runs []Run) error {
 	if i := slices.IndexFunc(runs, func(run Run) bool { return run.Status == Running }); i >= 0 {
-		return stillGoing(runs[i])
+		return stillRunningError(runs[i])
 	}
-	for some := range slices.Chunk(runs, deletedAtOnce) {
-		some, err := fetch(s, func(t txn) ([]Run, error) { return s.withParts(t, some) })
+	for batch := range slices.Chunk(runs, deleteBatchSize) {
+		batch, err := viewValue(s, func(t txn) ([]Run, error) { return s.withFlowRuns(t, batch) })
 		if err != nil {
 			return err
 		}
 		deleteRecords := func(t txn) (err error) {
-			for _, run := range some {
+			for _, run := range batch {
 				err = errors.Join(err, t.deleteRun(run))
 			}
 			return err
 		}
 		// On a full disk the files must go first, to make the room that the transaction needs.
 		if err = s.update(deleteRecords); diskIsFull(err) {
-			for _, run := range some {
+			for _, run := range batch {
 				_ = s.removeRunFiles(run.ID) // They are tried again below.
 			}
 			err = s.update(deleteRecords)
@@ -75,12 +75,12 @@ func (s *Store) DeleteRuns(runs []Run) error {
 	return s.removeDeletedFiles()
 }
 
-func stillGoing(run Run) error {
-	return refuse(ErrConflict, "run %s is still going; wait for it, or stop it with `proctor run cancel %[1]s`", run.ID)
+func stillRunningError(run Run) error {
+	return userErrorf(ErrConflict, "run %s is still going; wait for it, or stop it with `proctor run cancel %[1]s`", run.ID)
 }
 
-// withParts adds to runs those of the flows of each suite among them.
-func (s *Store) withParts(t txn, runs []Run) ([]Run, error) {
+// withFlowRuns returns runs, followed by the runs of the flows of each suite among them.
+func (s *Store) withFlowRuns(t txn, runs []Run) ([]Run, error) {
 	all := slices.Clone(runs)
 	for _, suite := range runs {
 		if suite.Kind != KindSuite {
@@ -104,27 +104,27 @@ func (s *Store) withParts(t txn, runs []Run) ([]Run, error) {
 
 func (t txn) deleteRun(run Run) error {
 	if run.Status == Running {
-		return stillGoing(run)
+		return stillRunningError(run)
 	}
 	err := t.put(deletedBucket, run.ID, run.ID)
 	for _, key := range timelineKeys(run) {
 		err = errors.Join(err, t.delete(timelineBucket, key))
 	}
 	for _, name := range []bucket{runBucket, liveBucket, detailBucket, stepBucket, sightingBucket, oldRunFindingsBucket} {
-		err = errors.Join(err, t.delete(name, run.ID), t.remove(name, run.ID+"/"))
+		err = errors.Join(err, t.delete(name, run.ID), t.deletePrefix(name, run.ID+"/"))
 	}
 	return err
 }
 
 func (s *Store) removeDeletedFiles() error {
-	ids, err := fetch(s, func(t txn) ([]string, error) { return list[string](t, deletedBucket, "") })
+	ids, err := viewValue(s, func(t txn) ([]string, error) { return list[string](t, deletedBucket, "") })
 	if len(ids) == 0 {
 		return err
 	}
 	for _, id := range ids {
 		err = errors.Join(err, s.removeRunFiles(id))
 	}
-	// Files that cannot be removed are told of once, so that they do not fail every later prune.
+	// Files that cannot be removed are reported once, so that they do not fail every later prune.
 	return errors.Join(err, s.update(func(t txn) (err error) {
 		for _, id := range ids {
 			err = errors.Join(err, t.delete(deletedBucket, id))
@@ -139,7 +139,7 @@ func (s *Store) removeRunFiles(runID string) error {
 
 // PruneFindings forgets a project's fixed findings that no run shows any more, and returns how many there were.
 // Those that are open or ignored always stay. An empty projectID means every project.
-func (s *Store) PruneFindings(projectID string) (forgotten int, err error) {
+func (s *Store) PruneFindings(projectID string) (count int, err error) {
 	if s.size() == 0 {
 		return 0, nil
 	}
@@ -148,7 +148,7 @@ func (s *Store) PruneFindings(projectID string) (forgotten int, err error) {
 		prefixes = []string{fmt.Sprintf("%s/%s/", projectID, FindingFixed), fmt.Sprintf("%s/%s/", projectID, noStatus)}
 	}
 	err = s.update(func(t txn) error {
-		numbers, err := t.blocks(prefixes...)
+		numbers, err := t.blockNumbers(prefixes...)
 		if len(numbers) == 0 {
 			return err
 		}
@@ -156,19 +156,20 @@ func (s *Store) PruneFindings(projectID string) (forgotten int, err error) {
 		if err != nil {
 			return err
 		}
-		forgotten, err = t.forget(numbers, func(p place, s state) bool {
+		isForgettable := func(p position, s findingState) bool {
 			// A run of an older format shows its findings without referring to them.
 			return s.Status == FindingFixed && (shown[p.Block] == nil || !shown[p.Block][p.Index]) && !t.has(runBucket, s.LastRun)
-		}, func(number uint64) bool { return shown[number] != nil })
+		}
+		count, err = t.removeFindings(numbers, isForgettable, func(number uint64) bool { return shown[number] != nil })
 		return err
 	})
-	return forgotten, err
+	return count, err
 }
 
 // shownByRuns marks, for each block, the findings that some run refers to.
 func (t txn) shownByRuns() (map[uint64]*[blockSize]bool, error) {
 	shown := map[uint64]*[blockSize]bool{}
-	return shown, each(t, sightingBucket, "", func(all []members) error {
+	return shown, each(t, sightingBucket, "", func(all []stateGroup) error {
 		for _, m := range all {
 			if shown[m.Block] == nil {
 				shown[m.Block] = new([blockSize]bool)
@@ -181,8 +182,9 @@ func (t txn) shownByRuns() (map[uint64]*[blockSize]bool, error) {
 	})
 }
 
-// forget takes out of the blocks the findings that gone chooses, and then deletes the blocks that are empty and not needed.
-func (t txn) forget(numbers []uint64, gone func(place, state) bool, needed func(block uint64) bool) (forgotten int, err error) {
+// removeFindings removes from the blocks the findings that shouldRemove chooses, and returns how many there were. A
+// block that is left empty is deleted, unless a run refers to it.
+func (t txn) removeFindings(numbers []uint64, shouldRemove func(position, findingState) bool, isReferenced func(block uint64) bool) (count int, err error) {
 	reader := findingReader{t: t}
 	err = t.writeFindings(func(w *findingWriter) (err error) {
 		for _, number := range numbers {
@@ -190,37 +192,38 @@ func (t txn) forget(numbers []uint64, gone func(place, state) bool, needed func(
 			if openErr != nil {
 				return openErr
 			}
-			leaving := maps.Clone(b.states)
-			maps.DeleteFunc(leaving, func(p place, s state) bool { return !gone(p, s) })
-			maps.DeleteFunc(b.states, gone)
-			forgotten += len(leaving)
-			readErr := reader.each(gather(leaving), func(f Finding) { err = cmp.Or(err, t.delete(indexBucket, indexKey(&f))) })
-			if len(b.states) == 0 && !needed(number) {
+			removed := maps.Clone(b.states)
+			maps.DeleteFunc(removed, func(p position, s findingState) bool { return !shouldRemove(p, s) })
+			maps.DeleteFunc(b.states, shouldRemove)
+			count += len(removed)
+			readErr := reader.each(groupByState(removed), func(f Finding) { err = cmp.Or(err, t.delete(indexBucket, indexKey(&f))) })
+			if len(b.states) == 0 && !isReferenced(number) {
 				err = cmp.Or(err, t.deleteBlock(b))
-			} else if len(leaving) > 0 {
+			} else if len(removed) > 0 {
 				err = cmp.Or(err, w.writeBlock(b))
 			}
-			if delete(w.blocks, number); readErr != nil || err != nil {
+			delete(w.blocks, number)
+			if readErr != nil || err != nil {
 				return cmp.Or(readErr, err)
 			}
 		}
 		return nil
 	})
-	return forgotten, err
+	return count, err
 }
 
 func (t txn) deleteBlock(b *openBlock) error {
 	err := errors.Join(t.delete(textBucket, blockKey(b.number)), t.delete(stateBucket, blockKey(b.number)))
-	for _, key := range b.listed {
+	for _, key := range b.storedListKeys {
 		err = errors.Join(err, t.delete(listBucket, key))
 	}
 	return err
 }
 
 func (t txn) deleteFindings(projectID string) error {
-	numbers, err := t.blocks(projectID + "/")
+	numbers, err := t.blockNumbers(projectID + "/")
 	if err == nil {
-		_, err = t.forget(numbers, func(place, state) bool { return true }, func(uint64) bool { return false })
+		_, err = t.removeFindings(numbers, func(position, findingState) bool { return true }, func(uint64) bool { return false })
 	}
 	return err
 }
@@ -229,28 +232,28 @@ func (t txn) deleteFindings(projectID string) error {
 // the bytes that this freed. The copy replaces the file only when it is whole and on disk, and under the
 // lock that every transaction takes before it opens the file. So neither a kill nor another process sees half of it.
 func (s *Store) Compact() (freed int64, err error) {
-	const leastFreed = 128 << 10
+	const minFreed = 128 << 10
 	err = s.view(func(t txn) error {
 		if t.tx == nil {
 			return nil
 		}
 		path, err := filepath.EvalSymlinks(s.dbPath())
 		if err != nil {
-			return s.explain(err)
+			return s.withRemedy(err)
 		}
 		temporary := disk.TemporaryName(path)
 		_ = os.Remove(temporary) // A kill may have left one.
 		before := s.size()
-		if unused := before - t.bytesInUse(); unused < max(before/4, leastFreed) {
+		if unused := before - t.bytesInUse(); unused < max(before/4, minFreed) {
 			return nil
 		}
 		if err := copyDatabase(t.tx.DB(), temporary); err != nil {
 			_ = os.Remove(temporary)
-			return s.explain(err)
+			return s.withRemedy(err)
 		}
 		err = disk.MoveInto(path, temporary)
 		freed = max(0, before-s.size())
-		return s.explain(err)
+		return s.withRemedy(err)
 	})
 	return freed, err
 }
@@ -266,7 +269,7 @@ func (t txn) bytesInUse() (used int64) {
 
 // copyDatabase keeps the file's owner and mode, so that a prune by root does not lock its user out.
 func copyDatabase(from *bolt.DB, path string) error {
-	const bytesAtOnce = 16 << 20
+	const maxTxSize = 16 << 20
 	original, err := os.Stat(from.Path())
 	if err != nil {
 		return err
@@ -275,8 +278,8 @@ func copyDatabase(from *bolt.DB, path string) error {
 	if err != nil {
 		return err
 	}
-	to.AllocSize = growth
-	if err := errors.Join(bolt.Compact(to, from, bytesAtOnce), to.Sync(), to.Close()); err != nil {
+	to.AllocSize = allocSize
+	if err := errors.Join(bolt.Compact(to, from, maxTxSize), to.Sync(), to.Close()); err != nil {
 		return err
 	}
 	owner := original.Sys().(*syscall.Stat_t)

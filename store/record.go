@@ -120,7 +120,7 @@ type Commit struct {
 	Repo  string `json:"repo"`
 	Hash  string `json:"hash,omitempty" mask:"-"`
 	Dirty bool   `json:"dirty,omitempty"`
-	// Digest stands for the files as they were tested, with all that is not committed.
+	// Digest identifies the files as they were tested, uncommitted changes included.
 	Digest string `json:"digest,omitempty" mask:"-"`
 }
 
@@ -155,7 +155,8 @@ type Detail struct {
 // Step is one visit to one step. A loop adds a Step for each further visit.
 type Step struct {
 	ID string `json:"id" mask:"-"`
-	// Number is the step's place in the run's plan, and Visit counts arrivals; both start at 1.
+	// Number is the step's position in the run, and Visit counts the times that the run has reached it. Both start at
+	// 1.
 	Number  int       `json:"number"`
 	Visit   int       `json:"visit"`
 	Title   string    `json:"title"`
@@ -175,7 +176,7 @@ type Step struct {
 
 	Criteria []Criterion `json:"criteria,omitempty"`
 	Branch   *Branch     `json:"branch,omitempty"`
-	// Facts are handed on to later steps.
+	// Facts are what the step learned that later steps are told.
 	Facts []string `json:"facts,omitempty"`
 	// Artifacts are the step's screenshots, and the files that it left in PROCTOR_ARTIFACTS.
 	Artifacts []Artifact `json:"artifacts,omitempty"`
@@ -235,7 +236,7 @@ type Evidence struct {
 	Occurrence int `json:"occurrence,omitempty"`
 }
 
-// Prompt is the mark to put before Command: a shell's, unless it is a request.
+// Prompt returns the prompt to show before Command: "> " for an HTTP request, and otherwise "$ ".
 func (e Evidence) Prompt() string {
 	if method, rest, _ := strings.Cut(e.Command, " "); strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && strings.HasPrefix(rest, "http") {
 		return "> "

@@ -17,9 +17,8 @@ import (
 	"github.com/proctor-qa/proctor/flow"
 )
 
-// epitaphSize is reserved in a run's lock file, so that a run can still say why
-// it died when the disk is full.
-const epitaphSize = 1024
+// abandonReasonSize is the space reserved in a run's lock file, so that Abandon can write there when the disk is full.
+const abandonReasonSize = 1024
 
 // recorderWait is how long a process that is recording a run waits for the store, to read or to write.
 // Giving up would end the run, so it must outlast the compaction of a large database.
@@ -36,13 +35,14 @@ type Recorder struct {
 	counted bool
 	// flow is the one that Begin stored.
 	flow *flow.Flow
-	// seen has the findings that were saved, by id, and saves counts the times.
-	seen  map[string]sighting
-	saves int
+	// seen has the findings that were saved, by id. saveCount counts the saves that had findings.
+	seen      map[string]sighting
+	saveCount int
 
-	// journal holds the same steps as noted: those that the next transaction must store.
+	// journaled has the steps that the next transaction must store. The journal file holds the same steps, for
+	// readers.
 	journal        *os.File
-	noted          []Step
+	journaled      []Step
 	lastNoteCommit time.Time
 }
 
@@ -52,7 +52,7 @@ func (s *Store) cancelPath(runID string) string  { return filepath.Join(s.RunDir
 // Begin stores a new run with its planned steps. The caller must Close the recorder.
 func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
 	r := &Recorder{store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID)), seen: map[string]sighting{}, lastNoteCommit: time.Now()}
-	err := s.explain(r.open())
+	err := s.withRemedy(r.open())
 	if err == nil {
 		err = s.update(func(t txn) error {
 			err := errors.Join(t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID), r.putDetail(t, detail), t.putSteps(run.ID, steps))
@@ -77,7 +77,7 @@ func (r *Recorder) open() (err error) {
 	if err := os.MkdirAll(r.store.RunDir(r.id), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(r.lock.Path(), bytes.Repeat([]byte{' '}, epitaphSize), 0o600); err != nil {
+	if err := os.WriteFile(r.lock.Path(), bytes.Repeat([]byte{' '}, abandonReasonSize), 0o600); err != nil {
 		return err
 	}
 	if r.events, err = os.OpenFile(r.store.eventsPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
@@ -112,7 +112,7 @@ func (t txn) putSteps(runID string, steps []Step) error {
 // Append adds an event to the transcript in one write, so that followers never see half of it.
 func (r *Recorder) Append(event Event) error { return r.AppendAll([]Event{event}) }
 
-// AppendAll is Append for several events.
+// AppendAll is like Append, for several events.
 func (r *Recorder) AppendAll(events []Event) error {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
@@ -123,7 +123,7 @@ func (r *Recorder) AppendAll(events []Event) error {
 		}
 	}
 	_, err := lines.WriteTo(r.events)
-	return r.store.explain(err)
+	return r.store.withRemedy(err)
 }
 
 // Save stores the run's summary, changed steps and findings in one transaction.
@@ -133,7 +133,7 @@ func (r *Recorder) Save(run Run, steps []Step, findings []Finding) (known []Find
 	slices.SortStableFunc(known, func(a, b Finding) int { return strings.Compare(a.ID, b.ID) })
 	var seen map[string]sighting
 	err = r.write(run, steps, func(t txn) (err error) {
-		seen, err = r.observe(t, run, known)
+		seen, err = r.saveSightings(t, run, known)
 		return err
 	})
 	if err != nil {
@@ -148,28 +148,28 @@ func (r *Recorder) Finish(run Run, detail Detail) error {
 	fixed := detail.Fixed
 	detail.Fixed = nil
 	return r.write(run, nil, func(t txn) error {
-		return errors.Join(t.markFixed(r.id, fixed), t.confirmFixes(run), r.putDetail(t, detail), t.remove(liveBucket, r.id))
+		return errors.Join(t.markFixed(r.id, fixed), t.confirmFixes(run), r.putDetail(t, detail), t.deletePrefix(liveBucket, r.id))
 	})
 }
 
-func (r *Recorder) write(run Run, steps []Step, more func(txn) error) error {
+func (r *Recorder) write(run Run, steps []Step, alsoWrite func(txn) error) error {
 	err := r.store.update(func(t txn) error {
 		if live, err := t.get(liveBucket, r.id, new(string)); !live {
-			return errors.Join(err, refuse(ErrConflict, "run %s has finished and cannot change", r.id))
+			return errors.Join(err, userErrorf(ErrConflict, "run %s has finished and cannot change", r.id))
 		}
-		return errors.Join(t.put(runBucket, r.id, run), t.putSteps(r.id, r.noted), t.putSteps(r.id, steps), more(t))
+		return errors.Join(t.put(runBucket, r.id, run), t.putSteps(r.id, r.journaled), t.putSteps(r.id, steps), alsoWrite(t))
 	})
-	if err == nil && len(r.noted) > 0 {
-		r.noted = nil
-		_ = r.journal.Truncate(0) // Readers pass over lines that the database has overtaken.
+	if err == nil && len(r.journaled) > 0 {
+		r.journaled = nil
+		_ = r.journal.Truncate(0) // If this fails, readers skip the lines that the database already has.
 	}
 	return err
 }
 
-// Abandon leaves the reason why Finish could not be stored.
+// Abandon records why Finish failed. Readers give that as the reason why the run was interrupted.
 func (r *Recorder) Abandon(cause error) {
 	if file, err := os.OpenFile(r.lock.Path(), os.O_WRONLY, 0); err == nil {
-		_, _ = fmt.Fprintf(file, "%.*s", epitaphSize, cause)
+		_, _ = fmt.Fprintf(file, "%.*s", abandonReasonSize, cause)
 		_ = file.Close()
 	}
 }
@@ -198,15 +198,15 @@ func (r *Recorder) Cancels() int {
 func (s *Store) Cancel(runID string) error {
 	file, err := os.OpenFile(s.cancelPath(runID), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
-		return s.explain(err)
+		return s.withRemedy(err)
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	if err != nil {
-		return s.explain(err)
+		return s.withRemedy(err)
 	}
 	// The length is the count. Growing a file needs no free block, so this works on a full disk.
-	return s.explain(file.Truncate(info.Size() + 1))
+	return s.withRemedy(file.Truncate(info.Size() + 1))
 }
 
 // Alive reports whether a process is still working on the run. It does not open the database.
@@ -224,15 +224,15 @@ func (s *Store) AwaitEnd(runID string) {
 	_ = probe.Unlock()
 }
 
-// withLiveness must run inside a transaction, so that the run cannot finish
-// between the reading of its record and the probing of its lock.
+// withLiveness marks a running run as interrupted if its process is gone. It must be called inside a transaction, so
+// that the run cannot finish between the reading of its record and the test of its lock.
 func (s *Store) withLiveness(run Run) Run {
 	if run.Status != Running || s.Alive(run.ID) {
 		return run
 	}
 	run.Status, run.Reason, run.Ended = Interrupted, "its process was killed, or the machine restarted", run.Started
-	if epitaph, _ := os.ReadFile(s.runLockPath(run.ID)); len(bytes.TrimSpace(epitaph)) > 0 {
-		run.Reason = strings.TrimSpace(string(epitaph))
+	if reason, _ := os.ReadFile(s.runLockPath(run.ID)); len(bytes.TrimSpace(reason)) > 0 {
+		run.Reason = strings.TrimSpace(string(reason))
 	}
 	if info, err := os.Stat(s.eventsPath(run.ID)); err == nil && info.ModTime().After(run.Started) {
 		run.Ended = info.ModTime()

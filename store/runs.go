@@ -12,7 +12,7 @@ type RunFilter struct {
 	ProjectID string
 	Kind      Kind
 	Limit     int
-	// WithoutFixes is for showing how a project stands: a fix that passed does not make it green.
+	// WithoutFixes leaves out the runs of fixes, since a fix that passed says nothing about the project's tests.
 	WithoutFixes bool
 }
 
@@ -22,13 +22,14 @@ func kindScope(projectID string, kind Kind) string { return projectID + ":" + st
 
 // shortestTimeline names the shortest list that has all of a project's runs of a kind; either may be empty.
 func (t txn) shortestTimeline(projectID string, kind Kind) string {
-	if projectID != "" && kind != "" && t.upgraded() {
+	if projectID != "" && kind != "" && t.isCurrentFormat() {
 		return kindScope(projectID, kind)
 	}
 	return cmp.Or(projectID, allProjects)
 }
 
-// timelineKeys are the run's places in the lists of runs. The flows of a suite's run are listed through that.
+// timelineKeys returns the run's keys in the lists of runs. A flow of a suite's run is listed only under its own
+// series.
 func timelineKeys(run Run) (keys []string) {
 	var scopes []string
 	if run.SuiteRun == "" {
@@ -45,12 +46,12 @@ func timelineKeys(run Run) (keys []string) {
 
 // Runs returns summaries, newest first, without the runs that are part of a suite's.
 func (s *Store) Runs(filter RunFilter) ([]Run, error) {
-	return fetch(s, func(t txn) ([]Run, error) { return s.runs(t, filter) })
+	return viewValue(s, func(t txn) ([]Run, error) { return s.runs(t, filter) })
 }
 
 func (s *Store) runs(t txn, filter RunFilter) ([]Run, error) {
 	runs := []Run{}
-	err := backwards(t, timelineBucket, t.shortestTimeline(filter.ProjectID, filter.Kind)+"/", func(id string) (bool, error) {
+	err := eachNewestFirst(t, timelineBucket, t.shortestTimeline(filter.ProjectID, filter.Kind)+"/", func(id string) (bool, error) {
 		var run Run
 		if _, err := t.get(runBucket, id, &run); err != nil {
 			return false, err
@@ -65,7 +66,7 @@ func (s *Store) runs(t txn, filter RunFilter) ([]Run, error) {
 
 // Run finds a run by a prefix of its id, or by "last".
 func (s *Store) Run(ref string) (Run, error) {
-	return fetch(s, func(t txn) (Run, error) { return s.run(t, ref) })
+	return viewValue(s, func(t txn) (Run, error) { return s.run(t, ref) })
 }
 
 func (s *Store) run(t txn, ref string) (Run, error) {
@@ -80,16 +81,16 @@ func (s *Store) run(t txn, ref string) (Run, error) {
 	case err != nil:
 		return Run{}, err
 	case len(matches) == 0:
-		return Run{}, refuse(ErrNotFound, "there is no run %q; `proctor run list` shows them", ref)
+		return Run{}, userErrorf(ErrNotFound, "there is no run %q; `proctor run list` shows them", ref)
 	case len(matches) > 1:
-		return Run{}, refuse(ErrAmbiguous, "%d runs start with %q; give more of the id", len(matches), ref)
+		return Run{}, userErrorf(ErrAmbiguous, "%d runs start with %q; give more of the id", len(matches), ref)
 	}
 	return s.withLiveness(matches[0]), nil
 }
 
 // Result returns a whole run; ref is as for Run.
 func (s *Store) Result(ref string) (Result, error) {
-	return fetch(s, func(t txn) (Result, error) {
+	return viewValue(s, func(t txn) (Result, error) {
 		run, err := s.run(t, ref)
 		if err != nil {
 			return Result{}, err
@@ -98,9 +99,9 @@ func (s *Store) Result(ref string) (Result, error) {
 	})
 }
 
-// Steps is the Steps of Result, for a run that is known, without the cost of reading the rest.
+// Steps returns a run's steps, without the cost of reading the rest of its Result.
 func (s *Store) Steps(run Run) ([]Step, error) {
-	return fetch(s, func(t txn) ([]Step, error) { return s.steps(t, run) })
+	return viewValue(s, func(t txn) ([]Step, error) { return s.steps(t, run) })
 }
 
 func (s *Store) steps(t txn, run Run) ([]Step, error) {
@@ -124,18 +125,18 @@ func (s *Store) result(t txn, run Run) (result Result, err error) {
 	if result.Findings, err = list[Finding](t, oldRunFindingsBucket, run.ID+"/"); err != nil {
 		return result, err
 	}
-	if result.Findings, err = t.sightings(result.Findings, run.ID+seenKey); err != nil {
+	if result.Findings, err = t.appendSightings(result.Findings, run.ID+seenKey); err != nil {
 		return result, err
 	}
-	place := map[string]int{}
+	stepNumbers := map[string]int{}
 	for _, step := range result.Steps {
-		place[step.ID] = step.Number
+		stepNumbers[step.ID] = step.Number
 	}
-	sortFindings(result.Findings, place)
+	sortFindings(result.Findings, stepNumbers)
 	if _, err = t.get(detailBucket, run.ID, &result.Detail); err != nil {
 		return result, err
 	}
-	if result.Fixed, err = t.sightings(result.Fixed, run.ID+fixedKey); err != nil {
+	if result.Fixed, err = t.appendSightings(result.Fixed, run.ID+fixedKey); err != nil {
 		return result, err
 	}
 	sortFindings(result.Fixed, nil)
@@ -145,7 +146,7 @@ func (s *Store) result(t txn, run Run) (result Result, err error) {
 
 // Abandoned returns the runs whose process died and that CloseAbandoned has not yet seen.
 func (s *Store) Abandoned() ([]Run, error) {
-	return fetch(s, func(t txn) (dead []Run, err error) {
+	return viewValue(s, func(t txn) (dead []Run, err error) {
 		ids, err := list[string](t, liveBucket, "")
 		for _, id := range ids {
 			run, err := s.run(t, id)
@@ -160,13 +161,13 @@ func (s *Store) Abandoned() ([]Run, error) {
 	})
 }
 
-// CloseAbandoned records that a run from Abandoned has been cleared up after.
+// CloseAbandoned stores a run from Abandoned as interrupted. Call it once the run's processes and files are gone.
 func (s *Store) CloseAbandoned(run Run) error {
 	return s.update(func(t txn) error {
 		if found, err := t.get(liveBucket, run.ID, new(string)); !found {
 			return err
 		}
 		steps, err := s.steps(t, run)
-		return errors.Join(err, t.putSteps(run.ID, steps), t.put(runBucket, run.ID, run), t.remove(liveBucket, run.ID))
+		return errors.Join(err, t.putSteps(run.ID, steps), t.put(runBucket, run.ID, run), t.deletePrefix(liveBucket, run.ID))
 	})
 }

@@ -15,7 +15,7 @@ const (
 	fixedKey = "/fixed"
 )
 
-// sighting is as much of a finding as its run must remember until it ends.
+// sighting is the part of a finding that a recorder keeps in memory until its run ends.
 type sighting struct {
 	problem string
 	// title is kept only if it blocks the run.
@@ -43,7 +43,8 @@ func (r *Recorder) Saw(findingID string) bool {
 	return seen
 }
 
-// Unresolved gives the run's open findings by id, with only what decides how the run ends.
+// Unresolved yields the run's open findings in the order of their ids. They have only the fields that decide the run's
+// status.
 func (r *Recorder) Unresolved() iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
 		for _, id := range slices.Sorted(maps.Keys(r.seen)) {
@@ -54,25 +55,31 @@ func (r *Recorder) Unresolved() iter.Seq[Finding] {
 	}
 }
 
-// observe records that run saw the findings, and gives each its state. It returns what the recorder must remember of them.
-func (r *Recorder) observe(t txn, run Run, findings []Finding) (map[string]sighting, error) {
+// saveSightings records that run saw the findings, and sets the state of each. It returns their sightings by id.
+func (r *Recorder) saveSightings(t txn, run Run, findings []Finding) (map[string]sighting, error) {
 	if len(findings) == 0 {
 		return nil, nil
 	}
 	if err := t.reopenFixes(run, findings); err != nil {
 		return nil, err
 	}
-	seen, places, states := map[string]sighting{}, map[string]place{}, map[place]state{}
+	seen := map[string]sighting{}
+	places := map[string]position{}
+	states := map[position]findingState{}
 	err := t.writeFindings(func(w *findingWriter) error {
 		for i := range findings {
 			f := &findings[i]
-			f.ProjectID, f.Kind, f.Flow, f.Environment = run.ProjectID, run.Kind, run.Name, run.Where()
+			f.ProjectID = run.ProjectID
+			f.Kind = run.Kind
+			f.Flow = run.Name
+			f.Environment = run.Where()
 			before, err := w.find(f)
-			if err := cmp.Or(err, t.compare(run, f, before.state)); err != nil {
+			if err := cmp.Or(err, t.advanceState(run, f, before.findingState)); err != nil {
 				return err
 			}
 			if earlier := cmp.Or(seen[f.ID], r.seen[f.ID]); earlier != (sighting{}) {
-				if f.New = earlier.isNew; !f.Outweighs(earlier.finding(f.ID)) {
+				f.New = earlier.isNew
+				if !f.Outweighs(earlier.finding(f.ID)) {
 					continue
 				}
 			}
@@ -81,35 +88,38 @@ func (r *Recorder) observe(t txn, run Run, findings []Finding) (map[string]sight
 				return err
 			}
 			delete(states, places[f.ID])
-			seen[f.ID], places[f.ID], states[at] = sightingOf(f), at, f.state()
+			seen[f.ID] = sightingOf(f)
+			places[f.ID] = at
+			states[at] = f.state()
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.saves++
-	return seen, t.putPacked(sightingBucket, fmt.Sprintf("%s%s%06d", r.id, seenKey, r.saves), gather(states))
+	r.saveCount++
+	return seen, t.putCompressed(sightingBucket, fmt.Sprintf("%s%s%06d", r.id, seenKey, r.saveCount), groupByState(states))
 }
 
-// compare gives f, which run has seen, the state that follows from the one before; that is zero for a first sighting.
-func (t txn) compare(run Run, f *Finding, before state) error {
-	f.setState(state{Status: before.Status, FirstRun: cmp.Or(before.FirstRun, run.ID), LastRun: run.ID})
-	ignored := f.Known != nil || t.ignores(f)
+// advanceState sets the state of f, which run has just seen, from its previous state. That is zero for a new finding.
+func (t txn) advanceState(run Run, f *Finding, before findingState) error {
+	f.setState(findingState{Status: before.Status, FirstRun: cmp.Or(before.FirstRun, run.ID), LastRun: run.ID})
+	ignored := f.Known != nil || t.isIgnored(f)
 	switch {
 	case before.Status == "" || before.Status == FindingFixed:
-		f.New, f.Status = f.Known == nil, FindingOpen
+		f.New = f.Known == nil
+		f.Status = FindingOpen
 	case before.Status == FindingIgnored && f.Kind == KindSite && f.ignoredByProblem():
 		f.New, f.Status = !ignored, FindingOpen
 	case run.Attempt > 1:
-		// What an earlier attempt has only just found is still new.
+		// A finding that was new in an earlier attempt of the same suite run is still new.
 		var last Run
 		if _, err := t.get(runBucket, before.LastRun, &last); err != nil {
 			return err
 		}
 		f.New = before.New && last.SuiteRun == run.SuiteRun
 	}
-	// What a suite sets aside is written in its file, and the store only follows that.
+	// For a suite, the known findings in its file decide what is ignored, and not the stored status.
 	if f.Flow != "" && f.Status == FindingIgnored {
 		f.Status = FindingOpen
 	}
@@ -132,7 +142,7 @@ func (t txn) markFixed(runID string, fixed []Finding) error {
 	if len(fixed) == 0 {
 		return nil
 	}
-	states := map[place]state{}
+	states := map[position]findingState{}
 	err := t.writeFindings(func(w *findingWriter) error {
 		for _, f := range fixed {
 			present, err := w.find(&f)
@@ -141,31 +151,34 @@ func (t txn) markFixed(runID string, fixed []Finding) error {
 			}
 			if present.block != nil && (present.Status.Unresolved() || f.Flow != "") {
 				present.Status = FindingFixed
-				present.block.states[present.place] = present.state
+				present.block.states[present.position] = present.findingState
 			}
-			entry, err := w.describe(f, present)
+			entry, err := w.storeText(f, present)
 			if err != nil {
 				return err
 			}
-			states[entry.place] = f.state()
+			states[entry.position] = f.state()
 		}
 		return nil
 	})
-	return errors.Join(err, t.putPacked(sightingBucket, runID+fixedKey, gather(states)))
+	return errors.Join(err, t.putCompressed(sightingBucket, runID+fixedKey, groupByState(states)))
 }
 
-// sightings adds to findings those under prefix, as their run saw them. A later sighting of a finding replaces an earlier one.
-func (t txn) sightings(findings []Finding, prefix string) ([]Finding, error) {
-	saves, err := list[[]members](t, sightingBucket, prefix)
+// appendSightings appends the findings stored under prefix, as their run saw them. A later sighting of a finding
+// replaces an earlier one.
+func (t txn) appendSightings(findings []Finding, prefix string) ([]Finding, error) {
+	saves, err := list[[]stateGroup](t, sightingBucket, prefix)
 	if err != nil || len(saves) == 0 {
 		return findings, err
 	}
-	all, count := slices.Concat(saves...), 0
+	all := slices.Concat(saves...)
+	count := 0
 	for _, m := range all {
 		count += len(m.Indexes)
 	}
 	findings = slices.Grow(findings, count)
-	at, reader := make(map[string]int, count), findingReader{t: t}
+	at := make(map[string]int, count)
+	reader := findingReader{t: t}
 	err = reader.each(all, func(f Finding) {
 		if i, again := at[f.ID]; again {
 			findings[i] = f

@@ -25,8 +25,9 @@ import (
 // but a proctor that dropped them would pass checks that fail. Format 3 keeps findings in blocks.
 const formatVersion = 3
 
-// A map that must grow makes bbolt copy all that the transaction has written. The file grows in small steps.
-const mapSize, growth = 64 << 20, 64 << 10
+// mapSize is large because bbolt copies all that a transaction has written whenever its memory map must grow.
+// allocSize makes the file grow in small steps.
+const mapSize, allocSize = 64 << 20, 64 << 10
 
 // Errors that mean the caller named the wrong thing.
 var (
@@ -35,20 +36,20 @@ var (
 	ErrConflict  = errors.New("conflict")
 )
 
-// ErrBusy means that another process would not let go of the store.
+// ErrBusy means that another process held the store's lock for too long.
 var ErrBusy = errors.New("busy")
 
-// refusal is one of the errors above, in words for the user.
-type refusal struct {
+// userError is one of the errors above, with a message for the user.
+type userError struct {
 	kind    error
 	message string
 }
 
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.kind }
+func (e userError) Error() string { return e.message }
+func (e userError) Unwrap() error { return e.kind }
 
-func refuse(kind error, format string, args ...any) error {
-	return refusal{kind, fmt.Sprintf(format, args...)}
+func userErrorf(kind error, format string, args ...any) error {
+	return userError{kind, fmt.Sprintf(format, args...)}
 }
 
 // Store is a handle on a data folder. It holds nothing open between calls.
@@ -86,7 +87,7 @@ func (s *Store) ProjectWorkDir(projectID string) string {
 
 func (s *Store) dbPath() string { return filepath.Join(s.PrivateDir(), "proctor.db") }
 
-// size is that of the database; zero before the first write.
+// size returns the size of the database file, which is zero before the first write.
 func (s *Store) size() int64 {
 	info, err := os.Stat(s.dbPath())
 	if err != nil {
@@ -120,11 +121,12 @@ func (s *Store) view(read func(txn) error) error {
 
 func (s *Store) update(write func(txn) error) error {
 	if err := os.MkdirAll(s.PrivateDir(), 0o700); err != nil {
-		return s.explain(err)
+		return s.withRemedy(err)
 	}
 	return s.transact(true, write)
 }
 
+// transact opens the database under the side lock, runs body in one transaction, and closes the database again.
 func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -142,34 +144,34 @@ func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if p := recover(); p != nil {
-			err = s.explain(fmt.Errorf("%v", p))
+			err = s.withRemedy(fmt.Errorf("%v", p))
 		}
 	}()
 	db, err := bolt.Open(s.dbPath(), 0o600, &bolt.Options{ReadOnly: !writable, Timeout: time.Second, NoStatistics: true, InitialMmapSize: mapSize})
 	if err != nil {
-		return s.explain(err)
+		return s.withRemedy(err)
 	}
 	defer func() { _ = db.Close() }()
-	db.AllocSize = growth
+	db.AllocSize = allocSize
 	tx, err := db.Begin(writable)
 	if err != nil {
-		return s.explain(err)
+		return s.withRemedy(err)
 	}
 	defer func() { _ = tx.Rollback() }()
 
 	// A page beyond the end of the file may read as empty, with no fault.
 	if info, err := os.Stat(s.dbPath()); err == nil && info.Size() < tx.Size() {
-		return s.explain(errors.New("the file is cut short"))
+		return s.withRemedy(errors.New("the file is cut short"))
 	}
 	if err := s.checkFormat(txn{tx}); err != nil {
 		return err
 	}
 	if err := body(txn{tx}); errors.Is(err, errUnreadable) {
-		return s.explain(err)
+		return s.withRemedy(err)
 	} else if err != nil || !writable {
 		return err
 	}
-	return s.explain(tx.Commit())
+	return s.withRemedy(tx.Commit())
 }
 
 // lock takes the side lock. A blocking, exclusive flock is fair to everyone,
@@ -180,26 +182,27 @@ func (s *Store) lock(wait time.Duration) (*flock.Flock, error) {
 	go func() { taken <- lock.Lock() }()
 	select {
 	case err := <-taken:
-		return lock, s.explain(err)
+		return lock, s.withRemedy(err)
 	case <-time.After(wait):
 		go func() {
 			<-taken
 			_ = lock.Unlock()
 		}()
-		return nil, refuse(ErrBusy, "another proctor process has held the store's lock for %s; if it is suspended, resume it with fg or end it (lslocks lists who holds %s)", wait, lock.Path())
+		return nil, userErrorf(ErrBusy, "another proctor process has held the store's lock for %s; if it is suspended, resume it with fg or end it (lslocks lists who holds %s)", wait, lock.Path())
 	}
 }
 
+// checkFormat refuses a newer format, and upgrades an older one if t is writable.
 func (s *Store) checkFormat(t txn) error {
 	var stored int
 	_, err := t.get(metaBucket, "format", &stored)
 	switch {
 	case err != nil:
-		return s.explain(err)
+		return s.withRemedy(err)
 	case stored > formatVersion:
 		return fmt.Errorf("the store in %s has format %d, and this proctor reads up to %d; upgrade proctor, or set PROCTOR_DATA_DIR to another folder", s.dir, stored, formatVersion)
 	case stored < formatVersion && t.tx.Writable():
-		return s.explain(t.upgrade())
+		return s.withRemedy(t.upgrade())
 	}
 	return nil
 }
@@ -208,8 +211,8 @@ func diskIsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
-// explain adds the remedy to a failure of the disk or of the database file.
-func (s *Store) explain(err error) error {
+// withRemedy adds advice to an error of the disk or of the database file. It returns nil for nil.
+func (s *Store) withRemedy(err error) error {
 	var errno syscall.Errno
 	switch {
 	case err == nil:
@@ -227,7 +230,7 @@ func (s *Store) explain(err error) error {
 // Check reads every page of the database, and makes sure that it can be written.
 func (s *Store) Check() error {
 	return s.update(func(t txn) error {
-		// A walk in this goroutine, where a damaged page's panic is caught; bbolt's own check starts another.
+		// bbolt's own check runs in another goroutine, where the panic of a damaged page could not be caught.
 		return t.tx.ForEach(func(name []byte, b *bolt.Bucket) error {
 			return b.ForEach(func(_, value []byte) error { return decode(bucket(name), value, new(json.RawMessage)) })
 		})

@@ -41,7 +41,7 @@ type SuiteResult struct {
 	Runs []FlowResult `json:"runs"`
 }
 
-// FlowResult is the last attempt at one flow of a suite. A retry that could not tell does not take the place of a failure.
+// FlowResult is the last attempt at one flow of a suite. An incomplete retry does not replace a failed attempt.
 type FlowResult struct {
 	Result
 	// Earlier holds the other attempts; the oldest is first.
@@ -80,21 +80,21 @@ func (r Run) Where() string {
 	return r.Environment + r.Overrides
 }
 
-// key is the series' part in the store's keys.
+// key identifies the series within the store's keys.
 func (s Series) key() string { return "~" + FindingID(s.ProjectID, s.Flow, s.Environment) }
 
 // History returns the series' flow runs, newest first.
 func (s *Store) History(series Series, limit int) ([]Run, error) {
-	return fetch(s, func(t txn) ([]Run, error) { return s.history(t, series, limit, time.Time{}) })
+	return viewValue(s, func(t txn) ([]Run, error) { return s.history(t, series, limit, time.Time{}) })
 }
 
 func (s *Store) history(t txn, series Series, limit int, before time.Time) (runs []Run, err error) {
-	// Runs with no flow name and no environment are found as they always were, through their project.
+	// A run with no flow name and no environment has no series list, and is found through its project.
 	scope := series.key()
 	if series.Flow+series.Environment == "" {
 		scope = t.shortestTimeline(series.ProjectID, KindFlow)
 	}
-	err = backwards(t, timelineBucket, scope+"/", func(id string) (bool, error) {
+	err = eachNewestFirst(t, timelineBucket, scope+"/", func(id string) (bool, error) {
 		var run Run
 		_, err := t.get(runBucket, id, &run)
 		if run.Kind == KindFlow && run.Series() == series && !run.Trial && run.TeardownOf == "" && (before.IsZero() || run.Started.Before(before)) {
@@ -107,7 +107,7 @@ func (s *Store) history(t txn, series Series, limit int, before time.Time) (runs
 
 // LastRuns maps each of a suite's flows that has been run in the environment to its newest run.
 func (s *Store) LastRuns(projectID, environment string, flows []string) (map[string]Run, error) {
-	return fetch(s, func(t txn) (map[string]Run, error) {
+	return viewValue(s, func(t txn) (map[string]Run, error) {
 		last := map[string]Run{}
 		for _, name := range flows {
 			runs, err := s.history(t, Series{projectID, name, environment}, 1, time.Time{})
@@ -129,7 +129,7 @@ func (s *Store) SeriesFindings(series Series) ([]Finding, error) {
 
 // Suite returns a suite's run with the runs of its flows; ref is as for Run.
 func (s *Store) Suite(ref string) (SuiteResult, error) {
-	return fetch(s, func(t txn) (suite SuiteResult, err error) {
+	return viewValue(s, func(t txn) (suite SuiteResult, err error) {
 		run, err := s.run(t, ref)
 		if err == nil {
 			suite.Result, err = s.result(t, run)
@@ -184,7 +184,7 @@ func (s *Store) flowResult(t txn, suite Run, step Step) (FlowResult, error) {
 
 // Past returns the runs of a flow before this one, newest first.
 func (s *Store) Past(run Run) ([]Past, error) {
-	return fetch(s, func(t txn) ([]Past, error) { return s.past(t, run.Series(), run.Started) })
+	return viewValue(s, func(t txn) ([]Past, error) { return s.past(t, run.Series(), run.Started) })
 }
 
 func (s *Store) past(t txn, series Series, before time.Time) (past []Past, err error) {

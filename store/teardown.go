@@ -10,8 +10,7 @@ import (
 // NothingToUndo opens the reason of a teardown step that was skipped because what it removes was never made.
 const NothingToUndo = "nothing to undo"
 
-// TeardownOwed returns the teardown steps that a finished run has not got through,
-// and that no later run has done for it.
+// TeardownOwed returns the teardown steps that a finished run did not complete, and that no later run has done for it.
 func (r Result) TeardownOwed() (owed []Step) {
 	began := r.TeardownOf != "" || r.ResumedFrom != "" || slices.ContainsFunc(r.Steps, func(s Step) bool { return !s.Started.IsZero() })
 	if r.Status == Running || r.TornDownBy != "" || !began {
@@ -25,7 +24,8 @@ func (r Result) TeardownOwed() (owed []Step) {
 	return owed
 }
 
-// SettleTeardown records that the run by has done the teardown of the run with runID, and of those that it continued.
+// SettleTeardown records that the run with the id by has done the teardown of the run with runID, and of the runs that
+// this one continued.
 func (s *Store) SettleTeardown(runID, by string) error {
 	return s.update(func(t txn) error {
 		for runID != "" {

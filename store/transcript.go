@@ -37,7 +37,8 @@ func (s *Store) Transcript(runID string) (*Transcript, error) {
 func (t *Transcript) Next() (event Event, offset int64, err error) {
 	line, err := t.reader.ReadBytes('\n')
 	if t.partial != nil {
-		line, t.partial = append(t.partial, line...), nil
+		line = append(t.partial, line...)
+		t.partial = nil
 	}
 	if err != nil {
 		t.partial = line
@@ -74,7 +75,7 @@ func (t *Transcript) Drain(visit func(Event)) error {
 // Close releases the file.
 func (t *Transcript) Close() { _ = t.file.Close() }
 
-// parseEvent lets one torn line, as a full disk leaves, cost only that line.
+// parseEvent turns a damaged line, such as a full disk leaves, into a notice, so that the rest can still be read.
 func parseEvent(line []byte) (event Event) {
 	if json.Unmarshal(line, &event) != nil {
 		return Event{Kind: EventNotice, Text: "a line of the transcript is damaged"}

@@ -11,7 +11,8 @@ import (
 
 const artifactsPrefix = "proctor-validation-"
 
-func (s *Store) artifactsNote(runID string) string {
+// artifactsPointerPath is the file that holds the path of a validation's artifacts folder.
+func (s *Store) artifactsPointerPath(runID string) string {
 	return filepath.Join(s.RunDir(runID), "artifacts")
 }
 
@@ -25,12 +26,12 @@ func (s *Store) NewArtifactsDir(runID string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return dir, errors.Join(os.MkdirAll(s.RunDir(runID), 0o700), os.WriteFile(s.artifactsNote(runID), []byte(dir), 0o600))
+	return dir, errors.Join(os.MkdirAll(s.RunDir(runID), 0o700), os.WriteFile(s.artifactsPointerPath(runID), []byte(dir), 0o600))
 }
 
 func (s *Store) removeArtifacts(runID string) error {
-	// Most runs have no note, and a kill may have cut one short.
-	dir, _ := os.ReadFile(s.artifactsNote(runID))
+	// Most runs have no such file, and a kill may have left one incomplete.
+	dir, _ := os.ReadFile(s.artifactsPointerPath(runID))
 	if !strings.HasPrefix(filepath.Base(string(dir)), artifactsPrefix) {
 		return nil
 	}

@@ -44,7 +44,7 @@ func (t txn) bucket(name bucket) *bolt.Bucket {
 }
 
 func decode(name bucket, value []byte, into any) error {
-	value, err := unpack(value)
+	value, err := decompress(value)
 	if err == nil {
 		err = json.Unmarshal(value, into)
 	}
@@ -66,8 +66,8 @@ func (t txn) get(name bucket, key string, into any) (found bool, err error) {
 	return true, decode(name, value, into)
 }
 
-// need is get for a record that another refers to.
-func (t txn) need(name bucket, key string, into any) error {
+// getRequired is like get, for a record that another one refers to. If it is missing, the store is damaged.
+func (t txn) getRequired(name bucket, key string, into any) error {
 	found, err := t.get(name, key, into)
 	if !found {
 		return fmt.Errorf("%w in %s: %s is missing", errUnreadable, name, key)
@@ -88,13 +88,13 @@ func (t txn) put(name bucket, key string, value any) error {
 	return t.putBytes(name, key, encoded)
 }
 
-// putPacked is put for a value that may be long and repeat itself.
-func (t txn) putPacked(name bucket, key string, value any) error {
+// putCompressed is like put, for a value that may be long and repetitive.
+func (t txn) putCompressed(name bucket, key string, value any) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return t.putBytes(name, key, pack(encoded))
+	return t.putBytes(name, key, compress(encoded))
 }
 
 func (t txn) putBytes(name bucket, key string, value []byte) error {
@@ -105,33 +105,33 @@ func (t txn) putBytes(name bucket, key string, value []byte) error {
 	return b.Put([]byte(key), value)
 }
 
-var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
-// pack gzips what would not fit in a page.
-func pack(encoded []byte) []byte {
+// compress gzips a value that would not fit in a page, and returns a smaller one as it is.
+func compress(encoded []byte) []byte {
 	const page = 4 << 10
 	if len(encoded) < page {
 		return encoded
 	}
-	var packed bytes.Buffer
-	packer := packers.Get().(*gzip.Writer)
-	defer packers.Put(packer)
-	packer.Reset(&packed)
+	var compressed bytes.Buffer
+	writer := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(writer)
+	writer.Reset(&compressed)
 	// A buffer cannot fail.
-	_, _ = packer.Write(encoded)
-	_ = packer.Close()
-	return packed.Bytes()
+	_, _ = writer.Write(encoded)
+	_ = writer.Close()
+	return compressed.Bytes()
 }
 
-func unpack(value []byte) ([]byte, error) {
+func decompress(value []byte) ([]byte, error) {
 	if !bytes.HasPrefix(value, []byte("\x1f\x8b")) {
 		return value, nil
 	}
-	unpacker, err := gzip.NewReader(bytes.NewReader(value))
+	reader, err := gzip.NewReader(bytes.NewReader(value))
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(unpacker)
+	return io.ReadAll(reader)
 }
 
 // nextNumber counts from 1, and never gives a number twice.
@@ -150,8 +150,8 @@ func (t txn) delete(name bucket, key string) error {
 	return nil
 }
 
-// remove deletes every key that starts with prefix.
-func (t txn) remove(name bucket, prefix string) error {
+// deletePrefix deletes every key that starts with prefix.
+func (t txn) deletePrefix(name bucket, prefix string) error {
 	b := t.bucket(name)
 	if b == nil {
 		return nil
@@ -189,7 +189,7 @@ func list[T any](t txn, name bucket, prefix string) ([]T, error) {
 	return values, nil
 }
 
-// each is list for more values than should be in memory at once.
+// each is like list, but decodes one value at a time, so that they are never all in memory.
 func each[T any](t txn, name bucket, prefix string, visit func(T) error) error {
 	b := t.bucket(name)
 	if b == nil {
@@ -208,8 +208,8 @@ func each[T any](t txn, name bucket, prefix string, visit func(T) error) error {
 	return nil
 }
 
-// backwards visits the values under prefix from the last key, while visit asks for more.
-func backwards[T any](t txn, name bucket, prefix string, visit func(T) (more bool, err error)) error {
+// eachNewestFirst visits the values under prefix in reverse key order, until visit returns false.
+func eachNewestFirst[T any](t txn, name bucket, prefix string, visit func(T) (more bool, err error)) error {
 	b := t.bucket(name)
 	if b == nil {
 		return nil
@@ -231,8 +231,8 @@ func backwards[T any](t txn, name bucket, prefix string, visit func(T) (more boo
 	return nil
 }
 
-// fetch is view for a read that returns one value.
-func fetch[T any](s *Store, read func(txn) (T, error)) (value T, err error) {
+// viewValue is like view, for a read that returns one value.
+func viewValue[T any](s *Store, read func(txn) (T, error)) (value T, err error) {
 	err = s.view(func(t txn) error {
 		value, err = read(t)
 		return err

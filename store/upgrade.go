@@ -14,8 +14,8 @@ const (
 	oldRunFindingsBucket bucket = "run_findings" // run/finding
 )
 
-// upgraded is false for an older store that has only been read.
-func (t txn) upgraded() bool {
+// isCurrentFormat is false for a store of an older format that has not been written to yet.
+func (t txn) isCurrentFormat() bool {
 	var stored int
 	_, _ = t.get(metaBucket, "format", &stored) // checkFormat has read it.
 	return stored == formatVersion
@@ -34,7 +34,7 @@ func (t txn) upgradeFindings() error {
 		return nil
 	}
 	err := t.writeFindings(func(w *findingWriter) error {
-		return each(t, oldFindingBucket, "", func(f Finding) error { return errors.Join(w.put(f), t.noteIgnored(&f)) })
+		return each(t, oldFindingBucket, "", func(f Finding) error { return errors.Join(w.put(f), t.rememberIgnored(&f)) })
 	})
 	if err != nil {
 		return err

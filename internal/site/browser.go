@@ -21,8 +21,9 @@ func (r *run) signsInWithCommands() bool {
 	return slices.ContainsFunc(r.settings.SignIn, func(c flow.Check) bool { return c.Run != "" })
 }
 
-// equip signs in and prepares the browser, as far as the settings ask for either. The caller must call done, also after an error.
-func (r *run) equip(ctx context.Context, s *worker.Session, plan *audit.Plan) (done func(), err error) {
+// prepareBrowser signs in and sets options.Render, if the settings ask for either. The caller must call done, also
+// after an error.
+func (r *run) prepareBrowser(ctx context.Context, s *worker.Session, options *audit.Options) (done func(), err error) {
 	done = func() {}
 	if !r.settings.Render && len(r.settings.SignIn) == 0 {
 		return done, nil
@@ -33,7 +34,7 @@ func (r *run) equip(ctx context.Context, s *worker.Session, plan *audit.Plan) (d
 			return done, err
 		}
 	}
-	place, err := r.app.Place(r.Project, s.ID(), checkouts, r.level)
+	place, err := r.app.Place(r.Project, s.ID(), checkouts, r.sandboxLevel)
 	if err != nil {
 		return done, err
 	}
@@ -51,7 +52,7 @@ func (r *run) equip(ctx context.Context, s *worker.Session, plan *audit.Plan) (d
 		if requested, err = r.signIn(ctx, s, place, b); err != nil {
 			return b.Close, err
 		}
-		plan.Cookies = append(b.Cookies(), requested...)
+		options.Cookies = append(b.Cookies(), requested...)
 	}
 	if !r.settings.Render {
 		b.Close()
@@ -64,7 +65,7 @@ func (r *run) equip(ctx context.Context, s *worker.Session, plan *audit.Plan) (d
 	for range cap(idle) {
 		idle <- b.Reader(requested)
 	}
-	plan.Render = func(ctx context.Context, address string, allow func(string) bool) (browser.Page, error) {
+	options.Render = func(ctx context.Context, address string, allow func(string) bool) (browser.Page, error) {
 		reader := <-idle
 		defer func() { idle <- reader }()
 		return reader.Read(ctx, address, allow)

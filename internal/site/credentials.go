@@ -15,15 +15,15 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// variable matches $NAME and ${NAME}. Only the braced form takes small
+// variableReference matches $NAME and ${NAME}. Only the braced form takes small
 // letters, so that a password such as $ecret is not taken for a reference.
-var variable = regexp.MustCompile(`\$(?:\{[A-Za-z_]\w*\}|[A-Z_][A-Z0-9_]*\b)`)
+var variableReference = regexp.MustCompile(`\$(?:\{[A-Za-z_]\w*\}|[A-Z_][A-Z0-9_]*\b)`)
 
 func variableName(reference string) string { return strings.Trim(reference, "${}") }
 
-// holdsSecret reports whether a header is a credential that is written out.
-func holdsSecret(name, value string) bool {
-	if variable.MatchString(value) {
+// isLiteralSecretHeader reports whether a header is a credential that is written out.
+func isLiteralSecretHeader(name, value string) bool {
+	if variableReference.MatchString(value) {
 		return false
 	}
 	line := name + ": " + value
@@ -32,13 +32,13 @@ func holdsSecret(name, value string) bool {
 
 var (
 	shellVariable = lazy.Regexp(`\$[A-Za-z_]\w*`)
-	// filledIn is the quoted target of a `browser fill` whose text is written out.
-	filledIn = lazy.Regexp(`fill\s+('[^'\n]*'|"(?:[^"\\\n]|\\.)*")\s+["']?[^\s"'$]`)
+	// literalFill is the quoted target of a `browser fill` whose text is written out.
+	literalFill = lazy.Regexp(`fill\s+('[^'\n]*'|"(?:[^"\\\n]|\\.)*")\s+["']?[^\s"'$]`)
 )
 
-// spellsOutSecret reports whether a command, an address or a body has a credential that is written out.
-func spellsOutSecret(s string) bool {
-	for _, fill := range filledIn().FindAllStringSubmatch(s, -1) {
+// hasLiteralSecret reports whether a command, an address or a body has a credential that is written out.
+func hasLiteralSecret(s string) bool {
+	for _, fill := range literalFill().FindAllStringSubmatch(s, -1) {
 		if redact.MentionsSecret(fill[1]) || redact.SuggestsSecret(fill[1]) {
 			return true
 		}
@@ -53,7 +53,7 @@ func spellsOutSecret(s string) bool {
 func credentials(s store.SiteSettings, lookup func(name string) string) (header http.Header, secrets []string, err error) {
 	var missing []string
 	expand := func(value string) string {
-		return variable.ReplaceAllStringFunc(value, func(reference string) string {
+		return variableReference.ReplaceAllStringFunc(value, func(reference string) string {
 			name := variableName(reference)
 			secrets = append(secrets, name)
 			if lookup(name) == "" {

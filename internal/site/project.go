@@ -30,15 +30,16 @@ func ForURL(a *app.App, address string, settings store.SiteSettings) (Options, e
 			return
 		}
 		// A repository that was added for fixes stays.
-		if p.Site = &settings; settings.RoutesCommand != "" && p.Fix == nil {
+		p.Site = &settings
+		if settings.RoutesCommand != "" && p.Fix == nil {
 			p.Repos = []store.Repo{project.LocalRepo(".")}
 		}
 	})
 	return Options{Project: p, Settings: &settings}, err
 }
 
-// IsOneShot reports whether p only stands behind `site check URL`. The
-// heartbeat leaves such a project alone until its settings are saved.
+// IsOneShot reports whether p was made by `site check URL`. The heartbeat leaves such a project alone until its
+// settings are saved.
 func IsOneShot(p store.Project) bool { return strings.HasPrefix(p.Origin, "http") && IsURL(p.Origin) }
 
 // SaveSettings stores a project's site settings; nil or empty ones remove them.
@@ -52,7 +53,8 @@ func SaveSettings(a *app.App, projectID string, settings *store.SiteSettings) (s
 		}
 	}
 	return a.Store.UpdateProject(projectID, func(p *store.Project) error {
-		if p.Site = settings; IsOneShot(*p) {
+		p.Site = settings
+		if IsOneShot(*p) {
 			p.Origin = ""
 		}
 		return nil

@@ -23,55 +23,59 @@ func progressTo(s *worker.Session) func(audit.Counts) {
 	}
 }
 
-// savedAtOnce bounds the memory of a transaction, and the time for which it keeps other processes waiting.
-const savedAtOnce = 4096
+// saveBatchSize bounds the memory of a transaction, and the time for which it keeps other processes waiting.
+const saveBatchSize = 4096
 
-// problem is an unresolved one, however many pages it is on.
+// problem describes one unresolved problem, however many pages it is on.
 type problem struct {
 	check          string
 	isError, isNew bool
 }
 
-// tally counts problems.
-type tally struct{ errors, warnings, fresh int }
+// problemCounts counts unresolved problems by severity, and those that are new.
+type problemCounts struct{ errors, warnings, newCount int }
 
-func (t *tally) add(p problem) {
+func (counts *problemCounts) add(p problem) {
 	if p.isError {
-		t.errors++
+		counts.errors++
 	} else {
-		t.warnings++
+		counts.warnings++
 	}
 	if p.isNew {
-		t.fresh++
+		counts.newCount++
 	}
 }
 
-func (t tally) String() string {
+func (counts problemCounts) String() string {
 	var parts []string
-	if t.errors > 0 {
-		parts = append(parts, text.Count(t.errors, "error"))
+	if counts.errors > 0 {
+		parts = append(parts, text.Count(counts.errors, "error"))
 	}
-	if t.warnings > 0 {
-		parts = append(parts, text.Count(t.warnings, "warning"))
+	if counts.warnings > 0 {
+		parts = append(parts, text.Count(counts.warnings, "warning"))
 	}
 	return strings.Join(parts, " and ")
 }
 
-// saveFindings stores the outcome's findings, and lets go of them. It returns the unresolved problems.
+// saveFindings stores the outcome's findings, and removes them from it to free their memory. It returns the unresolved
+// problems.
 func saveFindings(s *worker.Session, outcome *audit.Outcome) map[string]problem {
-	// In the order of their ids, each transaction changes one stretch of the store's index.
+	// Sorting by id makes each transaction change one contiguous part of the store's index.
 	slices.SortFunc(outcome.Findings, func(a, b *audit.Finding) int { return strings.Compare(a.ID, b.ID) })
 	problems := map[string]problem{}
 	var records []store.Finding
-	for some := range slices.Chunk(outcome.Findings, savedAtOnce) {
+	for batch := range slices.Chunk(outcome.Findings, saveBatchSize) {
 		records = records[:0]
-		for _, f := range some {
-			records = append(records, f.Record())
+		for _, f := range batch {
+			records = append(records, f.ToStored())
 		}
-		clear(some)
+		clear(batch)
 		for _, f := range s.SaveFindings(records) {
 			if p, counted := problems[f.Problem]; f.Status.Unresolved() {
-				problems[f.Problem] = problem{f.Check, p.isError || f.Severity == store.Error, f.New && (p.isNew || !counted)}
+				p.check = f.Check
+				p.isError = p.isError || f.Severity == store.Error
+				p.isNew = f.New && (p.isNew || !counted)
+				problems[f.Problem] = p
 			}
 		}
 	}
@@ -79,14 +83,14 @@ func saveFindings(s *worker.Session, outcome *audit.Outcome) map[string]problem 
 	return problems
 }
 
-// record stores the findings, and then ends each check's step.
-func (r *run) record(ctx context.Context, s *worker.Session, outcome *audit.Outcome) (all tally) {
-	byCheck := map[string]tally{}
+// saveOutcome stores the findings, and then ends each check's step.
+func (r *run) saveOutcome(ctx context.Context, s *worker.Session, outcome *audit.Outcome) (all problemCounts) {
+	byCheck := map[string]problemCounts{}
 	for _, p := range saveFindings(s, outcome) {
-		t := byCheck[p.check]
-		t.add(p)
+		counts := byCheck[p.check]
+		counts.add(p)
 		all.add(p)
-		byCheck[p.check] = t
+		byCheck[p.check] = counts
 	}
 	steps := s.Steps()
 	for i := range steps {
@@ -95,7 +99,7 @@ func (r *run) record(ctx context.Context, s *worker.Session, outcome *audit.Outc
 		if step.Started.IsZero() {
 			step.Started = step.Ended
 		}
-		step.Status, step.Reason = r.verdict(outcome.Coverage[step.ID], byCheck[step.ID])
+		step.Status, step.Reason = r.stepStatus(outcome.Coverage[step.ID], byCheck[step.ID])
 		if step.Status == store.Unverified && ctx.Err() != nil {
 			step.Status = store.Cancelled
 		}
@@ -104,13 +108,13 @@ func (r *run) record(ctx context.Context, s *worker.Session, outcome *audit.Outc
 	return all
 }
 
-func (r *run) verdict(coverage *audit.Coverage, t tally) (store.Status, string) {
-	parts := slices.DeleteFunc([]string{coverage.Checked, t.String(), coverage.Unverified}, func(part string) bool { return part == "" })
+func (r *run) stepStatus(coverage *audit.Coverage, counts problemCounts) (store.Status, string) {
+	parts := slices.DeleteFunc([]string{coverage.Checked, counts.String(), coverage.Unverified}, func(part string) bool { return part == "" })
 	reason := strings.Join(parts, "; ")
 	switch {
 	case coverage.Skipped != "":
 		return store.Skipped, coverage.Skipped
-	case t.errors > 0 && store.Error.Reaches(r.FailOn), t.warnings > 0 && store.Warning.Reaches(r.FailOn):
+	case counts.errors > 0 && store.Error.Reaches(r.FailOn), counts.warnings > 0 && store.Warning.Reaches(r.FailOn):
 		return store.Failed, reason
 	case coverage.Unverified != "":
 		return store.Unverified, reason
@@ -118,11 +122,11 @@ func (r *run) verdict(coverage *audit.Coverage, t tally) (store.Status, string) 
 	return store.Passed, reason
 }
 
-// summary stands unless a model writes one.
-func (t tally) summary(outcome *audit.Outcome, fixed int) string {
+// summary is the run's summary, unless a model writes one later.
+func (counts problemCounts) summary(outcome *audit.Outcome, fixed int) string {
 	found := "no problems"
-	if t.errors+t.warnings > 0 {
-		found = fmt.Sprintf("%s (%d new)", t, t.fresh)
+	if counts.errors+counts.warnings > 0 {
+		found = fmt.Sprintf("%s (%d new)", counts, counts.newCount)
 	}
 	summary := fmt.Sprintf("Read %s in %s and found %s.", text.Count(outcome.Counts.Pages, "page"), text.Count(outcome.Counts.Requests, "request"), found)
 	if fixed > 0 {

@@ -18,7 +18,7 @@ import (
 
 const (
 	maxRoutesBytes = 16 << 20
-	shownError     = 300
+	maxErrorLength = 300
 )
 
 // commandRoutes runs the routes command. Its error completes "the routes command …".
@@ -27,7 +27,7 @@ func (r *run) commandRoutes(ctx context.Context, s *worker.Session) ([]string, e
 	if err != nil {
 		return nil, fmt.Errorf("could not start: %w", err)
 	}
-	place, err := r.app.Place(r.Project, s.ID(), checkouts, r.level)
+	place, err := r.app.Place(r.Project, s.ID(), checkouts, r.sandboxLevel)
 	if err != nil {
 		return nil, fmt.Errorf("could not start: %w", err)
 	}
@@ -39,19 +39,19 @@ func (r *run) commandRoutes(ctx context.Context, s *worker.Session) ([]string, e
 	defer stop(nil)
 
 	output := &boundedOutput{stop: stop}
-	complaints := filepath.Join(place.Policy.RunDir, "routes.stderr")
-	exit, err := coder.Shell(ctx, place, "exec 2>"+text.ShellWord(complaints)+"\n"+r.settings.RoutesCommand, output)
+	stderrPath := filepath.Join(place.Policy.RunDir, "routes.stderr")
+	exit, err := coder.Shell(ctx, place, "exec 2>"+text.ShellWord(stderrPath)+"\n"+r.settings.RoutesCommand, output)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, fmt.Errorf("was stopped: %w", err)
 	}
 	if exit != 0 {
-		said := text.Head(text.Line(s.Safe(beginning(complaints))), shownError)
-		return nil, errors.New(strings.TrimSuffix(fmt.Sprintf("exited with status %d: %s", exit, said), ": "))
+		printed := text.Head(text.Line(s.Safe(readHead(stderrPath))), maxErrorLength)
+		return nil, errors.New(strings.TrimSuffix(fmt.Sprintf("exited with status %d: %s", exit, printed), ": "))
 	}
 	routes, others := parseRoutes(output.String())
 	if len(others) > 0 {
 		s.Notice(fmt.Sprintf("Ignored %s from the routes command, such as %q: a route starts with / or http.",
-			text.Count(len(others), "line"), text.Head(s.Safe(others[0]), shownError)))
+			text.Count(len(others), "line"), text.Head(s.Safe(others[0]), maxErrorLength)))
 	}
 	if len(routes) == 0 && len(others) > 0 {
 		return nil, errors.New("printed no route")
@@ -59,7 +59,7 @@ func (r *run) commandRoutes(ctx context.Context, s *worker.Session) ([]string, e
 	return routes, nil
 }
 
-// parseRoutes sets apart other lines, such as the banner of a package script.
+// parseRoutes separates the routes from other lines, such as the banner of a package script.
 func parseRoutes(output string) (routes, others []string) {
 	for line := range strings.Lines(text.Clean(strings.TrimPrefix(output, "\uFEFF"))) {
 		switch line = strings.TrimSpace(line); {
@@ -73,28 +73,29 @@ func parseRoutes(output string) (routes, others []string) {
 	return routes, others
 }
 
-func beginning(path string) string {
-	const enough = 64 << 10
+func readHead(path string) string {
+	const maxBytes = 64 << 10
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
-	start, _ := io.ReadAll(io.LimitReader(file, enough))
+	start, _ := io.ReadAll(io.LimitReader(file, maxBytes))
 	return string(start)
 }
 
+// boundedOutput collects a command's output, and stops the command once that passes maxRoutesBytes.
 type boundedOutput struct {
-	kept strings.Builder
-	stop context.CancelCauseFunc
+	buffer strings.Builder
+	stop   context.CancelCauseFunc
 }
 
-func (o *boundedOutput) String() string { return o.kept.String() }
+func (o *boundedOutput) String() string { return o.buffer.String() }
 
 func (o *boundedOutput) Write(p []byte) (int, error) {
-	if o.kept.Len()+len(p) > maxRoutesBytes {
+	if o.buffer.Len()+len(p) > maxRoutesBytes {
 		o.stop(fmt.Errorf("it printed more than %s", text.Size(maxRoutesBytes)))
 		return len(p), nil
 	}
-	return o.kept.Write(p)
+	return o.buffer.Write(p)
 }

@@ -42,14 +42,15 @@ func signInVariables(s store.SiteSettings, p store.Project) (names, secrets []st
 		if os.Getenv(name) == "" {
 			return nil, nil, fmt.Errorf("the site's sign_in needs %s in the environment; export it and start again", name)
 		}
-		if names = append(names, name); !public.MatchString(name) {
+		names = append(names, name)
+		if !public.MatchString(name) {
 			secrets = append(secrets, name)
 		}
 	}
 	return names, secrets, nil
 }
 
-// signIn carries out the checks of sign_in, and returns the cookies that their requests earned.
+// signIn carries out the checks of sign_in, and returns the cookies that their HTTP requests received.
 func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, b *browser.Browser) (cookies []browser.Cookie, err error) {
 	s.Progress("signing in")
 	step, err := b.Step(1, false)
@@ -73,30 +74,30 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 		}
 	})
 	defer checker.Close()
-	carryOut := func(c flow.Check) check.Result {
+	runCheck := func(c flow.Check) check.Result {
 		return checker.Run(ctx, check.Task{Check: r.withCredentials(c), Place: place, Limit: r.app.Settings.Timeouts.Check})
 	}
 	var result check.Result
 	for i, written := range r.settings.SignIn {
-		result = carryOut(written)
+		result = runCheck(written)
 		if err := step.Err(); err != nil {
 			return nil, fmt.Errorf("the sign-in was not possible, so nothing was checked: %w", err)
 		}
 		if result.Status != store.Passed {
-			said := ""
+			printed := ""
 			if written.Run != "" && strings.TrimSpace(result.Output) != "" {
-				said = "; it printed: " + text.Head(text.Line(result.Output), shownError)
+				printed = "; it printed: " + text.Head(text.Line(result.Output), maxErrorLength)
 			}
-			return nil, fmt.Errorf("the sign-in failed, so nothing was checked: check %d of sign_in: %s%s", i+1, result.Reason, said)
+			return nil, fmt.Errorf("the sign-in failed, so nothing was checked: check %d of sign_in: %s%s", i+1, result.Reason, printed)
 		}
 	}
-	if provesItself(result.Check) {
+	if hasExpectation(result.Check) {
 		return cookies, nil
 	}
 	// Many sites answer a wrong password with 200 and their form again.
 	stillAsks := htmlscan.Scan(htmlscan.Response{URL: origin, ContentType: "text/html", Body: []byte(result.Output)}).AsksToSignIn
 	if result.Check.Run != "" && step.Use().Commands > 0 {
-		stillAsks = carryOut(flow.Check{Run: `browser wait 'css "input[type=password]"' --gone --timeout 5s`}).Status != store.Passed
+		stillAsks = runCheck(flow.Check{Run: `browser wait 'css "input[type=password]"' --gone --timeout 5s`}).Status != store.Passed
 	}
 	if stillAsks {
 		return nil, errors.New("the sign-in failed, so nothing was checked: its last page still asks for a password; if it is meant to, give the last check of sign_in an expectation")
@@ -104,8 +105,8 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 	return cookies, nil
 }
 
-// provesItself reports whether the last check of a sign-in says what success looks like.
-func provesItself(last flow.Check) bool {
+// hasExpectation reports whether the last check of a sign-in says what success looks like.
+func hasExpectation(last flow.Check) bool {
 	return len(last.Expect)+len(last.Contains) > 0 || strings.Contains(last.Run, "browser wait")
 }
 

@@ -47,17 +47,18 @@ type Options struct {
 // Start begins a site check in a process of its own.
 func Start(o Options) (store.Run, error) { return worker.Launch(store.KindSite, o) }
 
+// run is one site check.
 type run struct {
 	Options
-	app         *app.App
-	settings    store.SiteSettings
-	credentials http.Header
-	level       sandbox.Level
+	app          *app.App
+	settings     store.SiteSettings
+	credentials  http.Header
+	sandboxLevel sandbox.Level
 	// signInNames are the variables that sign_in takes from the environment.
 	signInNames []string
 }
 
-// Prepare checks the options and plans the run; it is the worker's job for sites.
+// Prepare validates the options and sets up the run. The worker process calls it for a site check.
 func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 	given := cmp.Or(o.Settings, o.Project.Site)
 	if given == nil || given.URL == "" {
@@ -85,7 +86,7 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 		}
 	}
 	if r.settings.RoutesCommand != "" || r.settings.Render || r.signsInWithCommands() {
-		if r.level, err = app.SandboxLevel(o.NoSandbox); err != nil {
+		if r.sandboxLevel, err = app.SandboxLevel(o.NoSandbox); err != nil {
 			return worker.Plan{}, err
 		}
 	}
@@ -104,22 +105,22 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 	return worker.Plan{
 		Project: r.Project, Steps: steps, Timeout: o.Timeout, Execute: r.execute,
 		Run: store.Run{
-			Kind: store.KindSite, Title: r.settings.URL, Sandbox: string(r.level), FailOn: r.FailOn, Scheduled: o.Scheduled,
+			Kind: store.KindSite, Title: r.settings.URL, Sandbox: string(r.sandboxLevel), FailOn: r.FailOn, Scheduled: o.Scheduled,
 			Asked: store.Asked{TimeoutSeconds: o.Timeout.Seconds()},
 		},
 	}, nil
 }
 
 func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
-	release, err := r.awaitTurn(ctx, s)
+	release, err := r.lockProject(ctx, s)
 	if err != nil {
 		return s.Conclude(err.Error())
 	}
 	defer release()
-	plan := audit.Plan{Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe, Progress: progressTo(s)}
-	paceCollector()
+	options := audit.Options{Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe, Progress: progressTo(s)}
+	tuneGC()
 	unresolved := store.FindingFilter{ProjectID: r.Project.ID, Kind: store.KindSite, Statuses: []store.FindingStatus{store.FindingOpen, store.FindingFixQueued}}
-	if err := r.app.Store.EachFinding(unresolved, func(f store.Finding) { plan.Earlier = append(plan.Earlier, audit.Recall(f)) }); err != nil {
+	if err := r.app.Store.EachFinding(unresolved, func(f store.Finding) { options.Earlier = append(options.Earlier, audit.FromStored(f)) }); err != nil {
 		return s.Conclude(err.Error())
 	}
 
@@ -127,11 +128,11 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	if r.settings.RoutesCommand != "" {
 		routes, err := r.commandRoutes(ctx, s)
 		if err != nil {
-			plan.RoutesMissing = "the routes command " + err.Error()
+			options.RoutesMissing = "the routes command " + err.Error()
 		}
-		plan.Settings.Routes = slices.Concat(r.settings.Routes, routes)
+		options.Settings.Routes = slices.Concat(r.settings.Routes, routes)
 	}
-	outcome, err := r.crawl(ctx, s, plan)
+	outcome, err := r.crawl(ctx, s, options)
 	if err != nil {
 		if first := s.Step(1); ctx.Err() == nil {
 			first.Status, first.Reason = store.Skipped, "not reached"
@@ -143,27 +144,27 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		s.Notice(outcome.Sampling)
 	}
 
-	unread := whyUnread(outcome)
-	t := r.record(ctx, s, outcome)
+	noPage := noPageReason(outcome)
+	counts := r.saveOutcome(ctx, s, outcome)
 	s.MarkFixed(outcome.Fixed)
 	s.Update(func(_ *store.Run, detail *store.Detail) {
-		detail.Summary = t.summary(outcome, len(store.Result{Detail: *detail}.FixedProblems()))
+		detail.Summary = counts.summary(outcome, len(store.Result{Detail: *detail}.FixedProblems()))
 	})
 	r.queueFixes(ctx, s)
-	ending := conclude(s, outcome, t, unread)
-	if !r.NoModel && ctx.Err() == nil && (!r.Scheduled || t.errors > 0) {
-		ending.Narrator = r.narrator(ctx, s)
+	ending := conclude(s, outcome, counts, noPage)
+	if !r.NoModel && ctx.Err() == nil && (!r.Scheduled || counts.errors > 0) {
+		ending.Narrator = r.summaryModel(ctx, s)
 	}
 	return ending
 }
 
-func (r *run) crawl(ctx context.Context, s *worker.Session, plan audit.Plan) (*audit.Outcome, error) {
-	done, err := r.equip(ctx, s, &plan)
+func (r *run) crawl(ctx context.Context, s *worker.Session, options audit.Options) (*audit.Outcome, error) {
+	done, err := r.prepareBrowser(ctx, s, &options)
 	defer done()
 	if err != nil {
 		return nil, err
 	}
-	return audit.Run(ctx, plan)
+	return audit.Run(ctx, options)
 }
 
 // queueFixes hands the findings to auto-fix, unless they are of another site than the project's.
@@ -176,23 +177,24 @@ func (r *run) queueFixes(ctx context.Context, s *worker.Session) {
 	}
 }
 
-// awaitTurn keeps two checks of one project from overlapping.
-func (r *run) awaitTurn(ctx context.Context, s *worker.Session) (release func(), err error) {
+// lockProject waits until no other site check of the project is running.
+func (r *run) lockProject(ctx context.Context, s *worker.Session) (release func(), err error) {
 	const retry = 200 * time.Millisecond
 	dir := r.app.Store.ProjectWorkDir(r.Project.ID)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(dir, "site.lock"))
-	held, err := lock.TryLock()
-	if !held && err == nil {
+	locked, err := lock.TryLock()
+	if !locked && err == nil {
 		s.Say("waiting for another check of this site to end")
 		_, err = lock.TryLockContext(ctx, retry)
 	}
 	return func() { _ = lock.Unlock() }, err
 }
 
-func (r *run) narrator(ctx context.Context, s *worker.Session) llm.Model {
+// summaryModel returns the model that writes the report's summary, or nil if there is none.
+func (r *run) summaryModel(ctx context.Context, s *worker.Session) llm.Model {
 	model, err := r.app.Model(ctx, r.Project)
 	if err != nil {
 		if !errors.Is(err, provider.ErrNotSetUp) {
@@ -207,23 +209,23 @@ func (r *run) narrator(ctx context.Context, s *worker.Session) llm.Model {
 
 // conclude differs from the usual rule in one way: a crawl that was cut short
 // is incomplete even if it found errors, since its counts are not the site's.
-func conclude(s *worker.Session, outcome *audit.Outcome, t tally, unread string) worker.Ending {
+func conclude(s *worker.Session, outcome *audit.Outcome, counts problemCounts, noPage string) worker.Ending {
 	if len(outcome.Gaps) > 0 {
 		reason := "the crawl was cut short: " + strings.Join(outcome.Gaps, "; ")
-		if t.errors+t.warnings > 0 {
-			reason += "; it found " + t.String()
+		if counts.errors+counts.warnings > 0 {
+			reason += "; it found " + counts.String()
 		}
 		return worker.Ending{Status: store.Incomplete, Reason: reason}
 	}
 	ending := s.Conclude()
 	if ending.Status == store.Failed {
-		ending.Reason = cmp.Or(unread, t.String())
+		ending.Reason = cmp.Or(noPage, counts.String())
 	}
 	return ending
 }
 
-// whyUnread says why no page could be read, if none could.
-func whyUnread(outcome *audit.Outcome) string {
+// noPageReason says why no page could be read, if none could.
+func noPageReason(outcome *audit.Outcome) string {
 	if outcome.Counts.Pages == 0 && len(outcome.Findings) > 0 && outcome.Findings[0].Check == audit.Page {
 		return "no page could be read. " + outcome.Findings[0].Hint
 	}

@@ -27,10 +27,10 @@ import (
 const (
 	// Kept is how many scheduled runs of each kind a project keeps.
 	Kept = 50
-	// rescan is how soon a change to a project is noticed.
-	rescan = 5 * time.Second
-	// atOnce is how many projects are worked on together.
-	atOnce = 4
+	// rescanInterval is how soon a change to a project is noticed.
+	rescanInterval = 5 * time.Second
+	// maxParallel is how many projects are worked on together.
+	maxParallel = 4
 )
 
 // Options says what to watch, and how.
@@ -41,7 +41,7 @@ type Options struct {
 	Interval time.Duration
 	// Flows runs the flow of every project that has one, asked for or not.
 	Flows bool
-	// Once gives each project one beat and returns.
+	// Once runs one round for each project and returns.
 	Once      bool
 	NoSandbox bool
 
@@ -56,63 +56,64 @@ type watcher struct {
 	Options
 	app   *app.App
 	slots chan struct{}
-	// ended wakes the schedule when a beat is over.
-	ended chan struct{}
-	beats sync.WaitGroup
+	// roundEnded wakes runForever when a round is over.
+	roundEnded chan struct{}
+	rounds     sync.WaitGroup
 
 	mu    sync.Mutex
 	busy  map[string]bool
 	tally Tally
 }
 
-// Run beats until ctx ends. Runs that are under way then go on by themselves.
+// Run starts a round for each project at its interval, until ctx ends. A round is the project's site check, its flow,
+// or both. Runs that are under way when ctx ends go on by themselves.
 func Run(ctx context.Context, a *app.App, o Options) (Tally, error) {
 	if err := os.MkdirAll(a.Store.PrivateDir(), 0o700); err != nil {
 		return Tally{}, err
 	}
 	lock := flock.New(filepath.Join(a.Store.PrivateDir(), "watch.lock"))
-	held, err := lock.TryLock()
+	locked, err := lock.TryLock()
 	if err != nil {
 		return Tally{}, err
 	}
-	if !held {
+	if !locked {
 		return Tally{}, app.BadInputf("another `proctor watch` is running on %s; stop that one first", a.Settings.DataDir)
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	w := &watcher{Options: o, app: a, slots: make(chan struct{}, atOnce), ended: make(chan struct{}, 1), busy: map[string]bool{}}
+	w := &watcher{Options: o, app: a, slots: make(chan struct{}, maxParallel), roundEnded: make(chan struct{}, 1), busy: map[string]bool{}}
 	if o.Once {
-		err = w.once(ctx)
+		err = w.runOnce(ctx)
 	} else {
-		w.forever(ctx)
+		w.runForever(ctx)
 	}
-	w.beats.Wait()
+	w.rounds.Wait()
 	return w.tally, err
 }
 
-// duty is what one project asks of the heartbeat.
-type duty struct {
+// schedule says what the heartbeat runs for one project, and how often.
+type schedule struct {
 	project    store.Project
 	interval   time.Duration
 	site, flow bool
 }
 
-func (d duty) String() string {
+func (s schedule) String() string {
 	what := "site"
-	if d.flow && d.site {
+	if s.flow && s.site {
 		what = "site and flow"
-	} else if d.flow {
+	} else if s.flow {
 		what = "flow"
 	}
-	return fmt.Sprintf("%s: watching its %s every %s", d.project.Name, what, d.interval)
+	return fmt.Sprintf("%s: watching its %s every %s", s.project.Name, what, s.interval)
 }
 
-func (w *watcher) duties() ([]duty, error) {
+func (w *watcher) schedules() ([]schedule, error) {
 	projects, err := w.app.Store.Projects()
 	if err != nil {
 		return nil, err
 	}
-	var duties []duty
+	var schedules []schedule
 	for _, p := range projects {
 		named := slices.Contains(w.Projects, p.ID)
 		// What a one-shot command made was never meant to run again by itself.
@@ -120,67 +121,67 @@ func (w *watcher) duties() ([]duty, error) {
 			continue
 		}
 		settings := cmp.Or(p.Site, &store.SiteSettings{})
-		d := duty{project: p, interval: site.Interval(settings), site: settings.URL != "", flow: settings.WatchFlow}
-		if w.Flows && !d.flow {
+		s := schedule{project: p, interval: site.Interval(settings), site: settings.URL != "", flow: settings.WatchFlow}
+		if w.Flows && !s.flow {
 			revision, err := w.app.Store.Flow(p.ID)
 			if err != nil {
 				return nil, err
 			}
-			d.flow = revision.Number > 0
+			s.flow = revision.Number > 0
 		}
-		if d.interval > 0 && (d.site || d.flow) {
-			d.interval = cmp.Or(w.Interval, d.interval)
-			duties = append(duties, d)
+		if s.interval > 0 && (s.site || s.flow) {
+			s.interval = cmp.Or(w.Interval, s.interval)
+			schedules = append(schedules, s)
 		}
 	}
-	return duties, nil
+	return schedules, nil
 }
 
-const idle = "no project has anything to watch: each has no site, or has interval_minutes 0; see `proctor site set --help`"
+const nothingToWatch = "no project has anything to watch: each has no site, or has interval_minutes 0; see `proctor site set --help`"
 
-func (w *watcher) once(ctx context.Context) error {
-	duties, err := w.duties()
-	if err == nil && len(duties) == 0 {
-		return app.BadInput(errors.New(idle))
+func (w *watcher) runOnce(ctx context.Context) error {
+	schedules, err := w.schedules()
+	if err == nil && len(schedules) == 0 {
+		return app.BadInput(errors.New(nothingToWatch))
 	}
-	for _, d := range duties {
-		w.begin(ctx, d)
+	for _, s := range schedules {
+		w.startRound(ctx, s)
 	}
 	return err
 }
 
-func (w *watcher) forever(ctx context.Context) {
-	began := map[string]time.Time{}
-	var announced []string
+func (w *watcher) runForever(ctx context.Context) {
+	lastStart := map[string]time.Time{}
+	var logged []string
 	for ctx.Err() == nil {
-		duties, err := w.duties()
-		announced = w.announce(announced, duties, err)
-		wait := rescan
-		for _, d := range duties {
-			if left := time.Until(began[d.project.ID].Add(d.interval)); left > 0 {
+		schedules, err := w.schedules()
+		logged = w.logIfChanged(logged, schedules, err)
+		wait := rescanInterval
+		for _, s := range schedules {
+			if left := time.Until(lastStart[s.project.ID].Add(s.interval)); left > 0 {
 				wait = min(wait, left)
-			} else if w.begin(ctx, d) {
-				began[d.project.ID] = time.Now()
+			} else if w.startRound(ctx, s) {
+				lastStart[s.project.ID] = time.Now()
 			}
 		}
 		select {
 		case <-ctx.Done():
-		case <-w.ended:
+		case <-w.roundEnded:
 		case <-time.After(wait):
 		}
 	}
 }
 
-// announce logs the schedule whenever it differs from the one logged before.
-func (w *watcher) announce(before []string, duties []duty, err error) []string {
+// logIfChanged logs the schedules if their lines differ from before, and returns the lines.
+func (w *watcher) logIfChanged(before []string, schedules []schedule, err error) []string {
 	var lines []string
-	for _, d := range duties {
-		lines = append(lines, d.String())
+	for _, s := range schedules {
+		lines = append(lines, s.String())
 	}
 	if err != nil {
 		lines = []string{"cannot read the projects, and will try again: " + err.Error()}
 	} else if len(lines) == 0 {
-		lines = []string{idle}
+		lines = []string{nothingToWatch}
 	}
 	if !slices.Equal(lines, before) {
 		for _, line := range lines {
@@ -196,45 +197,45 @@ func (w *watcher) log(format string, arguments ...any) {
 	w.Log(fmt.Sprintf(format, arguments...))
 }
 
-// begin starts a beat, unless the project's last one is still going.
-func (w *watcher) begin(ctx context.Context, d duty) bool {
+// startRound starts a round and returns true, unless the project's last round is still going.
+func (w *watcher) startRound(ctx context.Context, s schedule) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.busy[d.project.ID] {
+	if w.busy[s.project.ID] {
 		return false
 	}
-	w.busy[d.project.ID] = true
-	w.beats.Go(func() {
+	w.busy[s.project.ID] = true
+	w.rounds.Go(func() {
 		w.slots <- struct{}{}
-		w.beat(ctx, d)
+		w.runRound(ctx, s)
 		<-w.slots
 		w.mu.Lock()
-		delete(w.busy, d.project.ID)
+		delete(w.busy, s.project.ID)
 		w.mu.Unlock()
 		select {
-		case w.ended <- struct{}{}:
+		case w.roundEnded <- struct{}{}:
 		default:
 		}
 	})
 	return true
 }
 
-func (w *watcher) beat(ctx context.Context, d duty) {
-	if d.site {
-		w.attend(ctx, d.project, store.KindSite, func() (store.Run, error) {
-			return site.Start(site.Options{Project: d.project, Scheduled: true, NoSandbox: w.NoSandbox})
+func (w *watcher) runRound(ctx context.Context, s schedule) {
+	if s.site {
+		w.runAndLog(ctx, s.project, store.KindSite, func() (store.Run, error) {
+			return site.Start(site.Options{Project: s.project, Scheduled: true, NoSandbox: w.NoSandbox})
 		})
 	}
-	if d.flow {
-		w.attend(ctx, d.project, store.KindFlow, func() (store.Run, error) {
-			return runner.Start(runner.Options{Project: d.project, Scheduled: true, NoSandbox: w.NoSandbox})
+	if s.flow {
+		w.runAndLog(ctx, s.project, store.KindFlow, func() (store.Run, error) {
+			return runner.Start(runner.Options{Project: s.project, Scheduled: true, NoSandbox: w.NoSandbox})
 		})
 	}
 }
 
-// attend sees one run through, and logs and counts how it ended.
-func (w *watcher) attend(ctx context.Context, p store.Project, kind store.Kind, start func() (store.Run, error)) {
-	result, err := w.carryOut(ctx, p, kind, start)
+// runAndLog makes one run, logs and counts how it ended, and prunes the project's old runs.
+func (w *watcher) runAndLog(ctx context.Context, p store.Project, kind store.Kind, start func() (store.Run, error)) {
+	result, err := w.runWhenIdle(ctx, p, kind, start)
 	w.mu.Lock()
 	switch result.Status {
 	case store.Passed:
@@ -258,8 +259,8 @@ func (w *watcher) attend(ctx context.Context, p store.Project, kind store.Kind, 
 	}
 }
 
-// carryOut first waits for any run of that kind which someone else started.
-func (w *watcher) carryOut(ctx context.Context, p store.Project, kind store.Kind, start func() (store.Run, error)) (store.Result, error) {
+// runWhenIdle waits until the project has no running run of that kind, then starts one and waits for its end.
+func (w *watcher) runWhenIdle(ctx context.Context, p store.Project, kind store.Kind, start func() (store.Run, error)) (store.Result, error) {
 	for {
 		runs, err := w.app.Store.Runs(store.RunFilter{ProjectID: p.ID, Kind: kind})
 		if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -281,7 +282,7 @@ func (w *watcher) carryOut(ctx context.Context, p store.Project, kind store.Kind
 	return worker.Follow(ctx, w.app, run.ID, nil)
 }
 
-// prune never touches a run that a person started.
+// prune deletes the project's scheduled runs beyond the newest Kept. It never deletes a run that a person started.
 func prune(a *app.App, projectID string) error {
 	runs, err := a.Store.Runs(store.RunFilter{ProjectID: projectID})
 	if err != nil {

@@ -34,8 +34,8 @@ func JobOf[Spec any](prepare func(context.Context, *app.App, Spec) (Plan, error)
 	}
 }
 
-// greeting is all that a worker tells the process that launched it.
-type greeting struct {
+// launchReply is the one message that a worker sends to the process that launched it.
+type launchReply struct {
 	Run      store.Run
 	Error    string
 	BadInput bool
@@ -62,38 +62,38 @@ func Launch(kind store.Kind, spec any) (store.Run, error) {
 	if err := cmd.Start(); err != nil {
 		return store.Run{}, fmt.Errorf("cannot start the run's process: %w", err)
 	}
-	var hello greeting
-	if json.NewDecoder(stdout).Decode(&hello) != nil {
+	var reply launchReply
+	if json.NewDecoder(stdout).Decode(&reply) != nil {
 		return store.Run{}, fmt.Errorf("the run's process ended before the run began: %w", errors.Join(cmd.Wait(), errors.New("try again")))
 	}
 	go func() { _ = cmd.Wait() }()
 	switch {
-	case hello.BadInput:
-		return store.Run{}, app.BadInput(errors.New(hello.Error))
-	case hello.Error != "":
-		return store.Run{}, errors.New(hello.Error)
+	case reply.BadInput:
+		return store.Run{}, app.BadInput(errors.New(reply.Error))
+	case reply.Error != "":
+		return store.Run{}, errors.New(reply.Error)
 	}
-	return hello.Run, nil
+	return reply.Run, nil
 }
 
-// Serve is the worker process: it reads a spec, greets the launcher and carries out the run.
-// Cancelling ctx cancels the run.
+// Serve is the worker process: it reads a spec, replies to the launcher and carries out the run. Cancelling ctx
+// cancels the run.
 func Serve(ctx context.Context, job Job) {
-	// The launcher may be gone before the greeting. Notify, unlike Ignore, is not inherited by steps.
+	// The launcher may be gone before the reply is written. Notify, unlike Ignore, is not inherited by steps.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
-	greeted := false
-	greet := func(hello greeting) {
-		if !greeted {
-			greeted = true
-			_ = json.NewEncoder(os.Stdout).Encode(hello)
+	replied := false
+	sendReply := func(reply launchReply) {
+		if !replied {
+			replied = true
+			_ = json.NewEncoder(os.Stdout).Encode(reply)
 		}
 	}
-	if err := serve(ctx, job, greet); err != nil {
-		greet(greeting{Error: err.Error(), BadInput: app.IsBadInput(err)})
+	if err := serve(ctx, job, sendReply); err != nil {
+		sendReply(launchReply{Error: err.Error(), BadInput: app.IsBadInput(err)})
 	}
 }
 
-func serve(ctx context.Context, job Job, greet func(greeting)) error {
+func serve(ctx context.Context, job Job, sendReply func(launchReply)) error {
 	a, err := app.Open()
 	if err != nil {
 		return err
@@ -106,11 +106,11 @@ func serve(ctx context.Context, job Job, greet func(greeting)) error {
 	if err != nil {
 		return err
 	}
-	_, err = carryOut(ctx, a, plan, func(run store.Run) {
+	_, err = runToEnd(ctx, a, plan, func(run store.Run) {
 		if log, err := os.OpenFile(crashLog(a, run.ID), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
 			_ = errors.Join(debug.SetCrashOutput(log, debug.CrashOptions{}), log.Close())
 		}
-		greet(greeting{Run: run})
+		sendReply(launchReply{Run: run})
 	})
 	return err
 }

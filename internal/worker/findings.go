@@ -14,13 +14,13 @@ func (s *Session) SaveFindings(findings []store.Finding) []store.Finding {
 	return s.save(nil, findings)
 }
 
-// MarkFixed notes as fixed the project's unresolved findings of this kind that
-// the run did not see, if rechecked has their id: then it really looked again.
+// MarkFixed marks as fixed each unresolved finding of this kind and series that the run checked again and did not see.
+// rechecked has the ids of the findings that were checked again.
 func (s *Session) MarkFixed(rechecked map[string]bool) {
 	if len(rechecked) == 0 {
 		return
 	}
-	s.change(func(run *store.Run, detail *store.Detail) {
+	s.updateInMemory(func(run *store.Run, detail *store.Detail) {
 		series := run.Series()
 		earlier := store.FindingFilter{
 			ProjectID: run.ProjectID, Kind: run.Kind, Series: &series,
@@ -28,7 +28,7 @@ func (s *Session) MarkFixed(rechecked map[string]bool) {
 		}
 		detail.Fixed = slices.Grow(detail.Fixed, len(rechecked))
 		remaining := map[string]bool{}
-		s.check(s.app.Store.EachFinding(earlier, func(f store.Finding) {
+		s.stopOnError(s.app.Store.EachFinding(earlier, func(f store.Finding) {
 			// What a suite has set aside may be fixed too.
 			counts := f.Status.Unresolved() || f.Flow != ""
 			if seen := s.recorder.Saw(f.ID); counts && !seen && rechecked[f.ID] {

@@ -24,37 +24,39 @@ type stepKey struct{ number, visit int }
 type Session struct {
 	app      *app.App
 	recorder *store.Recorder
-	backlog  *backlog
+	buffer   *writeBuffer
 	id       string
 	safe     func(string) string
 	maxCost  float64
 	parent   *Session
 
-	grace context.Context
-	// stop ends the work; halt ends the grace after it as well.
-	stop, halt context.CancelCauseFunc
-	// cleanup ends only with a second request to cancel. While cleaning is set, the run's limits do not apply.
-	cleanup  context.Context
-	cleaning atomic.Bool
+	graceCtx context.Context
+	// cancelWork ends the context of the work. cancelGrace ends graceCtx as well.
+	cancelWork, cancelGrace context.CancelCauseFunc
+	// cleanupCtx ends only with a second request to cancel. While cleaningUp is set, the run's limits do not apply.
+	cleanupCtx context.Context
+	cleaningUp atomic.Bool
 
-	mu      sync.Mutex
-	run     store.Run
-	detail  store.Detail
-	steps   map[stepKey]store.Step
-	failure error
+	mu       sync.Mutex
+	run      store.Run
+	detail   store.Detail
+	steps    map[stepKey]store.Step
+	storeErr error
 }
 
-func begin(a *app.App, plan Plan) (*Session, error) {
+func beginSession(a *app.App, plan Plan) (*Session, error) {
 	s := &Session{
 		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, parent: plan.Parent, run: plan.Run, detail: plan.Detail,
 		steps: map[stepKey]store.Step{},
 	}
 	s.run.ID, s.run.ProjectID, s.run.ProjectName = s.id, plan.Project.ID, plan.Project.Name
 	s.run.Status, s.run.Started = store.Running, time.Now()
-	s.change(func(*store.Run, *store.Detail) {})
+	s.updateInMemory(func(*store.Run, *store.Detail) {})
 	for i, step := range plan.Steps {
-		step.Number, step.Visit, step.Status = i+1, 1, store.Pending
-		scrub(&step, s.Safe)
+		step.Number = i + 1
+		step.Visit = 1
+		step.Status = store.Pending
+		maskStrings(&step, s.Safe)
 		s.steps[stepKey{step.Number, 1}] = step
 	}
 	var err error
@@ -65,22 +67,23 @@ func begin(a *app.App, plan Plan) (*Session, error) {
 // ID is the run's id.
 func (s *Session) ID() string { return s.id }
 
-// Safe gives text as the session would store it.
+// Safe returns text as the session would store it: masked, and without control sequences.
 func (s *Session) Safe(raw string) string { return s.safe(raw) }
 
-// Grace outlasts a first request to cancel, so that the judge can read what there is.
-func (s *Session) Grace() context.Context { return s.grace }
+// Grace returns a context that survives a first request to cancel, so that the judge can still rule on the output so
+// far.
+func (s *Session) Grace() context.Context { return s.graceCtx }
 
 // CleanUp returns the context for undoing what the run did. Until done is called,
 // the run's timeout and cost cap are set aside; only a second request to cancel ends it.
 func (s *Session) CleanUp() (ctx context.Context, done func()) {
-	s.cleaning.Store(true)
-	return s.cleanup, func() { s.cleaning.Store(false) }
+	s.cleaningUp.Store(true)
+	return s.cleanupCtx, func() { s.cleaningUp.Store(false) }
 }
 
 // Halt stops the run at once, and the run that it is part of. Teardown still follows.
 func (s *Session) Halt(cause error) {
-	s.halt(cause)
+	s.cancelGrace(cause)
 	if s.parent != nil {
 		s.parent.Halt(cause)
 	}
@@ -88,48 +91,51 @@ func (s *Session) Halt(cause error) {
 
 // Emit appends to the transcript, and returns the event as it was stored.
 func (s *Session) Emit(event store.Event) store.Event {
-	event.Time, event.Text, event.Reason, event.Tool = time.Now(), s.Safe(event.Text), s.Safe(event.Reason), text.Line(event.Tool)
-	s.backlog.addEvent(event)
+	event.Time = time.Now()
+	event.Text = s.Safe(event.Text)
+	event.Reason = s.Safe(event.Reason)
+	event.Tool = text.Line(event.Tool)
+	s.buffer.addEvent(event)
 	return event
 }
 
-// WriteSoon has write done in a moment, and before the next step is stored. If it fails, the run stops.
-func (s *Session) WriteSoon(write func() error) { s.backlog.addWrite(write) }
+// WriteSoon calls write after a short delay, and always before the next step is stored. If write fails, the run stops.
+func (s *Session) WriteSoon(write func() error) { s.buffer.addWrite(write) }
 
 // Flush returns once all events, and all that WriteSoon was given, are written.
-func (s *Session) Flush() { s.backlog.flush() }
+func (s *Session) Flush() { s.buffer.flush() }
 
-func (s *Session) checkWrite(err error) {
+func (s *Session) onWrite(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.check(err)
+	s.stopOnError(err)
 }
 
 // Say puts a line of proctor's own in the transcript.
 func (s *Session) Say(line string) { s.Emit(store.Event{Kind: store.EventNotice, Text: line}) }
 
-// Progress shows a passing status line.
+// Progress shows a temporary status line.
 func (s *Session) Progress(line string) { s.Emit(store.Event{Kind: store.EventProgress, Text: line}) }
 
-// Notice is Say for a line that the report must carry too.
+// Notice is like Say, but the line also appears in the report.
 func (s *Session) Notice(line string) {
 	s.Emit(store.Event{Kind: store.EventNotice, Text: line, Kept: true})
 	s.Update(func(run *store.Run, _ *store.Detail) { run.Notices = append(run.Notices, line) })
 }
 
-// Update changes the run's summary now, and its detail when the run ends.
+// Update applies edit. The run's summary is stored at once, and its detail when the run ends.
 func (s *Session) Update(edit func(*store.Run, *store.Detail)) {
-	s.change(edit)
+	s.updateInMemory(edit)
 	s.save(nil, nil)
 	s.Emit(store.Event{Kind: store.EventRun})
 }
 
-func (s *Session) change(edit func(*store.Run, *store.Detail)) {
+func (s *Session) updateInMemory(edit func(*store.Run, *store.Detail)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	edit(&s.run, &s.detail)
-	scrub(&s.run, s.Safe)
-	scrub(&s.detail, s.Safe)
+	maskStrings(&s.run, s.Safe)
+	maskStrings(&s.detail, s.Safe)
 }
 
 // SpendCoder adds to the coder's cost, and stops the run at its cap.
@@ -148,18 +154,19 @@ func (s *Session) spend(account *cost.Usage, usage cost.Usage) {
 		s.parent.SpendSupervisor(usage)
 	}
 	s.Update(func(run *store.Run, _ *store.Detail) {
-		*account, run.Usage = account.Plus(usage), run.Usage.Plus(usage)
-		s.keepCap(run.Usage)
+		*account = account.Plus(usage)
+		run.Usage = run.Usage.Plus(usage)
+		s.enforceMaxCost(run.Usage)
 	})
 }
 
-func (s *Session) keepCap(spent cost.Usage) {
+func (s *Session) enforceMaxCost(spent cost.Usage) {
 	switch {
-	case s.maxCost == 0 || s.cleaning.Load():
+	case s.maxCost == 0 || s.cleaningUp.Load():
 	case spent.Dollars >= s.maxCost:
-		s.halt(fmt.Errorf("the run reached its --max-cost of $%g, having spent %s", s.maxCost, spent.Money()))
+		s.cancelGrace(fmt.Errorf("the run reached its --max-cost of $%g, having spent %s", s.maxCost, spent.Money()))
 	case spent.Unpriced:
-		s.halt(fmt.Errorf("a call came back with no known cost, so --max-cost of $%g cannot be kept", s.maxCost))
+		s.cancelGrace(fmt.Errorf("a call came back with no known cost, so --max-cost of $%g cannot be kept", s.maxCost))
 	}
 }
 
@@ -170,7 +177,7 @@ func (s *Session) Step(number int) store.Step {
 	return s.steps[stepKey{number, 1}]
 }
 
-// Steps returns every visit of every step, in the plan's order.
+// Steps returns every visit of every step, ordered by step number and then by visit.
 func (s *Session) Steps() []store.Step {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -181,18 +188,20 @@ func (s *Session) Steps() []store.Step {
 
 // StartStep marks a step as running, and returns it so.
 func (s *Session) StartStep(step store.Step) store.Step {
-	step.Status, step.Reason, step.Started = store.Running, "", time.Now()
-	s.note(step)
+	step.Status = store.Running
+	step.Reason = ""
+	step.Started = time.Now()
+	s.journalStep(step)
 	return step
 }
 
-func (s *Session) note(step store.Step) {
-	scrub(&step, s.Safe)
-	s.backlog.flush()
+func (s *Session) journalStep(step store.Step) {
+	maskStrings(&step, s.Safe)
+	s.buffer.flush()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.check(s.recorder.Note(s.run, step))
-	s.announce(step)
+	s.stopOnError(s.recorder.Note(s.run, step))
+	s.publishStep(step)
 }
 
 // EndStep stores a step's result with its findings, which need an ID. It
@@ -200,7 +209,7 @@ func (s *Session) note(step store.Step) {
 func (s *Session) EndStep(step store.Step, findings ...store.Finding) []store.Finding {
 	step.Ended = time.Now()
 	if len(findings) == 0 && !step.Started.IsZero() {
-		s.note(step)
+		s.journalStep(step)
 		return nil
 	}
 	for i := range findings {
@@ -217,42 +226,42 @@ func (s *Session) SaveSteps(steps ...store.Step) {
 }
 
 func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Finding {
-	scrub(&steps, s.Safe)
-	scrub(&findings, s.Safe)
-	s.backlog.flush()
+	maskStrings(&steps, s.Safe)
+	maskStrings(&findings, s.Safe)
+	s.buffer.flush()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known, err := s.recorder.Save(s.run, steps, findings)
-	s.check(err)
+	s.stopOnError(err)
 	for _, step := range steps {
-		s.announce(step)
+		s.publishStep(step)
 	}
 	return known
 }
 
-// announce makes a stored step known to the run and its followers. The caller holds mu.
-func (s *Session) announce(step store.Step) {
+// publishStep records a stored step in the session, and appends its event for followers. The caller holds mu.
+func (s *Session) publishStep(step store.Step) {
 	s.steps[stepKey{step.Number, step.Visit}] = step
-	s.check(s.recorder.Append(store.Event{
+	s.stopOnError(s.recorder.Append(store.Event{
 		Time: time.Now(), Kind: store.EventStep, Step: step.Number, Visit: step.Visit, Text: step.Title, Status: step.Status, Reason: step.Reason,
 		Phase: step.Phase, Flaky: step.Flaky, Known: step.Known,
 	}))
 }
 
-// check stops the run at the first failure to record it. The caller holds mu.
-func (s *Session) check(err error) {
-	if err != nil && s.failure == nil {
-		s.failure = err
-		s.halt(err)
+// stopOnError stops the run at the first failure to record it. The caller holds mu.
+func (s *Session) stopOnError(err error) {
+	if err != nil && s.storeErr == nil {
+		s.storeErr = err
+		s.cancelGrace(err)
 	}
 }
 
-// Result is the run as it stands.
+// Result returns the run so far.
 func (s *Session) Result() store.Result {
 	stored, err := s.app.Store.Result(s.id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.check(err)
+	s.stopOnError(err)
 	stored.Run, stored.Detail = s.run, s.detail
 	return stored
 }

@@ -1,5 +1,5 @@
-// Package worker gives every kind of run its life: it starts detached, is
-// recorded, can be followed and cancelled, and ends with a report.
+// Package worker holds what every kind of run shares: starting it in a detached process, recording it with secrets
+// masked, following and cancelling it, and the rule for its status.
 package worker
 
 import (
@@ -42,7 +42,7 @@ type Plan struct {
 	MaxCost float64
 	// Began, if set, is an earlier moment from which Timeout counts.
 	Began time.Time
-	// Parent, if set, is the run that this one is part of. It pays for this one, and stops it when it is stopped itself.
+	// Parent, if set, is the run that this one is part of. Costs are added to it, and stopping it stops this run.
 	Parent *Session
 	// Execute does the work. context.Cause(ctx) says why it should stop.
 	Execute func(ctx context.Context, s *Session) Ending
@@ -61,25 +61,25 @@ type Ending struct {
 // Run carries out plan in this process; cancelling ctx cancels the run.
 // started, if set, is called once the run is stored.
 func Run(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (store.Result, error) {
-	id, err := carryOut(ctx, a, plan, started)
+	id, err := runToEnd(ctx, a, plan, started)
 	if err != nil {
 		return store.Result{}, err
 	}
 	return a.Store.Result(id)
 }
 
-func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (runID string, err error) {
-	s, err := begin(a, plan)
+func runToEnd(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (runID string, err error) {
+	s, err := beginSession(a, plan)
 	if err != nil {
 		return "", err
 	}
 	defer s.recorder.Close()
-	s.backlog = &backlog{recorder: s.recorder, check: s.checkWrite}
-	defer s.backlog.close()
+	s.buffer = &writeBuffer{recorder: s.recorder, onResult: s.onWrite}
+	defer s.buffer.close()
 	if started != nil {
 		started(s.run)
 	}
-	work, release := s.supervise(ctx, plan)
+	work, release := s.watchLimits(ctx, plan)
 	defer release()
 
 	ending := execute(work, s, plan)
@@ -87,12 +87,13 @@ func carryOut(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 	s.closeSteps(ending)
 	a.Dispose(s.ID())
 	if err := s.finish(work, ending); err != nil {
-		s.recorder.Abandon(cmp.Or(s.failure, err))
+		s.recorder.Abandon(cmp.Or(s.storeErr, err))
 		return "", err
 	}
 	return s.ID(), nil
 }
 
+// execute calls plan.Execute, and turns a panic into an incomplete run.
 func execute(ctx context.Context, s *Session, plan Plan) (ending Ending) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -108,27 +109,31 @@ func crashLog(a *app.App, runID string) string {
 	return filepath.Join(a.Store.RunDir(runID), "crash.log")
 }
 
-// supervise returns the context that the work runs under. The first request to
-// cancel ends it; a second also ends the contexts of Session.Grace and Session.CleanUp.
-func (s *Session) supervise(parent context.Context, plan Plan) (work context.Context, release func()) {
+// watchLimits returns the context that the work runs under, and ends it on a timeout or a request to cancel. A second
+// request also ends the contexts of Session.Grace and Session.CleanUp.
+func (s *Session) watchLimits(parent context.Context, plan Plan) (work context.Context, release func()) {
 	cleanup, endCleanup := context.WithCancelCause(context.WithoutCancel(parent))
 	grace, endGrace := context.WithCancelCause(cleanup)
-	work, s.stop = context.WithCancelCause(grace)
-	s.cleanup, s.grace, s.halt = cleanup, grace, endGrace
+	work, s.cancelWork = context.WithCancelCause(grace)
+	s.cleanupCtx, s.graceCtx, s.cancelGrace = cleanup, grace, endGrace
 	var unhook func() bool
-	if whole := plan.Parent; whole == nil {
-		unhook = context.AfterFunc(parent, func() { s.stop(ErrCancelled) })
+	if suite := plan.Parent; suite == nil {
+		unhook = context.AfterFunc(parent, func() { s.cancelWork(ErrCancelled) })
 	} else {
-		unhookWork := context.AfterFunc(parent, func() { s.stop(context.Cause(parent)) })
-		unhookGrace := context.AfterFunc(whole.grace, func() { s.halt(context.Cause(whole.grace)) })
-		unhookCleanup := context.AfterFunc(whole.cleanup, func() { endCleanup(ErrCancelled) })
-		unhook = func() bool { unhookWork(); unhookGrace(); return unhookCleanup() }
+		unhookWork := context.AfterFunc(parent, func() { s.cancelWork(context.Cause(parent)) })
+		unhookGrace := context.AfterFunc(suite.graceCtx, func() { s.cancelGrace(context.Cause(suite.graceCtx)) })
+		unhookCleanup := context.AfterFunc(suite.cleanupCtx, func() { endCleanup(ErrCancelled) })
+		unhook = func() bool {
+			unhookWork()
+			unhookGrace()
+			return unhookCleanup()
+		}
 	}
 	var deadline <-chan time.Time
 	if plan.Timeout > 0 {
 		deadline = time.After(plan.Timeout - time.Since(cmp.Or(plan.Began, s.run.Started)))
 	}
-	s.keepCap(s.run.Usage)
+	s.enforceMaxCost(s.run.Usage)
 	go func() {
 		ticker := time.NewTicker(4 * pollInterval)
 		defer ticker.Stop()
@@ -137,21 +142,25 @@ func (s *Session) supervise(parent context.Context, plan Plan) (work context.Con
 			case <-cleanup.Done():
 				return
 			case <-deadline:
-				if !s.cleaning.Load() {
-					s.halt(TimedOut(plan.Timeout))
+				if !s.cleaningUp.Load() {
+					s.cancelGrace(TimedOut(plan.Timeout))
 				}
 			case <-ticker.C:
 				if requests := s.recorder.Cancels(); requests > 1 {
 					endCleanup(ErrCancelled)
 				} else if requests == 1 {
-					s.stop(ErrCancelled)
+					s.cancelWork(ErrCancelled)
 				}
 			}
 		}
 	}()
-	return work, func() { unhook(); endCleanup(nil) }
+	return work, func() {
+		unhook()
+		endCleanup(nil)
+	}
 }
 
+// closeSteps gives a final status to the steps that are still pending or running.
 func (s *Session) closeSteps(ending Ending) {
 	var open []store.Step
 	for _, step := range s.Steps() {
@@ -159,7 +168,9 @@ func (s *Session) closeSteps(ending Ending) {
 		case store.Pending:
 			step.Status, step.Reason = store.Skipped, "not reached"
 		case store.Running:
-			step.Status, step.Reason, step.Ended = store.Cancelled, ending.Reason, time.Now()
+			step.Status = store.Cancelled
+			step.Reason = ending.Reason
+			step.Ended = time.Now()
 		default:
 			continue
 		}
@@ -169,26 +180,29 @@ func (s *Session) closeSteps(ending Ending) {
 }
 
 func (s *Session) finish(ctx context.Context, ending Ending) error {
-	s.change(func(run *store.Run, _ *store.Detail) {
+	s.updateInMemory(func(run *store.Run, _ *store.Detail) {
 		run.Ended = time.Now()
 		// A suite has already counted those of its flows.
 		run.OpenProblems += s.countOpenProblems()
 	})
 	if ending.Narrator != nil {
-		s.narrate(ctx, ending)
+		s.writeSummary(ctx, ending)
 	}
 	s.Emit(store.Event{Kind: store.EventRun})
-	s.backlog.flush()
-	s.change(func(run *store.Run, _ *store.Detail) {
-		run.Status, run.Reason, run.Ended = ending.Status, ending.Reason, time.Now()
-		if s.failure != nil && run.Status == store.Passed {
-			run.Status, run.Reason = store.Incomplete, s.failure.Error()
+	s.buffer.flush()
+	s.updateInMemory(func(run *store.Run, _ *store.Detail) {
+		run.Status = ending.Status
+		run.Reason = ending.Reason
+		run.Ended = time.Now()
+		if s.storeErr != nil && run.Status == store.Passed {
+			run.Status = store.Incomplete
+			run.Reason = s.storeErr.Error()
 		}
 	})
 	return s.recorder.Finish(s.run, s.detail)
 }
 
-func (s *Session) narrate(ctx context.Context, ending Ending) {
+func (s *Session) writeSummary(ctx context.Context, ending Ending) {
 	s.Progress("writing the report")
 	result := s.Result()
 	result.Status, result.Reason = ending.Status, ending.Reason
@@ -198,14 +212,13 @@ func (s *Session) narrate(ctx context.Context, ending Ending) {
 		s.Notice("The report has no summary from the model: " + err.Error())
 		return
 	}
-	s.change(func(_ *store.Run, detail *store.Detail) {
+	s.updateInMemory(func(_ *store.Run, detail *store.Detail) {
 		detail.Summary, detail.Recommendations = summary, recommendations
 	})
 }
 
-// Recover clears up after runs whose process died: what they left running, and
-// their disposable files. A store that cannot be written is left for later;
-// the error is that of reading it.
+// Recover cleans up after runs whose process died: it ends what they left running, and removes their disposable files.
+// It returns only an error of reading the store; if the store cannot be written, a later call tries again.
 func Recover(a *app.App) error {
 	dead, err := a.Store.Abandoned()
 	for _, run := range dead {

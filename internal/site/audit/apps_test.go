@@ -37,7 +37,7 @@ func TestQueryVariantsAreSampled(t *testing.T) {
 		t.Errorf("read %d pages, and said %q", sample.Counts.Pages, sample.Sampling)
 	}
 	// An open finding is always in the sample.
-	wantFindings(t, w.run(Plan{Settings: store.SiteSettings{MaxQueryVariants: 5}, Earlier: whole.Findings}), "link error / /list?sort=9")
+	wantFindings(t, w.run(Options{Settings: store.SiteSettings{MaxQueryVariants: 5}, Earlier: whole.Findings}), "link error / /list?sort=9")
 }
 
 func TestEmptyPagesAreNoPlainPass(t *testing.T) {
@@ -49,7 +49,7 @@ func TestEmptyPagesAreNoPlainPass(t *testing.T) {
 
 	w.serve("/app.js", 200, "text/javascript", "")
 	w.page("/", shell)
-	outcome := w.run(Plan{Earlier: before.Findings})
+	outcome := w.run(Options{Earlier: before.Findings})
 	if wantFindings(t, outcome, "page warning / empty"); len(outcome.Fixed) > 0 {
 		t.Error("a shell showed that a link has gone")
 	}
@@ -61,14 +61,14 @@ func TestEmptyPagesAreNoPlainPass(t *testing.T) {
 	wantFindings(t, w.check(store.SiteSettings{}), "page warning / empty", "link error / /app.js")
 
 	w.serve("/", 200, "text/html", "")
-	if outcome := w.run(Plan{Earlier: before.Findings}); outcome.Coverage[Page].Unverified == "" || len(outcome.Fixed) > 0 {
+	if outcome := w.run(Options{Earlier: before.Findings}); outcome.Coverage[Page].Unverified == "" || len(outcome.Fixed) > 0 {
 		t.Errorf("a blank site gave %+v, and fixed %v", outcome.Coverage[Page], outcome.Fixed)
 	}
 }
 
 func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 	const form = `<form><input type=password></form>`
-	plan := Plan{
+	options := Options{
 		Settings: store.SiteSettings{SignIn: []flow.Check{{Run: "true"}}, Concurrency: 1},
 		Cookies:  []browser.Cookie{{From: &url.URL{Scheme: "http", Host: "shop.test"}, Cookie: &http.Cookie{Name: "sid", Value: "1"}}},
 	}
@@ -100,7 +100,7 @@ func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 			private("/b", "Words")
 
 			visitsLeft.Store(100)
-			first := w.run(plan)
+			first := w.run(options)
 			wantGap(t, first, "")
 			wantFindings(t, first, "link error /a /dead", "link error / /admin")
 			if len(w.asked("/leave"))+len(w.asked("/account/logout")) > 0 {
@@ -109,7 +109,7 @@ func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 
 			private("/a", "Mended")
 			visitsLeft.Store(2)
-			again := plan
+			again := options
 			again.Earlier = first.Findings
 			second := w.run(again)
 			if wantGap(t, second, "the sign-in was lost"); len(second.Fixed)+len(second.Findings) > 0 {

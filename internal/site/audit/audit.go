@@ -44,59 +44,59 @@ type Coverage struct {
 }
 
 // Run checks the site. If ctx ends first, the outcome holds what was found by then.
-func Run(ctx context.Context, plan Plan) (*Outcome, error) {
-	plan.fillDefaults()
-	given, err := weburl.Parse(plan.Settings.URL)
+func Run(ctx context.Context, options Options) (*Outcome, error) {
+	options.fillDefaults()
+	given, err := weburl.Parse(options.Settings.URL)
 	if err != nil {
-		return nil, fmt.Errorf("%q is %w", plan.Settings.URL, err)
+		return nil, fmt.Errorf("%q is %w", options.Settings.URL, err)
 	}
-	limit := seconds(plan.Settings.MaxMinutes * 60)
+	limit := seconds(options.Settings.MaxMinutes * 60)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, limitError(fmt.Sprintf("the check took longer than %s (max_minutes)", limit)))
 	defer cancel()
 
 	c := &crawler{
-		plan:         &plan,
-		scope:        &scope{given: given, home: given, exclude: plan.Settings.Exclude},
+		options:      &options,
+		scope:        &scope{given: given, home: given, exclude: options.Settings.Exclude},
 		offSiteSlots: make(chan struct{}, offSiteRequests),
 		resources:    map[weburl.URL]*resource{},
-		lanes:        map[string]*lane{},
-		variants:     map[string]variants{},
+		queues:       map[string]*hostQueue{},
+		variants:     map[string]variantCounts{},
 	}
-	if host, err := weburl.Parse("https://" + plan.Settings.CanonicalHost); err == nil {
+	if host, err := weburl.Parse("https://" + options.Settings.CanonicalHost); err == nil {
 		c.scope.canonicalHost = host.Host()
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	defer c.stop(nil)
-	c.fetcher = newFetcher(&plan, c.scope)
+	c.fetcher = newFetcher(&options, c.scope)
 	defer c.fetcher.transport.CloseIdleConnections()
 	defer c.reportProgress()()
 
-	start := c.locate(plan.Settings.Start)
-	c.arrive(start)
-	j := newJudge(c, c.readSitemaps(start))
-	j.checkHealth()
-	j.checkForms()
+	start := c.resolve(options.Settings.Start)
+	c.fetchStart(start)
+	au := newAuditor(c, c.readSitemaps(start))
+	au.checkHealth()
+	au.checkForms()
 	c.sampleEarlier()
-	c.crawl(j.listRoutes(start))
-	c.revisit(plan.Earlier)
-	j.checkSignIn()
-	j.checkSeen()
-	j.checkCrawl()
-	return j.outcome(), nil
+	c.crawl(au.listRoutes(start))
+	c.revisit(options.Earlier)
+	au.checkSignIn()
+	au.checkBarriers()
+	au.checkCrawl()
+	return au.outcome(), nil
 }
 
-// locate resolves a path or URL from the settings, or gives "".
-func (c *crawler) locate(reference string) weburl.URL {
+// resolve turns a path or URL from the settings into a URL. It returns "" for an invalid one.
+func (c *crawler) resolve(reference string) weburl.URL {
 	u, _, err := c.scope.given.Resolve(reference)
 	if err != nil {
 		return ""
 	}
-	u, _ = c.scope.local(u)
+	u, _ = c.scope.toLocal(u)
 	return u
 }
 
-// arrive fetches the start page, which settles where the site lives.
-func (c *crawler) arrive(start weburl.URL) {
+// fetchStart fetches the start page. Its redirects decide the site's home origin.
+func (c *crawler) fetchStart(start weburl.URL) {
 	// The home moves before the next hop is looked at, or that would count as off-site.
 	last, _ := c.download(start, 0, func(next weburl.URL) {
 		if c.scope.mayMoveTo(next) {
@@ -105,22 +105,23 @@ func (c *crawler) arrive(start weburl.URL) {
 	})
 	switch {
 	case !c.scope.internal(last.url):
-		c.noteGap("start", "the start page leaves the site for %s; check that address, or set the credentials that the site needs", last.url.Origin())
+		c.addGap("start", "the start page leaves the site for %s; check that address, or set the credentials that the site needs", last.url.Origin())
 	case last.state == omitted:
-		c.noteGap("start", "the start page %s is excluded", c.scope.short(last.url))
+		c.addGap("start", "the start page %s is excluded", c.scope.short(last.url))
 	}
 }
 
 func (c *crawler) crawl(routes []route) {
 	c.mu.Lock()
 	for _, r := range routes {
-		c.want(c.resource(r.url), 0, true)
+		c.schedule(c.resource(r.url), 0, true)
 	}
 	c.mu.Unlock()
 	c.workers.Wait()
 	slices.SortFunc(c.pages, func(a, b *resource) int { return cmp.Compare(a.url, b.url) })
 }
 
+// revisit requests the pages of earlier findings that the crawl did not reach, to learn whether they are gone.
 func (c *crawler) revisit(earlier []*Finding) {
 	c.mu.Lock()
 	asked := map[string]bool{}
@@ -130,7 +131,7 @@ func (c *crawler) revisit(earlier []*Finding) {
 		}
 		asked[address] = true
 		if u, err := weburl.Parse(address); err == nil && !redact.HasMask(address) && c.scope.crawls(u) {
-			c.want(c.resource(u), 0, false)
+			c.schedule(c.resource(u), 0, false)
 		}
 	}
 	for _, f := range earlier {
@@ -138,7 +139,7 @@ func (c *crawler) revisit(earlier []*Finding) {
 			ask(f.Page)
 		}
 	}
-	// If the one page that is left stands in for the site, what was a dead link now gives that page too.
+	// If only one page is left, it may be a barrier. Then a link that used to be dead gives that page too.
 	if i := slices.IndexFunc(earlier, func(f *Finding) bool { return f.Check == Link && f.Symptom == "404" }); i >= 0 && len(c.pages) == 1 {
 		ask(earlier[i].Target)
 	}
@@ -150,7 +151,7 @@ func (c *crawler) reportProgress() (stop func()) {
 	done := make(chan struct{})
 	var reporter sync.WaitGroup
 	reporter.Go(func() {
-		for c.plan.Progress != nil {
+		for c.options.Progress != nil {
 			select {
 			case <-done:
 				return
@@ -159,7 +160,7 @@ func (c *crawler) reportProgress() (stop func()) {
 			c.mu.Lock()
 			counts := c.counts
 			c.mu.Unlock()
-			c.plan.Progress(counts)
+			c.options.Progress(counts)
 		}
 	})
 	return func() {
@@ -168,21 +169,24 @@ func (c *crawler) reportProgress() (stop func()) {
 	}
 }
 
-// maskSessions hides the cookies that the credentials earned, which some sites repeat in their links.
-func (j *judge) maskSessions(o *Outcome) {
-	const shortestSession = 16
+// maskSessions masks the values of session cookies, which some sites repeat in their links.
+func (au *auditor) maskSessions(o *Outcome) {
+	const minSessionLength = 16
 	sessions := map[string]string{}
-	for _, cookie := range j.fetcher.cookies.Cookies(j.scope.home.ForRequest()) {
-		if len(cookie.Value) >= shortestSession {
+	for _, cookie := range au.fetcher.cookies.Cookies(au.scope.home.ForRequest()) {
+		if len(cookie.Value) >= minSessionLength {
 			sessions[cookie.Name] = cookie.Value
 		}
 	}
-	if !j.plan.signedIn() || len(sessions) == 0 {
+	if !au.options.signedIn() || len(sessions) == 0 {
 		return
 	}
 	mask := redact.New(sessions).Mask
 	for _, f := range o.Findings {
-		f.Page, f.Target, f.Title, f.Hint = mask(f.Page), mask(f.Target), mask(f.Title), mask(f.Hint)
+		f.Page = mask(f.Page)
+		f.Target = mask(f.Target)
+		f.Title = mask(f.Title)
+		f.Hint = mask(f.Hint)
 	}
 	o.Sampling = mask(o.Sampling)
 	for i, gap := range o.Gaps {
@@ -190,15 +194,15 @@ func (j *judge) maskSessions(o *Outcome) {
 	}
 }
 
-func (j *judge) outcome() *Outcome {
-	o := &Outcome{Counts: j.counts, Findings: j.findings, Coverage: j.coverage, Stopped: j.ctx.Err() != nil}
-	if limit, is := errors.AsType[limitError](context.Cause(j.ctx)); is {
+func (au *auditor) outcome() *Outcome {
+	o := &Outcome{Counts: au.counts, Findings: au.findings, Coverage: au.coverage, Stopped: au.ctx.Err() != nil}
+	if limit, is := errors.AsType[limitError](context.Cause(au.ctx)); is {
 		o.Gaps = append(o.Gaps, limit.Error())
 	}
-	if j.plan.RoutesMissing != "" {
-		o.Gaps = append(o.Gaps, j.plan.RoutesMissing)
+	if au.options.RoutesMissing != "" {
+		o.Gaps = append(o.Gaps, au.options.RoutesMissing)
 	}
-	for _, g := range j.gaps {
+	for _, g := range au.gaps {
 		o.Gaps = append(o.Gaps, g.reason)
 	}
 	for _, name := range []string{Page, Link, Image, External, SEO, Sitemap, A11y, Script} {
@@ -206,22 +210,22 @@ func (j *judge) outcome() *Outcome {
 		switch {
 		case len(o.Gaps) > 0 || o.Stopped:
 			coverage.Unverified = "the crawl was cut short"
-		case len(j.pages) == 0:
+		case len(au.pages) == 0:
 			coverage.Unverified = "no page could be read"
-		case j.sawNothing() && j.plan.Render == nil && name == Page:
+		case au.sawNothing() && au.options.Render == nil && name == Page:
 			coverage.Unverified = "every page is blank, or an empty shell that only --render can read"
-		case j.sawNothing() && name == Page:
+		case au.sawNothing() && name == Page:
 			coverage.Unverified = "every page is empty"
 		}
 	}
-	if o.Sampling = j.samplingNotice(); o.Sampling != "" {
+	if o.Sampling = au.samplingNotice(); o.Sampling != "" {
 		o.Coverage[Page].Checked += ", with query variants sampled"
 	}
-	for _, name := range j.plan.Settings.Skip {
+	for _, name := range au.options.Settings.Skip {
 		o.Coverage[name] = &Coverage{Skipped: "switched off"}
 	}
-	o.Fixed, o.Unchecked = j.compareWithEarlier()
-	j.maskSessions(o)
+	o.Fixed, o.Unchecked = au.compareWithEarlier()
+	au.maskSessions(o)
 	order := func(f *Finding) int {
 		return slices.IndexFunc(Checks, func(c Check) bool { return c.Name == f.Check })
 	}

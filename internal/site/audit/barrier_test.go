@@ -70,11 +70,11 @@ func TestABarrierIsNotTheSite(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, earlier := newShop(t)
 			w.answerAll(barrier, "/", "/orders", "/account", "/dead", "/robots.txt")
-			for name, plan := range map[string]Plan{
+			for name, options := range map[string]Options{
 				"with routes":    {Settings: store.SiteSettings{Routes: []string{"/orders", "/account"}}},
 				"with a history": {Earlier: earlier},
 			} {
-				if outcome := w.run(plan); len(outcome.Gaps) == 0 || len(outcome.Fixed) > 0 {
+				if outcome := w.run(options); len(outcome.Gaps) == 0 || len(outcome.Fixed) > 0 {
 					t.Errorf("%s, the gaps are %q, and it fixed %q", name, outcome.Gaps, fixedOf(outcome, earlier))
 				}
 			}
@@ -145,20 +145,20 @@ func TestAFixNeedsPositiveEvidence(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, earlier := newShop(t)
 			c.change(w)
-			if got := fixedOf(w.run(Plan{Settings: store.SiteSettings{Exclude: c.exclude}, Earlier: earlier}), earlier); !slices.Equal(got, c.fixed) {
+			if got := fixedOf(w.run(Options{Settings: store.SiteSettings{Exclude: c.exclude}, Earlier: earlier}), earlier); !slices.Equal(got, c.fixed) {
 				t.Errorf("fixed %q, want %q", got, c.fixed)
 			}
 		})
 	}
 }
 
-func TestAStrangerCannotFixWhatAUserSaw(t *testing.T) {
+func TestACheckWithoutCredentialsCannotFixWhatOneWithThemSaw(t *testing.T) {
 	w := newWeb(t)
 	w.page("/", to("/dead"))
-	user := Plan{Credentials: http.Header{"Cookie": {"sid=1"}}}
+	user := Options{Credentials: http.Header{"Cookie": {"sid=1"}}}
 	user.Earlier = w.run(user).Findings
 	w.page("/", "Welcome")
-	if outcome := w.run(Plan{Earlier: user.Earlier}); len(outcome.Fixed) > 0 || outcome.Unchecked != 1 {
+	if outcome := w.run(Options{Earlier: user.Earlier}); len(outcome.Fixed) > 0 || outcome.Unchecked != 1 {
 		t.Errorf("fixed %v, and left %d unchecked", outcome.Fixed, outcome.Unchecked)
 	}
 	if outcome := w.run(user); len(outcome.Fixed) != 1 {
@@ -174,7 +174,7 @@ func TestLeavingSomethingOutFixesNothing(t *testing.T) {
 	w.serve("/sitemap.xml", 200, "text/xml", urlset(shop, shop+"/", shop+"/twin"))
 	earlier := w.check(store.SiteSettings{Routes: []string{"/admin"}}).Findings
 	for _, settings := range []store.SiteSettings{{Routes: []string{"/"}}, {Routes: []string{"/"}, Exclude: []string{"/admin", "/twin"}}} {
-		if fixed := fixedOf(w.run(Plan{Settings: settings, Earlier: earlier}), earlier); fixed != nil || len(earlier) != 3 {
+		if fixed := fixedOf(w.run(Options{Settings: settings, Earlier: earlier}), earlier); fixed != nil || len(earlier) != 3 {
 			t.Errorf("of %d, %+v fixed %q", len(earlier), settings, fixed)
 		}
 	}
@@ -183,17 +183,17 @@ func TestLeavingSomethingOutFixesNothing(t *testing.T) {
 func TestAnExcludedRequestIsNotFixed(t *testing.T) {
 	w := newWeb(t)
 	w.page("/", "Words")
-	plan := Plan{Render: func(_ context.Context, address string, allow func(string) bool) (browser.Page, error) {
+	options := Options{Render: func(_ context.Context, address string, allow func(string) bool) (browser.Page, error) {
 		page := browser.Page{Address: address, HTML: document("Home", "Words")}
 		if allow(shop + "/api") {
 			page.Problems = []browser.Problem{{Kind: browser.FailedRequest, URL: shop + "/api", Status: 500, Text: "GET /api (500)"}}
 		}
 		return page, nil
 	}}
-	first := w.run(plan)
+	first := w.run(options)
 	wantFindings(t, first, "script error / /api")
-	plan.Earlier, plan.Settings.Exclude = first.Findings, []string{"/api"}
-	if fixed := w.run(plan).Fixed; len(fixed) > 0 {
+	options.Earlier, options.Settings.Exclude = first.Findings, []string{"/api"}
+	if fixed := w.run(options).Fixed; len(fixed) > 0 {
 		t.Errorf("fixed %v", fixed)
 	}
 }

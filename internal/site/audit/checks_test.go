@@ -221,7 +221,7 @@ func TestHintForRefusedCredentials(t *testing.T) {
 	w := newWeb(t)
 	wantHint := func(words string) {
 		t.Helper()
-		if f := w.run(Plan{Credentials: http.Header{"X-Token": {"dummy"}}}).Findings[0]; !strings.Contains(f.Hint, words) {
+		if f := w.run(Options{Credentials: http.Header{"X-Token": {"dummy"}}}).Findings[0]; !strings.Contains(f.Hint, words) {
 			t.Errorf("the hint is %q", f.Hint)
 		}
 	}

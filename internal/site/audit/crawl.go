@@ -10,18 +10,18 @@ import (
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 )
 
-type state uint8
+// requestState says how far the request for a resource has come.
+type requestState uint8
 
 const (
-	unseen state = iota
-	// omitted is excluded by the settings.
+	notRequested requestState = iota
+	// omitted means that the settings exclude the URL.
 	omitted
 	queued
 	answered
 )
 
-// resource is one URL. Each hop of a redirect is a resource of its own, which
-// is how no URL comes to be requested twice.
+// resource is one URL. Each hop of a redirect is a resource of its own, so that no URL is requested twice.
 type resource struct {
 	url weburl.URL
 	answer
@@ -30,17 +30,18 @@ type resource struct {
 	links []link
 	// depth counts the links, and hops the redirects, by which it was first reached.
 	depth, hops int
-	state       state
+	state       requestState
 	// visited means that a visitor can land here. HTML that is only ever
 	// embedded, such as the error page behind a broken image, is no page.
 	visited bool
 	// isPage means that it was visited and its links were followed.
 	isPage  bool
 	retried bool
-	// linked and shown mean that some page links to it, or has it as an image.
-	linked, shown bool
-	// admitted and leftOut say whether a query variant is in the sample.
-	admitted, leftOut bool
+	// linked means that some page links to it, and usedAsImage that some page has it as an image.
+	linked, usedAsImage bool
+	// inSample and leftOut record whether a query variant was taken into the sample. Both are false until that is
+	// decided.
+	inSample, leftOut bool
 }
 
 type link struct {
@@ -55,8 +56,9 @@ type limitError string
 
 func (e limitError) Error() string { return string(e) }
 
+// crawler requests a site's URLs and keeps the answers. mu guards the fields below it while the workers run.
 type crawler struct {
-	plan    *Plan
+	options *Options
 	scope   *scope
 	fetcher *fetcher
 	ctx     context.Context
@@ -67,11 +69,11 @@ type crawler struct {
 
 	mu        sync.Mutex
 	resources map[weburl.URL]*resource
-	lanes     map[string]*lane
+	queues    map[string]*hostQueue
 	pages     []*resource
 	// firstPages are those that were read first.
 	firstPages []*resource
-	variants   map[string]variants
+	variants   map[string]variantCounts
 	counts     Counts
 	// gaps says, once for each cause, what kept the crawl from being whole.
 	gaps []gap
@@ -79,7 +81,7 @@ type crawler struct {
 
 type gap struct{ cause, reason string }
 
-func (c *crawler) noteGap(cause, format string, arguments ...any) {
+func (c *crawler) addGap(cause, format string, arguments ...any) {
 	if !slices.ContainsFunc(c.gaps, func(g gap) bool { return g.cause == cause }) {
 		c.gaps = append(c.gaps, gap{cause, fmt.Sprintf(format, arguments...)})
 	}
@@ -103,16 +105,16 @@ func (c *crawler) resource(u weburl.URL) *resource {
 // omits reports whether u is never requested.
 func (c *crawler) omits(u weburl.URL) bool {
 	if c.scope.internal(u) {
-		return c.scope.excludes(u) || c.plan.signedIn() && htmlscan.SignsOut(u)
+		return c.scope.excludes(u) || c.options.signedIn() && htmlscan.SignsOut(u)
 	}
-	return c.scope.excludes(u) || c.plan.skips(External)
+	return c.scope.excludes(u) || c.options.skips(External)
 }
 
-// want makes sure that r is requested and, if a visitor can land on it, read.
-func (c *crawler) want(r *resource, depth int, visit bool) {
-	if r.state == unseen {
-		if limit := c.plan.Settings.MaxDepth; depth > limit && visit && c.scope.crawls(r.url) {
-			c.noteGap("depth", "links go on more than %d pages deep, as at %s; exclude that part or raise max_depth", limit, c.scope.short(r.url))
+// schedule makes sure that r is requested. If visit is true, a visitor can land on r, so it is also read as a page.
+func (c *crawler) schedule(r *resource, depth int, visit bool) {
+	if r.state == notRequested {
+		if limit := c.options.Settings.MaxDepth; depth > limit && visit && c.scope.crawls(r.url) {
+			c.addGap("depth", "links go on more than %d pages deep, as at %s; exclude that part or raise max_depth", limit, c.scope.short(r.url))
 			return
 		}
 		r.depth = depth
@@ -126,15 +128,16 @@ func (c *crawler) want(r *resource, depth int, visit bool) {
 	}
 }
 
-func (c *crawler) settle(r *resource, a answer) {
-	c.record(r, a)
+// onAnswer stores the answer for r, and schedules the requests that follow from it.
+func (c *crawler) onAnswer(r *resource, a answer) {
+	c.storeAnswer(r, a)
 	if r.next != nil && c.retryCookieLoop(r) {
 		return
 	}
 	c.follow(r)
 }
 
-func (c *crawler) record(r *resource, a answer) {
+func (c *crawler) storeAnswer(r *resource, a answer) {
 	r.answer, r.state, r.next = a, answered, nil
 	if a.location != "" {
 		r.next = c.resource(a.location)
@@ -144,9 +147,9 @@ func (c *crawler) record(r *resource, a answer) {
 	}
 	switch where := c.scope.short(r.url); {
 	case a.timedOut():
-		c.noteGap("timeout", "%s %s (timeout_seconds)", where, &a)
+		c.addGap("timeout", "%s %s (timeout_seconds)", where, &a)
 	case a.throttled():
-		c.noteGap("throttled", "%s still answers 429 Too Many Requests; set requests_per_second", where)
+		c.addGap("throttled", "%s still answers 429 Too Many Requests; set requests_per_second", where)
 	}
 }
 
@@ -159,20 +162,20 @@ func (c *crawler) follow(r *resource) {
 	}
 }
 
-// followRedirect bounds a chain of ever new URLs, which no loop test would catch.
+// followRedirect also limits a chain of URLs that are all different, which a test for loops would not catch.
 func (c *crawler) followRedirect(r *resource) {
-	if r.next.state == unseen {
+	if r.next.state == notRequested {
 		if r.hops >= maxRedirects {
-			r.answer, r.next = answer{err: errRedirectLoop}, nil
+			r.answer = answer{err: errRedirectLoop}
+			r.next = nil
 			return
 		}
 		r.next.hops = r.hops + 1
 	}
-	c.want(r.next, r.depth, r.visited)
+	c.schedule(r.next, r.depth, r.visited)
 }
 
-// retryCookieLoop goes once more round a loop that sets a cookie, since the
-// cookie is how such a loop ends.
+// retryCookieLoop requests a redirect loop once more if it set a cookie, since the cookie may end the loop.
 func (c *crawler) retryCookieLoop(r *resource) bool {
 	loop := []*resource{r}
 	for hop := r.next; hop != r; hop = hop.next {
@@ -193,12 +196,12 @@ func (c *crawler) retryCookieLoop(r *resource) bool {
 }
 
 func (c *crawler) readPage(r *resource) {
-	if limit := c.plan.Settings.MaxPages; len(c.pages) >= limit {
+	if limit := c.options.Settings.MaxPages; len(c.pages) >= limit {
 		c.stop(limitError(fmt.Sprintf("the site has more than %d pages; exclude some of it or raise max_pages", limit)))
 		return
 	}
 	if r.truncated {
-		c.noteGap("size", "%s is larger than %d MiB, and the rest was not read (max_page_mib)", c.scope.short(r.url), c.plan.Settings.MaxPageMiB)
+		c.addGap("size", "%s is larger than %d MiB, and the rest was not read (max_page_mib)", c.scope.short(r.url), c.options.Settings.MaxPageMiB)
 	}
 	r.isPage = true
 	c.pages = append(c.pages, r)
@@ -207,7 +210,7 @@ func (c *crawler) readPage(r *resource) {
 		c.firstPages = append(c.firstPages, r)
 	}
 	for _, u := range r.document.SignOut {
-		if out := c.resource(u); out.state == unseen {
+		if out := c.resource(u); out.state == notRequested {
 			out.state = omitted
 		}
 	}
@@ -217,16 +220,16 @@ func (c *crawler) readPage(r *resource) {
 		var target *resource
 		if l.URL != "" {
 			target = c.resource(l.URL)
-			if l.Kind != htmlscan.Navigation || c.sampled(target) {
-				c.want(target, r.depth+1, l.Kind == htmlscan.Navigation)
+			if l.Kind != htmlscan.Navigation || c.addToSample(target) {
+				c.schedule(target, r.depth+1, l.Kind == htmlscan.Navigation)
 			}
 			if l.Kind == htmlscan.Image {
-				target.shown = true
+				target.usedAsImage = true
 			} else {
 				target.linked = true
 			}
-			// Most links can be forgotten at once, which is most of the memory.
-			if target.isPage && l.Kind == htmlscan.Navigation && target.showsItself() && target.document.HasAnchor(l.Fragment) {
+			// Links that are already known to work are not kept, since they would be most of the crawl's memory.
+			if target.isPage && l.Kind == htmlscan.Navigation && target.hasOwnContent() && target.document.HasAnchor(l.Fragment) {
 				continue
 			}
 		}
@@ -234,14 +237,14 @@ func (c *crawler) readPage(r *resource) {
 	}
 }
 
-// showsItself reports whether a page has content of its own.
-func (r *resource) showsItself() bool {
+// hasOwnContent reports whether a page has content of its own.
+func (r *resource) hasOwnContent() bool {
 	return r.document.Empty == htmlscan.HasContent && !r.document.Forwards
 }
 
-// download follows u's redirects at once, before the workers start, and
-// returns the last hop. What it learns spares the crawl those requests.
-func (c *crawler) download(u weburl.URL, keep int64, adjust func(next weburl.URL)) (*resource, []byte) {
+// download fetches u and follows its redirects, before the workers start. It returns the last hop, with up to keep
+// bytes of its body. The answers are stored, so the crawl does not request those URLs again.
+func (c *crawler) download(u weburl.URL, keep int64, onRedirect func(next weburl.URL)) (*resource, []byte) {
 	for range maxRedirects {
 		c.mu.Lock()
 		r := c.resource(u)
@@ -249,15 +252,15 @@ func (c *crawler) download(u weburl.URL, keep int64, adjust func(next weburl.URL
 		if r.state == omitted || r.document != nil {
 			return r, nil
 		}
-		a, body := c.send(request{url: u, keep: keep})
+		a, body := c.send(request{url: u, keepBytes: keep})
 		if c.ctx.Err() != nil {
 			return &resource{url: u}, nil
 		}
-		if a.location != "" && adjust != nil {
-			adjust(a.location)
+		if a.location != "" && onRedirect != nil {
+			onRedirect(a.location)
 		}
 		c.mu.Lock()
-		c.record(r, a)
+		c.storeAnswer(r, a)
 		c.mu.Unlock()
 		if r.next == nil {
 			return r, body
@@ -271,8 +274,8 @@ func redirectLoop(u weburl.URL) *resource {
 	return &resource{url: u, state: answered, answer: answer{err: errRedirectLoop}}
 }
 
-// end is where r's redirects lead, and whether a fragment survives them.
-func (r *resource) end() (last *resource, keepsFragment bool) {
+// lastHop returns the end of r's redirects, and whether a link's fragment still applies there.
+func (r *resource) lastHop() (last *resource, keepsFragment bool) {
 	last, keepsFragment = r, true
 	for range maxRedirects + 1 {
 		if last.next == nil {

@@ -16,15 +16,15 @@ import (
 
 func TestCredentialsStayOnTheSite(t *testing.T) {
 	w := newWeb(t)
-	away := []string{other + "/link", other + "/redirected", "http://shop.test:8080/", "http://sub.shop.test/"}
-	w.serve("/", 200, "text/html", document("Home", to("/in", "/out", away[0], away[2], away[3])), "Set-Cookie", "session=1; Domain=shop.test")
+	signedOut := []string{other + "/link", other + "/redirected", "http://shop.test:8080/", "http://sub.shop.test/"}
+	w.serve("/", 200, "text/html", document("Home", to("/in", "/out", signedOut[0], signedOut[2], signedOut[3])), "Set-Cookie", "session=1; Domain=shop.test")
 	w.page("/in", "")
-	w.redirect("/out", away[1])
-	w.run(Plan{Credentials: http.Header{"X-Token": {"dummy"}}})
+	w.redirect("/out", signedOut[1])
+	w.run(Options{Credentials: http.Header{"X-Token": {"dummy"}}})
 	if in := w.asked("/in")[0]; in.Get("X-Token") != "dummy" || in.Get("Cookie") != "session=1" {
 		t.Errorf("the site got %v", in)
 	}
-	for _, address := range away {
+	for _, address := range signedOut {
 		if out := w.asked(address)[0]; out.Get("X-Token")+out.Get("Cookie")+out.Get("Referer") != "" {
 			t.Errorf("%s got %v", address, out)
 		}
@@ -108,7 +108,7 @@ func TestLimits(t *testing.T) {
 	w.handle("/huge", flood("text/html"))
 	w.stall("/stalled")
 	var stalled []string
-	for i := range 3 * maxSilences {
+	for i := range 3 * maxUnansweredInARow {
 		stalled = append(stalled, fmt.Sprint("/stalled?", i))
 	}
 	for gap, settings := range map[string]store.SiteSettings{
@@ -151,7 +151,7 @@ func TestFixedNeedsASecondLook(t *testing.T) {
 	w.page("/restored", "")
 	w.status(other+"/x", 503)
 	fixed := func(settings store.SiteSettings) (list []string) {
-		outcome := w.run(Plan{Settings: settings, Earlier: earlier})
+		outcome := w.run(Options{Settings: settings, Earlier: earlier})
 		for _, f := range earlier {
 			if outcome.Fixed[f.ID] {
 				list = append(list, describe(f))
@@ -180,7 +180,7 @@ func TestRouteIsNotFixedByLosingItsList(t *testing.T) {
 	wantFixed := func(routes []string, want ...string) {
 		t.Helper()
 		var got []string
-		outcome := w.run(Plan{Settings: store.SiteSettings{Routes: routes}, Earlier: earlier})
+		outcome := w.run(Options{Settings: store.SiteSettings{Routes: routes}, Earlier: earlier})
 		for _, f := range earlier {
 			if outcome.Fixed[f.ID] {
 				got = append(got, strings.TrimPrefix(f.Page, shop))
@@ -206,19 +206,19 @@ func TestSharedTitleIsNotFixedByATwinThatIsDown(t *testing.T) {
 	earlier := w.check(store.SiteSettings{}).Findings
 	for status, want := range map[int]int{500: 0, 404: 2} {
 		w.status("/twin", status)
-		if got := len(w.run(Plan{Earlier: earlier}).Fixed); got != want {
+		if got := len(w.run(Options{Earlier: earlier}).Fixed); got != want {
 			t.Errorf("with the twin at %d, %d are fixed, want %d", status, got, want)
 		}
 	}
 }
 
 func TestRequestsSlowDownAfterA429(t *testing.T) {
-	c := &crawler{plan: &Plan{}, scope: &scope{given: shop + "/", home: shop + "/"}, lanes: map[string]*lane{}}
-	get, l := request{url: shop + "/"}, c.laneOf(shop+"/")
+	c := &crawler{options: &Options{}, scope: &scope{given: shop + "/", home: shop + "/"}, queues: map[string]*hostQueue{}}
+	get, l := request{url: shop + "/"}, c.queueOf(shop+"/")
 	for range 8 {
 		c.shouldRetry(get, &answer{status: 429, retryAfter: maxWait}, 0)
 	}
-	if l.spacing != leastSpacing {
+	if l.spacing != minSpacing {
 		t.Errorf("one burst of 429s spaces requests by %s", l.spacing)
 	}
 	for range 100 {
@@ -233,5 +233,5 @@ func TestSessionThatCredentialsEarnIsMasked(t *testing.T) {
 	const session = "0123456789abcdef0123"
 	w := newWeb(t)
 	w.serve("/", 200, "text/html", document("Home", to("/dead?s="+session)), "Set-Cookie", "s="+session)
-	wantFindings(t, w.run(Plan{Credentials: http.Header{"X-Token": {"dummy"}}}), "link error / /dead?s=[masked:s]")
+	wantFindings(t, w.run(Options{Credentials: http.Header{"X-Token": {"dummy"}}}), "link error / /dead?s=[masked:s]")
 }

@@ -28,16 +28,16 @@ const (
 	sniffLength = 512
 	// drainLength is the most that is read only to keep a connection open.
 	drainLength = 64 << 10
-	// pooledLength keeps a few long pages from making every buffer that long.
-	pooledLength = 256 << 10
+	// maxPooledLength keeps a few long pages from making every pooled buffer that long.
+	maxPooledLength = 256 << 10
 )
 
 type request struct {
 	url weburl.URL
 	// A request with a contentType is a POST of payload.
 	contentType, payload string
-	// keep is how much of the body to return.
-	keep int64
+	// keepBytes is how much of the body to return.
+	keepBytes int64
 }
 
 // answer is the result of one request; redirects are not followed.
@@ -45,11 +45,11 @@ type answer struct {
 	err       error
 	status    int
 	mediaType string
-	picture   bool
-	// markup means that the body starts as HTML does, whatever its type says.
-	markup bool
-	// closed means that the page's title tells of maintenance.
-	closed bool
+	isImage   bool
+	// isMarkup means that the body starts as HTML does, whatever its type says.
+	isMarkup bool
+	// maintenanceTitle means that the page's title tells of maintenance.
+	maintenanceTitle bool
 	// document is set for a page of the site.
 	document *htmlscan.Document
 	// rendering is set if the page was read in the browser.
@@ -80,7 +80,8 @@ func (a *answer) timedOut() bool {
 	return is
 }
 
-// noSuchHost is false for a resolver that cannot be reached, and for a proxy's own name.
+// noSuchHost reports whether DNS says that the host does not exist. It is false if the resolver could not be reached,
+// or if the missing name is a proxy's.
 func (a *answer) noSuchHost() bool {
 	operation, _ := errors.AsType[*net.OpError](a.err)
 	lookup, is := errors.AsType[*net.DNSError](a.err)
@@ -121,6 +122,7 @@ func (e timeoutError) Error() string {
 
 var errRedirectLoop = errors.New("redirects without end")
 
+// fetcher makes single requests, with the site's credentials and cookies where they may go.
 type fetcher struct {
 	scope       *scope
 	transport   *http.Transport
@@ -132,25 +134,25 @@ type fetcher struct {
 	buffers     sync.Pool
 }
 
-func newFetcher(plan *Plan, scope *scope) *fetcher {
+func newFetcher(options *Options, scope *scope) *fetcher {
 	cookies, _ := cookiejar.New(nil) // It has no way to fail.
-	for _, cookie := range plan.Cookies {
+	for _, cookie := range options.Cookies {
 		cookies.SetCookies(cookie.From, []*http.Cookie{cookie.Cookie})
 	}
 	return &fetcher{
 		scope: scope,
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         plan.Dial,
+			DialContext:         options.Dial,
 			ForceAttemptHTTP2:   true,
-			MaxIdleConns:        plan.Settings.Concurrency + 4*offSiteRequests,
-			MaxIdleConnsPerHost: plan.Settings.Concurrency,
+			MaxIdleConns:        options.Settings.Concurrency + 4*offSiteRequests,
+			MaxIdleConnsPerHost: options.Settings.Concurrency,
 		},
 		cookies:     cookies,
-		credentials: plan.Credentials,
-		signedIn:    plan.signedIn(),
-		timeout:     seconds(plan.Settings.TimeoutSeconds),
-		pageLimit:   int64(plan.Settings.MaxPageMiB) << 20,
+		credentials: options.Credentials,
+		signedIn:    options.signedIn(),
+		timeout:     seconds(options.Settings.TimeoutSeconds),
+		pageLimit:   int64(options.Settings.MaxPageMiB) << 20,
 		buffers:     sync.Pool{New: func() any { return new(bytes.Buffer) }},
 	}
 }
@@ -186,12 +188,13 @@ func (f *fetcher) newRequest(ctx context.Context, r request) *http.Request {
 		URL:    r.url.ForRequest(),
 		Header: http.Header{"User-Agent": {userAgent}, "Accept": {accept}},
 	}
-	if r.keep > 0 {
+	if r.keepBytes > 0 {
 		out.Header.Set("Accept", "application/json,*/*;q=0.8")
 	}
 	if r.contentType != "" {
 		out.Method = http.MethodPost
-		out.Body, out.ContentLength = io.NopCloser(strings.NewReader(r.payload)), int64(len(r.payload))
+		out.Body = io.NopCloser(strings.NewReader(r.payload))
+		out.ContentLength = int64(len(r.payload))
 		out.Header.Set("Content-Type", r.contentType)
 		out.Header.Set("Origin", r.url.Origin())
 	}
@@ -243,7 +246,7 @@ func mediaType(contentType string) string {
 func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byte, error) {
 	buffer := f.buffers.Get().(*bytes.Buffer)
 	defer func() {
-		if buffer.Cap() <= pooledLength {
+		if buffer.Cap() <= maxPooledLength {
 			f.buffers.Put(buffer)
 		}
 	}()
@@ -252,11 +255,11 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 	_, err := buffer.ReadFrom(io.LimitReader(response.Body, sniffLength))
 	sniffed := mediaType(http.DetectContentType(buffer.Bytes()))
 	a.mediaType = cmp.Or(a.mediaType, sniffed)
-	a.markup = isMarkup(buffer.Bytes(), a.html())
-	a.picture = buffer.Len() > 0 && isPicture(a.mediaType, sniffed) && !bytes.HasPrefix(buffer.Bytes(), []byte(lfsPointer))
+	a.isMarkup = isMarkup(buffer.Bytes(), a.html())
+	a.isImage = buffer.Len() > 0 && isPicture(a.mediaType, sniffed) && !bytes.HasPrefix(buffer.Bytes(), []byte(lfsPointer))
 
 	isPage := a.html() && f.scope.crawls(r.url) && r.contentType == ""
-	limit := r.keep
+	limit := r.keepBytes
 	if limit == 0 && isPage {
 		limit = f.pageLimit
 	}
@@ -281,7 +284,7 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 			SignedIn:    f.signedIn,
 		})
 	}
-	if r.keep == 0 {
+	if r.keepBytes == 0 {
 		return nil, nil
 	}
 	return bytes.Clone(buffer.Bytes()), nil
@@ -305,5 +308,6 @@ func isPicture(declared, sniffed string) bool {
 		strings.HasSuffix(declared, "/octet-stream") && sniffed == "application/octet-stream"
 }
 
-// keepsCookies guards the jar, which by itself would share cookies between ports and subdomains.
+// keepsCookies reports whether cookies are stored and sent for u. The jar alone would share them between ports and
+// subdomains.
 func (f *fetcher) keepsCookies(u weburl.URL) bool { return f.scope.trusts(u) || f.scope.crawls(u) }

@@ -13,16 +13,16 @@ type Finding struct {
 	SignedIn, Barrier  bool
 }
 
-// Recall keeps what it takes to check a stored finding again.
-func Recall(f store.Finding) *Finding {
+// FromStored keeps the fields of a stored finding that are needed to check it again.
+func FromStored(f store.Finding) *Finding {
 	return &Finding{
 		ID: f.ID, Problem: f.Problem, Check: f.Check, Page: f.Page, Target: f.Target, Hint: f.Hint,
 		Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier,
 	}
 }
 
-// Record gives the finding as the store takes it.
-func (f *Finding) Record() store.Finding {
+// ToStored converts the finding for the store.
+func (f *Finding) ToStored() store.Finding {
 	return store.Finding{
 		ID: f.ID, Problem: f.Problem, Step: f.Check, Check: f.Check, Severity: f.Severity, Page: f.Page, Target: f.Target,
 		Title: f.Title, Hint: f.Hint, Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier,

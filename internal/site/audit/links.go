@@ -10,89 +10,90 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-type verdict uint8
+type linkStatus uint8
 
 const (
-	unknown verdict = iota
-	works
-	broken
+	linkUnknown linkStatus = iota
+	linkWorks
+	linkBroken
 )
 
-// verdict judges the end of a link. Other sites turn robots away in many ways,
-// so off the site only a clear answer counts.
-func (j *judge) verdict(last *resource, kind htmlscan.Kind) verdict {
+// linkStatus says whether a link that ends at last works. Other sites refuse crawlers in many ways, so off the site
+// only a clear answer counts as broken.
+func (au *auditor) linkStatus(last *resource, kind htmlscan.Kind) linkStatus {
 	switch {
 	case last.state != answered || last.throttled():
-		return unknown
-	case j.signInLost && (last.status == http.StatusUnauthorized || last.status == http.StatusForbidden || last.document != nil && last.document.AsksToSignIn):
-		return unknown
-	case last.ok() && kind == htmlscan.Code && last.markup:
-		return broken
-	case last.ok() && kind == htmlscan.Image && !last.picture:
-		return broken
+		return linkUnknown
+	case au.signInLost && (last.status == http.StatusUnauthorized || last.status == http.StatusForbidden || last.document != nil && last.document.AsksToSignIn):
+		return linkUnknown
+	case last.ok() && kind == htmlscan.Code && last.isMarkup:
+		return linkBroken
+	case last.ok() && kind == htmlscan.Image && !last.isImage:
+		return linkBroken
 	case last.ok():
-		return works
-	case j.scope.internal(last.url) || last.gone() || last.noSuchHost():
-		return broken
+		return linkWorks
+	case au.scope.internal(last.url) || last.gone() || last.noSuchHost():
+		return linkBroken
 	case kind == htmlscan.Image && last.status >= 400 && last.status != http.StatusUnauthorized && last.status != http.StatusForbidden:
-		return broken
+		return linkBroken
 	}
-	return unknown
+	return linkUnknown
 }
 
-func (j *judge) checkOf(l link) string {
+func (au *auditor) checkOf(l link) string {
 	switch {
 	case l.kind == htmlscan.Image:
 		return Image
-	case l.target == nil || j.scope.internal(l.target.url):
+	case l.target == nil || au.scope.internal(l.target.url):
 		return Link
 	}
 	return External
 }
 
-func (j *judge) checkLinks() {
-	for _, page := range j.pages {
+func (au *auditor) checkLinks() {
+	for _, page := range au.pages {
 		for _, l := range page.links {
-			check := j.checkOf(l)
+			check := au.checkOf(l)
 			if l.target == nil {
-				j.report(fault{
+				au.report(draft{
 					check: check, severity: store.Error, page: page.url, target: l.fragment,
 					title: fmt.Sprintf("%q is not a valid URL", quote(l.fragment)),
 					hint:  "Correct the host or port in this address, or remove it.",
 				})
 				continue
 			}
-			last, keepsFragment := l.target.end()
-			if j.verdict(last, l.kind) == broken {
-				j.reportBroken(check, page, l.target, last)
-			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment && lacksAnchor(last, l.fragment) && !j.turnedAway(l.target) {
-				j.reportFragment(page, l)
+			last, keepsFragment := l.target.lastHop()
+			if au.linkStatus(last, l.kind) == linkBroken {
+				au.reportBroken(check, page, l.target, last)
+			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment && lacksAnchor(last, l.fragment) && !au.redirectsToBarrier(l.target) {
+				au.reportFragment(page, l)
 			}
 		}
 	}
 }
 
-func (j *judge) countTargets() {
-	judged, unclear := map[string]int{}, map[string]int{}
+func (au *auditor) countTargets() {
+	judged := map[string]int{}
+	unclear := map[string]int{}
 	count := func(l link) {
-		if last, _ := l.target.end(); j.verdict(last, l.kind) != unknown {
-			judged[j.checkOf(l)]++
+		if last, _ := l.target.lastHop(); au.linkStatus(last, l.kind) != linkUnknown {
+			judged[au.checkOf(l)]++
 		} else if last.state != omitted && !last.leftOut {
-			unclear[j.checkOf(l)]++
+			unclear[au.checkOf(l)]++
 		}
 	}
-	for _, r := range j.resources {
+	for _, r := range au.resources {
 		if r.linked {
 			count(link{target: r, kind: htmlscan.Navigation})
 		}
-		if r.shown {
+		if r.usedAsImage {
 			count(link{target: r, kind: htmlscan.Image})
 		}
 	}
 	for check, noun := range map[string]string{Link: "URL", Image: "image", External: "URL"} {
-		j.coverage[check].Checked = text.Count(judged[check], noun)
+		au.coverage[check].Checked = text.Count(judged[check], noun)
 		if unclear[check] > 0 {
-			j.coverage[check].Checked += fmt.Sprintf(" (%d more were not reached, or gave no clear answer)", unclear[check])
+			au.coverage[check].Checked += fmt.Sprintf(" (%d more were not reached, or gave no clear answer)", unclear[check])
 		}
 	}
 }
@@ -101,24 +102,25 @@ func lacksAnchor(page *resource, fragment string) bool {
 	return page.document != nil && !page.truncated && !page.document.Forwards && !page.document.HasAnchor(fragment)
 }
 
-func (j *judge) reportBroken(check string, page, target, last *resource) {
-	where, fate := j.scope.short(target.url), j.fate(target.url, last)
-	f := fault{check: check, severity: store.Error, page: page.url, target: string(target.url), symptom: last.symptom()}
+func (au *auditor) reportBroken(check string, page, target, last *resource) {
+	where := au.scope.short(target.url)
+	description := au.describeAnswer(target.url, last)
+	f := draft{check: check, severity: store.Error, page: page.url, target: string(target.url), symptom: last.symptom()}
 	switch {
 	case check == Image:
 		if last.ok() {
-			fate = "does not hold a picture (it is served as " + quote(last.mediaType) + ")"
+			description = "does not hold a picture (it is served as " + quote(last.mediaType) + ")"
 		}
-		f.title = "Image " + where + " " + fate
+		f.title = "Image " + where + " " + description
 		f.hint = "Put the image at " + where + ", or point the reference at one that exists."
 	case last.ok():
 		f.title = "Script or style sheet " + where + " is answered with a page of HTML"
 		f.hint = "Deploy the file, or correct the reference. The server's fallback page hides that it is missing."
 	case check == External:
-		f.title = "Off-site link " + where + " " + fate
+		f.title = "Off-site link " + where + " " + description
 		f.hint = "Link to the page's new address or to an archived copy, or remove the link."
 	default:
-		f.title = "Link to " + where + " " + fate
+		f.title = "Link to " + where + " " + description
 		f.hint = "Point the link at the page that took the place of " + where + ", or restore that page, or remove the link."
 		if !last.gone() {
 			f.hint = "Find out from the server's log why " + where + " fails. If it is not meant to be open, remove the link or exclude it."
@@ -127,30 +129,31 @@ func (j *judge) reportBroken(check string, page, target, last *resource) {
 	if check == External {
 		f.severity = store.Warning
 	}
-	j.report(f)
+	au.report(f)
 }
 
-func (j *judge) reportFragment(page *resource, l link) {
-	where, fragment := j.scope.short(l.target.url), quote(l.fragment)
-	j.report(fault{
+func (au *auditor) reportFragment(page *resource, l link) {
+	where := au.scope.short(l.target.url)
+	fragment := quote(l.fragment)
+	au.report(draft{
 		check: Link, severity: store.Warning, page: page.url, target: string(l.target.url) + "#" + l.fragment,
 		title: "Link to " + where + "#" + fragment + " names no element on that page",
 		hint:  fmt.Sprintf("Change the fragment to an id that %s has (letter case counts), or give the right element there id=%q.", where, weburl.Unescape(fragment)),
 	})
 }
 
-func (j *judge) checkAltText() {
-	j.coverage[A11y].Checked = text.Count(len(j.pages), "page")
-	for _, page := range j.pages {
+func (au *auditor) checkAltText() {
+	au.coverage[A11y].Checked = text.Count(len(au.pages), "page")
+	for _, page := range au.pages {
 		for _, source := range page.document.Unlabelled {
 			name := "without a source"
 			if u, err := weburl.Parse(source); err == nil {
-				name = j.scope.short(u)
+				name = au.scope.short(u)
 			} else if source != "" {
 				source = quote(source)
 				name = source
 			}
-			j.report(fault{
+			au.report(draft{
 				check: A11y, severity: store.Warning, page: page.url, target: source,
 				title: "Image " + name + " has no alt text",
 				hint:  `Give the image an alt attribute that says what it shows. If it is only decoration, write alt="" role="presentation".`,

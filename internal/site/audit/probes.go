@@ -18,25 +18,25 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-const honeypotFilling = "proctor site check"
+const honeypotValue = "proctor site check"
 
-// concluded reports whether a probe got an answer that can be judged.
-func (j *judge) concluded(check string, u weburl.URL, target string, a *answer) bool {
-	if j.ctx.Err() != nil || a.throttled() || a.status == 0 && a.err == nil {
-		j.coverage[check].Unverified = j.scope.short(u) + " could not be probed"
+// markProbed reports whether a probe got a usable answer, and records it as probed or its check as unverified.
+func (au *auditor) markProbed(check string, u weburl.URL, target string, a *answer) bool {
+	if au.ctx.Err() != nil || a.throttled() || a.status == 0 && a.err == nil {
+		au.coverage[check].Unverified = au.scope.short(u) + " could not be probed"
 		return false
 	}
-	j.probed[j.identify(check, string(u), target)] = true
+	au.probed[au.findingID(check, string(u), target)] = true
 	return true
 }
 
-func (j *judge) checkForms() {
-	forms := j.plan.Settings.Forms
-	if len(forms) == 0 || j.plan.skips(Form) {
-		j.coverage[Form].Skipped = "none is configured"
+func (au *auditor) checkForms() {
+	forms := au.options.Settings.Forms
+	if len(forms) == 0 || au.options.skips(Form) {
+		au.coverage[Form].Skipped = "none is configured"
 		return
 	}
-	j.coverage[Form].Checked = text.Count(len(forms), "form")
+	au.coverage[Form].Checked = text.Count(len(forms), "form")
 	var withoutRequired int
 	for _, form := range forms {
 		// Required fields stay empty unless the user gave values: a form whose
@@ -48,8 +48,8 @@ func (j *judge) checkForms() {
 		if form.Honeypot != "" {
 			filled := maps.Clone(fields)
 			maps.Copy(filled, form.Values)
-			filled[form.Honeypot], fields[form.Honeypot] = honeypotFilling, ""
-			j.probeForm(form, filled, cmp.Or(form.HoneypotStatus, http.StatusOK), fault{
+			filled[form.Honeypot], fields[form.Honeypot] = honeypotValue, ""
+			au.probeForm(form, filled, cmp.Or(form.HoneypotStatus, http.StatusOK), draft{
 				severity: store.Error, target: "honeypot", title: "a post with the honeypot filled",
 				hint: "Make the handler accept and drop a post whose " + form.Honeypot + " field is filled. If it validates first, or answers otherwise by design, set values or honeypot_status for this form.",
 			})
@@ -58,44 +58,48 @@ func (j *judge) checkForms() {
 			withoutRequired++ // An empty post may be valid here, and be stored.
 			continue
 		}
-		j.probeForm(form, fields, cmp.Or(form.InvalidStatus, http.StatusUnprocessableEntity), fault{
+		au.probeForm(form, fields, cmp.Or(form.InvalidStatus, http.StatusUnprocessableEntity), draft{
 			severity: store.Warning, target: "validation", title: "a post with its required fields empty",
 			hint: "Make the handler refuse a post that lacks required fields. If it answers otherwise by design, set invalid_status for this form.",
 		})
 	}
 	if withoutRequired > 0 {
-		j.coverage[Form].Checked += fmt.Sprintf(" (no bad input went to %d, for which no field is set as required)", withoutRequired)
+		au.coverage[Form].Checked += fmt.Sprintf(" (no bad input went to %d, for which no field is set as required)", withoutRequired)
 	}
 }
 
-func (j *judge) probeForm(form store.SiteForm, fields map[string]string, want int, f fault) {
-	post := request{url: j.locate(form.Path), contentType: "application/json", keep: maxReplyBytes}
+func (au *auditor) probeForm(form store.SiteForm, fields map[string]string, want int, f draft) {
+	post := request{url: au.resolve(form.Path), contentType: "application/json", keepBytes: maxReplyBytes}
 	if form.Encoding == "form" {
 		values := url.Values{}
 		for name, value := range fields {
 			values.Set(name, value)
 		}
-		post.contentType, post.payload = "application/x-www-form-urlencoded", values.Encode()
+		post.contentType = "application/x-www-form-urlencoded"
+		post.payload = values.Encode()
 	} else {
 		payload, _ := json.Marshal(fields) // Strings always encode.
 		post.payload = string(payload)
 	}
-	if !j.scope.internal(post.url) {
-		j.coverage[Form].Unverified = form.Path + " is not on the site"
+	if !au.scope.internal(post.url) {
+		au.coverage[Form].Unverified = form.Path + " is not on the site"
 		return
 	}
-	a, _ := j.send(post)
-	if j.concluded(Form, post.url, f.target, &a) && a.status != want {
-		f.check, f.page, f.cause, f.symptom = Form, post.url, string(post.url)+f.target, a.symptom()
-		f.title = fmt.Sprintf("Form %s %s for %s; expected %d", j.scope.short(post.url), &a, f.title, want)
-		j.report(f)
+	a, _ := au.send(post)
+	if au.markProbed(Form, post.url, f.target, &a) && a.status != want {
+		f.check = Form
+		f.page = post.url
+		f.cause = string(post.url) + f.target
+		f.symptom = a.symptom()
+		f.title = fmt.Sprintf("Form %s %s for %s; expected %d", au.scope.short(post.url), &a, f.title, want)
+		au.report(f)
 	}
 }
 
-func (j *judge) checkHealth() {
-	endpoints := j.plan.Settings.Health
-	if len(endpoints) == 0 || j.plan.skips(Health) {
-		j.coverage[Health].Skipped = "none is configured"
+func (au *auditor) checkHealth() {
+	endpoints := au.options.Settings.Health
+	if len(endpoints) == 0 || au.options.skips(Health) {
+		au.coverage[Health].Skipped = "none is configured"
 		return
 	}
 	type reply struct {
@@ -104,36 +108,36 @@ func (j *judge) checkHealth() {
 	}
 	replies := map[weburl.URL]reply{}
 	for _, endpoint := range endpoints {
-		u := j.locate(endpoint.Path)
+		u := au.resolve(endpoint.Path)
 		r, asked := replies[u]
 		if !asked {
-			r.last, r.body = j.download(u, maxReplyBytes, nil)
+			r.last, r.body = au.download(u, maxReplyBytes, nil)
 			replies[u] = r
 		}
 		report := func(target, what, symptom string) {
-			j.report(fault{
+			au.report(draft{
 				check: Health, severity: store.Error, page: u, target: target, cause: string(u) + target, symptom: symptom,
-				title: "Health endpoint " + j.scope.short(u) + " " + what,
+				title: "Health endpoint " + au.scope.short(u) + " " + what,
 				hint:  "Look at the service's log, and at what it depends on, for why it is not healthy.",
 			})
 		}
 		switch {
-		case !j.concluded(Health, u, "status", &r.last.answer):
+		case !au.markProbed(Health, u, "status", &r.last.answer):
 		case !r.last.ok() || r.last.status != http.StatusOK:
-			report("status", j.fate(u, r.last), r.last.symptom())
+			report("status", au.describeAnswer(u, r.last), r.last.symptom())
 		case r.last.html() && strings.TrimSuffix(r.last.url.Path(), "/") != strings.TrimSuffix(u.Path(), "/"):
 			// The 200 of a sign-in or maintenance page is not the endpoint's.
-			report("status", "redirects to the page "+j.scope.short(r.last.url), r.last.symptom())
-		case endpoint.Field != "" && j.concluded(Health, u, endpoint.Field, &r.last.answer):
-			if fault := fieldFault(r.body, endpoint); fault != "" {
+			report("status", "redirects to the page "+au.scope.short(r.last.url), r.last.symptom())
+		case endpoint.Field != "" && au.markProbed(Health, u, endpoint.Field, &r.last.answer):
+			if fault := fieldMismatch(r.body, endpoint); fault != "" {
 				report(endpoint.Field, fault, "")
 			}
 		}
 	}
-	j.coverage[Health].Checked = text.Count(len(replies), "endpoint")
+	au.coverage[Health].Checked = text.Count(len(replies), "endpoint")
 }
 
-func fieldFault(body []byte, endpoint store.SiteHealth) string {
+func fieldMismatch(body []byte, endpoint store.SiteHealth) string {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if !json.Valid(body) {
 		return "does not answer with JSON of at most " + text.Size(maxReplyBytes)

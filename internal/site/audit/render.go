@@ -23,22 +23,23 @@ const emptyPage = "empty"
 
 // rendering is what a page did in the browser.
 type rendering struct {
-	// sent has the links and unlabelled images that were in the page as the server sent it, and listed all its links.
-	sent, listed map[string]bool
-	problems     []browser.Problem
-	unnamed      []browser.Control
+	// inSource has the links and unlabelled images that were in the page as the server sent it. allLinks also has the
+	// links that scripts added.
+	inSource, allLinks map[string]bool
+	problems           []browser.Problem
+	unnamed            []browser.Control
 	// moved means that its scripts changed the address, and partial that some were not allowed to load.
 	moved, partial bool
 }
 
 // render replaces a page's document with what its scripts make of it. It is called without the mutex.
 func (c *crawler) render(u weburl.URL, a *answer) {
-	page, err := c.plan.Render(c.ctx, string(u), c.mayRequest)
+	page, err := c.options.Render(c.ctx, string(u), c.mayRequest)
 	if err != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.ctx.Err() == nil {
-			c.noteGap("render", "%s could not be read in the browser: %v", c.scope.short(u), err)
+			c.addGap("render", "%s could not be read in the browser: %v", c.scope.short(u), err)
 		}
 		return
 	}
@@ -47,14 +48,14 @@ func (c *crawler) render(u weburl.URL, a *answer) {
 		final = u
 	}
 	sent := a.document
-	r := &rendering{sent: map[string]bool{}, listed: map[string]bool{}, moved: final.Path() != u.Path(), partial: page.LacksScripts}
+	r := &rendering{inSource: map[string]bool{}, allLinks: map[string]bool{}, moved: final.Path() != u.Path(), partial: page.LacksScripts}
 	for _, l := range sent.Links {
-		r.sent[string(l.URL)], r.sent[string(l.URL)+"#"+l.Fragment], r.sent[l.Fragment] = true, true, true
+		r.inSource[string(l.URL)], r.inSource[string(l.URL)+"#"+l.Fragment], r.inSource[l.Fragment] = true, true, true
 	}
 	for _, source := range sent.Unlabelled {
-		r.sent[source] = true
+		r.inSource[source] = true
 	}
-	shown := htmlscan.Scan(htmlscan.Response{URL: final, ContentType: "text/html; charset=utf-8", Body: []byte(page.HTML), SignedIn: c.plan.signedIn()})
+	shown := htmlscan.Scan(htmlscan.Response{URL: final, ContentType: "text/html; charset=utf-8", Body: []byte(page.HTML), SignedIn: c.options.signedIn()})
 	if page.Forwarded && final != u {
 		// The other page is read under its own address.
 		sent.Forwards, sent.ForwardsTo, sent.Empty, sent.AsksToSignIn = true, final, htmlscan.HasContent, shown.AsksToSignIn
@@ -62,99 +63,104 @@ func (c *crawler) render(u weburl.URL, a *answer) {
 		a.rendering = r
 		return
 	}
-	shown.Links, shown.SignOut = append(shown.Links, sent.Links...), append(shown.SignOut, sent.SignOut...)
-	shown.NoIndex, shown.Forwards = shown.NoIndex || sent.NoIndex, shown.Forwards || sent.Forwards
+	shown.Links = append(shown.Links, sent.Links...)
+	shown.SignOut = append(shown.SignOut, sent.SignOut...)
+	shown.NoIndex = shown.NoIndex || sent.NoIndex
+	shown.Forwards = shown.Forwards || sent.Forwards
 	shown.ForwardsTo = cmp.Or(shown.ForwardsTo, sent.ForwardsTo)
 	// The browser gives every page a body.
-	shown.Bare = shown.Bare && sent.Bare
+	shown.EmptyBody = shown.EmptyBody && sent.EmptyBody
 	if sent.Empty == htmlscan.Blank {
 		shown.Empty = htmlscan.Blank
 	}
-	if r.problems, r.unnamed = page.Problems, page.Unnamed; len(r.problems) > 0 {
+	r.problems, r.unnamed = page.Problems, page.Unnamed
+	if len(r.problems) > 0 {
 		for _, l := range shown.Links {
-			r.listed[string(l.URL)] = true
+			r.allLinks[string(l.URL)] = true
 		}
 	}
 	a.document, a.rendering = shown, r
 }
 
-// mayRequest holds a page's own requests to the crawl's limits.
+// mayRequest applies the crawl's exclusions to a page's own requests.
 func (c *crawler) mayRequest(address string) bool {
 	u, err := weburl.Parse(address)
 	return err != nil || !c.omits(u)
 }
 
-func (j *judge) checkRendered() {
+func (au *auditor) checkRendered() {
 	rendered := 0
-	for _, page := range j.pages {
+	for _, page := range au.pages {
 		if page.rendering == nil {
 			continue
 		}
 		rendered++
 		for _, p := range page.rendering.problems {
-			// What a script that was kept away would have defined is missing through no fault of the site.
+			// If a script was not allowed to load, exceptions may come from that and not from the site.
 			if p.Kind == browser.PageError && !page.rendering.partial {
-				j.reportException(page, p)
+				au.reportException(page, p)
 			} else if p.Kind == browser.FailedRequest {
-				j.reportRequest(page, p)
+				au.reportRequest(page, p)
 			}
 		}
 		for _, control := range page.rendering.unnamed {
-			j.report(fault{
+			au.report(draft{
 				check: A11y, severity: store.Warning, page: page.url, target: quote(control.Tag),
 				title: "The " + control.Role + " " + quote(control.Tag) + " has no accessible name",
 				hint:  "Give it text, a <label> or an aria-label, so that a screen reader can say what it is.",
 			})
 		}
 	}
-	j.coverage[Script].Checked = text.Count(rendered, "page")
+	au.coverage[Script].Checked = text.Count(rendered, "page")
 }
 
-func (j *judge) reportException(page *resource, p browser.Problem) {
+func (au *auditor) reportException(page *resource, p browser.Problem) {
 	hint := "Open the page with the browser's console, and mend the script that throws."
 	if script, err := weburl.Parse(p.URL); err == nil {
-		hint = "Open the page with the browser's console, and mend the script in " + j.scope.short(script) + "."
+		hint = "Open the page with the browser's console, and mend the script in " + au.scope.short(script) + "."
 	}
-	j.report(fault{check: Script, severity: store.Error, page: page.url, target: quote(p.Text), title: "A script throws " + quote(p.Text), hint: hint})
+	au.report(draft{check: Script, severity: store.Error, page: page.url, target: quote(p.Text), title: "A script throws " + quote(p.Text), hint: hint})
 }
 
-func (j *judge) reportRequest(page *resource, p browser.Problem) {
+func (au *auditor) reportRequest(page *resource, p browser.Problem) {
 	u, err := weburl.Parse(p.URL)
-	// The other checks tell of the page's links and images.
-	if err != nil || page.rendering.listed[string(u)] || u == page.url || p.Status == http.StatusTooManyRequests {
+	// The other checks report the page's links and images.
+	if err != nil || page.rendering.allLinks[string(u)] || u == page.url || p.Status == http.StatusTooManyRequests {
 		return
 	}
 	refused := p.Status == http.StatusUnauthorized || p.Status == http.StatusForbidden
-	f := fault{
+	f := draft{
 		check: Script, severity: store.Error, page: page.url, target: u.Origin() + u.Path(), symptom: strconv.Itoa(p.Status),
 		title: "A request of the page fails: " + quote(p.Text),
-		hint:  "Find out from the server's log why " + j.scope.short(u) + " fails, or stop the page from asking for it.",
+		hint:  "Find out from the server's log why " + au.scope.short(u) + " fails, or stop the page from asking for it.",
 	}
-	if refused && j.signInLost {
+	if refused && au.signInLost {
 		return
 	}
 	// Many apps ask who is signed in, and expect a refusal.
-	if refused || !j.scope.internal(u) {
+	if refused || !au.scope.internal(u) {
 		f.severity = store.Warning
 	}
-	j.report(f)
+	au.report(f)
 }
 
-// checkContent tells of the pages in which the other checks had nothing to look at.
-func (j *judge) checkContent() {
+// checkContent reports the pages that are blank, or are empty shells for scripts.
+func (au *auditor) checkContent() {
 	named := map[*resource]bool{}
-	for _, route := range j.routes {
+	for _, route := range au.routes {
 		if !route.inSitemap {
-			named[j.landing(j.resources[route.url]).resource] = true
+			named[au.landing(au.resources[route.url]).resource] = true
 		}
 	}
-	for _, page := range j.pages {
-		f := fault{check: Page, severity: store.Warning, page: page.url, target: emptyPage}
+	for _, page := range au.pages {
+		f := draft{check: Page, severity: store.Warning, page: page.url, target: emptyPage}
 		switch empty := page.document.Empty; {
 		// Where the user named other routes, the start page may be a mere stub.
-		case empty == htmlscan.Blank && named[page], page.document.Bare && named[page] && len(named) == 1:
-			f.severity, f.cause = store.Error, string(page.url)+emptyPage
-			f.title, f.hint = "Page "+j.scope.short(page.url)+" is blank", blankHint
+		case empty == htmlscan.Blank && named[page], page.document.EmptyBody && named[page] && len(named) == 1:
+			f.severity = store.Error
+			f.cause = string(page.url) + emptyPage
+			f.title = "Page " + au.scope.short(page.url) + " is blank"
+			f.hint = blankHint
 		case empty == htmlscan.HasContent:
 			continue
 		case empty == htmlscan.Blank:
@@ -169,11 +175,11 @@ func (j *judge) checkContent() {
 			f.severity, f.title = store.Error, "Page shows nothing once its scripts have run"
 			f.cause, f.hint = "nothing", "Open the page with the browser's console, and see why it stays empty."
 		}
-		j.report(f)
+		au.report(f)
 	}
 }
 
 // sawNothing reports whether every page that was read is blank or a shell.
-func (j *judge) sawNothing() bool {
-	return !slices.ContainsFunc(j.pages, (*resource).showsItself)
+func (au *auditor) sawNothing() bool {
+	return !slices.ContainsFunc(au.pages, (*resource).hasOwnContent)
 }

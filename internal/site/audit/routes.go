@@ -24,66 +24,66 @@ type route struct {
 	inSitemap bool
 }
 
-func (j *judge) listRoutes(start weburl.URL) []route {
-	j.isRoute = map[weburl.URL]bool{}
+func (au *auditor) listRoutes(start weburl.URL) []route {
+	au.isRoute = map[weburl.URL]bool{}
 	add := func(u weburl.URL, inSitemap bool) {
-		if u != "" && !j.isRoute[u] {
-			j.isRoute[u] = true
-			j.routes = append(j.routes, route{u, inSitemap})
+		if u != "" && !au.isRoute[u] {
+			au.isRoute[u] = true
+			au.routes = append(au.routes, route{u, inSitemap})
 		}
 	}
 	add(start, false)
-	for _, configured := range j.plan.Settings.Routes {
-		u := j.locate(configured)
-		if !j.scope.internal(u) {
+	for _, configured := range au.options.Settings.Routes {
+		u := au.resolve(configured)
+		if !au.scope.internal(u) {
 			// Another host's answer would pass for the site's.
-			j.noteGap("route", "the route %s is not on the site; write it as a path, or set its host as canonical_host", quote(configured))
+			au.addGap("route", "the route %s is not on the site; write it as a path, or set its host as canonical_host", quote(configured))
 			continue
 		}
 		add(u, false)
 	}
-	for _, entry := range j.sitemaps.entries {
+	for _, entry := range au.sitemaps.entries {
 		add(entry, true)
 	}
-	return j.routes
+	return au.routes
 }
 
-func (j *judge) checkRoutes() {
-	var unasked int
-	for _, route := range j.routes {
-		last, _ := j.resources[route.url].end()
-		fate := j.fate(route.url, last)
+func (au *auditor) checkRoutes() {
+	var unchecked int
+	for _, route := range au.routes {
+		last, _ := au.resources[route.url].lastHop()
+		description := au.describeAnswer(route.url, last)
 		switch {
-		case last.state != answered || last.throttled(), j.signInLost && j.verdict(last, htmlscan.Navigation) == unknown:
-			unasked++
+		case last.state != answered || last.throttled(), au.signInLost && au.linkStatus(last, htmlscan.Navigation) == linkUnknown:
+			unchecked++
 			continue
 		case last.ok() && last.status == http.StatusOK:
 			if last.html() || route.inSitemap && namesDocument(last.url) {
 				continue
 			}
-			fate = "answers with " + quote(last.mediaType) + ", not HTML"
+			description = "answers with " + quote(last.mediaType) + ", not HTML"
 		}
-		j.report(fault{
+		au.report(draft{
 			check: Page, severity: store.Error, page: route.url, target: string(route.url),
-			title: "Page " + j.scope.short(route.url) + " " + fate, hint: j.routeHint(route, last), symptom: last.symptom(),
+			title: "Page " + au.scope.short(route.url) + " " + description, hint: au.routeHint(route, last), symptom: last.symptom(),
 		})
 	}
-	j.coverage[Page].Checked = text.Count(len(j.pages), "page")
-	if unasked > 0 {
-		j.coverage[Page].Checked += fmt.Sprintf(" (%s not checked)", text.Count(unasked, "route"))
+	au.coverage[Page].Checked = text.Count(len(au.pages), "page")
+	if unchecked > 0 {
+		au.coverage[Page].Checked += fmt.Sprintf(" (%s not checked)", text.Count(unchecked, "route"))
 	}
 }
 
-func (j *judge) routeHint(route route, last *resource) string {
+func (au *auditor) routeHint(route route, last *resource) string {
 	refused := last.status == http.StatusUnauthorized || last.status == http.StatusForbidden
 	switch {
 	case route.inSitemap:
 		return unlistHint
-	case !j.scope.internal(last.url):
+	case !au.scope.internal(last.url):
 		return "Mend the redirect, or take the page out of the routes."
-	case refused && len(j.plan.Credentials) == 0:
+	case refused && len(au.options.Credentials) == 0:
 		return "If the site needs credentials, set sign_in, basic_auth or headers in the site settings."
-	case refused && !j.scope.trusts(last.url):
+	case refused && !au.scope.trusts(last.url):
 		return "Credentials go only to the address that you named, so name " + last.url.Origin() + " as the site's URL."
 	case refused:
 		return "The site refused the credentials. Check basic_auth or headers, and the values of their variables."

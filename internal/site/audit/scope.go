@@ -8,7 +8,7 @@ import (
 
 // scope says which URLs belong to the site.
 type scope struct {
-	// given is the URL in the settings, and home the origin at which its start page ends up.
+	// given is the URL in the settings. home is the origin at which its start page ends up.
 	given weburl.URL
 	home  weburl.URL
 	// canonicalHost may have a port.
@@ -19,7 +19,7 @@ type scope struct {
 // crawls reports whether pages at u's origin are read.
 func (s *scope) crawls(u weburl.URL) bool { return u.Origin() == s.home.Origin() }
 
-// internal also takes in the site under its other scheme, or as it was given.
+// internal reports whether u is on the site's host, under either scheme, or on the host as it was given.
 func (s *scope) internal(u weburl.URL) bool {
 	host := u.Host()
 	return host == s.home.Host() || host == s.given.Host()
@@ -43,9 +43,9 @@ func (s *scope) isCanonical(u weburl.URL) bool {
 	return u.Hostname() == s.canonicalHost || u.Host() == s.canonicalHost
 }
 
-// local moves a URL that names the public site onto the one being checked,
+// toLocal moves a URL that names the public site onto the one being checked,
 // since a staging site's sitemap and canonical links name production.
-func (s *scope) local(u weburl.URL) (moved weburl.URL, ours bool) {
+func (s *scope) toLocal(u weburl.URL) (moved weburl.URL, ours bool) {
 	if s.internal(u) || s.isCanonical(u) {
 		return u.At(s.home.Origin()), true
 	}

@@ -20,21 +20,21 @@ const (
 	sharedTitle    = "duplicate-title"
 )
 
-// original is the page of this site that page declares itself a copy of, or nil.
-func (j *judge) original(page *resource) *resource {
+// canonicalPage returns the other page of this site that page's canonical link names, or nil.
+func (au *auditor) canonicalPage(page *resource) *resource {
 	canonical, err := weburl.Parse(page.document.Canonical)
 	if err != nil {
 		return nil
 	}
-	canonical, ours := j.scope.local(canonical)
+	canonical, ours := au.scope.toLocal(canonical)
 	if !ours || listingKey(canonical) == listingKey(page.url) {
 		return nil
 	}
-	r := j.resources[canonical]
+	r := au.resources[canonical]
 	if r == nil {
 		return &resource{url: canonical}
 	}
-	if last, _ := r.end(); last != page {
+	if last, _ := r.lastHop(); last != page {
 		return last
 	}
 	return nil
@@ -49,16 +49,16 @@ func listingKey(u weburl.URL) string {
 	return key
 }
 
-func (j *judge) checkSEO() {
-	j.coverage[SEO].Checked = text.Count(len(j.pages), "page")
+func (au *auditor) checkSEO() {
+	au.coverage[SEO].Checked = text.Count(len(au.pages), "page")
 	byTitle := map[string][]*resource{}
-	for _, page := range j.pages {
+	for _, page := range au.pages {
 		d := page.document
 		if d.Forwards {
 			continue
 		}
-		j.checkCanonical(page)
-		original := j.original(page)
+		au.checkCanonical(page)
+		original := au.canonicalPage(page)
 		if original == nil && d.Title != "" {
 			byTitle[d.Title] = append(byTitle[d.Title], page)
 		}
@@ -66,13 +66,13 @@ func (j *judge) checkSEO() {
 			continue // The same page under another query is not reported twice.
 		}
 		if d.Title == "" {
-			j.report(fault{
+			au.report(draft{
 				check: SEO, severity: store.Warning, page: page.url, target: noTitle,
 				title: "Page has no title", hint: "Add a <title> to the head that says what this page is.",
 			})
 		}
-		if !d.Described {
-			j.report(fault{
+		if !d.HasDescription {
+			au.report(draft{
 				check: SEO, severity: store.Warning, page: page.url, target: noDescription,
 				title: "Page has no description", hint: `Add <meta name="description" content="…"> to the head.`,
 			})
@@ -84,7 +84,7 @@ func (j *judge) checkSEO() {
 			continue
 		}
 		for _, page := range pages {
-			j.report(fault{
+			au.report(draft{
 				check: SEO, severity: store.Warning, page: page.url, target: sharedTitle, cause: sharedTitle + title,
 				title: fmt.Sprintf("Pages share the title %q", quote(title)),
 				hint:  `Give each page a title of its own. If they are one page, name its main address with <link rel="canonical">.`,
@@ -93,14 +93,14 @@ func (j *judge) checkSEO() {
 	}
 }
 
-func (j *judge) checkCanonical(page *resource) {
+func (au *auditor) checkCanonical(page *resource) {
 	written := page.document.Canonical
 	canonical, err := weburl.Parse(written)
-	if written == "" || err == nil && j.scope.isCanonical(canonical) {
+	if written == "" || err == nil && au.scope.isCanonical(canonical) {
 		return
 	}
-	right := cmp.Or(j.scope.canonicalHost, j.scope.home.Hostname())
-	f := fault{
+	right := cmp.Or(au.scope.canonicalHost, au.scope.home.Hostname())
+	f := draft{
 		check: SEO, severity: store.Error, page: page.url, target: wrongCanonical,
 		title: "Canonical link is not a web address", hint: "Point the canonical link at " + right + ".",
 	}
@@ -109,44 +109,44 @@ func (j *judge) checkCanonical(page *resource) {
 		f.title = "Canonical link names " + canonical.Host() + ", not " + right
 		f.hint += " If " + canonical.Hostname() + " is the public host, set it as canonical_host in the site settings."
 	}
-	j.report(f)
+	au.report(f)
 }
 
-func (j *judge) checkSitemap() {
-	s, coverage := j.sitemaps, j.coverage[Sitemap]
-	if s.folder == "" && s.partial == "" {
+func (au *auditor) checkSitemap() {
+	s, coverage := au.sitemaps, au.coverage[Sitemap]
+	if s.folder == "" && s.whyPartial == "" {
 		coverage.Skipped = "the site has no sitemap"
 		return
 	}
 	coverage.Checked = text.Count(len(s.entries), "listed URL")
 	for _, file := range slices.Sorted(maps.Keys(s.files)) {
-		f := fault{check: Sitemap, severity: store.Warning, page: file, target: string(file)}
+		f := draft{check: Sitemap, severity: store.Warning, page: file, target: string(file)}
 		switch {
 		case s.files[file] != "":
-			f.title = "Sitemap " + j.scope.short(file) + " " + s.files[file]
+			f.title = "Sitemap " + au.scope.short(file) + " " + s.files[file]
 			f.hint = "Serve a valid sitemap there, or correct the setting, robots.txt or index that names it."
-			j.report(f)
-		case len(s.entries) == 0 && s.foreign != "":
-			f.title = "Sitemap lists only pages of " + s.foreign.Host()
-			f.hint = "If " + s.foreign.Hostname() + " is the public host, set it as canonical_host in the site settings; otherwise correct the sitemap."
-			j.report(f)
+			au.report(f)
+		case len(s.entries) == 0 && s.foreignEntry != "":
+			f.title = "Sitemap lists only pages of " + s.foreignEntry.Host()
+			f.hint = "If " + s.foreignEntry.Hostname() + " is the public host, set it as canonical_host in the site settings; otherwise correct the sitemap."
+			au.report(f)
 		}
 	}
-	if coverage.Unverified = s.partial; s.partial != "" {
+	if coverage.Unverified = s.whyPartial; s.whyPartial != "" {
 		return
 	}
 
 	listed := map[string]bool{}
 	for _, entry := range s.entries {
-		last, _ := j.resources[entry].end()
+		last, _ := au.resources[entry].lastHop()
 		listed[listingKey(entry)], listed[listingKey(last.url)] = true, true
 	}
-	for _, page := range j.pages {
+	for _, page := range au.pages {
 		d := page.document
-		if !s.covers(page.url) || listed[listingKey(page.url)] || d.NoIndex || d.Forwards || j.original(page) != nil || s.robots.disallows(page.url) {
+		if !s.covers(page.url) || listed[listingKey(page.url)] || d.NoIndex || d.Forwards || au.canonicalPage(page) != nil || s.robots.disallows(page.url) {
 			continue
 		}
-		j.report(fault{
+		au.report(draft{
 			check: Sitemap, severity: store.Warning, page: page.url, target: string(page.url), cause: "unlisted",
 			title: "Page is not in the sitemap",
 			hint:  `Add the page to the sitemap. If it is not meant for search engines, give it <meta name="robots" content="noindex">.`,

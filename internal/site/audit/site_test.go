@@ -99,13 +99,13 @@ func (w *web) dial(ctx context.Context, network, address string) (net.Conn, erro
 	return new(net.Dialer).DialContext(ctx, network, w.server.Listener.Addr().String())
 }
 
-func (w *web) run(plan Plan) *Outcome {
+func (w *web) run(options Options) *Outcome {
 	w.t.Helper()
 	w.mu.Lock()
 	clear(w.requests)
 	w.mu.Unlock()
-	plan.Settings.URL, plan.Dial = shop, w.dial
-	outcome, err := Run(w.t.Context(), plan)
+	options.Settings.URL, options.Dial = shop, w.dial
+	outcome, err := Run(w.t.Context(), options)
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -114,7 +114,7 @@ func (w *web) run(plan Plan) *Outcome {
 
 func (w *web) check(settings store.SiteSettings) *Outcome {
 	w.t.Helper()
-	return w.run(Plan{Settings: settings})
+	return w.run(Options{Settings: settings})
 }
 
 func (w *web) asked(address string) []http.Header {

@@ -19,28 +19,29 @@ import (
 // sitemaps is what the site's sitemap files and robots.txt say.
 type sitemaps struct {
 	robots robots
-	// files has each file that was asked for, with its fault or "".
+	// files has each file that was asked for, with what is wrong with it, or "".
 	files   map[weburl.URL]string
 	entries []weburl.URL
-	// foreign is an entry that names another site.
-	foreign weburl.URL
-	// folder is the part of the site that the sitemaps speak for, or "" if there is none.
+	// foreignEntry is an entry that names another site.
+	foreignEntry weburl.URL
+	// folder is the part of the site that the sitemaps cover, or "" if there is no sitemap.
 	folder string
-	// partial says why the entries are not the whole list, if they are not.
-	partial string
+	// whyPartial says why the entries are not the whole list, if they are not.
+	whyPartial string
 }
 
 // covers reports whether the sitemaps would list u if they had it.
 func (s *sitemaps) covers(u weburl.URL) bool {
-	return s.partial == "" && s.folder != "" && strings.HasPrefix(u.Path(), s.folder)
+	return s.whyPartial == "" && s.folder != "" && strings.HasPrefix(u.Path(), s.folder)
 }
 
 func (c *crawler) readSitemaps(start weburl.URL) *sitemaps {
 	s := &sitemaps{files: map[weburl.URL]string{}}
-	if r, body := c.download(c.locate("/robots.txt"), maxReplyBytes, nil); r.ok() && !r.html() {
+	if r, body := c.download(c.resolve("/robots.txt"), maxReplyBytes, nil); r.ok() && !r.html() {
 		s.robots = parseRobots(string(body))
 	}
-	declared, guesses := s.robots.sitemaps, []string{}
+	declared := s.robots.sitemaps
+	guesses := []string{}
 	if len(declared) == 0 {
 		guesses = append(guesses, "/")
 	}
@@ -48,8 +49,9 @@ func (c *crawler) readSitemaps(start weburl.URL) *sitemaps {
 	if folder := start.Path()[:strings.LastIndexByte(start.Path(), '/')+1]; folder != "/" {
 		guesses = append(guesses, folder)
 	}
-	if configured := c.plan.Settings.Sitemap; configured != "" {
-		declared, guesses = []string{configured}, nil
+	if configured := c.options.Settings.Sitemap; configured != "" {
+		declared = []string{configured}
+		guesses = nil
 	}
 	if len(declared) > 0 {
 		s.folder = "/"
@@ -64,14 +66,14 @@ func (c *crawler) readSitemaps(start weburl.URL) *sitemaps {
 		failing := folder == "/" && (r.status >= 500 || r.throttled())
 		switch {
 		case folder == "/" && r.err != nil:
-			s.partial = c.scope.short(u) + " " + r.String()
+			s.whyPartial = c.scope.short(u) + " " + r.String()
 		case failing || r.ok() && mayBeSitemap(r, body):
 			s.folder = cmp.Or(s.folder, folder)
 			c.readSitemapTree(s, c.readSitemap(s, u, r, body))
 		}
 	}
-	if len(s.entries) == 0 && s.foreign != "" {
-		s.partial = "the sitemap lists only pages of " + s.foreign.Host() + "; if that is the public host, set it as canonical_host"
+	if len(s.entries) == 0 && s.foreignEntry != "" {
+		s.whyPartial = "the sitemap lists only pages of " + s.foreignEntry.Host() + "; if that is the public host, set it as canonical_host"
 	}
 	return s
 }
@@ -87,13 +89,13 @@ func mayBeSitemap(r *resource, body []byte) bool {
 
 func (c *crawler) readSitemapTree(s *sitemaps, waiting []string) {
 	for ; len(waiting) > 0; waiting = waiting[1:] {
-		u := c.locate(waiting[0])
+		u := c.resolve(waiting[0])
 		if _, seen := s.files[u]; seen || u == "" {
 			continue
 		}
 		if len(s.files) >= maxSitemaps || len(s.entries) > maxURLs {
-			s.partial = fmt.Sprintf("the sitemap has more than %d files or %d entries", maxSitemaps, maxURLs)
-			c.noteGap("sitemap", "%s", s.partial)
+			s.whyPartial = fmt.Sprintf("the sitemap has more than %d files or %d entries", maxSitemaps, maxURLs)
+			c.addGap("sitemap", "%s", s.whyPartial)
 			return
 		}
 		r, body := c.download(u, maxSitemapBytes, nil)
@@ -101,34 +103,36 @@ func (c *crawler) readSitemapTree(s *sitemaps, waiting []string) {
 	}
 }
 
-// readSitemap returns the files that an index names.
+// readSitemap adds one file's entries to s. If the file is an index, it returns the files that it names.
 func (c *crawler) readSitemap(s *sitemaps, u weburl.URL, r *resource, body []byte) []string {
 	unread := "the sitemap " + c.scope.short(u) + " could not be read"
 	switch {
 	case r.state == omitted && !c.scope.internal(r.url):
-		s.partial = "the sitemap " + string(r.url) + " is off the site and was not requested; set canonical_host or sitemap"
+		s.whyPartial = "the sitemap " + string(r.url) + " is off the site and was not requested; set canonical_host or sitemap"
 		return nil
 	case r.state != answered || r.throttled():
-		s.partial = unread
+		s.whyPartial = unread
 		return nil
 	case !r.ok():
-		s.files[u], s.partial = r.String(), unread
+		s.files[u] = r.String()
+		s.whyPartial = unread
 		return nil
 	}
 	pages, children, err := parseSitemap(body)
 	s.files[u] = ""
 	if err != nil {
-		s.files[u], s.partial = "cannot be read: "+err.Error(), unread
+		s.files[u] = "cannot be read: " + err.Error()
+		s.whyPartial = unread
 	}
 	if errors.Is(err, errSitemapSize) {
-		c.noteGap("sitemap", "%s %s", c.scope.short(u), s.files[u])
+		c.addGap("sitemap", "%s %s", c.scope.short(u), s.files[u])
 	}
 	for _, entry := range pages {
 		if page, _, err := r.url.Resolve(entry); err == nil {
-			if page, ours := c.scope.local(page); ours {
+			if page, ours := c.scope.toLocal(page); ours {
 				s.entries = append(s.entries, page)
 			} else {
-				s.foreign = page
+				s.foreignEntry = page
 			}
 		}
 	}
@@ -142,7 +146,7 @@ func (c *crawler) readSitemap(s *sitemaps, u weburl.URL, r *resource, body []byt
 var errSitemapSize = fmt.Errorf("it is larger than %s", text.Size(maxSitemapBytes))
 
 // parseSitemap reads XML or a plain list of URLs, gzipped or not. With an
-// error it still returns what came before the fault.
+// error it still returns the entries that came before it.
 func parseSitemap(body []byte) (pages, children []string, err error) {
 	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
 		zipped, err := gzip.NewReader(bytes.NewReader(body))
@@ -189,10 +193,12 @@ func parseRobots(body string) robots {
 	for line := range strings.Lines(strings.TrimPrefix(body, "\uFEFF")) {
 		line, _, _ = strings.Cut(line, "#")
 		key, value, _ := strings.Cut(line, ":")
-		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
+		key = strings.ToLower(strings.TrimSpace(key))
+		value = strings.TrimSpace(value)
 		switch {
 		case key == "user-agent":
-			forAll, inRules = value == "*" || forAll && !inRules, false
+			forAll = value == "*" || forAll && !inRules
+			inRules = false
 		case key == "sitemap" && value != "":
 			r.sitemaps = append(r.sitemaps, value)
 		case key == "allow" && forAll:

@@ -11,37 +11,38 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// variants counts the addresses that differ from one path only by their query.
-type variants struct{ taken, left int }
+// variantCounts counts the addresses that differ from one path only by their query.
+type variantCounts struct{ sampled, leftOut int }
 
-// sampled reports whether a link to r is followed. Sorting and filtering make endless addresses for one page.
-func (c *crawler) sampled(r *resource) bool {
-	if r.state != unseen || r.admitted || !c.scope.crawls(r.url) || r.url.Resource() == r.url.Path() {
+// addToSample reports whether a link to r is followed, and takes a query variant into the sample if there is room.
+// Sorting and filtering can give one page endless addresses.
+func (c *crawler) addToSample(r *resource) bool {
+	if r.state != notRequested || r.inSample || !c.scope.crawls(r.url) || r.url.Resource() == r.url.Path() {
 		return true
 	}
 	counts := c.variants[r.url.Path()]
 	switch {
 	case r.leftOut:
-	case counts.taken < c.plan.Settings.MaxQueryVariants:
-		r.admitted = true
-		counts.taken++
+	case counts.sampled < c.options.Settings.MaxQueryVariants:
+		r.inSample = true
+		counts.sampled++
 	default:
 		r.leftOut = true
-		counts.left++
+		counts.leftOut++
 	}
 	c.variants[r.url.Path()] = counts
-	return r.admitted
+	return r.inSample
 }
 
 // sampleEarlier puts the addresses of open findings in the sample, so that these are checked again.
 func (c *crawler) sampleEarlier() {
-	for _, f := range c.plan.Earlier {
+	for _, f := range c.options.Earlier {
 		for _, address := range []string{f.Page, f.Target} {
 			if !strings.Contains(address, "?") {
 				continue
 			}
 			if u, err := weburl.Parse(address); err == nil && c.scope.crawls(u) && u.Resource() != u.Path() {
-				c.sampled(c.resource(u))
+				c.addToSample(c.resource(u))
 			}
 		}
 	}
@@ -50,18 +51,19 @@ func (c *crawler) sampleEarlier() {
 // samplingNotice says what was left out; "" if nothing was.
 func (c *crawler) samplingNotice() string {
 	paths := slices.SortedFunc(maps.Keys(c.variants), func(a, b string) int {
-		return cmp.Or(c.variants[b].left-c.variants[a].left, strings.Compare(a, b))
+		return cmp.Or(c.variants[b].leftOut-c.variants[a].leftOut, strings.Compare(a, b))
 	})
 	var named []string
 	left := 0
 	for _, path := range paths {
-		if c.variants[path].left > 0 {
-			named, left = append(named, quote(path)), left+c.variants[path].left
+		if c.variants[path].leftOut > 0 {
+			named = append(named, quote(path))
+			left = left + c.variants[path].leftOut
 		}
 	}
 	if left == 0 {
 		return ""
 	}
 	return fmt.Sprintf("Query variants were sampled, %d for each path (max_query_variants): %s of %s went unchecked.",
-		c.plan.Settings.MaxQueryVariants, text.Count(left, "other"), strings.Join(text.Few(named, 3), ", "))
+		c.options.Settings.MaxQueryVariants, text.Count(left, "other"), strings.Join(text.Few(named, 3), ", "))
 }

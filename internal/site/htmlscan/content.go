@@ -23,10 +23,11 @@ const (
 	Blank
 )
 
-// mostShellLinks spares nearly every page a second reading. A shell's few links are in its head or in noscript.
-const mostShellLinks = 3
+// maxShellLinks is the most links that a shell may have, in its head or in noscript. A page with more need not be
+// tokenized a second time.
+const maxShellLinks = 3
 
-// emptiness also sets Bare.
+// emptiness classifies the page, and also sets EmptyBody.
 func (d *Document) emptiness(body []byte) Emptiness {
 	links := 0
 	for _, l := range d.Links {
@@ -34,24 +35,24 @@ func (d *Document) emptiness(body []byte) Emptiness {
 			links++
 		}
 	}
-	if d.Forwards || links > mostShellLinks {
+	if d.Forwards || links > maxShellLinks {
 		return HasContent
 	}
-	scripted, unseen, hasBody := false, false, false
+	hasScript, inHiddenText, hasBody := false, false, false
 	tokens := html.NewTokenizer(bytes.NewReader(body))
 	for {
 		switch tokens.Next() {
 		case html.ErrorToken:
 			switch {
-			case scripted:
+			case hasScript:
 				return Shell
-			case d.Title == "" && !d.Described:
+			case d.Title == "" && !d.HasDescription:
 				return Blank
 			}
-			d.Bare = hasBody
+			d.EmptyBody = hasBody
 			return HasContent
 		case html.TextToken:
-			if text := bytes.TrimSpace(tokens.Text()); !unseen && len(text) > 0 && !bytes.HasPrefix(bytes.ToLower(text), []byte("loading")) {
+			if text := bytes.TrimSpace(tokens.Text()); !inHiddenText && len(text) > 0 && !bytes.HasPrefix(bytes.ToLower(text), []byte("loading")) {
 				return HasContent
 			}
 		case html.StartTagToken, html.SelfClosingTagToken:
@@ -60,10 +61,11 @@ func (d *Document) emptiness(body []byte) Emptiness {
 			if slices.Contains(contentTags, tag) {
 				return HasContent
 			}
-			scripted, hasBody = scripted || tag == atom.Script, hasBody || tag == atom.Body
-			unseen = tag == atom.Script || tag == atom.Style || tag == atom.Title || tag == atom.Noscript
+			hasScript = hasScript || tag == atom.Script
+			hasBody = hasBody || tag == atom.Body
+			inHiddenText = tag == atom.Script || tag == atom.Style || tag == atom.Title || tag == atom.Noscript
 		default:
-			unseen = false
+			inHiddenText = false
 		}
 	}
 }
@@ -82,7 +84,7 @@ func SignsOut(u weburl.URL) bool { return signOutWords().MatchString(u.Resource(
 
 // signOutLinks returns the references of the links whose words say that they sign out.
 func signOutLinks(body []byte) (references []string) {
-	const longestLabel = 60
+	const maxLabel = 60
 	var href string
 	tokens := html.NewTokenizer(bytes.NewReader(body))
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
@@ -101,7 +103,7 @@ func signOutLinks(body []byte) (references []string) {
 		if kind == html.TextToken {
 			labels = append(labels, string(bytes.TrimSpace([]byte(token.Data))))
 		}
-		if href != "" && slices.ContainsFunc(labels, func(label string) bool { return len(label) <= longestLabel && signOutWords().MatchString(label) }) {
+		if href != "" && slices.ContainsFunc(labels, func(label string) bool { return len(label) <= maxLabel && signOutWords().MatchString(label) }) {
 			references = append(references, href)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/site/weburl"
 )
 
-// Kind says what a page wants of a URL.
+// Kind says how a page uses a URL.
 type Kind uint8
 
 // The kinds of link.
@@ -42,14 +42,14 @@ type Link struct {
 	Kind     Kind
 }
 
-// Document is what a page says of itself and of other URLs.
+// Document is what was read from a page: its metadata, links and anchors.
 type Document struct {
-	Title     string
-	Described bool
+	Title          string
+	HasDescription bool
 	// Canonical is absolute, or as written if it is not a web address.
 	Canonical string
 	NoIndex   bool
-	// Forwards means that the page only sends its visitors on, and ForwardsTo is where, if that is a web address.
+	// Forwards means that the page only redirects, by a refresh. ForwardsTo is the target, if that is a web address.
 	Forwards   bool
 	ForwardsTo weburl.URL
 	// Digest is the same for pages that are the same, within one process.
@@ -59,8 +59,8 @@ type Document struct {
 	// Unlabelled has the sources of images that lack alt text.
 	Unlabelled []string
 	Empty      Emptiness
-	// Bare means that it has a proper head, and a body with nothing in it.
-	Bare bool
+	// EmptyBody means that it has a proper head, and a body with nothing in it.
+	EmptyBody bool
 	// AsksToSignIn means that the page has one field for a password, and not for a new one.
 	AsksToSignIn bool
 	// OffersSignIn means that it links to an address named like a sign-in; it is read only for a visitor who is signed in.
@@ -72,10 +72,10 @@ type Document struct {
 	anchors []uint64
 }
 
-var anchorSeed = maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
-func (d *Document) names(anchor string) bool {
-	_, found := slices.BinarySearch(d.anchors, maphash.String(anchorSeed, anchor))
+func (d *Document) definesAnchor(anchor string) bool {
+	_, found := slices.BinarySearch(d.anchors, maphash.String(hashSeed, anchor))
 	return found
 }
 
@@ -86,11 +86,11 @@ func (d *Document) HasAnchor(fragment string) bool {
 	if fragment == "" || fragment[0] == '/' || fragment[0] == '!' {
 		return true
 	}
-	if d.names(fragment) {
+	if d.definesAnchor(fragment) {
 		return true
 	}
 	decoded := weburl.Unescape(fragment)
-	return d.names(decoded) || strings.EqualFold(decoded, "top") || d.namesLines(decoded) || d.names(userContentPrefix+decoded)
+	return d.definesAnchor(decoded) || strings.EqualFold(decoded, "top") || d.definesLineRange(decoded) || d.definesAnchor(userContentPrefix+decoded)
 }
 
 // userContentPrefix is what Gitea and GitLab put before the ids in Markdown; their scripts allow for it.
@@ -98,10 +98,10 @@ const userContentPrefix = "user-content-"
 
 var lineRange = lazy.Regexp(`^([A-Za-z]{0,2})(\d+)-[A-Za-z]{0,2}(\d+)$`)
 
-// namesLines reports whether fragment is a range of lines that the page has, as #10-20 in rustdoc or #L10-L20.
-func (d *Document) namesLines(fragment string) bool {
+// definesLineRange reports whether fragment is a range of lines that the page has, as #10-20 in rustdoc or #L10-L20.
+func (d *Document) definesLineRange(fragment string) bool {
 	parts := lineRange().FindStringSubmatch(fragment)
-	return parts != nil && d.names(parts[1]+parts[2]) && d.names(parts[1]+parts[3])
+	return parts != nil && d.definesAnchor(parts[1]+parts[2]) && d.definesAnchor(parts[1]+parts[3])
 }
 
 // Response is a page as the server sent it.
@@ -117,19 +117,21 @@ type Response struct {
 // Scan reads a page. The result keeps no reference to the body.
 func Scan(r Response) *Document { return scan(r, true) }
 
-// scanners lends the lists that a page needs only while it is read.
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
+// scannerPool reuses the slices that are needed only while a page is read.
+var scannerPool = sync.Pool{New: func() any { return new(scanner) }}
 
 func scan(r Response, skim bool) *Document {
 	body, legacy := toUTF8(r.Body, r.ContentType)
-	s := scanners.Get().(*scanner)
-	s.source.rest, s.xml = body, strings.Contains(r.ContentType, "xhtml")
+	s := scannerPool.Get().(*scanner)
+	s.source.rest = body
+	s.xml = strings.Contains(r.ContentType, "xhtml")
 	s.NoIndex = forbidsIndexing(r.Robots)
-	s.refresh(r.Refresh)
+	s.readRefresh(r.Refresh)
 	s.run(skim)
 	base := s.resolve(r.URL, legacy)
-	s.Empty, s.AsksToSignIn = s.emptiness(body), s.passwords == 1
-	s.Digest = maphash.Bytes(anchorSeed, body)
+	s.Empty = s.emptiness(body)
+	s.AsksToSignIn = s.passwords == 1
+	s.Digest = maphash.Bytes(hashSeed, body)
 	if r.SignedIn {
 		s.OffersSignIn = signInLink().Match(body)
 		for _, reference := range signOutLinks(body) {
@@ -144,11 +146,11 @@ func scan(r Response, skim bool) *Document {
 	document.anchors = append([]uint64(nil), s.anchors...)
 	clear(s.references)
 	*s = scanner{Document: Document{anchors: s.anchors[:0]}, references: s.references[:0]}
-	scanners.Put(s)
+	scannerPool.Put(s)
 	return &document
 }
 
-// charsetDeclaration finds what browsers heed though it comes late, or in XML's form.
+// charsetDeclaration finds a charset that is declared late in the page or in XML's form. Browsers honour both.
 var charsetDeclaration = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)<(?:meta\s[^>]*charset|\?xml\s[^>]*encoding)\s*=\s*["']?([\w-]+)`)
 })
@@ -181,7 +183,7 @@ func toUTF8(body []byte, contentType string) ([]byte, encoding.Encoding) {
 	return decoded, found
 }
 
-// resolve comes last because a base element also governs what stands before it.
+// resolve turns the references into links. It runs last, because a base element also applies to references before it.
 func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base weburl.URL) {
 	base = page
 	if s.base != nil {
@@ -194,7 +196,8 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base webur
 	s.references = slices.Compact(s.references)
 	s.Links = make([]Link, 0, len(s.references))
 	var previous string
-	target, err := base, error(nil)
+	target := base
+	err := error(nil)
 	for _, r := range s.references {
 		address, fragment, _ := strings.Cut(r.text, "#")
 		if address != previous {
@@ -202,7 +205,7 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base webur
 			target, _, err = base.Resolve(encodeQuery(address, legacy))
 		}
 		switch {
-		case err == nil && isCloudflareStandIn(target):
+		case err == nil && isCloudflareLink(target):
 		case err == nil:
 			s.Links = append(s.Links, Link{target, fragment, r.kind})
 		case errors.Is(err, weburl.ErrMalformed):
@@ -225,9 +228,9 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base webur
 	return base
 }
 
-// isCloudflareStandIn knows the links that Cloudflare puts into pages, and that no visitor follows:
-// a mail address that its script restores, and the hidden link that is there to catch crawlers.
-func isCloudflareStandIn(u weburl.URL) bool {
+// isCloudflareLink reports whether Cloudflare put this link into the page. No visitor follows these: one stands for a
+// mail address that a script restores, and the other is hidden to catch crawlers.
+func isCloudflareLink(u weburl.URL) bool {
 	_, rest, found := strings.Cut(string(u), "/cdn-cgi/")
 	return found && (strings.HasPrefix(rest, "l/email-protection") || strings.HasPrefix(rest, "content?"))
 }

@@ -11,23 +11,23 @@ import (
 
 const (
 	space = " \t\n\f\r"
-	// longestForward is the refresh delay, in seconds, above which a page is meant to be read.
-	longestForward = 10
+	// maxForwardDelay is the refresh delay, in seconds, above which a page is meant to be read.
+	maxForwardDelay = 10
 )
 
-func (s *scanner) element(tag atom.Atom, empty bool) {
+func (s *scanner) readElement(tag atom.Atom, empty bool) {
 	s.addAnchor(s.value("id"))
 	switch tag {
 	case atom.A:
 		s.addAnchor(s.value("name"))
-		s.add(s.href(), Navigation)
+		s.addReference(s.href(), Navigation)
 	case atom.Area:
 		s.addAttribute("href", Navigation)
 	case atom.Img, atom.Image:
-		s.image()
+		s.readImage()
 	case atom.Input:
 		if s.keyword("type") == "image" {
-			s.image()
+			s.readImage()
 		} else if s.keyword("type") == "password" && s.keyword("autocomplete") != "new-password" {
 			s.passwords++
 		}
@@ -51,16 +51,16 @@ func (s *scanner) element(tag atom.Atom, empty bool) {
 	case atom.Object:
 		s.addAttribute("data", Embedded)
 	case atom.Link:
-		s.link()
+		s.readLink()
 	case atom.Meta:
-		s.meta()
+		s.readMeta()
 	case atom.Base:
 		if value, present := s.lookup("href"); present && s.base == nil {
 			s.base = new(string(value))
 		}
 	case atom.Title:
-		if s.foreign == 0 && !s.titled && !empty {
-			s.titled = true
+		if s.foreignDepth == 0 && !s.hasTitle && !empty {
+			s.hasTitle = true
 			if s.tokens.Next() == html.TextToken {
 				s.Title = strings.Join(strings.Fields(string(s.tokens.Text())), " ")
 			}
@@ -71,19 +71,19 @@ func (s *scanner) element(tag atom.Atom, empty bool) {
 
 func (s *scanner) href() string { return cmp.Or(s.attribute("href"), s.attribute("xlink:href")) }
 
-func (s *scanner) image() {
-	if s.foreign > 0 && s.href() != "" {
-		s.add(s.href(), Image)
+func (s *scanner) readImage() {
+	if s.foreignDepth > 0 && s.href() != "" {
+		s.addReference(s.href(), Image)
 		return
 	}
 	source := s.attribute("src")
-	s.add(source, Image)
+	s.addReference(source, Image)
 	source = cmp.Or(source, s.addSourceSet("srcset"), s.attribute("data-src"))
 
 	role := s.keyword("role")
 	decorative := role == "presentation" || role == "none" || s.keyword("aria-hidden") == "true" || s.hiddenDepth > 0
 	labelled := cmp.Or(s.attribute("alt"), s.attribute("aria-label"), s.attribute("aria-labelledby")) != ""
-	// What noscript holds is a tracking pixel or the twin of a lazy image.
+	// An image in noscript is a tracking pixel, or the fallback of a lazily loaded image.
 	if !decorative && !labelled && !s.noscript {
 		s.Unlabelled = append(s.Unlabelled, source)
 	}
@@ -103,12 +103,12 @@ func (s *scanner) addSourceSet(name string) (first string) {
 		}
 		candidate := strings.TrimRight(rest[:end], ",")
 		_, rest, _ = strings.Cut(rest[len(candidate):], ",")
-		s.add(candidate, Image)
+		s.addReference(candidate, Image)
 		first = cmp.Or(first, candidate)
 	}
 }
 
-func (s *scanner) link() {
+func (s *scanner) readLink() {
 	for relation := range strings.FieldsSeq(s.keyword("rel")) {
 		switch relation {
 		case "canonical":
@@ -132,22 +132,22 @@ func (s *scanner) link() {
 	}
 }
 
-func (s *scanner) meta() {
+func (s *scanner) readMeta() {
 	content := s.attribute("content")
 	for _, name := range []string{s.keyword("name"), s.keyword("property")} {
 		switch name {
 		case "og:image", "og:image:url", "og:image:secure_url", "twitter:image":
-			s.add(content, Image)
+			s.addReference(content, Image)
 		}
 	}
 	switch s.keyword("name") {
 	case "description":
-		s.Described = s.Described || content != ""
+		s.HasDescription = s.HasDescription || content != ""
 	case "robots", "googlebot":
 		s.NoIndex = s.NoIndex || forbidsIndexing(content)
 	}
 	if s.keyword("http-equiv") == "refresh" {
-		s.refresh(content)
+		s.readRefresh(content)
 	}
 }
 
@@ -160,8 +160,8 @@ func forbidsIndexing(directives string) bool {
 	return false
 }
 
-// refresh reads a value such as `0; url='/next'`.
-func (s *scanner) refresh(value string) {
+// readRefresh reads a value such as `0; url='/next'`.
+func (s *scanner) readRefresh(value string) {
 	end := strings.IndexAny(value, ";,"+space)
 	if end < 0 {
 		return
@@ -177,8 +177,8 @@ func (s *scanner) refresh(value string) {
 	if target != "" && (target[0] == '\'' || target[0] == '"') {
 		target, _, _ = strings.Cut(target[1:], target[:1])
 	}
-	s.add(target, Navigation)
-	if delay <= longestForward && !s.noscript {
+	s.addReference(target, Navigation)
+	if delay <= maxForwardDelay && !s.noscript {
 		s.forwardsTo = cmp.Or(s.forwardsTo, target)
 	}
 }

@@ -90,7 +90,7 @@ func TestAltText(t *testing.T) {
 func TestHead(t *testing.T) {
 	d := Scan(page(`<svg><title>Icon</title></svg><title> Mugs &amp;
 		<b>jugs </title><title>Second</title><META NAME=Description CONTENT=x><link rel=canonical href=main><meta name=robots content="follow, NOINDEX">`))
-	if d.Title != "Mugs & <b>jugs" || !d.Described || d.Canonical != origin+"/dir/main" || !d.NoIndex || d.Forwards {
+	if d.Title != "Mugs & <b>jugs" || !d.HasDescription || d.Canonical != origin+"/dir/main" || !d.NoIndex || d.Forwards {
 		t.Errorf("got %+v", d)
 	}
 	for body, want := range map[string]bool{

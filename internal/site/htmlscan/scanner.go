@@ -17,7 +17,7 @@ type reference struct {
 
 type attribute struct{ name, value []byte }
 
-// scanner follows as much of the tree's state as decides what a tag means.
+// scanner tracks just enough of the open elements to know what a tag means, without building a tree.
 type scanner struct {
 	Document
 	source     source
@@ -28,14 +28,14 @@ type scanner struct {
 	references []reference
 	base       *string
 	forwardsTo string
-	titled     bool
+	hasTitle   bool
 	passwords  int
 
 	// templates has an entry for each open template: whether its content is inert.
 	templates []bool
-	// foreign counts open svg and math elements.
-	foreign  int
-	noscript bool
+	// foreignDepth counts open svg and math elements.
+	foreignDepth int
+	noscript     bool
 	// hiddenBy is the open element that has aria-hidden, and hiddenDepth counts those of its name.
 	hiddenBy    atom.Atom
 	hiddenDepth int
@@ -54,15 +54,15 @@ func (s *scanner) run(skim bool) {
 			return
 		case html.StartTagToken, html.SelfClosingTagToken:
 			tag := s.readTag()
-			empty := kind == html.SelfClosingTagToken && (s.xml || s.foreign > 0 || tag == atom.Svg || tag == atom.Math)
+			empty := kind == html.SelfClosingTagToken && (s.xml || s.foreignDepth > 0 || tag == atom.Svg || tag == atom.Math)
 			// proctor runs no scripts, so noscript holds markup.
-			if empty || tag == atom.Noscript || tag == atom.Title && s.foreign > 0 {
+			if empty || tag == atom.Noscript || tag == atom.Title && s.foreignDepth > 0 {
 				s.tokens.NextIsNotRawText()
 			} else {
 				rawText = holdsRawText(tag)
 			}
-			if !s.inert() {
-				s.element(tag, empty)
+			if !s.inInertTemplate() {
+				s.readElement(tag, empty)
 			}
 			if !empty {
 				s.open(tag)
@@ -75,7 +75,7 @@ func (s *scanner) run(skim bool) {
 	}
 }
 
-func (s *scanner) inert() bool { return slices.Contains(s.templates, true) }
+func (s *scanner) inInertTemplate() bool { return slices.Contains(s.templates, true) }
 
 func holdsRawText(tag atom.Atom) bool {
 	switch tag {
@@ -121,7 +121,7 @@ func (s *scanner) open(tag atom.Atom) {
 	case atom.Template:
 		s.templates = append(s.templates, s.attribute("shadowrootmode") == "")
 	case atom.Svg, atom.Math:
-		s.foreign++
+		s.foreignDepth++
 	case atom.Noscript:
 		s.noscript = true
 	case atom.A, atom.Aside, atom.Button, atom.Div, atom.Figure, atom.I, atom.Picture, atom.Section, atom.Span, atom.Ul:
@@ -138,8 +138,8 @@ func (s *scanner) close(tag atom.Atom) {
 	switch {
 	case tag == atom.Template && len(s.templates) > 0:
 		s.templates = s.templates[:len(s.templates)-1]
-	case (tag == atom.Svg || tag == atom.Math) && s.foreign > 0:
-		s.foreign--
+	case (tag == atom.Svg || tag == atom.Math) && s.foreignDepth > 0:
+		s.foreignDepth--
 	case tag == atom.Noscript:
 		s.noscript = false
 	case tag == s.hiddenBy && s.hiddenDepth > 0:
@@ -147,16 +147,16 @@ func (s *scanner) close(tag atom.Atom) {
 	}
 }
 
-func (s *scanner) add(text string, kind Kind) {
+func (s *scanner) addReference(text string, kind Kind) {
 	if text != "" {
 		s.references = append(s.references, reference{text, kind})
 	}
 }
 
-func (s *scanner) addAttribute(name string, kind Kind) { s.add(s.attribute(name), kind) }
+func (s *scanner) addAttribute(name string, kind Kind) { s.addReference(s.attribute(name), kind) }
 
 func (s *scanner) addAnchor(name []byte) {
 	if len(name) > 0 {
-		s.anchors = append(s.anchors, maphash.Bytes(anchorSeed, name))
+		s.anchors = append(s.anchors, maphash.Bytes(hashSeed, name))
 	}
 }

@@ -5,9 +5,8 @@ import (
 	"io"
 )
 
-// source feeds the tokenizer up to one ">" at a time. The tokenizer so holds
-// nothing back between tags, and the bulk of a page, which is text, formatting
-// and plain links, can be skimmed at a fraction of the cost of tokenizing it.
+// source feeds the tokenizer up to one ">" at a time, so that the tokenizer buffers nothing between tags. Most of a
+// page is text, formatting and plain links, which can then be skimmed much faster than tokenized.
 type source struct{ rest []byte }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -24,7 +23,7 @@ func (s *source) Read(p []byte) (int, error) {
 
 // skim reads on to the first markup that needs the tokenizer.
 func (s *scanner) skim() {
-	rest, live := s.source.rest, !s.inert()
+	rest, live := s.source.rest, !s.inInertTemplate()
 	for {
 		start := bytes.IndexByte(rest, '<')
 		if start < 0 {
@@ -38,7 +37,7 @@ func (s *scanner) skim() {
 		}
 		if live {
 			s.addAnchor(id)
-			s.add(string(bytes.TrimSpace(href)), Navigation)
+			s.addReference(string(bytes.TrimSpace(href)), Navigation)
 		}
 		rest = rest[start+length:]
 	}
@@ -52,13 +51,13 @@ func plainTag(b []byte) (length int, id, href []byte) {
 	if closing {
 		i++
 	}
-	name := word(b[i:])
+	name := leadingName(b[i:])
 	isLink := string(name) == "a"
 	if !isLink && !isFormatting(name) {
 		return 0, nil, nil
 	}
 	for i += len(name); !closing && i < len(b) && b[i] == ' '; {
-		key := word(b[i+1:])
+		key := leadingName(b[i+1:])
 		if i += 1 + len(key); len(key) == 0 {
 			continue
 		}
@@ -99,7 +98,7 @@ func isLiteral(value []byte) bool {
 	return true
 }
 
-func word(b []byte) []byte {
+func leadingName(b []byte) []byte {
 	for i, c := range b {
 		if (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '-' {
 			return b[:i]

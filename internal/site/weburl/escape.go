@@ -7,8 +7,8 @@ import (
 
 // The printable characters that browsers escape in each part of a URL.
 var (
-	inPath  = escapeSet("\"<>`{}")
-	inQuery = escapeSet(`"<>'`)
+	pathEscapes  = escapeSet("\"<>`{}")
+	queryEscapes = escapeSet(`"<>'`)
 )
 
 func escapeSet(printable string) *[256]bool {
@@ -29,12 +29,14 @@ func escape(s string, set *[256]bool) string {
 	if plain == len(s) {
 		return s
 	}
-	out, stray := []byte(s[:plain]), false
+	out := []byte(s[:plain])
+	stray := false
 	for i := plain; i < len(s); i++ {
 		c, escaped := s[i], set[s[i]]
 		if decoded, ok := escapeAt(s, i); ok {
 			// After a stray percent sign, a decoded digit could form a new escape.
-			c, escaped = decoded, stray || !unreserved(decoded)
+			c = decoded
+			escaped = stray || !isUnreserved(decoded)
 			i += 2
 		} else if c == '%' {
 			stray = true
@@ -48,7 +50,7 @@ func escape(s string, set *[256]bool) string {
 	return string(out)
 }
 
-func unreserved(c byte) bool {
+func isUnreserved(c byte) bool {
 	return isLetter(c) || isDigit(c) || c == '-' || c == '.' || c == '_' || c == '~'
 }
 

@@ -89,7 +89,7 @@ func (u URL) Resolve(reference string) (target URL, fragment string, err error) 
 	reference, fragment, _ = strings.Cut(reference, "#")
 	path, query, hasQuery := strings.Cut(reference, "?")
 	if hasQuery {
-		query = "?" + escape(query, inQuery)
+		query = "?" + escape(query, queryEscapes)
 	}
 	scheme, path := cutScheme(strings.ReplaceAll(path, `\`, "/"))
 	switch {
@@ -115,7 +115,7 @@ func (u URL) Resolve(reference string) (target URL, fragment string, err error) 
 		here := u.Path()
 		path = here[:strings.LastIndexByte(here, '/')+1] + path
 	}
-	return URL(origin + removeDots(escape(path, inPath)) + query), fragment, nil
+	return URL(origin + removeDotSegments(escape(path, pathEscapes)) + query), fragment, nil
 }
 
 func cutScheme(s string) (scheme, rest string) {
@@ -171,7 +171,7 @@ func splitPort(authority string) (host, port string) {
 	return authority, ""
 }
 
-func removeDots(path string) string {
+func removeDotSegments(path string) string {
 	if !strings.Contains(path, "/.") {
 		return path
 	}

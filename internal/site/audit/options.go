@@ -1,4 +1,5 @@
-// Package audit crawls a site and holds what it finds against its checks.
+// Package audit crawls a site and turns what it sees into findings. A crawler makes the requests, and an auditor then
+// applies the checks to the answers and decides which earlier findings are fixed.
 package audit
 
 import (
@@ -24,11 +25,11 @@ const (
 	SEO      = "seo"
 	Sitemap  = "sitemap"
 	A11y     = "a11y"
-	// Script is made only with Plan.Render.
+	// Script runs only if Options.Render is set.
 	Script = "script"
 )
 
-// Check is one of them, as a run shows it.
+// Check is a check's name, with the title of its step in a run.
 type Check struct{ Name, Title string }
 
 // Checks lists the checks in the order of a run's steps.
@@ -66,10 +67,10 @@ const (
 	maxTotalWait = 2 * time.Minute
 	// After a 429 requests are spaced, at first by leastSpacing. Each new pause
 	// doubles that, and each answer takes off a hundredth.
-	leastSpacing = 50 * time.Millisecond
-	mostSpacing  = 2 * time.Second
-	// maxSilences is how many requests in a row a host may leave unanswered.
-	maxSilences = 16
+	minSpacing = 50 * time.Millisecond
+	maxSpacing = 2 * time.Second
+	// maxUnansweredInARow is how many requests in a row a host may leave unanswered.
+	maxUnansweredInARow = 16
 
 	offSiteRequests        = 16
 	offSiteRequestsPerHost = 4
@@ -80,13 +81,13 @@ const (
 	maxReplyBytes   = 1 << 20
 )
 
-// Plan says what to check.
-type Plan struct {
+// Options says what to check.
+type Options struct {
 	// Settings must be valid. Their Headers, BasicAuth and RoutesCommand are not read.
 	Settings store.SiteSettings
 	// Credentials are the headers that go to the site and nowhere else.
 	Credentials http.Header
-	// Cookies are those that Settings.SignIn earned.
+	// Cookies are those that the checks of Settings.SignIn received.
 	Cookies []browser.Cookie
 	// Render, if set, reads a page in the browser, which may request what allow admits.
 	Render func(ctx context.Context, address string, allow func(address string) bool) (browser.Page, error)
@@ -97,7 +98,7 @@ type Plan struct {
 	// Earlier has the unresolved findings of earlier runs. A page of theirs that
 	// the crawl no longer meets is asked for, to learn whether it is gone.
 	Earlier []*Finding
-	// Stored gives text as Earlier holds it, with secrets masked. It is needed only with Earlier.
+	// Stored masks text in the way that the store did for Earlier. It is needed only with Earlier.
 	Stored func(string) string
 
 	// Progress, if set, is called a few times a second during the crawl.
@@ -111,10 +112,10 @@ type Counts struct {
 	Pages, Requests, Waiting int
 }
 
-func (p *Plan) skips(check string) bool { return slices.Contains(p.Settings.Skip, check) }
+func (o *Options) skips(check string) bool { return slices.Contains(o.Settings.Skip, check) }
 
-func (p *Plan) fillDefaults() {
-	s := &p.Settings
+func (o *Options) fillDefaults() {
+	s := &o.Settings
 	s.TimeoutSeconds = cmp.Or(s.TimeoutSeconds, DefaultTimeoutSeconds)
 	s.Concurrency = cmp.Or(s.Concurrency, DefaultConcurrency)
 	s.MaxPages = cmp.Or(s.MaxPages, DefaultMaxPages)

@@ -7,14 +7,15 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// backlogDelay is the longest that an event waits to be written. Followers poll no faster.
-const backlogDelay = pollInterval
+// flushDelay is the longest that an event waits to be written. Followers poll no faster.
+const flushDelay = pollInterval
 
-// backlog gathers a run's small writes and makes them together, since a write for each costs more than a quick check does.
-type backlog struct {
+// writeBuffer collects a run's small writes and makes them together, since one write costs more than a quick check
+// does.
+type writeBuffer struct {
 	recorder *store.Recorder
-	// check is given the outcome of each write.
-	check func(error)
+	// onResult is given the outcome of each write.
+	onResult func(error)
 
 	// writing keeps the batches in order, without making the run wait for the disk.
 	writing sync.Mutex
@@ -26,16 +27,16 @@ type backlog struct {
 	closed bool
 }
 
-func (b *backlog) addEvent(event store.Event) {
+func (b *writeBuffer) addEvent(event store.Event) {
 	b.add(func() { b.events = append(b.events, event) })
 }
 
-func (b *backlog) addWrite(write func() error) {
+func (b *writeBuffer) addWrite(write func() error) {
 	b.add(func() { b.writes = append(b.writes, write) })
 }
 
-// add drops what comes after close.
-func (b *backlog) add(enqueue func()) {
+// add calls enqueue under the mutex and schedules a flush. After close it does nothing.
+func (b *writeBuffer) add(enqueue func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
@@ -43,24 +44,24 @@ func (b *backlog) add(enqueue func()) {
 	}
 	enqueue()
 	if b.timer == nil {
-		b.timer = time.AfterFunc(backlogDelay, b.flush)
+		b.timer = time.AfterFunc(flushDelay, b.flush)
 	}
 }
 
 // flush returns once all that was added is written.
-func (b *backlog) flush() {
+func (b *writeBuffer) flush() {
 	b.writing.Lock()
 	defer b.writing.Unlock()
 	events, writes := b.take()
 	for _, write := range writes {
-		b.check(write())
+		b.onResult(write())
 	}
 	if len(events) > 0 {
-		b.check(b.recorder.AppendAll(events))
+		b.onResult(b.recorder.AppendAll(events))
 	}
 }
 
-func (b *backlog) take() ([]store.Event, []func() error) {
+func (b *writeBuffer) take() ([]store.Event, []func() error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.timer != nil {
@@ -71,7 +72,7 @@ func (b *backlog) take() ([]store.Event, []func() error) {
 	return events, writes
 }
 
-func (b *backlog) close() {
+func (b *writeBuffer) close() {
 	b.mu.Lock()
 	b.closed = true
 	b.mu.Unlock()
