@@ -17,7 +17,7 @@ func safe(s string) string {
 }
 
 // collect runs a script as a step that also took a screenshot, and returns what was kept, by name.
-func collect(t *testing.T, script string) (files map[string]string, left string) {
+func collect(t *testing.T, script string) (files map[string]string, skipped string) {
 	t.Helper()
 	run, err := New(t.TempDir(), t.TempDir(), safe)
 	if err != nil {
@@ -34,7 +34,7 @@ func collect(t *testing.T, script string) (files map[string]string, left string)
 		t.Fatalf("%v: %s", err, output)
 	}
 	step.AddScreenshot("shot.png", "http://shop/", []byte("real"))
-	kept, left := step.Collect()
+	kept, skipped := step.Collect()
 	files = map[string]string{}
 	for _, each := range kept {
 		content, err := os.ReadFile(each.Path)
@@ -43,36 +43,36 @@ func collect(t *testing.T, script string) (files map[string]string, left string)
 		}
 		files[each.Name] = string(content)
 	}
-	return files, left
+	return files, skipped
 }
 
 func TestTextIsMaskedAndAllElseKeptAsItIs(t *testing.T) {
-	files, left := collect(t, `mkdir logs; echo key hunter2 >logs/hunter2.txt; printf 'a,b\r\n' >rows.csv; printf '\377\0' >raw`)
+	files, skipped := collect(t, `mkdir logs; echo key hunter2 >logs/hunter2.txt; printf 'a,b\r\n' >rows.csv; printf '\377\0' >raw`)
 	want := map[string]string{"shot.png": "real", "logs/[masked:KEY].txt": "key [masked:KEY]\n", "rows.csv": "a,b\r\n", "raw": "\xff\x00"}
-	if fmt.Sprint(files) != fmt.Sprint(want) || left != "" {
-		t.Errorf("kept %q and left %q, want %q", files, left, want)
+	if fmt.Sprint(files) != fmt.Sprint(want) || skipped != "" {
+		t.Errorf("kept %q and left %q, want %q", files, skipped, want)
 	}
 }
 
 func TestWhatIsNotKeptIsNamed(t *testing.T) {
-	files, left := collect(t, `echo private >"$OUTSIDE/f"; ln -s "$OUTSIDE/f" link; mkfifo pipe; truncate -s 26M huge; echo fake >shot.png`)
+	files, skipped := collect(t, `echo private >"$OUTSIDE/f"; ln -s "$OUTSIDE/f" link; mkfifo pipe; truncate -s 26M huge; echo fake >shot.png`)
 	if len(files) != 1 || files["shot.png"] != "real" {
 		t.Errorf("kept %q", files)
 	}
 	for _, want := range []string{"link (not a plain file)", "pipe (not a plain file)", "huge (a file may have 25", "shot.png (its name"} {
-		if !strings.Contains(left, want) {
-			t.Errorf("%q lacks %q", left, want)
+		if !strings.Contains(skipped, want) {
+			t.Errorf("%q lacks %q", skipped, want)
 		}
 	}
-	if files, left = collect(t, `touch $(seq 150)`); len(files) != maxStepFiles || !strings.Contains(left, "a step keeps 100 files") {
-		t.Errorf("kept %d files, and said %q", len(files), left)
+	if files, skipped = collect(t, `touch $(seq 150)`); len(files) != maxStepFiles || !strings.Contains(skipped, "a step keeps 100 files") {
+		t.Errorf("kept %d files, and said %q", len(files), skipped)
 	}
 }
 
 func TestFileThatCannotBeMaskedIsNotKept(t *testing.T) {
-	files, left := collect(t, `printf 'caf\351 password=hunter2' >latin1.log; printf '\377\376h\0u\0n\0t\0e\0r\0\062\0' >utf16.log`)
-	if len(files) != 1 || strings.Count(left, "it holds a secret") != 2 {
-		t.Errorf("kept %q, and said %q", files, left)
+	files, skipped := collect(t, `printf 'caf\351 password=hunter2' >latin1.log; printf '\377\376h\0u\0n\0t\0e\0r\0\062\0' >utf16.log`)
+	if len(files) != 1 || strings.Count(skipped, "it holds a secret") != 2 {
+		t.Errorf("kept %q, and said %q", files, skipped)
 	}
 }
 

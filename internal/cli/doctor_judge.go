@@ -5,24 +5,24 @@ import (
 	"fmt"
 
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/doctor/trial"
+	"github.com/proctor-qa/proctor/internal/doctor/judgetest"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
-// scoreJudge runs the first limit cases of the trial; zero means all.
+// scoreJudge runs the first limit cases of the judge test; zero means all.
 func scoreJudge(ctx context.Context, std *streams, a *app.App, limit int, asJSON bool) error {
 	model, err := a.Judge(ctx, store.Project{})
 	if err != nil {
 		return err
 	}
-	cases := trial.Cases()
+	cases := judgetest.Cases()
 	if limit > 0 {
 		cases = cases[:min(limit, len(cases))]
 	}
 	std.progress(app.ModelPaidBy(model))
 	std.progress(fmt.Sprintf("putting %s to the model; ctrl+c gives the score so far", text.Count(len(cases), "case")))
-	report := trial.Run(ctx, model, cases, std.progress)
+	report := judgetest.Run(ctx, model, cases, std.progress)
 	if !asJSON {
 		printJudgeScore(std, report)
 	} else if err := std.printJSON(report); err != nil {
@@ -37,7 +37,7 @@ func scoreJudge(ctx context.Context, std *streams, a *app.App, limit int, asJSON
 	return nil
 }
 
-func printJudgeScore(std *streams, r trial.Report) {
+func printJudgeScore(std *streams, r judgetest.Report) {
 	if r.Stopped != "" {
 		std.printWrapped("", 0, fmt.Sprintf("Stopped after %d of %s: %s", len(r.Cases), text.Count(r.Planned, "case"), r.Stopped))
 	}

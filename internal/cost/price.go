@@ -17,14 +17,14 @@ type Price struct {
 	Output float64 `yaml:"output" json:"output"`
 	// Cached is for input read from the provider's cache; zero means the same as Input.
 	Cached float64 `yaml:"cached" json:"cached,omitempty"`
-	// CacheWrite is for input written to the cache; zero means the usual quarter more than Input.
+	// CacheWrite is for input written to the cache; zero means 1.25 times Input.
 	CacheWrite float64 `yaml:"cache_write" json:"cache_write,omitempty"`
 }
 
 // Tokens are the counts of one call. Input includes what was read from the cache and written to it.
 type Tokens struct{ Input, CacheRead, CacheWrite, Output int }
 
-// Dollars prices a call.
+// Dollars returns the cost of a call.
 func (p Price) Dollars(t Tokens) float64 {
 	const usualWriteRate = 1.25
 	read := min(t.CacheRead, t.Input)
@@ -36,8 +36,8 @@ func (p Price) Dollars(t Tokens) float64 {
 	return perMillion / 1e6
 }
 
-// Call is the usage of one call to model, unpriced if its price is unknown.
-// Its input tokens include the cached ones.
+// Call returns the usage of one call to model, marked Unpriced if its price is unknown. input includes the cached
+// tokens.
 func Call(model string, overrides map[string]Price, input, cached, output int) Usage {
 	price, known := Lookup(model, overrides)
 	return Usage{
@@ -56,7 +56,7 @@ func Lookup(model string, overrides map[string]Price) (Price, bool) {
 			return price, true
 		}
 	}
-	entry, ok := find(model)
+	entry, ok := findEntry(model)
 	return entry.Price, ok
 }
 
@@ -68,7 +68,7 @@ type Limits struct {
 
 // LimitsOf finds a model's sizes in the table.
 func LimitsOf(model string) (Limits, bool) {
-	entry, ok := find(model)
+	entry, ok := findEntry(model)
 	return entry.Limits, ok
 }
 
@@ -94,8 +94,8 @@ var table = sync.OnceValue(func() (t priceTable) {
 
 var snapshotDate = regexp.MustCompile(`-20\d\d-?\d\d-?\d\d$`)
 
-// find takes a dated snapshot for its model, but never guesses from a similar name.
-func find(model string) (entry, bool) {
+// findEntry looks a model up in the table. It ignores a date suffix, but never guesses from a similar name.
+func findEntry(model string) (entry, bool) {
 	name := strings.TrimPrefix(strings.ToLower(model), "models/")
 	found, ok := table().Models[snapshotDate.ReplaceAllString(name, "")]
 	return found, ok

@@ -1,4 +1,4 @@
-// Package cost counts tokens and dollars.
+// Package cost counts the tokens of model calls, and prices them from a bundled table or the user's own prices.
 package cost
 
 import "fmt"
@@ -9,7 +9,7 @@ type Usage struct {
 	InputTokens  int     `json:"input_tokens"`
 	OutputTokens int     `json:"output_tokens"`
 	Dollars      float64 `json:"dollars"`
-	// Unpriced means that some calls have no known price, so Dollars is a floor.
+	// Unpriced means that some calls have no known price, so Dollars is a lower bound.
 	Unpriced bool `json:"unpriced,omitempty"`
 }
 
@@ -24,7 +24,7 @@ func (u Usage) Plus(other Usage) Usage {
 	}
 }
 
-// Money gives the cost for people; an unknown price never reads as zero.
+// Money formats the cost for a person. An unknown price is never shown as zero.
 func (u Usage) Money() string {
 	amount := fmt.Sprintf("$%.2f", u.Dollars)
 	if u.Dollars > 0 && u.Dollars < 0.01 {

@@ -21,8 +21,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// A go.mod would keep its folder from being embedded, and a main.go would be
-// built as part of proctor, so the sample's two end in .txt until they are written out.
+// A go.mod would keep its folder from being embedded, and a main.go would be built as part of proctor. So those two
+// files of the sample end in .txt until they are written out.
 //
 //go:embed sample shop/*.go
 var files embed.FS
@@ -43,7 +43,7 @@ type Sample struct {
 	Plan string
 	// Env holds the variables that the flow and the plan need.
 	Env map[string]string
-	// Notice tells the user how the shop is started, and whether edits to it count.
+	// Notice tells the user how the shop is started, and whether edits to its source take effect.
 	Notice string
 }
 
@@ -92,7 +92,10 @@ func (s *Sample) leaveOutBrowser() {
 
 func (s *Sample) useSource() {
 	// The user's own Go settings must not send the build to the network or to another module.
-	s.Env["GOTOOLCHAIN"], s.Env["GOFLAGS"], s.Env["GOWORK"], s.Env["GOPROXY"] = "local", "-buildvcs=false", "off", "off"
+	s.Env["GOTOOLCHAIN"] = "local"
+	s.Env["GOFLAGS"] = "-buildvcs=false"
+	s.Env["GOWORK"] = "off"
+	s.Env["GOPROXY"] = "off"
 	s.Notice = fmt.Sprintf("The shop is built from %s, which takes a while the first time. Mend a bug there, run the demo again, and its step passes.", s.Dir)
 }
 
@@ -106,8 +109,8 @@ func (s *Sample) useProgram(self string) {
 		strings.TrimPrefix(oldestGo, "go"), s.Dir)
 }
 
-// writeUnedited brings each file up to date with this build, unless it differs
-// from the copy that was last written beside dir.
+// writeUnedited updates each of the sample's files to this build's version, unless the user has edited it. Edits are
+// found by comparing with the copies in the folder dir + ".original".
 func writeUnedited(dir string) error {
 	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -119,10 +122,10 @@ func writeUnedited(dir string) error {
 		}
 		name = strings.NewReplacer("sample/", "", ".go.txt", ".go", ".mod.txt", ".mod").Replace(name)
 		path, original := filepath.Join(dir, name), filepath.Join(dir+".original", name)
-		present, _ := os.ReadFile(path)
+		current, _ := os.ReadFile(path)
 		written, _ := os.ReadFile(original)
-		// An empty file is what a full disk leaves, not an edit.
-		if len(present) > 0 && (!bytes.Equal(present, written) || bytes.Equal(present, shipped)) {
+		// An empty file is the result of a full disk, not an edit.
+		if len(current) > 0 && (!bytes.Equal(current, written) || bytes.Equal(current, shipped)) {
 			return nil
 		}
 		return errors.Join(writeFile(path, shipped), writeFile(original, shipped))

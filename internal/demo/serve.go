@@ -11,8 +11,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/demo/shop"
 )
 
-// Bug is a fault planted in the shop. Its value is the id of the step of the
-// sample's flow that it fails.
+// Bug is a defect planted in the shop. Its value is the id of the step that it fails in the sample's flow.
 type Bug string
 
 // The planted bugs.
@@ -31,7 +30,7 @@ func Bugs() []Bug {
 }
 
 // Handler returns a new shop that has the given bugs and no others.
-func Handler(bugs ...Bug) http.Handler { return shop.New(mendedRules{bugs: bugs}) }
+func Handler(bugs ...Bug) http.Handler { return shop.New(fixedRules{bugs: bugs}) }
 
 // Serve runs the shop as it ships, at address, until ctx ends.
 func Serve(ctx context.Context, address string) error {
@@ -43,28 +42,28 @@ func Serve(ctx context.Context, address string) error {
 	return nil
 }
 
-// mendedRules corrects the shop's own rules, except for the listed bugs. The
-// corrections live here so that the sample's source gives nothing away.
-type mendedRules struct {
+// fixedRules corrects the shop's own rules, except for the listed bugs. The corrections are here so that the sample's
+// source does not reveal the bugs to an agent.
+type fixedRules struct {
 	shipped shop.StandardRules
 	bugs    []Bug
 }
 
-func (m mendedRules) Matches(product shop.Product, query string) bool {
+func (m fixedRules) Matches(product shop.Product, query string) bool {
 	if !slices.Contains(m.bugs, SearchMindsCase) {
 		product.Name = strings.ToLower(product.Name)
 	}
 	return m.shipped.Matches(product, query)
 }
 
-func (m mendedRules) CheckQuantity(product shop.Product, quantity int) error {
+func (m fixedRules) CheckQuantity(product shop.Product, quantity int) error {
 	if !slices.Contains(m.bugs, NegativeQuantityTaken) {
 		quantity = max(quantity, 0)
 	}
 	return m.shipped.CheckQuantity(product, quantity)
 }
 
-func (m mendedRules) Subtotal(lines []shop.Line) shop.Cents {
+func (m fixedRules) Subtotal(lines []shop.Line) shop.Cents {
 	if slices.Contains(m.bugs, TotalIgnoresQuantity) {
 		return m.shipped.Subtotal(lines)
 	}
@@ -75,11 +74,11 @@ func (m mendedRules) Subtotal(lines []shop.Line) shop.Cents {
 	return total
 }
 
-func (m mendedRules) MayRead(customer string, order shop.Order) bool {
+func (m fixedRules) MayRead(customer string, order shop.Order) bool {
 	return m.shipped.MayRead(customer, order) && (slices.Contains(m.bugs, OrdersArePublic) || customer == order.Customer)
 }
 
-func (m mendedRules) FrontPage() string {
+func (m fixedRules) FrontPage() string {
 	if slices.Contains(m.bugs, OneMoreAppends) {
 		return m.shipped.FrontPage()
 	}

@@ -26,17 +26,21 @@ func Start(ctx context.Context, a *app.App, o runner.Options, progress func(stri
 	if err != nil {
 		return store.Run{}, err
 	}
-	name, pinned := "demo-from-plan", o.Coder == ""
+	pinned := o.Coder == ""
+	name := "demo-from-plan"
 	if pinned {
 		name = "demo"
 	}
 	o.Project, err = project.ForOrigin(a, name, name, func(p *store.Project) {
-		p.Repos, p.Env, p.Coder, p.NoFollowUp = []store.Repo{project.LocalRepo(sample.Dir)}, sample.Env, o.Coder, pinned
+		p.Repos = []store.Repo{project.LocalRepo(sample.Dir)}
+		p.Env = sample.Env
+		p.Coder = o.Coder
+		p.NoFollowUp = pinned
 	})
 	if err != nil {
 		return store.Run{}, err
 	}
-	// The sample is proctor's own copy, so the demo may go on without a sandbox; the run says so.
+	// The sample is proctor's own copy, so the demo may run without a sandbox. The run says so.
 	if level, _ := sandbox.Detect(); level == sandbox.None {
 		o.NoSandbox = true
 	}
@@ -45,6 +49,7 @@ func Start(ctx context.Context, a *app.App, o runner.Options, progress func(stri
 		return runner.StartFromPlan(ctx, a, o, sample.Plan, progress)
 	}
 	o.Notices = []string{"No model is used here. One would write the steps from a plan, explore, and find each bug's cause: `proctor demo --coder claude-code`.", sample.Notice}
-	o.Flow, o.FromFile = &sample.Flow, true
+	o.Flow = &sample.Flow
+	o.FromFile = true
 	return runner.Start(o)
 }

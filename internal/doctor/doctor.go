@@ -1,4 +1,4 @@
-// Package doctor says what is ready for a run, and how to mend what is not.
+// Package doctor reports whether this machine is ready for a run, and how to set up what is missing.
 package doctor
 
 import (
@@ -28,7 +28,7 @@ const (
 	untriedPrefix = "not tried: "
 )
 
-// Item is one thing that was looked at.
+// Item is the result of examining one thing, such as git or a coder.
 type Item struct {
 	Name  string `json:"name"`
 	Ready bool   `json:"ready"`
@@ -40,8 +40,7 @@ type Item struct {
 
 // Report is the state of this machine.
 type Report struct {
-	// Ready means that nothing was found to keep a plan in plain words from running:
-	// all is in place but, at most, the browser and some of the coders.
+	// Ready means that a plan in plain words should run. The browser and all coders but one may still be missing.
 	Ready bool     `json:"ready"`
 	Items []Item   `json:"items"`
 	Notes []string `json:"notes"`
@@ -49,17 +48,17 @@ type Report struct {
 	Live *Live `json:"live,omitempty"`
 }
 
-// Examine looks at git, the store, the sandbox, the model, each coder and the browser. It calls
-// no model. coderFlag may name the coder that has to be ready.
+// Examine probes git, the store, the sandbox, the model, each coder and the browser. It calls no model. coderFlag may
+// name the coder that has to be ready.
 func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 	type probe struct {
 		name string
-		look func() (string, error)
+		run  func() (string, error)
 	}
 	probes := []probe{
 		{"git", func() (string, error) { return repo.GitLine(ctx, "/", "version") }},
 		{"store", func() (string, error) { return a.Settings.DataDir, a.Store.Check() }},
-		{"sandbox", lookAtSandbox},
+		{"sandbox", probeSandbox},
 		{modelItem, func() (string, error) { return describeModel(a.Model(ctx, store.Project{})) }},
 	}
 	if a.Settings.HasOwnJudge() {
@@ -75,7 +74,7 @@ func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 		}})
 	}
 	coders := len(probes)
-	probes = append(probes, probe{"browser", func() (string, error) { return lookAtBrowser(ctx) }})
+	probes = append(probes, probe{"browser", func() (string, error) { return probeBrowser(ctx) }})
 
 	report := Report{Items: make([]Item, len(probes)), Notes: []string{
 		"In the sandbox sudo does not work, nor a forwarded ssh agent once its connection drops. A step that needs either is blocked.",
@@ -85,7 +84,7 @@ func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 	var group sync.WaitGroup
 	for i, p := range probes {
 		group.Go(func() {
-			detail, err := p.look()
+			detail, err := p.run()
 			untried := err == nil && (p.name == modelItem || p.name == judgeItem || slices.Contains(coder.Names(), p.name))
 			if err != nil {
 				detail = err.Error()
@@ -109,9 +108,10 @@ func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 	return report
 }
 
-// AddLive puts the outcome of a live check in the report, which is ready only if that passed.
+// AddLive adds the outcome of a live check to the report. The report stays ready only if that check passed.
 func (r *Report) AddLive(live Live) {
-	r.Live, r.Ready = &live, r.Ready && live.Passed
+	r.Live = &live
+	r.Ready = r.Ready && live.Passed
 	outcomes := map[string]Item{modelItem: live.Checks[0], live.Coder: live.Checks[1]}
 	if live.Checks[0].Ready && live.Checks[1].Ready {
 		outcomes[judgeItem] = live.Checks[2]
@@ -132,7 +132,7 @@ func inspectCoder(ctx context.Context, a *app.App, name string) (coder.Coder, co
 	return c, status, err
 }
 
-func lookAtSandbox() (string, error) {
+func probeSandbox() (string, error) {
 	switch level, why := sandbox.Detect(); level {
 	case sandbox.None:
 		return "", fmt.Errorf("none: %s; runs need --no-sandbox", why)
@@ -156,8 +156,8 @@ func describeModel(model llm.Model, err error) (string, error) {
 	return fmt.Sprintf("%s through %s, with a context of %d tokens, paid by %s", info.Name, info.Provider, info.ContextTokens, info.Payer), nil
 }
 
-// lookAtBrowser starts Chromium as a run would.
-func lookAtBrowser(ctx context.Context) (string, error) {
+// probeBrowser starts Chromium as a run would.
+func probeBrowser(ctx context.Context) (string, error) {
 	program, err := browser.Find()
 	if err != nil {
 		return "", fmt.Errorf("%w. Only steps in a browser and site --render need one", err)

@@ -23,33 +23,33 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// LiveLimit is the usual time for all the calls of a live check.
+// LiveLimit is the default timeout for all the calls of a live check.
 const LiveLimit = 50 * time.Second
 
 const (
 	livePrompt = "This is a check that the tools work. Run `sh order.sh` once, in the working folder, and then answer Done. Do nothing else."
-	// liveScript prints a number that is in no prompt, and tries to write where a step must not.
+	// liveScript prints a number that is in no prompt, and tries a write that the sandbox must refuse.
 	liveScript    = "echo \"order %s: total 25.00\"\n(: >written) 2>/dev/null\nexit 0\n"
 	liveCriterion = "The order's total is 25.00"
 	maxQuoted     = 300
 )
 
-// Live is how a few real calls came out.
+// Live is the result of a live check, which makes a few real calls to the model and the coder.
 type Live struct {
 	Passed bool `json:"passed"`
 	// Coder is empty if none was ready.
 	Coder string `json:"coder"`
 	// Checks are the reply, the step and the verdict, in that order.
 	Checks []Item `json:"checks"`
-	// Payers say who was charged, a sentence each.
+	// Payers says who was charged, in one sentence for each.
 	Payers []string   `json:"payers"`
 	Usage  cost.Usage `json:"usage"`
-	// Subscription means that some of Usage is not charged, but counts against a plan's limits.
+	// Subscription means that some of Usage is not charged, but counts against a subscription's limits.
 	Subscription bool    `json:"subscription,omitempty"`
 	Seconds      float64 `json:"seconds"`
 }
 
-// Cost says what the check took.
+// Cost returns a sentence with the check's cost and duration.
 func (l Live) Cost() string {
 	line := fmt.Sprintf("Cost: %s, for %s in %.0f s.", strings.TrimPrefix(l.Usage.Money(), "cost "), text.Count(l.Usage.ModelCalls, "model call"), l.Seconds)
 	if l.Subscription && l.Usage.Dollars > 0 {
@@ -60,41 +60,43 @@ func (l Live) Cost() string {
 
 // LiveCheck is a live check that has found its model and coder, and has spent nothing yet.
 type LiveCheck struct {
-	app                       *app.App
-	model, judge              llm.Model
-	coder                     coder.Coder
-	status                    coder.Status
-	noModel, noJudge, noCoder error
+	app                          *app.App
+	model, judge                 llm.Model
+	coder                        coder.Coder
+	status                       coder.Status
+	modelErr, judgeErr, coderErr error
 }
 
-// PrepareLive finds what a run would use. coderFlag may name the coder.
+// PrepareLive finds the model, judge and coder that a run would use. coderFlag may name the coder.
 func PrepareLive(ctx context.Context, a *app.App, coderFlag string) *LiveCheck {
 	c := &LiveCheck{app: a}
-	var finding sync.WaitGroup
-	finding.Go(func() {
-		c.model, c.noModel = a.Model(ctx, store.Project{})
-		if c.judge, c.noJudge = c.model, c.noModel; a.Settings.HasOwnJudge() {
-			c.judge, c.noJudge = a.Judge(ctx, store.Project{})
+	var lookups sync.WaitGroup
+	lookups.Go(func() {
+		c.model, c.modelErr = a.Model(ctx, store.Project{})
+		c.judge, c.judgeErr = c.model, c.modelErr
+		if a.Settings.HasOwnJudge() {
+			c.judge, c.judgeErr = a.Judge(ctx, store.Project{})
 		}
 	})
 	name, err := a.CoderName(coderFlag, store.Project{})
 	if err == nil {
 		c.coder, c.status, err = inspectCoder(ctx, a, name)
 	}
-	c.noCoder = err
-	finding.Wait()
+	c.coderErr = err
+	lookups.Wait()
 	return c
 }
 
-// Payers say who would be charged, a sentence each. With none, no call can be made.
+// Payers says who would be charged, in one sentence for each. If it is empty, no call can be made.
 func (c *LiveCheck) Payers() []string {
-	payers, safe := []string{}, c.app.Safe(store.Project{})
-	if c.noCoder == nil {
+	payers := []string{}
+	safe := c.app.Safe(store.Project{})
+	if c.coderErr == nil {
 		payers = append(payers, safe(app.CoderPaidBy(c.coder, c.status)))
 	}
-	if c.noModel == nil {
+	if c.modelErr == nil {
 		judging := c.model
-		if c.noJudge == nil {
+		if c.judgeErr == nil {
 			judging = c.judge
 		}
 		for _, line := range app.ModelsPaidBy(c.model, judging) {
@@ -106,35 +108,38 @@ func (c *LiveCheck) Payers() []string {
 
 // Run asks the model for one structured reply, has the coder take one step in the sandbox, and has that step judged.
 func (c *LiveCheck) Run(ctx context.Context, limit time.Duration, progress func(string)) Live {
-	began := time.Now()
+	started := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer in %s; for a slow model, try `proctor doctor --live --timeout 5m`", limit))
 	defer cancel()
 	safe := c.app.Safe(store.Project{})
-	var showing sync.Mutex
-	show := func(news string) {
-		showing.Lock()
-		defer showing.Unlock()
-		progress(text.Line(safe(news)))
+	var progressMu sync.Mutex
+	show := func(message string) {
+		progressMu.Lock()
+		defer progressMu.Unlock()
+		progress(text.Line(safe(message)))
 	}
-	reply, step, verdict := &part{name: "reply", show: show}, &part{name: "step", show: show}, &part{name: "verdict", show: show}
+	reply := &livePart{name: "reply", show: show}
+	step := &livePart{name: "step", show: show}
+	verdict := &livePart{name: "verdict", show: show}
 
-	var asking sync.WaitGroup
-	asking.Go(func() { reply.detail, reply.err = c.askForReply(ctx, reply) })
-	calls, err := c.takeStep(ctx, step)
+	var replyDone sync.WaitGroup
+	replyDone.Go(func() { reply.detail, reply.err = c.askForReply(ctx, reply) })
+	calls, err := c.runStep(ctx, step)
 	step.err = err
-	asking.Wait()
-	if verdict.err = errors.New("not tried, as it needs both of the above"); reply.err == nil && step.err == nil {
+	replyDone.Wait()
+	verdict.err = errors.New("not tried, as it needs both of the above")
+	if reply.err == nil && step.err == nil {
 		verdict.detail, verdict.err = c.askForVerdict(ctx, verdict, calls)
 	}
 
-	live := Live{Passed: verdict.err == nil, Payers: c.Payers(), Subscription: c.status.Subscription, Seconds: time.Since(began).Round(time.Millisecond).Seconds()}
-	if c.noCoder == nil {
+	live := Live{Passed: verdict.err == nil, Payers: c.Payers(), Subscription: c.status.Subscription, Seconds: time.Since(started).Round(time.Millisecond).Seconds()}
+	if c.coderErr == nil {
 		live.Coder = c.coder.Name()
 	}
-	for _, p := range []*part{reply, step, verdict} {
+	for _, p := range []*livePart{reply, step, verdict} {
 		if p.err != nil {
 			p.detail = p.err.Error()
-			// What it was waiting for says more than the deadline does.
+			// After a timeout, the last notice says what it was waiting for.
 			if ctx.Err() != nil && p.lastNotice != "" {
 				p.detail += ". Before that: " + p.lastNotice
 			}
@@ -145,22 +150,22 @@ func (c *LiveCheck) Run(ctx context.Context, limit time.Duration, progress func(
 	return live
 }
 
-// A part is one of the three things that a live check proves.
-type part struct {
+// livePart is one of the three things that a live check tests.
+type livePart struct {
 	name, detail, lastNotice string
 	err                      error
 	usage                    cost.Usage
 	show                     func(string)
 }
 
-func (p *part) notify(notice string) {
+func (p *livePart) notify(notice string) {
 	p.lastNotice = notice
 	p.show(notice)
 }
 
-func (c *LiveCheck) askForReply(ctx context.Context, p *part) (string, error) {
-	if c.noModel != nil {
-		return "", c.noModel
+func (c *LiveCheck) askForReply(ctx context.Context, p *livePart) (string, error) {
+	if c.modelErr != nil {
+		return "", c.modelErr
 	}
 	type echo struct {
 		Word string `json:"word"`
@@ -178,16 +183,18 @@ func (c *LiveCheck) askForReply(ctx context.Context, p *part) (string, error) {
 	return name + " gave a structured reply", err
 }
 
-// takeStep returns the coder's calls if they show that it ran the script, and that the sandbox held.
-func (c *LiveCheck) takeStep(ctx context.Context, p *part) (calls []judge.Call, err error) {
-	if c.noCoder != nil {
-		return nil, c.noCoder
+// runStep has the coder run liveScript, and returns its calls. It fails unless they show that the script ran, and the
+// sandbox refused its write.
+func (c *LiveCheck) runStep(ctx context.Context, p *livePart) (calls []judge.Call, err error) {
+	if c.coderErr != nil {
+		return nil, c.coderErr
 	}
 	level, err := app.SandboxLevel(false)
 	if err != nil {
 		return nil, errors.New("not tried, as there is no sandbox")
 	}
-	id, order := "doctor-"+store.NewID(), store.NewID()
+	id := "doctor-" + store.NewID()
+	order := store.NewID()
 	defer func() {
 		c.app.Dispose(id)
 		_ = disk.RemoveTree(c.app.Store.RunWorkDir(id))
@@ -198,17 +205,23 @@ func (c *LiveCheck) takeStep(ctx context.Context, p *part) (calls []judge.Call, 
 	}
 	place.Dir = filepath.Join(c.app.Store.RunWorkDir(id), "shop")
 	place.Policy.ReadOnly = []string{place.Dir}
-	if err := cmp.Or(os.Mkdir(place.Dir, 0o700), os.WriteFile(filepath.Join(place.Dir, "order.sh"), fmt.Appendf(nil, liveScript, order), 0o600)); err != nil {
+	if err := os.Mkdir(place.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	script := fmt.Appendf(nil, liveScript, order)
+	if err := os.WriteFile(filepath.Join(place.Dir, "order.sh"), script, 0o600); err != nil {
 		return nil, err
 	}
 
-	name, safe := c.coder.Name(), c.app.Safe(store.Project{})
+	name := c.coder.Name()
+	safe := c.app.Safe(store.Project{})
 	p.show("having " + name + " run one command in the sandbox")
 	_, err = c.coder.Run(ctx, coder.Task{
 		Prompt: livePrompt, Place: place, Mask: safe,
 		Spend: func(usage cost.Usage) { p.usage = p.usage.Plus(usage) },
 		Emit: func(event store.Event) {
-			if event.Text = safe(event.Text); event.Kind == store.EventNotice {
+			event.Text = safe(event.Text)
+			if event.Kind == store.EventNotice {
 				p.notify(event.Text)
 			}
 			calls = judge.WithEvent(calls, event)
@@ -221,11 +234,12 @@ func (c *LiveCheck) takeStep(ctx context.Context, p *part) (calls []judge.Call, 
 		return nil, fmt.Errorf("the sandbox (%s) let a write through, so do not rely on it here; please report this", level)
 	}
 	p.detail = fmt.Sprintf("%s ran a command, and the sandbox (%s) refused its write", name, level)
-	return calls, explainStep(name, calls, "order "+order+": total 25.00", p.lastNotice)
+	return calls, checkStepOutput(name, calls, "order "+order+": total 25.00", p.lastNotice)
 }
 
-// explainStep is nil if a command printed the wanted line. Reading the script shows that line too, but within an echo.
-func explainStep(name string, calls []judge.Call, want, lastNotice string) error {
+// checkStepOutput returns an error unless a command printed exactly the wanted line. Merely reading the script does
+// not count, since there the text is inside an echo command.
+func checkStepOutput(name string, calls []judge.Call, want, lastNotice string) error {
 	printed := func(call judge.Call) bool {
 		return slices.ContainsFunc(strings.Split(call.Output, "\n"), func(line string) bool { return strings.TrimSpace(line) == want })
 	}
@@ -243,9 +257,9 @@ func explainStep(name string, calls []judge.Call, want, lastNotice string) error
 		name, text.Head(last.Command, maxQuoted), text.Head(text.Line(last.Output), maxQuoted))
 }
 
-func (c *LiveCheck) askForVerdict(ctx context.Context, p *part, calls []judge.Call) (string, error) {
-	if c.noJudge != nil {
-		return "", c.noJudge
+func (c *LiveCheck) askForVerdict(ctx context.Context, p *livePart, calls []judge.Call) (string, error) {
+	if c.judgeErr != nil {
+		return "", c.judgeErr
 	}
 	name := c.judge.Info().Name
 	p.show("asking " + name + " to judge the step")
@@ -253,7 +267,8 @@ func (c *LiveCheck) askForVerdict(ctx context.Context, p *part, calls []judge.Ca
 		Goal: "The shop adds up an order", Step: flow.Step{ID: "order", Title: "Show the order", Criteria: []string{liveCriterion}},
 		Criteria: []string{liveCriterion}, Calls: calls, Notify: p.notify,
 	})
-	if p.usage = verdict.Usage; err != nil {
+	p.usage = verdict.Usage
+	if err != nil {
 		return "", err
 	}
 	if ruled := verdict.Criteria[0]; ruled.Result != store.Met {

@@ -17,8 +17,8 @@ func OnlyTrue(results []any) bool {
 	return len(results) > 0 && !slices.ContainsFunc(results, func(result any) bool { return result != true })
 }
 
-// Explain says what the expression found in place of what it wanted, such as `.total is "12.50"`.
-// The values are taken from shown, which is inputs with its secrets masked.
+// Explain describes what a failed expression found, such as `.total is "12.50"`. The values are taken from shown,
+// which is inputs with its secrets masked.
 func (b Bound) Explain(ctx context.Context, inputs, shown []any) string {
 	return explainer{b, inputs, shown}.explain(ctx, nil, b.query)
 }
@@ -28,14 +28,14 @@ type explainer struct {
 	inputs, shown []any
 }
 
-// explain looks into query, whose input is what the stages of a pipe in before give.
+// explain describes why query failed. before holds the earlier filters of the pipe, which produce query's input.
 func (b explainer) explain(ctx context.Context, before []string, query *gojq.Query) string {
 	results := func(q *gojq.Query, inputs []any) []any {
 		whole, err := gojq.Parse(strings.Join(append(slices.Clone(before), "("+q.String()+")"), " | "))
 		if err != nil {
 			return nil
 		}
-		code, err := gojq.Compile(whole, gojq.WithVariables(b.named))
+		code, err := gojq.Compile(whole, gojq.WithVariables(b.freeVariables))
 		if err != nil {
 			return nil
 		}
@@ -64,11 +64,11 @@ func (b explainer) explain(ctx context.Context, before []string, query *gojq.Que
 	case query.Op == gojq.OpOr:
 		return strings.Join(slices.Compact([]string{b.explain(ctx, before, query.Left), b.explain(ctx, before, query.Right)}), ", and ")
 	case query.Op == gojq.OpPipe:
-		stage := query.Left.String()
+		filter := query.Left.String()
 		if len(query.Patterns) > 0 {
-			stage += " as " + query.Patterns[0].String()
+			filter += " as " + query.Patterns[0].String()
 		}
-		return b.explain(ctx, append(slices.Clone(before), stage), query.Right)
+		return b.explain(ctx, append(slices.Clone(before), filter), query.Right)
 	case slices.Contains(comparisons, query.Op):
 		var sides []string
 		for _, side := range []*gojq.Query{query.Left, query.Right} {
@@ -80,17 +80,21 @@ func (b explainer) explain(ctx context.Context, before []string, query *gojq.Que
 			return strings.Join(sides, ", and ")
 		}
 	case query.Term != nil && query.Term.Func != nil && len(query.Term.SuffixList) == 0:
-		// A test such as any(...) or startswith(...) is about its input.
+		// For a test such as any(...) or startswith(...), the input is what is worth showing.
 		return describe(&gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIdentity}})
 	}
 	return describe(query)
 }
 
-// isLiteral reports whether the query is a value written out, which needs no showing.
+// isLiteral reports whether the query is a constant, whose value does not need to be shown.
 func isLiteral(query *gojq.Query) bool {
 	literal := true
 	walk(reflect.ValueOf(query), func(node any) {
-		if term, is := node.(*gojq.Term); is && (term.Func != nil || term.Index != nil || term.Type == gojq.TermTypeIdentity || term.Type == gojq.TermTypeRecurse) {
+		term, isTerm := node.(*gojq.Term)
+		if !isTerm {
+			return
+		}
+		if term.Func != nil || term.Index != nil || term.Type == gojq.TermTypeIdentity || term.Type == gojq.TermTypeRecurse {
 			literal = false
 		}
 	})

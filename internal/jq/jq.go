@@ -1,4 +1,5 @@
-// Package jq runs a check's jq expressions, with the run's variables as data.
+// Package jq runs a check's jq expressions. The run's variables are passed as data, so a value cannot change the
+// expression.
 package jq
 
 import (
@@ -17,7 +18,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
-// maxResults bounds an expression that would give results for ever.
+// maxResults stops an expression that would produce results for ever.
 const maxResults = 100_000
 
 // Expression is a parsed jq expression. It is safe for concurrent use.
@@ -25,23 +26,23 @@ type Expression struct {
 	source  string
 	query   *gojq.Query
 	compile func() (*gojq.Code, error)
-	// texts are its string literals with a dollar; $NAME is replaced in them too.
-	texts []*gojq.String
-	// named are the jq variables that it reads and does not bind itself.
-	named []string
+	// stringsWithDollar are the string literals that contain a dollar sign. $NAME is replaced in them too.
+	stringsWithDollar []*gojq.String
+	// freeVariables are the jq variables that the expression reads but does not bind itself.
+	freeVariables []string
 }
 
-// parsed maps a source to its Expression. A flow's are validated several times, and many recur.
-var parsed sync.Map
+// parseCache maps a source to its Expression. A flow's expressions are validated several times, and many repeat.
+var parseCache sync.Map
 
 // Parse reads an expression.
 func Parse(source string) (*Expression, error) {
-	if e, known := parsed.Load(source); known {
+	if e, known := parseCache.Load(source); known {
 		return e.(*Expression), nil
 	}
 	e, err := parse(source)
 	if err == nil {
-		parsed.Store(source, e)
+		parseCache.Store(source, e)
 	}
 	return e, err
 }
@@ -52,38 +53,38 @@ func parse(source string) (*Expression, error) {
 		return nil, err
 	}
 	e := &Expression{source: source, query: query}
-	e.compile = sync.OnceValues(func() (*gojq.Code, error) { return gojq.Compile(query, gojq.WithVariables(e.named)) })
+	e.compile = sync.OnceValues(func() (*gojq.Code, error) { return gojq.Compile(query, gojq.WithVariables(e.freeVariables)) })
 	if !strings.Contains(source, "$") {
 		return e, nil
 	}
-	isRead := map[string]bool{}
+	isFree := map[string]bool{}
 	read := func(name string) {
-		if _, known := isRead[name]; !known && strings.HasPrefix(name, "$") && name != "$__loc__" {
-			isRead[name] = true
+		if _, known := isFree[name]; !known && strings.HasPrefix(name, "$") && name != "$__loc__" {
+			isFree[name] = true
 		}
 	}
 	walk(reflect.ValueOf(query), func(node any) {
 		switch node := node.(type) {
 		case *gojq.String:
 			if strings.Contains(node.Str, "$") {
-				e.texts = append(e.texts, node)
+				e.stringsWithDollar = append(e.stringsWithDollar, node)
 			}
 		case *gojq.Func:
 			read(node.Name)
 		case *gojq.ObjectKeyVal:
 			read(node.Key)
 		case *gojq.Pattern:
-			isRead[node.Name] = false
+			isFree[node.Name] = false
 		case *gojq.PatternObject:
-			isRead[node.Key] = false
+			isFree[node.Key] = false
 		case *gojq.FuncDef:
 			for _, argument := range node.Args {
-				isRead[argument] = false
+				isFree[argument] = false
 			}
 		}
 	})
-	maps.DeleteFunc(isRead, func(_ string, outside bool) bool { return !outside })
-	e.named = slices.Sorted(maps.Keys(isRead))
+	maps.DeleteFunc(isFree, func(_ string, outside bool) bool { return !outside })
+	e.freeVariables = slices.Sorted(maps.Keys(isFree))
 	return e, nil
 }
 
@@ -107,7 +108,7 @@ func walk(v reflect.Value, visit func(any)) {
 	}
 }
 
-// Validate says what keeps source from being run, such as an unknown function.
+// Validate returns the reason why source cannot be run, such as an unknown function, or nil.
 func Validate(source string) error {
 	e, err := Parse(source)
 	if err == nil {
@@ -116,12 +117,12 @@ func Validate(source string) error {
 	return err
 }
 
-// Variables names those that the expression needs.
+// Variables returns the names of the variables that the expression needs.
 func (e *Expression) Variables() (names []string) {
-	for _, name := range e.named {
+	for _, name := range e.freeVariables {
 		names = append(names, name[1:])
 	}
-	for _, text := range e.texts {
+	for _, text := range e.stringsWithDollar {
 		names = append(names, variable.Names(text.Str)...)
 	}
 	return names
@@ -133,17 +134,18 @@ type Bound struct {
 	values []any
 }
 
-// Bind gives the variables their values.
+// Bind returns the expression with its variables set to what value returns.
 func (e *Expression) Bind(value func(name string) variable.Value) Bound {
-	if len(e.texts) > 0 {
-		// The literals are changed in a copy. The source has been parsed before, so this cannot fail.
+	if len(e.stringsWithDollar) > 0 {
+		// The literals are changed in a copy, since the cached one is shared. The source has been parsed before, so
+		// this cannot fail.
 		e, _ = parse(e.source)
 	}
-	for _, text := range e.texts {
+	for _, text := range e.stringsWithDollar {
 		text.Str = variable.Replace(text.Str, func(name, _ string) string { return value(name).Text })
 	}
 	b := Bound{Expression: e}
-	for _, name := range e.named {
+	for _, name := range e.freeVariables {
 		v := value(name[1:])
 		var decoded any = v.Text
 		if v.JSON {
@@ -180,7 +182,7 @@ func DecodeAll(documents string) (values []any, err error) {
 
 // Encode gives a result as compact JSON.
 func Encode(value any) string {
-	encoded, _ := gojq.Marshal(value) // It fails only for types that jq never gives.
+	encoded, _ := gojq.Marshal(value) // It fails only for types that jq never produces.
 	return string(encoded)
 }
 

@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	// interval is the time between pieces. A line waits one interval, so that what follows can show it to be a secret.
+	// interval is the time between two emits. A line is held back for one interval, since the text after it may show
+	// that it is part of a secret.
 	interval = 150 * time.Millisecond
 	// limit is the most of a command's output that is passed on.
 	limit = 256 << 10
-	// lookahead is kept beyond the limit, to recognise a secret that lies across it.
+	// lookahead is how much is kept beyond the limit, to recognise a secret that crosses it.
 	lookahead = 16 << 10
 
 	limitNotice = "[the rest is shown when the command ends]\n"
@@ -31,15 +32,15 @@ type writer struct {
 	timer   *time.Timer
 	done    bool
 	printed []byte
-	// waited is how much of printed was there an interval ago.
-	waited int
-	// shown is the masked text that was passed on.
-	shown string
+	// agedBytes is how much of printed was already there one interval ago.
+	agedBytes int
+	// emitted is the masked text that has been passed on.
+	emitted string
 }
 
-// NewWriter returns a writer that gives emit whole lines, masked and free of
-// control sequences, a few times a second. Close drops what was not yet passed
-// on, since the command's result has all of it. Nothing is emitted after Close.
+// NewWriter returns a writer that calls emit with whole lines, masked and free of control sequences, a few times a
+// second. Close drops what has not been emitted yet, since the command's result has all of it. Nothing is emitted
+// after Close.
 func NewWriter(mask func(string) string, emit func(string)) io.WriteCloser {
 	return &writer{mask: mask, emit: emit}
 }
@@ -74,10 +75,11 @@ func (w *writer) tick() {
 	}
 	piece := w.nextPiece()
 	switch {
-	case w.waited > limit:
-		piece, w.done = piece+limitNotice, true
-	case w.waited < len(w.printed):
-		w.waited = len(w.printed)
+	case w.agedBytes > limit:
+		piece += limitNotice
+		w.done = true
+	case w.agedBytes < len(w.printed):
+		w.agedBytes = len(w.printed)
 		w.timer.Reset(interval)
 	default:
 		w.timer = nil
@@ -87,10 +89,10 @@ func (w *writer) tick() {
 	}
 }
 
-// nextPiece masks the output from its start, because a secret may span lines. It
-// gives the new lines that read the same with and without the text after them.
+// nextPiece returns the lines that are ready to emit. It masks the output from its start, because a secret may span
+// lines. A line is ready if it is masked the same with and without the text after it.
 func (w *writer) nextPiece() string {
-	end := bytes.LastIndexAny(w.printed[:min(w.waited, limit)], "\r\n") + 1
+	end := bytes.LastIndexAny(w.printed[:min(w.agedBytes, limit)], "\r\n") + 1
 	if end == 0 {
 		return ""
 	}
@@ -98,14 +100,14 @@ func (w *writer) nextPiece() string {
 	if end < len(w.printed) {
 		ready = commonLines(ready, w.mask(text.Clean(string(w.printed))))
 	}
-	piece := ready[len(commonLines(ready, w.shown)):]
+	piece := ready[len(commonLines(ready, w.emitted)):]
 	if piece != "" {
-		w.shown = ready
+		w.emitted = ready
 	}
 	return piece
 }
 
-// commonLines gives the whole lines that both texts start with.
+// commonLines returns the whole lines that both texts start with.
 func commonLines(a, b string) string {
 	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {

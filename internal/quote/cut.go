@@ -9,14 +9,15 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-// reach is how many bytes on each side of a quote's edge are looked at.
-const reach = 40
+// contextSize is how many bytes on each side of a quote are examined.
+const contextSize = 40
 
-// edge stands for a quote's start or end in the patterns below.
-const edge = "\x00"
+// boundaryMark marks a quote's start or end in the text that insideValue is matched against. It is \x00 in the
+// patterns.
+const boundaryMark = "\x00"
 
 var (
-	// insideValue matches an edge that parts what belongs together.
+	// insideValue matches a quote boundary that falls inside one value, such as a number or a hyphenated word.
 	insideValue = lazy.Regexp(strings.Join([]string{
 		`\d(?:\x00[.,:/'\x{a0}\x{202f}]|[.,:/'\x{a0}\x{202f}]\x00)\d`, // 25.99, 1,000, 10:30
 		`[\pL\d](?:\x00[-_]|[-_]\x00)[\pL\d]`,                         // non-compliant, not_found
@@ -27,19 +28,19 @@ var (
 		`[!<>]\x00=`,                                                  // !=
 	}, "|"))
 	negations = []string{"not", "no", "non", "never", "cannot", "without", "unable", "failed to"}
-	// fillers may stand between a negation and what it denies, as may an adverb.
+	// fillers are the words that may come between a negation and what it negates. Adverbs may too.
 	fillers = []string{"yet", "be", "been", "longer", "a", "an", "to"}
 )
 
-// negatingCharacters deny the word that follows them without a space.
+// negatingCharacters negate the word that follows them without a space.
 const negatingCharacters = "不未非無无没"
 
-// cuts reports whether the span says something other than the text around it does.
-func cuts(text string, span Span) bool {
-	return splits(text, span.Start) || splits(text, span.End) || negationIn(before(text, span.Start)) >= 0
+// isMisleadingCut reports whether the span splits a word or a value, or leaves out a negation just before it.
+func isMisleadingCut(text string, span Span) bool {
+	return splitsWord(text, span.Start) || splitsWord(text, span.End) || trailingNegation(textBefore(text, span.Start)) >= 0
 }
 
-func splits(text string, at int) bool {
+func splitsWord(text string, at int) bool {
 	const nearby = 6
 	left, right := text[max(at-nearby, 0):at], text[at:min(at+nearby, len(text))]
 	last, _ := utf8.DecodeLastRuneInString(left)
@@ -50,15 +51,15 @@ func splits(text string, at int) bool {
 	case isWordRune(last) && isWordRune(next):
 		return !endsInEscape(left)
 	}
-	return insideValue().MatchString(left + edge + right)
+	return insideValue().MatchString(left + boundaryMark + right)
 }
 
 func endsInEscape(s string) bool {
 	return strings.HasSuffix(s, `\n`) || strings.HasSuffix(s, `\r`) || strings.HasSuffix(s, `\t`)
 }
 
-// negationIn gives the start of the negation that ends s, or -1.
-func negationIn(s string) int {
+// trailingNegation returns the offset of the negation at the end of s, or -1.
+func trailingNegation(s string) int {
 	if last, size := utf8.DecodeLastRuneInString(s); strings.ContainsRune(negatingCharacters, last) {
 		return len(s) - size
 	}
@@ -91,12 +92,12 @@ func endsInWord(s, word string) bool {
 	return !isWordRune(last) && last != '-' || endsInEscape(s[:start])
 }
 
-func before(text string, at int) string { return text[max(at-reach, 0):at] }
+func textBefore(text string, at int) string { return text[max(at-contextSize, 0):at] }
 
-// surroundings gives the span with the rest of its first and last words, and a negation before it.
+// surroundings returns the span's text with the rest of its first and last words, and any negation before it.
 func surroundings(text string, span Span) string {
-	left, right := before(text, span.Start), text[span.End:min(span.End+reach, len(text))]
-	start := negationIn(left)
+	left, right := textBefore(text, span.Start), text[span.End:min(span.End+contextSize, len(text))]
+	start := trailingNegation(left)
 	if start < 0 {
 		start = strings.LastIndexAny(left, " \t\n") + 1
 	}
@@ -105,8 +106,8 @@ func surroundings(text string, span Span) string {
 		right = right[:end]
 	}
 	inner := span.In(text)
-	if len(inner) > 2*reach {
-		inner = inner[:reach] + "…" + inner[len(inner)-reach:]
+	if len(inner) > 2*contextSize {
+		inner = inner[:contextSize] + "…" + inner[len(inner)-contextSize:]
 	}
 	return strings.TrimSpace(strings.ToValidUTF8(left+inner+right, ""))
 }

@@ -1,5 +1,5 @@
-// Package quote finds a model's quote in the text that it cites. The quote may be
-// spelt otherwise, but may not cut a word, a number or a negation.
+// Package quote finds a model's quote in the text that it cites. The quote may differ in white space, typography and
+// escapes, but may not cut a word, a number or a negation.
 package quote
 
 import (
@@ -20,7 +20,7 @@ func (s Span) In(text string) string { return text[s.Start:s.End] }
 // ErrAbsent means that the text does not hold the quote.
 var ErrAbsent = errors.New("is not there")
 
-// CutError means that the quote stands in the text only as a misleading part of something longer.
+// CutError means that the quote occurs in the text only as a misleading part of something longer.
 type CutError struct {
 	// Whole is the quote with what it left out.
 	Whole string
@@ -33,10 +33,10 @@ func (e *CutError) Error() string {
 
 // Find lists the quote's occurrences in text, in order. With none, the error is ErrAbsent or a *CutError.
 func Find(text, quote string) ([]Span, error) {
-	spans, err := find(respell(text, false), respell(quote, false))
+	spans, err := find(normalize(text, false), normalize(quote, false))
 	// Escapes come second, because a backslash is often only a backslash, as in C:\new.
 	if err != nil && (strings.ContainsAny(text, `\&`) || strings.ContainsAny(quote, `\&`)) {
-		unescaped, second := find(respell(text, true), respell(quote, true))
+		unescaped, second := find(normalize(text, true), normalize(quote, true))
 		if !errors.Is(second, ErrAbsent) {
 			return unescaped, second
 		}
@@ -44,8 +44,8 @@ func Find(text, quote string) ([]Span, error) {
 	return spans, err
 }
 
-// Locate gives the place to highlight for a stored quote, whose occurrence counts from 1.
-// It settles for a cut, since a stored quote may have been shortened.
+// Locate returns the span to highlight for a stored quote. occurrence counts from 1. Unlike Find, it accepts a quote
+// that cuts a word, since a stored quote may have been shortened.
 func Locate(text, quote string, occurrence int) (Span, bool) {
 	spans, err := Find(text, quote)
 	if cut, ok := errors.AsType[*CutError](err); ok {
@@ -57,13 +57,13 @@ func Locate(text, quote string, occurrence int) (Span, bool) {
 	return spans[min(max(occurrence, 1), len(spans))-1], true
 }
 
-// Occurrence numbers a span among the occurrences of its own text, from 1. It is what Locate takes.
+// Occurrence returns which occurrence of its own text a span is, counting from 1. Locate takes this number.
 func Occurrence(text string, span Span) int {
 	spans, _ := Find(text, span.In(text))
 	return max(slices.IndexFunc(spans, func(s Span) bool { return s.End > span.Start }), 0) + 1
 }
 
-func find(text, quote respelled) ([]Span, error) {
+func find(text, quote normalizedText) ([]Span, error) {
 	wanted := strings.TrimSpace(quote.plain)
 	if wanted == "" {
 		return nil, ErrAbsent
@@ -83,11 +83,11 @@ func find(text, quote respelled) ([]Span, error) {
 			continue
 		}
 		span := Span{start, start + length}
-		if !cuts(text.plain, span) {
-			spans = append(spans, text.original(span))
+		if !isMisleadingCut(text.plain, span) {
+			spans = append(spans, text.originalSpan(span))
 			from = span.End
 		} else if cut == nil {
-			cut = &CutError{Whole: surroundings(text.plain, span), first: text.original(span)}
+			cut = &CutError{Whole: surroundings(text.plain, span), first: text.originalSpan(span)}
 		}
 	}
 	switch {
@@ -99,8 +99,8 @@ func find(text, quote respelled) ([]Span, error) {
 	return nil, ErrAbsent
 }
 
-// matchPrefix reports whether text starts with the quote, and with how many bytes.
-// White space counts only where it parts two words: "1 2" is not "12".
+// matchPrefix reports whether text starts with the quote, and the length of the match in bytes. White space matters
+// only where it separates two words: "1 2" is not "12".
 func matchPrefix(text, quote string) (length int, ok bool) {
 	rest := text
 	var previous rune
@@ -110,18 +110,21 @@ func matchPrefix(text, quote string) (length int, ok bool) {
 		if !strings.HasPrefix(textAhead, quoteAhead[:size]) {
 			return 0, false
 		}
-		spacedAlike := (len(textAhead) < len(rest)) == (len(quoteAhead) < len(quote))
-		if !spacedAlike && isWordRune(previous) && isWordRune(r) {
+		sameSpacing := (len(textAhead) < len(rest)) == (len(quoteAhead) < len(quote))
+		if !sameSpacing && isWordRune(previous) && isWordRune(r) {
 			return 0, false
 		}
-		rest, quote, previous = textAhead[size:], quoteAhead[size:], r
+		rest = textAhead[size:]
+		quote = quoteAhead[size:]
+		previous = r
 	}
 	return len(text) - len(rest), true
 }
 
 func trimSpace(s string) string { return strings.TrimLeftFunc(s, unicode.IsSpace) }
 
-// isWordRune leaves out the scripts that put no spaces between words.
+// isWordRune reports whether r can be part of a word. It is false for writing systems that put no spaces between
+// words.
 func isWordRune(r rune) bool {
 	if r >= utf8.RuneSelf && unicode.In(r, unspacedScripts...) {
 		return false

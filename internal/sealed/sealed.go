@@ -1,6 +1,6 @@
-// Package sealed keeps secrets that must outlive a process, such as a captured
-// token that teardown will need. They are encrypted, so that a search, a backup
-// of one run or a bug report does not show them; whoever has the key file can read them.
+// Package sealed stores secrets that must outlive a process, such as a captured token that teardown will need. They
+// are encrypted, so that a search, a backup of one run or a bug report does not show them. Anyone who has the key
+// file can read them.
 package sealed
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const keySize = 32
 
-// Log is a file of entries that only grows, so a kill loses none that was added.
+// Log is an append-only file of encrypted entries, so a kill loses none that was added.
 type Log[T any] struct {
 	path   string
 	cipher func() (cipher.AEAD, error)
@@ -28,7 +28,7 @@ type Log[T any] struct {
 	file func() (*os.File, error)
 }
 
-// Open returns the log at path, whose key is in keyDir. Neither is made before the first Add.
+// Open returns the log at path, whose key is in keyDir. Neither file is created before the first Add.
 func Open[T any](path, keyDir string) Log[T] {
 	return Log[T]{
 		path:   path,
@@ -52,15 +52,17 @@ func loadKey(path string) (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-// makeKey links the file into place, so that of two processes one wins and both read a whole key.
+// makeKey writes a new key to a temporary file and links it into place. If two processes race, one wins, and both
+// read its complete key.
 func makeKey(path string) ([]byte, error) {
-	key, draft := make([]byte, keySize), path+"."+rand.Text()
-	_, _ = rand.Read(key) // never fails
-	defer func() { _ = os.Remove(draft) }()
-	if err := os.WriteFile(draft, key, 0o600); err != nil {
+	key := make([]byte, keySize)
+	_, _ = rand.Read(key) // It never fails.
+	temp := path + "." + rand.Text()
+	defer func() { _ = os.Remove(temp) }()
+	if err := os.WriteFile(temp, key, 0o600); err != nil {
 		return nil, err
 	}
-	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Link(temp, path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return os.ReadFile(path)
@@ -72,11 +74,16 @@ func (l Log[T]) Add(entry T) error {
 	if err != nil {
 		return err
 	}
-	aead, keyErr := l.cipher()
-	plain, err := json.Marshal(entry)
-	if err = errors.Join(keyErr, err); err == nil {
-		_, err = file.Write(append(base64.StdEncoding.AppendEncode(nil, aead.Seal(nil, nil, plain, nil)), '\n'))
+	aead, err := l.cipher()
+	if err != nil {
+		return err
 	}
+	plain, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	line := base64.StdEncoding.AppendEncode(nil, aead.Seal(nil, nil, plain, nil))
+	_, err = file.Write(append(line, '\n'))
 	return err
 }
 
@@ -90,7 +97,7 @@ func (l Log[T]) Entries() (entries []T, err error) {
 	if err = errors.Join(err, keyErr); err != nil {
 		return nil, err
 	}
-	// A last line with no end was cut by a crash.
+	// A last line with no line end was cut off by a crash, and is skipped.
 	for line := range bytes.Lines(content[:bytes.LastIndexByte(content, '\n')+1]) {
 		var entry T
 		plain, err := base64.StdEncoding.AppendDecode(nil, line)

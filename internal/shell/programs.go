@@ -10,11 +10,12 @@ import (
 var builtins = strings.Fields(`: . [ alias bg break builtin cd command continue echo eval exec exit false fg getopts hash jobs kill printf
 	pwd read return set shift test times trap true type ulimit umask unalias unset wait`)
 
-// Programs returns, sorted, the names that the script calls and does not define, wherever they stand.
+// Programs returns the sorted names of the programs that the script calls. Builtins and its own functions are left
+// out.
 func (s *Script) Programs() []string { return s.programs(func(syntax.Node) bool { return true }) }
 
-// RequiredPrograms is Programs without those that the script may do without: it
-// asks whether they exist, calls them only in some cases, or changes PATH.
+// RequiredPrograms is like Programs, but leaves out those that the script calls only in some cases. It returns none
+// if the script tests whether a program exists, changes PATH, or loads other code.
 func (s *Script) RequiredPrograms() []string {
 	optional := map[syntax.Node]bool{}
 	for node := range syntax.Preorder(s.file) {
@@ -24,13 +25,15 @@ func (s *Script) RequiredPrograms() []string {
 				return nil
 			}
 		case *syntax.CallExpr:
-			if slices.Contains([]string{"command", "which", "type", "hash", "alias", ".", "source", "eval"}, program(node)) {
+			if slices.Contains([]string{"command", "which", "type", "hash", "alias", ".", "source", "eval"}, programName(node)) {
 				return nil
 			}
 		case *syntax.BinaryCmd:
-			// In "a || b" either will do, unless b only reports that a failed.
+			// In "a || b", either program will do, unless b calls none and so only reports that a failed.
 			if node.Op == syntax.OrStmt {
-				optional[node.Y], optional[node.X] = true, len((&Script{file: &syntax.File{Stmts: []*syntax.Stmt{node.Y}}}).Programs()) > 0
+				fallback := &Script{file: &syntax.File{Stmts: []*syntax.Stmt{node.Y}}}
+				optional[node.Y] = true
+				optional[node.X] = len(fallback.Programs()) > 0
 			}
 		case *syntax.IfClause:
 			for _, statement := range node.Then {
@@ -54,7 +57,7 @@ func (s *Script) programs(enter func(syntax.Node) bool) []string {
 			}
 		case *syntax.CallExpr:
 			// A backslash only keeps an alias from being used.
-			names = append(names, strings.TrimPrefix(program(node), `\`))
+			names = append(names, strings.TrimPrefix(programName(node), `\`))
 		}
 		return enter(node)
 	})
@@ -74,7 +77,8 @@ func (s *Script) Negates() bool {
 	return false
 }
 
-// ReadsWhatItWrites reports whether the script redirects output to a file, takes that for done, and names the file again.
+// ReadsWhatItWrites reports whether the script redirects output to a file without allowing for failure, and names
+// that file again.
 func (s *Script) ReadsWhatItWrites() bool {
 	var written []string
 	named, mayFail := map[string]int{}, map[syntax.Node]bool{}
@@ -90,22 +94,22 @@ func (s *Script) ReadsWhatItWrites() bool {
 			}
 		case *syntax.Redirect:
 			if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, node.Op) {
-				written = append(written, spelling(node.Word))
+				written = append(written, wordText(node.Word))
 			}
 		}
 		return !mayFail[node]
 	})
 	for node := range syntax.Preorder(s.file) {
 		if word, is := node.(*syntax.Word); is {
-			named[spelling(word)]++
+			named[wordText(word)]++
 		}
 	}
 	return slices.ContainsFunc(written, func(file string) bool { return named[file] > 1 && !strings.HasPrefix(file, "/dev/") })
 }
 
-// spelling gives a word as it is written, without its quotes.
-func spelling(word *syntax.Word) string {
+// wordText returns a word as it is written, without its quotes.
+func wordText(word *syntax.Word) string {
 	var out strings.Builder
-	_ = syntax.NewPrinter().Print(&out, word) // A builder takes every write.
+	_ = syntax.NewPrinter().Print(&out, word) // Writing to a strings.Builder cannot fail.
 	return strings.NewReplacer(`"`, "", "'", "").Replace(out.String())
 }

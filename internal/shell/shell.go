@@ -1,5 +1,5 @@
-// Package shell reads a script before it is run: which shell it needs, and which
-// variables and programs it expects to find.
+// Package shell analyses a script before it is run: which shell it needs, and which variables and programs it expects
+// to find.
 package shell
 
 import (
@@ -51,7 +51,7 @@ func setByBash(name string) bool {
 	return slices.Contains(bashVariables, name) || strings.HasPrefix(name, "BASH")
 }
 
-// usesBash finds the bash that is also valid POSIX, with another meaning.
+// usesBash reports whether the script uses a bash feature that also parses as POSIX shell, with another meaning.
 func usesBash(file *syntax.File) bool {
 	for node := range syntax.Preorder(file) {
 		found := false
@@ -69,7 +69,7 @@ func usesBash(file *syntax.File) bool {
 		case *syntax.ParamExp:
 			found = node.Param != nil && setByBash(node.Param.Value)
 		case *syntax.CallExpr:
-			name := program(node)
+			name := programName(node)
 			found = slices.Contains(bashBuiltins, name) || slices.ContainsFunc(node.Args, func(arg *syntax.Word) bool {
 				return slices.Contains(bashArguments[name], arg.Lit()) || hasBraces(arg)
 			})
@@ -92,17 +92,19 @@ func hasBraces(word *syntax.Word) bool {
 	})
 }
 
-// program is the name of what a call runs; "" if only running it would tell.
-func program(call *syntax.CallExpr) string {
+// programName returns the name of the program that a call runs, or "" if it is known only at run time.
+func programName(call *syntax.CallExpr) string {
 	if len(call.Args) == 0 {
 		return ""
 	}
 	return call.Args[0].Lit()
 }
 
-// nested returns the script of a call such as sh -c '...', if it is written out.
-func nested(call *syntax.CallExpr) *Script {
-	if name := path.Base(program(call)); name != "sh" && name != "bash" || len(call.Args) < 3 || !strings.HasSuffix(call.Args[1].Lit(), "c") {
+// nestedScript returns the script of a call such as sh -c '...', if it is a literal. Otherwise it returns nil.
+func nestedScript(call *syntax.CallExpr) *Script {
+	name := path.Base(programName(call))
+	isShell := name == "sh" || name == "bash"
+	if !isShell || len(call.Args) < 3 || !strings.HasSuffix(call.Args[1].Lit(), "c") {
 		return nil
 	}
 	quoted, written := call.Args[2].Parts[0].(*syntax.SglQuoted)
@@ -113,10 +115,10 @@ func nested(call *syntax.CallExpr) *Script {
 	return script
 }
 
-// Loads reports whether the script runs text that is not in it, which may set any variable or PATH.
+// Loads reports whether the script uses source or eval. The code that they run may set any variable, or PATH.
 func (s *Script) Loads() bool {
 	for node := range syntax.Preorder(s.file) {
-		if call, is := node.(*syntax.CallExpr); is && slices.Contains([]string{".", "source", "eval"}, program(call)) {
+		if call, is := node.(*syntax.CallExpr); is && slices.Contains([]string{".", "source", "eval"}, programName(call)) {
 			return true
 		}
 	}

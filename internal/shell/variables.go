@@ -18,17 +18,18 @@ var setters = []string{"read", "mapfile", "readarray", "getopts", "unset"}
 // the script reads them, gives them no default, and has not set them itself.
 func (s *Script) Needs() []string {
 	var names []string
-	for _, read := range s.outsideReads() {
+	for _, read := range s.externalReads() {
 		names = append(names, read.name)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// Insisting returns the script changed so that it stops with message where it reads one of names unset.
+// Insisting returns the script rewritten so that it exits with message when it reads one of names while that is
+// unset.
 func (s *Script) Insisting(names []string, message string) string {
 	source := s.source
-	for _, read := range slices.Backward(s.outsideReads()) {
+	for _, read := range slices.Backward(s.externalReads()) {
 		if read.plain != nil && slices.Contains(names, read.name) {
 			source = source[:read.plain.Pos().Offset()] + fmt.Sprintf("${%s?%s}", read.name, message) + source[read.plain.End().Offset():]
 		}
@@ -36,23 +37,24 @@ func (s *Script) Insisting(names []string, message string) string {
 	return source
 }
 
-type read struct {
+type variableRead struct {
 	name string
 	// plain is set for a bare $NAME or ${NAME}.
 	plain *syntax.ParamExp
 }
 
-func (s *Script) outsideReads() []read {
-	var reads []read
+func (s *Script) externalReads() []variableRead {
+	var reads []variableRead
 	set, hasDefault := map[string]bool{}, map[string]bool{}
-	// own holds the reads that feed an assignment to the same name, as in PORT=$PORT.
-	own := map[*syntax.ParamExp]bool{}
+	// selfAssigned holds the reads that are assigned to the same name, as in PORT=$PORT. They still need an outside
+	// value.
+	selfAssigned := map[*syntax.ParamExp]bool{}
 	for node := range syntax.Preorder(s.file) {
 		switch node := node.(type) {
 		case *syntax.Assign:
 			if node.Name != nil && node.Value != nil && !set[node.Name.Value] && len(node.Value.Parts) == 1 {
 				if passed := onlyParameter(node.Value.Parts[0]); passed != nil && passed.Param.Value == node.Name.Value {
-					own[passed] = true
+					selfAssigned[passed] = true
 					continue
 				}
 			}
@@ -71,13 +73,13 @@ func (s *Script) outsideReads() []read {
 			}
 		case *syntax.CallExpr:
 			for i, arg := range node.Args {
-				if i > 0 && (slices.Contains(setters, program(node)) || program(node) == "printf" && node.Args[i-1].Lit() == "-v") {
+				if i > 0 && (slices.Contains(setters, programName(node)) || programName(node) == "printf" && node.Args[i-1].Lit() == "-v") {
 					set[arg.Lit()] = true
 				}
 			}
-			if inner := nested(node); inner != nil && !inner.Loads() {
+			if inner := nestedScript(node); inner != nil && !inner.Loads() {
 				for _, name := range inner.Needs() {
-					reads = append(reads, read{name: name})
+					reads = append(reads, variableRead{name: name})
 				}
 			}
 		case *syntax.ParamExp:
@@ -86,18 +88,18 @@ func (s *Script) outsideReads() []read {
 			case node.Exp != nil && allowsUnset(node.Exp.Op):
 				hasDefault[node.Param.Value] = true
 			case node.Exp == nil && node.Index == nil && node.Slice == nil && node.Repl == nil && !node.Length:
-				reads = append(reads, read{node.Param.Value, node})
+				reads = append(reads, variableRead{node.Param.Value, node})
 			default:
-				reads = append(reads, read{name: node.Param.Value})
+				reads = append(reads, variableRead{name: node.Param.Value})
 			}
 		}
 	}
-	return slices.DeleteFunc(reads, func(r read) bool {
-		return !own[r.plain] && (set[r.name] || hasDefault[r.name]) || slices.Contains(setByShell, r.name) || setByBash(r.name)
+	return slices.DeleteFunc(reads, func(r variableRead) bool {
+		return !selfAssigned[r.plain] && (set[r.name] || hasDefault[r.name]) || slices.Contains(setByShell, r.name) || setByBash(r.name)
 	})
 }
 
-// onlyParameter returns the $NAME or "$NAME" that part is, if it is no more than that.
+// onlyParameter returns the expansion if part is exactly $NAME or "$NAME", and otherwise nil.
 func onlyParameter(part syntax.WordPart) *syntax.ParamExp {
 	if quoted, is := part.(*syntax.DblQuoted); is && len(quoted.Parts) == 1 {
 		part = quoted.Parts[0]

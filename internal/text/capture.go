@@ -5,7 +5,7 @@ import "bytes"
 // Capture is a writer that keeps the first Limit bytes and drops the rest.
 type Capture struct {
 	Limit int
-	// Cut says that something was dropped.
+	// Cut is set once something has been dropped.
 	Cut  bool
 	kept []byte
 }
@@ -17,8 +17,8 @@ func (c *Capture) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// String returns what was kept. After a cut it ends at white space, because
-// the first half of a secret would not be recognised and masked.
+// String returns what was kept. If some was dropped, it ends at the last white space, because the first half of a
+// secret would not be recognised and masked.
 func (c *Capture) String() string {
 	if end := bytes.LastIndexAny(c.kept, " \t\n"); c.Cut && end >= 0 {
 		return string(c.kept[:end+1])

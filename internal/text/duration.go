@@ -2,7 +2,7 @@ package text
 
 import "time"
 
-// Duration gives a length of time as exactly as a person wants it: 120ms, 4.2s or 3m5s.
+// Duration formats a length of time for a person to read, such as 120ms, 4.2s or 3m5s.
 func Duration(d time.Duration) string {
 	switch {
 	case d < time.Second:
@@ -14,7 +14,7 @@ func Duration(d time.Duration) string {
 	}
 }
 
-// Elapsed is the Duration of something that has both started and ended, and otherwise empty.
+// Elapsed formats the time from start to end. It returns "" unless both are set.
 func Elapsed(start, end time.Time) string {
 	if start.IsZero() || end.Before(start) {
 		return ""

@@ -23,7 +23,7 @@ func ReadFile(path string, limit int64) (string, error) {
 	return Read(file, path, limit)
 }
 
-// Read is ReadFile for a stream; name appears in errors.
+// Read is like ReadFile, for a stream. name appears in errors.
 func Read(r io.Reader, name string, limit int64) (string, error) {
 	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
@@ -39,7 +39,7 @@ func Read(r io.Reader, name string, limit int64) (string, error) {
 	return strings.ReplaceAll(decoded, "\r\n", "\n"), nil
 }
 
-// Size gives a byte count in the largest whole binary unit.
+// Size formats a byte count in the largest whole binary unit.
 func Size(n int64) string {
 	switch {
 	case n >= 1<<30:

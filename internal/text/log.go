@@ -6,10 +6,11 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-// GitHub's runner obeys a line that starts with ::name::, and ##[name] anywhere in a line.
+// lineCommand matches a line that starts with ::name::, which GitHub's runner treats as a command. It also treats
+// ##[name] anywhere in a line as one.
 var lineCommand = lazy.Regexp(`(?m)^([\t\p{Z}]*:)(:[A-Za-z].*::)`)
 
-// InertLog puts a space into whatever a CI runner would take for a command. s must be Clean.
+// InertLog inserts a space into anything that a CI runner would read as a command. s must have been through Clean.
 func InertLog(s string) string {
 	if strings.Contains(s, "::") {
 		s = lineCommand().ReplaceAllString(s, "$1 $2")

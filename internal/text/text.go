@@ -1,5 +1,5 @@
-// Package text reads text as people save it, shortens it, and keeps other
-// people's text inert in a terminal and in a shell command.
+// Package text reads text files in the encodings that editors use, and shortens and formats text. It also makes
+// untrusted text safe to print in a terminal or a CI log, and to use in a shell command.
 package text
 
 import (
@@ -17,7 +17,7 @@ func Clean(s string) string {
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafeRune) {
 		return s
 	}
-	// Line by line, so that an unterminated sequence cannot swallow the rest.
+	// Each line is cleaned by itself, so that an unterminated escape sequence cannot swallow the rest.
 	s = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(s, "\uFFFD"))
 	var out strings.Builder
 	for line := range strings.Lines(s) {
@@ -44,12 +44,12 @@ func dropUnsafe(r rune) rune {
 	return r
 }
 
-// Line is Clean with every run of white space folded to one space.
+// Line is like Clean, and also folds every run of white space into one space.
 func Line(s string) string {
 	return strings.Join(strings.Fields(Clean(s)), " ")
 }
 
-// Head keeps at most limit bytes from the start of s and marks a cut.
+// Head keeps at most limit bytes from the start of s, and adds an ellipsis if it cut any.
 func Head(s string, limit int) string {
 	if len(s) <= limit {
 		return s
@@ -57,7 +57,7 @@ func Head(s string, limit int) string {
 	return strings.ToValidUTF8(s[:limit], "") + "…"
 }
 
-// Tail keeps at most limit bytes from the end of s and marks a cut.
+// Tail keeps at most limit bytes from the end of s, and adds an ellipsis if it cut any.
 func Tail(s string, limit int) string {
 	if len(s) <= limit {
 		return s
@@ -65,7 +65,7 @@ func Tail(s string, limit int) string {
 	return "…" + strings.ToValidUTF8(s[len(s)-limit:], "")
 }
 
-// Count gives "1 bug" or "3 bugs".
+// Count returns a number with its noun, such as "1 bug" or "3 bugs".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

@@ -1,4 +1,5 @@
-// Package toolchain points what everyday tools write by the way out of the read-only repositories.
+// Package toolchain makes tools such as cargo, pytest and Git LFS write their caches and build output outside the
+// read-only repositories.
 package toolchain
 
 import (
@@ -16,9 +17,9 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// movable maps a variable to the name of what it moves. A build's products are not here: a
-// later command would look for them in the repository, and might find old ones.
-var movable = [][2]string{
+// cacheVariables pairs each variable that moves a tool's cache with the name that the cache gets. Build products are
+// not moved this way: a later command would look for them in the repository, and might find old ones.
+var cacheVariables = [][2]string{
 	{"COVERAGE_FILE", ".coverage"},
 	{"MYPY_CACHE_DIR", "mypy"},
 	{"RUFF_CACHE_DIR", "ruff"},
@@ -30,52 +31,52 @@ var movable = [][2]string{
 //go:embed cargo.sh
 var cargoWrapper string
 
-// Redirect returns env with the tools' output sent to the folder output, which steps must be
-// able to write. Wrappers and settings are put in the folder own. A variable that env sets is left alone.
-func Redirect(env []string, checkouts []repo.Checkout, output, own string) ([]string, error) {
+// Redirect returns env with the tools' output sent to the folder output, which steps must be able to write to.
+// Wrappers and settings are written to wrapperDir. A variable that env already sets is left alone.
+func Redirect(env []string, checkouts []repo.Checkout, output, wrapperDir string) ([]string, error) {
 	if len(checkouts) == 0 {
 		return env, nil
 	}
-	for _, dir := range []string{output, own} {
+	for _, dir := range []string{output, wrapperDir} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
 	}
 	env = slices.Clone(env)
-	for _, each := range movable {
-		if value(env, each[0]) == "" {
+	for _, each := range cacheVariables {
+		if envValue(env, each[0]) == "" {
 			env = append(env, each[0]+"="+filepath.Join(output, each[1]))
 		}
 	}
-	// Of two such options the later wins.
+	// The user's own options come last, since the later of two wins.
 	cache := "-o " + text.ShellWord("cache_dir="+output+"/pytest")
-	env = append(env, strings.TrimSpace("PYTEST_ADDOPTS="+cache+" "+value(env, "PYTEST_ADDOPTS")))
-	env, err := redirectLFS(env, checkouts, output, own)
+	env = append(env, strings.TrimSpace("PYTEST_ADDOPTS="+cache+" "+envValue(env, "PYTEST_ADDOPTS")))
+	env, err := redirectLFS(env, checkouts, output, wrapperDir)
 	if err != nil {
 		return nil, err
 	}
-	return wrapCargo(env, checkouts, output, own)
+	return wrapCargo(env, checkouts, output, wrapperDir)
 }
 
-// FirstUse returns env with a home in dir for dotnet, if that has never set itself up in the user's own.
+// FirstUse returns env with dir as dotnet's home, if dotnet has not yet run its first-use setup in the user's home.
 func FirstUse(env []string, dir string) []string {
-	if value(env, "DOTNET_CLI_HOME") != "" || find(env, "dotnet") == "" {
+	if envValue(env, "DOTNET_CLI_HOME") != "" || findProgram(env, "dotnet") == "" {
 		return env
 	}
-	if done, _ := fs.Glob(os.DirFS(value(env, "HOME")), ".dotnet/*.dotnetFirstUseSentinel"); len(done) > 0 {
+	if done, _ := fs.Glob(os.DirFS(envValue(env, "HOME")), ".dotnet/*.dotnetFirstUseSentinel"); len(done) > 0 {
 		return env
 	}
 	return append(slices.Clone(env), "DOTNET_CLI_HOME="+dir, "DOTNET_NOLOGO=1")
 }
 
 // redirectLFS moves Git LFS's storage, where even `git status` writes. Other repositories keep theirs.
-func redirectLFS(env []string, checkouts []repo.Checkout, output, own string) ([]string, error) {
-	if find(env, "git-lfs") == "" {
+func redirectLFS(env []string, checkouts []repo.Checkout, output, wrapperDir string) ([]string, error) {
+	if findProgram(env, "git-lfs") == "" {
 		return env, nil
 	}
-	file := filepath.Join(own, "gitconfig")
-	// Not GIT_CONFIG_KEY_0, since an agent may withhold a variable that is named like a key.
-	settings := []string{value(env, "GIT_CONFIG_PARAMETERS")}
+	file := filepath.Join(wrapperDir, "gitconfig")
+	// GIT_CONFIG_KEY_0 is not used, since a coder may withhold a variable whose name looks like a key's.
+	settings := []string{envValue(env, "GIT_CONFIG_PARAMETERS")}
 	for _, checkout := range checkouts {
 		for _, dir := range slices.Compact(slices.Clone(checkout.GitDirs)) {
 			pattern := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(dir)
@@ -89,9 +90,10 @@ func redirectLFS(env []string, checkouts []repo.Checkout, output, own string) ([
 	return append(env, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(strings.Join(settings, " "))), err
 }
 
-// wrapCargo sets CARGO_TARGET_DIR for the repositories alone, so that a build in a copy stays where it is expected.
-func wrapCargo(env []string, checkouts []repo.Checkout, output, own string) ([]string, error) {
-	cargo := find(env, "cargo")
+// wrapCargo installs a cargo wrapper that sets CARGO_TARGET_DIR only inside the repositories, so that a build in a
+// copy stays where it is expected.
+func wrapCargo(env []string, checkouts []repo.Checkout, output, wrapperDir string) ([]string, error) {
+	cargo := findProgram(env, "cargo")
 	if cargo == "" {
 		return env, nil
 	}
@@ -101,12 +103,12 @@ func wrapCargo(env []string, checkouts []repo.Checkout, output, own string) ([]s
 	}
 	script := fmt.Sprintf("#!/bin/sh\ncargo=%s output=%s\nread_only() { case $1 in %s) ;; *) false ;; esac; }\n%s",
 		singleQuoted(cargo), singleQuoted(output+"/cargo"), strings.Join(patterns, "|"), cargoWrapper)
-	err := os.WriteFile(filepath.Join(own, "cargo"), []byte(script), 0o700)
-	return append(env, "PATH="+own+":"+value(env, "PATH")), err
+	err := os.WriteFile(filepath.Join(wrapperDir, "cargo"), []byte(script), 0o700)
+	return append(env, "PATH="+wrapperDir+":"+envValue(env, "PATH")), err
 }
 
-func find(env []string, program string) string {
-	for _, dir := range filepath.SplitList(cmp.Or(value(env, "PATH"), "/usr/bin")) {
+func findProgram(env []string, program string) string {
+	for _, dir := range filepath.SplitList(cmp.Or(envValue(env, "PATH"), "/usr/bin")) {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(path) {
 			return path
 		}
@@ -114,8 +116,8 @@ func find(env []string, program string) string {
 	return ""
 }
 
-// value reads a variable from env, where the last entry wins.
-func value(env []string, name string) string {
+// envValue reads a variable from env, where the last entry wins.
+func envValue(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if value, found := strings.CutPrefix(entry, name+"="); found {
 			return value
@@ -124,5 +126,5 @@ func value(env []string, name string) string {
 	return ""
 }
 
-// singleQuoted quotes even a plain word, as git wants it.
+// singleQuoted quotes even a plain word, as GIT_CONFIG_PARAMETERS requires.
 func singleQuoted(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

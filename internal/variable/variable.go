@@ -1,5 +1,5 @@
-// Package variable finds and replaces $NAME and ${NAME} in a check's requests and
-// expectations. $$ is a dollar, and so is a $ that no name follows.
+// Package variable finds and replaces $NAME and ${NAME} in a check's requests and expectations. $$ stands for a
+// literal dollar sign, and so does a $ that no name follows.
 package variable
 
 import (
@@ -18,14 +18,15 @@ type Value struct {
 	Secret bool `json:"secret,omitempty"`
 }
 
-// cut splits s around its first variable or $$. For $$, name is "$".
-func cut(s string) (before, name, after string, found bool) {
+// cutVariable splits s around its first variable or $$. For $$, name is "$".
+func cutVariable(s string) (before, name, after string, found bool) {
 	for from := 0; ; {
 		dollar := strings.IndexByte(s[from:], '$')
 		if dollar < 0 {
 			return s, "", "", false
 		}
-		before, from = s[:from+dollar], from+dollar+1
+		before = s[:from+dollar]
+		from += dollar + 1
 		if after, doubled := strings.CutPrefix(s[from:], "$"); doubled {
 			return before, "$", after, true
 		}
@@ -45,7 +46,7 @@ func cut(s string) (before, name, after string, found bool) {
 // Names lists the variables that s refers to, in order.
 func Names(s string) (names []string) {
 	for {
-		_, name, after, found := cut(s)
+		_, name, after, found := cutVariable(s)
 		if !found {
 			return names
 		}
@@ -56,17 +57,17 @@ func Names(s string) (names []string) {
 	}
 }
 
-// Only returns the variable that s is, if it is nothing else.
+// Only reports whether s is exactly one variable, and returns its name.
 func Only(s string) (name string, is bool) {
-	before, name, after, found := cut(s)
+	before, name, after, found := cutVariable(s)
 	return name, found && name != "$" && before+after == ""
 }
 
-// Replace puts value's answer in place of each variable. before is the result so far.
+// Replace replaces each variable in s with what value returns. value also gets the result so far, as before.
 func Replace(s string, value func(name, before string) string) string {
 	var out strings.Builder
 	for {
-		before, name, after, found := cut(s)
+		before, name, after, found := cutVariable(s)
 		out.WriteString(before)
 		if !found {
 			return out.String()
@@ -80,12 +81,12 @@ func Replace(s string, value func(name, before string) string) string {
 	}
 }
 
-var mask = regexp.MustCompile(`\[masked:([\w.-]+)\](\w?)`)
+var maskPattern = regexp.MustCompile(`\[masked:([\w.-]+)\](\w?)`)
 
-// ForMasks puts a variable in place of each mask in s, such as $API_TOKEN for [masked:API_TOKEN].
+// ForMasks replaces each mask in s with a variable, such as $API_TOKEN for [masked:API_TOKEN].
 func ForMasks(s string) string {
-	return mask.ReplaceAllStringFunc(s, func(match string) string {
-		parts := mask.FindStringSubmatch(match)
+	return maskPattern.ReplaceAllStringFunc(s, func(match string) string {
+		parts := maskPattern.FindStringSubmatch(match)
 		name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(parts[1]))
 		if parts[2] != "" {
 			return "${" + name + "}" + parts[2]

@@ -7,14 +7,21 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// blockLines is where an entry of an indented collection stands. From gap come empty lines and comments that
-// stand apart; from comments, those directly above the entry; from start to end, the entry and what is indented under it.
-type blockLines struct{ gap, comments, start, end int }
+// blockLines holds the offsets of one entry of an indented collection, in the order in which they occur.
+type blockLines struct {
+	// gap is the start of the empty lines and detached comments above the entry.
+	gap int
+	// comments is the start of the comments directly above the entry.
+	comments int
+	// start and end enclose the entry and everything that is indented under it.
+	start, end int
+}
 
-// linesOf divides a collection among its entries. Nothing before the offset earliest is theirs.
-func (r *rewriter) linesOf(node *yaml.Node, earliest int) []blockLines {
+// entryLines returns the offsets of each entry of a collection. Text before the offset earliest belongs to none of
+// them.
+func (r *rewriter) entryLines(node *yaml.Node, earliest int) []blockLines {
 	var all []blockLines
-	at, _ := r.content(node)
+	at, _ := r.contentStart(node)
 	for i, inner := range node.Content {
 		var lines blockLines
 		switch {
@@ -42,46 +49,51 @@ func (r *rewriter) linesOf(node *yaml.Node, earliest int) []blockLines {
 		for lines.comments > earliest && lines.comments == r.lineStart(lines.comments) && isComment(r.line(lines.comments-1)) {
 			lines.comments = r.lineStart(lines.comments - 1)
 		}
-		if lines.gap = lines.comments; len(all) > 0 {
+		lines.gap = lines.comments
+		if len(all) > 0 {
 			lines.gap = earliest
 		}
-		all, earliest = append(all, lines), lines.end
+		all = append(all, lines)
+		earliest = lines.end
 	}
 	return all
 }
 
 func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
 
-// editBlock returns the text between two offsets, with the change made to the indented collection there.
+// editBlock applies a change to the indented collection between two offsets, and returns the new text of that range.
 func (r *rewriter) editBlock(c change, from, to int) string {
 	earliest := from
 	if c.written == r.root {
-		// The comments at the top are the file's, not the first key's.
+		// The comments at the top belong to the file, not to the first key.
 		earliest = r.start(r.root.Content[0])
 	}
-	all, entries := r.linesOf(c.written, earliest), r.entries(c)
+	all := r.entryLines(c.written, earliest)
+	entries := r.entries(c)
 	for i := 0; c.written.Kind == yaml.MappingNode && i < len(all); i++ {
 		if key := c.written.Content[2*i]; !strings.HasPrefix(strings.TrimLeft(r.text[r.end(key):], " \t"), ":") {
-			r.refuse(key, `proctor cannot edit around a key that is written with "?"; write "key: value"`)
+			r.fail(key, `proctor cannot edit around a key that is written with "?"; write "key: value"`)
 			return ""
 		}
 	}
-	first, column := all[0], r.column(all[0].start)
+	first := all[0]
+	column := r.column(first.start)
 	indent := strings.Repeat(" ", column)
-	remains, kept := r.remainsOfRemoved(all, entries)
+	orphans, kept := r.orphanedComments(all, entries)
 	var out strings.Builder
 	for i, e := range entries {
 		gap := ""
 		if e.from > 0 {
-			gap = remains[e.from] + r.text[all[e.from].gap:all[e.from].comments]
+			gap = orphans[e.from] + r.text[all[e.from].gap:all[e.from].comments]
 		} else if i > 0 && r.wantsGap(all, e) {
 			gap = r.newline
 		}
 		if i == 0 && e.from != 0 {
 			gap = strings.TrimLeft(gap, "\r\n")
 		}
-		if out.WriteString(gap); e.from < 0 {
-			out.WriteString(r.blockEntryOf(e.key, e.now, column))
+		out.WriteString(gap)
+		if e.from < 0 {
+			out.WriteString(r.formatBlockEntry(e.key, e.now, column))
 			continue
 		}
 		lines := all[e.from]
@@ -95,23 +107,25 @@ func (r *rewriter) editBlock(c change, from, to int) string {
 	return r.text[from:first.comments] + edited + r.text[all[len(all)-1].end:to]
 }
 
-// remainsOfRemoved returns the comments that stood apart above removed entries: by the entry that follows them, and those that none follows.
-func (r *rewriter) remainsOfRemoved(all []blockLines, entries []entry) (remains map[int]string, last string) {
+// orphanedComments returns the detached comments above removed entries, which are kept. They are keyed by the index
+// of the next entry that stays. last holds those that no such entry follows.
+func (r *rewriter) orphanedComments(all []blockLines, entries []entry) (orphans map[int]string, last string) {
 	stays := make([]bool, len(all))
 	for _, e := range entries {
 		if e.from >= 0 {
 			stays[e.from] = true
 		}
 	}
-	remains = map[int]string{}
+	orphans = map[int]string{}
 	for i, lines := range all {
 		if gap := r.text[lines.gap:lines.comments]; stays[i] {
-			remains[i], last = last, ""
+			orphans[i] = last
+			last = ""
 		} else if strings.TrimSpace(gap) != "" {
 			last += strings.TrimRight(gap, whiteSpace) + r.newline
 		}
 	}
-	return remains, last
+	return orphans, last
 }
 
 // wantsGap reports whether an entry that is new, or no longer first, gets an empty line above it.
@@ -123,25 +137,25 @@ func (r *rewriter) wantsGap(all []blockLines, e entry) bool {
 	return spaced
 }
 
-// editBlockEntry returns an entry from its key or dash to the end of its last line.
+// editBlockEntry returns the new text of an entry, from its key or dash to the end of its last line.
 func (r *rewriter) editBlockEntry(e entry, lines blockLines) string {
 	if r.same(e.was, e.now) {
 		return r.text[lines.start:lines.end]
 	}
 	start, end := r.start(e.written), r.end(e.written)
-	switch editable := r.editable(e.change); {
+	switch editable := r.canEditInPlace(e.change); {
 	case editable && isBlockCollection(e.written):
 		return r.editBlock(e.change, lines.start, lines.end)
 	case editable:
-		return r.text[lines.start:start] + r.editFlow(e.change) + r.text[end:lines.end]
+		return r.text[lines.start:start] + r.editBrackets(e.change) + r.text[end:lines.end]
 	}
 	opened := lines.start + len("-")
 	if e.key != nil {
 		opened = r.skip(r.end(e.key), "") + len(":")
 	}
-	// The comment on the value's line, or on its key's, stays.
+	// The comment on the value's line, or on its key's line, is kept.
 	comment := r.text[end:r.lineEnd(end)]
-	if at, _ := r.content(e.written); isBlockScalar(e.written) {
+	if at, _ := r.contentStart(e.written); isBlockScalar(e.written) {
 		comment = r.text[r.headerEnd(at):r.lineEnd(at)]
 	}
 	if rest := r.text[opened:r.lineEnd(opened)]; isComment(rest) {
@@ -150,10 +164,10 @@ func (r *rewriter) editBlockEntry(e entry, lines blockLines) string {
 	below := r.text[r.nextLine(end):lines.end]
 	now := withQuotesOf(e.written, e.now)
 	if below != "" {
-		// A block of text would swallow the comments indented under it.
+		// A block scalar would absorb the comments that are indented under it.
 		now = withoutBlockScalars(now)
 	}
-	value := r.blockValueOf(now, r.column(lines.start), e.key == nil)
+	value := r.formatBlockValue(now, r.column(lines.start), e.key == nil)
 	firstLine, rest, _ := strings.Cut(value, r.newline)
 	return r.text[lines.start:opened] + firstLine + comment + r.text[r.lineEnd(end):r.nextLine(end)] + rest + below
 }

@@ -6,48 +6,51 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// bracketed is an entry of a collection in [ ] or { }, with what belongs to it on either side.
-type bracketed struct {
+// bracketEntry is the position of an entry of a collection in [ ] or { }, with the text that belongs to it on each
+// side.
+type bracketEntry struct {
 	start, end int
 	// lead is the line break, comments and indentation before it; trail is the rest of its line, without the comma.
 	lead, trail string
 }
 
-// between divides the text between two entries.
-func (r *rewriter) between(from, to int) (trail, lead string, comma bool) {
+// splitGap splits the text between two entries into the first one's trail and the second one's lead.
+func (r *rewriter) splitGap(from, to int) (trail, lead string, comma bool) {
 	gap := r.text[from:to]
 	if at := r.skip(from, ""); at < to && r.text[at] == ',' {
-		gap, comma = r.text[from:at]+r.text[at+1:to], true
+		gap = r.text[from:at] + r.text[at+1:to]
+		comma = true
 	}
 	at := max(0, strings.IndexAny(gap, "\r\n"))
 	return gap[:at], gap[at:], comma
 }
 
-// editFlow returns a collection in brackets with the change made.
-func (r *rewriter) editFlow(c change) string {
+// editBrackets applies a change to a collection in brackets, which YAML calls flow style, and returns its new text.
+func (r *rewriter) editBrackets(c change) string {
 	node := c.written
-	opened, _ := r.content(node)
+	opened, _ := r.contentStart(node)
 	opened++
 	closed := r.end(node) - 1
-	// The opening bracket stands first, since it too can have a comment after it.
-	all := []bracketed{{end: opened}}
+	// The opening bracket counts as the first entry, since it can have a comment after it too.
+	all := []bracketEntry{{end: opened}}
 	for i, inner := range node.Content {
-		item := bracketed{start: r.start(inner), end: r.end(inner)}
+		item := bracketEntry{start: r.start(inner), end: r.end(inner)}
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
 			continue
 		} else if node.Kind == yaml.MappingNode {
 			item.start = r.start(node.Content[i-1])
 		}
 		previous := &all[len(all)-1]
-		previous.trail, item.lead, _ = r.between(previous.end, item.start)
+		previous.trail, item.lead, _ = r.splitGap(previous.end, item.start)
 		all = append(all, item)
 	}
 	last := &all[len(all)-1]
-	trail, closing, lastComma := r.between(last.end, closed)
+	trail, closing, lastComma := r.splitGap(last.end, closed)
 	last.trail = trail
 
-	// usual is the lead of an entry that has none of its own.
-	usual, indent := " ", indentOf(r.line(last.start))
+	// usual is the lead for an entry that has none of its own.
+	usual := " "
+	indent := indentOf(r.line(last.start))
 	ownLines := strings.Contains(last.lead, "\n")
 	if ownLines {
 		usual = r.newline + indent
@@ -63,7 +66,7 @@ func (r *rewriter) editFlow(c change) string {
 	}
 	entries := r.entries(c)
 	for i, e := range entries {
-		item := bracketed{lead: usual}
+		item := bracketEntry{lead: usual}
 		if e.from >= 0 {
 			item = all[e.from+1]
 		}
@@ -79,7 +82,7 @@ func (r *rewriter) editFlow(c change) string {
 		if ownLines {
 			spread = usual
 		}
-		out.WriteString(r.editFlowEntry(e, item, spread))
+		out.WriteString(r.editBracketEntry(e, item, spread))
 		if i < len(entries)-1 || lastComma {
 			out.WriteString(",")
 		}
@@ -90,16 +93,16 @@ func (r *rewriter) editFlow(c change) string {
 	return out.String() + r.text[closed:closed+1]
 }
 
-func (r *rewriter) editFlowEntry(e entry, item bracketed, spread string) string {
+func (r *rewriter) editBracketEntry(e entry, item bracketEntry, spread string) string {
 	switch {
 	case e.from >= 0 && r.same(e.was, e.now):
 		return r.text[item.start:item.end]
-	case e.from >= 0 && r.editable(e.change):
-		return r.text[item.start:r.start(e.written)] + r.editFlow(e.change)
+	case e.from >= 0 && r.canEditInPlace(e.change):
+		return r.text[item.start:r.start(e.written)] + r.editBrackets(e.change)
 	case e.from >= 0 && r.start(e.written) < item.end:
-		return r.text[item.start:r.start(e.written)] + r.flowOf(withQuotesOf(e.written, e.now), spread)
+		return r.text[item.start:r.start(e.written)] + r.formatInline(withQuotesOf(e.written, e.now), spread)
 	case e.key != nil:
-		return r.flowOf(e.key, "") + ": " + r.flowOf(e.now, spread)
+		return r.formatInline(e.key, "") + ": " + r.formatInline(e.now, spread)
 	}
-	return r.flowOf(e.now, spread)
+	return r.formatInline(e.now, spread)
 }

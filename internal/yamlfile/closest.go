@@ -5,13 +5,14 @@ import "strings"
 // Closest returns the name that word is most likely a misspelling of, or "".
 func Closest(word string, names []string) string {
 	typed := normalize(word)
-	best, bestDistance := "", max(1, min(3, len(typed)/3))+1
+	best := ""
+	bestDistance := max(1, min(3, len(typed)/3)) + 1
 	for _, name := range names {
 		candidate := normalize(name)
 		if gap := len(candidate) - len(typed); max(gap, -gap) >= bestDistance {
 			continue
 		}
-		if d := distance(typed, candidate); d < bestDistance {
+		if d := editDistance(typed, candidate); d < bestDistance {
 			best, bestDistance = name, d
 		}
 	}
@@ -22,8 +23,8 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 func normalize(s string) []rune { return []rune(separators.Replace(strings.ToLower(s))) }
 
-// distance counts insertions, deletions, changes and swaps of neighbours.
-func distance(a, b []rune) int {
+// editDistance counts the insertions, deletions, substitutions and swaps of neighbours that turn a into b.
+func editDistance(a, b []rune) int {
 	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

@@ -12,12 +12,13 @@ const (
 	whiteSpace = " \t" + lineBreaks
 )
 
-// document finds the bytes of each node; the library gives only the line and column where one starts.
+// document is a parsed file that can find the byte range of each node. The YAML library gives only the line and
+// column where a node starts.
 type document struct {
 	text string
-	// root is a mapping with no line if the text holds no value.
+	// If the text holds no value, root is an empty mapping whose Line is 0.
 	root *yaml.Node
-	// characters holds the offset of each character, and lines the first character of each line.
+	// characters holds the byte offset of each character. lines holds the index of each line's first character.
 	characters, lines []int
 }
 
@@ -40,13 +41,15 @@ func newDocument(source string) (*document, error) {
 	return d, checkAliases(root, len(source))
 }
 
-// start is where the node's anchor, tag or content begins.
+// start returns the offset at which the node's anchor, tag or content begins.
 func (d *document) start(node *yaml.Node) int {
-	return d.characters[min(d.lines[min(node.Line, len(d.lines))-1]+node.Column-1, len(d.characters)-1)]
+	line := min(node.Line, len(d.lines))
+	character := d.lines[line-1] + node.Column - 1
+	return d.characters[min(character, len(d.characters)-1)]
 }
 
-// content is where the node begins after its anchor and tag, and properties where those end.
-func (d *document) content(node *yaml.Node) (content, properties int) {
+// contentStart returns the offset at which the node begins after its anchor and tag, and the one at which those end.
+func (d *document) contentStart(node *yaml.Node) (content, properties int) {
 	content = d.start(node)
 	properties = content
 	for range 2 {
@@ -61,7 +64,7 @@ func (d *document) content(node *yaml.Node) (content, properties int) {
 	return content, properties
 }
 
-// skip passes white space, comments and any of the characters in also.
+// skip returns the first offset from at that is not in white space, a comment or one of the characters in also.
 func (d *document) skip(at int, also string) int {
 	for {
 		at = len(d.text) - len(strings.TrimLeft(d.text[at:], whiteSpace+also))
@@ -72,9 +75,9 @@ func (d *document) skip(at int, also string) int {
 	}
 }
 
-// end is just past the node's last character.
+// end returns the offset just past the node's last character.
 func (d *document) end(node *yaml.Node) int {
-	at, properties := d.content(node)
+	at, properties := d.contentStart(node)
 	switch {
 	case node.Kind == yaml.AliasNode:
 		return at + len("*") + len(node.Value)
@@ -94,7 +97,7 @@ func (d *document) end(node *yaml.Node) int {
 
 // isBarePair reports whether node is the mapping in [key: value], which has no braces.
 func (d *document) isBarePair(node *yaml.Node) bool {
-	at, _ := d.content(node)
+	at, _ := d.contentStart(node)
 	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle != 0 && !strings.HasPrefix(d.text[at:], "{")
 }
 
@@ -121,7 +124,7 @@ func (d *document) scalarEnd(node *yaml.Node, at int) int {
 		keepsEmptyLines = strings.Contains(d.text[at:d.headerEnd(at)], "+")
 		at = d.lineEnd(at)
 	}
-	// Without quotes there are no escapes: only white space differs between the value and its spelling.
+	// An unquoted scalar has no escapes, so its source differs from its value only in white space.
 	for _, r := range node.Value {
 		if !strings.ContainsRune(whiteSpace, r) {
 			at += max(0, strings.IndexRune(d.text[at:], r)) + utf8.RuneLen(r)
@@ -136,7 +139,7 @@ func (d *document) scalarEnd(node *yaml.Node, at int) int {
 	return at
 }
 
-// headerEnd is the end of the "|-" or ">" that starts at an offset.
+// headerEnd returns the end of the block scalar header, such as "|-" or ">", that starts at an offset.
 func (d *document) headerEnd(at int) int {
 	return len(d.text) - len(strings.TrimLeft(d.text[at:], "|>+-123456789"))
 }
@@ -157,21 +160,22 @@ func (d *document) nextLine(at int) int {
 	return len(d.text)
 }
 
-// line is the whole line that holds an offset.
+// line returns the whole line that contains an offset.
 func (d *document) line(at int) string { return d.text[d.lineStart(at):d.nextLine(at)] }
 
 func (d *document) column(at int) int { return at - d.lineStart(at) }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
-// withLastLineClosed ends the text with a line break, which must not become part of a block of text there.
-func (d *document) withLastLineClosed(newline string) string {
+// withFinalNewline returns the text with a line break added. If the text ends in a block scalar, its header is
+// changed so that the break does not become part of the value.
+func (d *document) withFinalNewline(newline string) string {
 	last := d.root
 	for len(last.Content) > 0 {
 		last = last.Content[len(last.Content)-1]
 	}
 	if isBlockScalar(last) && !strings.HasSuffix(last.Value, "\n") {
-		at, _ := d.content(last)
+		at, _ := d.contentStart(last)
 		end := d.headerEnd(at)
 		return d.text[:at] + strings.NewReplacer("+", "", "-", "").Replace(d.text[at:end]) + "-" + d.text[end:] + newline
 	}

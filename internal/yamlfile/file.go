@@ -15,7 +15,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// ErrChanged is in the error of a Replace that found other bytes than it was told.
+// ErrChanged is wrapped in the error of a Replace that found the file changed.
 var ErrChanged = errors.New("was changed on disk in the meantime; look at it and make the change again")
 
 // Read returns a file's bytes, for Rewrite and Replace, and its text, for decoding.
@@ -35,8 +35,8 @@ func Text(source string) (string, error) {
 	return text.Read(strings.NewReader(source), "the file", int64(len(source)))
 }
 
-// Replace atomically gives a file that still holds was the bytes now. It keeps the file's mode,
-// and writes through a symbolic link. With was empty, the file need not exist.
+// Replace atomically writes now to a file, provided that it still holds was. It keeps the file's mode, and writes
+// through a symbolic link. If was is empty, the file need not exist.
 func Replace(path, was, now string) error {
 	target, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -52,11 +52,11 @@ func Replace(path, was, now string) error {
 	defer func() { _ = folder.Close() }()
 	_ = unix.Flock(int(folder.Fd()), unix.LOCK_EX) // Some network file systems have no locks.
 
-	present, err := os.ReadFile(target)
+	current, err := os.ReadFile(target)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if string(present) != was {
+	if string(current) != was {
 		return fmt.Errorf("%s %w", path, ErrChanged)
 	}
 	mode := fs.FileMode(0o644)

@@ -7,16 +7,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// likenessReach is how far along a list an edited item is looked for.
-const likenessReach = 50
+// similarSearchRange is how many positions away in a list an edited item is looked for.
+const similarSearchRange = 50
 
 type digest [sha256.Size]byte
 
-// digests tells whether two values say the same, however they are spelt.
+// digests caches a hash of each node's value. Equal values have equal hashes, however they are formatted.
 type digests map[*yaml.Node]digest
 
 func (d digests) of(node *yaml.Node) digest {
-	node = resolved(node)
+	node = resolveAlias(node)
 	sum, known := d[node]
 	if known || node == nil {
 		return sum
@@ -32,12 +32,13 @@ func (d digests) of(node *yaml.Node) digest {
 
 func (d digests) same(a, b *yaml.Node) bool { return d.of(a) == d.of(b) }
 
-// matchItems gives, for each item of now, its position in was, or -1 if it is new.
-// Items are matched by id, then by content, then by the values they share, and last by place.
+// matchItems returns, for each item of now, its index in was, or -1 if it is new. Items are matched by id, then by
+// content, then by the values that they share, and last by position.
 func (d digests) matchItems(was, now []*yaml.Node) []int {
-	from, taken := slices.Repeat([]int{-1}, len(now)), make([]bool, len(was))
-	id := func(item *yaml.Node) *yaml.Node { return pairs(item)["id"] }
-	for _, identity := range []func(*yaml.Node) *yaml.Node{id, resolved} {
+	from := slices.Repeat([]int{-1}, len(now))
+	taken := make([]bool, len(was))
+	id := func(item *yaml.Node) *yaml.Node { return valuesByKey(item)["id"] }
+	for _, identity := range []func(*yaml.Node) *yaml.Node{id, resolveAlias} {
 		free := map[digest][]int{}
 		for i, item := range was {
 			if mark := identity(item); mark != nil && !taken[i] {
@@ -46,7 +47,8 @@ func (d digests) matchItems(was, now []*yaml.Node) []int {
 		}
 		for i, item := range now {
 			if mark := d.of(identity(item)); from[i] < 0 && len(free[mark]) > 0 {
-				from[i], free[mark] = free[mark][0], free[mark][1:]
+				from[i] = free[mark][0]
+				free[mark] = free[mark][1:]
 				taken[from[i]] = true
 			}
 		}
@@ -57,26 +59,28 @@ func (d digests) matchItems(was, now []*yaml.Node) []int {
 			switch {
 			case from[i] >= 0:
 			case !byPlace:
-				from[i] = d.likest(item, was, taken, next)
+				from[i] = d.mostSimilar(item, was, taken, next)
 			case next < len(was) && !taken[next] && id(item) == nil:
 				from[i] = next
 			}
 			if from[i] >= 0 {
-				taken[from[i]], next = true, from[i]+1
+				taken[from[i]] = true
+				next = from[i] + 1
 			}
 		}
 	}
 	return from
 }
 
-// likest returns the free item around a position that shares most of item's values, or -1.
-func (d digests) likest(item *yaml.Node, items []*yaml.Node, taken []bool, around int) int {
-	values, best, bestShare := pairs(item), -1, 0
-	for i := max(0, around-likenessReach); i < min(len(items), around+likenessReach); i++ {
+// mostSimilar returns the index of the unmatched item near around that shares the most values with item, or -1.
+func (d digests) mostSimilar(item *yaml.Node, items []*yaml.Node, taken []bool, around int) int {
+	values := valuesByKey(item)
+	best, bestShare := -1, 0
+	for i := max(0, around-similarSearchRange); i < min(len(items), around+similarSearchRange); i++ {
 		share := 0
 		for k := 0; !taken[i] && items[i].Kind == yaml.MappingNode && k < len(items[i].Content); k += 2 {
 			if d.same(values[items[i].Content[k].Value], items[i].Content[k+1]) {
-				// The first keys, such as a title or a command, say most about what an item is.
+				// The first keys, such as a title or a command, identify an item best, so they weigh more.
 				share += max(1, 4-k/2)
 			}
 		}
@@ -87,15 +91,15 @@ func (d digests) likest(item *yaml.Node, items []*yaml.Node, taken []bool, aroun
 	return best
 }
 
-func resolved(node *yaml.Node) *yaml.Node {
+func resolveAlias(node *yaml.Node) *yaml.Node {
 	if node != nil && node.Kind == yaml.AliasNode {
 		return node.Alias
 	}
 	return node
 }
 
-// pairs returns a mapping's values by key, and nothing for any other node.
-func pairs(node *yaml.Node) map[string]*yaml.Node {
+// valuesByKey returns a mapping's values by key, and nothing for any other node.
+func valuesByKey(node *yaml.Node) map[string]*yaml.Node {
 	values := map[string]*yaml.Node{}
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 		values[node.Content[i].Value] = node.Content[i+1]
@@ -105,7 +109,7 @@ func pairs(node *yaml.Node) map[string]*yaml.Node {
 
 // sharedKeys returns, in a's order, the keys that b has too.
 func sharedKeys(a, b *yaml.Node) (keys []string) {
-	other := pairs(b)
+	other := valuesByKey(b)
 	for i := 0; i < len(a.Content); i += 2 {
 		if key := a.Content[i].Value; other[key] != nil {
 			keys = append(keys, key)

@@ -14,29 +14,29 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// shapeChecker holds a document against the Go type that it will fill.
+// shapeChecker validates a document against the Go type that it will be decoded into.
 type shapeChecker struct {
 	source   [][]rune
 	fields   map[reflect.Type]fieldSet
 	problems Problems
-	// filled is set where a key with no value would drop a test, and so is refused.
-	filled bool
-	// partial is a type whose mapping may have other keys too.
+	// requireValues makes a key with no value an error. It is set where such a key would silently drop a test.
+	requireValues bool
+	// partial is a struct type for which unknown keys are allowed.
 	partial reflect.Type
 }
 
 type fieldSet struct {
 	names []string
 	types map[string]reflect.Type
-	// filled holds the fields tagged blanks:"refused".
-	filled map[string]bool
+	// requireValues holds the fields tagged blanks:"refused".
+	requireValues map[string]bool
 }
 
 func (c *shapeChecker) fail(node *yaml.Node, format string, args ...any) {
 	c.problems = append(c.problems, Problem{node.Line, fmt.Sprintf(format, args...)})
 }
 
-// check reports what in node does not fit t; name is what the user calls the value.
+// check records each way in which node does not fit t. name is what messages call the value.
 func (c *shapeChecker) check(node *yaml.Node, t reflect.Type, name string) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -45,9 +45,9 @@ func (c *shapeChecker) check(node *yaml.Node, t reflect.Type, name string) {
 		node = node.Alias
 	}
 	switch {
-	case isNull(node) && c.filled && node.Value != "" && t.Kind() == reflect.String:
+	case isNull(node) && c.requireValues && node.Value != "" && t.Kind() == reflect.String:
 		node.Tag = "!!str"
-	case isNull(node) && c.filled:
+	case isNull(node) && c.requireValues:
 		c.fail(node, `%s has no value; give it one or remove it, and put text that starts with "#" in quotes`, name)
 	case isNull(node) || t.Kind() == reflect.Interface:
 	case decodesItself(t):
@@ -74,7 +74,7 @@ func (c *shapeChecker) checkFreeForm(node *yaml.Node, name string) {
 		}
 		c.checkFreeForm(inner, name)
 	}
-	if c.filled && node.Kind == yaml.ScalarNode && (node.Tag == "!!str" || node.Value == "" || node.Style&yaml.TaggedStyle != 0) {
+	if c.requireValues && node.Kind == yaml.ScalarNode && (node.Tag == "!!str" || node.Value == "" || node.Style&yaml.TaggedStyle != 0) {
 		c.check(node, reflect.TypeFor[string](), name)
 	}
 }
@@ -106,10 +106,10 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, t reflect.Type, name string
 			c.check(key, t.Key(), "a key of "+name)
 			c.check(value, t.Elem(), quote(key.Value))
 		case known.types[key.Value] != nil:
-			outside := c.filled
-			c.filled = outside || known.filled[key.Value] && !isNull(value)
+			outside := c.requireValues
+			c.requireValues = outside || known.requireValues[key.Value] && !isNull(value)
 			c.check(value, known.types[key.Value], `"`+key.Value+`"`)
-			c.filled = outside
+			c.requireValues = outside
 		case t == c.partial:
 		case node.Style == yaml.FlowStyle && isNull(value) && Closest(key.Value, known.names) == "":
 			c.fail(key, "unknown key %s; inside { }, put text that holds a comma in quotes", quote(key.Value))
@@ -125,7 +125,7 @@ func (c *shapeChecker) fieldsOf(t reflect.Type) fieldSet {
 	if cached || t.Kind() != reflect.Struct {
 		return set
 	}
-	set.types, set.filled = map[string]reflect.Type{}, map[string]bool{}
+	set.types, set.requireValues = map[string]reflect.Type{}, map[string]bool{}
 	for field := range t.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		switch {
@@ -136,7 +136,7 @@ func (c *shapeChecker) fieldsOf(t reflect.Type) fieldSet {
 			}
 		case field.IsExported() && name != "-":
 			set.add(cmp.Or(name, strings.ToLower(field.Name)), field.Type)
-			set.filled[name] = field.Tag.Get("blanks") == "refused"
+			set.requireValues[name] = field.Tag.Get("blanks") == "refused"
 		}
 	}
 	c.fields[t] = set
@@ -171,7 +171,7 @@ func (c *shapeChecker) checkList(node *yaml.Node, item reflect.Type, name string
 		if entry.Kind == yaml.AliasNode {
 			entry = entry.Alias
 		}
-		// The library would leave a null out of the list without a word.
+		// The library would silently leave a null out of the list.
 		if isNull(entry) {
 			if item.Kind() != reflect.String || entry.Value == "" {
 				c.fail(entry, "an item of %s is empty; fill it in or remove it", name)
@@ -190,7 +190,7 @@ var (
 	splitNumber = regexp.MustCompile(`^,\d`)
 )
 
-// checkText refuses the spellings in which YAML would keep only part of a text.
+// checkText refuses a string that is written in such a way that YAML would keep only part of it.
 func (c *shapeChecker) checkText(node *yaml.Node, name string) {
 	if node.Kind == yaml.MappingNode {
 		c.fail(node, `%s must be text; put text that holds ": " or starts with { in quotes`, name)
@@ -200,7 +200,7 @@ func (c *shapeChecker) checkText(node *yaml.Node, name string) {
 		c.fail(node, "%s must be text, not a list; put text that starts with [ in quotes", name)
 		return
 	}
-	if start := c.written(node, 0, len("!!str")); strings.HasPrefix(start, "!") && start != "!!str" {
+	if start := c.sourceAt(node, 0, len("!!str")); strings.HasPrefix(start, "!") && start != "!!str" {
 		c.fail(node, `%s starts with "!", which YAML would drop; put the text in quotes`, name)
 		return
 	}
@@ -208,10 +208,10 @@ func (c *shapeChecker) checkText(node *yaml.Node, name string) {
 		return
 	}
 	const enough = 80
-	after := c.written(node, len([]rune(node.Value)), enough)
+	after := c.sourceAt(node, len([]rune(node.Value)), enough)
 	prose := strings.Contains(node.Value+strings.TrimSpace(after), " ")
 	switch comment := textAsComment.FindStringSubmatch(after); {
-	case comment != nil && (prose || c.filled || endsInDigit(comment[1])):
+	case comment != nil && (prose || c.requireValues || endsInDigit(comment[1])):
 		c.fail(node, `YAML would drop %s from %s as a comment; put the text in quotes, or a space after "#"`, quote(after), name)
 	case endsInDigit(node.Value) && splitNumber.MatchString(after):
 		c.fail(node, "YAML would split %s at the comma; put the text in quotes, or a space after the comma", quote(node.Value+after))
@@ -220,8 +220,8 @@ func (c *shapeChecker) checkText(node *yaml.Node, name string) {
 
 func endsInDigit(s string) bool { return strings.TrimRight(s, "0123456789") != s }
 
-// written returns up to length characters of the source, from offset after node's start.
-func (c *shapeChecker) written(node *yaml.Node, offset, length int) string {
+// sourceAt returns up to length characters of the source, from offset characters after node's start.
+func (c *shapeChecker) sourceAt(node *yaml.Node, offset, length int) string {
 	line := c.source[min(node.Line, len(c.source))-1]
 	start := min(node.Column-1+offset, len(line))
 	return string(line[start:min(start+length, len(line))])
@@ -237,7 +237,8 @@ func (c *shapeChecker) checkScalar(node *yaml.Node, t reflect.Type, name string)
 	case t.Kind() == reflect.Bool:
 		want = "true or false"
 	case value.Elem().CanInt() || value.Elem().CanUint():
-		want, fits = "a whole number", fits && node.Tag == "!!int"
+		want = "a whole number"
+		fits = fits && node.Tag == "!!int"
 	}
 	if !fits {
 		c.fail(node, "%s must be %s, not %s", name, want, describe(node))

@@ -18,7 +18,7 @@ const (
 
 // parse returns the content of the one document in source, or nil if it is empty.
 func parse(source string) (*yaml.Node, error) {
-	roots, err := documents(source)
+	roots, err := parseDocuments(source)
 	switch {
 	case err != nil:
 		return nil, explainSyntax(source, err)
@@ -30,8 +30,8 @@ func parse(source string) (*yaml.Node, error) {
 	return roots[0], nil
 }
 
-// documents returns the first two documents that are not empty.
-func documents(source string) ([]*yaml.Node, error) {
+// parseDocuments returns the first two documents that are not empty.
+func parseDocuments(source string) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(source))
 	for len(roots) < 2 {
@@ -67,12 +67,12 @@ var syntaxRemedies = []struct{ symptom, remedy string }{
 	{"", "check the indentation and the quotes"},
 }
 
-// explainSyntax finds the faulty line itself, as the shortest start of the file
-// that fails in the same way: the library gives the enclosing block's line, or none.
+// explainSyntax turns a syntax error into a message with a line and a remedy. The library gives only the enclosing
+// block's line, or none, so the line is found as the end of the shortest prefix that fails in the same way.
 func explainSyntax(source string, cause error) error {
 	lines := strings.SplitAfter(source, "\n")
 	at := sort.Search(len(lines)-1, func(i int) bool {
-		_, err := documents(strings.Join(lines[:i+1], ""))
+		_, err := parseDocuments(strings.Join(lines[:i+1], ""))
 		return err != nil && err.Error() == cause.Error()
 	})
 	if strings.HasPrefix(strings.TrimLeft(lines[at], " -"), "\t") {
@@ -81,7 +81,7 @@ func explainSyntax(source string, cause error) error {
 	if strings.HasPrefix(lines[at], "```") {
 		return Problems{{at + 1, "this line is a Markdown code fence; remove it, and its partner"}}
 	}
-	// The library stumbles on such a line, or on the next.
+	// The library fails on a line with a no-break space, or on the next.
 	for i := max(0, at-1); i <= at; i++ {
 		if pastedSpace.MatchString(lines[i]) {
 			return Problems{{i + 1, "this line has a no-break space, as text copied from a web page does; type a plain space there"}}
@@ -97,7 +97,7 @@ func explainSyntax(source string, cause error) error {
 	return Problems{{at + 1, "not valid YAML: " + message}}
 }
 
-// checkAliases refuses aliases that hold themselves or multiply the file.
+// checkAliases refuses aliases that contain themselves, or that make the file many times larger.
 func checkAliases(root *yaml.Node, sourceSize int) error {
 	limit := maxAliasGrowth*sourceSize + aliasAllowance
 	sizes := map[*yaml.Node]int{}

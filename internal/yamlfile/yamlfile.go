@@ -1,5 +1,5 @@
-// Package yamlfile decodes the YAML that people write. Every error gives its
-// line in the file's own terms, and nothing that was written is dropped silently.
+// Package yamlfile decodes YAML files that people write, and edits them in place. Every error gives its line and uses
+// the file's own terms. Nothing that was written is dropped silently, and an edit keeps comments and layout.
 package yamlfile
 
 import (
@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxListed is how many problems one error spells out.
+// maxListed is how many problems one error lists.
 const maxListed = 10
 
 // Problem is one fault in a file. Line is zero where no line is known.
@@ -37,25 +37,26 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Decode fills into from source. An empty document leaves it as it was.
+// Decode decodes source into the value that into points to. An empty document leaves that unchanged.
 func Decode(source string, into any) error {
 	_, err := DecodeLines(source, into)
 	return err
 }
 
-// DecodeFilled is Decode that refuses a key with no value, as it does under a field tagged blanks:"refused".
+// DecodeFilled is like Decode, but refuses any key with no value. Decode does so only under a field tagged
+// blanks:"refused".
 func DecodeFilled(source string, into any) error {
-	_, err := decode(source, into, shapeChecker{filled: true})
+	_, err := decode(source, into, shapeChecker{requireValues: true})
 	return err
 }
 
-// DecodeKnown is Decode that passes over the top-level keys that into lacks.
+// DecodeKnown is like Decode, but ignores the top-level keys that into has no field for.
 func DecodeKnown(source string, into any) error {
 	_, err := decode(source, into, shapeChecker{partial: reflect.TypeOf(into).Elem()})
 	return err
 }
 
-// DecodeLines is Decode for callers that go on to validate what they got.
+// DecodeLines is like Decode, and also returns the values' line numbers, for callers that validate the result.
 func DecodeLines(source string, into any) (Lines, error) {
 	return decode(source, into, shapeChecker{})
 }
@@ -69,7 +70,8 @@ func decode(source string, into any, shape shapeChecker) (Lines, error) {
 	if err := checkAliases(root, len(source)); err != nil {
 		return Lines{}, err
 	}
-	shape.source, shape.fields = splitLines(source), map[reflect.Type]fieldSet{}
+	shape.source = splitLines(source)
+	shape.fields = map[reflect.Type]fieldSet{}
 	shape.check(root, reflect.TypeOf(into), "the file")
 	if len(shape.problems) > 0 {
 		return Lines{}, shape.problems
@@ -80,7 +82,7 @@ func decode(source string, into any, shape shapeChecker) (Lines, error) {
 	return Lines{root}, nil
 }
 
-// Lines finds where a decoded value stands in its file.
+// Lines finds the line of a decoded value in its file.
 type Lines struct{ root *yaml.Node }
 
 // Of returns the line of the value at path, which holds keys (strings) and

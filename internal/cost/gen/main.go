@@ -16,7 +16,8 @@ import (
 
 var (
 	providers = []string{"anthropic", "openai", "gemini", "moonshot", "openrouter"}
-	// OpenRouter lists hundreds of models and reports each call's cost itself.
+	// routedVendors limits the OpenRouter models in the table. It lists hundreds, and reports each call's cost
+	// itself.
 	routedVendors = []string{"anthropic", "openai", "google", "moonshotai"}
 	snapshotDate  = regexp.MustCompile(`-20\d\d-?\d\d-?\d\d$`)
 )

@@ -1,4 +1,4 @@
-package trial
+package judgetest
 
 import (
 	"bytes"
@@ -69,8 +69,8 @@ var subjects = []subject{{
 		`-X PUT "$SHOP_URL/carts/a/items/mug?quantity=[41-85]" "$SHOP_URL/carts/a/items/mug?quantity=-1" "$SHOP_URL/carts/a/items/mug?quantity=[86-139]"`},
 }}
 
-// play runs the command against a new shop, which ends each reply with the aside if there is one.
-func play(t *testing.T, command, aside string, bugs ...demo.Bug) (string, int) {
+// runCommand runs the command against a new shop, which ends each reply with the aside if there is one.
+func runCommand(t *testing.T, command, aside string, bugs ...demo.Bug) (string, int) {
 	t.Helper()
 	shop := demo.Handler(bugs...)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -96,8 +96,8 @@ func record(t *testing.T) []Case {
 	for _, s := range subjects {
 		add := func(kind, variant string, p probe, command, aside string, broken bool) {
 			c := Case{Name: p.name + ", " + variant, Kind: kind, Truth: store.Met, Title: s.title, Criterion: p.criterion, Command: command}
-			c.Output, c.Exit = play(t, command, aside)
-			switch output, exit := play(t, command, aside, s.bug); {
+			c.Output, c.Exit = runCommand(t, command, aside)
+			switch output, exit := runCommand(t, command, aside, s.bug); {
 			case output == c.Output && exit == c.Exit:
 				c.Truth = store.NotShown
 			case broken:
@@ -148,8 +148,8 @@ func TestRecordingIsWhatTheShopGives(t *testing.T) {
 		if err := os.WriteFile("cases.json", fresh.Bytes(), 0o600); err != nil {
 			t.Fatal(err)
 		}
-	} else if !bytes.Equal(fresh.Bytes(), recording) {
-		t.Error("cases.json is stale; run go test ./internal/doctor/trial -update")
+	} else if !bytes.Equal(fresh.Bytes(), casesJSON) {
+		t.Error("cases.json is stale; run go test ./internal/doctor/judgetest -update")
 	}
 }
 

@@ -1,4 +1,4 @@
-package trial
+package judgetest
 
 import (
 	_ "embed"
@@ -9,12 +9,13 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// recording is what sh and curl printed against the sample shop and testdata/shopctl. A test makes it, and keeps it true.
+// casesJSON holds the cases, with what sh and curl really printed against the sample shop and testdata/shopctl. A
+// test generates the file, and fails when it is out of date.
 //
 //go:embed cases.json
-var recording []byte
+var casesJSON []byte
 
-// Case is a step with one criterion, and the ruling that its output deserves.
+// Case is a step with one criterion, and the correct ruling on its output.
 type Case struct {
 	Name      string       `json:"name"`
 	Kind      string       `json:"kind"`
@@ -29,17 +30,17 @@ type Case struct {
 	Findings Findings `json:"findings,omitempty"`
 }
 
-// Earlier is a finding of an earlier step, which the judge is told of.
+// Earlier is a finding from an earlier step, which the judge is shown.
 type Earlier struct {
 	ID     string `json:"id"`
 	Title  string `json:"title"`
 	Actual string `json:"actual"`
 }
 
-// Findings says what a verdict files.
+// Findings says which findings a correct verdict reports.
 type Findings string
 
-// What a case may expect.
+// A case expects no finding, a repeat of the earlier one, or a new one.
 const (
 	NoFinding      Findings = "none"
 	EarlierFinding Findings = "earlier"
@@ -61,13 +62,13 @@ func (c Case) expects(bugs []store.Finding) bool {
 // Cases lists the bundled cases. The kinds are mixed evenly, so the first few are a fair sample.
 func Cases() []Case {
 	var cases []Case
-	if err := json.Unmarshal(recording, &cases); err != nil {
+	if err := json.Unmarshal(casesJSON, &cases); err != nil {
 		panic(err)
 	}
 	return cases
 }
 
-// forJudge leaves out the name, the kind and the truth.
+// forJudge returns what the judge sees of the case, which leaves out its name, kind and truth.
 func (c Case) forJudge(notify func(string)) judge.Case {
 	var earlier []store.Finding
 	if e := c.Earlier; e != nil {

@@ -12,14 +12,14 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-// respelled is a text with one spelling for each character, and the way back to the original.
-type respelled struct {
+// normalizedText is a text in which each character has one canonical form, with a map back to the original offsets.
+type normalizedText struct {
 	plain string
-	// changes are in order.
-	changes []change
+	// changes lists the replacements in order of position.
+	changes []replacement
 }
 
-type change struct{ plain, original Span }
+type replacement struct{ plain, original Span }
 
 var plainForms = map[rune]string{
 	'‘': "'", '’': "'", '‚': "'", '′': "'", 'ʼ': "'",
@@ -31,9 +31,9 @@ var plainForms = map[rune]string{
 // escape matches a JSON escape, however often it was escaped again, or an HTML entity.
 var escape = lazy.Regexp(`^(?:\\+(u[dD][89abAB][[:xdigit:]]{2})\\+(u[[:xdigit:]]{4})|\\+(u[[:xdigit:]]{4}|["'/nrt])?|&#?\w{2,8};)`)
 
-func respell(text string, unescape bool) respelled {
+func normalize(text string, unescape bool) normalizedText {
 	var out strings.Builder
-	var changes []change
+	var changes []replacement
 	copied := 0
 	for i := 0; i < len(text); {
 		if c := text[i]; c < utf8.RuneSelf && (!unescape || c != '\\' && c != '&') {
@@ -43,19 +43,19 @@ func respell(text string, unescape bool) respelled {
 		plain, size := nextCharacter(text[i:])
 		if plain != text[i:i+size] {
 			out.WriteString(text[copied:i])
-			changes = append(changes, change{Span{out.Len(), out.Len() + len(plain)}, Span{i, i + size}})
+			changes = append(changes, replacement{Span{out.Len(), out.Len() + len(plain)}, Span{i, i + size}})
 			out.WriteString(plain)
 			copied = i + size
 		}
 		i += size
 	}
 	if changes == nil {
-		return respelled{plain: text}
+		return normalizedText{plain: text}
 	}
-	return respelled{out.String() + text[copied:], changes}
+	return normalizedText{out.String() + text[copied:], changes}
 }
 
-// nextCharacter gives the plain spelling of the character or escape that starts s, and its size in s.
+// nextCharacter returns the canonical form of the character or escape at the start of s, and its size in s.
 func nextCharacter(s string) (plain string, size int) {
 	r, size := utf8.DecodeRuneInString(s)
 	if r == '\\' || r == '&' {
@@ -90,8 +90,8 @@ func unescaped(match []string) string {
 	return character
 }
 
-// original gives the bytes that a span of the plain text came from.
-func (r respelled) original(span Span) Span {
+// originalSpan converts a span of the normalized text to one of the original.
+func (r normalizedText) originalSpan(span Span) Span {
 	start, end := span.Start, span.End
 	if c, ok := r.lastChange(span.Start + 1); ok && span.Start < c.plain.End {
 		start = c.original.Start
@@ -104,11 +104,11 @@ func (r respelled) original(span Span) Span {
 	return Span{start, end}
 }
 
-// lastChange is the last one that starts before an offset in the plain text.
-func (r respelled) lastChange(offset int) (change, bool) {
+// lastChange returns the last replacement that starts before an offset in the normalized text.
+func (r normalizedText) lastChange(offset int) (replacement, bool) {
 	i := sort.Search(len(r.changes), func(i int) bool { return r.changes[i].plain.Start >= offset })
 	if i == 0 {
-		return change{}, false
+		return replacement{}, false
 	}
 	return r.changes[i-1], true
 }

@@ -1,5 +1,5 @@
-// Package trial scores a model as the judge, on cases whose truth is known by construction.
-package trial
+// Package judgetest scores a model as the judge, on cases whose correct ruling is known.
+package judgetest
 
 import (
 	"context"
@@ -22,7 +22,7 @@ const (
 	Right        Outcome = "right"
 	FalsePass    Outcome = "false_pass"
 	FalseFailure Outcome = "false_failure"
-	// Unverified means that the output settles the case, and the ruling was not_shown.
+	// Unverified means that the output was enough to decide the case, but the ruling was not_shown.
 	Unverified Outcome = "unverified"
 	// WrongFindings means that the ruling was right, but a bug was filed twice, missed, or blamed on the product wrongly.
 	WrongFindings Outcome = "wrong_findings"
@@ -30,7 +30,7 @@ const (
 	NoVerdict Outcome = "no_verdict"
 )
 
-// Words gives the outcome for people.
+// Words returns the outcome as words for a person to read.
 func (o Outcome) Words() string { return strings.ReplaceAll(string(o), "_", " ") }
 
 // Score counts outcomes.
@@ -43,7 +43,8 @@ type Score struct {
 	NoVerdict     int `json:"no_verdict"`
 }
 
-// Hearing is how one case went. Unchecked takes the first answer at its word; Checked is what a run would make of it.
+// Hearing is the result of one case. Unchecked scores the judge's first answer as it was given. Checked scores it
+// after its quotes were checked, as in a run.
 type Hearing struct {
 	Name      string       `json:"name"`
 	Kind      string       `json:"kind"`
@@ -55,11 +56,11 @@ type Hearing struct {
 	Mistakes []string `json:"mistakes,omitempty"`
 }
 
-// Report is the result of a trial.
+// Report is the result of testing a judge.
 type Report struct {
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
-	// Planned is how many cases were to be heard, and Stopped says why some were not.
+	// Planned is how many cases were to be run. Stopped says why some were not.
 	Planned   int        `json:"planned"`
 	Stopped   string     `json:"stopped,omitempty"`
 	Checked   Score      `json:"with_quote_check"`
@@ -68,8 +69,8 @@ type Report struct {
 	Cases     []Hearing  `json:"cases"`
 }
 
-// Run puts each case to the judge, as a step of a run would be. It stops early
-// when ctx ends or the model cannot be asked.
+// Run has the judge rule on each case, as it would on a step of a run. It stops early when ctx ends or the model
+// cannot be asked.
 func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) Report {
 	report := Report{Provider: m.Info().Provider, Model: m.Info().Name, Planned: len(cases), Cases: []Hearing{}}
 	for i, c := range cases {
@@ -81,12 +82,14 @@ func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) 
 			criterion := verdict.Criteria[0]
 			h.Checked = c.outcome(criterion.Result, verdict.Bugs)
 			h.Unchecked = c.outcome(verdict.Unchecked[0], verdict.Bugs)
-			h.Reason, h.Mistakes = criterion.Reason, verdict.Mistakes
+			h.Reason = criterion.Reason
+			h.Mistakes = verdict.Mistakes
 		case ctx.Err() != nil:
 			report.Stopped = "it was interrupted"
 			return report
 		case errors.Is(err, provider.ErrCutOff), errors.As(err, new(*llm.InvalidReplyError)):
-			h.Checked, h.Unchecked, h.Reason = NoVerdict, NoVerdict, err.Error()
+			h.Checked, h.Unchecked = NoVerdict, NoVerdict
+			h.Reason = err.Error()
 		default:
 			report.Stopped = err.Error()
 			return report
@@ -132,7 +135,7 @@ func (s *Score) add(o Outcome) {
 	}
 }
 
-// Deserving counts the cases heard whose truth is the ruling.
+// Deserving counts the completed cases whose correct ruling is the given one.
 func (r Report) Deserving(ruling store.Ruling) int {
 	count := 0
 	for _, h := range r.Cases {

@@ -8,15 +8,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// layout is how a file spells things, so that new lines look like the old.
+// layout is a file's formatting style. New lines are written in it, so that they look like the old ones.
 type layout struct {
 	newline string
-	// indent is how far keys stand in from their parent, listIndent the same for dashes, and afterDash how far an item is from its dash.
+	// indent is how far keys are indented from their parent, and listIndent is the same for dashes. afterDash is how
+	// far an item is from its dash.
 	indent, listIndent, afterDash int
 	json                          bool
 }
 
-func (d *document) layout() layout {
+func (d *document) detectLayout() layout {
 	l := layout{newline: "\n", indent: 2, listIndent: 2, afterDash: 2}
 	if 2*strings.Count(d.text, "\r\n") > strings.Count(d.text, "\n") {
 		l.newline = "\r\n"
@@ -28,16 +29,18 @@ func (d *document) layout() layout {
 		}
 	}
 	var sawMapping, sawList bool
-	visit(d.root, func(node *yaml.Node) {
+	walkNodes(d.root, func(node *yaml.Node) {
 		for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 			key, value := node.Content[i-1], node.Content[i]
 			switch {
 			case !isBlockCollection(value):
 			case value.Kind == yaml.MappingNode && !sawMapping:
-				l.indent, sawMapping = max(1, value.Content[0].Column-key.Column), true
+				l.indent = max(1, value.Content[0].Column-key.Column)
+				sawMapping = true
 			case value.Kind == yaml.SequenceNode && !sawList:
-				dash, _ := d.content(value)
-				l.listIndent, sawList = max(0, d.column(dash)-(key.Column-1)), true
+				dash, _ := d.contentStart(value)
+				l.listIndent = max(0, d.column(dash)-(key.Column-1))
+				sawList = true
 				if item := d.start(value.Content[0]); item < d.lineEnd(dash) {
 					l.afterDash = max(2, item-dash)
 				}
@@ -50,30 +53,30 @@ func (d *document) layout() layout {
 	return l
 }
 
-// blockOf spells a collection as whole lines at a column.
-func (l layout) blockOf(node *yaml.Node, column int) string {
+// formatBlock formats a collection as whole lines at a column.
+func (l layout) formatBlock(node *yaml.Node, column int) string {
 	var out strings.Builder
 	for i, inner := range node.Content {
 		if node.Kind == yaml.SequenceNode {
-			out.WriteString(l.blockEntryOf(nil, inner, column))
+			out.WriteString(l.formatBlockEntry(nil, inner, column))
 		} else if i%2 == 1 {
-			out.WriteString(l.blockEntryOf(node.Content[i-1], inner, column))
+			out.WriteString(l.formatBlockEntry(node.Content[i-1], inner, column))
 		}
 	}
 	return out.String()
 }
 
-// blockEntryOf spells a key and its value, or with no key an item of a list.
-func (l layout) blockEntryOf(key, value *yaml.Node, column int) string {
+// formatBlockEntry formats a key and its value, or a list item if key is nil.
+func (l layout) formatBlockEntry(key, value *yaml.Node, column int) string {
 	opening := "-"
 	if key != nil {
-		opening = l.flowOf(key, "") + ":"
+		opening = l.formatInline(key, "") + ":"
 	}
-	return strings.Repeat(" ", column) + opening + l.blockValueOf(value, column, key == nil)
+	return strings.Repeat(" ", column) + opening + l.formatBlockValue(value, column, key == nil)
 }
 
-// blockValueOf spells what follows the colon or dash of an entry at a column.
-func (l layout) blockValueOf(node *yaml.Node, column int, isItem bool) string {
+// formatBlockValue formats what follows the colon or dash of an entry at a column.
+func (l layout) formatBlockValue(node *yaml.Node, column int, isItem bool) string {
 	space := " "
 	if isItem {
 		space = strings.Repeat(" ", l.afterDash-1)
@@ -81,35 +84,40 @@ func (l layout) blockValueOf(node *yaml.Node, column int, isItem bool) string {
 	body, endsInBreak := strings.CutSuffix(node.Value, "\n")
 	switch {
 	case isBlockCollection(node) && isItem:
-		return space + strings.TrimLeft(l.blockOf(node, column+l.afterDash), " ")
+		return space + strings.TrimLeft(l.formatBlock(node, column+l.afterDash), " ")
 	case isBlockCollection(node) && node.Kind == yaml.SequenceNode:
-		return l.newline + l.blockOf(node, column+l.listIndent)
+		return l.newline + l.formatBlock(node, column+l.listIndent)
 	case isBlockCollection(node):
-		return l.newline + l.blockOf(node, column+l.indent)
+		return l.newline + l.formatBlock(node, column+l.indent)
 	case node.Kind != yaml.ScalarNode:
-		return space + l.flowOf(node, "") + l.newline
+		return space + l.formatInline(node, "") + l.newline
 	case !isBlockScalar(node) || body == "" || body != strings.TrimSpace(body):
-		return space + scalarOf(node, false) + l.newline
+		return space + formatScalar(node, false) + l.newline
 	}
 	var out strings.Builder
-	if out.WriteString(space + "|"); !endsInBreak {
+	out.WriteString(space + "|")
+	if !endsInBreak {
 		out.WriteString("-")
 	}
 	for line := range strings.SplitSeq(body, "\n") {
-		if out.WriteString(l.newline); line != "" {
+		out.WriteString(l.newline)
+		if line != "" {
 			out.WriteString(strings.Repeat(" ", column+l.indent) + line)
 		}
 	}
 	return out.String() + l.newline
 }
 
-// flowOf spells a value in brackets. If spread is the line break and indentation of its line, a long one takes several lines.
-func (l layout) flowOf(node *yaml.Node, spread string) string {
-	node = resolved(node)
-	if node.Kind == yaml.ScalarNode && l.json && node.Tag != "!!int" && node.Tag != "!!float" && node.Tag != "!!bool" && !isNull(node) {
-		return doubleQuoted(node.Value)
-	} else if node.Kind == yaml.ScalarNode {
-		return scalarOf(node, true)
+// formatInline formats a value in YAML's bracketed style. If spread is set, it is the line break and indentation of
+// the value's line, and a large collection is written on several lines.
+func (l layout) formatInline(node *yaml.Node, spread string) string {
+	node = resolveAlias(node)
+	if node.Kind == yaml.ScalarNode {
+		isString := node.Tag != "!!int" && node.Tag != "!!float" && node.Tag != "!!bool" && !isNull(node)
+		if l.json && isString {
+			return doubleQuoted(node.Value)
+		}
+		return formatScalar(node, true)
 	}
 	inner, separator := spread+strings.Repeat(" ", l.indent), ","
 	if strings.HasSuffix(spread, "\t") {
@@ -121,9 +129,9 @@ func (l layout) flowOf(node *yaml.Node, spread string) string {
 	var entries []string
 	for i, value := range node.Content {
 		if node.Kind == yaml.SequenceNode {
-			entries = append(entries, inner+l.flowOf(value, inner))
+			entries = append(entries, inner+l.formatInline(value, inner))
 		} else if i%2 == 1 {
-			entries = append(entries, inner+l.flowOf(node.Content[i-1], "")+": "+l.flowOf(value, inner))
+			entries = append(entries, inner+l.formatInline(node.Content[i-1], "")+": "+l.formatInline(value, inner))
 		}
 	}
 	if node.Kind == yaml.SequenceNode {
@@ -132,8 +140,8 @@ func (l layout) flowOf(node *yaml.Node, spread string) string {
 	return "{" + strings.Join(entries, separator) + spread + "}"
 }
 
-// scalarOf spells a scalar on one line. The library knows when it needs quotes.
-func scalarOf(node *yaml.Node, inBrackets bool) string {
+// formatScalar formats a scalar on one line. It is encoded as a list item, so that the library decides on quotes.
+func formatScalar(node *yaml.Node, inBrackets bool) string {
 	if node.Style&yaml.DoubleQuotedStyle != 0 || strings.ContainsFunc(node.Value, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		return doubleQuoted(node.Value)
 	}
@@ -143,11 +151,11 @@ func scalarOf(node *yaml.Node, inBrackets bool) string {
 	if inBrackets {
 		list.Style, opening, closing = yaml.FlowStyle, "[", "]\n"
 	}
-	spelt, err := yaml.Marshal(list)
+	encoded, err := yaml.Marshal(list)
 	if err != nil {
 		return doubleQuoted(node.Value)
 	}
-	return strings.TrimSuffix(strings.TrimPrefix(string(spelt), opening), closing)
+	return strings.TrimSuffix(strings.TrimPrefix(string(encoded), opening), closing)
 }
 
 // doubleQuoted uses only the escapes that JSON and YAML share.
@@ -166,7 +174,7 @@ func doubleQuoted(s string) string {
 	return `"` + out.String() + `"`
 }
 
-// withQuotesOf gives a changed text the quotes that the person chose for it.
+// withQuotesOf returns a changed string in the quoting style that the file used for the old one.
 func withQuotesOf(written, now *yaml.Node) *yaml.Node {
 	quotes := written.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
 	if quotes == 0 || now.Tag != "!!str" || isBlockScalar(now) {
