@@ -9,7 +9,7 @@ import (
 const (
 	maxName  = 80
 	maxValue = 16 << 10
-	// lookBack is how far before value= a form field's name may stand.
+	// lookBack is how many bytes before value= a form field's name is looked for.
 	lookBack = 160
 	// valueStops end a value that has no quotes.
 	valueStops = " \t\r\n\"'`\\&,;<>(){}[]"
@@ -32,27 +32,29 @@ func findFields(s string) []span {
 	var spans []span
 	for i := nextSeparator(s, 0); i < len(s); i = nextSeparator(s, i+1) {
 		name, at := nameBefore(s, i)
-		w := weigh(name)
+		w := sensitivityOf(name)
 		if w == plainName {
 			continue
 		}
 		near := s[:min(len(s), i+maxValue)]
 		if strings.HasSuffix(s[:at], "${") {
-			found, end := inExpansion(near, i)
-			spans, i = append(spans, found...), end
+			found, end := findInExpansion(near, i)
+			spans = append(spans, found...)
+			i = end
 			continue
 		}
 		if strings.HasSuffix(s[:at], "$") && s[i] == ':' && skip(s, i+1, isBlank) == i+1 {
-			continue // A variable that is used, as in "$TOKEN:x-oauth-basic".
+			continue // This reads a variable, as in "$TOKEN:x-oauth-basic".
 		}
 		v, ok := valueAfter(near, i)
 		if !ok {
 			continue
 		}
 		v.ownLine = s[i] == '=' && isVariableStyle(name) && startsLine(s, at)
-		for _, found := range v.secrets(s, name) {
-			if w.holds(name, s[found.start:found.end]) {
-				spans, i = append(spans, found), found.end-1
+		for _, found := range v.secretSpans(s, name) {
+			if w.isSecret(name, s[found.start:found.end]) {
+				spans = append(spans, found)
+				i = found.end - 1
 			}
 		}
 	}
@@ -71,22 +73,25 @@ func startsLine(s string, i int) bool {
 	return before == "" || before[len(before)-1] == '\n'
 }
 
-// inExpansion reads the rest of ${NAME:?message} and its kin from the separator. All of it
-// is code, except a default that looks like a password.
-func inExpansion(s string, separator int) (found []span, end int) {
+// findInExpansion reads the rest of a shell expansion such as ${NAME:?message}, from the separator on. It is all
+// code, and so is not masked, except for a default value that looks like a password.
+func findInExpansion(s string, separator int) (found []span, end int) {
 	const shortestDefault = 6
 	start := skip(s, separator+1, func(c byte) bool { return strings.IndexByte(`-="'`, c) >= 0 })
 	if strings.HasPrefix(s[separator:], ":?") {
-		return nil, until(s, start, "}\n") - 1
+		return nil, indexOfAny(s, start, "}\n") - 1
 	}
-	end = until(s, start, valueStops)
-	if fallback := s[start:end]; len(fallback) >= shortestDefault && mixed(fallback) && fallback[0] != '+' && !isLocation(fallback) && !harmless(fallback) {
+	end = indexOfAny(s, start, valueStops)
+	fallback := s[start:end]
+	passwordLike := len(fallback) >= shortestDefault && hasLettersAndDigits(fallback) && fallback[0] != '+'
+	if passwordLike && !isLocation(fallback) && !isHarmless(fallback) {
 		return []span{{start: start, end: end, label: labelField}}, end - 1
 	}
 	return nil, separator
 }
 
-// nameBefore returns the name that the separator at i gives a value to, and where the word before the separator starts.
+// nameBefore returns the name that is given a value by the separator at i, and the offset of the word before the
+// separator. If that word is "value", the name comes from a name, key or type attribute before it.
 func nameBefore(s string, i int) (name string, at int) {
 	near := s[max(0, i-maxName):i]
 	end := skipBack(near, skipBack(near, len(near), isBlank), isQuoting)
@@ -100,15 +105,15 @@ func nameBefore(s string, i int) (name string, at int) {
 	}
 	near = s[max(0, i-lookBack):i]
 	for _, match := range namedField().FindAllStringSubmatch(near[strings.LastIndexAny(near, "<{")+1:], -1) {
-		if weigh(match[1]) > weigh(name) {
+		if sensitivityOf(match[1]) > sensitivityOf(name) {
 			name = match[1]
 		}
 	}
 	return name, at
 }
 
-// value is what follows a separator: the inside of its quotes, or else the rest of the line.
-type value struct {
+// fieldValue is the position of what follows a separator: the inside of its quotes, or else the rest of the line.
+type fieldValue struct {
 	start, end int
 	quoted     bool
 	// spaced means that a blank followed the separator, as in code and prose.
@@ -117,34 +122,34 @@ type value struct {
 	ownLine bool
 }
 
-func valueAfter(s string, separator int) (value, bool) {
+func valueAfter(s string, separator int) (fieldValue, bool) {
 	i, rest := separator+1, s[separator:]
 	declares := strings.HasPrefix(rest, ":=")
 	switch {
 	case strings.HasPrefix(rest, "=="), strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "://"):
-		return value{}, false
+		return fieldValue{}, false
 	case declares, strings.HasPrefix(rest, "=>"):
 		i++
 	}
 	start := skip(s, i, isBlank)
 	if s[separator] == '=' && start > i && !isBlank(s[separator-1]) && rest[1] != '>' {
-		return value{}, false // An empty assignment, as in "TOKEN= make".
+		return fieldValue{}, false // An empty assignment, as in "TOKEN= make".
 	}
 	quoteAt := skip(s, start, func(c byte) bool { return c == '\\' })
 	if quoteAt == len(s) || s[quoteAt] != '"' && s[quoteAt] != '\'' {
-		return value{start: start, end: until(s, start, "\r\n"), spaced: start > i}, !declares
+		return fieldValue{start: start, end: indexOfAny(s, start, "\r\n"), spaced: start > i}, !declares
 	}
 	quote := s[start : quoteAt+1]
 	end, closed := closingQuote(s, quoteAt+1, quote)
-	// In grep "Password:" file, the quote ends the label and opens nothing.
+	// In grep "Password:" file, the quote after the colon closes a string and does not open a value.
 	opens := quoteAt+1 < len(s) && !strings.ContainsRune(" \t\r\n,;)}|", rune(s[quoteAt+1]))
 	if !closed {
-		end = until(s, quoteAt+1, valueStops)
+		end = indexOfAny(s, quoteAt+1, valueStops)
 	}
-	return value{start: quoteAt + 1, end: end, quoted: true}, opens || closed && isQuoting(s[separator-1])
+	return fieldValue{start: quoteAt + 1, end: end, quoted: true}, opens || closed && isQuoting(s[separator-1])
 }
 
-// closingQuote finds quote on the same line. In JSON within JSON, quote carries its backslashes.
+// closingQuote finds quote on the same line. In JSON nested in JSON, quote includes its backslashes.
 func closingQuote(s string, i int, quote string) (end int, closed bool) {
 	for ; i < len(s) && s[i] != '\n'; i++ {
 		if strings.HasPrefix(s[i:], quote) {
@@ -157,38 +162,40 @@ func closingQuote(s string, i int, quote string) (end int, closed bool) {
 	return 0, false
 }
 
-func (v value) secrets(s, name string) []span {
+func (v fieldValue) secretSpans(s, name string) []span {
 	s = s[:v.end]
-	lower, label := strings.ToLower(name), labelField
+	lower := strings.ToLower(name)
+	label := labelField
 	switch {
 	case strings.HasSuffix(lower, "cookie") && cookiePair().MatchString(s[v.start:]):
 		return cookieValues(s, v.start, strings.Contains(lower, "set"))
 	case strings.HasSuffix(lower, "authorization"):
 		label = labelCredential
-		if end := until(s, v.start, valueStops); authSchemes[strings.ToLower(s[v.start:end])] {
-			v.start, v.spaced = skip(s, end, isBlank), false
+		if end := indexOfAny(s, v.start, valueStops); authSchemes[strings.ToLower(s[v.start:end])] {
+			v.start = skip(s, end, isBlank)
+			v.spaced = false
 		}
 	}
 	if !v.quoted {
 		if rest := s[v.start:]; !v.ownLine || strings.ContainsAny(rest, " \t") || strings.Contains(rest, "${") || HasMask(rest) {
-			v.end = bareEnd(s, v.start)
+			v.end = unquotedEnd(s, v.start)
 		}
 		if v.spaced && isCodeOrProse(s[v.start:v.end], s[v.start:], name) || s[v.start:v.end] == name {
 			return nil
 		}
 	}
-	if harmless(s[v.start:v.end]) || !v.quoted && reference().MatchString(s[v.start:]) {
+	if isHarmless(s[v.start:v.end]) || !v.quoted && placeholder().MatchString(s[v.start:]) {
 		return nil
 	}
 	return []span{{start: v.start, end: v.end, label: label}}
 }
 
-// bareEnd finds the end of a value without quotes. A comma, semicolon or
+// unquotedEnd finds the end of a value without quotes. A comma, semicolon or
 // ampersand belongs to it unless it looks like the start of something else.
-func bareEnd(s string, start int) int {
-	end := until(s, start, valueStops)
+func unquotedEnd(s string, start int) int {
+	end := indexOfAny(s, start, valueStops)
 	for end > start && end+1 < len(s) && strings.IndexByte("&,;", s[end]) >= 0 {
-		next := until(s, end+1, valueStops)
+		next := indexOfAny(s, end+1, valueStops)
 		if next == end+1 || strings.ContainsAny(s[end:next], "=:") {
 			break
 		}
@@ -203,12 +210,17 @@ func bareEnd(s string, start int) int {
 // isCodeOrProse recognises "token = read()", "password: user.password" and "token: signature mismatch".
 func isCodeOrProse(word, line, name string) bool {
 	after := line[len(word):]
-	return strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") || codePath().MatchString(word) ||
-		plainWords().MatchString(line) || strings.HasSuffix(word, ":") ||
-		strings.EqualFold(word, name) || !strings.ContainsAny(word, "0123456789") && len(appendWords(nil, word)) > 1 && SensitiveName(word) && !strings.Contains(word, "-")
+	isCode := strings.HasPrefix(after, "(") || strings.HasPrefix(after, "[") || codePath().MatchString(word)
+	isProse := plainWords().MatchString(line) || strings.HasSuffix(word, ":")
+	if isCode || isProse || strings.EqualFold(word, name) {
+		return true
+	}
+	// An identifier such as userPassword is another variable, not a value.
+	return !strings.ContainsAny(word, "0123456789-") && len(appendWords(nil, word)) > 1 && SensitiveName(word)
 }
 
-// cookieValues keeps names, and the attributes of Set-Cookie, which are often what a test is about.
+// cookieValues returns the spans of cookies' values. Their names and the attributes of Set-Cookie are not masked,
+// since a test is often about them.
 func cookieValues(s string, i int, firstOnly bool) []span {
 	var spans []span
 	for {
@@ -216,10 +228,11 @@ func cookieValues(s string, i int, firstOnly bool) []span {
 		if at == nil {
 			return spans
 		}
-		if content := s[i+at[2] : i+at[3]]; !harmless(content) && content != "deleted" {
+		if content := s[i+at[2] : i+at[3]]; !isHarmless(content) && content != "deleted" {
 			spans = append(spans, span{start: i + at[2], end: i + at[3], label: labelCookie})
 		}
-		if i += at[1]; firstOnly {
+		i += at[1]
+		if firstOnly {
 			return spans
 		}
 	}

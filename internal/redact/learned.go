@@ -2,20 +2,20 @@ package redact
 
 import "sync"
 
-// Learned holds secrets that become known while Maskers are in use. The zero value is ready.
+// Learned holds secrets that become known while Maskers are in use. The zero value is ready to use.
 type Learned struct {
 	mu      sync.RWMutex
-	secrets known
+	secrets secretIndex
 }
 
-// Add has value masked from now on.
+// Add makes the Maskers that use l hide value from now on.
 func (l *Learned) Add(name, value string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.secrets.declare(name, value)
+	l.secrets.addVariable(name, value)
 }
 
-// With has m hide what is added to l as well, and returns m.
+// With makes m also hide the values that are added to l, and returns m.
 func (m *Masker) With(l *Learned) *Masker {
 	m.learned = l
 	return m

@@ -7,16 +7,16 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-// This file is the one vocabulary of names under which secrets are kept.
+// This is the one vocabulary that decides which names hold secrets.
 var (
 	// secretEndings end a sensitive name, with or without a word break: PGPASSWORD, csrftoken.
 	secretEndings = byLastLetter(`password passwd passphrase passcode secret token credential credentials
 		authorization cookie apikey secretkey privatekey accesskey accountkey authkey signingkey encryptionkey
 		licensekey masterkey sessionkey subscriptionkey sessionid sessid cardnumber customheaders`)
-	// hintEndings may stand for a secret, in one word or two.
+	// hintEndings end a name that may hold a secret. Each may be written as one word or two.
 	hintEndings = byLastLetter(`passwords secrets tokens cookies creds license licence signature webhook webhookurl secretid
 		recoverycode backupcode invitecode resetcode accesscode authcode recoverycodes backupcodes`)
-	roles = roleTable(map[role]string{
+	roles = roleTable(map[wordRole]string{
 		secretWord:    `jwt otp totp cvv cvc ssn`,
 		qualifiedWord: `pass pwd pw`,
 		keyWord:       `key keys pat auth salt pepper pin dsn creds mnemonic bearer`,
@@ -32,64 +32,64 @@ var (
 	secretHolders = lazy.Regexp(`(?i)headers$|^env$|credentials$|cookies$|log_?in|sign_?in|authenticate`)
 )
 
-// A role is what a word says of the name that it is in.
-type role int
+// A wordRole is what one word of a name implies about the name's value.
+type wordRole int
 
 const (
-	secretWord role = iota + 1
+	secretWord wordRole = iota + 1
 	// A qualifiedWord counts only after another word: DB_PASS is a secret, "PASS" and PWD are not.
 	qualifiedWord
 	// A keyWord ends the name of a secret variable, such as STRIPE_KEY. In data it is only a hint.
 	keyWord
 	hintWord
-	// A neutralWord at the end leaves the name as sensitive as it was: DB_PASSWORD_PROD.
+	// A neutralWord at the end is ignored: DB_PASSWORD_PROD is as sensitive as DB_PASSWORD.
 	neutralWord
-	// A describingWord at the end makes it a fact about a secret: token_type, PASSWORD_FILE.
+	// A describingWord at the end means that the value only describes a secret: token_type, PASSWORD_FILE.
 	describingWord
-	// A plainKeyWord before "key" makes it no secret: SORT_KEY.
+	// A plainKeyWord before "key" means that the key is not a secret: SORT_KEY.
 	plainKeyWord
 )
 
-// A weight is how much a name says of its value.
-type weight int
+// sensitivity is how likely a name is to hold a secret.
+type sensitivity int
 
 const (
-	plainName weight = iota
-	// hinted names hold a secret if the value looks random: stripeKey, session.
-	hinted
-	// likely names hold one unless the value is short or a path: STRIPE_KEY, passwordOfAdmin.
-	likely
-	certain
+	plainName sensitivity = iota
+	// A hintedSecret name holds a secret if the value looks random: stripeKey, session.
+	hintedSecret
+	// A likelySecret name holds one unless the value is short or a path: STRIPE_KEY, passwordOfAdmin.
+	likelySecret
+	certainSecret
 )
 
-// shortestGuess keeps words such as "none" and stand-ins such as "test" from
-// being masked, which would wreck evidence.
-const shortestGuess = 8
+// minGuessLength keeps words such as "none" and placeholders such as "test" from being masked, which would damage
+// evidence.
+const minGuessLength = 8
 
 // SensitiveName reports whether a field, header or variable of this name holds
 // a secret whatever its value. The end of the name decides: api_token does, token_type does not.
-func SensitiveName(name string) bool { return weigh(name) == certain }
+func SensitiveName(name string) bool { return sensitivityOf(name) == certainSecret }
 
 // SuggestsSecret reports whether a name may well hold a secret, as X-Auth and STRIPE_KEY do.
-func SuggestsSecret(name string) bool { return weigh(name) != plainName }
+func SuggestsSecret(name string) bool { return sensitivityOf(name) != plainName }
 
-// SecretVariable reports whether a named value that nobody declared a secret looks like one.
+// SecretVariable reports whether a variable that was not declared a secret looks like one, by its name and value.
 func SecretVariable(name, value string) bool {
-	if len(value) < shortestGuess || !weigh(name).holds(name, value) {
+	if len(value) < minGuessLength || !sensitivityOf(name).isSecret(name, value) {
 		return false
 	}
 	if !strings.Contains(value, "/") {
 		return true
 	}
-	// The path of a key is no secret.
+	// The path of an existing file, such as a key's, is not a secret.
 	_, err := os.Stat(value)
 	return err != nil
 }
 
-// LikelySecret is for a key-like value with text around it, such as a selector or a line
-// of code. Any word of the vocabulary counts, wherever it stands.
+// LikelySecret reports whether value is KeyLike, and the text around it, such as a selector or a line of code, has a
+// word that suggests a secret anywhere in it.
 func LikelySecret(around, value string) bool {
-	return KeyLike(value) && weighWords(appendWords(nil, around)) != plainName
+	return KeyLike(value) && sensitivityOfWords(appendWords(nil, around)) != plainName
 }
 
 // MentionsSecret reports whether a selector or a line of code has a sensitive name in it.
@@ -103,39 +103,40 @@ func MentionsSecret(s string) bool {
 	return false
 }
 
-// HoldsSecrets reports whether the strings in an object or a call of this name are credentials more often than not.
+// HoldsSecrets reports whether the strings in an object or a call of this name are usually credentials.
 func HoldsSecrets(name string) bool { return secretHolders().MatchString(name) }
 
-// LooksLikeName tells the name of a variable from a secret that was given in its place.
-// A name that is not in capitals has to say what it holds, as db_password and api_url do.
+// LooksLikeName reports whether name is a variable's name, and not a secret that was given in its place. A name that
+// is not in capitals must say what it holds, as db_password and api_url do.
 func LooksLikeName(name string) bool {
 	hasDigit := strings.ContainsAny(name, "0123456789")
 	switch {
 	case name == "", isDigit(name[0]), skip(name, 0, func(c byte) bool { return isAlnum(c) || c == '_' }) < len(name):
 		return false
 	case isVariableStyle(name):
-		return !hasDigit || SensitiveName(name) || strings.Contains(name, "_") && !random(name)
+		return !hasDigit || SensitiveName(name) || strings.Contains(name, "_") && !looksRandom(name)
 	}
 	words := appendWords(nil, name)
-	return !hasDigit && !random(name) && (len(words) > 1 && (SuggestsSecret(name) || describes(name)) || name == "token" || name == "password")
+	return !hasDigit && !looksRandom(name) && (len(words) > 1 && (SuggestsSecret(name) || describesSecret(name)) || name == "token" || name == "password")
 }
 
-// LooksLikeValue reports whether text that stands in place of a name is surely a credential.
+// LooksLikeValue reports whether text that was given as a name is almost certainly a credential.
 func LooksLikeValue(name string) bool {
-	return random(name) && !SensitiveName(name) && !describes(name) || len(findShapes(name)) > 0
+	return looksRandom(name) && !SensitiveName(name) && !describesSecret(name) || len(findShapes(name)) > 0
 }
 
-func (w weight) holds(name, value string) bool {
+// isSecret reports whether value is a secret, under a name of this sensitivity.
+func (w sensitivity) isSecret(name, value string) bool {
 	switch {
-	case w == certain, w != plainName && random(value):
+	case w == certainSecret, w != plainName && looksRandom(value):
 		return true
-	case w == likely && isVariableStyle(name):
-		return len(value) >= shortestGuess && !isLocation(value)
+	case w == likelySecret && isVariableStyle(name):
+		return len(value) >= minGuessLength && !isLocation(value)
 	}
-	return w == likely && KeyLike(value)
+	return w == likelySecret && KeyLike(value)
 }
 
-func weigh(name string) weight {
+func sensitivityOf(name string) sensitivity {
 	var buffer [8]string
 	words := appendWords(buffer[:0], name)
 	if len(words) == 0 {
@@ -149,50 +150,50 @@ func weigh(name string) weight {
 	n := len(words)
 	switch {
 	case endsInSecret(words):
-		return certain
-	case last == describingWord && !hintEndings.end(words):
+		return certainSecret
+	case last == describingWord && !hintEndings.matches(words):
 		return plainName
 	case last == keyWord && n > 1 && roles[words[n-2]] == plainKeyWord:
 		return plainName
 	case last == keyWord && n > 1 && isVariableStyle(name):
-		return likely
+		return likelySecret
 	case name == "key", name == "keys":
-		return plainName // In data, that is an id.
+		return plainName // In data, a plain "key" is an id.
 	}
-	return weighWords(words)
+	return sensitivityOfWords(words)
 }
 
-// weighWords weighs words wherever they stand.
-func weighWords(words []string) (w weight) {
+// sensitivityOfWords rates a list of words, in which a sensitive one counts in any position.
+func sensitivityOfWords(words []string) (w sensitivity) {
 	for i, word := range words {
 		if endsInSecret(words[:i+1]) {
-			return likely
+			return likelySecret
 		}
-		if r := roles[word]; r == keyWord || r == hintWord || r == qualifiedWord || hintEndings.end(words[:i+1]) || startsAsSecret(word) {
-			w = hinted
+		if r := roles[word]; r == keyWord || r == hintWord || r == qualifiedWord || hintEndings.matches(words[:i+1]) || startsWithSecretWord(word) {
+			w = hintedSecret
 		}
 	}
 	return w
 }
 
-// startsAsSecret is for words that were run together, such as passwordfield.
-func startsAsSecret(word string) bool {
+// startsWithSecretWord recognises words that were run together, such as passwordfield.
+func startsWithSecretWord(word string) bool {
 	return strings.HasPrefix(word, "passw") || strings.HasPrefix(word, "secret") || strings.HasPrefix(word, "token")
 }
 
 func endsInSecret(words []string) bool {
 	last := roles[words[len(words)-1]]
-	return last == secretWord || last == qualifiedWord && len(words) > 1 || secretEndings.end(words)
+	return last == secretWord || last == qualifiedWord && len(words) > 1 || secretEndings.matches(words)
 }
 
 func isVariableStyle(name string) bool {
 	return !strings.ContainsAny(name, "abcdefghijklmnopqrstuvwxyz")
 }
 
-// endings are sorted by their last letter, since a name is weighed at every colon of every output.
-type endings [26][]string
+// endingTable indexes endings by their last letter. That is for speed: a name is rated at every colon of all output.
+type endingTable [26][]string
 
-func byLastLetter(list string) (e endings) {
+func byLastLetter(list string) (e endingTable) {
 	for ending := range strings.FieldsSeq(list) {
 		i := ending[len(ending)-1] - 'a'
 		e[i] = append(e[i], ending)
@@ -200,8 +201,8 @@ func byLastLetter(list string) (e endings) {
 	return e
 }
 
-// end reports whether the last word, or the last two as one, have one of the endings.
-func (e *endings) end(words []string) bool {
+// matches reports whether the last word, or the last two joined, has one of the endings.
+func (e *endingTable) matches(words []string) bool {
 	n := len(words)
 	last := words[n-1]
 	for _, ending := range e[last[len(last)-1]-'a'] {
@@ -215,8 +216,8 @@ func (e *endings) end(words []string) bool {
 	return false
 }
 
-func roleTable(lists map[role]string) map[string]role {
-	table := map[string]role{}
+func roleTable(lists map[wordRole]string) map[string]wordRole {
+	table := map[string]wordRole{}
 	for r, list := range lists {
 		for word := range strings.FieldsSeq(list) {
 			table[word] = r
@@ -243,7 +244,8 @@ func appendWords(words []string, name string) []string {
 			i++
 			continue
 		}
-		words, i = append(words, strings.ToLower(name[i:end])), end
+		words = append(words, strings.ToLower(name[i:end]))
+		i = end
 	}
 	return words
 }

@@ -1,5 +1,5 @@
-// Package redact masks secrets in text: known values exactly, in their encoded
-// forms too, and then whatever has the shape or the place of a credential.
+// Package redact masks secrets in text. It hides known values, also in their escaped and encoded forms. It also has
+// rules that hide whatever looks like a credential, by its format or by the name in front of it.
 package redact
 
 import (
@@ -14,7 +14,7 @@ import (
 
 const maskStart = "[masked:"
 
-// The labels of masks that a rule made.
+// These are the labels of masks that a rule made. A known value's mask shows its variable's name instead.
 const (
 	labelField      = "secret"
 	labelCredential = "credential"
@@ -24,8 +24,8 @@ const (
 	labelToken      = "token"
 )
 
-// maxPasses bounds the repeats that make Mask idempotent: a mask can open a
-// word boundary at which a rule then matches.
+// maxPasses limits the repeated passes that make Mask idempotent. A mask can create a word boundary at which a rule
+// then matches.
 const maxPasses = 4
 
 var (
@@ -37,7 +37,7 @@ var (
 // Masker replaces secrets with masks such as [masked:API_TOKEN]. It is safe for
 // concurrent use, and a nil Masker applies the rules alone.
 type Masker struct {
-	secrets known
+	secrets secretIndex
 	learned *Learned
 }
 
@@ -53,18 +53,18 @@ type span struct {
 func New(secrets map[string]string) *Masker {
 	m := &Masker{}
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
-		m.secrets.declare(name, secrets[name])
+		m.secrets.addVariable(name, secrets[name])
 	}
 	return m
 }
 
-// Suspect has m hide whatever looks like a credential in a variable, under a rule's label. A value
-// that reads like words is left, since a flow may spell it out. It must be called before m is used.
+// Suspect makes m hide whatever looks like a credential in a variable, under a rule's label. A value that reads like
+// ordinary words is not hidden, since a flow may contain it. It must be called before m is used.
 func (m *Masker) Suspect(name, value string) {
-	if SecretVariable(name, value) && (random(value) || strings.ContainsAny(value, "!#%&*+^")) {
+	if SecretVariable(name, value) && (looksRandom(value) || strings.ContainsAny(value, "!#%&*+^")) {
 		m.secrets.addPart(name, value)
 	}
-	for _, part := range suspectedIn(name, value) {
+	for _, part := range suspectedParts(name, value) {
 		m.secrets.addPart(name, part)
 	}
 }
@@ -78,21 +78,22 @@ func (m *Masker) Mask(s string) string {
 	return masked
 }
 
-// Count is Mask, and also says how many masks it made.
+// Count is like Mask, and also returns how many masks it made.
 func (m *Masker) Count(s string) (masked string, n int) {
 	for range maxPasses {
 		spans := m.find(s)
 		if len(spans) == 0 {
 			break
 		}
-		s, n = replace(s, spans), n+len(spans)
+		s = replaceSpans(s, spans)
+		n += len(spans)
 	}
 	return s, n
 }
 
 // MaskKnown hides only the known values. It is for text whose examples the rules would garble.
 func (m *Masker) MaskKnown(s string) string {
-	return replace(s, merge(m.outsideMasks(s, m.findKnown(s))))
+	return replaceSpans(s, mergeSpans(m.outsideMasks(s, m.findKnown(s))))
 }
 
 func (m *Masker) findKnown(s string) (spans []span) {
@@ -102,7 +103,7 @@ func (m *Masker) findKnown(s string) (spans []span) {
 	return spans
 }
 
-// Occurrences counts, by name, the known values in s. The rules play no part.
+// Occurrences counts the known values in s, by name. The rules are not applied.
 func (m *Masker) Occurrences(s string) map[string]int {
 	counts := map[string]int{}
 	for _, secret := range m.candidates(s) {
@@ -113,13 +114,13 @@ func (m *Masker) Occurrences(s string) map[string]int {
 	return counts
 }
 
-// Guess is a stretch of text that only a rule takes for a credential.
+// Guess is a piece of text that a rule, and no variable's whole value, marks as a credential.
 type Guess struct {
 	Label, Value string
 	Start        int
 }
 
-// Guesses returns what Mask would hide in s though it is no variable's whole value.
+// Guesses returns what Mask would hide in s under a rule's label.
 func (m *Masker) Guesses(s string) (guesses []Guess) {
 	for _, sp := range m.find(s) {
 		if slices.Contains(ruleLabels, sp.label) {
@@ -129,25 +130,25 @@ func (m *Masker) Guesses(s string) (guesses []Guess) {
 	return guesses
 }
 
-// find returns ordered spans that do not overlap.
+// find returns the spans to mask, in order and without overlaps.
 func (m *Masker) find(s string) []span {
 	if s == "" {
 		return nil
 	}
-	spans := merge(m.outsideMasks(s, slices.Concat(m.findKnown(s), findFields(s), findShapes(s))))
+	spans := mergeSpans(m.outsideMasks(s, slices.Concat(m.findKnown(s), findFields(s), findShapes(s))))
 	if len(spans) > 0 && isJSONDocument(s) {
 		return fitToJSON(s, spans)
 	}
 	return spans
 }
 
-// outsideMasks drops spans that lie within a mask of ours.
+// outsideMasks drops the spans that are inside a mask that m could have made.
 func (m *Masker) outsideMasks(s string, spans []span) []span {
 	if len(spans) == 0 {
 		return nil
 	}
 	masks := slices.DeleteFunc(maskPattern().FindAllStringSubmatchIndex(s, -1), func(at []int) bool {
-		return !m.makes(s[at[2]:at[3]])
+		return !m.usesLabel(s[at[2]:at[3]])
 	})
 	return slices.DeleteFunc(spans, func(sp span) bool {
 		i, _ := slices.BinarySearchFunc(masks, sp.end, func(at []int, end int) int { return at[1] - end })
@@ -155,12 +156,12 @@ func (m *Masker) outsideMasks(s string, spans []span) []span {
 	})
 }
 
-func (m *Masker) makes(label string) bool {
+func (m *Masker) usesLabel(label string) bool {
 	return slices.Contains(ruleLabels, label) || m != nil && (m.secrets.labels[label] || m.learned.hasLabel(label))
 }
 
-// merge joins overlapping spans. A variable's name wins over a rule's label.
-func merge(spans []span) []span {
+// mergeSpans joins overlapping spans. A variable's name wins over a rule's label.
+func mergeSpans(spans []span) []span {
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	merged := spans[:0]
 	for _, sp := range spans {
@@ -177,7 +178,7 @@ func merge(spans []span) []span {
 	return merged
 }
 
-func replace(s string, spans []span) string {
+func replaceSpans(s string, spans []span) string {
 	var out strings.Builder
 	out.Grow(len(s))
 	done := 0
@@ -199,8 +200,8 @@ func isJSONDocument(s string) bool {
 	return s != "" && (s[0] == '{' || s[0] == '[') && json.Valid([]byte(s))
 }
 
-// fitToJSON keeps spans off the punctuation of the valid JSON s: each becomes
-// whole characters of a string, or a whole number or literal.
+// fitToJSON adjusts spans so that masking them leaves the JSON document s valid. Each comes to cover whole characters
+// of a string, or a whole number or literal.
 func fitToJSON(s string, spans []span) []span {
 	var fitted []span
 	cover := func(start, end int, bare bool) {
@@ -239,7 +240,7 @@ func fitToJSON(s string, spans []span) []span {
 	return fitted
 }
 
-// occurrences yields the offset of each needle in s.
+// occurrences yields the offset of each occurrence of needle in s.
 func occurrences(s, needle string) func(yield func(int) bool) {
 	return func(yield func(int) bool) {
 		for from := 0; ; {
@@ -273,8 +274,8 @@ func skipBack(s string, i int, test func(byte) bool) int {
 	return i
 }
 
-// until returns the offset of the first of stops from i, or the end of s.
-func until(s string, i int, stops string) int {
+// indexOfAny returns the first offset from i that holds one of stops, or len(s).
+func indexOfAny(s string, i int, stops string) int {
 	if n := strings.IndexAny(s[i:], stops); n >= 0 {
 		return i + n
 	}

@@ -13,54 +13,54 @@ import (
 )
 
 const (
-	// A shorter value is masked only as a whole word, or it would blot out all text.
+	// A value shorter than minInsideWord is masked only as a whole word, or it would match all over ordinary text.
 	minInsideWord = 4
-	// A shorter line of a multi-line value says nothing by itself.
+	// A line of a multi-line value is masked on its own only if it has at least minLine bytes.
 	minLine = 8
-	// A shorter base64 or hex form would match by chance.
+	// A base64 or hex form shorter than minEncoded would match by chance.
 	minEncoded = 6
 	anchorSize = 8
 )
 
 // secret is one known value, ready to be found.
 type secret struct {
-	// label is what its masks show: its name, or a rule's label if no variable has just this value.
+	// label is what its masks show: its name, or a rule's label if it is only part of a variable's value.
 	name, label string
-	// spellings match the value, and each line of it, however it is escaped.
-	spellings []spelling
+	// patterns match the value, and each line of it, however it is escaped.
+	patterns []escapedPattern
 	// encoded holds its base64 and hex forms.
 	encoded []string
-	// openings are its first line, its first two lines and so on, short of the whole.
-	openings []string
+	// linePrefixes holds its first line, its first two lines and so on, but not the whole value.
+	linePrefixes []string
 }
 
-type spelling struct {
-	// plain is a part that no escaping changes; looking for it first is cheap.
+type escapedPattern struct {
+	// plain is a part of the value that no escaping changes. Looking for it first is cheap.
 	plain     string
 	pattern   func() *regexp.Regexp
 	wholeWord bool
 }
 
 func newSecret(name, value string) secret {
-	s := secret{name: name, label: name, spellings: []spelling{spell(strings.ReplaceAll(value, "\r\n", "\n"))}, encoded: encodings(value)}
+	s := secret{name: name, label: name, patterns: []escapedPattern{newEscapedPattern(strings.ReplaceAll(value, "\r\n", "\n"))}, encoded: encodings(value)}
 	if strings.Contains(value, "\n") {
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= minLine && !strings.HasPrefix(line, "-----") {
-				s.spellings = append(s.spellings, spell(line))
+				s.patterns = append(s.patterns, newEscapedPattern(line))
 			}
 		}
 		value = strings.ReplaceAll(value, "\r\n", "\n")
 		for end := range occurrences(value, "\n") {
-			if opening := value[:end+1]; strings.ContainsFunc(opening, isWordRune) {
-				s.openings = append(s.openings, opening)
+			if prefix := value[:end+1]; strings.ContainsFunc(prefix, isWordRune) {
+				s.linePrefixes = append(s.linePrefixes, prefix)
 			}
 		}
 	}
 	return s
 }
 
-// spell lets each character be escaped or not, since encoders differ on which they escape.
-func spell(value string) spelling {
+// newEscapedPattern matches value with each character escaped or not, since encoders differ in which they escape.
+func newEscapedPattern(value string) escapedPattern {
 	plain := ""
 	for start := 0; start < len(value); {
 		end := skip(value, start, isAlnum)
@@ -69,7 +69,7 @@ func spell(value string) spelling {
 		}
 		start = end + 1
 	}
-	// Most secrets never turn up, and their patterns are never needed.
+	// Most secrets never occur in any text, so the pattern is compiled on first use.
 	compile := sync.OnceValue(func() *regexp.Regexp {
 		var pattern strings.Builder
 		for _, r := range value {
@@ -81,7 +81,7 @@ func spell(value string) spelling {
 		}
 		return regexp.MustCompile(pattern.String())
 	})
-	return spelling{plain, compile, len(value) < minInsideWord}
+	return escapedPattern{plain, compile, len(value) < minInsideWord}
 }
 
 var namedEscapes = map[rune]string{
@@ -89,7 +89,7 @@ var namedEscapes = map[rune]string{
 	' ': `\+`, '\t': `\\+t`, '\r': `\\+r`, '\n': `\r\n|(?:\\+r)?\\+n|%0[dD]%0[aA]`,
 }
 
-// escapes matches r as it stands in URLs, JSON, HTML and shell words.
+// escapes returns a pattern for r, plain or as it is escaped in URLs, JSON, HTML and shell words.
 func escapes(r rune) string {
 	var percent, unicode strings.Builder
 	for _, b := range []byte(string(r)) {
@@ -105,8 +105,8 @@ func escapes(r rune) string {
 	return "(?:" + pattern + `|\\*` + regexp.QuoteMeta(string(r)) + ")"
 }
 
-// encodings gives hex, and base64 at each alignment without the characters
-// that depend on neighbouring bytes.
+// encodings returns value in hex, and in base64 at each of the three alignments. The base64 characters that depend on
+// neighbouring bytes are left out.
 func encodings(value string) []string {
 	lower := hex.EncodeToString([]byte(value))
 	forms := []string{lower, strings.ToUpper(lower)}
@@ -124,7 +124,7 @@ func encodings(value string) []string {
 }
 
 func (sec secret) find(spans []span, s string) []span {
-	for _, sp := range sec.spellings {
+	for _, sp := range sec.patterns {
 		if !strings.Contains(s, sp.plain) {
 			continue
 		}
@@ -139,16 +139,16 @@ func (sec secret) find(spans []span, s string) []span {
 		spans = sec.findWrapped(spans, s, form)
 	}
 	// The output of a command that still runs may stop between two lines of the value.
-	for _, opening := range sec.openings {
-		if before, stops := strings.CutSuffix(s, opening); stops && startsWord(s, len(before)) {
+	for _, prefix := range sec.linePrefixes {
+		if before, stops := strings.CutSuffix(s, prefix); stops && startsWord(s, len(before)) {
 			spans = append(spans, span{start: len(before), end: len(s) - 1, label: sec.label})
 		}
 	}
 	return spans
 }
 
-// findWrapped finds form even where base64 or xxd broke it across lines. A
-// line end can split its first anchor or its second, but not both.
+// findWrapped finds form even where base64 or xxd broke it across lines. It searches for two anchors, which are
+// adjacent pieces at the start of form. A line end can split one of them, but not both.
 func (sec secret) findWrapped(spans []span, s, form string) []span {
 	size, offsets := anchorsOf(form)
 	for _, offset := range offsets {
@@ -172,10 +172,10 @@ func anchorsOf(form string) (size int, offsets [2]int) {
 	return size, [2]int{0, min(size, len(form)-size)}
 }
 
-// needles are texts of which one must be there for the secret to be found.
+// needles returns substrings of which at least one is in any text that contains the secret.
 func (sec secret) needles() []string {
-	needles := slices.Clone(sec.openings[:min(1, len(sec.openings))])
-	for _, sp := range sec.spellings {
+	needles := slices.Clone(sec.linePrefixes[:min(1, len(sec.linePrefixes))])
+	for _, sp := range sec.patterns {
 		needles = append(needles, sp.plain)
 	}
 	for _, form := range sec.encoded {
@@ -185,7 +185,8 @@ func (sec secret) needles() []string {
 	return needles
 }
 
-// matchAcrossLines also accepts text that stops at a line end, well into form.
+// matchAcrossLines matches form at offset i of s, ignoring line ends. It also accepts text that ends with a line end
+// after a long enough start of form, since the rest may not have been printed yet.
 func matchAcrossLines(s string, i int, form string) (end int, ok bool) {
 	for matched, want := range []byte(form) {
 		next := skip(s, i, isLineEnd)

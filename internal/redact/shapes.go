@@ -8,9 +8,9 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-// A shape is a credential that can be told without a field name.
+// A shape is a format by which a credential can be recognised without a field name.
 type shape struct {
-	// starts are literals to look for; pattern is tried only where one begins a word.
+	// starts are the literal prefixes to look for. pattern is tried only where one begins a word.
 	starts []string
 	// pattern's first group is the secret.
 	pattern func() *regexp.Regexp
@@ -34,10 +34,10 @@ var shapes = []shape{
 }
 
 var (
-	// A flag's value needs a digit or a sign, since in prose a word follows the flag.
+	// flagValue requires a digit or a symbol in the value, since in prose an ordinary word follows a flag.
 	flagValue = lazy.Regexp(`^ +["']?([A-Za-z_][A-Za-z_-]*[^\s"'\\A-Za-z_,.:;)\]-][^\s"'\\]*|\d[^\s"'\\]+)`)
 	urlUser   = lazy.Regexp(`^://(?:(?:\$\{[^}]*\}|[^\s:/?#"'<>\\\[{])*:([^\s/?#"'<>\\]+)|([\w-]{24,}))@`)
-	// The body may be cut short, indented, or stand in a JSON string.
+	// The key's body may be cut short, indented, or inside a JSON string.
 	privateKey = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*` +
 		`((?:(?:[A-Za-z-]+: [^\n\\]*|[A-Za-z0-9+/=]{16,})(?:\s|\\+[rn])*)*[A-Za-z0-9+/=]+(?:(?:\s|\\+[rn])+=\S{4})?)`)
 )
@@ -46,8 +46,8 @@ func findShapes(s string) []span {
 	return slices.Concat(findPrefixed(s), findFlagValues(s), findURLCredentials(s), findPrivateKeys(s))
 }
 
-// opensShape says which pairs of bytes begin one of the shapes' starts. Most text has few of them.
-var opensShape = func() (pairs [1 << 16]bool) {
+// shapeStartPairs marks the pairs of bytes that begin one of the shapes' prefixes. Most text has few of them.
+var shapeStartPairs = func() (pairs [1 << 16]bool) {
 	for _, sh := range shapes {
 		for _, start := range sh.starts {
 			pairs[int(start[0])<<8|int(start[1])] = true
@@ -58,7 +58,7 @@ var opensShape = func() (pairs [1 << 16]bool) {
 
 func mayHoldShape(s string) bool {
 	for i := 1; i < len(s); i++ {
-		if opensShape[int(s[i-1])<<8|int(s[i])] && startsWord(s, i-1) {
+		if shapeStartPairs[int(s[i-1])<<8|int(s[i])] && startsWord(s, i-1) {
 			return true
 		}
 	}
@@ -80,7 +80,10 @@ func findPrefixed(s string) []span {
 				at := sh.pattern().FindStringSubmatchIndex(s[i:min(len(s), i+maxValue)])
 				if at == nil {
 					done = skip(s, i, isNameByte)
-				} else if done = i + at[1]; !harmless(s[i+at[2] : i+at[3]]) {
+					continue
+				}
+				done = i + at[1]
+				if !isHarmless(s[i+at[2] : i+at[3]]) {
 					spans = append(spans, span{start: i + at[2], end: i + at[3], label: sh.label})
 				}
 			}
@@ -89,7 +92,7 @@ func findPrefixed(s string) []span {
 	return spans
 }
 
-// findFlagValues finds the word after a flag such as --db-password. After an equals sign it is a field's value.
+// findFlagValues finds the word after a flag such as --db-password. findFields handles the form with an equals sign.
 func findFlagValues(s string) (spans []span) {
 	done := 0
 	for i := range occurrences(s, "--") {
@@ -98,7 +101,7 @@ func findFlagValues(s string) (spans []span) {
 		}
 		done = skip(s, i, isNameByte)
 		name := s[i:done]
-		w := weigh(name)
+		w := sensitivityOf(name)
 		if w == plainName || strings.HasPrefix(name, "--no-") {
 			continue
 		}
@@ -107,14 +110,15 @@ func findFlagValues(s string) (spans []span) {
 			continue
 		}
 		found := span{start: done + at[2], end: done + at[3], label: labelField}
-		if value := s[found.start:found.end]; (w == certain || random(value)) && !harmless(value) {
-			spans, done = append(spans, found), found.end
+		if value := s[found.start:found.end]; (w == certainSecret || looksRandom(value)) && !isHarmless(value) {
+			spans = append(spans, found)
+			done = found.end
 		}
 	}
 	return spans
 }
 
-// startsWord also holds after an escape such as \n or %20.
+// startsWord reports whether offset i starts a word. An offset after an escape such as \n or %20 does too.
 func startsWord(s string, i int) bool {
 	return i == 0 || !isAlnum(s[i-1]) || i > 1 && s[i-2] == '\\' || i > 2 && s[i-3] == '%'
 }
@@ -122,7 +126,7 @@ func startsWord(s string, i int) bool {
 func findURLCredentials(s string) []span {
 	var spans []span
 	for i := range occurrences(s, "://") {
-		authority := s[i:until(s, i+len("://"), "/ \n\"")]
+		authority := s[i:indexOfAny(s, i+len("://"), "/ \n\"")]
 		if !strings.Contains(authority, "@") {
 			continue
 		}
@@ -131,7 +135,7 @@ func findURLCredentials(s string) []span {
 			continue
 		}
 		start, end := max(at[2], at[4]), max(at[3], at[5])
-		if !harmless(authority[start:end]) {
+		if !isHarmless(authority[start:end]) {
 			spans = append(spans, span{start: i + start, end: i + end, label: labelPassword})
 		}
 	}

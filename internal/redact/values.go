@@ -8,20 +8,20 @@ import (
 
 // KeyLike reports whether a value is one word with letters and digits, and not a path, an address or a selector.
 func KeyLike(value string) bool {
-	return len(value) >= shortestGuess && !strings.ContainsAny(value, " \n") && !strings.ContainsAny(value[:1], "/.#[") &&
-		!strings.Contains(value, "://") && mixed(value)
+	return len(value) >= minGuessLength && !strings.ContainsAny(value, " \n") && !strings.ContainsAny(value[:1], "/.#[") &&
+		!strings.Contains(value, "://") && hasLettersAndDigits(value)
 }
 
-func mixed(s string) bool {
+func hasLettersAndDigits(s string) bool {
 	return strings.ContainsAny(s, "0123456789") && skip(s, 0, func(c byte) bool { return !isLetter(c) }) < len(s)
 }
 
-// random reports whether a value has a stretch that no person would make up or read.
-func random(value string) bool {
+// looksRandom reports whether a value has a run of letters and digits that is too long to be a word.
+func looksRandom(value string) bool {
 	const shortestMixed, shortestPlain = 12, 24
 	for start := 0; start+shortestMixed <= len(value); {
 		end := skip(value, start, isAlnum)
-		if size := end - start; size >= shortestPlain || size >= shortestMixed && mixed(value[start:end]) {
+		if size := end - start; size >= shortestPlain || size >= shortestMixed && hasLettersAndDigits(value[start:end]) {
 			return true
 		}
 		start = end + 1
@@ -34,18 +34,18 @@ func isLocation(value string) bool {
 }
 
 var (
-	// proseWords describe a secret or stand for its absence.
+	// proseWords are words that describe a secret, or that stand for its absence.
 	proseWords = wordSet(`required missing invalid incorrect wrong expired revoked empty blank unset set present absent
 		null nil none undefined true false yes no ok valid accepted rejected denied unknown error failed optional
 		string str text bool boolean int number any bytes hidden redacted masked filtered include omit
 		is was must should cannot can't not too does has needs needed please enter`)
-	reference = lazy.Regexp(`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`)
+	placeholder = lazy.Regexp(`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`)
 )
 
-// harmless reports whether a value in a secret's place is no secret: a
-// variable, a placeholder, a mask or a message such as "must not be empty".
-func harmless(value string) bool {
-	if reference().MatchString(value) || !strings.ContainsFunc(maskPattern().ReplaceAllString(value, ""), isContent) {
+// isHarmless reports whether a value that is where a secret would be is not one: a variable, a placeholder, a mask or
+// a message such as "must not be empty".
+func isHarmless(value string) bool {
+	if placeholder().MatchString(value) || !strings.ContainsFunc(maskPattern().ReplaceAllString(value, ""), isContent) {
 		return true
 	}
 	for word := range strings.FieldsSeq(value) {

@@ -22,14 +22,15 @@ import (
 type Checkout struct {
 	store.Commit
 	Dir string
-	// GitDirs are the folders that hold its history; none for a plain folder.
+	// GitDirs are its own git folder and the common one, which differ in a linked worktree. It is empty for a folder
+	// that is not under git.
 	GitDirs []string
 }
 
 // Protected lists the folders that must not change while it is tested.
 func (c Checkout) Protected() []string { return append([]string{c.Dir}, c.GitDirs...) }
 
-// Locate finds a local folder, which need not be under git, and its git folders. It reads no file in it.
+// Locate finds a local folder, which need not be under git, and its git folders. It reads none of its files.
 func Locate(ctx context.Context, name, dir string) (Checkout, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	if info, statErr := os.Stat(resolved); err != nil || statErr != nil || !info.IsDir() {
@@ -47,7 +48,7 @@ func Locate(ctx context.Context, name, dir string) (Checkout, error) {
 	return c, nil
 }
 
-// Open is Locate with the commit, and whether files differ from it.
+// Open is like Locate, and also reads the commit, and whether any tracked file differs from it.
 func Open(ctx context.Context, name, dir string) (Checkout, error) {
 	c, err := Locate(ctx, name, dir)
 	if err != nil || c.GitDirs == nil {
@@ -97,7 +98,8 @@ func fetchSubmodules(ctx context.Context, dir, url string) error {
 	if _, err := os.Stat(filepath.Join(dir, ".gitmodules")); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	// A submodule's relative URL starts from the remote's, and another commit may have had another.
+	// A submodule's relative URL is resolved against the remote's URL. It is synced, since another commit may have
+	// had a different one.
 	for _, command := range []string{"init", "sync"} {
 		if _, err := Git(ctx, dir, "-c", "remote.origin.url="+url, "submodule", command); err != nil {
 			return err
@@ -105,7 +107,7 @@ func fetchSubmodules(ctx context.Context, dir, url string) error {
 	}
 	update := []string{"submodule", "update", "--init", "--recursive", "--progress"}
 	if strings.HasPrefix(url, "file://") || filepath.IsAbs(url) {
-		// Only a repository on this machine may name others on it.
+		// Only a local repository may have local submodules.
 		update = append([]string{"-c", "protocol.file.allow=always"}, update...)
 	}
 	_, err := Git(ctx, dir, update...)
@@ -118,12 +120,12 @@ func fetch(ctx context.Context, bare string, r store.Repo) (commit string, err e
 	if _, err := Git(ctx, bare, "init", "--quiet", "--bare"); err != nil {
 		return "", err
 	}
-	// We hold the repository's lock, so this is what a killed fetch left.
+	// The caller holds the repository's lock, so this file can only be left over from a killed fetch.
 	_ = os.Remove(filepath.Join(bare, "shallow.lock"))
 	wanted := "FETCH_HEAD"
 	_, err = Git(ctx, bare, "fetch", "--progress", "--no-tags", "--depth=1", "--", r.URL, cmp.Or(r.Ref, "HEAD"))
 	if err != nil && abbreviatedHash.MatchString(r.Ref) {
-		// Servers hand out no abbreviated hash, and some no hash at all: look in the whole history.
+		// No server accepts an abbreviated hash, and some accept no hash at all, so the whole history is fetched.
 		wanted = r.Ref
 		_, err = Git(ctx, bare, "fetch", "--progress", "--depth=2147483647", "--", r.URL, "+refs/heads/*:refs/remotes/origin/*")
 	}
@@ -133,7 +135,7 @@ func fetch(ctx context.Context, bare string, r store.Repo) (commit string, err e
 	return GitLine(ctx, bare, "rev-parse", "--verify", wanted+"^{commit}")
 }
 
-// checkoutLife is how long an unused checkout stays; no run lasts as long.
+// checkoutLife is how long an unused checkout is kept. No run lasts that long.
 const checkoutLife = 48 * time.Hour
 
 func checkOut(ctx context.Context, home, commit string) (string, error) {
@@ -146,8 +148,9 @@ func checkOut(ctx context.Context, home, commit string) (string, error) {
 			_ = errors.Join(os.Remove(old), disk.RemoveTree(strings.TrimSuffix(old, ".used")))
 		}
 	}
-	_, unstamped := os.Stat(stamp)
-	if changes, err := Git(ctx, dir, "status", "--porcelain"); unstamped != nil || err != nil || changes != "" {
+	_, stampErr := os.Stat(stamp)
+	changes, err := Git(ctx, dir, "status", "--porcelain")
+	if stampErr != nil || err != nil || changes != "" {
 		if err := disk.RemoveTree(dir); err != nil {
 			return "", err
 		}
@@ -158,7 +161,7 @@ func checkOut(ctx context.Context, home, commit string) (string, error) {
 	return dir, os.WriteFile(stamp, []byte(commit), 0o600)
 }
 
-// Spec gives a repository as the user names it: URL[#ref], or a folder.
+// Spec returns a repository as the user names it: URL[#ref], or a folder.
 func Spec(r store.Repo) string {
 	if r.Ref != "" {
 		return r.URL + "#" + r.Ref

@@ -19,16 +19,16 @@ import (
 )
 
 const (
-	// copyPiece is how much is copied between two looks at the context.
-	copyPiece = 16 << 20
-	// copyTries bounds the tries at a file that is written while it is read. A log never comes to rest.
+	// copyChunkSize is how much is copied between two checks for cancellation.
+	copyChunkSize = 16 << 20
+	// copyTries limits the tries at copying a file that changes while it is read. A log may never stop changing.
 	copyTries = 3
 )
 
-// Copy makes a copy of the checkout in which git, too, can write. It returns what was
-// left out because the user cannot read it, and fails if git tracks any of that.
+// Copy copies the checkout to dst, so that git can write there too. It returns the paths that were left out because
+// the user cannot read them, and fails if git tracks any of those.
 func (c Checkout) Copy(ctx context.Context, dst string, skip ...string) (unreadable []string, err error) {
-	tree := treeCopy{src: c.Dir, dst: dst, skip: c.inside(skip)}
+	tree := treeCopy{src: c.Dir, dst: dst, skip: c.foldersInside(skip)}
 	if err := tree.run(ctx); err != nil {
 		return nil, err
 	}
@@ -37,12 +37,12 @@ func (c Checkout) Copy(ctx context.Context, dst string, skip ...string) (unreada
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(tracked, folders(tree.unreadable).holds); i >= 0 {
+		if i := slices.IndexFunc(tracked, folders(tree.unreadable).contains); i >= 0 {
 			return nil, fmt.Errorf("%s is part of the repository, and you cannot read it; mend its permissions", text.Line(tracked[i]))
 		}
 	}
 	for _, dir := range tree.linkedGitDirs {
-		if err := ownGitDir(ctx, filepath.Join(c.Dir, dir), filepath.Join(dst, dir)); err != nil {
+		if err := isolateGitDir(ctx, filepath.Join(c.Dir, dir), filepath.Join(dst, dir)); err != nil {
 			return nil, err
 		}
 	}
@@ -54,13 +54,13 @@ func CopyTree(ctx context.Context, src, dst string) error {
 	return (&treeCopy{src: src, dst: dst}).run(ctx)
 }
 
-// treeCopy keeps times, by which make and cargo know what is out of date, and
-// modes, since ssh refuses a key that others can read.
+// treeCopy copies a folder. It keeps modification times, by which make and cargo know what is out of date. It also
+// keeps modes, since ssh refuses a key that others can read.
 type treeCopy struct {
 	src, dst string
 	skip     folders
 
-	// These are paths from src. linkedGitDirs are the folders whose .git is a file.
+	// These are paths relative to src. linkedGitDirs are the folders whose .git is a file.
 	unreadable, linkedGitDirs []string
 }
 
@@ -72,10 +72,10 @@ func (t *treeCopy) run(ctx context.Context) error {
 	if err := os.MkdirAll(t.dst, 0o700); err != nil {
 		return err
 	}
-	return t.folder(ctx, ".", info)
+	return t.copyFolder(ctx, ".", info)
 }
 
-func (t *treeCopy) folder(ctx context.Context, name string, info fs.FileInfo) error {
+func (t *treeCopy) copyFolder(ctx context.Context, name string, info fs.FileInfo) error {
 	entries, err := os.ReadDir(filepath.Join(t.src, name))
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (t *treeCopy) folder(ctx context.Context, name string, info fs.FileInfo) er
 	}
 	for _, entry := range entries {
 		path := filepath.Join(name, entry.Name())
-		switch err := t.entry(ctx, path); {
+		switch err := t.copyEntry(ctx, path); {
 		case errors.Is(err, fs.ErrPermission):
 			t.unreadable = append(t.unreadable, path)
 		case err != nil && !wasReplaced(err):
@@ -96,31 +96,32 @@ func (t *treeCopy) folder(ctx context.Context, name string, info fs.FileInfo) er
 	return errors.Join(os.Chmod(dst, info.Mode().Perm()|0o700), os.Chtimes(dst, time.Time{}, info.ModTime()))
 }
 
-// wasReplaced reports whether a live system has removed a path, or put another kind of file there, since it was listed.
+// wasReplaced reports whether err means that another process removed a path, or put another kind of file there, after
+// it was listed.
 func wasReplaced(err error) bool {
 	return slices.ContainsFunc([]error{fs.ErrNotExist, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ESTALE}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
-func (t *treeCopy) entry(ctx context.Context, name string) error {
+func (t *treeCopy) copyEntry(ctx context.Context, name string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	src, dst := filepath.Join(t.src, name), filepath.Join(t.dst, name)
 	info, err := os.Lstat(src)
 	switch {
-	case err != nil || t.skip.holds(src):
+	case err != nil || t.skip.contains(src):
 		return err
 	case info.IsDir():
-		return t.folder(ctx, name, info)
+		return t.copyFolder(ctx, name, info)
 	case info.Mode().Type() == fs.ModeSymlink:
-		return t.link(src, dst, info)
+		return t.copyLink(src, dst, info)
 	case !info.Mode().IsRegular():
 		return nil
 	case info.Name() == ".git":
 		t.linkedGitDirs = append(t.linkedGitDirs, filepath.Dir(name))
 	}
 	for try := 1; ; try++ {
-		if whole, err := copyFile(ctx, src, dst); whole || err != nil || try == copyTries {
+		if unchanged, err := copyFile(ctx, src, dst); unchanged || err != nil || try == copyTries {
 			return err
 		}
 		if err := os.Remove(dst); err != nil {
@@ -129,15 +130,16 @@ func (t *treeCopy) entry(ctx context.Context, name string) error {
 	}
 }
 
-// link keeps a link's meaning: one into the tree leads into the copy, and one out of it leads where it did.
-func (t *treeCopy) link(src, dst string, info fs.FileInfo) error {
+// copyLink copies a symbolic link. One that points into the tree will point into the copy, and one that points out of
+// it keeps its destination.
+func (t *treeCopy) copyLink(src, dst string, info fs.FileInfo) error {
 	target, err := os.Readlink(src)
 	if err != nil {
 		return err
 	}
 	if reached := filepath.Join(filepath.Dir(src), target); !filepath.IsAbs(target) && !within(t.src, reached) {
 		target = reached
-	} else if within(t.src, target) && !t.skip.holds(target) {
+	} else if within(t.src, target) && !t.skip.contains(target) {
 		target = t.dst + strings.TrimPrefix(target, t.src)
 	}
 	if err := os.Symlink(target, dst); err != nil {
@@ -147,9 +149,9 @@ func (t *treeCopy) link(src, dst string, info fs.FileInfo) error {
 	return unix.UtimesNanoAt(unix.AT_FDCWD, dst, []unix.Timespec{modified, modified}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-// copyFile reports whether the file stayed as it was while it was read.
-func copyFile(ctx context.Context, src, dst string) (whole bool, err error) {
-	// A pipe that has taken the file's place must not block.
+// copyFile copies a file, and reports whether it stayed unchanged while it was read.
+func copyFile(ctx context.Context, src, dst string) (unchanged bool, err error) {
+	// O_NONBLOCK keeps the open from blocking if a named pipe has replaced the file.
 	in, err := os.OpenFile(src, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false, err
@@ -166,8 +168,8 @@ func copyFile(ctx context.Context, src, dst string) (whole bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	whole = after.Size() == before.Size() && after.ModTime().Equal(before.ModTime())
-	return whole, errors.Join(os.Chmod(dst, before.Mode().Perm()|0o400), os.Chtimes(dst, time.Time{}, before.ModTime()))
+	unchanged = after.Size() == before.Size() && after.ModTime().Equal(before.ModTime())
+	return unchanged, errors.Join(os.Chmod(dst, before.Mode().Perm()|0o400), os.Chtimes(dst, time.Time{}, before.ModTime()))
 }
 
 // copyData copies the first size bytes of in, and leaves its holes as holes.
@@ -185,7 +187,7 @@ func copyData(ctx context.Context, in, out *os.File, size int64) error {
 				return err
 			}
 		}
-		copied, err := io.CopyN(out, in, min(end-start, copyPiece))
+		copied, err := io.CopyN(out, in, min(end-start, copyChunkSize))
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -196,7 +198,7 @@ func copyData(ctx context.Context, in, out *os.File, size int64) error {
 	return nil
 }
 
-// nextData finds the first stretch from at that is no hole. Where the file system cannot say, all of it is data.
+// nextData finds the first range from at that is not a hole. If the file system cannot tell, all the rest is data.
 func nextData(in *os.File, at, size int64) (start, end int64) {
 	start, err := in.Seek(at, unix.SEEK_DATA)
 	if errors.Is(err, syscall.ENXIO) {
@@ -211,15 +213,16 @@ func nextData(in *os.File, at, size int64) (start, end int64) {
 	return start, min(end, size)
 }
 
-// ownGitDir replaces the .git file in the copy of a linked worktree or a submodule, which would
-// lead git back to the user's own history, with a folder that only borrows the objects.
-func ownGitDir(ctx context.Context, src, dst string) error {
-	// A .git file that leads nowhere, as in a test's fixture, stays as it is.
+// isolateGitDir replaces the .git file in the copy of a linked worktree or a submodule, which would lead git back to
+// the user's own repository. The new .git folder shares only the objects with it.
+func isolateGitDir(ctx context.Context, src, dst string) error {
+	// A .git file that leads nowhere, as in a test's fixture, is left as it is.
 	original, _ := Locate(ctx, "", src)
 	if len(original.GitDirs) == 0 {
 		return context.Cause(ctx)
 	}
-	own, common := filepath.Join(dst, ".git"), original.GitDirs[1]
+	own := filepath.Join(dst, ".git")
+	common := original.GitDirs[1]
 	if err := errors.Join(os.Remove(own), os.Mkdir(own, 0o700)); err != nil {
 		return err
 	}
@@ -228,12 +231,12 @@ func ownGitDir(ctx context.Context, src, dst string) error {
 		if name == "HEAD" || name == "index" {
 			tree.src = original.GitDirs[0]
 		}
-		if err := tree.entry(ctx, name); err != nil && !wasReplaced(err) {
+		if err := tree.copyEntry(ctx, name); err != nil && !wasReplaced(err) {
 			return err
 		}
 	}
-	borrowed := filepath.Join(own, "objects", "info", "alternates")
-	if err := errors.Join(os.MkdirAll(filepath.Dir(borrowed), 0o700), os.WriteFile(borrowed, []byte(common+"/objects\n"), 0o600)); err != nil {
+	alternates := filepath.Join(own, "objects", "info", "alternates")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(alternates), 0o700), os.WriteFile(alternates, []byte(common+"/objects\n"), 0o600)); err != nil {
 		return err
 	}
 	for _, setting := range [][]string{{"core.bare", "false"}, {"core.worktree", dst}} {

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-func opened(t *testing.T, script string) (c Checkout, dir string) {
+func openCheckout(t *testing.T, script string) (c Checkout, dir string) {
 	t.Helper()
 	dir, _ = filepath.EvalSymlinks(t.TempDir())
 	shell(t, dir, "mkdir src; cd src; "+script)
@@ -24,7 +24,7 @@ func opened(t *testing.T, script string) (c Checkout, dir string) {
 
 func TestCopyKeepsTimesModesLinksAndHoles(t *testing.T) {
 	t.Parallel()
-	c, dir := opened(t, `mkdir data sub; echo 'echo hi' > run; chmod 700 run; mkfifo pipe; echo old > z.out; echo far > ../outside
+	c, dir := openCheckout(t, `mkdir data sub; echo 'echo hi' > run; chmod 700 run; mkfifo pipe; echo old > z.out; echo far > ../outside
 		ln -s run link; ln -s "$PWD/z.out" whole; ln -s ../outside out; touch -t 202001010000 z.out sub
 		echo middle | dd of=sparse bs=1024 seek=20000; dd if=/dev/null of=sparse bs=1024 seek=40000`)
 	if _, err := c.Copy(t.Context(), dir+"/src/data/copy", dir+"/src/data"); err != nil {
@@ -44,7 +44,7 @@ func TestCopyKeepsTimesModesLinksAndHoles(t *testing.T) {
 
 func TestCopySurvivesALiveTree(t *testing.T) {
 	t.Parallel()
-	c, dir := opened(t, "echo a > kept")
+	c, dir := openCheckout(t, "echo a > kept")
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
 	go func() {
@@ -71,7 +71,7 @@ func TestCopyLeavesOutOnlyUnreadableFilesThatAreNotTracked(t *testing.T) {
 	if os.Geteuid() == 0 {
 		t.Skip("root can read everything")
 	}
-	c, dir := opened(t, "git init; echo pgdata > .gitignore; echo a > a; git add .; mkdir pgdata; chmod 0 pgdata")
+	c, dir := openCheckout(t, "git init; echo pgdata > .gitignore; echo a > a; git add .; mkdir pgdata; chmod 0 pgdata")
 	if left, err := c.Copy(t.Context(), dir+"/one"); err != nil || !slices.Equal(left, []string{"pgdata"}) {
 		t.Errorf("left out %v, %v", left, err)
 	}
@@ -82,7 +82,7 @@ func TestCopyLeavesOutOnlyUnreadableFilesThatAreNotTracked(t *testing.T) {
 }
 
 func TestCopyStopsWhenTold(t *testing.T) {
-	c, dir := opened(t, "echo a > a")
+	c, dir := openCheckout(t, "echo a > a")
 	ctx, stop := context.WithCancelCause(t.Context())
 	late := errors.New("out of time")
 	stop(late)

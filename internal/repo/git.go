@@ -1,4 +1,4 @@
-// Package repo gets the repositories under test, and tells whether they changed.
+// Package repo fetches and copies the repositories under test, runs git in them, and detects whether they changed.
 package repo
 
 import (
@@ -16,14 +16,14 @@ import (
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
-// silenceLimit ends a git that has printed nothing for this long. Transfers are
-// asked for progress, so only a stalled server reaches it.
+// silenceLimit is how long git may print nothing before it is killed. Transfers print progress, so only a stalled
+// server reaches it.
 const silenceLimit = 2 * time.Minute
 
 // locationVariables would point git at another repository, as they do inside a git hook.
 var locationVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 
-// Environment is this process's, without what would point git at another repository.
+// Environment returns this process's environment, without the variables that would point git at another repository.
 func Environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
@@ -63,13 +63,13 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	}
 }
 
-// GitLine is Git for a command that prints one line.
+// GitLine is like Git, for a command that prints one line. The line end is removed.
 func GitLine(ctx context.Context, dir string, args ...string) (string, error) {
 	out, err := Git(ctx, dir, args...)
 	return strings.TrimSuffix(out, "\n"), err
 }
 
-// GitPaths is Git for a command that prints paths, each ended by NUL.
+// GitPaths is like Git, for a command that prints paths, each ended by NUL.
 func GitPaths(ctx context.Context, dir string, args ...string) ([]string, error) {
 	out, err := Git(ctx, dir, args...)
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err

@@ -8,24 +8,24 @@ import (
 	"strings"
 )
 
-// history is what a snapshot holds of a repository's git folders. It is compared by
-// meaning, since git rewrites those files all day: in a shell's prompt, an editor, or `git gc`.
-type history struct {
+// gitState is what a snapshot records of a repository's git folders. It holds their meaning and not their files,
+// since git often rewrites those: for a shell's prompt, for an editor, or in `git gc`.
+type gitState struct {
 	head, index, config string
 	refs                map[string]ref
 }
 
 type ref struct {
 	commit string
-	// othersMove is set for a ref that moves in the course of other work: by an editor's fetch, in another worktree, or by a fix.
-	othersMove bool
+	// mayMove is set for a ref that other work moves: an editor's fetch, another worktree, or a fix.
+	mayMove bool
 }
 
-func (c Checkout) history(ctx context.Context, index []string) (history, error) {
+func (c Checkout) readGitState(ctx context.Context, index []string) (gitState, error) {
 	own, common := c.GitDirs[0], c.GitDirs[1]
-	h := history{
+	h := gitState{
 		index:  digestOfLines(index),
-		config: digestOf(filepath.Join(common, "config")) + digestOf(filepath.Join(own, "config.worktree")),
+		config: fileDigest(filepath.Join(common, "config")) + fileDigest(filepath.Join(own, "config.worktree")),
 		refs:   map[string]ref{},
 	}
 	listed, err := Git(ctx, c.Dir, "for-each-ref", "--format=%(refname)%00%(objectname)%00%(worktreepath)")
@@ -42,7 +42,7 @@ func (c Checkout) history(ctx context.Context, index []string) (history, error) 
 		}
 	}
 	if _, err := os.Stat(filepath.Join(common, "reftable")); err == nil {
-		// There the file HEAD never changes.
+		// With the reftable format, the file HEAD never changes.
 		h.head, _ = Git(ctx, c.Dir, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
 	}
 	return h, err
@@ -52,9 +52,9 @@ func isUsersRef(name string) bool {
 	return !slices.ContainsFunc([]string{"refs/remotes/", "refs/prefetch/", "refs/heads/proctor/"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// changes lists what differs later. Confined steps can move no ref and stage nothing, so
-// there only what may bear on the run counts.
-func (h history) changes(later history, confined bool) (changes []string) {
+// changes lists what differs in a later state. A confined step cannot move a ref or stage a file, so with confined,
+// only changes that could affect the run count.
+func (h gitState) changes(later gitState, confined bool) (changes []string) {
 	if h.head != later.head {
 		return []string{"HEAD moved"}
 	}
@@ -67,7 +67,7 @@ func (h history) changes(later history, confined bool) (changes []string) {
 	for _, refs := range []map[string]ref{h.refs, later.refs} {
 		for name := range refs {
 			before, after := h.refs[name], later.refs[name]
-			excused := confined && (before.othersMove || after.othersMove)
+			excused := confined && (before.mayMove || after.mayMove)
 			if change := name + " changed"; before.commit != after.commit && !excused && !slices.Contains(changes, change) {
 				changes = append(changes, change)
 			}
@@ -76,8 +76,9 @@ func (h history) changes(later history, confined bool) (changes []string) {
 	return changes
 }
 
-// addGitFiles watches the mode of all in the git folders, and the hooks and local rules closely.
-func (c Checkout) addGitFiles(paths map[string]standing) error {
+// addGitFiles adds the files in the git folders to paths. Hooks and local rules are watched for any change, and the
+// rest only for their mode.
+func (c Checkout) addGitFiles(paths map[string]watchLevel) error {
 	common := c.GitDirs[1]
 	for _, dir := range slices.Compact(slices.Clone(c.GitDirs)) {
 		// Submodules have snapshots of their own, and other worktrees are not under test.

@@ -17,15 +17,15 @@ const (
 	outlineReadme = 3000
 )
 
-// Outline gives a model a first look at a checkout: the start of its README and its shallowest files.
+// Outline returns a summary of a checkout for a model: the start of its README, and the files nearest its root.
 func (c Checkout) Outline(ctx context.Context, skip string) (string, error) {
-	all, _, err := c.list(ctx, []string{skip})
+	all, _, err := c.listPaths(ctx, []string{skip})
 	if err != nil {
 		return "", err
 	}
 	var files []string
-	for path, how := range all {
-		if how != modeOnly && !strings.HasPrefix(path, ".") && !strings.Contains(path, "node_modules/") {
+	for path, level := range all {
+		if level != modeOnly && !strings.HasPrefix(path, ".") && !strings.Contains(path, "node_modules/") {
 			files = append(files, path)
 		}
 	}
@@ -35,7 +35,7 @@ func (c Checkout) Outline(ctx context.Context, skip string) (string, error) {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Repository %s (%s)\n", c.Repo, text.Count(len(files), "file"))
 	if i := slices.IndexFunc(files, func(path string) bool { return strings.HasPrefix(strings.ToLower(path), "readme") }); i >= 0 {
-		// OpenInRoot, because a README that links out of the repository must not be sent.
+		// OpenInRoot keeps a README that links out of the repository from being sent to the model.
 		if file, err := os.OpenInRoot(c.Dir, files[i]); err == nil {
 			start, _ := io.ReadAll(io.LimitReader(file, outlineReadme))
 			_ = file.Close()

@@ -15,18 +15,18 @@ import (
 // maxEntries bounds the listing of a folder that is not under git.
 const maxEntries = 1_000_000
 
-// standing is how closely a path is watched.
-type standing int
+// watchLevel is how closely a path is watched.
+type watchLevel int
 
 const (
-	// modeOnly is for folders, and for what git ignores: a live system writes its logs there.
-	modeOnly standing = iota
+	// modeOnly is for folders, and for files that git ignores, since a running system writes its logs there.
+	modeOnly watchLevel = iota
 	untracked
 	tracked
 )
 
-type entry struct {
-	standing standing
+type fileState struct {
+	level    watchLevel
 	mode     fs.FileMode
 	size     int64
 	modified int64
@@ -34,42 +34,42 @@ type entry struct {
 
 // Snapshot is the state of a checkout, with its submodules, at one moment.
 type Snapshot struct {
-	entries map[string]entry
-	// histories holds one for each repository, by its folder: "." or a submodule's.
-	histories map[string]history
+	entries map[string]fileState
+	// gitStates holds the state of each repository by its folder, which is "." or a submodule's path.
+	gitStates map[string]gitState
 	// edited holds a digest of each tracked file that differs from git's index.
 	edited map[string]string
 }
 
-// Snapshot notes each file's mode, size and time, and git's refs, settings and hooks.
-// What lies under skip is left out, unless git tracks it.
+// Snapshot records each file's mode, size and time, and git's refs, settings and hooks. Files under skip are left
+// out, unless git tracks them.
 func (c Checkout) Snapshot(ctx context.Context, skip ...string) (Snapshot, error) {
-	s := Snapshot{entries: map[string]entry{}, histories: map[string]history{}, edited: map[string]string{}}
+	s := Snapshot{entries: map[string]fileState{}, gitStates: map[string]gitState{}, edited: map[string]string{}}
 	return s, s.add(ctx, c, ".", skip)
 }
 
 func (s Snapshot) add(ctx context.Context, c Checkout, prefix string, skip []string) error {
-	paths, index, err := c.list(ctx, skip)
+	paths, index, err := c.listPaths(ctx, skip)
 	if err != nil {
 		return err
 	}
 	if len(c.GitDirs) > 0 {
-		if s.histories[prefix], err = c.history(ctx, index); err != nil {
+		if s.gitStates[prefix], err = c.readGitState(ctx, index); err != nil {
 			return err
 		}
 		if err := c.addGitFiles(paths); err != nil {
 			return err
 		}
 	}
-	for path, how := range paths {
+	for path, level := range paths {
 		info, err := os.Lstat(filepath.Join(c.Dir, path))
 		if err != nil {
 			continue
 		}
 		if info.IsDir() {
-			how = modeOnly
+			level = modeOnly
 		}
-		s.entries[filepath.Join(prefix, path)] = entry{how, info.Mode(), info.Size(), info.ModTime().UnixNano()}
+		s.entries[filepath.Join(prefix, path)] = fileState{level, info.Mode(), info.Size(), info.ModTime().UnixNano()}
 	}
 	if c.Dirty {
 		edited, err := GitPaths(ctx, c.Dir, "ls-files", "-z", "--modified")
@@ -77,7 +77,7 @@ func (s Snapshot) add(ctx context.Context, c Checkout, prefix string, skip []str
 			return err
 		}
 		for _, path := range edited {
-			s.edited[filepath.Join(prefix, path)] = digestOf(filepath.Join(c.Dir, path))
+			s.edited[filepath.Join(prefix, path)] = fileDigest(filepath.Join(c.Dir, path))
 		}
 	}
 	for _, line := range index {
@@ -104,7 +104,7 @@ func indexedPath(line string) string {
 	return path
 }
 
-// submodule opens one. If it was never checked out, it is a plain folder.
+// submodule opens the submodule at path. If it was never checked out, it is a plain folder.
 func (c Checkout) submodule(ctx context.Context, path string) (Checkout, error) {
 	dir := filepath.Join(c.Dir, path)
 	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
@@ -113,14 +113,14 @@ func (c Checkout) submodule(ctx context.Context, path string) (Checkout, error) 
 	return Checkout{Dir: dir}, nil
 }
 
-// list returns the paths of the working tree, and the lines of git's index.
-func (c Checkout) list(ctx context.Context, without []string) (paths map[string]standing, index []string, err error) {
-	skip := c.inside(without)
-	paths = map[string]standing{".": modeOnly}
+// listPaths returns the paths of the working tree, and the lines of git's index.
+func (c Checkout) listPaths(ctx context.Context, without []string) (paths map[string]watchLevel, index []string, err error) {
+	skip := c.foldersInside(without)
+	paths = map[string]watchLevel{".": modeOnly}
 	if len(c.GitDirs) == 0 {
 		return paths, nil, c.walk(paths, c.Dir, untracked, skip)
 	}
-	for how, flags := range map[standing][]string{
+	for level, flags := range map[watchLevel][]string{
 		tracked:   {"--stage"},
 		untracked: {"--others", "--exclude-standard"},
 		modeOnly:  {"--others", "--exclude-standard", "--ignored", "--directory"},
@@ -130,12 +130,13 @@ func (c Checkout) list(ctx context.Context, without []string) (paths map[string]
 			return nil, nil, err
 		}
 		for _, path := range listed {
-			if how == tracked {
-				index, path = listed, indexedPath(path)
-			} else if skip.holds(filepath.Join(c.Dir, path)) {
+			if level == tracked {
+				index = listed
+				path = indexedPath(path)
+			} else if skip.contains(filepath.Join(c.Dir, path)) {
 				continue
 			}
-			paths[filepath.Clean(path)] = how
+			paths[filepath.Clean(path)] = level
 			for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
 				paths[dir] = modeOnly
 			}
@@ -144,9 +145,9 @@ func (c Checkout) list(ctx context.Context, without []string) (paths map[string]
 	return paths, index, nil
 }
 
-func (c Checkout) walk(paths map[string]standing, root string, how standing, skip folders) error {
+func (c Checkout) walk(paths map[string]watchLevel, root string, level watchLevel, skip folders) error {
 	return filepath.WalkDir(root, func(path string, found fs.DirEntry, unreadable error) error {
-		if skipped := skip.holds(path); unreadable != nil || skipped && found.IsDir() {
+		if skipped := skip.contains(path); unreadable != nil || skipped && found.IsDir() {
 			return filepath.SkipDir
 		} else if skipped {
 			return nil
@@ -155,19 +156,19 @@ func (c Checkout) walk(paths map[string]standing, root string, how standing, ski
 			return fmt.Errorf("%s holds more than %d files; name a smaller folder", c.Dir, maxEntries)
 		}
 		relative, err := filepath.Rel(c.Dir, path)
-		paths[relative] = how
+		paths[relative] = level
 		return err
 	})
 }
 
 type folders []string
 
-func (f folders) holds(path string) bool {
+func (f folders) contains(path string) bool {
 	return slices.ContainsFunc(f, func(dir string) bool { return within(dir, path) })
 }
 
-// inside picks the folders that lie within the checkout, and not those that it lies in.
-func (c Checkout) inside(all []string) (inner folders) {
+// foldersInside returns those of the given folders that are inside the checkout, with their links resolved.
+func (c Checkout) foldersInside(all []string) (inner folders) {
 	for _, dir := range all {
 		if dir, err := filepath.EvalSymlinks(dir); err == nil && dir != c.Dir && within(c.Dir, dir) {
 			inner = append(inner, dir)
@@ -181,22 +182,22 @@ func within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
-// Changes lists what differs in a later snapshot. Where steps were confined, an
-// untracked file may grow: that is someone else's log, such as this run's own.
+// Changes lists what differs in a later snapshot. If steps were confined, an untracked file may grow, since it can
+// only be another process's log, such as this run's own.
 func (s Snapshot) Changes(later Snapshot, confined bool) []string {
 	var changes []string
-	for dir, before := range s.histories {
-		for _, change := range before.changes(later.histories[dir], confined) {
+	for dir, before := range s.gitStates {
+		for _, change := range before.changes(later.gitStates[dir], confined) {
 			changes = append(changes, strings.TrimSuffix(change+" in "+dir, " in ."))
 		}
 	}
 	for path, before := range s.entries {
 		after, exists := later.entries[path]
-		grewOnly := confined && before.standing == untracked && after.size > before.size
+		grewOnly := confined && before.level == untracked && after.size > before.size
 		switch {
 		case exists && after.mode != before.mode:
 			changes = append(changes, "the mode of "+path+" changed")
-		case before.standing == modeOnly:
+		case before.level == modeOnly:
 		case !exists:
 			changes = append(changes, path+" was removed")
 		case (after.size != before.size || after.modified != before.modified) && !grewOnly:
@@ -204,7 +205,7 @@ func (s Snapshot) Changes(later Snapshot, confined bool) []string {
 		}
 	}
 	for path, after := range later.entries {
-		if _, existed := s.entries[path]; !existed && after.standing != modeOnly {
+		if _, existed := s.entries[path]; !existed && after.level != modeOnly {
 			changes = append(changes, path+" was added")
 		}
 	}
@@ -212,18 +213,18 @@ func (s Snapshot) Changes(later Snapshot, confined bool) []string {
 	return changes
 }
 
-// Digest differs between two snapshots if the code to be tested does, committed or not.
-// What git ignores has no part in it.
+// Digest returns a hash of the code under test, including uncommitted changes. Files that git ignores do not affect
+// it.
 func (s Snapshot) Digest() string {
 	var lines []string
-	for dir, h := range s.histories {
+	for dir, h := range s.gitStates {
 		lines = append(lines, fmt.Sprintf("%q %s", dir, h.index))
 	}
 	for path, digest := range s.edited {
 		lines = append(lines, fmt.Sprintf("%q %s %s", path, s.entries[path].mode, digest))
 	}
 	for path, e := range s.entries {
-		if e.standing == untracked {
+		if e.level == untracked {
 			lines = append(lines, fmt.Sprintf("%q %s %d %d", path, e.mode, e.size, e.modified))
 		}
 	}
@@ -235,8 +236,8 @@ func digestOfLines(lines []string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(lines, "\n"))))
 }
 
-// digestOf stands for a file's contents, or a link's target. It is empty for anything else.
-func digestOf(path string) string {
+// fileDigest returns the hash of a file's contents, or a link's target. It returns "" for anything else.
+func fileDigest(path string) string {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		target, _ := os.Readlink(path)
 		return target
