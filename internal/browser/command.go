@@ -92,11 +92,12 @@ func parseCommand(request client.Request) (*command, error) {
 	if len(words) == 0 || slices.Contains([]string{"help", "--help", "-h"}, words[0]) || slices.Equal(words[1:], []string{"--help"}) {
 		return &command{name: "help"}, nil
 	}
-	var known bool
 	c.name = words[0]
-	if c.spec, known = commandSpecs()[c.name]; !known {
+	spec, known := commandSpecs()[c.name]
+	if !known {
 		return nil, fmt.Errorf("there is no command %q\n\n%s", c.name, strings.TrimSpace(help))
 	}
+	c.spec = spec
 	return c, c.parseOperands(words[1:])
 }
 

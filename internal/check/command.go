@@ -137,7 +137,7 @@ var (
 	hostInURL      = lazy.Regexp(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
 )
 
-// curl's exit statuses for a host that it cannot find, and one that it cannot connect to.
+// These are curl's exit statuses for a host that it cannot find, and one that it cannot connect to.
 const curlNoHost, curlNoConnection = 6, 7
 
 // blameEnvironment changes a failed command's result if its output shows that the environment was the cause.

@@ -41,6 +41,7 @@ var hints = map[string]string{
 	"Step.ID":        "A name for branches and --step. The default is made from the title.",
 	"Step.Title":     "The step's name in screens and reports.",
 	"Step.Parallel":  "Run this step together with the parallel steps beside it.",
+	"Step.Writable":  "Give the step a copy of the first repository to work in, which is removed when the step ends.",
 	"Step.Timeout":   "The longest that the whole step may take, such as 2m.",
 	"Step.Do":        "What the agent should do, in plain words.",
 	"Step.Points":    "Details that the agent should attend to.",

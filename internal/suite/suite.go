@@ -248,7 +248,8 @@ func (s *Suite) parse(source string) error {
 	}
 	for i := range s.Known {
 		known := &s.Known[i]
-		if known.Finding = strings.ToLower(known.Finding); !findingID().MatchString(known.Finding) {
+		known.Finding = strings.ToLower(known.Finding)
+		if !findingID().MatchString(known.Finding) {
 			fail(lines.Of("known", i), `"finding" must be a finding's whole id of 12 characters; `+"`proctor finding ignore` writes it for you")
 		}
 		if strings.TrimSpace(known.Reason) == "" {
