@@ -110,7 +110,8 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 		if len(turn.Calls) > maxCallsPerTurn {
 			return "", fmt.Errorf("the model asked for %d calls at once, and the limit is %d", len(turn.Calls), maxCallsPerTurn)
 		}
-		next, resultLimit := provider.Exchange{Turn: turn}, h.resultLimit(llm.PromptBudget(b.client, 0), len(turn.Calls))
+		next := provider.Exchange{Turn: turn}
+		resultLimit := h.resultLimit(llm.PromptBudget(b.client, 0), len(turn.Calls))
 		for _, call := range turn.Calls {
 			silence.reset()
 			tool, input := describeCall(call.Name, []byte(call.Arguments))

@@ -100,7 +100,9 @@ const kimiAgent = "---\nname: proctor\ndescription: Works for proctor\ntools: [%
 
 func (kimi) prepare(j job, t *transcript) (invocation, error) {
 	// Grep and Glob are left out, because Kimi downloads a program for them.
-	tools, system, prompt := "Bash, Read", "${base_prompt}", j.Prompt
+	tools := "Bash, Read"
+	system := "${base_prompt}"
+	prompt := j.Prompt
 	if j.supervisorRequest != nil {
 		tools, system = "", j.supervisorRequest.Instructions()
 	} else if j.CanEdit {
@@ -110,7 +112,8 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 	if len(prompt) > maxKimiPrompt || strings.ContainsRune(prompt, 0) {
 		system, prompt = system+"\n\n# The request\n\n"+prompt, "Carry out the request at the end of your instructions."
 	}
-	agentFile, home := filepath.Join(j.workDir, "agent.md"), filepath.Join(j.workDir, "home")
+	agentFile := filepath.Join(j.workDir, "agent.md")
+	home := filepath.Join(j.workDir, "home")
 	if err := os.WriteFile(agentFile, fmt.Appendf(nil, kimiAgent, tools, system), 0o600); err != nil {
 		return invocation{}, err
 	}

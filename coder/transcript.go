@@ -57,7 +57,8 @@ func (t *transcript) emit(event store.Event) {
 		return
 	}
 	if len(event.Text) > MaxOutput {
-		event.Text, event.Cut = strings.ToValidUTF8(event.Text[:MaxOutput], ""), true
+		event.Text = strings.ToValidUTF8(event.Text[:MaxOutput], "")
+		event.Cut = true
 	}
 	t.task.Emit(event)
 }

@@ -45,7 +45,8 @@ func (b *verdictBuilder) mistakes(answer reply) []string {
 func (b *verdictBuilder) revise(first, second reply) reply {
 	revised := second
 	revised.Criteria = nil
-	before, after := byCriterion(first.Criteria, len(b.Criteria)), byCriterion(second.Criteria, len(b.Criteria))
+	before := byCriterion(first.Criteria, len(b.Criteria))
+	after := byCriterion(second.Criteria, len(b.Criteria))
 	for i, claim := range b.Criteria {
 		revised.Criteria = append(revised.Criteria, b.reviseRuling(claim, before[i], after[i])...)
 	}

@@ -112,7 +112,8 @@ func callBlock(call store.Event, result *store.Event, state callState, width int
 	if state.open {
 		b.label = label("▾")
 		b.head = code.wrapAfter(dim.of(fmt.Sprintf("▾ #%d ", call.Call)), command, width)
-		b.body, b.style = wrapText(output, width-b.indent.width()), plain
+		b.body = wrapText(output, width-b.indent.width())
+		b.style = plain
 		b.foot = []line{join(dim.of("  ╰ "), callEnding(result))}
 		return b
 	}

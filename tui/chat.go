@@ -56,7 +56,8 @@ func (d *designer) drawChat(width, height int) []line {
 	var about line
 	d.chatInput.placeholder = "c to ask for a change, such as “add a step for an expired voucher”"
 	if i, isStep := d.stepIndex(); d.chatting && isStep {
-		about, d.chatInput.placeholder = dim.of(fmt.Sprintf("“this” is step %d", i+1)), "say what to change, such as “split this one”"
+		about = dim.of(fmt.Sprintf("“this” is step %d", i+1))
+		d.chatInput.placeholder = "say what to change, such as “split this one”"
 	} else if d.chatting {
 		d.chatInput.placeholder = "say what to change"
 	}
@@ -82,7 +83,10 @@ func (d *designer) drawChat(width, height int) []line {
 }
 
 func (d *designer) propose() tea.Cmd {
-	ui, p, instruction, selected := d.ui, d.project, d.chatInput.value(), d.selectedID()
+	ui := d.ui
+	p := d.project
+	instruction := d.chatInput.value()
+	selected := d.selectedID()
 	return runTask(ui, "Asking for the change", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
 		return project.Propose(ctx, ui.app, p, instruction, selected, progress)
 	}, func(proposal project.Proposal) tea.Cmd {
@@ -92,7 +96,8 @@ func (d *designer) propose() tea.Cmd {
 }
 
 func (d *designer) reviewScreen(proposal project.Proposal) *document {
-	diff, commands := proposal.Change.Diff(), flow.NewCommands(proposal.Base.Flow, proposal.Flow)
+	diff := proposal.Change.Diff()
+	commands := flow.NewCommands(proposal.Base.Flow, proposal.Flow)
 	return &document{
 		ui: d.ui, breadcrumbs: d.breadcrumbs("proposed change"), title: "Accept this change?", status: dim.of(formatUsage(proposal.Usage)),
 		actions: []binding{

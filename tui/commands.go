@@ -92,7 +92,8 @@ func (ui *appModel) showTask() {
 			messages := t.messages[max(len(t.messages)-keptLines, 0):]
 			now := "working"
 			if len(messages) > 0 {
-				messages, now = messages[:len(messages)-1], messages[len(messages)-1]
+				now = messages[len(messages)-1]
+				messages = messages[:len(messages)-1]
 			}
 			if t.cancelled {
 				now = "cancelling"

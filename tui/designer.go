@@ -117,7 +117,9 @@ func (d *designer) keys() []binding {
 		return d.chatKeys()
 	}
 	const noFlow, noStep = "There is no flow yet; Overview says how to get one", "Select a step first"
-	ui, p, empty := d.ui, d.project, d.revision.Number == 0
+	ui := d.ui
+	p := d.project
+	empty := d.revision.Number == 0
 	step, isStep := d.stepIndex()
 	f := d.flow()
 	phase := phaseAt(f, step)
@@ -196,7 +198,8 @@ func (d *designer) undo() tea.Cmd {
 		undone, present, err = project.Undo(d.ui.app, p)
 		return undone, err
 	}, func(undone store.Revision) tea.Cmd {
-		d.undone, d.redoBase = append(d.undone, undone), present.Number
+		d.undone = append(d.undone, undone)
+		d.redoBase = present.Number
 		d.ui.showSuccess("Undid: " + undone.Summary)
 		return d.load()
 	})

@@ -21,7 +21,8 @@ func (d *designer) save(next flow.Flow, summary string, then func(store.Revision
 // confirmAndCommit shows a change to the user's files, and writes it if the user agrees. A change to a stored flow
 // is saved at once, since u undoes it.
 func (d *designer) confirmAndCommit(change project.Change, then func(store.Revision) tea.Cmd) tea.Cmd {
-	files, diff := strings.Join(change.Files(), " and "), change.Diff()
+	files := strings.Join(change.Files(), " and ")
+	diff := change.Diff()
 	if files == "" {
 		return d.commit(change, then)
 	}

@@ -62,7 +62,8 @@ func (d *designer) itemRows(item, width int, wrap bool) []line {
 	if item > len(steps) {
 		return []line{noteRow(d.flow().Notes[item-1-len(steps)])}
 	}
-	step, digits := steps[item-1], len(strconv.Itoa(len(steps)))
+	step := steps[item-1]
+	digits := len(strconv.Itoa(len(steps)))
 	var pinned line
 	if len(step.Checks) > 0 {
 		if pinned = good.of("pinned"); len(step.Uncovered()) > 0 {
@@ -111,7 +112,8 @@ func noteRow(note flow.Note) line {
 }
 
 func (d *designer) drawSelected(width, height int) []line {
-	s, title := textBuilder{width: innerWidth(width)}, "Overview"
+	s := textBuilder{width: innerWidth(width)}
+	title := "Overview"
 	if i, isStep := d.stepIndex(); isStep {
 		title = fmt.Sprintf("Step %d", i+1)
 		writeStep(&s, d.steps, i, phaseAt(d.flow(), i))
@@ -218,7 +220,8 @@ func checksYAML(checks []flow.Check) string {
 	for _, check := range checks {
 		lead := "- "
 		for row := range strings.Lines(check.YAML()) {
-			rows, lead = append(rows, lead+row), "  "
+			rows = append(rows, lead+row)
+			lead = "  "
 		}
 	}
 	return strings.Join(rows, "")

@@ -52,7 +52,8 @@ func (d *document) draw(width, height int) view {
 		d.content = textBuilder{width: innerWidth(width)}
 		d.write(&d.content)
 	}
-	rows, pattern := indented(d.text.visibleRows(d.content.rows, height-2)), searchPattern(d.currentQuery())
+	rows := indented(d.text.visibleRows(d.content.rows, height-2))
+	pattern := searchPattern(d.currentQuery())
 	for i := range rows {
 		rows[i] = rows[i].highlight(pattern)
 	}

@@ -87,7 +87,8 @@ func problemsByEnvironment(all []store.Finding) (problems [][]store.Finding) {
 		slices.SortStableFunc(problem, func(a, b store.Finding) int { return cmp.Compare(a.Environment, b.Environment) })
 		for start, i := 0, 1; i <= len(problem); i++ {
 			if i == len(problem) || problem[i].Environment != problem[start].Environment {
-				problems, start = append(problems, problem[start:i]), i
+				problems = append(problems, problem[start:i])
+				start = i
 			}
 		}
 	}
@@ -125,16 +126,20 @@ func (f *findingsScreen) keys() []binding {
 		return f.entryKeys(f.filter)
 	}
 	const nothing = "There is no finding here"
-	problem, none := f.selected(), len(f.shown) == 0
+	problem := f.selected()
+	none := len(f.shown) == 0
 	first := problem[0]
 	turn := moveFunc(func(by int) tea.Cmd {
-		f.tab, f.items, f.detail = (f.tab+by+len(f.tabs))%max(len(f.tabs), 1), list{}, pager{}
+		f.tab = (f.tab + by + len(f.tabs)) % max(len(f.tabs), 1)
+		f.items = list{}
+		f.detail = pager{}
 		return f.filter()
 	})
 	ignore := func() tea.Cmd { return f.setStatus(first, store.FindingIgnored, "Ignored") }
 	reopen := func() tea.Cmd { return f.setStatus(first, store.FindingOpen, "Reopened") }
 	if first.Flow != "" {
-		ignore, reopen = func() tea.Cmd { return f.askToIgnore(first) }, func() tea.Cmd { return f.askToReopen(first) }
+		ignore = func() tea.Cmd { return f.askToIgnore(first) }
+		reopen = func() tea.Cmd { return f.askToReopen(first) }
 	}
 	return slices.Concat(f.fixKeys(), []binding{
 		key("enter v", "Go to the evidence in the run that saw it", func() tea.Cmd { return f.showEvidence(first) }).hint("evidence").disabledIf(none, nothing),
@@ -169,7 +174,8 @@ func (f *findingsScreen) draw(width, height int) view {
 	empty := ""
 	for i, tab := range f.tabs {
 		if label := fmt.Sprintf("%s %d", tab.name, len(tab.problems)); i == f.tab {
-			tabs, empty = append(tabs, heading.of("["+label+"]")), tab.empty
+			tabs = append(tabs, heading.of("["+label+"]"))
+			empty = tab.empty
 		} else {
 			tabs = append(tabs, dim.of(" "+label+" "))
 		}
@@ -192,7 +198,8 @@ func (f *findingsScreen) draw(width, height int) view {
 }
 
 func (f *findingsScreen) problemRows(i, width int) []line {
-	rows, first := problemRows(f.shown[i], width), f.shown[i][0]
+	rows := problemRows(f.shown[i], width)
+	first := f.shown[i][0]
 	if place := joinWith(" · ", code.of(first.Flow), code.of(first.Environment)); place != nil {
 		rows = append(rows, join(spaces(2), place.clipStart(width-2)))
 	}

@@ -119,7 +119,9 @@ func (q *fixesScreen) keys() []binding {
 		return q.entryKeys(q.filter)
 	}
 	const nothing = "There is no fix here"
-	ui, p, task := q.ui, q.project, q.selected()
+	ui := q.ui
+	p := q.project
+	task := q.selected()
 	none := task.ID == ""
 	moves := q.listDetail.keys(ui)
 	for i, b := range moves {
@@ -173,7 +175,8 @@ func (q *fixesScreen) draw(width, height int) view {
 	case fixer.Ready(q.project) != nil:
 		empty = "Fixes are not set up. S sets the paths that they may change and the gate that they must pass."
 	}
-	task, active := q.selected(), 0
+	task := q.selected()
+	active := 0
 	for _, each := range q.tasks {
 		if each.State.Active() {
 			active++

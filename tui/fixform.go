@@ -13,7 +13,8 @@ import (
 // newFixForm edits a project's fix settings. saved is called after a save, and must close the form.
 func newFixForm(ui *appModel, p store.Project, saved func() tea.Cmd) *form {
 	const on, off = "on", "off"
-	s, autoNow := fixer.Settings(p), on
+	s := fixer.Settings(p)
+	autoNow := on
 	if s.AutoOff {
 		autoNow = off
 	}

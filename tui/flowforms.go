@@ -50,7 +50,9 @@ func (d *designer) flowForm(title string, change func(*flow.Flow) (summary strin
 			return d.ui.back()
 		}
 		return d.save(next, summary, func(saved store.Revision) tea.Cmd {
-			d.revision, d.steps, d.items.cursor = saved, saved.Flow.AllSteps(), item
+			d.revision = saved
+			d.steps = saved.Flow.AllSteps()
+			d.items.cursor = item
 			return d.ui.back()
 		})
 	}
@@ -94,16 +96,20 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 			string(flow.PhaseSetup), testPhase, string(flow.PhaseTeardown))
 		copied = ui.choiceField("Writable", "It works in a copy of the repository, which goes when it ends.", writable, "no", "yes")
 	)
-	isNew, heading := step.ID == "", fmt.Sprintf("Edit step %d", index+1)
+	isNew := step.ID == ""
+	heading := fmt.Sprintf("Edit step %d", index+1)
 	if isNew {
 		peers, start := phaseList(new(d.flow()), phase)
 		heading = fmt.Sprintf("New step %d", min(index, start+len(*peers))+1)
 	}
 	return d.flowForm(heading, func(f *flow.Flow) (summary string, item int, err error) {
 		next := step
-		next.Title, next.Do, next.Parallel = strings.TrimSpace(title.value()), do.value(), together.value() == "yes"
+		next.Title = strings.TrimSpace(title.value())
+		next.Do = do.value()
+		next.Parallel = together.value() == "yes"
 		next.Writable = copied.value() == "yes"
-		next.Points, next.Criteria = points.linesOr(step.Points), criteria.linesOr(step.Criteria)
+		next.Points = points.linesOr(step.Points)
+		next.Criteria = criteria.linesOr(step.Criteria)
 		if next.MaxVisits, err = strconv.Atoi(cmp.Or(strings.TrimSpace(maxVisits.value()), "0")); err != nil {
 			return "", 0, fieldError{maxVisits, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())}
 		}
@@ -205,7 +211,9 @@ func (d *designer) overviewForm() *form {
 				example("such as: - {run: npm start, ready: curl -fs $URL}")
 	)
 	return d.flowForm("Edit the overview", func(f *flow.Flow) (summary string, item int, err error) {
-		f.Goal, f.Expected, f.Services = goal.value(), expected.value(), nil
+		f.Goal = goal.value()
+		f.Expected = expected.value()
+		f.Services = nil
 		if tags.changed() {
 			f.Tags = strings.Fields(strings.ReplaceAll(tags.value(), ",", " "))
 		}

@@ -122,7 +122,8 @@ func (f *form) showError(err error) tea.Cmd {
 		return f.ui.showError(err)
 	}
 	f.ui.queuedInput = nil
-	f.focus, wrong.field.errorText = slices.Index(f.fields, wrong.field), capitalize(err.Error())
+	f.focus = slices.Index(f.fields, wrong.field)
+	wrong.field.errorText = capitalize(err.Error())
 	return nil
 }
 
@@ -158,13 +159,16 @@ func (f *form) drawFields(width, height int) []line {
 		if spaced && i > 0 {
 			rows = append(rows, nil)
 		}
-		focused, limit := i == f.focus, min(field.maxRows, room)
+		focused := i == f.focus
+		limit := min(field.maxRows, room)
 		if limit == 0 {
 			limit = clamp(room-len(rows), min(5, room), room)
 		}
 		label, bar := dim.of(field.label), dim.of("│ ")
 		if focused {
-			label, bar, focusStart = heading.of(field.label), accent.of("▌ "), len(rows)
+			label = heading.of(field.label)
+			bar = accent.of("▌ ")
+			focusStart = len(rows)
 		}
 		label = label.fit(labelWidth)
 		for _, row := range field.draw(innerWidth(width)-labelWidth-2, limit, focused) {

@@ -14,13 +14,14 @@ func (ui *appModel) commonKeys() []binding {
 
 // screenSpecificKeys drops the common keys, and the bindings that repeat another's help text.
 func (ui *appModel) screenSpecificKeys(bindings []binding) (own []binding) {
-	messages := map[string]bool{}
+	listed := map[string]bool{}
 	for _, b := range ui.commonKeys() {
-		messages[b.help] = true
+		listed[b.help] = true
 	}
 	for _, b := range bindings {
-		if !messages[b.help] {
-			messages[b.help], own = true, append(own, b)
+		if !listed[b.help] {
+			listed[b.help] = true
+			own = append(own, b)
 		}
 	}
 	return own

@@ -86,7 +86,9 @@ func (h *historyScreen) delete(run store.Run) tea.Cmd {
 }
 
 func (h *historyScreen) draw(width, height int) view {
-	run, title, empty := h.selected(), "", "There is no run yet."
+	run := h.selected()
+	title := ""
+	empty := "There is no run yet."
 	if run.ID != "" {
 		title = capitalize(runName(run))
 	}

@@ -117,7 +117,8 @@ func (h *homeScreen) keys() []binding {
 		return h.entryKeys(h.filter)
 	}
 	ui, card := h.ui, h.selected()
-	p, run := card.Project, card.currentRun()
+	p := card.Project
+	run := card.currentRun()
 	opens := func(s func() screen) func() tea.Cmd { return func() tea.Cmd { return ui.open(s()) } }
 	const noRun, inFiles = "The project has not been run yet", "A suite is kept in its files; enter opens it"
 	live := run.Status == store.Running || card.steps == 0 && run.ID != ""

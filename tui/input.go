@@ -32,7 +32,9 @@ type input struct {
 func newInput(ui *appModel, initial string, multiline bool) *input {
 	area := textarea.New()
 	area.Prompt, area.ShowLineNumbers = "", false
-	area.DynamicHeight, area.MaxWidth, area.MaxContentHeight = true, 0, math.MaxInt32
+	area.DynamicHeight = true
+	area.MaxWidth = 0
+	area.MaxContentHeight = math.MaxInt32
 	area.SetVirtualCursor(false)
 	area.SetStyles(textarea.Styles{})
 	area.Focus()
@@ -68,7 +70,8 @@ func (in *input) handleInput(msg tea.Msg) tea.Cmd {
 		if paste.Content = text.Clean(decodeKeys(paste.Content)); !in.multiline {
 			paste.Content = text.Line(paste.Content)
 		}
-		msg, lines = paste, lines+strings.Count(paste.Content, "\n")
+		msg = paste
+		lines = lines + strings.Count(paste.Content, "\n")
 	}
 	if lines > maxInputLines {
 		in.ui.showWarning(fmt.Sprintf("More than %d lines cannot be edited here; read them from a file", maxInputLines))

@@ -106,7 +106,8 @@ func (l line) cut(from, to int) (kept line) {
 		}
 		if start < from || end > to {
 			low, high := max(from-start, 0), min(to, end)-start
-			s.text, s.width = cutColumns(s.text, low, high), high-low
+			s.text = cutColumns(s.text, low, high)
+			s.width = high - low
 		}
 		kept = append(kept, s)
 	}

@@ -327,7 +327,9 @@ func (ui *appModel) frameRows() []line {
 	for i, part := range v.breadcrumbs {
 		breadcrumbs[i] = plain.of(part)
 	}
-	own, global, room := ui.screenKeys(), ui.globalKeys(), ui.width-2
+	own := ui.screenKeys()
+	global := ui.globalKeys()
+	room := ui.width - 2
 	if taken, _ := findBinding(own, "esc"); taken.label != "" {
 		global = global[1:]
 	}

@@ -30,10 +30,13 @@ func (ui *appModel) pin(p store.Project, runID string, steps []string) tea.Cmd {
 func pinReview(ui *appModel, p store.Project, pinning *pin.Pinning) *document {
 	// A key typed before the commands were shown must not approve them.
 	ui.queuedInput = nil
-	title, diff := fmt.Sprintf("Pin %s from run %s?", text.Count(pinning.Count(), "check"), shortID(pinning.RunID)), pinning.Diff()
+	title := fmt.Sprintf("Pin %s from run %s?", text.Count(pinning.Count(), "check"), shortID(pinning.RunID))
+	diff := pinning.Diff()
 	intro := "The whole flow is run twice now, with these commands, and so is every rerun. Read them first: they may change the system under test."
 	if rewrite := pinning.Rewrite(); rewrite != nil {
-		title, diff, intro = "Try the rewritten checks?", rewrite, "Some checks fell short, and the rewrite has new commands. This is what changed."
+		title = "Try the rewritten checks?"
+		diff = rewrite
+		intro = "Some checks fell short, and the rewrite has new commands. This is what changed."
 	}
 	if files := pinning.Change().Files(); len(files) > 0 {
 		intro += " Those that are proved are written to " + strings.Join(files, " and ") + "."

@@ -86,7 +86,10 @@ func (f *projectForm) askForPlan(path string) tea.Cmd {
 // enteredProject is the project as typed, apart from its repositories.
 func (f *projectForm) enteredProject() store.Project {
 	p := f.project
-	p.Name, p.Notes, p.Plan, p.Coder = f.name.value(), f.notes.value(), f.plan.value(), strings.TrimPrefix(f.coder.value(), anyCoder)
+	p.Name = f.name.value()
+	p.Notes = f.notes.value()
+	p.Plan = f.plan.value()
+	p.Coder = strings.TrimPrefix(f.coder.value(), anyCoder)
 	if !f.variables.changed() {
 		return p
 	}
@@ -116,7 +119,10 @@ func parseRepos(specs []string, before []store.Repo) (repos []store.Repo) {
 }
 
 func (f *projectForm) save() tea.Cmd {
-	ui, p, specs, isNew := f.ui, f.enteredProject(), f.repos.lines(), f.project.ID == ""
+	ui := f.ui
+	p := f.enteredProject()
+	specs := f.repos.lines()
+	isNew := f.project.ID == ""
 	newPlan := f.plan.changed() && strings.TrimSpace(p.Plan) != ""
 	var imported *flow.Flow
 	if newPlan {

@@ -113,7 +113,10 @@ type runUpdate struct {
 }
 
 func (r *runScreen) loader(first bool) func() (runUpdate, error) {
-	a, id, t, running := r.ui.app, r.ID, r.view.transcript, r.running()
+	a := r.ui.app
+	id := r.ID
+	t := r.view.transcript
+	running := r.running()
 	return func() (u runUpdate, err error) {
 		// This is checked before reading, so that everything an ended run wrote is then read.
 		u.ended = !a.Store.Alive(id)
@@ -142,17 +145,18 @@ func (r *runScreen) apply(u runUpdate) tea.Cmd {
 		return nil
 	}
 	r.complete = u.ended && !u.hasMore
-	var more, look tea.Cmd
+	var more, redraw tea.Cmd
 	if u.hasMore {
 		more = r.poll()
 	}
 	switch {
 	case r.pendingFinding != nil && !u.hasMore:
-		look, r.pendingFinding = r.showFinding(*r.pendingFinding), nil
+		redraw = r.showFinding(*r.pendingFinding)
+		r.pendingFinding = nil
 	case u.hasNewEvents || u.record != nil:
-		look = r.refresh()
+		redraw = r.refresh()
 	}
-	return tea.Batch(look, more)
+	return tea.Batch(redraw, more)
 }
 
 // replaceRecord keeps the selection on its step, though a loop may have added visits above it.

@@ -58,7 +58,8 @@ func (f *runFeed) update(a *app.App, id string) error {
 	if result.Status == store.Interrupted {
 		_ = worker.Recover(a)
 	}
-	f.runRecord, f.ended = newRunRecord(result), ended
+	f.runRecord = newRunRecord(result)
+	f.ended = ended
 	return nil
 }
 
@@ -68,5 +69,5 @@ func (f *runFeed) render(p page, scroll int) viewport {
 	if scroll == 0 {
 		return f.view.render(p, nil)
 	}
-	return f.view.render(p, func(in *transcriptView) { in.scroll(scroll) })
+	return f.view.render(p, func(v *transcriptView) { v.scroll(scroll) })
 }

@@ -19,19 +19,21 @@ func (r *runScreen) keys() []binding {
 		return r.entryKeys(func() tea.Cmd { return r.find(1) })
 	}
 	const notFlow, stillGoing = "This is not a run of a flow", "The run is still going; s stops it"
-	step, isFlow, under := r.selectedStep(), r.Kind == store.KindFlow, r.viewport.cursorBlock
+	step := r.selectedStep()
+	isFlow := r.Kind == store.KindFlow
+	cursorBlock := r.viewport.cursorBlock
 	panes := r.panes.keys()
 	for i, b := range panes {
 		panes[i].do = func() tea.Cmd { return tea.Batch(b.do(), r.render(nil)) }
 	}
 	enter := "open"
-	if under.call == 0 {
+	if cursorBlock.call == 0 {
 		enter = "evidence"
 	}
 	return slices.Concat(r.siteKeys(), []binding{
 		key("enter", "Read the selected step", noCmd(func() { r.onDetail = true })).hint("read").activeIf(!r.onDetail),
 		key("enter space", "Open or fold the call under the cursor; on a criterion or a bug, go to its evidence", r.enter).hint(enter).
-			activeIf(r.onDetail).disabledIf(under.call == 0 && under.evidence == nil, "Put the cursor on a call or on a criterion first"),
+			activeIf(r.onDetail).disabledIf(cursorBlock.call == 0 && cursorBlock.evidence == nil, "Put the cursor on a call or on a criterion first"),
 		key("v", "Go to the output that the verdict quotes; again for the next quote", r.nextEvidence).hint("evidence").
 			disabledIf(len(r.evidence()) == 0, "Select a step whose verdict quotes some output"),
 		key("o", "Open or fold every call", func() tea.Cmd { return r.render((*transcriptView).toggleAll) }),
@@ -59,7 +61,7 @@ func (r *runScreen) keys() []binding {
 
 func (r *runScreen) move(by int) tea.Cmd {
 	if r.onDetail {
-		return r.render(func(in *transcriptView) { in.move(by) })
+		return r.render(func(v *transcriptView) { v.move(by) })
 	}
 	return r.selectStep(by)
 }
@@ -71,13 +73,13 @@ func (r *runScreen) selectStep(by int) tea.Cmd {
 }
 
 func (r *runScreen) scroll(by int) tea.Cmd {
-	return r.render(func(in *transcriptView) { in.scroll(by) })
+	return r.render(func(v *transcriptView) { v.scroll(by) })
 }
 
 func (r *runScreen) follow() tea.Cmd {
 	r.autoSelect, r.viewport.following = true, true
 	r.replaceRecord(r.runRecord)
-	return r.render(func(in *transcriptView) { in.move(allRows) })
+	return r.render(func(v *transcriptView) { v.move(allRows) })
 }
 
 func (r *runScreen) enter() tea.Cmd {
@@ -119,7 +121,7 @@ func (r *runScreen) showEvidence(evidence store.Evidence) tea.Cmd {
 		return nil
 	}
 	r.onDetail, r.autoSelect = true, false
-	return r.render(func(in *transcriptView) { in.showEvidence(evidence) })
+	return r.render(func(v *transcriptView) { v.showEvidence(evidence) })
 }
 
 // showFinding selects the last visit of the finding's step, at its evidence.
@@ -145,16 +147,19 @@ func (r *runScreen) find(direction int) tea.Cmd {
 		visit  visit
 		found  bool
 	}
-	selected, record, in, pattern := r.selectedPage(), r.runRecord, r.view, searchPattern(r.query)
+	selected := r.selectedPage()
+	record := r.runRecord
+	transcript := r.view
+	pattern := searchPattern(r.query)
 	r.autoSelect = false
 	return runTask(r.ui, "Searching", func(ctx context.Context, _ func(string)) (h hit, err error) {
 		pages := make([]page, 1+len(record.Steps))
 		for i := range pages {
 			pages[i] = record.buildPage(i, selected.width, selected.height)
 		}
-		h.window = in.render(selected, func(in *transcriptView) {
-			h.found = in.find(ctx, pattern, direction, pages)
-			h.visit = in.page.visit
+		h.window = transcript.render(selected, func(v *transcriptView) {
+			h.found = v.find(ctx, pattern, direction, pages)
+			h.visit = v.page.visit
 		})
 		return h, ctx.Err()
 	}, func(h hit) tea.Cmd {
@@ -213,7 +218,8 @@ func (r *runScreen) selectedIDs() []string {
 }
 
 func (r *runScreen) pin() tea.Cmd {
-	id, steps := r.ID, r.selectedIDs()
+	id := r.ID
+	steps := r.selectedIDs()
 	return r.ui.withFlowOf(r.Run, func(p store.Project) tea.Cmd { return r.ui.pin(p, id, steps) })
 }
 
@@ -221,7 +227,9 @@ func (r *runScreen) pin() tea.Cmd {
 func (r *runScreen) openDesigner(send bool) tea.Cmd {
 	return r.ui.withFlowOf(r.Run, func(p store.Project) tea.Cmd {
 		d := newDesigner(r.ui, p)
-		d.sourceRun, d.chatting, d.pendingSend = r.Run, send, send
+		d.sourceRun = r.Run
+		d.chatting = send
+		d.pendingSend = send
 		if r.selectedStep() != nil {
 			d.pendingStepID = r.selectedStep().ID
 		}

@@ -167,7 +167,8 @@ func (r *runScreen) drawPane(width, height int) []line {
 	case r.viewport.moreBelow:
 		note = dim.of("↓ more")
 	}
-	rows, pattern := slices.Clone(r.viewport.rows), searchPattern(r.currentQuery())
+	rows := slices.Clone(r.viewport.rows)
+	pattern := searchPattern(r.currentQuery())
 	if r.viewport.sticky != nil {
 		rows[0] = r.viewport.sticky
 	}

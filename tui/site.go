@@ -13,7 +13,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// siteKeys are Home's keys for a project's site and its fixes.
+// siteKeys are the home screen's keys for a project's site and its fixes.
 func (ui *appModel) siteKeys(p store.Project) []binding {
 	return []binding{
 		key("s", "Check the project's site now", func() tea.Cmd { return ui.checkSite(p) }).hint(showIf(p.Site != nil, plain.of("check site")).String()),
@@ -98,7 +98,8 @@ func newSiteForm(ui *appModel, p store.Project, then func(store.Project) tea.Cmd
 				return settings, fmt.Errorf("in More, %w", err)
 			}
 		}
-		settings.URL, settings.WatchFlow = cmp.Or(strings.TrimSpace(address.value()), settings.URL), settings.WatchFlow || beat.value() == withFlow
+		settings.URL = cmp.Or(strings.TrimSpace(address.value()), settings.URL)
+		settings.WatchFlow = settings.WatchFlow || beat.value() == withFlow
 		if given := strings.TrimSpace(interval.value()); given != "" {
 			return site.Assign(settings, "interval_minutes="+given)
 		}

@@ -112,7 +112,11 @@ type suiteUpdate struct {
 
 func (s *suiteScreen) loader(withFiles bool) func() (suiteUpdate, error) {
 	s.readsStarted++
-	db, dir, wanted, before, sequence := s.ui.app.Store, s.dir, s.wantedEnvironment, s.flows, s.readsStarted
+	db := s.ui.app.Store
+	dir := s.dir
+	wanted := s.wantedEnvironment
+	before := s.flows
+	sequence := s.readsStarted
 	return func() (suiteUpdate, error) {
 		state := listSuite(dir, wanted)
 		if withFiles && state.loadErr == nil {
@@ -137,7 +141,8 @@ func listSuite(dir, environment string) (state suiteState) {
 	}
 	state.flows = make([]suiteFlow, len(entries))
 	for i, e := range entries {
-		state.flows[i].Entry, state.longestName = e, max(state.longestName, textWidth(e.Name))
+		state.flows[i].Entry = e
+		state.longestName = max(state.longestName, textWidth(e.Name))
 	}
 	return state
 }
@@ -235,7 +240,9 @@ func (s *suiteScreen) series() store.Series {
 // readHistory reads the selected flow's history. Keys do not wait for it, so that moving through the list stays
 // quick.
 func (s *suiteScreen) readHistory() tea.Cmd {
-	db, series, last := s.ui.app.Store, s.series(), s.selected().last
+	db := s.ui.app.Store
+	series := s.series()
+	last := s.selected().last
 	if had := s.history.runs; last.ID == "" || s.history.series == series && len(had) > 0 && had[0].ID == last.ID && had[0].Status == last.Status {
 		return nil
 	}

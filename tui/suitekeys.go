@@ -24,7 +24,9 @@ func (s *suiteScreen) keys() []binding {
 	failed := flowsWhere(s.shown, func(f suiteFlow) bool {
 		return f.last.ID != "" && f.last.Status != store.Passed && f.last.Status != store.Running
 	})
-	chosen, run, runAll := marked, fmt.Sprintf("run %d marked", len(marked)), "run all"
+	chosen := marked
+	run := fmt.Sprintf("run %d marked", len(marked))
+	runAll := "run all"
 	if len(marked) == 0 {
 		chosen, run = []suiteFlow{f}, "run"
 	}
@@ -104,7 +106,8 @@ func onEnvironment(name string) string {
 func (s *suiteScreen) selectNextProblem() tea.Cmd {
 	after := s.items.cursor + 1
 	ahead := slices.IndexFunc(slices.Concat(s.shown[after:], s.shown[:after]), suiteFlow.needsAttention)
-	s.items.cursor, s.detail.top = (after+ahead)%len(s.shown), 0
+	s.items.cursor = (after + ahead) % len(s.shown)
+	s.detail.top = 0
 	return s.readHistory()
 }
 

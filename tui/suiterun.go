@@ -88,9 +88,16 @@ func (s *suiteRunScreen) refresh() tea.Cmd {
 }
 
 func (s *suiteRunScreen) loader() func() resultMsg {
-	a, id, suiteFeed, flowFeed, name, by := s.ui.app, s.ID, s.suiteFeed, s.flowFeed, s.selected().ID, s.pendingScroll
+	a := s.ui.app
+	id := s.ID
+	suiteFeed := s.suiteFeed
+	flowFeed := s.flowFeed
+	name := s.selected().ID
+	by := s.pendingScroll
 	width, height := s.detailWidth(s.ui.width), s.ui.bodyHeight()
-	s.reading, s.rereadWanted, s.pendingScroll = true, false, 0
+	s.reading = true
+	s.rereadWanted = false
+	s.pendingScroll = 0
 	readSnapshot := func() (snapshot suiteRunSnapshot, err error) {
 		if err := suiteFeed.update(a, id); err != nil {
 			return snapshot, err
@@ -105,7 +112,8 @@ func (s *suiteRunScreen) loader() func() resultMsg {
 		}
 		// A flow's run is listed before it begins, and some never do.
 		if attempt := lastRunID(suiteFeed.Steps[at]); attempt != "" && flowFeed.update(a, attempt) == nil {
-			snapshot.flowRun, snapshot.stepItem = flowFeed.runRecord, mostRelevantStep(flowFeed.Steps)
+			snapshot.flowRun = flowFeed.runRecord
+			snapshot.stepItem = mostRelevantStep(flowFeed.Steps)
 			snapshot.viewport = flowFeed.render(flowFeed.buildPage(snapshot.stepItem, width, max(height-stepsHeight(len(flowFeed.Steps), height)-2, 1)), by)
 		}
 		return snapshot, nil

@@ -31,7 +31,8 @@ func (s *suiteScreen) draw(width, height int) view {
 		empty = fmt.Sprintf("There is no flow yet. Describe a test in plain words in %s/NAME.plan.txt.", s.suite.Relative(s.dir))
 	}
 	f := s.selected()
-	v.badge, v.status = s.environmentTabs(width/2), s.statusRow(width, s.summary())
+	v.badge = s.environmentTabs(width / 2)
+	v.status = s.statusRow(width, s.summary())
 	v.body = s.panes.draw(width,
 		func(width int) []line { return s.drawList(plain.of("Flows"), empty, width, height, s.flowRows) },
 		func(width int) []line {

@@ -127,7 +127,8 @@ func (t *transcript) readNew() (n transcriptChanges, err error) {
 		}
 		switch event.Kind {
 		case store.EventStep:
-			n.recordsChanged, n.progress = true, new("")
+			n.recordsChanged = true
+			n.progress = new("")
 		case store.EventRun:
 			n.recordsChanged = true
 		case store.EventProgress:

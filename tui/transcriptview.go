@@ -119,7 +119,11 @@ func (r *transcriptView) setPage(p page) {
 		r.previousBlocks = nil
 	}
 	if pageChanged {
-		r.top, r.cursor, r.following, r.toggled, r.marked = position{}, position{}, !p.fromTop, map[int]bool{}, [2]int{}
+		r.top = position{}
+		r.cursor = position{}
+		r.following = !p.fromTop
+		r.toggled = map[int]bool{}
+		r.marked = [2]int{}
 	}
 	r.page = p
 }
@@ -227,7 +231,9 @@ func (r *transcriptView) scroll(rows int) {
 // toggle opens or folds the call under the cursor, and scrolls to show as much of it as fits.
 func (r *transcriptView) toggle() {
 	call := r.block(r.cursor.item).call
-	r.toggled[call], r.following, r.cursor.row = !r.toggled[call], false, 0
+	r.toggled[call] = !r.toggled[call]
+	r.following = false
+	r.cursor.row = 0
 	if top := r.advance(position{r.cursor.item, allRows}, 1-r.page.height); r.top.before(top) {
 		r.top = top
 	}
@@ -240,7 +246,10 @@ func (r *transcriptView) toggleAll() {
 
 // jumpTo puts the cursor on a row, and scrolls that row to a third of the way down the pane.
 func (r *transcriptView) jumpTo(at position, marked [2]int) {
-	r.cursor, r.following, r.marked, r.markedItem = at, false, marked, at.item
+	r.cursor = at
+	r.following = false
+	r.marked = marked
+	r.markedItem = at.item
 	r.top = r.advance(at, -r.page.height/3)
 }
 

@@ -127,7 +127,9 @@ func (t *triageScreen) apply(r triageRecord) tea.Cmd {
 // show puts a run, or a preview that follows it, at the head of the list.
 func (t *triageScreen) show(run store.Run, preview *triage.Stage) tea.Cmd {
 	return fetch(t.ui, t.loader(run), func(r triageRecord) tea.Cmd {
-		t.preview, t.listDetail, t.stopping = preview, listDetail{panes: t.ui.panesFor(preview)}, false
+		t.preview = preview
+		t.listDetail = listDetail{panes: t.ui.panesFor(preview)}
+		t.stopping = false
 		return t.apply(r)
 	})
 }

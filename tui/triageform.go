@@ -39,7 +39,9 @@ func newTriageForm(ui *appModel, o triage.DiagnoseOptions) *form {
 	maxOutput := ui.textField("Max output", "Cap each reply at this many tokens.", unlessZero(float64(o.MaxOutput))).example("the default")
 
 	entered := func() (o triage.DiagnoseOptions, err error) {
-		o.Reports, o.Root, o.Include = parseFileList(report.value()), expandOptionalPath(root.value()), splitCommas(include.value())
+		o.Reports = parseFileList(report.value())
+		o.Root = expandOptionalPath(root.value())
+		o.Include = splitCommas(include.value())
 		if len(o.Reports) == 0 {
 			return o, errors.New("name the report: the file that `npx playwright test --reporter=json` wrote")
 		}

@@ -18,7 +18,10 @@ import (
 const approvalDelay = 500 * time.Millisecond
 
 func (t *triageScreen) keys() []binding {
-	ui, run, g, patch := t.ui, t.last.Run, t.targetGroup(), t.state.Patch
+	ui := t.ui
+	run := t.last.Run
+	g := t.targetGroup()
+	patch := t.state.Patch
 	previewing, obstacle := t.preview != nil, ""
 	if previewing {
 		_, obstacle = t.preview.Obstacle()
@@ -42,7 +45,8 @@ func (t *triageScreen) keys() []binding {
 	onPatch := func(b binding) binding {
 		return onCurrent(b).disabledIf(patch == "", "No patch is in the files").disabledIf(patch != triage.StateApplied, "The patch can only be rolled back, with u")
 	}
-	repair, undo := fmt.Sprint("repair group ", g.Number), "roll back"
+	repair := fmt.Sprint("repair group ", g.Number)
+	undo := "roll back"
 	if g.State == triage.StateProposed {
 		repair = "review the diff"
 	}

@@ -32,7 +32,8 @@ func (t *triageScreen) draw(width, height int) view {
 	title, write := t.headTitle(), t.writeHead
 	if t.items.cursor > 0 {
 		g := t.groups[t.items.cursor-1]
-		title, write = fmt.Sprint("Group ", g.Number), func(s *textBuilder) { writeGroup(s, g, t.preview != nil) }
+		title = fmt.Sprint("Group ", g.Number)
+		write = func(s *textBuilder) { writeGroup(s, g, t.preview != nil) }
 	}
 	v := view{
 		breadcrumbs: []string{cmp.Or(t.last.ProjectName, filepath.Base(t.root)), "triage"},
@@ -42,14 +43,17 @@ func (t *triageScreen) draw(width, height int) view {
 	}
 	switch {
 	case t.preview != nil:
-		v.badge, v.status = caution.of("preview"), join(dim.of("SHA-256 "), code.of(t.preview.Triage.Approve))
+		v.badge = caution.of("preview")
+		v.status = join(dim.of("SHA-256 "), code.of(t.preview.Triage.Approve))
 	case t.running():
-		v.badge, v.status = plain.of(formatElapsed(t.last.Status, t.last.Started, t.last.Ended)), dim.of("The run goes on if you quit.")
+		v.badge = plain.of(formatElapsed(t.last.Status, t.last.Started, t.last.Ended))
+		v.status = dim.of("The run goes on if you quit.")
 		if t.stopping {
 			v.status = caution.of("Stopping")
 		}
 	case t.last.ID != "":
-		v.badge, v.status = dim.of(runName(t.last.Run)), joinWith(" · ", t.outcomeLabel(), plain.of(t.last.Reason))
+		v.badge = dim.of(runName(t.last.Run))
+		v.status = joinWith(" · ", t.outcomeLabel(), plain.of(t.last.Reason))
 	}
 	return v
 }
@@ -128,7 +132,8 @@ func (t *triageScreen) writeHead(s *textBuilder) {
 }
 
 func (t *triageScreen) writeLastRun(s *textBuilder) {
-	run, found := t.last, cmp.Or(t.last.Triage, &store.Triage{})
+	run := t.last
+	found := cmp.Or(t.last.Triage, &store.Triage{})
 	if run.ID != "" {
 		s.inline(t.outcomeLabel(), dim.of(run.ReasonCode))
 		s.text(plain, capitalize(run.Reason))

@@ -22,11 +22,11 @@ import (
 
 // Options says where the app opens.
 type Options struct {
-	// Run, if set, is shown first, with Home behind it.
+	// Run, if set, is shown first, with the home screen behind it.
 	Run *store.Run
 	// Triage, if set, is shown first instead.
 	Triage *Triage
-	// Suite, if set, is the folder of a suite to show in front of Home, and behind Run.
+	// Suite, if set, is the folder of a suite to show in front of the home screen, and behind Run.
 	Suite string
 }
 

@@ -20,16 +20,20 @@ func wrapText(s string, width int) wrappedText {
 	column, wordStart, wordColumn := 0, 0, 0
 	for i, r := range w.text {
 		if r == '\n' {
-			w.starts, column, wordColumn = append(w.starts, int32(i+1)), 0, 0
+			w.starts = append(w.starts, int32(i+1))
+			column = 0
+			wordColumn = 0
 			continue
 		}
 		size := runeWidth(r)
 		if r != ' ' && column+size > width {
 			// Moving a word down is worth it only if that leaves most of the row filled.
 			if wordColumn > width/2 {
-				w.starts, column = append(w.starts, int32(wordStart)), column-wordColumn
+				w.starts = append(w.starts, int32(wordStart))
+				column = column - wordColumn
 			} else {
-				w.starts, column = append(w.starts, int32(i)), 0
+				w.starts = append(w.starts, int32(i))
+				column = 0
 			}
 			wordColumn = 0
 		}

@@ -85,7 +85,8 @@ func startWatched(request keeperRequest, command Command, watch *Watch) (*Proces
 	if err != nil {
 		return nil, err
 	}
-	ours, keeperEnd := os.NewFile(uintptr(pair[0]), "watch"), os.NewFile(uintptr(pair[1]), "watch")
+	ours := os.NewFile(uintptr(pair[0]), "watch")
+	keeperEnd := os.NewFile(uintptr(pair[1]), "watch")
 	defer func() { _, _ = ours.Close(), keeperEnd.Close() }()
 	process, err := startKeeper(request, command, keeperEnd)
 	if err == nil {

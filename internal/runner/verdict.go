@@ -14,7 +14,8 @@ import (
 // criteriaToJudge returns the numbers of the criteria that no check covers. After a failed check it adds those
 // that the checks did not show to hold.
 func (a *attempt) criteriaToJudge() (numbers []int) {
-	uncovered, failed := a.spec.Uncovered(), a.firstCheckWith(store.Failed) != nil
+	uncovered := a.spec.Uncovered()
+	failed := a.firstCheckWith(store.Failed) != nil
 	for i, criterion := range a.record.Criteria {
 		if slices.Contains(uncovered, i+1) || failed && criterion.Result != store.Met {
 			numbers = append(numbers, i+1)
