@@ -132,7 +132,7 @@ steps:
 	term := openTUI(t, u).See("Projects").Press("enter").See("setup ──", "1 Sign in", "test ──", "2 Alpha")
 	term.Press("j").See("stopped after 2m", "- http: POST http://127.0.0.1/tokens", "within: 30s", "status: 201", "secret: true")
 	term.Press("J").See("last setup step")
-	term.Press("j", "enter", "shift+tab", "right", "shift+tab").Type("soon").Press("ctrl+s").See(`The timeout is "soon"`)
+	term.Press("j", "enter", "shift+tab", "shift+tab", "right", "shift+tab").Type("soon").Press("ctrl+s").See(`The timeout is "soon"`)
 	term.Press("ctrl+u").Type("5s").Press("ctrl+s").See("teardown ──", "2 Beta", "3 Alpha", "stopped after 5s")
 	term.Press("k", "d").See("at least one step that tests").Press("k", "d").See("Deleted step 1")
 	if f := storedFlow(t, u).Flow; len(f.Setup) != 0 || len(f.Steps) != 1 || len(f.Teardown) != 1 || f.Teardown[0].ID != "a" {

@@ -182,7 +182,7 @@ func TestTUIDesignerEditsASuitesFileAfterApproval(t *testing.T) {
 	t.Parallel()
 	u := screenSuite(t)
 	term := openTUI(t, u).See("2 never run").Press("o", "enter").See("shop › staging › checkout")
-	term.Press("down", "enter").See("Edit step 1").Press("shift+tab", "shift+tab", "shift+tab", "enter").Type("  captur: {T: {match: 'total (.*)'}}").Press("ctrl+s")
+	term.Press("down", "enter").See("Edit step 1").Press("shift+tab", "shift+tab", "shift+tab", "shift+tab", "enter").Type("  captur: {T: {match: 'total (.*)'}}").Press("ctrl+s")
 	term.See(`Line 3: unknown key "captur"`, "Edit step 1")
 	term.Press("ctrl+u").Type("  capture: {T: {match: 'total (.*)'}}").Press("ctrl+s").See("Write qa/checkout.flow.yaml?", "capture")
 	term.Press("n").Lose("Write qa/").Lose("unknown key")
