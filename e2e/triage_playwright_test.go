@@ -25,6 +25,8 @@ type triagedShop struct {
 	t               *testing.T
 	model           *modeltest.Server
 	renamed, broken store.Group
+	// runner is the command that starts the project's Playwright.
+	runner []string
 }
 
 func newTriagedShop(t *testing.T) *triagedShop {
@@ -43,6 +45,7 @@ func newShopSuite(t *testing.T) *triagedShop {
 	s.check(err)
 	s.check(listener.Close())
 	s.Install("node", "npx")
+	s.runner = []string{"npx", "--no-install", "playwright"}
 	s.Setenv(fmt.Sprint("SHOP_PORT=", listener.Addr().(*net.TCPAddr).Port), "TMPDIR="+s.Home, "npm_config_update_notifier=false")
 	s.check(os.CopyFS(s.Dir, os.DirFS("testdata/triage")))
 	s.check(os.Symlink(filepath.Join(proctortest.Tools(), "playwright/node_modules"), s.Path("node_modules")))
@@ -53,7 +56,7 @@ func newShopSuite(t *testing.T) *triagedShop {
 }
 
 func (s *triagedShop) playwright(args ...string) proctortest.Output {
-	return s.Finish(s.Program(s.Bin+"/npx", append([]string{"--no-install", "playwright"}, args...)...))
+	return s.Finish(s.Program(filepath.Join(s.Bin, s.runner[0]), slices.Concat(s.runner[1:], args)...))
 }
 
 func (s *triagedShop) check(err error) {

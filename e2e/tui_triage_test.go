@@ -181,6 +181,18 @@ func TestTUITriageCommandsEndAsTheirLastStage(t *testing.T) {
 	s.want(2, "")
 }
 
+func TestTriageWithNoFollowStopsAtThePreviewOnATerminal(t *testing.T) {
+	s := newRecordedShop(t)
+	term := openTUI(t, s.User, "triage", "diagnose", s.report, "--no-follow")
+	wantExit(t, term.See("approval-needed"), 3)
+	s.want(0, "")
+
+	// With an approval, the command waits for the model, as it does without the flag.
+	hash := s.Run("triage", "diagnose", s.report, "--dry-run", "--json").Want(0).Result().Triage.Approve
+	s.Run("triage", "diagnose", s.report, "--no-follow", "--approve", hash).Want(0, "causes-found")
+	s.want(1, "")
+}
+
 func TestTUITriageValidationOutlivesTheTerminal(t *testing.T) {
 	s := newRecordedShop(t)
 	s.suiteDoes("exec sleep 603")

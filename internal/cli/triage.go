@@ -29,7 +29,7 @@ type stageFlags struct {
 func (f *stageFlags) register(cmd *cobra.Command, caps *triage.Caps) {
 	f.registerOutput(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&f.noFollow, "no-follow", false, "ask nothing on the terminal")
+	flags.BoolVar(&f.noFollow, "no-follow", false, "ask nothing on the terminal: stop at the preview, unless --approve is given")
 	flags.BoolVar(&f.answer.DryRun, "dry-run", false, "stop at the preview; needs no key")
 	flags.StringVar(&f.answer.Hash, "approve", "", "approve the preview that has this `HASH`")
 	flags.StringVar(&f.payload, "payload", "", "write the exact bytes to `FILE`, a line for each request")
