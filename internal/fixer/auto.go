@@ -16,11 +16,12 @@ import (
 const (
 	// Cooldown is the least time between two tasks for one problem.
 	Cooldown = 6 * time.Hour
-	// MaxAttempts failures in a row leave a problem to a person.
+	// MaxAttempts is how many failures in a row make auto-fix give up on a problem.
 	MaxAttempts = 3
-	// MaxFailures tasks that fail in a row stop auto-fix for the project: its gate or coder is broken.
+	// MaxFailures is how many failed tasks in a row stop auto-fix for the project, since its gate or coder is probably
+	// broken.
 	MaxFailures = 5
-	// MaxAutoQueue bounds what one check can set out to spend.
+	// MaxAutoQueue is the longest queue that auto-fix makes, which bounds what one site check can spend.
 	MaxAutoQueue = 50
 )
 
@@ -38,16 +39,16 @@ func Auto(ctx context.Context, a *app.App, projectID, runID string) (notices []s
 		return []string{"Auto-fix queued nothing: " + err.Error()}
 	}
 	problems := store.Problems(slices.DeleteFunc(findings, func(f store.Finding) bool { return f.LastRun != runID }))
-	defer resume(a, p.ID)
+	defer tryResume(a, p.ID)
 	if len(problems) == 0 {
 		return nil
 	}
-	trial := &job{app: a, task: store.FixTask{ProjectID: p.ID}}
-	if err := trial.equip(ctx); err != nil {
+	probe := &job{app: a, task: store.FixTask{ProjectID: p.ID}}
+	if err := probe.loadSettings(ctx); err != nil {
 		return []string{"Auto-fix queued nothing: " + err.Error()}
 	}
 	if _, err := a.Store.QueueFixes(p.ID, func(earlier []store.FixTask) (tasks []store.FixTask, _ error) {
-		tasks, notices = choose(p, problems, earlier, time.Now())
+		tasks, notices = chooseTasks(p, problems, earlier, time.Now())
 		return tasks, nil
 	}); err != nil {
 		return []string{"Auto-fix queued nothing: " + err.Error()}
@@ -55,60 +56,63 @@ func Auto(ctx context.Context, a *app.App, projectID, runID string) (notices []s
 	return notices
 }
 
-// hold is why auto-fix leaves a problem alone.
-type hold int
+// skipReason is the reason why auto-fix does not queue a problem.
+type skipReason int
 
 const (
-	notHeld hold = iota
+	notSkipped skipReason = iota
 	inQueue
 	exhausted
 	unpublished
 	coolingDown
-	overflow
+	queueFull
 )
 
-func choose(p store.Project, problems [][]store.Finding, earlier []store.FixTask, now time.Time) (tasks []store.FixTask, notices []string) {
+// chooseTasks returns the tasks to queue for the problems, and notices about what was queued and skipped.
+func chooseTasks(p store.Project, problems [][]store.Finding, earlier []store.FixTask, now time.Time) (tasks []store.FixTask, notices []string) {
 	settings := Settings(p)
-	if paused(earlier, settings) {
+	if isPaused(earlier, settings) {
 		return nil, []string{"Auto-fix has stopped, as " + pauseReason(p)}
 	}
-	history, room := map[string][]store.FixTask{}, MaxAutoQueue
+	history := map[string][]store.FixTask{}
+	room := MaxAutoQueue
 	for _, task := range earlier {
 		history[task.Problem] = append(history[task.Problem], task)
 		if task.State.Active() {
 			room--
 		}
 	}
-	held := map[hold][]string{}
+	skipped := map[skipReason][]string{}
 	for _, problem := range problems {
 		task := store.NewFixTask(problem[0])
 		task.Auto = true
-		why := holdFor(history[task.Problem], settings, now)
-		if why == notHeld && len(tasks) >= room {
-			why = overflow
+		why := skipReasonFor(history[task.Problem], settings, now)
+		if why == notSkipped && len(tasks) >= room {
+			why = queueFull
 		}
-		if held[why] = append(held[why], task.Finding); why == notHeld {
+		skipped[why] = append(skipped[why], task.Finding)
+		if why == notSkipped {
 			tasks = append(tasks, task)
 		}
 	}
 	for why, format := range []string{
-		notHeld:     "Auto-fix queued %[1]s. See `proctor fix list %[3]s`.",
+		notSkipped:  "Auto-fix queued %[1]s. See `proctor fix list %[3]s`.",
 		exhausted:   fmt.Sprintf("Auto-fix has stopped trying %%[1]s after %d failed fixes each: %%[2]s. Use `proctor finding fix` with --instructions.", MaxAttempts),
 		unpublished: "Auto-fix left %[1]s whose fix is committed but not published: %[2]s.",
 		coolingDown: fmt.Sprintf("Auto-fix left %%[1]s that it tried within the last %g hours.", Cooldown.Hours()),
-		overflow:    fmt.Sprintf("Auto-fix left %%[1]s for a later check: the queue holds %d.", MaxAutoQueue),
+		queueFull:   fmt.Sprintf("Auto-fix left %%[1]s for a later check: the queue holds %d.", MaxAutoQueue),
 	} {
-		if ids := held[hold(why)]; len(ids) > 0 && format != "" {
-			notices = append(notices, fmt.Sprintf(format, text.Count(len(ids), "problem"), listed(ids), text.ShellWord(p.Name)))
+		if ids := skipped[skipReason(why)]; len(ids) > 0 && format != "" {
+			notices = append(notices, fmt.Sprintf(format, text.Count(len(ids), "problem"), joinFirstFew(ids), text.ShellWord(p.Name)))
 		}
 	}
 	return tasks, notices
 }
 
-// holdFor looks at one problem's tasks, which are oldest first.
-func holdFor(history []store.FixTask, settings store.FixSettings, now time.Time) hold {
+// skipReasonFor decides from a problem's earlier tasks, oldest first, whether to skip the problem.
+func skipReasonFor(history []store.FixTask, settings store.FixSettings, now time.Time) skipReason {
 	if len(history) == 0 {
-		return notHeld
+		return notSkipped
 	}
 	last := history[len(history)-1]
 	switch {
@@ -116,17 +120,17 @@ func holdFor(history []store.FixTask, settings store.FixSettings, now time.Time)
 		return inQueue
 	case last.State == store.FixReopened && !last.Published:
 		return unpublished
-	case streak(history, settings, store.FixFailed, store.FixInterrupted, store.FixReopened) >= MaxAttempts:
+	case countStreak(history, settings, store.FixFailed, store.FixInterrupted, store.FixReopened) >= MaxAttempts:
 		return exhausted
 	case now.Sub(last.Queued) < Cooldown:
 		return coolingDown
 	}
-	return notHeld
+	return notSkipped
 }
 
-// streak counts the newest tasks that ended in one of the given states, back to
+// countStreak counts the newest tasks that ended in one of the given states, back to
 // the last success or to when the settings were saved.
-func streak(tasks []store.FixTask, settings store.FixSettings, states ...store.FixState) (n int) {
+func countStreak(tasks []store.FixTask, settings store.FixSettings, states ...store.FixState) (n int) {
 	for _, task := range slices.Backward(tasks) {
 		switch {
 		case task.State.Active() || task.State == store.FixCancelled:
@@ -141,8 +145,8 @@ func streak(tasks []store.FixTask, settings store.FixSettings, states ...store.F
 	return n
 }
 
-func paused(tasks []store.FixTask, settings store.FixSettings) bool {
-	return streak(tasks, settings, store.FixFailed) >= MaxFailures
+func isPaused(tasks []store.FixTask, settings store.FixSettings) bool {
+	return countStreak(tasks, settings, store.FixFailed) >= MaxFailures
 }
 
 func pauseReason(p store.Project) string {

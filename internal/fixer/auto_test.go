@@ -42,7 +42,7 @@ func TestChoose(t *testing.T) {
 		"a commit ends a pause": {earlier: []store.FixTask{other, other, other, other, other, task("q", store.FixCommitted, old)}, queued: 1, notice: "queued"},
 	} {
 		p := store.Project{Name: "shop", Fix: &store.FixSettings{Saved: c.saved}}
-		tasks, notices := choose(p, [][]store.Finding{{{ID: "f1", Problem: "p"}}}, c.earlier, now)
+		tasks, notices := chooseTasks(p, [][]store.Finding{{{ID: "f1", Problem: "p"}}}, c.earlier, now)
 		said := strings.Join(notices, "\n")
 		if len(tasks) != c.queued || !strings.Contains(said, c.notice) || c.notice == "" && said != "" || strings.Contains(said, "%!") {
 			t.Errorf("%s: queued %d, and said %q", name, len(tasks), said)
@@ -55,7 +55,7 @@ func TestChooseBoundsTheQueue(t *testing.T) {
 	for i := range MaxAutoQueue + 3 {
 		problems = append(problems, []store.Finding{{ID: fmt.Sprint(i)}})
 	}
-	tasks, notices := choose(store.Project{}, problems, []store.FixTask{{Problem: "x", State: store.FixWaiting}}, time.Now())
+	tasks, notices := chooseTasks(store.Project{}, problems, []store.FixTask{{Problem: "x", State: store.FixWaiting}}, time.Now())
 	if len(tasks) != MaxAutoQueue-1 || !strings.Contains(notices[1], "left 4 problems") {
 		t.Fatalf("queued %d, and said %q", len(tasks), notices)
 	}

@@ -15,7 +15,8 @@ import (
 // Field is one labelled line for a person to read.
 type Field struct{ Name, Value string }
 
-func filled(fields ...Field) []Field {
+// nonEmptyFields returns the fields that have a value, with control characters removed.
+func nonEmptyFields(fields ...Field) []Field {
 	for i := range fields {
 		fields[i].Value = text.Clean(fields[i].Value)
 	}
@@ -29,7 +30,7 @@ func List(a *app.App, projectID string) ([]store.FixTask, error) {
 	return tasks, err
 }
 
-// Outcome says in one line where a task stands, beyond its state.
+// Outcome explains a task's state in one line: why it ended, or what is left to do with its commit.
 func Outcome(task store.FixTask) string {
 	switch {
 	case task.Reason != "" || task.State != store.FixCommitted:
@@ -40,30 +41,31 @@ func Outcome(task store.FixTask) string {
 	return "not published; merge or deploy " + task.Branch
 }
 
-// Describe gives a task's log.
+// Describe returns a task's record as labelled lines.
 func Describe(task store.FixTask) []Field {
-	by, commit := "by hand", ""
+	by := "by hand"
 	if task.Auto {
 		by = "by auto-fix"
 	}
+	commit := ""
 	if task.Commit != "" {
 		commit = fmt.Sprintf("%.12s on %s in %s", task.Commit, task.Branch, task.Repo)
 	}
-	return filled(
+	return nonEmptyFields(
 		Field{"Finding", task.Finding + " " + text.Line(task.Title)},
 		Field{"Queued", task.Queued.Local().Format("2006-01-02 15:04") + " " + by},
 		Field{"Instructions", task.Instructions},
 		Field{"State", strings.TrimSuffix(string(task.State)+": "+Outcome(task), ": ")},
 		Field{"Commit", commit},
-		Field{"Files", listed(task.Files)},
+		Field{"Files", joinFirstFew(task.Files)},
 	)
 }
 
 // RevertAdvice introduces the commands from Revert.
 const RevertAdvice = "To revert it on the fix branch, run this and publish again:"
 
-// Revert returns the shell commands that take a task's commit back without
-// touching a working tree of the user's; "" if it made no commit.
+// Revert returns the shell commands that revert a task's commit without touching any of the user's working trees.
+// It returns "" if the task made no commit.
 func Revert(task store.FixTask) string {
 	if task.Commit == "" {
 		return ""
@@ -77,15 +79,16 @@ git -C "$dir" worktree remove .`, text.ShellWord(task.Repo), text.ShellWord(task
 // DescribeSettings gives a project's fix settings as they take effect.
 func DescribeSettings(a *app.App, p store.Project) ([]Field, error) {
 	s := Settings(p)
-	source, branch := "none", s.Branch
-	if r, err := repository(p, s); err == nil {
+	source := "none"
+	if r, err := chooseRepo(p, s); err == nil {
 		source = r.Name + ": " + repo.Spec(r)
 	}
+	branch := s.Branch
 	if s.Base != "" {
 		branch += ", which follows " + s.Base
 	}
 	auto, err := AutoStatus(a, p)
-	return filled(
+	return nonEmptyFields(
 		Field{"Repository", source},
 		Field{"Allowed", cmp.Or(strings.Join(s.Allow, ", "), "nothing")},
 		Field{"Setup", cmp.Or(s.Setup, "none")},
@@ -105,7 +108,7 @@ func AutoStatus(a *app.App, p store.Project) (string, error) {
 		return "off until there are a gate and allowed paths", nil
 	}
 	tasks, err := a.Store.Fixes(p.ID)
-	if paused(tasks, Settings(p)) {
+	if isPaused(tasks, Settings(p)) {
 		return "stopped, as " + pauseReason(p), err
 	}
 	return "on, for a11y and internal link findings", err

@@ -19,9 +19,9 @@ const (
 //go:embed fix.txt
 var fixPrompt string
 
-// account is a problem as the coder reads it. It is sent as JSON, where no text
-// from a page can end the block or pose as a heading.
-type account struct {
+// promptProblem is a problem as the coder reads it. It is sent as JSON, so that text from a page cannot end the block or
+// pose as a heading.
+type promptProblem struct {
 	Title     string   `json:"title"`
 	Check     string   `json:"check,omitempty"`
 	Target    string   `json:"target,omitempty"`
@@ -37,7 +37,7 @@ type account struct {
 func (j *job) prompt() string {
 	short := func(s string) string { return text.Head(s, maxFieldShown) }
 	f := j.findings[0]
-	problem := account{
+	problem := promptProblem{
 		Title: short(f.Title), Check: f.Check, Target: short(f.Target), MorePages: max(len(j.findings)-maxPagesShown, 0),
 		Expected: short(f.Expected), Actual: short(f.Actual), Reproduce: short(f.Reproduce),
 	}
@@ -57,10 +57,12 @@ func (j *job) prompt() string {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(problem) // Strings and numbers always encode.
-	if err := template.Must(template.New("fix").Parse(fixPrompt)).Execute(&out, struct {
+	data := struct {
 		store.FixSettings
 		Finding, Instructions, Notes, Dir string
-	}{j.settings, finding.String(), j.task.Instructions, j.project.Notes, j.tree.dir()}); err != nil {
+	}{j.settings, finding.String(), j.task.Instructions, j.project.Notes, j.worktree.projectDir()}
+	prompt := template.Must(template.New("fix").Parse(fixPrompt))
+	if err := prompt.Execute(&out, data); err != nil {
 		panic(err)
 	}
 	return j.session.Safe(out.String())

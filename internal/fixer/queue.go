@@ -20,7 +20,7 @@ import (
 // MaxInstructions bounds what a user may tell the coder.
 const MaxInstructions = 64 << 10
 
-const turnPoll = 250 * time.Millisecond
+const queuePollInterval = 250 * time.Millisecond
 
 // Request asks for one finding to be fixed, with all that share its cause.
 type Request struct {
@@ -69,7 +69,7 @@ func (j *job) enqueue(ctx context.Context, r Request) error {
 	}
 	j.task = store.NewFixTask(f)
 	j.task.Coder, j.task.NoSandbox = r.Coder, r.NoSandbox
-	if err := j.equip(ctx); err != nil {
+	if err := j.loadSettings(ctx); err != nil {
 		return err
 	}
 	j.task.Instructions = j.app.Safe(j.project)(r.Instructions)
@@ -92,7 +92,7 @@ func (j *job) enqueue(ctx context.Context, r Request) error {
 	return nil
 }
 
-// adopt takes on a task that was queued without a worker.
+// adopt makes this process the worker of a task that was queued without one.
 func (j *job) adopt(ctx context.Context, id string) (err error) {
 	j.task.ID = id
 	if err := j.claim(); err != nil {
@@ -104,9 +104,9 @@ func (j *job) adopt(ctx context.Context, id string) (err error) {
 	if _, err := j.app.Store.Run(id); !errors.Is(err, store.ErrNotFound) || j.task.State != store.FixWaiting {
 		return fmt.Errorf("fix %s has been taken", id)
 	}
-	if err := j.equip(ctx); err != nil {
-		// The others would stop at the same obstacle. A later check queues them again.
-		return errors.Join(err, dropUnstarted(j.app, j.task.ProjectID, "it could not start: "+err.Error()))
+	if err := j.loadSettings(ctx); err != nil {
+		// The other waiting tasks would fail in the same way. A later site check queues them again.
+		return errors.Join(err, cancelUnstarted(j.app, j.task.ProjectID, "it could not start: "+err.Error()))
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (j *job) claim() error {
 		return err
 	}
 	j.lock = flock.New(filepath.Join(dir, "claim"))
-	if mine, err := j.lock.TryLock(); !mine {
+	if locked, err := j.lock.TryLock(); !locked {
 		return errors.Join(fmt.Errorf("fix %s has been taken", j.task.ID), err)
 	}
 	return nil
@@ -140,22 +140,23 @@ func (j *job) awaitTurn(ctx context.Context) error {
 			j.emit(store.Event{Kind: store.EventNotice, Text: text.Count(ahead, "task") + " ahead in the queue"})
 		}
 		if !j.app.Store.Alive(queue[0].ID) {
-			resume(j.app, j.task.ProjectID)
+			tryResume(j.app, j.task.ProjectID)
 		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(turnPoll):
+		case <-time.After(queuePollInterval):
 		}
 	}
 }
 
-// Resume starts the next task of each queue that stands still, and returns those. An empty projectID means every project.
+// Resume starts the next task of each queue that has no live worker, and returns those tasks. An empty projectID
+// means every project.
 func Resume(a *app.App, projectID string) (started []store.FixTask, err error) {
 	for _, task := range Tend(a, projectID) {
 		// Whichever worker claims the task records what becomes of it.
-		if _, refusal := worker.Launch(store.KindFix, Spec{Task: task.ID}); refusal != nil {
-			err = errors.Join(err, refusal)
+		if _, launchErr := worker.Launch(store.KindFix, Spec{Task: task.ID}); launchErr != nil {
+			err = errors.Join(err, launchErr)
 		} else {
 			started = append(started, task)
 		}
@@ -163,55 +164,59 @@ func Resume(a *app.App, projectID string) (started []store.FixTask, err error) {
 	return started, err
 }
 
-func resume(a *app.App, projectID string) { _, _ = Resume(a, projectID) }
+func tryResume(a *app.App, projectID string) { _, _ = Resume(a, projectID) }
 
-// Tend closes the tasks whose worker died, and returns those that are next and have none.
-// It starts nothing. A store that cannot be written is left for later.
+// Tend closes the tasks whose worker died, and returns the tasks that are first in their queue and have no worker.
+// It starts nothing. If the store cannot be written, a later call tries again.
 func Tend(a *app.App, projectID string) (next []store.FixTask) {
 	queue, _ := a.Store.FixQueue(projectID)
-	hasHead := map[string]bool{}
+	queueIsBusy := map[string]bool{}
 	for _, task := range queue {
 		if a.Store.Alive(task.ID) {
-			hasHead[task.ProjectID] = true
+			queueIsBusy[task.ProjectID] = true
 			continue
 		}
-		if task.State == store.FixWaiting && hasHead[task.ProjectID] && task.Auto {
+		if task.State == store.FixWaiting && queueIsBusy[task.ProjectID] && task.Auto {
 			continue
 		}
 		switch run, err := a.Store.Run(task.ID); {
 		case errors.Is(err, store.ErrNotFound) && task.State == store.FixWaiting:
-			if !hasHead[task.ProjectID] {
+			if !queueIsBusy[task.ProjectID] {
 				next = append(next, task)
 			}
 		case run.Status == store.Running:
 		case err == nil || errors.Is(err, store.ErrNotFound):
-			if closeDead(a, task.ID, run.Reason) == nil {
+			if closeOrphaned(a, task.ID, run.Reason) == nil {
 				continue
 			}
 		}
-		hasHead[task.ProjectID] = true
+		queueIsBusy[task.ProjectID] = true
 	}
 	return next
 }
 
-// closeDead ends a task whose worker is gone. One that had logged its commit has
-// passed the gate, so the branch is moved if it had not been yet.
-func closeDead(a *app.App, id, reason string) error {
+// closeOrphaned ends a task whose worker is gone. A task that had stored its commit has passed the gate, so the branch
+// is moved to that commit if it is not there yet.
+func closeOrphaned(a *app.App, id, reason string) error {
 	_ = worker.Recover(a)
 	task, err := a.Store.Fix(id)
 	if err != nil || !task.State.Active() {
 		return err
 	}
-	was := task.State
-	task.State, task.Reason, task.Ended = store.FixInterrupted, reason, time.Now()
+	previousState := task.State
+	task.State = store.FixInterrupted
+	task.Reason = reason
+	task.Ended = time.Now()
 	if task.Commit != "" {
-		if err := (home{dir: task.Repo, branch: task.Branch}).advance(context.Background(), task.Tip, task.Commit); err != nil {
+		target := targetRepo{dir: task.Repo, branch: task.Branch}
+		if err := target.moveBranch(context.Background(), task.Tip, task.Commit); err != nil {
 			task.Commit = ""
 		} else {
-			task.State, task.Reason = store.FixCommitted, "interrupted after the commit, so it may not have been published"
+			task.State = store.FixCommitted
+			task.Reason = "interrupted after the commit, so it may not have been published"
 		}
 	}
-	return a.Store.UpdateFix(task, was)
+	return a.Store.UpdateFix(task, previousState)
 }
 
 // Cancel takes a task out of the queue, and waits until it has stopped.
@@ -225,7 +230,7 @@ func Cancel(ctx context.Context, a *app.App, ref string) (store.FixTask, error) 
 	}
 	if !a.Store.Alive(task.ID) {
 		// A conflict means that a worker has just taken it.
-		if err := drop(a, task, worker.ErrCancelled.Error()); err != nil && !errors.Is(err, store.ErrConflict) {
+		if err := cancelWaiting(a, task, worker.ErrCancelled.Error()); err != nil && !errors.Is(err, store.ErrConflict) {
 			return task, err
 		}
 	}
@@ -237,21 +242,23 @@ func Cancel(ctx context.Context, a *app.App, ref string) (store.FixTask, error) 
 			return task, err
 		}
 	}
-	resume(a, task.ProjectID)
+	tryResume(a, task.ProjectID)
 	return a.Store.Fix(task.ID)
 }
 
-func drop(a *app.App, task store.FixTask, reason string) error {
-	task.State, task.Reason, task.Ended = store.FixCancelled, text.Line(reason), time.Now()
+func cancelWaiting(a *app.App, task store.FixTask, reason string) error {
+	task.State = store.FixCancelled
+	task.Reason = text.Line(reason)
+	task.Ended = time.Now()
 	return a.Store.UpdateFix(task, store.FixWaiting)
 }
 
-// dropUnstarted cancels the waiting tasks that have no worker.
-func dropUnstarted(a *app.App, projectID, reason string) error {
+// cancelUnstarted cancels the waiting tasks that have no worker.
+func cancelUnstarted(a *app.App, projectID, reason string) error {
 	queue, err := a.Store.FixQueue(projectID)
 	for _, task := range queue {
 		if task.State == store.FixWaiting && !a.Store.Alive(task.ID) {
-			err = errors.Join(err, drop(a, task, reason))
+			err = errors.Join(err, cancelWaiting(a, task, reason))
 		}
 	}
 	return err

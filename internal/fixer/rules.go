@@ -22,17 +22,18 @@ const (
 // gitControlFiles decide what git sees and runs, in the user's checkout too.
 var gitControlFiles = []string{".gitattributes", ".gitignore", ".gitmodules"}
 
-// privateKeyMark is in every PEM private key: a coder can read the user's keys, which the masker does not know.
-const privateKeyMark = "PRIVATE KEY-----"
+// privateKeyMarker is in every PEM private key. It is checked for separately because a coder can read the user's
+// keys, which the masker does not know.
+const privateKeyMarker = "PRIVATE KEY-----"
 
 // rejection is an error for which the change is at fault, not proctor or its surroundings.
 type rejection struct{ error }
 
 func rejectf(format string, args ...any) error { return rejection{fmt.Errorf(format, args...)} }
 
-// allowed reports whether a pattern matches name or a folder above it. One that
-// ends in a wildcard names files only: "*.md" does not open a folder "x.md".
-func allowed(patterns []string, name string) bool {
+// isAllowed reports whether a pattern matches name or a folder above it. A pattern that ends in a wildcard matches
+// files only: "*.md" does not allow the contents of a folder named "x.md".
+func isAllowed(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		if pattern == "." || pattern == name || strings.HasPrefix(name, pattern+"/") || doublestar.MatchUnvalidated(pattern, name) {
 			return true
@@ -41,13 +42,14 @@ func allowed(patterns []string, name string) bool {
 	})
 }
 
-// checkPaths holds edits against the patterns, which start at prefix.
+// checkPaths rejects edits outside the allowed patterns, to git's control files, and those that make links or
+// submodules. The patterns are relative to prefix.
 func checkPaths(edits []edit, prefix string, patterns []string) error {
 	var outside, control, special []string
 	for _, e := range edits {
 		name, within := strings.CutPrefix(e.path, prefix)
 		switch {
-		case !within || !allowed(patterns, name):
+		case !within || !isAllowed(patterns, name):
 			outside = append(outside, e.path)
 		case slices.Contains(gitControlFiles, strings.ToLower(path.Base(name))):
 			control = append(control, e.path)
@@ -57,11 +59,11 @@ func checkPaths(edits []edit, prefix string, patterns []string) error {
 	}
 	switch {
 	case len(outside) > 0:
-		return rejectf("the change touches %s, outside the allowed paths (%s)", listed(outside), strings.Join(patterns, ", "))
+		return rejectf("the change touches %s, outside the allowed paths (%s)", joinFirstFew(outside), strings.Join(patterns, ", "))
 	case len(control) > 0:
-		return rejectf("the change touches %s; a fix may not change git's own settings", listed(control))
+		return rejectf("the change touches %s; a fix may not change git's own settings", joinFirstFew(control))
 	case len(special) > 0:
-		return rejectf("the change makes %s a symbolic link or a submodule, which could lead outside the allowed paths", listed(special))
+		return rejectf("the change makes %s a symbolic link or a submodule, which could lead outside the allowed paths", joinFirstFew(special))
 	}
 	return nil
 }
@@ -80,7 +82,7 @@ func checkSecrets(ctx context.Context, w worktree, edits []edit, masker *redact.
 			after += "\n" + e.path
 		}
 		found := masker.Occurrences(after)
-		if len(found) == 0 && !redact.HasMask(after) && !strings.Contains(after, privateKeyMark) {
+		if len(found) == 0 && !redact.HasMask(after) && !strings.Contains(after, privateKeyMarker) {
 			continue
 		}
 		before, err := w.content(ctx, e.before)
@@ -93,7 +95,7 @@ func checkSecrets(ctx context.Context, w worktree, edits []edit, masker *redact.
 				return rejectf("the change writes the value of the secret %s into %s", name, e.path)
 			}
 		}
-		if strings.Count(after, privateKeyMark) > strings.Count(before, privateKeyMark) {
+		if strings.Count(after, privateKeyMarker) > strings.Count(before, privateKeyMarker) {
 			return rejectf("the change writes a private key into %s", e.path)
 		}
 		// A coder that was shown a file with masks in it may write them back.
@@ -104,17 +106,17 @@ func checkSecrets(ctx context.Context, w worktree, edits []edit, masker *redact.
 	return nil
 }
 
-// shared returns the paths that are in both lists.
-func shared(edits []edit, names []string) []string {
+// editedPathsIn returns the paths of the edits that are also in names.
+func editedPathsIn(edits []edit, names []string) []string {
 	set := map[string]bool{}
 	for _, name := range names {
 		set[name] = true
 	}
-	return slices.DeleteFunc(paths(edits), func(name string) bool { return !set[name] })
+	return slices.DeleteFunc(editedPaths(edits), func(name string) bool { return !set[name] })
 }
 
-// listed names the first few of many things.
-func listed(names []string) string {
+// joinFirstFew joins the first few names, and counts the rest.
+func joinFirstFew(names []string) string {
 	const shown = 5
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)

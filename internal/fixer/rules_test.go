@@ -17,20 +17,20 @@ func TestAllowedPaths(t *testing.T) {
 		{"app/[slug]", "app/[slug]/page.tsx", "app/other/page.tsx"},
 		{"index.html", "index.html", "Index.html"},
 	} {
-		patterns, err := tidyPatterns([]string{c.pattern})
-		if err != nil || !allowed(patterns, c.yes) || allowed(patterns, c.no) {
+		patterns, err := cleanPatterns([]string{c.pattern})
+		if err != nil || !isAllowed(patterns, c.yes) || isAllowed(patterns, c.no) {
 			t.Errorf("%s should allow %s and not %s (%v)", c.pattern, c.yes, c.no, err)
 		}
 	}
 	for _, bad := range []string{"/etc", "../x", "a/../../x", "~/site", "!secret", "a[", "{a"} {
-		if _, err := tidyPatterns([]string{bad}); err == nil || !strings.Contains(err.Error(), bad) {
+		if _, err := cleanPatterns([]string{bad}); err == nil || !strings.Contains(err.Error(), bad) {
 			t.Errorf("%s: %v", bad, err)
 		}
 	}
 }
 
 func TestPathsStartAtTheProjectsFolder(t *testing.T) {
-	file := version{mode: modeFile}
+	file := fileVersion{mode: modeFile}
 	if err := checkPaths([]edit{{"web/a.html", file, file}}, "web/", []string{"."}); err != nil {
 		t.Error(err)
 	}

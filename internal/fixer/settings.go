@@ -1,6 +1,5 @@
-// Package fixer is the fix queue: a coder changes a worktree of its own, and a
-// change that keeps to the allowed paths and passes the gate becomes one commit
-// on the fix branch.
+// Package fixer runs the queue of fixes. For each task, a coder edits a disposable worktree. A change that stays
+// within the allowed paths and passes the project's gate command becomes one commit on the fix branch.
 package fixer
 
 import (
@@ -19,7 +18,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// DefaultBranch takes the commits unless the settings name another.
+// DefaultBranch is the branch that fixes are committed to, unless the settings name another.
 const DefaultBranch = "proctor/fixes"
 
 // Settings returns a project's fix settings with their defaults.
@@ -29,26 +28,29 @@ func Settings(p store.Project) store.FixSettings {
 	return s
 }
 
-// Ready returns nil if the project can take fixes, or else the command that sets it up.
+// Ready returns nil if the project is set up for fixes. Otherwise its error gives the command that sets it up.
 func Ready(p store.Project) error {
 	s := Settings(p)
-	if _, err := repository(p, s); err != nil {
+	if _, err := chooseRepo(p, s); err != nil {
 		return err
 	}
-	var lacks, flags []string
+	var missing, flags []string
 	if s.Gate == "" {
-		lacks, flags = append(lacks, "a gate command that a fix must pass"), append(flags, "--gate 'make test'")
+		missing = append(missing, "a gate command that a fix must pass")
+		flags = append(flags, "--gate 'make test'")
 	}
 	if len(s.Allow) == 0 {
-		lacks, flags = append(lacks, "the paths that a fix may change"), append(flags, "--allow 'src/**'")
+		missing = append(missing, "the paths that a fix may change")
+		flags = append(flags, "--allow 'src/**'")
 	}
-	if len(lacks) > 0 {
-		return app.BadInputf("project %q needs %s; for example: proctor fix set %s %s", p.Name, strings.Join(lacks, " and "), text.ShellWord(p.Name), strings.Join(flags, " "))
+	if len(missing) > 0 {
+		return app.BadInputf("project %q needs %s; for example: proctor fix set %s %s", p.Name, strings.Join(missing, " and "), text.ShellWord(p.Name), strings.Join(flags, " "))
 	}
 	return nil
 }
 
-func repository(p store.Project, s store.FixSettings) (store.Repo, error) {
+// chooseRepo returns the repository that the settings name, or else the project's first.
+func chooseRepo(p store.Project, s store.FixSettings) (store.Repo, error) {
 	var names []string
 	for _, r := range p.Repos {
 		if s.Repo == "" || strings.EqualFold(r.Name, s.Repo) {
@@ -73,8 +75,9 @@ func SaveSettings(ctx context.Context, a *app.App, projectID string, s store.Fix
 	for _, value := range []*string{&s.Repo, &s.Setup, &s.Gate, &s.Publish, &s.Branch, &s.Base} {
 		*value = strings.TrimSpace(strings.ReplaceAll(*value, "\r\n", "\n"))
 	}
-	s.Branch, s.Saved = cmp.Or(s.Branch, DefaultBranch), time.Now()
-	if s.Allow, err = tidyPatterns(s.Allow); err != nil {
+	s.Branch = cmp.Or(s.Branch, DefaultBranch)
+	s.Saved = time.Now()
+	if s.Allow, err = cleanPatterns(s.Allow); err != nil {
 		return p, err
 	}
 	for _, command := range []string{s.Setup, s.Gate, s.Publish} {
@@ -82,11 +85,11 @@ func SaveSettings(ctx context.Context, a *app.App, projectID string, s store.Fix
 			return p, app.BadInputf("this command holds a credential, which proctor would have to store; refer to a variable instead: %s", masked)
 		}
 	}
-	// The second test refuses what git would expand, such as @{-1}.
+	// Comparing the names refuses a shorthand that git would expand, such as @{-1}.
 	if name, err := repo.GitLine(ctx, "/", "check-ref-format", "--branch", s.Branch); err != nil || name != s.Branch {
 		return p, app.BadInputf("%q is not a branch name; use one such as %s", s.Branch, DefaultBranch)
 	}
-	r, err := repository(p, s)
+	r, err := chooseRepo(p, s)
 	if err != nil {
 		return p, err
 	}
@@ -94,11 +97,11 @@ func SaveSettings(ctx context.Context, a *app.App, projectID string, s store.Fix
 		return p, app.BadInputf("a base is for a local repository; fixes to %s follow the #ref of its URL", r.URL)
 	}
 	if r.URL == "" {
-		h, err := openLocal(ctx, r, s)
+		target, err := openLocal(ctx, r, s)
 		if err != nil {
 			return p, err
 		}
-		s.Base = h.baseName
+		s.Base = target.baseName
 	}
 	return a.Store.UpdateProject(p.ID, func(p *store.Project) error {
 		p.Fix = &s
@@ -106,7 +109,7 @@ func SaveSettings(ctx context.Context, a *app.App, projectID string, s store.Fix
 	})
 }
 
-func tidyPatterns(given []string) (patterns []string, err error) {
+func cleanPatterns(given []string) (patterns []string, err error) {
 	for _, raw := range given {
 		if raw = strings.TrimSpace(raw); raw == "" {
 			continue

@@ -17,30 +17,30 @@ import (
 // pathsPerCommand keeps a git command line well under the system's limit.
 const pathsPerCommand = 200
 
-// plainAttributes outranks every .gitattributes: no filter or driver runs, and a
-// file's bytes are its blob's, so what the gate reads is what is committed.
+// plainAttributes overrides every .gitattributes. No filter or driver runs, and a file has the same bytes as its
+// blob, so the gate reads exactly what is committed.
 const plainAttributes = "* -filter -text -ident !eol !working-tree-encoding !diff !merge\n"
 
-// worktree is a disposable checkout with a git folder of its own, which borrows
-// the home's objects. So the home's hooks and settings play no part, a refused
-// change never reaches it, and a killed fix leaves nothing registered there.
+// worktree is a disposable checkout with a git folder of its own, which shares the objects of the
+// target repository. So the target's hooks and settings have no effect, a rejected change never
+// reaches it, and a killed fix leaves nothing registered there.
 //
-// The git folder lies beside the files, not among them: git finds it from
-// inside, and the whole of the files can be writable while none of it is.
+// The git folder is beside the checked-out files, not among them. Git still finds it from inside,
+// and the sandbox can make all the files writable while the git folder stays read-only.
 type worktree struct {
-	home home
-	root string
+	target targetRepo
+	root   string
 }
 
-func (w worktree) files() string  { return filepath.Join(w.root, "worktree") }
-func (w worktree) gitDir() string { return filepath.Join(w.root, ".git") }
+func (w worktree) filesDir() string { return filepath.Join(w.root, "worktree") }
+func (w worktree) gitDir() string   { return filepath.Join(w.root, ".git") }
 
-// dir is the project's folder, where commands run.
-func (w worktree) dir() string { return filepath.Join(w.files(), w.home.prefix) }
+// projectDir is the project's folder, where commands run.
+func (w worktree) projectDir() string { return filepath.Join(w.filesDir(), w.target.prefix) }
 
-// git names the git folder outright, so that a .git among the files is never read.
+// git runs git with an explicit --git-dir, so that a .git among the checked-out files is never read.
 func (w worktree) git(ctx context.Context, command string, args ...string) (string, error) {
-	return repo.GitLine(ctx, w.files(), slices.Concat([]string{"--git-dir=" + w.gitDir(), command}, args)...)
+	return repo.GitLine(ctx, w.filesDir(), slices.Concat([]string{"--git-dir=" + w.gitDir(), command}, args)...)
 }
 
 func (w worktree) gitPaths(ctx context.Context, command string, args ...string) ([]string, error) {
@@ -48,16 +48,16 @@ func (w worktree) gitPaths(ctx context.Context, command string, args ...string) 
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
-func newWorktree(ctx context.Context, h home, root string) (worktree, error) {
-	w := worktree{home: h, root: root}
-	common, err := repo.GitLine(ctx, h.dir, "rev-parse", "--path-format=absolute", "--git-common-dir")
+func newWorktree(ctx context.Context, target targetRepo, root string) (worktree, error) {
+	w := worktree{target: target, root: root}
+	common, err := repo.GitLine(ctx, target.dir, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
 		return w, err
 	}
-	if err := os.MkdirAll(w.files(), 0o755); err != nil {
+	if err := os.MkdirAll(w.filesDir(), 0o755); err != nil {
 		return w, err
 	}
-	if _, err := repo.Git(ctx, root, "init", "--quiet", "--template=", "--object-format="+objectFormat(h.base)); err != nil {
+	if _, err := repo.Git(ctx, root, "init", "--quiet", "--template=", "--object-format="+objectFormat(target.base)); err != nil {
 		return w, err
 	}
 	contents := map[string]string{"objects/info/alternates": filepath.Join(common, "objects") + "\n", "info/attributes": plainAttributes}
@@ -73,7 +73,7 @@ func newWorktree(ctx context.Context, h home, root string) (worktree, error) {
 		}
 	}
 	for key, value := range map[string]string{
-		"core.worktree": w.files(), "core.hooksPath": os.DevNull, "core.fsmonitor": "false", "core.sparseCheckout": "false", "core.ignoreStat": "false",
+		"core.worktree": w.filesDir(), "core.hooksPath": os.DevNull, "core.fsmonitor": "false", "core.sparseCheckout": "false", "core.ignoreStat": "false",
 		"core.quotePath": "false", "submodule.recurse": "false", "merge.default": "text", "gc.auto": "0", "maintenance.auto": "false",
 		"user.name": "proctor", "user.email": "proctor@localhost",
 	} {
@@ -81,13 +81,13 @@ func newWorktree(ctx context.Context, h home, root string) (worktree, error) {
 			return w, err
 		}
 	}
-	_, err = w.git(ctx, "symbolic-ref", "HEAD", h.ref())
+	_, err = w.git(ctx, "symbolic-ref", "HEAD", target.ref())
 	return w, err
 }
 
 // checkOut replaces all the files, ignored ones too, with those of commit.
 func (w worktree) checkOut(ctx context.Context, commit string) error {
-	if err := errors.Join(disk.RemoveTree(w.files()), os.RemoveAll(filepath.Join(w.gitDir(), "index")), os.MkdirAll(w.files(), 0o755)); err != nil {
+	if err := errors.Join(disk.RemoveTree(w.filesDir()), os.RemoveAll(filepath.Join(w.gitDir(), "index")), os.MkdirAll(w.filesDir(), 0o755)); err != nil {
 		return err
 	}
 	if _, err := w.git(ctx, "update-ref", "HEAD", commit); err != nil {
@@ -96,36 +96,35 @@ func (w worktree) checkOut(ctx context.Context, commit string) error {
 	if _, err := w.git(ctx, "read-tree", "--reset", "-u", commit); err != nil {
 		return err
 	}
-	if _, err := os.Stat(w.dir()); err != nil {
-		return fmt.Errorf("the folder %s is not in commit %.10s; commit it first", w.home.prefix, commit)
+	if _, err := os.Stat(w.projectDir()); err != nil {
+		return fmt.Errorf("the folder %s is not in commit %.10s; commit it first", w.target.prefix, commit)
 	}
 	return nil
 }
 
-// start checks out what the fix builds on: the branch's tip together with the
-// base, so that publishing a fix never takes back the user's newer work.
-func (w worktree) start(ctx context.Context, tip string) (commit string, err error) {
-	h := w.home
-	if tip == "" || h.includes(ctx, h.base, tip) {
-		return h.base, w.checkOut(ctx, h.base)
+// checkOutParent checks out the commit that the fix builds on: the branch's tip, merged with the base if necessary, so that
+// publishing a fix never reverts the user's newer work.
+func (w worktree) checkOutParent(ctx context.Context, tip string) (commit string, err error) {
+	target := w.target
+	if tip == "" || target.descendsFrom(ctx, target.base, tip) {
+		return target.base, w.checkOut(ctx, target.base)
 	}
-	if err := w.checkOut(ctx, tip); err != nil || h.includes(ctx, tip, h.base) {
+	if err := w.checkOut(ctx, tip); err != nil || target.descendsFrom(ctx, tip, target.base) {
 		return tip, err
 	}
-	message := fmt.Sprintf("Merge %s into %s", h.baseName, h.branch)
-	if _, err := w.git(ctx, "merge", "--quiet", "--no-ff", "--no-edit", "--no-gpg-sign", "--no-verify-signatures", "-m", message, h.base); err != nil {
+	message := fmt.Sprintf("Merge %s into %s", target.baseName, target.branch)
+	if _, err := w.git(ctx, "merge", "--quiet", "--no-ff", "--no-edit", "--no-gpg-sign", "--no-verify-signatures", "-m", message, target.base); err != nil {
 		if conflicts, _ := w.gitPaths(ctx, "diff-files", "--name-only", "--diff-filter=U"); len(conflicts) > 0 {
-			return "", fmt.Errorf("%s and %s conflict in %s; merge them, or delete the fix branch in %s", h.branch, h.baseName, listed(slices.Compact(conflicts)), h.dir)
+			return "", fmt.Errorf("%s and %s conflict in %s; merge them, or delete the fix branch in %s", target.branch, target.baseName, joinFirstFew(slices.Compact(conflicts)), target.dir)
 		}
 		return "", err
 	}
 	return w.git(ctx, "rev-parse", "HEAD")
 }
 
-// touched lists the files that differ from the index, and the new ones that git
-// does not ignore. It is not `git add`, which runs git inside nested
-// repositories, under settings that the sandboxed side wrote.
-func (w worktree) touched(ctx context.Context) (written, removed []string, err error) {
+// changedFiles lists the files that differ from the index, and the new ones that git does not ignore. It avoids `git
+// add`, which runs git inside nested repositories, with settings that a sandboxed process may have written.
+func (w worktree) changedFiles(ctx context.Context) (written, removed []string, err error) {
 	if _, err := w.git(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
 		return nil, nil, err
 	}
@@ -145,10 +144,10 @@ func (w worktree) touched(ctx context.Context) (written, removed []string, err e
 	return append(written, slices.DeleteFunc(added, func(name string) bool { return strings.HasSuffix(name, "/") })...), removed, err
 }
 
-// size adds up the sizes of files.
-func (w worktree) size(names []string) (total int64, err error) {
+// totalSize adds up the sizes of the regular files among names.
+func (w worktree) totalSize(names []string) (total int64, err error) {
 	for _, name := range names {
-		info, err := os.Lstat(filepath.Join(w.files(), name))
+		info, err := os.Lstat(filepath.Join(w.filesDir(), name))
 		if err != nil {
 			return 0, err
 		}
@@ -159,8 +158,8 @@ func (w worktree) size(names []string) (total int64, err error) {
 	return total, nil
 }
 
-// record puts what touched found into the index, and returns its tree.
-func (w worktree) record(ctx context.Context, written, removed []string) (tree string, err error) {
+// writeTree updates the index with the written and removed files, and returns the index's tree.
+func (w worktree) writeTree(ctx context.Context, written, removed []string) (tree string, err error) {
 	if err := w.updateIndex(ctx, []string{"--force-remove", "--"}, removed); err != nil {
 		return "", err
 	}
@@ -172,11 +171,11 @@ func (w worktree) record(ctx context.Context, written, removed []string) (tree s
 
 // snapshot returns the tree of the files as they are.
 func (w worktree) snapshot(ctx context.Context) (tree string, err error) {
-	written, removed, err := w.touched(ctx)
+	written, removed, err := w.changedFiles(ctx)
 	if err != nil {
 		return "", err
 	}
-	return w.record(ctx, written, removed)
+	return w.writeTree(ctx, written, removed)
 }
 
 func (w worktree) updateIndex(ctx context.Context, flags, operands []string) error {
@@ -195,27 +194,28 @@ const (
 	modeExecutable = "100755"
 )
 
-type version struct{ mode, object string }
+// fileVersion is a path's mode and object id on one side of an edit.
+type fileVersion struct{ mode, object string }
 
 // edit is the change to one path. A rename is two of them.
 type edit struct {
 	path          string
-	before, after version
+	before, after fileVersion
 }
 
-func (w worktree) edits(ctx context.Context, from, to string) (edits []edit, err error) {
+func (w worktree) editsBetween(ctx context.Context, from, to string) (edits []edit, err error) {
 	pairs, err := w.gitPaths(ctx, "diff-tree", "-r", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none", from, to)
 	if err != nil {
 		return nil, err
 	}
 	for pair := range slices.Chunk(pairs, 2) {
 		f := strings.Fields(strings.TrimPrefix(pair[0], ":"))
-		edits = append(edits, edit{pair[1], version{f[0], f[2]}, version{f[1], f[3]}})
+		edits = append(edits, edit{pair[1], fileVersion{f[0], f[2]}, fileVersion{f[1], f[3]}})
 	}
 	return edits, nil
 }
 
-func paths(edits []edit) []string {
+func editedPaths(edits []edit) []string {
 	names := make([]string, len(edits))
 	for i, e := range edits {
 		names[i] = e.path
@@ -223,7 +223,7 @@ func paths(edits []edit) []string {
 	return names
 }
 
-func (w worktree) content(ctx context.Context, v version) (string, error) {
+func (w worktree) content(ctx context.Context, v fileVersion) (string, error) {
 	if v.mode != modeFile && v.mode != modeExecutable {
 		return "", nil
 	}
@@ -257,20 +257,20 @@ func (w worktree) commit(ctx context.Context, parent string, edits []edit, messa
 	return w.git(ctx, "commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, tree)
 }
 
-// deliver copies the objects of the checked-out commit to the home.
-func (w worktree) deliver(ctx context.Context) error {
-	_, err := repo.Git(ctx, w.home.dir, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", w.gitDir(), "HEAD")
+// copyToTarget copies the objects of the checked-out commit to the target repository.
+func (w worktree) copyToTarget(ctx context.Context) error {
+	_, err := repo.Git(ctx, w.target.dir, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", w.gitDir(), "HEAD")
 	return err
 }
 
-// openToUser readies the worktree for a command that runs outside the sandbox:
-// git there must find our folder, and know the home's remotes.
-func (w worktree) openToUser(ctx context.Context) error {
-	found, err := repo.GitLine(ctx, w.dir(), "rev-parse", "--absolute-git-dir")
+// prepareForPublish prepares the worktree for a command that runs outside the sandbox. Git must find our own git folder
+// there, and must know the target repository's remotes.
+func (w worktree) prepareForPublish(ctx context.Context) error {
+	found, err := repo.GitLine(ctx, w.projectDir(), "rev-parse", "--absolute-git-dir")
 	if own, _ := filepath.EvalSymlinks(w.gitDir()); err != nil || found != own {
 		return errors.New("the setup or the gate made a git repository of the worktree, whose hooks would run outside the sandbox")
 	}
-	remotes, err := w.home.remotes(ctx)
+	remotes, err := w.target.pushURLs(ctx)
 	for name, url := range remotes {
 		if _, err := w.git(ctx, "config", "remote."+name+".url", url); err != nil {
 			return err

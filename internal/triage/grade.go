@@ -106,8 +106,8 @@ func grade(g *evidence.Group, c claim) *store.Diagnosis {
 	case c.Owner == undetermined:
 	case len(held) < len(c.Evidence):
 		d.Caveat = fmt.Sprintf("Of %s, %d cannot be found in the evidence.", text.Count(len(c.Evidence), "quote"), len(c.Evidence)-len(held))
-	case c.Owner == testSupport && g.Sign != "":
-		d.Caveat = "Something outside the test went wrong too: " + g.Sign + "."
+	case c.Owner == testSupport && g.ExternalFault != "":
+		d.Caveat = "Something outside the test went wrong too: " + g.ExternalFault + "."
 	case direct && len(kinds) > 1:
 		d.Grade, d.Repairable = strong, c.Owner == testSupport
 	case direct:
@@ -124,14 +124,14 @@ func grade(g *evidence.Group, c claim) *store.Diagnosis {
 func shows(g *evidence.Group, owner string, kinds map[string]bool) (direct bool, lack string) {
 	switch owner {
 	case application:
-		wrongValue := g.Manner == evidence.Other && kinds[evidence.KindError]
+		wrongValue := g.Mode == evidence.Other && kinds[evidence.KindError]
 		return kinds[evidence.KindRequest] || kinds[evidence.KindException] || wrongValue, "No failed request, exception or wrong value is cited."
 	case environment:
-		return kinds[evidence.KindRequest] || kinds[evidence.KindError] && (g.Sign != "" || g.Manner == evidence.Thrown), "No failed request or connection is cited."
+		return kinds[evidence.KindRequest] || kinds[evidence.KindError] && (g.ExternalFault != "" || g.Mode == evidence.Thrown), "No failed request or connection is cited."
 	}
-	switch g.Manner {
+	switch g.Mode {
 	case evidence.Missing:
-		if g.LacksSought() {
+		if g.PageLacksExpectedText() {
 			return false, "The text that the test expects is not on the page, under any name: the test may be right to fail."
 		}
 		return kinds[evidence.KindSource] && kinds[evidence.KindPage], "That an element is missing does not show that the test is wrong: the test's code and the page must both be cited."
@@ -145,7 +145,7 @@ func shows(g *evidence.Group, owner string, kinds map[string]bool) (direct bool,
 func (c claim) finding(projectID string, g *evidence.Group) store.Finding {
 	test := g.Tests[0]
 	// A sign names the fault itself; any other symptom does so only together with its test.
-	identity := cmp.Or(g.Sign, g.Symptom+" in "+test.File+" "+strings.Join(test.Title, " "))
+	identity := cmp.Or(g.ExternalFault, g.Symptom+" in "+test.File+" "+strings.Join(test.Title, " "))
 	f := store.Finding{
 		ID: store.FindingID(projectID, string(store.KindTriage), identity), Kind: store.KindTriage,
 		Title: cmp.Or(c.Title, c.Cause, g.Symptom), Severity: store.Severity(c.Severity), Unconfirmed: g.Diagnosis.Grade == weak,

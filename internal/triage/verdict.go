@@ -33,9 +33,9 @@ func states(report *playwright.Report) map[string]playwright.State {
 // hindrance says what kept the tests from showing anything about the patch, if something did.
 func hindrance(report *playwright.Report) string {
 	for i := range report.Tests {
-		for _, e := range report.Tests[i].Telling().Errors {
+		for _, e := range report.Tests[i].BestAttempt().Errors {
 			switch line, _, _ := strings.Cut(e.Message, "\n"); {
-			case e.NoBrowser():
+			case e.IsBrowserLaunchFailure():
 				return "the browser did not start"
 			case strings.Contains(line, "EROFS") || strings.Contains(line, "EACCES"):
 				return "the suite could not write a file; name its folder with --writable"

@@ -12,11 +12,11 @@ import (
 // maxImports bounds the files followed from one test.
 const maxImports = 200
 
-// sources reads each of the project's files once.
-type sources struct {
+// sourceCache reads each of the project's files once.
+type sourceCache struct {
 	files   *playwright.Files
 	content map[string]string
-	scanned map[string]*scanned
+	scans   map[string]*scanResult
 	// aliases pair the start of an import with the folder that it stands for.
 	aliases [][2]string
 }
@@ -27,12 +27,12 @@ var (
 	pathAlias    = lazy.Regexp(`"([^"*]+)\*?"\s*:\s*\[\s*"([^"*]*)\*?"`)
 )
 
-func newSources(files *playwright.Files) *sources {
-	s := &sources{files: files, content: map[string]string{}, scanned: map[string]*scanned{}}
+func newSources(files *playwright.Files) *sourceCache {
+	s := &sourceCache{files: files, content: map[string]string{}, scans: map[string]*scanResult{}}
 	for _, dir := range []string{files.Report.LocalTestDir(), ""} {
-		// A tsconfig.json may have comments, so it is no JSON.
+		// A tsconfig.json may have comments, so it cannot be parsed as JSON.
 		settings, _ := files.Source(path.Join(dir, "tsconfig.json"))
-		base := path.Join(dir, firstGroup(baseURL(), settings))
+		base := path.Join(dir, firstSubmatch(baseURL(), settings))
 		_, paths, _ := strings.Cut(settings, `"paths"`)
 		for _, alias := range pathAlias().FindAllStringSubmatch(paths, -1) {
 			s.aliases = append(s.aliases, [2]string{alias[1], path.Join(base, alias[2])})
@@ -42,7 +42,7 @@ func newSources(files *playwright.Files) *sources {
 	return s
 }
 
-func (s *sources) read(name string) string {
+func (s *sourceCache) read(name string) string {
 	content, known := s.content[name]
 	if !known {
 		content, _ = s.files.Source(name)
@@ -51,29 +51,30 @@ func (s *sources) read(name string) string {
 	return content
 }
 
-func (s *sources) scan(name string) *scanned {
-	if s.scanned[name] == nil {
-		s.scanned[name] = readValues(s.read(name))
+func (s *sourceCache) scan(name string) *scanResult {
+	if s.scans[name] == nil {
+		s.scans[name] = scanValues(s.read(name))
 	}
-	return s.scanned[name]
+	return s.scans[name]
 }
 
-// behind gives the code that a failed test loads. Where that is not at hand, it gives the lines that the report quotes.
-func (s *sources) behind(f *failure) []*scanned {
-	var found []*scanned
-	for _, name := range s.reach(stackFiles(f)) {
+// loadedBy scans the files that a failed test loads. If the test's file is missing, it scans the report's code
+// frames.
+func (s *sourceCache) loadedBy(f *failure) []*scanResult {
+	var found []*scanResult
+	for _, name := range s.withImports(stackFiles(f)) {
 		found = append(found, s.scan(name))
 	}
-	for _, e := range f.test.Telling().Errors {
+	for _, e := range f.test.BestAttempt().Errors {
 		if s.read(stackFile(f)) == "" {
-			found = append(found, readValues(strings.Join(e.Frame, "\n")))
+			found = append(found, scanValues(strings.Join(e.Frame, "\n")))
 		}
 	}
 	return found
 }
 
 // candidates lists the files that an import in the file from may mean.
-func (s *sources) candidates(from, imported string) (names []string) {
+func (s *sourceCache) candidates(from, imported string) (names []string) {
 	starts := []string{path.Join(path.Dir(from), imported)}
 	if !strings.HasPrefix(imported, ".") {
 		starts = nil
@@ -90,8 +91,8 @@ func (s *sources) candidates(from, imported string) (names []string) {
 	return names
 }
 
-// reach lists those of the files that exist, and all of the project's that they import.
-func (s *sources) reach(names []string) []string {
+// withImports returns the named files that exist, and every project file that they import, directly or not.
+func (s *sourceCache) withImports(names []string) []string {
 	var found []string
 	visit := func(name string) bool {
 		exists := s.read(name) != ""
@@ -105,7 +106,11 @@ func (s *sources) reach(names []string) []string {
 	}
 	for i := 0; i < len(found); i++ {
 		for _, match := range importedName().FindAllStringSubmatch(s.read(found[i]), -1) {
-			_ = slices.ContainsFunc(s.candidates(found[i], match[1]), visit)
+			for _, candidate := range s.candidates(found[i], match[1]) {
+				if visit(candidate) {
+					break
+				}
+			}
 		}
 	}
 	return found

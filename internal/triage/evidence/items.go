@@ -42,77 +42,83 @@ const (
 	maxLineSize = 300
 	// maxListed bounds each list in an item: actions, requests, lines of output.
 	maxListed = 12
-	// maxSamples is how many unlike failures of a group are shown, and maxPlaces how many lend it their source.
+	// maxSamples is how many different failures of a group are shown in full.
 	maxSamples = 2
-	maxPlaces  = 60
+	// maxPlaces is how many failures of a group have their source shown.
+	maxPlaces = 60
 )
 
-// builder makes the items of one group.
-type builder struct {
+// itemBuilder makes the items of one group.
+type itemBuilder struct {
 	*Packet
-	items []store.Item
-	tally Tally
-	own   groupMasker
+	items       []store.Item
+	tally       Tally
+	groupMasker groupMasker
 }
 
-func (b *builder) omit(kind string, n int) {
+func (b *itemBuilder) omit(kind string, n int) {
 	if n > 0 {
 		b.tally.Omissions[kind] += n
 	}
 }
 
-func (b *builder) withhold(kind string) string {
+func (b *itemBuilder) withhold(kind string) string {
 	b.omit(kind, 1)
 	return withheld
 }
 
-func (b *builder) withholdField(string) string { return b.withhold("field values") }
+func (b *itemBuilder) withholdField(string) string { return b.withhold("field values") }
 
-func (b *builder) mask(s string) string {
-	masked, n := b.own.count(s)
+func (b *itemBuilder) mask(s string) string {
+	masked, n := b.groupMasker.maskAndCount(s)
 	b.tally.Redactions += n
 	return masked
 }
 
-// cut comes after masking, because half of a secret would not be recognised.
-func (b *builder) cut(masked string, limit int) string {
+// truncate shortens text that is already masked. Cutting first could leave half of a secret, which would not be
+// recognised.
+func (b *itemBuilder) truncate(masked string, limit int) string {
 	if len(masked) > limit {
 		b.omit("ends of long texts", 1)
 	}
 	return text.Head(masked, limit)
 }
 
-// maskCode leaves out the group's typed values, which may be any word, in names of files and in code.
-func (b *builder) maskCode(s string) string {
-	masked, n := groupMasker{long: b.masker}.count(s)
+// maskCode masks file names and code. It masks only the run's secrets, because the group's typed values may be
+// ordinary words.
+func (b *itemBuilder) maskCode(s string) string {
+	masked, n := groupMasker{long: b.masker}.maskAndCount(s)
 	b.tally.Redactions += n
 	return masked
 }
 
-func (b *builder) addMasked(kind, title, content string) {
-	content = b.cut(strings.TrimRight(content, "\n"), maxItemSize)
+// addMasked adds an item whose content is already masked, unless it is empty or a duplicate.
+func (b *itemBuilder) addMasked(kind, title, content string) {
+	content = b.truncate(strings.TrimRight(content, "\n"), maxItemSize)
 	if content != "" && !slices.ContainsFunc(b.items, func(item store.Item) bool { return item.Text == content }) {
-		b.items = append(b.items, store.Item{Kind: kind, Title: b.cut(text.Line(b.maskCode(title)), maxLineSize), Text: content})
+		b.items = append(b.items, store.Item{Kind: kind, Title: b.truncate(text.Line(b.maskCode(title)), maxLineSize), Text: content})
 	}
 }
 
 // addList shows the end of a list, which is nearest to the failure.
-func (b *builder) addList(kind, title string, lines []string) {
+func (b *itemBuilder) addList(kind, title string, lines []string) {
 	extra := max(0, len(lines)-maxListed)
 	b.omit("earlier "+kind+" lines", extra)
 	var out strings.Builder
 	for _, line := range lines[extra:] {
-		out.WriteString(b.cut(text.Line(b.mask(line)), 2*maxLineSize) + "\n")
+		out.WriteString(b.truncate(text.Line(b.mask(line)), 2*maxLineSize) + "\n")
 	}
 	b.addMasked(kind, title, out.String())
 }
 
+// distinct returns the first failure for each key, up to limit.
 func distinct(failures []*failure, limit int, key func(*failure) string) []*failure {
 	var found []*failure
 	seen := map[string]bool{}
 	for _, f := range failures {
 		if k := key(f); !seen[k] && len(found) < limit {
-			seen[k], found = true, append(found, f)
+			seen[k] = true
+			found = append(found, f)
 		}
 	}
 	return found
@@ -122,7 +128,7 @@ func distinct(failures []*failure, limit int, key func(*failure) string) []*fail
 func tracedFirst(failures []*failure) []*failure {
 	var traced, others []*failure
 	for _, f := range failures {
-		if f.browsed {
+		if f.hasPage {
 			traced = append(traced, f)
 		} else {
 			others = append(others, f)
@@ -131,7 +137,7 @@ func tracedFirst(failures []*failure) []*failure {
 	return append(traced, others...)
 }
 
-func (b *builder) addGroup(failures []*failure) {
+func (b *itemBuilder) addGroup(failures []*failure) {
 	samples := distinct(tracedFirst(failures), maxSamples, func(f *failure) string { return f.keys[0] })
 	b.omit("failures like those shown", len(failures)-len(samples))
 	for _, f := range samples {
@@ -140,11 +146,12 @@ func (b *builder) addGroup(failures []*failure) {
 	b.addSource(distinct(failures, maxPlaces, func(f *failure) string { return fmt.Sprint(stackOf(f)) }))
 }
 
-func (b *builder) addFailure(f *failure) {
-	attempt, name := f.test.Telling(), b.Name(f.test).String()
+func (b *itemBuilder) addFailure(f *failure) {
+	attempt := f.test.BestAttempt()
+	name := b.Name(f.test).String()
 	errors := attempt.Errors
 	if len(errors) == 0 {
-		errors = []playwright.Error{telling(attempt)}
+		errors = []playwright.Error{mainError(attempt)}
 	}
 	var messages []string
 	for _, e := range errors {
@@ -159,13 +166,13 @@ func (b *builder) addFailure(f *failure) {
 	if snapshot, err := f.snapshot(); err != nil {
 		b.omit("unreadable attachments", 1)
 	} else if snapshot != "" {
-		b.addMasked(KindPage, "accessibility snapshot at the failure", b.relevant(b.withoutValues(snapshot), &f.symptom))
+		b.addMasked(KindPage, "accessibility snapshot at the failure", b.relevantLines(b.filterSnapshot(snapshot), &f.symptom))
 	}
-	b.addFreeText(KindOutput, "what the test printed", slices.Collect(strings.Lines(printed(&attempt))), b.policy.Output)
+	b.addFreeText(KindOutput, "what the test printed", slices.Collect(strings.Lines(testOutput(&attempt))), b.policy.Output)
 	b.addAttachments(f.files, attempt.Attachments)
 }
 
-func printed(attempt *playwright.Attempt) string {
+func testOutput(attempt *playwright.Attempt) string {
 	var all strings.Builder
 	for _, output := range slices.Concat(attempt.Stdout, attempt.Stderr) {
 		all.WriteString(output.Text + string(output.Buffer))
@@ -173,8 +180,9 @@ func printed(attempt *playwright.Attempt) string {
 	return all.String()
 }
 
-// addFreeText withholds by default: a secret in free text has no shape to be known by.
-func (b *builder) addFreeText(kind, title string, lines []string, allowed bool) {
+// addFreeText adds the lines only if the policy allows it, because a secret in free text cannot be recognised by
+// its shape.
+func (b *itemBuilder) addFreeText(kind, title string, lines []string, allowed bool) {
 	if allowed {
 		b.addList(kind, title, lines)
 	} else {
@@ -183,18 +191,20 @@ func (b *builder) addFreeText(kind, title string, lines []string, allowed bool) 
 }
 
 var (
-	// requestLine has an arrow for its \S+, which Windows PowerShell saves as three other signs.
-	requestLine = lazy.Regexp(`(?m)^[ -]*\S+ [A-Z]+ https?://`)
-	addressIn   = lazy.Regexp(`https?://[^\s"'<>]+`)
-	answerText  = lazy.Regexp(`(?s)\nResponse text:\n(.*)`)
+	// requestLine starts a request in a call log. The \S+ matches an arrow, which Windows PowerShell saves as three
+	// other characters.
+	requestLine  = lazy.Regexp(`(?m)^[ -]*\S+ [A-Z]+ https?://`)
+	urlPattern   = lazy.Regexp(`https?://[^\s"'<>]+`)
+	responseText = lazy.Regexp(`(?s)\nResponse text:\n(.*)`)
 )
 
-func (b *builder) errorText(f *failure, e playwright.Error) string {
-	e.Message = replace(answerText(), e.Message, func(m []string) string { return "\nResponse text: " + b.answer(m[1]) })
+func (b *itemBuilder) errorText(f *failure, e playwright.Error) string {
+	e.Message = replaceSubmatches(responseText(), e.Message, func(m []string) string { return "\nResponse text: " + b.filterResponse(m[1]) })
 	message := replaceFields(e, b.withholdField)
 	if at := requestLine().FindStringIndex(message); at != nil {
-		message = message[:at[0]] + replace(headerLine(), addressIn().ReplaceAllStringFunc(message[at[0]:], b.bareURL), func(m []string) string {
-			if plainHeader(m[2]) {
+		callLog := urlPattern().ReplaceAllStringFunc(message[at[0]:], b.withoutQueryValues)
+		message = message[:at[0]] + replaceSubmatches(headerLine(), callLog, func(m []string) string {
+			if isPlainHeader(m[2]) {
 				return m[0]
 			}
 			return m[1] + m[2] + ": " + b.withhold("header values")
@@ -209,45 +219,45 @@ func (b *builder) errorText(f *failure, e playwright.Error) string {
 	return message
 }
 
-func replace(pattern *regexp.Regexp, s string, with func(match []string) string) string {
+func replaceSubmatches(pattern *regexp.Regexp, s string, with func(match []string) string) string {
 	return pattern.ReplaceAllStringFunc(s, func(found string) string { return with(pattern.FindStringSubmatch(found)) })
 }
 
 var queryValue = lazy.Regexp(`([?&#][^=&#\s]*=)[^&#\s]+`)
 
-// bareURL keeps the names in a query and withholds the values.
-func (b *builder) bareURL(address string) string {
-	return replace(queryValue(), address, func(m []string) string { return m[1] + b.withhold("query values") })
+// withoutQueryValues keeps the names in a query and withholds the values.
+func (b *itemBuilder) withoutQueryValues(address string) string {
+	return replaceSubmatches(queryValue(), address, func(m []string) string { return m[1] + b.withhold("query values") })
 }
 
-var explaining = []string{"error", "errors", "message", "code", "status", "title", "detail", "reason", "type", "error_description"}
+var errorFields = []string{"error", "errors", "message", "code", "status", "title", "detail", "reason", "type", "error_description"}
 
-// answer keeps the fields of a failed request's body that explain the failure.
-func (b *builder) answer(body string) string {
+// filterResponse keeps the fields of a failed request's body that explain the failure.
+func (b *itemBuilder) filterResponse(body string) string {
 	var value any
-	// Only an object says what its strings are.
+	// Only an object has field names, which tell an error message from data.
 	if json.Unmarshal([]byte(body), &value) != nil || !strings.Contains(body, `":`) {
 		return b.withhold("response bodies")
 	}
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	if encoder.Encode(b.explanation(value)) != nil {
+	if encoder.Encode(b.keepErrorFields(value)) != nil {
 		return b.withhold("response bodies")
 	}
 	return strings.TrimSpace(out.String())
 }
 
-func (b *builder) explanation(value any) any {
+func (b *itemBuilder) keepErrorFields(value any) any {
 	switch v := value.(type) {
 	case []any:
 		for i := range v {
-			v[i] = b.explanation(v[i])
+			v[i] = b.keepErrorFields(v[i])
 		}
 	case map[string]any:
 		for key := range v {
-			if slices.Contains(explaining, strings.ToLower(key)) {
-				v[key] = b.explanation(v[key])
+			if slices.Contains(errorFields, strings.ToLower(key)) {
+				v[key] = b.keepErrorFields(v[key])
 			} else {
 				v[key] = b.withhold("response fields")
 			}
@@ -256,30 +266,30 @@ func (b *builder) explanation(value any) any {
 	return value
 }
 
-func (b *builder) addTrace(trace *playwright.Trace, f *failure) {
+func (b *itemBuilder) addTrace(trace *playwright.Trace, f *failure) {
 	var failed, answered, actions []string
 	for i := range trace.Requests {
 		request := &trace.Requests[i]
-		if request.Asset && !request.Failed() || strings.Contains(request.AnswerMediaType, "javascript") {
+		if request.Asset && !request.Failed() || strings.Contains(request.ResponseMediaType, "javascript") {
 			continue
 		}
-		line := request.Method + " " + b.bareURL(request.URL)
+		line := request.Method + " " + b.withoutQueryValues(request.URL)
 		switch {
 		case request.Status < 1:
 			line += " got no answer " + request.Failure
-		case request.Failed() && request.Answer != "":
-			line += fmt.Sprintf(" answered %d: %s", request.Status, b.answer(request.Answer))
+		case request.Failed() && request.ResponseBody != "":
+			line += fmt.Sprintf(" answered %d: %s", request.Status, b.filterResponse(request.ResponseBody))
 		default:
 			line += fmt.Sprintf(" answered %d", request.Status)
 		}
-		if isSign(request, trace.URL) {
+		if isExternalFault(request, trace.URL) {
 			failed = append(failed, line)
 		} else {
 			answered = append(answered, line)
 		}
 	}
 	for _, action := range trace.Actions {
-		line := action.Name + " " + b.bareURL(action.Target)
+		line := action.Name + " " + b.withoutQueryValues(action.Target)
 		if action.Failed {
 			line += " (failed)"
 		}
@@ -291,12 +301,13 @@ func (b *builder) addTrace(trace *playwright.Trace, f *failure) {
 	b.addList(KindActions, "the test's last actions", actions)
 	b.addList(KindActions, "the last other requests", answered)
 	if trace.Page != nil {
-		b.addMasked(KindPage, "elements of "+b.mask(b.bareURL(trace.URL))+" at the failure", b.relevant(b.outline(trace.Page, trace.TestID, 0), &f.symptom))
+		title := "elements of " + b.mask(b.withoutQueryValues(trace.URL)) + " at the failure"
+		b.addMasked(KindPage, title, b.relevantLines(b.outline(trace.Page, trace.TestID, 0), &f.symptom))
 	}
 	b.addFreeText(KindConsole, "browser console", trace.Console, b.policy.Console)
 }
 
-func (b *builder) addAttachments(files *playwright.Files, attachments []playwright.Attachment) {
+func (b *itemBuilder) addAttachments(files *playwright.Files, attachments []playwright.Attachment) {
 	var lines []string
 	for _, a := range attachments {
 		if a.Name == "trace" || a.Name == "error-context" {

@@ -13,22 +13,22 @@ import (
 const maxIndent = 8
 
 var (
-	unseenTags  = []string{"script", "style", "noscript", "template", "svg", "meta", "link", "base"}
-	controlTags = []string{"a", "button", "input", "select", "textarea", "form", "iframe", "dialog", "img"}
-	// locating attributes are those that a locator can use. What a field holds is not among them.
-	locating = []string{"id", "role", "aria-label", "name", "type", "placeholder", "alt", "title", "for", "href", "disabled", "hidden", "aria-hidden"}
+	invisibleTags = []string{"script", "style", "noscript", "template", "svg", "meta", "link", "base"}
+	controlTags   = []string{"a", "button", "input", "select", "textarea", "form", "iframe", "dialog", "img"}
+	// locatorAttributes lists the attributes that a locator can use. A field's value is not among them.
+	locatorAttributes = []string{"id", "role", "aria-label", "name", "type", "placeholder", "alt", "title", "for", "href", "disabled", "hidden", "aria-hidden"}
 )
 
 // outline lists, one to a line, the elements that have text or that a locator could name.
-func (b *builder) outline(node *playwright.Node, testID string, depth int) []string {
-	if node.Tag == "" || slices.Contains(unseenTags, node.Tag) {
+func (b *itemBuilder) outline(node *playwright.Node, testID string, depth int) []string {
+	if node.Tag == "" || slices.Contains(invisibleTags, node.Tag) {
 		return nil
 	}
 	var attributes, content strings.Builder
-	for _, name := range append([]string{testID}, locating...) {
+	for _, name := range append([]string{testID}, locatorAttributes...) {
 		if value, has := node.Attributes[name]; has {
 			if name == "href" {
-				value = b.bareURL(value)
+				value = b.withoutQueryValues(value)
 			}
 			fmt.Fprintf(&attributes, " %s=%q", name, value)
 		}
@@ -58,13 +58,14 @@ func (b *builder) outline(node *playwright.Node, testID string, depth int) []str
 
 var fieldLine = lazy.Regexp(`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(?: "(?:[^"\\]|\\.)*")?(?: \[[^\]]*\])*'?(:.*)?$`)
 
-var toolHints = lazy.Regexp(` \[(?:ref|cursor)=\w+\]`)
+var snapshotRefs = lazy.Regexp(` \[(?:ref|cursor)=\w+\]`)
 
-// replaceValues gives the lines of an accessibility snapshot, which prints even passwords, with something else for what fields hold.
+// replaceValues returns the lines of an accessibility snapshot, with each field value replaced by the result of
+// with. A snapshot prints even passwords.
 func replaceValues(snapshot string, with func(value string) string) []string {
 	var lines []string
 	fieldIndent := -1
-	for line := range strings.SplitSeq(toolHints().ReplaceAllString(snapshot, ""), "\n") {
+	for line := range strings.SplitSeq(snapshotRefs().ReplaceAllString(snapshot, ""), "\n") {
 		content := strings.TrimLeft(line, " ")
 		indent := len(line) - len(content)
 		if indent <= fieldIndent {
@@ -84,32 +85,32 @@ func replaceValues(snapshot string, with func(value string) string) []string {
 	return lines
 }
 
-func (b *builder) withoutValues(snapshot string) []string {
+func (b *itemBuilder) filterSnapshot(snapshot string) []string {
 	lines := replaceValues(snapshot, b.withholdField)
 	for i, line := range lines {
 		if strings.HasPrefix(strings.TrimLeft(line, " "), "- /url: ") {
-			lines[i] = b.bareURL(line)
+			lines[i] = b.withoutQueryValues(line)
 		}
 	}
 	return lines
 }
 
 var (
-	hintWord = lazy.Regexp(`[\pL\pN]{3,}`)
-	callName = lazy.Regexp(`\w+\(|\w+:`)
+	searchWord = lazy.Regexp(`[\pL\pN]{3,}`)
+	callName   = lazy.Regexp(`\w+\(|\w+:`)
 )
 
-// relevant fits a page into an item. It keeps the lines that share rare words
+// relevantLines fits a page into an item. It keeps the lines that share rare words
 // with what the test looked for, then their neighbours, in the page's order.
-func (b *builder) relevant(lines []string, s *symptom) string {
+func (b *itemBuilder) relevantLines(lines []string, s *symptom) string {
 	lines = strings.Split(b.mask(strings.Join(lines, "\n")), "\n")
 	score := make([]float64, len(lines))
 	lower := make([]string, len(lines))
 	for i, line := range lines {
-		lines[i] = b.cut(line, maxLineSize)
+		lines[i] = b.truncate(line, maxLineSize)
 		lower[i] = strings.ToLower(lines[i])
 	}
-	for _, word := range hintWord().FindAllString(strings.ToLower(callName().ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
+	for _, word := range searchWord().FindAllString(strings.ToLower(callName().ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
 		var hits []int
 		for i := range lower {
 			if strings.Contains(lower[i], word) {

@@ -1,5 +1,5 @@
-// Package evidence groups the failures of a Playwright run and builds, for
-// each group, the numbered items that may leave the machine.
+// Package evidence groups the failures of a Playwright run by cause. For each group it builds the numbered items
+// that may be sent to a model, with secrets masked and typed values withheld.
 package evidence
 
 import (
@@ -23,14 +23,14 @@ import (
 const (
 	// traceReaders bounds how many traces are in memory at once.
 	traceReaders = 2
-	// maxNamedTests is how many of a group's tests the model is told of by name.
+	// maxNamedTests is how many of a group's tests a request names.
 	maxNamedTests = 5
 	maxNotices    = 10
 	// maxGroups is how many groups one reply has room to explain.
 	maxGroups = 25
 )
 
-// Policy lets free text through, masked. It is withheld by default.
+// Policy says which kinds of free text are included, masked. By default all are withheld.
 type Policy struct{ Console, Output, Comments bool }
 
 // Tally counts masked values and, by kind, what was left out.
@@ -54,99 +54,109 @@ func (t *Tally) Add(other Tally) {
 type Group struct {
 	store.Group
 	// Keys are the playwright.Test keys of Tests.
-	Keys   []string `json:"keys"`
-	Manner Manner   `json:"manner"`
-	// Sign is something outside the test that went wrong with it, if anything did.
-	Sign string `json:"sign,omitempty"`
-	// Sought is the text that the missing element was to show, if the test says.
-	Sought string `json:"sought,omitempty"`
-	Tally  Tally  `json:"tally"`
+	Keys []string    `json:"keys"`
+	Mode FailureMode `json:"manner"`
+	// ExternalFault describes a fault outside the test, such as a failed request, that came with the failure. It may be empty.
+	ExternalFault string `json:"sign,omitempty"`
+	// ExpectedText is the text that the missing element was expected to have, if the test gives one.
+	ExpectedText string `json:"sought,omitempty"`
+	Tally        Tally  `json:"tally"`
 }
 
-var marks = lazy.Regexp(`\[(?:masked|withheld)[^\]]*\]`)
+var maskPattern = lazy.Regexp(`\[(?:masked|withheld)[^\]]*\]`)
 
-// LacksSought reports whether some word of Sought is nowhere on the page. No other locator would then help.
-func (g *Group) LacksSought() bool {
+// PageLacksExpectedText reports whether some word of ExpectedText is nowhere on the page. No other locator would then help.
+func (g *Group) PageLacksExpectedText() bool {
 	var page strings.Builder
 	for _, item := range g.Evidence {
 		if item.Kind == KindPage {
 			page.WriteString(item.Text)
 		}
 	}
-	// A value has the same mask on the page.
-	return lacksWords(page.String(), marks().ReplaceAllString(g.Sought, " ")) ||
-		slices.ContainsFunc(marks().FindAllString(g.Sought, -1), func(mark string) bool { return mark != withheld && !strings.Contains(page.String(), mark) })
+	if lacksWords(page.String(), maskPattern().ReplaceAllString(g.ExpectedText, " ")) {
+		return true
+	}
+	// A masked value has the same mask wherever it occurs in the group, so the masks can be compared.
+	return slices.ContainsFunc(maskPattern().FindAllString(g.ExpectedText, -1), func(mask string) bool {
+		return mask != withheld && !strings.Contains(page.String(), mask)
+	})
 }
 
 func lacksWords(page, sought string) bool {
 	page = strings.ToLower(page)
-	return slices.ContainsFunc(hintWord().FindAllString(strings.ToLower(sought), -1), func(word string) bool { return !strings.Contains(page, word) })
+	return slices.ContainsFunc(searchWord().FindAllString(strings.ToLower(sought), -1), func(word string) bool { return !strings.Contains(page, word) })
 }
 
+// failure is one failed test, with what has been read from its error, snapshot and trace. None of it is masked.
 type failure struct {
 	test *playwright.Test
 	// files are those of the report that has the test.
 	files *playwright.Files
 	symptom
-	// keys are shared by failures of one cause.
+	// keys identify the cause. Failures that share any key belong to one group.
 	keys []string
-	// browsed means that a trace shows its page.
-	browsed bool
-	// code is what the test's files spell out.
-	code *spelled
-	// typed values were in a field, and suspected ones may have been.
-	secrets, typed, suspected secrets
+	// hasPage is true if the trace shows a page.
+	hasPage bool
+	// codeValues holds the values in the files that the test loads.
+	codeValues *codeValues
+	// secrets are credentials from the test's requests and page. typed values were in a field, and suspected ones may
+	// have been.
+	secrets, typed, suspected secretSet
 }
 
-// Packet holds a run's groups, and knows its secrets.
+// Packet holds a run's groups of failures, and the maskers for its secrets.
 type Packet struct {
 	Groups []Group
 	// Notices name the traces that could not be used.
 	Notices []string
 
-	sources *sources
+	sources *sourceCache
 	policy  Policy
 	masker  *redact.Masker
-	// failures and maskers are those of each group, and failed has the failures by their test's key.
-	failures [][]*failure
-	maskers  []groupMasker
-	failed   map[string][]*failure
+	// failures and maskers have one element for each group. failuresByTest is indexed by a test's key.
+	failures       [][]*failure
+	maskers        []groupMasker
+	failuresByTest map[string][]*failure
 }
 
 // Collect reads the failed tests' traces, learns the run's secrets and groups the failures.
 // The environment, as NAME=value, is only a source of values to mask.
 func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, environment []string) (*Packet, error) {
 	project := reports[0]
-	p := &Packet{policy: policy, sources: newSources(project), failed: map[string][]*failure{}}
+	p := &Packet{policy: policy, sources: newSources(project), failuresByTest: map[string][]*failure{}}
 	variables := readVariables(append(strings.Split(project.Dotenv(), "\n"), slices.Sorted(slices.Values(environment))...))
-	all, code := secrets{}, map[string]*spelled{}
+	all := secretSet{}
+	code := map[string]*codeValues{}
 	var failures []*failure
 	for _, files := range reports {
 		all.addBody(string(files.Report.Config))
 		for i := range files.Report.Tests {
-			f := &failure{test: &files.Report.Tests[i], files: files, secrets: secrets{}, typed: secrets{}, suspected: secrets{}}
+			f := &failure{test: &files.Report.Tests[i], files: files, secrets: secretSet{}, typed: secretSet{}, suspected: secretSet{}}
 			if f.test.State() != playwright.Failed {
 				continue
 			}
 			names := fmt.Sprint(stackFiles(f))
-			if f.code = code[names]; f.code == nil {
-				f.code = readSpelled(p.sources.behind(f), variables)
-				all.addOdd(f.code.typed)
+			f.codeValues = code[names]
+			if f.codeValues == nil {
+				f.codeValues = classifyValues(p.sources.loadedBy(f), variables)
+				all.addPasswordLike(f.codeValues.typed)
 			}
-			// Without its file, a test has only the lines that the report quotes, which are its own.
+			// If the file is missing, the values come from this test's own code frame, and must not be reused.
 			if p.sources.read(stackFile(f)) != "" {
-				code[names] = f.code
+				code[names] = f.codeValues
 			}
-			failures, p.failed[f.test.Key()] = append(failures, f), append(p.failed[f.test.Key()], f)
+			failures = append(failures, f)
+			key := f.test.Key()
+			p.failuresByTest[key] = append(p.failuresByTest[key], f)
 		}
 	}
-	problems := make([]error, len(failures))
+	traceErrors := make([]error, len(failures))
 	var readers errgroup.Group
 	readers.SetLimit(traceReaders)
 	for i, f := range failures {
 		readers.Go(func() error {
 			if ctx.Err() == nil {
-				problems[i] = f.read()
+				traceErrors[i] = f.analyse()
 			}
 			return ctx.Err()
 		})
@@ -156,26 +166,26 @@ func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, en
 	}
 
 	for _, f := range failures {
-		f.secrets.addOdd(f.typed)
+		f.secrets.addPasswordLike(f.typed)
 		all.merge(f.secrets)
 	}
-	p.sources.reach([]string{project.Report.ConfigName()})
+	p.sources.withImports([]string{project.Report.ConfigName()})
 	for _, source := range p.sources.content {
 		all.addSource(source)
 	}
 	p.masker = all.masker(variables)
-	p.noteProblems(problems)
+	p.addTraceNotices(traceErrors)
 
-	p.failures = cluster(failures)
+	p.failures = groupFailures(failures)
 	for i, members := range p.failures {
 		p.maskers = append(p.maskers, newGroupMasker(p.masker, members))
-		p.Groups = append(p.Groups, p.group(i+1, members, p.maskers[i]))
+		p.Groups = append(p.Groups, p.newGroup(i+1, members, p.maskers[i]))
 	}
 	return p, nil
 }
 
 func (f *failure) trace() (*playwright.Trace, error) {
-	attempt := f.test.Telling()
+	attempt := f.test.BestAttempt()
 	attachment, ok := attempt.Attachment("trace")
 	if !ok {
 		return nil, nil
@@ -189,41 +199,43 @@ func (f *failure) trace() (*playwright.Trace, error) {
 
 // snapshot is the page's accessibility snapshot, if the run kept one.
 func (f *failure) snapshot() (string, error) {
-	attempt := f.test.Telling()
+	attempt := f.test.BestAttempt()
 	context, ok := attempt.Attachment("error-context")
 	if !ok {
 		return "", nil
 	}
-	return f.files.Accessibility(context)
+	return f.files.AccessibilitySnapshot(context)
 }
 
-// read keeps only the symptom, the keys and the secrets. The traces that are shown are read again.
-func (f *failure) read() error {
-	attempt := f.test.Telling()
+// analyse sets the failure's symptom, keys and secrets. The trace is not kept, to save memory: the few that become
+// evidence are read again.
+func (f *failure) analyse() error {
+	attempt := f.test.BestAttempt()
 	// An unreadable snapshot is counted when the evidence is built.
 	snapshot, _ := f.snapshot()
 	trace, err := f.trace()
 	f.symptom = readSymptom(f.test, trace)
 	f.secrets.addAttempt(&attempt)
-	f.learnTyped(&attempt, snapshot, trace)
-	f.identify(snapshot, trace)
+	f.collectTyped(&attempt, snapshot, trace)
+	f.setKeys(snapshot, trace)
 	if trace != nil {
 		f.secrets.addTrace(trace)
 	}
-	// A trace that shows nothing is as good as none.
+	// An empty trace is treated like a missing one.
 	if trace == nil || len(trace.Actions) == 0 && trace.Page == nil {
-		f.suspect(&attempt, snapshot)
+		f.guessTyped(&attempt, snapshot)
 	}
 	return err
 }
 
-func (p *Packet) noteProblems(problems []error) {
+func (p *Packet) addTraceNotices(traceErrors []error) {
 	missing, refused := 0, 0
-	for _, err := range problems {
+	for _, err := range traceErrors {
 		if errors.Is(err, fs.ErrNotExist) {
 			missing++
 		} else if err != nil {
-			if refused++; refused <= maxNotices {
+			refused++
+			if refused <= maxNotices {
 				p.Notices = append(p.Notices, text.Line(p.MaskName("Refused the trace "+err.Error())))
 			}
 		}
@@ -236,16 +248,18 @@ func (p *Packet) noteProblems(problems []error) {
 	}
 }
 
-func (p *Packet) group(number int, members []*failure, own groupMasker) Group {
+func (p *Packet) newGroup(number int, members []*failure, own groupMasker) Group {
 	first := tracedFirst(members)[0]
-	g := Group{Manner: first.manner, Sought: own.mask(first.soughtText())}
-	g.Number, g.Symptom = number, text.Head(text.Line(own.mask(first.describe())), maxLineSize)
-	if len(first.signs) > 0 {
-		g.Sign = g.Symptom
+	g := Group{Mode: first.mode, ExpectedText: own.mask(first.expectedText())}
+	g.Number = number
+	g.Symptom = text.Head(text.Line(own.mask(first.describe())), maxLineSize)
+	if len(first.externalFaults) > 0 {
+		g.ExternalFault = g.Symptom
 	}
 	for _, f := range members {
 		if key := f.test.Key(); !slices.Contains(g.Keys, key) {
-			g.Tests, g.Keys = append(g.Tests, p.Name(f.test)), append(g.Keys, key)
+			g.Tests = append(g.Tests, p.Name(f.test))
+			g.Keys = append(g.Keys, key)
 		}
 	}
 	return g
@@ -256,7 +270,7 @@ func (p *Packet) Name(test *playwright.Test) store.Test {
 	name := store.Test{Project: p.MaskName(test.Project), File: p.MaskName(test.File)}
 	for _, title := range test.Title {
 		title = p.MaskName(title)
-		for _, f := range p.failed[test.Key()] {
+		for _, f := range p.failuresByTest[test.Key()] {
 			title = f.maskTitle(title)
 		}
 		name.Title = append(name.Title, title)
@@ -264,42 +278,47 @@ func (p *Packet) Name(test *playwright.Test) store.Test {
 	return name
 }
 
-// MaskName masks known secrets, and spares words that only look like keys.
+// MaskName masks known secrets. Unlike Mask, it keeps words that only look like keys.
 func (p *Packet) MaskName(s string) string { return p.masker.Mask(text.Clean(s)) }
 
-// Mask makes text from the run fit to store, show or send.
+// Mask makes text from the run safe to store, show or send.
 func (p *Packet) Mask(s string) string { return groupMasker{long: p.masker}.mask(s) }
 
-// Fill gives evidence to the chosen groups, or to all, and shares them out among requests of room bytes.
-// It also returns the numbers of those that would not fit a request of their own.
-func (p *Packet) Fill(chosen []int, room int) (batches [][]Group, left []int) {
+// Fill builds the evidence of the chosen groups, or of all if none is chosen, and splits them into batches of at
+// most room bytes. It also returns the numbers of the groups that are too large for any batch.
+func (p *Packet) Fill(chosen []int, room int) (batches [][]Group, tooLarge []int) {
 	next, free := 1, 0
 	for i := range p.Groups {
 		g := &p.Groups[i]
 		if len(chosen) > 0 && !slices.Contains(chosen, g.Number) {
 			continue
 		}
-		b := builder{Packet: p, own: p.maskers[i], tally: Tally{Omissions: map[string]int{}}}
+		b := itemBuilder{Packet: p, groupMasker: p.maskers[i], tally: Tally{Omissions: map[string]int{}}}
 		b.addGroup(p.failures[i])
-		g.Evidence, g.Tally = b.items, b.tally
+		g.Evidence = b.items
+		g.Tally = b.tally
 		Number(g.Evidence, next)
 		g.shrink(room)
 		Number(g.Evidence, next)
 		size := len(g.Render())
 		if size > room {
-			g.Evidence, g.Tally, left = nil, Tally{}, append(left, g.Number)
+			g.Evidence = nil
+			g.Tally = Tally{}
+			tooLarge = append(tooLarge, g.Number)
 			continue
 		}
 		if size > free || len(batches[len(batches)-1]) == maxGroups {
-			batches, free = append(batches, nil), room
+			batches = append(batches, nil)
+			free = room
 		}
 		batches[len(batches)-1] = append(batches[len(batches)-1], *g)
-		next, free = next+len(g.Evidence), free-size
+		next += len(g.Evidence)
+		free -= size
 	}
-	return batches, left
+	return batches, tooLarge
 }
 
-// shrink drops the least telling items, for a model with a small context.
+// shrink drops the least useful items until the group fits in room bytes.
 func (g *Group) shrink(room int) {
 	for _, kind := range []string{KindFiles, KindConsole, KindOutput, KindActions, KindPage} {
 		for i := len(g.Evidence) - 1; i >= 0 && len(g.Render()) > room; i-- {

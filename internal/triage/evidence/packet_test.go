@@ -90,7 +90,7 @@ func byCause(t *testing.T, run string, p *Packet) map[string]*Group {
 
 func TestEachCauseGetsOneGroupWithItsEvidence(t *testing.T) {
 	wanted := map[string]struct {
-		manner Manner
+		manner FailureMode
 		sign   bool
 		texts  []string
 	}{
@@ -109,13 +109,13 @@ func TestEachCauseGetsOneGroupWithItsEvidence(t *testing.T) {
 	for _, run := range []string{"main", "main-v1.48"} {
 		t.Run(run, func(t *testing.T) {
 			p := collect(t, filepath.Join(recordings, run, "report.json"), shop, Policy{})
-			if batches, left := p.Fill(nil, 64<<10); len(batches) != 1 || left != nil || p.Notices != nil {
-				t.Fatalf("left out %v; notices %q", left, p.Notices)
+			if batches, tooLarge := p.Fill(nil, 64<<10); len(batches) != 1 || tooLarge != nil || p.Notices != nil {
+				t.Fatalf("left out %v; notices %q", tooLarge, p.Notices)
 			}
 			for cause, g := range byCause(t, run, p) {
 				want := wanted[cause]
-				if g.Manner != want.manner || (g.Sign != "") != want.sign {
-					t.Errorf("%s: manner %s, sign %q", cause, g.Manner, g.Sign)
+				if g.Mode != want.manner || (g.ExternalFault != "") != want.sign {
+					t.Errorf("%s: manner %s, sign %q", cause, g.Mode, g.ExternalFault)
 				}
 				for _, text := range want.texts {
 					if !strings.Contains(g.Render(), text) {
@@ -174,8 +174,8 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 func TestEachRequestKeepsToItsRoom(t *testing.T) {
 	for room, whole := range map[int]bool{1200: false, 4000: true, 8000: true} {
 		p := collect(t, recordings+"/main/report.json", shop, Policy{})
-		batches, left := p.Fill(nil, room)
-		groups, next := len(left), 1
+		batches, tooLarge := p.Fill(nil, room)
+		groups, next := len(tooLarge), 1
 		for _, batch := range batches {
 			size := 0
 			for _, g := range batch {
@@ -191,8 +191,8 @@ func TestEachRequestKeepsToItsRoom(t *testing.T) {
 				t.Errorf("room %d: %d bytes", room, size)
 			}
 		}
-		if groups != len(p.Groups) || len(batches) < 2 || (left == nil) != whole {
-			t.Errorf("room %d: %d groups in %d requests, left out %v", room, groups, len(batches), left)
+		if groups != len(p.Groups) || len(batches) < 2 || (tooLarge == nil) != whole {
+			t.Errorf("room %d: %d groups in %d requests, left out %v", room, groups, len(batches), tooLarge)
 		}
 	}
 }
@@ -200,15 +200,15 @@ func TestEachRequestKeepsToItsRoom(t *testing.T) {
 func TestASignOnEveryPageJoinsNothing(t *testing.T) {
 	var failures []*failure
 	for _, locator := range []string{"a", "b", "c", "d"} {
-		failures = append(failures, &failure{keys: []string{locator}, browsed: true, symptom: symptom{signs: []sign{{text: "the page threw"}}}})
+		failures = append(failures, &failure{keys: []string{locator}, hasPage: true, symptom: symptom{externalFaults: []externalFault{{text: "the page threw"}}}})
 	}
-	if groups := cluster(failures); len(groups) != 4 {
+	if groups := groupFailures(failures); len(groups) != 4 {
 		t.Errorf("%d groups", len(groups))
 	}
 	for _, f := range failures {
-		f.signs = []sign{{"GET /api answered 500", true}}
+		f.externalFaults = []externalFault{{"GET /api answered 500", true}}
 	}
-	if groups := cluster(failures); len(groups) != 1 {
+	if groups := groupFailures(failures); len(groups) != 1 {
 		t.Errorf("an outage gave %d groups", len(groups))
 	}
 }

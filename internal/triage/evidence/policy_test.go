@@ -53,7 +53,7 @@ func writeReport(t testing.TB, dir string, specs ...string) string {
 		"suites":[{"title":"a.spec.ts","specs":[`+strings.Join(specs, ",")+`]}],"stats":{}}`)
 }
 
-// These secrets have no telling shape, so only the place that they come from can give them away.
+// These secrets have no recognisable shape, so only the place that they come from can give them away.
 func TestSecretsAreLearntInOnePlaceAndMaskedInAll(t *testing.T) {
 	dir := t.TempDir()
 	values := []string{"plum & pear", "cookiecrumb", "bearerofnews", "fromtheshell", "fromdotenv", "inthesource", "hiddeninform", "inthebody", "passedtologin"}
@@ -144,8 +144,8 @@ func TestWhichStringsInSourceAreSecret(t *testing.T) {
 		"const token: string = 'x'": true, "{ 'x-api-key': 'x' }": true, "process.env.DB_PASSWORD || 'x'": true,
 		"page.getByLabel('Street').fill('x')": false, "{ password: '#password' }": false, "getByRole('button', { name: 'Save password' })": false,
 	} {
-		pieces := scan(source).pieces
-		if secretLiteral(source, pieces[len(pieces)-1]) != secret {
+		pieces := scan(source).tokens
+		if isSecretLiteral(source, pieces[len(pieces)-1]) != secret {
 			t.Errorf("%s: want secret %v", source, secret)
 		}
 	}
@@ -194,9 +194,9 @@ func FuzzRewrite(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		secrets{}.addSource(source)
-		readValues(source)
-		if out := rewrite(source, func(p piece) (string, bool) { return p.mark(), true }); strings.Count(out, "\n") != strings.Count(source, "\n") {
+		secretSet{}.addSource(source)
+		scanValues(source)
+		if out := rewriteTokens(source, func(p sourceToken) (string, bool) { return p.withheldText(), true }); strings.Count(out, "\n") != strings.Count(source, "\n") {
 			t.Errorf("%q became %q, with other line numbers", source, out)
 		}
 	})

@@ -8,55 +8,58 @@ import (
 	"github.com/proctor-qa/proctor/internal/redact"
 )
 
-type pieceKind int
+type tokenKind int
 
 const (
-	comment pieceKind = iota
+	comment tokenKind = iota
 	// literal is a string or a regular expression.
 	literal
 	// number has enough digits to be a PIN.
 	number
 )
 
-// piece is a comment or a value in JavaScript or TypeScript, with its delimiters.
-type piece struct {
-	kind       pieceKind
+// sourceToken is a comment or a value in JavaScript or TypeScript, with its delimiters.
+type sourceToken struct {
+	kind       tokenKind
 	start, end int
 	call       call
 }
 
-// call is the innermost call around a piece, short of a function's body.
+// call is the innermost call that a sourceToken is an argument of. A function's body is outside every call.
 type call struct {
 	receiver, name string
 	argument       int
-	// nested is within an object or a list, and inTyping within a value that an outer call types.
+	// nested is true within an object or a list. inTyping is true within a value that an outer call types.
 	nested, inTyping bool
 }
 
-func (p piece) inner(source string) string {
+func (p sourceToken) inner(source string) string {
 	if p.kind == number {
 		return source[p.start:p.end]
 	}
 	return strings.TrimSuffix(source[p.start+1:p.end], source[p.start:p.start+1])
 }
 
-// scanned is a piece of source, taken apart.
-type scanned struct {
-	pieces []piece
-	// names are its identifiers, and typedNames those within a value that is typed.
+// scanResult is the result of scanning some source.
+type scanResult struct {
+	tokens []sourceToken
+	// names are all the identifiers, and typedNames are those within a value that is typed.
 	names, typedNames map[string]bool
 	// values is filled in by readValues.
-	values []value
+	values []codeValue
 }
 
-// scan finds comments and values. Unlike a parser it takes any fragment, such as a report's code frame.
-func scan(source string) *scanned {
-	s := &scanned{names: map[string]bool{}, typedNames: map[string]bool{}}
-	previous, calls := byte('\n'), []call{{}}
+// scan finds comments and values. Unlike a parser, it accepts any fragment, such as a report's code frame.
+func scan(source string) *scanResult {
+	s := &scanResult{names: map[string]bool{}, typedNames: map[string]bool{}}
+	previous := byte('\n')
+	calls := []call{{}}
 	var receiver, name string
 	for i := 0; i < len(source); {
-		rest, length, within := source[i:], 1, calls[len(calls)-1]
-		add := func(kind pieceKind) { s.pieces = append(s.pieces, piece{kind, i, i + length, within}) }
+		rest := source[i:]
+		length := 1
+		within := calls[len(calls)-1]
+		add := func(kind tokenKind) { s.tokens = append(s.tokens, sourceToken{kind, i, i + length, within}) }
 		switch c := rest[0]; {
 		// A line that starts with a star means that the fragment began inside a block comment.
 		case strings.HasPrefix(rest, "//"), c == '*' && previous == '\n':
@@ -66,25 +69,31 @@ func scan(source string) *scanned {
 			length = min(len(rest), 4+lengthBefore(rest[2:], "*/"))
 			add(comment)
 		case c == '\'' || c == '"' || c == '`' || c == '/' && strings.IndexByte("(,=:[!&|?\n", previous) >= 0:
-			length, previous, name = quotedLength(rest, 0), c, ""
+			length = quotedLength(rest, 0)
+			previous = c
+			name = ""
 			add(literal)
 		case isNameByte(c):
 			for length < len(rest) && isNameByte(rest[length]) {
 				length++
 			}
-			if receiver = name; previous != '.' {
-				receiver = ""
+			receiver = ""
+			if previous == '.' {
+				receiver = name
 			}
-			name, previous = rest[:length], c
-			if s.names[name] = true; within.types() {
+			name = rest[:length]
+			previous = c
+			s.names[name] = true
+			if within.isTyping() {
 				s.typedNames[name] = true
 			}
 			if length >= minPassword && '0' <= c && c <= '9' {
 				add(number)
 			}
 		case c != ' ' && c != '\t' && c != '\r':
-			calls = afterMark(calls, c, previous, call{receiver: receiver, name: name})
-			if previous = c; c != '.' {
+			calls = updateCallStack(calls, c, previous, call{receiver: receiver, name: name})
+			previous = c
+			if c != '.' {
 				name = ""
 			}
 		}
@@ -97,12 +106,12 @@ func isNameByte(c byte) bool {
 	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '$' || c >= 0x80
 }
 
-// afterMark keeps track of the open brackets. A parenthesis opens a call of callee.
-func afterMark(calls []call, mark, previous byte, callee call) []call {
+// updateCallStack returns the stack of open calls after a punctuation mark. A parenthesis opens a call of callee.
+func updateCallStack(calls []call, mark, previous byte, callee call) []call {
 	top := &calls[len(calls)-1]
 	switch {
 	case mark == '(':
-		callee.inTyping = top.types()
+		callee.inTyping = top.isTyping()
 		return append(calls, callee)
 	case mark == '[', mark == '{' && strings.IndexByte("(,:[?\n", previous) >= 0:
 		inner := *top
@@ -118,27 +127,28 @@ func afterMark(calls []call, mark, previous byte, callee call) []call {
 	return calls
 }
 
-// value is a string or a number in test code, with the names that it is given.
-type value struct {
+// codeValue is a string or a number in test code, with the names that it is given.
+type codeValue struct {
 	text  string
-	use   use
+	use   valueUse
 	names []string
 }
 
-// readValues is scan, with the use of each value.
-func readValues(source string) *scanned {
+// scanValues scans source, and also works out the use of each value.
+func scanValues(source string) *scanResult {
 	s := scan(source)
-	for _, p := range s.pieces {
+	for _, p := range s.tokens {
 		if p.kind == comment {
 			continue
 		}
-		v := value{use: p.use(source)}
+		v := codeValue{use: p.use(source)}
 		if v.use == unproven {
-			v.names = assignedTo().FindStringSubmatch(p.before(source))
+			v.names = assignedTo().FindStringSubmatch(p.textBefore(source))
 		} else if p.call.name == "getByRole" && p.call.argument == 0 {
 			s.names[p.inner(source)] = true
 		}
-		for _, v.text = range p.texts(source) {
+		for _, part := range p.texts(source) {
+			v.text = part
 			s.values = append(s.values, v)
 		}
 	}
@@ -188,8 +198,8 @@ var (
 	signInCall    = lazy.Regexp(`(?i)(?:log_?in|sign_?in|authenticate)\w*\([^()]*,\s*$`)
 )
 
-// secretLiteral reports whether a string is given a sensitive name, typed into a sensitive field or passed to a sign-in.
-func secretLiteral(source string, p piece) bool {
+// isSecretLiteral reports whether a string is given a sensitive name, typed into a sensitive field or passed to a sign-in.
+func isSecretLiteral(source string, p sourceToken) bool {
 	if source[p.start] == '`' && strings.Contains(p.inner(source), "${") {
 		return false
 	}
@@ -197,18 +207,19 @@ func secretLiteral(source string, p piece) bool {
 	if inner := p.inner(source); selectorLike().MatchString(inner) && redact.MentionsSecret(inner) {
 		return false
 	}
-	before := p.before(source)
+	before := p.textBefore(source)
 	names := assignedTo().FindStringSubmatch(before)
 	return names != nil && slices.ContainsFunc(names[1:], redact.SensitiveName) ||
-		redact.MentionsSecret(firstGroup(typedInto(), before)) || signInCall().MatchString(before) ||
+		redact.MentionsSecret(firstSubmatch(typedInto(), before)) || signInCall().MatchString(before) ||
 		redact.KeyLike(p.inner(source)) && !locatorCall().MatchString(before) && redact.LikelySecret(statementHead().FindString(before), p.inner(source))
 }
 
-// rewrite puts what with returns in the place of each comment, and between the quotes of each value. Every line keeps its number.
-func rewrite(source string, with func(p piece) (replacement string, changed bool)) string {
+// rewriteTokens replaces each comment, and the text between the quotes of each value, with the result of with. Every
+// line keeps its number.
+func rewriteTokens(source string, with func(p sourceToken) (replacement string, changed bool)) string {
 	var out strings.Builder
 	done := 0
-	for _, p := range scan(source).pieces {
+	for _, p := range scan(source).tokens {
 		replacement, changed := with(p)
 		if !changed {
 			continue
@@ -223,8 +234,8 @@ func rewrite(source string, with func(p piece) (replacement string, changed bool
 	return out.String() + source[done:]
 }
 
-// mark is what stands for a piece that is withheld.
-func (p piece) mark() string {
+// withheldText returns the text that replaces p when it is withheld.
+func (p sourceToken) withheldText() string {
 	if p.kind == comment {
 		return withheldComment
 	}

@@ -21,31 +21,31 @@ const (
 	minSecret   = 8
 )
 
-// secrets collects values that are known to be secret in one place, to mask them in every other.
-type secrets map[string]bool
+// secretSet collects values that are known to be secret in one place, to mask them in every other.
+type secretSet map[string]bool
 
-func (s secrets) add(value string, minLength int) {
+func (s secretSet) add(value string, minLength int) {
 	if value = strings.TrimSpace(value); len(value) >= minLength {
 		s[value] = true
 	}
 }
 
-// maxShared bounds the keys that are looked for in the evidence of other tests than their own.
-// Each test of a large run has its own session, and such keys are masked by their shape as well.
+// maxShared bounds how many key-like secrets are masked in the whole run. The rest are masked in their own group
+// only. Each test of a large run has its own session key, and such keys are also withheld by their shape.
 const maxShared = 200
 
-// merge moves secrets from other to s.
-func (s secrets) merge(other secrets) {
+// merge moves secrets from other to s. Key-like secrets beyond maxShared stay in other.
+func (s secretSet) merge(other secretSet) {
 	for _, value := range slices.Sorted(maps.Keys(other)) {
-		if len(s) < maxShared || !slices.ContainsFunc(longWord().FindAllString(value, -1), opaque) {
+		if len(s) < maxShared || !slices.ContainsFunc(longWord().FindAllString(value, -1), looksLikeKey) {
 			s[value] = true
 			delete(other, value)
 		}
 	}
 }
 
-// addNamed takes a value if its name is sensitive, and the credential in it if it is like "Bearer x".
-func (s secrets) addNamed(name, value string) {
+// addNamed adds a value if its name is sensitive. Of a value such as "Bearer x" it adds only the credential.
+func (s secretSet) addNamed(name, value string) {
 	// In data, a plain "key" is an id.
 	if !redact.SensitiveName(name) && (name == "key" || !redact.LikelySecret(name, value)) {
 		s.addURL(value)
@@ -57,7 +57,7 @@ func (s secrets) addNamed(name, value string) {
 	s.add(value, minSecret)
 }
 
-func (s secrets) addURL(address string) {
+func (s secretSet) addURL(address string) {
 	if !strings.Contains(address, "://") || !strings.ContainsAny(address, "?#@") {
 		return
 	}
@@ -68,7 +68,7 @@ func (s secrets) addURL(address string) {
 	s.addForm(parsed.Fragment)
 }
 
-func (s secrets) addForm(form string) {
+func (s secretSet) addForm(form string) {
 	fields, _ := url.ParseQuery(form)
 	for name, values := range fields {
 		for _, value := range values {
@@ -77,7 +77,7 @@ func (s secrets) addForm(form string) {
 	}
 }
 
-func (s secrets) addBody(body string) {
+func (s secretSet) addBody(body string) {
 	var value any
 	if json.Unmarshal([]byte(body), &value) == nil {
 		s.addJSON("", value)
@@ -86,7 +86,7 @@ func (s secrets) addBody(body string) {
 	}
 }
 
-func (s secrets) addJSON(name string, value any) {
+func (s secretSet) addJSON(name string, value any) {
 	switch v := value.(type) {
 	case string:
 		s.addNamed(name, v)
@@ -96,12 +96,25 @@ func (s secrets) addJSON(name string, value any) {
 		}
 	case map[string]any:
 		for key, element := range v {
-			if content, ok := element.(string); ok && (name == "extraHTTPHeaders" && !plainHeader(key) || name == "cookies" && key == "value" || name == "env" && redact.KeyLike(content)) {
+			if content, ok := element.(string); ok && isSecretSetting(name, key, content) {
 				s.add(content, minSecret)
 			}
 			s.addJSON(key, element)
 		}
 	}
+}
+
+// isSecretSetting recognises the places in a Playwright config that hold secrets under any key.
+func isSecretSetting(parent, key, value string) bool {
+	switch parent {
+	case "extraHTTPHeaders":
+		return !isPlainHeader(key)
+	case "cookies":
+		return key == "value"
+	case "env":
+		return redact.KeyLike(value)
+	}
+	return false
 }
 
 // plainHeaders are the only ones whose values are shown.
@@ -110,12 +123,12 @@ var plainHeaders = []string{
 	"content-type", "date", "keep-alive", "retry-after", "transfer-encoding", "user-agent",
 }
 
-func plainHeader(name string) bool { return slices.Contains(plainHeaders, strings.ToLower(name)) }
+func isPlainHeader(name string) bool { return slices.Contains(plainHeaders, strings.ToLower(name)) }
 
 // headerLine is a header in the call log of an API request.
 var headerLine = lazy.Regexp(`(?m)^( +(?:- +)*)([\w-]+): (.+)$`)
 
-func (s secrets) addAttempt(attempt *playwright.Attempt) {
+func (s secretSet) addAttempt(attempt *playwright.Attempt) {
 	for _, e := range attempt.Errors {
 		for _, header := range headerLine().FindAllStringSubmatch(e.Message, -1) {
 			s.addNamed(header[2], header[3])
@@ -128,7 +141,7 @@ func (s secrets) addAttempt(attempt *playwright.Attempt) {
 	}
 }
 
-func (s secrets) addTrace(trace *playwright.Trace) {
+func (s secretSet) addTrace(trace *playwright.Trace) {
 	for _, typed := range trace.Typed {
 		if redact.MentionsSecret(typed.Name) {
 			s.add(typed.Value, minPassword)
@@ -137,8 +150,8 @@ func (s secrets) addTrace(trace *playwright.Trace) {
 	for i := range trace.Requests {
 		request := &trace.Requests[i]
 		s.addURL(request.URL)
-		s.addBody(request.Sent)
-		s.addBody(request.Answer)
+		s.addBody(request.RequestBody)
+		s.addBody(request.ResponseBody)
 		for _, header := range request.Headers {
 			s.addNamed(header.Name, header.Value)
 		}
@@ -151,7 +164,7 @@ func (s secrets) addTrace(trace *playwright.Trace) {
 	}
 }
 
-func (s secrets) addPage(node *playwright.Node, testID string) {
+func (s secretSet) addPage(node *playwright.Node, testID string) {
 	if a := node.Attributes; node.Tag == "input" {
 		for _, value := range []string{a["value"], a["__playwright_value_"]} {
 			if a["type"] == "password" {
@@ -179,9 +192,9 @@ func showsSecret(node *playwright.Node, testID, shown string) bool {
 	return redact.MentionsSecret(names) && !redact.MentionsSecret(shown) || redact.LikelySecret(names+" "+a["class"], shown)
 }
 
-func (s secrets) addSource(source string) {
-	for _, piece := range scan(source).pieces {
-		if piece.kind == literal && secretLiteral(source, piece) {
+func (s secretSet) addSource(source string) {
+	for _, piece := range scan(source).tokens {
+		if piece.kind == literal && isSecretLiteral(source, piece) {
 			s.add(piece.inner(source), minSecret)
 		}
 	}
@@ -199,21 +212,21 @@ func readVariables(lines []string) (variables []variable) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
 		// Such variables as PWD and SSH_AUTH_SOCK hold paths.
 		if value != "" && !strings.HasPrefix(value, "/") {
-			variables = append(variables, variable{strings.TrimSpace(name), cmp.Or(firstGroup(dotenvValue(), value), value)})
+			variables = append(variables, variable{strings.TrimSpace(name), cmp.Or(firstSubmatch(dotenvValue(), value), value)})
 		}
 	}
 	return variables
 }
 
-// masker masks the secrets, and the sensitive ones among variables.
-// Variables are named apart, so that one more of them cannot renumber the rest and change a payload's hash.
-func (s secrets) masker(variables []variable) *redact.Masker {
+// masker returns a masker for the secrets and the sensitive variables. A variable's mask has its name and no
+// number, so that one more variable cannot renumber the other masks and change a payload's hash.
+func (s secretSet) masker(variables []variable) *redact.Masker {
 	named := map[string]string{}
 	for i, value := range slices.Sorted(maps.Keys(s)) {
 		named[fmt.Sprint("secret-", i+1)] = value
 	}
 	for _, v := range variables {
-		name, found := v.name, secrets{}
+		name, found := v.name, secretSet{}
 		found.addNamed(name, v.value)
 		for _, value := range slices.Sorted(maps.Keys(found)) {
 			for named[name] != "" {
@@ -227,10 +240,11 @@ func (s secrets) masker(variables []variable) *redact.Masker {
 	return redact.New(named)
 }
 
-// addOdd takes the typed values that could be neither a word of a page nor a name in code.
-func (s secrets) addOdd(typed secrets) {
+// addPasswordLike adds the typed values that look like passwords, and so are unlikely to be a word on a page or a name in
+// code.
+func (s secretSet) addPasswordLike(typed secretSet) {
 	for value := range typed {
-		if passwordLike(value) {
+		if looksLikePassword(value) {
 			s.add(value, minSecret)
 		}
 	}
@@ -238,18 +252,19 @@ func (s secrets) addOdd(typed secrets) {
 
 var longWord = lazy.Regexp(`[\w+-]{16,}={0,2}`)
 
-// longQueryValue is long enough to be a credential, whatever its name: ?code=, &sig=.
+// longQueryValue matches a query value that is long enough to be a credential, whatever its name, as in ?code= or
+// &sig=.
 var longQueryValue = lazy.Regexp(`([?&#][\w.-]+=)[^&#\s"'<>\[\]{}()\x60]{8,}`)
 
 // WithoutKeys withholds what is shaped like a key in any text, and counts it.
 func WithoutKeys(s string) (string, int) {
 	n := 0
-	s = replace(longQueryValue(), s, func(m []string) string {
+	s = replaceSubmatches(longQueryValue(), s, func(m []string) string {
 		n++
 		return m[1] + withheld
 	})
 	return longWord().ReplaceAllStringFunc(s, func(word string) string {
-		if !opaque(word) {
+		if !looksLikeKey(word) {
 			return word
 		}
 		n++
@@ -257,8 +272,8 @@ func WithoutKeys(s string) (string, int) {
 	}), n
 }
 
-// opaque reports whether a long word looks like a key and not like a name.
-func opaque(word string) bool {
+// looksLikeKey reports whether a long word looks like a key and not like a name.
+func looksLikeKey(word string) bool {
 	digits := len(word) - len(strings.Map(func(r rune) rune {
 		if unicode.IsDigit(r) {
 			return -1

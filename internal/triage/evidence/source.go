@@ -19,9 +19,10 @@ import (
 const (
 	linesBefore = 8
 	linesAfter  = 4
-	// maxWidePlaces is how many failures are shown with that many lines. The others need only be editable.
+	// maxWidePlaces is how many failures are shown with linesBefore and linesAfter. The others get just enough lines
+	// to be edited.
 	maxWidePlaces = 8
-	// maxMentions bounds the lines shown because they spell the locator that failed.
+	// maxMentions bounds the lines that are shown because they contain the failed locator's name.
 	maxMentions = 4
 )
 
@@ -36,14 +37,14 @@ func stackFiles(f *failure) []string {
 	return names
 }
 
-// stackFile is the innermost of them, if there is one.
+// stackFile returns the innermost of stackFiles, or "".
 func stackFile(f *failure) string { return cmp.Or(stackFiles(f)...) }
 
 // stackOf gives a failure's places relative to the project, or else the start of the test.
 func stackOf(f *failure) []playwright.Place {
 	report, test := f.files.Report, f.test
 	own := playwright.Place{File: path.Join(report.TestDir, test.File), Line: test.Line}
-	stack := telling(test.Telling()).Stack
+	stack := mainError(test.BestAttempt()).Stack
 	if !slices.ContainsFunc(stack, func(p playwright.Place) bool { return p.File == own.File }) {
 		stack = append(slices.Clone(stack), own)
 	}
@@ -64,20 +65,21 @@ type excerpts struct {
 
 func (e *excerpts) add(name string, from, to int) {
 	if e.lines[name] == nil {
-		e.order, e.lines[name] = append(e.order, name), map[int]bool{}
+		e.order = append(e.order, name)
+		e.lines[name] = map[int]bool{}
 	}
 	for line := max(1, from); line <= to; line++ {
 		e.lines[name][line] = true
 	}
 }
 
-// addSource shows the code on the failures' stacks, and the lines that spell
-// the failed locator: a page object builds it far from where it is used.
-func (b *builder) addSource(failures []*failure) {
+// addSource adds the code on the failures' stacks. It also adds the lines that contain the failed locator's name,
+// because a page object builds a locator far from where it is used.
+func (b *itemBuilder) addSource(failures []*failure) {
 	wanted := excerpts{lines: map[string]map[int]bool{}}
 	var named strings.Builder
 	for i, f := range failures {
-		named.WriteString(b.own.mask(f.chain+" "+f.expected) + "\n")
+		named.WriteString(b.groupMasker.mask(f.chain+" "+f.expected) + "\n")
 		for depth, place := range stackOf(f) {
 			if i < maxWidePlaces {
 				wanted.add(place.File, place.Line-linesBefore, place.Line+linesAfter)
@@ -86,11 +88,12 @@ func (b *builder) addSource(failures []*failure) {
 			}
 		}
 	}
-	if pieces := scan(failures[0].locator).pieces; len(pieces) > 0 {
-		name, mentions := pieces[len(pieces)-1].inner(failures[0].locator), 0
-		for _, file := range b.sources.reach(wanted.order) {
+	if pieces := scan(failures[0].locator).tokens; len(pieces) > 0 {
+		name := pieces[len(pieces)-1].inner(failures[0].locator)
+		mentions := 0
+		for _, file := range b.sources.withImports(wanted.order) {
 			source := b.sources.read(file)
-			for _, p := range b.sources.scan(file).pieces {
+			for _, p := range b.sources.scan(file).tokens {
 				if p.kind == literal && p.inner(source) == name && mentions < maxMentions {
 					line := 1 + strings.Count(source[:p.start], "\n")
 					wanted.add(file, line-1, line+1)
@@ -102,25 +105,25 @@ func (b *builder) addSource(failures []*failure) {
 	shown := 0
 	for _, name := range wanted.order {
 		if source := b.sources.read(name); source != "" {
-			b.addExcerpt(name, b.screen(source, named.String()), 1, slices.Sorted(maps.Keys(wanted.lines[name])))
+			b.addExcerpt(name, b.withholdValues(source, named.String()), 1, slices.Sorted(maps.Keys(wanted.lines[name])))
 			shown++
 		}
 	}
-	if e := telling(failures[0].test.Telling()); shown == 0 && len(e.Frame) > 0 && len(wanted.order) > 0 {
+	if e := mainError(failures[0].test.BestAttempt()); shown == 0 && len(e.Frame) > 0 && len(wanted.order) > 0 {
 		var numbers []int
 		for i := range e.Frame {
 			numbers = append(numbers, e.FrameStart+i)
 		}
-		b.addExcerpt(wanted.order[0]+", as the report quotes it", b.screen(strings.Join(e.Frame, "\n"), named.String()), e.FrameStart, numbers)
+		b.addExcerpt(wanted.order[0]+", as the report quotes it", b.withholdValues(strings.Join(e.Frame, "\n"), named.String()), e.FrameStart, numbers)
 	}
 }
 
-// screen withholds the values in source that are not shown to be harmless. One that the
-// failed assertion or locator has named already is as harmless here as it was there.
-func (b *builder) screen(source, named string) string {
-	return rewrite(source, func(p piece) (string, bool) {
+// withholdValues withholds the values in source that are not shown to be harmless. named is the masked text of the failed
+// locators and assertions. A value in it is already in the evidence, so it is kept.
+func (b *itemBuilder) withholdValues(source, named string) string {
+	return rewriteTokens(source, func(p sourceToken) (string, bool) {
 		if p.kind == comment && b.policy.Comments {
-			return b.own.mask(source[p.start:p.end]), true
+			return b.groupMasker.mask(source[p.start:p.end]), true
 		}
 		if p.kind == comment {
 			return withheldComment, true
@@ -129,17 +132,17 @@ func (b *builder) screen(source, named string) string {
 		if use := p.use(source); use == typed || use == unproven && slices.ContainsFunc(p.texts(source), unnamed) {
 			return withheld, true
 		}
-		if p.kind == literal && secretLiteral(source, p) {
+		if p.kind == literal && isSecretLiteral(source, p) {
 			return maskedString, true
 		}
-		masked := b.own.mask(p.inner(source))
+		masked := b.groupMasker.mask(p.inner(source))
 		return masked, masked != p.inner(source)
 	})
 }
 
-// addExcerpt starts another item where one would be cut.
-func (b *builder) addExcerpt(title, screened string, first int, numbers []int) {
-	lines := strings.Split(strings.TrimSuffix(screened, "\n"), "\n")
+// addExcerpt adds the lines with these numbers as source items. It starts another item rather than cut one.
+func (b *itemBuilder) addExcerpt(title, filtered string, first int, numbers []int) {
+	lines := strings.Split(strings.TrimSuffix(filtered, "\n"), "\n")
 	var out strings.Builder
 	for i, number := range numbers {
 		if number-first >= len(lines) {
@@ -161,40 +164,42 @@ func (b *builder) addExcerpt(title, screened string, first int, numbers []int) {
 	b.addMasked(KindSource, title, b.maskCode(out.String()))
 }
 
-// Diff gives a unified diff that shows no more of the file than vetted does:
-// a value or a comment is withheld unless vetted holds it, or the change brought it.
-func Diff(name, before, after, vetted string) string {
+// Diff returns a unified diff that reveals nothing new about the file. A value or a comment is withheld unless it
+// is in shown, the text that the user has already seen, or the change added it.
+func Diff(name, before, after, shown string) string {
 	hidden := map[string]bool{}
-	before, after = text.Clean(strings.TrimPrefix(before, "\ufeff")), text.Clean(strings.TrimPrefix(after, "\ufeff"))
-	for _, p := range scan(before).pieces {
+	before = text.Clean(strings.TrimPrefix(before, "\ufeff"))
+	after = text.Clean(strings.TrimPrefix(after, "\ufeff"))
+	for _, p := range scan(before).tokens {
 		content := before[p.start:p.end]
-		hidden[content] = !strings.Contains(vetted, content)
+		hidden[content] = !strings.Contains(shown, content)
 	}
-	// An edit within a comment or a secret must not bring the rest of it to light.
-	for _, p := range scan(after).pieces {
-		if content := after[p.start:p.end]; p.kind == comment || p.use(after) == typed || secretLiteral(after, p) {
-			hidden[content] = !strings.Contains(vetted, content)
+	// An edit within a comment or a secret must not reveal the rest of it.
+	for _, p := range scan(after).tokens {
+		if content := after[p.start:p.end]; p.kind == comment || p.use(after) == typed || isSecretLiteral(after, p) {
+			hidden[content] = !strings.Contains(shown, content)
 		}
 	}
 	mask := func(source string) string {
-		return rewrite(source, func(p piece) (string, bool) { return p.mark(), hidden[source[p.start:p.end]] })
+		return rewriteTokens(source, func(p sourceToken) (string, bool) { return p.withheldText(), hidden[source[p.start:p.end]] })
 	}
 	return udiff.Unified("a/"+name, "b/"+name, mask(before), mask(after))
 }
 
-// Hides reports whether s has a mark that stands for something left out.
+// Hides reports whether s contains a mask or a "[withheld]" marker.
 func Hides(s string) bool { return strings.Contains(s, withheld) || redact.HasMask(s) }
 
-// Quoted withholds the strings in a message about code, unless vetted holds them.
-func Quoted(message, vetted string) string {
+// Quoted withholds the quoted strings in a message about code, unless they are in shown.
+func Quoted(message, shown string) string {
 	return quotedText().ReplaceAllStringFunc(message, func(quoted string) string {
 		start := strings.IndexAny(quoted, "\"'`")
-		if mark := quoted[start : start+1]; !strings.Contains(vetted, strings.TrimSuffix(quoted[start+1:], mark)) {
+		if mark := quoted[start : start+1]; !strings.Contains(shown, strings.TrimSuffix(quoted[start+1:], mark)) {
 			return quoted[:start] + mark + withheld + mark
 		}
 		return quoted
 	})
 }
 
-// quotedText may lack its end, because long code is cut. An apostrophe starts none.
+// quotedText matches a quoted string. The closing quote may be missing, because long code is cut. An apostrophe
+// within a word does not start a string.
 var quotedText = lazy.Regexp(`"(?:[^"\\]|\\.)*"?|\x60(?:[^\x60\\]|\\.)*\x60?|\W'(?:[^'\\]|\\.)*'?`)

@@ -15,58 +15,59 @@ import (
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 )
 
-// Manner is how a test failed, going by its error alone.
-type Manner string
+// FailureMode is the way in which a test failed, judged by its error alone.
+type FailureMode string
 
-// The manners of failing.
+// The ways in which a test can fail.
 const (
 	// Missing is a locator that matched nothing.
-	Missing Manner = "missing"
+	Missing FailureMode = "missing"
 	// Ambiguous is a locator that matched several elements.
-	Ambiguous Manner = "ambiguous"
+	Ambiguous FailureMode = "ambiguous"
 	// Unawaited is a promise used as a value.
-	Unawaited Manner = "unawaited"
+	Unawaited FailureMode = "unawaited"
 	// Thrown is an error of the language or the file system, raised in test code.
-	Thrown Manner = "thrown"
+	Thrown FailureMode = "thrown"
 	// Other is any other failure, such as a value that differs from the expected one.
-	Other Manner = "other"
+	Other FailureMode = "other"
 )
 
-// symptom is what a failure looks like. None of it is masked.
+// symptom is what a failure's error and trace say about it. None of it is masked.
 type symptom struct {
-	manner   Manner
+	mode     FailureMode
 	headline string
-	// chain is the locator that failed, and locator its last link.
+	// chain is the whole locator that failed, and locator is its last call.
 	chain, locator     string
 	expected, received string
-	// wantsText means that expected is text for the element to show.
-	wantsText bool
-	place     playwright.Place
-	signs     []sign
+	// wantsText is true if expected is text that the element should have.
+	wantsText      bool
+	place          playwright.Place
+	externalFaults []externalFault
 }
 
-// sign is something that went wrong outside the test's own code.
-type sign struct {
+// externalFault is something that went wrong outside the test's own code.
+type externalFault struct {
 	text string
 	// outage marks a server that is down or broken, which may well fail every test.
 	outage bool
 }
 
 var (
-	locatorLine  = lazy.Regexp(`(?m)(?:^Locator: +|- waiting for |strict mode violation: )((?:getBy|locator\(|frameLocator\().*?)(?: resolved to \d+ elements.*| to be \w+)?$`)
-	locatorLink  = lazy.Regexp(`\)\.(?:getBy\w+|locator)\(`)
-	expectedLine = lazy.Regexp(`(?m)^Expected[\w ]*: +(.*)$`)
-	textMatcher  = lazy.Regexp(`expect\(locator\)\.to(?:Have|Contain)Text\(`)
-	foundLine    = lazy.Regexp(`locator resolved to (?:[^0]|0\S)`)
-	promiseValue = lazy.Regexp(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
-	thrownError  = lazy.Regexp(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
-	unreachable  = lazy.Regexp(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`)
-	idSegment    = lazy.Regexp(`^(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*)$`)
-	receivedLine = lazy.Regexp(`(?m)^Received[\w ]*: +(.*)$`)
+	locatorLine    = lazy.Regexp(`(?m)(?:^Locator: +|- waiting for |strict mode violation: )((?:getBy|locator\(|frameLocator\().*?)(?: resolved to \d+ elements.*| to be \w+)?$`)
+	chainedLocator = lazy.Regexp(`\)\.(?:getBy\w+|locator)\(`)
+	expectedLine   = lazy.Regexp(`(?m)^Expected[\w ]*: +(.*)$`)
+	textMatcher    = lazy.Regexp(`expect\(locator\)\.to(?:Have|Contain)Text\(`)
+	foundLine      = lazy.Regexp(`locator resolved to (?:[^0]|0\S)`)
+	promiseValue   = lazy.Regexp(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
+	thrownError    = lazy.Regexp(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
+	unreachable    = lazy.Regexp(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`)
+	idSegment      = lazy.Regexp(`^(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*)$`)
+	receivedLine   = lazy.Regexp(`(?m)^Received[\w ]*: +(.*)$`)
 )
 
-// telling picks the error that says most. On a timeout the first only says that time ran out.
-func telling(attempt playwright.Attempt) playwright.Error {
+// mainError returns the attempt's most informative error. After a timeout, the first error only says that time ran
+// out.
+func mainError(attempt playwright.Attempt) playwright.Error {
 	for _, e := range attempt.Errors {
 		if len(e.Stack) > 0 {
 			return e
@@ -78,7 +79,8 @@ func telling(attempt playwright.Attempt) playwright.Error {
 	return playwright.Error{Message: "The test is marked with test.fail(), but it passed."}
 }
 
-func firstGroup(pattern *regexp.Regexp, s string) string {
+// firstSubmatch returns the first capture group that is not empty in the first match, or "".
+func firstSubmatch(pattern *regexp.Regexp, s string) string {
 	if match := pattern.FindStringSubmatch(s); match != nil {
 		return cmp.Or(match[1:]...)
 	}
@@ -86,40 +88,40 @@ func firstGroup(pattern *regexp.Regexp, s string) string {
 }
 
 func readSymptom(test *playwright.Test, trace *playwright.Trace) symptom {
-	e := telling(test.Telling())
+	e := mainError(test.BestAttempt())
 	s := symptom{
-		manner: Other, place: playwright.Place{File: test.File, Line: test.Line},
-		chain: firstGroup(locatorLine(), e.Message),
+		mode: Other, place: playwright.Place{File: test.File, Line: test.Line},
+		chain: firstSubmatch(locatorLine(), e.Message),
 	}
 	s.locator = s.chain
 	// What a field holds is never shown.
 	message := replaceFields(e, func(string) string { return withheld })
-	s.expected, s.received = firstGroup(expectedLine(), message), firstGroup(receivedLine(), message)
+	s.expected, s.received = firstSubmatch(expectedLine(), message), firstSubmatch(receivedLine(), message)
 	s.wantsText = textMatcher().MatchString(e.Message)
 	s.headline, _, _ = strings.Cut(message, "\n")
 	if len(e.Stack) > 0 {
 		s.place = e.Stack[0]
 	}
-	if links := locatorLink().FindAllStringIndex(s.locator, -1); links != nil {
+	if links := chainedLocator().FindAllStringIndex(s.locator, -1); links != nil {
 		s.locator = s.locator[links[len(links)-1][0]+len(")."):]
 	}
 	switch {
 	case strings.Contains(s.headline, "strict mode violation"), strings.Contains(e.Message, "\nError: strict mode violation"):
-		s.manner = Ambiguous
+		s.mode = Ambiguous
 	case s.locator != "" && !foundLine().MatchString(e.Message):
-		s.manner = Missing
+		s.mode = Missing
 	case promiseValue().MatchString(e.Message):
-		s.manner = Unawaited
+		s.mode = Unawaited
 	case thrownError().MatchString(s.headline):
-		s.manner = Thrown
+		s.mode = Thrown
 	}
-	if address := firstGroup(unreachable(), e.Message); address != "" {
-		s.signs = []sign{{"no answer from " + parseURL(address).Host, true}}
-	} else if e.NoBrowser() {
-		s.signs = []sign{{"the browser did not start", true}}
+	if address := firstSubmatch(unreachable(), e.Message); address != "" {
+		s.externalFaults = []externalFault{{"no answer from " + parseURL(address).Host, true}}
+	} else if e.IsBrowserLaunchFailure() {
+		s.externalFaults = []externalFault{{"the browser did not start", true}}
 	}
 	if trace != nil {
-		s.signs = append(s.signs, traceSigns(trace)...)
+		s.externalFaults = append(s.externalFaults, externalFaultsIn(trace)...)
 	}
 	return s
 }
@@ -132,17 +134,18 @@ func parseURL(address string) *url.URL {
 	return parsed
 }
 
-// traceSigns lists the signs in a trace, the more telling first: a failed request often causes an exception.
-func traceSigns(trace *playwright.Trace) []sign {
-	var outages, others []sign
+// externalFaultsIn lists the external faults in a trace. Outages come first and exceptions last, because a failed
+// request often causes an exception.
+func externalFaultsIn(trace *playwright.Trace) []externalFault {
+	var outages, others []externalFault
 	for i := range trace.Requests {
 		request := &trace.Requests[i]
-		if !isSign(request, trace.URL) {
+		if !isExternalFault(request, trace.URL) {
 			continue
 		}
 		address := parseURL(request.URL)
 		if request.Status < 1 {
-			outages = append(outages, sign{"no answer from " + address.Host, true})
+			outages = append(outages, externalFault{"no answer from " + address.Host, true})
 			continue
 		}
 		segments := strings.Split(address.Path, "/")
@@ -151,7 +154,7 @@ func traceSigns(trace *playwright.Trace) []sign {
 				segments[j] = "N"
 			}
 		}
-		found := sign{fmt.Sprintf("%s %s answered %d", request.Method, strings.Join(segments, "/"), request.Status), request.Status >= 500}
+		found := externalFault{fmt.Sprintf("%s %s answered %d", request.Method, strings.Join(segments, "/"), request.Status), request.Status >= 500}
 		if found.outage {
 			outages = append(outages, found)
 		} else {
@@ -160,14 +163,16 @@ func traceSigns(trace *playwright.Trace) []sign {
 	}
 	for _, exception := range trace.Exceptions {
 		line, _, _ := strings.Cut(exception, "\n")
-		others = append(others, sign{text: "the page threw " + line})
+		others = append(others, externalFault{text: "the page threw " + line})
 	}
 	return append(outages, others...)
 }
 
-// isSign leaves out pictures, other people's sites, and the refusals that tests provoke on purpose.
-func isSign(request *playwright.Request, pageURL string) bool {
-	address, page := parseURL(request.URL), parseURL(pageURL)
+// isExternalFault reports whether a request counts as an external fault. Assets, requests to other sites, and the statuses
+// that tests provoke on purpose do not.
+func isExternalFault(request *playwright.Request, pageURL string) bool {
+	address := parseURL(request.URL)
+	page := parseURL(pageURL)
 	return request.Failed() && !request.Asset && path.Base(address.Path) != "favicon.ico" &&
 		!slices.Contains([]int{400, 401, 403, 409, 422}, request.Status) &&
 		(!strings.HasPrefix(page.Scheme, "http") || site(address) == site(page))
@@ -176,14 +181,14 @@ func isSign(request *playwright.Request, pageURL string) bool {
 func site(address *url.URL) string {
 	domain, err := publicsuffix.EffectiveTLDPlusOne(address.Hostname())
 	if err != nil {
-		// Addresses and bare host names are one's own machines.
+		// IP addresses and bare host names are taken to be the team's own machines, and all count as one site.
 		return ""
 	}
 	return domain
 }
 
-// soughtText is the text that an assertion wanted its element to have, if it was spelled out.
-func (s *symptom) soughtText() string {
+// expectedText returns the text that an assertion expected, if it was a string and not a pattern.
+func (s *symptom) expectedText() string {
 	if !s.wantsText || !strings.HasPrefix(s.expected, `"`) {
 		return ""
 	}
@@ -192,13 +197,13 @@ func (s *symptom) soughtText() string {
 
 func (s *symptom) describe() string {
 	switch {
-	case len(s.signs) > 0:
-		return s.signs[0].text
-	case s.manner == Missing:
+	case len(s.externalFaults) > 0:
+		return s.externalFaults[0].text
+	case s.mode == Missing:
 		return "nothing matches " + s.locator
-	case s.manner == Ambiguous:
+	case s.mode == Ambiguous:
 		return "several elements match " + s.locator
-	case s.manner == Unawaited:
+	case s.mode == Unawaited:
 		return "a promise was received in place of a value"
 	case s.locator != "" && s.expected != "":
 		return s.locator + " does not show " + s.expected

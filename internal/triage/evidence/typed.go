@@ -16,21 +16,23 @@ import (
 	"github.com/proctor-qa/proctor/internal/triage/playwright"
 )
 
-// No label tells a password from a street, so whatever a test typed is masked wherever it shows.
-// A trace lists those values. Without one, so is whatever the test may have typed.
+// A field's label does not show whether it takes a password, so every value that a test typed is masked
+// wherever it occurs. A trace lists those values. Without a trace, every value that the test may have
+// typed is masked.
 
-// spelled is what some test code holds, by what may become of it.
-type spelled struct {
-	typed, unproven secrets
-	// names are the code's own words: identifiers, and the roles in its locators.
+// codeValues holds the values in a test's code, sorted by their use.
+type codeValues struct {
+	typed, unproven secretSet
+	// names are the code's identifiers, and the roles in its locators.
 	names map[string]bool
-	// shown joins its harmless values.
-	shown string
+	// harmless is the harmless values, one to a line.
+	harmless string
 }
 
-// readSpelled follows values one step, by name: a string or a variable is typed if a typing call mentions its name.
-func readSpelled(contents []*scanned, variables []variable) *spelled {
-	s := &spelled{typed: secrets{}, unproven: secrets{}, names: map[string]bool{}}
+// classifyValues sorts the values of the files and variables. It follows one assignment: a value counts as typed if a
+// typing call mentions the name that it is assigned to.
+func classifyValues(contents []*scanResult, variables []variable) *codeValues {
+	s := &codeValues{typed: secretSet{}, unproven: secretSet{}, names: map[string]bool{}}
 	typedNames := map[string]bool{}
 	for _, file := range contents {
 		maps.Copy(s.names, file.names)
@@ -56,11 +58,12 @@ func readSpelled(contents []*scanned, variables []variable) *spelled {
 			s.unproven.add(v.value, minPassword)
 		}
 	}
-	s.shown = shown.String()
+	s.harmless = shown.String()
 	return s
 }
 
-// fieldContents are the ways in which an error quotes what a field holds. The middle group is the value.
+// fieldContents and comparedValues match the ways in which an error quotes a field's value.
+// Each alternative has three groups, and the middle one is the value.
 var (
 	fieldContents = lazy.Regexp(`(?m)(- (?:fill|type|pressSequentially|insertText|elementHandle\.\w+)\(")((?s:.*?))("\)$)|( value=")([^"]+)(")` +
 		`|(<(?:textarea|\w+[^<>]* contenteditable)[^<>]*>)([^<]+)(<)|(- (?:textbox|searchbox|spinbutton|combobox)(?: "[^"]*")?(?: \[[^\]]*\])*: )(.+)()$`)
@@ -73,7 +76,7 @@ func comparesField(e playwright.Error) bool {
 	return readsField().MatchString(e.Message) || slices.ContainsFunc(e.Frame, readsField().MatchString)
 }
 
-// replaceFields gives an error's message with something else for what fields hold.
+// replaceFields returns an error's message with each field value replaced by the result of with.
 func replaceFields(e playwright.Error, with func(value string) string) string {
 	swap := func(m []string) string {
 		for i := 1; i < len(m); i += 3 {
@@ -83,15 +86,15 @@ func replaceFields(e playwright.Error, with func(value string) string) string {
 		}
 		return m[0]
 	}
-	message := replace(fieldContents(), e.Message, swap)
+	message := replaceSubmatches(fieldContents(), e.Message, swap)
 	if comparesField(e) {
-		message = replace(comparedValues(), message, swap)
+		message = replaceSubmatches(comparedValues(), message, swap)
 	}
 	return message
 }
 
-// learnTyped notes what the failure's own errors, snapshot and trace show to have been in a field.
-func (f *failure) learnTyped(attempt *playwright.Attempt, snapshot string, trace *playwright.Trace) {
+// collectTyped adds to f.typed the field values in the failure's errors, snapshot and trace.
+func (f *failure) collectTyped(attempt *playwright.Attempt, snapshot string, trace *playwright.Trace) {
 	learn := func(value string) string {
 		if plain, err := strconv.Unquote(value); err == nil {
 			value = plain
@@ -111,55 +114,62 @@ func (f *failure) learnTyped(attempt *playwright.Attempt, snapshot string, trace
 	}
 }
 
-// textSought is the part of a locator that looks for text, which may well be text that the test typed.
-var textSought = lazy.Regexp(`(?:getByText\(|[hH]as(?:Not)?-?[tT]ext|text=).*`)
+// textFilter matches the part of a locator that looks for text, which may be text that the test typed.
+var textFilter = lazy.Regexp(`(?:getByText\(|[hH]as(?:Not)?-?[tT]ext|text=).*`)
 
-// suspect stands in for a missing trace. It takes the code's typed values, those of its
-// unproven ones that the run repeats, and any word of the run's that looks like a password.
-func (f *failure) suspect(attempt *playwright.Attempt, snapshot string) {
-	code := f.code
+// guessTyped guesses the typed values when there is no trace. It takes the values that the code types, the code's
+// unproven values that occur in the run's output, and any word in that output that looks like a password.
+func (f *failure) guessTyped(attempt *playwright.Attempt, snapshot string) {
+	code := f.codeValues
 	maps.Copy(f.typed, code.typed)
 	var run strings.Builder
 	for _, e := range attempt.Errors {
 		run.WriteString(e.Message + "\n")
 	}
-	run.WriteString(snapshot + "\n" + printed(attempt))
-	said, naming := run.String(), textSought().ReplaceAllString(f.chain, "")
-	all := said + code.shown + strings.Join(f.test.Title, "\n")
+	run.WriteString(snapshot + "\n" + testOutput(attempt))
+	output := run.String()
+	locatorNames := textFilter().ReplaceAllString(f.chain, "")
+	all := output + code.harmless + strings.Join(f.test.Title, "\n")
 	for value := range code.unproven {
-		if !code.names[value] && !hasWord(naming, value) && slices.ContainsFunc(spellings(value), func(s string) bool { return strings.Contains(all, s) }) {
+		if code.names[value] || hasWord(locatorNames, value) {
+			continue
+		}
+		if slices.ContainsFunc(escapedForms(value), func(s string) bool { return strings.Contains(all, s) }) {
 			f.suspected.add(value, minPassword)
 		}
 	}
-	for _, word := range token().FindAllString(machinery().ReplaceAllString(said, " "), -1) {
-		if word = strings.Trim(word, ".,:"); passwordLike(word) && !code.names[word] && !strings.Contains(code.shown, word) && !strings.Contains(naming, word) {
+	for _, word := range wordPattern().FindAllString(toolWording().ReplaceAllString(output, " "), -1) {
+		word = strings.Trim(word, ".,:")
+		if looksLikePassword(word) && !code.names[word] && !strings.Contains(code.harmless, word) && !strings.Contains(locatorNames, word) {
 			f.suspected.add(word, minPassword)
 		}
 	}
 }
 
 var (
-	token = lazy.Regexp(`[\p{Latin}\d!#$%&*+,.:=?@^_~-]+`)
-	// machinery is Playwright's and Node's own wording, and the names of controls, which a repair needs.
-	machinery = lazy.Regexp(`(?m)\S*/[^\s/]+/\S*|[\w.]+\(|\w*Error\b|^[\w: ]*?\w+\.\w+: |expect\.\w+|net::\w+|\b\d+m?s\b|\[\w+=\w+\]|<\w[^<>]*>|\(reading '\w+'\)|` +
+	wordPattern = lazy.Regexp(`[\p{Latin}\d!#$%&*+,.:=?@^_~-]+`)
+	// toolWording matches Playwright's and Node's own wording, and the names of controls, which a repair needs.
+	toolWording = lazy.Regexp(`(?m)\S*/[^\s/]+/\S*|[\w.]+\(|\w*Error\b|^[\w: ]*?\w+\.\w+: |expect\.\w+|net::\w+|\b\d+m?s\b|\[\w+=\w+\]|<\w[^<>]*>|\(reading '\w+'\)|` +
 		`^ *- '?(?:button|link|textbox|searchbox|checkbox|radio|combobox|tab|menuitem) "[^"]*"|^ *- /url: .*|^ +(?:- +)*[\w-]+: .*\d\.\d.*`)
-	oddity = lazy.Regexp(`\pL.*\d|\d.*\pL|\p{Ll}\p{Lu}|\pL[!#$%&*+=?@^~]+\pL|^\d+$`)
+	passwordShape = lazy.Regexp(`\pL.*\d|\d.*\pL|\p{Ll}\p{Lu}|\pL[!#$%&*+=?@^~]+\pL|^\d+$`)
 )
 
-// passwordLike is true of one word that is neither a word of a language nor a short number.
-func passwordLike(word string) bool {
+// looksLikePassword reports whether word is a single word that is neither natural language nor a short number.
+func looksLikePassword(word string) bool {
 	const shortest = 6
-	return len(word) >= shortest && !strings.ContainsAny(word, " \n") && oddity().MatchString(word)
+	return len(word) >= shortest && !strings.ContainsAny(word, " \n") && passwordShape().MatchString(word)
 }
 
-func spellings(value string) []string {
+// escapedForms returns value as it stands, and as it is escaped in strings, URLs and HTML.
+func escapedForms(value string) []string {
 	quoted := strconv.Quote(value)
 	return slices.Compact([]string{value, quoted[1 : len(quoted)-1], strings.ReplaceAll(value, "'", `\'`), url.QueryEscape(value), html.EscapeString(value)})
 }
 
-// replaceWord replaces word where no ASCII letter or digit runs on from it.
+// replaceWord replaces word wherever it is not part of a longer run of ASCII letters and digits, nor inside a
+// mask. It also returns the number of replacements.
 func replaceWord(s, word, with string) (string, int) {
-	joined := func(i int) bool {
+	alphanumeric := func(i int) bool {
 		return i >= 0 && i < len(s) && ('a' <= s[i]|0x20 && s[i]|0x20 <= 'z' || '0' <= s[i] && s[i] <= '9')
 	}
 	var out strings.Builder
@@ -170,10 +180,15 @@ func replaceWord(s, word, with string) (string, int) {
 			break
 		}
 		start, end := from+i, from+i+len(word)
-		if from = start + 1; (!joined(start-1) || !joined(start)) && (!joined(end) || !joined(end-1)) && !insideMark(s, start) {
-			out.WriteString(s[done:start] + with)
-			done, from, n = end, end, n+1
+		startsWord := !alphanumeric(start-1) || !alphanumeric(start)
+		endsWord := !alphanumeric(end) || !alphanumeric(end-1)
+		if !startsWord || !endsWord || insideMask(s, start) {
+			from = start + 1
+			continue
 		}
+		out.WriteString(s[done:start] + with)
+		done, from = end, end
+		n++
 	}
 	if n == 0 {
 		return s, 0
@@ -181,7 +196,7 @@ func replaceWord(s, word, with string) (string, int) {
 	return out.String() + s[done:], n
 }
 
-func insideMark(s string, i int) bool {
+func insideMask(s string, i int) bool {
 	open := strings.LastIndexAny(s[:i], "[] ")
 	return open >= 0 && strings.HasPrefix(s[open:], "[masked:")
 }
@@ -191,20 +206,21 @@ func hasWord(s, word string) bool {
 	return n > 0
 }
 
-// longestFirst keeps a value from breaking up a longer one that holds it.
-func (s secrets) longestFirst() []string {
+// longestFirst returns the values in the order for masking, so that a short value cannot break up a longer one
+// that contains it.
+func (s secretSet) longestFirst() []string {
 	return slices.SortedFunc(maps.Keys(s), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 }
 
 // groupMasker hides the run's secrets and those of one group. One value has one label throughout the group.
 type groupMasker struct {
 	long *redact.Masker
-	// short values are masked only as whole words. Each is followed by its mask.
+	// short pairs each short value with its mask. These values are masked only as whole words.
 	short [][2]string
 }
 
 func newGroupMasker(shared *redact.Masker, members []*failure) groupMasker {
-	sessions, values := secrets{}, secrets{}
+	sessions, values := secretSet{}, secretSet{}
 	for _, f := range members {
 		maps.Copy(sessions, f.secrets)
 		maps.Copy(values, f.typed)
@@ -221,16 +237,16 @@ func newGroupMasker(shared *redact.Masker, members []*failure) groupMasker {
 			own.Add(label, value)
 			continue
 		}
-		for _, spelling := range spellings(value) {
+		for _, spelling := range escapedForms(value) {
 			m.short = append(m.short, [2]string{spelling, "[masked:" + label + "]"})
 		}
 	}
 	return m
 }
 
-// count masks text from the run, and says how many masks it made.
-func (m groupMasker) count(s string) (string, int) {
-	// Colour codes go first: they split values.
+// maskAndCount masks text from the run, and says how many masks it made.
+func (m groupMasker) maskAndCount(s string) (string, int) {
+	// Colour codes are removed first, because one could split a value.
 	masked, n := m.long.Count(text.Clean(s))
 	for _, pair := range m.short {
 		var more int
@@ -242,14 +258,15 @@ func (m groupMasker) count(s string) (string, int) {
 }
 
 func (m groupMasker) mask(s string) string {
-	masked, _ := m.count(s)
+	masked, _ := m.maskAndCount(s)
 	return masked
 }
 
-// maskTitle spares the plain words that are only suspected: a title must still tell its test from the others.
+// maskTitle masks typed values in a test's title. It keeps plain words that are only suspected, because the title
+// must still tell the test from the others.
 func (f *failure) maskTitle(title string) string {
 	for _, value := range slices.Concat(f.typed.longestFirst(), f.suspected.longestFirst()) {
-		if f.typed[value] || passwordLike(value) {
+		if f.typed[value] || looksLikePassword(value) {
 			title, _ = replaceWord(title, value, "[masked:typed]")
 		}
 	}

@@ -67,7 +67,7 @@ func TestATypedValueIsMaskedWithOrWithoutItsTrace(t *testing.T) {
 	}
 }
 
-// No source is at hand here, and no value has a telling shape.
+// No source is at hand here, and no value has a recognisable shape.
 func TestWhatAnErrorOrASnapshotQuotesOfAFieldIsMaskedEverywhere(t *testing.T) {
 	const compared = "Error: expect(locator).toHaveValue(expected) failed\nLocator: getByLabel('Clave')\n"
 	for _, c := range [][2]string{
@@ -122,7 +122,7 @@ func TestAMaskedTextMustBeOnThePageToo(t *testing.T) {
 		write(t, dir+"/tests/a.spec.ts", "await shows('Saved it');\n")
 		message := "Error: expect(locator).toHaveText(expected) failed\nLocator: getByTestId('notice')\nExpected: \"Saved it\""
 		p := collect(t, writeReport(t, dir, untracedSpec(t, dir, "one", message, 1, page)), dir, Policy{})
-		if p.Fill(nil, ample); p.Groups[0].LacksSought() != lacks {
+		if p.Fill(nil, ample); p.Groups[0].PageLacksExpectedText() != lacks {
 			t.Errorf("want %v of:\n%s", lacks, rendered(p))
 		}
 	}

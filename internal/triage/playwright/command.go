@@ -14,8 +14,8 @@ import (
 // refer to it, they read the same whichever folder that turns out to be.
 const ArtifactsVariable = "PROCTOR_ARTIFACTS"
 
-// maxGrepped is how many tests are picked by title. Beyond it their files run whole.
-const maxGrepped = 20
+// maxGrepTitles is the most tests that a command selects by title. With more, it runs their whole files.
+const maxGrepTitles = 20
 
 // Suite is what a command needs to know of the original run.
 type Suite struct {
@@ -28,31 +28,34 @@ type Suite struct {
 	plugAndPlay bool
 }
 
-var masked = lazy.Regexp(`\\\[masked:.*?\\\]`)
+// quotedMask matches a mask after regexp.QuoteMeta has escaped its brackets.
+var quotedMask = lazy.Regexp(`\\\[masked:.*?\\\]`)
 
-// pattern matches s literally, and anything where s is masked.
-func pattern(s string) string { return masked().ReplaceAllString(regexp.QuoteMeta(s), ".*") }
+// literalPattern returns a regular expression that matches s literally, with a wildcard for each mask in s.
+func literalPattern(s string) string { return quotedMask().ReplaceAllString(regexp.QuoteMeta(s), ".*") }
 
-// Rerun spells the command that runs these tests, and writes to the folder name.
+// Rerun returns the command that runs these tests. It writes to the subfolder name of the artifacts folder.
 func (s Suite) Rerun(name string, tests []store.Test) string {
 	var files, projects, titles []string
 	for _, test := range tests {
-		files, projects = append(files, "/"+pattern(strings.TrimLeft(test.File, "./"))+"$"), append(projects, test.Project)
+		files = append(files, "/"+literalPattern(strings.TrimLeft(test.File, "./"))+"$")
+		projects = append(projects, test.Project)
 		var parts []string
 		for _, title := range test.Title {
-			parts = append(parts, " "+pattern(title)+`( @\S+)*`)
+			parts = append(parts, " "+literalPattern(title)+`( @\S+)*`)
 		}
 		titles = append(titles, strings.Join(parts, "")+"$")
 	}
-	arguments := unique(files)
-	if titles = unique(titles); len(titles) <= maxGrepped {
+	arguments := sortedUnique(files)
+	titles = sortedUnique(titles)
+	if len(titles) <= maxGrepTitles {
 		arguments = append(arguments, "--grep="+strings.Join(titles, "|"))
 	}
-	return s.command(name, unique(projects), arguments)
+	return s.command(name, sortedUnique(projects), arguments)
 }
 
-// Affected spells the command that runs every test that imports a file changed since commit.
-// A Playwright that cannot tell which those are runs every test.
+// Affected returns the command that runs every test that imports a file changed since commit. With a Playwright
+// that is too old to select those, it runs every test.
 func (s Suite) Affected(name, commit string) string {
 	if s.lacksOnlyChanged() {
 		return s.Whole(name)
@@ -60,10 +63,12 @@ func (s Suite) Affected(name, commit string) string {
 	return s.command(name, s.Projects, []string{"--only-changed=" + commit})
 }
 
-// Whole spells the command that runs every test.
+// Whole returns the command that runs every test.
 func (s Suite) Whole(name string) string { return s.command(name, s.Projects, nil) }
 
-func unique(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
+func sortedUnique(values []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
 
 func (s Suite) command(name string, projects, arguments []string) string {
 	if s.Config != "" {

@@ -16,7 +16,7 @@ type Place struct {
 	Line int    `json:"line"`
 }
 
-// Error is an error taken apart, without colour codes.
+// Error is a test's error, split into message, stack and code frame, without colour codes.
 type Error struct {
 	Message string
 	// Stack runs from where the error was thrown outwards.
@@ -41,11 +41,11 @@ func (e *Error) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	if raw.Location != nil {
-		e.Stack = []Place{{slashed(raw.Location.File), raw.Location.Line}}
+		e.Stack = []Place{{withSlashes(raw.Location.File), raw.Location.Line}}
 	}
 	var message []string
 	for line := range strings.SplitSeq(text.Clean(cmp.Or(raw.Message, raw.Value)), "\n") {
-		if !e.takeFrame(line) && !e.takeStack(line) && strings.TrimSpace(line) != "" {
+		if !e.parseFrameLine(line) && !e.parseStackLine(line) && strings.TrimSpace(line) != "" {
 			message = append(message, line)
 		}
 	}
@@ -53,10 +53,13 @@ func (e *Error) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// NoBrowser reports whether the error is that the browser did not start.
-func (e *Error) NoBrowser() bool { return strings.HasPrefix(e.Message, "Error: browserType.launch") }
+// IsBrowserLaunchFailure reports whether the error is that the browser did not start.
+func (e *Error) IsBrowserLaunchFailure() bool {
+	return strings.HasPrefix(e.Message, "Error: browserType.launch")
+}
 
-func (e *Error) takeFrame(line string) bool {
+// parseFrameLine reports whether line belongs to a code frame, and if so adds it to e.
+func (e *Error) parseFrameLine(line string) bool {
 	if !strings.Contains(line, " |") {
 		return false
 	}
@@ -71,7 +74,8 @@ func (e *Error) takeFrame(line string) bool {
 	return true
 }
 
-func (e *Error) takeStack(line string) bool {
+// parseStackLine reports whether line belongs to a stack trace, and if so adds it to e.
+func (e *Error) parseStackLine(line string) bool {
 	if !strings.Contains(line, "  at ") {
 		return false
 	}
@@ -80,7 +84,7 @@ func (e *Error) takeStack(line string) bool {
 		return false
 	}
 	number, _ := strconv.Atoi(match[3])
-	place := Place{slashed(match[1] + match[2]), number}
+	place := Place{withSlashes(match[1] + match[2]), number}
 	// Without a column, the line is the heading of a code frame.
 	if match[4] != "" && (len(e.Stack) == 0 || e.Stack[len(e.Stack)-1] != place) {
 		e.Stack = append(e.Stack, place)

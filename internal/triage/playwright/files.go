@@ -34,7 +34,7 @@ func OpenFiles(report *Report, projectDir, reportDir string) (*Files, error) {
 	if err != nil {
 		return nil, errors.Join(err, project.Close())
 	}
-	report.locate(project.FS())
+	report.completeMerged(project.FS())
 	return &Files{report, project, results}, nil
 }
 
@@ -42,11 +42,11 @@ func OpenFiles(report *Report, projectDir, reportDir string) (*Files, error) {
 func (f *Files) Close() error { return errors.Join(f.project.Close(), f.results.Close()) }
 
 func within(dir, file string) (string, bool) {
-	rest, ok := strings.CutPrefix(path.Clean(slashed(file)), strings.TrimSuffix(dir, "/")+"/")
+	rest, ok := strings.CutPrefix(path.Clean(withSlashes(file)), strings.TrimSuffix(dir, "/")+"/")
 	return rest, ok && dir != "" && filepath.IsLocal(rest)
 }
 
-var sourceName = lazy.Regexp(`\.[cm]?[jt]sx?$`)
+var sourceExtension = lazy.Regexp(`\.[cm]?[jt]sx?$`)
 
 // InProject gives a recorded path relative to the project, if it is the project's own source.
 func (r *Report) InProject(recorded string) (string, bool) {
@@ -55,7 +55,7 @@ func (r *Report) InProject(recorded string) (string, bool) {
 }
 
 func isSource(name string) bool {
-	return sourceName().MatchString(name) && !slices.Contains(strings.Split(name, "/"), "node_modules")
+	return sourceExtension().MatchString(name) && !slices.Contains(strings.Split(name, "/"), "node_modules")
 }
 
 // Source reads a source or JSON file, named relative to the project.
@@ -75,10 +75,10 @@ func (f *Files) readProject(name string) (string, error) {
 	return text.Read(file, name, maxSourceSize)
 }
 
-// Attachment opens an attachment and gives its size. Its errors name it.
+// Attachment opens an attachment and returns its size. Its errors name the attachment.
 func (f *Files) Attachment(recorded string) (*os.File, int64, error) {
 	problem := errors.New("it lies outside the results folder")
-	names := f.Report.localNames(recorded)
+	names := f.Report.attachmentCandidates(recorded)
 	if len(names) > 0 {
 		problem = fs.ErrNotExist
 	}
@@ -99,10 +99,11 @@ func (f *Files) Attachment(recorded string) (*os.File, int64, error) {
 // mergedAttachment is how merge-reports names what it unpacks into the folder of the blobs.
 var mergedAttachment = lazy.Regexp(`/resources/[0-9a-f]{40}(?:\.\w+)?$`)
 
-// localNames lists where an attachment may lie, below the report's folder or the project.
-func (r *Report) localNames(recorded string) (names []string) {
-	if recorded = path.Clean(slashed(recorded)); mergedAttachment().MatchString(recorded) {
-		// The report does not say which folder held the blobs, so any end of the path may be the local one.
+// attachmentCandidates lists where an attachment may lie, below the report's folder or the project.
+func (r *Report) attachmentCandidates(recorded string) (names []string) {
+	recorded = path.Clean(withSlashes(recorded))
+	if mergedAttachment().MatchString(recorded) {
+		// The report does not say which folder held the blobs, so any suffix of the path may be the local one.
 		parts := strings.Split(recorded, "/")
 		for i := len(parts) - 2; i > 0; i-- {
 			names = append(names, path.Join(parts[i:]...))
@@ -123,11 +124,11 @@ func (r *Report) localNames(recorded string) (names []string) {
 
 // shortName is an attachment's name with the folder of its test.
 func shortName(recorded string) string {
-	dir, name := path.Split(slashed(recorded))
+	dir, name := path.Split(withSlashes(recorded))
 	return path.Join(path.Base(dir), name)
 }
 
-// openRegular looks first, because opening a named pipe would wait for ever.
+// openRegular checks the file's type before it opens it, because opening a named pipe would block.
 func openRegular(root *os.Root, name string) (*os.File, int64, error) {
 	info, err := root.Stat(name)
 	if err != nil {
@@ -142,9 +143,9 @@ func openRegular(root *os.Root, name string) (*os.File, int64, error) {
 
 const maxContextSize = 8 << 20
 
-// Accessibility returns the accessibility snapshot in an error-context.md, and
-// nothing else of it: the rest repeats the report and gives orders to a model.
-func (f *Files) Accessibility(context Attachment) (string, error) {
+// AccessibilitySnapshot returns only the accessibility snapshot of an error-context.md. The rest of that file repeats the
+// report and holds instructions for a model.
+func (f *Files) AccessibilitySnapshot(context Attachment) (string, error) {
 	if context.Path == "" {
 		return snapshotIn(string(context.Body)), nil
 	}

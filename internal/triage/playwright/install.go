@@ -10,10 +10,11 @@ import (
 // onlyChangedSince is the minor version that brought --only-changed.
 const onlyChangedSince = 46
 
-// InstalledAt gives the suite as the project at root runs it. The nearest installation counts, as it does for Node.
+// InstalledAt returns s with the Playwright version and package manager of the project at root. The nearest
+// installation counts, as it does for Node.
 func (s Suite) InstalledAt(root string) Suite {
 	for dir := root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if folder := os.DirFS(dir); has(folder, ".pnp.cjs") || has(folder, ".pnp.js") {
+		if folder := os.DirFS(dir); fileExists(folder, ".pnp.cjs") || fileExists(folder, ".pnp.js") {
 			s.plugAndPlay = true
 			return s
 		}
@@ -29,7 +30,8 @@ func (s Suite) InstalledAt(root string) Suite {
 	return s
 }
 
-// program starts the project's own Playwright, and installs nothing. Under Yarn's Plug'n'Play, npx finds no package.
+// program returns the command that starts the project's own Playwright without installing anything. Under Yarn's
+// Plug'n'Play, npx finds no package.
 func (s Suite) program() string {
 	if s.plugAndPlay {
 		return "yarn run --binaries-only playwright"

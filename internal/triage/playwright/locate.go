@@ -10,7 +10,7 @@ import (
 // ConfigIn gives the name of the Playwright config in a folder: the one that Playwright would choose, or else the only one.
 func ConfigIn(dir fs.FS) string {
 	for _, extension := range []string{"ts", "js", "mts", "mjs", "cts", "cjs"} {
-		if name := "playwright.config." + extension; has(dir, name) {
+		if name := "playwright.config." + extension; fileExists(dir, name) {
 			return name
 		}
 	}
@@ -20,7 +20,7 @@ func ConfigIn(dir fs.FS) string {
 	return ""
 }
 
-func has(dir fs.FS, name string) bool {
+func fileExists(dir fs.FS, name string) bool {
 	_, err := fs.Stat(dir, name)
 	return err == nil
 }
@@ -31,8 +31,8 @@ func (r *Report) NamesConfig() bool {
 	return r.ConfigFile != "" && !strings.Contains(path.Base(r.ConfigFile), "merge")
 }
 
-// locate works out, from the project's files, what a merged report leaves unsaid.
-func (r *Report) locate(project fs.FS) {
+// completeMerged fills in the project folder and the config, which a merged report lacks, from the project's files.
+func (r *Report) completeMerged(project fs.FS) {
 	if !r.NamesConfig() {
 		r.ProjectDir = r.likeliestProjectDir(project)
 		if config := ConfigIn(project); config != "" {
@@ -40,7 +40,7 @@ func (r *Report) locate(project fs.FS) {
 		}
 	}
 	for i := range r.Tests {
-		r.moveStacks(&r.Tests[i])
+		r.rebaseStacks(&r.Tests[i])
 	}
 }
 
@@ -50,24 +50,27 @@ func (r *Report) likeliestProjectDir(project fs.FS) string {
 	for i := range r.Tests {
 		files = append(files, r.Tests[i].File)
 	}
-	files = unique(files)
+	files = sortedUnique(files)
 	best, most := r.ProjectDir, 1
-	for dir, below := r.TestDir, ""; dir != path.Dir(dir); dir, below = path.Dir(dir), path.Join(path.Base(dir), below) {
+	// below is the path from dir down to TestDir.
+	below := ""
+	for dir := r.TestDir; dir != path.Dir(dir); dir = path.Dir(dir) {
 		found := 0
 		for _, file := range files {
-			if has(project, path.Join(below, file)) {
+			if fileExists(project, path.Join(below, file)) {
 				found++
 			}
 		}
 		if found >= most {
 			best, most = dir, found
 		}
+		below = path.Join(path.Base(dir), below)
 	}
 	return best
 }
 
-// moveStacks rewrites the paths of a shard that ran in another folder than the merge did.
-func (r *Report) moveStacks(test *Test) {
+// rebaseStacks rewrites the paths of a shard that ran in another folder than the merge did.
+func (r *Report) rebaseStacks(test *Test) {
 	own, ok := r.InProject(path.Join(r.TestDir, test.File))
 	if !ok {
 		return
@@ -76,14 +79,14 @@ func (r *Report) moveStacks(test *Test) {
 		for i, e := range attempt.Errors {
 			for _, place := range e.Stack {
 				if dir, isOwn := strings.CutSuffix(place.File, "/"+own); isOwn && dir != r.ProjectDir {
-					attempt.Errors[i].Stack = moved(e.Stack, dir, r.ProjectDir)
+					attempt.Errors[i].Stack = rebasePlaces(e.Stack, dir, r.ProjectDir)
 				}
 			}
 		}
 	}
 }
 
-func moved(stack []Place, from, to string) (places []Place) {
+func rebasePlaces(stack []Place, from, to string) (places []Place) {
 	for _, place := range stack {
 		if name, ok := within(from, place.File); ok {
 			place.File = path.Join(to, name)

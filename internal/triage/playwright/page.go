@@ -26,20 +26,20 @@ type frameSnapshot struct {
 	HTML                      json.RawMessage
 }
 
-// frames holds the main frames' snapshots undecoded, since only one is wanted.
-type frames struct {
+// mainFrames holds the main frames' snapshots undecoded, since only one is wanted.
+type mainFrames struct {
 	snapshots  []frameSnapshot
 	failedCall string
 }
 
-func (f *frames) add(s frameSnapshot) {
+func (f *mainFrames) add(s frameSnapshot) {
 	if s.IsMainFrame {
 		f.snapshots = append(f.snapshots, s)
 	}
 }
 
-// atFailure rebuilds the page after the last call that failed, or else as it was last seen.
-func (f *frames) atFailure() (string, *Node, error) {
+// pageAtFailure rebuilds the page after the last call that failed, or else as it was last seen.
+func (f *mainFrames) pageAtFailure() (string, *Node, error) {
 	at := len(f.snapshots) - 1
 	if at < 0 {
 		return "", nil, nil
@@ -64,14 +64,15 @@ func (f *frames) atFailure() (string, *Node, error) {
 type pageBuilder struct {
 	history []frameSnapshot
 	// nodes lists, for each snapshot that was needed, its own nodes, children first.
-	nodes [][]any
-	built int
+	nodes     [][]any
+	nodeCount int
 }
 
 var errBadSnapshot = errors.New("a page snapshot is malformed or too large")
 
 func (b *pageBuilder) build(raw any, snapshot, depth int) (*Node, error) {
-	if b.built++; b.built > maxPageNodes || depth > maxPageDepth {
+	b.nodeCount++
+	if b.nodeCount > maxPageNodes || depth > maxPageDepth {
 		return nil, errBadSnapshot
 	}
 	if content, ok := raw.(string); ok {
@@ -82,7 +83,7 @@ func (b *pageBuilder) build(raw any, snapshot, depth int) (*Node, error) {
 		return &Node{}, nil
 	}
 	if reference, ok := parts[0].([]any); ok {
-		return b.follow(reference, snapshot, depth)
+		return b.resolveReference(reference, snapshot, depth)
 	}
 	tag, _ := parts[0].(string)
 	node := &Node{Tag: strings.ToLower(tag), Attributes: map[string]string{}}
@@ -102,7 +103,9 @@ func (b *pageBuilder) build(raw any, snapshot, depth int) (*Node, error) {
 	return node, nil
 }
 
-func (b *pageBuilder) follow(reference []any, snapshot, depth int) (*Node, error) {
+// resolveReference builds the node that a reference points to. A reference is a pair: how many snapshots back, and the
+// node's index there.
+func (b *pageBuilder) resolveReference(reference []any, snapshot, depth int) (*Node, error) {
 	if len(reference) != 2 {
 		return nil, errBadSnapshot
 	}
@@ -125,6 +128,7 @@ func (b *pageBuilder) follow(reference []any, snapshot, depth int) (*Node, error
 	return b.build(b.nodes[snapshot][int(index)], snapshot, depth)
 }
 
+// ownNodes appends the nodes that a snapshot defines itself, children first. References index this list.
 func ownNodes(raw any, nodes []any) []any {
 	switch node := raw.(type) {
 	case string:

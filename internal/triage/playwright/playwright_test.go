@@ -60,7 +60,7 @@ func TestEveryRecordedRunEndsAsItDid(t *testing.T) {
 		for _, test := range run.Failures {
 			wanted = append(wanted, test.String())
 		}
-		if report.Ending() != want || !slices.Equal(unique(got), unique(wanted)) {
+		if report.Ending() != want || !slices.Equal(sortedUnique(got), sortedUnique(wanted)) {
 			t.Errorf("%s: ending %d, want %d; failures %q, want %q", name, report.Ending(), want, got, wanted)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package playwright reads what a Playwright run leaves behind, and spells
-// the commands that run its tests again. Nothing here is masked.
+// Package playwright reads the reports, traces and attachments of a Playwright run, and builds the commands that
+// run its tests again. Nothing here is masked.
 package playwright
 
 import (
@@ -76,9 +76,10 @@ type Attachment struct {
 	Body        []byte `json:"body"`
 }
 
-type suite struct {
-	Title  string  `json:"title"`
-	Suites []suite `json:"suites"`
+// reportSuite is a file or a describe block, as the JSON report has it.
+type reportSuite struct {
+	Title  string        `json:"title"`
+	Suites []reportSuite `json:"suites"`
 	Specs  []struct {
 		Title string `json:"title"`
 		File  string `json:"file"`
@@ -87,9 +88,10 @@ type suite struct {
 	} `json:"specs"`
 }
 
-type document struct {
+// reportJSON is the top level of the JSON report.
+type reportJSON struct {
 	Config json.RawMessage `json:"config"`
-	Suites []suite         `json:"suites"`
+	Suites []reportSuite   `json:"suites"`
 	Errors []Error         `json:"errors"`
 	Stats  *struct{}       `json:"stats"`
 }
@@ -117,7 +119,7 @@ func parseReport(source string) (*Report, error) {
 		if start == nil {
 			break
 		}
-		var d document
+		var d reportJSON
 		err := json.NewDecoder(strings.NewReader(source[start[0]:])).Decode(&d)
 		if err == nil && d.Config != nil && d.Suites != nil && d.Stats != nil {
 			return d.report()
@@ -130,7 +132,7 @@ func parseReport(source string) (*Report, error) {
 	return nil, problem
 }
 
-func (d *document) report() (*Report, error) {
+func (d *reportJSON) report() (*Report, error) {
 	var config struct {
 		ConfigFile, RootDir, Version string
 		Projects                     []struct{ OutputDir string }
@@ -140,7 +142,7 @@ func (d *document) report() (*Report, error) {
 		return nil, fmt.Errorf("the report's config is damaged (%w)", err)
 	}
 	r := &Report{
-		Version: config.Version, ConfigFile: slashed(config.ConfigFile), TestDir: slashed(config.RootDir),
+		Version: config.Version, ConfigFile: withSlashes(config.ConfigFile), TestDir: withSlashes(config.RootDir),
 		Errors: d.Errors, Config: d.Config,
 	}
 	r.ProjectDir = r.TestDir
@@ -148,23 +150,24 @@ func (d *document) report() (*Report, error) {
 		r.ProjectDir = path.Dir(r.ConfigFile)
 	}
 	for _, project := range config.Projects {
-		r.OutputDirs = append(r.OutputDirs, slashed(project.OutputDir))
+		r.OutputDirs = append(r.OutputDirs, withSlashes(project.OutputDir))
 	}
 	if config.Shard != nil {
 		r.Shard = fmt.Sprintf("%d/%d", config.Shard.Current, config.Shard.Total)
 	}
 	for i := range d.Suites {
-		r.collect(&d.Suites[i], d.Suites[i].Title, nil)
+		r.addTests(&d.Suites[i], d.Suites[i].Title, nil)
 	}
 	return r, nil
 }
 
-// collect takes the file from the outermost suite: a spec's own file is that of the helper that declared it.
-func (r *Report) collect(s *suite, file string, describes []string) {
+// addTests adds the tests of s and of its nested suites. The file comes from the outermost suite, because a spec's
+// own file is that of the helper that declared it.
+func (r *Report) addTests(s *reportSuite, file string, describes []string) {
 	for _, spec := range s.Specs {
 		for _, test := range spec.Tests {
-			test.File = slashed(cmp.Or(file, spec.File))
-			if slashed(spec.File) == test.File {
+			test.File = withSlashes(cmp.Or(file, spec.File))
+			if withSlashes(spec.File) == test.File {
 				test.Line = spec.Line
 			}
 			test.Title = append(slices.Clone(describes), spec.Title)
@@ -176,11 +179,11 @@ func (r *Report) collect(s *suite, file string, describes []string) {
 		if title := s.Suites[i].Title; title != "" {
 			inner = append(slices.Clone(describes), title)
 		}
-		r.collect(&s.Suites[i], file, inner)
+		r.addTests(&s.Suites[i], file, inner)
 	}
 }
 
-func slashed(p string) string { return strings.ReplaceAll(p, `\`, "/") }
+func withSlashes(p string) string { return strings.ReplaceAll(p, `\`, "/") }
 
 // ConfigName is the config's name within the project; it may be empty.
 func (r *Report) ConfigName() string {
@@ -261,14 +264,14 @@ func (t *Test) State() State {
 	return NotRun
 }
 
-// Key identifies the test from run to run, without holding its title.
+// Key identifies the test from run to run. It is a hash, because a title may hold a secret.
 func (t *Test) Key() string {
 	sum := sha256.Sum256([]byte(strings.Join(append([]string{t.Project, t.File}, t.Title...), "\x00")))
 	return hex.EncodeToString(sum[:12])
 }
 
-// Telling returns the attempt that best shows a failure: the last with a trace, else the last with an error.
-func (t *Test) Telling() Attempt {
+// BestAttempt returns the attempt that best shows a failure: the last with a trace, else the last with an error.
+func (t *Test) BestAttempt() Attempt {
 	var best Attempt
 	for _, attempt := range t.Attempts {
 		_, hadTrace := best.Attachment("trace")

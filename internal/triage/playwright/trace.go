@@ -49,19 +49,19 @@ type Action struct {
 // Field is a header, a cookie or another named value.
 type Field struct{ Name, Value string }
 
-// Request is one exchange. Status is below 1 when no answer came.
+// Request is one HTTP request with its response. Status is below 1 when no response came.
 type Request struct {
-	Method, URL     string
-	Status          int
-	Failure         string
-	Asset           bool
-	Headers         []Field
-	Cookies         []Field
-	Sent, Answer    string
-	AnswerMediaType string
+	Method, URL               string
+	Status                    int
+	Failure                   string
+	Asset                     bool
+	Headers                   []Field
+	Cookies                   []Field
+	RequestBody, ResponseBody string
+	ResponseMediaType         string
 }
 
-// Failed reports whether the request was refused or went unanswered. One that the page gave up on has not failed.
+// Failed reports whether the request got an error status or no response. One that the page aborted has not failed.
 func (r *Request) Failed() bool {
 	return r.Status >= 400 || r.Status < 1 && r.Failure != "" && !strings.Contains(r.Failure, "ABORT") && r.Failure != "cancelled"
 }
@@ -82,10 +82,10 @@ func (f *Files) Trace(recorded string) (*Trace, error) {
 
 type traceReader struct {
 	Trace
-	members   map[string]*zip.File
-	actionAt  map[string]int
-	bodyBytes uint64
-	frames    frames
+	members           map[string]*zip.File
+	actionIndexByCall map[string]int
+	bodyBytes         uint64
+	frames            mainFrames
 }
 
 func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
@@ -99,7 +99,7 @@ func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
 	if len(archive.File) > maxMembers {
 		return nil, fmt.Errorf("it has more than the limit of %d members", maxMembers)
 	}
-	r := traceReader{members: map[string]*zip.File{}, actionAt: map[string]int{}}
+	r := traceReader{members: map[string]*zip.File{}, actionIndexByCall: map[string]int{}}
 	var logs []*zip.File
 	var unpacked uint64
 	for _, member := range archive.File {
@@ -122,7 +122,7 @@ func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
 			return nil, fmt.Errorf("it is damaged (%s: %w)", member.Name, err)
 		}
 	}
-	if r.URL, r.Page, err = r.frames.atFailure(); err != nil {
+	if r.URL, r.Page, err = r.frames.pageAtFailure(); err != nil {
 		return nil, fmt.Errorf("it is damaged (%w)", err)
 	}
 	trace := r.Trace
@@ -142,18 +142,19 @@ func (r *traceReader) readLog(member *zip.File) error {
 		if len(line) == 0 || bytes.HasPrefix(line, []byte(`{"type":"log"`)) {
 			continue
 		}
-		var e event
-		// The format is no contract: a field of another type than ours is left empty.
+		var e traceEvent
+		// The trace format changes between versions, so a field of an unexpected type is left empty.
 		var otherType *json.UnmarshalTypeError
 		if err := json.Unmarshal(line, &e); err != nil && !errors.As(err, &otherType) {
 			return err
 		}
-		r.take(&e, member.Name == "test.trace")
+		r.addEvent(&e, member.Name == "test.trace")
 	}
 	return lines.Err()
 }
 
-type event struct {
+// traceEvent is one line of a trace's log. It has the fields of every event type that is read.
+type traceEvent struct {
 	Type, CallID, Method     string
 	Title, Subtitle, APIName string
 	MessageType, Text        string
@@ -168,45 +169,48 @@ type event struct {
 	}
 	Snapshot struct {
 		frameSnapshot
-		exchange
+		networkEntry
 	}
 }
 
-type content struct {
+// bodyRef refers to a body that is stored as a member of the archive.
+type bodyRef struct {
 	MimeType string
 	SHA1     string `json:"_sha1"`
 	File     string `json:"_file"`
 }
 
-type exchange struct {
+// networkEntry is a request with its response, as a trace's network log has it.
+type networkEntry struct {
 	ResourceType string `json:"_resourceType"`
 	Request      struct {
 		Method, URL      string
 		Headers, Cookies []Field
-		PostData         content
+		PostData         bodyRef
 	}
 	Response struct {
 		Status           int
 		Failure          string `json:"_failureText"`
 		Headers, Cookies []Field
-		Content          content
+		Content          bodyRef
 	}
 }
 
 var typingMethods = []string{"fill", "type", "keyboardType", "keyboardInsertText"}
 
-func (r *traceReader) take(e *event, fromRunner bool) {
+// addEvent adds an event to the trace. fromRunner is true for the test runner's log, and false for the browser's.
+func (r *traceReader) addEvent(e *traceEvent, fromRunner bool) {
 	switch e.Type {
 	case "context-options":
 		r.TestID = cmp.Or(e.TestIDAttributeName, r.TestID)
 	case "before":
 		if fromRunner {
-			r.takeAction(e)
+			r.addAction(e)
 		} else if slices.Contains(typingMethods, e.Method) {
 			r.Typed = append(r.Typed, Field{e.Params.Selector, cmp.Or(e.Params.Value, e.Params.Text)})
 		}
 	case "after":
-		if i, known := r.actionAt[e.CallID]; fromRunner && known {
+		if i, known := r.actionIndexByCall[e.CallID]; fromRunner && known {
 			r.Actions[i].Failed = e.Error != nil
 		} else if !fromRunner && e.Error != nil {
 			r.frames.failedCall = e.CallID
@@ -220,11 +224,11 @@ func (r *traceReader) take(e *event, fromRunner bool) {
 	case "frame-snapshot":
 		r.frames.add(e.Snapshot.frameSnapshot)
 	case "resource-snapshot":
-		r.takeExchange(&e.Snapshot.exchange)
+		r.addRequest(&e.Snapshot.networkEntry)
 	}
 }
 
-func (r *traceReader) takeAction(e *event) {
+func (r *traceReader) addAction(e *traceEvent) {
 	// Newer traces give the kind of step as its method, older ones in its id.
 	kind, _, _ := strings.Cut(e.CallID, "@")
 	if e.Method != "step" {
@@ -237,35 +241,37 @@ func (r *traceReader) takeAction(e *event) {
 	if kind != "expect" {
 		name, _, _ = strings.Cut(name, ` "`)
 	}
-	r.actionAt[e.CallID] = len(r.Actions)
+	r.actionIndexByCall[e.CallID] = len(r.Actions)
 	r.Actions = append(r.Actions, Action{Name: name, Target: cmp.Or(e.Subtitle, e.Params.Selector, e.Params.URL)})
 }
 
 var assetTypes = []string{"image/", "font/", "audio/", "video/", "text/css"}
 
-func (r *traceReader) takeExchange(e *exchange) {
+func (r *traceReader) addRequest(e *networkEntry) {
 	request := Request{
 		Method: e.Request.Method, URL: e.Request.URL, Status: e.Response.Status, Failure: e.Response.Failure,
-		Headers:         slices.Concat(e.Request.Headers, e.Response.Headers),
-		Cookies:         slices.Concat(e.Request.Cookies, e.Response.Cookies),
-		AnswerMediaType: e.Response.Content.MimeType,
-		Asset:           slices.Contains([]string{"image", "font", "media", "stylesheet", "ping"}, e.ResourceType),
+		Headers:           slices.Concat(e.Request.Headers, e.Response.Headers),
+		Cookies:           slices.Concat(e.Request.Cookies, e.Response.Cookies),
+		ResponseMediaType: e.Response.Content.MimeType,
+		Asset:             slices.Contains([]string{"image", "font", "media", "stylesheet", "ping"}, e.ResourceType),
 	}
 	for _, header := range e.Request.Headers {
 		if strings.EqualFold(header.Name, "accept") && slices.ContainsFunc(assetTypes, func(t string) bool { return strings.HasPrefix(header.Value, t) }) {
 			request.Asset = true
 		}
 	}
-	request.Sent = r.body(e.Request.PostData, false)
-	request.Answer = r.body(e.Response.Content, request.Failed())
+	request.RequestBody = r.readBody(e.Request.PostData, false)
+	request.ResponseBody = r.readBody(e.Response.Content, request.Failed())
 	r.Requests = append(r.Requests, request)
 }
 
-// body reads a small JSON, form or plain-text body. Any other is empty.
-func (r *traceReader) body(c content, needed bool) string {
+// readBody reads a small JSON, form or plain-text body, and returns "" for any other. Bodies that are needed may still
+// be read after the others have used up maxBodyBytes.
+func (r *traceReader) readBody(c bodyRef, needed bool) string {
 	member := r.members[cmp.Or(c.File, "resources/"+c.SHA1)]
 	readable := strings.Contains(c.MimeType, "json") || strings.Contains(c.MimeType, "urlencoded") || strings.HasPrefix(c.MimeType, "text/plain")
-	if member == nil || !readable || member.UncompressedSize64 > maxBodySize || r.bodyBytes > maxBodyBytes && !needed || r.bodyBytes > 2*maxBodyBytes {
+	overBudget := r.bodyBytes > maxBodyBytes && !needed || r.bodyBytes > 2*maxBodyBytes
+	if member == nil || !readable || member.UncompressedSize64 > maxBodySize || overBudget {
 		return ""
 	}
 	r.bodyBytes += member.UncompressedSize64
