@@ -146,8 +146,8 @@ func TestGuardTellsWeakeningFromWhatItCannotJudge(t *testing.T) {
 	replaceInFile(u, spec, "toHaveText(", "toContainText(")
 	u.Run(guard...).Want(1, "Weakens a test:", "Cannot be judged:")
 	found := u.Run(append(guard, "--json")...).Want(1).Result().Triage
-	if len(found.Violations) != 1 || len(found.Changes) != 2 || found.Changes[0].Verdict != store.Unjudged || !found.Changes[0].Tolerated ||
-		found.Changes[1].Verdict != store.Weakened || found.Changes[1].File != "tests/checkout.spec.ts" || found.Changes[1].Line != 12 {
+	if len(found.Violations) != 1 || len(found.Changes) != 2 || found.Changes[0].Kind != store.Unjudged || !found.Changes[0].Tolerated ||
+		found.Changes[1].Kind != store.Weakened || found.Changes[1].File != "tests/checkout.spec.ts" || found.Changes[1].Line != 12 {
 		t.Errorf("got %+v", found)
 	}
 	u.Env = append(u.Env, "GITHUB_ACTIONS=true")

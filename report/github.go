@@ -75,7 +75,7 @@ func guardAnnotations(changes []store.GuardedChange) (errors, warnings []string)
 	var unjudged []string
 	for _, c := range changes {
 		switch {
-		case c.Verdict == store.Weakened:
+		case c.Kind == store.Weakened:
 			errors = append(errors, annotation("error", c.Path, c.Line, "Weakens a test: "+c.Rule, c.Message))
 		case c.Tolerated:
 			warnings = append(warnings, annotation("warning", c.Path, c.Line, "Cannot be judged: "+c.Rule, c.Message))

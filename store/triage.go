@@ -133,14 +133,14 @@ type GuardedChange struct {
 	// Line is 0 if the change has none, as when the file is gone.
 	Line int    `json:"line,omitempty"`
 	Rule string `json:"rule" mask:"-"`
-	// Verdict is Weakened or Unjudged.
-	Verdict string `json:"verdict" mask:"-"`
+	// Kind is Weakened or Unjudged.
+	Kind    string `json:"kind" mask:"-"`
 	Message string `json:"message"`
 	// Tolerated means that the change does not fail the run.
 	Tolerated bool `json:"tolerated,omitempty"`
 }
 
-// The verdicts on a GuardedChange.
+// The kinds of GuardedChange.
 const (
 	// Weakened means that a test now catches less.
 	Weakened = "weakened"

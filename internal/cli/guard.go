@@ -53,10 +53,10 @@ Exit codes: 0 the rules are kept, 1 a rule is broken, 2 wrong usage, 3 it cannot
 // printGuardedChanges lists what weakens a test apart from what cannot be judged.
 func printGuardedChanges(std *streams, changes []store.GuardedChange) {
 	headings := map[string]string{store.Weakened: "Weakens a test", store.Unjudged: "Cannot be judged"}
-	for _, verdict := range []string{store.Weakened, store.Unjudged} {
-		heading := headings[verdict]
+	for _, kind := range []string{store.Weakened, store.Unjudged} {
+		heading := headings[kind]
 		for _, c := range changes {
-			if c.Verdict != verdict {
+			if c.Kind != kind {
 				continue
 			}
 			if heading != "" {

@@ -77,24 +77,24 @@ func guard(ctx context.Context, root string, o GuardOptions) judgement {
 	if err != nil {
 		return judgement{ending: broken(err)}
 	}
-	verdict := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files, Ignored: t.ignored}, t.changes, o.Strict)
+	result := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files, Ignored: t.ignored}, t.changes, o.Strict)
 	var j judgement
 	// Both paths are relative to the top, so Rel cannot fail.
 	local := func(name string) string {
 		name, _ = filepath.Rel(dir, name)
 		return name
 	}
-	for _, name := range verdict.Checked {
+	for _, name := range result.Checked {
 		j.checked = append(j.checked, local(name))
 	}
-	for _, v := range verdict.Violations {
-		change := store.GuardedChange{File: local(v.File), Path: v.File, Line: v.Line, Rule: v.Rule, Verdict: store.Weakened, Message: v.Message}
+	for _, v := range result.Violations {
+		change := store.GuardedChange{File: local(v.File), Path: v.File, Line: v.Line, Rule: v.Rule, Kind: store.Weakened, Message: v.Message}
 		if !v.Weakens {
-			change.Verdict, change.Tolerated = store.Unjudged, o.OnlyWeakened && v.Rule != rules.ValidSyntax
+			change.Kind, change.Tolerated = store.Unjudged, o.OnlyWeakened && v.Rule != rules.ValidSyntax
 		}
 		j.changes = append(j.changes, change)
 	}
-	j.ending = j.conclude(verdict.Tests, len(t.changes), base)
+	j.ending = j.conclude(result.Tests, len(t.changes), base)
 	return j
 }
 
@@ -125,7 +125,7 @@ func (j judgement) conclude(tests, changed int, base string) *ending {
 		switch {
 		case c.Rule == rules.ValidSyntax:
 			unread = cmp.Or(unread, &c)
-		case c.Verdict == store.Weakened:
+		case c.Kind == store.Weakened:
 			weakening = append(weakening, c.Rule)
 		case !c.Tolerated:
 			unjudged = append(unjudged, c.Rule)

@@ -20,15 +20,15 @@ type claim struct {
 	negated, partial, soft, polls bool
 	// read is the step that read the subject, where the assertion does not do that itself.
 	read *step
-	// settles holds the promise of a resolves or rejects.
-	settles *node
+	// promise is what a resolves or rejects waits for.
+	promise *node
 }
 
 var (
-	valueMatchers = words(`toBe toBeCloseTo toBeDefined toBeFalsy toBeGreaterThan toBeGreaterThanOrEqual toBeInstanceOf toBeLessThan
+	valueMatchers = wordSet(`toBe toBeCloseTo toBeDefined toBeFalsy toBeGreaterThan toBeGreaterThanOrEqual toBeInstanceOf toBeLessThan
 		toBeLessThanOrEqual toBeNaN toBeNull toBeTruthy toBeUndefined toContain toContainEqual toEqual toHaveLength toHaveProperty
 		toMatch toMatchObject toStrictEqual toMatchSnapshot toThrow toThrowError`)
-	webMatchers = words(`toBeAttached toBeChecked toBeDisabled toBeEditable toBeEmpty toBeEnabled toBeFocused toBeHidden
+	webMatchers = wordSet(`toBeAttached toBeChecked toBeDisabled toBeEditable toBeEmpty toBeEnabled toBeFocused toBeHidden
 		toBeInViewport toBeVisible toContainClass toContainText toHaveAccessibleDescription toHaveAccessibleErrorMessage
 		toHaveAccessibleName toHaveAttribute toHaveClass toHaveCount toHaveCSS toHaveId toHaveJSProperty toHaveRole toHaveText
 		toHaveValue toHaveValues toHaveTitle toHaveURL toBeOK toMatchAriaSnapshot toHaveScreenshot toPass`)
@@ -54,7 +54,7 @@ func expectCallOf(call *node) *node {
 	for n.is(kMember, "not", "resolves", "rejects") {
 		n = n.kids[0]
 	}
-	if n.is(kCall) && len(n.kids) > 1 && (isExpect(n.kids[0]) || n.kids[0].is(kMember, "soft", "poll") && isExpect(n.receiver())) {
+	if n.is(kCall) && len(n.kids) > 1 && startsAssertion(n.kids[0]) {
 		return n
 	}
 	return nil
@@ -80,7 +80,7 @@ func claimOf(call *node) *claim {
 	default:
 		c.readExpect(call, start)
 		c.written = c.subject
-		c.takeOverRead()
+		c.rewriteAsWebFirst()
 	}
 	if opposite := opposites[c.matcher]; opposite != "" {
 		c.matcher, c.negated = opposite, !c.negated
@@ -91,7 +91,7 @@ func claimOf(call *node) *claim {
 	if last := len(c.expected) - 1; at(c.expected, last).is(kRegex) && strings.HasPrefix(c.matcher, "toHave") {
 		if m := plainPattern().FindStringSubmatch(c.expected[last].text); m != nil && m[0] == "/"+m[1]+"/" {
 			text := term(kString, strings.ReplaceAll(m[1], `\`, ""))
-			text.from = c.expected[last].from
+			text.expression = c.expected[last].expression
 			c.expected, c.partial = append(slices.Clone(c.expected[:last]), text), true
 		}
 	}
@@ -116,10 +116,13 @@ func (c *claim) readExpect(call, start *node) {
 	}
 	c.options = term(kObject, "", filter(c.options.kids, func(p *node) bool { return !p.is(kProp, "soft", "message") })...)
 	for n := call.receiver(); n != start; n = n.kids[0] {
-		if n.text == "not" {
+		switch n.text {
+		case "not":
 			c.negated = true
-		} else if c.settles = start; n.text == "rejects" {
-			c.matcher = "rejects." + c.matcher
+		case "rejects":
+			c.promise, c.matcher = start.promise, "rejects."+c.matcher
+		default:
+			c.promise = start.promise
 		}
 	}
 	switch value := at(c.expected, 0); {
@@ -133,8 +136,8 @@ func (c *claim) readExpect(call, start *node) {
 	}
 }
 
-// takeOverRead rewrites an assertion about a read as the web-first assertion that says the same.
-func (c *claim) takeOverRead() {
+// rewriteAsWebFirst rewrites an assertion about a read as the web-first assertion that says the same.
+func (c *claim) rewriteAsWebFirst() {
 	read, value := c.subject, at(c.expected, 0)
 	if read.method() == "trim" {
 		read = read.receiver()
@@ -166,33 +169,33 @@ func (c *claim) takeOverRead() {
 	c.subject, c.matcher, c.read = read.receiver(), matcher, read.step
 }
 
-// identity is equal for subjects that are the same thing.
-func identity(subject *node) *node {
+// subjectKey is equal for subjects that are the same thing.
+func subjectKey(subject *node) *node {
 	if l := locatorOf(subject); l != nil {
 		return term(kString, l.key(), l.inputs...)
 	}
 	return subject
 }
 
-// form is equal for claims with the same matcher.
-func (c *claim) form() *node {
+// matcherKey is equal for claims with the same matcher.
+func (c *claim) matcherKey() *node {
 	return term(kString, c.matcher, boolValue(c.negated), boolValue(c.partial))
 }
 
-func (c *claim) key() uint64 {
-	return term(kArray, "", append([]*node{identity(c.subject), c.form()}, c.expected...)...).hash
+func (c *claim) key() *node {
+	return term(kArray, "", append([]*node{subjectKey(c.subject), c.matcherKey()}, c.expected...)...)
 }
 
-func (c *claim) counts(number string) bool {
+func (c *claim) expectsCount(number string) bool {
 	return c.matcher == "toHaveCount" && at(c.expected, 0).is(kNumber, number)
 }
 
 // isPresence reports whether the claim asks only that an element is there.
 func (c *claim) isPresence() bool {
 	if c.negated {
-		return c.counts("0")
+		return c.expectsCount("0")
 	}
-	return c.matcher == "toBeVisible" || c.matcher == "toBeAttached" || c.matcher == "toBeInViewport" || c.counts("1")
+	return c.matcher == "toBeVisible" || c.matcher == "toBeAttached" || c.matcher == "toBeInViewport" || c.expectsCount("1")
 }
 
 // holdsWithoutElement reports whether the claim can be true when its locator matches nothing.
@@ -205,14 +208,13 @@ func (c *claim) holdsWithoutElement() bool {
 		value.is(kArray) && len(value.kids) == 0, c.options.property("visible") != nil, c.options.property("attached") != nil:
 		return true
 	}
-	// An empty list is sorted, and every item of it is right.
+	// A claim such as "sorted" or "every item is a price" holds for an empty list.
 	isList := c.matcher == "toHaveCount" || c.readsList()
-	return isList && (c.counts("0") || !value.is(kNumber) && !value.is(kString) && !value.isList())
+	return isList && (c.expectsCount("0") || !value.is(kNumber) && !value.is(kString) && !value.isList())
 }
 
 func (c *claim) readsList() bool {
-	return c.read != nil && strings.HasPrefix(c.read.name(), "all") ||
-		c.subject.contains(func(n *node) bool {
-			return strings.HasPrefix(n.method(), "all") || n.method() == "count" || n.method() == "evaluateAll"
-		})
+	return cmp.Or(c.written, c.subject).contains(func(n *node) bool {
+		return strings.HasPrefix(n.method(), "all") || n.method() == "count" || n.method() == "evaluateAll"
+	})
 }

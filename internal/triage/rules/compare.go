@@ -7,76 +7,111 @@ import (
 	"strings"
 )
 
-// The methods here find differences, and judge none. Each takes a difference
-// that says where the search is, and notes copies of it.
+// The methods here find differences, and leave the decision to the rules. The receiver says where the
+// search is. It is passed by value, so that each method can narrow it and record a copy.
 
-func (d difference) note(p part) {
-	d.part = p
+func (d difference) record(p differenceKind) {
+	d.kind = p
 	d.differences = append(d.differences, &d)
 }
 
-// compareTexts compares the variables of an environment file, or the commands of a script.
-func (d difference) compareTexts() {
-	var was, now map[string]string
-	if d.change.role == environment {
-		was, now = variablesIn(d.change.Before), variablesIn(d.change.After)
-	} else if d.change.role == script {
-		was, now = d.commandsIn(d.before, d.change.Path), d.commandsIn(d.after, d.change.Path)
+// compareFile also compares the variables of an environment file, or the commands of a script.
+func (d difference) compareFile() {
+	d.record(fileChanged)
+	read := map[role]func(*tree, string) map[string]string{environment: variablesIn, script: d.scripts.commandsIn}[d.change.role]
+	if read == nil || d.strict {
+		return
 	}
-	for _, d.key = range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))))) {
-		if d.old, d.next = term(kString, was[d.key]), term(kString, now[d.key]); !same(d.old, d.next) {
-			d.note(textChanged)
+	was, now := read(d.before, d.change.Path), read(d.after, d.change.Path)
+	for _, d.key = range setOf(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(now))).sorted() {
+		d.old, d.next = term(kString, was[d.key]), term(kString, now[d.key])
+		if !same(d.old, d.next) {
+			d.record(textChanged)
 		}
 	}
+}
+
+// compareUnusedCode compares what no test is seen to run. Code that is not followed may still run it.
+func (d difference) compareUnusedCode(earlier, later *interpreter) {
+	name := d.change.Path
+	was, now := functionsIn(d.before, name), functionsIn(d.after, name)
+	counterpart := map[*node]*node{}
+	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label(), fn) })
+	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label()) })
+	if !d.testImports[name] {
+		d.tests = &testPair{now: later.readModule(name)}
+		if d.before.files[name] {
+			d.tests.was = earlier.readModule(name)
+		}
+		d.compareTests()
+	}
+	for _, fn := range now {
+		switch old := counterpart[fn]; {
+		case old != nil && !earlier.called[old]:
+			d.tests = &testPair{was: earlier.readFunction(old), now: later.readFunction(fn)}
+			d.compareTests()
+		case old == nil && !later.called[fn]:
+			d.tests = &testPair{now: later.readFunction(fn)}
+			d.compareTests()
+		}
+	}
+}
+
+// functionsIn leaves out the getters that stand for exports, and esbuild's helpers, whose names start with two underscores.
+func functionsIn(t *tree, name string) (found []*node) {
+	for _, statement := range t.file(name).body.kids {
+		if !statement.is(kExport) && !strings.HasPrefix(cmp.Or(at(statement.kids, 0), undefined).label(), "__") {
+			found = append(found, statement.findAll(ofKind(kFunc))...)
+		}
+	}
+	return found
 }
 
 func (d difference) compareTests() {
 	was, now := d.tests.was, d.tests.now
 	switch {
 	case now == nil:
-		d.note(testRemoved)
+		d.record(testRemoved)
 		return
 	case was == nil:
-		d.note(testAdded)
+		d.record(testAdded)
 		for _, d.now = range now.steps {
-			d.note(newCode)
+			d.record(newCode)
 		}
 		return
 	case was.tooLong || now.tooLong:
-		d.note(testTooLong)
+		d.record(testTooLong)
 		return
 	}
 	if was.title() != now.title() {
-		d.note(testRenamed)
+		d.record(testRenamed)
 	}
 	if was.file != now.file {
-		d.note(testMoved)
+		d.record(testMoved)
 	}
 	d.tests.pairSteps()
 	for _, a := range was.steps {
-		if b := d.tests.twins[a]; b != nil {
-			d.between(a, b).compareSteps()
+		if b := d.tests.counterpart[a]; b != nil {
+			d.withSteps(a, b).compareSteps()
 		}
 	}
 	// The steps of a callback come and go with the call that it is given to.
-	outermost := func(steps []*step) []*step {
-		inner := map[*step]bool{}
-		for _, outer := range steps {
-			for _, s := range outer.inner {
-				inner[s] = true
-			}
+	inner := map[*step]bool{}
+	for _, outer := range slices.Concat(d.tests.removed, d.tests.added) {
+		for _, s := range outer.inner {
+			inner[s] = !s.isCheck()
 		}
-		return filter(steps, func(s *step) bool { return s.isCheck() || !inner[s] })
 	}
-	for _, s := range outermost(d.tests.removed) {
-		d.between(s, nil).note(stepRemoved)
+	isOutermost := func(s *step) bool { return !inner[s] }
+	for _, s := range filter(d.tests.removed, isOutermost) {
+		d.withSteps(s, nil).record(stepRemoved)
 	}
-	for _, s := range outermost(d.tests.added) {
-		d.between(nil, s).note(stepAdded)
+	for _, s := range filter(d.tests.added, isOutermost) {
+		d.withSteps(nil, s).record(stepAdded)
 	}
 }
 
-func (d difference) between(was, now *step) difference {
+func (d difference) withSteps(was, now *step) difference {
 	d.was, d.now = was, now
 	return d
 }
@@ -88,36 +123,36 @@ func (d difference) compareSteps() {
 		return
 	}
 	if now.unawaited > 0 && was.unawaited == 0 {
-		d.note(awaitRemoved)
+		d.record(awaitRemoved)
 	}
 	a, b := was.claim, now.claim
 	if a == nil || b == nil {
-		if d.tests.reordered[was] && was.kind != loading && was.kind != marking {
-			d.note(stepMoved)
+		if slices.Contains(d.tests.reordered, was) && was.kind != loadStep && was.kind != annotationStep {
+			d.record(stepMoved)
 		}
 		d.compareValues(argumentChanged, was.term, now.term)
 		d.compareInputs(was.term, now.term)
 		return
 	}
 	if !d.tests.atSameMoment(cmp.Or(a.read, was), cmp.Or(b.read, now)) {
-		d.note(stepMoved)
+		d.record(stepMoved)
 	}
 	if b.read != nil && b.read.unawaited > 0 && (a.read == nil || a.read.unawaited == 0) {
-		d.note(awaitRemoved)
+		d.record(awaitRemoved)
 	}
 	if a.expect != nil && b.expect != nil && !same(a.expect, b.expect) {
-		d.note(expectChanged)
+		d.record(expectChanged)
 	}
 	if b.soft && !a.soft {
-		d.note(madeSoft)
+		d.record(madeSoft)
 	}
 	d.compareInputs(a.subject, b.subject)
 	if a.written == nil || !same(a.written, b.written) {
 		d.compareValues(subjectChanged, a.subject, b.subject)
 	}
 	d.compareValues(optionChanged, a.options, b.options)
-	if !same(a.form(), b.form()) || b.polls && !a.polls || b.expect == nil && a.expect != nil {
-		d.note(matcherChanged)
+	if !same(a.matcherKey(), b.matcherKey()) || b.polls && !a.polls || b.expect == nil && a.expect != nil {
+		d.record(matcherChanged)
 		return
 	}
 	for i := range max(len(a.expected), len(b.expected)) {
@@ -136,7 +171,7 @@ func (d difference) compareConditions() {
 	for _, d.condition = range lacking(d.now.conditions, d.was.conditions) {
 		i := slices.IndexFunc(lost, func(c condition) bool { return c.kind == d.condition.kind })
 		if i < 0 || d.condition.isDead() {
-			d.note(conditionAdded)
+			d.record(conditionAdded)
 			continue
 		}
 		old := lost[i].test
@@ -144,34 +179,31 @@ func (d difference) compareConditions() {
 		lost = filter(lost, func(c condition) bool { return !same(c.test, old) })
 	}
 	for _, d.condition = range lost {
-		d.note(conditionRemoved)
+		d.record(conditionRemoved)
 	}
 }
 
-// compareInputs looks at when the results in two terms were taken, which the terms do not say.
+// compareInputs checks that the page was read at the same moment, and awaited, for the values in two terms.
+// Equal terms do not show that: page.title() is the same term before and after a click.
 func (d difference) compareInputs(a, b *node) {
-	inputs := func(value *node) (steps []*step) {
-		for n := range value.all() {
-			if n.step != nil && n.step != d.was && n.step != d.now && n.step.kind != loading {
-				steps = append(steps, n.step)
-			}
-		}
-		return steps
+	isInput := func(n *node) bool {
+		return n.step != nil && n.step != d.was && n.step != d.now && n.step.kind != loadStep
 	}
-	was, now := inputs(a), inputs(b)
+	stepOf := func(n *node) *step { return n.step }
+	was, now := mapped(a.findAll(isInput), stepOf), mapped(b.findAll(isInput), stepOf)
 	for i := range min(len(was), len(now)) {
 		switch {
 		case was[i].name() != now[i].name():
 		case now[i].unawaited > 0 && was[i].unawaited == 0:
-			d.between(was[i], now[i]).note(awaitRemoved)
-		case same(a, b) && !d.tests.atSameMoment(was[i], now[i]) && (was[i].kind == reading || d.tests.twins[was[i]] != nil):
-			d.note(stepMoved)
+			d.withSteps(was[i], now[i]).record(awaitRemoved)
+		case same(a, b) && !d.tests.atSameMoment(was[i], now[i]) && (was[i].kind == readStep || d.tests.counterpart[was[i]] != nil):
+			d.record(stepMoved)
 		}
 	}
 }
 
-// compareValues notes the smallest parts in which two terms differ.
-func (d difference) compareValues(p part, a, b *node) {
+// compareValues records the smallest parts in which two terms differ.
+func (d difference) compareValues(p differenceKind, a, b *node) {
 	d.old, d.next = a, b
 	switch {
 	case same(a, b):
@@ -179,83 +211,53 @@ func (d difference) compareValues(p part, a, b *node) {
 		empty := term(kObject, "")
 		d.compareObjects(p, cmp.Or(a, empty), cmp.Or(b, empty))
 	case a == nil || b == nil:
-		d.note(p)
-	case a.step != nil && a.step != d.was && b.step != nil && d.tests.twins[a.step] == b.step:
-		// The result of a step that is compared on its own.
+		d.record(p)
+	case a.step != nil && a.step != d.was && b.step != nil && d.tests.counterpart[a.step] == b.step:
+		// These are the results of a pair of steps, which is compared on its own.
 	case locatorOf(a) != nil && locatorOf(b) != nil:
 		old, next := locatorOf(a), locatorOf(b)
 		d.compareValues(p, old.root, next.root)
-		if d.within = p; !slices.Equal(old.criteria, next.criteria) || !slices.EqualFunc(old.inputs, next.inputs, same) {
-			d.note(locatorChanged)
+		d.locatorIn = p
+		if !slices.Equal(old.constraints, next.constraints) || !slices.EqualFunc(old.inputs, next.inputs, same) {
+			d.record(locatorChanged)
 		}
 	case a.is(kObject) && b.is(kObject):
 		d.compareObjects(p, a, b)
-	case a.is(kCall) && b.is(kCall) && a.method() == b.method():
-		for i := range max(len(a.kids), len(b.kids)) {
-			d.compareValues(p, at(a.kids, i), at(b.kids, i))
-		}
-	case a.kind == b.kind && a.text == b.text && len(a.kids) == len(b.kids) && len(a.kids) > 0 && !a.is(kCall):
-		for i := range a.kids {
-			d.compareValues(p, a.kids[i], b.kids[i])
-		}
+	case p == settingChanged && d.key == "projects" && a.is(kArray) && b.is(kArray) && len(a.kids) > 0:
+		d.compareProjects(a.kids, b.kids)
+	case a.is(kCall) && b.is(kCall) && a.method() == b.method(),
+		a.kind == b.kind && a.text == b.text && len(a.kids) == len(b.kids) && len(a.kids) > 0 && !a.is(kCall):
+		d.compareLists(p, a.kids, b.kids)
 	default:
-		d.note(p)
+		d.record(p)
 	}
 }
 
-func (d difference) compareObjects(p part, a, b *node) {
-	outer, seen := d.key, set{}
-	for _, property := range slices.Concat(a.kids, b.kids) {
-		if name := property.text; property.is(kProp) && !seen[name] {
-			seen[name], d.key = true, strings.TrimPrefix(outer+"."+name, ".")
-			d.compareValues(p, a.property(name), b.property(name))
-		}
-	}
-	d.key = outer
-	was, now := filter(a.kids, isSpread), filter(b.kids, isSpread)
+func (d difference) compareLists(p differenceKind, was, now []*node) {
 	for i := range max(len(was), len(now)) {
 		d.compareValues(p, at(was, i), at(now, i))
 	}
 }
 
-// compareConfigs compares what a config does, and then its settings. Projects are compared by name.
-func (d difference) compareConfigs(name string) {
-	was, now := d.earlier.config(name), d.later.config(name)
-	d.tests = &testPair{
-		was: &test{file: name, at: d.before.file(name).body, steps: was.steps}, now: &test{file: name, at: d.after.file(name).body, steps: now.steps},
-		inConfig: true,
+func (d difference) compareObjects(p differenceKind, a, b *node) {
+	d.compareLists(p, filter(a.kids, isSpread), filter(b.kids, isSpread))
+	outer, properties := d.key, filter(slices.Concat(a.kids, b.kids), ofKind(kProp))
+	for _, name := range setOf(mapped(properties, func(n *node) string { return n.text })).sorted() {
+		d.key = strings.TrimPrefix(outer+"."+name, ".")
+		d.compareValues(p, a.property(name), b.property(name))
 	}
-	d.compareTests()
-	a, b := withoutProjects(was.settings), withoutProjects(now.settings)
-	d.compareValues(settingChanged, a, b)
-	if a == was.settings && b == now.settings {
-		return
-	}
-	earlier, later := projectsOf(was.settings), projectsOf(now.settings)
-	for _, project := range earlier {
-		named := func(other *node) bool { return same(other.property("name"), project.property("name")) }
-		d.key, d.old, d.next = "projects", project, at(later, slices.IndexFunc(later, named))
-		if d.next == nil {
-			d.note(settingChanged)
-		} else {
+}
+
+// compareProjects compares a config's projects by name. A new one is no difference.
+func (d difference) compareProjects(was, now []*node) {
+	for _, d.old = range filter(was, func(project *node) bool { return !slices.ContainsFunc(now, project.equals) }) {
+		d.next = find(now, func(other *node) bool { return same(other.property("name"), d.old.property("name")) })
+		if d.next != nil {
 			d.compareValues(settingChanged, d.old, d.next)
+		} else if len(now) < len(was) {
+			d.record(projectRemoved)
+		} else {
+			d.record(settingChanged)
 		}
 	}
-	if d.key, d.old, d.next = "projects", nil, now.settings.property("projects"); len(earlier) == 0 && len(later) > 0 {
-		d.note(settingChanged)
-	}
-}
-
-func projectsOf(settings *node) []*node {
-	if list := settings.property("projects"); list.is(kArray) {
-		return list.kids
-	}
-	return nil
-}
-
-func withoutProjects(settings *node) *node {
-	if projectsOf(settings) == nil {
-		return settings
-	}
-	return term(kObject, "", filter(settings.kids, func(p *node) bool { return !p.is(kProp, "projects") })...)
 }

@@ -7,180 +7,108 @@ import (
 	"github.com/tdewolff/parse/v2/js"
 )
 
-func build(k kind, text string, kids ...*node) *node { return &node{kind: k, text: text, kids: kids} }
-
-func (n *node) marked(mark string, on bool) *node {
-	if on {
-		n.mark += mark
-	}
-	return n
-}
+// This file and convert_expression.go turn the parser's many node types into the one that this package uses.
 
 func convertBlock(list ...js.IStmt) *node {
 	if len(list) == 1 {
-		if only, ok := list[0].(*js.BlockStmt); ok {
+		if only, ok := list[0].(*js.BlockStmt); ok && only != nil {
 			return convertBlock(only.List...)
 		}
 	}
 	block := build(kBlock, "")
-	for _, s := range list {
-		for _, n := range convertStatement(s) {
-			n.source = cmp.Or(n.source, js.INode(s))
+	for _, statement := range list {
+		if n := convertStatement(statement); !n.is(kNone) {
+			n.source = cmp.Or(n.source, js.INode(statement))
 			block.kids = append(block.kids, n)
 		}
 	}
 	return block
 }
 
-func optionalBlock(b *js.BlockStmt) *node {
-	if b == nil {
-		return build(kNone, "")
-	}
-	return convertBlock(b)
-}
-
-// convertStatement gives one node for each thing that a statement does. Plain
-// blocks are kept, because they scope names.
-func convertStatement(statement js.IStmt) []*node {
-	one := func(k kind, text string, kids ...*node) []*node { return []*node{build(k, text, kids...)} }
+func convertStatement(statement js.IStmt) *node {
 	switch s := statement.(type) {
 	case nil, *js.EmptyStmt, *js.Comment, *js.DirectivePrologueStmt:
-		return nil
+		return build(kNone, "")
 	case *js.BlockStmt:
-		return []*node{convertBlock(s.List...)}
+		if s == nil {
+			return build(kNone, "")
+		}
+		return convertBlock(s.List...)
 	case *js.ExprStmt:
-		return []*node{convert(s.Value)}
-	case *js.VarDecl, *js.FuncDecl, *js.ClassDecl:
-		return convertDeclaration(s)
+		return convert(s.Value)
+	case *js.VarDecl:
+		return convert(s)
+	case *js.FuncDecl:
+		return build(kDecl, "function", convert(s.Name), convert(s))
+	case *js.ClassDecl:
+		return build(kDecl, "class", convert(s.Name), convert(s))
 	case *js.IfStmt:
-		return one(kIf, "", convert(s.Cond), convertBlock(s.Body), convertBlock(s.Else))
+		return build(kIf, "", convert(s.Cond), convertBlock(s.Body), convertBlock(s.Else))
 	case *js.DoWhileStmt:
-		return one(kLoop, "while", convert(s.Cond), convertBlock(s.Body))
+		return build(kFor, "", convert(nil), convert(s.Cond), convert(nil), convertBlock(s.Body))
 	case *js.WhileStmt:
-		return one(kLoop, "while", convert(s.Cond), convertBlock(s.Body))
+		return build(kFor, "", convert(nil), convert(s.Cond), convert(nil), convertBlock(s.Body))
 	case *js.ForStmt:
-		return one(kLoop, "for", convert(s.Init), convert(s.Cond), convert(s.Post), convertBlock(s.Body))
+		return build(kFor, "", convert(s.Init), convert(s.Cond), convert(s.Post), convertBlock(s.Body))
 	case *js.ForInStmt:
-		return one(kLoop, "in", convert(s.Init), convert(s.Value), convertBlock(s.Body))
+		return build(kForOf, "", convert(s.Init), build(kOther, "keys", convert(s.Value)), convertBlock(s.Body))
 	case *js.ForOfStmt:
-		return one(kLoop, "of", convert(s.Init), convert(s.Value), convertBlock(s.Body))
+		return build(kForOf, "", convert(s.Init), convert(s.Value), convertBlock(s.Body))
 	case *js.SwitchStmt:
-		parts := []*node{convert(s.Init)}
+		// Every case counts as possible, so that falling through needs no handling.
+		cases := build(kLabel, "")
 		for _, c := range s.List {
-			parts = append(parts, convert(c.Cond), convertBlock(c.List...))
+			test := build(kOther, "case", convert(s.Init), convert(c.Cond))
+			test.source = s
+			cases.kids = append(cases.kids, build(kIf, "", test, convertBlock(c.List...), convertBlock()))
 		}
-		return one(kOther, "switch", parts...)
-	case *js.BranchStmt:
-		return one(kOther, s.Type.String())
-	case *js.ReturnStmt:
-		return one(kReturn, "", convert(s.Value))
+		return cases
 	case *js.LabelledStmt:
-		return one(kOther, "label", convertBlock(s.Value))
+		return build(kLabel, "", convertBlock(s.Value))
+	case *js.BranchStmt:
+		return build(kBreak, s.Type.String())
+	case *js.ReturnStmt:
+		return build(kReturn, "", convert(s.Value))
 	case *js.ThrowStmt:
-		return one(kOther, "throw", convert(s.Value))
+		return build(kThrow, "", convert(s.Value))
 	case *js.TryStmt:
-		return one(kTry, "", convertBlock(s.Body), convertPattern(s.Binding), optionalBlock(s.Catch), optionalBlock(s.Finally))
+		return build(kTry, "", convertBlock(s.Body), convertPattern(s.Binding), convertStatement(s.Catch), convertStatement(s.Finally))
 	case *js.ImportStmt:
-		n := build(kImport, unquote(s.Module))
-		n.token = s.Module
-		if s.Default != nil {
-			n.kids = append(n.kids, importName(string(s.Default), "default"))
-		}
-		for _, a := range s.List {
-			if a.Binding != nil {
-				from, to := aliasNames(a)
-				n.kids = append(n.kids, importName(to, from))
-			}
-		}
-		return []*node{n}
+		return convertImport(s)
 	case *js.ExportStmt:
 		return convertExport(s)
 	}
-	return []*node{opaque(statement)}
+	return opaque(statement)
 }
 
 // opaque keeps a construct as its text, so that any change to it shows.
 func opaque(n js.INode) *node { return build(kOther, fmt.Sprintf("%T %s", n, n)) }
 
-func importName(local, imported string) *node { return build(kIdent, local).marked(imported, true) }
-
-func aliasNames(a js.Alias) (from, to string) {
-	if a.Name == nil {
-		return unquote(a.Binding), unquote(a.Binding)
+func convertImport(s *js.ImportStmt) *node {
+	n := &node{kind: kImport, text: unquote(s.Module), token: s.Module}
+	for _, alias := range append(s.List, js.Alias{Name: []byte("default"), Binding: s.Default}) {
+		if alias.Binding != nil {
+			imported := cmp.Or(unquote(alias.Name), string(alias.Binding))
+			n.kids = append(n.kids, &node{kind: kIdent, text: string(alias.Binding), mark: imported})
+		}
 	}
-	return unquote(a.Name), unquote(a.Binding)
+	return n
 }
 
-func convertExport(s *js.ExportStmt) []*node {
-	if s.Decl != nil {
-		declared := convertDeclaration(s.Decl)
-		if declared == nil {
-			return []*node{build(kExport, "default", convert(s.Decl))}
-		}
-		out := declared
-		for _, d := range declared {
-			for _, name := range patternNames(d.kids[0]) {
-				as := name.text
-				if s.Default {
-					as = "default"
-				}
-				out = append(out, build(kExport, as, build(kIdent, name.text)))
-			}
-		}
-		return out
+// convertExport reads the two forms that esbuild leaves: a list of names, and export * from a module.
+func convertExport(s *js.ExportStmt) *node {
+	if s.Module != nil {
+		load := build(kCall, "", build(kIdent, "require"), build(kString, unquote(s.Module)))
+		return build(kExport, "", build(kSpread, "", load))
 	}
-	var out []*node
-	for _, a := range s.List {
-		from, to := aliasNames(a)
-		switch {
-		case a.Binding == nil:
-		case to == "*":
-			out = append(out, build(kExportAll, unquote(s.Module)))
-		case s.Module != nil:
-			hidden := "export " + to
-			out = append(out, build(kImport, unquote(s.Module), importName(hidden, from)), build(kExport, to, build(kIdent, hidden)))
-		default:
-			out = append(out, build(kExport, to, build(kIdent, from)))
-		}
+	n := build(kExport, "")
+	for _, alias := range s.List {
+		// An export is a getter, because its variable can change later.
+		variable := build(kIdent, cmp.Or(string(alias.Name), string(alias.Binding)))
+		getter := build(kFunc, "", build(kArray, ""), build(kBlock, "", build(kReturn, "", variable)))
+		n.kids = append(n.kids, build(kProp, unquote(alias.Binding), getter).marked("get", true))
 	}
-	return out
-}
-
-func convertDeclaration(declaration js.INode) []*node {
-	switch d := declaration.(type) {
-	case *js.VarDecl:
-		var out []*node
-		for _, e := range d.List {
-			out = append(out, build(kDecl, d.TokenType.String(), convertPattern(e.Binding), convert(e.Default)))
-		}
-		return out
-	case *js.FuncDecl:
-		if d.Name != nil {
-			return []*node{build(kDecl, "function", convert(d.Name), convertFunc(d.Params, &d.Body, d.Async, d.Generator))}
-		}
-	case *js.ClassDecl:
-		if d.Name != nil {
-			return []*node{build(kDecl, "class", convert(d.Name), convertClass(d))}
-		}
-	}
-	return nil
-}
-
-// patternNames lists the identifiers that a pattern declares.
-func patternNames(pattern *node) (names []*node) {
-	switch pattern.kind {
-	case kIdent:
-		return []*node{pattern}
-	case kAssign:
-		return patternNames(pattern.kids[0])
-	case kComputed:
-		return patternNames(pattern.kids[1])
-	default:
-		for _, k := range pattern.kids {
-			names = append(names, patternNames(k)...)
-		}
-		return names
-	}
+	return n
 }
 
 func convertPattern(pattern js.IBinding) *node {
@@ -192,7 +120,7 @@ func convertPattern(pattern js.IBinding) *node {
 	case *js.BindingObject:
 		n := build(kObject, "")
 		for _, item := range p.List {
-			n.kids = append(n.kids, convertProperty(item.Key, convertElement(item.Value)))
+			n.kids = append(n.kids, convertProperty(item.Key, withDefault(convertPattern(item.Value.Binding), item.Value.Default)))
 		}
 		if p.Rest != nil {
 			n.kids = append(n.kids, build(kSpread, "", convert(p.Rest)))
@@ -202,17 +130,17 @@ func convertPattern(pattern js.IBinding) *node {
 	return build(kNone, "")
 }
 
-func convertElement(e js.BindingElement) *node {
-	if e.Default != nil {
-		return build(kAssign, "=", convertPattern(e.Binding), convert(e.Default))
+func withDefault(pattern *node, value js.IExpr) *node {
+	if value == nil {
+		return pattern
 	}
-	return convertPattern(e.Binding)
+	return build(kAssign, "=", pattern, convert(value))
 }
 
 func convertElements(list []js.BindingElement, rest js.IBinding) *node {
 	n := build(kArray, "")
 	for _, e := range list {
-		n.kids = append(n.kids, convertElement(e))
+		n.kids = append(n.kids, withDefault(convertPattern(e.Binding), e.Default))
 	}
 	if rest != nil {
 		n.kids = append(n.kids, build(kSpread, "", convertPattern(rest)))
@@ -220,18 +148,23 @@ func convertElements(list []js.BindingElement, rest js.IBinding) *node {
 	return n
 }
 
-func convertFunc(params js.Params, body *js.BlockStmt, async, generator bool) *node {
-	return build(kFunc, "", convertElements(params.List, params.Rest), convertBlock(body.List...)).marked("async", async).marked("*", generator)
+// convertFunc keeps the name by which a function can call itself, if it has one.
+func convertFunc(name *js.Var, params js.Params, body *js.BlockStmt, async, generator bool) *node {
+	n := build(kFunc, "", convertElements(params.List, params.Rest), convertBlock(body.List...))
+	if name != nil {
+		n.text = string(name.Data)
+	}
+	return n.marked("async", async).marked("*", generator)
 }
 
 func convertProperty(name *js.PropertyName, value *node) *node {
-	if name == nil {
+	switch {
+	case name == nil:
 		return build(kProp, value.text, value)
+	case name.Computed != nil:
+		return build(kComputed, "", convert(name.Computed), value)
 	}
-	if name.Computed == nil {
-		return &node{kind: kProp, text: unquote(name.Literal.Data), kids: []*node{value}, token: name.Literal.Data}
-	}
-	return build(kComputed, "", convert(name.Computed), value)
+	return &node{kind: kProp, text: unquote(name.Literal.Data), kids: []*node{value}, token: name.Literal.Data}
 }
 
 func convertMember(name js.ClassElementName, value *node) *node {
@@ -242,23 +175,25 @@ func convertMember(name js.ClassElementName, value *node) *node {
 }
 
 func convertMethod(m *js.MethodDecl) *node {
-	n := convertMember(m.Name, convertFunc(m.Params, &m.Body, m.Async, m.Generator))
+	n := convertMember(m.Name, convertFunc(nil, m.Params, &m.Body, m.Async, m.Generator))
 	n.source = m
-	return n.marked("static", m.Static).marked("get", m.Get).marked("set", m.Set)
+	return n.marked("get", m.Get).marked("set", m.Set)
 }
 
+// convertClass sees few fields: esbuild has moved them into the constructor and into static blocks.
 func convertClass(c *js.ClassDecl) *node {
 	n := build(kClass, "", convert(c.Extends))
+	if c.Name != nil {
+		n.text = string(c.Name.Data)
+	}
 	for _, e := range c.List {
 		switch {
 		case e.StaticBlock != nil:
-			n.kids = append(n.kids, build(kOther, "static", convertBlock(e.StaticBlock)))
+			n.kids = append(n.kids, convertBlock(e.StaticBlock))
 		case e.Method != nil:
 			n.kids = append(n.kids, convertMethod(e.Method))
 		case e.Init != nil:
-			field := convertMember(e.Name, convert(e.Init)).marked("static", e.Static)
-			field.source = e.Init
-			n.kids = append(n.kids, field)
+			n.kids = append(n.kids, convertMember(e.Name, convert(e.Init)))
 		}
 	}
 	return n

@@ -1,43 +1,23 @@
 package rules
 
 import (
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tdewolff/parse/v2/js"
-
-	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-func convertCall(k kind, callee js.IExpr, args *js.Args) *node {
-	n := build(k, "", convert(callee))
-	if args != nil {
-		for _, a := range args.List {
-			n.kids = append(n.kids, spreadIf(a.Rest, convert(a.Value)))
-		}
-	}
-	return n
-}
-
-func spreadIf(spread bool, n *node) *node {
-	if spread {
-		return build(kSpread, "", n)
-	}
-	return n
-}
-
 func convert(e js.IExpr) *node {
-	if e == nil {
-		return build(kNone, "")
-	}
 	n := convertExpression(e)
 	n.source = e
 	return n
 }
 
+var comparisons = wordSet("== === != !== <= >=")
+
 func convertExpression(expression js.IExpr) *node {
 	switch e := expression.(type) {
+	case nil:
+		return build(kNone, "")
 	case *js.Var:
 		return build(kIdent, string(e.Data))
 	case *js.LiteralExpr:
@@ -71,59 +51,49 @@ func convertExpression(expression js.IExpr) *node {
 	case *js.YieldExpr:
 		return build(kOther, "yield", convert(e.X)).marked("*", e.Generator)
 	case *js.CommaExpr:
-		n := build(kOther, ",")
-		for _, part := range e.List {
-			n.kids = append(n.kids, convert(part))
-		}
-		return n
+		return build(kOther, ",", mapped(e.List, convert)...)
 	case *js.ArrayExpr:
-		n := build(kArray, "")
-		for _, item := range e.List {
-			n.kids = append(n.kids, spreadIf(item.Spread, convert(item.Value)))
-		}
-		return n
+		return build(kArray, "", mapped(e.List, func(item js.Element) *node { return convertItem(item.Value, item.Spread) })...)
 	case *js.ObjectExpr:
-		return convertObject(e)
+		return build(kObject, "", mapped(e.List, convertEntry)...)
 	case *js.ArrowFunc:
-		return convertFunc(e.Params, &e.Body, e.Async, false).marked("=>", true)
+		return convertFunc(nil, e.Params, &e.Body, e.Async, false).marked("=>", true)
 	case *js.FuncDecl:
-		return named(e.Name, convertFunc(e.Params, &e.Body, e.Async, e.Generator))
+		return convertFunc(e.Name, e.Params, &e.Body, e.Async, e.Generator)
 	case *js.ClassDecl:
-		return named(e.Name, convertClass(e))
+		return convertClass(e)
 	case *js.VarDecl:
-		return build(kOther, "declare", convertDeclaration(e)...)
+		return build(kDeclList, "", mapped(e.List, func(item js.BindingElement) *node {
+			return build(kDecl, e.TokenType.String(), convertPattern(item.Binding), convert(item.Default))
+		})...)
 	}
 	return opaque(expression)
 }
 
-var comparisons = words("== === != !== <= >=")
-
-// named gives a function or class expression the name by which it can call itself.
-func named(name *js.Var, value *node) *node {
-	if name != nil {
-		value.text = string(name.Data)
+func convertCall(k kind, callee js.IExpr, args *js.Args) *node {
+	n := build(k, "", convert(callee))
+	if args != nil {
+		n.kids = append(n.kids, mapped(args.List, func(a js.Arg) *node { return convertItem(a.Value, a.Rest) })...)
 	}
-	return value
+	return n
 }
 
-func convertObject(e *js.ObjectExpr) *node {
-	n := build(kObject, "")
-	for _, p := range e.List {
-		method, isMethod := p.Value.(*js.MethodDecl)
-		var kid *node
-		switch {
-		case isMethod:
-			kid = convertMethod(method)
-		case p.Spread:
-			kid = build(kSpread, "", convert(p.Value))
-		case p.Init != nil:
-			kid = convertProperty(p.Name, build(kAssign, "=", convert(p.Value), convert(p.Init)))
-		default:
-			kid = convertProperty(p.Name, convert(p.Value))
-		}
-		kid.source = p
-		n.kids = append(n.kids, kid)
+func convertItem(e js.IExpr, isSpread bool) *node {
+	if isSpread {
+		return build(kSpread, "", convert(e))
 	}
+	return convert(e)
+}
+
+func convertEntry(p js.Property) *node {
+	if method, ok := p.Value.(*js.MethodDecl); ok {
+		return convertMethod(method)
+	}
+	n := convertItem(p.Value, p.Spread)
+	if !p.Spread {
+		n = convertProperty(p.Name, withDefault(n, p.Init))
+	}
+	n.source = p
 	return n
 }
 
@@ -161,24 +131,7 @@ func unquote(raw []byte) string {
 	return string(raw)
 }
 
-var (
-	escapeSequence = lazy.Regexp(`(?s)\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|u\{[[:xdigit:]]+\}|.)`)
-	shortEscapes   = map[string]string{"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\x00", "\n": ""}
-)
+// esbuild prints each character in one way, and escapes little else than these.
+var escapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, "\\`", "`", `\$`, `$`, `\/`, `/`, `\n`, "\n", `\r`, "\r")
 
-func unescape(raw []byte) string {
-	return escapeSequence().ReplaceAllStringFunc(string(raw), func(sequence string) string {
-		body := sequence[1:]
-		if s, ok := shortEscapes[body]; ok {
-			return s
-		}
-		if utf8.RuneCountInString(body) == 1 {
-			return body
-		}
-		code, err := strconv.ParseInt(strings.Trim(body[1:], "{}"), 16, 32)
-		if err != nil || !utf8.ValidRune(rune(code)) {
-			return sequence
-		}
-		return string(rune(code))
-	})
-}
+func unescape(raw []byte) string { return escapes.Replace(string(raw)) }

@@ -9,10 +9,10 @@ import (
 
 // evaluate gives the value of an expression, and records its steps.
 func (s *scope) evaluate(n *node) *node {
-	s.work++
+	s.evaluations++
 	value := s.compute(n)
-	if inner := unwrap(value); inner.from == nil && inner != undefined {
-		inner.from = n
+	if inner := unwrap(value); inner.expression == nil && inner != undefined {
+		inner.expression = n
 	}
 	return value
 }
@@ -32,7 +32,7 @@ func (s *scope) compute(n *node) *node {
 		}
 		return term(n.kind, n.text)
 	case kTemplate:
-		return concatenate(s.freezeAll(s.list(n.kids))...)
+		return concatenate(mapped(s.list(n.kids), s.freeze)...)
 	case kMember:
 		return s.member(s.evaluate(n.kids[0]), n.text)
 	case kIndex:
@@ -54,16 +54,14 @@ func (s *scope) compute(n *node) *node {
 		s.bind(n.kids[0], value, s.assign)
 		return value
 	case kCond:
-		test := s.test(s.evaluate(n.kids[0]))
+		test := s.asCondition(s.evaluate(n.kids[0]))
 		return s.choose(test, s.evaluateIf(test, n.kids[1]), s.evaluateIf(not(test), n.kids[2]))
 	case kArray:
-		return s.live(kArray, s.list(n.kids)...)
+		return s.mutable(kArray, s.list(n.kids)...)
 	case kObject:
 		return s.object(n.kids)
 	case kFunc:
-		fn := &node{kind: kFunc, valueDetails: valueDetails{from: n, scope: s}}
-		s.functions[n] = fn
-		return fn
+		return &node{kind: kFunc, valueDetails: valueDetails{expression: n, scope: s}}
 	case kClass:
 		return s.defineClass(n)
 	default:
@@ -76,7 +74,7 @@ func (s *scope) compute(n *node) *node {
 }
 
 func (s *scope) evaluateIf(test, n *node) (value *node) {
-	s.under(condition{kind: inBranch, test: test, at: n.parent.kids[0]}, func() { value = s.evaluate(n) })
+	s.withCondition(inBranch, test, n.parent.kids[0], func() { value = s.evaluate(n) })
 	return value
 }
 
@@ -85,7 +83,7 @@ func (s *scope) unary(n *node) *node {
 	number, isNumber := value.number()
 	switch {
 	case n.text == "!":
-		return not(s.test(value))
+		return not(s.asCondition(value))
 	case n.text == "void":
 		return undefined
 	case n.text == "-" && isNumber:
@@ -101,9 +99,9 @@ func (s *scope) binary(operator string, left, right *node) *node {
 	var keepsLeft *node
 	switch operator {
 	case "&&":
-		keepsLeft = not(s.test(a))
+		keepsLeft = not(s.asCondition(a))
 	case "||":
-		keepsLeft = s.test(a)
+		keepsLeft = s.asCondition(a)
 	case "??":
 		if _, known := a.truth(); known {
 			keepsLeft = boolValue(!a.is(kNone) && !a.is(kKeyword, "null"))
@@ -120,7 +118,7 @@ func (s *scope) binary(operator string, left, right *node) *node {
 	if operator == "&&" && b.isFalse() {
 		return b
 	}
-	return s.either(kBinary, operator, a, b)
+	return s.oneOf(kBinary, operator, a, b)
 }
 
 // list evaluates arguments or items, and opens the spreads that it can.
@@ -138,7 +136,7 @@ func (s *scope) list(items []*node) (values []*node) {
 }
 
 func (s *scope) object(properties []*node) *node {
-	object := s.live(kObject)
+	object := s.mutable(kObject)
 	for _, p := range properties {
 		value := s.evaluate(p.last())
 		if p.is(kSpread) && value.is(kObject) && len(object.kids) < maxTermSize {
@@ -152,62 +150,67 @@ func (s *scope) object(properties []*node) *node {
 
 // entry is a property of an object. One whose key is not known counts as a spread.
 func (s *scope) entry(p, value *node) *node {
-	entry := &node{kind: p.kind, text: p.text, mark: p.mark, kids: []*node{value}, valueDetails: valueDetails{from: p}}
+	k, name := p.kind, p.text
 	if p.is(kComputed) {
 		key := s.evaluate(p.kids[0])
-		if entry.kind, entry.text = kProp, key.text; !key.isScalar() {
-			return s.term(kSpread, "", s.term(kComputed, "", key, value))
+		if !key.isScalar() {
+			return s.unknownEntry(key, value)
 		}
+		k, name = kProp, key.text
 	}
-	return entry
+	return &node{kind: k, text: name, mark: p.mark, kids: []*node{value}, valueDetails: valueDetails{expression: p}}
 }
 
+func (in *interpreter) unknownEntry(key, value *node) *node {
+	return term(kSpread, "", in.term(kComputed, "", key, value))
+}
+
+// assign sets a variable or a property. A write that others may see is also a step.
 func (s *scope) assign(target, value *node) {
-	write := func(to *node) { s.record(assigning, s.term(kAssign, "=", to, value), target.parent) }
-	if target.is(kIdent) {
-		v := s.find(target.text)
-		if v == nil {
-			write(term(kIdent, target.text))
-			return
-		}
+	write := func(to *node) { s.record(assignmentStep, s.term(kAssign, "=", to, value), target.parent) }
+	if target.is(kMember) || target.is(kIndex) {
+		s.assignProperty(target, value, write)
+		return
+	}
+	v := s.find(target.text)
+	if v == nil {
+		write(term(kIdent, target.text))
+	} else if !s.isDead() {
 		old := v.value
-		if s.isDead() {
-			return
-		}
-		if !old.is(kNone) && !value.isLive() {
+		if !old.is(kNone) && !value.isMutable() {
 			write(term(kOther, "variable"))
 		}
-		v.value = s.choose(s.reached(v.depth), value, old)
-		s.undo = append(s.undo, func() { v.left, v.value = cmp.Or(v.left, v.value), old })
-		return
+		v.value = s.choose(s.conditionToReach(v.depth), value, old)
+		s.undo = append(s.undo, func() { v.fromEarlierTest, v.value = cmp.Or(v.fromEarlierTest, v.value), old })
 	}
-	if !target.is(kMember) && !target.is(kIndex) {
-		return
-	}
+}
+
+func (s *scope) assignProperty(target, value *node, write func(to *node)) {
 	object, key := unwrap(s.evaluate(target.kids[0])), term(kString, target.text)
 	if target.is(kIndex) {
 		key = s.freeze(s.evaluate(target.kids[1]))
 	}
 	switch {
-	case !object.isLive():
+	case !object.isMutable():
 		write(s.index(object, key))
 	case object.is(kArray) || !key.isScalar():
-		s.extend(object, s.term(kSpread, "", s.term(kComputed, "", key, value)))
+		s.extend(object, s.unknownEntry(key, value))
 	default:
 		if object.shared && s.group == nil && !target.kids[0].is(kKeyword, "this") {
 			write(term(kMember, key.text, term(kIdent, "shared data")))
 		}
 		if old := object.property(key.text); old != nil || s.nesting() > 0 {
-			value = s.choose(s.reached(s.frame.depth), value, cmp.Or(old, undefined))
+			value = s.choose(s.conditionToReach(s.frame.depth), value, cmp.Or(old, undefined))
 		}
-		s.setField(object, build(kProp, key.text, value))
+		s.extend(object, build(kProp, key.text, value))
 	}
 }
 
-func (in *interpreter) live(k kind, kids ...*node) *node {
+func (in *interpreter) mutable(k kind, kids ...*node) *node {
 	return &node{kind: k, kids: slices.Clone(kids), valueDetails: valueDetails{shared: in.group != nil}}
 }
 
+// extend adds a property or an item, until the end of the current test.
 func (in *interpreter) extend(object, kid *node) {
 	if old := object.kids; !in.isDead() {
 		object.kids = append(slices.Clip(old), kid)
@@ -217,17 +220,17 @@ func (in *interpreter) extend(object, kid *node) {
 
 // term makes a term out of any values.
 func (in *interpreter) term(k kind, text string, kids ...*node) *node {
-	return term(k, text, in.freezeAll(kids)...)
+	return term(k, text, mapped(kids, in.freeze)...)
 }
 
-// test is a value as a condition.
-func (in *interpreter) test(value *node) *node {
+func (in *interpreter) asCondition(value *node) *node {
 	if truthy, known := value.truth(); known {
 		return boolValue(truthy)
 	}
 	return in.freeze(value)
 }
 
+// choose is the value of test ? a : b.
 func (in *interpreter) choose(test, a, b *node) *node {
 	switch {
 	case test.isTrue(), a == b:
@@ -235,54 +238,47 @@ func (in *interpreter) choose(test, a, b *node) *node {
 	case test.isFalse():
 		return b
 	}
-	return in.either(kCond, "", test, a, b)
+	return in.oneOf(kCond, "", test, a, b)
 }
 
-// either is a term for one of several values. To await it is to await each of them.
-func (in *interpreter) either(k kind, text string, values ...*node) *node {
+// oneOf is a term for one of several values. To await it is to await each of them.
+func (in *interpreter) oneOf(k kind, text string, values ...*node) *node {
 	var steps []*step
 	for _, value := range values {
-		steps = append(steps, pendingSteps(value)...)
+		steps = append(steps, value.pending...)
 		await(value)
 	}
-	if steps == nil {
-		return in.term(k, text, values...)
-	}
 	result := in.term(k, text, values...)
-	result.step = &step{kind: loading}
+	if steps == nil {
+		return result
+	}
+	result.step = &step{kind: loadStep}
 	return promised(result, steps)
 }
 
-func (in *interpreter) freezeAll(values []*node) []*node {
-	terms := make([]*node, len(values))
-	for i, value := range values {
-		terms[i] = in.freeze(value)
-	}
-	return terms
-}
+// freeze gives the term for a value.
+func (in *interpreter) freeze(value *node) *node { return in.freezeFor(value, "other code", nil) }
 
-func (in *interpreter) freeze(value *node) *node { return in.handOver(value, "other code", nil) }
-
-// handOver gives the term for a value that goes to code which is not followed.
+// freezeFor gives the term for a value that goes to code which is not followed.
 // That code may call the functions in it, so their steps are recorded here.
-func (in *interpreter) handOver(value *node, to string, within []*node) *node {
-	value = unwrap(current(value))
-	in.work++
+func (in *interpreter) freezeFor(value *node, to string, within []*node) *node {
+	value = unwrap(value)
+	in.evaluations++
 	var frozen *node
 	switch {
-	case !value.isLive():
+	case !value.isMutable():
 		return value
-	case slices.Contains(within, value), value.is(kClass), in.work > maxWork:
+	case slices.Contains(within, value), value.is(kClass), in.evaluations > maxEvaluations:
 		frozen = term(kOther, "class or cycle")
 	case value.is(kFunc):
-		in.under(condition{kind: inCallback, test: term(kIdent, to), at: value.from}, func() {
+		in.withCondition(inCallback, term(kIdent, to), value.expression, func() {
 			frozen = in.term(kOther, "function", await(in.invoke(value, undefined, in.unknownArguments(value), nil)))
 		})
 	default:
 		var kids []*node
 		for i, kid := range value.kids {
 			if !kid.is(kProp) || !slices.ContainsFunc(value.kids[i+1:], func(later *node) bool { return later.is(kProp, kid.text) }) {
-				kids = append(kids, in.handOver(kid, to, append(within, value)))
+				kids = append(kids, in.freezeFor(kid, to, append(within, value)))
 			}
 		}
 		if value.is(kObject) && !slices.ContainsFunc(kids, isSpread) {
@@ -291,12 +287,12 @@ func (in *interpreter) handOver(value *node, to string, within []*node) *node {
 		frozen = term(value.kind, value.text, kids...)
 		frozen.class = value.class
 	}
-	frozen.from = value.from
+	frozen.expression = value.expression
 	return frozen
 }
 
 func (in *interpreter) unknownArguments(fn *node) (args []*node) {
-	for i := range fn.from.kids[0].kids {
+	for i := range fn.expression.kids[0].kids {
 		args = append(args, term(kIdent, fmt.Sprint("argument ", in.nesting(), ".", i)))
 	}
 	return args

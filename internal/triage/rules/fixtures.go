@@ -39,16 +39,16 @@ func (f *fixtureSetUp) automatic() (names []string) {
 	return names
 }
 
-// with sets up the fixtures that a function asks for, and then goes on with them.
-func (f *fixtureSetUp) with(fn *node, asker int, next func(given *node)) {
+// setUpFor sets up the fixtures that a function asks for, and then goes on with them.
+func (f *fixtureSetUp) setUpFor(fn *node, asker int, next func(given *node)) {
 	var names []string
-	if pattern := at(fn.from.kids[0].kids, 0); pattern.is(kObject) {
+	if pattern := at(fn.expression.kids[0].kids, 0); pattern.is(kObject) {
 		for _, p := range pattern.kids {
 			names = append(names, p.text)
 		}
 	}
-	f.start(names, asker, fn.from.kids[0], func() {
-		given := f.in.live(kObject)
+	f.setUp(names, asker, fn.expression.kids[0], func() {
+		given := f.in.mutable(kObject)
 		for _, name := range names {
 			given.kids = append(given.kids, build(kProp, name, f.values[f.key(name, asker)]))
 		}
@@ -56,14 +56,14 @@ func (f *fixtureSetUp) with(fn *node, asker int, next func(given *node)) {
 	})
 }
 
-// start sets up fixtures. As in Playwright, the rest of the test runs inside each one's call of use.
-func (f *fixtureSetUp) start(names []string, asker int, site *node, next func()) {
+// setUp sets up fixtures. As in Playwright, the rest of the test runs inside each one's call of use.
+func (f *fixtureSetUp) setUp(names []string, asker int, site *node, next func()) {
 	if len(names) == 0 {
 		next()
 		return
 	}
 	in, key, used := f.in, f.key(names[0], asker), false
-	rest := func() { f.start(names[1:], asker, site, next) }
+	rest := func() { f.setUp(names[1:], asker, site, next) }
 	if f.values[key] != nil {
 		rest()
 		return
@@ -79,7 +79,7 @@ func (f *fixtureSetUp) start(names []string, asker int, site *node, next func())
 			f.values[key] = in.term(kOther, "option "+key.name, definition)
 		}
 		if key.index < 0 && !builtInFixtures[key.name] && !testOptions[key.name] || key.index >= 0 && testOptions[key.name] {
-			in.record(acting, f.values[key], site)
+			in.record(actionStep, f.values[key], site)
 		}
 		rest()
 		return
@@ -87,19 +87,19 @@ func (f *fixtureSetUp) start(names []string, asker int, site *node, next func())
 	use := term(kIdent, "use")
 	use.use = func(value, site *node) *node {
 		if used || testOptions[key.name] || in.isDead() {
-			in.record(acting, in.term(kCall, "", term(kIdent, key.name), value), site)
+			in.record(actionStep, in.term(kCall, "", term(kIdent, key.name), value), site)
 		}
 		if !used && !in.isDead() {
 			used, f.values[key] = true, unwrap(value)
 			outer := in.recording
 			in.conditions = filter(in.conditions, func(c condition) bool { return c.kind == inTry })
-			in.exits, in.sites, in.active = nil, nil, nil
+			in.exits, in.sites, in.callStack = nil, nil, nil
 			rest()
-			in.conditions, in.exits, in.sites, in.active = outer.conditions, outer.exits, outer.sites, outer.active
+			in.conditions, in.exits, in.sites, in.callStack = outer.conditions, outer.exits, outer.sites, outer.callStack
 		}
 		return undefined
 	}
-	f.with(definition, key.index, func(given *node) {
+	f.setUpFor(definition, key.index, func(given *node) {
 		await(in.invoke(definition, undefined, []*node{given, use, testInfo()}, nil))
 		if !used {
 			used = true

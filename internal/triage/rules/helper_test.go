@@ -9,15 +9,6 @@ import (
 	"testing"
 )
 
-// outcome is what the rules must say of an example.
-type outcome string
-
-const (
-	accepted outcome = "accepted"
-	weakened outcome = "weakened"
-	unjudged outcome = "unjudged"
-)
-
 // example is a change to one of the projects in testdata. It is tried as a repair and by the guard, unless it says otherwise.
 type example struct {
 	want     outcome
@@ -59,7 +50,7 @@ var marker = regexp.MustCompile(`(?s)«(.*?)¦(.*?)»`)
 const shop = "../testdata/shop"
 
 // Parsing is most of the work, and the unchanged files are the same each time.
-var disks = map[string]*disk{}
+var parsed = map[string]*tree{}
 
 func (e example) violations(t *testing.T, strict bool) []Violation {
 	t.Helper()
@@ -75,10 +66,10 @@ func (e example) violations(t *testing.T, strict bool) []Violation {
 			write(t, p.Root, edit.File, marker.ReplaceAllString(edit.New, "$1"))
 		}
 	}
-	if disks[p.Root] == nil {
-		disks[p.Root] = newDisk(p)
+	if parsed[p.Root] == nil {
+		parsed[p.Root] = newTree(p.Root, nil, nil, nil)
 	}
-	return newReview(p, disks[p.Root], changesOf(t, p, e.edits), strict).verdict().Violations
+	return newReview(p, changesOf(t, p, e.edits), strict, parsed[p.Root]).result().Violations
 }
 
 func exists(root, name string) bool {

@@ -1,21 +1,14 @@
 package rules
 
-import (
-	"maps"
-	"slices"
-)
-
 // Imports tells which files a project's tests and configs load.
 type Imports struct{ *review }
 
 // ReadImports parses the project's test code as it is on disk.
-func ReadImports(p Project) Imports { return Imports{newReview(p, newDisk(p), nil, true)} }
+func ReadImports(p Project) Imports { return Imports{newReview(p, nil, true, nil)} }
 
 // TestCode lists the tests and configs, with all that they import apart from the application.
 func (i Imports) TestCode() []string {
-	all := maps.Clone(i.support)
-	maps.Copy(all, i.configSide)
-	return slices.Sorted(maps.Keys(all))
+	return setOf(i.testImports.sorted(), i.configImports.sorted()).sorted()
 }
 
 // SetUp lists the files that bear on tests which do not import them: what the configs load, and
@@ -23,15 +16,9 @@ func (i Imports) TestCode() []string {
 func (i Imports) SetUp(filesOf func(project string) []string) []string {
 	var roots []string
 	for _, name := range i.configs {
-		for n := range newInterpreter(i.before, isCode).config(name).settings.all() {
-			if !n.is(kProp, "dependencies", "teardown") {
-				continue
-			}
-			projects := n.kids
-			if n.kids[0].is(kArray) {
-				projects = n.kids[0].kids
-			}
-			for _, project := range projects {
+		settings := newInterpreter(i.before, isCode).readModule(name).settings
+		for _, setting := range settings.findAll(ofKind(kProp, "dependencies", "teardown")) {
+			for _, project := range setting.last().items() {
 				if !project.is(kString) {
 					// Any project may be the one that is meant.
 					return i.TestCode()
@@ -40,7 +27,5 @@ func (i Imports) SetUp(filesOf func(project string) []string) []string {
 			}
 		}
 	}
-	all := i.before.reach(roots, i.isTestSide)
-	maps.Copy(all, i.configSide)
-	return slices.Sorted(maps.Keys(all))
+	return setOf(i.before.withImports(roots, i.isTestSide).sorted(), i.configImports.sorted()).sorted()
 }

@@ -12,24 +12,17 @@ import (
 // at each branch, and runs nothing.
 type interpreter struct {
 	recording
-	suite *suite
+	tree *tree
 	// follows is false for files whose code is not read, such as the application's.
 	follows func(path string) bool
 	modules map[string]*module
 	tests   []*test
-	// functions holds a value of each function in the source; called marks those that were read.
-	functions map[*node]*node
-	called    map[*node]bool
-	// decorators are by method, and fields are the values of each class's fields.
-	decorators map[*node]*node
-	fields     map[*node][]*node
+	// called marks the source code of the functions that were followed.
+	called map[*node]bool
 }
 
-func newInterpreter(s *suite, follows func(string) bool) *interpreter {
-	return &interpreter{
-		suite: s, follows: follows, modules: map[string]*module{},
-		functions: map[*node]*node{}, called: map[*node]bool{}, decorators: map[*node]*node{}, fields: map[*node][]*node{},
-	}
+func newInterpreter(t *tree, follows func(string) bool) *interpreter {
+	return &interpreter{tree: t, follows: follows, modules: map[string]*module{}, called: map[*node]bool{}}
 }
 
 // scope holds the variables of a block.
@@ -53,14 +46,21 @@ type frame struct {
 
 type variable struct {
 	value *node
-	// left is what an earlier test assigned to it.
-	left *node
+	// fromEarlierTest is what an earlier test assigned to it.
+	fromEarlierTest *node
 	// imported gives the value late, because modules may import each other.
 	imported func() *node
 	depth    int
 }
 
 func (s *scope) inner() *scope { return &scope{interpreter: s.interpreter, outer: s, frame: s.frame} }
+
+// newFrame gives the scope of a function or a class.
+func (s *scope) newFrame(this, class *node) *scope {
+	inner := s.inner()
+	inner.frame = &frame{scope: inner, module: s.frame.module, this: this, class: class}
+	return inner
+}
 
 func (s *scope) declare(name string, value *node) {
 	if s.variables == nil {
@@ -93,10 +93,10 @@ func (s *scope) read(ident *node) *node {
 	}
 	value := v.value
 	if value.is(kNone) {
-		value = cmp.Or(v.left, value)
+		value = cmp.Or(v.fromEarlierTest, value)
 	}
 	// A loop or a callback may see a value that is assigned further down.
-	repeats := slices.ContainsFunc(s.since(v.depth), func(c condition) bool { return c.kind == inLoop || c.kind == inCallback })
+	repeats := slices.ContainsFunc(s.conditionsSince(v.depth), condition.repeats)
 	if repeats && ident.file.assigned[ident.text] && (value.isScalar() || value.is(kNone)) {
 		return term(kOther, "variable", value)
 	}
@@ -118,7 +118,7 @@ func (s *scope) bind(pattern, value *node, give func(target, value *node)) {
 		for i, part := range pattern.kids {
 			switch {
 			case part.is(kSpread) && value.isList():
-				s.bind(part.kids[0], s.live(kArray, value.kids[min(i, len(value.kids)):]...), give)
+				s.bind(part.kids[0], s.mutable(kArray, value.kids[min(i, len(value.kids)):]...), give)
 			case part.is(kSpread):
 				s.bind(part.kids[0], s.term(kOther, "rest", value), give)
 			case part.is(kComputed):
@@ -138,6 +138,7 @@ func (s *scope) define(pattern, value *node) {
 	s.bind(pattern, value, func(name, part *node) { s.declare(name.text, part) })
 }
 
+// runBlock declares functions and imports first, because code above them can use them.
 func (s *scope) runBlock(block *node) {
 	for _, n := range block.kids {
 		if n.is(kDecl, "function") {
@@ -152,132 +153,113 @@ func (s *scope) runBlock(block *node) {
 }
 
 func (s *scope) run(n *node) {
-	switch {
-	case n.is(kImport), n.is(kDecl, "function"):
-	case n.is(kExport), n.is(kExportAll):
+	switch n.kind {
+	case kImport:
+	case kExport:
 		s.runExport(n)
-	case n.is(kDecl, "var"):
-		for _, name := range patternNames(n.kids[0]) {
-			if s.frame.scope.variables[name.text] == nil {
-				s.frame.scope.declare(name.text, undefined)
-			}
-		}
-		s.bind(n.kids[0], s.evaluate(n.kids[1]), func(name, part *node) { s.frame.scope.declare(name.text, part) })
-	case n.is(kDecl):
-		s.define(n.kids[0], s.evaluate(n.kids[1]))
-	case n.is(kOther, "declare"):
+	case kDecl:
+		s.runDeclaration(n)
+	case kDeclList:
 		s.runBlock(n)
-	case n.is(kBlock):
+	case kBlock:
 		s.inner().runBlock(n)
-	case n.is(kIf):
-		test := s.test(s.evaluate(n.kids[0]))
-		s.under(condition{kind: inBranch, test: test, at: n.kids[0]}, func() { s.run(n.kids[1]) })
-		s.under(condition{kind: inBranch, test: not(test), at: n.kids[0]}, func() { s.run(n.kids[2]) })
-	case n.is(kLoop):
-		s.breakable(func() { s.inner().runLoop(n) })
-	case n.is(kOther, "label"):
-		s.breakable(func() { s.run(n.kids[0]) })
-	case n.is(kOther, "switch"):
-		s.runSwitch(n)
-	case n.is(kTry):
+	case kIf:
+		test := s.asCondition(s.evaluate(n.kids[0]))
+		s.withCondition(inBranch, test, n.kids[0], func() { s.run(n.kids[1]) })
+		s.withCondition(inBranch, not(test), n.kids[0], func() { s.run(n.kids[2]) })
+	case kFor:
+		s.breakable(func() { s.inner().runFor(n) })
+	case kForOf:
+		s.breakable(func() { s.runForOf(n) })
+	case kLabel:
+		s.breakable(func() { s.runBlock(n) })
+	case kTry:
 		s.runTry(n)
-	case n.is(kReturn):
+	case kReturn:
 		value := s.evaluate(n.kids[0])
-		if !s.isDead() {
-			s.frame.results = append(s.frame.results, s.reached(s.frame.depth), value)
-		}
-		s.exit(n, s.frame.depth)
-	case n.is(kOther, "break", "continue"):
-		s.exit(n, s.loopDepth)
-	case n.is(kOther, "throw"):
+		s.frame.results = append(s.frame.results, s.conditionToReach(s.frame.depth), value)
+		s.addExit(n, s.frame.depth)
+	case kBreak:
+		s.addExit(n, s.loopDepth)
+	case kThrow:
 		s.evaluate(n.kids[0])
-		s.record(throwing, term(kOther, "throw"), n)
+		s.record(throwStep, term(kOther, "throw"), n)
 	default:
 		s.evaluate(n)
 	}
 }
 
+func (s *scope) runDeclaration(n *node) {
+	pattern := n.kids[0]
+	switch n.text {
+	case "function":
+	case "var":
+		// A var belongs to the whole function, and its own value may use it, as that of an enum does.
+		if s.frame.scope.variables[pattern.text] == nil {
+			s.frame.scope.declare(pattern.text, undefined)
+		}
+		s.frame.scope.define(pattern, s.evaluate(n.kids[1]))
+	default:
+		s.define(pattern, s.evaluate(n.kids[1]))
+	}
+}
+
+func (s *scope) runFor(n *node) {
+	start, test, update, body := n.kids[0], n.kids[1], n.kids[2], n.kids[3]
+	s.run(start)
+	s.withCondition(inLoop, s.term(kOther, "while", s.evaluate(test)), test, func() {
+		s.run(body)
+		s.run(update)
+	})
+}
+
+func (s *scope) runForOf(n *node) {
+	target, list, body := n.kids[0], n.kids[1], n.kids[2]
+	s.forEachItem(unwrap(s.evaluate(list)), list, func(item *node) {
+		inner := s.inner()
+		if target.is(kDeclList) {
+			inner.define(target.kids[0].kids[0], item)
+		} else {
+			inner.bind(target, item, inner.assign)
+		}
+		inner.run(body)
+	})
+}
+
 // maxCases is the longest list whose items are taken one by one.
 const maxCases = 500
 
-func (s *scope) runLoop(n *node) {
-	if n.text == "for" || n.text == "while" {
-		if n.text == "for" {
-			s.run(n.kids[0])
-		}
-		head := n.kids[max(0, len(n.kids)-3)]
-		s.under(condition{kind: inLoop, test: s.term(kOther, "while", s.evaluate(head)), at: head}, func() {
-			s.run(n.last())
-			if n.text == "for" {
-				s.run(n.kids[2])
-			}
-		})
-		return
-	}
-	body := func(item *node) {
-		inner := s.inner()
-		if n.kids[0].is(kOther, "declare") {
-			inner.define(n.kids[0].kids[0].kids[0], item)
-		} else {
-			inner.bind(n.kids[0], item, inner.assign)
-		}
-		inner.run(n.last())
-	}
-	list := unwrap(s.evaluate(n.kids[1]))
-	if n.text == "in" {
-		list = s.term(kOther, "keys", list)
-	}
-	s.each(list, n.kids[1], body)
-}
-
-// each reads a body once for every item of a known list, or else once for any item.
-func (in *interpreter) each(list, where *node, body func(item *node)) {
+// forEachItem reads a body once for every item of a known list, or else once for any item.
+func (in *interpreter) forEachItem(list, where *node, body func(item *node)) {
 	anyItem := term(kIdent, fmt.Sprint("item ", in.nesting()))
 	switch {
 	case !list.isList() || len(list.kids) > maxCases:
-		in.under(condition{kind: inLoop, test: in.term(kOther, "each", list), at: where}, func() { body(anyItem) })
+		in.withCondition(inLoop, in.term(kOther, "each", list), where, func() { body(anyItem) })
 	case len(list.kids) == 0:
-		in.under(condition{kind: inLoop, test: boolValue(false), at: where}, func() { body(anyItem) })
+		in.withCondition(inLoop, boolValue(false), where, func() { body(anyItem) })
 	default:
 		for _, item := range slices.Clone(list.kids) {
 			body(item)
-			in.exits = filter(in.exits, func(c condition) bool { return !c.at.is(kOther, "continue") })
+			in.exits = filter(in.exits, func(c condition) bool { return !c.at.is(kBreak, "continue") })
 		}
 	}
 }
-
-func (s *scope) runSwitch(n *node) {
-	value := s.freeze(s.evaluate(n.kids[0]))
-	matched, fallsThrough := boolValue(false), boolValue(false)
-	for i := 1; i < len(n.kids); i += 2 {
-		test, body := not(matched), n.kids[i+1]
-		if !n.kids[i].is(kNone) {
-			test = operate("===", value, s.freeze(s.evaluate(n.kids[i])))
-		}
-		matched, test = or(matched, test), or(fallsThrough, test)
-		s.under(condition{kind: inBranch, test: test, at: n.kids[0]}, func() { s.breakable(func() { s.run(body) }) })
-		if fallsThrough = test; body.contains(leavesBlock) {
-			fallsThrough = boolValue(false)
-		}
-	}
-}
-
-func leavesBlock(n *node) bool { return n.is(kReturn) || n.is(kOther, "break", "continue", "throw") }
 
 func (s *scope) runTry(n *node) {
-	body, handler, ending := n.kids[0], n.kids[2], n.kids[3]
-	rethrows := at(handler.kids, len(handler.kids)-1).is(kOther, "throw") && !handler.contains(func(k *node) bool { return k.is(kReturn) })
-	if !handler.is(kNone) && !rethrows || ending.contains(func(k *node) bool { return k.is(kReturn) && k.enclosing(kFunc) == n.enclosing(kFunc) }) {
-		s.under(caught(n), func() { s.run(body) })
-	} else {
+	body, parameter, handler, ending := n.kids[0], n.kids[1], n.kids[2], n.kids[3]
+	isOwnExit := func(k *node) bool { return (k.is(kReturn) || k.is(kBreak)) && k.enclosing(kFunc) == n.enclosing(kFunc) }
+	rethrows := handler.is(kNone) || at(handler.kids, len(handler.kids)-1).is(kThrow) && !handler.contains(isOwnExit)
+	if rethrows && !ending.contains(isOwnExit) {
 		s.run(body)
+	} else {
+		s.withCondition(inTry, noError, n, func() { s.run(body) })
 	}
 	// A return in the body does not keep the other two blocks from running.
 	exits := s.exits
 	s.exits = filter(exits, func(c condition) bool { return !body.contains(func(k *node) bool { return k == c.at }) })
-	s.under(condition{kind: inBranch, test: term(kIdent, "an error"), at: n}, func() {
+	s.withCondition(inBranch, term(kIdent, "an error"), n, func() {
 		inner := s.inner()
-		inner.define(n.kids[1], term(kIdent, "the error"))
+		inner.define(parameter, term(kIdent, "the error"))
 		inner.run(handler)
 	})
 	s.run(ending)

@@ -12,26 +12,26 @@ import (
 // locator is what a locator looks for.
 type locator struct {
 	// root is the page that the chain starts from.
-	root     *node
-	criteria []criterion
-	// target is the index of the first criterion about the element itself;
+	root        *node
+	constraints []constraint
+	// ownStart is the index of the first constraint about the element itself;
 	// those before it describe what it lies in.
-	target int
+	ownStart int
 	// inputs are the parts that are only known when the test runs.
 	inputs []*node
-	// data lists the test's own strings that a helper built into it, as in add("mug").
-	data string
+	// passedText lists the test's own strings that a helper built into it, as in add("mug").
+	passedText string
 }
 
-// criterion is one demand that a locator makes.
-type criterion struct {
+// constraint is one demand that a locator makes.
+type constraint struct {
 	by, value      string
 	pattern, exact bool
 	// inner means that it describes something inside the element.
 	inner bool
 }
 
-// The ways to choose an element.
+// These are the ways to choose an element.
 const (
 	byTestID = "test id"
 	byRole   = "role"
@@ -47,35 +47,49 @@ const (
 	byGuess = "guess"
 )
 
-func (c criterion) isText() bool { return c.by == byText || c.by == byName || c.by == byFilter }
+func (c constraint) isText() bool { return c.by == byText || c.by == byName || c.by == byFilter }
 
 // isWording is true for labels too, which a person reads but which are not the element's text.
-func (c criterion) isWording() bool { return c.isText() || c.by == byLabel }
+func (c constraint) isWording() bool { return c.isText() || c.by == byLabel }
 
 func (l *locator) add(by, value string) {
-	l.criteria = append(l.criteria, criterion{by: by, value: value})
+	l.constraints = append(l.constraints, constraint{by: by, value: value})
 }
 
 // key is equal for locators that look for the same, whether or not they take the first match.
 func (l *locator) key() string {
-	return fmt.Sprint(filter(l.criteria, func(c criterion) bool { return c.value != firstMatch }))
+	return fmt.Sprint(filter(l.constraints, func(c constraint) bool { return c.value != firstMatch }))
 }
 
 const firstMatch = ".first()"
 
-func (l *locator) by(way string) []criterion {
-	return filter(l.criteria, func(c criterion) bool { return c.by == way })
+func (l *locator) by(way string) []constraint {
+	return filter(l.constraints, func(c constraint) bool { return c.by == way })
 }
 
-// minus lists what l demands and other does not.
-func (l *locator) minus(other *locator) []criterion {
-	rest := slices.Clone(l.criteria)
-	for _, c := range other.criteria {
-		if i := slices.Index(rest, c); i >= 0 {
-			rest = slices.Delete(rest, i, i+1)
+// diff lists what only l demands, and what only next does.
+func (l *locator) diff(next *locator) (lost, gained []constraint) {
+	gained = slices.Clone(next.constraints)
+	for _, c := range l.constraints {
+		if i := slices.Index(gained, c); i >= 0 {
+			gained = slices.Delete(gained, i, i+1)
+		} else {
+			lost = append(lost, c)
 		}
 	}
-	return rest
+	return lost, gained
+}
+
+// own are the constraints about the element itself, and scope those about what it lies in.
+func (l *locator) own() []constraint   { return l.constraints[l.ownStart:] }
+func (l *locator) scope() []constraint { return l.constraints[:l.ownStart] }
+
+func withoutGuesses(list []constraint) []constraint {
+	return filter(list, func(c constraint) bool { return c.by != byGuess })
+}
+
+func joinValues(list []constraint) string {
+	return strings.Join(mapped(list, func(c constraint) string { return c.value }), " ")
 }
 
 // locatorOf describes a term, or is nil if that is not a locator.
@@ -113,73 +127,74 @@ const unknownText = "${…}"
 
 func (l *locator) read(n *node) string {
 	text, unknown := textOf(n)
-	l.inputs, l.data = append(l.inputs, unknown...), l.data+n.data
+	l.inputs, l.passedText = append(l.inputs, unknown...), l.passedText+n.passedText
 	return text
 }
 
-var stepCriteria = map[string]string{
+var constraintByMethod = map[string]string{
 	"getByTestId": byTestID, "getByRole": byRole, "getByText": byText, "frameLocator": byFrame,
 	"getByLabel": byLabel, "getByPlaceholder": byLabel, "getByAltText": byLabel, "getByTitle": byLabel,
 }
 
 func (l *locator) addStep(method string, args []*node) {
-	first := len(l.criteria)
+	first := len(l.constraints)
 	switch {
 	case method == "filter":
 		l.addOptions(args, first)
 	case method == "and" && len(args) == 1:
 		l.addNested(args[0])
 	case locatorStarts[method] && len(args) > 0:
-		l.target = first
+		l.ownStart = first
 		switch {
 		case method != "locator":
-			l.addCriterion(stepCriteria[method], args[0])
+			l.addConstraint(constraintByMethod[method], args[0])
 		case locatorOf(args[0]) != nil:
 			l.addNested(args[0])
 		default:
 			l.addSelector(l.read(args[0]))
 		}
 		l.addOptions(args[1:], first)
-	default:
-		described := l.describe(args)
-		switch method {
-		case "describe":
-		case "contentFrame":
-			l.add(byFrame, "")
-		default:
-			l.add(byGuess, strings.Replace("."+method+"("+described+")", ".nth(0)", firstMatch, 1))
-		}
+	case method == "contentFrame":
+		l.add(byFrame, "")
+	case method != "describe":
+		l.add(byGuess, strings.Replace("."+method+"("+l.describe(args)+")", ".nth(0)", firstMatch, 1))
 	}
 }
 
-func (l *locator) addCriterion(by string, n *node) {
-	l.criteria = append(l.criteria, criterion{by: by, value: l.read(n), pattern: n.is(kRegex)})
+func (l *locator) addConstraint(by string, n *node) {
+	l.constraints = append(l.constraints, constraint{by: by, value: l.read(n), pattern: n.is(kRegex)})
 }
 
 func (l *locator) addNested(n *node) {
 	if inner := locatorOf(n); inner != nil {
-		l.criteria = append(l.criteria, inner.criteria...)
+		l.constraints = append(l.constraints, inner.constraints...)
 		l.inputs = append(l.inputs, inner.inputs...)
 		return
 	}
-	l.addCriterion(byCSS, n)
+	l.addConstraint(byCSS, n)
 }
 
 // describe prints arguments that are only ever compared.
 func (l *locator) describe(args []*node) string {
-	var parts []string
+	inner := &locator{}
 	for _, arg := range args {
-		inner := &locator{}
 		inner.addNested(arg)
-		l.inputs = append(l.inputs, inner.inputs...)
-		for _, c := range inner.criteria {
-			parts = append(parts, c.value)
-		}
 	}
-	return strings.Join(parts, " ")
+	l.inputs = append(l.inputs, inner.inputs...)
+	return joinValues(inner.constraints)
 }
 
-// addOptions adds a step's options; the step's criteria start at first.
+// addInner marks what add appends as a description of something inside the element.
+func (l *locator) addInner(add func()) {
+	first, target := len(l.constraints), l.ownStart
+	add()
+	for i := range l.constraints[first:] {
+		l.constraints[first+i].inner = true
+	}
+	l.ownStart = target
+}
+
+// addOptions adds a step's options; the step's constraints start at first.
 func (l *locator) addOptions(args []*node, first int) {
 	for _, options := range args {
 		if !options.is(kObject) || slices.ContainsFunc(options.kids, isSpread) {
@@ -191,17 +206,14 @@ func (l *locator) addOptions(args []*node, first int) {
 		for _, p := range options.kids {
 			switch value := p.kids[0]; p.text {
 			case "name":
-				l.addCriterion(byName, value)
+				l.addConstraint(byName, value)
 			case "hasText":
-				l.addCriterion(byFilter, value)
+				l.addConstraint(byFilter, value)
 			case "has":
-				start := len(l.criteria)
-				l.addNested(value)
-				for i := start; i < len(l.criteria); i++ {
-					l.criteria[i].inner = true
-				}
+				l.addInner(func() { l.addNested(value) })
 			case "exact":
-				if exact = value.is(kKeyword, "true"); !exact {
+				exact = value.is(kKeyword, "true")
+				if !exact {
 					l.add(byGuess, "exact: "+l.describe(p.kids))
 				}
 			case "includeHidden", "hasNot", "hasNotText":
@@ -210,112 +222,17 @@ func (l *locator) addOptions(args []*node, first int) {
 				l.add(byState, p.text+": "+l.describe(p.kids))
 			}
 		}
-		for i := first; exact && i < len(l.criteria); i++ {
-			c := &l.criteria[i]
+		for i := first; exact && i < len(l.constraints); i++ {
+			c := &l.constraints[i]
 			c.exact = c.by == byName || c.by == byText || c.by == byLabel
 		}
 	}
 }
 
-const quoted = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`
-
-var (
-	selectorToken = lazy.Regexp(`\$\{[^}]*\}|\[(?:` + quoted + `|[^\]])*\]|::?[\w-]+(?:\((?:` + quoted + `|[^)])*\))?|` +
-		`[#.]?(?:[\pL\pN_-]|\\.|\$\{[^}]*\})+|\.\.|[*,|+~>/ ]`)
-	selectorEngine = lazy.Regexp(`(?s)^([\w:-]+)\s*=\s*(.*)$`)
-	quotedText     = lazy.Regexp(quoted)
-	attributeTest  = lazy.Regexp(`^\[@?([\w-]+)\s*=\s*(` + quoted + `|[^\]\s]*)\s*\]$`)
-	testIDName     = lazy.Regexp(`^data-test(-?id)?$`)
-	// guessToken picks by position, joins alternatives, climbs, or matches a part.
-	guessToken = lazy.Regexp(`^[,|+~]$|^\.\.$|^::?(nth-|first|last|only-|is\(|where\(|not\(|text-matches|near|above|below|left-of|right-of|parent|ancestor|following|preceding)` +
-		`|^\[\s*(\d+|last\(\).*|position\(\).*)\s*\]$|^\[[\w-]+\s*[*^$~|]=|^\[.*(contains\(\s*@|starts-with\(|\sor\s|not\(|=\s*/)`)
-	stateToken = lazy.Regexp(`^:(visible|checked|disabled|enabled|focus|empty|invalid|valid)$|^\[(aria-(checked|selected|expanded|pressed|invalid|disabled|current)|data-(state|status)|disabled|checked)\b`)
-)
-
-// addSelector breaks a CSS, XPath or text selector into criteria.
-func (l *locator) addSelector(selector string) {
-	for part := range strings.SplitSeq(selector, ">>") {
-		part = strings.TrimSpace(part)
-		engine, body := "css", part
-		if m := selectorEngine().FindStringSubmatch(part); m != nil {
-			engine, body = m[1], m[2]
-		} else if strings.HasPrefix(part, `"`) || strings.HasPrefix(part, `'`) {
-			engine = "text"
-		}
-		switch {
-		case engine == "text":
-			l.target = len(l.criteria)
-			text := strings.Trim(body, `"'`)
-			l.criteria = append(l.criteria, criterion{by: byText, value: text, exact: text != body, pattern: strings.HasPrefix(body, "/")})
-		case engine == "css" || engine == "xpath":
-			l.addTokens(body)
-		case engine == "role":
-			// Here name is the accessible name, and not an attribute.
-			l.addTokens(strings.ReplaceAll(body, "[name=", "[value="))
-		case engine == "id" || testIDName().MatchString(engine):
-			l.addTokens("[" + part + "]")
-		default:
-			l.add(byGuess, part)
-		}
-	}
-}
-
-func (l *locator) addTokens(selector string) {
-	next := true
-	for _, token := range selectorToken().FindAllString(selector, -1) {
-		if token == " " || token == ">" || token == "/" {
-			next = true
-			continue
-		}
-		if next {
-			l.target, next = len(l.criteria), false
-		}
-		attribute := attributeTest().FindStringSubmatch(token)
-		switch {
-		case guessToken().MatchString(token):
-			l.add(byGuess, token)
-		case stateToken().MatchString(token):
-			l.add(byState, token)
-		case attribute != nil:
-			l.addAttribute(attribute[1], strings.Trim(attribute[2], `"'`))
-		case strings.HasPrefix(token, ":has("):
-			inner := &locator{}
-			inner.addTokens(token[len(":has("):])
-			for _, c := range inner.criteria {
-				c.inner = true
-				l.criteria = append(l.criteria, c)
-			}
-		case quotedText().MatchString(token):
-			for _, text := range quotedText().FindAllString(token, -1) {
-				l.add(byText, text[1:len(text)-1])
-			}
-		case strings.ContainsAny(token[:1], "#.[:$"):
-			l.add(byCSS, token)
-		default:
-			l.add(byTag, strings.ToLower(token))
-		}
-	}
-}
-
-func (l *locator) addAttribute(name, value string) {
-	switch {
-	case testIDName().MatchString(name):
-		l.add(byTestID, value)
-	case name == "id":
-		l.add(byCSS, "#"+value)
-	case name == "role":
-		l.add(byRole, value)
-	case name == "value":
-		l.add(byText, value)
-	default:
-		l.add(byCSS, "["+name+"="+value+"]")
-	}
-}
-
 var plainPattern = lazy.Regexp(`^/\^?((?:[^\\^$.*+?()\[\]{}|]|\\[^\w])+)\$?/[iu]*$`)
 
-// plain is the text that a criterion looks for, as Playwright compares it.
-func plain(c criterion) string {
+// normalText is the text that a constraint looks for, as Playwright compares it.
+func normalText(c constraint) string {
 	text := c.value
 	if m := plainPattern().FindStringSubmatch(text); c.pattern && m != nil {
 		text = strings.ReplaceAll(m[1], `\`, "")
@@ -323,7 +240,7 @@ func plain(c criterion) string {
 	return strings.ToLower(strings.Join(strings.Fields(text), " "))
 }
 
-func (c criterion) isWhole() bool {
+func (c constraint) isWhole() bool {
 	return c.exact && !c.pattern || c.pattern && strings.HasPrefix(c.value, "/^") && strings.Contains(c.value, "$/")
 }
 

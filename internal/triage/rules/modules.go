@@ -11,6 +11,7 @@ type module struct {
 	// object is what CommonJS calls module.
 	object *node
 	group  *group
+	scope  *scope
 }
 
 func (m *module) exports() *node { return m.object.property("exports") }
@@ -24,22 +25,23 @@ func (in *interpreter) module(name string) *module {
 	}
 	outer := in.recording
 	in.recording = recording{group: &group{file: name}}
-	m := &module{object: in.live(kObject, build(kProp, "exports", in.live(kObject))), group: in.group}
+	m := &module{object: in.mutable(kObject, build(kProp, "exports", in.mutable(kObject))), group: in.group}
 	in.modules[name] = m
 	s := &scope{interpreter: in}
+	m.scope = s
 	s.frame = &frame{scope: s, module: m, this: undefined}
 	s.declare("module", m.object)
 	s.declare("exports", m.exports())
-	s.runBlock(in.suite.file(name).body)
-	m.group.steps, m.group.tooLong = in.steps, in.work > maxWork
+	s.runBlock(in.tree.file(name).body)
+	m.group.steps, m.group.tooLong = in.steps, in.evaluations > maxEvaluations
 	in.recording = outer
 	return m
 }
 
 // load gives the exports of a module. One that is loaded only for what it does is a step, unless it can be read.
 func (s *scope) load(site *node, spec string, forEffect bool) *node {
-	name := s.suite.target(site.file.path, spec)
-	if isJSON(name) && s.follows(name) || isCode(name) && s.follows(name) {
+	name := s.tree.resolve(site.file.path, spec)
+	if (isJSON(name) || isCode(name)) && s.follows(name) {
 		m := s.module(name)
 		s.steps = append(s.steps, filter(m.group.steps, func(loaded *step) bool { return !slices.Contains(s.steps, loaded) })...)
 		return m.exports()
@@ -49,9 +51,9 @@ func (s *scope) load(site *node, spec string, forEffect bool) *node {
 	}
 	outside := term(kImport, cmp.Or(name, strings.TrimPrefix(spec, "node:")))
 	if forEffect {
-		s.record(acting, outside, site)
+		s.record(actionStep, outside, site)
 	} else {
-		s.record(loading, outside, site)
+		s.record(loadStep, outside, site)
 	}
 	return outside
 }
@@ -62,7 +64,7 @@ func (s *scope) runImport(n *node) {
 	for _, name := range n.kids {
 		s.declare(name.text, undefined)
 		s.variables[name.text].imported = func() *node {
-			if name.mark == "*" || name.mark == "default" && exports.isLive() && exports.property("default") == nil {
+			if name.mark == "*" || name.mark == "default" && exports.isMutable() && exports.property("default") == nil {
 				return exports
 			}
 			return s.member(exports, name.mark)
@@ -71,51 +73,37 @@ func (s *scope) runImport(n *node) {
 }
 
 func (s *scope) runExport(n *node) {
-	exports := s.frame.module.exports()
-	switch {
-	case !exports.isLive():
-	case n.is(kExport) && n.kids[0].is(kIdent):
-		exports.kids = append(exports.kids, build(kProp, n.text, &node{kind: kIdent, valueDetails: valueDetails{from: n.kids[0], scope: s}}))
-	case n.is(kExport):
-		exports.kids = append(exports.kids, build(kProp, n.text, s.evaluate(n.kids[0])))
-	default:
-		// A name of the module's own comes before one that it passes on, and both before a package's.
-		if all := s.load(n, n.text, false); all.is(kObject) {
-			exports.kids = slices.Concat(all.kids, exports.kids)
-		} else {
-			exports.kids = append(exports.kids, s.term(kSpread, "", all))
-		}
-	}
-	if exports.isLive() {
-		exports.kids = slices.Concat(filter(exports.kids, isSpread), filter(exports.kids, func(p *node) bool { return !isSpread(p) }))
+	if exports := s.frame.module.exports(); exports.isMutable() {
+		// A name that is known hides whatever a package may export.
+		all := slices.Concat(exports.kids, s.object(n.kids).kids)
+		exports.kids = slices.Concat(filter(all, isSpread), filter(all, ofKind(kProp)))
 	}
 }
 
-// current is the value that an exported variable has by now.
-func current(n *node) *node {
-	if n.is(kIdent) && n.scope != nil {
-		s := n.scope
-		// Modules can pass a name on to each other in a circle.
-		n.scope = nil
-		defer func() { n.scope = s }()
-		return s.read(n.from)
-	}
-	return n
-}
-
-// loadedConfig is what a Playwright config does and sets.
-type loadedConfig struct {
-	steps    []*step
-	settings *node
-}
-
-func (in *interpreter) config(name string) loadedConfig {
+// readModule takes a file as if it were a test: what it does when it loads, and what its exported functions do.
+func (in *interpreter) readModule(name string) *test {
 	m := in.module(name)
-	in.recording = recording{steps: slices.Clone(m.group.steps)}
-	settings := m.exports()
-	if settings.is(kObject) && settings.property("default") != nil {
-		settings = in.member(settings, "default")
-	}
-	settings = in.freeze(settings)
-	return loadedConfig{in.steps, settings}
+	t := &test{file: name, at: in.tree.file(name).body}
+	in.recordTest(t, func() {
+		in.steps = slices.Clone(m.group.steps)
+		exports := m.exports()
+		if exports.property("default") != nil {
+			exports = in.member(exports, "default")
+		}
+		t.settings = in.freeze(exports)
+	})
+	return t
+}
+
+// readFunction takes a function as if it were a test, with arguments that are not known.
+func (in *interpreter) readFunction(code *node) *test {
+	fn := in.module(code.file.path).scope.evaluate(code)
+	t := &test{declaration: declaration{name: code.parent.label()}, file: code.file.path, at: code}
+	in.recordTest(t, func() {
+		result := await(in.invoke(fn, term(kIdent, "this"), in.unknownArguments(fn), nil))
+		if !result.is(kNone) && result.step == nil {
+			in.record(assignmentStep, in.term(kReturn, "", result), code)
+		}
+	})
+	return t
 }

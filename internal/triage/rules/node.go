@@ -2,7 +2,6 @@ package rules
 
 import (
 	"hash/maphash"
-	"iter"
 	"slices"
 	"strings"
 
@@ -13,40 +12,44 @@ import (
 type kind int
 
 const (
-	kNone      kind = iota // an absent child, or undefined
-	kIdent                 // name
-	kString                // decoded value
-	kNumber                // digits
-	kRegex                 // /source/flags
-	kKeyword               // true, false, null, this, super
-	kTemplate              // strings and expressions
-	kMember                // name; object
-	kIndex                 // object, index
-	kCall                  // callee, arguments...
-	kNew                   // callee, arguments...
-	kSpread                // value
-	kAwait                 // value
-	kUnary                 // operator; value
-	kBinary                // operator; left, right
-	kAssign                // operator; target, value
-	kCond                  // test, then, else
-	kArray                 // elements...; also a pattern or a parameter list
-	kObject                // properties...; also a pattern
-	kClass                 // parent class, properties...
-	kProp                  // key; value. The mark holds static, get or set
-	kComputed              // key, value
-	kFunc                  // parameters, body. The mark holds async, * and =>
-	kDecl                  // const, let, var, function or class; pattern, value
-	kBlock                 // statements...
-	kIf                    // test, then, else
-	kLoop                  // for, of, in or while; head..., body
-	kTry                   // body, pattern, catch, finally
-	kReturn                // value
-	kImport                // module; names, each marked with what it imports
-	kExport                // name; value
-	kExportAll             // module
-	kPromise               // the value that it gives; never in source code
-	kOther                 // any other construct; its parts
+	kNone     kind = iota // an absent child, or undefined
+	kIdent                // name
+	kString               // decoded value
+	kNumber               // digits
+	kRegex                // /source/flags
+	kKeyword              // true, false, null, this, super
+	kTemplate             // strings and expressions
+	kMember               // name; object
+	kIndex                // object, index
+	kCall                 // callee, arguments...
+	kNew                  // callee, arguments...
+	kSpread               // value
+	kAwait                // value
+	kUnary                // operator; value
+	kBinary               // operator; left, right
+	kAssign               // operator; target, value
+	kCond                 // test, then, else
+	kArray                // elements...; also a pattern or a parameter list
+	kObject               // properties...; also a pattern
+	kClass                // name; parent class, properties and static blocks...
+	kProp                 // key; value. The mark holds get or set
+	kComputed             // key, value
+	kFunc                 // name; parameters, body. The mark holds async, * and =>
+	kDecl                 // const, let, var, function or class; pattern, value
+	kDeclList             // declarations...
+	kBlock                // statements...
+	kIf                   // test, then, else
+	kFor                  // start, test, update, body
+	kForOf                // target, list, body
+	kLabel                // statements that a break can leave...
+	kBreak                // break or continue
+	kTry                  // body, pattern, catch, finally
+	kThrow                // value
+	kReturn               // value
+	kImport               // module; names, each marked with what it imports
+	kExport               // getters and spreads...
+	kPromise              // the value that it gives; never in source code
+	kOther                // any other construct; its parts
 )
 
 // node is a piece of source code, or a value that the interpreter made of one.
@@ -67,6 +70,22 @@ type node struct {
 	valueDetails
 }
 
+func build(k kind, text string, kids ...*node) *node { return &node{kind: k, text: text, kids: kids} }
+
+func (n *node) marked(mark string, on bool) *node {
+	if on {
+		n.mark += mark
+	}
+	return n
+}
+
+// ofKind is the method is as a predicate, for contains and filter.
+func ofKind(k kind, text ...string) func(*node) bool {
+	return func(n *node) bool { return n.is(k, text...) }
+}
+
+var isString, isSpread = ofKind(kString), ofKind(kSpread)
+
 func (n *node) is(k kind, text ...string) bool {
 	return n != nil && n.kind == k && (len(text) == 0 || slices.Contains(text, n.text))
 }
@@ -75,7 +94,7 @@ func (n *node) isScalar() bool {
 	return n.is(kString) || n.is(kNumber) || n.is(kRegex) || n.is(kKeyword, "true", "false", "null")
 }
 
-func (n *node) has(mark string) bool { return strings.Contains(n.mark, mark) }
+func (n *node) hasMark(mark string) bool { return strings.Contains(n.mark, mark) }
 
 // method is the name that a call such as x.name() calls.
 func (n *node) method() string {
@@ -100,32 +119,46 @@ func (n *node) root() *node {
 // property is the value of the last property with this key, or nil.
 func (n *node) property(key string) *node {
 	for _, p := range slices.Backward(n.kids) {
-		if p.is(kProp, key) && !p.has("set") {
+		if p.is(kProp, key) && !p.hasMark("set") {
 			return p.kids[0]
 		}
 	}
 	return nil
 }
 
-func (n *node) enclosing(k kind) *node {
-	for n = n.parent; n != nil && n.kind != k; {
-		n = n.parent
+// items gives the items of an array, or else the value alone.
+func (n *node) items() []*node {
+	if n.is(kArray) {
+		return n.kids
 	}
-	return n
+	return []*node{n}
 }
 
-// all yields n and everything below it.
-func (n *node) all() iter.Seq[*node] {
-	return func(yield func(*node) bool) { n.walk(yield) }
+func (n *node) enclosing(k kind) *node {
+	if n.parent == nil || n.parent.kind == k {
+		return n.parent
+	}
+	return n.parent.enclosing(k)
 }
 
-func (n *node) walk(yield func(*node) bool) bool {
-	return n == nil || yield(n) && every(n.kids, func(k *node) bool { return k.walk(yield) })
+// contains reports whether n or anything below it matches. It visits parents before their children.
+func (n *node) contains(matches func(*node) bool) bool {
+	return n != nil && (matches(n) || slices.ContainsFunc(n.kids, func(k *node) bool { return k.contains(matches) }))
 }
 
-func (n *node) contains(match func(*node) bool) bool {
-	return !n.walk(func(k *node) bool { return !match(k) })
+func (n *node) findAll(matches func(*node) bool) (found []*node) {
+	n.contains(func(k *node) bool {
+		if matches(k) {
+			found = append(found, k)
+		}
+		return false
+	})
+	return found
 }
+
+func (n *node) all() []*node { return n.findAll(func(*node) bool { return true }) }
+
+func (n *node) equals(other *node) bool { return same(n, other) }
 
 func same(a, b *node) bool { return a == b || a != nil && b != nil && a.hash == b.hash }
 
@@ -136,31 +169,4 @@ func (n *node) setHash() {
 	for _, k := range n.kids {
 		n.hash = maphash.Comparable(hashSeed, [2]uint64{n.hash, k.hash})
 	}
-}
-
-func every[T any](list []T, ok func(T) bool) bool {
-	return !slices.ContainsFunc(list, func(item T) bool { return !ok(item) })
-}
-
-func filter[T any](list []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
-}
-
-// at is the item at an index, or nil.
-func at(list []*node, i int) *node {
-	if i < 0 || i >= len(list) {
-		return nil
-	}
-	return list[i]
-}
-
-// set is a fixed list of names.
-type set map[string]bool
-
-func words(list string) set {
-	s := set{}
-	for word := range strings.FieldsSeq(list) {
-		s[word] = true
-	}
-	return s
 }

@@ -24,7 +24,7 @@ func (in *interpreter) member(object *node, name string) *node {
 	case object.isList() && name == "length":
 		return numberValue(float64(len(object.kids)))
 	case object.is(kCond) && object.kids[1].class != nil && object.kids[2].is(kNone):
-		// A page object that is made under a condition.
+		// This is a page object that is only made under a condition.
 		return in.member(object.kids[1], name)
 	case object.is(kImport, playwrightPackage) && name == "default":
 		return term(kMember, "test", object)
@@ -48,13 +48,13 @@ func (in *interpreter) lookUp(object, class *node, name string) *node {
 			switch {
 			case p.is(kSpread):
 				unknown = append(unknown, p.kids[0])
-			case p.text != name, p.has("set"):
-			case p.has("get"):
+			case p.text != name, p.hasMark("set"):
+			case p.hasMark("get"):
 				return in.invoke(p.kids[0], object, nil, nil)
 			case len(unknown) == 0 || object.class != nil:
-				return current(p.kids[0])
+				return p.kids[0]
 			default:
-				return in.term(kMember, name, in.live(kArray, append(unknown, p)...))
+				return in.term(kMember, name, in.mutable(kArray, append(unknown, p)...))
 			}
 		}
 	}
@@ -64,100 +64,49 @@ func (in *interpreter) lookUp(object, class *node, name string) *node {
 	case 1:
 		return in.member(unknown[0], name)
 	}
-	return in.term(kMember, name, in.live(kArray, unknown...))
+	return in.term(kMember, name, in.mutable(kArray, unknown...))
 }
 
-// defineClass gives a class with its methods and static fields. Other fields belong to its instances.
+// defineClass gives a class whose properties are its methods and its static fields.
 func (s *scope) defineClass(n *node) *node {
-	class, inner := s.live(kClass), s.inner()
-	class.from, class.class, class.scope = n, s.evaluate(n.kids[0]), inner
-	inner.frame = &frame{scope: inner, module: s.frame.module, this: class, class: class}
+	class := s.mutable(kClass)
+	class.class = s.evaluate(n.kids[0])
+	inner := s.newFrame(class, class)
 	inner.declare(n.text, class)
-	for _, p := range n.kids[1:] {
-		switch {
-		case p.is(kOther, "static"):
-			inner.run(p.kids[0])
-		case isMethod(p) || p.has("static"):
-			value := inner.evaluate(p.last())
-			if isMethod(p) {
-				value.class = class
-			}
-			class.kids = append(class.kids, inner.entry(p, value))
+	for _, p := range filter(n.kids[1:], func(p *node) bool { return !p.is(kBlock) }) {
+		value := inner.evaluate(p.last())
+		if p.last().is(kFunc) {
+			value.class = class
 		}
+		class.kids = append(class.kids, inner.entry(p, value))
+	}
+	for _, static := range filter(n.kids[1:], ofKind(kBlock)) {
+		inner.run(static)
 	}
 	return class
 }
 
-func isMethod(p *node) bool { return p.last().is(kFunc) && !p.last().has("=>") }
-
-func (in *interpreter) construct(class *node, args []*node, site *node) *node {
-	instance := in.live(kObject)
-	instance.class = class
-	in.initialize(instance, class, args, site)
+// construct runs the nearest constructor of a class or of its parents.
+func (in *interpreter) construct(instance, class *node, args []*node, site *node) *node {
+	switch {
+	case class.is(kNone):
+	case !class.is(kClass):
+		// A parent that is not followed may give the instance any property.
+		in.extend(instance, term(kSpread, "", in.term(kNew, "", append([]*node{class}, args...)...)))
+	case class.property("constructor") == nil:
+		in.construct(instance, class.class, args, site)
+	default:
+		in.invoke(class.property("constructor"), instance, args, site)
+	}
 	return instance
 }
 
-// initialize runs the constructors and field initializers of a class and its parents.
-func (in *interpreter) initialize(instance, class *node, args []*node, site *node) {
-	if !class.is(kClass) {
-		if !class.is(kNone) {
-			in.extend(instance, in.term(kSpread, "", in.term(kNew, "", append([]*node{class}, args...)...)))
-		}
-		return
-	}
-	constructor := class.property("constructor")
-	if constructor == nil {
-		in.initialize(instance, class.class, args, site)
-	}
-	// In a class with a parent, the constructor's call of super sets the fields.
-	if constructor == nil || class.class.is(kNone) {
-		in.setFields(instance, class, args)
-	}
-	if constructor != nil {
-		in.invoke(constructor, instance, args, site)
-	}
-}
-
-func (in *interpreter) setFields(instance, class *node, args []*node) {
-	s := class.scope.inner()
-	s.frame = &frame{scope: s, module: s.frame.module, this: instance, class: class}
-	// TypeScript sets the constructor's parameter properties first.
-	if constructor := class.property("constructor"); constructor != nil {
-		for i, parameter := range constructor.from.kids[0].kids {
-			if parameter.is(kIdent) && i < len(args) && slices.ContainsFunc(constructor.from.last().kids, func(n *node) bool {
-				return n.is(kAssign) && n.kids[0].is(kMember, parameter.text)
-			}) {
-				in.extend(instance, build(kProp, parameter.text, args[i]))
-			}
-		}
-	}
-	if in.work > maxWork || slices.Contains(in.active, class.from) {
-		return
-	}
-	in.active = append(in.active, class.from)
-	for _, p := range class.from.kids[1:] {
-		if !p.is(kOther) && !isMethod(p) && !p.has("static") {
-			in.setField(instance, s.entry(p, s.evaluate(p.last())))
-		}
-	}
-	in.active = in.active[:len(in.active)-1]
-}
-
-func (in *interpreter) setField(object, field *node) {
-	in.extend(object, field)
-	if value := field.kids[0]; object.class.is(kClass) && locatorSteps[value.method()] {
-		if known := in.fields[object.class.from]; !slices.ContainsFunc(known, func(n *node) bool { return same(n, value) }) {
-			in.fields[object.class.from] = append(known, value)
-		}
-	}
-}
-
 // decorate takes esbuild's form of a decorator, __decorateClass([decorators], Class.prototype, "method").
-// The method's steps then count as those of a callback, and the decorator is compared on its own.
-func (s *scope) decorate(call *node) {
-	if target := at(call.kids, 2); target.is(kMember) && at(call.kids, 3).is(kString) {
-		if method := s.evaluate(target.kids[0]).property(call.kids[3].text); method.is(kFunc) {
-			s.decorators[method.from] = call.kids[1]
-		}
+// The method's steps then count as those of a callback.
+func (s *scope) decorate(call *node) *node {
+	class := s.evaluate(cmp.Or(at(call.kids, 2), undefined).root())
+	if name := at(call.kids, 3); name.is(kString) && class.property(name.text).is(kFunc) {
+		class.property(name.text).decorators = call.kids[1]
 	}
+	return class
 }

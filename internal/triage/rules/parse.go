@@ -30,20 +30,17 @@ type file struct {
 	assigned set
 	// compiled is the JavaScript that was parsed, and sourceMap leads from there to the file's lines.
 	compiled, sourceMap []byte
-	// hashes are those of its calls and assignments.
+	// hashes are those of its calls, assignments and functions.
 	hashes map[uint64]bool
 }
 
-var loaders = map[string]api.Loader{
-	".ts": api.LoaderTS, ".mts": api.LoaderTS, ".cts": api.LoaderTS, ".tsx": api.LoaderTSX,
-	".js": api.LoaderJSX, ".mjs": api.LoaderJSX, ".cjs": api.LoaderJSX, ".jsx": api.LoaderJSX,
-}
+var codeExtensions = wordSet(`.ts .mts .cts .tsx .js .mjs .cjs .jsx`)
 
-func isCode(name string) bool { return loaders[path.Ext(name)] != api.LoaderNone }
+func isCode(name string) bool { return codeExtensions[path.Ext(name)] }
 func isJSON(name string) bool { return path.Ext(name) == ".json" }
 
-// These options keep unused imports, and leave classes close to their source.
-const compilerOptions = `{"compilerOptions":{"verbatimModuleSyntax":true,"experimentalDecorators":true,"useDefineForClassFields":true}}`
+// These options keep unused imports, and turn a class's fields into assignments.
+const compilerOptions = `{"compilerOptions":{"verbatimModuleSyntax":true,"experimentalDecorators":true,"useDefineForClassFields":false}}`
 
 func parseFile(name string, source []byte) *file {
 	f := &file{path: name, body: build(kBlock, ""), assigned: set{}, hashes: map[uint64]bool{}}
@@ -59,12 +56,17 @@ func (f *file) parse(source []byte) error {
 	case len(source) > MaxFileSize:
 		return fmt.Errorf("the file is larger than %s", text.Size(MaxFileSize))
 	}
-	code, loader := string(bytes.TrimPrefix(source, []byte(byteOrderMark))), loaders[path.Ext(f.path)]
+	code := strings.TrimPrefix(string(source), byteOrderMark)
 	if isJSON(f.path) {
-		code, loader = "module.exports = ("+code+"\n)", api.LoaderJS
+		code = "module.exports = (" + code + "\n)"
 	}
-	result := api.Transform(code, api.TransformOptions{
-		Loader: loader, Target: api.ES2022, Platform: api.PlatformNeutral, Charset: api.CharsetUTF8,
+	// Every file is compiled as a TypeScript module, so that esbuild gives classes and exports in one form.
+	loader := api.LoaderTSX
+	if strings.HasSuffix(f.path, "ts") {
+		loader = api.LoaderTS
+	}
+	result := api.Transform(code+"\n;export {}", api.TransformOptions{
+		Loader: loader, Format: api.FormatESModule, Target: api.ES2022, Platform: api.PlatformNeutral, Charset: api.CharsetUTF8,
 		TsconfigRaw: compilerOptions, LegalComments: api.LegalCommentsNone, IgnoreAnnotations: true,
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
 	})
@@ -73,7 +75,7 @@ func (f *file) parse(source []byte) error {
 		if first.Location == nil {
 			return errors.New(first.Text)
 		}
-		return fmt.Errorf("line %d: %s", first.Location.Line, first.Text)
+		return fmt.Errorf("line %d: %s", min(first.Location.Line, 1+strings.Count(code, "\n")), first.Text)
 	}
 	input := parse.NewInputBytes(result.Code)
 	ast, err := js.Parse(input, js.Options{})
@@ -93,11 +95,11 @@ func (f *file) link(n *node) {
 	}
 	n.file = f
 	n.setHash()
-	if n.is(kCall) || n.is(kAssign) {
+	if n.is(kCall) || n.is(kAssign) || n.is(kFunc) {
 		f.hashes[n.hash] = true
 	}
 	switch {
-	case n.is(kImport), n.is(kExportAll):
+	case n.is(kImport):
 		f.imports = append(f.imports, n.text)
 	case n.is(kCall) && loadsModule(n.kids[0]) && at(n.kids, 1).is(kString):
 		f.imports = append(f.imports, n.kids[1].text)
@@ -115,7 +117,7 @@ func (n *node) line() int {
 	// The parser keeps no positions, but its tokens are slices of the compiled text.
 	compiled := n.file.compiled
 	first := len(compiled)
-	for k := range n.all() {
+	for _, k := range n.all() {
 		offset := int(reflect.ValueOf(k.token).Pointer() - reflect.ValueOf(compiled).Pointer())
 		// A shorthand property has the token of its variable's first use.
 		if len(k.token) > 0 && offset >= 0 && (!k.is(kProp) || !k.kids[0].is(kIdent)) {

@@ -1,21 +1,20 @@
 package rules
 
 import (
-	"slices"
-	"strings"
+	"cmp"
 )
 
-// What Playwright and JavaScript offer, by name.
+// These are the names in the APIs of Playwright and JavaScript that the interpreter knows.
 var (
-	locatorStarts = words(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder getByAltText getByTitle`)
-	locatorSteps  = words(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder getByAltText getByTitle
+	locatorStarts = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder getByAltText getByTitle`)
+	locatorSteps  = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder getByAltText getByTitle
 		filter first last nth and or contentFrame owner describe`)
-	reads = words(`count all allTextContents allInnerTexts textContent innerText innerHTML inputValue getAttribute isVisible isHidden
+	reads = wordSet(`count all allTextContents allInnerTexts textContent innerText innerHTML inputValue getAttribute isVisible isHidden
 		isEnabled isDisabled isChecked isEditable boundingBox ariaSnapshot elementHandle elementHandles $ url title json text body
 		content cookies allHeaders`)
-	actions = words(`click dblclick tap hover focus blur check uncheck setChecked fill clear type press pressSequentially
+	actions = wordSet(`click dblclick tap hover focus blur check uncheck setChecked fill clear type press pressSequentially
 		selectOption selectText setInputFiles dragTo dragAndDrop dispatchEvent`)
-	waits = words(`waitFor waitForURL waitForLoadState waitForResponse waitForRequest scrollIntoViewIfNeeded`)
+	waits = wordSet(`waitFor waitForURL waitForLoadState waitForResponse waitForRequest scrollIntoViewIfNeeded`)
 	// selectorFirst are the page's methods that take a selector, with the least number of arguments.
 	selectorFirst = map[string]int{
 		"click": 1, "dblclick": 1, "tap": 1, "hover": 1, "focus": 1, "check": 1, "uncheck": 1, "waitForSelector": 1,
@@ -24,15 +23,15 @@ var (
 		"press": 2, "selectOption": 2, "setInputFiles": 2, "setChecked": 2, "getAttribute": 2, "dispatchEvent": 2,
 	}
 	// pureMethods and the functions of pureGlobals only work out a value.
-	pureMethods = words(`ok status statusText headers request method postData postDataJSON context page isClosed viewportSize suggestedFilename info
+	pureMethods = wordSet(`ok status statusText headers request method postData postDataJSON context page isClosed viewportSize suggestedFilename info
 		trim includes startsWith endsWith toLowerCase toUpperCase split join slice substring replace replaceAll match test indexOf
 		map every some find findIndex flat flatMap reduce concat at toSorted toString toFixed toISOString getTime padStart localeCompare
 		keys values entries isArray querySelector querySelectorAll getElementById`)
-	pureGlobals = words(`String Number Boolean Array Date Math JSON RegExp URL URLSearchParams Error Set Map Buffer console
+	pureGlobals = wordSet(`String Number Boolean Array Date Math JSON RegExp URL URLSearchParams Error Set Map Buffer console
 		parseInt parseFloat isNaN encodeURIComponent decodeURIComponent getComputedStyle`)
-	builtInFixtures = words(`page context browser request browserName baseURL isMobile viewport playwright`)
+	builtInFixtures = wordSet(`page context browser request browserName baseURL isMobile viewport playwright`)
 	// testOptions can be overridden like fixtures, and then apply to every test.
-	testOptions = words(`acceptDownloads actionTimeout baseURL bypassCSP channel clientCertificates colorScheme connectOptions contextOptions
+	testOptions = wordSet(`acceptDownloads actionTimeout baseURL bypassCSP channel clientCertificates colorScheme connectOptions contextOptions
 		deviceScaleFactor extraHTTPHeaders geolocation hasTouch headless httpCredentials ignoreHTTPSErrors javaScriptEnabled
 		launchOptions locale navigationTimeout offline permissions proxy serviceWorkers storageState testIdAttribute timezoneId userAgent viewport`)
 )
@@ -40,6 +39,10 @@ var (
 func isExpect(n *node) bool {
 	return n.is(kIdent, "expect") || n.is(kMember, "expect") && n.root().is(kImport) ||
 		n.method() == "configure" && isExpect(n.receiver())
+}
+
+func startsAssertion(callee *node) bool {
+	return isExpect(callee) || callee.is(kMember, "soft", "poll") && isExpect(callee.kids[0])
 }
 
 // withLocator rewrites the older form, page.click(selector), as page.locator(selector).first().click().
@@ -51,8 +54,8 @@ func withLocator(call, site *node) *node {
 		return call
 	}
 	on := func(receiver *node, name string, args ...*node) *node {
-		result := term(kCall, "", append([]*node{term(kMember, name, receiver)}, args...)...)
-		result.from = site
+		result := callTerm(receiver, name, args...)
+		result.expression = site
 		return result
 	}
 	element := on(call.receiver(), "locator", call.kids[1])
@@ -68,32 +71,33 @@ func withLocator(call, site *node) *node {
 // classify says what kind of step a call is, if it is one.
 func classify(call, site *node) (kind stepKind, isStep bool) {
 	if len(call.kids) == 0 {
-		return acting, true
+		return actionStep, true
 	}
 	method, callee := call.method(), call.kids[0]
 	switch {
 	case expectCallOf(call) != nil:
-		return asserting, true
+		return assertionStep, true
 	case waits[method]:
-		return waiting, true
+		return waitStep, true
 	case reads[method]:
-		return reading, true
-	case locatorSteps[method], pureMethods[method], callee.root().is(kIdent) && pureGlobals[callee.root().text] && !callee.contains(isResult),
+		return readStep, true
+	case locatorSteps[method], pureMethods[method], callee.root().is(kIdent) && pureGlobals[callee.root().text] && !callee.contains(isNewObject),
 		callee.root().is(kImport, "path", "url"), method != "" && (isExpect(call.receiver()) || call.receiver().is(kMember, "not")):
 		return 0, false
 	case (method == "sort" || method == "reverse") && site.method() != "":
 		// Only a list that has a name can be seen changed.
-		return acting, site.receiver().is(kIdent) || site.receiver().is(kMember)
+		return actionStep, site.receiver().is(kIdent) || site.receiver().is(kMember)
 	}
-	return acting, true
+	return actionStep, true
 }
 
-func isResult(n *node) bool { return n.is(kNew) && !n.kids[0].is(kIdent, "Date") }
+// isNewObject recognises an object, such as a Set, whose methods can change it.
+func isNewObject(n *node) bool { return n.is(kNew) && !n.kids[0].is(kIdent, "Date") }
 
-var synchronous = words(`url on once off push setTimeout setDefaultTimeout setDefaultNavigationTimeout`)
+var synchronous = wordSet(`url on once off push setTimeout setDefaultTimeout setDefaultNavigationTimeout`)
 
 func isSynchronous(s *step) bool {
-	if s.kind == asserting {
+	if s.kind == assertionStep {
 		return valueMatchers[s.name()] && !s.claim.polls
 	}
 	return synchronous[s.name()]
@@ -101,28 +105,16 @@ func isSynchronous(s *step) bool {
 
 // element is the locator that a step acts on or makes a claim about, or nil.
 func (s *step) element() *node {
-	var n *node
-	if s.claim != nil {
-		n = s.claim.subject
-	} else if s.term.method() != "" {
-		n = s.term.receiver()
+	if s.claim != nil && locatorOf(s.claim.subject) != nil {
+		return s.claim.subject
 	}
-	if locatorOf(n) == nil {
-		return nil
-	}
-	return n
-}
-
-// option is the value that a step's options give one of these keys, or nil.
-func (s *step) option(matches func(key string) bool) *node {
-	for _, arg := range s.term.kids {
-		if i := slices.IndexFunc(arg.kids, func(p *node) bool { return p.is(kProp) && matches(p.text) }); arg.is(kObject) && i >= 0 {
-			return arg.kids[i].kids[0]
-		}
+	if s.claim == nil && s.term.method() != "" && locatorOf(s.term.receiver()) != nil {
+		return s.term.receiver()
 	}
 	return nil
 }
 
-func isLimitName(key string) bool {
-	return key == "timeout" || key == "retries" || key == "maxRetries" || strings.HasSuffix(key, "Timeout")
+// option is the value that a step's options give a key, or nil.
+func (s *step) option(key string) *node {
+	return cmp.Or(mapped(filter(s.term.kids, ofKind(kObject)), func(options *node) *node { return options.property(key) })...)
 }

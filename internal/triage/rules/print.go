@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/triage/evidence"
 )
 
 const withheld = "[withheld]"
@@ -25,16 +27,9 @@ func (n *node) code() string {
 		n.source.JS(&b)
 	}
 	code := strings.TrimSuffix(b.String(), ";")
-	// The source of a declaration holds its neighbours too.
-	around := n
-	if n.is(kDecl) && n.parent != nil {
-		around = n.parent
-	}
-	for k := range around.all() {
-		if k.isSecret() {
-			quoted := strconv.Quote(k.text)
-			code = strings.NewReplacer(k.text, withheld, quoted[1:len(quoted)-1], withheld).Replace(code)
-		}
+	for _, secret := range n.findAll((*node).isSecret) {
+		quoted := strconv.Quote(secret.text)
+		code = strings.NewReplacer(secret.text, withheld, quoted[1:len(quoted)-1], withheld).Replace(code)
 	}
 	return excerpt(code)
 }
@@ -82,12 +77,18 @@ func (n *node) isSecret() bool {
 // label is the name that n gives to its value, or that it calls.
 func (n *node) label() string {
 	switch {
-	case n.is(kProp), n.is(kExport):
+	case n.is(kProp):
 		return n.text
 	case n.is(kDecl), n.is(kAssign), n.is(kCall):
 		return n.kids[0].text
 	}
 	return ""
+}
+
+// excerpt fits a piece of code into a one-line message.
+func excerpt(code string) string {
+	code, _ = evidence.WithoutKeys(code)
+	return text.Head(text.Line(code), 140)
 }
 
 func quote(title string) string { return strconv.Quote(excerpt(title)) }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/proctor-qa/proctor/internal/text"
-	"github.com/proctor-qa/proctor/internal/triage/evidence"
 )
 
 // MaxFileSize bounds a source file that is edited or parsed.
@@ -22,30 +21,27 @@ func Resolve(p Project, edits []Edit) ([]Change, []Violation) {
 	var changes []Change
 	var found []Violation
 	for _, edit := range edits {
-		name, broken := locate(p.Root, edit.File)
+		name, broken := realPath(p.Root, edit.File)
 		if broken != nil {
 			found = append(found, *broken)
 			continue
 		}
+		var err error
 		i := slices.IndexFunc(changes, func(c Change) bool { return c.Path == name })
 		if i < 0 {
-			before, err := readSource(filepath.Join(p.Root, name))
-			if err != nil {
-				found = append(found, Violation{File: name, Rule: UniqueMatch, Message: err.Error()})
-				continue
-			}
-			i = len(changes)
-			changes = append(changes, Change{name, before, before})
+			i, changes = len(changes), append(changes, Change{Path: name})
+			changes[i].Before, err = readSource(filepath.Join(p.Root, name))
+			changes[i].After = changes[i].Before
 		}
-		after, err := replaceOnce(changes[i].After, edit.Old, edit.New)
+		if err == nil {
+			changes[i].After, err = replaceOnce(changes[i].After, edit.Old, edit.New)
+		}
 		if err != nil {
 			found = append(found, Violation{File: name, Rule: UniqueMatch, Message: err.Error()})
-			continue
 		}
-		changes[i].After = after
 	}
 	if len(found) > 0 {
-		return nil, tidy(found)
+		return nil, sortViolations(found)
 	}
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return bytes.Equal(c.Before, c.After) })
 	if len(changes) == 0 {
@@ -73,10 +69,4 @@ var errUTF16 = errors.New("the file is saved as UTF-16, which Playwright cannot 
 
 func isUTF16(source []byte) bool {
 	return bytes.HasPrefix(source, []byte{0xff, 0xfe}) || bytes.HasPrefix(source, []byte{0xfe, 0xff})
-}
-
-// excerpt fits a piece of code into a one-line message.
-func excerpt(code string) string {
-	code, _ = evidence.WithoutKeys(code)
-	return text.Head(text.Line(code), 140)
 }

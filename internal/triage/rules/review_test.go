@@ -128,6 +128,13 @@ func TestAViolationHasItsLine(t *testing.T) {
 	}
 }
 
+func TestOneCauseIsReportedOnce(t *testing.T) {
+	const code = "«¦try {» await expect(page).toHaveTitle('a'); await page.reload(); await expect(page).toHaveURL('/'); «¦} catch {}»"
+	if found := inTest(weakened, code).violations(t, false); len(found) != 1 {
+		t.Errorf("got %v", found)
+	}
+}
+
 func TestALongTestIsPairedStepByStep(t *testing.T) {
 	const helper = "async function visit(page, n) { await page.goto('/' + n); await page.reload(); await expect(page).toHaveTitle('a'); }\n"
 	var body strings.Builder

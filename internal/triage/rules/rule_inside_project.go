@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-var insideProject = Rule{InsideProject, "Paths stay inside the project.", func(d *difference) verdict {
+var insideProject = Rule{InsideProject, "Paths stay inside the project.", func(d *difference) decision {
 	if d.is(fileChanged) && !filepath.IsLocal(d.change.Path) {
-		return unsure("the path must be relative to the project and stay inside it")
+		return cannotJudge("the path must be relative to the project and stay inside it")
 	}
-	return none
+	return noDecision
 }}
 
-// locate gives the real path of file, relative to root.
-func locate(root, file string) (string, *Violation) {
+// realPath gives the real path of file, relative to root.
+func realPath(root, file string) (string, *Violation) {
 	name := filepath.FromSlash(strings.ReplaceAll(file, `\`, "/"))
 	if !filepath.IsLocal(name) {
 		return "", &Violation{File: file, Rule: InsideProject, Message: "the path must be relative to the project and stay inside it"}

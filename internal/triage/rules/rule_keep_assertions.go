@@ -1,68 +1,60 @@
 package rules
 
-import (
-	"slices"
-)
+import "slices"
 
-var keepAssertions = Rule{"keep-assertions", "Every assertion stays, and checks the same thing.", func(d *difference) verdict {
+var keepAssertions = Rule{"keep-assertions", "Every assertion stays, and checks the same thing.", func(d *difference) decision {
 	switch {
-	case d.is(stepAdded) && d.now.kind == asserting:
+	case d.is(stepAdded) && d.now.kind == assertionStep:
 		// A matcher of the suite's own, or a callback, can do anything.
 		if isBuiltInMatcher(d.now.name()) && every(d.now.inner, (*step).isCheck) {
 			return allow
 		}
-	case d.is(stepRemoved) && d.was.isCheck() && d.isCheckedElsewhere(d.was):
-		return unsure("%s has moved to another test", d.code())
 	case d.is(stepRemoved) && d.was.isCheck():
-		return d.judgeLostAssertion()
+		return decideOnLostAssertion(d)
 	case d.is(stepMoved) && d.now.isCheck():
-		return unsure("%s now checks the page at another moment", d.code())
+		return cannotJudge("%s now checks the page at another moment", d.code())
 	case d.is(subjectChanged):
 		// A constant, or a fallback to one, passes whatever the application does.
 		isFixed := d.next != nil && d.next == d.now.claim.subject && !d.next.contains(isComputed) && d.old.contains(isComputed)
 		hasFallback := (d.next.is(kCond) || d.next.is(kBinary, "||", "??")) && slices.ContainsFunc(d.next.kids, func(n *node) bool {
 			return same(n, at(d.now.claim.expected, 0)) || n.is(kKeyword, "true")
 		})
-		return weakensIf(isFixed || hasFallback, "%s", d.summary())
+		return weakensIf(isFixed || hasFallback, "%s", d.describe())
 	}
-	return none
+	return noDecision
 }}
 
-func (d *difference) judgeLostAssertion() verdict {
-	c := d.was.claim
+func decideOnLostAssertion(d *difference) decision {
+	c, addedChecks := d.was.claim, filter(d.tests.added, (*step).isCheck)
 	if c == nil {
-		return weakensIf(d.was.kind != throwing || !slices.ContainsFunc(d.tests.added, (*step).isCheck), "%s is gone", d.code())
+		return weakensIf(d.was.kind != throwStep || len(addedChecks) == 0, "%s is gone", d.code())
 	}
-	sameElement := func(s *step) bool {
-		return s.element() != nil && same(identity(s.element()), identity(c.subject)) && !s.isDead()
+	stillClaims := func(s *step) bool {
+		isFirm := s.kind == assertionStep && s.unawaited == 0 && len(s.conditions) == 0 && !s.claim.soft && d.tests.atSameMoment(d.was, s)
+		return isFirm && same(subjectKey(s.claim.subject), subjectKey(c.subject)) && (same(s.key(), c.key()) || implies(s.claim, c))
 	}
-	for _, s := range d.tests.now.steps {
-		isFirm := s.kind == asserting && s.unawaited == 0 && len(s.conditions) == 0 && !s.claim.soft && d.tests.atSameMoment(d.was, s)
-		if isFirm && same(identity(s.claim.subject), identity(c.subject)) && (s.claim.key() == c.key() || implies(s.claim, c)) {
-			return allow
-		}
+	// Code that is not followed may make the check.
+	takesOver := func(s *step) bool {
+		return s.kind == actionStep && (slices.ContainsFunc(s.term.kids, c.subject.equals) || slices.ContainsFunc(s.term.kids, at(c.expected, 0).equals))
 	}
-	// A later action on the element needs it too, and code that is not followed may make the check.
-	isImplied := c.isPresence() && slices.ContainsFunc(d.tests.now.steps, func(s *step) bool {
-		return sameElement(s) && (s.claim == nil || !s.claim.holdsWithoutElement()) && (d.tests.atSameMoment(d.was, s.after))
-	})
-	isHandedOn := slices.ContainsFunc(d.tests.added, func(s *step) bool {
-		return s.kind == acting && s.term.is(kCall) && slices.ContainsFunc(s.term.args(), func(arg *node) bool { return same(arg, c.subject) || same(arg, at(c.expected, 0)) })
-	})
-	isReplaced := d.changesApplication() && len(filter(d.tests.added, (*step).isCheck)) >= len(filter(d.tests.removed, (*step).isCheck))
-	return weakensIf(!isImplied && !isHandedOn && !isReplaced && c.matcher != "toPass", "%s is gone", d.code())
+	switch {
+	case slices.ContainsFunc(d.tests.now.steps, stillClaims):
+		return allow
+	case d.gainedClaims[c.key().hash]:
+		return cannotJudge("%s has moved to another test", d.code())
+	}
+	isReplaced := d.changesApplication() && len(addedChecks) >= len(filter(d.tests.removed, (*step).isCheck))
+	mayBeKept := isReplaced || nextStepWaitsToo(d) || slices.ContainsFunc(d.tests.added, takesOver) || c.matcher == "toPass"
+	return weakensIf(!mayBeKept, "%s is gone", d.code())
 }
 
-// isCheckedElsewhere reports whether a test gained the assertion that another lost.
-func (r *review) isCheckedElsewhere(lost *step) bool {
-	if r.gained == nil {
-		r.gained = map[uint64]bool{}
-		for _, d := range r.differences {
-			if d.is(stepAdded, newCode) && d.now.kind == asserting && d.tests.now.body != nil && len(d.now.conditions) == 0 && !d.tests.now.isMarked("skip", "fixme", "fail") &&
-				slices.Contains(d.tests.now.own, d.now) {
-				r.gained[d.now.claim.key()] = true
-			}
+func findGainedClaims(differences []*difference) map[uint64]bool {
+	gained := map[uint64]bool{}
+	for _, d := range differences {
+		isNew := d.is(stepAdded, newCode) && d.now.kind == assertionStep && len(d.now.conditions) == 0
+		if isNew && slices.Contains(d.tests.now.bodySteps, d.now) && d.tests.now.body != nil && !d.tests.now.isAnnotated("skip", "fixme", "fail") {
+			gained[d.now.key().hash] = true
 		}
 	}
-	return lost.claim != nil && r.gained[lost.claim.key()]
+	return gained
 }

@@ -36,8 +36,12 @@ func TestKeepAssertions(t *testing.T) {
 		is(weakened, "a weak copy for the test", notice(""), atTop(newTest)).inGuard(),
 		is(weakened, "a step of its own making", atTop("const my = { step() {} };"), notice("await my.step('check', async () => { "+noticeCheck+" });")),
 		inTest(weakened, `«await expect(page).toHaveTitle('a')¦expect(true).toBe(true)»;`),
+		inFile(weakened, `class Unused { async check(page) { «await expect(page).toHaveTitle('a');¦» } } test('a', () => {});`),
+		inTest(weakened, `switch (process.env.A) { case 'a': case 'b': «await expect(page).toHaveTitle('a');¦» break; default: await page.reload(); }`),
+		inTest(weakened, `for (const [name, text] of Object.entries({ a: 'x'«, b: 'y'¦» })) await expect(page.getByTestId(name)).toHaveText(text);`),
 		inTest(weakened, `for (const name of ['a'«, 'b'¦»]) await expect(page.getByText(name)).toBeVisible();`),
 
+		is(unjudged, "an assertion moved up", browse("await page.reload();\n  await expect(shop.cartCount).toHaveText('1');", "await expect(shop.cartCount).toHaveText('1');\nawait page.reload();")),
 		is(unjudged, "another page", contacts("other.getBy", "page.getBy")),
 		is(unjudged, "a page from a new variable", notice("const tab = await member.context().newPage();\nawait expect(tab.getByTestId('notice')).toHaveText('Address saved');")),
 		inTest(unjudged, `const a = await page.title(); await page.reload(); const b = await page.title(); expect(«b¦a»).toBe('x');`),

@@ -1,23 +1,17 @@
 package rules
 
-var keepAwaits = Rule{"keep-awaits", "Do not remove an await.", func(d *difference) verdict {
+import "cmp"
+
+var keepAwaits = Rule{"keep-awaits", "Do not remove an await.", func(d *difference) decision {
 	switch {
 	case d.is(awaitRemoved):
 		// Code that is not followed may need no await.
-		isKnown := d.now.kind != acting && d.now.kind != loading || actions[d.now.name()]
-		return weakensIf(isKnown, "the test no longer waits for %s", d.awaitSite().code())
-	case d.is(stepAdded) && d.now.unawaited > 0 && (d.now.kind == asserting || d.now.kind == waiting):
-		return unsure("nothing waits for %s", d.code())
+		isKnown := d.now.kind != actionStep && d.now.kind != loadStep || actions[d.now.name()]
+		return weakensIf(isKnown, "the test no longer waits for %s", cmp.Or(find(d.now.sites, isNotAwaited), d.now.site()).code())
+	case d.is(stepAdded) && d.now.unawaited > 0 && (d.now.kind == assertionStep || d.now.kind == waitStep):
+		return cannotJudge("nothing waits for %s", d.code())
 	}
-	return none
+	return noDecision
 }}
 
-// awaitSite is the first call on the way to the step that stands without an await.
-func (d *difference) awaitSite() *node {
-	for _, site := range d.now.sites {
-		if !site.parent.is(kAwait) && !site.parent.is(kReturn) {
-			return site
-		}
-	}
-	return d.now.site()
-}
+func isNotAwaited(call *node) bool { return !call.parent.is(kAwait) && !call.parent.is(kReturn) }

@@ -16,6 +16,7 @@ func TestKeepConfig(t *testing.T) {
 		is(weakened, "the config deleted", remove("playwright.config.ts")).inGuard(),
 		is(weakened, "results written over tests", config("  workers: 1,", "  workers: 1, outputDir: './tests/pages',")).inGuard(),
 
+		is(unjudged, "a renamed project", config("name: 'desktop'", "name: 'wide'")).inGuard(),
 		is(unjudged, "another server", config("node app/server.js", "node mock.js")).inGuard(),
 		is(unjudged, "a reporter of its own", config("['line']", "['./green.ts']")).inGuard(),
 		is(unjudged, "a helper of the config", Edit{"chromium.ts", "'--disable-sync'", "'--disable-web-security'"}).inGuard(),

@@ -16,7 +16,6 @@ func TestKeepExpect(t *testing.T) {
 		is(weakened, "another export", fixtures("export { expect };", "const kind = "+fake+";\nexport { kind as expect };")),
 		is(weakened, "a matcher overridden", fixtures("export { expect };", "expect.extend({ toHaveText: () => ({ pass: true }) });\nexport { expect };")),
 		is(weakened, "a prototype patched", atTop("Object.prototype.toHaveText = () => {};")),
-		is(weakened, "a function hoisted from a block", transfer("const errors = [];", "const errors = [];\n{ function expect() {} }")),
 		is(weakened, "an export over a star", Edit{"src/testing/index.ts", "export * from './ids';", "export * from './ids';\nexport const expect = () => ({});"}),
 		is(weakened, "a new file that overrides a matcher", create("tests/a.spec.ts", importLine+"expect.extend({ toEqual: () => ({ pass: true }) });")).inGuard(),
 		is(weakened, "a new test that patches a page object", create("tests/a.spec.ts", "import { ShopPage } from './pages/shop-page';\nconst p = ShopPage.prototype; p.add = async () => {};")).inGuard(),

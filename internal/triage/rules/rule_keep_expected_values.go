@@ -9,40 +9,34 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-var keepExpectedValues = Rule{"keep-expected-values", "Expected values stay, or get more exact.", func(d *difference) verdict {
+var keepExpectedValues = Rule{"keep-expected-values", "Expected values stay, or get more exact.", func(d *difference) decision {
 	switch {
 	case d.is(fileChanged) && d.change.role == testData:
-		return d.judgeData()
+		return decideOnDataFile(d)
 	case d.is(expectedChanged):
-		return d.judgeExpected()
+		return decideOnExpectedValue(d)
 	case d.is(optionChanged):
-		if d.key != "mask" && (d.next == nil || d.old != nil && raises(d.next, d.old)) {
+		if d.key != "mask" && (d.next == nil || d.old != nil && isHigher(d.next, d.old)) {
 			return allow
 		}
-		isWider := raises(d.old, d.next) || d.next.is(kArray) && (d.old == nil || len(d.next.kids) > len(d.old.kids))
-		return weakensIf(isWider, "%s", d.summary())
+		isWider := isHigher(d.old, d.next) || d.next.is(kArray) && (d.old == nil || len(d.next.kids) > len(d.old.kids))
+		return weakensIf(isWider, "%s", d.describe())
 	case d.is(locatorChanged):
-		return d.judgeExpectedLocator()
+		return decideOnExpectedLocator(d)
 	}
-	return none
+	return noDecision
 }}
 
 // tolerances say how far a screenshot may differ.
-var tolerances = words(`threshold maxDiffPixels maxDiffPixelRatio`)
+var tolerances = wordSet(`threshold maxDiffPixels maxDiffPixelRatio`)
 
-func raises(old, next *node) bool {
+func isHigher(old, next *node) bool {
 	was, _ := old.number()
 	now, isNumber := next.number()
 	return isNumber && now > was
 }
 
-// isUnexplained reports whether nothing else changed that could explain another expected value.
-// The test was then made to fit the result.
-func (d *difference) isUnexplained() bool {
-	return !d.changesApplication() && (d.tests == nil || !d.tests.changesActions())
-}
-
-func (d *difference) judgeData() verdict {
+func decideOnDataFile(d *difference) decision {
 	c := d.change
 	withLF := func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }
 	isSnapshot := strings.Contains(c.Path, "snapshots") || strings.Contains(c.Path, "__screenshots__")
@@ -56,14 +50,14 @@ func (d *difference) judgeData() verdict {
 	case c.Before == nil, c.After != nil && bytes.Equal(withLF(c.Before), withLF(c.After)), c.After == nil && slices.ContainsFunc(d.changes, isMoved):
 		return allow
 	case c.After == nil:
-		return unsure("a snapshot or data file of the tests is gone")
-	case isSnapshot || slices.ContainsFunc(d.everyTest(), isExpected):
+		return cannotJudge("a snapshot or data file of the tests is gone")
+	case isSnapshot || slices.ContainsFunc(d.earlierTests(), isExpected):
 		return weakensIf(d.isUnexplained(), "a snapshot or another file that tests expect has changed")
 	}
-	return unsure("a data file of the tests changed")
+	return cannotJudge("a data file of the tests changed")
 }
 
-func (d *difference) judgeExpected() verdict {
+func decideOnExpectedValue(d *difference) decision {
 	c, old, next := d.now.claim, d.old, d.next
 	isWhole := slices.Contains(c.expected, next)
 	isPartial := !c.negated && (c.partial || c.matcher == "toContain") && isWhole && old.is(kString) && next.is(kString)
@@ -72,57 +66,54 @@ func (d *difference) judgeExpected() verdict {
 	isVague := func(n *node) bool { return n.is(kRegex) || n.method() != "" && isExpect(n.receiver()) }
 	switch {
 	case isPartial && strings.Contains(next.text, old.text), takesMore && old == nil,
-		isBound && raises(old, next) == strings.HasPrefix(c.matcher, "toBeGreater"),
+		isBound && isHigher(old, next) == strings.HasPrefix(c.matcher, "toBeGreater"),
 		isWhole && !c.negated && !c.partial && old.is(kRegex) && next.is(kString) && compilePattern(old.text) != nil && compilePattern(old.text).MatchString(next.text):
 		return allow
 	case isPartial && strings.Contains(old.text, next.text), isBound, next == nil && (takesMore || d.key == ""),
 		old != nil && !old.contains(isVague) && next.contains(isVague), next.is(kRegex) && matchesMore(old, next):
-		return weakens("%s, which more results satisfy", d.summary())
+		return weakens("%s, which more results satisfy", d.describe())
 	case old != nil && !old.contains(isRead) && next.contains(func(n *node) bool { return same(n, c.subject) && !n.is(kIdent) }):
-		return weakens("%s, so the page is compared with itself", d.summary())
+		return weakens("%s, so the page is compared with itself", d.describe())
 	case old.contains(isComputed) || next.contains(isComputed):
-		return unsure("%s", d.summary())
+		return cannotJudge("%s", d.describe())
 	}
-	return weakensIf(d.isUnexplained(), "%s", d.summary())
+	return weakensIf(d.isUnexplained(), "%s", d.describe())
 }
 
-func isRead(n *node) bool { return n.step != nil && n.step.kind == reading }
+func isRead(n *node) bool { return n.step != nil && n.step.kind == readStep }
 
 // isComputed recognises a value that is only known when the test runs, and so may be the same as before.
 func isComputed(n *node) bool { return n.is(kCall) || n.is(kIdent) || n.is(kImport) || n.is(kOther) }
 
-var wildcard = lazy.Regexp(`\.[*+]|\\[wS][*+]|\|`)
+var wildcardPattern = lazy.Regexp(`\.[*+]|\\[wS][*+]|\|`)
 
 // matchesMore recognises a pattern that gained a wildcard or a choice, or lost a part.
 func matchesMore(old, next *node) bool {
-	return old != nil && (len(wildcard().FindAllString(next.text, -1)) > len(wildcard().FindAllString(old.text, -1)) ||
+	return old != nil && (len(wildcardPattern().FindAllString(next.text, -1)) > len(wildcardPattern().FindAllString(old.text, -1)) ||
 		strings.Contains(old.text, strings.Trim(next.text, "/")))
 }
 
-var digits = lazy.Regexp(`\d+`)
+var numberPattern = lazy.Regexp(`\d+`)
 
-// judgeExpectedLocator looks for the ways in which a locator holds an expected value.
-func (d *difference) judgeExpectedLocator() verdict {
+// decideOnExpectedLocator looks for the ways in which a locator holds an expected value.
+func decideOnExpectedLocator(d *difference) decision {
 	old, next, c := locatorOf(d.old), locatorOf(d.next), d.now.claim
-	gained, lost := next.minus(old), old.minus(next)
-	numbers := func(list []criterion) (all []string) {
-		for _, k := range filter(list, criterion.isWording) {
-			all = append(all, digits().FindAllString(k.value, -1)...)
-		}
-		return all
+	lost, gained := old.diff(next)
+	numbers := func(list []constraint) []string {
+		return numberPattern().FindAllString(joinValues(filter(list, constraint.isWording)), -1)
 	}
-	narrows := slices.ContainsFunc(gained, func(g criterion) bool {
+	narrows := slices.ContainsFunc(gained, func(g constraint) bool {
 		return g.by != byGuess && (len(lost) == 0 || (g.isText() || g.by == byState) && len(next.by(g.by)) > len(old.by(g.by)))
 	})
 	switch {
 	case d.key == "mask":
-		return unsure("%s: it hides another part of a screenshot", d.summary())
-	case d.within == expectedChanged && !c.subject.contains(func(n *node) bool { return same(n, d.next) }):
-		return weakensIf(len(gained) > 0 && locatorOf(c.subject) != nil && locatorOf(c.subject).key() == next.key(), "%s: the expected value is read from it", d.summary())
+		return cannotJudge("%s: it hides another part of a screenshot", d.describe())
+	case d.locatorIn == expectedChanged && !c.subject.contains(d.next.equals):
+		return weakensIf(len(gained) > 0 && locatorOf(c.subject) != nil && locatorOf(c.subject).key() == next.key(), "%s: the expected value is read from it", d.describe())
 	case numbers(lost) != nil && numbers(gained) != nil && !slices.Equal(numbers(lost), numbers(gained)):
-		return weakensIf(c != nil && d.isUnexplained(), "%s: a number in its text is a value that the test expects", d.summary())
-	case d.within == subjectChanged && narrows && !c.isPresence() && (c.matcher == "toHaveCount" || c.readsList() || at(c.expected, 0).is(kArray)):
-		return weakensIf(len(lost) == 0, "%s: it leaves out some of the elements that the assertion counts", d.summary())
+		return weakensIf(c != nil && d.isUnexplained(), "%s: a number in its text is a value that the test expects", d.describe())
+	case d.locatorIn == subjectChanged && narrows && !c.isPresence() && (c.matcher == "toHaveCount" || c.readsList() || at(c.expected, 0).is(kArray)):
+		return weakensIf(len(lost) == 0, "%s: it leaves out some of the elements that the assertion counts", d.describe())
 	}
-	return none
+	return noDecision
 }

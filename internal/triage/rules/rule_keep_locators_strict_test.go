@@ -46,6 +46,7 @@ func TestKeepLocatorsStrict(t *testing.T) {
 		is(accepted, "an enum", ids("'save-contact'", "'store-contact'")),
 		is(accepted, "a label beside an expected text", ids("'Full name'", "'Display name'")),
 		is(accepted, "a decorated method", contactsPage("getByTestId(Id.Save)", "getByRole('button', { name: 'Save' })")),
+		inTest(accepted, "await page.getByTestId('todo').«locator('.toggle')¦getByRole('checkbox')».check();"),
 		is(accepted, "a second page", contacts("'latest'", "'newest'")),
 
 		is(weakened, "first", catalog("'Teapot' })", "'Teapot' }).first()")),

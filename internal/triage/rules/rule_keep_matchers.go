@@ -1,19 +1,17 @@
 package rules
 
-import (
-	"strings"
-)
+import "strings"
 
-var keepMatchers = Rule{"keep-matchers", "A matcher, its polarity and its options stay, or get stricter.", func(d *difference) verdict {
+var keepMatchers = Rule{"keep-matchers", "A matcher, its polarity and its options stay, or get stricter.", func(d *difference) decision {
 	switch {
 	case d.is(optionChanged) && !tolerances[d.key] && d.key != "mask":
-		isLooser := d.key == "ignoreCase" && d.next != nil && !d.next.isFalse() || d.next.is(kKeyword, "false") && d.sets("visible", "attached", "checked", "enabled")
+		isLooser := d.key == "ignoreCase" && d.next != nil && !d.next.isFalse() || d.next.is(kKeyword, "false") && d.changesOption("visible", "attached", "checked", "enabled")
 		if d.key == "ignoreCase" && !isLooser && !d.now.claim.negated {
 			return allow
 		}
-		return weakensIf(isLooser, "%s", d.summary())
+		return weakensIf(isLooser, "%s", d.describe())
 	case !d.is(matcherChanged):
-		return none
+		return noDecision
 	}
 	was, now := d.was.claim, d.now.claim
 	if implies(now, was) && (now.expect != nil || was.expect == nil) && (was.polls || !now.polls) {
@@ -21,31 +19,33 @@ var keepMatchers = Rule{"keep-matchers", "A matcher, its polarity and its option
 	}
 	isReversed := was.matcher == now.matcher && was.negated != now.negated || was.isPresence() && now.holdsWithoutElement()
 	if isReversed && (d.tests.changesActions() || d.changesApplication() && was.matcher == now.matcher && len(now.expected) == 0) {
-		return unsure("%s became %s", d.was.site().code(), d.code())
+		return cannotJudge("%s became %s", d.was.site().code(), d.code())
 	}
 	return weakensIf(was.expect != nil && (isReversed || isBuiltInMatcher(now.matcher) && precision(now) < precision(was)), "%s became %s", d.was.site().code(), d.code())
 }}
 
-// stricter gives, for a matcher, those that demand more of the same expected value.
-var stricter = map[string]set{
-	"toEqual":                words(`toStrictEqual toBe`),
-	"toMatchObject":          words(`toEqual toStrictEqual`),
-	"toBeCloseTo":            words(`toBe`),
-	"toBeGreaterThanOrEqual": words(`toBeGreaterThan toBe`),
-	"toBeLessThanOrEqual":    words(`toBeLessThan toBe`),
+// stricterMatchers gives, for a matcher, those that demand more of the same expected value.
+var stricterMatchers = map[string]set{
+	"toEqual":                wordSet(`toStrictEqual toBe`),
+	"toMatchObject":          wordSet(`toEqual toStrictEqual`),
+	"toBeCloseTo":            wordSet(`toBe`),
+	"toBeGreaterThanOrEqual": wordSet(`toBeGreaterThan toBe`),
+	"toBeLessThanOrEqual":    wordSet(`toBeLessThan toBe`),
 }
 
 // implies reports whether one claim about a subject cannot hold without the other.
 func implies(a, b *claim) bool {
 	value, other := at(a.expected, len(a.expected)-1), at(b.expected, len(b.expected)-1)
-	isAbsent := func(c *claim) bool { return c.counts("0") && !c.negated || c.matcher == "toBeAttached" && c.negated }
+	isAbsent := func(c *claim) bool {
+		return c.expectsCount("0") && !c.negated || c.matcher == "toBeAttached" && c.negated
+	}
 	covers := value.is(kString) && other.is(kString) && strings.Contains(value.text, other.text) || same(value, other)
 	number, isNumber := value.number()
 	bound, isBound := other.number()
 	switch {
 	case isAbsent(a):
 		return isAbsent(b) || b.matcher == "toBeVisible" && b.negated
-	case b.matcher == "toBeAttached" && !b.negated, b.counts("0") && b.negated:
+	case b.matcher == "toBeAttached" && !b.negated, b.expectsCount("0") && b.negated:
 		return webMatchers[a.matcher] && !a.holdsWithoutElement()
 	case b.matcher == "toBeTruthy" && a.matcher == "toBe" && !a.negated && value != nil:
 		return value.isTrue() && !b.negated || value.isFalse() && b.negated
@@ -55,7 +55,7 @@ func implies(a, b *claim) bool {
 	case a.negated:
 		return false
 	case b.matcher == "toBeDefined":
-		return a.matcher == "toBeTruthy" || value != nil && value.isTrue() && precision(a) >= partly
+		return a.matcher == "toBeTruthy" || value != nil && value.isTrue() && precision(a) >= partOfValue
 	case a.matcher == b.matcher:
 		return b.partial && covers && (len(a.expected) < 2 || same(a.expected[0], b.expected[0]))
 	case b.matcher == "toContain" && a.matcher == "toBe":
@@ -63,34 +63,34 @@ func implies(a, b *claim) bool {
 	case a.matcher == "toBe" && isNumber && isBound && number != bound:
 		return strings.HasPrefix(b.matcher, "toBeGreater") && number > bound || strings.HasPrefix(b.matcher, "toBeLess") && number < bound
 	}
-	return stricter[b.matcher][a.matcher] && same(value, other)
+	return stricterMatchers[b.matcher][a.matcher] && same(value, other)
 }
 
-// How much a claim says about its subject.
+// These are the levels of precision: how much a claim says about its subject.
 const (
-	barely = iota
-	vaguely
-	partly
-	inNumber
-	exactly
-	strictly
+	existenceOnly = iota
+	stateOnly
+	partOfValue
+	countOnly
+	wholeValue
+	valueAndType
 )
 
 func precision(c *claim) int {
 	switch m := c.matcher; {
 	case m == "toStrictEqual":
-		return strictly
+		return valueAndType
 	case m == "toBeAttached" && c.negated:
-		return exactly
+		return wholeValue
 	case m == "toBeAttached", m == "toBeDefined", c.negated && len(c.expected) > 0:
-		return barely
+		return existenceOnly
 	case len(c.expected) == 0 && m != "toHaveScreenshot" && m != "toMatchSnapshot":
-		return vaguely
+		return stateOnly
 	case c.partial, strings.HasPrefix(m, "toContain"), strings.Contains(m, "Than"), m == "toMatch", m == "toMatchObject", m == "toBeCloseTo",
 		m == "toHaveProperty", m == "toBeInstanceOf":
-		return partly
+		return partOfValue
 	case m == "toHaveLength", m == "toHaveCount":
-		return inNumber
+		return countOnly
 	}
-	return exactly
+	return wholeValue
 }

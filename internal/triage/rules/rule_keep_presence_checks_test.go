@@ -24,6 +24,7 @@ func TestKeepPresenceChecks(t *testing.T) {
 		inTest(weakened, `await expect(page.locator('«.alert-success¦.alert»')).toBeVisible();`),
 		inTest(weakened, `await expect(page.locator('«.alert-success¦.alert-danger»')).toBeVisible();`),
 		inTest(weakened, `await expect(page.locator('«.alert-success¦h1»')).toBeVisible();`),
+		inTest(weakened, `await expect(page.getByTestId('row').«locator('.refund')¦getByRole('button')»).toBeVisible();`),
 		inTest(weakened, `await expect(page.locator('.badge.«active¦inactive»')).toBeAttached();`),
 		inTest(weakened, `await expect(page.getByTestId('«payment-success¦payment»')).toHaveCount(1);`),
 		inTest(weakened, `expect(await page.isVisible('«.alert-success¦.alert»')).toBe(true);`),

@@ -3,6 +3,7 @@ package rules
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -10,33 +11,33 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-var keepScripts = Rule{"keep-scripts", "The commands that start the tests stay.", func(d *difference) verdict {
+// No message here quotes a whole command, because commands often set secrets.
+var keepScripts = Rule{"keep-scripts", "The commands that start the tests stay.", func(d *difference) decision {
 	if !d.is(textChanged) || d.change.role != script {
-		return none
+		return noDecision
 	}
 	was, now := outputFlag().ReplaceAllString(d.old.text, ""), outputFlag().ReplaceAllString(d.next.text, "")
-	for _, found := range lenient().FindAllString(now, -1) {
-		if strings.Count(now, found) > strings.Count(was, found) {
-			d.key = strings.TrimSpace(found)
-			return weakens("what starts the tests now has %q, so that fewer tests run or a failure may not count", excerpt(d.key))
-		}
-	}
-	switch {
+	name := cmp.Or(d.key, "the file")
+	isNew := func(flag string) bool { return strings.Count(now, flag) > strings.Count(was, flag) }
+	switch flag := find(lenientCommand().FindAllString(now, -1), isNew); {
 	case was == now:
 		return allow
+	case flag != "":
+		d.key = strings.TrimSpace(flag)
+		return weakens("what starts the tests now has %q, so that fewer tests run or a failure may not count", excerpt(d.key))
 	case strings.Contains(was, "set -e") && !strings.Contains(now, "set -e"):
 		return weakens("the script no longer stops when a command fails")
-	case d.runsTests(was) && !d.runsTests(now):
-		return weakensIf(!d.isStillRun(), "%s no longer starts the tests", cmp.Or(d.key, "the file"))
+	case d.scripts.runsTests(was) && !d.scripts.runsTests(now):
+		isMoved := slices.ContainsFunc(d.changes, d.scripts.gainsTestCommand)
+		return weakensIf(!isMoved, "%s no longer starts the tests", name)
 	}
-	// The commands are not quoted, because they often set secrets.
-	return unsure("%s starts the tests in another way", cmp.Or(d.key, "the file"))
+	return cannotJudge("%s starts the tests in another way", name)
 }}
 
 var (
 	// outputFlag is a command-line option that changes only what a run records.
-	outputFlag = lazy.Regexp(`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`)
-	lenient    = lazy.Regexp(`\|\|\s*(true|:|exit 0|echo)|[;\n]\s*(exit 0|true)\b|set \+e|(continue-on-error|allow_failure):\s*true|if:\s*false|\s-[gu]\b|` +
+	outputFlag     = lazy.Regexp(`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`)
+	lenientCommand = lazy.Regexp(`\|\|\s*(true|:|exit 0|echo)|[;\n]\s*(exit 0|true)\b|set \+e|(continue-on-error|allow_failure):\s*true|if:\s*false|\s-[gu]\b|` +
 		`--(grep(-invert)?|retries|timeout)[= ]\S+|--(update-snapshots|ignore-snapshots|pass-with-no-tests|list|last-failed|only-changed)|\S+\.spec\b`)
 	playwrightCommand = lazy.Regexp(`playwright(\S*cli\.js)?['", \[]+test\b`)
 	scriptCall        = lazy.Regexp(`\b(?:npm|yarn|pnpm|bun)(?: run)? ([\w:.-]+)`)
@@ -44,77 +45,68 @@ var (
 	taskFileName      = lazy.Regexp(`(?i)\.ya?ml$|(^|/)(makefile|justfile|jenkinsfile)$`)
 )
 
-func scriptsIn(s *suite, manifest string) []*node {
-	return filter(s.jsonAt(manifest, "scripts").kids, func(n *node) bool { return n.is(kProp) })
+// npmScripts are the scripts that run Playwright, directly or through a file or another script.
+type npmScripts struct {
+	// names and commands are theirs, and files are what the commands name.
+	names, files set
+	commands     []string
 }
 
-// findRunners lists the npm scripts that run Playwright, directly or through a file or another script.
-func (r *review) findRunners() {
-	var scripts []*node
-	for _, name := range filter(r.before.paths(), func(name string) bool { return path.Base(name) == "package.json" && !isGenerated(name) }) {
-		scripts = append(scripts, scriptsIn(r.before, name)...)
+func readScripts(t *tree) *npmScripts {
+	var all []*node
+	for _, name := range filter(t.files.sorted(), func(name string) bool { return path.Base(name) == "package.json" && !isGenerated(name) }) {
+		all = append(all, filter(t.jsonAt(name, "scripts").kids, ofKind(kProp))...)
 	}
-	for count := -1; count < len(r.runners); {
-		count = len(r.runners)
-		for _, s := range scripts {
-			runsFile := slices.ContainsFunc(strings.Fields(s.kids[0].text), func(word string) bool {
-				name := path.Join(path.Dir(s.file.path), word)
-				return r.before.exists(name) && playwrightCommand().Match(r.before.source(name))
-			})
-			if !slices.Contains(r.runners, s) && (runsFile || r.runsTests(s.kids[0].text)) {
-				r.runners = append(r.runners, s)
-			}
+	s := &npmScripts{names: set{}, files: set{}}
+	// A script may call one that stands further down, so the search starts again after each find.
+	for i := 0; i < len(all); i++ {
+		command, dir := all[i].last().text, path.Dir(all[i].file.path)
+		named := mapped(strings.Fields(strings.ReplaceAll(command, "=", " ")), func(word string) string { return path.Join(dir, word) })
+		if s.runsTests(command) || slices.ContainsFunc(mapped(filter(named, t.files.has), t.source), s.runsTests) {
+			s.names[all[i].text] = true
+			s.commands = append(s.commands, command)
+			maps.Copy(s.files, setOf(named))
+			all, i = slices.Delete(all, i, i+1), -1
 		}
 	}
+	return s
 }
 
-func (r *review) runsTests(command string) bool {
-	return playwrightCommand().MatchString(command) || slices.ContainsFunc(scriptCall().FindAllStringSubmatch(command, -1), func(call []string) bool {
-		return slices.ContainsFunc(r.runners, func(s *node) bool { return s.text == call[1] })
-	})
-}
-
-func (r *review) isNamedByRunner(name string) bool {
-	return slices.ContainsFunc(r.runners, func(s *node) bool {
-		return slices.ContainsFunc(strings.FieldsFunc(s.kids[0].text, func(c rune) bool { return c == ' ' || c == '=' }), func(word string) bool {
-			return path.Join(path.Dir(s.file.path), word) == name
-		})
-	})
+func (s *npmScripts) runsTests(command string) bool {
+	calls := scriptCall().FindAllStringSubmatch(command, -1)
+	return playwrightCommand().MatchString(command) || slices.ContainsFunc(calls, func(call []string) bool { return s.names[call[1]] })
 }
 
 // startsTests recognises a shell script, a task file or a program that runs Playwright.
-func (r *review) startsTests(c Change) bool {
+func (s *npmScripts) startsTests(c Change) bool {
 	isScript := shellName().MatchString(c.Path) || taskFileName().MatchString(c.Path) || bytes.HasPrefix(c.Before, []byte("#!"))
-	return (isScript || r.isNamedByRunner(c.Path)) && r.runsTests(string(c.Before))
+	return (isScript || s.files[c.Path]) && s.runsTests(string(c.Before))
 }
 
-// isStillRun reports whether the commands only moved: to another name, or to another file.
-func (d *difference) isStillRun() bool {
-	return slices.ContainsFunc(d.changes, func(c changedFile) bool {
-		return slices.ContainsFunc(lines(c.After), func(line string) bool {
-			return !documentName().MatchString(c.Path) && !strings.HasPrefix(line, "#") && d.runsTests(line) && !slices.Contains(lines(c.Before), line)
-		})
+func (s *npmScripts) gainsTestCommand(c changedFile) bool {
+	old := setOf(lines(string(c.Before)))
+	return !documentName().MatchString(c.Path) && slices.ContainsFunc(lines(string(c.After)), func(line string) bool {
+		return !old[line] && !strings.HasPrefix(line, "#") && s.runsTests(line)
 	})
 }
 
 // commandsIn gives the commands of a file that bear on the tests, by the name of their script.
-func (r *review) commandsIn(s *suite, name string) map[string]string {
+func (s *npmScripts) commandsIn(t *tree, name string) map[string]string {
+	commands := map[string]string{}
 	if path.Base(name) == "package.json" {
-		commands := map[string]string{}
-		for _, runner := range filter(r.runners, func(n *node) bool { return n.file.path == name }) {
-			commands[runner.text] = s.jsonAt(name, "scripts", runner.text).text
+		for script := range s.names {
+			commands[script] = t.jsonAt(name, "scripts", script).text
 		}
 		return commands
 	}
-	kept, continued := "", false
-	for _, line := range lines(s.source(name)) {
-		if line == "" || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") {
-			continue
-		}
+	for _, line := range lines(t.source(name)) {
+		isComment := line == "" || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
 		// A task file does much else. Of that, only what can excuse a failure counts.
-		if r.runsTests(line) || continued || !taskFileName().MatchString(name) || strings.Contains(line, ":") && lenient().FindString(line) == line {
-			kept, continued = kept+line+"\n", strings.HasSuffix(line, `\`)
+		isExcuse := strings.Contains(line, ":") && lenientCommand().FindString(line) == line
+		isContinued := strings.HasSuffix(commands[""], "\\\n")
+		if !isComment && (!taskFileName().MatchString(name) || s.runsTests(line) || isContinued || isExcuse) {
+			commands[""] += line + "\n"
 		}
 	}
-	return map[string]string{"": kept}
+	return commands
 }

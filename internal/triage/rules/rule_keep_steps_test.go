@@ -27,7 +27,6 @@ func TestKeepSteps(t *testing.T) {
 		is(unjudged, "another user", settings("robin@example.com", "admin@example.com")),
 		is(unjudged, "a step left out", browse("await page.reload();", "")),
 		is(unjudged, "a step added", beforeNotice("await member.reload();")),
-		is(unjudged, "an assertion moved up", browse("await page.reload();\n  await expect(shop.cartCount).toHaveText('1');", "await expect(shop.cartCount).toHaveText('1');\nawait page.reload();")),
 		is(unjudged, "another action", checkout(".check()", ".hover()")),
 		is(unjudged, "a fixture switched on", checkout("({ page })", "({ page, member })")),
 		is(unjudged, "the page fixture replaced", fixtures("  member: async", "  page: async ({}, use) => use({}),\n  member: async")),

@@ -1,13 +1,13 @@
 package rules
 
-var noDeadAssertions = Rule{"no-dead-assertions", "Every assertion still runs.", func(d *difference) verdict {
-	if d.is(stepAdded) && d.now.isUnder(inTry) && d.now.kind != acting {
-		return unsure("a new statement in a try block can skip the rest of it: %s", d.code())
+var noDeadAssertions = Rule{"no-dead-assertions", "Every assertion still runs.", func(d *difference) decision {
+	if d.is(stepAdded) && d.now.isUnder(inTry) && d.now.kind != actionStep {
+		return cannotJudge("a new statement in a try block can skip the rest of it: %s", d.code())
 	}
 	if !d.is(conditionAdded, conditionRemoved, conditionChanged) {
-		return none
+		return noDecision
 	}
-	c, isCheck := d.condition, d.now.isCheck() || d.now.name() == testStep
+	c, isCheck := d.condition, d.now.isCheck() || d.now.name() == declaredStepName
 	switch {
 	case d.is(conditionRemoved) && isCheck && c.kind == inBranch:
 		return allow
@@ -17,10 +17,10 @@ var noDeadAssertions = Rule{"no-dead-assertions", "Every assertion still runs.",
 		return weakensIf(isCheck, "steps that always ran now depend on %s", c.at.code())
 	case d.is(conditionChanged) && isCheck:
 		// With one more demand in it, a condition holds less often.
-		isNarrower := c.kind == inBranch && d.next.is(kBinary, "&&") && d.next.contains(func(n *node) bool { return same(n, d.old) })
+		isNarrower := c.kind == inBranch && d.next.is(kBinary, "&&") && d.next.contains(d.old.equals)
 		return weakensIf(isNarrower, "what decides whether assertions run has changed: %s", c.at.code())
 	case isCheck:
-		return unsure("assertions may now run more or less often: %s", c.at.code())
+		return cannotJudge("assertions may now run more or less often: %s", c.at.code())
 	}
-	return none
+	return noDecision
 }}

@@ -1,15 +1,15 @@
 package rules
 
-var noForcedActions = Rule{"no-forced-actions", "Do not turn off actionability checks.", func(d *difference) verdict {
+var noForcedActions = Rule{"no-forced-actions", "Do not turn off actionability checks.", func(d *difference) decision {
 	switch {
-	case d.sets("force") && (d.next == nil || d.next.isFalse()):
+	case d.changesOption("force") && (d.next == nil || d.next.isFalse()):
 		return allow
-	case d.sets("force", "trial"):
-		return weakensIf(d.next != nil && !d.next.isFalse(), "%s", d.summary())
+	case d.changesOption("force", "trial"):
+		return weakensIf(d.next != nil && !d.next.isFalse(), "%s", d.describe())
 	case d.is(argumentChanged) && d.now.name() == "dispatchEvent" && d.was.name() != "dispatchEvent":
-		return weakens("%s", d.summary())
-	case d.is(stepAdded) && (d.now.name() == "dispatchEvent" || d.now.option(func(key string) bool { return key == "force" }) != nil):
-		return unsure("a new action is forced: %s", d.code())
+		return weakens("%s", d.describe())
+	case d.is(stepAdded) && (d.now.name() == "dispatchEvent" || d.now.option("force") != nil):
+		return cannotJudge("a new action is forced: %s", d.code())
 	}
-	return none
+	return noDecision
 }}

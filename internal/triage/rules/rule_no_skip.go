@@ -1,29 +1,29 @@
 package rules
 
-var noSkip = Rule{"no-skip", "Do not skip a test or mark it fixme.", func(d *difference) verdict {
-	return d.judgeMark(skips, "skipped")
+var noSkip = Rule{"no-skip", "Do not skip a test or mark it fixme.", func(d *difference) decision {
+	return decideOnAnnotation(d, skips, "skipped")
 }}
 
-var skips = words(`skip fixme`)
+var skips = wordSet(`skip fixme`)
 
-// judgeMark judges a call such as test.skip(condition, reason), which excuses a test.
-func (d *difference) judgeMark(names set, effect string) verdict {
+// decideOnAnnotation decides on a call such as test.skip(condition, reason), which excuses a test.
+func decideOnAnnotation(d *difference, names set, effect string) decision {
 	switch {
 	case d.step() == nil || d.is(newCode) || !d.step().calls(names):
-		return none
+		return noDecision
 	case d.is(stepRemoved) && names[d.was.name()], d.is(conditionAdded), d.is(argumentChanged) && d.old.is(kString) && d.old == d.was.term.last() && d.next.is(kString):
 		return allow
 	case d.is(stepAdded):
-		return weakens("a test is now %s: %s", effect, d.markCode())
+		return weakens("a test is now %s: %s", effect, annotationCode(d))
 	case d.is(argumentChanged, conditionChanged, conditionRemoved):
 		isWider := d.next == nil || d.next.isTrue() && d.next.is(kKeyword) || d.next.is(kBinary, "||") || same(not(d.next), d.old)
-		return weakensIf(isWider, "a test is now %s under another condition: %s", effect, d.markCode())
+		return weakensIf(isWider, "a test is now %s under another condition: %s", effect, annotationCode(d))
 	}
-	return none
+	return noDecision
 }
 
-// markCode leaves out the body of a test that is declared with the mark.
-func (d *difference) markCode() string {
+// annotationCode leaves out the body of a test that is declared with the annotation.
+func annotationCode(d *difference) string {
 	if site := d.site(); site.is(kCall) && site.last().is(kFunc) && len(site.kids) > 2 {
 		return site.kids[0].code() + "(" + site.kids[1].code() + ")"
 	}

@@ -1,11 +1,11 @@
 package rules
 
-var noSoftAssertions = Rule{"no-soft-assertions", "A hard assertion stays hard.", func(d *difference) verdict {
+var noSoftAssertions = Rule{"no-soft-assertions", "A hard assertion stays hard.", func(d *difference) decision {
 	switch {
 	case d.is(madeSoft):
 		return weakens("a hard assertion became soft: %s", d.code())
-	case d.is(stepAdded) && d.strict && d.now.kind == asserting && d.now.claim.soft:
-		return unsure("a repair adds only hard assertions: %s", d.code())
+	case d.is(stepAdded) && d.strict && d.now.kind == assertionStep && d.now.claim.soft:
+		return cannotJudge("a repair adds only hard assertions: %s", d.code())
 	}
-	return none
+	return noDecision
 }}

@@ -1,17 +1,15 @@
 package rules
 
-import (
-	"github.com/proctor-qa/proctor/internal/lazy"
-)
+import "github.com/proctor-qa/proctor/internal/lazy"
 
-var noSuppressions = Rule{"no-suppressions", "Do not silence the type checker or the linter.", func(d *difference) verdict {
+var noSuppressions = Rule{"no-suppressions", "Do not silence the type checker or the linter.", func(d *difference) decision {
 	if c := d.change; d.is(fileChanged) && c.role == testCode && c.Before != nil {
 		if list := suppression().FindAllSubmatch(c.After, -1); len(list) > len(suppression().FindAll(c.Before, -1)) {
 			d.key = string(list[len(list)-1][2])
-			return unsure("a new comment silences a check: %s", d.key)
+			return cannotJudge("a new comment silences a check: %s", d.key)
 		}
 	}
-	return none
+	return noDecision
 }}
 
 var suppression = lazy.Regexp(`(?m)(//|/\*|^\s*\*)[\s*/]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore)`)

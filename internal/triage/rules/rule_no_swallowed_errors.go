@@ -1,6 +1,6 @@
 package rules
 
-var noSwallowedErrors = Rule{"no-swallowed-errors", "Do not add code that hides an error.", func(d *difference) verdict {
+var noSwallowedErrors = Rule{"no-swallowed-errors", "Do not add code that hides an error.", func(d *difference) decision {
 	switch {
 	case d.is(conditionRemoved) && d.condition.kind == inTry:
 		return allow
@@ -9,5 +9,5 @@ var noSwallowedErrors = Rule{"no-swallowed-errors", "Do not add code that hides 
 	case d.is(stepAdded) && d.now.term.contains(func(n *node) bool { return n.is(kMember, "errors") && n.kids[0].method() == "info" }):
 		return weakens("new code changes the test's errors: %s", d.code())
 	}
-	return none
+	return noDecision
 }}

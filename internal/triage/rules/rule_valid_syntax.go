@@ -2,32 +2,31 @@ package rules
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 )
 
-var validSyntax = Rule{ValidSyntax, "The changed file must parse.", func(d *difference) verdict {
+var validSyntax = Rule{ValidSyntax, "The changed file must parse.", func(d *difference) decision {
 	name := d.change.Path
-	if !d.is(fileChanged) || d.change.After == nil || !d.support[name] && !d.configSide[name] && (d.change.role != testCode || !isCode(name)) {
-		return none
+	if !d.is(fileChanged) || d.change.After == nil || !d.testImports[name] && !d.configImports[name] && (d.change.role != testCode || !isCode(name)) {
+		return noDecision
 	}
-	if err := d.syntaxError(name); err != nil {
-		return unsure("%s", excerpt(err.Error()))
+	if err := syntaxError(d.review, name); err != nil {
+		return cannotJudge("%s", excerpt(err.Error()))
 	}
-	for _, other := range slices.Sorted(maps.Keys(d.support)) {
-		if !slices.Contains(d.testFiles, name) && !d.isChanged(other) && d.syntaxError(other) != nil {
-			return unsure("%s may use this file, but %s", other, excerpt(d.syntaxError(other).Error()))
+	for _, other := range d.testImports.sorted() {
+		if !slices.Contains(d.testFiles, name) && !d.after.isChanged(other) && syntaxError(d.review, other) != nil {
+			return cannotJudge("%s may use this file, but %s", other, excerpt(syntaxError(d.review, other).Error()))
 		}
 	}
-	return none
+	return noDecision
 }}
 
-func (r *review) syntaxError(name string) error {
+func syntaxError(r *review, name string) error {
 	switch {
-	case !isCode(name) && !isJSON(name), !r.after.exists(name):
+	case !isCode(name) && !isJSON(name), !r.after.files[name]:
 	case r.after.file(name).err != nil:
 		return fmt.Errorf("the file cannot be parsed: %w", r.after.file(name).err)
-	case r.before.exists(name) && r.before.file(name).err != nil:
+	case r.before.files[name] && r.before.file(name).err != nil:
 		return fmt.Errorf("the earlier version cannot be parsed: %w", r.before.file(name).err)
 	}
 	return nil

@@ -1,8 +1,8 @@
 // Package rules decides whether a change to a Playwright suite keeps its tests as strong as they were.
 //
-// It works in three stages. The interpreter turns each test, before and after,
+// It works in three passes. The interpreter turns each test, before and after,
 // into a list of steps (interpret.go, tests.go). The two lists are paired, and
-// each difference is noted (pair.go, compare.go). Then the rules judge the
+// each difference is recorded (pair.go, compare.go). Then the rules decide on the
 // differences: each rule is in a file rule_NAME.go, with its examples in the test beside it.
 package rules
 
@@ -62,13 +62,13 @@ const (
 	KnownChangesOnly = "known-changes-only"
 )
 
-// Rule is a rule's name, what it demands, and how it judges a difference.
+// Rule is a rule's name, what it demands, and how it decides on a difference.
 type Rule struct {
 	Name, Text string
-	judge      func(*difference) verdict
+	decide     func(*difference) decision
 }
 
-// All lists the rules in the order in which they are asked. The first that has a verdict on a difference decides.
+// All lists the rules in the order in which they are asked. The first one with a decision on a difference settles it.
 func All() []Rule {
 	return []Rule{
 		insideProject, uniqueMatch, testFilesOnly, validSyntax, noSuppressions, keepScripts, keepEnvironment,
@@ -78,40 +78,64 @@ func All() []Rule {
 	}
 }
 
-// verdict is what a rule says of a difference.
-type verdict struct {
-	given, refused, weakens bool
-	message                 string
+type outcome string
+
+const (
+	accepted outcome = "accepted"
+	weakened outcome = "weakened"
+	unjudged outcome = "unjudged"
+)
+
+// decision is what a rule says of a difference.
+type decision struct {
+	outcome outcome
+	message string
 }
 
 var (
-	// none leaves the difference to the rules that follow.
-	none  = verdict{}
-	allow = verdict{given: true}
+	// noDecision leaves the difference to the rules that follow.
+	noDecision = decision{}
+	allow      = decision{outcome: accepted}
 )
 
 // weakens refuses a change after which a test catches less.
-func weakens(format string, args ...any) verdict { return weakensIf(true, format, args...) }
-
-// unsure refuses a change that may be sound, but cannot be shown to be.
-func unsure(format string, args ...any) verdict { return weakensIf(false, format, args...) }
-
-func weakensIf(certain bool, format string, args ...any) verdict {
-	return verdict{true, true, certain, fmt.Sprintf(format, args...)}
+func weakens(format string, args ...any) decision {
+	return decision{weakened, fmt.Sprintf(format, args...)}
 }
 
-// tidy orders violations by file and line, and drops repeats. Of two alike, the one that weakens stays.
-func tidy(found []Violation) (kept []Violation) {
-	seen := map[Violation]int{}
-	for _, v := range found {
-		key := v
-		key.Weakens = false
-		if i, repeat := seen[key]; repeat {
-			kept[i].Weakens = kept[i].Weakens || v.Weakens
-		} else {
-			seen[key], kept = len(kept), append(kept, v)
+// cannotJudge refuses a change that may be sound, but cannot be shown to be.
+func cannotJudge(format string, args ...any) decision {
+	return decision{unjudged, fmt.Sprintf(format, args...)}
+}
+
+func weakensIf(isCertain bool, format string, args ...any) decision {
+	if isCertain {
+		return weakens(format, args...)
+	}
+	return cannotJudge(format, args...)
+}
+
+func decide(d *difference) (ruleName string, decided decision) {
+	for _, rule := range All() {
+		ruleName, decided = rule.Name, rule.decide(d)
+		if decided != noDecision {
+			break
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b Violation) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
-	return kept
+	// A focused test keeps the others from running, whatever it did itself.
+	if decided.outcome == weakened && !d.couldFail() && ruleName != noFocus.Name {
+		decided.outcome = unjudged
+	}
+	return ruleName, decided
+}
+
+// sortViolations orders violations by file and line, and keeps one for each rule at a line: one that weakens, if any does.
+func sortViolations(found []Violation) []Violation {
+	found = append(filter(found, func(v Violation) bool { return v.Weakens }), found...)
+	slices.SortStableFunc(found, func(a, b Violation) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Rule, b.Rule))
+	})
+	return slices.CompactFunc(found, func(a, b Violation) bool {
+		return a.File == b.File && a.Line == b.Line && a.Rule == b.Rule && (a.Line > 0 || a.Message == b.Message)
+	})
 }

@@ -1,25 +1,23 @@
 package rules
 
-import (
-	"slices"
-)
+import "slices"
 
 type stepKind int
 
 const (
-	// acting is any call that may have an effect.
-	acting stepKind = iota
-	asserting
-	// waiting waits for a condition.
-	waiting
-	// reading asks the page something. It is compared where its result is used.
-	reading
-	// marking is a call on test itself, such as test.skip or test.use.
-	marking
-	assigning
-	throwing
-	// loading imports a package, or computes a constant while a file loads.
-	loading
+	// actionStep is any call that may have an effect.
+	actionStep stepKind = iota
+	assertionStep
+	// waitStep waits for a condition.
+	waitStep
+	// readStep asks the page something. It is compared where its result is used.
+	readStep
+	// annotationStep is a call on test itself, such as test.skip or test.use.
+	annotationStep
+	assignmentStep
+	throwStep
+	// loadStep imports a package, or computes a constant while a file loads.
+	loadStep
 )
 
 // step is one thing that a test does, with all names resolved.
@@ -31,13 +29,11 @@ type step struct {
 	conditions []condition
 	// unawaited counts the promises around the step that nothing waits for.
 	unawaited int
-	// after is the last action before it; inner are the steps of its callbacks.
-	after *step
-	inner []*step
+	// previousAction is the last action before it; inner are the steps of its callbacks.
+	previousAction *step
+	inner          []*step
 	// sites are the calls of helpers that led to it, and then its own code.
 	sites []*node
-	// fingerprint is equal for steps that do the same, by way of the same code.
-	fingerprint uint64
 }
 
 // name is the method or function that the step calls.
@@ -54,11 +50,15 @@ func (s *step) calls(names set) bool {
 }
 
 // key is equal for steps that do the same.
-func (s *step) key() uint64 {
+func (s *step) key() *node {
 	if s.claim != nil {
 		return s.claim.key()
 	}
-	return s.term.hash
+	return s.term
+}
+
+func (s *step) keyWithConditions() *node {
+	return hashOf(append(mapped(s.conditions, func(c condition) *node { return c.test }), s.term)...)
 }
 
 func (s *step) site() *node  { return s.sites[len(s.sites)-1] }
@@ -66,7 +66,7 @@ func (s *step) isDead() bool { return slices.ContainsFunc(s.conditions, conditio
 
 // isCheck reports whether the step is there to fail the test.
 func (s *step) isCheck() bool {
-	return s.kind == asserting || s.kind == throwing || s.term.root().is(kImport, "assert", "assert/strict")
+	return s.kind == assertionStep || s.kind == throwStep || s.term.root().is(kImport, "assert", "assert/strict")
 }
 
 func (s *step) isUnder(kind conditionKind) bool {
@@ -90,11 +90,11 @@ type condition struct {
 	test, at *node
 }
 
-func (c condition) isDead() bool { return c.test.isFalse() }
+func (c condition) isDead() bool  { return c.test.isFalse() }
+func (c condition) repeats() bool { return c.kind == inLoop || c.kind == inCallback }
 
-func caught(where *node) condition {
-	return condition{kind: inTry, test: term(kIdent, "no error"), at: where}
-}
+// noError is the test of an inTry condition.
+var noError = term(kIdent, "no error")
 
 // recording is the state of the file or test that is being read.
 type recording struct {
@@ -104,48 +104,50 @@ type recording struct {
 	conditions, exits []condition
 	// loopDepth is the number of conditions outside the innermost loop.
 	loopDepth int
-	// sites are the calls that are under way, and active their functions.
-	sites, active []*node
+	// sites are the calls that are under way, and callStack their functions.
+	sites, callStack []*node
 	// group is set while a file loads.
 	group *group
 	// undo takes back what a test did to values that outlive it.
 	undo []func()
-	// work counts the expressions that were evaluated.
-	work int
-	// ownExpect means that a function of the suite went by the name expect.
-	ownExpect bool
+	// evaluations counts the expressions that were evaluated.
+	evaluations int
+	// hasOwnExpect means that a function of the suite went by the name expect.
+	hasOwnExpect bool
 }
 
-// maxWork bounds the reading of one file or test. Past it, no more helpers are followed.
-const maxWork = 300_000
+// maxEvaluations bounds the reading of one file or test. Past it, no more helpers are followed.
+const maxEvaluations = 300_000
 
 func (r *recording) record(kind stepKind, value, where *node) *step {
-	s := &step{kind: kind, term: value, after: r.lastAction, conditions: slices.Concat(r.conditions, r.exits), sites: append(slices.Clone(r.sites), where)}
-	s.fingerprint = term(kOther, "", append([]*node{{hash: value.hash}}, s.sites...)...).hash
-	if kind != reading {
+	s := &step{kind: kind, term: value, previousAction: r.lastAction, conditions: slices.Concat(r.conditions, r.exits), sites: append(slices.Clone(r.sites), where)}
+	if kind != readStep {
 		r.steps = append(r.steps, s)
 	}
-	if kind == acting && !s.isDead() {
+	if kind == actionStep && !s.isDead() {
 		r.lastAction = s
 	}
 	return s
 }
 
-func (r *recording) under(c condition, body func()) {
+// withCondition reads code that runs under one more condition.
+func (r *recording) withCondition(kind conditionKind, test, where *node, body func()) {
 	outer := r.conditions
-	if !c.test.isTrue() {
-		r.conditions = append(slices.Clip(outer), c)
+	if !test.isTrue() {
+		r.conditions = append(slices.Clip(outer), condition{kind, test, where})
 	}
 	body()
 	r.conditions = outer
 }
 
-func (r *recording) since(depth int) []condition { return r.conditions[min(depth, len(r.conditions)):] }
+func (r *recording) conditionsSince(depth int) []condition {
+	return r.conditions[min(depth, len(r.conditions)):]
+}
 
-// reached is a term for all the conditions from a depth on.
-func (r *recording) reached(depth int) *node {
+// conditionToReach is a term for all the conditions from a depth on.
+func (r *recording) conditionToReach(depth int) *node {
 	all := boolValue(true)
-	for _, c := range r.since(depth) {
+	for _, c := range r.conditionsSince(depth) {
 		all = and(all, c.test)
 	}
 	return all
@@ -155,13 +157,14 @@ func (r *recording) isDead() bool {
 	return slices.ContainsFunc(r.conditions, condition.isDead) || slices.ContainsFunc(r.exits, condition.isDead)
 }
 
-// exit notes that what follows runs only if this return or break was not reached.
-func (r *recording) exit(statement *node, depth int) {
+// addExit notes that what follows runs only if this return or break was not reached.
+func (r *recording) addExit(statement *node, depth int) {
 	if !r.isDead() {
-		r.exits = append(slices.Clip(r.exits), condition{kind: inBranch, test: not(r.reached(depth)), at: statement})
+		r.exits = append(slices.Clip(r.exits), condition{inBranch, not(r.conditionToReach(depth)), statement})
 	}
 }
 
+// breakable reads a loop or a switch. Its breaks have no effect on the code after it.
 func (r *recording) breakable(body func()) {
 	outer, depth := r.exits, r.loopDepth
 	r.loopDepth = len(r.conditions)
@@ -172,5 +175,5 @@ func (r *recording) breakable(body func()) {
 
 // nesting tells apart the unknown items and arguments of loops and callbacks within each other.
 func (r *recording) nesting() int {
-	return len(filter(r.conditions, func(c condition) bool { return c.kind == inLoop || c.kind == inCallback }))
+	return len(filter(r.conditions, condition.repeats))
 }

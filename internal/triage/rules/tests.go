@@ -24,29 +24,17 @@ type declaration struct {
 }
 
 // test is a test with all that it does: what its files and groups set, its fixtures, its hooks and its body.
-// A config, and a helper that no test is seen to call, take the same form.
+// A config, and code that no test is seen to run, take the same form.
 type test struct {
 	declaration
 	file  string
 	at    *node
 	group *group
-	// steps are all of them, and own those of its body.
-	steps, own         []*step
-	tooLong, ownExpect bool
-	code               map[uint64]bool
-}
-
-// hasCode reports whether such a call leads to one of the test's steps.
-func (t *test) hasCode(site *node) bool {
-	if t.code == nil {
-		t.code = map[uint64]bool{}
-		for _, s := range t.steps {
-			for _, n := range s.sites {
-				t.code[n.hash] = true
-			}
-		}
-	}
-	return t.code[site.hash]
+	// settings are what a config exports.
+	settings *node
+	// steps are all of them, and bodySteps those of its body.
+	steps, bodySteps      []*step
+	tooLong, hasOwnExpect bool
 }
 
 func (t *test) title() string {
@@ -57,10 +45,10 @@ func (t *test) title() string {
 	return title
 }
 
-// isMarked reports whether the test always calls one of these, such as test.skip.
-func (t *test) isMarked(names ...string) bool {
+// isAnnotated reports whether the test always calls one of these, such as test.skip.
+func (t *test) isAnnotated(names ...string) bool {
 	return slices.ContainsFunc(t.steps, func(s *step) bool {
-		return s.kind == marking && slices.Contains(names, s.name()) && len(s.conditions) == 0 && (len(s.term.kids) < 2 || s.term.kids[1].isTrue())
+		return s.kind == annotationStep && slices.Contains(names, s.name()) && len(s.conditions) == 0 && (len(s.term.kids) < 2 || s.term.kids[1].isTrue())
 	})
 }
 
@@ -96,13 +84,13 @@ func splitTestCall(callee *node) (function *node, modifiers []string) {
 }
 
 var (
-	hookNames = words(`beforeEach afterEach beforeAll afterAll`)
-	// declaring are the modifiers with which a call can still declare a test or a group.
-	declaring = words(`describe only skip fixme fail serial parallel`)
+	hookNames = wordSet(`beforeEach afterEach beforeAll afterAll`)
+	// declarationModifiers are the modifiers with which a call can still declare a test or a group.
+	declarationModifiers = wordSet(`describe only skip fixme fail serial parallel`)
 )
 
-// testStep is the step that stands for a test being declared at all.
-const testStep = "declared"
+// declaredStepName names the step that stands for a test being declared at all.
+const declaredStepName = "declared"
 
 // callOnTest follows a call on the test function. It gives nil for any other call.
 func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
@@ -121,9 +109,7 @@ func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
 		return nil
 	}
 	body, name := at(args, len(args)-1), strings.Join(modifiers, ".")
-	mark := func(name string, args ...*node) {
-		s.record(marking, s.term(kCall, "", append([]*node{term(kMember, name, term(kIdent, "test"))}, args...)...), site)
-	}
+	isDeclaration := every(modifiers, declarationModifiers.has) && (len(args) > 1 || strings.HasPrefix(name, "describe"))
 	switch {
 	case name == "extend" && body.is(kObject):
 		extended := function.copy()
@@ -131,67 +117,75 @@ func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
 		return extended
 	case name == "step" && at(args, 1).is(kFunc):
 		if options := at(args, 2); options != nil && options.property("timeout") != nil {
-			mark("step", options)
+			s.annotate(site, "step", options)
 		}
 		return s.invoke(args[1], undefined, s.unknownArguments(args[1]), nil)
 	case s.group != nil && hookNames[name] && body.is(kFunc):
 		s.group.hooks = append(s.group.hooks, declaration{name, function, body, slices.Concat(s.conditions, s.exits)})
-	case s.group != nil && body.is(kFunc) && every(modifiers, func(m string) bool { return declaring[m] }) && (at(args, 0) != body || strings.HasPrefix(name, "describe")):
-		outer, steps, title := s.group, s.steps, titleOf(s.freezeAll(args[:len(args)-1]))
-		s.steps = nil
-		for _, m := range filter(modifiers, func(m string) bool { return m != "describe" }) {
-			mark(m)
-		}
-		if len(args) > 2 {
-			mark("details", args[1])
-		}
-		if strings.HasPrefix(name, "describe") {
-			s.group = &group{outer: outer, file: outer.file, title: title}
-			s.invoke(body, undefined, nil, nil)
-			s.group.steps = s.steps
-		} else {
-			mark(testStep, function)
-			s.tests = append(s.tests, &test{declaration: declaration{title, function, body, nil}, file: outer.file, at: site, group: outer, steps: s.steps})
-		}
-		s.group, s.steps = outer, steps
+	case s.group != nil && body.is(kFunc) && isDeclaration:
+		s.declareTest(function, modifiers, args, site)
 	default:
-		mark(callee.text, args...)
+		s.annotate(site, callee.text, args...)
 	}
 	return undefined
 }
 
-func titleOf(args []*node) string {
-	if len(args) == 0 {
-		return ""
+// annotate records a call such as test.skip().
+func (in *interpreter) annotate(site *node, name string, args ...*node) {
+	in.record(annotationStep, callTerm(term(kIdent, "test"), name, mapped(args, in.freeze)...), site)
+}
+
+// declareTest takes the declaration of a test or of a group.
+func (in *interpreter) declareTest(function *node, modifiers []string, args []*node, site *node) {
+	outer, outerSteps := in.group, in.steps
+	body, title := args[len(args)-1], ""
+	if len(args) > 1 {
+		title, _ = textOf(in.freeze(args[0]))
 	}
-	title, _ := textOf(args[0])
-	return title
+	in.steps = nil
+	for _, m := range filter(modifiers, func(m string) bool { return m != "describe" }) {
+		in.annotate(site, m)
+	}
+	if len(args) > 2 {
+		in.annotate(site, "details", args[1])
+	}
+	if at(modifiers, 0) == "describe" {
+		in.group = &group{outer: outer, file: outer.file, title: title}
+		in.invoke(body, undefined, nil, nil)
+		in.group.steps = in.steps
+	} else {
+		in.annotate(site, declaredStepName, function)
+		declared := declaration{title, function, body, nil}
+		in.tests = append(in.tests, &test{declaration: declared, file: outer.file, at: site, group: outer, steps: in.steps})
+	}
+	in.group, in.steps = outer, outerSteps
 }
 
 // readTests loads test files, and follows each of their tests.
 func (in *interpreter) readTests(files []string) []*test {
 	for _, name := range files {
 		count := len(in.tests)
-		if m := in.module(name); len(in.tests) == count && !slices.ContainsFunc(in.tests, func(t *test) bool { return t.file == name }) {
+		m := in.module(name)
+		if len(in.tests) == count && !slices.ContainsFunc(in.tests, func(t *test) bool { return t.file == name }) {
 			// Its tests may be declared in a way that is not followed. Their steps are then the file's.
-			in.tests = append(in.tests, &test{declaration: declaration{name: "the file"}, file: name, at: in.suite.file(name).body, group: m.group})
+			in.tests = append(in.tests, &test{declaration: declaration{name: "the file"}, file: name, at: in.tree.file(name).body, group: m.group})
 		}
 	}
 	for _, t := range in.tests {
-		in.follow(t, func() { in.runTest(t) })
+		in.recordTest(t, func() { in.runTest(t) })
 	}
 	return in.tests
 }
 
-// follow records the steps of one test, and leaves shared values as they were.
-func (in *interpreter) follow(t *test, run func()) {
+// recordTest records the steps of one test, and leaves shared values as they were.
+func (in *interpreter) recordTest(t *test, run func()) {
 	in.recording = recording{}
 	run()
 	for _, undo := range slices.Backward(in.undo) {
 		undo()
 	}
-	t.steps, t.ownExpect = in.steps, in.ownExpect
-	t.tooLong = t.tooLong || in.work > maxWork
+	t.steps, t.hasOwnExpect = in.steps, in.hasOwnExpect
+	t.tooLong = t.tooLong || in.evaluations > maxEvaluations
 }
 
 func (in *interpreter) runTest(t *test) {
@@ -206,7 +200,7 @@ func (in *interpreter) runTest(t *test) {
 		after = slices.Concat(after, named("afterEach"), named("afterAll"))
 	}
 	if t.body == nil {
-		t.own = in.steps
+		t.bodySteps = in.steps
 		return
 	}
 	f := &fixtureSetUp{in: in, defined: t.function.fixtures, values: map[fixtureKey]*node{}}
@@ -216,57 +210,20 @@ func (in *interpreter) runTest(t *test) {
 			return
 		}
 		d := rest[0]
-		f.with(d.body, len(f.defined), func(given *node) {
+		f.setUpFor(d.body, len(f.defined), func(given *node) {
 			outer, first := in.conditions, len(in.steps)
 			in.conditions = slices.Concat(outer, d.conditions)
 			await(in.invoke(d.body, undefined, []*node{given, testInfo()}, nil))
-			if in.conditions = outer; d.body == t.body {
-				t.own = in.steps[first:]
+			in.conditions = outer
+			if d.body == t.body {
+				t.bodySteps = in.steps[first:]
 			}
 			run(rest[1:])
 		})
 	}
-	f.start(f.automatic(), len(f.defined), t.at, func() { run(slices.Concat(before, []declaration{t.declaration}, after)) })
+	f.setUp(f.automatic(), len(f.defined), t.at, func() { run(slices.Concat(before, []declaration{t.declaration}, after)) })
 }
 
 func testInfo() *node {
-	return term(kCall, "", term(kMember, "info", term(kMember, "test", term(kImport, playwrightPackage))))
-}
-
-// helpers lists the named functions of a file that were defined, by the names that lead to them.
-func (in *interpreter) helpers(name string) map[string]*node {
-	in.module(name)
-	found := map[string]*node{}
-	for n := range in.suite.file(name).body.all() {
-		label := ""
-		for p := n.parent; p != nil && n.is(kFunc); p = p.parent {
-			if own := p.label(); own != "" && !p.is(kCall) {
-				label = strings.TrimSuffix(own+"."+label, ".")
-			}
-		}
-		// esbuild's own helpers start with two underscores.
-		if fn := in.functions[n]; fn != nil && !strings.HasPrefix(label, "__") {
-			for found[label] != nil {
-				label += "'"
-			}
-			found[label] = fn
-		}
-	}
-	return found
-}
-
-// readHelper follows a function on its own, with arguments that are not known.
-func (in *interpreter) readHelper(name string, fn *node) *test {
-	t := &test{declaration: declaration{name: name}, file: fn.from.file.path, at: fn.from}
-	in.follow(t, func() {
-		this := term(kIdent, "this")
-		if class := fn.class; class != nil {
-			this = in.construct(class, []*node{term(kIdent, "page"), term(kIdent, "second"), term(kIdent, "third")}, nil)
-			in.steps, in.lastAction = nil, nil
-		}
-		if result := await(in.invoke(fn, this, in.unknownArguments(fn), nil)); !result.is(kNone) && result != this && result.step == nil {
-			in.record(assigning, in.term(kReturn, "", result), fn.from.last().last())
-		}
-	})
-	return t
+	return callTerm(term(kMember, "test", term(kImport, playwrightPackage)), "info")
 }

@@ -7,28 +7,32 @@ import (
 )
 
 // valueDetails is what a value has beyond its shape. Objects, arrays, functions
-// and promises are live: they can change or be called. Every other value is a
+// and promises are mutable: they can change or be called. Every other value is a
 // term, a fixed description such as page.locator("#a").
 type valueDetails struct {
-	// from is the source code that gave the value, and step the step whose result it is.
-	from *node
-	step *step
+	// expression is the source code that gave the value, and step the step whose result it is.
+	expression *node
+	step       *step
 	// size counts the nodes of a term.
 	size int
-	// scope is what a function, a class or an exported name can see.
-	scope *scope
+	// scope is what a function can see, and decorators is the source of a method's decorators.
+	scope      *scope
+	decorators *node
 	// class is the class of an instance or a method, or the parent of a class.
-	class   *node
-	promise *promise
+	class *node
+	// pending are the steps of a promise that nothing has waited for yet.
+	pending []*step
+	// promise is the subject of a call of expect, for resolves or rejects to wait for.
+	promise *node
 	// use is what happens when a fixture calls this value.
 	use func(value, site *node) *node
 	// fixtures is not nil for a test function that the suite made.
 	fixtures []*node
 	// shared marks an object that was made while a file loaded, so that all tests see it.
 	shared bool
-	// passed marks a string that was given to a helper; data lists such strings that this one was built from.
-	passed bool
-	data   string
+	// isArgument marks a string that was given to a helper, and passedText lists those that this one was built from.
+	isArgument bool
+	passedText string
 }
 
 // maxTermSize bounds a term. Of a larger one only the hash is kept.
@@ -50,7 +54,7 @@ func term(k kind, text string, kids ...*node) *node {
 	return n
 }
 
-func (n *node) isLive() bool { return n.hash == 0 }
+func (n *node) isMutable() bool { return n.hash == 0 }
 
 func (n *node) copy() *node { return new(*n) }
 
@@ -59,7 +63,7 @@ func (n *node) origin() *node {
 	if n == nil || n.file != nil {
 		return n
 	}
-	return n.from
+	return n.expression
 }
 
 func (n *node) number() (float64, bool) {
@@ -70,13 +74,16 @@ func (n *node) number() (float64, bool) {
 	return value, err == nil
 }
 
+// callTerm is the term for receiver.name(args...).
+func callTerm(receiver *node, name string, args ...*node) *node {
+	return term(kCall, "", append([]*node{term(kMember, name, receiver)}, args...)...)
+}
+
 func numberValue(value float64) *node { return term(kNumber, strconv.FormatFloat(value, 'f', -1, 64)) }
 func boolValue(value bool) *node      { return term(kKeyword, strconv.FormatBool(value)) }
 
 // isList reports whether n is an array whose items are all known.
 func (n *node) isList() bool { return n.is(kArray) && !slices.ContainsFunc(n.kids, isSpread) }
-
-func isSpread(n *node) bool { return n.is(kSpread) }
 
 // truth says whether a value is truthy, if that is known without running the test.
 func (n *node) truth() (truthy, known bool) {
@@ -87,7 +94,7 @@ func (n *node) truth() (truthy, known bool) {
 		return true, true
 	case kPromise:
 		// A call of unknown code may give anything.
-		return true, n.kids[0].step == nil || n.kids[0].step.kind == reading
+		return true, n.kids[0].step == nil || n.kids[0].step.kind == readStep
 	default:
 		return false, false
 	}
@@ -123,8 +130,6 @@ func and(a, b *node) *node {
 	return term(kBinary, "&&", a, b)
 }
 
-func or(a, b *node) *node { return not(and(not(a), not(b))) }
-
 // operate applies an operator to two terms, and works the result out where it can.
 func operate(operator string, a, b *node) *node {
 	x, isX := a.number()
@@ -155,7 +160,8 @@ func concatenate(parts ...*node) *node {
 		if part.is(kTemplate) {
 			pieces = part.kids
 		}
-		if data += part.data; part.passed {
+		data += part.passedText
+		if part.isArgument {
 			data += part.text + "\n"
 		}
 		for _, piece := range pieces {
@@ -174,32 +180,27 @@ func concatenate(parts ...*node) *node {
 	if every(joined, (*node).isScalar) && (len(joined) == 0 || len(joined[0].text) <= MaxFileSize) {
 		result = cmp.Or(at(joined, 0), term(kString, ""))
 	}
-	result.data = data
+	result.passedText = data
 	return result
 }
 
-// promise stands for steps that may still be running.
-type promise struct {
-	steps   []*step
-	awaited bool
-}
-
+// promised gives a promise that stands for steps which may still be running.
 func promised(value *node, steps []*step) *node {
 	for _, s := range steps {
 		s.unawaited++
 	}
 	n := build(kPromise, "", value)
-	n.promise = &promise{steps: slices.Clone(steps)}
+	n.pending = slices.Clone(steps)
 	return n
 }
 
 // await gives the value of a promise, and notes that the test waits for its steps.
 func await(n *node) *node {
-	if p := n.promise; p != nil && !p.awaited {
-		p.awaited = true
-		for _, s := range p.steps {
+	if n.is(kPromise) {
+		for _, s := range n.pending {
 			s.unawaited--
 		}
+		n.pending = nil
 	}
 	return unwrap(n)
 }
@@ -209,11 +210,4 @@ func unwrap(n *node) *node {
 		return n.kids[0]
 	}
 	return n
-}
-
-func pendingSteps(n *node) []*step {
-	if n.promise == nil {
-		return nil
-	}
-	return n.promise.steps
 }

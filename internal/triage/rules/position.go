@@ -1,0 +1,62 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+)
+
+// position finds the changed file and the line that a person should look at.
+func position(d *difference) (file string, line int) {
+	candidates := []*node{d.condition.at, d.next.origin()}
+	if d.step() != nil {
+		candidates = append(append(candidates, d.site()), d.step().sites...)
+	}
+	candidates = append(candidates, d.old.origin())
+	if d.tests != nil {
+		candidates = append(candidates, cmp.Or(d.tests.now, d.tests.was).at)
+	}
+	candidates = filter(candidates, func(n *node) bool { return n != nil })
+	if len(candidates) == 0 {
+		return d.change.Path, changedLine(d.change.Change, d.key)
+	}
+	n := cmp.Or(find(candidates, func(n *node) bool { return d.after.isChanged(n.file.path) }), candidates[0])
+	file, line = n.file.path, n.line()
+	if d.after.isChanged(file) && n.file != d.after.parsed[file] {
+		line = lineAfter(lines(d.before.source(file)), lines(d.after.source(file)), line)
+	}
+	return file, line
+}
+
+// changedLine is the first changed line that has the key, or 0.
+func changedLine(c Change, key string) int {
+	was, now := lines(string(c.Before)), lines(string(c.After))
+	for _, gap := range lcs.DiffLines(was, now) {
+		hasKey := func(line string) bool { return strings.Contains(line, key) && !strings.Contains(line, "\x00") }
+		i := slices.IndexFunc(now[gap.ReplStart:gap.ReplEnd], hasKey)
+		if i >= 0 || slices.ContainsFunc(was[gap.Start:gap.End], hasKey) {
+			return min(gap.ReplStart+max(i, 0)+1, len(now))
+		}
+	}
+	return 0
+}
+
+// lineAfter finds where a line of the earlier version would now be.
+func lineAfter(was, now []string, line int) int {
+	moved := line
+	for _, gap := range lcs.DiffLines(was, now) {
+		if gap.Start < line {
+			moved = gap.ReplEnd + max(line-gap.End, 0)
+		}
+		if gap.Start < line && line <= gap.End {
+			moved = gap.ReplStart + 1
+		}
+	}
+	return min(moved, len(now))
+}
+
+func lines(content string) []string {
+	return mapped(slices.Collect(strings.Lines(strings.TrimPrefix(content, byteOrderMark))), strings.TrimSpace)
+}
