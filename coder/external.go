@@ -17,6 +17,7 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/config"
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -151,9 +152,7 @@ func (a *externalCoder) configFor(env []string) programConfig {
 func (a *externalCoder) executable() (string, error) {
 	profile := a.program.profile()
 	chosen := a.settings.Coders[a.name].CLI
-	if rest, ok := strings.CutPrefix(chosen, "~/"); ok {
-		chosen = filepath.Join(os.Getenv("HOME"), rest)
-	}
+	chosen = disk.ExpandHome(os.Getenv("HOME"), chosen)
 	path, err := exec.LookPath(cmp.Or(chosen, profile.command))
 	switch {
 	case err == nil:

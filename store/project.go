@@ -23,6 +23,8 @@ type Project struct {
 	// Secrets are variable names; their values are read at each run and never stored.
 	Secrets []string `json:"secrets,omitempty"`
 	// NoFollowUp keeps the agent from looking into a pinned check that failed.
+	//
+	// Deprecated: proctor no longer sets it. It is a choice for each run; see Asked.
 	NoFollowUp bool `json:"no_follow_up,omitempty"`
 
 	// Suite marks a project that only holds the history of the suite in the folder Origin.

@@ -4,15 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 // expandPath expands ~ in a typed path as a shell would, and makes the path absolute.
 func expandPath(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		home, _ := os.UserHomeDir()
-		path = home + path[1:]
-	}
-	path, _ = filepath.Abs(path)
+	path, _ = filepath.Abs(disk.ExpandHome(os.Getenv("HOME"), path))
 	return path
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 const (
@@ -90,7 +92,7 @@ func coverExcept(roots, holes []string) []string {
 		}
 		var toHoles []string
 		for _, hole := range holes {
-			if within(hole, root) {
+			if disk.Within(root, hole) {
 				name, _, _ := strings.Cut(strings.TrimPrefix(hole[len(root):], "/"), "/")
 				toHoles = append(toHoles, name)
 			}

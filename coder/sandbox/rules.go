@@ -6,7 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 // access is ordered from the loosest to the strictest.
@@ -55,9 +56,7 @@ func (p Policy) resolveRules(home string) (rules, error) {
 		if path == "" {
 			continue
 		}
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = filepath.Join(home, rest)
-		}
+		path = disk.ExpandHome(home, path)
 		if !filepath.IsAbs(path) {
 			return nil, fmt.Errorf("the writable path %q must start with / or ~/", path)
 		}
@@ -115,7 +114,7 @@ func (r rules) sorted() rules {
 // innermost returns the rule that decides for path.
 func (r rules) innermost(path string) (rule, bool) {
 	for _, each := range slices.Backward(r) {
-		if within(path, each.Path) {
+		if disk.Within(each.Path, path) {
 			return each, true
 		}
 	}
@@ -158,11 +157,6 @@ func (r rules) pinnedAncestors() []string {
 	}
 	slices.Sort(ancestors)
 	return slices.Compact(ancestors)
-}
-
-// within reports whether path is dir or lies beneath it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // passesThrough reports whether path, or a folder that it names on the way, resolves to dir.

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/wait"
 )
 
 // visibility is how well an element can be seen. The values match those in page/elements.js.
@@ -120,7 +121,7 @@ func (c *command) retry(ctx context.Context, try func() error) error {
 		}
 		// Each try takes processor time from the page, so a long wait tries less often.
 		for range 1 + min(time.Since(started)/(200*time.Millisecond), 5) {
-			if err := sleepPollInterval(ctx); err != nil {
+			if err := wait.For(ctx, pollInterval); err != nil {
 				return err
 			}
 		}

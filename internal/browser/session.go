@@ -9,6 +9,8 @@ import (
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/target"
+
+	"github.com/proctor-qa/proctor/internal/wait"
 )
 
 const (
@@ -153,18 +155,9 @@ func (s *session) ensureTab(ctx context.Context) (*tab, error) {
 		if t := s.currentTab(); t != nil {
 			return t, t.awaitReady(ctx)
 		}
-		if err := sleepPollInterval(ctx); err != nil {
+		if err := wait.For(ctx, pollInterval); err != nil {
 			return nil, err
 		}
-	}
-}
-
-func sleepPollInterval(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(pollInterval):
-		return nil
 	}
 }
 

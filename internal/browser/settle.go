@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/wait"
 )
 
 // These limit the wait for a page that never settles.
@@ -143,7 +144,7 @@ func (a *action) waitUntilSettled(ctx context.Context) error {
 		}
 		switch second := a.pendingWork(); {
 		case len(first.what) > 0 || len(second.what) > 0:
-			if err := sleepPollInterval(ctx); err != nil {
+			if err := wait.For(ctx, pollInterval); err != nil {
 				return err
 			}
 		case first.progress != second.progress || len(first.tabs) != len(second.tabs):

@@ -62,8 +62,9 @@ func printSuiteFailures(std *streams, result store.SuiteResult) {
 		standing, failures := report.StandingOf(f.Run), report.FlowFailures(f)
 		if standing != report.Unfinished && len(failures) > 0 && shown < shownProblems {
 			// The flow's own line has told of its teardown.
-			why, _, _ := strings.Cut(report.Why(f), "; "+runner.TeardownFailed)
-			std.printLine("\n%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), why)
+			why, _, _ := strings.Cut(report.Why(f), runner.TeardownFailed)
+			heading := fmt.Sprintf("%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), why)
+			std.printLine("\n%s", strings.TrimRight(heading, ";: "))
 			for _, failure := range failures {
 				if shown++; shown <= shownProblems {
 					printFailure(std, failure)

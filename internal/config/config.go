@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 )
@@ -102,9 +103,7 @@ func Load() (Settings, error) {
 	}
 	s.applyEnvironment()
 	for i, dir := range s.Sandbox.Writable {
-		if rest, inHome := strings.CutPrefix(dir, "~/"); inHome {
-			s.Sandbox.Writable[i] = filepath.Join(os.Getenv("HOME"), rest)
-		}
+		s.Sandbox.Writable[i] = disk.ExpandHome(os.Getenv("HOME"), dir)
 	}
 	return s, nil
 }

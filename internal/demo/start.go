@@ -31,11 +31,11 @@ func Start(ctx context.Context, a *app.App, o runner.Options, progress func(stri
 	if pinned {
 		name = "demo"
 	}
+	o.NoFollowUp = pinned
 	o.Project, err = project.ForOrigin(a, name, name, func(p *store.Project) {
 		p.Repos = []store.Repo{project.LocalRepo(sample.Dir)}
 		p.Env = sample.Env
 		p.Coder = o.Coder
-		p.NoFollowUp = pinned
 	})
 	if err != nil {
 		return store.Run{}, err

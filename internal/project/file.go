@@ -10,6 +10,7 @@ import (
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/yamlfile"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -39,7 +40,7 @@ func readFlowFile(a *app.App, p store.Project) (store.Revision, error) {
 func ShortPath(path string) string {
 	here, _ := os.Getwd()
 	here, _ = filepath.EvalSymlinks(here)
-	if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {
+	if relative, ok := disk.Relative(here, path); ok {
 		return relative
 	}
 	return path

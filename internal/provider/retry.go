@@ -9,6 +9,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/cost"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/wait"
 )
 
 const (
@@ -90,12 +91,7 @@ func (r *retryState) wait(ctx context.Context, f *requestError, onRetry func(str
 	}
 	r.waited += delay
 	notify(onRetry, fmt.Sprintf("%s; trying again in %s (%s)", f.cause, text.Duration(delay), progress))
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return wait.For(ctx, delay)
 }
 
 func notify(callback func(string), words string) {

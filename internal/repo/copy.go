@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -137,9 +138,9 @@ func (t *treeCopy) copyLink(src, dst string, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	if reached := filepath.Join(filepath.Dir(src), target); !filepath.IsAbs(target) && !within(t.src, reached) {
+	if reached := filepath.Join(filepath.Dir(src), target); !filepath.IsAbs(target) && !disk.Within(t.src, reached) {
 		target = reached
-	} else if within(t.src, target) && !t.skip.contains(target) {
+	} else if disk.Within(t.src, target) && !t.skip.contains(target) {
 		target = t.dst + strings.TrimPrefix(target, t.src)
 	}
 	if err := os.Symlink(target, dst); err != nil {

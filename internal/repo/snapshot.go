@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 // maxEntries bounds the listing of a folder that is not under git.
@@ -164,22 +166,17 @@ func (c Checkout) walk(paths map[string]watchLevel, root string, level watchLeve
 type folders []string
 
 func (f folders) contains(path string) bool {
-	return slices.ContainsFunc(f, func(dir string) bool { return within(dir, path) })
+	return slices.ContainsFunc(f, func(dir string) bool { return disk.Within(dir, path) })
 }
 
 // foldersInside returns those of the given folders that are inside the checkout, with their links resolved.
 func (c Checkout) foldersInside(all []string) (inner folders) {
 	for _, dir := range all {
-		if dir, err := filepath.EvalSymlinks(dir); err == nil && dir != c.Dir && within(c.Dir, dir) {
+		if dir, err := filepath.EvalSymlinks(dir); err == nil && dir != c.Dir && disk.Within(c.Dir, dir) {
 			inner = append(inner, dir)
 		}
 	}
 	return inner
-}
-
-// within reports whether path is dir or lies under it.
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // Changes lists what differs in a later snapshot. If steps were confined, an untracked file may grow, since it can

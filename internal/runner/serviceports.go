@@ -13,6 +13,7 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/variable"
+	"github.com/proctor-qa/proctor/internal/wait"
 )
 
 const portsInterval = 500 * time.Millisecond
@@ -106,7 +107,7 @@ func (p *servicePorts) scan(claimed func(uint16) bool) (open, closed []uint16) {
 
 // poll scans at intervals, so that a port that opens and closes between two steps is less easily missed.
 func (p *servicePorts) poll(ctx context.Context) {
-	for sleep(ctx, portsInterval) {
+	for wait.For(ctx, portsInterval) == nil {
 		p.scan(noPort)
 	}
 }
@@ -200,14 +201,4 @@ func (u *portSet) addConnected(address netip.AddrPort) {
 func (u *portSet) has(port uint16) bool {
 	_, found := u.ports.Load(port)
 	return found
-}
-
-// sleep waits, and returns false if ctx ended first.
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
 }

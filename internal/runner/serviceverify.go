@@ -11,6 +11,7 @@ import (
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/wait"
 )
 
 const (
@@ -94,7 +95,7 @@ func (s *stepEnv) awaitPort(ctx context.Context, svc *service) {
 		if suspect >= 0 && len(open) == 0 && extended.After(until) && svc.watch.Working() {
 			until = extended
 		}
-		if time.Now().After(until) || time.Now().After(limit) || !sleep(ctx, readyInterval/4) {
+		if time.Now().After(until) || time.Now().After(limit) || wait.For(ctx, readyInterval/4) != nil {
 			break
 		}
 	}
@@ -130,7 +131,7 @@ func (svc *service) finalCheck(ctx context.Context, used *portSet) error {
 		} else if svc.hasEnded() && svc.readyProof != nil {
 			lost = svc.checkStillReady(ctx)
 		}
-		if lost == nil || time.Since(began) > restartWait || !sleep(ctx, readyInterval) {
+		if lost == nil || time.Since(began) > restartWait || wait.For(ctx, readyInterval) != nil {
 			return svc.log.withLastOutput(lost)
 		}
 	}

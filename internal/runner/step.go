@@ -111,7 +111,7 @@ func (a *attempt) hasFailedPrecondition() bool {
 
 // wantsFollowUp reports whether an agent should find out why a check failed.
 func (a *attempt) wantsFollowUp() bool {
-	return a.record.Phase == flow.PhaseTest && !a.Project.NoFollowUp && a.onTrialStep == nil &&
+	return a.record.Phase == flow.PhaseTest && !a.NoFollowUp && a.onTrialStep == nil &&
 		slices.ContainsFunc(a.findings, func(f store.Finding) bool { return f.Check == pinnedCheck && a.knownEntry(f) == nil })
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -59,21 +60,16 @@ func locate(paths []string) (*Suite, []string, error) {
 	if dir == "" {
 		// With no suite file, the suite is the deepest folder that contains all the paths.
 		dir = dirs[0]
-		for slices.ContainsFunc(dirs, func(other string) bool { return !within(dir, other) }) {
+		for slices.ContainsFunc(dirs, func(other string) bool { return !disk.Within(dir, other) }) {
 			dir = filepath.Dir(dir)
 		}
 		// `proctor test .` at the root means the suite that the repository has.
-		if found := Find(); len(resolved) == 1 && resolved[0] == dir && found != "" && within(dir, found) {
+		if found := Find(); len(resolved) == 1 && resolved[0] == dir && found != "" && disk.Within(dir, found) {
 			dir, resolved = found, []string{found}
 		}
 	}
 	s, err := Load(dir)
 	return s, resolved, err
-}
-
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // entriesAt returns the entries at or under the paths, sorted by name, and notices about files that will not be run.
@@ -101,7 +97,7 @@ func (s *Suite) entriesAt(paths []string) (chosen []Entry, notices []string, err
 		}
 		found := false
 		for _, e := range entries {
-			if within(path, e.File()) {
+			if disk.Within(path, e.File()) {
 				byName[e.Name] = e
 				found = true
 			}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/provider"
@@ -97,7 +98,7 @@ func enclosingSuite(dir string) string {
 // workingDir returns the current folder if dir is inside it, and otherwise dir.
 func workingDir(dir string) string {
 	here, _ := resolvePath(".")
-	if relative, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(relative) {
+	if disk.Within(here, dir) {
 		return here
 	}
 	return dir
@@ -190,7 +191,7 @@ func Load(dir string) (*Suite, error) {
 
 // Relative returns a file's path from the root of the repository.
 func (s *Suite) Relative(path string) string {
-	if relative, err := filepath.Rel(s.Root, path); err == nil && filepath.IsLocal(relative) {
+	if relative, ok := disk.Relative(s.Root, path); ok {
 		return filepath.ToSlash(relative)
 	}
 	return path

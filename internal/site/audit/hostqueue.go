@@ -2,12 +2,12 @@ package audit
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/internal/wait"
 )
 
 // hostQueue is the queue of one host, so that a slow host holds up no other.
@@ -75,7 +75,7 @@ func (c *crawler) drain(q *hostQueue) {
 // mutex.
 func (c *crawler) send(r request) (answer, []byte) {
 	for attempt := 0; ; attempt++ {
-		if err := sleep(c.ctx, c.reserveSlot(r.url)); err != nil {
+		if err := wait.For(c.ctx, c.reserveSlot(r.url)); err != nil {
 			return answer{err: err}, nil
 		}
 		a, body := c.fetcher.fetch(c.ctx, r)
@@ -139,14 +139,4 @@ func (c *crawler) shouldRetry(r request, a *answer, attempt int) bool {
 		c.stop(limitError(fmt.Sprintf("the site gave no usable answer to %d requests in a row (the last one %s)", maxUnansweredInARow, a)))
 	}
 	return false
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
 }

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
@@ -41,16 +41,17 @@ func OpenFiles(report *Report, projectDir, reportDir string) (*Files, error) {
 // Close releases the two folders.
 func (f *Files) Close() error { return errors.Join(f.project.Close(), f.results.Close()) }
 
-func within(dir, file string) (string, bool) {
-	rest, ok := strings.CutPrefix(path.Clean(withSlashes(file)), strings.TrimSuffix(dir, "/")+"/")
-	return rest, ok && dir != "" && filepath.IsLocal(rest)
+// recordedUnder returns a path from a report, which may come from Windows, as seen from a folder that it lies under.
+func recordedUnder(dir, file string) (string, bool) {
+	rest, ok := disk.Relative(dir, withSlashes(file))
+	return rest, ok && dir != "" && rest != "."
 }
 
 var sourceExtension = lazy.Regexp(`\.[cm]?[jt]sx?$`)
 
 // InProject gives a recorded path relative to the project, if it is the project's own source.
 func (r *Report) InProject(recorded string) (string, bool) {
-	name, ok := within(r.ProjectDir, recorded)
+	name, ok := recordedUnder(r.ProjectDir, recorded)
 	return name, ok && isSource(name)
 }
 
@@ -110,11 +111,11 @@ func (r *Report) attachmentCandidates(recorded string) (names []string) {
 		}
 	}
 	for _, dir := range r.OutputDirs {
-		rest, ok := within(dir, recorded)
+		rest, ok := recordedUnder(dir, recorded)
 		if !ok {
 			continue
 		}
-		if folder, ok := within(r.ProjectDir, dir); ok {
+		if folder, ok := recordedUnder(r.ProjectDir, dir); ok {
 			names = append(names, path.Join(folder, rest))
 		}
 		names = append(names, path.Join(path.Base(dir), rest), rest)

@@ -88,7 +88,7 @@ func (r *Report) rebaseStacks(test *Test) {
 
 func rebasePlaces(stack []Place, from, to string) (places []Place) {
 	for _, place := range stack {
-		if name, ok := within(from, place.File); ok {
+		if name, ok := recordedUnder(from, place.File); ok {
 			place.File = path.Join(to, name)
 		}
 		places = append(places, place)

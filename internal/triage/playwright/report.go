@@ -193,7 +193,7 @@ func (r *Report) ConfigName() string {
 
 // LocalTestDir is TestDir relative to the project. It is empty unless it lies below it.
 func (r *Report) LocalTestDir() string {
-	if dir, ok := within(r.ProjectDir, r.TestDir); ok {
+	if dir, ok := recordedUnder(r.ProjectDir, r.TestDir); ok {
 		return dir
 	}
 	return ""
