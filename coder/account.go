@@ -86,7 +86,7 @@ func (a *externalCoder) inspect(ctx context.Context, env []string) (Status, erro
 	place := Place{Dir: "/", Policy: sandbox.Policy{Level: sandbox.None}}
 	place.Env = withoutVariables(slices.Concat(a.baseEnv(), s.signInEnv, profile.quietEnv), profile.apiKeyVariables)
 	runProbe := func(args ...string) (string, int, error) {
-		output := text.Capture{Limit: 64 << 10}
+		output := text.LimitedBuffer{Limit: 64 << 10}
 		exit, err := place.run(ctx, append([]string{path}, args...), nil, &output)
 		return text.Clean(output.String()), exit, err
 	}

@@ -165,7 +165,7 @@ func (b *toolbox) shell(ctx context.Context, a shellArguments) (callResult, erro
 
 	// A background process may keep the terminal open, so a mark ends the command's output.
 	mark := []byte(rand.Text())
-	output := text.Capture{Limit: MaxOutput}
+	output := text.LimitedBuffer{Limit: MaxOutput}
 	copied := make(chan struct{})
 	watched := b.liveOutput()
 	defer func() { _ = watched.Close() }()
@@ -217,7 +217,7 @@ func copyUntil(to io.Writer, from io.Reader, mark []byte, onTooMuch func()) {
 func (b *toolbox) runScript(ctx context.Context, script string, maxExit int, input []byte, args ...string) (callResult, error) {
 	ctx, cancel := withCommandTime(ctx, defaultCommandTime)
 	defer cancel()
-	output := text.Capture{Limit: MaxOutput}
+	output := text.LimitedBuffer{Limit: MaxOutput}
 	exit, err := b.place.run(ctx, append([]string{"/bin/sh", "-c", script, "sh"}, args...), input, &output)
 	if err == nil && exit > maxExit {
 		err = errors.New(strings.TrimSpace(output.String()))

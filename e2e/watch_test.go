@@ -64,7 +64,7 @@ func TestWatchRunsTheFlowIfAskedAndPrunesScheduledRuns(t *testing.T) {
 	manual := u.Run("site", "check", "shop", "--json").Want(0).Result()
 
 	old := store.Run{Kind: store.KindSite, ProjectID: manual.ProjectID, ProjectName: "shop", Scheduled: true, Status: store.Passed}
-	for range watch.Kept {
+	for range watch.KeptRuns {
 		old.ID, old.Started = store.NewID(), time.Now()
 		recorder, err := u.Store().Begin(old, nil, store.Detail{})
 		if err != nil {
@@ -73,7 +73,7 @@ func TestWatchRunsTheFlowIfAskedAndPrunesScheduledRuns(t *testing.T) {
 		recorder.Close()
 	}
 	u.Run("watch", "--once").Want(0, "shop: site run", "shop: flow run")
-	if runs := scheduledRuns(t, u, "shop"); len(runs) != watch.Kept+1 || runs[0].Kind != store.KindFlow {
+	if runs := scheduledRuns(t, u, "shop"); len(runs) != watch.KeptRuns+1 || runs[0].Kind != store.KindFlow {
 		t.Errorf("%d scheduled runs are left, the newest being %+v", len(runs), runs[0])
 	}
 	u.Run("run", "show", manual.ID).Want(0)

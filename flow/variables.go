@@ -121,5 +121,5 @@ func scriptVariables(source string) []string {
 	if err != nil {
 		return nil
 	}
-	return script.Needs()
+	return script.RequiredVariables()
 }

@@ -31,7 +31,7 @@ func (d *document) block(format string, args ...any) {
 // list writes items, which are Markdown already, and counts those beyond limit.
 func (d *document) list(items []string, limit int) {
 	if len(items) > 0 {
-		d.block("- %s", strings.Join(text.Few(items, limit), "\n- "))
+		d.block("- %s", strings.Join(text.FirstFew(items, limit), "\n- "))
 	}
 }
 

@@ -85,7 +85,7 @@ func metLine(c store.Criterion) string {
 }
 
 func artifactLines(s store.Step) []string {
-	return text.Few(mapped(s.Artifacts, func(a store.Artifact) string {
+	return text.FirstFew(mapped(s.Artifacts, func(a store.Artifact) string {
 		if a.ScreenshotOf != "" {
 			return "Screenshot of " + briefCode(a.ScreenshotOf) + ": " + code(a.Path)
 		}

@@ -93,7 +93,7 @@ func newPage(s store.SuiteResult) page {
 	p := page{
 		Name: Name(s.Run), Heading: heading(s), Reason: s.Reason, Standing: StandingOf(s.Run), Suite: s.Kind == store.KindSuite,
 		Tested: Tested(s.Result), Run: append(runFacts(s.Run), Fact{"Cost", s.Usage.Money() + ", " + text.Count(s.Usage.ModelCalls, "model call")}),
-		Notices: text.Few(s.Notices, maxRows), Summary: s.Summary, Style: template.CSS(pageStyle), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Notices: text.FirstFew(s.Notices, maxRows), Summary: s.Summary, Style: template.CSS(pageStyle), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	if s.Kind == store.KindSite {
 		p.Tested = append(shownFacts([]Fact{{"Site", s.Title}}), p.Tested...)
@@ -129,7 +129,7 @@ func newFlowView(f store.FlowResult, images imageSet, inSuite bool) flowView {
 	// For a single run, the top of the page has these.
 	if inSuite {
 		view.Summary = f.Summary
-		view.Notices = slices.Clone(text.Few(f.Notices, maxItems))
+		view.Notices = slices.Clone(text.FirstFew(f.Notices, maxItems))
 		view.Facts = shownFacts([]Fact{
 			{"File", f.File}, {"Run", f.ID}, {"Attempts", when(len(f.Earlier) > 0, fmt.Sprint(len(f.Earlier)+1))},
 			{"Cost", when(f.Usage.ModelCalls > 0, f.Usage.Money())},
@@ -157,7 +157,7 @@ func newFlowView(f store.FlowResult, images imageSet, inSuite bool) flowView {
 		view.Groups = append(view.Groups, groupCard(g))
 	}
 	if f.Triage != nil {
-		view.Notices = append(view.Notices, text.Few(f.Triage.Violations, maxItems)...)
+		view.Notices = append(view.Notices, text.FirstFew(f.Triage.Violations, maxItems)...)
 	}
 	return view
 }
@@ -192,5 +192,5 @@ func (view *flowView) addFailures(f store.FlowResult, images imageSet) {
 		}
 		view.Problems = append(view.Problems, problemCard(problem, nil))
 	}
-	view.Fixed = text.Few(mapped(p.fixed, func(problem []store.Finding) string { return cmp.Or(problem[0].Title, problem[0].ID) }), maxItems)
+	view.Fixed = text.FirstFew(mapped(p.fixed, func(problem []store.Finding) string { return cmp.Or(problem[0].Title, problem[0].ID) }), maxItems)
 }

@@ -131,7 +131,7 @@ func newStepView(r store.Run, s store.Step, images imageSet) stepView {
 	}
 	view.Notes = slices.DeleteFunc([]string{
 		s.Reason, when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "Carried over from run "+s.CarriedFrom+", not run again."),
-		when(len(files) > 0, "Files kept with the run: "+strings.Join(text.Few(files, maxItems), ", ")),
+		when(len(files) > 0, "Files kept with the run: "+strings.Join(text.FirstFew(files, maxItems), ", ")),
 	}, func(note string) bool { return note == "" })
 	if s.Branch != nil {
 		view.Notes = append(view.Notes, fmt.Sprintf("Branch taken to %s, when %s", s.Branch.To, s.Branch.When))
@@ -159,7 +159,7 @@ func problemCard(problem []store.Finding, above []Miss) card {
 	}
 	var shown shownCommands
 	c.addBlock("Target", f.Target)
-	c.addBlock("On "+text.Count(len(pages), "page"), strings.Join(text.Few(pages, maxItems), "\n"))
+	c.addBlock("On "+text.Count(len(pages), "page"), strings.Join(text.FirstFew(pages, maxItems), "\n"))
 	c.addBlock("To reproduce", text.Head(shown.reproduce(f), maxBlock))
 	c.addBlock("Evidence", shown.transcript(f.Evidence, f.Step))
 	c.addBlock("How to fix", f.Hint)
@@ -169,7 +169,7 @@ func problemCard(problem []store.Finding, above []Miss) card {
 func groupCard(g store.Group) card {
 	c := card{Label: fmt.Sprint("group ", g.Number), Title: g.Symptom, Remarks: text.Count(len(g.Tests), "test")}
 	tests := mapped(g.Tests, func(t store.Test) string { return join(", ", strings.Join(t.Title, " > "), t.File, t.Project) })
-	c.addBlock("Tests", strings.Join(text.Few(tests, maxItems), "\n"))
+	c.addBlock("Tests", strings.Join(text.FirstFew(tests, maxItems), "\n"))
 	if d := g.Diagnosis; d != nil {
 		c.addBlock("Cause", join("\n", d.Cause, d.Caveat))
 		c.addBlock("Owner", d.Owner+" (evidence: "+d.Grade+")")

@@ -24,7 +24,7 @@ func SuiteMarkdown(s store.SuiteResult) string {
 	d.block("# %s: %s", heading(s), inline(Name(s.Run)))
 	facts := []string{when(s.Reason != "", fmt.Sprintf("**%s:** %s", capitalize(humanize(s.Status)), inline(s.Reason))), "**Flows:** " + Counts(s)}
 	facts = append(facts, mapped(Tested(s.Result), markdownFact)...)
-	facts = append(facts, text.Few(mapped(s.Notices, func(notice string) string { return "**Notice:** " + inline(notice) }), maxCriteria)...)
+	facts = append(facts, text.FirstFew(mapped(s.Notices, func(notice string) string { return "**Notice:** " + inline(notice) }), maxCriteria)...)
 	d.list(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), maxRows)
 	d.prose(s.Summary)
 	flows := Flows(s)

@@ -211,9 +211,9 @@ func mergedStatus(whole store.SuiteResult, shards []Shard) (store.Status, string
 		shardFailed = shardFailed || shard.Status == store.Failed
 	}
 	named := func(flows []string, state string) string {
-		return when(len(flows) > 0, fmt.Sprintf("%s %s (%s)", text.Count(len(flows), "flow"), state, strings.Join(text.Few(flows, maxQuotes), ", ")))
+		return when(len(flows) > 0, fmt.Sprintf("%s %s (%s)", text.Count(len(flows), "flow"), state, strings.Join(text.FirstFew(flows, maxQuotes), ", ")))
 	}
-	reason := join("; ", named(failed, "failed"), strings.Join(text.Few(gaps, maxQuotes), "; "), named(incomplete, "incomplete"))
+	reason := join("; ", named(failed, "failed"), strings.Join(text.FirstFew(gaps, maxQuotes), "; "), named(incomplete, "incomplete"))
 	switch {
 	case len(failed) > 0 || shardFailed:
 		return store.Failed, reason

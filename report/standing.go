@@ -81,7 +81,7 @@ type Fact struct{ Label, Value string }
 
 // Tested names what a run was run on: its environment, variables and commits, and its shard.
 func Tested(r store.Result) []Fact {
-	facts := []Fact{{"Environment", when(r.Environment != "", r.Where())}, {"Variables", strings.Join(text.Few(r.Tested, maxItems), ", ")}}
+	facts := []Fact{{"Environment", when(r.Environment != "", r.Where())}, {"Variables", strings.Join(text.FirstFew(r.Tested, maxItems), ", ")}}
 	for _, c := range r.Commits {
 		facts = append(facts, Fact{"Commit", when(c.Hash != "", c.Repo+" at "+c.Hash+when(c.Dirty, ", with uncommitted changes"))})
 	}

@@ -144,7 +144,7 @@ func (d *document) step(s store.Step) {
 		d.prose(b.Reason)
 		d.evidence(b.Evidence, s.ID)
 	}
-	lines := slices.Concat(text.Few(mapped(met, metLine), maxCriteria), text.Few(d.commandLines(met, s.ID), maxItems), artifactLines(s), stepNotes(s))
+	lines := slices.Concat(text.FirstFew(mapped(met, metLine), maxCriteria), text.FirstFew(d.commandLines(met, s.ID), maxItems), artifactLines(s), stepNotes(s))
 	d.list(lines, len(lines))
 }
 

@@ -128,7 +128,7 @@ func writeNewCommands(s *textBuilder, commands []string) {
 
 func (d *designer) answerProposal(proposal project.Proposal, accept bool) tea.Cmd {
 	p := d.project
-	return fetch(d.ui, func() (bool, error) { return true, project.Settle(d.ui.app, p, proposal, accept) }, func(bool) tea.Cmd {
+	return fetch(d.ui, func() (bool, error) { return true, project.ResolveProposal(d.ui.app, p, proposal, accept) }, func(bool) tea.Cmd {
 		if d.chatInput.lastSent = d.chatInput.value(); accept {
 			d.chatInput.set("")
 			d.undone, d.chatting = nil, false

@@ -66,7 +66,7 @@ func (d *designer) load() tea.Cmd {
 		if read.project, err = operation.Reopen(a, p); err != nil {
 			return read, err
 		}
-		read.revision, flowErr = project.Present(a, read.project)
+		read.revision, flowErr = project.CurrentFlow(a, read.project)
 		read.steps = read.revision.Flow.AllSteps()
 		read.chat, chatErr = project.Chat(a, p)
 		read.missingVariables = project.MissingVariables(a, read.project, read.revision.Flow)
@@ -126,10 +126,10 @@ func (d *designer) keys() []binding {
 	peers, start := phaseList(&f, phase)
 	edge := "It is the %s " + strings.TrimSpace(string(phase)+" step") + "; enter edits its phase"
 	return slices.Concat([]binding{
-		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.Like(d.sourceRun)) }).hint("run").
+		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.WithDefaultsFrom(d.sourceRun)) }).hint("run").
 			disabledIf(empty && p.File == nil, noFlow),
 		key("t", "Run only the selected step", func() tea.Cmd {
-			return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}.Like(d.sourceRun))
+			return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}.WithDefaultsFrom(d.sourceRun))
 		}).disabledIf(!isStep, noStep),
 		key("c", "Change the flow by chat", noCmd(func() { d.chatting = true })).hint("chat").disabledIf(empty, noFlow),
 		key("enter", "Edit what is selected", d.edit).hint("edit").disabledIf(empty, noFlow),

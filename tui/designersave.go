@@ -44,7 +44,7 @@ func (d *designer) commit(change project.Change, then func(store.Revision) tea.C
 		if err == nil {
 			return saved, nil
 		}
-		if present, readErr := project.Present(d.ui.app, p); readErr == nil && (present.Number != base.Number || present.Source != base.Source) {
+		if present, readErr := project.CurrentFlow(d.ui.app, p); readErr == nil && (present.Number != base.Number || present.Source != base.Source) {
 			// It was changed elsewhere; a second try must start from what is there now.
 			d.ui.send(resultMsg(d.load))
 		}

@@ -53,7 +53,7 @@ func newFixesScreen(ui *appModel, projectID, projectName, wanted string) *fixesS
 func (q *fixesScreen) loader() func() (fixesData, error) {
 	a, id := q.ui.app, q.project.ID
 	return func() (log fixesData, err error) {
-		log.stalled = len(fixer.Tend(a, id)) > 0
+		log.stalled = len(fixer.CloseOrphanedTasks(a, id)) > 0
 		var listErr, autoErr error
 		log.project, err = a.Store.Project(id)
 		log.tasks, listErr = fixer.List(a, id)

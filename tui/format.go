@@ -159,7 +159,7 @@ func writeRunDetails(s *textBuilder, run store.Run) {
 	if run.Environment != "" {
 		s.keyValue("on", run.Where())
 	}
-	s.keyValue("with", strings.Join(text.Few(run.Tested, 5), " "))
+	s.keyValue("with", strings.Join(text.FirstFew(run.Tested, 5), " "))
 	if run.SuiteRun != "" {
 		s.keyValue("part of", fmt.Sprintf("suite run %s, as attempt %d", shortID(run.SuiteRun), run.Attempt))
 	}

@@ -13,7 +13,7 @@ import (
 // A suite's finding is ignored by listing it as known in the suite's file. The user is asked before that file is
 // written.
 
-func (f *findingsScreen) findInSuite(finding store.Finding) (*suite.Standing, error) {
+func (f *findingsScreen) findInSuite(finding store.Finding) (*suite.ProblemInSuite, error) {
 	state, err := suite.FindFinding(f.ui.app, finding.ID)
 	if state == nil && err == nil {
 		err = errors.New("the finding's suite cannot be found; run proctor in its repository")
@@ -22,7 +22,7 @@ func (f *findingsScreen) findInSuite(finding store.Finding) (*suite.Standing, er
 }
 
 func (f *findingsScreen) withSuiteFile(finding store.Finding, then func(file string, listed bool) tea.Cmd) tea.Cmd {
-	return fetch(f.ui, func() (*suite.Standing, error) { return f.findInSuite(finding) }, func(st *suite.Standing) tea.Cmd {
+	return fetch(f.ui, func() (*suite.ProblemInSuite, error) { return f.findInSuite(finding) }, func(st *suite.ProblemInSuite) tea.Cmd {
 		f.ui.queuedInput = nil // A key typed ahead must not approve the write.
 		return then(st.Suite.Relative(st.File()), slices.ContainsFunc(st.Suite.Known, func(k store.Known) bool { return k.Finding == finding.ID }))
 	})

@@ -33,7 +33,7 @@ func pinReview(ui *appModel, p store.Project, pinning *pin.Pinning) *document {
 	title := fmt.Sprintf("Pin %s from run %s?", text.Count(pinning.Count(), "check"), shortID(pinning.RunID))
 	diff := pinning.Diff()
 	intro := "The whole flow is run twice now, with these commands, and so is every rerun. Read them first: they may change the system under test."
-	if rewrite := pinning.Rewrite(); rewrite != nil {
+	if rewrite := pinning.DiffSinceApproval(); rewrite != nil {
 		title = "Try the rewritten checks?"
 		diff = rewrite
 		intro = "Some checks fell short, and the rewrite has new commands. This is what changed."

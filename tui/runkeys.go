@@ -206,7 +206,7 @@ func (ui *appModel) askToTearDown(r store.Result) tea.Cmd {
 	for _, step := range r.TeardownOwed() {
 		titles = append(titles, step.Title)
 	}
-	consequence := strings.Join(text.Few(titles, 5), "; ") + ". It is a new run, which gets what this one captured."
+	consequence := strings.Join(text.FirstFew(titles, 5), "; ") + ". It is a new run, which gets what this one captured."
 	return ui.confirm("Run the teardown?", consequence, "run it", func() tea.Cmd { return ui.tearDown(r.Run) })
 }
 

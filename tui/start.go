@@ -79,7 +79,7 @@ func (ui *appModel) runSuite(o suite.Options) tea.Cmd {
 
 // rerunFlows repeats a suite's run, or the run of one of its flows. files and steps, if given, limit what is run.
 func (ui *appModel) rerunFlows(earlier store.Run, files, steps []string) tea.Cmd {
-	return fetch(ui, func() (suite.Options, error) { return suite.Again(ui.app, earlier, files) }, func(o suite.Options) tea.Cmd {
+	return fetch(ui, func() (suite.Options, error) { return suite.RerunOptions(ui.app, earlier, files) }, func(o suite.Options) tea.Cmd {
 		o.Flow.Steps = steps
 		return ui.runSuite(o)
 	})
@@ -90,7 +90,7 @@ func (ui *appModel) rerun(earlier store.Run, steps []string) tea.Cmd {
 		return ui.rerunFlows(earlier, nil, steps)
 	}
 	return ui.withProject(earlier.ProjectID, func(p store.Project) tea.Cmd {
-		return ui.runFlow(runner.Options{Project: p, Steps: steps}.Like(earlier))
+		return ui.runFlow(runner.Options{Project: p, Steps: steps}.WithDefaultsFrom(earlier))
 	})
 }
 

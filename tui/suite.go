@@ -50,7 +50,7 @@ type suiteState struct {
 }
 
 type suiteFlow struct {
-	suite.Loaded
+	suite.LoadedFlow
 	// version shows whether the suite's file, the flow's file or its plan has changed. It is zero until they have
 	// been read.
 	version                     [3]fileVersion
@@ -158,7 +158,7 @@ func (state *suiteState) readFiles(before []suiteFlow) {
 			*f = before[at]
 			continue
 		}
-		f.Loaded, f.loadErr = state.suite.Read(f.Entry)
+		f.LoadedFlow, f.loadErr = state.suite.Read(f.Entry)
 		for _, step := range f.Flow.AllSteps() {
 			// A step of checks alone counts as one criterion.
 			criteria := max(len(step.AllCriteria()), 1)

@@ -67,7 +67,7 @@ func (s *suiteScreen) summary() line {
 	return joinWith(" · ", showIf(s.latest.Status == store.Running, code.of("● L opens the run that is going")),
 		showIf(broken > 0, bad.of(text.Count(broken, "broken file"))), statusCounts(counts),
 		showIf(s.project.ID == "", dim.of("t tries the coder and the model with a few small calls")),
-		showIf(len(s.ignoredFiles) > 0, caution.of("not run, as they are not files named NAME.flow.yaml: "+strings.Join(text.Few(s.ignoredFiles, 2), ", "))))
+		showIf(len(s.ignoredFiles) > 0, caution.of("not run, as they are not files named NAME.flow.yaml: "+strings.Join(text.FirstFew(s.ignoredFiles, 2), ", "))))
 }
 
 // status is that of the flow's last run. A pass of only some steps is not shown as a pass of the flow.

@@ -24,7 +24,7 @@ func (a *App) Masker(p store.Project) *redact.Masker {
 	}
 	masker := redact.New(secrets).With(&a.Learned)
 	for _, other := range append(others, dotenvVariables(p)...) {
-		masker.Suspect(other.name, other.value)
+		masker.AddSuspected(other.name, other.value)
 	}
 	return masker
 }

@@ -103,7 +103,7 @@ func (s *Step) Collect() (kept []store.Artifact, skipped string) {
 	})
 	_ = s.run.inbox.RemoveAll(s.folder) // Anything left is removed with the run's folder.
 	if len(s.skipped) > 0 {
-		skipped = "Artifacts that were not kept: " + strings.Join(text.Few(s.skipped, 5), ", ")
+		skipped = "Artifacts that were not kept: " + strings.Join(text.FirstFew(s.skipped, 5), ", ")
 	}
 	return s.stored, skipped
 }

@@ -135,8 +135,8 @@ func (b *Browser) Describe(ctx context.Context) (string, error) {
 	return c.version + ", without its own sandbox", nil
 }
 
-// Gather ends a group of parallel steps, and makes the sessions that they began available to later steps.
-func (b *Browser) Gather() {
+// EndParallelGroup ends a group of parallel steps, and makes the sessions that they began available to later steps.
+func (b *Browser) EndParallelGroup() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for name, begun := range b.parallelSessions {

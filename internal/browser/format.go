@@ -55,7 +55,7 @@ func (b *Browser) itemText(i item) string {
 	return strings.Join(words, " ")
 }
 
-func (b *Browser) problemLine(p Problem) string {
+func (b *Browser) problemLine(p PageIssue) string {
 	if p.Kind == PageError && p.URL != "" {
 		return string(p.Kind) + ": " + b.shortLine(p.Text) + " (in " + b.shortLine(p.URL) + ")"
 	}

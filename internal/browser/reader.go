@@ -67,7 +67,7 @@ type Page struct {
 	Address   string
 	Forwarded bool
 	HTML      string
-	Problems  []Problem
+	Problems  []PageIssue
 	// Unnamed describes the controls that have no accessible name.
 	Unnamed []Control
 	// LacksScripts is set if the request for a script was not allowed.

@@ -44,7 +44,7 @@ type session struct {
 	// events describes what has happened since an action last reported, such as dialogs and downloads.
 	events []string
 	// problems holds the errors since the last `open`.
-	problems  []Problem
+	problems  []PageIssue
 	downloads []*download
 	// slowRequests holds the kinds of request that an action has stopped waiting for.
 	slowRequests map[string]bool
@@ -61,9 +61,9 @@ type tabSettings struct {
 
 type dialogChoice struct{ choice, answer string }
 
-// Problem is an uncaught exception, a logged error or a failed request.
-type Problem struct {
-	Kind ProblemKind
+// PageIssue is an uncaught exception, a logged error or a failed request.
+type PageIssue struct {
+	Kind PageIssueKind
 	// URL is what was requested, or the script that threw.
 	URL string
 	// Status is the HTTP status of a failed request, if it got a response.
@@ -71,14 +71,14 @@ type Problem struct {
 	Text   string
 }
 
-// ProblemKind is the kind of a Problem, as it is printed.
-type ProblemKind string
+// PageIssueKind is the kind of a Problem, as it is printed.
+type PageIssueKind string
 
 // The kinds of problem.
 const (
-	PageError     ProblemKind = "page error"
-	ConsoleError  ProblemKind = "console error"
-	FailedRequest ProblemKind = "failed request"
+	PageError     PageIssueKind = "page error"
+	ConsoleError  PageIssueKind = "console error"
+	FailedRequest PageIssueKind = "failed request"
 )
 
 func (b *Browser) newSession(ctx context.Context, saved savedSession) (*session, error) {
@@ -169,7 +169,7 @@ func (s *session) addEvent(format string, args ...any) {
 	}
 }
 
-func (s *session) addProblem(p Problem) {
+func (s *session) addProblem(p PageIssue) {
 	if len(s.problems) < maxEvents {
 		s.problems = append(s.problems, p)
 	}

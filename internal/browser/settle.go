@@ -214,7 +214,7 @@ func (a *action) report(ctx context.Context, always bool) (lines []string) {
 	}
 	lines = append(lines, s.takeEvents()...)
 	if len(a.unsettled) > 0 {
-		lines = append(lines, "not settled: still waiting for "+strings.Join(text.Few(a.unsettled, 3), ", "))
+		lines = append(lines, "not settled: still waiting for "+strings.Join(text.FirstFew(a.unsettled, 3), ", "))
 	}
 	if !slices.Contains(a.watched, current) || len(a.unsettled) > 0 && a.pendingWork().loading {
 		return lines
@@ -232,7 +232,7 @@ func (s *session) takeEvents() (events []string) {
 		events = slices.Compact(s.events)
 		s.events = nil
 	})
-	return text.Few(events, 2*maxLinesOfAKind)
+	return text.FirstFew(events, 2*maxLinesOfAKind)
 }
 
 // changeLines formats the changes, grouped by kind.
@@ -251,7 +251,7 @@ func (b *Browser) changeLines(changes []change) (lines []string) {
 		byKind[c.Kind] = append(byKind[c.Kind], line)
 	}
 	for _, kind := range kinds {
-		for _, line := range text.Few(byKind[kind], maxLinesOfAKind) {
+		for _, line := range text.FirstFew(byKind[kind], maxLinesOfAKind) {
 			lines = append(lines, kind+": "+line)
 		}
 	}

@@ -43,7 +43,7 @@ type Step struct {
 	sessions    map[string]*session
 	last        *session
 	err         error
-	use         Use
+	use         CommandCounts
 	screenshots []Screenshot
 }
 
@@ -81,15 +81,15 @@ func (s *Step) Err() error {
 	return s.err
 }
 
-// Use counts a step's commands so far.
-type Use struct {
+// CommandCounts counts a step's commands so far.
+type CommandCounts struct {
 	Commands int
 	// FailedActions counts the commands that were meant to change the page, and failed.
 	FailedActions int
 }
 
-// Use says how the step has used the browser so far.
-func (s *Step) Use() Use {
+// CommandCounts says how the step has used the browser so far.
+func (s *Step) CommandCounts() CommandCounts {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.use

@@ -240,7 +240,7 @@ func (t *tab) onPromptEvent(from endpoint, message *cdproto.Message) {
 
 func (t *tab) onScriptEvent(message *cdproto.Message) {
 	on(message, runtime.ExceptionThrown, func(event runtime.EventExceptionThrown) {
-		t.session.addProblem(Problem{Kind: PageError, URL: event.ExceptionDetails.URL, Text: exceptionText(event.ExceptionDetails)})
+		t.session.addProblem(PageIssue{Kind: PageError, URL: event.ExceptionDetails.URL, Text: exceptionText(event.ExceptionDetails)})
 	})
 	on(message, runtime.ConsoleAPICalled, func(event runtime.EventConsoleAPICalled) {
 		if event.Type != runtime.ConsoleAPICalledTypeError {
@@ -250,7 +250,7 @@ func (t *tab) onScriptEvent(message *cdproto.Message) {
 		for _, argument := range event.Args {
 			words = append(words, objectText(argument))
 		}
-		t.session.addProblem(Problem{Kind: ConsoleError, Text: strings.Join(words, " ")})
+		t.session.addProblem(PageIssue{Kind: ConsoleError, Text: strings.Join(words, " ")})
 	})
 }
 

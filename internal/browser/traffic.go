@@ -155,7 +155,7 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 func (t *tab) reportFailedRequest(r *request, status int, reason string) {
 	if !r.failed {
 		r.failed = true
-		t.session.addProblem(Problem{Kind: FailedRequest, URL: r.url, Status: status, Text: fmt.Sprintf("%s %s (%s)", r.method, r.url, reason)})
+		t.session.addProblem(PageIssue{Kind: FailedRequest, URL: r.url, Status: status, Text: fmt.Sprintf("%s %s (%s)", r.method, r.url, reason)})
 	}
 }
 

@@ -29,7 +29,7 @@ func (r Result) Emptied(ctx context.Context) Result {
 
 // Edited returns the result that the check would have had with the edited reply. Nothing is run.
 func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
-	if !r.Answered() {
+	if !r.HasReply() {
 		return r, errors.New("it has no reply to change")
 	}
 	changed := *r.reply

@@ -34,7 +34,7 @@ func capturesSecret(c flow.Check) bool {
 
 // extractCaptures finds the values that the check captures, and registers the secret ones for masking before any of
 // the reply is shown. If the reply is an unexpected error, nothing is captured.
-func (r *evaluation) extractCaptures(ctx context.Context, addSecret func(name, value string)) (found Saved, failures []Outcome) {
+func (r *evaluation) extractCaptures(ctx context.Context, addSecret func(name, value string)) (found SavedState, failures []Outcome) {
 	if len(r.Check.Capture) == 0 {
 		return found, nil
 	}
@@ -57,7 +57,7 @@ func (r *evaluation) extractCaptures(ctx context.Context, addSecret func(name, v
 		found.Captured[name] = value
 	}
 	if unexpectedError {
-		return Saved{}, nil
+		return SavedState{}, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(missed)) {
 		capture := r.Check.Capture[name]

@@ -32,7 +32,7 @@ type Runner struct {
 	// mask hides the secrets in a text, and addSecret adds a value to those that it hides.
 	mask      func(string) string
 	addSecret func(name, value string)
-	onSave    func(Saved)
+	onSave    func(SavedState)
 
 	client *http.Client
 
@@ -41,7 +41,7 @@ type Runner struct {
 }
 
 // New returns a Runner. If onSave is set, it is called with everything that a later Restore will need.
-func New(mask func(string) string, addSecret func(name, value string), onSave func(Saved)) *Runner {
+func New(mask func(string) string, addSecret func(name, value string), onSave func(SavedState)) *Runner {
 	r := &Runner{mask: mask, addSecret: addSecret, onSave: onSave, captured: map[string]variable.Value{}}
 	r.client = newClient()
 	return r
@@ -58,9 +58,9 @@ type Task struct {
 	Limit time.Duration
 	// Promised, if set, reports whether an earlier check should have captured a variable. If so, the environment's
 	// value is not used in its place.
-	Promised func(name string) bool
+	ShouldBeCaptured func(name string) bool
 	// Started, if set, is called with the command or request. It may return a writer for the live output.
-	Started func(tool, command string) io.WriteCloser
+	OnStart func(tool, command string) io.WriteCloser
 }
 
 // Result is the result of one check. Its exported strings are masked.
@@ -108,8 +108,8 @@ func (r Result) Tool() string {
 	return store.ShellTool
 }
 
-// Answered reports whether the command ended or the request got a response.
-func (r Result) Answered() bool { return r.reply != nil }
+// HasReply reports whether the command ended or the request got a response.
+func (r Result) HasReply() bool { return r.reply != nil }
 
 // withStatus returns r with a status and a reason that do not come from its expectations.
 func (r Result) withStatus(status store.Status, format string, args ...any) Result {
@@ -126,9 +126,9 @@ func (r *Runner) Run(ctx context.Context, task Task) Result {
 	if act != nil {
 		result.Command = r.mask(result.Command)
 		live := io.Discard
-		if task.Started != nil {
+		if task.OnStart != nil {
 			// A secret capture cannot be masked until the reply is complete, so such a check shows no live output.
-			if writer := task.Started(result.Tool(), result.Command); writer != nil {
+			if writer := task.OnStart(result.Tool(), result.Command); writer != nil {
 				defer func() { _ = writer.Close() }()
 				if !capturesSecret(task.Check) {
 					live = writer
@@ -147,7 +147,7 @@ func (r *Runner) prepare(task Task) (Result, action) {
 	var unset []string
 	for _, name := range task.Check.Variables() {
 		value, captured := r.Captured(name)
-		if !captured && task.Promised != nil && task.Promised(name) {
+		if !captured && task.ShouldBeCaptured != nil && task.ShouldBeCaptured(name) {
 			result.NeverCaptured = name
 			return result.withStatus(store.Blocked, "it needs $%s, which was never captured", name), nil
 		}
@@ -226,18 +226,18 @@ func (r *Runner) retry(ctx context.Context, task Task, try func(context.Context)
 	}
 }
 
-func (r *Runner) tryOnce(ctx context.Context, limit time.Duration, try func(context.Context) Result) (Result, Saved) {
+func (r *Runner) tryOnce(ctx context.Context, limit time.Duration, try func(context.Context) Result) (Result, SavedState) {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not finish within %s (timeouts.check)", limit))
 		defer cancel()
 	}
 	result := try(ctx)
-	if !result.Answered() {
+	if !result.HasReply() {
 		if result.Output = r.mask(result.Output); capturesSecret(result.Check) && result.Output != "" {
 			result.Output = withheld
 		}
-		return result, Saved{}
+		return result, SavedState{}
 	}
 	// The reply is compared before it is masked, so that a mask can neither hide nor fake a match.
 	eval := &evaluation{Result: result}

@@ -34,13 +34,13 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 	}
 	source := c.Run
 	// The sandbox sets TMPDIR.
-	unset = slices.DeleteFunc(unset, func(name string) bool { return name == "TMPDIR" && slices.Contains(script.Needs(), name) })
+	unset = slices.DeleteFunc(unset, func(name string) bool { return name == "TMPDIR" && slices.Contains(script.RequiredVariables(), name) })
 	if len(unset) > 0 {
 		expected := flow.Check{Expect: c.Expect, Capture: c.Capture}.Variables()
-		if !script.Loads() || slices.ContainsFunc(unset, func(name string) bool { return slices.Contains(expected, name) }) {
+		if !script.LoadsCode() || slices.ContainsFunc(unset, func(name string) bool { return slices.Contains(expected, name) }) {
 			return result.withUnsetVariables(unset), nil
 		}
-		source = script.Insisting(unset, unsetMessage)
+		source = script.RequireVariables(unset, unsetMessage)
 	}
 	interpreter := "/bin/sh"
 	if script.NeedsBash() {
@@ -93,12 +93,12 @@ func expectsExit(c flow.Check, exit int) bool {
 }
 
 func runScript(ctx context.Context, result Result, place coder.Place, args []string, live io.Writer) Result {
-	output := &text.Capture{Limit: coder.MaxOutput}
+	output := &text.LimitedBuffer{Limit: coder.MaxOutput}
 	body := output
 	// One pipe for both streams keeps their exact order, so they are separated only if the check needs that.
 	var stdout io.Writer
 	if readsStdout(result.Check) {
-		body = &text.Capture{Limit: coder.MaxOutput}
+		body = &text.LimitedBuffer{Limit: coder.MaxOutput}
 		stdout = body
 	}
 	exit, err := coder.Command(ctx, place, args, io.MultiWriter(output, live), stdout)

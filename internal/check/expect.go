@@ -103,10 +103,10 @@ func (r *evaluation) isUnexpectedError() bool {
 	return r.isError() && slices.ContainsFunc(r.conditions(), func(e flow.Expectation) bool { return expectedText(e) == nil && !r.statusMatches(e) })
 }
 
-// Ending describes the reply's HTTP status or exit status. It returns "" if there was no reply.
-func (r Result) Ending() string {
+// StatusText describes the reply's HTTP status or exit status. It returns "" if there was no reply.
+func (r Result) StatusText() string {
 	switch {
-	case !r.Answered():
+	case !r.HasReply():
 		return ""
 	case r.Check.HTTP != "":
 		return statusLine(r.reply.code)
@@ -121,7 +121,7 @@ func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 	var misses []string
 	var unverifiedReason string
 	for _, e := range r.conditions() {
-		outcome := Outcome{Ruling: store.Met, Quote: r.Ending()}
+		outcome := Outcome{Ruling: store.Met, Quote: r.StatusText()}
 		absence := isAbsence(e)
 		switch {
 		case expectedText(e) == nil && !r.statusMatches(e):
@@ -136,13 +136,13 @@ func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 		switch {
 		case expectedText(e) == nil:
 		case unexpectedError && (absence || !met):
-			outcome = Outcome{Ruling: store.NotShown, Reason: "the check ended with " + r.Ending() + ", so it did not get that far"}
+			outcome = Outcome{Ruling: store.NotShown, Reason: "the check ended with " + r.StatusText() + ", so it did not get that far"}
 		// A truncated reply can prove only that some text is present.
 		case r.reply.truncated && e.Header == "" && (e.Equals != nil || e.JSON != nil || met == absence):
 			unverifiedReason = truncatedReason()
 			outcome = Outcome{Ruling: store.NotShown, Reason: unverifiedReason}
 		case absence && met && e.Header == "" && r.isUnexpectedRedirect():
-			unverifiedReason = "the reply is " + r.Ending() + ", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
+			unverifiedReason = "the reply is " + r.StatusText() + ", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
 			outcome = Outcome{Ruling: store.NotShown, Reason: unverifiedReason}
 		}
 		outcome.Covers = e.Covers
@@ -171,7 +171,7 @@ func truncatedReason() string {
 }
 
 func (r *evaluation) wrongStatusOutcome(e flow.Expectation) Outcome {
-	o := Outcome{Ruling: store.NotMet, Expected: "a status below 400", Actual: r.Ending()}
+	o := Outcome{Ruling: store.NotMet, Expected: "a status below 400", Actual: r.StatusText()}
 	o.Reason = "the status is " + strconv.Itoa(r.reply.code)
 	switch {
 	case e.Exit != nil:
@@ -282,7 +282,7 @@ func (r *evaluation) evaluateText(ctx context.Context, e flow.Expectation) Outco
 	o := Outcome{Ruling: store.NotMet}
 	switch {
 	case found && !absence:
-		return Outcome{Ruling: store.Met, Quote: cmp.Or(text.Head(trimEnd(find(r.masked(e.Header, raw))), excerptSize), r.Ending())}
+		return Outcome{Ruling: store.Met, Quote: cmp.Or(text.Head(trimEnd(find(r.masked(e.Header, raw))), excerptSize), r.StatusText())}
 	case absence && !found:
 		return Outcome{Ruling: store.Met, Quote: fmt.Sprintf("%s lacks %s", name, shown)}
 	case absence:

@@ -157,7 +157,7 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 		body, result.Cut, err = readBody(response)
 		_ = response.Body.Close()
 		if cookies := response.Header.Values("Set-Cookie"); cookies != nil {
-			r.save(Saved{URL: request.URL.String(), Cookies: cookies})
+			r.save(SavedState{URL: request.URL.String(), Cookies: cookies})
 		}
 	}
 	if wrapped, is := errors.AsType[*url.Error](err); is {
@@ -188,7 +188,7 @@ func readBody(response *http.Response) (body string, cut bool, err error) {
 		}
 	}
 	content, err := io.ReadAll(io.LimitReader(source, coder.MaxOutput+1))
-	kept := text.Capture{Limit: coder.MaxOutput}
+	kept := text.LimitedBuffer{Limit: coder.MaxOutput}
 	_, _ = kept.Write(content)
 	return kept.String(), kept.Cut, err
 }

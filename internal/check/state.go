@@ -10,8 +10,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
-// Saved is state that one check leaves for later ones: captured values, or cookies.
-type Saved struct {
+// SavedState is state that one check leaves for later ones: captured values, or cookies.
+type SavedState struct {
 	Captured map[string]variable.Value `json:"captured,omitempty"`
 	// Cookies holds the Set-Cookie headers of a response from URL.
 	URL     string   `json:"url,omitempty"`
@@ -19,7 +19,7 @@ type Saved struct {
 }
 
 // Restore loads the state that an earlier Runner saved.
-func (r *Runner) Restore(pieces []Saved) {
+func (r *Runner) Restore(pieces []SavedState) {
 	for _, piece := range pieces {
 		for name, value := range piece.Captured {
 			if value.Secret {
@@ -33,7 +33,7 @@ func (r *Runner) Restore(pieces []Saved) {
 	}
 }
 
-func (r *Runner) save(piece Saved) {
+func (r *Runner) save(piece SavedState) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.Copy(r.captured, piece.Captured)

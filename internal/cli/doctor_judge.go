@@ -46,7 +46,7 @@ func printJudgeScore(std *streams, r judgetest.Report) {
 	}
 	std.printLine("\nThe judge: %s through %s", r.Model, r.Provider)
 	std.printLine("%s: %d should pass, %d should fail, and %d lack the evidence for either\n",
-		text.Count(len(r.Cases), "case"), r.Deserving(store.Met), r.Deserving(store.NotMet), r.Deserving(store.NotShown))
+		text.Count(len(r.Cases), "case"), r.CountWithTruth(store.Met), r.CountWithTruth(store.NotMet), r.CountWithTruth(store.NotShown))
 	row := func(name string, checked, unchecked any) {
 		std.printLine("%-14s  %20v  %10v", name, checked, unchecked)
 	}

@@ -116,7 +116,7 @@ func fixListCommand(std *streams) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(fixer.Tend(a, projectID)) > 0 {
+			if len(fixer.CloseOrphanedTasks(a, projectID)) > 0 {
 				defer std.warn("Fixes are waiting, and nothing is working on them; `proctor fix resume` goes on.")
 			}
 			if asJSON {

@@ -147,7 +147,7 @@ func reviewAndSaveEdit(std *streams, cmd *cobra.Command, a *app.App, p store.Pro
 	printNotices(std, proposal.Change.Notices)
 	warnOfUnsetVariables(std, a, p, proposal.Flow)
 	approved := approval.approve(std, cmd, proposal.Change)
-	err := project.Settle(a, p, proposal, approved)
+	err := project.ResolveProposal(a, p, proposal, approved)
 	if err == nil && approval.json {
 		err = std.printJSON(struct {
 			Summary string    `json:"summary"`

@@ -48,7 +48,7 @@ A file gets them in place, and a plan gets its flow saved beside it.`,
 func (f *pinFlags) pin(std *streams, cmd *cobra.Command, a *app.App, p store.Project) (err error) {
 	var pinning *pin.Pinning
 	if f.approve != "" {
-		pinning, err = pin.Parked(cmd.Context(), a, p, f.approve)
+		pinning, err = pin.LoadDraft(cmd.Context(), a, p, f.approve)
 	} else {
 		pinning, err = pin.Propose(cmd.Context(), a, p, f.run, f.steps, std.progress)
 	}
@@ -90,10 +90,10 @@ func (f *pinFlags) pin(std *streams, cmd *cobra.Command, a *app.App, p store.Pro
 // review shows the draft, and returns nil only if the user approves it.
 func (f *pinFlags) review(std *streams, cmd *cobra.Command, pinning *pin.Pinning) error {
 	diff, warning := pinning.Diff(), "Pinning runs the whole flow twice, setup to teardown, with these commands; so will every rerun."
-	if rewrite := pinning.Rewrite(); rewrite != nil {
+	if rewrite := pinning.DiffSinceApproval(); rewrite != nil {
 		diff, warning = rewrite, "The checks fell short, and the rewrite has new commands."
 	}
-	if err := cmp.Or(pinning.Park(), f.printChecks(std, pinning, diff, false)); err != nil {
+	if err := cmp.Or(pinning.SaveDraft(), f.printChecks(std, pinning, diff, false)); err != nil {
 		return err
 	}
 	std.warn("%s", warning)

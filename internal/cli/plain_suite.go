@@ -89,11 +89,11 @@ func printSuiteFailures(std *streams, result store.SuiteResult) {
 		for _, f := range list.Findings {
 			lines = append(lines, text.Line(fmt.Sprintf("%s %s: %s (%s)", f.ID, f.Flow, f.Title, report.Remarks(f))))
 		}
-		for _, line := range text.Few(lines, shownProblems) {
+		for _, line := range text.FirstFew(lines, shownProblems) {
 			std.printLine("  %s", line)
 		}
 	}
-	notices := slices.Concat(result.Notices, text.Few(flowNotices(result), shownProblems))
+	notices := slices.Concat(result.Notices, text.FirstFew(flowNotices(result), shownProblems))
 	if len(notices) > 0 {
 		std.printLine("")
 	}

@@ -115,7 +115,7 @@ func projectListCommand(std *streams) *cobra.Command {
 			}
 			if asJSON {
 				for i, p := range projects {
-					projects[i] = project.Shown(a, p)
+					projects[i] = project.Masked(a, p)
 				}
 				return std.printJSON(map[string][]store.Project{"projects": projects})
 			}
@@ -161,7 +161,7 @@ func printProject(std *streams, a *app.App, p store.Project, asJSON bool) error 
 		return err
 	}
 	defer warnOfUnsetVariables(std, a, p, revision.Flow)
-	if p = project.Shown(a, p); asJSON {
+	if p = project.Masked(a, p); asJSON {
 		return std.printJSON(p)
 	}
 	field := func(name, value string) {

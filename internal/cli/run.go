@@ -91,7 +91,7 @@ func runTeardownCommand(std *streams) *cobra.Command {
 		Long:    "Run the teardown steps that a run skipped or failed, with that run's captures, cookies and variables.",
 		Example: "  proctor run teardown last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
-			refs, err := runner.Owing(a, args[0])
+			refs, err := runner.RunsWithPendingTeardown(a, args[0])
 			if len(refs) == 0 && err == nil {
 				refs = args
 			}

@@ -49,5 +49,5 @@ func (f *suiteFlags) check(cmd *cobra.Command) error {
 }
 
 func (f *suiteFlags) wantsSuite(cmd *cobra.Command, paths []string) bool {
-	return suite.Holds(paths) || slices.ContainsFunc(suiteOnly, cmd.Flags().Changed)
+	return suite.IsSuiteRun(paths) || slices.ContainsFunc(suiteOnly, cmd.Flags().Changed)
 }

@@ -16,17 +16,17 @@ type Bug string
 
 // The planted bugs.
 const (
-	SearchMindsCase       Bug = "search"
-	TotalIgnoresQuantity  Bug = "two-mugs"
-	NegativeQuantityTaken Bug = "quantity"
-	OrdersArePublic       Bug = "privacy"
+	SearchIsCaseSensitive    Bug = "search"
+	TotalIgnoresQuantity     Bug = "two-mugs"
+	NegativeQuantityAccepted Bug = "quantity"
+	OrdersArePublic          Bug = "privacy"
 	// OneMoreAppends is in the page's script, so only a browser shows it.
 	OneMoreAppends Bug = "one-more"
 )
 
 // Bugs lists the planted bugs.
 func Bugs() []Bug {
-	return []Bug{SearchMindsCase, TotalIgnoresQuantity, NegativeQuantityTaken, OrdersArePublic, OneMoreAppends}
+	return []Bug{SearchIsCaseSensitive, TotalIgnoresQuantity, NegativeQuantityAccepted, OrdersArePublic, OneMoreAppends}
 }
 
 // Handler returns a new shop that has the given bugs and no others.
@@ -50,14 +50,14 @@ type fixedRules struct {
 }
 
 func (m fixedRules) Matches(product shop.Product, query string) bool {
-	if !slices.Contains(m.bugs, SearchMindsCase) {
+	if !slices.Contains(m.bugs, SearchIsCaseSensitive) {
 		product.Name = strings.ToLower(product.Name)
 	}
 	return m.shipped.Matches(product, query)
 }
 
 func (m fixedRules) CheckQuantity(product shop.Product, quantity int) error {
-	if !slices.Contains(m.bugs, NegativeQuantityTaken) {
+	if !slices.Contains(m.bugs, NegativeQuantityAccepted) {
 		quantity = max(quantity, 0)
 	}
 	return m.shipped.CheckQuantity(product, quantity)

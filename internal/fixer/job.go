@@ -98,8 +98,8 @@ func (j *job) loadSettings(ctx context.Context) (err error) {
 	return err
 }
 
-func (j *job) plan() worker.Plan {
-	plan := worker.Plan{
+func (j *job) plan() worker.PreparedRun {
+	plan := worker.PreparedRun{
 		Project: j.project, Execute: j.execute,
 		Run: store.Run{ID: j.task.ID, Kind: store.KindFix, Title: "Fix: " + j.task.Title, Coder: j.coder.Name(), Sandbox: string(j.level)},
 	}

@@ -41,7 +41,7 @@ type Spec struct {
 func Start(r Request) (store.Run, error) { return worker.Launch(store.KindFix, Spec{Request: r}) }
 
 // Prepare plans a task's run; it is the worker's job for fixes.
-func Prepare(ctx context.Context, a *app.App, spec Spec) (worker.Plan, error) {
+func Prepare(ctx context.Context, a *app.App, spec Spec) (worker.PreparedRun, error) {
 	j := &job{app: a}
 	var err error
 	if spec.Task == "" {
@@ -50,7 +50,7 @@ func Prepare(ctx context.Context, a *app.App, spec Spec) (worker.Plan, error) {
 		err = j.adopt(ctx, spec.Task)
 	}
 	if err != nil {
-		return worker.Plan{}, err
+		return worker.PreparedRun{}, err
 	}
 	return j.plan(), nil
 }
@@ -153,7 +153,7 @@ func (j *job) awaitTurn(ctx context.Context) error {
 // Resume starts the next task of each queue that has no live worker, and returns those tasks. An empty projectID
 // means every project.
 func Resume(a *app.App, projectID string) (started []store.FixTask, err error) {
-	for _, task := range Tend(a, projectID) {
+	for _, task := range CloseOrphanedTasks(a, projectID) {
 		// Whichever worker claims the task records what becomes of it.
 		if _, launchErr := worker.Launch(store.KindFix, Spec{Task: task.ID}); launchErr != nil {
 			err = errors.Join(err, launchErr)
@@ -166,9 +166,9 @@ func Resume(a *app.App, projectID string) (started []store.FixTask, err error) {
 
 func tryResume(a *app.App, projectID string) { _, _ = Resume(a, projectID) }
 
-// Tend closes the tasks whose worker died, and returns the tasks that are first in their queue and have no worker.
+// CloseOrphanedTasks closes the tasks whose worker died, and returns the tasks that are first in their queue and have no worker.
 // It starts nothing. If the store cannot be written, a later call tries again.
-func Tend(a *app.App, projectID string) (next []store.FixTask) {
+func CloseOrphanedTasks(a *app.App, projectID string) (next []store.FixTask) {
 	queue, _ := a.Store.FixQueue(projectID)
 	queueIsBusy := map[string]bool{}
 	for _, task := range queue {

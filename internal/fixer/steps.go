@@ -262,7 +262,7 @@ func (j *job) runCommand(ctx context.Context, place coder.Place, name, script st
 	defer cancel()
 	j.calls++
 	j.emit(store.Event{Kind: store.EventCall, Call: j.calls, Tool: store.ShellTool, Text: script})
-	output := text.Capture{Limit: coder.MaxOutput}
+	output := text.LimitedBuffer{Limit: coder.MaxOutput}
 	exit, err := coder.Shell(ctx, place, script, &output)
 	result := store.Event{Kind: store.EventResult, Call: j.calls, Text: output.String(), Cut: output.Cut}
 	if err != nil {

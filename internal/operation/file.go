@@ -71,7 +71,7 @@ func openStored(a *app.App, t Target) (store.Project, error) {
 		return p, app.BadInputf("%w. Nor is it a flow's or a plan's file", err)
 	case err != nil:
 	case p.Suite:
-		return p, project.OnlyHistory(p)
+		return p, project.SuiteProjectError(p)
 	case t.Environment+given.Notes != "" || len(given.Repos)+len(given.Env)+len(given.Secrets) > 0:
 		return p, app.BadInputf("%q is a project, and has its own repositories and variables; change them with `proctor project set`", p.Name)
 	}

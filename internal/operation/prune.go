@@ -34,7 +34,7 @@ func hasPendingTeardown(a *app.App, run store.Run) bool {
 	if run.Kind != store.KindFlow && run.Kind != store.KindSuite || run.Status == store.Passed {
 		return false
 	}
-	ids, _ := runner.Owing(a, run.ID) // A run that cannot be read cannot be torn down either.
+	ids, _ := runner.RunsWithPendingTeardown(a, run.ID) // A run that cannot be read cannot be torn down either.
 	return len(ids) > 0
 }
 

@@ -13,7 +13,7 @@ import (
 func Recover(a *app.App) error {
 	err := worker.Recover(a)
 	if err == nil {
-		fixer.Tend(a, "")
+		fixer.CloseOrphanedTasks(a, "")
 	}
 	return err
 }

@@ -46,7 +46,7 @@ func SaveProject(ctx context.Context, a *app.App, edit Edit, progress func(strin
 		}
 	}
 	if edit.Before.Suite {
-		return saved, project.OnlyHistory(edit.Before)
+		return saved, project.SuiteProjectError(edit.Before)
 	}
 	p, err := project.Save(ctx, a, edit.Before, edit.After, progress)
 	if err != nil {
@@ -77,7 +77,7 @@ func StoredCredentials(before, after store.Project) (notices []string) {
 
 // Import replaces a project's flow. The notices name the criteria that lost their checks.
 func Import(a *app.App, p store.Project, f flow.Flow, from string) (notices []string, err error) {
-	base, err := project.Present(a, p)
+	base, err := project.CurrentFlow(a, p)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func currentFlow(a *app.App, run store.Run) (flow.Flow, error) {
 		}
 	}
 	revision, err := project.Flow(a, p)
-	return project.Whole(p, revision.Flow), err
+	return project.WithSuiteSteps(p, revision.Flow), err
 }
 
 // CheckNoTeardownPending refuses the deletion of a project if one of its runs has not done its teardown.

@@ -36,7 +36,7 @@ func TestFile(ctx context.Context, a *app.App, path, source string, o runner.Opt
 	}
 	f, err := parseForRun(beside, saved, &o)
 	if err == nil {
-		_, err = project.TakePlan(a, o.Project, plan, nil)
+		_, err = project.ExtractPlanSecrets(a, o.Project, plan, nil)
 	}
 	if err != nil {
 		return store.Run{}, err
@@ -59,7 +59,7 @@ type FlowFile struct {
 }
 
 // PrepareFlowFile plans the run of a flow file.
-func PrepareFlowFile(ctx context.Context, a *app.App, file FlowFile) (worker.Plan, error) {
+func PrepareFlowFile(ctx context.Context, a *app.App, file FlowFile) (worker.PreparedRun, error) {
 	runner.WarmUp()
 	o := file.Options
 	f, err := parseForRun(file.Path, file.Source, &o)
@@ -67,7 +67,7 @@ func PrepareFlowFile(ctx context.Context, a *app.App, file FlowFile) (worker.Pla
 		o.Project, err = projectFor(a, file.Path, o.Project)
 	}
 	if err != nil {
-		return worker.Plan{}, err
+		return worker.PreparedRun{}, err
 	}
 	o.Flow, o.FromFile = &f, true
 	return runner.Prepare(ctx, a, o)

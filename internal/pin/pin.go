@@ -102,7 +102,7 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 
 func newPinning(a *app.App, p store.Project) (*Pinning, error) {
 	revision, err := project.Flow(a, p)
-	return &Pinning{app: a, project: p, revision: revision, base: project.Whole(p, revision.Flow)}, err
+	return &Pinning{app: a, project: p, revision: revision, base: project.WithSuiteSteps(p, revision.Flow)}, err
 }
 
 func (p *Pinning) fingerprint() string {
@@ -118,7 +118,7 @@ func (p *Pinning) prepareChange() (err error) {
 	p.change = project.Change{}
 	if p.Count() > 0 {
 		summary := fmt.Sprintf("pinned %s from run %s", text.Count(p.Count(), "check"), p.RunID)
-		p.change, err = project.PrepareWhole(p.project, p.revision, p.Draft, summary)
+		p.change, err = project.PrepareWithSuiteSteps(p.project, p.revision, p.Draft, summary)
 	}
 	return err
 }
@@ -129,8 +129,8 @@ func draftFile(a *app.App, p store.Project) string {
 	return filepath.Join(a.Store.ProjectDir(p.ID), "pin-"+store.FindingID(project.Key(p))+".json")
 }
 
-// Park stores the draft, so that a later command can approve it by its Hash.
-func (p *Pinning) Park() error {
+// SaveDraft stores the draft, so that a later command can approve it by its Hash.
+func (p *Pinning) SaveDraft() error {
 	encoded, err := json.Marshal(p.draftState)
 	if err != nil {
 		return err
@@ -141,8 +141,8 @@ func (p *Pinning) Park() error {
 	return os.WriteFile(draftFile(p.app, p.project), encoded, 0o600)
 }
 
-// Parked loads the stored draft. It fails unless the draft has the given hash and its flow is unchanged.
-func Parked(ctx context.Context, a *app.App, p store.Project, hash string) (*Pinning, error) {
+// LoadDraft loads the stored draft. It fails unless the draft has the given hash and its flow is unchanged.
+func LoadDraft(ctx context.Context, a *app.App, p store.Project, hash string) (*Pinning, error) {
 	pinning, err := newPinning(a, p)
 	if err != nil {
 		return nil, err
@@ -166,8 +166,8 @@ func (p *Pinning) Hash() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byt
 // Diff is what pinning would change in the flow, or has changed.
 func (p *Pinning) Diff() []flow.DiffLine { return p.change.Diff() }
 
-// Rewrite returns what has changed since the user last approved, or nil for the first draft.
-func (p *Pinning) Rewrite() []flow.DiffLine {
+// DiffSinceApproval returns what has changed since the user last approved, or nil for the first draft.
+func (p *Pinning) DiffSinceApproval() []flow.DiffLine {
 	if p.Drafts <= 1 {
 		return nil
 	}

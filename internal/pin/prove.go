@@ -120,7 +120,7 @@ func (p *Pinning) findFlaws(ctx context.Context, noSandbox bool, progress func(s
 	var trial runner.Trial
 	for _, ordinal := range []string{"first", "second"} {
 		say := func(line string) { progress(ordinal + " replay: " + p.app.Safe(p.project)(line)) }
-		trial, err = runner.Try(ctx, p.app, runner.Options{Project: p.project, Flow: &p.Draft, NoSandbox: noSandbox}.Like(source.Run), say)
+		trial, err = runner.RunTrial(ctx, p.app, runner.Options{Project: p.project, Flow: &p.Draft, NoSandbox: noSandbox}.WithDefaultsFrom(source.Run), say)
 		p.Usage = p.Usage.Plus(trial.Usage)
 		teardownNotice := ""
 		if len(trial.TeardownOwed()) > 0 {
@@ -184,7 +184,7 @@ func (p *Pinning) stepFlaws(step flow.Step, visit store.Step, results []check.Re
 			for j, earlier := range results[:i+1] {
 				// The further back a call is, the less of it is shown.
 				limit := maxCallSize / (1 + 3*min(i-j, 3))
-				calls = append(calls, runner.ShowCall(runner.CallOf(earlier, j+1), limit))
+				calls = append(calls, runner.FormatCall(runner.CallOf(earlier, j+1), limit))
 			}
 			slices.Reverse(calls)
 			return []flaw{{step: step.ID, reason: fmt.Sprintf("in the %s replay, check %d %s: %s", ordinal, i+1, result.Status, result.Reason), detail: strings.Join(calls, "\n")}}

@@ -167,7 +167,7 @@ func (s sourceRun) describe(p *Pinning, limit int) string {
 			fmt.Fprintf(&out, "<step id=%q write=\"yes\">\n", step.ID)
 			t.describe(&out, visit)
 			for _, call := range s.calls[step.ID] {
-				out.WriteString(runner.ShowCall(call, limit) + "\n")
+				out.WriteString(runner.FormatCall(call, limit) + "\n")
 			}
 		}
 		for _, fact := range visit.Facts {

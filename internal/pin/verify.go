@@ -166,7 +166,7 @@ func (v *stepVerifier) askJudge(ctx context.Context, results []check.Result, num
 func (v *stepVerifier) showCalls(limit int) string {
 	var out strings.Builder
 	for i, result := range v.results {
-		out.WriteString(runner.ShowCall(runner.CallOf(result, i+1), limit) + "\n")
+		out.WriteString(runner.FormatCall(runner.CallOf(result, i+1), limit) + "\n")
 	}
 	return out.String()
 }

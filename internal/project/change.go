@@ -40,14 +40,14 @@ func PrepareText(p store.Project, base store.Revision, source, summary string) (
 	return c.withFileEdit(source, typed)
 }
 
-// PrepareWhole is like Prepare, for a flow as Whole returns it. The flow is taken as it is, without flow.Revise. A
+// PrepareWithSuiteSteps is like Prepare, for a flow as Whole returns it. The flow is taken as it is, without flow.Revise. A
 // change to the suite's setup or teardown is written to the suite's file.
-func PrepareWhole(p store.Project, base store.Revision, whole flow.Flow, summary string) (Change, error) {
+func PrepareWithSuiteSteps(p store.Project, base store.Revision, whole flow.Flow, summary string) (Change, error) {
 	c := Change{Flow: whole, Summary: summary, project: p, base: base}
 	if p.File != nil {
 		var around flow.Flow
 		c.Flow, around = splitWhole(p, whole)
-		if !around.Equal(Whole(p, flow.Flow{})) {
+		if !around.Equal(WithSuiteSteps(p, flow.Flow{})) {
 			edit, err := editSuite(p, around)
 			if err != nil {
 				return c, err
@@ -63,7 +63,7 @@ func (c Change) withFileEdit(source string, written flow.Flow) (Change, error) {
 	if err := CheckFlow(c.project, c.Flow); err != nil || c.project.File == nil {
 		return c, err
 	}
-	if err := Whole(c.project, c.Flow).Validate(); err != nil {
+	if err := WithSuiteSteps(c.project, c.Flow).Validate(); err != nil {
 		return c, app.BadInputf("with the suite's setup and teardown around it: %w", err)
 	}
 	edit, err := editFile(c.project, c.base, source, written, c.Flow)

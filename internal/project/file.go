@@ -75,7 +75,7 @@ func parseSource(source string) (flow.Flow, error) {
 // editSuite computes the edit that gives p's suite the setup and teardown of next.
 func editSuite(p store.Project, next flow.Flow) (fileEdit, error) {
 	path := p.File.SuiteFile
-	before := Whole(p, flow.Flow{})
+	before := WithSuiteSteps(p, flow.Flow{})
 	source, decoded, err := yamlfile.Read(path, flow.MaxFileSize)
 	var written flow.Flow
 	if err == nil {

@@ -19,26 +19,26 @@ import (
 // maxChatHistory is how many earlier instructions the model sees with a new one.
 const maxChatHistory = 6
 
-// Present returns a project's current flow. Its Number is zero if the project has none yet.
-func Present(a *app.App, p store.Project) (store.Revision, error) {
+// CurrentFlow returns a project's current flow. Its Number is zero if the project has none yet.
+func CurrentFlow(a *app.App, p store.Project) (store.Revision, error) {
 	if p.File != nil {
 		return readFlowFile(a, p)
 	}
 	if p.Suite {
-		return store.Revision{}, OnlyHistory(p)
+		return store.Revision{}, SuiteProjectError(p)
 	}
 	return a.Store.Flow(p.ID)
 }
 
-// OnlyHistory returns the error for using a suite's project as if it had a flow and settings. It has only history.
-func OnlyHistory(p store.Project) error {
+// SuiteProjectError returns the error for using a suite's project as if it had a flow and settings. It has only history.
+func SuiteProjectError(p store.Project) error {
 	folder := ShortPath(p.Origin)
 	return app.BadInputf("%q is a suite, whose flows and settings are the files in %s; name one of those, or run them with `proctor test %s`", p.Name, folder, text.ShellWord(folder))
 }
 
 // Flow is like Present, but a missing flow is an error that says how to make one.
 func Flow(a *app.App, p store.Project) (store.Revision, error) {
-	revision, err := Present(a, p)
+	revision, err := CurrentFlow(a, p)
 	switch {
 	case err != nil || revision.Number > 0:
 	case p.File != nil:
@@ -55,11 +55,11 @@ func CheckFlow(p store.Project, f flow.Flow) error {
 	if err := f.Validate(); err != nil {
 		return app.BadInput(err)
 	}
-	return CheckFit(p, f)
+	return CheckAgainstProject(p, f)
 }
 
-// CheckFit is like CheckFlow, for a flow that has been validated already.
-func CheckFit(p store.Project, f flow.Flow) error {
+// CheckAgainstProject is like CheckFlow, for a flow that has been validated already.
+func CheckAgainstProject(p store.Project, f flow.Flow) error {
 	// A shorter value, such as "admin", may well be in a flow by chance.
 	const minSecretLength = 8
 	for _, name := range p.Secrets {
@@ -79,7 +79,7 @@ func CheckFit(p store.Project, f flow.Flow) error {
 // an error is returned.
 func Generate(ctx context.Context, a *app.App, p store.Project, progress func(string)) (flow.Draft, error) {
 	if p.Suite {
-		return flow.Draft{}, OnlyHistory(p)
+		return flow.Draft{}, SuiteProjectError(p)
 	}
 	if strings.TrimSpace(p.Plan) == "" {
 		return flow.Draft{}, app.BadInputf("project %q has no plan; describe the test in plain words first", p.Name)
@@ -102,7 +102,7 @@ func Generate(ctx context.Context, a *app.App, p store.Project, progress func(st
 		_, _, err = SaveFlow(a, p, base, draft.Flow, "generated from the plan")
 	}
 	if err == nil {
-		p.Plan, err = TakePlan(a, p, p.Plan, draft.Credentials)
+		p.Plan, err = ExtractPlanSecrets(a, p, p.Plan, draft.Credentials)
 	}
 	if err != nil {
 		return draft, err
@@ -132,7 +132,7 @@ func ProposeFromPlan(ctx context.Context, a *app.App, p store.Project, progress 
 	if p.File.Plan == "" {
 		return proposal, app.BadInputf("%s is a flow already; name the file of a plan in plain words", ShortPath(p.File.Path))
 	}
-	if proposal.Base, err = Present(a, p); err != nil {
+	if proposal.Base, err = CurrentFlow(a, p); err != nil {
 		return proposal, err
 	}
 	if proposal.Flow, proposal.Usage, err = PlanFlow(ctx, a, p, progress); err != nil {
@@ -192,8 +192,8 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 	return proposal, err
 }
 
-// Settle accepts or rejects a proposal, and adds it to the project's chat.
-func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
+// ResolveProposal accepts or rejects a proposal, and adds it to the project's chat.
+func ResolveProposal(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 	if accept {
 		if _, err := proposal.Change.Save(a); err != nil {
 			return err
@@ -207,7 +207,7 @@ func Settle(a *app.App, p store.Project, proposal Proposal, accept bool) error {
 // modelAndContext returns the model, and what it should be told about the project.
 func modelAndContext(ctx context.Context, a *app.App, p store.Project, progress func(string)) (llm.Model, flow.Context, error) {
 	background := flow.Context{Notes: p.Notes, Variables: Variables(a, p), Notify: progress}
-	if around := Whole(p, flow.Flow{}); len(around.AllSteps()) > 0 {
+	if around := WithSuiteSteps(p, flow.Flow{}); len(around.AllSteps()) > 0 {
 		background.Notes += "\nThese steps are run before and after the flow anyway, so do not repeat them. What they capture is set for it.\n" + around.YAML()
 		for _, step := range around.Setup {
 			for _, c := range step.Checks {

@@ -16,9 +16,9 @@ func VariablesDigest(env map[string]string) string {
 	return store.FindingID("variables", fmt.Sprintf("%q", env))
 }
 
-// Overrides returns a readable, masked label for a set of variables. If masking or shortening hides part of it, a
+// OverridesLabel returns a readable, masked label for a set of variables. If masking or shortening hides part of it, a
 // hash is added, so that different values still get different labels.
-func Overrides(a *app.App, p store.Project, env map[string]string) string {
+func OverridesLabel(a *app.App, p store.Project, env map[string]string) string {
 	const longest = 100
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {

@@ -13,8 +13,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Whole returns f as it is run: inside the setup and teardown of p's suite, if it has one.
-func Whole(p store.Project, f flow.Flow) flow.Flow {
+// WithSuiteSteps returns f as it is run: inside the setup and teardown of p's suite, if it has one.
+func WithSuiteSteps(p store.Project, f flow.Flow) flow.Flow {
 	if p.File != nil {
 		f.Setup = slices.Concat(p.File.Setup, f.Setup)
 		f.Teardown = slices.Concat(f.Teardown, p.File.Teardown)
@@ -33,7 +33,7 @@ func ReadPlan(a *app.App, p store.Project) (plan, digest string, err error) {
 	if err != nil {
 		return "", "", app.BadInput(err)
 	}
-	plan, err = TakePlan(a, p, written, nil)
+	plan, err = ExtractPlanSecrets(a, p, written, nil)
 	return plan, PlanDigest(written), err
 }
 
@@ -80,7 +80,7 @@ func PlanFlow(ctx context.Context, a *app.App, p store.Project, progress func(st
 	progress("asking " + model.Info().Name + " for the flow of " + filepath.Base(p.File.Plan))
 	draft, err := flow.Generate(ctx, model, plan, background)
 	if err == nil {
-		_, err = TakePlan(a, p, plan, draft.Credentials)
+		_, err = ExtractPlanSecrets(a, p, plan, draft.Credentials)
 	}
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(cache), 0o700)

@@ -39,7 +39,7 @@ func Save(ctx context.Context, a *app.App, before, p store.Project, progress fun
 		err = app.BadInput(err)
 	}
 	if err == nil && p.Plan != before.Plan {
-		p.Plan, err = TakePlan(a, p, p.Plan, nil)
+		p.Plan, err = ExtractPlanSecrets(a, p, p.Plan, nil)
 	}
 	if err == nil && !isNew {
 		return a.Store.UpdateProject(p.ID, func(current *store.Project) (err error) {
@@ -102,7 +102,7 @@ func applyEdit(current *store.Project, before, after store.Project) {
 // copied.
 func Clone(ctx context.Context, a *app.App, source store.Project, name string, progress func(string)) (store.Project, error) {
 	if source.Suite {
-		return store.Project{}, OnlyHistory(source)
+		return store.Project{}, SuiteProjectError(source)
 	}
 	revision, err := a.Store.Flow(source.ID)
 	if err != nil {

@@ -115,8 +115,8 @@ func Without(p store.Project, names []string) store.Project {
 	return p
 }
 
-// Shown returns p with the credentials in its variables masked.
-func Shown(a *app.App, p store.Project) store.Project {
+// Masked returns p with the credentials in its variables masked.
+func Masked(a *app.App, p store.Project) store.Project {
 	masker := a.Masker(p)
 	p.Env = maps.Clone(p.Env)
 	for name, value := range p.Env {
@@ -134,7 +134,7 @@ func Variables(a *app.App, p store.Project) []string {
 func UnsetVariables(a *app.App, p store.Project, f flow.Flow) []string {
 	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
 	given := Variables(a, p)
-	return slices.DeleteFunc(Whole(p, f).Variables(), func(name string) bool {
+	return slices.DeleteFunc(WithSuiteSteps(p, f).Variables(), func(name string) bool {
 		return slices.Contains(given, name) || slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 	})
 }
@@ -153,11 +153,11 @@ func describeUnset(names []string) string {
 
 // VariableAdvice is like MissingVariables, and adds the flags that set them.
 func VariableAdvice(a *app.App, p store.Project, f flow.Flow) string {
-	return AdviceOn(UnsetVariables(a, p, f))
+	return AdviceForUnset(UnsetVariables(a, p, f))
 }
 
-// AdviceOn is like VariableAdvice, for names that UnsetVariables has already returned.
-func AdviceOn(unset []string) string {
+// AdviceForUnset is like VariableAdvice, for names that UnsetVariables has already returned.
+func AdviceForUnset(unset []string) string {
 	if len(unset) == 0 {
 		return ""
 	}

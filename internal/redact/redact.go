@@ -58,9 +58,9 @@ func New(secrets map[string]string) *Masker {
 	return m
 }
 
-// Suspect makes m hide whatever looks like a credential in a variable, under a rule's label. A value that reads like
+// AddSuspected makes m hide whatever looks like a credential in a variable, under a rule's label. A value that reads like
 // ordinary words is not hidden, since a flow may contain it. It must be called before m is used.
-func (m *Masker) Suspect(name, value string) {
+func (m *Masker) AddSuspected(name, value string) {
 	if SecretVariable(name, value) && (looksRandom(value) || strings.ContainsAny(value, "!#%&*+^")) {
 		m.secrets.addPart(name, value)
 	}

@@ -103,7 +103,7 @@ func TestACredentialInsideASecretIsMaskedAlone(t *testing.T) {
 
 func TestStockPasswordsAndPortsDoNotBlotOutWords(t *testing.T) {
 	m := New(map[string]string{"A": "postgres://app:postgres@db/x", "B": "mysql://shop:shop@db/x", "C": "db.internal:5432", "D": "redis://:tuna@h"})
-	m.Suspect("DB_PASSWORD", "development")
+	m.AddSuspected("DB_PASSWORD", "development")
 	const text = "postgres has the shop on 5432, fortunately in development"
 	if got := m.Mask(text); got != text {
 		t.Error(got)
@@ -112,9 +112,9 @@ func TestStockPasswordsAndPortsDoNotBlotOutWords(t *testing.T) {
 
 func TestSuspectedVariables(t *testing.T) {
 	m := New(nil)
-	m.Suspect("STRIPE_KEY", key)
-	m.Suspect("DATABASE_URL", "postgres://app:sword%21fish@db/shop")
-	m.Suspect("BUILD", "release2026a")
+	m.AddSuspected("STRIPE_KEY", key)
+	m.AddSuspected("DATABASE_URL", "postgres://app:sword%21fish@db/shop")
+	m.AddSuspected("BUILD", "release2026a")
 	if got := m.Mask(key + " sword!fish release2026a"); got != "[masked:credential] [masked:credential] release2026a" {
 		t.Error(got)
 	}

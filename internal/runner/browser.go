@@ -20,8 +20,8 @@ func browserStatus(err error) store.Status {
 
 // withBrowserError replaces a check's result if it used a browser that was missing or crashed. Such a check shows
 // nothing about the product, either way.
-func (a *attempt) withBrowserError(result check.Result, before browser.Use) check.Result {
-	if err := a.browser.Err(); err != nil && a.browser.Use().Commands > before.Commands {
+func (a *attempt) withBrowserError(result check.Result, before browser.CommandCounts) check.Result {
+	if err := a.browser.Err(); err != nil && a.browser.CommandCounts().Commands > before.Commands {
 		result.Status, result.Reason = browserStatus(err), err.Error()
 		result.Outcomes = nil
 	}

@@ -30,12 +30,12 @@ func Calls(a *app.App, runID string) (map[int][]judge.Call, error) {
 func CallOf(result check.Result, number int) judge.Call {
 	return judge.Call{
 		Number: number, Tool: result.Tool(), Command: result.Command, Output: result.Output,
-		Exit: result.Exit, Finished: result.Answered(), Cut: result.Cut, Pinned: true,
+		Exit: result.Exit, Finished: result.HasReply(), Cut: result.Cut, Pinned: true,
 	}
 }
 
-// ShowCall formats a call for a prompt. Its command and its output are each cut to about limit bytes.
-func ShowCall(call judge.Call, limit int) string {
+// FormatCall formats a call for a prompt. Its command and its output are each cut to about limit bytes.
+func FormatCall(call judge.Call, limit int) string {
 	output := strings.TrimSpace(call.Output)
 	if len(output) > limit {
 		output = text.Head(output, limit/2) + "\n" + text.Tail(output, limit/2)

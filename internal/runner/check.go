@@ -29,7 +29,7 @@ func (a *attempt) runChecks(ctx context.Context) {
 		if ctx.Err() != nil || a.record.Phase == flow.PhaseSetup && i > 0 && a.checks[i-1].Status != store.Passed {
 			break
 		}
-		before := a.browser.Use()
+		before := a.browser.CommandCounts()
 		result := a.runCheck(ctx, spec, i+1)
 		result = a.withBrowserError(result, before)
 		a.checks = append(a.checks, result)
@@ -38,7 +38,7 @@ func (a *attempt) runChecks(ctx context.Context) {
 		}
 		a.findings = append(a.findings, a.findingForCheck(result, i+1))
 		// After a click that did not happen, the later checks would act on the wrong page, and blame it.
-		if a.browser.Use().FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
+		if a.browser.CommandCounts().FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
 			a.say(fmt.Sprintf("The checks after check %d were not run, because its action in the browser failed.", i+1))
 			break
 		}
@@ -51,8 +51,8 @@ func (a *attempt) runChecks(ctx context.Context) {
 func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check.Result {
 	task := check.Task{
 		Check: spec, Place: a.place,
-		Promised: func(name string) bool { return a.isCapturedBefore(name, call) },
-		Started: func(tool, command string) io.WriteCloser {
+		ShouldBeCaptured: func(name string) bool { return a.isCapturedBefore(name, call) },
+		OnStart: func(tool, command string) io.WriteCloser {
 			a.startedWork.Store(true)
 			a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})
 			return live.NewWriter(a.session.Safe, func(piece string) {
@@ -72,7 +72,7 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 		return result
 	}
 	output := result.Output
-	if output == "" && !result.Answered() && result.Exit == nil && spec.HTTP != "" {
+	if output == "" && !result.HasReply() && result.Exit == nil && spec.HTTP != "" {
 		output = result.Reason
 	}
 	a.emit(store.Event{Kind: store.EventResult, Call: call, Tool: result.Tool(), Pinned: true, Text: output, Exit: result.Exit, Cut: result.Cut})

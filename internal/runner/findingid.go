@@ -34,7 +34,7 @@ func (a *attempt) checkID(c flow.Check) string {
 // failureID gives a different id to each way in which one check can fail, from its exit or HTTP status and from
 // which expectations failed. The actual values are left out, since they may hold ids and times.
 func failureID(checkID string, result check.Result) string {
-	rulings := []string{result.Ending()}
+	rulings := []string{result.StatusText()}
 	for _, outcome := range result.Outcomes {
 		rulings = append(rulings, string(outcome.Ruling))
 	}

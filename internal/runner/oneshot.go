@@ -48,7 +48,7 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 	// Earlier releases stored a plan with masks in place of its credentials.
 	previous, masked := text.Line(o.Project.Plan), a.Safe(o.Project)(plan)
 	if text.Line(masked) != previous {
-		if o.Project.Plan, err = project.TakePlan(a, o.Project, plan, nil); err != nil {
+		if o.Project.Plan, err = project.ExtractPlanSecrets(a, o.Project, plan, nil); err != nil {
 			return store.Run{}, err
 		}
 	}
@@ -99,7 +99,7 @@ func generate(ctx context.Context, a *app.App, o Options, progress func(string))
 // recordUnstarted stores an incomplete run for a test whose flow could not be
 // made, so that --json, --junit and the history all say what happened.
 func recordUnstarted(ctx context.Context, a *app.App, o Options, cause error) (store.Result, error) {
-	return worker.Run(ctx, a, worker.Plan{
+	return worker.Run(ctx, a, worker.PreparedRun{
 		Project: o.Project,
 		Run:     store.Run{Kind: store.KindFlow, Usage: o.Spent, SupervisorUsage: o.Spent},
 		Execute: func(_ context.Context, s *worker.Session) worker.Ending {

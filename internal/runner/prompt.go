@@ -59,7 +59,7 @@ func (a *attempt) prompt(missing []string) string {
 		}
 	}
 	for _, call := range a.calls[max(0, len(a.calls)-maxPromptCalls):] {
-		b.Done = append(b.Done, ShowCall(call, excerptSize))
+		b.Done = append(b.Done, FormatCall(call, excerptSize))
 	}
 	for _, svc := range a.env.allServices() {
 		b.Logs = append(b.Logs, svc.log.file.Name())

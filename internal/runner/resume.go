@@ -48,7 +48,7 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 		}
 	}
 	o.ResumeFrom = earlier.ID
-	return Start(o.Like(earlier.Run))
+	return Start(o.WithDefaultsFrom(earlier.Run))
 }
 
 // loadResumable loads an earlier run, and works out which of its steps can be carried over to flow f.
@@ -128,9 +128,9 @@ func (r *run) restoreEarlierState(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot copy the scratch folder of run %s: %w", r.earlier.ID, err)
 	}
-	var saved []check.Saved
+	var saved []check.SavedState
 	for _, entry := range r.earlierLog {
-		saved = append(saved, entry.Saved)
+		saved = append(saved, entry.SavedState)
 	}
 	r.checker.Restore(saved)
 	if r.TeardownOf != "" {

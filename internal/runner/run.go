@@ -88,8 +88,8 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	}
 	r.skipUnchosen()
 	log := resumeLog(r.app, s.ID())
-	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) {
-		s.WriteSoon(func() error { return log.Add(resumeEntry{Saved: saved}) })
+	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.SavedState) {
+		s.WriteSoon(func() error { return log.Add(resumeEntry{SavedState: saved}) })
 		// If the worker is killed, a later teardown can undo only what has reached the log.
 		if len(r.flow.Teardown) > 0 {
 			s.Flush()
@@ -117,7 +117,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	r.app.Dispose(s.ID())
 	gaps = append(gaps, r.env.repoChanges(context.WithoutCancel(ctx))...)
 	ending := r.conclude(gaps)
-	if ending.Left = left; ending.Status == store.Passed && ctx.Err() == nil && left == "" {
+	if ending.Leftovers = left; ending.Status == store.Passed && ctx.Err() == nil && left == "" {
 		// Only a resume or a later teardown needs these, and they may hold credentials.
 		_ = disk.RemoveTree(r.app.ScratchDir(s.ID()))
 		log.Remove()
@@ -138,7 +138,7 @@ func (r *run) conclude(gaps []string) worker.Ending {
 		r.session.MarkFixed(r.rechecked)
 	}
 	ending := r.qualifyPass(r.session.Conclude(gaps...))
-	if ending.Narrator = r.models.reportWriter(); ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
+	if ending.SummaryModel = r.models.reportWriter(); ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
 		ending.Reason = fmt.Sprintf("partial: %d of %d steps", r.chosenTestCount(), len(r.flow.Steps))
 	}
 	return ending
@@ -263,13 +263,13 @@ func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []stepResult {
 			if starting.Err() != nil {
 				return nil
 			}
-			if results[i] = r.runStep(ctx, r.session.Grace(), visit, len(batch) > 1); results[i].hasBlockingBug() {
+			if results[i] = r.runStep(ctx, r.session.GraceContext(), visit, len(batch) > 1); results[i].hasBlockingBug() {
 				stopStarting()
 			}
 			return nil
 		})
 	}
 	_ = group.Wait()
-	r.env.browser.Gather()
+	r.env.browser.EndParallelGroup()
 	return results
 }

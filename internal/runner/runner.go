@@ -64,8 +64,8 @@ type Options struct {
 	Began time.Time
 }
 
-// Like returns o with its unset coder, limits and FailOn taken from an earlier run.
-func (o Options) Like(earlier store.Run) Options {
+// WithDefaultsFrom returns o with its unset coder, limits and FailOn taken from an earlier run.
+func (o Options) WithDefaultsFrom(earlier store.Run) Options {
 	asked := earlier.Asked
 	o.Coder = cmp.Or(o.Coder, asked.Coder, earlier.Coder)
 	o.FailOn = cmp.Or(o.FailOn, earlier.FailOn)
@@ -80,7 +80,7 @@ func (o Options) Like(earlier store.Run) Options {
 func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, o) }
 
 // Prepare checks the options and plans the run. The worker process calls it for runs of the flow kind.
-func Prepare(ctx context.Context, a *app.App, o Options) (worker.Plan, error) {
+func Prepare(ctx context.Context, a *app.App, o Options) (worker.PreparedRun, error) {
 	WarmUp()
 	o.NoFollowUp = o.NoFollowUp || o.Project.NoFollowUp //nolint:staticcheck // An older store may have it set.
 	plan, err := (&run{app: a, Options: o}).prepare(ctx)
@@ -102,10 +102,10 @@ func WarmUp() {
 }
 
 // prepare validates the options, and returns the records and the function that the worker needs for the run.
-func (r *run) prepare(ctx context.Context) (worker.Plan, error) {
+func (r *run) prepare(ctx context.Context) (worker.PreparedRun, error) {
 	a, o := r.app, r.Options
 	if err := r.resolve(); err != nil {
-		return worker.Plan{}, err
+		return worker.PreparedRun{}, err
 	}
 	record := store.Run{
 		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.sandboxLevel), FailOn: cmp.Or(o.FailOn, store.High),
@@ -116,11 +116,11 @@ func (r *run) prepare(ctx context.Context) (worker.Plan, error) {
 	r.describeTarget(&record)
 	var err error
 	if r.models, err = newModels(ctx, a, o); err != nil {
-		return worker.Plan{}, err
+		return worker.PreparedRun{}, err
 	}
 	if r.needsAgent() {
 		if err := r.models.load(); app.IsBadInput(err) {
-			return worker.Plan{}, err
+			return worker.PreparedRun{}, err
 		}
 		r.models.describe(&record)
 	}
@@ -129,7 +129,7 @@ func (r *run) prepare(ctx context.Context) (worker.Plan, error) {
 		_, phase := r.flow.StepAt(i)
 		steps = append(steps, store.Step{ID: step.ID, Title: step.Title, Phase: phase, File: o.Lines[step.ID].File, Line: o.Lines[step.ID].Step})
 	}
-	return worker.Plan{
+	return worker.PreparedRun{
 		Project: r.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.maskedFlow, Variables: variablesDigest(r.Project), Unique: r.unique},
 		Timeout: o.Timeout, Began: o.Began, MaxCost: o.MaxCost, Execute: r.execute,
 	}, nil
@@ -144,7 +144,7 @@ func (r *run) resolve() (err error) {
 		if err != nil {
 			return err
 		}
-		r.flow = project.Whole(r.Project, revision.Flow)
+		r.flow = project.WithSuiteSteps(r.Project, revision.Flow)
 	}
 	if file := r.Project.File; file != nil && r.suiteEnv == nil {
 		// In a suite's run the suite starts the environment's services. A flow that runs alone must start them
@@ -194,7 +194,7 @@ func (r *run) acceptFlow() error {
 	if !r.FromFile {
 		return project.CheckFlow(r.Project, r.flow)
 	}
-	if err := project.CheckFit(r.Project, r.flow); err != nil {
+	if err := project.CheckAgainstProject(r.Project, r.flow); err != nil {
 		return err
 	}
 	return saveFileFlow(r.app, r.Project, *r.Flow)
@@ -272,6 +272,6 @@ func (r *run) openingNotices() []string {
 	if r.needsAgent() {
 		notices = append(notices, r.models.costCapNotice())
 	}
-	notices = append(notices, project.AdviceOn(r.unsetVariables))
+	notices = append(notices, project.AdviceForUnset(r.unsetVariables))
 	return slices.DeleteFunc(notices, func(n string) bool { return n == "" })
 }

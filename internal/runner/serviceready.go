@@ -65,7 +65,7 @@ func (svc *service) probeReady(ctx context.Context) (readyProbe, error) {
 			probe.mayHaveConnected = true
 		},
 	}
-	output := text.Capture{Limit: maxLogLine}
+	output := text.LimitedBuffer{Limit: maxLogLine}
 	exit, err := coder.Shell(ctx, place, svc.Ready, &output)
 	mu.Lock()
 	defer mu.Unlock()

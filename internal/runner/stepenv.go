@@ -59,7 +59,7 @@ func (s *stepEnv) open(ctx context.Context, level sandbox.Level) (err error) {
 	if s.place, err = s.app.Place(s.project, s.runID, s.checkouts, level); err != nil {
 		return err
 	}
-	s.place.Env = toolchain.FirstUse(s.place.Env, s.place.Policy.RunDir)
+	s.place.Env = toolchain.RedirectDotnetHome(s.place.Env, s.place.Policy.RunDir)
 	s.sequentialStepVars = sync.OnceValues(func() ([]string, error) { return s.redirectOutput("shared") })
 	if s.browser, err = browser.New(browser.Options{Policy: s.place.Policy, Env: s.place.Env, Mask: s.mask}); err != nil {
 		return err
@@ -95,7 +95,7 @@ func (s *stepEnv) writableCopy(ctx context.Context, place coder.Place, checkout 
 		return place, fmt.Errorf("cannot copy %s: %w", checkout.Repo, err)
 	}
 	if len(unreadable) > 0 {
-		s.say(fmt.Sprintf("Left out of the copy of %s, as you cannot read them: %s", checkout.Repo, text.Line(strings.Join(text.Few(unreadable, 5), ", "))))
+		s.say(fmt.Sprintf("Left out of the copy of %s, as you cannot read them: %s", checkout.Repo, text.Line(strings.Join(text.FirstFew(unreadable, 5), ", "))))
 	}
 	return place, nil
 }
@@ -136,7 +136,7 @@ func (s *stepEnv) repoChanges(ctx context.Context) (gaps []string) {
 		}
 		changes := s.snapshots[i].Changes(after, s.place.Policy.Level != sandbox.None)
 		if len(changes) > 0 {
-			gaps = append(gaps, fmt.Sprintf("the repository %s changed during the run: %s", checkout.Repo, strings.Join(text.Few(changes, shown), ", ")))
+			gaps = append(gaps, fmt.Sprintf("the repository %s changed during the run: %s", checkout.Repo, strings.Join(text.FirstFew(changes, shown), ", ")))
 		}
 	}
 	return gaps

@@ -10,17 +10,17 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Shared is what the flows of a suite's run have in common: the repositories, and the environment's services.
-type Shared struct {
+// SuiteEnv is what the flows of a suite's run have in common: the repositories, and the environment's services.
+type SuiteEnv struct {
 	env     *stepEnv
 	session *worker.Session
 }
 
-// OpenShared opens the repositories and starts the services for the suite's run s. The caller must Close the
+// OpenSuiteEnv opens the repositories and starts the services for the suite's run s. The caller must Close the
 // result, even if there is an error.
-func OpenShared(ctx context.Context, a *app.App, s *worker.Session, p store.Project, services []flow.Service, noSandbox bool) (*Shared, error) {
+func OpenSuiteEnv(ctx context.Context, a *app.App, s *worker.Session, p store.Project, services []flow.Service, noSandbox bool) (*SuiteEnv, error) {
 	env := &stepEnv{app: a, project: p, runID: s.ID(), say: s.Say, notice: s.Notice, mask: s.Safe}
-	shared := &Shared{env: env, session: s}
+	shared := &SuiteEnv{env: env, session: s}
 	level, err := app.SandboxLevel(noSandbox)
 	if err == nil {
 		err = shared.env.open(ctx, level)
@@ -35,14 +35,14 @@ func OpenShared(ctx context.Context, a *app.App, s *worker.Session, p store.Proj
 }
 
 // Close stops the services, and says what keeps the suite from passing: one that died, or a repository that changed.
-func (sh *Shared) Close(ctx context.Context) (gaps []string) {
+func (sh *SuiteEnv) Close(ctx context.Context) (gaps []string) {
 	gaps = sh.env.close()
 	sh.env.app.Dispose(sh.env.runID)
 	return append(gaps, sh.env.repoChanges(context.WithoutCancel(ctx))...)
 }
 
 // Run carries out a flow in this process, as the run with this id. On a retry, earlier holds the runs that failed.
-func (sh *Shared) Run(ctx context.Context, id string, o Options, earlier []store.Result) (store.Result, error) {
+func (sh *SuiteEnv) Run(ctx context.Context, id string, o Options, earlier []store.Result) (store.Result, error) {
 	r := &run{app: sh.env.app, Options: o, suiteEnv: sh.env}
 	for _, attempt := range earlier {
 		// A run may have failed by a finding alone, with no failed step. The empty id still marks this one as a

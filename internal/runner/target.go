@@ -30,7 +30,7 @@ func (a *attempt) setSourceLine() {
 
 // describeTarget records what the run tests, and in which environment.
 func (r *run) describeTarget(record *store.Run) {
-	record.Tested = Tested(r.Project)
+	record.Tested = TestedVariables(r.Project)
 	setSeriesFields(r.app, r.Project, record)
 	if steps := r.flow.Steps; len(steps) > 0 {
 		record.File = r.Lines[steps[0].ID].File
@@ -46,7 +46,7 @@ func setSeriesFields(a *app.App, p store.Project, record *store.Run) {
 		record.Name, record.Environment, record.Overrides = p.File.Name, p.File.Environment, p.File.Overrides
 	}
 	if p.FirstVariables != "" && p.FirstVariables != project.VariablesDigest(p.Env) {
-		record.Overrides = cmp.Or(project.Overrides(a, p, p.Env), "no variables")
+		record.Overrides = cmp.Or(project.OverridesLabel(a, p, p.Env), "no variables")
 	}
 }
 
@@ -57,8 +57,8 @@ func SeriesOf(a *app.App, p store.Project) store.Series {
 	return record.Series()
 }
 
-// Tested lists a project's variables for a run's record, which masks them.
-func Tested(p store.Project) (pairs []string) {
+// TestedVariables lists a project's variables for a run's record, which masks them.
+func TestedVariables(p store.Project) (pairs []string) {
 	const longest = 200
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		if value := p.Env[name]; len(value) <= longest {

@@ -42,7 +42,7 @@ func (r *run) runTeardown() string {
 	if len(r.flow.Teardown) == 0 {
 		return ""
 	}
-	ctx, done := r.session.CleanUp()
+	ctx, done := r.session.StartCleanup()
 	defer done()
 	progress := store.Result{Run: store.Run{TeardownOf: r.TeardownOf, ResumedFrom: r.ResumeFrom}, Steps: r.session.Steps()}
 	began := len(progress.TeardownOwed()) > 0 && (r.earlier != nil || r.startedWork.Load())
@@ -69,7 +69,7 @@ func (r *run) runTeardown() string {
 		titles = append(titles, step.Title)
 	}
 	return fmt.Sprintf(TeardownFailed+" (step %d: %s), so this may be left to do: %s; `proctor run teardown %s` tries again",
-		pending[0].Number, pending[0].Reason, strings.Join(text.Few(titles, 5), ", "), r.session.ID())
+		pending[0].Number, pending[0].Reason, strings.Join(text.FirstFew(titles, 5), ", "), r.session.ID())
 }
 
 // markEarlierTornDown records that the run which this one continues is cleaned up. It returns the text of any
@@ -148,9 +148,9 @@ func (a *attempt) nothingToUndoReason() string {
 	return ""
 }
 
-// Owing returns the ids of the runs whose teardown is unfinished: the run that is named or, for a suite, its
+// RunsWithPendingTeardown returns the ids of the runs whose teardown is unfinished: the run that is named or, for a suite, its
 // flows' runs.
-func Owing(a *app.App, runRef string) (ids []string, err error) {
+func RunsWithPendingTeardown(a *app.App, runRef string) (ids []string, err error) {
 	suite, err := a.Store.Suite(runRef)
 	results := []store.Result{suite.Result}
 	for _, flowRun := range suite.Runs {

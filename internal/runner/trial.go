@@ -18,9 +18,9 @@ type Trial struct {
 	Checks map[string][]check.Result
 }
 
-// Try runs o.Flow in this process, from setup to teardown. It makes no findings, and its run is deleted afterwards
+// RunTrial runs o.Flow in this process, from setup to teardown. It makes no findings, and its run is deleted afterwards
 // unless its teardown is unfinished.
-func Try(ctx context.Context, a *app.App, o Options, progress func(string)) (Trial, error) {
+func RunTrial(ctx context.Context, a *app.App, o Options, progress func(string)) (Trial, error) {
 	trial := Trial{Checks: map[string][]check.Result{}}
 	var mu sync.Mutex
 	r := &run{app: a, Options: o, onTrialStep: func(step store.Step, results []check.Result) {

@@ -29,7 +29,7 @@ func newUnique() string {
 
 // resumeEntry is one entry of a run's resume log, the encrypted file that a resume or a later teardown reads.
 type resumeEntry struct {
-	check.Saved
+	check.SavedState
 	// Env is the project's variables, which say what system the run changed.
 	Env map[string]string `json:"env,omitempty"`
 }

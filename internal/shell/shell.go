@@ -115,8 +115,8 @@ func nestedScript(call *syntax.CallExpr) *Script {
 	return script
 }
 
-// Loads reports whether the script uses source or eval. The code that they run may set any variable, or PATH.
-func (s *Script) Loads() bool {
+// LoadsCode reports whether the script uses source or eval. The code that they run may set any variable, or PATH.
+func (s *Script) LoadsCode() bool {
 	for node := range syntax.Preorder(s.file) {
 		if call, is := node.(*syntax.CallExpr); is && slices.Contains([]string{".", "source", "eval"}, programName(call)) {
 			return true

@@ -44,14 +44,14 @@ func TestNeeds(t *testing.T) {
 		`sh -c 'grep "$WANT" f' # $NOT`:           "WANT",
 		`for ((i=0; i<2; i++)); do echo $i; done`: "",
 	} {
-		if got := strings.Join(parsed(t, source).Needs(), " "); got != want {
+		if got := strings.Join(parsed(t, source).RequiredVariables(), " "); got != want {
 			t.Errorf("%s needs %q, want %q", source, got, want)
 		}
 	}
 }
 
 func TestInsisting(t *testing.T) {
-	got := parsed(t, `. ./env; echo "é$A/${A}" $B '$A'`).Insisting([]string{"A"}, "unset")
+	got := parsed(t, `. ./env; echo "é$A/${A}" $B '$A'`).RequireVariables([]string{"A"}, "unset")
 	if want := `. ./env; echo "é${A?unset}/${A?unset}" $B '$A'`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

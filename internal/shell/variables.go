@@ -14,9 +14,9 @@ var setByShell = []string{"IFS", "OLDPWD", "OPTARG", "OPTIND", "PPID", "PWD", "R
 // setters are the builtins whose arguments name variables to set.
 var setters = []string{"read", "mapfile", "readarray", "getopts", "unset"}
 
-// Needs returns, sorted, the variables whose value must come from outside:
+// RequiredVariables returns, sorted, the variables whose value must come from outside:
 // the script reads them, gives them no default, and has not set them itself.
-func (s *Script) Needs() []string {
+func (s *Script) RequiredVariables() []string {
 	var names []string
 	for _, read := range s.externalReads() {
 		names = append(names, read.name)
@@ -25,9 +25,9 @@ func (s *Script) Needs() []string {
 	return slices.Compact(names)
 }
 
-// Insisting returns the script rewritten so that it exits with message when it reads one of names while that is
+// RequireVariables returns the script rewritten so that it exits with message when it reads one of names while that is
 // unset.
-func (s *Script) Insisting(names []string, message string) string {
+func (s *Script) RequireVariables(names []string, message string) string {
 	source := s.source
 	for _, read := range slices.Backward(s.externalReads()) {
 		if read.plain != nil && slices.Contains(names, read.name) {
@@ -77,8 +77,8 @@ func (s *Script) externalReads() []variableRead {
 					set[arg.Lit()] = true
 				}
 			}
-			if inner := nestedScript(node); inner != nil && !inner.Loads() {
-				for _, name := range inner.Needs() {
+			if inner := nestedScript(node); inner != nil && !inner.LoadsCode() {
+				for _, name := range inner.RequiredVariables() {
 					reads = append(reads, variableRead{name: name})
 				}
 			}

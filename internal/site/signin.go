@@ -66,7 +66,7 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 	for _, name := range r.signInNames {
 		place.Env = append(place.Env, name+"="+os.Getenv(name))
 	}
-	checker := check.New(s.Safe, r.app.Learned.Add, func(saved check.Saved) {
+	checker := check.New(s.Safe, r.app.Learned.Add, func(saved check.SavedState) {
 		if from, err := url.Parse(saved.URL); err == nil {
 			for _, cookie := range (&http.Response{Header: http.Header{"Set-Cookie": saved.Cookies}}).Cookies() {
 				cookies = append(cookies, browser.Cookie{From: from, Cookie: cookie})
@@ -96,7 +96,7 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 	}
 	// Many sites answer a wrong password with 200 and their form again.
 	stillAsks := htmlscan.Scan(htmlscan.Response{URL: origin, ContentType: "text/html", Body: []byte(result.Output)}).AsksToSignIn
-	if result.Check.Run != "" && step.Use().Commands > 0 {
+	if result.Check.Run != "" && step.CommandCounts().Commands > 0 {
 		stillAsks = runCheck(flow.Check{Run: `browser wait 'css "input[type=password]"' --gone --timeout 5s`}).Status != store.Passed
 	}
 	if stillAsks {

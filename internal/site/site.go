@@ -59,35 +59,35 @@ type run struct {
 }
 
 // Prepare validates the options and sets up the run. The worker process calls it for a site check.
-func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
+func Prepare(_ context.Context, a *app.App, o Options) (worker.PreparedRun, error) {
 	given := cmp.Or(o.Settings, o.Project.Site)
 	if given == nil || given.URL == "" {
-		return worker.Plan{}, app.BadInputf("project %q has no site; give it one with `proctor site set %s --url https://example.com`", o.Project.Name, text.ShellWord(o.Project.Name))
+		return worker.PreparedRun{}, app.BadInputf("project %q has no site; give it one with `proctor site set %s --url https://example.com`", o.Project.Name, text.ShellWord(o.Project.Name))
 	}
 	r := &run{Options: o, app: a, settings: *given}
 	r.FailOn = cmp.Or(o.FailOn, store.Error)
 	r.settings.Skip = slices.Concat(given.Skip, o.Skip)
 	r.settings.Render = given.Render || o.Render
 	if err := Validate(r.settings); err != nil {
-		return worker.Plan{}, app.BadInput(err)
+		return worker.PreparedRun{}, app.BadInput(err)
 	}
 	credentials, secrets, err := credentials(r.settings, func(name string) string { return cmp.Or(o.Project.Env[name], os.Getenv(name)) })
 	if err != nil {
-		return worker.Plan{}, app.BadInput(err)
+		return worker.PreparedRun{}, app.BadInput(err)
 	}
 	r.credentials = credentials
 	var signInSecrets []string
 	if r.signInNames, signInSecrets, err = signInVariables(r.settings, o.Project); err != nil {
-		return worker.Plan{}, app.BadInput(err)
+		return worker.PreparedRun{}, app.BadInput(err)
 	}
 	if r.settings.RoutesCommand != "" {
 		if err := app.CheckSecrets(o.Project); err != nil {
-			return worker.Plan{}, err
+			return worker.PreparedRun{}, err
 		}
 	}
 	if r.settings.RoutesCommand != "" || r.settings.Render || r.signsInWithCommands() {
 		if r.sandboxLevel, err = app.SandboxLevel(o.NoSandbox); err != nil {
-			return worker.Plan{}, err
+			return worker.PreparedRun{}, err
 		}
 	}
 	// As the project's secrets for this run, they are masked everywhere.
@@ -102,7 +102,7 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
 			steps = append(steps, store.Step{ID: check.Name, Title: check.Title})
 		}
 	}
-	return worker.Plan{
+	return worker.PreparedRun{
 		Project: r.Project, Steps: steps, Timeout: o.Timeout, Execute: r.execute,
 		Run: store.Run{
 			Kind: store.KindSite, Title: r.settings.URL, Sandbox: string(r.sandboxLevel), FailOn: r.FailOn, Scheduled: o.Scheduled,
@@ -153,7 +153,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	r.queueFixes(ctx, s)
 	ending := conclude(s, outcome, counts, noPage)
 	if !r.NoModel && ctx.Err() == nil && (!r.Scheduled || counts.errors > 0) {
-		ending.Narrator = r.summaryModel(ctx, s)
+		ending.SummaryModel = r.summaryModel(ctx, s)
 	}
 	return ending
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Again returns the options that repeat a suite's run, or the run of one of its flows, in the same environment and
+// RerunOptions returns the options that repeat a suite's run, or the run of one of its flows, in the same environment and
 // with the same limits. files, if given, limits it to those flows. They are named as in a run's record.
-func Again(a *app.App, earlier store.Run, files []string) (Options, error) {
+func RerunOptions(a *app.App, earlier store.Run, files []string) (Options, error) {
 	// The overriding variables are stored only masked, and without them the run might test another system.
 	if earlier.Overrides != "" {
 		return Options{}, app.BadInputf("the run had variables of its own (%s); use `proctor test` with the same --env", earlier.Overrides)
@@ -24,7 +24,7 @@ func Again(a *app.App, earlier store.Run, files []string) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	o := Options{Dir: s.Dir, Environment: earlier.Environment, Retries: whole.Asked.Retries, Flow: runner.Options{Project: given}.Like(whole.Run)}
+	o := Options{Dir: s.Dir, Environment: earlier.Environment, Retries: whole.Asked.Retries, Flow: runner.Options{Project: given}.WithDefaultsFrom(whole.Run)}
 	switch {
 	case len(files) > 0:
 	case earlier.Kind != store.KindSuite:

@@ -130,8 +130,8 @@ func (s *Suite) entryFor(entries []Entry, path string) (Entry, error) {
 	return e, nil
 }
 
-// Loaded is an entry with its flow parsed. Flow is empty for a plan that has no saved flow.
-type Loaded struct {
+// LoadedFlow is an entry with its flow parsed. Flow is empty for a plan that has no saved flow.
+type LoadedFlow struct {
 	Entry
 	Flow flow.Flow
 	// PlanChanged means that the plan is no longer the one that the saved flow was made from.
@@ -140,8 +140,8 @@ type Loaded struct {
 }
 
 // Read reads and validates an entry's flow.
-func (s *Suite) Read(e Entry) (Loaded, error) {
-	loaded := Loaded{Entry: e, lines: map[string]runner.StepLines{}}
+func (s *Suite) Read(e Entry) (LoadedFlow, error) {
+	loaded := LoadedFlow{Entry: e, lines: map[string]runner.StepLines{}}
 	for id, lines := range s.lines {
 		loaded.lines[id] = runner.StepLines{File: s.Relative(s.File), Lines: lines}
 	}
@@ -199,7 +199,7 @@ func (s *Suite) Project(a *app.App, environment string, given store.Project) (st
 	})
 	maps.Copy(p.Env, changed)
 	p.File = &store.FlowFile{
-		SuiteFile: s.File, Environment: name, Overrides: project.Overrides(a, p, changed),
+		SuiteFile: s.File, Environment: name, Overrides: project.OverridesLabel(a, p, changed),
 		Services: e.Services, Setup: s.Setup, Teardown: s.Teardown, Known: s.Known,
 	}
 	return p, err

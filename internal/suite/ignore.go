@@ -18,8 +18,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Standing is a problem together with the suite whose file can list its findings as known.
-type Standing struct {
+// ProblemInSuite is a problem together with the suite whose file can list its findings as known.
+type ProblemInSuite struct {
 	Suite *Suite
 	// Problem is never empty. In a clone that has not seen the finding, it holds only the id.
 	Problem []store.Finding
@@ -27,7 +27,7 @@ type Standing struct {
 
 // FindFinding returns the problem of the finding whose id starts with ref, or nil if it belongs to no suite. The
 // suite of the current folder is preferred, since clones of a repository share finding ids.
-func FindFinding(a *app.App, ref string) (*Standing, error) {
+func FindFinding(a *app.App, ref string) (*ProblemInSuite, error) {
 	here := Find()
 	problem, err := a.Store.Problem(ref)
 	if errors.Is(err, store.ErrNotFound) && here != "" {
@@ -38,10 +38,10 @@ func FindFinding(a *app.App, ref string) (*Standing, error) {
 		// A finding from CI or from a colleague is not in this store, so only its id is available.
 		id := strings.ToLower(ref)
 		if i := slices.IndexFunc(s.Known, func(k store.Known) bool { return id != "" && strings.HasPrefix(k.Finding, id) }); i >= 0 {
-			return &Standing{s, []store.Finding{{ID: s.Known[i].Finding, Flow: s.Known[i].Flow, Title: s.Known[i].Title}}}, nil
+			return &ProblemInSuite{s, []store.Finding{{ID: s.Known[i].Finding, Flow: s.Known[i].Flow, Title: s.Known[i].Title}}}, nil
 		}
 		if findingID().MatchString(id) {
-			return &Standing{s, []store.Finding{{ID: id}}}, nil
+			return &ProblemInSuite{s, []store.Finding{{ID: id}}}, nil
 		}
 	}
 	if err != nil || problem[0].Flow == "" {
@@ -55,11 +55,11 @@ func FindFinding(a *app.App, ref string) (*Standing, error) {
 	if own, ownErr := Load(cmp.Or(here, p.Origin)); ownErr == nil && (err != nil || own.Name == s.Name) {
 		s, err = own, nil
 	}
-	return &Standing{s, problem}, err
+	return &ProblemInSuite{s, problem}, err
 }
 
 // Ignore lists the finding as known in its suite's file, until a date if one is given.
-func (st *Standing) Ignore(a *app.App, reason, until string) error {
+func (st *ProblemInSuite) Ignore(a *app.App, reason, until string) error {
 	if reason = text.Line(reason); reason == "" {
 		return app.BadInputf("a suite's known finding needs a reason that colleagues can read; add --reason TEXT, such as its ticket")
 	}
@@ -80,18 +80,18 @@ func (st *Standing) Ignore(a *app.App, reason, until string) error {
 }
 
 // Reopen removes the finding from its suite's known findings.
-func (st *Standing) Reopen(a *app.App) error {
+func (st *ProblemInSuite) Reopen(a *app.App) error {
 	return st.editKnown(a, store.FindingOpen, func(known []store.Known, f store.Finding, _ int) []store.Known {
 		return slices.DeleteFunc(known, func(k store.Known) bool { return k.Finding == f.ID })
 	})
 }
 
 // File returns the path of the suite's file, which may not exist yet.
-func (st *Standing) File() string {
+func (st *ProblemInSuite) File() string {
 	return cmp.Or(st.Suite.File, filepath.Join(st.Suite.Dir, FileName))
 }
 
-func (st *Standing) editKnown(a *app.App, status store.FindingStatus, edit func(known []store.Known, f store.Finding, at int) []store.Known) error {
+func (st *ProblemInSuite) editKnown(a *app.App, status store.FindingStatus, edit func(known []store.Known, f store.Finding, at int) []store.Known) error {
 	known := slices.Clone(st.Suite.Known)
 	for i, f := range st.Problem {
 		// Only the findings of the same run are changed. The others are older failures of the same check.
@@ -111,7 +111,7 @@ func (st *Standing) editKnown(a *app.App, status store.FindingStatus, edit func(
 	return err
 }
 
-func (st *Standing) writeKnown(known []store.Known) error {
+func (st *ProblemInSuite) writeKnown(known []store.Known) error {
 	path := st.File()
 	mode := fs.FileMode(0o644)
 	source := []byte("name: " + inlineYAML(st.Suite.Name) + "\n")

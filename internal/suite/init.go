@@ -34,12 +34,12 @@ type InitOptions struct {
 	From *store.Project
 }
 
-// Made lists the files that Init wrote, relative to the repository's root, and what is left for the user to do.
-type Made struct{ Files, Notices []string }
+// InitResult lists the files that Init wrote, relative to the repository's root, and what is left for the user to do.
+type InitResult struct{ Files, Notices []string }
 
 // initializer collects the files of a new suite before any is written.
 type initializer struct {
-	Made
+	InitResult
 	*Suite
 	files   map[string]string
 	env     map[string]string
@@ -47,19 +47,19 @@ type initializer struct {
 }
 
 // Init creates a suite, or adds a project's flow to one. It overwrites nothing.
-func Init(a *app.App, o InitOptions) (Made, error) {
+func Init(a *app.App, o InitOptions) (InitResult, error) {
 	if !slices.Contains([]string{"", "github", "gitlab", "none"}, o.CI) {
-		return Made{}, app.BadInputf("--ci must be github, gitlab or none, not %q", o.CI)
+		return InitResult{}, app.BadInputf("--ci must be github, gitlab or none, not %q", o.CI)
 	}
 	if err := os.MkdirAll(o.Dir, 0o777); err != nil {
-		return Made{}, app.BadInputf("cannot make the suite's folder: %w", err)
+		return InitResult{}, app.BadInputf("cannot make the suite's folder: %w", err)
 	}
 	existing, err := Load(o.Dir)
 	if err != nil {
-		return Made{}, err
+		return InitResult{}, err
 	}
 	if existing.File != "" && o.From == nil {
-		return Made{}, app.BadInputf("%s is a suite already; run it with `proctor test`, or add a project's flow to it with --from PROJECT", existing.Relative(existing.Dir))
+		return InitResult{}, app.BadInputf("%s is a suite already; run it with `proctor test`, or add a project's flow to it with --from PROJECT", existing.Relative(existing.Dir))
 	}
 	s := &initializer{Suite: existing, files: map[string]string{}, env: map[string]string{"APP_URL": "http://localhost:3000"}}
 	if entries, _, _ := s.Entries(); o.From != nil {
@@ -69,7 +69,7 @@ func Init(a *app.App, o InitOptions) (Made, error) {
 		s.files[filepath.Join(s.Dir, "smoke"+flowSuffix)] = string(smoke)
 	}
 	if err != nil {
-		return Made{}, err
+		return InitResult{}, err
 	}
 	if s.File == "" {
 		s.files[filepath.Join(s.Dir, FileName)] = s.renderTemplate("proctor.yaml.txt")
@@ -78,7 +78,7 @@ func Init(a *app.App, o InitOptions) (Made, error) {
 		s.notify("See that %s has the project's variables, %s, and its secrets, %s.", s.Relative(s.File), inlineYAML(s.env), inlineYAML(s.secrets))
 	}
 	err = s.write()
-	return s.Made, err
+	return s.InitResult, err
 }
 
 func (s *initializer) notify(format string, args ...any) {

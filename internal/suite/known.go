@@ -31,7 +31,7 @@ func (r *suiteRun) knownNotices(attempts [][]store.Result) (notices []string) {
 			passed[r.flows[i].Name] = attempt.Status == store.Passed && !attempt.Partial
 		}
 	}
-	allPassed := r.allFlows && !slices.ContainsFunc(r.flows, func(f Loaded) bool { return !passed[f.Name] })
+	allPassed := r.allFlows && !slices.ContainsFunc(r.flows, func(f LoadedFlow) bool { return !passed[f.Name] })
 	where := environmentOf(r.project)
 	for _, known := range r.suite.Known {
 		problem, err := r.app.Store.Finding(known.Finding)

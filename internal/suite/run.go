@@ -44,38 +44,38 @@ type suiteRun struct {
 	app     *app.App
 	suite   *Suite
 	project store.Project
-	flows   []Loaded
+	flows   []LoadedFlow
 	notices []string
 	// allFlows is set if every flow of the suite is run.
 	allFlows bool
 
 	session *worker.Session
-	shared  *runner.Shared
+	shared  *runner.SuiteEnv
 	// servicesMu is held by a flow that starts its own services, since two such flows would need the same ports.
 	servicesMu sync.Mutex
 }
 
 // Prepare selects the flows and returns the run for the worker to carry out.
-func Prepare(_ context.Context, a *app.App, o Options) (worker.Plan, error) {
+func Prepare(_ context.Context, a *app.App, o Options) (worker.PreparedRun, error) {
 	r := &suiteRun{Options: o, app: a}
 	selection, err := r.selectFlows()
 	if err != nil {
-		return worker.Plan{}, err
+		return worker.PreparedRun{}, err
 	}
 	_, sandboxErr := app.SandboxLevel(o.Flow.NoSandbox)
 	_, coderErr := a.CoderName(o.Flow.Coder, r.project)
 	if err := cmp.Or(app.CheckSecrets(r.project), sandboxErr, coderErr); err != nil {
-		return worker.Plan{}, err
+		return worker.PreparedRun{}, err
 	}
 	var steps []store.Step
 	for _, f := range r.flows {
 		steps = append(steps, store.Step{ID: f.Name, Title: f.Name, File: r.suite.Relative(f.File())})
 	}
-	return worker.Plan{
+	return worker.PreparedRun{
 		Project: r.project, Steps: steps, Detail: store.Detail{Selection: &selection}, Timeout: o.Flow.Timeout, MaxCost: o.Flow.MaxCost, Execute: r.execute,
 		Run: store.Run{
 			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name, File: r.suite.Relative(r.suite.Dir), Partial: !r.allFlows, FailOn: o.Flow.FailOn,
-			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.Tested(r.project),
+			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.TestedVariables(r.project),
 			Asked: store.Asked{Coder: o.Flow.Coder, Jobs: o.Flow.Jobs, Retries: o.Retries, MaxCost: o.Flow.MaxCost, TimeoutSeconds: o.Flow.Timeout.Seconds()},
 		},
 	}, nil
@@ -121,7 +121,7 @@ func (r *suiteRun) selectFlows() (selection store.Selection, err error) {
 		return selection, app.BadInputf("--step is for one flow, and %d are selected; name its file", len(r.flows))
 	}
 	if len(r.Flow.Steps) > 0 && r.flows[0].Saved {
-		_, err = runner.FindSteps(project.Whole(r.project, r.flows[0].Flow), r.Flow.Steps)
+		_, err = runner.FindSteps(project.WithSuiteSteps(r.project, r.flows[0].Flow), r.Flow.Steps)
 	}
 	return selection, err
 }
@@ -130,7 +130,7 @@ func (r *suiteRun) selectFlows() (selection store.Selection, err error) {
 func (r *suiteRun) digest() string {
 	parts := []string{fmt.Sprint(r.suite.Known)}
 	for _, f := range r.flows {
-		parts = append(parts, project.Whole(r.project, f.Flow).YAML())
+		parts = append(parts, project.WithSuiteSteps(r.project, f.Flow).YAML())
 	}
 	return store.FindingID("flows", parts...)
 }
@@ -147,7 +147,7 @@ func (r *suiteRun) execute(ctx context.Context, s *worker.Session) worker.Ending
 		s.Notice(notice)
 	}
 	var gaps []string
-	shared, err := runner.OpenShared(ctx, r.app, s, r.project, r.project.File.Services, r.Flow.NoSandbox)
+	shared, err := runner.OpenSuiteEnv(ctx, r.app, s, r.project, r.project.File.Services, r.Flow.NoSandbox)
 	r.shared = shared
 	attempts := make([][]store.Result, len(r.flows))
 	if err != nil {
@@ -229,11 +229,11 @@ func (r *suiteRun) recordFailedStart(ctx context.Context, step store.Step, o run
 	if _, err := r.app.Store.Run(step.Runs[0]); !errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
-	result, err := worker.Run(ctx, r.app, worker.Plan{
+	result, err := worker.Run(ctx, r.app, worker.PreparedRun{
 		Project: o.Project, Parent: r.session,
 		Run: store.Run{
 			ID: step.Runs[0], Kind: store.KindFlow, Name: step.ID, File: step.File, SuiteRun: r.session.ID(), Attempt: 1,
-			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.Tested(r.project),
+			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.TestedVariables(r.project),
 			Usage: o.Spent, SupervisorUsage: o.Spent,
 		},
 		Execute: func(context.Context, *worker.Session) worker.Ending {
@@ -247,7 +247,7 @@ func (r *suiteRun) recordFailedStart(ctx context.Context, step store.Step, o run
 }
 
 // optionsFor returns the options for one flow's run. For a plan with no saved flow, it has a model make one.
-func (r *suiteRun) optionsFor(ctx context.Context, f Loaded) (o runner.Options, err error) {
+func (r *suiteRun) optionsFor(ctx context.Context, f LoadedFlow) (o runner.Options, err error) {
 	o = r.Flow
 	o.Project = r.suite.ProjectOf(r.project, f.Entry)
 	o.Lines = f.lines
@@ -266,7 +266,7 @@ func (r *suiteRun) optionsFor(ctx context.Context, f Loaded) (o runner.Options, 
 	case f.Plan != "":
 		_, _, err = project.ReadPlan(r.app, o.Project)
 	}
-	o.Flow = new(project.Whole(o.Project, f.Flow))
+	o.Flow = new(project.WithSuiteSteps(o.Project, f.Flow))
 	return o, err
 }
 
@@ -300,7 +300,7 @@ func (r *suiteRun) conclude(attempts [][]store.Result, gaps []string) worker.End
 		if len(flows) == 0 {
 			return nil
 		}
-		return []string{fmt.Sprintf("%s %s: %s", text.Count(len(flows), "flow"), what, strings.Join(text.Few(flows, 5), ", "))}
+		return []string{fmt.Sprintf("%s %s: %s", text.Count(len(flows), "flow"), what, strings.Join(text.FirstFew(flows, 5), ", "))}
 	}
 	unfinished := slices.Concat(names[store.Unverified], names[store.Cancelled])
 	if len(gaps) == 0 {
@@ -319,7 +319,7 @@ func (r *suiteRun) conclude(attempts [][]store.Result, gaps []string) worker.End
 	}
 	ending.Reason = strings.Join(reasons, "; ")
 	if len(teardownPending) > 0 {
-		ending.Left = fmt.Sprintf("%s; `proctor run teardown %s` tries again", listed(teardownPending, "did not clean up")[0], r.session.ID())
+		ending.Leftovers = fmt.Sprintf("%s; `proctor run teardown %s` tries again", listed(teardownPending, "did not clean up")[0], r.session.ID())
 	}
 	return ending
 }

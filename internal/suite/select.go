@@ -15,8 +15,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Holds reports whether the paths should be run as a suite, and not as one file by itself.
-func Holds(paths []string) bool {
+// IsSuiteRun reports whether the paths should be run as a suite, and not as one file by itself.
+func IsSuiteRun(paths []string) bool {
 	if len(paths) != 1 {
 		return true
 	}
@@ -116,7 +116,7 @@ func (s *Suite) entriesAt(paths []string) (chosen []Entry, notices []string, err
 }
 
 func strayNotice(strays []string) string {
-	return fmt.Sprintf("Not run: %s. A flow's name ends in %s and a plan's in .plan.txt, and links to folders are not followed.", strings.Join(text.Few(strays, 5), ", "), flowSuffix)
+	return fmt.Sprintf("Not run: %s. A flow's name ends in %s and a plan's in .plan.txt, and links to folders are not followed.", strings.Join(text.FirstFew(strays, 5), ", "), flowSuffix)
 }
 
 func isDir(path string) bool {
@@ -125,7 +125,7 @@ func isDir(path string) bool {
 }
 
 // readAll reads every entry. If any file is broken, it returns an error that names the first few.
-func (s *Suite) readAll(entries []Entry) (flows []Loaded, err error) {
+func (s *Suite) readAll(entries []Entry) (flows []LoadedFlow, err error) {
 	const maxErrors = 10
 	var broken []error
 	for _, e := range entries {
@@ -140,7 +140,7 @@ func (s *Suite) readAll(entries []Entry) (flows []Loaded, err error) {
 
 // withTags keeps the flows that have any of the tags. Each tag must select something, so that a misspelt one is
 // noticed.
-func withTags(flows []Loaded, tags []string) ([]Loaded, error) {
+func withTags(flows []LoadedFlow, tags []string) ([]LoadedFlow, error) {
 	if len(tags) == 0 {
 		return flows, nil
 	}
@@ -156,10 +156,10 @@ func withTags(flows []Loaded, tags []string) ([]Loaded, error) {
 			return nil, app.BadInputf("no flow has the tag %q, or any other; add \"tags: [%[1]s]\" to those that should", tag)
 		}
 		if !has(known, tag) {
-			return nil, app.BadInputf("no flow has the tag %q; there are %s", tag, strings.Join(text.Few(slices.Compact(slices.Sorted(slices.Values(known))), 20), ", "))
+			return nil, app.BadInputf("no flow has the tag %q; there are %s", tag, strings.Join(text.FirstFew(slices.Compact(slices.Sorted(slices.Values(known))), 20), ", "))
 		}
 	}
-	return slices.DeleteFunc(flows, func(f Loaded) bool {
+	return slices.DeleteFunc(flows, func(f LoadedFlow) bool {
 		return !slices.ContainsFunc(tags, func(tag string) bool { return has(f.Flow.Tags, tag) })
 	}), nil
 }
@@ -171,7 +171,7 @@ func environmentOf(p store.Project) string {
 
 // notPassed keeps the flows whose last run in the environment did not pass, and those that a later, stopped run of
 // the suite did not reach.
-func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
+func notPassed(a *app.App, p store.Project, flows []LoadedFlow) ([]LoadedFlow, error) {
 	where := environmentOf(p)
 	last, err := a.Store.LastRuns(p.ID, where, namesOf(flows))
 	if err != nil {
@@ -180,11 +180,11 @@ func notPassed(a *app.App, p store.Project, flows []Loaded) ([]Loaded, error) {
 	if err := addUnreached(a, p.ID, where, last); err != nil {
 		return nil, err
 	}
-	wasRun := slices.ContainsFunc(flows, func(f Loaded) bool {
+	wasRun := slices.ContainsFunc(flows, func(f LoadedFlow) bool {
 		_, ran := last[f.Name]
 		return ran
 	})
-	flows = slices.DeleteFunc(flows, func(f Loaded) bool {
+	flows = slices.DeleteFunc(flows, func(f LoadedFlow) bool {
 		run, ran := last[f.Name]
 		return !ran || run.Status == store.Passed && stillKnown(a, run, p.File.Known)
 	})
@@ -223,7 +223,7 @@ func addUnreached(a *app.App, projectID, where string, last map[string]store.Run
 }
 
 // inShard returns one shard's flows. They are assigned in turn, by name, so every machine splits them the same way.
-func inShard(flows []Loaded, shard, shards int) (own []Loaded, err error) {
+func inShard(flows []LoadedFlow, shard, shards int) (own []LoadedFlow, err error) {
 	if shards == 0 {
 		return flows, nil
 	}
@@ -236,7 +236,7 @@ func inShard(flows []Loaded, shard, shards int) (own []Loaded, err error) {
 	return own, nil
 }
 
-func namesOf(flows []Loaded) (names []string) {
+func namesOf(flows []LoadedFlow) (names []string) {
 	for _, f := range flows {
 		names = append(names, f.Name)
 	}

@@ -87,11 +87,11 @@ func TestASuitesFileIsReadAndEditedAsPeopleSaveIt(t *testing.T) {
 		}
 		// YAML would take this id for a number.
 		finding := []store.Finding{{ID: "123456789e12"}}
-		must(t, (&Standing{s, finding}).Ignore(nil, "a: b # c", "2999-01-01"))
+		must(t, (&ProblemInSuite{s, finding}).Ignore(nil, "a: b # c", "2999-01-01"))
 		if known := load(t).Known; !slices.Equal(known, []store.Known{{Finding: "123456789e12", Reason: "a: b # c", Until: "2999-01-01"}}) {
 			t.Errorf("%s knows %+v", name, known)
 		}
-		must(t, (&Standing{load(t), finding}).Reopen(nil))
+		must(t, (&ProblemInSuite{load(t), finding}).Reopen(nil))
 		if after, _ := os.ReadFile("qa/" + name); string(after) != source {
 			t.Errorf("%s became %q", name, after)
 		}
@@ -137,9 +137,9 @@ func TestReadSaysWhenThePlanHasChanged(t *testing.T) {
 }
 
 func TestShardsAreEvenAndHoldEachFlowOnce(t *testing.T) {
-	var flows []Loaded
+	var flows []LoadedFlow
 	for count := 1; count <= 12; count++ {
-		flows = append(flows, Loaded{Entry: Entry{Name: fmt.Sprintf("%02d", count)}})
+		flows = append(flows, LoadedFlow{Entry: Entry{Name: fmt.Sprintf("%02d", count)}})
 		for shards := 1; shards <= count; shards++ {
 			var all []string
 			for shard := 1; shard <= shards; shard++ {

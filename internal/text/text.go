@@ -73,8 +73,8 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Few keeps the first limit items, and adds one that counts the rest.
-func Few(items []string, limit int) []string {
+// FirstFew keeps the first limit items, and adds one that counts the rest.
+func FirstFew(items []string, limit int) []string {
 	if len(items) <= limit {
 		return items
 	}

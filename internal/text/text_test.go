@@ -57,7 +57,7 @@ func TestReadTakesWhatEditorsSave(t *testing.T) {
 }
 
 func TestCaptureNeverEndsInHalfAWord(t *testing.T) {
-	c := Capture{Limit: 12}
+	c := LimitedBuffer{Limit: 12}
 	_, _ = c.Write([]byte("token: "))
 	_, _ = c.Write([]byte("secretvalue"))
 	if c.String() != "token: " || !c.Cut {

@@ -58,8 +58,8 @@ func Redirect(env []string, checkouts []repo.Checkout, output, wrapperDir string
 	return wrapCargo(env, checkouts, output, wrapperDir)
 }
 
-// FirstUse returns env with dir as dotnet's home, if dotnet has not yet run its first-use setup in the user's home.
-func FirstUse(env []string, dir string) []string {
+// RedirectDotnetHome returns env with dir as dotnet's home, if dotnet has not yet run its first-use setup in the user's home.
+func RedirectDotnetHome(env []string, dir string) []string {
 	if envValue(env, "DOTNET_CLI_HOME") != "" || findProgram(env, "dotnet") == "" {
 		return env
 	}

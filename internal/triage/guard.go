@@ -46,7 +46,7 @@ func Guard(ctx context.Context, a *app.App, o GuardOptions) (store.Result, error
 	if err != nil {
 		return store.Result{}, err
 	}
-	return worker.Run(ctx, a, worker.Plan{
+	return worker.Run(ctx, a, worker.PreparedRun{
 		Project: p,
 		Run:     store.Run{Kind: store.KindTriage, Title: "Guard"},
 		Detail:  store.Detail{Groups: []store.Group{}, Triage: &store.Triage{Root: root}},

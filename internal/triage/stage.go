@@ -97,9 +97,9 @@ func projectAt(a *app.App, root string) (store.Project, error) {
 	})
 }
 
-func (s *Stage) plan(answer Answer) (worker.Plan, error) {
+func (s *Stage) plan(answer Answer) (worker.PreparedRun, error) {
 	p, err := projectAt(s.app, s.Triage.Root)
-	plan := worker.Plan{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: slices.Clone(s.Notices)}, Detail: copyOf(s.Detail)}
+	plan := worker.PreparedRun{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: slices.Clone(s.Notices)}, Detail: copyOf(s.Detail)}
 	for _, title := range slices.Concat(s.done, s.steps) {
 		plan.Steps = append(plan.Steps, store.Step{ID: strings.ReplaceAll(strings.ToLower(title), " ", "-"), Title: title})
 	}

@@ -73,10 +73,10 @@ func Validation(a *app.App, o ValidateOptions) (*Stage, error) {
 func StartValidation(o ValidateOptions) (store.Run, error) { return worker.Launch(store.KindTriage, o) }
 
 // PrepareValidation plans the run; it is the worker's job for triage.
-func PrepareValidation(_ context.Context, a *app.App, o ValidateOptions) (worker.Plan, error) {
+func PrepareValidation(_ context.Context, a *app.App, o ValidateOptions) (worker.PreparedRun, error) {
 	s, err := Validation(a, o)
 	if err != nil {
-		return worker.Plan{}, err
+		return worker.PreparedRun{}, err
 	}
 	return s.plan(Answer{})
 }

@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// Kept is how many scheduled runs of each kind a project keeps.
-	Kept = 50
+	// KeptRuns is how many scheduled runs of each kind a project keeps.
+	KeptRuns = 50
 	// rescanInterval is how soon a change to a project is noticed.
 	rescanInterval = 5 * time.Second
 	// maxParallel is how many projects are worked on together.
@@ -49,8 +49,8 @@ type Options struct {
 	Log func(line string)
 }
 
-// Tally counts how the runs came out; Other includes those that could not start.
-type Tally struct{ Passed, Failed, Other int }
+// Counts counts how the runs came out; Other includes those that could not start.
+type Counts struct{ Passed, Failed, Other int }
 
 type watcher struct {
 	Options
@@ -62,22 +62,22 @@ type watcher struct {
 
 	mu    sync.Mutex
 	busy  map[string]bool
-	tally Tally
+	tally Counts
 }
 
 // Run starts a round for each project at its interval, until ctx ends. A round is the project's site check, its flow,
 // or both. Runs that are under way when ctx ends go on by themselves.
-func Run(ctx context.Context, a *app.App, o Options) (Tally, error) {
+func Run(ctx context.Context, a *app.App, o Options) (Counts, error) {
 	if err := os.MkdirAll(a.Store.PrivateDir(), 0o700); err != nil {
-		return Tally{}, err
+		return Counts{}, err
 	}
 	lock := flock.New(filepath.Join(a.Store.PrivateDir(), "watch.lock"))
 	locked, err := lock.TryLock()
 	if err != nil {
-		return Tally{}, err
+		return Counts{}, err
 	}
 	if !locked {
-		return Tally{}, app.BadInputf("another `proctor watch` is running on %s; stop that one first", a.Settings.DataDir)
+		return Counts{}, app.BadInputf("another `proctor watch` is running on %s; stop that one first", a.Settings.DataDir)
 	}
 	defer func() { _ = lock.Unlock() }()
 
@@ -289,7 +289,7 @@ func prune(a *app.App, projectID string) error {
 		return err
 	}
 	scheduled := slices.DeleteFunc(runs, func(run store.Run) bool { return !run.Scheduled })
-	old, _ := operation.RunsToPrune(a, scheduled, Kept, time.Now())
+	old, _ := operation.RunsToPrune(a, scheduled, KeptRuns, time.Now())
 	pruned, err := operation.Prune(a, projectID, old)
 	return cmp.Or(err, pruned.NotCompacted)
 }

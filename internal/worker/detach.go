@@ -21,14 +21,14 @@ import (
 const Command = "__worker"
 
 // Job turns a launch's spec into a plan, inside the worker process.
-type Job func(ctx context.Context, a *app.App, spec json.RawMessage) (Plan, error)
+type Job func(ctx context.Context, a *app.App, spec json.RawMessage) (PreparedRun, error)
 
 // JobOf makes a Job of a function that takes its own type of spec.
-func JobOf[Spec any](prepare func(context.Context, *app.App, Spec) (Plan, error)) Job {
-	return func(ctx context.Context, a *app.App, raw json.RawMessage) (Plan, error) {
+func JobOf[Spec any](prepare func(context.Context, *app.App, Spec) (PreparedRun, error)) Job {
+	return func(ctx context.Context, a *app.App, raw json.RawMessage) (PreparedRun, error) {
 		var spec Spec
 		if err := json.Unmarshal(raw, &spec); err != nil {
-			return Plan{}, err
+			return PreparedRun{}, err
 		}
 		return prepare(ctx, a, spec)
 	}

@@ -44,7 +44,7 @@ type Session struct {
 	storeErr error
 }
 
-func beginSession(a *app.App, plan Plan) (*Session, error) {
+func beginSession(a *app.App, plan PreparedRun) (*Session, error) {
 	s := &Session{
 		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, parent: plan.Parent, run: plan.Run, detail: plan.Detail,
 		steps: map[stepKey]store.Step{},
@@ -70,13 +70,13 @@ func (s *Session) ID() string { return s.id }
 // Safe returns text as the session would store it: masked, and without control sequences.
 func (s *Session) Safe(raw string) string { return s.safe(raw) }
 
-// Grace returns a context that survives a first request to cancel, so that the judge can still rule on the output so
+// GraceContext returns a context that survives a first request to cancel, so that the judge can still rule on the output so
 // far.
-func (s *Session) Grace() context.Context { return s.graceCtx }
+func (s *Session) GraceContext() context.Context { return s.graceCtx }
 
-// CleanUp returns the context for undoing what the run did. Until done is called,
+// StartCleanup returns the context for undoing what the run did. Until done is called,
 // the run's timeout and cost cap are set aside; only a second request to cancel ends it.
-func (s *Session) CleanUp() (ctx context.Context, done func()) {
+func (s *Session) StartCleanup() (ctx context.Context, done func()) {
 	s.cleaningUp.Store(true)
 	return s.cleanupCtx, func() { s.cleaningUp.Store(false) }
 }

@@ -29,8 +29,8 @@ func TimedOut(limit time.Duration) error {
 
 const pollInterval = 25 * time.Millisecond
 
-// Plan is a run that is ready to start.
-type Plan struct {
+// PreparedRun is a run that is ready to start.
+type PreparedRun struct {
 	Project store.Project
 	// Run needs its Kind; the id, project, status and times are filled in.
 	Run store.Run
@@ -52,15 +52,15 @@ type Plan struct {
 type Ending struct {
 	Status store.Status
 	Reason string
-	// Left says what teardown did not undo. It is added to the reason however the run was stopped.
-	Left string
+	// Leftovers says what teardown did not undo. It is added to the reason however the run was stopped.
+	Leftovers string
 	// Narrator, if set, writes the report's summary and recommendations.
-	Narrator llm.Model
+	SummaryModel llm.Model
 }
 
 // Run carries out plan in this process; cancelling ctx cancels the run.
 // started, if set, is called once the run is stored.
-func Run(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (store.Result, error) {
+func Run(ctx context.Context, a *app.App, plan PreparedRun, started func(store.Run)) (store.Result, error) {
 	id, err := runToEnd(ctx, a, plan, started)
 	if err != nil {
 		return store.Result{}, err
@@ -68,7 +68,7 @@ func Run(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (s
 	return a.Store.Result(id)
 }
 
-func runToEnd(ctx context.Context, a *app.App, plan Plan, started func(store.Run)) (runID string, err error) {
+func runToEnd(ctx context.Context, a *app.App, plan PreparedRun, started func(store.Run)) (runID string, err error) {
 	s, err := beginSession(a, plan)
 	if err != nil {
 		return "", err
@@ -83,7 +83,7 @@ func runToEnd(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 	defer release()
 
 	ending := execute(work, s, plan)
-	ending = ending.withStop(context.Cause(work)).withLeft(ending.Left)
+	ending = ending.withStop(context.Cause(work)).withLeft(ending.Leftovers)
 	s.closeSteps(ending)
 	a.Dispose(s.ID())
 	if err := s.finish(work, ending); err != nil {
@@ -94,7 +94,7 @@ func runToEnd(ctx context.Context, a *app.App, plan Plan, started func(store.Run
 }
 
 // execute calls plan.Execute, and turns a panic into an incomplete run.
-func execute(ctx context.Context, s *Session, plan Plan) (ending Ending) {
+func execute(ctx context.Context, s *Session, plan PreparedRun) (ending Ending) {
 	defer func() {
 		if p := recover(); p != nil {
 			log := crashLog(s.app, s.ID())
@@ -111,7 +111,7 @@ func crashLog(a *app.App, runID string) string {
 
 // watchLimits returns the context that the work runs under, and ends it on a timeout or a request to cancel. A second
 // request also ends the contexts of Session.Grace and Session.CleanUp.
-func (s *Session) watchLimits(parent context.Context, plan Plan) (work context.Context, release func()) {
+func (s *Session) watchLimits(parent context.Context, plan PreparedRun) (work context.Context, release func()) {
 	cleanup, endCleanup := context.WithCancelCause(context.WithoutCancel(parent))
 	grace, endGrace := context.WithCancelCause(cleanup)
 	work, s.cancelWork = context.WithCancelCause(grace)
@@ -185,7 +185,7 @@ func (s *Session) finish(ctx context.Context, ending Ending) error {
 		// A suite has already counted those of its flows.
 		run.OpenProblems += s.countOpenProblems()
 	})
-	if ending.Narrator != nil {
+	if ending.SummaryModel != nil {
 		s.writeSummary(ctx, ending)
 	}
 	s.Emit(store.Event{Kind: store.EventRun})
@@ -206,7 +206,7 @@ func (s *Session) writeSummary(ctx context.Context, ending Ending) {
 	s.Progress("writing the report")
 	result := s.Result()
 	result.Status, result.Reason = ending.Status, ending.Reason
-	summary, recommendations, usage, err := report.Narrate(ctx, ending.Narrator, result, s.Say)
+	summary, recommendations, usage, err := report.Narrate(ctx, ending.SummaryModel, result, s.Say)
 	s.SpendSupervisor(usage)
 	if err != nil {
 		s.Notice("The report has no summary from the model: " + err.Error())

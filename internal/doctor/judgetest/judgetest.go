@@ -43,9 +43,9 @@ type Score struct {
 	NoVerdict     int `json:"no_verdict"`
 }
 
-// Hearing is the result of one case. Unchecked scores the judge's first answer as it was given. Checked scores it
+// CaseResult is the result of one case. Unchecked scores the judge's first answer as it was given. Checked scores it
 // after its quotes were checked, as in a run.
-type Hearing struct {
+type CaseResult struct {
 	Name      string       `json:"name"`
 	Kind      string       `json:"kind"`
 	Truth     store.Ruling `json:"truth"`
@@ -61,22 +61,22 @@ type Report struct {
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	// Planned is how many cases were to be run. Stopped says why some were not.
-	Planned   int        `json:"planned"`
-	Stopped   string     `json:"stopped,omitempty"`
-	Checked   Score      `json:"with_quote_check"`
-	Unchecked Score      `json:"without_quote_check"`
-	Usage     cost.Usage `json:"usage"`
-	Cases     []Hearing  `json:"cases"`
+	Planned   int          `json:"planned"`
+	Stopped   string       `json:"stopped,omitempty"`
+	Checked   Score        `json:"with_quote_check"`
+	Unchecked Score        `json:"without_quote_check"`
+	Usage     cost.Usage   `json:"usage"`
+	Cases     []CaseResult `json:"cases"`
 }
 
 // Run has the judge rule on each case, as it would on a step of a run. It stops early when ctx ends or the model
 // cannot be asked.
 func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) Report {
-	report := Report{Provider: m.Info().Provider, Model: m.Info().Name, Planned: len(cases), Cases: []Hearing{}}
+	report := Report{Provider: m.Info().Provider, Model: m.Info().Name, Planned: len(cases), Cases: []CaseResult{}}
 	for i, c := range cases {
 		verdict, err := judge.Decide(ctx, m, c.forJudge(progress))
 		report.Usage = report.Usage.Plus(verdict.Usage)
-		h := Hearing{Name: c.Name, Kind: c.Kind, Truth: c.Truth}
+		h := CaseResult{Name: c.Name, Kind: c.Kind, Truth: c.Truth}
 		switch {
 		case err == nil:
 			criterion := verdict.Criteria[0]
@@ -135,8 +135,8 @@ func (s *Score) add(o Outcome) {
 	}
 }
 
-// Deserving counts the completed cases whose correct ruling is the given one.
-func (r Report) Deserving(ruling store.Ruling) int {
+// CountWithTruth counts the completed cases whose correct ruling is the given one.
+func (r Report) CountWithTruth(ruling store.Ruling) int {
 	count := 0
 	for _, h := range r.Cases {
 		if h.Truth == ruling {

@@ -186,7 +186,7 @@ func TestAnExcludedRequestIsNotFixed(t *testing.T) {
 	options := Options{Render: func(_ context.Context, address string, allow func(string) bool) (browser.Page, error) {
 		page := browser.Page{Address: address, HTML: document("Home", "Words")}
 		if allow(shop + "/api") {
-			page.Problems = []browser.Problem{{Kind: browser.FailedRequest, URL: shop + "/api", Status: 500, Text: "GET /api (500)"}}
+			page.Problems = []browser.PageIssue{{Kind: browser.FailedRequest, URL: shop + "/api", Status: 500, Text: "GET /api (500)"}}
 		}
 		return page, nil
 	}}

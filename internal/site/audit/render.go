@@ -26,7 +26,7 @@ type rendering struct {
 	// inSource has the links and unlabelled images that were in the page as the server sent it. allLinks also has the
 	// links that scripts added.
 	inSource, allLinks map[string]bool
-	problems           []browser.Problem
+	problems           []browser.PageIssue
 	unnamed            []browser.Control
 	// moved means that its scripts changed the address, and partial that some were not allowed to load.
 	moved, partial bool
@@ -114,7 +114,7 @@ func (au *auditor) checkRendered() {
 	au.coverage[Script].Checked = text.Count(rendered, "page")
 }
 
-func (au *auditor) reportException(page *resource, p browser.Problem) {
+func (au *auditor) reportException(page *resource, p browser.PageIssue) {
 	hint := "Open the page with the browser's console, and mend the script that throws."
 	if script, err := weburl.Parse(p.URL); err == nil {
 		hint = "Open the page with the browser's console, and mend the script in " + au.scope.short(script) + "."
@@ -122,7 +122,7 @@ func (au *auditor) reportException(page *resource, p browser.Problem) {
 	au.report(draft{check: Script, severity: store.Error, page: page.url, target: quote(p.Text), title: "A script throws " + quote(p.Text), hint: hint})
 }
 
-func (au *auditor) reportRequest(page *resource, p browser.Problem) {
+func (au *auditor) reportRequest(page *resource, p browser.PageIssue) {
 	u, err := weburl.Parse(p.URL)
 	// The other checks report the page's links and images.
 	if err != nil || page.rendering.allLinks[string(u)] || u == page.url || p.Status == http.StatusTooManyRequests {

@@ -65,5 +65,5 @@ func (c *crawler) samplingNotice() string {
 		return ""
 	}
 	return fmt.Sprintf("Query variants were sampled, %d for each path (max_query_variants): %s of %s went unchecked.",
-		c.options.Settings.MaxQueryVariants, text.Count(left, "other"), strings.Join(text.Few(named, 3), ", "))
+		c.options.Settings.MaxQueryVariants, text.Count(left, "other"), strings.Join(text.FirstFew(named, 3), ", "))
 }
