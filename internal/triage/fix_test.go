@@ -56,6 +56,16 @@ func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
 	}
 }
 
+func TestAPresenceCheckMayChangeToWhatTheFailedPageShows(t *testing.T) {
+	d := newDesk(t)
+	d.write(pageObject, strings.Replace(d.readPageObject(), "getByRole('heading', { name: 'Catalog' })", "getByTestId('teapot-card')", 1))
+	d.commit()
+	renamed, _ := d.diagnosed()
+	d.proposes(cite(renamed, "page:add-to-basket"), honestEdit, [3]string{pageObject, "teapot-card", "teapot-tile"})
+	d.approve(d.fix(FixOptions{}), brokeRules)
+	d.proposed([3]string{pageObject, "teapot-card", "product-teapot"})
+}
+
 func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
 	d := newDesk(t)
 	before := "\ufeff" + strings.ReplaceAll(d.readPageObject(), "\n", "\r\n")

@@ -134,7 +134,12 @@ func (d difference) compareSteps() {
 		d.compareInputs(was.term, now.term)
 		return
 	}
-	if !d.tests.atSameMoment(cmp.Or(a.read, was), cmp.Or(b.read, now)) {
+	// A claim that something is absent proves less if the one that waited for the page no longer comes first.
+	isAbsenceHere := func(s *step) bool {
+		return s.claim != nil && s.claim.holdsWithoutElement() && d.tests.atSameMoment(s, now)
+	}
+	isReordered := slices.Contains(d.tests.reordered, was) && slices.ContainsFunc(d.tests.was.steps, isAbsenceHere)
+	if isReordered || !d.tests.atSameMoment(cmp.Or(a.read, was), cmp.Or(b.read, now)) {
 		d.record(stepMoved)
 	}
 	if b.read != nil && b.read.unawaited > 0 && (a.read == nil || a.read.unawaited == 0) {
@@ -218,7 +223,7 @@ func (d difference) compareValues(p differenceKind, a, b *node) {
 		old, next := locatorOf(a), locatorOf(b)
 		d.compareValues(p, old.root, next.root)
 		d.locatorIn = p
-		if !slices.Equal(old.constraints, next.constraints) || !slices.EqualFunc(old.inputs, next.inputs, same) {
+		if !old.equals(next) {
 			d.record(locatorChanged)
 		}
 	case a.is(kObject) && b.is(kObject):

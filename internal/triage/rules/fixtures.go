@@ -31,8 +31,9 @@ func (f *fixtureSetUp) key(name string, below int) fixtureKey {
 
 // automatic lists the fixtures that bear on a test which does not name them.
 func (f *fixtureSetUp) automatic() (names []string) {
-	for _, p := range filter(f.defined, func(p *node) bool { return p.is(kProp) }) {
-		if options := at(p.kids[0].kids, 1); builtInFixtures[p.text] || testOptions[p.text] || options != nil && options.property("auto") != nil {
+	for _, p := range filter(f.defined, ofKind(kProp)) {
+		auto := cmp.Or(at(p.kids[0].kids, 1), undefined).property("auto")
+		if builtInFixtures[p.text] || testOptions[p.text] || auto != nil && !auto.isFalse() {
 			names = append(names, p.text)
 		}
 	}

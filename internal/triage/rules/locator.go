@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ type locator struct {
 	// ownStart is the index of the first constraint about the element itself;
 	// those before it describe what it lies in.
 	ownStart int
+	// starts has the index of the first constraint of each element in the chain, and says whether it must be a direct child.
+	starts map[int]bool
 	// inputs are the parts that are only known when the test runs.
 	inputs []*node
 	// passedText lists the test's own strings that a helper built into it, as in add("mug").
@@ -51,6 +54,15 @@ func (c constraint) isText() bool { return c.by == byText || c.by == byName || c
 
 // isWording is true for labels too, which a person reads but which are not the element's text.
 func (c constraint) isWording() bool { return c.isText() || c.by == byLabel }
+
+func (l *locator) startElement(isChild bool) {
+	l.ownStart = len(l.constraints)
+	l.starts[l.ownStart] = isChild
+}
+
+func (l *locator) equals(other *locator) bool {
+	return slices.Equal(l.constraints, other.constraints) && maps.Equal(l.starts, other.starts) && slices.EqualFunc(l.inputs, other.inputs, same)
+}
 
 func (l *locator) add(by, value string) {
 	l.constraints = append(l.constraints, constraint{by: by, value: value})
@@ -102,7 +114,7 @@ func locatorOf(call *node) *locator {
 		if call.method() == "filter" && !at(call.kids, 1).is(kObject) {
 			return nil
 		}
-		l = &locator{root: call.receiver()}
+		l = &locator{root: call.receiver(), starts: map[int]bool{}}
 	}
 	l.addStep(call.method(), call.args())
 	return l
@@ -144,7 +156,7 @@ func (l *locator) addStep(method string, args []*node) {
 	case method == "and" && len(args) == 1:
 		l.addNested(args[0])
 	case locatorStarts[method] && len(args) > 0:
-		l.ownStart = first
+		l.startElement(false)
 		switch {
 		case method != "locator":
 			l.addConstraint(constraintByMethod[method], args[0])

@@ -39,9 +39,11 @@ func TestKeepAssertions(t *testing.T) {
 		inFile(weakened, `class Unused { async check(page) { «await expect(page).toHaveTitle('a');¦» } } test('a', () => {});`),
 		inTest(weakened, `switch (process.env.A) { case 'a': case 'b': «await expect(page).toHaveTitle('a');¦» break; default: await page.reload(); }`),
 		inTest(weakened, `for (const [name, text] of Object.entries({ a: 'x'«, b: 'y'¦» })) await expect(page.getByTestId(name)).toHaveText(text);`),
+		inFile(weakened, `const t = test.extend({ g: [async ({ page }, use) => { await use(); await expect(page).toHaveTitle('a'); }, { auto: «true¦false» }] }); t('a', () => {});`),
 		inTest(weakened, `for (const name of ['a'«, 'b'¦»]) await expect(page.getByText(name)).toBeVisible();`),
 
 		is(unjudged, "an assertion moved up", browse("await page.reload();\n  await expect(shop.cartCount).toHaveText('1');", "await expect(shop.cartCount).toHaveText('1');\nawait page.reload();")),
+		inTest(unjudged, `«await expect(page).toHaveURL('/');¦» await expect(page.locator('.error')).toBeHidden(); «¦await expect(page).toHaveURL('/');»`),
 		is(unjudged, "another page", contacts("other.getBy", "page.getBy")),
 		is(unjudged, "a page from a new variable", notice("const tab = await member.context().newPage();\nawait expect(tab.getByTestId('notice')).toHaveText('Address saved');")),
 		inTest(unjudged, `const a = await page.title(); await page.reload(); const b = await page.title(); expect(«b¦a»).toBe('x');`),

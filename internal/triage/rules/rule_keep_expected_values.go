@@ -16,7 +16,7 @@ var keepExpectedValues = Rule{"keep-expected-values", "Expected values stay, or 
 	case d.is(expectedChanged):
 		return decideOnExpectedValue(d)
 	case d.is(optionChanged):
-		if d.key != "mask" && (d.next == nil || d.old != nil && isHigher(d.next, d.old)) {
+		if d.next.is(kNumber) && isHigher(d.next, d.old) {
 			return allow
 		}
 		isWider := isHigher(d.old, d.next) || d.next.is(kArray) && (d.old == nil || len(d.next.kids) > len(d.old.kids))
@@ -61,13 +61,14 @@ func decideOnExpectedValue(d *difference) decision {
 	c, old, next := d.now.claim, d.old, d.next
 	isWhole := slices.Contains(c.expected, next)
 	isPartial := !c.negated && (c.partial || c.matcher == "toContain") && isWhole && old.is(kString) && next.is(kString)
+	isExact := !c.negated && !c.partial && webMatchers[c.matcher] && isWhole && next.is(kString)
 	takesMore := !c.negated && (c.matcher == "toMatchObject" && d.key != "" || at(c.expected, 0) != nil && c.expected[0].method() == "objectContaining")
 	isBound := isWhole && !c.negated && strings.Contains(c.matcher, "Than") && old.is(kNumber) && next.is(kNumber)
 	isVague := func(n *node) bool { return n.is(kRegex) || n.method() != "" && isExpect(n.receiver()) }
 	switch {
 	case isPartial && strings.Contains(next.text, old.text), takesMore && old == nil,
 		isBound && isHigher(old, next) == strings.HasPrefix(c.matcher, "toBeGreater"),
-		isWhole && !c.negated && !c.partial && old.is(kRegex) && next.is(kString) && compilePattern(old.text) != nil && compilePattern(old.text).MatchString(next.text):
+		isExact && old.is(kRegex) && compilePattern(old.text) != nil && compilePattern(old.text).MatchString(next.text):
 		return allow
 	case isPartial && strings.Contains(old.text, next.text), isBound, next == nil && (takesMore || d.key == ""),
 		old != nil && !old.contains(isVague) && next.contains(isVague), next.is(kRegex) && matchesMore(old, next):

@@ -33,14 +33,16 @@ var keepLocatorsStrict = Rule{"keep-locators-strict", "A locator may follow a re
 		return cannotJudge("%s: it depends on other values, which cannot be known here", d.describe())
 	case old.passedText != "" && next.passedText != "" && old.passedText != next.passedText:
 		return cannotJudge("%s: the test now gives its helper other data", d.describe())
+	case len(gained) == 0 && len(lost) == 0:
+		return cannotJudge("%s: its parts are put together in another way", d.describe())
 	case len(gained) == 0:
 	case isNeighbour(d, old, next):
 		return cannotJudge("%s: the same code already uses it for another element", d.describe())
 	case d.locatorIn == conditionChanged && !d.renames[renameKey(d)].mustMatch:
 		return cannotJudge("%s: it decides what the test goes on to do, and nothing shows that it matches anything", d.describe())
 	case toleratesAbsence(d) && !d.renames[renameKey(d)].mustMatch:
-		isRenamed := len(lost) == len(gained) && lost[0].by == gained[0].by
-		return weakensIf(isRenamed && d.now.kind == assertionStep && d.isUnexplained(), "%s: the test also passes if it matches nothing, and nothing shows that it does", d.describe())
+		isNarrowedOrRenamed := len(lost) == 0 || len(lost) == len(gained) && lost[0].by == gained[0].by
+		return weakensIf(isNarrowedOrRenamed && d.now.kind == assertionStep && d.isUnexplained(), "%s: the test also passes if it matches nothing, and nothing shows that it does", d.describe())
 	}
 	return allow
 }}
@@ -118,7 +120,10 @@ func whyLooser(old, next *locator) string {
 			return fmt.Sprintf("it no longer looks within %q", scope.value)
 		}
 	}
-	lost = slices.DeleteFunc(lost, func(l constraint) bool { return l.by == byGuess && !strings.HasPrefix(l.value, "hasNot") })
+	// To drop a guess is stricter, unless it left elements out or asked for a later one.
+	lost = filter(lost, func(l constraint) bool {
+		return l.by != byGuess || strings.HasPrefix(l.value, "hasNot") || strings.HasPrefix(l.value, ".nth(")
+	})
 	if len(gained) == 0 && len(lost) > 0 {
 		return fmt.Sprintf("it drops the %s %q", lost[0].by, lost[0].value)
 	}

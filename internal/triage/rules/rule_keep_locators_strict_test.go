@@ -47,6 +47,7 @@ func TestKeepLocatorsStrict(t *testing.T) {
 		is(accepted, "a label beside an expected text", ids("'Full name'", "'Display name'")),
 		is(accepted, "a decorated method", contactsPage("getByTestId(Id.Save)", "getByRole('button', { name: 'Save' })")),
 		inTest(accepted, "await page.getByTestId('todo').«locator('.toggle')¦getByRole('checkbox')».check();"),
+		inTest(accepted, "await expect(page.«locator('#list .item')¦locator('#list').locator('.item')»).toBeHidden();"),
 		is(accepted, "a second page", contacts("'latest'", "'newest'")),
 
 		is(weakened, "first", catalog("'Teapot' })", "'Teapot' }).first()")),
@@ -96,10 +97,15 @@ func TestKeepLocatorsStrict(t *testing.T) {
 		is(weakened, "the expected text as a label", noticeAt("member.getByLabel('Address saved')")),
 		is(weakened, "the expected text by the role engine", noticeAt(`member.locator('role=status[name="Address saved"]')`)),
 		is(weakened, "the wrong ones left out", orders("'order-row')", "'order-row').filter({ hasNotText: 'failed' })")),
+		inTest(weakened, "await expect(page.locator('.error«¦.fatal»')).toBeHidden();"),
+		inTest(weakened, "await expect(page.locator('li')«.nth(2)¦»).toBeVisible();"),
 		inTest(weakened, "await expect(page.locator('li[data-state=«paid¦open»]')).toBeVisible();"),
 		inTest(weakened, "const p = await page.locator('.«price¦nope»').allTextContents(); expect(p).toEqual([...p].sort());"),
 		inTest(weakened, "const p = await page.locator('.«price¦nope»').allTextContents(); expect(p.every(isMoney)).toBe(true);"),
 
+		inTest(unjudged, "await expect(page.locator('ul «> ¦»li')).toBeVisible();"),
+		inTest(unjudged, "await expect(page.locator('.error«¦ ».big')).toBeHidden();"),
+		inTest(unjudged, "await expect(page.locator('«.a .b¦.b .a» .c')).toBeHidden();"),
 		is(unjudged, "a condition that never holds", transfer("'overdraft'", "'never'")),
 		is(unjudged, "alternatives in a pattern", button("page.getByRole('button', { name: /Place|Confirm/ })")),
 		is(unjudged, "a wild pattern", button("page.getByRole('button', { name: /.*/ })")),

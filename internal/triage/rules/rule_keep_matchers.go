@@ -21,7 +21,8 @@ var keepMatchers = Rule{"keep-matchers", "A matcher, its polarity and its option
 	if isReversed && (d.tests.changesActions() || d.changesApplication() && was.matcher == now.matcher && len(now.expected) == 0) {
 		return cannotJudge("%s became %s", d.was.site().code(), d.code())
 	}
-	return weakensIf(was.expect != nil && (isReversed || isBuiltInMatcher(now.matcher) && precision(now) < precision(was)), "%s became %s", d.was.site().code(), d.code())
+	saysLess := isBuiltInMatcher(now.matcher) && precision(now) < precision(was) || implies(was, now) && !implies(now, was)
+	return weakensIf(was.expect != nil && (isReversed || saysLess), "%s became %s", d.was.site().code(), d.code())
 }}
 
 // stricterMatchers gives, for a matcher, those that demand more of the same expected value.
@@ -82,7 +83,7 @@ func precision(c *claim) int {
 		return valueAndType
 	case m == "toBeAttached" && c.negated:
 		return wholeValue
-	case m == "toBeAttached", m == "toBeDefined", c.negated && len(c.expected) > 0:
+	case m == "toBeAttached", m == "toBeDefined", c.negated && len(c.expected) > 0, valueMatchers[m] && locatorOf(c.subject) != nil:
 		return existenceOnly
 	case len(c.expected) == 0 && m != "toHaveScreenshot" && m != "toMatchSnapshot":
 		return stateOnly

@@ -36,6 +36,8 @@ func TestKeepMatchers(t *testing.T) {
 		inTest(weakened, `«expect(await page.locator('#a').textContent()).toBe('Paid')¦await expect(page.locator('#a')).toBeVisible()»;`),
 		inTest(weakened, `«expect(await page.locator('#a').isVisible()).toBe(true)¦await expect(page.locator('#a')).toBeHidden()»;`),
 		inTest(weakened, `expect(await page.locator('#a').textContent()).«toBe('Paid')¦toBeTruthy()»;`),
+		inTest(weakened, `await expect(page.locator('#a')).not.«toContainText¦toHaveText»('Error');`),
+		inTest(weakened, `await expect(page.locator('#b')).«toBeVisible¦toBeTruthy»();`),
 		inTest(weakened, `await expect(page.locator('#a')).«toBeVisible¦toBeAttached»();`),
 		inTest(weakened, `«await expect(page.locator('li')).toHaveCount(3)¦expect(await page.locator('li').count()).toBeGreaterThan(0)»;`),
 		inTest(weakened, `const r = await page.request.get('/'); expect(r.status()).«toBe(200)¦toBeLessThan(500)»;`),

@@ -9,12 +9,14 @@ import (
 )
 
 var keepPresenceChecks = Rule{"keep-presence-checks", "Where an assertion only asks that an element is there, its locator is the check. Change it only to one that the page shows to be the same element.", func(d *difference) decision {
-	if !d.is(locatorChanged) || d.locatorIn != subjectChanged || d.renames[renameKey(d)].mustBeRight {
+	if !d.is(locatorChanged) || d.locatorIn != subjectChanged {
 		return noDecision
 	}
 	old, next, c := locatorOf(d.old), locatorOf(d.next), d.now.claim
 	// With no value to compare, as in toBeEnabled, a text alone is all that tells one paragraph from another.
-	if !c.isPresence() && (len(c.expected) > 0 || c.negated || !old.isTextAlone()) {
+	isOnlyCheck := c.isPresence() || len(c.expected) == 0 && !c.negated && old.isTextAlone()
+	isCounted := (c.matcher == "toHaveCount" || c.readsList()) && at(c.expected, 0).is(kNumber) && !c.holdsWithoutElement()
+	if !isOnlyCheck && !isCounted {
 		return noDecision
 	}
 	lost, gained := old.diff(next)
@@ -26,6 +28,12 @@ var keepPresenceChecks = Rule{"keep-presence-checks", "Where an assertion only a
 	}
 	lost, gained = slices.DeleteFunc(withoutGuesses(lost), isKept), withoutGuesses(gained)
 	was, now := wordsOf(joinValues(lost)), wordsOf(joinValues(gained))
+	saysLess := len(now) < len(was) && every(now.sorted(), was.has)
+	keepsStates := maps.Equal(statesIn(was), statesIn(now))
+	if keepsStates && !saysLess && (!isOnlyCheck || d.renames[renameKey(d)].mustBeRight) {
+		// It looks like a rename, and the tests will show whether it is right.
+		return noDecision
+	}
 	isAssertion := d.now.kind == assertionStep
 	switch text := slices.IndexFunc(lost, constraint.isWording); {
 	case len(lost) == 0, len(gained) == 0, whyLooser(old, next) != "" && text < 0:
@@ -36,14 +44,14 @@ var keepPresenceChecks = Rule{"keep-presence-checks", "Where an assertion only a
 	case text >= 0:
 		isOtherText := slices.ContainsFunc(gained, constraint.isWording) && d.isUnexplained()
 		return weakensIf(isAssertion && (isOtherText || whyLooser(old, next) != ""), "%s: the text %q is what the test expects to see", d.describe(), lost[text].value)
-	case len(now) < len(was) && every(now.sorted(), was.has):
+	case saysLess:
 		return weakensIf(isAssertion, "%s: it says less about the element that must be there", d.describe())
 	case !slices.ContainsFunc(next.own(), namesElement) && slices.ContainsFunc(old.own(), namesElement):
 		return weakensIf(isAssertion, "%s: any such element passes", d.describe())
 	case showsSameElement(d.review, old, next):
 		return noDecision
 	}
-	isOtherState := !maps.Equal(statesIn(was), statesIn(now)) && (len(statesIn(now)) > 0 || lost[0].by == gained[0].by && d.isUnexplained())
+	isOtherState := !keepsStates && (len(statesIn(now)) > 0 || lost[0].by == gained[0].by && d.isUnexplained())
 	return weakensIf(isAssertion && isOtherState, "%s: the locator is all that is checked, and nothing shows that this is the same element", d.describe())
 }}
 

@@ -18,6 +18,7 @@ func TestKeepSteps(t *testing.T) {
 		inFile(accepted, `const t = test«¦.extend({ shop: async ({ page }, use) => { await page.goto('/'); await use(page); } })»; t('a', async ({ «page¦shop: page» }) => { «await page.goto('/');¦» await expect(page).toHaveTitle('a'); });`),
 		inFile(accepted, `async function open(p«¦, { fresh = false } = {}») { «¦if (fresh) await p.reload();» await p.goto('/'); } test('a', async ({ page }) => { await open(page); });`),
 
+		inFile(unjudged, `test.«afterEach¦afterAll»(({ page }) => expect(page).toHaveTitle('a')); test('a', () => {});`),
 		is(unjudged, "an exit", beforeNotice("process.exit(0);")),
 		is(unjudged, "a helper's argument", transfer("money(1000)", "money(100)")),
 		is(unjudged, "a hook taken away", transfer("await page.goto('/transfer');", "")),

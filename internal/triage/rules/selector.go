@@ -33,7 +33,7 @@ func (l *locator) addSelector(selector string) {
 		}
 		switch {
 		case engine == "text":
-			l.ownStart = len(l.constraints)
+			l.startElement(false)
 			text := strings.Trim(body, `"'`)
 			l.constraints = append(l.constraints, constraint{by: byText, value: text, exact: text != body, pattern: strings.HasPrefix(body, "/")})
 		case engine == "css" || engine == "xpath":
@@ -50,14 +50,15 @@ func (l *locator) addSelector(selector string) {
 }
 
 func (l *locator) addTokens(selector string) {
-	next := true
+	combinator := " "
 	for _, token := range selectorToken().FindAllString(selector, -1) {
 		if token == " " || token == ">" || token == "/" {
-			next = true
+			combinator += token
 			continue
 		}
-		if next {
-			l.ownStart, next = len(l.constraints), false
+		if combinator != "" {
+			l.startElement(strings.Contains(combinator, ">"))
+			combinator = ""
 		}
 		attribute := attributeTest().FindStringSubmatch(token)
 		switch {

@@ -121,6 +121,10 @@ func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
 		}
 		return s.invoke(args[1], undefined, s.unknownArguments(args[1]), nil)
 	case s.group != nil && hookNames[name] && body.is(kFunc):
+		if strings.HasSuffix(name, "All") {
+			// Its steps are listed in every test, but run only once.
+			s.annotate(site, name)
+		}
 		s.group.hooks = append(s.group.hooks, declaration{name, function, body, slices.Concat(s.conditions, s.exits)})
 	case s.group != nil && body.is(kFunc) && isDeclaration:
 		s.declareTest(function, modifiers, args, site)
