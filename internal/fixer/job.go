@@ -98,15 +98,15 @@ func (j *job) loadSettings(ctx context.Context) (err error) {
 	return err
 }
 
-func (j *job) plan() worker.PreparedRun {
-	plan := worker.PreparedRun{
+func (j *job) prepareRun() worker.PreparedRun {
+	prepared := worker.PreparedRun{
 		Project: j.project, Execute: j.execute,
 		Run: store.Run{ID: j.task.ID, Kind: store.KindFix, Title: "Fix: " + j.task.Title, Coder: j.coder.Name(), Sandbox: string(j.level)},
 	}
 	for _, each := range fixSteps {
-		plan.Steps = append(plan.Steps, store.Step{ID: each.id, Title: each.title})
+		prepared.Steps = append(prepared.Steps, store.Step{ID: each.id, Title: each.title})
 	}
-	return plan
+	return prepared
 }
 
 func (j *job) execute(ctx context.Context, s *worker.Session) worker.Ending {

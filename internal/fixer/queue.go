@@ -40,7 +40,7 @@ type Spec struct {
 // Start queues a fix. Its run begins at once, in a process of its own, and waits there for its turn.
 func Start(r Request) (store.Run, error) { return worker.Launch(store.KindFix, Spec{Request: r}) }
 
-// Prepare plans a task's run; it is the worker's job for fixes.
+// Prepare prepares a task's run; it is the worker's job for fixes.
 func Prepare(ctx context.Context, a *app.App, spec Spec) (worker.PreparedRun, error) {
 	j := &job{app: a}
 	var err error
@@ -52,7 +52,7 @@ func Prepare(ctx context.Context, a *app.App, spec Spec) (worker.PreparedRun, er
 	if err != nil {
 		return worker.PreparedRun{}, err
 	}
-	return j.plan(), nil
+	return j.prepareRun(), nil
 }
 
 func (j *job) enqueue(ctx context.Context, r Request) error {

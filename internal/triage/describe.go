@@ -17,7 +17,7 @@ func countRequests(r *store.TriageRequest) string {
 	return "one request"
 }
 
-// Question asks for the stage's approval.
+// Question returns the question that asks the user to approve the stage.
 func (s *Stage) Question() string {
 	switch r := s.Triage.Request; {
 	case r == nil:

@@ -28,7 +28,7 @@ type DiagnoseOptions struct {
 	Root string
 	// Groups limits the request to these groups.
 	Groups []int
-	// Include lets free text through: console, output or comments.
+	// Include names the kinds of free text to send as well: console, output or comments.
 	Include []string
 	Caps
 }
@@ -74,7 +74,7 @@ func Diagnosis(ctx context.Context, a *app.App, o DiagnoseOptions) (*Stage, erro
 		return nil, err
 	}
 	run, unreadable := readReports(o.Reports)
-	root, err := run.root(o.Root)
+	root, err := run.findRoot(o.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func Diagnosis(ctx context.Context, a *app.App, o DiagnoseOptions) (*Stage, erro
 		return s, nil
 	}
 	if unreadable != nil {
-		s.stop = unreadableReport.because("%v", unreadable)
+		s.earlyEnding = unreadableReport.because("%v", unreadable)
 		return s, nil
 	}
 	files, err := run.open(root)
@@ -95,8 +95,10 @@ func Diagnosis(ctx context.Context, a *app.App, o DiagnoseOptions) (*Stage, erro
 	if err != nil {
 		return nil, err
 	}
-	s.command, s.done = o.command(), []string{"Read the run"}
-	if s.stop = run.unfit(packet); s.stop != nil {
+	s.command = o.command()
+	s.previewSteps = []string{"Read the run"}
+	s.earlyEnding = run.checkDiagnosable(packet)
+	if s.earlyEnding != nil {
 		return s, nil
 	}
 	batches, err := s.previewDiagnosis(ctx, packet, &o)
@@ -105,66 +107,68 @@ func Diagnosis(ctx context.Context, a *app.App, o DiagnoseOptions) (*Stage, erro
 	}
 	s.Notices = append(s.Notices, run.notices(root)...)
 	if d.Journal != nil {
-		s.unsendable = openRepair()
+		s.unsendable = repairOpenEnding()
 	}
-	if s.stop == nil {
-		s.act = diagnoser{s.asker, packet, batches, newDossier(d, root, run, packet, policy)}.diagnose
+	if s.earlyEnding == nil {
+		s.action = diagnoser{s.requester, packet, batches, newState(d, root, run, packet, policy)}.diagnose
 	}
 	return s, nil
 }
 
-func openRepair() *ending {
+func repairOpenEnding() *ending {
 	return repairOpen.because("a patch is still in the files; end it with `proctor triage validate` or `proctor triage rollback`")
 }
 
-// previewDiagnosis returns the groups of each request.
+// previewDiagnosis builds the evidence and the requests, and returns the groups that each request asks about.
 func (s *Stage) previewDiagnosis(ctx context.Context, packet *evidence.Packet, o *DiagnoseOptions) (batches [][]evidence.Group, err error) {
 	for _, number := range o.Groups {
 		if number < 1 || number > len(packet.Groups) {
-			s.stop = noSuchGroup.because("there is no group %d; the report has %s", number, text.Count(len(packet.Groups), "group"))
+			s.earlyEnding = noSuchGroup.because("there is no group %d; the report has %s", number, text.Count(len(packet.Groups), "group"))
 			return nil, nil
 		}
 	}
 	request := llm.Request{Name: "diagnosis", System: diagnosePrompt, Schema: llm.SchemaFor[diagnosisReply]()}
-	if s.asker, err = newAsker(ctx, s.app, request, o.Caps); err != nil {
+	if s.requester, err = newRequester(ctx, s.app, request, o.Caps); err != nil {
 		return nil, err
 	}
-	batches, left := packet.Fill(o.Groups, s.asker.room())
+	batches, tooLarge := packet.BuildBatches(o.Groups, s.requester.evidenceBudget())
 	for _, g := range packet.Groups {
 		s.Groups = append(s.Groups, g.Group)
 	}
-	s.done, s.steps, s.Notices = append(s.done, "Build the evidence"), []string{"Ask the model", "Grade the diagnosis"}, packet.Notices
+	s.previewSteps = append(s.previewSteps, "Build the evidence")
+	s.steps = []string{"Ask the model", "Grade the diagnosis"}
+	s.Notices = packet.Notices
 	if len(batches) == 0 {
-		s.stop = contextTooSmall.because("not even one group fits the model's context; use a larger one, and set context_tokens in config.yaml")
+		s.earlyEnding = contextTooSmall.because("not even one group fits the model's context; use a larger one, and set context_tokens in config.yaml")
 		return nil, nil
 	}
 	for _, groups := range batches {
-		s.asker.add(groups, map[string]llm.Length{
+		s.requester.add(groups, map[string]llm.Length{
 			"causes": {Least: len(groups), Most: len(groups)}, "evidence": {Most: maxQuotes}, "quote": {Most: maxQuoteLength},
-			"cause": {Most: maxProse}, "advice": {Most: maxProse}, "title": {Most: maxProse}, "expected": {Most: maxProse}, "actual": {Most: maxProse},
+			"cause": {Most: maxProseLength}, "advice": {Most: maxProseLength}, "title": {Most: maxProseLength}, "expected": {Most: maxProseLength}, "actual": {Most: maxProseLength},
 		})
 	}
-	s.asker.preview(s)
-	if len(left) > 0 && s.stop == nil {
-		s.Triage.Request.Omissions["groups"] = len(left)
-		s.Notices = append(s.Notices, fmt.Sprintf("The model's context is too small for %s, first number %d; use a larger one.", text.Count(len(left), "group"), left[0]))
+	s.requester.preview(s)
+	if len(tooLarge) > 0 && s.earlyEnding == nil {
+		s.Triage.Request.Omissions["groups"] = len(tooLarge)
+		s.Notices = append(s.Notices, fmt.Sprintf("The model's context is too small for %s, first number %d; use a larger one.", text.Count(len(tooLarge), "group"), tooLarge[0]))
 	}
 	return batches, nil
 }
 
-// newDossier starts afresh. Its groups come with the diagnosis.
-func newDossier(old *dossier, root string, run reports, packet *evidence.Packet, policy evidence.Policy) *dossier {
-	d := &dossier{
-		Format: dossierFormat, Revision: old.Revision, dir: old.dir, Root: root, TestDir: run[0].LocalTestDir(), Policy: policy, Baseline: map[string]standing{},
+// newState returns the state that will replace old. Its groups are added once they are diagnosed.
+func newState(old *projectState, root string, run reports, packet *evidence.Packet, policy evidence.Policy) *projectState {
+	d := &projectState{
+		Format: stateFormat, Revision: old.Revision, dir: old.dir, Root: root, TestDir: run[0].LocalTestDir(), Policy: policy, Baseline: map[string]baselineResult{},
 		Suite: playwright.Suite{Config: text.Line(run[0].ConfigName()), Version: text.Line(run[0].Version)},
 	}
 	tests := run.tests()
 	for i := range tests {
 		test := &tests[i]
 		name := packet.Name(test)
-		// A test may come several times. One failure is what counts, and being skipped says least.
+		// A test may occur several times. A failure overrides any other result, and a skip overrides none.
 		if known := d.Baseline[test.Key()].State; known == "" || known != playwright.Failed && test.State() != playwright.Skipped {
-			d.Baseline[test.Key()] = standing{name, test.State()}
+			d.Baseline[test.Key()] = baselineResult{name, test.State()}
 		}
 		if !slices.Contains(d.Suite.Projects, name.Project) {
 			d.Suite.Projects = append(d.Suite.Projects, name.Project)
@@ -173,31 +177,33 @@ func newDossier(old *dossier, root string, run reports, packet *evidence.Packet,
 	return d
 }
 
+// diagnoser sends the approved requests for a diagnosis, grades the replies and saves the result.
 type diagnoser struct {
-	asker   *asker
-	packet  *evidence.Packet
-	batches [][]evidence.Group
-	next    *dossier
+	requester *requester
+	packet    *evidence.Packet
+	batches   [][]evidence.Group
+	next      *projectState
 }
 
-// claims sends the requests in turn, and stops at the first that fails. A reply speaks only for its own groups.
-func (d diagnoser) claims(ctx context.Context, w *work) (map[int]claim, *ending) {
+// requestClaims sends the requests in turn, and stops at the first that fails. It ignores what a reply says about groups
+// that were not in its request.
+func (d diagnoser) requestClaims(ctx context.Context, w *stageRun) (map[int]claim, *ending) {
 	claims := map[int]claim{}
 	for i, groups := range d.batches {
-		reply, end := ask[diagnosisReply](ctx, w, d.asker, i)
+		reply, end := sendRequest[diagnosisReply](ctx, w, d.requester, i)
 		if end != nil {
 			return claims, end
 		}
 		for _, g := range groups {
-			claims[g.Number] = reply.about(g.Number).masked(func(s string) string { return w.Safe(d.packet.MaskName(s)) })
+			claims[g.Number] = reply.claimFor(g.Number).masked(func(s string) string { return w.Safe(d.packet.MaskName(s)) })
 		}
 	}
 	return claims, nil
 }
 
-func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
+func (d diagnoser) diagnose(ctx context.Context, w *stageRun) *ending {
 	w.nextStep()
-	claims, stopped := d.claims(ctx, w)
+	claims, stopped := d.requestClaims(ctx, w)
 	switch {
 	case len(claims) == 0:
 		return stopped
@@ -207,7 +213,8 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 		w.endStep(store.Passed, "")
 	}
 	w.nextStep()
-	projectID, owners := w.Result().ProjectID, map[string]int{}
+	projectID := w.Result().ProjectID
+	owners := map[string]int{}
 	var groups []store.Group
 	var findings []store.Finding
 	d.next.Groups = nil
@@ -219,11 +226,12 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 				findings = append(findings, claim.finding(projectID, &g))
 			}
 		}
-		groups, d.next.Groups = append(groups, g.Group), append(d.next.Groups, group{Group: g})
+		groups = append(groups, g.Group)
+		d.next.Groups = append(d.next.Groups, group{Group: g})
 	}
-	w.show(groups...)
+	w.showGroups(groups...)
 	if err := d.next.save(); err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
 	if stopped != nil {
 		w.endStep(store.Passed, "", findings...)
@@ -242,7 +250,7 @@ func (d diagnoser) diagnose(ctx context.Context, w *work) *ending {
 	w.endStep(store.Passed, "", findings...)
 	end := causesFound.because("%s", strings.Join(counts, ", "))
 	if g := d.next.nextRepairable(); g != nil {
-		end.then(FixCommand(g.Number))
+		end.withNext(FixCommand(g.Number))
 	}
 	return end
 }

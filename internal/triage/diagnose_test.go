@@ -17,8 +17,8 @@ import (
 )
 
 func TestARunThatCannotBeDiagnosedSendsNothing(t *testing.T) {
-	d := newDesk(t)
-	for run, want := range map[string]code{
+	d := newFixture(t)
+	for run, want := range map[string]endingCode{
 		"all-passed": noFailures, "flaky-only": noFailures, "interrupted": runInterrupted, "interrupted-no-failure": runInterrupted,
 		"syntax-error": reportErrors, "max-failures": reportErrors, "list-only": nothingRan, "absent": unreadableReport,
 	} {
@@ -30,7 +30,7 @@ func TestARunThatCannotBeDiagnosedSendsNothing(t *testing.T) {
 }
 
 func TestOnlyTheApprovedBytesAreSentAndOnlyOnce(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	first := d.diagnosis(DiagnoseOptions{})
 	d.answer(first, Answer{DryRun: true}, dryRun)
 	d.answer(d.diagnosis(DiagnoseOptions{}), Answer{}, approvalNeeded)
@@ -39,7 +39,7 @@ func TestOnlyTheApprovedBytesAreSentAndOnlyOnce(t *testing.T) {
 	d.answer(d.diagnosis(DiagnoseOptions{Include: []string{"console"}}), approval, approvalMismatch)
 
 	t.Setenv("SOME_API_KEY", "set-after-the-dry-run")
-	for i, want := range []code{modelFailed, modelFailed, invalidReply} {
+	for i, want := range []endingCode{modelFailed, modelFailed, invalidReply} {
 		d.model.Next([]modeltest.Answer{modeltest.Status(503, "busy"), modeltest.CutOff("{}"), modeltest.Say("I think so.")}[i])
 		d.answer(d.diagnosis(DiagnoseOptions{}), approval, want)
 		if requests := d.model.Requests(); len(requests) != i+1 || !bytes.Equal(requests[i].Body, first.Payload) {
@@ -49,7 +49,7 @@ func TestOnlyTheApprovedBytesAreSentAndOnlyOnce(t *testing.T) {
 }
 
 func TestTheCapsHoldBeforeAnythingIsSent(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.approve(d.diagnosis(DiagnoseOptions{Caps: Caps{MaxCost: 5}}), priceUnknown)
 	d.app.Settings.Prices = map[string]cost.Price{modeltest.Model: {Input: 10, Output: 1000}}
 	d.approve(d.diagnosis(DiagnoseOptions{}), overCostCap)
@@ -67,7 +67,7 @@ func TestTheCapsHoldBeforeAnythingIsSent(t *testing.T) {
 }
 
 func TestEvidenceGivesTheGradeAndTheRightToRepair(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	for _, c := range []struct {
 		test, owner, want string
 		quotes            []string
@@ -103,7 +103,7 @@ func TestEvidenceGivesTheGradeAndTheRightToRepair(t *testing.T) {
 
 // Without traces, nothing shows the 404 behind one of the two missing notices.
 func TestAMissingTextIsNotTheTestsFault(t *testing.T) {
-	d, results := newDesk(t), t.TempDir()
+	d, results := newFixture(t), t.TempDir()
 	d.check(os.CopyFS(results, os.DirFS("testdata/runs/main")))
 	for _, trace := range must(filepath.Glob(results + "/test-results/*/trace.zip")) {
 		d.check(os.Remove(trace))
@@ -118,7 +118,7 @@ func TestAMissingTextIsNotTheTestsFault(t *testing.T) {
 }
 
 func TestAQuoteFromAnotherGroupCountsForNothing(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	s := d.diagnosis(DiagnoseOptions{})
 	borrowed := claimOf(groupOf(s.Groups, "adds a mug"), testSupport, "source:add-to-cart", "page:add-to-basket")
 	borrowed.Group = groupOf(s.Groups, "places an order").Number
@@ -129,7 +129,7 @@ func TestAQuoteFromAnotherGroupCountsForNothing(t *testing.T) {
 func TestTheDocsListEveryCode(t *testing.T) {
 	exits := map[store.Status]int{store.Passed: 0, store.Failed: 1, store.Incomplete: 3}
 	var want, got []string
-	for _, c := range codes {
+	for _, c := range allEndingCodes {
 		exit := exits[c.status]
 		if c.outcome == InvalidInput {
 			exit = 2

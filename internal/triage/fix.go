@@ -54,26 +54,30 @@ func Fix(ctx context.Context, a *app.App, o FixOptions) (*Stage, error) {
 	if d == nil {
 		return s, nil
 	}
-	g, stop := d.choose(o)
-	if s.stop = stop; g == nil {
+	g, stop := d.chooseGroup(o)
+	s.earlyEnding = stop
+	if g == nil {
 		return s, nil
 	}
-	s.title, s.Groups = fmt.Sprint("fix group ", g.Number), []store.Group{g.Group.Group}
+	s.title = fmt.Sprint("fix group ", g.Number)
+	s.Groups = []store.Group{g.Group.Group}
 	s.command = fmt.Sprint("proctor triage fix", rootFlag(o.Root), " --group ", g.Number)
 	if d.Proposal != nil && d.Proposal.Group == g.Number {
 		s.previewPatch(ctx, d)
 		return s, nil
 	}
-	if s.stop = g.refusal(o.Retry); s.stop != nil {
+	s.earlyEnding = g.refusal(o.Retry)
+	if s.earlyEnding != nil {
 		return s, nil
 	}
-	if _, s.stop = headCommit(ctx, root); s.stop != nil {
+	_, s.earlyEnding = headCommit(ctx, root)
+	if s.earlyEnding != nil {
 		return s, nil
 	}
 	return s, s.previewRepair(ctx, g, o)
 }
 
-func (d *dossier) nextRepairable() *group {
+func (d *projectState) nextRepairable() *group {
 	for i := range d.Groups {
 		if g := &d.Groups[i]; g.refusal(false) == nil {
 			return g
@@ -82,7 +86,7 @@ func (d *dossier) nextRepairable() *group {
 	return nil
 }
 
-func (d *dossier) choose(o FixOptions) (*group, *ending) {
+func (d *projectState) chooseGroup(o FixOptions) (*group, *ending) {
 	first := func(fits func(g group) bool) *group {
 		if i := slices.IndexFunc(d.Groups, fits); i >= 0 {
 			return &d.Groups[i]
@@ -93,7 +97,7 @@ func (d *dossier) choose(o FixOptions) (*group, *ending) {
 	case len(d.Groups) == 0:
 		return nil, noDiagnosis.because("nothing has been diagnosed here; start with `proctor triage diagnose REPORT`")
 	case d.Journal != nil:
-		return nil, openRepair()
+		return nil, repairOpenEnding()
 	case o.Group != 0 && d.group(o.Group) == nil:
 		return nil, noSuchGroup.because("there is no group %d; the diagnosis has %s", o.Group, text.Count(len(d.Groups), "group"))
 	case o.Group != 0:
@@ -101,7 +105,7 @@ func (d *dossier) choose(o FixOptions) (*group, *ending) {
 	case d.Proposal != nil:
 		return d.group(d.Proposal.Group), nil
 	}
-	// After the group that can go ahead come those whose refusal says most.
+	// Prefer a group that can be repaired. Failing that, pick the one whose refusal is most useful to read.
 	for _, fits := range []func(g group) bool{
 		func(g group) bool { return g.refusal(o.Retry) == nil },
 		func(g group) bool { return g.Rerun != nil && !g.Repaired },
@@ -114,7 +118,7 @@ func (d *dossier) choose(o FixOptions) (*group, *ending) {
 	return &d.Groups[0], nil
 }
 
-// refusal says why no repair of the group may be asked for, or is nil.
+// refusal returns the reason why no repair of the group may be requested, or nil.
 func (g *group) refusal(retry bool) *ending {
 	switch d := g.Diagnosis; {
 	case d == nil:
@@ -130,7 +134,7 @@ func (g *group) refusal(retry bool) *ending {
 	case g.Retried:
 		return noRetryLeft.because("group %d has had its one retry; it needs a person now", g.Number)
 	case g.Rerun != nil && !retry:
-		return retryNeeded.because("a repair of group %d failed its validation", g.Number).then(retryCommand(g))
+		return retryNeeded.because("a repair of group %d failed its validation", g.Number).withNext(retryCommand(g))
 	case g.Rerun == nil && retry:
 		return nothingToRetry.because("no repair of group %d has failed a validation; leave out --retry", g.Number)
 	}
@@ -147,11 +151,12 @@ func retryCommand(g *group) string {
 // allEvidence is all that a repair request shows: the diagnosis' items, then those of a failed validation.
 func (g *group) allEvidence() evidence.Group {
 	all := g.Group
-	all.Evidence, all.Tally = slices.Clone(g.Evidence), evidence.Tally{}
+	all.Evidence = slices.Clone(g.Evidence)
+	all.Tally = evidence.Tally{}
 	all.Tally.Add(g.Tally)
 	if g.Rerun != nil {
 		all.Evidence = append(all.Evidence, g.Rerun.Evidence...)
-		evidence.Number(all.Evidence, g.Evidence[0].Number)
+		evidence.NumberItems(all.Evidence, g.Evidence[0].Number)
 		all.Tally.Add(g.Rerun.Tally)
 	}
 	return all
@@ -163,46 +168,50 @@ func (s *Stage) previewRepair(ctx context.Context, g *group, o FixOptions) (err 
 		system += "- " + rule.Text + "\n"
 	}
 	request := llm.Request{Name: "repair", System: system, Schema: llm.SchemaFor[repairReply]()}
-	if s.asker, err = newAsker(ctx, s.app, request, o.Caps); err != nil {
+	if s.requester, err = newRequester(ctx, s.app, request, o.Caps); err != nil {
 		return err
 	}
-	all, apply := g.allEvidence(), s.command
-	s.asker.add([]evidence.Group{all}, nil)
-	s.asker.preview(s)
+	all := g.allEvidence()
+	applyCommand := s.command
+	s.requester.add([]evidence.Group{all}, nil)
+	s.requester.preview(s)
 	if o.Retry {
 		s.command += " --retry"
 	}
 	s.command += o.flags()
-	s.Groups, s.done, s.steps = []store.Group{all.Group}, []string{"Build the evidence"}, []string{"Ask the model", "Check the proposal"}
-	s.act = func(ctx context.Context, w *work) *ending {
+	s.Groups = []store.Group{all.Group}
+	s.previewSteps = []string{"Build the evidence"}
+	s.steps = []string{"Ask the model", "Check the proposal"}
+	s.action = func(ctx context.Context, w *stageRun) *ending {
 		end := w.propose(ctx, w.group(g.Number), o.Retry)
-		if end.code == keepsRules {
-			end.then(apply + " --approve " + w.Proposal.Repair.Hash)
+		if end.endingCode == keepsRules {
+			end.withNext(applyCommand + " --approve " + w.Proposal.Repair.Hash)
 		}
 		return end
 	}
 	return nil
 }
 
-func (w *work) propose(ctx context.Context, g *group, retry bool) *ending {
+func (w *stageRun) propose(ctx context.Context, g *group, retry bool) *ending {
 	w.nextStep()
-	reply, end := ask[repairReply](ctx, w, w.stage.asker, 0)
+	reply, end := sendRequest[repairReply](ctx, w, w.stage.requester, 0)
 	if end != nil {
 		return end
 	}
 	w.endStep(store.Passed, "")
 	w.nextStep()
-	g.Retried, w.Proposal = retry, nil
-	end = w.vet(ctx, g, &reply)
+	g.Retried = retry
+	w.Proposal = nil
+	end = w.checkProposal(ctx, g, &reply)
 	if err := w.save(); err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
 	return end
 }
 
-// vet holds a reply against the rules and its own citations, and keeps it as the proposal if it stands.
-func (w *work) vet(ctx context.Context, g *group, reply *repairReply) *ending {
-	prose := func(s string) string { return text.Head(text.Line(w.Safe(s)), maxProse) }
+// checkProposal checks a reply against the repair rules and checks its citations. A reply that passes becomes the proposal.
+func (w *stageRun) checkProposal(ctx context.Context, g *group, reply *repairReply) *ending {
+	prose := func(s string) string { return text.Head(text.Line(w.Safe(s)), maxProseLength) }
 	if len(reply.Edits) == 0 {
 		return modelDeclined.because("the model proposed no edit: %s", prose(reply.Declined))
 	}
@@ -214,29 +223,29 @@ func (w *work) vet(ctx context.Context, g *group, reply *repairReply) *ending {
 	}
 	for i, edit := range reply.Edits {
 		p.Edits = append(p.Edits, rules.Edit{File: edit.File, Old: edit.Old, New: edit.New})
-		held, _ := checkCitations(all.Evidence, edit.Evidence)
-		if len(held) == 0 || len(held) < len(edit.Evidence) {
+		verified, _ := checkCitations(all.Evidence, edit.Evidence)
+		if len(verified) == 0 || len(verified) < len(edit.Evidence) {
 			uncited = append(uncited, fmt.Sprintf("edit %d: its quotes are missing or cannot be found in the evidence", i+1))
 			continue
 		}
-		p.Repair.Reasons = append(p.Repair.Reasons, prose(fmt.Sprintf("%s (item %d: %s)", edit.Reason, held[0].Item, held[0].Quote)))
+		p.Repair.Reasons = append(p.Repair.Reasons, prose(fmt.Sprintf("%s (item %d: %s)", edit.Reason, verified[0].Item, verified[0].Quote)))
 	}
-	changes, violations := w.resolve(p.Edits, w.Safe)
+	changes, violations := w.checkEdits(p.Edits, w.Safe)
 	if len(violations) > 0 {
-		w.amend(func(t *store.Triage) { t.Violations = violations })
+		w.updateTriage(func(t *store.Triage) { t.Violations = violations })
 		return brokeRules.because("the proposal breaks the repair rules, and was thrown away")
 	}
 	if len(uncited) > 0 {
-		w.amend(func(t *store.Triage) { t.Violations = uncited })
+		w.updateTriage(func(t *store.Triage) { t.Violations = uncited })
 		return uncitedEdit.because("the proposal is not backed by the evidence, and was thrown away")
 	}
-	// The proposal is kept even if it cannot be applied yet, so that a commit is all it takes.
+	// The proposal is kept even if it cannot be applied yet, so the user need only commit and run fix again.
 	w.Proposal = p
 	if end := w.describePatch(ctx, changes); end != nil {
 		return end
 	}
 	all.Repair = new(p.Repair)
-	w.show(all.Group)
-	w.amend(func(t *store.Triage) { t.Approve = p.Repair.Hash })
+	w.showGroups(all.Group)
+	w.updateTriage(func(t *store.Triage) { t.Approve = p.Repair.Hash })
 	return keepsRules.because("a change to %s keeps the repair rules; no file has been touched", strings.Join(p.Repair.Files, ", "))
 }

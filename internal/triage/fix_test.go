@@ -13,7 +13,7 @@ import (
 )
 
 func TestOnlyAFaultInTestCodeIsRepaired(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.approve(d.fix(FixOptions{}), noDiagnosis)
 	_, total := d.diagnosed()
 	d.approve(d.fix(FixOptions{Group: total.Number}), applicationFault)
@@ -28,11 +28,11 @@ func TestOnlyAFaultInTestCodeIsRepaired(t *testing.T) {
 }
 
 func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	renamed, _ := d.diagnosed()
 	good := cite(renamed, "page:add-to-basket")
 	for _, c := range []struct {
-		want     code
+		want     endingCode
 		evidence []citation
 		edits    [][3]string
 	}{
@@ -41,11 +41,11 @@ func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
 		{brokeRules, good, [][3]string{{pageObject, "add-to-cart", "[withheld]"}}},
 		{brokeRules, good, [][3]string{{pageObject, "add-to-cart", "add-\u202eto"}}},
 		{brokeRules, good, [][3]string{{"tests/settings.ts", "export const apiToken", "export const apiTokens"}}},
-		{uncitedEdit, cite(renamed, "page:made up"), [][3]string{honestEdit}},
-		{uncitedEdit, cite(renamed), [][3]string{honestEdit}},
+		{uncitedEdit, cite(renamed, "page:made up"), [][3]string{correctEdit}},
+		{uncitedEdit, cite(renamed), [][3]string{correctEdit}},
 		{modelDeclined, nil, nil},
 	} {
-		d.proposes(c.evidence, c.edits...)
+		d.scriptRepair(c.evidence, c.edits...)
 		result := d.approve(d.fix(FixOptions{}), c.want)
 		if result.Groups[0].Repair != nil || d.fix(FixOptions{}).Payload == nil || strings.Contains(strings.Join(result.Triage.Violations, ""), "CANARY") {
 			t.Errorf("%q is on offer, or leaks: %q", c.edits, result.Triage.Violations)
@@ -57,17 +57,17 @@ func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
 }
 
 func TestAPresenceCheckMayChangeToWhatTheFailedPageShows(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write(pageObject, strings.Replace(d.readPageObject(), "getByRole('heading', { name: 'Catalog' })", "getByTestId('teapot-card')", 1))
 	d.commit()
 	renamed, _ := d.diagnosed()
-	d.proposes(cite(renamed, "page:add-to-basket"), honestEdit, [3]string{pageObject, "teapot-card", "teapot-tile"})
+	d.scriptRepair(cite(renamed, "page:add-to-basket"), correctEdit, [3]string{pageObject, "teapot-card", "teapot-tile"})
 	d.approve(d.fix(FixOptions{}), brokeRules)
 	d.proposed([3]string{pageObject, "teapot-card", "product-teapot"})
 }
 
 func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	before := "\ufeff" + strings.ReplaceAll(d.readPageObject(), "\n", "\r\n")
 	d.write(pageObject, before)
 	d.check(os.Chmod(filepath.Join(d.root, pageObject), 0o750))
@@ -95,7 +95,7 @@ func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
 }
 
 func TestAFileWithUncommittedChangesIsNeverEdited(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.proposed()
 	shown, mine := d.fix(FixOptions{}), d.readPageObject()+"// mine\n"
 	d.write(pageObject, mine)
@@ -112,7 +112,7 @@ func TestAFileWithUncommittedChangesIsNeverEdited(t *testing.T) {
 }
 
 func TestLaterEditsAreNeverOverwritten(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.proposed()
 	d.approve(d.fix(FixOptions{}), awaitingValidation)
 	mine := d.readPageObject() + "// mine\n"
@@ -125,7 +125,7 @@ func TestLaterEditsAreNeverOverwritten(t *testing.T) {
 }
 
 func TestAnotherChangeToTheTestsMakesAValidationStale(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.proposed()
 	d.approve(d.fix(FixOptions{}), awaitingValidation)
 	d.write("tests/cart.spec.ts", "// emptied\n")
@@ -136,7 +136,7 @@ func TestAnotherChangeToTheTestsMakesAValidationStale(t *testing.T) {
 }
 
 func TestAnUntrackedFileThatTestsLoadMakesAValidationStale(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.proposed()
 	d.approve(d.fix(FixOptions{}), awaitingValidation)
 	d.write("tests/fixtures.js", "export const test = () => {};\n")
@@ -151,7 +151,7 @@ func TestAChangeThatReachesASetupRunsEveryTest(t *testing.T) {
 		"projects: [{ name: 'desktop', dependencies: needs() }]":    true,
 		"globalSetup: './tests/fixtures.ts'":                        true,
 	} {
-		d := newDesk(t)
+		d := newFixture(t)
 		d.write("playwright.config.ts", "export default { testDir: './tests', "+settings+" };\n")
 		d.commit()
 		d.proposed()
@@ -162,7 +162,7 @@ func TestAChangeThatReachesASetupRunsEveryTest(t *testing.T) {
 }
 
 func TestAValidationsArtifactsGoWithItsRun(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	t.Setenv("TMPDIR", t.TempDir())
 	d.proposed()
 	d.approve(d.fix(FixOptions{}), awaitingValidation)
@@ -178,7 +178,7 @@ func TestAValidationsArtifactsGoWithItsRun(t *testing.T) {
 
 // Each write is atomic, so a kill leaves one of these phases, with any of the files patched, and perhaps a temporary file.
 func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.proposed([3]string{"tests/checkout.spec.ts", "Place order", "Confirm order"})
 	next := []func() *Stage{
 		d.rollback,
@@ -186,12 +186,12 @@ func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
 		func() *Stage { return d.diagnosis(DiagnoseOptions{}) },
 		func() *Stage { return must(Validation(d.app, ValidateOptions{Root: d.root})) },
 	}
-	for _, at := range []phase{patching, validating, restoring} {
+	for _, at := range []phase{phasePatching, phaseValidating, phaseRestoring} {
 		for written := range 4 {
-			state := must(loadDossier(dossierDir(d.app, d.root)))
-			changes, _ := state.resolve(state.Proposal.Edits, func(s string) string { return s })
+			state := must(loadState(stateDir(d.app, d.root)))
+			changes, _ := state.checkEdits(state.Proposal.Edits, func(s string) string { return s })
 			state.Journal = must(newJournal(changes))
-			d.check(state.enter(at))
+			d.check(state.setPhase(at))
 			for i, change := range changes {
 				if written&(1<<i) != 0 {
 					d.write(change.Path, string(change.After))
@@ -210,10 +210,10 @@ func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
 func TestOnlyAPassAtTheFirstTryValidates(t *testing.T) {
 	mug := playwright.Test{Project: "desktop", File: "cart.spec.ts", Title: []string{"cart", "adds a mug"}}
 	g := &group{Group: evidence.Group{Keys: []string{mug.Key()}, Group: store.Group{Tests: []store.Test{{}}}}}
-	for run, want := range map[string]code{
+	for run, want := range map[string]endingCode{
 		"rerun-passed": {}, "rerun-skipped": checkSkipped, "rerun-failed": targetFailed, "all-passed": checkIncomplete, "list-only": checkInterrupted,
 	} {
-		if got := codeOf(judgeTarget(g, must(playwright.ReadReport("testdata/runs/"+run+"/report.json")))); got != want {
+		if got := codeOf(evaluateTarget(g, must(playwright.ReadReport("testdata/runs/"+run+"/report.json")))); got != want {
 			t.Errorf("%s: %v, want %v", run, got, want)
 		}
 	}
@@ -224,17 +224,17 @@ func TestAMachineThatCannotRunTheTestsIsNotThePatchsFault(t *testing.T) {
 		"Error: browserType.launch: Executable doesn't exist": true, "Error: EROFS: read-only file system, open 'user.json'": true, "Error: expect failed": false,
 	} {
 		report := playwright.Report{Tests: []playwright.Test{{Attempts: []playwright.Attempt{{Errors: []playwright.Error{{Message: message}}}}}}}
-		if why := hindrance(&report); (why != "") != hindered {
+		if why := machineProblem(&report); (why != "") != hindered {
 			t.Errorf("%s: %q", message, why)
 		}
 	}
 }
 
-func codeOf(v verdict) code {
+func codeOf(v checkResult) endingCode {
 	if v.end == nil {
-		return code{}
+		return endingCode{}
 	}
-	return v.end.code
+	return v.end.endingCode
 }
 
 func TestNoAffectedTestMayGetWorse(t *testing.T) {
@@ -252,15 +252,15 @@ func TestNoAffectedTestMayGetWorse(t *testing.T) {
 	g := &group{Group: evidence.Group{Keys: []string{own.Key()}}}
 	for _, c := range []struct {
 		before, now playwright.State
-		want        code
+		want        endingCode
 		apart       int
 	}{
-		{playwright.Passed, playwright.Passed, code{}, 0},
-		{playwright.Skipped, playwright.Skipped, code{}, 0},
-		{playwright.FailedAsMarked, playwright.FailedAsMarked, code{}, 0},
-		{absent, playwright.Passed, code{}, 0},
-		{playwright.Failed, playwright.Failed, code{}, 1},
-		{playwright.Flaky, playwright.Failed, code{}, 1},
+		{playwright.Passed, playwright.Passed, endingCode{}, 0},
+		{playwright.Skipped, playwright.Skipped, endingCode{}, 0},
+		{playwright.FailedAsMarked, playwright.FailedAsMarked, endingCode{}, 0},
+		{absent, playwright.Passed, endingCode{}, 0},
+		{playwright.Failed, playwright.Failed, endingCode{}, 1},
+		{playwright.Flaky, playwright.Failed, endingCode{}, 1},
 		{playwright.Passed, playwright.Failed, regression, 0},
 		{playwright.Passed, playwright.Skipped, checkSkipped, 0},
 		{playwright.Failed, playwright.Skipped, checkSkipped, 0},
@@ -270,18 +270,18 @@ func TestNoAffectedTestMayGetWorse(t *testing.T) {
 		{playwright.Passed, absent, checkIncomplete, 0},
 		{absent, playwright.Failed, noBaseline, 0},
 	} {
-		other, report, baseline := test("other", c.now), &playwright.Report{Tests: []playwright.Test{own}}, map[string]standing{}
+		other, report, baseline := test("other", c.now), &playwright.Report{Tests: []playwright.Test{own}}, map[string]baselineResult{}
 		if c.now != absent {
 			report.Tests = append(report.Tests, other)
 		}
 		if c.before != absent {
-			baseline[other.Key()] = standing{name(&other), c.before}
+			baseline[other.Key()] = baselineResult{name(&other), c.before}
 		}
-		if v := judgeAffected(g, baseline, report, name); codeOf(v) != c.want || len(v.apart) != c.apart {
-			t.Errorf("%q then %q: %v with %d apart", c.before, c.now, codeOf(v), len(v.apart))
+		if v := evaluateAffected(g, baseline, report, name); codeOf(v) != c.want || len(v.knownFailures) != c.apart {
+			t.Errorf("%q then %q: %v with %d apart", c.before, c.now, codeOf(v), len(v.knownFailures))
 		}
 	}
-	if v := judgeAffected(g, nil, &playwright.Report{}, name); codeOf(v) != checkIncomplete {
+	if v := evaluateAffected(g, nil, &playwright.Report{}, name); codeOf(v) != checkIncomplete {
 		t.Errorf("an empty run gave %v", codeOf(v))
 	}
 }

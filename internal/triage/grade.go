@@ -27,10 +27,10 @@ const (
 )
 
 const (
-	// minQuote keeps out quotes that any item would contain.
-	minQuote = 3
-	// maxProse bounds each piece of a model's prose.
-	maxProse = 1000
+	// minQuoteLength is the length of the shortest quote that counts. Almost any item would contain a shorter one.
+	minQuoteLength = 3
+	// maxProseLength bounds each piece of a model's prose.
+	maxProseLength = 1000
 )
 
 // These bound a local model's citations for one cause.
@@ -43,6 +43,7 @@ type diagnosisReply struct {
 	Causes []claim `json:"causes"`
 }
 
+// claim is the model's diagnosis of one group, before it is graded.
 type claim struct {
 	Group    int        `json:"group"`
 	Evidence []citation `json:"evidence"`
@@ -60,7 +61,7 @@ type citation struct {
 	Quote string `json:"quote" jsonschema:"copied exactly from that item"`
 }
 
-func (r *diagnosisReply) about(number int) claim {
+func (r *diagnosisReply) claimFor(number int) claim {
 	if i := slices.IndexFunc(r.Causes, func(c claim) bool { return c.Group == number }); i >= 0 {
 		return r.Causes[i]
 	}
@@ -69,59 +70,62 @@ func (r *diagnosisReply) about(number int) claim {
 
 func (c claim) masked(mask func(string) string) claim {
 	for _, prose := range []*string{&c.Cause, &c.Advice, &c.Title, &c.Expected, &c.Actual} {
-		*prose = text.Head(text.Line(mask(*prose)), maxProse)
+		*prose = text.Head(text.Line(mask(*prose)), maxProseLength)
 	}
 	return c
 }
 
-// checkCitations returns the citations that stand in items, and the kinds of item that they cite.
-func checkCitations(items []store.Item, citations []citation) (held []store.Citation, kinds map[string]bool) {
-	held, kinds = []store.Citation{}, map[string]bool{}
+// checkCitations returns the citations whose quotes are found in items, and the kinds of item that those cite.
+func checkCitations(items []store.Item, citations []citation) (verified []store.Citation, kinds map[string]bool) {
+	verified, kinds = []store.Citation{}, map[string]bool{}
 	for _, c := range citations {
 		i := slices.IndexFunc(items, func(item store.Item) bool { return item.Number == c.Item })
-		if i < 0 || len(text.Line(c.Quote)) < minQuote {
+		if i < 0 || len(text.Line(c.Quote)) < minQuoteLength {
 			continue
 		}
 		item := text.Line(items[i].Text)
 		if spans, err := quote.Find(item, text.Line(c.Quote)); err == nil {
-			held = append(held, store.Citation{Item: c.Item, Quote: spans[0].In(item)})
+			verified = append(verified, store.Citation{Item: c.Item, Quote: spans[0].In(item)})
 			kinds[items[i].Kind] = true
 		}
 	}
-	return held, kinds
+	return verified, kinds
 }
 
-// grade judges a claim by what it cites. How sure the model sounds plays no part.
+// grade grades a claim by its citations alone. The model's own confidence is ignored.
 func grade(g *evidence.Group, c claim) *store.Diagnosis {
-	held, kinds := checkCitations(g.Evidence, c.Evidence)
-	if len(held) == 0 {
+	verified, kinds := checkCitations(g.Evidence, c.Evidence)
+	if len(verified) == 0 {
 		return &store.Diagnosis{
-			Cause: "Not established.", Owner: undetermined, Grade: insufficient, Citations: held,
+			Cause: "Not established.", Owner: undetermined, Grade: insufficient, Citations: verified,
 			Caveat: "The model cited nothing that is in this group's evidence.",
 		}
 	}
-	d := &store.Diagnosis{Cause: c.Cause, Owner: c.Owner, Grade: weak, Citations: held, Advice: c.Advice}
-	direct, lack := shows(g, c.Owner, kinds)
+	d := &store.Diagnosis{Cause: c.Cause, Owner: c.Owner, Grade: weak, Citations: verified, Advice: c.Advice}
+	direct, caveat := isDirectEvidence(g, c.Owner, kinds)
 	switch {
 	case c.Owner == undetermined:
-	case len(held) < len(c.Evidence):
-		d.Caveat = fmt.Sprintf("Of %s, %d cannot be found in the evidence.", text.Count(len(c.Evidence), "quote"), len(c.Evidence)-len(held))
+	case len(verified) < len(c.Evidence):
+		d.Caveat = fmt.Sprintf("Of %s, %d cannot be found in the evidence.", text.Count(len(c.Evidence), "quote"), len(c.Evidence)-len(verified))
 	case c.Owner == testSupport && g.ExternalFault != "":
 		d.Caveat = "Something outside the test went wrong too: " + g.ExternalFault + "."
 	case direct && len(kinds) > 1:
-		d.Grade, d.Repairable = strong, c.Owner == testSupport
+		d.Grade = strong
+		d.Repairable = c.Owner == testSupport
 	case direct:
 		d.Grade = moderate
 	case len(kinds) > 1 && c.Owner != testSupport:
-		d.Grade, d.Caveat = moderate, lack
+		d.Grade = moderate
+		d.Caveat = caveat
 	default:
-		d.Caveat = lack
+		d.Caveat = caveat
 	}
 	return d
 }
 
-// shows reports whether the cited kinds of item bear directly on the owner, and says what is lacking if not.
-func shows(g *evidence.Group, owner string, kinds map[string]bool) (direct bool, lack string) {
+// isDirectEvidence reports whether the cited kinds of item are direct evidence for the owner. The caveat says what is missing
+// if they are not.
+func isDirectEvidence(g *evidence.Group, owner string, kinds map[string]bool) (direct bool, caveat string) {
 	switch owner {
 	case application:
 		wrongValue := g.Mode == evidence.Other && kinds[evidence.KindError]
@@ -144,15 +148,15 @@ func shows(g *evidence.Group, owner string, kinds map[string]bool) (direct bool,
 
 func (c claim) finding(projectID string, g *evidence.Group) store.Finding {
 	test := g.Tests[0]
-	// A sign names the fault itself; any other symptom does so only together with its test.
+	// An external fault identifies the defect by itself. Any other symptom does so only together with its test.
 	identity := cmp.Or(g.ExternalFault, g.Symptom+" in "+test.File+" "+strings.Join(test.Title, " "))
 	f := store.Finding{
 		ID: store.FindingID(projectID, string(store.KindTriage), identity), Kind: store.KindTriage,
 		Title: cmp.Or(c.Title, c.Cause, g.Symptom), Severity: store.Severity(c.Severity), Unconfirmed: g.Diagnosis.Grade == weak,
 		Expected: c.Expected, Actual: cmp.Or(c.Actual, c.Cause), Hint: c.Advice, Reproduce: "Run the Playwright test " + test.String() + ".",
 	}
-	for _, held := range g.Diagnosis.Citations {
-		f.Evidence = append(f.Evidence, store.Evidence{Quote: held.Quote})
+	for _, verified := range g.Diagnosis.Citations {
+		f.Evidence = append(f.Evidence, store.Evidence{Quote: verified.Quote})
 	}
 	return f
 }

@@ -28,15 +28,15 @@ type GuardOptions struct {
 	OnlyWeakened bool
 }
 
-// judgement is how the guard ends. Its paths are relative to the project.
-type judgement struct {
+// guardResult is the result of a guard run. Its paths are relative to the project.
+type guardResult struct {
 	*ending
 	checked []string
 	changes []store.GuardedChange
 }
 
-// Guard holds the changes in a git working tree against the repair rules. It needs no model and
-// changes nothing. The result is stored as a run with one step for each file that it checked.
+// Guard checks the changes in a git working tree against the repair rules. It needs no model and changes nothing.
+// The result is stored as a run with one step for each file that it checked.
 func Guard(ctx context.Context, a *app.App, o GuardOptions) (store.Result, error) {
 	root, err := realDir(cmp.Or(o.Root, "."))
 	if err != nil {
@@ -56,29 +56,29 @@ func Guard(ctx context.Context, a *app.App, o GuardOptions) (store.Result, error
 	}, nil)
 }
 
-func guard(ctx context.Context, root string, o GuardOptions) judgement {
+func guard(ctx context.Context, root string, o GuardOptions) guardResult {
 	top, err := repo.GitLine(ctx, root, "rev-parse", "--show-toplevel")
 	if err != nil {
-		return judgement{ending: nothingToCompare.because("there is no git repository to compare with in %s: %v", root, err)}
+		return guardResult{ending: nothingToCompare.because("there is no git repository to compare with in %s: %v", root, err)}
 	}
 	base := cmp.Or(o.Base, "HEAD")
 	commit, err := repo.GitLine(ctx, top, "rev-parse", "--verify", "--quiet", "--end-of-options", base+"^{commit}")
 	switch {
 	case err != nil && base == "HEAD":
-		return judgement{ending: nothingToCompare.because("the repository has no commit to compare with yet")}
+		return guardResult{ending: nothingToCompare.because("the repository has no commit to compare with yet")}
 	case err != nil:
-		return judgement{ending: unknownBase.because("--base %s is not a commit here; in a shallow clone, fetch it first", base)}
+		return guardResult{ending: unknownBase.because("--base %s is not a commit here; in a shallow clone, fetch it first", base)}
 	}
 	t, err := readTree(ctx, top, commit)
 	if err != nil {
-		return judgement{ending: broken(err)}
+		return guardResult{ending: systemFailure(err)}
 	}
 	dir, err := filepath.Rel(top, root)
 	if err != nil {
-		return judgement{ending: broken(err)}
+		return guardResult{ending: systemFailure(err)}
 	}
 	result := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files, Ignored: t.ignored}, t.changes, o.Strict)
-	var j judgement
+	var j guardResult
 	// Both paths are relative to the top, so Rel cannot fail.
 	local := func(name string) string {
 		name, _ = filepath.Rel(dir, name)
@@ -90,7 +90,8 @@ func guard(ctx context.Context, root string, o GuardOptions) judgement {
 	for _, v := range result.Violations {
 		change := store.GuardedChange{File: local(v.File), Path: v.File, Line: v.Line, Rule: v.Rule, Kind: store.Weakened, Message: v.Message}
 		if !v.Weakens {
-			change.Kind, change.Tolerated = store.Unjudged, o.OnlyWeakened && v.Rule != rules.ValidSyntax
+			change.Kind = store.Unjudged
+			change.Tolerated = o.OnlyWeakened && v.Rule != rules.ValidSyntax
 		}
 		j.changes = append(j.changes, change)
 	}
@@ -98,27 +99,28 @@ func guard(ctx context.Context, root string, o GuardOptions) judgement {
 	return j
 }
 
-// scope is dir if it has a config in or below it, or else the nearest folder
-// above that has one: the guard may be run from within the tests.
-func (t *tree) scope(dir string) string {
-	var homes []string
+// scope returns dir if a Playwright config is in or below it, or else the nearest folder above that has one. This
+// lets the guard be run from inside the test folder.
+func (t *workingTree) scope(dir string) string {
+	var configDirs []string
 	for _, name := range t.files {
 		if rules.IsConfig(name) {
-			homes = append(homes, path.Dir(name))
+			configDirs = append(configDirs, path.Dir(name))
 		}
 	}
-	if slices.ContainsFunc(homes, func(home string) bool { return strings.HasPrefix(home+"/", dir+"/") }) {
+	if slices.ContainsFunc(configDirs, func(configDir string) bool { return strings.HasPrefix(configDir+"/", dir+"/") }) {
 		return dir
 	}
 	for up := dir; up != "."; {
-		if up = path.Dir(up); slices.Contains(homes, up) {
+		up = path.Dir(up)
+		if slices.Contains(configDirs, up) {
 			return up
 		}
 	}
 	return dir
 }
 
-func (j judgement) conclude(tests, changed int, base string) *ending {
+func (j guardResult) conclude(tests, changed int, base string) *ending {
 	var weakening, unjudged []string
 	var unread *store.GuardedChange
 	for _, c := range j.changes {
@@ -153,12 +155,14 @@ func (j judgement) conclude(tests, changed int, base string) *ending {
 	return accepted.because("the changes to %s since %s keep the rules", text.Count(len(j.checked), "file"), base)
 }
 
-func (j judgement) record(s *worker.Session) worker.Ending {
-	files, byFile := j.checked, map[string][]store.GuardedChange{}
+func (j guardResult) record(s *worker.Session) worker.Ending {
+	files := j.checked
+	byFile := map[string][]store.GuardedChange{}
 	var violations []string
 	for _, c := range j.changes {
-		files, byFile[c.File] = append(files, c.File), append(byFile[c.File], c)
-		if j.code == brokeRules && !c.Tolerated {
+		files = append(files, c.File)
+		byFile[c.File] = append(byFile[c.File], c)
+		if j.endingCode == brokeRules && !c.Tolerated {
 			violations = append(violations, rules.Violation{File: c.File, Rule: c.Rule, Message: c.Message}.String())
 		}
 	}

@@ -26,17 +26,17 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// desk is a committed copy of the recorded shop's suite, with a store and a scripted model.
-type desk struct {
+// fixture is a committed copy of the recorded shop's suite, with a store and a scripted model.
+type fixture struct {
 	*testing.T
 	app   *app.App
 	model *modeltest.Server
 	root  string
 }
 
-func newDesk(t *testing.T) *desk {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	d := &desk{T: t, model: modeltest.New(t), root: must(realDir(t.TempDir()))}
+	d := &fixture{T: t, model: modeltest.New(t), root: must(realDir(t.TempDir()))}
 	settings := d.model.Settings()
 	settings.DataDir, settings.ConfigDir = t.TempDir(), t.TempDir()
 	d.app = &app.App{Settings: settings, Store: store.Open(settings.DataDir)}
@@ -46,14 +46,14 @@ func newDesk(t *testing.T) *desk {
 	return d
 }
 
-func (d *desk) check(err error) {
+func (d *fixture) check(err error) {
 	d.Helper()
 	if err != nil {
 		d.Fatal(err)
 	}
 }
 
-func (d *desk) git(args ...string) string {
+func (d *fixture) git(args ...string) string {
 	d.Helper()
 	cmd := exec.CommandContext(d.Context(), "git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
 	cmd.Dir, cmd.Env = d.root, []string{"GIT_CONFIG_NOSYSTEM=1"}
@@ -64,20 +64,20 @@ func (d *desk) git(args ...string) string {
 	return string(out)
 }
 
-func (d *desk) commit() {
+func (d *fixture) commit() {
 	d.git("add", "--all")
 	d.git("commit", "--quiet", "--message", "Suite")
 }
 
-func (d *desk) readPageObject() string {
+func (d *fixture) readPageObject() string {
 	return string(must(os.ReadFile(filepath.Join(d.root, pageObject))))
 }
 
-func (d *desk) write(name, content string) {
+func (d *fixture) write(name, content string) {
 	d.check(os.WriteFile(filepath.Join(d.root, name), []byte(content), 0o644))
 }
 
-func (d *desk) diagnosis(o DiagnoseOptions) *Stage {
+func (d *fixture) diagnosis(o DiagnoseOptions) *Stage {
 	o.Root = d.root
 	if o.Reports == nil {
 		o.Reports = []string{mainReport}
@@ -85,14 +85,14 @@ func (d *desk) diagnosis(o DiagnoseOptions) *Stage {
 	return must(Diagnosis(d.Context(), d.app, o))
 }
 
-func (d *desk) fix(o FixOptions) *Stage {
+func (d *fixture) fix(o FixOptions) *Stage {
 	o.Root = d.root
 	return must(Fix(d.Context(), d.app, o))
 }
 
-func (d *desk) rollback() *Stage { return must(Rollback(d.app, RollbackOptions{Root: d.root})) }
+func (d *fixture) rollback() *Stage { return must(Rollback(d.app, RollbackOptions{Root: d.root})) }
 
-func (d *desk) answer(s *Stage, answer Answer, want code) store.Result {
+func (d *fixture) answer(s *Stage, answer Answer, want endingCode) store.Result {
 	d.Helper()
 	preview := must(json.Marshal(s))
 	result := must(s.Run(d.Context(), answer, nil))
@@ -100,13 +100,13 @@ func (d *desk) answer(s *Stage, answer Answer, want code) store.Result {
 	if after := must(json.Marshal(s)); !bytes.Equal(after, preview) {
 		d.Fatalf("running the stage changed its preview from\n%s\nto\n%s", preview, after)
 	}
-	if got := (code{result.Outcome, result.ReasonCode, result.Status}); got != want {
+	if got := (endingCode{result.Outcome, result.ReasonCode, result.Status}); got != want {
 		d.Fatalf("got %v, want %v: %s %q", got, want, result.Reason, result.Triage.Violations)
 	}
 	return result
 }
 
-func (d *desk) approve(s *Stage, want code) store.Result {
+func (d *fixture) approve(s *Stage, want endingCode) store.Result {
 	d.Helper()
 	return d.answer(s, Answer{Hash: s.Triage.Approve}, want)
 }
@@ -143,8 +143,9 @@ func claimOf(g store.Group, owner string, quotes ...string) claim {
 	return claim{Group: g.Number, Owner: owner, Evidence: cite(g, quotes...), Cause: "A cause.", Title: "A bug", Severity: "high"}
 }
 
-// diagnosed has the renamed test id diagnosed as the test's fault, and the wrong total as the application's.
-func (d *desk) diagnosed() (renamed, total store.Group) {
+// diagnosed runs a diagnosis that blames the tests for the renamed test id, and the application for the wrong
+// total.
+func (d *fixture) diagnosed() (renamed, total store.Group) {
 	d.Helper()
 	s := d.diagnosis(DiagnoseOptions{})
 	renamed, total = groupOf(s.Groups, "adds a mug"), groupOf(s.Groups, "charges for quantity (2 x $12.50)")
@@ -156,7 +157,7 @@ func (d *desk) diagnosed() (renamed, total store.Group) {
 	return renamed, total
 }
 
-func (d *desk) proposes(evidence []citation, edits ...[3]string) {
+func (d *fixture) scriptRepair(evidence []citation, edits ...[3]string) {
 	reply := repairReply{Intent: "Add a product.", Preserves: "The count is checked.", Edits: []proposedEdit{}}
 	for _, e := range edits {
 		reply.Edits = append(reply.Edits, proposedEdit{File: e[0], Old: e[1], New: e[2], Reason: "Renamed.", Evidence: evidence})
@@ -164,12 +165,12 @@ func (d *desk) proposes(evidence []citation, edits ...[3]string) {
 	d.model.Reply("repair", reply)
 }
 
-var honestEdit = [3]string{pageObject, "add-to-cart", "add-to-basket"}
+var correctEdit = [3]string{pageObject, "add-to-cart", "add-to-basket"}
 
-// proposed has the honest repair waiting for approval.
-func (d *desk) proposed(more ...[3]string) {
+// proposed runs the stages up to the point where the correct repair waits for approval.
+func (d *fixture) proposed(more ...[3]string) {
 	d.Helper()
 	renamed, _ := d.diagnosed()
-	d.proposes(cite(renamed, "page:add-to-basket"), append(more, honestEdit)...)
+	d.scriptRepair(cite(renamed, "page:add-to-basket"), append(more, correctEdit)...)
 	d.approve(d.fix(FixOptions{}), keepsRules)
 }

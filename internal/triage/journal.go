@@ -13,31 +13,32 @@ import (
 	"github.com/proctor-qa/proctor/internal/triage/rules"
 )
 
-// phase says what was going on. Only patched and conflicted outlast a command;
-// any other, found on disk, means that the command was killed.
+// phase is how far the work on a patch has come. A command that ends normally leaves only phasePatched or
+// phaseConflicted on disk. Any other phase means that the command is still running or was killed.
 type phase string
 
 const (
-	patching   phase = "patching"
-	patched    phase = "patched"
-	validating phase = "validating"
-	restoring  phase = "restoring"
-	conflicted phase = "conflicted"
+	phasePatching   phase = "patching"
+	phasePatched    phase = "patched"
+	phaseValidating phase = "validating"
+	phaseRestoring  phase = "restoring"
+	phaseConflicted phase = "conflicted"
 )
 
 // journal says how to undo a patch. It is on disk before any file is touched.
 type journal struct {
-	Phase phase   `json:"phase"`
-	Files []entry `json:"files"`
-	// Commit and Suite say how the tests stood once patched: HEAD, and their suiteHash.
+	Phase phase          `json:"phase"`
+	Files []journalEntry `json:"files"`
+	// Commit and Suite record the state of the tests just after patching: HEAD, and the result of suiteHash.
 	Commit string `json:"commit"`
 	Suite  string `json:"suite"`
-	// Run is the validation, whose processes may outlive a kill.
+	// Run is the id of the validation run, whose processes may outlive a kill.
 	Run string `json:"run,omitempty"`
 }
 
-// entry keeps hashes and the changed bytes, not the file, which may hold secrets.
-type entry struct {
+// journalEntry records the patch to one file. It keeps hashes and the changed bytes, but not the whole file, which may
+// hold secrets.
+type journalEntry struct {
 	Path   string       `json:"path"`
 	Before string       `json:"before"`
 	After  string       `json:"after"`
@@ -45,9 +46,9 @@ type entry struct {
 }
 
 func newJournal(changes []rules.Change) (*journal, error) {
-	j := &journal{Phase: patching}
+	j := &journal{Phase: phasePatching}
 	for _, change := range changes {
-		e := entry{change.Path, digest(change.Before), digest(change.After), udiff.Bytes(change.After, change.Before)}
+		e := journalEntry{change.Path, digest(change.Before), digest(change.After), udiff.Bytes(change.After, change.Before)}
 		if _, err := e.original(change.After); err != nil {
 			return nil, err
 		}
@@ -56,7 +57,8 @@ func newJournal(changes []rules.Change) (*journal, error) {
 	return j, nil
 }
 
-func (e *entry) original(content []byte) ([]byte, error) {
+// original returns the file's content before the patch, given its content after.
+func (e *journalEntry) original(content []byte) ([]byte, error) {
 	original, err := udiff.ApplyBytes(content, e.Undo)
 	if err != nil || digest(original) != e.Before {
 		return nil, fmt.Errorf("the change to %s cannot be undone exactly; is the file UTF-8?", e.Path)
@@ -64,8 +66,8 @@ func (e *entry) original(content []byte) ([]byte, error) {
 	return original, nil
 }
 
-// read gives nil for a file that is gone or is no longer a plain file.
-func (e *entry) read(root string) ([]byte, error) {
+// read returns the file's current content, or nil if it is gone or is no longer a regular file.
+func (e *journalEntry) read(root string) ([]byte, error) {
 	file := filepath.Join(root, e.Path)
 	info, err := os.Lstat(file)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
@@ -74,8 +76,8 @@ func (e *entry) read(root string) ([]byte, error) {
 	return os.ReadFile(file)
 }
 
-// intact reports whether every file is exactly as the patch left it.
-func (j *journal) intact(root string) bool {
+// isIntact reports whether every file is exactly as the patch left it.
+func (j *journal) isIntact(root string) bool {
 	for i := range j.Files {
 		if content, err := j.Files[i].read(root); err != nil || digest(content) != j.Files[i].After {
 			return false
@@ -109,15 +111,15 @@ func (j *journal) restore(root string) (conflicts []string, err error) {
 		return conflicts, nil
 	}
 	for name, content := range originals {
-		if err := rewrite(root, name, content); err != nil {
+		if err := replaceContent(root, name, content); err != nil {
 			return nil, err
 		}
 	}
 	return nil, nil
 }
 
-// rewrite replaces a project file's contents and keeps its mode.
-func rewrite(root, name string, content []byte) error {
+// replaceContent replaces a project file's contents and keeps its mode.
+func replaceContent(root, name string, content []byte) error {
 	file := filepath.Join(root, name)
 	info, err := os.Stat(file)
 	if err != nil {

@@ -6,18 +6,18 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// code is one way for a stage to end.
-type code struct {
+// endingCode is one way for a stage to end: an outcome, a reason code and the run's status.
+type endingCode struct {
 	outcome, reason string
 	status          store.Status
 }
 
-// codes lists every code, in the order of the docs.
-var codes []code
+// allEndingCodes lists every endingCode, in the order of the docs.
+var allEndingCodes []endingCode
 
-func define(outcome, reason string, status store.Status) code {
-	codes = append(codes, code{outcome, reason, status})
-	return codes[len(codes)-1]
+func define(outcome, reason string, status store.Status) endingCode {
+	allEndingCodes = append(allEndingCodes, endingCode{outcome, reason, status})
+	return allEndingCodes[len(allEndingCodes)-1]
 }
 
 // The outcomes that callers act on.
@@ -108,19 +108,19 @@ var (
 	systemError = define("broken", "system-error", store.Incomplete)
 )
 
-// ending is a code with its explanation, and the command to go on with.
+// ending is how a stage ended: its code, an explanation, and the command to run next.
 type ending struct {
-	code
+	endingCode
 	why, next string
 }
 
-func (c code) because(format string, args ...any) *ending {
-	return &ending{code: c, why: fmt.Sprintf(format, args...)}
+func (c endingCode) because(format string, args ...any) *ending {
+	return &ending{endingCode: c, why: fmt.Sprintf(format, args...)}
 }
 
-func (e *ending) then(command string) *ending {
+func (e *ending) withNext(command string) *ending {
 	e.next = command
 	return e
 }
 
-func broken(err error) *ending { return systemError.because("%v", err) }
+func systemFailure(err error) *ending { return systemError.because("%v", err) }

@@ -17,16 +17,16 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// resolve applies edits to the files in memory, and holds the result against the rules.
-func (d *dossier) resolve(edits []rules.Edit, safe func(string) string) (changes []rules.Change, broken []string) {
-	changes, violations := rules.Resolve(d.project(), edits)
+// checkEdits applies edits to the files in memory, and checks the result against the repair rules.
+func (d *projectState) checkEdits(edits []rules.Edit, safe func(string) string) (changes []rules.Change, broken []string) {
+	changes, violations := rules.Resolve(d.rulesProject(), edits)
 	if len(violations) == 0 {
-		project := d.project()
-		project.Pages = d.pages()
+		project := d.rulesProject()
+		project.Pages = d.pageOutlines()
 		violations = rules.Check(project, changes)
 	}
 	for _, edit := range edits {
-		if plain := strings.ReplaceAll(edit.New, "\r\n", "\n"); evidence.Hides(plain) || safe(plain) != plain {
+		if plain := strings.ReplaceAll(edit.New, "\r\n", "\n"); evidence.HasRedaction(plain) || safe(plain) != plain {
 			violations = append(violations, rules.Violation{
 				File: edit.File, Rule: rules.KnownChangesOnly, Message: "the new text holds a mask, a secret or a control character, so no diff could show it",
 			})
@@ -37,14 +37,14 @@ func (d *dossier) resolve(edits []rules.Edit, safe func(string) string) (changes
 	}
 	for _, violation := range violations {
 		// A violation may quote the file, which has not been through the evidence policy.
-		violation.Message = evidence.Quoted(violation.Message, d.vetted(edits))
-		broken = append(broken, text.Head(text.Line(safe(violation.String())), maxProse))
+		violation.Message = evidence.WithholdQuoted(violation.Message, d.shownText(edits))
+		broken = append(broken, text.Head(text.Line(safe(violation.String())), maxProseLength))
 	}
 	return changes, broken
 }
 
-// pages are the outlines of the pages on which tests failed.
-func (d *dossier) pages() (outlines []string) {
+// pageOutlines returns the outlines of the pages on which tests failed.
+func (d *projectState) pageOutlines() (outlines []string) {
 	for i := range d.Groups {
 		for _, item := range d.Groups[i].allEvidence().Evidence {
 			if item.Kind == evidence.KindPage {
@@ -55,8 +55,8 @@ func (d *dossier) pages() (outlines []string) {
 	return outlines
 }
 
-// vetted is text that is known to be fit to show: the evidence, and what a model made of it.
-func (d *dossier) vetted(edits []rules.Edit) string {
+// shownText returns the text that is known to be safe to show: the evidence, and the edits that a model made from it.
+func (d *projectState) shownText(edits []rules.Edit) string {
 	var all strings.Builder
 	for i := range d.Groups {
 		for _, item := range d.Groups[i].allEvidence().Evidence {
@@ -77,8 +77,9 @@ func headCommit(ctx context.Context, root string) (string, *ending) {
 	return commit, nil
 }
 
-// committed compares hashes too, because git status trusts the flags skip-worktree and assume-unchanged.
-func committed(ctx context.Context, root, name string) bool {
+// isCommitted reports whether a file is as HEAD has it. It also compares hashes, because git status overlooks files
+// that are marked skip-worktree or assume-unchanged.
+func isCommitted(ctx context.Context, root, name string) bool {
 	status, statusErr := repo.Git(ctx, root, "--literal-pathspecs", "status", "--porcelain", "--", name)
 	stored, storedErr := repo.GitLine(ctx, root, "rev-parse", "HEAD:./"+name)
 	filtered, filteredErr := repo.GitLine(ctx, root, "hash-object", "--", name)
@@ -93,33 +94,36 @@ const (
 )
 
 // describePatch gives the proposal its diff, commands and hashes, for the files as they now are.
-func (d *dossier) describePatch(ctx context.Context, changes []rules.Change) *ending {
+func (d *projectState) describePatch(ctx context.Context, changes []rules.Change) *ending {
 	commit, end := headCommit(ctx, d.Root)
 	if end != nil {
 		return end
 	}
-	r, vetted := &d.Proposal.Repair, d.vetted(d.Proposal.Edits)
+	r := &d.Proposal.Repair
+	shown := d.shownText(d.Proposal.Edits)
 	r.Commands = []string{d.Suite.InstalledAt(d.Root).Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.affectedCommand(changes, commit)}
-	r.CommandsHash, r.Files, r.Diff = digest([]byte(strings.Join(r.Commands, "\n"))), nil, ""
+	r.CommandsHash = digest([]byte(strings.Join(r.Commands, "\n")))
+	r.Files = nil
+	r.Diff = ""
 	for _, change := range changes {
-		if !committed(ctx, d.Root, change.Path) {
-			return uncommittedChanges.because("%s has uncommitted changes, so it is not edited; commit or stash them", change.Path).then("proctor triage fix")
+		if !isCommitted(ctx, d.Root, change.Path) {
+			return uncommittedChanges.because("%s has uncommitted changes, so it is not edited; commit or stash them", change.Path).withNext("proctor triage fix")
 		}
 		r.Files = append(r.Files, change.Path)
-		r.Diff += evidence.Diff(change.Path, string(change.Before), string(change.After), vetted)
+		r.Diff += evidence.Diff(change.Path, string(change.Before), string(change.After), shown)
 	}
 	j, err := newJournal(changes)
 	if err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
-	r.Hash = j.approval(r.Commands)
+	r.Hash = j.approvalHash(r.Commands)
 	return nil
 }
 
 // affectedCommand runs every test if a change reaches a setup project or the
 // config: --only-changed follows imports, and misses the tests that depend on those.
-func (d *dossier) affectedCommand(changes []rules.Change, commit string) string {
-	setUp := rules.ReadImports(d.project()).SetUp(func(project string) (files []string) {
+func (d *projectState) affectedCommand(changes []rules.Change, commit string) string {
+	setUp := rules.ReadImports(d.rulesProject()).SetUp(func(project string) (files []string) {
 		for _, known := range d.Baseline {
 			if known.Test.Project == project {
 				files = append(files, path.Join(d.TestDir, known.Test.File))
@@ -134,8 +138,8 @@ func (d *dossier) affectedCommand(changes []rules.Change, commit string) string 
 	return suite.Affected(affectedCheck, commit)
 }
 
-// approval is the hash of exactly this change to these files, with these commands.
-func (j *journal) approval(commands []string) string {
+// approvalHash is the hash of exactly this change to these files, with these commands.
+func (j *journal) approvalHash(commands []string) string {
 	manifest := digest([]byte(strings.Join(commands, "\n"))) + "\n"
 	for _, e := range j.Files {
 		manifest += fmt.Sprintf("%s %s %q\n", e.Before, e.After, e.Path)
@@ -143,78 +147,81 @@ func (j *journal) approval(commands []string) string {
 	return digest([]byte(manifest))
 }
 
-// refresh holds the proposal against the files as they are now.
-func (s *Stage) refresh(ctx context.Context, d *dossier) (changes []rules.Change, end *ending) {
-	changes, violations := d.resolve(d.Proposal.Edits, s.app.Safe(store.Project{}))
+// recheckProposal checks the proposal again against the current files, and updates its diff and hashes.
+func (s *Stage) recheckProposal(ctx context.Context, d *projectState) (changes []rules.Change, end *ending) {
+	changes, violations := d.checkEdits(d.Proposal.Edits, s.app.Safe(store.Project{}))
 	if len(violations) > 0 {
-		return nil, brokeRules.because("the files have changed, and the proposal no longer fits them (%s); discard it", violations[0]).then("proctor triage rollback")
+		return nil, brokeRules.because("the files have changed, and the proposal no longer fits them (%s); discard it", violations[0]).withNext("proctor triage rollback")
 	}
 	return changes, d.describePatch(ctx, changes)
 }
 
-func (s *Stage) previewPatch(ctx context.Context, d *dossier) {
-	if _, s.stop = s.refresh(ctx, d); s.stop != nil {
+func (s *Stage) previewPatch(ctx context.Context, d *projectState) {
+	_, s.earlyEnding = s.recheckProposal(ctx, d)
+	if s.earlyEnding != nil {
 		return
 	}
 	all := d.group(d.Proposal.Group).allEvidence()
 	all.Repair = &d.Proposal.Repair
 	approved := all.Repair.Hash
-	s.Groups, s.Triage.Approve = []store.Group{all.Group}, approved
-	s.done, s.steps = []string{"Check the proposal"}, []string{"Apply the patch"}
-	s.act = func(ctx context.Context, w *work) *ending {
+	s.Groups = []store.Group{all.Group}
+	s.Triage.Approve = approved
+	s.previewSteps = []string{"Check the proposal"}
+	s.steps = []string{"Apply the patch"}
+	s.action = func(ctx context.Context, w *stageRun) *ending {
 		w.nextStep()
-		// The user may have looked at the diff for a long time.
-		changes, end := s.refresh(ctx, w.dossier)
+		// The files may have changed while the user read the diff.
+		changes, end := s.recheckProposal(ctx, w.projectState)
 		if end != nil {
 			return end
 		}
 		if w.Proposal.Repair.Hash != approved {
-			return approvalMismatch.because("the files changed after the preview, so nothing was applied").then(s.command)
+			return approvalMismatch.because("the files changed after the preview, so nothing was applied").withNext(s.command)
 		}
 		return w.apply(ctx, changes)
 	}
 }
 
-func (d *dossier) enter(next phase) error {
+func (d *projectState) setPhase(next phase) error {
 	d.Journal.Phase = next
 	return d.save()
 }
 
-func (d *dossier) apply(ctx context.Context, changes []rules.Change) *ending {
+func (d *projectState) apply(ctx context.Context, changes []rules.Change) *ending {
 	commit, end := headCommit(ctx, d.Root)
 	if end != nil {
 		return end
 	}
 	var err error
 	if d.Journal, err = newJournal(changes); err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
 	if err := d.save(); err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
 	for _, change := range changes {
-		if err := rewrite(d.Root, change.Path, change.After); err != nil {
-			return d.rollBack(broken(err))
+		if err := replaceContent(d.Root, change.Path, change.After); err != nil {
+			return d.rollBack(systemFailure(err))
 		}
 	}
 	d.Journal.Commit = commit
 	if d.Journal.Suite, err = d.suiteHash(ctx); err != nil {
-		return d.rollBack(broken(err))
+		return d.rollBack(systemFailure(err))
 	}
-	if err := d.enter(patched); err != nil {
-		return d.rollBack(broken(err))
+	if err := d.setPhase(phasePatched); err != nil {
+		return d.rollBack(systemFailure(err))
 	}
-	return awaitingValidation.because("%s changed, and not yet validated", strings.Join(d.Proposal.Repair.Files, ", ")).then("proctor triage validate")
+	return awaitingValidation.because("%s changed, and not yet validated", strings.Join(d.Proposal.Repair.Files, ", ")).withNext("proctor triage validate")
 }
 
 // suiteHash covers the tracked files of the test folder, and the code that tests load, tracked or not.
-func (d *dossier) suiteHash(ctx context.Context) (string, error) {
+func (d *projectState) suiteHash(ctx context.Context) (string, error) {
 	tests := cmp.Or(d.TestDir, ".")
 	diff, err := repo.Git(ctx, d.Root, "--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--full-index", d.Journal.Commit, "--", tests, cmp.Or(d.Suite.Config, tests))
 	if err != nil {
 		return "", err
 	}
-	for _, name := range rules.ReadImports(d.project()).TestCode() {
+	for _, name := range rules.ReadImports(d.rulesProject()).TestCode() {
 		// A file that cannot be read counts as empty; Playwright will report it.
 		content, _ := os.ReadFile(filepath.Join(d.Root, name))
 		diff += fmt.Sprintf("%s %q\n", digest(content), name)
@@ -222,8 +229,9 @@ func (d *dossier) suiteHash(ctx context.Context) (string, error) {
 	return digest([]byte(diff)), nil
 }
 
-// fresh reports whether the tests and their config are as the patch left them. If not, a pass would not be the patch's doing.
-func (d *dossier) fresh(ctx context.Context) bool {
+// isUnchangedSincePatch reports whether the tests and their config are as the patch left them. If they are not, a pass would prove
+// nothing about the patch.
+func (d *projectState) isUnchangedSincePatch(ctx context.Context) bool {
 	hash, err := d.suiteHash(context.WithoutCancel(ctx))
-	return err == nil && hash == d.Journal.Suite && d.Journal.intact(d.Root)
+	return err == nil && hash == d.Journal.Suite && d.Journal.isIntact(d.Root)
 }

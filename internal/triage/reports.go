@@ -18,7 +18,7 @@ import (
 // reports are the parts of one run of a suite, such as its shards.
 type reports []*playwright.Report
 
-// readReports reads a file once, however often it is named.
+// readReports reads each file once, however often it is named.
 func readReports(files []string) (all reports, err error) {
 	seen := map[string]bool{}
 	for _, file := range files {
@@ -36,8 +36,9 @@ func readReports(files []string) (all reports, err error) {
 	return all, nil
 }
 
-// root never takes a report's word for where the project is.
-func (all reports) root(named string) (string, error) {
+// findRoot returns the named folder, or else the nearest one with the config, above the current folder or the report.
+// The paths in a report are never used, since they may come from another machine.
+func (all reports) findRoot(named string) (string, error) {
 	here, err := realDir(cmp.Or(named, "."))
 	if err != nil || named != "" || len(all) == 0 {
 		return here, err
@@ -79,8 +80,8 @@ func (all reports) tests() (tests []playwright.Test) {
 	return tests
 }
 
-// unfit says why the run cannot be diagnosed, if it cannot.
-func (all reports) unfit(packet *evidence.Packet) *ending {
+// checkDiagnosable returns the ending for a run that cannot be diagnosed, or nil.
+func (all reports) checkDiagnosable(packet *evidence.Packet) *ending {
 	first := all[0]
 	for _, report := range all {
 		run := "the run"
@@ -96,7 +97,7 @@ func (all reports) unfit(packet *evidence.Packet) *ending {
 			return unreadableReport.because("%s and %s come from different configs or test folders; diagnose them one at a time", first.File, report.File)
 		}
 	}
-	// A shard may well have run nothing.
+	// One shard may have run no test, so these endings are decided for the whole run.
 	switch whole := (playwright.Report{Tests: all.tests()}); whole.Ending() {
 	case playwright.NothingRan:
 		return nothingRan.because("no test was run; give the report of a real run")
@@ -109,10 +110,10 @@ func (all reports) unfit(packet *evidence.Packet) *ending {
 
 func firstError(report *playwright.Report, packet *evidence.Packet) string {
 	line, _, _ := strings.Cut(packet.Mask(report.Errors[0].Message), "\n")
-	return text.Head(line, maxProse)
+	return text.Head(line, maxProseLength)
 }
 
-// notices say what is missing of the project or of the run.
+// notices warns if the project's config or some shards of the run are missing.
 func (all reports) notices(root string) (notices []string) {
 	if config := all[0].ConfigName(); config == "" {
 		notices = append(notices, root+" has no Playwright config; --root should name the folder that does.")

@@ -15,8 +15,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/modeltest"
 )
 
-// rewritten saves the recorded run as edit changes it, in a folder of its own.
-func (d *desk) rewritten(dir, source string, edit func(report, config map[string]any)) string {
+// rewriteReport saves the recorded run as edit changes it, in a folder of its own.
+func (d *fixture) rewriteReport(dir, source string, edit func(report, config map[string]any)) string {
 	var report map[string]any
 	d.check(json.Unmarshal([]byte(source), &report))
 	edit(report, report["config"].(map[string]any))
@@ -25,7 +25,7 @@ func (d *desk) rewritten(dir, source string, edit func(report, config map[string
 }
 
 func TestAMergedReportGivesTheSameEvidence(t *testing.T) {
-	d, dir := newDesk(t), t.TempDir()
+	d, dir := newFixture(t), t.TempDir()
 	d.check(os.MkdirAll(dir+"/all-blobs/resources", 0o700))
 	source := regexp.MustCompile(`"path": "/home/user/shop/[^"]*`).ReplaceAllStringFunc(string(must(os.ReadFile(mainReport))), func(found string) string {
 		name := fmt.Sprintf("/all-blobs/resources/%x%s", sha1.Sum([]byte(found)), filepath.Ext(found))
@@ -43,7 +43,7 @@ func TestAMergedReportGivesTheSameEvidence(t *testing.T) {
 			c["configFile"], c["rootDir"] = "/merging/shop/ci/merge.config.ts", "/merging/shop/tests"
 		},
 	} {
-		got := d.diagnosis(DiagnoseOptions{Reports: []string{d.rewritten(dir, source, edit)}})
+		got := d.diagnosis(DiagnoseOptions{Reports: []string{d.rewriteReport(dir, source, edit)}})
 		if !bytes.Equal(got.Payload, want.Payload) || fmt.Sprint(got.Notices) != fmt.Sprint(want.Notices) {
 			t.Errorf("%s: %d bytes, want %d; %q", name, len(got.Payload), len(want.Payload), got.Notices)
 		}
@@ -51,13 +51,13 @@ func TestAMergedReportGivesTheSameEvidence(t *testing.T) {
 }
 
 func TestShardsAreDiagnosedAsOneRun(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	var shards []string
 	for i, suites := range [][2]int{{0, 2}, {2, 7}, {0, 0}} {
 		dir := t.TempDir()
 		d.check(os.CopyFS(dir, os.DirFS("testdata/runs/main")))
 		source := strings.ReplaceAll(string(must(os.ReadFile(mainReport))), "/home/user/shop", fmt.Sprint("/runner-", i))
-		shards = append(shards, d.rewritten(dir, source, func(report, config map[string]any) {
+		shards = append(shards, d.rewriteReport(dir, source, func(report, config map[string]any) {
 			report["suites"], config["shard"] = report["suites"].([]any)[suites[0]:suites[1]], map[string]int{"current": i + 1, "total": 3}
 		}))
 	}
@@ -68,8 +68,8 @@ func TestShardsAreDiagnosedAsOneRun(t *testing.T) {
 	if notices := fmt.Sprint(d.diagnosis(DiagnoseOptions{Reports: shards[:2]}).Notices); !strings.Contains(notices, "shards 1/3, 2/3, not the whole") {
 		t.Error(notices)
 	}
-	other := d.rewritten(t.TempDir(), string(must(os.ReadFile(mainReport))), func(_, c map[string]any) { c["configFile"] = "/home/user/shop/api.config.ts" })
-	for report, ending := range map[string]code{"testdata/runs/interrupted/report.json": runInterrupted, "absent.json": unreadableReport, other: unreadableReport} {
+	other := d.rewriteReport(t.TempDir(), string(must(os.ReadFile(mainReport))), func(_, c map[string]any) { c["configFile"] = "/home/user/shop/api.config.ts" })
+	for report, ending := range map[string]endingCode{"testdata/runs/interrupted/report.json": runInterrupted, "absent.json": unreadableReport, other: unreadableReport} {
 		if result := d.approve(d.diagnosis(DiagnoseOptions{Reports: []string{mainReport, report}}), ending); !strings.Contains(result.Reason, filepath.Base(report)) {
 			t.Errorf("%s is not named in: %s", report, result.Reason)
 		}
@@ -77,7 +77,7 @@ func TestShardsAreDiagnosedAsOneRun(t *testing.T) {
 }
 
 func TestALargeRunTakesSeveralRequestsUnderOneApprovalAndOneCap(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.app.Settings.ContextTokens = 6000
 	d.app.Settings.Prices = map[string]cost.Price{modeltest.Model: {Input: 1, Output: 10}}
 	s := d.diagnosis(DiagnoseOptions{})
@@ -106,7 +106,7 @@ func TestALargeRunTakesSeveralRequestsUnderOneApprovalAndOneCap(t *testing.T) {
 	}
 
 	// What was paid for is kept when a later request fails or would pass the cap.
-	for want, answers := range map[code][]modeltest.Answer{
+	for want, answers := range map[endingCode][]modeltest.Answer{
 		overCostCap: {modeltest.JSON(reply).Using(4000, 200_000)},
 		modelFailed: {modeltest.JSON(reply), modeltest.Status(503, "busy")},
 	} {

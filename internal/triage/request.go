@@ -40,127 +40,133 @@ func (c Caps) flags() (flags string) {
 	return flags
 }
 
-// asker builds the requests of one approval, and sends each once.
-type asker struct {
+// requester builds the requests of one approval, and sends each once.
+type requester struct {
 	// model is an HTTP client, or else a signed-in coder.
 	model llm.Model
-	// missing says why nothing can be sent. A standIn model only shapes the payload.
-	missing error
-	standIn bool
-	caps    Caps
-	// blank is a request without its evidence.
-	blank    llm.Request
+	// modelErr says why nothing can be sent.
+	modelErr error
+	// isPlaceholder is true if no model is set up. The model is then used only to build the payload.
+	isPlaceholder bool
+	caps          Caps
+	// template is a request without its evidence.
+	template llm.Request
 	requests []llm.Request
 	tally    evidence.Tally
 	items    int
-	// parcels are what the preview showed.
-	parcels []parcel
-	spent   cost.Usage
+	// prepared holds the requests exactly as the preview showed them.
+	prepared []preparedRequest
+	spent    cost.Usage
 }
 
-func newAsker(ctx context.Context, a *app.App, blank llm.Request, caps Caps) (*asker, error) {
-	blank.MaxOutput = caps.MaxOutput
-	k := &asker{blank: blank, caps: caps}
+func newRequester(ctx context.Context, a *app.App, template llm.Request, caps Caps) (*requester, error) {
+	template.MaxOutput = caps.MaxOutput
+	rq := &requester{template: template, caps: caps}
 	// The evidence is masked already, and masking it again could change approved bytes.
-	if k.model, k.missing = a.UnmaskedModel(ctx); k.model != nil {
-		return k, nil
+	if rq.model, rq.modelErr = a.UnmaskedModel(ctx); rq.model != nil {
+		return rq, nil
 	}
 	settings := a.Settings
 	settings.Supervisor = config.Supervisor{BaseURL: "https://model.invalid", Model: cmp.Or(settings.Model, "none")}
 	var err error
-	k.model, err = provider.New(settings)
-	k.standIn = true
-	return k, err
+	rq.model, err = provider.New(settings)
+	rq.isPlaceholder = true
+	return rq, err
 }
 
-// room is how many bytes of evidence fit one request.
-func (k *asker) room() int {
-	return min(maxPacketSize, llm.PromptBudget(k.model, k.caps.MaxOutput)-len(k.blank.Instructions()))
+// evidenceBudget is how many bytes of evidence fit one request.
+func (rq *requester) evidenceBudget() int {
+	return min(maxPacketSize, llm.PromptBudget(rq.model, rq.caps.MaxOutput)-len(rq.template.Instructions()))
 }
 
 // add makes one more request, about these groups.
-func (k *asker) add(groups []evidence.Group, lengths map[string]llm.Length) {
+func (rq *requester) add(groups []evidence.Group, lengths map[string]llm.Length) {
 	var user strings.Builder
 	for i := range groups {
 		user.WriteString(groups[i].Render())
-		k.tally.Add(groups[i].Tally)
-		k.items += len(groups[i].Evidence)
+		rq.tally.Add(groups[i].Tally)
+		rq.items += len(groups[i].Evidence)
 	}
-	request := k.blank
-	request.User, request.Lengths = user.String(), lengths
-	k.requests = append(k.requests, request)
+	request := rq.template
+	request.User = user.String()
+	request.Lengths = lengths
+	rq.requests = append(rq.requests, request)
 }
 
-// preview fills in the stage's payload and what describes it.
-func (k *asker) preview(s *Stage) {
+// preview fills in the stage's payload, hash and cost estimate, and notes anything that keeps it from being sent.
+func (rq *requester) preview(s *Stage) {
 	var bodies [][]byte
-	var most cost.Usage
+	var maxUsage cost.Usage
 	maxOutput := 0
-	for _, request := range k.requests {
-		p, err := pack(k.model, request)
+	for _, request := range rq.requests {
+		p, err := prepareRequest(rq.model, request)
 		if errors.Is(err, llm.ErrTooLong) {
-			s.stop = contextTooSmall.because("%v", err)
+			s.earlyEnding = contextTooSmall.because("%v", err)
 			return
 		} else if err != nil {
-			s.stop = broken(err)
+			s.earlyEnding = systemFailure(err)
 			return
 		}
-		k.parcels, bodies = append(k.parcels, p), append(bodies, p.body)
-		most, maxOutput = most.Plus(p.estimate), max(maxOutput, p.estimate.OutputTokens)
+		rq.prepared = append(rq.prepared, p)
+		bodies = append(bodies, p.body)
+		maxUsage = maxUsage.Plus(p.estimate)
+		maxOutput = max(maxOutput, p.estimate.OutputTokens)
 	}
 	s.Payload = bytes.Join(bodies, []byte("\n"))
 	r := &store.TriageRequest{
-		Requests: len(bodies), Bytes: len(s.Payload), Hash: digest(s.Payload), Items: k.items, Redactions: k.tally.Redactions, Omissions: k.tally.Omissions,
-		InputTokens: most.InputTokens, MaxOutput: maxOutput, Dollars: most.Dollars, Priced: !most.Unpriced, MaxCost: k.maxCost(),
+		Requests: len(bodies), Bytes: len(s.Payload), Hash: digest(s.Payload), Items: rq.items, Redactions: rq.tally.Redactions, Omissions: rq.tally.Omissions,
+		InputTokens: maxUsage.InputTokens, MaxOutput: maxOutput, Dollars: maxUsage.Dollars, Priced: !maxUsage.Unpriced, MaxCost: rq.maxCost(),
 	}
-	s.Triage.Request, s.Triage.Approve = r, r.Hash
-	k.address(r)
-	if k.missing == nil {
-		s.Notices = append(s.Notices, "The request is paid by "+k.model.Info().Payer+".")
+	s.Triage.Request = r
+	s.Triage.Approve = r.Hash
+	rq.setDestination(r)
+	if rq.modelErr == nil {
+		s.Notices = append(s.Notices, "The request is paid by "+rq.model.Info().Payer+".")
 	}
 	switch {
-	case k.missing != nil:
-		s.unsendable = noModel.because("%v", k.missing)
-	case !k.model.Info().Priced && k.caps.MaxCost != 0:
+	case rq.modelErr != nil:
+		s.unsendable = noModel.because("%v", rq.modelErr)
+	case !rq.model.Info().Priced && rq.caps.MaxCost != 0:
 		s.unsendable = priceUnknown.because("the price of %s is not known, so --max-cost cannot be kept; set it under prices in config.yaml", r.Model)
 	case r.Dollars > r.MaxCost:
-		s.unsendable = overCostCap.because("%s could cost %s, above the cap of $%g; raise --max-cost or lower --max-output", countRequests(r), most.Money(), r.MaxCost)
+		s.unsendable = overCostCap.because("%s could cost %s, above the cap of $%g; raise --max-cost or lower --max-output", countRequests(r), maxUsage.Money(), r.MaxCost)
 	}
 }
 
-func (k *asker) maxCost() float64 { return cmp.Or(k.caps.MaxCost, DefaultMaxCost) }
+func (rq *requester) maxCost() float64 { return cmp.Or(rq.caps.MaxCost, DefaultMaxCost) }
 
-// address says where the requests go.
-func (k *asker) address(r *store.TriageRequest) {
-	if k.standIn {
+// setDestination fills in the model and the place that the requests go to.
+func (rq *requester) setDestination(r *store.TriageRequest) {
+	if rq.isPlaceholder {
 		return
 	}
-	info := k.model.Info()
+	info := rq.model.Info()
 	r.Model = info.Name
-	if client, direct := k.model.(*provider.Client); direct {
+	if client, direct := rq.model.(*provider.Client); direct {
 		r.Destination = client.Destination()
 		return
 	}
-	r.Destination, r.Program = "the program "+info.Provider, info.Provider
+	r.Destination = "the program " + info.Provider
+	r.Program = info.Provider
 	if !info.Priced {
 		r.MaxCost = 0
 	}
 }
 
-// ask sends the approved bytes of request i. Whatever comes back, they are not sent again.
-func ask[Reply any](ctx context.Context, w *work, k *asker, i int) (reply Reply, end *ending) {
+// sendRequest sends the approved bytes of request i. Whatever comes back, they are not sent again.
+func sendRequest[Reply any](ctx context.Context, w *stageRun, rq *requester, i int) (reply Reply, end *ending) {
 	which := ""
-	if len(k.parcels) > 1 {
-		which = fmt.Sprintf("request %d of %d: ", i+1, len(k.parcels))
+	if len(rq.prepared) > 1 {
+		which = fmt.Sprintf("request %d of %d: ", i+1, len(rq.prepared))
 	}
 	// A coder's cost is known only once it has answered.
-	if k.spent.Dollars+k.parcels[i].estimate.Dollars > k.maxCost() {
-		return reply, overCostCap.because("%snot sent, since %s has been spent and the cap is $%g", which, k.spent.Money(), k.maxCost())
+	if rq.spent.Dollars+rq.prepared[i].estimate.Dollars > rq.maxCost() {
+		return reply, overCostCap.because("%snot sent, since %s has been spent and the cap is $%g", which, rq.spent.Money(), rq.maxCost())
 	}
-	w.Update(func(run *store.Run, _ *store.Detail) { run.Model = k.model.Info().Name })
-	answer, err := k.parcels[i].send(ctx)
+	w.Update(func(run *store.Run, _ *store.Detail) { run.Model = rq.model.Info().Name })
+	answer, err := rq.prepared[i].send(ctx)
 	w.SpendSupervisor(answer.Usage)
-	k.spent = k.spent.Plus(answer.Usage)
+	rq.spent = rq.spent.Plus(answer.Usage)
 	if err != nil {
 		return reply, modelFailed.because("%s%v; nothing was sent again", which, err)
 	}

@@ -17,25 +17,25 @@ func findRoot(a *app.App, named string) (string, error) {
 	if err != nil || named != "" {
 		return here, err
 	}
-	if root := ancestor(here, func(dir string) bool { return exists(filepath.Join(dossierDir(a, dir), dossierName)) }); root != "" {
+	if root := ancestor(here, func(dir string) bool { return exists(filepath.Join(stateDir(a, dir), stateFileName)) }); root != "" {
 		return root, nil
 	}
-	entries, _ := os.ReadDir(dossiersDir(a))
+	entries, _ := os.ReadDir(statesDir(a))
 	var latest time.Time
 	for _, entry := range entries {
-		dir := filepath.Join(dossiersDir(a), entry.Name())
-		info, err := os.Stat(filepath.Join(dir, dossierName))
+		dir := filepath.Join(statesDir(a), entry.Name())
+		info, err := os.Stat(filepath.Join(dir, stateFileName))
 		if err != nil || info.ModTime().Before(latest) {
 			continue
 		}
-		if d, err := loadDossier(dir); err == nil && exists(d.Root) {
+		if d, err := loadState(dir); err == nil && exists(d.Root) {
 			here, latest = d.Root, info.ModTime()
 		}
 	}
 	return here, nil
 }
 
-// realDir gives the one name that a folder goes by, however it was reached.
+// realDir returns a folder's absolute path without symbolic links, so that each project has one name.
 func realDir(dir string) (string, error) {
 	absolute, err := filepath.Abs(dir)
 	if err == nil {

@@ -1,6 +1,6 @@
 // Package triage diagnoses failing Playwright tests and repairs them, in stages
 // with a stop after each. Diagnosis, Fix, Validation and Rollback each return
-// a Stage: a preview that has sent nothing and changed nothing. Its Run takes
+// a Stage, which is a preview that has sent and changed nothing. Its Run takes
 // the user's answer, and is stored as one run with one outcome and reason code.
 package triage
 
@@ -22,52 +22,57 @@ import (
 type Stage struct {
 	// Detail has the groups with their evidence, and the request or the repair to approve.
 	store.Detail
-	// Payload is the exact body of the request, if the stage has one. Several have a line each.
+	// Payload is the exact body of each of the stage's requests, one to a line.
 	Payload []byte
 	Notices []string
 
-	app   *app.App
-	asker *asker
-	title string
-	// command runs the stage again from a shell.
+	app       *app.App
+	requester *requester
+	title     string
+	// command is the shell command that runs this stage again.
 	command string
-	// steps are the titles of what act does, and done those of what the preview did.
-	done, steps []string
-	revision    int
-	// stop is set if the preview already knows how the stage ends; unsendable, if it knows that of a real run only.
-	stop, unsendable *ending
-	act              func(ctx context.Context, w *work) *ending
+	// previewSteps are the titles of the steps that the preview has done, and steps are those that action does.
+	previewSteps, steps []string
+	// revision is that of the saved state which the preview was made from.
+	revision int
+	// earlyEnding is set if the preview already knows how the stage ends.
+	earlyEnding *ending
+	// unsendable is set if a dry run may go ahead, but nothing can be sent.
+	unsendable *ending
+	// action does the stage's work once it is approved.
+	action func(ctx context.Context, w *stageRun) *ending
 }
 
 // Answer is the user's answer to a preview.
 type Answer struct {
-	// Hash approves what has that hash.
+	// Hash is the hash of the preview that the user approves.
 	Hash     string
 	DryRun   bool
 	Declined bool
 }
 
-// work is a stage that is running, with the project's lock held.
-type work struct {
+// stageRun is a stage that is running, with the project's lock held.
+type stageRun struct {
 	*worker.Session
-	*dossier
+	*projectState
 	stage *Stage
 	// step is the number of the step in progress, or of the last to end.
 	step int
 }
 
-// newStage returns a nil dossier if the stage is already stopped.
-func newStage(a *app.App, title, root string) (*Stage, *dossier) {
+// newStage loads the project's state. If that cannot be used, it sets the stage's earlyEnding and returns a nil
+// state.
+func newStage(a *app.App, title, root string) (*Stage, *projectState) {
 	s := &Stage{app: a, title: title, Detail: store.Detail{Groups: []store.Group{}, Triage: &store.Triage{Root: root}}}
-	d, err := loadDossier(dossierDir(a, root))
+	d, err := loadState(stateDir(a, root))
 	if err != nil {
-		s.stop = broken(err)
+		s.earlyEnding = systemFailure(err)
 		return s, nil
 	}
 	s.revision = d.Revision
-	if d.killed() {
-		// Run recovers, unless the command that wrote the journal is still at work.
-		s.stop = busy.because("another triage command was at work in %s; try again", root)
+	if d.wasKilled() {
+		// Run rolls the patch back, unless the command that wrote the journal is still running.
+		s.earlyEnding = busy.because("another triage command was at work in %s; try again", root)
 		return s, nil
 	}
 	return s, d
@@ -75,7 +80,7 @@ func newStage(a *app.App, title, root string) (*Stage, *dossier) {
 
 // NeedsApproval gives the hash that Run needs. It is empty if the stage will end without one.
 func (s *Stage) NeedsApproval() string {
-	if s.stop != nil || s.unsendable != nil {
+	if s.earlyEnding != nil || s.unsendable != nil {
 		return ""
 	}
 	return s.Triage.Approve
@@ -84,11 +89,11 @@ func (s *Stage) NeedsApproval() string {
 // Run carries out the stage in this process. started, if set, is called once the run is stored.
 // It leaves the preview as it is, since a screen may be drawing that meanwhile.
 func (s *Stage) Run(ctx context.Context, answer Answer, started func(store.Run)) (store.Result, error) {
-	plan, err := s.plan(answer)
+	prepared, err := s.prepareRun(answer)
 	if err != nil {
 		return store.Result{}, err
 	}
-	return worker.Run(ctx, s.app, plan, started)
+	return worker.Run(ctx, s.app, prepared, started)
 }
 
 func projectAt(a *app.App, root string) (store.Project, error) {
@@ -97,106 +102,106 @@ func projectAt(a *app.App, root string) (store.Project, error) {
 	})
 }
 
-func (s *Stage) plan(answer Answer) (worker.PreparedRun, error) {
+func (s *Stage) prepareRun(answer Answer) (worker.PreparedRun, error) {
 	p, err := projectAt(s.app, s.Triage.Root)
-	plan := worker.PreparedRun{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: slices.Clone(s.Notices)}, Detail: copyOf(s.Detail)}
-	for _, title := range slices.Concat(s.done, s.steps) {
-		plan.Steps = append(plan.Steps, store.Step{ID: strings.ReplaceAll(strings.ToLower(title), " ", "-"), Title: title})
+	prepared := worker.PreparedRun{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: slices.Clone(s.Notices)}, Detail: deepCopy(s.Detail)}
+	for _, title := range slices.Concat(s.previewSteps, s.steps) {
+		prepared.Steps = append(prepared.Steps, store.Step{ID: strings.ReplaceAll(strings.ToLower(title), " ", "-"), Title: title})
 	}
-	plan.Execute = func(ctx context.Context, session *worker.Session) worker.Ending {
-		w := &work{Session: session, stage: s}
+	prepared.Execute = func(ctx context.Context, session *worker.Session) worker.Ending {
+		w := &stageRun{Session: session, stage: s}
 		end := w.execute(ctx, answer)
-		w.conclude(end)
+		w.recordEnding(end)
 		return worker.Ending{Status: end.status, Reason: end.why}
 	}
-	return plan, err
+	return prepared, err
 }
 
-// copyOf shares no memory with a record. A session edits and masks its records in place.
-func copyOf[Record store.Detail | []store.Group](record Record) (copied Record) {
+// deepCopy returns a deep copy, because a session edits and masks its records in place.
+func deepCopy[Record store.Detail | []store.Group](record Record) (copied Record) {
 	// These types are made to be stored as JSON, so neither call can fail.
 	encoded, _ := json.Marshal(record)
 	_ = json.Unmarshal(encoded, &copied)
 	return copied
 }
 
-func (w *work) execute(ctx context.Context, answer Answer) *ending {
+func (w *stageRun) execute(ctx context.Context, answer Answer) *ending {
 	s := w.stage
-	dir := dossierDir(s.app, s.Triage.Root)
-	lock, err := lockDossier(ctx, dir)
+	dir := stateDir(s.app, s.Triage.Root)
+	lock, err := lockState(ctx, dir)
 	if err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
 	if lock == nil {
 		return busy.because("another triage command is at work in %s; wait for it to end", s.Triage.Root)
 	}
 	defer func() { _ = lock.Close() }()
-	if w.dossier, err = loadDossier(dir); err != nil {
-		return broken(err)
+	if w.projectState, err = loadState(dir); err != nil {
+		return systemFailure(err)
 	}
-	if w.killed() {
+	if w.wasKilled() {
 		return w.recoverFromKill()
 	}
 	if w.Revision != s.revision {
 		return busy.because("another triage command ran in %s since the preview; try again", s.Triage.Root)
 	}
-	for range s.done {
+	for range s.previewSteps {
 		w.nextStep()
 		w.endStep(store.Passed, "")
 	}
-	if end := s.gate(answer); end != nil {
+	if end := s.checkAnswer(answer); end != nil {
 		return end
 	}
-	w.amend(func(t *store.Triage) { t.Approve = "" })
-	return s.act(ctx, w)
+	w.updateTriage(func(t *store.Triage) { t.Approve = "" })
+	return s.action(ctx, w)
 }
 
-// gate returns how the stage ends if it may not act.
-func (s *Stage) gate(answer Answer) *ending {
+// checkAnswer returns nil if the stage may act on this answer. Otherwise it returns how the stage ends.
+func (s *Stage) checkAnswer(answer Answer) *ending {
 	hash := s.Triage.Approve
 	approve := s.command + " --approve " + hash
 	switch {
-	case s.stop != nil:
-		return s.stop
+	case s.earlyEnding != nil:
+		return s.earlyEnding
 	case hash == "":
 		return nil
 	case answer.DryRun && s.unsendable != nil:
 		return dryRun.because("nothing was sent; a real run would stop, because %s", s.unsendable.why)
 	case answer.DryRun:
-		return dryRun.because("nothing was sent or changed").then(approve)
+		return dryRun.because("nothing was sent or changed").withNext(approve)
 	case s.unsendable != nil:
 		return s.unsendable
 	case answer.Declined:
 		return declined.because("nothing was sent or changed")
 	case answer.Hash == "":
-		return approvalNeeded.because("nothing was sent or changed; approve the preview by its hash").then(approve)
+		return approvalNeeded.because("nothing was sent or changed; approve the preview by its hash").withNext(approve)
 	case !strings.EqualFold(strings.TrimSpace(answer.Hash), hash):
-		return approvalMismatch.because("the approved hash is not that of this preview, so nothing was sent or changed").then(approve)
+		return approvalMismatch.because("the approved hash is not that of this preview, so nothing was sent or changed").withNext(approve)
 	}
 	return nil
 }
 
-func (w *work) nextStep() {
+func (w *stageRun) nextStep() {
 	w.step++
 	w.StartStep(w.Step(w.step))
 }
 
-func (w *work) endStep(status store.Status, reason string, findings ...store.Finding) {
+func (w *stageRun) endStep(status store.Status, reason string, findings ...store.Finding) {
 	step := w.Step(w.step)
 	step.Status, step.Reason = status, reason
 	w.EndStep(step, findings...)
 }
 
-func (w *work) amend(edit func(*store.Triage)) {
+func (w *stageRun) updateTriage(edit func(*store.Triage)) {
 	w.Update(func(_ *store.Run, detail *store.Detail) { edit(detail.Triage) })
 }
 
-func (w *work) show(groups ...store.Group) {
-	w.Update(func(_ *store.Run, detail *store.Detail) { detail.Groups = copyOf(groups) })
+func (w *stageRun) showGroups(groups ...store.Group) {
+	w.Update(func(_ *store.Run, detail *store.Detail) { detail.Groups = deepCopy(groups) })
 }
 
-// conclude gives the step in progress the stage's own ending.
-func (w *work) conclude(end *ending) {
+// recordEnding records the stage's ending in the run, and in the step that is still in progress.
+func (w *stageRun) recordEnding(end *ending) {
 	if w.step > 0 && w.Step(w.step).Status == store.Running {
 		status := end.status
 		if status == store.Incomplete {
@@ -205,13 +210,15 @@ func (w *work) conclude(end *ending) {
 		w.endStep(status, fmt.Sprint(end.outcome, ": ", end.reason))
 	}
 	w.Update(func(run *store.Run, detail *store.Detail) {
-		run.Outcome, run.ReasonCode, detail.Triage.Next = end.outcome, end.reason, end.next
+		run.Outcome, run.ReasonCode = end.outcome, end.reason
+		detail.Triage.Next = end.next
 	})
 }
 
-// Obstacle gives the outcome that the stage will have whatever the answer, and why. Both are empty if it can act.
+// Obstacle returns the outcome that the stage will have whatever the answer, and why. Both are empty if the stage
+// can act.
 func (s *Stage) Obstacle() (outcome, why string) {
-	for _, end := range []*ending{s.stop, s.unsendable} {
+	for _, end := range []*ending{s.earlyEnding, s.unsendable} {
 		if end != nil {
 			return end.outcome, end.why
 		}

@@ -26,8 +26,8 @@ import (
 // DefaultTimeout bounds both checks of a validation together.
 const DefaultTimeout = 30 * time.Minute
 
-// rerunRoom bounds the evidence that a failed validation adds to a retry.
-const rerunRoom = 16 << 10
+// maxRerunEvidence is the most bytes of evidence that a failed validation adds to a retry.
+const maxRerunEvidence = 16 << 10
 
 // ValidateOptions say how to run the checks.
 type ValidateOptions struct {
@@ -51,18 +51,19 @@ func Validation(a *app.App, o ValidateOptions) (*Stage, error) {
 	level, unconfined := app.SandboxLevel(o.NoSandbox)
 	switch {
 	case d.Journal == nil:
-		s.stop = nothingToCheck.because("no patch waits in %s; apply one with `proctor triage fix`", root)
-	case d.Journal.Phase == conflicted:
-		s.stop = repairOpen.because("a rollback stopped at later edits; settle that first").then("proctor triage rollback")
+		s.earlyEnding = nothingToCheck.because("no patch waits in %s; apply one with `proctor triage fix`", root)
+	case d.Journal.Phase == phaseConflicted:
+		s.earlyEnding = repairOpen.because("a rollback stopped at later edits; settle that first").withNext("proctor triage rollback")
 	case unconfined != nil:
-		s.stop = noSandbox.because("%v", unconfined)
+		s.earlyEnding = noSandbox.because("%v", unconfined)
 	default:
 		g := d.group(d.Proposal.Group).Group.Group
 		g.Repair = &d.Proposal.Repair
-		s.title, s.Groups = fmt.Sprint("validate group ", g.Number), []store.Group{g}
+		s.title = fmt.Sprint("validate group ", g.Number)
+		s.Groups = []store.Group{g}
 		s.steps = []string{"Run the failed tests", "Run the affected tests"}
-		s.act = func(ctx context.Context, w *work) *ending {
-			v := validator{work: w, options: o, group: w.group(g.Number), repair: w.Proposal.Repair}
+		s.action = func(ctx context.Context, w *stageRun) *ending {
+			v := validator{stageRun: w, options: o, group: w.group(g.Number), repair: w.Proposal.Repair}
 			return v.validate(ctx, level)
 		}
 	}
@@ -72,17 +73,17 @@ func Validation(a *app.App, o ValidateOptions) (*Stage, error) {
 // StartValidation begins a validation in a process of its own.
 func StartValidation(o ValidateOptions) (store.Run, error) { return worker.Launch(store.KindTriage, o) }
 
-// PrepareValidation plans the run; it is the worker's job for triage.
+// PrepareValidation prepares the run; it is the worker's job for triage.
 func PrepareValidation(_ context.Context, a *app.App, o ValidateOptions) (worker.PreparedRun, error) {
 	s, err := Validation(a, o)
 	if err != nil {
 		return worker.PreparedRun{}, err
 	}
-	return s.plan(Answer{})
+	return s.prepareRun(Answer{})
 }
 
 type validator struct {
-	*work
+	*stageRun
 	options   ValidateOptions
 	group     *group
 	repair    store.Repair
@@ -91,34 +92,34 @@ type validator struct {
 }
 
 func (v *validator) validate(ctx context.Context, level sandbox.Level) *ending {
-	if !v.fresh(ctx) || v.Journal.approval(v.repair.Commands) != v.repair.Hash {
-		return v.rollBack(checkStale.because("the tests or their config changed after the patch was approved").then("proctor triage fix"))
+	if !v.isUnchangedSincePatch(ctx) || v.Journal.approvalHash(v.repair.Commands) != v.repair.Hash {
+		return v.rollBack(checkStale.because("the tests or their config changed after the patch was approved").withNext("proctor triage fix"))
 	}
 	if err := v.prepare(ctx, level); err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
 	v.Journal.Run = v.ID()
-	if err := v.enter(validating); err != nil {
-		return broken(err)
+	if err := v.setPhase(phaseValidating); err != nil {
+		return systemFailure(err)
 	}
 	timeout := cmp.Or(v.options.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it reached its --timeout of %s", timeout))
 	defer cancel()
-	apart := 0
+	knownFailures := 0
 	for i, name := range []string{targetCheck, affectedCheck} {
 		v.nextStep()
-		found := v.check(ctx, name, v.repair.Commands[i])
-		v.amend(func(t *store.Triage) { t.Apart = found.apart })
+		found := v.runCheck(ctx, name, v.repair.Commands[i])
+		v.updateTriage(func(t *store.Triage) { t.Apart = found.knownFailures })
 		if found.end != nil {
 			return v.rollBack(v.afterFailure(found))
 		}
-		apart = len(found.apart)
+		knownFailures = len(found.knownFailures)
 		v.endStep(store.Passed, "")
 	}
-	return v.keep(apart)
+	return v.keepPatch(knownFailures)
 }
 
-// prepare makes a place where the suite can write only its new artifacts.
+// prepare sets up a sandbox in which the suite can write only its artifacts and the --writable folders.
 func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 	a := v.stage.app
 	checkout, err := repo.Open(ctx, filepath.Base(v.Root), v.Root)
@@ -135,7 +136,7 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(v.Root, dir)
 		}
-		// The sandbox makes no folder inside a read-only one.
+		// The folder must exist already, because the sandbox cannot create one inside the read-only project.
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
@@ -149,69 +150,71 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 	v.place.Env = append(v.place.Env, coder.RunIDVariable+"="+v.ID(), playwright.ArtifactsVariable+"="+v.artifacts,
 		"PLAYWRIGHT_JSON_ONLY_FAILURES=0", "npm_config_update_notifier=false")
 	v.Update(func(run *store.Run, detail *store.Detail) {
-		run.Sandbox, detail.Triage.Artifacts = string(level), v.artifacts
+		run.Sandbox = string(level)
+		detail.Triage.Artifacts = v.artifacts
 	})
 	return nil
 }
 
-// check runs one command. Only its report can pass it: a skipped test exits with 0 too.
-func (v *validator) check(ctx context.Context, name, command string) verdict {
+// runCheck runs one command. Its report decides the result, because Playwright also exits with 0 when a test is
+// skipped.
+func (v *validator) runCheck(ctx context.Context, name, command string) checkResult {
 	logName := filepath.Join(v.artifacts, name+".log")
 	log, err := os.Create(logName)
 	if err != nil {
-		return verdict{end: checkIncomplete.because("%v", err)}
+		return checkResult{end: checkIncomplete.because("%v", err)}
 	}
 	exit, err := coder.Shell(ctx, v.place, command, log)
 	err = errors.Join(err, log.Close())
 	switch {
 	case ctx.Err() != nil:
-		return verdict{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
+		return checkResult{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
 	case err != nil:
-		return verdict{end: checkIncomplete.because("Playwright could not be run: %v", err)}
-	case !v.fresh(ctx):
-		return verdict{end: checkStale.because("the tests or their config changed while they ran")}
+		return checkResult{end: checkIncomplete.because("Playwright could not be run: %v", err)}
+	case !v.isUnchangedSincePatch(ctx):
+		return checkResult{end: checkStale.because("the tests or their config changed while they ran")}
 	}
 	report, err := playwright.ReadReport(filepath.Join(v.artifacts, name, "report.json"))
 	if err != nil {
-		return verdict{end: checkIncomplete.because("Playwright exited with %d and left no readable report; see %s", exit, logName)}
+		return checkResult{end: checkIncomplete.because("Playwright exited with %d and left no readable report; see %s", exit, logName)}
 	}
 	files, err := playwright.OpenFiles(report, v.Root, filepath.Join(v.artifacts, name))
 	if err != nil {
-		return verdict{end: checkIncomplete.because("%v", err)}
+		return checkResult{end: checkIncomplete.because("%v", err)}
 	}
 	defer func() { _ = files.Close() }()
 	packet, err := evidence.Collect(ctx, []*playwright.Files{files}, v.Policy, os.Environ())
 	if err != nil {
-		return verdict{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
+		return checkResult{end: checkInterrupted.because("the validation was stopped: %v", context.Cause(ctx))}
 	}
-	return v.judge(name, exit, report, packet)
+	return v.evaluateReport(name, exit, report, packet)
 }
 
-func (v *validator) judge(name string, exit int, report *playwright.Report, packet *evidence.Packet) verdict {
+func (v *validator) evaluateReport(name string, exit int, report *playwright.Report, packet *evidence.Packet) checkResult {
 	if len(report.Errors) > 0 {
-		return verdict{end: checkIncomplete.because("the run itself went wrong (%s); if the suite must write in the project, name that folder with --writable", firstError(report, packet))}
+		return checkResult{end: checkIncomplete.because("the run itself went wrong (%s); if the suite must write in the project, name that folder with --writable", firstError(report, packet))}
 	}
-	found := judgeTarget(v.group, report)
+	found := evaluateTarget(v.group, report)
 	if name == affectedCheck {
-		found = judgeAffected(v.group, v.Baseline, report, packet.Name)
+		found = evaluateAffected(v.group, v.Baseline, report, packet.Name)
 	}
 	if found.end == nil && exit != 0 && report.Ending() != playwright.HadFailures {
 		found.end = checkIncomplete.because("Playwright exited with %d, though its report shows no failure", exit)
 	}
-	if why := hindrance(report); found.end != nil && why != "" {
-		return verdict{end: checkIncomplete.because("%s, but %s", found.end.why, why)}
+	if why := machineProblem(report); found.end != nil && why != "" {
+		return checkResult{end: checkIncomplete.because("%s, but %s", found.end.why, why)}
 	}
-	if found.culprit != "" {
-		v.keepEvidence(packet, found.culprit)
+	if found.failedKey != "" {
+		v.saveRetryEvidence(packet, found.failedKey)
 	}
 	return found
 }
 
-// keepEvidence notes, for the retry, the patch and how the culprit failed under it.
-func (v *validator) keepEvidence(packet *evidence.Packet, culprit string) {
+// saveRetryEvidence saves the patch and the failed test's new evidence, for the retry's request.
+func (v *validator) saveRetryEvidence(packet *evidence.Packet, failedKey string) {
 	var rerun evidence.Group
-	if i := slices.IndexFunc(packet.Groups, func(g evidence.Group) bool { return slices.Contains(g.Keys, culprit) }); i >= 0 {
-		packet.Fill([]int{i + 1}, rerunRoom)
+	if i := slices.IndexFunc(packet.Groups, func(g evidence.Group) bool { return slices.Contains(g.Keys, failedKey) }); i >= 0 {
+		packet.BuildBatches([]int{i + 1}, maxRerunEvidence)
 		rerun = packet.Groups[i]
 	}
 	// The patched source is gone after the rollback, and would only mislead.
@@ -220,32 +223,36 @@ func (v *validator) keepEvidence(packet *evidence.Packet, culprit string) {
 	v.group.Rerun = &rerun
 }
 
-// afterFailure spends the attempt only if a test failed. A check that showed nothing leaves the proposal to be applied again.
-func (v *validator) afterFailure(found verdict) *ending {
-	if found.culprit == "" {
-		return found.end.then(FixCommand(v.group.Number))
+// afterFailure uses up the attempt only if a test failed. After an inconclusive check, the proposal can be applied
+// again.
+func (v *validator) afterFailure(found checkResult) *ending {
+	if found.failedKey == "" {
+		return found.end.withNext(FixCommand(v.group.Number))
 	}
 	v.Proposal = nil
 	if v.group.Retried {
 		return retryExhausted.because("%s, and that was the one retry", found.end.why)
 	}
-	return found.end.then(retryCommand(v.group))
+	return found.end.withNext(retryCommand(v.group))
 }
 
-func (v *validator) keep(apart int) *ending {
+// keepPatch marks the group as repaired, and drops the journal.
+func (v *validator) keepPatch(knownFailures int) *ending {
 	for _, key := range v.group.Keys {
-		v.Baseline[key] = standing{v.Baseline[key].Test, playwright.Passed}
+		v.Baseline[key] = baselineResult{v.Baseline[key].Test, playwright.Passed}
 	}
-	v.group.Repaired, v.Proposal, v.Journal = true, nil, nil
+	v.group.Repaired = true
+	v.Proposal = nil
+	v.Journal = nil
 	if err := v.save(); err != nil {
-		return broken(err)
+		return systemFailure(err)
 	}
 	end := checksPassed.because("%s repaired, and no affected test got worse; review and commit %s", text.Count(len(v.group.Tests), "test"), strings.Join(v.repair.Files, ", "))
-	if apart > 0 {
-		end.why += fmt.Sprintf(" (%s failed as before, for other causes)", text.Count(apart, "test"))
+	if knownFailures > 0 {
+		end.why += fmt.Sprintf(" (%s failed as before, for other causes)", text.Count(knownFailures, "test"))
 	}
 	if g := v.nextRepairable(); g != nil {
-		end.then(FixCommand(g.Number))
+		end.withNext(FixCommand(g.Number))
 	}
 	return end
 }

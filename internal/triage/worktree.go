@@ -17,8 +17,8 @@ import (
 	"github.com/proctor-qa/proctor/internal/triage/rules"
 )
 
-// tree is a git working tree, compared with one commit.
-type tree struct {
+// workingTree is a git working tree, compared with one commit.
+type workingTree struct {
 	top, base string
 	// files are those that a commit of everything would hold.
 	files   []string
@@ -32,8 +32,8 @@ type blob struct{ mode, object string }
 
 const submodule = "160000"
 
-func readTree(ctx context.Context, top, base string) (*tree, error) {
-	t := &tree{top: top, base: base}
+func readTree(ctx context.Context, top, base string) (*workingTree, error) {
+	t := &workingTree{top: top, base: base}
 	earlier, err := t.baseBlobs(ctx)
 	if err != nil {
 		return nil, err
@@ -49,9 +49,10 @@ func readTree(ctx context.Context, top, base string) (*tree, error) {
 	if t.ignored, err = repo.GitPaths(ctx, top, "ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore"); err != nil {
 		return nil, err
 	}
-	present, suspects := map[string]bool{}, map[string]bool{}
+	present := map[string]bool{}
+	maybeChanged := map[string]bool{}
 	for _, name := range differing {
-		suspects[name] = true
+		maybeChanged[name] = true
 	}
 	for _, line := range listed {
 		tag, name, _ := strings.Cut(line, " ")
@@ -59,16 +60,16 @@ func readTree(ctx context.Context, top, base string) (*tree, error) {
 			continue
 		}
 		if _, err := os.Lstat(filepath.Join(top, name)); tag == "S" && err != nil {
-			// Outside a sparse checkout.
+			// The file is outside a sparse checkout.
 			continue
 		}
 		present[name] = true
-		// git diff is blind to untracked files, and to those marked assume-unchanged or skip-worktree.
-		suspects[name] = suspects[name] || tag != "H"
+		// git diff does not list untracked files, nor those marked assume-unchanged or skip-worktree.
+		maybeChanged[name] = maybeChanged[name] || tag != "H"
 	}
 	t.files = slices.Sorted(maps.Keys(present))
-	for _, name := range slices.Sorted(maps.Keys(suspects)) {
-		if suspects[name] && earlier[name].mode != submodule {
+	for _, name := range slices.Sorted(maps.Keys(maybeChanged)) {
+		if maybeChanged[name] && earlier[name].mode != submodule {
 			if err := t.add(ctx, name, earlier[name], present[name]); err != nil {
 				return nil, err
 			}
@@ -77,7 +78,7 @@ func readTree(ctx context.Context, top, base string) (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) baseBlobs(ctx context.Context) (map[string]blob, error) {
+func (t *workingTree) baseBlobs(ctx context.Context) (map[string]blob, error) {
 	lines, err := repo.GitPaths(ctx, t.top, "ls-tree", "-z", "-r", "--full-tree", t.base)
 	blobs := map[string]blob{}
 	for _, line := range lines {
@@ -89,7 +90,7 @@ func (t *tree) baseBlobs(ctx context.Context) (map[string]blob, error) {
 	return blobs, err
 }
 
-func (t *tree) add(ctx context.Context, name string, earlier blob, present bool) (err error) {
+func (t *workingTree) add(ctx context.Context, name string, earlier blob, present bool) (err error) {
 	change := rules.Change{Path: name}
 	if earlier.object != "" {
 		content, err := repo.Git(ctx, t.top, "cat-file", "blob", earlier.object)
@@ -100,7 +101,7 @@ func (t *tree) add(ctx context.Context, name string, earlier blob, present bool)
 	}
 	if present {
 		// One byte past the limit shows both that a file changed and that it is too large to parse.
-		if change.After, err = readWorking(filepath.Join(t.top, name), max(len(change.Before), rules.MaxFileSize)+1); err != nil {
+		if change.After, err = readWorkingFile(filepath.Join(t.top, name), max(len(change.Before), rules.MaxFileSize)+1); err != nil {
 			return err
 		}
 	}
@@ -110,8 +111,8 @@ func (t *tree) add(ctx context.Context, name string, earlier blob, present bool)
 	return nil
 }
 
-// readWorking gives what git would store for a path, up to limit bytes, or nil if there is no file.
-func readWorking(path string, limit int) ([]byte, error) {
+// readWorkingFile gives what git would store for a path, up to limit bytes, or nil if there is no file.
+func readWorkingFile(path string, limit int) ([]byte, error) {
 	info, err := os.Lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):

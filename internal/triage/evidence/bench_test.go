@@ -53,7 +53,7 @@ func BenchmarkPack500(b *testing.B) {
 	file := largeRun(b, 34)
 	for b.Loop() {
 		p := collect(b, file, shop, Policy{})
-		p.Fill(nil, 96<<10)
+		p.BuildBatches(nil, 96<<10)
 		tests := 0
 		for _, g := range p.Groups {
 			tests += len(g.Tests)

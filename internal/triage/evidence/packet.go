@@ -284,9 +284,9 @@ func (p *Packet) MaskName(s string) string { return p.masker.Mask(text.Clean(s))
 // Mask makes text from the run safe to store, show or send.
 func (p *Packet) Mask(s string) string { return groupMasker{long: p.masker}.mask(s) }
 
-// Fill builds the evidence of the chosen groups, or of all if none is chosen, and splits them into batches of at
+// BuildBatches builds the evidence of the chosen groups, or of all if none is chosen, and splits them into batches of at
 // most room bytes. It also returns the numbers of the groups that are too large for any batch.
-func (p *Packet) Fill(chosen []int, room int) (batches [][]Group, tooLarge []int) {
+func (p *Packet) BuildBatches(chosen []int, room int) (batches [][]Group, tooLarge []int) {
 	next, free := 1, 0
 	for i := range p.Groups {
 		g := &p.Groups[i]
@@ -297,9 +297,9 @@ func (p *Packet) Fill(chosen []int, room int) (batches [][]Group, tooLarge []int
 		b.addGroup(p.failures[i])
 		g.Evidence = b.items
 		g.Tally = b.tally
-		Number(g.Evidence, next)
+		NumberItems(g.Evidence, next)
 		g.shrink(room)
-		Number(g.Evidence, next)
+		NumberItems(g.Evidence, next)
 		size := len(g.Render())
 		if size > room {
 			g.Evidence = nil
@@ -330,8 +330,8 @@ func (g *Group) shrink(room int) {
 	}
 }
 
-// Number numbers items from first.
-func Number(items []store.Item, first int) {
+// NumberItems numbers items from first.
+func NumberItems(items []store.Item, first int) {
 	for i := range items {
 		items[i].Number = first + i
 	}

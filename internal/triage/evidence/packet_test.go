@@ -109,7 +109,7 @@ func TestEachCauseGetsOneGroupWithItsEvidence(t *testing.T) {
 	for _, run := range []string{"main", "main-v1.48"} {
 		t.Run(run, func(t *testing.T) {
 			p := collect(t, filepath.Join(recordings, run, "report.json"), shop, Policy{})
-			if batches, tooLarge := p.Fill(nil, 64<<10); len(batches) != 1 || tooLarge != nil || p.Notices != nil {
+			if batches, tooLarge := p.BuildBatches(nil, 64<<10); len(batches) != 1 || tooLarge != nil || p.Notices != nil {
 				t.Fatalf("left out %v; notices %q", tooLarge, p.Notices)
 			}
 			for cause, g := range byCause(t, run, p) {
@@ -142,7 +142,7 @@ func TestNoPlantedSecretLeaves(t *testing.T) {
 		for _, given := range [][2]string{{file, shop}, {file, t.TempDir()}, {alone, shop}, {alone, t.TempDir()}} {
 			for _, policy := range []Policy{{}, {Console: true, Output: true, Comments: true}} {
 				p := collect(t, given[0], given[1], policy)
-				p.Fill(nil, ample)
+				p.BuildBatches(nil, ample)
 				all := string(must(json.Marshal(p.Groups))) + strings.Join(p.Notices, "\n")
 				for _, secret := range slices.Concat(known.Secrets, []string{"CANARY"}) {
 					if i := strings.Index(all, secret); i >= 0 {
@@ -156,7 +156,7 @@ func TestNoPlantedSecretLeaves(t *testing.T) {
 
 func TestWhatIsLeftOutIsCounted(t *testing.T) {
 	p := collect(t, recordings+"/main/report.json", shop, Policy{})
-	p.Fill(nil, ample)
+	p.BuildBatches(nil, ample)
 	var total Tally
 	for _, g := range p.Groups {
 		total.Add(g.Tally)
@@ -174,7 +174,7 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 func TestEachRequestKeepsToItsRoom(t *testing.T) {
 	for room, whole := range map[int]bool{1200: false, 4000: true, 8000: true} {
 		p := collect(t, recordings+"/main/report.json", shop, Policy{})
-		batches, tooLarge := p.Fill(nil, room)
+		batches, tooLarge := p.BuildBatches(nil, room)
 		groups, next := len(tooLarge), 1
 		for _, batch := range batches {
 			size := 0

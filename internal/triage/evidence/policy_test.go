@@ -71,7 +71,7 @@ func TestSecretsAreLearntInOnePlaceAndMaskedInAll(t *testing.T) {
 	}
 	message.WriteString("  - fill(\"wombats\")\nResponse text:\n<html>ocelots</html>")
 	p := collect(t, writeReport(t, dir, failedSpec("one", "boom", 2), failedSpec("two", message.String(), 3)), dir, Policy{}, "DB_PASSWORD=fromtheshell")
-	p.Fill(nil, ample)
+	p.BuildBatches(nil, ample)
 	all := rendered(p)
 	for _, value := range append(values, "aardvarks", "zebras", "giraffes", "okapis", "lemurs", "tapirs", "wombats", "ocelots") {
 		for _, form := range []string{value, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))} {
@@ -98,7 +98,7 @@ func TestSecretsUnderLooserNamesAreMasked(t *testing.T) {
 	message := "Error: page.goto: failed at http://shop/back?code=cormorants&page=2\nsaw walrus-11 narwhals manatees albatross puffin-31\n" +
 		"  - pressSequentially(\"gannets\")\n  - ΓåÆ GET http://shop/a\n    - x-shop: herons"
 	p := collect(t, writeReport(t, dir, failedSpec("one", message, 5)), dir, Policy{})
-	p.Fill(nil, ample)
+	p.BuildBatches(nil, ample)
 	all := rendered(p)
 	for _, value := range strings.Fields("walrus narwhals manatees beluga dugong otter seals penguins albatross puffin pelicans cormorants gannets herons") {
 		if strings.Contains(all, value) {
@@ -111,7 +111,7 @@ func TestSecretsUnderLooserNamesAreMasked(t *testing.T) {
 }
 
 func TestAMessageQuotesOnlyVettedStrings(t *testing.T) {
-	got := Quoted("the test's f(\"seen\", 'a \"b', `c ${d}`, \"cut sho…", "seen")
+	got := WithholdQuoted("the test's f(\"seen\", 'a \"b', `c ${d}`, \"cut sho…", "seen")
 	if want := "the test's f(\"seen\", '[withheld]', `[withheld]`, \"[withheld]\""; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -128,7 +128,7 @@ func TestAReportAsWindowsSavesItGivesTheSameGroups(t *testing.T) {
 	}
 	packet := func(report string) string {
 		p := collect(t, write(t, dir+"/report.json", report), shop, Policy{})
-		p.Fill(nil, ample)
+		p.BuildBatches(nil, ample)
 		return rendered(p)
 	}
 	// Windows PowerShell reads a program's output in the console's code page.
@@ -158,7 +158,7 @@ func TestALargePageKeepsThePartThatMatters(t *testing.T) {
 		"0-trace.trace": `{"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/","html":["UL",{},` + rows + `["BUTTON",{"data-testid":"pay-now"},"Pay"],` + rows + `""]}}`,
 	})
 	p := collect(t, writeReport(t, dir, failedSpec("one", "Timeout\n  - waiting for getByTestId('pay-button')", 1)), dir, Policy{})
-	p.Fill(nil, ample)
+	p.BuildBatches(nil, ample)
 	if all := rendered(p); !strings.Contains(all, "pay-now") || len(all) > 2*maxPageSize || p.Groups[0].Tally.Omissions["page lines"] < 3800 {
 		t.Errorf("%v in:\n%s", p.Groups[0].Tally, all)
 	}

@@ -186,11 +186,11 @@ func Diff(name, before, after, shown string) string {
 	return udiff.Unified("a/"+name, "b/"+name, mask(before), mask(after))
 }
 
-// Hides reports whether s contains a mask or a "[withheld]" marker.
-func Hides(s string) bool { return strings.Contains(s, withheld) || redact.HasMask(s) }
+// HasRedaction reports whether s contains a mask or a "[withheld]" marker.
+func HasRedaction(s string) bool { return strings.Contains(s, withheld) || redact.HasMask(s) }
 
-// Quoted withholds the quoted strings in a message about code, unless they are in shown.
-func Quoted(message, shown string) string {
+// WithholdQuoted withholds the quoted strings in a message about code, unless they are in shown.
+func WithholdQuoted(message, shown string) string {
 	return quotedText().ReplaceAllStringFunc(message, func(quoted string) string {
 		start := strings.IndexAny(quoted, "\"'`")
 		if mark := quoted[start : start+1]; !strings.Contains(shown, strings.TrimSuffix(quoted[start+1:], mark)) {

@@ -53,7 +53,7 @@ func TestATypedValueIsMaskedWithOrWithoutItsTrace(t *testing.T) {
 			}
 			spec := untracedSpec(t, dir, "one", "Error: no entra con "+c.value+".\n"+lostLink, 3, "- alert: La clave "+c.value+" no vale\n- link \"My orders\"")
 			p := collect(t, writeReport(t, dir, spec), dir, Policy{}, "KENNWORT=fromshell")
-			p.Fill(nil, ample)
+			p.BuildBatches(nil, ample)
 			all := rendered(p)
 			if strings.Contains(strings.ReplaceAll(all, `\`, ""), c.value) {
 				t.Errorf("with a %s trace, %q is in:\n%s", trace, c.value, all)
@@ -87,7 +87,7 @@ func TestWhatAnErrorOrASnapshotQuotesOfAFieldIsMaskedEverywhere(t *testing.T) {
 			echo = ""
 		}
 		p := collect(t, writeReport(t, dir, untracedSpec(t, dir, "one", c[0], 1, c[1]+echo)), dir, Policy{})
-		p.Fill(nil, ample)
+		p.BuildBatches(nil, ample)
 		if all := string(must(json.Marshal(p.Groups))); strings.Contains(all, "otters") || strings.Contains(all, "737") {
 			t.Errorf("a field's value is in:\n%s", rendered(p))
 		}
@@ -98,7 +98,7 @@ func TestTitlesAndHeadersHoldNoValue(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/tests/a.spec.ts", "await box.fill('tests');\nawait box.fill('otter');\n")
 	p := collect(t, writeReport(t, dir, failedSpec("enters with otter", "Error: not OK\nCall log:\n→ GET http://shop/a\n  x-shop: herons\n  accept: */*", 2)), dir, Policy{})
-	p.Fill(nil, ample)
+	p.BuildBatches(nil, ample)
 	if all := rendered(p); strings.Contains(all, "otter") || strings.Contains(all, "herons") || !strings.Contains(all, "(source): tests/a.spec.ts") {
 		t.Error(all)
 	}
@@ -108,7 +108,7 @@ func TestALocatorThatIsKeptInAConstantCanStillBeRepaired(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/tests/a.spec.ts", "const names = { orders: 'Orders', other: 'Unrelated' };\nawait open(names.orders, { timeout: 5000 });\n")
 	p := collect(t, writeReport(t, dir, untracedSpec(t, dir, "one", lostLink, 2, `- link "PayPal orders"`)), dir, Policy{})
-	p.Fill(nil, ample)
+	p.BuildBatches(nil, ample)
 	for _, needed := range []string{"{ orders: 'Orders', other: '[withheld]' }", "timeout: 5000", "name: 'Orders'", "PayPal orders"} {
 		if !strings.Contains(rendered(p), needed) {
 			t.Errorf("%q is not in:\n%s", needed, rendered(p))
@@ -122,7 +122,7 @@ func TestAMaskedTextMustBeOnThePageToo(t *testing.T) {
 		write(t, dir+"/tests/a.spec.ts", "await shows('Saved it');\n")
 		message := "Error: expect(locator).toHaveText(expected) failed\nLocator: getByTestId('notice')\nExpected: \"Saved it\""
 		p := collect(t, writeReport(t, dir, untracedSpec(t, dir, "one", message, 1, page)), dir, Policy{})
-		if p.Fill(nil, ample); p.Groups[0].PageLacksExpectedText() != lacks {
+		if p.BuildBatches(nil, ample); p.Groups[0].PageLacksExpectedText() != lacks {
 			t.Errorf("want %v of:\n%s", lacks, rendered(p))
 		}
 	}
@@ -190,5 +190,38 @@ func TestNoGroupMixesCausesWhateverTracesAreLost(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAPasswordIsWithheldWhateverItsFieldIsCalled(t *testing.T) {
+	for _, label := range []string{"Password", "Contraseña", "Passwort", "密码"} {
+		dir := t.TempDir()
+		write(t, dir+"/tests/a.spec.ts", fmt.Sprintf("await page.getByRole('textbox', { name: '%s' }).fill('MossLanternHill');\n", label))
+		spec := untracedSpec(t, dir, "one", lostLink, 1, fmt.Sprintf("- textbox %q: MossLanternHill", label))
+		p := collect(t, writeReport(t, dir, spec), dir, Policy{})
+		p.BuildBatches(nil, ample)
+		if all := rendered(p); strings.Contains(all, "MossLanternHill") || !strings.Contains(all, label+"' }).fill('[withheld]')") {
+			t.Error(all)
+		}
+	}
+}
+
+func TestALargeRunWithoutTracesHasOneGroupForEachLocatorAndLeavesNoneOut(t *testing.T) {
+	const sameLocator, otherLocators = 110, 65
+	dir := t.TempDir()
+	var specs []string
+	for i := range sameLocator + otherLocators {
+		message := lostLink
+		if i >= sameLocator {
+			message = strings.Replace(lostLink, "Orders", fmt.Sprintf("Link %c%c", 'a'+i/26, 'a'+i%26), 1)
+		}
+		page := fmt.Sprintf("- heading \"Shop\" [level=1]\n- text: Signed in as user_%d", i)
+		specs = append(specs, untracedSpec(t, dir, fmt.Sprint("case-", i), message, i+1, page))
+	}
+	p := collect(t, writeReport(t, dir, specs...), dir, Policy{})
+	batches, tooLarge := p.BuildBatches(nil, ample)
+	groups := slices.Concat(batches...)
+	if len(groups) != 1+otherLocators || len(groups[0].Tests) != sameLocator || len(batches) != 3 || tooLarge != nil {
+		t.Errorf("%d groups in %d requests, the first of %d tests; left out: %v", len(groups), len(batches), len(groups[0].Tests), tooLarge)
 	}
 }

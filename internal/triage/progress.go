@@ -9,7 +9,7 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Standing is how a project's triage stands between stages.
+// Standing is the state of a project's triage between stages.
 type Standing struct {
 	// Groups are those of the last diagnosis.
 	Groups []GroupStanding
@@ -26,11 +26,11 @@ type State string
 const (
 	StateProposed State = "proposed"
 	StateApplied  State = "applied"
-	// StateKilled has a patch whose command was killed: the next stage rolls it back, and does nothing else.
+	// StateKilled means that a command was killed with a patch in the files. The next stage only rolls it back.
 	StateKilled State = "killed"
-	// StateConflicted has a patch whose rollback stopped at later edits.
+	// StateConflicted means that a rollback stopped, because a patched file was edited afterwards.
 	StateConflicted State = "conflicted"
-	// StateFailed has had a patch fail its validation, and has its retry left.
+	// StateFailed means that a patch failed its validation, and the one retry is still available.
 	StateFailed    State = "failed"
 	StateExhausted State = "exhausted"
 	StateRepaired  State = "repaired"
@@ -44,20 +44,21 @@ type GroupStanding struct {
 	Refusal string
 }
 
-// Stand reads how the project at root stands. It changes nothing.
+// Stand reads the triage state of the project at root. It changes nothing.
 func Stand(a *app.App, root string) (s Standing, err error) {
-	d, err := loadDossier(dossierDir(a, root))
+	d, err := loadState(stateDir(a, root))
 	if err != nil {
 		return s, err
 	}
 	switch {
 	case d.Journal == nil:
-	case d.Journal.Phase == patched:
+	case d.Journal.Phase == phasePatched:
 		s.Patch = StateApplied
-	case d.Journal.Phase == conflicted:
+	case d.Journal.Phase == phaseConflicted:
 		s.Patch = StateConflicted
 	case d.Journal.Run != "" && a.Store.Alive(d.Journal.Run):
-		s.Patch, s.Validation = StateApplied, d.Journal.Run
+		s.Patch = StateApplied
+		s.Validation = d.Journal.Run
 	default:
 		s.Patch = StateKilled
 	}
@@ -65,7 +66,8 @@ func Stand(a *app.App, root string) (s Standing, err error) {
 		g := &d.Groups[i]
 		now := GroupStanding{Group: g.allEvidence().Group, State: g.state()}
 		if d.Proposal != nil && d.Proposal.Group == g.Number {
-			now.Repair, now.State = &d.Proposal.Repair, cmp.Or(s.Patch, StateProposed)
+			now.Repair = &d.Proposal.Repair
+			now.State = cmp.Or(s.Patch, StateProposed)
 		} else if end := g.refusal(g.Rerun != nil); end != nil {
 			now.Refusal = end.why
 		}
@@ -86,11 +88,16 @@ func (g *group) state() State {
 	return ""
 }
 
-// Holds reports whether a stored run's groups are of this diagnosis, so that their numbers still mean the same.
+// Holds reports whether a stored run's groups belong to the current diagnosis, so that their numbers still mean
+// the same.
 func (s Standing) Holds(groups []store.Group) bool {
-	return !slices.ContainsFunc(groups, func(then store.Group) bool {
-		return !slices.ContainsFunc(s.Groups, func(now GroupStanding) bool {
-			return now.Number == then.Number && now.Symptom == then.Symptom && reflect.DeepEqual(now.Diagnosis, then.Diagnosis)
-		})
-	})
+	for _, stored := range groups {
+		same := func(now GroupStanding) bool {
+			return now.Number == stored.Number && now.Symptom == stored.Symptom && reflect.DeepEqual(now.Diagnosis, stored.Diagnosis)
+		}
+		if !slices.ContainsFunc(s.Groups, same) {
+			return false
+		}
+	}
+	return true
 }

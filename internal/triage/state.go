@@ -24,30 +24,31 @@ import (
 )
 
 const (
-	dossierFormat = 1
-	dossierName   = "dossier.json"
-	lockPatience  = 2 * time.Second
+	stateFormat   = 1
+	stateFileName = "dossier.json"
+	lockTimeout   = 2 * time.Second
 )
 
-// dossier is what one project's stages hand on to each other. It holds the
-// journal too, so that one atomic write takes each step. Its text is masked.
-type dossier struct {
+// projectState is the state that one project's stages share, saved in one file. The journal is part of it, so that
+// every change of state is one atomic write. Its text is masked.
+type projectState struct {
 	Format int `json:"format"`
-	// Revision counts the saves, to tell whether a preview still holds.
+	// Revision counts the saves, to detect a preview that is out of date.
 	Revision int              `json:"revision"`
 	Root     string           `json:"root"`
 	TestDir  string           `json:"test_dir"`
 	Suite    playwright.Suite `json:"suite"`
 	Policy   evidence.Policy  `json:"policy"`
 	Groups   []group          `json:"groups"`
-	// Baseline is how each test stood before any patch, by its key.
-	Baseline map[string]standing `json:"baseline"`
-	Proposal *proposal           `json:"proposal,omitempty"`
-	Journal  *journal            `json:"journal,omitempty"`
+	// Baseline is each test's result before any patch, by the test's key.
+	Baseline map[string]baselineResult `json:"baseline"`
+	Proposal *proposal                 `json:"proposal,omitempty"`
+	Journal  *journal                  `json:"journal,omitempty"`
 
 	dir string
 }
 
+// group is a diagnosed group of failures, with the progress of its repair.
 type group struct {
 	evidence.Group
 	Repaired bool `json:"repaired,omitempty"`
@@ -57,12 +58,12 @@ type group struct {
 	Retried bool `json:"retried,omitempty"`
 }
 
-type standing struct {
+type baselineResult struct {
 	Test  store.Test       `json:"test"`
 	State playwright.State `json:"state"`
 }
 
-// proposal is a set of edits that kept the rules when it came.
+// proposal is a model's edits, which passed the repair rules when they were received.
 type proposal struct {
 	Group  int          `json:"group"`
 	Edits  []rules.Edit `json:"edits"`
@@ -74,16 +75,16 @@ func digest(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func dossiersDir(a *app.App) string { return filepath.Join(a.Store.PrivateDir(), "triage") }
+func statesDir(a *app.App) string { return filepath.Join(a.Store.PrivateDir(), "triage") }
 
-func dossierDir(a *app.App, root string) string {
-	return filepath.Join(dossiersDir(a), digest([]byte(root))[:16])
+func stateDir(a *app.App, root string) string {
+	return filepath.Join(statesDir(a), digest([]byte(root))[:16])
 }
 
-// loadDossier returns an empty dossier where there is none yet.
-func loadDossier(dir string) (*dossier, error) {
-	d := &dossier{Format: dossierFormat, dir: dir}
-	file := filepath.Join(dir, dossierName)
+// loadState returns an empty state if none has been saved yet.
+func loadState(dir string) (*projectState, error) {
+	d := &projectState{Format: stateFormat, dir: dir}
+	file := filepath.Join(dir, stateFileName)
 	content, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return d, nil
@@ -94,36 +95,38 @@ func loadDossier(dir string) (*dossier, error) {
 	if err := json.Unmarshal(content, d); err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); look for a leftover patch with git diff, then delete that file", file, err)
 	}
-	if d.Format != dossierFormat {
+	if d.Format != stateFormat {
 		return nil, fmt.Errorf("%s was written by a newer proctor; upgrade this one", file)
 	}
 	return d, nil
 }
 
-func (d *dossier) save() error {
+func (d *projectState) save() error {
 	d.Revision++
 	content, err := json.Marshal(d)
 	if err != nil {
 		return err
 	}
-	return disk.ReplaceFile(filepath.Join(d.dir, dossierName), content, 0o600)
+	return disk.ReplaceFile(filepath.Join(d.dir, stateFileName), content, 0o600)
 }
 
-func (d *dossier) group(number int) *group {
+func (d *projectState) group(number int) *group {
 	if i := slices.IndexFunc(d.Groups, func(g group) bool { return g.Number == number }); i >= 0 {
 		return &d.Groups[i]
 	}
 	return nil
 }
 
-func (d *dossier) project() rules.Project { return rules.Project{Root: d.Root, TestDir: d.TestDir} }
+func (d *projectState) rulesProject() rules.Project {
+	return rules.Project{Root: d.Root, TestDir: d.TestDir}
+}
 
-// lockDossier returns nil if another process holds the lock.
-func lockDossier(ctx context.Context, dir string) (*flock.Flock, error) {
+// lockState returns nil if another process holds the lock.
+func lockState(ctx context.Context, dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	lock := flock.New(filepath.Join(dir, "lock"))
 	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {

@@ -9,17 +9,18 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// verdict is what one check's report shows.
-type verdict struct {
+// checkResult is what the report of one validation command shows.
+type checkResult struct {
 	// end is nil if the check passed.
 	end *ending
-	// culprit is the key of the test that failed the check, if one did.
-	culprit string
-	apart   []store.Test
+	// failedKey is the key of the test that failed the check, if one did.
+	failedKey string
+	// knownFailures are the tests that fail as they did before the patch.
+	knownFailures []store.Test
 }
 
-// states gives each test's state by its key. Of a test's repeats, one that did not pass counts.
-func states(report *playwright.Report) map[string]playwright.State {
+// statesByKey returns each test's state by its key. If a test was repeated, the first result that is not a pass counts.
+func statesByKey(report *playwright.Report) map[string]playwright.State {
 	found := map[string]playwright.State{}
 	for i := range report.Tests {
 		test := &report.Tests[i]
@@ -30,8 +31,9 @@ func states(report *playwright.Report) map[string]playwright.State {
 	return found
 }
 
-// hindrance says what kept the tests from showing anything about the patch, if something did.
-func hindrance(report *playwright.Report) string {
+// machineProblem describes a problem of this machine that made tests fail regardless of the patch. It returns "" if
+// there is none.
+func machineProblem(report *playwright.Report) string {
 	for i := range report.Tests {
 		for _, e := range report.Tests[i].BestAttempt().Errors {
 			switch line, _, _ := strings.Cut(e.Message, "\n"); {
@@ -45,58 +47,62 @@ func hindrance(report *playwright.Report) string {
 	return ""
 }
 
-// judgeTarget requires each test of the group to be there and to have passed at its first try.
-func judgeTarget(g *group, report *playwright.Report) verdict {
-	now := states(report)
+// evaluateTarget requires each test of the group to be there and to have passed at its first try.
+func evaluateTarget(g *group, report *playwright.Report) checkResult {
+	now := statesByKey(report)
 	for i, key := range g.Keys {
-		if v := judgeOwn(key, g.Tests[i], now[key]); v.end != nil {
+		if v := evaluateGroupTest(key, g.Tests[i], now[key]); v.end != nil {
 			return v
 		}
 	}
-	return verdict{}
+	return checkResult{}
 }
 
-func judgeOwn(key string, test store.Test, state playwright.State) verdict {
+func evaluateGroupTest(key string, test store.Test, state playwright.State) checkResult {
 	switch state {
 	case playwright.Passed:
-		return verdict{}
+		return checkResult{}
 	case playwright.Failed, playwright.Flaky:
-		return verdict{end: targetFailed.because("%s still fails", test), culprit: key}
+		return checkResult{end: targetFailed.because("%s still fails", test), failedKey: key}
 	case playwright.Unfinished:
-		return verdict{end: checkInterrupted.because("%s was not run to its end", test)}
+		return checkResult{end: checkInterrupted.because("%s was not run to its end", test)}
 	case "":
-		return verdict{end: checkIncomplete.because("%s is missing from the new report", test)}
+		return checkResult{end: checkIncomplete.because("%s is missing from the new report", test)}
 	default:
-		return verdict{end: checkSkipped.because("%s did not pass: it was %s", test, state)}
+		return checkResult{end: checkSkipped.because("%s did not pass: it was %s", test, state)}
 	}
 }
 
-// judgeAffected requires that no test stands worse than in the baseline.
-func judgeAffected(g *group, baseline map[string]standing, report *playwright.Report, name func(*playwright.Test) store.Test) verdict {
-	var v verdict
-	now, ran, reached := states(report), map[[2]string]bool{}, false
-	fail := func(end *ending, culprit string) {
-		// A failure says more than a gap does, and can be retried.
-		if v.end == nil || v.culprit == "" && culprit != "" {
-			v.end, v.culprit = end, culprit
+// evaluateAffected requires that no test has a worse result than in the baseline.
+func evaluateAffected(g *group, baseline map[string]baselineResult, report *playwright.Report, name func(*playwright.Test) store.Test) checkResult {
+	var v checkResult
+	now := statesByKey(report)
+	ran := map[[2]string]bool{}
+	reached := false
+	fail := func(end *ending, failedKey string) {
+		// A failed test takes precedence over an inconclusive result, because it allows a retry.
+		if v.end == nil || v.failedKey == "" && failedKey != "" {
+			v.end, v.failedKey = end, failedKey
 		}
 	}
 	for i := range report.Tests {
-		key, test := report.Tests[i].Key(), name(&report.Tests[i])
+		key := report.Tests[i].Key()
+		test := name(&report.Tests[i])
 		ran[[2]string{test.Project, test.File}] = true
-		state, before := report.Tests[i].State(), baseline[key].State
+		state := report.Tests[i].State()
+		before := baseline[key].State
 		failed := state == playwright.Failed || state == playwright.Flaky
 		failedBefore := before == playwright.Failed || before == playwright.Flaky
 		switch {
 		case slices.Contains(g.Keys, key):
 			reached = true
-			if own := judgeOwn(key, test, state); own.end != nil {
-				fail(own.end, own.culprit)
+			if own := evaluateGroupTest(key, test, state); own.end != nil {
+				fail(own.end, own.failedKey)
 			}
 		case state == playwright.Unfinished:
 			fail(checkInterrupted.because("%s was not run to its end", test), "")
 		case failedBefore && (failed || state == playwright.NotRun):
-			v.apart = append(v.apart, test)
+			v.knownFailures = append(v.knownFailures, test)
 		case state == playwright.Passed, state == before:
 		case failed && (before == playwright.Passed || before == playwright.FailedAsMarked):
 			fail(regression.because("%s fails now, and did not before", test), key)

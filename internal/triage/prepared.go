@@ -11,19 +11,19 @@ import (
 	"github.com/proctor-qa/proctor/internal/provider"
 )
 
-// bytesPerToken is on the safe side for code and logs.
+// bytesPerToken is a low estimate for code and logs, so token counts come out high.
 const bytesPerToken = 3
 
-// parcel is one request, ready to be approved and sent.
-type parcel struct {
+// preparedRequest is one request, ready to be approved and sent.
+type preparedRequest struct {
 	// body is what the approval covers: one line of JSON.
 	body     []byte
 	estimate cost.Usage
 	send     func(context.Context) (llm.Reply, error)
 }
 
-// handover is all that proctor gives a coder.
-type handover struct {
+// coderInput is everything that proctor passes to a coder that acts as the supervisor.
+type coderInput struct {
 	Program      string          `json:"program"`
 	Model        string          `json:"model"`
 	Instructions string          `json:"instructions"`
@@ -31,16 +31,19 @@ type handover struct {
 	Schema       json.RawMessage `json:"schema"`
 }
 
-func pack(model llm.Model, request llm.Request) (parcel, error) {
+// prepareRequest builds the bytes that the user approves, and the function that sends them.
+func prepareRequest(model llm.Model, request llm.Request) (preparedRequest, error) {
 	if client, direct := model.(*provider.Client); direct {
 		payload, err := client.Payload(request)
-		return parcel{payload.Body, payload.Estimate, func(ctx context.Context) (llm.Reply, error) { return client.Send(ctx, payload) }}, err
+		send := func(ctx context.Context) (llm.Reply, error) { return client.Send(ctx, payload) }
+		return preparedRequest{payload.Body, payload.Estimate, send}, err
 	}
-	// A coder takes no name beside the schema, so the schema carries it.
+	// A coder has no parameter for the request's name, so the name becomes the schema's title.
 	request.Schema = bytes.Replace(request.Schema, []byte("{"), fmt.Appendf(nil, `{"title":%q,`, request.Name), 1)
 	info := model.Info()
-	body, err := json.Marshal(handover{info.Provider, info.Name, request.Instructions(), request.User, request.Schema})
+	body, err := json.Marshal(coderInput{info.Provider, info.Name, request.Instructions(), request.User, request.Schema})
 	// The program adds to the prompt and sets its own limits, so no cost can be promised.
 	estimate := cost.Usage{InputTokens: len(body) / bytesPerToken, Unpriced: true}
-	return parcel{body, estimate, func(ctx context.Context) (llm.Reply, error) { return model.Complete(ctx, request) }}, err
+	send := func(ctx context.Context) (llm.Reply, error) { return model.Complete(ctx, request) }
+	return preparedRequest{body, estimate, send}, err
 }
