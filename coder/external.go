@@ -21,6 +21,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/variable"
 )
 
 // maxReason bounds how much of a program's message is quoted in an error or a notice.
@@ -79,12 +80,7 @@ type programConfig struct {
 }
 
 func (s programConfig) getenv(name string) string {
-	for _, entry := range slices.Backward(s.env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
+	return variable.Get(s.env, name)
 }
 
 // firstSet returns the name of the first of these variables that has a value.

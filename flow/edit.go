@@ -74,8 +74,8 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 	}
 	current = current.WithIDs()
 	instruction := maskCredentials(e.Instruction)
-	task := section("earlier_chat", text.Tail(maskCredentials(strings.Join(e.History, "\n")), maxHistory)) +
-		section("flow", current.YAML()) + section("selected_step", e.SelectedStep) + section("instruction", instruction)
+	task := llm.Section("earlier_chat", text.Tail(maskCredentials(strings.Join(e.History, "\n")), maxHistory)) +
+		llm.Section("flow", current.YAML()) + llm.Section("selected_step", e.SelectedStep) + llm.Section("instruction", instruction)
 	request := llm.Request{Name: "edit", System: editPrompt + "\n" + ChecksGuide + "\n" + BrowserGuide, Schema: llm.SchemaFor[editReply]()}
 	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}}
 	const remedy = "edit this flow by hand (proctor flow export, then import)"

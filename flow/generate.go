@@ -56,7 +56,7 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 	request := llm.Request{Name: "flow", System: generatePrompt, Schema: llm.SchemaFor[flowReply]()}
 	// Steps and notes get no length limit, since a limit could silently drop part of the plan.
 	request.Lengths = map[string]llm.Length{"goal": {Most: maxSummary}, "expected": {Most: maxSummary}}
-	request, err := c.buildRequest(m, request, section("plan", plan), "shorten the plan, split it into several")
+	request, err := c.buildRequest(m, request, llm.Section("plan", plan), "shorten the plan, split it into several")
 	if err != nil {
 		return Draft{}, err
 	}

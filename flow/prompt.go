@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// retryRoom is how many bytes are left free for the error message that follows an invalid reply.
-	retryRoom = 1200
 	// maxOutline limits the cost of the outline, however large the model's context is.
 	maxOutline = 24 << 10
 )
@@ -33,25 +31,16 @@ func (c Context) notify(format string, args ...any) {
 	}
 }
 
-// section wraps body in a tag that body cannot close.
-func section(tag, body string) string {
-	if isBlank(body) {
-		return ""
-	}
-	body = strings.ReplaceAll(strings.TrimSpace(text.Clean(body)), "</"+tag, `<\/`+tag)
-	return fmt.Sprintf("<%s>\n%s\n</%[1]s>\n", tag, body)
-}
-
 // buildRequest completes request with task, the project's notes and as much of the outline as fits. If the task alone
 // is too long, the error ends with remedy.
 func (c Context) buildRequest(m llm.Model, request llm.Request, task, remedy string) (llm.Request, error) {
-	task = section("project_notes", c.Notes) + section("variables_already_set", strings.Join(c.Variables, " ")) + task
-	room := llm.PromptBudget(m, request.MaxOutput) - len(request.Instructions()) - retryRoom
+	task = llm.Section("project_notes", c.Notes) + llm.Section("variables_already_set", strings.Join(c.Variables, " ")) + task
+	room := llm.PromptBudget(m, request.MaxOutput) - len(request.Instructions()) - llm.RetryRoom
 	if len(task) > room {
 		return request, fmt.Errorf("%w: it takes %s and there is room for %s; %s, or use a model with a larger context (context_tokens in config.yaml)",
 			llm.ErrTooLong, text.Size(int64(len(task))), text.Size(int64(max(room, 0))), remedy)
 	}
-	outline := section("repository_outline", c.Outline)
+	outline := llm.Section("repository_outline", c.Outline)
 	if limit := min(room-len(task), maxOutline); len(outline) > limit {
 		const ending = "(trimmed)\n</repository_outline>\n"
 		outline = outline[:max(0, limit-len(ending))]

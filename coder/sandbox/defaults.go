@@ -86,13 +86,3 @@ func DefaultCaches() []string {
 	}
 	return slices.DeleteFunc(caches, func(path string) bool { return !filepath.IsAbs(path) })
 }
-
-// lookupEnv returns a variable's value in env, where the last entry wins.
-func lookupEnv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}

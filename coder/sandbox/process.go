@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/proctor-qa/proctor/internal/variable"
 )
 
 // Command is a program to start.
@@ -62,7 +64,7 @@ func Start(policy Policy, command Command) (*Process, error) {
 		return nil, fmt.Errorf("cannot prepare the run's folder: %w", err)
 	}
 	if policy.Level != None {
-		if request.Rules, err = policy.resolveRules(cmp.Or(lookupEnv(command.Env, "HOME"), os.Getenv("HOME"))); err != nil {
+		if request.Rules, err = policy.resolveRules(cmp.Or(variable.Get(command.Env, "HOME"), os.Getenv("HOME"))); err != nil {
 			return nil, err
 		}
 	}

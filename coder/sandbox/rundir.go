@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/proctor-qa/proctor/internal/variable"
 )
 
 const (
@@ -49,7 +51,7 @@ func prepareRunDir(policy Policy, env []string) ([]string, error) {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	path := cmp.Or(lookupEnv(env, "PATH"), defaultPath)
+	path := cmp.Or(variable.Get(env, "PATH"), defaultPath)
 	temp := policy.TempDir
 	if temp == "" {
 		temp = filepath.Join(policy.RunDir, "tmp")
@@ -61,7 +63,7 @@ func prepareRunDir(policy Policy, env []string) ([]string, error) {
 		return nil, err
 	}
 	if _, err := root.Lstat(wrapperDir); errors.Is(err, fs.ErrNotExist) {
-		if err := wrapSSH(root, cmp.Or(lookupEnv(env, "HOME"), "~"), path); err != nil {
+		if err := wrapSSH(root, cmp.Or(variable.Get(env, "HOME"), "~"), path); err != nil {
 			return nil, err
 		}
 	}

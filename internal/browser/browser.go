@@ -44,7 +44,7 @@ type Browser struct {
 	mu sync.Mutex
 	// sessions holds the sessions, by name, that pass from one step to the next.
 	sessions map[string]*session
-	// parallelSessions holds the sessions that parallel steps began, until Gather moves them to sessions.
+	// parallelSessions holds the sessions that parallel steps began, until EndParallelGroup moves them to sessions.
 	parallelSessions map[string]parallelSession
 	serial           int
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -153,7 +152,7 @@ func (r *Runner) prepare(task Task) (Result, action) {
 		}
 		found := captured
 		if !captured {
-			value.Text, found = lookupEnv(task.Place.Env, name)
+			value.Text, found = variable.Lookup(task.Place.Env, name)
 		}
 		result.values[name] = value
 		if !found {
@@ -183,16 +182,6 @@ func FlagFor(name string) string {
 		return "--secret " + name
 	}
 	return fmt.Sprintf("--env %s=value or --secret %[1]s", name)
-}
-
-// lookupEnv returns a variable's last value in env, which is the one that a program would get.
-func lookupEnv(env []string, name string) (string, bool) {
-	for _, pair := range slices.Backward(env) {
-		if key, value, _ := strings.Cut(pair, "="); key == name {
-			return value, true
-		}
-	}
-	return "", false
 }
 
 // retry tries the check until it stops failing or its "within" is over, and saves the last try's captures.

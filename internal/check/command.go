@@ -14,6 +14,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/shell"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/variable"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -72,7 +73,7 @@ func (r Result) withMissingProgram(program string) Result {
 
 // findProgram searches the PATH that the script's shell will have. It returns "" if the program is not there.
 func findProgram(place coder.Place, name string) string {
-	path, _ := lookupEnv(place.Env, "PATH")
+	path, _ := variable.Lookup(place.Env, "PATH")
 	for _, dir := range filepath.SplitList(path) {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(place.Dir, dir)

@@ -1,4 +1,4 @@
-// Package disk has the file operations that package os lacks.
+// Package disk has the operations on files and paths that packages os and filepath lack.
 package disk
 
 import (

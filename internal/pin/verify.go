@@ -182,10 +182,10 @@ func (v *stepVerifier) tryAlterations(ctx context.Context, numbers []int) error 
 		fmt.Fprintf(&checks, "# call %d\n%s", i+1, c.YAML())
 	}
 	request := llm.Request{Name: "alteration", System: alterPrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[alterReply](), MaxOutput: maxReplyTokens / 2, Notify: v.notify}
-	task := section("step", v.step.Title+"\n"+v.step.Do) + section("criteria_to_test", criteria.String()) + section("checks", checks.String()) + section("variables", strings.Join(v.values(), "\n"))
-	room := llm.PromptBudget(v.model, request.MaxOutput) - len(request.Instructions()) - retryRoom - len(task)
+	task := llm.Section("step", v.step.Title+"\n"+v.step.Do) + llm.Section("criteria_to_test", criteria.String()) + llm.Section("checks", checks.String()) + llm.Section("variables", strings.Join(v.values(), "\n"))
+	room := llm.PromptBudget(v.model, request.MaxOutput) - len(request.Instructions()) - llm.RetryRoom - len(task)
 	callLimit := min(maxCallSize, max(minCallSize, room/(2*len(v.results))))
-	request.User = task + section("replies", v.showCalls(callLimit))
+	request.User = task + llm.Section("replies", v.showCalls(callLimit))
 	var tried alterReply
 	_, usage, err := llm.Ask(ctx, v.model, request, func(reply *alterReply) error {
 		tried = *reply

@@ -25,8 +25,6 @@ const (
 	maxReplyTokens = 16_000
 	// A call's command and output are each cut to maxCallSize, and then further until the prompt fits.
 	maxCallSize, minCallSize = 6000, 150
-	// retryRoom is how many bytes are left free for the error message that follows an invalid reply.
-	retryRoom = 1200
 )
 
 // The steps that the model may add.
@@ -56,7 +54,7 @@ func (p *Pinning) writeDraft(ctx context.Context, flaws []flaw, progress func(st
 		return err
 	}
 	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide + "\n" + flow.BrowserGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
-	room := llm.PromptBudget(p.model, request.MaxOutput) - len(request.Instructions()) - retryRoom
+	room := llm.PromptBudget(p.model, request.MaxOutput) - len(request.Instructions()) - llm.RetryRoom
 	for limit := maxCallSize; request.User == "" || len(request.User) > room; limit /= 2 {
 		if limit < minCallSize {
 			return fmt.Errorf("%w: the run does not fit; pin a few steps at a time with --step, or use a model with a larger context", llm.ErrTooLong)
@@ -99,27 +97,20 @@ func (r stepReply) notes(step flow.Step) (notes []string) {
 	return notes
 }
 
-func section(tag, body string) string {
-	if strings.TrimSpace(body) == "" {
-		return ""
-	}
-	return fmt.Sprintf("<%s>\n%s\n</%[1]s>\n", tag, strings.ReplaceAll(strings.TrimSpace(body), "</"+tag+">", `<\/`+tag+">"))
-}
-
 func (p *Pinning) draftPrompt(s sourceRun, flaws []flaw, limit int) string {
 	var variables []string
 	for _, name := range project.Variables(p.app, p.project) {
 		variables = append(variables, strings.TrimSuffix("$"+name+" = "+p.project.Env[name], " = "))
 	}
-	task := section("project_notes", p.project.Notes) + section("variables_set", strings.Join(variables, "\n")) + section("run", s.describe(p, limit))
+	task := llm.Section("project_notes", p.project.Notes) + llm.Section("variables_set", strings.Join(variables, "\n")) + llm.Section("run", s.describe(p, limit))
 	if len(flaws) == 0 {
-		return section("flow", p.base.YAML()) + task
+		return llm.Section("flow", p.base.YAML()) + task
 	}
 	var complaints strings.Builder
 	for _, f := range flaws {
 		fmt.Fprintf(&complaints, "Step %s: %s\n%s\n", f.step, f, text.Head(f.detail, 2*limit))
 	}
-	return section("flow_with_your_checks", p.Draft.YAML()) + task + section("what_fell_short", complaints.String()) +
+	return llm.Section("flow_with_your_checks", p.Draft.YAML()) + task + llm.Section("what_fell_short", complaints.String()) +
 		"Mend what fell short. Give only the steps that you change, each with its whole list of checks; an empty extra_setup or extra_teardown stays as it is. " +
 		"Never loosen an expectation until it would pass with its criterion false: leave that criterion to the agent."
 }

@@ -91,7 +91,7 @@ func editSuite(p store.Project, next flow.Flow) (fileEdit, error) {
 	return fileEdit{path, source, edited}, nil
 }
 
-// splitWhole is the reverse of Whole. It separates a flow's own steps from its suite's setup and teardown.
+// splitWhole is the reverse of WithSuiteSteps. It separates a flow's own steps from its suite's setup and teardown.
 func splitWhole(p store.Project, whole flow.Flow) (own, around flow.Flow) {
 	setupEnd := len(p.File.Setup)
 	teardownStart := len(whole.Teardown) - len(p.File.Teardown)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/internal/variable"
 )
 
 // cacheVariables pairs each variable that moves a tool's cache with the name that the cache gets. Build products are
@@ -44,13 +45,13 @@ func Redirect(env []string, checkouts []repo.Checkout, output, wrapperDir string
 	}
 	env = slices.Clone(env)
 	for _, each := range cacheVariables {
-		if envValue(env, each[0]) == "" {
+		if variable.Get(env, each[0]) == "" {
 			env = append(env, each[0]+"="+filepath.Join(output, each[1]))
 		}
 	}
 	// The user's own options come last, since the later of two wins.
 	cache := "-o " + text.ShellWord("cache_dir="+output+"/pytest")
-	env = append(env, strings.TrimSpace("PYTEST_ADDOPTS="+cache+" "+envValue(env, "PYTEST_ADDOPTS")))
+	env = append(env, strings.TrimSpace("PYTEST_ADDOPTS="+cache+" "+variable.Get(env, "PYTEST_ADDOPTS")))
 	env, err := redirectLFS(env, checkouts, output, wrapperDir)
 	if err != nil {
 		return nil, err
@@ -60,10 +61,10 @@ func Redirect(env []string, checkouts []repo.Checkout, output, wrapperDir string
 
 // RedirectDotnetHome returns env with dir as dotnet's home, if dotnet has not yet run its first-use setup in the user's home.
 func RedirectDotnetHome(env []string, dir string) []string {
-	if envValue(env, "DOTNET_CLI_HOME") != "" || findProgram(env, "dotnet") == "" {
+	if variable.Get(env, "DOTNET_CLI_HOME") != "" || findProgram(env, "dotnet") == "" {
 		return env
 	}
-	if done, _ := fs.Glob(os.DirFS(envValue(env, "HOME")), ".dotnet/*.dotnetFirstUseSentinel"); len(done) > 0 {
+	if done, _ := fs.Glob(os.DirFS(variable.Get(env, "HOME")), ".dotnet/*.dotnetFirstUseSentinel"); len(done) > 0 {
 		return env
 	}
 	return append(slices.Clone(env), "DOTNET_CLI_HOME="+dir, "DOTNET_NOLOGO=1")
@@ -76,7 +77,7 @@ func redirectLFS(env []string, checkouts []repo.Checkout, output, wrapperDir str
 	}
 	file := filepath.Join(wrapperDir, "gitconfig")
 	// GIT_CONFIG_KEY_0 is not used, since a coder may withhold a variable whose name looks like a key's.
-	settings := []string{envValue(env, "GIT_CONFIG_PARAMETERS")}
+	settings := []string{variable.Get(env, "GIT_CONFIG_PARAMETERS")}
 	for _, checkout := range checkouts {
 		for _, dir := range slices.Compact(slices.Clone(checkout.GitDirs)) {
 			pattern := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(dir)
@@ -104,23 +105,13 @@ func wrapCargo(env []string, checkouts []repo.Checkout, output, wrapperDir strin
 	script := fmt.Sprintf("#!/bin/sh\ncargo=%s output=%s\nread_only() { case $1 in %s) ;; *) false ;; esac; }\n%s",
 		singleQuoted(cargo), singleQuoted(output+"/cargo"), strings.Join(patterns, "|"), cargoWrapper)
 	err := os.WriteFile(filepath.Join(wrapperDir, "cargo"), []byte(script), 0o700)
-	return append(env, "PATH="+wrapperDir+":"+envValue(env, "PATH")), err
+	return append(env, "PATH="+wrapperDir+":"+variable.Get(env, "PATH")), err
 }
 
 func findProgram(env []string, program string) string {
-	for _, dir := range filepath.SplitList(cmp.Or(envValue(env, "PATH"), "/usr/bin")) {
+	for _, dir := range filepath.SplitList(cmp.Or(variable.Get(env, "PATH"), "/usr/bin")) {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(path) {
 			return path
-		}
-	}
-	return ""
-}
-
-// envValue reads a variable from env, where the last entry wins.
-func envValue(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
 		}
 	}
 	return ""

@@ -1,5 +1,5 @@
 // Package variable finds and replaces $NAME and ${NAME} in a check's requests and expectations. $$ stands for a
-// literal dollar sign, and so does a $ that no name follows.
+// literal dollar sign, and so does a $ that no name follows. It also looks a variable up in an environment.
 package variable
 
 import (

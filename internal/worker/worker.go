@@ -110,7 +110,7 @@ func crashLog(a *app.App, runID string) string {
 }
 
 // watchLimits returns the context that the work runs under, and ends it on a timeout or a request to cancel. A second
-// request also ends the contexts of Session.Grace and Session.CleanUp.
+// request also ends the contexts of Session.GraceContext and Session.StartCleanup.
 func (s *Session) watchLimits(parent context.Context, plan PreparedRun) (work context.Context, release func()) {
 	cleanup, endCleanup := context.WithCancelCause(context.WithoutCancel(parent))
 	grace, endGrace := context.WithCancelCause(cleanup)
