@@ -19,10 +19,14 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    gocritic:
+      enabled-checks: [initClause]
     misspell:
       ignore-rules: [misspelt]
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines: {max-len: 120, tab-len: 1, reformat-tags: false}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
