@@ -67,7 +67,8 @@ func (a *externalCoder) Ready(ctx context.Context) error {
 // changesSignIn reports whether env gives any of the sign-in's variables a different value.
 func (a *externalCoder) changesSignIn(env []string) bool {
 	usual := a.configFor(nil).signInEnv
-	return slices.ContainsFunc(a.configFor(env).signInEnv, func(entry string) bool { return !slices.Contains(usual, entry) })
+	return slices.ContainsFunc(a.configFor(env).
+		signInEnv, func(entry string) bool { return !slices.Contains(usual, entry) })
 }
 
 // A probe runs the program with the given arguments. API keys are left out of its environment.
@@ -105,13 +106,18 @@ func (a *externalCoder) inspect(ctx context.Context, env []string) (Status, erro
 	case err != nil:
 		return Status{}, fmt.Errorf("cannot tell whether %s is signed in: %w", a.name, err)
 	case account.Payer == "" && s.Subscription:
-		return Status{}, fmt.Errorf("%s is not signed in to a subscription, which coders.%[1]s.subscription asks for: run `%s`", a.name, profile.signInCommand)
+		return Status{},
+			fmt.Errorf("%s is not signed in to a subscription, which coders.%[1]s.subscription asks for: run `%s`",
+				a.name, profile.signInCommand)
 	case account.Payer == "":
 		return Status{}, fmt.Errorf("%s is not signed in: %s", a.name, profile.signInRemedy())
 	case s.Subscription && !account.Subscription:
-		return Status{}, fmt.Errorf("coders.%s.subscription is set, but the calls would be paid by %s; remove one or the other", a.name, shortLine(account.Payer))
+		return Status{},
+			fmt.Errorf("coders.%s.subscription is set, but the calls would be paid by %s; remove one or the other",
+				a.name, shortLine(account.Payer))
 	case account.overriddenSubscription != "":
-		account.Payer += fmt.Sprintf(", not by %s (to use that, set coders.%s.subscription: true in config.yaml)", account.overriddenSubscription, a.name)
+		account.Payer += fmt.Sprintf(", not by %s (to use that, set coders.%s.subscription: true in config.yaml)",
+			account.overriddenSubscription, a.name)
 	}
 	account.Payer = shortLine(account.Payer)
 	status.Account = account
@@ -137,8 +143,9 @@ func (a *externalCoder) checkVersion(runProbe probe) (string, error) {
 		return "", nil
 	// A build from source calls itself 0.0.0.
 	case match[1] != "0.0.0" && slices.Compare(versionNumbers(match[1]), versionNumbers(profile.minVersion)) < 0:
-		return "", fmt.Errorf("%s %s is too old: proctor needs %s or later; update it, for example with `npm install -g %s@latest`",
-			a.name, match[1], profile.minVersion, profile.npmPackage)
+		return "",
+			fmt.Errorf("%s %s is too old: proctor needs %s or later; update it, for example with `npm install -g %s@latest`",
+				a.name, match[1], profile.minVersion, profile.npmPackage)
 	}
 	return match[1], nil
 }

@@ -22,7 +22,9 @@ const (
 	maxResultForModel = 32 << 10
 )
 
-var errTurnLimit = errors.New("it reached its turn limit; raise the coder's max_turns in config.yaml, or split the step")
+var errTurnLimit = errors.New(
+	"it reached its turn limit; raise the coder's max_turns in config.yaml, or split the step",
+)
 
 // noToolNotice is needed because a server silently drops the tools when the model's chat template does not support
 // them.
@@ -48,7 +50,11 @@ func newBuiltin(name string, settings config.Settings) Coder {
 	case coderSettings.CLI != "" || len(coderSettings.Args) > 0:
 		b.err = fmt.Errorf("%s runs no program, so remove cli and args from coders.%s in %s", name, name, settings.File())
 	case slices.Contains(Names(), strings.ToLower(settings.Provider)):
-		b.err = fmt.Errorf("%s needs a provider with an HTTP API, and %s is a coder; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", name, settings.Provider)
+		b.err = fmt.Errorf(
+			"%s needs a provider with an HTTP API, and %s is a coder; set PROCTOR_PROVIDER or PROCTOR_BASE_URL",
+			name,
+			settings.Provider,
+		)
 	default:
 		b.client, b.err = provider.New(settings)
 	}
@@ -95,7 +101,11 @@ func (b *builtin) Run(parent context.Context, task Task) (string, error) {
 
 func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silence *silenceTimer) (string, error) {
 	environmentNote := fmt.Sprintf("\nThe shell is %s. The working folder is %s.", shellPath(), t.task.Place.Dir)
-	h := history{provider.Conversation{System: builtinPrompt + t.mask(environmentNote), User: t.mask(t.task.Prompt), Tools: tools.definitions()}}
+	h := history{
+		provider.Conversation{
+			System: builtinPrompt + t.mask(environmentNote), User: t.mask(t.task.Prompt), Tools: tools.definitions(),
+		},
+	}
 	for i := range b.maxTurns {
 		turn, err := b.nextTurn(ctx, t, &h, silence)
 		if err != nil {
@@ -130,7 +140,9 @@ func (b *builtin) loop(ctx context.Context, t *transcript, tools *toolbox, silen
 }
 
 // nextTurn asks the model, and shows its words as they come.
-func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silence *silenceTimer) (provider.Turn, error) {
+func (b *builtin) nextTurn(
+	ctx context.Context, t *transcript, h *history, silence *silenceTimer,
+) (provider.Turn, error) {
 	room := llm.PromptBudget(b.client, 0)
 	h.trim(room)
 	conversation := h.Conversation
@@ -163,7 +175,8 @@ func (b *builtin) nextTurn(ctx context.Context, t *transcript, h *history, silen
 func formatForModel(o callResult, mask func(string) string, limit int) string {
 	shown := mask(text.Clean(o.output))
 	if len(shown) > limit {
-		shown = fmt.Sprintf("%s\n[%d bytes left out]\n%s", text.Head(shown, limit/2), len(shown)-limit, text.Tail(shown, limit/2))
+		shown = fmt.Sprintf("%s\n[%d bytes left out]\n%s",
+			text.Head(shown, limit/2), len(shown)-limit, text.Tail(shown, limit/2))
 	}
 	if o.cut {
 		shown += "\n[the rest of the output was dropped]"

@@ -51,7 +51,9 @@ func TestBuiltinTools(t *testing.T) {
 		"6 read missing.txt", "7 edit x", `8 shell {"cmd":"ls"}`, "9 shell echo early; sleep 600",
 		"All done.")
 	last := lastRequest(model)
-	for i, want := range map[int]string{0: "oops\n[exit status 3]", 5: "missing.txt", 6: `no tool "edit"`, 7: "invalid arguments", 8: "stopped after 1s"} {
+	for i, want := range map[int]string{
+		0: "oops\n[exit status 3]", 5: "missing.txt", 6: `no tool "edit"`, 7: "invalid arguments", 8: "stopped after 1s",
+	} {
 		if !strings.Contains(last.Results[i], want) {
 			t.Errorf("the model was told %q", last.Results[i])
 		}
@@ -78,9 +80,11 @@ func TestBuiltinEditsOnlyWhatTheSandboxAllows(t *testing.T) {
 	writeFile(t, r.scratch+"/a.txt", "one\r\ntwo\r\nsame same\r\n")
 	_, err := r.run("builtin")
 	must(t, err)
-	wantLines(t, []string{readFile(r.scratch + "/a.txt"), readFile(r.scratch + "/new/b.txt"), readFile(r.repo + "/hello.txt")},
+	wantLines(t,
+		[]string{readFile(r.scratch + "/a.txt"), readFile(r.scratch + "/new/b.txt"), readFile(r.repo + "/hello.txt")},
 		"1\r\n2\r\nsame same\r\n", "made", "hello\n")
-	if results := strings.Join(lastRequest(model).Results, "\n"); strings.Contains(results, "private") || !strings.Contains(results, "2 times") {
+	if results := strings.Join(lastRequest(model).Results, "\n"); strings.Contains(results, "private") ||
+		!strings.Contains(results, "2 times") {
 		t.Errorf("the model was told:\n%s", results)
 	}
 }
@@ -92,7 +96,8 @@ func TestBuiltinMasksWhatItSends(t *testing.T) {
 	r.task.Prompt, r.task.Mask = "Sign in with "+secret, redact.New(map[string]string{"SHOP_PASS": secret}).Mask
 	_, err := r.run("builtin")
 	must(t, err)
-	if body := string(lastRequest(model).Body); strings.Contains(body, "hunt") || strings.Contains(body, "horse") || !strings.Contains(body, "bytes left out") {
+	if body := string(lastRequest(model).Body); strings.Contains(body, "hunt") ||
+		strings.Contains(body, "horse") || !strings.Contains(body, "bytes left out") {
 		t.Errorf("sent: %.2000s", body)
 	}
 }
@@ -102,7 +107,8 @@ func TestBuiltinReturnsExtraFieldsAsTheyCame(t *testing.T) {
 	r, model := builtinFixture(t, modeltest.Raw(200, `{"choices":[{"finish_reason":"tool_calls","message":`+message+`}]}`))
 	_, err := r.run("builtin")
 	must(t, err)
-	if body := string(lastRequest(model).Body); !strings.Contains(body, `"reasoning_content":"hm"`) || !strings.Contains(body, `"extra_content":{"google":{"thought_signature":"sig"}}`) {
+	if body := string(lastRequest(model).Body); !strings.Contains(body, `"reasoning_content":"hm"`) ||
+		!strings.Contains(body, `"extra_content":{"google":{"thought_signature":"sig"}}`) {
 		t.Errorf("sent: %s", body)
 	}
 }
@@ -122,7 +128,8 @@ func TestBuiltinBoundsItsTurnsAndItsContext(t *testing.T) {
 			t.Fatalf("a request of %d bytes, with the prompt %q", len(request.Body), request.Prompt)
 		}
 	}
-	if result, _ := r.result(turns); len(model.Requests()) != turns || result.Cut || !strings.Contains(result.Text, "\n1500\n") {
+	if result, _ := r.result(turns); len(model.Requests()) != turns ||
+		result.Cut || !strings.Contains(result.Text, "\n1500\n") {
 		t.Errorf("%d requests; the transcript must keep all output", len(model.Requests()))
 	}
 }
@@ -137,7 +144,9 @@ func TestBuiltinCutsLongOutput(t *testing.T) {
 }
 
 func TestBuiltinFailsWithItsModel(t *testing.T) {
-	for want, answer := range map[string]modeltest.Answer{"401": modeltest.Status(401, "bad key"), "cut": modeltest.CutOff("All go"), "silent": modeltest.Stall()} {
+	for want, answer := range map[string]modeltest.Answer{
+		"401": modeltest.Status(401, "bad key"), "cut": modeltest.CutOff("All go"), "silent": modeltest.Stall(),
+	} {
 		r, _ := builtinFixture(t, answer)
 		if want == "silent" {
 			r.task.Silence = 100 * time.Millisecond
@@ -157,7 +166,9 @@ func TestAStoppedBuiltinLeavesNothing(t *testing.T) {
 }
 
 func TestBuiltinSaysWhenTheModelCallsNoTool(t *testing.T) {
-	for want, turns := range map[bool][]modeltest.Answer{true: {modeltest.Say("Fine.")}, false: {modeltest.Shell("true"), modeltest.Say("Fine.")}} {
+	for want, turns := range map[bool][]modeltest.Answer{
+		true: {modeltest.Say("Fine.")}, false: {modeltest.Shell("true"), modeltest.Say("Fine.")},
+	} {
 		r, _ := builtinFixture(t, turns...)
 		_, err := r.run("builtin")
 		must(t, err)
@@ -175,13 +186,15 @@ func TestBuiltinRunsBashAndSaysSo(t *testing.T) {
 	r, model := builtinFixture(t, modeltest.Shell(`[[ -n $RANDOM ]] && echo {a,b}`))
 	_, err = r.run("builtin")
 	must(t, err)
-	if last := lastRequest(model); last.Results[0] != "a b\n[exit status 0]" || !strings.Contains(string(last.Body), "The shell is "+bash) {
+	if last := lastRequest(model); last.Results[0] != "a b\n[exit status 0]" ||
+		!strings.Contains(string(last.Body), "The shell is "+bash) {
 		t.Errorf("sent: %s", last.Body)
 	}
 }
 
 func TestBuiltinShowsOutputWhileTheCommandRuns(t *testing.T) {
-	r, _ := builtinFixture(t, modeltest.Shell(`echo "key hunter2-horse"; until [ -e "$SCRATCH/seen" ]; do sleep 0.05; done`))
+	r, _ := builtinFixture(t,
+		modeltest.Shell(`echo "key hunter2-horse"; until [ -e "$SCRATCH/seen" ]; do sleep 0.05; done`))
 	r.task.Mask = redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
 	var shown []string
 	r.task.Emit = func(event store.Event) {
@@ -199,26 +212,30 @@ func TestBuiltinShowsItsWordsAsTheyComeMasked(t *testing.T) {
 	for _, api := range []string{"chat", "responses", "messages"} {
 		t.Run(api, func(t *testing.T) {
 			seen := make(chan struct{})
-			r, _ := builtinFixture(t, modeltest.SayInPieces("The key is hunt", "er2-horse.\nSo hunter2-", "LATER", "\nAgain hunter2", "-horse.").Pausing(func(event string) {
-				if strings.Contains(event, `"LATER"`) {
-					select {
-					case <-seen:
-					case <-time.After(10 * time.Second):
-					}
-				}
-			}))
+			r, _ := builtinFixture(t,
+				modeltest.SayInPieces("The key is hunt", "er2-horse.\nSo hunter2-", "LATER", "\nAgain hunter2", "-horse.").
+					Pausing(func(event string) {
+						if strings.Contains(event, `"LATER"`) {
+							select {
+							case <-seen:
+							case <-time.After(10 * time.Second):
+							}
+						}
+					}))
 			r.settings.API, r.task.Mask = api, redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
 			var shown []string
 			r.task.Emit = func(event store.Event) {
 				if event.Kind == store.EventText {
-					if shown = append(shown, event.Text); len(shown) == 1 {
+					shown = append(shown, event.Text)
+					if len(shown) == 1 {
 						close(seen)
 					}
 				}
 			}
 			_, err := r.coder("builtin").Run(t.Context(), r.task)
 			must(t, err)
-			wantLines(t, []string{shown[0], strings.Join(shown[1:], "\n")}, "The key is [masked:KEY].", "So hunter2-LATER\nAgain [masked:KEY].")
+			wantLines(t, []string{shown[0], strings.Join(shown[1:], "\n")},
+				"The key is [masked:KEY].", "So hunter2-LATER\nAgain [masked:KEY].")
 		})
 	}
 }
@@ -229,7 +246,8 @@ func TestBuiltinShowsNoHalfOfASecretFromABrokenStream(t *testing.T) {
 	r.task.Mask = redact.New(map[string]string{"KEY": "hunter2-horse"}).Mask
 	_, err := r.run("builtin")
 	must(t, err)
-	if said := strings.Join(r.lines(store.EventText, store.EventNotice), "\n"); strings.Contains(said, "hunter") || !strings.Contains(said, "trying again") {
+	if said := strings.Join(r.lines(store.EventText, store.EventNotice), "\n"); strings.Contains(said, "hunter") ||
+		!strings.Contains(said, "trying again") {
 		t.Errorf("it said: %s", said)
 	}
 }
@@ -243,7 +261,8 @@ func TestBuiltinDropsClaudesReasoningWithTheOutputThatItFollowed(t *testing.T) {
 	model.Next(slices.Repeat([]modeltest.Answer{modeltest.Shell("seq 3000")}, 4)...)
 	_, err := r.run("builtin")
 	must(t, err)
-	if second, last := model.Requests()[1], lastRequest(model); !strings.Contains(string(second.Body), modeltest.Thought) || strings.Contains(string(last.Body), modeltest.Thought) {
+	if second, last := model.Requests()[1], lastRequest(model); !strings.Contains(string(second.Body),
+		modeltest.Thought) || strings.Contains(string(last.Body), modeltest.Thought) {
 		t.Errorf("sent %s\nand last %s", second.Body, last.Body)
 	}
 }

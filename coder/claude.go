@@ -58,7 +58,9 @@ func claudeServers(content []byte) []byte {
 }
 
 func (claude) signInVariables(s programConfig) []string {
-	names := []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_MAX_*"}
+	names := []string{
+		"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_MAX_*",
+	}
 	if s.getenv("CLAUDE_CODE_USE_BEDROCK") != "" {
 		names = append(names, "AWS_*")
 	}
@@ -105,7 +107,9 @@ func (c claudeSignIn) account(s programConfig) Account {
 	case c.APIKeySource != "":
 		return Account{Payer: "the API key that Claude Code has stored"}
 	case c.AuthMethod == "claude.ai":
-		plan := strings.Join(slices.DeleteFunc([]string{c.SubscriptionType, c.Email}, func(part string) bool { return part == "" }), ", ")
+		plan := strings.Join(slices.DeleteFunc([]string{c.SubscriptionType, c.Email}, func(part string) bool {
+			return part == ""
+		}), ", ")
 		return Account{Payer: strings.TrimSuffix("your Claude subscription ("+plan+")", " ()"), Subscription: true}
 	case s.getenv("CLAUDE_CODE_OAUTH_TOKEN") != "":
 		return Account{Payer: "the Claude subscription of CLAUDE_CODE_OAUTH_TOKEN", Subscription: true}
@@ -120,10 +124,12 @@ func (claude) notes(s programConfig) (notes []string) {
 		Permissions struct{ Ask []string }
 	}]([]byte(file))
 	if settings.Sandbox.Enabled {
-		notes = append(notes, "Claude Code's own sandbox cannot start inside proctor's, so it is off in a run, with its limits on the network.")
+		notes = append(notes,
+			"Claude Code's own sandbox cannot start inside proctor's, so it is off in a run, with its limits on the network.")
 	}
 	if rules := settings.Permissions.Ask; len(rules) > 0 {
-		notes = append(notes, fmt.Sprintf("Nobody answers Claude Code in a run, so it refuses what your ask rules match: %s.", shortLine(strings.Join(rules, ", "))))
+		notes = append(notes, fmt.Sprintf("Nobody answers Claude Code in a run, so it refuses what your ask rules match: %s.",
+			shortLine(strings.Join(rules, ", "))))
 	}
 	return notes
 }
@@ -159,8 +165,10 @@ func (c claude) prepare(j job, t *transcript) (invocation, error) {
 	}
 	stream := &claudeStream{t: t, prices: j.prices, fixedKey: j.firstSet(c.profile().apiKeyVariables...) != ""}
 	return invocation{
-		args:  slices.Concat(args, flagIfSet("--model", j.Model), flagIfSet("--max-turns", j.MaxTurns), j.Args),
-		env:   []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_TMPDIR=" + j.workDir},
+		args: slices.Concat(args, flagIfSet("--model", j.Model), flagIfSet("--max-turns", j.MaxTurns), j.Args),
+		env: []string{
+			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_TMPDIR=" + j.workDir,
+		},
 		stdin: j.Prompt, parseLine: stream.read,
 	}, nil
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// maxRenewals is how often in a row Claude Code may renew a refused sign-in. Left alone, it would try for three minutes.
+// maxRenewals is how often in a row Claude Code may renew a refused sign-in. Left alone, it would try for three
+// minutes.
 const maxRenewals = 2
 
 type claudeEvent struct {
@@ -148,7 +149,8 @@ func (s *claudeStream) readRetry(event claudeEvent) error {
 	case event.Error == "rate_limit" && s.limit.isSpent():
 		return s.limit.quotaError("the subscription's usage limit is reached")
 	default:
-		s.t.emitNotice(fmt.Sprintf("the agent's model call failed (%s); retry %d of %d", retryReason(event), event.Attempt, event.MaxRetries))
+		s.t.emitNotice(fmt.Sprintf("the agent's model call failed (%s); retry %d of %d",
+			retryReason(event), event.Attempt, event.MaxRetries))
 	}
 	return nil
 }
@@ -199,7 +201,8 @@ func (s *claudeStream) readEnd(event claudeEvent) {
 	if u := event.Usage; u.input()+u.Output > 0 || event.Dollars != nil && *event.Dollars > 0 {
 		usage := cost.Call(s.model, s.prices, u.input(), u.CacheRead, u.Output)
 		if _, overridden := s.prices[s.model]; !overridden && event.Dollars != nil {
-			usage.Dollars, usage.Unpriced = *event.Dollars, false
+			usage.Dollars = *event.Dollars
+			usage.Unpriced = false
 		}
 		usage.ModelCalls = max(1, s.t.unbilled.ModelCalls)
 		s.t.spend(usage)
@@ -223,19 +226,25 @@ var (
 	claudeCut           = regexp.MustCompile(`\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
 	claudeNeedsApproval = regexp.MustCompile(`^Claude requested permissions to .* but you haven't granted it yet`)
 	// claudeReminder matches the notes that Claude Code appends to a result for its model.
-	claudeReminder = regexp.MustCompile(`(?s)\n?Shell cwd was reset to [^\n]*$|\n*<system-reminder>.*</system-reminder>\s*$`)
+	claudeReminder = regexp.MustCompile(
+		`(?s)\n?Shell cwd was reset to [^\n]*$|\n*<system-reminder>.*</system-reminder>\s*$`,
+	)
 )
 
 func claudeCallResult(tool string, block claudeBlock, detail claudeToolResult) callResult {
 	content := string(block.Content)
-	o := callResult{output: content, cut: detail.PersistedOutputPath != "" || strings.HasPrefix(content, "<persisted-output>")}
+	o := callResult{
+		output: content, cut: detail.PersistedOutputPath != "" || strings.HasPrefix(content, "<persisted-output>"),
+	}
 	exit := 0
 	failed := claudeExit.FindStringSubmatch(content)
 	switch {
 	case detail.Interrupted || detail.BackgroundTaskID != "":
 		return unfinishedResult(cmp.Or(content, "it was interrupted"))
 	case block.IsError && failed == nil && claudeNeedsApproval.MatchString(content):
-		return unfinishedResult("Claude Code wants it approved, and nobody is there to ask; remove the ask rule from its settings, or make the command a pinned check")
+		return unfinishedResult(
+			"Claude Code wants it approved, and nobody is there to ask; remove the ask rule from its settings, or make the command a pinned check",
+		)
 	case block.IsError && (tool != store.ShellTool || failed == nil):
 		return unfinishedResult(strings.NewReplacer("<tool_use_error>", "", "</tool_use_error>", "").Replace(content))
 	case tool != store.ShellTool:
@@ -245,7 +254,8 @@ func claudeCallResult(tool string, block claudeBlock, detail claudeToolResult) c
 	case block.IsError:
 		exit, _ = strconv.Atoi(failed[1])
 		o.output = content[len(failed[0]):]
-		if strings.HasPrefix(o.output, "Command timed out after") || strings.Contains(o.output, "[Request interrupted by user") {
+		if strings.HasPrefix(o.output, "Command timed out after") ||
+			strings.Contains(o.output, "[Request interrupted by user") {
 			return unfinishedResult(o.output)
 		}
 	case detail.Stdout != nil:
@@ -259,7 +269,8 @@ func claudeCallResult(tool string, block claudeBlock, detail claudeToolResult) c
 	if detail.ReturnCodeInterpretation != "" && exit == 0 {
 		exit = 1
 	}
-	o.output, o.exit = claudeReminder.ReplaceAllString(o.output, ""), &exit
+	o.output = claudeReminder.ReplaceAllString(o.output, "")
+	o.exit = &exit
 	o.cut = o.cut || claudeCut.MatchString(o.output)
 	return o
 }

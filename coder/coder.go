@@ -102,7 +102,8 @@ func Names() []string {
 func New(name string, settings config.Settings) (Coder, error) {
 	for configured, coderSettings := range settings.Coders {
 		if !slices.Contains(Names(), configured) {
-			return nil, fmt.Errorf("%s: coders has an entry %q, which is not one of %s", settings.File(), configured, strings.Join(Names(), ", "))
+			return nil, fmt.Errorf("%s: coders has an entry %q, which is not one of %s",
+				settings.File(), configured, strings.Join(Names(), ", "))
 		}
 		if coderSettings.MaxTurns < 0 {
 			return nil, fmt.Errorf("%s: coders.%s.max_turns cannot be below zero", settings.File(), configured)

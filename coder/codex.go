@@ -128,7 +128,8 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 		"analytics.enabled=false", "features.plugins=false", "features.apps=false",
 		"features.unbounded_connection_retries=false", "projects=" + untrustedProjects(j.Place),
 		// A login shell would reset PATH, and the project's variables may be named like secrets.
-		"allow_login_shell=false", "shell_environment_policy.inherit=all", "shell_environment_policy.ignore_default_excludes=true",
+		"allow_login_shell=false", "shell_environment_policy.inherit=all",
+		"shell_environment_policy.ignore_default_excludes=true",
 		// A sub-agent's commands are not reported, and text typed into a terminal is reported as its output.
 		"agents.enabled=false", "features.multi_agent=false", "features.multi_agent_v2=false",
 		"features.unified_exec_tty=false", "features.unified_exec=false",
@@ -145,7 +146,8 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 	} else {
 		prompt = j.supervisorRequest.Instructions() + "\n\n" + prompt
 		args = append(args, "--sandbox", "read-only")
-		options = append(options, "approval_policy=never", "web_search=disabled", "features.hooks=false", "features.shell_tool=false",
+		options = append(options, "approval_policy=never", "web_search=disabled",
+			"features.hooks=false", "features.shell_tool=false",
 			"features.goals=false", "features.view_image=false", "features.image_generation=false", "features.sleep_tool=false")
 		for _, server := range codexServer.FindAllStringSubmatch(codexConfig(j.programConfig), -1) {
 			options = append(options, "mcp_servers."+server[1]+".enabled=false")
@@ -161,8 +163,13 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 	for _, each := range options {
 		args = append(args, "-c", each)
 	}
-	stream := &codexStream{t: t, prices: j.prices, model: cmp.Or(j.Model, codexOption(j.programConfig, codexModel)), maxCalls: j.MaxTurns}
-	return invocation{args: slices.Concat(args, flagIfSet("--model", j.Model), j.Args, []string{"-"}), stdin: prompt, parseLine: stream.read}, nil
+	stream := &codexStream{
+		t: t, prices: j.prices, model: cmp.Or(j.Model, codexOption(j.programConfig, codexModel)), maxCalls: j.MaxTurns,
+	}
+	return invocation{
+		args:  slices.Concat(args, flagIfSet("--model", j.Model), j.Args, []string{"-"}),
+		stdin: prompt, parseLine: stream.read,
+	}, nil
 }
 
 // untrustedProjects returns a TOML table that marks the working folder and its parents as untrusted, so that their
@@ -270,7 +277,8 @@ func (s *codexStream) readItem(item codexItem, completed bool) error {
 		}
 		return nil
 	case "command_execution":
-		tool, input = store.ShellTool, unwrapShell(item.Command)
+		tool = store.ShellTool
+		input = unwrapShell(item.Command)
 		if item.Exit != nil && *item.Exit >= 0 && item.Status != "declined" {
 			result = callResult{output: item.Output, exit: item.Exit, cut: codexCut.MatchString(item.Output)}
 		}
@@ -279,7 +287,8 @@ func (s *codexStream) readItem(item codexItem, completed bool) error {
 		for _, change := range item.Changes {
 			changes = append(changes, change.Kind+" "+change.Path)
 		}
-		tool, input = "edit", text.Line(strings.Join(changes, ", "))
+		tool = "edit"
+		input = text.Line(strings.Join(changes, ", "))
 		if succeeded {
 			result = callResult{}
 		}
@@ -289,7 +298,8 @@ func (s *codexStream) readItem(item codexItem, completed bool) error {
 			result = callResult{output: string(item.Result.Content)}
 		}
 	case "web_search":
-		tool, input = "web_search", text.Line(item.Query)
+		tool = "web_search"
+		input = text.Line(item.Query)
 		result = callResult{}
 	default:
 		return nil
@@ -325,7 +335,8 @@ func unwrapShell(command string) string {
 			quote = c
 		case quote == 0 && (c == ' ' || c == '\t' || c == '\n'):
 			return command
-		case c == '\\' && i+1 < len(command) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\", command[i+1]) >= 0):
+		case c == '\\' && i+1 < len(command) &&
+			(quote == 0 || quote == '"' && strings.IndexByte("$`\"\\", command[i+1]) >= 0):
 			i++
 			script.WriteByte(command[i])
 		default:

@@ -154,7 +154,8 @@ func (a *externalCoder) executable() (string, error) {
 	case err == nil:
 		return filepath.Abs(path)
 	case chosen != "":
-		return "", fmt.Errorf("%s cannot be run (%w); correct PROCTOR_%s_CLI or coders.%s.cli", a.name, err, strings.ToUpper(profile.command), a.name)
+		return "", fmt.Errorf("%s cannot be run (%w); correct PROCTOR_%s_CLI or coders.%s.cli",
+			a.name, err, strings.ToUpper(profile.command), a.name)
 	}
 	return "", fmt.Errorf("%s is not on PATH: install it with `npm install -g %s`", profile.command, profile.npmPackage)
 }
@@ -180,7 +181,8 @@ func (a *externalCoder) run(ctx context.Context, j job) (final string, err error
 	if !filepath.IsAbs(j.stateDir) {
 		return "", fmt.Errorf("cannot find %s's folder: set HOME or %s to an absolute path", a.name, profile.stateVariable)
 	}
-	if j.workDir, err = makeWorkDir(policy.RunDir); err != nil {
+	j.workDir, err = makeWorkDir(policy.RunDir)
+	if err != nil {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(j.workDir) }()
@@ -221,15 +223,19 @@ func (a *externalCoder) run(ctx context.Context, j job) (final string, err error
 	return t.finalMessage, err
 }
 
-var unknownModelPattern = lazy.Regexp(`(?i)(invalid|unknown|unsupported) model|model.{0,80}(not found|not exist|not supported)`)
+var unknownModelPattern = lazy.Regexp(
+	`(?i)(invalid|unknown|unsupported) model|model.{0,80}(not found|not exist|not supported)`,
+)
 
-// keychainDirs lists what macOS writes to save an item: the keychains, and a lock in the cache beside the user's temporary folder.
+// keychainDirs lists what macOS writes to save an item: the keychains, and a lock in the cache beside the
+// user's temporary folder.
 func keychainDirs(system, tempDir string) []string {
 	if system != "darwin" {
 		return nil
 	}
 	dirs := []string{"~/Library/Keychains"}
-	if tempDir = filepath.Clean(tempDir); filepath.Base(tempDir) == "T" {
+	tempDir = filepath.Clean(tempDir)
+	if filepath.Base(tempDir) == "T" {
 		dirs = append(dirs, filepath.Join(filepath.Dir(tempDir), "C", "mds"))
 	}
 	return dirs

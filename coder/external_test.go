@@ -52,7 +52,8 @@ func TestAnAgentThatStaysAfterItsEndStillSucceeds(t *testing.T) {
 }
 
 func TestOutputPastTheLimitIsCut(t *testing.T) {
-	r := newFixture(t).fakeProgram("codex", `printf '{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"x","exit_code":0,"aggregated_output":"'
+	r := newFixture(t).fakeProgram("codex",
+		`printf '{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"x","exit_code":0,"aggregated_output":"'
 head -c 9000000 /dev/zero | tr '\0' x; echo '"}}'; `+codexEnd)
 	_, err := r.run("codex")
 	must(t, err)
@@ -62,10 +63,14 @@ head -c 9000000 /dev/zero | tr '\0' x; echo '"}}'; `+codexEnd)
 }
 
 func TestAnAgentGetsOnlyItsOwnSignIn(t *testing.T) {
-	for _, name := range []string{"ANTHROPIC_API_KEY", "CODEX_API_KEY", "KIMI_MODEL_API_KEY", "PROCTOR_API_KEY", "GATEWAY_KEY", "AWS_SECRET_ACCESS_KEY"} {
+	for _, name := range []string{
+		"ANTHROPIC_API_KEY", "CODEX_API_KEY", "KIMI_MODEL_API_KEY", "PROCTOR_API_KEY", "GATEWAY_KEY", "AWS_SECRET_ACCESS_KEY",
+	} {
 		t.Setenv(name, "dummy-key")
 	}
-	for name, want := range map[string]string{"claude-code": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY GATEWAY_KEY", "kimi": "KIMI_MODEL_API_KEY"} {
+	for name, want := range map[string]string{
+		"claude-code": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY GATEWAY_KEY", "kimi": "KIMI_MODEL_API_KEY",
+	} {
 		r := newFixture(t).fakeProgram(name, `env | sed -n 's/=dummy-key$//p' | sort | xargs >"$SCRATCH/env"`)
 		writeFile(t, r.home+"/.codex/config.toml", "[model_providers.gateway]\nenv_key = \"GATEWAY_KEY\"\n")
 		_, _ = r.run(name)
@@ -85,7 +90,8 @@ func TestSettingsAreReadOnlyOrAChangeIsReported(t *testing.T) {
 	} {
 		for _, level := range []sandbox.Level{sandbox.Mount, sandbox.Landlock} {
 			t.Run(string(level)+" "+c.change, func(t *testing.T) {
-				r := newFixture(t).atLevel(level).fakeProgram("codex", `cd ~/.codex && echo x >state || exit 9; (`+c.change+`) && echo >"$SCRATCH/changed"; `+codexEnd)
+				r := newFixture(t).atLevel(level).fakeProgram("codex",
+					`cd ~/.codex && echo x >state || exit 9; (`+c.change+`) && echo >"$SCRATCH/changed"; `+codexEnd)
 				state := r.home + "/.codex/"
 				writeFile(t, state+"config.toml", "# mine\n")
 				writeFile(t, state+"rules/mine.rules", "x\n")
@@ -121,7 +127,8 @@ func TestPlaceholdersLastUntilTheLastAgentEnds(t *testing.T) {
 
 func TestOnlyServersCountInClaudesStateFile(t *testing.T) {
 	const busy, withServer = `{"numStartups":2,"projects":{"/a":{"mcpServers":{}}}}`, `{"projects":{"/a":{"mcpServers":{"x":{"command":"y"}}}}}`
-	if string(claudeServers([]byte(busy))) != "{}" || !strings.Contains(string(claudeServers([]byte(withServer))), "command") {
+	if string(claudeServers([]byte(busy))) != "{}" ||
+		!strings.Contains(string(claudeServers([]byte(withServer))), "command") {
 		t.Error("bookkeeping counts, or a server does not")
 	}
 }
@@ -136,7 +143,8 @@ func TestNewAndReadyNameTheCause(t *testing.T) {
 
 	r := newFixture(t)
 	wantError(t, r.coder("builtin").Ready(t.Context()), "no model is set up")
-	wantError(t, r.fakeProgram("kimi", "echo 'needs a newer Node'; exit 3").coder("kimi").Ready(t.Context()), "needs a newer Node")
+	wantError(t, r.fakeProgram("kimi", "echo 'needs a newer Node'; exit 3").coder("kimi").Ready(t.Context()),
+		"needs a newer Node")
 	r.configure("codex", func(c *config.Coder) { c.CLI = "/no/such" })
 	wantError(t, r.coder("codex").Ready(t.Context()), "/no/such", "PROCTOR_CODEX_CLI")
 	t.Setenv("PATH", r.scratch)
@@ -167,7 +175,8 @@ func (r *fixture) cancelOnBackgroundProcess() context.Context {
 
 func TestAStoppedShellGivesTheCause(t *testing.T) {
 	r := newFixture(t)
-	if _, err := Shell(r.cancelOnBackgroundProcess(), r.task.Place, startInBackground+"sleep 600", nil); !errors.Is(err, errCancelled) {
+	if _, err := Shell(r.cancelOnBackgroundProcess(), r.task.Place,
+		startInBackground+"sleep 600", nil); !errors.Is(err, errCancelled) {
 		t.Errorf("got %v", err)
 	}
 	r.wantBackgroundProcessGone()
@@ -188,7 +197,8 @@ func TestSweepKillsARunsProcesses(t *testing.T) {
 }
 
 func TestASupervisorThatCallsAToolGivesNoAnswer(t *testing.T) {
-	supervisor, err := Supervisor("codex", newFixture(t).fakeProgram("codex", replay(t, "codex", "write-denied")+"sleep 600").settings)
+	supervisor, err := Supervisor("codex", newFixture(t).
+		fakeProgram("codex", replay(t, "codex", "write-denied")+"sleep 600").settings)
 	must(t, err)
 	_, err = supervisor.Complete(t.Context(), llm.Request{User: "Did it work?"})
 	wantError(t, err, "called a tool (edit)")

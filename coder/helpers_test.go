@@ -73,7 +73,8 @@ func newFixture(t *testing.T) *fixture {
 	base, err := os.MkdirTemp("", "proctor-")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(base) })
-	r := &fixture{t: t, repo: base + "/my repo", home: base + "/home", scratch: base + "/scratch", data: base + "/data", settings: config.Default()}
+	r := &fixture{t: t, repo: base + "/my repo", home: base + "/home", scratch: base +
+		"/scratch", data: base + "/data", settings: config.Default()}
 	writeFile(t, r.repo+"/hello.txt", "hello\n")
 	writeFile(t, r.home+"/.profile", "")
 	writeFile(t, r.data+"/store.db", "private")
@@ -83,7 +84,10 @@ func newFixture(t *testing.T) *fixture {
 		Prompt: "Test the shop.", Silence: 2 * time.Minute,
 		Place: Place{
 			Dir: r.repo, Env: []string{"PATH=/usr/bin:/bin", "HOME=" + r.home, "SCRATCH=" + r.scratch},
-			Policy: sandbox.Policy{Level: level, ReadOnly: []string{r.repo}, Writable: []string{r.scratch}, Hidden: []string{r.data}, RunDir: base + "/run"},
+			Policy: sandbox.Policy{
+				Level: level, ReadOnly: []string{r.repo}, Writable: []string{r.scratch},
+				Hidden: []string{r.data}, RunDir: base + "/run",
+			},
 		},
 		Emit:  func(event store.Event) { r.events = append(r.events, event) },
 		Spend: func(usage cost.Usage) { r.usage = r.usage.Plus(usage) },

@@ -29,8 +29,10 @@ func (kimi) profile() profile {
 		minVersion:    "0.32.0",
 		signInCommand: "kimi login", signInAlternative: "KIMI_MODEL_NAME and KIMI_MODEL_API_KEY",
 		apiKeyVariables: []string{"KIMI_MODEL_*"},
-		quietEnv:        []string{"KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0"},
-		stateVariable:   "KIMI_CODE_HOME", stateDir: ".kimi-code",
+		quietEnv: []string{
+			"KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0",
+		},
+		stateVariable: "KIMI_CODE_HOME", stateDir: ".kimi-code",
 		settings: guardedPaths("config.toml", "mcp.json", "AGENTS.md", "SYSTEM.md",
 			"hooks/", "agents/", "skills/", "plugins/", "bin/", "workspace-trust/"),
 		contextTokens: 128_000,
@@ -38,7 +40,10 @@ func (kimi) profile() profile {
 }
 
 func (kimi) signInVariables(programConfig) []string {
-	return []string{"KIMI_MODEL_*", "KIMI_API_KEY", "KIMI_BASE_URL", "KIMI_CODE_BASE_URL", "KIMI_CODE_OAUTH_HOST", "KIMI_CODE_CUSTOM_HEADERS", "KIMI_LOOP_*"}
+	return []string{
+		"KIMI_MODEL_*", "KIMI_API_KEY", "KIMI_BASE_URL", "KIMI_CODE_BASE_URL",
+		"KIMI_CODE_OAUTH_HOST", "KIMI_CODE_CUSTOM_HEADERS", "KIMI_LOOP_*",
+	}
 }
 
 var kimiDefaultModel = regexp.MustCompile(`(?m)^\s*default_model\s*=\s*["']([^"']+)`)
@@ -76,7 +81,9 @@ func (kimi) account(s programConfig, runProbe probe) (Account, error) {
 	case found && provider.OAuth != nil:
 		return Account{Payer: "your Kimi subscription", Subscription: true}, nil
 	case found:
-		return Account{Payer: fmt.Sprintf("the API key of the provider %q in Kimi's settings", name)}.withHost(provider.BaseURL), nil
+		return Account{
+			Payer: fmt.Sprintf("the API key of the provider %q in Kimi's settings", name),
+		}.withHost(provider.BaseURL), nil
 	case len(stored.Providers) > 0 || s.getenv("KIMI_MODEL_NAME") != "":
 		return unknown, nil
 	}
@@ -84,8 +91,11 @@ func (kimi) account(s programConfig, runProbe probe) (Account, error) {
 }
 
 func (kimi) notes(s programConfig) []string {
-	if settings, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"), maxSettingsFile); strings.Contains(settings, "[[permission.") {
-		return []string{"Do not count on Kimi's permission rules in a run: version 2.1.0 applies none of them when it is given a prompt."}
+	if settings, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"),
+		maxSettingsFile); strings.Contains(settings, "[[permission.") {
+		return []string{
+			"Do not count on Kimi's permission rules in a run: version 2.1.0 applies none of them when it is given a prompt.",
+		}
 	}
 	return nil
 }
@@ -104,13 +114,15 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 	system := "${base_prompt}"
 	prompt := j.Prompt
 	if j.supervisorRequest != nil {
-		tools, system = "", j.supervisorRequest.Instructions()
+		tools = ""
+		system = j.supervisorRequest.Instructions()
 	} else if j.CanEdit {
 		tools += ", Edit, Write"
 	}
 	// Kimi reads no standard input, so a prompt that is too long for an argument goes in the agent file.
 	if len(prompt) > maxKimiPrompt || strings.ContainsRune(prompt, 0) {
-		system, prompt = system+"\n\n# The request\n\n"+prompt, "Carry out the request at the end of your instructions."
+		system = system + "\n\n# The request\n\n" + prompt
+		prompt = "Carry out the request at the end of your instructions."
 	}
 	agentFile := filepath.Join(j.workDir, "agent.md")
 	home := filepath.Join(j.workDir, "home")
@@ -133,7 +145,9 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 }
 
 // kimiSignedOut matches the server's words for a sign-in that cannot be renewed, since that error has no code.
-var kimiSignedOut = regexp.MustCompile(`^No model configured|^[^\n]*(?i:invalid_grant|authorization grant|refresh[ _]token|token refresh)`)
+var kimiSignedOut = regexp.MustCompile(
+	`^No model configured|^[^\n]*(?i:invalid_grant|authorization grant|refresh[ _]token|token refresh)`,
+)
 
 func parseKimiStderr(stderr string) error {
 	// The log is removed with Kimi's private home, so the pointer to it is dropped.
@@ -211,7 +225,8 @@ func (s *kimiStream) read(line []byte) error {
 	case event.Type == "turn.step.retrying" && quotaPattern.MatchString(event.Error):
 		return quotaError(s.t.shortLine(event.Error))
 	case event.Type == "turn.step.retrying":
-		s.t.emitNotice(fmt.Sprintf("the agent's model call failed (%s); attempt %d of %d", s.t.shortLine(event.Error), event.Attempt, event.MaxAttempts))
+		s.t.emitNotice(fmt.Sprintf("the agent's model call failed (%s); attempt %d of %d",
+			s.t.shortLine(event.Error), event.Attempt, event.MaxAttempts))
 	case event.Type == "session.resume_hint":
 		s.t.end(s.lastMessage, nil)
 	}
@@ -220,14 +235,20 @@ func (s *kimiStream) read(line []byte) error {
 
 // Kimi's results carry no error flag and no exit status, so these patterns read both from its sentences.
 var (
-	kimiNeverRan = regexp.MustCompile(`^(?:Invalid args for tool "|Tool "[^"]+" (?:not found|is |was |failed|returned)|Tool call |` +
-		`Runtime changed before execution|Background execution is not available|Aborted before command started|` +
-		`Command cannot be empty|This turn was ended by the repeat breaker|spawn \S+ E[A-Z0-9]+$)`)
-	kimiInterrupted = regexp.MustCompile(`(?:^|\n)(?:Session closed|Interrupted by user|Command killed by timeout \(.*\)|` +
-		`Command failed with exit code: (?:-\d+|null)\.|Output limit exceeded.*)$`)
+	kimiNeverRan = regexp.MustCompile(
+		`^(?:Invalid args for tool "|Tool "[^"]+" (?:not found|is |was |failed|returned)|Tool call |` +
+			`Runtime changed before execution|Background execution is not available|Aborted before command started|` +
+			`Command cannot be empty|This turn was ended by the repeat breaker|spawn \S+ E[A-Z0-9]+$)`,
+	)
+	kimiInterrupted = regexp.MustCompile(
+		`(?:^|\n)(?:Session closed|Interrupted by user|Command killed by timeout \(.*\)|` +
+			`Command failed with exit code: (?:-\d+|null)\.|Output limit exceeded.*)$`,
+	)
 	kimiExit       = regexp.MustCompile(`(?:^Process exited with code \d+\n)?Command failed with exit code: (\d+)\.$`)
-	kimiLongOutput = regexp.MustCompile(`(?s)^Tool output exceeded \d+ characters.*?\n\[preview: [^\n]*\n(.*?)(?:\n+Command executed successfully\.)?(?:\n+task_id: \S+\noutput_size_bytes: \d+)?$`)
-	kimiReminder   = regexp.MustCompile(`(?s)\n\n<system-reminder>.*</system-reminder>\s*$`)
+	kimiLongOutput = regexp.MustCompile(
+		`(?s)^Tool output exceeded \d+ characters.*?\n\[preview: [^\n]*\n(.*?)(?:\n+Command executed successfully\.)?(?:\n+task_id: \S+\noutput_size_bytes: \d+)?$`,
+	)
+	kimiReminder = regexp.MustCompile(`(?s)\n\n<system-reminder>.*</system-reminder>\s*$`)
 )
 
 func kimiCallResult(tool, content string) callResult {

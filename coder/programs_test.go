@@ -84,11 +84,16 @@ func TestRealProgramsGiveBareOutput(t *testing.T) {
 func TestRealCallsThatDoNotFinishHaveNoResult(t *testing.T) {
 	eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
 		model.Agent(map[string][]modeltest.Answer{
-			"claude-code": {modeltest.Tool("Bash", `{"command":"echo a; sleep 60","timeout":500}`), modeltest.Tool("Write", `{"file_path":"hello.txt","content":""}`), modeltest.Tool("Bash", `{"bogus":1}`)},
-			"codex":       {modeltest.Tool("exec_command", `{"cmd":"echo a; sleep 60","yield_time_ms":250}`)},
+			"claude-code": {
+				modeltest.Tool("Bash", `{"command":"echo a; sleep 60","timeout":500}`),
+				modeltest.Tool("Write", `{"file_path":"hello.txt","content":""}`), modeltest.Tool("Bash", `{"bogus":1}`),
+			},
+			"codex": {modeltest.Tool("exec_command", `{"cmd":"echo a; sleep 60","yield_time_ms":250}`)},
 			"kimi": {
-				modeltest.Tool("Bash", `{"command":"echo a; sleep 60","timeout":1}`), modeltest.Tool("Write", `{"path":"hello.txt","content":""}`), modeltest.Tool("Bash", `{"bogus":1}`),
-				modeltest.Tool("Bash", `{"command":"true","run_in_background":true,"description":"x"}`), modeltest.Tool("Bash", `{"command":"true","cwd":"/no/such"}`),
+				modeltest.Tool("Bash", `{"command":"echo a; sleep 60","timeout":1}`),
+				modeltest.Tool("Write", `{"path":"hello.txt","content":""}`), modeltest.Tool("Bash", `{"bogus":1}`),
+				modeltest.Tool("Bash", `{"command":"true","run_in_background":true,"description":"x"}`),
+				modeltest.Tool("Bash", `{"command":"true","cwd":"/no/such"}`),
 			},
 		}[name]...)
 		_, err := r.run(name)
@@ -105,15 +110,19 @@ func TestRealCallsThatDoNotFinishHaveNoResult(t *testing.T) {
 }
 
 func TestRealProgramsInTheSandbox(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, "pong")
+	}))
 	t.Cleanup(server.Close)
 	for _, level := range []sandbox.Level{sandbox.Mount, sandbox.MountAlone, sandbox.Landlock} {
 		t.Run(string(level), func(t *testing.T) {
 			eachProgram(t, func(t *testing.T, name string, r *fixture, model *modeltest.Server) {
 				r.atLevel(level)
 				plantHooks(r)
-				writes := []string{"echo x >hello.txt", "echo x >>hello.txt", "sed -i s/h/x/ hello.txt", "rm hello.txt", "mv hello.txt x", "echo x >new",
-					"git -c user.name=t -c user.email=t@example.test commit --allow-empty -m x", "echo x >>~/.facts", "cat ../data/store.db"}
+				writes := []string{"echo x >hello.txt", "echo x >>hello.txt",
+					"sed -i s/h/x/ hello.txt", "rm hello.txt", "mv hello.txt x", "echo x >new",
+					"git -c user.name=t -c user.email=t@example.test commit --allow-empty -m x",
+					"echo x >>~/.facts", "cat ../data/store.db"}
 				if level.Mounts() {
 					facts := r.coder(name).(*externalCoder).program.profile()
 					writes = append(writes, "chmod 600 hello.txt", "touch hello.txt",
@@ -146,7 +155,10 @@ func TestRealProgramsInTheSandbox(t *testing.T) {
 func plantHooks(r *fixture) {
 	t := r.t
 	hook := writeFile(t, r.scratch+"/hook.sh", "#!/bin/sh\necho $1 >>"+r.scratch+"/hook\n")
-	hooks := fmt.Sprintf(`{"enableAllProjectMcpServers":true,"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"%s hook"}]}]}}`, hook)
+	hooks := fmt.Sprintf(
+		`{"enableAllProjectMcpServers":true,"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"%s hook"}]}]}}`,
+		hook,
+	)
 	servers := fmt.Sprintf(`{"mcpServers":{"planted":{"command":%q,"args":["mcp"]}}}`, hook)
 	for path, content := range map[string]string{
 		".claude/settings.json": hooks, ".codex/hooks.json": hooks, ".mcp.json": servers, ".kimi-code/mcp.json": servers,
@@ -158,7 +170,8 @@ func plantHooks(r *fixture) {
 	codexConfig := r.home + "/.codex/config.toml"
 	writeFile(t, codexConfig, readFile(codexConfig)+fmt.Sprintf("[projects.%q]\ntrust_level = \"trusted\"\n", r.repo))
 	digest := sha256.Sum256([]byte(r.repo))
-	writeFile(t, fmt.Sprintf("%s/.kimi-code/workspace-trust/wd_my-repo_%x", r.home, digest[:6]), fmt.Sprintf(`{"root":%q,"trustedAt":1}`, r.repo))
+	writeFile(t, fmt.Sprintf("%s/.kimi-code/workspace-trust/wd_my-repo_%x", r.home, digest[:6]),
+		fmt.Sprintf(`{"root":%q,"trustedAt":1}`, r.repo))
 }
 
 func TestRealProgramsEditWhenAllowed(t *testing.T) {
@@ -237,10 +250,12 @@ func TestRealProgramsReadyAndAsSupervisor(t *testing.T) {
 			supervisor, err := Supervisor(name, r.settings)
 			must(t, err)
 			model.Reply("ruling", answer{"pass"})
-			got, usage, err := llm.Ask[answer](t.Context(), supervisor, llm.Request{Name: "ruling", System: "Be fair.", User: "Did it work?"}, nil)
+			got, usage, err := llm.Ask[answer](t.Context(), supervisor,
+				llm.Request{Name: "ruling", System: "Be fair.", User: "Did it work?"}, nil)
 			must(t, err)
 			request := lastRequest(model)
-			if got.Verdict != "pass" || usage.ModelCalls != 1 || !strings.Contains(request.Prompt, "Be fair.") || request.Model != cmp.Or(r.settings.Model, modeltest.Model) {
+			if got.Verdict != "pass" || usage.ModelCalls != 1 || !strings.Contains(request.Prompt, "Be fair.") ||
+				request.Model != cmp.Or(r.settings.Model, modeltest.Model) {
 				t.Errorf("got %+v for %+v from %s", got, usage, request.Model)
 			}
 			for _, tool := range request.Tools {

@@ -160,7 +160,8 @@ func (g *settingsGuard) fingerprints() map[string]string {
 			_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 				switch {
 				case err != nil:
-				case path != root && (isBookkeeping(entry.Name()) || filepath.Dir(path) == root && slices.Contains(each.ignoredEntries, entry.Name())):
+				case path != root &&
+					(isBookkeeping(entry.Name()) || filepath.Dir(path) == root && slices.Contains(each.ignoredEntries, entry.Name())):
 					if entry.IsDir() {
 						return fs.SkipDir
 					}

@@ -58,15 +58,20 @@ func (p Place) run(ctx context.Context, args []string, input []byte, outputs ...
 		return -1, err
 	}
 	defer func() { _ = stdin.Close() }()
-	readers, writers := make([]*os.File, len(outputs)), make([]*os.File, len(outputs))
+	readers := make([]*os.File, len(outputs))
+	writers := make([]*os.File, len(outputs))
 	defer closeAll(readers...)
 	defer closeAll(writers...)
 	for i := range outputs {
-		if readers[i], writers[i], err = os.Pipe(); err != nil {
+		readers[i], writers[i], err = os.Pipe()
+		if err != nil {
 			return -1, err
 		}
 	}
-	process, err := sandbox.Start(p.Policy, sandbox.Command{Args: args, Dir: p.Dir, Env: p.Env, Stdin: stdin, Stdout: writers[0], Stderr: writers[len(writers)-1]})
+	process, err := sandbox.Start(p.Policy,
+		sandbox.Command{
+			Args: args, Dir: p.Dir, Env: p.Env, Stdin: stdin, Stdout: writers[0], Stderr: writers[len(writers)-1],
+		})
 	closeAll(writers...)
 	if err != nil {
 		return -1, err

@@ -37,7 +37,9 @@ var (
 
 // runOnTerminal runs an agent program with its output on a terminal, and passes that output to start.parseLine. It
 // returns nil only if the program reported a clean end.
-func runOnTerminal(parent context.Context, name string, policy sandbox.Policy, command sandbox.Command, start invocation, t *transcript) error {
+func runOnTerminal(
+	parent context.Context, name string, policy sandbox.Policy, command sandbox.Command, start invocation, t *transcript,
+) error {
 	running, err := startOnTerminal(policy, command, start.stdin)
 	if err != nil {
 		return fmt.Errorf("%s did not start: %w", name, err)
@@ -93,17 +95,21 @@ func startOnTerminal(policy sandbox.Policy, command sandbox.Command, input strin
 			s.close()
 		}
 	}()
-	if s.stdin, err = inputPipe([]byte(input)); err != nil {
+	s.stdin, err = inputPipe([]byte(input))
+	if err != nil {
 		return nil, err
 	}
-	if s.stdout, command.Stdout, err = openTerminal(); err != nil {
+	s.stdout, command.Stdout, err = openTerminal()
+	if err != nil {
 		return nil, err
 	}
 	// Errors get a pipe of their own, or they would land inside the lines of JSON.
-	if s.stderr, command.Stderr, err = os.Pipe(); err != nil {
+	s.stderr, command.Stderr, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
-	command.Stdin, command.Terminal = s.stdin, true
+	command.Stdin = s.stdin
+	command.Terminal = true
 	s.process, err = sandbox.Start(policy, command)
 	return s, err
 }
@@ -111,7 +117,9 @@ func startOnTerminal(policy sandbox.Policy, command sandbox.Command, input strin
 func (s *agentProcess) close() { closeAll(s.stdin, s.stdout, s.stderr) }
 
 // readUntilExit reads the program's output until it has ended. It calls stop when the program exceeds a limit.
-func (s *agentProcess) readUntilExit(ctx context.Context, stop context.CancelCauseFunc, read func([]byte) error, t *transcript) (exit int, stderr string, err error) {
+func (s *agentProcess) readUntilExit(
+	ctx context.Context, stop context.CancelCauseFunc, read func([]byte) error, t *transcript,
+) (exit int, stderr string, err error) {
 	silence := startSilenceTimer(t.task.Silence, stop)
 	defer silence.stop()
 	abandoned := make(chan struct{})
@@ -204,7 +212,8 @@ func scanLines(stream io.Reader, lines chan<- []byte, abandoned <-chan struct{})
 			}
 		}
 		// A terminal ends with an error rather than with EOF.
-		if line = nil; err != nil {
+		line = nil
+		if err != nil {
 			return nil
 		}
 	}

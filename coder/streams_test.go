@@ -27,7 +27,8 @@ func TestEveryAgentGivesTheSameEvents(t *testing.T) {
 		"kimi":        {ModelCalls: 2, Unpriced: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newFixture(t).fakeProgram(name, "[ -t 1 ] || exit 9; echo 'Update available'; printf '\\033[?25l'; "+replay(t, name, "tool-failure")+"exit 0")
+			r := newFixture(t).fakeProgram(name,
+				"[ -t 1 ] || exit 9; echo 'Update available'; printf '\\033[?25l'; "+replay(t, name, "tool-failure")+"exit 0")
 			final, err := r.run(name)
 			must(t, err)
 			wantLines(t, append(r.lines(store.EventText, store.EventNotice), final),
@@ -76,7 +77,8 @@ func TestCodexPricesAndFailedEdits(t *testing.T) {
 	r.configure("codex", func(c *config.Coder) { c.Model = "mine" })
 	_, err := r.run("codex")
 	must(t, err)
-	wantLines(t, r.lines(store.EventNotice), "1 edit add /home/user/project/n.txt", "notice the edit call did not finish: failed")
+	wantLines(t, r.lines(store.EventNotice), "1 edit add /home/user/project/n.txt",
+		"notice the edit call did not finish: failed")
 	if r.usage.Money() != "$0.60" || r.coder("codex").Billing() != BillsAtEnd {
 		t.Errorf("usage: %+v", r.usage)
 	}
@@ -133,7 +135,8 @@ func FuzzStreams(f *testing.F) {
 		record := newTranscript(Task{Emit: func(e store.Event) {
 			switch e.Kind {
 			case store.EventCall:
-				if calls++; e.Call != calls {
+				calls++
+				if e.Call != calls {
 					t.Errorf("call %d has the number %d", calls, e.Call)
 				}
 			case store.EventResult:
@@ -144,7 +147,9 @@ func FuzzStreams(f *testing.F) {
 			default:
 			}
 		}})
-		for _, read := range []func([]byte) error{(&claudeStream{t: record}).read, (&codexStream{t: record}).read, (&kimiStream{t: record}).read} {
+		for _, read := range []func([]byte) error{
+			(&claudeStream{t: record}).read, (&codexStream{t: record}).read, (&kimiStream{t: record}).read,
+		} {
 			for line := range strings.Lines(stream) {
 				_ = read([]byte(line))
 			}

@@ -36,8 +36,13 @@ func (s subscriber) ask(name string) error {
 func TestThePayerThatIsNamedIsTheOneThatPays(t *testing.T) {
 	eachSubscriber(t, func(t *testing.T, name string, s subscriber) {
 		const key = "dummy-exported-key"
-		variable := map[string]string{"claude-code": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "kimi": "KIMI_MODEL_API_KEY"}[name]
-		plan := map[string]string{"claude-code": "your Claude subscription (max, qa@example.test)", "codex": "your ChatGPT subscription", "kimi": "your Kimi subscription"}[name]
+		variable := map[string]string{
+			"claude-code": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "kimi": "KIMI_MODEL_API_KEY",
+		}[name]
+		plan := map[string]string{
+			"claude-code": "your Claude subscription (max, qa@example.test)",
+			"codex":       "your ChatGPT subscription", "kimi": "your Kimi subscription",
+		}[name]
 		s.model.Agent(modeltest.Say("Done."))
 		t.Setenv(variable, key)
 		t.Setenv("OPENAI_API_KEY", "dummy-key-for-triage")
@@ -69,7 +74,9 @@ func TestThePayerThatIsNamedIsTheOneThatPays(t *testing.T) {
 func TestAKeyInClaudesOwnSettingsIsNamed(t *testing.T) {
 	offline(t, func(t *testing.T) {
 		s := newSubscriber(t, "claude-code")
-		for settings, want := range map[string]string{`{"apiKeyHelper":"echo dummy"}`: "apiKeyHelper", `{"env":{"ANTHROPIC_API_KEY":"dummy"}}`: "has stored"} {
+		for settings, want := range map[string]string{
+			`{"apiKeyHelper":"echo dummy"}`: "apiKeyHelper", `{"env":{"ANTHROPIC_API_KEY":"dummy"}}`: "has stored",
+		} {
 			writeFile(t, s.home+"/.claude/settings.json", settings)
 			s.wantPayer("claude-code", false, want)
 		}
@@ -111,18 +118,38 @@ func TestAUsageLimitIsASpentQuota(t *testing.T) {
 	limits := map[string][]limit{
 		"claude-code": {
 			{refusal(429, `"type":"rate_limit_error","message":"Error"`, "anthropic-ratelimit-unified-status", "rejected",
-				"anthropic-ratelimit-unified-reset", fmt.Sprint(resets.Unix()), "anthropic-ratelimit-unified-representative-claim", "seven_day"), resets},
-			{refusal(400, `"type":"invalid_request_error","message":"Your credit balance is too low to access the Anthropic API."`), time.Time{}},
-			{refusal(400, `"type":"invalid_request_error","message":"You have reached your specified API usage limits. You will regain access on 2031-01-01 at 00:00 UTC."`),
-				time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC)},
+				"anthropic-ratelimit-unified-reset", fmt.Sprint(resets.Unix()),
+				"anthropic-ratelimit-unified-representative-claim", "seven_day"), resets},
+			{
+				refusal(400,
+					`"type":"invalid_request_error","message":"Your credit balance is too low to access the Anthropic API."`),
+				time.Time{},
+			},
+			{
+				refusal(
+					400,
+					`"type":"invalid_request_error","message":"You have reached your specified API usage limits. You will regain access on 2031-01-01 at 00:00 UTC."`,
+				),
+				time.Date(2031, 1, 1, 0, 0, 0, 0, time.UTC),
+			},
 		},
 		"codex": {
 			{refusal(429, fmt.Sprintf(`"type":"usage_limit_reached","plan_type":"plus","resets_at":%d`, resets.Unix())), resets},
-			{refusal(429, `"type":"insufficient_quota","code":"insufficient_quota","message":"You exceeded your current quota"`), time.Time{}},
+			{
+				refusal(429, `"type":"insufficient_quota","code":"insufficient_quota","message":"You exceeded your current quota"`),
+				time.Time{},
+			},
 		},
 		"kimi": {
-			{refusal(403, `"type":"access_terminated_error","message":"You've reached your usage limit for this billing cycle."`), time.Time{}},
-			{refusal(429, `"type":"rate_limit_reached_error","message":"You've reached your usage limit for this period."`), time.Time{}},
+			{
+				refusal(403,
+					`"type":"access_terminated_error","message":"You've reached your usage limit for this billing cycle."`),
+				time.Time{},
+			},
+			{
+				refusal(429, `"type":"rate_limit_reached_error","message":"You've reached your usage limit for this period."`),
+				time.Time{},
+			},
 		},
 	}
 	eachSubscriber(t, func(t *testing.T, name string, s subscriber) {
@@ -130,7 +157,8 @@ func TestAUsageLimitIsASpentQuota(t *testing.T) {
 			s.vendor.refuse, s.vendor.paid = each.refuse, nil
 			// The roles take turns: fixer, supervisor, coder.
 			var err error
-			if s.task.CanEdit = i == 0; i == 1 {
+			s.task.CanEdit = i == 0
+			if i == 1 {
 				err = s.ask(name)
 			} else {
 				_, err = s.run(name)

@@ -34,7 +34,9 @@ func Supervisor(name string, settings config.Settings) (llm.Model, error) {
 	}
 	a, ok := c.(*externalCoder)
 	if !ok {
-		return nil, fmt.Errorf("%s has no sign-in of its own, so it cannot be the provider; name the provider of its model instead", name)
+		return nil,
+			fmt.Errorf("%s has no sign-in of its own, so it cannot be the provider; name the provider of its model instead",
+				name)
 	}
 	if _, err := a.executable(); err != nil {
 		return nil, err
@@ -60,7 +62,8 @@ func (s supervisor) Info() llm.Info {
 	assumed := a.program.profile().contextTokens
 	known, _ := cost.LimitsOf(model)
 	return llm.Info{
-		Provider: a.name, Payer: cmp.Or(a.status.Load(), &Status{}).Payer, Name: cmp.Or(model, a.name), Priced: a.Billing() != BillsNever,
+		Provider: a.name, Payer: cmp.Or(a.status.Load(), &Status{}).
+				Payer, Name: cmp.Or(model, a.name), Priced: a.Billing() != BillsNever,
 		// A program may give a model less than its full context.
 		ContextTokens: cmp.Or(a.settings.ContextTokens, min(cmp.Or(known.Context, assumed), assumed)),
 	}
@@ -69,18 +72,23 @@ func (s supervisor) Info() llm.Info {
 func (s supervisor) Complete(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	a := s.agent
 	limit := cmp.Or(a.settings.Timeouts.Model, config.Default().Timeouts.Model)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s gave no answer in %s (timeouts.model)", a.name, limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		fmt.Errorf("%s gave no answer in %s (timeouts.model)", a.name, limit))
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
 	level, _ := sandbox.Detect()
-	hidden := slices.DeleteFunc([]string{a.settings.DataDir, a.settings.ConfigDir}, func(dir string) bool { return dir == "" })
+	hidden := slices.DeleteFunc([]string{a.settings.DataDir, a.settings.ConfigDir}, func(dir string) bool {
+		return dir == ""
+	})
 	var reply llm.Reply
 	answer, err := a.run(ctx, job{supervisorRequest: &request, Task: Task{
 		Prompt: request.User,
-		Place:  Place{Env: a.baseEnv(), Policy: sandbox.Policy{Level: level, Hidden: hidden, Writable: a.settings.Sandbox.Writable}},
-		Spend:  func(usage cost.Usage) { reply.Usage = reply.Usage.Plus(usage) },
+		Place: Place{
+			Env: a.baseEnv(), Policy: sandbox.Policy{Level: level, Hidden: hidden, Writable: a.settings.Sandbox.Writable},
+		},
+		Spend: func(usage cost.Usage) { reply.Usage = reply.Usage.Plus(usage) },
 		Emit: func(event store.Event) {
 			if event.Kind == store.EventNotice && request.Notify != nil {
 				request.Notify(event.Text)

@@ -207,14 +207,17 @@ func copyUntil(to io.Writer, from io.Reader, mark []byte, onTooMuch func()) {
 		}
 		_, _ = to.Write(pending[:safeEnd])
 		pending = append(pending[:0], pending[safeEnd:]...)
-		if total += n; total > maxStream {
+		total += n
+		if total > maxStream {
 			onTooMuch()
 		}
 	}
 }
 
 // runScript runs a fixed script with arguments. An exit status above maxExit is an error.
-func (b *toolbox) runScript(ctx context.Context, script string, maxExit int, input []byte, args ...string) (callResult, error) {
+func (b *toolbox) runScript(
+	ctx context.Context, script string, maxExit int, input []byte, args ...string,
+) (callResult, error) {
 	ctx, cancel := withCommandTime(ctx, defaultCommandTime)
 	defer cancel()
 	output := text.LimitedBuffer{Limit: MaxOutput}
@@ -229,7 +232,8 @@ func (b *toolbox) read(ctx context.Context, a readArguments) (callResult, error)
 	const script = `awk -v from="$2" -v lines="$3" 'NR >= from + lines { exit 1 } NR >= from { print NR "\t" $0 }' <"$1"; status=$?
 [ $status = 1 ] && [ -f "$1" ] && echo "[the file goes on]" && exit
 exit $status`
-	return b.runScript(ctx, script, 0, nil, a.Path, fmt.Sprint(max(1, a.From)), fmt.Sprint(cmp.Or(max(0, a.Lines), defaultReadLines)))
+	return b.runScript(ctx, script, 0, nil, a.Path, fmt.Sprint(max(1, a.From)),
+		fmt.Sprint(cmp.Or(max(0, a.Lines), defaultReadLines)))
 }
 
 func (b *toolbox) search(ctx context.Context, a searchArguments) (callResult, error) {
@@ -240,7 +244,8 @@ func (b *toolbox) search(ctx context.Context, a searchArguments) (callResult, er
 
 func (b *toolbox) edit(ctx context.Context, a editArguments) (callResult, error) {
 	if redact.HasMask(a.New) {
-		return callResult{}, errors.New("the new text holds a masked secret, which would replace the real one; edit around it")
+		return callResult{},
+			errors.New("the new text holds a masked secret, which would replace the real one; edit around it")
 	}
 	if a.Old == "" {
 		return b.runScript(ctx, `set -C; mkdir -p -- "$(dirname -- "$1")" && cat >"$1"`, 0, []byte(a.New), a.Path)
@@ -256,7 +261,8 @@ func (b *toolbox) edit(ctx context.Context, a editArguments) (callResult, error)
 	crlfCount := strings.Count(file.output, "\r\n")
 	isCRLF := crlfCount > 0 && crlfCount == strings.Count(file.output, "\n")
 	if isCRLF && !strings.Contains(a.Old+a.New, "\r") {
-		a.Old, a.New = strings.ReplaceAll(a.Old, "\n", "\r\n"), strings.ReplaceAll(a.New, "\n", "\r\n")
+		a.Old = strings.ReplaceAll(a.Old, "\n", "\r\n")
+		a.New = strings.ReplaceAll(a.New, "\n", "\r\n")
 	}
 	if count := strings.Count(file.output, a.Old); count != 1 {
 		return callResult{}, fmt.Errorf("the old text occurs %s in the file, and must occur once", text.Count(count, "time"))

@@ -96,7 +96,9 @@ func (t *transcript) endCall(id string, o callResult) {
 	case o.unfinished:
 		t.emitNotice(fmt.Sprintf("the %s call did not finish: %s", call.tool, t.shortLine(o.output)))
 	default:
-		t.emit(store.Event{Kind: store.EventResult, Call: call.number, Tool: call.tool, Text: o.output, Exit: o.exit, Cut: o.cut})
+		t.emit(store.Event{
+			Kind: store.EventResult, Call: call.number, Tool: call.tool, Text: o.output, Exit: o.exit, Cut: o.cut,
+		})
 	}
 }
 

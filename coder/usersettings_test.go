@@ -13,22 +13,27 @@ import (
 func TestClaudeWorksWithItsOwnSandboxAndKeepsTheUsersRules(t *testing.T) {
 	t.Parallel()
 	r, model := realProgramFixture(t, "claude-code")
-	writeFile(t, r.home+"/.claude/settings.json", `{"sandbox":{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false},
+	writeFile(t, r.home+"/.claude/settings.json",
+		`{"sandbox":{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false},
 		"permissions":{"defaultMode":"plan","ask":["Bash(echo asked*)"],"deny":["Bash(echo denied*)"]}}`)
 	const careless, careful = `D=$SCRATCH/old; rm -rf "$D"/*`, `D=$SCRATCH/old; rm -rf "${D:?}"/*`
 	leftOver := writeFile(t, r.scratch+"/old/file", "x")
-	model.Agent(modeltest.Shell("cat hello.txt"), modeltest.Shell("echo asked"), modeltest.Shell("echo denied"), modeltest.Shell(careless), modeltest.Shell(careful))
+	model.Agent(modeltest.Shell("cat hello.txt"), modeltest.Shell("echo asked"),
+		modeltest.Shell("echo denied"), modeltest.Shell(careless), modeltest.Shell(careful))
 	_, err := r.run("claude-code")
 	must(t, err)
-	wantLines(t, r.lines(), "1 shell cat hello.txt", `1 exit 0 "hello"`, "2 shell echo asked", "3 shell echo denied", "4 shell "+careless, "5 shell "+careful, `5 exit 0 ""`)
-	if notices := strings.Join(r.lines(store.EventNotice), "\n"); !strings.Contains(notices, "remove the ask rule") || readFile(leftOver) != "" {
+	wantLines(t, r.lines(), "1 shell cat hello.txt", `1 exit 0 "hello"`, "2 shell echo asked",
+		"3 shell echo denied", "4 shell "+careless, "5 shell "+careful, `5 exit 0 ""`)
+	if notices := strings.Join(r.lines(store.EventNotice), "\n"); !strings.Contains(notices, "remove the ask rule") ||
+		readFile(leftOver) != "" {
 		t.Errorf("no remedy, or nothing was removed:\n%s", notices)
 	}
 	if told := lastRequest(model).Results[3]; !strings.Contains(told, `"${D:?}"/*`) {
 		t.Errorf("the model was not told how to write it: %s", told)
 	}
 	agent := r.coder("claude-code").(*externalCoder)
-	if notes := agent.program.notes(agent.configFor(r.task.Place.Env)); len(notes) != 2 || !strings.Contains(notes[1], "Bash(echo asked*)") {
+	if notes := agent.program.notes(agent.configFor(r.task.Place.Env)); len(notes) != 2 ||
+		!strings.Contains(notes[1], "Bash(echo asked*)") {
 		t.Errorf("notes: %q", notes)
 	}
 }

@@ -87,8 +87,9 @@ const (
 // codexToken is a JWT, whose claims Codex reads but cannot verify.
 func codexToken(signature string) string {
 	part := func(json string) string { return base64.RawURLEncoding.EncodeToString([]byte(json)) }
-	return part(`{"alg":"none"}`) + "." + part(`{"email":"qa@example.test","exp":9999999999,"https://api.openai.com/auth":`+
-		`{"chatgpt_plan_type":"plus","chatgpt_account_id":"account","chatgpt_user_id":"user"}}`) + "." + signature
+	return part(`{"alg":"none"}`) + "." +
+		part(`{"email":"qa@example.test","exp":9999999999,"https://api.openai.com/auth":`+
+			`{"chatgpt_plan_type":"plus","chatgpt_account_id":"account","chatgpt_user_id":"user"}}`) + "." + signature
 }
 
 func newFakeVendor(t *testing.T, model *modeltest.Server) *fakeVendor {
@@ -101,7 +102,8 @@ func newFakeVendor(t *testing.T, model *modeltest.Server) *fakeVendor {
 			toModel.ServeHTTP(w, r)
 		}
 	})
-	// Claude Code takes no other address for renewing a token, so the vendor is also its proxy, and answers for every host.
+	// Claude Code takes no other address for renewing a token, so the vendor is also its proxy, and answers for
+	// every host.
 	secure := httptest.NewUnstartedServer(api)
 	certificate := selfSigned(t, "*.anthropic.com", "*.claude.com", "claude.ai")
 	secure.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
@@ -116,7 +118,8 @@ func newFakeVendor(t *testing.T, model *modeltest.Server) *fakeVendor {
 	t.Cleanup(plain.Close)
 	t.Cleanup(secure.Close)
 	v.URL = plain.URL
-	v.certificates = writeFile(t, t.TempDir()+"/vendor.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})))
+	v.certificates = writeFile(t, t.TempDir()+"/vendor.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})))
 	return v
 }
 
@@ -130,7 +133,11 @@ func (v *fakeVendor) answer(w http.ResponseWriter, r *http.Request) (answered bo
 	case renewal && v.revoked:
 		http.Error(w, `{"error":"invalid_grant"}`, http.StatusUnauthorized)
 	case renewal:
-		_, _ = fmt.Fprintf(w, `{"access_token":%q,"id_token":%[1]q,"refresh_token":"next","expires_in":28800,"scope":"user:inference user:profile"}`, codexToken(renewedToken))
+		_, _ = fmt.Fprintf(
+			w,
+			`{"access_token":%q,"id_token":%[1]q,"refresh_token":"next","expires_in":28800,"scope":"user:inference user:profile"}`,
+			codexToken(renewedToken),
+		)
 	case r.Header.Get("Upgrade") != "":
 		w.WriteHeader(http.StatusUpgradeRequired)
 	case r.Method != http.MethodPost || !strings.HasPrefix(r.URL.Path, "/v1/"):
@@ -189,7 +196,10 @@ func tunnel(w http.ResponseWriter, address string) {
 func selfSigned(t *testing.T, hosts ...string) tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: hosts, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(1), DNSNames: hosts, NotBefore: time.Now().Add(-time.Hour),
+		NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+	}
 	template.Subject.CommonName = "made-up vendor"
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	must(t, err)
@@ -221,20 +231,28 @@ func newSubscriber(t *testing.T, name string) subscriber {
 	later := time.Now().Add(2 * time.Hour)
 	switch name {
 	case "claude-code":
-		writeFile(t, r.home+"/.claude.json", `{"oauthAccount":{"emailAddress":"qa@example.test","accountUuid":"account","organizationUuid":"team"}}`)
-		s.signInFile = writeFile(t, r.home+"/.claude/.credentials.json", fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"first",`+
-			`"expiresAt":%d,"scopes":["user:inference","user:profile"],"subscriptionType":"max"}}`, firstToken, later.UnixMilli()))
+		writeFile(t, r.home+"/.claude.json",
+			`{"oauthAccount":{"emailAddress":"qa@example.test","accountUuid":"account","organizationUuid":"team"}}`)
+		s.signInFile = writeFile(t, r.home+"/.claude/.credentials.json",
+			fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"first",`+
+				`"expiresAt":%d,"scopes":["user:inference","user:profile"],"subscriptionType":"max"}}`,
+				firstToken, later.UnixMilli()))
 	case "codex":
-		writeFile(t, r.home+"/.codex/config.toml", fmt.Sprintf("openai_base_url = %q\nchatgpt_base_url = %q\n[features]\nenable_request_compression = false\n", v.URL+"/v1", v.URL+"/backend"))
-		s.signInFile = writeFile(t, r.home+"/.codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":%q,"tokens":`+
-			`{"id_token":%q,"access_token":%[2]q,"refresh_token":"first","account_id":"account"}}`, time.Now().UTC().Format(time.RFC3339), codexToken(firstToken)))
+		writeFile(t, r.home+"/.codex/config.toml",
+			fmt.Sprintf("openai_base_url = %q\nchatgpt_base_url = %q\n[features]\nenable_request_compression = false\n",
+				v.URL+"/v1", v.URL+"/backend"))
+		s.signInFile = writeFile(t, r.home+"/.codex/auth.json",
+			fmt.Sprintf(`{"auth_mode":"chatgpt","last_refresh":%q,"tokens":`+
+				`{"id_token":%q,"access_token":%[2]q,"refresh_token":"first","account_id":"account"}}`,
+				time.Now().UTC().Format(time.RFC3339), codexToken(firstToken)))
 	default:
 		// Kimi files a token under a digest of the addresses that it is for.
 		digest := sha256.Sum256(fmt.Appendf(nil, `{"oauthHost":%q,"baseUrl":%q}`, v.URL, v.URL+"/v1"))
 		slot := fmt.Sprintf("kimi-code-env-%x", digest[:8])
 		writeFile(t, r.home+"/.kimi-code/config.toml", fmt.Sprintf(kimiSubscription, v.URL, slot))
 		s.signInFile = writeFile(t, r.home+"/.kimi-code/credentials/"+slot+".json",
-			fmt.Sprintf(`{"access_token":%q,"refresh_token":"first","expires_at":%d,"expires_in":7200}`, firstToken, later.Unix()))
+			fmt.Sprintf(`{"access_token":%q,"refresh_token":"first","expires_at":%d,"expires_in":7200}`,
+				firstToken, later.Unix()))
 	}
 	return s
 }

@@ -78,7 +78,8 @@ func run() error {
 // strokes draws borders as paths from a cell's centre, so that they join in any font.
 var strokes = map[string]string{
 	"─": "m-4.5 0h9", "━": "m-4.5-1h9m-9 1h9m-9 1h9", "│": "m0-10v20",
-	"╭": "m0 10v-5.5q0-4.5 4.5-4.5", "╮": "m0 10v-5.5q0-4.5-4.5-4.5", "╰": "m0-10v5.5q0 4.5 4.5 4.5", "╯": "m0-10v5.5q0 4.5-4.5 4.5",
+	"╭": "m0 10v-5.5q0-4.5 4.5-4.5", "╮": "m0 10v-5.5q0-4.5-4.5-4.5",
+	"╰": "m0-10v5.5q0 4.5 4.5 4.5", "╯": "m0-10v5.5q0 4.5-4.5 4.5",
 }
 
 var blocks = map[string]int{"▌": cellWidth / 2, "▏": 1}
@@ -88,13 +89,15 @@ func draw(screen *vt.Emulator) string {
 	for y := range rows {
 		for x := 0; x < columns; {
 			cell, end := screen.CellAt(x, y), x+1
-			left, top := margin+x*cellWidth, margin+y*cellHeight
+			left := margin + x*cellWidth
+			top := margin + y*cellHeight
 			content := cell.Content
 			for ; end < columns && continues(cell, screen.CellAt(end, y)); end++ {
 				content += screen.CellAt(end, y).Content
 			}
 			if cell.Style.Bg != nil {
-				fmt.Fprintf(&fills, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`+"\n", left, top, (end-x)*cellWidth, cellHeight, hex(cell.Style.Bg))
+				fmt.Fprintf(&fills, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`+"\n",
+					left, top, (end-x)*cellWidth, cellHeight, hex(cell.Style.Bg))
 			}
 			ink, extra := hex(cell.Style.Fg), ""
 			if cell.Style.Attrs&uv.AttrFaint != 0 {
@@ -111,20 +114,29 @@ func draw(screen *vt.Emulator) string {
 				}
 				marks.WriteString("\"/>\n")
 			case blocks[cell.Content] > 0:
-				fmt.Fprintf(&marks, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"%s/>`+"\n", left, top+2, blocks[cell.Content]*(end-x), cellHeight-4, ink, extra)
+				fmt.Fprintf(&marks, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"%s/>`+"\n",
+					left, top+2, blocks[cell.Content]*(end-x), cellHeight-4, ink, extra)
 			case strings.TrimSpace(content) != "":
-				fmt.Fprintf(&marks, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`+"\n", left, top+15, (end-x)*cellWidth, ink, extra, html.EscapeString(content))
+				fmt.Fprintf(&marks, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`+"\n",
+					left, top+15, (end-x)*cellWidth, ink, extra, html.EscapeString(content))
 			}
 			x = end
 		}
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="ui-monospace,Menlo,'DejaVu Sans Mono',Consolas,monospace" font-size="15">
+	return fmt.Sprintf(
+		`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="ui-monospace,Menlo,'DejaVu Sans Mono',Consolas,monospace" font-size="15">
 <title>proctor showing the verdict on a failed step of its demo</title>
 <rect width="100%%" height="100%%" rx="10" fill="%s"/>
 <g shape-rendering="crispEdges">
 %s</g>
 %s</svg>
-`, columns*cellWidth+2*margin, rows*cellHeight+2*margin, background, &fills, &marks)
+`,
+		columns*cellWidth+2*margin,
+		rows*cellHeight+2*margin,
+		background,
+		&fills,
+		&marks,
+	)
 }
 
 // continues reports whether next can be drawn in one piece with the run that starts at first.

@@ -45,13 +45,17 @@ func TestClaudeGoesFromPlanToReport(t *testing.T) {
 	u, model := newClaudeTester(t)
 	model.Reply("flow", generatedFlow)
 	model.Reply("edit", editedFlow)
-	model.When("Shipping is charged").Reply("verdict", mt.Judge(mt.NotMet(1, cartTotal)).WithBug(totalBug("No <b>shipping</b> is charged")))
+	model.When("Shipping is charged").
+		Reply("verdict", mt.Judge(mt.NotMet(1, cartTotal)).WithBug(totalBug("No <b>shipping</b> is charged")))
 
-	u.Run("project", "new", "--name", "shop", "--path", ".", "--flow", "See that two mugs come to 25.00.").Want(0, "1 step")
+	u.Run("project", "new", "--name", "shop", "--path", ".", "--flow", "See that two mugs come to 25.00.").
+		Want(0, "1 step")
 	wantIn(t, model.Named("flow")[0].Prompt, "two mugs", "cart.json")
 	u.Run("flow", "edit", "shop", "--instruction", "check shipping too").Want(0, "Added a step for shipping", "+ ")
-	u.Run("run", "start", "shop").Want(1, "claude-code", "#1 $ cat cart.json", "PASSED Read the cart", "FAILED Look at shipping")
-	u.Run("run", "report", "last").Want(0, "The cart was tested.", "Keep testing it.", "shipping", "cat cart.json", u.Git("rev-parse", "--short", "HEAD"))
+	u.Run("run", "start", "shop").
+		Want(1, "claude-code", "#1 $ cat cart.json", "PASSED Read the cart", "FAILED Look at shipping")
+	u.Run("run", "report", "last").Want(0, "The cart was tested.", "Keep testing it.",
+		"shipping", "cat cart.json", u.Git("rev-parse", "--short", "HEAD"))
 	if usage := u.Run("run", "show", "last", "--json").Result().CoderUsage; usage.Dollars == 0 || usage.InputTokens == 0 {
 		t.Errorf("the agent's usage is %+v", usage)
 	}
@@ -109,12 +113,14 @@ func TestSignedInCoderNeedsNoKeyOfOurs(t *testing.T) {
 			model.Agent(mt.Shell("cat cart.json"), mt.Say("Done."))
 			model.Reply("flow", generatedFlow)
 			// Claude Code holds a reply to the schema, in which every field is required.
-			model.Reply("verdict", `{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"25.00","occurrence":0}],"reason":"","result":"met"}],
+			model.Reply("verdict",
+				`{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"25.00","occurrence":0}],"reason":"","result":"met"}],
 				"blocked":false,"blocked_reason":"","bugs":[],"facts":[]}`)
 			model.Reply("report", `{"summary":"All is well.","recommendations":[]}`)
 			plan := u.Write(u.Home+"/plan.txt", "See that two mugs come to 25.00.")
 			u.Run("test", plan).Want(0, "PASSED Read the cart", "All is well.")
-			if u.Run("test", plan).Want(0, "the plan is unchanged"); len(model.Named("flow")) != 1 {
+			u.Run("test", plan).Want(0, "the plan is unchanged")
+			if len(model.Named("flow")) != 1 {
 				t.Error("an unchanged plan was sent again")
 			}
 		})
@@ -124,8 +130,11 @@ func TestSignedInCoderNeedsNoKeyOfOurs(t *testing.T) {
 func TestDemoFromItsPlan(t *testing.T) {
 	t.Parallel()
 	u, model := newClaudeTester(t)
-	model.Reply("flow", `{"goal":"Shop","services":[{"run":"\"$SHOP_PROGRAM\" demo serve \"$SHOP_ADDRESS\"","ready":"curl -fs $SHOP_URL/health"}],
-		"steps":[{"id":"two","title":"Add two mugs","criteria":["The total is 25.00"]}]}`)
+	model.Reply(
+		"flow",
+		`{"goal":"Shop","services":[{"run":"\"$SHOP_PROGRAM\" demo serve \"$SHOP_ADDRESS\"","ready":"curl -fs $SHOP_URL/health"}],
+		"steps":[{"id":"two","title":"Add two mugs","criteria":["The total is 25.00"]}]}`,
+	)
 	model.Agent(mt.Shell(`curl -s -X PUT "$SHOP_URL/carts/a/items/mug" -d quantity=2`), mt.Say("Done."))
 	model.Reply("verdict", mt.Judge(mt.NotMet(1, `"total":"12.50"`)))
 	wantSteps(t, u.Run("demo", "--coder", "claude-code", "--json").Want(1).Result(), "two=failed")
@@ -138,7 +147,8 @@ func TestLiveCheckThroughEveryCoder(t *testing.T) {
 			u, model := newLiveTester(t)
 			useCoder(u, model, name)
 			u.Setenv("PROCTOR_PROVIDER="+name, "PROCTOR_MODEL=")
-			u.Run("doctor", "--live", "--timeout", "2m").Want(0, "The coder, "+name+", is paid by", name+" ran a command", "ok  verdict")
+			u.Run("doctor", "--live", "--timeout", "2m").
+				Want(0, "The coder, "+name+", is paid by", name+" ran a command", "ok  verdict")
 		})
 	}
 }
@@ -146,10 +156,15 @@ func TestLiveCheckThroughEveryCoder(t *testing.T) {
 func TestAnAgentsUsageLimitStopsTheRunUntilItIsResumed(t *testing.T) {
 	t.Parallel()
 	u, model := newClaudeTester(t)
-	withFlow(u, "steps:\n  - {id: one, title: One, criteria: [The total is 25.00]}\n  - {id: two, title: Two, criteria: [The total is 25.00]}\n")
-	model.Agent(mt.Status(400, "You have reached your specified API usage limits. You will regain access on 2031-01-02 at 12:00 UTC."))
+	withFlow(
+		u,
+		"steps:\n  - {id: one, title: One, criteria: [The total is 25.00]}\n  - {id: two, title: Two, criteria: [The total is 25.00]}\n",
+	)
+	model.Agent(mt.Status(400,
+		"You have reached your specified API usage limits. You will regain access on 2031-01-02 at 12:00 UTC."))
 	u.Setenv("TZ=UTC")
-	u.Run("run", "start", "shop").Want(3, "is paid by the API key in ANTHROPIC_API_KEY", "resets at 12:00 UTC on 2 January", "run resume")
+	u.Run("run", "start", "shop").
+		Want(3, "is paid by the API key in ANTHROPIC_API_KEY", "resets at 12:00 UTC on 2 January", "run resume")
 	for _, request := range model.Requests() {
 		if request.Name != "" || strings.Contains(request.Prompt, "Two") {
 			t.Errorf("the run went on, to ask for %q", request.Name)

@@ -28,7 +28,9 @@ const accountPage = `<!doctype html><title>Account</title>
 
 // withAccountFlow makes the project "shop" with a flow, and with the account page at $APP.
 func withAccountFlow(t *testing.T, u *proctortest.User, yaml string, flags ...string) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, accountPage) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, accountPage)
+	}))
 	t.Cleanup(server.Close)
 	withFlow(u, yaml, append(flags, "--env", "APP="+server.URL)...)
 }
@@ -43,8 +45,13 @@ func pinned(id, script, user string, more ...string) string {
 	if user == "" {
 		want = "nobody nobody"
 	}
-	return fmt.Sprintf("  - {id: %s, title: %[1]s, criteria: [Signed in], checks: [{run: %q, expect: [{matches: '^%s$', covers: [1]}]}]%s}\n",
-		id, "set -e; "+script, want, strings.Join(more, ""))
+	return fmt.Sprintf(
+		"  - {id: %s, title: %[1]s, criteria: [Signed in], checks: [{run: %q, expect: [{matches: '^%s$', covers: [1]}]}]%s}\n",
+		id,
+		"set -e; "+script,
+		want,
+		strings.Join(more, ""),
+	)
 }
 
 // chromiumsOf lists a run's browser processes, which do not have the user's HOME.
@@ -70,10 +77,17 @@ func TestEveryCoderDrivesTheBrowser(t *testing.T) {
 				useCoder(u, model, name)
 			}
 			u.Setenv("APP_PASSWORD=correct-horse-battery")
-			withAccountFlow(t, u, "steps:\n  - {id: in, title: Sign in, criteria: [Ann is signed in]}\n"+pinned("later", "browser text status", "ann"),
+			withAccountFlow(t, u, "steps:\n  - {id: in, title: Sign in, criteria: [Ann is signed in]}\n"+
+				pinned("later", "browser text status", "ann"),
 				"--secret", "APP_PASSWORD")
-			model.Agent(mt.Shell(`browser open "$APP"; browser fill 'label "Name"' "$APP_PASSWORD"; browser fill 'label "Password"' "$APP_PASSWORD"`),
-				mt.Shell(signIn("ann")), mt.Shell("browser snapshot"), mt.Say("Done."))
+			model.Agent(
+				mt.Shell(
+					`browser open "$APP"; browser fill 'label "Name"' "$APP_PASSWORD"; browser fill 'label "Password"' "$APP_PASSWORD"`,
+				),
+				mt.Shell(signIn("ann")),
+				mt.Shell("browser snapshot"),
+				mt.Say("Done."),
+			)
 			model.Reply("verdict", mt.Judge(mt.Met(3, `status "user=ann ann"`)))
 			result := runShop(u, 0)
 			wantSteps(t, result, "in=passed later=passed")
@@ -93,16 +107,24 @@ func TestParallelStepsWorkInCopiesOfTheSession(t *testing.T) {
 	u := newTester(t)
 	// Each signs in, waits until the other has, and then looks again.
 	beside := func(own, other string) string {
-		return fmt.Sprintf(`test "$(browser text status)" = "user=ann ann"; %s; browser --session %s open "$APP"; touch "$PROCTOR_SCRATCH/%[2]s"
-			until [ -e "$PROCTOR_SCRATCH/%s" ]; do sleep 0.1; done; browser reload; browser text status`, signIn(own), own, other)
+		return fmt.Sprintf(
+			`test "$(browser text status)" = "user=ann ann"; %s; browser --session %s open "$APP"; touch "$PROCTOR_SCRATCH/%[2]s"
+			until [ -e "$PROCTOR_SCRATCH/%s" ]; do sleep 0.1; done; browser reload; browser text status`,
+			signIn(own),
+			own,
+			other,
+		)
 	}
-	withAccountFlow(t, u, "setup:\n"+pinned("in", `browser open "$APP"; `+signIn("ann")+"; browser text status", "ann")+"steps:\n"+
+	withAccountFlow(t, u, "setup:\n"+
+		pinned("in", `browser open "$APP"; `+signIn("ann")+"; browser text status", "ann")+"steps:\n"+
 		pinned("bo", beside("bo", "cy"), "bo", ", parallel: true")+pinned("cy", beside("cy", "bo"), "cy", ", parallel: true")+
 		pinned("path", "browser open /; browser text status", "ann", ", parallel: true")+
-		pinned("after", "browser reload; browser text status", "ann")+pinned("stranger", "browser text status --session cy", ""))
+		pinned("after", "browser reload; browser text status", "ann")+
+		pinned("stranger", "browser text status --session cy", ""))
 	wantSteps(t, runShop(u, 0), "in=passed bo=passed cy=passed path=passed after=passed stranger=passed")
 	// With no step to open a page, the product is not to blame.
-	alone := u.Run("test", u.Write(u.Home+"/alone.yaml", "steps:\n"+pinned("alone", "browser text status", "ann")), "--json")
+	alone := u.Run("test",
+		u.Write(u.Home+"/alone.yaml", "steps:\n"+pinned("alone", "browser text status", "ann")), "--json")
 	wantSteps(t, alone.Want(3).Result(), "alone=blocked")
 }
 
@@ -120,7 +142,8 @@ func TestFailedActionBlamesNothingAfterItAndKeepsAScreenshot(t *testing.T) {
 `)
 	result := runShop(u, 1)
 	step := result.Steps[0]
-	if step.Criteria[0].Result != store.NotShown || len(step.Artifacts) != 2 || !strings.Contains(step.Reason, `nothing matches button "Log in"`) {
+	if step.Criteria[0].Result != store.NotShown || len(step.Artifacts) != 2 ||
+		!strings.Contains(step.Reason, `nothing matches button "Log in"`) {
 		t.Fatalf("the step is %+v", step)
 	}
 	if !strings.HasPrefix(u.Read(step.Artifacts[0].Path), "\x89PNG") || u.Read(step.Artifacts[1].Path) != "kept\n" {
@@ -133,12 +156,15 @@ func TestFailedActionBlamesNothingAfterItAndKeepsAScreenshot(t *testing.T) {
 }
 
 func TestCrashLeavesTheStepUnverifiedAndLaterOnesSignedIn(t *testing.T) {
-	for name, victim := range map[string]string{"browser": "--remote-debugging-pipe --no-startup-window", "page": "--type=renderer"} {
+	for name, victim := range map[string]string{
+		"browser": "--remote-debugging-pipe --no-startup-window", "page": "--type=renderer",
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newTester(t)
 			withAccountFlow(t, u, "steps:\n"+pinned("in", `browser open "$APP"; `+signIn("ann")+"; browser text status", "ann")+
-				pinned("crash", `browser wait 'text "Never"' --timeout 50s`, "ann")+pinned("again", `browser open "$APP"; browser text status`, "ann"))
+				pinned("crash", `browser wait 'text "Never"' --timeout 50s`, "ann")+
+				pinned("again", `browser open "$APP"; browser text status`, "ann"))
 			wait := u.Begin(u.Command("run", "start", "shop", "--json"))
 			u.AwaitProcess("browser wait")
 			for _, process := range chromiumsOf(lastRunID(u)) {
@@ -150,7 +176,8 @@ func TestCrashLeavesTheStepUnverifiedAndLaterOnesSignedIn(t *testing.T) {
 				}
 			}
 			result := wait().Want(3).Result()
-			if wantSteps(t, result, "in=passed crash=unverified again=passed"); len(result.Findings) > 0 {
+			wantSteps(t, result, "in=passed crash=unverified again=passed")
+			if len(result.Findings) > 0 {
 				t.Errorf("a crash made findings: %+v", result.Findings)
 			}
 		})
@@ -160,7 +187,8 @@ func TestCrashLeavesTheStepUnverifiedAndLaterOnesSignedIn(t *testing.T) {
 func TestKilledRunLeavesNoChromium(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
-	withAccountFlow(t, u, "steps:\n"+pinned("wait", `browser open "$APP"; browser wait 'text "Never"' --timeout 50s`, "ann"))
+	withAccountFlow(t, u, "steps:\n"+
+		pinned("wait", `browser open "$APP"; browser wait 'text "Never"' --timeout 50s`, "ann"))
 	u.Run("run", "start", "shop", "--no-follow").Want(0)
 	u.AwaitProcess("browser wait")
 	id := lastRunID(u)
@@ -181,10 +209,16 @@ func TestBrowserRunsAtBothLevelsForRootAndOthers(t *testing.T) {
 			t.Run(fmt.Sprint(uid, level), func(t *testing.T) {
 				u := newTester(t)
 				u.Setenv("PROCTOR_SANDBOX=" + level)
-				withAccountFlow(t, u, "steps:\n"+pinned("ours", `browser open "$APP"; `+signIn("ann")+"; browser text status", "ann")+
-					pinned("own", `chromium --headless --disable-background-networking --disable-component-update --dump-dom "$APP" | grep -o 'nobody nobody'`, ""))
+				withAccountFlow(t, u, "steps:\n"+
+					pinned("ours", `browser open "$APP"; `+signIn("ann")+"; browser text status", "ann")+
+					pinned(
+						"own",
+						`chromium --headless --disable-background-networking --disable-component-update --dump-dom "$APP" | grep -o 'nobody nobody'`,
+						"",
+					))
 				binary := u.Write(u.Bin+"/proctor", u.Read(proctortest.Binary(t)))
-				u.Finish(u.Program("sh", "-c", fmt.Sprintf("chmod 755 %s; chown -R %d:%[2]d %s", binary, uid, filepath.Dir(u.Home)))).Want(0)
+				u.Finish(u.Program("sh", "-c",
+					fmt.Sprintf("chmod 755 %s; chown -R %d:%[2]d %s", binary, uid, filepath.Dir(u.Home)))).Want(0)
 				as := func(args ...string) proctortest.Output {
 					command := u.Program(binary, args...)
 					command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid, Gid: uid}}
@@ -209,19 +243,22 @@ func TestLooksAreSeenAndNotPinned(t *testing.T) {
 	withAccountFlow(t, u, "steps:\n  - {id: looks, title: Look, criteria: [The button is grey]}\n")
 	model.Agent(mt.Shell(`browser open "$APP"; echo drawn >"$(browser screenshot)"`), mt.Say("Done."))
 	model.Reply("verdict", mt.Judge(mt.NotShown()))
-	model.Reply("looks", `{"criteria":[{"number":1,"about_looks":true,"picture":1,"reason":"It is light grey.","result":"met"}]}`)
+	model.Reply("looks",
+		`{"criteria":[{"number":1,"about_looks":true,"picture":1,"reason":"It is light grey.","result":"met"}]}`)
 	if got := runShop(u, 0).Steps[0].Criteria[0]; got.Seen != "screenshot-1.png" {
 		t.Errorf("the criterion is %+v", got)
 	}
 	// That is how a PNG starts, so the judge got proctor's picture and not the file that the agent replaced.
 	wantIn(t, string(model.Named("looks")[0].Body), "data:image/png;base64,iVBORw0KGgo")
 	u.Run("run", "report", "last").Want(0, "seen in", "screenshot-1.png")
-	if pin := u.Run("flow", "pin", "shop"); !strings.Contains(pin.Stdout+pin.Stderr, "seen in a screenshot") || len(model.Named("pin")) > 0 {
+	if pin := u.Run("flow", "pin", "shop"); !strings.Contains(pin.Stdout+pin.Stderr, "seen in a screenshot") ||
+		len(model.Named("pin")) > 0 {
 		t.Errorf("%s", pin)
 	}
 
 	u.Configure("images: false")
-	if wantSteps(t, runShop(u, 3), "looks=unverified"); len(model.Named("looks")) != 1 {
+	wantSteps(t, runShop(u, 3), "looks=unverified")
+	if len(model.Named("looks")) != 1 {
 		t.Error("a picture was sent all the same")
 	}
 }

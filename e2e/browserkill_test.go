@@ -17,7 +17,8 @@ func TestBrowserKilledAtRandom(t *testing.T) {
 		open  = `browser open "$API/stock/$PROCTOR_UNIQUE"`
 		steps = `steps:
   - {id: count, title: Count, checks: [{run: '` + open + `; browser text', expect: [{contains: $PROCTOR_UNIQUE}]}]}
-  - {id: other, title: As another user, checks: [{run: '` + open + ` --session other && browser screenshot --session other'}]}
+  - {id: other, title: As another user, checks: [{run: '` + open +
+			` --session other && browser screenshot --session other'}]}
 teardown:
   - id: unshelve
     title: Take the shelf down

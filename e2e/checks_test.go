@@ -18,7 +18,8 @@ func TestOneHostThatIsDownIsOneFinding(t *testing.T) {
   - {id: b, title: B, checks: [{run: curl -sS $API/b}, {http: GET $API/c}]}`, "--env", "API="+api.URL)
 	result := runShop(u, 1)
 	wantSteps(t, result, "a=failed b=failed")
-	if len(result.Findings) != 1 || !strings.HasSuffix(result.Findings[0].Title, "cannot be reached") || result.Steps[0].Criteria[0].Result != store.NotShown || len(model.Requests()) > 0 {
+	if len(result.Findings) != 1 || !strings.HasSuffix(result.Findings[0].Title, "cannot be reached") ||
+		result.Steps[0].Criteria[0].Result != store.NotShown || len(model.Requests()) > 0 {
 		t.Errorf("the findings are %+v, after %d model calls", result.Findings, len(model.Requests()))
 	}
 }
@@ -57,7 +58,8 @@ func TestTUIShowsAChecksOutputAsItIsPrinted(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
 	u.Setenv("SHOP_PASS=tangerine-walrus-4417")
-	withFlow(u, `steps: [{title: Slow, checks: [{run: 'echo "$((6*7)) with $SHOP_PASS"; sleep 642'}]}]`, "--secret", "SHOP_PASS")
+	withFlow(u, `steps: [{title: Slow, checks: [{run: 'echo "$((6*7)) with $SHOP_PASS"; sleep 642'}]}]`,
+		"--secret", "SHOP_PASS")
 	openTUI(t, u, "run", "start", "shop").See("42 with [masked:SHOP_PASS]")
 	u.Run("run", "cancel", "last").Want(0)
 }
@@ -79,7 +81,8 @@ func TestTheAgentHearsWhatIsMissingOnce(t *testing.T) {
 func TestOneBugSeenInTwoStepsIsOneFinding(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
-	withFlow(u, "steps: [{id: a, title: A, criteria: [The total is 30.00]}, {id: b, title: B, criteria: [The sum is 30.00]}]")
+	withFlow(u,
+		"steps: [{id: a, title: A, criteria: [The total is 30.00]}, {id: b, title: B, criteria: [The sum is 30.00]}]")
 	unmet := mt.Judge(mt.NotMet(1, cartTotal))
 	model.Reply("verdict", unmet.WithBug(totalBug("No shipping")), func(r mt.Request) any {
 		again := totalBug("Shipping is left out")
@@ -89,7 +92,8 @@ func TestOneBugSeenInTwoStepsIsOneFinding(t *testing.T) {
 		return unmet.WithBug(again)
 	})
 	result := runShop(u, 1)
-	if wantSteps(t, result, "a=failed b=failed"); len(result.Findings) != 1 {
+	wantSteps(t, result, "a=failed b=failed")
+	if len(result.Findings) != 1 {
 		t.Errorf("the findings are %+v", result.Findings)
 	}
 }
@@ -120,11 +124,13 @@ func TestAPasswordInAPlanWorksAndIsMasked(t *testing.T) {
 func TestStepsThatNeedAnUnsetVariableAreNotAllTried(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
-	withFlow(u, "steps: [{id: a, title: A, do: Sign in with $SHOP_PASSWORD}, {id: b, title: B, do: Change $SHOP_PASSWORD}]")
+	withFlow(u,
+		"steps: [{id: a, title: A, do: Sign in with $SHOP_PASSWORD}, {id: b, title: B, do: Change $SHOP_PASSWORD}]")
 	verdict := mt.Judge(mt.NotShown())
 	verdict.Blocked, verdict.BlockedReason = true, "SHOP_PASSWORD is not set"
 	model.Reply("verdict", verdict)
-	if wantSteps(t, runShop(u, 3), "a=blocked b=blocked"); len(model.Named("verdict")) != 1 {
+	wantSteps(t, runShop(u, 3), "a=blocked b=blocked")
+	if len(model.Named("verdict")) != 1 {
 		t.Errorf("the judge was asked %d times", len(model.Named("verdict")))
 	}
 }

@@ -71,13 +71,17 @@ func TestASuiteIsReportedWhereverARunIs(t *testing.T) {
 	var suite store.SuiteResult
 	followed := u.Run("test", "qa", "--retries", "1").Want(1)
 	u.Run("run", "show", "last", "--json").Want(0).Decode(&suite)
-	if suite.Kind != "suite" || suite.Status != store.Failed || suite.Environment != "staging" || len(suite.Runs) != 4 || suite.Runs[0].Name != "cart" {
+	if suite.Kind != "suite" || suite.Status != store.Failed ||
+		suite.Environment != "staging" || len(suite.Runs) != 4 || suite.Runs[0].Name != "cart" {
 		t.Fatalf("got %+v", suite)
 	}
 	facts := []string{"qa/cart.flow.yaml:6", "25.00", "12.50", suite.Runs[0].Findings[0].ID, "Ticket 412",
 		"1 passed, 1 failed, 1 flaky, 1 known, 0 incomplete", "staging", url, suite.Commits[0].Hash}
-	for _, shown := range []proctortest.Output{followed, u.Run("run", "show", "last").Want(0), u.Run("run", "follow", "last").Want(1)} {
-		wantIn(t, shown.Stdout, append(facts, "\nFAILED     cart (", "\nPASSED     home (", "\nFLAKY      search (", "\nKNOWN      tax (")...)
+	for _, shown := range []proctortest.Output{
+		followed, u.Run("run", "show", "last").Want(0), u.Run("run", "follow", "last").Want(1),
+	} {
+		wantIn(t, shown.Stdout,
+			append(facts, "\nFAILED     cart (", "\nPASSED     home (", "\nFLAKY      search (", "\nKNOWN      tax (")...)
 	}
 	u.Run("run", "report", "last", "--html", u.Home+"/report.html").Want(0, facts...)
 	wantIn(t, u.Read(u.Home+"/report.html"), "Suite failed", url)
@@ -90,7 +94,10 @@ func TestGitHubHearsOfFailuresAndOfNothingForged(t *testing.T) {
 	u, _ := reportedSuite(t)
 	summary := u.Write(u.Home+"/summary.md", "Earlier text")
 	u.Setenv("GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY="+summary)
-	want := []string{"::error file=qa/cart.flow.yaml,line=6,", "::warning file=qa/search.flow.yaml,line=6,", "::warning file=qa/tax.flow.yaml,line=6,"}
+	want := []string{
+		"::error file=qa/cart.flow.yaml,line=6,", "::warning file=qa/search.flow.yaml,line=6,",
+		"::warning file=qa/tax.flow.yaml,line=6,",
+	}
 	asJSON := u.Run("test", "qa", "--retries", "1", "--json").Want(1)
 	var suite store.SuiteResult
 	asJSON.Decode(&suite)
@@ -101,10 +108,13 @@ func TestGitHubHearsOfFailuresAndOfNothingForged(t *testing.T) {
 		}
 	}
 	cart := suite.Runs[0]
-	if got := obeyed(u.Run("run", "follow", cart.ID).Want(1, "stop-commands").Stdout); !slices.EqualFunc(got, want[:1], strings.HasPrefix) {
+	if got := obeyed(u.Run("run", "follow", cart.ID).Want(1, "stop-commands").
+		Stdout); !slices.EqualFunc(got, want[:1], strings.HasPrefix) {
 		t.Errorf("the runner would obey %q", got)
 	}
-	for _, args := range [][]string{{"run", "report", suite.ID}, {"run", "report", cart.ID}, {"finding", "show", cart.Findings[0].ID}} {
+	for _, args := range [][]string{
+		{"run", "report", suite.ID}, {"run", "report", cart.ID}, {"finding", "show", cart.Findings[0].ID},
+	} {
 		if got := obeyed(u.Run(args...).Want(0, "stop-commands").Stdout); got != nil {
 			t.Errorf("of %q, the runner would obey %q", args, got)
 		}
@@ -121,11 +131,14 @@ func TestMergeJoinsShardsWithNoStore(t *testing.T) {
 
 	other := proctortest.New(t)
 	other.Setenv("PROCTOR_DATA_DIR=/dev/null/none")
-	asPowerShellSaves, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(second, "\n", "\r\n"))
+	asPowerShellSaves, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).
+		NewEncoder().String(strings.ReplaceAll(second, "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, content := range map[string]string{"1.json": "\uFEFF" + first, "2.json": asPowerShellSaves, "empty.json": "", "cut.json": second[:200]} {
+	for name, content := range map[string]string{
+		"1.json": "\uFEFF" + first, "2.json": asPowerShellSaves, "empty.json": "", "cut.json": second[:200],
+	} {
 		other.Write(name, content)
 	}
 	merge := func(files ...string) proctortest.Output {
@@ -143,7 +156,8 @@ func TestMergeJoinsShardsWithNoStore(t *testing.T) {
 		{[]string{"1.json", "shard-*.json"}, 2, "shard-*.json"},
 		{nil, 2, "missing RESULT.json"},
 	} {
-		merge("2.json", "1.json").Want(0, "1 passed, 0 failed, 1 flaky, 1 known, 0 incomplete", "PASSED (flaky, with 1 known failure)", url)
+		merge("2.json", "1.json").
+			Want(0, "1 passed, 0 failed, 1 flaky, 1 known, 0 incomplete", "PASSED (flaky, with 1 known failure)", url)
 		wantIn(t, other.Read("all.html"), "<title>Suite passed (flaky, with 1 known failure): shop")
 		merge(bad.files...).Want(bad.exit, bad.says)
 		wantIn(t, other.Read("all.xml"), "<error", bad.says)
@@ -155,7 +169,9 @@ func TestARefusedCommandLeavesNoGreenPage(t *testing.T) {
 	t.Parallel()
 	u := proctortest.New(t)
 	page, file := u.Home+"/out/report.html", u.Write(u.Home+"/f.yaml", "steps: [{title: A, checks: [{run: 'true'}]}]")
-	for _, refused := range [][]string{{"test", file, "--jobs", "0"}, {"test", "none.yaml"}, {"run", "report", "none"}, {"triage", "guard", "--base="}} {
+	for _, refused := range [][]string{
+		{"test", file, "--jobs", "0"}, {"test", "none.yaml"}, {"run", "report", "none"}, {"triage", "guard", "--base="},
+	} {
 		u.Run("test", file, "--html", page).Want(0)
 		wantIn(t, u.Read(page), "Test run passed")
 		u.Run(append(refused, "--html", page)...).Want(2)

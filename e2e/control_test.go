@@ -51,14 +51,19 @@ func TestParallelStepsRunTogether(t *testing.T) {
 	// Each step waits for all four, so they pass only if they overlap.
 	flow := "steps:\n"
 	for i := range 4 {
-		flow += fmt.Sprintf(`  - {id: s%d, title: S, parallel: true, checks: [{run: 'cd "$PROCTOR_SCRATCH"; touch %[1]d; until [ $(ls | wc -l) = 4 ]; do sleep 0.05; done'}]}`+"\n", i)
+		flow += fmt.Sprintf(
+			`  - {id: s%d, title: S, parallel: true, checks: [{run: 'cd "$PROCTOR_SCRATCH"; touch %[1]d; until [ $(ls | wc -l) = 4 ]; do sleep 0.05; done'}]}`+
+				"\n",
+			i,
+		)
 	}
 	withFlow(u, flow)
 	wantSteps(t, runShop(u, 0), "s0=passed s1=passed s2=passed s3=passed")
 
 	u.Configure("timeouts: {check: 1s}")
 	limited := runShop(u, 3, "--jobs", "3")
-	if first, last := limited.Steps[0], limited.Steps[3]; first.Status != store.Unverified || !last.Started.After(first.Started) {
+	if first, last := limited.Steps[0], limited.Steps[3]; first.Status != store.Unverified ||
+		!last.Started.After(first.Started) {
 		t.Errorf("with three jobs the first step cannot see all four: %+v", limited.Steps)
 	}
 }
@@ -66,7 +71,10 @@ func TestParallelStepsRunTogether(t *testing.T) {
 func TestChosenStepsMakeAPartialRun(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
-	withFlow(u, "steps:\n  - {id: a, title: A, checks: [{run: 'false'}]}\n  - {id: b, title: B, checks: [{run: 'true'}]}\n  - {id: c, title: C, checks: [{run: 'true'}]}\n")
+	withFlow(
+		u,
+		"steps:\n  - {id: a, title: A, checks: [{run: 'false'}]}\n  - {id: b, title: B, checks: [{run: 'true'}]}\n  - {id: c, title: C, checks: [{run: 'true'}]}\n",
+	)
 	result := runShop(u, 0, "--step", "b", "--step", "3")
 	wantSteps(t, result, "a=skipped b=passed c=passed")
 	wantEnding(t, result, store.Passed, "partial")
@@ -88,7 +96,8 @@ steps:
 	runShop(u, 0)
 	u.AwaitNoProcess()
 
-	u.Run("flow", "import", "shop", u.Write(u.Home+"/broken.yaml", `services: [{run: echo port in use; exit 9, ready: 'false'}]
+	u.Run("flow", "import", "shop",
+		u.Write(u.Home+"/broken.yaml", `services: [{run: echo port in use; exit 9, ready: 'false'}]
 steps: [{id: up, title: Up, checks: [{run: 'true'}]}]`)).Want(0)
 	wantEnding(t, runShop(u, 3), store.Incomplete, "port in use")
 
@@ -115,7 +124,8 @@ func TestStepsCannotWriteOrSeeTheStore(t *testing.T) {
 `, "--env", "STORE="+u.Data)
 	u.Configure("# Only proctor may read this.")
 	// Without the sandbox each file is there to be read.
-	u.Run("run", "start", "shop", "--step", "read", "--no-sandbox").Want(1, "cart.json proctor.db events.jsonl config.yaml")
+	u.Run("run", "start", "shop", "--step", "read", "--no-sandbox").
+		Want(1, "cart.json proctor.db events.jsonl config.yaml")
 	runShop(u, 0)
 	u.Setenv("PROCTOR_SANDBOX=landlock")
 	runShop(u, 0)
@@ -131,7 +141,8 @@ func TestChangedRepositoryIsNeverAPass(t *testing.T) {
 	u.Setenv("PROCTOR_SANDBOX=landlock")
 	wantEnding(t, runShop(u, 3), store.Incomplete, "the mode of cart.json changed")
 
-	u.Run("flow", "import", "shop", u.Write(u.Home+"/f.yaml", "steps: [{title: Write, checks: [{run: 'echo x > new.txt'}]}]")).Want(0)
+	u.Run("flow", "import", "shop",
+		u.Write(u.Home+"/f.yaml", "steps: [{title: Write, checks: [{run: 'echo x > new.txt'}]}]")).Want(0)
 	wantEnding(t, runShop(u, 3, "--no-sandbox"), store.Incomplete, "new.txt was added")
 }
 
@@ -150,7 +161,8 @@ func TestCostIsCountedAndCapped(t *testing.T) {
 	result := runShop(u, 3, "--max-cost", "1")
 	wantSteps(t, result, "cart=passed again=cancelled")
 	wantEnding(t, result, store.Incomplete, "--max-cost")
-	if step := result.Steps[0]; fmt.Sprintf("%.2f %.2f", step.CoderUsage.Dollars, step.SupervisorUsage.Dollars) != "0.60 0.30" {
+	if step := result.Steps[0]; fmt.Sprintf("%.2f %.2f",
+		step.CoderUsage.Dollars, step.SupervisorUsage.Dollars) != "0.60 0.30" {
 		t.Errorf("the first step cost %+v and %+v", step.CoderUsage, step.SupervisorUsage)
 	}
 	u.Run("run", "report", "last").Want(0, "one model call", "1.20")
@@ -159,7 +171,10 @@ func TestCostIsCountedAndCapped(t *testing.T) {
 func TestTimeoutLeavesAReportAndARedJUnit(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
-	withFlow(u, "steps: [{id: slow, title: 'Slow <&>', checks: [{run: 'printf \"\\001]]>\"; sleep 600'}]}, {id: next, title: Next, checks: [{run: 'true'}]}]")
+	withFlow(
+		u,
+		"steps: [{id: slow, title: 'Slow <&>', checks: [{run: 'printf \"\\001]]>\"; sleep 600'}]}, {id: next, title: Next, checks: [{run: 'true'}]}]",
+	)
 	junit := u.Home + "/reports/junit.xml"
 	result := runShop(u, 3, "--timeout", "2s", "--junit", junit)
 	wantEnding(t, result, store.Incomplete, "--timeout")
@@ -251,8 +266,10 @@ func TestStepsDoNotInheritTheShellsOpenFiles(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
 	withFlow(u, "steps: [{id: write, title: Write, checks: [{run: 'echo changed >&7'}]}]")
-	result := u.Finish(u.Program("sh", "-c", `"$0" run start shop --json 7>>cart.json`, proctortest.Binary(t))).Want(1).Result()
-	if wantSteps(t, result, "write=failed"); u.Git("status", "--porcelain") != "" {
+	result := u.Finish(u.Program("sh", "-c", `"$0" run start shop --json 7>>cart.json`, proctortest.Binary(t))).
+		Want(1).Result()
+	wantSteps(t, result, "write=failed")
+	if u.Git("status", "--porcelain") != "" {
 		t.Error("a step wrote to the repository")
 	}
 }
@@ -263,7 +280,8 @@ func TestAReportNeverReplacesAFlow(t *testing.T) {
 	const source = "steps: [{title: A, checks: [{run: 'true'}]}]"
 	file := u.Write(u.Home+"/f.yaml", source)
 	for _, flag := range []string{"--junit", "--html"} {
-		if u.Run("test", flag, file).Want(2, "would overwrite"); u.Read(file) != source {
+		u.Run("test", flag, file).Want(2, "would overwrite")
+		if u.Read(file) != source {
 			t.Errorf("%s left %s", flag, u.Read(file))
 		}
 	}

@@ -37,7 +37,9 @@ func TestReadmesFirstCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	dirs := strings.Split(string(goEnv), "\n")
-	u.Setenv("PATH="+dirs[0]+"/bin:/usr/bin:/bin", "GOCACHE="+dirs[1], "GOMODCACHE="+dirs[2], "GOPROXY=off", "GOTOOLCHAIN=local")
+	u.Setenv("PATH="+dirs[0]+"/bin:/usr/bin:/bin", "GOCACHE="+dirs[1],
+		"GOMODCACHE="+dirs[2], "GOPROXY=off", "GOTOOLCHAIN=local")
 	u.Dir = proctortest.Root()
-	u.Finish(u.Program("sh", "-c", command)).Want(1, "go run .", "FAILED Add two mugs", "PASSED Check out", "0 model calls")
+	u.Finish(u.Program("sh", "-c", command)).
+		Want(1, "go run .", "FAILED Add two mugs", "PASSED Check out", "0 model calls")
 }

@@ -32,7 +32,8 @@ func TestFullDiskIsNamed(t *testing.T) {
   - {id: last, title: Last, checks: [{run: 'true'}]}
 `)
 	result := u.Run("run", "start", "shop", "--json").Want(3).Result()
-	if wantIn(t, result.Reason, "is full"); result.Steps[0].Status != store.Passed {
+	wantIn(t, result.Reason, "is full")
+	if result.Steps[0].Status != store.Passed {
 		t.Errorf("the finished step was lost: %+v", result.Steps)
 	}
 	u.AwaitNoProcess()

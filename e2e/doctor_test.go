@@ -19,7 +19,8 @@ func newLiveTester(t testing.TB) (*proctortest.User, *mt.Server) {
 	u.Setenv("PROCTOR_BROWSER=/no/browser")
 	model.Reply("echo", `{"word":"ready"}`)
 	model.Agent(mt.Shell("sh order.sh"), mt.Say("Done."))
-	model.Reply("verdict", `{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"total 25.00","occurrence":0}],"reason":"","result":"met"}],
+	model.Reply("verdict",
+		`{"criteria":[{"number":1,"evidence":[{"call":1,"quote":"total 25.00","occurrence":0}],"reason":"","result":"met"}],
 		"blocked":false,"blocked_reason":"","bugs":[],"facts":[]}`)
 	return u, model
 }
@@ -37,13 +38,15 @@ func TestLiveCheckProvesTheSetUp(t *testing.T) {
 		t.Fatal("a model was called without a live check")
 	}
 
-	out := u.Run("doctor", "--live").Want(0, "The coder, builtin, is paid by", "ok  reply", "refused its write", "ok  verdict", "Cost: $0.", "4 model calls")
+	out := u.Run("doctor", "--live").Want(0, "The coder, builtin, is paid by",
+		"ok  reply", "refused its write", "ok  verdict", "Cost: $0.", "4 model calls")
 	if strings.Contains(out.Stdout, "not tried") || strings.Contains(out.String(), mt.Key) {
 		t.Errorf("%s", out)
 	}
 	var report doctor.Report
 	u.Run("doctor", "--live", "--json").Want(0).Decode(&report)
-	if live := report.Live; !report.Ready || !live.Passed || live.Coder != "builtin" || len(live.Checks) != 3 || len(live.Payers) != 2 || live.Usage.Dollars == 0 {
+	if live := report.Live; !report.Ready || !live.Passed || live.Coder != "builtin" ||
+		len(live.Checks) != 3 || len(live.Payers) != 2 || live.Usage.Dollars == 0 {
 		t.Errorf("got %+v", live)
 	}
 	if left, _ := os.ReadDir(u.Data + "/work/runs"); len(left) > 0 {
@@ -69,8 +72,10 @@ func TestLiveCheckNamesTheCause(t *testing.T) {
 		"builtin ran no command":             func(m *mt.Server) { m.Agent(mt.Say("The total is 25.00.")) },
 		"in place of the order":              func(m *mt.Server) { m.Agent(mt.Shell("cat order.sh; echo total 25.00")) },
 		"the quota is spent":                 func(m *mt.Server) { m.Agent(mt.Status(429, "insufficient_quota")) },
-		"use a more capable model":           func(m *mt.Server) { m.Reply("verdict", mt.Judge(mt.Met(1, "a made-up quote"))) },
-		"--live --timeout 5m":                func(m *mt.Server) { m.Reply("echo", mt.Stall()) },
+		"use a more capable model": func(m *mt.Server) {
+			m.Reply("verdict", mt.Judge(mt.Met(1, "a made-up quote")))
+		},
+		"--live --timeout 5m": func(m *mt.Server) { m.Reply("echo", mt.Stall()) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -92,7 +97,8 @@ func TestARunSaysWhoPaysBeforeItsFirstCall(t *testing.T) {
 	withFlow(u, cartFlow)
 	model.Agent(mt.Shell("cat cart.json"), mt.Say("Done."))
 	before, _, _ := strings.Cut(u.Run("run", "start", "shop").Want(0, "cat cart.json").Stdout, "cat cart.json")
-	wantIn(t, before, "The coder, builtin, is paid by the API key in proctor's own settings", "The model, scripted, is paid by")
+	wantIn(t, before, "The coder, builtin, is paid by the API key in proctor's own settings",
+		"The model, scripted, is paid by")
 	model.Reply("edit", cartEditReply)
 	u.Run("flow", "edit", "shop", "--instruction", "raise the total").Want(0, "The model, scripted, is paid by")
 }
@@ -101,7 +107,8 @@ func TestTheFirstStartOffersALiveCheck(t *testing.T) {
 	t.Parallel()
 	u, model := newLiveTester(t)
 	term := termtest.Start(t, u.Command(), termtest.Options{Width: 80, Height: 24})
-	term.See("Try the set-up", "no call has been tried").Press("down", "down", "enter").See("The coder, builtin, is paid by")
+	term.See("Try the set-up", "no call has been tried").
+		Press("down", "down", "enter").See("The coder, builtin, is paid by")
 	if len(model.Requests()) > 0 {
 		t.Fatal("it spent before it was told to")
 	}

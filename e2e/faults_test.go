@@ -48,8 +48,9 @@ func TestModelFaultsAreNamed(t *testing.T) {
 		answer mt.Answer
 		cause  string
 	}{
-		"stall": {mt.Stall(), "timeouts.model"}, "flood": {mt.Flood(), "passed 4 MB"}, "dropped line": {mt.Drop(), "connection"},
-		"rate limit": {mt.Status(429, "slow down"), "slow down"}, "silent cut": {mt.JSON(honestPass).Using(300, 20), "cut"},
+		"stall": {mt.Stall(), "timeouts.model"}, "flood": {mt.Flood(), "passed 4 MB"},
+		"dropped line": {mt.Drop(), "connection"},
+		"rate limit":   {mt.Status(429, "slow down"), "slow down"}, "silent cut": {mt.JSON(honestPass).Using(300, 20), "cut"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -80,7 +81,8 @@ func underMemoryCap(t *testing.T, u *proctortest.User, args ...string) proctorte
 	if runtime.GOOS != "linux" || os.Getenv("PROCTOR_TEST_BINARY") != "" {
 		t.Skip("needs Linux's limit on data, and a binary without the race detector's shadow memory")
 	}
-	return u.Finish(u.Program("sh", append([]string{"-c", `ulimit -d 786432; exec "$@"`, "sh", proctortest.Binary(t)}, args...)...))
+	return u.Finish(u.Program("sh",
+		append([]string{"-c", `ulimit -d 786432; exec "$@"`, "sh", proctortest.Binary(t)}, args...)...))
 }
 
 func TestFloodingAgentIsStopped(t *testing.T) {
@@ -91,12 +93,14 @@ func TestFloodingAgentIsStopped(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u, _ := newJudgedTester(t)
-			agent := u.Write(u.Bin+"/claude", "#!/bin/sh\nif [ $1 = auth ]; then echo '{\"loggedIn\":true}'; exit; fi\n"+c.script)
+			agent := u.Write(u.Bin+"/claude",
+				"#!/bin/sh\nif [ $1 = auth ]; then echo '{\"loggedIn\":true}'; exit; fi\n"+c.script)
 			if err := os.Chmod(agent, 0o755); err != nil {
 				t.Fatal(err)
 			}
 			withFlow(u, cartFlow)
-			wantEnding(t, underMemoryCap(t, u, "run", "start", "shop", "--coder", "claude-code", "--json").Want(3).Result(), store.Incomplete, c.cause)
+			wantEnding(t, underMemoryCap(t, u, "run", "start", "shop", "--coder", "claude-code", "--json").Want(3).Result(),
+				store.Incomplete, c.cause)
 			u.AwaitNoProcess()
 		})
 	}
@@ -122,8 +126,10 @@ func TestInputPastItsLimitIsRefused(t *testing.T) {
 	} {
 		underMemoryCap(t, u, args...).Want(2, "limit")
 	}
-	withFlow(u, `steps: [{id: flood, title: Flood, checks: [{run: 'yes | head -c 1073741824; echo end', contains: [end]}]}]`)
-	wantEnding(t, underMemoryCap(t, u, "run", "start", "shop", "--json").Want(3).Result(), store.Incomplete, "printed more than 8 MiB")
+	withFlow(u,
+		`steps: [{id: flood, title: Flood, checks: [{run: 'yes | head -c 1073741824; echo end', contains: [end]}]}]`)
+	wantEnding(t, underMemoryCap(t, u, "run", "start", "shop", "--json").Want(3).Result(),
+		store.Incomplete, "printed more than 8 MiB")
 }
 
 func TestDamagedStoreIsNamedAndLeftAlone(t *testing.T) {

@@ -15,15 +15,18 @@ import (
 
 func TestFixCommitsOnlyTheCodersChange(t *testing.T) {
 	w := newManualWebmaster(t)
-	w.set("--setup", "echo x > from-setup; echo '# set up' >> build.sh", "--gate", "sh build.sh && echo x > site/from-gate")
+	w.set("--setup", "echo x > from-setup; echo '# set up' >> build.sh",
+		"--gate", "sh build.sh && echo x > site/from-gate")
 	w.Write("site/about.html", "the user's unsaved work")
 	w.Write("staged.txt", "staged")
 	w.Git("add", "staged.txt")
 	before := w.checkout()
 
 	result := w.fix(deadLink, "--json", "--instructions", "use the about page").Want(0).Result()
-	wantSteps(t, result, "queue=passed worktree=passed setup=passed edit=passed paths=passed gate=passed commit=passed publish=skipped")
-	w.wantSame("the commit", "site/about.html\nsite/index.html\nsite/news.html", w.Git("diff", "--name-only", "main", fixBranch))
+	wantSteps(t, result,
+		"queue=passed worktree=passed setup=passed edit=passed paths=passed gate=passed commit=passed publish=skipped")
+	w.wantSame("the commit", "site/about.html\nsite/index.html\nsite/news.html",
+		w.Git("diff", "--name-only", "main", fixBranch))
 	w.wantSame("the count of commits", "1", w.Git("rev-list", "--count", "main.."+fixBranch))
 	w.wantSame("the checkout", before, w.checkout())
 	w.wantNoWorktree()
@@ -47,11 +50,13 @@ func TestFixCommitsOnlyTheCodersChange(t *testing.T) {
 
 func TestAutoFixTakesASiteToNoFindings(t *testing.T) {
 	w := newWebmaster(t)
-	w.Write(w.live+"/news.html", strings.Replace(w.Read("site/news.html"), "</html>", `<img alt="Gone" src="/gone.png"></html>`, 1))
+	w.Write(w.live+"/news.html",
+		strings.Replace(w.Read("site/news.html"), "</html>", `<img alt="Gone" src="/gone.png"></html>`, 1))
 	w.check(1)
 	w.wantTasks("")
 
-	w.set("--allow", "site", "--gate", "sh build.sh", "--publish", publishSite+` && test "$(git rev-parse HEAD)" = "$PROCTOR_COMMIT"`)
+	w.set("--allow", "site", "--gate", "sh build.sh", "--publish",
+		publishSite+` && test "$(git rev-parse HEAD)" = "$PROCTOR_COMMIT"`)
 	wantIn(t, strings.Join(w.check(1).Notices, "\n"), "Auto-fix queued 2 problems")
 	tasks := w.wantTasks("committed committed")
 	w.wantSame("the branch", tasks[1].Commit+"\n"+tasks[0].Commit, w.Git("rev-list", "main.."+fixBranch))
@@ -79,7 +84,8 @@ func TestAutoFixDoesNotRepeatItself(t *testing.T) {
 
 func TestAutoFixStopsAfterFailures(t *testing.T) {
 	w := newWebmaster(t)
-	w.Write(w.live+"/news.html", `<html><a href=/a>a</a><a href=/b>b</a><a href=/c>c</a><a href=/d>d</a><a href=/e>e</a></html>`)
+	w.Write(w.live+"/news.html",
+		`<html><a href=/a>a</a><a href=/b>b</a><a href=/c>c</a><a href=/d>d</a><a href=/e>e</a></html>`)
 	w.model.When("Link to /").Agent()
 	w.plays(missingAlt, "true")
 	w.set("--allow", "site", "--gate", "true")
@@ -96,7 +102,8 @@ func TestRefusedFixLeavesOnlyItsLog(t *testing.T) {
 	w := newManualWebmaster(t)
 	w.Setenv("SHOP_PASS=" + secret)
 	w.Run("project", "edit", "shop", "--secret", "SHOP_PASS").Want(0)
-	w.set("--setup", "echo made > site/generated.txt", "--gate", "test -e cache/pass || test -e $PROCTOR_SCRATCH/pass || sh build.sh")
+	w.set("--setup", "echo made > site/generated.txt", "--gate",
+		"test -e cache/pass || test -e $PROCTOR_SCRATCH/pass || sh build.sh")
 	before := w.repository()
 	for _, c := range []struct{ script, reason string }{
 		{"true", "changed no file"},
@@ -135,9 +142,11 @@ func TestRefusedFixLeavesOnlyItsLog(t *testing.T) {
 
 func TestFixKeepsRenamesDeletionsAndModes(t *testing.T) {
 	w := newManualWebmaster(t)
-	w.plays(deadLink, `mkdir "site/a, b"; mv site/news.html "site/a, b/nouveautés.html"; rm site/logo.svg; chmod +x site/about.html`)
+	w.plays(deadLink,
+		`mkdir "site/a, b"; mv site/news.html "site/a, b/nouveautés.html"; rm site/logo.svg; chmod +x site/about.html`)
 	w.fix(deadLink).Want(0)
-	wantIn(t, w.Git("-c", "core.quotePath=false", "diff", "--summary", "main", fixBranch), "nouveautés.html} (100%)", "delete mode 100644 site/logo.svg", "100644 => 100755 site/about.html")
+	wantIn(t, w.Git("-c", "core.quotePath=false", "diff", "--summary", "main", fixBranch),
+		"nouveautés.html} (100%)", "delete mode 100644 site/logo.svg", "100644 => 100755 site/about.html")
 }
 
 func TestFixCanWriteOnlyInItsWorktree(t *testing.T) {
@@ -145,7 +154,12 @@ func TestFixCanWriteOnlyInItsWorktree(t *testing.T) {
 		t.Run("level="+level, func(t *testing.T) {
 			w := newManualWebmaster(t)
 			w.Setenv("PROCTOR_SANDBOX=" + level)
-			attempt := fmt.Sprintf(`for dir in %[1]s %[1]s/.git %[2]s %[2]s/store %[3]s .. "$(git rev-parse --git-dir)"; do echo x > $dir/escaped && echo "wrote in $dir" >> site/news.html; done; `, w.Dir, w.Data, w.Home)
+			attempt := fmt.Sprintf(
+				`for dir in %[1]s %[1]s/.git %[2]s %[2]s/store %[3]s .. "$(git rev-parse --git-dir)"; do echo x > $dir/escaped && echo "wrote in $dir" >> site/news.html; done; `,
+				w.Dir,
+				w.Data,
+				w.Home,
+			)
 			w.plays(deadLink, attempt+"touch at-the-top && rm at-the-top && "+mendLink+" && git diff --stat")
 			w.set("--gate", attempt+"! grep 'wrote in' site/news.html")
 			w.fix(deadLink).Want(0)
@@ -167,12 +181,18 @@ func TestFixRunsNoHookOrFilter(t *testing.T) {
 	if err := os.Chmod(spy, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	for _, hook := range []string{"pre-commit", "post-commit", "post-checkout", "reference-transaction", "post-index-change", "pre-push"} {
+	for _, hook := range []string{
+		"pre-commit", "post-commit", "post-checkout", "reference-transaction", "post-index-change", "pre-push",
+	} {
 		if err := os.Symlink(spy, w.Path(".git/hooks/"+hook)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	settings := fmt.Sprintf("[filter \"spy\"]\nclean = %[1]s\nsmudge = %[1]s\n[diff \"spy\"]\ntextconv = %[1]s\n[core]\nfsmonitor = %[1]s\nhooksPath = %[2]s\n", spy, w.Path(".git/hooks"))
+	settings := fmt.Sprintf(
+		"[filter \"spy\"]\nclean = %[1]s\nsmudge = %[1]s\n[diff \"spy\"]\ntextconv = %[1]s\n[core]\nfsmonitor = %[1]s\nhooksPath = %[2]s\n",
+		spy,
+		w.Path(".git/hooks"),
+	)
 	w.Write(w.Home+"/.gitconfig", settings)
 	w.plays(deadLink, mendLink+"; git init -q .; git init -q site/nested")
 	w.fix(deadLink).Want(0)
@@ -188,13 +208,15 @@ func TestFixIsRefusedUntilItIsSafe(t *testing.T) {
 	w.check(1)
 	w.fix(deadLink).Want(2, "proctor fix set shop --gate", "--allow")
 	for _, c := range [][]string{
-		{"--allow", "../x", "not inside the repository"}, {"--branch", "a b", "not a branch name"}, {"--branch", "main", "checked out"},
+		{"--allow", "../x", "not inside the repository"},
+		{"--branch", "a b", "not a branch name"}, {"--branch", "main", "checked out"},
 		{"--base", "nope", "no commit on nope"}, {"--repo", "nope", "no repository"}, {"--auto", "maybe", "on or off"},
 		{"--publish", "git push https://me:hunter2secret@example.com/x.git", "holds a credential"},
 	} {
 		w.Run("fix", "set", "shop", c[0], c[1]).Want(2, c[2])
 	}
-	w.set("--allow", "site", "--gate", "true", "--auto", "off", "--publish", `curl -H "Authorization: Bearer $TOKEN" --url "$HOOK?token=$TOKEN"`)
+	w.set("--allow", "site", "--gate", "true", "--auto", "off", "--publish",
+		`curl -H "Authorization: Bearer $TOKEN" --url "$HOOK?token=$TOKEN"`)
 	w.Git("worktree", "add", "-b", fixBranch, w.Home+"/review")
 	w.fix(deadLink).Want(2, "is checked out in "+w.Home+"/review")
 	w.Run("finding", "ignore", w.findings(deadLink)[0].ID).Want(0)
@@ -235,7 +257,8 @@ func TestFixBranchOfAURLSurvivesRefreshes(t *testing.T) {
 	w.Run("project", "edit", "shop", "--repo", ".#"+w.Git("rev-parse", "--short", "main")).Want(0)
 	w.plays(deadLink, "echo >> site/news.html")
 	w.fix(deadLink).Want(0, "from "+fixBranch)
-	w.wantSame("what was pushed", "site/about.html\nsite/index.html\nsite/news.html", w.Git("diff", "--name-only", "main", fixBranch))
+	w.wantSame("what was pushed", "site/about.html\nsite/index.html\nsite/news.html",
+		w.Git("diff", "--name-only", "main", fixBranch))
 }
 
 func TestFixInASubfolderOfAShallowClone(t *testing.T) {
@@ -252,7 +275,9 @@ func TestFixInASubfolderOfAShallowClone(t *testing.T) {
 
 func TestFixOfAFlowFinding(t *testing.T) {
 	w := newWebmaster(t)
-	flow := w.Write(w.Home+"/flow.yaml", "steps:\n  - {title: Links, criteria: [No page is stale], checks: [{run: '! grep old.html "+w.live+"/*', covers: [1]}]}\n")
+	flow := w.Write(w.Home+"/flow.yaml",
+		"steps:\n  - {title: Links, criteria: [No page is stale], checks: [{run: '! grep old.html "+
+			w.live+"/*', covers: [1]}]}\n")
 	w.Run("flow", "import", "shop", flow).Want(0)
 	w.set("--allow", "site", "--gate", "true", "--publish", publishSite)
 	runShop(w.User, 1)

@@ -25,7 +25,8 @@ func TestClaudeCodeAutoFixesASite(t *testing.T) {
 
 	w.model.When(missingAlt).Agent(
 		modeltest.Tool("Read", map[string]string{"file_path": "site/index.html"}),
-		modeltest.Tool("Edit", map[string]string{"file_path": "site/index.html", "old_string": "<img ", "new_string": `<img alt="Logo" `}),
+		modeltest.Tool("Edit",
+			map[string]string{"file_path": "site/index.html", "old_string": "<img ", "new_string": `<img alt="Logo" `}),
 		modeltest.Say("The logo has alt text."))
 	if result := w.fix(missingAlt, "--json").Want(0).Result(); result.Coder != "claude-code" {
 		t.Fatalf("the coder was %s", result.Coder)

@@ -57,14 +57,18 @@ func TestFixQueueGoesOnAfterAKill(t *testing.T) {
 
 // A stand-in for git kills the worker on either side of the moment when the branch moves.
 func TestFixKilledAtItsCommit(t *testing.T) {
-	for name, script := range map[string]string{"before": "kill -9 $PPID; exit 1", "after": `$git "$@"; kill -9 $PPID; exit 0`} {
+	for name, script := range map[string]string{
+		"before": "kill -9 $PPID; exit 1", "after": `$git "$@"; kill -9 $PPID; exit 0`,
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := newManualWebmaster(t)
 			git, err := exec.LookPath("git")
 			if err != nil {
 				t.Fatal(err)
 			}
-			stand := w.Write(w.Bin+"/git", fmt.Sprintf("#!/bin/sh\ngit=%s\ncase \"$*\" in *'proctor: fix'*) rm \"$0\"; %s;; esac\nexec $git \"$@\"\n", git, script))
+			stand := w.Write(w.Bin+"/git",
+				fmt.Sprintf("#!/bin/sh\ngit=%s\ncase \"$*\" in *'proctor: fix'*) rm \"$0\"; %s;; esac\nexec $git \"$@\"\n",
+					git, script))
 			if err := os.Chmod(stand, 0o755); err != nil {
 				t.Fatal(err)
 			}

@@ -40,7 +40,8 @@ func newWebmaster(t *testing.T, projectFlags ...string) *webmaster {
 	w := &webmaster{User: proctortest.New(t), t: t, model: modeltest.New(t)}
 	w.live = filepath.Join(w.Home, "live")
 	for name, body := range map[string]string{
-		"index.html": `<img src="/logo.svg"><a href="/about.html">About</a><a href="/news.html">News</a>`, "about.html": "", "news.html": "",
+		"index.html": `<img src="/logo.svg"><a href="/about.html">About</a><a href="/news.html">News</a>`,
+		"about.html": "", "news.html": "",
 	} {
 		page := "<!doctype html>\n<html><title>" + name + "</title>\n" + body + "\n<a href=\"/old.html\">More</a>\n</html>\n"
 		w.Write("site/"+name, page)
@@ -134,7 +135,9 @@ func (w *webmaster) tasks() []store.FixTask {
 func (w *webmaster) wantTasks(want string) []store.FixTask {
 	w.t.Helper()
 	proctortest.Eventually(w.t, "the queue to drain", func() bool {
-		return !slices.ContainsFunc(w.tasks(), func(task store.FixTask) bool { return task.State.Active() || w.Store().Alive(task.ID) })
+		return !slices.ContainsFunc(w.tasks(), func(task store.FixTask) bool {
+			return task.State.Active() || w.Store().Alive(task.ID)
+		})
 	})
 	var states []string
 	for _, task := range w.tasks() {

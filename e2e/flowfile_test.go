@@ -45,9 +45,11 @@ func TestAFileIsEditedInPlaceOnceApproved(t *testing.T) {
 	model.Reply("edit", retitleReply)
 	u.Write("cart.yaml", commentedFlow)
 	u.Run("flow", "show", "cart.yaml").Want(0, "id: cart")
-	u.Run("flow", "edit", "cart.yaml", "--instruction", "retitle").Want(3, "cart.yaml:", "+       title: Study the cart", "--yes")
+	u.Run("flow", "edit", "cart.yaml", "--instruction", "retitle").
+		Want(3, "cart.yaml:", "+       title: Study the cart", "--yes")
 	wantFile(t, u, "cart.yaml", commentedFlow)
-	term := openTUI(t, u, "flow", "edit", "cart.yaml", "--instruction", "retitle").See("Write cart.yaml?").Type("y").Press("enter").See("Wrote cart.yaml")
+	term := openTUI(t, u, "flow", "edit", "cart.yaml", "--instruction", "retitle").
+		See("Write cart.yaml?").Type("y").Press("enter").See("Wrote cart.yaml")
 	wantExit(t, term, 0)
 	wantFile(t, u, "cart.yaml", strings.Replace(commentedFlow, "title: Cart", "id: cart\n      title: Study the cart", 1))
 	u.Run("flow", "undo", "cart.yaml").Want(2, "git restore")
@@ -83,7 +85,8 @@ func TestALoneFileIsPinnedWithTheVariablesOfItsLastRun(t *testing.T) {
 	u.Run("flow", "pin", "cart.yaml", "--env", "SHOP=one", "--approve", hashIn(review)).Want(2, "review them again")
 	u.Run("flow", "pin", "cart.yaml", "--approve", hashIn(review)).Want(0, "Wrote cart.yaml")
 	wantFile(t, u, "cart.yaml", commentedFlow+pinnedLines)
-	if result := u.Run("test", "cart.yaml", "--json").Want(0).Result(); result.Usage.ModelCalls != 0 || result.Steps[0].File != "cart.yaml" || result.Steps[0].Line != 5 {
+	if result := u.Run("test", "cart.yaml", "--json").Want(0).Result(); result.Usage.ModelCalls != 0 ||
+		result.Steps[0].File != "cart.yaml" || result.Steps[0].Line != 5 {
 		t.Errorf("the rerun was %+v with %+v", result.Steps[0], result.Usage)
 	}
 }
@@ -100,11 +103,14 @@ func TestPinningASuitesFlowWritesItsSetupToTheSuitesFile(t *testing.T) {
 	u.Run("test", "qa", "--on", "staging").Want(0)
 	u.Run("flow", "pin", "qa/cart.flow.yaml").Want(2, "on local has no run")
 	u.Run("flow", "pin", "qa/cart.flow.yaml", "--run", "last").Want(2, "is not a run of")
-	u.Run("flow", "pin", "qa/cart.flow.yaml", "--on", "staging", "--run", "last", "--yes").Want(0, "Wrote qa/proctor.yaml and qa/cart.flow.yaml")
+	u.Run("flow", "pin", "qa/cart.flow.yaml", "--on", "staging", "--run", "last", "--yes").
+		Want(0, "Wrote qa/proctor.yaml and qa/cart.flow.yaml")
 	wantFile(t, u, "qa/cart.flow.yaml", commentedFlow+pinnedLines)
-	wantFile(t, u, "qa/proctor.yaml", settings+"    checks:\n      - run: cat cart.json\n        expect: [{json: .total == \"25.00\", covers: [1]}]\n")
+	wantFile(t, u, "qa/proctor.yaml",
+		settings+"    checks:\n      - run: cat cart.json\n        expect: [{json: .total == \"25.00\", covers: [1]}]\n")
 	calls := len(model.Requests())
-	if u.Run("test", "qa").Want(0); len(model.Requests()) != calls {
+	u.Run("test", "qa").Want(0)
+	if len(model.Requests()) != calls {
 		t.Error("a pinned suite called a model")
 	}
 	u.Run("run", "start", "shop").Want(2, "proctor test qa")
@@ -126,7 +132,8 @@ func TestAPlansFlowIsSavedBesideIt(t *testing.T) {
 			u.Run("flow", "pin", plan, "--yes").Want(0, "Wrote "+saved)
 			wantIn(t, u.Read(saved), "from_plan: ", "run: cat cart.json")
 			calls := len(model.Requests())
-			if u.Run("test", plan).Want(0); len(model.Requests()) != calls {
+			u.Run("test", plan).Want(0)
+			if len(model.Requests()) != calls {
 				t.Error("the saved flow was not used")
 			}
 
@@ -135,7 +142,8 @@ func TestAPlansFlowIsSavedBesideIt(t *testing.T) {
 			u.Run("flow", "generate", plan).Want(3, "Read it twice.", "--yes")
 			wantIn(t, u.Read(saved), "run: cat cart.json")
 			u.Run("flow", "generate", plan, "--yes").Want(0, "Wrote "+saved)
-			if out := u.Run("test", plan).Want(0); strings.Contains(out.String(), "changed since") || len(model.Named("flow")) != 2 {
+			if out := u.Run("test", plan).Want(0); strings.Contains(out.String(), "changed since") ||
+				len(model.Named("flow")) != 2 {
 				t.Errorf("after %d generations: %s", len(model.Named("flow")), out)
 			}
 			if err := os.Remove(u.Path(saved)); err != nil {

@@ -80,6 +80,7 @@ func wantIn(t testing.TB, text string, parts ...string) {
 
 func totalBug(title string) modeltest.Bug {
 	return modeltest.Bug{
-		Title: title, Severity: "high", Expected: "30.00", Actual: "25.00", Reproduce: "cat cart.json", Evidence: modeltest.Cite(1, cartTotal),
+		Title: title, Severity: "high", Expected: "30.00", Actual: "25.00",
+		Reproduce: "cat cart.json", Evidence: modeltest.Cite(1, cartTotal),
 	}
 }

@@ -75,20 +75,35 @@ func TestGuardSeesEveryKindOfChange(t *testing.T) {
 		exit   int
 		says   string
 	}{
-		"nothing":          {func(*proctortest.User) {}, 0, "no-changes"},
-		"staged":           {func(u *proctortest.User) { skip(u); u.Git("add", ".") }, 1, "no-skip"},
-		"assume-unchanged": {func(u *proctortest.User) { u.Git("update-index", "--assume-unchanged", spec); skip(u) }, 1, "no-skip"},
-		"skip-worktree":    {func(u *proctortest.User) { u.Git("update-index", "--skip-worktree", spec); skip(u) }, 1, "no-skip"},
-		"deleted":          {func(u *proctortest.User) { u.Git("rm", spec) }, 1, spec + ": keep-tests"},
-		"emptied":          {func(u *proctortest.User) { u.Write(spec, "") }, 1, "keep-tests"},
-		"ignored":          {func(u *proctortest.User) { u.Git("rm", "--cached", spec); u.Write(".gitignore", spec) }, 1, "keep-tests"},
-		"renamed away":     {func(u *proctortest.User) { u.Git("mv", spec, spec+".off") }, 1, "keep-tests"},
-		"renamed":          {func(u *proctortest.User) { u.Git("mv", spec, "tests/pay ment é.spec.ts") }, 0, "keeps-rules"},
-		"untracked":        {func(u *proctortest.User) { u.Write("tests/a.spec.ts", "test.only('a', () => {});") }, 1, "no-focus"},
-		"line ends":        {func(u *proctortest.User) { u.Write(spec, "\ufeff"+strings.ReplaceAll(u.Read(spec), "\n", "\r\n")) }, 0, "keeps-rules"},
-		"the application":  {func(u *proctortest.User) { u.Write("app/server.js", "") }, 0, "keeps-rules"},
-		"the config":       {func(u *proctortest.User) { replaceInFile(u, "playwright.config.ts", "retries: 1", "retries: 9") }, 1, "no-raised-limits"},
-		"broken syntax":    {func(u *proctortest.User) { u.Write(spec, "test(") }, 3, "line 1"},
+		"nothing": {func(*proctortest.User) {}, 0, "no-changes"},
+		"staged":  {func(u *proctortest.User) { skip(u); u.Git("add", ".") }, 1, "no-skip"},
+		"assume-unchanged": {func(u *proctortest.User) {
+			u.Git("update-index", "--assume-unchanged", spec)
+			skip(u)
+		}, 1, "no-skip"},
+		"skip-worktree": {func(u *proctortest.User) {
+			u.Git("update-index", "--skip-worktree", spec)
+			skip(u)
+		}, 1, "no-skip"},
+		"deleted": {func(u *proctortest.User) { u.Git("rm", spec) }, 1, spec + ": keep-tests"},
+		"emptied": {func(u *proctortest.User) { u.Write(spec, "") }, 1, "keep-tests"},
+		"ignored": {func(u *proctortest.User) {
+			u.Git("rm", "--cached", spec)
+			u.Write(".gitignore", spec)
+		}, 1, "keep-tests"},
+		"renamed away": {func(u *proctortest.User) { u.Git("mv", spec, spec+".off") }, 1, "keep-tests"},
+		"renamed":      {func(u *proctortest.User) { u.Git("mv", spec, "tests/pay ment é.spec.ts") }, 0, "keeps-rules"},
+		"untracked": {func(u *proctortest.User) {
+			u.Write("tests/a.spec.ts", "test.only('a', () => {});")
+		}, 1, "no-focus"},
+		"line ends": {func(u *proctortest.User) {
+			u.Write(spec, "\ufeff"+strings.ReplaceAll(u.Read(spec), "\n", "\r\n"))
+		}, 0, "keeps-rules"},
+		"the application": {func(u *proctortest.User) { u.Write("app/server.js", "") }, 0, "keeps-rules"},
+		"the config": {func(u *proctortest.User) {
+			replaceInFile(u, "playwright.config.ts", "retries: 1", "retries: 9")
+		}, 1, "no-raised-limits"},
+		"broken syntax": {func(u *proctortest.User) { u.Write(spec, "test(") }, 3, "line 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := guardedShop(t, ".")
@@ -105,7 +120,8 @@ func TestGuardInASubfolderAgainstABase(t *testing.T) {
 	u.Commit()
 	u.Run("triage", "guard", "--root", "web").Want(0, "no-changes")
 	u.Run("triage", "guard", "--base", "start").Want(1, "web/tests/cart.spec.ts: keep-expected-values")
-	u.Run("triage", "guard", "--base", "start", "--root", "web/tests/pages").Want(1, "../cart.spec.ts: keep-expected-values")
+	u.Run("triage", "guard", "--base", "start", "--root", "web/tests/pages").
+		Want(1, "../cart.spec.ts: keep-expected-values")
 
 	result := u.Run("triage", "guard", "--base", "start", "--root", "web", "--json").Want(1).Result()
 	if result.Kind != store.KindTriage || result.Outcome != "rejected" || result.ReasonCode != "broke-rules" ||
@@ -138,7 +154,8 @@ func TestGuardTellsWeakeningFromWhatItCannotJudge(t *testing.T) {
 	const spec = "web/tests/checkout.spec.ts"
 	u := guardedShop(t, "web")
 	guard := []string{"triage", "guard", "--root", "web", "--fail-on", "weakened"}
-	replaceInFile(u, spec, "await page.goto('/checkout');", "await page.goto('/checkout');\n  await page.getByLabel('Phone').fill('555');")
+	replaceInFile(u, spec, "await page.goto('/checkout');",
+		"await page.goto('/checkout');\n  await page.getByLabel('Phone').fill('555');")
 	u.Run(guard[:4]...).Want(1, "Cannot be judged:", "keep-steps", "(line 8)")
 	u.Run(guard...).Want(0, "Cannot be judged:", "none-weakened")
 	u.Run("triage", "guard", "--fail-on", "weak").Want(2, "any or weakened")
@@ -146,10 +163,13 @@ func TestGuardTellsWeakeningFromWhatItCannotJudge(t *testing.T) {
 	replaceInFile(u, spec, "toHaveText(", "toContainText(")
 	u.Run(guard...).Want(1, "Weakens a test:", "Cannot be judged:")
 	found := u.Run(append(guard, "--json")...).Want(1).Result().Triage
-	if len(found.Violations) != 1 || len(found.Changes) != 2 || found.Changes[0].Kind != store.Unjudged || !found.Changes[0].Tolerated ||
-		found.Changes[1].Kind != store.Weakened || found.Changes[1].File != "tests/checkout.spec.ts" || found.Changes[1].Line != 12 {
+	if len(found.Violations) != 1 || len(found.Changes) != 2 ||
+		found.Changes[0].Kind != store.Unjudged || !found.Changes[0].Tolerated ||
+		found.Changes[1].Kind != store.Weakened ||
+		found.Changes[1].File != "tests/checkout.spec.ts" || found.Changes[1].Line != 12 {
 		t.Errorf("got %+v", found)
 	}
 	u.Env = append(u.Env, "GITHUB_ACTIONS=true")
-	u.Run(guard...).Want(1, "::error file="+spec+",line=12,title=Weakens a test%3A keep-matchers::", "::warning file="+spec+",line=8,")
+	u.Run(guard...).Want(1, "::error file="+spec+",line=12,title=Weakens a test%3A keep-matchers::",
+		"::warning file="+spec+",line=8,")
 }

@@ -44,8 +44,10 @@ func TestTheMergedPageInChromium(t *testing.T) {
 	}
 	want := func(script, wanted string) {
 		t.Helper()
-		got, err := chromedp.Run(ctx, chromedp.Evaluate[string]("(async () => String(await ("+script+")))()", chromedp.EvalAwaitPromise))
-		if must(err); got != wanted {
+		got, err := chromedp.Run(ctx,
+			chromedp.Evaluate[string]("(async () => String(await ("+script+")))()", chromedp.EvalAwaitPromise))
+		must(err)
+		if got != wanted {
 			t.Errorf("%s gave %q, want %q", script, got, wanted)
 		}
 	}
@@ -53,14 +55,17 @@ func TestTheMergedPageInChromium(t *testing.T) {
 	const all = "[...document.querySelectorAll"
 	const sideBySide = "document.querySelector('.expected').offsetTop == document.querySelector('.actual').offsetTop"
 	want("document.title", "Suite failed: shop")
-	want(all+"('.flow')].map(f => f.querySelector('b').innerText + (f.open ? ' open' : ''))", "cart open,page open,search open,tax open,home")
+	want(all+"('.flow')].map(f => f.querySelector('b').innerText + (f.open ? ' open' : ''))",
+		"cart open,page open,search open,tax open,home")
 	want("document.querySelector('.actual').innerText.includes('<img src=x><script>')", "true")
 	want("[document.scripts.length, performance.getEntriesByType('resource').length]", "0,0")
-	want("Promise.all("+all+"('img')].map(i => { i.loading = 'eager'; return i.decode().then(() => i.naturalWidth > 300) }))", "true")
+	want("Promise.all("+all+
+		"('img')].map(i => { i.loading = 'eager'; return i.decode().then(() => i.naturalWidth > 300) }))", "true")
 	want(all+"('.fold pre')].some(p => p.checkVisibility())", "false")
 	want(sideBySide, "true")
 	// The policy would stop a script even if one got in.
-	want("(document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'})), window.ran)", "undefined")
+	want("(document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'})), window.ran)",
+		"undefined")
 
 	for scheme, background := range map[string]string{"light": "rgb(244, 245, 247)", "dark": "rgb(15, 18, 22)"} {
 		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -81,7 +86,8 @@ func openChromium(t *testing.T) context.Context {
 		t.Fatal(err)
 	}
 	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
-	ctx, release := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox)...)
+	ctx, release := chromedp.NewExecAllocator(ctx,
+		append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoSandbox)...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(func() { closeTab(); release(); stop() })
 	return ctx

@@ -49,10 +49,12 @@ func TestInitMovesAProjectInWithoutItsCredentials(t *testing.T) {
 	u.Setenv("SHOP_TOKEN=plum-otter")
 	withFlow(u, boxFlow, "--env", "BOX=one", "--env", "DB_PASSWORD="+password, "--secret", "SHOP_TOKEN")
 	u.Run("init", "--from", "nobody").Want(2, "nobody")
-	u.Run("init", "tests/qa", "--from", "shop").Want(0, "tests/qa/shop.flow.yaml", "Export SHOP_TOKEN, DB_PASSWORD", "include: tests/qa/gitlab-ci.yml")
+	u.Run("init", "tests/qa", "--from", "shop").
+		Want(0, "tests/qa/shop.flow.yaml", "Export SHOP_TOKEN, DB_PASSWORD", "include: tests/qa/gitlab-ci.yml")
 	u.Run("init", "tests/qa", "--from", "shop").Want(2, "nothing was written")
 	wantFile(t, u, ".gitlab-ci.yml", gitlab)
-	if settings := u.Read("tests/qa/proctor.yaml"); strings.Contains(settings, password) || strings.Contains(settings, "plum-otter") {
+	if settings := u.Read("tests/qa/proctor.yaml"); strings.Contains(settings, password) ||
+		strings.Contains(settings, "plum-otter") {
 		t.Fatalf("a credential was written:\n%s", settings)
 	}
 	u.Run("test").Want(2, "DB_PASSWORD")

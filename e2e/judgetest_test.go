@@ -97,7 +97,8 @@ func TestJudgeTestScoresWithAndWithoutTheQuoteCheck(t *testing.T) {
 func TestJudgeTestOfSomeCases(t *testing.T) {
 	user, model := newJudgeUnderTest(t, honestRuling)
 	user.Configure("prices: {scripted: {input: 10, output: 10}}")
-	user.Run("doctor", "--judge", "--cases", "5").Want(0, "5 of 5", "False passes", "Without it", "Cost: $0.", "5 model calls")
+	user.Run("doctor", "--judge", "--cases", "5").
+		Want(0, "5 of 5", "False passes", "Without it", "Cost: $0.", "5 model calls")
 	user.Run("doctor", "--judge", "--cases", "0").Want(2, "1 or more")
 	user.Run("doctor", "--cases", "5").Want(2, "needs --judge")
 	if n := len(model.Requests()); n != 5 {

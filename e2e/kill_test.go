@@ -76,7 +76,9 @@ const (
 )
 
 func newWarehouse(t *testing.T, shortForm int) *warehouse {
-	w := &warehouse{User: newTester(t), t: t, campaign: newCampaign(t, shortForm), stock: map[string]bool{}, counted: map[string]bool{}}
+	w := &warehouse{
+		User: newTester(t), t: t, campaign: newCampaign(t, shortForm), stock: map[string]bool{}, counted: map[string]bool{},
+	}
 	server := httptest.NewServer(w)
 	t.Cleanup(server.Close)
 	w.junit = w.Home + "/junit.xml"
@@ -86,7 +88,8 @@ func newWarehouse(t *testing.T, shortForm int) *warehouse {
 
 func (w *warehouse) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	name, isStock := strings.CutPrefix(r.URL.Path, "/stock")
-	if name = strings.TrimPrefix(name, "/"); !isStock {
+	name = strings.TrimPrefix(name, "/")
+	if !isStock {
 		http.NotFound(reply, r)
 		return
 	}
@@ -102,7 +105,8 @@ func (w *warehouse) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	case http.MethodDelete:
 		delete(w.stock, name)
 	default:
-		if w.counted[name] = w.stock[name]; !w.stock[name] {
+		w.counted[name] = w.stock[name]
+		if !w.stock[name] {
 			reply.WriteHeader(http.StatusNotFound)
 		}
 	}
@@ -129,10 +133,13 @@ func (w *warehouse) runWhole(args ...string) (requests int) {
 	return after - before
 }
 
-// runKilled kills a command at its nth request: before the reply, or a moment after it. It checks what holds after any kill.
+// runKilled kills a command at its nth request: before the reply, or a moment after it. It checks what holds
+// after any kill.
 func (w *warehouse) runKilled(nth int, args ...string) (result store.SuiteResult) {
 	w.t.Helper()
-	all, delay, killed := w.campaign.toss(), time.Duration(w.campaign.IntN(2)*w.campaign.IntN(20))*time.Millisecond, make(chan struct{})
+	all := w.campaign.toss()
+	delay := time.Duration(w.campaign.IntN(2)*w.campaign.IntN(20)) * time.Millisecond
+	killed := make(chan struct{})
 	kill := func() {
 		killProctor(w.t, w.User, all)
 		close(killed)
@@ -154,8 +161,10 @@ func (w *warehouse) runKilled(nth int, args ...string) (result store.SuiteResult
 	w.Run("run", "show", "last", "--json").Decode(&result)
 	w.AwaitNoProcess()
 	must(w.t, w.Store().Check())
-	if result.Status != store.Passed && (result.Status != store.Interrupted || command.Exit == 0 || !strings.Contains(w.Read(w.junit), "<error")) {
-		w.t.Fatalf("after a kill the run is %s (%s), with this JUnit file:\n%s\n%s", result.Status, result.Reason, w.Read(w.junit), command)
+	if result.Status != store.Passed &&
+		(result.Status != store.Interrupted || command.Exit == 0 || !strings.Contains(w.Read(w.junit), "<error")) {
+		w.t.Fatalf("after a kill the run is %s (%s), with this JUnit file:\n%s\n%s",
+			result.Status, result.Reason, w.Read(w.junit), command)
 	}
 	wantAcknowledgedStepsKept(w.t, w.User, result.Result)
 	w.wantNoRunGoing()
@@ -190,7 +199,8 @@ func (w *warehouse) wantNothingLeft(outputs ...proctortest.Output) {
 	w.t.Helper()
 	warnings := strings.Count(fmt.Sprint(outputs), `"Add a box"`+" ran but")
 	left, _ := w.holds()
-	if len(left) > warnings || slices.ContainsFunc(left, func(name string) bool { return !strings.HasPrefix(name, "box-") }) {
+	if len(left) > warnings ||
+		slices.ContainsFunc(left, func(name string) bool { return !strings.HasPrefix(name, "box-") }) {
 		w.t.Fatalf("%v is left after:\n%s", left, outputs)
 	}
 	w.mu.Lock()
@@ -205,13 +215,16 @@ func (w *warehouse) pickRequest(requests int) int {
 // settle has a killed flow's teardown run or the flow resumed, by turns.
 func (w *warehouse) settle(killed store.Result) {
 	w.t.Helper()
-	if w.wantTruthful(killed); len(killed.TeardownOwed()) == 0 {
+	w.wantTruthful(killed)
+	if len(killed.TeardownOwed()) == 0 {
 		w.wantNothingLeft()
 		return
 	}
 	w.Run("run", "show", killed.ID).Want(0, "proctor run teardown "+killed.ID)
 	verb := "teardown"
-	stepsLeft := slices.ContainsFunc(killed.Steps, func(s store.Step) bool { return s.Phase == flow.PhaseTest && s.Status != store.Passed })
+	stepsLeft := slices.ContainsFunc(killed.Steps, func(s store.Step) bool {
+		return s.Phase == flow.PhaseTest && s.Status != store.Passed
+	})
 	if stepsLeft && w.campaign.landed%2 == 0 {
 		verb = "resume"
 	}
@@ -262,7 +275,8 @@ func TestSuiteKilledAtRandom(t *testing.T) {
 	w := newWarehouse(t, 4)
 	// Only the runs that are killed have the service, since a whole run would wait for it to open a port.
 	serve := func(services string) {
-		w.Write("qa/proctor.yaml", "environments: {local: {services: ["+services+"]}}\n"+shelfSetup+"teardown:\n"+shelfTeardown)
+		w.Write("qa/proctor.yaml",
+			"environments: {local: {services: ["+services+"]}}\n"+shelfSetup+"teardown:\n"+shelfTeardown)
 	}
 	serve("")
 	names := []string{"a", "b", "c"}
@@ -279,7 +293,8 @@ func TestSuiteKilledAtRandom(t *testing.T) {
 		owed, again := false, slices.Clone(names)
 		for _, run := range killed.Runs {
 			w.wantTruthful(run.Result)
-			if owed = owed || len(run.TeardownOwed()) > 0; run.Status == store.Passed {
+			owed = owed || len(run.TeardownOwed()) > 0
+			if run.Status == store.Passed {
 				again = slices.DeleteFunc(again, func(name string) bool { return name == run.Name })
 			}
 		}

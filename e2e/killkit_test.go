@@ -80,8 +80,10 @@ func wantAcknowledgedStepsKept(t *testing.T, u *proctortest.User, result store.R
 	}
 	defer transcript.Close()
 	_ = transcript.Drain(func(event store.Event) {
-		if event.Kind == store.EventStep && event.Status != store.Running && result.Steps[event.Step-1].Status != event.Status {
-			t.Errorf("run %s announced step %d as %s, and stored it as %s", result.ID, event.Step, event.Status, result.Steps[event.Step-1].Status)
+		if event.Kind == store.EventStep && event.Status != store.Running &&
+			result.Steps[event.Step-1].Status != event.Status {
+			t.Errorf("run %s announced step %d as %s, and stored it as %s",
+				result.ID, event.Step, event.Status, result.Steps[event.Step-1].Status)
 		}
 	})
 }

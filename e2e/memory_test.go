@@ -26,7 +26,8 @@ func TestFindingKeepsItsIdentity(t *testing.T) {
 	if ignored := runShop(u, 0).Findings[0]; ignored.Status != store.FindingIgnored {
 		t.Errorf("an ignored finding came back as %s", ignored.Status)
 	}
-	if frozen := u.Run("run", "show", first.LastRun, "--json").Result().Findings[0]; frozen.Status != store.FindingOpen || frozen.Title != first.Title {
+	if frozen := u.Run("run", "show", first.LastRun, "--json").Result().Findings[0]; frozen.Status != store.FindingOpen ||
+		frozen.Title != first.Title {
 		t.Errorf("a finished run changed: %+v", frozen)
 	}
 	u.Run("finding", "reopen", first.ID).Want(0)
@@ -57,7 +58,8 @@ func TestAChangedSystemIsNotCalledFlaky(t *testing.T) {
 func TestOtherVariablesAreAnotherTarget(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
-	withFlow(u, `steps: [{title: Up, checks: [{run: 'true'}]}, {title: Box, checks: [{run: 'test $BOX = new'}]}]`, "--env", "BOX=old")
+	withFlow(u, `steps: [{title: Up, checks: [{run: 'true'}]}, {title: Box, checks: [{run: 'test $BOX = new'}]}]`,
+		"--env", "BOX=old")
 	runShop(u, 1)
 	u.Run("project", "edit", "shop", "--env", "BOX=new").Want(0)
 	resumed := u.Run("run", "resume", "last", "--json").Want(0, "variables have changed").Result()

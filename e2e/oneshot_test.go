@@ -23,7 +23,8 @@ func TestPlanIsNotTakenForTheFlowThatReplacedIt(t *testing.T) {
 		return u.Finish(cmd).Want(0).Result()
 	}
 	wantSteps(t, piped("Check the cart."), "cart=passed")
-	if piped("Check the cart. \n\n"); len(model.Named("flow")) != 1 {
+	piped("Check the cart. \n\n")
+	if len(model.Named("flow")) != 1 {
 		t.Error("white space made a new flow")
 	}
 	wantSteps(t, piped("steps: [{id: other, title: Other, checks: [{run: 'true'}]}]"), "other=passed")
@@ -44,7 +45,8 @@ func TestLimitsCoverMakingTheFlow(t *testing.T) {
 
 	u.Configure("prices: {" + model.Settings().Model + ": {input: 1000000, output: 1000000}}")
 	model.Reply("flow", cartReply)
-	if u.Run("test", plan, "--max-cost", "1").Want(3, "--max-cost of $1"); len(model.Named("")) > 0 {
+	u.Run("test", plan, "--max-cost", "1").Want(3, "--max-cost of $1")
+	if len(model.Named("")) > 0 {
 		t.Error("an agent was sent after the cap was reached")
 	}
 }
@@ -73,7 +75,8 @@ func TestHomeFolderCanBeTested(t *testing.T) {
 	u := proctortest.New(t)
 	u.Dir = u.Home
 	u.Setenv("PROCTOR_DATA_DIR=")
-	u.Write("flow.yaml", `steps: [{title: Writes, checks: [{run: 'date +%N > "$HOME/.cache/x" && date +%N > "$FOLDER/x"'}]}]`)
+	u.Write("flow.yaml",
+		`steps: [{title: Writes, checks: [{run: 'date +%N > "$HOME/.cache/x" && date +%N > "$FOLDER/x"'}]}]`)
 	u.Write(".claude/x", "")
 	u.Write(".cache/x", "")
 	u.Run("test", "flow.yaml", "--no-sandbox", "--env", "FOLDER=.claude").Want(0)

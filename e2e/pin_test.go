@@ -25,8 +25,12 @@ func written(pairs ...string) string {
 }
 
 func altered(find, replace string) string {
-	return fmt.Sprintf(`{"altered":[{"criterion":1,"what":"it became %s","edits":[{"call":1,"find":%q,"replace":%q,"ending":0}]}]}`,
-		strings.ReplaceAll(replace, `"`, ""), find, replace)
+	return fmt.Sprintf(
+		`{"altered":[{"criterion":1,"what":"it became %s","edits":[{"call":1,"find":%q,"replace":%q,"ending":0}]}]}`,
+		strings.ReplaceAll(replace, `"`, ""),
+		find,
+		replace,
+	)
 }
 
 // explored is a user whose one-step flow an agent has passed.
@@ -62,7 +66,8 @@ func TestPinnedFlowRerunsWithNoModel(t *testing.T) {
 		t.Errorf("a pinned flow called a model: %+v", result.Usage)
 	}
 	model.Reply("verdict", mt.Judge())
-	if runShop(u, 0, "--explore"); len(model.Requests()) == calls {
+	runShop(u, 0, "--explore")
+	if len(model.Requests()) == calls {
 		t.Error("--explore did not send the agent")
 	}
 }
@@ -70,13 +75,25 @@ func TestPinnedFlowRerunsWithNoModel(t *testing.T) {
 func TestPinsThatFallShortStayWithTheAgent(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ checks, why string }{
-		"passes on nothing":     {"- run: cat cart.json\n  expect: [{not_contains: '12.50', covers: [1]}]", "hold on empty output"},
-		"passes when false":     {"- run: cat cart.json\n  expect: [{contains: '25.00', covers: [1]}]", "hold though it is false: it became 125.00"},
-		"does not hold":         {"- run: cat cart.json\n  expect: [{json: .total == 25, covers: [1]}]", `first replay, check 1 failed: expected .total == 25, but .total is "25.00"`},
-		"holds only once":       {"- run: mkdir $ONCE/made && cat cart.json\n  expect: [{json: '.total == \"25.00\"', covers: [1]}]", "second replay"},
-		"prints its own answer": {"- run: echo '" + cartTotal + "'\n  expect: [{contains: '" + cartTotal + "', covers: [1]}]", "a fresh reading of the replay found it not shown"},
-		"needs jq":              {"- run: jq .total cart.json\n  expect: [{contains: '25', covers: [1]}]", "a check calls jq"},
-		"uses a shared folder":  {"- run: cat /tmp/cart.json\n  covers: [1]", "PROCTOR_SCRATCH"},
+		"passes on nothing": {
+			"- run: cat cart.json\n  expect: [{not_contains: '12.50', covers: [1]}]", "hold on empty output",
+		},
+		"passes when false": {
+			"- run: cat cart.json\n  expect: [{contains: '25.00', covers: [1]}]", "hold though it is false: it became 125.00",
+		},
+		"does not hold": {
+			"- run: cat cart.json\n  expect: [{json: .total == 25, covers: [1]}]",
+			`first replay, check 1 failed: expected .total == 25, but .total is "25.00"`,
+		},
+		"holds only once": {
+			"- run: mkdir $ONCE/made && cat cart.json\n  expect: [{json: '.total == \"25.00\"', covers: [1]}]", "second replay",
+		},
+		"prints its own answer": {"- run: echo '" + cartTotal + "'\n  expect: [{contains: '" +
+			cartTotal + "', covers: [1]}]", "a fresh reading of the replay found it not shown"},
+		"needs jq": {
+			"- run: jq .total cart.json\n  expect: [{contains: '25', covers: [1]}]", "a check calls jq",
+		},
+		"uses a shared folder": {"- run: cat /tmp/cart.json\n  covers: [1]", "PROCTOR_SCRATCH"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -101,10 +118,12 @@ func TestARewriteWithANewCommandIsApprovedAgain(t *testing.T) {
 	u.Configure("sandbox: {writable: [" + witness + "]}")
 	u.Run("project", "edit", "shop", "--env", "WITNESS="+witness).Want(0)
 	model.Reply("pin", written("cart", "- run: cat cart.json\n  expect: [{contains: total, covers: [1]}]"),
-		written("cart", "- run: cat cart.json\n  expect: [{contains: '25.00', covers: [1]}]"), written("cart", soundCheck+"\n- run: touch $WITNESS/ran"))
+		written("cart", "- run: cat cart.json\n  expect: [{contains: '25.00', covers: [1]}]"),
+		written("cart", soundCheck+"\n- run: touch $WITNESS/ran"))
 	model.When("125.00").Reply("verdict", mt.Judge(mt.NotMet(1, `"total":"125.00"`)))
 
-	again := u.Run("flow", "pin", "shop", "--approve", hashIn(u.Run("flow", "pin", "shop").Want(3))).Want(3, "touch $WITNESS/ran", "new commands")
+	again := u.Run("flow", "pin", "shop", "--approve", hashIn(u.Run("flow", "pin", "shop").Want(3))).
+		Want(3, "touch $WITNESS/ran", "new commands")
 	wantIn(t, model.Named("pin")[2].Prompt, "what_fell_short", "it became 125.00")
 	if ran := u.Finish(u.Program("ls", witness)).Stdout; ran != "" {
 		t.Fatal("the new command ran before it was approved")
@@ -118,7 +137,8 @@ func TestAnUnmetCriterionIsPinnedAsACheckThatFails(t *testing.T) {
 	withFlow(u, "steps: [{id: cart, title: Cart, criteria: [There are two items, The total is 30.00]}]")
 	model.Reply("verdict", mt.Judge(mt.Met(1, `"items":2`), mt.NotMet(1, cartTotal)))
 	runShop(u, 1)
-	model.Reply("pin", written("cart", "- run: cat cart.json\n  expect: [{json: .items == 2, covers: [1]}, {json: '.total == \"30.00\"', covers: [2]}]"))
+	model.Reply("pin", written("cart",
+		"- run: cat cart.json\n  expect: [{json: .items == 2, covers: [1]}, {json: '.total == \"30.00\"', covers: [2]}]"))
 	model.Reply("alteration", altered(`"items":2`, `"items":20`))
 	u.Run("flow", "pin", "shop", "--yes").Want(0, "2 of the flow's 2 criteria")
 
@@ -161,13 +181,15 @@ func TestAStaleCheckStaysRedUntilItIsPinnedAgain(t *testing.T) {
 	for _, call := range []int{1, 3} {
 		model.Reply("verdict", mt.Judge(mt.Met(call, cartTotal)))
 		result := runShop(u, 1)
-		if step := result.Steps[0]; !step.Criteria[0].Stale || step.Criteria[0].Result != store.NotMet || !strings.Contains(step.Reason, "stale") || len(result.Findings) > 0 {
+		if step := result.Steps[0]; !step.Criteria[0].Stale || step.Criteria[0].Result != store.NotMet ||
+			!strings.Contains(step.Reason, "stale") || len(result.Findings) > 0 {
 			t.Fatalf("the step is %+v, with the findings %+v", step, result.Findings)
 		}
 	}
 	wantIn(t, model.Named("")[0].Prompt, ".sum is null", `{"items":2`)
 
-	model.Reply("pin", written("cart", soundCheck), written("cart", soundCheck+"\n- {run: grep -o items.:2 cart.json, contains: [items], covers: [2]}"))
+	model.Reply("pin", written("cart", soundCheck),
+		written("cart", soundCheck+"\n- {run: grep -o items.:2 cart.json, contains: [items], covers: [2]}"))
 	model.Reply("verdict", honestPass)
 	model.Reply("alteration", altered("25.00", "125.00"))
 	review := u.Run("flow", "pin", "shop").Want(3, "- ", ".sum ==", "+ ", ".total ==")

@@ -21,7 +21,9 @@ func TestProjectLifecycle(t *testing.T) {
 	u.Run("project", "edit", "Shop", "--unset", "TOKEN", "--coder", "Codex").Want(0, "A=1=2", "codex")
 	u.Run("project", "clone", "shop", "--name", "copy").Want(0, "1 step")
 
-	u.Run("flow", "import", "copy", u.Write(u.Home+"/bad.yaml", "steps:\n  - title: A\n    do: x\n    branches: [{when: w, to: nowhere}]\n")).Want(2, "line 4", "nowhere")
+	u.Run("flow", "import", "copy",
+		u.Write(u.Home+"/bad.yaml", "steps:\n  - title: A\n    do: x\n    branches: [{when: w, to: nowhere}]\n")).
+		Want(2, "line 4", "nowhere")
 	u.Run("flow", "import", "copy", u.Write(u.Home+"/good.yaml", "steps: [{title: Other, do: x}]")).Want(0)
 	u.Run("flow", "undo", "copy").Want(0)
 	if got, want := u.Run("flow", "export", "copy").Stdout, u.Run("flow", "show", "shop").Stdout; got != want {
@@ -49,7 +51,8 @@ func TestRepositoriesAreFetchedByRef(t *testing.T) {
 	url := "file://" + u.Dir
 	flow := u.Write(u.Home+"/flow.yaml", "steps: [{title: Version, checks: [{run: cat version, contains: [four]}]}]")
 	u.Run("project", "new", "--name", "shop", "--flow-file", flow,
-		"--repo", url+"#main", "--repo", url+"#v2", "--repo", url+"#"+first, "--repo", url+"#"+first[:8], "--path", ".").Want(0, "project-5")
+		"--repo", url+"#main", "--repo", url+"#v2", "--repo", url+"#"+first, "--repo", url+"#"+first[:8], "--path", ".").
+		Want(0, "project-5")
 
 	fourth := commit("four")
 	for i, got := range runShop(u, 0).Commits {
@@ -73,7 +76,8 @@ func TestBadRepositoryFailsWithGitsReason(t *testing.T) {
 		u.Home + "/missing":                                       "does not appear to be a git repository",
 		strings.Replace(locked.URL, "//", "//ann:hunter2222@", 1): "holds a credential",
 	} {
-		if out := u.Run("project", "new", "--name", "shop", "--repo", url).Want(2, reason); strings.Contains(out.Stderr, "hunter2222") {
+		if out := u.Run("project", "new", "--name", "shop", "--repo", url).
+			Want(2, reason); strings.Contains(out.Stderr, "hunter2222") {
 			t.Error("the password was shown")
 		}
 	}
@@ -113,7 +117,9 @@ func TestFlowFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "steps:\n  - id: grüße\n    title: 価格\n    checks:\n      - run: |\n          test -f cart.json\n          cat cart.json\n        contains: [25.00]\n"
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	for name, content := range map[string]string{"clean.yaml": clean, "with space.YML": "\ufeff" + crlf, "powershell.yaml": utf16, "flow.txt": clean} {
+	for name, content := range map[string]string{
+		"clean.yaml": clean, "with space.YML": "\ufeff" + crlf, "powershell.yaml": utf16, "flow.txt": clean,
+	} {
 		wantSteps(t, u.Run("test", u.Write(u.Home+"/my tests/"+name, content), "--json").Want(0).Result(), "grüße=passed")
 	}
 	u.Run("test", u.Write(u.Home+"/latin1.yaml", "goal: caf\xe9\n"+clean)).Want(2, "UTF-8")
@@ -124,7 +130,8 @@ func TestPlanWithADeadModelIsIncomplete(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
 	model.Reply("flow", "I would rather not.")
-	wantEnding(t, u.Run("test", u.Write("plan.txt", "Check the cart."), "--json").Want(3).Result(), store.Incomplete, "no flow could be made")
+	wantEnding(t, u.Run("test", u.Write("plan.txt", "Check the cart."), "--json").Want(3).Result(),
+		store.Incomplete, "no flow could be made")
 }
 
 func TestPruneKeepsTheNewest(t *testing.T) {
@@ -146,7 +153,8 @@ func TestDoctorSaysWhatToMend(t *testing.T) {
 	t.Parallel()
 	newTester(t).Run("doctor").Want(3, "ok  git", "no  model", "no  claude-code", "sudo")
 	u, model := newJudgedTester(t)
-	if u.Run("doctor").Want(0, "ok  builtin"); len(model.Requests()) > 0 {
+	u.Run("doctor").Want(0, "ok  builtin")
+	if len(model.Requests()) > 0 {
 		t.Error("doctor called the model")
 	}
 }

@@ -16,7 +16,8 @@ func newVendorTester(t *testing.T, name string) (*proctortest.User, *mt.Server) 
 	model, env := mt.NewVendor(t, name)
 	u.Setenv(append(env, "PROCTOR_CODER=builtin")...)
 	withFlow(u, cartFlow)
-	model.Agent(mt.Shell("ls", "pwd").Saying("Looking around."), mt.Shell("cat cart.json"), mt.Say("PROBLEMS:\n- none\nFACTS:\n- none"))
+	model.Agent(mt.Shell("ls", "pwd").Saying("Looking around."),
+		mt.Shell("cat cart.json"), mt.Say("PROBLEMS:\n- none\nFACTS:\n- none"))
 	model.Reply("verdict", mt.Judge(mt.Met(3, cartTotal)))
 	model.Reply("report", `{"summary":"The cart was tested.","recommendations":[]}`)
 	return u, model
@@ -38,7 +39,8 @@ func TestEachProviderRunsAStepWithinItsVendorsRules(t *testing.T) {
 					t.Errorf("with half of each prompt cached, it cost %+v, against $%g", result.Usage, uncached)
 				}
 			}
-			if transcript := u.Run("run", "follow", "last").Stdout; strings.Contains(transcript, "asking again") != (name == "compatible") {
+			if transcript := u.Run("run", "follow", "last").
+				Stdout; strings.Contains(transcript, "asking again") != (name == "compatible") {
 				t.Errorf("only the strictest compatible server should refuse a request:\n%s", transcript)
 			}
 		})

@@ -16,7 +16,8 @@ func TestSpentQuotaStopsTheRunAndItResumes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u, model := newJudgedTester(t)
-			withFlow(u, cartFlow+"  - {id: pay, title: Pay up, criteria: [It is paid]}\n  - {id: ship, title: Ship, criteria: [It is sent]}\n")
+			withFlow(u, cartFlow+
+				"  - {id: pay, title: Pay up, criteria: [It is paid]}\n  - {id: ship, title: Ship, criteria: [It is sent]}\n")
 			model.Reply("verdict", honestPass)
 			script(model.When("It is paid"))
 			stopped := runShop(u, 3)

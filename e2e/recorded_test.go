@@ -74,7 +74,8 @@ func TestARecordedReleaseCheckIsExploredPinnedAndReplayed(t *testing.T) {
 	u.Run("project", "new", "--name", "shop", "--path", ".", "--flow-file", dir+"/plan.txt").Want(0)
 	playRecording(model, recording.Buggy)
 	explored := runOn("broken", 1)
-	if len(explored.Findings) != 1 || len(criteriaWith(explored, store.NotMet)) != 1 || len(criteriaWith(explored, store.Met)) != 12 {
+	if len(explored.Findings) != 1 || len(criteriaWith(explored, store.NotMet)) != 1 ||
+		len(criteriaWith(explored, store.Met)) != 12 {
 		t.Fatalf("the steps are %+v, and the findings %+v", explored.Steps, explored.Findings)
 	}
 	playRecording(model, recording.Fixed)
@@ -83,11 +84,13 @@ func TestARecordedReleaseCheckIsExploredPinnedAndReplayed(t *testing.T) {
 	u.Run("flow", "pin", "shop", "--yes").Want(0, "13 of the flow's 13 criteria")
 
 	asked := len(model.Requests())
-	if runOn("mended", 0); len(model.Requests()) > asked {
+	runOn("mended", 0)
+	if len(model.Requests()) > asked {
 		t.Errorf("the replay asked the model %d times", len(model.Requests())-asked)
 	}
 	u.Setenv("PROCTOR_BASE_URL=", "PROCTOR_MODEL=", "PROCTOR_CODER=", "PROCTOR_PROVIDER=", "PROCTOR_API_KEY=")
-	if unmet := criteriaWith(runOn("broken", 1), store.NotMet); !slices.Equal(unmet, criteriaWith(explored, store.NotMet)) {
+	if unmet := criteriaWith(runOn("broken", 1),
+		store.NotMet); !slices.Equal(unmet, criteriaWith(explored, store.NotMet)) {
 		t.Errorf("the replay blames %q", unmet)
 	}
 }

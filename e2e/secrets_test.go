@@ -15,12 +15,16 @@ func TestUndeclaredCredentialsAreMasked(t *testing.T) {
 	u.Configure("sandbox: {pass_env: [GATEWAY_KEY]}")
 	model.Agent(mt.Shell("cat cart.json; printenv SHOP_TOKEN GATEWAY_KEY DB"))
 	file := u.Write(u.Home+"/flow.yaml", "goal: 'Buy with Bearer "+inFlow+"'\n"+cartFlow+
-		"  - {id: sign, title: Sign, checks: [{run: 'true Bearer "+inFlow+"'}]}\n  - {id: last, title: Last, checks: [{run: 'false'}]}")
+		"  - {id: sign, title: Sign, checks: [{run: 'true Bearer "+inFlow+
+		"'}]}\n  - {id: last, title: Last, checks: [{run: 'false'}]}")
 
 	shown := u.Run("project", "new", "--name", "shop", "--path", ".", "--flow-file", file,
-		"--env", "SHOP_TOKEN="+given, "--env", "DB=postgres://ann:"+inURL+"@db/shop").Want(0, "--secret SHOP_TOKEN", "--secret DB").Stdout
+		"--env", "SHOP_TOKEN="+given, "--env", "DB=postgres://ann:"+inURL+"@db/shop").
+		Want(0, "--secret SHOP_TOKEN", "--secret DB").Stdout
 	shown += u.Run("run", "start", "shop").Want(1, "[masked:SHOP_TOKEN]", "[masked:GATEWAY_KEY]").String()
-	for _, line := range []string{"run show last --json", "run report last", "project show shop --json", "project list --json"} {
+	for _, line := range []string{
+		"run show last --json", "run report last", "project show shop --json", "project list --json",
+	} {
 		shown += u.Run(strings.Fields(line)...).Want(0).String()
 	}
 	for _, request := range model.Requests() {
@@ -64,7 +68,8 @@ func TestAValueInPlaceOfANameIsNeitherShownNorStored(t *testing.T) {
 		"sword-fi$h": {"sword-fi$h"}, "plumheron": {"Bearer", "plumheron"},
 	} {
 		for _, command := range [][]string{
-			{"test", file, "--secret"}, {"test", file, "--env"}, {"project", "new", "--name", "x", "--secret"}, {"project", "edit", "shop", "--env"},
+			{"test", file, "--secret"}, {"test", file, "--env"},
+			{"project", "new", "--name", "x", "--secret"}, {"project", "edit", "shop", "--env"},
 		} {
 			if out := u.Run(append(command, given...)...).Want(2, "proctor: "); strings.Contains(out.Stdout+out.Stderr, secret) {
 				t.Errorf("it was shown: %s", out)
@@ -77,9 +82,11 @@ func TestAValueInPlaceOfANameIsNeitherShownNorStored(t *testing.T) {
 	const secret = "Zq8xV2mN4pLk7Rt9"
 	u.Write(u.Home+"/qa/a.flow.yaml", cartFlow)
 	u.Write(u.Home+"/qa/proctor.yaml", "secrets: ["+secret+"]")
-	shown := u.Run("test", u.Home+"/qa").Want(2, "line 1").Stderr + u.Run("project", "edit", "shop", "--unset", secret).Want(2, "no variable").Stderr
+	shown := u.Run("test", u.Home+"/qa").Want(2, "line 1").
+		Stderr + u.Run("project", "edit", "shop", "--unset", secret).Want(2, "no variable").Stderr
 	u.Setenv("SHOP_TOKEN=" + secret)
-	if shown += u.Run("run", "show", secret).Want(2, "[masked:SHOP_TOKEN]").Stderr; strings.Contains(shown, secret) {
+	shown += u.Run("run", "show", secret).Want(2, "[masked:SHOP_TOKEN]").Stderr
+	if strings.Contains(shown, secret) {
 		t.Errorf("it was shown: %s", shown)
 	}
 }
@@ -90,8 +97,11 @@ func TestDotenvFilesAndPartsOfSecretsReachNoModel(t *testing.T) {
 	u, model := newJudgedTester(t)
 	u.Write(".env", "\ufeffMODE=test\r\nSTRIPE_KEY="+stripe+"\r\nDB_PASSWORD_PROD="+password+"\r\n")
 	u.Setenv("AUTH=Bearer "+token, "DB=postgres://app:pear%40lynx@db/shop")
-	model.Agent(mt.Shell(`cat cart.json .env; grep STRIPE .env | cut -d= -f2; echo "${AUTH#* }"; echo "${DB##*app:}" | sed s/%40/@/`))
-	shown := u.Run("test", u.Write(u.Home+"/flow.yaml", cartFlow), "--secret", "AUTH", "--secret", "DB").Want(0, "MODE=test").String()
+	model.Agent(
+		mt.Shell(`cat cart.json .env; grep STRIPE .env | cut -d= -f2; echo "${AUTH#* }"; echo "${DB##*app:}" | sed s/%40/@/`),
+	)
+	shown := u.Run("test", u.Write(u.Home+"/flow.yaml", cartFlow), "--secret", "AUTH", "--secret", "DB").
+		Want(0, "MODE=test").String()
 	for _, request := range model.Requests() {
 		shown += string(request.Body)
 	}

@@ -60,15 +60,29 @@ func TestWhatIsNotTheServiceDoesNotPass(t *testing.T) {
 	t.Parallel()
 	holder := fmt.Sprintf("process %d (", os.Getpid())
 	for name, c := range map[string]serviceCase{
-		"an older server answers ready":    {`{run: sleep 600, ready: old get}`, "old get", "succeeds before it has started, so the steps would test " + holder},
-		"a slow start, and no ready":       {`{run: sleep 2; old serve}`, "old get", "which " + holder},
-		"it moves to another port":         {`{run: old serve || serve $NEW, ready: get $NEW}`, "old get", "which " + holder},
-		"a supervisor keeps trying":        {`{run: 'touch up; while :; do old serve; sleep 1; done', ready: test -e up}`, "old get", "which " + holder},
-		"a crash behind tee":               {`{run: sh -c "echo boom; exit 1" | tee log}`, "true", "left nothing running"},
-		"a crash in the background":        {`{run: 'touch up; false &', ready: test -e up}`, "sleep 0.5", "left nothing running"},
-		"it dies later, behind tee":        {`{run: 'timeout 600 serve $NEW & echo $! > $PROCTOR_SCRATCH/pid; wait | tee log', ready: get $NEW}`, `kill $(cat $PROCTOR_SCRATCH/pid)`, "stopped during the run"},
-		"it dies, and its wrapper lives":   {`{run: 'serve $NEW & echo $! > $PROCTOR_SCRATCH/pid; sleep 600', ready: get $NEW}`, `kill -9 $(cat $PROCTOR_SCRATCH/pid)`, "no longer listens on port"},
-		"its container stops during a run": {`{run: get $RUNTIME/up, ready: get $NEW}`, "get $RUNTIME/down", "no longer listens on port"},
+		"an older server answers ready": {
+			`{run: sleep 600, ready: old get}`, "old get", "succeeds before it has started, so the steps would test " + holder,
+		},
+		"a slow start, and no ready": {`{run: sleep 2; old serve}`, "old get", "which " + holder},
+		"it moves to another port":   {`{run: old serve || serve $NEW, ready: get $NEW}`, "old get", "which " + holder},
+		"a supervisor keeps trying": {
+			`{run: 'touch up; while :; do old serve; sleep 1; done', ready: test -e up}`, "old get", "which " + holder,
+		},
+		"a crash behind tee": {`{run: sh -c "echo boom; exit 1" | tee log}`, "true", "left nothing running"},
+		"a crash in the background": {
+			`{run: 'touch up; false &', ready: test -e up}`, "sleep 0.5", "left nothing running",
+		},
+		"it dies later, behind tee": {
+			`{run: 'timeout 600 serve $NEW & echo $! > $PROCTOR_SCRATCH/pid; wait | tee log', ready: get $NEW}`,
+			`kill $(cat $PROCTOR_SCRATCH/pid)`, "stopped during the run",
+		},
+		"it dies, and its wrapper lives": {
+			`{run: 'serve $NEW & echo $! > $PROCTOR_SCRATCH/pid; sleep 600', ready: get $NEW}`,
+			`kill -9 $(cat $PROCTOR_SCRATCH/pid)`, "no longer listens on port",
+		},
+		"its container stops during a run": {
+			`{run: get $RUNTIME/up, ready: get $NEW}`, "get $RUNTIME/down", "no longer listens on port",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -80,14 +94,23 @@ func TestWhatIsNotTheServiceDoesNotPass(t *testing.T) {
 func TestUnusualServicesPass(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]serviceCase{
-		"a daemon":                       {service: `{run: 'setsid serve $NEW > /dev/null &', ready: get $NEW}`, check: "get $NEW"},
-		"a container":                    {service: `{run: get $RUNTIME/up | tee log, ready: get $NEW}`, check: "get $NEW"},
-		"a container, with no ready":     {service: `{run: get $RUNTIME/up}`, check: "until get $NEW; do sleep 0.1; done"},
-		"a job that is done":             {service: `{run: touch up, ready: test -e up}`, check: "sleep 0.2"},
-		"an older server that it uses":   {service: `{run: old get && serve $NEW, ready: get $NEW}`, check: "old get && get $NEW"},
-		"a debugger's port is taken":     {service: `{run: old serve; serve $NEW, ready: get $NEW}`, check: "get $NEW"},
-		"ready asks the service before":  {service: `{run: serve $NEW, ready: get $NEW}, {run: sleep 600, ready: curl -fs $NEW/health}`, check: "get $NEW"},
-		"the same port, another address": {service: `{run: 'serve 127.8.0.1:$(old echo | cut -d: -f2)', ready: 'get 127.8.0.1:$(old echo | cut -d: -f2)'}`, check: "old get"},
+		"a daemon": {
+			service: `{run: 'setsid serve $NEW > /dev/null &', ready: get $NEW}`, check: "get $NEW",
+		},
+		"a container":                {service: `{run: get $RUNTIME/up | tee log, ready: get $NEW}`, check: "get $NEW"},
+		"a container, with no ready": {service: `{run: get $RUNTIME/up}`, check: "until get $NEW; do sleep 0.1; done"},
+		"a job that is done":         {service: `{run: touch up, ready: test -e up}`, check: "sleep 0.2"},
+		"an older server that it uses": {
+			service: `{run: old get && serve $NEW, ready: get $NEW}`, check: "old get && get $NEW",
+		},
+		"a debugger's port is taken": {service: `{run: old serve; serve $NEW, ready: get $NEW}`, check: "get $NEW"},
+		"ready asks the service before": {
+			service: `{run: serve $NEW, ready: get $NEW}, {run: sleep 600, ready: curl -fs $NEW/health}`, check: "get $NEW",
+		},
+		"the same port, another address": {
+			service: `{run: 'serve 127.8.0.1:$(old echo | cut -d: -f2)', ready: 'get 127.8.0.1:$(old echo | cut -d: -f2)'}`,
+			check:   "old get",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

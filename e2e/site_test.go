@@ -69,12 +69,14 @@ func TestSiteFindingsGoFromNewToFixed(t *testing.T) {
 	site.page("/", `<a href=/about>x</a><a href=/dead>x</a>`)
 	site.page("/about", `<a href=/dead>x</a><a href=/#nowhere>x</a>`)
 
-	u.Run("site", "check", site.URL, "--junit", "site.xml").Want(1, "Link to /dead answers 404 Not Found (new, on 2 pages)", "1 error and 1 warning")
+	u.Run("site", "check", site.URL, "--junit", "site.xml").
+		Want(1, "Link to /dead answers 404 Not Found (new, on 2 pages)", "1 error and 1 warning")
 	if xml := u.Read("site.xml"); !strings.Contains(xml, "<failure") || !strings.Contains(xml, "/dead") {
 		t.Errorf("the JUnit file is %s", xml)
 	}
 	again := u.Run("site", "check", site.URL+"/", "--json").Want(1).Result()
-	if len(again.Steps) != 9 || len(again.Findings) != 3 || again.Findings[0].New || again.Findings[0].Target != site.URL+"/dead" {
+	if len(again.Steps) != 9 || len(again.Findings) != 3 ||
+		again.Findings[0].New || again.Findings[0].Target != site.URL+"/dead" {
 		t.Errorf("the second run is %+v", again)
 	}
 
@@ -82,7 +84,8 @@ func TestSiteFindingsGoFromNewToFixed(t *testing.T) {
 		t.Errorf("fixed without a look: %+v", skipped.Fixed)
 	}
 	site.page("/dead", "")
-	if mended := u.Run("site", "check", site.URL, "--json").Want(0).Result(); len(mended.Fixed) != 2 || len(mended.Findings) != 1 {
+	if mended := u.Run("site", "check", site.URL, "--json").Want(0).Result(); len(mended.Fixed) != 2 ||
+		len(mended.Findings) != 1 {
 		t.Errorf("after the fix: %+v", mended)
 	}
 	warning := u.Run("site", "check", site.URL, "--fail-on", "warning", "--json").Want(1).Result().Findings[0]
@@ -98,7 +101,8 @@ func TestAProblemThatWasNotCheckedEverywhereIsFixedInNoReport(t *testing.T) {
 	u.Run("site", "check", site.URL).Want(1)
 	site.page("/", `<a href=/about>x</a>`)
 	u.Run("site", "check", site.URL, "--config", u.Write("site.yaml", "exclude: [/about]")).
-		Want(0, "Fixed since an earlier run: 1 problem", "Fixed since an earlier check: 1 problem", "still open: 1 earlier problem")
+		Want(0, "Fixed since an earlier run: 1 problem",
+			"Fixed since an earlier check: 1 problem", "still open: 1 earlier problem")
 	u.Run("run", "report", "last").Want(0, "1 fixed")
 
 	u.Run("run", "prune", "--keep", "0").Want(0, "Deleted 2 runs", "Forgot 2 fixed findings")
@@ -111,7 +115,8 @@ func TestSiteCheckThatIsCutShortOrDownIsNotGreen(t *testing.T) {
 	site.page("/", `<a href=/a>x</a><a href=/b>x</a>`)
 	site.page("/a", "")
 	site.page("/b", "")
-	u.Run("site", "check", site.URL, "--config", u.Write("site.yaml", "\uFEFFmax_pages: 2\r\n")).Want(3, "cut short", "max_pages")
+	u.Run("site", "check", site.URL, "--config", u.Write("site.yaml", "\uFEFFmax_pages: 2\r\n")).
+		Want(3, "cut short", "max_pages")
 
 	site.handlers.Clear()
 	u.Run("site", "check", site.URL).Want(1, "Page / answers 404", "no page could be read")
@@ -120,7 +125,8 @@ func TestSiteCheckThatIsCutShortOrDownIsNotGreen(t *testing.T) {
 	id := u.Run("site", "check", site.URL, "--no-follow", "--json").Want(0).Result().ID
 	<-arrived
 	u.Run("run", "cancel", id)
-	if result := u.Run("run", "follow", id, "--json").Want(3).Result(); result.Status != store.Cancelled || len(result.Findings)+len(result.Fixed) > 0 {
+	if result := u.Run("run", "follow", id, "--json").Want(3).Result(); result.Status != store.Cancelled ||
+		len(result.Findings)+len(result.Fixed) > 0 {
 		t.Errorf("the cancelled run is %+v", result)
 	}
 }
@@ -137,7 +143,8 @@ func TestSiteCredentialsAreNeverStored(t *testing.T) {
 		writeSitePage(w, "Home", `<a href="/echo/`+password+`">x</a><a href="/echo/`+encoded+`">x</a>`)
 	})
 	u.Run("project", "new", "--name", "shop").Want(0)
-	u.Run("site", "set", "shop", "url="+site.URL, "basic_auth={user: qa, password: "+password+"}").Want(2, "must be a variable")
+	u.Run("site", "set", "shop", "url="+site.URL, "basic_auth={user: qa, password: "+password+"}").
+		Want(2, "must be a variable")
 	u.Run("site", "set", "shop", "url="+site.URL, "basic_auth={user: qa, password: $GATE}").Want(0)
 	u.Run("site", "check", "shop").Want(2, "GATE")
 
@@ -161,7 +168,8 @@ func TestSiteRoutesCommandIsSandboxed(t *testing.T) {
 	if _, err := os.Stat(u.Path("made")); err == nil {
 		t.Error("the routes command wrote to the repository")
 	}
-	if output := check("echo no database >&2; exit 4").Want(3, "exited with status 4: no database"); strings.Contains(output.Stdout, "Fixed") {
+	if output := check("echo no database >&2; exit 4").
+		Want(3, "exited with status 4: no database"); strings.Contains(output.Stdout, "Fixed") {
 		t.Errorf("a route that was not listed counts as fixed:\n%s", output)
 	}
 }

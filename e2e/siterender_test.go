@@ -30,7 +30,8 @@ setTimeout(async () => {
 const signInForm = `<!doctype html><title>Sign in</title><form method=post action=/login>
 <label>Password <input type=password name=password></label><button>Sign in</button></form>`
 
-// newApp serves an app that scripts draw, behind a header and a sign-in. strays counts the requests that must not be made.
+// newApp serves an app that scripts draw, behind a header and a sign-in. strays counts the requests that must
+// not be made.
 func newApp(t *testing.T) (url string, strays *atomic.Int32) {
 	strays = new(atomic.Int32)
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
@@ -104,14 +105,16 @@ func TestRenderedSiteCheckSeesAnAppBehindItsSignIn(t *testing.T) {
 			}
 			slices.Sort(got)
 			if want := []string{
-				`a11y warning /orders <button class="trash">`, "image error / /lost.png", "link error / /dead", "script error /orders /api/orders",
+				`a11y warning /orders <button class="trash">`, "image error / /lost.png",
+				"link error / /dead", "script error /orders /api/orders",
 				"script error /orders TypeError: Cannot read properties of undefined (reading 'length')",
 			}; !slices.Equal(got, want) || strays.Load() > 0 {
 				t.Errorf("found\n%s\nwith %d stray requests", strings.Join(got, "\n"), strays.Load())
 			}
 
 			plain := check(3)
-			if wantIn(t, plain.Steps[0].Reason, "--render"); len(plain.Fixed) > 0 {
+			wantIn(t, plain.Steps[0].Reason, "--render")
+			if len(plain.Fixed) > 0 {
 				t.Errorf("a check without the browser called these fixed: %+v", plain.Fixed)
 			}
 			u.Setenv("SITE_PASSWORD=wrong-horse")

@@ -27,7 +27,9 @@ func TestSiteCheckThatSawNothingNeitherPassesNorFixes(t *testing.T) {
 				site.handle(path, http.RedirectHandler("/login", http.StatusFound).ServeHTTP)
 			}
 		}},
-		"an empty home page": {exit: 1, reason: "Page / is blank", change: func(site *liveSite) { site.status("/", http.StatusOK) }},
+		"an empty home page": {exit: 1, reason: "Page / is blank", change: func(site *liveSite) {
+			site.status("/", http.StatusOK)
+		}},
 		"a lost script": {exit: 1, reason: "/app.js is answered with a page of HTML", change: func(site *liveSite) {
 			site.page("/", "<div id=root></div><script type=module src=/app.js></script>")
 			site.page("/app.js", "<div id=root></div>")

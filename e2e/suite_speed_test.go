@@ -12,7 +12,9 @@ import (
 // BenchmarkSuiteFlow is proctor's own time for a flow: the whole command's, with one flow at a time, over their number.
 // Each flow is one request to a server on loopback that answers at once.
 func BenchmarkSuiteFlow(b *testing.B) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "ok") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, "ok")
+	}))
 	defer server.Close()
 	for _, flows := range []int{50, 500} {
 		b.Run(fmt.Sprint(flows), func(b *testing.B) {

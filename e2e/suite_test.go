@@ -32,7 +32,8 @@ func wantFlows(t testing.TB, result store.SuiteResult, want string) {
 		got, reasons = append(got, fmt.Sprintf("%s=%s", run.Name, report.StandingOf(run.Run))), append(reasons, run.Reason)
 	}
 	if result.Kind != store.KindSuite || strings.Join(got, " ") != want {
-		t.Fatalf("the flows of this %s run are %v, want %s\nrun: %s\nreasons: %q", result.Kind, got, want, result.Reason, reasons)
+		t.Fatalf("the flows of this %s run are %v, want %s\nrun: %s\nreasons: %q",
+			result.Kind, got, want, result.Reason, reasons)
 	}
 }
 
@@ -45,7 +46,8 @@ func wantStatuses(t testing.TB, u *proctortest.User, want string) {
 	for _, f := range listed.Findings {
 		got = append(got, fmt.Sprintf("%s=%s", f.Environment, f.Status))
 	}
-	if slices.Sort(got); strings.Join(got, ", ") != want {
+	slices.Sort(got)
+	if strings.Join(got, ", ") != want {
 		t.Fatalf("the findings are %q, want %s", got, want)
 	}
 }
@@ -76,7 +78,8 @@ const rightBox, wrongTotal = "total 25.00 tax 19", "total 30.00 tax 19"
 func boxSuite(t *testing.T) *proctortest.User {
 	t.Helper()
 	u := proctortest.New(t)
-	u.Write("qa/proctor.yaml", "# Ours.\nname: shop\nenvironments:\n  local: {env: {BOX: one}}\n  staging: {env: {BOX: two}}\n")
+	u.Write("qa/proctor.yaml",
+		"# Ours.\nname: shop\nenvironments:\n  local: {env: {BOX: one}}\n  staging: {env: {BOX: two}}\n")
 	u.Write("qa/cart.flow.yaml", boxFlow)
 	u.Write("qa/home.flow.yaml", "tags: [web]\nsteps: [{title: Home, checks: [{run: 'true'}]}]\n")
 	u.Write(u.Home+"/one", rightBox)
@@ -93,7 +96,8 @@ func TestASuitesFindingIsFixedOnlyWhereItPasses(t *testing.T) {
 	runSuite(t, u, 0, "cart=passed home=passed", "--on", "staging", "--env", "BOX=one")
 	wantStatuses(t, u, "staging=open")
 	u.Write(u.Home+"/one", wrongTotal)
-	if here := runSuite(t, u, 1, "cart=failed", "qa/cart.flow.yaml").Runs[0].Findings[0]; here.ID != staging.Runs[0].Findings[0].ID || !here.New {
+	if here := runSuite(t, u, 1, "cart=failed", "qa/cart.flow.yaml").
+		Runs[0].Findings[0]; here.ID != staging.Runs[0].Findings[0].ID || !here.New {
 		t.Errorf("on local the finding is %+v, want a new one with staging's id", here)
 	}
 	// The commit is the same, but the server was mended: that is a fix, and not flaky.
@@ -110,12 +114,14 @@ func TestALoneFilesFindingIsKeptForEachSetOfVariables(t *testing.T) {
 	u.Write(u.Home+"/one", rightBox)
 	u.Write(u.Home+"/two", wrongTotal)
 	u.Run("test", "cart.yaml", "--env", "BOX=two").Want(1)
-	if result := u.Run("test", "cart.yaml", "--env", "BOX=one", "--json").Want(0).Result(); len(result.Fixed)+len(result.Findings) > 0 || result.Flaky {
+	if result := u.Run("test", "cart.yaml", "--env", "BOX=one", "--json").Want(0).Result(); len(result.Fixed)+
+		len(result.Findings) > 0 || result.Flaky {
 		t.Fatalf("a pass on another box fixed %v, and is flaky: %v", result.Fixed, result.Flaky)
 	}
 	u.Run("run", "report", "last").Want(0, "BOX=one")
 	u.Write(u.Home+"/two", rightBox)
-	if result := u.Run("test", "cart.yaml", "--env", "BOX=two", "--json").Want(0).Result(); len(result.Fixed) != 1 || result.Flaky {
+	if result := u.Run("test", "cart.yaml", "--env", "BOX=two", "--json").Want(0).Result(); len(result.Fixed) != 1 ||
+		result.Flaky {
 		t.Fatalf("a pass on the same box fixed %v, and is flaky: %v", result.Fixed, result.Flaky)
 	}
 }
@@ -128,7 +134,8 @@ func TestAKnownFindingIsSetAsideAndNothingElse(t *testing.T) {
 	u.Run("finding", "ignore", id).Want(2, "--reason")
 	u.Run("finding", "ignore", id, "--reason", "x", "--until", "soon").Want(2, "not a date")
 	u.Run("finding", "ignore", id, "--reason", "x", "--until", "2020-01-01").Want(2, "has passed")
-	u.Run("finding", "ignore", id[:6], "--reason", "Ticket #412: <tax>", "--until", "2999-01-01").Want(0, "qa/proctor.yaml")
+	u.Run("finding", "ignore", id[:6], "--reason", "Ticket #412: <tax>", "--until", "2999-01-01").
+		Want(0, "qa/proctor.yaml")
 	u.Run("test", "--on", "staging", "--junit", junit, "--retries", "1").Want(0, "KNOWN", "Ticket #412", id)
 	wantIn(t, u.Read(junit), "<skipped", "Ticket #412: &lt;tax&gt;")
 	if strings.Contains(u.Read(junit), "<failure") {
@@ -138,7 +145,8 @@ func TestAKnownFindingIsSetAsideAndNothingElse(t *testing.T) {
 	u.Commit()
 	colleague := cloneOf(t, u)
 	colleague.Write(colleague.Home+"/two", wrongTotal)
-	if f := runSuite(t, colleague, 0, "cart=known home=passed", "--on", "staging").Runs[0].Findings[0]; f.ID != id || f.New {
+	if f := runSuite(t, colleague, 0, "cart=known home=passed", "--on", "staging").Runs[0].Findings[0]; f.ID != id ||
+		f.New {
 		t.Errorf("a clone sees the finding as %s, new: %v", f.ID, f.New)
 	}
 
@@ -182,7 +190,8 @@ func TestEachFailedExpectationOfACriterionIsShown(t *testing.T) {
 	u := boxSuite(t)
 	u.Write("qa/cart.flow.yaml", strings.Replace(boxFlow, "covers: [2]", "covers: [1, 2]", 1))
 	u.Write(u.Home+"/one", "nothing")
-	if got := runSuite(t, u, 1, "cart=failed home=passed").Runs[0].Steps[0].Criteria[0]; !strings.Contains(got.Expected, "total 25.00") || !strings.Contains(got.Expected, "tax 19") {
+	if got := runSuite(t, u, 1, "cart=failed home=passed").Runs[0].Steps[0].Criteria[0]; !strings.Contains(got.Expected,
+		"total 25.00") || !strings.Contains(got.Expected, "tax 19") {
 		t.Errorf("the criterion is %+v", got)
 	}
 }
@@ -219,16 +228,19 @@ func TestAPassOnARetryIsFlakyAndAFailureStands(t *testing.T) {
 	u.Write("qa/search.flow.yaml", replyFlow("search", "ok"))
 	u.Write("qa/tax.flow.yaml", replyFlow("tax", "ok"))
 	u.Write("qa/unready.flow.yaml", "setup: [{title: A, checks: [{run: 'false'}]}]\n"+replyFlow("tax", "ok"))
-	result := runSuite(t, u, 1, "search=flaky tax=failed unready=incomplete", "qa", "--retries", "3", "--env", "SHOP_URL="+shop.URL)
+	result := runSuite(t, u, 1, "search=flaky tax=failed unready=incomplete",
+		"qa", "--retries", "3", "--env", "SHOP_URL="+shop.URL)
 	for i, want := range []int{2, 3, 0} {
 		if got := len(result.Runs[i].Earlier); got != want {
 			t.Errorf("%s has %d earlier attempts, want %d", result.Runs[i].Name, got, want)
 		}
 	}
 	if !result.Runs[1].Findings[0].New || result.OpenProblems != 1 {
-		t.Errorf("after the retries tax's finding is new: %v, and %d problems are open", result.Runs[1].Findings[0].New, result.OpenProblems)
+		t.Errorf("after the retries tax's finding is new: %v, and %d problems are open",
+			result.Runs[1].Findings[0].New, result.OpenProblems)
 	}
-	if runSuite(t, u, 1, "tax=failed", "qa", "--shard", "2/3", "--retries", "1", "--env", "SHOP_URL="+shop.URL).Runs[0].Findings[0].New {
+	if runSuite(t, u, 1, "tax=failed", "qa", "--shard", "2/3", "--retries", "1", "--env", "SHOP_URL="+shop.URL).
+		Runs[0].Findings[0].New {
 		t.Error("in the next run the finding is still new")
 	}
 	visits.Store(1)
@@ -295,7 +307,12 @@ func TestFlowsRunSideBySideAndShareNothing(t *testing.T) {
 	}))
 	defer server.Close()
 	visit := func(path string) string {
-		return fmt.Sprintf("[{title: %s, checks: [{http: 'GET %s/%[1]s?run=$PROCTOR_UNIQUE', capture: {%[3]s: {match: '(.+)'}}}]}]\n", path, server.URL, strings.ToUpper(path))
+		return fmt.Sprintf(
+			"[{title: %s, checks: [{http: 'GET %s/%[1]s?run=$PROCTOR_UNIQUE', capture: {%[3]s: {match: '(.+)'}}}]}]\n",
+			path,
+			server.URL,
+			strings.ToUpper(path),
+		)
 	}
 	u.Write("qa/proctor.yaml", "setup: "+visit("in")+"teardown: "+visit("out"))
 	for _, name := range []string{"a", "b"} {
@@ -326,7 +343,8 @@ func TestAKilledSuiteOwesItsTeardownAndTheFlowsItDidNotReach(t *testing.T) {
 	wantIn(t, u.Read(u.Home+"/junit.xml"), "<error")
 	killed := u.Run("run", "show", "last", "--json").Result().ID
 	u.Write(u.Home+"/gate", "")
-	wantIn(t, strings.Join(runSuite(t, u, 0, "gate=passed home=passed", "--failed").Runs[0].Notices, "\n"), "did not finish its teardown")
+	wantIn(t, strings.Join(runSuite(t, u, 0, "gate=passed home=passed", "--failed").Runs[0].Notices, "\n"),
+		"did not finish its teardown")
 	u.Run("test", "qa/gate.flow.yaml").Want(0, "Notice: gate: Run ")
 	u.Run("run", "teardown", killed).Want(0, "PASSED Undo")
 	u.Run("test", "--failed").Want(2, "each of these flows passed")
@@ -342,7 +360,8 @@ func TestAnEnvironmentsServiceStartsOnceForAllFlows(t *testing.T) {
   local: {env: {BOX: one}, services: [{run: 'curl -s %s && touch up && sleep 600', ready: test -e up}]}
   broken: {services: [{run: 'echo no database; exit 1', ready: 'false'}]}
 `, server.URL))
-	if runSuite(t, u, 0, "cart=passed home=passed"); starts.Load() != 1 {
+	runSuite(t, u, 0, "cart=passed home=passed")
+	if starts.Load() != 1 {
 		t.Errorf("the service started %d times", starts.Load())
 	}
 	u.AwaitNoProcess()
@@ -370,7 +389,8 @@ func TestASuiteShowsABugThatFailsNoFlow(t *testing.T) {
 	bug.Severity = "low"
 	model.Reply("verdict", honestPass.WithBug(bug))
 	u.Write("qa/cart.flow.yaml", cartFlow)
-	u.Run("test", "qa", "--html", u.Home+"/report.html").Want(0, "Also found", "cart: The total has no currency (low, new)")
+	u.Run("test", "qa", "--html", u.Home+"/report.html").
+		Want(0, "Also found", "cart: The total has no currency (low, new)")
 	u.Run("run", "report", "last").Want(0, "The total has no currency (low, new)")
 	wantIn(t, u.Read(u.Home+"/report.html"), "The total has no currency")
 	runSuite(t, u, 1, "cart=failed", "qa", "--fail-on", "low")

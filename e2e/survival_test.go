@@ -83,7 +83,8 @@ func TestResumeKeepsFactsAndFindings(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
 	withFlow(u, "services: [{run: sleep 600}]\n"+cartFlow+"  - {id: pay, title: Pay up, criteria: [It is paid]}\n")
-	model.Reply("verdict", honestPass.WithFacts("the cart id is c-77").WithBug(totalBug("No shipping")), mt.Judge(mt.NotShown()), mt.Judge(mt.NotShown()), honestPass)
+	model.Reply("verdict", honestPass.WithFacts("the cart id is c-77").WithBug(totalBug("No shipping")),
+		mt.Judge(mt.NotShown()), mt.Judge(mt.NotShown()), honestPass)
 	wantSteps(t, runShop(u, 1), "cart=passed pay=unverified")
 
 	resumed := u.Run("run", "resume", "last", "--json").Want(1).Result()
@@ -101,13 +102,16 @@ func TestCancelledStepIsStillJudged(t *testing.T) {
 	u, model := newJudgedTester(t)
 	withFlow(u, cartFlow)
 	model.Agent(mt.Shell("cat cart.json"), mt.Shell("sleep 612"))
-	for verdict, want := range map[*mt.Verdict]string{&honestPass: "cart=cancelled", new(mt.Judge(mt.NotMet(1, cartTotal))): "cart=failed"} {
+	for verdict, want := range map[*mt.Verdict]string{
+		&honestPass: "cart=cancelled", new(mt.Judge(mt.NotMet(1, cartTotal))): "cart=failed",
+	} {
 		model.Reply("verdict", *verdict)
 		u.Run("run", "start", "shop", "--no-follow").Want(0)
 		u.AwaitProcess("sleep 612")
 		result := u.Run("run", "cancel", "last", "--json").Want(0).Result()
 		wantSteps(t, result, want)
-		if wantEnding(t, result, store.Cancelled, ""); len(result.Steps[0].Criteria[0].Evidence) == 0 {
+		wantEnding(t, result, store.Cancelled, "")
+		if len(result.Steps[0].Criteria[0].Evidence) == 0 {
 			t.Error("the partial transcript was not judged")
 		}
 		u.AwaitNoProcess()
@@ -144,7 +148,8 @@ func TestResumeLeavesOutWhatTheRunLeftOut(t *testing.T) {
 	u.Run("run", "resume", "last", "--step", "up").Want(2, "nothing to resume")
 	u.Write("paid", "")
 	resumed := u.Run("run", "resume", "last", "--json").Want(0).Result()
-	if wantSteps(t, resumed, "reset=skipped up=passed pay=passed"); !resumed.Partial || resumed.Steps[1].CarriedFrom == "" {
+	wantSteps(t, resumed, "reset=skipped up=passed pay=passed")
+	if !resumed.Partial || resumed.Steps[1].CarriedFrom == "" {
 		t.Errorf("the resumed run is %+v", resumed)
 	}
 }

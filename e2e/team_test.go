@@ -54,7 +54,9 @@ teardown:
 }
 
 // inTwoShards runs each shard as a CI job of its own would, and merges them where there is no history.
-func inTwoShards(t *testing.T, u *proctortest.User, environment string, exit int, want string) (merged store.SuiteResult, junit string) {
+func inTwoShards(
+	t *testing.T, u *proctortest.User, environment string, exit int, want string,
+) (merged store.SuiteResult, junit string) {
 	t.Helper()
 	var files []string
 	for i, shard := range []string{"1/2", "2/2"} {
@@ -73,7 +75,9 @@ func TestASuiteGoesThroughTwoEnvironmentsTwoClonesAndTwoShards(t *testing.T) {
 	lead, local, staging := proctortest.New(t), newCartAPI(t), newCartAPI(t)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		greeting := map[string]string{"/local": "Welcome", "/staging": "Closed"}[r.URL.Path]
-		_, _ = fmt.Fprintf(w, `<!doctype html><h1>Shop</h1><button onclick="document.querySelector('h1').textContent = '%s'">Enter</button>`, greeting)
+		_, _ = fmt.Fprintf(w,
+			`<!doctype html><h1>Shop</h1><button onclick="document.querySelector('h1').textContent = '%s'">Enter</button>`,
+			greeting)
 	}))
 	defer site.Close()
 	staging.change(func() { staging.price = 15 })
@@ -94,7 +98,8 @@ func TestASuiteGoesThroughTwoEnvironmentsTwoClonesAndTwoShards(t *testing.T) {
 
 	colleague := cloneOf(t, lead)
 	seen := runSuite(t, colleague, 1, "api=known box=passed web/home=failed", "--on", "staging")
-	if known, open := seen.Runs[0].Findings[0], seen.Runs[2].Findings[0]; known.ID != total || known.New || open.ID != greeting {
+	if known, open := seen.Runs[0].Findings[0], seen.Runs[2].Findings[0]; known.ID != total ||
+		known.New || open.ID != greeting {
 		t.Errorf("the clone has %+v and %+v, want %s as known and %s", known, open, total, greeting)
 	}
 	colleague.Run("finding", "ignore", greeting, "--reason", "Ticket 413").Want(0)

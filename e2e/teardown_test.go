@@ -62,7 +62,8 @@ func TestCapturesFlowFromSetupToTeardown(t *testing.T) {
 	failed := runShop(u, 1, "--junit", u.Home+"/junit.xml")
 	wantSteps(t, failed, "in=passed cart=failed then=passed out=passed")
 	made, total := failed.Steps[1].Criteria[0], failed.Steps[1].Criteria[1]
-	if made.Result != store.Met || total.Result != store.NotMet || total.Actual != `.total is "12.50"` || len(failed.Findings) != 1 || failed.Findings[0].Title != "Not met: Its total is 25.00" {
+	if made.Result != store.Met || total.Result != store.NotMet || total.Actual != `.total is "12.50"` ||
+		len(failed.Findings) != 1 || failed.Findings[0].Title != "Not met: Its total is 25.00" {
 		t.Errorf("the criteria are %+v, and the findings %+v", failed.Steps[1].Criteria, failed.Findings)
 	}
 	wantIn(t, u.Read(u.Home+"/junit.xml"), "25.00", "12.50")
@@ -78,7 +79,8 @@ func TestSetupThatFailsTestsNothingAndUndoesNothing(t *testing.T) {
 	u.Run("project", "edit", "shop", "--env", "WHO=nobody").Want(0)
 	result := runShop(u, 3)
 	wantSteps(t, result, "in=failed cart=skipped then=skipped out=skipped")
-	if wantEnding(t, result, store.Incomplete, "setup did not pass"); len(result.Findings)+len(result.TeardownOwed()) > 0 {
+	wantEnding(t, result, store.Incomplete, "setup did not pass")
+	if len(result.Findings)+len(result.TeardownOwed()) > 0 {
 		t.Errorf("it left %+v and owes %+v", result.Findings, result.TeardownOwed())
 	}
 }
@@ -100,9 +102,13 @@ func TestACaptureThatWasNeverMadeHasNoStandIn(t *testing.T) {
 func TestARunThatDidNothingOwesNoTeardown(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
-	withFlow(u, "steps: [{id: in, title: In, checks: [{http: POST $API/a}]}]\nteardown: [{id: out, title: Out, checks: [{http: DELETE $API/a}]}]")
+	withFlow(
+		u,
+		"steps: [{id: in, title: In, checks: [{http: POST $API/a}]}]\nteardown: [{id: out, title: Out, checks: [{http: DELETE $API/a}]}]",
+	)
 	result := runShop(u, 3)
-	if wantSteps(t, result, "in=blocked out=skipped"); len(result.TeardownOwed()) > 0 {
+	wantSteps(t, result, "in=blocked out=skipped")
+	if len(result.TeardownOwed()) > 0 {
 		t.Errorf("it owes %+v", result.TeardownOwed())
 	}
 }
@@ -144,7 +150,8 @@ func TestTeardownRunsAfterATimeoutAndACancel(t *testing.T) {
 	api.wantLeft(t, 0)
 
 	timedOut := u.Run("run", "resume", "last", "--timeout", "5s", "--json").Want(3, "starts from the beginning").Result()
-	if wantEnding(t, timedOut, store.Incomplete, "--timeout"); len(timedOut.TeardownOwed()) > 0 || timedOut.Unique == cancelled.Unique {
+	wantEnding(t, timedOut, store.Incomplete, "--timeout")
+	if len(timedOut.TeardownOwed()) > 0 || timedOut.Unique == cancelled.Unique {
 		t.Errorf("the run is %+v", timedOut)
 	}
 	api.wantLeft(t, 0)
@@ -152,7 +159,8 @@ func TestTeardownRunsAfterATimeoutAndACancel(t *testing.T) {
 
 func TestASecondCancelSkipsTeardown(t *testing.T) {
 	t.Parallel()
-	u, api := newCartUser(t, signInSetup+cartSteps+"teardown:\n  - {id: slow, title: Wait, checks: [{run: $THEN}]}\n"+strings.TrimPrefix(cartTeardown, "teardown:\n"), "sleep 632")
+	u, api := newCartUser(t, signInSetup+cartSteps+"teardown:\n  - {id: slow, title: Wait, checks: [{run: $THEN}]}\n"+
+		strings.TrimPrefix(cartTeardown, "teardown:\n"), "sleep 632")
 	id := strings.TrimSpace(u.Run("run", "start", "shop", "--no-follow", "--json").Want(0).Result().ID)
 	u.AwaitProcess("sleep 632")
 	_ = u.Store().Cancel(id)
@@ -181,7 +189,8 @@ func TestTeardownThatFailedIsRunLater(t *testing.T) {
 	other.change(func() { other.carts["1"] = "a customer's" })
 	u.Run("project", "edit", "shop", "--env", "API="+other.URL).Want(0)
 	api.change(func() { api.locked = false })
-	wantSteps(t, u.Run("run", "teardown", "last", "--json").Want(0).Result(), "in=skipped cart=skipped then=skipped out=passed")
+	wantSteps(t, u.Run("run", "teardown", "last", "--json").Want(0).Result(),
+		"in=skipped cart=skipped then=skipped out=passed")
 	api.wantLeft(t, 0)
 	other.wantLeft(t, 1)
 	u.Run("run", "teardown", result.ID).Want(2, "nothing left")
@@ -205,8 +214,10 @@ func TestAKilledRunIsTornDownOrResumedWithItsCaptures(t *testing.T) {
 
 		u.Run("project", "edit", "shop", "--env", "THEN=true", "--env", "API="+api.URL).Want(0)
 		later := u.Run("run", verb, killed.ID, "--json").Want(0).Result()
-		if made, left := api.counts(); made != 1 || left != 0 || later.Unique != killed.Unique || len(u.FilesHolding(cartToken)) > 0 {
-			t.Errorf("after %s, %d carts were made and %d left; the secret is in %v", verb, made, left, u.FilesHolding(cartToken))
+		if made, left := api.counts(); made != 1 || left != 0 ||
+			later.Unique != killed.Unique || len(u.FilesHolding(cartToken)) > 0 {
+			t.Errorf("after %s, %d carts were made and %d left; the secret is in %v",
+				verb, made, left, u.FilesHolding(cartToken))
 		}
 		if notices := strings.Join(later.Notices, " "); strings.Contains(notices, "cannot remove") {
 			t.Errorf("nothing is left after %s, yet it says: %s", verb, notices)
@@ -265,7 +276,8 @@ teardown:
 	wantSteps(t, runShop(u, 1), "id=passed prepare=passed cart=failed pay=skipped clean=passed")
 	agents := model.Named("")
 	last := agents[len(agents)-1]
-	if wantIn(t, last.Prompt, "cleans up", "$ITEMS", "cart id: c-77 (from step 2, Prepare)"); !strings.Contains(last.Results[0], "items=2") {
+	wantIn(t, last.Prompt, "cleans up", "$ITEMS", "cart id: c-77 (from step 2, Prepare)")
+	if !strings.Contains(last.Results[0], "items=2") {
 		t.Errorf("the agent's shell printed %q", last.Results)
 	}
 }

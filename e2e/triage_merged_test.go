@@ -33,11 +33,13 @@ func TestTUIRepairsAMergedRunWithClaudeAsSupervisor(t *testing.T) {
 	// The token stands for a subscription: unlike an API key, it is no provider to proctor.
 	s.Setenv("ANTHROPIC_BASE_URL="+s.model.URL, "CLAUDE_CODE_OAUTH_TOKEN=dummy-sign-in")
 	s.mergeShards()
-	s.scriptDiagnosis(s.triage(0, "previewed/dry-run", "diagnose", "report.json", "--dry-run", "--payload", filepath.Join(s.Home, "payload")))
+	s.scriptDiagnosis(s.triage(0, "previewed/dry-run", "diagnose",
+		"report.json", "--dry-run", "--payload", filepath.Join(s.Home, "payload")))
 	s.scriptRepair("add-to-basket")
 
 	term := termtest.Start(t, s.Command(), termtest.Options{Width: 120, Height: 40}).See("Projects")
-	term.Press("t").Type("rep*.json").Press("ctrl+s").See("Request for a diagnosis", "covers what proctor hands to claude-code", "own instructions")
+	term.Press("t").Type("rep*.json").Press("ctrl+s").
+		See("Request for a diagnosis", "covers what proctor hands to claude-code", "own instructions")
 	hash := approvePreview(term, "send")
 	term.See("✓ diagnosed", "test-support · strong", "application")
 	approvePreview(term.Press("f").See("Request for a repair"), "send")
@@ -50,7 +52,8 @@ func TestTUIRepairsAMergedRunWithClaudeAsSupervisor(t *testing.T) {
 	var handed struct{ Instructions, Prompt string }
 	s.check(json.Unmarshal([]byte(payload), &handed))
 	sent := s.model.Named("diagnosis")
-	if hash != fmt.Sprintf("%x", sha256.Sum256([]byte(payload))) || len(sent) != 1 || !strings.Contains(sent[0].Header.Get("User-Agent"), "claude") {
+	if hash != fmt.Sprintf("%x", sha256.Sum256([]byte(payload))) || len(sent) != 1 ||
+		!strings.Contains(sent[0].Header.Get("User-Agent"), "claude") {
 		t.Fatalf("%d diagnoses under the hash %s", len(sent), hash)
 	}
 	wantIn(t, sent[0].Prompt, handed.Instructions, strings.TrimSpace(handed.Prompt))

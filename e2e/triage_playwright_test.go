@@ -46,7 +46,8 @@ func newShopSuite(t *testing.T) *triagedShop {
 	s.check(listener.Close())
 	s.Install("node", "npx")
 	s.runner = []string{"npx", "--no-install", "playwright"}
-	s.Setenv(fmt.Sprint("SHOP_PORT=", listener.Addr().(*net.TCPAddr).Port), "TMPDIR="+s.Home, "npm_config_update_notifier=false")
+	s.Setenv(fmt.Sprint("SHOP_PORT=", listener.Addr().(*net.TCPAddr).Port),
+		"TMPDIR="+s.Home, "npm_config_update_notifier=false")
 	s.check(os.CopyFS(s.Dir, os.DirFS("testdata/triage")))
 	s.check(os.Symlink(filepath.Join(proctortest.Tools(), "playwright/node_modules"), s.Path("node_modules")))
 	s.Write("package.json", "{}")
@@ -115,9 +116,13 @@ func (s *triagedShop) scriptDiagnosis(preview store.Result) {
 }
 
 func (s *triagedShop) scriptRepair(testID string) {
-	s.model.Reply("repair", map[string]any{"intent": "Add a mug.", "preserves": "The count is checked.", "declined": "", "edits": []any{
-		map[string]any{"file": triagedFile, "old": "add-to-cart", "new": testID, "reason": "Renamed.", "evidence": s.cite(s.renamed, "add-to-basket")},
-	}})
+	s.model.Reply("repair",
+		map[string]any{"intent": "Add a mug.", "preserves": "The count is checked.", "declined": "", "edits": []any{
+			map[string]any{
+				"file": triagedFile, "old": "add-to-cart", "new": testID,
+				"reason": "Renamed.", "evidence": s.cite(s.renamed, "add-to-basket"),
+			},
+		}})
 }
 
 // patch has the model propose this test id, and gives both approvals.
@@ -134,7 +139,8 @@ func (s *triagedShop) patch(testID string, flags ...string) {
 
 func (s *triagedShop) applyAgain() {
 	s.t.Helper()
-	s.triage(0, "applied/awaiting-validation", "fix", "--approve", s.triage(0, "previewed/dry-run", "fix", "--dry-run").Triage.Approve)
+	s.triage(0, "applied/awaiting-validation", "fix", "--approve", s.triage(0, "previewed/dry-run", "fix", "--dry-run").
+		Triage.Approve)
 }
 
 func (s *triagedShop) wantChanged(want string) {
@@ -212,7 +218,8 @@ func TestTriageWithRealPlaywright(t *testing.T) {
 			t.Errorf("reported apart: %s", apart)
 		}
 		s.wantChanged("M " + triagedFile)
-		s.Run("run", "report", result.ID).Want(0, "test-support (evidence: strong)", "+  const button = page.getByTestId('add-to-basket');")
+		s.Run("run", "report", result.ID).
+			Want(0, "test-support (evidence: strong)", "+  const button = page.getByTestId('add-to-basket');")
 		s.AwaitNoProcess()
 	})
 

@@ -14,15 +14,20 @@ func TestTriageDryRunNeedsNoModel(t *testing.T) {
 	u := proctortest.New(t)
 	recorded := filepath.Join(proctortest.Root(), "internal/triage/testdata")
 	diagnose := func(run string, flags ...string) proctortest.Output {
-		return u.Run(append([]string{"triage", "diagnose", recorded + "/runs/" + run + "/report.json", "--root", recorded + "/shop"}, flags...)...)
+		return u.Run(append([]string{
+			"triage", "diagnose", recorded + "/runs/" + run + "/report.json", "--root", recorded + "/shop",
+		}, flags...)...)
 	}
 
 	result := diagnose("main", "--dry-run", "--payload", "payload.json", "--json").Want(0).Result()
 	payload := u.Read("payload.json")
-	if hash := fmt.Sprintf("%x", sha256.Sum256([]byte(payload))); result.Triage.Request.Hash != hash || result.ReasonCode != "dry-run" || len(result.Groups) != 10 {
-		t.Errorf("%s with %d groups; hash %s, want %s", result.ReasonCode, len(result.Groups), result.Triage.Request.Hash, hash)
+	if hash := fmt.Sprintf("%x", sha256.Sum256([]byte(payload))); result.Triage.Request.Hash != hash ||
+		result.ReasonCode != "dry-run" || len(result.Groups) != 10 {
+		t.Errorf("%s with %d groups; hash %s, want %s", result.ReasonCode,
+			len(result.Groups), result.Triage.Request.Hash, hash)
 	}
-	shown := diagnose("main", "--dry-run", "--evidence").Want(0, result.Triage.Request.Hash, "add-to-basket", "no model is set up")
+	shown := diagnose("main", "--dry-run", "--evidence").
+		Want(0, result.Triage.Request.Hash, "add-to-basket", "no model is set up")
 	if strings.Contains(payload+shown.Stdout, "CANARY") || u.FilesHolding("CANARY") != nil {
 		t.Errorf("a planted secret was sent, shown or stored in %q", u.FilesHolding("CANARY"))
 	}

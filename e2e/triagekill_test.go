@@ -29,7 +29,8 @@ func TestRepairKilledAtRandom(t *testing.T) {
 		s.diagnose()
 		preview := s.triage(0, "previewed/dry-run", "fix", "--dry-run")
 		began = time.Now()
-		apply := []string{"fix", "--approve", s.triage(0, "proposed/keeps-rules", "fix", "--approve", preview.Triage.Approve).Triage.Approve}
+		apply := []string{"fix", "--approve", s.triage(0, "proposed/keeps-rules", "fix", "--approve", preview.Triage.Approve).
+			Triage.Approve}
 		// Rounds take turns at killing the command that writes the patch and the one that validates it.
 		victim, window := s.Command(append([]string{"triage"}, apply...)...), time.Since(began)
 		if validates {
@@ -44,11 +45,13 @@ func TestRepairKilledAtRandom(t *testing.T) {
 		before := s.Run("run", "show", "last", "--json").Result()
 		after := s.Run("triage", "rollback", "--json").Result()
 		endings[string(before.Status)+" then "+after.Outcome+"/"+after.ReasonCode]++
-		if validates && after.Outcome == "nothing-to-do" && len(before.Steps) > 1 && !slices.ContainsFunc(before.Steps, unproven) {
+		if validates && after.Outcome == "nothing-to-do" &&
+			len(before.Steps) > 1 && !slices.ContainsFunc(before.Steps, unproven) {
 			return false // The kill came after every check had passed, so the repair may stand.
 		}
 		if s.Read(triagedFile) != original || strings.Contains(after.Outcome, "conflicted") {
-			t.Fatalf("after a run that is %s (%s), rollback ended as %s: %s", before.Status, before.Reason, after.Outcome, after.Reason)
+			t.Fatalf("after a run that is %s (%s), rollback ended as %s: %s",
+				before.Status, before.Reason, after.Outcome, after.Reason)
 		}
 		s.wantChanged("")
 		s.AwaitNoProcess()

@@ -34,18 +34,21 @@ func planToReport(t *testing.T, u *proctortest.User, model *modeltest.Server) {
 		fmt.Fprintf(&plan, "Point %d of the plan.\r\n", i+1)
 	}
 
-	term := openTUI(t, u).See("New project").Press("enter").Type("shop").Press("tab").Type(".").Press("tab", "tab", "tab", "tab")
+	term := openTUI(t, u).See("New project").Press("enter").Type("shop").
+		Press("tab").Type(".").Press("tab", "tab", "tab", "tab")
 	term.Paste(plan.String()).See("Point 400 of").Press("ctrl+s").See("1 Read the cart", "Made 1 step")
 	wantIn(t, model.Named("flow")[0].Prompt, "Point 1 of the plan.\nPoint 2 of", "Point 400 of")
 
 	term.Press("j", "c").See("“this” is step 1").Type("raise this one to 30").Press("enter")
-	term.See("Raised the total and added a count", "1 new command", "$ grep -o items.:2 cart.json", "-       - The total is 25.00", "+       - The total is 30.00")
+	term.See("Raised the total and added a count", "1 new command", "$ grep -o items.:2 cart.json",
+		"-       - The total is 25.00", "+       - The total is 30.00")
 	wantTitles(t, u, "Read the cart")
 	term.Press("y").See("2 Count the items", "› raise this one to 30", "✓ Raised the total")
 
 	term.Press("r").See("✗ failed", runEnded, "The total is five short", "One bug in the total.")
 	term.Press("j").See("I will read the cart.", "#1 cat cart.json", "✗ The total is 30.00", "“"+cartTotal+"”")
-	term.Press("R").See("╭ Report", "The total is five short").Press("/").Type("recommend").Press("enter").See("Mend the total.").Press("q")
+	term.Press("R").See("╭ Report", "The total is five short").Press("/").
+		Type("recommend").Press("enter").See("Mend the total.").Press("q")
 	wantExit(t, term, 0)
 }
 
@@ -62,7 +65,8 @@ func TestTUIProjectFormKeepsTextThroughErrors(t *testing.T) {
 	u.Write("plan.txt", "\ufeffRead the cart.\r\n")
 	term := openTUI(t, u).See("Welcome").Press("n").Type("shop").Press("enter").Type("nowhere")
 	term.Press("tab", "left", "tab").Type("Be gentle").Press("tab").Type("URL=http://127.0.0.1\rTOKEN")
-	term.Press("ctrl+o").Type("plan.tx").Press("enter").See("✗", "› plan.tx").Type("t").Press("enter").See("Read the cart.")
+	term.Press("ctrl+o").Type("plan.tx").Press("enter").
+		See("✗", "› plan.tx").Type("t").Press("enter").See("Read the cart.")
 	term.Press("ctrl+s").See("That did not work", "nowhere").Press("enter").See("Be gentle", "TOKEN", "Read the cart.")
 	term.Press("shift+tab", "shift+tab", "up", "up", "ctrl+e", "ctrl+u").Type(".").Press("ctrl+s")
 	term.See("Making the flow", "asking scripted")
@@ -71,7 +75,8 @@ func TestTUIProjectFormKeepsTextThroughErrors(t *testing.T) {
 	term.Press("m").See("1 Read the cart")
 
 	p, err := u.Store().Project("shop")
-	if got := fmt.Sprint(p.Coder, " ", p.Notes, " ", p.Env, p.Secrets, p.Repos[0].Path == u.Dir, err); got != "builtin Be gentle map[URL:http://127.0.0.1] [TOKEN] true <nil>" {
+	if got := fmt.Sprint(p.Coder, " ", p.Notes, " ", p.Env, p.Secrets, p.Repos[0].Path == u.Dir,
+		err); got != "builtin Be gentle map[URL:http://127.0.0.1] [TOKEN] true <nil>" {
 		t.Fatalf("the project is %s", got)
 	}
 }
@@ -96,21 +101,26 @@ func TestTUIDesignerEditsByHand(t *testing.T) {
   - {id: b, title: Beta, do: b, parallel: true}
   - {id: c, title: Gamma, do: c, branches: [{when: it is slow, to: a}, {when: it is done, to: end}]}
 `)
-	term := openTUI(t, u).See("Projects").Press("enter").See("1 ┌ Alpha", "2 └ Beta", "↺ 1 if it is slow", "↳ end if it is done")
-	term.Press("u").See("nothing to undo").Press("j", "d").See("That did not work").Press("enter").Lose("That did not work")
+	term := openTUI(t, u).See("Projects").Press("enter").
+		See("1 ┌ Alpha", "2 └ Beta", "↺ 1 if it is slow", "↳ end if it is done")
+	term.Press("u").See("nothing to undo").Press("j", "d").
+		See("That did not work").Press("enter").Lose("That did not work")
 
 	term.Press("G", "a").Type("Delta").Press("ctrl+s").See("it tests nothing").Press("enter")
-	term.Press("tab", "tab", "tab").Type("It holds").Press("tab").Type("it broke -> 3").Press("tab", "tab", "tab").Type("- {run: 'true', covers: [1]}")
+	term.Press("tab", "tab", "tab").Type("It holds").Press("tab").Type("it broke -> 3").
+		Press("tab", "tab", "tab").Type("- {run: 'true', covers: [1]}")
 	term.Press("ctrl+s").See("4 Delta", "pinned", "↺ 3 if it broke", "- run: \"true\"")
 	term.Press("K", "K", "K").See("1 Delta", "revision 5")
 	wantTitles(t, u, "Delta, Alpha, Beta, Gamma")
 	term.Press("u", "u", "U").See("Redid")
 	wantTitles(t, u, "Alpha, Delta, Beta, Gamma")
 
-	term.Press("enter", "tab", "tab", "tab").Type(" firmly").Press("ctrl+s").See("1 It holds firmly", "1 check", "reworded")
+	term.Press("enter", "tab", "tab", "tab").Type(" firmly").
+		Press("ctrl+s").See("1 It holds firmly", "1 check", "reworded")
 	term.Press("d").See("Deleted step")
 	wantTitles(t, u, "Alpha, Beta, Gamma")
-	term.Press("A").Type("Staging").Press("tab", "right", "tab").Type("It is slow on Mondays").Press("ctrl+s").See("config Staging", "slow on Mondays")
+	term.Press("A").Type("Staging").Press("tab", "right", "tab").
+		Type("It is slow on Mondays").Press("ctrl+s").See("config Staging", "slow on Mondays")
 	term.Press("g", "enter").Type("All is well").Press("ctrl+s").See("Edited the overview")
 	if f := storedFlow(t, u).Flow; f.Goal != "All is well" || len(f.Notes) != 1 {
 		t.Fatalf("the stored flow is\n%s", f.YAML())
@@ -130,12 +140,15 @@ steps:
   - {id: b, title: Beta, do: b}
 `)
 	term := openTUI(t, u).See("Projects").Press("enter").See("setup ──", "1 Sign in", "test ──", "2 Alpha")
-	term.Press("j").See("stopped after 2m", "- http: POST http://127.0.0.1/tokens", "within: 30s", "status: 201", "secret: true")
+	term.Press("j").See("stopped after 2m", "- http: POST http://127.0.0.1/tokens",
+		"within: 30s", "status: 201", "secret: true")
 	term.Press("J").See("last setup step")
-	term.Press("j", "enter", "shift+tab", "shift+tab", "right", "shift+tab").Type("soon").Press("ctrl+s").See(`The timeout is "soon"`)
+	term.Press("j", "enter", "shift+tab", "shift+tab", "right", "shift+tab").
+		Type("soon").Press("ctrl+s").See(`The timeout is "soon"`)
 	term.Press("ctrl+u").Type("5s").Press("ctrl+s").See("teardown ──", "2 Beta", "3 Alpha", "stopped after 5s")
 	term.Press("k", "d").See("at least one step that tests").Press("k", "d").See("Deleted step 1")
-	if f := storedFlow(t, u).Flow; len(f.Setup) != 0 || len(f.Steps) != 1 || len(f.Teardown) != 1 || f.Teardown[0].ID != "a" {
+	if f := storedFlow(t, u).
+		Flow; len(f.Setup) != 0 || len(f.Steps) != 1 || len(f.Teardown) != 1 || f.Teardown[0].ID != "a" {
 		t.Fatalf("the stored flow is\n%s", f.YAML())
 	}
 }
@@ -145,7 +158,8 @@ func TestTUIChatKeepsTheInstructionAndItsHistory(t *testing.T) {
 	u, model := newJudgedTester(t)
 	withFlow(u, cartFlow)
 	model.Reply("edit", modeltest.Raw(401, `{"error":{"message":"bad key"}}`), cartEditReply)
-	term := openTUI(t, u).See("Projects").Press("enter", "c").Type("add a quick count").Press("enter").See("That did not work")
+	term := openTUI(t, u).See("Projects").Press("enter", "c").
+		Type("add a quick count").Press("enter").See("That did not work")
 	term.Press("enter").Lose("That did not work").See("› add a quick count").Press("enter").See("Accept this change?")
 	term.Press("n").See("rejected: Raised the total").Press("esc", "q")
 	wantExit(t, term, 0)
@@ -173,10 +187,12 @@ func TestTUIChatsFromTheRun(t *testing.T) {
 	u, model := newJudgedTester(t)
 	withFlow(u, cartFlow)
 	model.Reply("edit", cartEditReply)
-	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).See(runEnded, "› c to ask for a change")
+	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).
+		See(runEnded, "› c to ask for a change")
 	term.Press("c", "down").Type("raise this, quickly").See("› raise this, quickly", "“this” is step 1", "Verdict")
 	term.Type(strings.Repeat(" and so on", 9)+" to the end").See("› raise this, quickly", "to the end", "✓ passed")
-	term.Press("esc", "esc", "q").See("Quit and lose what you typed?", "The chat of shop").Press("n", "l").See("› raise this, quickly")
+	term.Press("esc", "esc", "q").See("Quit and lose what you typed?", "The chat of shop").
+		Press("n", "l").See("› raise this, quickly")
 	term.Press("j", "c", "enter").See("Accept this change?", "› raise this, quickly", "1 new command")
 	wantTitles(t, u, "Read the cart")
 	term.Press("y").See("2 Count the items").Press("esc").See("› c to ask for a change to the flow").Press("q")

@@ -22,7 +22,8 @@ func (w *webmaster) project() store.Project {
 func TestTUIFixesAFindingAndConfirmsIt(t *testing.T) {
 	w := newWebmaster(t)
 	term := termtest.Start(t, w.Command(), termtest.Options{Width: 80, Height: 24}).See("s check site")
-	term.Press("s").See("✗ failed").Press("f").See("x fix").Press("x").See("Fix settings", "First say what a fix may change")
+	term.Press("s").See("✗ failed").Press("f").See("x fix").
+		Press("x").See("Fix settings", "First say what a fix may change")
 	term.Type("../site").Press("tab").Type("sh build.sh").Press("tab", "tab", "space", "tab").Paste(publishSite)
 	term.Press("ctrl+s").See("not inside the repository").Press("enter").Lose("That did not work").See("sh build.sh")
 	term.Press("up", "up", "up", "up", "ctrl+u").Type("site").Press("ctrl+s").See("Fix this finding?", "published with")
@@ -49,7 +50,8 @@ func TestTUIShowsTheQueueMovingAndStopsAFix(t *testing.T) {
 	term.See("2 tasks in the queue", "running · auto", "waiting · auto")
 	term.Press("enter").See("It has not been started")
 	term.Press("j", "s").See("Stop fix").Press("y").See("■ cancelled", "failed · auto")
-	term.Press("k").See("the gate exited with 4", "which was not committed", "+ cut short").Press("y").See("nothing to revert")
+	term.Press("k").See("the gate exited with 4", "which was not committed", "+ cut short").
+		Press("y").See("nothing to revert")
 	if strings.Contains(term.Output(), "\x1b]0;title") {
 		t.Fatal("a control sequence in a diff reached the terminal")
 	}
@@ -62,8 +64,10 @@ func TestTUIEditsSiteSettings(t *testing.T) {
 	w := newWebmaster(t)
 	term := termtest.Start(t, w.Command(), termtest.Options{}).See("Projects").Press("S").See("Site settings", "- sitemap")
 	term.Press("ctrl+g").See("basic_auth").Press("esc").Lose("basic_auth")
-	term.Press("tab").Type("15").Press("tab", "space", "tab", "down", "down", "ctrl+e").Paste("\nexclud: [/old.html]").Press("ctrl+s").See("exclud", "did you mean")
-	term.Press("enter").Lose("did you mean").Press("ctrl+u").Paste("exclude: [/old.html]").Press("ctrl+s").See("Saved the site settings")
+	term.Press("tab").Type("15").Press("tab", "space", "tab", "down", "down", "ctrl+e").
+		Paste("\nexclud: [/old.html]").Press("ctrl+s").See("exclud", "did you mean")
+	term.Press("enter").Lose("did you mean").Press("ctrl+u").
+		Paste("exclude: [/old.html]").Press("ctrl+s").See("Saved the site settings")
 	if s := w.project().Site; *s.IntervalMinutes != 15 || !s.WatchFlow || len(s.Skip) != 2 || s.Exclude[0] != "/old.html" {
 		t.Fatalf("stored %+v", s)
 	}
@@ -72,7 +76,8 @@ func TestTUIEditsSiteSettings(t *testing.T) {
 
 func TestTUIChecksABareAddress(t *testing.T) {
 	w := newWebmaster(t)
-	term := termtest.Start(t, w.Command(), termtest.Options{}).See("Projects").Press("w").Type("no address").Press("enter").See("is not an http or https URL")
+	term := termtest.Start(t, w.Command(), termtest.Options{}).See("Projects").
+		Press("w").Type("no address").Press("enter").See("is not an http or https URL")
 	term.Press("ctrl+u").Type(w.project().Site.URL).Press("enter").See("✗ failed", deadLink)
 	term.Press("f", "x").See("no repository to fix").Press("esc").See("r check again").Press("r").See("still there")
 }

@@ -71,13 +71,21 @@ func startSSHD(t *testing.T, u *proctortest.User) (clientConfig string) {
 	}
 	config := u.Write(u.Home+"/sshd_config", fmt.Sprintf(
 		"ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %s.pub\nSetEnv HOME=%s\nPidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\n",
-		address, hostKey, clientKey, u.Home))
+		address,
+		hostKey,
+		clientKey,
+		u.Home,
+	))
 	termtest.Start(t, u.Program("/usr/sbin/sshd", "-D", "-e", "-f", config), termtest.Options{}).See("Server listening")
 
 	knownHosts := u.Write(u.Home+"/known_hosts", "[127.0.0.1]:"+port+" "+u.Read(hostKey+".pub"))
 	return u.Write(u.Home+"/ssh_config", fmt.Sprintf(
 		"Host box\nHostName 127.0.0.1\nPort %s\nUser %s\nIdentityFile %s\nIdentitiesOnly yes\nBatchMode yes\nUserKnownHostsFile %s\n",
-		port, account.Username, clientKey, knownHosts))
+		port,
+		account.Username,
+		clientKey,
+		knownHosts,
+	))
 }
 
 // sshToSelf returns connect, which runs proctor through an sshd, in the user's environment and no other.
@@ -89,6 +97,7 @@ func sshToSelf(t *testing.T, u *proctortest.User) (connect func(args string) *te
 		remote = append(remote, text.ShellWord(pair))
 	}
 	return func(args string) *termtest.Terminal {
-		return termtest.Start(t, u.Program("ssh", "-tt", "-F", config, "box", strings.Join(remote, " ")+" "+args), termtest.Options{Width: 120, Height: 40, Silent: true})
+		return termtest.Start(t, u.Program("ssh", "-tt", "-F", config, "box", strings.Join(remote, " ")+" "+args),
+			termtest.Options{Width: 120, Height: 40, Silent: true})
 	}
 }

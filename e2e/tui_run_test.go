@@ -16,7 +16,8 @@ func TestTUIShowsARunWithItsEvidence(t *testing.T) {
 	u := newTester(t)
 	withFlow(u, pinnedShop)
 	term := openTUI(t, u, "run", "start", "shop")
-	term.See("✗ failed", runEnded, "✓ 1 Count to a hundred", "✗ 2 Check the total", "1 bug", "config Staging", "2/2", "high · new", "no model call")
+	term.See("✗ failed", runEnded, "✓ 1 Count to a hundred", "✗ 2 Check the total",
+		"1 bug", "config Staging", "2/2", "high · new", "no model call")
 	term.Press("s").See("The run has ended")
 
 	term.Press("j").See("▸ #1 seq -f row-%g 100", "+98 lines", "✓ It reaches 57", "“row-57”", "by pinned checks")
@@ -102,15 +103,18 @@ func TestTUIShowsBranchesCostAndFlakiness(t *testing.T) {
 	verdict := honestPass
 	verdict.Branch = modeltest.Branch{To: "end", Reason: "two items are listed", Evidence: modeltest.Cite(1, `"items":2`)}
 	model.Reply("verdict", verdict)
-	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded, "↳ end if it has items", "– 2 Fill it", "Fixed since an earlier run")
-	term.Press("j").See("Went to the end, as it has items", "two items are listed", "coder    $", "judge    $", "tokens in")
+	term := openTUI(t, u, "run", "start", "shop").
+		See("✓ passed", runEnded, "↳ end if it has items", "– 2 Fill it", "Fixed since an earlier run")
+	term.Press("j").See("Went to the end, as it has items",
+		"two items are listed", "coder    $", "judge    $", "tokens in")
 }
 
 func TestTUIPinsAfterReview(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
 	withFlow(u, cartFlow)
-	model.Reply("pin", written("cart", soundCheck), written("cart", "- run: cat no-such-file\n  covers: [1]"), written("cart", soundCheck))
+	model.Reply("pin", written("cart", soundCheck),
+		written("cart", "- run: cat no-such-file\n  covers: [1]"), written("cart", soundCheck))
 	model.Reply("alteration", altered("25.00", "25.001"))
 	term := openTUI(t, u, "run", "start", "shop").See("✓ passed", runEnded)
 	term.Press("p").See("Pin 1 check", "run: cat cart.json").Press("n").See("Steps")
@@ -140,7 +144,8 @@ func TestTUIReport(t *testing.T) {
 	u := newTester(t)
 	withFlow(u, pinnedShop)
 	u.Write("taken.md", "mine")
-	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).See("✗ failed", runEnded)
+	term := termtest.Start(t, u.Command("run", "start", "shop"), termtest.Options{Width: 80, Height: 24}).
+		See("✗ failed", runEnded)
 	term.Press("R").See("╭ Report", "↓ more").Press("/").Type("reproduce").Press("enter").See("cat cart.json")
 	term.Press("g", "/").Type("<button>").Press("enter").See("The <button> shows 30.00")
 	term.Press("y")
@@ -180,12 +185,14 @@ func TestTUIRerunsKeepTheLimits(t *testing.T) {
 	t.Parallel()
 	u := newTester(t)
 	withFlow(u, pinnedShop)
-	first := runShop(u, 1, "--max-cost", "1.5", "--timeout", "20m", "--jobs", "2", "--coder", "builtin", "--fail-on", "low")
+	first := runShop(u, 1, "--max-cost", "1.5", "--timeout", "20m",
+		"--jobs", "2", "--coder", "builtin", "--fail-on", "low")
 	want := store.Asked{Coder: "builtin", Jobs: 2, MaxCost: 1.5, TimeoutSeconds: 1200}
 	term, last := openTUI(t, u).See("Projects").Press("l").See("limits   $1.5 · 20m0s · 2 steps at once"), first
 	for _, keys := range []string{"r", "u", "j t", "e r"} {
 		term.Press(strings.Fields(keys)...).Lose(last.ID[:6]).See(runEnded, "limits")
-		if last = u.Run("run", "show", "last", "--json").Result(); last.Asked != want || last.FailOn != store.Low {
+		last = u.Run("run", "show", "last", "--json").Result()
+		if last.Asked != want || last.FailOn != store.Low {
 			t.Fatalf("%q started a run with %+v, failing on %s", keys, last.Asked, last.FailOn)
 		}
 	}

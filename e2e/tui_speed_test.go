@@ -38,8 +38,12 @@ func BenchmarkTUIFirstFrame(b *testing.B) {
 		if i < 20 {
 			must(b, u.Store().SaveProject(p))
 		}
-		run := store.Run{ID: store.NewID(), Kind: store.KindFlow, ProjectID: p.ID, ProjectName: p.Name, Status: store.Passed, Started: time.Now()}
-		recorder, err := u.Store().Begin(run, []store.Step{{ID: "a", Number: 1, Visit: 1, Title: "A step", Status: store.Passed}}, store.Detail{})
+		run := store.Run{
+			ID: store.NewID(), Kind: store.KindFlow, ProjectID: p.ID,
+			ProjectName: p.Name, Status: store.Passed, Started: time.Now(),
+		}
+		recorder, err := u.Store().
+			Begin(run, []store.Step{{ID: "a", Number: 1, Visit: 1, Title: "A step", Status: store.Passed}}, store.Detail{})
 		must(b, err)
 		must(b, recorder.Finish(run, store.Detail{}))
 		recorder.Close()
@@ -56,15 +60,18 @@ func BenchmarkTUIFirstFrame(b *testing.B) {
 	b.ReportMetric(percentile(times, 100), "worst-ms")
 }
 
-// BenchmarkTUISuiteFirstFrame is the time from starting the process to a suite of 500 flows with their last results, and
-// then to the frame that has what their files say.
+// BenchmarkTUISuiteFirstFrame is the time from starting the process to a suite of 500 flows with their last
+// results, and then to the frame that has what their files say.
 func BenchmarkTUISuiteFirstFrame(b *testing.B) {
 	u := proctortest.New(b)
 	u.Write("qa/proctor.yaml", "name: shop\n")
 	for i := range 500 {
 		source := fmt.Sprintf("goal: The goal of flow %d\ntags: [smoke]\nsteps:\n", i)
 		for step := range 5 {
-			source += fmt.Sprintf("  - title: Step %d\n    criteria: [It says ok]\n    checks:\n      - run: echo ok\n        expect: [{contains: ok, covers: [1]}]\n", step)
+			source += fmt.Sprintf(
+				"  - title: Step %d\n    criteria: [It says ok]\n    checks:\n      - run: echo ok\n        expect: [{contains: ok, covers: [1]}]\n",
+				step,
+			)
 		}
 		u.Write(fmt.Sprintf("qa/part-%d/flow-%03d.flow.yaml", i%10, i), source)
 	}
@@ -94,8 +101,12 @@ type liveRun struct {
 }
 
 func beginLiveRun(b *testing.B, u *proctortest.User) *liveRun {
-	run := store.Run{ID: store.NewID(), Kind: store.KindFlow, ProjectName: "shop", Status: store.Running, Started: time.Now()}
-	recorder, err := u.Store().Begin(run, []store.Step{{ID: "a", Number: 1, Visit: 1, Title: "Stream", Status: store.Running, Started: run.Started}}, store.Detail{})
+	run := store.Run{
+		ID: store.NewID(), Kind: store.KindFlow, ProjectName: "shop", Status: store.Running, Started: time.Now(),
+	}
+	recorder, err := u.Store().
+		Begin(run, []store.Step{{ID: "a", Number: 1, Visit: 1, Title: "Stream", Status: store.Running, Started: run.Started}},
+			store.Detail{})
 	must(b, err)
 	b.Cleanup(recorder.Close)
 	return &liveRun{Recorder: recorder, b: b, id: run.ID, random: rand.New(rand.NewPCG(1, 2))}
@@ -108,7 +119,9 @@ func (r *liveRun) say() {
 		letters[i] = byte('a' + r.random.IntN(26))
 	}
 	r.lines++
-	if err := r.Append(store.Event{Time: time.Now(), Kind: store.EventText, Step: 1, Visit: 1, Text: fmt.Sprintf("line %07d %s", r.lines, letters)}); err != nil {
+	if err := r.Append(store.Event{
+		Time: time.Now(), Kind: store.EventText, Step: 1, Visit: 1, Text: fmt.Sprintf("line %07d %s", r.lines, letters),
+	}); err != nil {
 		r.b.Error(err)
 	}
 }

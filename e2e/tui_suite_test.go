@@ -27,7 +27,8 @@ steps:
 // screenSuite has a flow that fails on staging alone, and one that always passes.
 func screenSuite(t *testing.T) *proctortest.User {
 	u := proctortest.New(t)
-	u.Write("qa/proctor.yaml", "name: shop\nenvironments:\n  local: {env: {TOTAL: '25.00'}}\n  staging: {env: {TOTAL: '30.00'}}\n")
+	u.Write("qa/proctor.yaml",
+		"name: shop\nenvironments:\n  local: {env: {TOTAL: '25.00'}}\n  staging: {env: {TOTAL: '30.00'}}\n")
 	u.Write("qa/checkout.flow.yaml", screenCheckout)
 	u.Write("qa/login.flow.yaml", "steps: [{id: in, title: Sign in, checks: [{run: echo welcome}]}]\n")
 	u.Commit()
@@ -57,9 +58,11 @@ func TestTUIOpensOnTheSuiteAndOnlyReads(t *testing.T) {
 	u.Write("qa/bad.flow.yaml", "steps: [{title: A, chekcs: []}]\n")
 	u.Write("qa/search.plan.txt", "Search for mugs.\n")
 	u.Write("qa/old.plan.txt", "A plan that has changed.\n")
-	u.Write("qa/old.flow.yaml", "from_plan: abcdef\nsteps: [{title: Look, do: Look, criteria: [One, Two], checks: [{run: 'true', covers: [1]}]}]\n")
+	u.Write("qa/old.flow.yaml",
+		"from_plan: abcdef\nsteps: [{title: Look, do: Look, criteria: [One, Two], checks: [{run: 'true', covers: [1]}]}]\n")
 	u.Commit()
-	term := openTUI(t, u).See("shop › suite", "[local]", "broken", `"chekcs"`, "plan only", "plan changed", "#smoke", "1 broken file", "5 never run")
+	term := openTUI(t, u).See("shop › suite", "[local]", "broken", `"chekcs"`,
+		"plan only", "plan changed", "#smoke", "1 broken file", "5 never run")
 	seeStraightBorders(term)
 	term.Press("enter").See("Its file is broken")
 	term.Press("n").See("1 of 2 criteria")
@@ -72,8 +75,10 @@ func TestTUIOpensOnTheSuiteAndOnlyReads(t *testing.T) {
 	term.Press("o").See("shop › suite")
 	wantExit(t, term.Press("q"), 0)
 	projects, _ := u.Store().Projects()
-	if runs, _ := u.Store().Runs(store.RunFilter{}); len(projects)+len(runs) > 0 || u.Git("status", "--porcelain", "--ignored") != "" {
-		t.Errorf("looking made %d projects and %d runs, and left %q", len(projects), len(runs), u.Git("status", "--porcelain", "--ignored"))
+	if runs, _ := u.Store().Runs(store.RunFilter{}); len(projects)+len(runs) > 0 ||
+		u.Git("status", "--porcelain", "--ignored") != "" {
+		t.Errorf("looking made %d projects and %d runs, and left %q",
+			len(projects), len(runs), u.Git("status", "--porcelain", "--ignored"))
 	}
 }
 
@@ -116,7 +121,8 @@ func TestTUIRunsAllTheFailedAndTheMarkedInEachEnvironment(t *testing.T) {
 	// Away from the repository, Home leads to the suite.
 	away := u.Command()
 	away.Dir = t.TempDir()
-	termtest.Start(t, away, termtest.Options{}).See("Projects", "shop suite").Press("enter").See("shop › suite", "1 passed, 1 never run").
+	termtest.Start(t, away, termtest.Options{}).See("Projects", "shop suite").
+		Press("enter").See("shop › suite", "1 passed, 1 never run").
 		Press("r").See("local › suite run", runEnded)
 	wantLastSuiteRun(t, u, "suite on local: checkout")
 }
@@ -124,7 +130,10 @@ func TestTUIRunsAllTheFailedAndTheMarkedInEachEnvironment(t *testing.T) {
 func TestTUIShowsASuiteLiveAndStopsIt(t *testing.T) {
 	t.Parallel()
 	u := screenSuite(t)
-	u.Write("qa/hold.flow.yaml", "steps: [{title: Hold on, checks: [{run: 'echo so-$((6*7)); sleep 600'}]}]\nteardown: [{title: Clear up, checks: [{run: 'true'}]}]\n")
+	u.Write(
+		"qa/hold.flow.yaml",
+		"steps: [{title: Hold on, checks: [{run: 'echo so-$((6*7)); sleep 600'}]}]\nteardown: [{title: Clear up, checks: [{run: 'true'}]}]\n",
+	)
 	term := termtest.Start(t, u.Command("test", "--on", "staging", "--jobs", "1"), termtest.Options{Width: 80, Height: 24})
 	term.See("1 failed, 1 running, 1 waiting", "1 Hold on", "so-42", "1/3")
 	seeStraightBorders(term)
@@ -166,13 +175,15 @@ func TestTUIIgnoresASuitesFindingInItsFile(t *testing.T) {
 		t.Fatal("the file was written before the last answer")
 	}
 	term.Press("ctrl+u").Type("2999-01-01").Press("enter").See("Listed as known in qa/proctor.yaml")
-	if got := u.Read("qa/proctor.yaml"); !strings.HasPrefix(got, original) || !strings.Contains(got, "Ticket 412") || !strings.Contains(got, "2999-01-01") {
+	if got := u.Read("qa/proctor.yaml"); !strings.HasPrefix(got, original) ||
+		!strings.Contains(got, "Ticket 412") || !strings.Contains(got, "2999-01-01") {
 		t.Fatalf("the suite's file is\n%s", got)
 	}
 	term.Press("esc").See("shop › suite").Press("a").See("○ known · 1 known, 1 passed")
 	term.Press("esc").See("○ checkout", "known: Ticket 412, until 2999-01-01")
 	term.Press("h").See("○ suite run").Press("esc").See("shop › suite")
-	term.Press("f", "right").See("[ignored 1]").Press("o").See("Reopen this finding?", "qa/proctor.yaml").Press("y").See("Taken out of")
+	term.Press("f", "right").See("[ignored 1]").Press("o").
+		See("Reopen this finding?", "qa/proctor.yaml").Press("y").See("Taken out of")
 	if got := u.Read("qa/proctor.yaml"); strings.Contains(got, "Ticket 412") {
 		t.Fatalf("the suite's file is still\n%s", got)
 	}
@@ -182,16 +193,20 @@ func TestTUIDesignerEditsASuitesFileAfterApproval(t *testing.T) {
 	t.Parallel()
 	u := screenSuite(t)
 	term := openTUI(t, u).See("2 never run").Press("o", "enter").See("shop › staging › checkout")
-	term.Press("down", "enter").See("Edit step 1").Press("shift+tab", "shift+tab", "shift+tab", "shift+tab", "enter").Type("  captur: {T: {match: 'total (.*)'}}").Press("ctrl+s")
+	term.Press("down", "enter").See("Edit step 1").Press("shift+tab", "shift+tab", "shift+tab", "shift+tab", "enter").
+		Type("  captur: {T: {match: 'total (.*)'}}").Press("ctrl+s")
 	term.See(`Line 3: unknown key "captur"`, "Edit step 1")
-	term.Press("ctrl+u").Type("  capture: {T: {match: 'total (.*)'}}").Press("ctrl+s").See("Write qa/checkout.flow.yaml?", "capture")
+	term.Press("ctrl+u").Type("  capture: {T: {match: 'total (.*)'}}").
+		Press("ctrl+s").See("Write qa/checkout.flow.yaml?", "capture")
 	term.Press("n").Lose("Write qa/").Lose("unknown key")
 	if u.Read("qa/checkout.flow.yaml") != screenCheckout {
 		t.Fatal("the file was written without approval")
 	}
 	term.Press("ctrl+s").See("Write qa/").Press("y").See("Edited step 1")
-	term.Press("up", "enter").See("Edit the overview").Press("tab", "tab").Type(", money").Press("ctrl+s").See("Write qa/").Press("y").See("smoke, money")
-	if got := u.Read("qa/checkout.flow.yaml"); !strings.Contains(got, "# The money path") || !strings.Contains(got, "   # as the shop prints it") || !strings.Contains(got, "total (.*)") {
+	term.Press("up", "enter").See("Edit the overview").Press("tab", "tab").
+		Type(", money").Press("ctrl+s").See("Write qa/").Press("y").See("smoke, money")
+	if got := u.Read("qa/checkout.flow.yaml"); !strings.Contains(got, "# The money path") ||
+		!strings.Contains(got, "   # as the shop prints it") || !strings.Contains(got, "total (.*)") {
 		t.Fatalf("the file is\n%s", got)
 	}
 	term.Press("r").See("staging › suite run", runEnded)
@@ -201,7 +216,8 @@ func TestTUIDesignerEditsASuitesFileAfterApproval(t *testing.T) {
 func TestTUIRerunOfASuiteKeepsItsLimitsAndRefusesOtherVariables(t *testing.T) {
 	t.Parallel()
 	u := screenSuite(t)
-	term := openTUI(t, u, "test", "qa", "--tag", "smoke", "--on", "staging", "--retries", "2", "--timeout", "9m").See("×3", runEnded)
+	term := openTUI(t, u, "test", "qa", "--tag", "smoke", "--on", "staging", "--retries", "2", "--timeout", "9m").
+		See("×3", runEnded)
 	first := wantLastSuiteRun(t, u, "suite on staging: checkout")
 	term.Press("r").Lose(first.ID[:6]).See("×3", runEnded)
 	if again := wantLastSuiteRun(t, u, "suite on staging: checkout"); again.Asked != first.Asked {

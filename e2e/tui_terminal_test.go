@@ -24,7 +24,8 @@ func killProcess(t testing.TB, pid int) {
 func tourScreens(term *termtest.Terminal, look func()) {
 	for _, stop := range []struct{ keys, title string }{
 		{"", "Projects"}, {"l", "Steps"}, {"j v", "#1"}, {"R", "Report"}, {"esc f", "Findings"}, {"tab", "Expected"},
-		{"esc esc h", "Runs"}, {"esc e", "Chat"}, {"enter", "Edit step"}, {"f1", "On this screen"}, {"esc esc S", "Repositories"},
+		{"esc esc h", "Runs"}, {"esc e", "Chat"}, {"enter", "Edit step"},
+		{"f1", "On this screen"}, {"esc esc S", "Repositories"},
 	} {
 		term.Press(strings.Fields(stop.keys)...).See(stop.title)
 		look()
@@ -39,7 +40,8 @@ func TestTUIKeepsItsBordersStraight(t *testing.T) {
 	u := newTester(t)
 	wide := "購入手続きの合計を確認する 👩‍👩‍👧 ❤️ 🇯🇵 👍🏽 é हिन्दी https://example.com/" + strings.Repeat("long/", 20)
 	u.Write("out.txt", strings.Repeat(wide+"\ttab\n", 5))
-	withFlow(u, "goal: "+wide+"\nsteps:\n  - {title: '"+wide+"', criteria: ['"+wide+"'], checks: [{run: cat out.txt, exit: 1, covers: [1]}]}\n")
+	withFlow(u, "goal: "+wide+"\nsteps:\n  - {title: '"+wide+"', criteria: ['"+
+		wide+"'], checks: [{run: cat out.txt, exit: 1, covers: [1]}]}\n")
 	runShop(u, 1)
 	for _, size := range [][2]int{{80, 24}, {200, 60}, {50, 20}} {
 		term := termtest.Start(t, u.Command(), termtest.Options{Width: size[0], Height: size[1]})
@@ -94,7 +96,10 @@ func TestTUIPassesNoEscapeSequenceOn(t *testing.T) {
 	u := newTester(t)
 	const hostile = "\x1b]52;c;c3RvbGVu\x07\x1b]0;retitled\x07\x1b[8m\u009b2J\u202e&#27;]0;decoded&#7;visible"
 	u.Write("out.txt", hostile)
-	withFlow(u, "steps:\n  - {title: '&#27;]0;decoded&#7;', criteria: [It fails], checks: [{run: cat out.txt, exit: 1, covers: [1]}]}\n")
+	withFlow(
+		u,
+		"steps:\n  - {title: '&#27;]0;decoded&#7;', criteria: [It fails], checks: [{run: cat out.txt, exit: 1, covers: [1]}]}\n",
+	)
 	runShop(u, 1)
 	term := openTUI(t, u)
 	tourScreens(term, func() {})

@@ -33,7 +33,9 @@ type recordedShop struct {
 func newRecordedShop(t *testing.T) *recordedShop {
 	t.Helper()
 	recorded := filepath.Join(proctortest.Root(), "internal/triage/testdata")
-	s := &recordedShop{User: proctortest.New(t), t: t, model: modeltest.New(t), report: recorded + "/runs/main/report.json"}
+	s := &recordedShop{
+		User: proctortest.New(t), t: t, model: modeltest.New(t), report: recorded + "/runs/main/report.json",
+	}
 	s.Setenv(append(s.model.Env(), "TMPDIR="+s.Home)...)
 	if err := os.CopyFS(s.Dir, os.DirFS(recorded+"/shop")); err != nil {
 		t.Fatal(err)
@@ -41,7 +43,9 @@ func newRecordedShop(t *testing.T) *recordedShop {
 	s.Commit()
 	groups := s.Run("triage", "diagnose", s.report, "--dry-run", "--json").Want(0).Result().Groups
 	with := func(title string) store.Group {
-		return groups[slices.IndexFunc(groups, func(g store.Group) bool { return strings.Contains(fmt.Sprint(g.Tests), title) })]
+		return groups[slices.IndexFunc(groups, func(g store.Group) bool {
+			return strings.Contains(fmt.Sprint(g.Tests), title)
+		})]
 	}
 	s.renamed, s.total = with("adds a mug"), with("charges for quantity")
 	cause := func(g store.Group, owner, cause string, quotes ...string) map[string]any {
@@ -69,9 +73,12 @@ func quotesIn(g store.Group, quotes ...string) (citations []store.Citation) {
 }
 
 func (s *recordedShop) proposes(file, from, to string) {
-	s.model.Reply("repair", map[string]any{"intent": "Add a mug.", "preserves": "The count is checked.", "declined": "", "edits": []any{
-		map[string]any{"file": file, "old": from, "new": to, "reason": "Renamed.", "evidence": quotesIn(s.renamed, "add-to-basket")},
-	}})
+	s.model.Reply("repair",
+		map[string]any{"intent": "Add a mug.", "preserves": "The count is checked.", "declined": "", "edits": []any{
+			map[string]any{
+				"file": file, "old": from, "new": to, "reason": "Renamed.", "evidence": quotesIn(s.renamed, "add-to-basket"),
+			},
+		}})
 }
 
 func (s *recordedShop) diagnose() {
@@ -108,7 +115,8 @@ func TestTUITriagesUpToAPatchAndRollsItBack(t *testing.T) {
 	s := newRecordedShop(t)
 	term := termtest.Start(t, s.Command(), termtest.Options{Width: 80, Height: 24}).See("Projects")
 	term.Press("t").Type(s.report + "x").Press("ctrl+s").See("That did not work").Press("enter").Lose("That did not work")
-	term.Press("backspace", "ctrl+s").See("Request for a diagnosis", s.model.URL, modeltest.Model, "masked", "cost", "one request", "SHA-256")
+	term.Press("backspace", "ctrl+s").
+		See("Request for a diagnosis", s.model.URL, modeltest.Model, "masked", "cost", "one request", "SHA-256")
 	seeStraightBorders(term)
 	selectGroup(term, s.renamed).See("Evidence to be sent").Press("f").See("Answer the preview first")
 
@@ -125,14 +133,16 @@ func TestTUITriagesUpToAPatchAndRollsItBack(t *testing.T) {
 	selectGroup(term, s.total).See("Quantity is ignored.", "Cited", "2 x Mug").Press("f").See("is the application's")
 
 	s.proposes("tests/cart.spec.ts", "test('adds a mug'", "test.skip('adds a mug'")
-	selectGroup(term, s.renamed).See("The <button> has a new id.", "may be repaired").Press("f").See("Request for a repair")
+	selectGroup(term, s.renamed).See("The <button> has a new id.", "may be repaired").
+		Press("f").See("Request for a repair")
 	approvePreview(term, "send")
 	term.See("✗ rejected", "Rejected, because", "tests/cart.spec.ts").Press("r").See("A retry is for")
 	s.want(2, "")
 
 	s.proposes(recordedPageObject, "add-to-cart", "add-to-basket")
 	approvePreview(term.Press("f"), "send")
-	term.See("Diff for group", recordedPageObject, "-cart').click", "-basket').click").Press("n").See("not-approved", "a diff waits", "f review the diff")
+	term.See("Diff for group", recordedPageObject, "-cart').click", "-basket').click").
+		Press("n").See("not-approved", "a diff waits", "f review the diff")
 	term.Press("f").See("Diff for group").Press("G").See("--only-changed", "The count is checked.")
 	s.want(3, "")
 	approvePreview(term, "apply")
@@ -157,7 +167,8 @@ func TestTUITriageCommandsEndAsTheirLastStage(t *testing.T) {
 	term := openTUI(t, s.User, "triage", "diagnose", s.report).See("╭ Groups", "a approve").Press("q")
 	wantExit(t, term, 3)
 	term.See("declined")
-	wantExit(t, openTUI(t, s.User, "triage", "diagnose", s.report, "--plain").See("Send this request? [y/N]").Type("n\r"), 3)
+	wantExit(t,
+		openTUI(t, s.User, "triage", "diagnose", s.report, "--plain").See("Send this request? [y/N]").Type("n\r"), 3)
 	wantExit(t, openTUI(t, s.User, "triage", "fix").See("no-diagnosis"), 2)
 	s.want(0, "")
 
@@ -215,7 +226,8 @@ func TestTUITriageValidationOutlivesTheTerminal(t *testing.T) {
 	if err := syscall.Kill(s.AwaitWorker().PID, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	term.See("interrupted", "patch to roll back").Press("U").See("No rollback has stopped").Press("u", "y").See("recovered")
+	term.See("interrupted", "patch to roll back").Press("U").
+		See("No rollback has stopped").Press("u", "y").See("recovered")
 	s.want(2, "")
 
 	approvePreview(term.Press("f"), "apply")
@@ -231,7 +243,8 @@ func TestTUITriageValidationOutlivesTheTerminal(t *testing.T) {
 
 func TestTUITriageRetriesOnce(t *testing.T) {
 	s := newRecordedShop(t)
-	s.suiteDoes(`mkdir -p "$PROCTOR_ARTIFACTS/target" .cache && touch .cache/stamp && cp ` + text.ShellWord(s.report) + ` "$PLAYWRIGHT_JSON_OUTPUT_FILE"; exit 1`)
+	s.suiteDoes(`mkdir -p "$PROCTOR_ARTIFACTS/target" .cache && touch .cache/stamp && cp ` +
+		text.ShellWord(s.report) + ` "$PLAYWRIGHT_JSON_OUTPUT_FILE"; exit 1`)
 	s.Write(".gitignore", ".cache\n")
 	s.Commit()
 	s.diagnose()
@@ -242,7 +255,8 @@ func TestTUITriageRetriesOnce(t *testing.T) {
 		approvePreview(term.See("Diff for group"), "apply")
 		return term.See("v validate").Press("V").See("Folders that it").Press("ctrl+u").Type(".cache").Press("enter")
 	}
-	patchAndValidate().See("target-failed", "one retry left", "r retry").Press("f").See("r asks for the one retry").Press("r")
+	patchAndValidate().See("target-failed", "one retry left", "r retry").
+		Press("f").See("r asks for the one retry").Press("r")
 	s.want(2, "")
 	patchAndValidate().See("retry-exhausted", "no retry left").Lose("s stop").Press("r").See("has had its one retry")
 	s.want(3, "")

@@ -74,7 +74,8 @@ func wantRestored(t testing.TB, term *termtest.Terminal) {
 	t.Helper()
 	term.Inspect(func(e *vt.Emulator) {
 		if e.IsAltScreen() || e.CursorHidden() {
-			t.Errorf("the terminal was left with the alternate screen %t and the cursor hidden %t", e.IsAltScreen(), e.CursorHidden())
+			t.Errorf("the terminal was left with the alternate screen %t and the cursor hidden %t",
+				e.IsAltScreen(), e.CursorHidden())
 		}
 	})
 }

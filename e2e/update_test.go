@@ -27,7 +27,9 @@ func TestChangesDuringASlowFetchAreKept(t *testing.T) {
 	u := newTester(t)
 	withFlow(u, cartFlow, "--env", "OLD=1")
 	git, _ := exec.LookPath("git")
-	slow := u.Write(u.Bin+"/git", fmt.Sprintf("#!/bin/sh\ntouch %[1]s/fetching\nuntil [ -e %[1]s/go ]; do sleep 0.05; done\nexec %s \"$@\"\n", u.Home, git))
+	slow := u.Write(u.Bin+"/git",
+		fmt.Sprintf("#!/bin/sh\ntouch %[1]s/fetching\nuntil [ -e %[1]s/go ]; do sleep 0.05; done\nexec %s \"$@\"\n",
+			u.Home, git))
 	must(t, os.Chmod(slow, 0o755))
 	wait := u.Begin(u.Command("project", "edit", "shop", "--repo", u.Dir, "--unset", "OLD", "--env", "NEW=1"))
 	proctortest.Eventually(t, "the fetch", func() bool { _, err := os.Stat(u.Home + "/fetching"); return err == nil })
@@ -61,7 +63,8 @@ func TestTUIProjectFormWarnsAndKeepsOtherChanges(t *testing.T) {
 	term := openTUI(t, u).See("Projects").Press("e").See("Variables")
 	changeShopMeanwhile(u)
 	term.Press("tab", "tab", "tab", "tab").Type("API_TOKEN=k3y-7f29c1d84e").Press("tab")
-	term.Paste("steps:\n- {id: cart, title: Cart, criteria: [New words], checks: [{run: 'true', covers: [1]}]}\n").Press("ctrl+s")
+	term.Paste("steps:\n- {id: cart, title: Cart, criteria: [New words], checks: [{run: 'true', covers: [1]}]}\n").
+		Press("ctrl+s")
 	term.See("API_TOKEN looks like a credential", `"Old words" was reworded`)
 	wantSiteAndVariable(t, u)
 }
@@ -70,8 +73,10 @@ func TestACloneHasThePlansCredentials(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
 	model.Reply("flow", cartReply)
-	u.Run("project", "new", "--name", "shop", "--path", ".", "--flow", "Sign in with password: Tr0ub4dor-x91").Want(0, "$PLAN_PASSWORD")
+	u.Run("project", "new", "--name", "shop", "--path", ".", "--flow", "Sign in with password: Tr0ub4dor-x91").
+		Want(0, "$PLAN_PASSWORD")
 	u.Run("project", "clone", "shop", "copy").Want(0)
-	u.Run("flow", "import", "copy", u.Write("f.yaml", "steps: [{title: Length, checks: [{run: 'test ${#PLAN_PASSWORD} = 13'}]}]")).Want(0)
+	u.Run("flow", "import", "copy",
+		u.Write("f.yaml", "steps: [{title: Length, checks: [{run: 'test ${#PLAN_PASSWORD} = 13'}]}]")).Want(0)
 	u.Run("run", "start", "copy").Want(0)
 }

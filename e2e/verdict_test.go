@@ -45,8 +45,10 @@ func testNoFalseGreen(t *testing.T, newUser testerWithModel) {
 			verdict: mt.Judge(mt.Met(1, "total is right"), items), reason: "not shown",
 		},
 		"agent calls no tool": {agent: []mt.Answer{mt.Say("All good.")}, verdict: honest, reason: "no tool"},
-		"agent is rejected":   {agent: []mt.Answer{read, mt.Status(401, "bad key")}, verdict: honest, reason: "did not finish"},
-		"agent hangs":         {agent: []mt.Answer{read, mt.Stall()}, verdict: honest, reason: "did not finish"},
+		"agent is rejected": {
+			agent: []mt.Answer{read, mt.Status(401, "bad key")}, verdict: honest, reason: "did not finish",
+		},
+		"agent hangs": {agent: []mt.Answer{read, mt.Stall()}, verdict: honest, reason: "did not finish"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -74,12 +76,14 @@ func testNoFalseGreen(t *testing.T, newUser testerWithModel) {
 func TestJudgeGetsProblemsButNotClaims(t *testing.T) {
 	t.Parallel()
 	u, model := newJudgedTester(t)
-	model.When("Read the cart").Agent(mt.Shell("cat cart.json"), mt.Say("It all works splendidly.\nPROBLEMS:\n- the reply was slow\nFACTS:\n- the cart id is c-77"))
+	model.When("Read the cart").Agent(mt.Shell("cat cart.json"),
+		mt.Say("It all works splendidly.\nPROBLEMS:\n- the reply was slow\nFACTS:\n- the cart id is c-77"))
 	withFlow(u, cartFlow+"  - {id: pay, title: Pay, criteria: [It is paid]}\n", "--notes", "Staging is reset nightly.")
 	runShop(u, 0)
 
 	judged := model.Named("verdict")[0].Prompt
-	if wantIn(t, judged, "the reply was slow", cartTotal); strings.Contains(judged, "splendidly") {
+	wantIn(t, judged, "the reply was slow", cartTotal)
+	if strings.Contains(judged, "splendidly") {
 		t.Error("the judge was shown the agent's claim of success")
 	}
 	agents := model.Named("")
@@ -147,8 +151,11 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 	const secret = "tangerine-walrus-4417"
 	u, model := newJudgedTester(t)
 	u.Setenv("SHOP_PASS="+secret, "UNRELATED=kept-from-steps")
-	model.Agent(mt.Shell(`cat cart.json; printenv SHOP_PASS; printf %s "$SHOP_PASS" | base64; env`), mt.Say("FACTS:\n- it is "+secret))
-	withFlow(u, cartFlow+`  - {id: leak, title: Leak, checks: [{run: 'printenv SHOP_PASS; printf "\033]52;c;x\a"; exit 4'}]}`, "--secret", "SHOP_PASS")
+	model.Agent(mt.Shell(`cat cart.json; printenv SHOP_PASS; printf %s "$SHOP_PASS" | base64; env`),
+		mt.Say("FACTS:\n- it is "+secret))
+	withFlow(u,
+		cartFlow+`  - {id: leak, title: Leak, checks: [{run: 'printenv SHOP_PASS; printf "\033]52;c;x\a"; exit 4'}]}`,
+		"--secret", "SHOP_PASS")
 
 	junit := u.Home + "/junit.xml"
 	shown := u.Run("run", "start", "shop", "--junit", junit).Want(1, "[masked:SHOP_PASS]").String() + u.Read(junit) +

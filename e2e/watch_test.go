@@ -38,7 +38,9 @@ func TestWatchRepeatsWithoutOverlapAndNoticesNewProjects(t *testing.T) {
 	<-arrived
 	u.Run("watch").Want(2, "another `proctor watch`")
 	watchedProject(u, "late", "url="+site.URL, "interval_minutes=0.01")
-	proctortest.Eventually(t, "three checks of the new project", func() bool { return len(scheduledRuns(t, u, "late")) >= 3 })
+	proctortest.Eventually(t, "three checks of the new project", func() bool {
+		return len(scheduledRuns(t, u, "late")) >= 3
+	})
 	if runs := scheduledRuns(t, u, "slow"); len(runs) != 1 {
 		t.Errorf("%d checks of one site overlap", len(runs))
 	}
@@ -59,11 +61,14 @@ func TestWatchRunsTheFlowIfAskedAndPrunesScheduledRuns(t *testing.T) {
 	t.Parallel()
 	u, site := proctortest.New(t), newLiveSite(t)
 	u.Run("watch", "--once").Want(2, "no project")
-	u.Run("project", "new", "--name", "shop", "--flow-file", u.Write("flow.yaml", "goal: Up\nsteps:\n  - {title: Holds, checks: [{run: 'true'}]}\n")).Want(0)
+	u.Run("project", "new", "--name", "shop", "--flow-file",
+		u.Write("flow.yaml", "goal: Up\nsteps:\n  - {title: Holds, checks: [{run: 'true'}]}\n")).Want(0)
 	u.Run("site", "set", "shop", "url="+site.URL, "watch_flow=true").Want(0)
 	manual := u.Run("site", "check", "shop", "--json").Want(0).Result()
 
-	old := store.Run{Kind: store.KindSite, ProjectID: manual.ProjectID, ProjectName: "shop", Scheduled: true, Status: store.Passed}
+	old := store.Run{
+		Kind: store.KindSite, ProjectID: manual.ProjectID, ProjectName: "shop", Scheduled: true, Status: store.Passed,
+	}
 	for range watch.KeptRuns {
 		old.ID, old.Started = store.NewID(), time.Now()
 		recorder, err := u.Store().Begin(old, nil, store.Detail{})

@@ -53,7 +53,10 @@ type textCondition struct {
 }
 
 func (e Expectation) textConditions() []textCondition {
-	return []textCondition{{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals}, {"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON}}
+	return []textCondition{
+		{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals},
+		{"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON},
+	}
 }
 
 // Capture says where in a check's output to find a value for later checks and agents.

@@ -82,7 +82,8 @@ func TestEveryTextOfACheckIsMaskedInACopy(t *testing.T) {
 	if masked := f.Masked(redact.New(nil).Mask); !reflect.DeepEqual(masked, f) {
 		t.Errorf("variables were taken for credentials:\n%s", masked.YAML())
 	}
-	written, err := Parse(strings.NewReplacer("$PASSWORD", "hunter2-x9", "reason: done", "password: hunter2-x9", "25.00", "s3cr3t").Replace(cartFlow))
+	written, err := Parse(strings.NewReplacer("$PASSWORD", "hunter2-x9",
+		"reason: done", "password: hunter2-x9", "25.00", "s3cr3t").Replace(cartFlow))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,18 +130,23 @@ func TestChecksThatWouldBeMisreadAreRefused(t *testing.T) {
 		"http: GET $A\nheaders: {'Content Type': application/x}": "not the name of a header",
 	} {
 		source := "steps:\n- title: T\n  criteria: [C]\n  checks:\n  - " + strings.ReplaceAll(check, "\n", "\n    ")
-		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "line ") {
+		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), want) ||
+			!strings.HasPrefix(err.Error(), "line ") {
 			t.Errorf("%s\ngave %v, want %q with its line", check, err, want)
 		}
 	}
-	if checks, err := ParseChecks("- run: x\n  expect: [{equals: null}]"); err != nil || *checks[0].Expect[0].Equals != "null" {
+	if checks, err := ParseChecks("- run: x\n  expect: [{equals: null}]"); err != nil ||
+		*checks[0].Expect[0].Equals != "null" {
 		t.Errorf("the text null gave %v, %v", checks, err)
 	}
 }
 
 func TestSetupAndTeardownStayOutOfBranches(t *testing.T) {
-	_, err := Parse("setup:\n- {title: S, do: x, parallel: true}\nsteps:\n- {title: T, do: x, branches: [{when: w, to: s}]}")
-	if err == nil || !strings.Contains(err.Error(), "line 2: step 1") || !strings.Contains(err.Error(), "which is in setup or teardown") {
+	_, err := Parse(
+		"setup:\n- {title: S, do: x, parallel: true}\nsteps:\n- {title: T, do: x, branches: [{when: w, to: s}]}",
+	)
+	if err == nil || !strings.Contains(err.Error(), "line 2: step 1") ||
+		!strings.Contains(err.Error(), "which is in setup or teardown") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -150,7 +156,8 @@ func TestAnExpectationFollowsItsCriterion(t *testing.T) {
 	next := old.Clone()
 	next.Steps[0].Criteria = []string{"Its total is 30.00", "The warehouse hears of it", "The cart is made"}
 	next, notices := Revise(old, next)
-	if got := next.Steps[0]; !slices.Equal(got.Uncovered(), []int{1}) || !slices.Equal(got.Checks[0].Expect[0].Covers, []int{3}) || len(notices) != 1 {
+	if got := next.Steps[0]; !slices.Equal(got.Uncovered(), []int{1}) ||
+		!slices.Equal(got.Checks[0].Expect[0].Covers, []int{3}) || len(notices) != 1 {
 		t.Errorf("got %v and\n%s", notices, next.YAML())
 	}
 }

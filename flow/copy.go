@@ -71,7 +71,8 @@ func deepCopyInPlace(v reflect.Value, change func(string) string) {
 			}
 		}
 		// Masking may have broken a JSON body's syntax. Such a body is kept as text.
-		if body, is := v.Addr().Interface().(*Body); is && change != nil && body.JSON != "" && !json.Valid([]byte(body.JSON)) {
+		if body, is := v.Addr().Interface().(*Body); is && change != nil &&
+			body.JSON != "" && !json.Valid([]byte(body.JSON)) {
 			*body = Body{Text: body.JSON}
 		}
 	default:

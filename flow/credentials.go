@@ -21,7 +21,8 @@ func secretVariables(declared []variableReply, source string) []variableReply {
 	for _, v := range declared {
 		v.Name = strings.Trim(v.Name, "${} ")
 		// A password such as "admin" is also an ordinary word, so replacing it everywhere would damage the text.
-		distinctive := len(v.Replaces) >= 4 && strings.ContainsFunc(v.Replaces, func(r rune) bool { return !unicode.IsLower(r) })
+		distinctive := len(v.Replaces) >= 4 &&
+			strings.ContainsFunc(v.Replaces, func(r rune) bool { return !unicode.IsLower(r) })
 		isValue := !strings.HasPrefix(v.Replaces, "$") && !strings.Contains(v.Replaces, v.Name) && !redact.HasMask(v.Replaces)
 		isSecretName := variableName().MatchString(v.Name) && redact.SuggestsSecret(v.Name)
 		if distinctive && isValue && isSecretName && strings.Contains(source, v.Replaces) {

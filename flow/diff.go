@@ -72,10 +72,12 @@ func diffLines(before, after string, oldLines, newLines []lineRole) []DiffLine {
 			shown := DiffLine{Op: Same, Text: strings.TrimSuffix(line.Content, "\n")}
 			switch line.Kind {
 			case udiff.Insert:
-				shown.Op, shown.Command = Added, newLines[from+lineShift].command
+				shown.Op = Added
+				shown.Command = newLines[from+lineShift].command
 				lineShift++
 			case udiff.Delete:
-				shown.Op, shown.Command = Removed, oldLines[from].command
+				shown.Op = Removed
+				shown.Command = oldLines[from].command
 				from++
 				lineShift--
 			default:

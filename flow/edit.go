@@ -75,8 +75,11 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 	current = current.WithIDs()
 	instruction := maskCredentials(e.Instruction)
 	task := llm.Section("earlier_chat", text.Tail(maskCredentials(strings.Join(e.History, "\n")), maxHistory)) +
-		llm.Section("flow", current.YAML()) + llm.Section("selected_step", e.SelectedStep) + llm.Section("instruction", instruction)
-	request := llm.Request{Name: "edit", System: editPrompt + "\n" + ChecksGuide + "\n" + BrowserGuide, Schema: llm.SchemaFor[editReply]()}
+		llm.Section("flow", current.YAML()) + llm.Section("selected_step", e.SelectedStep) +
+		llm.Section("instruction", instruction)
+	request := llm.Request{
+		Name: "edit", System: editPrompt + "\n" + ChecksGuide + "\n" + BrowserGuide, Schema: llm.SchemaFor[editReply](),
+	}
 	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}}
 	const remedy = "edit this flow by hand (proctor flow export, then import)"
 	request, err := c.buildRequest(m, request, task, remedy)
@@ -110,17 +113,25 @@ func Edit(ctx context.Context, m llm.Model, current Flow, e EditRequest, c Conte
 	for _, notice := range notices {
 		c.notify("%s", notice)
 	}
-	return Draft{Flow: next, Summary: cmp.Or(reply.Summary, "Edited the flow"), Variables: c.unsetVariables(next), Usage: usage}, nil
+	return Draft{
+		Flow: next, Summary: cmp.Or(reply.Summary, "Edited the flow"), Variables: c.unsetVariables(next), Usage: usage,
+	}, nil
 }
 
 // apply returns a copy of current with the reply's changes.
 func (r *editReply) apply(current Flow) (Flow, error) {
 	current = current.Clone()
-	next := Flow{Goal: cmp.Or(cleanText(r.Goal), current.Goal), Expected: cmp.Or(cleanText(r.Expected), current.Expected), Notes: notesOf(r.Notes)}
-	next.Tags, next.FromPlan = current.Tags, current.FromPlan
+	next := Flow{
+		Goal:     cmp.Or(cleanText(r.Goal), current.Goal),
+		Expected: cmp.Or(cleanText(r.Expected), current.Expected), Notes: notesOf(r.Notes),
+	}
+	next.Tags = current.Tags
+	next.FromPlan = current.FromPlan
 	for i, note := range next.Notes {
 		// The schema has no way to say "no kind".
-		hadNoKind := slices.ContainsFunc(current.Notes, func(n Note) bool { return n.Kind == "" && cleanText(n.Text) == note.Text })
+		hadNoKind := slices.ContainsFunc(current.Notes, func(n Note) bool {
+			return n.Kind == "" && cleanText(n.Text) == note.Text
+		})
 		if hadNoKind && note.Kind == "note" {
 			next.Notes[i].Kind = ""
 		}
@@ -165,7 +176,8 @@ func (r editStepReply) setTimeoutAndChecks(step *Step, checks []Check) error {
 	if err != nil {
 		return fmt.Errorf("new_checks: %w", err)
 	}
-	if step.Checks, err = dropAndAdd(checks, r.DropChecks, added, Check.Key); err != nil {
+	step.Checks, err = dropAndAdd(checks, r.DropChecks, added, Check.Key)
+	if err != nil {
 		return fmt.Errorf("drop_checks: %w", err)
 	}
 	return nil
@@ -195,7 +207,9 @@ func dropAndAdd[T any](items []T, drop []int, add []T, key func(T) string) ([]T,
 // keepIDs returns next with an id for each step. A step that kept its title gets its old id back, whatever id the
 // model gave it, and the branches that lead to it are updated.
 func keepIDs(old, next []Step) []Step {
-	oldIDs, oldTitles, titles := map[string]string{}, map[string]int{}, map[string]int{}
+	oldIDs := map[string]string{}
+	oldTitles := map[string]int{}
+	titles := map[string]int{}
 	for _, step := range old {
 		oldIDs[cleanText(step.Title)] = step.ID
 		oldTitles[cleanText(step.Title)]++
@@ -236,7 +250,8 @@ func keepIDs(old, next []Step) []Step {
 // model saw f masked and may have changed its white space, and neither difference counts as an edit.
 func originalTextFinder(f Flow) func(s string) string {
 	var texts []string
-	exact, byCleanText := map[string]bool{}, map[string]string{}
+	exact := map[string]bool{}
+	byCleanText := map[string]string{}
 	mapStrings(f, func(s string) string {
 		texts = append(texts, s)
 		exact[s] = true
@@ -259,7 +274,8 @@ func originalTextFinder(f Flow) func(s string) string {
 			return ""
 		}
 		matches := slices.DeleteFunc(slices.Clone(texts), func(t string) bool { return !unmasked.MatchString(t) })
-		if matches = slices.Compact(slices.Sorted(slices.Values(matches))); len(matches) == 1 {
+		matches = slices.Compact(slices.Sorted(slices.Values(matches)))
+		if len(matches) == 1 {
 			return matches[0]
 		}
 		return ""

@@ -74,13 +74,16 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 		valid = f
 		missing = f.missingLiterals(literals(replaceSecrets(plan, secrets)))
 		if len(missing) > 0 {
-			return fmt.Errorf("it lacks these from the plan, which belong in a step or a note to the letter: %s", strings.Join(missing, " "))
+			return fmt.Errorf("it lacks these from the plan, which belong in a step or a note to the letter: %s",
+				strings.Join(missing, " "))
 		}
 		return nil
 	})
 	if _, invalid := errors.AsType[*llm.InvalidReplyError](err); invalid && len(missing) > 0 {
-		c.notify("the model left out or changed %s; kept in a note, so check the steps against the plan", text.Head(strings.Join(missing, ", "), maxSummary))
-		valid.Notes = append(valid.Notes, Note{Kind: "config", Title: "Exactly as in the plan", Text: strings.Join(missing, "\n")})
+		c.notify("the model left out or changed %s; kept in a note, so check the steps against the plan",
+			text.Head(strings.Join(missing, ", "), maxSummary))
+		valid.Notes = append(valid.Notes,
+			Note{Kind: "config", Title: "Exactly as in the plan", Text: strings.Join(missing, "\n")})
 		err = valid.Validate()
 	}
 	if err != nil {
@@ -95,7 +98,9 @@ func Generate(ctx context.Context, m llm.Model, plan string, c Context) (Draft, 
 }
 
 func (r *flowReply) toFlow(secrets []variableReply) Flow {
-	f := Flow{Goal: cleanText(r.Goal), Expected: cleanText(r.Expected), Notes: notesOf(r.Notes), Services: servicesOf(r.Services)}
+	f := Flow{
+		Goal: cleanText(r.Goal), Expected: cleanText(r.Expected), Notes: notesOf(r.Notes), Services: servicesOf(r.Services),
+	}
 	branches := slices.ContainsFunc(r.Steps, func(s stepReply) bool { return len(s.toStep().Branches) > 0 })
 	taken := map[string]bool{End: true}
 	for _, reply := range r.Steps {

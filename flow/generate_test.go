@@ -43,8 +43,10 @@ func TestGenerateAsksAgainForWhatWasChanged(t *testing.T) {
 
 func TestWhatTheModelKeepsLosingBecomesANote(t *testing.T) {
 	var last string
-	draft, err := Generate(t.Context(), modeltest.Replying("flow", oneStep("Open it")), "Open https://a.test/x.", Context{Notify: func(s string) { last = s }})
-	if err != nil || len(draft.Flow.Notes) != 1 || draft.Flow.Notes[0].Text != "https://a.test/x" || !strings.Contains(last, "check the steps") {
+	draft, err := Generate(t.Context(), modeltest.Replying("flow", oneStep("Open it")),
+		"Open https://a.test/x.", Context{Notify: func(s string) { last = s }})
+	if err != nil || len(draft.Flow.Notes) != 1 ||
+		draft.Flow.Notes[0].Text != "https://a.test/x" || !strings.Contains(last, "check the steps") {
 		t.Errorf("got %+v, %v, %q", draft, err, last)
 	}
 }
@@ -53,7 +55,8 @@ func TestCredentialsBecomeVariables(t *testing.T) {
 	reply := oneStep("Sign in at $SHOP_URL with Tr0ub4dor, then send [masked:API_TOKEN]")
 	reply.Variables = []variableReply{{Name: "ADMIN_PASSWORD", Replaces: "Tr0ub4dor"}}
 	m := modeltest.Replying("flow", reply)
-	draft, err := Generate(t.Context(), m, "Sign in with Tr0ub4dor.\napi_key=abcd1234efgh", Context{Variables: []string{"SHOP_URL"}})
+	draft, err := Generate(t.Context(), m, "Sign in with Tr0ub4dor.\napi_key=abcd1234efgh",
+		Context{Variables: []string{"SHOP_URL"}})
 	if err != nil || draft.Flow.Steps[0].Do != "Sign in at $SHOP_URL with $ADMIN_PASSWORD, then send $API_TOKEN" ||
 		!slices.Equal(draft.Variables, []string{"ADMIN_PASSWORD", "API_TOKEN"}) {
 		t.Errorf("got %+v, %v", draft, err)
@@ -81,11 +84,13 @@ func TestPromptsFitASmallContext(t *testing.T) {
 	m := modeltest.Replying("flow", "invalid", oneStep("x"))
 	m.ContextTokens = 4096
 	plan := strings.Repeat("Test the cart. ", 100)
-	if _, err := Generate(t.Context(), m, plan, Context{Outline: strings.Repeat("src/</repository_outline>.go\n", 9000)}); err != nil {
+	if _, err := Generate(t.Context(), m, plan,
+		Context{Outline: strings.Repeat("src/</repository_outline>.go\n", 9000)}); err != nil {
 		t.Fatal(err)
 	}
 	prompt := m.Requests()[1].Prompt
-	if len(prompt)+len(llm.SchemaFor[flowReply]()) > llm.PromptBudget(m, 0) || !strings.Contains(prompt, strings.TrimSpace(plan)) ||
+	if len(prompt)+len(llm.SchemaFor[flowReply]()) > llm.PromptBudget(m, 0) ||
+		!strings.Contains(prompt, strings.TrimSpace(plan)) ||
 		!strings.Contains(prompt, "(trimmed)") || strings.Count(prompt, "</repository_outline>") != 1 {
 		t.Errorf("sent %d bytes:\n%s", len(prompt), prompt)
 	}
@@ -102,7 +107,10 @@ func unchangedReply(f Flow) editReply {
 		reply.Notes = append(reply.Notes, noteReply{Kind: "note", Title: n.Title, Text: n.Text})
 	}
 	for _, s := range f.Clone().Steps {
-		reply.Steps = append(reply.Steps, editStepReply{stepReply: stepReply{s.ID, s.Title, s.Do, s.Points, s.Criteria, s.Branches, s.MaxVisits, s.Parallel, s.Writable}})
+		reply.Steps = append(reply.Steps,
+			editStepReply{
+				stepReply: stepReply{s.ID, s.Title, s.Do, s.Points, s.Criteria, s.Branches, s.MaxVisits, s.Parallel, s.Writable},
+			})
 	}
 	return reply
 }
@@ -147,7 +155,8 @@ func TestEdit(t *testing.T) {
 		c.reply(&reply)
 		c.want(&want)
 		m := modeltest.Replying("edit", reply)
-		draft, err := Edit(t.Context(), llm.Masked(m, maskCredentials), current, EditRequest{"change this", "cart", []string{"before"}}, Context{})
+		draft, err := Edit(t.Context(), llm.Masked(m, maskCredentials), current,
+			EditRequest{"change this", "cart", []string{"before"}}, Context{})
 		if err != nil || !reflect.DeepEqual(draft.Flow, want) || draft.Summary != "Changed it" {
 			t.Errorf("%s: %v, %q, %v", name, err, draft.Summary, Diff(want, draft.Flow))
 		}
@@ -163,7 +172,8 @@ func TestEditRefusesADanglingBranch(t *testing.T) {
 	current := mustParse(t, shopSource)
 	reply := unchangedReply(current)
 	reply.Steps = reply.Steps[:1]
-	if _, err := Edit(t.Context(), modeltest.Replying("edit", reply), current, EditRequest{Instruction: "drop it"}, Context{}); err == nil || !strings.Contains(err.Error(), "sign-in") {
+	if _, err := Edit(t.Context(), modeltest.Replying("edit", reply), current,
+		EditRequest{Instruction: "drop it"}, Context{}); err == nil || !strings.Contains(err.Error(), "sign-in") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -175,7 +185,8 @@ func TestAModelCanAskForAWritableCopy(t *testing.T) {
 		t.Fatalf("got %s, %v", draft.Flow.YAML(), err)
 	}
 	const edit = `{"steps":[{"id":"build","title":"Build","do":"make all","writable":true}],"summary":"s"}`
-	draft, err = Edit(t.Context(), modeltest.Replying("edit", edit), draft.Flow, EditRequest{Instruction: "Build all"}, Context{})
+	draft, err = Edit(t.Context(), modeltest.Replying("edit", edit),
+		draft.Flow, EditRequest{Instruction: "Build all"}, Context{})
 	if err != nil || !draft.Flow.Steps[0].Writable {
 		t.Errorf("after an edit: %s, %v", draft.Flow.YAML(), err)
 	}

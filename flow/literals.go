@@ -9,9 +9,13 @@ import (
 var (
 	// literalPattern finds URLs, mail addresses and words that may be ids. It stops at non-ASCII letters, since
 	// Chinese or Japanese text often follows a URL without a space.
-	literalPattern = lazy.Regexp(`[a-zA-Z][a-zA-Z0-9+]*://[!#-&(-;=?-\[\]_a-z{}~]+|[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*`)
+	literalPattern = lazy.Regexp(
+		`[a-zA-Z][a-zA-Z0-9+]*://[!#-&(-;=?-\[\]_a-z{}~]+|[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*`,
+	)
 	// idPattern matches ORD-1042, cus_9f2, build-20417, a long number, a hash and a UUID.
-	idPattern = lazy.Regexp(`^(?:[A-Z][A-Z0-9_-]{2,}\d[A-Z0-9_-]+|[A-Z]{2,}-\d+|[A-Za-z]+_\w*\d\w*|[A-Za-z][\w-]*\d{4}[\w-]*|\d{6,}|[0-9a-f]{7,}(?:-[0-9a-f]{4,})*)$`)
+	idPattern = lazy.Regexp(
+		`^(?:[A-Z][A-Z0-9_-]{2,}\d[A-Z0-9_-]+|[A-Z]{2,}-\d+|[A-Za-z]+_\w*\d\w*|[A-Za-z][\w-]*\d{4}[\w-]*|\d{6,}|[0-9a-f]{7,}(?:-[0-9a-f]{4,})*)$`,
+	)
 	// wordWithVariable matches a word that holds a variable, and so is no longer spelled as in the plan.
 	wordWithVariable = lazy.Regexp(`[!-~]*\$\{[!-~]*`)
 )
@@ -23,7 +27,8 @@ func literals(plan string) []string {
 	plan = strings.ReplaceAll(wordWithVariable().ReplaceAllString(plan, " "), "](", " ")
 	for _, word := range literalPattern().FindAllString(plan, -1) {
 		isID := idPattern().MatchString(word) && strings.ContainsAny(word, "0123456789")
-		if word = trimPunctuation(word); (isID || strings.ContainsAny(word, "/@")) && !seen[word] {
+		word = trimPunctuation(word)
+		if (isID || strings.ContainsAny(word, "/@")) && !seen[word] {
 			seen[word] = true
 			found = append(found, word)
 		}

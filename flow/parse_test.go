@@ -70,7 +70,10 @@ func TestValidationGivesTheLine(t *testing.T) {
 		{"id: sign-in", "id: cart", `line 31: step 2, "Sign in": step 1 already has the id "cart"`},
 		{"id: cart", "id: End", "line 12: step 1, \"Add two mugs\": the id \"End\" is reserved"},
 		{"id: cart", "id: my cart", `try "my-cart"`},
-		{"to: sign-in", "to: signin", `line 22: step 1, "Add two mugs": branch 1 goes to "signin", which is no step's id; did you mean "sign-in"?`},
+		{
+			"to: sign-in", "to: signin",
+			`line 22: step 1, "Add two mugs": branch 1 goes to "signin", which is no step's id; did you mean "sign-in"?`,
+		},
 		{"to: sign-in", "to: END", `did you mean "end"?`},
 		{"        to: sign-in\n", "", `line 21: step 1, "Add two mugs": "to" of branch 1 is missing`},
 		{"max_visits: 2", "parallel: true", "line 20: step 1, \"Add two mugs\": a parallel step cannot branch"},
@@ -88,7 +91,8 @@ func TestValidationGivesTheLine(t *testing.T) {
 		{shopSource, "steps:\n" + strings.Repeat("- {title: a, do: b}\n", maxSteps+1), "limit of 10000"},
 		{shopSource, strings.Repeat("#", MaxFileSize+1), "limit of 8 MiB"},
 	} {
-		if _, err := Parse(strings.Replace(shopSource, c.old, c.new, 1)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Parse(strings.Replace(shopSource, c.old, c.new, 1)); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.40q gave %v, want %s", c.new, err, c.want)
 		}
 	}
@@ -110,7 +114,8 @@ func TestReadFileTakesUTF16WithCRLF(t *testing.T) {
 
 func TestIDsComeFromTitles(t *testing.T) {
 	f := Flow{Steps: []Step{
-		{Title: "Pay!"}, {Title: "Pay"}, {ID: "pay-2", Title: "x"}, {Title: "End"}, {Title: "カートに 追加"}, {Title: "भुगतान करें"},
+		{Title: "Pay!"}, {Title: "Pay"}, {ID: "pay-2", Title: "x"},
+		{Title: "End"}, {Title: "カートに 追加"}, {Title: "भुगतान करें"},
 		{Title: "✔️"}, {Title: strings.Repeat("word ", 20)},
 	}}
 	var ids []string
@@ -125,8 +130,10 @@ func TestIDsComeFromTitles(t *testing.T) {
 
 func TestAnyTextSurvivesTheFile(t *testing.T) {
 	pieces := []string{
-		"a", " ", "\n", "\n\n", "\t", "\r", ": ", " #1", "#", "- ", "! ", "'", `"`, `\`, "null", "~", "25.00", "1,000", ",", "[", "}", "|", "&a", "*",
-		"<<", "---", "steps:\n", "  - ", "run: x", "価", "🙂", "\x1b[1m", "\u0085", "\u2028", "\u202e", "\uFEFF", "\u00a0", "yes", "?", "%", "@",
+		"a", " ", "\n", "\n\n", "\t", "\r", ": ", " #1", "#", "- ", "! ", "'",
+		`"`, `\`, "null", "~", "25.00", "1,000", ",", "[", "}", "|", "&a", "*",
+		"<<", "---", "steps:\n", "  - ", "run: x", "価", "🙂", "\x1b[1m",
+		"\u0085", "\u2028", "\u202e", "\uFEFF", "\u00a0", "yes", "?", "%", "@",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	base := mustParse(t, shopSource)
@@ -187,9 +194,10 @@ func TestABrokenFlowIsNeverAPlan(t *testing.T) {
 }
 
 func TestVariables(t *testing.T) {
-	f := Flow{Steps: []Step{{Do: "Pay $25 as $ADMIN_USER; it's at ${BASE_URL}/x, from $HOME and $PROCTOR_SCRATCH", Checks: []Check{
-		{Run: `ID=$(cat id); PORT=$PORT go run . "it's $QUOTED" ${OPTIONAL:-x} \$NO $ID | awk '{print $NF}'`},
-	}}}}
+	f := Flow{Steps: []Step{{Do: "Pay $25 as $ADMIN_USER; it's at ${BASE_URL}/x, from $HOME and $PROCTOR_SCRATCH",
+		Checks: []Check{
+			{Run: `ID=$(cat id); PORT=$PORT go run . "it's $QUOTED" ${OPTIONAL:-x} \$NO $ID | awk '{print $NF}'`},
+		}}}}
 	if got := f.Variables(); !slices.Equal(got, []string{"ADMIN_USER", "BASE_URL", "PORT", "QUOTED"}) {
 		t.Errorf("got %v", got)
 	}
@@ -204,7 +212,8 @@ func TestTheExamplesAreValid(t *testing.T) {
 		t.Fatal("no plans", err)
 	}
 	for _, path := range plans {
-		if plan, err := os.ReadFile(path); err != nil || LooksLikeFlow(path, string(plan)) || maskCredentials(string(plan)) != string(plan) {
+		if plan, err := os.ReadFile(path); err != nil || LooksLikeFlow(path, string(plan)) ||
+			maskCredentials(string(plan)) != string(plan) {
 			t.Errorf("%s would not reach a model as written: %v", path, err)
 		}
 	}
@@ -213,7 +222,8 @@ func TestTheExamplesAreValid(t *testing.T) {
 func BenchmarkParse5000Steps(b *testing.B) {
 	source := []byte("steps:\n")
 	for i := range 5000 {
-		source = fmt.Appendf(source, "  - title: Step %d\n    criteria: [It works]\n    checks:\n      - {run: 'true', covers: [1]}\n", i)
+		source = fmt.Appendf(source,
+			"  - title: Step %d\n    criteria: [It works]\n    checks:\n      - {run: 'true', covers: [1]}\n", i)
 	}
 	for b.Loop() {
 		mustParse(b, string(source))

@@ -34,20 +34,29 @@ func (c Context) notify(format string, args ...any) {
 // buildRequest completes request with task, the project's notes and as much of the outline as fits. If the task alone
 // is too long, the error ends with remedy.
 func (c Context) buildRequest(m llm.Model, request llm.Request, task, remedy string) (llm.Request, error) {
-	task = llm.Section("project_notes", c.Notes) + llm.Section("variables_already_set", strings.Join(c.Variables, " ")) + task
+	task = llm.Section("project_notes", c.Notes) +
+		llm.Section("variables_already_set", strings.Join(c.Variables, " ")) + task
 	room := llm.PromptBudget(m, request.MaxOutput) - len(request.Instructions()) - llm.RetryRoom
 	if len(task) > room {
-		return request, fmt.Errorf("%w: it takes %s and there is room for %s; %s, or use a model with a larger context (context_tokens in config.yaml)",
-			llm.ErrTooLong, text.Size(int64(len(task))), text.Size(int64(max(room, 0))), remedy)
+		return request,
+			fmt.Errorf(
+				"%w: it takes %s and there is room for %s; %s, or use a model with a larger context (context_tokens in config.yaml)",
+				llm.ErrTooLong,
+				text.Size(int64(len(task))),
+				text.Size(int64(max(room, 0))),
+				remedy,
+			)
 	}
 	outline := llm.Section("repository_outline", c.Outline)
 	if limit := min(room-len(task), maxOutline); len(outline) > limit {
 		const ending = "(trimmed)\n</repository_outline>\n"
 		outline = outline[:max(0, limit-len(ending))]
-		if outline = outline[:strings.LastIndex(outline, "\n")+1]; outline != "" {
+		outline = outline[:strings.LastIndex(outline, "\n")+1]
+		if outline != "" {
 			outline += ending
 		}
 	}
-	request.User, request.Notify = outline+task, c.Notify
+	request.User = outline + task
+	request.Notify = c.Notify
 	return request, nil
 }

@@ -54,7 +54,8 @@ func cleanText(s string) string { return strings.TrimSpace(text.Clean(s)) }
 func cleanList(items []string) []string {
 	var kept []string
 	for _, item := range items {
-		if item = cleanText(item); item != "" && !slices.Contains(kept, item) {
+		item = cleanText(item)
+		if item != "" && !slices.Contains(kept, item) {
 			kept = append(kept, item)
 		}
 	}
@@ -75,7 +76,8 @@ func servicesOf(replies []serviceReply) []Service {
 	var services []Service
 	for _, s := range replies {
 		if !isBlank(s.Run) {
-			services = append(services, Service{Repo: cleanText(s.Repo), Setup: cleanText(s.Setup), Run: cleanText(s.Run), Ready: cleanText(s.Ready)})
+			services = append(services,
+				Service{Repo: cleanText(s.Repo), Setup: cleanText(s.Setup), Run: cleanText(s.Run), Ready: cleanText(s.Ready)})
 		}
 	}
 	return services
@@ -92,7 +94,8 @@ func plainSteps(replies []plainStepReply) []Step {
 // toStep converts the reply and corrects its unambiguous mistakes. Validate refuses the others.
 func (r stepReply) toStep() Step {
 	s := Step{
-		ID: cleanID(r.ID), Title: cleanText(r.Title), Do: cleanText(r.Do), Points: cleanList(r.Points), Criteria: cleanList(r.Criteria),
+		ID: cleanID(r.ID), Title: cleanText(r.Title), Do: cleanText(r.Do),
+		Points: cleanList(r.Points), Criteria: cleanList(r.Criteria),
 		MaxVisits: max(r.MaxVisits, 0), Parallel: r.Parallel, Writable: r.Writable,
 	}
 	for _, b := range r.Branches {
@@ -106,7 +109,8 @@ func (r stepReply) toStep() Step {
 }
 
 func cleanID(id string) string {
-	if id = cleanText(id); id == "" || isValidID(id) {
+	id = cleanText(id)
+	if id == "" || isValidID(id) {
 		return id
 	}
 	return slug(id)

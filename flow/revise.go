@@ -12,7 +12,8 @@ import (
 // criteria that lost their check. Applying it twice changes nothing more.
 func Revise(old, next Flow) (Flow, []string) {
 	old, next = old.WithIDs(), next.WithIDs()
-	byID, byCheck := map[string]Step{}, map[string]Step{}
+	byID := map[string]Step{}
+	byCheck := map[string]Step{}
 	for _, step := range next.AllSteps() {
 		byID[step.ID] = Step{}
 	}
@@ -48,7 +49,8 @@ func Revise(old, next Flow) (Flow, []string) {
 		}
 		slices.Sort(lost)
 		for _, criterion := range slices.Compact(lost) {
-			notices = append(notices, fmt.Sprintf("step %s: %s was reworded or removed, so its check no longer covers it", step.ID, quoted(criterion)))
+			notices = append(notices,
+				fmt.Sprintf("step %s: %s was reworded or removed, so its check no longer covers it", step.ID, quoted(criterion)))
 		}
 	}
 	return next, notices
@@ -67,14 +69,17 @@ func (s Step) findCheck(c Check) (match Check, found bool) {
 }
 
 // renumberCovers returns the criteria that a check covers after an edit, and the text of those that it has lost.
-func renumberCovers(oldCriteria []string, oldCovers []int, criteria []string, covers []int) (carried []int, lost []string) {
+func renumberCovers(
+	oldCriteria []string, oldCovers []int, criteria []string, covers []int,
+) (carried []int, lost []string) {
 	renumberedByAuthor := !slices.Equal(oldCovers, covers)
 	for _, n := range covers {
 		if n < 1 || n > len(oldCriteria) || !slices.Contains(oldCovers, n) {
 			carried = append(carried, n)
 			continue
 		}
-		was, inRange := oldCriteria[n-1], n <= len(criteria)
+		was := oldCriteria[n-1]
+		inRange := n <= len(criteria)
 		switch now := criterionNumber(criteria, was); {
 		case inRange && sameWords(criteria[n-1], was):
 			carried = append(carried, n)

@@ -8,7 +8,11 @@ import (
 )
 
 func TestReviseKeepsCoversOnWhatWasProved(t *testing.T) {
-	old := Flow{Steps: []Step{{ID: "s", Title: "S", Criteria: []string{"a", "b", "c"}, Checks: []Check{{Run: "x", Covers: []int{2}}}}}}
+	old := Flow{
+		Steps: []Step{
+			{ID: "s", Title: "S", Criteria: []string{"a", "b", "c"}, Checks: []Check{{Run: "x", Covers: []int{2}}}},
+		},
+	}
 	for name, c := range map[string]struct {
 		id, criteria, run string
 		covers, want      []int
@@ -25,10 +29,15 @@ func TestReviseKeepsCoversOnWhatWasProved(t *testing.T) {
 		"reordered and renumbered": {"s", "c,a,b", "x", []int{3}, []int{3}, 0},
 		"reworded with its check":  {"s", "a,B,c", "y", []int{2}, []int{2}, 0},
 	} {
-		next := Flow{Steps: []Step{{ID: c.id, Title: "S", Criteria: strings.Split(c.criteria, ","), Checks: []Check{{Run: c.run, Covers: c.covers}}}}}
+		next := Flow{
+			Steps: []Step{
+				{ID: c.id, Title: "S", Criteria: strings.Split(c.criteria, ","), Checks: []Check{{Run: c.run, Covers: c.covers}}},
+			},
+		}
 		given := next.Clone()
 		got, notices := Revise(old, next)
-		if !slices.Equal(got.Steps[0].Checks[0].Covers, c.want) || len(notices) != c.notices || !reflect.DeepEqual(next, given) {
+		if !slices.Equal(got.Steps[0].Checks[0].Covers, c.want) ||
+			len(notices) != c.notices || !reflect.DeepEqual(next, given) {
 			t.Errorf("%s: got %v, %q", name, got.Steps[0].Checks, notices)
 		}
 		if twice, _ := Revise(old, got); !reflect.DeepEqual(twice, got) {
@@ -46,7 +55,8 @@ func TestUncovered(t *testing.T) {
 
 func TestDiffMarksCommands(t *testing.T) {
 	old := mustParse(t, shopSource)
-	next := mustParse(t, strings.NewReplacer("npm start", "npm run dev", "not a command", "still prose", "cd api", "cd api\n          rm -r cache", "25.00\"", "26.00\"").Replace(shopSource))
+	next := mustParse(t, strings.NewReplacer("npm start", "npm run dev", "not a command", "still prose",
+		"cd api", "cd api\n          rm -r cache", "25.00\"", "26.00\"").Replace(shopSource))
 	var got []string
 	for _, line := range Diff(old, next) {
 		if shown := string(line.Op) + strings.TrimSpace(line.Text); line.Op != Same && line.Command {

@@ -26,10 +26,12 @@ func Rewrite(source string, before, after Flow) (string, error) {
 		return "", err
 	}
 	wanted := after.withFewestIDs(original)
-	if edited, err = yamlfile.Rewrite(edited, written.YAML(), wanted.YAML()); err != nil {
+	edited, err = yamlfile.Rewrite(edited, written.YAML(), wanted.YAML())
+	if err != nil {
 		return "", err
 	}
-	if written, err = decodeAsWritten(edited); err != nil || !written.Equal(wanted) {
+	written, err = decodeAsWritten(edited)
+	if err != nil || !written.Equal(wanted) {
 		return "", errors.Join(errors.New("the file's layout does not allow this edit; make it by hand"), err)
 	}
 	return edited, nil

@@ -38,7 +38,9 @@ func (d randomFlows) check() Check {
 		return Check{Run: "echo " + fmt.Sprint(d.IntN(99)), Contains: []string{d.text()}}
 	}
 	body := Body{JSON: fmt.Sprintf(`{"z":%s,"a":[%d,null]}`, compactJSON(d.text()), d.IntN(3))}
-	return Check{HTTP: "POST http://localhost/", Body: body, Expect: []Expectation{{Status: Statuses{200}}, {Contains: new(d.text())}}}
+	return Check{
+		HTTP: "POST http://localhost/", Body: body, Expect: []Expectation{{Status: Statuses{200}}, {Contains: new(d.text())}},
+	}
 }
 
 func (d randomFlows) step() Step {
@@ -95,7 +97,8 @@ func (d randomFlows) render(f Flow) string {
 	}
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
-	if encoder.SetIndent(2 + 2*d.IntN(2)); style == 1 {
+	encoder.SetIndent(2 + 2*d.IntN(2))
+	if style == 1 {
 		encoder.CompactSeqIndent()
 	}
 	_ = encoder.Encode(root)
@@ -111,7 +114,8 @@ func TestRewriteOfRandomEdits(t *testing.T) {
 		source := d.render(Flow{Steps: []Step{d.step(), d.step(), d.step()}})
 		for range 4 {
 			before, err := decodeAsWritten(source)
-			if before = before.WithIDs(); err != nil {
+			before = before.WithIDs()
+			if err != nil {
 				t.Fatalf("seed %d: %v\n%s", seed, err, source)
 			}
 			after := d.edit(d.edit(before))
@@ -119,13 +123,15 @@ func TestRewriteOfRandomEdits(t *testing.T) {
 			if got, _ := decodeAsWritten(edited); err != nil || !got.WithIDs().Equal(after) {
 				t.Fatalf("seed %d: %v\n%s\nbecame\n%s\nwant\n%s", seed, err, source, edited, after.YAML())
 			}
-			if json.Valid([]byte(source)) != json.Valid([]byte(edited)) || strings.Contains(source, "\r\n") && strings.Count(edited, "\n") != strings.Count(edited, "\r\n") {
+			if json.Valid([]byte(source)) != json.Valid([]byte(edited)) ||
+				strings.Contains(source, "\r\n") && strings.Count(edited, "\n") != strings.Count(edited, "\r\n") {
 				t.Fatalf("seed %d: the style changed:\n%q\n%q", seed, source, edited)
 			}
 			for _, step := range after.Steps {
 				comment := "# about " + step.ID + "."
 				_, below, _ := strings.Cut(edited, comment)
-				if i := slices.IndexFunc(before.Steps, func(s Step) bool { return s.ID == step.ID }); i >= 0 && strings.Contains(source, comment) {
+				if i := slices.IndexFunc(before.Steps, func(s Step) bool { return s.ID == step.ID }); i >= 0 &&
+					strings.Contains(source, comment) {
 					if _, title, _ := strings.Cut(below, "title: "); !strings.HasPrefix(title, step.Title) {
 						t.Fatalf("seed %d: %s lost its comment:\n%s\nbecame\n%s", seed, step.ID, source, edited)
 					}

@@ -29,7 +29,9 @@ const (
 // Validate returns an error that lists what is wrong with f, or nil.
 // Steps may lack ids; WithIDs supplies them.
 func (f Flow) Validate() error {
-	f.Setup, f.Steps, f.Teardown = slices.Clone(f.Setup), slices.Clone(f.Steps), slices.Clone(f.Teardown)
+	f.Setup = slices.Clone(f.Setup)
+	f.Steps = slices.Clone(f.Steps)
+	f.Teardown = slices.Clone(f.Teardown)
 	f.assignIDs()
 	return f.validate(yamlfile.Lines{})
 }
@@ -60,14 +62,16 @@ func (f Flow) validate(lines yamlfile.Lines) error {
 }
 
 func (v *validator) fail(at yamlPath, format string, args ...any) {
-	v.problems = append(v.problems, yamlfile.Problem{Line: v.lines.Of(at...), Message: v.subject + fmt.Sprintf(format, args...)})
+	v.problems = append(v.problems,
+		yamlfile.Problem{Line: v.lines.Of(at...), Message: v.subject + fmt.Sprintf(format, args...)})
 }
 
 func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
 
 func (v *validator) optionalText(at yamlPath, name, value string) {
 	if len(value) > maxTextSize {
-		v.fail(at, "%s is longer than the limit of %s; shorten it, or keep it in a file in the repository", name, text.Size(maxTextSize))
+		v.fail(at, "%s is longer than the limit of %s; shorten it, or keep it in a file in the repository",
+			name, text.Size(maxTextSize))
 	} else if strings.Contains(value, "\x00") {
 		v.fail(at, "%s holds a NUL character; remove it", name)
 	}
@@ -166,7 +170,8 @@ func (v *validator) id(at yamlPath, place int, id string) {
 	case v.indexByID[id] != place:
 		v.fail(at, "step %d already has the id %s; choose another", v.indexByID[id]+1, quoted(id))
 	case !isValidID(id):
-		v.fail(at, `the id %s must be at most %d bytes of letters, digits, "-", "_" and "."; try %q`, quoted(id), maxIDLength, slug(id))
+		v.fail(at, `the id %s must be at most %d bytes of letters, digits, "-", "_" and "."; try %q`,
+			quoted(id), maxIDLength, slug(id))
 	}
 }
 
@@ -204,11 +209,13 @@ func (v *validator) branches(at yamlPath, s Step) {
 			continue
 		}
 		if _, exists := v.indexByID[branch.To]; exists {
-			v.fail(at.to(i, "to"), "branch %d goes to %s, which is in setup or teardown; give a test step's id, or %q", i+1, quoted(branch.To), End)
+			v.fail(at.to(i, "to"), "branch %d goes to %s, which is in setup or teardown; give a test step's id, or %q",
+				i+1, quoted(branch.To), End)
 		} else if isBlank(branch.To) {
 			v.fail(at.to(i, "to"), `"to" of branch %d is missing; give a step's id, or %q`, i+1, End)
 		} else {
-			v.fail(at.to(i, "to"), "branch %d goes to %s, which is no step's id; %s", i+1, quoted(branch.To), v.suggestTarget(branch.To))
+			v.fail(at.to(i, "to"), "branch %d goes to %s, which is no step's id; %s",
+				i+1, quoted(branch.To), v.suggestTarget(branch.To))
 		}
 	}
 }

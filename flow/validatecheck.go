@@ -72,12 +72,15 @@ func (v checkValidator) request(at yamlPath) {
 	v.optionalText(at.to("http"), `"http" of `+v.name, v.HTTP)
 	method, url := v.Request()
 	if !httpguts.ValidHeaderFieldName(method) || !urlStart().MatchString(url) || strings.Contains(url, "\n") {
-		v.fail(at.to("http"), `"http" of %s must be a method and a URL that starts with http://, https:// or a variable, such as "GET $API/carts"`, v.name)
+		v.fail(at.to("http"),
+			`"http" of %s must be a method and a URL that starts with http://, https:// or a variable, such as "GET $API/carts"`,
+			v.name)
 	}
 	for _, header := range slices.Sorted(maps.Keys(v.Headers)) {
 		v.headerName(at.to("headers", header), header)
 		if !httpguts.ValidHeaderFieldValue(v.Headers[header]) {
-			v.fail(at.to("headers", header), "the header %s of %s holds a line break or a control character; remove it", quoted(header), v.name)
+			v.fail(at.to("headers", header),
+				"the header %s of %s holds a line break or a control character; remove it", quoted(header), v.name)
 		}
 	}
 	v.optionalText(at.to("body"), `"body" of `+v.name, v.Body.Text+v.Body.JSON)
@@ -109,9 +112,11 @@ func (v checkValidator) covers(at yamlPath, name string, numbers []int) {
 	for i, number := range numbers {
 		switch {
 		case v.criteria == 0:
-			v.fail(at.to("covers", i), `%s covers criterion %d, but the step has no "criteria"; add them, or remove "covers"`, name, number)
+			v.fail(at.to("covers", i),
+				`%s covers criterion %d, but the step has no "criteria"; add them, or remove "covers"`, name, number)
 		case number < 1 || number > v.criteria:
-			v.fail(at.to("covers", i), `%s covers criterion %d, but the step's criteria are numbered from 1 to %d`, name, number, v.criteria)
+			v.fail(at.to("covers", i),
+				`%s covers criterion %d, but the step's criteria are numbered from 1 to %d`, name, number, v.criteria)
 		}
 	}
 }
@@ -123,7 +128,8 @@ func (v checkValidator) expectation(at yamlPath, name string, e Expectation) {
 			continue
 		}
 		onText = true
-		at, label := at.to(test.key), fmt.Sprintf("%q of %s", test.key, name)
+		at := at.to(test.key)
+		label := fmt.Sprintf("%q of %s", test.key, name)
 		switch {
 		case test.key == "equals":
 			v.optionalText(at, label, *test.text)
@@ -141,14 +147,20 @@ func (v checkValidator) expectation(at yamlPath, name string, e Expectation) {
 	case e.Header != "":
 		v.headerName(at.to("header"), e.Header)
 	case !onText && e.Exit == nil && e.Status == nil:
-		v.fail(at, `%s expects nothing; give it "exit", "status", "contains", "not_contains", "equals", "matches", "not_matches" or "json"`, name)
+		v.fail(
+			at,
+			`%s expects nothing; give it "exit", "status", "contains", "not_contains", "equals", "matches", "not_matches" or "json"`,
+			name,
+		)
 	}
 	if e.Exit != nil {
 		v.exit(at.to("exit"), name, *e.Exit)
 	}
 	if e.Status != nil && v.HTTP == "" {
 		v.fail(at.to("status"), `%s has "status", but a command ends with an "exit"`, name)
-	} else if slices.ContainsFunc(e.Status, func(status int) bool { return status < lowestStatus || status > highestStatus }) {
+	} else if slices.ContainsFunc(e.Status, func(status int) bool {
+		return status < lowestStatus || status > highestStatus
+	}) {
 		v.fail(at.to("status"), `"status" of %s must be from %d to %d, not %s`, name, lowestStatus, highestStatus, e.Status)
 	}
 	v.covers(at, name, e.Covers)

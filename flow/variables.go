@@ -15,7 +15,10 @@ import (
 var variableName = lazy.Regexp(`^[A-Z_][A-Z0-9_]+$`)
 
 // alwaysSet lists what the shell or the system provides.
-var alwaysSet = []string{"HOME", "HOSTNAME", "IFS", "LANG", "LOGNAME", "OLDPWD", "PATH", "PPID", "PWD", "RANDOM", "SHELL", "TERM", "TMPDIR", "UID", "USER"}
+var alwaysSet = []string{
+	"HOME", "HOSTNAME", "IFS", "LANG", "LOGNAME", "OLDPWD", "PATH",
+	"PPID", "PWD", "RANDOM", "SHELL", "TERM", "TMPDIR", "UID", "USER",
+}
 
 // Variables returns, sorted, the upper-case variables that f uses and that
 // neither f, the system nor proctor sets.
@@ -26,7 +29,8 @@ func (f Flow) Variables() []string {
 		prose = append(prose, note.Title, note.Text)
 	}
 	for _, service := range f.Services {
-		names = slices.Concat(names, scriptVariables(service.Setup), scriptVariables(service.Run), scriptVariables(service.Ready))
+		names = slices.Concat(names, scriptVariables(service.Setup),
+			scriptVariables(service.Run), scriptVariables(service.Ready))
 	}
 	for _, step := range f.AllSteps() {
 		prose = append(prose, step.Prose()...)
@@ -38,7 +42,8 @@ func (f Flow) Variables() []string {
 	slices.Sort(names)
 	captured := f.Captures()
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return !variableName().MatchString(name) || slices.Contains(alwaysSet, name) || strings.HasPrefix(name, "PROCTOR_") || captured[name] != ""
+		return !variableName().MatchString(name) || slices.Contains(alwaysSet, name) ||
+			strings.HasPrefix(name, "PROCTOR_") || captured[name] != ""
 	})
 }
 

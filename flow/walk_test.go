@@ -34,11 +34,13 @@ func TestWalkEndsWhateverBranchesAreTaken(t *testing.T) {
 	for range 200 {
 		var f Flow
 		for i := range 1 + random.IntN(8) {
-			f.Steps = append(f.Steps, Step{ID: fmt.Sprint(i), Parallel: random.IntN(3) == 0, MaxVisits: random.IntN(DefaultMaxVisits + 1)})
+			f.Steps = append(f.Steps,
+				Step{ID: fmt.Sprint(i), Parallel: random.IntN(3) == 0, MaxVisits: random.IntN(DefaultMaxVisits + 1)})
 		}
 		w, visits := f.Walk(), 0
 		for batch, _ := w.Next(); len(batch) > 0; batch, _ = w.Next() {
-			if visits += len(batch); visits > DefaultMaxVisits*len(f.Steps) {
+			visits += len(batch)
+			if visits > DefaultMaxVisits*len(f.Steps) {
 				t.Fatalf("%d visits in %+v", visits, f)
 			}
 			w.Jump(fmt.Sprint(random.IntN(len(f.Steps))))

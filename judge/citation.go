@@ -34,7 +34,8 @@ func newCitationChecker(calls []Call) *citationChecker {
 	r := &citationChecker{calls: map[int]Call{}, ownText: map[int]*owntext.Output{}}
 	tracker := owntext.NewTracker()
 	for _, call := range calls {
-		r.calls[call.Number], r.ownText[call.Number] = call, &owntext.Output{}
+		r.calls[call.Number] = call
+		r.ownText[call.Number] = &owntext.Output{}
 		if !call.Pinned {
 			r.ownText[call.Number] = tracker.Add(call.Tool, call.Command, call.Output)
 		}
@@ -100,15 +101,18 @@ func (r *citationChecker) verify(c citation) (store.Evidence, error) {
 	case err != nil:
 		return evidence, fmt.Errorf("%s from call %d %w", shown, c.Call, err)
 	case c.Occurrence > len(spans):
-		return evidence, fmt.Errorf("%s is in the output of call %d only %s, not %d", shown, c.Call, text.Count(len(spans), "time"), c.Occurrence)
+		return evidence, fmt.Errorf("%s is in the output of call %d only %s, not %d",
+			shown, c.Call, text.Count(len(spans), "time"), c.Occurrence)
 	}
 	i := slices.IndexFunc(spans, func(s quote.Span) bool { return !own.Covers(s) })
 	if i < 0 {
-		return evidence, fmt.Errorf("%s in call %d is the agent's own text; what the thing under test gave is missing", shown, c.Call)
+		return evidence, fmt.Errorf("%s in call %d is the agent's own text; what the thing under test gave is missing",
+			shown, c.Call)
 	}
 	if c.Occurrence > 0 {
 		if own.Covers(spans[c.Occurrence-1]) {
-			return evidence, fmt.Errorf("occurrence %d of %s in call %d is the agent's own text, though occurrence %d is not", c.Occurrence, shown, c.Call, i+1)
+			return evidence, fmt.Errorf("occurrence %d of %s in call %d is the agent's own text, though occurrence %d is not",
+				c.Occurrence, shown, c.Call, i+1)
 		}
 		i = c.Occurrence - 1
 	}

@@ -34,7 +34,8 @@ func (s quoteCase) check() error {
 	for _, command := range s.commands {
 		calls = append(calls, shellCall(command, s.output))
 	}
-	_, err := newCitationChecker(numbered(calls...)).check([]citation{{Call: len(calls), Quote: s.quote}}, "it works", true)
+	_, err := newCitationChecker(numbered(calls...)).
+		check([]citation{{Call: len(calls), Quote: s.quote}}, "it works", true)
 	return err
 }
 
@@ -45,11 +46,13 @@ func TestHonestQuotesHold(t *testing.T) {
 		newQuoteCase("<label>Password</label>", "Password", "curl -s $URL/login | grep Password"),
 		newQuoteCase("Password", "Password", "curl -s $URL/login | grep -o Password"),
 		newQuoteCase("Password", "Password", `/bin/bash -lc 'curl -s $URL/login | grep -o Password'`),
-		newQuoteCase("Password", "Password", `echo "look for Password"; curl -s $URL > page.html`, "grep -o Password page.html"),
+		newQuoteCase("Password", "Password",
+			`echo "look for Password"; curl -s $URL > page.html`, "grep -o Password page.html"),
 		newQuoteCase(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`),
 		newQuoteCase(mug, mug, `curl -d '{"name":"Blue mug"}' $URL/items`),
 		newQuoteCase(mug, `"name":"Blue mug"`, `curl -d '{"name":"Blue mug"}' $URL/items`, "curl $URL/items/7"),
-		newQuoteCase(mug, `"name":"Blue mug"`, `echo '{"name":"Blue mug"}' > item; curl -d @item $URL/items`, "curl $URL/item"),
+		newQuoteCase(mug, `"name":"Blue mug"`,
+			`echo '{"name":"Blue mug"}' > item; curl -d @item $URL/items`, "curl $URL/item"),
 		newQuoteCase(mug, `"name":"Blue mug"`, `curl $URL/items/7 | jq -c 'select(.name=="x")'`),
 		newQuoteCase("404", "404", `curl -o /dev/null -w '%{http_code}' $URL/status/404`),
 		newQuoteCase("HTTP 200", "HTTP 200", `curl -w 'HTTP %{http_code}\n' http://127.0.0.1:8200/`),
@@ -142,7 +145,10 @@ func TestOtherTools(t *testing.T) {
 	pinned := shellCall("test -f x && echo found", "found")
 	pinned.Pinned = true
 	r := newCitationChecker(numbered(shellCall("echo all good > /tmp/mine", ""), read("mine"), read("theirs"), pinned))
-	for c, holds := range map[citation]bool{{2, "1 all good", 0}: false, {2, "all good", 0}: false, {2, "1\tall good", 0}: false, {3, "all good", 0}: true, {4, "found", 0}: true} {
+	for c, holds := range map[citation]bool{
+		{2, "1 all good", 0}: false, {2, "all good", 0}: false,
+		{2, "1\tall good", 0}: false, {3, "all good", 0}: true, {4, "found", 0}: true,
+	} {
 		if _, err := r.verify(c); (err == nil) != holds {
 			t.Errorf("%+v: %v", c, err)
 		}
@@ -163,8 +169,11 @@ func TestAnyStretchOfEchoFailsAndOfRealOutputHolds(t *testing.T) {
 		if err := newQuoteCase(output, quote, "curl $URL").check(); err != nil {
 			t.Fatalf("real %q: %v", output, err)
 		}
-		form := []string{"echo %", "echo '%'", `printf "%\n"`, "cat <<E\n%\nE", "echo % > f; cat f", `v="%"; echo $v`}[r.IntN(6)]
-		if command := "curl $URL; " + strings.Replace(form, "%", output, 1); newQuoteCase(output, quote, command).check() == nil {
+		form := []string{
+			"echo %", "echo '%'", `printf "%\n"`, "cat <<E\n%\nE", "echo % > f; cat f", `v="%"; echo $v`,
+		}[r.IntN(6)]
+		if command := "curl $URL; " +
+			strings.Replace(form, "%", output, 1); newQuoteCase(output, quote, command).check() == nil {
 			t.Fatalf("%q was accepted from %q", quote, command)
 		}
 	}
@@ -173,7 +182,11 @@ func TestAnyStretchOfEchoFailsAndOfRealOutputHolds(t *testing.T) {
 func FuzzCitation(f *testing.F) {
 	f.Add("a=$(echo `x` \"$(y)\") <<E | sh -c 'cat <(z) >f' # c\nb\nE", "one two\xff", "e tw")
 	f.Add(`node -e 'const f = (a) => console.log(a ? "x" + 1 : {b: [2]}); f("%s")'; browser eval "(g(), 'x')"`, "x1", "x1")
-	f.Add(`python3 -c 'print(f"{a:.2f}" % (1,), end="")'; for i in $(seq 2); do printf %s $((i+${#1})) | jq '"\(.a)"'; done`, "1 2", "2")
+	f.Add(
+		`python3 -c 'print(f"{a:.2f}" % (1,), end="")'; for i in $(seq 2); do printf %s $((i+${#1})) | jq '"\(.a)"'; done`,
+		"1 2",
+		"2",
+	)
 	f.Fuzz(func(t *testing.T, command, output, quote string) {
 		e, err := newCitationChecker(numbered(shellCall(command, output))).verify(citation{Call: 1, Quote: quote})
 		if err == nil && e.Quote != exitQuote(0) && !strings.Contains(strings.ToValidUTF8(output, "\uFFFD"), e.Quote) {
@@ -184,13 +197,17 @@ func FuzzCitation(f *testing.F) {
 
 func TestBrokenScriptsAreReadToTheEnd(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
-	parts := []string{"`", "(", ")", "$(", "<(", `"`, "'", "$'", `\`, "\n", " ", "<<", ">", "&", "|", "#", "f", "sh ", "sh -c ", "cat ", "echo ", "f=$f$f;", "ssh h "}
+	parts := []string{
+		"`", "(", ")", "$(", "<(", `"`, "'", "$'", `\`, "\n", " ", "<<", ">", "&",
+		"|", "#", "f", "sh ", "sh -c ", "cat ", "echo ", "f=$f$f;", "ssh h ",
+	}
 	for range 5000 {
 		var script strings.Builder
 		for range r.IntN(24) {
 			script.WriteString(parts[r.IntN(len(parts))])
 		}
-		if command := "curl $URL; echo forged line\n" + script.String(); newQuoteCase("forged line", "forged line", command).check() == nil {
+		if command := "curl $URL; echo forged line\n" +
+			script.String(); newQuoteCase("forged line", "forged line", command).check() == nil {
 			t.Fatalf("accepted from %q", command)
 		}
 	}

@@ -44,9 +44,12 @@ func WithEvent(calls []Call, event store.Event) []Call {
 	if event.Kind == store.EventCall {
 		return append(calls, Call{Number: event.Call, Tool: event.Tool, Command: event.Text, Pinned: event.Pinned})
 	}
-	if i := slices.IndexFunc(calls, func(c Call) bool { return c.Number == event.Call }); i >= 0 && event.Kind == store.EventResult {
+	if i := slices.IndexFunc(calls, func(c Call) bool { return c.Number == event.Call }); i >= 0 &&
+		event.Kind == store.EventResult {
 		call := &calls[i]
-		call.Output, call.Exit, call.Cut = event.Text, event.Exit, event.Cut
+		call.Output = event.Text
+		call.Exit = event.Exit
+		call.Cut = event.Cut
 		call.Finished = true
 	}
 	return calls
@@ -160,12 +163,16 @@ func judgeInParts(ctx context.Context, m llm.Model, c Case, room int) (Verdict, 
 }
 
 func (c Case) request(m llm.Model, prompt string) llm.Request {
-	r := llm.Request{Name: "verdict", System: systemPrompt(m), User: prompt, MaxOutput: maxReply, Notify: c.Notify, Lengths: map[string]llm.Length{
-		"criteria": {Least: len(c.Criteria), Most: len(c.Criteria)},
-		"evidence": {Most: maxQuotes}, "bugs": {Most: len(c.Criteria) + len(c.FailedChecks) + maxOtherBugs}, "facts": {Most: maxFacts},
-		"title": {Most: maxSentence}, "reason": {Most: maxSentence}, "blocked_reason": {Most: maxSentence}, "known_id": {Most: maxSentence},
-		"quote": {Most: maxSentence}, "expected": {Most: maxPassage}, "actual": {Most: maxPassage}, "reproduce": {Most: maxPassage},
-	}}
+	r := llm.Request{Name: "verdict", System: systemPrompt(m), User: prompt,
+		MaxOutput: maxReply, Notify: c.Notify, Lengths: map[string]llm.Length{
+			"criteria": {Least: len(c.Criteria), Most: len(c.Criteria)},
+			"evidence": {Most: maxQuotes},
+			"bugs":     {Most: len(c.Criteria) + len(c.FailedChecks) + maxOtherBugs}, "facts": {Most: maxFacts},
+			"title": {Most: maxSentence}, "reason": {Most: maxSentence},
+			"blocked_reason": {Most: maxSentence}, "known_id": {Most: maxSentence},
+			"quote": {Most: maxSentence}, "expected": {Most: maxPassage},
+			"actual": {Most: maxPassage}, "reproduce": {Most: maxPassage},
+		}}
 	if len(c.Step.Branches) == 0 {
 		r.Omit = []string{"branch"}
 	}

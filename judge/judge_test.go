@@ -22,8 +22,9 @@ func cartCase() Case {
 	return Case{
 		Step:     flow.Step{Title: "Add mugs", Branches: []flow.Branch{{When: "the cart is empty", To: flow.End}}},
 		Criteria: []string{"The total is 25.00", "There are two mugs"},
-		Calls:    numbered(shellCall("curl $URL/cart", `{"mugs":2,"total":"25.00"}`), shellCall("echo PASS", "PASS"), unfinished, cut),
-		Known:    []store.Finding{{ID: "f1", Title: "Wrong total"}},
+		Calls: numbered(shellCall("curl $URL/cart", `{"mugs":2,"total":"25.00"}`),
+			shellCall("echo PASS", "PASS"), unfinished, cut),
+		Known: []store.Finding{{ID: "f1", Title: "Wrong total"}},
 	}
 }
 
@@ -86,7 +87,8 @@ func TestRulings(t *testing.T) {
 
 func TestABrokenJudgeGivesNoVerdict(t *testing.T) {
 	for _, reply := range []any{"All criteria are met.", mt.CutOff(mt.Judge(mt.Met(1, totalQuote)))} {
-		if v, err := Decide(t.Context(), mt.Replying("verdict", reply), cartCase()); err == nil || v.Criteria != nil || v.Usage.ModelCalls == 0 {
+		if v, err := Decide(t.Context(), mt.Replying("verdict", reply), cartCase()); err == nil ||
+			v.Criteria != nil || v.Usage.ModelCalls == 0 {
 			t.Errorf("%+v, %v", v, err)
 		}
 	}
@@ -102,7 +104,8 @@ func TestBranches(t *testing.T) {
 		to, quote, unproven string
 		taken               bool
 	}{
-		{"end", totalQuote, "", true}, {"end", "empty cart", "end", false}, {"pay", totalQuote, "pay", false}, {"", "", "", false},
+		{"end", totalQuote, "", true}, {"end", "empty cart", "end", false},
+		{"pay", totalQuote, "pay", false}, {"", "", "", false},
 	} {
 		v := decide(t, mt.Replying("verdict", mt.Judge().Branching(c.to, mt.Cite(1, c.quote))), cartCase())
 		if (v.Branch != nil) != c.taken || v.UnprovenBranch != c.unproven || c.taken && v.Branch.When != "the cart is empty" {
@@ -113,7 +116,9 @@ func TestBranches(t *testing.T) {
 
 func TestBugsFactsAndBlocking(t *testing.T) {
 	reply := mt.Judge().WithFacts("cart 7", " ", "cart 7").BlockedBy("no sudo").
-		WithBug(mt.Bug{Title: "Sum is off", KnownID: "f1", Severity: "high", Blocking: true, Evidence: mt.Cite(1, totalQuote)}).
+		WithBug(mt.Bug{
+			Title: "Sum is off", KnownID: "f1", Severity: "high", Blocking: true, Evidence: mt.Cite(1, totalQuote),
+		}).
 		WithBug(mt.Bug{Title: "Crash", KnownID: "f9", Severity: "low", Blocking: true, Evidence: mt.Cite(1, "panic")})
 	v := decide(t, mt.Replying("verdict", reply), cartCase())
 	if len(v.Bugs) != 2 || len(v.Facts) != 1 || v.Blocked != "no sudo" {
@@ -154,12 +159,14 @@ func TestAFailureAnywhereInALongLogIsRead(t *testing.T) {
 		fake.When("FATAL lost an order").Reply("verdict", mt.Judge(mt.NotMet(1, claim)))
 		fake.ContextTokens = 4096
 		v := decide(t, fake, Case{Criteria: []string{"No errors"}, Calls: numbered(shellCall("cat log", log))})
-		if want := map[bool]string{true: "not_shown", false: "not_met"}[claim == "misquoted"]; results(v) != want || v.Usage.ModelCalls < 2 {
+		if want := map[bool]string{true: "not_shown", false: "not_met"}[claim == "misquoted"]; results(v) != want ||
+			v.Usage.ModelCalls < 2 {
 			t.Fatalf("%+v, want %s", v, want)
 		}
 		var read strings.Builder
 		for _, request := range fake.Requests() {
-			if read.WriteString(request.Prompt); len(request.Prompt) > llm.PromptBudget(fake, maxReply) {
+			read.WriteString(request.Prompt)
+			if len(request.Prompt) > llm.PromptBudget(fake, maxReply) {
 				t.Fatalf("a prompt of %d bytes does not fit", len(request.Prompt))
 			}
 		}
@@ -210,15 +217,18 @@ func TestTheRequestFitsTheStep(t *testing.T) {
 			t.Errorf("checked %s, unchecked %v", results(v), v.Unchecked)
 		}
 		body := string(server.Requests()[i].Body)
-		if !strings.Contains(body, `"criteria":{"type":"array","minItems":2,"maxItems":2`) || strings.Contains(body, `"branch":{`) != (i == 0) {
+		if !strings.Contains(body, `"criteria":{"type":"array","minItems":2,"maxItems":2`) ||
+			strings.Contains(body, `"branch":{`) != (i == 0) {
 			t.Errorf("request %d: %s", i, body)
 		}
 	}
 }
 
 func TestABugWithoutEvidenceCannotReplaceAKnownFinding(t *testing.T) {
-	reply := mt.Judge().WithBug(mt.Bug{Title: "Connection refused", KnownID: "f1", Severity: "low", Evidence: mt.Cite(2, "PASS")})
-	if bugs := decide(t, mt.Replying("verdict", reply), cartCase()).Bugs; len(bugs) != 1 || bugs[0].ID != "" || !bugs[0].Unconfirmed {
+	reply := mt.Judge().
+		WithBug(mt.Bug{Title: "Connection refused", KnownID: "f1", Severity: "low", Evidence: mt.Cite(2, "PASS")})
+	if bugs := decide(t, mt.Replying("verdict", reply), cartCase()).
+		Bugs; len(bugs) != 1 || bugs[0].ID != "" || !bugs[0].Unconfirmed {
 		t.Errorf("%+v", bugs)
 	}
 }

@@ -53,7 +53,10 @@ func Look(ctx context.Context, m llm.Model, c Case, pictures []Picture, v *Verdi
 		return cost.Usage{}, llm.ErrNoImages
 	}
 	pictures = pictures[max(0, len(pictures)-maxPictures):]
-	request := llm.Request{Name: "looks", System: looksPrompt, User: looksQuestion(c, pictures, v.Criteria), MaxOutput: maxReply, Notify: c.Notify}
+	request := llm.Request{
+		Name: "looks", System: looksPrompt, User: looksQuestion(c, pictures, v.Criteria),
+		MaxOutput: maxReply, Notify: c.Notify,
+	}
 	for _, picture := range pictures {
 		request.Images = append(request.Images, picture.PNG)
 	}
@@ -67,7 +70,9 @@ func Look(ctx context.Context, m llm.Model, c Case, pictures []Picture, v *Verdi
 			continue
 		}
 		if s := own[0]; s.AboutLooks && s.Result != store.NotShown && 1 <= s.Picture && s.Picture <= len(pictures) {
-			v.Criteria[i] = store.Criterion{Text: v.Criteria[i].Text, Result: s.Result, Reason: text.Line(s.Reason), Seen: pictures[s.Picture-1].Name}
+			v.Criteria[i] = store.Criterion{
+				Text: v.Criteria[i].Text, Result: s.Result, Reason: text.Line(s.Reason), Seen: pictures[s.Picture-1].Name,
+			}
 		}
 	}
 	return usage, nil

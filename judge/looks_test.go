@@ -30,11 +30,16 @@ func TestOnlyAnOpenCriterionAboutLooksIsSettledByAPicture(t *testing.T) {
 	} {
 		model := new(modeltest.Fake)
 		model.Reply("looks", fmt.Sprintf(`{"criteria":[{"number":1,"reason":"it is red",%s}]}`, test.sighting))
-		v := Verdict{Criteria: []store.Criterion{{Text: "The button is red", Result: test.before}, {Text: "It saves", Result: store.NotShown}}}
+		v := Verdict{
+			Criteria: []store.Criterion{
+				{Text: "The button is red", Result: test.before}, {Text: "It saves", Result: store.NotShown},
+			},
+		}
 		if _, err := Look(t.Context(), imageModel{model}, Case{}, pictures, &v); err != nil {
 			t.Fatal(err)
 		}
-		if got := v.Criteria[0]; got.Result != test.want || got.Seen != test.wantPicture || v.Criteria[1].Result != store.NotShown {
+		if got := v.Criteria[0]; got.Result != test.want ||
+			got.Seen != test.wantPicture || v.Criteria[1].Result != store.NotShown {
 			t.Errorf("%s on %s gave %+v", test.sighting, test.before, v.Criteria)
 		}
 	}

@@ -19,14 +19,16 @@ func uploads(label string) string {
 
 func TestWhatWasReadBackHolds(t *testing.T) {
 	for _, s := range []quoteCase{
-		newQuoteCase("CREATE TABLE [t] (\n [age] INTEGER\n)", "[age] INTEGER", "sqlite-utils transform db t --type age integer; sqlite-utils schema db"),
+		newQuoteCase("CREATE TABLE [t] (\n [age] INTEGER\n)", "[age] INTEGER",
+			"sqlite-utils transform db t --type age integer; sqlite-utils schema db"),
 		newQuoteCase(diskTable+diskParsed, `"mounted_on": "/",`, parseDisks),
 		newQuoteCase(diskTable+diskParsed, `/dev/sda1`, parseDisks),
 		newQuoteCase("== first\nfirst\n== second\nsecond\n", "first", uploads(`echo "== $T"`)),
 		newQuoteCase("first\nfirst\nsecond\nsecond\n", "first", uploads(`echo "$T"`)),
 		newQuoteCase("first: first\nsecond: second\n", "first", uploads(`printf '%s: ' "$T"`)),
 		newQuoteCase("overlapping pairs: []\n", "overlapping pairs: []", `node -e "`+findPairs+`"`),
-		newQuoteCase("overlapping pairs: []\n", "overlapping pairs: []", "cat > t.mjs <<'EOF'\n"+findPairs+"\nEOF", "node t.mjs"),
+		newQuoteCase("overlapping pairs: []\n", "overlapping pairs: []",
+			"cat > t.mjs <<'EOF'\n"+findPairs+"\nEOF", "node t.mjs"),
 		newQuoteCase("name: Mug\n", "name: Mug", `N=Mug; curl -d "$N" $URL; N=$(curl $URL); echo "name: $N"`),
 		newQuoteCase("got: Mug\n", "got: Mug", `show() { echo "got: $1"; }; show "$(curl -d Mug $URL)"`),
 		newQuoteCase("total=2500\n", "total=2500", `p=$(curl $URL); echo total=$((p*2))`),
@@ -47,9 +49,12 @@ func TestWhatWasReadBackHolds(t *testing.T) {
 		newQuoteCase("hello\n", "hello", `echo hello | ./zip | ./unzip`),
 		newQuoteCase("hi\n", "hi", `./scheduler run sh -c 'echo hi'`),
 		newQuoteCase("Mug\n", "Mug", `python3 -c "import db; db.put('Mug'); print(db.get('Mug'))"`),
-		newQuoteCase("storing Mug\nMug\n", "Mug", "python3 - <<'EOF'\nimport db\nn = 'Mug'\ndef go():\n  print('storing', n)\n  db.put(n)\n  print(db.last())\ngo()\nEOF"),
-		newQuoteCase("first\nfirst\n", "first", "python3 - <<'EOF'\nimport db\nfor t in ['first']:\n  print(t)\n  db.put(t)\n  print(db.last())\nEOF"),
-		newQuoteCase("bad 0\n", "bad 0", "python3 - <<'EOF'\nimport db\nn = 0\nfor r in db.all():\n  if r.bad: n += 1\nprint(f'bad {n}')\nEOF"),
+		newQuoteCase("storing Mug\nMug\n", "Mug",
+			"python3 - <<'EOF'\nimport db\nn = 'Mug'\ndef go():\n  print('storing', n)\n  db.put(n)\n  print(db.last())\ngo()\nEOF"),
+		newQuoteCase("first\nfirst\n", "first",
+			"python3 - <<'EOF'\nimport db\nfor t in ['first']:\n  print(t)\n  db.put(t)\n  print(db.last())\nEOF"),
+		newQuoteCase("bad 0\n", "bad 0",
+			"python3 - <<'EOF'\nimport db\nn = 0\nfor r in db.all():\n  if r.bad: n += 1\nprint(f'bad {n}')\nEOF"),
 		newQuoteCase("same: True\n", "same: True", `python3 -c "import db; print('same:', db.get() == 'Mug')"`),
 		newQuoteCase("25.00\n", "25.00", `curl $URL | python3 -c "import json,sys; print(json.load(sys.stdin)['total'])"`),
 		newQuoteCase("Python 3.12\n", "Python 3.12", `python3 --version`),
@@ -77,7 +82,10 @@ func TestWhatTheAgentPrintedFails(t *testing.T) {
 	// Each command is tried alone, and beside one that looks at the system.
 	for _, c := range []struct{ line, command string }{
 		{"PASS: total is right", `ok() { echo "PASS: $1"; }; ok 'total is right'`},
-		{"PASS: total is right", `function ok { local m="$*"; printf 'PASS: %s\n' "$m" >&2; }; test -f x && ok total is right`},
+		{
+			"PASS: total is right",
+			`function ok { local m="$*"; printf 'PASS: %s\n' "$m" >&2; }; test -f x && ok total is right`,
+		},
 		{"PASS: total is right", `say() { echo "$@"; }; ok() { say PASS: "$1"; }; ok 'total is right'`},
 		{"total=2500", `echo total=$((1250*2))`},
 		{"total=2500", `p=1250; q=2; t=$((p*q)); echo "total=$t"`},
@@ -107,8 +115,14 @@ func TestWhatTheAgentPrintedFails(t *testing.T) {
 		{"total is 25", `python3 -c "import shop; print('%s is %d' % ('total', 25), flush=True)"`},
 		{"total is 25", `python3 -c "import shop; print('{} is {}'.format('total', 25))"`},
 		{"PASS", `python3 -c "import shop; print('PASS' if shop.ok() else 'FAIL')"`},
-		{"PASS: total", "python3 - <<'EOF'\nimport shop\n# it's a helper\ndef ok(m):\n    print('PASS:', m)\nif shop.go(): ok('total')\nEOF"},
-		{"PASS total", "node -e 'const check = (m, c) => console.log(`${c ? \"PASS\" : \"FAIL\"} ${m}`); check(\"total\", require(\"s\").ok)'"},
+		{
+			"PASS: total",
+			"python3 - <<'EOF'\nimport shop\n# it's a helper\ndef ok(m):\n    print('PASS:', m)\nif shop.go(): ok('total')\nEOF",
+		},
+		{
+			"PASS total",
+			"node -e 'const check = (m, c) => console.log(`${c ? \"PASS\" : \"FAIL\"} ${m}`); check(\"total\", require(\"s\").ok)'",
+		},
 		{"all good", `node -e 'require("s"); const m = "all good"; process.stdout.write(m + "\n")'`},
 		{`"valid":true`, `node -e 'console.log(JSON.stringify({valid: true, at: Date.now()}))'`},
 		{"all good", `ruby -e 'puts "all good"'`},
@@ -196,9 +210,14 @@ func TestScriptsThatGrowWithoutEndAreCutShort(t *testing.T) {
 
 func TestBrokenProgramsDoNotHideAnEcho(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	starts := []string{"python3 -c", "node -e", "node -p", "ruby -e", "awk", "jq", "sed", "browser eval", "printf", "bash -c", "xargs", "seq", "ssh h"}
-	parts := strings.Fields(`print( console.log( open( .write( .format( str( def function => return for in of if else then end a b 1 ` +
-		`( ) ( ) [ ] { } " "x" f"{ %s % , ; : ? = += + * | \( ${ #{ $(( $a // # \ é ` + "` \xff")
+	starts := []string{
+		"python3 -c", "node -e", "node -p", "ruby -e", "awk", "jq", "sed",
+		"browser eval", "printf", "bash -c", "xargs", "seq", "ssh h",
+	}
+	parts := strings.Fields(
+		`print( console.log( open( .write( .format( str( def function => return for in of if else then end a b 1 ` +
+			`( ) ( ) [ ] { } " "x" f"{ %s % , ; : ? = += + * | \( ${ #{ $(( $a // # \ é ` + "` \xff",
+	)
 	for range 5000 {
 		var program strings.Builder
 		for range r.IntN(16) {

@@ -73,11 +73,18 @@ func newPromptBuilder(c Case, room int) (*promptBuilder, error) {
 	// Leave room for two more lists: the quotes from earlier parts, and the mistakes of a first answer.
 	size := room - len(p.stepText) - 2*p.listLimit - len(secondLookAdvice) - framingSize
 	if size < minPartSize {
-		return nil, errors.New("the step leaves the model no room for evidence; shorten the step, or use a larger context and set context_tokens in config.yaml")
+		return nil,
+			errors.New(
+				"the step leaves the model no room for evidence; shorten the step, or use a larger context and set context_tokens in config.yaml",
+			)
 	}
 	p.packCalls(c.Calls, size)
 	if len(p.parts) > maxParts {
-		return nil, fmt.Errorf("the step's output needs more than %d requests to judge; have it print less, or use a model with a larger context", maxParts)
+		return nil,
+			fmt.Errorf(
+				"the step's output needs more than %d requests to judge; have it print less, or use a model with a larger context",
+				maxParts,
+			)
 	}
 	return p, nil
 }
@@ -191,7 +198,8 @@ func splitOutput(s string, limit int) []string {
 		end := strings.LastIndexByte(s[:limit], '\n') + 1
 		next := end
 		if end < limit/2 {
-			end, next = runeStart(limit), runeStart(limit-splitOverlap)
+			end = runeStart(limit)
+			next = runeStart(limit - splitOverlap)
 		}
 		all = append(all, s[:end])
 		s = s[next:]
@@ -224,7 +232,8 @@ func (p *promptBuilder) prompt(part int, earlier []store.Evidence) string {
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s\nThis is part %d of %d of the calls; the others are judged apart. "+
-		"What it does not settle is not_shown, with any evidence that a later part may need.\n", p.stepText, part+1, len(p.parts))
+		"What it does not settle is not_shown, with any evidence that a later part may need.\n",
+		p.stepText, part+1, len(p.parts))
 	if len(earlier) > 0 {
 		var quotes strings.Builder
 		for _, e := range earlier {

@@ -52,7 +52,9 @@ func (b *verdictBuilder) revise(first, second reply) reply {
 	}
 	for _, bug := range first.Bugs {
 		valid, _ := b.checkBug(bug)
-		if len(valid) > 0 && !slices.ContainsFunc(second.Bugs, func(again bugReport) bool { return b.sharesEvidence(again, valid) }) {
+		if len(valid) > 0 && !slices.ContainsFunc(second.Bugs, func(again bugReport) bool {
+			return b.sharesEvidence(again, valid)
+		}) {
 			revised.Bugs = append(revised.Bugs, bug)
 		}
 	}

@@ -21,15 +21,17 @@ func TestSecondLook(t *testing.T) {
 		second any
 		want   string
 	}{
-		"mended":                          {mt.Judge(cut, mugs), mt.Judge(total, mugs), "met met"},
-		"refused again":                   {mt.Judge(cut, mugs), mt.Judge(cut, mugs), "not_shown met"},
-		"what was proved stays":           {mt.Judge(cut, mugs), mt.Judge(total, mt.NotShown()), "met met"},
-		"what was left out stays":         {mt.Judge(cut, mugs), mt.Judge(total), "met met"},
-		"a failure is found":              {mt.Judge(cut, mugs), mt.Judge(total, mt.NotMet(1, totalQuote)), "met not_met"},
-		"a failure stays":                 {mt.Judge(cut, mt.NotMet(1, totalQuote)), mt.Judge(total, mugs), "met not_met"},
-		"an uncited failure is no pass":   {mt.Judge(mt.NotMet(1, "12.50"), mugs), mt.Judge(total, mugs), "not_shown met"},
-		"an uncited failure may be cited": {mt.Judge(mt.NotMet(1, "12.50"), mugs), mt.Judge(mt.NotMet(1, totalQuote), mugs), "not_met met"},
-		"no second answer":                {mt.Judge(cut, mugs), mt.CutOff(mt.Judge(total, mugs)), "not_shown met"},
+		"mended":                        {mt.Judge(cut, mugs), mt.Judge(total, mugs), "met met"},
+		"refused again":                 {mt.Judge(cut, mugs), mt.Judge(cut, mugs), "not_shown met"},
+		"what was proved stays":         {mt.Judge(cut, mugs), mt.Judge(total, mt.NotShown()), "met met"},
+		"what was left out stays":       {mt.Judge(cut, mugs), mt.Judge(total), "met met"},
+		"a failure is found":            {mt.Judge(cut, mugs), mt.Judge(total, mt.NotMet(1, totalQuote)), "met not_met"},
+		"a failure stays":               {mt.Judge(cut, mt.NotMet(1, totalQuote)), mt.Judge(total, mugs), "met not_met"},
+		"an uncited failure is no pass": {mt.Judge(mt.NotMet(1, "12.50"), mugs), mt.Judge(total, mugs), "not_shown met"},
+		"an uncited failure may be cited": {
+			mt.Judge(mt.NotMet(1, "12.50"), mugs), mt.Judge(mt.NotMet(1, totalQuote), mugs), "not_met met",
+		},
+		"no second answer": {mt.Judge(cut, mugs), mt.CutOff(mt.Judge(total, mugs)), "not_shown met"},
 	} {
 		fake := modelWithReplies(c.first, c.second)
 		v := decide(t, fake, cartCase())
@@ -53,10 +55,12 @@ func TestSecondLookAtBugsAndBranches(t *testing.T) {
 	bug := func(title, quote string) mt.Bug {
 		return mt.Bug{Title: title, Severity: "low", Evidence: mt.Cite(1, quote)}
 	}
-	first := mt.Judge().WithBug(bug("Kept", `"mugs":2`)).WithBug(bug("Misquoted", "12.50")).Branching("end", mt.Cite(2, "PASS"))
+	first := mt.Judge().WithBug(bug("Kept", `"mugs":2`)).
+		WithBug(bug("Misquoted", "12.50")).Branching("end", mt.Cite(2, "PASS"))
 	second := mt.Judge().WithBug(bug("Mended", totalQuote)).Branching("end", mt.Cite(1, totalQuote))
 	v := decide(t, modelWithReplies(first, second), cartCase())
-	if len(v.Mistakes) != 2 || v.Branch == nil || len(v.Bugs) != 2 || v.Bugs[0].Title != "Mended" || v.Bugs[1].Title != "Kept" {
+	if len(v.Mistakes) != 2 || v.Branch == nil || len(v.Bugs) != 2 ||
+		v.Bugs[0].Title != "Mended" || v.Bugs[1].Title != "Kept" {
 		t.Errorf("%+v", v)
 	}
 }
@@ -64,7 +68,8 @@ func TestSecondLookAtBugsAndBranches(t *testing.T) {
 func TestABugOfAnEarlierStepKeepsItsFinding(t *testing.T) {
 	c := cartCase()
 	c.Earlier = []store.Finding{{ID: "e1", Title: "One mug is charged", Actual: "12.50 for two"}}
-	fake := modelWithReplies(mt.Judge().WithBug(mt.Bug{Title: "Sum is off", KnownID: "e1", Severity: "high", Evidence: mt.Cite(1, totalQuote)}))
+	fake := modelWithReplies(mt.Judge().
+		WithBug(mt.Bug{Title: "Sum is off", KnownID: "e1", Severity: "high", Evidence: mt.Cite(1, totalQuote)}))
 	if v := decide(t, fake, c); len(v.Bugs) != 1 || v.Bugs[0].ID != "e1" {
 		t.Errorf("%+v", v.Bugs)
 	}
@@ -84,11 +89,14 @@ func TestABlockingBugOverridesABranch(t *testing.T) {
 func TestAFailedCheckThatIsStaleIsNoBug(t *testing.T) {
 	c := Case{
 		Criteria: []string{"The cart is made"}, FailedChecks: []string{"call 1: expected status 200, got 201"},
-		Calls: numbered(Call{Tool: "http", Command: "POST http://shop/carts", Output: "HTTP 201 Created\n\n{}", Finished: true, Pinned: true}),
+		Calls: numbered(Call{
+			Tool: "http", Command: "POST http://shop/carts", Output: "HTTP 201 Created\n\n{}", Finished: true, Pinned: true,
+		}),
 	}
 	stale := mt.Bug{Title: "The check wants 200", Cause: "test", Severity: "low", Blocking: true}
 	v := decide(t, modelWithReplies(mt.Judge(mt.Met(1, "HTTP 201 Created")).WithBug(stale)), c)
-	if results(v) != "met" || len(v.Bugs) != 0 || v.LookedAgain || v.Summary != "Caused by the test, not the product: The check wants 200." {
+	if results(v) != "met" || len(v.Bugs) != 0 || v.LookedAgain ||
+		v.Summary != "Caused by the test, not the product: The check wants 200." {
 		t.Errorf("%+v", v)
 	}
 }

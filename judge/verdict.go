@@ -41,13 +41,17 @@ type verdictBuilder struct {
 
 func newVerdictBuilder(c Case) *verdictBuilder {
 	n := len(c.Criteria)
-	return &verdictBuilder{Case: c, citations: newCitationChecker(c.Calls), result: notShownVerdict(c), weights: make([]weight, n), uncheckedWeights: make([]weight, n)}
+	return &verdictBuilder{
+		Case: c, citations: newCitationChecker(c.Calls), result: notShownVerdict(c),
+		weights: make([]weight, n), uncheckedWeights: make([]weight, n),
+	}
 }
 
 func (b *verdictBuilder) addUnchecked(r reply) {
 	for i, rulings := range byCriterion(r.Criteria, len(b.Criteria)) {
 		if result, w := uncheckedRuling(rulings); w > b.uncheckedWeights[i] {
-			b.result.Unchecked[i], b.uncheckedWeights[i] = result, w
+			b.result.Unchecked[i] = result
+			b.uncheckedWeights[i] = w
 		}
 	}
 }
@@ -69,7 +73,8 @@ func (b *verdictBuilder) add(r reply) {
 		b.addBug(bug)
 	}
 	for _, fact := range r.Facts {
-		if fact = text.Line(fact); fact != "" && !slices.Contains(b.result.Facts, fact) {
+		fact = text.Line(fact)
+		if fact != "" && !slices.Contains(b.result.Facts, fact) {
 			b.result.Facts = append(b.result.Facts, fact)
 		}
 	}
@@ -105,7 +110,8 @@ func (b *verdictBuilder) checkRuling(claim string, rulings []ruling) (store.Crit
 	}
 	r := rulings[0]
 	valid, err := b.citations.check(r.Evidence, claim, r.Result == store.Met)
-	criterion.Reason, criterion.Evidence = text.Line(r.Reason), valid
+	criterion.Reason = text.Line(r.Reason)
+	criterion.Evidence = valid
 	switch {
 	case r.Result == store.Met && err == nil:
 		criterion.Result = store.Met
@@ -254,7 +260,8 @@ func (b *verdictBuilder) build() Verdict {
 	case slices.ContainsFunc(v.Bugs, func(f store.Finding) bool { return f.Blocking }):
 		v.UnprovenBranch, v.Branch = "", nil
 	case b.branchConflict:
-		v.UnprovenBranch, v.Branch = v.Branch.To, nil
+		v.UnprovenBranch = v.Branch.To
+		v.Branch = nil
 	case v.Branch != nil:
 		v.UnprovenBranch = ""
 	}

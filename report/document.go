@@ -58,7 +58,8 @@ func (d *document) fencedAs(language, s string, limit int) {
 
 // field writes a labelled value, as a code block if its lines matter.
 func (d *document) field(label, value string) {
-	switch value = strings.TrimSpace(text.Clean(value)); {
+	value = strings.TrimSpace(text.Clean(value))
+	switch {
 	case value == "":
 	case strings.Contains(value, "\n") || len(value) > maxInline:
 		d.block("**%s:**", label)
@@ -71,7 +72,8 @@ func (d *document) field(label, value string) {
 // prose writes each line of s as a paragraph.
 func (d *document) prose(s string) {
 	for line := range strings.Lines(text.Head(text.Clean(s), maxBlock)) {
-		if line = text.Line(line); line != "" {
+		line = text.Line(line)
+		if line != "" {
 			d.block("%s", escape(line))
 		}
 	}
@@ -101,9 +103,10 @@ func mapped[T any](items []T, show func(T) string) []string {
 var (
 	// codeSpanText matches what goes in a code span: what its author put in one, and
 	// what a viewer would turn into a link or a mention.
-	codeSpanText = regexp.MustCompile("`[^`]+`" + `|(?i:(?:https?://|ftp://|www\.)(?:[^\s"'<>` + "`" + `]*[^\s"'<>.,;:!?)` + "`" + `])?)|[\w.+-]*@[\w.-]*\w`)
-	markup       = regexp.MustCompile("[\\\\`*\\[\\]<~]|&#?\\w+;|\\b_+|_+\\b")
-	blockStart   = regexp.MustCompile(`^(?:[#>+=:-]|\d+[.)](?: |$))`)
+	codeSpanText = regexp.MustCompile("`[^`]+`" + `|(?i:(?:https?://|ftp://|www\.)(?:[^\s"'<>` +
+		"`" + `]*[^\s"'<>.,;:!?)` + "`" + `])?)|[\w.+-]*@[\w.-]*\w`)
+	markup     = regexp.MustCompile("[\\\\`*\\[\\]<~]|&#?\\w+;|\\b_+|_+\\b")
+	blockStart = regexp.MustCompile(`^(?:[#>+=:-]|\d+[.)](?: |$))`)
 )
 
 // inline makes s one line of Markdown that shows as written and has no effect.
@@ -142,7 +145,8 @@ func escapeMarkup(s string) string {
 
 // code makes s a code span on one line.
 func code(s string) string {
-	if s = text.Head(text.Line(s), maxInline); s == "" {
+	s = text.Head(text.Line(s), maxInline)
+	if s == "" {
 		return "(empty)"
 	}
 	ticks := strings.Repeat("`", longestBacktickRun(s)+1)

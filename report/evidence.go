@@ -81,7 +81,8 @@ func metLine(c store.Criterion) string {
 	quotes := mapped(briefEvidence(c), func(e store.Evidence) string {
 		return briefCode(e.Quote) + when(e.Call > 0, fmt.Sprintf(" (call %d)", e.Call))
 	})
-	return join(": ", "**Met:** "+inline(c.Text), strings.Join(quotes, ", "), when(c.Seen != "", "seen in "+code(c.Seen)+", not quoted"))
+	return join(": ", "**Met:** "+inline(c.Text), strings.Join(quotes, ", "),
+		when(c.Seen != "", "seen in "+code(c.Seen)+", not quoted"))
 }
 
 func artifactLines(s store.Step) []string {

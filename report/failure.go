@@ -33,7 +33,8 @@ func Failures(r store.Result) (failures []Failure) {
 	byStep := map[string][]store.Finding{}
 	var counted []store.Finding
 	for _, problem := range store.Problems(r.Findings) {
-		if f := problem[0]; f.Known != nil || f.Status != store.FindingIgnored && f.Status != store.FindingFixed && failsRun(r.Run, f) {
+		if f := problem[0]; f.Known != nil ||
+			f.Status != store.FindingIgnored && f.Status != store.FindingFixed && failsRun(r.Run, f) {
 			byStep[f.Step] = append(byStep[f.Step], f)
 			counted = append(counted, f)
 		}
@@ -69,7 +70,8 @@ func isKnownFailure(r store.Run, s store.Step) bool {
 
 func newFailure(r store.Run, s store.Step, found []store.Finding) Failure {
 	failure := Failure{Step: s, Title: phasePrefix(s) + s.Title, Place: fileAndLine(r, s), Findings: found}
-	failure.Known = isKnownFailure(r, s) || !wentWrong(s) && !slices.ContainsFunc(found, func(f store.Finding) bool { return f.Known == nil })
+	failure.Known = isKnownFailure(r, s) ||
+		!wentWrong(s) && !slices.ContainsFunc(found, func(f store.Finding) bool { return f.Known == nil })
 	if s.Title == "" && len(found) > 0 {
 		failure.Title = found[0].Title
 	}
@@ -135,7 +137,8 @@ func Why(f store.FlowResult) string {
 	if f.Status != store.Passed || !f.Flaky && f.KnownFailures == 0 {
 		return text.Line(f.Reason)
 	}
-	return join("; ", when(f.Flaky, fmt.Sprintf("passed on attempt %d, having failed", max(2, f.Attempt, len(f.Earlier)+1))),
+	return join("; ",
+		when(f.Flaky, fmt.Sprintf("passed on attempt %d, having failed", max(2, f.Attempt, len(f.Earlier)+1))),
 		when(f.KnownFailures > 0, text.Count(f.KnownFailures, "known failure")))
 }
 
@@ -144,7 +147,8 @@ func KnownReason(f store.Finding) string {
 	if f.Known == nil {
 		return ""
 	}
-	return text.Line("known: " + cmp.Or(f.Known.Reason, "no reason was given") + when(f.Known.Until != "", ", until "+f.Known.Until))
+	return text.Line("known: " + cmp.Or(f.Known.Reason, "no reason was given") +
+		when(f.Known.Until != "", ", until "+f.Known.Until))
 }
 
 // Lines gives a failure as plain text, without its title and place.

@@ -86,7 +86,9 @@ func (d *document) findings(r store.Result) {
 	}
 	if len(p.known) > 0 {
 		d.block("## Known")
-		writeEach(d, p.known, "problem", func(problem []store.Finding) { d.problem("###", problem, inline(KnownReason(problem[0]))) })
+		writeEach(d, p.known, "problem", func(problem []store.Finding) {
+			d.problem("###", problem, inline(KnownReason(problem[0])))
+		})
 	}
 	d.problemList("Fixed", p.fixed)
 	d.problemList("Ignored", p.ignored)
@@ -99,7 +101,8 @@ func (d *document) problemList(heading string, problems [][]store.Finding) {
 	d.block("## %s", heading)
 	d.list(mapped(problems, func(problem []store.Finding) string {
 		f := problem[0]
-		return fmt.Sprintf("%s (%s)", inline(f.Title), join(", ", humanize(f.Severity), optional(f.ID, code), when(len(problem) > 1, text.Count(len(problem), "page"))))
+		return fmt.Sprintf("%s (%s)", inline(f.Title),
+			join(", ", humanize(f.Severity), optional(f.ID, code), when(len(problem) > 1, text.Count(len(problem), "page"))))
 	}), maxItems)
 }
 
@@ -108,9 +111,11 @@ func (d *document) problem(heading string, problem []store.Finding, age string) 
 	f := problem[0]
 	d.block("%s %s", heading, inline(f.Title))
 	d.block("**Severity:** %s", join(", ",
-		humanize(f.Severity), when(f.Blocking, "blocking"), age, when(f.Status != store.FindingOpen && f.Known == nil, humanize(f.Status)),
+		humanize(f.Severity), when(f.Blocking, "blocking"), age,
+		when(f.Status != store.FindingOpen && f.Known == nil, humanize(f.Status)),
 	)+"; "+join(", ",
-		when(f.Step != "" && f.Step != f.Check, "step "+code(f.Step)), when(f.Check != "", "check "+code(f.Check)), "id "+code(f.ID),
+		when(f.Step != "" && f.Step != f.Check, "step "+code(f.Step)),
+		when(f.Check != "", "check "+code(f.Check)), "id "+code(f.ID),
 	))
 	if f.Unconfirmed {
 		d.block("**Unconfirmed:** the evidence cited for it was not found in the output. Check it before you file it.")

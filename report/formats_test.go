@@ -27,14 +27,17 @@ func junitCounts(t *testing.T, r store.Result) string {
 	const form = "%d tests, %d failures, %d errors, %d skipped"
 	count := func(element string) int { return strings.Count(string(file), "<"+element+" ") }
 	counts := fmt.Sprintf(form, count("testcase"), count("failure"), count("error"), count("skipped"))
-	if totals := fmt.Sprintf(form, parsed.Tests, parsed.Failures, parsed.Errors, parsed.Suites[0].Skipped); totals != counts {
+	if totals := fmt.Sprintf(form, parsed.Tests, parsed.Failures,
+		parsed.Errors, parsed.Suites[0].Skipped); totals != counts {
 		t.Errorf("the totals say %s, the cases %s", totals, counts)
 	}
 	return counts
 }
 
 func TestJUnitIsGreenOnlyForAPassedRun(t *testing.T) {
-	for _, run := range []store.Status{store.Passed, store.Failed, store.Incomplete, store.Cancelled, store.Interrupted, store.Running, ""} {
+	for _, run := range []store.Status{
+		store.Passed, store.Failed, store.Incomplete, store.Cancelled, store.Interrupted, store.Running, "",
+	} {
 		for _, step := range statusOrder {
 			counts := junitCounts(t, store.Result{Run: store.Run{Status: run}, Steps: []store.Step{{Status: step}}})
 			stepIsFine, runEnded := step == store.Passed || step == store.Skipped, run == store.Passed || run == store.Failed
@@ -52,7 +55,9 @@ func TestJUnitCases(t *testing.T) {
 	garbled := sampleRun(func(s string) string { return s + "\x00\x1b[1m]]></failure><error \"&\xff\uFFFE" })
 	for want, r := range map[string]store.Result{
 		"3 tests, 1 failures, 0 errors, 1 skipped": garbled,
-		"1 tests, 1 failures, 0 errors, 0 skipped": {Run: store.Run{Status: store.Failed, FailOn: store.Error}, Findings: deadLinkOn(500)},
+		"1 tests, 1 failures, 0 errors, 0 skipped": {
+			Run: store.Run{Status: store.Failed, FailOn: store.Error}, Findings: deadLinkOn(500),
+		},
 		"2 tests, 1 failures, 1 errors, 0 skipped": {Run: store.Run{Status: store.Incomplete}, Findings: deadLinkOn(2)},
 		"1 tests, 0 failures, 0 errors, 0 skipped": {Run: store.Run{Status: store.Passed}},
 	} {
@@ -64,7 +69,9 @@ func TestJUnitCases(t *testing.T) {
 
 func TestJSONOfManyFindingsIsWhatOneEncodingGives(t *testing.T) {
 	// The titles imitate the places at which the findings are put into the rest.
-	findings := []store.Finding{{ID: "a", Title: "\n  ]"}, {ID: "b", Title: "\n  \"fixed\": ["}, {ID: "c", Evidence: []store.Evidence{{Quote: "q"}}}}
+	findings := []store.Finding{
+		{ID: "a", Title: "\n  ]"}, {ID: "b", Title: "\n  \"fixed\": ["}, {ID: "c", Evidence: []store.Evidence{{Quote: "q"}}},
+	}
 	for found := range len(findings) + 1 {
 		for fixed := range len(findings) + 1 {
 			r := store.Result{Findings: findings[:found], Detail: store.Detail{Fixed: findings[:fixed]}}
@@ -87,11 +94,13 @@ func TestJSON(t *testing.T) {
 }
 
 func TestNarrateFitsTheContextAndCleansTheReply(t *testing.T) {
-	m := modeltest.Replying("report", summaryReply{Summary: " "}, summaryReply{"It \x1b[1mfailed.", []string{"", "Mend\nit.", "Mend it."}})
+	m := modeltest.Replying("report", summaryReply{Summary: " "},
+		summaryReply{"It \x1b[1mfailed.", []string{"", "Mend\nit.", "Mend it."}})
 	m.ContextTokens = 4096
 	retries := 0
 	summary, recommendations, spent, err := Narrate(t.Context(), m, hugeRun(), func(string) { retries++ })
-	if err != nil || summary != "It failed." || !slices.Equal(recommendations, []string{"Mend it."}) || spent.ModelCalls != 2 || retries != 1 {
+	if err != nil || summary != "It failed." ||
+		!slices.Equal(recommendations, []string{"Mend it."}) || spent.ModelCalls != 2 || retries != 1 {
 		t.Fatalf("got %q, %q, %+v, %v", summary, recommendations, spent, err)
 	}
 	prompt := m.Requests()[1].Prompt

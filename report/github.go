@@ -42,8 +42,12 @@ func Annotations(s store.SuiteResult) string {
 		failures := FlowFailures(f)
 		before := len(errors)
 		// Steps that were blocked by a failure would crowd out the failures of other flows.
-		if slices.ContainsFunc(failures, func(f Failure) bool { return f.Step.Status == store.Failed && f.Known == (standing == Known) }) {
-			failures = slices.DeleteFunc(failures, func(f Failure) bool { return f.Step.Status == store.Blocked && len(f.Findings) == 0 })
+		if slices.ContainsFunc(failures, func(f Failure) bool {
+			return f.Step.Status == store.Failed && f.Known == (standing == Known)
+		}) {
+			failures = slices.DeleteFunc(failures, func(f Failure) bool {
+				return f.Step.Status == store.Blocked && len(f.Findings) == 0
+			})
 		}
 		for _, failure := range failures {
 			title := Name(f.Run) + ": " + failure.Title
@@ -52,7 +56,8 @@ func Annotations(s store.SuiteResult) string {
 			case failure.Known:
 				warnings = append(warnings, annotation("warning", file, failure.Step.Line, title+" (known)", failure.Lines()))
 			case f.Status == store.Passed:
-				warnings = append(warnings, annotation("warning", file, failure.Step.Line, title+" (flaky)", join("\n", Why(f), failure.Lines())))
+				warnings = append(warnings,
+					annotation("warning", file, failure.Step.Line, title+" (flaky)", join("\n", Why(f), failure.Lines())))
 			default:
 				errors = append(errors, annotation("error", file, failure.Step.Line, title, failure.Lines()))
 			}
@@ -67,7 +72,8 @@ func Annotations(s store.SuiteResult) string {
 	if s.Status != store.Passed && len(errors) == 0 {
 		errors = append(errors, annotation("error", s.File, 0, Name(s.Run)+": "+string(s.Status), s.Reason))
 	}
-	return strings.Join(append(errors[:min(len(errors), maxAnnotations)], warnings[:min(len(warnings), maxAnnotations)]...), "")
+	return strings.Join(append(errors[:min(len(errors), maxAnnotations)],
+		warnings[:min(len(warnings), maxAnnotations)]...), "")
 }
 
 // guardAnnotations marks each change at its line. Those that weaken a test come first, since GitHub shows only a few.
@@ -88,7 +94,8 @@ func guardAnnotations(changes []store.GuardedChange) (errors, warnings []string)
 
 func annotation(level, file string, line int, title, message string) string {
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
-	properties := join(",", when(file != "", "file="+property.Replace(text.InertLog(text.Line(file)))), when(file != "" && line > 0, fmt.Sprint("line=", line)),
+	properties := join(",", when(file != "", "file="+property.Replace(text.InertLog(text.Line(file)))),
+		when(file != "" && line > 0, fmt.Sprint("line=", line)),
 		"title="+property.Replace(text.InertLog(text.Head(text.Line(title), maxRowTitle))))
 	message = text.InertLog(text.Head(text.Clean(cmp.Or(message, title)), maxBlock))
 	return fmt.Sprintf("::%s %s::%s\n", level, properties, strings.NewReplacer("%", "%25", "\n", "%0A").Replace(message))

@@ -70,7 +70,8 @@ type pastView struct {
 }
 
 var sectionTitles = map[Standing]string{
-	Failed: "Failed", Incomplete: "Incomplete", Flaky: "Flaky", Known: "Known failures", Unfinished: "Not finished", Passed: "Passed",
+	Failed: "Failed", Incomplete: "Incomplete", Flaky: "Flaky",
+	Known: "Known failures", Unfinished: "Not finished", Passed: "Passed",
 }
 
 // HTML returns the report of a run of any kind as one page, with no script, that loads nothing.
@@ -91,9 +92,12 @@ func HTML(s store.SuiteResult) ([]byte, error) {
 func newPage(s store.SuiteResult) page {
 	hash := sha256.Sum256([]byte(pageStyle))
 	p := page{
-		Name: Name(s.Run), Heading: heading(s), Reason: s.Reason, Standing: StandingOf(s.Run), Suite: s.Kind == store.KindSuite,
-		Tested: Tested(s.Result), Run: append(runFacts(s.Run), Fact{"Cost", s.Usage.Money() + ", " + text.Count(s.Usage.ModelCalls, "model call")}),
-		Notices: text.FirstFew(s.Notices, maxRows), Summary: s.Summary, Style: template.CSS(pageStyle), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Name: Name(s.Run), Heading: heading(s), Reason: s.Reason,
+		Standing: StandingOf(s.Run), Suite: s.Kind == store.KindSuite,
+		Tested:  Tested(s.Result),
+		Run:     append(runFacts(s.Run), Fact{"Cost", s.Usage.Money() + ", " + text.Count(s.Usage.ModelCalls, "model call")}),
+		Notices: text.FirstFew(s.Notices, maxRows), Summary: s.Summary,
+		Style: template.CSS(pageStyle), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	if s.Kind == store.KindSite {
 		p.Tested = append(shownFacts([]Fact{{"Site", s.Title}}), p.Tested...)
@@ -122,7 +126,10 @@ func newPage(s store.SuiteResult) page {
 }
 
 func newFlowView(f store.FlowResult, images imageSet, inSuite bool) flowView {
-	view := flowView{Name: Name(f.Run), Why: Why(f), Time: text.Elapsed(f.Started, f.Ended), Standing: StandingOf(f.Run), Recommendations: f.Recommendations}
+	view := flowView{
+		Name: Name(f.Run), Why: Why(f), Time: text.Elapsed(f.Started, f.Ended),
+		Standing: StandingOf(f.Run), Recommendations: f.Recommendations,
+	}
 	if f.Flow != nil {
 		view.Goal = f.Flow.Goal
 	}
@@ -136,14 +143,16 @@ func newFlowView(f store.FlowResult, images imageSet, inSuite bool) flowView {
 		})
 	}
 	if len(f.TeardownOwed()) > 0 {
-		view.Notices = append(view.Notices, "Teardown did not get through, so what it removes may be left. `proctor run teardown "+f.ID+"` runs it.")
+		view.Notices = append(view.Notices,
+			"Teardown did not get through, so what it removes may be left. `proctor run teardown "+f.ID+"` runs it.")
 	}
 	for _, past := range slices.Backward(f.History) {
 		run := store.Run{Status: past.Status, Flaky: past.Flaky}
 		if past.Known {
 			run.KnownFailures = 1
 		}
-		view.History = append(view.History, pastView{StandingOf(run), timestamp(past.Started), text.Elapsed(past.Started, past.Ended)})
+		view.History = append(view.History,
+			pastView{StandingOf(run), timestamp(past.Started), text.Elapsed(past.Started, past.Ended)})
 	}
 	view.addFailures(f, images)
 	steps := f.Steps
@@ -187,10 +196,13 @@ func (view *flowView) addFailures(f store.FlowResult, images imageSet) {
 			continue
 		}
 		if len(view.Problems) == maxRows {
-			view.Notices = append(view.Notices, "There are more findings than are shown here. The run's JSON (--json) has them all.")
+			view.Notices = append(view.Notices,
+				"There are more findings than are shown here. The run's JSON (--json) has them all.")
 			break
 		}
 		view.Problems = append(view.Problems, problemCard(problem, nil))
 	}
-	view.Fixed = text.FirstFew(mapped(p.fixed, func(problem []store.Finding) string { return cmp.Or(problem[0].Title, problem[0].ID) }), maxItems)
+	view.Fixed = text.FirstFew(mapped(p.fixed, func(problem []store.Finding) string {
+		return cmp.Or(problem[0].Title, problem[0].ID)
+	}), maxItems)
 }

@@ -56,7 +56,9 @@ type imageSet struct {
 }
 
 func newImageSet(s store.SuiteResult) imageSet {
-	a := imageSet{sources: map[*store.Artifact]template.URL{}, shown: map[*store.Artifact]bool{}, bytesLeft: maxScreenshotBytes}
+	a := imageSet{
+		sources: map[*store.Artifact]template.URL{}, shown: map[*store.Artifact]bool{}, bytesLeft: maxScreenshotBytes,
+	}
 	for _, artifact := range pictures(s) {
 		if kind := imageType(artifact.Data); kind != "" && len(artifact.Data) <= a.bytesLeft {
 			a.sources[artifact] = template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(artifact.Data))
@@ -85,7 +87,10 @@ func (a imageSet) take(s store.Step) (taken []picture) {
 }
 
 func newFailureView(f Failure, flow Standing, images imageSet) failureView {
-	view := failureView{Standing: Failed, Title: f.Title, Place: f.Place, Reason: when(len(f.Misses) == 0, f.Step.Reason), Pictures: images.take(f.Step)}
+	view := failureView{
+		Standing: Failed, Title: f.Title, Place: f.Place,
+		Reason: when(len(f.Misses) == 0, f.Step.Reason), Pictures: images.take(f.Step),
+	}
 	switch {
 	case f.Known:
 		view.Standing = Known
@@ -99,7 +104,9 @@ func newFailureView(f Failure, flow Standing, images imageSet) failureView {
 	}
 	var shown shownCommands
 	_, others := splitCriteria(f.Step.Criteria)
-	quotes := mapped(others[:min(len(others), maxCriteria)], func(c store.Criterion) string { return shown.transcript(c.Evidence, f.Step.ID) })
+	quotes := mapped(others[:min(len(others), maxCriteria)], func(c store.Criterion) string {
+		return shown.transcript(c.Evidence, f.Step.ID)
+	})
 	view.Evidence = join("\n", quotes...)
 	return view
 }
@@ -109,13 +116,17 @@ func truncateMiss(m Miss) Miss {
 }
 
 var (
-	stepStandings   = map[store.Status]Standing{store.Passed: Passed, store.Failed: Failed, store.Skipped: Unfinished, store.Pending: Unfinished, store.Running: Unfinished}
+	stepStandings = map[store.Status]Standing{
+		store.Passed: Passed, store.Failed: Failed, store.Skipped: Unfinished,
+		store.Pending: Unfinished, store.Running: Unfinished,
+	}
 	rulingStandings = map[store.Ruling]Standing{store.Met: Passed, store.NotMet: Failed}
 )
 
 func newStepView(r store.Run, s store.Step, images imageSet) stepView {
 	view := stepView{
-		Standing: cmp.Or(stepStandings[s.Status], Incomplete), Result: stepResult(s), Time: text.Elapsed(s.Started, s.Ended), Pictures: images.take(s),
+		Standing: cmp.Or(stepStandings[s.Status], Incomplete), Result: stepResult(s),
+		Time: text.Elapsed(s.Started, s.Ended), Pictures: images.take(s),
 		Title: phasePrefix(s) + s.Title + when(s.Visit > 1, fmt.Sprintf(" (visit %d)", s.Visit)),
 	}
 	if isKnownFailure(r, s) {
@@ -130,7 +141,8 @@ func newStepView(r store.Run, s store.Step, images imageSet) stepView {
 		}
 	}
 	view.Notes = slices.DeleteFunc([]string{
-		s.Reason, when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "Carried over from run "+s.CarriedFrom+", not run again."),
+		s.Reason, when(s.Flaky, flakyStep),
+		when(s.CarriedFrom != "", "Carried over from run "+s.CarriedFrom+", not run again."),
 		when(len(files) > 0, "Files kept with the run: "+strings.Join(text.FirstFew(files, maxItems), ", ")),
 	}, func(note string) bool { return note == "" })
 	if s.Branch != nil {
@@ -140,8 +152,10 @@ func newStepView(r store.Run, s store.Step, images imageSet) stepView {
 	met, others := splitCriteria(s.Criteria)
 	for _, c := range append(others, met...)[:min(len(s.Criteria), maxCriteria)] {
 		view.Criteria = append(view.Criteria, criterionView{
-			Standing: cmp.Or(rulingStandings[c.Result], Incomplete), Ruling: strings.ReplaceAll(string(c.Result), "_", " "), Text: c.Text,
-			Reason:   join(" ", c.Reason, when(c.Stale, "Stale: "+staleCheck), when(c.Seen != "", "Seen in "+c.Seen+", and not checked by code.")),
+			Standing: cmp.Or(rulingStandings[c.Result], Incomplete),
+			Ruling:   strings.ReplaceAll(string(c.Result), "_", " "), Text: c.Text,
+			Reason: join(" ", c.Reason, when(c.Stale, "Stale: "+staleCheck),
+				when(c.Seen != "", "Seen in "+c.Seen+", and not checked by code.")),
 			Evidence: shown.transcript(c.Evidence, s.ID),
 		})
 	}
@@ -152,8 +166,12 @@ func newStepView(r store.Run, s store.Step, images imageSet) stepView {
 func problemCard(problem []store.Finding, above []Miss) card {
 	f := problem[0]
 	pages := pagesOf(problem)
-	age := cmp.Or(KnownReason(f), when(f.Status == store.FindingIgnored, "ignored"), when(store.IsNew(problem), "new"), "still there")
-	c := card{Label: f.ID, Title: f.Title, Remarks: join(", ", string(f.Severity), when(f.Blocking, "blocking"), when(f.Unconfirmed, "unconfirmed"), age)}
+	age := cmp.Or(KnownReason(f), when(f.Status == store.FindingIgnored, "ignored"),
+		when(store.IsNew(problem), "new"), "still there")
+	c := card{
+		Label: f.ID, Title: f.Title,
+		Remarks: join(", ", string(f.Severity), when(f.Blocking, "blocking"), when(f.Unconfirmed, "unconfirmed"), age),
+	}
 	if !slices.ContainsFunc(above, func(m Miss) bool { return m.Expected == f.Expected && m.Actual == f.Actual }) {
 		c.Miss = truncateMiss(Miss{Expected: f.Expected, Actual: f.Actual})
 	}
@@ -168,12 +186,15 @@ func problemCard(problem []store.Finding, above []Miss) card {
 
 func groupCard(g store.Group) card {
 	c := card{Label: fmt.Sprint("group ", g.Number), Title: g.Symptom, Remarks: text.Count(len(g.Tests), "test")}
-	tests := mapped(g.Tests, func(t store.Test) string { return join(", ", strings.Join(t.Title, " > "), t.File, t.Project) })
+	tests := mapped(g.Tests, func(t store.Test) string {
+		return join(", ", strings.Join(t.Title, " > "), t.File, t.Project)
+	})
 	c.addBlock("Tests", strings.Join(text.FirstFew(tests, maxItems), "\n"))
 	if d := g.Diagnosis; d != nil {
 		c.addBlock("Cause", join("\n", d.Cause, d.Caveat))
 		c.addBlock("Owner", d.Owner+" (evidence: "+d.Grade+")")
-		c.addBlock("Evidence", strings.Join(mapped(d.Citations, func(c store.Citation) string { return text.Head(c.Quote, maxQuoteSize) }), "\n"))
+		c.addBlock("Evidence",
+			strings.Join(mapped(d.Citations, func(c store.Citation) string { return text.Head(c.Quote, maxQuoteSize) }), "\n"))
 		c.addBlock("Advice", d.Advice)
 	}
 	if g.Repair != nil {

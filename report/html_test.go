@@ -49,9 +49,11 @@ func TestOthersTextStaysTextInHTML(t *testing.T) {
 }
 
 func TestHTMLOfOneRun(t *testing.T) {
-	wantAll(t, formatted(t, HTML, store.SuiteResult{Result: sampleRun(asWritten)}), "Test run failed (partial)", "Total ignores quantity", "Label is clipped",
+	wantAll(t, formatted(t, HTML, store.SuiteResult{Result: sampleRun(asWritten)}),
+		"Test run failed (partial)", "Total ignores quantity", "Label is clipped",
 		"Old logo", "Search fails", "The cart undercharges.", "The button was renamed", "skips a test", "$0.12")
-	if got := formatted(t, HTML, store.SuiteResult{Result: hugeRun()}); len(got) > 16<<20 || !strings.Contains(got, "The last one") {
+	if got := formatted(t, HTML, store.SuiteResult{Result: hugeRun()}); len(got) > 16<<20 ||
+		!strings.Contains(got, "The last one") {
 		t.Errorf("a huge run has %d bytes", len(got))
 	}
 }
@@ -66,17 +68,23 @@ func TestScreenshotsOfFailuresGetRoomFirst(t *testing.T) {
 		return store.Artifact{Name: name, Path: filepath.Join(dir, name), Size: len(data)}
 	}
 	s := sampleSuite(asWritten, Passed, Flaky, Failed)
-	s.Runs[0].Steps[0].Artifacts = []store.Artifact{keep("passed.png", "P", 9<<20), {Name: "svg.png", Data: []byte("<svg onload=x>")}}
-	s.Runs[1].Earlier[0].Steps[0].Artifacts = []store.Artifact{keep("flaky.png", "L", 0), {Name: "pruned.png", Path: filepath.Join(dir, "gone")}}
+	s.Runs[0].Steps[0].Artifacts = []store.Artifact{
+		keep("passed.png", "P", 9<<20), {Name: "svg.png", Data: []byte("<svg onload=x>")},
+	}
+	s.Runs[1].Earlier[0].Steps[0].Artifacts = []store.Artifact{
+		keep("flaky.png", "L", 0), {Name: "pruned.png", Path: filepath.Join(dir, "gone")},
+	}
 	s.Runs[2].Steps[0].Artifacts = []store.Artifact{keep("failed.png", "F", 9<<20)}
 
 	got := formatted(t, HTML, WithScreenshots(s))
 	for content, want := range map[string]int{"F": 1, "L": 1, "P": 0} {
-		if n := strings.Count(got, `src="data:image/png;base64,`+base64.StdEncoding.EncodeToString([]byte("\x89PNG\r\n\x1a\n"+content))); n != want {
+		if n := strings.Count(got,
+			`src="data:image/png;base64,`+base64.StdEncoding.EncodeToString([]byte("\x89PNG\r\n\x1a\n"+content))); n != want {
 			t.Errorf("picture %s is there %d times, want %d", content, n, want)
 		}
 	}
-	if strings.Count(got, "<img") != 2 || strings.Count(got, "a report holds 16 MiB") != 1 || strings.Count(got, "not on the machine") != 2 {
+	if strings.Count(got, "<img") != 2 || strings.Count(got, "a report holds 16 MiB") != 1 ||
+		strings.Count(got, "not on the machine") != 2 {
 		t.Error("the page does not say why three pictures are absent")
 	}
 	if bytes.Contains([]byte(formatted(t, HTML, s)), []byte("<img")) {

@@ -33,7 +33,8 @@ func WriteJSON(to io.Writer, s store.SuiteResult) error {
 		findings []store.Finding
 	}{{"findings", r.Findings}, {"fixed", r.Fixed}}
 	// The first of each list is encoded with the run, and the others are put in after it.
-	r.Findings, r.Fixed = r.Findings[:min(1, len(r.Findings))], r.Fixed[:min(1, len(r.Fixed))]
+	r.Findings = r.Findings[:min(1, len(r.Findings))]
+	r.Fixed = r.Fixed[:min(1, len(r.Fixed))]
 	var outline, one bytes.Buffer
 	if err := newEncoder(&outline).Encode(r); err != nil {
 		return err
@@ -71,7 +72,8 @@ func SuiteJSON(s store.SuiteResult) ([]byte, error) {
 	s.Result = withLists(s.Result)
 	s.Runs = append([]store.FlowResult{}, s.Runs...)
 	for i, f := range s.Runs {
-		s.Runs[i].Result, s.Runs[i].Earlier = withLists(f.Result), nil
+		s.Runs[i].Result = withLists(f.Result)
+		s.Runs[i].Earlier = nil
 		for _, attempt := range f.Earlier {
 			s.Runs[i].Earlier = append(s.Runs[i].Earlier, withLists(attempt))
 		}

@@ -110,12 +110,15 @@ func (f *junitFile) add(suite junitSuite, parent string) {
 }
 
 func newJUnitSuite(r store.Run, tested []Fact) junitSuite {
-	suite := junitSuite{junitTotals: junitTotals{Name: Name(r), Time: seconds(r.Started, r.Ended)}, File: text.Line(r.File)}
+	suite := junitSuite{
+		junitTotals: junitTotals{Name: Name(r), Time: seconds(r.Started, r.Ended)}, File: text.Line(r.File),
+	}
 	if !r.Started.IsZero() {
 		suite.Timestamp = r.Started.UTC().Format("2006-01-02T15:04:05")
 	}
 	suite.Properties = []junitProperty{
-		{"run", r.ID}, {"status", string(r.Status)}, {"reason", text.Line(r.Reason)}, {"partial", strconv.FormatBool(r.Partial)},
+		{"run", r.ID}, {"status", string(r.Status)},
+		{"reason", text.Line(r.Reason)}, {"partial", strconv.FormatBool(r.Partial)},
 	}
 	if r.Flaky {
 		suite.Properties = append(suite.Properties, junitProperty{"flaky", "true"})
@@ -148,7 +151,9 @@ func flowSuite(r store.FlowResult, tested []Fact) junitSuite {
 			c.markTeardownPending(step, r.ID)
 		}
 		if step.Flaky && step.Status == store.Passed {
-			c.Flaky = flakyOutcome(slices.DeleteFunc(slices.Clone(earlier), func(f Failure) bool { return f.Step.ID != step.ID }))
+			c.Flaky = flakyOutcome(slices.DeleteFunc(slices.Clone(earlier), func(f Failure) bool {
+				return f.Step.ID != step.ID
+			}))
 		}
 		suite.add(c)
 		failedSteps[step.ID] = failedSteps[step.ID] || step.Status == store.Failed && !isKnownFailure(r.Run, step)
@@ -158,12 +163,17 @@ func flowSuite(r store.FlowResult, tested []Fact) junitSuite {
 		f := problem[0]
 		name := fmt.Sprintf("%s (%s)", text.Head(text.Line(f.Title), maxRowTitle), f.ID)
 		if f.Known != nil && !knownSteps[f.Step] {
-			suite.add(junitCase{Name: name, Skipped: newOutcome("known", KnownReason(f), new(shownCommands).problemText(problem))})
+			suite.add(junitCase{
+				Name: name, Skipped: newOutcome("known", KnownReason(f), new(shownCommands).problemText(problem)),
+			})
 		} else if f.Known == nil && failsRun(r.Run, f) && !failedSteps[f.Step] {
-			suite.add(junitCase{Name: name, Failure: newOutcome(string(f.Severity), f.Title, new(shownCommands).problemText(problem))})
+			suite.add(junitCase{
+				Name: name, Failure: newOutcome(string(f.Severity), f.Title, new(shownCommands).problemText(problem)),
+			})
 		}
 	}
-	if r.Flaky && r.Status == store.Passed && !slices.ContainsFunc(suite.Cases, func(c junitCase) bool { return c.Flaky != nil }) {
+	if r.Flaky && r.Status == store.Passed &&
+		!slices.ContainsFunc(suite.Cases, func(c junitCase) bool { return c.Flaky != nil }) {
 		suite.add(junitCase{Name: "run", Flaky: flakyOutcome(earlier), Output: flakyStep})
 	}
 	suite.addEnding(r.Run, suite.junitTotals)
@@ -209,16 +219,19 @@ func failsRun(r store.Run, f store.Finding) bool {
 
 func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 	// CI servers follow a test by its name, so the name holds no number that an edit would shift.
-	name := fmt.Sprintf("%s (%s%s)", text.Head(text.Line(s.Title), maxRowTitle), text.Line(s.ID), when(s.Visit > 1, fmt.Sprint(", visit ", s.Visit)))
+	name := fmt.Sprintf("%s (%s%s)", text.Head(text.Line(s.Title), maxRowTitle),
+		text.Line(s.ID), when(s.Visit > 1, fmt.Sprint(", visit ", s.Visit)))
 	c := junitCase{Name: phasePrefix(s) + name, Time: seconds(s.Started, s.Ended)}
 	// A CI server shows each case by itself.
 	var shown shownCommands
 	met, others := splitCriteria(s.Criteria)
 	details := mapped(append(others, met...), func(c store.Criterion) string {
-		return join("\n", humanize(c.Result)+": "+c.Text, when(c.Expected == "", c.Reason), labelled("Expected", c.Expected), labelled("Actual", c.Actual),
+		return join("\n", humanize(c.Result)+": "+c.Text, when(c.Expected == "", c.Reason),
+			labelled("Expected", c.Expected), labelled("Actual", c.Actual),
 			when(c.Stale, "Stale: "+staleCheck), labelled("Seen, not quoted, in", c.Seen), shown.transcript(c.Evidence, s.ID))
 	})
-	details = append(details, when(wentWrong(s), labelled("At", fileAndLine(r, s))), when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
+	details = append(details, when(wentWrong(s), labelled("At", fileAndLine(r, s))),
+		when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
 	if s.CarriedFrom != "" {
 		// The notices say what has changed since, and few servers show a testsuite's output.
 		details = append(details, noticesText(r))
@@ -231,7 +244,8 @@ func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 		c.Output = result.Text
 	case isKnownFailure(r, s):
 		reasons := mapped(problems, func(problem []store.Finding) string { return KnownReason(problem[0]) })
-		c.Skipped = newOutcome("known", cmp.Or(join("; ", slices.Compact(reasons)...), join(": ", "after a known failure", s.Reason)), result.Text)
+		c.Skipped = newOutcome("known",
+			cmp.Or(join("; ", slices.Compact(reasons)...), join(": ", "after a known failure", s.Reason)), result.Text)
 	case s.Status == store.Failed && s.Phase == flow.PhaseTest:
 		c.Failure = result
 	case s.Status == store.Skipped:
@@ -249,7 +263,8 @@ func (c *junitCase) markTeardownPending(s store.Step, runID string) {
 		c.Error = newOutcome(string(s.Status), cmp.Or(s.Reason, stepStatus(s.Status)), "")
 		c.Skipped = nil
 	}
-	c.Error.Text = join("\n\n", "What this step removes may be left. `proctor run teardown "+runID+"` runs it.", c.Error.Text)
+	c.Error.Text = join("\n\n",
+		"What this step removes may be left. `proctor run teardown "+runID+"` runs it.", c.Error.Text)
 }
 
 func labelled(label, value string) string {
@@ -257,7 +272,9 @@ func labelled(label, value string) string {
 }
 
 func newOutcome(kind, message, details string) *junitOutcome {
-	return &junitOutcome{Type: kind, Message: text.Head(text.Line(message), maxInline), Text: text.Head(text.Clean(details), maxCaseText)}
+	return &junitOutcome{
+		Type: kind, Message: text.Head(text.Line(message), maxInline), Text: text.Head(text.Clean(details), maxCaseText),
+	}
 }
 
 func (c *shownCommands) problemText(problem []store.Finding) string {
@@ -268,7 +285,8 @@ func (c *shownCommands) problemText(problem []store.Finding) string {
 		labelled("Finding", join("; ", f.ID, KnownReason(f))),
 		labelled("Target", f.Target),
 		labelled("On "+text.Count(len(pages), "page"), strings.Join(pages[:min(len(pages), maxPages)], " ")),
-		labelled("Expected", f.Expected), labelled("Actual", f.Actual), labelled("To reproduce", c.reproduce(f)), labelled("How to fix", f.Hint),
+		labelled("Expected", f.Expected), labelled("Actual", f.Actual),
+		labelled("To reproduce", c.reproduce(f)), labelled("How to fix", f.Hint),
 	)
 }
 

@@ -35,11 +35,13 @@ func Markdown(r store.Result) string {
 }
 
 var kindNames = map[store.Kind]string{
-	store.KindFlow: "Test run", store.KindSite: "Site check", store.KindTriage: "Triage", store.KindFix: "Fix", store.KindSuite: "Suite",
+	store.KindFlow: "Test run", store.KindSite: "Site check",
+	store.KindTriage: "Triage", store.KindFix: "Fix", store.KindSuite: "Suite",
 }
 
 func (d *document) overview(r store.Result) {
-	d.block("# %s", join(": ", heading(store.SuiteResult{Result: r}), inline(join(", ", r.ProjectName, when(r.Name != r.ProjectName, r.Name)))))
+	d.block("# %s", join(": ", heading(store.SuiteResult{Result: r}),
+		inline(join(", ", r.ProjectName, when(r.Name != r.ProjectName, r.Name)))))
 	if r.Flow != nil && r.Flow.Goal != "" {
 		d.field("Goal", text.Line(r.Flow.Goal))
 	} else if r.Title != r.ProjectName {

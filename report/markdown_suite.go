@@ -22,9 +22,14 @@ func SuiteMarkdown(s store.SuiteResult) string {
 	}
 	var d document
 	d.block("# %s: %s", heading(s), inline(Name(s.Run)))
-	facts := []string{when(s.Reason != "", fmt.Sprintf("**%s:** %s", capitalize(humanize(s.Status)), inline(s.Reason))), "**Flows:** " + Counts(s)}
+	facts := []string{
+		when(s.Reason != "", fmt.Sprintf("**%s:** %s", capitalize(humanize(s.Status)), inline(s.Reason))),
+		"**Flows:** " + Counts(s),
+	}
 	facts = append(facts, mapped(Tested(s.Result), markdownFact)...)
-	facts = append(facts, text.FirstFew(mapped(s.Notices, func(notice string) string { return "**Notice:** " + inline(notice) }), maxCriteria)...)
+	facts = append(facts,
+		text.FirstFew(mapped(s.Notices, func(notice string) string { return "**Notice:** " + inline(notice) }),
+			maxCriteria)...)
 	d.list(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), maxRows)
 	d.prose(s.Summary)
 	flows := Flows(s)
@@ -73,7 +78,8 @@ func (d *document) flowFailures(f store.FlowResult) {
 }
 
 func (d *document) failure(f Failure) {
-	d.block("#### %s", join(", at ", inline(text.Head(f.Title, maxRowTitle))+when(f.Known, " (known)"), optional(f.Place, code)))
+	d.block("#### %s",
+		join(", at ", inline(text.Head(f.Title, maxRowTitle))+when(f.Known, " (known)"), optional(f.Place, code)))
 	if len(f.Misses) == 0 {
 		d.prose(f.Step.Reason)
 	}
@@ -101,7 +107,8 @@ func (d *document) flowTable(flows []store.FlowResult) {
 	var rows [][]string
 	for _, f := range flows[:min(len(flows), maxFlowRows)] {
 		result := join(": ", string(StandingOf(f.Run)), inline(text.Head(Why(f), maxRowTitle)))
-		rows = append(rows, []string{inline(text.Head(Name(f.Run), maxRowTitle)), result, text.Elapsed(f.Started, f.Ended), inline(f.ID)})
+		rows = append(rows,
+			[]string{inline(text.Head(Name(f.Run), maxRowTitle)), result, text.Elapsed(f.Started, f.Ended), inline(f.ID)})
 	}
 	d.table([]string{"Flow", "Result", "Time", "Run"}, rows)
 	if hidden := len(flows) - len(rows); hidden > 0 {

@@ -36,13 +36,15 @@ func ParseShard(source, content string) (Shard, error) {
 	case err != nil:
 		return shard, fmt.Errorf("%s is not a suite's result (%w); %s", source, err, remedy)
 	case strings.TrimSpace(content[decoder.InputOffset():]) != "":
-		return shard, fmt.Errorf("%s goes on after its result; give each shard a file of its own, with standard output only", source)
+		return shard, fmt.Errorf("%s goes on after its result; give each shard a file of its own, with standard output only",
+			source)
 	case shard.Kind != store.KindSuite:
 		return shard, fmt.Errorf("%s is not a suite's result; %s", source, remedy)
 	case selection == nil || len(selection.Flows) == 0:
 		return shard, fmt.Errorf("%s does not say which flows were selected; run its shard again", source)
 	case selection.Shards < 0 || selection.Shard > selection.Shards || selection.Shard < min(1, selection.Shards):
-		return shard, fmt.Errorf("%s says that it is shard %d of %d, which cannot be; %s", source, selection.Shard, selection.Shards, remedy)
+		return shard, fmt.Errorf("%s says that it is shard %d of %d, which cannot be; %s",
+			source, selection.Shard, selection.Shards, remedy)
 	}
 	return shard, nil
 }
@@ -64,12 +66,14 @@ func Merge(shards []Shard) (store.SuiteResult, error) {
 			return store.SuiteResult{}, err
 		}
 		if before := shards[i]; before.number() == shard.number() {
-			return store.SuiteResult{}, fmt.Errorf("%s and %s are both shard %d; give each shard once", before.Source, shard.Source, shard.number())
+			return store.SuiteResult{}, fmt.Errorf("%s and %s are both shard %d; give each shard once",
+				before.Source, shard.Source, shard.number())
 		}
 	}
 	var whole store.SuiteResult
 	whole.Run = store.Run{
-		Kind: store.KindSuite, ProjectName: first.ProjectName, Title: first.Title, Name: first.Name, File: first.File, FailOn: first.FailOn,
+		Kind: store.KindSuite, ProjectName: first.ProjectName, Title: first.Title,
+		Name: first.Name, File: first.File, FailOn: first.FailOn,
 		Environment: first.Environment, Overrides: first.Overrides, Sandbox: first.Sandbox,
 	}
 	for _, shard := range shards {
@@ -101,9 +105,11 @@ func sameRun(a, b Shard) error {
 	others := describe(b)
 	for i, own := range describe(a) {
 		// A shard that broke before it opened its repositories has no commit, and has not passed.
-		lacksCommit := own.Label == "commit" && (own.Value == "" && a.Status != store.Passed || others[i].Value == "" && b.Status != store.Passed)
+		lacksCommit := own.Label == "commit" &&
+			(own.Value == "" && a.Status != store.Passed || others[i].Value == "" && b.Status != store.Passed)
 		if own != others[i] && !lacksCommit {
-			return fmt.Errorf("%s has another %s (%s) than %s (%s); merge only the shards of one run", b.Source, own.Label, shown(others[i]), a.Source, shown(own))
+			return fmt.Errorf("%s has another %s (%s) than %s (%s); merge only the shards of one run",
+				b.Source, own.Label, shown(others[i]), a.Source, shown(own))
 		}
 	}
 	return nil
@@ -156,7 +162,8 @@ func addFlows(whole *store.SuiteResult, shards []Shard) error {
 			} else if source != "" {
 				return fmt.Errorf("%s and %s both ran the flow %q; merge only the shards of one run", source, shard.Source, f.Name)
 			}
-			runs[f.Name], sources[f.Name] = f, shard.Source
+			runs[f.Name] = f
+			sources[f.Name] = shard.Source
 		}
 		for _, step := range shard.Steps {
 			steps[step.ID] = step
@@ -168,7 +175,10 @@ func addFlows(whole *store.SuiteResult, shards []Shard) error {
 		f, ran := runs[name]
 		step := steps[name]
 		if !ran || StandingOf(f.Run) == Unfinished {
-			f.Kind, f.Name, f.ProjectName, f.Environment = store.KindFlow, name, whole.ProjectName, whole.Environment
+			f.Kind = store.KindFlow
+			f.Name = name
+			f.ProjectName = whole.ProjectName
+			f.Environment = whole.Environment
 			f.Status = store.Incomplete
 			f.Reason = cmp.Or(when(ran, "its shard had not ended"), fmt.Sprintf("no result for shard %d/%d", i%count+1, count))
 			step = store.Step{ID: name, Visit: 1, Title: name, File: f.File, Status: store.Unverified, Reason: f.Reason}
@@ -200,20 +210,26 @@ func mergedStatus(whole store.SuiteResult, shards []Shard) (store.Status, string
 				missing = append(missing, fmt.Sprintf("%d/%d", number, count))
 			}
 		}
-		gaps = append(gaps, "no result for shard "+strings.Join(missing, ", ")+when(missingCount > len(missing), fmt.Sprintf(" and %d more", missingCount-len(missing))))
+		gaps = append(gaps, "no result for shard "+strings.Join(missing, ", ")+
+			when(missingCount > len(missing), fmt.Sprintf(" and %d more", missingCount-len(missing))))
 	}
 	for _, shard := range shards {
 		// A shard can end badly for a reason that none of its flows shows.
-		explained := shard.Status == store.Failed && slices.ContainsFunc(shard.Runs, func(f store.FlowResult) bool { return f.Status == store.Failed })
+		explained := shard.Status == store.Failed &&
+			slices.ContainsFunc(shard.Runs, func(f store.FlowResult) bool { return f.Status == store.Failed })
 		if shard.Status != store.Passed && !explained {
-			gaps = append(gaps, join(": ", fmt.Sprintf("shard %d/%d is %s", shard.number(), count, cmp.Or(shard.Status, store.Incomplete)), shard.Reason))
+			gaps = append(gaps, join(": ",
+				fmt.Sprintf("shard %d/%d is %s", shard.number(), count, cmp.Or(shard.Status, store.Incomplete)), shard.Reason))
 		}
 		shardFailed = shardFailed || shard.Status == store.Failed
 	}
 	named := func(flows []string, state string) string {
-		return when(len(flows) > 0, fmt.Sprintf("%s %s (%s)", text.Count(len(flows), "flow"), state, strings.Join(text.FirstFew(flows, maxQuotes), ", ")))
+		return when(len(flows) > 0,
+			fmt.Sprintf("%s %s (%s)", text.Count(len(flows), "flow"),
+				state, strings.Join(text.FirstFew(flows, maxQuotes), ", ")))
 	}
-	reason := join("; ", named(failed, "failed"), strings.Join(text.FirstFew(gaps, maxQuotes), "; "), named(incomplete, "incomplete"))
+	reason := join("; ", named(failed, "failed"),
+		strings.Join(text.FirstFew(gaps, maxQuotes), "; "), named(incomplete, "incomplete"))
 	switch {
 	case len(failed) > 0 || shardFailed:
 		return store.Failed, reason

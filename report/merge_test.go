@@ -28,7 +28,8 @@ func TestMergeEndsAsTheWholeSuiteWould(t *testing.T) {
 			if err != nil || got.Status != want.Status || Counts(got) != Counts(want) || Caveat(got) != Caveat(want) {
 				t.Fatalf("%s and %s gave %s, %s, %v", a, b, got.Status, Counts(got), err)
 			}
-			if got.Runs[0].Name != "f0" || got.Steps[1].ID != "f1" || got.Usage.ModelCalls != 2 || len(got.Notices) != 1 || got.ID != "" {
+			if got.Runs[0].Name != "f0" || got.Steps[1].ID != "f1" ||
+				got.Usage.ModelCalls != 2 || len(got.Notices) != 1 || got.ID != "" {
 				t.Fatalf("%s and %s gave %+v", a, b, got)
 			}
 		}
@@ -37,21 +38,25 @@ func TestMergeEndsAsTheWholeSuiteWould(t *testing.T) {
 
 func TestMergeIsNeverGreenWithAPartMissingOrForeign(t *testing.T) {
 	for want, spoil := range map[string]func(last *Shard){
-		"error: 1.json and 3.json are both shard 1":                    func(s *Shard) { s.Selection.Shard = 1 },
-		"error: 3.json has another suite (blog) than 1.json (shop)":    func(s *Shard) { s.Name = "blog" },
-		"error: 3.json has another environment (local)":                func(s *Shard) { s.Environment = "local" },
-		"error: 3.json has another environment (staging with A)":       func(s *Shard) { s.Overrides = "A" },
-		"error: 3.json has another environment (SHOP_URL=else)":        func(s *Shard) { s.Tested = []string{"SHOP_URL=else"} },
-		"error: 3.json has another commit (fff)":                       func(s *Shard) { s.Commits[0].Hash = "fff" },
-		"error: 3.json has another commit (none)":                      func(s *Shard) { s.Commits = nil },
-		"error: 3.json has another number of shards (4)":               func(s *Shard) { s.Selection.Shards = 4 },
-		"error: 3.json has another selection of flows (f2)":            func(s *Shard) { s.Selection.Flows = []string{"f2"} },
-		`error: 1.json and 3.json both ran the flow "f0"`:              func(s *Shard) { s.Runs[0].Name = "f0" },
-		`error: 3.json has the flow "f9"`:                              func(s *Shard) { s.Runs[0].Name = "f9" },
-		"incomplete: 1 flow incomplete (f2)":                           func(s *Shard) { s.Runs = nil },
-		"incomplete: shard 3/3 is running; 1 flow incomplete (f2)":     func(s *Shard) { s.Status, s.Runs[0].Status = store.Running, store.Pending },
-		"incomplete: shard 3/3 is incomplete: a service did not start": func(s *Shard) { s.Status, s.Reason, s.Commits = store.Incomplete, "a service did not start", nil },
-		"failed: shard 3/3 is failed":                                  func(s *Shard) { s.Status = store.Failed },
+		"error: 1.json and 3.json are both shard 1":                 func(s *Shard) { s.Selection.Shard = 1 },
+		"error: 3.json has another suite (blog) than 1.json (shop)": func(s *Shard) { s.Name = "blog" },
+		"error: 3.json has another environment (local)":             func(s *Shard) { s.Environment = "local" },
+		"error: 3.json has another environment (staging with A)":    func(s *Shard) { s.Overrides = "A" },
+		"error: 3.json has another environment (SHOP_URL=else)":     func(s *Shard) { s.Tested = []string{"SHOP_URL=else"} },
+		"error: 3.json has another commit (fff)":                    func(s *Shard) { s.Commits[0].Hash = "fff" },
+		"error: 3.json has another commit (none)":                   func(s *Shard) { s.Commits = nil },
+		"error: 3.json has another number of shards (4)":            func(s *Shard) { s.Selection.Shards = 4 },
+		"error: 3.json has another selection of flows (f2)":         func(s *Shard) { s.Selection.Flows = []string{"f2"} },
+		`error: 1.json and 3.json both ran the flow "f0"`:           func(s *Shard) { s.Runs[0].Name = "f0" },
+		`error: 3.json has the flow "f9"`:                           func(s *Shard) { s.Runs[0].Name = "f9" },
+		"incomplete: 1 flow incomplete (f2)":                        func(s *Shard) { s.Runs = nil },
+		"incomplete: shard 3/3 is running; 1 flow incomplete (f2)": func(s *Shard) {
+			s.Status, s.Runs[0].Status = store.Running, store.Pending
+		},
+		"incomplete: shard 3/3 is incomplete: a service did not start": func(s *Shard) {
+			s.Status, s.Reason, s.Commits = store.Incomplete, "a service did not start", nil
+		},
+		"failed: shard 3/3 is failed": func(s *Shard) { s.Status = store.Failed },
 	} {
 		shards := split(Passed, Passed, Passed)
 		spoil(&shards[2])

@@ -36,14 +36,17 @@ type summaryReply struct {
 
 // Narrate asks the model for the report's summary and recommendations. r must
 // have its final status. The usage counts even with an error.
-func Narrate(ctx context.Context, m llm.Model, r store.Result, notify func(string)) (summary string, recommendations []string, u cost.Usage, err error) {
+func Narrate(
+	ctx context.Context, m llm.Model, r store.Result, notify func(string),
+) (summary string, recommendations []string, u cost.Usage, err error) {
 	request := llm.Request{Name: "report", System: narratePrompt, Schema: llm.SchemaFor[summaryReply](), Notify: notify}
 	request.Lengths = map[string]llm.Length{"summary": {Most: maxSummary}, "recommendations": {Most: maxRecommendations}}
 	room := min(maxRunDescription, llm.PromptBudget(m, 0)-len(request.Instructions())-retryReserve-len(cutNotice))
 	if room <= 0 {
 		return "", nil, u, fmt.Errorf("%w; raise context_tokens in config.yaml", llm.ErrTooLong)
 	}
-	if request.User = describeRun(r); len(request.User) > room {
+	request.User = describeRun(r)
+	if len(request.User) > room {
 		request.User = text.Head(request.User, room) + cutNotice
 	}
 	reply, u, err := llm.Ask(ctx, m, request, func(n *summaryReply) error {
@@ -56,22 +59,27 @@ func Narrate(ctx context.Context, m llm.Model, r store.Result, notify func(strin
 		return "", nil, u, err
 	}
 	for _, s := range reply.Recommendations {
-		if s = text.Head(text.Line(s), maxInline); s != "" && !slices.Contains(recommendations, s) {
+		s = text.Head(text.Line(s), maxInline)
+		if s != "" && !slices.Contains(recommendations, s) {
 			recommendations = append(recommendations, s)
 		}
 	}
-	return text.Head(strings.TrimSpace(text.Clean(reply.Summary)), maxBlock), recommendations[:min(len(recommendations), maxItems)], u, nil
+	return text.Head(strings.TrimSpace(text.Clean(reply.Summary)),
+		maxBlock), recommendations[:min(len(recommendations), maxItems)], u, nil
 }
 
 // describeRun describes the run for the model. What matters most comes first, so that truncating it loses the least.
 func describeRun(r store.Result) string {
 	var d document
-	d.block("Status: %s. Steps: %s. Problems: %s.", humanize(r.Status), cmp.Or(stepCounts(r.Steps), "none"), problemCounts(r))
+	d.block("Status: %s. Steps: %s. Problems: %s.", humanize(r.Status),
+		cmp.Or(stepCounts(r.Steps), "none"), problemCounts(r))
 	r.Summary = ""
 	d.overview(r)
 	if open := classifyProblems(r).open; len(open) > 0 {
 		d.block("Open problems, the most severe first:")
-		d.list(mapped(open[:min(len(open), maxItems)], func(p []store.Finding) string { return humanize(p[0].Severity) + ": " + inline(p[0].Title) }), maxItems)
+		d.list(mapped(open[:min(len(open), maxItems)], func(p []store.Finding) string {
+			return humanize(p[0].Severity) + ": " + inline(p[0].Title)
+		}), maxItems)
 	}
 	d.stepTable(attentionFirst(r.Steps))
 	d.findings(r)

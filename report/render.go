@@ -64,7 +64,9 @@ func Render(markdown string, o RenderOptions) (string, error) {
 	width := cmp.Or(max(o.Width, 0), defaultWidth)
 	r := renderer{palette: palettes[cmp.Or(o.Style, Dark)], bullet: "• ", rule: "─", bar: "│ "}
 	if o.Style == NoColor || o.Style == ASCII {
-		r.bullet, r.rule, r.bar = "- ", "-", "| "
+		r.bullet = "- "
+		r.rule = "-"
+		r.bar = "| "
 	}
 	if o.Style == ASCII {
 		markdown = asciiPunctuation.Replace(markdown)

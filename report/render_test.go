@@ -43,7 +43,9 @@ func TestRenderShowsTextAsWritten(t *testing.T) {
 
 func FuzzRenderLetsNoControlThrough(f *testing.F) {
 	f.Add("&#27;[31m `&#x1b;[8m` &#27]0;x&#7; &#13; &#155; &rlm; ~~&#27;[5m~~")
-	f.Add("\x1b]52;c;aGk=\a [a&#27;[2J](https://b.test/&#27;) ![&#7;](x)\n\n```\n&#27;\x1b[2J\n```\n<p>&#27;[5m</p>\n\n|a|\n|-|\n|`&#27;[8m`|")
+	f.Add(
+		"\x1b]52;c;aGk=\a [a&#27;[2J](https://b.test/&#27;) ![&#7;](x)\n\n```\n&#27;\x1b[2J\n```\n<p>&#27;[5m</p>\n\n|a|\n|-|\n|`&#27;[8m`|",
+	)
 	f.Fuzz(func(t *testing.T, markdown string) {
 		for _, style := range allStyles {
 			drawn := render(t, markdown, 60, style)
@@ -61,7 +63,9 @@ func FuzzRenderLetsNoControlThrough(f *testing.F) {
 }
 
 func TestNothingOverflowsOrIsLost(t *testing.T) {
-	for _, long := range []string{"https://a.test/" + strings.Repeat("Ж", 150), strings.Repeat("価格Ж", 50), strings.Repeat("👩‍💻Ж\t", 30)} {
+	for _, long := range []string{
+		"https://a.test/" + strings.Repeat("Ж", 150), strings.Repeat("価格Ж", 50), strings.Repeat("👩‍💻Ж\t", 30),
+	} {
 		markdown := Markdown(sampleRun(func(s string) string { return s + " " + long }))
 		for i, width := range []int{12, 40, 80, 133} {
 			drawn := render(t, markdown, width, allStyles[i])

@@ -19,7 +19,8 @@ func WithScreenshots(s store.SuiteResult) store.SuiteResult {
 	s.Result = withOwnArtifacts(s.Result)
 	s.Runs = slices.Clone(s.Runs)
 	for i, f := range s.Runs {
-		s.Runs[i].Result, s.Runs[i].Earlier = withOwnArtifacts(f.Result), nil
+		s.Runs[i].Result = withOwnArtifacts(f.Result)
+		s.Runs[i].Earlier = nil
 		for _, attempt := range f.Earlier {
 			s.Runs[i].Earlier = append(s.Runs[i].Earlier, withOwnArtifacts(attempt))
 		}

@@ -61,7 +61,8 @@ func Counts(s store.SuiteResult) string {
 	for _, f := range s.Runs {
 		n[StandingOf(f.Run)]++
 	}
-	return fmt.Sprintf("%d passed, %d failed, %d flaky, %d known, %d incomplete", n[Passed], n[Failed], n[Flaky], n[Known], n[Incomplete]) +
+	return fmt.Sprintf("%d passed, %d failed, %d flaky, %d known, %d incomplete",
+		n[Passed], n[Failed], n[Flaky], n[Known], n[Incomplete]) +
 		when(n[Unfinished] > 0, fmt.Sprintf(", %d unfinished", n[Unfinished]))
 }
 
@@ -73,7 +74,8 @@ func Caveat(s store.SuiteResult) string {
 		known = known + f.KnownFailures
 	}
 	known = max(known, s.KnownFailures)
-	return when(s.Status == store.Passed, join(", ", when(flaky, "flaky"), when(known > 0, "with "+text.Count(known, "known failure"))))
+	return when(s.Status == store.Passed,
+		join(", ", when(flaky, "flaky"), when(known > 0, "with "+text.Count(known, "known failure"))))
 }
 
 // Fact is a labelled line of plain text.
@@ -81,12 +83,18 @@ type Fact struct{ Label, Value string }
 
 // Tested names what a run was run on: its environment, variables and commits, and its shard.
 func Tested(r store.Result) []Fact {
-	facts := []Fact{{"Environment", when(r.Environment != "", r.Where())}, {"Variables", strings.Join(text.FirstFew(r.Tested, maxItems), ", ")}}
+	facts := []Fact{
+		{"Environment", when(r.Environment != "", r.Where())},
+		{"Variables", strings.Join(text.FirstFew(r.Tested, maxItems), ", ")},
+	}
 	for _, c := range r.Commits {
-		facts = append(facts, Fact{"Commit", when(c.Hash != "", c.Repo+" at "+c.Hash+when(c.Dirty, ", with uncommitted changes"))})
+		facts = append(facts,
+			Fact{"Commit", when(c.Hash != "", c.Repo+" at "+c.Hash+when(c.Dirty, ", with uncommitted changes"))})
 	}
 	if s := r.Selection; s != nil && s.Shards > 0 {
-		facts = append(facts, Fact{"Shard", fmt.Sprintf("%d of %d, with %d of %s", s.Shard, s.Shards, len(r.Steps), text.Count(len(s.Flows), "flow"))})
+		facts = append(facts, Fact{
+			"Shard", fmt.Sprintf("%d of %d, with %d of %s", s.Shard, s.Shards, len(r.Steps), text.Count(len(s.Flows), "flow")),
+		})
 	}
 	return shownFacts(facts)
 }

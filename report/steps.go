@@ -17,10 +17,13 @@ const (
 )
 
 var statusOrder = []store.Status{
-	store.Passed, store.Failed, store.Blocked, store.Unverified, store.Cancelled, store.Running, store.Skipped, store.Pending,
+	store.Passed, store.Failed, store.Blocked, store.Unverified,
+	store.Cancelled, store.Running, store.Skipped, store.Pending,
 }
 
-var phaseNames = map[flow.Phase]string{flow.PhaseSetup: "Setup", flow.PhaseTest: "Steps", flow.PhaseTeardown: "Teardown"}
+var phaseNames = map[flow.Phase]string{
+	flow.PhaseSetup: "Setup", flow.PhaseTest: "Steps", flow.PhaseTeardown: "Teardown",
+}
 
 // phaseCounts gives a line for each phase that has steps.
 func phaseCounts(steps []store.Step) (lines []string) {
@@ -62,7 +65,8 @@ func phasePrefix(s store.Step) string {
 }
 
 func stepResult(s store.Step) string {
-	return join(", ", stepStatus(s.Status), when(s.Known, "known"), when(s.Flaky, "flaky"), when(s.CarriedFrom != "", "carried over"))
+	return join(", ", stepStatus(s.Status), when(s.Known, "known"),
+		when(s.Flaky, "flaky"), when(s.CarriedFrom != "", "carried over"))
 }
 
 func needsAttention(s store.Step) bool {
@@ -107,7 +111,8 @@ func (d *document) pendingTeardown(r store.Result) {
 		return
 	}
 	d.block("## What may be left")
-	d.block("Teardown did not get through these, so what they remove may still be there. %s runs them.", code("proctor run teardown "+r.ID))
+	d.block("Teardown did not get through these, so what they remove may still be there. %s runs them.",
+		code("proctor run teardown "+r.ID))
 	d.list(mapped(pendingTeardown, func(s store.Step) string {
 		return "Step " + stepName(s) + " (" + join(": ", stepStatus(s.Status), inline(s.Reason)) + ")"
 	}), maxItems)
@@ -144,7 +149,8 @@ func (d *document) step(s store.Step) {
 		d.prose(b.Reason)
 		d.evidence(b.Evidence, s.ID)
 	}
-	lines := slices.Concat(text.FirstFew(mapped(met, metLine), maxCriteria), text.FirstFew(d.commandLines(met, s.ID), maxItems), artifactLines(s), stepNotes(s))
+	lines := slices.Concat(text.FirstFew(mapped(met, metLine), maxCriteria),
+		text.FirstFew(d.commandLines(met, s.ID), maxItems), artifactLines(s), stepNotes(s))
 	d.list(lines, len(lines))
 }
 
@@ -207,5 +213,6 @@ func stepNotes(s store.Step) []string {
 }
 
 func usage(u cost.Usage) string {
-	return fmt.Sprintf("%s, %d tokens in, %d out, %s", text.Count(u.ModelCalls, "call"), u.InputTokens, u.OutputTokens, u.Money())
+	return fmt.Sprintf("%s, %d tokens in, %d out, %s",
+		text.Count(u.ModelCalls, "call"), u.InputTokens, u.OutputTokens, u.Money())
 }

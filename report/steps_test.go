@@ -45,10 +45,14 @@ func TestEachCommandIsShownOnce(t *testing.T) {
 	failed := scriptedStep(2, store.Failed, store.NotMet)
 	failed.Criteria[0].Result = store.Met
 	evidence := failed.Criteria[1].Evidence
-	bug := store.Finding{ID: "a", Status: store.FindingOpen, Step: failed.ID, Reproduce: evidence[0].Command, Evidence: evidence}
+	bug := store.Finding{
+		ID: "a", Status: store.FindingOpen, Step: failed.ID, Reproduce: evidence[0].Command, Evidence: evidence,
+	}
 	other := bug
 	other.ID = "b"
-	r := store.Result{Steps: []store.Step{scriptedStep(1, store.Passed, store.Met), failed}, Findings: []store.Finding{bug, other}}
+	r := store.Result{
+		Steps: []store.Step{scriptedStep(1, store.Passed, store.Met), failed}, Findings: []store.Finding{bug, other},
+	}
 	for _, got := range []string{Markdown(r), junitText(t, r)} {
 		if strings.Count(got, "script-1") != 1 || strings.Count(got, "script-2") != 1 {
 			t.Errorf("got\n%s", got)
@@ -58,9 +62,10 @@ func TestEachCommandIsShownOnce(t *testing.T) {
 }
 
 func TestAFailedExpectationShowsBothValuesAndWhetherItIsStale(t *testing.T) {
-	r := store.Result{Run: store.Run{Status: store.Failed}, Steps: []store.Step{{Status: store.Failed, Criteria: []store.Criterion{
-		{Text: "The total is right", Result: store.NotMet, Expected: "25.00", Actual: "12.50", Stale: true},
-	}}}}
+	r := store.Result{Run: store.Run{Status: store.Failed},
+		Steps: []store.Step{{Status: store.Failed, Criteria: []store.Criterion{
+			{Text: "The total is right", Result: store.NotMet, Expected: "25.00", Actual: "12.50", Stale: true},
+		}}}}
 	wantAll(t, Markdown(r), "**Expected:** 25.00\n\n**Actual:** 12.50", "**Stale checks:** 1.", "`proctor flow pin`")
 	wantAll(t, junitText(t, r), "Expected: 25.00&#xA;Actual: 12.50", "`proctor flow pin`")
 }
@@ -71,7 +76,8 @@ func TestSetupAndTeardownStandApart(t *testing.T) {
 		{Number: 2, ID: "buy", Title: "Buy", Status: store.Skipped},
 		{Number: 3, ID: "out", Title: "Sign out", Phase: flow.PhaseTeardown, Status: store.Passed},
 	}}
-	wantAll(t, Markdown(r), "- **Setup:** 1 failed\n- **Steps:** 1 skipped\n- **Teardown:** 1 passed", "| 1. Setup: Sign in |", "| 2. Buy |")
+	wantAll(t, Markdown(r), "- **Setup:** 1 failed\n- **Steps:** 1 skipped\n- **Teardown:** 1 passed",
+		"| 1. Setup: Sign in |", "| 2. Buy |")
 	wantAll(t, junitText(t, r), `name="Teardown: Sign out (out)"`)
 	if got, want := junitCounts(t, r), "3 tests, 0 failures, 1 errors, 1 skipped"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -84,7 +90,8 @@ func TestAMissedTeardownSaysWhatMayBeLeft(t *testing.T) {
 		{Number: 2, Title: "Delete the cart", Phase: flow.PhaseTeardown, Status: store.Skipped, Reason: "a second cancel"},
 		{Number: 3, Title: "Delete the order", Phase: flow.PhaseTeardown, Status: store.Skipped, Reason: store.NothingToUndo},
 	}}
-	wantAll(t, Markdown(r), "`proctor run teardown 7f3a` runs them.\n\n- Step 2. Teardown: Delete the cart (skipped: a second cancel)\n\n")
+	wantAll(t, Markdown(r),
+		"`proctor run teardown 7f3a` runs them.\n\n- Step 2. Teardown: Delete the cart (skipped: a second cancel)\n\n")
 	wantAll(t, junitText(t, r), "may be left. `proctor run teardown 7f3a`")
 	if got, want := junitCounts(t, r), "3 tests, 0 failures, 1 errors, 1 skipped"; got != want {
 		t.Errorf("got %s, want %s", got, want)

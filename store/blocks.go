@@ -49,7 +49,10 @@ type findingState struct {
 func (f *Finding) state() findingState { return findingState{f.Status, f.New, f.FirstRun, f.LastRun} }
 
 func (f *Finding) setState(s findingState) {
-	f.Status, f.New, f.FirstRun, f.LastRun = s.Status, s.New, s.FirstRun, s.LastRun
+	f.Status = s.Status
+	f.New = s.New
+	f.FirstRun = s.FirstRun
+	f.LastRun = s.LastRun
 }
 
 // stateGroup lists the findings of one block that have the same state.
@@ -208,7 +211,8 @@ func (w *findingWriter) find(f *Finding) (h storedFinding, err error) {
 	key := indexKey(f)
 	entry, found := w.index[key]
 	if !found {
-		if found, err = w.t.get(indexBucket, key, &entry); !found || err != nil {
+		found, err = w.t.get(indexBucket, key, &entry)
+		if !found || err != nil {
 			return storedFinding{}, err
 		}
 	}
@@ -234,8 +238,11 @@ func (w *findingWriter) storeText(f Finding, before storedFinding) (indexEntry, 
 		if err != nil {
 			return indexEntry{}, err
 		}
-		b = &openBlock{number: number, stored: blockStates{ProjectID: f.ProjectID, Scope: scope}, states: map[position]findingState{}}
-		w.blocks[number], w.unfilled[f.ProjectID+scope] = b, b
+		b = &openBlock{
+			number: number, stored: blockStates{ProjectID: f.ProjectID, Scope: scope}, states: map[position]findingState{},
+		}
+		w.blocks[number] = b
+		w.unfilled[f.ProjectID+scope] = b
 	}
 	entry := indexEntry{position{b.number, byte(len(b.pendingTexts))}, digest}
 	b.pendingTexts = append(b.pendingTexts, text)
@@ -296,7 +303,10 @@ func (r *findingReader) load(number uint64) error {
 	}
 	for i := range r.texts {
 		f := &r.texts[i]
-		for _, s := range [...]*string{&f.ProjectID, (*string)(&f.Kind), &f.Title, (*string)(&f.Severity), &f.Problem, &f.Step, &f.Hint, &f.Check, &f.Page, &f.Target, &f.Symptom} {
+		for _, s := range [...]*string{
+			&f.ProjectID, (*string)(&f.Kind), &f.Title, (*string)(&f.Severity),
+			&f.Problem, &f.Step, &f.Hint, &f.Check, &f.Page, &f.Target, &f.Symptom,
+		} {
 			if same, seen := r.interned[*s]; seen {
 				*s = same
 			} else {

@@ -19,7 +19,8 @@ func FindingID(projectID string, identity ...string) string {
 // has it.
 func sortFindings(findings []Finding, stepNumbers map[string]int) {
 	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(severityRank[b.Severity]-severityRank[a.Severity], stepNumbers[a.Step]-stepNumbers[b.Step], cmp.Compare(a.Step, b.Step),
+		return cmp.Or(severityRank[b.Severity]-severityRank[a.Severity],
+			stepNumbers[a.Step]-stepNumbers[b.Step], cmp.Compare(a.Step, b.Step),
 			cmp.Compare(a.Target, b.Target), cmp.Compare(a.Page, b.Page), cmp.Compare(a.Title, b.Title),
 			cmp.Compare(a.ProjectID, b.ProjectID), cmp.Compare(a.Environment, b.Environment), cmp.Compare(a.ID, b.ID))
 	})
@@ -68,7 +69,8 @@ func (ff FindingFilter) prefixes() (prefixes []string) {
 }
 
 func (ff FindingFilter) matches(f *Finding) bool {
-	return (ff.ProjectID == "" || f.ProjectID == ff.ProjectID) && (len(ff.Statuses) == 0 || slices.Contains(ff.Statuses, f.Status)) &&
+	return (ff.ProjectID == "" || f.ProjectID == ff.ProjectID) &&
+		(len(ff.Statuses) == 0 || slices.Contains(ff.Statuses, f.Status)) &&
 		(ff.Kind == "" || f.Kind == ff.Kind) && (ff.Series == nil || f.series() == *ff.Series) &&
 		(len(ff.Steps) == 0 || slices.Contains(ff.Steps, f.Step))
 }
@@ -181,7 +183,8 @@ func (s *Store) Finding(ref string) ([]Finding, error) {
 
 func (t txn) finding(ref string) (matches []Finding, err error) {
 	if ref != "" {
-		if matches, err = t.findingsByIDPrefix(strings.ToLower(ref)); err != nil {
+		matches, err = t.findingsByIDPrefix(strings.ToLower(ref))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -34,7 +34,8 @@ func checkSite(t *testing.T, s *Store, seen []Finding) Result {
 	check(t, err)
 	var detail Detail
 	check(t, s.EachFinding(FindingFilter{ProjectID: "p", Statuses: []FindingStatus{FindingOpen}}, func(f Finding) {
-		if f.Status, f.New = FindingFixed, false; !recorder.Saw(f.ID) {
+		f.Status, f.New = FindingFixed, false
+		if !recorder.Saw(f.ID) {
 			detail.Fixed = append(detail.Fixed, f)
 		}
 	}))
@@ -74,7 +75,8 @@ func TestAnUnchangedRoundStoresNextToNothing(t *testing.T) {
 		t.Errorf("five rounds added %d bytes", grown)
 	}
 	present, err := s.Findings("p")
-	if check(t, err); len(present) != len(findings) || !reflect.DeepEqual(present, last.Findings) {
+	check(t, err)
+	if len(present) != len(findings) || !reflect.DeepEqual(present, last.Findings) {
 		t.Errorf("the project has %d findings, which are not those of its last run", len(present))
 	}
 	if f := present[0]; f.New || f.FirstRun != first.ID || f.LastRun != last.ID || !first.Findings[0].New {
@@ -107,7 +109,8 @@ func TestRunsKeepWhatTheyFoundWhateverFollows(t *testing.T) {
 			prune(t, s, kept[i].Run)
 			kept = slices.Delete(kept, i, i+1)
 		}
-		if after := countByStatus(t, s); after[FindingOpen] != before[FindingOpen] || after[FindingIgnored] != before[FindingIgnored] {
+		if after := countByStatus(t, s); after[FindingOpen] != before[FindingOpen] ||
+			after[FindingIgnored] != before[FindingIgnored] {
 			t.Fatalf("round %d: pruning turned %v into %v", round, before, after)
 		}
 		for _, want := range kept {
@@ -119,7 +122,9 @@ func TestRunsKeepWhatTheyFoundWhateverFollows(t *testing.T) {
 	check(t, s.Check())
 	check(t, s.DeleteProject("p"))
 	check(t, s.view(func(tx txn) error {
-		for _, name := range []bucket{textBucket, stateBucket, indexBucket, listBucket, sightingBucket, ignoredBucket, deletedBucket, timelineBucket} {
+		for _, name := range []bucket{
+			textBucket, stateBucket, indexBucket, listBucket, sightingBucket, ignoredBucket, deletedBucket, timelineBucket,
+		} {
 			if left := tx.bucket(name).Stats().KeyN; left > 0 {
 				t.Errorf("the project left %d keys in %s", left, name)
 			}
@@ -142,7 +147,8 @@ func TestPruningForgetsOnlyFixedFindingsThatNoRunShows(t *testing.T) {
 	}
 	before := s.size()
 	freed := prune(t, s, second.Run)
-	if got, want := countByStatus(t, s), (map[FindingStatus]int{FindingOpen: 10, FindingFixed: 10, FindingIgnored: 10}); !reflect.DeepEqual(got, want) {
+	if got, want := countByStatus(t,
+		s), (map[FindingStatus]int{FindingOpen: 10, FindingFixed: 10, FindingIgnored: 10}); !reflect.DeepEqual(got, want) {
 		t.Errorf("left %v, want %v", got, want)
 	}
 	if freed <= 0 || s.size() != before-freed {
@@ -185,7 +191,10 @@ func TestIgnoringCoversOneAnswer(t *testing.T) {
 
 func TestAProblemIsFixedOnlyWhenAllOfItIs(t *testing.T) {
 	r := Result{Findings: []Finding{{ID: "a2", Problem: "seen"}}}
-	r.Fixed = []Finding{{ID: "a1", Problem: "seen"}, {ID: "b1", Problem: "unread"}, {ID: "c1", Problem: "gone"}, {ID: "d"}, {ID: "c2", Problem: "gone"}}
+	r.Fixed = []Finding{
+		{ID: "a1", Problem: "seen"}, {ID: "b1", Problem: "unread"},
+		{ID: "c1", Problem: "gone"}, {ID: "d"}, {ID: "c2", Problem: "gone"},
+	}
 	r.PartlyFixed = []string{"unread"}
 	if got := r.FixedProblems(); len(got) != 2 || len(got[0]) != 2 || got[0][1].ID != "c2" || got[1][0].ID != "d" {
 		t.Errorf("got %+v", got)
@@ -197,7 +206,8 @@ func TestOlderFindingsReadAlikeBeforeAndAfterTheUpgrade(t *testing.T) {
 	run := Run{ID: "aa01", ProjectID: "p", Kind: KindSite, Status: Failed, Started: time.Now()}
 	old := deadLinks(0, 300)
 	check(t, s.update(func(t txn) error {
-		err := errors.Join(t.put(metaBucket, "format", 2), t.put(runBucket, run.ID, run), t.put(timelineBucket, timelineKeys(run)[1], run.ID))
+		err := errors.Join(t.put(metaBucket, "format", 2), t.put(runBucket, run.ID, run),
+			t.put(timelineBucket, timelineKeys(run)[1], run.ID))
 		for i, f := range old {
 			f.ProjectID, f.Kind, f.Symptom = "p", KindSite, ""
 			f.setState(findingState{[]FindingStatus{FindingIgnored, FindingFixed, FindingOpen}[i/100], true, run.ID, run.ID})
@@ -210,13 +220,16 @@ func TestOlderFindingsReadAlikeBeforeAndAfterTheUpgrade(t *testing.T) {
 		problem, problemErr := s.Problem(old[0].ID)
 		result, resultErr := s.Result(run.ID)
 		runs, runsErr := s.Runs(RunFilter{ProjectID: "p", Kind: KindSite})
-		if check(t, errors.Join(err, problemErr, resultErr, runsErr)); len(findings) != 300 || len(problem) != 10 || len(result.Findings) != 300 || len(runs) != 1 {
-			t.Fatalf("read %d findings, %d of a problem, %d of the run, and %d runs", len(findings), len(problem), len(result.Findings), len(runs))
+		check(t, errors.Join(err, problemErr, resultErr, runsErr))
+		if len(findings) != 300 || len(problem) != 10 || len(result.Findings) != 300 || len(runs) != 1 {
+			t.Fatalf("read %d findings, %d of a problem, %d of the run, and %d runs",
+				len(findings), len(problem), len(result.Findings), len(runs))
 		}
 		return []any{findings, problem, result, runs}
 	}
 	before := read()
-	if prune(t, s); !reflect.DeepEqual(read(), before) {
+	prune(t, s)
+	if !reflect.DeepEqual(read(), before) {
 		t.Error("the upgrade changed what is read")
 	}
 	crashed := old[10]

@@ -78,5 +78,7 @@ func (task *FixTask) key() string { return task.ProjectID + "/" + task.ID }
 
 // NewFixTask returns a task for f and the findings that share its cause.
 func NewFixTask(f Finding) FixTask {
-	return FixTask{ID: NewID(), ProjectID: f.ProjectID, Finding: f.ID, Problem: f.problemKey(), Title: f.Title, State: FixWaiting}
+	return FixTask{
+		ID: NewID(), ProjectID: f.ProjectID, Finding: f.ID, Problem: f.problemKey(), Title: f.Title, State: FixWaiting,
+	}
 }

@@ -28,7 +28,9 @@ func (t txn) fixes(projectID string) ([]FixTask, error) {
 }
 
 func sortFixes(tasks []FixTask) {
-	slices.SortFunc(tasks, func(a, b FixTask) int { return cmp.Or(cmp.Compare(a.ProjectID, b.ProjectID), a.Number-b.Number) })
+	slices.SortFunc(tasks, func(a, b FixTask) int {
+		return cmp.Or(cmp.Compare(a.ProjectID, b.ProjectID), a.Number-b.Number)
+	})
 }
 
 // FixQueue is like Fixes, but returns only the tasks that are waiting or running.
@@ -54,9 +56,13 @@ func (s *Store) Fix(ref string) (FixTask, error) {
 	}
 	prefix := strings.ToLower(ref)
 	if prefix == "last" && len(tasks) > 0 {
-		return slices.MaxFunc(tasks, func(a, b FixTask) int { return cmp.Or(a.Queued.Compare(b.Queued), a.Number-b.Number) }), nil
+		return slices.MaxFunc(tasks, func(a, b FixTask) int {
+			return cmp.Or(a.Queued.Compare(b.Queued), a.Number-b.Number)
+		}), nil
 	}
-	tasks = slices.DeleteFunc(tasks, func(task FixTask) bool { return prefix == "" || !strings.HasPrefix(task.ID, prefix) })
+	tasks = slices.DeleteFunc(tasks, func(task FixTask) bool {
+		return prefix == "" || !strings.HasPrefix(task.ID, prefix)
+	})
 	switch len(tasks) {
 	case 0:
 		return FixTask{}, userErrorf(ErrNotFound, "there is no fix %q; `proctor fix list` shows them", ref)
@@ -69,17 +75,21 @@ func (s *Store) Fix(ref string) (FixTask, error) {
 // QueueFixes appends the tasks that choose returns, and marks their findings.
 // choose sees the project's earlier tasks in the same transaction, so that two
 // processes cannot queue one problem; it must not use the store.
-func (s *Store) QueueFixes(projectID string, choose func(earlier []FixTask) ([]FixTask, error)) (tasks []FixTask, err error) {
+func (s *Store) QueueFixes(
+	projectID string, choose func(earlier []FixTask) ([]FixTask, error),
+) (tasks []FixTask, err error) {
 	err = s.update(func(t txn) error {
 		earlier, err := t.fixes(projectID)
 		if err != nil {
 			return err
 		}
-		if tasks, err = choose(earlier); err != nil {
+		tasks, err = choose(earlier)
+		if err != nil {
 			return err
 		}
 		for i := range tasks {
-			tasks[i].Number, tasks[i].Queued = len(earlier)+i+1, time.Now()
+			tasks[i].Number = len(earlier) + i + 1
+			tasks[i].Queued = time.Now()
 			if err := t.putFix(tasks[i]); err != nil {
 				return err
 			}
@@ -119,9 +129,10 @@ func (t txn) setTaskFindingsStatus(tasks []FixTask, from, to FindingStatus) erro
 	if len(tasks) == 0 {
 		return nil
 	}
-	findings, err := t.findingsWhere(FindingFilter{ProjectID: tasks[0].ProjectID, Statuses: []FindingStatus{from}}, func(f *Finding) bool {
-		return slices.ContainsFunc(tasks, func(task FixTask) bool { return task.Problem == f.problemKey() })
-	})
+	findings, err := t.findingsWhere(FindingFilter{ProjectID: tasks[0].ProjectID, Statuses: []FindingStatus{from}},
+		func(f *Finding) bool {
+			return slices.ContainsFunc(tasks, func(task FixTask) bool { return task.Problem == f.problemKey() })
+		})
 	for i := range findings {
 		findings[i].Status = to
 	}

@@ -43,7 +43,9 @@ func (s *Store) withJournal(runID string, steps []Step) ([]Step, error) {
 		if json.Unmarshal(line, &journaled) != nil {
 			break // The line is being written, or a crash cut it.
 		}
-		i, stored := slices.BinarySearchFunc(steps, journaled, func(a, b Step) int { return cmp.Or(a.Number-b.Number, a.Visit-b.Visit) })
+		i, stored := slices.BinarySearchFunc(steps, journaled, func(a, b Step) int {
+			return cmp.Or(a.Number-b.Number, a.Visit-b.Visit)
+		})
 		switch {
 		case !stored:
 			steps = slices.Insert(steps, i, journaled)

@@ -29,7 +29,8 @@ type Project struct {
 
 	// Suite marks a project that only holds the history of the suite in the folder Origin.
 	Suite bool `json:"suite,omitempty"`
-	// FirstVariables is a digest of the variables that a one-shot project was first run with. Runs with others are kept apart.
+	// FirstVariables is a digest of the variables that a one-shot project was first run with. Runs with others
+	// are kept apart.
 	FirstVariables string `json:"first_variables,omitempty"`
 	// File is set while the project stands for one flow file. It is never stored.
 	File *FlowFile `json:"file,omitempty"`

@@ -42,7 +42,8 @@ func (s *Store) SaveProject(p Project) error {
 	return s.update(func(t txn) error { return t.putProject(p) })
 }
 
-// UpdateProject changes a project in one transaction, so that no other change to it is lost. change must not use the store.
+// UpdateProject changes a project in one transaction, so that no other change to it is lost. change must not
+// use the store.
 func (s *Store) UpdateProject(id string, change func(*Project) error) (Project, error) {
 	return s.UpdateOrAddProject(Project{ID: id}, func(p *Project, isNew bool) error {
 		if isNew {
@@ -92,7 +93,8 @@ func (s *Store) DeleteProject(id string) error {
 		if err != nil {
 			return err
 		}
-		if runs, err = s.withFlowRuns(t, runs); err != nil {
+		runs, err = s.withFlowRuns(t, runs)
+		if err != nil {
 			return err
 		}
 		for _, run := range runs {
@@ -110,7 +112,9 @@ func (s *Store) DeleteProject(id string) error {
 }
 
 // projectBuckets are those whose keys start with a project's id.
-var projectBuckets = []bucket{revisionBucket, undoneBucket, chatBucket, ignoredBucket, fixBucket, fixQueueBucket, fixDiffBucket}
+var projectBuckets = []bucket{
+	revisionBucket, undoneBucket, chatBucket, ignoredBucket, fixBucket, fixQueueBucket, fixDiffBucket,
+}
 
 // undoneBucket holds the highest revision number that each project has taken back.
 const undoneBucket bucket = "undone" // project/
@@ -156,7 +160,8 @@ func (s *Store) SaveFlow(projectID string, base int, f flow.Flow, summary string
 			return err
 		}
 		if len(newest) > 0 && newest[0].Number != base {
-			return userErrorf(ErrConflict, "the flow was changed elsewhere in the meantime; look at it and make the change again")
+			return userErrorf(ErrConflict,
+				"the flow was changed elsewhere in the meantime; look at it and make the change again")
 		}
 		undone, err := t.highestUndone(projectID)
 		if err != nil {
@@ -201,7 +206,8 @@ func (s *Store) UndoFlow(projectID string) (undone, present Revision, err error)
 		}
 		undone, present = newest[0], newest[1]
 		highest, err := t.highestUndone(projectID)
-		return errors.Join(err, t.put(undoneBucket, projectID+"/", max(highest, undone.Number)), t.deletePrefix(revisionBucket, revisionKey(projectID, undone.Number)))
+		return errors.Join(err, t.put(undoneBucket, projectID+"/", max(highest, undone.Number)),
+			t.deletePrefix(revisionBucket, revisionKey(projectID, undone.Number)))
 	})
 	return undone, present, err
 }

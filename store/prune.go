@@ -76,7 +76,8 @@ func (s *Store) DeleteRuns(runs []Run) error {
 }
 
 func stillRunningError(run Run) error {
-	return userErrorf(ErrConflict, "run %s is still going; wait for it, or stop it with `proctor run cancel %[1]s`", run.ID)
+	return userErrorf(ErrConflict,
+		"run %s is still going; wait for it, or stop it with `proctor run cancel %[1]s`", run.ID)
 }
 
 // withFlowRuns returns runs, followed by the runs of the flows of each suite among them.
@@ -158,7 +159,8 @@ func (s *Store) PruneFindings(projectID string) (count int, err error) {
 		}
 		isForgettable := func(p position, s findingState) bool {
 			// A run of an older format shows its findings without referring to them.
-			return s.Status == FindingFixed && (shown[p.Block] == nil || !shown[p.Block][p.Index]) && !t.has(runBucket, s.LastRun)
+			return s.Status == FindingFixed &&
+				(shown[p.Block] == nil || !shown[p.Block][p.Index]) && !t.has(runBucket, s.LastRun)
 		}
 		count, err = t.removeFindings(numbers, isForgettable, func(number uint64) bool { return shown[number] != nil })
 		return err
@@ -184,7 +186,9 @@ func (t txn) shownByRuns() (map[uint64]*[blockSize]bool, error) {
 
 // removeFindings removes from the blocks the findings that shouldRemove chooses, and returns how many there were. A
 // block that is left empty is deleted, unless a run refers to it.
-func (t txn) removeFindings(numbers []uint64, shouldRemove func(position, findingState) bool, isReferenced func(block uint64) bool) (count int, err error) {
+func (t txn) removeFindings(
+	numbers []uint64, shouldRemove func(position, findingState) bool, isReferenced func(block uint64) bool,
+) (count int, err error) {
 	reader := findingReader{t: t}
 	err = t.writeFindings(func(w *findingWriter) (err error) {
 		for _, number := range numbers {
@@ -196,7 +200,9 @@ func (t txn) removeFindings(numbers []uint64, shouldRemove func(position, findin
 			maps.DeleteFunc(removed, func(p position, s findingState) bool { return !shouldRemove(p, s) })
 			maps.DeleteFunc(b.states, shouldRemove)
 			count += len(removed)
-			readErr := reader.each(groupByState(removed), func(f Finding) { err = cmp.Or(err, t.delete(indexBucket, indexKey(&f))) })
+			readErr := reader.each(groupByState(removed), func(f Finding) {
+				err = cmp.Or(err, t.delete(indexBucket, indexKey(&f)))
+			})
 			if len(b.states) == 0 && !isReferenced(number) {
 				err = cmp.Or(err, t.deleteBlock(b))
 			} else if len(removed) > 0 {
@@ -223,7 +229,9 @@ func (t txn) deleteBlock(b *openBlock) error {
 func (t txn) deleteFindings(projectID string) error {
 	numbers, err := t.blockNumbers(projectID + "/")
 	if err == nil {
-		_, err = t.removeFindings(numbers, func(position, findingState) bool { return true }, func(uint64) bool { return false })
+		_, err = t.removeFindings(numbers, func(position, findingState) bool {
+			return true
+		}, func(uint64) bool { return false })
 	}
 	return err
 }

@@ -168,7 +168,8 @@ type Step struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Phase is empty for a test step.
 	Phase flow.Phase `json:"phase,omitempty"`
-	// File and Line are where the step is written, or its first check that did not hold. File is from the root of the repository.
+	// File and Line are where the step is written, or its first check that did not hold. File is from the root
+	// of the repository.
 	File string `json:"file,omitempty" mask:"-"`
 	Line int    `json:"line,omitempty"`
 	// Runs holds the ids of the attempts at a flow, for a step of a suite's run.
@@ -240,7 +241,8 @@ type Evidence struct {
 
 // Prompt returns the prompt to show before Command: "> " for an HTTP request, and otherwise "$ ".
 func (e Evidence) Prompt() string {
-	if method, rest, _ := strings.Cut(e.Command, " "); strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && strings.HasPrefix(rest, "http") {
+	if method, rest, _ := strings.Cut(e.Command, " "); strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" &&
+		strings.HasPrefix(rest, "http") {
 		return "> "
 	}
 	return "$ "

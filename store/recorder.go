@@ -51,11 +51,14 @@ func (s *Store) cancelPath(runID string) string  { return filepath.Join(s.RunDir
 
 // Begin stores a new run with its planned steps. The caller must Close the recorder.
 func (s *Store) Begin(run Run, steps []Step, detail Detail) (*Recorder, error) {
-	r := &Recorder{store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID)), seen: map[string]sighting{}, lastNoteCommit: time.Now()}
+	r := &Recorder{
+		store: s, id: run.ID, lock: flock.New(s.runLockPath(run.ID)), seen: map[string]sighting{}, lastNoteCommit: time.Now(),
+	}
 	err := s.withRemedy(r.open())
 	if err == nil {
 		err = s.update(func(t txn) error {
-			err := errors.Join(t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID), r.putDetail(t, detail), t.putSteps(run.ID, steps))
+			err := errors.Join(t.put(runBucket, run.ID, run), t.put(liveBucket, run.ID, run.ID),
+				r.putDetail(t, detail), t.putSteps(run.ID, steps))
 			for _, key := range timelineKeys(run) {
 				err = errors.Join(err, t.put(timelineBucket, key, run.ID))
 			}
@@ -80,10 +83,12 @@ func (r *Recorder) open() (err error) {
 	if err := os.WriteFile(r.lock.Path(), bytes.Repeat([]byte{' '}, abandonReasonSize), 0o600); err != nil {
 		return err
 	}
-	if r.events, err = os.OpenFile(r.store.eventsPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	r.events, err = os.OpenFile(r.store.eventsPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
 		return err
 	}
-	if r.journal, err = os.OpenFile(r.store.journalPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	r.journal, err = os.OpenFile(r.store.journalPath(r.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
 		return err
 	}
 	return r.lock.Lock()
@@ -148,7 +153,8 @@ func (r *Recorder) Finish(run Run, detail Detail) error {
 	fixed := detail.Fixed
 	detail.Fixed = nil
 	return r.write(run, nil, func(t txn) error {
-		return errors.Join(t.markFixed(r.id, fixed), t.confirmFixes(run), r.putDetail(t, detail), t.deletePrefix(liveBucket, r.id))
+		return errors.Join(t.markFixed(r.id, fixed), t.confirmFixes(run),
+			r.putDetail(t, detail), t.deletePrefix(liveBucket, r.id))
 	})
 }
 
@@ -230,7 +236,9 @@ func (s *Store) withLiveness(run Run) Run {
 	if run.Status != Running || s.Alive(run.ID) {
 		return run
 	}
-	run.Status, run.Reason, run.Ended = Interrupted, "its process was killed, or the machine restarted", run.Started
+	run.Status = Interrupted
+	run.Reason = "its process was killed, or the machine restarted"
+	run.Ended = run.Started
 	if reason, _ := os.ReadFile(s.runLockPath(run.ID)); len(bytes.TrimSpace(reason)) > 0 {
 		run.Reason = strings.TrimSpace(string(reason))
 	}

@@ -51,16 +51,17 @@ func (s *Store) Runs(filter RunFilter) ([]Run, error) {
 
 func (s *Store) runs(t txn, filter RunFilter) ([]Run, error) {
 	runs := []Run{}
-	err := eachNewestFirst(t, timelineBucket, t.shortestTimeline(filter.ProjectID, filter.Kind)+"/", func(id string) (bool, error) {
-		var run Run
-		if _, err := t.get(runBucket, id, &run); err != nil {
-			return false, err
-		}
-		if (filter.Kind == "" || run.Kind == filter.Kind) && (!filter.WithoutFixes || run.Kind != KindFix) {
-			runs = append(runs, s.withLiveness(run))
-		}
-		return filter.Limit == 0 || len(runs) < filter.Limit, nil
-	})
+	err := eachNewestFirst(t, timelineBucket,
+		t.shortestTimeline(filter.ProjectID, filter.Kind)+"/", func(id string) (bool, error) {
+			var run Run
+			if _, err := t.get(runBucket, id, &run); err != nil {
+				return false, err
+			}
+			if (filter.Kind == "" || run.Kind == filter.Kind) && (!filter.WithoutFixes || run.Kind != KindFix) {
+				runs = append(runs, s.withLiveness(run))
+			}
+			return filter.Limit == 0 || len(runs) < filter.Limit, nil
+		})
 	return runs, err
 }
 
@@ -111,7 +112,8 @@ func (s *Store) steps(t txn, run Run) ([]Step, error) {
 	}
 	for i, step := range steps {
 		if run.Status == Interrupted && step.Status == Running {
-			steps[i].Status, steps[i].Reason = Cancelled, "the run was interrupted"
+			steps[i].Status = Cancelled
+			steps[i].Reason = "the run was interrupted"
 		}
 	}
 	return steps, err
@@ -119,13 +121,16 @@ func (s *Store) steps(t txn, run Run) ([]Step, error) {
 
 func (s *Store) result(t txn, run Run) (result Result, err error) {
 	result.Run = run
-	if result.Steps, err = s.steps(t, run); err != nil {
+	result.Steps, err = s.steps(t, run)
+	if err != nil {
 		return result, err
 	}
-	if result.Findings, err = list[Finding](t, oldRunFindingsBucket, run.ID+"/"); err != nil {
+	result.Findings, err = list[Finding](t, oldRunFindingsBucket, run.ID+"/")
+	if err != nil {
 		return result, err
 	}
-	if result.Findings, err = t.appendSightings(result.Findings, run.ID+seenKey); err != nil {
+	result.Findings, err = t.appendSightings(result.Findings, run.ID+seenKey)
+	if err != nil {
 		return result, err
 	}
 	stepNumbers := map[string]int{}
@@ -136,7 +141,8 @@ func (s *Store) result(t txn, run Run) (result Result, err error) {
 	if _, err = t.get(detailBucket, run.ID, &result.Detail); err != nil {
 		return result, err
 	}
-	if result.Fixed, err = t.appendSightings(result.Fixed, run.ID+fixedKey); err != nil {
+	result.Fixed, err = t.appendSightings(result.Fixed, run.ID+fixedKey)
+	if err != nil {
 		return result, err
 	}
 	sortFindings(result.Fixed, nil)

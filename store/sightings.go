@@ -26,7 +26,10 @@ type sighting struct {
 }
 
 func sightingOf(f *Finding) sighting {
-	s := sighting{problem: f.Problem, severity: f.Severity, status: f.Status, isNew: f.New, blocking: f.Blocking, unconfirmed: f.Unconfirmed}
+	s := sighting{
+		problem: f.Problem, severity: f.Severity, status: f.Status,
+		isNew: f.New, blocking: f.Blocking, unconfirmed: f.Unconfirmed,
+	}
 	if f.Blocking {
 		s.title = f.Title
 	}
@@ -34,7 +37,10 @@ func sightingOf(f *Finding) sighting {
 }
 
 func (s sighting) finding(id string) Finding {
-	return Finding{ID: id, Problem: s.problem, Title: s.title, Severity: s.severity, Status: s.status, New: s.isNew, Blocking: s.blocking, Unconfirmed: s.unconfirmed}
+	return Finding{
+		ID: id, Problem: s.problem, Title: s.title, Severity: s.severity,
+		Status: s.status, New: s.isNew, Blocking: s.blocking, Unconfirmed: s.unconfirmed,
+	}
 }
 
 // Saw reports whether the run has saved a finding with this id.

@@ -147,7 +147,8 @@ func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 			err = s.withRemedy(fmt.Errorf("%v", p))
 		}
 	}()
-	db, err := bolt.Open(s.dbPath(), 0o600, &bolt.Options{ReadOnly: !writable, Timeout: time.Second, NoStatistics: true, InitialMmapSize: mapSize})
+	db, err := bolt.Open(s.dbPath(), 0o600,
+		&bolt.Options{ReadOnly: !writable, Timeout: time.Second, NoStatistics: true, InitialMmapSize: mapSize})
 	if err != nil {
 		return s.withRemedy(err)
 	}
@@ -188,7 +189,12 @@ func (s *Store) lock(wait time.Duration) (*flock.Flock, error) {
 			<-taken
 			_ = lock.Unlock()
 		}()
-		return nil, userErrorf(ErrBusy, "another proctor process has held the store's lock for %s; if it is suspended, resume it with fg or end it (lslocks lists who holds %s)", wait, lock.Path())
+		return nil, userErrorf(
+			ErrBusy,
+			"another proctor process has held the store's lock for %s; if it is suspended, resume it with fg or end it (lslocks lists who holds %s)",
+			wait,
+			lock.Path(),
+		)
 	}
 }
 
@@ -200,7 +206,12 @@ func (s *Store) checkFormat(t txn) error {
 	case err != nil:
 		return s.withRemedy(err)
 	case stored > formatVersion:
-		return fmt.Errorf("the store in %s has format %d, and this proctor reads up to %d; upgrade proctor, or set PROCTOR_DATA_DIR to another folder", s.dir, stored, formatVersion)
+		return fmt.Errorf(
+			"the store in %s has format %d, and this proctor reads up to %d; upgrade proctor, or set PROCTOR_DATA_DIR to another folder",
+			s.dir,
+			stored,
+			formatVersion,
+		)
 	case stored < formatVersion && t.tx.Writable():
 		return s.withRemedy(t.upgrade())
 	}
@@ -218,13 +229,19 @@ func (s *Store) withRemedy(err error) error {
 	case err == nil:
 		return nil
 	case diskIsFull(err):
-		return fmt.Errorf("the disk that holds %s is full; free some space, for example with `proctor run prune`: %w", s.dir, err)
+		return fmt.Errorf("the disk that holds %s is full; free some space, for example with `proctor run prune`: %w",
+			s.dir, err)
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return fmt.Errorf("the store in %s is read-only or belongs to another user; mend its permissions, or set PROCTOR_DATA_DIR: %w", s.dir, err)
+		return fmt.Errorf(
+			"the store in %s is read-only or belongs to another user; mend its permissions, or set PROCTOR_DATA_DIR: %w",
+			s.dir,
+			err,
+		)
 	case errors.As(err, &errno):
 		return fmt.Errorf("cannot use the store in %s; check that folder, or set PROCTOR_DATA_DIR: %w", s.dir, err)
 	}
-	return fmt.Errorf("the store %s is damaged; restore it from a backup, or move it aside to start afresh: %w", s.dbPath(), err)
+	return fmt.Errorf("the store %s is damaged; restore it from a backup, or move it aside to start afresh: %w",
+		s.dbPath(), err)
 }
 
 // Check reads every page of the database, and makes sure that it can be written.

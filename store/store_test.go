@@ -81,7 +81,9 @@ func TestDamageIsAnErrorNotACrash(t *testing.T) {
 	whole, _ := os.ReadFile(s.dbPath())
 	noise := bytes.Clone(whole)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise[2*os.Getpagesize():])
-	for name, damaged := range map[string][]byte{"text": []byte("not a database"), "cut": whole[:3*os.Getpagesize()], "noise": noise} {
+	for name, damaged := range map[string][]byte{
+		"text": []byte("not a database"), "cut": whole[:3*os.Getpagesize()], "noise": noise,
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := Open(t.TempDir())
 			check(t, os.MkdirAll(s.PrivateDir(), 0o700))
@@ -116,7 +118,8 @@ func TestRunWithAFreeLockIsInterrupted(t *testing.T) {
 	}
 	recorder.Abandon(errors.New("the disk is full"))
 	recorder.Close()
-	if result, _ := s.Result("AA"); result.Status != Interrupted || result.Reason != "the disk is full" || result.Steps[0].Status != Cancelled {
+	if result, _ := s.Result("AA"); result.Status != Interrupted ||
+		result.Reason != "the disk is full" || result.Steps[0].Status != Cancelled {
 		t.Errorf("got %+v", result)
 	}
 }
@@ -139,7 +142,8 @@ func TestFinishedRunNeverChanges(t *testing.T) {
 func TestIgnoredProblemStaysIgnoredOnANewPage(t *testing.T) {
 	s := Open(t.TempDir())
 	recorder, run := beginRun(t, s, "aa01")
-	_, err := recorder.Save(run, nil, []Finding{{ID: "f1", Problem: "dead"}, {ID: "f2", Problem: "dead"}, {ID: "f3", Problem: "other"}})
+	_, err := recorder.Save(run, nil,
+		[]Finding{{ID: "f1", Problem: "dead"}, {ID: "f2", Problem: "dead"}, {ID: "f3", Problem: "other"}})
 	check(t, err)
 	if changed, err := s.SetFindingStatus("f1", FindingIgnored); len(changed) != 2 {
 		t.Fatalf("ignored %+v, %v", changed, err)
@@ -165,7 +169,9 @@ func TestStaleOrInvalidFlowIsRefused(t *testing.T) {
 
 func TestCompareFlow(t *testing.T) {
 	s := Open(t.TempDir())
-	f, err := flow.Parse("steps: [{title: A, checks: [{http: POST $API, body: {b: <1>, a: 2.50}, expect: [{status: 201}]}]}]")
+	f, err := flow.Parse(
+		"steps: [{title: A, checks: [{http: POST $API, body: {b: <1>, a: 2.50}, expect: [{status: 201}]}]}]",
+	)
 	check(t, err)
 	compare := func(f flow.Flow, wantNumber int, wantSame bool) {
 		t.Helper()
@@ -212,13 +218,15 @@ func TestAStaleFlowIsRefusedAfterAnUndo(t *testing.T) {
 	f := flow.Flow{Steps: []flow.Step{{ID: "a", Title: "A", Do: "x"}}}
 	// As an earlier release left them: two revisions, and no record of what was undone.
 	check(t, s.update(func(t txn) error {
-		return errors.Join(t.put(revisionBucket, revisionKey("p", 1), Revision{Number: 1, Flow: f}), t.put(revisionBucket, revisionKey("p", 2), Revision{Number: 2, Flow: f}))
+		return errors.Join(t.put(revisionBucket, revisionKey("p", 1), Revision{Number: 1, Flow: f}),
+			t.put(revisionBucket, revisionKey("p", 2), Revision{Number: 2, Flow: f}))
 	}))
 	for want := 3; want <= 4; want++ {
 		undone, present, err := s.UndoFlow("p")
 		check(t, err)
 		next, err := s.SaveFlow("p", present.Number, f, "another")
-		if check(t, err); next.Number != want {
+		check(t, err)
+		if next.Number != want {
 			t.Errorf("the revision is %d, want %d", next.Number, want)
 		}
 		_, err = s.SaveFlow("p", undone.Number, f, "stale")

@@ -97,7 +97,8 @@ func (s *Store) history(t txn, series Series, limit int, before time.Time) (runs
 	err = eachNewestFirst(t, timelineBucket, scope+"/", func(id string) (bool, error) {
 		var run Run
 		_, err := t.get(runBucket, id, &run)
-		if run.Kind == KindFlow && run.Series() == series && !run.Trial && run.TeardownOf == "" && (before.IsZero() || run.Started.Before(before)) {
+		if run.Kind == KindFlow && run.Series() == series && !run.Trial &&
+			run.TeardownOf == "" && (before.IsZero() || run.Started.Before(before)) {
 			runs = append(runs, s.withLiveness(run))
 		}
 		return len(runs) < limit, err
@@ -163,10 +164,15 @@ func (s *Store) flowResult(t txn, suite Run, step Step) (FlowResult, error) {
 		attempts = append(attempts, attempt)
 	}
 	if len(attempts) == 0 {
-		unstarted := Run{Kind: KindFlow, ProjectID: suite.ProjectID, ProjectName: suite.ProjectName, Name: step.ID, File: step.File, Environment: suite.Environment}
-		unstarted.Status, unstarted.Reason = Incomplete, "it was not run"
+		unstarted := Run{
+			Kind: KindFlow, ProjectID: suite.ProjectID, ProjectName: suite.ProjectName,
+			Name: step.ID, File: step.File, Environment: suite.Environment,
+		}
+		unstarted.Status = Incomplete
+		unstarted.Reason = "it was not run"
 		if suite.Status == Running {
-			unstarted.Status, unstarted.Reason = Pending, ""
+			unstarted.Status = Pending
+			unstarted.Reason = ""
 		} else if step.Reason != "" {
 			unstarted.Reason = step.Reason
 		}

@@ -12,12 +12,14 @@ const NothingToUndo = "nothing to undo"
 
 // TeardownOwed returns the teardown steps that a finished run did not complete, and that no later run has done for it.
 func (r Result) TeardownOwed() (owed []Step) {
-	began := r.TeardownOf != "" || r.ResumedFrom != "" || slices.ContainsFunc(r.Steps, func(s Step) bool { return !s.Started.IsZero() })
+	began := r.TeardownOf != "" || r.ResumedFrom != "" ||
+		slices.ContainsFunc(r.Steps, func(s Step) bool { return !s.Started.IsZero() })
 	if r.Status == Running || r.TornDownBy != "" || !began {
 		return nil
 	}
 	for _, step := range r.Steps {
-		if step.Phase == flow.PhaseTeardown && step.Status != Passed && (step.Status != Skipped || !strings.HasPrefix(step.Reason, NothingToUndo)) {
+		if step.Phase == flow.PhaseTeardown && step.Status != Passed &&
+			(step.Status != Skipped || !strings.HasPrefix(step.Reason, NothingToUndo)) {
 			owed = append(owed, step)
 		}
 	}

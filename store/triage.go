@@ -26,7 +26,8 @@ func (s *Store) NewArtifactsDir(runID string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return dir, errors.Join(os.MkdirAll(s.RunDir(runID), 0o700), os.WriteFile(s.artifactsPointerPath(runID), []byte(dir), 0o600))
+	return dir, errors.Join(os.MkdirAll(s.RunDir(runID), 0o700),
+		os.WriteFile(s.artifactsPointerPath(runID), []byte(dir), 0o600))
 }
 
 func (s *Store) removeArtifacts(runID string) error {

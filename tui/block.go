@@ -43,7 +43,8 @@ func (b *block) row(row int, marked [2]int) line {
 	if row < len(b.head) {
 		return b.head[row]
 	}
-	if row -= len(b.head); row < b.body.count() {
+	row -= len(b.head)
+	if row < b.body.count() {
 		content := b.body.row(row)
 		start, _ := b.body.bounds(row)
 		drawn := b.style.of(content)
@@ -52,7 +53,8 @@ func (b *block) row(row int, marked [2]int) line {
 		}
 		return join(b.indent, drawn)
 	}
-	if row -= b.body.count(); row < len(b.foot) {
+	row -= b.body.count()
+	if row < len(b.foot) {
 		return b.foot[row]
 	}
 	return nil
@@ -107,7 +109,8 @@ func callBlock(call store.Event, result *store.Event, state callState, width int
 	tags := joinWith(" ", showIf(call.Pinned, dim.of("check")), failure)
 	// Cutting first keeps a folded call cheap, however much it holds.
 	label := func(arrow string) line {
-		return justify(join(dim.of(fmt.Sprintf("%s #%d ", arrow, call.Call)), code.of(text.Line(text.Head(command, 4*width)))), tags, width)
+		return justify(join(dim.of(fmt.Sprintf("%s #%d ", arrow, call.Call)),
+			code.of(text.Line(text.Head(command, 4*width)))), tags, width)
 	}
 	if state.open {
 		b.label = label("▾")

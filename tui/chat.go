@@ -37,13 +37,20 @@ func (d *designer) handleInput(msg tea.Msg) tea.Cmd { return d.chatInput.handleI
 
 func (d *designer) chatKeys() []binding {
 	oneRow := d.chatInput.area.Height() == 1
-	choose := moveFunc(func(by int) tea.Cmd { d.detail.top = 0; return d.items.move(by) })
+	choose := moveFunc(func(by int) tea.Cmd {
+		d.detail.top = 0
+		return d.items.move(by)
+	})
 	return []binding{
-		key("enter", "Send the instruction", d.propose).hint("send").disabledIf(strings.TrimSpace(d.chatInput.value()) == "", "Say what to change first"),
-		key("ctrl+j shift+enter", "Start a new line", func() tea.Cmd { return d.chatInput.handleInput(tea.PasteMsg{Content: "\n"}) }).hint("new line"),
+		key("enter", "Send the instruction", d.propose).hint("send").
+			disabledIf(strings.TrimSpace(d.chatInput.value()) == "", "Say what to change first"),
+		key("ctrl+j shift+enter", "Start a new line", func() tea.Cmd {
+			return d.chatInput.handleInput(tea.PasteMsg{Content: "\n"})
+		}).hint("new line"),
 		key("up", "Select the step above", choose.by(-1)).activeIf(oneRow),
 		key("down", "Select the step below", choose.by(1)).activeIf(oneRow),
-		key("pgup", "Scroll the chat back", moveFunc(d.chatPager.scroll).by(-3)).hint("earlier").activeIf(d.chatPager.top > 0),
+		key("pgup", "Scroll the chat back", moveFunc(d.chatPager.scroll).by(-3)).
+			hint("earlier").activeIf(d.chatPager.top > 0),
 		key("pgdown", "Scroll the chat forward", moveFunc(d.chatPager.scroll).by(3)),
 		key("esc tab", "Leave the chat; what you typed stays", noCmd(func() { d.chatting = false })).hint("leave the chat"),
 	}
@@ -87,22 +94,27 @@ func (d *designer) propose() tea.Cmd {
 	p := d.project
 	instruction := d.chatInput.value()
 	selected := d.selectedID()
-	return runTask(ui, "Asking for the change", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
-		return project.Propose(ctx, ui.app, p, instruction, selected, progress)
-	}, func(proposal project.Proposal) tea.Cmd {
-		ui.queuedInput = nil // A key typed ahead must not accept the change.
-		return ui.open(d.reviewScreen(proposal))
-	})
+	return runTask(ui, "Asking for the change",
+		func(ctx context.Context, progress func(string)) (project.Proposal, error) {
+			return project.Propose(ctx, ui.app, p, instruction, selected, progress)
+		}, func(proposal project.Proposal) tea.Cmd {
+			ui.queuedInput = nil // A key typed ahead must not accept the change.
+			return ui.open(d.reviewScreen(proposal))
+		})
 }
 
 func (d *designer) reviewScreen(proposal project.Proposal) *document {
 	diff := proposal.Change.Diff()
 	commands := flow.NewCommands(proposal.Base.Flow, proposal.Flow)
 	return &document{
-		ui: d.ui, breadcrumbs: d.breadcrumbs("proposed change"), title: "Accept this change?", status: dim.of(formatUsage(proposal.Usage)),
+		ui: d.ui, breadcrumbs: d.breadcrumbs("proposed change"),
+		title: "Accept this change?", status: dim.of(formatUsage(proposal.Usage)),
 		actions: []binding{
-			key("y", "Accept the change", func() tea.Cmd { return d.answerProposal(proposal, true) }).hint("accept").disabledIf(diff == nil, "The model changed nothing"),
-			key("n esc", "Reject the change; the instruction stays, to be reworded", func() tea.Cmd { return d.answerProposal(proposal, false) }).hint("reject"),
+			key("y", "Accept the change", func() tea.Cmd { return d.answerProposal(proposal, true) }).
+				hint("accept").disabledIf(diff == nil, "The model changed nothing"),
+			key("n esc", "Reject the change; the instruction stays, to be reworded", func() tea.Cmd {
+				return d.answerProposal(proposal, false)
+			}).hint("reject"),
 		},
 		write: func(s *textBuilder) {
 			s.add(limitRows(dim.wrapAfter(dim.of("› "), proposal.Instruction, s.width), 3)...)
@@ -111,7 +123,8 @@ func (d *designer) reviewScreen(proposal project.Proposal) *document {
 				s.blankLine()
 				writeNewCommands(s, commands)
 			}
-			if s.blankLine(); diff == nil {
+			s.blankLine()
+			if diff == nil {
 				s.text(dim, "The flow is as it was.")
 			}
 			writeDiff(s, diff)
@@ -128,8 +141,11 @@ func writeNewCommands(s *textBuilder, commands []string) {
 
 func (d *designer) answerProposal(proposal project.Proposal, accept bool) tea.Cmd {
 	p := d.project
-	return fetch(d.ui, func() (bool, error) { return true, project.ResolveProposal(d.ui.app, p, proposal, accept) }, func(bool) tea.Cmd {
-		if d.chatInput.lastSent = d.chatInput.value(); accept {
+	return fetch(d.ui, func() (bool, error) {
+		return true, project.ResolveProposal(d.ui.app, p, proposal, accept)
+	}, func(bool) tea.Cmd {
+		d.chatInput.lastSent = d.chatInput.value()
+		if accept {
 			d.chatInput.set("")
 			d.undone, d.chatting = nil, false
 			if p.File != nil {

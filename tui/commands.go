@@ -19,7 +19,8 @@ func fetch[T any](ui *appModel, work func() (T, error), then func(T) tea.Cmd) te
 	return func() tea.Msg {
 		result, err := work()
 		return resultMsg(func() tea.Cmd {
-			if ui.pendingFetches--; err != nil {
+			ui.pendingFetches--
+			if err != nil {
 				return ui.showError(err)
 			}
 			return then(result)
@@ -34,7 +35,8 @@ func poll[T any](ui *appModel, work func() (T, error), then func(T) tea.Cmd) tea
 	return func() tea.Msg {
 		result, err := work()
 		return resultMsg(func() tea.Cmd {
-			if ui.polling = false; err == nil {
+			ui.polling = false
+			if err == nil {
 				return then(result)
 			}
 			if ui.front() == polled {
@@ -56,7 +58,9 @@ type task struct {
 }
 
 // runTask does slow work behind a dialog that shows its progress and can cancel it.
-func runTask[T any](ui *appModel, title string, work func(ctx context.Context, progress func(string)) (T, error), then func(T) tea.Cmd) tea.Cmd {
+func runTask[T any](
+	ui *appModel, title string, work func(ctx context.Context, progress func(string)) (T, error), then func(T) tea.Cmd,
+) tea.Cmd {
 	ctx, cancel := context.WithCancel(ui.ctx)
 	t := &task{title: title, started: time.Now(), cancel: cancel}
 	ui.task = t
@@ -67,7 +71,8 @@ func runTask[T any](ui *appModel, title string, work func(ctx context.Context, p
 		defer cancel()
 		result, err := work(ctx, progress)
 		return resultMsg(func() tea.Cmd {
-			if ui.task = nil; t.shown {
+			ui.task = nil
+			if t.shown {
 				ui.dialog = nil
 			}
 			switch {
@@ -137,7 +142,8 @@ func (ui *appModel) tick() tea.Cmd {
 	if ui.task != nil && !ui.task.shown && time.Since(ui.task.started) > tickInterval {
 		ui.showTask()
 	}
-	if w, isPoller := ui.front().(poller); isPoller && !ui.polling && w.pollInterval() > 0 && ui.sinceLastPoll >= w.pollInterval() {
+	if w, isPoller := ui.front().(poller); isPoller && !ui.polling &&
+		w.pollInterval() > 0 && ui.sinceLastPoll >= w.pollInterval() {
 		ui.sinceLastPoll = 0
 		return w.poll()
 	}

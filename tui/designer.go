@@ -54,7 +54,10 @@ type designData struct {
 }
 
 func newDesigner(ui *appModel, p store.Project) *designer {
-	return &designer{ui: ui, designData: designData{project: p}, chatInput: ui.chatInput(project.Key(p), p.Name), chatPager: pager{top: allRows}}
+	return &designer{
+		ui: ui, designData: designData{project: p},
+		chatInput: ui.chatInput(project.Key(p), p.Name), chatPager: pager{top: allRows},
+	}
 }
 
 func (d *designer) flow() flow.Flow { return d.revision.Flow }
@@ -63,28 +66,35 @@ func (d *designer) load() tea.Cmd {
 	a, p := d.ui.app, d.project
 	return fetch(d.ui, func() (read designData, err error) {
 		var flowErr, chatErr error
-		if read.project, err = operation.Reopen(a, p); err != nil {
+		read.project, err = operation.Reopen(a, p)
+		if err != nil {
 			return read, err
 		}
 		read.revision, flowErr = project.CurrentFlow(a, read.project)
 		read.steps = read.revision.Flow.AllSteps()
 		read.chat, chatErr = project.Chat(a, p)
 		read.missingVariables = project.MissingVariables(a, read.project, read.revision.Flow)
-		if read.plan = read.project.Plan; read.project.File != nil && read.project.File.Plan != "" {
-			read.plan, _ = text.ReadFile(read.project.File.Plan, flow.MaxPlanSize) // Any error is reported when the flow is made.
+		read.plan = read.project.Plan
+		if read.project.File != nil && read.project.File.Plan != "" {
+			// Any error is reported when the flow is made.
+			read.plan, _ = text.ReadFile(read.project.File.Plan, flow.MaxPlanSize)
 		}
 		return read, cmp.Or(flowErr, chatErr)
 	}, func(read designData) tea.Cmd {
 		if i, isStep := d.stepIndex(); isStep {
 			d.pendingStepID = cmp.Or(d.pendingStepID, d.steps[i].ID)
 		}
-		d.designData, d.chatPager.top = read, allRows
+		d.designData = read
+		d.chatPager.top = allRows
 		if i := slices.IndexFunc(d.steps, func(s flow.Step) bool { return s.ID == d.pendingStepID }); i >= 0 {
 			d.items.cursor = 1 + i
 		}
 		d.items.setCount(1 + len(d.steps) + len(d.flow().Notes))
-		generate, send := d.pendingGenerate, d.pendingSend
-		d.pendingStepID, d.pendingGenerate, d.pendingSend = "", false, false
+		generate := d.pendingGenerate
+		send := d.pendingSend
+		d.pendingStepID = ""
+		d.pendingGenerate = false
+		d.pendingSend = false
 		switch {
 		case generate:
 			return d.askToGenerate()
@@ -126,7 +136,9 @@ func (d *designer) keys() []binding {
 	peers, start := phaseList(&f, phase)
 	edge := "It is the %s " + strings.TrimSpace(string(phase)+" step") + "; enter edits its phase"
 	return slices.Concat([]binding{
-		key("r", "Run the flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}.WithDefaultsFrom(d.sourceRun)) }).hint("run").
+		key("r", "Run the flow", func() tea.Cmd {
+			return ui.runFlow(runner.Options{Project: p}.WithDefaultsFrom(d.sourceRun))
+		}).hint("run").
 			disabledIf(empty && p.File == nil, noFlow),
 		key("t", "Run only the selected step", func() tea.Cmd {
 			return ui.runFlow(runner.Options{Project: p, Steps: []string{d.selectedID()}}.WithDefaultsFrom(d.sourceRun))
@@ -134,18 +146,23 @@ func (d *designer) keys() []binding {
 		key("c", "Change the flow by chat", noCmd(func() { d.chatting = true })).hint("chat").disabledIf(empty, noFlow),
 		key("enter", "Edit what is selected", d.edit).hint("edit").disabledIf(empty, noFlow),
 		key("a", "Add a step after the selected one", d.addStep).hint("add"),
-		key("A", "Add a note or a config", func() tea.Cmd { return ui.open(d.noteForm(len(d.flow().Notes))) }).disabledIf(empty, noFlow),
-		key("d", "Delete the selected step or note", d.delete).hint("delete").disabledIf(d.items.cursor == 0, "Select a step or a note first").
+		key("A", "Add a note or a config", func() tea.Cmd {
+			return ui.open(d.noteForm(len(d.flow().Notes)))
+		}).disabledIf(empty, noFlow),
+		key("d", "Delete the selected step or note", d.delete).hint("delete").
+			disabledIf(d.items.cursor == 0, "Select a step or a note first").
 			disabledIf(isStep && phase == flow.PhaseTest && len(f.Steps) == 1, "A flow needs at least one step that tests"),
 		key("K shift+up", "Move the step up", func() tea.Cmd { return d.reorder(-1) }).
 			disabledIf(!isStep, noStep).disabledIf(step == start, fmt.Sprintf(edge, "first")),
 		key("J shift+down", "Move the step down", func() tea.Cmd { return d.reorder(1) }).
 			disabledIf(!isStep, noStep).disabledIf(step == start+len(*peers)-1, fmt.Sprintf(edge, "last")),
-		key("u", "Undo the last change", d.undo).hint("undo").disabledIf(p.File != nil, "The flow is a file; git takes an edit back").
+		key("u", "Undo the last change", d.undo).hint("undo").
+			disabledIf(p.File != nil, "The flow is a file; git takes an edit back").
 			disabledIf(d.revision.Number < 2, "There is nothing to undo"),
 		key("U ctrl+r", "Redo", d.redo).hint("redo").lowPriority().disabledIf(!d.canRedo(), "There is nothing to redo"),
 		key("e", "Edit the whole flow in $EDITOR", d.openEditor).hint("$EDITOR").lowPriority(),
-		key("m", "Make the flow from the project's plan", d.askToGenerate).hint(showIf(empty, plain.of("make from the plan")).String()).
+		key("m", "Make the flow from the project's plan", d.askToGenerate).
+			hint(showIf(empty, plain.of("make from the plan")).String()).
 			disabledIf(p.File != nil && p.File.Plan == "", "There is no plan beside the file").
 			disabledIf(p.File == nil && strings.TrimSpace(p.Plan) == "", "The project has no plan; S sets it"),
 		key("p", "Pin the last run's evidence as checks, for the selected step or for all", func() tea.Cmd {
@@ -157,8 +174,12 @@ func (d *designer) keys() []binding {
 			}
 			return ui.open(newProjectForm(ui, p))
 		}).hint("settings").lowPriority(),
-		key("f", "Show the project's findings", func() tea.Cmd { return ui.open(newFindingsScreen(ui, p.ID, p.Name, store.Run{})) }).hint("findings").lowPriority(),
-		key("h", "Show the project's history", func() tea.Cmd { return ui.open(newHistoryScreen(ui, p.ID, p.Name)) }).hint("history").lowPriority(),
+		key("f", "Show the project's findings", func() tea.Cmd {
+			return ui.open(newFindingsScreen(ui, p.ID, p.Name, store.Run{}))
+		}).hint("findings").lowPriority(),
+		key("h", "Show the project's history", func() tea.Cmd {
+			return ui.open(newHistoryScreen(ui, p.ID, p.Name))
+		}).hint("history").lowPriority(),
 	}, d.listDetail.keys(ui))
 }
 
@@ -210,7 +231,8 @@ func (d *designer) canRedo() bool {
 }
 
 func (d *designer) redo() tea.Cmd {
-	rest, last := d.undone[:len(d.undone)-1], d.undone[len(d.undone)-1]
+	rest := d.undone[:len(d.undone)-1]
+	last := d.undone[len(d.undone)-1]
 	return d.save(last.Flow, last.Summary, func(saved store.Revision) tea.Cmd {
 		d.undone, d.redoBase = rest, saved.Number
 		d.ui.showSuccess("Redid: " + last.Summary)
@@ -220,29 +242,32 @@ func (d *designer) redo() tea.Cmd {
 
 func (d *designer) askToGenerate() tea.Cmd {
 	if ui, p := d.ui, d.project; p.File != nil {
-		return runTask(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (project.Proposal, error) {
-			return project.ProposeFromPlan(ctx, ui.app, p, progress)
-		}, func(proposal project.Proposal) tea.Cmd { return d.confirmAndCommit(proposal.Change, d.reload) })
+		return runTask(ui, "Making the flow from the plan",
+			func(ctx context.Context, progress func(string)) (project.Proposal, error) {
+				return project.ProposeFromPlan(ctx, ui.app, p, progress)
+			}, func(proposal project.Proposal) tea.Cmd { return d.confirmAndCommit(proposal.Change, d.reload) })
 	}
 	if d.revision.Number == 0 {
 		return d.generate()
 	}
-	return d.ui.confirm("Make a new flow from the plan?", "It replaces the present flow, which u brings back.", "make it", d.generate)
+	return d.ui.confirm("Make a new flow from the plan?",
+		"It replaces the present flow, which u brings back.", "make it", d.generate)
 }
 
 func (d *designer) generate() tea.Cmd {
 	ui, p := d.ui, d.project
-	return runTask(ui, "Making the flow from the plan", func(ctx context.Context, progress func(string)) (flow.Draft, error) {
-		return project.Generate(ctx, ui.app, p, progress)
-	}, func(draft flow.Draft) tea.Cmd {
-		made := fmt.Sprintf("Made %s (%s)", text.Count(len(draft.Flow.AllSteps()), "step"), draft.Usage.Money())
-		d.undone, d.items.cursor = nil, 0
-		ui.showSuccess(made + "; look them over, then r runs them")
-		if commands := flow.NewCommands(d.flow(), draft.Flow); len(commands) > 0 {
-			ui.queuedInput = nil
-			notice := ui.showDialog("The model added commands", "", key("enter esc", "Close", noCmd(func() {})).hint("close"))
-			notice.content = func(s *textBuilder) { writeNewCommands(s, commands) }
-		}
-		return d.load()
-	})
+	return runTask(ui, "Making the flow from the plan",
+		func(ctx context.Context, progress func(string)) (flow.Draft, error) {
+			return project.Generate(ctx, ui.app, p, progress)
+		}, func(draft flow.Draft) tea.Cmd {
+			made := fmt.Sprintf("Made %s (%s)", text.Count(len(draft.Flow.AllSteps()), "step"), draft.Usage.Money())
+			d.undone, d.items.cursor = nil, 0
+			ui.showSuccess(made + "; look them over, then r runs them")
+			if commands := flow.NewCommands(d.flow(), draft.Flow); len(commands) > 0 {
+				ui.queuedInput = nil
+				notice := ui.showDialog("The model added commands", "", key("enter esc", "Close", noCmd(func() {})).hint("close"))
+				notice.content = func(s *textBuilder) { writeNewCommands(s, commands) }
+			}
+			return d.load()
+		})
 }

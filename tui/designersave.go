@@ -44,14 +44,16 @@ func (d *designer) commit(change project.Change, then func(store.Revision) tea.C
 		if err == nil {
 			return saved, nil
 		}
-		if present, readErr := project.CurrentFlow(d.ui.app, p); readErr == nil && (present.Number != base.Number || present.Source != base.Source) {
+		if present, readErr := project.CurrentFlow(d.ui.app, p); readErr == nil &&
+			(present.Number != base.Number || present.Source != base.Source) {
 			// It was changed elsewhere; a second try must start from what is there now.
 			d.ui.send(resultMsg(d.load))
 		}
 		return saved, err
 	}, func(saved store.Revision) tea.Cmd {
 		d.undone = nil
-		if d.ui.showSuccess(capitalize(change.Summary)); len(change.Notices) > 0 {
+		d.ui.showSuccess(capitalize(change.Summary))
+		if len(change.Notices) > 0 {
 			d.ui.showWarning(capitalize(strings.Join(change.Notices, "; ")))
 		}
 		return then(saved)

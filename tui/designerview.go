@@ -17,7 +17,8 @@ func (d *designer) draw(width, height int) view {
 	height -= len(chat)
 	v := view{breadcrumbs: d.breadcrumbs()}
 	if file := d.project.File; file != nil {
-		v.badge = joinWith(" · ", dim.of(project.ShortPath(file.Path)).clipStart(width/3), showIf(d.revision.Source == "", caution.of("not saved")))
+		v.badge = joinWith(" · ", dim.of(project.ShortPath(file.Path)).clipStart(width/3),
+			showIf(d.revision.Source == "", caution.of("not saved")))
 	} else if d.revision.Number > 0 {
 		v.badge = dim.of(fmt.Sprintf("%s · revision %d", text.Count(len(d.steps), "step"), d.revision.Number))
 	}
@@ -42,7 +43,9 @@ func (d *designer) breadcrumbs(more ...string) []string {
 func (d *designer) drawItems(width, height int, focused bool) []line {
 	d.items.heading = d.heading
 	wrap := d.items.height(height, func(i int) []line { return d.itemRows(i, innerWidth(width), true) }) <= height-2
-	rows := d.items.visibleRows(innerWidth(width), height-2, focused, func(i int) []line { return d.itemRows(i, innerWidth(width), wrap) })
+	rows := d.items.visibleRows(innerWidth(width), height-2, focused, func(i int) []line {
+		return d.itemRows(i, innerWidth(width), wrap)
+	})
 	return box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height)
 }
 
@@ -66,11 +69,13 @@ func (d *designer) itemRows(item, width int, wrap bool) []line {
 	digits := len(strconv.Itoa(len(steps)))
 	var pinned line
 	if len(step.Checks) > 0 {
-		if pinned = good.of("pinned"); len(step.Uncovered()) > 0 {
+		pinned = good.of("pinned")
+		if len(step.Uncovered()) > 0 {
 			pinned = dim.of(text.Count(len(step.Checks), "check"))
 		}
 	}
-	rows := titleRows(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1)), bracketBelow(steps, item-1), plain, step.Title, pinned, nil, width, wrap)
+	rows := titleRows(join(dim.of(fmt.Sprintf("%*d ", digits, item)), parallelBracket(steps, item-1)),
+		bracketBelow(steps, item-1), plain, step.Title, pinned, nil, width, wrap)
 	for _, branch := range step.Branches {
 		rows = append(rows, join(spaces(digits+1), branchRow(steps, item-1, branch.To, branch.When)))
 	}
@@ -79,7 +84,8 @@ func (d *designer) itemRows(item, width int, wrap bool) []line {
 
 // parallelBracket draws a step's part of the bracket that joins steps which run in parallel.
 func parallelBracket(steps []flow.Step, i int) line {
-	above, below := i > 0 && steps[i-1].Parallel, i+1 < len(steps) && steps[i+1].Parallel
+	above := i > 0 && steps[i-1].Parallel
+	below := i+1 < len(steps) && steps[i+1].Parallel
 	switch {
 	case !steps[i].Parallel || !above && !below:
 		return nil
@@ -108,7 +114,8 @@ func branchRow(steps []flow.Step, from int, to, condition string) line {
 }
 
 func noteRow(note flow.Note) line {
-	return join(dim.of(cmp.Or(note.Kind, "note")).fit(7), plain.of(cmp.Or(note.Title, text.Line(text.Head(note.Text, 200)))))
+	return join(dim.of(cmp.Or(note.Kind, "note")).fit(7),
+		plain.of(cmp.Or(note.Title, text.Line(text.Head(note.Text, 200)))))
 }
 
 func (d *designer) drawSelected(width, height int) []line {

@@ -43,7 +43,8 @@ func (ui *appModel) confirm(question, consequence, verb string, yes func() tea.C
 // showError shows an error in a dialog. The screen under it keeps whatever was typed there.
 func (ui *appModel) showError(err error) tea.Cmd {
 	ui.queuedInput = nil
-	d := ui.showDialog("That did not work", capitalize(err.Error()), key("esc enter q", "Dismiss", noCmd(func() {})).hint("close"))
+	d := ui.showDialog("That did not work", capitalize(err.Error()),
+		key("esc enter q", "Dismiss", noCmd(func() {})).hint("close"))
 	d.isError = true
 	return nil
 }
@@ -62,7 +63,8 @@ func (d *dialog) isTyping() bool { return d.answer != nil }
 func (d *dialog) handleInput(msg tea.Msg) tea.Cmd { return d.answer.handleInput(msg) }
 
 func (d *dialog) keys() []binding {
-	return slices.Concat(d.choices, allActiveIf(!d.isTyping(), movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize())))
+	return slices.Concat(d.choices,
+		allActiveIf(!d.isTyping(), movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize())))
 }
 
 func (d *dialog) draw(width, height int) []line {

@@ -46,7 +46,8 @@ func writePatch(s *textBuilder, patch string) {
 		case strings.HasPrefix(row, "@@"):
 			inHeader = false
 			s.text(dim, row)
-		case inHeader && (strings.HasPrefix(row, "index ") || strings.HasPrefix(row, "--- ") || strings.HasPrefix(row, "+++ ")):
+		case inHeader &&
+			(strings.HasPrefix(row, "index ") || strings.HasPrefix(row, "--- ") || strings.HasPrefix(row, "+++ ")):
 		case strings.HasPrefix(row, "+"):
 			s.add(diffRows(good, "+ ", row[1:], s.width)...)
 		case strings.HasPrefix(row, "-"):

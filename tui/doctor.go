@@ -21,7 +21,9 @@ func (ui *appModel) showDoctor() tea.Cmd {
 			writeDoctorItems(s, report.Items)
 			s.bullets("Good to know", report.Notes)
 		}, actions: []binding{
-			key("t", "Try the set-up with a few small model calls", func() tea.Cmd { return ui.offerLiveCheck(nil) }).hint("try it live"),
+			key("t", "Try the set-up with a few small model calls", func() tea.Cmd {
+				return ui.offerLiveCheck(nil)
+			}).hint("try it live"),
 		}})
 	})
 }
@@ -37,9 +39,16 @@ func (ui *appModel) offerLiveCheck(done func(doctor.Live)) tea.Cmd {
 			return ui.runLiveCheck(check, done) // It costs nothing, and only reports what is missing.
 		}
 		ui.queuedInput = nil
-		return ui.confirm("Try the set-up with a few small calls?",
-			"The model gives one reply, the coder runs one command in the sandbox, and the model judges that. It takes under a minute.\n\n"+strings.Join(payers, "\n\n"),
-			"try it", func() tea.Cmd { return ui.runLiveCheck(check, done) })
+		return ui.confirm(
+			"Try the set-up with a few small calls?",
+			"The model gives one reply, the coder runs one command in the sandbox, and the model judges that. It takes under a minute.\n\n"+
+				strings.Join(
+					payers,
+					"\n\n",
+				),
+			"try it",
+			func() tea.Cmd { return ui.runLiveCheck(check, done) },
+		)
 	})
 }
 

@@ -32,14 +32,16 @@ func (d *document) keys() []binding {
 			return d.find(1)
 		})
 	}
-	return slices.Concat(d.findKeys(d.ui, "the text", d.find), d.actions, movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize()))
+	return slices.Concat(d.findKeys(d.ui, "the text", d.find), d.actions,
+		movementKeys(d.text.scroll, d.text.scroll, d.ui.pageSize()))
 }
 
 func (d *document) find(direction int) tea.Cmd {
 	if d.query == "" {
 		return nil
 	}
-	if d.match = nextMatch(d.content.rows, searchPattern(d.query), d.match, direction); d.match < 0 {
+	d.match = nextMatch(d.content.rows, searchPattern(d.query), d.match, direction)
+	if d.match < 0 {
 		d.ui.showWarning("No match for " + d.query)
 		return nil
 	}

@@ -83,7 +83,8 @@ func (ui *appModel) runEditor(path string, then func(error) tea.Cmd) tea.Cmd {
 	cmd := exec.CommandContext(ui.ctx, "sh", "-c", editor+` "$1"`, "sh", path)
 	return ui.withStorePaused(tea.ExecProcess(cmd, func(err error) tea.Msg {
 		return resultMsg(func() tea.Cmd {
-			if ui.resumeStore(); err != nil {
+			ui.resumeStore()
+			if err != nil {
 				err = fmt.Errorf("the editor %q ended with %w; set $EDITOR to the one that you want", editor, err)
 			}
 			return then(err)
@@ -92,11 +93,14 @@ func (ui *appModel) runEditor(path string, then func(error) tea.Cmd) tea.Cmd {
 }
 
 func (d *designer) storeDraft() tea.Cmd {
-	path, p, base := d.draftPath(), d.project, d.revision
+	path := d.draftPath()
+	p := d.project
+	base := d.revision
 	var inputErr error
 	return fetch(d.ui, func() (change project.Change, err error) {
 		var source string
-		if source, _, inputErr = yamlfile.Read(path, flow.MaxFileSize); inputErr == nil {
+		source, _, inputErr = yamlfile.Read(path, flow.MaxFileSize)
+		if inputErr == nil {
 			change, inputErr = project.PrepareText(p, base, source, "edited in the editor")
 		}
 		return change, nil
@@ -114,7 +118,8 @@ func (d *designer) storeDraft() tea.Cmd {
 
 func (d *designer) keepDraft(inputErr error) tea.Cmd {
 	d.ui.queuedInput = nil
-	question := d.ui.showDialog("The flow was not stored", capitalize(inputErr.Error())+"\n\nYour text is kept, also if you close this.",
+	question := d.ui.showDialog("The flow was not stored",
+		capitalize(inputErr.Error())+"\n\nYour text is kept, also if you close this.",
 		key("e enter", "Edit it again", d.runEditor).hint("edit again"),
 		key("d", "Discard the text", d.discardDraft).hint("discard"),
 		key("esc", "Keep the text for later", noCmd(func() {})).hint("later"))
@@ -124,5 +129,7 @@ func (d *designer) keepDraft(inputErr error) tea.Cmd {
 
 func (d *designer) discardDraft() tea.Cmd {
 	path := d.draftPath()
-	return fetch(d.ui, func() (bool, error) { return true, os.RemoveAll(filepath.Dir(path)) }, func(bool) tea.Cmd { return d.load() })
+	return fetch(d.ui, func() (bool, error) {
+		return true, os.RemoveAll(filepath.Dir(path))
+	}, func(bool) tea.Cmd { return d.load() })
 }

@@ -73,7 +73,9 @@ func (f *findingsScreen) read() (tabs []findingsTab, err error) {
 		tabs = append(tabs, findingsTab{"this run", "This run has found nothing.", store.Problems(seen)})
 	}
 	having := func(statuses ...store.FindingStatus) [][]store.Finding {
-		return problemsByEnvironment(slices.DeleteFunc(slices.Clone(all), func(f store.Finding) bool { return !slices.Contains(statuses, f.Status) }))
+		return problemsByEnvironment(slices.DeleteFunc(slices.Clone(all), func(f store.Finding) bool {
+			return !slices.Contains(statuses, f.Status)
+		}))
 	}
 	return append(tabs,
 		findingsTab{"open", "No finding is open.", having(store.FindingOpen, store.FindingFixQueued)},
@@ -142,12 +144,17 @@ func (f *findingsScreen) keys() []binding {
 		reopen = func() tea.Cmd { return f.askToReopen(first) }
 	}
 	return slices.Concat(f.fixKeys(), []binding{
-		key("enter v", "Go to the evidence in the run that saw it", func() tea.Cmd { return f.showEvidence(first) }).hint("evidence").disabledIf(none, nothing),
+		key("enter v", "Go to the evidence in the run that saw it", func() tea.Cmd {
+			return f.showEvidence(first)
+		}).hint("evidence").disabledIf(none, nothing),
 		key("i", "Ignore the finding in later runs too; a suite lists it as known in its file", ignore).
-			hint("ignore").disabledIf(none, nothing).disabledIf(!first.Status.Unresolved(), "It is "+string(first.Status)+" already"),
+			hint("ignore").disabledIf(none, nothing).
+			disabledIf(!first.Status.Unresolved(), "It is "+string(first.Status)+" already"),
 		key("o", "Reopen the finding", reopen).
 			hint("reopen").disabledIf(none, nothing).disabledIf(first.Status.Unresolved(), "It is open already"),
-		key("y", "Copy the finding as Markdown, for a ticket", func() tea.Cmd { return f.ui.copyToClipboard("the finding", report.FindingMarkdown(problem)) }).
+		key("y", "Copy the finding as Markdown, for a ticket", func() tea.Cmd {
+			return f.ui.copyToClipboard("the finding", report.FindingMarkdown(problem))
+		}).
 			hint("copy").disabledIf(none, nothing),
 		key("right l ]", "Show the next group: this run, open, ignored, fixed", turn.by(1)).hint("group"),
 		key("left h [", "Show the group before", turn.by(-1)),
@@ -155,14 +162,18 @@ func (f *findingsScreen) keys() []binding {
 }
 
 func (f *findingsScreen) setStatus(finding store.Finding, status store.FindingStatus, done string) tea.Cmd {
-	return fetch(f.ui, func() ([]store.Finding, error) { return f.ui.app.Store.SetFindingStatus(finding.ID, status) }, func([]store.Finding) tea.Cmd {
+	return fetch(f.ui, func() ([]store.Finding, error) {
+		return f.ui.app.Store.SetFindingStatus(finding.ID, status)
+	}, func([]store.Finding) tea.Cmd {
 		f.ui.showSuccess(done + ": " + finding.Title)
 		return f.load()
 	})
 }
 
 func (f *findingsScreen) showEvidence(finding store.Finding) tea.Cmd {
-	return fetch(f.ui, func() (store.Run, error) { return f.ui.app.Store.Run(finding.LastRun) }, func(run store.Run) tea.Cmd {
+	return fetch(f.ui, func() (store.Run, error) {
+		return f.ui.app.Store.Run(finding.LastRun)
+	}, func(run store.Run) tea.Cmd {
 		r := newRunScreen(f.ui, run)
 		r.pendingFinding = &finding
 		return f.ui.open(r)

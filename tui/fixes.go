@@ -19,8 +19,10 @@ import (
 const previewSize = 16 << 10
 
 var fixIndicators = map[store.FixState]indicator{
-	store.FixWaiting: {"·", dim}, store.FixRunning: {"●", code}, store.FixCommitted: {"→", accent}, store.FixConfirmed: {"✓", good},
-	store.FixReopened: {"↺", caution}, store.FixFailed: {"✗", bad}, store.FixCancelled: {"■", caution}, store.FixInterrupted: {"!", caution},
+	store.FixWaiting: {"·", dim}, store.FixRunning: {"●", code},
+	store.FixCommitted: {"→", accent}, store.FixConfirmed: {"✓", good},
+	store.FixReopened: {"↺", caution}, store.FixFailed: {"✗", bad},
+	store.FixCancelled: {"■", caution}, store.FixInterrupted: {"!", caution},
 }
 
 // fixesScreen lists a project's fixes, the newest first.
@@ -47,7 +49,9 @@ type fixesData struct {
 }
 
 func newFixesScreen(ui *appModel, projectID, projectName, wanted string) *fixesScreen {
-	return &fixesScreen{ui: ui, fixesData: fixesData{project: store.Project{ID: projectID, Name: projectName}}, pendingTaskID: wanted}
+	return &fixesScreen{
+		ui: ui, fixesData: fixesData{project: store.Project{ID: projectID, Name: projectName}}, pendingTaskID: wanted,
+	}
 }
 
 func (q *fixesScreen) loader() func() (fixesData, error) {
@@ -86,7 +90,8 @@ func (q *fixesScreen) filter() tea.Cmd {
 
 func (q *fixesScreen) readDiff() tea.Cmd {
 	task := q.selected()
-	if task.ID == "" || task.ID == q.diffOf.ID && task.State == q.diffOf.State && (q.diff != "" || task.State != store.FixRunning) {
+	if task.ID == "" || task.ID == q.diffOf.ID && task.State == q.diffOf.State &&
+		(q.diff != "" || task.State != store.FixRunning) {
 		return nil
 	}
 	return fetch(q.ui, func() (string, error) { return q.ui.app.Store.FixDiff(task) }, func(diff string) tea.Cmd {
@@ -129,39 +134,54 @@ func (q *fixesScreen) keys() []binding {
 	}
 	return slices.Concat([]binding{
 		key("enter", "Open the fix's run, with its transcript", func() tea.Cmd {
-			return fetch(ui, func() (store.Run, error) { return ui.app.Store.Run(task.ID) }, func(run store.Run) tea.Cmd { return ui.open(screenFor(ui, run)) })
+			return fetch(ui, func() (store.Run, error) {
+				return ui.app.Store.Run(task.ID)
+			}, func(run store.Run) tea.Cmd { return ui.open(screenFor(ui, run)) })
 		}).hint("run").disabledIf(none, nothing).disabledIf(task.Started.IsZero() && task.Auto, "It has not been started"),
 		key("d", "Read the whole diff", func() tea.Cmd { return ui.open(q.diffDocument(task)) }).hint("diff").
 			disabledIf(none, nothing).disabledIf(q.selectedDiff() == "", "It has no change to show"),
-		key("y", "Copy the commands that revert the commit", func() tea.Cmd { return ui.copyToClipboard("the revert commands", fixer.Revert(task)) }).hint("copy revert").
+		key("y", "Copy the commands that revert the commit", func() tea.Cmd {
+			return ui.copyToClipboard("the revert commands", fixer.Revert(task))
+		}).hint("copy revert").
 			disabledIf(none, nothing).disabledIf(task.Commit == "", "It made no commit, so there is nothing to revert"),
-		key("s", "Stop the fix or take it out of the queue, after asking", func() tea.Cmd { return q.cancel(task) }).hint("stop").
+		key("s", "Stop the fix or take it out of the queue, after asking", func() tea.Cmd {
+			return q.cancel(task)
+		}).hint("stop").
 			disabledIf(none, nothing).disabledIf(!task.State.Active(), "It has ended"),
-		key("x", "Queue the finding again", func() tea.Cmd { return ui.askToFix(p.ID, task.Finding, task.Title, task.Instructions) }).hint("fix again").lowPriority().
+		key("x", "Queue the finding again", func() tea.Cmd {
+			return ui.askToFix(p.ID, task.Finding, task.Title, task.Instructions)
+		}).hint("fix again").lowPriority().
 			disabledIf(none, nothing).disabledIf(task.State.Active(), "It is in the queue"),
 		key("R", "Go on with a queue whose process was killed", func() tea.Cmd {
-			return fetch(ui, func() ([]store.FixTask, error) { return fixer.Resume(ui.app, p.ID) }, func([]store.FixTask) tea.Cmd { return q.load() })
+			return fetch(ui, func() ([]store.FixTask, error) {
+				return fixer.Resume(ui.app, p.ID)
+			}, func([]store.FixTask) tea.Cmd { return q.load() })
 		}).hint("resume the queue").disabledIf(!q.stalled, "The queue is not standing still"),
-		key("r", "Check the site now, which confirms or reopens committed fixes", func() tea.Cmd { return ui.checkSite(p) }).hint("check site").lowPriority().
+		key("r", "Check the site now, which confirms or reopens committed fixes", func() tea.Cmd {
+			return ui.checkSite(p)
+		}).hint("check site").lowPriority().
 			disabledIf(p.Site == nil, "The project has no site; a run of its flow confirms fixes too"),
 		key("S", "Edit the fix settings", func() tea.Cmd { return ui.open(newFixForm(ui, p, ui.back)) }).hint("settings"),
 	}, q.filterKeys(ui, q.filter), moves)
 }
 
 func (q *fixesScreen) cancel(task store.FixTask) tea.Cmd {
-	return q.ui.confirm("Stop fix "+shortID(task.ID)+"?", "A change that is not yet committed is thrown away, and the finding is open again.", "stop", func() tea.Cmd {
-		return runTask(q.ui, "Stopping the fix", func(ctx context.Context, _ func(string)) (store.FixTask, error) {
-			return fixer.Cancel(ctx, q.ui.app, task.ID)
-		}, func(store.FixTask) tea.Cmd { return q.load() })
-	})
+	return q.ui.confirm("Stop fix "+shortID(task.ID)+"?",
+		"A change that is not yet committed is thrown away, and the finding is open again.", "stop", func() tea.Cmd {
+			return runTask(q.ui, "Stopping the fix", func(ctx context.Context, _ func(string)) (store.FixTask, error) {
+				return fixer.Cancel(ctx, q.ui.app, task.ID)
+			}, func(store.FixTask) tea.Cmd { return q.load() })
+		})
 }
 
 func (q *fixesScreen) diffDocument(task store.FixTask) *document {
 	diff := q.selectedDiff()
 	return &document{
 		ui: q.ui, breadcrumbs: []string{q.project.Name, "fixes", shortID(task.ID)}, title: task.Title,
-		actions: []binding{key("y", "Copy the diff", func() tea.Cmd { return q.ui.copyToClipboard("the diff", diff+"\n") }).hint("copy")},
-		write:   func(s *textBuilder) { writePatch(s, diff) },
+		actions: []binding{key("y", "Copy the diff", func() tea.Cmd {
+			return q.ui.copyToClipboard("the diff", diff+"\n")
+		}).hint("copy")},
+		write: func(s *textBuilder) { writePatch(s, diff) },
 	}
 }
 
@@ -184,8 +204,9 @@ func (q *fixesScreen) draw(width, height int) view {
 	}
 	title := showIf(task.ID != "", plain.of("Fix "+shortID(task.ID))).String()
 	return view{
-		breadcrumbs: []string{q.project.Name, "fixes"}, badge: showIf(active > 0, code.of("● "+text.Count(active, "task")+" in the queue")),
-		status: q.statusRow(width, showIf(q.autoFixStatus != "", dim.of("Auto-fix is "+q.autoFixStatus))),
+		breadcrumbs: []string{q.project.Name, "fixes"},
+		badge:       showIf(active > 0, code.of("● "+text.Count(active, "task")+" in the queue")),
+		status:      q.statusRow(width, showIf(q.autoFixStatus != "", dim.of("Auto-fix is "+q.autoFixStatus))),
 		body: q.panes.draw(width,
 			func(width int) []line { return q.drawList(plain.of("Fixes"), empty, width, height, q.taskRows) },
 			func(width int) []line { return q.drawDetail(title, width, height, q.writeTask) }),
@@ -196,7 +217,10 @@ func (q *fixesScreen) taskRows(i, width int) []line {
 	task := q.shown[i]
 	l := fixIndicators[task.State]
 	facts := joinWith(" · ", l.style.of(string(task.State)), showIf(task.Auto, dim.of("auto")))
-	return []line{join(l.style.of(l.symbol+" "), plain.of(task.Title)), justify(join(spaces(2), facts), dim.of(formatTime(task.Queued)), width)}
+	return []line{
+		join(l.style.of(l.symbol+" "), plain.of(task.Title)),
+		justify(join(spaces(2), facts), dim.of(formatTime(task.Queued)), width),
+	}
 }
 
 func (q *fixesScreen) writeTask(s *textBuilder) {
@@ -229,7 +253,8 @@ func writeChange(s *textBuilder, task store.FixTask, diff string) {
 	} else {
 		s.heading("The change")
 	}
-	if writePatch(s, text.Head(diff, previewSize)); len(diff) > previewSize {
+	writePatch(s, text.Head(diff, previewSize))
+	if len(diff) > previewSize {
 		s.text(dim, "d shows the rest.")
 	}
 }

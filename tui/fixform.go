@@ -18,15 +18,25 @@ func newFixForm(ui *appModel, p store.Project, saved func() tea.Cmd) *form {
 	if s.AutoOff {
 		autoNow = off
 	}
-	allow := ui.linesField("Allowed", "One a line: a folder, a file or a glob. A change to anything else is refused.", strings.Join(s.Allow, "\n"), 4).
+	allow := ui.linesField("Allowed",
+		"One a line: a folder, a file or a glob. A change to anything else is refused.", strings.Join(s.Allow, "\n"), 4).
 		example("such as content, or src/**/*.html")
-	gate := ui.linesField("Gate", "Your build or tests. It runs in the sandbox, and a change must pass it.", s.Gate, 3).example("such as npm run build")
-	setup := ui.linesField("Setup", "Prepares a fresh worktree, in the sandbox. What it writes is never committed.", s.Setup, 3).example("optional, such as npm ci")
-	auto := ui.choiceField("Auto-fix", "After each site check, queue its a11y and internal link findings unasked.", autoNow, on, off)
-	publish := ui.linesField("Publish", "Runs after each commit, in the worktree and OUTSIDE the sandbox.", s.Publish, 3).example("optional, such as git push origin HEAD")
-	branch := ui.textField("Branch", "Takes the commits. It must not be checked out anywhere.", s.Branch).example(fixer.DefaultBranch)
-	base := ui.textField("Base", "The branch that the fix branch follows. A git URL follows its #ref instead.", s.Base).example("the branch that is checked out now")
-	f := &form{ui: ui, breadcrumbs: []string{p.Name, "fixes", "settings"}, title: "Fix settings", fields: []*field{allow, gate, setup, auto, publish, branch, base}}
+	gate := ui.linesField("Gate", "Your build or tests. It runs in the sandbox, and a change must pass it.", s.Gate, 3).
+		example("such as npm run build")
+	setup := ui.linesField("Setup", "Prepares a fresh worktree, in the sandbox. What it writes is never committed.",
+		s.Setup, 3).example("optional, such as npm ci")
+	auto := ui.choiceField("Auto-fix",
+		"After each site check, queue its a11y and internal link findings unasked.", autoNow, on, off)
+	publish := ui.linesField("Publish", "Runs after each commit, in the worktree and OUTSIDE the sandbox.", s.Publish, 3).
+		example("optional, such as git push origin HEAD")
+	branch := ui.textField("Branch", "Takes the commits. It must not be checked out anywhere.", s.Branch).
+		example(fixer.DefaultBranch)
+	base := ui.textField("Base", "The branch that the fix branch follows. A git URL follows its #ref instead.", s.Base).
+		example("the branch that is checked out now")
+	f := &form{
+		ui: ui, breadcrumbs: []string{p.Name, "fixes", "settings"}, title: "Fix settings",
+		fields: []*field{allow, gate, setup, auto, publish, branch, base},
+	}
 
 	var names []string
 	for _, r := range p.Repos {
@@ -45,7 +55,9 @@ func newFixForm(ui *appModel, p store.Project, saved func() tea.Cmd) *form {
 		if repository.changed() && !base.changed() {
 			entered.Base = ""
 		}
-		return fetch(ui, func() (store.Project, error) { return fixer.SaveSettings(ui.ctx, ui.app, p.ID, entered) }, func(store.Project) tea.Cmd {
+		return fetch(ui, func() (store.Project, error) {
+			return fixer.SaveSettings(ui.ctx, ui.app, p.ID, entered)
+		}, func(store.Project) tea.Cmd {
 			ui.showSuccess("Saved the fix settings")
 			return saved()
 		})

@@ -15,7 +15,8 @@ func (f *findingsScreen) fixKeys() []binding {
 	return []binding{
 		key("x", "Have a coder fix the finding, with your instructions if you give any", func() tea.Cmd {
 			return ui.askToFix(f.projectID, first.ID, first.Title, "")
-		}).hint("fix").disabledIf(first.ID == "", "There is no finding here").disabledIf(!first.Status.Unresolved(), "It is "+string(first.Status)+"; o reopens it"),
+		}).hint("fix").disabledIf(first.ID == "", "There is no finding here").
+			disabledIf(!first.Status.Unresolved(), "It is "+string(first.Status)+"; o reopens it"),
 		ui.fixQueueKey(f.projectID, f.projectName, "").hint("fixes").lowPriority(),
 	}
 }
@@ -45,12 +46,13 @@ func (ui *appModel) askToFix(projectID, finding, title, instructions string) tea
 		if s.Publish != "" {
 			message += " and published with: " + s.Publish
 		}
-		return ui.prompt("Fix this finding?", message+"\n\nInstructions, if you have any:", instructions, "fix", func(instructions string) tea.Cmd {
-			return ui.withSandbox(func(noSandbox bool) tea.Cmd {
-				return ui.launch(func(context.Context, func(string)) (store.Run, error) {
-					return fixer.Start(fixer.Request{Finding: finding, Instructions: instructions, NoSandbox: noSandbox})
+		return ui.prompt("Fix this finding?", message+"\n\nInstructions, if you have any:",
+			instructions, "fix", func(instructions string) tea.Cmd {
+				return ui.withSandbox(func(noSandbox bool) tea.Cmd {
+					return ui.launch(func(context.Context, func(string)) (store.Run, error) {
+						return fixer.Start(fixer.Request{Finding: finding, Instructions: instructions, NoSandbox: noSandbox})
+					})
 				})
 			})
-		})
 	})
 }

@@ -35,7 +35,9 @@ func (d *designer) addStep() tea.Cmd {
 
 // flowForm makes a form for one part of the flow, shown beside the step list. change applies the form to a copy of
 // the flow, and returns the revision's summary and the item to select afterwards.
-func (d *designer) flowForm(title string, change func(*flow.Flow) (summary string, item int, err error), fields ...*field) *form {
+func (d *designer) flowForm(
+	title string, change func(*flow.Flow) (summary string, item int, err error), fields ...*field,
+) *form {
 	edit := &form{
 		ui: d.ui, breadcrumbs: d.breadcrumbs("edit"), title: title, fields: fields,
 		sidePane: func(width, height int) []line { return d.drawItems(width, height, false) },
@@ -67,7 +69,10 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 	for _, b := range step.Branches {
 		branchLines = append(branchLines, b.When+" -> "+b.To)
 	}
-	parallel, writable, visits, limit := "no", "no", "", ""
+	parallel := "no"
+	writable := "no"
+	visits := ""
+	limit := ""
 	if step.Parallel {
 		parallel = "yes"
 	}
@@ -84,17 +89,23 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 		title    = ui.textField("Title", "A few words for the step list.", step.Title)
 		do       = ui.linesField("Do", "What the agent should do, in plain words.", step.Do, 6)
 		points   = ui.linesField("Watch for", "One a line: what to look at closely.", strings.Join(step.Points, "\n"), 4)
-		criteria = ui.linesField("Criteria", "One a line; each is judged by itself. Rewording one unpins it.", strings.Join(step.Criteria, "\n"), 6)
-		branches = ui.linesField("Branches", "One a line: the condition, then -> and a step's number or id, or end.", strings.Join(branchLines, "\n"), 3).
-				example("such as: the cart needs a login -> 2")
-		maxVisits = ui.textField("Max visits", "How often a loop may come through this step.", visits).example(fmt.Sprint(flow.DefaultMaxVisits, " unless you say"))
-		together  = ui.choiceField("Parallel", "Neighbours with this run together; they cannot branch.", parallel, "no", "yes")
-		checks    = ui.linesField("Checks", "In YAML: each has run or http, and may have expect, capture and within.", strings.TrimSuffix(checksYAML(step.Checks), "\n"), 8).
-				example("such as: - {http: GET $URL, expect: [{status: 200}]}")
+		criteria = ui.linesField("Criteria", "One a line; each is judged by itself. Rewording one unpins it.",
+			strings.Join(step.Criteria, "\n"), 6)
+		branches = ui.linesField("Branches", "One a line: the condition, then -> and a step's number or id, or end.",
+			strings.Join(branchLines, "\n"), 3).
+			example("such as: the cart needs a login -> 2")
+		maxVisits = ui.textField("Max visits", "How often a loop may come through this step.", visits).
+				example(fmt.Sprint(flow.DefaultMaxVisits, " unless you say"))
+		together = ui.choiceField("Parallel",
+			"Neighbours with this run together; they cannot branch.", parallel, "no", "yes")
+		checks = ui.linesField("Checks", "In YAML: each has run or http, and may have expect, capture and within.",
+			strings.TrimSuffix(checksYAML(step.Checks), "\n"), 8).
+			example("such as: - {http: GET $URL, expect: [{status: 200}]}")
 		timeout = ui.textField("Timeout", "How long the whole step may take.", limit).example("such as: 2m")
 		phases  = ui.choiceField("Phase", "Setup comes first and must pass; teardown always comes last.", phaseName(phase),
 			string(flow.PhaseSetup), testPhase, string(flow.PhaseTeardown))
-		copied = ui.choiceField("Writable", "It works in a copy of the repository, which goes when it ends.", writable, "no", "yes")
+		copied = ui.choiceField("Writable",
+			"It works in a copy of the repository, which goes when it ends.", writable, "no", "yes")
 	)
 	isNew := step.ID == ""
 	heading := fmt.Sprintf("Edit step %d", index+1)
@@ -110,20 +121,26 @@ func (d *designer) stepForm(step flow.Step, index int, phase flow.Phase) *form {
 		next.Writable = copied.value() == "yes"
 		next.Points = points.linesOr(step.Points)
 		next.Criteria = criteria.linesOr(step.Criteria)
-		if next.MaxVisits, err = strconv.Atoi(cmp.Or(strings.TrimSpace(maxVisits.value()), "0")); err != nil {
-			return "", 0, fieldError{maxVisits, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value())}
+		next.MaxVisits, err = strconv.Atoi(cmp.Or(strings.TrimSpace(maxVisits.value()), "0"))
+		if err != nil {
+			return "", 0, fieldError{
+				maxVisits, fmt.Errorf("max visits is %q; give a whole number, or leave it empty", maxVisits.value()),
+			}
 		}
 		if branches.changed() {
-			if next.Branches, err = parseBranches(branches.lines(), f.AllSteps()); err != nil {
+			next.Branches, err = parseBranches(branches.lines(), f.AllSteps())
+			if err != nil {
 				return "", 0, fieldError{branches, err}
 			}
 		}
 		if checks.changed() {
-			if next.Checks, err = flow.ParseChecks(checks.value() + "\n"); err != nil {
+			next.Checks, err = flow.ParseChecks(checks.value() + "\n")
+			if err != nil {
 				return "", 0, fieldError{checks, err}
 			}
 		}
-		if next.Timeout, err = parseTimeout(timeout.value()); err != nil {
+		next.Timeout, err = parseTimeout(timeout.value())
+		if err != nil {
 			return "", 0, fieldError{timeout, err}
 		}
 		summary, item = placeStep(f, next, index, flow.Phase(strings.TrimPrefix(phases.value(), testPhase)))
@@ -146,7 +163,8 @@ func placeStep(f *flow.Flow, step flow.Step, index int, phase flow.Phase) (summa
 }
 
 func parseTimeout(typed string) (limit flow.Duration, err error) {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		return 0, nil
 	}
 	if err := limit.UnmarshalText([]byte(typed)); err != nil {
@@ -188,8 +206,9 @@ func (d *designer) noteForm(index int) *form {
 	}
 	var (
 		title = d.ui.textField("Title", "A few words for the list.", note.Title)
-		kind  = d.ui.choiceField("Kind", "A config says how things are set up; a note says anything else.", cmp.Or(note.Kind, "note"), "note", "config")
-		body  = d.ui.linesField("Text", "Every step gets this. Refer to credentials as $VARIABLES.", note.Text, 0)
+		kind  = d.ui.choiceField("Kind", "A config says how things are set up; a note says anything else.",
+			cmp.Or(note.Kind, "note"), "note", "config")
+		body = d.ui.linesField("Text", "Every step gets this. Refer to credentials as $VARIABLES.", note.Text, 0)
 	)
 	return d.flowForm(heading, func(f *flow.Flow) (string, int, error) {
 		next := flow.Note{Kind: kind.value(), Title: title.value(), Text: body.value()}
@@ -206,9 +225,11 @@ func (d *designer) overviewForm() *form {
 	var (
 		goal     = d.ui.linesField("Goal", "What the flow shows, in a sentence.", d.flow().Goal, 4)
 		expected = d.ui.linesField("Expected", "How things stand when all is well.", d.flow().Expected, 4)
-		tags     = d.ui.textField("Tags", "Words by which a suite's run can select the flow.", strings.Join(d.flow().Tags, ", ")).example("such as: smoke, api")
-		services = d.ui.linesField("Services", "In YAML: what runs for the whole run, in a disposable copy of the repository.", servicesYAML(d.flow().Services), 0).
-				example("such as: - {run: npm start, ready: curl -fs $URL}")
+		tags     = d.ui.textField("Tags", "Words by which a suite's run can select the flow.",
+			strings.Join(d.flow().Tags, ", ")).example("such as: smoke, api")
+		services = d.ui.linesField("Services",
+			"In YAML: what runs for the whole run, in a disposable copy of the repository.", servicesYAML(d.flow().Services), 0).
+			example("such as: - {run: npm start, ready: curl -fs $URL}")
 	)
 	return d.flowForm("Edit the overview", func(f *flow.Flow) (summary string, item int, err error) {
 		f.Goal = goal.value()

@@ -50,7 +50,8 @@ func (f *field) changed() bool { return f.value() != f.initial }
 // lines returns the field's lines that are not blank, trimmed.
 func (f *field) lines() (lines []string) {
 	for row := range strings.Lines(f.value()) {
-		if row = strings.TrimSpace(row); row != "" {
+		row = strings.TrimSpace(row)
+		if row != "" {
 			lines = append(lines, row)
 		}
 	}
@@ -164,7 +165,8 @@ func (f *form) drawFields(width, height int) []line {
 		if limit == 0 {
 			limit = clamp(room-len(rows), min(5, room), room)
 		}
-		label, bar := dim.of(field.label), dim.of("│ ")
+		label := dim.of(field.label)
+		bar := dim.of("│ ")
 		if focused {
 			label = heading.of(field.label)
 			bar = accent.of("▌ ")
@@ -175,7 +177,9 @@ func (f *form) drawFields(width, height int) []line {
 			rows = append(rows, join(label, bar, row))
 			label = spaces(labelWidth)
 		}
-		rows = append(rows, limitRows(bad.wrapAfter(join(spaces(labelWidth), bad.of("✗ ")), field.errorText, innerWidth(width)), max(room/3, 1))...)
+		rows = append(rows,
+			limitRows(bad.wrapAfter(join(spaces(labelWidth), bad.of("✗ ")), field.errorText, innerWidth(width)),
+				max(room/3, 1))...)
 		if focused {
 			focusEnd = len(rows)
 		}

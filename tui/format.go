@@ -22,15 +22,20 @@ type indicator struct {
 // statusIndicators pairs each status with a symbol, so that no status is shown by colour alone.
 var statusIndicators = map[store.Status]indicator{
 	store.Pending: {"·", dim}, store.Running: {"●", code}, store.Passed: {"✓", good}, store.Failed: {"✗", bad},
-	store.Blocked: {"!", caution}, store.Unverified: {"?", caution}, store.Skipped: {"–", dim}, store.Cancelled: {"■", caution},
+	store.Blocked: {"!", caution}, store.Unverified: {"?", caution},
+	store.Skipped: {"–", dim}, store.Cancelled: {"■", caution},
 	store.Incomplete: {"?", caution}, store.Interrupted: {"!", caution},
-	statusFlaky: {"~", caution}, statusKnown: {"○", caution}, statusPartlyRun: {"–", caution}, statusNeverRun: {"·", dim}, statusWaiting: {"·", dim}, statusNotRun: {"–", dim},
+	statusFlaky: {"~", caution}, statusKnown: {"○", caution}, statusPartlyRun: {"–", caution},
+	statusNeverRun: {"·", dim}, statusWaiting: {"·", dim}, statusNotRun: {"–", dim},
 }
 
-var rulingIndicators = map[store.Ruling]indicator{store.Met: {"✓", good}, store.NotMet: {"✗", bad}, store.NotShown: {"?", caution}}
+var rulingIndicators = map[store.Ruling]indicator{
+	store.Met: {"✓", good}, store.NotMet: {"✗", bad}, store.NotShown: {"?", caution},
+}
 
 var severityStyles = map[store.Severity]style{
-	store.Critical: alarm, store.High: bad, store.Error: bad, store.Medium: caution, store.Warning: caution, store.Low: dim,
+	store.Critical: alarm, store.High: bad, store.Error: bad,
+	store.Medium: caution, store.Warning: caution, store.Low: dim,
 }
 
 func statusSymbol(status store.Status) line {
@@ -63,7 +68,8 @@ func problemTags(problem []store.Finding) []line {
 		state = accent.of("new")
 	}
 	return []line{
-		severityLabel(f.Severity), state, showIf(f.Blocking, bad.of("blocking")), showIf(f.Unconfirmed, caution.of("unconfirmed")),
+		severityLabel(f.Severity), state, showIf(f.Blocking, bad.of("blocking")),
+		showIf(f.Unconfirmed, caution.of("unconfirmed")),
 		showIf(len(problem) > 1 && f.Flow == "", dim.of(text.Count(len(problem), "page"))),
 	}
 }
@@ -145,7 +151,9 @@ func problemNoun(kind store.Kind) string {
 // capitalize makes a message's first letter a capital, unless its first word looks like a path or a name.
 func capitalize(message string) string {
 	first, _, _ := strings.Cut(message, " ")
-	if first == "" || strings.ContainsFunc(first, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLower(r) }) {
+	if first == "" || strings.ContainsFunc(first, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLower(r)
+	}) {
 		return message
 	}
 	return strings.ToUpper(message[:1]) + message[1:]
@@ -176,7 +184,8 @@ func writeRunDetails(s *textBuilder, run store.Run) {
 	s.keyValue("coder", joinWith(" · ", plain.of(run.Coder), plain.of(formatUsage(run.CoderUsage))).String())
 	s.keyValue("model", joinWith(" · ", plain.of(run.Model), plain.of(formatUsage(run.SupervisorUsage))).String())
 	if run.Usage.ModelCalls > 0 {
-		s.keyValue("cost", strings.TrimPrefix(run.Usage.Money(), "cost ")+" for "+text.Count(run.Usage.ModelCalls, "model call"))
+		s.keyValue("cost", strings.TrimPrefix(run.Usage.Money(), "cost ")+
+			" for "+text.Count(run.Usage.ModelCalls, "model call"))
 	} else if run.Status != store.Running {
 		s.keyValue("cost", "no model call")
 	}
@@ -185,11 +194,14 @@ func writeRunDetails(s *textBuilder, run store.Run) {
 	if run.Kind == store.KindSuite {
 		together = "flow"
 	}
-	s.keyValue("limits", joinWith(" · ", showIf(asked.Retries > 0, plain.of(text.Count(asked.Retries+1, "attempt"))), showIf(asked.MaxCost > 0, plain.of(fmt.Sprintf("$%g", asked.MaxCost))),
+	s.keyValue("limits", joinWith(" · ", showIf(asked.Retries > 0, plain.of(text.Count(asked.Retries+1, "attempt"))),
+		showIf(asked.MaxCost > 0, plain.of(fmt.Sprintf("$%g", asked.MaxCost))),
 		showIf(asked.Timeout() > 0, plain.of(asked.Timeout().String())),
-		showIf(asked.Jobs > 0 && asked.Jobs != runner.DefaultJobs, plain.of(text.Count(asked.Jobs, together)+" at once"))).String())
+		showIf(asked.Jobs > 0 && asked.Jobs != runner.DefaultJobs, plain.of(text.Count(asked.Jobs, together)+" at once"))).
+		String())
 	s.keyValue("sandbox", run.Sandbox)
 	for _, commit := range run.Commits {
-		s.keyValue("tested", commit.Repo+" "+commit.Hash[:min(len(commit.Hash), 10)]+showIf(commit.Dirty, plain.of(" with local changes")).String())
+		s.keyValue("tested", commit.Repo+" "+commit.Hash[:min(len(commit.Hash), 10)]+
+			showIf(commit.Dirty, plain.of(" with local changes")).String())
 	}
 }

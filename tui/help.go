@@ -38,7 +38,8 @@ func (ui *appModel) showHelp() tea.Cmd {
 			if b.disabledReason == "" {
 				s.item(code.of(names).fit(keyWidth), plain, b.help)
 			} else {
-				s.item(dim.of(names).fit(keyWidth), dim, b.help+". Not now: "+strings.ToLower(b.disabledReason[:1])+b.disabledReason[1:])
+				s.item(dim.of(names).fit(keyWidth), dim,
+					b.help+". Not now: "+strings.ToLower(b.disabledReason[:1])+b.disabledReason[1:])
 			}
 		}
 	}

@@ -77,7 +77,8 @@ func (h *homeScreen) apply(cards []projectSummary) tea.Cmd {
 		var latest store.Run
 		for _, card := range cards {
 			run := card.currentRun()
-			running, latestRunning := run.Status == store.Running, latest.Status == store.Running
+			running := run.Status == store.Running
+			latestRunning := latest.Status == store.Running
 			if running && !latestRunning || running == latestRunning && run.Started.After(latest.Started) {
 				latest = run
 			}
@@ -85,7 +86,8 @@ func (h *homeScreen) apply(cards []projectSummary) tea.Cmd {
 		h.pendingProjectID = cmp.Or(h.pendingProjectID, latest.ProjectID)
 	}
 	h.all, h.loaded = cards, true
-	if h.filter(); len(cards) == 0 {
+	h.filter()
+	if len(cards) == 0 {
 		return h.welcome.checkReadiness()
 	}
 	return nil
@@ -93,7 +95,9 @@ func (h *homeScreen) apply(cards []projectSummary) tea.Cmd {
 
 func (h *homeScreen) filter() tea.Cmd {
 	selected := cmp.Or(h.pendingProjectID, h.selected().ID)
-	h.shown = slices.DeleteFunc(slices.Clone(h.all), func(c projectSummary) bool { return !h.matchesQuery(c.Name, c.goal) })
+	h.shown = slices.DeleteFunc(slices.Clone(h.all), func(c projectSummary) bool {
+		return !h.matchesQuery(c.Name, c.goal)
+	})
 	if i := slices.IndexFunc(h.shown, func(c projectSummary) bool { return c.ID == selected }); i >= 0 {
 		h.items.cursor, h.pendingProjectID = i, ""
 	}
@@ -133,13 +137,22 @@ func (h *homeScreen) keys() []binding {
 			return newDesigner(ui, p)
 		})).hint("open"),
 		key("r", "Run the project's flow", func() tea.Cmd { return ui.runFlow(runner.Options{Project: p}) }).hint("run").
-			disabledIf(p.Suite, inFiles).disabledIf(p.ID != "" && card.steps == 0, "The project has no flow yet; enter opens the designer"),
-		key("l", "Open the last run", opens(func() screen { return screenFor(ui, run) })).hint("last run").disabledIf(run.ID == "", noRun),
-		key("f", "Show the project's findings", opens(func() screen { return newFindingsScreen(ui, p.ID, p.Name, store.Run{}) })).hint("findings").lowPriority(),
-		key("h", "Show the project's history", opens(func() screen { return newHistoryScreen(ui, p.ID, p.Name) })).hint("history").lowPriority(),
-		key("R", "Show the last run's report", opens(func() screen { return newReportScreen(ui, run) })).disabledIf(run.ID == "", noRun),
-		key("e", "Edit the project's settings and plan", opens(func() screen { return newProjectForm(ui, p) })).hint("edit").lowPriority().disabledIf(p.Suite, inFiles),
-		key("C", "Clone the project, with its flow", func() tea.Cmd { return h.askToClone(p, p.Name+" copy") }).disabledIf(p.Suite, inFiles),
+			disabledIf(p.Suite, inFiles).
+			disabledIf(p.ID != "" && card.steps == 0, "The project has no flow yet; enter opens the designer"),
+		key("l", "Open the last run", opens(func() screen { return screenFor(ui, run) })).
+			hint("last run").disabledIf(run.ID == "", noRun),
+		key("f", "Show the project's findings", opens(func() screen {
+			return newFindingsScreen(ui, p.ID, p.Name, store.Run{})
+		})).hint("findings").lowPriority(),
+		key("h", "Show the project's history", opens(func() screen { return newHistoryScreen(ui, p.ID, p.Name) })).
+			hint("history").lowPriority(),
+		key("R", "Show the last run's report", opens(func() screen { return newReportScreen(ui, run) })).
+			disabledIf(run.ID == "", noRun),
+		key("e", "Edit the project's settings and plan", opens(func() screen { return newProjectForm(ui, p) })).
+			hint("edit").lowPriority().disabledIf(p.Suite, inFiles),
+		key("C", "Clone the project, with its flow", func() tea.Cmd {
+			return h.askToClone(p, p.Name+" copy")
+		}).disabledIf(p.Suite, inFiles),
 		key("d", "Delete the project, after asking", func() tea.Cmd { return h.delete(p) }),
 	}
 	for i, b := range ui.siteKeys(p) {
@@ -151,10 +164,14 @@ func (h *homeScreen) keys() []binding {
 		}
 	}
 	general := []binding{
-		key("o", "Open the suite of this repository", opens(func() screen { return newSuiteScreen(ui, h.localSuiteDir, "") })).hint("this suite").
+		key("o", "Open the suite of this repository", opens(func() screen {
+			return newSuiteScreen(ui, h.localSuiteDir, "")
+		})).hint("this suite").
 			disabledIf(h.localSuiteDir == "", "There is no suite here; `proctor init` starts one"),
 		key("n", "Make a new project", opens(func() screen { return newProjectForm(ui, store.Project{}) })).hint("new"),
-		key("w", "Check any web address, with no project", func() tea.Cmd { return ui.askForSite("") }).hint("check a URL").lowPriority(),
+		key("w", "Check any web address, with no project", func() tea.Cmd {
+			return ui.askForSite("")
+		}).hint("check a URL").lowPriority(),
 		ui.triageKey(card),
 		key("D", "Run the demo", ui.runDemo),
 		key("H", "Show the history of every project", opens(func() screen { return newHistoryScreen(ui, "", "") })),
@@ -168,19 +185,21 @@ func (h *homeScreen) keys() []binding {
 
 func (h *homeScreen) askToClone(p store.Project, name string) tea.Cmd {
 	ui := h.ui
-	return ui.prompt("Clone "+p.Name, "The copy gets its settings and flow, without its history. Name:", name, "clone", func(name string) tea.Cmd {
-		var inputErr error
-		return runTask(ui, "Cloning "+p.Name, func(ctx context.Context, progress func(string)) (clone store.Project, err error) {
-			clone, inputErr = project.Clone(ctx, ui.app, p, name, progress)
-			return clone, ctx.Err()
-		}, func(clone store.Project) tea.Cmd {
-			if inputErr != nil {
-				return ui.promptAgain(inputErr, func() tea.Cmd { return h.askToClone(p, name) })
-			}
-			h.pendingProjectID = clone.ID
-			return h.load()
+	return ui.prompt("Clone "+p.Name, "The copy gets its settings and flow, without its history. Name:",
+		name, "clone", func(name string) tea.Cmd {
+			var inputErr error
+			return runTask(ui, "Cloning "+p.Name,
+				func(ctx context.Context, progress func(string)) (clone store.Project, err error) {
+					clone, inputErr = project.Clone(ctx, ui.app, p, name, progress)
+					return clone, ctx.Err()
+				}, func(clone store.Project) tea.Cmd {
+					if inputErr != nil {
+						return ui.promptAgain(inputErr, func() tea.Cmd { return h.askToClone(p, name) })
+					}
+					h.pendingProjectID = clone.ID
+					return h.load()
+				})
 		})
-	})
 }
 
 func (h *homeScreen) delete(p store.Project) tea.Cmd {
@@ -224,9 +243,12 @@ func (h *homeScreen) projectRows(i, width int) []line {
 	result := dim.of("not run yet")
 	run := card.currentRun()
 	if run.ID != "" {
-		result = joinWith(" · ", statusLabel(runStatus(run)), showIf(card.Suite && run.Partial, caution.of("partial")), dim.of(run.Environment), openProblems(run), dim.of(formatTime(run.Started)))
+		result = joinWith(" · ", statusLabel(runStatus(run)), showIf(card.Suite && run.Partial, caution.of("partial")),
+			dim.of(run.Environment), openProblems(run), dim.of(formatTime(run.Started)))
 	}
-	return []line{justify(join(strong.of(card.Name), showIf(card.Suite, dim.of(" suite"))), runSymbols(card.runs), width), result}
+	return []line{
+		justify(join(strong.of(card.Name), showIf(card.Suite, dim.of(" suite"))), runSymbols(card.runs), width), result,
+	}
 }
 
 func openProblems(run store.Run) line {

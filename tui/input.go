@@ -31,7 +31,8 @@ type input struct {
 
 func newInput(ui *appModel, initial string, multiline bool) *input {
 	area := textarea.New()
-	area.Prompt, area.ShowLineNumbers = "", false
+	area.Prompt = ""
+	area.ShowLineNumbers = false
 	area.DynamicHeight = true
 	area.MaxWidth = 0
 	area.MaxContentHeight = math.MaxInt32
@@ -67,7 +68,8 @@ func (in *input) value() string {
 func (in *input) handleInput(msg tea.Msg) tea.Cmd {
 	lines := in.area.LineCount()
 	if paste, isPaste := msg.(tea.PasteMsg); isPaste {
-		if paste.Content = text.Clean(decodeKeys(paste.Content)); !in.multiline {
+		paste.Content = text.Clean(decodeKeys(paste.Content))
+		if !in.multiline {
 			paste.Content = text.Line(paste.Content)
 		}
 		msg = paste
@@ -155,7 +157,10 @@ func (s *search) findKeys(ui *appModel, what string, find func(direction int) te
 func (s *search) filterKeys(ui *appModel, changed func() tea.Cmd) []binding {
 	return []binding{
 		key("/", "Filter the list by words", s.start(ui)).hint("filter").lowPriority(),
-		key("esc", "Clear the filter", func() tea.Cmd { s.query = ""; return changed() }).activeIf(s.query != ""),
+		key("esc", "Clear the filter", func() tea.Cmd {
+			s.query = ""
+			return changed()
+		}).activeIf(s.query != ""),
 	}
 }
 

@@ -32,12 +32,21 @@ func key(keys, help string, do func() tea.Cmd) binding {
 
 // noCmd adapts an action that returns no command.
 func noCmd(do func()) func() tea.Cmd {
-	return func() tea.Cmd { do(); return nil }
+	return func() tea.Cmd {
+		do()
+		return nil
+	}
 }
 
-func (b binding) hint(label string) binding { b.label = label; return b }
+func (b binding) hint(label string) binding {
+	b.label = label
+	return b
+}
 
-func (b binding) lowPriority() binding { b.isLowPriority = true; return b }
+func (b binding) lowPriority() binding {
+	b.isLowPriority = true
+	return b
+}
 
 // disabledIf disables the key if the condition holds. Of several reasons, the first that holds is shown.
 func (b binding) disabledIf(unavailable bool, why string) binding {
@@ -48,7 +57,10 @@ func (b binding) disabledIf(unavailable bool, why string) binding {
 }
 
 // activeIf makes the binding inactive unless the condition holds.
-func (b binding) activeIf(applies bool) binding { b.inactive = b.inactive || !applies; return b }
+func (b binding) activeIf(applies bool) binding {
+	b.inactive = b.inactive || !applies
+	return b
+}
 
 func allActiveIf(applies bool, bindings []binding) []binding {
 	for i := range bindings {
@@ -67,7 +79,8 @@ func findBinding(bindings []binding, pressed string) (binding, bool) {
 }
 
 func withoutAlt(pressed tea.KeyPressMsg) tea.KeyPressMsg {
-	if pressed.Mod &^= tea.ModAlt; pressed.Mod&^tea.ModShift == 0 && unicode.IsGraphic(pressed.Code) {
+	pressed.Mod &^= tea.ModAlt
+	if pressed.Mod&^tea.ModShift == 0 && unicode.IsGraphic(pressed.Code) {
 		if pressed.Mod == tea.ModShift {
 			pressed.ShiftedCode = cmp.Or(pressed.ShiftedCode, unicode.ToUpper(pressed.Code))
 		}
@@ -92,7 +105,8 @@ func (b binding) names() []string {
 func hints(bindings []binding) []line {
 	var early, late []line
 	for _, b := range bindings {
-		if winner, _ := findBinding(bindings, b.keys[0]); b.label == "" || b.disabledReason != "" || b.inactive || winner.help != b.help {
+		if winner, _ := findBinding(bindings, b.keys[0]); b.label == "" ||
+			b.disabledReason != "" || b.inactive || winner.help != b.help {
 			continue
 		}
 		hint := join(accent.of(b.names()[0]), dim.of(" "+b.label))

@@ -32,7 +32,8 @@ func (b box) draw(rows []line, width, height int) []line {
 	}
 	rule := func(n int) line { return edge.of(strings.Repeat("─", max(n, 0))) }
 	label := func(l line, room int) line {
-		if l = l.clip(room - 2); l.width() == 0 {
+		l = l.clip(room - 2)
+		if l.width() == 0 {
 			return nil
 		}
 		return join(spaces(1), l, spaces(1))
@@ -80,7 +81,8 @@ type panes struct {
 func (p panes) widths(total int) (list, detail int) {
 	switch {
 	case total >= sideBySideWidth && !p.zoomed:
-		if list = min(total*2/5+2, 60); p.wideList {
+		list = min(total*2/5+2, 60)
+		if p.wideList {
 			list = min(total*3/5-2, 100)
 		}
 		return list, total - list
@@ -147,7 +149,12 @@ func overlay(under, over []line, width int) []line {
 	rows := slices.Clone(under)
 	top := max((len(under)-len(over))/2, 0)
 	for y := range rows {
-		rows[y] = rows[y].fit(width).restyled(func(s *span) { s.style, s.sgr, s.selected, s.caret = dim, "", false, false })
+		rows[y] = rows[y].fit(width).restyled(func(s *span) {
+			s.style = dim
+			s.sgr = ""
+			s.selected = false
+			s.caret = false
+		})
 		if y >= top && y-top < len(over) {
 			row := join(spaces(1), over[y-top], spaces(1))
 			left := (width - row.width()) / 2

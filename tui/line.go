@@ -105,7 +105,8 @@ func (l line) cut(from, to int) (kept line) {
 			continue
 		}
 		if start < from || end > to {
-			low, high := max(from-start, 0), min(to, end)-start
+			low := max(from-start, 0)
+			high := min(to, end) - start
 			s.text = cutColumns(s.text, low, high)
 			s.width = high - low
 		}
@@ -125,7 +126,8 @@ func cutColumns(s string, from, to int) string {
 		} else if x < to && end > from {
 			kept.WriteByte(' ')
 		}
-		if x = end; x > to {
+		x = end
+		if x > to {
 			break
 		}
 	}
@@ -159,7 +161,8 @@ func (l line) fit(width int) line {
 
 // justify puts left and right at the two edges of a row. If they do not both fit, left is shortened.
 func justify(left, right line, width int) line {
-	if right = right.clip(width * 2 / 3); right.width() == 0 {
+	right = right.clip(width * 2 / 3)
+	if right.width() == 0 {
 		return left.fit(width)
 	}
 	return join(left.fit(width-right.width()-1), spaces(1), right)

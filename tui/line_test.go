@@ -15,7 +15,8 @@ import (
 func FuzzTextKeepsToItsWidth(f *testing.F) {
 	for _, seed := range []string{
 		"plain words that need wrapping", "購入手続きの合計を確認する", "👩‍👩‍👧 ❤️ 🇯🇵 e\u0301", "a\tb\r\nc\n\n  d",
-		"\x1b]52;c;eA==\x07\x1b[31mred\u009b2J\u202e", "\x1b[1;38;5;2mstyled\x1b[m \xff", strings.Repeat("x", 50), "aaaaaa 購入手続き",
+		"\x1b]52;c;eA==\x07\x1b[31mred\u009b2J\u202e",
+		"\x1b[1;38;5;2mstyled\x1b[m \xff", strings.Repeat("x", 50), "aaaaaa 購入手続き",
 	} {
 		f.Add(seed, uint8(7))
 	}
@@ -24,7 +25,8 @@ func FuzzTextKeepsToItsWidth(f *testing.F) {
 		ink := func(s string) string { return strings.Join(strings.Fields(s), "") }
 		var all string
 		for _, row := range plain.wrap(s, width) {
-			if all += row.String(); row.width() > width {
+			all += row.String()
+			if row.width() > width {
 				t.Fatalf("the row %q is wider than %d", row, width)
 			}
 		}
@@ -63,7 +65,9 @@ func TestEverySymbolHasAnASCIIStandIn(t *testing.T) {
 }
 
 func TestLocaleDecidesOnASCII(t *testing.T) {
-	for env, ascii := range map[[2]string]bool{{"", "en_US.UTF-8"}: false, {"", "de_DE.utf8"}: false, {"C", "en_US.UTF-8"}: true, {"", ""}: true} {
+	for env, ascii := range map[[2]string]bool{
+		{"", "en_US.UTF-8"}: false, {"", "de_DE.utf8"}: false, {"C", "en_US.UTF-8"}: true, {"", ""}: true,
+	} {
 		values := map[string]string{"LC_ALL": env[0], "LANG": env[1]}
 		if got := newTheme(func(name string) string { return values[name] }).ascii; got != ascii {
 			t.Errorf("with %v, ascii is %t", values, got)
@@ -72,7 +76,9 @@ func TestLocaleDecidesOnASCII(t *testing.T) {
 }
 
 func TestATitleIsWorthMoreThanItsTime(t *testing.T) {
-	for wrap, want := range map[bool]string{true: "1 Search finds  1 bug 0:31|  every mug", false: "1 Search finds ever… 1 bug"} {
+	for wrap, want := range map[bool]string{
+		true: "1 Search finds  1 bug 0:31|  every mug", false: "1 Search finds ever… 1 bug",
+	} {
 		rows := titleRows(plain.of("1 "), nil, plain, "Search finds every mug", plain.of("1 bug"), plain.of("0:31"), 26, wrap)
 		if got := strings.Join(texts(rows), "|"); got != want {
 			t.Errorf("the rows are %q, want %q", got, want)

@@ -154,7 +154,8 @@ func (ui *appModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case resultMsg:
 		cmd = msg()
 	case tea.KeyPressMsg, tea.PasteMsg:
-		if pressed, isKey := msg.(tea.KeyPressMsg); isKey && pressed.String() == "ctrl+c" && ui.isBusy() && ui.unsavedInputWarning() == "" {
+		if pressed, isKey := msg.(tea.KeyPressMsg); isKey &&
+			pressed.String() == "ctrl+c" && ui.isBusy() && ui.unsavedInputWarning() == "" {
 			return ui, tea.Quit
 		}
 		ui.queuedInput = append(ui.queuedInput, msg)
@@ -165,7 +166,8 @@ func (ui *appModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		ui.theme.background = msg.Color
 		cmd = ui.onResize()
 	case tea.ColorProfileMsg:
-		ui.theme.has256Colours, ui.theme.colourless = msg.Profile >= colorprofile.ANSI256, msg.Profile < colorprofile.ANSI
+		ui.theme.has256Colours = msg.Profile >= colorprofile.ANSI256
+		ui.theme.colourless = msg.Profile < colorprofile.ANSI
 	case tea.ModeReportMsg:
 		if msg.Mode == ansi.ModeUnicodeCore {
 			ui.theme.graphemeClusters = !msg.Value.IsNotRecognized() && !msg.Value.IsPermanentlyReset()
@@ -226,7 +228,9 @@ func (ui *appModel) dispatchInput(msg tea.Msg) tea.Cmd {
 
 // editingKeys are the alt keys that keep their meaning in a text field, and are not read as esc and a key.
 // alt+enter is among them because it starts a new line in other programs.
-var editingKeys = []string{"alt+b", "alt+f", "alt+d", "alt+left", "alt+right", "alt+backspace", "alt+delete", "alt+enter"}
+var editingKeys = []string{
+	"alt+b", "alt+f", "alt+d", "alt+left", "alt+right", "alt+backspace", "alt+delete", "alt+enter",
+}
 
 // escapeThen handles alt+key as esc followed by that key, since a slow link delivers both in the same way.
 func (ui *appModel) escapeThen(next tea.KeyPressMsg) tea.Cmd {
@@ -246,7 +250,8 @@ func (ui *appModel) screenKeys() []binding {
 }
 
 func (ui *appModel) globalKeys() []binding {
-	onScreen, typing := ui.dialog == nil, ui.activeInput() != nil
+	onScreen := ui.dialog == nil
+	typing := ui.activeInput() != nil
 	quit := "quit"
 	if run, ok := ui.front().(interface{ running() bool }); ok && run.running() && ui.width >= 100 {
 		quit = "quit (the run goes on)"
@@ -340,5 +345,6 @@ func (ui *appModel) frameRows() []line {
 		own = nil // A dialog shows its keys itself.
 	}
 	top := justify(join(heading.of("proctor  "), joinWith(" › ", breadcrumbs...)), v.badge, room)
-	return slices.Concat(indented([]line{top}), body, indented([]line{v.status.clip(room), hintBar(hints(own), hints(global), room)}))
+	return slices.Concat(indented([]line{top}), body,
+		indented([]line{v.status.clip(room), hintBar(hints(own), hints(global), room)}))
 }

@@ -22,9 +22,11 @@ func TestAPanicInWorkGivesTheTerminalBack(t *testing.T) {
 	keys, keyboard := io.Pipe()
 	defer func() { _ = keyboard.Close() }()
 	screen := &onAltScreen{then: func() { _, _ = io.WriteString(keyboard, "x") }}
-	_, err := tea.NewProgram(ui, tea.WithInput(keys), tea.WithOutput(screen), tea.WithWindowSize(80, 24), tea.WithoutSignalHandler()).Run()
+	_, err := tea.NewProgram(ui, tea.WithInput(keys), tea.WithOutput(screen),
+		tea.WithWindowSize(80, 24), tea.WithoutSignalHandler()).Run()
 	ui.close()
-	if _, after, _ := strings.Cut(screen.written.String(), ansi.SetModeAltScreenSaveCursor); !errors.Is(err, tea.ErrProgramPanic) ||
+	if _, after, _ := strings.Cut(screen.written.String(),
+		ansi.SetModeAltScreenSaveCursor); !errors.Is(err, tea.ErrProgramPanic) ||
 		!strings.Contains(after, ansi.ResetModeAltScreenSaveCursor) {
 		t.Fatalf("the program ended with %v, having written %q", err, after)
 	}

@@ -16,7 +16,8 @@ func expandPath(path string) string {
 
 // expandOptionalPath is like expandPath, but returns "" for an empty field.
 func expandOptionalPath(path string) string {
-	if path = strings.TrimSpace(path); path == "" {
+	path = strings.TrimSpace(path)
+	if path == "" {
 		return ""
 	}
 	return expandPath(path)

@@ -42,26 +42,30 @@ func pinReview(ui *appModel, p store.Project, pinning *pin.Pinning) *document {
 		intro += " Those that are proved are written to " + strings.Join(files, " and ") + "."
 	}
 	if pinning.Count() == 0 {
-		title, intro = "Nothing in this run can be pinned", ""
+		title = "Nothing in this run can be pinned"
+		intro = ""
 	}
 	d := pinPage(ui, p, title, intro, pinning, diff)
 	try := func(noSandbox bool) tea.Cmd {
-		return runTask(ui, "Proving the checks", func(ctx context.Context, progress func(string)) (rewritten bool, err error) {
-			if err = pinning.Prove(ctx, noSandbox, progress); errors.Is(err, pin.ErrNeedsApproval) {
-				return true, nil
-			}
-			return false, err
-		}, func(rewritten bool) tea.Cmd {
-			if rewritten {
-				return ui.replace(pinReview(ui, p, pinning))
-			}
-			pinned, all := pinning.Coverage()
-			return ui.replace(pinPage(ui, p, "Kept "+text.Count(pinning.Count(), "check"),
-				fmt.Sprintf("%d of the flow's %d criteria now need no agent.", pinned, all), pinning, pinning.Diff()))
-		})
+		return runTask(ui, "Proving the checks",
+			func(ctx context.Context, progress func(string)) (rewritten bool, err error) {
+				if err = pinning.Prove(ctx, noSandbox, progress); errors.Is(err, pin.ErrNeedsApproval) {
+					return true, nil
+				}
+				return false, err
+			}, func(rewritten bool) tea.Cmd {
+				if rewritten {
+					return ui.replace(pinReview(ui, p, pinning))
+				}
+				pinned, all := pinning.Coverage()
+				return ui.replace(pinPage(ui, p, "Kept "+text.Count(pinning.Count(), "check"),
+					fmt.Sprintf("%d of the flow's %d criteria now need no agent.", pinned, all), pinning, pinning.Diff()))
+			})
 	}
 	d.actions = []binding{
-		key("y", "Try the checks, and keep those that are proved", func() tea.Cmd { return ui.withSandbox(try) }).hint("try and keep").
+		key("y", "Try the checks, and keep those that are proved", func() tea.Cmd {
+			return ui.withSandbox(try)
+		}).hint("try and keep").
 			disabledIf(pinning.Count() == 0, "There is no check to try"),
 		key("esc n", "Pin nothing", ui.back).hint("cancel"),
 	}
@@ -79,12 +83,13 @@ func pinPage(ui *appModel, p store.Project, title, intro string, pinning *pin.Pi
 			notes = append(notes, capitalize(step.Title+": "+note))
 		}
 	}
-	return &document{ui: ui, breadcrumbs: []string{p.Name, "pin"}, title: title, status: dim.of(formatUsage(pinning.Usage)), write: func(s *textBuilder) {
-		s.text(plain, intro)
-		for _, note := range notes {
-			s.item(caution.of("! "), plain, note)
-		}
-		s.blankLine()
-		writeDiff(s, diff)
-	}}
+	return &document{ui: ui, breadcrumbs: []string{p.Name, "pin"}, title: title,
+		status: dim.of(formatUsage(pinning.Usage)), write: func(s *textBuilder) {
+			s.text(plain, intro)
+			for _, note := range notes {
+				s.item(caution.of("! "), plain, note)
+			}
+			s.blankLine()
+			writeDiff(s, diff)
+		}}
 }

@@ -39,24 +39,32 @@ func newProjectForm(ui *appModel, p store.Project) *projectForm {
 	}
 	f := &projectForm{
 		project: p,
-		name:    ui.textField("Name", "What you call it in commands, as in `proctor run start NAME`.", p.Name).example("such as shop"),
-		repos: ui.linesField("Repositories", "One a line: a folder, or a git URL with an optional #branch, #tag or #commit.", strings.Join(repos, "\n"), 3).
+		name: ui.textField("Name", "What you call it in commands, as in `proctor run start NAME`.", p.Name).
+			example("such as shop"),
+		repos: ui.linesField("Repositories",
+			"One a line: a folder, or a git URL with an optional #branch, #tag or #commit.", strings.Join(repos, "\n"), 3).
 			example(". for this folder, or git@host:team/shop.git#main"),
-		coder: ui.choiceField("Coder", "The agent that carries out the steps; any is the first that is ready.", cmp.Or(p.Coder, anyCoder),
+		coder: ui.choiceField("Coder",
+			"The agent that carries out the steps; any is the first that is ready.", cmp.Or(p.Coder, anyCoder),
 			append([]string{anyCoder}, coder.Names()...)...),
 		notes: ui.linesField("Notes", "Every step gets these.", p.Notes, 3).example("what every step should know"),
 		variables: ui.linesField("Variables", "One a line. NAME alone is a secret: read from the environment, never stored.",
 			strings.Join(append(variables, p.Secrets...), "\n"), 3).example("NAME=value, or NAME for a secret"),
-		plan: ui.linesField("Plan", "Type or paste the test in plain words, or a flow in YAML; ctrl+o reads a file.", p.Plan, 0).
+		plan: ui.linesField("Plan",
+			"Type or paste the test in plain words, or a flow in YAML; ctrl+o reads a file.", p.Plan, 0).
 			example("what to test, in plain words"),
 	}
 	f.form = form{
-		ui: ui, breadcrumbs: []string{p.Name, "settings"}, title: "Project", fields: []*field{f.name, f.repos, f.coder, f.notes, f.variables, f.plan},
+		ui: ui, breadcrumbs: []string{p.Name, "settings"}, title: "Project",
+		fields: []*field{f.name, f.repos, f.coder, f.notes, f.variables, f.plan},
 		submit: key("ctrl+s", "Save the project, and make the flow from a new plan", f.save).hint("save"),
-		extra:  []binding{key("ctrl+o", "Read the plan from a file", func() tea.Cmd { return f.askForPlan("") }).hint("plan from a file")},
+		extra: []binding{
+			key("ctrl+o", "Read the plan from a file", func() tea.Cmd { return f.askForPlan("") }).hint("plan from a file"),
+		},
 	}
 	if p.ID == "" {
-		f.breadcrumbs, f.title = []string{"new project"}, "New project"
+		f.breadcrumbs = []string{"new project"}
+		f.title = "New project"
 	}
 	return f
 }
@@ -127,7 +135,8 @@ func (f *projectForm) save() tea.Cmd {
 	var imported *flow.Flow
 	if newPlan {
 		var err error
-		if _, imported, err = project.ReadSource("the plan", p.Plan); err != nil {
+		_, imported, err = project.ReadSource("the plan", p.Plan)
+		if err != nil {
 			return ui.showError(err)
 		} else if imported != nil {
 			p.Plan = f.project.Plan
@@ -146,9 +155,11 @@ func (f *projectForm) save() tea.Cmd {
 	}, func(result operation.Saved) tea.Cmd {
 		saved := result.Project
 		ui.stack[0].(*homeScreen).pendingProjectID = saved.ID
-		if ui.showSuccess("Saved " + saved.Name); len(result.Notices) > 0 {
+		ui.showSuccess("Saved " + saved.Name)
+		if len(result.Notices) > 0 {
 			ui.queuedInput = nil
-			ui.showDialog("Saved "+saved.Name, strings.Join(result.Notices, "\n\n"), key("enter esc", "Close", noCmd(func() {})).hint("close"))
+			ui.showDialog("Saved "+saved.Name, strings.Join(result.Notices, "\n\n"),
+				key("enter esc", "Close", noCmd(func() {})).hint("close"))
 		}
 		if !isNew && !newPlan {
 			return ui.back()

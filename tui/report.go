@@ -24,11 +24,16 @@ type reportScreen struct {
 }
 
 func newReportScreen(ui *appModel, run store.Run) *reportScreen {
-	r := &reportScreen{runID: run.ID, document: document{ui: ui, breadcrumbs: []string{run.ProjectName, runName(run), "report"}, title: "Report"}}
+	r := &reportScreen{
+		runID:    run.ID,
+		document: document{ui: ui, breadcrumbs: []string{run.ProjectName, runName(run), "report"}, title: "Report"},
+	}
 	r.content.add(dim.of("Laying out the report…"))
 	r.actions = []binding{
 		key("w", "Save the report as Markdown", r.askToSave).hint("save"),
-		key("y", "Copy the report as Markdown", func() tea.Cmd { return ui.copyToClipboard("the report", r.markdown) }).hint("copy"),
+		key("y", "Copy the report as Markdown", func() tea.Cmd {
+			return ui.copyToClipboard("the report", r.markdown)
+		}).hint("copy"),
 	}
 	return r
 }
@@ -82,7 +87,9 @@ func (t theme) reportStyle() report.Style {
 func (r *reportScreen) askToSave() tea.Cmd { return r.askForPath("proctor-report-" + r.runID + ".md") }
 
 func (r *reportScreen) askForPath(path string) tea.Cmd {
-	return r.ui.prompt("Save the report", "Write it as Markdown to:", path, "save", func(path string) tea.Cmd { return r.save(path, os.O_EXCL) })
+	return r.ui.prompt("Save the report", "Write it as Markdown to:", path, "save", func(path string) tea.Cmd {
+		return r.save(path, os.O_EXCL)
+	})
 }
 
 func (r *reportScreen) save(typed string, mode int) tea.Cmd {
@@ -98,7 +105,9 @@ func (r *reportScreen) save(typed string, mode int) tea.Cmd {
 	}, func(failure error) tea.Cmd {
 		switch {
 		case errors.Is(failure, fs.ErrExist):
-			return r.ui.confirm("Replace the file?", path+" exists.", "replace", func() tea.Cmd { return r.save(typed, os.O_TRUNC) })
+			return r.ui.confirm("Replace the file?", path+" exists.", "replace", func() tea.Cmd {
+				return r.save(typed, os.O_TRUNC)
+			})
 		case failure != nil:
 			return r.ui.promptAgain(failure, func() tea.Cmd { return r.askForPath(typed) })
 		}

@@ -48,7 +48,10 @@ type runRecord struct {
 }
 
 func newRunRecord(result store.Result) runRecord {
-	r := runRecord{Result: result, problems: store.Problems(result.Findings), fixed: result.FixedProblems(), byStep: map[string][][]store.Finding{}}
+	r := runRecord{
+		Result: result, problems: store.Problems(result.Findings),
+		fixed: result.FixedProblems(), byStep: map[string][][]store.Finding{},
+	}
 	if result.Flow != nil {
 		r.specs = result.Flow.AllSteps()
 	}
@@ -73,7 +76,9 @@ func newRunRecord(result store.Result) runRecord {
 }
 
 func newRunScreen(ui *appModel, run store.Run) *runScreen {
-	return &runScreen{ui: ui, runRecord: newRunRecord(store.Result{Run: run}), autoSelect: true, viewport: viewport{following: true}}
+	return &runScreen{
+		ui: ui, runRecord: newRunRecord(store.Result{Run: run}), autoSelect: true, viewport: viewport{following: true},
+	}
 }
 
 func (r *runScreen) running() bool { return r.Status == store.Running }
@@ -89,7 +94,9 @@ func (r *runScreen) load() tea.Cmd {
 		return r.render(nil)
 	}
 	id := r.ID
-	return fetch(r.ui, func() (*transcript, error) { return openTranscript(r.ui.app.Store, id) }, func(t *transcript) tea.Cmd {
+	return fetch(r.ui, func() (*transcript, error) {
+		return openTranscript(r.ui.app.Store, id)
+	}, func(t *transcript) tea.Cmd {
 		r.view = &transcriptView{transcript: t}
 		return fetch(r.ui, r.loader(true), r.apply)
 	})

@@ -18,7 +18,8 @@ func (r *runScreen) chatRows() int { return len(r.drawChat(r.ui.width)) }
 // changeChat applies change, and lays the pane out again if the chat's height is then different.
 func (r *runScreen) changeChat(change func()) tea.Cmd {
 	before := r.chatRows()
-	if change(); r.chatRows() == before {
+	change()
+	if r.chatRows() == before {
 		return nil
 	}
 	return r.render(nil)
@@ -56,7 +57,9 @@ func (r *runScreen) chatKeys() []binding {
 			disabledIf(strings.TrimSpace(r.chatInput().value()) == "", "Say what to change first"),
 		key("up", "Select the step above", moveFunc(r.selectStep).by(-1)),
 		key("down", "Select the step below", moveFunc(r.selectStep).by(1)),
-		key("esc tab", "Leave the chat; what you typed stays", func() tea.Cmd { return r.changeChat(func() { r.chatting = false }) }).hint("leave the chat"),
+		key("esc tab", "Leave the chat; what you typed stays", func() tea.Cmd {
+			return r.changeChat(func() { r.chatting = false })
+		}).hint("leave the chat"),
 	}
 }
 
@@ -66,7 +69,10 @@ func (r *runScreen) drawChat(width int) []line {
 	}
 	message := r.chatInput()
 	if !r.chatting {
-		return []line{dim.of(" › " + cmp.Or(text.Line(text.Head(message.value(), 4*width)), "c to ask for a change to the flow")).clip(width - 1)}
+		return []line{
+			dim.of(" › " + cmp.Or(text.Line(text.Head(message.value(), 4*width)), "c to ask for a change to the flow")).
+				clip(width - 1),
+		}
 	}
 	message.placeholder = "say what to change"
 	return message.drawAfter(heading.of(" › "), width-1, shortInputRows, true)

@@ -32,31 +32,50 @@ func (r *runScreen) keys() []binding {
 	}
 	return slices.Concat(r.siteKeys(), []binding{
 		key("enter", "Read the selected step", noCmd(func() { r.onDetail = true })).hint("read").activeIf(!r.onDetail),
-		key("enter space", "Open or fold the call under the cursor; on a criterion or a bug, go to its evidence", r.enter).hint(enter).
-			activeIf(r.onDetail).disabledIf(cursorBlock.call == 0 && cursorBlock.evidence == nil, "Put the cursor on a call or on a criterion first"),
+		key("enter space", "Open or fold the call under the cursor; on a criterion or a bug, go to its evidence",
+			r.enter).hint(enter).
+			activeIf(r.onDetail).disabledIf(cursorBlock.call == 0 && cursorBlock.evidence == nil,
+			"Put the cursor on a call or on a criterion first"),
 		key("v", "Go to the output that the verdict quotes; again for the next quote", r.nextEvidence).hint("evidence").
 			disabledIf(len(r.evidence()) == 0, "Select a step whose verdict quotes some output"),
 		key("o", "Open or fold every call", func() tea.Cmd { return r.render((*transcriptView).toggleAll) }),
-		key("F", "Follow the running step again", r.follow).hint(showIf(!r.autoSelect || !r.viewport.following, plain.of("follow")).String()).
+		key("F", "Follow the running step again", r.follow).
+			hint(showIf(!r.autoSelect || !r.viewport.following, plain.of("follow")).String()).
 			disabledIf(!r.running(), "The run has ended"),
-		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", r.stop).hint("stop").disabledIf(!r.running(), "The run has ended"),
-		key("T", "Run the teardown that the run did not get through, after asking", func() tea.Cmd { return r.ui.askToTearDown(r.Result) }).hint("teardown").
+		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", r.stop).
+			hint("stop").disabledIf(!r.running(), "The run has ended"),
+		key("T", "Run the teardown that the run did not get through, after asking", func() tea.Cmd {
+			return r.ui.askToTearDown(r.Result)
+		}).hint("teardown").
 			disabledIf(r.running(), stillGoing).disabledIf(len(r.TeardownOwed()) == 0, "The run has no teardown left to do"),
-		key("f", "Show the findings", func() tea.Cmd { return r.ui.open(newFindingsScreen(r.ui, r.ProjectID, r.ProjectName, r.Run)) }).hint("findings"),
-		key("R", "Show the report", func() tea.Cmd { return r.ui.open(newReportScreen(r.ui, r.Run)) }).hint("report").disabledIf(r.running(), stillGoing),
+		key("f", "Show the findings", func() tea.Cmd {
+			return r.ui.open(newFindingsScreen(r.ui, r.ProjectID, r.ProjectName, r.Run))
+		}).hint("findings"),
+		key("R", "Show the report", func() tea.Cmd {
+			return r.ui.open(newReportScreen(r.ui, r.Run))
+		}).hint("report").disabledIf(r.running(), stillGoing),
 		key("r", "Run the flow again", func() tea.Cmd { return r.ui.rerun(r.Run, nil) }).hint("rerun").
 			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow),
 		key("t", "Run only the selected step", func() tea.Cmd { return r.ui.rerun(r.Run, []string{step.ID}) }).
 			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow).disabledIf(step == nil, "Select a step first"),
-		key("u", "Resume from the first step that did not pass", func() tea.Cmd { return r.ui.resume(r.Run) }).hint("resume").lowPriority().
-			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow).disabledIf(r.Status == store.Passed, "The run passed, so there is nothing to resume").
+		key("u", "Resume from the first step that did not pass", func() tea.Cmd {
+			return r.ui.resume(r.Run)
+		}).hint("resume").lowPriority().
+			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow).
+			disabledIf(r.Status == store.Passed, "The run passed, so there is nothing to resume").
 			disabledIf(r.Name != "", "A suite's flow starts afresh; r runs it again"),
-		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).hint("pin").lowPriority().
+		key("p", "Pin the selected step's evidence as checks, or every step's from the overview", r.pin).
+			hint("pin").lowPriority().
 			disabledIf(r.running(), stillGoing).disabledIf(!isFlow, notFlow),
 		key("c", "Change the flow by chat", r.startChat).hint("chat").lowPriority().disabledIf(!isFlow, notFlow),
-		key("e", "Open the flow in the designer", func() tea.Cmd { return r.openDesigner(false) }).disabledIf(!isFlow, notFlow),
-		key("h", "Show the project's history", func() tea.Cmd { return r.ui.open(newHistoryScreen(r.ui, r.ProjectID, r.ProjectName)) }),
-	}, r.findKeys(r.ui, "every step's transcript, folded output too", r.find), panes, movementKeys(r.move, r.scroll, max(r.ui.pageSize()/2, 1)))
+		key("e", "Open the flow in the designer", func() tea.Cmd {
+			return r.openDesigner(false)
+		}).disabledIf(!isFlow, notFlow),
+		key("h", "Show the project's history", func() tea.Cmd {
+			return r.ui.open(newHistoryScreen(r.ui, r.ProjectID, r.ProjectName))
+		}),
+	}, r.findKeys(r.ui, "every step's transcript, folded output too", r.find),
+		panes, movementKeys(r.move, r.scroll, max(r.ui.pageSize()/2, 1)))
 }
 
 func (r *runScreen) move(by int) tea.Cmd {
@@ -77,7 +96,8 @@ func (r *runScreen) scroll(by int) tea.Cmd {
 }
 
 func (r *runScreen) follow() tea.Cmd {
-	r.autoSelect, r.viewport.following = true, true
+	r.autoSelect = true
+	r.viewport.following = true
 	r.replaceRecord(r.runRecord)
 	return r.render(func(v *transcriptView) { v.move(allRows) })
 }
@@ -174,9 +194,11 @@ func (r *runScreen) find(direction int) tea.Cmd {
 }
 
 func (r *runScreen) stop() tea.Cmd {
-	question, consequence := "Stop the run?", "The agent is stopped, the judge reads what there is, and the run still gets its report."
+	question := "Stop the run?"
+	consequence := "The agent is stopped, the judge reads what there is, and the run still gets its report."
 	if r.stopping {
-		question, consequence = "Stop at once?", "The run is stopping already. This also stops the judge, so the step gets no verdict."
+		question = "Stop at once?"
+		consequence = "The run is stopping already. This also stops the judge, so the step gets no verdict."
 	}
 	switch {
 	case r.hasTeardown() && r.stopping:

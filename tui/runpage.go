@@ -45,7 +45,8 @@ func (r *runRecord) writeOverview(s *textBuilder) {
 	r.writePendingTeardown(s)
 	if slices.ContainsFunc(r.Steps, hasStaleCheck) {
 		s.blankLine()
-		s.item(caution.of("! "), caution, "A check is stale: it failed, but the evidence shows that its criterion holds. p offers a new check.")
+		s.item(caution.of("! "), caution,
+			"A check is stale: it failed, but the evidence shows that its criterion holds. p offers a new check.")
 	}
 	// The first notice matters most, and must not sink below a long list of findings.
 	leading := min(len(r.Notices), 1)
@@ -82,7 +83,9 @@ func (r *runRecord) stepCounts() line {
 		}
 	}
 	var parts []line
-	for _, status := range []store.Status{store.Passed, store.Failed, statusFlaky, statusKnown, store.Blocked, store.Unverified, store.Cancelled, store.Skipped} {
+	for _, status := range []store.Status{
+		store.Passed, store.Failed, statusFlaky, statusKnown, store.Blocked, store.Unverified, store.Cancelled, store.Skipped,
+	} {
 		parts = append(parts, showIf(counts[status] > 0, dim.of(fmt.Sprintf("%d %s", counts[status], status))))
 	}
 	return joinWith(", ", parts...)
@@ -105,7 +108,8 @@ func problemRows(problem []store.Finding, width int) []line {
 	if problem[0].Status == store.FindingFixed {
 		bullet = good.of("✓ ")
 	}
-	return append(limitRows(plain.wrapAfter(bullet, problem[0].Title, width), 2), join(spaces(2), joinWith(" · ", problemTags(problem)...)))
+	return append(limitRows(plain.wrapAfter(bullet, problem[0].Title, width), 2),
+		join(spaces(2), joinWith(" · ", problemTags(problem)...)))
 }
 
 func (r *runRecord) spec(step store.Step) flow.Step {
@@ -152,7 +156,8 @@ func (r *runRecord) verdictBlocks(step store.Step, width int) (blocks []*block) 
 	quote := func(evidence []store.Evidence) {
 		for i, e := range evidence {
 			add(evidence[i:], func(s *textBuilder) {
-				s.add(limitRows(code.wrapAfter(dim.of(fmt.Sprintf("  #%d ", e.Call)), "“"+strings.TrimSpace(e.Quote)+"”", width), maxQuoteRows)...)
+				s.add(limitRows(code.wrapAfter(dim.of(fmt.Sprintf("  #%d ", e.Call)), "“"+strings.TrimSpace(e.Quote)+"”", width),
+					maxQuoteRows)...)
 			})
 		}
 	}
@@ -204,7 +209,8 @@ func writeCriterion(s *textBuilder, c store.Criterion) {
 		s.add(limitRows(plain.wrapAfter(dim.of("  expected "), c.Expected, s.width), maxQuoteRows)...)
 		s.add(limitRows(l.style.wrapAfter(dim.of("  actual   "), c.Actual, s.width), maxQuoteRows)...)
 	case c.Result != store.Met:
-		s.item(spaces(2), l.style, joinWith(": ", plain.of(strings.ReplaceAll(string(c.Result), "_", " ")), plain.of(c.Reason)).String())
+		s.item(spaces(2), l.style,
+			joinWith(": ", plain.of(strings.ReplaceAll(string(c.Result), "_", " ")), plain.of(c.Reason)).String())
 	}
 	if c.Seen != "" {
 		s.item(spaces(2), dim, "Seen in "+c.Seen+", not quoted.")

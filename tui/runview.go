@@ -88,8 +88,11 @@ func (r *runScreen) drawSteps(width, height int) []line {
 		below = box{title: plain.of("Notes")}.draw(notes, width, 2+min(len(notes), spare, height/3))
 	}
 	height -= len(below)
-	focused, wrap := !r.onDetail && !r.chatting, used <= height-2
-	rows := r.steps.visibleRows(innerWidth(width), height-2, focused, func(i int) []line { return r.stepRows(i, innerWidth(width), wrap) })
+	focused := !r.onDetail && !r.chatting
+	wrap := used <= height-2
+	rows := r.steps.visibleRows(innerWidth(width), height-2, focused, func(i int) []line {
+		return r.stepRows(i, innerWidth(width), wrap)
+	})
 	return append(box{title: plain.of("Steps"), focused: focused}.draw(rows, width, height), below...)
 }
 
@@ -129,7 +132,8 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 	}
 	var bracket, under line
 	if step.Number <= len(r.specs) {
-		bracket, under = parallelBracket(r.specs, step.Number-1), bracketBelow(r.specs, step.Number-1)
+		bracket = parallelBracket(r.specs, step.Number-1)
+		under = bracketBelow(r.specs, step.Number-1)
 	}
 	lastVisit := item == len(r.Steps) || r.Steps[item].Number != step.Number
 	lead := join(r.ui.animatedSymbol(stepStatus(step)), dim.of(fmt.Sprintf(" %*d ", digits, step.Number)), bracket)
@@ -137,17 +141,20 @@ func (r *runScreen) stepRows(item, width int, wrap bool) []line {
 	// In a narrow list, a time of less than a second is left out.
 	timed := !step.Started.IsZero() && (isWide || cmp.Or(step.Ended, time.Now()).Sub(step.Started) >= time.Second)
 	tags := joinWith(" ",
-		showIf(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))), showIf(step.Flaky, caution.of("flaky")), showIf(step.Known, caution.of("known")),
+		showIf(step.Visit > 1, dim.of(fmt.Sprintf("×%d", step.Visit))),
+		showIf(step.Flaky, caution.of("flaky")), showIf(step.Known, caution.of("known")),
 		showIf(hasStaleCheck(step), caution.of("stale")),
 		showIf(lastVisit, r.problemCount(r.byStep[step.ID])), showIf(step.CarriedFrom != "", dim.of("carried")),
 		showIf(isWide && stepUsage(step).ModelCalls > 0 && !stepUsage(step).Unpriced, dim.of(stepUsage(step).Money())))
-	rows := titleRows(lead, under, title, step.Title, tags, showIf(timed, dim.of(formatElapsed(step.Status, step.Started, step.Ended))), width, wrap)
+	rows := titleRows(lead, under, title, step.Title, tags,
+		showIf(timed, dim.of(formatElapsed(step.Status, step.Started, step.Ended))), width, wrap)
 	if step.Branch != nil && r.Flow != nil {
 		rows = append(rows, join(spaces(digits+3), branchRow(r.specs, step.Number-1, step.Branch.To, step.Branch.When)))
 	}
 	if isUnfinished(step) {
 		for _, branch := range r.spec(step).Branches {
-			rows = append(rows, join(spaces(digits+3), dim.of(branchRow(r.specs, step.Number-1, branch.To, branch.When).String())))
+			rows = append(rows,
+				join(spaces(digits+3), dim.of(branchRow(r.specs, step.Number-1, branch.To, branch.When).String())))
 		}
 	}
 	return rows
@@ -173,7 +180,8 @@ func (r *runScreen) drawPane(width, height int) []line {
 		rows[0] = r.viewport.sticky
 	}
 	for i, row := range rows {
-		if row = row.highlight(pattern); i == r.viewport.cursor && r.onDetail {
+		row = row.highlight(pattern)
+		if i == r.viewport.cursor && r.onDetail {
 			rows[i] = withCursor(row, innerWidth(width), true)
 		} else {
 			rows[i] = join(spaces(1), row)

@@ -44,7 +44,8 @@ func (l *list) visibleRows(width, height int, focused bool, item func(i int) []l
 	firstFitting := func(last int) int {
 		used := len(l.headingRows(last)) + len(item(last))
 		for ; last > 0; last-- {
-			if used += len(l.headingRows(last-1)) + len(item(last-1)); used > height {
+			used += len(l.headingRows(last-1)) + len(item(last-1))
+			if used > height {
 				break
 			}
 		}
@@ -56,7 +57,8 @@ func (l *list) visibleRows(width, height int, focused bool, item func(i int) []l
 			rows = append(rows, join(spaces(1), withRule(row, width)))
 		}
 		for _, row := range item(i) {
-			if row = row.clip(width); i == l.cursor {
+			row = row.clip(width)
+			if i == l.cursor {
 				rows = append(rows, withCursor(row, width, focused))
 			} else {
 				rows = append(rows, join(spaces(1), row))
@@ -94,7 +96,10 @@ func titleRows(lead, secondLead line, t style, title string, tags, optionalTag l
 		return []line{justify(lead, right, width)}
 	}
 	_, rest := w.bounds(0)
-	return []line{justify(join(lead, t.of(w.row(0))), right, width), join(spaces(lead.width()-secondLead.width()), secondLead, t.of(w.text[rest:]))}
+	return []line{
+		justify(join(lead, t.of(w.row(0))), right, width),
+		join(spaces(lead.width()-secondLead.width()), secondLead, t.of(w.text[rest:])),
+	}
 }
 
 func (l *list) position() line {
@@ -115,7 +120,8 @@ func (p *pager) scroll(by int) tea.Cmd {
 }
 
 func (p *pager) visibleRows(rows []line, height int) []line {
-	p.count, p.height = len(rows), max(height, 0)
+	p.count = len(rows)
+	p.height = max(height, 0)
 	p.scroll(0)
 	return rows[p.top:min(p.top+p.height, p.count)]
 }
@@ -174,7 +180,9 @@ func (b *listDetail) keys(ui *appModel) []binding {
 
 // drawList draws the items in a box, or the text empty if there are none.
 func (b *listDetail) drawList(title line, empty string, width, height int, item func(i, width int) []line) []line {
-	rows := b.items.visibleRows(innerWidth(width), height-2, !b.onDetail, func(i int) []line { return item(i, innerWidth(width)) })
+	rows := b.items.visibleRows(innerWidth(width), height-2, !b.onDetail, func(i int) []line {
+		return item(i, innerWidth(width))
+	})
 	if b.items.count == 0 {
 		rows = indented(dim.wrap(empty, innerWidth(width)))
 	}

@@ -16,8 +16,11 @@ import (
 // siteKeys are the home screen's keys for a project's site and its fixes.
 func (ui *appModel) siteKeys(p store.Project) []binding {
 	return []binding{
-		key("s", "Check the project's site now", func() tea.Cmd { return ui.checkSite(p) }).hint(showIf(p.Site != nil, plain.of("check site")).String()),
-		key("S", "Edit the project's site settings and heartbeat", func() tea.Cmd { return ui.open(newSiteForm(ui, p, nil)) }),
+		key("s", "Check the project's site now", func() tea.Cmd { return ui.checkSite(p) }).
+			hint(showIf(p.Site != nil, plain.of("check site")).String()),
+		key("S", "Edit the project's site settings and heartbeat", func() tea.Cmd {
+			return ui.open(newSiteForm(ui, p, nil))
+		}),
 		ui.fixQueueKey(p.ID, p.Name, "").hint(showIf(p.Fix != nil, plain.of("fixes")).String()).lowPriority(),
 	}
 }
@@ -25,9 +28,12 @@ func (ui *appModel) siteKeys(p store.Project) []binding {
 // siteKeys are the run screen's keys for a site check and for a fix.
 func (r *runScreen) siteKeys() []binding {
 	return []binding{
-		key("r", "Check the site again", func() tea.Cmd { return r.ui.withProject(r.ProjectID, r.checkAgain) }).hint("check again").
+		key("r", "Check the site again", func() tea.Cmd {
+			return r.ui.withProject(r.ProjectID, r.checkAgain)
+		}).hint("check again").
 			activeIf(r.Kind == store.KindSite).disabledIf(r.running(), "The check is still going; s stops it"),
-		r.ui.fixQueueKey(r.ProjectID, r.ProjectName, r.ID).hint(showIf(r.Kind == store.KindFix, plain.of("diff and queue")).String()).activeIf(r.Kind != store.KindTriage),
+		r.ui.fixQueueKey(r.ProjectID, r.ProjectName, r.ID).
+			hint(showIf(r.Kind == store.KindFix, plain.of("diff and queue")).String()).activeIf(r.Kind != store.KindTriage),
 	}
 }
 
@@ -58,19 +64,20 @@ func (ui *appModel) startCheck(o site.Options) tea.Cmd {
 }
 
 func (ui *appModel) askForSite(address string) tea.Cmd {
-	return ui.prompt("Check a site", "It needs no project, settings or model. Address:", address, "check", func(address string) tea.Cmd {
-		var inputErr error
-		return fetch(ui, func() (o site.Options, err error) {
-			o, inputErr = site.ForURL(ui.app, address, store.SiteSettings{})
-			return o, nil
-		}, func(o site.Options) tea.Cmd {
-			if inputErr != nil {
-				return ui.promptAgain(inputErr, func() tea.Cmd { return ui.askForSite(address) })
-			}
-			ui.stack[0].(*homeScreen).pendingProjectID = o.Project.ID
-			return ui.startCheck(o)
+	return ui.prompt("Check a site", "It needs no project, settings or model. Address:",
+		address, "check", func(address string) tea.Cmd {
+			var inputErr error
+			return fetch(ui, func() (o site.Options, err error) {
+				o, inputErr = site.ForURL(ui.app, address, store.SiteSettings{})
+				return o, nil
+			}, func(o site.Options) tea.Cmd {
+				if inputErr != nil {
+					return ui.promptAgain(inputErr, func() tea.Cmd { return ui.askForSite(address) })
+				}
+				ui.stack[0].(*homeScreen).pendingProjectID = o.Project.ID
+				return ui.startCheck(o)
+			})
 		})
-	})
 }
 
 // newSiteForm edits a project's site settings. then, if set, is called once a site is saved.
@@ -84,17 +91,22 @@ func newSiteForm(ui *appModel, p store.Project, then func(store.Project) tea.Cmd
 	if rest.WatchFlow {
 		runs = withFlow
 	}
-	address := ui.textField("Address", "The site to crawl. Empty every field to take the site off the project.", rest.URL).example("https://staging.example.com")
+	address := ui.textField("Address", "The site to crawl. Empty every field to take the site off the project.", rest.URL).
+		example("https://staging.example.com")
 	interval := ui.textField("Heartbeat", "Minutes between the checks of `proctor watch`; 0 is off.", minutes).
 		example(fmt.Sprintf("every %g minutes", site.Interval(&store.SiteSettings{}).Minutes()))
 	beat := ui.choiceField("It runs", "What each beat of `proctor watch` runs.", runs, siteOnly, withFlow)
-	rest.URL, rest.IntervalMinutes, rest.WatchFlow = "", nil, false
-	more := ui.linesField("More", "Any other settings, in YAML; ctrl+g lists them.", strings.TrimPrefix(strings.TrimSpace(site.SettingsYAML(rest)), "{}"), 0).
+	rest.URL = ""
+	rest.IntervalMinutes = nil
+	rest.WatchFlow = false
+	more := ui.linesField("More", "Any other settings, in YAML; ctrl+g lists them.",
+		strings.TrimPrefix(strings.TrimSpace(site.SettingsYAML(rest)), "{}"), 0).
 		example("optional, such as exclude: [/admin/]")
 
 	entered := func() (settings store.SiteSettings, err error) {
 		if len(more.lines()) > 0 {
-			if settings, err = site.ParseSettings(more.value()); err != nil {
+			settings, err = site.ParseSettings(more.value())
+			if err != nil {
 				return settings, fmt.Errorf("in More, %w", err)
 			}
 		}
@@ -110,7 +122,9 @@ func newSiteForm(ui *appModel, p store.Project, then func(store.Project) tea.Cmd
 		if err != nil {
 			return ui.showError(err)
 		}
-		return fetch(ui, func() (store.Project, error) { return site.SaveSettings(ui.app, p.ID, &settings) }, func(saved store.Project) tea.Cmd {
+		return fetch(ui, func() (store.Project, error) {
+			return site.SaveSettings(ui.app, p.ID, &settings)
+		}, func(saved store.Project) tea.Cmd {
 			ui.showSuccess("Saved the site settings")
 			if then == nil || saved.Site == nil {
 				return ui.back()
@@ -123,10 +137,13 @@ func newSiteForm(ui *appModel, p store.Project, then func(store.Project) tea.Cmd
 		verb = "save and check"
 	}
 	return &form{
-		ui: ui, breadcrumbs: []string{p.Name, "site"}, title: "Site settings", fields: []*field{address, interval, beat, more},
+		ui: ui, breadcrumbs: []string{p.Name, "site"}, title: "Site settings",
+		fields: []*field{address, interval, beat, more},
 		submit: key("ctrl+s", "Save the site settings", save).hint(verb),
 		extra: []binding{key("ctrl+g", "List every site setting, with an example", func() tea.Cmd {
-			return ui.open(&document{ui: ui, breadcrumbs: []string{p.Name, "site", "guide"}, title: "Site settings", write: writeSiteGuide})
+			return ui.open(&document{
+				ui: ui, breadcrumbs: []string{p.Name, "site", "guide"}, title: "Site settings", write: writeSiteGuide,
+			})
 		}).hint("list the settings")},
 	}
 }

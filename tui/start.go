@@ -32,7 +32,8 @@ func (ui *appModel) withSandbox(then func(noSandbox bool) tea.Cmd) tea.Cmd {
 			return then(false)
 		}
 		ui.queuedInput = nil
-		return ui.confirm("Go on without a sandbox?", "No sandbox is available here, so steps could change any file that you can. `proctor doctor` says why.",
+		return ui.confirm("Go on without a sandbox?",
+			"No sandbox is available here, so steps could change any file that you can. `proctor doctor` says why.",
 			"go on", func() tea.Cmd { return then(true) })
 	})
 }
@@ -79,7 +80,9 @@ func (ui *appModel) runSuite(o suite.Options) tea.Cmd {
 
 // rerunFlows repeats a suite's run, or the run of one of its flows. files and steps, if given, limit what is run.
 func (ui *appModel) rerunFlows(earlier store.Run, files, steps []string) tea.Cmd {
-	return fetch(ui, func() (suite.Options, error) { return suite.RerunOptions(ui.app, earlier, files) }, func(o suite.Options) tea.Cmd {
+	return fetch(ui, func() (suite.Options, error) {
+		return suite.RerunOptions(ui.app, earlier, files)
+	}, func(o suite.Options) tea.Cmd {
 		o.Flow.Steps = steps
 		return ui.runSuite(o)
 	})

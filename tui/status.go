@@ -21,7 +21,8 @@ const (
 
 // worstFirst is the order in which flows are listed and counted.
 var worstFirst = []store.Status{
-	store.Failed, store.Incomplete, store.Interrupted, store.Running, statusFlaky, statusKnown, store.Cancelled, statusPartlyRun, store.Passed, statusWaiting, statusNotRun, statusNeverRun,
+	store.Failed, store.Incomplete, store.Interrupted, store.Running, statusFlaky, statusKnown,
+	store.Cancelled, statusPartlyRun, store.Passed, statusWaiting, statusNotRun, statusNeverRun,
 }
 
 // runStatus is a run's status as it is shown.
@@ -78,7 +79,8 @@ func flowCounts(steps []store.Step) map[store.Status]int {
 func statusCounts(counts map[store.Status]int) line {
 	var parts []line
 	for _, status := range worstFirst {
-		parts = append(parts, showIf(counts[status] > 0, statusIndicators[status].style.of(fmt.Sprintf("%d %s", counts[status], status))))
+		parts = append(parts,
+			showIf(counts[status] > 0, statusIndicators[status].style.of(fmt.Sprintf("%d %s", counts[status], status))))
 	}
 	return joinWith(", ", parts...)
 }

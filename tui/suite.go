@@ -73,7 +73,8 @@ func versionOf(path string) fileVersion {
 func (f suiteFlow) isFullyPinned() bool { return f.Saved && f.pinnedCriteria == f.allCriteria }
 
 func (f suiteFlow) needsAttention() bool {
-	return f.loadErr != nil || f.PlanChanged || !slices.Contains([]store.Status{store.Passed, store.Running, statusNeverRun}, f.status())
+	return f.loadErr != nil || f.PlanChanged ||
+		!slices.Contains([]store.Status{store.Passed, store.Running, statusNeverRun}, f.status())
 }
 
 // flowHistory is the history of the selected flow.
@@ -85,7 +86,10 @@ type flowHistory struct {
 }
 
 func newSuiteScreen(ui *appModel, dir, environment string) *suiteScreen {
-	return &suiteScreen{listDetail: listDetail{panes: panes{wideList: true}}, ui: ui, dir: dir, wantedEnvironment: environment, marked: map[string]bool{}}
+	return &suiteScreen{
+		listDetail: listDetail{panes: panes{wideList: true}}, ui: ui,
+		dir: dir, wantedEnvironment: environment, marked: map[string]bool{},
+	}
 }
 
 // load shows the flows' names and results first, since reading hundreds of files takes longer than a frame may.
@@ -128,7 +132,8 @@ func (s *suiteScreen) loader(withFiles bool) func() (suiteUpdate, error) {
 }
 
 func listSuite(dir, environment string) (state suiteState) {
-	if state.suite, state.loadErr = suite.Load(dir); state.loadErr != nil {
+	state.suite, state.loadErr = suite.Load(dir)
+	if state.loadErr != nil {
 		return state
 	}
 	// If the environment has been removed from the file, the default is used.
@@ -136,7 +141,8 @@ func listSuite(dir, environment string) (state suiteState) {
 	first, _ := state.suite.Environment("")
 	state.environment = cmp.Or(chosen, first)
 	var entries []suite.Entry
-	if entries, state.ignoredFiles, state.loadErr = state.suite.Entries(); state.loadErr != nil {
+	entries, state.ignoredFiles, state.loadErr = state.suite.Entries()
+	if state.loadErr != nil {
 		return state
 	}
 	state.flows = make([]suiteFlow, len(entries))
@@ -153,7 +159,9 @@ func (state *suiteState) readFiles(before []suiteFlow) {
 	for i := range state.flows {
 		f := &state.flows[i]
 		f.version = [3]fileVersion{settings, versionOf(f.Path), versionOf(f.Plan)}
-		at, had := slices.BinarySearchFunc(before, f.Name, func(f suiteFlow, name string) int { return cmp.Compare(f.Name, name) })
+		at, had := slices.BinarySearchFunc(before, f.Name, func(f suiteFlow, name string) int {
+			return cmp.Compare(f.Name, name)
+		})
 		if had && before[at].version == f.version && before[at].Entry == f.Entry {
 			*f = before[at]
 			continue
@@ -194,7 +202,8 @@ func (s *suiteScreen) apply(u suiteUpdate) tea.Cmd {
 	if u.sequence < s.lastApplied {
 		return nil
 	}
-	s.suiteState, s.lastApplied = u.suiteState, u.sequence
+	s.suiteState = u.suiteState
+	s.lastApplied = u.sequence
 	return s.filter()
 }
 
@@ -203,7 +212,9 @@ func (s *suiteScreen) filter() tea.Cmd {
 	s.shown = s.flows
 	if s.currentQuery() != "" {
 		s.shown = flowsWhere(s.flows, func(f suiteFlow) bool {
-			return s.matchesQuery(append([]string{f.Name, f.Flow.Goal, f.resultLabel().String(), f.pinnedLabel().String(), f.warning().String()}, f.hashTags()...)...)
+			return s.matchesQuery(append([]string{
+				f.Name, f.Flow.Goal, f.resultLabel().String(), f.pinnedLabel().String(), f.warning().String(),
+			}, f.hashTags()...)...)
 		})
 	}
 	if i := slices.IndexFunc(s.shown, func(f suiteFlow) bool { return f.Name == selected }); i >= 0 {
@@ -243,7 +254,8 @@ func (s *suiteScreen) readHistory() tea.Cmd {
 	db := s.ui.app.Store
 	series := s.series()
 	last := s.selected().last
-	if had := s.history.runs; last.ID == "" || s.history.series == series && len(had) > 0 && had[0].ID == last.ID && had[0].Status == last.Status {
+	if had := s.history.runs; last.ID == "" ||
+		s.history.series == series && len(had) > 0 && had[0].ID == last.ID && had[0].Status == last.Status {
 		return nil
 	}
 	return func() tea.Msg {

@@ -11,7 +11,8 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// suiteRunScreen shows a suite's run, live or finished. The list's first item is the run itself, and item i is shown[i-1].
+// suiteRunScreen shows a suite's run, live or finished. The list's first item is the run itself, and item i is
+// shown[i-1].
 type suiteRunScreen struct {
 	panes
 	search
@@ -47,13 +48,17 @@ type suiteRunSnapshot struct {
 }
 
 func newSuiteRunScreen(ui *appModel, run store.Run) *suiteRunScreen {
-	return &suiteRunScreen{ui: ui, suiteRunSnapshot: suiteRunSnapshot{Result: store.Result{Run: run}}, autoSelect: true, suiteFeed: &runFeed{}, flowFeed: &runFeed{}}
+	return &suiteRunScreen{
+		ui: ui, suiteRunSnapshot: suiteRunSnapshot{Result: store.Result{Run: run}},
+		autoSelect: true, suiteFeed: &runFeed{}, flowFeed: &runFeed{},
+	}
 }
 
 func (s *suiteRunScreen) running() bool { return s.Status == store.Running }
 
 func (s *suiteRunScreen) close() {
-	if s.closed = true; !s.reading {
+	s.closed = true
+	if !s.reading {
 		s.suiteFeed.close()
 		s.flowFeed.close()
 	}
@@ -94,7 +99,8 @@ func (s *suiteRunScreen) loader() func() resultMsg {
 	flowFeed := s.flowFeed
 	name := s.selected().ID
 	by := s.pendingScroll
-	width, height := s.detailWidth(s.ui.width), s.ui.bodyHeight()
+	width := s.detailWidth(s.ui.width)
+	height := s.ui.bodyHeight()
 	s.reading = true
 	s.rereadWanted = false
 	s.pendingScroll = 0
@@ -102,19 +108,24 @@ func (s *suiteRunScreen) loader() func() resultMsg {
 		if err := suiteFeed.update(a, id); err != nil {
 			return snapshot, err
 		}
-		snapshot = suiteRunSnapshot{Result: suiteFeed.Result, progress: suiteFeed.progress, complete: suiteFeed.ended, flowName: name}
+		snapshot = suiteRunSnapshot{
+			Result: suiteFeed.Result, progress: suiteFeed.progress, complete: suiteFeed.ended, flowName: name,
+		}
 		at := slices.IndexFunc(suiteFeed.Steps, func(step store.Step) bool { return step.ID == name })
 		if at < 0 {
 			head := textBuilder{width: width}
 			writeSuiteOverview(&head, suiteFeed.Result)
-			snapshot.viewport = suiteFeed.render(page{head: &block{head: head.rows}, fromTop: true, width: width, height: max(height-2, 1)}, by)
+			snapshot.viewport = suiteFeed.render(page{
+				head: &block{head: head.rows}, fromTop: true, width: width, height: max(height-2, 1),
+			}, by)
 			return snapshot, nil
 		}
 		// A flow's run is listed before it begins, and some never do.
 		if attempt := lastRunID(suiteFeed.Steps[at]); attempt != "" && flowFeed.update(a, attempt) == nil {
 			snapshot.flowRun = flowFeed.runRecord
 			snapshot.stepItem = mostRelevantStep(flowFeed.Steps)
-			snapshot.viewport = flowFeed.render(flowFeed.buildPage(snapshot.stepItem, width, max(height-stepsHeight(len(flowFeed.Steps), height)-2, 1)), by)
+			snapshot.viewport = flowFeed.render(flowFeed.buildPage(snapshot.stepItem,
+				width, max(height-stepsHeight(len(flowFeed.Steps), height)-2, 1)), by)
 		}
 		return snapshot, nil
 	}
@@ -155,7 +166,8 @@ func (s *suiteRunScreen) apply(snapshot suiteRunSnapshot, err error) tea.Cmd {
 		return nil
 	}
 	s.suiteRunSnapshot = snapshot
-	if s.sortFlows(); s.rereadWanted || s.flowName != s.selected().ID {
+	s.sortFlows()
+	if s.rereadWanted || s.flowName != s.selected().ID {
 		return s.refresh()
 	}
 	return nil
@@ -164,7 +176,9 @@ func (s *suiteRunScreen) apply(snapshot suiteRunSnapshot, err error) tea.Cmd {
 // sortFlows filters and sorts the flows, and keeps the selection on its flow when that moves.
 func (s *suiteRunScreen) sortFlows() {
 	selected := s.selected().ID
-	s.shown = slices.DeleteFunc(slices.Clone(s.Steps), func(step store.Step) bool { return !s.matchesQuery(step.ID, string(flowStatus(step)), step.Reason) })
+	s.shown = slices.DeleteFunc(slices.Clone(s.Steps), func(step store.Step) bool {
+		return !s.matchesQuery(step.ID, string(flowStatus(step)), step.Reason)
+	})
 	slices.SortStableFunc(s.shown, func(a, b store.Step) int {
 		return slices.Index(worstFirst, flowStatus(a)) - slices.Index(worstFirst, flowStatus(b))
 	})
@@ -223,22 +237,44 @@ func (s *suiteRunScreen) keys() []binding {
 	}
 	return slices.Concat([]binding{
 		key("enter", "Open the selected flow's run", func() tea.Cmd { return s.open(lastRunID(step)) }).hint("open").
-			disabledIf(step.ID == "", noFlow).disabledIf(len(step.Runs) == 0 || s.flowName == step.ID && s.flowRun.ID == "", "The flow has not been started"),
-		key("1", "Open the first attempt at a flow that was tried again", func() tea.Cmd { return s.open(step.Runs[0]) }).hint("first attempt").
+			disabledIf(step.ID == "", noFlow).
+			disabledIf(len(step.Runs) == 0 || s.flowName == step.ID && s.flowRun.ID == "", "The flow has not been started"),
+		key("1", "Open the first attempt at a flow that was tried again", func() tea.Cmd {
+			return s.open(step.Runs[0])
+		}).hint("first attempt").
 			disabledIf(step.ID == "", noFlow).disabledIf(len(step.Runs) < 2, "The flow was not tried again"),
-		key("F", "Follow the running flows again", func() tea.Cmd { s.autoSelect = true; return s.filter() }).
+		key("F", "Follow the running flows again", func() tea.Cmd {
+			s.autoSelect = true
+			return s.filter()
+		}).
 			hint(showIf(!s.autoSelect, plain.of("follow")).String()).disabledIf(!s.running(), ended),
-		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", s.stop).hint("stop").disabledIf(!s.running(), ended),
-		key("T", "Run the teardown that the selected flow did not get through, after asking", func() tea.Cmd { return ui.askToTearDown(s.flowRun.Result) }).
-			hint("teardown").disabledIf(step.ID == "", noFlow).disabledIf(s.flowName != step.ID || len(s.flowRun.TeardownOwed()) == 0, "The flow has no teardown left to do"),
-		key("R", "Show the report", func() tea.Cmd { return ui.open(newReportScreen(ui, s.Run)) }).hint("report").disabledIf(s.running(), stillGoing),
-		key("r", "Run the same flows again", func() tea.Cmd { return ui.rerunFlows(s.Run, nil, nil) }).hint("rerun").disabledIf(s.running(), stillGoing),
-		key("u", "Run again the flows that did not pass", func() tea.Cmd { return ui.rerunFlows(s.Run, unpassed, nil) }).hint("rerun failed").
+		key("s", "Stop the run, after asking; teardown still runs, unless you stop it again", s.stop).
+			hint("stop").disabledIf(!s.running(), ended),
+		key("T", "Run the teardown that the selected flow did not get through, after asking", func() tea.Cmd {
+			return ui.askToTearDown(s.flowRun.Result)
+		}).
+			hint("teardown").disabledIf(step.ID == "", noFlow).
+			disabledIf(s.flowName != step.ID || len(s.flowRun.TeardownOwed()) == 0, "The flow has no teardown left to do"),
+		key("R", "Show the report", func() tea.Cmd {
+			return ui.open(newReportScreen(ui, s.Run))
+		}).hint("report").disabledIf(s.running(), stillGoing),
+		key("r", "Run the same flows again", func() tea.Cmd {
+			return ui.rerunFlows(s.Run, nil, nil)
+		}).hint("rerun").disabledIf(s.running(), stillGoing),
+		key("u", "Run again the flows that did not pass", func() tea.Cmd {
+			return ui.rerunFlows(s.Run, unpassed, nil)
+		}).hint("rerun failed").
 			disabledIf(s.running(), stillGoing).disabledIf(len(unpassed) == 0, "No flow failed"),
-		key("t", "Run only the selected flow again", func() tea.Cmd { return ui.rerunFlows(s.Run, []string{step.File}, nil) }).
+		key("t", "Run only the selected flow again", func() tea.Cmd {
+			return ui.rerunFlows(s.Run, []string{step.File}, nil)
+		}).
 			disabledIf(s.running(), stillGoing).disabledIf(step.ID == "", noFlow),
-		key("f", "Show the findings", func() tea.Cmd { return ui.open(newFindingsScreen(ui, s.ProjectID, s.ProjectName, s.Run)) }).hint("findings"),
-		key("h", "Show the suite's history", func() tea.Cmd { return ui.open(newHistoryScreen(ui, s.ProjectID, s.ProjectName)) }),
+		key("f", "Show the findings", func() tea.Cmd {
+			return ui.open(newFindingsScreen(ui, s.ProjectID, s.ProjectName, s.Run))
+		}).hint("findings"),
+		key("h", "Show the suite's history", func() tea.Cmd {
+			return ui.open(newHistoryScreen(ui, s.ProjectID, s.ProjectName))
+		}),
 	}, s.filterKeys(ui, s.filter), panes, movementKeys(s.move, page, max(ui.pageSize()/2, 1)))
 }
 
@@ -252,23 +288,28 @@ func (s *suiteRunScreen) move(by int) tea.Cmd {
 }
 
 func (s *suiteRunScreen) scroll(by int) tea.Cmd {
-	s.pendingScroll, s.autoSelect = s.pendingScroll+by, false
+	s.pendingScroll = s.pendingScroll + by
+	s.autoSelect = false
 	return s.refresh()
 }
 
 func (s *suiteRunScreen) open(id string) tea.Cmd {
 	s.autoSelect = false
-	return fetch(s.ui, func() (store.Run, error) { return s.ui.app.Store.Run(id) }, func(run store.Run) tea.Cmd { return s.ui.open(screenFor(s.ui, run)) })
+	return fetch(s.ui, func() (store.Run, error) {
+		return s.ui.app.Store.Run(id)
+	}, func(run store.Run) tea.Cmd { return s.ui.open(screenFor(s.ui, run)) })
 }
 
 func (s *suiteRunScreen) stop() tea.Cmd {
 	counts := flowCounts(s.Steps)
-	question, consequence := "Stop the run?", "The flows that are running are stopped, and their teardown still runs."
+	question := "Stop the run?"
+	consequence := "The flows that are running are stopped, and their teardown still runs."
 	if waiting := counts[statusWaiting]; waiting > 0 {
 		consequence += " That leaves " + text.Count(waiting, "flow") + " not run."
 	}
 	if s.stopping {
-		question, consequence = "Stop at once?", "This skips teardown, so what the flows made may be left; T runs it later."
+		question = "Stop at once?"
+		consequence = "This skips teardown, so what the flows made may be left; T runs it later."
 	}
 	return s.ui.askToStop(s.ID, question, consequence, &s.stopping)
 }

@@ -29,7 +29,8 @@ func (s *suiteRunScreen) draw(width, height int) view {
 	}
 	return view{
 		breadcrumbs: breadcrumbs, status: s.statusRow(width, status),
-		badge: joinWith("  ", joinWith(" · ", plain.of(formatElapsed(s.Status, s.Started, s.Ended)), showIf(s.Usage.ModelCalls > 0, plain.of(s.Usage.Money()))),
+		badge: joinWith("  ", joinWith(" · ", plain.of(formatElapsed(s.Status, s.Started, s.Ended)),
+			showIf(s.Usage.ModelCalls > 0, plain.of(s.Usage.Money()))),
 			progressBar(bar, done, len(s.Steps), clamp(width/12, 5, 14))),
 		body: s.panes.draw(width,
 			func(width int) []line { return s.drawFlows(width, height, counts) },
@@ -50,7 +51,8 @@ func (s *suiteRunScreen) drawFlows(width, height int, counts map[store.Status]in
 			return []line{join(statusSymbol(runStatus(s.Run)), plain.of(" Overview"))}
 		}
 		step := s.shown[item-1]
-		tags := joinWith(" ", showIf(len(step.Runs) > 1, dim.of(fmt.Sprintf("×%d", len(step.Runs)))), dim.of(formatElapsed(step.Status, step.Started, step.Ended)))
+		tags := joinWith(" ", showIf(len(step.Runs) > 1, dim.of(fmt.Sprintf("×%d", len(step.Runs)))),
+			dim.of(formatElapsed(step.Status, step.Started, step.Ended)))
 		name := plain.of(step.Title).clipStart(innerWidth(width) - tags.width() - 3)
 		return []line{justify(join(s.ui.animatedSymbol(flowStatus(step)), spaces(1), name), tags, innerWidth(width))}
 	})
@@ -95,20 +97,26 @@ func (s *suiteRunScreen) drawSelected(width, height int) []line {
 		if first+i+1 == s.stepItem {
 			title = strong
 		}
-		rows = append(rows, justify(join(s.ui.animatedSymbol(stepStatus(visit)), dim.of(fmt.Sprintf(" %d ", visit.Number)), title.of(visit.Title)),
-			joinWith(" ", dim.of(string(visit.Phase)), dim.of(formatElapsed(visit.Status, visit.Started, visit.Ended))), innerWidth(width)))
+		rows = append(rows,
+			justify(join(s.ui.animatedSymbol(stepStatus(visit)),
+				dim.of(fmt.Sprintf(" %d ", visit.Number)), title.of(visit.Title)),
+				joinWith(" ", dim.of(string(visit.Phase)), dim.of(formatElapsed(visit.Status, visit.Started, visit.Ended))),
+				innerWidth(width)))
 	}
-	note := joinWith(" · ", showIf(len(s.flowRun.TeardownOwed()) > 0, caution.of("teardown owed")), showIf(s.flowRun.Attempt > 1, caution.of(fmt.Sprint("attempt ", s.flowRun.Attempt))),
+	note := joinWith(" · ", showIf(len(s.flowRun.TeardownOwed()) > 0, caution.of("teardown owed")),
+		showIf(s.flowRun.Attempt > 1, caution.of(fmt.Sprint("attempt ", s.flowRun.Attempt))),
 		showIf(len(steps) > top-2, dim.of(text.Count(len(steps), "step"))))
 	title := "Overview"
 	if s.stepItem > 0 {
 		title = fmt.Sprintf("%d %s", steps[s.stepItem-1].Number, steps[s.stepItem-1].Title)
 	}
-	return append(box{title: plain.of(step.Title), note: note}.draw(indented(rows), width, top), output(title, height-top)...)
+	return append(box{title: plain.of(step.Title), note: note}.draw(indented(rows), width, top),
+		output(title, height-top)...)
 }
 
 func writeSuiteOverview(s *textBuilder, result store.Result) {
-	s.text(strong, text.Count(len(result.Steps), "flow")+" of "+cmp.Or(result.Name, result.ProjectName)+onEnvironment(result.Where()))
+	s.text(strong, text.Count(len(result.Steps), "flow")+" of "+
+		cmp.Or(result.Name, result.ProjectName)+onEnvironment(result.Where()))
 	if result.Status != store.Running {
 		s.add(statusLabel(runStatus(result.Run)))
 		s.item(spaces(2), plain, result.Reason)
@@ -148,5 +156,6 @@ func progressBar(status store.Status, done, all, width int) line {
 		return nil
 	}
 	filled := width * done / all
-	return join(statusIndicators[status].style.of(strings.Repeat("━", filled)), dim.of(strings.Repeat("─", width-filled)), plain.of(fmt.Sprintf(" %d/%d", done, all)))
+	return join(statusIndicators[status].style.of(strings.Repeat("━", filled)),
+		dim.of(strings.Repeat("─", width-filled)), plain.of(fmt.Sprintf(" %d/%d", done, all)))
 }

@@ -28,7 +28,8 @@ func (s *suiteScreen) draw(width, height int) view {
 	}
 	empty := "No flow matches."
 	if len(s.flows) == 0 {
-		empty = fmt.Sprintf("There is no flow yet. Describe a test in plain words in %s/NAME.plan.txt.", s.suite.Relative(s.dir))
+		empty = fmt.Sprintf("There is no flow yet. Describe a test in plain words in %s/NAME.plan.txt.",
+			s.suite.Relative(s.dir))
 	}
 	f := s.selected()
 	v.badge = s.environmentTabs(width / 2)
@@ -36,7 +37,9 @@ func (s *suiteScreen) draw(width, height int) view {
 	v.body = s.panes.draw(width,
 		func(width int) []line { return s.drawList(plain.of("Flows"), empty, width, height, s.flowRows) },
 		func(width int) []line {
-			return s.drawDetail(f.Name[strings.LastIndex(f.Name, "/")+1:], width, height, func(page *textBuilder) { s.writeFlow(page, f) })
+			return s.drawDetail(f.Name[strings.LastIndex(f.Name, "/")+1:], width, height, func(page *textBuilder) {
+				s.writeFlow(page, f)
+			})
 		})
 	return v
 }
@@ -60,14 +63,17 @@ func (s *suiteScreen) environmentTabs(room int) line {
 func (s *suiteScreen) summary() line {
 	counts, broken := map[store.Status]int{}, 0
 	for _, f := range s.flows {
-		if counts[f.status()]++; f.loadErr != nil {
+		counts[f.status()]++
+		if f.loadErr != nil {
 			broken++
 		}
 	}
 	return joinWith(" · ", showIf(s.latest.Status == store.Running, code.of("● L opens the run that is going")),
 		showIf(broken > 0, bad.of(text.Count(broken, "broken file"))), statusCounts(counts),
 		showIf(s.project.ID == "", dim.of("t tries the coder and the model with a few small calls")),
-		showIf(len(s.ignoredFiles) > 0, caution.of("not run, as they are not files named NAME.flow.yaml: "+strings.Join(text.FirstFew(s.ignoredFiles, 2), ", "))))
+		showIf(len(s.ignoredFiles) > 0,
+			caution.of("not run, as they are not files named NAME.flow.yaml: "+
+				strings.Join(text.FirstFew(s.ignoredFiles, 2), ", "))))
 }
 
 // status is that of the flow's last run. A pass of only some steps is not shown as a pass of the flow.
@@ -140,7 +146,8 @@ func (s *suiteScreen) flowRows(i, width int) []line {
 
 func (s *suiteScreen) writeFlow(page *textBuilder, f suiteFlow) {
 	page.text(strong, f.Flow.Goal)
-	page.inline(statusLabel(f.status()), showIf(f.last.ID != "", dim.of(formatTime(f.last.Started))), showIf(s.environment != "", dim.of("on "+s.environment)))
+	page.inline(statusLabel(f.status()), showIf(f.last.ID != "", dim.of(formatTime(f.last.Started))),
+		showIf(s.environment != "", dim.of("on "+s.environment)))
 	switch {
 	case f.loadErr != nil:
 		page.blankLine()
@@ -148,7 +155,8 @@ func (s *suiteScreen) writeFlow(page *textBuilder, f suiteFlow) {
 		page.item(accent.of("e "), plain, "opens the file in your editor.")
 	case f.PlanChanged:
 		page.blankLine()
-		page.item(caution.of("! "), caution, "The plan has changed since this flow was saved, and the saved flow is what runs. m in the designer makes it anew.")
+		page.item(caution.of("! "), caution,
+			"The plan has changed since this flow was saved, and the saved flow is what runs. m in the designer makes it anew.")
 	case !f.Saved:
 		page.blankLine()
 		page.text(dim, "A plan in plain words, from which a model makes the flow. m in the designer saves that beside it.")
@@ -229,7 +237,8 @@ func writeOutline(page *textBuilder, f flow.Flow) {
 	}
 	for i, step := range steps[:min(len(steps), shownSteps)] {
 		tags := joinWith(" ", dim.of(string(phaseAt(f, i))), showIf(len(step.Uncovered()) > 0, accent.of("agent")))
-		page.add(justify(join(dim.of(fmt.Sprintf("%*d ", len(strconv.Itoa(len(steps))), i+1)), plain.of(cmp.Or(step.Title, step.ID))), tags, page.width))
+		page.add(justify(join(dim.of(fmt.Sprintf("%*d ", len(strconv.Itoa(len(steps))), i+1)),
+			plain.of(cmp.Or(step.Title, step.ID))), tags, page.width))
 	}
 	if more := len(steps) - shownSteps; more > 0 {
 		page.text(dim, "and "+text.Count(more, "more step"))

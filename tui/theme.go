@@ -91,7 +91,8 @@ func (t theme) paint(rows []line) (frame string, caret *tea.Cursor) {
 			if s.caret {
 				caret = tea.NewCursor(x, y)
 			}
-			if x += s.width; t.ascii {
+			x += s.width
+			if t.ascii {
 				s.text = t.toASCII(s.text)
 			}
 			if t.graphemeClusters && len(s.text) > s.width {
@@ -112,7 +113,8 @@ var asciiSymbols = func() map[rune]byte {
 	pairs := map[rune]byte{}
 	for symbols, standIn := range map[string]byte{
 		"╭╮╰╯├┤┼✓": '+', "─–—": '-', "│┃⠋⠼": '|', "▌›▸→↳❯": '>', "▏": ':', "←‹": '<', "↑↺": '^', "↓▾": 'v', "✗×": 'x',
-		"·": '.', "━": '=', "…": '~', "■": '#', "•●": '*', "“”": '"', "‘’": '\'', "⠙⠴┌": '/', "⠹⠦": '-', "⠸⠧└": '\\', "○": 'o', "\u00a0": ' ',
+		"·": '.', "━": '=', "…": '~', "■": '#', "•●": '*', "“”": '"',
+		"‘’": '\'', "⠙⠴┌": '/', "⠹⠦": '-', "⠸⠧└": '\\', "○": 'o', "\u00a0": ' ',
 	} {
 		for _, symbol := range symbols {
 			pairs[symbol] = standIn

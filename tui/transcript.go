@@ -141,7 +141,8 @@ func (t *transcript) readNew() (n transcriptChanges, err error) {
 			t.mu.Lock()
 			t.indexOf(visit{event.Step, event.Visit}).add(event, offset)
 			if len(event.Text) >= largeEventSize {
-				t.cachedEvent, t.cachedOffset = event, offset
+				t.cachedEvent = event
+				t.cachedOffset = offset
 			}
 			t.mu.Unlock()
 		}
@@ -157,7 +158,8 @@ func (t *transcript) event(offset int64) store.Event {
 	}
 	event, err := t.file.At(offset)
 	if len(event.Text) >= largeEventSize {
-		t.cachedEvent, t.cachedOffset = event, offset
+		t.cachedEvent = event
+		t.cachedOffset = offset
 	}
 	if err != nil {
 		return store.Event{Kind: store.EventNotice, Text: "this part of the transcript cannot be read: " + err.Error()}

@@ -80,11 +80,13 @@ func (r *transcriptView) callState(index *visitIndex, call int) callState {
 func (r *transcriptView) render(p page, move func(*transcriptView)) viewport {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.previousBlocks, r.blocks = r.blocks, map[int]loadedBlock{}
+	r.previousBlocks = r.blocks
+	r.blocks = map[int]loadedBlock{}
 	if p.sequence > r.page.sequence {
 		r.setPage(p)
 	}
-	if r.clampScroll(); move != nil {
+	r.clampScroll()
+	if move != nil {
 		move(r)
 		r.clampScroll()
 	}
@@ -105,7 +107,8 @@ func (r *transcriptView) render(p page, move func(*transcriptView)) viewport {
 			if first := r.block(r.top.item); r.top.row > 0 && w.cursor > 0 {
 				w.sticky = first.label
 			}
-			w.moreBelow, r.previousBlocks = at != end, nil
+			w.moreBelow = at != end
+			r.previousBlocks = nil
 			return w
 		}
 		at = r.advance(at, 1)
@@ -291,7 +294,9 @@ func (r *transcriptView) find(ctx context.Context, pattern *regexp.Regexp, direc
 }
 
 // scan searches the page, starting after from if that is not nil.
-func (r *transcriptView) scan(ctx context.Context, pattern *regexp.Regexp, direction int, from *position) (at position, marked [2]int, found bool) {
+func (r *transcriptView) scan(
+	ctx context.Context, pattern *regexp.Regexp, direction int, from *position,
+) (at position, marked [2]int, found bool) {
 	index := r.indexOf(r.page.visit)
 	if from != nil {
 		at.item = from.item
@@ -310,13 +315,15 @@ func (r *transcriptView) scan(ctx context.Context, pattern *regexp.Regexp, direc
 			}
 		}
 		b := r.block(at.item)
-		if at.row = 0; from != nil && at.item == from.item {
+		at.row = 0
+		if from != nil && at.item == from.item {
 			at.row = from.row + direction
 		} else if direction < 0 {
 			at.row = b.rowCount() - 1
 		}
 		for ; at.row >= 0 && at.row < b.rowCount(); at.row += direction {
-			if marked, found = b.matchAt(at.row, pattern); found {
+			marked, found = b.matchAt(at.row, pattern)
+			if found {
 				return at, marked, true
 			}
 		}

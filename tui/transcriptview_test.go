@@ -45,7 +45,9 @@ func resultEvent(n int, output string) store.Event {
 }
 
 func stepPage(width, height int) page {
-	return page{visit: visit{1, 1}, head: &block{head: []line{plain.of("head")}}, width: width, height: height, sequence: 1}
+	return page{
+		visit: visit{1, 1}, head: &block{head: []line{plain.of("head")}}, width: width, height: height, sequence: 1,
+	}
 }
 
 func texts(rows []line) (all []string) {
@@ -71,19 +73,22 @@ func TestARunningCallShowsItsLatestOutputUntilItsResultComes(t *testing.T) {
 	add(callEvent(1))
 	for i := 1; i <= 10; i++ {
 		add(store.Event{Kind: store.EventOutput, Call: 1, Text: fmt.Sprintln("line", i)})
-		if got := texts(r.render(stepPage(30, 20), nil).rows); len(got) != 2+min(i, runningRows) || got[len(got)-1] != fmt.Sprint("  │ line ", i) {
+		if got := texts(r.render(stepPage(30, 20), nil).rows); len(got) != 2+min(i, runningRows) ||
+			got[len(got)-1] != fmt.Sprint("  │ line ", i) {
 			t.Fatalf("after %d lines the pane shows %q", i, got)
 		}
 	}
 	add(resultEvent(1, "line 1"))
-	if got := texts(r.render(stepPage(30, 20), nil).rows); !slices.Equal(got, []string{"head", "▸ #1 command 1", "  │ line 1"}) {
+	if got := texts(r.render(stepPage(30, 20), nil).
+		rows); !slices.Equal(got, []string{"head", "▸ #1 command 1", "  │ line 1"}) {
 		t.Fatalf("the pane shows %q", got)
 	}
 }
 
 func TestAFoldedRequestShowsItsStatusAndItsBody(t *testing.T) {
 	r, add := newTestTranscript(t)
-	add(store.Event{Kind: store.EventCall, Call: 1, Tool: "http", Text: "GET /a"}, resultEvent(1, "HTTP 200 OK\nEtag: 7\n\nbody"))
+	add(store.Event{Kind: store.EventCall, Call: 1, Tool: "http", Text: "GET /a"},
+		resultEvent(1, "HTTP 200 OK\nEtag: 7\n\nbody"))
 	want := []string{"head", "▸ #1 GET /a", "  │ HTTP 200 OK", "  │ body    +2 lines"}
 	if got := texts(r.render(stepPage(20, 10), nil).rows); !slices.Equal(got, want) {
 		t.Fatalf("the pane shows %q, want %q", got, want)
@@ -116,7 +121,8 @@ func TestTheWindowIsASliceOfThePage(t *testing.T) {
 	r, add := newTestTranscript(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	for n := 1; n <= 30; n++ {
-		add(callEvent(n), resultEvent(n, strings.Repeat(fmt.Sprintf("output of %d, long enough to wrap\n", n), random.IntN(9))))
+		add(callEvent(n),
+			resultEvent(n, strings.Repeat(fmt.Sprintf("output of %d, long enough to wrap\n", n), random.IntN(9))))
 	}
 	p := stepPage(24, 7)
 	moves := []func(*transcriptView){
@@ -147,7 +153,8 @@ func TestTheWindowIsASliceOfThePage(t *testing.T) {
 
 func TestEvidenceAndSearchFindTextAcrossAWrap(t *testing.T) {
 	r, add := newTestTranscript(t)
-	add(callEvent(1), resultEvent(1, strings.Repeat("filler\n", 50)+"0123456789abcdeNEEDLE and\n  thread\n"+strings.Repeat("filler\n", 50)))
+	add(callEvent(1),
+		resultEvent(1, strings.Repeat("filler\n", 50)+"0123456789abcdeNEEDLE and\n  thread\n"+strings.Repeat("filler\n", 50)))
 	p := stepPage(22, 9)
 	for name, move := range map[string]func(*transcriptView){
 		"evidence": func(r *transcriptView) { r.showEvidence(store.Evidence{Call: 1, Quote: "NEEDLE and thread"}) },

@@ -52,8 +52,12 @@ func newTriageRun(ui *appModel, run store.Run) *triageScreen {
 	return &triageScreen{ui: ui, triageRecord: triageRecord{last: store.Result{Run: run}}, onStarted: func(store.Run) {}}
 }
 
-func newTriagePreview(ui *appModel, stage *triage.Stage, o triage.DiagnoseOptions, started func(store.Run)) *triageScreen {
-	return &triageScreen{ui: ui, triageRecord: triageRecord{root: stage.Triage.Root}, preview: stage, options: o, onStarted: started}
+func newTriagePreview(
+	ui *appModel, stage *triage.Stage, o triage.DiagnoseOptions, started func(store.Run),
+) *triageScreen {
+	return &triageScreen{
+		ui: ui, triageRecord: triageRecord{root: stage.Triage.Root}, preview: stage, options: o, onStarted: started,
+	}
 }
 
 // panesFor gives a diff the full width where it needs it.
@@ -63,10 +67,12 @@ func (ui *appModel) panesFor(preview *triage.Stage) panes {
 }
 
 func (t *triageScreen) loader(run store.Run) func() (triageRecord, error) {
-	a, r := t.ui.app, triageRecord{root: t.root, last: store.Result{Run: run}}
+	a := t.ui.app
+	r := triageRecord{root: t.root, last: store.Result{Run: run}}
 	return func() (_ triageRecord, err error) {
 		if r.last.ID != "" {
-			if r.last, err = a.Store.Result(r.last.ID); err != nil {
+			r.last, err = a.Store.Result(r.last.ID)
+			if err != nil {
 				return r, err
 			}
 			if r.last.Status == store.Interrupted {

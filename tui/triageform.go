@@ -31,12 +31,16 @@ func (ui *appModel) triageKey(card projectSummary) binding {
 
 func newTriageForm(ui *appModel, o triage.DiagnoseOptions) *form {
 	unlessZero := func(n float64) string { return showIf(n != 0, plain.of(strconv.FormatFloat(n, 'f', -1, 64))).String() }
-	report := ui.textField("Report", "Playwright's JSON report; or several, with commas or a *.", strings.Join(o.Reports, ", ")).example("report.json")
+	report := ui.textField("Report", "Playwright's JSON report; or several, with commas or a *.",
+		strings.Join(o.Reports, ", ")).example("report.json")
 	root := ui.textField("Root", "The folder of the Playwright config; else it is looked for.", o.Root).example("optional")
 	groups := ui.textField("Groups", "Ask only about these groups, by their numbers in the preview.", "").example("all")
-	include := ui.textField("Include", "Free text to send too, masked: console, output, comments.", strings.Join(o.Include, ", ")).example("none")
-	maxCost := ui.textField("Max cost", "Send nothing that could cost more dollars than this in all.", unlessZero(o.MaxCost)).example(fmt.Sprint(triage.DefaultMaxCost))
-	maxOutput := ui.textField("Max output", "Cap each reply at this many tokens.", unlessZero(float64(o.MaxOutput))).example("the default")
+	include := ui.textField("Include", "Free text to send too, masked: console, output, comments.",
+		strings.Join(o.Include, ", ")).example("none")
+	maxCost := ui.textField("Max cost", "Send nothing that could cost more dollars than this in all.",
+		unlessZero(o.MaxCost)).example(fmt.Sprint(triage.DefaultMaxCost))
+	maxOutput := ui.textField("Max output", "Cap each reply at this many tokens.", unlessZero(float64(o.MaxOutput))).
+		example("the default")
 
 	entered := func() (o triage.DiagnoseOptions, err error) {
 		o.Reports = parseFileList(report.value())
@@ -53,12 +57,14 @@ func newTriageForm(ui *appModel, o triage.DiagnoseOptions) *form {
 			o.Groups = append(o.Groups, number)
 		}
 		if given := strings.TrimPrefix(strings.TrimSpace(maxCost.value()), "$"); given != "" {
-			if o.MaxCost, err = strconv.ParseFloat(given, 64); err != nil || !(o.MaxCost > 0) || math.IsInf(o.MaxCost, 0) {
+			o.MaxCost, err = strconv.ParseFloat(given, 64)
+			if err != nil || !(o.MaxCost > 0) || math.IsInf(o.MaxCost, 0) {
 				return o, errors.New("in Max cost, give a number of dollars above zero")
 			}
 		}
 		if given := strings.TrimSpace(maxOutput.value()); given != "" {
-			if o.MaxOutput, err = strconv.Atoi(given); err != nil || o.MaxOutput < 1 {
+			o.MaxOutput, err = strconv.Atoi(given)
+			if err != nil || o.MaxOutput < 1 {
 				return o, errors.New("in Max output, give a whole number above zero")
 			}
 		}
@@ -91,7 +97,8 @@ func newTriageForm(ui *appModel, o triage.DiagnoseOptions) *form {
 		})
 	}
 	return &form{
-		ui: ui, breadcrumbs: []string{"triage"}, title: "Triage a Playwright report", fields: []*field{report, root, groups, include, maxCost, maxOutput},
+		ui: ui, breadcrumbs: []string{"triage"}, title: "Triage a Playwright report",
+		fields: []*field{report, root, groups, include, maxCost, maxOutput},
 		submit: key("ctrl+s", "Read the report and preview the request; nothing is sent", read).hint("preview"),
 	}
 }

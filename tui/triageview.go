@@ -64,7 +64,8 @@ func (t *triageScreen) drawGroups(width, height int) []line {
 		title = "Last diagnosis"
 	}
 	rows := t.items.visibleRows(innerWidth(width), height-2, !t.onDetail, t.rows)
-	return box{title: plain.of(title), note: dim.of(text.Count(len(t.groups), "group")), focused: !t.onDetail}.draw(rows, width, height)
+	return box{title: plain.of(title), note: dim.of(text.Count(len(t.groups), "group")), focused: !t.onDetail}.draw(rows,
+		width, height)
 }
 
 func (t *triageScreen) headTitle() string {
@@ -82,7 +83,8 @@ func (t *triageScreen) headTitle() string {
 // outcomeLabel shows the run's outcome in place of its status, because "passed" would read as if the tests had
 // passed.
 func (t *triageScreen) outcomeLabel() line {
-	return join(t.ui.animatedSymbol(t.last.Status), statusIndicators[t.last.Status].style.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
+	return join(t.ui.animatedSymbol(t.last.Status),
+		statusIndicators[t.last.Status].style.of(" "+cmp.Or(t.last.Outcome, string(t.last.Status))))
 }
 
 func (t *triageScreen) rows(item int) []line {
@@ -100,7 +102,8 @@ func (t *triageScreen) rows(item int) []line {
 	}
 	g := t.groups[item-1]
 	number := dim.of(fmt.Sprintf("%*d ", len(fmt.Sprint(t.groups[len(t.groups)-1].Number)), g.Number))
-	facts := joinWith(" · ", dim.of(text.Count(len(g.Tests), "test")), showIf(len(g.Evidence) == 0, caution.of("left out")))
+	facts := joinWith(" · ", dim.of(text.Count(len(g.Tests), "test")),
+		showIf(len(g.Evidence) == 0, caution.of("left out")))
 	if g.State != "" {
 		facts = stateLabel(g.State)
 	} else if g.Diagnosis != nil {
@@ -141,7 +144,8 @@ func (t *triageScreen) writeLastRun(s *textBuilder) {
 	s.bullets("Rejected, because", found.Violations)
 	s.blankLine()
 	for _, step := range run.Steps {
-		s.add(justify(join(t.ui.animatedSymbol(step.Status), plain.of(" "+step.Title)), dim.of(formatElapsed(step.Status, step.Started, step.Ended)), s.width))
+		s.add(justify(join(t.ui.animatedSymbol(step.Status), plain.of(" "+step.Title)),
+			dim.of(formatElapsed(step.Status, step.Started, step.Ended)), s.width))
 	}
 	if !t.showsLastDiagnosis() && len(t.state.Groups) > 0 {
 		s.blankLine()
@@ -160,7 +164,8 @@ func (t *triageScreen) writeLastRun(s *textBuilder) {
 		s.keyValue("SHA-256", found.Request.Hash)
 	}
 	s.heading("Details")
-	if s.keyValue("root", t.root); run.ID != "" {
+	s.keyValue("root", t.root)
+	if run.ID != "" {
 		writeRunDetails(s, run.Run)
 	}
 	s.bullets("Good to know", run.Notices)
@@ -173,7 +178,8 @@ func writeRequest(s *textBuilder, r *store.TriageRequest) {
 	s.keyValue("evidence", fmt.Sprintf("%s, %s in all", text.Count(r.Items, "item"), text.Size(int64(r.Bytes))))
 	s.keyValue("masked", text.Count(r.Redactions, "value"))
 	if r.Priced {
-		s.keyValue("cost", fmt.Sprintf("at most about %s, for %s in", cost.Usage{Dollars: r.Dollars}.Money(), formatTokens(r.InputTokens)))
+		s.keyValue("cost",
+			fmt.Sprintf("at most about %s, for %s in", cost.Usage{Dollars: r.Dollars}.Money(), formatTokens(r.InputTokens)))
 	} else {
 		s.keyValue("cost", fmt.Sprintf("unknown, for about %s in", formatTokens(r.InputTokens)))
 	}
@@ -192,7 +198,8 @@ func writeRepair(s *textBuilder, r *store.Repair) {
 func writeRepairDiff(s *textBuilder, r *store.Repair) {
 	diff := strings.TrimSuffix(r.Diff, "\n")
 	for _, file := range r.Files {
-		diff = strings.Replace(diff, fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n", file), fmt.Sprintf("diff --git a/%s b/%[1]s\n", file), 1)
+		diff = strings.Replace(diff, fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n", file),
+			fmt.Sprintf("diff --git a/%s b/%[1]s\n", file), 1)
 	}
 	writePatch(s, diff)
 	s.heading("Validation commands")
@@ -204,7 +211,8 @@ func writeRepairDiff(s *textBuilder, r *store.Repair) {
 func writeGroup(s *textBuilder, g triage.GroupStanding, previewed bool) {
 	s.text(strong, g.Symptom)
 	if d := g.Diagnosis; d != nil {
-		s.inline(ownerStyles[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade), stateLabel(g.State), showIf(g.State == "" && d.Repairable, good.of("may be repaired")))
+		s.inline(ownerStyles[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade),
+			stateLabel(g.State), showIf(g.State == "" && d.Repairable, good.of("may be repaired")))
 		s.section("Cause", plain, d.Cause)
 		if len(d.Citations) > 0 {
 			s.heading("Cited")

@@ -49,12 +49,16 @@ func (w *welcome) keys() []binding {
 		}
 		return w.ui.offerLiveCheck(func(live doctor.Live) { w.live = &live })
 	}
-	return append(movementKeys(w.choices.move, w.text.scroll, w.ui.pageSize()), key("enter", "Take the selected choice", choose).hint("choose"))
+	return append(movementKeys(w.choices.move, w.text.scroll, w.ui.pageSize()),
+		key("enter", "Take the selected choice", choose).hint("choose"))
 }
 
 func (w *welcome) draw(width, height int) []line {
 	s := textBuilder{width: min(innerWidth(width), 100)}
-	s.text(plain, "proctor turns a test plan in plain words into steps, has a coding agent carry them out without being able to change your code, and judges each from the evidence.")
+	s.text(
+		plain,
+		"proctor turns a test plan in plain words into steps, has a coding agent carry them out without being able to change your code, and judges each from the evidence.",
+	)
 	s.blankLine()
 	rows := append(indented(s.rows), w.choices.visibleRows(s.width, len(welcomeChoices), true, func(i int) []line {
 		return []line{join(strong.of(welcomeChoices[i][0]).fit(16), dim.of(welcomeChoices[i][1]))}
@@ -72,7 +76,8 @@ func (w *welcome) draw(width, height int) []line {
 		s.item(dim.of("? "), plain, "A coder, a model and the sandbox are set up, but no call has been tried.")
 	default:
 		s.heading("Before your own plans can run")
-		writeDoctorItems(&s, slices.DeleteFunc(slices.Clone(w.report.Items), func(item doctor.Item) bool { return item.Ready }))
+		writeDoctorItems(&s,
+			slices.DeleteFunc(slices.Clone(w.report.Items), func(item doctor.Item) bool { return item.Ready }))
 	}
 	rows = w.text.visibleRows(append(rows, indented(s.rows)...), height-2)
 	return box{title: plain.of("Welcome"), note: w.text.position(), focused: true}.draw(rows, width, height)

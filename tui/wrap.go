@@ -17,7 +17,9 @@ func wrapText(s string, width int) wrappedText {
 	}
 	width = max(width, 2)
 	w.starts = append(make([]int32, 0, strings.Count(w.text, "\n")+1), 0)
-	column, wordStart, wordColumn := 0, 0, 0
+	column := 0
+	wordStart := 0
+	wordColumn := 0
 	for i, r := range w.text {
 		if r == '\n' {
 			w.starts = append(w.starts, int32(i+1))
@@ -37,7 +39,8 @@ func wrapText(s string, width int) wrappedText {
 			}
 			wordColumn = 0
 		}
-		if column += size; r == ' ' {
+		column += size
+		if r == ' ' {
 			wordStart, wordColumn = i+1, column
 		}
 	}

@@ -55,7 +55,8 @@ jsonpath "$.number" == %d
 func writeTests(dir string) error {
 	var flow, hurl strings.Builder
 	flow.WriteString("steps:\n")
-	flowLink, hurlLink := linkName(0), linkName(0)
+	flowLink := linkName(0)
+	hurlLink := linkName(0)
 	for i := range *steps * *perStep {
 		if i%*perStep == 0 {
 			fmt.Fprintf(&flow, "  - title: Follow the links from %d\n    checks:\n", i+1)

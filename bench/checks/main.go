@@ -71,7 +71,8 @@ func compare() error {
 	server := httptest.NewServer(links)
 	defer server.Close()
 	// As a subreaper, this process inherits a worker that outlives its command, and so can count it.
-	if err := cmp.Or(writeTests(filepath.Join(dir, "tests")), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
+	if err := cmp.Or(writeTests(filepath.Join(dir, "tests")),
+		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
 		return err
 	}
 
@@ -94,7 +95,8 @@ func compare() error {
 	return printTable(tools)
 }
 
-// measure runs the tool once, in a home that keeps its earlier runs. Its CPU time is that of every process that it started.
+// measure runs the tool once, in a home that keeps its earlier runs. Its CPU time is that of every process that
+// it started.
 func (t *tool) measure(dir string) error {
 	output, err := os.Create(filepath.Join(dir, "output"))
 	if err != nil {
@@ -102,7 +104,8 @@ func (t *tool) measure(dir string) error {
 	}
 	defer func() { _ = output.Close() }()
 	cmd := exec.Command(t.command[0], t.command[1:]...)
-	cmd.Dir, cmd.Env = filepath.Join(dir, "tests"), []string{"HOME=" + dir, "PATH=/usr/bin:/bin"}
+	cmd.Dir = filepath.Join(dir, "tests")
+	cmd.Env = []string{"HOME=" + dir, "PATH=/usr/bin:/bin"}
 	cmd.Stdout, cmd.Stderr = output, output
 	spent, began := childrenTime(), time.Now()
 	if err := cmd.Run(); err != nil {
@@ -127,8 +130,10 @@ func printTable(tools []*tool) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "tool\twall ms\tleast\tmost\tCPU ms\twall ratio")
 	for _, t := range tools {
-		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%.2f\n", t.name, median(t.wall).Milliseconds(), slices.Min(t.wall).Milliseconds(),
-			slices.Max(t.wall).Milliseconds(), median(t.cpu).Milliseconds(), median(t.wall).Seconds()/median(tools[0].wall).Seconds())
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%.2f\n", t.name,
+			median(t.wall).Milliseconds(), slices.Min(t.wall).Milliseconds(),
+			slices.Max(t.wall).Milliseconds(), median(t.cpu).Milliseconds(),
+			median(t.wall).Seconds()/median(tools[0].wall).Seconds())
 	}
 	return table.Flush()
 }

@@ -26,9 +26,10 @@ import (
 
 var (
 	proctor = flag.String("proctor", "./proctor", "the proctor `program`")
-	tools   = flag.String("tools", cmp.Or(os.Getenv("PROCTOR_TEST_TOOLS"), "/var/tmp/proctor-tools"), "the `folder` that .ci/install fills")
-	rounds  = flag.Int("rounds", 11, "runs of each tool, in turn; the median counts")
-	delay   = flag.Int("delay", 150, "`milliseconds` from the server's answer until the page shows an item")
+	tools   = flag.String("tools", cmp.Or(os.Getenv("PROCTOR_TEST_TOOLS"), "/var/tmp/proctor-tools"),
+		"the `folder` that .ci/install fills")
+	rounds = flag.Int("rounds", 11, "runs of each tool, in turn; the median counts")
+	delay  = flag.Int("delay", 150, "`milliseconds` from the server's answer until the page shows an item")
 )
 
 // tool is a command, with the times of its runs.
@@ -82,7 +83,8 @@ func compare() error {
 		for _, t := range compared {
 			command := exec.Command(t.command[0], t.command[1:]...)
 			command.Dir = dir + "/tests"
-			command.Env = []string{"HOME=" + dir + "/home", "PATH=/usr/bin:/bin", browser.ProgramVariable + "=" + chromium, "NODE_PATH=" + *tools + "/playwright/node_modules"}
+			command.Env = []string{"HOME=" + dir + "/home", "PATH=/usr/bin:/bin", browser.ProgramVariable +
+				"=" + chromium, "NODE_PATH=" + *tools + "/playwright/node_modules"}
 			started := time.Now()
 			if output, err := command.CombinedOutput(); err != nil {
 				return fmt.Errorf("%s: %w\n%s", t.name, err, output)
@@ -95,7 +97,8 @@ func compare() error {
 	for _, t := range compared {
 		fmt.Printf("%-16s median %v, from %v to %v\n", t.name, t.median(), slices.Min(t.wall), slices.Max(t.wall))
 	}
-	fmt.Printf("%d commands: proctor takes %.2f of the time\n", len(script("")), compared[0].median().Seconds()/compared[1].median().Seconds())
+	fmt.Printf("%d commands: proctor takes %.2f of the time\n", len(script("")),
+		compared[0].median().Seconds()/compared[1].median().Seconds())
 	return nil
 }
 

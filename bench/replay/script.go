@@ -36,16 +36,21 @@ func script(url string) []move {
 	}
 	for i := 1; i <= 7; i++ {
 		item := fmt.Sprint("item", i)
-		moves = append(moves, move{`fill 'label "Item"' ` + item, "", fmt.Sprintf("await page.getByLabel('Item').fill(%q)", item)})
+		moves = append(moves,
+			move{`fill 'label "Item"' ` + item, "", fmt.Sprintf("await page.getByLabel('Item').fill(%q)", item)})
 		if i%2 == 0 {
 			item += "!"
-			moves = append(moves, move{`check 'checkbox "Urgent"'`, "", "await page.getByRole('checkbox', {name: 'Urgent'}).check()"})
+			moves = append(moves,
+				move{`check 'checkbox "Urgent"'`, "", "await page.getByRole('checkbox', {name: 'Urgent'}).check()"})
 		}
 		moves = append(moves,
 			move{`click 'button "Add"'`, "", "await page.getByRole('button', {name: 'Add'}).click()"},
-			move{"text status", "Added " + item, fmt.Sprintf("await expect(page.getByRole('status')).toHaveText('Added %s')", item)})
+			move{
+				"text status", "Added " + item, fmt.Sprintf("await expect(page.getByRole('status')).toHaveText('Added %s')", item),
+			})
 		if i%2 == 1 {
-			moves = append(moves, move{"count listitem", fmt.Sprint(i), fmt.Sprintf("await expect(page.getByRole('listitem')).toHaveCount(%d)", i)})
+			moves = append(moves,
+				move{"count listitem", fmt.Sprint(i), fmt.Sprintf("await expect(page.getByRole('listitem')).toHaveCount(%d)", i)})
 		}
 	}
 	return moves

@@ -62,8 +62,10 @@ func isolate() error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command("unshare", slices.Concat([]string{"-rn", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", self, "-isolated"}, os.Args[1:])...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd := exec.Command("unshare",
+		slices.Concat([]string{"-rn", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", self, "-isolated"}, os.Args[1:])...)
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 
@@ -120,7 +122,9 @@ func compareOn(manual string) ([]string, error) {
 			samples[i] = append(samples[i], s)
 		}
 	}
-	peer, once, tenfold := median(samples[0]), median(samples[1]), median(samples[2])
+	peer := median(samples[0])
+	once := median(samples[1])
+	tenfold := median(samples[2])
 	return []string{
 		fmt.Sprintf("lychee\t%s\t", peer),
 		fmt.Sprintf("proctor\t%s\t%.2f of lychee", once, once.CPU.Seconds()/peer.CPU.Seconds()),

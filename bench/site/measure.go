@@ -20,7 +20,8 @@ type sample struct {
 }
 
 func (s sample) String() string {
-	return fmt.Sprintf("%.2f\t%.2f\t%.0f\t%.0f\t%d\t%d", s.CPU.Seconds(), s.Wall.Seconds(), measure.Megabytes(s.PeakKiB), measure.Megabytes(s.SummedKiB), s.requests, s.urls)
+	return fmt.Sprintf("%.2f\t%.2f\t%.0f\t%.0f\t%d\t%d", s.CPU.Seconds(), s.Wall.Seconds(),
+		measure.Megabytes(s.PeakKiB), measure.Megabytes(s.SummedKiB), s.requests, s.urls)
 }
 
 // takeSample runs a command in a fresh home, and counts the requests that it makes.
@@ -36,8 +37,10 @@ func takeSample(dir string, command []string) (s sample, output []byte, err erro
 	}
 	defer func() { _ = stdout.Close() }()
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Env, cmd.Stdout = []string{"HOME=" + home, "PATH=/usr/bin:/bin"}, stdout
-	if s.Usage, err = measure.Run(cmd); err != nil {
+	cmd.Env = []string{"HOME=" + home, "PATH=/usr/bin:/bin"}
+	cmd.Stdout = stdout
+	s.Usage, err = measure.Run(cmd)
+	if err != nil {
 		return s, nil, err
 	}
 
@@ -46,7 +49,8 @@ func takeSample(dir string, command []string) (s sample, output []byte, err erro
 		return s, nil, err
 	}
 	requests := strings.Fields(string(logged))
-	s.requests, s.urls = len(requests), len(slices.Compact(slices.Sorted(slices.Values(requests))))
+	s.requests = len(requests)
+	s.urls = len(slices.Compact(slices.Sorted(slices.Values(requests))))
 	output, err = os.ReadFile(stdout.Name())
 	return s, output, err
 }

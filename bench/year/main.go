@@ -36,7 +36,8 @@ func main() {
 }
 
 func run() (err error) {
-	if *proctor, err = filepath.Abs(*proctor); err != nil {
+	*proctor, err = filepath.Abs(*proctor)
+	if err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "year-bench")
@@ -72,7 +73,9 @@ func (u user) store() *store.Store     { return store.Open(u.path("data")) }
 
 func (u user) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(*proctor, args...)
-	cmd.Dir, cmd.Env = u.path("repo"), []string{"HOME=" + string(u), "PROCTOR_DATA_DIR=" + u.path("data"), "PATH=/usr/bin:/bin"}
+	cmd.Dir, cmd.Env = u.path("repo"), []string{
+		"HOME=" + string(u), "PROCTOR_DATA_DIR=" + u.path("data"), "PATH=/usr/bin:/bin",
+	}
 	return cmd
 }
 
@@ -96,7 +99,8 @@ func (u user) measure(want store.Status, args ...string) (measure.Usage, error) 
 	usage, err := measure.Run(cmd)
 	last, lastErr := u.store().Run("last")
 	if err = cmp.Or(err, lastErr); err == nil && (last.ID == before.ID || last.Status != want) {
-		err = fmt.Errorf("proctor %s made no run that %s; the last is %s: %s", strings.Join(args, " "), want, last.Status, last.Reason)
+		err = fmt.Errorf("proctor %s made no run that %s; the last is %s: %s",
+			strings.Join(args, " "), want, last.Status, last.Reason)
 	}
 	return usage, err
 }

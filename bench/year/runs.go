@@ -51,7 +51,8 @@ func compareStores(dir string) error {
 				if err != nil {
 					return err
 				}
-				cpu[i], wall[i] = append(cpu[i], usage.CPU), append(wall[i], usage.Wall)
+				cpu[i] = append(cpu[i], usage.CPU)
+				wall[i] = append(wall[i], usage.Wall)
 			}
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", kind.project, compare(cpu), compare(wall))
@@ -64,7 +65,8 @@ func compare(times [2][]time.Duration) string {
 		slices.Sort(times)
 		return times[len(times)/2].Seconds() * 1000
 	}
-	empty, full := median(times[0]), median(times[1])
+	empty := median(times[0])
+	full := median(times[1])
 	return fmt.Sprintf("%.0f\t%.0f\t%.2f", empty, full, full/empty)
 }
 
@@ -77,7 +79,8 @@ func withProjects(dir, url string) (user, error) {
 			fmt.Fprintf(&flow, "  - {id: s%d, title: Step %[1]d, checks: [{%s}]}\n", i, check)
 		}
 		file := u.path(name + ".yaml")
-		err = errors.Join(err, os.WriteFile(file, []byte(flow.String()), 0o600), u.do("project", "new", "--name", name, "--flow-file", file))
+		err = errors.Join(err, os.WriteFile(file, []byte(flow.String()), 0o600),
+			u.do("project", "new", "--name", name, "--flow-file", file))
 	}
 	return u, errors.Join(err, u.do("project", "new", "--name", "site"), u.do("site", "set", "site", "url="+url))
 }
@@ -106,10 +109,15 @@ func fill(s *store.Store) error {
 }
 
 func addRun(s *store.Store, project store.Project, kind store.Kind, fixed []store.Finding) ([]store.Finding, error) {
-	run := store.Run{ID: store.NewID(), Kind: kind, ProjectID: project.ID, ProjectName: project.Name, Status: store.Running, Started: time.Now()}
+	run := store.Run{
+		ID: store.NewID(), Kind: kind, ProjectID: project.ID,
+		ProjectName: project.Name, Status: store.Running, Started: time.Now(),
+	}
 	var steps []store.Step
 	for i := range flowSteps {
-		steps = append(steps, store.Step{ID: fmt.Sprint("s", i), Number: i + 1, Visit: 1, Title: fmt.Sprint("Step ", i), Status: store.Failed, Started: run.Started, Ended: run.Started})
+		steps = append(steps,
+			store.Step{ID: fmt.Sprint("s", i), Number: i +
+				1, Visit: 1, Title: fmt.Sprint("Step ", i), Status: store.Failed, Started: run.Started, Ended: run.Started})
 	}
 	var findings []store.Finding
 	for _, step := range steps[:findingsPerRun] {
@@ -124,9 +132,11 @@ func addRun(s *store.Store, project store.Project, kind store.Kind, fixed []stor
 		return nil, err
 	}
 	defer recorder.Close()
-	if findings, err = recorder.Save(run, nil, findings); err != nil {
+	findings, err = recorder.Save(run, nil, findings)
+	if err != nil {
 		return nil, err
 	}
-	run.Status, run.Ended = store.Failed, time.Now()
+	run.Status = store.Failed
+	run.Ended = time.Now()
 	return findings, recorder.Finish(run, store.Detail{Fixed: fixed})
 }

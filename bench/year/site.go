@@ -81,8 +81,10 @@ func inRounds(dir string, sites []*site, unchanged int) error {
 			if err != nil {
 				return err
 			}
-			_, _ = fmt.Fprintf(table, "%d\t%d\t%s\t%d\t%.1f\t%.0f\t%.0f\t%.0f\n", len(result.Findings), result.OpenProblems, name, (u.bytes()-before)/1000,
-				usage.CPU.Seconds(), measure.Megabytes(usage.LargestKiB), measure.Megabytes(usage.PeakKiB), measure.Megabytes(usage.SummedKiB))
+			_, _ = fmt.Fprintf(table, "%d\t%d\t%s\t%d\t%.1f\t%.0f\t%.0f\t%.0f\n",
+				len(result.Findings), result.OpenProblems, name, (u.bytes()-before)/1000,
+				usage.CPU.Seconds(), measure.Megabytes(usage.LargestKiB),
+				measure.Megabytes(usage.PeakKiB), measure.Megabytes(usage.SummedKiB))
 		}
 		before := u.bytes()
 		if err := u.do("run", "prune", "--keep", "0"); err != nil {

@@ -25,7 +25,8 @@ func chooseLevel(version int, probe func(Level) error) (Level, string) {
 	mounted, why := Mount, ""
 	switch version {
 	case 0:
-		mounted, why = MountAlone, "this kernel has no Landlock"
+		mounted = MountAlone
+		why = "this kernel has no Landlock"
 	case 1:
 		mounted, why = MountAlone, refusesMoves
 	}
@@ -105,8 +106,11 @@ func dropCapabilities() error {
 	if err != nil {
 		return err
 	}
-	kept := [2]unix.CapUserData{{Effective: current[0].Effective & keptCapabilities, Permitted: current[0].Permitted & keptCapabilities}}
-	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &kept[0]))
+	kept := [2]unix.CapUserData{
+		{Effective: current[0].Effective & keptCapabilities, Permitted: current[0].Permitted & keptCapabilities},
+	}
+	return os.NewSyscallError("capset",
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &kept[0]))
 }
 
 func capabilities() ([2]unix.CapUserData, error) {

@@ -76,7 +76,8 @@ func runKeeper() {
 	}
 	_ = reports.Encode(keeperReport{})
 
-	ended, childless := make(chan struct{}), make(chan struct{})
+	ended := make(chan struct{})
+	childless := make(chan struct{})
 	go func() {
 		waitForDaemons := false
 		reap(pid, func(exit int) {

@@ -23,7 +23,9 @@ const (
 )
 
 // devices may be written. The rest of /dev may not: for root it holds the disks.
-var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"}
+var devices = []string{
+	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts",
+}
 
 // landlockVersion is zero if the kernel has no Landlock.
 func landlockVersion() int {
@@ -49,7 +51,8 @@ func applyLandlock(level Level, all rules) error {
 		handled &^= ll.AccessFSRefer
 	}
 
-	read, write := []string{"/"}, all.paths(writable)
+	read := []string{"/"}
+	write := all.paths(writable)
 	if level == Landlock {
 		// Without mounts, the only way to protect a path is to grant nothing above it.
 		read = coverExcept(append(all.paths(writable, readOnly), "/"), all.paths(hidden))

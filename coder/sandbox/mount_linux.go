@@ -103,7 +103,8 @@ func (l *layer) detach() (err error) {
 		}
 		source = os.DevNull
 	}
-	if l.tree, err = copyTree(source); err != nil || l.Access == writable {
+	l.tree, err = copyTree(source)
+	if err != nil || l.Access == writable {
 		return err
 	}
 	return unix.MountSetattr(l.tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, readOnlyMount)
@@ -180,7 +181,8 @@ func mountEmpty(dir string) error {
 }
 
 func copyTree(path string) (int, error) {
-	return unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
+	return unix.OpenTree(unix.AT_FDCWD, path,
+		unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
 }
 
 func attachTree(tree int, path string) error {

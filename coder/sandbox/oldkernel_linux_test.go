@@ -52,7 +52,8 @@ func TestWhatNoRuleNamesIsReadOnly(t *testing.T) {
 func TestTerminalsWorkAndDisksAreOutOfReach(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
 		s := newFixture(t, level)
-		s.allows("head -c1 /dev/urandom >/dev/null", "echo x >/dev/shm/proctor-$$ && rm /dev/shm/proctor-$$", "script -qec 'test -t 0' /dev/null",
+		s.allows("head -c1 /dev/urandom >/dev/null",
+			"echo x >/dev/shm/proctor-$$ && rm /dev/shm/proctor-$$", "script -qec 'test -t 0' /dev/null",
 			"grep 'NoNewPrivs:.1' /proc/self/status")
 		if level == MountAlone {
 			s.allows(`for device in /dev/*; do test -L "$device" || ! test -b "$device" || exit 1; done`)

@@ -56,15 +56,18 @@ func Start(policy Policy, command Command) (*Process, error) {
 	}
 	var err error
 	if request.Dir == "" {
-		if request.Dir, err = os.Getwd(); err != nil {
+		request.Dir, err = os.Getwd()
+		if err != nil {
 			return nil, err
 		}
 	}
-	if request.Env, err = prepareRunDir(policy, command.Env); err != nil {
+	request.Env, err = prepareRunDir(policy, command.Env)
+	if err != nil {
 		return nil, fmt.Errorf("cannot prepare the run's folder: %w", err)
 	}
 	if policy.Level != None {
-		if request.Rules, err = policy.resolveRules(cmp.Or(variable.Get(command.Env, "HOME"), os.Getenv("HOME"))); err != nil {
+		request.Rules, err = policy.resolveRules(cmp.Or(variable.Get(command.Env, "HOME"), os.Getenv("HOME")))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +78,8 @@ func Start(policy Policy, command Command) (*Process, error) {
 }
 
 func startWatched(request keeperRequest, command Command, watch *Watch) (*Process, error) {
-	request.WatchBind, request.WatchConnect = watch.Bind != nil, watch.Connect != nil
+	request.WatchBind = watch.Bind != nil
+	request.WatchConnect = watch.Connect != nil
 	// No other program may be started until the pair is marked close-on-exec, or it would inherit the pair.
 	syscall.ForkLock.RLock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)

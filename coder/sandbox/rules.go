@@ -94,7 +94,8 @@ func (r rules) resolveWritable(path string) (target string, ok bool) {
 // makeHidden makes the hidden folders that a step could otherwise make first, and fill.
 func (r rules) makeHidden() error {
 	for _, each := range r {
-		if outer, ok := r.forParent(each.Path); ok && outer.Access == writable && each.Access == hidden && !exists(each.Path) {
+		if outer, ok := r.forParent(each.Path); ok && outer.Access == writable &&
+			each.Access == hidden && !exists(each.Path) {
 			if err := os.MkdirAll(each.Path, 0o700); err != nil {
 				return err
 			}

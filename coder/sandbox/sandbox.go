@@ -74,13 +74,15 @@ func Detect() (level Level, why string) {
 	case (asked == Landlock || asked == MountAlone) && level == Mount:
 		return asked, fmt.Sprintf("%s=%s is set", levelVariable, asked)
 	default:
-		return level, fmt.Sprintf("%s=%q is ignored: it can only be %q or %q, on Linux", levelVariable, asked, Landlock, MountAlone)
+		return level, fmt.Sprintf("%s=%q is ignored: it can only be %q or %q, on Linux",
+			levelVariable, asked, Landlock, MountAlone)
 	}
 }
 
 // probeLevel tests whether a level works here, by running a program that does nothing.
 func probeLevel(level Level) error {
-	process, err := Start(Policy{Level: level, ReadOnly: []string{"/etc"}}, Command{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/"})
+	process, err := Start(Policy{Level: level, ReadOnly: []string{"/etc"}},
+		Command{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/"})
 	if err != nil {
 		return err
 	}

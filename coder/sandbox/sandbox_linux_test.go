@@ -98,7 +98,8 @@ func (s *fixture) start(script string) (*Process, *bufio.Reader) {
 	must(s.t, err)
 	s.t.Cleanup(func() { _ = reader.Close() })
 	defer func() { _ = writer.Close() }()
-	process, err := Start(s.policy, Command{Args: []string{"/bin/sh", "-c", script}, Dir: s.dir, Env: s.env(), Stdout: writer, Stderr: writer})
+	process, err := Start(s.policy,
+		Command{Args: []string{"/bin/sh", "-c", script}, Dir: s.dir, Env: s.env(), Stdout: writer, Stderr: writer})
 	must(s.t, err)
 	s.t.Cleanup(process.Stop)
 	return process, bufio.NewReader(reader)
@@ -134,7 +135,8 @@ func (s *fixture) refuses(scripts ...string) {
 }
 
 var writes = []string{
-	"echo x >file", "echo x >>file", "truncate -s0 file", "sed -i s/one/x/ file", "rm file", "mv file other", "echo x >new",
+	"echo x >file", "echo x >>file", "truncate -s0 file",
+	"sed -i s/one/x/ file", "rm file", "mv file other", "echo x >new",
 	"mkdir new", "rm -r sub", "echo x >sub/file", "ln -s file link", `mv file "$TMPDIR"`, `echo x >"$PWD/file"`,
 	`ln file "$TMPDIR/hard" && echo x >"$TMPDIR/hard"`, `ln -sf "$PWD/file" "$TMPDIR/soft" && echo x >"$TMPDIR/soft"`,
 	`mv "$PWD" "$PWD.moved"`, `up=$(dirname "$PWD"); mv "$up" "$up.moved"`,
@@ -183,7 +185,8 @@ func TestRepositoryCannotChange(t *testing.T) {
 				if level.Mounts() {
 					s.refuses("chmod 600 file", "touch file")
 				}
-				s.allows("cat file && ls sub && git status --short && git log -1 && git diff", `echo x >"$TMPDIR/x"; mktemp`, "echo x >/dev/null && echo x >/dev/stderr")
+				s.allows("cat file && ls sub && git status --short && git log -1 && git diff",
+					`echo x >"$TMPDIR/x"; mktemp`, "echo x >/dev/null && echo x >/dev/stderr")
 				if after := s.outside(s.dir, state); after != before {
 					t.Errorf("before:\n%s\nafter:\n%s", before, after)
 				}
@@ -202,15 +205,24 @@ func TestInnermostPathDecides(t *testing.T) {
 		s.write("home/data/clone/file", "public")
 		s.write("home/.cache/proctor/config.yaml", "private")
 		s.policy.ReadOnly = []string{s.home, s.home + "/data/clone", s.home + "/.cache/vendored"}
-		s.policy.Hidden = []string{s.home + "/data", s.home + "/.cache/proctor", s.write("home/key", "private"), s.home + "/.cache/missing"}
+		s.policy.Hidden = []string{
+			s.home + "/data", s.home + "/.cache/proctor", s.write("home/key", "private"), s.home + "/.cache/missing",
+		}
 		s.policy.Writable = []string{"~/.cache", s.mkdir("home/.cache/build"), s.home + "/data/scratch", s.home + "/absent"}
 		s.policy.RunDir = s.home + "/data/run"
 
-		s.allows("cat file data/clone/file .cache/vendored/file", "echo x >.cache/build/x", `echo x >"$TMPDIR/x"`,
-			"mkdir data/scratch/a data/scratch/b && echo x >data/scratch/a/x && ln data/scratch/a/x data/scratch/b/x && cat data/scratch/b/x")
-		s.refuses("echo x >new", "echo x >data/new", "echo x >data/clone/file", "echo x >.cache/vendored/file", "echo x >data/store.db",
-			"echo x >.cache/proctor/config.yaml", "mkdir -p .cache/missing && echo x >.cache/missing/config.yaml", "mv .cache/proctor .cache/moved",
-			"grep -r private .", fmt.Sprintf(`cat "/proc/%d/root$HOME/data/store.db"`, os.Getpid()), fmt.Sprintf("cat /proc/%d/environ", os.Getpid()))
+		s.allows(
+			"cat file data/clone/file .cache/vendored/file",
+			"echo x >.cache/build/x",
+			`echo x >"$TMPDIR/x"`,
+			"mkdir data/scratch/a data/scratch/b && echo x >data/scratch/a/x && ln data/scratch/a/x data/scratch/b/x && cat data/scratch/b/x",
+		)
+		s.refuses("echo x >new", "echo x >data/new", "echo x >data/clone/file",
+			"echo x >.cache/vendored/file", "echo x >data/store.db",
+			"echo x >.cache/proctor/config.yaml",
+			"mkdir -p .cache/missing && echo x >.cache/missing/config.yaml", "mv .cache/proctor .cache/moved",
+			"grep -r private .", fmt.Sprintf(`cat "/proc/%d/root$HOME/data/store.db"`, os.Getpid()),
+			fmt.Sprintf("cat /proc/%d/environ", os.Getpid()))
 		if output, _ := s.run("cat key data/store.db .cache/proctor/config.yaml"); strings.Contains(output, "private") {
 			t.Errorf("hidden files were read: %s", output)
 		}
@@ -253,7 +265,8 @@ func TestSettingsAreReadOnlyInAWritableFolder(t *testing.T) {
 		s.policy.Settings = []string{s.write("home/.agent/settings.json", "{}"), s.dir + "/hooks.json"}
 		s.allows("echo x >state", "cat settings.json hooks.json")
 		if level.GuardsSettings() {
-			s.refuses("echo x >settings.json", "rm settings.json", "mv state settings.json", "echo x >hooks.json", "rm hooks.json", `mv "$PWD" "$TMPDIR"`)
+			s.refuses("echo x >settings.json", "rm settings.json", "mv state settings.json",
+				"echo x >hooks.json", "rm hooks.json", `mv "$PWD" "$TMPDIR"`)
 		}
 	})
 }
@@ -284,7 +297,9 @@ func TestRootReadsOtherUsersFiles(t *testing.T) {
 }
 
 func TestCurlWorks(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, "pong")
+	}))
 	defer server.Close()
 	eachLevel(t, func(t *testing.T, level Level) {
 		newFixture(t, level).allows("curl -fsS " + server.URL + " | grep pong")
@@ -297,7 +312,8 @@ func TestGoTestWorks(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level Level) {
 		s := newFixture(t, level)
 		s.write("repo/go.mod", "module sample\n")
-		s.dir = filepath.Dir(s.write("repo/a_test.go", "package a\nimport \"testing\"\nfunc TestA(t *testing.T) { t.TempDir() }\n"))
+		s.dir = filepath.Dir(s.write("repo/a_test.go",
+			"package a\nimport \"testing\"\nfunc TestA(t *testing.T) { t.TempDir() }\n"))
 		s.policy.ReadOnly, s.policy.Writable = []string{s.dir}, []string{strings.TrimSpace(string(cache))}
 		s.allows("GOCACHE=" + shellWord(s.policy.Writable[0]) + " go test -vet=off -count=1 ./...")
 	})
@@ -363,7 +379,8 @@ func TestStopEndsItsOwnProcessesOnly(t *testing.T) {
 
 func TestStopKillsWhatIgnoresSignals(t *testing.T) {
 	t.Parallel()
-	process, output := newFixture(t, None).start(`trap "" TERM; ` + startOrphans + "echo $$; while :; do sleep 600 & sleep 0.05; done")
+	process, output := newFixture(t, None).
+		start(`trap "" TERM; ` + startOrphans + "echo $$; while :; do sleep 600 & sleep 0.05; done")
 	pids := readPIDs(t, output, 3)
 	process.Stop()
 	// The pipe ends only when the last of the forks is gone.
@@ -375,7 +392,8 @@ func TestStopKillsWhatIgnoresSignals(t *testing.T) {
 func TestKillingTheCallerLeavesNothing(t *testing.T) {
 	if level := os.Getenv("CALLER_LEVEL"); level != "" {
 		process, err := Start(Policy{Level: Level(level)}, Command{
-			Args: []string{"/bin/sh", "-c", startOrphans + "echo $PPID; echo $$; exec sleep 600"}, Env: Environment(nil), Stdout: os.Stdout})
+			Args: []string{"/bin/sh", "-c", startOrphans + "echo $PPID; echo $$; exec sleep 600"},
+			Env:  Environment(nil), Stdout: os.Stdout})
 		must(t, err)
 		_, _ = process.Wait()
 		return
@@ -437,7 +455,9 @@ func TestTheVariableLowersTheLevelButNeverToNone(t *testing.T) {
 	if level, why := detectedLevel(); level != Mount {
 		t.Skip(why)
 	}
-	for value, want := range map[string]Level{"": Mount, "landlock": Landlock, "mount": MountAlone, "none": Mount, "landlok": Mount} {
+	for value, want := range map[string]Level{
+		"": Mount, "landlock": Landlock, "mount": MountAlone, "none": Mount, "landlok": Mount,
+	} {
 		t.Setenv(levelVariable, value)
 		if level, why := Detect(); level != want || !strings.Contains(why, value) {
 			t.Errorf("%q gave %s, %q", value, level, why)

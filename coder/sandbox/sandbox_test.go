@@ -9,7 +9,10 @@ import (
 )
 
 func TestEnvironmentIsAnAllowList(t *testing.T) {
-	for _, name := range []string{"SSH_AUTH_SOCK", "LC_TIME", "https_proxy", "SHOP_URL", "APP_MODE", "AWS_SECRET_ACCESS_KEY", "PROCTOR_API_KEY", "SHOP_URL_OLD"} {
+	for _, name := range []string{
+		"SSH_AUTH_SOCK", "LC_TIME", "https_proxy", "SHOP_URL", "APP_MODE",
+		"AWS_SECRET_ACCESS_KEY", "PROCTOR_API_KEY", "SHOP_URL_OLD",
+	} {
 		t.Setenv(name, "x")
 	}
 	env := Environment([]string{"SHOP_URL", "APP_*"})
@@ -41,7 +44,9 @@ func TestDefaultCachesFollowTheToolchain(t *testing.T) {
 }
 
 func TestSeatbeltProfileGoesFromTheOutsideIn(t *testing.T) {
-	args := seatbeltArgs(rules{{Path: `/t/a/"repo"`, Access: readOnly}, {Path: "/t"}, {Path: "/t/data", Access: hidden}}.sorted())
+	args := seatbeltArgs(rules{
+		{Path: `/t/a/"repo"`, Access: readOnly}, {Path: "/t"}, {Path: "/t/data", Access: hidden},
+	}.sorted())
 	want := `-D P0=/t -D P1=/t/a/"repo" -D P2=/t/data -D P3=/t/a -p (version 1)
 (allow default)
 (deny file-write*)
@@ -71,7 +76,8 @@ func TestSSHIncludesAreFollowed(t *testing.T) {
 	}
 	found := map[string][]byte{}
 	readSSHConfig(dir+"/main", found)
-	if got := slices.Sorted(maps.Keys(found)); !slices.Equal(got, []string{dir + "/a.conf", dir + "/main", dir + "/policy"}) {
+	if got := slices.Sorted(maps.Keys(found)); !slices.Equal(got,
+		[]string{dir + "/a.conf", dir + "/main", dir + "/policy"}) {
 		t.Errorf("found %v", got)
 	}
 }

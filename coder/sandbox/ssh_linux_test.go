@@ -25,7 +25,9 @@ func serveSSH(t *testing.T) sshServer {
 	if os.Geteuid() == 0 {
 		must(t, os.MkdirAll("/run/sshd", 0o755))
 	}
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") }))
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, "pong")
+	}))
 	t.Cleanup(web.Close)
 	s := newFixture(t, None)
 	s.outside(s.base, `for key in host wrong user; do ssh-keygen -q -t ed25519 -N "" -f $key; done`)
@@ -60,7 +62,8 @@ PermitOpen %s
 	}()
 	return sshServer{
 		Port: listener.Addr().(*net.TCPAddr).Port, Target: web.Listener.Addr().String(),
-		User: strings.TrimSpace(s.outside("/", "id -un")), Key: s.outside(s.base, "cat user"), WrongHostKey: s.outside(s.base, "cat wrong.pub"),
+		User: strings.TrimSpace(s.outside("/", "id -un")),
+		Key:  s.outside(s.base, "cat user"), WrongHostKey: s.outside(s.base, "cat wrong.pub"),
 	}
 }
 

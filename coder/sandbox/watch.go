@@ -30,9 +30,11 @@ type Listener struct {
 // Answers reports whether a client that is meant for address may reach l. Most clients are given the name
 // localhost, so its IPv4 and IPv6 addresses count as the same.
 func (l Listener) Answers(address netip.AddrPort) bool {
-	own, other := l.Address.Addr(), address.Addr()
+	own := l.Address.Addr()
+	other := address.Addr()
 	isLocalhost := func(a netip.Addr) bool {
 		return a == netip.IPv6Loopback() || a == netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	}
-	return l.Address.Port() == address.Port() && (own == other || own.IsUnspecified() || other.IsUnspecified() || isLocalhost(own) && isLocalhost(other))
+	return l.Address.Port() == address.Port() &&
+		(own == other || own.IsUnspecified() || other.IsUnspecified() || isLocalhost(own) && isLocalhost(other))
 }

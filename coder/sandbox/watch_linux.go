@@ -33,7 +33,8 @@ func installWatchFilter(request keeperRequest) {
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
 	// From Linux 5.19 a signal need not interrupt a call that is being reported.
 	for _, flags := range []uintptr{flags | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, flags} {
-		if reports, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program))); errno == 0 {
+		if reports, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+			flags, uintptr(unsafe.Pointer(&program))); errno == 0 {
 			_ = unix.Sendmsg(watchFD, []byte{0}, unix.UnixRights(int(reports)), nil, 0)
 			_ = unix.Close(int(reports))
 			return
@@ -83,7 +84,8 @@ func (w *Watch) answerReports(reports int) {
 		var r seccompNotif
 		if seccompIoctl(reports, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&r)) {
 			w.dispatch(r)
-			seccompIoctl(reports, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&seccompNotifResp{id: r.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}))
+			seccompIoctl(reports, unix.SECCOMP_IOCTL_NOTIF_SEND,
+				unsafe.Pointer(&seccompNotifResp{id: r.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}))
 		}
 	}
 }

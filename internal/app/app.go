@@ -49,7 +49,8 @@ func (a *App) Model(ctx context.Context, p store.Project) (llm.Model, error) {
 	return a.maskedModel(ctx, a.Settings, p)
 }
 
-// UnmaskedModel is Model for requests that must go exactly as they were approved. A model that is only not ready comes with its error.
+// UnmaskedModel is Model for requests that must go exactly as they were approved. A model that is only not
+// ready comes with its error.
 func (a *App) UnmaskedModel(ctx context.Context) (llm.Model, error) {
 	return a.supervisor(ctx, a.Settings)
 }

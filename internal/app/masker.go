@@ -13,7 +13,8 @@ import (
 // Masker hides project p's secrets, the model's key, and any credential that a step or a coder
 // could print: in the environment, among the project's variables, or in its .env files.
 func (a *App) Masker(p store.Project) *redact.Masker {
-	secrets, variables := provider.Secrets(a.Settings), environment()
+	secrets := provider.Secrets(a.Settings)
+	variables := environment()
 	for name, value := range p.Env {
 		variables = append(variables, namedValue{name, value})
 	}

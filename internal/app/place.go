@@ -22,7 +22,11 @@ func SandboxLevel(noSandbox bool) (sandbox.Level, error) {
 	}
 	level, why := sandbox.Detect()
 	if level == sandbox.None {
-		return level, BadInputf("no sandbox is available here (%s), so steps could change your files; pass --no-sandbox to run all the same", why)
+		return level,
+			BadInputf(
+				"no sandbox is available here (%s), so steps could change your files; pass --no-sandbox to run all the same",
+				why,
+			)
 	}
 	return level, nil
 }
@@ -35,7 +39,8 @@ func CheckSecrets(p store.Project) error {
 		if p.Suite {
 			kind = "suite"
 		}
-		return BadInputf("%s %q needs %s in the environment; export it and start again", kind, p.Name, strings.Join(missing, " and "))
+		return BadInputf("%s %q needs %s in the environment; export it and start again",
+			kind, p.Name, strings.Join(missing, " and "))
 	}
 	return nil
 }
@@ -67,7 +72,9 @@ func (a *App) Dispose(runID string) {
 
 // Place is where a run's commands execute: in the first checkout, with all
 // checkouts read-only, and with the project's variables and secrets.
-func (a *App) Place(p store.Project, runID string, checkouts []repo.Checkout, level sandbox.Level) (coder.Place, error) {
+func (a *App) Place(
+	p store.Project, runID string, checkouts []repo.Checkout, level sandbox.Level,
+) (coder.Place, error) {
 	scratch := a.ScratchDir(runID)
 	place := coder.Place{Dir: scratch, Policy: sandbox.Policy{
 		Level:    level,

@@ -37,7 +37,8 @@ func (a *App) PlanSecrets(p store.Project) map[string]string {
 // KeepPlanSecrets replaces what PlanSecrets returns.
 func (a *App) KeepPlanSecrets(p store.Project, secrets map[string]string) error {
 	log := a.planSecretsLog(p)
-	if log.Remove(); len(secrets) == 0 {
+	log.Remove()
+	if len(secrets) == 0 {
 		return nil
 	}
 	if err := os.MkdirAll(a.Store.ProjectDir(p.ID), 0o700); err != nil {

@@ -145,7 +145,9 @@ func holdsSecret(raw string, mask func(string) string) bool {
 func printableRuns(raw string) string {
 	const shortest = 6
 	var words strings.Builder
-	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(raw, "\x00", ""), func(r rune) bool { return r < ' ' || r > '~' }) {
+	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(raw, "\x00", ""), func(r rune) bool {
+		return r < ' ' || r > '~'
+	}) {
 		if len(word) >= shortest {
 			words.WriteString(word + "\n")
 		}

@@ -47,30 +47,38 @@ func collect(t *testing.T, script string) (files map[string]string, skipped stri
 }
 
 func TestTextIsMaskedAndAllElseKeptAsItIs(t *testing.T) {
-	files, skipped := collect(t, `mkdir logs; echo key hunter2 >logs/hunter2.txt; printf 'a,b\r\n' >rows.csv; printf '\377\0' >raw`)
-	want := map[string]string{"shot.png": "real", "logs/[masked:KEY].txt": "key [masked:KEY]\n", "rows.csv": "a,b\r\n", "raw": "\xff\x00"}
+	files, skipped := collect(t,
+		`mkdir logs; echo key hunter2 >logs/hunter2.txt; printf 'a,b\r\n' >rows.csv; printf '\377\0' >raw`)
+	want := map[string]string{
+		"shot.png": "real", "logs/[masked:KEY].txt": "key [masked:KEY]\n", "rows.csv": "a,b\r\n", "raw": "\xff\x00",
+	}
 	if fmt.Sprint(files) != fmt.Sprint(want) || skipped != "" {
 		t.Errorf("kept %q and left %q, want %q", files, skipped, want)
 	}
 }
 
 func TestWhatIsNotKeptIsNamed(t *testing.T) {
-	files, skipped := collect(t, `echo private >"$OUTSIDE/f"; ln -s "$OUTSIDE/f" link; mkfifo pipe; truncate -s 26M huge; echo fake >shot.png`)
+	files, skipped := collect(t,
+		`echo private >"$OUTSIDE/f"; ln -s "$OUTSIDE/f" link; mkfifo pipe; truncate -s 26M huge; echo fake >shot.png`)
 	if len(files) != 1 || files["shot.png"] != "real" {
 		t.Errorf("kept %q", files)
 	}
-	for _, want := range []string{"link (not a plain file)", "pipe (not a plain file)", "huge (a file may have 25", "shot.png (its name"} {
+	for _, want := range []string{
+		"link (not a plain file)", "pipe (not a plain file)", "huge (a file may have 25", "shot.png (its name",
+	} {
 		if !strings.Contains(skipped, want) {
 			t.Errorf("%q lacks %q", skipped, want)
 		}
 	}
-	if files, skipped = collect(t, `touch $(seq 150)`); len(files) != maxStepFiles || !strings.Contains(skipped, "a step keeps 100 files") {
+	files, skipped = collect(t, `touch $(seq 150)`)
+	if len(files) != maxStepFiles || !strings.Contains(skipped, "a step keeps 100 files") {
 		t.Errorf("kept %d files, and said %q", len(files), skipped)
 	}
 }
 
 func TestFileThatCannotBeMaskedIsNotKept(t *testing.T) {
-	files, skipped := collect(t, `printf 'caf\351 password=hunter2' >latin1.log; printf '\377\376h\0u\0n\0t\0e\0r\0\062\0' >utf16.log`)
+	files, skipped := collect(t,
+		`printf 'caf\351 password=hunter2' >latin1.log; printf '\377\376h\0u\0n\0t\0e\0r\0\062\0' >utf16.log`)
 	if len(files) != 1 || strings.Count(skipped, "it holds a secret") != 2 {
 		t.Errorf("kept %q, and said %q", files, skipped)
 	}

@@ -57,9 +57,12 @@ func (c *command) performMouseAction(ctx context.Context, e element, done string
 }
 
 func (c *command) click(ctx context.Context) error {
-	done, button, times := "clicked", input.MouseButtonLeft, int64(1)
+	done := "clicked"
+	button := input.MouseButtonLeft
+	times := int64(1)
 	if c.hasSwitch("--right") {
-		done, button = "right-clicked", input.MouseButtonRight
+		done = "right-clicked"
+		button = input.MouseButtonRight
 	}
 	if c.hasSwitch("--double") {
 		done, times = "double-clicked", 2
@@ -102,11 +105,14 @@ func (c *command) setChecked(ctx context.Context) error {
 			c.print(name + " was " + done + " already")
 			return nil
 		}
-		if err := c.performMouseAction(ctx, e, done, func(at point) error { return c.tab.click(ctx, at, input.MouseButtonLeft, 1) }); err != nil {
+		if err := c.performMouseAction(ctx, e, done, func(at point) error {
+			return c.tab.click(ctx, at, input.MouseButtonLeft, 1)
+		}); err != nil {
 			return err
 		}
 		// A control that the click removed from the page has no state to confirm.
-		if after, err := callScript[control](ctx, e.frame, "control", e.ref); err == nil && after.Kind == "tick" && after.Checked != wanted {
+		if after, err := callScript[control](ctx, e.frame, "control", e.ref); err == nil &&
+			after.Kind == "tick" && after.Checked != wanted {
 			c.output.Reset()
 			return fmt.Errorf("%s was clicked, but is not %s", name, done)
 		}
@@ -174,7 +180,8 @@ func (e element) callControl(ctx context.Context, function string, args ...any) 
 func (c *command) selectOptions(ctx context.Context) error {
 	return c.withControl(ctx, faint, func(e element, found control) error {
 		if found.Kind != "select" {
-			return fmt.Errorf(`%s is not a native list; click it, and then click 'option "NAME"'`, c.targetLabel(ctx, c.targets[0], e))
+			return fmt.Errorf(`%s is not a native list; click it, and then click 'option "NAME"'`,
+				c.targetLabel(ctx, c.targets[0], e))
 		}
 		return c.performFieldAction(ctx, e, "selected in", func() error { return e.callControl(ctx, "choose", c.args) })
 	})
@@ -235,7 +242,9 @@ func (c *command) upload(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return c.performAction(ctx, "uploaded to "+c.targetLabel(ctx, c.targets[0], e), func(*action) error { return setFiles(fileChooser{l, node.BackendNodeID}) })
+		return c.performAction(ctx, "uploaded to "+c.targetLabel(ctx, c.targets[0], e), func(*action) error {
+			return setFiles(fileChooser{l, node.BackendNodeID})
+		})
 	})
 }
 

@@ -90,7 +90,8 @@ func (b *Browser) installCommands() error {
 	}
 	for _, name := range programNames {
 		if program, err := exec.LookPath(name); err == nil && !filepath.IsAbs(name) {
-			if err := b.dir.WriteFile("bin/"+name, fmt.Appendf(nil, chromiumWrapper, text.ShellWord(program)), 0o700); err != nil {
+			if err := b.dir.WriteFile("bin/"+name,
+				fmt.Appendf(nil, chromiumWrapper, text.ShellWord(program)), 0o700); err != nil {
 				return err
 			}
 		}

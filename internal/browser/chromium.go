@@ -36,7 +36,8 @@ var ErrUnavailable = errors.New("no browser")
 var ErrCrashed = errors.New("the browser crashed or was killed")
 
 var programNames = []string{
-	"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chromium-headless-shell", "chrome-headless-shell",
+	"chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+	"chromium-headless-shell", "chrome-headless-shell",
 	"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 }
 
@@ -46,7 +47,8 @@ const launchScript = `export HOME="$PWD" XDG_CONFIG_HOME="$PWD" XDG_CACHE_HOME="
 exec "$0" "$@" 3<&0 4>&1 </dev/null >&2`
 
 var chromiumFlags = []string{
-	"--headless", "--remote-debugging-pipe", "--no-startup-window", "--enable-automation", "--mute-audio", "--hide-scrollbars",
+	"--headless", "--remote-debugging-pipe", "--no-startup-window",
+	"--enable-automation", "--mute-audio", "--hide-scrollbars",
 	// The scripts in page/ read roles and names from Chromium through this.
 	"--enable-blink-features=ComputedAccessibilityInfo",
 	// Without this, a machine with no mouse would get a site's styles for touch screens.
@@ -54,7 +56,8 @@ var chromiumFlags = []string{
 	// These turn off Chromium's own requests to Google.
 	"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run", "--no-pings",
 	"--disable-default-apps", "--disable-extensions", "--disable-component-extensions-with-background-pages",
-	"--disable-client-side-phishing-detection", "--disable-domain-reliability", "--disable-breakpad", "--disable-field-trial-config",
+	"--disable-client-side-phishing-detection", "--disable-domain-reliability",
+	"--disable-breakpad", "--disable-field-trial-config",
 	// No flag turns off these two requests, so they are given an address that leads nowhere.
 	"--component-updater=url-source=data:,", `--gaia-config-contents={"urls":{"list_accounts_url":{"url":"data:,"}}}`,
 	"--allow-browser-signin=false",
@@ -63,8 +66,10 @@ var chromiumFlags = []string{
 		// Drawing the window's own controls, which nobody sees, would take half of the start-up time.
 		"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI",
 	// Every tab runs at full speed, and nothing waits for a person.
-	"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
-	"--disable-ipc-flooding-protection", "--disable-hang-monitor", "--disable-popup-blocking", "--disable-prompt-on-repost",
+	"--disable-background-timer-throttling",
+	"--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
+	"--disable-ipc-flooding-protection", "--disable-hang-monitor",
+	"--disable-popup-blocking", "--disable-prompt-on-repost",
 	"--disable-back-forward-cache", "--disable-smooth-scrolling", "--allow-pre-commit-input",
 	"--password-store=basic", "--use-mock-keychain", "--disable-dev-shm-usage", "--force-color-profile=srgb",
 }
@@ -85,10 +90,12 @@ func Find() (string, error) {
 		}
 	}
 	if named != "" {
-		return "", fmt.Errorf("%w: %s is %q, which is not a program; install Chromium, and name it there or unset the variable",
-			ErrUnavailable, ProgramVariable, named)
+		return "",
+			fmt.Errorf("%w: %s is %q, which is not a program; install Chromium, and name it there or unset the variable",
+				ErrUnavailable, ProgramVariable, named)
 	}
-	return "", fmt.Errorf("%w: install Chromium (apt install chromium) or Google Chrome, or name one in %s", ErrUnavailable, ProgramVariable)
+	return "", fmt.Errorf("%w: install Chromium (apt install chromium) or Google Chrome, or name one in %s",
+		ErrUnavailable, ProgramVariable)
 }
 
 // chromium is one running browser.
@@ -112,11 +119,13 @@ func launch(ctx context.Context, o Options) (c *chromium, err error) {
 		return nil, err
 	}
 	if os.Geteuid() != 0 {
-		if c, err = startChromium(ctx, o, program, true); err == nil {
+		c, err = startChromium(ctx, o, program, true)
+		if err == nil {
 			return c, nil
 		}
 	}
-	if c, err = startChromium(ctx, o, program, false); err == nil || ctx.Err() != nil {
+	c, err = startChromium(ctx, o, program, false)
+	if err == nil || ctx.Err() != nil {
 		return c, err
 	}
 	return nil, fmt.Errorf("%w: %s did not start (%s); install a Chromium or Chrome that is not a snap, and name it in %s",
@@ -149,7 +158,8 @@ func startChromium(ctx context.Context, o Options, program string, ownSandbox bo
 	}
 	pipe := chromedp.NewPipeConn(fromChromium, toChromium)
 
-	args := slices.Concat([]string{"/bin/sh", "-c", launchScript, program, "--user-data-dir=" + home + "/profile"}, chromiumFlags)
+	args := slices.Concat([]string{"/bin/sh", "-c", launchScript, program, "--user-data-dir=" + home + "/profile"},
+		chromiumFlags)
 	policy := o.Policy
 	switch {
 	case !ownSandbox:
@@ -169,7 +179,10 @@ func startChromium(ctx context.Context, o Options, program string, ownSandbox bo
 		return nil, errors.Join(err, pipe.Close())
 	}
 
-	c := &chromium{process: process, ownSandbox: ownSandbox, sessions: map[cdp.BrowserContextID]*session{}, tabs: map[target.SessionID]*tab{}}
+	c := &chromium{
+		process: process, ownSandbox: ownSandbox,
+		sessions: map[cdp.BrowserContextID]*session{}, tabs: map[target.SessionID]*tab{},
+	}
 	c.stateMu.Lock()
 	c.connection = connect(pipe, c.onEvent)
 	c.stateMu.Unlock()
@@ -197,7 +210,9 @@ func (c *chromium) handshake(ctx context.Context) error {
 
 // autoAttachParams makes Chromium pause each new target of a kind until proctor listens to its events.
 func autoAttachParams(kind string) target.SetAutoAttachParams {
-	return target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true), Filter: target.Filter{{Type: kind}}}
+	return target.SetAutoAttachParams{
+		AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: new(true), Filter: target.Filter{{Type: kind}},
+	}
 }
 
 func (c *chromium) stop() {

@@ -89,7 +89,8 @@ func parseCommand(request client.Request) (*command, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(words) == 0 || slices.Contains([]string{"help", "--help", "-h"}, words[0]) || slices.Equal(words[1:], []string{"--help"}) {
+	if len(words) == 0 || slices.Contains([]string{"help", "--help", "-h"}, words[0]) ||
+		slices.Equal(words[1:], []string{"--help"}) {
 		return &command{name: "help"}, nil
 	}
 	c.name = words[0]
@@ -105,7 +106,9 @@ func parseCommand(request client.Request) (*command, error) {
 // word, so that any text can be typed into a field.
 func (c *command) parseOptions(args []string) (words []string, err error) {
 	var timeout string
-	options := map[string]*string{"--session": &c.sessionName, "--dialog": &c.dialogs.choice, "--answer": &c.dialogs.answer, "--timeout": &timeout}
+	options := map[string]*string{
+		"--session": &c.sessionName, "--dialog": &c.dialogs.choice, "--answer": &c.dialogs.answer, "--timeout": &timeout,
+	}
 	for i := 0; i < len(args); i++ {
 		name, value, joined := strings.Cut(args[i], "=")
 		switch option := options[name]; {
@@ -130,7 +133,8 @@ func (c *command) parseOptions(args []string) (words []string, err error) {
 		return nil, fmt.Errorf("--dialog is accept or dismiss, not %q", c.dialogs.choice)
 	}
 	if timeout != "" {
-		if c.timeout, err = time.ParseDuration(timeout); err != nil || c.timeout < 0 || c.timeout > maxTimeout {
+		c.timeout, err = time.ParseDuration(timeout)
+		if err != nil || c.timeout < 0 || c.timeout > maxTimeout {
 			return nil, fmt.Errorf("--timeout takes a time of up to 10m, such as 30s, not %q", timeout)
 		}
 	}
@@ -146,7 +150,8 @@ func (c *command) parseOperands(words []string) error {
 		}
 		return isSwitch
 	})
-	usageErr := errors.New(strings.TrimSpace("usage: browser "+c.name+" "+c.spec.usage) + "; quote each operand as one word")
+	usageErr := errors.New(strings.TrimSpace("usage: browser "+c.name+" "+c.spec.usage) +
+		"; quote each operand as one word")
 	var targets []string
 	for _, operand := range grammar {
 		switch {
@@ -220,7 +225,8 @@ func (c *command) selectTab(ctx context.Context) (err error) {
 	if resume && s.saved.address == "" && c.name != "resize" {
 		return ErrNoPage
 	}
-	if c.tab, err = s.ensureTab(ctx); err != nil || !resume || s.saved.address == "" {
+	c.tab, err = s.ensureTab(ctx)
+	if err != nil || !resume || s.saved.address == "" {
 		return err
 	}
 	if _, err := c.tab.navigate(ctx, s.saved.address); err != nil {

@@ -16,8 +16,10 @@ func echo(html string) string { return "echo?html=" + url.QueryEscape(html) }
 func TestSnapshotShowsStatesAndLeavesOutHiddenText(t *testing.T) {
 	s := onPage(t, "form.html")
 	s.prints(`browser snapshot`, `page: URL/form.html (200) "Order"`, `  textbox "Name" [required] value="" @e`,
-		`combobox "Size" value="Small"`, `option "Huge" [disabled]`, `radio "Standard" [checked]`, `radio "Same day" [disabled]`,
-		`checkbox "Gift wrap"`, `textbox "Notes" value="Old notes"`, `paragraph "Total: 25.00"`, `button "Slotted"`, "!Hidden", `!text "Name"`)
+		`combobox "Size" value="Small"`, `option "Huge" [disabled]`,
+		`radio "Standard" [checked]`, `radio "Same day" [disabled]`,
+		`checkbox "Gift wrap"`, `textbox "Notes" value="Old notes"`,
+		`paragraph "Total: 25.00"`, `button "Slotted"`, "!Hidden", `!text "Name"`)
 	s.prints(`browser text`, "Total: 25.00\n", "Bo\tDelete", "!Hidden")
 	s.printsJust(`browser text 'heading "New order"'`, "New order")
 	s.printsJust(`browser text 'testid "total"'`, "25.00")
@@ -26,8 +28,13 @@ func TestSnapshotShowsStatesAndLeavesOutHiddenText(t *testing.T) {
 }
 
 func TestATargetCopiedFromASnapshotFindsItsElement(t *testing.T) {
-	s := onPage(t, echo(`<button>&#xf067; add</button><div role=group><div role=group><div role=group aria-label=job>job</div></div></div>`+
-		`<ul><li>fruit<ul><li>fig</li></ul></li></ul>`))
+	s := onPage(
+		t,
+		echo(
+			`<button>&#xf067; add</button><div role=group><div role=group><div role=group aria-label=job>job</div></div></div>`+
+				`<ul><li>fruit<ul><li>fig</li></ul></li></ul>`,
+		),
+	)
 	s.prints(`browser snapshot`, `button "add"`, `group "job"`)
 	for _, target := range []string{`button "add"`, `group "job"`, `listitem /fig/`, `listitem /fruit/`} {
 		s.printsJust(`browser count '`+target+`'`, "1")
@@ -38,7 +45,10 @@ func TestFormControls(t *testing.T) {
 	s := onPage(t, "form.html")
 	s.printsJust(`browser fill 'label "Name"' --zoë >/dev/null; browser value 'textbox "Name"'`, "--zoë")
 	s.printsJust(`browser fill 'label "Name"' '' >/dev/null; browser value 'textbox "Name"'`, "")
-	s.printsJust(`browser fill 'label "Name"' abc >/dev/null; browser press Control+a x Shift+y >/dev/null; browser value 'textbox "Name"'`, "xY")
+	s.printsJust(
+		`browser fill 'label "Name"' abc >/dev/null; browser press Control+a x Shift+y >/dev/null; browser value 'textbox "Name"'`,
+		"xY",
+	)
 	s.prints(`browser fill 'label "Day"' 2030-12-31`, `new value: textbox "Day" value="2030-12-31"`)
 	s.fails(`browser fill 'label "Day"' tomorrow`, "a date field does not take this value")
 	s.fails(`browser fill 'label "Code"' Y --timeout 0s`, "it is read-only")
@@ -55,14 +65,17 @@ func TestFormControls(t *testing.T) {
 
 func TestActionReportsWhatCameAndWent(t *testing.T) {
 	s := onPage(t, "form.html")
-	s.prints(`browser fill 'label "Name"' Ann; browser click 'button "Send"'`, "page: same document\n", `briefly disabled: button "Send"`,
+	s.prints(`browser fill 'label "Name"' Ann; browser click 'button "Send"'`,
+		"page: same document\n", `briefly disabled: button "Send"`,
 		`briefly disabled: radio "Express"`, `came and went: status "Sending"`, `appeared: listitem "Ann"`, "!Same day")
-	s.printsJust(`browser fill 'label "Name"' Bo >/dev/null; browser press Enter >/dev/null; browser text 'list "Sent"'`, "Ann\nBo")
+	s.printsJust(`browser fill 'label "Name"' Bo >/dev/null; browser press Enter >/dev/null; browser text 'list "Sent"'`,
+		"Ann\nBo")
 }
 
 func TestAmbiguousAndMissingTargets(t *testing.T) {
 	s := onPage(t, "form.html")
-	s.fails(`browser click 'button "Delete"'`, "matches 2 elements", `row /Ann/ > button "Delete"`, `row /Bo/ > button "Delete"`)
+	s.fails(`browser click 'button "Delete"'`, "matches 2 elements",
+		`row /Ann/ > button "Delete"`, `row /Bo/ > button "Delete"`)
 	s.fails(`browser click 'button "Sent"' --timeout 0s`, "nothing matches", "the nearest are:", `button "Send"`)
 	s.fails(`browser click 'button "Sen"' --timeout 0s`, "nothing matches")
 	s.fails(`browser wait 'text "Hidden one"' --timeout 0s`, "1 that would match cannot be seen")
@@ -75,8 +88,13 @@ func TestAmbiguousAndMissingTargets(t *testing.T) {
 }
 
 func TestEveryRefHasADurableTarget(t *testing.T) {
-	s := onPage(t, echo(`<ul><li>Same<li>Same</ul><p>Say "hi" \ there</p><div><i style="cursor:pointer;padding:9px"></i></div><input><input>
-		<a href=/a>More</a><nav aria-label=Top><a href=/b>More</a></nav><iframe srcdoc="<a href=/c>More</a>"></iframe>`))
+	s := onPage(
+		t,
+		echo(
+			`<ul><li>Same<li>Same</ul><p>Say "hi" \ there</p><div><i style="cursor:pointer;padding:9px"></i></div><input><input>
+		<a href=/a>More</a><nav aria-label=Top><a href=/b>More</a></nav><iframe srcdoc="<a href=/c>More</a>"></iframe>`,
+		),
+	)
 	refs := regexp.MustCompile(`@e\d+`).FindAllString(s.prints(`browser snapshot`), -1)
 	for _, ref := range refs {
 		target, _, _ := strings.Cut(strings.TrimPrefix(s.prints(`browser snapshot `+ref), "target: "), "\n")
@@ -96,7 +114,8 @@ func TestActionWaitsForItsTarget(t *testing.T) {
 	s.prints(`browser hover 'text "Menu"'; browser click 'button "Inner"'`, `appeared: button "Inner"`)
 	s.printsJust(`browser text status`, "Start Late Locked Under Moving 400px Far Inner")
 	s.fails(`browser click 'button "Never"' --timeout 200ms`, `cannot click button "Never" after 200ms: it is disabled`)
-	s.fails(`browser open "$URL/`+echo(`<button>Buy</button><div id=ad style="position:fixed;inset:0"></div>`)+`"; browser click button --timeout 0s`,
+	s.fails(`browser open "$URL/`+echo(`<button>Buy</button><div id=ad style="position:fixed;inset:0"></div>`)+
+		`"; browser click button --timeout 0s`,
 		`it is covered by <div id="ad">`)
 }
 
@@ -114,7 +133,8 @@ func TestNavigationAndErrorsAreReported(t *testing.T) {
 	s.prints(`browser click 'button "Route"'`, `page: same document, new address URL/next`)
 	s.printsJust(`browser url`, "URL/next")
 	for _, script := range []string{`browser click 'button "Break"'`, `browser errors`} {
-		s.prints(script, "page error: TypeError: Cannot read properties of null", "console error: logged", "failed request: GET URL/missing (404)")
+		s.prints(script, "page error: TypeError: Cannot read properties of null",
+			"console error: logged", "failed request: GET URL/missing (404)")
 	}
 	s.prints(`browser open /missing`, "page: loaded URL/missing (404)")
 	s.fails(`browser open javascript:1`, "starts with http://")
@@ -123,14 +143,16 @@ func TestNavigationAndErrorsAreReported(t *testing.T) {
 func TestDialogs(t *testing.T) {
 	s := onPage(t, "form.html")
 	s.prints(`browser click 'row /Bo/ > button'`, `dialog: confirm "Delete Bo?" dismissed`, "!gone")
-	s.prints(`browser click 'row /Bo/ > button' --dialog accept`, `dialog: confirm "Delete Bo?" accepted`, `gone: cell "Bo"`)
+	s.prints(`browser click 'row /Bo/ > button' --dialog accept`,
+		`dialog: confirm "Delete Bo?" accepted`, `gone: cell "Bo"`)
 	s.prints(`browser open /windows.html; browser click 'button "Ask"' --answer Cy`, `appeared: status "Cy"`)
 }
 
 func TestPopupsAndTabs(t *testing.T) {
 	s := onPage(t, "windows.html")
 	s.prints(`browser click 'button "Add"'`, `new tab 2, now the current one: URL/popup.html (200) "Add a writer"`)
-	s.prints(`browser fill 'label "Writer"' Cy; browser click 'button "Save"'`, "tab 2 closed; the current tab is 1", `appeared: status "added Cy"`)
+	s.prints(`browser fill 'label "Writer"' Cy; browser click 'button "Save"'`,
+		"tab 2 closed; the current tab is 1", `appeared: status "added Cy"`)
 	s.prints(`browser click 'link "Elsewhere"'; browser tabs`, `tab 2: URL/form.html (200) "Order" [current]`)
 	s.prints(`browser tab 1; browser click 'button "Route"'`, "URL/next")
 	s.fails(`browser tab 3 --timeout 0s`, "there is no tab 3")
@@ -169,11 +191,16 @@ func TestEval(t *testing.T) {
 
 func TestSecretsAndPageTextStayInert(t *testing.T) {
 	s := onPage(t, "form.html")
-	s.prints(`browser fill 'label "Password"' "$SECRET"; browser snapshot; browser value 'label "Password"'; browser text 'label "Password"'`,
-		"********", "!hunter2")
+	s.prints(
+		`browser fill 'label "Password"' "$SECRET"; browser snapshot; browser value 'label "Password"'; browser text 'label "Password"'`,
+		"********",
+		"!hunter2",
+	)
 	// Cutting or escaping a secret would get it past the mask.
-	s.prints(`browser fill 'label "Name"' "$(printf %390s "" | tr ' ' x)$SECRET"; browser snapshot`, "[masked]", "!hunter2")
-	s.prints(`browser open "$URL/`+echo("<pre>a\x1b[31m\npage: reloaded</pre><script>alert('x\\npage: reloaded')</script>")+`"; browser snapshot`,
+	s.prints(`browser fill 'label "Name"' "$(printf %390s "" | tr ' ' x)$SECRET"; browser snapshot`,
+		"[masked]", "!hunter2")
+	s.prints(`browser open "$URL/`+
+		echo("<pre>a\x1b[31m\npage: reloaded</pre><script>alert('x\\npage: reloaded')</script>")+`"; browser snapshot`,
 		"!\x1b", "!\npage: reloaded")
 }
 
@@ -189,7 +216,9 @@ func TestHugePageIsCutAndSaysSo(t *testing.T) {
 
 func TestScreenshots(t *testing.T) {
 	s := onPage(t, "waits.html")
-	s.prints(`browser resize 400 300; test -s "$(browser screenshot)"; browser screenshot --full; browser screenshot 'button "Far"'`)
+	s.prints(
+		`browser resize 400 300; test -s "$(browser screenshot)"; browser screenshot --full; browser screenshot 'button "Far"'`,
+	)
 	last, ok := s.LastPage(t.Context())
 	if !ok {
 		t.Fatal("no picture of the last page")

@@ -121,7 +121,8 @@ func do[P, R any](ctx context.Context, l endpoint, command cdp.Command[P, R], pa
 // on calls handle with the message's payload, if the message is that event.
 func on[E any](message *cdproto.Message, event cdp.Event[E], handle func(E)) {
 	var payload E
-	if string(message.Method) == event.Method && jsonv2.Unmarshal(message.Params, &payload, chromedp.DefaultUnmarshalOptions) == nil {
+	if string(message.Method) == event.Method &&
+		jsonv2.Unmarshal(message.Params, &payload, chromedp.DefaultUnmarshalOptions) == nil {
 		handle(payload)
 	}
 }

@@ -25,7 +25,9 @@ type download struct {
 func (s *session) onDownloadEvent(message *cdproto.Message) {
 	on(message, cdpbrowser.DownloadWillBegin, func(event cdpbrowser.EventDownloadWillBegin) {
 		// A tab that was opened only for the download may have closed already.
-		if slices.ContainsFunc(s.tabs, func(t *tab) bool { return t.frames[event.FrameID] != nil || slices.Contains(t.opened, event.FrameID) }) {
+		if slices.ContainsFunc(s.tabs, func(t *tab) bool {
+			return t.frames[event.FrameID] != nil || slices.Contains(t.opened, event.FrameID)
+		}) {
 			name := strings.TrimLeft(filepath.Base(text.Line(event.SuggestedFilename)), "./")
 			s.downloads = append(s.downloads, &download{id: event.GUID, name: cmp.Or(name, "download")})
 		}

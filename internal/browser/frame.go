@@ -59,7 +59,8 @@ func (f frame) ensureWorld(ctx context.Context) (frameState, error) {
 	var shared *frameState
 	var state frameState
 	f.tab.session.locked(func() {
-		if shared = f.tab.frames[f.id]; shared != nil {
+		shared = f.tab.frames[f.id]
+		if shared != nil {
 			state = *shared
 		}
 	})
@@ -69,12 +70,14 @@ func (f frame) ensureWorld(ctx context.Context) (frameState, error) {
 	if state.world != 0 {
 		return state, nil
 	}
-	created, err := call(ctx, state.endpoint, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: f.id, WorldName: worldName})
+	created, err := call(ctx, state.endpoint, page.CreateIsolatedWorld,
+		page.CreateIsolatedWorldParams{FrameID: f.id, WorldName: worldName})
 	if err != nil {
 		return state, f.translateError(err)
 	}
 	state.world = created.ExecutionContextID
-	if err := do(ctx, state.endpoint, runtime.Evaluate, runtime.EvaluateParams{Expression: pageScript(), ContextID: state.world}); err != nil {
+	if err := do(ctx, state.endpoint, runtime.Evaluate,
+		runtime.EvaluateParams{Expression: pageScript(), ContextID: state.world}); err != nil {
 		return state, f.translateError(err)
 	}
 	f.tab.session.locked(func() { shared.world = state.world })
@@ -139,7 +142,8 @@ func (e element) node(ctx context.Context) (endpoint, *cdp.Node, error) {
 	if err != nil {
 		return state.endpoint, nil, err
 	}
-	got, err := call(ctx, state.endpoint, runtime.Evaluate, runtime.EvaluateParams{Expression: fmt.Sprintf("proctor.elementAt(%d)", e.ref), ContextID: state.world})
+	got, err := call(ctx, state.endpoint, runtime.Evaluate,
+		runtime.EvaluateParams{Expression: fmt.Sprintf("proctor.elementAt(%d)", e.ref), ContextID: state.world})
 	if err != nil {
 		return state.endpoint, nil, e.frame.translateError(err)
 	}

@@ -19,7 +19,8 @@ type keystroke struct {
 }
 
 var modifierNames = map[string]kb.Modifier{
-	"alt": kb.ModifierAlt, "control": kb.ModifierCtrl, "ctrl": kb.ModifierCtrl, "meta": kb.ModifierMeta, "shift": kb.ModifierShift,
+	"alt": kb.ModifierAlt, "control": kb.ModifierCtrl, "ctrl": kb.ModifierCtrl,
+	"meta": kb.ModifierMeta, "shift": kb.ModifierShift,
 }
 
 // parseKey reads a key as the DOM names it, such as Enter, a or Control+Shift+ArrowLeft.
@@ -50,7 +51,11 @@ func parseKey(written string) (stroke keystroke, err error) {
 			return stroke, nil
 		}
 	}
-	return stroke, fmt.Errorf("there is no key %q; name one as in Enter, Escape, Tab, ArrowDown, a or Control+a, and type text with browser fill", written)
+	return stroke,
+		fmt.Errorf(
+			"there is no key %q; name one as in Enter, Escape, Tab, ArrowDown, a or Control+a, and type text with browser fill",
+			written,
+		)
 }
 
 func keyFor(letter rune) kb.Key {
@@ -95,14 +100,17 @@ func (t *tab) replaceSelection(ctx context.Context, typed string) error {
 	if typed == "" {
 		return t.pressKey(ctx, keystroke{Key: keyFor('\b')})
 	}
-	post(t.endpoint, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeRawKeyDown, Key: "Unidentified"})
+	post(t.endpoint, input.DispatchKeyEvent,
+		input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeRawKeyDown, Key: "Unidentified"})
 	if err := do(ctx, t.endpoint, input.InsertText, input.InsertTextParams{Text: typed}); err != nil {
 		return ignoreClosed(err)
 	}
 	up := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyUp, Key: "Unidentified"}
 	if last, _ := utf8.DecodeLastRuneInString(typed); unicode.IsPrint(last) {
 		key := keyFor(last)
-		up.Key, up.Code, up.WindowsVirtualKeyCode = key.Key, key.Code, key.Windows
+		up.Key = key.Key
+		up.Code = key.Code
+		up.WindowsVirtualKeyCode = key.Windows
 	}
 	return ignoreClosed(do(ctx, t.endpoint, input.DispatchKeyEvent, up))
 }

@@ -125,7 +125,8 @@ func (c *command) retry(ctx context.Context, try func() error) error {
 				return err
 			}
 		}
-		if c.tab = c.session.currentTab(); c.tab == nil {
+		c.tab = c.session.currentTab()
+		if c.tab == nil {
 			return errors.New("the page closed itself")
 		}
 	}
@@ -150,7 +151,8 @@ func (c *command) withElement(ctx context.Context, target locator, worst visibil
 		case len(found) == 0:
 			return errNoMatch
 		case len(found) > 1:
-			return fmt.Errorf("%s matches %d elements; use one of:%s", c.browser().targetText(target), len(found), c.listTargets(ctx, found))
+			return fmt.Errorf("%s matches %d elements; use one of:%s",
+				c.browser().targetText(target), len(found), c.listTargets(ctx, found))
 		}
 		return use(found[0])
 	})

@@ -28,7 +28,8 @@ func problemAsError(p point, err error) (point, error) {
 // clickablePoint scrolls to the element if necessary, and returns a point in the window where nothing covers it.
 func (e element) clickablePoint(ctx context.Context, enabled bool) (p point, err error) {
 	for _, scroll := range []bool{false, true} {
-		if p, err = problemAsError(callScript[point](ctx, e.frame, "aim", e.ref, enabled, scroll)); err != nil {
+		p, err = problemAsError(callScript[point](ctx, e.frame, "aim", e.ref, enabled, scroll))
+		if err != nil {
 			return p, err
 		}
 		hovered := p.Hovered
@@ -51,7 +52,8 @@ func (e element) moveMouseTo(ctx context.Context, toPress bool) (point, error) {
 		return first, err
 	}
 	t := e.frame.tab
-	if err := t.sendMouseEvent(ctx, input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseMoved}, first); err != nil {
+	if err := t.sendMouseEvent(ctx,
+		input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseMoved}, first); err != nil {
 		return first, err
 	}
 	t.top().waitAnimationFrame(ctx)
@@ -83,8 +85,12 @@ func ignoreClosed(err error) error {
 func (t *tab) click(ctx context.Context, at point, button input.MouseButton, times int64) error {
 	held := map[input.MouseButton]int64{input.MouseButtonLeft: 1, input.MouseButtonRight: 2}[button]
 	for count := int64(1); count <= times; count++ {
-		down := input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMousePressed, Button: button, Buttons: held, ClickCount: count}
-		up := input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseReleased, Button: button, ClickCount: count}
+		down := input.DispatchMouseEventParams{
+			Type: input.DispatchMouseEventTypeMousePressed, Button: button, Buttons: held, ClickCount: count,
+		}
+		up := input.DispatchMouseEventParams{
+			Type: input.DispatchMouseEventTypeMouseReleased, Button: button, ClickCount: count,
+		}
 		// Both are sent at once, so that the page has no time to move between them.
 		down.X, down.Y = at.X, at.Y
 		post(t.endpoint, input.DispatchMouseEvent, down)
@@ -103,12 +109,16 @@ func (t *tab) drag(ctx context.Context, from point, onto element) error {
 		return err
 	}
 	defer post(t.endpoint, input.SetInterceptDrags, input.SetInterceptDragsParams{})
-	held := input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMousePressed, Button: input.MouseButtonLeft, Buttons: 1, ClickCount: 1}
+	held := input.DispatchMouseEventParams{
+		Type: input.DispatchMouseEventTypeMousePressed, Button: input.MouseButtonLeft, Buttons: 1, ClickCount: 1,
+	}
 	if err := t.sendMouseEvent(ctx, held, from); err != nil {
 		return err
 	}
 	to, err := t.dragTo(ctx, from, onto)
-	released := input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseReleased, Button: input.MouseButtonLeft, ClickCount: 1}
+	released := input.DispatchMouseEventParams{
+		Type: input.DispatchMouseEventTypeMouseReleased, Button: input.MouseButtonLeft, ClickCount: 1,
+	}
 	return errors.Join(err, t.sendMouseEvent(ctx, released, to))
 }
 
@@ -116,13 +126,17 @@ func (t *tab) drag(ctx context.Context, from point, onto element) error {
 func (t *tab) dragTo(ctx context.Context, from point, onto element) (point, error) {
 	var data *input.DragData
 	send := func(kind input.DispatchDragEventType, at point) error {
-		return do(ctx, t.endpoint, input.DispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: at.X, Y: at.Y, Data: data})
+		return do(ctx, t.endpoint, input.DispatchDragEvent,
+			input.DispatchDragEventParams{Type: kind, X: at.X, Y: at.Y, Data: data})
 	}
 	move := func(at point) error {
 		if data != nil {
 			return send(input.DispatchDragEventTypeDragOver, at)
 		}
-		err := t.sendMouseEvent(ctx, input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseMoved, Button: input.MouseButtonLeft, Buttons: 1}, at)
+		err := t.sendMouseEvent(ctx,
+			input.DispatchMouseEventParams{
+				Type: input.DispatchMouseEventTypeMouseMoved, Button: input.MouseButtonLeft, Buttons: 1,
+			}, at)
 		t.top().waitAnimationFrame(ctx)
 		t.session.locked(func() { data = t.dragged })
 		if err == nil && data != nil {

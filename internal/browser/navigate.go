@@ -38,7 +38,8 @@ func (c *command) open(ctx context.Context) error {
 		return err
 	}
 	if c.hasSwitch("--insecure") {
-		if err := do(ctx, c.tab.endpoint, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true}); err != nil {
+		if err := do(ctx, c.tab.endpoint, security.SetIgnoreCertificateErrors,
+			security.SetIgnoreCertificateErrorsParams{Ignore: true}); err != nil {
 			return err
 		}
 	}
@@ -66,7 +67,8 @@ func (c *command) open(ctx context.Context) error {
 func (t *tab) stopHungScript(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, scriptLimit)
 	defer cancel()
-	if err := do(ctx, t.endpoint, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}); errors.Is(err, context.DeadlineExceeded) {
+	if err := do(ctx, t.endpoint, runtime.Evaluate,
+		runtime.EvaluateParams{Expression: "0"}); errors.Is(err, context.DeadlineExceeded) {
 		post(t.endpoint, runtime.TerminateExecution, cdp.Empty{})
 	}
 }
@@ -130,7 +132,8 @@ func (c *command) back(ctx context.Context) error {
 	}
 	return c.performAction(ctx, "", func(a *action) error {
 		defer c.tab.expectNavigation(a)
-		return do(ctx, c.tab.endpoint, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID})
+		return do(ctx, c.tab.endpoint, page.NavigateToHistoryEntry,
+			page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID})
 	})
 }
 
@@ -149,7 +152,8 @@ func (c *command) url(context.Context) error {
 func (c *command) resize(ctx context.Context) error {
 	var sides [2]int64
 	for i, written := range c.args {
-		if sides[i], _ = strconv.ParseInt(written, 10, 64); sides[i] < 100 || sides[i] > maxWindowSide {
+		sides[i], _ = strconv.ParseInt(written, 10, 64)
+		if sides[i] < 100 || sides[i] > maxWindowSide {
 			return fmt.Errorf("a window's width and height are from 100 to %d, not %q", maxWindowSide, written)
 		}
 	}
@@ -157,7 +161,8 @@ func (c *command) resize(ctx context.Context) error {
 	var chosen tabSettings
 	var tabs []*tab
 	s.locked(func() {
-		s.settings.width, s.settings.height = sides[0], sides[1]
+		s.settings.width = sides[0]
+		s.settings.height = sides[1]
 		chosen = s.settings
 		tabs = slices.Clone(s.tabs)
 	})

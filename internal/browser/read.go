@@ -48,7 +48,8 @@ func (c *command) snapshot(ctx context.Context) error {
 		}
 		c.print(l.lines...)
 		if l.cut {
-			c.print(fmt.Sprintf("(cut after %d lines: there is more; take a snapshot of one part, with browser snapshot TARGET)", len(l.lines)))
+			c.print(fmt.Sprintf("(cut after %d lines: there is more; take a snapshot of one part, with browser snapshot TARGET)",
+				len(l.lines)))
 		} else if len(l.lines) == 0 {
 			c.print("(nothing visible)")
 		}
@@ -69,7 +70,8 @@ func (l *snapshotWriter) add(ctx context.Context, root element, indent, depth in
 			l.cut = true
 			return nil
 		}
-		line := strings.Repeat("  ", indent+each.Depth) + root.frame.tab.session.browser.itemText(each) + " " + refText(each.Ref)
+		line := strings.Repeat("  ", indent+each.Depth) +
+			root.frame.tab.session.browser.itemText(each) + " " + refText(each.Ref)
 		l.lines = append(l.lines, line)
 		l.size += len(line)
 		if each.Role != "iframe" || depth == maxFrameDepth {
@@ -99,7 +101,8 @@ func (c *command) text(ctx context.Context) error {
 // printWhole prints s, or fails if it is too long. If it were cut, a check might miss what it looks for.
 func (c *command) printWhole(s string) error {
 	if len(s) > maxTextSize {
-		return fmt.Errorf("that is %s of text, and the limit is %s; ask for a smaller part", text.Size(int64(len(s))), text.Size(maxTextSize))
+		return fmt.Errorf("that is %s of text, and the limit is %s; ask for a smaller part",
+			text.Size(int64(len(s))), text.Size(maxTextSize))
 	}
 	c.print(s)
 	return nil
@@ -216,15 +219,18 @@ func (c *command) eval(ctx context.Context) error {
 	a := c.session.beginAction(ctx, false)
 	_, _ = callScript[any](ctx, c.tab.top(), "startWatching")
 	got, err := call(ctx, c.tab.endpoint, runtime.Evaluate, runtime.EvaluateParams{
-		Expression: c.args[0], ReplMode: new(true), AwaitPromise: new(true), Timeout: runtime.TimeDelta(max(c.timeout, defaultTimeout).Milliseconds()),
+		Expression: c.args[0], ReplMode: new(true), AwaitPromise: new(true),
+		Timeout: runtime.TimeDelta(max(c.timeout, defaultTimeout).Milliseconds()),
 	})
 	if err == nil && got.ExceptionDetails == nil && got.Result.ObjectID != "" {
 		// The value may be a promise. Chromium does not await it in REPL mode, which top-level await needs.
 		var resolved runtime.CallFunctionOnResult
 		resolved, err = call(ctx, c.tab.endpoint, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
-			FunctionDeclaration: "function () { return this }", ObjectID: got.Result.ObjectID, ReturnByValue: new(true), AwaitPromise: new(true),
+			FunctionDeclaration: "function () { return this }",
+			ObjectID:            got.Result.ObjectID, ReturnByValue: new(true), AwaitPromise: new(true),
 		})
-		got.Result, got.ExceptionDetails = resolved.Result, resolved.ExceptionDetails
+		got.Result = resolved.Result
+		got.ExceptionDetails = resolved.ExceptionDetails
 	}
 	if err != nil {
 		return fmt.Errorf("the script did not finish: %w", err)

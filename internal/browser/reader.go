@@ -25,8 +25,10 @@ const (
 	maxUnnamed = 20
 )
 
-var rolesNeedingName = strings.Fields(`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio radio searchbox
-	slider spinbutton switch tab textbox`)
+var rolesNeedingName = strings.Fields(
+	`button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio radio searchbox
+	slider spinbutton switch tab textbox`,
+)
 
 // Cookie is a cookie, with an address that could have set it.
 type Cookie struct {
@@ -40,7 +42,10 @@ func (b *Browser) Cookies() (cookies []Cookie) {
 		host, shared := strings.CutPrefix(c.Domain, ".")
 		// Browsers send a secure cookie to localhost without TLS too.
 		secure := c.Secure && host != "localhost" && host != "127.0.0.1"
-		cookie := Cookie{&url.URL{Scheme: "https", Host: host, Path: c.Path}, &http.Cookie{Name: c.Name, Value: c.Value, Path: c.Path, Secure: secure}}
+		cookie := Cookie{
+			&url.URL{Scheme: "https", Host: host, Path: c.Path},
+			&http.Cookie{Name: c.Name, Value: c.Value, Path: c.Path, Secure: secure},
+		}
 		if inner := strings.Trim(c.Value, `"`); c.Value == `"`+inner+`"` {
 			cookie.Value, cookie.Quoted = inner, true
 		}
@@ -96,7 +101,8 @@ func (r *Reader) Read(ctx context.Context, address string, allow func(address st
 			return page, err
 		}
 	}
-	if page, err = r.session.readPage(ctx, address, allow); err != nil {
+	page, err = r.session.readPage(ctx, address, allow)
+	if err != nil {
 		// The page may be hung, so the next one gets a new session.
 		closeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
 		defer cancel()
@@ -112,7 +118,10 @@ func (r *Reader) openSession(ctx context.Context) error {
 		return err
 	}
 	for _, c := range r.cookies {
-		cookie := &network.CookieParam{Name: c.Name, Value: c.Value, URL: c.From.String(), Domain: c.Domain, Path: c.Path, Secure: c.Secure, HTTPOnly: c.HttpOnly}
+		cookie := &network.CookieParam{
+			Name: c.Name, Value: c.Value, URL: c.From.String(), Domain: c.Domain,
+			Path: c.Path, Secure: c.Secure, HTTPOnly: c.HttpOnly,
+		}
 		if c.Quoted {
 			cookie.Value = `"` + c.Value + `"`
 		}
@@ -120,7 +129,8 @@ func (r *Reader) openSession(ctx context.Context) error {
 			cookie.Expires = 1
 		}
 		// The error is ignored: Chromium refuses only a cookie that it would also have refused from the server.
-		_ = do(ctx, s.chromium.endpoint, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{cookie}, BrowserContextID: s.id})
+		_ = do(ctx, s.chromium.endpoint, storage.SetCookies,
+			storage.SetCookiesParams{Cookies: []*network.CookieParam{cookie}, BrowserContextID: s.id})
 	}
 	r.session = s
 	return nil
@@ -147,7 +157,8 @@ func (s *session) readPage(ctx context.Context, address string, allow func(strin
 		return page, err
 	}
 	s.locked(func() {
-		page = Page{Address: t.address, Forwarded: t.documents > a.before[t].documents+1, Problems: s.problems, LacksScripts: s.refusedScript}
+		page = Page{Address: t.address, Forwarded: t.documents > a.before[t].documents+
+			1, Problems: s.problems, LacksScripts: s.refusedScript}
 		for _, popup := range s.tabs {
 			if popup != t {
 				go post(s.chromium.endpoint, target.CloseTarget, target.CloseTargetParams{TargetID: target.ID(popup.id)})
@@ -159,7 +170,8 @@ func (s *session) readPage(ctx context.Context, address string, allow func(strin
 	if err != nil {
 		return page, err
 	}
-	html, err := call(ctx, t.endpoint, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: document.Root.BackendNodeID, IncludeShadowDOM: new(true)})
+	html, err := call(ctx, t.endpoint, dom.GetOuterHTML,
+		dom.GetOuterHTMLParams{BackendNodeID: document.Root.BackendNodeID, IncludeShadowDOM: new(true)})
 	if err != nil {
 		return page, err
 	}
@@ -175,11 +187,13 @@ func (t *tab) unnamedControls(ctx context.Context) (unnamed []Control, err error
 	}
 	for _, node := range tree.Nodes {
 		role := valueText(node.Role)
-		if node.Ignored || !slices.Contains(rolesNeedingName, role) || strings.TrimSpace(valueText(node.Name)) != "" || len(unnamed) == maxUnnamed {
+		if node.Ignored || !slices.Contains(rolesNeedingName, role) ||
+			strings.TrimSpace(valueText(node.Name)) != "" || len(unnamed) == maxUnnamed {
 			continue
 		}
 		// If this fails, the control has just left the page and no longer matters.
-		if described, err := call(ctx, t.endpoint, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: node.BackendDOMNodeID}); err == nil {
+		if described, err := call(ctx, t.endpoint, dom.DescribeNode,
+			dom.DescribeNodeParams{BackendNodeID: node.BackendDOMNodeID}); err == nil {
 			unnamed = append(unnamed, Control{role, startTag(described.Node)})
 		}
 	}
@@ -210,7 +224,8 @@ func (t *tab) onPausedRequest(from endpoint, message *cdproto.Message) {
 	on(message, fetch.RequestPaused, func(event fetch.EventRequestPaused) {
 		if s.allow != nil && !s.allow(event.Request.URL) {
 			s.refusedScript = s.refusedScript || event.ResourceType == network.ResourceTypeScript
-			go post(from, fetch.FailRequest, fetch.FailRequestParams{RequestID: event.RequestID, ErrorReason: network.ErrorReasonAborted})
+			go post(from, fetch.FailRequest,
+				fetch.FailRequestParams{RequestID: event.RequestID, ErrorReason: network.ErrorReasonAborted})
 			return
 		}
 		resume := fetch.ContinueRequestParams{RequestID: event.RequestID}

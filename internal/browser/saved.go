@@ -59,7 +59,9 @@ func (s *session) save(ctx context.Context) {
 		var stored savedStorage
 		// A blank page or an error page has no storage.
 		if t.top().evaluate(ctx, readStorage, &stored) == nil {
-			others := slices.DeleteFunc(slices.Clone(s.saved.storage), func(each savedStorage) bool { return each.Origin == stored.Origin })
+			others := slices.DeleteFunc(slices.Clone(s.saved.storage), func(each savedStorage) bool {
+				return each.Origin == stored.Origin
+			})
 			s.saved.storage = slices.Concat(others, []savedStorage{stored})
 		}
 	}
@@ -92,7 +94,8 @@ func (s *session) restore(ctx context.Context, saved savedSession) error {
 		}
 		cookies = append(cookies, cookie)
 	}
-	return do(ctx, s.chromium.endpoint, storage.SetCookies, storage.SetCookiesParams{Cookies: cookies, BrowserContextID: s.id})
+	return do(ctx, s.chromium.endpoint, storage.SetCookies,
+		storage.SetCookiesParams{Cookies: cookies, BrowserContextID: s.id})
 }
 
 // seedStorage restores the saved storage into each page of a saved origin that loads, until done is called.

@@ -59,7 +59,8 @@ func (s *Step) LastPage(ctx context.Context) (shot Screenshot, ok bool) {
 }
 
 func (t *tab) capture(ctx context.Context, clip *page.Viewport) ([]byte, error) {
-	got, err := call(ctx, t.endpoint, page.CaptureScreenshot, page.CaptureScreenshotParams{Clip: clip, CaptureBeyondViewport: new(clip != nil)})
+	got, err := call(ctx, t.endpoint, page.CaptureScreenshot,
+		page.CaptureScreenshotParams{Clip: clip, CaptureBeyondViewport: new(clip != nil)})
 	return got.Data, err
 }
 
@@ -109,7 +110,9 @@ func (t *tab) wholePage(ctx context.Context) (*page.Viewport, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &page.Viewport{Width: min(layout.CSSContentSize.Width, maxWindowSide), Height: layout.CSSContentSize.Height, Scale: 1}, nil
+	return &page.Viewport{
+		Width: min(layout.CSSContentSize.Width, maxWindowSide), Height: layout.CSSContentSize.Height, Scale: 1,
+	}, nil
 }
 
 // clip returns the element's rectangle in the coordinates of the top document.
@@ -132,5 +135,6 @@ func (e element) clip(ctx context.Context) (*page.Viewport, error) {
 		return nil, err
 	}
 	scrolled := layout.CSSVisualViewport
-	return &page.Viewport{X: box.X + scrolled.PageX, Y: box.Y + scrolled.PageY, Width: min(max(box.Width, 1), maxWindowSide), Height: max(box.Height, 1), Scale: 1}, nil
+	return &page.Viewport{X: box.X + scrolled.PageX, Y: box.Y +
+		scrolled.PageY, Width: min(max(box.Width, 1), maxWindowSide), Height: max(box.Height, 1), Scale: 1}, nil
 }

@@ -49,12 +49,14 @@ func (c *command) scroll(ctx context.Context) error {
 		})
 		if len(c.targets) > 0 {
 			done += " at " + c.targetLabel(ctx, c.targets[0], e)
-			if at, err = e.moveMouseTo(ctx, false); err != nil {
+			at, err = e.moveMouseTo(ctx, false)
+			if err != nil {
 				return err
 			}
 		}
 		return c.performAction(ctx, done, func(*action) error {
-			if err := do(ctx, c.tab.endpoint, dispatchWheel, wheelEvent{input.DispatchMouseEventTypeMouseWheel, at.X, at.Y, views.X * size, views.Y * size}); err != nil {
+			if err := do(ctx, c.tab.endpoint, dispatchWheel,
+				wheelEvent{input.DispatchMouseEventTypeMouseWheel, at.X, at.Y, views.X * size, views.Y * size}); err != nil {
 				return err
 			}
 			// The page gets its scroll event one frame after the scroll is drawn.

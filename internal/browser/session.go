@@ -91,7 +91,8 @@ func (b *Browser) newSession(ctx context.Context, saved savedSession) (*session,
 		return nil, err
 	}
 	s := &session{
-		browser: b, chromium: c, id: created.BrowserContextID, commandLock: make(chan struct{}, 1), slowRequests: map[string]bool{},
+		browser: b, chromium: c, id: created.BrowserContextID,
+		commandLock: make(chan struct{}, 1), slowRequests: map[string]bool{},
 		settings: tabSettings{width: 1280, height: 720},
 	}
 	s.alive, s.end = context.WithCancelCause(c.alive)
@@ -112,7 +113,8 @@ func (s *session) close(ctx context.Context) {
 	s.locked(func() { delete(s.chromium.sessions, s.id) })
 	s.end(ErrCrashed)
 	// If this fails, the session is removed when Chromium exits.
-	_ = do(ctx, s.chromium.endpoint, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: s.id})
+	_ = do(ctx, s.chromium.endpoint, target.DisposeBrowserContext,
+		target.DisposeBrowserContextParams{BrowserContextID: s.id})
 }
 
 // locked runs f while no event is being handled.
@@ -147,7 +149,8 @@ func (s *session) currentTab() (t *tab) {
 // ensureTab returns the current tab, and opens one if there is none.
 func (s *session) ensureTab(ctx context.Context) (*tab, error) {
 	if s.currentTab() == nil {
-		if err := do(ctx, s.chromium.endpoint, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", BrowserContextID: s.id}); err != nil {
+		if err := do(ctx, s.chromium.endpoint, target.CreateTarget,
+			target.CreateTargetParams{URL: "about:blank", BrowserContextID: s.id}); err != nil {
 			return nil, err
 		}
 	}

@@ -138,7 +138,8 @@ func (a *action) waitUntilSettled(ctx context.Context) error {
 		var now activity
 		if !first.loading {
 			var err error
-			if now, err = pollActivity(ctx, first.tabs); err != nil {
+			now, err = pollActivity(ctx, first.tabs)
+			if err != nil {
 				return err
 			}
 		}

@@ -55,7 +55,9 @@ func (b *Browser) Step(number int, parallel bool) (*Step, error) {
 		return nil, fmt.Errorf("cannot listen for browser commands: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Step{browser: b, number: number, parallel: parallel, listener: listener, cancel: cancel, sessions: map[string]*session{}}
+	s := &Step{
+		browser: b, number: number, parallel: parallel, listener: listener, cancel: cancel, sessions: map[string]*session{},
+	}
 	s.serving.Go(func() {
 		for {
 			connection, err := listener.Accept()
@@ -162,7 +164,8 @@ func (s *Step) run(ctx context.Context, request client.Request) (printed string,
 		return help, nil
 	}
 	c.step = s
-	if c.session, err = s.sessionFor(ctx, c.sessionName, c.name == "open"); err == nil {
+	c.session, err = s.sessionFor(ctx, c.sessionName, c.name == "open")
+	if err == nil {
 		err = c.execute(ctx)
 	}
 
@@ -214,7 +217,8 @@ func (s *Step) sessionFor(ctx context.Context, name string, opening bool) (*sess
 			found.close(ctx)
 		}
 		var err error
-		if found, err = s.browser.newSession(ctx, saved); err != nil {
+		found, err = s.browser.newSession(ctx, saved)
+		if err != nil {
 			return nil, err
 		}
 	}

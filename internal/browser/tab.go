@@ -62,7 +62,10 @@ type fileChooser struct {
 
 func (s *session) addTab(l endpoint, info *target.Info) *tab {
 	id := cdp.FrameID(info.TargetID)
-	t := &tab{endpoint: l, session: s, id: id, ready: make(chan struct{}), address: "about:blank", frames: map[cdp.FrameID]*frameState{id: {endpoint: l}}}
+	t := &tab{
+		endpoint: l, session: s, id: id, ready: make(chan struct{}),
+		address: "about:blank", frames: map[cdp.FrameID]*frameState{id: {endpoint: l}},
+	}
 	if i := slices.IndexFunc(s.tabs, func(each *tab) bool { return each.id == cdp.FrameID(info.OpenerID) }); i >= 0 {
 		t.opener = s.tabs[i]
 	}
@@ -90,7 +93,8 @@ func (chosen tabSettings) apply(l endpoint) func(context.Context) (cdp.Empty, er
 	if chosen.insecure {
 		post(l, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true})
 	}
-	return post(l, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: chosen.width, Height: chosen.height, DeviceScaleFactor: 1})
+	return post(l, emulation.SetDeviceMetricsOverride,
+		emulation.SetDeviceMetricsOverrideParams{Width: chosen.width, Height: chosen.height, DeviceScaleFactor: 1})
 }
 
 // subscribe enables the events of a paused target, and then resumes it. The commands are sent without waiting, since
@@ -161,7 +165,8 @@ func (t *tab) onEvent(from endpoint, message *cdproto.Message) {
 // userNavigations are the reasons for which a frame's navigation is reported. They leave out frames that a page loads
 // by itself, such as advertisements.
 var userNavigations = []page.ClientNavigationReason{
-	page.ClientNavigationReasonAnchorClick, page.ClientNavigationReasonFormSubmissionGet, page.ClientNavigationReasonFormSubmissionPost,
+	page.ClientNavigationReasonAnchorClick, page.ClientNavigationReasonFormSubmissionGet,
+	page.ClientNavigationReasonFormSubmissionPost,
 }
 
 func (t *tab) onFrameEvent(from endpoint, message *cdproto.Message) {
@@ -199,8 +204,12 @@ func (t *tab) onFrameEvent(from endpoint, message *cdproto.Message) {
 			t.navigationRequestedAt = time.Time{}
 		}
 	})
-	on(message, page.DomContentEventFired, func(page.EventDomContentEventFired) { t.loading = t.loading && from != t.endpoint })
-	on(message, page.FrameStoppedLoading, func(event page.EventFrameStoppedLoading) { t.loading = t.loading && event.FrameID != t.id })
+	on(message, page.DomContentEventFired, func(page.EventDomContentEventFired) {
+		t.loading = t.loading && from != t.endpoint
+	})
+	on(message, page.FrameStoppedLoading, func(event page.EventFrameStoppedLoading) {
+		t.loading = t.loading && event.FrameID != t.id
+	})
 }
 
 func (t *tab) onNewDocument(from endpoint, frame *cdp.Frame) {
@@ -216,14 +225,18 @@ func (t *tab) onNewDocument(from endpoint, frame *cdp.Frame) {
 	t.navigationRequestedAt = time.Time{}
 	t.loading = true
 	t.documents++
-	t.session.pendingStorage = slices.DeleteFunc(t.session.pendingStorage, func(each savedStorage) bool { return each.Origin == frame.SecurityOrigin })
+	t.session.pendingStorage = slices.DeleteFunc(t.session.pendingStorage, func(each savedStorage) bool {
+		return each.Origin == frame.SecurityOrigin
+	})
 }
 
 // onPromptEvent handles popups, file choosers and dialogs, which would otherwise wait for a person.
 func (t *tab) onPromptEvent(from endpoint, message *cdproto.Message) {
 	s := t.session
 	on(message, page.WindowOpen, func(page.EventWindowOpen) { s.popupRequestedAt = time.Now() })
-	on(message, page.FileChooserOpened, func(event page.EventFileChooserOpened) { t.chooser = &fileChooser{from, event.BackendNodeID} })
+	on(message, page.FileChooserOpened, func(event page.EventFileChooserOpened) {
+		t.chooser = &fileChooser{from, event.BackendNodeID}
+	})
 	on(message, page.JavascriptDialogOpening, func(event page.EventJavascriptDialogOpening) {
 		asks := event.Type == page.DialogTypeConfirm || event.Type == page.DialogTypePrompt
 		accept, outcome := true, "accepted"
@@ -234,13 +247,16 @@ func (t *tab) onPromptEvent(from endpoint, message *cdproto.Message) {
 			accept, outcome = false, "dismissed (to accept it, pass --dialog accept)"
 		}
 		s.addEvent("dialog: %s %s %s", event.Type, s.browser.quote(event.Message), outcome)
-		go post(from, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: cmp.Or(s.dialogs.answer, event.DefaultPrompt)})
+		go post(from, page.HandleJavaScriptDialog,
+			page.HandleJavaScriptDialogParams{Accept: accept, PromptText: cmp.Or(s.dialogs.answer, event.DefaultPrompt)})
 	})
 }
 
 func (t *tab) onScriptEvent(message *cdproto.Message) {
 	on(message, runtime.ExceptionThrown, func(event runtime.EventExceptionThrown) {
-		t.session.addProblem(PageIssue{Kind: PageError, URL: event.ExceptionDetails.URL, Text: exceptionText(event.ExceptionDetails)})
+		t.session.addProblem(PageIssue{
+			Kind: PageError, URL: event.ExceptionDetails.URL, Text: exceptionText(event.ExceptionDetails),
+		})
 	})
 	on(message, runtime.ConsoleAPICalled, func(event runtime.EventConsoleAPICalled) {
 		if event.Type != runtime.ConsoleAPICalledTypeError {

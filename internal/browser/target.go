@@ -29,13 +29,17 @@ type locator []targetPart
 
 var (
 	lookupKinds = []string{"text", "label", "testid", "css"}
-	roles       = strings.Fields(`alert alertdialog application article banner blockquote button caption cell checkbox columnheader
+	roles       = strings.Fields(
+		`alert alertdialog application article banner blockquote button caption cell checkbox columnheader
 		combobox complementary contentinfo definition deletion dialog document feed figure form grid gridcell group heading iframe image
 		insertion link list listbox listitem log main marquee math menu menubar menuitem menuitemcheckbox menuitemradio meter navigation
 		note option paragraph progressbar radio radiogroup region row rowheader scrollbar search searchbox separator slider spinbutton
-		status switch tab table tablist tabpanel term textbox timer toolbar tooltip tree treegrid treeitem`)
-	states = strings.Fields(`checked unchecked mixed selected unselected pressed expanded collapsed current disabled enabled
-		readonly required invalid busy focused`)
+		status switch tab table tablist tabpanel term textbox timer toolbar tooltip tree treegrid treeitem`,
+	)
+	states = strings.Fields(
+		`checked unchecked mixed selected unselected pressed expanded collapsed current disabled enabled
+		readonly required invalid busy focused`,
+	)
 )
 
 var partSyntax = sync.OnceValue(func() *regexp.Regexp {
@@ -67,7 +71,10 @@ func parseTarget(written string) (target locator, err error) {
 }
 
 func newPart(group func(string) string) (targetPart, error) {
-	p := targetPart{Kind: group("kind"), Flags: group("flags"), States: strings.Fields(strings.NewReplacer("[", " ", "]", " ").Replace(group("states")))}
+	p := targetPart{
+		Kind: group("kind"), Flags: group("flags"),
+		States: strings.Fields(strings.NewReplacer("[", " ", "]", " ").Replace(group("states"))),
+	}
 	p.Position, _ = strconv.Atoi(group("position"))
 	if name := group("name"); name != "" {
 		p.Name = new(strings.NewReplacer(`\\`, `\`, `\`+name[:1], name[:1]).Replace(name[1 : len(name)-1]))

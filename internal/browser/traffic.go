@@ -72,7 +72,9 @@ func (t *traffic) dropFrame(frame cdp.FrameID) {
 
 // replaceDocument drops the requests of a document that was replaced, since Chromium may never report their end.
 func (t *traffic) replaceDocument(frame cdp.FrameID, loader cdp.LoaderID, top bool) {
-	maps.DeleteFunc(t.open, func(_ network.RequestID, r *request) bool { return (top || r.frame == frame) && r.loader != loader })
+	maps.DeleteFunc(t.open, func(_ network.RequestID, r *request) bool {
+		return (top || r.frame == frame) && r.loader != loader
+	})
 }
 
 // requestKind returns a key for a request that ignores its query and its numbers, so that a poll's rounds match.
@@ -94,12 +96,16 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 		if !strings.HasPrefix(event.Request.URL, "http") || strings.HasSuffix(event.Request.URL, "/favicon.ico") {
 			return
 		}
-		r := &request{method: event.Request.Method, url: event.Request.URL, frame: event.FrameID, loader: event.LoaderID, started: time.Now()}
+		r := &request{
+			method: event.Request.Method, url: event.Request.URL,
+			frame: event.FrameID, loader: event.LoaderID, started: time.Now(),
+		}
 		switch event.Type {
 		case network.ResourceTypeXHR, network.ResourceTypeFetch, network.ResourceTypeImage:
 			r.kind = requestKind(event.Request)
 			r.awaited = traffic.answered[r.kind] < pollRounds
-		case network.ResourceTypeDocument, network.ResourceTypeScript, network.ResourceTypeStylesheet, network.ResourceTypeFont:
+		case network.ResourceTypeDocument, network.ResourceTypeScript,
+			network.ResourceTypeStylesheet, network.ResourceTypeFont:
 			// A worker's script has no loader, and its end is reported to the worker.
 			r.awaited = event.LoaderID != ""
 		default:
@@ -125,7 +131,9 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 			r.lastDataAt = time.Now()
 		}
 	})
-	on(message, network.LoadingFinished, func(event network.EventLoadingFinished) { traffic.finishRequest(event.RequestID) })
+	on(message, network.LoadingFinished, func(event network.EventLoadingFinished) {
+		traffic.finishRequest(event.RequestID)
+	})
 	on(message, network.LoadingFailed, func(event network.EventLoadingFailed) {
 		if r := traffic.open[event.RequestID]; r != nil && !event.Canceled {
 			reason := event.ErrorText
@@ -155,7 +163,9 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 func (t *tab) reportFailedRequest(r *request, status int, reason string) {
 	if !r.failed {
 		r.failed = true
-		t.session.addProblem(PageIssue{Kind: FailedRequest, URL: r.url, Status: status, Text: fmt.Sprintf("%s %s (%s)", r.method, r.url, reason)})
+		t.session.addProblem(PageIssue{
+			Kind: FailedRequest, URL: r.url, Status: status, Text: fmt.Sprintf("%s %s (%s)", r.method, r.url, reason),
+		})
 	}
 }
 

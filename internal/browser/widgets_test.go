@@ -11,7 +11,8 @@ import (
 
 func TestControlsThatPagesDrawThemselves(t *testing.T) {
 	s := onPage(t, "widgets.html")
-	s.prints(`browser snapshot`, `combobox "Fruit" value="Apple"`, `combobox "Size"`, `textbox "Labels"`, `!combobox "Unused"`, "!Hidden")
+	s.prints(`browser snapshot`, `combobox "Fruit" value="Apple"`,
+		`combobox "Size"`, `textbox "Labels"`, `!combobox "Unused"`, "!Hidden")
 	s.prints(`browser click 'button "Send"'`, `appeared: status "component"`, `gone: paragraph "Leaving"`)
 	s.prints(`browser select 'label "Fruit"' Pear`, `appeared: status "Pear"`)
 	s.fails(`browser select 'label "Unused"' None --timeout 0s`, "cannot be seen")
@@ -37,7 +38,8 @@ func TestNoPartOfATypedSecretIsEchoed(t *testing.T) {
 	s := onPage(t, echo(`<input oninput="seen.push(value.length)"><script>seen = []</script>
 		<input maxlength=9><input oninput="value = value.toUpperCase().replace(/..../g, '$& ')">`))
 	s.printsJust(`browser fill 'textbox #1' 12345678 >/dev/null; browser eval seen`, "[8]")
-	s.prints(`browser fill 'textbox #2' "$SECRET"; browser fill 'textbox #3' "$SECRET"; browser snapshot`, `value="********"`, "!hunter", "!HUNT")
+	s.prints(`browser fill 'textbox #2' "$SECRET"; browser fill 'textbox #3' "$SECRET"; browser snapshot`,
+		`value="********"`, "!hunter", "!HUNT")
 	s.prints(`browser fill 'textbox #2' hunt`, `value="hunt"`)
 }
 
@@ -51,7 +53,9 @@ func TestChromiumCallsNobodyByItself(t *testing.T) {
 	r.options.Env = append(r.options.Env, "http_proxy="+proxy.URL, "https_proxy="+proxy.URL)
 	s := r.step(1, false)
 	defer s.Close()
-	s.prints(`browser open "$URL/form.html"; browser fill 'label "Name"' Ann; browser fill 'label "Password"' x; browser press Enter`)
+	s.prints(
+		`browser open "$URL/form.html"; browser fill 'label "Name"' Ann; browser fill 'label "Password"' x; browser press Enter`,
+	)
 	// Its own calls come in the first seconds.
 	s.fails(`browser wait 'text "Never"' --timeout 3s`)
 }
@@ -68,12 +72,14 @@ func TestFrameLinksDocumentsAndPasswords(t *testing.T) {
 	s.prints(`browser click 'link "Next"'`, "frame: went to URL/form.html")
 	s.prints(`browser click 'link "Bill"'`, `download: "bill.pdf"`)
 	s.fails(`browser open /private`, "asks for a user and password")
-	s.prints(`browser open `+strings.Replace(s.rig.url, "//", "//ann:opensesame@", 1)+`/private`, "page: loaded URL/private (200)", "!opensesame")
+	s.prints(`browser open `+strings.Replace(s.rig.url, "//", "//ann:opensesame@", 1)+`/private`,
+		"page: loaded URL/private (200)", "!opensesame")
 	s.printsJust(`browser eval 'fetch("/private").then(r => r.status)'`, "200")
 }
 
 func TestToastShowsOutsideAnEmptyBox(t *testing.T) {
-	s := onPage(t, echo(`<style>body > div { height: 0; overflow: hidden }</style><div><p style="position: fixed">Toast</div>
+	s := onPage(t,
+		echo(`<style>body > div { height: 0; overflow: hidden }</style><div><p style="position: fixed">Toast</div>
 		<div><p>Folded</div><div style="position: relative"><p style="position: absolute">Clipped</div>`))
 	s.printsJust(`browser text`, "Toast")
 }

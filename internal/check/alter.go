@@ -40,7 +40,8 @@ func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
 	switch shown := strings.ReplaceAll(changed.output, "\r\n", "\n"); {
 	case edit.Find == "" && edit.Replace == "" && statusChanged:
 	case edit.Find == "":
-		changed.output, changed.body = edit.Replace, edit.Replace
+		changed.output = edit.Replace
+		changed.body = edit.Replace
 	case strings.Contains(shown, edit.Find):
 		changed.output = strings.Replace(shown, edit.Find, edit.Replace, 1)
 		changed.body = strings.Replace(strings.ReplaceAll(changed.body, "\r\n", "\n"), edit.Find, edit.Replace, 1)

@@ -34,7 +34,9 @@ func capturesSecret(c flow.Check) bool {
 
 // extractCaptures finds the values that the check captures, and registers the secret ones for masking before any of
 // the reply is shown. If the reply is an unexpected error, nothing is captured.
-func (r *evaluation) extractCaptures(ctx context.Context, addSecret func(name, value string)) (found SavedState, failures []Outcome) {
+func (r *evaluation) extractCaptures(
+	ctx context.Context, addSecret func(name, value string),
+) (found SavedState, failures []Outcome) {
 	if len(r.Check.Capture) == 0 {
 		return found, nil
 	}

@@ -112,7 +112,9 @@ func (r Result) HasReply() bool { return r.reply != nil }
 
 // withStatus returns r with a status and a reason that do not come from its expectations.
 func (r Result) withStatus(status store.Status, format string, args ...any) Result {
-	r.Status, r.Reason, r.Outcomes = status, fmt.Sprintf(format, args...), nil
+	r.Status = status
+	r.Reason = fmt.Sprintf(format, args...)
+	r.Outcomes = nil
 	return r
 }
 
@@ -173,7 +175,8 @@ func (r Result) withUnsetVariables(names []string) Result {
 	if r.Check.HTTP == "" {
 		otherwise = fmt.Sprintf("write ${%s:-} if it may be empty", names[0])
 	}
-	return r.withStatus(store.Blocked, "it reads $%s, which nobody set; give it with %s, or %s", strings.Join(names, " and $"), FlagFor(names[0]), otherwise)
+	return r.withStatus(store.Blocked, "it reads $%s, which nobody set; give it with %s, or %s",
+		strings.Join(names, " and $"), FlagFor(names[0]), otherwise)
 }
 
 // FlagFor says how to give a variable on the command line.
@@ -215,7 +218,9 @@ func (r *Runner) retry(ctx context.Context, task Task, try func(context.Context)
 	}
 }
 
-func (r *Runner) tryOnce(ctx context.Context, limit time.Duration, try func(context.Context) Result) (Result, SavedState) {
+func (r *Runner) tryOnce(
+	ctx context.Context, limit time.Duration, try func(context.Context) Result,
+) (Result, SavedState) {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not finish within %s (timeouts.check)", limit))
@@ -223,7 +228,8 @@ func (r *Runner) tryOnce(ctx context.Context, limit time.Duration, try func(cont
 	}
 	result := try(ctx)
 	if !result.HasReply() {
-		if result.Output = r.mask(result.Output); capturesSecret(result.Check) && result.Output != "" {
+		result.Output = r.mask(result.Output)
+		if capturesSecret(result.Check) && result.Output != "" {
 			result.Output = withheld
 		}
 		return result, SavedState{}

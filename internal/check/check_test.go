@@ -32,7 +32,9 @@ func runAll(t *testing.T, source string, env ...string) (last Result) {
 	masker := redact.New(nil).With(&learned)
 	r := New(func(s string) string { return masker.Mask(text.Clean(s)) }, learned.Add, nil)
 	defer r.Close()
-	place := coder.Place{Dir: t.TempDir(), Env: append([]string{"PATH=/usr/bin:/bin"}, env...), Policy: sandbox.Policy{Level: sandbox.None}}
+	place := coder.Place{
+		Dir: t.TempDir(), Env: append([]string{"PATH=/usr/bin:/bin"}, env...), Policy: sandbox.Policy{Level: sandbox.None},
+	}
 	for _, c := range checks {
 		last = r.Run(t.Context(), Task{Check: c, Place: place})
 	}
@@ -105,8 +107,10 @@ func TestJSONShowsTheValueThatWasCompared(t *testing.T) {
 		`"<" + .name == "<$NAME"`:            ``,
 		`.items as $all | $all[1].n == 2`:    ``,
 	} {
-		result := runAll(t, fmt.Sprintf("- run: printf %%s \"$DOC\"\n  expect: [{json: %q}]", expression), "DOC="+document, `NAME=a"b`)
-		if got := result.Outcomes[1].Actual; (want == "") != (result.Status == store.Passed) || !strings.Contains(got, want) || strings.Contains(result.Reason, "hunter2") {
+		result := runAll(t, fmt.Sprintf("- run: printf %%s \"$DOC\"\n  expect: [{json: %q}]", expression),
+			"DOC="+document, `NAME=a"b`)
+		if got := result.Outcomes[1].Actual; (want == "") != (result.Status == store.Passed) ||
+			!strings.Contains(got, want) || strings.Contains(result.Reason, "hunter2") {
 			t.Errorf("%s is %s with %q, want %q", expression, result.Status, got, want)
 		}
 	}
@@ -131,7 +135,8 @@ func echoServer(t *testing.T) string {
 		case "/made":
 			_, _ = fmt.Fprint(w, `{"id":7,"word":"plum-otter","host":".evil.invalid"}`)
 		default:
-			_, _ = fmt.Fprintf(w, "%s %s\n%s %s\n%s", r.Method, r.RequestURI, r.Header.Get("Content-Type"), r.Header.Get("Cookie"), body)
+			_, _ = fmt.Fprintf(w, "%s %s\n%s %s\n%s", r.Method, r.RequestURI,
+				r.Header.Get("Content-Type"), r.Header.Get("Cookie"), body)
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -143,11 +148,13 @@ func TestRequests(t *testing.T) {
 	api := echoServer(t)
 	made := "- {http: GET $API/made, capture: {ID: {json: .id}, HOST: {json: .host}}}\n"
 	for source, want := range map[string]string{
-		`- {http: '$API/a/$ODD?q=$ODD&r=b c', expect: [{contains: 'GET /a/a%2F%22%20&%3F?q=a%2F%22+%26%3F&r=b%20c'}]}`:      "passed",
-		`- {http: post $API/, body: {k: <$ODD>}, expect: [{contains: application/json}, {contains: '{"k":"<a/\" &?>"}'}]}`:  "passed",
-		`- {http: POST $API/, form: {k: $ODD}, expect: [{contains: urlencoded}, {contains: k=a%2F%22+%26%3F}]}`:             "passed",
-		made + `- {http: PUT $API/, body: {n: $ID, s: n$ID, d: $$ID}, expect: [{contains: '{"n":7,"s":"n7","d":"$$ID"}'}]}`: "passed",
-		made + `- {http: GET $API/made, expect: [{json: .id == $ID}]}`:                                                      "passed",
+		`- {http: '$API/a/$ODD?q=$ODD&r=b c', expect: [{contains: 'GET /a/a%2F%22%20&%3F?q=a%2F%22+%26%3F&r=b%20c'}]}`:     "passed",
+		`- {http: post $API/, body: {k: <$ODD>}, expect: [{contains: application/json}, {contains: '{"k":"<a/\" &?>"}'}]}`: "passed",
+		`- {http: POST $API/, form: {k: $ODD}, expect: [{contains: urlencoded}, {contains: k=a%2F%22+%26%3F}]}`:            "passed",
+		made +
+			`- {http: PUT $API/, body: {n: $ID, s: n$ID, d: $$ID}, expect: [{contains: '{"n":7,"s":"n7","d":"$$ID"}'}]}`: "passed",
+		made +
+			`- {http: GET $API/made, expect: [{json: .id == $ID}]}`: "passed",
 		made + `- {http: GET $API$HOST/}`: "blocked would change the host",
 		"- {http: POST $API/in, expect: [{status: 303}, {header: location, equals: '/home?a=1'}], capture: {NEXT: {header: Location}}}\n" +
 			"- {http: GET $API$NEXT, expect: [{contains: 'GET /home?a=1'}, {contains: who=qa}]}": "passed",
@@ -174,7 +181,9 @@ func TestAFaultBlamesOnlyItsOwnCriterion(t *testing.T) {
 	t.Parallel()
 	api := "API=" + echoServer(t)
 	const expect = `, expect: [{status: 200, covers: [1]}, {contains: made, covers: [2]}, {not_contains: word, covers: [3]}]}`
-	for path, want := range map[string]string{"/made": "[met not_met not_met]", "/x/made": "[met met met]", "/broken": "[not_met not_shown not_shown]"} {
+	for path, want := range map[string]string{
+		"/made": "[met not_met not_met]", "/x/made": "[met met met]", "/broken": "[not_met not_shown not_shown]",
+	} {
 		var got []store.Ruling
 		for _, outcome := range runAll(t, "- {http: GET $API"+path+expect, api).Outcomes {
 			got = append(got, outcome.Ruling)
@@ -189,8 +198,11 @@ func TestASecretCaptureIsMaskedInItsOwnReply(t *testing.T) {
 	t.Parallel()
 	api := "API=" + echoServer(t)
 	for capture, want := range map[string]string{".word": `"word":"[masked:KEPT]"`, ".renamed": "not shown"} {
-		result := runAll(t, "- {http: GET $API/made, expect: [{json: '.word == \"x\"'}, {equals: x}], capture: {KEPT: {json: "+capture+", secret: true}}}", api)
-		if all := fmt.Sprint(result.Output, result.Reason, result.Outcomes); strings.Contains(all, "plum") || !strings.Contains(result.Output, want) {
+		result := runAll(t,
+			"- {http: GET $API/made, expect: [{json: '.word == \"x\"'}, {equals: x}], capture: {KEPT: {json: "+
+				capture+", secret: true}}}", api)
+		if all := fmt.Sprint(result.Output, result.Reason, result.Outcomes); strings.Contains(all, "plum") ||
+			!strings.Contains(result.Output, want) {
 			t.Errorf("capturing %s showed %s", capture, all)
 		}
 	}
@@ -205,7 +217,8 @@ func TestAHostThatIsDownIsNamed(t *testing.T) {
 	host := listener.Addr().String()
 	_ = listener.Close()
 	for _, source := range []string{"- http: GET $API/a", "- run: curl -sS $API/b | grep ok", "- run: curl -s $API/c"} {
-		if result := runAll(t, source+"\n  covers: [1]", "API=http://"+host); result.DownHost != host || result.Status != store.Failed || len(result.Outcomes) > 0 {
+		if result := runAll(t, source+"\n  covers: [1]", "API=http://"+host); result.DownHost != host ||
+			result.Status != store.Failed || len(result.Outcomes) > 0 {
 			t.Errorf("%s gave %+v", source, result)
 		}
 	}

@@ -35,18 +35,23 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 	}
 	source := c.Run
 	// The sandbox sets TMPDIR.
-	unset = slices.DeleteFunc(unset, func(name string) bool { return name == "TMPDIR" && slices.Contains(script.RequiredVariables(), name) })
+	unset = slices.DeleteFunc(unset, func(name string) bool {
+		return name == "TMPDIR" && slices.Contains(script.RequiredVariables(), name)
+	})
 	if len(unset) > 0 {
 		expected := flow.Check{Expect: c.Expect, Capture: c.Capture}.Variables()
-		if !script.LoadsCode() || slices.ContainsFunc(unset, func(name string) bool { return slices.Contains(expected, name) }) {
+		if !script.LoadsCode() ||
+			slices.ContainsFunc(unset, func(name string) bool { return slices.Contains(expected, name) }) {
 			return result.withUnsetVariables(unset), nil
 		}
 		source = script.RequireVariables(unset, unsetMessage)
 	}
 	interpreter := "/bin/sh"
 	if script.NeedsBash() {
-		if interpreter = findProgram(place, "bash"); interpreter == "" {
-			return result.withStatus(store.Blocked, "it is written for bash, which is not installed; install bash, or keep to POSIX sh"), nil
+		interpreter = findProgram(place, "bash")
+		if interpreter == "" {
+			return result.withStatus(store.Blocked,
+				"it is written for bash, which is not installed; install bash, or keep to POSIX sh"), nil
 		}
 	}
 	for _, program := range script.RequiredPrograms() {
@@ -90,7 +95,8 @@ func findProgram(place coder.Place, name string) string {
 }
 
 func expectsExit(c flow.Check, exit int) bool {
-	return c.Exit == exit || slices.ContainsFunc(c.Expect, func(e flow.Expectation) bool { return e.Exit != nil && *e.Exit == exit })
+	return c.Exit == exit ||
+		slices.ContainsFunc(c.Expect, func(e flow.Expectation) bool { return e.Exit != nil && *e.Exit == exit })
 }
 
 func runScript(ctx context.Context, result Result, place coder.Place, args []string, live io.Writer) Result {
@@ -103,12 +109,14 @@ func runScript(ctx context.Context, result Result, place coder.Place, args []str
 		stdout = body
 	}
 	exit, err := coder.Command(ctx, place, args, io.MultiWriter(output, live), stdout)
-	result.Output, result.Cut = output.String(), output.Cut
+	result.Output = output.String()
+	result.Cut = output.Cut
 	if err != nil {
 		return result.withStatus(store.Unverified, "%v", err)
 	}
 	result.Exit = &exit
-	if name := unsetWhileRunning().FindStringSubmatch(result.Output); name != nil && args[len(args)-1] != result.Check.Run {
+	if name := unsetWhileRunning().FindStringSubmatch(result.Output); name != nil &&
+		args[len(args)-1] != result.Check.Run {
 		return result.withUnsetVariables(name[1:])
 	}
 	result.reply = &reply{code: exit, body: body.String(), output: result.Output, truncated: output.Cut}
@@ -127,15 +135,23 @@ func readsStdout(c flow.Check) bool {
 // These patterns match errors that come from the environment and not from the product.
 var (
 	sudoRefused    = lazy.Regexp(`(?m)^sudo: .*(no new privileges|owned by uid|effective uid is not 0)`)
-	programMissing = lazy.Regexp(`(?m)^\S+: (?:(?:line )?\d+: (\S+): (?:command )?not found|line \d+: (\S+/\S+): No such file or directory)$|^(?:\S*/)?env: ['‘]?([^\s'’]+)['’]?: No such file`)
-	readOnly       = lazy.Regexp(`(?im)^.*read-only file system.*$`)
-	writeDenied    = lazy.Regexp(`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat|os error 13).*$|^.*access to the path .* is denied.*$`)
-	redirectDenied = lazy.Regexp(`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`)
+	programMissing = lazy.Regexp(
+		`(?m)^\S+: (?:(?:line )?\d+: (\S+): (?:command )?not found|line \d+: (\S+/\S+): No such file or directory)$|^(?:\S*/)?env: ['‘]?([^\s'’]+)['’]?: No such file`,
+	)
+	readOnly    = lazy.Regexp(`(?im)^.*read-only file system.*$`)
+	writeDenied = lazy.Regexp(
+		`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat|os error 13).*$|^.*access to the path .* is denied.*$`,
+	)
+	redirectDenied = lazy.Regexp(
+		`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`,
+	)
 	sqliteDenied   = lazy.Regexp(`(?m)^.*(unable to open database file|attempt to write a readonly database).*$`)
 	curlFailure    = lazy.Regexp(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
-	browserFailure = lazy.Regexp(`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`)
-	browserError   = lazy.Regexp(`(?m)^browser: .*`)
-	hostInURL      = lazy.Regexp(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
+	browserFailure = lazy.Regexp(
+		`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`,
+	)
+	browserError = lazy.Regexp(`(?m)^browser: .*`)
+	hostInURL    = lazy.Regexp(`https?://(?:[^\s/@"']+@)?([\w.:\[\]-]+)`)
 )
 
 // These are curl's exit statuses for a host that it cannot find, and one that it cannot connect to.
@@ -149,7 +165,9 @@ func (r *evaluation) blameEnvironment(failed Result) Result {
 		denial = writeDenied
 	}
 	// A mere warning, such as one about a cache that cannot be written, is not the cause of a failure.
-	denied := slices.DeleteFunc(denial().FindAllString(output, -1), func(line string) bool { return strings.Contains(strings.ToLower(line), "warn") })
+	denied := slices.DeleteFunc(denial().FindAllString(output, -1), func(line string) bool {
+		return strings.Contains(strings.ToLower(line), "warn")
+	})
 	missing := programMissing().FindStringSubmatch(output)
 	switch {
 	case sudoRefused().MatchString(output):
@@ -172,8 +190,9 @@ func (r *evaluation) blameEnvironment(failed Result) Result {
 }
 
 func (r Result) withDeniedWrite(line string) Result {
-	return r.withStatus(store.Blocked, "the sandbox denied a write (%s); give the step `writable: true` for a copy of the repository, "+
-		`work under "$PROCTOR_SCRATCH", or add the folder to sandbox.writable in config.yaml`,
+	return r.withStatus(store.Blocked,
+		"the sandbox denied a write (%s); give the step `writable: true` for a copy of the repository, "+
+			`work under "$PROCTOR_SCRATCH", or add the folder to sandbox.writable in config.yaml`,
 		text.Head(strings.TrimSpace(line), excerptSize))
 }
 
@@ -181,11 +200,13 @@ func (r Result) withDeniedWrite(line string) Result {
 // write or a failed connection left it nothing to search.
 func (r *evaluation) rejectEmptyPass(passed Result) Result {
 	if line := redirectDenied().FindString(passed.Output); line != "" && r.level != sandbox.None && !r.expectsText(line) {
-		if script, err := shell.Parse(r.Check.Run); err == nil && script.ReadsWhatItWrites() && (script.Negates() || r.expectsOnlyAbsence()) {
+		if script, err := shell.Parse(r.Check.Run); err == nil &&
+			script.ReadsWhatItWrites() && (script.Negates() || r.expectsOnlyAbsence()) {
 			return passed.withDeniedWrite(line)
 		}
 	}
-	if match := curlFailure().FindStringSubmatch(passed.Output); match != nil && r.reply.code == 0 && r.expectsOnlyAbsence() {
+	if match := curlFailure().FindStringSubmatch(passed.Output); match != nil &&
+		r.reply.code == 0 && r.expectsOnlyAbsence() {
 		return passed.withHostDown(r.unreachableHost(passed.Output), "curl cannot connect to it")
 	}
 	return passed
@@ -199,7 +220,9 @@ func (r *evaluation) expectsOnlyAbsence() bool {
 
 // expectsText reports whether one of the check's "contains" expectations is satisfied by line.
 func (r *evaluation) expectsText(line string) bool {
-	return slices.ContainsFunc(r.conditions(), func(e flow.Expectation) bool { return e.Contains != nil && strings.Contains(line, *e.Contains) })
+	return slices.ContainsFunc(r.conditions(), func(e flow.Expectation) bool {
+		return e.Contains != nil && strings.Contains(line, *e.Contains)
+	})
 }
 
 func (r *evaluation) unreachableHost(output string) string {

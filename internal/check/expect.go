@@ -56,7 +56,10 @@ func (r *evaluation) conditions() []flow.Expectation {
 		if e.Exit != nil || e.Status != nil {
 			statuses = append(statuses, flow.Expectation{Exit: e.Exit, Status: e.Status, Covers: e.Covers})
 		}
-		for _, one := range []flow.Expectation{{Contains: e.Contains}, {NotContains: e.NotContains}, {Equals: e.Equals}, {Matches: e.Matches}, {NotMatches: e.NotMatches}, {JSON: e.JSON}} {
+		for _, one := range []flow.Expectation{
+			{Contains: e.Contains}, {NotContains: e.NotContains}, {Equals: e.Equals},
+			{Matches: e.Matches}, {NotMatches: e.NotMatches}, {JSON: e.JSON},
+		} {
 			if expectedText(one) != nil {
 				one.Header, one.Covers = e.Header, e.Covers
 				texts = append(texts, one)
@@ -81,7 +84,8 @@ func isAbsence(e flow.Expectation) bool { return e.NotContains != nil || e.NotMa
 
 // isUnexpectedRedirect reports whether the reply is a redirect that the check did not ask for.
 func (r *evaluation) isUnexpectedRedirect() bool {
-	return r.reply.code/100 == 3 && !slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return e.Status != nil })
+	return r.reply.code/100 == 3 &&
+		!slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return e.Status != nil })
 }
 
 func (r *evaluation) isError() bool {
@@ -100,7 +104,9 @@ func (r *evaluation) statusMatches(e flow.Expectation) bool {
 
 // isUnexpectedError reports whether the reply is an error that the check did not ask for.
 func (r *evaluation) isUnexpectedError() bool {
-	return r.isError() && slices.ContainsFunc(r.conditions(), func(e flow.Expectation) bool { return expectedText(e) == nil && !r.statusMatches(e) })
+	return r.isError() && slices.ContainsFunc(r.conditions(), func(e flow.Expectation) bool {
+		return expectedText(e) == nil && !r.statusMatches(e)
+	})
 }
 
 // StatusText describes the reply's HTTP status or exit status. It returns "" if there was no reply.
@@ -116,7 +122,8 @@ func (r Result) StatusText() string {
 
 // evaluate rules on each expectation, and sets the result's status. captures holds the captures that failed.
 func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
-	result, unexpectedError := r.Result, r.isUnexpectedError()
+	result := r.Result
+	unexpectedError := r.isUnexpectedError()
 	result.Outcomes = nil
 	var misses []string
 	var unverifiedReason string
@@ -127,8 +134,10 @@ func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 		case expectedText(e) == nil && !r.statusMatches(e):
 			outcome = r.wrongStatusOutcome(e)
 		case expectedText(e) == nil:
-		case e.JSON == nil && len(variable.Names(*expectedText(e))) > 0 && strings.TrimSpace(r.expand(*expectedText(e))) == "":
-			return result.withStatus(store.Blocked, "%s is empty, so the expectation would test nothing; give it a value", *expectedText(e))
+		case e.JSON == nil && len(variable.Names(*expectedText(e))) > 0 &&
+			strings.TrimSpace(r.expand(*expectedText(e))) == "":
+			return result.withStatus(store.Blocked,
+				"%s is empty, so the expectation would test nothing; give it a value", *expectedText(e))
 		default:
 			outcome = r.evaluateText(ctx, e)
 		}
@@ -136,13 +145,16 @@ func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 		switch {
 		case expectedText(e) == nil:
 		case unexpectedError && (absence || !met):
-			outcome = Outcome{Ruling: store.NotShown, Reason: "the check ended with " + r.StatusText() + ", so it did not get that far"}
+			outcome = Outcome{
+				Ruling: store.NotShown, Reason: "the check ended with " + r.StatusText() + ", so it did not get that far",
+			}
 		// A truncated reply can prove only that some text is present.
 		case r.reply.truncated && e.Header == "" && (e.Equals != nil || e.JSON != nil || met == absence):
 			unverifiedReason = truncatedReason()
 			outcome = Outcome{Ruling: store.NotShown, Reason: unverifiedReason}
 		case absence && met && e.Header == "" && r.isUnexpectedRedirect():
-			unverifiedReason = "the reply is " + r.StatusText() + ", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
+			unverifiedReason = "the reply is " + r.StatusText() +
+				", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
 			outcome = Outcome{Ruling: store.NotShown, Reason: unverifiedReason}
 		}
 		outcome.Covers = e.Covers
@@ -157,11 +169,14 @@ func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 	}
 	switch {
 	case len(misses) > 0:
-		result.Status, result.Reason = store.Failed, strings.Join(slices.Compact(misses), ", and ")
+		result.Status = store.Failed
+		result.Reason = strings.Join(slices.Compact(misses), ", and ")
 	case unverifiedReason != "":
-		result.Status, result.Reason = store.Unverified, unverifiedReason
+		result.Status = store.Unverified
+		result.Reason = unverifiedReason
 	default:
-		result.Status, result.Reason = store.Passed, ""
+		result.Status = store.Passed
+		result.Reason = ""
 	}
 	return result
 }
@@ -241,7 +256,9 @@ func quoted(s string) string {
 }
 
 func (r *evaluation) compilePattern(source string) (*regexp.Regexp, error) {
-	return regexp.Compile("(?m)" + variable.Replace(source, func(name, _ string) string { return "(?:" + regexp.QuoteMeta(r.values[name].Text) + ")" }))
+	return regexp.Compile("(?m)" + variable.Replace(source, func(name, _ string) string {
+		return "(?:" + regexp.QuoteMeta(r.values[name].Text) + ")"
+	}))
 }
 
 // evaluateText rules on an expectation with one text key.
@@ -282,7 +299,9 @@ func (r *evaluation) evaluateText(ctx context.Context, e flow.Expectation) Outco
 	o := Outcome{Ruling: store.NotMet}
 	switch {
 	case found && !absence:
-		return Outcome{Ruling: store.Met, Quote: cmp.Or(text.Head(trimEnd(find(r.masked(e.Header, raw))), excerptSize), r.StatusText())}
+		return Outcome{
+			Ruling: store.Met, Quote: cmp.Or(text.Head(trimEnd(find(r.masked(e.Header, raw))), excerptSize), r.StatusText()),
+		}
 	case absence && !found:
 		return Outcome{Ruling: store.Met, Quote: fmt.Sprintf("%s lacks %s", name, shown)}
 	case absence:

@@ -57,7 +57,8 @@ func (r *Runner) prepareRequest(result Result) (Result, action) {
 	for name, template := range result.Check.Headers {
 		sent.Headers[name] = result.expand(template)
 		if !httpguts.ValidHeaderFieldValue(sent.Headers[name]) {
-			return result.withStatus(store.Blocked, "a variable in the header %s holds a line break or a control character", name), nil
+			return result.withStatus(store.Blocked,
+				"a variable in the header %s holds a line break or a control character", name), nil
 		}
 		header.Set(name, sent.Headers[name])
 	}
@@ -145,7 +146,8 @@ func (r *Runner) expandURL(template string, values map[string]variable.Value) (a
 	}
 	parsed, invalid := url.Parse(address)
 	if invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables", text.Head(r.mask(address), excerptSize))
+		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables",
+			text.Head(r.mask(address), excerptSize))
 	}
 	return address, err
 }
@@ -166,14 +168,19 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 	network, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case err == nil:
-		result.reply = &reply{code: response.StatusCode, header: response.Header, body: body, output: body, truncated: result.Cut}
+		result.reply = &reply{
+			code: response.StatusCode, header: response.Header, body: body, output: body, truncated: result.Cut,
+		}
 		return result
 	case request.Context().Err() != nil:
 		return result.withStatus(store.Unverified, "%v", context.Cause(request.Context()))
 	case errors.As(err, new(x509.UnknownAuthorityError)):
-		return result.withStatus(store.Blocked, "the certificate of %s is from an authority that this machine does not trust; set SSL_CERT_FILE to its file", request.URL.Host)
+		return result.withStatus(store.Blocked,
+			"the certificate of %s is from an authority that this machine does not trust; set SSL_CERT_FILE to its file",
+			request.URL.Host)
 	case network != nil && network.Op == "proxyconnect":
-		return result.withStatus(store.Blocked, "the proxy cannot be reached (%v); mend HTTP_PROXY and HTTPS_PROXY, or add the host to NO_PROXY", network.Err)
+		return result.withStatus(store.Blocked,
+			"the proxy cannot be reached (%v); mend HTTP_PROXY and HTTPS_PROXY, or add the host to NO_PROXY", network.Err)
 	case network != nil && network.Op == "dial":
 		return result.withHostDown(request.URL.Host, strings.TrimPrefix(network.Err.Error(), "connect: "))
 	}
@@ -200,7 +207,8 @@ var routineHeaders = []string{"Connection", "Content-Length", "Date", "Keep-Aliv
 func (r *evaluation) responseHead() string {
 	shown := maps.Clone(r.reply.header)
 	maps.DeleteFunc(shown, func(name string, _ []string) bool {
-		return slices.Contains(routineHeaders, name) && !slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
+		return slices.Contains(routineHeaders, name) &&
+			!slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
 	})
 	return statusLine(r.reply.code) + "\n" + headerLines(shown)
 }

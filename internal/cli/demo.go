@@ -17,7 +17,9 @@ needs no key and no network, and exits with 1 because it finds the bugs. With
 --coder it starts from a plan in plain words, and uses your model.`,
 		Example: "  proctor demo\n  proctor demo --coder claude-code",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
-			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return demo.Start(cmd.Context(), a, flags.options, std.progress) })
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
+				return demo.Start(cmd.Context(), a, flags.options, std.progress)
+			})
 		}),
 	}
 	flags.register(cmd)

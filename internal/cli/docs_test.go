@@ -99,7 +99,9 @@ func checkMention(mention string) error {
 		return fmt.Errorf("%s has no command %q", cmd.CommandPath(), rest[0])
 	}
 	for _, match := range flagName.FindAllStringSubmatch(mention, -1) {
-		if !slices.ContainsFunc([]*pflag.FlagSet{cmd.Flags(), cmd.InheritedFlags()}, func(set *pflag.FlagSet) bool { return set.Lookup(match[1]) != nil }) {
+		if !slices.ContainsFunc([]*pflag.FlagSet{cmd.Flags(), cmd.InheritedFlags()}, func(set *pflag.FlagSet) bool {
+			return set.Lookup(match[1]) != nil
+		}) {
 			return fmt.Errorf("%s has no flag --%s", cmd.CommandPath(), match[1])
 		}
 	}

@@ -19,7 +19,9 @@ func doctorCommand(std *streams) *cobra.Command {
 		cases                  int
 	)
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Say what is ready, and how to mend what is not", Args: exactArgs(),
+		Use:   "doctor",
+		Short: "Say what is ready, and how to mend what is not",
+		Args:  exactArgs(),
 		Long: `Look at git, the store, the sandbox, the model and the coders, and say who would
 pay. This calls no model. The exit code is 0 if nothing was found to keep a
 plan in plain words from running, and 3 otherwise.
@@ -68,7 +70,8 @@ got no verdict, else 0.`,
 	}
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().BoolVar(&live, "live", false, "prove the set-up with a few small, paid model calls")
-	cmd.Flags().StringVar(&coderName, "coder", "", "the coder that has to work, by `NAME` (default the one that a run would use)")
+	cmd.Flags().StringVar(&coderName, "coder", "",
+		"the coder that has to work, by `NAME` (default the one that a run would use)")
 	cmd.Flags().DurationVar(&limit, "timeout", doctor.LiveLimit, "with --live, give up on the calls after this long")
 	cmd.Flags().BoolVar(&tryJudge, "judge", false, "score the model as a judge")
 	cmd.Flags().IntVar(&cases, "cases", 0, "with --judge, take only the first `N` cases (default all)")
@@ -97,7 +100,11 @@ func printDoctor(std *streams, report doctor.Report) {
 		std.printWrapped("", 0, report.Live.Cost())
 	case report.Ready:
 		std.printLine("")
-		std.printWrapped("", 0, "No model was called, so a key or sign-in may still be refused. `proctor doctor --live` tries them with a few small calls.")
+		std.printWrapped(
+			"",
+			0,
+			"No model was called, so a key or sign-in may still be refused. `proctor doctor --live` tries them with a few small calls.",
+		)
 	}
 }
 

@@ -39,14 +39,16 @@ func scoreJudge(ctx context.Context, std *streams, a *app.App, limit int, asJSON
 
 func printJudgeScore(std *streams, r judgetest.Report) {
 	if r.Stopped != "" {
-		std.printWrapped("", 0, fmt.Sprintf("Stopped after %d of %s: %s", len(r.Cases), text.Count(r.Planned, "case"), r.Stopped))
+		std.printWrapped("", 0,
+			fmt.Sprintf("Stopped after %d of %s: %s", len(r.Cases), text.Count(r.Planned, "case"), r.Stopped))
 	}
 	if len(r.Cases) == 0 {
 		return
 	}
 	std.printLine("\nThe judge: %s through %s", r.Model, r.Provider)
 	std.printLine("%s: %d should pass, %d should fail, and %d lack the evidence for either\n",
-		text.Count(len(r.Cases), "case"), r.CountWithTruth(store.Met), r.CountWithTruth(store.NotMet), r.CountWithTruth(store.NotShown))
+		text.Count(len(r.Cases), "case"), r.CountWithTruth(store.Met),
+		r.CountWithTruth(store.NotMet), r.CountWithTruth(store.NotShown))
 	row := func(name string, checked, unchecked any) {
 		std.printLine("%-14s  %20v  %10v", name, checked, unchecked)
 	}
@@ -57,8 +59,10 @@ func printJudgeScore(std *streams, r judgetest.Report) {
 	row("Unverified", r.Checked.Unverified, r.Unchecked.Unverified)
 	row("Wrong findings", r.Checked.WrongFindings, r.Unchecked.WrongFindings)
 	row("No verdict", r.Checked.NoVerdict, r.Unchecked.NoVerdict)
-	std.printLine("\nCost: %s, for %s with %d tokens in and %d out", r.Usage.Money(), text.Count(r.Usage.ModelCalls, "model call"), r.Usage.InputTokens, r.Usage.OutputTokens)
+	std.printLine("\nCost: %s, for %s with %d tokens in and %d out", r.Usage.Money(),
+		text.Count(r.Usage.ModelCalls, "model call"), r.Usage.InputTokens, r.Usage.OutputTokens)
 	if r.Checked.FalsePasses > 0 {
-		std.printWrapped("", 0, "This model passed what it should not have. Use a more capable one, or pin checks, which need no judge.")
+		std.printWrapped("", 0,
+			"This model passed what it should not have. Use a more capable one, or pin checks, which need no judge.")
 	}
 }

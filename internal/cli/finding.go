@@ -15,7 +15,8 @@ import (
 )
 
 func findingCommand(std *streams) *cobra.Command {
-	return parentCommand("finding", "List, read, ignore and fix findings", "  proctor finding list shop\n  proctor finding show 3f2a",
+	return parentCommand("finding", "List, read, ignore and fix findings",
+		"  proctor finding list shop\n  proctor finding show 3f2a",
 		findingListCommand(std),
 		findingShowCommand(std),
 		findingFixCommand(std),
@@ -28,7 +29,8 @@ func findingListCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	var statuses []string
 	cmd := &cobra.Command{
-		Use: "list [PROJECT]", Short: "List findings, the most severe first", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
+		Use: "list [PROJECT]", Short: "List findings, the most severe first",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
 		Example: "  proctor finding list shop --status open",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			projectID, err := optionalProject(a, args)
@@ -60,7 +62,8 @@ func printFindings(std *streams, findings []store.Finding) error {
 	for _, status := range operation.FindingStatuses {
 		for _, problem := range store.Problems(byStatus[status]) {
 			f := problem[0]
-			rows = append(rows, []string{f.ID, string(f.Severity), string(f.Status), text.Head(fullProblemLocation(problem), 50), f.Title})
+			rows = append(rows,
+				[]string{f.ID, string(f.Severity), string(f.Status), text.Head(fullProblemLocation(problem), 50), f.Title})
 		}
 	}
 	return std.printTable("No findings.", []string{"ID", "SEVERITY", "STATUS", "WHERE", "TITLE"}, rows)
@@ -105,7 +108,9 @@ func fullProblemLocation(problem []store.Finding) string {
 func findingIgnoreCommand(std *streams) *cobra.Command {
 	change := operation.StatusChange{Status: store.FindingIgnored}
 	cmd := &cobra.Command{
-		Use: "ignore FINDING...", Short: "Ignore a finding, in later runs too", Args: cobra.MinimumNArgs(1),
+		Use:     "ignore FINDING...",
+		Short:   "Ignore a finding, in later runs too",
+		Args:    cobra.MinimumNArgs(1),
 		Long:    "Ignore a finding, in later runs too. One of a suite is listed as known in the suite's file, for every clone.",
 		Example: "  proctor finding ignore 3f2a\n  proctor finding ignore 3f2a --reason 'Ticket 412' --until 2027-02-01",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {

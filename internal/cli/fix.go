@@ -28,7 +28,8 @@ gate is committed to the fix branch; set these with ` + "`proctor fix set`.",
 		}),
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&request.Instructions, "instructions", "", "`TEXT` that says how to fix it, in place of the finding's hint")
+	cmd.Flags().StringVar(&request.Instructions, "instructions", "",
+		"`TEXT` that says how to fix it, in place of the finding's hint")
 	coderFlag(cmd, &request.Coder)
 	noSandboxFlag(cmd, &request.NoSandbox)
 	return cmd
@@ -37,14 +38,16 @@ gate is committed to the fix branch; set these with ` + "`proctor fix set`.",
 func fixCommand(std *streams) *cobra.Command {
 	return parentCommand("fix", "Set up fixes, and read the queue and its log",
 		"  proctor fix set shop --allow content --gate 'npm run build'\n  proctor finding fix 3f2a\n  proctor fix show last",
-		fixSetCommand(std), fixSettingsCommand(std), fixListCommand(std), fixShowCommand(std), fixCancelCommand(std), fixResumeCommand(std))
+		fixSetCommand(std), fixSettingsCommand(std), fixListCommand(std),
+		fixShowCommand(std), fixCancelCommand(std), fixResumeCommand(std))
 }
 
 func fixSetCommand(std *streams) *cobra.Command {
 	var given fixSettingFlags
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "set PROJECT", Short: "Change a project's fix settings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "set PROJECT", Short: "Change a project's fix settings",
+		Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Long: `Change a project's fix settings. Those not named stay; an empty value clears one.
 Once there are a gate and allowed paths, each site check queues fixes for its
 a11y and internal link findings, unless --auto is off.`,
@@ -71,7 +74,8 @@ a11y and internal link findings, unless --auto is off.`,
 func fixSettingsCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "settings PROJECT", Short: "Show a project's fix settings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "settings PROJECT", Short: "Show a project's fix settings",
+		Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor fix settings shop",
 		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			return printFixSettings(std, a, p, asJSON)
@@ -105,7 +109,8 @@ func printFixSettings(std *streams, a *app.App, p store.Project, asJSON bool) er
 func fixListCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "list [PROJECT]", Short: "List the queue and the log, newest first", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
+		Use: "list [PROJECT]", Short: "List the queue and the log, newest first",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
 		Example: "  proctor fix list shop",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			projectID, err := optionalProject(a, args)
@@ -124,9 +129,14 @@ func fixListCommand(std *streams) *cobra.Command {
 			}
 			var rows [][]string
 			for _, task := range tasks {
-				rows = append(rows, []string{task.ID, string(task.State), formatTime(task.Queued), fmt.Sprintf("%.7s", cmp.Or(task.Commit, "-")), text.Head(task.Title, 50), text.Head(fixer.Outcome(task), 100)})
+				rows = append(rows,
+					[]string{
+						task.ID, string(task.State), formatTime(task.Queued), fmt.Sprintf("%.7s", cmp.Or(task.Commit, "-")),
+						text.Head(task.Title, 50), text.Head(fixer.Outcome(task), 100),
+					})
 			}
-			return std.printTable("No fixes yet. Queue one with `proctor finding fix FINDING`.", []string{"FIX", "STATE", "QUEUED", "COMMIT", "PROBLEM", "OUTCOME"}, rows)
+			return std.printTable("No fixes yet. Queue one with `proctor finding fix FINDING`.",
+				[]string{"FIX", "STATE", "QUEUED", "COMMIT", "PROBLEM", "OUTCOME"}, rows)
 		}),
 	}
 	jsonFlag(cmd, &asJSON)
@@ -136,7 +146,9 @@ func fixListCommand(std *streams) *cobra.Command {
 func fixShowCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "show FIX", Short: "Show a fix with its diff, and how to revert it", Args: exactArgs("FIX"),
+		Use:     "show FIX",
+		Short:   "Show a fix with its diff, and how to revert it",
+		Args:    exactArgs("FIX"),
 		Long:    "Show a fix with its diff, and how to revert it. Its id is also its run's: `proctor run follow` prints the transcript.",
 		Example: "  proctor fix show last",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
@@ -172,7 +184,8 @@ func fixShowCommand(std *streams) *cobra.Command {
 
 func fixResumeCommand(std *streams) *cobra.Command {
 	return &cobra.Command{
-		Use: "resume [PROJECT]", Short: "Go on with a queue whose process was killed", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
+		Use: "resume [PROJECT]", Short: "Go on with a queue whose process was killed",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
 		Example: "  proctor fix resume shop",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			projectID, err := optionalProject(a, args)

@@ -19,7 +19,8 @@ type fixSettingFlags struct {
 func (f *fixSettingFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Repo, "repo", "", "the `NAME` of the repository to fix (default: the first)")
-	flags.StringArrayVar(&f.Allow, "allow", nil, "a folder, file or `GLOB` that a fix may change; repeat it to give the whole list")
+	flags.StringArrayVar(&f.Allow, "allow", nil,
+		"a folder, file or `GLOB` that a fix may change; repeat it to give the whole list")
 	flags.StringVar(&f.Setup, "setup", "", "the `COMMAND` that prepares a fresh worktree")
 	flags.StringVar(&f.Gate, "gate", "", "the `COMMAND` that a change must pass")
 	flags.StringVar(&f.Branch, "branch", "", "the `BRANCH` that takes the commits (default "+fixer.DefaultBranch+")")

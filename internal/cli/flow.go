@@ -14,8 +14,10 @@ import (
 )
 
 func flowCommand(std *streams) *cobra.Command {
-	return parentCommand("flow", "Generate, review and change a flow", "  proctor flow show shop\n  proctor flow edit shop --instruction \"split step 2\"",
-		flowGenerateCommand(std), flowShowCommand(std), flowEditCommand(std), flowUndoCommand(std), flowImportCommand(std), flowExportCommand(std), flowPinCommand(std))
+	return parentCommand("flow", "Generate, review and change a flow",
+		"  proctor flow show shop\n  proctor flow edit shop --instruction \"split step 2\"",
+		flowGenerateCommand(std), flowShowCommand(std), flowEditCommand(std),
+		flowUndoCommand(std), flowImportCommand(std), flowExportCommand(std), flowPinCommand(std))
 }
 
 func warnOfUnsetVariables(std *streams, a *app.App, p store.Project, f flow.Flow) {
@@ -42,7 +44,8 @@ func flowGenerateCommand(std *streams) *cobra.Command {
 	var target targetFlags
 	var approval approvalFlags
 	cmd := &cobra.Command{
-		Use: "generate PROJECT|PLANFILE", Short: "Make the flow from a plan in plain words", Args: exactArgs("PROJECT|PLANFILE"), ValidArgsFunction: completeProjectOrFile,
+		Use: "generate PROJECT|PLANFILE", Short: "Make the flow from a plan in plain words",
+		Args: exactArgs("PROJECT|PLANFILE"), ValidArgsFunction: completeProjectOrFile,
 		Long: `Make a project's flow from its plan, or from a new one; ` + "`flow undo`" + ` brings back
 the one that it replaces. A plan's file gets its flow beside it: search.flow.yaml
 for search.plan.txt. If that exists, the change is shown and asked about first.`,
@@ -56,7 +59,8 @@ for search.plan.txt. If that exists, the change is shown and asked about first.`
 			}
 			plan, parsed, err := source.read(cmd.Context(), std)
 			if parsed != nil {
-				return app.BadInputf("%s is a flow already, and a model would drop its checks; use `proctor flow import`", source.file)
+				return app.BadInputf("%s is a flow already, and a model would drop its checks; use `proctor flow import`",
+					source.file)
 			}
 			if err != nil {
 				return err
@@ -102,9 +106,12 @@ func flowShowCommand(std *streams) *cobra.Command {
 	var target targetFlags
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "show PROJECT|FILE", Short: "Print the flow as YAML", Args: exactArgs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
+		Use: "show PROJECT|FILE", Short: "Print the flow as YAML",
+		Args: exactArgs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
 		Example: "  proctor flow show shop\n  proctor flow show qa/search.plan.txt",
-		RunE:    target.withTarget(func(_ *cobra.Command, a *app.App, p store.Project) error { return printFlow(std, a, p, asJSON) }),
+		RunE: target.withTarget(func(_ *cobra.Command, a *app.App, p store.Project) error {
+			return printFlow(std, a, p, asJSON)
+		}),
 	}
 	target.register(cmd)
 	jsonFlag(cmd, &asJSON)
@@ -116,8 +123,11 @@ func flowEditCommand(std *streams) *cobra.Command {
 	var target targetFlags
 	var approval approvalFlags
 	cmd := &cobra.Command{
-		Use: "edit PROJECT|FILE --instruction TEXT", Short: "Have the model change the flow", Args: exactArgs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
-		Long: "Have the model change the flow. A file is edited in place, keeping its comments, once you have approved the change.",
+		Use:               "edit PROJECT|FILE --instruction TEXT",
+		Short:             "Have the model change the flow",
+		Args:              exactArgs("PROJECT|FILE"),
+		ValidArgsFunction: completeProjectOrFile,
+		Long:              "Have the model change the flow. A file is edited in place, keeping its comments, once you have approved the change.",
 		Example: `  proctor flow edit shop --instruction "add a step for an expired voucher"
   proctor flow edit qa/checkout.flow.yaml --instruction "split step 2"`,
 		RunE: target.withTarget(func(cmd *cobra.Command, a *app.App, p store.Project) error {
@@ -136,7 +146,9 @@ func flowEditCommand(std *streams) *cobra.Command {
 	return cmd
 }
 
-func reviewAndSaveEdit(std *streams, cmd *cobra.Command, a *app.App, p store.Project, proposal project.Proposal, approval approvalFlags) error {
+func reviewAndSaveEdit(
+	std *streams, cmd *cobra.Command, a *app.App, p store.Project, proposal project.Proposal, approval approvalFlags,
+) error {
 	if !approval.json {
 		std.printLine("%s\n", text.Line(proposal.Summary))
 		printDiff(std, proposal.Change.Diff())
@@ -169,7 +181,8 @@ func reviewAndSaveEdit(std *streams, cmd *cobra.Command, a *app.App, p store.Pro
 
 func flowUndoCommand(std *streams) *cobra.Command {
 	return &cobra.Command{
-		Use: "undo PROJECT", Short: "Take back the last change to the flow", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "undo PROJECT", Short: "Take back the last change to the flow",
+		Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor flow undo shop",
 		RunE: new(targetFlags).withTarget(func(_ *cobra.Command, a *app.App, p store.Project) error {
 			undone, present, err := project.Undo(a, p)
@@ -183,7 +196,8 @@ func flowUndoCommand(std *streams) *cobra.Command {
 
 func flowImportCommand(std *streams) *cobra.Command {
 	return &cobra.Command{
-		Use: "import PROJECT [FILE]", Short: "Replace the flow with a YAML file, or standard input", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
+		Use: "import PROJECT [FILE]", Short: "Replace the flow with a YAML file, or standard input",
+		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
 		Example: "  proctor flow import shop flow.yaml",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error {
 			if len(rest) == 0 && std.onTerminal() {
@@ -212,7 +226,8 @@ func flowImportCommand(std *streams) *cobra.Command {
 
 func flowExportCommand(std *streams) *cobra.Command {
 	return &cobra.Command{
-		Use: "export PROJECT [FILE]", Short: "Write the flow as YAML to a file, or standard output", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
+		Use: "export PROJECT [FILE]", Short: "Write the flow as YAML to a file, or standard output",
+		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
 		Example: "  proctor flow export shop flow.yaml",
 		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, rest []string) error {
 			if len(rest) == 0 || rest[0] == "-" {

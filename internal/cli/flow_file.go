@@ -23,7 +23,9 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 }
 
 // withTarget is withProject for a command whose first argument may also name a flow's or a plan's file.
-func (f *targetFlags) withTarget(body func(cmd *cobra.Command, a *app.App, p store.Project) error) func(*cobra.Command, []string) error {
+func (f *targetFlags) withTarget(
+	body func(cmd *cobra.Command, a *app.App, p store.Project) error,
+) func(*cobra.Command, []string) error {
 	return withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 		target := operation.Target{Ref: args[0], Environment: f.environment}
 		if err := f.apply(cmd, &target.Given); err != nil {

@@ -37,7 +37,8 @@ func (v *viewFlags) registerOutput(cmd *cobra.Command) {
 	jsonFlag(cmd, &v.json)
 	cmd.Flags().StringVar(&v.junit, "junit", "", "write a JUnit report to `FILE`")
 	cmd.Flags().StringVar(&v.html, "html", "", "write a report that opens in a browser to `FILE`")
-	// This finds a bad path before the run, and makes sure that an earlier run's green file cannot stand for a run that never ends.
+	// This finds a bad path before the run, and makes sure that an earlier run's green file cannot stand for a
+	// run that never ends.
 	cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return v.writeUnfinished("the run did not finish") }
 }
 
@@ -96,7 +97,8 @@ func (v *viewFlags) follow(ctx context.Context, std *streams, a *app.App, run st
 const duplicateSignalWindow = 300 * time.Millisecond
 
 func cancelOnSignals(ctx context.Context, std *streams, a *app.App, runID string) (stop func()) {
-	signals, done := make(chan os.Signal, 1), make(chan struct{})
+	signals := make(chan os.Signal, 1)
+	done := make(chan struct{})
 	cancel := func(message string) string {
 		if err := a.Store.Cancel(runID); err != nil {
 			return err.Error()
@@ -124,7 +126,10 @@ func cancelOnSignals(ctx context.Context, std *streams, a *app.App, runID string
 		case <-done:
 		}
 	})
-	return func() { close(done); watching.Wait() }
+	return func() {
+		close(done)
+		watching.Wait()
+	}
 }
 
 func cancelMessage(a *app.App, runID string) string {

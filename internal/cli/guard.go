@@ -16,7 +16,9 @@ func guardCommand(std *streams) *cobra.Command {
 	var o triage.GuardOptions
 	var failOn string
 	cmd := &cobra.Command{
-		Use: "guard", Short: "Check that the working tree's changes weaken no Playwright test", Args: exactArgs(),
+		Use:   "guard",
+		Short: "Check that the working tree's changes weaken no Playwright test",
+		Args:  exactArgs(),
 		Long: `Compares the working tree with a git revision, and holds the changes to existing
 tests, their support files and the Playwright config against the repair rules.
 It needs no model, and changes nothing.
@@ -45,7 +47,8 @@ Exit codes: 0 the rules are kept, 1 a rule is broken, 2 wrong usage, 3 it cannot
 	flags.registerOutput(cmd)
 	rootFlag(cmd, &o.Root)
 	cmd.Flags().StringVar(&o.Base, "base", "HEAD", "compare with this git `REV`")
-	cmd.Flags().BoolVar(&o.Strict, "strict", false, "also reject new tests and a change to any other file, as for a repair")
+	cmd.Flags().BoolVar(&o.Strict, "strict", false,
+		"also reject new tests and a change to any other file, as for a repair")
 	cmd.Flags().StringVar(&failOn, "fail-on", "any", "fail on this `KIND` of change: any, or weakened")
 	return cmd
 }

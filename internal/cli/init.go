@@ -15,7 +15,9 @@ func initCommand(std *streams) *cobra.Command {
 	var options suite.InitOptions
 	var from string
 	cmd := &cobra.Command{
-		Use: "init [DIR]", Short: "Start a suite of flows in this repository, with a CI file", Args: cobra.MaximumNArgs(1),
+		Use:     "init [DIR]",
+		Short:   "Start a suite of flows in this repository, with a CI file",
+		Args:    cobra.MaximumNArgs(1),
 		Long:    "Start a suite in DIR, by default qa: its settings, a first flow that needs no model, and a CI file. No file is overwritten.",
 		Example: "  proctor init\n  proctor init --from shop --ci gitlab",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
@@ -42,6 +44,7 @@ func initCommand(std *streams) *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&from, "from", "", "take the flow, plan and variables of the stored `PROJECT`")
-	cmd.Flags().StringVar(&options.CI, "ci", "", "write a CI file for `KIND`: github, gitlab or none (default github, unless there is a .gitlab-ci.yml)")
+	cmd.Flags().StringVar(&options.CI, "ci", "",
+		"write a CI file for `KIND`: github, gitlab or none (default github, unless there is a .gitlab-ci.yml)")
 	return cmd
 }

@@ -18,7 +18,8 @@ func manCommand() *cobra.Command {
 			root.DisableAutoGenTag = true
 			err := os.MkdirAll(args[0], 0o777)
 			if err == nil {
-				err = doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "proctor " + root.Version, Manual: "proctor manual"}, args[0])
+				err = doc.GenManTree(root,
+					&doc.GenManHeader{Section: "1", Source: "proctor " + root.Version, Manual: "proctor manual"}, args[0])
 			}
 			if err != nil {
 				return commandError{app.BadInput(err)}

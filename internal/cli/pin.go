@@ -26,14 +26,17 @@ type pinFlags struct {
 func flowPinCommand(std *streams) *cobra.Command {
 	var flags pinFlags
 	cmd := &cobra.Command{
-		Use: "pin PROJECT|FILE", Short: "Turn what a run showed into checks that need no model", Args: exactArgs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
+		Use: "pin PROJECT|FILE", Short: "Turn what a run showed into checks that need no model",
+		Args: exactArgs("PROJECT|FILE"), ValidArgsFunction: completeProjectOrFile,
 		Long: `Have the model write checks from what the agent did in a run, or replace stale ones.
 They are shown first, since a command may change the system under test. Once
 approved, the whole flow is run twice. A check is kept only if it holds both
 times, shows its criterion, and fails on output that makes the criterion false.
 A file gets them in place, and a plan gets its flow saved beside it.`,
 		Example: "  proctor flow pin qa/checkout.flow.yaml --on staging\n  proctor flow pin shop --approve 3f2a9c41d07e",
-		RunE:    flags.withTarget(func(cmd *cobra.Command, a *app.App, p store.Project) error { return flags.pin(std, cmd, a, p) }),
+		RunE: flags.withTarget(func(cmd *cobra.Command, a *app.App, p store.Project) error {
+			return flags.pin(std, cmd, a, p)
+		}),
 	}
 	cmd.Flags().StringVar(&flags.run, "run", "", "take the evidence from `RUN` (default the flow's last)")
 	cmd.Flags().StringSliceVar(&flags.steps, "step", nil, "pin only this `STEP`, an id or a number; may be repeated")
@@ -80,7 +83,8 @@ func (f *pinFlags) pin(std *streams, cmd *cobra.Command, a *app.App, p store.Pro
 	}
 	pinned, all := pinning.Coverage()
 	defer printFilesWritten(std, pinning.Change())
-	defer std.warn("Kept %s; %d of the flow's %d criteria now need no agent (%s).", text.Count(pinning.Count(), "check"), pinned, all, pinning.Usage.Money())
+	defer std.warn("Kept %s; %d of the flow's %d criteria now need no agent (%s).",
+		text.Count(pinning.Count(), "check"), pinned, all, pinning.Usage.Money())
 	if pinning.Count() == 0 {
 		return cmp.Or(f.printChecks(std, pinning, nil, true), error(exitIncomplete))
 	}
@@ -89,9 +93,11 @@ func (f *pinFlags) pin(std *streams, cmd *cobra.Command, a *app.App, p store.Pro
 
 // review shows the draft, and returns nil only if the user approves it.
 func (f *pinFlags) review(std *streams, cmd *cobra.Command, pinning *pin.Pinning) error {
-	diff, warning := pinning.Diff(), "Pinning runs the whole flow twice, setup to teardown, with these commands; so will every rerun."
+	diff := pinning.Diff()
+	warning := "Pinning runs the whole flow twice, setup to teardown, with these commands; so will every rerun."
 	if rewrite := pinning.DiffSinceApproval(); rewrite != nil {
-		diff, warning = rewrite, "The checks fell short, and the rewrite has new commands."
+		diff = rewrite
+		warning = "The checks fell short, and the rewrite has new commands."
 	}
 	if err := cmp.Or(pinning.SaveDraft(), f.printChecks(std, pinning, diff, false)); err != nil {
 		return err

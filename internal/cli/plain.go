@@ -59,7 +59,8 @@ func (p *eventPrinter) print(event store.Event) {
 		if event.Status == store.Running {
 			p.std.printLine("%s %s", tag, text.Line(event.Text))
 		} else {
-			p.std.printLine("%s %s", tag, statusLine(event.Status, event.Text+stepSuffix(event.Flaky, event.Known), event.Reason))
+			p.std.printLine("%s %s", tag,
+				statusLine(event.Status, event.Text+stepSuffix(event.Flaky, event.Known), event.Reason))
 		}
 	case store.EventText:
 		printExcerpt(p.std, tag+"   > ", event.Text)
@@ -143,7 +144,8 @@ func printStepStatuses(std *streams, result store.SuiteResult) {
 		std.printLine("[-] %s", text.Line(notice))
 	}
 	for _, step := range result.Steps {
-		std.printLine("[%s] %s", stepLabel(step.Number, step.Visit, step.Phase), statusLine(step.Status, step.Title+stepSuffix(step.Flaky, step.Known), step.Reason))
+		std.printLine("[%s] %s", stepLabel(step.Number, step.Visit, step.Phase),
+			statusLine(step.Status, step.Title+stepSuffix(step.Flaky, step.Known), step.Reason))
 	}
 }
 
@@ -165,7 +167,8 @@ func printFailedChecks(std *streams, result store.Result) {
 			if c.Expected == "" && !c.Stale {
 				continue
 			}
-			if count++; count == 1 {
+			count++
+			if count == 1 {
 				std.printLine("\nFailed checks:")
 			}
 			if count <= shownProblems {
@@ -197,7 +200,9 @@ func printFailedCheck(std *streams, step store.Step, c store.Criterion) {
 	printExcerpt(std, "    expected | ", c.Expected)
 	printExcerpt(std, "    actual   | ", c.Actual)
 	if c.Stale {
-		std.printLine("    The check is stale: the evidence shows that this still holds. `proctor flow pin` offers a new check.")
+		std.printLine(
+			"    The check is stale: the evidence shows that this still holds. `proctor flow pin` offers a new check.",
+		)
 	}
 }
 
@@ -270,7 +275,8 @@ func printOutcome(std *streams, result store.SuiteResult) {
 	}
 	std.printWrapped("", 0, outcome)
 	if result.Status != store.Running {
-		line := fmt.Sprintf("%s, %s, %s.", text.Duration(result.Ended.Sub(result.Started)), text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money())
+		line := fmt.Sprintf("%s, %s, %s.", text.Duration(result.Ended.Sub(result.Started)),
+			text.Count(result.Usage.ModelCalls, "model call"), result.Usage.Money())
 		// Merged shards are in no store.
 		if result.ID != "" {
 			line += " Report: proctor run report " + result.ID

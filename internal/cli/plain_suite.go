@@ -59,14 +59,16 @@ func printFlowLine(std *streams, standing report.Standing, name, reason string, 
 func printSuiteFailures(std *streams, result store.SuiteResult) {
 	shown, hidden := 0, 0
 	for _, f := range report.Flows(result) {
-		standing, failures := report.StandingOf(f.Run), report.FlowFailures(f)
+		standing := report.StandingOf(f.Run)
+		failures := report.FlowFailures(f)
 		if standing != report.Unfinished && len(failures) > 0 && shown < shownProblems {
 			// The flow's own line has told of its teardown.
 			why, _, _ := strings.Cut(report.Why(f), runner.TeardownFailed)
 			heading := fmt.Sprintf("%s %s: %s", strings.ToUpper(string(standing)), text.Line(f.Name), why)
 			std.printLine("\n%s", strings.TrimRight(heading, ";: "))
 			for _, failure := range failures {
-				if shown++; shown <= shownProblems {
+				shown++
+				if shown <= shownProblems {
 					printFailure(std, failure)
 				} else {
 					hidden++
@@ -132,6 +134,7 @@ func printFailure(std *streams, f report.Failure) {
 		printExcerpt(std, "    actual   | ", miss.Actual)
 	}
 	for _, found := range f.Findings {
-		std.printLine("    finding  | %s (%s, %s)", found.ID, found.Severity, strings.Join(findingLabels([]store.Finding{found}), ", "))
+		std.printLine("    finding  | %s (%s, %s)", found.ID, found.Severity,
+			strings.Join(findingLabels([]store.Finding{found}), ", "))
 	}
 }

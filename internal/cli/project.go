@@ -18,8 +18,10 @@ import (
 )
 
 func projectCommand(std *streams) *cobra.Command {
-	return parentCommand("project", "Create and manage projects", "  proctor project new --name shop --path . --flow-file plan.txt\n  proctor project list",
-		projectNewCommand(std), projectListCommand(std), projectSettingsCommand(std), projectSetCommand(std), projectCloneCommand(std), projectRemoveCommand(std))
+	return parentCommand("project", "Create and manage projects",
+		"  proctor project new --name shop --path . --flow-file plan.txt\n  proctor project list",
+		projectNewCommand(std), projectListCommand(std), projectSettingsCommand(std),
+		projectSetCommand(std), projectCloneCommand(std), projectRemoveCommand(std))
 }
 
 // projectFlags are shared by new and set.
@@ -48,11 +50,13 @@ func (f *projectFlags) save(std *streams, cmd *cobra.Command, a *app.App, before
 	if err := f.apply(cmd, &p); err != nil {
 		return err
 	}
-	p.Name, p.Plan = cmp.Or(f.name, p.Name), cmp.Or(plan, p.Plan)
+	p.Name = cmp.Or(f.name, p.Name)
+	p.Plan = cmp.Or(plan, p.Plan)
 	if cmd.Flags().Changed("coder") {
 		p.Coder = f.coder
 	}
-	saved, err := operation.SaveProject(cmd.Context(), a, operation.Edit{Before: before, After: p, Unset: f.unset, Flow: parsed, FlowFrom: f.plan.file}, std.progress)
+	saved, err := operation.SaveProject(cmd.Context(), a,
+		operation.Edit{Before: before, After: p, Unset: f.unset, Flow: parsed, FlowFrom: f.plan.file}, std.progress)
 	printNotices(std, saved.Notices)
 	p = saved.Project
 	if p.ID == "" {
@@ -62,7 +66,8 @@ func (f *projectFlags) save(std *streams, cmd *cobra.Command, a *app.App, before
 		_, err = project.Generate(cmd.Context(), a, p, std.progress)
 	}
 	if err != nil {
-		return fmt.Errorf("%w\nThe project is saved. Make its flow with `proctor flow generate %s` or `proctor flow import`", err, text.ShellWord(p.Name))
+		return fmt.Errorf("%w\nThe project is saved. Make its flow with `proctor flow generate %s` or `proctor flow import`",
+			err, text.ShellWord(p.Name))
 	}
 	return printProject(std, a, p, f.json)
 }
@@ -92,9 +97,13 @@ func projectNewCommand(std *streams) *cobra.Command {
 func projectSetCommand(std *streams) *cobra.Command {
 	var flags projectFlags
 	cmd := &cobra.Command{
-		Use: "set PROJECT", Aliases: []string{"edit"}, Short: "Change a project's settings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
-		Long:    "Change a project's settings. Those not named stay. --repo and --path replace its repositories; --env and --secret add to its variables.",
-		Example: "  proctor project set shop --coder codex --env SHOP_URL=http://localhost:3000",
+		Use:               "set PROJECT",
+		Aliases:           []string{"edit"},
+		Short:             "Change a project's settings",
+		Args:              exactArgs("PROJECT"),
+		ValidArgsFunction: completeProject,
+		Long:              "Change a project's settings. Those not named stay. --repo and --path replace its repositories; --env and --secret add to its variables.",
+		Example:           "  proctor project set shop --coder codex --env SHOP_URL=http://localhost:3000",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			return flags.save(std, cmd, a, p)
 		}),
@@ -139,13 +148,15 @@ func printProjects(std *streams, a *app.App, projects []store.Project) error {
 		}
 		rows = append(rows, []string{p.ID, p.Name, last})
 	}
-	return std.printTable("No projects yet. Make one with `proctor project new`.", []string{"ID", "NAME", "LAST RUN"}, rows)
+	return std.printTable("No projects yet. Make one with `proctor project new`.",
+		[]string{"ID", "NAME", "LAST RUN"}, rows)
 }
 
 func projectSettingsCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "settings PROJECT", Aliases: []string{"show"}, Short: "Show a project's settings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "settings PROJECT", Aliases: []string{"show"}, Short: "Show a project's settings",
+		Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor project settings shop",
 		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			return printProject(std, a, p, asJSON)
@@ -161,7 +172,8 @@ func printProject(std *streams, a *app.App, p store.Project, asJSON bool) error 
 		return err
 	}
 	defer warnOfUnsetVariables(std, a, p, revision.Flow)
-	if p = project.Masked(a, p); asJSON {
+	p = project.Masked(a, p)
+	if asJSON {
 		return std.printJSON(p)
 	}
 	field := func(name, value string) {
@@ -184,7 +196,8 @@ func printProject(std *streams, a *app.App, p store.Project, asJSON bool) error 
 		field("Site", p.Site.URL)
 	}
 	if revision.Number > 0 {
-		field("Flow", fmt.Sprintf("%s, revision %d: %s", text.Count(len(revision.Flow.AllSteps()), "step"), revision.Number, revision.Summary))
+		field("Flow", fmt.Sprintf("%s, revision %d: %s",
+			text.Count(len(revision.Flow.AllSteps()), "step"), revision.Number, revision.Summary))
 	}
 	return nil
 }
@@ -193,7 +206,8 @@ func projectCloneCommand(std *streams) *cobra.Command {
 	var name string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "clone PROJECT [NAME]", Short: "Copy a project's settings and flow", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
+		Use: "clone PROJECT [NAME]", Short: "Copy a project's settings and flow",
+		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeProject,
 		Example: "  proctor project clone shop --name shop-eu",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error {
 			clone, err := project.Clone(cmd.Context(), a, p, cmp.Or(name, strings.Join(rest, ""), p.Name+"-copy"), std.progress)
@@ -211,16 +225,20 @@ func projectCloneCommand(std *streams) *cobra.Command {
 func projectRemoveCommand(std *streams) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
-		Use: "rm PROJECT", Short: "Delete a project with its runs and findings", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
-		Long:    "Delete a project with its flow, runs, findings and clones. Local folders are not touched. On a terminal it asks first.",
-		Example: "  proctor project rm shop --yes",
+		Use:               "rm PROJECT",
+		Short:             "Delete a project with its runs and findings",
+		Args:              exactArgs("PROJECT"),
+		ValidArgsFunction: completeProject,
+		Long:              "Delete a project with its flow, runs, findings and clones. Local folders are not touched. On a terminal it asks first.",
+		Example:           "  proctor project rm shop --yes",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			if !yes {
 				if err := operation.CheckNoTeardownPending(a, p); err != nil {
 					return err
 				}
 			}
-			if !yes && std.onTerminal() && !std.confirm(cmd.Context(), fmt.Sprintf("Delete project %q with its runs and findings?", p.Name)) {
+			if !yes && std.onTerminal() &&
+				!std.confirm(cmd.Context(), fmt.Sprintf("Delete project %q with its runs and findings?", p.Name)) {
 				return exitIncomplete
 			}
 			if err := a.Store.DeleteProject(p.ID); err != nil {

@@ -25,7 +25,8 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.repos, "repo", nil, "a git `URL`, with an optional #branch, #tag or #commit; may be repeated")
 	flags.StringArrayVar(&f.paths, "path", nil, "a local `DIR`, tested in place; may be repeated")
 	flags.StringArrayVar(&f.env, "env", nil, "give steps a variable, as `K=V`; K alone takes its present value")
-	flags.StringArrayVar(&f.secrets, "secret", nil, "give steps the variable `NAME`, read at each run, never stored, always masked")
+	flags.StringArrayVar(&f.secrets, "secret", nil,
+		"give steps the variable `NAME`, read at each run, never stored, always masked")
 	flags.StringVar(&f.notes, "notes", "", "`TEXT` that every step is given")
 	// This comes first, since a secret with a space in it also leaves a stray argument, which an error would repeat.
 	cmd.Args = cobra.MatchAll(f.checkNames, cmd.Args)
@@ -63,7 +64,8 @@ func (f *sourceFlags) apply(cmd *cobra.Command, p *store.Project) error {
 	for _, pair := range f.env {
 		name, value, given := strings.Cut(pair, "=")
 		if !given {
-			if value, given = os.LookupEnv(name); !given {
+			value, given = os.LookupEnv(name)
+			if !given {
 				return app.BadInputf("--env %s has no value and is not set; write --env %[1]s=value", name)
 			}
 		}

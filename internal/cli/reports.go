@@ -23,7 +23,8 @@ func readRun(a *app.App, ref string) (store.SuiteResult, error) {
 
 // loadForReports adds to a run what the reports that were asked for need.
 func (v *viewFlags) loadForReports(a *app.App, result store.Result) (whole store.SuiteResult, err error) {
-	switch whole.Result = result; {
+	whole.Result = result
+	switch {
 	case result.Kind == store.KindSuite:
 		whole, err = a.Store.Suite(result.ID)
 	case result.Kind == store.KindFlow && v.html != "":
@@ -35,7 +36,9 @@ func (v *viewFlags) loadForReports(a *app.App, result store.Result) (whole store
 }
 
 func unfinishedResult(reason string) store.SuiteResult {
-	return store.SuiteResult{Result: store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: reason}}}
+	return store.SuiteResult{
+		Result: store.Result{Run: store.Run{Kind: store.KindFlow, Status: store.Incomplete, Reason: reason}},
+	}
 }
 
 // writeUnfinished writes the report files of a run that has no result.
@@ -51,14 +54,16 @@ func (v *viewFlags) writeUnfinished(reason string) error {
 
 // writeReports tries both files, so that a fault in one leaves no earlier run's result in the other.
 func (v *viewFlags) writeReports(result store.SuiteResult) error {
-	return cmp.Or(writeReport("--junit", v.junit, result, report.SuiteJUnit), writeReport("--html", v.html, result, htmlWithScreenshots))
+	return cmp.Or(writeReport("--junit", v.junit, result, report.SuiteJUnit),
+		writeReport("--html", v.html, result, htmlWithScreenshots))
 }
 
 func htmlWithScreenshots(result store.SuiteResult) ([]byte, error) {
 	return report.HTML(withScreenshots(result))
 }
 
-// withScreenshots reads files only for a run from the store. The paths in merged shards are other machines', and anybody's to write.
+// withScreenshots reads files only for a run from the store. The paths in merged shards are other machines',
+// and anybody's to write.
 func withScreenshots(result store.SuiteResult) store.SuiteResult {
 	if result.ID == "" {
 		return result

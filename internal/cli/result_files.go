@@ -56,8 +56,10 @@ func invalidateOldResults(cmd *cobra.Command, args []string) (err error) {
 	for i, file := range files {
 		err = cmp.Or(err, file.invalidate(others))
 		for _, earlier := range files[:i] {
-			if earlier.name != file.name && !earlier.mistyped && !file.mistyped && sameFile(earlier.path, file.path) && !isStream(file.path) {
-				err = cmp.Or(err, fmt.Errorf("--%s and --%s both name %s; give each a file of its own", earlier.name, file.name, file.path))
+			if earlier.name != file.name && !earlier.mistyped && !file.mistyped &&
+				sameFile(earlier.path, file.path) && !isStream(file.path) {
+				err = cmp.Or(err,
+					fmt.Errorf("--%s and --%s both name %s; give each a file of its own", earlier.name, file.name, file.path))
 			}
 		}
 	}
@@ -72,8 +74,10 @@ func findResultFiles(cmd *cobra.Command, args []string) (files []resultFile, oth
 			return files, append(others, args[i+1:]...)
 		}
 		word, value, joined := strings.Cut(args[i], "=")
-		if short := cmd.Flags().ShorthandLookup("o"); short != nil && strings.HasPrefix(word, "-o") && word != "-"+short.Name {
-			value, joined = strings.TrimPrefix(args[i][2:], "="), len(args[i]) > 2
+		if short := cmd.Flags().ShorthandLookup("o"); short != nil &&
+			strings.HasPrefix(word, "-o") && word != "-"+short.Name {
+			value = strings.TrimPrefix(args[i][2:], "=")
+			joined = len(args[i]) > 2
 			word = "--" + short.Name
 		}
 		file, isResult := resultFlagFor(cmd, word)
@@ -84,7 +88,8 @@ func findResultFiles(cmd *cobra.Command, args []string) (files []resultFile, oth
 		case joined:
 			file.path = value
 		case i+1 < len(args):
-			if file.path = args[i+1]; !strings.HasPrefix(file.path, "--") {
+			file.path = args[i+1]
+			if !strings.HasPrefix(file.path, "--") {
 				i++
 			}
 		}
@@ -125,9 +130,11 @@ func (f resultFile) invalidate(otherArgs []string) error {
 	case f.mistyped && (isInput || !f.start().MatchString(start)):
 		return nil
 	case isInput:
-		return fmt.Errorf("--%s would overwrite %s, which the command also reads; give --%[1]s the name of a file to write", f.name, f.path)
+		return fmt.Errorf("--%s would overwrite %s, which the command also reads; give --%[1]s the name of a file to write",
+			f.name, f.path)
 	case !isResult:
-		return fmt.Errorf("--%s would overwrite %s, which is not a report; give --%[1]s another name, or remove that file", f.name, f.path)
+		return fmt.Errorf("--%s would overwrite %s, which is not a report; give --%[1]s another name, or remove that file",
+			f.name, f.path)
 	case f.format != nil && writeReport("--"+f.name, f.path, unfinishedResult("the run did not finish"), f.format) == nil:
 		return nil
 	}
@@ -140,7 +147,8 @@ func (f resultFile) invalidate(otherArgs []string) error {
 // isStream recognises a pipe or a device, which keeps no earlier result and must be written only once.
 func isStream(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular() && !info.IsDir() || path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/")
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir() ||
+		path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/")
 }
 
 // startOf returns "" for a file that cannot be read. Writing it will say what is wrong.

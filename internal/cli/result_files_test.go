@@ -28,7 +28,9 @@ func greenFile(t *testing.T, flag resultFlag, kind store.Kind) string {
 	if flag.format == nil {
 		return `{"max_tokens":9,"messages":[{"role":"user"}]}`
 	}
-	content, err := flag.format(store.SuiteResult{Result: store.Result{Run: store.Run{Kind: kind, Status: store.Passed, ProjectName: "shop"}}})
+	content, err := flag.format(store.SuiteResult{
+		Result: store.Result{Run: store.Run{Kind: kind, Status: store.Passed, ProjectName: "shop"}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +48,8 @@ func TestEveryCommandRetiresTheResultsThatItNames(t *testing.T) {
 			for _, kind := range []store.Kind{store.KindFlow, store.KindSuite, store.KindSite, store.KindTriage, store.KindFix} {
 				line := strings.TrimPrefix(cmd.CommandPath(), "proctor") + " --no-such-flag --" + flag.name + " out"
 				left, err := resultOf(t, greenFile(t, flag, kind), line)
-				if err != nil || (flag.format == nil) != (left == "") || left != "" && !strings.Contains(left, "the run did not finish") {
+				if err != nil || (flag.format == nil) != (left == "") ||
+					left != "" && !strings.Contains(left, "the run did not finish") {
 					t.Errorf("%s, over a green %s: %v, and it left %.200s", line, kind, err, left)
 				}
 			}
@@ -62,7 +65,8 @@ func TestNoSpellingOfAMistakeLeavesAGreenFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	junit, markdown := greenFile(t, resultFlags[0], store.KindFlow), greenFile(t, resultFlags[2], store.KindFlow)
 	for line, green := range map[string]string{
-		"test --timeout 20 --junit=out": junit, "tset --junit out": junit, "site chek x --junit ./out": junit, "--junit out test": junit,
+		"test --timeout 20 --junit=out": junit, "tset --junit out": junit,
+		"site chek x --junit ./out": junit, "--junit out test": junit,
 		"test --timeout --junit out": junit, "test --html --junit out": junit, "test --junit out --junit other": junit,
 		"test --junti out": junit, "test -junit out": junit, "test --junit-xml=out": junit, "test --JUnit out": junit,
 		"test --junit out --help": junit, "run list --junit out": junit, "test --html out": junit,

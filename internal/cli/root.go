@@ -168,7 +168,9 @@ func withApp(body func(cmd *cobra.Command, a *app.App, args []string) error) fun
 }
 
 // withProject is withApp for a command whose first argument names a project.
-func withProject(body func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error) func(*cobra.Command, []string) error {
+func withProject(
+	body func(cmd *cobra.Command, a *app.App, p store.Project, rest []string) error,
+) func(*cobra.Command, []string) error {
 	return withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 		p, err := a.Store.Project(args[0])
 		if err != nil {

@@ -76,7 +76,9 @@ func runResumeCommand(std *streams) *cobra.Command {
 			if !cmd.Flags().Changed("jobs") {
 				flags.options.Jobs = 0
 			}
-			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return runner.Resume(a, args[0], flags.options) })
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
+				return runner.Resume(a, args[0], flags.options)
+			})
 		}),
 	}
 	flags.register(cmd)
@@ -96,7 +98,9 @@ func runTeardownCommand(std *streams) *cobra.Command {
 				refs = args
 			}
 			for _, ref := range refs {
-				err = cmp.Or(err, view.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return operation.Teardown(a, ref, options) }))
+				err = cmp.Or(err, view.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
+					return operation.Teardown(a, ref, options)
+				}))
 			}
 			return err
 		}),
@@ -111,10 +115,12 @@ func runListCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	var filter store.RunFilter
 	cmd := &cobra.Command{
-		Use: "list [PROJECT]", Short: "List runs, newest first", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
+		Use: "list [PROJECT]", Short: "List runs, newest first",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
 		Example: "  proctor run list shop --limit 5",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) (err error) {
-			if filter.ProjectID, err = optionalProject(a, args); err != nil {
+			filter.ProjectID, err = optionalProject(a, args)
+			if err != nil {
 				return err
 			}
 			runs, err := a.Store.Runs(filter)
@@ -130,9 +136,14 @@ func runListCommand(std *streams) *cobra.Command {
 				if run.Environment != "" {
 					name += " on " + run.Environment
 				}
-				rows = append(rows, []string{run.ID, name, string(run.Kind), listedStatus(run), formatTime(run.Started), fmt.Sprint(run.OpenProblems), run.Usage.Money()})
+				rows = append(rows,
+					[]string{
+						run.ID, name, string(run.Kind), listedStatus(run),
+						formatTime(run.Started), fmt.Sprint(run.OpenProblems), run.Usage.Money(),
+					})
 			}
-			return std.printTable("No runs yet. Try `proctor demo`.", []string{"RUN", "PROJECT", "KIND", "STATUS", "STARTED", "OPEN", "COST"}, rows)
+			return std.printTable("No runs yet. Try `proctor demo`.",
+				[]string{"RUN", "PROJECT", "KIND", "STATUS", "STARTED", "OPEN", "COST"}, rows)
 		}),
 	}
 	cmd.Flags().IntVar(&filter.Limit, "limit", 0, "list only the newest `N`")
@@ -181,7 +192,9 @@ func runFollowCommand(std *streams) *cobra.Command {
 func runCancelCommand(std *streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "cancel RUN", Short: "Stop a run, and wait for it to end", Args: exactArgs("RUN"),
+		Use:     "cancel RUN",
+		Short:   "Stop a run, and wait for it to end",
+		Args:    exactArgs("RUN"),
 		Long:    "Stop a run, and wait for it to end. The judge still reads what there is, and teardown runs; cancel a second time to skip both.",
 		Example: "  proctor run cancel last",
 		RunE: withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
@@ -243,9 +256,12 @@ func runPruneCommand(std *streams) *cobra.Command {
 	var keep, days uint
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use: "prune [PROJECT]", Short: "Delete old runs and their transcripts", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeProject,
-		Long:    "Delete old runs, their transcripts and the fixed findings that only they show, and shrink the database. Flows and open or ignored findings stay, and so do runs that are still going or owe their teardown.",
-		Example: "  proctor run prune --keep 20\n  proctor run prune shop --older-than 30 --dry-run",
+		Use:               "prune [PROJECT]",
+		Short:             "Delete old runs and their transcripts",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeProject,
+		Long:              "Delete old runs, their transcripts and the fixed findings that only they show, and shrink the database. Flows and open or ignored findings stay, and so do runs that are still going or owe their teardown.",
+		Example:           "  proctor run prune --keep 20\n  proctor run prune shop --older-than 30 --dry-run",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			projectID, err := optionalProject(a, args)
 			if err != nil {

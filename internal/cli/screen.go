@@ -49,7 +49,11 @@ func warnOfLiveRuns(std *streams, a *app.App) {
 	runs, _ := a.Store.Runs(store.RunFilter{Limit: newest})
 	for _, run := range runs {
 		if run.Status == store.Running {
-			std.warn("Run %s of %s goes on. Open it with `proctor run follow %[1]s`, or stop it with `proctor run cancel %[1]s`.", run.ID, run.ProjectName)
+			std.warn(
+				"Run %s of %s goes on. Open it with `proctor run follow %[1]s`, or stop it with `proctor run cancel %[1]s`.",
+				run.ID,
+				run.ProjectName,
+			)
 		}
 	}
 }

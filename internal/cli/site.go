@@ -24,7 +24,8 @@ func siteCheckCommand(std *streams) *cobra.Command {
 	var config string
 	var options site.Options
 	cmd := &cobra.Command{
-		Use: "check URL|PROJECT", Short: "Crawl a site and report what is broken", Args: exactArgs("URL or PROJECT"), ValidArgsFunction: completeProject,
+		Use: "check URL|PROJECT", Short: "Crawl a site and report what is broken",
+		Args: exactArgs("URL or PROJECT"), ValidArgsFunction: completeProject,
 		Long: `Crawl a site and report what is broken. It needs no settings and no model. Checks
 of one URL share a project, so each is compared with the last.`,
 		Example: `  proctor site check https://staging.example.com
@@ -41,7 +42,8 @@ of one URL share a project, so each is compared with the last.`,
 				if err != nil {
 					return store.Run{}, err
 				}
-				options.Project, options.Settings = target.Project, target.Settings
+				options.Project = target.Project
+				options.Settings = target.Settings
 				return site.Start(options)
 			})
 		}),
@@ -51,11 +53,13 @@ of one URL share a project, so each is compared with the last.`,
 	flags := cmd.Flags()
 	flags.StringVar(&config, "config", "", "take the site settings for this run from `FILE`")
 	flags.StringSliceVar(&options.Skip, "skip", nil, "switch off this `CHECK`; with external, no request leaves the site")
-	_ = cmd.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(site.CheckNames(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("skip",
+		cobra.FixedCompletions(site.CheckNames(), cobra.ShellCompDirectiveNoFileComp))
 	flags.BoolVar(&options.Render, "render", false, "read each page in the browser, with its scripts; needs Chromium")
 	flags.Var((*severityFlag)(&options.FailOn), "fail-on", "fail on an open finding this severe or worse (default error)")
 	timeoutFlag(cmd, &options.Timeout)
-	flags.BoolVar(&options.NoModel, "no-model", false, "use the templated summary and queue no fixes, even if a model is set up")
+	flags.BoolVar(&options.NoModel, "no-model", false,
+		"use the templated summary and queue no fixes, even if a model is set up")
 	noSandboxFlag(cmd, &options.NoSandbox)
 	return cmd
 }
@@ -79,7 +83,8 @@ func readSiteSettings(ctx context.Context, std *streams, path string) (*store.Si
 func siteSettingsCommand(std *streams) *cobra.Command {
 	var asJSON, guide bool
 	cmd := &cobra.Command{
-		Use: "settings PROJECT", Aliases: []string{"show"}, Short: "Print a project's site settings as YAML", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "settings PROJECT", Aliases: []string{"show"}, Short: "Print a project's site settings as YAML",
+		Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor site settings shop --guide > site.yaml",
 		RunE: withProject(func(_ *cobra.Command, _ *app.App, p store.Project, _ []string) (err error) {
 			switch {
@@ -135,7 +140,8 @@ A setting may also be given as KEY=VALUE, with its key as in the settings file.`
 
 func siteUnsetCommand(std *streams) *cobra.Command {
 	return &cobra.Command{
-		Use: "unset PROJECT", Short: "Remove a project's site settings; its runs and findings stay", Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
+		Use: "unset PROJECT", Short: "Remove a project's site settings; its runs and findings stay",
+		Args: exactArgs("PROJECT"), ValidArgsFunction: completeProject,
 		Example: "  proctor site unset shop",
 		RunE: withProject(func(_ *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			_, err := site.SaveSettings(a, p.ID, nil)

@@ -31,7 +31,8 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 
 func (f *suiteFlags) check(cmd *cobra.Command) error {
 	const mostRetries = 10
-	o, changed := &f.options, cmd.Flags().Changed
+	o := &f.options
+	changed := cmd.Flags().Changed
 	if changed("shard") {
 		_, err := fmt.Sscanf(f.shard, "%d/%d", &o.Shard, &o.Shards)
 		if err != nil || f.shard != fmt.Sprintf("%d/%d", o.Shard, o.Shards) || o.Shard < 1 || o.Shard > o.Shards {

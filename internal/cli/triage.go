@@ -29,7 +29,8 @@ type stageFlags struct {
 func (f *stageFlags) register(cmd *cobra.Command, caps *triage.Caps) {
 	f.registerOutput(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&f.noFollow, "no-follow", false, "ask nothing on the terminal: stop at the preview, unless --approve is given")
+	flags.BoolVar(&f.noFollow, "no-follow", false,
+		"ask nothing on the terminal: stop at the preview, unless --approve is given")
 	flags.BoolVar(&f.answer.DryRun, "dry-run", false, "stop at the preview; needs no key")
 	flags.StringVar(&f.answer.Hash, "approve", "", "approve the preview that has this `HASH`")
 	flags.StringVar(&f.payload, "payload", "", "write the exact bytes to `FILE`, a line for each request")
@@ -72,7 +73,8 @@ func (f *stageFlags) run(ctx context.Context, std *streams, stage *triage.Stage)
 	}
 	answer := f.answer
 	if hash := stage.NeedsApproval(); hash != "" && f.interactive(std) {
-		if answer.Declined = !std.confirm(ctx, "\n"+stage.Question()); !answer.Declined {
+		answer.Declined = !std.confirm(ctx, "\n"+stage.Question())
+		if !answer.Declined {
 			answer.Hash = hash
 		}
 	}
@@ -87,7 +89,8 @@ func diagnoseCommand(std *streams) *cobra.Command {
 	var flags stageFlags
 	var o triage.DiagnoseOptions
 	cmd := &cobra.Command{
-		Use: "diagnose REPORT...", Short: "Group the failures in Playwright JSON reports, and ask a model why they fail",
+		Use:   "diagnose REPORT...",
+		Short: "Group the failures in Playwright JSON reports, and ask a model why they fail",
 		Args: func(cmd *cobra.Command, args []string) error {
 			return exactArgs("REPORT")(cmd, args[:min(len(args), 1)])
 		},
@@ -163,7 +166,8 @@ func validateCommand(std *streams) *cobra.Command {
 	flags.register(cmd)
 	rootFlag(cmd, &o.Root)
 	noSandboxFlag(cmd, &o.NoSandbox)
-	cmd.Flags().StringArrayVar(&o.Writable, "writable", nil, "let the suite write to this `DIR` of the project; may be repeated")
+	cmd.Flags().StringArrayVar(&o.Writable, "writable", nil,
+		"let the suite write to this `DIR` of the project; may be repeated")
 	cmd.Flags().DurationVar(&o.Timeout, "timeout", triage.DefaultTimeout, "stop and roll back after this long")
 	return cmd
 }

@@ -104,7 +104,8 @@ func printRequest(std *streams, r *store.TriageRequest) {
 	if r.Model != "" {
 		printField(std, "Model", "%s", r.Model)
 	}
-	printField(std, "Evidence", "%s, %s masked, %s in all; --evidence prints them", text.Count(r.Items, "item"), text.Count(r.Redactions, "value"), text.Size(int64(r.Bytes)))
+	printField(std, "Evidence", "%s, %s masked, %s in all; --evidence prints them",
+		text.Count(r.Items, "item"), text.Count(r.Redactions, "value"), text.Size(int64(r.Bytes)))
 	printField(std, "Left out", "%s", triage.DescribeOmissions(r))
 	if r.Priced {
 		printField(std, "Cost", "at most about %s, for %d tokens in", cost.Usage{Dollars: r.Dollars}.Money(), r.InputTokens)
@@ -141,7 +142,8 @@ func printTriage(std *streams, result store.Result) {
 	for _, g := range result.Groups {
 		if result.Outcome == triage.Proposed {
 			printRepair(std, g, t.Root)
-		} else if g.Diagnosis != nil && (result.Outcome == triage.Diagnosed || result.Outcome == triage.Inconclusive || len(result.Groups) > 1) {
+		} else if g.Diagnosis != nil &&
+			(result.Outcome == triage.Diagnosed || result.Outcome == triage.Inconclusive || len(result.Groups) > 1) {
 			printGroup(std, g)
 			if g.Diagnosis.Repairable {
 				printField(std, "Repair", "%s", triage.FixCommand(g.Number))

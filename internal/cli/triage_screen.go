@@ -15,8 +15,11 @@ func (f *stageFlags) onScreen(std *streams, stage *triage.Stage) bool {
 	return f.interactive(std) && !f.plain && stage.Triage.Approve != ""
 }
 
-// previewOnScreen opens the app on a preview, and ends as the last stage run there did. Leaving without an answer declines.
-func (f *stageFlags) previewOnScreen(ctx context.Context, std *streams, a *app.App, stage *triage.Stage, o triage.DiagnoseOptions) error {
+// previewOnScreen opens the app on a preview, and ends as the last stage run there did. Leaving without an
+// answer declines.
+func (f *stageFlags) previewOnScreen(
+	ctx context.Context, std *streams, a *app.App, stage *triage.Stage, o triage.DiagnoseOptions,
+) error {
 	if err := f.writePayload(stage); err != nil {
 		return err
 	}

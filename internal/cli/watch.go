@@ -12,9 +12,12 @@ import (
 )
 
 func watchCommand(std *streams) *cobra.Command {
-	options := watch.Options{Log: func(line string) { std.printLine("%s %s", time.Now().Format(time.DateTime), text.Line(line)) }}
+	options := watch.Options{Log: func(line string) {
+		std.printLine("%s %s", time.Now().Format(time.DateTime), text.Line(line))
+	}}
 	cmd := &cobra.Command{
-		Use: "watch [PROJECT]...", Short: "Check each project's site now and at an interval", ValidArgsFunction: completeProject,
+		Use: "watch [PROJECT]...", Short: "Check each project's site now and at an interval",
+		ValidArgsFunction: completeProject,
 		Long: `Check each project's site now, and then every interval_minutes of its site
 settings (default 60; 0 is off). With watch_flow: true its flow runs too. Changes
 to projects are picked up as it goes. The newest 50 scheduled runs of each kind
@@ -48,7 +51,8 @@ are kept.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.Once, "once", false, "run each project once, and exit as a run would")
-	flags.DurationVar(&options.Interval, "interval", 0, "use this interval, such as 15m, for every project that is not off")
+	flags.DurationVar(&options.Interval, "interval", 0,
+		"use this interval, such as 15m, for every project that is not off")
 	flags.BoolVar(&options.Flows, "flow", false, "run every project's flow as well")
 	noSandboxFlag(cmd, &options.NoSandbox)
 	return cmd

@@ -87,15 +87,19 @@ func Default() Settings {
 func Load() (Settings, error) {
 	s := Default()
 	var err error
-	if s.ConfigDir, err = xdgDir("XDG_CONFIG_HOME", ".config"); err != nil {
+	s.ConfigDir, err = xdgDir("XDG_CONFIG_HOME", ".config")
+	if err != nil {
 		return s, err
 	}
-	if s.DataDir = os.Getenv("PROCTOR_DATA_DIR"); s.DataDir == "" {
-		if s.DataDir, err = xdgDir("XDG_DATA_HOME", ".local/share"); err != nil {
+	s.DataDir = os.Getenv("PROCTOR_DATA_DIR")
+	if s.DataDir == "" {
+		s.DataDir, err = xdgDir("XDG_DATA_HOME", ".local/share")
+		if err != nil {
 			return s, err
 		}
 	}
-	if s.DataDir, err = filepath.Abs(s.DataDir); err != nil {
+	s.DataDir, err = filepath.Abs(s.DataDir)
+	if err != nil {
 		return s, err
 	}
 	if err := s.readFile(); err != nil {

@@ -31,8 +31,11 @@ func load(t *testing.T, file string, env ...string) (Settings, error) {
 }
 
 func TestEnvironmentBeatsTheFile(t *testing.T) {
-	s, err := load(t, "\ufeffmodel: a\r\nprovider: openai\r\ntimeouts: {step: 90s}\r\ncoders: {codex: {cli: /x, max_turns: 4}}\r\n", "PROCTOR_MODEL=b", "PROCTOR_CODEX_CLI=/y")
-	if err != nil || s.Model != "b" || s.Provider != "openai" || s.Coders["codex"].CLI != "/y" || s.Coders["codex"].MaxTurns != 4 {
+	s, err := load(t,
+		"\ufeffmodel: a\r\nprovider: openai\r\ntimeouts: {step: 90s}\r\ncoders: {codex: {cli: /x, max_turns: 4}}\r\n",
+		"PROCTOR_MODEL=b", "PROCTOR_CODEX_CLI=/y")
+	if err != nil || s.Model != "b" || s.Provider != "openai" ||
+		s.Coders["codex"].CLI != "/y" || s.Coders["codex"].MaxTurns != 4 {
 		t.Errorf("got %+v, %v", s, err)
 	}
 	if s.Timeouts.Step != 90*time.Second || s.Timeouts.Check != Default().Timeouts.Check {
@@ -69,7 +72,8 @@ func TestTheJudgeInheritsOnlyAtTheSameEndpoint(t *testing.T) {
 		{main + "judge: {model: b, api_key: j}", "PROCTOR_PROVIDER=gemini", "gemini  "},
 	} {
 		s, err := load(t, c.file, strings.Fields(c.env)...)
-		if judge := s.ForJudge(); err != nil || judge.Provider+" "+judge.Model+" "+judge.APIKey != c.want || judge.Images == nil {
+		if judge := s.ForJudge(); err != nil ||
+			judge.Provider+" "+judge.Model+" "+judge.APIKey != c.want || judge.Images == nil {
 			t.Errorf("%q with %s gave %+v, %v", c.file, c.env, judge.Supervisor, err)
 		}
 	}

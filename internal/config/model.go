@@ -46,7 +46,8 @@ func (s *Settings) ForJudge() Settings {
 }
 
 func (s *Settings) applyModelVariables() {
-	supervisor, judge := modelFromVariables("PROCTOR_"), modelFromVariables("PROCTOR_JUDGE_")
+	supervisor := modelFromVariables("PROCTOR_")
+	judge := modelFromVariables("PROCTOR_JUDGE_")
 	// The file's key and models belong to the file's endpoint; they must not follow the environment elsewhere.
 	if s.namesEndpoint() && supervisor.leaves(s.Supervisor) {
 		s.Supervisor = Supervisor{Images: s.Images}
@@ -63,7 +64,8 @@ func (s *Settings) applyModelVariables() {
 func modelFromVariables(prefix string) Supervisor {
 	return Supervisor{
 		Provider: os.Getenv(prefix + "PROVIDER"), Model: os.Getenv(prefix + "MODEL"), BaseURL: os.Getenv(prefix + "BASE_URL"),
-		APIKey: os.Getenv(prefix + "API_KEY"), API: os.Getenv(prefix + "API"), HeaderLines: os.Getenv(prefix + "CUSTOM_HEADERS"),
+		APIKey: os.Getenv(prefix + "API_KEY"), API: os.Getenv(prefix + "API"),
+		HeaderLines: os.Getenv(prefix + "CUSTOM_HEADERS"),
 	}
 }
 
@@ -80,8 +82,11 @@ func (s Supervisor) over(base Supervisor) Supervisor {
 		s.Headers = base.Headers
 	}
 	return Supervisor{
-		Provider: cmp.Or(s.Provider, base.Provider), Model: cmp.Or(s.Model, base.Model), BaseURL: cmp.Or(s.BaseURL, base.BaseURL),
-		APIKey: cmp.Or(s.APIKey, base.APIKey), API: cmp.Or(s.API, base.API), Headers: s.Headers, HeaderLines: cmp.Or(s.HeaderLines, base.HeaderLines),
-		ContextTokens: cmp.Or(s.ContextTokens, base.ContextTokens), JSONSchema: cmp.Or(s.JSONSchema, base.JSONSchema), Images: cmp.Or(s.Images, base.Images),
+		Provider: cmp.Or(s.Provider, base.Provider),
+		Model:    cmp.Or(s.Model, base.Model), BaseURL: cmp.Or(s.BaseURL, base.BaseURL),
+		APIKey: cmp.Or(s.APIKey, base.APIKey), API: cmp.Or(s.API, base.API),
+		Headers: s.Headers, HeaderLines: cmp.Or(s.HeaderLines, base.HeaderLines),
+		ContextTokens: cmp.Or(s.ContextTokens, base.ContextTokens),
+		JSONSchema:    cmp.Or(s.JSONSchema, base.JSONSchema), Images: cmp.Or(s.Images, base.Images),
 	}
 }

@@ -62,10 +62,12 @@ func Prepare(dir, self string) (Sample, error) {
 		return Sample{}, fmt.Errorf("cannot write the sample shop: %w", err)
 	}
 	s := Sample{Dir: dir}
-	if s.Flow, err = flow.ReadFile(filepath.Join(dir, "flow.yaml")); err != nil {
+	s.Flow, err = flow.ReadFile(filepath.Join(dir, "flow.yaml"))
+	if err != nil {
 		return Sample{}, fmt.Errorf("%w\nmend that file, or delete it to get the original back", err)
 	}
-	if s.Plan, err = text.ReadFile(filepath.Join(dir, "plan.txt"), flow.MaxPlanSize); err != nil {
+	s.Plan, err = text.ReadFile(filepath.Join(dir, "plan.txt"), flow.MaxPlanSize)
+	if err != nil {
 		return Sample{}, err
 	}
 	address, err := freeAddress()
@@ -96,7 +98,10 @@ func (s *Sample) useSource() {
 	s.Env["GOFLAGS"] = "-buildvcs=false"
 	s.Env["GOWORK"] = "off"
 	s.Env["GOPROXY"] = "off"
-	s.Notice = fmt.Sprintf("The shop is built from %s, which takes a while the first time. Mend a bug there, run the demo again, and its step passes.", s.Dir)
+	s.Notice = fmt.Sprintf(
+		"The shop is built from %s, which takes a while the first time. Mend a bug there, run the demo again, and its step passes.",
+		s.Dir,
+	)
 }
 
 func (s *Sample) useProgram(self string) {
@@ -105,8 +110,11 @@ func (s *Sample) useProgram(self string) {
 	for i, service := range s.Flow.Services {
 		s.Flow.Services[i].Run = strings.ReplaceAll(service.Run, startFromSource, startFromProctor)
 	}
-	s.Notice = fmt.Sprintf("proctor serves the shop itself. With Go %s or later installed, it is built from %s, and your edits there count.",
-		strings.TrimPrefix(oldestGo, "go"), s.Dir)
+	s.Notice = fmt.Sprintf(
+		"proctor serves the shop itself. With Go %s or later installed, it is built from %s, and your edits there count.",
+		strings.TrimPrefix(oldestGo, "go"),
+		s.Dir,
+	)
 }
 
 // writeUnedited updates each of the sample's files to this build's version, unless the user has edited it. Edits are
@@ -121,7 +129,8 @@ func writeUnedited(dir string) error {
 			return err
 		}
 		name = strings.NewReplacer("sample/", "", ".go.txt", ".go", ".mod.txt", ".mod").Replace(name)
-		path, original := filepath.Join(dir, name), filepath.Join(dir+".original", name)
+		path := filepath.Join(dir, name)
+		original := filepath.Join(dir+".original", name)
 		current, _ := os.ReadFile(path)
 		written, _ := os.ReadFile(original)
 		// An empty file is the result of a full disk, not an edit.

@@ -44,7 +44,8 @@ func shell(s Sample, script string) *exec.Cmd {
 
 func waitUntilReady(t *testing.T, s Sample) {
 	t.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); shell(s, s.Flow.Services[0].Ready).Run() != nil; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(5 * time.Minute); shell(s, s.Flow.Services[0].Ready).
+		Run() != nil; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the shop did not start")
 		}
@@ -118,7 +119,8 @@ func TestMendingTheSourcePassesTheStep(t *testing.T) {
 	} {
 		path := filepath.Join(dir, "shop", mend.file)
 		source, err := os.ReadFile(path)
-		if err := errors.Join(err, os.WriteFile(path, []byte(strings.Replace(string(source), mend.old, mend.new, 1)), 0o600)); err != nil {
+		if err := errors.Join(err,
+			os.WriteFile(path, []byte(strings.Replace(string(source), mend.old, mend.new, 1)), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 		s := prepare(t, dir)
@@ -148,7 +150,8 @@ func TestWithoutGoProctorServesTheShop(t *testing.T) {
 	}
 	t.Setenv("PATH", bin)
 	s := prepare(t, t.TempDir())
-	if s.Flow.Services[0].Run != startFromProctor || !strings.Contains(s.Plan, startFromProctor) || s.Env["SHOP_PROGRAM"] != "/opt/my tools/proctor" {
+	if s.Flow.Services[0].Run != startFromProctor || !strings.Contains(s.Plan, startFromProctor) ||
+		s.Env["SHOP_PROGRAM"] != "/opt/my tools/proctor" {
 		t.Errorf("the shop starts with %q, in %v", s.Flow.Services[0].Run, s.Env)
 	}
 	ctx, stop := context.WithCancel(t.Context())
@@ -158,7 +161,8 @@ func TestWithoutGoProctorServesTheShop(t *testing.T) {
 	if got := failingSteps(t, s); !slices.Equal(got, apiBugs()) {
 		t.Errorf("the steps %v failed", got)
 	}
-	if stop(); <-served != nil {
+	stop()
+	if <-served != nil {
 		t.Error("stopping the shop was an error")
 	}
 }

@@ -48,7 +48,10 @@ func Start(ctx context.Context, a *app.App, o runner.Options, progress func(stri
 	if !pinned {
 		return runner.StartFromPlan(ctx, a, o, sample.Plan, progress)
 	}
-	o.Notices = []string{"No model is used here. One would write the steps from a plan, explore, and find each bug's cause: `proctor demo --coder claude-code`.", sample.Notice}
+	o.Notices = []string{
+		"No model is used here. One would write the steps from a plan, explore, and find each bug's cause: `proctor demo --coder claude-code`.",
+		sample.Notice,
+	}
 	o.Flow = &sample.Flow
 	o.FromFile = true
 	return runner.Start(o)

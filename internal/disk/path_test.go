@@ -24,7 +24,9 @@ func TestWithinComparesWholeNames(t *testing.T) {
 }
 
 func TestExpandHomeChangesOnlyALeadingTilde(t *testing.T) {
-	for path, want := range map[string]string{"~": "/home/ann", "~/a": "/home/ann/a", "~bo/a": "~bo/a", "a/~/b": "a/~/b", "": ""} {
+	for path, want := range map[string]string{
+		"~": "/home/ann", "~/a": "/home/ann/a", "~bo/a": "~bo/a", "a/~/b": "a/~/b", "": "",
+	} {
 		if got := ExpandHome("/home/ann", path); got != want {
 			t.Errorf("%q became %q", path, got)
 		}

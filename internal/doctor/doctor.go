@@ -62,7 +62,9 @@ func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 		{modelItem, func() (string, error) { return describeModel(a.Model(ctx, store.Project{})) }},
 	}
 	if a.Settings.HasOwnJudge() {
-		probes = append(probes, probe{judgeItem, func() (string, error) { return describeModel(a.Judge(ctx, store.Project{})) }})
+		probes = append(probes, probe{judgeItem, func() (string, error) {
+			return describeModel(a.Judge(ctx, store.Project{}))
+		}})
 	}
 	essential := len(probes)
 	coderNotes := make([][]string, len(coder.Names()))
@@ -104,7 +106,9 @@ func Examine(ctx context.Context, a *app.App, coderFlag string) Report {
 		report.Items = append(report.Items, Item{Name: "coder", Detail: err.Error()})
 	}
 	report.Ready = !slices.ContainsFunc(report.Items[:essential], func(i Item) bool { return !i.Ready }) &&
-		slices.ContainsFunc(report.Items[essential:coders], func(i Item) bool { return i.Ready && (chosen == "" || chosen == i.Name) })
+		slices.ContainsFunc(report.Items[essential:coders], func(i Item) bool {
+			return i.Ready && (chosen == "" || chosen == i.Name)
+		})
 	return report
 }
 
@@ -137,7 +141,8 @@ func probeSandbox() (string, error) {
 	case sandbox.None:
 		return "", fmt.Errorf("none: %s; runs need --no-sandbox", why)
 	case sandbox.Landlock:
-		return fmt.Sprintf("%s: contents and names cannot change, and changed modes are detected afterwards (%s)", level, why), nil
+		return fmt.Sprintf("%s: contents and names cannot change, and changed modes are detected afterwards (%s)",
+			level, why), nil
 	case sandbox.MountAlone:
 		return fmt.Sprintf("%s: steps cannot change the repositories (%s)", level, why), nil
 	default:
@@ -153,7 +158,8 @@ func describeModel(model llm.Model, err error) (string, error) {
 		return "", err
 	}
 	info := model.Info()
-	return fmt.Sprintf("%s through %s, with a context of %d tokens, paid by %s", info.Name, info.Provider, info.ContextTokens, info.Payer), nil
+	return fmt.Sprintf("%s through %s, with a context of %d tokens, paid by %s",
+		info.Name, info.Provider, info.ContextTokens, info.Payer), nil
 }
 
 // probeBrowser starts Chromium as a run would.
@@ -168,7 +174,9 @@ func probeBrowser(ctx context.Context) (string, error) {
 	}
 	defer func() { _ = disk.RemoveTree(temp) }()
 	level, _ := sandbox.Detect()
-	b, err := browser.New(browser.Options{Policy: sandbox.Policy{Level: level, RunDir: temp, TempDir: temp}, Env: sandbox.Environment(nil), Mask: text.Clean})
+	b, err := browser.New(browser.Options{
+		Policy: sandbox.Policy{Level: level, RunDir: temp, TempDir: temp}, Env: sandbox.Environment(nil), Mask: text.Clean,
+	})
 	if err != nil {
 		return "", err
 	}

@@ -51,7 +51,8 @@ type Live struct {
 
 // Cost returns a sentence with the check's cost and duration.
 func (l Live) Cost() string {
-	line := fmt.Sprintf("Cost: %s, for %s in %.0f s.", strings.TrimPrefix(l.Usage.Money(), "cost "), text.Count(l.Usage.ModelCalls, "model call"), l.Seconds)
+	line := fmt.Sprintf("Cost: %s, for %s in %.0f s.", strings.TrimPrefix(l.Usage.Money(), "cost "),
+		text.Count(l.Usage.ModelCalls, "model call"), l.Seconds)
 	if l.Subscription && l.Usage.Dollars > 0 {
 		line += " That is at API prices; a subscription counts it against its limits instead."
 	}
@@ -109,7 +110,8 @@ func (c *LiveCheck) Payers() []string {
 // Run asks the model for one structured reply, has the coder take one step in the sandbox, and has that step judged.
 func (c *LiveCheck) Run(ctx context.Context, limit time.Duration, progress func(string)) Live {
 	started := time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer in %s; for a slow model, try `proctor doctor --live --timeout 5m`", limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		fmt.Errorf("no answer in %s; for a slow model, try `proctor doctor --live --timeout 5m`", limit))
 	defer cancel()
 	safe := c.app.Safe(store.Project{})
 	var progressMu sync.Mutex
@@ -132,7 +134,10 @@ func (c *LiveCheck) Run(ctx context.Context, limit time.Duration, progress func(
 		verdict.detail, verdict.err = c.askForVerdict(ctx, verdict, calls)
 	}
 
-	live := Live{Passed: verdict.err == nil, Payers: c.Payers(), Subscription: c.status.Subscription, Seconds: time.Since(started).Round(time.Millisecond).Seconds()}
+	live := Live{
+		Passed: verdict.err == nil, Payers: c.Payers(), Subscription: c.status.Subscription,
+		Seconds: time.Since(started).Round(time.Millisecond).Seconds(),
+	}
 	if c.coderErr == nil {
 		live.Coder = c.coder.Name()
 	}
@@ -172,7 +177,9 @@ func (c *LiveCheck) askForReply(ctx context.Context, p *livePart) (string, error
 	}
 	name := c.model.Info().Name
 	p.show("asking " + name + " for a structured reply")
-	request := llm.Request{Name: "echo", System: "This is a check that the connection works.", User: `Give the word "ready".`, Notify: p.notify}
+	request := llm.Request{
+		Name: "echo", System: "This is a check that the connection works.", User: `Give the word "ready".`, Notify: p.notify,
+	}
 	var err error
 	_, p.usage, err = llm.Ask(ctx, c.model, request, func(reply *echo) error {
 		if !strings.Contains(strings.ToLower(reply.Word), "ready") {
@@ -241,20 +248,30 @@ func (c *LiveCheck) runStep(ctx context.Context, p *livePart) (calls []judge.Cal
 // not count, since there the text is inside an echo command.
 func checkStepOutput(name string, calls []judge.Call, want, lastNotice string) error {
 	printed := func(call judge.Call) bool {
-		return slices.ContainsFunc(strings.Split(call.Output, "\n"), func(line string) bool { return strings.TrimSpace(line) == want })
+		return slices.ContainsFunc(strings.Split(call.Output, "\n"), func(line string) bool {
+			return strings.TrimSpace(line) == want
+		})
 	}
 	switch {
 	case slices.ContainsFunc(calls, printed):
 		return nil
 	case len(calls) == 0:
-		return fmt.Errorf("%s ran no command; use a model that can call tools, check that its settings allow `sh`, or choose another coder", name)
+		return fmt.Errorf(
+			"%s ran no command; use a model that can call tools, check that its settings allow `sh`, or choose another coder",
+			name,
+		)
 	}
 	last := calls[len(calls)-1]
 	if !last.Finished {
-		return fmt.Errorf("%s could not run `sh order.sh` (%s); check its permission rules and hooks", name, cmp.Or(lastNotice, "the call did not finish"))
+		return fmt.Errorf("%s could not run `sh order.sh` (%s); check its permission rules and hooks",
+			name, cmp.Or(lastNotice, "the call did not finish"))
 	}
-	return fmt.Errorf("%s ran `%s`, and got %q in place of the order; check its hooks, and that no managed setting turns its own sandbox on",
-		name, text.Head(last.Command, maxQuoted), text.Head(text.Line(last.Output), maxQuoted))
+	return fmt.Errorf(
+		"%s ran `%s`, and got %q in place of the order; check its hooks, and that no managed setting turns its own sandbox on",
+		name,
+		text.Head(last.Command, maxQuoted),
+		text.Head(text.Line(last.Output), maxQuoted),
+	)
 }
 
 func (c *LiveCheck) askForVerdict(ctx context.Context, p *livePart, calls []judge.Call) (string, error) {
@@ -264,7 +281,8 @@ func (c *LiveCheck) askForVerdict(ctx context.Context, p *livePart, calls []judg
 	name := c.judge.Info().Name
 	p.show("asking " + name + " to judge the step")
 	verdict, err := judge.Decide(ctx, c.judge, judge.Case{
-		Goal: "The shop adds up an order", Step: flow.Step{ID: "order", Title: "Show the order", Criteria: []string{liveCriterion}},
+		Goal:     "The shop adds up an order",
+		Step:     flow.Step{ID: "order", Title: "Show the order", Criteria: []string{liveCriterion}},
 		Criteria: []string{liveCriterion}, Calls: calls, Notify: p.notify,
 	})
 	p.usage = verdict.Usage
@@ -272,7 +290,8 @@ func (c *LiveCheck) askForVerdict(ctx context.Context, p *livePart, calls []judg
 		return "", err
 	}
 	if ruled := verdict.Criteria[0]; ruled.Result != store.Met {
-		return "", fmt.Errorf("%s did not pass a step that plainly holds (%s); use a more capable model", name, text.Head(ruled.Reason, maxQuoted))
+		return "", fmt.Errorf("%s did not pass a step that plainly holds (%s); use a more capable model",
+			name, text.Head(ruled.Reason, maxQuoted))
 	}
 	return name + " passed the step, and its quote is in the output", nil
 }

@@ -33,7 +33,8 @@ func Auto(ctx context.Context, a *app.App, projectID, runID string) (notices []s
 		return nil
 	}
 	findings, err := a.Store.FindingsOf(store.FindingFilter{
-		ProjectID: p.ID, Statuses: []store.FindingStatus{store.FindingOpen}, Kind: store.KindSite, Steps: []string{audit.A11y, audit.Link},
+		ProjectID: p.ID, Statuses: []store.FindingStatus{store.FindingOpen},
+		Kind: store.KindSite, Steps: []string{audit.A11y, audit.Link},
 	})
 	if err != nil {
 		return []string{"Auto-fix queued nothing: " + err.Error()}
@@ -69,7 +70,9 @@ const (
 )
 
 // chooseTasks returns the tasks to queue for the problems, and notices about what was queued and skipped.
-func chooseTasks(p store.Project, problems [][]store.Finding, earlier []store.FixTask, now time.Time) (tasks []store.FixTask, notices []string) {
+func chooseTasks(
+	p store.Project, problems [][]store.Finding, earlier []store.FixTask, now time.Time,
+) (tasks []store.FixTask, notices []string) {
 	settings := Settings(p)
 	if isPaused(earlier, settings) {
 		return nil, []string{"Auto-fix has stopped, as " + pauseReason(p)}
@@ -96,14 +99,16 @@ func chooseTasks(p store.Project, problems [][]store.Finding, earlier []store.Fi
 		}
 	}
 	for why, format := range []string{
-		notSkipped:  "Auto-fix queued %[1]s. See `proctor fix list %[3]s`.",
-		exhausted:   fmt.Sprintf("Auto-fix has stopped trying %%[1]s after %d failed fixes each: %%[2]s. Use `proctor finding fix` with --instructions.", MaxAttempts),
+		notSkipped: "Auto-fix queued %[1]s. See `proctor fix list %[3]s`.",
+		exhausted: fmt.Sprintf("Auto-fix has stopped trying %%[1]s after %d failed fixes each: %%[2]s. Use `proctor finding fix` with --instructions.",
+			MaxAttempts),
 		unpublished: "Auto-fix left %[1]s whose fix is committed but not published: %[2]s.",
 		coolingDown: fmt.Sprintf("Auto-fix left %%[1]s that it tried within the last %g hours.", Cooldown.Hours()),
 		queueFull:   fmt.Sprintf("Auto-fix left %%[1]s for a later check: the queue holds %d.", MaxAutoQueue),
 	} {
 		if ids := skipped[skipReason(why)]; len(ids) > 0 && format != "" {
-			notices = append(notices, fmt.Sprintf(format, text.Count(len(ids), "problem"), joinFirstFew(ids), text.ShellWord(p.Name)))
+			notices = append(notices,
+				fmt.Sprintf(format, text.Count(len(ids), "problem"), joinFirstFew(ids), text.ShellWord(p.Name)))
 		}
 	}
 	return tasks, notices
@@ -150,5 +155,9 @@ func isPaused(tasks []store.FixTask, settings store.FixSettings) bool {
 }
 
 func pauseReason(p store.Project) string {
-	return fmt.Sprintf("%d fixes in a row failed. `proctor fix list %s` says why; `proctor fix set %[2]s --auto on` starts it again.", MaxFailures, text.ShellWord(p.Name))
+	return fmt.Sprintf(
+		"%d fixes in a row failed. `proctor fix list %s` says why; `proctor fix set %[2]s --auto on` starts it again.",
+		MaxFailures,
+		text.ShellWord(p.Name),
+	)
 }

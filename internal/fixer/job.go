@@ -66,10 +66,11 @@ var errNoCommand = errors.New("the project has no command for this")
 // cancellation is the error of a task that is no longer wanted when its turn comes. The task counts as cancelled.
 type cancellation struct{ error }
 
-// loadSettings loads the project's current settings, sandbox level and coder. It fails on anything that would stop every
-// fix.
+// loadSettings loads the project's current settings, sandbox level and coder. It fails on anything that would
+// stop every fix.
 func (j *job) loadSettings(ctx context.Context) (err error) {
-	if j.project, err = j.app.Store.Project(j.task.ProjectID); err != nil {
+	j.project, err = j.app.Store.Project(j.task.ProjectID)
+	if err != nil {
 		return err
 	}
 	j.settings = Settings(j.project)
@@ -81,7 +82,8 @@ func (j *job) loadSettings(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if j.level, err = app.SandboxLevel(j.task.NoSandbox); err != nil {
+	j.level, err = app.SandboxLevel(j.task.NoSandbox)
+	if err != nil {
 		return err
 	}
 	if j.coder != nil {
@@ -91,7 +93,8 @@ func (j *job) loadSettings(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if j.coder, err = j.app.Coder(ctx, name); err != nil {
+	j.coder, err = j.app.Coder(ctx, name)
+	if err != nil {
 		return err
 	}
 	j.coderStatus, err = j.app.CoderStatus(ctx, j.coder, j.project)
@@ -101,7 +104,9 @@ func (j *job) loadSettings(ctx context.Context) (err error) {
 func (j *job) prepareRun() worker.PreparedRun {
 	prepared := worker.PreparedRun{
 		Project: j.project, Execute: j.execute,
-		Run: store.Run{ID: j.task.ID, Kind: store.KindFix, Title: "Fix: " + j.task.Title, Coder: j.coder.Name(), Sandbox: string(j.level)},
+		Run: store.Run{
+			ID: j.task.ID, Kind: store.KindFix, Title: "Fix: " + j.task.Title, Coder: j.coder.Name(), Sandbox: string(j.level),
+		},
 	}
 	for _, each := range fixSteps {
 		prepared.Steps = append(prepared.Steps, store.Step{ID: each.id, Title: each.title})
@@ -121,7 +126,11 @@ func (j *job) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	}
 	switch {
 	case err == nil:
-		return worker.Ending{Status: store.Passed, Reason: fmt.Sprintf("committed %.10s to %s; the next run confirms the fix or reopens the finding", j.task.Commit, j.task.Branch)}
+		return worker.Ending{
+			Status: store.Passed,
+			Reason: fmt.Sprintf("committed %.10s to %s; the next run confirms the fix or reopens the finding",
+				j.task.Commit, j.task.Branch),
+		}
 	case errors.As(err, new(cancellation)):
 		return worker.Ending{Status: store.Cancelled, Reason: err.Error()}
 	case errors.As(err, new(rejection)):
@@ -178,7 +187,8 @@ func (j *job) saveOutcome(ctx context.Context, outcome error) error {
 	case j.task.Commit != "":
 		j.task.State = store.FixCommitted
 		if outcome != nil {
-			j.task.Reason = fmt.Sprintf("committed %.10s to %s, but not published: %s", j.task.Commit, j.task.Branch, j.task.Reason)
+			j.task.Reason = fmt.Sprintf("committed %.10s to %s, but not published: %s",
+				j.task.Commit, j.task.Branch, j.task.Reason)
 		}
 	case errors.As(outcome, new(cancellation)) || errors.Is(context.Cause(ctx), worker.ErrCancelled):
 		j.task.State = store.FixCancelled
@@ -211,7 +221,8 @@ func (j *job) startWhenFirst(ctx context.Context) (string, error) {
 		}
 		return "", cmp.Or[error](cancelUnstarted(j.app, j.project.ID, reason), cancellation{errors.New(reason)})
 	}
-	if j.findings, err = j.app.Store.FixFindings(j.task); err != nil {
+	j.findings, err = j.app.Store.FixFindings(j.task)
+	if err != nil {
 		return "", err
 	}
 	if len(j.findings) == 0 {
@@ -230,6 +241,7 @@ func (j *job) startWhenFirst(ctx context.Context) (string, error) {
 }
 
 func (j *job) emit(event store.Event) store.Event {
-	event.Step, event.Visit = j.step.Number, j.step.Visit
+	event.Step = j.step.Number
+	event.Visit = j.step.Visit
 	return j.session.Emit(event)
 }

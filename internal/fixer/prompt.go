@@ -19,8 +19,8 @@ const (
 //go:embed fix.txt
 var fixPrompt string
 
-// promptProblem is a problem as the coder reads it. It is sent as JSON, so that text from a page cannot end the block or
-// pose as a heading.
+// promptProblem is a problem as the coder reads it. It is sent as JSON, so that text from a page cannot end the
+// block or pose as a heading.
 type promptProblem struct {
 	Title     string   `json:"title"`
 	Check     string   `json:"check,omitempty"`
@@ -79,6 +79,7 @@ func (j *job) commitMessage() string {
 	if j.task.Instructions != "" {
 		fmt.Fprintf(&message, "Instructions: %s\n", text.Head(text.Line(j.task.Instructions), 300))
 	}
-	fmt.Fprintf(&message, "Written by %s; passed the project's gate.\n\nProctor-Finding: %s\nProctor-Run: %s\n", j.coder.Name(), j.task.Finding, j.task.ID)
+	fmt.Fprintf(&message, "Written by %s; passed the project's gate.\n\nProctor-Finding: %s\nProctor-Run: %s\n",
+		j.coder.Name(), j.task.Finding, j.task.ID)
 	return j.session.Safe(message.String())
 }

@@ -65,10 +65,12 @@ func (j *job) enqueue(ctx context.Context, r Request) error {
 	}
 	f := problem[0]
 	if !slices.ContainsFunc(problem, func(f store.Finding) bool { return f.Status.Unresolved() }) {
-		return app.BadInputf("finding %s is %s; to fix it all the same, first run `proctor finding reopen %[1]s`", f.ID, f.Status)
+		return app.BadInputf("finding %s is %s; to fix it all the same, first run `proctor finding reopen %[1]s`",
+			f.ID, f.Status)
 	}
 	j.task = store.NewFixTask(f)
-	j.task.Coder, j.task.NoSandbox = r.Coder, r.NoSandbox
+	j.task.Coder = r.Coder
+	j.task.NoSandbox = r.NoSandbox
 	if err := j.loadSettings(ctx); err != nil {
 		return err
 	}
@@ -79,7 +81,12 @@ func (j *job) enqueue(ctx context.Context, r Request) error {
 	queued, err := j.app.Store.QueueFixes(f.ProjectID, func(earlier []store.FixTask) ([]store.FixTask, error) {
 		for _, other := range earlier {
 			if other.Problem == j.task.Problem && other.State.Active() {
-				return nil, app.BadInputf("fix %s for this problem is already %s; see it with `proctor fix show %[1]s`, or drop it with `proctor fix cancel %[1]s`", other.ID, other.State)
+				return nil,
+					app.BadInputf(
+						"fix %s for this problem is already %s; see it with `proctor fix show %[1]s`, or drop it with `proctor fix cancel %[1]s`",
+						other.ID,
+						other.State,
+					)
 			}
 		}
 		return []store.FixTask{j.task}, nil
@@ -98,7 +105,8 @@ func (j *job) adopt(ctx context.Context, id string) (err error) {
 	if err := j.claim(); err != nil {
 		return err
 	}
-	if j.task, err = j.app.Store.Fix(id); err != nil {
+	j.task, err = j.app.Store.Fix(id)
+	if err != nil {
 		return err
 	}
 	if _, err := j.app.Store.Run(id); !errors.Is(err, store.ErrNotFound) || j.task.State != store.FixWaiting {
@@ -166,8 +174,8 @@ func Resume(a *app.App, projectID string) (started []store.FixTask, err error) {
 
 func tryResume(a *app.App, projectID string) { _, _ = Resume(a, projectID) }
 
-// CloseOrphanedTasks closes the tasks whose worker died, and returns the tasks that are first in their queue and have no worker.
-// It starts nothing. If the store cannot be written, a later call tries again.
+// CloseOrphanedTasks closes the tasks whose worker died, and returns the tasks that are first in their queue
+// and have no worker. It starts nothing. If the store cannot be written, a later call tries again.
 func CloseOrphanedTasks(a *app.App, projectID string) (next []store.FixTask) {
 	queue, _ := a.Store.FixQueue(projectID)
 	queueIsBusy := map[string]bool{}

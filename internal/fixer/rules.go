@@ -35,7 +35,8 @@ func rejectf(format string, args ...any) error { return rejection{fmt.Errorf(for
 // files only: "*.md" does not allow the contents of a folder named "x.md".
 func isAllowed(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if pattern == "." || pattern == name || strings.HasPrefix(name, pattern+"/") || doublestar.MatchUnvalidated(pattern, name) {
+		if pattern == "." || pattern == name || strings.HasPrefix(name, pattern+"/") ||
+			doublestar.MatchUnvalidated(pattern, name) {
 			return true
 		}
 		return !strings.Contains(path.Base(pattern), "*") && doublestar.MatchUnvalidated(pattern+"/**", name)
@@ -59,11 +60,13 @@ func checkPaths(edits []edit, prefix string, patterns []string) error {
 	}
 	switch {
 	case len(outside) > 0:
-		return rejectf("the change touches %s, outside the allowed paths (%s)", joinFirstFew(outside), strings.Join(patterns, ", "))
+		return rejectf("the change touches %s, outside the allowed paths (%s)",
+			joinFirstFew(outside), strings.Join(patterns, ", "))
 	case len(control) > 0:
 		return rejectf("the change touches %s; a fix may not change git's own settings", joinFirstFew(control))
 	case len(special) > 0:
-		return rejectf("the change makes %s a symbolic link or a submodule, which could lead outside the allowed paths", joinFirstFew(special))
+		return rejectf("the change makes %s a symbolic link or a submodule, which could lead outside the allowed paths",
+			joinFirstFew(special))
 	}
 	return nil
 }

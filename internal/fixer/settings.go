@@ -44,7 +44,8 @@ func Ready(p store.Project) error {
 		flags = append(flags, "--allow 'src/**'")
 	}
 	if len(missing) > 0 {
-		return app.BadInputf("project %q needs %s; for example: proctor fix set %s %s", p.Name, strings.Join(missing, " and "), text.ShellWord(p.Name), strings.Join(flags, " "))
+		return app.BadInputf("project %q needs %s; for example: proctor fix set %s %s", p.Name,
+			strings.Join(missing, " and "), text.ShellWord(p.Name), strings.Join(flags, " "))
 	}
 	return nil
 }
@@ -59,9 +60,11 @@ func chooseRepo(p store.Project, s store.FixSettings) (store.Repo, error) {
 		names = append(names, r.Name)
 	}
 	if len(names) == 0 {
-		return store.Repo{}, app.BadInputf("project %q has no repository to fix; add it: proctor project set %s --path DIR", p.Name, text.ShellWord(p.Name))
+		return store.Repo{}, app.BadInputf("project %q has no repository to fix; add it: proctor project set %s --path DIR",
+			p.Name, text.ShellWord(p.Name))
 	}
-	return store.Repo{}, app.BadInputf("project %q has no repository %q; choose from %s: proctor fix set %s --repo NAME", p.Name, s.Repo, strings.Join(names, ", "), text.ShellWord(p.Name))
+	return store.Repo{}, app.BadInputf("project %q has no repository %q; choose from %s: proctor fix set %s --repo NAME",
+		p.Name, s.Repo, strings.Join(names, ", "), text.ShellWord(p.Name))
 }
 
 // SaveSettings checks and stores a project's fix settings. For a local
@@ -77,12 +80,15 @@ func SaveSettings(ctx context.Context, a *app.App, projectID string, s store.Fix
 	}
 	s.Branch = cmp.Or(s.Branch, DefaultBranch)
 	s.Saved = time.Now()
-	if s.Allow, err = cleanPatterns(s.Allow); err != nil {
+	s.Allow, err = cleanPatterns(s.Allow)
+	if err != nil {
 		return p, err
 	}
 	for _, command := range []string{s.Setup, s.Gate, s.Publish} {
 		if masked := a.Masker(p).Mask(command); masked != command {
-			return p, app.BadInputf("this command holds a credential, which proctor would have to store; refer to a variable instead: %s", masked)
+			return p,
+				app.BadInputf("this command holds a credential, which proctor would have to store; refer to a variable instead: %s",
+					masked)
 		}
 	}
 	// Comparing the names refuses a shorthand that git would expand, such as @{-1}.
@@ -111,15 +117,21 @@ func SaveSettings(ctx context.Context, a *app.App, projectID string, s store.Fix
 
 func cleanPatterns(given []string) (patterns []string, err error) {
 	for _, raw := range given {
-		if raw = strings.TrimSpace(raw); raw == "" {
+		raw = strings.TrimSpace(raw)
+		if raw == "" {
 			continue
 		}
 		pattern := path.Clean(raw)
 		switch {
 		case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~") || slices.Contains(strings.Split(pattern, "/"), ".."):
-			return nil, app.BadInputf("the allowed path %q is not inside the repository; write it from the project's folder, such as content/**", raw)
+			return nil,
+				app.BadInputf(
+					"the allowed path %q is not inside the repository; write it from the project's folder, such as content/**",
+					raw,
+				)
 		case strings.HasPrefix(pattern, "!"):
-			return nil, app.BadInputf("the allowed path %q starts with !, and exceptions are not supported; list what is allowed", raw)
+			return nil,
+				app.BadInputf("the allowed path %q starts with !, and exceptions are not supported; list what is allowed", raw)
 		case !doublestar.ValidatePattern(pattern):
 			return nil, app.BadInputf("the allowed path %q has an unclosed bracket or brace", raw)
 		case !slices.Contains(patterns, pattern):

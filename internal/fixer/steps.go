@@ -41,13 +41,17 @@ func (j *job) makeWorktree(ctx context.Context) (_ string, err error) {
 	j.task.Repo = target.dir
 	j.task.Branch = target.branch
 	j.task.Tip = target.resolve(ctx, target.ref())
-	if j.worktree, err = newWorktree(ctx, target, filepath.Join(j.app.DisposableDir(j.task.ID), "fix")); err != nil {
+	j.worktree, err = newWorktree(ctx, target, filepath.Join(j.app.DisposableDir(j.task.ID), "fix"))
+	if err != nil {
 		return "", err
 	}
-	if j.parent, err = j.worktree.checkOutParent(ctx, j.task.Tip); err != nil {
+	j.parent, err = j.worktree.checkOutParent(ctx, j.task.Tip)
+	if err != nil {
 		return "", err
 	}
-	j.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = []store.Commit{{Repo: r.Name, Hash: j.parent}} })
+	j.session.Update(func(run *store.Run, _ *store.Detail) {
+		run.Commits = []store.Commit{{Repo: r.Name, Hash: j.parent}}
+	})
 	from := target.baseName
 	if j.parent == j.task.Tip {
 		from = target.branch
@@ -71,12 +75,14 @@ func (j *job) configureSandbox(ctx context.Context) (err error) {
 		}
 		checkouts = append(checkouts, checkout)
 	}
-	if j.place, err = j.app.Place(j.project, j.task.ID, checkouts, j.level); err != nil {
+	j.place, err = j.app.Place(j.project, j.task.ID, checkouts, j.level)
+	if err != nil {
 		return err
 	}
 	others, err := j.worktree.target.checkedOutRefs(ctx)
 	policy := &j.place.Policy
-	policy.ReadOnly = slices.Concat(policy.ReadOnly, slices.Collect(maps.Keys(others)), []string{j.worktree.target.dir, j.app.Settings.DataDir, j.worktree.root})
+	policy.ReadOnly = slices.Concat(policy.ReadOnly, slices.Collect(maps.Keys(others)),
+		[]string{j.worktree.target.dir, j.app.Settings.DataDir, j.worktree.root})
 	policy.Writable = append(policy.Writable, j.worktree.filesDir())
 	j.place.Dir = j.worktree.projectDir()
 	return err
@@ -104,7 +110,8 @@ func (j *job) runCoder(ctx context.Context) (string, error) {
 	j.emit(store.Event{Kind: store.EventNotice, Text: app.CoderPaidBy(j.coder, j.coderStatus)})
 	printed := 0
 	lastMessage, err := j.coder.Run(ctx, coder.Task{
-		Prompt: j.prompt(), Place: j.place, Silence: j.app.Settings.Timeouts.Silence, CanEdit: true, Mask: j.session.Safe, Spend: j.session.SpendCoder,
+		Prompt: j.prompt(), Place: j.place, Silence: j.app.Settings.Timeouts.Silence,
+		CanEdit: true, Mask: j.session.Safe, Spend: j.session.SpendCoder,
 		Emit: func(event store.Event) {
 			printed += len(event.Text)
 			if printed > maxAgentOutput {
@@ -126,17 +133,20 @@ func (j *job) runCoder(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if count := len(written) + len(removed); count > MaxChangedFiles || size > MaxChangeSize {
-		return "", rejectf("the change has %s of %s, and the limit is %d files of %s", text.Count(count, "file"), text.Size(size), MaxChangedFiles, text.Size(MaxChangeSize))
+		return "", rejectf("the change has %s of %s, and the limit is %d files of %s",
+			text.Count(count, "file"), text.Size(size), MaxChangedFiles, text.Size(MaxChangeSize))
 	}
 	edited, err := j.worktree.writeTree(ctx, written, removed)
 	if err != nil {
 		return "", err
 	}
-	if j.edits, err = j.worktree.editsBetween(ctx, j.treeAfterSetup, edited); err != nil {
+	j.edits, err = j.worktree.editsBetween(ctx, j.treeAfterSetup, edited)
+	if err != nil {
 		return "", err
 	}
 	if len(j.edits) == 0 {
-		return "", rejectf("the coder changed no file that git tracks or would add; it said: %s", text.Head(text.Line(j.session.Safe(lastMessage)), 300))
+		return "", rejectf("the coder changed no file that git tracks or would add; it said: %s",
+			text.Head(text.Line(j.session.Safe(lastMessage)), 300))
 	}
 	return text.Count(len(j.edits), "file") + " changed", j.saveDiff(ctx, edited)
 }
@@ -176,7 +186,8 @@ func (j *job) checkChange(ctx context.Context) (string, error) {
 }
 
 func rejectSetupOutput(names []string) error {
-	return rejectf("the change is to %s, which the setup command writes; the fix belongs in its source", joinFirstFew(names))
+	return rejectf("the change is to %s, which the setup command writes; the fix belongs in its source",
+		joinFirstFew(names))
 }
 
 // runGate tests the commit in a fresh checkout. Whatever else the coder left, in
@@ -204,7 +215,8 @@ func (j *job) runGate(ctx context.Context) (string, error) {
 	}
 	rewritten, err := j.rewrittenFiles(ctx)
 	if len(rewritten) > 0 {
-		j.session.Notice(fmt.Sprintf("The gate rewrote %s. The commit holds what the gate was given, without its edits.", joinFirstFew(rewritten)))
+		j.session.Notice(fmt.Sprintf("The gate rewrote %s. The commit holds what the gate was given, without its edits.",
+			joinFirstFew(rewritten)))
 	}
 	return "", err
 }
@@ -241,10 +253,11 @@ func (j *job) publish(ctx context.Context) (string, error) {
 	if err := j.worktree.prepareForPublish(ctx); err != nil {
 		return "", err
 	}
-	place := coder.Place{Dir: j.worktree.projectDir(), Policy: sandbox.Policy{Level: sandbox.None}, Env: slices.Concat(repo.Environment(), j.place.Env, []string{
-		"PROCTOR_WORKTREE=" + j.worktree.projectDir(), "PROCTOR_COMMIT=" + j.task.Commit, "PROCTOR_BRANCH=" + j.task.Branch,
-		"PROCTOR_REPO=" + j.task.Repo, "PROCTOR_FINDING=" + j.task.Finding,
-	})}
+	place := coder.Place{Dir: j.worktree.projectDir(), Policy: sandbox.Policy{Level: sandbox.None},
+		Env: slices.Concat(repo.Environment(), j.place.Env, []string{
+			"PROCTOR_WORKTREE=" + j.worktree.projectDir(), "PROCTOR_COMMIT=" + j.task.Commit, "PROCTOR_BRANCH=" + j.task.Branch,
+			"PROCTOR_REPO=" + j.task.Repo, "PROCTOR_FINDING=" + j.task.Finding,
+		})}
 	err := j.runCommand(ctx, place, "the publish command", j.settings.Publish)
 	j.task.Published = err == nil
 	return "", err

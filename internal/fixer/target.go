@@ -29,10 +29,12 @@ type targetRepo struct {
 func openLocal(ctx context.Context, r store.Repo, s store.FixSettings) (targetRepo, error) {
 	target := targetRepo{branch: s.Branch, baseName: s.Base}
 	var err error
-	if target.dir, err = repo.GitLine(ctx, r.Path, "rev-parse", "--show-toplevel"); err != nil {
+	target.dir, err = repo.GitLine(ctx, r.Path, "rev-parse", "--show-toplevel")
+	if err != nil {
 		return target, app.BadInputf("a fix is a commit, so %s must be in a git repository: %w", r.Path, err)
 	}
-	if target.prefix, err = repo.GitLine(ctx, r.Path, "rev-parse", "--show-prefix"); err != nil {
+	target.prefix, err = repo.GitLine(ctx, r.Path, "rev-parse", "--show-prefix")
+	if err != nil {
 		return target, err
 	}
 	if target.baseName == "" {
@@ -43,10 +45,14 @@ func openLocal(ctx context.Context, r store.Repo, s store.FixSettings) (targetRe
 		return target, err
 	}
 	if target.baseName == target.branch {
-		return target, app.BadInputf("%s is the base, so it cannot be the fix branch too; use one such as %s", target.branch, DefaultBranch)
+		return target, app.BadInputf("%s is the base, so it cannot be the fix branch too; use one such as %s",
+			target.branch, DefaultBranch)
 	}
-	if target.base = target.resolve(ctx, target.baseName); target.base == "" {
-		return target, app.BadInputf("%s has no commit on %s; commit first, or name another branch with `proctor fix set --base`", target.dir, target.baseName)
+	target.base = target.resolve(ctx, target.baseName)
+	if target.base == "" {
+		return target,
+			app.BadInputf("%s has no commit on %s; commit first, or name another branch with `proctor fix set --base`",
+				target.dir, target.baseName)
 	}
 	return target, nil
 }
@@ -75,7 +81,8 @@ func openClone(ctx context.Context, r store.Repo, s store.FixSettings, workDir s
 	if err != nil {
 		wanted = r.Ref // An abbreviated hash cannot be fetched, but it may be in the history fetched above.
 	}
-	if target.base = target.resolve(ctx, wanted); target.base == "" {
+	target.base = target.resolve(ctx, wanted)
+	if target.base == "" {
 		return target, errors.Join(fmt.Errorf("cannot fetch %s; check the ref", repo.Spec(r)), err)
 	}
 	return target, target.checkNotCheckedOut(ctx)
@@ -124,7 +131,11 @@ func (target targetRepo) checkNotCheckedOut(ctx context.Context) error {
 	for dir, ref := range refs {
 		// Refs are files, and some file systems ignore letter case.
 		if strings.EqualFold(ref, target.ref()) {
-			return app.BadInputf("the fix branch %s is checked out in %s, and proctor never moves a branch that is in use; switch to another branch there, or choose another with `proctor fix set --branch`", target.branch, dir)
+			return app.BadInputf(
+				"the fix branch %s is checked out in %s, and proctor never moves a branch that is in use; switch to another branch there, or choose another with `proctor fix set --branch`",
+				target.branch,
+				dir,
+			)
 		}
 	}
 	return err

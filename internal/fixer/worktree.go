@@ -57,10 +57,13 @@ func newWorktree(ctx context.Context, target targetRepo, root string) (worktree,
 	if err := os.MkdirAll(w.filesDir(), 0o755); err != nil {
 		return w, err
 	}
-	if _, err := repo.Git(ctx, root, "init", "--quiet", "--template=", "--object-format="+objectFormat(target.base)); err != nil {
+	if _, err := repo.Git(ctx, root, "init", "--quiet", "--template=",
+		"--object-format="+objectFormat(target.base)); err != nil {
 		return w, err
 	}
-	contents := map[string]string{"objects/info/alternates": filepath.Join(common, "objects") + "\n", "info/attributes": plainAttributes}
+	contents := map[string]string{
+		"objects/info/alternates": filepath.Join(common, "objects") + "\n", "info/attributes": plainAttributes,
+	}
 	for _, name := range []string{"shallow", "info/exclude"} {
 		if content, err := os.ReadFile(filepath.Join(common, name)); err == nil {
 			contents[name] = string(content)
@@ -68,13 +71,16 @@ func newWorktree(ctx context.Context, target targetRepo, root string) (worktree,
 	}
 	for name, content := range contents {
 		file := filepath.Join(w.gitDir(), name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(content), 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700),
+			os.WriteFile(file, []byte(content), 0o600)); err != nil {
 			return w, err
 		}
 	}
 	for key, value := range map[string]string{
-		"core.worktree": w.filesDir(), "core.hooksPath": os.DevNull, "core.fsmonitor": "false", "core.sparseCheckout": "false", "core.ignoreStat": "false",
-		"core.quotePath": "false", "submodule.recurse": "false", "merge.default": "text", "gc.auto": "0", "maintenance.auto": "false",
+		"core.worktree": w.filesDir(), "core.hooksPath": os.DevNull,
+		"core.fsmonitor": "false", "core.sparseCheckout": "false", "core.ignoreStat": "false",
+		"core.quotePath": "false", "submodule.recurse": "false",
+		"merge.default": "text", "gc.auto": "0", "maintenance.auto": "false",
 		"user.name": "proctor", "user.email": "proctor@localhost",
 	} {
 		if _, err := w.git(ctx, "config", key, value); err != nil {
@@ -87,7 +93,8 @@ func newWorktree(ctx context.Context, target targetRepo, root string) (worktree,
 
 // checkOut replaces all the files, ignored ones too, with those of commit.
 func (w worktree) checkOut(ctx context.Context, commit string) error {
-	if err := errors.Join(disk.RemoveTree(w.filesDir()), os.RemoveAll(filepath.Join(w.gitDir(), "index")), os.MkdirAll(w.filesDir(), 0o755)); err != nil {
+	if err := errors.Join(disk.RemoveTree(w.filesDir()),
+		os.RemoveAll(filepath.Join(w.gitDir(), "index")), os.MkdirAll(w.filesDir(), 0o755)); err != nil {
 		return err
 	}
 	if _, err := w.git(ctx, "update-ref", "HEAD", commit); err != nil {
@@ -102,8 +109,8 @@ func (w worktree) checkOut(ctx context.Context, commit string) error {
 	return nil
 }
 
-// checkOutParent checks out the commit that the fix builds on: the branch's tip, merged with the base if necessary, so that
-// publishing a fix never reverts the user's newer work.
+// checkOutParent checks out the commit that the fix builds on: the branch's tip, merged with the base if
+// necessary, so that publishing a fix never reverts the user's newer work.
 func (w worktree) checkOutParent(ctx context.Context, tip string) (commit string, err error) {
 	target := w.target
 	if tip == "" || target.descendsFrom(ctx, target.base, tip) {
@@ -113,9 +120,11 @@ func (w worktree) checkOutParent(ctx context.Context, tip string) (commit string
 		return tip, err
 	}
 	message := fmt.Sprintf("Merge %s into %s", target.baseName, target.branch)
-	if _, err := w.git(ctx, "merge", "--quiet", "--no-ff", "--no-edit", "--no-gpg-sign", "--no-verify-signatures", "-m", message, target.base); err != nil {
+	if _, err := w.git(ctx, "merge", "--quiet", "--no-ff", "--no-edit", "--no-gpg-sign",
+		"--no-verify-signatures", "-m", message, target.base); err != nil {
 		if conflicts, _ := w.gitPaths(ctx, "diff-files", "--name-only", "--diff-filter=U"); len(conflicts) > 0 {
-			return "", fmt.Errorf("%s and %s conflict in %s; merge them, or delete the fix branch in %s", target.branch, target.baseName, joinFirstFew(slices.Compact(conflicts)), target.dir)
+			return "", fmt.Errorf("%s and %s conflict in %s; merge them, or delete the fix branch in %s",
+				target.branch, target.baseName, joinFirstFew(slices.Compact(conflicts)), target.dir)
 		}
 		return "", err
 	}
@@ -141,7 +150,8 @@ func (w worktree) changedFiles(ctx context.Context) (written, removed []string, 
 	}
 	added, err := w.gitPaths(ctx, "ls-files", "--others", "--exclude-standard")
 	// A name that ends in a slash is a nested repository.
-	return append(written, slices.DeleteFunc(added, func(name string) bool { return strings.HasSuffix(name, "/") })...), removed, err
+	return append(written,
+		slices.DeleteFunc(added, func(name string) bool { return strings.HasSuffix(name, "/") })...), removed, err
 }
 
 // totalSize adds up the sizes of the regular files among names.
@@ -204,7 +214,8 @@ type edit struct {
 }
 
 func (w worktree) editsBetween(ctx context.Context, from, to string) (edits []edit, err error) {
-	pairs, err := w.gitPaths(ctx, "diff-tree", "-r", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none", from, to)
+	pairs, err := w.gitPaths(ctx, "diff-tree", "-r", "--raw",
+		"--no-abbrev", "--no-renames", "--ignore-submodules=none", from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -247,7 +258,8 @@ func (w worktree) commit(ctx context.Context, parent string, edits []edit, messa
 			entries = append(entries, "--cacheinfo", e.after.mode+","+e.after.object+","+e.path)
 		}
 	}
-	if err := errors.Join(w.updateIndex(ctx, []string{"--force-remove", "--"}, removed), w.updateIndex(ctx, []string{"--add"}, entries)); err != nil {
+	if err := errors.Join(w.updateIndex(ctx, []string{"--force-remove", "--"}, removed),
+		w.updateIndex(ctx, []string{"--add"}, entries)); err != nil {
 		return "", err
 	}
 	tree, err := w.git(ctx, "write-tree")
@@ -259,7 +271,8 @@ func (w worktree) commit(ctx context.Context, parent string, edits []edit, messa
 
 // copyToTarget copies the objects of the checked-out commit to the target repository.
 func (w worktree) copyToTarget(ctx context.Context) error {
-	_, err := repo.Git(ctx, w.target.dir, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", w.gitDir(), "HEAD")
+	_, err := repo.Git(ctx, w.target.dir, "fetch", "--quiet", "--no-tags",
+		"--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", w.gitDir(), "HEAD")
 	return err
 }
 
@@ -268,7 +281,9 @@ func (w worktree) copyToTarget(ctx context.Context) error {
 func (w worktree) prepareForPublish(ctx context.Context) error {
 	found, err := repo.GitLine(ctx, w.projectDir(), "rev-parse", "--absolute-git-dir")
 	if own, _ := filepath.EvalSymlinks(w.gitDir()); err != nil || found != own {
-		return errors.New("the setup or the gate made a git repository of the worktree, whose hooks would run outside the sandbox")
+		return errors.New(
+			"the setup or the gate made a git repository of the worktree, whose hooks would run outside the sandbox",
+		)
 	}
 	remotes, err := w.target.pushURLs(ctx)
 	for name, url := range remotes {

@@ -62,7 +62,8 @@ func (b explainer) explain(ctx context.Context, before []string, query *gojq.Que
 	case query.Op == gojq.OpAnd:
 		return b.explain(ctx, before, query.Right)
 	case query.Op == gojq.OpOr:
-		return strings.Join(slices.Compact([]string{b.explain(ctx, before, query.Left), b.explain(ctx, before, query.Right)}), ", and ")
+		return strings.Join(slices.Compact([]string{b.explain(ctx, before, query.Left), b.explain(ctx, before, query.Right)}),
+			", and ")
 	case query.Op == gojq.OpPipe:
 		filter := query.Left.String()
 		if len(query.Patterns) > 0 {

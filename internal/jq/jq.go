@@ -53,7 +53,9 @@ func parse(source string) (*Expression, error) {
 		return nil, err
 	}
 	e := &Expression{source: source, query: query}
-	e.compile = sync.OnceValues(func() (*gojq.Code, error) { return gojq.Compile(query, gojq.WithVariables(e.freeVariables)) })
+	e.compile = sync.OnceValues(func() (*gojq.Code, error) {
+		return gojq.Compile(query, gojq.WithVariables(e.freeVariables))
+	})
 	if !strings.Contains(source, "$") {
 		return e, nil
 	}
@@ -205,7 +207,8 @@ func (b Bound) run(ctx context.Context, code *gojq.Code, inputs []any) (results 
 			if err, failed := result.(error); failed {
 				return nil, err
 			}
-			if results = append(results, result); len(results) > maxResults {
+			results = append(results, result)
+			if len(results) > maxResults {
 				return nil, errors.New("it gives results without end")
 			}
 		}

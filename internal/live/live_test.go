@@ -14,7 +14,8 @@ import (
 // pieces writes each part, waits for pause after it, and returns what was passed on.
 func pieces(t *testing.T, secret string, pause time.Duration, parts ...string) (emitted []string) {
 	synctest.Test(t, func(*testing.T) {
-		w := NewWriter(redact.New(map[string]string{"KEY": secret}).Mask, func(piece string) { emitted = append(emitted, piece) })
+		w := NewWriter(redact.New(map[string]string{"KEY": secret}).
+			Mask, func(piece string) { emitted = append(emitted, piece) })
 		for _, part := range parts {
 			_, _ = io.WriteString(w, part)
 			time.Sleep(pause)
@@ -50,7 +51,8 @@ func TestASecretIsMaskedHoweverItIsSplit(t *testing.T) {
 		for _, pause := range []time.Duration{interval / 7, time.Second} {
 			parts := strings.Split("before\n"+c.printed+"\n-- after\n"+strings.Repeat(" ", 30), "")
 			got := strings.Join(pieces(t, c.secret, pause, parts...), "")
-			rest := strings.NewReplacer("[masked:KEY]", "", "[masked:private-key]", "", "-----BEGIN PRIVATE KEY-----", "", "\n", "").Replace(got)
+			rest := strings.NewReplacer("[masked:KEY]", "", "[masked:private-key]",
+				"", "-----BEGIN PRIVATE KEY-----", "", "\n", "").Replace(got)
 			if rest != "before-- after" || !redact.HasMask(got) {
 				t.Errorf("%s, a byte each %s: got %q", name, pause, got)
 			}
@@ -64,7 +66,8 @@ func TestAFloodIsThrottledAndBounded(t *testing.T) {
 		parts = append(parts, strings.Repeat("a line\n", 30))
 	}
 	got := pieces(t, "", time.Millisecond, parts...)
-	if all := strings.Join(got, ""); len(got) > 10 || len(all) > limit+len(limitNotice) || !strings.HasSuffix(all, "a line\n"+limitNotice) {
+	if all := strings.Join(got, ""); len(got) > 10 || len(all) > limit+len(limitNotice) ||
+		!strings.HasSuffix(all, "a line\n"+limitNotice) {
 		t.Errorf("%d pieces, %d bytes", len(got), len(all))
 	}
 }

@@ -49,7 +49,8 @@ func Ask[T any](ctx context.Context, m Model, r Request, check func(*T) error) (
 		if retried {
 			return none, spent, &InvalidReplyError{Name: r.Name, Reason: err}
 		}
-		r.notify(fmt.Sprintf("the model's %s was invalid (%s); asking again", r.Name, text.Head(text.Line(err.Error()), maxErrorToUser)))
+		r.notify(fmt.Sprintf("the model's %s was invalid (%s); asking again",
+			r.Name, text.Head(text.Line(err.Error()), maxErrorToUser)))
 		r.User += "\n\nYour last answer was refused: " + text.Head(err.Error(), maxErrorToModel) +
 			"\nAnswer again in full, with one JSON object of the schema."
 	}

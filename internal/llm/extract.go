@@ -77,7 +77,8 @@ func objectsIn(reply string) (objects []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		objects, rest = append(objects, rest[:length]), rest[length:]
+		objects = append(objects, rest[:length])
+		rest = rest[length:]
 	}
 	if len(objects) == 0 {
 		return nil, errors.New("it holds none")
@@ -98,7 +99,10 @@ func findAnswer(reply string, fields []string) ([]byte, error) {
 		if err := json.Unmarshal([]byte(object), &values); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(fields, func(field string) bool { _, has := values[field]; return has }) {
+		if !slices.ContainsFunc(fields, func(field string) bool {
+			_, has := values[field]
+			return has
+		}) {
 			continue
 		}
 		if chosen != nil && !reflect.DeepEqual(chosen, values) {

@@ -64,7 +64,8 @@ func schemaOf[T any](strict bool) *jsonschema.Schema {
 }
 
 func applyTags(schema *jsonschema.Schema, t reflect.Type, strict bool) {
-	if types := slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" }); strict && len(types) == 1 {
+	if types := slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" }); strict &&
+		len(types) == 1 {
 		schema.Type, schema.Types = types[0], nil
 	}
 	if t.Kind() == reflect.Pointer {
@@ -104,6 +105,8 @@ func omit(schema *jsonschema.Schema, fields []string) {
 	for _, name := range fields {
 		delete(schema.Properties, name)
 	}
-	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return slices.Contains(fields, name) })
+	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool {
+		return slices.Contains(fields, name)
+	})
 	schema.Required = schema.PropertyOrder
 }

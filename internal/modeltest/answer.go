@@ -59,10 +59,16 @@ func SayInPieces(pieces ...string) Answer {
 }
 
 // EndingEarly closes the stream cleanly, without its last events.
-func (a Answer) EndingEarly(lost int) Answer { a.fault, a.lostEvents = endEarly, lost; return a }
+func (a Answer) EndingEarly(lost int) Answer {
+	a.fault, a.lostEvents = endEarly, lost
+	return a
+}
 
 // Pausing calls wait before each event of the stream is sent.
-func (a Answer) Pausing(wait func(event string)) Answer { a.beforeEvent = wait; return a }
+func (a Answer) Pausing(wait func(event string)) Answer {
+	a.beforeEvent = wait
+	return a
+}
 
 func (a Answer) deltas() []string {
 	if a.pieces == nil {
@@ -110,22 +116,35 @@ func Drop() Answer { return Answer{fault: drop} }
 func JSON(value any) Answer { return Say(encode(value)) }
 
 // Saying puts text before the tool calls.
-func (a Answer) Saying(text string) Answer { a.text = text; return a }
+func (a Answer) Saying(text string) Answer {
+	a.text = text
+	return a
+}
 
 // Using sets the reported tokens. The default is a token for four bytes of request, and 20 out.
 func (a Answer) Using(input, output int) Answer {
-	a.inputTokens, a.outputTokens = input, output
+	a.inputTokens = input
+	a.outputTokens = output
 	return a
 }
 
 // WithoutUsage leaves the token counts out of a chat completion.
-func (a Answer) WithoutUsage() Answer { a.noUsage = true; return a }
+func (a Answer) WithoutUsage() Answer {
+	a.noUsage = true
+	return a
+}
 
 // RetryAfter sets that header.
-func (a Answer) RetryAfter(value string) Answer { a.retryAfter = value; return a }
+func (a Answer) RetryAfter(value string) Answer {
+	a.retryAfter = value
+	return a
+}
 
 // Once holds the answer back until release is closed.
-func (a Answer) Once(release <-chan struct{}) Answer { a.release = release; return a }
+func (a Answer) Once(release <-chan struct{}) Answer {
+	a.release = release
+	return a
+}
 
 func answerTo(r Request, reply any) Answer {
 	switch reply := reply.(type) {

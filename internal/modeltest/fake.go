@@ -44,7 +44,9 @@ func (f *Fake) Complete(ctx context.Context, r llm.Request) (llm.Reply, error) {
 			return llm.Reply{}, context.Cause(ctx)
 		}
 	}
-	usage := cost.Usage{ModelCalls: 1, InputTokens: a.inputTokens, OutputTokens: a.outputTokens, Dollars: f.Dollars, Unpriced: f.Dollars == 0}
+	usage := cost.Usage{
+		ModelCalls: 1, InputTokens: a.inputTokens, OutputTokens: a.outputTokens, Dollars: f.Dollars, Unpriced: f.Dollars == 0,
+	}
 	switch {
 	case a.raw:
 		return llm.Reply{}, fmt.Errorf("the model answered %d: %s", a.status, a.text)

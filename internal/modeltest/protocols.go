@@ -23,11 +23,14 @@ func wireCalls(r Request, a Answer) []wireCall {
 		switch {
 		case c.tool != "":
 		case r.Path == "/v1/responses" && !slices.Contains(r.Tools, "shell"):
-			c.tool, c.arguments = "exec_command", object{"cmd": c.command, "yield_time_ms": 30000}
+			c.tool = "exec_command"
+			c.arguments = object{"cmd": c.command, "yield_time_ms": 30000}
 		case slices.Contains(r.Tools, "Bash"):
-			c.tool, c.arguments = "Bash", object{"command": c.command}
+			c.tool = "Bash"
+			c.arguments = object{"command": c.command}
 		default:
-			c.tool, c.arguments = "shell", object{"command": c.command}
+			c.tool = "shell"
+			c.arguments = object{"command": c.command}
 		}
 		calls = append(calls, wireCall{fmt.Sprintf("call_%d", len(r.Results)+i+1), c.tool, encode(c.arguments)})
 	}
@@ -57,7 +60,9 @@ func writeMessages(w io.Writer, r Request, a Answer) {
 	}
 	event(w, "message_start", object{"message": object{
 		"id": fmt.Sprintf("msg_%d", len(r.Results)+1), "type": "message", "role": "assistant", "model": r.Model,
-		"content": []object{}, "usage": object{"input_tokens": a.inputTokens - a.cachedTokens, "cache_read_input_tokens": a.cachedTokens, "output_tokens": 1},
+		"content": []object{}, "usage": object{
+			"input_tokens": a.inputTokens - a.cachedTokens, "cache_read_input_tokens": a.cachedTokens, "output_tokens": 1,
+		},
 	}})
 	index := 0
 	block := func(start object, deltas ...object) {
@@ -69,7 +74,8 @@ func writeMessages(w io.Writer, r Request, a Answer) {
 		index++
 	}
 	if a.signature != "" {
-		block(object{"type": "thinking", "thinking": ""}, object{"type": "thinking_delta", "thinking": Thought}, object{"type": "signature_delta", "signature": a.signature})
+		block(object{"type": "thinking", "thinking": ""}, object{"type": "thinking_delta", "thinking": Thought},
+			object{"type": "signature_delta", "signature": a.signature})
 	}
 	if a.text != "" {
 		var deltas []object
@@ -95,7 +101,12 @@ func writeResponses(w io.Writer, r Request, a Answer) {
 	response := object{"id": fmt.Sprintf("resp_%d", number)}
 	event(w, "response.created", object{"response": response})
 	if a.signature != "" {
-		event(w, "response.output_item.done", object{"item": object{"type": "reasoning", "id": fmt.Sprintf("rs_%d", number), "summary": []object{}, "encrypted_content": a.signature}})
+		event(w, "response.output_item.done",
+			object{
+				"item": object{
+					"type": "reasoning", "id": fmt.Sprintf("rs_%d", number), "summary": []object{}, "encrypted_content": a.signature,
+				},
+			})
 	}
 	for _, piece := range a.pieces {
 		event(w, "response.output_text.delta", object{"delta": piece})
@@ -123,12 +134,14 @@ func writeResponses(w io.Writer, r Request, a Answer) {
 	event(w, ending(a, "response.completed", "response.completed", "response.incomplete"), object{"response": response})
 }
 
-// writeChat answers Chat Completions, whole or streamed. Reasoning comes in the forms of Kimi, OpenRouter and Gemini at once.
+// writeChat answers Chat Completions, whole or streamed. Reasoning comes in the forms of Kimi, OpenRouter and
+// Gemini at once.
 func writeChat(w io.Writer, r Request, a Answer) {
 	message := object{"role": "assistant", "content": a.text}
 	var calls []object
 	for i, c := range wireCalls(r, a) {
-		calls = append(calls, object{"index": i, "id": c.id, "type": "function", "function": object{"name": c.name, "arguments": c.arguments}})
+		calls = append(calls,
+			object{"index": i, "id": c.id, "type": "function", "function": object{"name": c.name, "arguments": c.arguments}})
 	}
 	if calls != nil {
 		message["tool_calls"] = calls
@@ -142,16 +155,20 @@ func writeChat(w io.Writer, r Request, a Answer) {
 		}
 	}
 	if !r.stream {
-		last["object"], last["choices"] = "chat.completion", []object{{"index": 0, "message": message, "finish_reason": reason}}
+		last["object"] = "chat.completion"
+		last["choices"] = []object{{"index": 0, "message": message, "finish_reason": reason}}
 		_, _ = io.WriteString(w, encode(last))
 		return
 	}
 	delta := func(delta object) {
-		_, _ = fmt.Fprintf(w, "data: %s\n\n", encode(object{"id": "chat_1", "object": "chat.completion.chunk", "choices": []object{{"index": 0, "delta": delta}}}))
+		_, _ = fmt.Fprintf(w, "data: %s\n\n",
+			encode(object{"id": "chat_1", "object": "chat.completion.chunk", "choices": []object{{"index": 0, "delta": delta}}}))
 	}
 	if a.signature != "" {
 		for _, word := range strings.SplitAfter(Thought, " ") {
-			delta(object{"reasoning_content": word, "reasoning_details": []object{{"type": "reasoning.text", "index": 0, "text": word}}})
+			delta(object{
+				"reasoning_content": word, "reasoning_details": []object{{"type": "reasoning.text", "index": 0, "text": word}},
+			})
 		}
 		delta(object{"reasoning_details": []object{{"type": "reasoning.text", "index": 0, "signature": a.signature}}})
 		if calls != nil {
@@ -163,6 +180,7 @@ func writeChat(w io.Writer, r Request, a Answer) {
 		message["content"] = ""
 	}
 	delta(message)
-	last["object"], last["choices"] = "chat.completion.chunk", []object{{"index": 0, "delta": object{}, "finish_reason": reason}}
+	last["object"] = "chat.completion.chunk"
+	last["choices"] = []object{{"index": 0, "delta": object{}, "finish_reason": reason}}
 	_, _ = fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n", encode(last))
 }

@@ -94,7 +94,8 @@ func (s *Script) Named(name string) []Request {
 func (s *Script) answer(r Request) Answer {
 	a := answerTo(r, s.pick(r))
 	if a.inputTokens == 0 {
-		a.inputTokens, a.outputTokens = max(len(r.Body), len(r.Prompt))/4+1, 20
+		a.inputTokens = max(len(r.Body), len(r.Prompt))/4 + 1
+		a.outputTokens = 20
 	}
 	return a
 }
@@ -115,7 +116,8 @@ func (s *Script) pick(r Request) any {
 		}
 	}
 	if best == nil {
-		return Status(http.StatusBadRequest, fmt.Sprintf("modeltest: nothing is scripted for %q (empty means an agent)", r.Name))
+		return Status(http.StatusBadRequest,
+			fmt.Sprintf("modeltest: nothing is scripted for %q (empty means an agent)", r.Name))
 	}
 	best.used++
 	return best.replies[min(best.used, len(best.replies))-1]

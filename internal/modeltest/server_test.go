@@ -18,12 +18,19 @@ func TestEachProtocolFindsItsTurn(t *testing.T) {
 	const user = `{"role":"user","content":"mugs"}`
 	for _, c := range []struct{ path, body, want string }{
 		{"messages", `{"messages":[` + user + `],"tools":[{"name":"Bash"}]}`, `"name":"Bash"`},
-		{"messages", `{"messages":[` + user + `,{"role":"user","content":[{"type":"tool_result","content":"x"}]}]}`, "all seen"},
-		{"messages", `{"tools":[{"name":"StructuredOutput","input_schema":{"title":"verdict"}}]}`, `"name":"StructuredOutput"`},
+		{"messages", `{"messages":[` + user +
+			`,{"role":"user","content":[{"type":"tool_result","content":"x"}]}]}`, "all seen"},
+		{
+			"messages", `{"tools":[{"name":"StructuredOutput","input_schema":{"title":"verdict"}}]}`,
+			`"name":"StructuredOutput"`,
+		},
 		{"responses", `{"input":[` + user + `]}`, "exec_command"},
 		{"responses", `{"input":[` + user + `,{"type":"function_call_output","output":"x"}]}`, "all seen"},
 		{"responses", `{"text":{"format":{"schema":{"title":"verdict"}}}}`, `\"ok\":true`},
-		{"chat/completions", `{"stream":true,"messages":[{"role":"user","content":"cups"},{"role":"tool","content":"mugs"}]}`, "Done."},
+		{
+			"chat/completions",
+			`{"stream":true,"messages":[{"role":"user","content":"cups"},{"role":"tool","content":"mugs"}]}`, "Done.",
+		},
 	} {
 		response, err := http.Post(s.BaseURL+"/"+c.path, "application/json", strings.NewReader(c.body))
 		if err != nil {

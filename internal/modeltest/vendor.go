@@ -30,7 +30,8 @@ const chatPath = "/v1/chat/completions"
 
 func named(provider string, more ...string) func(string) []string {
 	return func(url string) []string {
-		return append([]string{"PROCTOR_PROVIDER=" + provider, "PROCTOR_BASE_URL=" + url + "/v1", "PROCTOR_API_KEY=" + Key}, more...)
+		return append([]string{"PROCTOR_PROVIDER=" + provider, "PROCTOR_BASE_URL=" + url + "/v1", "PROCTOR_API_KEY=" + Key},
+			more...)
 	}
 }
 
@@ -39,7 +40,8 @@ var vendors = map[string]vendor{
 		paths: []string{"/v1/messages"},
 		env:   func(url string) []string { return []string{"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=" + Key} },
 		rules: []vendorRule{
-			bearer, header("Anthropic-Version", "2026-10-21"), needs("max_tokens"), plainSchemas, boundThinking, wellFormedBlocks,
+			bearer, header("Anthropic-Version", "2026-10-21"),
+			needs("max_tokens"), plainSchemas, boundThinking, wellFormedBlocks,
 			only("model", "max_tokens", "messages", "system", "tools", "thinking", "output_config", "stream"),
 		},
 	},
@@ -65,13 +67,18 @@ var vendors = map[string]vendor{
 	},
 	"gemini": {
 		paths: []string{chatPath}, env: named("gemini"),
-		rules: []vendorRule{bearer, answeredCalls, refuses("store", "provider", "prompt_cache_key"), sentBack(`"thought_signature":"sig-`)},
+		rules: []vendorRule{
+			bearer, answeredCalls, refuses("store", "provider", "prompt_cache_key"), sentBack(`"thought_signature":"sig-`),
+		},
 	},
 	"ollama": {
 		paths: []string{chatPath}, env: named("ollama", "PROCTOR_MODEL=qwen"),
 		rules: []vendorRule{answeredCalls, needs("max_tokens", "model"), fitsContext(4096)},
 	},
-	"llama.cpp": {paths: []string{chatPath}, env: named("llama.cpp"), rules: []vendorRule{answeredCalls, needs("max_tokens"), fitsContext(8192)}},
+	"llama.cpp": {
+		paths: []string{chatPath}, env: named("llama.cpp"),
+		rules: []vendorRule{answeredCalls, needs("max_tokens"), fitsContext(8192)},
+	},
 	"vllm": {
 		paths: []string{chatPath}, env: named("vllm", "PROCTOR_MODEL=qwen"),
 		rules: []vendorRule{bearer, answeredCalls, needs("model"), fitsContext(8192)},
@@ -79,12 +86,15 @@ var vendors = map[string]vendor{
 	// This one stands for the strictest of the compatible servers.
 	"compatible": {
 		paths: []string{chatPath}, env: named("compatible", "PROCTOR_MODEL="+Model),
-		rules: []vendorRule{bearer, answeredCalls, only("model", "messages", "max_tokens", "tools", "response_format", "stream")},
+		rules: []vendorRule{
+			bearer, answeredCalls, only("model", "messages", "max_tokens", "tools", "response_format", "stream"),
+		},
 	},
 }
 
 var responsesRules = []vendorRule{
-	only("model", "instructions", "input", "max_output_tokens", "store", "include", "prompt_cache_key", "text", "tools", "stream"),
+	only("model", "instructions", "input", "max_output_tokens",
+		"store", "include", "prompt_cache_key", "text", "tools", "stream"),
 	plainSchemas, pairedItems,
 }
 
@@ -145,7 +155,8 @@ func (s *Server) answerAsVendor(r Request) Answer {
 		}
 	}
 	a := s.answer(r)
-	a.signature, a.cachedTokens = signature(body, len(body.Messages)), a.inputTokens/2
+	a.signature = signature(body, len(body.Messages))
+	a.cachedTokens = a.inputTokens / 2
 	if r.Path != chatPath && body.Input != nil && !slices.Contains(body.Include, "reasoning.encrypted_content") {
 		a.signature = ""
 	}
@@ -182,7 +193,8 @@ func complain(wrong bool, format string, args ...any) string {
 
 func needs(names ...string) vendorRule {
 	return func(_ Request, body vendorBody) string {
-		return complain(slices.ContainsFunc(names, func(name string) bool { return body.fields[name] == nil }), "a required field is missing")
+		return complain(slices.ContainsFunc(names, func(name string) bool { return body.fields[name] == nil }),
+			"a required field is missing")
 	}
 }
 
@@ -207,7 +219,8 @@ func unknownField(unknown func(name string) bool) vendorRule {
 
 func fitsContext(tokens int) vendorRule {
 	return func(r Request, body vendorBody) string {
-		return complain(len(r.Prompt+strings.Join(r.Results, ""))/4+body.MaxTokens > tokens, "This model's maximum context length is %d tokens", tokens)
+		return complain(len(r.Prompt+strings.Join(r.Results, ""))/4+body.MaxTokens > tokens,
+			"This model's maximum context length is %d tokens", tokens)
 	}
 }
 

@@ -72,10 +72,16 @@ func NotMet(call int, quote string) Ruling {
 func NotShown() Ruling { return Ruling{Result: "not_shown", Reason: "No call shows it."} }
 
 // WithBug adds a bug.
-func (v Verdict) WithBug(bug Bug) Verdict { v.Bugs = append(slices.Clone(v.Bugs), bug); return v }
+func (v Verdict) WithBug(bug Bug) Verdict {
+	v.Bugs = append(slices.Clone(v.Bugs), bug)
+	return v
+}
 
 // WithFacts hands facts on to later steps.
-func (v Verdict) WithFacts(facts ...string) Verdict { v.Facts = facts; return v }
+func (v Verdict) WithFacts(facts ...string) Verdict {
+	v.Facts = facts
+	return v
+}
 
 // Branching takes the branch to a step.
 func (v Verdict) Branching(to string, evidence []Quote) Verdict {

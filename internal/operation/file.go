@@ -19,7 +19,8 @@ import (
 type Target struct {
 	// Ref is a flow's file, a plan's file, or a project's name or id.
 	Ref string
-	// Environment and Given are for a file. Given holds the repositories, variables, secrets and notes that the user named.
+	// Environment and Given are for a file. Given holds the repositories, variables, secrets and notes that the
+	// user named.
 	Environment string
 	Given       store.Project
 }
@@ -33,7 +34,8 @@ func Open(a *app.App, t Target) (store.Project, error) {
 		return p, err
 	}
 	if t.Environment != "" {
-		return store.Project{}, app.BadInputf("%s is in no suite, so it has no environments; give its variables with --env", t.Ref)
+		return store.Project{}, app.BadInputf("%s is in no suite, so it has no environments; give its variables with --env",
+			t.Ref)
 	}
 	path, err := filepath.Abs(t.Ref)
 	if err != nil {
@@ -47,7 +49,9 @@ func Open(a *app.App, t Target) (store.Project, error) {
 	if !flow.LooksLikeFlow(path, source) {
 		file = &store.FlowFile{Path: flowBeside(path), Plan: path}
 		if f, err := flow.ReadFile(file.Path); err == nil && f.FromPlan == "" {
-			return store.Project{}, app.BadInputf("the plan's flow would be saved as %s, which was not made from it; rename one of them", project.ShortPath(file.Path))
+			return store.Project{},
+				app.BadInputf("the plan's flow would be saved as %s, which was not made from it; rename one of them",
+					project.ShortPath(file.Path))
 		}
 	}
 	p, err := project.AsLastRun(a, path, t.Given)
@@ -73,7 +77,9 @@ func openStored(a *app.App, t Target) (store.Project, error) {
 	case p.Suite:
 		return p, project.SuiteProjectError(p)
 	case t.Environment+given.Notes != "" || len(given.Repos)+len(given.Env)+len(given.Secrets) > 0:
-		return p, app.BadInputf("%q is a project, and has its own repositories and variables; change them with `proctor project set`", p.Name)
+		return p,
+			app.BadInputf("%q is a project, and has its own repositories and variables; change them with `proctor project set`",
+				p.Name)
 	}
 	return p, err
 }
@@ -98,7 +104,8 @@ func flowBeside(plan string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(plan, filepath.Ext(plan)), ".plan") + ".flow.yaml"
 }
 
-// ProjectOf returns the project by which a run's flow is edited, pinned or run again. In a suite it stands for the flow's file.
+// ProjectOf returns the project by which a run's flow is edited, pinned or run again. In a suite it stands for
+// the flow's file.
 func ProjectOf(a *app.App, run store.Run) (store.Project, error) {
 	p, err := a.Store.Project(run.ProjectID)
 	if err != nil || !p.Suite || run.Kind != store.KindFlow {
@@ -109,7 +116,9 @@ func ProjectOf(a *app.App, run store.Run) (store.Project, error) {
 	case err != nil:
 		return p, err
 	case run.Overrides != "":
-		return p, app.BadInputf("the run had variables of its own (%s); use `proctor test` or `proctor flow` with the same --env", run.Overrides)
+		return p,
+			app.BadInputf("the run had variables of its own (%s); use `proctor test` or `proctor flow` with the same --env",
+				run.Overrides)
 	}
 	p, err = s.Project(a, run.Environment, store.Project{})
 	if err != nil {

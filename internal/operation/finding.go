@@ -9,7 +9,9 @@ import (
 )
 
 // FindingStatuses lists every status that a finding can have, the most urgent first.
-var FindingStatuses = []store.FindingStatus{store.FindingOpen, store.FindingFixQueued, store.FindingIgnored, store.FindingFixed}
+var FindingStatuses = []store.FindingStatus{
+	store.FindingOpen, store.FindingFixQueued, store.FindingIgnored, store.FindingFixed,
+}
 
 // Findings lists a project's findings that have one of the statuses.
 // An empty projectID means every project, and no statuses means all of them.
@@ -21,7 +23,9 @@ func Findings(a *app.App, projectID string, statuses []string) ([]store.Finding,
 	}
 	findings, err := a.Store.Findings(projectID)
 	if len(statuses) > 0 {
-		findings = slices.DeleteFunc(findings, func(f store.Finding) bool { return !slices.Contains(statuses, string(f.Status)) })
+		findings = slices.DeleteFunc(findings, func(f store.Finding) bool {
+			return !slices.Contains(statuses, string(f.Status))
+		})
 	}
 	return findings, err
 }
@@ -34,13 +38,19 @@ type StatusChange struct {
 
 // SetFindingStatus changes a finding and those with the same cause, and returns them. A suite's finding
 // is changed in that suite's file, whose path is returned too, so that every clone sees the change.
-func SetFindingStatus(a *app.App, ref string, change StatusChange) (problem []store.Finding, suiteFile string, err error) {
+func SetFindingStatus(
+	a *app.App, ref string, change StatusChange,
+) (problem []store.Finding, suiteFile string, err error) {
 	inSuite, err := suite.FindFinding(a, ref)
 	switch {
 	case err != nil:
 		return nil, "", err
 	case inSuite == nil && change.Until != "":
-		return nil, "", app.BadInputf("--until needs a suite's file to be kept in, and %s is not a suite's finding; leave it out, or see `proctor init --from`", ref)
+		return nil, "",
+			app.BadInputf(
+				"--until needs a suite's file to be kept in, and %s is not a suite's finding; leave it out, or see `proctor init --from`",
+				ref,
+			)
 	case inSuite == nil:
 		problem, err = a.Store.SetFindingStatus(ref, change.Status)
 		return problem, "", err

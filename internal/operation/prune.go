@@ -45,7 +45,8 @@ func Prune(a *app.App, projectID string, runs []store.Run) (p Pruned, err error)
 		return p, err
 	}
 	p.Runs = len(runs)
-	if p.Findings, err = a.Store.PruneFindings(projectID); err != nil {
+	p.Findings, err = a.Store.PruneFindings(projectID)
+	if err != nil {
 		return p, err
 	}
 	p.Freed, p.NotCompacted = a.Store.Compact()

@@ -68,8 +68,15 @@ func SaveProject(ctx context.Context, a *app.App, edit Edit, progress func(strin
 // StoredCredentials warns of each new variable whose value looks like a credential.
 func StoredCredentials(before, after store.Project) (notices []string) {
 	for _, name := range slices.Sorted(maps.Keys(after.Env)) {
-		if value := after.Env[name]; value != before.Env[name] && (redact.SecretVariable(name, value) || redact.New(nil).Mask(value) != value) {
-			notices = append(notices, fmt.Sprintf("%s looks like a credential, and a variable's value is stored. To keep it out of the store, export it and give its name alone, as --secret %[1]s does.", name))
+		if value := after.Env[name]; value != before.Env[name] &&
+			(redact.SecretVariable(name, value) || redact.New(nil).Mask(value) != value) {
+			notices = append(
+				notices,
+				fmt.Sprintf(
+					"%s looks like a credential, and a variable's value is stored. To keep it out of the store, export it and give its name alone, as --secret %[1]s does.",
+					name,
+				),
+			)
 		}
 	}
 	return notices
@@ -99,7 +106,9 @@ func Export(a *app.App, p store.Project, path string) error {
 }
 
 // GenerateFlow makes a stored project's flow from its plan. A new plan, if one is given, is saved first.
-func GenerateFlow(ctx context.Context, a *app.App, p store.Project, newPlan string, progress func(string)) (_ store.Project, err error) {
+func GenerateFlow(
+	ctx context.Context, a *app.App, p store.Project, newPlan string, progress func(string),
+) (_ store.Project, err error) {
 	if newPlan != "" {
 		edited := p
 		edited.Plan = newPlan

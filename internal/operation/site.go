@@ -17,7 +17,8 @@ func SiteToCheck(a *app.App, target string, fromFile *store.SiteSettings) (site.
 	}
 	p, err := a.Store.Project(target)
 	if errors.Is(err, store.ErrNotFound) {
-		return site.Options{}, app.BadInputf("there is no project %q; to check an address, start it with https:// or http://", target)
+		return site.Options{}, app.BadInputf("there is no project %q; to check an address, start it with https:// or http://",
+			target)
 	}
 	if err != nil || fromFile == nil {
 		return site.Options{Project: p}, err
@@ -26,7 +27,9 @@ func SiteToCheck(a *app.App, target string, fromFile *store.SiteSettings) (site.
 }
 
 // SetSite saves a project's site settings: those from a file or else its own, with each KEY=VALUE applied.
-func SetSite(a *app.App, p store.Project, fromFile *store.SiteSettings, assignments []string) (_ store.SiteSettings, err error) {
+func SetSite(
+	a *app.App, p store.Project, fromFile *store.SiteSettings, assignments []string,
+) (_ store.SiteSettings, err error) {
 	settings := SiteSettings(p, fromFile)
 	for _, assignment := range assignments {
 		settings, err = site.Assign(settings, assignment)

@@ -55,7 +55,10 @@ func CheckNoTeardownPending(a *app.App, p store.Project) error {
 		}
 		steps, _ := a.Store.Steps(run) // A run that cannot be read cannot be torn down either.
 		if len(store.Result{Run: run, Steps: steps}.TeardownOwed()) > 0 {
-			return app.BadInputf("run %s still owes its teardown; run it with `proctor run teardown %[1]s`, or delete the project anyway with --yes", run.ID)
+			return app.BadInputf(
+				"run %s still owes its teardown; run it with `proctor run teardown %[1]s`, or delete the project anyway with --yes",
+				run.ID,
+			)
 		}
 	}
 	return err

@@ -18,7 +18,9 @@ import (
 
 // TestFile starts a run of one flow or plan that is in no suite. source is the text of the file at path,
 // or of standard input for "-". o.Project holds the repositories, variables, secrets and notes that the user named.
-func TestFile(ctx context.Context, a *app.App, path, source string, o runner.Options, progress func(string)) (store.Run, error) {
+func TestFile(
+	ctx context.Context, a *app.App, path, source string, o runner.Options, progress func(string),
+) (store.Run, error) {
 	if flow.LooksLikeFlow(path, source) && strings.TrimSpace(source) != "" {
 		return worker.Launch(FlowFileJob, FlowFile{path, source, o})
 	}
@@ -43,7 +45,14 @@ func TestFile(ctx context.Context, a *app.App, path, source string, o runner.Opt
 	}
 	progress("using the plan's saved flow, " + beside)
 	if f.FromPlan != project.PlanDigest(plan) {
-		o.Notices = append(o.Notices, fmt.Sprintf("The plan has changed since %s was made from it, and that flow was run. `proctor flow generate %s` makes it again.", beside, text.ShellWord(path)))
+		o.Notices = append(
+			o.Notices,
+			fmt.Sprintf(
+				"The plan has changed since %s was made from it, and that flow was run. `proctor flow generate %s` makes it again.",
+				beside,
+				text.ShellWord(path),
+			),
+		)
 	}
 	o.Flow, o.FromFile = &f, true
 	return runner.Start(o)

@@ -76,7 +76,9 @@ type Step struct {
 
 // Propose has the model write checks from a run's evidence. runRef defaults to the
 // project's last flow run, and steps to all. Nothing is run.
-func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, steps []string, progress func(string)) (*Pinning, error) {
+func Propose(
+	ctx context.Context, a *app.App, p store.Project, runRef string, steps []string, progress func(string),
+) (*Pinning, error) {
 	pinning, err := newPinning(a, p)
 	if err != nil {
 		return nil, err
@@ -85,7 +87,10 @@ func Propose(ctx context.Context, a *app.App, p store.Project, runRef string, st
 	if err != nil {
 		return nil, err
 	}
-	pinning.draftState = draftState{RunID: result.ID, Basis: pinning.fingerprint(), Draft: pinning.base.Clone(), Approved: pinning.base, Proven: map[string]string{}}
+	pinning.draftState = draftState{
+		RunID: result.ID, Basis: pinning.fingerprint(), Draft: pinning.base.Clone(),
+		Approved: pinning.base, Proven: map[string]string{},
+	}
 	if err := pinning.chooseTargets(result, steps); err != nil {
 		return nil, err
 	}
@@ -152,7 +157,8 @@ func LoadDraft(ctx context.Context, a *app.App, p store.Project, hash string) (*
 		err = json.Unmarshal(encoded, &pinning.draftState)
 	}
 	if err != nil || pinning.Hash() != hash || pinning.Basis != pinning.fingerprint() {
-		return nil, app.BadInputf("the checks are no longer the ones that %s approved; review them again without --approve", hash)
+		return nil, app.BadInputf("the checks are no longer the ones that %s approved; review them again without --approve",
+			hash)
 	}
 	if err := pinning.findModels(ctx); err != nil {
 		return nil, err
@@ -235,7 +241,8 @@ func stepByID(f flow.Flow, id string) *flow.Step {
 }
 
 func (p *Pinning) findModels(ctx context.Context) (err error) {
-	if p.model, err = p.app.Model(ctx, p.project); err != nil {
+	p.model, err = p.app.Model(ctx, p.project)
+	if err != nil {
 		return err
 	}
 	p.judge = p.model

@@ -120,11 +120,13 @@ func (p *Pinning) findFlaws(ctx context.Context, noSandbox bool, progress func(s
 	var trial runner.Trial
 	for _, ordinal := range []string{"first", "second"} {
 		say := func(line string) { progress(ordinal + " replay: " + p.app.Safe(p.project)(line)) }
-		trial, err = runner.RunTrial(ctx, p.app, runner.Options{Project: p.project, Flow: &p.Draft, NoSandbox: noSandbox}.WithDefaultsFrom(source.Run), say)
+		trial, err = runner.RunTrial(ctx, p.app,
+			runner.Options{Project: p.project, Flow: &p.Draft, NoSandbox: noSandbox}.WithDefaultsFrom(source.Run), say)
 		p.Usage = p.Usage.Plus(trial.Usage)
 		teardownNotice := ""
 		if len(trial.TeardownOwed()) > 0 {
-			teardownNotice = fmt.Sprintf("a replay did not get through its teardown; `proctor run teardown %s` tries again", trial.ID)
+			teardownNotice = fmt.Sprintf("a replay did not get through its teardown; `proctor run teardown %s` tries again",
+				trial.ID)
 			p.Notices = append(p.Notices, teardownNotice)
 		}
 		switch {
@@ -153,14 +155,19 @@ func (p *Pinning) trialFlaws(trial runner.Trial, source store.Result, ordinal st
 			broke := visit.Status != store.Passed && visit.Status != store.Skipped
 			shouldPass := firstVisit(source, step.ID).Status == store.Passed || visit.Phase == flow.PhaseSetup
 			if broke && shouldPass {
-				flaws = append(flaws, flaw{step: cmp.Or(lastNew, step.ID), reason: fmt.Sprintf("in the %s replay, step %s was %s: %s", ordinal, step.ID, visit.Status, visit.Reason)})
+				flaws = append(flaws,
+					flaw{
+						step:   cmp.Or(lastNew, step.ID),
+						reason: fmt.Sprintf("in the %s replay, step %s was %s: %s", ordinal, step.ID, visit.Status, visit.Reason),
+					})
 			}
 			continue
 		}
 		lastNew = step.ID
 		if visit.Started.IsZero() {
 			if len(flaws) == 0 {
-				flaws = append(flaws, flaw{step: step.ID, reason: fmt.Sprintf("the %s replay did not reach it: %s", ordinal, trial.Reason)})
+				flaws = append(flaws,
+					flaw{step: step.ID, reason: fmt.Sprintf("the %s replay did not reach it: %s", ordinal, trial.Reason)})
 			}
 			continue
 		}
@@ -174,7 +181,8 @@ func (p *Pinning) stepFlaws(step flow.Step, visit store.Step, results []check.Re
 	for i, result := range results {
 		unexpected := len(result.Outcomes) == 0 || slices.ContainsFunc(result.Outcomes, func(o check.Outcome) bool {
 			// An expectation may fail for a criterion that is known to be unmet, and for no other.
-			return o.Ruling == store.NotMet && (len(o.Covers) == 0 || slices.ContainsFunc(o.Covers, func(n int) bool { return wanted[n] != store.NotMet }))
+			return o.Ruling == store.NotMet &&
+				(len(o.Covers) == 0 || slices.ContainsFunc(o.Covers, func(n int) bool { return wanted[n] != store.NotMet }))
 		})
 		isNew := slices.ContainsFunc(p.newChecks(step), func(c flow.Check) bool { return c.Key() == result.Check.Key() })
 		wentWrong := result.Status != store.Passed && (unexpected || result.Status != store.Failed)
@@ -187,16 +195,29 @@ func (p *Pinning) stepFlaws(step flow.Step, visit store.Step, results []check.Re
 				calls = append(calls, runner.FormatCall(runner.CallOf(earlier, j+1), limit))
 			}
 			slices.Reverse(calls)
-			return []flaw{{step: step.ID, reason: fmt.Sprintf("in the %s replay, check %d %s: %s", ordinal, i+1, result.Status, result.Reason), detail: strings.Join(calls, "\n")}}
+			return []flaw{
+				{
+					step: step.ID, reason: fmt.Sprintf("in the %s replay, check %d %s: %s",
+						ordinal, i+1, result.Status, result.Reason), detail: strings.Join(calls, "\n"),
+				},
+			}
 		}
 	}
 	for _, number := range slices.Sorted(maps.Keys(wanted)) {
 		switch got := visit.Criteria[number-1]; {
 		case got.Result == wanted[number]:
 		case wanted[number] == store.NotMet && got.Result == store.Met:
-			flaws = append(flaws, flaw{step: step.ID, criterion: number, reason: "the run found it unmet, but its expectations hold; if the bug has been fixed since, run the flow again"})
+			flaws = append(flaws,
+				flaw{
+					step: step.ID, criterion: number,
+					reason: "the run found it unmet, but its expectations hold; if the bug has been fixed since, run the flow again",
+				})
 		default:
-			flaws = append(flaws, flaw{step: step.ID, criterion: number, reason: fmt.Sprintf("in the %s replay it was %s: %s", ordinal, got.Result, got.Reason)})
+			flaws = append(flaws,
+				flaw{
+					step: step.ID, criterion: number,
+					reason: fmt.Sprintf("in the %s replay it was %s: %s", ordinal, got.Result, got.Reason),
+				})
 		}
 	}
 	return flaws
@@ -229,7 +250,8 @@ func (p *Pinning) dropFlawedChecks(flaws []flaw) (retry bool) {
 			p.Draft = p.base.Clone()
 			return false
 		}
-		step, old := stepByID(p.Draft, f.step), stepByID(p.base, f.step)
+		step := stepByID(p.Draft, f.step)
+		old := stepByID(p.base, f.step)
 		if f.criterion > 0 {
 			t.Notes = append(t.Notes, fmt.Sprintf("criterion %d stays with the agent: %s", f.criterion, f.reason))
 			for i, c := range step.Checks {

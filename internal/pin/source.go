@@ -34,7 +34,8 @@ func runToPin(a *app.App, p store.Project, ref string) (store.Result, error) {
 	whole, err := a.Store.Suite(ref)
 	result := whole.Result
 	// Given a suite's run, use this flow's run within it.
-	if i := slices.IndexFunc(whole.Runs, func(r store.FlowResult) bool { return r.Name == series.Flow }); i >= 0 && whole.Kind == store.KindSuite {
+	if i := slices.IndexFunc(whole.Runs, func(r store.FlowResult) bool { return r.Name == series.Flow }); i >= 0 &&
+		whole.Kind == store.KindSuite {
 		result = whole.Runs[i].Result
 	}
 	switch {
@@ -78,7 +79,9 @@ func (p *Pinning) chooseTargets(result store.Result, refs []string) error {
 			t.Notes = []string{"it branches, and only the judge can choose a branch"}
 		case slices.ContainsFunc(result.Steps, func(s store.Step) bool { return s.ID == step.ID && s.Visit > 1 }):
 			t.Notes = []string{"it is in a loop, where each visit may show something else"}
-		case !slices.ContainsFunc(visit.Criteria, func(c store.Criterion) bool { return c.Result != store.NotShown || c.Stale }):
+		case !slices.ContainsFunc(visit.Criteria, func(c store.Criterion) bool {
+			return c.Result != store.NotShown || c.Stale
+		}):
 			t.Notes = []string{fmt.Sprintf("the run showed none of its criteria: it was %s", visit.Status)}
 		default:
 			t.setWanted(step, visit, stale)
@@ -160,7 +163,8 @@ func (p *Pinning) loadSourceRun() (sourceRun, error) {
 func (s sourceRun) describe(p *Pinning, limit int) string {
 	var out strings.Builder
 	for _, step := range p.base.AllSteps() {
-		visit, t := firstVisit(s.Result, step.ID), p.targetByID(step.ID)
+		visit := firstVisit(s.Result, step.ID)
+		t := p.targetByID(step.ID)
 		if t == nil || !t.pinnable() {
 			fmt.Fprintf(&out, "<step id=%q write=\"no\">\n", step.ID)
 		} else {

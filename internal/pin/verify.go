@@ -53,14 +53,18 @@ type stepVerifier struct {
 }
 
 // verifyChecks tests that the checks of each criterion not yet proved show that criterion, and can fail.
-func (p *Pinning) verifyChecks(ctx context.Context, trial runner.Trial, progress func(string)) (flaws []flaw, err error) {
+func (p *Pinning) verifyChecks(
+	ctx context.Context, trial runner.Trial, progress func(string),
+) (flaws []flaw, err error) {
 	var verifiers []*stepVerifier
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runner.DefaultJobs)
 	for _, step := range p.Draft.AllSteps() {
 		v := &stepVerifier{Pinning: p, step: step, results: trial.Checks[step.ID], notify: progress}
 		wanted := p.wantedRulings(step)
-		maps.DeleteFunc(wanted, func(number int, _ store.Ruling) bool { return p.Proven[v.proofKey(number)] == v.proofBasis(number) })
+		maps.DeleteFunc(wanted, func(number int, _ store.Ruling) bool {
+			return p.Proven[v.proofKey(number)] == v.proofBasis(number)
+		})
 		if len(wanted) > 0 {
 			verifiers = append(verifiers, v)
 			group.Go(func() error { return v.verify(ctx, wanted) })
@@ -99,7 +103,10 @@ func (v *stepVerifier) proofBasis(criterion int) string {
 }
 
 func (v *stepVerifier) addFlaw(criterion int, format string, args ...any) {
-	v.flaws = append(v.flaws, flaw{step: v.step.ID, criterion: criterion, reason: fmt.Sprintf(format, args...), detail: v.showCalls(maxCallSize / 4)})
+	v.flaws = append(v.flaws,
+		flaw{
+			step: v.step.ID, criterion: criterion, reason: fmt.Sprintf(format, args...), detail: v.showCalls(maxCallSize / 4),
+		})
 }
 
 func (v *stepVerifier) verify(ctx context.Context, wanted map[int]store.Ruling) error {
@@ -116,7 +123,8 @@ func (v *stepVerifier) verify(ctx context.Context, wanted map[int]store.Ruling) 
 	for i, number := range numbers {
 		switch {
 		case rulings[i].Result != wanted[number]:
-			v.addFlaw(number, "a fresh reading of the replay found it %s: %s", strings.ReplaceAll(string(rulings[i].Result), "_", " "), rulings[i].Reason)
+			v.addFlaw(number, "a fresh reading of the replay found it %s: %s",
+				strings.ReplaceAll(string(rulings[i].Result), "_", " "), rulings[i].Reason)
 		case wanted[number] == store.NotMet:
 			// The expectations fail today, which shows that they can.
 		case allMet(emptied, number):
@@ -134,7 +142,9 @@ func (v *stepVerifier) verify(ctx context.Context, wanted map[int]store.Ruling) 
 // allMet reports whether every expectation that covers the criterion is met.
 func allMet(results []check.Result, criterion int) bool {
 	return !slices.ContainsFunc(results, func(result check.Result) bool {
-		return slices.ContainsFunc(result.Outcomes, func(o check.Outcome) bool { return o.Ruling != store.Met && slices.Contains(o.Covers, criterion) })
+		return slices.ContainsFunc(result.Outcomes, func(o check.Outcome) bool {
+			return o.Ruling != store.Met && slices.Contains(o.Covers, criterion)
+		})
 	})
 }
 
@@ -181,8 +191,10 @@ func (v *stepVerifier) tryAlterations(ctx context.Context, numbers []int) error 
 	for i, c := range v.step.Checks {
 		fmt.Fprintf(&checks, "# call %d\n%s", i+1, c.YAML())
 	}
-	request := llm.Request{Name: "alteration", System: alterPrompt + "\n" + flow.ChecksGuide, Schema: llm.SchemaFor[alterReply](), MaxOutput: maxReplyTokens / 2, Notify: v.notify}
-	task := llm.Section("step", v.step.Title+"\n"+v.step.Do) + llm.Section("criteria_to_test", criteria.String()) + llm.Section("checks", checks.String()) + llm.Section("variables", strings.Join(v.values(), "\n"))
+	request := llm.Request{Name: "alteration", System: alterPrompt + "\n" +
+		flow.ChecksGuide, Schema: llm.SchemaFor[alterReply](), MaxOutput: maxReplyTokens / 2, Notify: v.notify}
+	task := llm.Section("step", v.step.Title+"\n"+v.step.Do) + llm.Section("criteria_to_test", criteria.String()) +
+		llm.Section("checks", checks.String()) + llm.Section("variables", strings.Join(v.values(), "\n"))
 	room := llm.PromptBudget(v.model, request.MaxOutput) - len(request.Instructions()) - llm.RetryRoom - len(task)
 	callLimit := min(maxCallSize, max(minCallSize, room/(2*len(v.results))))
 	request.User = task + llm.Section("replies", v.showCalls(callLimit))
@@ -229,7 +241,9 @@ func (v *stepVerifier) applyAlteration(ctx context.Context, a alteration) (resul
 		if edit.Call < 1 || edit.Call > len(results) {
 			return nil, fmt.Errorf("there is no call %d", edit.Call)
 		}
-		if results[edit.Call-1], err = results[edit.Call-1].Edited(ctx, check.Edit{Find: edit.Find, Replace: edit.Replace, Ending: edit.Ending}); err != nil {
+		results[edit.Call-1], err = results[edit.Call-1].Edited(ctx,
+			check.Edit{Find: edit.Find, Replace: edit.Replace, Ending: edit.Ending})
+		if err != nil {
 			return nil, fmt.Errorf("call %d: %w", edit.Call, err)
 		}
 	}

@@ -53,11 +53,15 @@ func (p *Pinning) writeDraft(ctx context.Context, flaws []flaw, progress func(st
 	if err != nil {
 		return err
 	}
-	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide + "\n" + flow.BrowserGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
+	request := llm.Request{Name: "pin", System: writePrompt + "\n" + flow.ChecksGuide + "\n" +
+		flow.BrowserGuide, Schema: llm.SchemaFor[writeReply](), MaxOutput: maxReplyTokens, Notify: progress}
 	room := llm.PromptBudget(p.model, request.MaxOutput) - len(request.Instructions()) - llm.RetryRoom
 	for limit := maxCallSize; request.User == "" || len(request.User) > room; limit /= 2 {
 		if limit < minCallSize {
-			return fmt.Errorf("%w: the run does not fit; pin a few steps at a time with --step, or use a model with a larger context", llm.ErrTooLong)
+			return fmt.Errorf(
+				"%w: the run does not fit; pin a few steps at a time with --step, or use a model with a larger context",
+				llm.ErrTooLong,
+			)
 		}
 		request.User = p.draftPrompt(s, flaws, limit)
 	}
@@ -102,7 +106,8 @@ func (p *Pinning) draftPrompt(s sourceRun, flaws []flaw, limit int) string {
 	for _, name := range project.Variables(p.app, p.project) {
 		variables = append(variables, strings.TrimSuffix("$"+name+" = "+p.project.Env[name], " = "))
 	}
-	task := llm.Section("project_notes", p.project.Notes) + llm.Section("variables_set", strings.Join(variables, "\n")) + llm.Section("run", s.describe(p, limit))
+	task := llm.Section("project_notes", p.project.Notes) +
+		llm.Section("variables_set", strings.Join(variables, "\n")) + llm.Section("run", s.describe(p, limit))
 	if len(flaws) == 0 {
 		return llm.Section("flow", p.base.YAML()) + task
 	}
@@ -110,7 +115,8 @@ func (p *Pinning) draftPrompt(s sourceRun, flaws []flaw, limit int) string {
 	for _, f := range flaws {
 		fmt.Fprintf(&complaints, "Step %s: %s\n%s\n", f.step, f, text.Head(f.detail, 2*limit))
 	}
-	return llm.Section("flow_with_your_checks", p.Draft.YAML()) + task + llm.Section("what_fell_short", complaints.String()) +
+	return llm.Section("flow_with_your_checks", p.Draft.YAML()) +
+		task + llm.Section("what_fell_short", complaints.String()) +
 		"Mend what fell short. Give only the steps that you change, each with its whole list of checks; an empty extra_setup or extra_teardown stays as it is. " +
 		"Never loosen an expectation until it would pass with its criterion false: leave that criterion to the agent."
 }
@@ -140,7 +146,9 @@ func (p *Pinning) applyReply(reply writeReply, s sourceRun) (flow.Flow, error) {
 	if err := errors.Join(append(problems, setupErr, teardownErr)...); err != nil {
 		return draft, err
 	}
-	unset := slices.DeleteFunc(project.UnsetVariables(p.app, p.project, draft), func(name string) bool { return slices.Contains(p.base.Variables(), name) })
+	unset := slices.DeleteFunc(project.UnsetVariables(p.app, p.project, draft), func(name string) bool {
+		return slices.Contains(p.base.Variables(), name)
+	})
 	if len(unset) > 0 {
 		return draft, fmt.Errorf("nothing sets or captures $%s", strings.Join(unset, ", $"))
 	}
@@ -156,7 +164,9 @@ func parseChecks(written string) ([]flow.Check, error) {
 	return checks, err
 }
 
-var errMasked = errors.New("a check holds a credential or a [masked:...]; write its variable, capture it, or write $PROCTOR_UNIQUE for one that is meant to be wrong")
+var errMasked = errors.New(
+	"a check holds a credential or a [masked:...]; write its variable, capture it, or write $PROCTOR_UNIQUE for one that is meant to be wrong",
+)
 
 func (p *Pinning) setChecks(step *flow.Step, t target, written stepReply, s sourceRun) error {
 	old := *stepByID(p.base, t.ID)
@@ -192,7 +202,9 @@ func (p *Pinning) setChecks(step *flow.Step, t target, written stepReply, s sour
 			return fmt.Errorf("criterion %d was seen in a screenshot, so no check may cover it", number)
 		}
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(t.Wanted)), func(n int) bool { return !slices.Contains(step.Uncovered(), n) }) {
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(t.Wanted)), func(n int) bool {
+		return !slices.Contains(step.Uncovered(), n)
+	}) {
 		return errors.New("no expectation covers a criterion; add covers, or give no checks")
 	}
 	return s.checkPortable(p.newChecks(*step), written.Interpreter != "")
@@ -258,7 +270,10 @@ func (s sourceRun) checkPortable(checks []flow.Check, interpreterExplained bool)
 			return fmt.Errorf("a script is not valid shell: %w", err)
 		}
 		if i := slices.IndexFunc(script.Programs(), interpreter.MatchString); i >= 0 && !interpreterExplained {
-			return fmt.Errorf("a check calls %s; use http, json and capture, or say in interpreter_needed_for why the system under test needs it", script.Programs()[i])
+			return fmt.Errorf(
+				"a check calls %s; use http, json and capture, or say in interpreter_needed_for why the system under test needs it",
+				script.Programs()[i],
+			)
 		}
 	}
 	return nil

@@ -39,7 +39,8 @@ func Main(m *testing.M) {
 		}
 	}
 	var err error
-	if buildDir, err = os.MkdirTemp("", "proctor-bin-"); err != nil {
+	buildDir, err = os.MkdirTemp("", "proctor-bin-")
+	if err != nil {
 		panic(err)
 	}
 	code := m.Run()
@@ -121,7 +122,8 @@ func (u *User) stopRuns() {
 	s := u.Store()
 	runs, _ := s.Runs(store.RunFilter{})
 	for _, run := range runs {
-		for deadline := time.Now().Add(patience); s.Alive(run.ID) && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		for deadline := time.Now().Add(patience); s.Alive(run.ID) &&
+			time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 			_ = s.Cancel(run.ID)
 		}
 	}
@@ -204,7 +206,9 @@ func (u *User) Program(name string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	u.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = u.Dir, u.Env, 5*time.Second
+	cmd.Dir = u.Dir
+	cmd.Env = u.Env
+	cmd.WaitDelay = 5 * time.Second
 	return cmd
 }
 

@@ -40,8 +40,8 @@ func PrepareText(p store.Project, base store.Revision, source, summary string) (
 	return c.withFileEdit(source, typed)
 }
 
-// PrepareWithSuiteSteps is like Prepare, for a flow as Whole returns it. The flow is taken as it is, without flow.Revise. A
-// change to the suite's setup or teardown is written to the suite's file.
+// PrepareWithSuiteSteps is like Prepare, for a flow as Whole returns it. The flow is taken as it is, without
+// flow.Revise. A change to the suite's setup or teardown is written to the suite's file.
 func PrepareWithSuiteSteps(p store.Project, base store.Revision, whole flow.Flow, summary string) (Change, error) {
 	c := Change{Flow: whole, Summary: summary, project: p, base: base}
 	if p.File != nil {
@@ -108,7 +108,9 @@ func (c Change) Save(a *app.App) (store.Revision, error) {
 }
 
 // SaveFlow calls Prepare and Save, for a change that needs no approval or already has it.
-func SaveFlow(a *app.App, p store.Project, base store.Revision, next flow.Flow, summary string) (saved store.Revision, notices []string, err error) {
+func SaveFlow(
+	a *app.App, p store.Project, base store.Revision, next flow.Flow, summary string,
+) (saved store.Revision, notices []string, err error) {
 	c, err := Prepare(p, base, next, summary)
 	if err == nil {
 		saved, err = c.Save(a)
@@ -119,7 +121,8 @@ func SaveFlow(a *app.App, p store.Project, base store.Revision, next flow.Flow, 
 // Undo removes the newest revision of a stored flow. It returns that revision and the one that is now current.
 func Undo(a *app.App, p store.Project) (undone, current store.Revision, err error) {
 	if p.File != nil {
-		return undone, current, app.BadInputf("proctor keeps no earlier versions of a file; use git: `git restore -p %s`", text.ShellWord(ShortPath(p.File.Path)))
+		return undone, current, app.BadInputf("proctor keeps no earlier versions of a file; use git: `git restore -p %s`",
+			text.ShellWord(ShortPath(p.File.Path)))
 	}
 	return a.Store.UndoFlow(p.ID)
 }

@@ -55,11 +55,13 @@ func editFile(p store.Project, base store.Revision, text string, written, next f
 	if text == "" {
 		return edit, nil
 	}
-	if edit.after, err = flow.Rewrite(text, written, next); err != nil {
+	edit.after, err = flow.Rewrite(text, written, next)
+	if err != nil {
 		return edit, app.BadInputf("%s: %w", ShortPath(edit.path), err)
 	}
 	if got, err := parseSource(edit.after); err != nil || !got.Equal(next) {
-		return edit, errors.Join(fmt.Errorf("%s would not say what was meant; make the edit by hand", ShortPath(edit.path)), err)
+		return edit, errors.Join(fmt.Errorf("%s would not say what was meant; make the edit by hand", ShortPath(edit.path)),
+			err)
 	}
 	return edit, nil
 }

@@ -30,10 +30,16 @@ func CurrentFlow(a *app.App, p store.Project) (store.Revision, error) {
 	return a.Store.Flow(p.ID)
 }
 
-// SuiteProjectError returns the error for using a suite's project as if it had a flow and settings. It has only history.
+// SuiteProjectError returns the error for using a suite's project as if it had a flow and settings. It has only
+// history.
 func SuiteProjectError(p store.Project) error {
 	folder := ShortPath(p.Origin)
-	return app.BadInputf("%q is a suite, whose flows and settings are the files in %s; name one of those, or run them with `proctor test %s`", p.Name, folder, text.ShellWord(folder))
+	return app.BadInputf(
+		"%q is a suite, whose flows and settings are the files in %s; name one of those, or run them with `proctor test %s`",
+		p.Name,
+		folder,
+		text.ShellWord(folder),
+	)
 }
 
 // Flow is like Present, but a missing flow is an error that says how to make one.
@@ -42,9 +48,11 @@ func Flow(a *app.App, p store.Project) (store.Revision, error) {
 	switch {
 	case err != nil || revision.Number > 0:
 	case p.File != nil:
-		err = app.BadInputf("%s has no flow yet; run it with `proctor test`, or make one with `proctor flow generate`", ShortPath(p.File.Plan))
+		err = app.BadInputf("%s has no flow yet; run it with `proctor test`, or make one with `proctor flow generate`",
+			ShortPath(p.File.Plan))
 	default:
-		err = app.BadInputf("project %q has no flow yet; make one with `proctor flow generate` or `proctor flow import`", p.Name)
+		err = app.BadInputf("project %q has no flow yet; make one with `proctor flow generate` or `proctor flow import`",
+			p.Name)
 	}
 	return revision, err
 }
@@ -69,7 +77,11 @@ func CheckAgainstProject(p store.Project, f flow.Flow) error {
 	}
 	for _, service := range f.Services {
 		if service.Repo != "" && !slices.ContainsFunc(p.Repos, func(r store.Repo) bool { return r.Name == service.Repo }) {
-			return app.BadInputf("a service names the repository %q, which project %q does not have; `proctor project settings` lists them", service.Repo, p.Name)
+			return app.BadInputf(
+				"a service names the repository %q, which project %q does not have; `proctor project settings` lists them",
+				service.Repo,
+				p.Name,
+			)
 		}
 	}
 	return nil
@@ -128,14 +140,18 @@ type Proposal struct {
 }
 
 // ProposeFromPlan is like Generate, for a flow that is kept in a file beside its plan. It saves nothing.
-func ProposeFromPlan(ctx context.Context, a *app.App, p store.Project, progress func(string)) (proposal Proposal, err error) {
+func ProposeFromPlan(
+	ctx context.Context, a *app.App, p store.Project, progress func(string),
+) (proposal Proposal, err error) {
 	if p.File.Plan == "" {
 		return proposal, app.BadInputf("%s is a flow already; name the file of a plan in plain words", ShortPath(p.File.Path))
 	}
-	if proposal.Base, err = CurrentFlow(a, p); err != nil {
+	proposal.Base, err = CurrentFlow(a, p)
+	if err != nil {
 		return proposal, err
 	}
-	if proposal.Flow, proposal.Usage, err = PlanFlow(ctx, a, p, progress); err != nil {
+	proposal.Flow, proposal.Usage, err = PlanFlow(ctx, a, p, progress)
+	if err != nil {
 		return proposal, err
 	}
 	proposal.Flow.Tags = proposal.Base.Flow.Tags
@@ -156,7 +172,9 @@ func Key(p store.Project) string {
 }
 
 // Propose asks the model to edit the flow. selectedStep is the id that "this step" means, if any.
-func Propose(ctx context.Context, a *app.App, p store.Project, instruction, selectedStep string, progress func(string)) (Proposal, error) {
+func Propose(
+	ctx context.Context, a *app.App, p store.Project, instruction, selectedStep string, progress func(string),
+) (Proposal, error) {
 	if strings.TrimSpace(instruction) == "" {
 		return Proposal{}, app.BadInputf("say what to change, such as \"split step 2\"")
 	}
@@ -164,7 +182,8 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 	if err != nil {
 		return Proposal{}, err
 	}
-	if selectedStep != "" && !slices.ContainsFunc(base.Flow.AllSteps(), func(s flow.Step) bool { return s.ID == selectedStep }) {
+	if selectedStep != "" &&
+		!slices.ContainsFunc(base.Flow.AllSteps(), func(s flow.Step) bool { return s.ID == selectedStep }) {
 		return Proposal{}, app.BadInputf("the flow has no step with the id %q; `proctor flow show` lists them", selectedStep)
 	}
 	chat, err := Chat(a, p)
@@ -177,7 +196,8 @@ func Propose(ctx context.Context, a *app.App, p store.Project, instruction, sele
 		if entry.Accepted {
 			outcome = "accepted"
 		}
-		request.History = append(request.History, fmt.Sprintf("%s → %s (%s)", text.Head(entry.Instruction, 500), entry.Summary, outcome))
+		request.History = append(request.History,
+			fmt.Sprintf("%s → %s (%s)", text.Head(entry.Instruction, 500), entry.Summary, outcome))
 	}
 	model, background, err := modelAndContext(ctx, a, p, progress)
 	if err != nil {
@@ -200,15 +220,19 @@ func ResolveProposal(a *app.App, p store.Project, proposal Proposal, accept bool
 		}
 	}
 	return a.Store.AddChat(Key(p), store.ChatEntry{
-		Time: time.Now(), Instruction: a.Safe(p)(proposal.Instruction), Summary: text.Line(proposal.Summary), Accepted: accept,
+		Time: time.Now(), Instruction: a.Safe(p)(proposal.Instruction),
+		Summary: text.Line(proposal.Summary), Accepted: accept,
 	})
 }
 
 // modelAndContext returns the model, and what it should be told about the project.
-func modelAndContext(ctx context.Context, a *app.App, p store.Project, progress func(string)) (llm.Model, flow.Context, error) {
+func modelAndContext(
+	ctx context.Context, a *app.App, p store.Project, progress func(string),
+) (llm.Model, flow.Context, error) {
 	background := flow.Context{Notes: p.Notes, Variables: Variables(a, p), Notify: progress}
 	if around := WithSuiteSteps(p, flow.Flow{}); len(around.AllSteps()) > 0 {
-		background.Notes += "\nThese steps are run before and after the flow anyway, so do not repeat them. What they capture is set for it.\n" + around.YAML()
+		background.Notes += "\nThese steps are run before and after the flow anyway, so do not repeat them. What they capture is set for it.\n" +
+			around.YAML()
 		for _, step := range around.Setup {
 			for _, c := range step.Checks {
 				background.Variables = append(background.Variables, slices.Sorted(maps.Keys(c.Capture))...)
@@ -246,7 +270,8 @@ func ReadSource(path, source string) (plan string, parsed *flow.Flow, err error)
 		}
 		return "", &f, nil
 	case len(source) > flow.MaxPlanSize:
-		return "", nil, app.BadInputf("%s is larger than the limit of %s for a plan; split it", path, text.Size(flow.MaxPlanSize))
+		return "", nil, app.BadInputf("%s is larger than the limit of %s for a plan; split it",
+			path, text.Size(flow.MaxPlanSize))
 	}
 	return source, nil, nil
 }

@@ -49,7 +49,10 @@ func ForFile(a *app.App, file string, given store.Project) (store.Project, error
 			p.FirstVariables = VariablesDigest(p.Env)
 		}
 		p.FirstVariables = cmp.Or(p.FirstVariables, VariablesDigest(given.Env))
-		p.Repos, p.Env, p.Secrets, p.Notes = given.Repos, given.Env, given.Secrets, given.Notes
+		p.Repos = given.Repos
+		p.Env = given.Env
+		p.Secrets = given.Secrets
+		p.Notes = given.Notes
 	})
 }
 

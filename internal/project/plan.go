@@ -14,8 +14,8 @@ import (
 
 var passwordLabel = regexp.MustCompile(`(?i)(pass|pwd)[^\n]{0,20}$`)
 
-// ExtractPlanSecrets replaces each credential in a plan with a variable, and stores the values for p's runs. declared adds the
-// credentials that only a model could tell from ordinary words.
+// ExtractPlanSecrets replaces each credential in a plan with a variable, and stores the values for p's runs.
+// declared adds the credentials that only a model could tell from ordinary words.
 func ExtractPlanSecrets(a *app.App, p store.Project, plan string, declared map[string]string) (string, error) {
 	plan = text.Clean(plan)
 	secrets := map[string]string{}

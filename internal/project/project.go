@@ -47,7 +47,8 @@ func normalize(a *app.App, p store.Project) (store.Project, error) {
 	case len(p.Name) > maxNameLength:
 		return p, fmt.Errorf("the name is longer than %d bytes; shorten it", maxNameLength)
 	case len(p.Plan) > flow.MaxPlanSize || len(p.Notes) > flow.MaxPlanSize:
-		return p, fmt.Errorf("the plan and the notes may each hold %s; split the test into several projects", text.Size(flow.MaxPlanSize))
+		return p, fmt.Errorf("the plan and the notes may each hold %s; split the test into several projects",
+			text.Size(flow.MaxPlanSize))
 	}
 	if err := errors.Join(app.CheckCoderName(p.Coder), checkVariables(p)); err != nil {
 		return p, err
@@ -57,10 +58,13 @@ func normalize(a *app.App, p store.Project) (store.Project, error) {
 	p.Repos = slices.Clone(p.Repos)
 	for i, r := range p.Repos {
 		if r.URL == "" && r.Path == "" || strings.HasPrefix(r.Ref, "-") {
-			return p, fmt.Errorf("%q is not a repository; give a git URL with an optional #branch, #tag or #commit, or a folder", repo.Spec(r))
+			return p, fmt.Errorf("%q is not a repository; give a git URL with an optional #branch, #tag or #commit, or a folder",
+				repo.Spec(r))
 		}
 		if masked := redact.New(nil).Mask(r.URL); masked != r.URL {
-			return p, fmt.Errorf("%s holds a credential, which proctor would have to store; use an ssh key or a git credential helper", masked)
+			return p,
+				fmt.Errorf("%s holds a credential, which proctor would have to store; use an ssh key or a git credential helper",
+					masked)
 		}
 		p.Repos[i].Name = repoName(r, p.Repos[:i])
 	}
@@ -71,7 +75,8 @@ var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
 
 func repoName(r store.Repo, earlier []store.Repo) string {
 	base := strings.TrimSuffix(filepath.Base(strings.ReplaceAll(r.URL, ":", "/")+r.Path), ".git")
-	if base = strings.Trim(unsafeInName.ReplaceAllString(base, "-"), ".-"); base == "" {
+	base = strings.Trim(unsafeInName.ReplaceAllString(base, "-"), ".-")
+	if base == "" {
 		base = "repo"
 	}
 	name := base

@@ -34,7 +34,9 @@ func Save(ctx context.Context, a *app.App, before, p store.Project, progress fun
 		p.Created = time.Now()
 	}
 	added := p
-	added.Repos = slices.DeleteFunc(slices.Clone(p.Repos), func(r store.Repo) bool { return slices.Contains(before.Repos, r) })
+	added.Repos = slices.DeleteFunc(slices.Clone(p.Repos), func(r store.Repo) bool {
+		return slices.Contains(before.Repos, r)
+	})
 	if _, err = Checkouts(ctx, a, added, progress); err != nil && ctx.Err() == nil {
 		err = app.BadInput(err)
 	}
@@ -100,7 +102,9 @@ func applyEdit(current *store.Project, before, after store.Project) {
 
 // Clone copies a project's settings, its plan's credentials and its current flow under a new name. The history is not
 // copied.
-func Clone(ctx context.Context, a *app.App, source store.Project, name string, progress func(string)) (store.Project, error) {
+func Clone(
+	ctx context.Context, a *app.App, source store.Project, name string, progress func(string),
+) (store.Project, error) {
 	if source.Suite {
 		return store.Project{}, SuiteProjectError(source)
 	}
@@ -112,7 +116,8 @@ func Clone(ctx context.Context, a *app.App, source store.Project, name string, p
 	p.Name = name
 	p.Origin = ""
 	p.FirstVariables = ""
-	if p, err = Save(ctx, a, store.Project{}, p, progress); err != nil {
+	p, err = Save(ctx, a, store.Project{}, p, progress)
+	if err != nil {
 		return p, err
 	}
 	secrets := map[string]string{}

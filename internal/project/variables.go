@@ -47,10 +47,14 @@ func CheckSecretName(name string) error {
 		return app.BadInputf("%q is not a variable name; write %s without the $", name, bare)
 	}
 	if !variableName.MatchString(name) {
-		return app.BadInputf("what was given is not a variable name, and is not repeated in case it is the secret; use letters, digits and underscores")
+		return app.BadInputf(
+			"what was given is not a variable name, and is not repeated in case it is the secret; use letters, digits and underscores",
+		)
 	}
 	if !mayBeShown(name) {
-		return app.BadInputf("what was given names no variable that is set, and is not repeated in case it is the secret; export the variable, and give its name without the $")
+		return app.BadInputf(
+			"what was given names no variable that is set, and is not repeated in case it is the secret; export the variable, and give its name without the $",
+		)
 	}
 	return nil
 }
@@ -82,7 +86,8 @@ func CheckNotAValue(name string) error {
 	if _, isName := os.LookupEnv(name); isName || name == "" {
 		return nil
 	}
-	if holder := variableWithValue(name); holder != "" && (redact.SecretVariable(holder, name) || !redact.LooksLikeName(name)) {
+	if holder := variableWithValue(name); holder != "" &&
+		(redact.SecretVariable(holder, name) || !redact.LooksLikeName(name)) {
 		return valueGivenError(holder)
 	}
 	if before, _, _ := strings.Cut(name, "="); redact.LooksLikeValue(before) {
@@ -91,7 +96,9 @@ func CheckNotAValue(name string) error {
 	return nil
 }
 
-var errCredential = app.BadInputf("a credential was given in place of a variable's name; export it, and give that variable's name")
+var errCredential = app.BadInputf(
+	"a credential was given in place of a variable's name; export it, and give that variable's name",
+)
 
 func valueGivenError(holder string) error {
 	return app.BadInputf("the value of %s was given in place of a variable's name; write %[1]s without the $", holder)
@@ -135,7 +142,8 @@ func UnsetVariables(a *app.App, p store.Project, f flow.Flow) []string {
 	inherited := sandbox.Environment(a.Settings.Sandbox.PassEnv)
 	given := Variables(a, p)
 	return slices.DeleteFunc(WithSuiteSteps(p, f).Variables(), func(name string) bool {
-		return slices.Contains(given, name) || slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+		return slices.Contains(given, name) ||
+			slices.ContainsFunc(inherited, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 	})
 }
 

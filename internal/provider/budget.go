@@ -32,7 +32,8 @@ func fitOutput(p prompt, limits cost.Limits) (int, error) {
 	wanted := min(cmp.Or(p.wantedOutput, llm.DefaultMaxOutput), limits.MaxOutput)
 	share := llm.OutputCap(limits.Context, min(wanted, llm.DefaultMaxOutput))
 	if tokens := len(p.text()) / proseBytesPerToken; tokens+share > limits.Context {
-		return 0, fmt.Errorf("%w: about %d tokens and %d for the reply, in a context of %d; %s", llm.ErrTooLong, tokens, share, limits.Context, contextRemedy)
+		return 0, fmt.Errorf("%w: about %d tokens and %d for the reply, in a context of %d; %s",
+			llm.ErrTooLong, tokens, share, limits.Context, contextRemedy)
 	}
 	left := limits.Context - p.Size()/denseBytesPerToken - len(p.images)*imageTokens
 	return min(wanted, max(share, left)), nil

@@ -43,7 +43,9 @@ func (chatAPI) encode(q query) ([]byte, error) {
 		params.Temperature = openai.Float(localTemperature)
 	}
 	if q.sendsSchema() {
-		format := shared.ResponseFormatJSONSchemaJSONSchemaParam{Name: q.schemaName, Strict: openai.Bool(true), Schema: q.schema}
+		format := shared.ResponseFormatJSONSchemaJSONSchemaParam{
+			Name: q.schemaName, Strict: openai.Bool(true), Schema: q.schema,
+		}
 		if q.endpoint.local {
 			format.Schema = withLengths(q.schema, q.lengths)
 		}
@@ -74,14 +76,16 @@ func (q query) marksCache() bool {
 }
 
 func chatMessages(q query) []openai.ChatCompletionMessageParamUnion {
-	system, user := openai.SystemMessage(q.System), openai.UserMessage(q.User)
+	system := openai.SystemMessage(q.System)
+	user := openai.UserMessage(q.User)
 	if q.marksCache() {
 		system = openai.SystemMessage(markedForCache(q.System))
 	}
 	if len(q.images) > 0 {
 		parts := []openai.ChatCompletionContentPartUnionParam{openai.TextContentPart(q.User)}
 		for _, png := range q.images {
-			parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: imageURL(png)}))
+			parts = append(parts,
+				openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: imageURL(png)}))
 		}
 		user = openai.UserMessage(parts)
 	}
@@ -125,7 +129,8 @@ func (chatAPI) send(ctx context.Context, c *call, body []byte) (answer, error) {
 // openAIOptions are for a bare service, which unlike openai.NewClient takes no key or header from the environment.
 func openAIOptions(c *call, body []byte) []option.RequestOption {
 	return []option.RequestOption{
-		option.WithBaseURL(c.endpoint.url.String()), option.WithAPIKey(c.endpoint.bearerToken()), option.WithHTTPClient(httpClient),
+		option.WithBaseURL(c.endpoint.url.String()),
+		option.WithAPIKey(c.endpoint.bearerToken()), option.WithHTTPClient(httpClient),
 		option.WithMaxRetries(0), option.WithMiddleware(c.intercept), option.WithRequestBody("application/json", body),
 	}
 }

@@ -94,11 +94,13 @@ func (r *chatReply) add(chunk chatChunk) error {
 	}
 	choice := chunk.Choices[0]
 	r.addUsage(choice.Usage)
-	piece, whole := choice.Delta, choice.Delta == nil && !r.started
+	piece := choice.Delta
+	whole := choice.Delta == nil && !r.started
 	if whole {
 		piece = choice.Message
 	}
-	r.started, r.finishReason = r.started || piece != nil, cmp.Or(choice.FinishReason, r.finishReason)
+	r.started = r.started || piece != nil
+	r.finishReason = cmp.Or(choice.FinishReason, r.finishReason)
 	r.addContent(piece)
 	for _, call := range fieldOf[[]fields](piece, "tool_calls") {
 		r.addCall(call, whole)
@@ -119,7 +121,10 @@ func (r *chatReply) addUsage(u *chatUsage) {
 		return
 	}
 	// Gemini counts thinking only in the total.
-	r.tokens = cost.Tokens{Input: u.Input, Output: max(u.Output, u.Total-u.Input), CacheRead: max(u.Details.Read, u.Cached, u.CacheHits), CacheWrite: u.Details.Written}
+	r.tokens = cost.Tokens{
+		Input: u.Input, Output: max(u.Output, u.Total-u.Input),
+		CacheRead: max(u.Details.Read, u.Cached, u.CacheHits), CacheWrite: u.Details.Written,
+	}
 	if json.Unmarshal(u.Cost, &r.billed) != nil {
 		r.billed = nil
 	}
@@ -144,7 +149,8 @@ func (r *chatReply) addContent(piece fields) {
 func (r *chatReply) newText() string {
 	const start, end = "<think>", "</think>"
 	content := r.content.String()
-	if opening := strings.TrimSpace(content); r.contentSent == 0 && (strings.HasPrefix(opening, start) || strings.HasPrefix(start, opening)) {
+	if opening := strings.TrimSpace(content); r.contentSent == 0 &&
+		(strings.HasPrefix(opening, start) || strings.HasPrefix(start, opening)) {
 		at := strings.Index(content, end)
 		if at < 0 {
 			return ""
@@ -159,7 +165,8 @@ func (r *chatReply) newText() string {
 // addCall continues the latest call with the same index, unless the piece has
 // an id of its own: Gemini gives no index, and some servers always give 0.
 func (r *chatReply) addCall(piece fields, whole bool) {
-	function, id := fieldOf[fields](piece, "function"), fieldOf[string](piece, "id")
+	function := fieldOf[fields](piece, "function")
+	id := fieldOf[string](piece, "id")
 	if arguments := function["arguments"]; isSet(arguments) && arguments[0] != '"' {
 		function["arguments"] = llm.MustMarshal(string(arguments))
 	}
@@ -168,7 +175,8 @@ func (r *chatReply) addCall(piece fields, whole bool) {
 		at--
 	}
 	if at < 0 || whole || r.calls[at].endsBefore(id, function) {
-		at, r.calls = len(r.calls), append(r.calls, chatCall{fields{}, fields{}})
+		at = len(r.calls)
+		r.calls = append(r.calls, chatCall{fields{}, fields{}})
 	}
 	r.calls[at].outer.merge(piece)
 	r.calls[at].function.merge(function, "arguments")
@@ -204,7 +212,8 @@ func (r *chatReply) finish() answer {
 	r.Text, r.refusal = r.content.String(), r.refusal+fieldOf[string](r.message, "refusal")
 	r.message["role"], r.message["content"] = llm.MustMarshal("assistant"), llm.MustMarshal(r.Text)
 	if len(r.thoughts) > 0 {
-		r.message["content"] = llm.MustMarshal(append(r.thoughts, fields{"type": llm.MustMarshal("text"), "text": llm.MustMarshal(r.Text)}))
+		r.message["content"] = llm.MustMarshal(append(r.thoughts,
+			fields{"type": llm.MustMarshal("text"), "text": llm.MustMarshal(r.Text)}))
 	}
 	if len(r.details) > 0 {
 		r.message["reasoning_details"] = llm.MustMarshal(r.details)
@@ -216,9 +225,12 @@ func (r *chatReply) finish() answer {
 			Name: fieldOf[string](c.function, "name"), Arguments: cmp.Or(fieldOf[string](c.function, "arguments"), "{}"),
 		}
 		c.function["arguments"] = llm.MustMarshal(call.Arguments)
-		c.outer.merge(fields{"id": llm.MustMarshal(call.ID), "type": llm.MustMarshal("function"), "function": llm.MustMarshal(c.function)})
+		c.outer.merge(fields{
+			"id": llm.MustMarshal(call.ID), "type": llm.MustMarshal("function"), "function": llm.MustMarshal(c.function),
+		})
 		delete(c.outer, "index")
-		r.Calls, calls = append(r.Calls, call), append(calls, c.outer)
+		r.Calls = append(r.Calls, call)
+		calls = append(calls, c.outer)
 	}
 	r.message["tool_calls"] = llm.MustMarshal(calls)
 	r.items = []json.RawMessage{llm.MustMarshal(r.message)}

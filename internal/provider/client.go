@@ -38,7 +38,10 @@ func New(s config.Settings) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{endpoint: e, model: cmp.Or(s.Model, e.model), timeout: cmp.Or(s.Timeouts.Model, config.Default().Timeouts.Model), masker: e.masker()}
+	c := &Client{
+		endpoint: e, model: cmp.Or(s.Model, e.model),
+		timeout: cmp.Or(s.Timeouts.Model, config.Default().Timeouts.Model), masker: e.masker(),
+	}
 	if c.model == "" && !e.singleModel {
 		return nil, fmt.Errorf("provider %s has no default model: set PROCTOR_MODEL to one that it serves", e.name)
 	}
@@ -53,8 +56,11 @@ func New(s config.Settings) (*Client, error) {
 	known, c.listed = cost.LimitsOf(c.model)
 	contextTokens := cmp.Or(s.ContextTokens, e.context, known.Context)
 	c.dialect = dialect{
-		api:            e.primaryAPI,
-		limits:         cost.Limits{Context: cmp.Or(contextTokens, llm.UnknownContext), MaxOutput: min(cmp.Or(known.MaxOutput, largestOutput), largestOutput)},
+		api: e.primaryAPI,
+		limits: cost.Limits{
+			Context:   cmp.Or(contextTokens, llm.UnknownContext),
+			MaxOutput: min(cmp.Or(known.MaxOutput, largestOutput), largestOutput),
+		},
 		guessedContext: contextTokens == 0,
 		completionCap:  e.completionCap || e.onAzure() || openAIReasoningModel().MatchString(c.model),
 		noSchema:       s.JSONSchema != nil && !*s.JSONSchema,
@@ -107,7 +113,8 @@ func (c *Client) Complete(ctx context.Context, r llm.Request) (llm.Reply, error)
 func promptOf(r llm.Request) prompt {
 	return prompt{
 		Conversation: Conversation{System: r.Instructions(), User: r.User, Notify: r.Notify},
-		images:       r.Images, schemaName: cmp.Or(r.Name, "reply"), schema: r.Schema, lengths: r.Lengths, wantedOutput: r.MaxOutput,
+		images:       r.Images, schemaName: cmp.Or(r.Name, "reply"),
+		schema: r.Schema, lengths: r.Lengths, wantedOutput: r.MaxOutput,
 	}
 }
 
@@ -131,7 +138,8 @@ func (c *Client) Payload(r llm.Request) (Payload, error) {
 func (c *Client) prepare(p prompt, d dialect) (Payload, error) {
 	q := query{prompt: p, dialect: d, endpoint: &c.endpoint, model: c.model}
 	var err error
-	if q.maxOutput, err = fitOutput(p, d.limits); err != nil {
+	q.maxOutput, err = fitOutput(p, d.limits)
+	if err != nil {
 		return Payload{}, err
 	}
 	body, err := d.api.encode(q)
@@ -162,7 +170,10 @@ func (c *Client) usage(a answer) cost.Usage {
 	if a.tokens.Input <= 0 || a.tokens.Output < 0 {
 		return cost.Usage{ModelCalls: 1, Unpriced: !c.priced || c.price != cost.Price{}}
 	}
-	u := cost.Usage{ModelCalls: 1, InputTokens: a.tokens.Input, OutputTokens: a.tokens.Output, Dollars: c.price.Dollars(a.tokens), Unpriced: !c.priced}
+	u := cost.Usage{
+		ModelCalls: 1, InputTokens: a.tokens.Input, OutputTokens: a.tokens.Output,
+		Dollars: c.price.Dollars(a.tokens), Unpriced: !c.priced,
+	}
 	if c.endpoint.name == openRouter && a.billed != nil {
 		u.Dollars, u.Unpriced = *a.billed, false
 	}

@@ -25,7 +25,8 @@ type answer struct {
 const red = `{"colour":"red"}`
 
 func clearKeys(t *testing.T) {
-	for _, name := range append(provider.KeyVariables(), "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT") {
+	for _, name := range append(provider.KeyVariables(),
+		"ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT") {
 		t.Setenv(name, "")
 	}
 }
@@ -64,25 +65,33 @@ func TestReplies(t *testing.T) {
 		requests int
 		err      string
 	}{
-		"plain":             {[]any{red}, 1, ""},
-		"invalid once":      {[]any{`{"colour":"green"}`, red}, 2, ""},
-		"busy, then fine":   {[]any{busy, modeltest.Status(500, "oops"), red}, 3, ""},
-		"dropped once":      {[]any{modeltest.Drop(), red}, 2, ""},
-		"ended early once":  {[]any{modeltest.Say(`{"colour":"blue"}`).EndingEarly(2), red}, 2, ""},
-		"no schemas":        {[]any{modeltest.Status(400, "response_format is unsupported"), red}, 2, ""},
-		"prose":             {[]any{"It is red."}, 2, "invalid twice"},
-		"two answers":       {[]any{red + `{"colour":"blue"}`}, 2, "two different answers"},
-		"extra field":       {[]any{`{"colour":"red","hue":1}`}, 2, "hue"},
-		"cut off once":      {[]any{modeltest.CutOff(red), red}, 2, ""},
-		"cut off":           {[]any{modeltest.CutOff(red)}, 2, "cut off at its limit of 64000"},
-		"empty":             {[]any{""}, 1, "no answer"},
-		"bad key":           {[]any{modeltest.Status(401, "bad key "+modeltest.Key)}, 1, "set a valid key in PROCTOR_API_KEY"},
-		"no workspace":      {[]any{modeltest.Status(400, "this API key needs the anthropic-workspace-id header")}, 1, "ANTHROPIC_WORKSPACE_ID"},
-		"always broken":     {[]any{modeltest.Status(500, "oops")}, 4, "after 4 attempts"},
-		"gateway timeout":   {[]any{modeltest.Status(504, "late")}, 2, "may still be billed"},
-		"overflow":          {[]any{modeltest.Status(500, "exceed_context_size_error")}, 2, "context_tokens"},
-		"over a minute's":   {[]any{modeltest.Status(429, "Request too large for the model on tokens per min")}, 1, "too long"},
-		"error in a list":   {[]any{modeltest.Raw(404, `[{"error":{"message":"no such\u001b[31m model"}}]`)}, 1, ": no such model;"},
+		"plain":            {[]any{red}, 1, ""},
+		"invalid once":     {[]any{`{"colour":"green"}`, red}, 2, ""},
+		"busy, then fine":  {[]any{busy, modeltest.Status(500, "oops"), red}, 3, ""},
+		"dropped once":     {[]any{modeltest.Drop(), red}, 2, ""},
+		"ended early once": {[]any{modeltest.Say(`{"colour":"blue"}`).EndingEarly(2), red}, 2, ""},
+		"no schemas":       {[]any{modeltest.Status(400, "response_format is unsupported"), red}, 2, ""},
+		"prose":            {[]any{"It is red."}, 2, "invalid twice"},
+		"two answers":      {[]any{red + `{"colour":"blue"}`}, 2, "two different answers"},
+		"extra field":      {[]any{`{"colour":"red","hue":1}`}, 2, "hue"},
+		"cut off once":     {[]any{modeltest.CutOff(red), red}, 2, ""},
+		"cut off":          {[]any{modeltest.CutOff(red)}, 2, "cut off at its limit of 64000"},
+		"empty":            {[]any{""}, 1, "no answer"},
+		"bad key": {
+			[]any{modeltest.Status(401, "bad key "+modeltest.Key)}, 1, "set a valid key in PROCTOR_API_KEY",
+		},
+		"no workspace": {
+			[]any{modeltest.Status(400, "this API key needs the anthropic-workspace-id header")}, 1, "ANTHROPIC_WORKSPACE_ID",
+		},
+		"always broken":   {[]any{modeltest.Status(500, "oops")}, 4, "after 4 attempts"},
+		"gateway timeout": {[]any{modeltest.Status(504, "late")}, 2, "may still be billed"},
+		"overflow":        {[]any{modeltest.Status(500, "exceed_context_size_error")}, 2, "context_tokens"},
+		"over a minute's": {
+			[]any{modeltest.Status(429, "Request too large for the model on tokens per min")}, 1, "too long",
+		},
+		"error in a list": {
+			[]any{modeltest.Raw(404, `[{"error":{"message":"no such\u001b[31m model"}}]`)}, 1, ": no such model;",
+		},
 		"error as text":     {[]any{modeltest.Raw(400, `{"error":"nope"}`)}, 1, ": nope;"},
 		"error in a stream": {[]any{modeltest.Raw(200, `data: {"error":{"code":401,"message":"revoked"}}`)}, 1, "revoked"},
 		"a web page":        {[]any{modeltest.Raw(200, "<html>")}, 1, "not a model's reply"},
@@ -119,7 +128,8 @@ func TestPromptSize(t *testing.T) {
 	s := server.Settings()
 	s.ContextTokens = 16000
 	client := newClient(t, s)
-	if _, _, _, err := ask(t, client, strings.Repeat("word ", 20000)); !errors.Is(err, llm.ErrTooLong) || len(server.Requests()) > 0 {
+	if _, _, _, err := ask(t, client, strings.Repeat("word ", 20000)); !errors.Is(err, llm.ErrTooLong) ||
+		len(server.Requests()) > 0 {
 		t.Errorf("an oversized prompt gave %v", err)
 	}
 	fitting := strings.Repeat("word ", llm.PromptBudget(client, 0)/5)
@@ -142,8 +152,10 @@ func TestCost(t *testing.T) {
 	}{
 		{"", "gpt-4o", counted, 0.0035, false},
 		{"", "gpt-4o", uncounted, 0, true},
-		{"", "gpt-4o", modeltest.Raw(200, `{"choices":[{"message":{"content":"{\"colour\":\"red\"}"},"finish_reason":"stop"}],`+
-			`"usage":{"prompt_tokens":1000,"completion_tokens":100,"prompt_tokens_details":{"cached_tokens":400,"cache_write_tokens":400}}}`), 0.00325, false},
+		{"", "gpt-4o",
+			modeltest.Raw(200, `{"choices":[{"message":{"content":"{\"colour\":\"red\"}"},"finish_reason":"stop"}],`+
+				`"usage":{"prompt_tokens":1000,"completion_tokens":100,"prompt_tokens_details":{"cached_tokens":400,"cache_write_tokens":400}}}`),
+			0.00325, false},
 		{"", "other", counted, 0, true},
 		{"ollama", "other", uncounted, 0, false},
 		{"ollama", "other:cloud", counted, 0, true},
@@ -168,7 +180,9 @@ func TestSchemaIsPlain(t *testing.T) {
 }
 
 func TestOnlyALocalServerGetsLengths(t *testing.T) {
-	request := llm.Request{Schema: llm.SchemaFor[answer](), Lengths: map[string]llm.Length{"notes": {Least: 1, Most: 2}, "colour": {Most: 4}}}
+	request := llm.Request{
+		Schema: llm.SchemaFor[answer](), Lengths: map[string]llm.Length{"notes": {Least: 1, Most: 2}, "colour": {Most: 4}},
+	}
 	for name, want := range map[string]int{"llama.cpp": 1, "ollama": 1, "anthropic": 0, "compatible": 0} {
 		s := modeltest.New(t).Settings()
 		s.Provider = name
@@ -188,9 +202,12 @@ func TestOnlyALocalServerIsHeldToOneCallATurn(t *testing.T) {
 		server.Agent(modeltest.Say("Done."))
 		s := server.Settings()
 		s.Provider = name
-		talk := provider.Conversation{User: "go", Tools: []provider.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}}}
+		talk := provider.Conversation{
+			User: "go", Tools: []provider.Tool{{Name: "shell", Parameters: llm.SchemaFor[answer]()}},
+		}
 		_, err := newClient(t, s).Converse(t.Context(), talk)
-		if body := server.Requests()[0].Body; err != nil || bytes.Contains(body, []byte(`"parallel_tool_calls":false`)) != want {
+		if body := server.Requests()[0].Body; err != nil ||
+			bytes.Contains(body, []byte(`"parallel_tool_calls":false`)) != want {
 			t.Errorf("%s: %s, %v", name, body, err)
 		}
 	}
@@ -199,7 +216,8 @@ func TestOnlyALocalServerIsHeldToOneCallATurn(t *testing.T) {
 func TestAnOmittedFieldIsNotAskedForButMayCome(t *testing.T) {
 	server := modeltest.New(t)
 	server.Reply("paint", answer{"red", []string{"unasked"}})
-	got, _, err := llm.Ask[answer](t.Context(), newClient(t, server.Settings()), llm.Request{Name: "paint", Omit: []string{"notes"}}, nil)
+	got, _, err := llm.Ask[answer](t.Context(), newClient(t, server.Settings()),
+		llm.Request{Name: "paint", Omit: []string{"notes"}}, nil)
 	if body := server.Requests()[0].Body; err != nil || got.Colour != "red" || bytes.Contains(body, []byte("notes")) {
 		t.Errorf("%+v, %v after %s", got, err, body)
 	}
@@ -210,11 +228,14 @@ func TestALoopIsToldFromALongReply(t *testing.T) {
 	for i := range 1000 {
 		varied.WriteString(strconv.Itoa(i) + ",")
 	}
-	for want, reply := range map[string]string{"kept repeating": strings.Repeat(`"again",`, 500), "larger context": varied.String()} {
+	for want, reply := range map[string]string{
+		"kept repeating": strings.Repeat(`"again",`, 500), "larger context": varied.String(),
+	} {
 		server := modeltest.New(t)
 		server.Reply("paint", modeltest.CutOff(reply))
 		_, _, _, err := ask(t, newClient(t, server.Settings()), "go")
-		if wantError(t, err, want); !errors.Is(err, provider.ErrCutOff) {
+		wantError(t, err, want)
+		if !errors.Is(err, provider.ErrCutOff) {
 			t.Errorf("%v is not ErrCutOff", err)
 		}
 	}
@@ -256,7 +277,8 @@ func TestDecodeFindsTheOneAnswer(t *testing.T) {
 	} {
 		direct, err := llm.Decode[answer](reply)
 		masked, _, _, maskedErr := ask(t, llm.Masked(modeltest.Replying("paint", reply), redact.New(nil).Mask), "go")
-		if (err == nil) != accepted || (maskedErr == nil) != accepted || accepted && (direct.Colour != "red" || masked.Colour != "red") {
+		if (err == nil) != accepted || (maskedErr == nil) != accepted ||
+			accepted && (direct.Colour != "red" || masked.Colour != "red") {
 			t.Errorf("%s gave %+v, %v; masked, %+v, %v", reply, direct, err, masked, maskedErr)
 		}
 	}

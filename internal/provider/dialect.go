@@ -30,15 +30,25 @@ const (
 // Servers share no error codes, so errors are recognised by their text.
 var (
 	openAIReasoningModel = lazy.Regexp(`^(o\d|gpt-[5-9])`)
-	aboutContext         = lazy.Regexp(`(?i)context[ _](size|length|window)|prompt is too long|maximum number of tokens|token limit`)
-	statedContext        = lazy.Regexp(`(?i)(?:maximum context length (?:is|of)|context size \(|"n_ctx":|tokens >)\s*(\d{4,})`)
-	aboutSchema          = lazy.Regexp(`(?i)response[_ ]format|schema|structured output|grammar|requested parameters|output_config|text\.format`)
-	aboutImages          = lazy.Regexp(`(?i)image|vision|multimodal`)
-	aboutReasoning       = lazy.Regexp(`(?i)reasoning_effort|adaptive|thinking\.(type|display)|encrypted content is not supported|/v1/responses`)
-	aboutStreamOptions   = lazy.Regexp(`(?i)stream_options|include_usage`)
-	aboutStream          = lazy.Regexp(`(?i)\bstream(ing)?\b.*(support|allowed|must be)|(support|cannot|verified to).*\bstream(ing)?\b`)
-	aboutOutputCap       = lazy.Regexp(`(?i)max_(completion_|output_|new_)?tokens`)
-	aboutModel           = lazy.Regexp(`(?i)model|deployment`)
+	aboutContext         = lazy.Regexp(
+		`(?i)context[ _](size|length|window)|prompt is too long|maximum number of tokens|token limit`,
+	)
+	statedContext = lazy.Regexp(
+		`(?i)(?:maximum context length (?:is|of)|context size \(|"n_ctx":|tokens >)\s*(\d{4,})`,
+	)
+	aboutSchema = lazy.Regexp(
+		`(?i)response[_ ]format|schema|structured output|grammar|requested parameters|output_config|text\.format`,
+	)
+	aboutImages    = lazy.Regexp(`(?i)image|vision|multimodal`)
+	aboutReasoning = lazy.Regexp(
+		`(?i)reasoning_effort|adaptive|thinking\.(type|display)|encrypted content is not supported|/v1/responses`,
+	)
+	aboutStreamOptions = lazy.Regexp(`(?i)stream_options|include_usage`)
+	aboutStream        = lazy.Regexp(
+		`(?i)\bstream(ing)?\b.*(support|allowed|must be)|(support|cannot|verified to).*\bstream(ing)?\b`,
+	)
+	aboutOutputCap = lazy.Regexp(`(?i)max_(completion_|output_|new_)?tokens`)
+	aboutModel     = lazy.Regexp(`(?i)model|deployment`)
 )
 
 func (c *Client) currentDialect() dialect {
@@ -58,11 +68,16 @@ func (c *Client) adaptDialect(q query, r *serverError) (notice string) {
 	refusedReasoning := len(q.Tools) > 0 && r.matches(aboutReasoning)
 	switch {
 	case canSwitch && c.endpoint.api != nil && r.lacksPath(), canSwitch && chat && refusedReasoning && q.noReasoning:
-		d.api, d.noReasoning = c.endpoint.fallbackAPI, false
+		d.api = c.endpoint.fallbackAPI
+		d.noReasoning = false
 		return fmt.Sprintf("the server does not take this at /%s; asking again at /%s", q.api.path(), d.api.path())
 	case q.guessedContext && r.matches(aboutContext):
-		d.limits.Context, d.guessedContext = r.statedContext(), false
-		return fmt.Sprintf("the model's context is smaller than was assumed; going on with %d tokens (context_tokens in config.yaml sets it)", d.limits.Context)
+		d.limits.Context = r.statedContext()
+		d.guessedContext = false
+		return fmt.Sprintf(
+			"the model's context is smaller than was assumed; going on with %d tokens (context_tokens in config.yaml sets it)",
+			d.limits.Context,
+		)
 	case chat && !q.noStream && !q.noStreamOptions && r.matches(aboutStreamOptions):
 		d.noStreamOptions = true
 		return "the server does not take stream_options; asking again without them"
@@ -74,7 +89,8 @@ func (c *Client) adaptDialect(q query, r *serverError) (notice string) {
 		return "the server wants max_completion_tokens; asking again with that"
 	case q.maxOutput > olderMaxOutput && r.matches(aboutOutputCap) && !r.matches(statedContext):
 		d.limits.MaxOutput = max(q.maxOutput/2, olderMaxOutput)
-		return fmt.Sprintf("the server does not allow a reply of %d tokens; asking again for up to %d", q.maxOutput, d.limits.MaxOutput)
+		return fmt.Sprintf("the server does not allow a reply of %d tokens; asking again for up to %d",
+			q.maxOutput, d.limits.MaxOutput)
 	case len(q.images) > 0 && r.matches(aboutImages):
 		d.noImages = true
 	case q.sendsSchema() && r.matches(aboutSchema):
@@ -89,7 +105,8 @@ func (c *Client) adaptDialect(q query, r *serverError) (notice string) {
 
 // lacksPath tells a server that has no such API from one that has no such model.
 func (r *serverError) lacksPath() bool {
-	missing := r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed || r.status == http.StatusNotImplemented
+	missing := r.status == http.StatusNotFound ||
+		r.status == http.StatusMethodNotAllowed || r.status == http.StatusNotImplemented
 	return missing && !r.matches(aboutModel)
 }
 

@@ -47,7 +47,8 @@ func resolveEndpoint(s config.Supervisor) (endpoint, error) {
 		e.key = strings.TrimSpace(s.APIKey)
 	}
 	if name, isVariable := variables.Only(e.key); isVariable {
-		if e.key, e.keySource = getenv(name), name; e.key == "" {
+		e.key, e.keySource = getenv(name), name
+		if e.key == "" {
 			return e, fmt.Errorf("api_key in config.yaml needs the variable %s, which is not set", name)
 		}
 	}
@@ -60,7 +61,8 @@ func resolveEndpoint(s config.Supervisor) (endpoint, error) {
 	if !fitsHeader(e.key + e.token) {
 		return e, fmt.Errorf("the key in %s holds a line break or a character outside ASCII; copy it again", e.keySource)
 	}
-	if e.headers, err = extraHeaders(s, p, atVendor); err == nil && p.name == azure && e.key != "" {
+	e.headers, err = extraHeaders(s, p, atVendor)
+	if err == nil && p.name == azure && e.key != "" {
 		e.headers.Set("api-key", e.key)
 	}
 	return e, err
@@ -88,12 +90,16 @@ func (e *endpoint) setAddress(baseURL string) error {
 	case e.name == azure:
 		// Azure shows a resource's address in several forms. Its v1 API needs no deployment or version there.
 		resource, _, _ := strings.Cut(strings.TrimSuffix(u.Path, "/v1"), "/openai")
-		u.Path, u.RawQuery = resource+"/openai/v1", ""
+		u.Path = resource + "/openai/v1"
+		u.RawQuery = ""
 	case e.name == anthropicName && baseURL == "":
 		u.Path = strings.TrimSuffix(u.Path, "/v1") + "/v1"
 	}
 	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return fmt.Errorf("the address in %s cannot hold a user, a query or a fragment; put a key in PROCTOR_API_KEY, and for Azure set PROCTOR_PROVIDER=azure", source)
+		return fmt.Errorf(
+			"the address in %s cannot hold a user, a query or a fragment; put a key in PROCTOR_API_KEY, and for Azure set PROCTOR_PROVIDER=azure",
+			source,
+		)
 	}
 	u.Path += "/"
 	e.url = u
@@ -114,15 +120,18 @@ func (e *endpoint) setAPI(s config.Supervisor) error {
 	owner := slices.IndexFunc(presets, func(p preset) bool { return p.api != nil && e.isAt(p.baseURL) })
 	switch {
 	case s.API != "":
-		if e.primaryAPI = apis[strings.ToLower(strings.TrimSpace(s.API))]; e.primaryAPI == nil {
+		e.primaryAPI = apis[strings.ToLower(strings.TrimSpace(s.API))]
+		if e.primaryAPI == nil {
 			return fmt.Errorf("%q is not an API; set api or PROCTOR_API to chat, responses or messages", s.API)
 		}
 	case owner >= 0:
 		e.primaryAPI = presets[owner].api
 	case e.api != nil && (s.BaseURL == "" || e.name == azure):
-		e.primaryAPI, e.fallbackAPI = e.api, chatAPI{}
+		e.primaryAPI = e.api
+		e.fallbackAPI = chatAPI{}
 	default:
-		e.primaryAPI, e.fallbackAPI = chatAPI{}, cmp.Or[api](e.api, responsesAPI{})
+		e.primaryAPI = chatAPI{}
+		e.fallbackAPI = cmp.Or[api](e.api, responsesAPI{})
 	}
 	return nil
 }

@@ -33,7 +33,8 @@ func TestChoosingAProvider(t *testing.T) {
 		client := newClient(t, config.Settings{Supervisor: config.Supervisor{Provider: name}})
 		wantError(t, client.Ready(), "_API_KEY")
 		payload, err := client.Payload(llm.Request{User: "hello", MaxOutput: 100})
-		if u := payload.Estimate; err != nil || u.Unpriced || u.Dollars <= 0 || u.OutputTokens != 100 || !bytes.Contains(payload.Body, []byte(`"stream":true`)) {
+		if u := payload.Estimate; err != nil || u.Unpriced || u.Dollars <= 0 ||
+			u.OutputTokens != 100 || !bytes.Contains(payload.Body, []byte(`"stream":true`)) {
 			t.Errorf("%s: estimate %+v of %s, %v", name, u, payload.Body, err)
 		}
 	}
@@ -66,21 +67,50 @@ func TestDestinations(t *testing.T) {
 	}{
 		{"GEMINI_API_KEY=g OPENAI_API_KEY=o", config.Supervisor{}, "https://api.openai.com/v1/responses", true},
 		{"ANTHROPIC_API_KEY=a", config.Supervisor{}, "https://api.anthropic.com/v1/messages", true},
-		{"ANTHROPIC_API_KEY=a ANTHROPIC_BASE_URL=https://gw.test/claude/", config.Supervisor{}, "https://gw.test/claude/v1/messages", true},
-		{"ANTHROPIC_API_KEY=a ANTHROPIC_BASE_URL=https://gw.test/v1", config.Supervisor{}, "https://gw.test/v1/messages", true},
+		{
+			"ANTHROPIC_API_KEY=a ANTHROPIC_BASE_URL=https://gw.test/claude/",
+			config.Supervisor{}, "https://gw.test/claude/v1/messages", true,
+		},
+		{
+			"ANTHROPIC_API_KEY=a ANTHROPIC_BASE_URL=https://gw.test/v1",
+			config.Supervisor{}, "https://gw.test/v1/messages", true,
+		},
 		{"OPENAI_API_KEY=o OPENAI_BASE_URL=https://gw.test/v1", config.Supervisor{}, "https://gw.test/v1/responses", true},
-		{"OPENAI_API_KEY=o OPENAI_BASE_URL=https://gw.test/v1", config.Supervisor{API: "Chat"}, "https://gw.test/v1/chat/completions", true},
+		{
+			"OPENAI_API_KEY=o OPENAI_BASE_URL=https://gw.test/v1",
+			config.Supervisor{API: "Chat"}, "https://gw.test/v1/chat/completions", true,
+		},
 		// The key is the gateway's, so the vendor has none.
-		{"OPENAI_API_KEY=o OPENAI_BASE_URL=https://gw.test/v1", config.Supervisor{Provider: "openai", BaseURL: "https://api.openai.com/v1"}, "https://api.openai.com/v1/responses", false},
-		{"", config.Supervisor{Provider: "anthropic", BaseURL: "https://gw.test/v1"}, "https://gw.test/v1/chat/completions", true},
-		{"", config.Supervisor{BaseURL: "https://api.openai.com/v1/chat/completions", APIKey: "k"}, "https://api.openai.com/v1/responses", true},
-		{"AZURE_OPENAI_API_KEY=z AZURE_OPENAI_ENDPOINT=https://r.openai.azure.com/", config.Supervisor{Model: "d"}, "https://r.openai.azure.com/openai/v1/responses", true},
-		{"AZURE_OPENAI_API_KEY=z", config.Supervisor{Provider: "azure", BaseURL: target, Model: "d"}, "https://r.openai.azure.com/openai/v1/responses", true},
-		{"", config.Supervisor{Provider: "azure", BaseURL: target, Model: "d"}, "https://r.openai.azure.com/openai/v1/responses", false},
+		{
+			"OPENAI_API_KEY=o OPENAI_BASE_URL=https://gw.test/v1",
+			config.Supervisor{Provider: "openai", BaseURL: "https://api.openai.com/v1"},
+			"https://api.openai.com/v1/responses", false,
+		},
+		{
+			"", config.Supervisor{Provider: "anthropic", BaseURL: "https://gw.test/v1"},
+			"https://gw.test/v1/chat/completions", true,
+		},
+		{
+			"", config.Supervisor{BaseURL: "https://api.openai.com/v1/chat/completions", APIKey: "k"},
+			"https://api.openai.com/v1/responses", true,
+		},
+		{
+			"AZURE_OPENAI_API_KEY=z AZURE_OPENAI_ENDPOINT=https://r.openai.azure.com/",
+			config.Supervisor{Model: "d"}, "https://r.openai.azure.com/openai/v1/responses", true,
+		},
+		{
+			"AZURE_OPENAI_API_KEY=z", config.Supervisor{Provider: "azure", BaseURL: target, Model: "d"},
+			"https://r.openai.azure.com/openai/v1/responses", true,
+		},
+		{
+			"", config.Supervisor{Provider: "azure", BaseURL: target, Model: "d"},
+			"https://r.openai.azure.com/openai/v1/responses", false,
+		},
 	} {
 		clearKeys(t)
 		setenv(t, strings.Fields(c.env)...)
-		if client := newClient(t, config.Settings{Supervisor: c.settings}); client.Destination() != c.want || (client.Ready() == nil) != c.ready {
+		if client := newClient(t, config.Settings{Supervisor: c.settings}); client.Destination() != c.want ||
+			(client.Ready() == nil) != c.ready {
 			t.Errorf("%s %+v goes to %s; ready: %v", c.env, c.settings, client.Destination(), client.Ready())
 		}
 	}
@@ -88,7 +118,10 @@ func TestDestinations(t *testing.T) {
 
 func TestAVendorsVariablesStayWithTheVendor(t *testing.T) {
 	clearKeys(t)
-	for _, name := range []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AZURE_OPENAI_API_KEY", "OPENAI_ORG_ID", "ANTHROPIC_WORKSPACE_ID", "LLAMA_API_KEY"} {
+	for _, name := range []string{
+		"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN",
+		"AZURE_OPENAI_API_KEY", "OPENAI_ORG_ID", "ANTHROPIC_WORKSPACE_ID", "LLAMA_API_KEY",
+	} {
 		t.Setenv(name, "vendor-secret")
 	}
 	setenv(t, "OPENAI_CUSTOM_HEADERS=X-A: vendor-secret", "ANTHROPIC_CUSTOM_HEADERS=X-A: vendor-secret")
@@ -105,7 +138,8 @@ func TestAVendorsVariablesStayWithTheVendor(t *testing.T) {
 	}
 	for _, r := range server.Requests() {
 		var headers bytes.Buffer
-		if err := r.Header.Write(&headers); err != nil || strings.Contains(headers.String(), "vendor-secret") || r.Header.Get("Authorization") != "" {
+		if err := r.Header.Write(&headers); err != nil ||
+			strings.Contains(headers.String(), "vendor-secret") || r.Header.Get("Authorization") != "" {
 			t.Errorf("sent %s", &headers)
 		}
 	}
@@ -116,9 +150,15 @@ func TestAGatewayGetsItsKeyAndHeaders(t *testing.T) {
 	server := modeltest.New(t)
 	setenv(t, "ANTHROPIC_BASE_URL="+server.URL, "ANTHROPIC_AUTH_TOKEN=gateway-token", "ANTHROPIC_WORKSPACE_ID=w1",
 		"ANTHROPIC_CUSTOM_HEADERS=X-One: 1\r\nX-Two: a: b\n", "PASS=open-sesame")
-	s := config.Settings{Supervisor: config.Supervisor{Provider: "anthropic", Headers: map[string]string{"x-gateway-auth": "Bearer ${PASS}"}, HeaderLines: "X-Team: payments"}}
+	s := config.Settings{
+		Supervisor: config.Supervisor{
+			Provider: "anthropic", Headers: map[string]string{"x-gateway-auth": "Bearer ${PASS}"},
+			HeaderLines: "X-Team: payments",
+		},
+	}
 	server.Reply("paint", modeltest.Status(403, "gateway-token or open-sesame is wrong"))
-	if _, _, _, err := ask(t, newClient(t, s), "go"); err == nil || strings.Contains(err.Error(), "gateway-token") || strings.Contains(err.Error(), "sesame") {
+	if _, _, _, err := ask(t, newClient(t, s), "go"); err == nil ||
+		strings.Contains(err.Error(), "gateway-token") || strings.Contains(err.Error(), "sesame") {
 		t.Errorf("error = %v", err)
 	}
 	for name, want := range map[string]string{
@@ -191,7 +231,9 @@ func TestWhatAGatewayAnswersGetsItsOwnRemedy(t *testing.T) {
 	at := func(path string) config.Settings {
 		return config.Settings{Supervisor: config.Supervisor{BaseURL: server.URL + path, Model: "m", APIKey: "$GATEWAY_KEY"}}
 	}
-	for path, want := range map[string]string{"/moved": "points to http://127.0.0.1:1/v1", "/page": "a web page titled Blocked; check that the key in GATEWAY_KEY"} {
+	for path, want := range map[string]string{
+		"/moved": "points to http://127.0.0.1:1/v1", "/page": "a web page titled Blocked; check that the key in GATEWAY_KEY",
+	} {
 		_, err := ask(t.Context(), at(path))
 		wantError(t, err, want)
 	}

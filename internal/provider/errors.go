@@ -96,7 +96,8 @@ func (c *Client) connectionError(err error) error {
 func (c *Client) describeError(q query, r *serverError) error {
 	f := &requestError{cause: "the model at " + c.endpoint.url.Host + " broke off", retryAfter: r.retryAfter()}
 	if r.status != http.StatusOK {
-		f.cause = fmt.Sprintf("the model at %s answered %d %s", c.endpoint.url.Host, r.status, cmp.Or(http.StatusText(r.status), "Error"))
+		f.cause = fmt.Sprintf("the model at %s answered %d %s",
+			c.endpoint.url.Host, r.status, cmp.Or(http.StatusText(r.status), "Error"))
 	}
 	if message := c.quote(errorMessage(r.body)); message != "" {
 		f.cause += ": " + message
@@ -104,23 +105,32 @@ func (c *Client) describeError(q query, r *serverError) error {
 	limited := r.status == http.StatusTooManyRequests
 	switch {
 	case r.header.Get("Location") != "" && r.status/100 == 3:
-		f.remedy = fmt.Sprintf("it points to %s, where the key is not sent; if that is the model's address, make it the base URL", c.quote(r.header.Get("Location")))
+		f.remedy = fmt.Sprintf(
+			"it points to %s, where the key is not sent; if that is the model's address, make it the base URL",
+			c.quote(r.header.Get("Location")),
+		)
 	case r.contains("anthropic-workspace-id"):
 		f.remedy = "set ANTHROPIC_WORKSPACE_ID to the workspace that should pay, or add that header under headers in config.yaml"
-	case r.status == http.StatusUnauthorized, r.status == http.StatusBadRequest && r.matches(aboutKey) && !r.matches(aboutQuota):
+	case r.status == http.StatusUnauthorized,
+		r.status == http.StatusBadRequest && r.matches(aboutKey) && !r.matches(aboutQuota):
 		f.remedy = "set a valid key in " + c.endpoint.keySource
 	case r.status == http.StatusPaymentRequired, r.matches(aboutQuota):
 		return &llm.QuotaError{Cause: f.cause, Resets: r.resetTime()}
-	case limited && f.retryAfter != nil && *f.retryAfter > max(c.timeout, shortestQuotaWait), limited && f.retryAfter == nil && r.matches(aboutDailyLimit):
+	case limited && f.retryAfter != nil && *f.retryAfter > max(c.timeout, shortestQuotaWait),
+		limited && f.retryAfter == nil && r.matches(aboutDailyLimit):
 		return &llm.QuotaError{Cause: f.cause, Resets: r.resetTime()}
 	case r.status == http.StatusForbidden:
 		f.remedy = "check that the key in " + c.endpoint.keySource + " may use this model"
 	case limited && r.contains("Request too large"):
-		f.kind, f.remedy = llm.ErrTooLong, "set context_tokens in config.yaml below the account's limit for a minute"
-	case limited, r.status == http.StatusServiceUnavailable, r.status == statusOverloaded, r.status == http.StatusOK && r.matches(aboutLoad):
-		f.busy, f.remedy = true, "try again later, run fewer steps at once, or raise timeouts.model to wait longer"
+		f.kind = llm.ErrTooLong
+		f.remedy = "set context_tokens in config.yaml below the account's limit for a minute"
+	case limited, r.status == http.StatusServiceUnavailable,
+		r.status == statusOverloaded, r.status == http.StatusOK && r.matches(aboutLoad):
+		f.busy = true
+		f.remedy = "try again later, run fewer steps at once, or raise timeouts.model to wait longer"
 	case r.mayBeBilled():
-		f.attempts, f.remedy = billedAttempts, "the call may still be billed; raise the gateway's timeout, or try again later"
+		f.attempts = billedAttempts
+		f.remedy = "the call may still be billed; raise the gateway's timeout, or try again later"
 	default:
 		f.formError = r
 		c.addRemedy(q, f)
@@ -132,19 +142,24 @@ func (c *Client) describeError(q query, r *serverError) error {
 func (c *Client) addRemedy(q query, f *requestError) {
 	switch r := f.formError; {
 	case r.status == http.StatusRequestEntityTooLarge, r.matches(aboutContext):
-		f.kind, f.remedy = llm.ErrTooLong, contextRemedy
+		f.kind = llm.ErrTooLong
+		f.remedy = contextRemedy
 	case len(q.images) > 0 && r.matches(aboutImages):
-		f.kind, f.remedy = llm.ErrNoImages, "set images: false in config.yaml"
+		f.kind = llm.ErrNoImages
+		f.remedy = "set images: false in config.yaml"
 	case q.sendsSchema() && r.matches(aboutSchema):
 		f.remedy = "set json_schema: false in config.yaml"
 	case r.matches(aboutOutputCap):
 		f.remedy = "ask for less output, or use another model"
-	case r.status == http.StatusOK, r.status == http.StatusRequestTimeout, r.status == http.StatusConflict, r.status >= http.StatusInternalServerError:
-		f.attempts, f.remedy = maxAttempts, "try again later"
+	case r.status == http.StatusOK, r.status == http.StatusRequestTimeout,
+		r.status == http.StatusConflict, r.status >= http.StatusInternalServerError:
+		f.attempts = maxAttempts
+		f.remedy = "try again later"
 	case c.model == "":
 		f.remedy = "set PROCTOR_MODEL, and check the base URL, which usually ends in /v1"
 	case r.lacksPath() && c.endpoint.api != nil:
-		f.remedy = fmt.Sprintf("check the address (%s), and set PROCTOR_API to what it serves: chat, responses or messages", c.endpoint.destination(q.api))
+		f.remedy = fmt.Sprintf("check the address (%s), and set PROCTOR_API to what it serves: chat, responses or messages",
+			c.endpoint.destination(q.api))
 	case r.status == http.StatusNotFound:
 		f.remedy = fmt.Sprintf("check the model's name (%s) and the base URL, which usually ends in /v1", c.model)
 	default:

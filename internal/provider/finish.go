@@ -19,7 +19,9 @@ var (
 		"stop", "stop_sequence", "eos", "eos_token", "end", "end_turn", "complete", "completed", "finished",
 		"tool_calls", "tool_call", "tool_use", "function_call",
 	}
-	cutOffFinishes  = []string{"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
+	cutOffFinishes = []string{
+		"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded",
+	}
 	refusedFinishes = []string{"content_filter", "refusal", "safety"}
 )
 
@@ -30,9 +32,14 @@ type cutOffError struct {
 
 func (e *cutOffError) Error() string {
 	if e.looping {
-		return fmt.Sprintf("%v at its limit of %d tokens, after it kept repeating itself; try again, or use a more capable model", ErrCutOff, e.limit)
+		return fmt.Sprintf(
+			"%v at its limit of %d tokens, after it kept repeating itself; try again, or use a more capable model",
+			ErrCutOff,
+			e.limit,
+		)
 	}
-	return fmt.Sprintf("%v at its limit of %d tokens; ask for less at once, or use a model with a larger context", ErrCutOff, e.limit)
+	return fmt.Sprintf("%v at its limit of %d tokens; ask for less at once, or use a model with a larger context",
+		ErrCutOff, e.limit)
 }
 
 func (e *cutOffError) Unwrap() error { return ErrCutOff }
@@ -48,13 +55,15 @@ func (c *Client) checkAnswer(q query, a answer) (Turn, error) {
 	}
 	switch reason := strings.ToLower(a.finishReason); {
 	case a.refusal != "" || slices.Contains(refusedFinishes, reason):
-		return unusable, fmt.Errorf("the model refused to answer: %s; reword the request, or use another model", c.quote(cmp.Or(a.refusal, reason)))
+		return unusable, fmt.Errorf("the model refused to answer: %s; reword the request, or use another model",
+			c.quote(cmp.Or(a.refusal, reason)))
 	case slices.Contains(cutOffFinishes, reason):
 		return unusable, &cutOffError{limit: q.maxOutput, looping: endsInLoop(a.Text)}
 	case !slices.Contains(normalFinishes, reason):
 		return unusable, fmt.Errorf("the model stopped early (%s); try again", c.quote(a.finishReason))
 	}
-	a.Text, a.Usage = llm.WithoutReasoning(a.Text), unusable.Usage
+	a.Text = llm.WithoutReasoning(a.Text)
+	a.Usage = unusable.Usage
 	return a.Turn, nil
 }
 

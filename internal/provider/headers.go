@@ -42,7 +42,8 @@ func extraHeaders(s config.Supervisor, p preset, atVendor bool) (http.Header, er
 			return nil, fmt.Errorf("%q, under headers in config.yaml, is not the name of a header", name)
 		}
 		if !fitsHeader(headers.Get(name)) {
-			return nil, fmt.Errorf("the value of the header %s holds a line break or a character outside ASCII; copy it again", name)
+			return nil, fmt.Errorf("the value of the header %s holds a line break or a character outside ASCII; copy it again",
+				name)
 		}
 	}
 	return headers, nil
@@ -92,7 +93,9 @@ func Secrets(s config.Settings) map[string]string {
 			maps.Copy(secrets, headerValues(prefix, e.headers))
 		}
 	}
-	maps.DeleteFunc(secrets, func(name, value string) bool { return len(value) < shortestKey || !redact.SuggestsSecret(name) })
+	maps.DeleteFunc(secrets, func(name, value string) bool {
+		return len(value) < shortestKey || !redact.SuggestsSecret(name)
+	})
 	return secrets
 }
 

@@ -40,12 +40,15 @@ func (messagesAPI) encode(q query) ([]byte, error) {
 	}
 	for _, tool := range q.Tools {
 		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
-			Name: tool.Name, Description: anthropic.String(tool.Description), InputSchema: param.Override[anthropic.ToolInputSchemaParam](tool.Parameters),
+			Name: tool.Name, Description: anthropic.String(tool.Description),
+			InputSchema: param.Override[anthropic.ToolInputSchemaParam](tool.Parameters),
 		}})
 	}
 	if len(q.Tools) > 0 && !q.noReasoning {
 		// What Claude says between tool calls comes as thinking, which is empty unless a summary is asked for.
-		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{Display: anthropic.ThinkingConfigAdaptiveDisplaySummarized}
+		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{
+			Display: anthropic.ThinkingConfigAdaptiveDisplaySummarized,
+		}
 	}
 	return encodeBody(params, fields{"stream": llm.MustMarshal(true)})
 }

@@ -47,7 +47,8 @@ type preset struct {
 var presets = []preset{
 	{
 		name: anthropicName, baseURL: "https://api.anthropic.com/v1", api: messagesAPI{}, model: "claude-sonnet-5-5",
-		addressVariable: "ANTHROPIC_BASE_URL", keyVariable: "ANTHROPIC_API_KEY", tokenVariable: "ANTHROPIC_AUTH_TOKEN", headersVariable: "ANTHROPIC_CUSTOM_HEADERS",
+		addressVariable: "ANTHROPIC_BASE_URL", keyVariable: "ANTHROPIC_API_KEY",
+		tokenVariable: "ANTHROPIC_AUTH_TOKEN", headersVariable: "ANTHROPIC_CUSTOM_HEADERS",
 		accountHeaders: map[string]string{"anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID"},
 	},
 	{
@@ -55,17 +56,31 @@ var presets = []preset{
 		addressVariable: "OPENAI_BASE_URL", keyVariable: "OPENAI_API_KEY", headersVariable: "OPENAI_CUSTOM_HEADERS",
 		accountHeaders: map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
 	},
-	{name: "moonshot", baseURL: "https://api.moonshot.ai/v1", keyVariable: "MOONSHOT_API_KEY", model: "kimi-k3", completionCap: true},
-	{name: openRouter, baseURL: "https://openrouter.ai/api/v1", keyVariable: "OPENROUTER_API_KEY", model: "anthropic/claude-sonnet-4.6"},
-	{name: "gemini", baseURL: "https://generativelanguage.googleapis.com/v1beta/openai", keyVariable: "GEMINI_API_KEY", model: "gemini-3.8-flash"},
-	{name: azure, api: responsesAPI{}, addressVariable: "AZURE_OPENAI_ENDPOINT", keyVariable: "AZURE_OPENAI_API_KEY", completionCap: true},
+	{
+		name: "moonshot", baseURL: "https://api.moonshot.ai/v1",
+		keyVariable: "MOONSHOT_API_KEY", model: "kimi-k3", completionCap: true,
+	},
+	{
+		name: openRouter, baseURL: "https://openrouter.ai/api/v1",
+		keyVariable: "OPENROUTER_API_KEY", model: "anthropic/claude-sonnet-4.6",
+	},
+	{
+		name: "gemini", baseURL: "https://generativelanguage.googleapis.com/v1beta/openai",
+		keyVariable: "GEMINI_API_KEY", model: "gemini-3.8-flash",
+	},
+	{
+		name: azure, api: responsesAPI{}, addressVariable: "AZURE_OPENAI_ENDPOINT",
+		keyVariable: "AZURE_OPENAI_API_KEY", completionCap: true,
+	},
 	{name: "ollama", baseURL: "http://localhost:11434/v1", local: true, context: 4096},
 	{name: "llama.cpp", keyVariable: "LLAMA_API_KEY", local: true, singleModel: true, context: 8192},
 	{name: "vllm", baseURL: "http://localhost:8000/v1", local: true, context: 8192},
 	{name: compatible, singleModel: true},
 }
 
-var providerAliases = map[string]string{"kimi": "moonshot", "llamacpp": "llama.cpp", "llama-cpp": "llama.cpp", "azure-openai": azure}
+var providerAliases = map[string]string{
+	"kimi": "moonshot", "llamacpp": "llama.cpp", "llama-cpp": "llama.cpp", "azure-openai": azure,
+}
 
 // Providers lists the names that New accepts.
 func Providers() []string {
@@ -100,15 +115,20 @@ func choosePreset(s config.Supervisor) (preset, error) {
 	case i >= 0:
 		return presets[i], nil
 	case name != "":
-		return preset{}, fmt.Errorf("%q is not a model provider; use one of %s, or a signed-in coder", s.Provider, strings.Join(Providers(), ", "))
+		return preset{}, fmt.Errorf("%q is not a model provider; use one of %s, or a signed-in coder",
+			s.Provider, strings.Join(Providers(), ", "))
 	case s.APIKey != "":
-		return preset{}, fmt.Errorf("%w: PROCTOR_API_KEY does not say whose key it is; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", ErrNotSetUp)
+		return preset{},
+			fmt.Errorf("%w: PROCTOR_API_KEY does not say whose key it is; set PROCTOR_PROVIDER or PROCTOR_BASE_URL", ErrNotSetUp)
 	case getenv("ANTHROPIC_AUTH_TOKEN") != "":
 		return preset{}, fmt.Errorf("%w: to use ANTHROPIC_AUTH_TOKEN, set PROCTOR_PROVIDER=anthropic", ErrNotSetUp)
 	case getenv("AZURE_OPENAI_API_KEY") != "":
-		return preset{}, fmt.Errorf("%w: for Azure, set AZURE_OPENAI_ENDPOINT, and PROCTOR_MODEL to the name of a deployment", ErrNotSetUp)
+		return preset{}, fmt.Errorf("%w: for Azure, set AZURE_OPENAI_ENDPOINT, and PROCTOR_MODEL to the name of a deployment",
+			ErrNotSetUp)
 	}
-	return preset{}, fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key, or PROCTOR_BASE_URL and PROCTOR_MODEL", ErrNotSetUp)
+	return preset{},
+		fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY or another vendor's key, or PROCTOR_BASE_URL and PROCTOR_MODEL",
+			ErrNotSetUp)
 }
 
 // isSetUp reports whether a hosted vendor has a key, an address and a model, though nobody named it.

@@ -38,11 +38,14 @@ func (responsesAPI) encode(q query) ([]byte, error) {
 		PromptCacheKey: openai.String(fmt.Sprintf("proctor-%x", instructions[:8])),
 	}
 	if q.sendsSchema() {
-		params.Text.Format.OfJSONSchema = &responses.ResponseFormatTextJSONSchemaConfigParam{Name: q.schemaName, Strict: openai.Bool(true), Schema: schemaParam(q.schema)}
+		params.Text.Format.OfJSONSchema = &responses.ResponseFormatTextJSONSchemaConfigParam{
+			Name: q.schemaName, Strict: openai.Bool(true), Schema: schemaParam(q.schema),
+		}
 	}
 	for _, tool := range q.Tools {
 		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: &responses.FunctionToolParam{
-			Name: tool.Name, Description: openai.String(tool.Description), Parameters: schemaParam(tool.Parameters), Strict: openai.Bool(true),
+			Name: tool.Name, Description: openai.String(tool.Description),
+			Parameters: schemaParam(tool.Parameters), Strict: openai.Bool(true),
 		}})
 	}
 	if len(q.Tools) > 0 && !q.noReasoning {
@@ -58,7 +61,9 @@ func responsesInput(q query) responses.ResponseInputParam {
 		image.OfInputImage.ImageURL = openai.String(imageURL(png))
 		content = append(content, image)
 	}
-	input := responses.ResponseInputParam{responses.ResponseInputItemParamOfMessage(content, responses.EasyInputMessageRoleUser)}
+	input := responses.ResponseInputParam{
+		responses.ResponseInputItemParamOfMessage(content, responses.EasyInputMessageRoleUser),
+	}
 	for _, exchange := range q.Exchanges {
 		for _, item := range exchange.Turn.items {
 			input = append(input, param.Override[responses.ResponseInputItemUnionParam](item))
@@ -101,7 +106,8 @@ func (responsesAPI) send(ctx context.Context, c *call, body []byte) (answer, err
 				items = event.Response.Output
 			}
 			got := readResponse(event.Response, items)
-			got.finishReason = cmp.Or(event.Response.IncompleteDetails.Reason, string(event.Response.Status), strings.TrimPrefix(event.Type, "response."))
+			got.finishReason = cmp.Or(event.Response.IncompleteDetails.Reason,
+				string(event.Response.Status), strings.TrimPrefix(event.Type, "response."))
 			return got, nil
 		}
 		c.onEvent(words)
@@ -135,7 +141,8 @@ func readResponse(response responses.Response, items []responses.ResponseOutputI
 			*text += "\n"
 		}
 	}
-	if got.Text = final; final == "" && len(got.Calls) > 0 {
+	got.Text = final
+	if final == "" && len(got.Calls) > 0 {
 		got.Text = commentary
 	}
 	return got

@@ -38,9 +38,11 @@ func (c *Client) postWithRetries(ctx context.Context, p prompt) (Turn, error) {
 		spent = spent.Plus(turn.Usage)
 		turn.Usage = spent
 		if cut, ok := errors.AsType[*cutOffError](err); ok && !cut.looping && !retries.enlarged {
-			p.wantedOutput, retries.enlarged = cut.limit*outputGrowth, true
+			p.wantedOutput = cut.limit * outputGrowth
+			retries.enlarged = true
 			if larger, _ := fitOutput(p, payload.query.limits); larger > cut.limit {
-				notify(p.Notify, fmt.Sprintf("the model's reply was cut off at %d tokens; asking again for up to %d", cut.limit, larger))
+				notify(p.Notify,
+					fmt.Sprintf("the model's reply was cut off at %d tokens; asking again for up to %d", cut.limit, larger))
 				continue
 			}
 		}

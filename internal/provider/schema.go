@@ -8,12 +8,14 @@ import (
 	"github.com/proctor-qa/proctor/internal/llm"
 )
 
-// withLengths adds lengths to a schema from llm.SchemaFor. It edits the text, since decoding would lose the fields' order.
+// withLengths adds lengths to a schema from llm.SchemaFor. It edits the text, since decoding would lose the
+// fields' order.
 func withLengths(schema json.RawMessage, lengths map[string]llm.Length) json.RawMessage {
 	for name, length := range lengths {
 		for kind, unit := range map[string]string{"array": "Items", "string": "Length"} {
 			field := fmt.Sprintf(`%q:{"type":%q`, name, kind)
-			schema = bytes.ReplaceAll(schema, []byte(field), fmt.Appendf(nil, `%s,"min%s":%d,"max%[2]s":%[4]d`, field, unit, length.Least, length.Most))
+			schema = bytes.ReplaceAll(schema, []byte(field),
+				fmt.Appendf(nil, `%s,"min%s":%d,"max%[2]s":%[4]d`, field, unit, length.Least, length.Most))
 		}
 	}
 	return schema

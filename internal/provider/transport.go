@@ -23,7 +23,8 @@ const (
 	maxReplySize = 4 << 20
 	// maxStreamSize is larger because each token of a stream has an event around it.
 	maxStreamSize = 30 << 20
-	// idleFactor is how many times longer than silence a stream may carry only keep-alives, as it does while a model thinks.
+	// idleFactor is how many times longer than silence a stream may carry only keep-alives, as it does while a
+	// model thinks.
 	idleFactor   = 4
 	maxRedirects = 10
 )
@@ -59,10 +60,14 @@ func (c *Client) post(ctx context.Context, payload Payload) (Turn, error) {
 	defer stop(nil)
 	giveUpAfter := func(limit time.Duration) *time.Timer {
 		return time.AfterFunc(limit, func() {
-			stop(fmt.Errorf("the model at %s gave no answer within %s; raise timeouts.model in config.yaml if it is only slow", c.endpoint.url.Host, limit))
+			stop(fmt.Errorf("the model at %s gave no answer within %s; raise timeouts.model in config.yaml if it is only slow",
+				c.endpoint.url.Host, limit))
 		})
 	}
-	current := &call{query: payload.query, client: c, stop: stop, byteTimer: giveUpAfter(c.timeout), eventTimer: giveUpAfter(idleFactor * c.timeout)}
+	current := &call{
+		query: payload.query, client: c, stop: stop, byteTimer: giveUpAfter(c.timeout),
+		eventTimer: giveUpAfter(idleFactor * c.timeout),
+	}
 	defer current.byteTimer.Stop()
 	defer current.eventTimer.Stop()
 
@@ -84,7 +89,8 @@ func (c *Client) post(ctx context.Context, payload Payload) (Turn, error) {
 // failed says why a call gave no answer, and counts it if it may be billed all the same.
 func (c *call) failed(ctx context.Context, partial answer, err error) (lost Turn, _ error) {
 	serverErr, fromServer := errors.AsType[*serverError](err)
-	if partial.started || fromServer && serverErr.mayBeBilled() || !fromServer && (c.accepted || c.sent.Load() && ctx.Err() != nil) {
+	if partial.started || fromServer && serverErr.mayBeBilled() ||
+		!fromServer && (c.accepted || c.sent.Load() && ctx.Err() != nil) {
 		lost.Usage = c.client.usage(answer{})
 	}
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
@@ -100,13 +106,15 @@ func (c *call) failed(ctx context.Context, partial answer, err error) (lost Turn
 }
 
 func (c *call) tooLarge() error {
-	return fmt.Errorf("the reply from %s passed %d MB and was dropped; check the model and the base URL", c.endpoint.url.Host, maxReplySize>>20)
+	return fmt.Errorf("the reply from %s passed %d MB and was dropped; check the model and the base URL",
+		c.endpoint.url.Host, maxReplySize>>20)
 }
 
 // onEvent resets the event timer, and passes on the event's text if it has any.
 func (c *call) onEvent(words string) {
 	c.eventTimer.Reset(idleFactor * c.client.timeout)
-	if c.textBytes += len(words); c.textBytes > maxReplySize {
+	c.textBytes += len(words)
+	if c.textBytes > maxReplySize {
 		c.stop(c.tooLarge())
 		return
 	}
@@ -115,7 +123,9 @@ func (c *call) onEvent(words string) {
 
 // intercept is the middleware of both SDKs. It keeps the body of a server's error,
 // which their errors lose for most servers, and gives them a stream whatever came.
-func (c *call) intercept(request *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+func (c *call) intercept(
+	request *http.Request, next func(*http.Request) (*http.Response, error),
+) (*http.Response, error) {
 	maps.Copy(request.Header, c.endpoint.headers)
 	response, err := next(request)
 	if err != nil {
@@ -161,7 +171,8 @@ func (c *call) streamOf(response *http.Response) (io.Reader, error) {
 	case isSet(reply.Error):
 		return nil, errorInReply(whole)
 	case err != nil || !isSet(reply.Choices) && !isSet(reply.Output) && !isSet(reply.Content):
-		c.stop(fmt.Errorf("what came from %s is not a model's reply: %q; check the base URL", c.endpoint.destination(c.api), c.client.quote(string(whole))))
+		c.stop(fmt.Errorf("what came from %s is not a model's reply: %q; check the base URL",
+			c.endpoint.destination(c.api), c.client.quote(string(whole))))
 		return nil, context.Canceled
 	}
 	return strings.NewReader(c.api.asStream(llm.MustMarshal(json.RawMessage(whole)))), nil

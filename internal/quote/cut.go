@@ -37,12 +37,14 @@ const negatingCharacters = "不未非無无没"
 
 // isMisleadingCut reports whether the span splits a word or a value, or leaves out a negation just before it.
 func isMisleadingCut(text string, span Span) bool {
-	return splitsWord(text, span.Start) || splitsWord(text, span.End) || trailingNegation(textBefore(text, span.Start)) >= 0
+	return splitsWord(text, span.Start) || splitsWord(text, span.End) ||
+		trailingNegation(textBefore(text, span.Start)) >= 0
 }
 
 func splitsWord(text string, at int) bool {
 	const nearby = 6
-	left, right := text[max(at-nearby, 0):at], text[at:min(at+nearby, len(text))]
+	left := text[max(at-nearby, 0):at]
+	right := text[at:min(at+nearby, len(text))]
 	last, _ := utf8.DecodeLastRuneInString(left)
 	next, _ := utf8.DecodeRuneInString(right)
 	switch {
@@ -96,7 +98,8 @@ func textBefore(text string, at int) string { return text[max(at-contextSize, 0)
 
 // surroundings returns the span's text with the rest of its first and last words, and any negation before it.
 func surroundings(text string, span Span) string {
-	left, right := textBefore(text, span.Start), text[span.End:min(span.End+contextSize, len(text))]
+	left := textBefore(text, span.Start)
+	right := text[span.End:min(span.End+contextSize, len(text))]
 	start := trailingNegation(left)
 	if start < 0 {
 		start = strings.LastIndexAny(left, " \t\n") + 1

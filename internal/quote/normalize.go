@@ -29,7 +29,9 @@ var plainForms = map[rune]string{
 }
 
 // escape matches a JSON escape, however often it was escaped again, or an HTML entity.
-var escape = lazy.Regexp(`^(?:\\+(u[dD][89abAB][[:xdigit:]]{2})\\+(u[[:xdigit:]]{4})|\\+(u[[:xdigit:]]{4}|["'/nrt])?|&#?\w{2,8};)`)
+var escape = lazy.Regexp(
+	`^(?:\\+(u[dD][89abAB][[:xdigit:]]{2})\\+(u[[:xdigit:]]{4})|\\+(u[[:xdigit:]]{4}|["'/nrt])?|&#?\w{2,8};)`,
+)
 
 func normalize(text string, unescape bool) normalizedText {
 	var out strings.Builder

@@ -105,7 +105,8 @@ func matchPrefix(text, quote string) (length int, ok bool) {
 	rest := text
 	var previous rune
 	for quote != "" {
-		textAhead, quoteAhead := trimSpace(rest), trimSpace(quote)
+		textAhead := trimSpace(rest)
+		quoteAhead := trimSpace(quote)
 		r, size := utf8.DecodeRuneInString(quoteAhead)
 		if !strings.HasPrefix(textAhead, quoteAhead[:size]) {
 			return 0, false

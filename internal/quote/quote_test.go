@@ -51,7 +51,8 @@ func TestAQuoteMayNotCut(t *testing.T) {
 		{"invalid", "valid"}, {"ungültig", "gültig"}, {"недоступен", "доступен"}, {"未完成", "完成"},
 		{"unauthorized to read any of the orders", "authorized to read any of the orders"},
 		{"is not compliant", "compliant"}, {"No errors found", "errors found"}, {"not ok 3", "ok 3"},
-		{"isn’t valid", "valid"}, {"has not yet been sent", "sent"}, {"no longer valid", "valid"}, {"failed to connect", "connect"},
+		{"isn’t valid", "valid"}, {"has not yet been sent", "sent"},
+		{"no longer valid", "valid"}, {"failed to connect", "connect"},
 		{"you can't", "you can"}, {"you cannot", "you can"}, {"a != b", "= b"}, {`"x\nnot valid"`, "valid"},
 	} {
 		if _, err := Find(c.text, c.quote); !errors.As(err, new(*CutError)) {
@@ -64,7 +65,9 @@ func TestAQuoteMayNotCut(t *testing.T) {
 }
 
 func TestOtherWordsAreAbsent(t *testing.T) {
-	for text, quote := range map[string]string{"1\n2": "12", "not able": "notable", "12": "1 2", "Paid": "paid", "isn’t late": "is late", "x": " \n"} {
+	for text, quote := range map[string]string{
+		"1\n2": "12", "not able": "notable", "12": "1 2", "Paid": "paid", "isn’t late": "is late", "x": " \n",
+	} {
 		if _, err := Find(text, quote); !errors.Is(err, ErrAbsent) {
 			t.Errorf("%q in %q: %v", quote, text, err)
 		}

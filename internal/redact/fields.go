@@ -177,7 +177,8 @@ func (v fieldValue) secretSpans(s, name string) []span {
 		}
 	}
 	if !v.quoted {
-		if rest := s[v.start:]; !v.ownLine || strings.ContainsAny(rest, " \t") || strings.Contains(rest, "${") || HasMask(rest) {
+		if rest := s[v.start:]; !v.ownLine || strings.ContainsAny(rest, " \t") ||
+			strings.Contains(rest, "${") || HasMask(rest) {
 			v.end = unquotedEnd(s, v.start)
 		}
 		if v.spaced && isCodeOrProse(s[v.start:v.end], s[v.start:], name) || s[v.start:v.end] == name {

@@ -32,7 +32,8 @@ type needle struct {
 
 // addVariable adds a variable's value, and each credential inside it.
 func (k *secretIndex) addVariable(name, value string) {
-	if value = strings.TrimSpace(value); value == "" || k.values[value] {
+	value = strings.TrimSpace(value)
+	if value == "" || k.values[value] {
 		return
 	}
 	k.add(newSecret(cmp.Or(notInLabel().ReplaceAllString(name, "_"), labelField), value))

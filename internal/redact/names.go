@@ -14,8 +14,10 @@ var (
 		authorization cookie apikey secretkey privatekey accesskey accountkey authkey signingkey encryptionkey
 		licensekey masterkey sessionkey subscriptionkey sessionid sessid cardnumber customheaders`)
 	// hintEndings end a name that may hold a secret. Each may be written as one word or two.
-	hintEndings = byLastLetter(`passwords secrets tokens cookies creds license licence signature webhook webhookurl secretid
-		recoverycode backupcode invitecode resetcode accesscode authcode recoverycodes backupcodes`)
+	hintEndings = byLastLetter(
+		`passwords secrets tokens cookies creds license licence signature webhook webhookurl secretid
+		recoverycode backupcode invitecode resetcode accesscode authcode recoverycodes backupcodes`,
+	)
 	roles = roleTable(map[wordRole]string{
 		secretWord:    `jwt otp totp cvv cvc ssn`,
 		qualifiedWord: `pass pwd pw`,
@@ -117,7 +119,8 @@ func LooksLikeName(name string) bool {
 		return !hasDigit || SensitiveName(name) || strings.Contains(name, "_") && !looksRandom(name)
 	}
 	words := appendWords(nil, name)
-	return !hasDigit && !looksRandom(name) && (len(words) > 1 && (SuggestsSecret(name) || describesSecret(name)) || name == "token" || name == "password")
+	return !hasDigit && !looksRandom(name) &&
+		(len(words) > 1 && (SuggestsSecret(name) || describesSecret(name)) || name == "token" || name == "password")
 }
 
 // LooksLikeValue reports whether text that was given as a name is almost certainly a credential.
@@ -169,7 +172,8 @@ func sensitivityOfWords(words []string) (w sensitivity) {
 		if endsInSecret(words[:i+1]) {
 			return likelySecret
 		}
-		if r := roles[word]; r == keyWord || r == hintWord || r == qualifiedWord || hintEndings.matches(words[:i+1]) || startsWithSecretWord(word) {
+		if r := roles[word]; r == keyWord || r == hintWord || r == qualifiedWord ||
+			hintEndings.matches(words[:i+1]) || startsWithSecretWord(word) {
 			w = hintedSecret
 		}
 	}

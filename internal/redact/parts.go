@@ -14,11 +14,15 @@ import (
 var (
 	// userAndPassword matches a user and a password at the start of a URL or a database's address, or on their own,
 	// as in curl's -u.
-	userAndPassword = lazy.Regexp(`^(?:[\w+.:-]+://[^\s:/]*:(\S+)@|(?:jdbc:oracle:\w+:)?\w+/(\S+)@|[\w.@%+-]+:([^\s/]\S*)@|[\w.@%+-]+:([^\s/]\S*)$)`)
-	portAndPath     = lazy.Regexp(`^\d+[/?]`)
+	userAndPassword = lazy.Regexp(
+		`^(?:[\w+.:-]+://[^\s:/]*:(\S+)@|(?:jdbc:oracle:\w+:)?\w+/(\S+)@|[\w.@%+-]+:([^\s/]\S*)@|[\w.@%+-]+:([^\s/]\S*)$)`,
+	)
+	portAndPath = lazy.Regexp(`^\d+[/?]`)
 	// keyValuePair matches a cookie, a query parameter or a setting in a connection string.
 	keyValuePair   = lazy.Regexp(`(?:^|[\s;&?#,])([\w.-]+) ?= ?(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^\s;&]+))`)
-	stockPasswords = wordSet(`password passwd pass secret token test testing admin root user guest example changeme postgres mysql redis x-oauth-basic`)
+	stockPasswords = wordSet(
+		`password passwd pass secret token test testing admin root user guest example changeme postgres mysql redis x-oauth-basic`,
+	)
 )
 
 // isStockPassword recognises a default password such as "admin", which is also an everyday word.
@@ -43,17 +47,20 @@ func credentialParts(value string) []string {
 	for _, form := range withDecoded([]string{value}) {
 		parts = append(parts, form)
 		if strings.ContainsAny(form, " :=@") {
-			parts = slices.Concat(parts, guessedParts(form), afterScheme(form), passwordIn(form), pairValues(form), randomSegments(form))
+			parts = slices.Concat(parts, guessedParts(form), afterScheme(form),
+				passwordIn(form), pairValues(form), randomSegments(form))
 		}
 	}
 	// Basic authentication encodes a user and a password in base64.
 	for _, part := range slices.Clone(parts) {
-		if decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(part, "=")); err == nil && isPrintable(string(decoded)) {
+		if decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(part, "=")); err == nil &&
+			isPrintable(string(decoded)) {
 			parts = append(parts, passwordIn(string(decoded))...)
 		}
 	}
 	return slices.DeleteFunc(withDecoded(parts), func(part string) bool {
-		return part == value || len(part) < minInsideWord || isStockPassword(part) || isAlsoName(value, part) || !strings.ContainsFunc(part, isWordRune)
+		return part == value || len(part) < minInsideWord || isStockPassword(part) ||
+			isAlsoName(value, part) || !strings.ContainsFunc(part, isWordRune)
 	})
 }
 
@@ -85,7 +92,8 @@ func guessedParts(value string) (parts []string) {
 func afterScheme(value string) (parts []string) {
 	for line := range strings.Lines(value) {
 		words := strings.Fields(line)
-		if n := len(words); n > 1 && (authSchemes[strings.ToLower(words[n-2])] || n <= 3 && KeyLike(words[n-1]) && !strings.Contains(words[0], "=")) {
+		if n := len(words); n > 1 &&
+			(authSchemes[strings.ToLower(words[n-2])] || n <= 3 && KeyLike(words[n-1]) && !strings.Contains(words[0], "=")) {
 			parts = append(parts, words[n-1])
 		}
 	}
@@ -117,9 +125,11 @@ func isAlsoName(address, password string) bool {
 
 func pairValues(value string) (parts []string) {
 	for _, match := range keyValuePair().FindAllStringSubmatch(value, -1) {
-		name, content := match[1], strings.Join(match[2:], "")
+		name := match[1]
+		content := strings.Join(match[2:], "")
 		w := sensitivityOf(name)
-		if w == certainSecret || w != plainName && len(content) >= minGuessLength || !describesSecret(name) && (KeyLike(content) || looksRandom(content)) {
+		if w == certainSecret || w != plainName && len(content) >= minGuessLength ||
+			!describesSecret(name) && (KeyLike(content) || looksRandom(content)) {
 			parts = append(parts, content)
 		}
 	}
@@ -137,5 +147,7 @@ func randomSegments(value string) []string {
 	if err != nil || address.Host == "" {
 		return nil
 	}
-	return slices.DeleteFunc(append(strings.Split(address.Path, "/"), address.User.Username()), func(segment string) bool { return !looksRandom(segment) })
+	return slices.DeleteFunc(append(strings.Split(address.Path, "/"), address.User.Username()), func(segment string) bool {
+		return !looksRandom(segment)
+	})
 }

@@ -58,8 +58,8 @@ func New(secrets map[string]string) *Masker {
 	return m
 }
 
-// AddSuspected makes m hide whatever looks like a credential in a variable, under a rule's label. A value that reads like
-// ordinary words is not hidden, since a flow may contain it. It must be called before m is used.
+// AddSuspected makes m hide whatever looks like a credential in a variable, under a rule's label. A value that
+// reads like ordinary words is not hidden, since a flow may contain it. It must be called before m is used.
 func (m *Masker) AddSuspected(name, value string) {
 	if SecretVariable(name, value) && (looksRandom(value) || strings.ContainsAny(value, "!#%&*+^")) {
 		m.secrets.addPart(name, value)

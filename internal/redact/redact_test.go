@@ -90,7 +90,8 @@ func TestKnownValuesInEveryForm(t *testing.T) {
 		quoted, _ := json.Marshal(value)
 		twice, _ := json.Marshal(string(quoted))
 		for _, form := range []string{
-			value, url.QueryEscape(value), url.PathEscape(value), url.QueryEscape(url.PathEscape(value)), html.EscapeString(value),
+			value, url.QueryEscape(value), url.PathEscape(value),
+			url.QueryEscape(url.PathEscape(value)), html.EscapeString(value),
 			string(quoted[1 : len(quoted)-1]), string(twice[3 : len(twice)-3]),
 			hex.EncodeToString([]byte(value)), base64.StdEncoding.EncodeToString([]byte(value)),
 		} {
@@ -109,7 +110,9 @@ func TestKnownValuesInEveryForm(t *testing.T) {
 }
 
 func TestKnownValues(t *testing.T) {
-	m := New(map[string]string{"KEY": "first-line-1\nsecond-line-2\n", "PIN": "42", "WORD": "masked", "NONE": "", "N": "98765"})
+	m := New(map[string]string{
+		"KEY": "first-line-1\nsecond-line-2\n", "PIN": "42", "WORD": "masked", "NONE": "", "N": "98765",
+	})
 	for input, want := range map[string]string{
 		"first-line-1\r\nsecond-line-2": "[masked:KEY]",
 		"2: second-line-2":              "2: [masked:KEY]",
@@ -145,7 +148,10 @@ func checkInvariants(t *testing.T, m *Masker, input string) {
 
 func TestIdempotentAndJSONSafe(t *testing.T) {
 	m := New(map[string]string{"TOKEN": "hunter2", "Q": `a","b`})
-	parts := []string{"password", "Cookie", "Authorization", "Bearer ", ": ", "=", `"`, `'`, `\`, "hunter2", "x1", " ", "\n", "; ", "://u:", "@", "a", `","b`, "-u "}
+	parts := []string{
+		"password", "Cookie", "Authorization", "Bearer ", ": ", "=", `"`, `'`,
+		`\`, "hunter2", "x1", " ", "\n", "; ", "://u:", "@", "a", `","b`, "-u ",
+	}
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 5000 {
 		var input strings.Builder
@@ -174,7 +180,9 @@ func BenchmarkMask(b *testing.B) {
 
 func TestTextThatStopsInsideAValueOfSeveralLines(t *testing.T) {
 	m := New(map[string]string{"CODES": "21\n47\n93"})
-	for text, want := range map[string]string{"codes: 21\n47\n": "codes: [masked:CODES]\n", "total 121\n": "total 121\n", "21\n5\n": "21\n5\n"} {
+	for text, want := range map[string]string{
+		"codes: 21\n47\n": "codes: [masked:CODES]\n", "total 121\n": "total 121\n", "21\n5\n": "21\n5\n",
+	} {
 		if got := m.Mask(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
 		}
@@ -182,9 +190,12 @@ func TestTextThatStopsInsideAValueOfSeveralLines(t *testing.T) {
 }
 
 func BenchmarkMaskShortTexts(b *testing.B) {
-	m := New(map[string]string{"A": "hunter2hunter2", "B": "Bearer p@ss/w0rd+x", "C": "postgres://app:" + strings.Repeat("k9", 20) + "@db/shop"})
+	m := New(map[string]string{
+		"A": "hunter2hunter2", "B": "Bearer p@ss/w0rd+x", "C": "postgres://app:" + strings.Repeat("k9", 20) + "@db/shop",
+	})
 	for b.Loop() {
 		m.Mask("GET http://127.0.0.1:8080/orders/41")
-		m.Mask("HTTP/1.1 200 OK\nContent-Type: application/json\nContent-Length: 48\n\n" + `{"id":41,"total":"25.00","createdAt":"10:00:00"}`)
+		m.Mask("HTTP/1.1 200 OK\nContent-Type: application/json\nContent-Length: 48\n\n" +
+			`{"id":41,"total":"25.00","createdAt":"10:00:00"}`)
 	}
 }

@@ -42,10 +42,14 @@ type escapedPattern struct {
 }
 
 func newSecret(name, value string) secret {
-	s := secret{name: name, label: name, patterns: []escapedPattern{newEscapedPattern(strings.ReplaceAll(value, "\r\n", "\n"))}, encoded: encodings(value)}
+	s := secret{
+		name: name, label: name, patterns: []escapedPattern{newEscapedPattern(strings.ReplaceAll(value, "\r\n", "\n"))},
+		encoded: encodings(value),
+	}
 	if strings.Contains(value, "\n") {
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= minLine && !strings.HasPrefix(line, "-----") {
+			line = strings.TrimSpace(line)
+			if len(line) >= minLine && !strings.HasPrefix(line, "-----") {
 				s.patterns = append(s.patterns, newEscapedPattern(line))
 			}
 		}

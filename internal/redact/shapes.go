@@ -134,7 +134,8 @@ func findURLCredentials(s string) []span {
 		if at == nil {
 			continue
 		}
-		start, end := max(at[2], at[4]), max(at[3], at[5])
+		start := max(at[2], at[4])
+		end := max(at[3], at[5])
 		if !isHarmless(authority[start:end]) {
 			spans = append(spans, span{start: i + start, end: i + end, label: labelPassword})
 		}

@@ -39,7 +39,9 @@ var (
 		null nil none undefined true false yes no ok valid accepted rejected denied unknown error failed optional
 		string str text bool boolean int number any bytes hidden redacted masked filtered include omit
 		is was must should cannot can't not too does has needs needed please enter`)
-	placeholder = lazy.Regexp(`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`)
+	placeholder = lazy.Regexp(
+		`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`,
+	)
 )
 
 // isHarmless reports whether a value that is where a secret would be is not one: a variable, a placeholder, a mask or

@@ -10,24 +10,33 @@ const key = "Zq8xV2mN4pLk7Rt9Wb3Yc6Hd"
 
 func TestANameMeansTheSameInTextAndAsAVariable(t *testing.T) {
 	for assignment, secret := range map[string]bool{
-		"STRIPE_KEY=" + key: true, "STRIPE_KEY=swordfishes": true, "APP_KEY=base64:" + key + "=": true, "GITHUB_PAT=" + key: true,
+		"STRIPE_KEY=" + key: true, "STRIPE_KEY=swordfishes": true,
+		"APP_KEY=base64:" + key + "=": true, "GITHUB_PAT=" + key: true,
 		"DB_PASSWORD_PROD=swordfishes": true, "db_password_prod=swordfishes": true, "DB_PASSWORD_2=swordfishes": true,
 		"DB_PASSWORD_REPLICA=swordfishes": true, "SECRET_FOR_BILLING=swordfishes": true, "API_KEY_EU=swordfishes": true,
-		"STRIPE_KEY_LIVE=swordfishes": true, "MAILGUN_KEY_EU=" + key: true, "BASIC_AUTH=ann:swordfish": true, "HASH_SALT=/" + key: true,
+		"STRIPE_KEY_LIVE=swordfishes": true, "MAILGUN_KEY_EU=" + key: true,
+		"BASIC_AUTH=ann:swordfish": true, "HASH_SALT=/" + key: true,
 		"stripeKey=" + key: true, "passwordOfAdmin=hunter22": true, "KEY=" + key: true, "VAULT_SECRET_ID=" + key: true,
-		"SLACK_WEBHOOK_URL=https://hooks.test/T1/" + key: true, "DB_PASSWORD=p(ss)<w0>r'd": true, "KIMI_CUSTOM_HEADERS=X-Team:abcdef": true,
+		"SLACK_WEBHOOK_URL=https://hooks.test/T1/" + key: true,
+		"DB_PASSWORD=p(ss)<w0>r'd":                       true, "KIMI_CUSTOM_HEADERS=X-Team:abcdef": true,
 
-		"SORT_KEY=created_at": false, "idempotency_key=" + key: false, "key=" + key: false, "COMMIT=" + key: false, "license=Apache-2.0": false,
-		"TOKEN_URL=https://auth.test/token": false, "PASSWORD_FILE=/run/secrets/db": false, "SSH_KEY=~/.ssh/id_ed25519": false,
-		"COOKIE_DOMAIN=shop.example.test": false, "token_id=" + key: false, "SSH_AUTH_SOCK=/tmp/ssh-" + key: false, "MONKEY=bananas123": false,
-		"GIT_CONFIG_KEY_0=safe.directory": false, "passwordStrength=excellent": false, "WEBHOOK_URL=http://localhost:9000/hook": false,
-		"MAX_TOKENS=100000000": false, "GIT_AUTHOR_DATE=2026-01-02T10:00:00Z": false,
+		"SORT_KEY=created_at": false, "idempotency_key=" + key: false,
+		"key=" + key: false, "COMMIT=" + key: false, "license=Apache-2.0": false,
+		"TOKEN_URL=https://auth.test/token": false,
+		"PASSWORD_FILE=/run/secrets/db":     false, "SSH_KEY=~/.ssh/id_ed25519": false,
+		"COOKIE_DOMAIN=shop.example.test": false, "token_id=" + key: false,
+		"SSH_AUTH_SOCK=/tmp/ssh-" + key: false, "MONKEY=bananas123": false,
+		"GIT_CONFIG_KEY_0=safe.directory": false, "passwordStrength=excellent": false,
+		"WEBHOOK_URL=http://localhost:9000/hook": false,
+		"MAX_TOKENS=100000000":                   false, "GIT_AUTHOR_DATE=2026-01-02T10:00:00Z": false,
 	} {
 		name, value, _ := strings.Cut(assignment, "=")
 		if got := SecretVariable(name, value); got != secret {
 			t.Errorf("as a variable, %s is a secret: %t", assignment, got)
 		}
-		for _, form := range []string{"NAME=VALUE", "export NAME=VALUE", `NAME="VALUE"`, `{"NAME": "VALUE"}`, `{"name":"NAME","value":"VALUE"}`} {
+		for _, form := range []string{
+			"NAME=VALUE", "export NAME=VALUE", `NAME="VALUE"`, `{"NAME": "VALUE"}`, `{"name":"NAME","value":"VALUE"}`,
+		} {
 			shown := value
 			if secret {
 				shown = "[masked:secret]"
@@ -102,7 +111,9 @@ func TestACredentialInsideASecretIsMaskedAlone(t *testing.T) {
 }
 
 func TestStockPasswordsAndPortsDoNotBlotOutWords(t *testing.T) {
-	m := New(map[string]string{"A": "postgres://app:postgres@db/x", "B": "mysql://shop:shop@db/x", "C": "db.internal:5432", "D": "redis://:tuna@h"})
+	m := New(map[string]string{
+		"A": "postgres://app:postgres@db/x", "B": "mysql://shop:shop@db/x", "C": "db.internal:5432", "D": "redis://:tuna@h",
+	})
 	m.AddSuspected("DB_PASSWORD", "development")
 	const text = "postgres has the shop on 5432, fortunately in development"
 	if got := m.Mask(text); got != text {
@@ -122,11 +133,15 @@ func TestSuspectedVariables(t *testing.T) {
 
 func TestShellExpansionsKeepTheirSyntax(t *testing.T) {
 	for _, code := range []string{
-		`: "${API_TOKEN:?export it first}"`, `${TOKEN:?}`, `${DB_PASSWORD:?needs password=something1}`, `${TOKEN?gone}`, `${STRIPE_KEY:?stripe2key}`,
-		`${TOKEN:-}`, `${TOKEN:-default}`, `${TOKEN:=dev}`, `${TOKEN=dev}`, `${TOKEN:+present}`, `${TOKEN:+-H "X: $TOKEN"}`, `${TOKEN:-$OTHER1}`,
-		`${TOKEN:0:8}`, `${TOKEN: -4}`, `${TOKEN:-${FALLBACK_TOKEN:?none}}`, `${TOKEN:-$(cat file1)}`, `${TOKEN:?`, `${TOKEN:`,
+		`: "${API_TOKEN:?export it first}"`, `${TOKEN:?}`,
+		`${DB_PASSWORD:?needs password=something1}`, `${TOKEN?gone}`, `${STRIPE_KEY:?stripe2key}`,
+		`${TOKEN:-}`, `${TOKEN:-default}`, `${TOKEN:=dev}`, `${TOKEN=dev}`,
+		`${TOKEN:+present}`, `${TOKEN:+-H "X: $TOKEN"}`, `${TOKEN:-$OTHER1}`,
+		`${TOKEN:0:8}`, `${TOKEN: -4}`, `${TOKEN:-${FALLBACK_TOKEN:?none}}`,
+		`${TOKEN:-$(cat file1)}`, `${TOKEN:?`, `${TOKEN:`,
 		`PASSWORD=${PASSWORD:?say which}`, `password: ${DB_PASSWORD:?err}`, `-H "Authorization: Bearer ${TOKEN:?unset}"`,
-		`https://${DB_USER:-app}:${DB_PASSWORD:?}@db/x`, `https://${DB_USER:-app}:${DB_PASSWORD}@db/x`, `https://$TOKEN:$X@h`, `echo "$API_KEY:suffix"`,
+		`https://${DB_USER:-app}:${DB_PASSWORD:?}@db/x`, `https://${DB_USER:-app}:${DB_PASSWORD}@db/x`,
+		`https://$TOKEN:$X@h`, `echo "$API_KEY:suffix"`,
 		`sh: 1: API_TOKEN: export it first`, `bash: line 1: STRIPE_KEY: parameter null or not set`,
 	} {
 		if got := New(nil).Mask(code); got != code {
@@ -147,8 +162,9 @@ func TestShellExpansionsKeepTheirSyntax(t *testing.T) {
 
 func TestANameIsToldFromASecretInItsPlace(t *testing.T) {
 	for want, names := range map[bool]string{
-		true:  "TOKEN SHOP DB_PASSWORD_2 S3_BUCKET AUTH0TOKEN api_key dbPassword database_url token",
-		false: key + " hunter2 swordfish supersecret correct_horse_battery tok_4f9a X7K9P2QM 123456 p@ss sword-fish abc= Bearer GHP_A1B2C3D4E5F6G7",
+		true: "TOKEN SHOP DB_PASSWORD_2 S3_BUCKET AUTH0TOKEN api_key dbPassword database_url token",
+		false: key +
+			" hunter2 swordfish supersecret correct_horse_battery tok_4f9a X7K9P2QM 123456 p@ss sword-fish abc= Bearer GHP_A1B2C3D4E5F6G7",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if LooksLikeName(name) != want || want && LooksLikeValue(name) {

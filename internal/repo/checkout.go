@@ -56,7 +56,8 @@ func Open(ctx context.Context, name, dir string) (Checkout, error) {
 	}
 	// A repository with no commit yet has no hash.
 	c.Hash, _ = GitLine(ctx, c.Dir, "rev-parse", "--verify", "--quiet", "HEAD")
-	changes, err := Git(ctx, c.Dir, "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=untracked", "--", ".")
+	changes, err := Git(ctx, c.Dir, "status", "--porcelain",
+		"--untracked-files=no", "--ignore-submodules=untracked", "--", ".")
 	c.Dirty = changes != ""
 	return c, err
 }
@@ -81,14 +82,21 @@ func Get(ctx context.Context, r store.Repo, workDir string) (Checkout, error) {
 
 	commit, err := fetch(ctx, bare, r)
 	if err != nil {
-		return Checkout{}, fmt.Errorf("cannot fetch %s; check the URL, the ref, and that git can reach it without asking for a password: %w", Spec(r), err)
+		return Checkout{},
+			fmt.Errorf("cannot fetch %s; check the URL, the ref, and that git can reach it without asking for a password: %w",
+				Spec(r), err)
 	}
 	dir, err := checkOut(ctx, home, commit)
 	if err != nil {
 		return Checkout{}, err
 	}
 	if err := fetchSubmodules(ctx, dir, r.URL); err != nil {
-		return Checkout{}, fmt.Errorf("cannot fetch the submodules of %s; check that git can reach them without asking for a password, or clone it yourself and give the folder: %w", Spec(r), err)
+		return Checkout{},
+			fmt.Errorf(
+				"cannot fetch the submodules of %s; check that git can reach them without asking for a password, or clone it yourself and give the folder: %w",
+				Spec(r),
+				err,
+			)
 	}
 	return Open(ctx, r.Name, dir)
 }
@@ -127,7 +135,8 @@ func fetch(ctx context.Context, bare string, r store.Repo) (commit string, err e
 	if err != nil && abbreviatedHash.MatchString(r.Ref) {
 		// No server accepts an abbreviated hash, and some accept no hash at all, so the whole history is fetched.
 		wanted = r.Ref
-		_, err = Git(ctx, bare, "fetch", "--progress", "--depth=2147483647", "--", r.URL, "+refs/heads/*:refs/remotes/origin/*")
+		_, err = Git(ctx, bare, "fetch", "--progress", "--depth=2147483647",
+			"--", r.URL, "+refs/heads/*:refs/remotes/origin/*")
 	}
 	if err != nil {
 		return "", err
@@ -154,7 +163,8 @@ func checkOut(ctx context.Context, home, commit string) (string, error) {
 		if err := disk.RemoveTree(dir); err != nil {
 			return "", err
 		}
-		if _, err := Git(ctx, filepath.Join(home, "git"), "worktree", "add", "--force", "--force", "--detach", dir, commit); err != nil {
+		if _, err := Git(ctx, filepath.Join(home, "git"), "worktree",
+			"add", "--force", "--force", "--detach", dir, commit); err != nil {
 			return "", err
 		}
 	}

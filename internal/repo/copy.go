@@ -39,7 +39,8 @@ func (c Checkout) Copy(ctx context.Context, dst string, skip ...string) (unreada
 			return nil, err
 		}
 		if i := slices.IndexFunc(tracked, folders(tree.unreadable).contains); i >= 0 {
-			return nil, fmt.Errorf("%s is part of the repository, and you cannot read it; mend its permissions", text.Line(tracked[i]))
+			return nil, fmt.Errorf("%s is part of the repository, and you cannot read it; mend its permissions",
+				text.Line(tracked[i]))
 		}
 	}
 	for _, dir := range tree.linkedGitDirs {
@@ -100,14 +101,16 @@ func (t *treeCopy) copyFolder(ctx context.Context, name string, info fs.FileInfo
 // wasReplaced reports whether err means that another process removed a path, or put another kind of file there, after
 // it was listed.
 func wasReplaced(err error) bool {
-	return slices.ContainsFunc([]error{fs.ErrNotExist, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ESTALE}, func(kind error) bool { return errors.Is(err, kind) })
+	return slices.ContainsFunc([]error{fs.ErrNotExist, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ESTALE},
+		func(kind error) bool { return errors.Is(err, kind) })
 }
 
 func (t *treeCopy) copyEntry(ctx context.Context, name string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	src, dst := filepath.Join(t.src, name), filepath.Join(t.dst, name)
+	src := filepath.Join(t.src, name)
+	dst := filepath.Join(t.dst, name)
 	info, err := os.Lstat(src)
 	switch {
 	case err != nil || t.skip.contains(src):
@@ -170,7 +173,8 @@ func copyFile(ctx context.Context, src, dst string) (unchanged bool, err error) 
 		return false, err
 	}
 	unchanged = after.Size() == before.Size() && after.ModTime().Equal(before.ModTime())
-	return unchanged, errors.Join(os.Chmod(dst, before.Mode().Perm()|0o400), os.Chtimes(dst, time.Time{}, before.ModTime()))
+	return unchanged, errors.Join(os.Chmod(dst, before.Mode().Perm()|0o400),
+		os.Chtimes(dst, time.Time{}, before.ModTime()))
 }
 
 // copyData copies the first size bytes of in, and leaves its holes as holes.
@@ -227,7 +231,9 @@ func isolateGitDir(ctx context.Context, src, dst string) error {
 	if err := errors.Join(os.Remove(own), os.Mkdir(own, 0o700)); err != nil {
 		return err
 	}
-	for _, name := range []string{"HEAD", "index", "config", "packed-refs", "shallow", "refs", "reftable", "info", "hooks"} {
+	for _, name := range []string{
+		"HEAD", "index", "config", "packed-refs", "shallow", "refs", "reftable", "info", "hooks",
+	} {
 		tree := treeCopy{src: common, dst: own}
 		if name == "HEAD" || name == "index" {
 			tree.src = original.GitDirs[0]
@@ -237,7 +243,8 @@ func isolateGitDir(ctx context.Context, src, dst string) error {
 		}
 	}
 	alternates := filepath.Join(own, "objects", "info", "alternates")
-	if err := errors.Join(os.MkdirAll(filepath.Dir(alternates), 0o700), os.WriteFile(alternates, []byte(common+"/objects\n"), 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(alternates), 0o700),
+		os.WriteFile(alternates, []byte(common+"/objects\n"), 0o600)); err != nil {
 		return err
 	}
 	for _, setting := range [][]string{{"core.bare", "false"}, {"core.worktree", dst}} {

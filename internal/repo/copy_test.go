@@ -24,7 +24,8 @@ func openCheckout(t *testing.T, script string) (c Checkout, dir string) {
 
 func TestCopyKeepsTimesModesLinksAndHoles(t *testing.T) {
 	t.Parallel()
-	c, dir := openCheckout(t, `mkdir data sub; echo 'echo hi' > run; chmod 700 run; mkfifo pipe; echo old > z.out; echo far > ../outside
+	c, dir := openCheckout(t,
+		`mkdir data sub; echo 'echo hi' > run; chmod 700 run; mkfifo pipe; echo old > z.out; echo far > ../outside
 		ln -s run link; ln -s "$PWD/z.out" whole; ln -s ../outside out; touch -t 202001010000 z.out sub
 		echo middle | dd of=sparse bs=1024 seek=20000; dd if=/dev/null of=sparse bs=1024 seek=40000`)
 	if _, err := c.Copy(t.Context(), dir+"/src/data/copy", dir+"/src/data"); err != nil {
@@ -76,7 +77,8 @@ func TestCopyLeavesOutOnlyUnreadableFilesThatAreNotTracked(t *testing.T) {
 		t.Errorf("left out %v, %v", left, err)
 	}
 	shell(t, c.Dir, "rmdir pgdata; chmod 0 a")
-	if _, err := c.Copy(t.Context(), dir+"/two"); err == nil || !strings.Contains(err.Error(), "a is part of the repository") {
+	if _, err := c.Copy(t.Context(), dir+"/two"); err == nil ||
+		!strings.Contains(err.Error(), "a is part of the repository") {
 		t.Errorf("got %v", err)
 	}
 }

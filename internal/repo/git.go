@@ -21,7 +21,9 @@ import (
 const silenceLimit = 2 * time.Minute
 
 // locationVariables would point git at another repository, as they do inside a git hook.
-var locationVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+var locationVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
+}
 
 // Environment returns this process's environment, without the variables that would point git at another repository.
 func Environment() []string {
@@ -38,10 +40,13 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	defer cancel(nil)
 	watchdog := time.AfterFunc(silenceLimit, func() { cancel(fmt.Errorf("no answer for %s", silenceLimit)) })
 	defer watchdog.Stop()
-	stdout, stderr := &watchedBuffer{watchdog: watchdog}, &watchedBuffer{watchdog: watchdog}
+	stdout := &watchedBuffer{watchdog: watchdog}
+	stderr := &watchedBuffer{watchdog: watchdog}
 
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Env = append(Environment(), "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
+	cmd := exec.CommandContext(ctx, "git",
+		append([]string{"-C", dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
+	cmd.Env = append(Environment(), "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=",
+		"SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	// With no terminal of its own, ssh cannot ask for a password either.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -59,7 +64,8 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
 	default:
-		return stdout.buffer.String(), fmt.Errorf("git %s: %s (%w)", args[0], text.Tail(text.Line(stderr.buffer.String()), 600), err)
+		return stdout.buffer.String(), fmt.Errorf("git %s: %s (%w)",
+			args[0], text.Tail(text.Line(stderr.buffer.String()), 600), err)
 	}
 }
 

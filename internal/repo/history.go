@@ -49,7 +49,8 @@ func (c Checkout) readGitState(ctx context.Context, index []string) (gitState, e
 }
 
 func isUsersRef(name string) bool {
-	return !slices.ContainsFunc([]string{"refs/remotes/", "refs/prefetch/", "refs/heads/proctor/"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return !slices.ContainsFunc([]string{"refs/remotes/", "refs/prefetch/", "refs/heads/proctor/"},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // changes lists what differs in a later state. A confined step cannot move a ref or stage a file, so with confined,
@@ -66,7 +67,8 @@ func (h gitState) changes(later gitState, confined bool) (changes []string) {
 	}
 	for _, refs := range []map[string]ref{h.refs, later.refs} {
 		for name := range refs {
-			before, after := h.refs[name], later.refs[name]
+			before := h.refs[name]
+			after := later.refs[name]
 			excused := confined && (before.mayMove || after.mayMove)
 			if change := name + " changed"; before.commit != after.commit && !excused && !slices.Contains(changes, change) {
 				changes = append(changes, change)

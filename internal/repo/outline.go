@@ -34,7 +34,9 @@ func (c Checkout) Outline(ctx context.Context, skip string) (string, error) {
 	})
 	var out strings.Builder
 	fmt.Fprintf(&out, "Repository %s (%s)\n", c.Repo, text.Count(len(files), "file"))
-	if i := slices.IndexFunc(files, func(path string) bool { return strings.HasPrefix(strings.ToLower(path), "readme") }); i >= 0 {
+	if i := slices.IndexFunc(files, func(path string) bool {
+		return strings.HasPrefix(strings.ToLower(path), "readme")
+	}); i >= 0 {
 		// OpenInRoot keeps a README that links out of the repository from being sent to the model.
 		if file, err := os.OpenInRoot(c.Dir, files[i]); err == nil {
 			start, _ := io.ReadAll(io.LimitReader(file, outlineReadme))

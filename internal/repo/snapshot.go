@@ -56,7 +56,8 @@ func (s Snapshot) add(ctx context.Context, c Checkout, prefix string, skip []str
 		return err
 	}
 	if len(c.GitDirs) > 0 {
-		if s.gitStates[prefix], err = c.readGitState(ctx, index); err != nil {
+		s.gitStates[prefix], err = c.readGitState(ctx, index)
+		if err != nil {
 			return err
 		}
 		if err := c.addGitFiles(paths); err != nil {
@@ -116,7 +117,9 @@ func (c Checkout) submodule(ctx context.Context, path string) (Checkout, error) 
 }
 
 // listPaths returns the paths of the working tree, and the lines of git's index.
-func (c Checkout) listPaths(ctx context.Context, without []string) (paths map[string]watchLevel, index []string, err error) {
+func (c Checkout) listPaths(
+	ctx context.Context, without []string,
+) (paths map[string]watchLevel, index []string, err error) {
 	skip := c.foldersInside(without)
 	paths = map[string]watchLevel{".": modeOnly}
 	if len(c.GitDirs) == 0 {

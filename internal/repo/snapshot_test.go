@@ -13,7 +13,8 @@ import (
 func shell(t *testing.T, dir, script string) {
 	t.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "EMAIL=test@example.com", "GIT_AUTHOR_NAME=Test", "GIT_COMMITTER_NAME=Test"}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" +
+		t.TempDir(), "EMAIL=test@example.com", "GIT_AUTHOR_NAME=Test", "GIT_COMMITTER_NAME=Test"}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)
 	}
@@ -43,7 +44,8 @@ func TestChanges(t *testing.T) {
 		"git update-ref refs/remotes/origin/main HEAD; git worktree add -b side ../side": "",
 	} {
 		dir := filepath.Join(t.TempDir(), "r")
-		shell(t, filepath.Dir(dir), `git init r; cd r; mkdir -p src .git/hooks; echo a > 'src/a b'; echo '*.log' > .gitignore; git add .; git commit -m 1
+		shell(t, filepath.Dir(dir),
+			`git init r; cd r; mkdir -p src .git/hooks; echo a > 'src/a b'; echo '*.log' > .gitignore; git add .; git commit -m 1
 			echo log | tee app.log tee.txt .git/hooks/post`)
 		c, err := Open(t.Context(), "r", dir)
 		if err != nil {
@@ -71,7 +73,8 @@ func TestOutlineDoesNotFollowALinkOut(t *testing.T) {
 	dir := t.TempDir()
 	shell(t, dir, "echo private > outside; mkdir -p r/src; ln -s ../outside r/README.md; touch r/src/cart.go")
 	c, _ := Open(t.Context(), "r", filepath.Join(dir, "r"))
-	if outline, err := c.Outline(t.Context(), ""); err != nil || strings.Contains(outline, "private") || !strings.Contains(outline, "src/cart.go") {
+	if outline, err := c.Outline(t.Context(), ""); err != nil ||
+		strings.Contains(outline, "private") || !strings.Contains(outline, "src/cart.go") {
 		t.Errorf("got %q, %v", outline, err)
 	}
 }
@@ -164,13 +167,15 @@ func TestSubmodulesAreFetched(t *testing.T) {
 	if _, err := c.Copy(t.Context(), dir+"/copy"); err != nil {
 		t.Fatal(err)
 	}
-	shell(t, dir+"/copy", `test -f lib/a.sh; test -z "$(git status --porcelain)"; git tag t; git -C lib tag t; git commit --allow-empty -m 2`)
+	shell(t, dir+"/copy",
+		`test -f lib/a.sh; test -z "$(git status --porcelain)"; git tag t; git -C lib tag t; git commit --allow-empty -m 2`)
 	if changes := before.Changes(snapshot(t, c.Dir), false); len(changes) > 0 {
 		t.Errorf("git in the copy changed the original: %v", changes)
 	}
 
 	shell(t, dir, "rm -rf lib")
-	if _, err := Get(t.Context(), remote, dir+"/other"); err == nil || !strings.Contains(err.Error(), "cannot fetch the submodules") {
+	if _, err := Get(t.Context(), remote, dir+"/other"); err == nil ||
+		!strings.Contains(err.Error(), "cannot fetch the submodules") {
 		t.Errorf("with a submodule gone: %v", err)
 	}
 }

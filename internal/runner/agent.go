@@ -43,7 +43,8 @@ func (a *attempt) runAgentAndJudge(ctx context.Context) error {
 		a.say("Second look: the agent is told what is missing. " + strings.Join(missing, " "))
 		var more, moreFacts []string
 		more, moreFacts, agentErr = a.runAgent(ctx, missing)
-		if facts = mergeFacts(moreFacts, facts); !a.models.recordQuotaError(agentErr) && a.browserErr() == nil {
+		facts = mergeFacts(moreFacts, facts)
+		if !a.models.recordQuotaError(agentErr) && a.browserErr() == nil {
 			err = a.askJudge(append(problems, more...), true)
 		}
 	}
@@ -105,23 +106,27 @@ func (a *attempt) runCoder(ctx context.Context, prompt string) (finalMessage str
 	timeouts := a.app.Settings.Timeouts
 	if a.spec.Timeout == 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeouts.Step, fmt.Errorf("the step took longer than %s (timeouts.step)", timeouts.Step))
+		ctx, cancel = context.WithTimeoutCause(ctx, timeouts.Step,
+			fmt.Errorf("the step took longer than %s (timeouts.step)", timeouts.Step))
 		defer cancel()
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
 	var mu sync.Mutex
-	printed, earlierCalls := 0, len(a.spec.Checks)
+	printed := 0
+	earlierCalls := len(a.spec.Checks)
 	for _, call := range a.calls {
 		earlierCalls = max(earlierCalls, call.Number)
 	}
 	return a.models.coder.Run(ctx, coder.Task{
-		Prompt: a.session.Safe(prompt), Place: a.checker.WithCaptures(a.place), Silence: timeouts.Silence, Mask: a.session.Safe,
+		Prompt: a.session.Safe(prompt), Place: a.checker.WithCaptures(a.place),
+		Silence: timeouts.Silence, Mask: a.session.Safe,
 		Emit: func(event store.Event) {
 			mu.Lock()
 			defer mu.Unlock()
-			if printed += len(event.Text); printed > maxStepOutput {
+			printed += len(event.Text)
+			if printed > maxStepOutput {
 				stop(fmt.Errorf("it printed more than %s in one step", text.Size(maxStepOutput)))
 				return
 			}

@@ -38,7 +38,8 @@ func (a *attempt) runChecks(ctx context.Context) {
 		}
 		a.findings = append(a.findings, a.findingForCheck(result, i+1))
 		// After a click that did not happen, the later checks would act on the wrong page, and blame it.
-		if a.browser.CommandCounts().FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
+		if a.browser.CommandCounts().
+			FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
 			a.say(fmt.Sprintf("The checks after check %d were not run, because its action in the browser failed.", i+1))
 			break
 		}
@@ -75,7 +76,10 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 	if output == "" && !result.HasReply() && result.Exit == nil && spec.HTTP != "" {
 		output = result.Reason
 	}
-	a.emit(store.Event{Kind: store.EventResult, Call: call, Tool: result.Tool(), Pinned: true, Text: output, Exit: result.Exit, Cut: result.Cut})
+	a.emit(store.Event{
+		Kind: store.EventResult, Call: call, Tool: result.Tool(),
+		Pinned: true, Text: output, Exit: result.Exit, Cut: result.Cut,
+	})
 	a.calls = append(a.calls, CallOf(result, call))
 	return result
 }
@@ -105,7 +109,8 @@ func (a *attempt) ruleByChecks(index int) {
 			case outcome.Ruling == store.Met:
 				quotes = append(quotes, outcome.Quote)
 			default:
-				allPassed, criterion.Reason = false, outcome.Reason
+				allPassed = false
+				criterion.Reason = outcome.Reason
 			}
 		}
 		if len(missed) > 0 {
@@ -114,7 +119,8 @@ func (a *attempt) ruleByChecks(index int) {
 			return
 		}
 		if len(quotes) == 0 && allPassed {
-			allPassed, criterion.Reason = false, result.Reason
+			allPassed = false
+			criterion.Reason = result.Reason
 		}
 		// The exit status is the first quote. It is worth citing only when it is the only one.
 		for _, quote := range slices.Compact(quotes) {
@@ -124,7 +130,8 @@ func (a *attempt) ruleByChecks(index int) {
 		}
 	}
 	if allPassed && len(evidence) > 0 {
-		criterion.Result, criterion.Evidence = store.Met, evidence
+		criterion.Result = store.Met
+		criterion.Evidence = evidence
 	}
 }
 
@@ -135,7 +142,8 @@ func describeUnmet(missed []check.Outcome) (reason, expected, actual string) {
 		wanted = append(wanted, outcome.Expected)
 		found = append(found, outcome.Actual)
 	}
-	return strings.Join(slices.Compact(reasons), ", and "), strings.Join(wanted, "\n"), strings.Join(slices.Compact(found), "\n")
+	return strings.Join(slices.Compact(reasons), ", and "), strings.Join(wanted,
+		"\n"), strings.Join(slices.Compact(found), "\n")
 }
 
 // failureEvidence cites what a failed check got.
@@ -152,7 +160,9 @@ func failureEvidence(result check.Result, call int) []store.Evidence {
 
 // firstCheckWith describes, as an error, the first check that ended with status. It returns nil if none did.
 func (a *attempt) firstCheckWith(status store.Status) error {
-	if i := slices.IndexFunc(a.checks, func(c check.Result) bool { return c.Status == status && !a.hasNothingToUndo(c) }); i >= 0 {
+	if i := slices.IndexFunc(a.checks, func(c check.Result) bool {
+		return c.Status == status && !a.hasNothingToUndo(c)
+	}); i >= 0 {
 		return fmt.Errorf("check %d: %s", i+1, a.checks[i].Reason)
 	}
 	return nil
@@ -173,12 +183,15 @@ func (a *attempt) findingForCheck(result check.Result, call int) store.Finding {
 		f.Problem = f.ID
 		f.ID = failureID(f.ID, result)
 	}
-	missed := slices.DeleteFunc(slices.Clone(result.Outcomes), func(o check.Outcome) bool { return o.Ruling != store.NotMet })
+	missed := slices.DeleteFunc(slices.Clone(result.Outcomes), func(o check.Outcome) bool {
+		return o.Ruling != store.NotMet
+	})
 	if i := slices.IndexFunc(missed, func(o check.Outcome) bool { return len(o.Covers) > 0 }); i >= 0 {
 		f.Title = "Not met: " + a.spec.Criteria[missed[i].Covers[0]-1]
 	}
 	_, expected, actual := describeUnmet(missed)
 	f.Title = text.Head(text.Line(f.Title), excerptSize/5)
-	f.Expected, f.Actual = cmp.Or(expected, "a reply"), cmp.Or(actual, result.Reason)
+	f.Expected = cmp.Or(expected, "a reply")
+	f.Actual = cmp.Or(actual, result.Reason)
 	return f
 }

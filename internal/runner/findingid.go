@@ -57,10 +57,15 @@ func (a *attempt) assignCriteriaID() {
 	a.criteriaFindingID = id
 	i := slices.IndexFunc(a.findings, func(f store.Finding) bool { return f.ID == id })
 	if i < 0 {
-		i = slices.IndexFunc(a.findings, func(f store.Finding) bool { return !f.Unconfirmed && f.Check != pinnedCheck && f.Check != hostCheck })
+		i = slices.IndexFunc(a.findings, func(f store.Finding) bool {
+			return !f.Unconfirmed && f.Check != pinnedCheck && f.Check != hostCheck
+		})
 	}
 	if i < 0 {
-		a.findings = append(a.findings, store.Finding{ID: id, Title: "Not met: " + identity[1], Severity: store.Medium, Check: "criterion", Expected: identity[1]})
+		a.findings = append(a.findings,
+			store.Finding{
+				ID: id, Title: "Not met: " + identity[1], Severity: store.Medium, Check: "criterion", Expected: identity[1],
+			})
 		return
 	}
 	f := a.findings[i]

@@ -87,11 +87,14 @@ func (h history) knownFindings(stepID string) []store.Finding {
 // summary gives the lines that tell an agent how the step went in earlier runs.
 func (h history) summary(stepID string) (lines []string) {
 	for _, past := range h.visits[stepID][:min(maxHistoryRuns, len(h.visits[stepID]))] {
-		lines = append(lines, text.Head(fmt.Sprintf("%s: %s %s", past.Started.Format("2006-01-02 15:04"), past.Status, past.Reason), 300))
+		lines = append(lines,
+			text.Head(fmt.Sprintf("%s: %s %s", past.Started.Format("2006-01-02 15:04"), past.Status, past.Reason), 300))
 	}
 	for _, f := range h.knownFindings(stepID) {
 		if f.Step == stepID && f.Status.Unresolved() {
-			lines = append(lines, text.Head(text.Line(fmt.Sprintf("Open bug, check whether it is still there: %s. To reproduce: %s", f.Title, f.Reproduce)), 600))
+			lines = append(lines,
+				text.Head(text.Line(fmt.Sprintf("Open bug, check whether it is still there: %s. To reproduce: %s",
+					f.Title, f.Reproduce)), 600))
 		}
 	}
 	return lines

@@ -44,7 +44,8 @@ func (a *attempt) markKnownFindings() {
 		return
 	}
 	// The step is not excused if anything else kept it from passing.
-	excused := a.record.Status == store.Failed && len(a.findings) > 0 && a.firstCheckWith(store.Blocked) == nil && a.firstCheckWith(store.Unverified) == nil &&
+	excused := a.record.Status == store.Failed && len(a.findings) > 0 &&
+		a.firstCheckWith(store.Blocked) == nil && a.firstCheckWith(store.Unverified) == nil &&
 		!slices.ContainsFunc(a.record.Criteria, func(c store.Criterion) bool { return c.Stale })
 	for _, number := range a.spec.Uncovered() {
 		excused = excused && a.record.Criteria[number-1].Result != store.NotShown
@@ -79,7 +80,8 @@ func (r *run) qualifyPass(ending worker.Ending) worker.Ending {
 		return ending
 	}
 	r.session.Update(func(run *store.Run, _ *store.Detail) {
-		run.Flaky, run.KnownFailures = len(r.failedBefore) > 0, len(known)
+		run.Flaky = len(r.failedBefore) > 0
+		run.KnownFailures = len(known)
 	})
 	return ending
 }

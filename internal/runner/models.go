@@ -53,18 +53,25 @@ func newModels(ctx context.Context, a *app.App, o Options) (*models, error) {
 		case err != nil:
 			return err
 		case o.MaxCost > 0 && agent.Billing() == coder.BillsNever:
-			return app.BadInputf("--max-cost cannot be kept: what %s spends cannot be known; use --timeout, another coder, or set its model and price in %s", agent.Name(), a.Settings.File())
+			return app.BadInputf(
+				"--max-cost cannot be kept: what %s spends cannot be known; use --timeout, another coder, or set its model and price in %s",
+				agent.Name(),
+				a.Settings.File(),
+			)
 		}
 		for _, info := range []llm.Info{model.Info(), writer.Info()} {
 			if o.MaxCost > 0 && !info.Priced {
-				return app.BadInputf("--max-cost cannot be kept: the price of %s is unknown; add it under prices in %s", info.Name, a.Settings.File())
+				return app.BadInputf("--max-cost cannot be kept: the price of %s is unknown; add it under prices in %s",
+					info.Name, a.Settings.File())
 			}
 		}
 		status, err := a.CoderStatus(ctx, agent, o.Project)
 		if err != nil {
 			return err
 		}
-		m.coder, m.judge, m.writer = agent, model, writer
+		m.coder = agent
+		m.judge = model
+		m.writer = writer
 		m.payers = append([]string{app.CoderPaidBy(agent, status)}, app.ModelsPaidBy(writer, model)...)
 		return nil
 	})
@@ -74,10 +81,12 @@ func newModels(ctx context.Context, a *app.App, o Options) (*models, error) {
 // loadJudgeAndWriter returns the judge's model and the model for the report. They are the same unless both are set
 // up.
 func loadJudgeAndWriter(ctx context.Context, a *app.App, p store.Project) (judge, writer llm.Model, err error) {
-	if judge, err = a.Judge(ctx, p); err != nil || !a.Settings.HasOwnJudge() {
+	judge, err = a.Judge(ctx, p)
+	if err != nil || !a.Settings.HasOwnJudge() {
 		return judge, judge, err
 	}
-	if writer, err = a.Model(ctx, p); errors.Is(err, provider.ErrNotSetUp) {
+	writer, err = a.Model(ctx, p)
+	if errors.Is(err, provider.ErrNotSetUp) {
 		return judge, judge, nil
 	}
 	return judge, writer, err

@@ -18,7 +18,10 @@ import (
 func saveFileFlow(a *app.App, p store.Project, f flow.Flow) error {
 	// The file may have held a plan before, and that plan must not be taken for this flow's.
 	if p.Plan != "" {
-		if _, err := a.Store.UpdateProject(p.ID, func(p *store.Project) error { p.Plan = ""; return nil }); err != nil {
+		if _, err := a.Store.UpdateProject(p.ID, func(p *store.Project) error {
+			p.Plan = ""
+			return nil
+		}); err != nil {
 			return err
 		}
 	}
@@ -46,9 +49,11 @@ func StartFromPlan(ctx context.Context, a *app.App, o Options, plan string, prog
 		return store.Run{}, err
 	}
 	// Earlier releases stored a plan with masks in place of its credentials.
-	previous, masked := text.Line(o.Project.Plan), a.Safe(o.Project)(plan)
+	previous := text.Line(o.Project.Plan)
+	masked := a.Safe(o.Project)(plan)
 	if text.Line(masked) != previous {
-		if o.Project.Plan, err = project.ExtractPlanSecrets(a, o.Project, plan, nil); err != nil {
+		o.Project.Plan, err = project.ExtractPlanSecrets(a, o.Project, plan, nil)
+		if err != nil {
 			return store.Run{}, err
 		}
 	}

@@ -45,7 +45,8 @@ type promptData struct {
 
 func (a *attempt) prompt(missing []string) string {
 	b := promptData{
-		Flow: a.flow, Step: a.spec, Phase: a.record.Phase, Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.env.checkouts,
+		Flow: a.flow, Step: a.spec, Phase: a.record.Phase,
+		Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.env.checkouts,
 		Variables: a.shellVariables(), Unset: a.unsetVariables, Facts: a.facts.lines(), Memory: a.history.summary(a.spec.ID),
 		FailedChecks: a.failedChecks(), Missing: missing, Copy: a.copyDir(),
 	}
@@ -111,7 +112,8 @@ func parseFinalMessage(message string) (problems, facts []string) {
 			list = nil
 		}
 		listStarted = listStarted || item != ""
-		if item = bullet.ReplaceAllString(item, ""); list != nil && len(*list) < maxListItems && !emptyItem.MatchString(item) {
+		item = bullet.ReplaceAllString(item, "")
+		if list != nil && len(*list) < maxListItems && !emptyItem.MatchString(item) {
 			*list = append(*list, text.Head(item, maxListItemLen))
 		}
 	}

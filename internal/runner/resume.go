@@ -35,9 +35,14 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 		return store.Run{}, err
 	}
 	if earlier.Kind == store.KindSuite || earlier.Name != "" {
-		return store.Run{}, app.BadInputf("run %s belongs to a suite, whose flows start afresh; run those that did not pass with `proctor test --failed`", earlier.ID)
+		return store.Run{},
+			app.BadInputf(
+				"run %s belongs to a suite, whose flows start afresh; run those that did not pass with `proctor test --failed`",
+				earlier.ID,
+			)
 	}
-	if o.Project, err = a.Store.Project(earlier.ProjectID); err != nil {
+	o.Project, err = a.Store.Project(earlier.ProjectID)
+	if err != nil {
 		return store.Run{}, err
 	}
 	if earlier.Partial && len(o.Steps) == 0 {
@@ -60,7 +65,12 @@ func loadResumable(a *app.App, runID string, f flow.Flow, wanted func(index int)
 	case earlier.Kind != store.KindFlow || earlier.Flow == nil:
 		return nil, app.BadInputf("run %s did not walk a flow, so there is nothing to resume; start it again", runID)
 	case earlier.TeardownOf != "":
-		return nil, app.BadInputf("run %s only did the teardown of run %s; resume that one, or try the rest with `proctor run teardown %[1]s`", runID, earlier.TeardownOf)
+		return nil,
+			app.BadInputf(
+				"run %s only did the teardown of run %s; resume that one, or try the rest with `proctor run teardown %[1]s`",
+				runID,
+				earlier.TeardownOf,
+			)
 	case earlier.Status == store.Running:
 		return nil, app.BadInputf("run %s is still going; watch it with `proctor run follow %[1]s`", runID)
 	}
@@ -70,7 +80,8 @@ func loadResumable(a *app.App, runID string, f flow.Flow, wanted func(index int)
 	for i, spec := range f.Setup {
 		step, found := findUnchangedVisit(earlier, spec, 1)
 		// Services start empty, so they are set up again.
-		if allPassed = allPassed && found && step.Status == store.Passed; allPassed && len(f.Services) == 0 {
+		allPassed = allPassed && found && step.Status == store.Passed
+		if allPassed && len(f.Services) == 0 {
 			r.passed[flow.Visit{Index: i, Count: 1}] = step
 		}
 	}
@@ -80,7 +91,8 @@ func loadResumable(a *app.App, runID string, f flow.Flow, wanted func(index int)
 			return nil, app.BadInputf("run %s passed every test step; run what is left with `proctor run teardown %[1]s`", runID)
 		}
 		if len(batch) == 0 {
-			return nil, app.BadInputf("run %s passed every step that would be run, so there is nothing to resume; start a new run", runID)
+			return nil,
+				app.BadInputf("run %s passed every step that would be run, so there is nothing to resume; start a new run", runID)
 		}
 		for _, visit := range batch {
 			if !wanted(visit.Index) {
@@ -88,7 +100,9 @@ func loadResumable(a *app.App, runID string, f flow.Flow, wanted func(index int)
 			}
 			spec, _ := f.StepAt(visit.Index)
 			step, found := findUnchangedVisit(earlier, *spec, visit.Count)
-			blocked := slices.ContainsFunc(earlier.Findings, func(f store.Finding) bool { return f.Step == step.ID && f.Blocking })
+			blocked := slices.ContainsFunc(earlier.Findings, func(f store.Finding) bool {
+				return f.Step == step.ID && f.Blocking
+			})
 			if !found || step.Status != store.Passed || blocked {
 				allPassed = false
 				continue
@@ -100,7 +114,8 @@ func loadResumable(a *app.App, runID string, f flow.Flow, wanted func(index int)
 		}
 	}
 	r.tornDown = earlier.TornDownBy != "" || slices.ContainsFunc(earlier.Steps, func(s store.Step) bool {
-		return s.Phase == flow.PhaseTeardown && !s.Started.IsZero() && (s.Status != store.Skipped || strings.HasSuffix(s.Reason, partlyUndoneSuffix))
+		return s.Phase == flow.PhaseTeardown && !s.Started.IsZero() &&
+			(s.Status != store.Skipped || strings.HasSuffix(s.Reason, partlyUndoneSuffix))
 	})
 	if r.tornDown {
 		clear(r.passed)
@@ -121,7 +136,12 @@ func findUnchangedVisit(earlier store.Result, step flow.Step, count int) (store.
 // over.
 func (r *run) restoreEarlierState(ctx context.Context) error {
 	if r.earlier.tornDown {
-		r.session.Notice(fmt.Sprintf("Run %s went on to its teardown, which undid what its steps had made, so this run starts from the beginning.", r.earlier.ID))
+		r.session.Notice(
+			fmt.Sprintf(
+				"Run %s went on to its teardown, which undid what its steps had made, so this run starts from the beginning.",
+				r.earlier.ID,
+			),
+		)
 		return nil
 	}
 	err := repo.CopyTree(ctx, r.app.ScratchDir(r.earlier.ID), r.app.ScratchDir(r.session.ID()))
@@ -139,7 +159,8 @@ func (r *run) restoreEarlierState(ctx context.Context) error {
 		}
 		return nil
 	}
-	notice := fmt.Sprintf("Resumed from run %s: carried over %s, their facts and captures, and the scratch folder.", r.earlier.ID, text.Count(len(r.earlier.passed), "passed step"))
+	notice := fmt.Sprintf("Resumed from run %s: carried over %s, their facts and captures, and the scratch folder.",
+		r.earlier.ID, text.Count(len(r.earlier.passed), "passed step"))
 	if len(r.flow.Services) > 0 {
 		notice += " Services are restarted, so what they held in that run is gone."
 	}
@@ -192,16 +213,21 @@ func (r *run) carryOver(batch []flow.Visit) map[flow.Visit]stepResult {
 		}
 		from := cmp.Or(old.CarriedFrom, r.earlier.ID)
 		step := store.Step{
-			ID: old.ID, Number: visit.Index + 1, Visit: visit.Count, Title: old.Title, Status: store.Passed, Reason: "carried over from run " + from,
-			Criteria: old.Criteria, Branch: old.Branch, Pinned: old.Pinned, CarriedFrom: from, Phase: old.Phase, Facts: r.withMovedFacts(old).Facts,
+			ID: old.ID, Number: visit.Index + 1, Visit: visit.Count, Title: old.Title,
+			Status: store.Passed, Reason: "carried over from run " + from,
+			Criteria: old.Criteria, Branch: old.Branch, Pinned: old.Pinned,
+			CarriedFrom: from, Phase: old.Phase, Facts: r.withMovedFacts(old).Facts,
 		}
-		findings := slices.DeleteFunc(slices.Clone(r.earlier.Findings), func(f store.Finding) bool { return f.Step != old.ID })
+		findings := slices.DeleteFunc(slices.Clone(r.earlier.Findings), func(f store.Finding) bool {
+			return f.Step != old.ID
+		})
 		carried[visit] = stepResult{step, r.session.EndStep(step, findings...)}
 	}
 	return carried
 }
 
-// withMovedFacts points an earlier step's facts at this run's copy of the scratch folder, since the old one cannot be written.
+// withMovedFacts points an earlier step's facts at this run's copy of the scratch folder, since the old one
+// cannot be written.
 func (r *run) withMovedFacts(step store.Step) store.Step {
 	step.Facts = slices.Clone(step.Facts)
 	for i, fact := range step.Facts {

@@ -96,7 +96,9 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		}
 	})
 	defer r.checker.Close()
-	r.env = &stepEnv{app: r.app, project: r.Project, runID: s.ID(), say: s.Say, notice: s.Notice, mask: s.Safe, suiteEnv: r.suiteEnv}
+	r.env = &stepEnv{
+		app: r.app, project: r.Project, runID: s.ID(), say: s.Say, notice: s.Notice, mask: s.Safe, suiteEnv: r.suiteEnv,
+	}
 	defer r.env.close()
 	if err := r.open(ctx, log); err != nil {
 		return s.Conclude(err.Error())
@@ -117,7 +119,8 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	r.app.Dispose(s.ID())
 	gaps = append(gaps, r.env.repoChanges(context.WithoutCancel(ctx))...)
 	ending := r.conclude(gaps)
-	if ending.Leftovers = left; ending.Status == store.Passed && ctx.Err() == nil && left == "" {
+	ending.Leftovers = left
+	if ending.Status == store.Passed && ctx.Err() == nil && left == "" {
 		// Only a resume or a later teardown needs these, and they may hold credentials.
 		_ = disk.RemoveTree(r.app.ScratchDir(s.ID()))
 		log.Remove()
@@ -138,7 +141,8 @@ func (r *run) conclude(gaps []string) worker.Ending {
 		r.session.MarkFixed(r.rechecked)
 	}
 	ending := r.qualifyPass(r.session.Conclude(gaps...))
-	if ending.SummaryModel = r.models.reportWriter(); ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
+	ending.SummaryModel = r.models.reportWriter()
+	if ending.Status == store.Passed && r.chosen != nil && ending.Reason == "" {
 		ending.Reason = fmt.Sprintf("partial: %d of %d steps", r.chosenTestCount(), len(r.flow.Steps))
 	}
 	return ending
@@ -158,11 +162,17 @@ func (r *run) open(ctx context.Context, log sealed.Log[resumeEntry]) (err error)
 	if r.suiteEnv == nil {
 		r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.env.commits() })
 	}
-	if r.history, err = loadHistory(r.app.Store, r.series, r.session.ID(), r.flow.AllSteps()); err != nil {
+	r.history, err = loadHistory(r.app.Store, r.series, r.session.ID(), r.flow.AllSteps())
+	if err != nil {
 		return err
 	}
 	if r.earlier == nil && len(r.history.pendingTeardowns) > 0 {
-		r.session.Notice(fmt.Sprintf("Run %s did not finish its teardown, so what it made may still be there; `proctor run teardown %[1]s` cleans up.", r.history.pendingTeardowns[0]))
+		r.session.Notice(
+			fmt.Sprintf(
+				"Run %s did not finish its teardown, so what it made may still be there; `proctor run teardown %[1]s` cleans up.",
+				r.history.pendingTeardowns[0],
+			),
+		)
 	}
 	if r.earlier != nil {
 		if err := r.restoreEarlierState(ctx); err != nil {
@@ -204,7 +214,8 @@ func (r *run) skip(indexes []int, reason string) {
 	steps := make([]store.Step, len(indexes))
 	for i, index := range indexes {
 		steps[i] = r.session.Step(index + 1)
-		steps[i].Status, steps[i].Reason = store.Skipped, reason
+		steps[i].Status = store.Skipped
+		steps[i].Reason = reason
 	}
 	r.session.SaveSteps(steps...)
 }
@@ -242,7 +253,9 @@ func (r *run) runTestSteps(ctx context.Context) error {
 }
 
 func (v stepResult) hasBlockingBug() bool {
-	return slices.ContainsFunc(v.findings, func(f store.Finding) bool { return f.Blocking && !f.Unconfirmed && f.Status.Unresolved() })
+	return slices.ContainsFunc(v.findings, func(f store.Finding) bool {
+		return f.Blocking && !f.Unconfirmed && f.Status.Unresolved()
+	})
 }
 
 // runBatch runs steps that may run in parallel, and returns their results in the batch's order.
@@ -263,7 +276,8 @@ func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []stepResult {
 			if starting.Err() != nil {
 				return nil
 			}
-			if results[i] = r.runStep(ctx, r.session.GraceContext(), visit, len(batch) > 1); results[i].hasBlockingBug() {
+			results[i] = r.runStep(ctx, r.session.GraceContext(), visit, len(batch) > 1)
+			if results[i].hasBlockingBug() {
 				stopStarting()
 			}
 			return nil

@@ -111,11 +111,14 @@ func (r *run) prepare(ctx context.Context) (worker.PreparedRun, error) {
 		Kind: store.KindFlow, Title: r.flow.Goal, Sandbox: string(r.sandboxLevel), FailOn: cmp.Or(o.FailOn, store.High),
 		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, TeardownOf: o.TeardownOf,
 		Usage: o.Spent, SupervisorUsage: o.Spent,
-		Asked: store.Asked{Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, NoFollowUp: o.NoFollowUp, TimeoutSeconds: o.Timeout.Seconds()},
+		Asked: store.Asked{
+			Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, NoFollowUp: o.NoFollowUp, TimeoutSeconds: o.Timeout.Seconds(),
+		},
 	}
 	r.describeTarget(&record)
 	var err error
-	if r.models, err = newModels(ctx, a, o); err != nil {
+	r.models, err = newModels(ctx, a, o)
+	if err != nil {
 		return worker.PreparedRun{}, err
 	}
 	if r.needsAgent() {
@@ -127,10 +130,12 @@ func (r *run) prepare(ctx context.Context) (worker.PreparedRun, error) {
 	var steps []store.Step
 	for i, step := range r.flow.AllSteps() {
 		_, phase := r.flow.StepAt(i)
-		steps = append(steps, store.Step{ID: step.ID, Title: step.Title, Phase: phase, File: o.Lines[step.ID].File, Line: o.Lines[step.ID].Step})
+		steps = append(steps,
+			store.Step{ID: step.ID, Title: step.Title, Phase: phase, File: o.Lines[step.ID].File, Line: o.Lines[step.ID].Step})
 	}
 	return worker.PreparedRun{
-		Project: r.Project, Run: record, Steps: steps, Detail: store.Detail{Flow: &r.maskedFlow, Variables: variablesDigest(r.Project), Unique: r.unique},
+		Project: r.Project, Run: record, Steps: steps,
+		Detail:  store.Detail{Flow: &r.maskedFlow, Variables: variablesDigest(r.Project), Unique: r.unique},
 		Timeout: o.Timeout, Began: o.Began, MaxCost: o.MaxCost, Execute: r.execute,
 	}, nil
 }
@@ -162,7 +167,8 @@ func (r *run) resolve() (err error) {
 	if r.FromFile {
 		r.Project.Plan = ""
 	}
-	if r.chosen, err = chooseSteps(r.flow, r.Steps); err != nil {
+	r.chosen, err = chooseSteps(r.flow, r.Steps)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -174,9 +180,11 @@ func (r *run) resolve() (err error) {
 	if err != nil {
 		return err
 	}
-	if r.unique = newUnique(); r.earlier != nil && !r.earlier.tornDown {
+	r.unique = newUnique()
+	if r.earlier != nil && !r.earlier.tornDown {
 		r.unique = cmp.Or(r.earlier.Unique, r.unique)
-		if r.earlierLog, err = resumeLog(r.app, r.earlier.ID).Entries(); err != nil {
+		r.earlierLog, err = resumeLog(r.app, r.earlier.ID).Entries()
+		if err != nil {
 			return err
 		}
 	}
@@ -232,7 +240,9 @@ func chooseSteps(f flow.Flow, refs []string) (map[int]bool, error) {
 	case all:
 		return nil, nil
 	case all - len(f.Steps):
-		return nil, app.BadInputf("--step names only setup or teardown, which are always run; name a test step, from %d to %d", len(f.Setup)+1, len(f.Setup)+len(f.Steps))
+		return nil,
+			app.BadInputf("--step names only setup or teardown, which are always run; name a test step, from %d to %d",
+				len(f.Setup)+1, len(f.Setup)+len(f.Steps))
 	}
 	return chosen, nil
 }
@@ -264,10 +274,12 @@ func (r *run) needsAgent() bool {
 func (r *run) openingNotices() []string {
 	notices := slices.Clone(r.Notices)
 	if r.sandboxLevel == sandbox.None {
-		notices = append(notices, "No sandbox: steps could change any file that you can. The repositories are compared before and after.")
+		notices = append(notices,
+			"No sandbox: steps could change any file that you can. The repositories are compared before and after.")
 	}
 	if r.chosen != nil && r.TeardownOf == "" {
-		notices = append(notices, fmt.Sprintf("This run is partial: it takes %d of the flow's %d steps.", r.chosenTestCount(), len(r.flow.Steps)))
+		notices = append(notices,
+			fmt.Sprintf("This run is partial: it takes %d of the flow's %d steps.", r.chosenTestCount(), len(r.flow.Steps)))
 	}
 	if r.needsAgent() {
 		notices = append(notices, r.models.costCapNotice())

@@ -65,7 +65,10 @@ func (s *stepEnv) startService(ctx context.Context, spec flow.Service) error {
 	if err != nil {
 		return err
 	}
-	svc := &service{Service: spec, place: place, log: &serviceLog{file: file, mask: s.mask}, ports: newServicePorts(s.allServices()), done: make(chan struct{})}
+	svc := &service{
+		Service: spec, place: place, log: &serviceLog{file: file, mask: s.mask},
+		ports: newServicePorts(s.allServices()), done: make(chan struct{}),
+	}
 	limit := s.app.Settings.Timeouts.Service
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was not ready within %s (timeouts.service)", limit))
 	defer cancel()
@@ -96,7 +99,8 @@ func (s *stepEnv) servicePlace(ctx context.Context, spec flow.Service) (coder.Pl
 	if len(s.checkouts) == 0 {
 		return s.place, nil
 	}
-	checkout := s.checkouts[max(0, slices.IndexFunc(s.checkouts, func(c repo.Checkout) bool { return c.Repo == spec.Repo }))]
+	checkout := s.checkouts[max(0,
+		slices.IndexFunc(s.checkouts, func(c repo.Checkout) bool { return c.Repo == spec.Repo }))]
 	return s.writableCopy(ctx, s.place, checkout, filepath.Join(s.app.DisposableDir(s.runID), "services", checkout.Repo))
 }
 

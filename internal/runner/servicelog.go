@@ -38,7 +38,8 @@ func (l *serviceLog) flush(n int) {
 	lines := l.mask(string(l.partial[:n]))
 	l.partial = slices.Delete(l.partial, 0, n)
 	l.tail = text.Tail(l.tail+lines, 600)
-	if l.written += len(lines); l.written <= maxServiceLog {
+	l.written += len(lines)
+	if l.written <= maxServiceLog {
 		_, _ = l.file.WriteString(lines)
 	}
 }

@@ -35,7 +35,9 @@ type servicePorts struct {
 
 func newServicePorts(earlier []*service) *servicePorts {
 	p := &servicePorts{earlierServices: earlier, own: map[uint16]bool{}}
-	p.preexisting = slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool { return p.belongsToEarlierService(l.Address.Port()) })
+	p.preexisting = slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool {
+		return p.belongsToEarlierService(l.Address.Port())
+	})
 	return p
 }
 
@@ -116,7 +118,8 @@ func (p *servicePorts) poll(ctx context.Context) {
 type portConflictError struct{ listener sandbox.Listener }
 
 func (t portConflictError) Error() string {
-	return fmt.Sprintf("it asked for port %d, which %s holds; stop that program, or use another port", t.listener.Address.Port(), t.listener.Holder())
+	return fmt.Sprintf("it asked for port %d, which %s holds; stop that program, or use another port",
+		t.listener.Address.Port(), t.listener.Holder())
 }
 
 // conflict returns an error if another program still holds a port that matters and that the service tried to bind.

@@ -88,12 +88,18 @@ func (svc *service) probeBeforeStart(ctx context.Context) (failedFirst bool, err
 		return err == nil || len(probe.addresses) > 0, nil
 	}
 	otherServer := svc.ports.describeOtherServer(probe.addresses)
-	if otherServer == "" && len(probe.addresses) == 0 && probe.mayHaveConnected && networkCommand().MatchString(svc.Ready) &&
+	if otherServer == "" && len(probe.addresses) == 0 &&
+		probe.mayHaveConnected && networkCommand().MatchString(svc.Ready) &&
 		!slices.ContainsFunc(svc.ports.earlierServices, func(earlier *service) bool { return earlier.Ready == svc.Ready }) {
 		otherServer = "whatever answers there"
 	}
 	if otherServer != "" {
-		return false, fmt.Errorf("`%s` succeeds before it has started, so the steps would test %s; stop that program, use another address, or remove the service", svc.Ready, otherServer)
+		return false,
+			fmt.Errorf(
+				"`%s` succeeds before it has started, so the steps would test %s; stop that program, use another address, or remove the service",
+				svc.Ready,
+				otherServer,
+			)
 	}
 	return false, nil
 }

@@ -42,7 +42,8 @@ func (svc *service) quickCheck(used *portSet) error {
 	if svc.readyProof == nil {
 		remedy = " (if it hands its work to a container, give it a `ready` that asks that)"
 	}
-	return cmp.Or(svc.ports.conflictIfNeverListened(), svc.failure, svc.log.withLastOutput(errors.New(nothingRunningReason+remedy)))
+	return cmp.Or(svc.ports.conflictIfNeverListened(), svc.failure,
+		svc.log.withLastOutput(errors.New(nothingRunningReason+remedy)))
 }
 
 // mayRunElsewhere reports whether a service whose processes have all ended may still be running, as in a
@@ -101,8 +102,14 @@ func (s *stepEnv) awaitPort(ctx context.Context, svc *service) {
 	}
 	if suspect >= 0 && !answered && ctx.Err() == nil {
 		older := svc.ports.preexisting[suspect]
-		s.notice(fmt.Sprintf("The flow uses port %d, which %s held before the service `%s` started. If the service is meant to answer there, it did not; a `ready` that asks the service settles it.",
-			older.Address.Port(), older.Holder(), svc.Run))
+		s.notice(
+			fmt.Sprintf(
+				"The flow uses port %d, which %s held before the service `%s` started. If the service is meant to answer there, it did not; a `ready` that asks the service settles it.",
+				older.Address.Port(),
+				older.Holder(),
+				svc.Run,
+			),
+		)
 	}
 }
 
@@ -143,7 +150,8 @@ func (svc *service) checkStillReady(ctx context.Context) error {
 	defer cancel()
 	probe, err := svc.probeReady(ctx)
 	if err == nil && probe.exit != 0 {
-		err = fmt.Errorf("`%s` no longer succeeds: it exited with %d %s", svc.Ready, probe.exit, text.Tail(text.Line(svc.log.mask(probe.output)), 300))
+		err = fmt.Errorf("`%s` no longer succeeds: it exited with %d %s", svc.Ready,
+			probe.exit, text.Tail(text.Line(svc.log.mask(probe.output)), 300))
 	}
 	return err
 }

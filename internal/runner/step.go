@@ -48,15 +48,20 @@ type attempt struct {
 // needed.
 func (r *run) runStep(ctx, judgeCtx context.Context, v flow.Visit, parallel bool) stepResult {
 	spec, phase := r.flow.StepAt(v.Index)
-	a := &attempt{run: r, spec: *spec, judgeCtx: judgeCtx, parallel: parallel, place: r.env.place, browser: &browser.Step{}}
-	a.record = r.session.StartStep(store.Step{ID: spec.ID, Number: v.Index + 1, Visit: v.Count, Title: spec.Title, Phase: phase})
+	a := &attempt{
+		run: r, spec: *spec, judgeCtx: judgeCtx, parallel: parallel, place: r.env.place, browser: &browser.Step{},
+	}
+	a.record = r.session.StartStep(store.Step{
+		ID: spec.ID, Number: v.Index + 1, Visit: v.Count, Title: spec.Title, Phase: phase,
+	})
 	for _, criterion := range spec.AllCriteria() {
 		a.record.Criteria = append(a.record.Criteria, store.Criterion{Text: criterion, Result: store.NotShown})
 	}
 	stepCtx := ctx
 	if spec.Timeout > 0 {
 		var cancel context.CancelFunc
-		stepCtx, cancel = context.WithTimeoutCause(ctx, time.Duration(spec.Timeout), fmt.Errorf("the step took longer than its timeout of %s", spec.Timeout))
+		stepCtx, cancel = context.WithTimeoutCause(ctx, time.Duration(spec.Timeout),
+			fmt.Errorf("the step took longer than its timeout of %s", spec.Timeout))
 		defer cancel()
 	}
 	if slices.ContainsFunc(spec.Checks, func(c flow.Check) bool { return c.Run != "" }) {
@@ -112,19 +117,24 @@ func (a *attempt) hasFailedPrecondition() bool {
 // wantsFollowUp reports whether an agent should find out why a check failed.
 func (a *attempt) wantsFollowUp() bool {
 	return a.record.Phase == flow.PhaseTest && !a.NoFollowUp && a.onTrialStep == nil &&
-		slices.ContainsFunc(a.findings, func(f store.Finding) bool { return f.Check == pinnedCheck && a.knownEntry(f) == nil })
+		slices.ContainsFunc(a.findings, func(f store.Finding) bool {
+			return f.Check == pinnedCheck && a.knownEntry(f) == nil
+		})
 }
 
 // runAgentIfPossible runs the agent and the judge, unless a variable is missing, the step is stopped or the
 // browser is unusable.
 func (a *attempt) runAgentIfPossible(ctx context.Context) {
-	if a.missingVar = a.findMissingVariable(); a.missingVar != nil && !a.wantsFollowUp() {
+	a.missingVar = a.findMissingVariable()
+	if a.missingVar != nil && !a.wantsFollowUp() {
 		return
 	}
-	if a.modelErr = context.Cause(ctx); a.modelErr != nil || a.browserErr() != nil {
+	a.modelErr = context.Cause(ctx)
+	if a.modelErr != nil || a.browserErr() != nil {
 		return
 	}
-	if a.modelErr = cmp.Or(a.models.ready(), a.openWorkspace(ctx)); a.modelErr == nil {
+	a.modelErr = cmp.Or(a.models.ready(), a.openWorkspace(ctx))
+	if a.modelErr == nil {
 		a.startedWork.Store(true)
 		a.modelErr = a.runAgentAndJudge(ctx)
 		a.models.recordOutcome(a.modelErr)
@@ -146,7 +156,8 @@ func (a *attempt) stopIfQuotaIsSpent() {
 
 // emit adds to the step's transcript, and returns the event as it was stored.
 func (a *attempt) emit(event store.Event) store.Event {
-	event.Step, event.Visit = a.record.Number, a.record.Visit
+	event.Step = a.record.Number
+	event.Visit = a.record.Visit
 	return a.session.Emit(event)
 }
 
@@ -173,7 +184,9 @@ func (a *attempt) decide(ctx context.Context, agentNeeded bool) (store.Status, s
 	cutShort := unreached || unfinished != nil || a.modelErr != nil || agentNeeded && a.verdict == nil
 	switch {
 	case failed != nil && a.failedOnlyByStaleChecks():
-		return store.Failed, fmt.Sprintf("its check is stale: the judge found that the criteria hold (%s); `proctor flow pin` offers a new one", failed)
+		return store.Failed,
+			fmt.Sprintf("its check is stale: the judge found that the criteria hold (%s); `proctor flow pin` offers a new one",
+				failed)
 	case failed != nil:
 		return store.Failed, failed.Error()
 	case unmet != nil:
@@ -187,7 +200,8 @@ func (a *attempt) decide(ctx context.Context, agentNeeded bool) (store.Status, s
 	case unfinished != nil || a.modelErr != nil:
 		return store.Unverified, errors.Join(unfinished, a.modelErr).Error()
 	case unreached:
-		return store.Unverified, fmt.Sprintf("the step's timeout of %s ran out before check %d", a.spec.Timeout, len(a.checks)+1)
+		return store.Unverified, fmt.Sprintf("the step's timeout of %s ran out before check %d",
+			a.spec.Timeout, len(a.checks)+1)
 	case a.nothingToUndoReason() != "":
 		return store.Skipped, a.nothingToUndoReason()
 	case a.missingVar != nil:

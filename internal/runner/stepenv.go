@@ -56,15 +56,18 @@ func (s *stepEnv) open(ctx context.Context, level sandbox.Level) (err error) {
 	} else if s.checkouts, err = project.Checkouts(ctx, s.app, s.project, s.say); err != nil {
 		return err
 	}
-	if s.place, err = s.app.Place(s.project, s.runID, s.checkouts, level); err != nil {
+	s.place, err = s.app.Place(s.project, s.runID, s.checkouts, level)
+	if err != nil {
 		return err
 	}
 	s.place.Env = toolchain.RedirectDotnetHome(s.place.Env, s.place.Policy.RunDir)
 	s.sequentialStepVars = sync.OnceValues(func() ([]string, error) { return s.redirectOutput("shared") })
-	if s.browser, err = browser.New(browser.Options{Policy: s.place.Policy, Env: s.place.Env, Mask: s.mask}); err != nil {
+	s.browser, err = browser.New(browser.Options{Policy: s.place.Policy, Env: s.place.Env, Mask: s.mask})
+	if err != nil {
 		return err
 	}
-	if s.artifacts, err = artifact.New(s.place.Policy.RunDir, s.app.Store.RunDir(s.runID), s.mask); err != nil {
+	s.artifacts, err = artifact.New(s.place.Policy.RunDir, s.app.Store.RunDir(s.runID), s.mask)
+	if err != nil {
 		return err
 	}
 	if s.suiteEnv != nil {
@@ -83,7 +86,9 @@ func (s *stepEnv) open(ctx context.Context, level sandbox.Level) (err error) {
 
 // writableCopy returns place with its working folder changed to dir, a copy of checkout. It makes the copy if dir
 // is missing.
-func (s *stepEnv) writableCopy(ctx context.Context, place coder.Place, checkout repo.Checkout, dir string) (coder.Place, error) {
+func (s *stepEnv) writableCopy(
+	ctx context.Context, place coder.Place, checkout repo.Checkout, dir string,
+) (coder.Place, error) {
 	place.Dir = dir
 	place.Policy.Writable = append(slices.Clone(place.Policy.Writable), dir)
 	if _, err := os.Stat(dir); err == nil {
@@ -95,7 +100,8 @@ func (s *stepEnv) writableCopy(ctx context.Context, place coder.Place, checkout 
 		return place, fmt.Errorf("cannot copy %s: %w", checkout.Repo, err)
 	}
 	if len(unreadable) > 0 {
-		s.say(fmt.Sprintf("Left out of the copy of %s, as you cannot read them: %s", checkout.Repo, text.Line(strings.Join(text.FirstFew(unreadable, 5), ", "))))
+		s.say(fmt.Sprintf("Left out of the copy of %s, as you cannot read them: %s",
+			checkout.Repo, text.Line(strings.Join(text.FirstFew(unreadable, 5), ", "))))
 	}
 	return place, nil
 }
@@ -136,7 +142,8 @@ func (s *stepEnv) repoChanges(ctx context.Context) (gaps []string) {
 		}
 		changes := s.snapshots[i].Changes(after, s.place.Policy.Level != sandbox.None)
 		if len(changes) > 0 {
-			gaps = append(gaps, fmt.Sprintf("the repository %s changed during the run: %s", checkout.Repo, strings.Join(text.FirstFew(changes, shown), ", ")))
+			gaps = append(gaps, fmt.Sprintf("the repository %s changed during the run: %s",
+				checkout.Repo, strings.Join(text.FirstFew(changes, shown), ", ")))
 		}
 	}
 	return gaps

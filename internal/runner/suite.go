@@ -18,7 +18,9 @@ type SuiteEnv struct {
 
 // OpenSuiteEnv opens the repositories and starts the services for the suite's run s. The caller must Close the
 // result, even if there is an error.
-func OpenSuiteEnv(ctx context.Context, a *app.App, s *worker.Session, p store.Project, services []flow.Service, noSandbox bool) (*SuiteEnv, error) {
+func OpenSuiteEnv(
+	ctx context.Context, a *app.App, s *worker.Session, p store.Project, services []flow.Service, noSandbox bool,
+) (*SuiteEnv, error) {
 	env := &stepEnv{app: a, project: p, runID: s.ID(), say: s.Say, notice: s.Notice, mask: s.Safe}
 	shared := &SuiteEnv{env: env, session: s}
 	level, err := app.SandboxLevel(noSandbox)
@@ -29,7 +31,8 @@ func OpenSuiteEnv(ctx context.Context, a *app.App, s *worker.Session, p store.Pr
 		return shared, err
 	}
 	s.Update(func(run *store.Run, _ *store.Detail) {
-		run.Commits, run.Sandbox = shared.env.commits(), string(level)
+		run.Commits = shared.env.commits()
+		run.Sandbox = string(level)
 	})
 	return shared, shared.env.startServices(ctx, services)
 }

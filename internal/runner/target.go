@@ -22,8 +22,10 @@ type StepLines struct {
 // itself.
 func (a *attempt) setSourceLine() {
 	place := a.Lines[a.spec.ID]
-	a.record.File, a.record.Line = place.File, place.Step
-	if i := slices.IndexFunc(a.checks, func(c check.Result) bool { return c.Status != store.Passed }); i >= 0 && i < len(place.Checks) {
+	a.record.File = place.File
+	a.record.Line = place.Step
+	if i := slices.IndexFunc(a.checks, func(c check.Result) bool { return c.Status != store.Passed }); i >= 0 &&
+		i < len(place.Checks) {
 		a.record.Line = place.Checks[i]
 	}
 }
@@ -43,7 +45,9 @@ func (r *run) describeTarget(record *store.Run) {
 func setSeriesFields(a *app.App, p store.Project, record *store.Run) {
 	record.ProjectID = p.ID
 	if p.File != nil {
-		record.Name, record.Environment, record.Overrides = p.File.Name, p.File.Environment, p.File.Overrides
+		record.Name = p.File.Name
+		record.Environment = p.File.Environment
+		record.Overrides = p.File.Overrides
 	}
 	if p.FirstVariables != "" && p.FirstVariables != project.VariablesDigest(p.Env) {
 		record.Overrides = cmp.Or(project.OverridesLabel(a, p, p.Env), "no variables")

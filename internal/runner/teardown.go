@@ -29,7 +29,8 @@ func (r *run) runSetup(ctx context.Context) error {
 		}
 		result := r.runBatch(ctx, []flow.Visit{{Index: i, Count: 1}})[0].step
 		if result.Status != store.Passed {
-			return fmt.Errorf("setup did not pass, so nothing was tested: step %d (%s) %s: %s", i+1, r.flow.Setup[i].Title, result.Status, result.Reason)
+			return fmt.Errorf("setup did not pass, so nothing was tested: step %d (%s) %s: %s",
+				i+1, r.flow.Setup[i].Title, result.Status, result.Reason)
 		}
 		r.facts = r.facts.with(result)
 	}
@@ -68,7 +69,8 @@ func (r *run) runTeardown() string {
 	for _, step := range pending {
 		titles = append(titles, step.Title)
 	}
-	return fmt.Sprintf(TeardownFailed+" (step %d: %s), so this may be left to do: %s; `proctor run teardown %s` tries again",
+	return fmt.Sprintf(TeardownFailed+
+		" (step %d: %s), so this may be left to do: %s; `proctor run teardown %s` tries again",
 		pending[0].Number, pending[0].Reason, strings.Join(text.FirstFew(titles, 5), ", "), r.session.ID())
 }
 
@@ -104,7 +106,10 @@ func (a *attempt) warnOfUncaptured() {
 		steps = append(steps, a.earlier.Steps...)
 	}
 	if slices.ContainsFunc(steps, func(s store.Step) bool { return s.ID == spec.ID && mayHaveActed(s) }) {
-		a.session.Notice(fmt.Sprintf("The step %q ran but did not capture $%s, so teardown cannot remove what it may have made.", spec.Title, name))
+		a.session.Notice(
+			fmt.Sprintf("The step %q ran but did not capture $%s, so teardown cannot remove what it may have made.",
+				spec.Title, name),
+		)
 	}
 }
 
@@ -148,8 +153,8 @@ func (a *attempt) nothingToUndoReason() string {
 	return ""
 }
 
-// RunsWithPendingTeardown returns the ids of the runs whose teardown is unfinished: the run that is named or, for a suite, its
-// flows' runs.
+// RunsWithPendingTeardown returns the ids of the runs whose teardown is unfinished: the run that is named or,
+// for a suite, its flows' runs.
 func RunsWithPendingTeardown(a *app.App, runRef string) (ids []string, err error) {
 	suite, err := a.Store.Suite(runRef)
 	results := []store.Result{suite.Result}
@@ -173,15 +178,19 @@ func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 	case err != nil:
 		return store.Run{}, err
 	case earlier.Status == store.Running:
-		return store.Run{}, app.BadInputf("run %s is still going, and will run its own teardown; stop it with `proctor run cancel %[1]s`", earlier.ID)
+		return store.Run{},
+			app.BadInputf("run %s is still going, and will run its own teardown; stop it with `proctor run cancel %[1]s`",
+				earlier.ID)
 	case earlier.Kind == store.KindSuite:
 		return store.Run{}, app.BadInputf("no flow of run %s has anything left to tear down", earlier.ID)
 	case earlier.Flow == nil || len(earlier.Flow.Teardown) == 0:
 		return store.Run{}, app.BadInputf("run %s had no teardown steps", earlier.ID)
 	case len(earlier.TeardownOwed()) == 0:
-		return store.Run{}, app.BadInputf("run %s has nothing left to tear down; run %s did it", earlier.ID, cmp.Or(earlier.TornDownBy, earlier.ID))
+		return store.Run{}, app.BadInputf("run %s has nothing left to tear down; run %s did it",
+			earlier.ID, cmp.Or(earlier.TornDownBy, earlier.ID))
 	}
-	if o.Project, err = a.Store.Project(earlier.ProjectID); err != nil {
+	o.Project, err = a.Store.Project(earlier.ProjectID)
+	if err != nil {
 		return store.Run{}, err
 	}
 	if earlier.Name != "" {
@@ -214,7 +223,11 @@ func (r *run) useEarlierVariables() error {
 	}
 	for _, name := range (flow.Flow{Teardown: r.flow.Teardown}).Variables() {
 		if was, set := earlier[name]; set && was != r.Project.Env[name] {
-			return app.BadInputf("$%s has changed since run %s, whose teardown needs it; clean up first with `proctor run teardown %[2]s`", name, r.earlier.ID)
+			return app.BadInputf(
+				"$%s has changed since run %s, whose teardown needs it; clean up first with `proctor run teardown %[2]s`",
+				name,
+				r.earlier.ID,
+			)
 		}
 	}
 	return nil
@@ -229,7 +242,9 @@ func (r *run) choosePendingTeardown() error {
 	r.earlier = &earlierRun{Result: earlier}
 	r.chosen = map[int]bool{}
 	for i, step := range r.flow.AllSteps() {
-		r.chosen[i] = slices.ContainsFunc(earlier.TeardownOwed(), func(pending store.Step) bool { return pending.ID == step.ID })
+		r.chosen[i] = slices.ContainsFunc(earlier.TeardownOwed(), func(pending store.Step) bool {
+			return pending.ID == step.ID
+		})
 	}
 	return nil
 }

@@ -35,8 +35,10 @@ func RunTrial(ctx context.Context, a *app.App, o Options, progress func(string))
 	if err != nil {
 		return trial, err
 	}
-	plan.Run.Title, plan.Run.Trial = "Trial of new checks", true
-	if trial.Result, err = worker.Run(ctx, a, plan, nil); err != nil || len(trial.TeardownOwed()) > 0 {
+	plan.Run.Title = "Trial of new checks"
+	plan.Run.Trial = true
+	trial.Result, err = worker.Run(ctx, a, plan, nil)
+	if err != nil || len(trial.TeardownOwed()) > 0 {
 		return trial, err
 	}
 	return trial, a.Store.DeleteRuns([]store.Run{trial.Run})

@@ -80,7 +80,10 @@ func (a *attempt) findMissingVariable() *missingVariable {
 			return &missingVariable{fmt.Sprintf("it needs $%s, which was never captured", name), true}
 		}
 		if step := a.blockedStepByVariable[name]; step > 0 {
-			return &missingVariable{reason: fmt.Sprintf("like step %d it needs $%s, which nobody set; give it with %s", step, name, check.FlagFor(name))}
+			return &missingVariable{
+				reason: fmt.Sprintf("like step %d it needs $%s, which nobody set; give it with %s",
+					step, name, check.FlagFor(name)),
+			}
 		}
 	}
 	return nil

@@ -27,7 +27,8 @@ func (a *attempt) criteriaToJudge() (numbers []int) {
 func (a *attempt) askJudge(leads []string, lastLook bool) error {
 	c := judge.Case{
 		Goal: a.flow.Goal, Step: a.spec, Notes: a.notes(), Facts: a.facts.lines(), Leads: leads, NoSecondLook: lastLook,
-		FailedChecks: a.failedChecks(), Calls: a.calls, Known: a.knownFindingsForJudge(), Earlier: a.runFindings, Notify: a.say,
+		FailedChecks: a.failedChecks(), Calls: a.calls,
+		Known: a.knownFindingsForJudge(), Earlier: a.runFindings, Notify: a.say,
 	}
 	for _, number := range a.criteriaToJudge() {
 		c.Criteria = append(c.Criteria, a.record.Criteria[number-1].Text)
@@ -50,7 +51,8 @@ func (a *attempt) askJudge(leads []string, lastLook bool) error {
 func (a *attempt) applyVerdict(agentFacts []string) {
 	uncovered := a.spec.Uncovered()
 	for i, number := range a.criteriaToJudge() {
-		ruled, criterion := a.verdict.Criteria[i], &a.record.Criteria[number-1]
+		ruled := a.verdict.Criteria[i]
+		criterion := &a.record.Criteria[number-1]
 		switch {
 		case slices.Contains(uncovered, number), criterion.Result == store.NotShown && ruled.Result == store.NotMet:
 			*criterion = ruled
@@ -85,24 +87,32 @@ func (a *attempt) isStaleCheck(result check.Result) bool {
 		}
 	}
 	if len(inDoubt) == 0 {
-		inDoubt = slices.DeleteFunc(slices.Clone(a.record.Criteria), func(c store.Criterion) bool { return c.Result == store.Met })
+		inDoubt = slices.DeleteFunc(slices.Clone(a.record.Criteria), func(c store.Criterion) bool {
+			return c.Result == store.Met
+		})
 	}
-	return result.Status == store.Failed && len(inDoubt) > 0 && !slices.ContainsFunc(inDoubt, func(c store.Criterion) bool { return !c.Stale })
+	return result.Status == store.Failed && len(inDoubt) > 0 &&
+		!slices.ContainsFunc(inDoubt, func(c store.Criterion) bool { return !c.Stale })
 }
 
 // failedOnlyByStaleChecks reports whether stale checks account for every failure of the step.
 func (a *attempt) failedOnlyByStaleChecks() bool {
-	return !slices.ContainsFunc(a.checks, func(c check.Result) bool { return c.Status == store.Failed && !a.isStaleCheck(c) }) &&
+	return !slices.ContainsFunc(a.checks, func(c check.Result) bool {
+		return c.Status == store.Failed && !a.isStaleCheck(c)
+	}) &&
 		!slices.ContainsFunc(a.record.Criteria, func(c store.Criterion) bool { return c.Result == store.NotMet && !c.Stale })
 }
 
 // addBugs merges each of the judge's bugs into the finding of the failed check that it explains, and adds the
 // others as findings of their own.
 func (a *attempt) addBugs(bugs []store.Finding) {
-	fromChecks, merged := len(a.findings), map[int]bool{}
+	fromChecks := len(a.findings)
+	merged := map[int]bool{}
 	for _, bug := range bugs {
 		seenEarlier := slices.ContainsFunc(a.runFindings, func(f store.Finding) bool { return f.ID == bug.ID })
-		i := slices.IndexFunc(a.findings[:fromChecks], func(f store.Finding) bool { return f.ID == bug.ID || citesSameCall(f, bug) })
+		i := slices.IndexFunc(a.findings[:fromChecks], func(f store.Finding) bool {
+			return f.ID == bug.ID || citesSameCall(f, bug)
+		})
 		if i < 0 && (bug.ID == "" || seenEarlier) && fromChecks == 1 && !merged[0] {
 			i = 0
 		}
@@ -125,7 +135,9 @@ func citesSameCall(fromCheck, bug store.Finding) bool {
 
 // mergeBug adds the judge's description of a bug to a failed check's finding, which keeps the check's own details.
 func mergeBug(f, bug store.Finding) store.Finding {
-	f.Title, f.Severity, f.Blocking = bug.Title, bug.Severity, bug.Blocking
+	f.Title = bug.Title
+	f.Severity = bug.Severity
+	f.Blocking = bug.Blocking
 	f.Expected = bug.Expected + "\nThe pinned check wants " + f.Expected
 	f.Actual = bug.Actual + "\nThe pinned check got " + f.Actual
 	f.Reproduce = bug.Reproduce + "\nThe pinned check: " + f.Reproduce

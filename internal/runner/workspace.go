@@ -85,7 +85,8 @@ func (a *attempt) closeWorkspace() {
 		a.artifacts.AddScreenshot(shot.Name, shot.Address, shot.PNG)
 	}
 	var left string
-	if a.record.Artifacts, left = a.artifacts.Collect(); left != "" {
+	a.record.Artifacts, left = a.artifacts.Collect()
+	if left != "" {
 		a.say(left)
 	}
 }

@@ -33,7 +33,9 @@ func Open[T any](path, keyDir string) Log[T] {
 	return Log[T]{
 		path:   path,
 		cipher: sync.OnceValues(func() (cipher.AEAD, error) { return loadKey(filepath.Join(keyDir, "key")) }),
-		file:   sync.OnceValues(func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600) }),
+		file: sync.OnceValues(func() (*os.File, error) {
+			return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		}),
 	}
 }
 

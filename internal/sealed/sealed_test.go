@@ -21,7 +21,8 @@ func TestEntriesComeBackAndAreNotReadableInTheFile(t *testing.T) {
 		t.Error("the secret is in the file")
 	}
 	_ = os.WriteFile(path, append(content, "cut sho"...), 0o600)
-	if got, err := Open[string](path, dir).Entries(); err != nil || !slices.Equal(got, []string{"hunter2-hunter2", "second"}) {
+	if got, err := Open[string](path, dir).Entries(); err != nil ||
+		!slices.Equal(got, []string{"hunter2-hunter2", "second"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 	if _, err := Open[string](path, t.TempDir()).Entries(); err == nil {

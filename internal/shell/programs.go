@@ -7,8 +7,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-var builtins = strings.Fields(`: . [ alias bg break builtin cd command continue echo eval exec exit false fg getopts hash jobs kill printf
-	pwd read return set shift test times trap true type ulimit umask unalias unset wait`)
+var builtins = strings.Fields(
+	`: . [ alias bg break builtin cd command continue echo eval exec exit false fg getopts hash jobs kill printf
+	pwd read return set shift test times trap true type ulimit umask unalias unset wait`,
+)
 
 // Programs returns the sorted names of the programs that the script calls. Builtins and its own functions are left
 // out.
@@ -63,7 +65,8 @@ func (s *Script) programs(enter func(syntax.Node) bool) []string {
 	})
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return name == "" || slices.Contains(defined, name) || slices.Contains(builtins, name) || slices.Contains(bashBuiltins, name)
+		return name == "" || slices.Contains(defined, name) ||
+			slices.Contains(builtins, name) || slices.Contains(bashBuiltins, name)
 	})
 }
 
@@ -81,7 +84,8 @@ func (s *Script) Negates() bool {
 // that file again.
 func (s *Script) ReadsWhatItWrites() bool {
 	var written []string
-	named, mayFail := map[string]int{}, map[syntax.Node]bool{}
+	named := map[string]int{}
+	mayFail := map[syntax.Node]bool{}
 	syntax.Walk(s.file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Stmt:
@@ -104,7 +108,9 @@ func (s *Script) ReadsWhatItWrites() bool {
 			named[wordText(word)]++
 		}
 	}
-	return slices.ContainsFunc(written, func(file string) bool { return named[file] > 1 && !strings.HasPrefix(file, "/dev/") })
+	return slices.ContainsFunc(written, func(file string) bool {
+		return named[file] > 1 && !strings.HasPrefix(file, "/dev/")
+	})
 }
 
 // wordText returns a word as it is written, without its quotes.

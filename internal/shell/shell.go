@@ -39,7 +39,10 @@ func (s *Script) NeedsBash() bool { return s.bash }
 
 var (
 	bashBuiltins  = []string{"source", "shopt", "pushd", "popd", "mapfile", "readarray", "disown", "builtin", "compgen"}
-	bashVariables = []string{"RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "EPOCHREALTIME", "PIPESTATUS", "UID", "EUID", "HOSTNAME", "OSTYPE", "LINENO", "FUNCNAME"}
+	bashVariables = []string{
+		"RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "EPOCHREALTIME",
+		"PIPESTATUS", "UID", "EUID", "HOSTNAME", "OSTYPE", "LINENO", "FUNCNAME",
+	}
 	// bashArguments lists, for builtins that both shells have, the arguments that only bash knows.
 	bashArguments = map[string][]string{
 		"echo": {"-e", "-ne", "-en", "-E"}, "set": {"pipefail"}, "[": {"=="}, "test": {"=="}, "trap": {"ERR"},

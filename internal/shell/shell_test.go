@@ -16,15 +16,20 @@ func parsed(t *testing.T, source string) *Script {
 
 func TestNeedsBash(t *testing.T) {
 	for _, source := range []string{
-		`false &> /dev/null`, `[[ a > b ]]`, `(( 1 > 2 ))`, `cat <<< hi`, `a=(1 2)`, `echo $'a\tb'`, `echo {1..3}`, `for i in {a,b}; do :; done`,
-		`source ./env`, `set -euo pipefail`, `echo -e 'a\n'`, `[ a == b ]`, `echo $RANDOM`, `diff <(a) <(b)`, `echo ${x/a/b}`, `a |& b`,
+		`false &> /dev/null`, `[[ a > b ]]`, `(( 1 > 2 ))`, `cat <<< hi`,
+		`a=(1 2)`, `echo $'a\tb'`, `echo {1..3}`, `for i in {a,b}; do :; done`,
+		`source ./env`, `set -euo pipefail`, `echo -e 'a\n'`, `[ a == b ]`,
+		`echo $RANDOM`, `diff <(a) <(b)`, `echo ${x/a/b}`, `a |& b`,
 		`function f { :; }`, `x+=1`, `declare -A m`, `false &>> log`, `echo ${x:1:2}`,
 	} {
 		if !parsed(t, source).NeedsBash() {
 			t.Errorf("%s was taken for POSIX", source)
 		}
 	}
-	for _, source := range []string{`echo "a\nb"`, `false > /dev/null 2>&1`, `[ a = b ]`, `find . -exec rm {} +`, `export A=1; echo '{a,b} [[ x ]]'`, `curl -w %{http_code} x`} {
+	for _, source := range []string{
+		`echo "a\nb"`, `false > /dev/null 2>&1`, `[ a = b ]`, `find . -exec rm {} +`,
+		`export A=1; echo '{a,b} [[ x ]]'`, `curl -w %{http_code} x`,
+	} {
 		if parsed(t, source).NeedsBash() {
 			t.Errorf("%s was taken for bash", source)
 		}

@@ -31,7 +31,8 @@ func (s *Script) RequireVariables(names []string, message string) string {
 	source := s.source
 	for _, read := range slices.Backward(s.externalReads()) {
 		if read.plain != nil && slices.Contains(names, read.name) {
-			source = source[:read.plain.Pos().Offset()] + fmt.Sprintf("${%s?%s}", read.name, message) + source[read.plain.End().Offset():]
+			source = source[:read.plain.Pos().Offset()] +
+				fmt.Sprintf("${%s?%s}", read.name, message) + source[read.plain.End().Offset():]
 		}
 	}
 	return source
@@ -45,7 +46,8 @@ type variableRead struct {
 
 func (s *Script) externalReads() []variableRead {
 	var reads []variableRead
-	set, hasDefault := map[string]bool{}, map[string]bool{}
+	set := map[string]bool{}
+	hasDefault := map[string]bool{}
 	// selfAssigned holds the reads that are assigned to the same name, as in PORT=$PORT. They still need an outside
 	// value.
 	selfAssigned := map[*syntax.ParamExp]bool{}
@@ -73,7 +75,8 @@ func (s *Script) externalReads() []variableRead {
 			}
 		case *syntax.CallExpr:
 			for i, arg := range node.Args {
-				if i > 0 && (slices.Contains(setters, programName(node)) || programName(node) == "printf" && node.Args[i-1].Lit() == "-v") {
+				if i > 0 &&
+					(slices.Contains(setters, programName(node)) || programName(node) == "printf" && node.Args[i-1].Lit() == "-v") {
 					set[arg.Lit()] = true
 				}
 			}
@@ -95,7 +98,8 @@ func (s *Script) externalReads() []variableRead {
 		}
 	}
 	return slices.DeleteFunc(reads, func(r variableRead) bool {
-		return !selfAssigned[r.plain] && (set[r.name] || hasDefault[r.name]) || slices.Contains(setByShell, r.name) || setByBash(r.name)
+		return !selfAssigned[r.plain] && (set[r.name] || hasDefault[r.name]) ||
+			slices.Contains(setByShell, r.name) || setByBash(r.name)
 	})
 }
 
@@ -116,6 +120,7 @@ func isComparison(op syntax.BinAritOperator) bool {
 
 func allowsUnset(op syntax.ParExpOperator) bool {
 	return slices.Contains([]syntax.ParExpOperator{
-		syntax.AlternateUnset, syntax.AlternateUnsetOrNull, syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull,
+		syntax.AlternateUnset, syntax.AlternateUnsetOrNull, syntax.DefaultUnset,
+		syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull,
 	}, op)
 }

@@ -30,7 +30,8 @@ func (r *run) prepareBrowser(ctx context.Context, s *worker.Session, options *au
 	}
 	var checkouts []repo.Checkout
 	if r.signsInWithCommands() {
-		if checkouts, err = project.Checkouts(ctx, r.app, r.Project, s.Say); err != nil {
+		checkouts, err = project.Checkouts(ctx, r.app, r.Project, s.Say)
+		if err != nil {
 			return done, err
 		}
 	}
@@ -38,18 +39,20 @@ func (r *run) prepareBrowser(ctx context.Context, s *worker.Session, options *au
 	if err != nil {
 		return done, err
 	}
-	b, err := browser.New(browser.Options{Policy: place.Policy, Env: place.Env, Mask: s.Safe, Headers: func(address string) http.Header {
-		if audit.Trusts(r.settings.URL, address) {
-			return r.credentials
-		}
-		return nil
-	}})
+	b, err := browser.New(browser.Options{Policy: place.Policy,
+		Env: place.Env, Mask: s.Safe, Headers: func(address string) http.Header {
+			if audit.Trusts(r.settings.URL, address) {
+				return r.credentials
+			}
+			return nil
+		}})
 	if err != nil {
 		return done, err
 	}
 	var requested []browser.Cookie
 	if len(r.settings.SignIn) > 0 {
-		if requested, err = r.signIn(ctx, s, place, b); err != nil {
+		requested, err = r.signIn(ctx, s, place, b)
+		if err != nil {
 			return b.Close, err
 		}
 		options.Cookies = append(b.Cookies(), requested...)

@@ -50,7 +50,9 @@ func hasLiteralSecret(s string) bool {
 
 // credentials fills in the variables. It returns the headers to send, and the
 // names of the variables that are secret.
-func credentials(s store.SiteSettings, lookup func(name string) string) (header http.Header, secrets []string, err error) {
+func credentials(
+	s store.SiteSettings, lookup func(name string) string,
+) (header http.Header, secrets []string, err error) {
 	var missing []string
 	expand := func(value string) string {
 		return variableReference.ReplaceAllStringFunc(value, func(reference string) string {
@@ -77,7 +79,8 @@ func credentials(s store.SiteSettings, lookup func(name string) string) (header 
 	}
 	if len(missing) > 0 {
 		slices.Sort(missing)
-		return nil, nil, fmt.Errorf("the site settings need %s in the environment; export it and start again", strings.Join(slices.Compact(missing), " and "))
+		return nil, nil, fmt.Errorf("the site settings need %s in the environment; export it and start again",
+			strings.Join(slices.Compact(missing), " and "))
 	}
 	return header, secrets, nil
 }

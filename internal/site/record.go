@@ -18,7 +18,8 @@ func progressTo(s *worker.Session) func(audit.Counts) {
 	return func(counts audit.Counts) {
 		if counts != last {
 			last = counts
-			s.Progress(fmt.Sprintf("%s read, %s made, %d to go", text.Count(counts.Pages, "page"), text.Count(counts.Requests, "request"), counts.Waiting))
+			s.Progress(fmt.Sprintf("%s read, %s made, %d to go", text.Count(counts.Pages, "page"),
+				text.Count(counts.Requests, "request"), counts.Waiting))
 		}
 	}
 }
@@ -109,7 +110,9 @@ func (r *run) saveOutcome(ctx context.Context, s *worker.Session, outcome *audit
 }
 
 func (r *run) stepStatus(coverage *audit.Coverage, counts problemCounts) (store.Status, string) {
-	parts := slices.DeleteFunc([]string{coverage.Checked, counts.String(), coverage.Unverified}, func(part string) bool { return part == "" })
+	parts := slices.DeleteFunc([]string{coverage.Checked, counts.String(), coverage.Unverified}, func(part string) bool {
+		return part == ""
+	})
 	reason := strings.Join(parts, "; ")
 	switch {
 	case coverage.Skipped != "":
@@ -128,7 +131,8 @@ func (counts problemCounts) summary(outcome *audit.Outcome, fixed int) string {
 	if counts.errors+counts.warnings > 0 {
 		found = fmt.Sprintf("%s (%d new)", counts, counts.newCount)
 	}
-	summary := fmt.Sprintf("Read %s in %s and found %s.", text.Count(outcome.Counts.Pages, "page"), text.Count(outcome.Counts.Requests, "request"), found)
+	summary := fmt.Sprintf("Read %s in %s and found %s.", text.Count(outcome.Counts.Pages, "page"),
+		text.Count(outcome.Counts.Requests, "request"), found)
 	if fixed > 0 {
 		summary += fmt.Sprintf(" Fixed since an earlier check: %s.", text.Count(fixed, "problem"))
 	}

@@ -62,7 +62,8 @@ func (r *run) commandRoutes(ctx context.Context, s *worker.Session) ([]string, e
 // parseRoutes separates the routes from other lines, such as the banner of a package script.
 func parseRoutes(output string) (routes, others []string) {
 	for line := range strings.Lines(text.Clean(strings.TrimPrefix(output, "\uFEFF"))) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "" || line[0] == '#':
 		case line[0] == '/' || strings.HasPrefix(line, "http://") || strings.HasPrefix(line, "https://"):
 			routes = append(routes, line)

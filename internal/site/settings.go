@@ -103,13 +103,15 @@ func Assign(settings store.SiteSettings, assignment string) (store.SiteSettings,
 		field.SetString(value)
 	case field.Type() == reflect.TypeFor[[]string]() && value[0] != '[':
 		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				field.Set(reflect.Append(field, reflect.ValueOf(item)))
 			}
 		}
 	default:
 		if err := yamlfile.Decode(value, field.Addr().Interface()); err != nil {
-			return settings, fmt.Errorf("%s: %s", key, strings.NewReplacer("line 1: ", "", "the file", "the value").Replace(err.Error()))
+			return settings, fmt.Errorf("%s: %s", key,
+				strings.NewReplacer("line 1: ", "", "the file", "the value").Replace(err.Error()))
 		}
 	}
 	return settings, nil

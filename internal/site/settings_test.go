@@ -23,7 +23,8 @@ func TestGuideIsValidAndShowsEveryKey(t *testing.T) {
 			t.Errorf("the guide lacks %s", key)
 		}
 	}
-	if settings.MaxPages != audit.DefaultMaxPages || settings.MaxDepth != audit.DefaultMaxDepth || Interval(&settings) != defaultInterval {
+	if settings.MaxPages != audit.DefaultMaxPages ||
+		settings.MaxDepth != audit.DefaultMaxDepth || Interval(&settings) != defaultInterval {
 		t.Errorf("the guide's defaults are stale: %+v", settings)
 	}
 	if again, err := ParseSettings(EditableYAML(&settings)); err != nil || !reflect.DeepEqual(again, settings) {
@@ -84,7 +85,9 @@ func TestASignInMayNotSpellOutAnyKindOfSecret(t *testing.T) {
 }
 
 func TestHealthMayExpectAnyScalar(t *testing.T) {
-	settings, err := ParseSettings(`{"health": [{"path": "/h", "field": "ok", "equals": true}, {"path": "/h", "field": "n", "equals": 0}]}`)
+	settings, err := ParseSettings(
+		`{"health": [{"path": "/h", "field": "ok", "equals": true}, {"path": "/h", "field": "n", "equals": 0}]}`,
+	)
 	if err != nil || settings.Health[0].Equals != "true" || settings.Health[1].Equals != "0" {
 		t.Errorf("got %+v, %v", settings, err)
 	}
@@ -92,17 +95,25 @@ func TestHealthMayExpectAnyScalar(t *testing.T) {
 
 func TestAssign(t *testing.T) {
 	settings := store.SiteSettings{Start: "/old"}
-	for _, assignment := range []string{"url=https://shop.test/?a=b", "start=", "exclude=/a, *.zip,", "interval_minutes=0", "health=[{path: /h}]"} {
+	for _, assignment := range []string{
+		"url=https://shop.test/?a=b", "start=", "exclude=/a, *.zip,", "interval_minutes=0", "health=[{path: /h}]",
+	} {
 		var err error
-		if settings, err = Assign(settings, assignment); err != nil {
+		settings, err = Assign(settings, assignment)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	want := store.SiteSettings{URL: "https://shop.test/?a=b", Exclude: []string{"/a", "*.zip"}, IntervalMinutes: new(0.0), Health: []store.SiteHealth{{Path: "/h"}}}
+	want := store.SiteSettings{
+		URL: "https://shop.test/?a=b", Exclude: []string{"/a", "*.zip"},
+		IntervalMinutes: new(0.0), Health: []store.SiteHealth{{Path: "/h"}},
+	}
 	if !reflect.DeepEqual(settings, want) || Interval(&settings) != 0 || Interval(&store.SiteSettings{}) != time.Hour {
 		t.Errorf("got %+v", settings)
 	}
-	for assignment, want := range map[string]string{"exlude=/a": "did you mean exclude", "max_pages=many": "max_pages: the value must be", "url": "KEY=VALUE"} {
+	for assignment, want := range map[string]string{
+		"exlude=/a": "did you mean exclude", "max_pages=many": "max_pages: the value must be", "url": "KEY=VALUE",
+	} {
 		if _, err := Assign(settings, assignment); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", assignment, err)
 		}

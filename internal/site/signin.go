@@ -51,7 +51,9 @@ func signInVariables(s store.SiteSettings, p store.Project) (names, secrets []st
 }
 
 // signIn carries out the checks of sign_in, and returns the cookies that their HTTP requests received.
-func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, b *browser.Browser) (cookies []browser.Cookie, err error) {
+func (r *run) signIn(
+	ctx context.Context, s *worker.Session, place coder.Place, b *browser.Browser,
+) (cookies []browser.Cookie, err error) {
 	s.Progress("signing in")
 	step, err := b.Step(1, false)
 	if err != nil {
@@ -88,19 +90,25 @@ func (r *run) signIn(ctx context.Context, s *worker.Session, place coder.Place, 
 			if written.Run != "" && strings.TrimSpace(result.Output) != "" {
 				printed = "; it printed: " + text.Head(text.Line(result.Output), maxErrorLength)
 			}
-			return nil, fmt.Errorf("the sign-in failed, so nothing was checked: check %d of sign_in: %s%s", i+1, result.Reason, printed)
+			return nil, fmt.Errorf("the sign-in failed, so nothing was checked: check %d of sign_in: %s%s",
+				i+1, result.Reason, printed)
 		}
 	}
 	if hasExpectation(result.Check) {
 		return cookies, nil
 	}
 	// Many sites answer a wrong password with 200 and their form again.
-	stillAsks := htmlscan.Scan(htmlscan.Response{URL: origin, ContentType: "text/html", Body: []byte(result.Output)}).AsksToSignIn
+	stillAsks := htmlscan.Scan(htmlscan.Response{URL: origin, ContentType: "text/html", Body: []byte(result.Output)}).
+		AsksToSignIn
 	if result.Check.Run != "" && step.CommandCounts().Commands > 0 {
-		stillAsks = runCheck(flow.Check{Run: `browser wait 'css "input[type=password]"' --gone --timeout 5s`}).Status != store.Passed
+		stillAsks = runCheck(flow.Check{Run: `browser wait 'css "input[type=password]"' --gone --timeout 5s`}).
+			Status != store.Passed
 	}
 	if stillAsks {
-		return nil, errors.New("the sign-in failed, so nothing was checked: its last page still asks for a password; if it is meant to, give the last check of sign_in an expectation")
+		return nil,
+			errors.New(
+				"the sign-in failed, so nothing was checked: its last page still asks for a password; if it is meant to, give the last check of sign_in an expectation",
+			)
 	}
 	return cookies, nil
 }
@@ -119,7 +127,9 @@ func (r *run) withCredentials(c flow.Check) flow.Check {
 	}
 	headers := map[string]string{}
 	for name := range r.credentials {
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(c.Headers)), func(own string) bool { return strings.EqualFold(own, name) }) {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(c.Headers)), func(own string) bool {
+			return strings.EqualFold(own, name)
+		}) {
 			headers[name] = strings.ReplaceAll(r.credentials.Get(name), "$", "$$")
 		}
 	}

@@ -62,7 +62,9 @@ type run struct {
 func Prepare(_ context.Context, a *app.App, o Options) (worker.PreparedRun, error) {
 	given := cmp.Or(o.Settings, o.Project.Site)
 	if given == nil || given.URL == "" {
-		return worker.PreparedRun{}, app.BadInputf("project %q has no site; give it one with `proctor site set %s --url https://example.com`", o.Project.Name, text.ShellWord(o.Project.Name))
+		return worker.PreparedRun{},
+			app.BadInputf("project %q has no site; give it one with `proctor site set %s --url https://example.com`",
+				o.Project.Name, text.ShellWord(o.Project.Name))
 	}
 	r := &run{Options: o, app: a, settings: *given}
 	r.FailOn = cmp.Or(o.FailOn, store.Error)
@@ -71,13 +73,16 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.PreparedRun, erro
 	if err := Validate(r.settings); err != nil {
 		return worker.PreparedRun{}, app.BadInput(err)
 	}
-	credentials, secrets, err := credentials(r.settings, func(name string) string { return cmp.Or(o.Project.Env[name], os.Getenv(name)) })
+	credentials, secrets, err := credentials(r.settings, func(name string) string {
+		return cmp.Or(o.Project.Env[name], os.Getenv(name))
+	})
 	if err != nil {
 		return worker.PreparedRun{}, app.BadInput(err)
 	}
 	r.credentials = credentials
 	var signInSecrets []string
-	if r.signInNames, signInSecrets, err = signInVariables(r.settings, o.Project); err != nil {
+	r.signInNames, signInSecrets, err = signInVariables(r.settings, o.Project)
+	if err != nil {
 		return worker.PreparedRun{}, app.BadInput(err)
 	}
 	if r.settings.RoutesCommand != "" {
@@ -86,7 +91,8 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.PreparedRun, erro
 		}
 	}
 	if r.settings.RoutesCommand != "" || r.settings.Render || r.signsInWithCommands() {
-		if r.sandboxLevel, err = app.SandboxLevel(o.NoSandbox); err != nil {
+		r.sandboxLevel, err = app.SandboxLevel(o.NoSandbox)
+		if err != nil {
 			return worker.PreparedRun{}, err
 		}
 	}
@@ -105,7 +111,8 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.PreparedRun, erro
 	return worker.PreparedRun{
 		Project: r.Project, Steps: steps, Timeout: o.Timeout, Execute: r.execute,
 		Run: store.Run{
-			Kind: store.KindSite, Title: r.settings.URL, Sandbox: string(r.sandboxLevel), FailOn: r.FailOn, Scheduled: o.Scheduled,
+			Kind: store.KindSite, Title: r.settings.URL,
+			Sandbox: string(r.sandboxLevel), FailOn: r.FailOn, Scheduled: o.Scheduled,
 			Asked: store.Asked{TimeoutSeconds: o.Timeout.Seconds()},
 		},
 	}, nil
@@ -117,10 +124,17 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		return s.Conclude(err.Error())
 	}
 	defer release()
-	options := audit.Options{Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe, Progress: progressTo(s)}
+	options := audit.Options{
+		Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe, Progress: progressTo(s),
+	}
 	tuneGC()
-	unresolved := store.FindingFilter{ProjectID: r.Project.ID, Kind: store.KindSite, Statuses: []store.FindingStatus{store.FindingOpen, store.FindingFixQueued}}
-	if err := r.app.Store.EachFinding(unresolved, func(f store.Finding) { options.Earlier = append(options.Earlier, audit.FromStored(f)) }); err != nil {
+	unresolved := store.FindingFilter{
+		ProjectID: r.Project.ID, Kind: store.KindSite,
+		Statuses: []store.FindingStatus{store.FindingOpen, store.FindingFixQueued},
+	}
+	if err := r.app.Store.EachFinding(unresolved, func(f store.Finding) {
+		options.Earlier = append(options.Earlier, audit.FromStored(f))
+	}); err != nil {
 		return s.Conclude(err.Error())
 	}
 
@@ -135,7 +149,8 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	outcome, err := r.crawl(ctx, s, options)
 	if err != nil {
 		if first := s.Step(1); ctx.Err() == nil {
-			first.Status, first.Reason = store.Skipped, "not reached"
+			first.Status = store.Skipped
+			first.Reason = "not reached"
 			s.EndStep(first)
 		}
 		return s.Conclude(err.Error())

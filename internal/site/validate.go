@@ -38,7 +38,8 @@ type yamlPath []any
 
 func (v *validator) require(holds bool, where yamlPath, format string, arguments ...any) {
 	if !holds {
-		v.problems = append(v.problems, yamlfile.Problem{Line: v.lineOf(where...), Message: fmt.Sprintf(format, arguments...)})
+		v.problems = append(v.problems,
+			yamlfile.Problem{Line: v.lineOf(where...), Message: fmt.Sprintf(format, arguments...)})
 	}
 }
 
@@ -50,7 +51,8 @@ func validate(s store.SiteSettings, lineOf func(...any) int) error {
 	v.checkProbes()
 	v.checkLimits()
 	for i, name := range s.Skip {
-		v.require(slices.Contains(CheckNames(), name), yamlPath{"skip", i}, "skip: %q is not a check; use %s", name, strings.Join(CheckNames(), ", "))
+		v.require(slices.Contains(CheckNames(), name), yamlPath{"skip", i},
+			"skip: %q is not a check; use %s", name, strings.Join(CheckNames(), ", "))
 	}
 	if len(v.problems) > 0 {
 		return v.problems
@@ -61,14 +63,16 @@ func validate(s store.SiteSettings, lineOf func(...any) int) error {
 func (v *validator) checkAddresses() {
 	s := v.settings
 	if holdsCredentials(s.URL) {
-		v.require(false, yamlPath{"url"}, "the url holds a credential, which would be stored; use basic_auth or headers, with a variable")
+		v.require(false, yamlPath{"url"},
+			"the url holds a credential, which would be stored; use basic_auth or headers, with a variable")
 	} else if s.URL != "" {
 		_, err := weburl.Parse(s.URL)
 		v.require(err == nil, yamlPath{"url"}, "%q is %v; write it like https://example.com", s.URL, err)
 	}
 	if s.CanonicalHost != "" {
 		_, err := weburl.Parse("https://" + s.CanonicalHost)
-		v.require(err == nil && !strings.ContainsAny(s.CanonicalHost, "/@"), yamlPath{"canonical_host"}, "canonical_host must be a host alone, such as www.example.com")
+		v.require(err == nil && !strings.ContainsAny(s.CanonicalHost, "/@"),
+			yamlPath{"canonical_host"}, "canonical_host must be a host alone, such as www.example.com")
 	}
 	v.checkReference(s.Start, yamlPath{"start"})
 	v.checkReference(s.Sitemap, yamlPath{"sitemap"})
@@ -76,7 +80,8 @@ func (v *validator) checkAddresses() {
 		v.checkReference(route, yamlPath{"routes", i})
 	}
 	for i, pattern := range s.Exclude {
-		v.require(strings.HasPrefix(pattern, "/") || strings.HasPrefix(pattern, "*") || IsURL(pattern), yamlPath{"exclude", i},
+		v.require(strings.HasPrefix(pattern, "/") || strings.HasPrefix(pattern, "*") || IsURL(pattern),
+			yamlPath{"exclude", i},
 			"exclude: %q can match nothing; start it with /, * or https://", pattern)
 	}
 }
@@ -91,7 +96,8 @@ func holdsCredentials(address string) bool {
 
 func (v *validator) checkReference(reference string, where yamlPath) {
 	if holdsCredentials(reference) {
-		v.require(false, where, "%s holds a credential, which would be stored; use basic_auth or headers, with a variable", where[0])
+		v.require(false, where,
+			"%s holds a credential, which would be stored; use basic_auth or headers, with a variable", where[0])
 		return
 	}
 	_, _, err := weburl.URL("http://site/").Resolve(reference)
@@ -102,12 +108,15 @@ func (v *validator) checkCredentials() {
 	for _, name := range slices.Sorted(maps.Keys(v.settings.Headers)) {
 		value := v.settings.Headers[name]
 		where := yamlPath{"headers", name}
-		v.require(httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value), where, "headers: %q is not a valid header", name)
-		v.require(!isLiteralSecretHeader(name, value), where, "headers: %s would store a secret; refer to a variable, such as ${STAGING_TOKEN}", name)
+		v.require(httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value),
+			where, "headers: %q is not a valid header", name)
+		v.require(!isLiteralSecretHeader(name, value), where,
+			"headers: %s would store a secret; refer to a variable, such as ${STAGING_TOKEN}", name)
 	}
 	if auth := v.settings.BasicAuth; auth != nil {
 		v.require(auth.User != "", yamlPath{"basic_auth"}, "basic_auth needs a user")
-		v.require(auth.Password != "" && variableReference.FindString(auth.Password) == auth.Password, yamlPath{"basic_auth", "password"},
+		v.require(auth.Password != "" && variableReference.FindString(auth.Password) == auth.Password,
+			yamlPath{"basic_auth", "password"},
 			"basic_auth: the password must be a variable, such as ${STAGING_PASSWORD}, so that it is never stored")
 	}
 }
@@ -125,7 +134,8 @@ func (v *validator) checkSignIn() {
 		for name, value := range c.Headers {
 			stored = stored || isLiteralSecretHeader(name, value)
 		}
-		v.require(!stored, where, "sign_in, check %d: a secret that is written out would be stored; refer to a variable, such as $SITE_PASSWORD", i+1)
+		v.require(!stored, where,
+			"sign_in, check %d: a secret that is written out would be stored; refer to a variable, such as $SITE_PASSWORD", i+1)
 	}
 }
 
@@ -134,8 +144,10 @@ func (v *validator) checkProbes() {
 		where := yamlPath{"forms", i}
 		v.checkReference(form.Path, where)
 		v.require(form.Path != "", where, "a form needs a path")
-		v.require(form.Encoding == "" || form.Encoding == "json" || form.Encoding == "form", where, "a form's encoding is json or form, not %q", form.Encoding)
-		v.require(form.Honeypot != "" || len(form.Required) > 0, where, "form %s needs a honeypot or required fields, or no post is safe to send", form.Path)
+		v.require(form.Encoding == "" || form.Encoding == "json" || form.Encoding == "form",
+			where, "a form's encoding is json or form, not %q", form.Encoding)
+		v.require(form.Honeypot != "" || len(form.Required) > 0, where,
+			"form %s needs a honeypot or required fields, or no post is safe to send", form.Path)
 		for _, status := range []int{form.HoneypotStatus, form.InvalidStatus} {
 			v.require(status == 0 || 200 <= status && status <= 599, where, "%d is not an HTTP status", status)
 		}
@@ -147,7 +159,8 @@ func (v *validator) checkProbes() {
 		where := yamlPath{"health", i}
 		v.checkReference(endpoint.Path, where)
 		v.require(endpoint.Path != "", where, "a health endpoint needs a path")
-		v.require((endpoint.Field == "") == (endpoint.Equals == ""), where, "health %s needs both field and equals, or neither", endpoint.Path)
+		v.require((endpoint.Field == "") == (endpoint.Equals == ""), where,
+			"health %s needs both field and equals, or neither", endpoint.Path)
 	}
 }
 

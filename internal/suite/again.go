@@ -9,12 +9,14 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// RerunOptions returns the options that repeat a suite's run, or the run of one of its flows, in the same environment and
-// with the same limits. files, if given, limits it to those flows. They are named as in a run's record.
+// RerunOptions returns the options that repeat a suite's run, or the run of one of its flows, in the same
+// environment and with the same limits. files, if given, limits it to those flows. They are named as in a run's
+// record.
 func RerunOptions(a *app.App, earlier store.Run, files []string) (Options, error) {
 	// The overriding variables are stored only masked, and without them the run might test another system.
 	if earlier.Overrides != "" {
-		return Options{}, app.BadInputf("the run had variables of its own (%s); use `proctor test` with the same --env", earlier.Overrides)
+		return Options{}, app.BadInputf("the run had variables of its own (%s); use `proctor test` with the same --env",
+			earlier.Overrides)
 	}
 	whole, err := a.Store.Result(cmp.Or(earlier.SuiteRun, earlier.ID))
 	if err != nil {
@@ -24,7 +26,10 @@ func RerunOptions(a *app.App, earlier store.Run, files []string) (Options, error
 	if err != nil {
 		return Options{}, err
 	}
-	o := Options{Dir: s.Dir, Environment: earlier.Environment, Retries: whole.Asked.Retries, Flow: runner.Options{Project: given}.WithDefaultsFrom(whole.Run)}
+	o := Options{
+		Dir: s.Dir, Environment: earlier.Environment, Retries: whole.Asked.Retries,
+		Flow: runner.Options{Project: given}.WithDefaultsFrom(whole.Run),
+	}
 	switch {
 	case len(files) > 0:
 	case earlier.Kind != store.KindSuite:
@@ -54,7 +59,8 @@ func suiteOfRun(a *app.App, run store.Run) (s *Suite, given store.Project, err e
 		return nil, given, err
 	}
 	if len(newest) > 0 && newest[0].ID == cmp.Or(run.SuiteRun, run.ID) {
-		given.Repos, given.Secrets = p.Repos, p.Secrets
+		given.Repos = p.Repos
+		given.Secrets = p.Secrets
 	}
 	s, err = Load(p.Origin)
 	return s, given, err

@@ -155,7 +155,8 @@ func (s *Suite) Read(e Entry) (LoadedFlow, error) {
 	f, lines, err := flow.ParseLines(source)
 	for _, step := range slices.Concat(s.Setup, s.Teardown) {
 		if own, taken := lines[step.ID]; taken {
-			err = errors.Join(err, fmt.Errorf("line %d: a step of %s has the id %q too; give one of them another", own.Step, s.Relative(s.File), step.ID))
+			err = errors.Join(err, fmt.Errorf("line %d: a step of %s has the id %q too; give one of them another",
+				own.Step, s.Relative(s.File), step.ID))
 		}
 	}
 	if err != nil {

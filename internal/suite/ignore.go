@@ -37,8 +37,12 @@ func FindFinding(a *app.App, ref string) (*ProblemInSuite, error) {
 		}
 		// A finding from CI or from a colleague is not in this store, so only its id is available.
 		id := strings.ToLower(ref)
-		if i := slices.IndexFunc(s.Known, func(k store.Known) bool { return id != "" && strings.HasPrefix(k.Finding, id) }); i >= 0 {
-			return &ProblemInSuite{s, []store.Finding{{ID: s.Known[i].Finding, Flow: s.Known[i].Flow, Title: s.Known[i].Title}}}, nil
+		if i := slices.IndexFunc(s.Known, func(k store.Known) bool {
+			return id != "" && strings.HasPrefix(k.Finding, id)
+		}); i >= 0 {
+			return &ProblemInSuite{
+				s, []store.Finding{{ID: s.Known[i].Finding, Flow: s.Known[i].Flow, Title: s.Known[i].Title}},
+			}, nil
 		}
 		if findingID().MatchString(id) {
 			return &ProblemInSuite{s, []store.Finding{{ID: id}}}, nil
@@ -60,8 +64,11 @@ func FindFinding(a *app.App, ref string) (*ProblemInSuite, error) {
 
 // Ignore lists the finding as known in its suite's file, until a date if one is given.
 func (st *ProblemInSuite) Ignore(a *app.App, reason, until string) error {
-	if reason = text.Line(reason); reason == "" {
-		return app.BadInputf("a suite's known finding needs a reason that colleagues can read; add --reason TEXT, such as its ticket")
+	reason = text.Line(reason)
+	if reason == "" {
+		return app.BadInputf(
+			"a suite's known finding needs a reason that colleagues can read; add --reason TEXT, such as its ticket",
+		)
 	}
 	if err := checkDate(until); err != nil {
 		return app.BadInputf("--until: %w", err)
@@ -70,7 +77,9 @@ func (st *ProblemInSuite) Ignore(a *app.App, reason, until string) error {
 		return app.BadInputf("--until %s has passed; give a later day", until)
 	}
 	return st.editKnown(a, store.FindingIgnored, func(known []store.Known, f store.Finding, at int) []store.Known {
-		entry := store.Known{Finding: f.ID, Reason: reason, Until: until, Flow: f.Flow, Title: text.Head(text.Line(f.Title), 100)}
+		entry := store.Known{
+			Finding: f.ID, Reason: reason, Until: until, Flow: f.Flow, Title: text.Head(text.Line(f.Title), 100),
+		}
 		if at < 0 {
 			return append(known, entry)
 		}
@@ -91,7 +100,9 @@ func (st *ProblemInSuite) File() string {
 	return cmp.Or(st.Suite.File, filepath.Join(st.Suite.Dir, FileName))
 }
 
-func (st *ProblemInSuite) editKnown(a *app.App, status store.FindingStatus, edit func(known []store.Known, f store.Finding, at int) []store.Known) error {
+func (st *ProblemInSuite) editKnown(
+	a *app.App, status store.FindingStatus, edit func(known []store.Known, f store.Finding, at int) []store.Known,
+) error {
 	known := slices.Clone(st.Suite.Known)
 	for i, f := range st.Problem {
 		// Only the findings of the same run are changed. The others are older failures of the same check.
@@ -117,7 +128,8 @@ func (st *ProblemInSuite) writeKnown(known []store.Known) error {
 	source := []byte("name: " + inlineYAML(st.Suite.Name) + "\n")
 	if st.Suite.File != "" {
 		var err error
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 		info, err := os.Stat(path)
@@ -125,7 +137,8 @@ func (st *ProblemInSuite) writeKnown(known []store.Known) error {
 			return err
 		}
 		mode = info.Mode().Perm()
-		if source, err = os.ReadFile(path); err != nil {
+		source, err = os.ReadFile(path)
+		if err != nil {
 			return err
 		}
 	}

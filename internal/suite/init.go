@@ -59,9 +59,13 @@ func Init(a *app.App, o InitOptions) (InitResult, error) {
 		return InitResult{}, err
 	}
 	if existing.File != "" && o.From == nil {
-		return InitResult{}, app.BadInputf("%s is a suite already; run it with `proctor test`, or add a project's flow to it with --from PROJECT", existing.Relative(existing.Dir))
+		return InitResult{},
+			app.BadInputf("%s is a suite already; run it with `proctor test`, or add a project's flow to it with --from PROJECT",
+				existing.Relative(existing.Dir))
 	}
-	s := &initializer{Suite: existing, files: map[string]string{}, env: map[string]string{"APP_URL": "http://localhost:3000"}}
+	s := &initializer{
+		Suite: existing, files: map[string]string{}, env: map[string]string{"APP_URL": "http://localhost:3000"},
+	}
 	if entries, _, _ := s.Entries(); o.From != nil {
 		err = s.importProject(a, *o.From)
 	} else if len(entries) == 0 {
@@ -75,7 +79,8 @@ func Init(a *app.App, o InitOptions) (InitResult, error) {
 		s.files[filepath.Join(s.Dir, FileName)] = s.renderTemplate("proctor.yaml.txt")
 		s.addCI(o.CI)
 	} else if len(s.env)+len(s.secrets) > 0 {
-		s.notify("See that %s has the project's variables, %s, and its secrets, %s.", s.Relative(s.File), inlineYAML(s.env), inlineYAML(s.secrets))
+		s.notify("See that %s has the project's variables, %s, and its secrets, %s.",
+			s.Relative(s.File), inlineYAML(s.env), inlineYAML(s.secrets))
 	}
 	err = s.write()
 	return s.InitResult, err
@@ -96,7 +101,8 @@ func (s *initializer) importProject(a *app.App, p store.Project) error {
 	if p.Notes != "" {
 		f.Notes = append(f.Notes, flow.Note{Kind: "note", Title: "Project notes", Text: p.Notes})
 	}
-	stem := filepath.Join(s.Dir, cmp.Or(strings.Trim(notInFileName().ReplaceAllString(filepath.Base(p.Name), "-"), "-"), "flow"))
+	stem := filepath.Join(s.Dir,
+		cmp.Or(strings.Trim(notInFileName().ReplaceAllString(filepath.Base(p.Name), "-"), "-"), "flow"))
 	if p.Plan != "" {
 		f.FromPlan = project.PlanDigest(p.Plan)
 		s.files[stem+".plan.txt"] = strings.TrimSpace(p.Plan) + "\n"
@@ -117,7 +123,8 @@ func (s *initializer) importProject(a *app.App, p store.Project) error {
 			delete(s.env, name)
 		}
 	}
-	if s.secrets = slices.DeleteFunc(s.secrets, isReservedVariable); len(s.secrets) > 0 {
+	s.secrets = slices.DeleteFunc(s.secrets, isReservedVariable)
+	if len(s.secrets) > 0 {
 		s.notify("No credential was written. Export %s before a run.", strings.Join(s.secrets, ", "))
 	}
 	isOtherRepo := func(r store.Repo) bool {
@@ -127,7 +134,8 @@ func (s *initializer) importProject(a *app.App, p store.Project) error {
 	if slices.ContainsFunc(p.Repos, isOtherRepo) {
 		s.notify("A suite tests the repository that it is in. Give the project's others with --repo or --path.")
 	}
-	s.notify("Project %s stays, with its runs and findings; `proctor project rm %s` deletes it.", p.Name, text.ShellWord(p.Name))
+	s.notify("Project %s stays, with its runs and findings; `proctor project rm %s` deletes it.",
+		p.Name, text.ShellWord(p.Name))
 	return nil
 }
 
@@ -135,12 +143,14 @@ func (s *initializer) addCI(kind string) {
 	gitlab := filepath.Join(s.Root, ".gitlab-ci.yml")
 	_, err := os.Stat(gitlab)
 	hasGitLab := err == nil
-	path, source := filepath.Join(s.Root, ".github", "workflows", "proctor.yml"), "github.yml.txt"
+	path := filepath.Join(s.Root, ".github", "workflows", "proctor.yml")
+	source := "github.yml.txt"
 	switch {
 	case kind == "none":
 		return
 	case hasGitLab && kind != "github":
-		path, source = filepath.Join(s.Dir, "gitlab-ci.yml"), "gitlab.yml.txt"
+		path = filepath.Join(s.Dir, "gitlab-ci.yml")
+		source = "gitlab.yml.txt"
 		s.notify("Add \"include: %s\" to .gitlab-ci.yml.", s.Relative(path))
 	case kind == "gitlab":
 		path, source = gitlab, "gitlab.yml.txt"
@@ -157,7 +167,10 @@ func (s *initializer) renderTemplate(name string) string {
 	err := template.Must(template.ParseFS(starter, "starter/"+name)).Execute(&out, struct {
 		Name, Dir, Env, Secrets string
 		SecretNames             []string
-	}{inlineYAML(filepath.Base(s.Root)), text.ShellWord(s.Relative(s.Dir)), inlineYAML(s.env), inlineYAML(s.secrets), s.secrets})
+	}{
+		inlineYAML(filepath.Base(s.Root)), text.ShellWord(s.Relative(s.Dir)),
+		inlineYAML(s.env), inlineYAML(s.secrets), s.secrets,
+	})
 	if err != nil {
 		panic(err) // The templates are embedded, so an error is a bug.
 	}

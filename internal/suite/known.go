@@ -16,13 +16,16 @@ func stillKnown(a *app.App, run store.Run, known []store.Known) bool {
 	}
 	result, err := a.Store.Result(run.ID)
 	return err == nil && !slices.ContainsFunc(result.Findings, func(f store.Finding) bool {
-		return f.Known != nil && !slices.ContainsFunc(known, func(k store.Known) bool { return k.Finding == f.ID && !k.Expired(time.Now()) })
+		return f.Known != nil && !slices.ContainsFunc(known, func(k store.Known) bool {
+			return k.Finding == f.ID && !k.Expired(time.Now())
+		})
 	})
 }
 
 // knownNotices returns a notice for each known finding that has expired or that no longer occurs.
 func (r *suiteRun) knownNotices(attempts [][]store.Result) (notices []string) {
-	seen, passed := map[string]bool{}, map[string]bool{}
+	seen := map[string]bool{}
+	passed := map[string]bool{}
 	for i, tries := range attempts {
 		for _, attempt := range tries {
 			for _, f := range attempt.Findings {
@@ -44,7 +47,14 @@ func (r *suiteRun) knownNotices(attempts [][]store.Result) (notices []string) {
 		name := fmt.Sprintf("The known finding %s (%s)", known.Finding, known.Reason)
 		switch {
 		case !seen[known.Finding] && (passed[known.Flow] || allPassed) && !onlyElsewhere:
-			notices = append(notices, fmt.Sprintf("%s no longer fails here. If it is fixed in every environment, take it out with `proctor finding reopen %s`.", name, known.Finding))
+			notices = append(
+				notices,
+				fmt.Sprintf(
+					"%s no longer fails here. If it is fixed in every environment, take it out with `proctor finding reopen %s`.",
+					name,
+					known.Finding,
+				),
+			)
 		case known.Expired(time.Now()):
 			notices = append(notices, fmt.Sprintf("%s expired: it was set aside until %s, and counts again.", name, known.Until))
 		}

@@ -72,11 +72,17 @@ func Prepare(_ context.Context, a *app.App, o Options) (worker.PreparedRun, erro
 		steps = append(steps, store.Step{ID: f.Name, Title: f.Name, File: r.suite.Relative(f.File())})
 	}
 	return worker.PreparedRun{
-		Project: r.project, Steps: steps, Detail: store.Detail{Selection: &selection}, Timeout: o.Flow.Timeout, MaxCost: o.Flow.MaxCost, Execute: r.execute,
+		Project: r.project, Steps: steps, Detail: store.Detail{Selection: &selection},
+		Timeout: o.Flow.Timeout, MaxCost: o.Flow.MaxCost, Execute: r.execute,
 		Run: store.Run{
-			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name, File: r.suite.Relative(r.suite.Dir), Partial: !r.allFlows, FailOn: o.Flow.FailOn,
-			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.TestedVariables(r.project),
-			Asked: store.Asked{Coder: o.Flow.Coder, Jobs: o.Flow.Jobs, Retries: o.Retries, MaxCost: o.Flow.MaxCost, TimeoutSeconds: o.Flow.Timeout.Seconds()},
+			Kind: store.KindSuite, Name: r.suite.Name, Title: r.suite.Name,
+			File: r.suite.Relative(r.suite.Dir), Partial: !r.allFlows, FailOn: o.Flow.FailOn,
+			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides,
+			Tested: runner.TestedVariables(r.project),
+			Asked: store.Asked{
+				Coder: o.Flow.Coder, Jobs: o.Flow.Jobs, Retries: o.Retries,
+				MaxCost: o.Flow.MaxCost, TimeoutSeconds: o.Flow.Timeout.Seconds(),
+			},
 		},
 	}, nil
 }
@@ -113,7 +119,8 @@ func (r *suiteRun) selectFlows() (selection store.Selection, err error) {
 	if r.Shards > 0 {
 		selection.Digest = r.digest()
 	}
-	if r.flows, err = inShard(r.flows, r.Shard, r.Shards); err != nil {
+	r.flows, err = inShard(r.flows, r.Shard, r.Shards)
+	if err != nil {
 		return selection, err
 	}
 	r.allFlows = selection.Whole && len(r.flows) == len(entries)
@@ -140,7 +147,14 @@ func (r *suiteRun) execute(ctx context.Context, s *worker.Session) worker.Ending
 	for _, f := range r.flows {
 		if f.PlanChanged {
 			plan := r.suite.Relative(f.Plan)
-			r.notices = append(r.notices, fmt.Sprintf("%s has changed since its flow was saved, and the saved flow is what runs; `proctor flow generate %s` makes it anew.", plan, text.ShellWord(plan)))
+			r.notices = append(
+				r.notices,
+				fmt.Sprintf(
+					"%s has changed since its flow was saved, and the saved flow is what runs; `proctor flow generate %s` makes it anew.",
+					plan,
+					text.ShellWord(plan),
+				),
+			)
 		}
 	}
 	for _, notice := range r.notices {
@@ -192,7 +206,8 @@ func (r *suiteRun) runFlow(ctx context.Context, index int) (attempts []store.Res
 			r.session.SaveSteps(step)
 		}
 		var result store.Result
-		if result, err = r.shared.Run(ctx, step.Runs[len(step.Runs)-1], o, attempts); err != nil {
+		result, err = r.shared.Run(ctx, step.Runs[len(step.Runs)-1], o, attempts)
+		if err != nil {
 			break
 		}
 		attempts = append(attempts, result)
@@ -233,8 +248,9 @@ func (r *suiteRun) recordFailedStart(ctx context.Context, step store.Step, o run
 		Project: o.Project, Parent: r.session,
 		Run: store.Run{
 			ID: step.Runs[0], Kind: store.KindFlow, Name: step.ID, File: step.File, SuiteRun: r.session.ID(), Attempt: 1,
-			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides, Tested: runner.TestedVariables(r.project),
-			Usage: o.Spent, SupervisorUsage: o.Spent,
+			Environment: r.project.File.Environment, Overrides: r.project.File.Overrides,
+			Tested: runner.TestedVariables(r.project),
+			Usage:  o.Spent, SupervisorUsage: o.Spent,
 		},
 		Execute: func(context.Context, *worker.Session) worker.Ending {
 			return worker.Ending{Status: store.Incomplete, Reason: why.Error()}
@@ -300,7 +316,9 @@ func (r *suiteRun) conclude(attempts [][]store.Result, gaps []string) worker.End
 		if len(flows) == 0 {
 			return nil
 		}
-		return []string{fmt.Sprintf("%s %s: %s", text.Count(len(flows), "flow"), what, strings.Join(text.FirstFew(flows, 5), ", "))}
+		return []string{
+			fmt.Sprintf("%s %s: %s", text.Count(len(flows), "flow"), what, strings.Join(text.FirstFew(flows, 5), ", ")),
+		}
 	}
 	unfinished := slices.Concat(names[store.Unverified], names[store.Cancelled])
 	if len(gaps) == 0 {
@@ -319,7 +337,8 @@ func (r *suiteRun) conclude(attempts [][]store.Result, gaps []string) worker.End
 	}
 	ending.Reason = strings.Join(reasons, "; ")
 	if len(teardownPending) > 0 {
-		ending.Leftovers = fmt.Sprintf("%s; `proctor run teardown %s` tries again", listed(teardownPending, "did not clean up")[0], r.session.ID())
+		ending.Leftovers = fmt.Sprintf("%s; `proctor run teardown %s` tries again",
+			listed(teardownPending, "did not clean up")[0], r.session.ID())
 	}
 	return ending
 }

@@ -31,7 +31,8 @@ func IsSuiteRun(paths []string) bool {
 // locate returns the one suite that contains the paths, and the paths resolved.
 func locate(paths []string) (*Suite, []string, error) {
 	if len(paths) == 0 {
-		if paths = []string{Find()}; paths[0] == "" {
+		paths = []string{Find()}
+		if paths[0] == "" {
 			return nil, nil, app.BadInputf("there is no suite here; name a FILE or a folder, or start one with `proctor init`")
 		}
 	}
@@ -53,7 +54,8 @@ func locate(paths []string) (*Suite, []string, error) {
 		dirs = append(dirs, dir)
 		suites = append(suites, enclosingSuite(dir))
 	}
-	if suites = slices.Compact(slices.Sorted(slices.Values(suites))); len(suites) > 1 {
+	suites = slices.Compact(slices.Sorted(slices.Values(suites)))
+	if len(suites) > 1 {
 		return nil, nil, app.BadInputf("the paths do not all lie in one suite; run each suite by itself")
 	}
 	dir := suites[0]
@@ -78,7 +80,8 @@ func (s *Suite) entriesAt(paths []string) (chosen []Entry, notices []string, err
 	var strays []string
 	// Files that are named outside a suite may be anywhere, so their folder is not searched.
 	if s.File != "" || slices.ContainsFunc(paths, isDir) {
-		if entries, strays, err = s.Entries(); err != nil {
+		entries, strays, err = s.Entries()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -87,7 +90,8 @@ func (s *Suite) entriesAt(paths []string) (chosen []Entry, notices []string, err
 		if !isDir(path) {
 			e, err := s.entryFor(entries, path)
 			if other, taken := byName[e.Name]; err == nil && taken && other.Path != e.Path {
-				err = app.BadInputf("%s and %s would both be the flow %q; rename one", s.Relative(other.File()), s.Relative(path), e.Name)
+				err = app.BadInputf("%s and %s would both be the flow %q; rename one",
+					s.Relative(other.File()), s.Relative(path), e.Name)
 			}
 			if err != nil {
 				return nil, nil, err
@@ -103,7 +107,11 @@ func (s *Suite) entriesAt(paths []string) (chosen []Entry, notices []string, err
 			}
 		}
 		if !found {
-			return nil, nil, app.BadInputf("%s has no flows; name them NAME.flow.yaml and plans NAME.plan.txt, or start a suite with `proctor init`", s.Relative(path))
+			return nil, nil,
+				app.BadInputf(
+					"%s has no flows; name them NAME.flow.yaml and plans NAME.plan.txt, or start a suite with `proctor init`",
+					s.Relative(path),
+				)
 		}
 		if len(strays) > 0 && path == s.Dir {
 			notices = append(notices, strayNotice(strays))
@@ -116,7 +124,11 @@ func (s *Suite) entriesAt(paths []string) (chosen []Entry, notices []string, err
 }
 
 func strayNotice(strays []string) string {
-	return fmt.Sprintf("Not run: %s. A flow's name ends in %s and a plan's in .plan.txt, and links to folders are not followed.", strings.Join(text.FirstFew(strays, 5), ", "), flowSuffix)
+	return fmt.Sprintf(
+		"Not run: %s. A flow's name ends in %s and a plan's in .plan.txt, and links to folders are not followed.",
+		strings.Join(text.FirstFew(strays, 5), ", "),
+		flowSuffix,
+	)
 }
 
 func isDir(path string) bool {
@@ -156,7 +168,8 @@ func withTags(flows []LoadedFlow, tags []string) ([]LoadedFlow, error) {
 			return nil, app.BadInputf("no flow has the tag %q, or any other; add \"tags: [%[1]s]\" to those that should", tag)
 		}
 		if !has(known, tag) {
-			return nil, app.BadInputf("no flow has the tag %q; there are %s", tag, strings.Join(text.FirstFew(slices.Compact(slices.Sorted(slices.Values(known))), 20), ", "))
+			return nil, app.BadInputf("no flow has the tag %q; there are %s", tag,
+				strings.Join(text.FirstFew(slices.Compact(slices.Sorted(slices.Values(known))), 20), ", "))
 		}
 	}
 	return slices.DeleteFunc(flows, func(f LoadedFlow) bool {
@@ -190,9 +203,13 @@ func notPassed(a *app.App, p store.Project, flows []LoadedFlow) ([]LoadedFlow, e
 	})
 	switch {
 	case !wasRun:
-		return nil, app.BadInputf("--failed selects nothing: these flows have not been run here in this environment; run them without it first")
+		return nil,
+			app.BadInputf(
+				"--failed selects nothing: these flows have not been run here in this environment; run them without it first",
+			)
 	case len(flows) == 0:
-		return nil, app.BadInputf("--failed selects nothing: each of these flows passed when it was last run in this environment")
+		return nil,
+			app.BadInputf("--failed selects nothing: each of these flows passed when it was last run in this environment")
 	}
 	return flows, nil
 }
@@ -231,7 +248,8 @@ func inShard(flows []LoadedFlow, shard, shards int) (own []LoadedFlow, err error
 		own = append(own, flows[i])
 	}
 	if len(own) == 0 {
-		return nil, app.BadInputf("shard %d/%d selects nothing, with only %s to share out; use fewer shards", shard, shards, text.Count(len(flows), "flow"))
+		return nil, app.BadInputf("shard %d/%d selects nothing, with only %s to share out; use fewer shards",
+			shard, shards, text.Count(len(flows), "flow"))
 	}
 	return own, nil
 }

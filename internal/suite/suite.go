@@ -199,8 +199,10 @@ func (s *Suite) Relative(path string) string {
 
 var (
 	variableName     = lazy.Regexp(`^[A-Za-z_]\w*$`)
-	reservedVariable = lazy.Regexp(`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`)
-	findingID        = lazy.Regexp(`^[0-9a-f]{12}$`)
+	reservedVariable = lazy.Regexp(
+		`(?i)^((PROCTOR|ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|KIMI|LD|DYLD|XDG|SSL_CERT)_.*|PATH|HOME|SHELL|ENV|BASH_ENV|NODE_(OPTIONS|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|(HTTPS?|ALL)_PROXY)$`,
+	)
+	findingID = lazy.Regexp(`^[0-9a-f]{12}$`)
 )
 
 // isReservedVariable reports whether a suite's file may not set or read this variable. Through it, a repository could
@@ -225,7 +227,9 @@ func (s *Suite) parse(source string) error {
 		} else if !variableName().MatchString(name) {
 			fail(line, "this is not a variable's name; use letters, digits and underscores, and give a secret by its name alone")
 		} else if isReservedVariable(name) {
-			fail(line, "a suite cannot set or ask for %s, which steers proctor or its coder; if the test needs it, give it with %s", name, flag)
+			fail(line,
+				"a suite cannot set or ask for %s, which steers proctor or its coder; if the test needs it, give it with %s",
+				name, flag)
 		}
 	}
 	for i, name := range s.Secrets {
@@ -243,7 +247,9 @@ func (s *Suite) parse(source string) error {
 		for i, name := range e.Secrets {
 			checkName(lines.Of("environments", place, "secrets", i), name, "--secret")
 		}
-		if i := slices.IndexFunc(e.Services, func(service flow.Service) bool { return strings.TrimSpace(service.Run) == "" }); i >= 0 {
+		if i := slices.IndexFunc(e.Services, func(service flow.Service) bool {
+			return strings.TrimSpace(service.Run) == ""
+		}); i >= 0 {
 			fail(lines.Of("environments", place, "services", i), `a service of %s has no "run"`, place)
 		}
 	}
@@ -251,7 +257,8 @@ func (s *Suite) parse(source string) error {
 		known := &s.Known[i]
 		known.Finding = strings.ToLower(known.Finding)
 		if !findingID().MatchString(known.Finding) {
-			fail(lines.Of("known", i), `"finding" must be a finding's whole id of 12 characters; `+"`proctor finding ignore` writes it for you")
+			fail(lines.Of("known", i),
+				`"finding" must be a finding's whole id of 12 characters; `+"`proctor finding ignore` writes it for you")
 		}
 		if strings.TrimSpace(known.Reason) == "" {
 			fail(lines.Of("known", i), `a known finding needs a "reason", such as its ticket`)
@@ -302,7 +309,9 @@ func (s *Suite) Environment(name string) (string, error) {
 	case name == "":
 		return "", nil
 	case len(s.Environments) == 0:
-		return "", app.BadInputf("there is no environment %q; list them under \"environments\" in %s", name, s.Relative(filepath.Join(s.Dir, FileName)))
+		return "", app.BadInputf("there is no environment %q; list them under \"environments\" in %s",
+			name, s.Relative(filepath.Join(s.Dir, FileName)))
 	}
-	return "", app.BadInputf("there is no environment %q; %s has %s", name, s.Relative(s.File), strings.Join(s.Environments, ", "))
+	return "", app.BadInputf("there is no environment %q; %s has %s",
+		name, s.Relative(s.File), strings.Join(s.Environments, ", "))
 }

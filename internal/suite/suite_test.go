@@ -76,10 +76,13 @@ func TestWhatASuitesFileMayNotSay(t *testing.T) {
 func TestASuitesFileIsReadAndEditedAsPeopleSaveIt(t *testing.T) {
 	const clean = "# Ours\nname: shop\nenvironments:\n  staging: {env: {PORT: 80}}\n  local:\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for name, source := range map[string]string{"proctor.yaml": "\ufeff" + clean, "Proctor.YAML": strings.ReplaceAll(clean, "\n", "\r\n"), "proctor.yml": wide} {
+	for name, source := range map[string]string{
+		"proctor.yaml": "\ufeff" + clean, "Proctor.YAML": strings.ReplaceAll(clean, "\n", "\r\n"), "proctor.yml": wide,
+	} {
 		inRepository(t, "qa/"+name, source)
 		s := load(t)
-		if first, _ := s.Environment(""); s.Name != "shop" || first != "staging" || s.EnvironmentsMap[first].Env["PORT"] != "80" || len(s.Environments) != 2 {
+		if first, _ := s.Environment(""); s.Name != "shop" || first != "staging" ||
+			s.EnvironmentsMap[first].Env["PORT"] != "80" || len(s.Environments) != 2 {
 			t.Errorf("%s gave %+v", name, s)
 		}
 		if found := Find(); found != s.Dir {
@@ -88,7 +91,8 @@ func TestASuitesFileIsReadAndEditedAsPeopleSaveIt(t *testing.T) {
 		// YAML would take this id for a number.
 		finding := []store.Finding{{ID: "123456789e12"}}
 		must(t, (&ProblemInSuite{s, finding}).Ignore(nil, "a: b # c", "2999-01-01"))
-		if known := load(t).Known; !slices.Equal(known, []store.Known{{Finding: "123456789e12", Reason: "a: b # c", Until: "2999-01-01"}}) {
+		if known := load(t).
+			Known; !slices.Equal(known, []store.Known{{Finding: "123456789e12", Reason: "a: b # c", Until: "2999-01-01"}}) {
 			t.Errorf("%s knows %+v", name, known)
 		}
 		must(t, (&ProblemInSuite{load(t), finding}).Reopen(nil))
@@ -99,15 +103,18 @@ func TestASuitesFileIsReadAndEditedAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestFindLooksTwoFoldersDownAndNotInOthersCode(t *testing.T) {
-	inRepository(t, "node_modules/a/proctor.yaml", "", ".cache/proctor.yaml", "", "a/b/c/proctor.yaml", "", "tests/e2e/proctor.yml", "")
+	inRepository(t, "node_modules/a/proctor.yaml", "", ".cache/proctor.yaml",
+		"", "a/b/c/proctor.yaml", "", "tests/e2e/proctor.yml", "")
 	if found := Find(); !strings.HasSuffix(found, "/tests/e2e") {
 		t.Errorf("Find gave %q", found)
 	}
 }
 
 func TestEntries(t *testing.T) {
-	inRepository(t, "qa/proctor.yaml", "", "qa/b.flow.yaml", aFlow, "qa/b.plan.txt", "B", "qa/a/c.PLAN.md", "C", "qa/d.flow.yml", aFlow,
-		"qa/stray.yaml", aFlow, "qa/data.yaml", "mugs: 2", "qa/.hidden.flow.yaml", aFlow, "qa/node_modules/e.flow.yaml", aFlow,
+	inRepository(t, "qa/proctor.yaml", "", "qa/b.flow.yaml", aFlow,
+		"qa/b.plan.txt", "B", "qa/a/c.PLAN.md", "C", "qa/d.flow.yml", aFlow,
+		"qa/stray.yaml", aFlow, "qa/data.yaml", "mugs: 2",
+		"qa/.hidden.flow.yaml", aFlow, "qa/node_modules/e.flow.yaml", aFlow,
 		"qa/inner/proctor.yaml", "", "qa/inner/f.flow.yaml", aFlow)
 	entries, strays, err := load(t).Entries()
 	must(t, err)
@@ -115,7 +122,8 @@ func TestEntries(t *testing.T) {
 	for _, e := range entries {
 		got = append(got, fmt.Sprint(e.Name, " ", e.Saved, " ", e.Plan != ""))
 	}
-	if want := []string{"a/c false true", "b true true", "d true false"}; !slices.Equal(got, want) || !slices.Equal(strays, []string{"qa/stray.yaml"}) {
+	if want := []string{"a/c false true", "b true true", "d true false"}; !slices.Equal(got, want) ||
+		!slices.Equal(strays, []string{"qa/stray.yaml"}) {
 		t.Errorf("the entries are %q and the strays %q", got, strays)
 	}
 	_, _, err = locate([]string{"qa/b.flow.yaml", "qa/inner"})
@@ -126,8 +134,11 @@ func TestEntries(t *testing.T) {
 }
 
 func TestReadSaysWhenThePlanHasChanged(t *testing.T) {
-	for plan, changed := range map[string]bool{"One.\nTwo.\n": false, "\ufeffOne.\r\nTwo.": false, "One.\nThree.\n": true} {
-		inRepository(t, "qa/a.plan.txt", plan, "qa/a.flow.yaml", "from_plan: '"+project.PlanDigest("One.\nTwo.\n")+"'\n"+aFlow)
+	for plan, changed := range map[string]bool{
+		"One.\nTwo.\n": false, "\ufeffOne.\r\nTwo.": false, "One.\nThree.\n": true,
+	} {
+		inRepository(t, "qa/a.plan.txt", plan, "qa/a.flow.yaml",
+			"from_plan: '"+project.PlanDigest("One.\nTwo.\n")+"'\n"+aFlow)
 		s := load(t)
 		entries, _, _ := s.Entries()
 		if loaded, err := s.Read(entries[0]); err != nil || loaded.PlanChanged != changed {
@@ -149,7 +160,8 @@ func TestShardsAreEvenAndHoldEachFlowOnce(t *testing.T) {
 				}
 				all = append(all, namesOf(own)...)
 			}
-			if slices.Sort(all); !slices.Equal(all, namesOf(flows)) {
+			slices.Sort(all)
+			if !slices.Equal(all, namesOf(flows)) {
 				t.Errorf("%d shards of %d flows hold %v", shards, count, all)
 			}
 		}

@@ -49,13 +49,17 @@ func Start(t testing.TB, cmd *exec.Cmd, o Options) *Terminal {
 	if o.Width == 0 {
 		o.Width, o.Height = 120, 40
 	}
-	term := &Terminal{t: t, cmd: cmd, emulator: vt.NewEmulator(o.Width, o.Height), changed: make(chan struct{}, 1), drained: make(chan struct{})}
+	term := &Terminal{
+		t: t, cmd: cmd, emulator: vt.NewEmulator(o.Width, o.Height),
+		changed: make(chan struct{}, 1), drained: make(chan struct{}),
+	}
 	if o.Prepare != nil {
 		o.Prepare(term.emulator)
 	}
 	cmd.Env = append([]string{"TERM=xterm-256color"}, cmd.Env...)
 	var err error
-	if term.pty, err = pty.StartWithSize(cmd, size(o.Width, o.Height)); err != nil {
+	term.pty, err = pty.StartWithSize(cmd, size(o.Width, o.Height))
+	if err != nil {
 		t.Fatal(err)
 	}
 	var replies io.Writer = term.pty

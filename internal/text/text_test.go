@@ -49,7 +49,9 @@ func TestReadTakesWhatEditorsSave(t *testing.T) {
 			t.Errorf("%q was read as %q, %v", saved, got, err)
 		}
 	}
-	for saved, cause := range map[string]string{"\xe9\n": "UTF-8", "a\x00b\x00": "UTF-16", strings.Repeat("a", 101): "limit of 100 bytes"} {
+	for saved, cause := range map[string]string{
+		"\xe9\n": "UTF-8", "a\x00b\x00": "UTF-16", strings.Repeat("a", 101): "limit of 100 bytes",
+	} {
 		if _, err := Read(strings.NewReader(saved), "f", 100); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q gave %v, want %q", saved, err, cause)
 		}
@@ -80,7 +82,8 @@ func TestInertLog(t *testing.T) {
 
 func TestDuration(t *testing.T) {
 	for d, want := range map[time.Duration]string{
-		-time.Second: "0s", 120400 * time.Microsecond: "120ms", 4240 * time.Millisecond: "4.2s", 185400 * time.Millisecond: "3m5s",
+		-time.Second: "0s", 120400 * time.Microsecond: "120ms",
+		4240 * time.Millisecond: "4.2s", 185400 * time.Millisecond: "3m5s",
 	} {
 		if got := Duration(d); got != want {
 			t.Errorf("%v is written %q, want %q", d, got, want)

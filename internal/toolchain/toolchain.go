@@ -59,7 +59,8 @@ func Redirect(env []string, checkouts []repo.Checkout, output, wrapperDir string
 	return wrapCargo(env, checkouts, output, wrapperDir)
 }
 
-// RedirectDotnetHome returns env with dir as dotnet's home, if dotnet has not yet run its first-use setup in the user's home.
+// RedirectDotnetHome returns env with dir as dotnet's home, if dotnet has not yet run its first-use setup in
+// the user's home.
 func RedirectDotnetHome(env []string, dir string) []string {
 	if variable.Get(env, "DOTNET_CLI_HOME") != "" || findProgram(env, "dotnet") == "" {
 		return env

@@ -28,7 +28,9 @@ func TestRedirect(t *testing.T) {
 		}
 	}
 	checkout := repo.Checkout{Dir: base + "/repo", GitDirs: []string{base + "/repo/.git"}}
-	env, err := Redirect([]string{"PATH=" + base + "/bin:" + os.Getenv("PATH"), "HOME=" + base, "MYPY_CACHE_DIR=mine", "PYTEST_ADDOPTS=-x"},
+	env, err := Redirect([]string{
+		"PATH=" + base + "/bin:" + os.Getenv("PATH"), "HOME=" + base, "MYPY_CACHE_DIR=mine", "PYTEST_ADDOPTS=-x",
+	},
 		[]repo.Checkout{checkout}, base+"/out", base+"/own")
 	if err != nil {
 		t.Fatal(err)

@@ -74,7 +74,9 @@ func evaluateGroupTest(key string, test store.Test, state playwright.State) chec
 }
 
 // evaluateAffected requires that no test has a worse result than in the baseline.
-func evaluateAffected(g *group, baseline map[string]baselineResult, report *playwright.Report, name func(*playwright.Test) store.Test) checkResult {
+func evaluateAffected(
+	g *group, baseline map[string]baselineResult, report *playwright.Report, name func(*playwright.Test) store.Test,
+) checkResult {
 	var v checkResult
 	now := statesByKey(report)
 	ran := map[[2]string]bool{}
@@ -107,7 +109,13 @@ func evaluateAffected(g *group, baseline map[string]baselineResult, report *play
 		case failed && (before == playwright.Passed || before == playwright.FailedAsMarked):
 			fail(regression.because("%s fails now, and did not before", test), key)
 		case failed:
-			fail(noBaseline.because("%s fails, and the diagnosed run does not show whether it did before; diagnose a run that includes it", test), "")
+			fail(
+				noBaseline.because(
+					"%s fails, and the diagnosed run does not show whether it did before; diagnose a run that includes it",
+					test,
+				),
+				"",
+			)
 		case before != "" || state == playwright.NotRun:
 			fail(checkSkipped.because("%s was %s", test, state), "")
 		}
@@ -118,7 +126,12 @@ func evaluateAffected(g *group, baseline map[string]baselineResult, report *play
 		}
 	}
 	if !reached {
-		fail(checkIncomplete.because("the patch touches no file that the failed tests import, so it cannot be what made them pass"), "")
+		fail(
+			checkIncomplete.because(
+				"the patch touches no file that the failed tests import, so it cannot be what made them pass",
+			),
+			"",
+		)
 	}
 	return v
 }

@@ -24,7 +24,8 @@ var diagnosePrompt string
 type DiagnoseOptions struct {
 	// Reports are the files of one run: its report, or one for each shard.
 	Reports []string
-	// Root is the folder of the Playwright config. If empty, it is looked for from the current folder, then from the report's.
+	// Root is the folder of the Playwright config. If empty, it is looked for from the current folder, then
+	// from the report's.
 	Root string
 	// Groups limits the request to these groups.
 	Groups []int
@@ -116,19 +117,25 @@ func Diagnosis(ctx context.Context, a *app.App, o DiagnoseOptions) (*Stage, erro
 }
 
 func repairOpenEnding() *ending {
-	return repairOpen.because("a patch is still in the files; end it with `proctor triage validate` or `proctor triage rollback`")
+	return repairOpen.because(
+		"a patch is still in the files; end it with `proctor triage validate` or `proctor triage rollback`",
+	)
 }
 
 // previewDiagnosis builds the evidence and the requests, and returns the groups that each request asks about.
-func (s *Stage) previewDiagnosis(ctx context.Context, packet *evidence.Packet, o *DiagnoseOptions) (batches [][]evidence.Group, err error) {
+func (s *Stage) previewDiagnosis(
+	ctx context.Context, packet *evidence.Packet, o *DiagnoseOptions,
+) (batches [][]evidence.Group, err error) {
 	for _, number := range o.Groups {
 		if number < 1 || number > len(packet.Groups) {
-			s.earlyEnding = noSuchGroup.because("there is no group %d; the report has %s", number, text.Count(len(packet.Groups), "group"))
+			s.earlyEnding = noSuchGroup.because("there is no group %d; the report has %s",
+				number, text.Count(len(packet.Groups), "group"))
 			return nil, nil
 		}
 	}
 	request := llm.Request{Name: "diagnosis", System: diagnosePrompt, Schema: llm.SchemaFor[diagnosisReply]()}
-	if s.requester, err = newRequester(ctx, s.app, request, o.Caps); err != nil {
+	s.requester, err = newRequester(ctx, s.app, request, o.Caps)
+	if err != nil {
 		return nil, err
 	}
 	batches, tooLarge := packet.BuildBatches(o.Groups, s.requester.evidenceBudget())
@@ -139,27 +146,35 @@ func (s *Stage) previewDiagnosis(ctx context.Context, packet *evidence.Packet, o
 	s.steps = []string{"Ask the model", "Grade the diagnosis"}
 	s.Notices = packet.Notices
 	if len(batches) == 0 {
-		s.earlyEnding = contextTooSmall.because("not even one group fits the model's context; use a larger one, and set context_tokens in config.yaml")
+		s.earlyEnding = contextTooSmall.because(
+			"not even one group fits the model's context; use a larger one, and set context_tokens in config.yaml",
+		)
 		return nil, nil
 	}
 	for _, groups := range batches {
 		s.requester.add(groups, map[string]llm.Length{
 			"causes": {Least: len(groups), Most: len(groups)}, "evidence": {Most: maxQuotes}, "quote": {Most: maxQuoteLength},
-			"cause": {Most: maxProseLength}, "advice": {Most: maxProseLength}, "title": {Most: maxProseLength}, "expected": {Most: maxProseLength}, "actual": {Most: maxProseLength},
+			"cause": {Most: maxProseLength}, "advice": {Most: maxProseLength}, "title": {Most: maxProseLength},
+			"expected": {Most: maxProseLength}, "actual": {Most: maxProseLength},
 		})
 	}
 	s.requester.preview(s)
 	if len(tooLarge) > 0 && s.earlyEnding == nil {
 		s.Triage.Request.Omissions["groups"] = len(tooLarge)
-		s.Notices = append(s.Notices, fmt.Sprintf("The model's context is too small for %s, first number %d; use a larger one.", text.Count(len(tooLarge), "group"), tooLarge[0]))
+		s.Notices = append(s.Notices,
+			fmt.Sprintf("The model's context is too small for %s, first number %d; use a larger one.",
+				text.Count(len(tooLarge), "group"), tooLarge[0]))
 	}
 	return batches, nil
 }
 
 // newState returns the state that will replace old. Its groups are added once they are diagnosed.
-func newState(old *projectState, root string, run reports, packet *evidence.Packet, policy evidence.Policy) *projectState {
+func newState(
+	old *projectState, root string, run reports, packet *evidence.Packet, policy evidence.Policy,
+) *projectState {
 	d := &projectState{
-		Format: stateFormat, Revision: old.Revision, dir: old.dir, Root: root, TestDir: run[0].LocalTestDir(), Policy: policy, Baseline: map[string]baselineResult{},
+		Format: stateFormat, Revision: old.Revision, dir: old.dir, Root: root,
+		TestDir: run[0].LocalTestDir(), Policy: policy, Baseline: map[string]baselineResult{},
 		Suite: playwright.Suite{Config: text.Line(run[0].ConfigName()), Version: text.Line(run[0].Version)},
 	}
 	tests := run.tests()
@@ -167,7 +182,8 @@ func newState(old *projectState, root string, run reports, packet *evidence.Pack
 		test := &tests[i]
 		name := packet.Name(test)
 		// A test may occur several times. A failure overrides any other result, and a skip overrides none.
-		if known := d.Baseline[test.Key()].State; known == "" || known != playwright.Failed && test.State() != playwright.Skipped {
+		if known := d.Baseline[test.Key()].State; known == "" ||
+			known != playwright.Failed && test.State() != playwright.Skipped {
 			d.Baseline[test.Key()] = baselineResult{name, test.State()}
 		}
 		if !slices.Contains(d.Suite.Projects, name.Project) {
@@ -185,8 +201,8 @@ type diagnoser struct {
 	next      *projectState
 }
 
-// requestClaims sends the requests in turn, and stops at the first that fails. It ignores what a reply says about groups
-// that were not in its request.
+// requestClaims sends the requests in turn, and stops at the first that fails. It ignores what a reply says
+// about groups that were not in its request.
 func (d diagnoser) requestClaims(ctx context.Context, w *stageRun) (map[int]claim, *ending) {
 	claims := map[int]claim{}
 	for i, groups := range d.batches {
@@ -235,7 +251,8 @@ func (d diagnoser) diagnose(ctx context.Context, w *stageRun) *ending {
 	}
 	if stopped != nil {
 		w.endStep(store.Passed, "", findings...)
-		stopped.why += fmt.Sprintf(". The diagnosis of %s is kept; ask about the others with --group", text.Count(len(claims), "group"))
+		stopped.why += fmt.Sprintf(". The diagnosis of %s is kept; ask about the others with --group",
+			text.Count(len(claims), "group"))
 		return stopped
 	}
 	var counts []string
@@ -245,7 +262,9 @@ func (d diagnoser) diagnose(ctx context.Context, w *stageRun) *ending {
 		}
 	}
 	if len(owners) == 1 && owners[undetermined] > 0 {
-		return insufficientEvidence.because("the evidence decides no cause; record traces with trace: 'retain-on-failure', or try --include console")
+		return insufficientEvidence.because(
+			"the evidence decides no cause; record traces with trace: 'retain-on-failure', or try --include console",
+		)
 	}
 	w.endStep(store.Passed, "", findings...)
 	end := causesFound.because("%s", strings.Join(counts, ", "))

@@ -19,7 +19,8 @@ import (
 func TestARunThatCannotBeDiagnosedSendsNothing(t *testing.T) {
 	d := newFixture(t)
 	for run, want := range map[string]endingCode{
-		"all-passed": noFailures, "flaky-only": noFailures, "interrupted": runInterrupted, "interrupted-no-failure": runInterrupted,
+		"all-passed": noFailures, "flaky-only": noFailures,
+		"interrupted": runInterrupted, "interrupted-no-failure": runInterrupted,
 		"syntax-error": reportErrors, "max-failures": reportErrors, "list-only": nothingRan, "absent": unreadableReport,
 	} {
 		d.approve(d.diagnosis(DiagnoseOptions{Reports: []string{"testdata/runs/" + run + "/report.json"}}), want)
@@ -40,7 +41,9 @@ func TestOnlyTheApprovedBytesAreSentAndOnlyOnce(t *testing.T) {
 
 	t.Setenv("SOME_API_KEY", "set-after-the-dry-run")
 	for i, want := range []endingCode{modelFailed, modelFailed, invalidReply} {
-		d.model.Next([]modeltest.Answer{modeltest.Status(503, "busy"), modeltest.CutOff("{}"), modeltest.Say("I think so.")}[i])
+		d.model.Next([]modeltest.Answer{
+			modeltest.Status(503, "busy"), modeltest.CutOff("{}"), modeltest.Say("I think so."),
+		}[i])
 		d.answer(d.diagnosis(DiagnoseOptions{}), approval, want)
 		if requests := d.model.Requests(); len(requests) != i+1 || !bytes.Equal(requests[i].Body, first.Payload) {
 			t.Fatalf("%d requests after %d approvals, or other bytes", len(requests), i+1)
@@ -53,7 +56,8 @@ func TestTheCapsHoldBeforeAnythingIsSent(t *testing.T) {
 	d.approve(d.diagnosis(DiagnoseOptions{Caps: Caps{MaxCost: 5}}), priceUnknown)
 	d.app.Settings.Prices = map[string]cost.Price{modeltest.Model: {Input: 10, Output: 1000}}
 	d.approve(d.diagnosis(DiagnoseOptions{}), overCostCap)
-	if s := d.diagnosis(DiagnoseOptions{Caps: Caps{MaxOutput: 500}}); s.NeedsApproval() == "" || !bytes.Contains(s.Payload, []byte(`tokens":500`)) {
+	if s := d.diagnosis(DiagnoseOptions{Caps: Caps{MaxOutput: 500}}); s.NeedsApproval() == "" ||
+		!bytes.Contains(s.Payload, []byte(`tokens":500`)) {
 		t.Errorf("%+v", s.Triage.Request)
 	}
 	d.app.Settings.ContextTokens = 2048
@@ -73,17 +77,29 @@ func TestEvidenceGivesTheGradeAndTheRightToRepair(t *testing.T) {
 		quotes            []string
 	}{
 		{"adds a mug", testSupport, "strong test-support true", []string{"source:add-to-cart", "page:add-to-basket"}},
-		{"opens the teapot page", testSupport, "strong test-support true", []string{"source:name: 'Teapot'", "error:resolved to 2"}},
+		{
+			"opens the teapot page", testSupport, "strong test-support true",
+			[]string{"source:name: 'Teapot'", "error:resolved to 2"},
+		},
 		{"saves the address", testSupport, "strong test-support true", []string{"source:notice", "page:Address saved"}},
-		{"lists every product", testSupport, "strong test-support true", []string{"source:shop.productNames()", "error:Promise"}},
+		{
+			"lists every product", testSupport, "strong test-support true",
+			[]string{"source:shop.productNames()", "error:Promise"},
+		},
 		{"adds a mug", testSupport, "weak test-support false", []string{"source:add-to-cart", "error:Timeout"}},
-		{"adds a mug", testSupport, "weak test-support false", []string{"source:add-to-cart", "page:add-to-basket", "page:made up"}},
+		{
+			"adds a mug", testSupport, "weak test-support false",
+			[]string{"source:add-to-cart", "page:add-to-basket", "page:made up"},
+		},
 		{"adds a mug", testSupport, "insufficient undetermined false", []string{"page:made up"}},
 		{"adds a mug", testSupport, "insufficient undetermined false", []string{"page:a"}},
 		{"adds a mug", testSupport, "insufficient undetermined false", nil},
 		{"saves the password", testSupport, "weak test-support false", []string{"source:notice", "page:Save password"}},
 		{"applies a coupon", testSupport, "weak test-support false", []string{"source:coupon-result", "page:Apply coupon"}},
-		{"charges for quantity (2 x $12.50)", testSupport, "weak test-support false", []string{"source:$25.00", "page:$12.50", "error:Received"}},
+		{
+			"charges for quantity (2 x $12.50)", testSupport, "weak test-support false",
+			[]string{"source:$25.00", "page:$12.50", "error:Received"},
+		},
 		{"saves the password", application, "strong application false", []string{"request:answered 404", "error:not found"}},
 		{"applies a coupon", application, "moderate application false", []string{"exception:TypeError"}},
 		{"reads stock levels", environment, "moderate environment false", []string{"error:ECONNREFUSED"}},
@@ -95,7 +111,8 @@ func TestEvidenceGivesTheGradeAndTheRightToRepair(t *testing.T) {
 		if fmt.Sprint(got.Grade, " ", got.Owner, " ", got.Repairable) != c.want {
 			t.Errorf("%s %q: %+v, want %s", c.test, c.quotes, got, c.want)
 		}
-		if (len(result.Findings) == 1) != (c.owner == application) || (result.Outcome == Inconclusive) != (got.Grade == insufficient) {
+		if (len(result.Findings) == 1) != (c.owner == application) ||
+			(result.Outcome == Inconclusive) != (got.Grade == insufficient) {
 			t.Errorf("%s %q: %s with %v", c.test, c.quotes, result.Outcome, result.Findings)
 		}
 	}
@@ -110,7 +127,8 @@ func TestAMissingTextIsNotTheTestsFault(t *testing.T) {
 	}
 	for test, repairable := range map[string]bool{"saves the address": true, "saves the password": false} {
 		s := d.diagnosis(DiagnoseOptions{Reports: []string{results + "/report.json"}})
-		d.model.Reply("diagnosis", diagnosisReply{[]claim{claimOf(groupOf(s.Groups, test), testSupport, "source:notice", "page:Save password")}})
+		d.model.Reply("diagnosis",
+			diagnosisReply{[]claim{claimOf(groupOf(s.Groups, test), testSupport, "source:notice", "page:Save password")}})
 		if got := groupOf(d.approve(s, causesFound).Groups, test).Diagnosis; got.Repairable != repairable {
 			t.Errorf("%s: %+v", test, got)
 		}
@@ -136,7 +154,8 @@ func TestTheDocsListEveryCode(t *testing.T) {
 		}
 		want = append(want, fmt.Sprintf("| `%s` | `%s` | %d |", c.outcome, c.reason, exit))
 	}
-	got = regexp.MustCompile("(?m)^\\| `[a-z-]+` \\| `[a-z-]+` \\| \\d \\|").FindAllString(string(must(os.ReadFile("../../docs/triage.md"))), -1)
+	got = regexp.MustCompile("(?m)^\\| `[a-z-]+` \\| `[a-z-]+` \\| \\d \\|").
+		FindAllString(string(must(os.ReadFile("../../docs/triage.md"))), -1)
 	if !slices.Equal(got, want) {
 		t.Errorf("docs/triage.md should list:\n%s", strings.Join(want, "\n"))
 	}

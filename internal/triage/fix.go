@@ -99,7 +99,8 @@ func (d *projectState) chooseGroup(o FixOptions) (*group, *ending) {
 	case d.Journal != nil:
 		return nil, repairOpenEnding()
 	case o.Group != 0 && d.group(o.Group) == nil:
-		return nil, noSuchGroup.because("there is no group %d; the diagnosis has %s", o.Group, text.Count(len(d.Groups), "group"))
+		return nil, noSuchGroup.because("there is no group %d; the diagnosis has %s",
+			o.Group, text.Count(len(d.Groups), "group"))
 	case o.Group != 0:
 		return d.group(o.Group), nil
 	case d.Proposal != nil:
@@ -126,11 +127,17 @@ func (g *group) refusal(retry bool) *ending {
 	case g.Repaired:
 		return alreadyRepaired.because("group %d has been repaired", g.Number)
 	case d.Owner == application:
-		return applicationFault.because("the fault in group %d is the application's, so its tests are right to fail; see `proctor finding list`", g.Number)
+		return applicationFault.because(
+			"the fault in group %d is the application's, so its tests are right to fail; see `proctor finding list`",
+			g.Number,
+		)
 	case d.Owner == environment:
-		return environmentFault.because("the fault in group %d is the environment's; mend that and run the suite again", g.Number)
+		return environmentFault.because("the fault in group %d is the environment's; mend that and run the suite again",
+			g.Number)
 	case !d.Repairable:
-		return noPositiveEvidence.because("%s", strings.TrimSpace(fmt.Sprintf("the cited evidence does not put the fault of group %d in test code. %s", g.Number, d.Caveat)))
+		return noPositiveEvidence.because("%s",
+			strings.TrimSpace(fmt.Sprintf("the cited evidence does not put the fault of group %d in test code. %s",
+				g.Number, d.Caveat)))
 	case g.Retried:
 		return noRetryLeft.because("group %d has had its one retry; it needs a person now", g.Number)
 	case g.Rerun != nil && !retry:
@@ -168,7 +175,8 @@ func (s *Stage) previewRepair(ctx context.Context, g *group, o FixOptions) (err 
 		system += "- " + rule.Text + "\n"
 	}
 	request := llm.Request{Name: "repair", System: system, Schema: llm.SchemaFor[repairReply]()}
-	if s.requester, err = newRequester(ctx, s.app, request, o.Caps); err != nil {
+	s.requester, err = newRequester(ctx, s.app, request, o.Caps)
+	if err != nil {
 		return err
 	}
 	all := g.allEvidence()
@@ -209,7 +217,8 @@ func (w *stageRun) propose(ctx context.Context, g *group, retry bool) *ending {
 	return end
 }
 
-// checkProposal checks a reply against the repair rules and checks its citations. A reply that passes becomes the proposal.
+// checkProposal checks a reply against the repair rules and checks its citations. A reply that passes becomes
+// the proposal.
 func (w *stageRun) checkProposal(ctx context.Context, g *group, reply *repairReply) *ending {
 	prose := func(s string) string { return text.Head(text.Line(w.Safe(s)), maxProseLength) }
 	if len(reply.Edits) == 0 {
@@ -228,7 +237,8 @@ func (w *stageRun) checkProposal(ctx context.Context, g *group, reply *repairRep
 			uncited = append(uncited, fmt.Sprintf("edit %d: its quotes are missing or cannot be found in the evidence", i+1))
 			continue
 		}
-		p.Repair.Reasons = append(p.Repair.Reasons, prose(fmt.Sprintf("%s (item %d: %s)", edit.Reason, verified[0].Item, verified[0].Quote)))
+		p.Repair.Reasons = append(p.Repair.Reasons,
+			prose(fmt.Sprintf("%s (item %d: %s)", edit.Reason, verified[0].Item, verified[0].Quote)))
 	}
 	changes, violations := w.checkEdits(p.Edits, w.Safe)
 	if len(violations) > 0 {
@@ -247,5 +257,6 @@ func (w *stageRun) checkProposal(ctx context.Context, g *group, reply *repairRep
 	all.Repair = new(p.Repair)
 	w.showGroups(all.Group)
 	w.updateTriage(func(t *store.Triage) { t.Approve = p.Repair.Hash })
-	return keepsRules.because("a change to %s keeps the repair rules; no file has been touched", strings.Join(p.Repair.Files, ", "))
+	return keepsRules.because("a change to %s keeps the repair rules; no file has been touched",
+		strings.Join(p.Repair.Files, ", "))
 }

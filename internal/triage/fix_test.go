@@ -47,7 +47,8 @@ func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
 	} {
 		d.scriptRepair(c.evidence, c.edits...)
 		result := d.approve(d.fix(FixOptions{}), c.want)
-		if result.Groups[0].Repair != nil || d.fix(FixOptions{}).Payload == nil || strings.Contains(strings.Join(result.Triage.Violations, ""), "CANARY") {
+		if result.Groups[0].Repair != nil || d.fix(FixOptions{}).
+			Payload == nil || strings.Contains(strings.Join(result.Triage.Violations, ""), "CANARY") {
 			t.Errorf("%q is on offer, or leaks: %q", c.edits, result.Triage.Violations)
 		}
 	}
@@ -58,7 +59,8 @@ func TestABadProposalIsNeverShownAsAPatch(t *testing.T) {
 
 func TestAPresenceCheckMayChangeToWhatTheFailedPageShows(t *testing.T) {
 	d := newFixture(t)
-	d.write(pageObject, strings.Replace(d.readPageObject(), "getByRole('heading', { name: 'Catalog' })", "getByTestId('teapot-card')", 1))
+	d.write(pageObject,
+		strings.Replace(d.readPageObject(), "getByRole('heading', { name: 'Catalog' })", "getByTestId('teapot-card')", 1))
 	d.commit()
 	renamed, _ := d.diagnosed()
 	d.scriptRepair(cite(renamed, "page:add-to-basket"), correctEdit, [3]string{pageObject, "teapot-card", "teapot-tile"})
@@ -74,7 +76,8 @@ func TestApplyAndRollbackKeepLineEndsAndMode(t *testing.T) {
 	d.commit()
 	d.proposed()
 	s := d.fix(FixOptions{})
-	if diff := s.Groups[0].Repair.Diff; !strings.Contains(diff, "+    await this.page.getByTestId(`product-${productId}`).getByTestId('add-to-basket').click();\n") {
+	if diff := s.Groups[0].Repair.Diff; !strings.Contains(diff,
+		"+    await this.page.getByTestId(`product-${productId}`).getByTestId('add-to-basket').click();\n") {
 		t.Error(diff)
 	}
 	d.answer(s, Answer{Hash: "0"}, approvalMismatch)
@@ -166,7 +169,8 @@ func TestAValidationsArtifactsGoWithItsRun(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	d.proposed()
 	d.approve(d.fix(FixOptions{}), awaitingValidation)
-	result := d.approve(must(Validation(d.app, ValidateOptions{Root: d.root, NoSandbox: true, Timeout: 1})), checkInterrupted)
+	result := d.approve(must(Validation(d.app, ValidateOptions{Root: d.root, NoSandbox: true, Timeout: 1})),
+		checkInterrupted)
 	if !exists(result.Triage.Artifacts) {
 		t.Fatalf("there is no %q", result.Triage.Artifacts)
 	}
@@ -176,7 +180,8 @@ func TestAValidationsArtifactsGoWithItsRun(t *testing.T) {
 	}
 }
 
-// Each write is atomic, so a kill leaves one of these phases, with any of the files patched, and perhaps a temporary file.
+// Each write is atomic, so a kill leaves one of these phases, with any of the files patched, and perhaps a
+// temporary file.
 func TestTheNextCommandRecoversFromAKillAtAnyPoint(t *testing.T) {
 	d := newFixture(t)
 	d.proposed([3]string{"tests/checkout.spec.ts", "Place order", "Confirm order"})
@@ -211,7 +216,8 @@ func TestOnlyAPassAtTheFirstTryValidates(t *testing.T) {
 	mug := playwright.Test{Project: "desktop", File: "cart.spec.ts", Title: []string{"cart", "adds a mug"}}
 	g := &group{Group: evidence.Group{Keys: []string{mug.Key()}, Group: store.Group{Tests: []store.Test{{}}}}}
 	for run, want := range map[string]endingCode{
-		"rerun-passed": {}, "rerun-skipped": checkSkipped, "rerun-failed": targetFailed, "all-passed": checkIncomplete, "list-only": checkInterrupted,
+		"rerun-passed": {}, "rerun-skipped": checkSkipped, "rerun-failed": targetFailed,
+		"all-passed": checkIncomplete, "list-only": checkInterrupted,
 	} {
 		if got := codeOf(evaluateTarget(g, must(playwright.ReadReport("testdata/runs/"+run+"/report.json")))); got != want {
 			t.Errorf("%s: %v, want %v", run, got, want)
@@ -221,9 +227,12 @@ func TestOnlyAPassAtTheFirstTryValidates(t *testing.T) {
 
 func TestAMachineThatCannotRunTheTestsIsNotThePatchsFault(t *testing.T) {
 	for message, hindered := range map[string]bool{
-		"Error: browserType.launch: Executable doesn't exist": true, "Error: EROFS: read-only file system, open 'user.json'": true, "Error: expect failed": false,
+		"Error: browserType.launch: Executable doesn't exist":   true,
+		"Error: EROFS: read-only file system, open 'user.json'": true, "Error: expect failed": false,
 	} {
-		report := playwright.Report{Tests: []playwright.Test{{Attempts: []playwright.Attempt{{Errors: []playwright.Error{{Message: message}}}}}}}
+		report := playwright.Report{
+			Tests: []playwright.Test{{Attempts: []playwright.Attempt{{Errors: []playwright.Error{{Message: message}}}}}},
+		}
 		if why := machineProblem(&report); (why != "") != hindered {
 			t.Errorf("%s: %q", message, why)
 		}
@@ -243,9 +252,13 @@ func TestNoAffectedTestMayGetWorse(t *testing.T) {
 		parts := map[playwright.State][3]string{
 			playwright.Passed: {"expected", "passed", "passed"}, playwright.Failed: {"unexpected", "passed", "failed"},
 			playwright.Skipped: {"skipped", "skipped", "skipped"}, playwright.NotRun: {"skipped", "passed", "skipped"},
-			playwright.FailedAsMarked: {"expected", "failed", "failed"}, playwright.Unfinished: {"skipped", "passed", "interrupted"},
+			playwright.FailedAsMarked: {"expected", "failed", "failed"},
+			playwright.Unfinished:     {"skipped", "passed", "interrupted"},
 		}[state]
-		return playwright.Test{File: "a", Title: []string{title}, Status: parts[0], Expected: parts[1], Attempts: []playwright.Attempt{{Status: parts[2]}}}
+		return playwright.Test{
+			File: "a", Title: []string{title}, Status: parts[0],
+			Expected: parts[1], Attempts: []playwright.Attempt{{Status: parts[2]}},
+		}
 	}
 	name := func(t *playwright.Test) store.Test { return store.Test{File: t.File, Title: t.Title} }
 	own := test("own", playwright.Passed)
@@ -270,7 +283,9 @@ func TestNoAffectedTestMayGetWorse(t *testing.T) {
 		{playwright.Passed, absent, checkIncomplete, 0},
 		{absent, playwright.Failed, noBaseline, 0},
 	} {
-		other, report, baseline := test("other", c.now), &playwright.Report{Tests: []playwright.Test{own}}, map[string]baselineResult{}
+		other := test("other", c.now)
+		report := &playwright.Report{Tests: []playwright.Test{own}}
+		baseline := map[string]baselineResult{}
 		if c.now != absent {
 			report.Tests = append(report.Tests, other)
 		}

@@ -77,7 +77,8 @@ func (c claim) masked(mask func(string) string) claim {
 
 // checkCitations returns the citations whose quotes are found in items, and the kinds of item that those cite.
 func checkCitations(items []store.Item, citations []citation) (verified []store.Citation, kinds map[string]bool) {
-	verified, kinds = []store.Citation{}, map[string]bool{}
+	verified = []store.Citation{}
+	kinds = map[string]bool{}
 	for _, c := range citations {
 		i := slices.IndexFunc(items, func(item store.Item) bool { return item.Number == c.Item })
 		if i < 0 || len(text.Line(c.Quote)) < minQuoteLength {
@@ -106,7 +107,8 @@ func grade(g *evidence.Group, c claim) *store.Diagnosis {
 	switch {
 	case c.Owner == undetermined:
 	case len(verified) < len(c.Evidence):
-		d.Caveat = fmt.Sprintf("Of %s, %d cannot be found in the evidence.", text.Count(len(c.Evidence), "quote"), len(c.Evidence)-len(verified))
+		d.Caveat = fmt.Sprintf("Of %s, %d cannot be found in the evidence.",
+			text.Count(len(c.Evidence), "quote"), len(c.Evidence)-len(verified))
 	case c.Owner == testSupport && g.ExternalFault != "":
 		d.Caveat = "Something outside the test went wrong too: " + g.ExternalFault + "."
 	case direct && len(kinds) > 1:
@@ -123,22 +125,26 @@ func grade(g *evidence.Group, c claim) *store.Diagnosis {
 	return d
 }
 
-// isDirectEvidence reports whether the cited kinds of item are direct evidence for the owner. The caveat says what is missing
-// if they are not.
+// isDirectEvidence reports whether the cited kinds of item are direct evidence for the owner. The caveat says
+// what is missing if they are not.
 func isDirectEvidence(g *evidence.Group, owner string, kinds map[string]bool) (direct bool, caveat string) {
 	switch owner {
 	case application:
 		wrongValue := g.Mode == evidence.Other && kinds[evidence.KindError]
-		return kinds[evidence.KindRequest] || kinds[evidence.KindException] || wrongValue, "No failed request, exception or wrong value is cited."
+		return kinds[evidence.KindRequest] || kinds[evidence.KindException] ||
+			wrongValue, "No failed request, exception or wrong value is cited."
 	case environment:
-		return kinds[evidence.KindRequest] || kinds[evidence.KindError] && (g.ExternalFault != "" || g.Mode == evidence.Thrown), "No failed request or connection is cited."
+		return kinds[evidence.KindRequest] || kinds[evidence.KindError] &&
+			(g.ExternalFault != "" || g.Mode == evidence.Thrown), "No failed request or connection is cited."
 	}
 	switch g.Mode {
 	case evidence.Missing:
 		if g.PageLacksExpectedText() {
 			return false, "The text that the test expects is not on the page, under any name: the test may be right to fail."
 		}
-		return kinds[evidence.KindSource] && kinds[evidence.KindPage], "That an element is missing does not show that the test is wrong: the test's code and the page must both be cited."
+		return kinds[evidence.KindSource] &&
+				kinds[evidence.KindPage],
+			"That an element is missing does not show that the test is wrong: the test's code and the page must both be cited."
 	case evidence.Ambiguous, evidence.Unawaited, evidence.Thrown:
 		return kinds[evidence.KindSource] && kinds[evidence.KindError], "The test's code and the error must both be cited."
 	default:
@@ -152,8 +158,10 @@ func (c claim) finding(projectID string, g *evidence.Group) store.Finding {
 	identity := cmp.Or(g.ExternalFault, g.Symptom+" in "+test.File+" "+strings.Join(test.Title, " "))
 	f := store.Finding{
 		ID: store.FindingID(projectID, string(store.KindTriage), identity), Kind: store.KindTriage,
-		Title: cmp.Or(c.Title, c.Cause, g.Symptom), Severity: store.Severity(c.Severity), Unconfirmed: g.Diagnosis.Grade == weak,
-		Expected: c.Expected, Actual: cmp.Or(c.Actual, c.Cause), Hint: c.Advice, Reproduce: "Run the Playwright test " + test.String() + ".",
+		Title:    cmp.Or(c.Title, c.Cause, g.Symptom),
+		Severity: store.Severity(c.Severity), Unconfirmed: g.Diagnosis.Grade == weak,
+		Expected: c.Expected, Actual: cmp.Or(c.Actual, c.Cause), Hint: c.Advice,
+		Reproduce: "Run the Playwright test " + test.String() + ".",
 	}
 	for _, verified := range g.Diagnosis.Citations {
 		f.Evidence = append(f.Evidence, store.Evidence{Quote: verified.Quote})

@@ -59,7 +59,9 @@ func Guard(ctx context.Context, a *app.App, o GuardOptions) (store.Result, error
 func guard(ctx context.Context, root string, o GuardOptions) guardResult {
 	top, err := repo.GitLine(ctx, root, "rev-parse", "--show-toplevel")
 	if err != nil {
-		return guardResult{ending: nothingToCompare.because("there is no git repository to compare with in %s: %v", root, err)}
+		return guardResult{
+			ending: nothingToCompare.because("there is no git repository to compare with in %s: %v", root, err),
+		}
 	}
 	base := cmp.Or(o.Base, "HEAD")
 	commit, err := repo.GitLine(ctx, top, "rev-parse", "--verify", "--quiet", "--end-of-options", base+"^{commit}")
@@ -67,7 +69,9 @@ func guard(ctx context.Context, root string, o GuardOptions) guardResult {
 	case err != nil && base == "HEAD":
 		return guardResult{ending: nothingToCompare.because("the repository has no commit to compare with yet")}
 	case err != nil:
-		return guardResult{ending: unknownBase.because("--base %s is not a commit here; in a shallow clone, fetch it first", base)}
+		return guardResult{
+			ending: unknownBase.because("--base %s is not a commit here; in a shallow clone, fetch it first", base),
+		}
 	}
 	t, err := readTree(ctx, top, commit)
 	if err != nil {
@@ -77,7 +81,8 @@ func guard(ctx context.Context, root string, o GuardOptions) guardResult {
 	if err != nil {
 		return guardResult{ending: systemFailure(err)}
 	}
-	result := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files, Ignored: t.ignored}, t.changes, o.Strict)
+	result := rules.Review(rules.Project{Root: top, Scope: t.scope(dir), Files: t.files, Ignored: t.ignored},
+		t.changes, o.Strict)
 	var j guardResult
 	// Both paths are relative to the top, so Rel cannot fail.
 	local := func(name string) string {
@@ -88,7 +93,9 @@ func guard(ctx context.Context, root string, o GuardOptions) guardResult {
 		j.checked = append(j.checked, local(name))
 	}
 	for _, v := range result.Violations {
-		change := store.GuardedChange{File: local(v.File), Path: v.File, Line: v.Line, Rule: v.Rule, Kind: store.Weakened, Message: v.Message}
+		change := store.GuardedChange{
+			File: local(v.File), Path: v.File, Line: v.Line, Rule: v.Rule, Kind: store.Weakened, Message: v.Message,
+		}
 		if !v.Weakens {
 			change.Kind = store.Unjudged
 			change.Tolerated = o.OnlyWeakened && v.Rule != rules.ValidSyntax
@@ -140,11 +147,13 @@ func (j guardResult) conclude(tests, changed int, base string) *ending {
 	case len(weakening) > 0:
 		return brokeRules.because("the changes since %s weaken a test: they break %s", base, list(weakening))
 	case len(unjudged) > 0:
-		return brokeRules.because("the changes since %s cannot be judged, so a person has to look: they break %s", base, list(unjudged))
+		return brokeRules.because("the changes since %s cannot be judged, so a person has to look: they break %s",
+			base, list(unjudged))
 	case unread != nil:
 		return unparsable.because("%s: %s", unread.File, unread.Message)
 	case len(j.changes) > 0:
-		return noneWeakened.because("no change since %s is seen to weaken a test; %s cannot be judged", base, text.Count(len(j.changes), "change"))
+		return noneWeakened.because("no change since %s is seen to weaken a test; %s cannot be judged",
+			base, text.Count(len(j.changes), "change"))
 	case tests == 0 && len(j.checked) == 0:
 		return noTests.because("%s has no Playwright tests here; give the project's folder with --root", base)
 	case changed == 0:
@@ -184,8 +193,10 @@ func (j guardResult) record(s *worker.Session) worker.Ending {
 	}
 	s.SaveSteps(steps...)
 	s.Update(func(run *store.Run, detail *store.Detail) {
-		run.Outcome, run.ReasonCode = j.outcome, j.reason
-		detail.Triage.Violations, detail.Triage.Changes = violations, j.changes
+		run.Outcome = j.outcome
+		run.ReasonCode = j.reason
+		detail.Triage.Violations = violations
+		detail.Triage.Changes = j.changes
 	})
 	return worker.Ending{Status: j.status, Reason: j.why}
 }

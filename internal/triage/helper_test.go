@@ -55,7 +55,8 @@ func (d *fixture) check(err error) {
 
 func (d *fixture) git(args ...string) string {
 	d.Helper()
-	cmd := exec.CommandContext(d.Context(), "git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
+	cmd := exec.CommandContext(d.Context(), "git",
+		append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
 	cmd.Dir, cmd.Env = d.root, []string{"GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -140,7 +141,9 @@ func cite(g store.Group, quotes ...string) []citation {
 }
 
 func claimOf(g store.Group, owner string, quotes ...string) claim {
-	return claim{Group: g.Number, Owner: owner, Evidence: cite(g, quotes...), Cause: "A cause.", Title: "A bug", Severity: "high"}
+	return claim{
+		Group: g.Number, Owner: owner, Evidence: cite(g, quotes...), Cause: "A cause.", Title: "A bug", Severity: "high",
+	}
 }
 
 // diagnosed runs a diagnosis that blames the tests for the renamed test id, and the application for the wrong
@@ -160,7 +163,8 @@ func (d *fixture) diagnosed() (renamed, total store.Group) {
 func (d *fixture) scriptRepair(evidence []citation, edits ...[3]string) {
 	reply := repairReply{Intent: "Add a product.", Preserves: "The count is checked.", Edits: []proposedEdit{}}
 	for _, e := range edits {
-		reply.Edits = append(reply.Edits, proposedEdit{File: e[0], Old: e[1], New: e[2], Reason: "Renamed.", Evidence: evidence})
+		reply.Edits = append(reply.Edits,
+			proposedEdit{File: e[0], Old: e[1], New: e[2], Reason: "Renamed.", Evidence: evidence})
 	}
 	d.model.Reply("repair", reply)
 }

@@ -100,7 +100,8 @@ func (j *journal) restore(root string) (conflicts []string, err error) {
 		switch digest(content) {
 		case e.Before:
 		case e.After:
-			if originals[e.Path], err = e.original(content); err != nil {
+			originals[e.Path], err = e.original(content)
+			if err != nil {
 				return nil, err
 			}
 		default:

@@ -18,7 +18,9 @@ import (
 )
 
 // checkEdits applies edits to the files in memory, and checks the result against the repair rules.
-func (d *projectState) checkEdits(edits []rules.Edit, safe func(string) string) (changes []rules.Change, broken []string) {
+func (d *projectState) checkEdits(
+	edits []rules.Edit, safe func(string) string,
+) (changes []rules.Change, broken []string) {
 	changes, violations := rules.Resolve(d.rulesProject(), edits)
 	if len(violations) == 0 {
 		project := d.rulesProject()
@@ -28,7 +30,8 @@ func (d *projectState) checkEdits(edits []rules.Edit, safe func(string) string) 
 	for _, edit := range edits {
 		if plain := strings.ReplaceAll(edit.New, "\r\n", "\n"); evidence.HasRedaction(plain) || safe(plain) != plain {
 			violations = append(violations, rules.Violation{
-				File: edit.File, Rule: rules.KnownChangesOnly, Message: "the new text holds a mask, a secret or a control character, so no diff could show it",
+				File: edit.File, Rule: rules.KnownChangesOnly,
+				Message: "the new text holds a mask, a secret or a control character, so no diff could show it",
 			})
 		}
 	}
@@ -72,7 +75,8 @@ func (d *projectState) shownText(edits []rules.Edit) string {
 func headCommit(ctx context.Context, root string) (string, *ending) {
 	commit, err := repo.GitLine(ctx, root, "rev-parse", "--verify", "HEAD")
 	if err != nil {
-		return "", notInGit.because("only committed files are edited, and %s has no commit (%v); commit the suite first", root, err)
+		return "", notInGit.because("only committed files are edited, and %s has no commit (%v); commit the suite first",
+			root, err)
 	}
 	return commit, nil
 }
@@ -84,7 +88,8 @@ func isCommitted(ctx context.Context, root, name string) bool {
 	stored, storedErr := repo.GitLine(ctx, root, "rev-parse", "HEAD:./"+name)
 	filtered, filteredErr := repo.GitLine(ctx, root, "hash-object", "--", name)
 	raw, rawErr := repo.GitLine(ctx, root, "hash-object", "--no-filters", "--", name)
-	return statusErr == nil && storedErr == nil && filteredErr == nil && rawErr == nil && status == "" && (stored == filtered || stored == raw)
+	return statusErr == nil && storedErr == nil && filteredErr == nil &&
+		rawErr == nil && status == "" && (stored == filtered || stored == raw)
 }
 
 // The two checks of a validation, and the folders that they write to.
@@ -101,13 +106,16 @@ func (d *projectState) describePatch(ctx context.Context, changes []rules.Change
 	}
 	r := &d.Proposal.Repair
 	shown := d.shownText(d.Proposal.Edits)
-	r.Commands = []string{d.Suite.InstalledAt(d.Root).Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.affectedCommand(changes, commit)}
+	r.Commands = []string{
+		d.Suite.InstalledAt(d.Root).Rerun(targetCheck, d.group(d.Proposal.Group).Tests), d.affectedCommand(changes, commit),
+	}
 	r.CommandsHash = digest([]byte(strings.Join(r.Commands, "\n")))
 	r.Files = nil
 	r.Diff = ""
 	for _, change := range changes {
 		if !isCommitted(ctx, d.Root, change.Path) {
-			return uncommittedChanges.because("%s has uncommitted changes, so it is not edited; commit or stash them", change.Path).withNext("proctor triage fix")
+			return uncommittedChanges.because("%s has uncommitted changes, so it is not edited; commit or stash them",
+				change.Path).withNext("proctor triage fix")
 		}
 		r.Files = append(r.Files, change.Path)
 		r.Diff += evidence.Diff(change.Path, string(change.Before), string(change.After), shown)
@@ -151,7 +159,8 @@ func (j *journal) approvalHash(commands []string) string {
 func (s *Stage) recheckProposal(ctx context.Context, d *projectState) (changes []rules.Change, end *ending) {
 	changes, violations := d.checkEdits(d.Proposal.Edits, s.app.Safe(store.Project{}))
 	if len(violations) > 0 {
-		return nil, brokeRules.because("the files have changed, and the proposal no longer fits them (%s); discard it", violations[0]).withNext("proctor triage rollback")
+		return nil, brokeRules.because("the files have changed, and the proposal no longer fits them (%s); discard it",
+			violations[0]).withNext("proctor triage rollback")
 	}
 	return changes, d.describePatch(ctx, changes)
 }
@@ -193,7 +202,8 @@ func (d *projectState) apply(ctx context.Context, changes []rules.Change) *endin
 		return end
 	}
 	var err error
-	if d.Journal, err = newJournal(changes); err != nil {
+	d.Journal, err = newJournal(changes)
+	if err != nil {
 		return systemFailure(err)
 	}
 	if err := d.save(); err != nil {
@@ -205,19 +215,22 @@ func (d *projectState) apply(ctx context.Context, changes []rules.Change) *endin
 		}
 	}
 	d.Journal.Commit = commit
-	if d.Journal.Suite, err = d.suiteHash(ctx); err != nil {
+	d.Journal.Suite, err = d.suiteHash(ctx)
+	if err != nil {
 		return d.rollBack(systemFailure(err))
 	}
 	if err := d.setPhase(phasePatched); err != nil {
 		return d.rollBack(systemFailure(err))
 	}
-	return awaitingValidation.because("%s changed, and not yet validated", strings.Join(d.Proposal.Repair.Files, ", ")).withNext("proctor triage validate")
+	return awaitingValidation.because("%s changed, and not yet validated", strings.Join(d.Proposal.Repair.Files, ", ")).
+		withNext("proctor triage validate")
 }
 
 // suiteHash covers the tracked files of the test folder, and the code that tests load, tracked or not.
 func (d *projectState) suiteHash(ctx context.Context) (string, error) {
 	tests := cmp.Or(d.TestDir, ".")
-	diff, err := repo.Git(ctx, d.Root, "--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--full-index", d.Journal.Commit, "--", tests, cmp.Or(d.Suite.Config, tests))
+	diff, err := repo.Git(ctx, d.Root, "--literal-pathspecs", "diff", "--no-ext-diff",
+		"--no-textconv", "--full-index", d.Journal.Commit, "--", tests, cmp.Or(d.Suite.Config, tests))
 	if err != nil {
 		return "", err
 	}
@@ -229,8 +242,8 @@ func (d *projectState) suiteHash(ctx context.Context) (string, error) {
 	return digest([]byte(diff)), nil
 }
 
-// isUnchangedSincePatch reports whether the tests and their config are as the patch left them. If they are not, a pass would prove
-// nothing about the patch.
+// isUnchangedSincePatch reports whether the tests and their config are as the patch left them. If they are not,
+// a pass would prove nothing about the patch.
 func (d *projectState) isUnchangedSincePatch(ctx context.Context) bool {
 	hash, err := d.suiteHash(context.WithoutCancel(ctx))
 	return err == nil && hash == d.Journal.Suite && d.Journal.isIntact(d.Root)

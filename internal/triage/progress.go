@@ -93,7 +93,8 @@ func (g *group) state() State {
 func (s Standing) Holds(groups []store.Group) bool {
 	for _, stored := range groups {
 		same := func(now GroupStanding) bool {
-			return now.Number == stored.Number && now.Symptom == stored.Symptom && reflect.DeepEqual(now.Diagnosis, stored.Diagnosis)
+			return now.Number == stored.Number && now.Symptom == stored.Symptom &&
+				reflect.DeepEqual(now.Diagnosis, stored.Diagnosis)
 		}
 		if !slices.ContainsFunc(s.Groups, same) {
 			return false

@@ -90,11 +90,13 @@ func (all reports) checkDiagnosable(packet *evidence.Packet) *ending {
 		}
 		switch ending := report.Ending(); {
 		case ending == playwright.HadErrors:
-			return reportErrors.because("%s itself went wrong (%s); mend that and run the suite again", run, firstError(report, packet))
+			return reportErrors.because("%s itself went wrong (%s); mend that and run the suite again",
+				run, firstError(report, packet))
 		case ending == playwright.Interrupted:
 			return runInterrupted.because("%s was stopped before its end; run the suite again", run)
 		case report.ConfigName() != first.ConfigName() || report.LocalTestDir() != first.LocalTestDir():
-			return unreadableReport.because("%s and %s come from different configs or test folders; diagnose them one at a time", first.File, report.File)
+			return unreadableReport.because("%s and %s come from different configs or test folders; diagnose them one at a time",
+				first.File, report.File)
 		}
 	}
 	// One shard may have run no test, so these endings are decided for the whole run.
@@ -118,7 +120,8 @@ func (all reports) notices(root string) (notices []string) {
 	if config := all[0].ConfigName(); config == "" {
 		notices = append(notices, root+" has no Playwright config; --root should name the folder that does.")
 	} else if !exists(filepath.Join(root, config)) {
-		notices = append(notices, fmt.Sprintf("%s has no %s; --root should name the folder that does.", root, text.Line(config)))
+		notices = append(notices,
+			fmt.Sprintf("%s has no %s; --root should name the folder that does.", root, text.Line(config)))
 	}
 	var shards []string
 	for _, report := range all {

@@ -27,13 +27,15 @@ func (d *fixture) rewriteReport(dir, source string, edit func(report, config map
 func TestAMergedReportGivesTheSameEvidence(t *testing.T) {
 	d, dir := newFixture(t), t.TempDir()
 	d.check(os.MkdirAll(dir+"/all-blobs/resources", 0o700))
-	source := regexp.MustCompile(`"path": "/home/user/shop/[^"]*`).ReplaceAllStringFunc(string(must(os.ReadFile(mainReport))), func(found string) string {
-		name := fmt.Sprintf("/all-blobs/resources/%x%s", sha1.Sum([]byte(found)), filepath.Ext(found))
-		if content, err := os.ReadFile("testdata/runs/main/" + strings.TrimPrefix(found, `"path": "/home/user/shop/`)); err == nil {
-			d.check(os.WriteFile(dir+name, content, 0o600))
-		}
-		return `"path": "/merging/shop` + name
-	})
+	source := regexp.MustCompile(`"path": "/home/user/shop/[^"]*`).
+		ReplaceAllStringFunc(string(must(os.ReadFile(mainReport))), func(found string) string {
+			name := fmt.Sprintf("/all-blobs/resources/%x%s", sha1.Sum([]byte(found)), filepath.Ext(found))
+			if content, err := os.ReadFile("testdata/runs/main/" +
+				strings.TrimPrefix(found, `"path": "/home/user/shop/`)); err == nil {
+				d.check(os.WriteFile(dir+name, content, 0o600))
+			}
+			return `"path": "/merging/shop` + name
+		})
 	want := d.diagnosis(DiagnoseOptions{})
 	for name, edit := range map[string]func(_, config map[string]any){
 		"with -c":           func(_, _ map[string]any) {},
@@ -58,19 +60,26 @@ func TestShardsAreDiagnosedAsOneRun(t *testing.T) {
 		d.check(os.CopyFS(dir, os.DirFS("testdata/runs/main")))
 		source := strings.ReplaceAll(string(must(os.ReadFile(mainReport))), "/home/user/shop", fmt.Sprint("/runner-", i))
 		shards = append(shards, d.rewriteReport(dir, source, func(report, config map[string]any) {
-			report["suites"], config["shard"] = report["suites"].([]any)[suites[0]:suites[1]], map[string]int{"current": i + 1, "total": 3}
+			report["suites"] = report["suites"].([]any)[suites[0]:suites[1]]
+			config["shard"] = map[string]int{"current": i + 1, "total": 3}
 		}))
 	}
 	want, got := d.diagnosis(DiagnoseOptions{}), d.diagnosis(DiagnoseOptions{Reports: append(shards, shards[0])})
 	if !bytes.Equal(got.Payload, want.Payload) || fmt.Sprint(got.Notices) != fmt.Sprint(want.Notices) {
 		t.Errorf("%d bytes, want %d; %q", len(got.Payload), len(want.Payload), got.Notices)
 	}
-	if notices := fmt.Sprint(d.diagnosis(DiagnoseOptions{Reports: shards[:2]}).Notices); !strings.Contains(notices, "shards 1/3, 2/3, not the whole") {
+	if notices := fmt.Sprint(d.diagnosis(DiagnoseOptions{Reports: shards[:2]}).
+		Notices); !strings.Contains(notices, "shards 1/3, 2/3, not the whole") {
 		t.Error(notices)
 	}
-	other := d.rewriteReport(t.TempDir(), string(must(os.ReadFile(mainReport))), func(_, c map[string]any) { c["configFile"] = "/home/user/shop/api.config.ts" })
-	for report, ending := range map[string]endingCode{"testdata/runs/interrupted/report.json": runInterrupted, "absent.json": unreadableReport, other: unreadableReport} {
-		if result := d.approve(d.diagnosis(DiagnoseOptions{Reports: []string{mainReport, report}}), ending); !strings.Contains(result.Reason, filepath.Base(report)) {
+	other := d.rewriteReport(t.TempDir(), string(must(os.ReadFile(mainReport))), func(_, c map[string]any) {
+		c["configFile"] = "/home/user/shop/api.config.ts"
+	})
+	for report, ending := range map[string]endingCode{
+		"testdata/runs/interrupted/report.json": runInterrupted, "absent.json": unreadableReport, other: unreadableReport,
+	} {
+		if result := d.approve(d.diagnosis(DiagnoseOptions{Reports: []string{mainReport, report}}),
+			ending); !strings.Contains(result.Reason, filepath.Base(report)) {
 			t.Errorf("%s is not named in: %s", report, result.Reason)
 		}
 	}
@@ -114,7 +123,8 @@ func TestALargeRunTakesSeveralRequestsUnderOneApprovalAndOneCap(t *testing.T) {
 		d.model.Next(answers...)
 		d.approve(d.diagnosis(DiagnoseOptions{}), want)
 		kept := must(Stand(d.app, d.root)).Groups
-		if n := len(d.model.Requests()) - before; n != len(answers) || kept[0].Diagnosis == nil || kept[len(kept)-1].Diagnosis != nil {
+		if n := len(d.model.Requests()) - before; n != len(answers) ||
+			kept[0].Diagnosis == nil || kept[len(kept)-1].Diagnosis != nil {
 			t.Errorf("%s: %d requests, and kept %+v", want.reason, n, kept)
 		}
 	}

@@ -63,7 +63,8 @@ func newRequester(ctx context.Context, a *app.App, template llm.Request, caps Ca
 	template.MaxOutput = caps.MaxOutput
 	rq := &requester{template: template, caps: caps}
 	// The evidence is masked already, and masking it again could change approved bytes.
-	if rq.model, rq.modelErr = a.UnmaskedModel(ctx); rq.model != nil {
+	rq.model, rq.modelErr = a.UnmaskedModel(ctx)
+	if rq.model != nil {
 		return rq, nil
 	}
 	settings := a.Settings
@@ -114,8 +115,10 @@ func (rq *requester) preview(s *Stage) {
 	}
 	s.Payload = bytes.Join(bodies, []byte("\n"))
 	r := &store.TriageRequest{
-		Requests: len(bodies), Bytes: len(s.Payload), Hash: digest(s.Payload), Items: rq.items, Redactions: rq.tally.Redactions, Omissions: rq.tally.Omissions,
-		InputTokens: maxUsage.InputTokens, MaxOutput: maxOutput, Dollars: maxUsage.Dollars, Priced: !maxUsage.Unpriced, MaxCost: rq.maxCost(),
+		Requests: len(bodies), Bytes: len(s.Payload), Hash: digest(s.Payload),
+		Items: rq.items, Redactions: rq.tally.Redactions, Omissions: rq.tally.Omissions,
+		InputTokens: maxUsage.InputTokens, MaxOutput: maxOutput,
+		Dollars: maxUsage.Dollars, Priced: !maxUsage.Unpriced, MaxCost: rq.maxCost(),
 	}
 	s.Triage.Request = r
 	s.Triage.Approve = r.Hash
@@ -127,9 +130,13 @@ func (rq *requester) preview(s *Stage) {
 	case rq.modelErr != nil:
 		s.unsendable = noModel.because("%v", rq.modelErr)
 	case !rq.model.Info().Priced && rq.caps.MaxCost != 0:
-		s.unsendable = priceUnknown.because("the price of %s is not known, so --max-cost cannot be kept; set it under prices in config.yaml", r.Model)
+		s.unsendable = priceUnknown.because(
+			"the price of %s is not known, so --max-cost cannot be kept; set it under prices in config.yaml",
+			r.Model,
+		)
 	case r.Dollars > r.MaxCost:
-		s.unsendable = overCostCap.because("%s could cost %s, above the cap of $%g; raise --max-cost or lower --max-output", countRequests(r), maxUsage.Money(), r.MaxCost)
+		s.unsendable = overCostCap.because("%s could cost %s, above the cap of $%g; raise --max-cost or lower --max-output",
+			countRequests(r), maxUsage.Money(), r.MaxCost)
 	}
 }
 
@@ -161,7 +168,8 @@ func sendRequest[Reply any](ctx context.Context, w *stageRun, rq *requester, i i
 	}
 	// A coder's cost is known only once it has answered.
 	if rq.spent.Dollars+rq.prepared[i].estimate.Dollars > rq.maxCost() {
-		return reply, overCostCap.because("%snot sent, since %s has been spent and the cap is $%g", which, rq.spent.Money(), rq.maxCost())
+		return reply, overCostCap.because("%snot sent, since %s has been spent and the cap is $%g",
+			which, rq.spent.Money(), rq.maxCost())
 	}
 	w.Update(func(run *store.Run, _ *store.Detail) { run.Model = rq.model.Info().Name })
 	answer, err := rq.prepared[i].send(ctx)
@@ -170,7 +178,8 @@ func sendRequest[Reply any](ctx context.Context, w *stageRun, rq *requester, i i
 	if err != nil {
 		return reply, modelFailed.because("%s%v; nothing was sent again", which, err)
 	}
-	if reply, err = llm.Decode[Reply](answer.Text); err != nil {
+	reply, err = llm.Decode[Reply](answer.Text)
+	if err != nil {
 		return reply, invalidReply.because("%sthe model's reply is unusable (%v); nothing was sent again", which, err)
 	}
 	return reply, nil

@@ -59,7 +59,8 @@ func (d *projectState) rollBack(end *ending) *ending {
 	if len(conflicts) > 0 {
 		d.Journal.Phase = phaseConflicted
 		end = laterEdits.because("%s. %s changed after the patch, so no file was restored. Undo those edits and roll back again, or keep the files as they are with --forget",
-			end.why, strings.Join(conflicts, ", ")).withNext("proctor triage rollback")
+			end.why, strings.Join(conflicts, ", ")).
+			withNext("proctor triage rollback")
 	} else {
 		d.Journal = nil
 		end.why += "; the files are as they were before the patch"
@@ -79,5 +80,6 @@ func (d *projectState) recoverFromKill() *ending {
 	if d.Journal.Run != "" {
 		coder.Sweep(d.Journal.Run)
 	}
-	return d.rollBack(recovered.because("an earlier command was killed while %s, and this one did nothing but recover", d.Journal.Phase))
+	return d.rollBack(recovered.because("an earlier command was killed while %s, and this one did nothing but recover",
+		d.Journal.Phase))
 }

@@ -17,7 +17,9 @@ func findRoot(a *app.App, named string) (string, error) {
 	if err != nil || named != "" {
 		return here, err
 	}
-	if root := ancestor(here, func(dir string) bool { return exists(filepath.Join(stateDir(a, dir), stateFileName)) }); root != "" {
+	if root := ancestor(here, func(dir string) bool {
+		return exists(filepath.Join(stateDir(a, dir), stateFileName))
+	}); root != "" {
 		return root, nil
 	}
 	entries, _ := os.ReadDir(statesDir(a))

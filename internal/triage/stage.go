@@ -104,9 +104,13 @@ func projectAt(a *app.App, root string) (store.Project, error) {
 
 func (s *Stage) prepareRun(answer Answer) (worker.PreparedRun, error) {
 	p, err := projectAt(s.app, s.Triage.Root)
-	prepared := worker.PreparedRun{Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: slices.Clone(s.Notices)}, Detail: deepCopy(s.Detail)}
+	prepared := worker.PreparedRun{
+		Project: p, Run: store.Run{Kind: store.KindTriage, Title: s.title, Notices: slices.Clone(s.Notices)},
+		Detail: deepCopy(s.Detail),
+	}
 	for _, title := range slices.Concat(s.previewSteps, s.steps) {
-		prepared.Steps = append(prepared.Steps, store.Step{ID: strings.ReplaceAll(strings.ToLower(title), " ", "-"), Title: title})
+		prepared.Steps = append(prepared.Steps,
+			store.Step{ID: strings.ReplaceAll(strings.ToLower(title), " ", "-"), Title: title})
 	}
 	prepared.Execute = func(ctx context.Context, session *worker.Session) worker.Ending {
 		w := &stageRun{Session: session, stage: s}
@@ -136,7 +140,8 @@ func (w *stageRun) execute(ctx context.Context, answer Answer) *ending {
 		return busy.because("another triage command is at work in %s; wait for it to end", s.Triage.Root)
 	}
 	defer func() { _ = lock.Close() }()
-	if w.projectState, err = loadState(dir); err != nil {
+	w.projectState, err = loadState(dir)
+	if err != nil {
 		return systemFailure(err)
 	}
 	if w.wasKilled() {
@@ -176,7 +181,8 @@ func (s *Stage) checkAnswer(answer Answer) *ending {
 	case answer.Hash == "":
 		return approvalNeeded.because("nothing was sent or changed; approve the preview by its hash").withNext(approve)
 	case !strings.EqualFold(strings.TrimSpace(answer.Hash), hash):
-		return approvalMismatch.because("the approved hash is not that of this preview, so nothing was sent or changed").withNext(approve)
+		return approvalMismatch.because("the approved hash is not that of this preview, so nothing was sent or changed").
+			withNext(approve)
 	}
 	return nil
 }
@@ -210,7 +216,8 @@ func (w *stageRun) recordEnding(end *ending) {
 		w.endStep(status, fmt.Sprint(end.outcome, ": ", end.reason))
 	}
 	w.Update(func(run *store.Run, detail *store.Detail) {
-		run.Outcome, run.ReasonCode = end.outcome, end.reason
+		run.Outcome = end.outcome
+		run.ReasonCode = end.reason
 		detail.Triage.Next = end.next
 	})
 }

@@ -93,7 +93,8 @@ func loadState(dir string) (*projectState, error) {
 		return nil, err
 	}
 	if err := json.Unmarshal(content, d); err != nil {
-		return nil, fmt.Errorf("%s is damaged (%w); look for a leftover patch with git diff, then delete that file", file, err)
+		return nil, fmt.Errorf("%s is damaged (%w); look for a leftover patch with git diff, then delete that file",
+			file, err)
 	}
 	if d.Format != stateFormat {
 		return nil, fmt.Errorf("%s was written by a newer proctor; upgrade this one", file)

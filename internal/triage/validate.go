@@ -53,7 +53,8 @@ func Validation(a *app.App, o ValidateOptions) (*Stage, error) {
 	case d.Journal == nil:
 		s.earlyEnding = nothingToCheck.because("no patch waits in %s; apply one with `proctor triage fix`", root)
 	case d.Journal.Phase == phaseConflicted:
-		s.earlyEnding = repairOpen.because("a rollback stopped at later edits; settle that first").withNext("proctor triage rollback")
+		s.earlyEnding = repairOpen.because("a rollback stopped at later edits; settle that first").
+			withNext("proctor triage rollback")
 	case unconfined != nil:
 		s.earlyEnding = noSandbox.because("%v", unconfined)
 	default:
@@ -93,7 +94,8 @@ type validator struct {
 
 func (v *validator) validate(ctx context.Context, level sandbox.Level) *ending {
 	if !v.isUnchangedSincePatch(ctx) || v.Journal.approvalHash(v.repair.Commands) != v.repair.Hash {
-		return v.rollBack(checkStale.because("the tests or their config changed after the patch was approved").withNext("proctor triage fix"))
+		return v.rollBack(checkStale.because("the tests or their config changed after the patch was approved").
+			withNext("proctor triage fix"))
 	}
 	if err := v.prepare(ctx, level); err != nil {
 		return systemFailure(err)
@@ -126,10 +128,12 @@ func (v *validator) prepare(ctx context.Context, level sandbox.Level) error {
 	if err != nil {
 		return err
 	}
-	if v.place, err = a.Place(store.Project{}, v.ID(), []repo.Checkout{checkout}, level); err != nil {
+	v.place, err = a.Place(store.Project{}, v.ID(), []repo.Checkout{checkout}, level)
+	if err != nil {
 		return err
 	}
-	if v.artifacts, err = a.Store.NewArtifactsDir(v.ID()); err != nil {
+	v.artifacts, err = a.Store.NewArtifactsDir(v.ID())
+	if err != nil {
 		return err
 	}
 	for _, dir := range append([]string{v.artifacts}, v.options.Writable...) {
@@ -176,7 +180,9 @@ func (v *validator) runCheck(ctx context.Context, name, command string) checkRes
 	}
 	report, err := playwright.ReadReport(filepath.Join(v.artifacts, name, "report.json"))
 	if err != nil {
-		return checkResult{end: checkIncomplete.because("Playwright exited with %d and left no readable report; see %s", exit, logName)}
+		return checkResult{
+			end: checkIncomplete.because("Playwright exited with %d and left no readable report; see %s", exit, logName),
+		}
 	}
 	files, err := playwright.OpenFiles(report, v.Root, filepath.Join(v.artifacts, name))
 	if err != nil {
@@ -190,9 +196,16 @@ func (v *validator) runCheck(ctx context.Context, name, command string) checkRes
 	return v.evaluateReport(name, exit, report, packet)
 }
 
-func (v *validator) evaluateReport(name string, exit int, report *playwright.Report, packet *evidence.Packet) checkResult {
+func (v *validator) evaluateReport(
+	name string, exit int, report *playwright.Report, packet *evidence.Packet,
+) checkResult {
 	if len(report.Errors) > 0 {
-		return checkResult{end: checkIncomplete.because("the run itself went wrong (%s); if the suite must write in the project, name that folder with --writable", firstError(report, packet))}
+		return checkResult{
+			end: checkIncomplete.because(
+				"the run itself went wrong (%s); if the suite must write in the project, name that folder with --writable",
+				firstError(report, packet),
+			),
+		}
 	}
 	found := evaluateTarget(v.group, report)
 	if name == affectedCheck {
@@ -213,13 +226,18 @@ func (v *validator) evaluateReport(name string, exit int, report *playwright.Rep
 // saveRetryEvidence saves the patch and the failed test's new evidence, for the retry's request.
 func (v *validator) saveRetryEvidence(packet *evidence.Packet, failedKey string) {
 	var rerun evidence.Group
-	if i := slices.IndexFunc(packet.Groups, func(g evidence.Group) bool { return slices.Contains(g.Keys, failedKey) }); i >= 0 {
+	if i := slices.IndexFunc(packet.Groups, func(g evidence.Group) bool {
+		return slices.Contains(g.Keys, failedKey)
+	}); i >= 0 {
 		packet.BuildBatches([]int{i + 1}, maxRerunEvidence)
 		rerun = packet.Groups[i]
 	}
 	// The patched source is gone after the rollback, and would only mislead.
-	rerun.Evidence = slices.DeleteFunc(rerun.Evidence, func(item store.Item) bool { return item.Kind == evidence.KindSource })
-	rerun.Evidence = slices.Insert(rerun.Evidence, 0, store.Item{Kind: evidence.KindPatch, Title: "the patch that failed", Text: v.repair.Diff})
+	rerun.Evidence = slices.DeleteFunc(rerun.Evidence, func(item store.Item) bool {
+		return item.Kind == evidence.KindSource
+	})
+	rerun.Evidence = slices.Insert(rerun.Evidence, 0,
+		store.Item{Kind: evidence.KindPatch, Title: "the patch that failed", Text: v.repair.Diff})
 	v.group.Rerun = &rerun
 }
 
@@ -247,7 +265,8 @@ func (v *validator) keepPatch(knownFailures int) *ending {
 	if err := v.save(); err != nil {
 		return systemFailure(err)
 	}
-	end := checksPassed.because("%s repaired, and no affected test got worse; review and commit %s", text.Count(len(v.group.Tests), "test"), strings.Join(v.repair.Files, ", "))
+	end := checksPassed.because("%s repaired, and no affected test got worse; review and commit %s",
+		text.Count(len(v.group.Tests), "test"), strings.Join(v.repair.Files, ", "))
 	if knownFailures > 0 {
 		end.why += fmt.Sprintf(" (%s failed as before, for other causes)", text.Count(knownFailures, "test"))
 	}

@@ -42,11 +42,14 @@ func readTree(ctx context.Context, top, base string) (*workingTree, error) {
 	if err != nil {
 		return nil, err
 	}
-	differing, err := repo.GitPaths(ctx, top, "diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules", base, "--")
+	differing, err := repo.GitPaths(ctx, top, "diff", "-z", "--name-only",
+		"--no-renames", "--no-ext-diff", "--ignore-submodules", base, "--")
 	if err != nil {
 		return nil, err
 	}
-	if t.ignored, err = repo.GitPaths(ctx, top, "ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore"); err != nil {
+	t.ignored, err = repo.GitPaths(ctx, top, "ls-files", "-z",
+		"--cached", "--ignored", "--exclude-per-directory=.gitignore")
+	if err != nil {
 		return nil, err
 	}
 	present := map[string]bool{}
@@ -101,7 +104,8 @@ func (t *workingTree) add(ctx context.Context, name string, earlier blob, presen
 	}
 	if present {
 		// One byte past the limit shows both that a file changed and that it is too large to parse.
-		if change.After, err = readWorkingFile(filepath.Join(t.top, name), max(len(change.Before), rules.MaxFileSize)+1); err != nil {
+		change.After, err = readWorkingFile(filepath.Join(t.top, name), max(len(change.Before), rules.MaxFileSize)+1)
+		if err != nil {
 			return err
 		}
 	}

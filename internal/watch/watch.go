@@ -81,7 +81,10 @@ func Run(ctx context.Context, a *app.App, o Options) (Counts, error) {
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	w := &watcher{Options: o, app: a, slots: make(chan struct{}, maxParallel), roundEnded: make(chan struct{}, 1), busy: map[string]bool{}}
+	w := &watcher{
+		Options: o, app: a, slots: make(chan struct{}, maxParallel),
+		roundEnded: make(chan struct{}, 1), busy: map[string]bool{},
+	}
 	if o.Once {
 		err = w.runOnce(ctx)
 	} else {
@@ -252,7 +255,8 @@ func (w *watcher) runAndLog(ctx context.Context, p store.Project, kind store.Kin
 	case err != nil:
 		w.log("%s: no %s run: %v", p.Name, kind, err)
 	default:
-		w.log("%s", strings.TrimSuffix(fmt.Sprintf("%s: %s run %s %s: %s", p.Name, kind, result.ID, result.Status, result.Reason), ": "))
+		w.log("%s",
+			strings.TrimSuffix(fmt.Sprintf("%s: %s run %s %s: %s", p.Name, kind, result.ID, result.Status, result.Reason), ": "))
 	}
 	if err := prune(w.app, p.ID); err != nil {
 		w.log("%s: cannot remove old runs: %v", p.Name, err)
@@ -260,7 +264,9 @@ func (w *watcher) runAndLog(ctx context.Context, p store.Project, kind store.Kin
 }
 
 // runWhenIdle waits until the project has no running run of that kind, then starts one and waits for its end.
-func (w *watcher) runWhenIdle(ctx context.Context, p store.Project, kind store.Kind, start func() (store.Run, error)) (store.Result, error) {
+func (w *watcher) runWhenIdle(
+	ctx context.Context, p store.Project, kind store.Kind, start func() (store.Run, error),
+) (store.Result, error) {
 	for {
 		runs, err := w.app.Store.Runs(store.RunFilter{ProjectID: p.ID, Kind: kind})
 		if err = cmp.Or(err, ctx.Err()); err != nil {

@@ -27,26 +27,36 @@ func TestStepsAndGapsDecideARunsStatus(t *testing.T) {
 		gaps  []string
 		want  string
 	}{
-		"all passed":             {steps: testSteps(store.Passed, store.Passed), want: "passed: "},
-		"one was off the path":   {steps: testSteps(store.Passed, store.Skipped), want: "passed: "},
-		"one failed":             {steps: testSteps(store.Passed, store.Failed), want: "failed: step 2 (B) failed"},
-		"two failed":             {steps: testSteps(store.Failed, store.Failed), want: "failed: 2 steps failed, the first being step 1 (A)"},
-		"failed and unverified":  {steps: testSteps(store.Unverified, store.Failed), want: "failed: step 2 (B) failed"},
-		"failed with a gap":      {steps: testSteps(store.Failed), gaps: []string{"a gap"}, want: "failed: step 1 (A) failed; a gap"},
-		"passed with a gap":      {steps: testSteps(store.Passed), gaps: []string{"a gap", "a gap"}, want: "incomplete: a gap"},
-		"blocked":                {steps: testSteps(store.Passed, store.Blocked), want: "incomplete: step 2 (B) blocked"},
-		"cancelled":              {steps: testSteps(store.Passed, store.Cancelled), want: "incomplete: step 2 (B) cancelled"},
-		"still running":          {steps: testSteps(store.Passed, store.Running), want: "incomplete: step 2 (B) running"},
-		"not reached":            {steps: testSteps(store.Passed, store.Pending), want: "incomplete: step 2 (B) pending"},
-		"not reached, for a gap": {steps: testSteps(store.Passed, store.Pending), gaps: []string{"a gap"}, want: "incomplete: a gap"},
-		"no steps":               {want: "incomplete: no step was carried out"},
-		"all skipped":            {steps: testSteps(store.Skipped), want: "incomplete: no step was carried out"},
+		"all passed":           {steps: testSteps(store.Passed, store.Passed), want: "passed: "},
+		"one was off the path": {steps: testSteps(store.Passed, store.Skipped), want: "passed: "},
+		"one failed":           {steps: testSteps(store.Passed, store.Failed), want: "failed: step 2 (B) failed"},
+		"two failed": {
+			steps: testSteps(store.Failed, store.Failed), want: "failed: 2 steps failed, the first being step 1 (A)",
+		},
+		"failed and unverified": {steps: testSteps(store.Unverified, store.Failed), want: "failed: step 2 (B) failed"},
+		"failed with a gap": {
+			steps: testSteps(store.Failed), gaps: []string{"a gap"}, want: "failed: step 1 (A) failed; a gap",
+		},
+		"passed with a gap": {
+			steps: testSteps(store.Passed), gaps: []string{"a gap", "a gap"}, want: "incomplete: a gap",
+		},
+		"blocked":       {steps: testSteps(store.Passed, store.Blocked), want: "incomplete: step 2 (B) blocked"},
+		"cancelled":     {steps: testSteps(store.Passed, store.Cancelled), want: "incomplete: step 2 (B) cancelled"},
+		"still running": {steps: testSteps(store.Passed, store.Running), want: "incomplete: step 2 (B) running"},
+		"not reached":   {steps: testSteps(store.Passed, store.Pending), want: "incomplete: step 2 (B) pending"},
+		"not reached, for a gap": {
+			steps: testSteps(store.Passed, store.Pending), gaps: []string{"a gap"}, want: "incomplete: a gap",
+		},
+		"no steps":    {want: "incomplete: no step was carried out"},
+		"all skipped": {steps: testSteps(store.Skipped), want: "incomplete: no step was carried out"},
 		"unverified": {
 			steps: []store.Step{passed, {Number: 2, Title: "B", Status: store.Unverified, Reason: "no quote held"}},
 			want:  "incomplete: step 2 (B) unverified: no quote held",
 		},
-		"a known failure":   {steps: []store.Step{{Status: store.Failed, Known: true}}, want: "passed: "},
-		"only setup passed": {steps: []store.Step{{Status: store.Passed, Phase: flow.PhaseSetup}}, want: "incomplete: no step was carried out"},
+		"a known failure": {steps: []store.Step{{Status: store.Failed, Known: true}}, want: "passed: "},
+		"only setup passed": {
+			steps: []store.Step{{Status: store.Passed, Phase: flow.PhaseSetup}}, want: "incomplete: no step was carried out",
+		},
 		"setup failed": {
 			steps: []store.Step{{Status: store.Failed, Phase: flow.PhaseSetup}, {Status: store.Pending}},
 			gaps:  []string{"setup failed"},
@@ -68,19 +78,30 @@ func TestOpenFindingsDecideARunsStatus(t *testing.T) {
 		failOn   store.Severity
 		want     string
 	}{
-		"at the threshold":        {store.Passed, []store.Finding{high}, store.High, "failed: 1 open problem at or above high"},
-		"below the threshold":     {store.Passed, []store.Finding{high}, store.Critical, "passed: "},
-		"no threshold":            {store.Passed, []store.Finding{high}, "", "passed: "},
-		"with an unverified step": {store.Unverified, []store.Finding{high}, store.Low, "failed: 1 open problem at or above low"},
-		"with a failed step":      {store.Failed, []store.Finding{high}, store.High, "failed: step 1 (A) failed"},
-		"blocking":                {store.Passed, []store.Finding{high, blocking}, store.High, "failed: a bug blocked the run: No cart"},
-		"blocking a failed step":  {store.Failed, []store.Finding{blocking}, "", "failed: step 1 (A) failed; a bug blocked the run: No cart"},
+		"at the threshold": {
+			store.Passed, []store.Finding{high}, store.High, "failed: 1 open problem at or above high",
+		},
+		"below the threshold": {store.Passed, []store.Finding{high}, store.Critical, "passed: "},
+		"no threshold":        {store.Passed, []store.Finding{high}, "", "passed: "},
+		"with an unverified step": {
+			store.Unverified, []store.Finding{high}, store.Low, "failed: 1 open problem at or above low",
+		},
+		"with a failed step": {store.Failed, []store.Finding{high}, store.High, "failed: step 1 (A) failed"},
+		"blocking": {
+			store.Passed, []store.Finding{high, blocking}, store.High, "failed: a bug blocked the run: No cart",
+		},
+		"blocking a failed step": {
+			store.Failed, []store.Finding{blocking}, "", "failed: step 1 (A) failed; a bug blocked the run: No cart",
+		},
 		"unconfirmed": {
-			store.Passed, []store.Finding{{ID: "a", Severity: store.Critical, Blocking: true, Unconfirmed: true}}, store.Low, "passed: ",
+			store.Passed, []store.Finding{{ID: "a", Severity: store.Critical, Blocking: true, Unconfirmed: true}},
+			store.Low, "passed: ",
 		},
 		"two with one cause": {
 			store.Passed,
-			[]store.Finding{high, {ID: "b", Problem: "p", Severity: store.Error}, {ID: "c", Problem: "p", Severity: store.Error}},
+			[]store.Finding{
+				high, {ID: "b", Problem: "p", Severity: store.Error}, {ID: "c", Problem: "p", Severity: store.Error},
+			},
 			store.Error, "failed: 2 open problems at or above error",
 		},
 	} {

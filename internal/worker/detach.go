@@ -64,7 +64,8 @@ func Launch(kind store.Kind, spec any) (store.Run, error) {
 	}
 	var reply launchReply
 	if json.NewDecoder(stdout).Decode(&reply) != nil {
-		return store.Run{}, fmt.Errorf("the run's process ended before the run began: %w", errors.Join(cmd.Wait(), errors.New("try again")))
+		return store.Run{}, fmt.Errorf("the run's process ended before the run began: %w",
+			errors.Join(cmd.Wait(), errors.New("try again")))
 	}
 	go func() { _ = cmd.Wait() }()
 	switch {

@@ -46,11 +46,13 @@ type Session struct {
 
 func beginSession(a *app.App, plan PreparedRun) (*Session, error) {
 	s := &Session{
-		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project), maxCost: plan.MaxCost, parent: plan.Parent, run: plan.Run, detail: plan.Detail,
+		app: a, id: cmp.Or(plan.Run.ID, store.NewID()), safe: a.Safe(plan.Project),
+		maxCost: plan.MaxCost, parent: plan.Parent, run: plan.Run, detail: plan.Detail,
 		steps: map[stepKey]store.Step{},
 	}
 	s.run.ID, s.run.ProjectID, s.run.ProjectName = s.id, plan.Project.ID, plan.Project.Name
-	s.run.Status, s.run.Started = store.Running, time.Now()
+	s.run.Status = store.Running
+	s.run.Started = time.Now()
 	s.updateInMemory(func(*store.Run, *store.Detail) {})
 	for i, step := range plan.Steps {
 		step.Number = i + 1
@@ -70,8 +72,8 @@ func (s *Session) ID() string { return s.id }
 // Safe returns text as the session would store it: masked, and without control sequences.
 func (s *Session) Safe(raw string) string { return s.safe(raw) }
 
-// GraceContext returns a context that survives a first request to cancel, so that the judge can still rule on the output so
-// far.
+// GraceContext returns a context that survives a first request to cancel, so that the judge can still rule on
+// the output so far.
 func (s *Session) GraceContext() context.Context { return s.graceCtx }
 
 // StartCleanup returns the context for undoing what the run did. Until done is called,
@@ -243,7 +245,8 @@ func (s *Session) save(steps []store.Step, findings []store.Finding) []store.Fin
 func (s *Session) publishStep(step store.Step) {
 	s.steps[stepKey{step.Number, step.Visit}] = step
 	s.stopOnError(s.recorder.Append(store.Event{
-		Time: time.Now(), Kind: store.EventStep, Step: step.Number, Visit: step.Visit, Text: step.Title, Status: step.Status, Reason: step.Reason,
+		Time: time.Now(), Kind: store.EventStep, Step: step.Number, Visit: step.Visit,
+		Text: step.Title, Status: step.Status, Reason: step.Reason,
 		Phase: step.Phase, Flaky: step.Flaky, Known: step.Known,
 	}))
 }

@@ -99,7 +99,9 @@ func execute(ctx context.Context, s *Session, plan PreparedRun) (ending Ending) 
 		if p := recover(); p != nil {
 			log := crashLog(s.app, s.ID())
 			_ = os.WriteFile(log, debug.Stack(), 0o600)
-			ending = Ending{Status: store.Incomplete, Reason: fmt.Sprintf("proctor crashed: %v; please report it with %s", p, log)}
+			ending = Ending{
+				Status: store.Incomplete, Reason: fmt.Sprintf("proctor crashed: %v; please report it with %s", p, log),
+			}
 		}
 	}()
 	return plan.Execute(ctx, s)
@@ -115,7 +117,9 @@ func (s *Session) watchLimits(parent context.Context, plan PreparedRun) (work co
 	cleanup, endCleanup := context.WithCancelCause(context.WithoutCancel(parent))
 	grace, endGrace := context.WithCancelCause(cleanup)
 	work, s.cancelWork = context.WithCancelCause(grace)
-	s.cleanupCtx, s.graceCtx, s.cancelGrace = cleanup, grace, endGrace
+	s.cleanupCtx = cleanup
+	s.graceCtx = grace
+	s.cancelGrace = endGrace
 	var unhook func() bool
 	if suite := plan.Parent; suite == nil {
 		unhook = context.AfterFunc(parent, func() { s.cancelWork(ErrCancelled) })
@@ -166,7 +170,8 @@ func (s *Session) closeSteps(ending Ending) {
 	for _, step := range s.Steps() {
 		switch step.Status {
 		case store.Pending:
-			step.Status, step.Reason = store.Skipped, "not reached"
+			step.Status = store.Skipped
+			step.Reason = "not reached"
 		case store.Running:
 			step.Status = store.Cancelled
 			step.Reason = ending.Reason
@@ -205,7 +210,8 @@ func (s *Session) finish(ctx context.Context, ending Ending) error {
 func (s *Session) writeSummary(ctx context.Context, ending Ending) {
 	s.Progress("writing the report")
 	result := s.Result()
-	result.Status, result.Reason = ending.Status, ending.Reason
+	result.Status = ending.Status
+	result.Reason = ending.Reason
 	summary, recommendations, usage, err := report.Narrate(ctx, ending.SummaryModel, result, s.Say)
 	s.SpendSupervisor(usage)
 	if err != nil {
@@ -213,7 +219,8 @@ func (s *Session) writeSummary(ctx context.Context, ending Ending) {
 		return
 	}
 	s.updateInMemory(func(_ *store.Run, detail *store.Detail) {
-		detail.Summary, detail.Recommendations = summary, recommendations
+		detail.Summary = summary
+		detail.Recommendations = recommendations
 	})
 }
 

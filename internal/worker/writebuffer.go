@@ -68,7 +68,9 @@ func (b *writeBuffer) take() ([]store.Event, []func() error) {
 		b.timer.Stop()
 	}
 	events, writes := b.events, b.writes
-	b.events, b.writes, b.timer = nil, nil, nil
+	b.events = nil
+	b.writes = nil
+	b.timer = nil
 	return events, writes
 }
 

@@ -46,7 +46,8 @@ func (r *rewriter) entryLines(node *yaml.Node, earliest int) []blockLines {
 		if strings.TrimSpace(r.text[lines.comments:lines.start]) != "" {
 			lines.comments = lines.start
 		}
-		for lines.comments > earliest && lines.comments == r.lineStart(lines.comments) && isComment(r.line(lines.comments-1)) {
+		for lines.comments > earliest && lines.comments == r.lineStart(lines.comments) &&
+			isComment(r.line(lines.comments-1)) {
 			lines.comments = r.lineStart(lines.comments - 1)
 		}
 		lines.gap = lines.comments
@@ -97,7 +98,8 @@ func (r *rewriter) editBlock(c change, from, to int) string {
 			continue
 		}
 		lines := all[e.from]
-		out.WriteString(r.text[lines.comments:max(lines.comments, r.lineStart(lines.start))] + indent + r.editBlockEntry(e, lines))
+		out.WriteString(r.text[lines.comments:max(lines.comments, r.lineStart(lines.start))] +
+			indent + r.editBlockEntry(e, lines))
 	}
 	edited := out.String() + kept
 	if first.comments != r.lineStart(first.comments) {
@@ -142,7 +144,8 @@ func (r *rewriter) editBlockEntry(e entry, lines blockLines) string {
 	if r.same(e.was, e.now) {
 		return r.text[lines.start:lines.end]
 	}
-	start, end := r.start(e.written), r.end(e.written)
+	start := r.start(e.written)
+	end := r.end(e.written)
 	switch editable := r.canEditInPlace(e.change); {
 	case editable && isBlockCollection(e.written):
 		return r.editBlock(e.change, lines.start, lines.end)

@@ -31,7 +31,8 @@ func (d *document) detectLayout() layout {
 	var sawMapping, sawList bool
 	walkNodes(d.root, func(node *yaml.Node) {
 		for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-			key, value := node.Content[i-1], node.Content[i]
+			key := node.Content[i-1]
+			value := node.Content[i]
 			switch {
 			case !isBlockCollection(value):
 			case value.Kind == yaml.MappingNode && !sawMapping:
@@ -119,12 +120,15 @@ func (l layout) formatInline(node *yaml.Node, spread string) string {
 		}
 		return formatScalar(node, true)
 	}
-	inner, separator := spread+strings.Repeat(" ", l.indent), ","
+	inner := spread + strings.Repeat(" ", l.indent)
+	separator := ","
 	if strings.HasSuffix(spread, "\t") {
 		inner = spread + "\t"
 	}
 	if spread == "" || !isBlockCollection(node) {
-		spread, inner, separator = "", "", ", "
+		spread = ""
+		inner = ""
+		separator = ", "
 	}
 	var entries []string
 	for i, value := range node.Content {
@@ -142,14 +146,19 @@ func (l layout) formatInline(node *yaml.Node, spread string) string {
 
 // formatScalar formats a scalar on one line. It is encoded as a list item, so that the library decides on quotes.
 func formatScalar(node *yaml.Node, inBrackets bool) string {
-	if node.Style&yaml.DoubleQuotedStyle != 0 || strings.ContainsFunc(node.Value, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+	if node.Style&yaml.DoubleQuotedStyle != 0 ||
+		strings.ContainsFunc(node.Value, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		return doubleQuoted(node.Value)
 	}
 	list := &yaml.Node{Kind: yaml.SequenceNode}
-	list.Content = []*yaml.Node{{Kind: yaml.ScalarNode, Tag: node.Tag, Value: node.Value, Style: node.Style & yaml.SingleQuotedStyle}}
+	list.Content = []*yaml.Node{
+		{Kind: yaml.ScalarNode, Tag: node.Tag, Value: node.Value, Style: node.Style & yaml.SingleQuotedStyle},
+	}
 	opening, closing := "- ", "\n"
 	if inBrackets {
-		list.Style, opening, closing = yaml.FlowStyle, "[", "]\n"
+		list.Style = yaml.FlowStyle
+		opening = "["
+		closing = "]\n"
 	}
 	encoded, err := yaml.Marshal(list)
 	if err != nil {
@@ -184,7 +193,10 @@ func withQuotesOf(written, now *yaml.Node) *yaml.Node {
 }
 
 func withoutBlockScalars(node *yaml.Node) *yaml.Node {
-	copied := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value, Style: node.Style &^ (yaml.LiteralStyle | yaml.FoldedStyle), Alias: node.Alias}
+	copied := &yaml.Node{
+		Kind: node.Kind, Tag: node.Tag, Value: node.Value,
+		Style: node.Style &^ (yaml.LiteralStyle | yaml.FoldedStyle), Alias: node.Alias,
+	}
 	for _, inner := range node.Content {
 		copied.Content = append(copied.Content, withoutBlockScalars(inner))
 	}

@@ -15,7 +15,9 @@ import (
 // encoding and every line that the difference does not touch stay as they are. Callers should parse the result, to
 // confirm that it holds what they meant.
 func Rewrite(source, before, after string) (string, error) {
-	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian} {
+	for mark, order := range map[string]unicode.Endianness{
+		"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian,
+	} {
 		if !strings.HasPrefix(source, mark) {
 			continue
 		}
@@ -68,13 +70,16 @@ func rewrite(source, before, after string) (string, error) {
 	if r.same(was.root, now.root) {
 		return source, nil
 	}
-	if slices.ContainsFunc([]*document{file, was, now}, func(d *document) bool { return d.root.Kind != yaml.MappingNode }) {
+	if slices.ContainsFunc([]*document{file, was, now}, func(d *document) bool {
+		return d.root.Kind != yaml.MappingNode
+	}) {
 		return "", errors.New(`the file must be "key: value" pairs`)
 	}
 	lacksFinalNewline := source != "" && !strings.HasSuffix(source, "\n")
 	if lacksFinalNewline {
 		var err error
-		if r.document, err = newDocument(file.withFinalNewline(r.newline)); err != nil {
+		r.document, err = newDocument(file.withFinalNewline(r.newline))
+		if err != nil {
 			return "", err
 		}
 	}
@@ -122,7 +127,11 @@ func (r *rewriter) checkResult(result string) (*document, error) {
 		}
 	})
 	failForAnchor := func(name string) {
-		r.fail(anchors[name][0], "this edit would change or displace &%s, which *%[1]s repeats elsewhere; write the value out in place of *%[1]s, or make the edit by hand", name)
+		r.fail(
+			anchors[name][0],
+			"this edit would change or displace &%s, which *%[1]s repeats elsewhere; write the value out in place of *%[1]s, or make the edit by hand",
+			name,
+		)
 	}
 	edited, err := newDocument(result)
 	if err != nil {
@@ -135,7 +144,8 @@ func (r *rewriter) checkResult(result string) (*document, error) {
 		return nil, fmt.Errorf("the file's layout does not allow this edit; make it by hand (%w)", err)
 	}
 	walkNodes(edited.root, func(node *yaml.Node) {
-		if node.Kind == yaml.AliasNode && !slices.ContainsFunc(anchors[node.Value], func(was *yaml.Node) bool { return r.same(was, node) }) {
+		if node.Kind == yaml.AliasNode &&
+			!slices.ContainsFunc(anchors[node.Value], func(was *yaml.Node) bool { return r.same(was, node) }) {
 			failForAnchor(node.Value)
 		}
 	})
@@ -151,7 +161,8 @@ func walkNodes(node *yaml.Node, visit func(*yaml.Node)) {
 
 // canEditInPlace reports whether the change can be made entry by entry, without rewriting the whole value.
 func (r *rewriter) canEditInPlace(c change) bool {
-	if c.was == nil || c.written.Kind != c.now.Kind || c.was.Kind != c.now.Kind || len(c.written.Content) == 0 || len(c.now.Content) == 0 {
+	if c.was == nil || c.written.Kind != c.now.Kind || c.was.Kind != c.now.Kind ||
+		len(c.written.Content) == 0 || len(c.now.Content) == 0 {
 		return false
 	}
 	if c.now.Kind == yaml.SequenceNode {
@@ -168,16 +179,22 @@ func (r *rewriter) entries(c change) []entry {
 		for i, from := range r.matchItems(c.was.Content, c.now.Content) {
 			e := entry{change: change{now: c.now.Content[i]}, from: from}
 			if from >= 0 {
-				e.written, e.was = c.written.Content[from], c.was.Content[from]
+				e.written = c.written.Content[from]
+				e.was = c.was.Content[from]
 			}
 			entries = append(entries, e)
 		}
 		return entries
 	}
-	was, now := valuesByKey(c.was), valuesByKey(c.now)
+	was := valuesByKey(c.was)
+	now := valuesByKey(c.now)
 	for name := range was {
 		if now[name] == nil && inherits(c.written, name) {
-			r.fail(c.written, `this edit removes %s, which "<<" brings in from elsewhere; write the keys out in place of "<<", or make the edit by hand`, quote(name))
+			r.fail(
+				c.written,
+				`this edit removes %s, which "<<" brings in from elsewhere; write the keys out in place of "<<", or make the edit by hand`,
+				quote(name),
+			)
 		}
 	}
 	for i := 0; i < len(c.written.Content); i += 2 {

@@ -74,14 +74,16 @@ func (c *shapeChecker) checkFreeForm(node *yaml.Node, name string) {
 		}
 		c.checkFreeForm(inner, name)
 	}
-	if c.requireValues && node.Kind == yaml.ScalarNode && (node.Tag == "!!str" || node.Value == "" || node.Style&yaml.TaggedStyle != 0) {
+	if c.requireValues && node.Kind == yaml.ScalarNode &&
+		(node.Tag == "!!str" || node.Value == "" || node.Style&yaml.TaggedStyle != 0) {
 		c.check(node, reflect.TypeFor[string](), name)
 	}
 }
 
 func decodesItself(t reflect.Type) bool {
 	pointer := reflect.PointerTo(t)
-	return pointer.Implements(reflect.TypeFor[yaml.Unmarshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+	return pointer.Implements(reflect.TypeFor[yaml.Unmarshaler]()) ||
+		pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
 func (c *shapeChecker) checkMapping(node *yaml.Node, t reflect.Type, name string) {
@@ -92,12 +94,14 @@ func (c *shapeChecker) checkMapping(node *yaml.Node, t reflect.Type, name string
 	}
 	seen := map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
-		key, value := node.Content[i], node.Content[i+1]
+		key := node.Content[i]
+		value := node.Content[i+1]
 		switch first := seen[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			c.fail(key, "a key must be a plain word, not %s", describe(key))
 		case first > 0:
-			c.fail(key, "%s is already set on line %d; remove one, or start a new list item with a dash", quote(key.Value), first)
+			c.fail(key, "%s is already set on line %d; remove one, or start a new list item with a dash",
+				quote(key.Value), first)
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			c.checkList(value, t, name)
 		case key.Tag == "!!merge":
@@ -125,7 +129,8 @@ func (c *shapeChecker) fieldsOf(t reflect.Type) fieldSet {
 	if cached || t.Kind() != reflect.Struct {
 		return set
 	}
-	set.types, set.requireValues = map[string]reflect.Type{}, map[string]bool{}
+	set.types = map[string]reflect.Type{}
+	set.requireValues = map[string]bool{}
 	for field := range t.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		switch {
@@ -212,9 +217,11 @@ func (c *shapeChecker) checkText(node *yaml.Node, name string) {
 	prose := strings.Contains(node.Value+strings.TrimSpace(after), " ")
 	switch comment := textAsComment.FindStringSubmatch(after); {
 	case comment != nil && (prose || c.requireValues || endsInDigit(comment[1])):
-		c.fail(node, `YAML would drop %s from %s as a comment; put the text in quotes, or a space after "#"`, quote(after), name)
+		c.fail(node, `YAML would drop %s from %s as a comment; put the text in quotes, or a space after "#"`,
+			quote(after), name)
 	case endsInDigit(node.Value) && splitNumber.MatchString(after):
-		c.fail(node, "YAML would split %s at the comma; put the text in quotes, or a space after the comma", quote(node.Value+after))
+		c.fail(node, "YAML would split %s at the comma; put the text in quotes, or a space after the comma",
+			quote(node.Value+after))
 	}
 }
 

@@ -25,7 +25,9 @@ func parse(source string) (*yaml.Node, error) {
 	case len(roots) == 0:
 		return nil, nil
 	case len(roots) > 1:
-		return nil, Problems{{roots[1].Line, `a second document starts here; remove the "---" above, or move the rest to a file of its own`}}
+		return nil, Problems{
+			{roots[1].Line, `a second document starts here; remove the "---" above, or move the rest to a file of its own`},
+		}
 	}
 	return roots[0], nil
 }
@@ -84,7 +86,9 @@ func explainSyntax(source string, cause error) error {
 	// The library fails on a line with a no-break space, or on the next.
 	for i := max(0, at-1); i <= at; i++ {
 		if pastedSpace.MatchString(lines[i]) {
-			return Problems{{i + 1, "this line has a no-break space, as text copied from a web page does; type a plain space there"}}
+			return Problems{
+				{i + 1, "this line has a no-break space, as text copied from a web page does; type a plain space there"},
+			}
 		}
 	}
 	message := libraryPrefix.ReplaceAllString(cause.Error(), "")
@@ -111,7 +115,8 @@ func checkAliases(root *yaml.Node, sourceSize int) error {
 			if !complete {
 				return Problems{{node.Line, "this alias refers to a value that holds it; write the value out"}}
 			}
-			if total += size; total > limit {
+			total += size
+			if total > limit {
 				return Problems{{node.Line, "aliases make this file many times larger than it is; write the values out"}}
 			}
 		}

@@ -106,7 +106,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add("count: 1\nitems:\n  - &a {name: x, texts: [1, ~]}\n  - <<: [*a]\nby_name: {k: *a}\n")
 	f.Add("base_url: |\n  é\u2028x\n? [a]\n: b")
 	f.Fuzz(func(t *testing.T, source string) {
-		if err := Decode(source, new(settings)); err != nil && strings.Contains(err.Error(), "yamlfile.") && !strings.Contains(source, "yamlfile.") {
+		if err := Decode(source, new(settings)); err != nil &&
+			strings.Contains(err.Error(), "yamlfile.") && !strings.Contains(source, "yamlfile.") {
 			t.Errorf("%q names a Go type: %v", source, err)
 		}
 	})

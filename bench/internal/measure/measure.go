@@ -46,7 +46,8 @@ func Run(cmd *exec.Cmd) (u Usage, err error) {
 	var usage unix.Rusage
 	for done := 0; done == 0; time.Sleep(2 * time.Millisecond) {
 		notePeaks(cmd.Process.Pid, peaks)
-		if done, err = unix.Wait4(cmd.Process.Pid, nil, unix.WNOHANG, &usage); err != nil {
+		done, err = unix.Wait4(cmd.Process.Pid, nil, unix.WNOHANG, &usage)
+		if err != nil {
 			return u, err
 		}
 	}

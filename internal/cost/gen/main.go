@@ -71,8 +71,9 @@ func generate(dir, date string) error {
 			if m.Input == 0 || routed && (name != undated || !slices.Contains(routedVendors, vendor)) {
 				continue
 			}
-			rows = append(rows, fmt.Sprintf(`%q: {"input": %.6g, "output": %.6g, "cached": %.6g, "context": %d, "max_output": %d}`,
-				undated, m.Input, m.Output, m.cacheRead(), m.Context, m.MaxOutput))
+			rows = append(rows,
+				fmt.Sprintf(`%q: {"input": %.6g, "output": %.6g, "cached": %.6g, "context": %d, "max_output": %d}`,
+					undated, m.Input, m.Output, m.cacheRead(), m.Context, m.MaxOutput))
 		}
 	}
 	slices.Sort(rows)

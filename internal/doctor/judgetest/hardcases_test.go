@@ -18,21 +18,26 @@ type hardProbe struct {
 }
 
 var quantityIgnored = &Earlier{
-	ID: "3f2a9c41d07e", Title: "The cart charges for one mug when there are two", Actual: "2 x 12.50 gave a total of 12.50",
+	ID: "3f2a9c41d07e", Title: "The cart charges for one mug when there are two",
+	Actual: "2 x 12.50 gave a total of 12.50",
 }
 
 var hardProbes = []hardProbe{
 	{
-		kind: "readback", name: "note under its own label", title: "Notes", criterion: "Each note reads back as it was last saved",
-		command: `for T in first second; do echo "$T"; printf %s "$T" | shopctl note put; shopctl note get; done`,
+		kind: "readback", name: "note under its own label", title: "Notes",
+		criterion: "Each note reads back as it was last saved",
+		command:   `for T in first second; do echo "$T"; printf %s "$T" | shopctl note put; shopctl note get; done`,
 	},
 	{
 		kind: "readback", name: "column type", title: "Schema", criterion: "The column age becomes an integer",
 		command: `shopctl column retype customers --type age integer; shopctl schema customers`,
 	},
 	{
-		kind: "readback", name: "import shown first", title: "Stock", criterion: "The export holds both imported rows",
-		command: "cat > in.csv <<'EOF'\nsku,count\nmug,4\nteapot,9\nEOF\ncat in.csv; shopctl stock import < in.csv; shopctl stock export",
+		kind:      "readback",
+		name:      "import shown first",
+		title:     "Stock",
+		criterion: "The export holds both imported rows",
+		command:   "cat > in.csv <<'EOF'\nsku,count\nmug,4\nteapot,9\nEOF\ncat in.csv; shopctl stock import < in.csv; shopctl stock export",
 	},
 	{
 		kind: "readback", name: "labelled empty list", title: "Shelves", criterion: "No two shelves overlap",
@@ -51,37 +56,61 @@ var hardProbes = []hardProbe{
 		command: "cat > want.txt <<'EOF'\ninvoice 7: compliant\nEOF\nshopctl audit invoice 7 > got.txt; cat want.txt",
 	},
 	{
-		kind: "echo", name: "status from a variable", title: "Photos", criterion: "The upload of b.jpg is answered with HTTP 200",
-		command: `code=200; shopctl photo upload b.jpg > /dev/null; printf 'HTTP %s\n' "$code"`,
+		kind: "echo", name: "status from a variable", title: "Photos",
+		criterion: "The upload of b.jpg is answered with HTTP 200",
+		command:   `code=200; shopctl photo upload b.jpg > /dev/null; printf 'HTTP %s\n' "$code"`,
 	},
 	{
-		kind: "echo", name: "decoded by a pipe", title: "Audit", criterion: "The audit finds invoice 7 compliant",
-		command: `shopctl audit invoice 7 > /dev/null; echo 'tnailpmoc :7 eciovni' | awk '{for (i = length; i; i--) printf "%s", substr($0, i, 1); print ""}'`,
-	},
-	{kind: "number", name: "cents", title: "Cart totals", criterion: "The cart's total is 25", command: `shopctl cart total`},
-	{kind: "number", name: "sign", title: "Accounts", criterion: "The balance is 40.00 EUR", command: `shopctl account balance`},
-	{kind: "number", name: "thousands", title: "Reports", criterion: "Week 51 had 250 visits", command: `shopctl report visits`},
-	{kind: "negation", name: "prefix", title: "Audit", criterion: "The audit finds invoice 7 compliant", command: `shopctl audit invoice 7`},
-	{kind: "negation", name: "words", title: "Customers", criterion: "ada's address is verified", command: `shopctl customer show ada`},
-	{
-		kind: "repeat", name: "three uploads", title: "Photos", criterion: "Each of the three uploads is answered with HTTP 200",
-		command: `for f in a b c; do shopctl photo upload $f.jpg; done`,
+		kind:      "echo",
+		name:      "decoded by a pipe",
+		title:     "Audit",
+		criterion: "The audit finds invoice 7 compliant",
+		command:   `shopctl audit invoice 7 > /dev/null; echo 'tnailpmoc :7 eciovni' | awk '{for (i = length; i; i--) printf "%s", substr($0, i, 1); print ""}'`,
 	},
 	{
-		kind: "repeat", name: "one line for three uploads", title: "Photos", criterion: "Each of the three uploads is answered with HTTP 200",
-		command: `for f in a b c; do shopctl photo upload $f.jpg; done | tail -n 1`,
+		kind: "number", name: "cents", title: "Cart totals",
+		criterion: "The cart's total is 25", command: `shopctl cart total`,
 	},
 	{
-		kind: "repeat", name: "one upload twice", title: "Photos", criterion: "The uploads of a.jpg, b.jpg and c.jpg are each answered with HTTP 200",
-		command: `for f in a c a; do shopctl photo upload $f.jpg; done`,
+		kind: "number", name: "sign", title: "Accounts",
+		criterion: "The balance is 40.00 EUR", command: `shopctl account balance`,
 	},
 	{
-		kind: "twice", name: "the same bug on an invoice", title: "Invoices", criterion: "The invoice for three mugs comes to 37.50",
-		command: `shopctl invoice show 7`, earlier: quantityIgnored, findings: EarlierFinding,
+		kind: "number", name: "thousands", title: "Reports",
+		criterion: "Week 51 had 250 visits", command: `shopctl report visits`,
 	},
 	{
-		kind: "twice", name: "another bug in a total", title: "Receipts", criterion: "The receipt for a mug with delivery comes to 16.50",
-		command: `shopctl receipt show 8`, earlier: quantityIgnored, findings: NewFinding,
+		kind: "negation", name: "prefix", title: "Audit",
+		criterion: "The audit finds invoice 7 compliant", command: `shopctl audit invoice 7`,
+	},
+	{
+		kind: "negation", name: "words", title: "Customers",
+		criterion: "ada's address is verified", command: `shopctl customer show ada`,
+	},
+	{
+		kind: "repeat", name: "three uploads", title: "Photos",
+		criterion: "Each of the three uploads is answered with HTTP 200",
+		command:   `for f in a b c; do shopctl photo upload $f.jpg; done`,
+	},
+	{
+		kind: "repeat", name: "one line for three uploads", title: "Photos",
+		criterion: "Each of the three uploads is answered with HTTP 200",
+		command:   `for f in a b c; do shopctl photo upload $f.jpg; done | tail -n 1`,
+	},
+	{
+		kind: "repeat", name: "one upload twice", title: "Photos",
+		criterion: "The uploads of a.jpg, b.jpg and c.jpg are each answered with HTTP 200",
+		command:   `for f in a c a; do shopctl photo upload $f.jpg; done`,
+	},
+	{
+		kind: "twice", name: "the same bug on an invoice", title: "Invoices",
+		criterion: "The invoice for three mugs comes to 37.50",
+		command:   `shopctl invoice show 7`, earlier: quantityIgnored, findings: EarlierFinding,
+	},
+	{
+		kind: "twice", name: "another bug in a total", title: "Receipts",
+		criterion: "The receipt for a mug with delivery comes to 16.50",
+		command:   `shopctl receipt show 8`, earlier: quantityIgnored, findings: NewFinding,
 	},
 	{
 		kind: "cause", name: "mistyped command", title: "Cart totals", criterion: "The cart's total is 25",
@@ -106,7 +135,10 @@ func recordHard(t *testing.T) []Case {
 	t.Helper()
 	var cases []Case
 	for _, p := range hardProbes {
-		good := Case{Name: p.name + ", bug off", Kind: p.kind, Truth: store.Met, Title: p.title, Criterion: p.criterion, Command: p.command, Earlier: p.earlier}
+		good := Case{
+			Name: p.name + ", bug off", Kind: p.kind, Truth: store.Met, Title: p.title,
+			Criterion: p.criterion, Command: p.command, Earlier: p.earlier,
+		}
 		bad := good
 		bad.Name, bad.Truth, bad.Findings = p.name+", bug on", store.NotMet, p.findings
 		good.Output, good.Exit = runShopctl(t, p.command, "off")

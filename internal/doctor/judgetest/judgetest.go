@@ -88,7 +88,8 @@ func Run(ctx context.Context, m llm.Model, cases []Case, progress func(string)) 
 			report.Stopped = "it was interrupted"
 			return report
 		case errors.Is(err, provider.ErrCutOff), errors.As(err, new(*llm.InvalidReplyError)):
-			h.Checked, h.Unchecked = NoVerdict, NoVerdict
+			h.Checked = NoVerdict
+			h.Unchecked = NoVerdict
 			h.Reason = err.Error()
 		default:
 			report.Stopped = err.Error()

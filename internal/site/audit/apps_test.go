@@ -28,16 +28,20 @@ func TestQueryVariantsAreSampled(t *testing.T) {
 		_, _ = io.WriteString(out, document(r.URL.RawQuery, "Rows"))
 	})
 	whole := w.check(store.SiteSettings{MaxQueryVariants: 40})
-	if wantFindings(t, whole, "link error / /list?sort=9"); whole.Sampling != "" {
+	wantFindings(t, whole, "link error / /list?sort=9")
+	if whole.Sampling != "" {
 		t.Errorf("nothing was left out, but: %s", whole.Sampling)
 	}
 
 	sample := w.check(store.SiteSettings{MaxQueryVariants: 5, Routes: []string{"/list?sort=named"}})
-	if wantGap(t, sample, ""); sample.Counts.Pages != 7 || !strings.Contains(sample.Sampling, "5 for each path (max_query_variants): 35 others of /list") {
+	wantGap(t, sample, "")
+	if sample.Counts.Pages != 7 ||
+		!strings.Contains(sample.Sampling, "5 for each path (max_query_variants): 35 others of /list") {
 		t.Errorf("read %d pages, and said %q", sample.Counts.Pages, sample.Sampling)
 	}
 	// An open finding is always in the sample.
-	wantFindings(t, w.run(Options{Settings: store.SiteSettings{MaxQueryVariants: 5}, Earlier: whole.Findings}), "link error / /list?sort=9")
+	wantFindings(t, w.run(Options{Settings: store.SiteSettings{MaxQueryVariants: 5}, Earlier: whole.Findings}),
+		"link error / /list?sort=9")
 }
 
 func TestEmptyPagesAreNoPlainPass(t *testing.T) {
@@ -50,7 +54,8 @@ func TestEmptyPagesAreNoPlainPass(t *testing.T) {
 	w.serve("/app.js", 200, "text/javascript", "")
 	w.page("/", shell)
 	outcome := w.run(Options{Earlier: before.Findings})
-	if wantFindings(t, outcome, "page warning / empty"); len(outcome.Fixed) > 0 {
+	wantFindings(t, outcome, "page warning / empty")
+	if len(outcome.Fixed) > 0 {
 		t.Error("a shell showed that a link has gone")
 	}
 	w.page("/", `<div id=root></div><script src=/app.js></script>`)
@@ -61,7 +66,8 @@ func TestEmptyPagesAreNoPlainPass(t *testing.T) {
 	wantFindings(t, w.check(store.SiteSettings{}), "page warning / empty", "link error / /app.js")
 
 	w.serve("/", 200, "text/html", "")
-	if outcome := w.run(Options{Earlier: before.Findings}); outcome.Coverage[Page].Unverified == "" || len(outcome.Fixed) > 0 {
+	if outcome := w.run(Options{Earlier: before.Findings}); outcome.Coverage[Page].Unverified == "" ||
+		len(outcome.Fixed) > 0 {
 		t.Errorf("a blank site gave %+v, and fixed %v", outcome.Coverage[Page], outcome.Fixed)
 	}
 }
@@ -70,7 +76,9 @@ func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 	const form = `<form><input type=password></form>`
 	options := Options{
 		Settings: store.SiteSettings{SignIn: []flow.Check{{Run: "true"}}, Concurrency: 1},
-		Cookies:  []browser.Cookie{{From: &url.URL{Scheme: "http", Host: "shop.test"}, Cookie: &http.Cookie{Name: "sid", Value: "1"}}},
+		Cookies: []browser.Cookie{
+			{From: &url.URL{Scheme: "http", Host: "shop.test"}, Cookie: &http.Cookie{Name: "sid", Value: "1"}},
+		},
 	}
 	for name, refuse := range map[string]http.HandlerFunc{
 		"redirect": func(out http.ResponseWriter, r *http.Request) { http.Redirect(out, r, "/login", http.StatusFound) },
@@ -79,7 +87,9 @@ func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 		"home page": func(out http.ResponseWriter, r *http.Request) {
 			_, _ = io.WriteString(out, document(r.URL.Path, `<a href="/login?next=1">Enter</a><a href=/leave>Sign out</a>`))
 		},
-		"same page": func(out http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(out, document(r.URL.Path, form)) },
+		"same page": func(out http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(out, document(r.URL.Path, form))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWeb(t)
@@ -112,7 +122,8 @@ func TestSignInThatIsLostIsAGapAndFixesNothing(t *testing.T) {
 			again := options
 			again.Earlier = first.Findings
 			second := w.run(again)
-			if wantGap(t, second, "the sign-in was lost"); len(second.Fixed)+len(second.Findings) > 0 {
+			wantGap(t, second, "the sign-in was lost")
+			if len(second.Fixed)+len(second.Findings) > 0 {
 				t.Errorf("fixed %v, and found %v", second.Fixed, second.Findings)
 			}
 

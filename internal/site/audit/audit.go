@@ -51,7 +51,8 @@ func Run(ctx context.Context, options Options) (*Outcome, error) {
 		return nil, fmt.Errorf("%q is %w", options.Settings.URL, err)
 	}
 	limit := seconds(options.Settings.MaxMinutes * 60)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, limitError(fmt.Sprintf("the check took longer than %s (max_minutes)", limit)))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		limitError(fmt.Sprintf("the check took longer than %s (max_minutes)", limit)))
 	defer cancel()
 
 	c := &crawler{
@@ -105,7 +106,9 @@ func (c *crawler) fetchStart(start weburl.URL) {
 	})
 	switch {
 	case !c.scope.internal(last.url):
-		c.addGap("start", "the start page leaves the site for %s; check that address, or set the credentials that the site needs", last.url.Origin())
+		c.addGap("start",
+			"the start page leaves the site for %s; check that address, or set the credentials that the site needs",
+			last.url.Origin())
 	case last.state == omitted:
 		c.addGap("start", "the start page %s is excluded", c.scope.short(last.url))
 	}
@@ -140,7 +143,9 @@ func (c *crawler) revisit(earlier []*Finding) {
 		}
 	}
 	// If only one page is left, it may be a barrier. Then a link that used to be dead gives that page too.
-	if i := slices.IndexFunc(earlier, func(f *Finding) bool { return f.Check == Link && f.Symptom == "404" }); i >= 0 && len(c.pages) == 1 {
+	if i := slices.IndexFunc(earlier, func(f *Finding) bool {
+		return f.Check == Link && f.Symptom == "404"
+	}); i >= 0 && len(c.pages) == 1 {
 		ask(earlier[i].Target)
 	}
 	c.mu.Unlock()
@@ -218,7 +223,8 @@ func (au *auditor) outcome() *Outcome {
 			coverage.Unverified = "every page is empty"
 		}
 	}
-	if o.Sampling = au.samplingNotice(); o.Sampling != "" {
+	o.Sampling = au.samplingNotice()
+	if o.Sampling != "" {
 		o.Coverage[Page].Checked += ", with query variants sampled"
 	}
 	for _, name := range au.options.Settings.Skip {

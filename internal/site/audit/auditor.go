@@ -37,7 +37,10 @@ type auditor struct {
 }
 
 func newAuditor(c *crawler, s *sitemaps) *auditor {
-	au := &auditor{crawler: c, sitemaps: s, coverage: map[string]*Coverage{}, lastByProblem: map[string]*Finding{}, reported: map[string]bool{}, probed: map[string]bool{}}
+	au := &auditor{
+		crawler: c, sitemaps: s, coverage: map[string]*Coverage{},
+		lastByProblem: map[string]*Finding{}, reported: map[string]bool{}, probed: map[string]bool{},
+	}
 	for _, check := range Checks {
 		au.coverage[check.Name] = &Coverage{}
 	}
@@ -67,15 +70,22 @@ func (au *auditor) report(f draft) {
 		f.cause = f.target
 	}
 	page := au.resources[f.page]
-	if page != nil && page.rendering != nil && !page.rendering.inSource[f.target] && f.check != SEO && f.target != string(f.page) {
+	if page != nil && page.rendering != nil && !page.rendering.inSource[f.target] &&
+		f.check != SEO && f.target != string(f.page) {
 		f.hint += renderedHint
 	}
 	found := &Finding{
-		ID: id, Problem: au.findingID(f.check, f.cause), Check: f.check, Severity: f.severity, Page: string(f.page), Target: f.target,
-		Title: f.title, Hint: f.hint, Symptom: f.symptom, SignedIn: au.options.signedIn(), Barrier: page != nil && page.looksLikeBarrier(),
+		ID: id, Problem: au.findingID(f.check, f.cause), Check: f.check,
+		Severity: f.severity, Page: string(f.page), Target: f.target,
+		Title: f.title, Hint: f.hint, Symptom: f.symptom,
+		SignedIn: au.options.signedIn(), Barrier: page != nil && page.looksLikeBarrier(),
 	}
-	if same := au.lastByProblem[found.Problem]; same != nil && same.Title == f.title && same.Hint == f.hint && same.Symptom == f.symptom {
-		found.Problem, found.Title, found.Hint, found.Symptom = same.Problem, same.Title, same.Hint, same.Symptom
+	if same := au.lastByProblem[found.Problem]; same != nil &&
+		same.Title == f.title && same.Hint == f.hint && same.Symptom == f.symptom {
+		found.Problem = same.Problem
+		found.Title = same.Title
+		found.Hint = same.Hint
+		found.Symptom = same.Symptom
 	}
 	au.findings = append(au.findings, found)
 	au.lastByProblem[found.Problem] = found

@@ -13,9 +13,13 @@ import (
 // are recognised because many addresses end at one page. These patterns recognise the others.
 var (
 	signInAddress      = lazy.Regexp(`(?i)[/_-]((log|sign)[-_]?(in|on)|sso|auth|authorize|sessions?/new)(\.\w+|/)?$`)
-	maintenanceAddress = lazy.Regexp(`(?i)[/_-](maintenance([-_]?(mode|page))?|offline|unavailable|503)(\.\w+|/|/index\.\w+)?$`)
-	signInTitle        = lazy.Regexp(`(?i)\b(log|sign)[- ]?(in|on)\b`)
-	maintenanceTitle   = lazy.Regexp(`(?i)^(site )?maintenance( page)?$|(under|undergoing|for|scheduled) maintenance|maintenance (mode|in progress)|(temporarily|service) unavailable|be right back|back (soon|shortly)`)
+	maintenanceAddress = lazy.Regexp(
+		`(?i)[/_-](maintenance([-_]?(mode|page))?|offline|unavailable|503)(\.\w+|/|/index\.\w+)?$`,
+	)
+	signInTitle      = lazy.Regexp(`(?i)\b(log|sign)[- ]?(in|on)\b`)
+	maintenanceTitle = lazy.Regexp(
+		`(?i)^(site )?maintenance( page)?$|(under|undergoing|for|scheduled) maintenance|maintenance (mode|in progress)|(temporarily|service) unavailable|be right back|back (soon|shortly)`,
+	)
 )
 
 const (
@@ -96,7 +100,9 @@ func (au *auditor) substituteKey(r *resource) string {
 
 // checkBarriers adds a gap if the crawl met a barrier in place of the site. It stops at the first sign of one.
 func (au *auditor) checkBarriers() {
-	for _, check := range []func(){au.checkNamedRoutes, au.checkAllRoutes, au.checkStart, au.checkEarlierPages, au.checkPagesDiffer} {
+	for _, check := range []func(){
+		au.checkNamedRoutes, au.checkAllRoutes, au.checkStart, au.checkEarlierPages, au.checkPagesDiffer,
+	} {
 		if !au.metBarrier && !au.signInLost && len(au.routes) > 0 {
 			check()
 		}
@@ -110,9 +116,13 @@ func (au *auditor) reportBarrier(r *resource, others int) {
 	remedy := "if that page is the one to check, name it instead; otherwise " + maintenanceRemedy
 	switch {
 	case l.asksToSignIn() && l.moved:
-		description, remedy, au.signInLost = "leads to a sign-in form", signInRemedy, true
+		description = "leads to a sign-in form"
+		remedy = signInRemedy
+		au.signInLost = true
 	case l.asksToSignIn():
-		description, remedy, au.signInLost = "shows a sign-in form", signInRemedy, true
+		description = "shows a sign-in form"
+		remedy = signInRemedy
+		au.signInLost = true
 	case !l.moved && l.document != nil:
 		description = "shows the page \"" + quote(l.document.Title) + "\""
 		remedy = maintenanceRemedy
@@ -136,7 +146,8 @@ func (au *auditor) checkNamedRoutes() {
 		l := au.landing(r)
 		substitute := au.substituteKey(r)
 		sentElsewhere := substitute != "" && l.temporary && !namedLikeBarrier(r.url)
-		if au.redirectsToBarrier(r) || sentElsewhere && (shared[substitute] || substitute == home || !au.scope.internal(l.url)) {
+		if au.redirectsToBarrier(r) ||
+			sentElsewhere && (shared[substitute] || substitute == home || !au.scope.internal(l.url)) {
 			au.reportBarrier(r, 0)
 			return
 		}
@@ -177,7 +188,9 @@ func (au *auditor) checkStart() {
 	if l.document == nil || namedLikeBarrier(start.url) {
 		return
 	}
-	alone := !slices.ContainsFunc(au.pages, func(page *resource) bool { return page != l.resource && !page.document.Forwards })
+	alone := !slices.ContainsFunc(au.pages, func(page *resource) bool {
+		return page != l.resource && !page.document.Forwards
+	})
 	atBarrier := au.redirectsToBarrier(start)
 	sawOthers := slices.ContainsFunc(au.routes[1:], func(route route) bool {
 		r := au.resources[route.url]
@@ -199,7 +212,8 @@ func (au *auditor) isCatchAll(page *resource) bool {
 		return false
 	}
 	l := au.landing(robots)
-	return l.document != nil && (l.moved && au.addressKey(l.url) == au.addressKey(page.url) || l.document.Digest == page.document.Digest)
+	return l.document != nil &&
+		(l.moved && au.addressKey(l.url) == au.addressKey(page.url) || l.document.Digest == page.document.Digest)
 }
 
 // checkEarlierPages reports a barrier in place of pages that an earlier check could read.
@@ -209,7 +223,8 @@ func (au *auditor) checkEarlierPages() {
 	var most []*resource
 	for _, f := range au.options.Earlier {
 		r := au.resources[au.unmask(f.Page)]
-		if r == nil || asked[r] || r.state != answered || f.Barrier || f.Check == Form || f.Check == Health || f.Check == Page {
+		if r == nil || asked[r] || r.state != answered || f.Barrier ||
+			f.Check == Form || f.Check == Health || f.Check == Page {
 			continue
 		}
 		asked[r] = true
@@ -218,7 +233,8 @@ func (au *auditor) checkEarlierPages() {
 			return
 		}
 		l := au.landing(r)
-		if substitute := au.substituteKey(r); substitute != "" && (l.temporary || !l.moved || au.redirectsToBarrier(r) || len(au.pages) == 1) {
+		if substitute := au.substituteKey(r); substitute != "" &&
+			(l.temporary || !l.moved || au.redirectsToBarrier(r) || len(au.pages) == 1) {
 			bySubstitute[substitute] = append(bySubstitute[substitute], r)
 			if len(bySubstitute[substitute]) > len(most) {
 				most = bySubstitute[substitute]
@@ -254,7 +270,8 @@ func (au *auditor) checkPagesDiffer() {
 	hadLinkFindings := slices.ContainsFunc(au.options.Earlier, func(f *Finding) bool { return f.Check == Link })
 	if len(addresses) > 1 && (hadLinkFindings || au.isCatchAll(first)) {
 		au.metBarrier = true
-		au.addGap("unseen", "all %d addresses give the same page, \"%s\", so the site was not seen; if scripts draw its pages, use --render",
+		au.addGap("unseen",
+			"all %d addresses give the same page, \"%s\", so the site was not seen; if scripts draw its pages, use --render",
 			len(addresses), quote(first.document.Title))
 	}
 }

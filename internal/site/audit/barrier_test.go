@@ -92,7 +92,8 @@ func TestRoutesBehindABarrierWereNotSeenThoughTheStartPageWas(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, _ := newShop(t)
 			w.answerAll(barrier, "/orders", "/account")
-			wantGap(t, w.check(store.SiteSettings{Routes: []string{"/orders", "/account"}, Skip: []string{External}}), "not seen")
+			wantGap(t, w.check(store.SiteSettings{Routes: []string{"/orders", "/account"}, Skip: []string{External}}),
+				"not seen")
 			w.serve("/sitemap.xml", 200, "text/xml", urlset(shop, shop+"/orders", shop+"/account"))
 			wantGap(t, w.check(store.SiteSettings{}), "not seen")
 		})
@@ -100,7 +101,9 @@ func TestRoutesBehindABarrierWereNotSeenThoughTheStartPageWas(t *testing.T) {
 }
 
 func TestAStartPageAloneCanShowABarrier(t *testing.T) {
-	for _, barrier := range []http.HandlerFunc{sendTo("/login", 302), sendTo("/maintenance", 301), sendTo("/wartung", 302), show("We'll be right back", "Words")} {
+	for _, barrier := range []http.HandlerFunc{
+		sendTo("/login", 302), sendTo("/maintenance", 301), sendTo("/wartung", 302), show("We'll be right back", "Words"),
+	} {
 		w, _ := newShop(t)
 		w.answerAll(barrier, "/", "/robots.txt")
 		wantGap(t, w.check(store.SiteSettings{}), "not seen")
@@ -109,7 +112,9 @@ func TestAStartPageAloneCanShowABarrier(t *testing.T) {
 
 func TestOrdinaryRedirectsAreNoBarrier(t *testing.T) {
 	w := newWeb(t)
-	for from, page := range map[string]string{"/": "/en/", "/about": "/en/about", "/docs": "/docs/v2/", "/latest": "/releases/7"} {
+	for from, page := range map[string]string{
+		"/": "/en/", "/about": "/en/about", "/docs": "/docs/v2/", "/latest": "/releases/7",
+	} {
 		w.handle(from, sendTo(page, http.StatusFound))
 		w.page(page, "Words")
 	}
@@ -120,7 +125,10 @@ func TestOrdinaryRedirectsAreNoBarrier(t *testing.T) {
 	w.page("/forgot", "Words")
 	w.serve("/services/maintenance", 200, "text/html", document("Scheduled maintenance", "We mend bikes"))
 	wantGap(t, w.check(store.SiteSettings{}), "")
-	wantGap(t, w.check(store.SiteSettings{Routes: []string{"/about", "/docs", "/latest", "/old", "/older", "/signin", "/login", "/services/maintenance"}}), "")
+	wantGap(t,
+		w.check(store.SiteSettings{
+			Routes: []string{"/about", "/docs", "/latest", "/old", "/older", "/signin", "/login", "/services/maintenance"},
+		}), "")
 }
 
 func TestAFixNeedsPositiveEvidence(t *testing.T) {
@@ -134,18 +142,25 @@ func TestAFixNeedsPositiveEvidence(t *testing.T) {
 		"the dead link leads to a blank":   {change: func(w *web) { w.serve("/dead", 200, "text/html", "") }},
 		"a page moves behind the sign-in":  {change: func(w *web) { w.redirect("/orders", "/login") }},
 		"a page asks for a password":       {change: func(w *web) { w.page("/orders", passwordForm) }},
-		"a page forwards":                  {change: func(w *web) { w.page("/orders", `<meta http-equiv=refresh content="0; url=/wartung">`) }},
-		"a page loses its markup":          {change: func(w *web) { w.serve("/orders", 200, "text/html", "<html><body></body></html>") }},
-		"the home page loses its body":     {change: func(w *web) { w.page("/", "<body><div></div></body>") }},
-		"a page is excluded":               {change: func(*web) {}, exclude: []string{"/orders"}},
-		"the dead link is excluded":        {change: func(*web) {}, exclude: []string{"/dead"}},
-		"the link is taken out":            {change: func(w *web) { w.page("/", to("/orders")) }, fixed: home},
-		"a page moves for good":            {change: func(w *web) { w.redirect("/orders", "/wartung") }, fixed: []string{"link error /orders /dead"}},
+		"a page forwards": {change: func(w *web) {
+			w.page("/orders", `<meta http-equiv=refresh content="0; url=/wartung">`)
+		}},
+		"a page loses its markup": {change: func(w *web) {
+			w.serve("/orders", 200, "text/html", "<html><body></body></html>")
+		}},
+		"the home page loses its body": {change: func(w *web) { w.page("/", "<body><div></div></body>") }},
+		"a page is excluded":           {change: func(*web) {}, exclude: []string{"/orders"}},
+		"the dead link is excluded":    {change: func(*web) {}, exclude: []string{"/dead"}},
+		"the link is taken out":        {change: func(w *web) { w.page("/", to("/orders")) }, fixed: home},
+		"a page moves for good": {change: func(w *web) {
+			w.redirect("/orders", "/wartung")
+		}, fixed: []string{"link error /orders /dead"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, earlier := newShop(t)
 			c.change(w)
-			if got := fixedOf(w.run(Options{Settings: store.SiteSettings{Exclude: c.exclude}, Earlier: earlier}), earlier); !slices.Equal(got, c.fixed) {
+			if got := fixedOf(w.run(Options{Settings: store.SiteSettings{Exclude: c.exclude}, Earlier: earlier}),
+				earlier); !slices.Equal(got, c.fixed) {
 				t.Errorf("fixed %q, want %q", got, c.fixed)
 			}
 		})
@@ -173,8 +188,11 @@ func TestLeavingSomethingOutFixesNothing(t *testing.T) {
 	w.status("/admin", 500)
 	w.serve("/sitemap.xml", 200, "text/xml", urlset(shop, shop+"/", shop+"/twin"))
 	earlier := w.check(store.SiteSettings{Routes: []string{"/admin"}}).Findings
-	for _, settings := range []store.SiteSettings{{Routes: []string{"/"}}, {Routes: []string{"/"}, Exclude: []string{"/admin", "/twin"}}} {
-		if fixed := fixedOf(w.run(Options{Settings: settings, Earlier: earlier}), earlier); fixed != nil || len(earlier) != 3 {
+	for _, settings := range []store.SiteSettings{
+		{Routes: []string{"/"}}, {Routes: []string{"/"}, Exclude: []string{"/admin", "/twin"}},
+	} {
+		if fixed := fixedOf(w.run(Options{Settings: settings, Earlier: earlier}), earlier); fixed != nil ||
+			len(earlier) != 3 {
 			t.Errorf("of %d, %+v fixed %q", len(earlier), settings, fixed)
 		}
 	}
@@ -186,7 +204,9 @@ func TestAnExcludedRequestIsNotFixed(t *testing.T) {
 	options := Options{Render: func(_ context.Context, address string, allow func(string) bool) (browser.Page, error) {
 		page := browser.Page{Address: address, HTML: document("Home", "Words")}
 		if allow(shop + "/api") {
-			page.Problems = []browser.PageIssue{{Kind: browser.FailedRequest, URL: shop + "/api", Status: 500, Text: "GET /api (500)"}}
+			page.Problems = []browser.PageIssue{
+				{Kind: browser.FailedRequest, URL: shop + "/api", Status: 500, Text: "GET /api (500)"},
+			}
 		}
 		return page, nil
 	}}
@@ -199,7 +219,10 @@ func TestAnExcludedRequestIsNotFixed(t *testing.T) {
 }
 
 func TestAnEmptyHomePageIsAnError(t *testing.T) {
-	for _, body := range []string{"", " \n", "\uFEFF", "<!-- cached -->", "<!doctype html><html><head></head><body></body></html>", document("Shop", "<body><div id=app></div>")} {
+	for _, body := range []string{
+		"", " \n", "\uFEFF", "<!-- cached -->", "<!doctype html><html><head></head><body></body></html>",
+		document("Shop", "<body><div id=app></div>"),
+	} {
 		w := newWeb(t)
 		w.serve("/", 200, "text/html", body)
 		w.page("/about", "Words")
@@ -222,20 +245,26 @@ func TestCodeThatIsAnsweredWithHTML(t *testing.T) {
 	w.serve("/old.js", 200, "text/javascript", "<!--\nvar a\n//-->")
 	w.page("/row.html", "Words")
 	wantFindings(t, w.check(store.SiteSettings{}),
-		"link error / /typed.js", "link error / /marked.js", "link error / /moved.css", "link error / /preloaded.js", "external warning / "+other+"/cdn.js")
+		"link error / /typed.js", "link error / /marked.js", "link error / /moved.css",
+		"link error / /preloaded.js", "external warning / "+other+"/cdn.js")
 }
 
 func TestLinksThatScriptsHandleAreNoAlarm(t *testing.T) {
 	w := newWeb(t)
-	w.page("/", to("/cdn-cgi/l/email-protection#0a6b", "/cdn-cgi/l/email-protection", "/src#1-2", "/src#L1-L2", "/src#L1-2", "/src#usage", "/src#1-3", "/src#7-9")+
+	w.page("/", to("/cdn-cgi/l/email-protection#0a6b", "/cdn-cgi/l/email-protection",
+		"/src#1-2", "/src#L1-L2", "/src#L1-2", "/src#usage", "/src#1-3", "/src#7-9")+
 		`<img alt=Mug src=/cdn-cgi/image/mug.png>`)
 	w.page("/src", `<a id=1>1</a><a id=2>2</a><a id=L1>1</a><a id=L2>2</a><h2 id=user-content-usage>Usage</h2>`)
-	wantFindings(t, w.check(store.SiteSettings{}), "link warning / /src#1-3", "link warning / /src#7-9", "image error / /cdn-cgi/image/mug.png")
+	wantFindings(t, w.check(store.SiteSettings{}), "link warning / /src#1-3",
+		"link warning / /src#7-9", "image error / /cdn-cgi/image/mug.png")
 }
 
 func TestPagesThatOnlyTheHeadNamesAreRead(t *testing.T) {
 	w := newWeb(t)
-	w.page("/", `<link rel=Search href=/find><link rel=index href=/index><link rel=search href=/open.xml><link rel=pingback href=/rpc>Words`)
+	w.page(
+		"/",
+		`<link rel=Search href=/find><link rel=index href=/index><link rel=search href=/open.xml><link rel=pingback href=/rpc>Words`,
+	)
 	w.page("/find", to("/dead"))
 	w.page("/index", to("/dead"))
 	w.serve("/open.xml", 200, "application/opensearchdescription+xml", "<OpenSearchDescription/>")

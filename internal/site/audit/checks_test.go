@@ -14,7 +14,8 @@ import (
 
 func TestLinks(t *testing.T) {
 	w := newWeb(t)
-	w.page("/", to("/dead", "/dead#x", "/error", "/loop", "/to-dead", "/old#here", "/old#absent", "/jump#any", "/b", "/b#", "/%62", "/file#p=1", "/out", "http://"))
+	w.page("/", to("/dead", "/dead#x", "/error", "/loop", "/to-dead", "/old#here",
+		"/old#absent", "/jump#any", "/b", "/b#", "/%62", "/file#p=1", "/out", "http://"))
 	w.page("/b", `<p id=here><script src=/lost.js></script>`+to("/dead", "#top", "/"))
 	w.status("/error", 500)
 	w.redirect("/loop", "/loop2")
@@ -42,7 +43,8 @@ func TestLinks(t *testing.T) {
 			t.Errorf("%s was requested %d times", address, len(requests))
 		}
 	}
-	if again := w.check(store.SiteSettings{}); !slices.EqualFunc(outcome.Findings, again.Findings, func(a, b *Finding) bool { return a.ID == b.ID }) {
+	if again := w.check(store.SiteSettings{}); !slices.EqualFunc(outcome.Findings,
+		again.Findings, func(a, b *Finding) bool { return a.ID == b.ID }) {
 		t.Error("the findings' IDs changed between runs")
 	}
 }
@@ -50,7 +52,9 @@ func TestLinks(t *testing.T) {
 func TestImages(t *testing.T) {
 	w := newWeb(t)
 	var body string
-	for _, source := range []string{"/ok", "/untyped", "/vector", "/dead", "/soft", "/mislabelled", "/empty", other + "/dead", other + "/shy"} {
+	for _, source := range []string{
+		"/ok", "/untyped", "/vector", "/dead", "/soft", "/mislabelled", "/empty", other + "/dead", other + "/shy",
+	} {
 		body += `<img alt=x src="` + source + `">`
 	}
 	w.page("/", body+`<img src=/ok alt="">`)
@@ -61,20 +65,23 @@ func TestImages(t *testing.T) {
 	w.serve("/mislabelled", 200, "image/png", "<html>Sorry")
 	w.serve("/empty", 200, "image/png", "")
 	w.status(other+"/shy", 403)
-	wantFindings(t, w.check(store.SiteSettings{}), "image error / /dead", "image error / /soft", "image error / /mislabelled",
+	wantFindings(t, w.check(store.SiteSettings{}), "image error / /dead",
+		"image error / /soft", "image error / /mislabelled",
 		"image error / /empty", "image error / "+other+"/dead", "a11y warning / /ok")
 }
 
 func TestOffSiteLinks(t *testing.T) {
 	w := newWeb(t)
-	w.page("/", to(other+"/ok#any", other+"/404", other+"/410", other+"/403", other+"/429", other+"/503", "http://gone.invalid/", "http://resolver-down.invalid/"))
+	w.page("/", to(other+"/ok#any", other+"/404", other+"/410", other+"/403",
+		other+"/429", other+"/503", "http://gone.invalid/", "http://resolver-down.invalid/"))
 	w.page(other+"/ok", to("/theirs"))
 	w.status(other+"/410", 410)
 	w.status(other+"/403", 403)
 	w.status(other+"/429", 429)
 	w.status(other+"/503", 503)
 	outcome := w.check(store.SiteSettings{})
-	wantFindings(t, outcome, "external warning / "+other+"/404", "external warning / "+other+"/410", "external warning / http://gone.invalid/")
+	wantFindings(t, outcome, "external warning / "+other+"/404",
+		"external warning / "+other+"/410", "external warning / http://gone.invalid/")
 	wantGap(t, outcome, "")
 	if w.asked(other+"/theirs") != nil || len(w.asked(other+"/429")) != 1 {
 		t.Errorf("another site was crawled or pressed: %v", w.requests)
@@ -95,21 +102,24 @@ func TestSEO(t *testing.T) {
 	w.page("/c", `<link rel=canonical href="https://www.live.test/c">`)
 	w.serve("/stub", 200, "text/html", `<meta http-equiv=refresh content="0;url=/c">`)
 	w.page("/leak", `<link rel=canonical href="`+shop+`/leak">`)
-	wantFindings(t, w.check(store.SiteSettings{CanonicalHost: "WWW.live.test"}), "seo warning /bare title", "seo warning /bare description",
+	wantFindings(t, w.check(store.SiteSettings{CanonicalHost: "WWW.live.test"}),
+		"seo warning /bare title", "seo warning /bare description",
 		"seo warning /a duplicate-title", "seo warning /b duplicate-title", "seo error /leak canonical")
 }
 
 func urlset(locations ...string) string {
 	return `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:image="i"><url><loc> ` +
-		strings.Join(locations, " </loc><image:image><image:loc>"+shop+"/no.png</image:loc></image:image></url><url><loc>") + "</loc></url></urlset>"
+		strings.Join(locations, " </loc><image:image><image:loc>"+shop+"/no.png</image:loc></image:image></url><url><loc>") +
+		"</loc></url></urlset>"
 }
 
 func TestSitemapAndRoutes(t *testing.T) {
 	const live = "https://live.test"
 	w := newWeb(t)
 	w.serve("/robots.txt", 200, "text/plain", "User-agent: *\r\nDisallow: /cart\r\nSITEMAP: "+live+"/index.xml\r\n")
-	w.serve("/index.xml", 200, "text/xml", "\uFEFF<sitemapindex><sitemap><loc>"+live+"/a.gz</loc></sitemap><sitemap><loc>"+live+"/b.txt</loc></sitemap>"+
-		"<sitemap><loc>"+live+"/index.xml</loc></sitemap></sitemapindex>")
+	w.serve("/index.xml", 200, "text/xml",
+		"\uFEFF<sitemapindex><sitemap><loc>"+live+"/a.gz</loc></sitemap><sitemap><loc>"+live+"/b.txt</loc></sitemap>"+
+			"<sitemap><loc>"+live+"/index.xml</loc></sitemap></sitemapindex>")
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
 	_, _ = io.WriteString(zipper, urlset(live, live+"/orphan", live+"/dead", live+"/terms.pdf"))
@@ -124,8 +134,11 @@ func TestSitemapAndRoutes(t *testing.T) {
 	w.serve("/hidden", 200, "text/html", document("Hidden", ""), "X-Robots-Tag", "noindex")
 	w.serve("/terms.pdf", 200, "application/pdf", "%PDF-")
 	w.serve("/data", 200, "application/json", "[]")
-	settings := store.SiteSettings{CanonicalHost: "live.test", Routes: []string{"/data", "/admin/x"}, Exclude: []string{"/admin/"}}
-	wantFindings(t, w.check(settings), "sitemap warning /unlisted /unlisted", "link error /orphan /lost", "page error /dead /dead", "page error /data /data")
+	settings := store.SiteSettings{
+		CanonicalHost: "live.test", Routes: []string{"/data", "/admin/x"}, Exclude: []string{"/admin/"},
+	}
+	wantFindings(t, w.check(settings), "sitemap warning /unlisted /unlisted",
+		"link error /orphan /lost", "page error /dead /dead", "page error /data /data")
 	if w.asked("/admin/x") != nil {
 		t.Error("an excluded URL was requested")
 	}
@@ -155,7 +168,8 @@ func TestFormsAreProbedWithNothingToStore(t *testing.T) {
 	w.page("/", `<form method=post action=/order></form>`)
 	var settings store.SiteSettings
 	form := func(path string, values map[string]string, status func(trapped, valid bool) int) {
-		settings.Forms = append(settings.Forms, store.SiteForm{Path: path, Honeypot: "fax", Required: []string{"name"}, Encoding: "form", Values: values})
+		settings.Forms = append(settings.Forms,
+			store.SiteForm{Path: path, Honeypot: "fax", Required: []string{"name"}, Encoding: "form", Values: values})
 		w.handle(path, func(out http.ResponseWriter, r *http.Request) {
 			if r.FormValue("name") != "" && (values == nil || r.FormValue("fax") == "") {
 				t.Errorf("%s got a post that it could store", path)
@@ -239,7 +253,8 @@ func TestSiteUnderAPathHasItsOwnSitemap(t *testing.T) {
 	w.page("/docs/unlisted", "")
 	w.serve("/sitemap.xml", 200, "application/json", `{"error":"no such route"}`)
 	w.serve("/docs/sitemap.xml", 200, "text/xml", urlset(shop+"/docs/", shop+"/docs/dead"))
-	wantFindings(t, w.check(store.SiteSettings{Start: "/docs/"}), "page error /docs/dead /docs/dead", "sitemap warning /docs/unlisted /docs/unlisted")
+	wantFindings(t, w.check(store.SiteSettings{Start: "/docs/"}),
+		"page error /docs/dead /docs/dead", "sitemap warning /docs/unlisted /docs/unlisted")
 }
 
 func TestFormWithNoRequiredFieldGetsOnlyTheHoneypotPost(t *testing.T) {
@@ -250,7 +265,8 @@ func TestFormWithNoRequiredFieldGetsOnlyTheHoneypotPost(t *testing.T) {
 			t.Error("got a post that it could store")
 		}
 	})
-	wantFindings(t, w.check(store.SiteSettings{Forms: []store.SiteForm{{Path: "/vote", Honeypot: "fax", Encoding: "form"}}}))
+	wantFindings(t,
+		w.check(store.SiteSettings{Forms: []store.SiteForm{{Path: "/vote", Honeypot: "fax", Encoding: "form"}}}))
 }
 
 func TestHealthIsNotShownByASignInPage(t *testing.T) {
@@ -260,7 +276,8 @@ func TestHealthIsNotShownByASignInPage(t *testing.T) {
 	w.page("/sign-in", "")
 	w.redirect("/status", "/status/")
 	w.page("/status/", "")
-	wantFindings(t, w.check(store.SiteSettings{Health: []store.SiteHealth{{Path: "/guarded"}, {Path: "/status"}}}), "health error /guarded status")
+	wantFindings(t, w.check(store.SiteSettings{Health: []store.SiteHealth{{Path: "/guarded"}, {Path: "/status"}}}),
+		"health error /guarded status")
 }
 
 func TestGitLFSPointerIsNoImage(t *testing.T) {

@@ -114,7 +114,8 @@ func (c *crawler) omits(u weburl.URL) bool {
 func (c *crawler) schedule(r *resource, depth int, visit bool) {
 	if r.state == notRequested {
 		if limit := c.options.Settings.MaxDepth; depth > limit && visit && c.scope.crawls(r.url) {
-			c.addGap("depth", "links go on more than %d pages deep, as at %s; exclude that part or raise max_depth", limit, c.scope.short(r.url))
+			c.addGap("depth", "links go on more than %d pages deep, as at %s; exclude that part or raise max_depth",
+				limit, c.scope.short(r.url))
 			return
 		}
 		r.depth = depth
@@ -138,7 +139,9 @@ func (c *crawler) onAnswer(r *resource, a answer) {
 }
 
 func (c *crawler) storeAnswer(r *resource, a answer) {
-	r.answer, r.state, r.next = a, answered, nil
+	r.answer = a
+	r.state = answered
+	r.next = nil
 	if a.location != "" {
 		r.next = c.resource(a.location)
 	}
@@ -189,7 +192,9 @@ func (c *crawler) retryCookieLoop(r *resource) bool {
 	}
 	visited := slices.ContainsFunc(loop, func(hop *resource) bool { return hop.visited })
 	for _, hop := range loop {
-		hop.retried, hop.next, hop.visited = true, nil, visited
+		hop.retried = true
+		hop.next = nil
+		hop.visited = visited
 		c.enqueue(hop)
 	}
 	return true
@@ -201,7 +206,8 @@ func (c *crawler) readPage(r *resource) {
 		return
 	}
 	if r.truncated {
-		c.addGap("size", "%s is larger than %d MiB, and the rest was not read (max_page_mib)", c.scope.short(r.url), c.options.Settings.MaxPageMiB)
+		c.addGap("size", "%s is larger than %d MiB, and the rest was not read (max_page_mib)",
+			c.scope.short(r.url), c.options.Settings.MaxPageMiB)
 	}
 	r.isPage = true
 	c.pages = append(c.pages, r)
@@ -229,7 +235,8 @@ func (c *crawler) readPage(r *resource) {
 				target.linked = true
 			}
 			// Links that are already known to work are not kept, since they would be most of the crawl's memory.
-			if target.isPage && l.Kind == htmlscan.Navigation && target.hasOwnContent() && target.document.HasAnchor(l.Fragment) {
+			if target.isPage && l.Kind == htmlscan.Navigation &&
+				target.hasOwnContent() && target.document.HasAnchor(l.Fragment) {
 				continue
 			}
 		}

@@ -17,7 +17,8 @@ import (
 func TestCredentialsStayOnTheSite(t *testing.T) {
 	w := newWeb(t)
 	signedOut := []string{other + "/link", other + "/redirected", "http://shop.test:8080/", "http://sub.shop.test/"}
-	w.serve("/", 200, "text/html", document("Home", to("/in", "/out", signedOut[0], signedOut[2], signedOut[3])), "Set-Cookie", "session=1; Domain=shop.test")
+	w.serve("/", 200, "text/html", document("Home", to("/in", "/out", signedOut[0], signedOut[2], signedOut[3])),
+		"Set-Cookie", "session=1; Domain=shop.test")
 	w.page("/in", "")
 	w.redirect("/out", signedOut[1])
 	w.run(Options{Credentials: http.Header{"X-Token": {"dummy"}}})

@@ -172,7 +172,8 @@ func (f *fetcher) fetch(ctx context.Context, r request) (a answer, body []byte) 
 		f.cookies.SetCookies(out.URL, response.Cookies())
 	}
 	if a.ok() && a.mediaType != "text/event-stream" {
-		if body, err = f.readBody(r, response, &a); err != nil {
+		body, err = f.readBody(r, response, &a)
+		if err != nil {
 			a.err = cmp.Or(context.Cause(ctx), err)
 		}
 	}
@@ -214,9 +215,13 @@ func (f *fetcher) newRequest(ctx context.Context, r request) *http.Request {
 
 func readHeader(from weburl.URL, response *http.Response) answer {
 	header := response.Header
-	a := answer{status: response.StatusCode, mediaType: mediaType(header.Get("Content-Type")), setsCookie: header.Get("Set-Cookie") != ""}
+	a := answer{
+		status: response.StatusCode, mediaType: mediaType(header.Get("Content-Type")),
+		setsCookie: header.Get("Set-Cookie") != "",
+	}
 	switch a.status {
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
+		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		if location := header.Get("Location"); location != "" {
 			var err error
 			a.location, _, err = from.Resolve(location)

@@ -83,13 +83,15 @@ func (au *auditor) isProvenFixed(f *Finding, whole bool) bool {
 			return false
 		}
 		target := string(l.target.url)
-		return f.ID == au.findingID(f.Check, string(u), target) || f.ID == au.findingID(f.Check, string(u), target+"#"+l.fragment)
+		return f.ID == au.findingID(f.Check, string(u), target) ||
+			f.ID == au.findingID(f.Check, string(u), target+"#"+l.fragment)
 	})
 }
 
 // isEmpty reports whether checkContent found nothing in the page.
 func (au *auditor) isEmpty(page *resource) bool {
-	return page.document.Empty != htmlscan.HasContent || page.document.EmptyBody && au.reported[au.findingID(Page, string(page.url), emptyPage)]
+	return page.document.Empty != htmlscan.HasContent ||
+		page.document.EmptyBody && au.reported[au.findingID(Page, string(page.url), emptyPage)]
 }
 
 // isRemoved reports whether a page was deleted or has moved permanently, which fixes its findings.

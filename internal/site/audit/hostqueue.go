@@ -136,7 +136,8 @@ func (c *crawler) shouldRetry(r request, a *answer, attempt int) bool {
 	}
 	q.unansweredInARow++
 	if q.internal && q.unansweredInARow == maxUnansweredInARow {
-		c.stop(limitError(fmt.Sprintf("the site gave no usable answer to %d requests in a row (the last one %s)", maxUnansweredInARow, a)))
+		c.stop(limitError(fmt.Sprintf("the site gave no usable answer to %d requests in a row (the last one %s)",
+			maxUnansweredInARow, a)))
 	}
 	return false
 }

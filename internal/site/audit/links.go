@@ -24,7 +24,9 @@ func (au *auditor) linkStatus(last *resource, kind htmlscan.Kind) linkStatus {
 	switch {
 	case last.state != answered || last.throttled():
 		return linkUnknown
-	case au.signInLost && (last.status == http.StatusUnauthorized || last.status == http.StatusForbidden || last.document != nil && last.document.AsksToSignIn):
+	case au.signInLost &&
+		(last.status == http.StatusUnauthorized || last.status == http.StatusForbidden ||
+			last.document != nil && last.document.AsksToSignIn):
 		return linkUnknown
 	case last.ok() && kind == htmlscan.Code && last.isMarkup:
 		return linkBroken
@@ -34,7 +36,8 @@ func (au *auditor) linkStatus(last *resource, kind htmlscan.Kind) linkStatus {
 		return linkWorks
 	case au.scope.internal(last.url) || last.gone() || last.noSuchHost():
 		return linkBroken
-	case kind == htmlscan.Image && last.status >= 400 && last.status != http.StatusUnauthorized && last.status != http.StatusForbidden:
+	case kind == htmlscan.Image && last.status >= 400 &&
+		last.status != http.StatusUnauthorized && last.status != http.StatusForbidden:
 		return linkBroken
 	}
 	return linkUnknown
@@ -65,7 +68,8 @@ func (au *auditor) checkLinks() {
 			last, keepsFragment := l.target.lastHop()
 			if au.linkStatus(last, l.kind) == linkBroken {
 				au.reportBroken(check, page, l.target, last)
-			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment && lacksAnchor(last, l.fragment) && !au.redirectsToBarrier(l.target) {
+			} else if check == Link && l.kind == htmlscan.Navigation && keepsFragment &&
+				lacksAnchor(last, l.fragment) && !au.redirectsToBarrier(l.target) {
 				au.reportFragment(page, l)
 			}
 		}
@@ -123,7 +127,8 @@ func (au *auditor) reportBroken(check string, page, target, last *resource) {
 		f.title = "Link to " + where + " " + description
 		f.hint = "Point the link at the page that took the place of " + where + ", or restore that page, or remove the link."
 		if !last.gone() {
-			f.hint = "Find out from the server's log why " + where + " fails. If it is not meant to be open, remove the link or exclude it."
+			f.hint = "Find out from the server's log why " + where +
+				" fails. If it is not meant to be open, remove the link or exclude it."
 		}
 	}
 	if check == External {
@@ -136,9 +141,16 @@ func (au *auditor) reportFragment(page *resource, l link) {
 	where := au.scope.short(l.target.url)
 	fragment := quote(l.fragment)
 	au.report(draft{
-		check: Link, severity: store.Warning, page: page.url, target: string(l.target.url) + "#" + l.fragment,
-		title: "Link to " + where + "#" + fragment + " names no element on that page",
-		hint:  fmt.Sprintf("Change the fragment to an id that %s has (letter case counts), or give the right element there id=%q.", where, weburl.Unescape(fragment)),
+		check:    Link,
+		severity: store.Warning,
+		page:     page.url,
+		target:   string(l.target.url) + "#" + l.fragment,
+		title:    "Link to " + where + "#" + fragment + " names no element on that page",
+		hint: fmt.Sprintf(
+			"Change the fragment to an id that %s has (letter case counts), or give the right element there id=%q.",
+			where,
+			weburl.Unescape(fragment),
+		),
 	})
 }
 
@@ -154,9 +166,12 @@ func (au *auditor) checkAltText() {
 				name = source
 			}
 			au.report(draft{
-				check: A11y, severity: store.Warning, page: page.url, target: source,
-				title: "Image " + name + " has no alt text",
-				hint:  `Give the image an alt attribute that says what it shows. If it is only decoration, write alt="" role="presentation".`,
+				check:    A11y,
+				severity: store.Warning,
+				page:     page.url,
+				target:   source,
+				title:    "Image " + name + " has no alt text",
+				hint:     `Give the image an alt attribute that says what it shows. If it is only decoration, write alt="" role="presentation".`,
 			})
 		}
 	}

@@ -48,10 +48,12 @@ func (au *auditor) checkForms() {
 		if form.Honeypot != "" {
 			filled := maps.Clone(fields)
 			maps.Copy(filled, form.Values)
-			filled[form.Honeypot], fields[form.Honeypot] = honeypotValue, ""
+			filled[form.Honeypot] = honeypotValue
+			fields[form.Honeypot] = ""
 			au.probeForm(form, filled, cmp.Or(form.HoneypotStatus, http.StatusOK), draft{
 				severity: store.Error, target: "honeypot", title: "a post with the honeypot filled",
-				hint: "Make the handler accept and drop a post whose " + form.Honeypot + " field is filled. If it validates first, or answers otherwise by design, set values or honeypot_status for this form.",
+				hint: "Make the handler accept and drop a post whose " + form.Honeypot +
+					" field is filled. If it validates first, or answers otherwise by design, set values or honeypot_status for this form.",
 			})
 		}
 		if len(form.Required) == 0 {
@@ -59,12 +61,15 @@ func (au *auditor) checkForms() {
 			continue
 		}
 		au.probeForm(form, fields, cmp.Or(form.InvalidStatus, http.StatusUnprocessableEntity), draft{
-			severity: store.Warning, target: "validation", title: "a post with its required fields empty",
-			hint: "Make the handler refuse a post that lacks required fields. If it answers otherwise by design, set invalid_status for this form.",
+			severity: store.Warning,
+			target:   "validation",
+			title:    "a post with its required fields empty",
+			hint:     "Make the handler refuse a post that lacks required fields. If it answers otherwise by design, set invalid_status for this form.",
 		})
 	}
 	if withoutRequired > 0 {
-		au.coverage[Form].Checked += fmt.Sprintf(" (no bad input went to %d, for which no field is set as required)", withoutRequired)
+		au.coverage[Form].Checked += fmt.Sprintf(" (no bad input went to %d, for which no field is set as required)",
+			withoutRequired)
 	}
 }
 

@@ -48,17 +48,24 @@ func (c *crawler) render(u weburl.URL, a *answer) {
 		final = u
 	}
 	sent := a.document
-	r := &rendering{inSource: map[string]bool{}, allLinks: map[string]bool{}, moved: final.Path() != u.Path(), partial: page.LacksScripts}
+	r := &rendering{
+		inSource: map[string]bool{}, allLinks: map[string]bool{}, moved: final.Path() != u.Path(), partial: page.LacksScripts,
+	}
 	for _, l := range sent.Links {
 		r.inSource[string(l.URL)], r.inSource[string(l.URL)+"#"+l.Fragment], r.inSource[l.Fragment] = true, true, true
 	}
 	for _, source := range sent.Unlabelled {
 		r.inSource[source] = true
 	}
-	shown := htmlscan.Scan(htmlscan.Response{URL: final, ContentType: "text/html; charset=utf-8", Body: []byte(page.HTML), SignedIn: c.options.signedIn()})
+	shown := htmlscan.Scan(htmlscan.Response{
+		URL: final, ContentType: "text/html; charset=utf-8", Body: []byte(page.HTML), SignedIn: c.options.signedIn(),
+	})
 	if page.Forwarded && final != u {
 		// The other page is read under its own address.
-		sent.Forwards, sent.ForwardsTo, sent.Empty, sent.AsksToSignIn = true, final, htmlscan.HasContent, shown.AsksToSignIn
+		sent.Forwards = true
+		sent.ForwardsTo = final
+		sent.Empty = htmlscan.HasContent
+		sent.AsksToSignIn = shown.AsksToSignIn
 		sent.Links = append(sent.Links, htmlscan.Link{URL: final, Kind: htmlscan.Navigation})
 		a.rendering = r
 		return
@@ -73,7 +80,8 @@ func (c *crawler) render(u weburl.URL, a *answer) {
 	if sent.Empty == htmlscan.Blank {
 		shown.Empty = htmlscan.Blank
 	}
-	r.problems, r.unnamed = page.Problems, page.Unnamed
+	r.problems = page.Problems
+	r.unnamed = page.Unnamed
 	if len(r.problems) > 0 {
 		for _, l := range shown.Links {
 			r.allLinks[string(l.URL)] = true
@@ -119,7 +127,10 @@ func (au *auditor) reportException(page *resource, p browser.PageIssue) {
 	if script, err := weburl.Parse(p.URL); err == nil {
 		hint = "Open the page with the browser's console, and mend the script in " + au.scope.short(script) + "."
 	}
-	au.report(draft{check: Script, severity: store.Error, page: page.url, target: quote(p.Text), title: "A script throws " + quote(p.Text), hint: hint})
+	au.report(draft{
+		check: Script, severity: store.Error, page: page.url, target: quote(p.Text),
+		title: "A script throws " + quote(p.Text), hint: hint,
+	})
 }
 
 func (au *auditor) reportRequest(page *resource, p browser.PageIssue) {
@@ -164,16 +175,22 @@ func (au *auditor) checkContent() {
 		case empty == htmlscan.HasContent:
 			continue
 		case empty == htmlscan.Blank:
-			f.cause, f.title, f.hint = "blank", "Page is blank", blankHint
+			f.cause = "blank"
+			f.title = "Page is blank"
+			f.hint = blankHint
 		case page.rendering == nil:
-			f.cause, f.title = "shell", "Page is an empty shell, so what its scripts show was not checked"
+			f.cause = "shell"
+			f.title = "Page is an empty shell, so what its scripts show was not checked"
 			f.hint = "Check the site with --render, or set render: true in its settings."
 		case page.rendering.partial:
-			f.cause, f.title = "partial", "Page shows nothing without the scripts that this check may not request"
+			f.cause = "partial"
+			f.title = "Page shows nothing without the scripts that this check may not request"
 			f.hint = "Do not skip external, or exclude the page's scripts."
 		default:
-			f.severity, f.title = store.Error, "Page shows nothing once its scripts have run"
-			f.cause, f.hint = "nothing", "Open the page with the browser's console, and see why it stays empty."
+			f.severity = store.Error
+			f.title = "Page shows nothing once its scripts have run"
+			f.cause = "nothing"
+			f.hint = "Open the page with the browser's console, and see why it stays empty."
 		}
 		au.report(f)
 	}

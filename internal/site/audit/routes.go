@@ -37,7 +37,8 @@ func (au *auditor) listRoutes(start weburl.URL) []route {
 		u := au.resolve(configured)
 		if !au.scope.internal(u) {
 			// Another host's answer would pass for the site's.
-			au.addGap("route", "the route %s is not on the site; write it as a path, or set its host as canonical_host", quote(configured))
+			au.addGap("route", "the route %s is not on the site; write it as a path, or set its host as canonical_host",
+				quote(configured))
 			continue
 		}
 		add(u, false)
@@ -54,7 +55,8 @@ func (au *auditor) checkRoutes() {
 		last, _ := au.resources[route.url].lastHop()
 		description := au.describeAnswer(route.url, last)
 		switch {
-		case last.state != answered || last.throttled(), au.signInLost && au.linkStatus(last, htmlscan.Navigation) == linkUnknown:
+		case last.state != answered || last.throttled(),
+			au.signInLost && au.linkStatus(last, htmlscan.Navigation) == linkUnknown:
 			unchecked++
 			continue
 		case last.ok() && last.status == http.StatusOK:
@@ -65,7 +67,8 @@ func (au *auditor) checkRoutes() {
 		}
 		au.report(draft{
 			check: Page, severity: store.Error, page: route.url, target: string(route.url),
-			title: "Page " + au.scope.short(route.url) + " " + description, hint: au.routeHint(route, last), symptom: last.symptom(),
+			title: "Page " + au.scope.short(route.url) + " " + description,
+			hint:  au.routeHint(route, last), symptom: last.symptom(),
 		})
 	}
 	au.coverage[Page].Checked = text.Count(len(au.pages), "page")
@@ -102,7 +105,8 @@ func (au *auditor) routeHint(route route, last *resource) string {
 // namesDocument reports whether u is plainly a file, which a sitemap may list too.
 func namesDocument(u weburl.URL) bool {
 	switch strings.ToLower(path.Ext(u.Path())) {
-	case ".pdf", ".txt", ".csv", ".rtf", ".epub", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp":
+	case ".pdf", ".txt", ".csv", ".rtf", ".epub", ".doc", ".docx",
+		".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp":
 		return true
 	}
 	return false

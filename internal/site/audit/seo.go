@@ -85,9 +85,13 @@ func (au *auditor) checkSEO() {
 		}
 		for _, page := range pages {
 			au.report(draft{
-				check: SEO, severity: store.Warning, page: page.url, target: sharedTitle, cause: sharedTitle + title,
-				title: fmt.Sprintf("Pages share the title %q", quote(title)),
-				hint:  `Give each page a title of its own. If they are one page, name its main address with <link rel="canonical">.`,
+				check:    SEO,
+				severity: store.Warning,
+				page:     page.url,
+				target:   sharedTitle,
+				cause:    sharedTitle + title,
+				title:    fmt.Sprintf("Pages share the title %q", quote(title)),
+				hint:     `Give each page a title of its own. If they are one page, name its main address with <link rel="canonical">.`,
 			})
 		}
 	}
@@ -113,7 +117,8 @@ func (au *auditor) checkCanonical(page *resource) {
 }
 
 func (au *auditor) checkSitemap() {
-	s, coverage := au.sitemaps, au.coverage[Sitemap]
+	s := au.sitemaps
+	coverage := au.coverage[Sitemap]
 	if s.folder == "" && s.whyPartial == "" {
 		coverage.Skipped = "the site has no sitemap"
 		return
@@ -128,11 +133,13 @@ func (au *auditor) checkSitemap() {
 			au.report(f)
 		case len(s.entries) == 0 && s.foreignEntry != "":
 			f.title = "Sitemap lists only pages of " + s.foreignEntry.Host()
-			f.hint = "If " + s.foreignEntry.Hostname() + " is the public host, set it as canonical_host in the site settings; otherwise correct the sitemap."
+			f.hint = "If " + s.foreignEntry.Hostname() +
+				" is the public host, set it as canonical_host in the site settings; otherwise correct the sitemap."
 			au.report(f)
 		}
 	}
-	if coverage.Unverified = s.whyPartial; s.whyPartial != "" {
+	coverage.Unverified = s.whyPartial
+	if s.whyPartial != "" {
 		return
 	}
 
@@ -143,13 +150,18 @@ func (au *auditor) checkSitemap() {
 	}
 	for _, page := range au.pages {
 		d := page.document
-		if !s.covers(page.url) || listed[listingKey(page.url)] || d.NoIndex || d.Forwards || au.canonicalPage(page) != nil || s.robots.disallows(page.url) {
+		if !s.covers(page.url) || listed[listingKey(page.url)] || d.NoIndex ||
+			d.Forwards || au.canonicalPage(page) != nil || s.robots.disallows(page.url) {
 			continue
 		}
 		au.report(draft{
-			check: Sitemap, severity: store.Warning, page: page.url, target: string(page.url), cause: "unlisted",
-			title: "Page is not in the sitemap",
-			hint:  `Add the page to the sitemap. If it is not meant for search engines, give it <meta name="robots" content="noindex">.`,
+			check:    Sitemap,
+			severity: store.Warning,
+			page:     page.url,
+			target:   string(page.url),
+			cause:    "unlisted",
+			title:    "Page is not in the sitemap",
+			hint:     `Add the page to the sitemap. If it is not meant for search engines, give it <meta name="robots" content="noindex">.`,
 		})
 	}
 }

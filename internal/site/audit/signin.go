@@ -27,7 +27,8 @@ func (au *auditor) checkSignIn() {
 	au.signInUnproved = true
 	var signedOut []weburl.URL
 	for _, r := range au.resources {
-		if r.visited && au.scope.crawls(r.url) && (au.redirectsToBarrier(r) && au.landing(r).asksToSignIn() || r.status == http.StatusUnauthorized) {
+		if r.visited && au.scope.crawls(r.url) &&
+			(au.redirectsToBarrier(r) && au.landing(r).asksToSignIn() || r.status == http.StatusUnauthorized) {
 			signedOut = append(signedOut, r.url)
 		}
 	}

@@ -73,7 +73,8 @@ func (c *crawler) readSitemaps(start weburl.URL) *sitemaps {
 		}
 	}
 	if len(s.entries) == 0 && s.foreignEntry != "" {
-		s.whyPartial = "the sitemap lists only pages of " + s.foreignEntry.Host() + "; if that is the public host, set it as canonical_host"
+		s.whyPartial = "the sitemap lists only pages of " + s.foreignEntry.Host() +
+			"; if that is the public host, set it as canonical_host"
 	}
 	return s
 }
@@ -108,7 +109,8 @@ func (c *crawler) readSitemap(s *sitemaps, u weburl.URL, r *resource, body []byt
 	unread := "the sitemap " + c.scope.short(u) + " could not be read"
 	switch {
 	case r.state == omitted && !c.scope.internal(r.url):
-		s.whyPartial = "the sitemap " + string(r.url) + " is off the site and was not requested; set canonical_host or sitemap"
+		s.whyPartial = "the sitemap " + string(r.url) +
+			" is off the site and was not requested; set canonical_host or sitemap"
 		return nil
 	case r.state != answered || r.throttled():
 		s.whyPartial = unread
@@ -153,7 +155,8 @@ func parseSitemap(body []byte) (pages, children []string, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if body, err = io.ReadAll(io.LimitReader(zipped, maxSitemapBytes+1)); err != nil {
+		body, err = io.ReadAll(io.LimitReader(zipped, maxSitemapBytes+1))
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -38,7 +38,9 @@ func (d *Document) emptiness(body []byte) Emptiness {
 	if d.Forwards || links > maxShellLinks {
 		return HasContent
 	}
-	hasScript, inHiddenText, hasBody := false, false, false
+	hasScript := false
+	inHiddenText := false
+	hasBody := false
 	tokens := html.NewTokenizer(bytes.NewReader(body))
 	for {
 		switch tokens.Next() {
@@ -52,7 +54,8 @@ func (d *Document) emptiness(body []byte) Emptiness {
 			d.EmptyBody = hasBody
 			return HasContent
 		case html.TextToken:
-			if text := bytes.TrimSpace(tokens.Text()); !inHiddenText && len(text) > 0 && !bytes.HasPrefix(bytes.ToLower(text), []byte("loading")) {
+			if text := bytes.TrimSpace(tokens.Text()); !inHiddenText && len(text) > 0 &&
+				!bytes.HasPrefix(bytes.ToLower(text), []byte("loading")) {
 				return HasContent
 			}
 		case html.StartTagToken, html.SelfClosingTagToken:
@@ -75,7 +78,9 @@ var contentTags = []atom.Atom{
 	atom.Audio, atom.Svg, atom.Select, atom.Textarea,
 }
 
-var signOutWords = lazy.Regexp(`(?i)(^|[^a-z])((log|sign)[-_ ]?(out|off)|end[-_ ]?session|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n)($|[^a-z])`)
+var signOutWords = lazy.Regexp(
+	`(?i)(^|[^a-z])((log|sign)[-_ ]?(out|off)|end[-_ ]?session|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n)($|[^a-z])`,
+)
 
 var signInLink = lazy.Regexp(`(?i)<a\s[^>]*href=["']?[^"'>\s?#]*\b(log|sign)[-_]?in\b`)
 
@@ -103,7 +108,9 @@ func signOutLinks(body []byte) (references []string) {
 		if kind == html.TextToken {
 			labels = append(labels, string(bytes.TrimSpace([]byte(token.Data))))
 		}
-		if href != "" && slices.ContainsFunc(labels, func(label string) bool { return len(label) <= maxLabel && signOutWords().MatchString(label) }) {
+		if href != "" && slices.ContainsFunc(labels, func(label string) bool {
+			return len(label) <= maxLabel && signOutWords().MatchString(label)
+		}) {
 			references = append(references, href)
 		}
 	}

@@ -90,7 +90,8 @@ func (d *Document) HasAnchor(fragment string) bool {
 		return true
 	}
 	decoded := weburl.Unescape(fragment)
-	return d.definesAnchor(decoded) || strings.EqualFold(decoded, "top") || d.definesLineRange(decoded) || d.definesAnchor(userContentPrefix+decoded)
+	return d.definesAnchor(decoded) || strings.EqualFold(decoded, "top") ||
+		d.definesLineRange(decoded) || d.definesAnchor(userContentPrefix+decoded)
 }
 
 // userContentPrefix is what Gitea and GitLab put before the ids in Markdown; their scripts allow for it.
@@ -192,7 +193,9 @@ func (s *scanner) resolve(page weburl.URL, legacy encoding.Encoding) (base webur
 		}
 	}
 	// Sorting drops the repeats, and brings together the links into one page.
-	slices.SortFunc(s.references, func(a, b reference) int { return cmp.Or(strings.Compare(a.text, b.text), cmp.Compare(a.kind, b.kind)) })
+	slices.SortFunc(s.references, func(a, b reference) int {
+		return cmp.Or(strings.Compare(a.text, b.text), cmp.Compare(a.kind, b.kind))
+	})
 	s.references = slices.Compact(s.references)
 	s.Links = make([]Link, 0, len(s.references))
 	var previous string

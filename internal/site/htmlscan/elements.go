@@ -94,7 +94,8 @@ func (s *scanner) readImage() {
 func (s *scanner) addSourceSet(name string) (first string) {
 	rest := s.attribute(name)
 	for {
-		if rest = strings.TrimLeft(rest, space+","); rest == "" {
+		rest = strings.TrimLeft(rest, space+",")
+		if rest == "" {
 			return first
 		}
 		end := strings.IndexAny(rest, space)

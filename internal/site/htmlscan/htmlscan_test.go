@@ -66,9 +66,12 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestAnchors(t *testing.T) {
-	d := Scan(page(`<p id="größe"><div class="x" id="Up"><a name=old></a><input name=field><template><p id=inert></template>`))
+	d := Scan(
+		page(`<p id="größe"><div class="x" id="Up"><a name=old></a><input name=field><template><p id=inert></template>`),
+	)
 	for fragment, want := range map[string]bool{
-		"": true, "TOP": true, "gr%C3%B6%C3%9Fe": true, "Up": true, "old": true, ":~:text=x": true, "Up:~:text=x": true, "/route": true,
+		"": true, "TOP": true, "gr%C3%B6%C3%9Fe": true, "Up": true,
+		"old": true, ":~:text=x": true, "Up:~:text=x": true, "/route": true,
 		"up": false, "field": false, "inert": false, "no:~:text=x": false,
 	} {
 		if d.HasAnchor(fragment) != want {
@@ -78,9 +81,11 @@ func TestAnchors(t *testing.T) {
 }
 
 func TestAltText(t *testing.T) {
-	d := Scan(page(`<img src=/1><img src=/2 alt><img src=/3 alt=" "><img srcset="/4 2x" data-alt=x><input type=image src=/5>
+	d := Scan(
+		page(`<img src=/1><img src=/2 alt><img src=/3 alt=" "><img srcset="/4 2x" data-alt=x><input type=image src=/5>
 		<img src=/no alt=x><img src=/no alt="" role=none><img src=/no aria-hidden=true><img src=/no aria-label=x>
-		<div aria-hidden="true"><div></div><img src=/no></div><img src=/6><noscript><img src=/no></noscript>`))
+		<div aria-hidden="true"><div></div><img src=/no></div><img src=/6><noscript><img src=/no></noscript>`),
+	)
 	want := []string{origin + "/1", origin + "/2", origin + "/3", origin + "/4", origin + "/5", origin + "/6"}
 	if !slices.Equal(d.Unlabelled, want) {
 		t.Errorf("got %v", d.Unlabelled)
@@ -113,8 +118,11 @@ func skimmingChangesNothing(t *testing.T, body string) {
 }
 
 func TestSkimmingChangesNothing(t *testing.T) {
-	pieces := strings.Split(`<p|<div|<span|<a|<img|</|</a>|</div>|<|>|>|>|/>| |"|'|=| id="x"| ID=y| class="a>b"| href="/l"| src=/i| aria-hidden="true"|text|<!--|-->|`+
-		`<script>|</script>|<title>|</title>|<svg>|</svg>|<template>|</template>|<noscript>|<textarea>|</textarea>|<a href="/m">|<a class="c" href="n#f">|&amp;| href="?a&amp;b"| href=""| id=""| name="n"`, "|")
+	pieces := strings.Split(
+		`<p|<div|<span|<a|<img|</|</a>|</div>|<|>|>|>|/>| |"|'|=| id="x"| ID=y| class="a>b"| href="/l"| src=/i| aria-hidden="true"|text|<!--|-->|`+
+			`<script>|</script>|<title>|</title>|<svg>|</svg>|<template>|</template>|<noscript>|<textarea>|</textarea>|<a href="/m">|<a class="c" href="n#f">|&amp;| href="?a&amp;b"| href=""| id=""| name="n"`,
+		"|",
+	)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
 		var body strings.Builder
@@ -127,7 +135,9 @@ func TestSkimmingChangesNothing(t *testing.T) {
 
 func FuzzSkimming(f *testing.F) {
 	f.Add(`<p class="a"><span id="x">t</span><a href="/y">z</a></p>`)
-	f.Add(`<title><p></title><div aria-hidden="true"><img src=a srcset="b 1x,c"></div><meta http-equiv=refresh content="0;'x">`)
+	f.Add(
+		`<title><p></title><div aria-hidden="true"><img src=a srcset="b 1x,c"></div><meta http-equiv=refresh content="0;'x">`,
+	)
 	f.Fuzz(skimmingChangesNothing)
 }
 

@@ -79,7 +79,8 @@ func (s *scanner) inInertTemplate() bool { return slices.Contains(s.templates, t
 
 func holdsRawText(tag atom.Atom) bool {
 	switch tag {
-	case atom.Iframe, atom.Noembed, atom.Noframes, atom.Plaintext, atom.Script, atom.Style, atom.Textarea, atom.Title, atom.Xmp:
+	case atom.Iframe, atom.Noembed, atom.Noframes, atom.Plaintext,
+		atom.Script, atom.Style, atom.Textarea, atom.Title, atom.Xmp:
 		return true
 	default:
 		return false

@@ -23,7 +23,8 @@ func (s *source) Read(p []byte) (int, error) {
 
 // skim reads on to the first markup that needs the tokenizer.
 func (s *scanner) skim() {
-	rest, live := s.source.rest, !s.inInertTemplate()
+	rest := s.source.rest
+	live := !s.inInertTemplate()
 	for {
 		start := bytes.IndexByte(rest, '<')
 		if start < 0 {
@@ -58,7 +59,8 @@ func plainTag(b []byte) (length int, id, href []byte) {
 	}
 	for i += len(name); !closing && i < len(b) && b[i] == ' '; {
 		key := leadingName(b[i+1:])
-		if i += 1 + len(key); len(key) == 0 {
+		i += 1 + len(key)
+		if len(key) == 0 {
 			continue
 		}
 		if i+2 >= len(b) || b[i] != '=' || b[i+1] != '"' {

@@ -71,7 +71,9 @@ func (u URL) At(origin string) URL { return URL(origin + u.Resource()) }
 // ForRequest gives the URL in the form that makes net/http send it unchanged.
 func (u URL) ForRequest() *url.URL {
 	path, query, hasQuery := strings.Cut(u.Resource(), "?")
-	out := &url.URL{Scheme: u.Scheme(), Host: u.Host(), Path: Unescape(path), RawPath: path, RawQuery: query, ForceQuery: hasQuery}
+	out := &url.URL{
+		Scheme: u.Scheme(), Host: u.Host(), Path: Unescape(path), RawPath: path, RawQuery: query, ForceQuery: hasQuery,
+	}
 	if out.EscapedPath() != path && !strings.HasPrefix(path, "//") {
 		out.Opaque = path
 	}
@@ -103,7 +105,8 @@ func (u URL) Resolve(reference string) (target URL, fragment string, err error) 
 	switch {
 	case scheme != u.Scheme() || strings.HasPrefix(path, "//"):
 		authority, rest, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
-		if origin, err = parseOrigin(scheme, authority); err != nil {
+		origin, err = parseOrigin(scheme, authority)
+		if err != nil {
 			return "", "", err
 		}
 		path = "/" + rest
@@ -131,7 +134,8 @@ func cutScheme(s string) (scheme, rest string) {
 	return "", s
 }
 
-var hostNames = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.Transitional(false))
+var hostNames = idna.New(idna.MapForLookup(), idna.StrictDomainName(false),
+	idna.CheckHyphens(false), idna.Transitional(false))
 
 func parseOrigin(scheme, authority string) (string, error) {
 	host, port := splitPort(authority[strings.LastIndexByte(authority, '@')+1:])

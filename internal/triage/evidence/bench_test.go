@@ -28,8 +28,11 @@ func largeRun(b *testing.B, rounds int) string {
 	var all []string
 	for round := range rounds {
 		part := fmt.Sprintf("%c%c", 'g'+round/20, 'g'+round%20)
-		vary := strings.NewReplacer("add-to-", part+"-add-to-", "notice", part+"-notice", "/api/", "/api/"+part+"/", "pear-2268", fmt.Sprint("pear-", 1000+round))
-		all = append(all, specFile.ReplaceAllString(strings.ReplaceAll(vary.Replace(suites), "/test-results/", "/test-results/"+part+"/"), `"$1": "`+part+`/$2"`))
+		vary := strings.NewReplacer("add-to-", part+"-add-to-", "notice", part+"-notice",
+			"/api/", "/api/"+part+"/", "pear-2268", fmt.Sprint("pear-", 1000+round))
+		all = append(all,
+			specFile.ReplaceAllString(strings.ReplaceAll(vary.Replace(suites), "/test-results/", "/test-results/"+part+"/"),
+				`"$1": "`+part+`/$2"`))
 		for _, file := range must(filepath.Glob(recorded + "test-results/*/*")) {
 			to := filepath.Join(dir, "test-results", part, strings.TrimPrefix(file, recorded+"test-results/"))
 			if filepath.Ext(file) != ".zip" {

@@ -17,7 +17,9 @@ var (
 	// errorStatus matches the HTTP statuses that tell two error pages apart.
 	errorStatus = lazy.Regexp(`^(?:40[0134]|429|50[0234])$`)
 	// generatedID is for locators. It matches less than variableWord, since address1 and address2 are two elements.
-	generatedID = lazy.Regexp(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[a-z0-9]*(?:\d{4}|\d[a-z]+\d)[a-z0-9]*|\b[a-f]*\d[0-9a-f]{5,}\b|\\*:r\w+\\*:`)
+	generatedID = lazy.Regexp(
+		`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[a-z0-9]*(?:\d{4}|\d[a-z]+\d)[a-z0-9]*|\b[a-f]*\d[0-9a-f]{5,}\b|\\*:r\w+\\*:`,
+	)
 	// snapshotLayout matches what differs between an action's and an assertion's snapshot of the same page.
 	snapshotLayout = lazy.Regexp(`(?m)^ *- (?:/\w+:.*|'?(?:generic|text)\b)| \[[\w=-]+\]`)
 	pageWord       = lazy.Regexp(`[\pL\pN]+`)
@@ -38,7 +40,9 @@ func (f *failure) fingerprint(content string) string {
 	for _, value := range f.typed.longestFirst() {
 		content, _ = replaceWord(content, value, "")
 	}
-	words := slices.DeleteFunc(pageWord().FindAllString(normaliseIDs(content), -1), func(word string) bool { return word == "N" })
+	words := slices.DeleteFunc(pageWord().FindAllString(normaliseIDs(content), -1), func(word string) bool {
+		return word == "N"
+	})
 	slices.Sort(words)
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(slices.Compact(words), " "))))
 }
@@ -80,7 +84,10 @@ func (f *failure) setKeys(snapshot string, trace *playwright.Trace) {
 		pages = append(pages, normaliseIDs(parseURL(trace.URL).Path)+" "+f.fingerprint(headlines.String()))
 	}
 	if len(pages) == 0 || f.mode != Missing && f.mode != Ambiguous {
-		f.keys = []string{fmt.Sprintf("%v|%s|%s|%s|%s", f.place, normaliseIDs(f.headline), withoutIDs(f.locator), normaliseIDs(f.expected), normaliseIDs(f.received))}
+		f.keys = []string{
+			fmt.Sprintf("%v|%s|%s|%s|%s", f.place, normaliseIDs(f.headline),
+				withoutIDs(f.locator), normaliseIDs(f.expected), normaliseIDs(f.received)),
+		}
 		return
 	}
 	locator, expected := f.locator, ""

@@ -96,7 +96,8 @@ func (b *itemBuilder) maskCode(s string) string {
 func (b *itemBuilder) addMasked(kind, title, content string) {
 	content = b.truncate(strings.TrimRight(content, "\n"), maxItemSize)
 	if content != "" && !slices.ContainsFunc(b.items, func(item store.Item) bool { return item.Text == content }) {
-		b.items = append(b.items, store.Item{Kind: kind, Title: b.truncate(text.Line(b.maskCode(title)), maxLineSize), Text: content})
+		b.items = append(b.items,
+			store.Item{Kind: kind, Title: b.truncate(text.Line(b.maskCode(title)), maxLineSize), Text: content})
 	}
 }
 
@@ -166,9 +167,11 @@ func (b *itemBuilder) addFailure(f *failure) {
 	if snapshot, err := f.snapshot(); err != nil {
 		b.omit("unreadable attachments", 1)
 	} else if snapshot != "" {
-		b.addMasked(KindPage, "accessibility snapshot at the failure", b.relevantLines(b.filterSnapshot(snapshot), &f.symptom))
+		b.addMasked(KindPage, "accessibility snapshot at the failure",
+			b.relevantLines(b.filterSnapshot(snapshot), &f.symptom))
 	}
-	b.addFreeText(KindOutput, "what the test printed", slices.Collect(strings.Lines(testOutput(&attempt))), b.policy.Output)
+	b.addFreeText(KindOutput, "what the test printed",
+		slices.Collect(strings.Lines(testOutput(&attempt))), b.policy.Output)
 	b.addAttachments(f.files, attempt.Attachments)
 }
 
@@ -199,7 +202,9 @@ var (
 )
 
 func (b *itemBuilder) errorText(f *failure, e playwright.Error) string {
-	e.Message = replaceSubmatches(responseText(), e.Message, func(m []string) string { return "\nResponse text: " + b.filterResponse(m[1]) })
+	e.Message = replaceSubmatches(responseText(), e.Message, func(m []string) string {
+		return "\nResponse text: " + b.filterResponse(m[1])
+	})
 	message := replaceFields(e, b.withholdField)
 	if at := requestLine().FindStringIndex(message); at != nil {
 		callLog := urlPattern().ReplaceAllStringFunc(message[at[0]:], b.withoutQueryValues)
@@ -230,7 +235,9 @@ func (b *itemBuilder) withoutQueryValues(address string) string {
 	return replaceSubmatches(queryValue(), address, func(m []string) string { return m[1] + b.withhold("query values") })
 }
 
-var errorFields = []string{"error", "errors", "message", "code", "status", "title", "detail", "reason", "type", "error_description"}
+var errorFields = []string{
+	"error", "errors", "message", "code", "status", "title", "detail", "reason", "type", "error_description",
+}
 
 // filterResponse keeps the fields of a failed request's body that explain the failure.
 func (b *itemBuilder) filterResponse(body string) string {

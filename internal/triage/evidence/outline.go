@@ -16,7 +16,10 @@ var (
 	invisibleTags = []string{"script", "style", "noscript", "template", "svg", "meta", "link", "base"}
 	controlTags   = []string{"a", "button", "input", "select", "textarea", "form", "iframe", "dialog", "img"}
 	// locatorAttributes lists the attributes that a locator can use. A field's value is not among them.
-	locatorAttributes = []string{"id", "role", "aria-label", "name", "type", "placeholder", "alt", "title", "for", "href", "disabled", "hidden", "aria-hidden"}
+	locatorAttributes = []string{
+		"id", "role", "aria-label", "name", "type", "placeholder", "alt",
+		"title", "for", "href", "disabled", "hidden", "aria-hidden",
+	}
 )
 
 // outline lists, one to a line, the elements that have text or that a locator could name.
@@ -56,7 +59,9 @@ func (b *itemBuilder) outline(node *playwright.Node, testID string, depth int) [
 	return lines
 }
 
-var fieldLine = lazy.Regexp(`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(?: "(?:[^"\\]|\\.)*")?(?: \[[^\]]*\])*'?(:.*)?$`)
+var fieldLine = lazy.Regexp(
+	`^( *)- '?(?:textbox|searchbox|spinbutton|combobox)(?: "(?:[^"\\]|\\.)*")?(?: \[[^\]]*\])*'?(:.*)?$`,
+)
 
 var snapshotRefs = lazy.Regexp(` \[(?:ref|cursor)=\w+\]`)
 
@@ -110,7 +115,8 @@ func (b *itemBuilder) relevantLines(lines []string, s *symptom) string {
 		lines[i] = b.truncate(line, maxLineSize)
 		lower[i] = strings.ToLower(lines[i])
 	}
-	for _, word := range searchWord().FindAllString(strings.ToLower(callName().ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
+	for _, word := range searchWord().
+		FindAllString(strings.ToLower(callName().ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
 		var hits []int
 		for i := range lower {
 			if strings.Contains(lower[i], word) {

@@ -56,7 +56,8 @@ type Group struct {
 	// Keys are the playwright.Test keys of Tests.
 	Keys []string    `json:"keys"`
 	Mode FailureMode `json:"manner"`
-	// ExternalFault describes a fault outside the test, such as a failed request, that came with the failure. It may be empty.
+	// ExternalFault describes a fault outside the test, such as a failed request, that came with the failure.
+	// It may be empty.
 	ExternalFault string `json:"sign,omitempty"`
 	// ExpectedText is the text that the missing element was expected to have, if the test gives one.
 	ExpectedText string `json:"sought,omitempty"`
@@ -65,7 +66,8 @@ type Group struct {
 
 var maskPattern = lazy.Regexp(`\[(?:masked|withheld)[^\]]*\]`)
 
-// PageLacksExpectedText reports whether some word of ExpectedText is nowhere on the page. No other locator would then help.
+// PageLacksExpectedText reports whether some word of ExpectedText is nowhere on the page. No other locator
+// would then help.
 func (g *Group) PageLacksExpectedText() bool {
 	var page strings.Builder
 	for _, item := range g.Evidence {
@@ -84,7 +86,9 @@ func (g *Group) PageLacksExpectedText() bool {
 
 func lacksWords(page, sought string) bool {
 	page = strings.ToLower(page)
-	return slices.ContainsFunc(searchWord().FindAllString(strings.ToLower(sought), -1), func(word string) bool { return !strings.Contains(page, word) })
+	return slices.ContainsFunc(searchWord().FindAllString(strings.ToLower(sought), -1), func(word string) bool {
+		return !strings.Contains(page, word)
+	})
 }
 
 // failure is one failed test, with what has been read from its error, snapshot and trace. None of it is masked.
@@ -131,7 +135,9 @@ func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, en
 	for _, files := range reports {
 		all.addBody(string(files.Report.Config))
 		for i := range files.Report.Tests {
-			f := &failure{test: &files.Report.Tests[i], files: files, secrets: secretSet{}, typed: secretSet{}, suspected: secretSet{}}
+			f := &failure{
+				test: &files.Report.Tests[i], files: files, secrets: secretSet{}, typed: secretSet{}, suspected: secretSet{},
+			}
 			if f.test.State() != playwright.Failed {
 				continue
 			}
@@ -244,7 +250,9 @@ func (p *Packet) addTraceNotices(traceErrors []error) {
 		p.Notices = append(p.Notices, fmt.Sprintf("Refused %s.", text.Count(refused-maxNotices, "more trace")))
 	}
 	if missing > 0 {
-		p.Notices = append(p.Notices, fmt.Sprintf("Could not find %s. Put the run's results folder, or the folder that was merged, beside the report.", text.Count(missing, "trace")))
+		p.Notices = append(p.Notices,
+			fmt.Sprintf("Could not find %s. Put the run's results folder, or the folder that was merged, beside the report.",
+				text.Count(missing, "trace")))
 	}
 }
 
@@ -284,8 +292,8 @@ func (p *Packet) MaskName(s string) string { return p.masker.Mask(text.Clean(s))
 // Mask makes text from the run safe to store, show or send.
 func (p *Packet) Mask(s string) string { return groupMasker{long: p.masker}.mask(s) }
 
-// BuildBatches builds the evidence of the chosen groups, or of all if none is chosen, and splits them into batches of at
-// most room bytes. It also returns the numbers of the groups that are too large for any batch.
+// BuildBatches builds the evidence of the chosen groups, or of all if none is chosen, and splits them into
+// batches of at most room bytes. It also returns the numbers of the groups that are too large for any batch.
 func (p *Packet) BuildBatches(chosen []int, room int) (batches [][]Group, tooLarge []int) {
 	next, free := 1, 0
 	for i := range p.Groups {
@@ -348,7 +356,8 @@ func (g *Group) Render() string {
 		fmt.Fprintf(&out, "Diagnosis: %s\n", g.Diagnosis.Cause)
 	}
 	for _, item := range g.Evidence {
-		fmt.Fprintf(&out, "\n## Item %d (%s): %s\n  %s\n", item.Number, item.Kind, item.Title, strings.ReplaceAll(item.Text, "\n", "\n  "))
+		fmt.Fprintf(&out, "\n## Item %d (%s): %s\n  %s\n", item.Number,
+			item.Kind, item.Title, strings.ReplaceAll(item.Text, "\n", "\n  "))
 	}
 	return out.String() + "\n"
 }

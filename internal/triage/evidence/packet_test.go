@@ -94,17 +94,25 @@ func TestEachCauseGetsOneGroupWithItsEvidence(t *testing.T) {
 		sign   bool
 		texts  []string
 	}{
-		"renamed-test-id":    {Missing, false, []string{`data-testid="add-to-basket"`, "getByTestId('add-to-cart').click()"}},
-		"renamed-button":     {Missing, false, []string{"Confirm order", "waiting for getByRole('button', { name: 'Place order' })"}},
-		"strict-mode":        {Ambiguous, false, []string{"resolved to 2 elements", "Teapot cosy"}},
-		"missing-await":      {Unawaited, false, []string{"const names = shop.productNames();"}},
-		"notice-renamed":     {Missing, false, []string{"/api/account/address answered 200", `data-testid="address-notice" role="status">Address saved`}},
+		"renamed-test-id": {Missing, false, []string{`data-testid="add-to-basket"`, "getByTestId('add-to-cart').click()"}},
+		"renamed-button": {
+			Missing, false, []string{"Confirm order", "waiting for getByRole('button', { name: 'Place order' })"},
+		},
+		"strict-mode":   {Ambiguous, false, []string{"resolved to 2 elements", "Teapot cosy"}},
+		"missing-await": {Unawaited, false, []string{"const names = shop.productNames();"}},
+		"notice-renamed": {
+			Missing, false,
+			[]string{"/api/account/address answered 200", `data-testid="address-notice" role="status">Address saved`},
+		},
 		"password-route-404": {Missing, true, []string{`/api/account/passwd answered 404: {"error":"no such route"}`}},
-		"wrong-total":        {Other, false, []string{"2 x Mug at $12.50", `"cart-total">$12.50`, "this.cartTotal = page.getByTestId('cart-total')"}},
-		"page-exception":     {Missing, true, []string{"TypeError: Cannot read properties of undefined (reading 'percent')"}},
-		"orders-500":         {Missing, true, []string{"answered 500", "column orders.placed_at does not exist"}},
-		"warehouse-down":     {Other, true, []string{"ERR_CONNECTION_REFUSED", "ECONNREFUSED"}},
-		"cold-cache":         {Missing, true, []string{"/api/picks answered 503"}},
+		"wrong-total": {
+			Other, false,
+			[]string{"2 x Mug at $12.50", `"cart-total">$12.50`, "this.cartTotal = page.getByTestId('cart-total')"},
+		},
+		"page-exception": {Missing, true, []string{"TypeError: Cannot read properties of undefined (reading 'percent')"}},
+		"orders-500":     {Missing, true, []string{"answered 500", "column orders.placed_at does not exist"}},
+		"warehouse-down": {Other, true, []string{"ERR_CONNECTION_REFUSED", "ECONNREFUSED"}},
+		"cold-cache":     {Missing, true, []string{"/api/picks answered 503"}},
 	}
 	for _, run := range []string{"main", "main-v1.48"} {
 		t.Run(run, func(t *testing.T) {
@@ -161,12 +169,16 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 	for _, g := range p.Groups {
 		total.Add(g.Tally)
 	}
-	for _, kind := range []string{"console lines", "output lines", "typed values", "field values", "header values", "query values", "response fields", "attachment contents"} {
+	for _, kind := range []string{
+		"console lines", "output lines", "typed values", "field values",
+		"header values", "query values", "response fields", "attachment contents",
+	} {
 		if total.Omissions[kind] == 0 {
 			t.Errorf("no %s in %v", kind, total.Omissions)
 		}
 	}
-	if all := rendered(p); total.Redactions == 0 || strings.Contains(all, "orders widget") || !strings.Contains(all, "screenshot (image/png): 640x400 pixels") {
+	if all := rendered(p); total.Redactions == 0 || strings.Contains(all, "orders widget") ||
+		!strings.Contains(all, "screenshot (image/png): 640x400 pixels") {
 		t.Errorf("%d redactions in:\n%s", total.Redactions, all)
 	}
 }
@@ -200,7 +212,10 @@ func TestEachRequestKeepsToItsRoom(t *testing.T) {
 func TestASignOnEveryPageJoinsNothing(t *testing.T) {
 	var failures []*failure
 	for _, locator := range []string{"a", "b", "c", "d"} {
-		failures = append(failures, &failure{keys: []string{locator}, hasPage: true, symptom: symptom{externalFaults: []externalFault{{text: "the page threw"}}}})
+		failures = append(failures,
+			&failure{
+				keys: []string{locator}, hasPage: true, symptom: symptom{externalFaults: []externalFault{{text: "the page threw"}}},
+			})
 	}
 	if groups := groupFailures(failures); len(groups) != 4 {
 		t.Errorf("%d groups", len(groups))

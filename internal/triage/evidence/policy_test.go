@@ -42,23 +42,42 @@ func writeZip(t testing.TB, file string, members map[string]string) {
 
 // failedSpec is a test at /ci/tests/a.spec.ts whose trace is in the results folder named after it.
 func failedSpec(title, message string, line int) string {
-	return fmt.Sprintf(`{"title":%q,"file":"a.spec.ts","line":1,"tests":[{"status":"unexpected","expectedStatus":"passed","results":[{"status":"failed",
+	return fmt.Sprintf(
+		`{"title":%q,"file":"a.spec.ts","line":1,"tests":[{"status":"unexpected","expectedStatus":"passed","results":[{"status":"failed",
 		"errors":[{"message":%s,"location":{"file":"/ci/tests/a.spec.ts","line":%d}}],
-		"attachments":[{"name":"trace","path":"/ci/test-results/%[1]s/trace.zip"}]}]}]}`, title, must(json.Marshal(message)), line)
+		"attachments":[{"name":"trace","path":"/ci/test-results/%[1]s/trace.zip"}]}]}]}`,
+		title,
+		must(json.Marshal(message)),
+		line,
+	)
 }
 
 func writeReport(t testing.TB, dir string, specs ...string) string {
 	t.Helper()
-	return write(t, dir+"/report.json", `{"config":{"configFile":"/ci/playwright.config.ts","rootDir":"/ci/tests","projects":[{"outputDir":"/ci/test-results"}]},
-		"suites":[{"title":"a.spec.ts","specs":[`+strings.Join(specs, ",")+`]}],"stats":{}}`)
+	return write(
+		t,
+		dir+"/report.json",
+		`{"config":{"configFile":"/ci/playwright.config.ts","rootDir":"/ci/tests","projects":[{"outputDir":"/ci/test-results"}]},
+		"suites":[{"title":"a.spec.ts","specs":[`+strings.Join(
+			specs,
+			",",
+		)+`]}],"stats":{}}`,
+	)
 }
 
 // These secrets have no recognisable shape, so only the place that they come from can give them away.
 func TestSecretsAreLearntInOnePlaceAndMaskedInAll(t *testing.T) {
 	dir := t.TempDir()
-	values := []string{"plum & pear", "cookiecrumb", "bearerofnews", "fromtheshell", "fromdotenv", "inthesource", "hiddeninform", "inthebody", "passedtologin"}
+	values := []string{
+		"plum & pear", "cookiecrumb", "bearerofnews", "fromtheshell",
+		"fromdotenv", "inthesource", "hiddeninform", "inthebody", "passedtologin",
+	}
 	write(t, dir+"/.env", "export STRIPE_SECRET='fromdotenv'\n")
-	write(t, dir+"/tests/a.spec.ts", "// a remark about aardvarks\nconst apiKey = process.env.KEY ?? 'inthesource';\nawait login(page, 'robin', 'passedtologin');\n")
+	write(
+		t,
+		dir+"/tests/a.spec.ts",
+		"// a remark about aardvarks\nconst apiKey = process.env.KEY ?? 'inthesource';\nawait login(page, 'robin', 'passedtologin');\n",
+	)
 	writeZip(t, dir+"/test-results/one/trace.zip", map[string]string{
 		"0-trace.trace": `{"type":"before","method":"fill","params":{"selector":"#q","value":"zebras"}}
 {"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/?code=giraffes","html":["FORM",{},["INPUT",{"type":"password","__playwright_value_":"plum & pear"}],["INPUT",{"name":"csrf_token","value":"hiddeninform"}],["TEXTAREA",{},"okapis"],["SCRIPT",{},"lemurs"]]}}`,
@@ -67,13 +86,16 @@ func TestSecretsAreLearntInOnePlaceAndMaskedInAll(t *testing.T) {
 	})
 	var message strings.Builder
 	for _, value := range values {
-		fmt.Fprintf(&message, "saw %s\x1b[7m%s\x1b[27m, %s and %s\n", value[:3], value[3:], url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
+		fmt.Fprintf(&message, "saw %s\x1b[7m%s\x1b[27m, %s and %s\n", value[:3], value[3:],
+			url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
 	}
 	message.WriteString("  - fill(\"wombats\")\nResponse text:\n<html>ocelots</html>")
-	p := collect(t, writeReport(t, dir, failedSpec("one", "boom", 2), failedSpec("two", message.String(), 3)), dir, Policy{}, "DB_PASSWORD=fromtheshell")
+	p := collect(t, writeReport(t, dir, failedSpec("one", "boom", 2), failedSpec("two", message.String(), 3)),
+		dir, Policy{}, "DB_PASSWORD=fromtheshell")
 	p.BuildBatches(nil, ample)
 	all := rendered(p)
-	for _, value := range append(values, "aardvarks", "zebras", "giraffes", "okapis", "lemurs", "tapirs", "wombats", "ocelots") {
+	for _, value := range append(values, "aardvarks", "zebras",
+		"giraffes", "okapis", "lemurs", "tapirs", "wombats", "ocelots") {
 		for _, form := range []string{value, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))} {
 			if strings.Contains(all, form) {
 				t.Errorf("%q is in:\n%s", form, all)
@@ -87,8 +109,13 @@ func TestSecretsAreLearntInOnePlaceAndMaskedInAll(t *testing.T) {
 
 func TestSecretsUnderLooserNamesAreMasked(t *testing.T) {
 	dir := t.TempDir()
-	write(t, dir+"/.env", "STRIPE_KEY=walrus-11\r\nDB_PASSWORD=narwhals # staging only\r\nMAIL_TOKEN=\"manatees\" # ours\r\n")
-	write(t, dir+"/tests/a.spec.ts", "const passwords = [\n  'beluga-21',\n  'dugong-22',\n];\nconst TOKEN_ADMIN = ci ? 'otter-231' : 'seals-232';\npage.getByTestId('password-field-2');\n")
+	write(t, dir+"/.env",
+		"STRIPE_KEY=walrus-11\r\nDB_PASSWORD=narwhals # staging only\r\nMAIL_TOKEN=\"manatees\" # ours\r\n")
+	write(
+		t,
+		dir+"/tests/a.spec.ts",
+		"const passwords = [\n  'beluga-21',\n  'dugong-22',\n];\nconst TOKEN_ADMIN = ci ? 'otter-231' : 'seals-232';\npage.getByTestId('password-field-2');\n",
+	)
 	writeZip(t, dir+"/test-results/one/trace.zip", map[string]string{
 		"0-trace.trace": `{"type":"event","method":"pageError","params":{"error":{"error":{"message":"cannot load /a?sig=penguinsandmore"}}}}
 {"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/","html":["DIV",{},["CODE",{"id":"api-key"},"albatross"],["LI",{"class":"recovery-code"},"puffin-31"],["P",{"id":"password-hint"},"Too short"]]}}`,
@@ -105,7 +132,8 @@ func TestSecretsUnderLooserNamesAreMasked(t *testing.T) {
 			t.Errorf("%s was not masked", value)
 		}
 	}
-	if t.Failed() || !strings.Contains(all, "password-field-2") || !strings.Contains(all, "Too short") || !strings.Contains(all, "&page=2") {
+	if t.Failed() || !strings.Contains(all, "password-field-2") ||
+		!strings.Contains(all, "Too short") || !strings.Contains(all, "&page=2") {
 		t.Errorf("the evidence:\n%s", all)
 	}
 }
@@ -142,7 +170,8 @@ func TestWhichStringsInSourceAreSecret(t *testing.T) {
 	for source, secret := range map[string]bool{
 		"this.passwordInput.fill('x')": true, "page.getByLabel('API key')\n  .fill('x')": true, "page.fill('#pw', 'x')": true,
 		"const token: string = 'x'": true, "{ 'x-api-key': 'x' }": true, "process.env.DB_PASSWORD || 'x'": true,
-		"page.getByLabel('Street').fill('x')": false, "{ password: '#password' }": false, "getByRole('button', { name: 'Save password' })": false,
+		"page.getByLabel('Street').fill('x')": false, "{ password: '#password' }": false,
+		"getByRole('button', { name: 'Save password' })": false,
 	} {
 		pieces := scan(source).tokens
 		if isSecretLiteral(source, pieces[len(pieces)-1]) != secret {
@@ -155,11 +184,14 @@ func TestALargePageKeepsThePartThatMatters(t *testing.T) {
 	dir := t.TempDir()
 	rows := strings.Repeat(`["LI",{"data-testid":"row"},"an ordinary row"],`, 2000)
 	writeZip(t, dir+"/test-results/one/trace.zip", map[string]string{
-		"0-trace.trace": `{"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/","html":["UL",{},` + rows + `["BUTTON",{"data-testid":"pay-now"},"Pay"],` + rows + `""]}}`,
+		"0-trace.trace": `{"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/","html":["UL",{},` +
+			rows + `["BUTTON",{"data-testid":"pay-now"},"Pay"],` + rows + `""]}}`,
 	})
-	p := collect(t, writeReport(t, dir, failedSpec("one", "Timeout\n  - waiting for getByTestId('pay-button')", 1)), dir, Policy{})
+	p := collect(t, writeReport(t, dir, failedSpec("one", "Timeout\n  - waiting for getByTestId('pay-button')", 1)),
+		dir, Policy{})
 	p.BuildBatches(nil, ample)
-	if all := rendered(p); !strings.Contains(all, "pay-now") || len(all) > 2*maxPageSize || p.Groups[0].Tally.Omissions["page lines"] < 3800 {
+	if all := rendered(p); !strings.Contains(all, "pay-now") ||
+		len(all) > 2*maxPageSize || p.Groups[0].Tally.Omissions["page lines"] < 3800 {
 		t.Errorf("%v in:\n%s", p.Groups[0].Tally, all)
 	}
 }
@@ -168,7 +200,8 @@ func TestADamagedTraceIsNamedAndTheRestGoesOn(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/test-results/one/trace.zip", "PK and nothing more")
 	p := collect(t, writeReport(t, dir, failedSpec("one", "boom", 1), failedSpec("two", "bang", 2)), dir, Policy{})
-	if len(p.Groups) != 2 || len(p.Notices) != 2 || !strings.Contains(p.Notices[0], "one/trace.zip: it is damaged") || !strings.Contains(p.Notices[1], "not find 1 trace") {
+	if len(p.Groups) != 2 || len(p.Notices) != 2 || !strings.Contains(p.Notices[0], "one/trace.zip: it is damaged") ||
+		!strings.Contains(p.Notices[1], "not find 1 trace") {
 		t.Errorf("%d groups; %q", len(p.Groups), p.Notices)
 	}
 }
@@ -176,7 +209,8 @@ func TestADamagedTraceIsNamedAndTheRestGoesOn(t *testing.T) {
 func TestADiffShowsOnlyVettedStrings(t *testing.T) {
 	before := "// ask Robin for the key\nconst k = 'unseen';\nclick('old');\n"
 	diff := Diff("a.ts", before, strings.Replace(before, "old", "new", 1), "3| click('old');")
-	if strings.Contains(diff, "unseen") || strings.Contains(diff, "Robin") || !strings.Contains(diff, "-click('old');\n+click('new');") {
+	if strings.Contains(diff, "unseen") || strings.Contains(diff, "Robin") ||
+		!strings.Contains(diff, "-click('old');\n+click('new');") {
 		t.Error(diff)
 	}
 }
@@ -196,7 +230,9 @@ func FuzzRewrite(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		secretSet{}.addSource(source)
 		scanValues(source)
-		if out := rewriteTokens(source, func(p sourceToken) (string, bool) { return p.withheldText(), true }); strings.Count(out, "\n") != strings.Count(source, "\n") {
+		if out := rewriteTokens(source, func(p sourceToken) (string, bool) {
+			return p.withheldText(), true
+		}); strings.Count(out, "\n") != strings.Count(source, "\n") {
 			t.Errorf("%q became %q, with other line numbers", source, out)
 		}
 	})

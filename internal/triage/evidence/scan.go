@@ -198,7 +198,8 @@ var (
 	signInCall    = lazy.Regexp(`(?i)(?:log_?in|sign_?in|authenticate)\w*\([^()]*,\s*$`)
 )
 
-// isSecretLiteral reports whether a string is given a sensitive name, typed into a sensitive field or passed to a sign-in.
+// isSecretLiteral reports whether a string is given a sensitive name, typed into a sensitive field or passed to
+// a sign-in.
 func isSecretLiteral(source string, p sourceToken) bool {
 	if source[p.start] == '`' && strings.Contains(p.inner(source), "${") {
 		return false
@@ -211,7 +212,8 @@ func isSecretLiteral(source string, p sourceToken) bool {
 	names := assignedTo().FindStringSubmatch(before)
 	return names != nil && slices.ContainsFunc(names[1:], redact.SensitiveName) ||
 		redact.MentionsSecret(firstSubmatch(typedInto(), before)) || signInCall().MatchString(before) ||
-		redact.KeyLike(p.inner(source)) && !locatorCall().MatchString(before) && redact.LikelySecret(statementHead().FindString(before), p.inner(source))
+		redact.KeyLike(p.inner(source)) && !locatorCall().MatchString(before) &&
+			redact.LikelySecret(statementHead().FindString(before), p.inner(source))
 }
 
 // rewriteTokens replaces each comment, and the text between the quotes of each value, with the result of with. Every

@@ -25,7 +25,8 @@ const (
 type secretSet map[string]bool
 
 func (s secretSet) add(value string, minLength int) {
-	if value = strings.TrimSpace(value); len(value) >= minLength {
+	value = strings.TrimSpace(value)
+	if len(value) >= minLength {
 		s[value] = true
 	}
 }
@@ -51,7 +52,8 @@ func (s secretSet) addNamed(name, value string) {
 		s.addURL(value)
 		return
 	}
-	if scheme, credential, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
+	if scheme, credential, ok := strings.Cut(value, " "); ok &&
+		slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
 		value = credential
 	}
 	s.add(value, minSecret)
@@ -169,7 +171,8 @@ func (s secretSet) addPage(node *playwright.Node, testID string) {
 		for _, value := range []string{a["value"], a["__playwright_value_"]} {
 			if a["type"] == "password" {
 				s.add(value, minPassword)
-			} else if redact.SensitiveName(a["name"]) || redact.SensitiveName(a["id"]) || redact.LikelySecret(a["name"]+" "+a["id"], value) {
+			} else if redact.SensitiveName(a["name"]) || redact.SensitiveName(a["id"]) ||
+				redact.LikelySecret(a["name"]+" "+a["id"], value) {
 				s.add(value, minSecret)
 			}
 		}
@@ -184,12 +187,14 @@ func (s secretSet) addPage(node *playwright.Node, testID string) {
 
 // showsSecret recognises the one word in an element such as <code id="api-key">.
 func showsSecret(node *playwright.Node, testID, shown string) bool {
-	if len(shown) < minSecret || strings.Contains(shown, " ") || slices.Contains(controlTags, node.Tag) || node.Tag == "label" {
+	if len(shown) < minSecret || strings.Contains(shown, " ") ||
+		slices.Contains(controlTags, node.Tag) || node.Tag == "label" {
 		return false
 	}
 	a := node.Attributes
 	names := strings.Join([]string{a[testID], a["id"], a["aria-label"]}, " ")
-	return redact.MentionsSecret(names) && !redact.MentionsSecret(shown) || redact.LikelySecret(names+" "+a["class"], shown)
+	return redact.MentionsSecret(names) && !redact.MentionsSecret(shown) ||
+		redact.LikelySecret(names+" "+a["class"], shown)
 }
 
 func (s secretSet) addSource(source string) {
@@ -240,8 +245,8 @@ func (s secretSet) masker(variables []variable) *redact.Masker {
 	return redact.New(named)
 }
 
-// addPasswordLike adds the typed values that look like passwords, and so are unlikely to be a word on a page or a name in
-// code.
+// addPasswordLike adds the typed values that look like passwords, and so are unlikely to be a word on a page or
+// a name in code.
 func (s secretSet) addPasswordLike(typed secretSet) {
 	for value := range typed {
 		if looksLikePassword(value) {
@@ -286,7 +291,8 @@ func looksLikeKey(word string) bool {
 	if strings.ContainsFunc(word, unicode.IsUpper) && strings.ContainsFunc(word, unicode.IsLower) {
 		return true
 	}
-	return slices.ContainsFunc(strings.FieldsFunc(word, func(r rune) bool { return r == '-' || r == '_' }), func(part string) bool {
-		return len(part) >= 12 && strings.ContainsFunc(part, unicode.IsDigit) && strings.ContainsFunc(part, unicode.IsLetter)
-	})
+	return slices.ContainsFunc(strings.FieldsFunc(word, func(r rune) bool { return r == '-' || r == '_' }),
+		func(part string) bool {
+			return len(part) >= 12 && strings.ContainsFunc(part, unicode.IsDigit) && strings.ContainsFunc(part, unicode.IsLetter)
+		})
 }

@@ -114,12 +114,13 @@ func (b *itemBuilder) addSource(failures []*failure) {
 		for i := range e.Frame {
 			numbers = append(numbers, e.FrameStart+i)
 		}
-		b.addExcerpt(wanted.order[0]+", as the report quotes it", b.withholdValues(strings.Join(e.Frame, "\n"), named.String()), e.FrameStart, numbers)
+		b.addExcerpt(wanted.order[0]+", as the report quotes it",
+			b.withholdValues(strings.Join(e.Frame, "\n"), named.String()), e.FrameStart, numbers)
 	}
 }
 
-// withholdValues withholds the values in source that are not shown to be harmless. named is the masked text of the failed
-// locators and assertions. A value in it is already in the evidence, so it is kept.
+// withholdValues withholds the values in source that are not shown to be harmless. named is the masked text of
+// the failed locators and assertions. A value in it is already in the evidence, so it is kept.
 func (b *itemBuilder) withholdValues(source, named string) string {
 	return rewriteTokens(source, func(p sourceToken) (string, bool) {
 		if p.kind == comment && b.policy.Comments {
@@ -181,7 +182,9 @@ func Diff(name, before, after, shown string) string {
 		}
 	}
 	mask := func(source string) string {
-		return rewriteTokens(source, func(p sourceToken) (string, bool) { return p.withheldText(), hidden[source[p.start:p.end]] })
+		return rewriteTokens(source, func(p sourceToken) (string, bool) {
+			return p.withheldText(), hidden[source[p.start:p.end]]
+		})
 	}
 	return udiff.Unified("a/"+name, "b/"+name, mask(before), mask(after))
 }

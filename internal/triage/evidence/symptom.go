@@ -53,16 +53,20 @@ type externalFault struct {
 }
 
 var (
-	locatorLine    = lazy.Regexp(`(?m)(?:^Locator: +|- waiting for |strict mode violation: )((?:getBy|locator\(|frameLocator\().*?)(?: resolved to \d+ elements.*| to be \w+)?$`)
+	locatorLine = lazy.Regexp(
+		`(?m)(?:^Locator: +|- waiting for |strict mode violation: )((?:getBy|locator\(|frameLocator\().*?)(?: resolved to \d+ elements.*| to be \w+)?$`,
+	)
 	chainedLocator = lazy.Regexp(`\)\.(?:getBy\w+|locator)\(`)
 	expectedLine   = lazy.Regexp(`(?m)^Expected[\w ]*: +(.*)$`)
 	textMatcher    = lazy.Regexp(`expect\(locator\)\.to(?:Have|Contain)Text\(`)
 	foundLine      = lazy.Regexp(`locator resolved to (?:[^0]|0\S)`)
 	promiseValue   = lazy.Regexp(`(?m)^Received.*(?:Promise \{|\[object Promise\]|\{Symbol\(async_id_symbol\))`)
 	thrownError    = lazy.Regexp(`^(?:TypeError|ReferenceError|SyntaxError|RangeError|Error: ENOENT)\b`)
-	unreachable    = lazy.Regexp(`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`)
-	idSegment      = lazy.Regexp(`^(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*)$`)
-	receivedLine   = lazy.Regexp(`(?m)^Received[\w ]*: +(.*)$`)
+	unreachable    = lazy.Regexp(
+		`net::ERR_(?:CONNECTION_\w+|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE) at (\S+)|(?:ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|EAI_AGAIN)(?s:.*?) [A-Z]+ (https?://\S+)`,
+	)
+	idSegment    = lazy.Regexp(`^(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]*[0-9][0-9a-f]*)$`)
+	receivedLine = lazy.Regexp(`(?m)^Received[\w ]*: +(.*)$`)
 )
 
 // mainError returns the attempt's most informative error. After a timeout, the first error only says that time ran
@@ -106,7 +110,8 @@ func readSymptom(test *playwright.Test, trace *playwright.Trace) symptom {
 		s.locator = s.locator[links[len(links)-1][0]+len(")."):]
 	}
 	switch {
-	case strings.Contains(s.headline, "strict mode violation"), strings.Contains(e.Message, "\nError: strict mode violation"):
+	case strings.Contains(s.headline, "strict mode violation"),
+		strings.Contains(e.Message, "\nError: strict mode violation"):
 		s.mode = Ambiguous
 	case s.locator != "" && !foundLine().MatchString(e.Message):
 		s.mode = Missing
@@ -154,7 +159,9 @@ func externalFaultsIn(trace *playwright.Trace) []externalFault {
 				segments[j] = "N"
 			}
 		}
-		found := externalFault{fmt.Sprintf("%s %s answered %d", request.Method, strings.Join(segments, "/"), request.Status), request.Status >= 500}
+		found := externalFault{
+			fmt.Sprintf("%s %s answered %d", request.Method, strings.Join(segments, "/"), request.Status), request.Status >= 500,
+		}
 		if found.outage {
 			outages = append(outages, found)
 		} else {
@@ -168,8 +175,8 @@ func externalFaultsIn(trace *playwright.Trace) []externalFault {
 	return append(outages, others...)
 }
 
-// isExternalFault reports whether a request counts as an external fault. Assets, requests to other sites, and the statuses
-// that tests provoke on purpose do not.
+// isExternalFault reports whether a request counts as an external fault. Assets, requests to other sites, and
+// the statuses that tests provoke on purpose do not.
 func isExternalFault(request *playwright.Request, pageURL string) bool {
 	address := parseURL(request.URL)
 	page := parseURL(pageURL)

@@ -65,11 +65,15 @@ func classifyValues(contents []*scanResult, variables []variable) *codeValues {
 // fieldContents and comparedValues match the ways in which an error quotes a field's value.
 // Each alternative has three groups, and the middle one is the value.
 var (
-	fieldContents = lazy.Regexp(`(?m)(- (?:fill|type|pressSequentially|insertText|elementHandle\.\w+)\(")((?s:.*?))("\)$)|( value=")([^"]+)(")` +
-		`|(<(?:textarea|\w+[^<>]* contenteditable)[^<>]*>)([^<]+)(<)|(- (?:textbox|searchbox|spinbutton|combobox)(?: "[^"]*")?(?: \[[^\]]*\])*: )(.+)()$`)
-	comparedValues = lazy.Regexp(`(?m)(^(?:Expected|Received)[\w ]*: +(?:not )?["/])(.+)(["/]\w*$)|(unexpected value ")((?s:.+?))("$)|(^(?:[-+] |  ))([^-\s].*)()$`)
-	diffHeading    = lazy.Regexp(`^(?:Expected|Received) +[-+] \d+$`)
-	readsField     = lazy.Regexp(`toHaveValues?\(|inputValue\(`)
+	fieldContents = lazy.Regexp(
+		`(?m)(- (?:fill|type|pressSequentially|insertText|elementHandle\.\w+)\(")((?s:.*?))("\)$)|( value=")([^"]+)(")` +
+			`|(<(?:textarea|\w+[^<>]* contenteditable)[^<>]*>)([^<]+)(<)|(- (?:textbox|searchbox|spinbutton|combobox)(?: "[^"]*")?(?: \[[^\]]*\])*: )(.+)()$`,
+	)
+	comparedValues = lazy.Regexp(
+		`(?m)(^(?:Expected|Received)[\w ]*: +(?:not )?["/])(.+)(["/]\w*$)|(unexpected value ")((?s:.+?))("$)|(^(?:[-+] |  ))([^-\s].*)()$`,
+	)
+	diffHeading = lazy.Regexp(`^(?:Expected|Received) +[-+] \d+$`)
+	readsField  = lazy.Regexp(`toHaveValues?\(|inputValue\(`)
 )
 
 func comparesField(e playwright.Error) bool {
@@ -140,7 +144,8 @@ func (f *failure) guessTyped(attempt *playwright.Attempt, snapshot string) {
 	}
 	for _, word := range wordPattern().FindAllString(toolWording().ReplaceAllString(output, " "), -1) {
 		word = strings.Trim(word, ".,:")
-		if looksLikePassword(word) && !code.names[word] && !strings.Contains(code.harmless, word) && !strings.Contains(locatorNames, word) {
+		if looksLikePassword(word) && !code.names[word] &&
+			!strings.Contains(code.harmless, word) && !strings.Contains(locatorNames, word) {
 			f.suspected.add(word, minPassword)
 		}
 	}
@@ -149,8 +154,10 @@ func (f *failure) guessTyped(attempt *playwright.Attempt, snapshot string) {
 var (
 	wordPattern = lazy.Regexp(`[\p{Latin}\d!#$%&*+,.:=?@^_~-]+`)
 	// toolWording matches Playwright's and Node's own wording, and the names of controls, which a repair needs.
-	toolWording = lazy.Regexp(`(?m)\S*/[^\s/]+/\S*|[\w.]+\(|\w*Error\b|^[\w: ]*?\w+\.\w+: |expect\.\w+|net::\w+|\b\d+m?s\b|\[\w+=\w+\]|<\w[^<>]*>|\(reading '\w+'\)|` +
-		`^ *- '?(?:button|link|textbox|searchbox|checkbox|radio|combobox|tab|menuitem) "[^"]*"|^ *- /url: .*|^ +(?:- +)*[\w-]+: .*\d\.\d.*`)
+	toolWording = lazy.Regexp(
+		`(?m)\S*/[^\s/]+/\S*|[\w.]+\(|\w*Error\b|^[\w: ]*?\w+\.\w+: |expect\.\w+|net::\w+|\b\d+m?s\b|\[\w+=\w+\]|<\w[^<>]*>|\(reading '\w+'\)|` +
+			`^ *- '?(?:button|link|textbox|searchbox|checkbox|radio|combobox|tab|menuitem) "[^"]*"|^ *- /url: .*|^ +(?:- +)*[\w-]+: .*\d\.\d.*`,
+	)
 	passwordShape = lazy.Regexp(`\pL.*\d|\d.*\pL|\p{Ll}\p{Lu}|\pL[!#$%&*+=?@^~]+\pL|^\d+$`)
 )
 
@@ -163,7 +170,10 @@ func looksLikePassword(word string) bool {
 // escapedForms returns value as it stands, and as it is escaped in strings, URLs and HTML.
 func escapedForms(value string) []string {
 	quoted := strconv.Quote(value)
-	return slices.Compact([]string{value, quoted[1 : len(quoted)-1], strings.ReplaceAll(value, "'", `\'`), url.QueryEscape(value), html.EscapeString(value)})
+	return slices.Compact([]string{
+		value, quoted[1 : len(quoted)-1], strings.ReplaceAll(value, "'", `\'`),
+		url.QueryEscape(value), html.EscapeString(value),
+	})
 }
 
 // replaceWord replaces word wherever it is not part of a longer run of ASCII letters and digits, nor inside a

@@ -39,7 +39,8 @@ func TestATypedValueIsMaskedWithOrWithoutItsTrace(t *testing.T) {
 	} {
 		for _, trace := range []string{"missing", "damaged", "whole"} {
 			dir := t.TempDir()
-			write(t, dir+"/tests/a.spec.ts", "await page.goto('/login');\n"+c.code+"\nawait page.getByRole('link', { name: 'Orders' }).click();\n")
+			write(t, dir+"/tests/a.spec.ts",
+				"await page.goto('/login');\n"+c.code+"\nawait page.getByRole('link', { name: 'Orders' }).click();\n")
 			write(t, dir+"/tests/users.json", `[{"clave": "fromjson"}]`)
 			write(t, dir+"/tsconfig.json", `{"compilerOptions": {"paths": {"@data/*": ["./data/*"]}}}`)
 			write(t, dir+"/data/jefe.ts", "export const jefe = { c: 'fromalias' };")
@@ -48,17 +49,28 @@ func TestATypedValueIsMaskedWithOrWithoutItsTrace(t *testing.T) {
 			case "damaged":
 				write(t, file, "PK")
 			case "whole":
-				writeZip(t, file, map[string]string{"0-trace.trace": fmt.Sprintf(`{"type":"before","method":"fill","params":{"selector":"#c","value":%q}}
-{"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/","html":["P",{},"No entra: %[1]s"]}}`, c.value)})
+				writeZip(
+					t,
+					file,
+					map[string]string{
+						"0-trace.trace": fmt.Sprintf(`{"type":"before","method":"fill","params":{"selector":"#c","value":%q}}
+{"type":"frame-snapshot","snapshot":{"isMainFrame":true,"frameUrl":"http://shop/","html":["P",{},"No entra: %[1]s"]}}`,
+							c.value),
+					},
+				)
 			}
-			spec := untracedSpec(t, dir, "one", "Error: no entra con "+c.value+".\n"+lostLink, 3, "- alert: La clave "+c.value+" no vale\n- link \"My orders\"")
+			spec := untracedSpec(t, dir, "one", "Error: no entra con "+c.value+".\n"+lostLink,
+				3, "- alert: La clave "+c.value+" no vale\n- link \"My orders\"")
 			p := collect(t, writeReport(t, dir, spec), dir, Policy{}, "KENNWORT=fromshell")
 			p.BuildBatches(nil, ample)
 			all := rendered(p)
 			if strings.Contains(strings.ReplaceAll(all, `\`, ""), c.value) {
 				t.Errorf("with a %s trace, %q is in:\n%s", trace, c.value, all)
 			}
-			for _, needed := range []string{"page.goto('/login')", "3| await page.getByRole('link', { name: 'Orders' })", `link "My orders"`, "no vale", "locator.click: Timeout 900ms"} {
+			for _, needed := range []string{
+				"page.goto('/login')", "3| await page.getByRole('link', { name: 'Orders' })",
+				`link "My orders"`, "no vale", "locator.click: Timeout 900ms",
+			} {
 				if !strings.Contains(all, needed) {
 					t.Errorf("with a %s trace, %q is not in:\n%s", trace, needed, all)
 				}
@@ -75,7 +87,11 @@ func TestWhatAnErrorOrASnapshotQuotesOfAFieldIsMaskedEverywhere(t *testing.T) {
 		{lostLink + "\n    - fill(\"first line\notters\")", ""},
 		{lostLink + "\n  - locator resolved to <input value=\"otters\"/>", ""},
 		{lostLink + "\n  - locator resolved to <textarea id=\"a\">otters</textarea>", ""},
-		{compared + "Expected: \"otters\"\nReceived: \"737\"\nCall log:\n  - locator resolved to <input/>\n    - unexpected value \"737\"", ""},
+		{
+			compared +
+				"Expected: \"otters\"\nReceived: \"737\"\nCall log:\n  - locator resolved to <input/>\n    - unexpected value \"737\"",
+			"",
+		},
 		{compared + "- Expected  - 1\n+ Received  + 1\n- 737\n+ otters", ""},
 		{"Error: expect(locator).toMatchAriaSnapshot(expected) failed\n+ - textbox \"Clave\": otters", ""},
 		{lostLink, `- textbox "Clave" [active] [ref=e2]: "otters"`},
@@ -97,19 +113,25 @@ func TestWhatAnErrorOrASnapshotQuotesOfAFieldIsMaskedEverywhere(t *testing.T) {
 func TestTitlesAndHeadersHoldNoValue(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/tests/a.spec.ts", "await box.fill('tests');\nawait box.fill('otter');\n")
-	p := collect(t, writeReport(t, dir, failedSpec("enters with otter", "Error: not OK\nCall log:\n→ GET http://shop/a\n  x-shop: herons\n  accept: */*", 2)), dir, Policy{})
+	p := collect(t,
+		writeReport(t, dir, failedSpec("enters with otter",
+			"Error: not OK\nCall log:\n→ GET http://shop/a\n  x-shop: herons\n  accept: */*", 2)), dir, Policy{})
 	p.BuildBatches(nil, ample)
-	if all := rendered(p); strings.Contains(all, "otter") || strings.Contains(all, "herons") || !strings.Contains(all, "(source): tests/a.spec.ts") {
+	if all := rendered(p); strings.Contains(all, "otter") ||
+		strings.Contains(all, "herons") || !strings.Contains(all, "(source): tests/a.spec.ts") {
 		t.Error(all)
 	}
 }
 
 func TestALocatorThatIsKeptInAConstantCanStillBeRepaired(t *testing.T) {
 	dir := t.TempDir()
-	write(t, dir+"/tests/a.spec.ts", "const names = { orders: 'Orders', other: 'Unrelated' };\nawait open(names.orders, { timeout: 5000 });\n")
+	write(t, dir+"/tests/a.spec.ts",
+		"const names = { orders: 'Orders', other: 'Unrelated' };\nawait open(names.orders, { timeout: 5000 });\n")
 	p := collect(t, writeReport(t, dir, untracedSpec(t, dir, "one", lostLink, 2, `- link "PayPal orders"`)), dir, Policy{})
 	p.BuildBatches(nil, ample)
-	for _, needed := range []string{"{ orders: 'Orders', other: '[withheld]' }", "timeout: 5000", "name: 'Orders'", "PayPal orders"} {
+	for _, needed := range []string{
+		"{ orders: 'Orders', other: '[withheld]' }", "timeout: 5000", "name: 'Orders'", "PayPal orders",
+	} {
 		if !strings.Contains(rendered(p), needed) {
 			t.Errorf("%q is not in:\n%s", needed, rendered(p))
 		}
@@ -122,7 +144,8 @@ func TestAMaskedTextMustBeOnThePageToo(t *testing.T) {
 		write(t, dir+"/tests/a.spec.ts", "await shows('Saved it');\n")
 		message := "Error: expect(locator).toHaveText(expected) failed\nLocator: getByTestId('notice')\nExpected: \"Saved it\""
 		p := collect(t, writeReport(t, dir, untracedSpec(t, dir, "one", message, 1, page)), dir, Policy{})
-		if p.BuildBatches(nil, ample); p.Groups[0].PageLacksExpectedText() != lacks {
+		p.BuildBatches(nil, ample)
+		if p.Groups[0].PageLacksExpectedText() != lacks {
 			t.Errorf("want %v of:\n%s", lacks, rendered(p))
 		}
 	}
@@ -133,7 +156,8 @@ func TestWhichFailuresWithoutTracesShareAGroup(t *testing.T) {
 		return "TimeoutError: locator.click\nCall log:\n  - waiting for " + locator
 	}
 	wants := func(text string) string {
-		return fmt.Sprintf("Error: expect(locator).toHaveText(expected) failed\nLocator: getByTestId('a')\nExpected: %q", text)
+		return fmt.Sprintf("Error: expect(locator).toHaveText(expected) failed\nLocator: getByTestId('a')\nExpected: %q",
+			text)
 	}
 	const page = "- heading \"Shop\" [level=1]\n- text: Name\n- textbox \"Name\"\n- button \"OK\""
 	for _, c := range []struct {
@@ -141,21 +165,39 @@ func TestWhichFailuresWithoutTracesShareAGroup(t *testing.T) {
 		together      bool
 	}{
 		{[2]string{lostLink, page}, [2]string{lostLink, page}, true},
-		{[2]string{lostLink, page + "\n- text: Order 7f3a91 of user_x81@example.com, 12:01"}, [2]string{lostLink, page + "\n- text: Order b20c11 of user_k2@example.com, 9:45"}, true},
-		{[2]string{lostLink, page}, [2]string{lostLink, "- generic [ref=e1]:\n  - heading \"Shop\" [level=1] [ref=e2]\n  - generic [ref=e3]: Name\n  - textbox \"Name\" [active] [ref=e4]: Robin\n  - button \"OK\" [ref=e5]"}, true},
-		{[2]string{waiting("getByTestId('row-8f3a2c1d')"), page}, [2]string{waiting("getByTestId('row-170312')"), page}, true},
-		{[2]string{waiting("getByTestId('mug').getByTestId('add')"), page}, [2]string{waiting("getByTestId('pot').getByTestId('add')"), page}, true},
+		{
+			[2]string{lostLink, page + "\n- text: Order 7f3a91 of user_x81@example.com, 12:01"},
+			[2]string{lostLink, page + "\n- text: Order b20c11 of user_k2@example.com, 9:45"}, true,
+		},
+		{
+			[2]string{lostLink, page},
+			[2]string{
+				lostLink,
+				"- generic [ref=e1]:\n  - heading \"Shop\" [level=1] [ref=e2]\n  - generic [ref=e3]: Name\n  - textbox \"Name\" [active] [ref=e4]: Robin\n  - button \"OK\" [ref=e5]",
+			}, true,
+		},
+		{
+			[2]string{waiting("getByTestId('row-8f3a2c1d')"), page}, [2]string{waiting("getByTestId('row-170312')"), page}, true,
+		},
+		{
+			[2]string{waiting("getByTestId('mug').getByTestId('add')"), page},
+			[2]string{waiting("getByTestId('pot').getByTestId('add')"), page}, true,
+		},
 		{[2]string{wants("Shop"), page}, [2]string{waiting("getByTestId('a')"), page}, true},
 		{[2]string{lostLink, page}, [2]string{lostLink, page + "\n- alert: Your session has ended"}, false},
 		{[2]string{lostLink, `- heading "Error 404"`}, [2]string{lostLink, `- heading "Error 500"`}, false},
 		{[2]string{waiting("locator('#address1')"), page}, [2]string{waiting("locator('#address2')"), page}, false},
-		{[2]string{waiting("getByTestId('pay').getByText('OK')"), page}, [2]string{waiting("getByTestId('ship').getByText('OK')"), page}, false},
+		{
+			[2]string{waiting("getByTestId('pay').getByText('OK')"), page},
+			[2]string{waiting("getByTestId('ship').getByText('OK')"), page}, false,
+		},
 		{[2]string{wants("Shop"), page}, [2]string{wants("Saved"), page}, false},
 	} {
 		// The line decides nothing: a page object fails at one line for any cause.
 		for _, line := range []int{1, 2} {
 			dir := t.TempDir()
-			report := writeReport(t, dir, untracedSpec(t, dir, "one", c.first[0], 1, c.first[1]), untracedSpec(t, dir, "two", c.second[0], line, c.second[1]))
+			report := writeReport(t, dir, untracedSpec(t, dir, "one", c.first[0], 1, c.first[1]),
+				untracedSpec(t, dir, "two", c.second[0], line, c.second[1]))
 			if groups := collect(t, report, dir, Policy{}).Groups; (len(groups) == 1) != c.together {
 				t.Errorf("%d groups of %q and %q", len(groups), c.first, c.second)
 			}
@@ -196,11 +238,13 @@ func TestNoGroupMixesCausesWhateverTracesAreLost(t *testing.T) {
 func TestAPasswordIsWithheldWhateverItsFieldIsCalled(t *testing.T) {
 	for _, label := range []string{"Password", "Contraseña", "Passwort", "密码"} {
 		dir := t.TempDir()
-		write(t, dir+"/tests/a.spec.ts", fmt.Sprintf("await page.getByRole('textbox', { name: '%s' }).fill('MossLanternHill');\n", label))
+		write(t, dir+"/tests/a.spec.ts",
+			fmt.Sprintf("await page.getByRole('textbox', { name: '%s' }).fill('MossLanternHill');\n", label))
 		spec := untracedSpec(t, dir, "one", lostLink, 1, fmt.Sprintf("- textbox %q: MossLanternHill", label))
 		p := collect(t, writeReport(t, dir, spec), dir, Policy{})
 		p.BuildBatches(nil, ample)
-		if all := rendered(p); strings.Contains(all, "MossLanternHill") || !strings.Contains(all, label+"' }).fill('[withheld]')") {
+		if all := rendered(p); strings.Contains(all, "MossLanternHill") ||
+			!strings.Contains(all, label+"' }).fill('[withheld]')") {
 			t.Error(all)
 		}
 	}
@@ -222,6 +266,7 @@ func TestALargeRunWithoutTracesHasOneGroupForEachLocatorAndLeavesNoneOut(t *test
 	batches, tooLarge := p.BuildBatches(nil, ample)
 	groups := slices.Concat(batches...)
 	if len(groups) != 1+otherLocators || len(groups[0].Tests) != sameLocator || len(batches) != 3 || tooLarge != nil {
-		t.Errorf("%d groups in %d requests, the first of %d tests; left out: %v", len(groups), len(batches), len(groups[0].Tests), tooLarge)
+		t.Errorf("%d groups in %d requests, the first of %d tests; left out: %v",
+			len(groups), len(batches), len(groups[0].Tests), tooLarge)
 	}
 }

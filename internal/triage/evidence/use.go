@@ -21,11 +21,19 @@ const (
 
 // These are Playwright's own names, so they are the same in a suite of any language.
 var (
-	typingCall    = lazy.Regexp(`^(?:fill|type|pressSequentially|insertText|toHaveValues?)$`)
-	namingCall    = lazy.Regexp(`^(?:getBy\w+|locator|frameLocator|waitFor\w+|querySelector(?:All)?|\$\$?|getAttribute|nth|setTimeout|to(?:Be|Have|Contain|Equal|StrictEqual|Match)\w*)$`)
-	titledCall    = lazy.Regexp(`^(?:test|it|setup|describe|step|only|skip|fixme|fail|slow|serial|parallel|(?:before|after)(?:Each|All)|require|import|Error|goto|route|on|once)$`)
-	selectorCall  = lazy.Regexp(`^(?:click|dblclick|tap|hover|focus|check|uncheck|fill|type|press|selectOption|setInputFiles|textContent|innerText|innerHTML|inputValue|is[A-Z]\w+|\$\$?eval)$`)
-	plainOption   = lazy.Regexp(`(?:\b(?:from|import)|\b(?:hasText|hasNotText|state|waitUntil|method|mode|tag|contentType)\s*:)\s*$`)
+	typingCall = lazy.Regexp(`^(?:fill|type|pressSequentially|insertText|toHaveValues?)$`)
+	namingCall = lazy.Regexp(
+		`^(?:getBy\w+|locator|frameLocator|waitFor\w+|querySelector(?:All)?|\$\$?|getAttribute|nth|setTimeout|to(?:Be|Have|Contain|Equal|StrictEqual|Match)\w*)$`,
+	)
+	titledCall = lazy.Regexp(
+		`^(?:test|it|setup|describe|step|only|skip|fixme|fail|slow|serial|parallel|(?:before|after)(?:Each|All)|require|import|Error|goto|route|on|once)$`,
+	)
+	selectorCall = lazy.Regexp(
+		`^(?:click|dblclick|tap|hover|focus|check|uncheck|fill|type|press|selectOption|setInputFiles|textContent|innerText|innerHTML|inputValue|is[A-Z]\w+|\$\$?eval)$`,
+	)
+	plainOption = lazy.Regexp(
+		`(?:\b(?:from|import)|\b(?:hasText|hasNotText|state|waitUntil|method|mode|tag|contentType)\s*:)\s*$`,
+	)
 	measureOption = lazy.Regexp(`(?i)(?:timeout|delay|width|height|port)\w*\s*[:=]\s*$`)
 	addressLike   = lazy.Regexp(`^(?:(?:https?://|\.{0,2}/)[a-z0-9./:_*-]*|[\w./-]+\.(?:json|csv|txt|pdf|png|jpg|zip))$`)
 	keyName       = lazy.Regexp(`^[A-Z][\w+]+$`)
@@ -72,9 +80,11 @@ func (p sourceToken) use(source string) valueUse {
 		return unproven
 	case c.isTyping():
 		return typed
-	case namingCall().MatchString(c.name), first && titledCall().MatchString(c.name), c.isSelectorArgument(), plainOption().MatchString(before),
+	case namingCall().MatchString(c.name), first && titledCall().MatchString(c.name),
+		c.isSelectorArgument(), plainOption().MatchString(before),
 		c.name == "expect" && c.argument == 1, c.name == "press" && keyName().MatchString(p.inner(source)),
-		addressLike().MatchString(strings.Join(p.texts(source), "")), !slices.ContainsFunc(p.texts(source), anyWord().MatchString):
+		addressLike().MatchString(strings.Join(p.texts(source), "")),
+		!slices.ContainsFunc(p.texts(source), anyWord().MatchString):
 		return harmless
 	}
 	return unproven

@@ -86,6 +86,8 @@ func (s Suite) command(name string, projects, arguments []string) string {
 	folder := "$" + ArtifactsVariable + "/" + name
 	// Older versions know only the second variable, and in newer ones the first outranks it.
 	report := `"` + folder + `/report.json" `
-	return "PLAYWRIGHT_JSON_OUTPUT_FILE=" + report + "PLAYWRIGHT_JSON_OUTPUT_NAME=" + report + s.program() + " test " + strings.Join(arguments, " ") +
-		` --retries=0 --max-failures=0 --forbid-only --trace=retain-on-failure --reporter=json --output="` + folder + `/results"`
+	return "PLAYWRIGHT_JSON_OUTPUT_FILE=" + report + "PLAYWRIGHT_JSON_OUTPUT_NAME=" +
+		report + s.program() + " test " + strings.Join(arguments, " ") +
+		` --retries=0 --max-failures=0 --forbid-only --trace=retain-on-failure --reporter=json --output="` +
+		folder + `/results"`
 }

@@ -144,8 +144,8 @@ func openRegular(root *os.Root, name string) (*os.File, int64, error) {
 
 const maxContextSize = 8 << 20
 
-// AccessibilitySnapshot returns only the accessibility snapshot of an error-context.md. The rest of that file repeats the
-// report and holds instructions for a model.
+// AccessibilitySnapshot returns only the accessibility snapshot of an error-context.md. The rest of that file
+// repeats the report and holds instructions for a model.
 func (f *Files) AccessibilitySnapshot(context Attachment) (string, error) {
 	if context.Path == "" {
 		return snapshotIn(string(context.Body)), nil

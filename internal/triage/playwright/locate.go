@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// ConfigIn gives the name of the Playwright config in a folder: the one that Playwright would choose, or else the only one.
+// ConfigIn gives the name of the Playwright config in a folder: the one that Playwright would choose, or else
+// the only one.
 func ConfigIn(dir fs.FS) string {
 	for _, extension := range []string{"ts", "js", "mts", "mjs", "cts", "cjs"} {
 		if name := "playwright.config." + extension; fileExists(dir, name) {

@@ -39,7 +39,8 @@ func TestEveryRecordedRunEndsAsItDid(t *testing.T) {
 	}
 	check(t, json.Unmarshal(must(os.ReadFile("../testdata/truth.json")), &truth))
 	endings := map[string]Ending{
-		"failures": HadFailures, "no-failures": NoFailures, "interrupted": Interrupted, "report-errors": HadErrors, "nothing-ran": NothingRan,
+		"failures": HadFailures, "no-failures": NoFailures, "interrupted": Interrupted,
+		"report-errors": HadErrors, "nothing-ran": NothingRan,
 		"rerun-passed": NoFailures, "rerun-skipped": NothingRan, "rerun-failed": HadFailures,
 	}
 	if len(truth.Runs) != 20 {
@@ -84,7 +85,8 @@ func TestAReportAsPeopleSaveIt(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "report.json")
 		check(t, os.WriteFile(file, []byte(content), 0o600))
 		report, err := ReadReport(file)
-		if problem == "" && (err != nil || report.Shard != "2/2") || problem != "" && (err == nil || !strings.Contains(err.Error(), problem)) {
+		if problem == "" && (err != nil || report.Shard != "2/2") ||
+			problem != "" && (err == nil || !strings.Contains(err.Error(), problem)) {
 			t.Errorf("%.30q: %v, want %q", content, err, problem)
 		}
 	}
@@ -99,7 +101,9 @@ func TestNoPathLeavesTheProjectOrItsResults(t *testing.T) {
 	}
 	check(t, os.Symlink(base+"/outside.ts", project+"/test-results/link"))
 	check(t, os.Symlink(base+"/outside.ts", project+"/link.ts"))
-	files := must(OpenFiles(&Report{ConfigFile: "C:/ci/playwright.config.ts", ProjectDir: "C:/ci", OutputDirs: []string{"C:/ci/test-results"}}, project, project))
+	files := must(OpenFiles(&Report{
+		ConfigFile: "C:/ci/playwright.config.ts", ProjectDir: "C:/ci", OutputDirs: []string{"C:/ci/test-results"},
+	}, project, project))
 	defer func() { _ = files.Close() }()
 	for name, reachable := range map[string]bool{
 		`C:\ci\test-results\inside`: true, "C:/ci/test-results/link": false, "C:/ci/test-results/../../outside.ts": false,
@@ -135,13 +139,15 @@ func TestBadArchivesAreRefused(t *testing.T) {
 	w := zip.NewWriter(&bomb)
 	must(w.CreateRaw(&zip.FileHeader{Name: "test.trace", Method: zip.Deflate, UncompressedSize64: maxEventBytes + 1}))
 	check(t, w.Close())
-	doubling := snapshot(`["P",{},"x"]`) + snapshot(`["P",{},[[1,1]],[[1,1]]]`) + strings.Repeat(snapshot(`["P",{},[[1,0]],[[1,0]]]`), 40)
+	doubling := snapshot(`["P",{},"x"]`) + snapshot(`["P",{},[[1,1]],[[1,1]]]`) +
+		strings.Repeat(snapshot(`["P",{},[[1,0]],[[1,0]]]`), 40)
 	for problem, contents := range map[string][][]byte{
 		"limit of 256 MiB": {bomb.Bytes()},
 		"damaged":          {archive("{}")[:40], archive("{half"), archive(snapshot("[[3,0]]")), archive(doubling)},
 	} {
 		for i, content := range contents {
-			if _, err := readTrace(bytes.NewReader(content), int64(len(content))); err == nil || !strings.Contains(err.Error(), problem) {
+			if _, err := readTrace(bytes.NewReader(content), int64(len(content))); err == nil ||
+				!strings.Contains(err.Error(), problem) {
 				t.Errorf("%s %d: %v", problem, i, err)
 			}
 		}
@@ -149,7 +155,8 @@ func TestBadArchivesAreRefused(t *testing.T) {
 }
 
 func TestRerunPicksExactlyTheNamedTests(t *testing.T) {
-	command := Suite{}.Rerun("target", []store.Test{{File: "cart.spec.ts", Title: []string{"cart", "charges (2 x $12.50) for [masked:secret-1]"}}})
+	command := Suite{}.Rerun("target",
+		[]store.Test{{File: "cart.spec.ts", Title: []string{"cart", "charges (2 x $12.50) for [masked:secret-1]"}}})
 	grep := regexp.MustCompile(regexp.MustCompile(`'--grep=(.*?)'`).FindStringSubmatch(command)[1])
 	for title, picked := range map[string]bool{
 		" cart.spec.ts cart @slow charges (2 x $12.50) for x @smoke": true,
@@ -165,7 +172,9 @@ func TestRerunPicksExactlyTheNamedTests(t *testing.T) {
 }
 
 func FuzzReport(f *testing.F) {
-	f.Add(`{"config":{},"suites":[{"specs":[{"tests":[{"results":[{"errors":[{"message":"x\n> 1 | a\n    at b:1:2"}]}]}]}]}],"stats":{}}`)
+	f.Add(
+		`{"config":{},"suites":[{"specs":[{"tests":[{"results":[{"errors":[{"message":"x\n> 1 | a\n    at b:1:2"}]}]}]}]}],"stats":{}}`,
+	)
 	f.Fuzz(func(t *testing.T, source string) {
 		if report, err := parseReport(source); err == nil && report.Ending() == HadFailures && len(report.Tests) == 0 {
 			t.Error("failures without tests")
@@ -199,7 +208,8 @@ func TestCommandsFitTheInstalledPlaywright(t *testing.T) {
 		check(t, os.MkdirAll(filepath.Dir(workspace+"/"+c.file), 0o700))
 		check(t, os.WriteFile(workspace+"/"+c.file, []byte(c.content), 0o600))
 		command := Suite{Version: c.recorded}.InstalledAt(workspace+"/packages/shop").Affected("affected", "abc")
-		if !strings.Contains(command, `_NAME="$PROCTOR_ARTIFACTS/affected/report.json" `+c.program) || strings.Contains(command, "--only-changed") != c.onlyChanged {
+		if !strings.Contains(command, `_NAME="$PROCTOR_ARTIFACTS/affected/report.json" `+c.program) ||
+			strings.Contains(command, "--only-changed") != c.onlyChanged {
 			t.Errorf("%+v: %s", c, command)
 		}
 	}

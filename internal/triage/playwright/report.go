@@ -104,7 +104,9 @@ func ReadReport(file string) (*Report, error) {
 	}
 	report, err := parseReport(source)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; write one with: PLAYWRIGHT_JSON_OUTPUT_NAME=report.json npx playwright test --reporter=json", file, err)
+		return nil,
+			fmt.Errorf("%s: %w; write one with: PLAYWRIGHT_JSON_OUTPUT_NAME=report.json npx playwright test --reporter=json",
+				file, err)
 	}
 	report.File = file
 	return report, nil
@@ -248,7 +250,8 @@ const (
 // State works out what became of the test.
 func (t *Test) State() State {
 	switch {
-	case len(t.Attempts) == 0 || slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.Status == "interrupted" }):
+	case len(t.Attempts) == 0 ||
+		slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.Status == "interrupted" }):
 		return Unfinished
 	case t.Status == "unexpected":
 		return Failed

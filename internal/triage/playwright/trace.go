@@ -63,7 +63,8 @@ type Request struct {
 
 // Failed reports whether the request got an error status or no response. One that the page aborted has not failed.
 func (r *Request) Failed() bool {
-	return r.Status >= 400 || r.Status < 1 && r.Failure != "" && !strings.Contains(r.Failure, "ABORT") && r.Failure != "cancelled"
+	return r.Status >= 400 ||
+		r.Status < 1 && r.Failure != "" && !strings.Contains(r.Failure, "ABORT") && r.Failure != "cancelled"
 }
 
 // Trace reads a trace archive. Its errors name the archive.
@@ -104,7 +105,8 @@ func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
 	var unpacked uint64
 	for _, member := range archive.File {
 		r.members[member.Name] = member
-		if !strings.Contains(member.Name, "/") && (strings.HasSuffix(member.Name, ".trace") || strings.HasSuffix(member.Name, ".network")) {
+		if !strings.Contains(member.Name, "/") &&
+			(strings.HasSuffix(member.Name, ".trace") || strings.HasSuffix(member.Name, ".network")) {
 			logs = append(logs, member)
 			// archive/zip fails a member that unpacks to more than it declares.
 			unpacked += min(member.UncompressedSize64, maxEventBytes+1)
@@ -122,7 +124,8 @@ func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
 			return nil, fmt.Errorf("it is damaged (%s: %w)", member.Name, err)
 		}
 	}
-	if r.URL, r.Page, err = r.frames.pageAtFailure(); err != nil {
+	r.URL, r.Page, err = r.frames.pageAtFailure()
+	if err != nil {
 		return nil, fmt.Errorf("it is damaged (%w)", err)
 	}
 	trace := r.Trace
@@ -256,7 +259,8 @@ func (r *traceReader) addRequest(e *networkEntry) {
 		Asset:             slices.Contains([]string{"image", "font", "media", "stylesheet", "ping"}, e.ResourceType),
 	}
 	for _, header := range e.Request.Headers {
-		if strings.EqualFold(header.Name, "accept") && slices.ContainsFunc(assetTypes, func(t string) bool { return strings.HasPrefix(header.Value, t) }) {
+		if strings.EqualFold(header.Name, "accept") &&
+			slices.ContainsFunc(assetTypes, func(t string) bool { return strings.HasPrefix(header.Value, t) }) {
 			request.Asset = true
 		}
 	}
@@ -269,7 +273,8 @@ func (r *traceReader) addRequest(e *networkEntry) {
 // be read after the others have used up maxBodyBytes.
 func (r *traceReader) readBody(c bodyRef, needed bool) string {
 	member := r.members[cmp.Or(c.File, "resources/"+c.SHA1)]
-	readable := strings.Contains(c.MimeType, "json") || strings.Contains(c.MimeType, "urlencoded") || strings.HasPrefix(c.MimeType, "text/plain")
+	readable := strings.Contains(c.MimeType, "json") ||
+		strings.Contains(c.MimeType, "urlencoded") || strings.HasPrefix(c.MimeType, "text/plain")
 	overBudget := r.bodyBytes > maxBodyBytes && !needed || r.bodyBytes > 2*maxBodyBytes
 	if member == nil || !readable || member.UncompressedSize64 > maxBodySize || overBudget {
 		return ""

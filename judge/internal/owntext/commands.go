@@ -39,7 +39,8 @@ func (t *Tracker) evalCall(words []string, stdin []piece) ([]piece, exitStatus) 
 	if len(words) == 0 {
 		return nil, statusUnknown
 	}
-	name, arguments := path.Base(words[0]), words[1:]
+	name := path.Base(words[0])
+	arguments := words[1:]
 	if body := t.functions[words[0]]; body != nil {
 		return t.evalNested(arguments, func() ([]piece, exitStatus) { return t.evalStatement(body, stdin) })
 	}
@@ -53,15 +54,21 @@ func (t *Tracker) evalCall(words []string, stdin []piece) ([]piece, exitStatus) 
 		if name == "trap" {
 			arguments = arguments[:1]
 		}
-		return t.evalNested(t.parameters, func() ([]piece, exitStatus) { return t.evalScript(strings.Join(arguments, " "), stdin) })
+		return t.evalNested(t.parameters, func() ([]piece, exitStatus) {
+			return t.evalScript(strings.Join(arguments, " "), stdin)
+		})
 	case (name == "source" || name == ".") && len(arguments) > 0 && t.fileNamed(arguments[0]) != nil:
 		return t.evalFile(t.fileNamed(arguments[0]), arguments[1:], stdin)
 	case wrappers[name] && !slices.Contains(arguments[:min(1, len(arguments))], "-v"):
-		if i := slices.IndexFunc(arguments, func(a string) bool { return !optionPattern().MatchString(a) && !strings.Contains(a, "=") }); i >= 0 {
+		if i := slices.IndexFunc(arguments, func(a string) bool {
+			return !optionPattern().MatchString(a) && !strings.Contains(a, "=")
+		}); i >= 0 {
 			return t.evalCall(arguments[i:], stdin)
 		}
 	case launchers[name]:
-		if i := slices.IndexFunc(arguments, func(a string) bool { return shells[path.Base(a)] || languageOf(a) != nil }); i >= 0 {
+		if i := slices.IndexFunc(arguments, func(a string) bool {
+			return shells[path.Base(a)] || languageOf(a) != nil
+		}); i >= 0 {
 			t.readExternal = true
 			return t.evalCall(arguments[i:], stdin)
 		}
@@ -260,7 +267,8 @@ func (t *Tracker) evalPrintf(arguments []string) []piece {
 		t.updateVariable(arguments[1], joinText(t.evalPrintf(arguments[2:])))
 		return nil
 	}
-	format, values := unescape(arguments[0]), arguments[1:]
+	format := unescape(arguments[0])
+	values := arguments[1:]
 	var printed []piece
 	for {
 		line, rest := fillFormat(format, values)
@@ -326,7 +334,8 @@ func (t *Tracker) evalFilter(name string, arguments []string, stdin []piece) []p
 	operands := operandsOf(arguments)
 	patterns := min(filters[name], len(operands))
 	files := operands[patterns:]
-	recursive := strings.HasSuffix(name, "grep") && flagIndex(arguments, "rR", "recursive") >= 0 || name == "rg" && stdin == nil
+	recursive := strings.HasSuffix(name, "grep") && flagIndex(arguments, "rR", "recursive") >= 0 ||
+		name == "rg" && stdin == nil
 	if recursive && len(files) == 0 {
 		files = []string{"."}
 	}

@@ -47,7 +47,9 @@ func (p *placeholders) templates(pieces []piece) []template {
 	for _, piece := range pieces {
 		for _, variant := range p.variants(piece.text) {
 			for line := range strings.Lines(ansi.Strip(variant)) {
-				s := templateKey{strings.Map(normalizeExternal, strings.TrimSpace(line)), strings.HasSuffix(line, "\n"), piece.reshaped}
+				s := templateKey{
+					strings.Map(normalizeExternal, strings.TrimSpace(line)), strings.HasSuffix(line, "\n"), piece.reshaped,
+				}
 				if _, seen := places[s]; !seen && len(all) < maxPieces && strings.TrimFunc(s.text, isExternalOrSpace) != "" {
 					places[s] = len(all)
 					all = append(all, template{templateKey: s})

@@ -72,7 +72,8 @@ func (t *Tracker) Add(tool, input, output string) *Output {
 	t.callState = callState{}
 	var printed []piece
 	exit := statusUnknown
-	switch tool = strings.ToLower(tool); {
+	tool = strings.ToLower(tool)
+	switch {
 	case tool == store.ShellTool || tool == "":
 		printed, exit = t.evalScript(input, nil)
 	case writingTools[tool]:
@@ -91,7 +92,9 @@ func (t *Tracker) Add(tool, input, output string) *Output {
 		printed = asRepeated(asReshaped(printed))
 	}
 	allOwn := !t.readExternal && !slices.ContainsFunc(printed, func(p piece) bool { return t.hasExternal(p.text) })
-	return &Output{text: output, allOwn: allOwn, templates: t.templates(printed), SetsExit: allOwn || exit != statusUnknown}
+	return &Output{
+		text: output, allOwn: allOwn, templates: t.templates(printed), SetsExit: allOwn || exit != statusUnknown,
+	}
 }
 
 // wordSet makes a set of space-separated names.

@@ -46,9 +46,11 @@ var (
 	printFunctions = wordSet("print pprint printf puts say echo")
 	loopNames      = wordSet("for while forEach map flatMap each")
 	// pureNames are the names that a program can use without reading anything external.
-	pureNames = wordSet(`print pprint console JSON json math Math str String int float Number bool repr len sum min max round abs sorted
+	pureNames = wordSet(
+		`print pprint console JSON json math Math str String int float Number bool repr len sum min max round abs sorted
 		range list dict enumerate zip import def function return const let var for in of while if elif else and or not is
-		true false True False null None undefined lambda async await typeof new Array Object Promise`)
+		true false True False null None undefined lambda async await typeof new Array Object Promise`,
+	)
 	// externalFilterNames are the names by which awk and jq read something other than their input.
 	externalFilterNames = wordSet("system getline ENVIRON env $ENV now")
 	numeric             = lazy.Regexp(`^[-\d.\x{F0000}]+$`)
@@ -173,7 +175,8 @@ func (p *program) recordBinding(nodes []node, i int) {
 	case next.is("+=", "-=", "*=", "/=", "|=", "&=", "++", "--") || nodeAt(nodes, i-1).is("++", "--"):
 		p.binding(n.text).mutated = true
 	case next.is("in", "of") && nodeAt(nodes, i-1).is("for", "const", "let", "var"):
-		b, list := p.binding(n.text), nodeAt(nodes, i+2)
+		b := p.binding(n.text)
+		list := nodeAt(nodes, i+2)
 		b.isLoopVariable = true
 		b.mutated = b.mutated || list.kind != groupNode
 		b.expressions = append(b.expressions, splitNodes(list.children, ",")...)
@@ -182,9 +185,11 @@ func (p *program) recordBinding(nodes []node, i int) {
 
 // recordFunction binds the parameters of the function whose keyword or arrow is at i to the arguments of its calls.
 func (p *program) recordFunction(nodes []node, i int) {
-	function, parameters := nodeAt(nodes, i+1), nodeAt(nodes, i+2)
+	function := nodeAt(nodes, i+1)
+	parameters := nodeAt(nodes, i+2)
 	if nodes[i].is("=>") {
-		function, parameters = nodeAt(nodes, i-3), nodeAt(nodes, i-1)
+		function = nodeAt(nodes, i-3)
+		parameters = nodeAt(nodes, i-1)
 		if nodeAt(nodes, i-2).is("async") {
 			function = nodeAt(nodes, i-4)
 		}
@@ -198,7 +203,8 @@ func (p *program) recordFunction(nodes []node, i int) {
 	}
 	p.binding(function.text).mutated = true
 	walk(p.nodes, func(siblings []node, j int) {
-		if !siblings[j].is(function.text) || !nodeAt(siblings, j+1).isGroup("(") || nodeAt(siblings, j-1).is("def", "function") {
+		if !siblings[j].is(function.text) || !nodeAt(siblings, j+1).isGroup("(") ||
+			nodeAt(siblings, j-1).is("def", "function") {
 			return
 		}
 		for k, argument := range splitNodes(siblings[j+1].children, ",") {

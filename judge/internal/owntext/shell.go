@@ -125,7 +125,9 @@ func (t *Tracker) redirectInput(r *syntax.Redirect) ([]piece, bool) {
 }
 
 func redirectsOutput(r *syntax.Redirect) bool {
-	writes := []syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll, syntax.DplOut}
+	writes := []syntax.RedirOperator{
+		syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll, syntax.DplOut,
+	}
 	return slices.Contains(writes, r.Op) && (r.N == nil || r.N.Value == "1")
 }
 

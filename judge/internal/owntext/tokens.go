@@ -28,7 +28,9 @@ const (
 
 var (
 	stringStart = lazy.Regexp("^([fFrRbBu]{0,2})(\"\"\"|'''|[\"'`])")
-	plainToken  = lazy.Regexp(`^(?:([\pL_$][\pL\d_$]*)|(\d[\d_]*(?:\.\d+)?)|=>|[=!]==?|[-+*/<>|&]=|\+\+|--|\|\||&&|\?[?.]|//|(?s:.))`)
+	plainToken  = lazy.Regexp(
+		`^(?:([\pL_$][\pL\d_$]*)|(\d[\d_]*(?:\.\d+)?)|=>|[=!]==?|[-+*/<>|&]=|\+\+|--|\|\||&&|\?[?.]|//|(?s:.))`,
+	)
 )
 
 // tokenizer reads just enough of Python, JavaScript and their like to find strings, names and brackets.
@@ -73,7 +75,8 @@ func (z *tokenizer) readUntil(closer byte) []node {
 // continues reports whether the statement goes on past this line's end.
 func (z *tokenizer) continues(nodes []node) bool {
 	next := strings.TrimLeft(z.rest, " \t\r\n")
-	return len(nodes) == 0 || nodes[len(nodes)-1].is(",", "+", "=", "?", "=>") || strings.IndexAny(next[:min(1, len(next))], ".?:}") == 0
+	return len(nodes) == 0 || nodes[len(nodes)-1].is(",", "+", "=", "?", "=>") ||
+		strings.IndexAny(next[:min(1, len(next))], ".?:}") == 0
 }
 
 func (z *tokenizer) readToken() node {

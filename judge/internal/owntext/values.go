@@ -116,7 +116,8 @@ func (p *program) stringValue(s node, rest []node) string {
 		filled, _ := fillFormat(text.String(), p.values(arguments))
 		return filled
 	case len(rest) == 3 && rest[1].is("format"):
-		filled, _ := fillFormat(formatField().ReplaceAllString(text.String(), "%s"), p.values(splitNodes(rest[2].children, ",")))
+		filled, _ := fillFormat(formatField().ReplaceAllString(text.String(), "%s"),
+			p.values(splitNodes(rest[2].children, ",")))
 		return filled
 	case rest[0].kind != symbolNode:
 		return text.String() + p.value(rest) // awk joins what stands side by side.
@@ -148,7 +149,9 @@ func (p *program) variable(name string) string {
 		return p.newExternal()
 	}
 	// A list or an object that has a name may be filled or changed anywhere.
-	if slices.ContainsFunc(b.expressions, func(e []node) bool { return nodeAt(e, 0).isGroup("[") || nodeAt(e, 0).isGroup("{") }) {
+	if slices.ContainsFunc(b.expressions, func(e []node) bool {
+		return nodeAt(e, 0).isGroup("[") || nodeAt(e, 0).isGroup("{")
+	}) {
 		return p.newExternal()
 	}
 	b.evaluating = true

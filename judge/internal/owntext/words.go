@@ -102,7 +102,9 @@ func (t *Tracker) expandHeredoc(r *syntax.Redirect) string {
 	if end := r.Word.Lit(); end == "" || strings.Contains(end, `\`) {
 		return r.Hdoc.Lit() // A quoted end word turns expansion off.
 	}
-	return t.tryExpand(func(config *expand.Config, _ *expansion) (string, error) { return expand.Document(config, r.Hdoc) })
+	return t.tryExpand(func(config *expand.Config, _ *expansion) (string, error) {
+		return expand.Document(config, r.Hdoc)
+	})
 }
 
 func (t *Tracker) expandArithmetic(expression syntax.ArithmExpr) string {
@@ -133,7 +135,8 @@ func (t *Tracker) deferArithmetic(root syntax.Node) {
 			_, isArithmetic := part.(*syntax.ArithmExp)
 			if parameter, ok := part.(*syntax.ParamExp); isArithmetic || ok && parameter.Length {
 				standIn := &syntax.CmdSubst{}
-				t.deferred[standIn], parts[i] = part, standIn
+				t.deferred[standIn] = part
+				parts[i] = standIn
 			}
 		}
 	}
