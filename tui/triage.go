@@ -32,7 +32,7 @@ type triageScreen struct {
 	triageRecord
 	// preview, if set, is a stage that waits to be approved or declined.
 	preview *triage.Stage
-	groups  []triage.GroupStanding
+	groups  []triage.GroupProgress
 	// options and writable are kept for the next stage that needs them.
 	options  triage.DiagnoseOptions
 	writable string
@@ -45,7 +45,7 @@ type triageScreen struct {
 type triageRecord struct {
 	root  string
 	last  store.Result
-	state triage.Standing
+	state triage.Progress
 }
 
 func newTriageRun(ui *appModel, run store.Run) *triageScreen {
@@ -84,7 +84,7 @@ func (t *triageScreen) loader(run store.Run) func() (triageRecord, error) {
 			}
 			r.root = p.Origin
 		}
-		r.state, err = triage.Stand(a, r.root)
+		r.state, err = triage.ReadProgress(a, r.root)
 		return r, err
 	}
 }
@@ -111,7 +111,7 @@ func (t *triageScreen) pollInterval() time.Duration {
 
 // showsLastDiagnosis reports whether the groups on the screen are those that a repair would be about.
 func (t *triageScreen) showsLastDiagnosis() bool {
-	return t.preview == nil && t.state.Holds(t.last.Groups)
+	return t.preview == nil && t.state.HasGroups(t.last.Groups)
 }
 
 func (t *triageScreen) apply(r triageRecord) tea.Cmd {
@@ -123,7 +123,7 @@ func (t *triageScreen) apply(r triageRecord) tea.Cmd {
 		}
 		t.groups = nil
 		for _, g := range own {
-			t.groups = append(t.groups, triage.GroupStanding{Group: g})
+			t.groups = append(t.groups, triage.GroupProgress{Group: g})
 		}
 	}
 	t.items.setCount(1 + len(t.groups))
@@ -142,22 +142,22 @@ func (t *triageScreen) show(run store.Run, preview *triage.Stage) tea.Cmd {
 
 // targetGroup is the group that the keys act on: the selected one or, from the head of the list, the one that is
 // furthest along.
-func (t *triageScreen) targetGroup() triage.GroupStanding {
+func (t *triageScreen) targetGroup() triage.GroupProgress {
 	if t.items.cursor > 0 {
 		return t.groups[t.items.cursor-1]
 	}
-	for _, fits := range []func(g triage.GroupStanding) bool{
-		func(g triage.GroupStanding) bool { return g.Repair != nil },
-		func(g triage.GroupStanding) bool {
+	for _, fits := range []func(g triage.GroupProgress) bool{
+		func(g triage.GroupProgress) bool { return g.Repair != nil },
+		func(g triage.GroupProgress) bool {
 			return len(t.last.Groups) == 1 && g.Number == t.last.Groups[0].Number && g.State != triage.StateRepaired
 		},
-		func(g triage.GroupStanding) bool { return g.Refusal == "" },
+		func(g triage.GroupProgress) bool { return g.Refusal == "" },
 	} {
 		if i := slices.IndexFunc(t.groups, fits); i >= 0 {
 			return t.groups[i]
 		}
 	}
-	return triage.GroupStanding{}
+	return triage.GroupProgress{}
 }
 
 // showPreview shows a stage's preview. A stage that has nothing to approve is run at once, so that the reason is

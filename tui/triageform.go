@@ -80,7 +80,7 @@ func newTriageForm(ui *appModel, o triage.DiagnoseOptions) *form {
 			if err = cmp.Or(ctx.Err(), err); err != nil {
 				return nil, err
 			}
-			if outcome, why := stage.Obstacle(); outcome == triage.InvalidInput && stage.Triage.Approve == "" {
+			if outcome, why := stage.ForcedOutcome(); outcome == triage.InvalidInput && stage.Triage.Approve == "" {
 				return nil, errors.New(why)
 			}
 			return stage, nil

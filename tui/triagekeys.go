@@ -24,7 +24,7 @@ func (t *triageScreen) keys() []binding {
 	patch := t.state.Patch
 	previewing, obstacle := t.preview != nil, ""
 	if previewing {
-		_, obstacle = t.preview.Obstacle()
+		_, obstacle = t.preview.ForcedOutcome()
 	}
 	const noPreview, noRun = "No preview waits for an answer", "No stage has run here yet"
 	answered := func(b binding) binding {
@@ -57,7 +57,7 @@ func (t *triageScreen) keys() []binding {
 	if patch == "" {
 		undo = "discard"
 	}
-	proposed := slices.ContainsFunc(t.groups, func(g triage.GroupStanding) bool { return g.State == triage.StateProposed })
+	proposed := slices.ContainsFunc(t.groups, func(g triage.GroupProgress) bool { return g.State == triage.StateProposed })
 	return slices.Concat([]binding{
 		key("a", "Approve the preview: it shows the hash, and y confirms", t.approve).hint("approve").
 			disabledIf(!previewing, noPreview).disabledIf(obstacle != "", capitalize(obstacle)),

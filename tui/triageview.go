@@ -122,7 +122,7 @@ func (t *triageScreen) writeHead(s *textBuilder) {
 		s.blankLine()
 		s.keyValue("root", t.root)
 	default:
-		if _, why := stage.Obstacle(); why != "" {
+		if _, why := stage.ForcedOutcome(); why != "" {
 			s.item(bad.of("✗ "), bad, capitalize(why))
 			s.blankLine()
 		}
@@ -208,7 +208,7 @@ func writeRepairDiff(s *textBuilder, r *store.Repair) {
 	}
 }
 
-func writeGroup(s *textBuilder, g triage.GroupStanding, previewed bool) {
+func writeGroup(s *textBuilder, g triage.GroupProgress, previewed bool) {
 	s.text(strong, g.Symptom)
 	if d := g.Diagnosis; d != nil {
 		s.inline(ownerStyles[d.Owner].of(d.Owner), plain.of("evidence: "+d.Grade),

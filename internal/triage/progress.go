@@ -9,10 +9,10 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
-// Standing is the state of a project's triage between stages.
-type Standing struct {
+// Progress is the state of a project's triage between stages.
+type Progress struct {
 	// Groups are those of the last diagnosis.
-	Groups []GroupStanding
+	Groups []GroupProgress
 	// Patch is StateApplied, StateKilled or StateConflicted while a patch is in the files.
 	Patch State
 	// Validation is the id of the run that is validating the patch now.
@@ -36,16 +36,16 @@ const (
 	StateRepaired  State = "repaired"
 )
 
-// GroupStanding is a group with all its evidence, and with its Repair while one is proposed or in the files.
-type GroupStanding struct {
+// GroupProgress is a group with all its evidence, and with its Repair while one is proposed or in the files.
+type GroupProgress struct {
 	store.Group
 	State State
 	// Refusal says why Fix would refuse the group. In StateFailed it is about the retry.
 	Refusal string
 }
 
-// Stand reads the triage state of the project at root. It changes nothing.
-func Stand(a *app.App, root string) (s Standing, err error) {
+// ReadProgress reads the triage state of the project at root. It changes nothing.
+func ReadProgress(a *app.App, root string) (s Progress, err error) {
 	d, err := loadState(stateDir(a, root))
 	if err != nil {
 		return s, err
@@ -64,7 +64,7 @@ func Stand(a *app.App, root string) (s Standing, err error) {
 	}
 	for i := range d.Groups {
 		g := &d.Groups[i]
-		now := GroupStanding{Group: g.allEvidence().Group, State: g.state()}
+		now := GroupProgress{Group: g.allEvidence().Group, State: g.state()}
 		if d.Proposal != nil && d.Proposal.Group == g.Number {
 			now.Repair = &d.Proposal.Repair
 			now.State = cmp.Or(s.Patch, StateProposed)
@@ -88,11 +88,11 @@ func (g *group) state() State {
 	return ""
 }
 
-// Holds reports whether a stored run's groups belong to the current diagnosis, so that their numbers still mean
+// HasGroups reports whether a stored run's groups belong to the current diagnosis, so that their numbers still mean
 // the same.
-func (s Standing) Holds(groups []store.Group) bool {
+func (s Progress) HasGroups(groups []store.Group) bool {
 	for _, stored := range groups {
-		same := func(now GroupStanding) bool {
+		same := func(now GroupProgress) bool {
 			return now.Number == stored.Number && now.Symptom == stored.Symptom &&
 				reflect.DeepEqual(now.Diagnosis, stored.Diagnosis)
 		}

@@ -122,7 +122,7 @@ func TestALargeRunTakesSeveralRequestsUnderOneApprovalAndOneCap(t *testing.T) {
 		before := len(d.model.Requests())
 		d.model.Next(answers...)
 		d.approve(d.diagnosis(DiagnoseOptions{}), want)
-		kept := must(Stand(d.app, d.root)).Groups
+		kept := must(ReadProgress(d.app, d.root)).Groups
 		if n := len(d.model.Requests()) - before; n != len(answers) ||
 			kept[0].Diagnosis == nil || kept[len(kept)-1].Diagnosis != nil {
 			t.Errorf("%s: %d requests, and kept %+v", want.reason, n, kept)

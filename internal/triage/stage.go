@@ -222,9 +222,9 @@ func (w *stageRun) recordEnding(end *ending) {
 	})
 }
 
-// Obstacle returns the outcome that the stage will have whatever the answer, and why. Both are empty if the stage
+// ForcedOutcome returns the outcome that the stage will have whatever the answer, and why. Both are empty if the stage
 // can act.
-func (s *Stage) Obstacle() (outcome, why string) {
+func (s *Stage) ForcedOutcome() (outcome, why string) {
 	for _, end := range []*ending{s.earlyEnding, s.unsendable} {
 		if end != nil {
 			return end.outcome, end.why
