@@ -42,7 +42,11 @@ func (c *campaign) run(round func() (landed bool)) {
 	for misses := 0; c.landed < c.kills; rounds++ {
 		if round() {
 			c.landed, misses, c.reach = c.landed+1, 0, 1
-		} else if misses, c.reach = misses+1, c.reach*0.7; misses == mostMissesInARow {
+			continue
+		}
+		misses++
+		c.reach *= 0.7
+		if misses == mostMissesInARow {
 			c.t.Fatalf("%d kills in a row missed; only %d of %d landed", misses, c.landed, c.kills)
 		}
 	}

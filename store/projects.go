@@ -34,7 +34,8 @@ func (s *Store) Project(nameOrID string) (Project, error) {
 	if i := slices.IndexFunc(projects, func(p Project) bool { return strings.EqualFold(p.Name, nameOrID) }); i >= 0 {
 		return projects[i], nil
 	}
-	return Project{}, userErrorf(ErrNotFound, "there is no project %q; `proctor project list` shows them", nameOrID)
+	return Project{}, userErrorf(ErrNotFound,
+		"there is no project %q; `proctor project list` shows them, and `proctor project new` makes one", nameOrID)
 }
 
 // SaveProject adds or replaces a project. Names are unique. To change one, use UpdateProject.

@@ -67,7 +67,9 @@ func (ui *appModel) runFlow(o runner.Options) tea.Cmd {
 	}
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		o.NoSandbox = noSandbox
-		return ui.launch(func(context.Context, func(string)) (store.Run, error) { return runner.Start(o) })
+		return ui.launch(func(ctx context.Context, progress func(string)) (store.Run, error) {
+return operation.Start(ctx, ui.app, o, progress)
+})
 	})
 }
 
@@ -99,8 +101,8 @@ func (ui *appModel) rerun(earlier store.Run, steps []string) tea.Cmd {
 
 func (ui *appModel) resume(earlier store.Run) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
-		return ui.launch(func(context.Context, func(string)) (store.Run, error) {
-			return runner.Resume(ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox})
+		return ui.launch(func(ctx context.Context, progress func(string)) (store.Run, error) {
+			return operation.Resume(ctx, ui.app, earlier.ID, runner.Options{NoSandbox: noSandbox}, progress)
 		})
 	})
 }

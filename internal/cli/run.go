@@ -60,7 +60,9 @@ func runStartCommand(std *streams) *cobra.Command {
 		Example: "  proctor run start shop\n  proctor run start shop --step cart --max-cost 2 --junit report.xml",
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			flags.options.Project = p
-			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) { return runner.Start(flags.options) })
+			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
+return operation.Start(cmd.Context(), a, flags.options, std.progress)
+})
 		}),
 	}
 	flags.register(cmd)
@@ -77,7 +79,7 @@ func runResumeCommand(std *streams) *cobra.Command {
 				flags.options.Jobs = 0
 			}
 			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
-				return runner.Resume(a, args[0], flags.options)
+				return operation.Resume(cmd.Context(), a, args[0], flags.options, std.progress)
 			})
 		}),
 	}

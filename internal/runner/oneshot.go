@@ -14,6 +14,9 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
+// FromFileSummary marks a revision that is a copy of a flow file.
+const FromFileSummary = "read from its file"
+
 // saveFileFlow stores a flow that was read from a file as the project's flow.
 func saveFileFlow(a *app.App, p store.Project, f flow.Flow) error {
 	// The file may have held a plan before, and that plan must not be taken for this flow's.
@@ -27,7 +30,7 @@ func saveFileFlow(a *app.App, p store.Project, f flow.Flow) error {
 	}
 	base, same, err := a.Store.CompareFlow(p.ID, f)
 	if err == nil && !same {
-		_, err = a.Store.SaveFlow(p.ID, base, f, "read from its file")
+		_, err = a.Store.SaveFlow(p.ID, base, f, FromFileSummary)
 	}
 	// A conflict means that another run of the same file has just stored the flow.
 	if errors.Is(err, store.ErrConflict) {

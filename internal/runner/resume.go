@@ -27,15 +27,15 @@ type earlierRun struct {
 	tornDown bool
 }
 
-// Resume starts a run that continues an earlier one, with the project's present flow. A partial run keeps its
-// choice of steps, unless o chooses steps itself.
-func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
+// ResumeOptions completes o for a run that continues an earlier one. A partial run keeps its choice of steps,
+// unless o chooses steps itself.
+func ResumeOptions(a *app.App, runRef string, o Options) (Options, error) {
 	earlier, err := a.Store.Result(runRef)
 	if err != nil {
-		return store.Run{}, err
+		return o, err
 	}
 	if earlier.Kind == store.KindSuite || earlier.Name != "" {
-		return store.Run{},
+		return o,
 			app.BadInputf(
 				"run %s belongs to a suite, whose flows start afresh; run those that did not pass with `proctor test --failed`",
 				earlier.ID,
@@ -43,7 +43,7 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 	}
 	o.Project, err = a.Store.Project(earlier.ProjectID)
 	if err != nil {
-		return store.Run{}, err
+		return o, err
 	}
 	if earlier.Partial && len(o.Steps) == 0 {
 		for _, step := range earlier.Steps {
@@ -53,7 +53,7 @@ func Resume(a *app.App, runRef string, o Options) (store.Run, error) {
 		}
 	}
 	o.ResumeFrom = earlier.ID
-	return Start(o.WithDefaultsFrom(earlier.Run))
+	return o.WithDefaultsFrom(earlier.Run), nil
 }
 
 // loadResumable loads an earlier run, and works out which of its steps can be carried over to flow f.

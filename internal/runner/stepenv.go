@@ -53,7 +53,10 @@ type stepEnv struct {
 func (s *stepEnv) open(ctx context.Context, level sandbox.Level) (err error) {
 	if s.suiteEnv != nil {
 		s.checkouts = s.suiteEnv.checkouts
-	} else if s.checkouts, err = project.Checkouts(ctx, s.app, s.project, s.say); err != nil {
+	} else {
+		s.checkouts, err = project.Checkouts(ctx, s.app, s.project, s.say)
+	}
+	if err != nil {
 		return err
 	}
 	s.place, err = s.app.Place(s.project, s.runID, s.checkouts, level)

@@ -231,7 +231,8 @@ func (w *watcher) runRound(ctx context.Context, s schedule) {
 	}
 	if s.flow {
 		w.runAndLog(ctx, s.project, store.KindFlow, func() (store.Run, error) {
-			return runner.Start(runner.Options{Project: s.project, Scheduled: true, NoSandbox: w.NoSandbox})
+			options := runner.Options{Project: s.project, Scheduled: true, NoSandbox: w.NoSandbox}
+return operation.Start(ctx, w.app, options, func(string) {})
 		})
 	}
 }
