@@ -61,3 +61,21 @@ func TestAnIgnoredRefusalHidesNoLaterCrash(t *testing.T) {
 	site.status("/admin", http.StatusForbidden)
 	u.Run(check...).Want(0)
 }
+
+func TestASiteThatShrankIsIncompleteUntilThatIsAccepted(t *testing.T) {
+	t.Parallel()
+	u, site := proctortest.New(t), newLiveSite(t)
+	site.page("/", "<a href=/orders>Orders</a><a href=/about>About</a>")
+	site.page("/orders", "<a href=/dead>x</a>")
+	site.page("/about", "Words")
+	deadLink := u.Run("site", "check", site.URL, "--json").Want(1).Result().Findings[0]
+	site.page("/", "It works")
+	site.status("/orders", http.StatusNotFound)
+	site.status("/about", http.StatusNotFound)
+	for range 2 {
+		u.Run("site", "check", site.URL).Want(3, "2 of 3 pages", "--accept-removed")
+	}
+	u.Run("finding", "list", "--status", "open").Want(0, deadLink.ID)
+	u.Run("site", "check", site.URL, "--accept-removed").Want(0, "Fixed since an earlier check: 1 problem")
+	u.Run("site", "check", site.URL).Want(0)
+}

@@ -114,7 +114,7 @@ func (s *Store) DeleteProject(id string) error {
 
 // projectBuckets are those whose keys start with a project's id.
 var projectBuckets = []bucket{
-	revisionBucket, undoneBucket, chatBucket, ignoredBucket, fixBucket, fixQueueBucket, fixDiffBucket,
+	revisionBucket, undoneBucket, chatBucket, ignoredBucket, fixBucket, fixQueueBucket, fixDiffBucket, seenPagesBucket,
 }
 
 // undoneBucket holds the highest revision number that each project has taken back.

@@ -56,6 +56,8 @@ of one URL share a project, so each is compared with the last.`,
 	_ = cmd.RegisterFlagCompletionFunc("skip",
 		cobra.FixedCompletions(site.CheckNames(), cobra.ShellCompDirectiveNoFileComp))
 	flags.BoolVar(&options.Render, "render", false, "read each page in the browser, with its scripts; needs Chromium")
+	flags.BoolVar(&options.AcceptRemoved, "accept-removed", false,
+		"accept that most pages of the last check are gone, and compare with this one from now on")
 	flags.Var((*severityFlag)(&options.FailOn), "fail-on", "fail on an open finding this severe or worse (default error)")
 	timeoutFlag(cmd, &options.Timeout)
 	flags.BoolVar(&options.NoModel, "no-model", false,

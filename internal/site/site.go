@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,6 +36,8 @@ type Options struct {
 	Skip []string
 	// Render reads the pages in the browser, whatever the settings say.
 	Render bool
+	// AcceptRemoved takes the site as it is now, however many of its earlier pages are gone.
+	AcceptRemoved bool
 
 	FailOn  store.Severity
 	Timeout time.Duration
@@ -137,6 +140,12 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	}); err != nil {
 		return s.Conclude(err.Error())
 	}
+	if !r.AcceptRemoved {
+		options.SeenPages, err = r.app.Store.SeenPages(r.Project.ID, r.view())
+		if err != nil {
+			return s.Conclude(err.Error())
+		}
+	}
 
 	s.StartStep(s.Step(1))
 	if r.settings.RoutesCommand != "" {
@@ -162,6 +171,11 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	noPage := noPageReason(outcome)
 	counts := r.saveOutcome(ctx, s, outcome)
 	s.MarkFixed(outcome.Fixed)
+	if outcome.SeenPages != nil {
+		if err := r.app.Store.SaveSeenPages(r.Project.ID, r.view(), outcome.SeenPages); err != nil {
+			return s.Conclude(err.Error())
+		}
+	}
 	s.Update(func(_ *store.Run, detail *store.Detail) {
 		detail.Summary = counts.summary(outcome, len(store.Result{Detail: *detail}.FixedProblems()))
 	})
@@ -171,6 +185,12 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		ending.SummaryModel = r.summaryModel(ctx, s)
 	}
 	return ending
+}
+
+// view is the same for the checks of a project that should see the same pages.
+func (r *run) view() string {
+	signedIn := len(r.credentials) > 0 || len(r.settings.SignIn) > 0
+	return store.FindingID("", r.settings.URL, strconv.FormatBool(signedIn))
 }
 
 func (r *run) crawl(ctx context.Context, s *worker.Session, options audit.Options) (*audit.Outcome, error) {
@@ -225,16 +245,20 @@ func (r *run) summaryModel(ctx context.Context, s *worker.Session) llm.Model {
 // conclude differs from the usual rule in one way: a crawl that was cut short
 // is incomplete even if it found errors, since its counts are not the site's.
 func conclude(s *worker.Session, outcome *audit.Outcome, counts problemCounts, noPage string) worker.Ending {
+	var vanished []string
+	if outcome.Vanished != "" {
+		vanished = append(vanished, outcome.Vanished)
+	}
 	if len(outcome.Gaps) > 0 {
-		reason := "the crawl was cut short: " + strings.Join(outcome.Gaps, "; ")
+		reason := "the crawl was cut short: " + strings.Join(slices.Concat(outcome.Gaps, vanished), "; ")
 		if counts.errors+counts.warnings > 0 {
 			reason += "; it found " + counts.String()
 		}
 		return worker.Ending{Status: store.Incomplete, Reason: reason}
 	}
-	ending := s.Conclude()
+	ending := s.Conclude(vanished...)
 	if ending.Status == store.Failed {
-		ending.Reason = cmp.Or(noPage, counts.String())
+		ending.Reason = strings.Join(slices.Insert(vanished, 0, cmp.Or(noPage, counts.String())), "; ")
 	}
 	return ending
 }

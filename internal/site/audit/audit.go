@@ -12,6 +12,7 @@ import (
 
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/site/weburl"
+	"github.com/proctor-qa/proctor/store"
 )
 
 const progressInterval = 250 * time.Millisecond
@@ -25,6 +26,10 @@ type Outcome struct {
 	Coverage map[string]*Coverage
 	// Gaps says what kept the crawl from being whole.
 	Gaps []string
+	// Vanished says that most of Options.SeenPages are gone, if they are. The check then cannot pass.
+	Vanished string
+	// SeenPages is a sample of the pages for the next check. It is nil unless the whole site was seen.
+	SeenPages []store.SeenPage
 	// Sampling says which query variants were left out; "" if none were.
 	Sampling string
 	// Stopped means that the crawl was ended early, by a limit or by the caller.
@@ -81,6 +86,7 @@ func Run(ctx context.Context, options Options) (*Outcome, error) {
 	c.crawl(au.listRoutes(start))
 	c.revisit(options.Earlier)
 	au.checkSignIn()
+	au.checkSeenPages()
 	au.checkBarriers()
 	au.checkCrawl()
 	return au.outcome(), nil
@@ -124,9 +130,10 @@ func (c *crawler) crawl(routes []route) {
 	slices.SortFunc(c.pages, func(a, b *resource) int { return cmp.Compare(a.url, b.url) })
 }
 
-// revisit requests the pages of earlier findings that the crawl did not reach, to learn whether they are gone.
+// revisit requests the pages of earlier checks that the crawl did not reach, to learn whether they are gone.
 func (c *crawler) revisit(earlier []*Finding) {
 	c.mu.Lock()
+	onePageLeft := c.allPagesAlike()
 	asked := map[string]bool{}
 	ask := func(address string) {
 		if asked[address] {
@@ -142,10 +149,13 @@ func (c *crawler) revisit(earlier []*Finding) {
 			ask(f.Page)
 		}
 	}
+	for _, seen := range c.options.SeenPages {
+		ask(seen.URL)
+	}
 	// If only one page is left, it may be a barrier. Then a link that used to be dead gives that page too.
 	if i := slices.IndexFunc(earlier, func(f *Finding) bool {
 		return f.Check == Link && f.Symptom == "404"
-	}); i >= 0 && len(c.pages) == 1 {
+	}); i >= 0 && onePageLeft {
 		ask(earlier[i].Target)
 	}
 	c.mu.Unlock()
@@ -174,8 +184,8 @@ func (c *crawler) reportProgress() (stop func()) {
 	}
 }
 
-// maskSessions masks the values of session cookies, which some sites repeat in their links.
-func (au *auditor) maskSessions(o *Outcome) {
+// sessionMask returns a mask for the values of session cookies, which some sites repeat in their links.
+func (au *auditor) sessionMask() func(string) string {
 	const minSessionLength = 16
 	sessions := map[string]string{}
 	for _, cookie := range au.fetcher.cookies.Cookies(au.scope.home.ForRequest()) {
@@ -184,9 +194,12 @@ func (au *auditor) maskSessions(o *Outcome) {
 		}
 	}
 	if !au.options.signedIn() || len(sessions) == 0 {
-		return
+		return func(text string) string { return text }
 	}
-	mask := redact.New(sessions).Mask
+	return redact.New(sessions).Mask
+}
+
+func (o *Outcome) mask(mask func(string) string) {
 	for _, f := range o.Findings {
 		f.Page = mask(f.Page)
 		f.Target = mask(f.Target)
@@ -231,7 +244,12 @@ func (au *auditor) outcome() *Outcome {
 		o.Coverage[name] = &Coverage{Skipped: "switched off"}
 	}
 	o.Fixed, o.Unchecked = au.compareWithEarlier()
-	au.maskSessions(o)
+	o.Vanished = au.vanished
+	maskSessions := au.sessionMask()
+	o.mask(maskSessions)
+	if au.sawSite() && au.sawWholeSite() {
+		o.SeenPages = au.sampleSeenPages(func(address string) string { return au.options.Stored(maskSessions(address)) })
+	}
 	order := func(f *Finding) int {
 		return slices.IndexFunc(Checks, func(c Check) bool { return c.Name == f.Check })
 	}

@@ -26,6 +26,10 @@ type auditor struct {
 	signInLost bool
 	// metBarrier means that a barrier was shown in place of the site, or of a route.
 	metBarrier bool
+	// vanished is Outcome.Vanished.
+	vanished string
+	// replaced has the pages that used to be unique, and now have another title and are the same as others.
+	replaced map[*resource]bool
 	// signInUnproved means that no page could be read again to see that the sign-in held.
 	signInUnproved bool
 	// probed has the IDs of the form and health findings that a probe could have raised.
@@ -40,6 +44,7 @@ func newAuditor(c *crawler, s *sitemaps) *auditor {
 	au := &auditor{
 		crawler: c, sitemaps: s, coverage: map[string]*Coverage{},
 		lastByProblem: map[string]*Finding{}, reported: map[string]bool{}, probed: map[string]bool{},
+		replaced: map[*resource]bool{},
 	}
 	for _, check := range Checks {
 		au.coverage[check.Name] = &Coverage{}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -94,6 +95,8 @@ func (au *auditor) substituteKey(r *resource) string {
 		return au.addressKey(l.url)
 	case l.looksLikeBarrier() && !namedLikeBarrier(r.url):
 		return "title " + l.document.Title
+	case au.replaced[r]:
+		return fmt.Sprint("digest ", l.document.Digest)
 	}
 	return ""
 }
@@ -126,6 +129,9 @@ func (au *auditor) reportBarrier(r *resource, others int) {
 	case !l.moved && l.document != nil:
 		description = "shows the page \"" + quote(l.document.Title) + "\""
 		remedy = maintenanceRemedy
+		if au.replaced[r] && !l.saysMaintenance() && au.vanished == "" {
+			remedy += "; " + vanishedRemedy
+		}
 	}
 	if others > 0 {
 		description += ", like " + text.Count(others, "other page")
@@ -246,29 +252,37 @@ func (au *auditor) checkEarlierPages() {
 	}
 }
 
-// checkPagesDiffer reports a site that answers different addresses with the very same page.
+// isSamePage reports whether r has content, and the same as page.
+func (r *resource) isSamePage(page *resource) bool {
+	return r.document != nil && r.hasOwnContent() && r.document.Digest == page.document.Digest
+}
+
+// allPagesAlike reports whether the crawl read only one page, under however many addresses.
+func (c *crawler) allPagesAlike() bool {
+	return len(c.pages) > 0 &&
+		!slices.ContainsFunc(c.pages, func(page *resource) bool { return !page.isSamePage(c.pages[0]) })
+}
+
+// checkPagesDiffer reports a site that gives the same page for all addresses, even for one that should have none.
 func (au *auditor) checkPagesDiffer() {
-	if len(au.pages) == 0 {
+	if !au.allPagesAlike() {
 		return
 	}
 	first := au.pages[0]
 	robots := au.resolve("/robots.txt")
 	addresses := map[string]bool{}
-	differs := func(page *resource) bool {
-		return page.document.Digest != first.document.Digest || !page.hasOwnContent()
-	}
-	if slices.ContainsFunc(au.pages, differs) {
-		return
-	}
 	for u, r := range au.resources {
 		// Files that were asked for on a guess, and those that a page embeds, do not count.
 		guessed := u == robots || strings.HasSuffix(u.Path(), "/sitemap.xml")
-		if r.document != nil && !differs(r) && (r.isPage || !guessed && !r.linked && !r.usedAsImage) {
+		if r.isSamePage(first) && (r.isPage || !guessed && !r.linked && !r.usedAsImage) {
 			addresses[au.addressKey(u)] = true
 		}
 	}
-	hadLinkFindings := slices.ContainsFunc(au.options.Earlier, func(f *Finding) bool { return f.Check == Link })
-	if len(addresses) > 1 && (hadLinkFindings || au.isCatchAll(first)) {
+	answersDeadLink := slices.ContainsFunc(au.options.Earlier, func(f *Finding) bool {
+		target := au.resources[weburl.URL(f.Target)]
+		return f.Check == Link && target != nil && !target.linked && au.landing(target).isSamePage(first)
+	})
+	if len(addresses) > 1 && (answersDeadLink || au.isCatchAll(first)) {
 		au.metBarrier = true
 		au.addGap("unseen",
 			"all %d addresses give the same page, \"%s\", so the site was not seen; if scripts draw its pages, use --render",

@@ -15,19 +15,23 @@ import (
 func (au *auditor) compareWithEarlier() (fixed map[string]bool, unchecked int) {
 	fixed = map[string]bool{}
 	unknown := map[string]bool{}
-	sawSite := !au.metBarrier && !au.signInLost && !au.signInUnproved
 	whole := au.sawWholeSite()
 	for _, f := range au.options.Earlier {
 		switch {
 		case au.reported[f.ID] || au.options.skips(f.Check):
 		// A check without credentials cannot fix a finding that was made with them.
-		case sawSite && (au.options.signedIn() || !f.SignedIn) && au.isProvenFixed(f, whole):
+		case au.sawSite() && (au.options.signedIn() || !f.SignedIn) && au.isProvenFixed(f, whole):
 			fixed[f.ID] = true
 		case au.lastByProblem[f.Problem] == nil:
 			unknown[f.Problem] = true
 		}
 	}
 	return fixed, len(unknown)
+}
+
+// sawSite reports whether what the crawl read was the site, and not something in its place.
+func (au *auditor) sawSite() bool {
+	return !au.metBarrier && !au.signInLost && !au.signInUnproved && au.vanished == ""
 }
 
 // sawWholeSite reports whether the crawl was complete, so that a page which it did not reach can be taken as removed.

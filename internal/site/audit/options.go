@@ -98,7 +98,9 @@ type Options struct {
 	// Earlier has the unresolved findings of earlier runs. A page of theirs that
 	// the crawl no longer meets is asked for, to learn whether it is gone.
 	Earlier []*Finding
-	// Stored masks text in the way that the store did for Earlier. It is needed only with Earlier.
+	// SeenPages are those of the last Outcome that had any. They are asked for in the same way.
+	SeenPages []store.SeenPage
+	// Stored masks text in the way that the store does. The default masks nothing.
 	Stored func(string) string
 
 	// Progress, if set, is called a few times a second during the crawl.
@@ -115,6 +117,9 @@ type Counts struct {
 func (o *Options) skips(check string) bool { return slices.Contains(o.Settings.Skip, check) }
 
 func (o *Options) fillDefaults() {
+	if o.Stored == nil {
+		o.Stored = func(text string) string { return text }
+	}
 	s := &o.Settings
 	s.TimeoutSeconds = cmp.Or(s.TimeoutSeconds, DefaultTimeoutSeconds)
 	s.Concurrency = cmp.Or(s.Concurrency, DefaultConcurrency)

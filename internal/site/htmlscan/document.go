@@ -52,7 +52,7 @@ type Document struct {
 	// Forwards means that the page only redirects, by a refresh. ForwardsTo is the target, if that is a web address.
 	Forwards   bool
 	ForwardsTo weburl.URL
-	// Digest is the same for pages that are the same, within one process.
+	// Digest is the same for pages that differ at most by an address, a time or an id, within one process.
 	Digest uint64
 	// Links has each spelling of a reference once.
 	Links []Link
@@ -132,7 +132,7 @@ func scan(r Response, skim bool) *Document {
 	base := s.resolve(r.URL, legacy)
 	s.Empty = s.emptiness(body)
 	s.AsksToSignIn = s.passwords == 1
-	s.Digest = maphash.Bytes(hashSeed, body)
+	s.Digest = digest(s.Title, body)
 	if r.SignedIn {
 		s.OffersSignIn = signInLink().Match(body)
 		for _, reference := range signOutLinks(body) {
