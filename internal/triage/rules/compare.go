@@ -183,6 +183,11 @@ func (d difference) compareConditions() {
 		d.compareValues(conditionChanged, old, d.condition.test)
 		lost = filter(lost, func(c condition) bool { return !same(c.test, old) })
 	}
+	// A second catch inside a retry loop hides the error from the loop.
+	if was, now := d.was.catches(), d.now.catches(); len(was) > 0 && len(now) > len(was) {
+		d.condition = now[len(now)-1]
+		d.record(conditionAdded)
+	}
 	for _, d.condition = range lost {
 		d.record(conditionRemoved)
 	}

@@ -77,7 +77,9 @@ func (d *difference) couldFail() bool {
 	if d.tests == nil || d.tests.was == nil {
 		return true
 	}
-	wasCaught := d.was != nil && d.was.isUnder(inTry) && d.was.kind != annotationStep
+	// A retry loop catches errors too, but throws in the end.
+	isFinal := func(c condition) bool { return !c.at.enclosing(kFunc).contains(ofKind(kThrow)) }
+	wasCaught := d.was != nil && slices.ContainsFunc(d.was.catches(), isFinal) && d.was.kind != annotationStep
 	return !wasCaught && !d.tests.was.isAnnotated("skip", "fixme")
 }
 

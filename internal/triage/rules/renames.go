@@ -29,5 +29,5 @@ func isActedOn(d *difference) bool { return actions[d.now.name()] && d.now.eleme
 
 // toleratesAbsence reports whether the step goes well when its changed locator matches nothing.
 func toleratesAbsence(d *difference) bool {
-	return d.locatorIn == conditionChanged || d.now.isUnder(inTry) || d.now.claim != nil && d.now.claim.holdsWithoutElement()
+	return d.locatorIn == conditionChanged || d.now.isCaught() || d.now.claim != nil && d.now.claim.holdsWithoutElement()
 }

@@ -40,10 +40,12 @@ func TestKeepAssertions(t *testing.T) {
 		inTest(weakened, `switch (process.env.A) { case 'a': case 'b': «await expect(page).toHaveTitle('a');¦» break; default: await page.reload(); }`),
 		inTest(weakened, `for (const [name, text] of Object.entries({ a: 'x'«, b: 'y'¦» })) await expect(page.getByTestId(name)).toHaveText(text);`),
 		inFile(weakened, `const t = test.extend({ g: [async ({ page }, use) => { await use(); await expect(page).toHaveTitle('a'); }, { auto: «true¦false» }] }); t('a', () => {});`),
+		inTest(weakened, `for (let i = 0; i < 3; i++) { try { «await expect(page).toHaveTitle('a');¦» return; } catch {} } throw new Error('no');`),
 		inTest(weakened, `for (const name of ['a'«, 'b'¦»]) await expect(page.getByText(name)).toBeVisible();`),
 
 		is(unjudged, "an assertion moved up", browse("await page.reload();\n  await expect(shop.cartCount).toHaveText('1');", "await expect(shop.cartCount).toHaveText('1');\nawait page.reload();")),
 		inTest(unjudged, `«await expect(page).toHaveURL('/');¦» await expect(page.locator('.error')).toBeHidden(); «¦await expect(page).toHaveURL('/');»`),
+		inTest(unjudged, `try { «await expect(page).toHaveTitle('a');¦» } catch {}`),
 		is(unjudged, "another page", contacts("other.getBy", "page.getBy")),
 		is(unjudged, "a page from a new variable", notice("const tab = await member.context().newPage();\nawait expect(tab.getByTestId('notice')).toHaveText('Address saved');")),
 		inTest(unjudged, `const a = await page.title(); await page.reload(); const b = await page.title(); expect(«b¦a»).toBe('x');`),

@@ -24,7 +24,10 @@ var keepLocatorsStrict = Rule{"keep-locators-strict", "A locator may follow a re
 	}
 	why := whyLooser(old, next)
 	guesses := len(next.by(byGuess)) > len(old.by(byGuess))
+	isAlternative := func(c constraint) bool { return strings.HasPrefix(c.value, ".or(") }
 	switch {
+	case len(lost) > 0 && len(lost) == len(gained) && every(slices.Concat(lost, gained), isAlternative):
+		return cannotJudge("%s: one of its alternatives changed", d.describe())
 	case why != "":
 		return weakensIf(d.now.kind == assertionStep || guesses && len(lost) == 0 || len(gained) == 0, "%s: %s", d.describe(), why)
 	case seeksExpectedText(d.now.claim, gained, lost):

@@ -106,6 +106,7 @@ func TestKeepLocatorsStrict(t *testing.T) {
 		inTest(unjudged, "await expect(page.locator('ul «> ¦»li')).toBeVisible();"),
 		inTest(unjudged, "await expect(page.locator('.error«¦ ».big')).toBeHidden();"),
 		inTest(unjudged, "await expect(page.locator('«.a .b¦.b .a» .c')).toBeHidden();"),
+		inTest(unjudged, "await expect(page.locator('#a').or(page.getByText('«Setup¦Set up»'))).toHaveText('b');"),
 		is(unjudged, "a condition that never holds", transfer("'overdraft'", "'never'")),
 		is(unjudged, "alternatives in a pattern", button("page.getByRole('button', { name: /Place|Confirm/ })")),
 		is(unjudged, "a wild pattern", button("page.getByRole('button', { name: /.*/ })")),

@@ -1,7 +1,7 @@
 package rules
 
 var noDeadAssertions = Rule{"no-dead-assertions", "Every assertion still runs.", func(d *difference) decision {
-	if d.is(stepAdded) && d.now.isUnder(inTry) && d.now.kind != actionStep {
+	if d.is(stepAdded) && d.now.isCaught() && d.now.kind != actionStep {
 		return cannotJudge("a new statement in a try block can skip the rest of it: %s", d.code())
 	}
 	if !d.is(conditionAdded, conditionRemoved, conditionChanged) {

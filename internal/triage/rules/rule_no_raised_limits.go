@@ -46,7 +46,7 @@ func decideOnLimit(d *difference) decision {
 	old, wasKnown := upperBound(d.old, isRetries)
 	next, isKnown := upperBound(d.next, isRetries)
 	switch {
-	case d.now != nil && d.now.isUnder(inTry):
+	case d.now != nil && d.now.isCaught():
 		return cannotJudge("%s, where running out of time is no failure", d.describe())
 	case wasKnown && isKnown && next <= old, d.next == nil && isRetries && !strings.HasPrefix(d.key, "projects"),
 		d.next == nil && d.is(optionChanged) && old >= assertionTimeout:

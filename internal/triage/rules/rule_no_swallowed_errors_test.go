@@ -10,6 +10,7 @@ func TestNoSwallowedErrors(t *testing.T) {
 		is(weakened, "finally", notice("try { "+noticeCheck+" } finally { return; }")),
 		is(weakened, "a caught click", shopPage(".click()", ".click().catch(() => null)")),
 		is(weakened, "a caught use", fixtures("await use(page);", "try { await use(page); } catch {}")),
+		inTest(weakened, `for (let i = 0; i < 3; i++) { try { await expect(page).toHaveTitle('a')«¦.catch(() => {})»; return; } catch {} } throw new Error('no');`),
 		is(weakened, "errors cleared", atTop("test.afterEach(({}, info) => { info.errors.length = 0; });")),
 		is(weakened, "frozen errors", orders("expect(response.status())", "const z = Object.freeze(testInfo.errors);\nexpect(response.status())")),
 	)

@@ -69,9 +69,12 @@ func (s *step) isCheck() bool {
 	return s.kind == assertionStep || s.kind == throwStep || s.term.root().is(kImport, "assert", "assert/strict")
 }
 
-func (s *step) isUnder(kind conditionKind) bool {
-	return slices.ContainsFunc(s.conditions, func(c condition) bool { return c.kind == kind })
+// catches are the conditions under which an error of the step is caught.
+func (s *step) catches() []condition {
+	return filter(s.conditions, func(c condition) bool { return c.kind == inTry })
 }
+
+func (s *step) isCaught() bool { return len(s.catches()) > 0 }
 
 type conditionKind int
 
