@@ -17,6 +17,8 @@ type checkResult struct {
 	failedKey string
 	// knownFailures are the tests that fail as they did before the patch.
 	knownFailures []store.Test
+	// states are those of the tests that ran, by key.
+	states map[string]playwright.State
 }
 
 // statesByKey returns each test's state by its key. If a test was repeated, the first result that is not a pass counts.
@@ -77,8 +79,8 @@ func evaluateGroupTest(key string, test store.Test, state playwright.State) chec
 func evaluateAffected(
 	g *group, baseline map[string]baselineResult, report *playwright.Report, name func(*playwright.Test) store.Test,
 ) checkResult {
-	var v checkResult
 	now := statesByKey(report)
+	v := checkResult{states: now}
 	ran := map[[2]string]bool{}
 	reached := false
 	fail := func(end *ending, failedKey string) {

@@ -300,3 +300,26 @@ func TestNoAffectedTestMayGetWorse(t *testing.T) {
 		t.Errorf("an empty run gave %v", codeOf(v))
 	}
 }
+
+func TestAValidationClosesEveryGroupWhoseTestsAllPassed(t *testing.T) {
+	d := &projectState{Format: stateFormat, dir: t.TempDir(), Baseline: map[string]baselineResult{}}
+	for i, keys := range [][]string{{"target"}, {"passed", "also passed"}, {"half", "failed"}, {"not run"}} {
+		g := group{Group: evidence.Group{Keys: keys}}
+		g.Number, g.Tests = i+1, make([]store.Test, len(keys))
+		g.Diagnosis = &store.Diagnosis{Owner: testSupport, Repairable: true}
+		d.Groups = append(d.Groups, g)
+	}
+	report := map[string]playwright.State{
+		"target": playwright.Passed, "passed": playwright.Passed, "also passed": playwright.Passed,
+		"half": playwright.Passed, "failed": playwright.Failed,
+	}
+	v := validator{stageRun: &stageRun{projectState: d}, group: d.group(1)}
+	end := v.keepPatch(checkResult{states: report})
+	if !strings.HasPrefix(end.why, "3 tests repaired (groups 1, 2),") || end.next != FixCommand(3) {
+		t.Errorf("%+v", end)
+	}
+	saved := must(loadState(d.dir))
+	if !saved.group(2).Repaired || saved.group(4).Repaired || saved.Baseline["passed"].State != playwright.Passed {
+		t.Errorf("%+v", saved)
+	}
+}

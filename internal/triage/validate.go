@@ -107,18 +107,17 @@ func (v *validator) validate(ctx context.Context, level sandbox.Level) *ending {
 	timeout := cmp.Or(v.options.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it reached its --timeout of %s", timeout))
 	defer cancel()
-	knownFailures := 0
+	var found checkResult
 	for i, name := range []string{targetCheck, affectedCheck} {
 		v.nextStep()
-		found := v.runCheck(ctx, name, v.repair.Commands[i])
+		found = v.runCheck(ctx, name, v.repair.Commands[i])
 		v.updateTriage(func(t *store.Triage) { t.Apart = found.knownFailures })
 		if found.end != nil {
 			return v.rollBack(v.afterFailure(found))
 		}
-		knownFailures = len(found.knownFailures)
 		v.endStep(store.Passed, "")
 	}
-	return v.keepPatch(knownFailures)
+	return v.keepPatch(found)
 }
 
 // prepare sets up a sandbox in which the suite can write only its artifacts and the --writable folders.
@@ -254,20 +253,39 @@ func (v *validator) afterFailure(found checkResult) *ending {
 	return found.end.withNext(retryCommand(v.group))
 }
 
-// keepPatch marks the group as repaired, and drops the journal.
-func (v *validator) keepPatch(knownFailures int) *ending {
-	for _, key := range v.group.Keys {
-		v.Baseline[key] = baselineResult{v.Baseline[key].Test, playwright.Passed}
+// markRepaired closes a group, so that a later patch must keep its tests passing.
+func (d *projectState) markRepaired(g *group) {
+	for _, key := range g.Keys {
+		d.Baseline[key] = baselineResult{d.Baseline[key].Test, playwright.Passed}
 	}
-	v.group.Repaired = true
+	g.Repaired = true
+}
+
+// keepPatch closes the group, and every other whose tests all passed in the affected check. It drops the journal.
+func (v *validator) keepPatch(affected checkResult) *ending {
+	v.markRepaired(v.group)
+	tests := len(v.group.Tests)
+	numbers := []string{fmt.Sprint(v.group.Number)}
+	unproven := func(key string) bool { return affected.states[key] != playwright.Passed }
+	for i := range v.Groups {
+		if g := &v.Groups[i]; !g.Repaired && !slices.ContainsFunc(g.Keys, unproven) {
+			v.markRepaired(g)
+			tests += len(g.Tests)
+			numbers = append(numbers, fmt.Sprint(g.Number))
+		}
+	}
+	repaired := text.Count(tests, "test") + " repaired"
+	if len(numbers) > 1 {
+		repaired += " (groups " + strings.Join(numbers, ", ") + ")"
+	}
 	v.Proposal = nil
 	v.Journal = nil
 	if err := v.save(); err != nil {
 		return systemFailure(err)
 	}
-	end := checksPassed.because("%s repaired, and no affected test got worse; review and commit %s",
-		text.Count(len(v.group.Tests), "test"), strings.Join(v.repair.Files, ", "))
-	if knownFailures > 0 {
+	end := checksPassed.because("%s, and no affected test got worse; review and commit %s",
+		repaired, strings.Join(v.repair.Files, ", "))
+	if knownFailures := len(affected.knownFailures); knownFailures > 0 {
 		end.why += fmt.Sprintf(" (%s failed as before, for other causes)", text.Count(knownFailures, "test"))
 	}
 	if g := v.nextRepairable(); g != nil {
