@@ -36,7 +36,7 @@ func TestTriageDryRunNeedsNoModel(t *testing.T) {
 	diagnose("all-passed").Want(0, "no-failures")
 	diagnose("interrupted").Want(3, "interrupted")
 	diagnose("absent").Want(2, "unreadable-report")
-	diagnose("main", "--include", "cookies").Want(2, "console, output or comments")
+	diagnose("main", "--include", "cookies").Want(2, "console, output, comments or text")
 	u.Run("triage", "fix").Want(2, "no-diagnosis")
 	u.Run("triage", "validate").Want(2, "nothing-to-validate")
 	u.Run("triage", "rollback").Want(0, "nothing-applied")

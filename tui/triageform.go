@@ -35,7 +35,7 @@ func newTriageForm(ui *appModel, o triage.DiagnoseOptions) *form {
 		strings.Join(o.Reports, ", ")).example("report.json")
 	root := ui.textField("Root", "The folder of the Playwright config; else it is looked for.", o.Root).example("optional")
 	groups := ui.textField("Groups", "Ask only about these groups, by their numbers in the preview.", "").example("all")
-	include := ui.textField("Include", "Free text to send too, masked: console, output, comments.",
+	include := ui.textField("Include", "Free text to send too, masked: console, output, comments, text.",
 		strings.Join(o.Include, ", ")).example("none")
 	maxCost := ui.textField("Max cost", "Send nothing that could cost more dollars than this in all.",
 		unlessZero(o.MaxCost)).example(fmt.Sprint(triage.DefaultMaxCost))

@@ -114,7 +114,8 @@ func diagnoseCommand(std *streams) *cobra.Command {
 	flags.register(cmd, &o.Caps)
 	rootFlag(cmd, &o.Root)
 	cmd.Flags().IntSliceVar(&o.Groups, "group", nil, "ask only about group `N`; may be repeated")
-	cmd.Flags().StringSliceVar(&o.Include, "include", nil, "send this `TEXT` too, masked: console, output or comments")
+	cmd.Flags().StringSliceVar(&o.Include, "include", nil,
+		"send this `TEXT` too, masked: console, output, comments or text")
 	return cmd
 }
 

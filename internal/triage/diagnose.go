@@ -29,17 +29,19 @@ type DiagnoseOptions struct {
 	Root string
 	// Groups limits the request to these groups.
 	Groups []int
-	// Include names the kinds of free text to send as well: console, output or comments.
+	// Include names the kinds of free text to send as well: console, output, comments or text.
 	Include []string
 	Caps
 }
 
 func (o *DiagnoseOptions) policy() (policy evidence.Policy, err error) {
-	switches := map[string]*bool{"console": &policy.Console, "output": &policy.Output, "comments": &policy.Comments}
+	switches := map[string]*bool{
+		"console": &policy.Console, "output": &policy.Output, "comments": &policy.Comments, "text": &policy.Text,
+	}
 	for _, name := range o.Include {
 		on := switches[strings.ToLower(name)]
 		if on == nil {
-			return policy, app.BadInputf("--include takes console, output or comments, not %q", name)
+			return policy, app.BadInputf("--include takes console, output, comments or text, not %q", name)
 		}
 		*on = true
 	}
@@ -239,7 +241,7 @@ func (d diagnoser) diagnose(ctx context.Context, w *stageRun) *ending {
 			g.Diagnosis = grade(&g, claim)
 			owners[g.Diagnosis.Owner]++
 			if g.Diagnosis.Owner == application {
-				findings = append(findings, claim.finding(projectID, &g))
+				findings = addFinding(findings, claim.finding(projectID, &g))
 			}
 		}
 		groups = append(groups, g.Group)

@@ -160,3 +160,18 @@ func TestTheDocsListEveryCode(t *testing.T) {
 		t.Errorf("docs/triage.md should list:\n%s", strings.Join(want, "\n"))
 	}
 }
+
+func TestGroupsWithOneDefectGiveOneFinding(t *testing.T) {
+	d := newFixture(t)
+	for title, want := range map[string]int{"A bug": 1, "Another bug": 2} {
+		s := d.diagnosis(DiagnoseOptions{})
+		first := claimOf(groupOf(s.Groups, "adds a mug"), application, "page:add-to-basket")
+		second := claimOf(groupOf(s.Groups, "charges for quantity (2 x $12.50)"), application, "page:2 x Mug")
+		second.Title = title
+		d.model.Reply("diagnosis", diagnosisReply{[]claim{first, second}})
+		findings := d.approve(s, causesFound).Findings
+		if len(findings) != want || want == 1 && !strings.Contains(findings[0].Reproduce, "charges for quantity") {
+			t.Errorf("want %d of %+v", want, findings)
+		}
+	}
+}

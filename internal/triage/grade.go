@@ -168,3 +168,16 @@ func (c claim) finding(projectID string, g *evidence.Group) store.Finding {
 	}
 	return f
 }
+
+// addFinding adds f to findings, or to the one among them that has its title. One defect may fail several groups.
+func addFinding(findings []store.Finding, f store.Finding) []store.Finding {
+	i := slices.IndexFunc(findings, func(other store.Finding) bool { return strings.EqualFold(other.Title, f.Title) })
+	if i < 0 {
+		return append(findings, f)
+	}
+	same := &findings[i]
+	same.Reproduce += " " + f.Reproduce
+	same.Unconfirmed = same.Unconfirmed && f.Unconfirmed
+	same.Evidence = append(same.Evidence, f.Evidence...)
+	return findings
+}

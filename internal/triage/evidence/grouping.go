@@ -35,11 +35,15 @@ func normaliseIDs(s string) string {
 	})
 }
 
-// fingerprint hashes the set of words in content, without ids and typed values.
-func (f *failure) fingerprint(content string) string {
+func (f *failure) withoutTyped(content string) string {
 	for _, value := range f.typed.longestFirst() {
 		content, _ = replaceWord(content, value, "")
 	}
+	return content
+}
+
+// fingerprint hashes the set of words in content, without ids.
+func fingerprint(content string) string {
 	words := slices.DeleteFunc(pageWord().FindAllString(normaliseIDs(content), -1), func(word string) bool {
 		return word == "N"
 	})
@@ -65,23 +69,24 @@ func writeTexts(node *playwright.Node, all, headlines *strings.Builder, inHeadli
 	}
 }
 
-// setKeys sets the keys that the failure is grouped by. A failed locator is identified by its page, with one key
-// for the snapshot and one for the trace. Any other failure is identified by its line and its message.
+// setKeys sets the keys that the failure is grouped by. A failed locator is identified by its page, with keys
+// for the snapshot and for the trace. Any other failure is identified by its line and its message.
 func (f *failure) setKeys(snapshot string, trace *playwright.Trace) {
 	var pages []string
 	var content, headlines strings.Builder
 	if snapshot != "" {
 		lines := replaceValues(snapshot, func(string) string { return "" })
 		plain := snapshotLayout().ReplaceAllString(strings.Join(lines, "\n"), "")
-		pages = append(pages, f.fingerprint(plain))
+		// A page may repeat what was typed, or show the same word whatever was typed, as a list that is searched does.
+		pages = append(pages, fingerprint(f.withoutTyped(plain)), fingerprint(plain))
 		content.WriteString(plain)
 	}
-	if trace != nil && trace.URL != "" {
+	if trace != nil && trace.URL != "" && !trace.PageIsEarlier {
 		if trace.Page != nil {
 			writeTexts(trace.Page, &content, &headlines, false)
 		}
 		f.hasPage = true
-		pages = append(pages, normaliseIDs(parseURL(trace.URL).Path)+" "+f.fingerprint(headlines.String()))
+		pages = append(pages, normaliseIDs(parseURL(trace.URL).Path)+" "+fingerprint(f.withoutTyped(headlines.String())))
 	}
 	if len(pages) == 0 || f.mode != Missing && f.mode != Ambiguous {
 		f.keys = []string{
@@ -159,8 +164,10 @@ func groupFailures(failures []*failure) [][]*failure {
 		return key
 	}
 	for _, f := range failures {
-		if first, last := rootKey(f.keys[0]), rootKey(f.keys[len(f.keys)-1]); first != last && len(f.externalFaults) == 0 {
-			joined[first] = last
+		for _, key := range f.keys[1:] {
+			if first, other := rootKey(f.keys[0]), rootKey(key); first != other && len(f.externalFaults) == 0 {
+				joined[first] = other
+			}
 		}
 	}
 	var groups [][]*failure

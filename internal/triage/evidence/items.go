@@ -307,7 +307,9 @@ func (b *itemBuilder) addTrace(trace *playwright.Trace, f *failure) {
 	b.addList(KindException, "uncaught exceptions in the page", trace.Exceptions)
 	b.addList(KindActions, "the test's last actions", actions)
 	b.addList(KindActions, "the last other requests", answered)
-	if trace.Page != nil {
+	if trace.Page != nil && trace.PageIsEarlier {
+		b.omit("pages from before the failure", 1)
+	} else if trace.Page != nil {
 		title := "elements of " + b.mask(b.withoutQueryValues(trace.URL)) + " at the failure"
 		b.addMasked(KindPage, title, b.relevantLines(b.outline(trace.Page, trace.TestID, 0), &f.symptom))
 	}

@@ -15,10 +15,11 @@ const maxIndent = 8
 var (
 	invisibleTags = []string{"script", "style", "noscript", "template", "svg", "meta", "link", "base"}
 	controlTags   = []string{"a", "button", "input", "select", "textarea", "form", "iframe", "dialog", "img"}
+	landmarkTags  = []string{"header", "nav", "aside", "footer", "main"}
 	// locatorAttributes lists the attributes that a locator can use. A field's value is not among them.
 	locatorAttributes = []string{
 		"id", "role", "aria-label", "name", "type", "placeholder", "alt",
-		"title", "for", "href", "disabled", "hidden", "aria-hidden",
+		"title", "for", "href", "disabled", "hidden", "aria-hidden", "aria-invalid",
 	}
 )
 
@@ -46,7 +47,8 @@ func (b *itemBuilder) outline(node *playwright.Node, testID string, depth int) [
 		b.omit("field values", 1)
 	}
 	var lines []string
-	if attributes.Len() > 0 || words != "" || slices.Contains(controlTags, node.Tag) {
+	if attributes.Len() > 0 || words != "" || slices.Contains(controlTags, node.Tag) ||
+		slices.Contains(landmarkTags, node.Tag) {
 		if class := node.Attributes["class"]; class != "" && len(class) < 80 {
 			fmt.Fprintf(&attributes, " class=%q", class)
 		}
@@ -105,8 +107,43 @@ var (
 	callName   = lazy.Regexp(`\w+\(|\w+:`)
 )
 
-// relevantLines fits a page into an item. It keeps the lines that share rare words
-// with what the test looked for, then their neighbours, in the page's order.
+// These match a line of an outline or of an accessibility snapshot.
+var (
+	surroundingLine = lazy.Regexp(
+		`^(?:<(?:header|nav|aside|footer)\b|(?:- '?|<[^>]* role=")(?:banner|navigation|complementary|contentinfo)\b)`,
+	)
+	mainLine    = lazy.Regexp(`^(?:<main\b|(?:- '?|<[^>]* role=")main\b)`)
+	headingLine = lazy.Regexp(`^(?:<h1\b|- '?heading .*\[level=1\])`)
+	alertLine   = lazy.Regexp(
+		`^ *(?:- '?alert|- .*\[invalid\]|<[^>]* (?:role="alert|aria-invalid="true|class="[^"]*(?:error|invalid)))`,
+	)
+)
+
+// regionRanks gives each line 1 in the main content, -1 in a banner, navigation, sidebar or footer, and else 0. The
+// main heading makes main content of the rest of its region, since an error page may have its message in a banner.
+func regionRanks(lines []string) []int {
+	type region struct{ indent, rank int }
+	open := []region{{indent: -1}}
+	ranks := make([]int, len(lines))
+	for i, line := range lines {
+		content := strings.TrimLeft(line, " ")
+		indent := len(line) - len(content)
+		open = slices.DeleteFunc(open, func(r region) bool { return r.indent >= indent })
+		switch {
+		case surroundingLine().MatchString(content):
+			open = append(open, region{indent, -1})
+		case mainLine().MatchString(content):
+			open = append(open, region{indent, 1})
+		case headingLine().MatchString(content):
+			open[len(open)-1].rank = 1
+		}
+		ranks[i] = open[len(open)-1].rank
+	}
+	return ranks
+}
+
+// relevantLines fits a page into an item, in the page's order. It keeps alerts and the lines that share rare words with
+// what the test looked for, then their neighbours, then the main content.
 func (b *itemBuilder) relevantLines(lines []string, s *symptom) string {
 	lines = strings.Split(b.mask(strings.Join(lines, "\n")), "\n")
 	score := make([]float64, len(lines))
@@ -115,11 +152,10 @@ func (b *itemBuilder) relevantLines(lines []string, s *symptom) string {
 		lines[i] = b.truncate(line, maxLineSize)
 		lower[i] = strings.ToLower(lines[i])
 	}
-	for _, word := range searchWord().
-		FindAllString(strings.ToLower(callName().ReplaceAllString(s.locator, "")+" "+s.expected), 20) {
+	favour := func(matches func(line string) bool) {
 		var hits []int
 		for i := range lower {
-			if strings.Contains(lower[i], word) {
+			if matches(lower[i]) {
 				hits = append(hits, i)
 			}
 		}
@@ -129,11 +165,17 @@ func (b *itemBuilder) relevantLines(lines []string, s *symptom) string {
 			}
 		}
 	}
+	favour(alertLine().MatchString)
+	sought := strings.ToLower(callName().ReplaceAllString(s.locator, "") + " " + s.expected)
+	for _, word := range searchWord().FindAllString(sought, 20) {
+		favour(func(line string) bool { return strings.Contains(line, word) })
+	}
+	ranks := regionRanks(lines)
 	order := make([]int, len(lines))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(score[j], score[i]) })
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(score[j], score[i]), ranks[j]-ranks[i]) })
 	kept, size := 0, 0
 	for ; kept < len(order) && size+len(lines[order[kept]]) < maxPageSize; kept++ {
 		size += len(lines[order[kept]]) + len("\n…\n")

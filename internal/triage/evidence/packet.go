@@ -31,7 +31,11 @@ const (
 )
 
 // Policy says which kinds of free text are included, masked. By default all are withheld.
-type Policy struct{ Console, Output, Comments bool }
+type Policy struct {
+	Console, Output, Comments bool
+	// Text keeps the plain words of pages and errors, even if a test without a trace may have typed them.
+	Text bool
+}
 
 // Tally counts masked values and, by kind, what was left out.
 type Tally struct {
@@ -106,6 +110,8 @@ type failure struct {
 	// secrets are credentials from the test's requests and page. typed values were in a field, and suspected ones may
 	// have been.
 	secrets, typed, suspected secretSet
+	// masksUnknownWords is true if every word is suspected that is not shown to be harmless.
+	masksUnknownWords bool
 }
 
 // Packet holds a run's groups of failures, and the maskers for its secrets.
@@ -121,6 +127,8 @@ type Packet struct {
 	failures       [][]*failure
 	maskers        []groupMasker
 	failuresByTest map[string][]*failure
+	// numberedMasks has, by a test's key, the mask that replaces titleMask in its title.
+	numberedMasks map[string]string
 }
 
 // Collect reads the failed tests' traces, learns the run's secrets and groups the failures.
@@ -145,11 +153,14 @@ func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, en
 			f.codeValues = code[names]
 			if f.codeValues == nil {
 				f.codeValues = classifyValues(p.sources.loadedBy(f), variables)
+				f.codeValues.unknownInput = p.sources.unknownInput(f, variables)
 				all.addPasswordLike(f.codeValues.typed)
 			}
 			// If the file is missing, the values come from this test's own code frame, and must not be reused.
 			if p.sources.read(stackFile(f)) != "" {
 				code[names] = f.codeValues
+			} else {
+				f.codeValues.typesVariable = true
 			}
 			failures = append(failures, f)
 			key := f.test.Key()
@@ -162,7 +173,7 @@ func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, en
 	for i, f := range failures {
 		readers.Go(func() error {
 			if ctx.Err() == nil {
-				traceErrors[i] = f.analyse()
+				traceErrors[i] = f.analyse(policy)
 			}
 			return ctx.Err()
 		})
@@ -181,6 +192,8 @@ func Collect(ctx context.Context, reports []*playwright.Files, policy Policy, en
 	}
 	p.masker = all.masker(variables)
 	p.addTraceNotices(traceErrors)
+	p.addUnknownInputNotice(failures)
+	p.numberNamesakes(failures)
 
 	p.failures = groupFailures(failures)
 	for i, members := range p.failures {
@@ -215,7 +228,7 @@ func (f *failure) snapshot() (string, error) {
 
 // analyse sets the failure's symptom, keys and secrets. The trace is not kept, to save memory: the few that become
 // evidence are read again.
-func (f *failure) analyse() error {
+func (f *failure) analyse(policy Policy) error {
 	attempt := f.test.BestAttempt()
 	// An unreadable snapshot is counted when the evidence is built.
 	snapshot, _ := f.snapshot()
@@ -229,7 +242,7 @@ func (f *failure) analyse() error {
 	}
 	// An empty trace is treated like a missing one.
 	if trace == nil || len(trace.Actions) == 0 && trace.Page == nil {
-		f.guessTyped(&attempt, snapshot)
+		f.guessTyped(&attempt, snapshot, policy)
 	}
 	return err
 }
@@ -253,6 +266,33 @@ func (p *Packet) addTraceNotices(traceErrors []error) {
 		p.Notices = append(p.Notices,
 			fmt.Sprintf("Could not find %s. Put the run's results folder, or the folder that was merged, beside the report.",
 				text.Count(missing, "trace")))
+	}
+}
+
+func (p *Packet) addUnknownInputNotice(failures []*failure) {
+	masked := slices.DeleteFunc(slices.Clone(failures), func(f *failure) bool { return !f.masksUnknownWords })
+	if len(masked) > 0 {
+		p.Notices = append(p.Notices, fmt.Sprintf(
+			"Masked most words of the page and the errors for %s without a trace, which may have typed values from %s. "+
+				"Record traces, or pass --include text.",
+			text.Count(len(masked), "test"), text.Line(p.MaskName(masked[0].codeValues.unknownInput))))
+	}
+}
+
+// numberNamesakes numbers the failed tests that have the same name once it is masked, so that they can be told apart.
+// The number is inside the mask, because a validation selects the tests by the rest of their titles.
+func (p *Packet) numberNamesakes(failures []*failure) {
+	keysByName := map[string][]string{}
+	for _, f := range failures {
+		if name := p.Name(f.test).String(); !slices.Contains(keysByName[name], f.test.Key()) {
+			keysByName[name] = append(keysByName[name], f.test.Key())
+		}
+	}
+	p.numberedMasks = map[string]string{}
+	for _, keys := range keysByName {
+		for i := 0; i < len(keys) && len(keys) > 1; i++ {
+			p.numberedMasks[keys[i]] = fmt.Sprintf("[masked:typed#%d]", i+1)
+		}
 	}
 }
 
@@ -280,6 +320,9 @@ func (p *Packet) Name(test *playwright.Test) store.Test {
 		title = p.MaskName(title)
 		for _, f := range p.failuresByTest[test.Key()] {
 			title = f.maskTitle(title)
+		}
+		if numbered := p.numberedMasks[test.Key()]; numbered != "" {
+			title = strings.ReplaceAll(title, titleMask, numbered)
 		}
 		name.Title = append(name.Title, title)
 	}

@@ -200,7 +200,7 @@ func TestADamagedTraceIsNamedAndTheRestGoesOn(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/test-results/one/trace.zip", "PK and nothing more")
 	p := collect(t, writeReport(t, dir, failedSpec("one", "boom", 1), failedSpec("two", "bang", 2)), dir, Policy{})
-	if len(p.Groups) != 2 || len(p.Notices) != 2 || !strings.Contains(p.Notices[0], "one/trace.zip: it is damaged") ||
+	if len(p.Groups) != 2 || len(p.Notices) != 3 || !strings.Contains(p.Notices[0], "one/trace.zip: it is damaged") ||
 		!strings.Contains(p.Notices[1], "not find 1 trace") {
 		t.Errorf("%d groups; %q", len(p.Groups), p.Notices)
 	}

@@ -27,6 +27,10 @@ type codeValues struct {
 	names map[string]bool
 	// harmless is the harmless values, one to a line.
 	harmless string
+	// typesVariable is true if the code may type something other than a literal.
+	typesVariable bool
+	// unknownInput names a source of values that cannot be read here, if the code has one.
+	unknownInput string
 }
 
 // classifyValues sorts the values of the files and variables. It follows one assignment: a value counts as typed if a
@@ -59,6 +63,7 @@ func classifyValues(contents []*scanResult, variables []variable) *codeValues {
 		}
 	}
 	s.harmless = shown.String()
+	s.typesVariable = len(typedNames) > 0
 	return s
 }
 
@@ -118,48 +123,7 @@ func (f *failure) collectTyped(attempt *playwright.Attempt, snapshot string, tra
 	}
 }
 
-// textFilter matches the part of a locator that looks for text, which may be text that the test typed.
-var textFilter = lazy.Regexp(`(?:getByText\(|[hH]as(?:Not)?-?[tT]ext|text=).*`)
-
-// guessTyped guesses the typed values when there is no trace. It takes the values that the code types, the code's
-// unproven values that occur in the run's output, and any word in that output that looks like a password.
-func (f *failure) guessTyped(attempt *playwright.Attempt, snapshot string) {
-	code := f.codeValues
-	maps.Copy(f.typed, code.typed)
-	var run strings.Builder
-	for _, e := range attempt.Errors {
-		run.WriteString(e.Message + "\n")
-	}
-	run.WriteString(snapshot + "\n" + testOutput(attempt))
-	output := run.String()
-	locatorNames := textFilter().ReplaceAllString(f.chain, "")
-	all := output + code.harmless + strings.Join(f.test.Title, "\n")
-	for value := range code.unproven {
-		if code.names[value] || hasWord(locatorNames, value) {
-			continue
-		}
-		if slices.ContainsFunc(escapedForms(value), func(s string) bool { return strings.Contains(all, s) }) {
-			f.suspected.add(value, minPassword)
-		}
-	}
-	for _, word := range wordPattern().FindAllString(toolWording().ReplaceAllString(output, " "), -1) {
-		word = strings.Trim(word, ".,:")
-		if looksLikePassword(word) && !code.names[word] &&
-			!strings.Contains(code.harmless, word) && !strings.Contains(locatorNames, word) {
-			f.suspected.add(word, minPassword)
-		}
-	}
-}
-
-var (
-	wordPattern = lazy.Regexp(`[\p{Latin}\d!#$%&*+,.:=?@^_~-]+`)
-	// toolWording matches Playwright's and Node's own wording, and the names of controls, which a repair needs.
-	toolWording = lazy.Regexp(
-		`(?m)\S*/[^\s/]+/\S*|[\w.]+\(|\w*Error\b|^[\w: ]*?\w+\.\w+: |expect\.\w+|net::\w+|\b\d+m?s\b|\[\w+=\w+\]|<\w[^<>]*>|\(reading '\w+'\)|` +
-			`^ *- '?(?:button|link|textbox|searchbox|checkbox|radio|combobox|tab|menuitem) "[^"]*"|^ *- /url: .*|^ +(?:- +)*[\w-]+: .*\d\.\d.*`,
-	)
-	passwordShape = lazy.Regexp(`\pL.*\d|\d.*\pL|\p{Ll}\p{Lu}|\pL[!#$%&*+=?@^~]+\pL|^\d+$`)
-)
+var passwordShape = lazy.Regexp(`\pL.*\d|\d.*\pL|\p{Ll}\p{Lu}|\pL[!#$%&*+=?@^~]+\pL|^\d+$`)
 
 // looksLikePassword reports whether word is a single word that is neither natural language nor a short number.
 func looksLikePassword(word string) bool {
@@ -272,12 +236,16 @@ func (m groupMasker) mask(s string) string {
 	return masked
 }
 
+const titleMask = "[masked:typed]"
+
 // maskTitle masks typed values in a test's title. It keeps plain words that are only suspected, because the title
-// must still tell the test from the others.
+// must still tell the test from the others, unless they may come from an unknown input.
 func (f *failure) maskTitle(title string) string {
 	for _, value := range slices.Concat(f.typed.longestFirst(), f.suspected.longestFirst()) {
-		if f.typed[value] || looksLikePassword(value) {
-			title, _ = replaceWord(title, value, "[masked:typed]")
+		fromData := f.masksUnknownWords && f.codeValues.unknownInput != missingSource &&
+			!hasWord(f.codeValues.harmless, value)
+		if f.typed[value] || fromData || looksLikePassword(value) {
+			title, _ = replaceWord(title, value, titleMask)
 		}
 	}
 	return title

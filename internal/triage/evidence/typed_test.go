@@ -184,6 +184,14 @@ func TestWhichFailuresWithoutTracesShareAGroup(t *testing.T) {
 			[2]string{waiting("getByTestId('pot').getByTestId('add')"), page}, true,
 		},
 		{[2]string{wants("Shop"), page}, [2]string{waiting("getByTestId('a')"), page}, true},
+		{
+			[2]string{lostLink, "- searchbox: Plate\n- cell \"Plate\"\n- cell \"Spoon\""},
+			[2]string{lostLink, "- searchbox: Spoon\n- cell \"Plate\"\n- cell \"Spoon\""}, true,
+		},
+		{
+			[2]string{lostLink, "- searchbox: Plate\n- text: Results for Plate"},
+			[2]string{lostLink, "- searchbox: Spoon\n- text: Results for Spoon"}, true,
+		},
 		{[2]string{lostLink, page}, [2]string{lostLink, page + "\n- alert: Your session has ended"}, false},
 		{[2]string{lostLink, `- heading "Error 404"`}, [2]string{lostLink, `- heading "Error 500"`}, false},
 		{[2]string{waiting("locator('#address1')"), page}, [2]string{waiting("locator('#address2')"), page}, false},
@@ -268,5 +276,80 @@ func TestALargeRunWithoutTracesHasOneGroupForEachLocatorAndLeavesNoneOut(t *test
 	if len(groups) != 1+otherLocators || len(groups[0].Tests) != sameLocator || len(batches) != 3 || tooLarge != nil {
 		t.Errorf("%d groups in %d requests, the first of %d tests; left out: %v",
 			len(groups), len(batches), len(groups[0].Tests), tooLarge)
+	}
+}
+
+func TestWithoutATraceAValueFromAnUnknownInputIsMasked(t *testing.T) {
+	for _, input := range []string{
+		"import fs from 'fs'; const word = fs.readFileSync(__dirname + '/u.csv', 'utf8').split(',')[1];",
+		"const { faker } = require('@faker-js/faker'); const word = faker.word.noun();",
+		"import word from './absent';",
+		"const word = (await response.json()).word;",
+		"const word = process.env.ONLY_IN_CI;",
+		"const { BASE_URL, ONLY_IN_CI: word } = process.env;",
+		"",
+	} {
+		for _, value := range []string{"kirschgarten", "quiet otter", "芝麻开门", "пароль"} {
+			dir := t.TempDir()
+			if input != "" {
+				write(t, dir+"/tests/a.spec.ts", input+"\nawait box.fill(word);\nawait expect(o).toHaveText('Willkommen');\n")
+			}
+			message := fmt.Sprintf("Error: expect(locator).toHaveText(expected) failed\nLocator: locator('#o')\n"+
+				"Received: \"Falsch: %s\"\nCall log:\n  - locator resolved to <p id=\"o\">Falsch: %[1]s</p>", value)
+			page := "- paragraph: \"Falsch: " + value + "\"\n- text: version 1.2 " + value + "\n- button \"Erneut senden\""
+			page = "- main:\n  " + strings.ReplaceAll(page, "\n", "\n  ")
+			title := "one"
+			if input != "" {
+				title = "enters " + value
+			}
+			report := writeReport(t, dir, untracedSpec(t, dir, title, message, 3, page))
+			p := collect(t, report, dir, Policy{})
+			p.BuildBatches(nil, ample)
+			all := rendered(p)
+			if slices.ContainsFunc(strings.Fields(value), func(word string) bool { return strings.Contains(all, word) }) {
+				t.Errorf("after %q, %q is in:\n%s", input, value, all)
+			}
+			for _, needed := range []string{
+				"expect(locator).toHaveText(expected) failed", `locator resolved to <p id="o">`, "- paragraph: ",
+				`button "Erneut senden"`, "--include text",
+			} {
+				if !strings.Contains(all+strings.Join(p.Notices, ""), needed) {
+					t.Errorf("after %q, %q is not in:\n%s%s", input, needed, all, p.Notices)
+				}
+			}
+			p = collect(t, report, dir, Policy{Text: true})
+			p.BuildBatches(nil, ample)
+			if !strings.Contains(rendered(p), "Falsch: ") {
+				t.Errorf("the text was asked for, but is not in:\n%s", rendered(p))
+			}
+		}
+	}
+}
+
+func TestWhatKnownCodeCannotHaveTypedIsKept(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/tests/a.spec.ts", `import { test } from '@playwright/test';
+await open(process.env.BASE_URL, 'auth/user');
+await box.fill(['Moss', 'Hill'].join('') + process.env.SUFFIX);
+`)
+	page := "- heading \"ConnectionDoesNotExist at /admin/auth/user/\"\n- text: Wrong word MossHill"
+	p := collect(t, writeReport(t, dir, untracedSpec(t, dir, "one", lostLink, 3, page)), dir, Policy{}, "SUFFIX=x")
+	p.BuildBatches(nil, ample)
+	if all := rendered(p); !strings.Contains(all, "ConnectionDoesNotExist at /admin/auth/user/") ||
+		!strings.Contains(all, "Wrong word [masked:") {
+		t.Error(all)
+	}
+}
+
+func TestTitlesThatDifferOnlyInATypedValueCanBeToldApart(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/tests/a.spec.ts", "await box.fill(query);\n")
+	p := collect(t, writeReport(t, dir,
+		untracedSpec(t, dir, "finds otter", lostLink, 1, "- textbox: otter"),
+		untracedSpec(t, dir, "finds heron", lostLink, 1, "- textbox: heron")), dir, Policy{})
+	for _, title := range []string{"finds [masked:typed#1]\n", "finds [masked:typed#2]\n"} {
+		if !strings.Contains(rendered(p), title) {
+			t.Errorf("%q is not in:\n%s", title, rendered(p))
+		}
 	}
 }

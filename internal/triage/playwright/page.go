@@ -38,6 +38,12 @@ func (f *mainFrames) add(s frameSnapshot) {
 	}
 }
 
+// missedFailure reports whether a call failed and left no snapshot, as happens while a page is loading.
+func (f *mainFrames) missedFailure() bool {
+	return f.failedCall != "" &&
+		!slices.ContainsFunc(f.snapshots, func(s frameSnapshot) bool { return s.CallID == f.failedCall })
+}
+
 // pageAtFailure rebuilds the page after the last call that failed, or else as it was last seen.
 func (f *mainFrames) pageAtFailure() (string, *Node, error) {
 	at := len(f.snapshots) - 1

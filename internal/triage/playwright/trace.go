@@ -36,6 +36,8 @@ type Trace struct {
 	// URL and Page are the main frame when the test failed. Page is nil without snapshots.
 	URL  string
 	Page *Node
+	// PageIsEarlier means that the call that failed left no snapshot, so URL and Page may be those of the page before.
+	PageIsEarlier bool
 	// TestID is the attribute that getByTestId looks at.
 	TestID string
 }
@@ -124,6 +126,7 @@ func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
 			return nil, fmt.Errorf("it is damaged (%s: %w)", member.Name, err)
 		}
 	}
+	r.PageIsEarlier = r.frames.missedFailure()
 	r.URL, r.Page, err = r.frames.pageAtFailure()
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged (%w)", err)
