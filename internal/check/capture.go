@@ -52,10 +52,9 @@ func (r *evaluation) extractCaptures(
 			}
 			continue
 		}
-		value.Secret = capture.Secret || redact.SecretVariable(name, value.Text)
-		if value.Secret {
-			addSecret(name, value.Text)
-		}
+		value.Secret = capture.Secret || redact.SecretVariable(name, value.Text) ||
+			redact.MaskedIn(r.captureSource(capture), value.Text)
+		addSecretsOf(name, value, addSecret)
 		found.Captured[name] = value
 	}
 	if unexpectedError {
@@ -73,6 +72,28 @@ func (r *evaluation) extractCaptures(
 		})
 	}
 	return found, failures
+}
+
+// addSecretsOf registers a captured value for masking if it is a secret, and otherwise the credentials inside it.
+func addSecretsOf(name string, value variable.Value, addSecret func(name, value string)) {
+	if value.Secret {
+		addSecret(name, value.Text)
+		return
+	}
+	for _, credential := range redact.CredentialsIn(value.Text) {
+		// A mask with the capture's name would stand for its whole value.
+		addSecret("credential", credential)
+	}
+}
+
+// captureSource returns the text that a capture searches, as it is shown. A header's name may mark it as a secret.
+func (r *evaluation) captureSource(c flow.Capture) string {
+	_, raw := r.subject(c.Header, c.JSON != "")
+	if c.Header == "" {
+		return text.Clean(raw)
+	}
+	label := c.Header + ": "
+	return label + strings.ReplaceAll(raw, "\n", "\n"+label)
 }
 
 func (r *evaluation) findCapture(ctx context.Context, c flow.Capture) (value variable.Value, err error) {

@@ -208,6 +208,36 @@ func TestASecretCaptureIsMaskedInItsOwnReply(t *testing.T) {
 	}
 }
 
+func TestWhatWasMaskedWhereItWasCapturedStaysMasked(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Add("Set-Cookie", "theme=dark")
+		w.Header().Add("Set-Cookie", "sid=plumheron; Path=/")
+		w.Header().Set("X-Auth-Token", "pearlynx")
+		_, _ = io.WriteString(w, `{"access_token":"70012345.fig\/otter","otp":481516,"id":70012345,"n":1,`+
+			`"next":"/in?token=limewalrus"}`)
+	}))
+	defer server.Close()
+	for _, c := range []struct{ capture, print, want string }{
+		{`json: .access_token`, `$AT`, "[masked:AT]"},
+		{`json: .otp`, `$AT`, "[masked:AT]"},
+		{`json: '"v1-" + .access_token'`, `$AT`, "[masked:AT]"},
+		{`json: '.access_token[9:]'`, `$AT`, "[masked:AT]"},
+		{`match: 'token=(\w+)'`, `$AT`, "[masked:AT]"},
+		{`header: X-Auth-Token`, `$AT`, "[masked:AT]"},
+		{`header: Set-Cookie, match: 'sid=(\w+)'`, `$AT`, "[masked:AT]"},
+		{`json: .next`, `$AT ${AT#*=}`, "/in?token=[masked:credential] [masked:credential]"},
+		{`header: Set-Cookie, match: 'theme=(\w+)'`, `$AT`, "dark"},
+		{`json: .id`, `$AT`, "70012345"},
+		{`json: .n`, `$AT`, "1"},
+	} {
+		source := "- {http: GET $API/, capture: {AT: {" + c.capture + "}}}\n- run: 'echo using " + c.print + "'"
+		if got := runAll(t, source, "API="+server.URL).Output; strings.TrimSpace(got) != "using "+c.want {
+			t.Errorf("{%s} printed %q, want %q", c.capture, got, c.want)
+		}
+	}
+}
+
 func TestAHostThatIsDownIsNamed(t *testing.T) {
 	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

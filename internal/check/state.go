@@ -22,9 +22,7 @@ type SavedState struct {
 func (r *Runner) Restore(pieces []SavedState) {
 	for _, piece := range pieces {
 		for name, value := range piece.Captured {
-			if value.Secret {
-				r.addSecret(name, value.Text)
-			}
+			addSecretsOf(name, value, r.addSecret)
 		}
 		if address, err := url.Parse(piece.URL); err == nil {
 			r.client.Jar.SetCookies(address, (&http.Response{Header: http.Header{"Set-Cookie": piece.Cookies}}).Cookies())

@@ -16,11 +16,12 @@ type secretIndex struct {
 	labels  map[string]bool
 	// values holds each value that was added: true for a variable's whole value, and false for a part of one.
 	values map[string]bool
-	// needles are keyed by their first keySize bytes. filter is a bitset with a bit set for the hash of each key.
+	// needles are keyed by their first keySize bytes, and filter holds those keys.
 	needles map[uint32][]needle
-	filter  *[1 << 10]uint64
+	filter  *keyFilter
 	// short holds the needles that are too short for a key. They are looked for one by one.
-	short []needle
+	short  []needle
+	pieces pieceIndex
 }
 
 // needle is a substring that may be present in a text that contains a secret. See secret.needles.
@@ -37,6 +38,7 @@ func (k *secretIndex) addVariable(name, value string) {
 		return
 	}
 	k.add(newSecret(cmp.Or(notInLabel().ReplaceAllString(name, "_"), labelField), value))
+	k.pieces.add(value)
 	k.values[value] = true
 	for _, part := range credentialParts(value) {
 		k.addPart(name, part)
@@ -56,6 +58,7 @@ func (k *secretIndex) addPart(name, part string) {
 		sec.encoded = nil
 	}
 	k.add(sec)
+	k.pieces.add(part)
 	k.values[part] = false
 }
 
@@ -64,7 +67,7 @@ func (k *secretIndex) add(sec secret) {
 		k.labels = map[string]bool{}
 		k.values = map[string]bool{}
 		k.needles = map[uint32][]needle{}
-		k.filter = new([1 << 10]uint64)
+		k.filter = new(keyFilter)
 	}
 	for _, text := range sec.needles() {
 		n := needle{text, len(k.secrets)}
@@ -73,9 +76,8 @@ func (k *secretIndex) add(sec secret) {
 			continue
 		}
 		key := keyAt(text, 0)
-		word, bit := filterBit(key)
 		k.needles[key] = append(k.needles[key], n)
-		k.filter[word] |= bit
+		k.filter.add(key)
 	}
 	k.secrets = append(k.secrets, &sec)
 	k.labels[sec.label] = true
@@ -84,6 +86,19 @@ func (k *secretIndex) add(sec secret) {
 func keyAt(s string, i int) uint32 {
 	s = s[i : i+keySize]
 	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
+}
+
+// keyFilter is a bitset with a bit set for the hash of each key. Asking it is much faster than asking a map.
+type keyFilter [1 << 10]uint64
+
+func (f *keyFilter) add(key uint32) {
+	word, bit := filterBit(key)
+	f[word] |= bit
+}
+
+func (f *keyFilter) mayHave(key uint32) bool {
+	word, bit := filterBit(key)
+	return f[word]&bit != 0
 }
 
 // filterBit returns the position of a key's bit in the filter, by Fibonacci hashing.
@@ -105,7 +120,7 @@ func (k *secretIndex) candidates(s string) (found []*secret) {
 	}
 	for i, filter := 0, k.filter; i+keySize <= len(s); i++ {
 		key := keyAt(s, i)
-		if word, bit := filterBit(key); filter[word]&bit == 0 {
+		if !filter.mayHave(key) {
 			continue
 		}
 		for _, n := range k.needles[key] {

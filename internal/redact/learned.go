@@ -35,6 +35,20 @@ func (m *Masker) candidates(s string) []*secret {
 	return append(found, m.learned.secrets.candidates(s)...)
 }
 
+// findPieces returns the pieces of known secrets in s.
+func (m *Masker) findPieces(s string) []span {
+	if m == nil {
+		return nil
+	}
+	spans := m.secrets.pieces.find(nil, s)
+	if m.learned == nil {
+		return spans
+	}
+	m.learned.mu.RLock()
+	defer m.learned.mu.RUnlock()
+	return m.learned.secrets.pieces.find(spans, s)
+}
+
 func (l *Learned) hasLabel(label string) bool {
 	if l == nil {
 		return false

@@ -240,8 +240,6 @@ func wordSet(words string) map[string]bool {
 
 // appendWords splits a name at punctuation, digits and camel-case humps, in lower case.
 func appendWords(words []string, name string) []string {
-	isUpper := func(c byte) bool { return 'A' <= c && c <= 'Z' }
-	isLower := func(c byte) bool { return 'a' <= c && c <= 'z' }
 	for i := 0; i < len(name); {
 		end := skip(name, skip(name, i, isUpper), isLower)
 		if end == i {

@@ -34,10 +34,7 @@ func suspectedParts(name, value string) []string {
 	if SecretVariable(name, value) {
 		return credentialParts(value)
 	}
-	parts := withDecoded(guessedParts(value))
-	return slices.DeleteFunc(parts, func(part string) bool {
-		return len(part) < minGuessLength || isStockPassword(part) || isAlsoName(value, part)
-	})
+	return CredentialsIn(value)
 }
 
 // credentialParts returns the credentials inside a secret, which a program may print on their own: the token after

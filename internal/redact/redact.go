@@ -58,15 +58,24 @@ func New(secrets map[string]string) *Masker {
 	return m
 }
 
-// AddSuspected makes m hide whatever looks like a credential in a variable, under a rule's label. A value that
-// reads like ordinary words is not hidden, since a flow may contain it. It must be called before m is used.
+// AddSuspected makes m hide whatever looks like a credential in a variable, under a rule's label. It must be
+// called before m is used.
 func (m *Masker) AddSuspected(name, value string) {
-	if SecretVariable(name, value) && (looksRandom(value) || strings.ContainsAny(value, "!#%&*+^")) {
+	if SecretVariable(name, value) && isMaskedAlone(name, value) {
 		m.secrets.addPart(name, value)
 	}
 	for _, part := range suspectedParts(name, value) {
 		m.secrets.addPart(name, part)
 	}
+}
+
+// isMaskedAlone reports whether a variable that looks secret can be hidden where its name is absent. A value that reads
+// like words may be ordinary text, so its name must leave no doubt.
+func isMaskedAlone(name, value string) bool {
+	if looksRandom(value) || strings.ContainsAny(value, "!#%&*+^") {
+		return true
+	}
+	return SensitiveName(name) && !isStandIn(value)
 }
 
 // HasMask reports whether something in s was masked.
@@ -100,10 +109,10 @@ func (m *Masker) findKnown(s string) (spans []span) {
 	for _, secret := range m.candidates(s) {
 		spans = secret.find(spans, s)
 	}
-	return spans
+	return append(spans, m.findPieces(s)...)
 }
 
-// Occurrences counts the known values in s, by name. The rules are not applied.
+// Occurrences counts the known values in s, by name. Pieces do not count, and the rules are not applied.
 func (m *Masker) Occurrences(s string) map[string]int {
 	counts := map[string]int{}
 	for _, secret := range m.candidates(s) {
@@ -254,6 +263,8 @@ func occurrences(s, needle string) func(yield func(int) bool) {
 }
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
+func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
 func isBlank(c byte) bool  { return c == ' ' || c == '\t' }

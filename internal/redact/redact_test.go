@@ -109,6 +109,25 @@ func TestKnownValuesInEveryForm(t *testing.T) {
 	}
 }
 
+func TestBackslashEscapes(t *testing.T) {
+	m := New(map[string]string{"PW": "W'p\"ä&s😀!"})
+	for language, form := range map[string]string{
+		"Python bytes":      `W\'p"\xc3\xa4&s\xf0\x9f\x98\x80!`,
+		"the same, in JSON": `W\\'p\"\\xc3\\xa4&s\\xf0\\x9f\\x98\\x80!`,
+		"Python ascii":      `W\'p"\xe4&s\U0001f600!`,
+		"bash and git":      `W\'p\"\303\244&s\360\237\230\200!`,
+		"echo":              `W\047p\042\0303\0244\46s\0360\0237\0230\0200\041`,
+		"nginx":             `W'p\x22\xC3\xA4&s\xF0\x9F\x98\x80!`,
+		"Rust":              `W\'p\"\u{e4}&s\u{1f600}!`,
+		"Perl":              `W'p\"\x{e4}&s\x{1f600}!`,
+		"Lua and OCaml":     `W'p\"\195\164&s\240\159\152\128!`,
+	} {
+		if got := m.Mask("b'" + form + "'"); got != "b'[masked:PW]'" {
+			t.Errorf("%s: %s", language, got)
+		}
+	}
+}
+
 func TestKnownValues(t *testing.T) {
 	m := New(map[string]string{
 		"KEY": "first-line-1\nsecond-line-2\n", "PIN": "42", "WORD": "masked", "NONE": "", "N": "98765",

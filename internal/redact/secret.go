@@ -90,19 +90,23 @@ func newEscapedPattern(value string) escapedPattern {
 
 var namedEscapes = map[rune]string{
 	'&': `&amp;`, '<': `&lt;`, '>': `&gt;`, '"': `&quot;`, '\'': `&apos;|'\\''|'"'"'`,
+	'\a': `\\+a`, '\b': `\\+b`, '\f': `\\+f`, '\v': `\\+v`, '\x1b': `\\+[eE]`,
 	' ': `\+`, '\t': `\\+t`, '\r': `\\+r`, '\n': `\r\n|(?:\\+r)?\\+n|%0[dD]%0[aA]`,
 }
 
-// escapes returns a pattern for r, plain or as it is escaped in URLs, JSON, HTML and shell words.
+// escapes returns a pattern for r, plain or as it is escaped in URLs, JSON, HTML, shell words and the strings of
+// programming languages.
 func escapes(r rune) string {
-	var percent, unicode strings.Builder
+	var percent, byteEscapes, unicode strings.Builder
 	for _, b := range []byte(string(r)) {
 		fmt.Fprintf(&percent, "%%(?:25)?%02x", b)
+		fmt.Fprintf(&byteEscapes, `\\+(?:x%02x|0*%o|%03d)`, b, b, b)
 	}
 	for _, unit := range utf16.Encode([]rune{r}) {
 		fmt.Fprintf(&unicode, `\\+u%04x`, unit)
 	}
-	pattern := fmt.Sprintf(`(?i:%s|%s|&#0*%d;|&#x0*%x;)`, &percent, &unicode, r, r)
+	codePoint := fmt.Sprintf(`\\+(?:[xu]0*%[1]x|[xu]\{0*%[1]x\}|%[1]o)|&#0*%[1]d;|&#x0*%[1]x;`, r)
+	pattern := fmt.Sprintf(`(?i:%s|%s|%s|%s)`, &percent, &byteEscapes, &unicode, codePoint)
 	if named, ok := namedEscapes[r]; ok {
 		pattern += "|" + named
 	}

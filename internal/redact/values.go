@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
@@ -39,7 +40,13 @@ var (
 		null nil none undefined true false yes no ok valid accepted rejected denied unknown error failed optional
 		string str text bool boolean int number any bytes hidden redacted masked filtered include omit
 		is was must should cannot can't not too does has needs needed please enter`)
-	placeholder = lazy.Regexp(
+	// standInWords make up the values that people write where no real secret is needed yet.
+	standInWords = wordSet(`dev development local localhost staging production default demo sample dummy fake mock
+		placeholder insecure unsafe disabled enabled todo change replace me my your the a api app db access auth key
+		jwt session sessionid csrftoken here goes in for only this database administrator minioadmin postgresql mariadb
+		rabbitmq keycloak wordpress`)
+	credentialFile = lazy.Regexp(`\.(?:json|pem|key|p12|txt|ya?ml)$`)
+	placeholder    = lazy.Regexp(
 		`^(?:\\?\$(?:[({]|[A-Z_][A-Z0-9_]*\b|[a-z_]+$|\d$)|\{\{|\{\w+\}$|<[^>]*>$|%[svq]$|%\w+%$|[*•.x…_-]+$)`,
 	)
 )
@@ -56,6 +63,23 @@ func isHarmless(value string) bool {
 		}
 	}
 	return false
+}
+
+// isStandIn reports whether a value is a placeholder, the place where a secret is kept, or only stock words and a
+// number, as "change-me" and "password123" are.
+func isStandIn(value string) bool {
+	const longestNumber = 4
+	if placeholder().MatchString(value) || isLocation(value) || credentialFile().MatchString(value) {
+		return true
+	}
+	if strings.HasPrefix("1234567890", value) {
+		return true
+	}
+	end := max(skipBack(value, len(value), isDigit), len(value)-longestNumber)
+	words := strings.FieldsFunc(strings.ToLower(value[:end]), func(r rune) bool { return !isContent(r) })
+	return !slices.ContainsFunc(words, func(word string) bool {
+		return !standInWords[word] && !stockPasswords[word] && !proseWords[word]
+	})
 }
 
 func isContent(r rune) bool { return r > 0x7f || isAlnum(byte(r)) }

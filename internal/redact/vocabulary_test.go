@@ -131,6 +131,25 @@ func TestSuspectedVariables(t *testing.T) {
 	}
 }
 
+func TestAValueUnderASureNameIsMaskedAlone(t *testing.T) {
+	for assignment, want := range map[string]bool{
+		"SMTP_PASS=correct-horse-battery": true, "DB_PASSWORD=swordfish": true, "API_TOKEN=this is my dog": true,
+		"DB_PASSWORD=80417395": true, "DB_PASSWORD=пароль": true, "DB_PASSWORD=admin-804173": true,
+
+		"DB_PASSWORD=tuna": false, "DB_PASSWORD=postgres": false, "DB_PASSWORD=Password123": false,
+		"DB_PASSWORD=12345678": false, "JWT_SECRET=change-me": false, "API_TOKEN=your_api_key_here": false,
+		"API_TOKEN=${OTHER_TOKEN}": false, "GOOGLE_CREDENTIALS=config/google.json": false,
+		"STORAGE_KEY=shopping-cart": false,
+	} {
+		name, value, _ := strings.Cut(assignment, "=")
+		m := New(nil)
+		m.AddSuspected(name, value)
+		if got := m.Mask("got " + value); (got == "got [masked:credential]") != want {
+			t.Errorf("%s gave %q", assignment, got)
+		}
+	}
+}
+
 func TestShellExpansionsKeepTheirSyntax(t *testing.T) {
 	for _, code := range []string{
 		`: "${API_TOKEN:?export it first}"`, `${TOKEN:?}`,
