@@ -68,7 +68,20 @@ func TestWhatIsNotTheServiceDoesNotPass(t *testing.T) {
 		"a supervisor keeps trying": {
 			`{run: 'touch up; while :; do old serve; sleep 1; done', ready: test -e up}`, "old get", "which " + holder,
 		},
-		"a crash behind tee": {`{run: sh -c "echo boom; exit 1" | tee log}`, "true", "left nothing running"},
+		"the same port at another address": {
+			`{run: 'serve 127.8.0.1:$(old echo | cut -d: -f2)'}`, "old get", "the service listens on 127.8.0.1:",
+		},
+		"another address, and a ready that asks nothing": {
+			`{run: 'serve 127.8.0.1:$(old echo | cut -d: -f2)', ready: 'true'}`, "old get", "which " + holder,
+		},
+		"another address, and then the taken one": {
+			`{run: 'a=127.8.0.1:$(old echo | cut -d: -f2); serve $a & until get $a; do sleep 0.1; done; ` +
+				`old serve; touch up; wait', ready: test -e up}`,
+			"old get", "it asked for port",
+		},
+		"another port, and no ready":  {`{run: serve $NEW}`, "old get", "the service listens on 127.9."},
+		"it lives, and never listens": {`{run: echo boom; sleep 600}`, "old get", "give the service a `ready`"},
+		"a crash behind tee":          {`{run: sh -c "echo boom; exit 1" | tee log}`, "true", "left nothing running"},
 		"a crash in the background": {
 			`{run: 'touch up; false &', ready: test -e up}`, "sleep 0.5", "left nothing running",
 		},
@@ -103,6 +116,9 @@ func TestUnusualServicesPass(t *testing.T) {
 		"an older server that it uses": {
 			service: `{run: old get && serve $NEW, ready: get $NEW}`, check: "old get && get $NEW",
 		},
+		"an older server, and no ready": {
+			service: `{run: serve $NEW}`, check: "old get && until get $NEW; do sleep 0.1; done",
+		},
 		"a debugger's port is taken": {service: `{run: old serve; serve $NEW, ready: get $NEW}`, check: "get $NEW"},
 		"ready asks the service before": {
 			service: `{run: serve $NEW, ready: get $NEW}, {run: sleep 600, ready: curl -fs $NEW/health}`, check: "get $NEW",
@@ -119,6 +135,12 @@ func TestUnusualServicesPass(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAWorkerWithAReadyMayStandBesideAnOlderServer(t *testing.T) {
+	t.Parallel()
+	result := runServiceCase(t, serviceCase{service: `{run: touch up; sleep 600, ready: test -e up}`, check: "old get"}, 0)
+	wantIn(t, strings.Join(result.Notices, " "), "held before the service")
 }
 
 func TestTimeoutEndsTheWaitForAServicesPort(t *testing.T) {

@@ -36,7 +36,7 @@ type keeperRequest struct {
 	Terminal   bool
 	StopSignal syscall.Signal
 
-	Daemons, WatchBind, WatchConnect bool
+	Daemons, WatchBind, WatchConnect, WatchWrites bool
 }
 
 // A keeperReport is sent once when the program has started, and once when it has ended.

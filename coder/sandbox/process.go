@@ -72,6 +72,13 @@ func Start(policy Policy, command Command) (*Process, error) {
 		}
 	}
 	if policy.Watch != nil {
+		if policy.Watch.RefusedWrite != nil {
+			policy.Watch.rules = request.Rules
+			policy.Watch.readOnly = nil
+			for _, folder := range policy.ReadOnly {
+				policy.Watch.readOnly = append(policy.Watch.readOnly, resolve(folder))
+			}
+		}
 		return startWatched(request, command, policy.Watch)
 	}
 	return startKeeper(request, command)
@@ -80,6 +87,7 @@ func Start(policy Policy, command Command) (*Process, error) {
 func startWatched(request keeperRequest, command Command, watch *Watch) (*Process, error) {
 	request.WatchBind = watch.Bind != nil
 	request.WatchConnect = watch.Connect != nil
+	request.WatchWrites = watch.RefusedWrite != nil
 	// No other program may be started until the pair is marked close-on-exec, or it would inherit the pair.
 	syscall.ForkLock.RLock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)

@@ -52,7 +52,7 @@ type Policy struct {
 	TempDir string
 	// Daemons makes Wait, after the program exits with 0, also wait for everything that the program started.
 	Daemons bool
-	// Watch, if set, is told which sockets the program uses.
+	// Watch, if set, is told which sockets the program uses, and which of its writes are refused.
 	Watch *Watch
 }
 

@@ -5,15 +5,20 @@ import (
 	"sync/atomic"
 )
 
-// Watch reports which sockets a program and all its descendants use. Each system call waits until the matching
-// function has returned, and then goes on unchanged. It works only on Linux.
+// Watch reports which sockets a program and all its descendants use, and where they try to write. Each system call
+// waits until the matching function has returned, and then goes on unchanged. It works only on Linux.
 type Watch struct {
 	// Bind and Connect get IP addresses, for TCP and UDP alike. Either may be nil.
 	Bind, Connect func(netip.AddrPort)
 	// ConnectFile gets the path of an existing Unix socket. It is called only if Connect is set too.
 	ConnectFile func(path string)
+	// RefusedWrite gets a folder of Policy.ReadOnly, and a path in it that the program tries to write, make or remove.
+	RefusedWrite func(folder, path string)
 
 	keeper atomic.Int64
+	// rules and readOnly, which is Policy.ReadOnly without links, decide which writes are refused.
+	rules    rules
+	readOnly []string
 }
 
 // Heard reports whether the last program could be watched. That is not possible on macOS, inside another such

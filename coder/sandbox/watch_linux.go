@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// installWatchFilter has the kernel report the program's bind or connect calls. It sends the descriptor for those
+// installWatchFilter has the kernel report the calls that are watched. It sends the descriptor for those
 // reports to the keeper's caller, which is unconfined and so can read the calls' arguments.
 func installWatchFilter(request keeperRequest) {
-	if !request.WatchBind && !request.WatchConnect {
+	if !request.WatchBind && !request.WatchConnect && !request.WatchWrites {
 		return
 	}
 	filter := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}} // the call's number
@@ -26,6 +26,9 @@ func installWatchFilter(request keeperRequest) {
 				unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: call, Jf: 1},
 				unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF})
 		}
+	}
+	if request.WatchWrites {
+		filter = append(filter, writeFilter()...)
 	}
 	filter = append(filter, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW})
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
@@ -83,7 +86,11 @@ func (w *Watch) answerReports(reports int) {
 		// Both requests fail if the caller was killed meanwhile.
 		var r seccompNotif
 		if seccompIoctl(reports, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&r)) {
-			w.dispatch(r)
+			if r.call == unix.SYS_BIND || r.call == unix.SYS_CONNECT {
+				w.reportSocket(r)
+			} else {
+				w.reportWrite(r)
+			}
 			seccompIoctl(reports, unix.SECCOMP_IOCTL_NOTIF_SEND,
 				unsafe.Pointer(&seccompNotifResp{id: r.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}))
 		}
@@ -98,8 +105,8 @@ func seccompIoctl(reports int, kind uintptr, argument unsafe.Pointer) (done bool
 	}
 }
 
-// dispatch reads a call's sockaddr out of the calling process's memory, and passes it to the matching function.
-func (w *Watch) dispatch(r seccompNotif) {
+// reportSocket reads a call's sockaddr out of the calling process's memory, and passes it to the matching function.
+func (w *Watch) reportSocket(r seccompNotif) {
 	raw := make([]byte, unix.SizeofSockaddrAny)
 	local := unix.Iovec{Base: &raw[0]}
 	local.SetLen(len(raw))

@@ -16,6 +16,7 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/redact"
+	"github.com/proctor-qa/proctor/internal/shell"
 	"github.com/proctor-qa/proctor/internal/variable"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -87,6 +88,10 @@ type Result struct {
 	readOnlyDir bool
 	mask        func(string) string
 	reply       *reply
+	// script is the parsed command, dir is where it started, and refused is what it tried to write in a repository.
+	script  *shell.Script
+	dir     string
+	refused []refusedWrite
 }
 
 // reply is the unmasked output of a command, or the response to a request.
@@ -167,7 +172,7 @@ func (r *Runner) prepare(task Task) (Result, action) {
 	if len(unset) > 0 {
 		return result.withUnsetVariables(unset), nil
 	}
-	return r.prepareRequest(result)
+	return r.prepareRequest(result, task.Place.Policy.Watch)
 }
 
 func (r Result) withUnsetVariables(names []string) Result {
@@ -244,7 +249,11 @@ func (r *Runner) tryOnce(
 	case result.Status == store.Failed:
 		result = eval.blameEnvironment(result)
 	case result.Status == store.Passed:
-		result = eval.rejectEmptyPass(result)
+		if denial := eval.unnoticedDenial(ctx); denial != "" {
+			result = result.withDeniedWrite(denial)
+		} else {
+			result = eval.rejectEmptyPass(result)
+		}
 	}
 	if ctx.Err() != nil && result.Status == store.Failed {
 		result = result.withStatus(store.Unverified, "%v", context.Cause(ctx))

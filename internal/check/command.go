@@ -65,6 +65,8 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 		args = []string{interpreter, "-ec", source}
 	}
 	result.Command = c.Run
+	result.script = script
+	result.dir = place.Dir
 	result.level = place.Policy.Level
 	result.readOnlyDir = result.level != sandbox.None && slices.Contains(place.Policy.ReadOnly, place.Dir)
 	return result, func(ctx context.Context, result Result, live io.Writer) Result {
@@ -108,6 +110,10 @@ func runScript(ctx context.Context, result Result, place coder.Place, args []str
 		body = &text.LimitedBuffer{Limit: coder.MaxOutput}
 		stdout = body
 	}
+	var refused refusedWrites
+	if result.readOnlyDir {
+		place.Policy.Watch = refused.watch(place.Policy.Watch)
+	}
 	exit, err := coder.Command(ctx, place, args, io.MultiWriter(output, live), stdout)
 	result.Output = output.String()
 	result.Cut = output.Cut
@@ -120,6 +126,7 @@ func runScript(ctx context.Context, result Result, place coder.Place, args []str
 		return result.withUnsetVariables(name[1:])
 	}
 	result.reply = &reply{code: exit, body: body.String(), output: result.Output, truncated: output.Cut}
+	result.refused = refused.list()
 	return result
 }
 
@@ -145,7 +152,7 @@ var (
 	redirectDenied = lazy.Regexp(
 		`(?m)^/\S*sh: (?:\d+: cannot create .*: (?:Read-only file system|Permission denied)|line \d+: .*: Read-only file system)$`,
 	)
-	sqliteDenied   = lazy.Regexp(`(?m)^.*(unable to open database file|attempt to write a readonly database).*$`)
+	sqliteDenied   = lazy.Regexp(`(?m)^.*(` + sqliteWords + `).*$`)
 	curlFailure    = lazy.Regexp(`curl: \([67]\) (?:Could not resolve host: (\S+)|Failed to connect to (\S+) port (\d+))`)
 	browserFailure = lazy.Regexp(
 		`(?m)^browser: cannot open https?://(?:[^\s/@]+@)?([\w.:\[\]-]+).*: net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE)$`,
@@ -200,8 +207,7 @@ func (r Result) withDeniedWrite(line string) Result {
 // write or a failed connection left it nothing to search.
 func (r *evaluation) rejectEmptyPass(passed Result) Result {
 	if line := redirectDenied().FindString(passed.Output); line != "" && r.level != sandbox.None && !r.expectsText(line) {
-		if script, err := shell.Parse(r.Check.Run); err == nil &&
-			script.ReadsWhatItWrites() && (script.Negates() || r.expectsOnlyAbsence()) {
+		if r.script.ReadsWhatItWrites() && (r.script.Negates() || r.expectsOnlyAbsence()) {
 			return passed.withDeniedWrite(line)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptrace"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -20,6 +22,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/proctor-qa/proctor/coder"
+	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/jq"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -41,7 +44,7 @@ func (r Result) expand(s string) string {
 	return variable.Replace(s, func(name, _ string) string { return r.values[name].Text })
 }
 
-func (r *Runner) prepareRequest(result Result) (Result, action) {
+func (r *Runner) prepareRequest(result Result, watch *sandbox.Watch) (Result, action) {
 	method, template := result.Check.Request()
 	address, err := r.expandURL(template, result.values)
 	if err != nil {
@@ -64,7 +67,7 @@ func (r *Runner) prepareRequest(result Result) (Result, action) {
 	}
 	result.Command = sent.Command()
 	return result, func(ctx context.Context, result Result, _ io.Writer) Result {
-		request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+		request, err := http.NewRequestWithContext(withWatch(ctx, watch), method, address, strings.NewReader(body))
 		if err != nil {
 			return result.withStatus(store.Blocked, "its URL is not valid: %v", err)
 		}
@@ -73,6 +76,18 @@ func (r *Runner) prepareRequest(result Result) (Result, action) {
 		request.Host = header.Get("Host")
 		return r.send(request, result)
 	}
+}
+
+// withWatch has a request report its connection, as the kernel does for a command.
+func withWatch(ctx context.Context, watch *sandbox.Watch) context.Context {
+	if watch == nil || watch.Connect == nil {
+		return ctx
+	}
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		if address, err := netip.ParseAddrPort(info.Conn.RemoteAddr().String()); err == nil {
+			watch.Connect(address)
+		}
+	}})
 }
 
 func (r Result) requestBody() (body, contentType string) {

@@ -180,7 +180,7 @@ func (r *run) open(ctx context.Context, log sealed.Log[resumeEntry]) (err error)
 		}
 	}
 	if len(r.flow.Services) > 0 || len(r.env.allServices()) > 0 {
-		r.env.usedPorts.addMentioned(r.flow.YAML()+"\n"+r.Project.Notes, r.Project.Env)
+		r.env.usedPorts.addFlow(r.flow, r.Project)
 	}
 	return r.env.startServices(ctx, r.flow.Services)
 }

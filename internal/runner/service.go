@@ -48,7 +48,7 @@ type service struct {
 
 func (s *stepEnv) startServices(ctx context.Context, services []flow.Service) error {
 	for _, spec := range services {
-		s.usedPorts.addMentioned(spec.Run+"\n"+spec.Ready, s.project.Env)
+		s.usedPorts.addMentioned(withValues(spec.Setup+"\n"+spec.Run+"\n"+spec.Ready, s.project.Env))
 		if err := s.startService(ctx, spec); err != nil {
 			return fmt.Errorf("the service `%s` did not start: %w", spec.Run, err)
 		}
@@ -148,7 +148,9 @@ const wrongServerReason = "is not what answers"
 
 // gap words a service's error as a gap of the run.
 func (svc *service) gap(err error) string {
-	if _, otherServer := errors.AsType[portConflictError](err); otherServer {
+	_, conflict := errors.AsType[portConflictError](err)
+	_, bypassed := errors.AsType[olderServerError](err)
+	if conflict || bypassed {
 		return fmt.Sprintf("the service `%s` %s: %v", svc.Run, wrongServerReason, err)
 	}
 	return fmt.Sprintf("the service `%s` stopped during the run: %v", svc.Run, err)

@@ -6,13 +6,10 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
-	"github.com/proctor-qa/proctor/internal/lazy"
-	"github.com/proctor-qa/proctor/internal/variable"
 	"github.com/proctor-qa/proctor/internal/wait"
 )
 
@@ -36,30 +33,40 @@ type servicePorts struct {
 func newServicePorts(earlier []*service) *servicePorts {
 	p := &servicePorts{earlierServices: earlier, own: map[uint16]bool{}}
 	p.preexisting = slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool {
-		return p.belongsToEarlierService(l.Address.Port())
+		return slices.ContainsFunc(earlier, func(svc *service) bool { return svc.ports.holds(l) })
 	})
 	return p
 }
 
+func (p *servicePorts) owns(port uint16) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, owned := p.own[port]
+	return owned
+}
+
+// holds reports whether a socket is the service's. An older one may have the same port at another address.
+func (p *servicePorts) holds(l sandbox.Listener) bool {
+	return p.owns(l.Address.Port()) && !slices.Contains(p.preexisting, l)
+}
+
 func (p *servicePorts) belongsToEarlierService(port uint16) bool {
-	return slices.ContainsFunc(p.earlierServices, func(svc *service) bool {
-		svc.ports.mu.Lock()
-		defer svc.ports.mu.Unlock()
-		_, owned := svc.ports.own[port]
-		return owned
-	})
+	return slices.ContainsFunc(p.earlierServices, func(svc *service) bool { return svc.ports.owns(port) })
 }
 
 // onBind is called just before the service binds an address. So on the first call for a port, whatever listens
-// there is another program.
+// there is another program. On a later call, only what is older than the service is.
 func (p *servicePorts) onBind(address netip.AddrPort) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if _, again := p.own[address.Port()]; again || address.Port() == 0 || p.belongsToEarlierService(address.Port()) {
+	if address.Port() == 0 {
 		return
 	}
-	listeners := slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool { return !l.Answers(address) })
-	if len(listeners) == 0 {
+	again := p.owns(address.Port()) || p.belongsToEarlierService(address.Port())
+	listeners := slices.DeleteFunc(sandbox.Listeners(), func(l sandbox.Listener) bool {
+		return !l.Answers(address) || again && !slices.Contains(p.preexisting, l)
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(listeners) == 0 && !again {
 		p.own[address.Port()] = false
 	}
 	for _, listener := range listeners {
@@ -175,33 +182,4 @@ func isLocal(address netip.AddrPort) bool {
 		prefix, err := netip.ParsePrefix(a.String())
 		return err == nil && prefix.Addr() == address.Addr()
 	})
-}
-
-// portSet holds the ports that a flow names, or that its checks' commands have connected to.
-type portSet struct{ ports sync.Map }
-
-// A low number is a port only after a colon.
-var portNumber = lazy.Regexp(`:(\d{2,5})\b|\b(\d{4,5})\b`)
-
-// addMentioned adds the ports that are written in text, or in the variables that it refers to.
-func (u *portSet) addMentioned(text string, env map[string]string) {
-	for _, name := range variable.Names(text) {
-		text += "\n" + env[name]
-	}
-	for _, match := range portNumber().FindAllStringSubmatch(text, -1) {
-		if port, err := strconv.ParseUint(match[1]+match[2], 10, 16); err == nil {
-			u.ports.Store(uint16(port), true)
-		}
-	}
-}
-
-func (u *portSet) addConnected(address netip.AddrPort) {
-	if !isNameLookup(address) && !u.has(address.Port()) && isLocal(address) {
-		u.ports.Store(address.Port(), true)
-	}
-}
-
-func (u *portSet) has(port uint16) bool {
-	_, found := u.ports.Load(port)
-	return found
 }

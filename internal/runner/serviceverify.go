@@ -60,19 +60,28 @@ func (svc *service) mayRunElsewhere(used *portSet) bool {
 // verifyServices runs after the test steps. It returns a gap for each service that the steps may not have reached.
 func (s *stepEnv) verifyServices(ctx context.Context) (gaps []string) {
 	for _, svc := range s.allServices() {
-		s.awaitPort(ctx, svc)
-		if err := svc.finalCheck(ctx, &s.usedPorts); err != nil {
+		suspect := s.awaitPort(ctx, svc)
+		err := svc.finalCheck(ctx, &s.usedPorts)
+		if err == nil && ctx.Err() == nil {
+			err = s.checkReached(svc)
+		}
+		if err != nil {
 			svc.reported.Store(true)
 			gaps = append(gaps, svc.gap(err))
+		} else if suspect != nil {
+			s.notice(fmt.Sprintf("The flow uses port %d, which %s held before the service `%s` started. "+
+				"If the service is meant to answer there, it did not; a `ready` that asks the service settles it.",
+				suspect.Address.Port(), suspect.Holder(), svc.Run))
 		}
 	}
 	return gaps
 }
 
 // awaitPort waits until a service listens, ends or meets a port conflict. Without the wait, quick steps could pass
-// against an older server before the service has even tried to bind its port.
-func (s *stepEnv) awaitPort(ctx context.Context, svc *service) {
-	answered := svc.readyProof != nil && svc.readyProof.reachesServer()
+// against an older server before the service has even tried to bind its port. It returns that older
+// server if the wait settled nothing.
+func (s *stepEnv) awaitPort(ctx context.Context, svc *service) *sandbox.Listener {
+	answered := svc.answeredReady()
 	suspect := slices.IndexFunc(svc.ports.preexisting, func(l sandbox.Listener) bool {
 		if answered {
 			return slices.ContainsFunc(svc.readyProof.addresses, l.Answers)
@@ -90,7 +99,7 @@ func (s *stepEnv) awaitPort(ctx context.Context, svc *service) {
 		open, _ := svc.ports.scan(noPort)
 		serves := len(open) > 0 && (answered || suspect < 0 || slices.ContainsFunc(open, s.usedPorts.has))
 		if serves || svc.hasEnded() || svc.ports.conflict(s.usedPorts.has) != nil {
-			return
+			return nil
 		}
 		extended := time.Now().Add(idleWait)
 		if suspect >= 0 && len(open) == 0 && extended.After(until) && svc.watch.Working() {
@@ -101,16 +110,14 @@ func (s *stepEnv) awaitPort(ctx context.Context, svc *service) {
 		}
 	}
 	if suspect >= 0 && !answered && ctx.Err() == nil {
-		older := svc.ports.preexisting[suspect]
-		s.notice(
-			fmt.Sprintf(
-				"The flow uses port %d, which %s held before the service `%s` started. If the service is meant to answer there, it did not; a `ready` that asks the service settles it.",
-				older.Address.Port(),
-				older.Holder(),
-				svc.Run,
-			),
-		)
+		return &svc.ports.preexisting[suspect]
 	}
+	return nil
+}
+
+// answeredReady reports whether the ready command has shown where the service listens.
+func (svc *service) answeredReady() bool {
+	return svc.readyProof != nil && svc.readyProof.reachesServer()
 }
 
 // finalCheck is quickCheck, plus the slower checks that are made once the steps are over.
