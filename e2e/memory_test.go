@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/proctor-qa/proctor/store"
@@ -65,5 +66,19 @@ func TestOtherVariablesAreAnotherTarget(t *testing.T) {
 	resumed := u.Run("run", "resume", "last", "--json").Want(0, "variables have changed").Result()
 	if resumed.Steps[1].Flaky {
 		t.Error("a step that passed on another system is marked flaky")
+	}
+}
+
+func TestAnAgentIsToldWhichEarlierStepsDidNotPass(t *testing.T) {
+	t.Parallel()
+	u, model := newJudgedTester(t)
+	withFlow(u, strings.Replace(cartFlow, "steps:\n", `steps:
+  - {title: Fetch it, checks: [{run: 'true'}]}
+  - {title: Build it, checks: [{run: no-such-compiler}]}
+`, 1))
+	runShop(u, 3)
+	prompt := model.Named("")[0].Prompt
+	if !strings.Contains(prompt, "- Build it (blocked)") || strings.Contains(prompt, "Fetch it") {
+		t.Errorf("the agent was told:\n%s", prompt)
 	}
 }

@@ -35,6 +35,8 @@ type promptData struct {
 	Notes                  []flow.Note
 	Repos                  []repo.Checkout
 	Variables, Unset, Logs []string
+	// Unpassed names the earlier steps of this run that failed or could not be decided.
+	Unpassed []string
 	// Copy is the folder of the step's writable copy, if it has one.
 	Copy string
 	// Browser is the guide to the browser command. It is empty if there is no Chromium.
@@ -48,7 +50,7 @@ func (a *attempt) prompt(missing []string) string {
 		Flow: a.flow, Step: a.spec, Phase: a.record.Phase,
 		Criteria: a.spec.AllCriteria(), Notes: a.notes(), Repos: a.env.checkouts,
 		Variables: a.shellVariables(), Unset: a.unsetVariables, Facts: a.facts.lines(), Memory: a.history.summary(a.spec.ID),
-		FailedChecks: a.failedChecks(), Missing: missing, Copy: a.copyDir(),
+		FailedChecks: a.failedChecks(), Missing: missing, Copy: a.copyDir(), Unpassed: a.unpassedSteps(),
 	}
 	if _, err := browser.Find(); err == nil {
 		b.Browser = flow.BrowserGuide
@@ -70,6 +72,15 @@ func (a *attempt) prompt(missing []string) string {
 		panic(err)
 	}
 	return out.String()
+}
+
+func (r *run) unpassedSteps() (lines []string) {
+	for _, step := range r.session.Steps() {
+		if step.Status == store.Failed || step.Status == store.Blocked || step.Status == store.Unverified {
+			lines = append(lines, fmt.Sprintf("%s (%s)", text.Line(step.Title), step.Status))
+		}
+	}
+	return text.FirstFew(lines, maxListItems)
 }
 
 func (r *run) notes() []flow.Note {
