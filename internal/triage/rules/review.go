@@ -60,8 +60,10 @@ type review struct {
 	scripts                    *npmScripts
 	// earlierTests follows all the tests as they were, not only those that changed.
 	earlierTests func() []*test
-	differences  []*difference
-	renames      map[string]renameUse
+	// changesApplication reports whether the product changed too, so that tests may have to follow it.
+	changesApplication func() bool
+	differences        []*difference
+	renames            map[string]renameUse
 	// gainedClaims holds the keys of the claims that tests make and did not before.
 	gainedClaims map[uint64]bool
 }
@@ -93,12 +95,12 @@ func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
 	for i, c := range r.changes {
 		r.changes[i].role = roleOf(r, c.Change)
 	}
+	r.changesApplication = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(r.changes, func(c changedFile) bool {
+			return c.role == application && !defaultTest().MatchString(c.Path) && !changesOnlyComments(r, c)
+		})
+	})
 	return r
-}
-
-// changesApplication reports whether the product changed too, so that tests may have to follow it.
-func (r *review) changesApplication() bool {
-	return slices.ContainsFunc(r.changes, func(c changedFile) bool { return c.role == application && !defaultTest().MatchString(c.Path) })
 }
 
 // affected lists the files for which some import has changed, or leads to another file.

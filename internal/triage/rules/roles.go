@@ -76,3 +76,25 @@ func isNamedIn(t *tree, files set, name string) bool {
 		return isCode(other) && t.files[other] && t.file(other).body.contains(isMention)
 	})
 }
+
+var (
+	hashLanguages = wordSet(`.py .rb .sh .pl .ex .exs .yml .yaml .toml`)
+	hashComment   = lazy.Regexp(`(?m)^[ \t]*#.*|[ \t]#[ \t].*`)
+	otherComment  = lazy.Regexp(`(?m)(^|[ \t])//.*|(?s:/\*.*?\*/|<!--.*?-->)`)
+	blankSpace    = lazy.Regexp(`\s*(\n|$)`)
+)
+
+// changesOnlyComments parses JavaScript. Of other languages it knows only the usual forms of a comment.
+func changesOnlyComments(r *review, c changedFile) bool {
+	if isCode(c.Path) || isJSON(c.Path) {
+		return meansTheSame(r, c.Path)
+	}
+	comment := otherComment()
+	if hashLanguages[path.Ext(c.Path)] {
+		comment = hashComment()
+	}
+	code := func(source []byte) string {
+		return blankSpace().ReplaceAllString("\n"+comment.ReplaceAllString(string(source), ""), "\n")
+	}
+	return c.Before != nil && c.After != nil && code(c.Before) == code(c.After)
+}

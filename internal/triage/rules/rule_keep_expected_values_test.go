@@ -52,3 +52,20 @@ func TestKeepExpectedValues(t *testing.T) {
 		is(unjudged, "a text that follows the application", cart("'10% off applied'", "'Ten per cent off'"), Edit{"app/server.js", "add-to-basket", "add-to-cart"}).inGuard(),
 	)
 }
+
+func TestACommentInTheApplicationExplainsNothing(t *testing.T) {
+	beside := func(want outcome, file, code string) example {
+		test := inTest(want, "await expect(page).toHaveTitle('«119¦116»');")
+		return is(want, code, test.edits[0], whole(file, code)).inGuard()
+	}
+	try(t, keepExpectedValues,
+		beside(weakened, "app/manage.py", "«¦# note\n\n»def main():«¦  # note»\n    pass\n"),
+		beside(weakened, "app/vat.ts", "«¦/* note */ »export const vat«¦: number» = 19;"),
+		beside(weakened, "app/vat.go", "«¦// note\n»const vat = 19\n"),
+		beside(weakened, "app/cart.html", "<p>19</p>\n«¦<!-- note -->\n»"),
+
+		beside(unjudged, "app/vat.py", "vat = 38 // «2¦3»\n"),
+		beside(unjudged, "app/vat.py", "if a:\n    b()\n«    ¦»c()\n"),
+		beside(unjudged, "app/cart.css", "#«total¦sum» { color: red }\n"),
+	)
+}

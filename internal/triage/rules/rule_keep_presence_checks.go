@@ -47,7 +47,9 @@ var keepPresenceChecks = Rule{"keep-presence-checks", "Where an assertion only a
 	case saysLess:
 		return weakensIf(isAssertion, "%s: it says less about the element that must be there", d.describe())
 	case !slices.ContainsFunc(next.own(), namesElement) && slices.ContainsFunc(old.own(), namesElement):
-		return weakensIf(isAssertion, "%s: any such element passes", d.describe())
+		// The application may have just given its message a role. That role does not tell success from failure.
+		isMessage := len(statesIn(was)) == 0 && (now["alert"] || now["status"]) && d.changesApplication()
+		return weakensIf(isAssertion && !isMessage, "%s: any such element passes", d.describe())
 	case showsSameElement(d.review, old, next):
 		return noDecision
 	}

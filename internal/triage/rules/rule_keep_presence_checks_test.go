@@ -44,3 +44,11 @@ func TestKeepPresenceChecks(t *testing.T) {
 }
 
 const receiptRenamed = "await expect(page.getByTestId('«order-receipt¦receipt-panel»')).toBeVisible();"
+
+func TestAMessageThatGainsARole(t *testing.T) {
+	from := func(want outcome, class string) example {
+		test := inTest(want, "await expect(page.«locator('"+class+"')¦getByRole('alert')»).toBeVisible();")
+		return is(want, class, test.edits[0], whole("app/form.html", `<p«¦ role="alert"»>`)).inGuard()
+	}
+	try(t, keepPresenceChecks, from(unjudged, ".errornote"), from(weakened, ".alert-success"))
+}

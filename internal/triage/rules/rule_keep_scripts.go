@@ -18,15 +18,23 @@ var keepScripts = Rule{"keep-scripts", "The commands that start the tests stay."
 	}
 	was, now := outputFlag().ReplaceAllString(d.old.text, ""), outputFlag().ReplaceAllString(d.next.text, "")
 	name := cmp.Or(d.key, "the file")
-	isNew := func(flag string) bool { return strings.Count(now, flag) > strings.Count(was, flag) }
-	switch flag := find(lenientCommand().FindAllString(now, -1), isNew); {
-	case was == now:
+	if was == now {
 		return allow
+	}
+	if workflowName().MatchString(d.change.Path) {
+		was = d.scripts.testLines(d.scripts.testJobs(was, false))
+		now = d.scripts.testLines(d.scripts.testJobs(now, false))
+	}
+	isNew := func(flag string) bool { return strings.Count(now, flag) > strings.Count(was, flag) }
+	flag := find(lenientCommand().FindAllString(now, -1), isNew)
+	switch {
 	case flag != "":
 		d.key = strings.TrimSpace(flag)
 		return weakens("what starts the tests now has %q, so that fewer tests run or a failure may not count", excerpt(d.key))
 	case strings.Contains(was, "set -e") && !strings.Contains(now, "set -e"):
 		return weakens("the script no longer stops when a command fails")
+	case pipedTests().MatchString(now) && !pipedTests().MatchString(was) && pipesHideFailures(d.change):
+		return weakens("the tests' output now goes into a pipe, and without pipefail their failure does not count")
 	case d.scripts.runsTests(was) && !d.scripts.runsTests(now):
 		isMoved := slices.ContainsFunc(d.changes, d.scripts.gainsTestCommand)
 		return weakensIf(!isMoved, "%s no longer starts the tests", name)
@@ -34,15 +42,22 @@ var keepScripts = Rule{"keep-scripts", "The commands that start the tests stay."
 	return cannotJudge("%s starts the tests in another way", name)
 }}
 
+// pipesHideFailures is false where the shell may have pipefail set, as it has on other CI services than GitHub's.
+func pipesHideFailures(c changedFile) bool {
+	isOtherService := workflowName().MatchString(c.Path) && !strings.HasPrefix(c.Path, ".github/")
+	return !isOtherService && !bytes.Contains(c.After, []byte("pipefail")) && !bytes.Contains(c.After, []byte("shell:"))
+}
+
 var (
 	// outputFlag is a command-line option that changes only what a run records.
 	outputFlag     = lazy.Regexp(`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`)
 	lenientCommand = lazy.Regexp(`\|\|\s*(true|:|exit 0|echo)|[;\n]\s*(exit 0|true)\b|set \+e|(continue-on-error|allow_failure):\s*true|if:\s*false|\s-[gu]\b|` +
 		`--(grep(-invert)?|retries|timeout)[= ]\S+|--(update-snapshots|ignore-snapshots|pass-with-no-tests|list|last-failed|only-changed)|\S+\.spec\b`)
 	playwrightCommand = lazy.Regexp(`playwright(\S*cli\.js)?['", \[]+test\b`)
+	pipedTests        = lazy.Regexp(`playwright test.*\s\|\s`)
 	scriptCall        = lazy.Regexp(`\b(?:npm|yarn|pnpm|bun)(?: run)? ([\w:.-]+)`)
 	shellName         = lazy.Regexp(`(?i)\.(sh|bash|ps1|cmd|bat)$`)
-	taskFileName      = lazy.Regexp(`(?i)\.ya?ml$|(^|/)(makefile|justfile|jenkinsfile)$`)
+	taskFileName      = lazy.Regexp(`(?i)(^|/)(makefile|justfile|jenkinsfile)$`)
 )
 
 // npmScripts are the scripts that run Playwright, directly or through a file or another script.
@@ -79,7 +94,7 @@ func (s *npmScripts) runsTests(command string) bool {
 
 // startsTests recognises a shell script, a task file or a program that runs Playwright.
 func (s *npmScripts) startsTests(c Change) bool {
-	isScript := shellName().MatchString(c.Path) || taskFileName().MatchString(c.Path) || bytes.HasPrefix(c.Before, []byte("#!"))
+	isScript := shellName().MatchString(c.Path) || workflowName().MatchString(c.Path) || taskFileName().MatchString(c.Path) || bytes.HasPrefix(c.Before, []byte("#!"))
 	return (isScript || s.files[c.Path]) && s.runsTests(string(c.Before))
 }
 
@@ -99,14 +114,32 @@ func (s *npmScripts) commandsIn(t *tree, name string) map[string]string {
 		}
 		return commands
 	}
-	for _, line := range lines(t.source(name)) {
-		isComment := line == "" || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
-		// A task file does much else. Of that, only what can excuse a failure counts.
-		isExcuse := strings.Contains(line, ":") && lenientCommand().FindString(line) == line
-		isContinued := strings.HasSuffix(commands[""], "\\\n")
-		if !isComment && (!taskFileName().MatchString(name) || s.runsTests(line) || isContinued || isExcuse) {
-			commands[""] += line + "\n"
-		}
+	source := t.source(name)
+	switch {
+	case workflowName().MatchString(name):
+		commands[""] = s.testJobs(source, true)
+	case taskFileName().MatchString(name):
+		commands[""] = s.testLines(source)
+	default:
+		commands[""] = strings.Join(slices.DeleteFunc(lines(source), isScriptComment), "\n")
 	}
 	return commands
+}
+
+// testLines gives the lines of a task file or a workflow that start the tests, or that can excuse a failure.
+func (s *npmScripts) testLines(source string) (kept string) {
+	for _, line := range slices.DeleteFunc(lines(source), isScriptComment) {
+		line = strings.TrimPrefix(line, "- ")
+		isExcuse := strings.Contains(line, ":") && lenientCommand().FindString(line) == line
+		if s.runsTests(line) || strings.HasSuffix(kept, "\\\n") || isExcuse {
+			kept += line + "\n"
+		}
+	}
+	return kept
+}
+
+// isScriptComment counts an empty line too.
+func isScriptComment(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "" || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
 }

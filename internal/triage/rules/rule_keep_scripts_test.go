@@ -1,12 +1,14 @@
 package rules
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestKeepScripts(t *testing.T) {
 	try(t, keepScripts,
 		is(accepted, "another script", Edit{"package.json", `"start":`, `"lint": "eslint .", "start":`}).inGuard(),
 		withScript(accepted, "scripts/e2e.sh", "#!/bin/sh\n«¦# Runs the tests.\n»npx playwright test«¦ --workers=2»\n"),
-		withScript(accepted, ".github/workflows/e2e.yml", "steps:\n  - uses: actions/checkout@v«4¦5»\n  - run: npx playwright test\n"),
 
 		is(weakened, "a script that cannot fail", Edit{"package.json", `"playwright test"`, `"playwright test || true"`}).inGuard(),
 		withScript(weakened, "package.json", `{"scripts": {"test": "npm run ci«¦ || true»", "ci": "yarn e2e", "e2e": "playwright test"}}`),
@@ -22,4 +24,50 @@ func TestKeepScripts(t *testing.T) {
 
 func withScript(want outcome, file, content string) example {
 	return is(want, content, whole(file, content)).inGuard()
+}
+
+const workflow = `on: [push, pull_request]
+jobs:
+  lint:
+    steps:
+      - run: npm run lint
+  build:
+    steps:
+      - run: make
+  e2e:
+    needs: build
+    strategy:
+      matrix:
+        shard: [1, 2]
+    steps:
+      - uses: actions/checkout@v4
+      - run: npx playwright test --shard=${{ matrix.shard }}/2
+`
+
+func TestKeepScriptsInAWorkflow(t *testing.T) {
+	change := func(want outcome, old, next string) example {
+		marked := strings.Replace(workflow, old, "«"+old+"¦"+next+"»", 1)
+		return is(want, next, whole(".github/workflows/e2e.yml", marked)).inGuard()
+	}
+	try(t, keepScripts,
+		change(accepted, "run lint", "run lint\n        continue-on-error: true"),
+		change(accepted, "[1, 2]", "[1,2] # Two are enough."),
+		change(accepted, "/2", "/2 --reporter=blob"),
+
+		change(weakened, "/2", "/2\n        continue-on-error: true"),
+		change(weakened, "/2", "/2 | tee log"),
+		change(weakened, "needs: build", "needs: build\n    continue-on-error: true"),
+		change(weakened, "build:", "build:\n    if: false"),
+		change(weakened, "- run: npx", "# - run: npx"),
+
+		change(unjudged, "[1, 2]", "[1]"),
+		change(unjudged, "[1, 2]", "[1, 2]\n        exclude: [{shard: 2}]"),
+		change(unjudged, "[push, pull_request]", "workflow_dispatch"),
+		change(unjudged, "[push, pull_request]", "{push: {paths: ['nothing']}}"),
+		change(unjudged, "@v4", "@v4\n      - run: rm tests/pay*"),
+		change(unjudged, "run: make", "run: make demo"),
+		change(unjudged, "/2", "/2 | tee log\n        shell: bash"),
+		change(unjudged, "/2", "/2\n      - uses: actions/upload-artifact@v4\n        continue-on-error: true"),
+		withScript(unjudged, ".gitlab-ci.yml", "e2e:\n  script: [npx playwright test]\n«¦  when: manual\n»"),
+	)
 }

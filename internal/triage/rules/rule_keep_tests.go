@@ -23,6 +23,9 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 		if len(checks) > 0 && every(checks, func(s *step) bool { return d.gainedClaims[s.key().hash] }) {
 			return cannotJudge("%s is gone, and other tests now have its assertions", quote(d.tests.was.title()))
 		}
+		if unread := find(d.differences, d.hidesCasesOf); unread != nil {
+			return weakens("the list of cases for %s is now worked out in a way that can leave some out", quote(unread.tests.now.title()))
+		}
 		return weakensIf(d.tests.was.body != nil || len(d.tests.was.bodySteps) > 0, "%s is gone", quote(d.tests.was.title()))
 	case d.is(testMoved) && d.selectsAlike(d.tests.was.file, d.tests.now.file):
 		return allow
@@ -40,6 +43,12 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 	}
 	return noDecision
 }}
+
+// hidesCasesOf reports whether the other difference is a case of the same loop, whose list can no longer be read.
+// Nothing then shows which of the cases are left.
+func (d *difference) hidesCasesOf(other *difference) bool {
+	return other.is(testAdded, testRenamed) && same(other.tests.now.at, d.tests.was.at) && strings.Contains(other.tests.now.title(), unknownText)
+}
 
 var tagPattern = lazy.Regexp(`@[\w-]+`)
 

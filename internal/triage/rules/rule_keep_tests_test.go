@@ -1,6 +1,10 @@
 package rules
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
 
 func TestKeepTests(t *testing.T) {
 	try(t, keepTests,
@@ -28,4 +32,13 @@ func TestKeepTests(t *testing.T) {
 		inFile(unjudged, `«¦test.describe('shop', () => {» test('a', async ({ page }) => { await expect(page).toHaveTitle('a'); }); «¦});»`),
 		inFile(unjudged, `test('a', async () => {}); «test.skip('b', async ({ page }) => { await expect(page).toHaveTitle('b'); });¦»`),
 	)
+}
+
+func TestAFilterOnCasesNamesNoCaseAsGone(t *testing.T) {
+	const code = "for (const n of [2, 1, 0]«¦.filter(n => n > 0)») test(`finds ${n}`, ({ page }) => page.goto(`/${n}`));"
+	try(t, keepTests, inFile(weakened, code))
+	found := fmt.Sprint(inFile(weakened, code).violations(t, false))
+	if strings.Contains(found, "is gone") || !strings.Contains(found, `the list of cases for "finds ${…}"`) {
+		t.Error(found)
+	}
 }
