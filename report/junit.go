@@ -104,9 +104,9 @@ func (f *junitFile) add(suite junitSuite, parent string) {
 		suite.Cases[i].ClassName = join(".", parent, suite.Name)
 	}
 	f.Suites = append(f.Suites, suite)
-	f.Tests = f.Tests + suite.Tests
-	f.Failures = f.Failures + suite.Failures
-	f.Errors = f.Errors + suite.Errors
+	f.Tests += suite.Tests
+	f.Failures += suite.Failures
+	f.Errors += suite.Errors
 }
 
 func newJUnitSuite(r store.Run, tested []Fact) junitSuite {

@@ -136,7 +136,7 @@ func addTotals(whole *store.SuiteResult, shard Shard) {
 	whole.Usage = whole.Usage.Plus(shard.Usage)
 	whole.CoderUsage = whole.CoderUsage.Plus(shard.CoderUsage)
 	whole.SupervisorUsage = whole.SupervisorUsage.Plus(shard.SupervisorUsage)
-	whole.OpenProblems = whole.OpenProblems + shard.OpenProblems
+	whole.OpenProblems += shard.OpenProblems
 	whole.PartlyFixed = append(whole.PartlyFixed, shard.PartlyFixed...)
 	whole.Findings = append(whole.Findings, shard.Findings...)
 	whole.Fixed = append(whole.Fixed, shard.Fixed...)
@@ -187,7 +187,7 @@ func addFlows(whole *store.SuiteResult, shards []Shard) error {
 		whole.Runs = append(whole.Runs, f)
 		whole.Steps = append(whole.Steps, step)
 		whole.Flaky = whole.Flaky || f.Flaky
-		whole.KnownFailures = whole.KnownFailures + f.KnownFailures
+		whole.KnownFailures += f.KnownFailures
 	}
 	return nil
 }

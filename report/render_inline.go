@@ -68,7 +68,7 @@ func wrap(painted string, width int) []string {
 		rows[i] = open + rows[i]
 		open = ""
 		if codes := colourCode.FindAllString(rows[i], -1); codes != nil && codes[len(codes)-1] != ansi.ResetStyle {
-			rows[i] = rows[i] + ansi.ResetStyle
+			rows[i] += ansi.ResetStyle
 			open = codes[len(codes)-1]
 		}
 	}

@@ -71,7 +71,7 @@ func Caveat(s store.SuiteResult) string {
 	flaky, known := s.Flaky, 0
 	for _, f := range s.Runs {
 		flaky = flaky || f.Flaky
-		known = known + f.KnownFailures
+		known += f.KnownFailures
 	}
 	known = max(known, s.KnownFailures)
 	return when(s.Status == store.Passed,

@@ -73,7 +73,7 @@ func (in *input) handleInput(msg tea.Msg) tea.Cmd {
 			paste.Content = text.Line(paste.Content)
 		}
 		msg = paste
-		lines = lines + strings.Count(paste.Content, "\n")
+		lines += strings.Count(paste.Content, "\n")
 	}
 	if lines > maxInputLines {
 		in.ui.showWarning(fmt.Sprintf("More than %d lines cannot be edited here; read them from a file", maxInputLines))

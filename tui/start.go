@@ -68,8 +68,8 @@ func (ui *appModel) runFlow(o runner.Options) tea.Cmd {
 	return ui.withSandbox(func(noSandbox bool) tea.Cmd {
 		o.NoSandbox = noSandbox
 		return ui.launch(func(ctx context.Context, progress func(string)) (store.Run, error) {
-return operation.Start(ctx, ui.app, o, progress)
-})
+			return operation.Start(ctx, ui.app, o, progress)
+		})
 	})
 }
 

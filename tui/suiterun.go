@@ -288,7 +288,7 @@ func (s *suiteRunScreen) move(by int) tea.Cmd {
 }
 
 func (s *suiteRunScreen) scroll(by int) tea.Cmd {
-	s.pendingScroll = s.pendingScroll + by
+	s.pendingScroll += by
 	s.autoSelect = false
 	return s.refresh()
 }

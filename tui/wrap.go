@@ -32,7 +32,7 @@ func wrapText(s string, width int) wrappedText {
 			// Moving a word down is worth it only if that leaves most of the row filled.
 			if wordColumn > width/2 {
 				w.starts = append(w.starts, int32(wordStart))
-				column = column - wordColumn
+				column -= wordColumn
 			} else {
 				w.starts = append(w.starts, int32(i))
 				column = 0

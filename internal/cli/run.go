@@ -61,8 +61,8 @@ func runStartCommand(std *streams) *cobra.Command {
 		RunE: withProject(func(cmd *cobra.Command, a *app.App, p store.Project, _ []string) error {
 			flags.options.Project = p
 			return flags.startAndShow(cmd.Context(), std, a, func() (store.Run, error) {
-return operation.Start(cmd.Context(), a, flags.options, std.progress)
-})
+				return operation.Start(cmd.Context(), a, flags.options, std.progress)
+			})
 		}),
 	}
 	flags.register(cmd)

@@ -232,7 +232,7 @@ func (w *watcher) runRound(ctx context.Context, s schedule) {
 	if s.flow {
 		w.runAndLog(ctx, s.project, store.KindFlow, func() (store.Run, error) {
 			options := runner.Options{Project: s.project, Scheduled: true, NoSandbox: w.NoSandbox}
-return operation.Start(ctx, w.app, options, func(string) {})
+			return operation.Start(ctx, w.app, options, func(string) {})
 		})
 	}
 }

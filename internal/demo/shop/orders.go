@@ -16,7 +16,9 @@ type Order struct {
 }
 
 func pastOrders() []Order {
-	return []Order{{ID: firstOrderID, Customer: "ada", Lines: []Line{{SKU: "teapot", Price: 3200, Quantity: 1}}, Total: 3200}}
+	return []Order{
+		{ID: firstOrderID, Customer: "ada", Lines: []Line{{SKU: "teapot", Price: 3200, Quantity: 1}}, Total: 3200},
+	}
 }
 
 // MayRead reports whether a customer may see the order.

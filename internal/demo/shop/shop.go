@@ -41,7 +41,10 @@ type shop struct {
 
 // New returns a shop with its catalogue and one past order.
 func New(rules Rules) http.Handler {
-	s := &shop{rules: rules, mux: http.NewServeMux(), carts: map[string]*cart{}, orders: pastOrders(), customers: map[string]string{}}
+	s := &shop{
+		rules: rules, mux: http.NewServeMux(), carts: map[string]*cart{},
+		orders: pastOrders(), customers: map[string]string{},
+	}
 	s.mux.HandleFunc("GET /{$}", s.showFrontPage)
 	s.mux.HandleFunc("GET /health", s.health)
 	s.mux.HandleFunc("POST /customers", s.signUp)

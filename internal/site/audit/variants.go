@@ -58,7 +58,7 @@ func (c *crawler) samplingNotice() string {
 	for _, path := range paths {
 		if c.variants[path].leftOut > 0 {
 			named = append(named, quote(path))
-			left = left + c.variants[path].leftOut
+			left += c.variants[path].leftOut
 		}
 	}
 	if left == 0 {
