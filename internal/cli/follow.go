@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/site"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
 	"github.com/proctor-qa/proctor/store"
@@ -74,6 +75,9 @@ func (v *viewFlags) follow(ctx context.Context, std *streams, a *app.App, run st
 		if run.Kind == store.KindSuite {
 			visit = newFlowPrinter(std).print
 		}
+	}
+	if run.Kind == store.KindSite {
+		site.TuneGC()
 	}
 	stopCancelling := func() {}
 	if !v.watchOnly {

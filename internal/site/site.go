@@ -130,7 +130,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	options := audit.Options{
 		Settings: r.settings, Credentials: r.credentials, ProjectID: r.Project.ID, Stored: s.Safe, Progress: progressTo(s),
 	}
-	tuneGC()
+	tuneGC(crawlHeap)
 	unresolved := store.FindingFilter{
 		ProjectID: r.Project.ID, Kind: store.KindSite,
 		Statuses: []store.FindingStatus{store.FindingOpen, store.FindingFixQueued},
@@ -171,6 +171,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	noPage := noPageReason(outcome)
 	counts := r.saveOutcome(ctx, s, outcome)
 	s.MarkFixed(outcome.Fixed)
+	outcome.Fixed = nil
 	if outcome.SeenPages != nil {
 		if err := r.app.Store.SaveSeenPages(r.Project.ID, r.view(), outcome.SeenPages); err != nil {
 			return s.Conclude(err.Error())

@@ -1,6 +1,10 @@
 package audit
 
-import "github.com/proctor-qa/proctor/store"
+import (
+	"strings"
+
+	"github.com/proctor-qa/proctor/store"
+)
 
 // Finding is the part of a store.Finding that a site check fills in. A large site has
 // hundreds of thousands, which at their full size would be most of the check's memory.
@@ -15,8 +19,13 @@ type Finding struct {
 
 // FromStored keeps the fields of a stored finding that are needed to check it again.
 func FromStored(f store.Finding) *Finding {
+	// Hints are the longest texts, and only these two say something about how to check again.
+	var hint string
+	if f.Hint == unlistHint || strings.HasSuffix(f.Hint, renderedHint) {
+		hint = f.Hint
+	}
 	return &Finding{
-		ID: f.ID, Problem: f.Problem, Check: f.Check, Page: f.Page, Target: f.Target, Hint: f.Hint,
+		ID: f.ID, Problem: f.Problem, Check: f.Check, Page: f.Page, Target: f.Target, Hint: hint,
 		Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier,
 	}
 }
