@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/triage/rules"
@@ -115,7 +116,7 @@ func (t *workingTree) scope(dir string) string {
 			configDirs = append(configDirs, path.Dir(name))
 		}
 	}
-	if slices.ContainsFunc(configDirs, func(configDir string) bool { return strings.HasPrefix(configDir+"/", dir+"/") }) {
+	if slices.ContainsFunc(configDirs, func(configDir string) bool { return disk.Within(dir, configDir) }) {
 		return dir
 	}
 	for up := dir; up != "."; {

@@ -84,8 +84,6 @@ func (s *scope) find(name string) *variable {
 func (s *scope) read(ident *node) *node {
 	v := s.find(ident.text)
 	switch {
-	case v == nil && ident.text == "undefined":
-		return undefined
 	case v == nil:
 		return term(kIdent, ident.text)
 	case v.imported != nil:
@@ -207,7 +205,10 @@ func (s *scope) runDeclaration(n *node) {
 func (s *scope) runFor(n *node) {
 	start, test, update, body := n.kids[0], n.kids[1], n.kids[2], n.kids[3]
 	s.run(start)
-	s.withCondition(inLoop, s.term(kOther, "while", s.evaluate(test)), test, func() {
+	// The test is read as part of the loop, or a counter's first value would settle it.
+	var holds *node
+	s.withCondition(inLoop, term(kIdent, "a loop's test"), test, func() { holds = s.evaluate(test) })
+	s.withCondition(inLoop, s.term(kOther, "while", holds), test, func() {
 		s.run(body)
 		s.run(update)
 	})

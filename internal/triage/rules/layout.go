@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
@@ -39,13 +40,11 @@ func isConfigIn(t *tree, name string) bool {
 	return IsConfig(name) || isCode(name) && strings.Contains(path.Base(name), ".config.") && strings.Contains(t.source(name), "@playwright/test")
 }
 
-func isInside(dir, name string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
-
 func readLayout(p Project, before *tree) *layout {
 	l := &layout{base: before}
 	scope := path.Clean(p.Scope)
 	for _, name := range before.files.sorted() {
-		if isInside(scope, name) && !isGenerated(name) && isConfigIn(before, name) {
+		if disk.Within(scope, name) && !isGenerated(name) && isConfigIn(before, name) {
 			l.configs = append(l.configs, name)
 			l.readConfig(name)
 		}
@@ -66,7 +65,7 @@ func readLayout(p Project, before *tree) *layout {
 
 func (l *layout) addTestDir(dir, configDir string) {
 	l.testDirs = append(l.testDirs, dir)
-	if name := path.Base(dir); testFolder().MatchString(name) || !isInside(dir, configDir+"/") && !appFolders[name] && name != "packages" {
+	if name := path.Base(dir); testFolder().MatchString(name) || !disk.Within(dir, configDir) && !appFolders[name] && name != "packages" {
 		l.ownDirs = append(l.ownDirs, dir)
 	}
 }
@@ -131,7 +130,7 @@ var otherRunners = wordSet(`vitest @jest/globals node:test bun:test mocha`)
 
 // isTest reports whether Playwright runs a file as tests.
 func (l *layout) isTest(t *tree, name string) bool {
-	inside := func(dir string) bool { return isInside(dir, name) }
+	inside := func(dir string) bool { return disk.Within(dir, name) }
 	isSelected := slices.ContainsFunc(l.testDirs, inside) && (matchesAny(l.matches, name) || defaultTest().MatchString(name))
 	if !isSelected || !isCode(name) || isGenerated(name) || slices.Contains(l.configs, name) || otherRunners.hasAny(t.file(name).imports) {
 		return false
@@ -152,12 +151,12 @@ func usesPlaywright(t *tree, name string) bool {
 // selectsAlike reports whether every config certainly treats two paths the same.
 func (l *layout) selectsAlike(a, b string) bool {
 	return defaultTest().MatchString(a) == defaultTest().MatchString(b) && !isGenerated(b) &&
-		!slices.ContainsFunc(l.testDirs, func(dir string) bool { return isInside(dir, a) != isInside(dir, b) }) &&
+		!slices.ContainsFunc(l.testDirs, func(dir string) bool { return disk.Within(dir, a) != disk.Within(dir, b) }) &&
 		!slices.ContainsFunc(slices.Concat(l.matches, l.ignores), func(match func(string) bool) bool { return match == nil || match(a) != match(b) })
 }
 
 func (l *layout) inOwnDir(name string) bool {
-	return !isGenerated(name) && (slices.ContainsFunc(l.ownDirs, func(dir string) bool { return isInside(dir, name) }) ||
+	return !isGenerated(name) && (slices.ContainsFunc(l.ownDirs, func(dir string) bool { return disk.Within(dir, name) }) ||
 		slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(part string) bool {
 			return strings.HasSuffix(part, "-snapshots") || part == "__screenshots__"
 		}))

@@ -15,8 +15,6 @@ import (
 	"github.com/go-sourcemap/sourcemap"
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
-
-	"github.com/proctor-qa/proctor/internal/text"
 )
 
 // file is one parsed version of a source file.
@@ -54,7 +52,7 @@ func (f *file) parse(source []byte) error {
 	case isUTF16(source):
 		return errUTF16
 	case len(source) > MaxFileSize:
-		return fmt.Errorf("the file is larger than %s", text.Size(MaxFileSize))
+		return errTooLarge
 	}
 	code := strings.TrimPrefix(string(source), byteOrderMark)
 	if isJSON(f.path) {

@@ -1,8 +1,6 @@
 package rules
 
-import (
-	"cmp"
-)
+import "cmp"
 
 // These are the names in the APIs of Playwright and JavaScript that the interpreter knows.
 var (

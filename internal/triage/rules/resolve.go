@@ -14,6 +14,8 @@ import (
 // MaxFileSize bounds a source file that is edited or parsed.
 const MaxFileSize = 4 << 20
 
+var errTooLarge = fmt.Errorf("the file is larger than %s", text.Size(MaxFileSize))
+
 // Resolve applies edits, in order, to the files under the project root, in
 // memory. Line ends and a byte order mark are kept. A path through a symbolic
 // link is replaced by the path of its target. With violations there are no changes.
@@ -58,7 +60,7 @@ func readSource(path string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	case info.Size() > MaxFileSize:
-		return nil, fmt.Errorf("the file is larger than %s", text.Size(MaxFileSize))
+		return nil, errTooLarge
 	}
 	return os.ReadFile(path)
 }

@@ -2,7 +2,13 @@ package rules
 
 import "slices"
 
-var keepAssertions = Rule{"keep-assertions", "Every assertion stays, and checks the same thing.", func(d *difference) decision {
+var keepAssertions = Rule{
+	Name:   "keep-assertions",
+	Text:   "Every assertion stays, and checks the same thing.",
+	decide: decideKeepAssertions,
+}
+
+func decideKeepAssertions(d *difference) decision {
 	switch {
 	case d.is(stepAdded) && d.now.kind == assertionStep:
 		// A matcher of the suite's own, or a callback, can do anything.
@@ -22,7 +28,7 @@ var keepAssertions = Rule{"keep-assertions", "Every assertion stays, and checks 
 		return weakensIf(isFixed || hasFallback, "%s", d.describe())
 	}
 	return noDecision
-}}
+}
 
 func decideOnLostAssertion(d *difference) decision {
 	c, addedChecks := d.was.claim, filter(d.tests.added, (*step).isCheck)

@@ -5,21 +5,27 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
-var keepConfig = Rule{"keep-config", "The configuration still runs the same tests in the same way.", func(d *difference) decision {
+var keepConfig = Rule{
+	Name:   "keep-config",
+	Text:   "The configuration still runs the same tests in the same way.",
+	decide: decideKeepConfig,
+}
+
+func decideKeepConfig(d *difference) decision {
 	switch c := d.change; {
 	case d.is(settingChanged):
 		return decideOnSetting(d)
 	case d.is(projectRemoved):
 		return weakens("the project %s is gone", cmp.Or(d.old.property("name"), d.old).code())
-	case d.tests != nil && d.tests.inConfig:
-		if d.step() != nil && d.step().kind == loadStep && d.step().term.is(kImport) {
+	case d.step() != nil && d.tests.inConfig:
+		if d.step().kind == loadStep && d.step().term.is(kImport) {
 			return allow
 		}
-		if d.step() != nil {
-			return cannotJudge("the set-up of the tests changed at %s", d.code())
-		}
+		return cannotJudge("the set-up of the tests changed at %s", d.code())
 	case !d.is(fileChanged) || c.role != configuration:
 	case c.Before == nil && slices.ContainsFunc(d.configs, func(config string) bool { return stem(config) == stem(c.Path) && d.after.files[config] }):
 		return cannotJudge("Playwright may load this file in place of the existing config")
@@ -30,7 +36,7 @@ var keepConfig = Rule{"keep-config", "The configuration still runs the same test
 		return cannotJudge("the config loads this file, and it changed")
 	}
 	return noDecision
-}}
+}
 
 func meansTheSame(r *review, name string) bool {
 	if isCode(name) || isJSON(name) {
@@ -55,7 +61,7 @@ func decideOnSetting(d *difference) decision {
 	name, isSet := keys[len(keys)-1], d.next != nil && !d.next.isFalse()
 	dir := path.Dir(d.tests.now.file)
 	isNewCodeFile := func(n *node) bool { return n.is(kString) && isCode(n.text) && !d.old.contains(n.equals) }
-	isInOutput := func(file string) bool { return d.next.is(kString) && isInside(path.Join(dir, d.next.text), file) }
+	isInOutput := func(file string) bool { return d.next.is(kString) && disk.Within(path.Join(dir, d.next.text), file) }
 	switch {
 	case name == "reporter" && d.next.contains(isNewCodeFile):
 		return cannotJudge("%s: a reporter of the project's own can overrule the result", d.describe())
@@ -80,7 +86,7 @@ func decideOnSetting(d *difference) decision {
 func selects(setting string, value *node, configDir, file string) bool {
 	switch {
 	case setting == "testDir":
-		return value == nil || isInside(path.Join(configDir, pathIn(value)), file)
+		return value == nil || disk.Within(path.Join(configDir, pathIn(value)), file)
 	case setting == "testIgnore":
 		return !matchesAny(pathFilters(value), file)
 	case value == nil:

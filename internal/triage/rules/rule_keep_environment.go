@@ -5,11 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/disk"
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // No message here quotes a value: these files hold secrets.
-var keepEnvironment = Rule{"keep-environment", "The variables that tests get from a file stay.", func(d *difference) decision {
+var keepEnvironment = Rule{
+	Name:   "keep-environment",
+	Text:   "The variables that tests get from a file stay.",
+	decide: decideKeepEnvironment,
+}
+
+func decideKeepEnvironment(d *difference) decision {
 	if !d.is(textChanged) || d.change.role != environment {
 		return noDecision
 	}
@@ -32,7 +39,7 @@ var keepEnvironment = Rule{"keep-environment", "The variables that tests get fro
 		return allow
 	}
 	return cannotJudge("%s changed, and the tests run with it", d.key)
-}}
+}
 
 var (
 	environmentName = lazy.Regexp(`(^|/)\.env(\.[\w.-]+)?$|\.env$`)
@@ -53,7 +60,7 @@ func isEnvironmentFile(r *review, name string) bool {
 	if !environmentName().MatchString(name) || sampleName().MatchString(name) {
 		return false
 	}
-	isNear := r.inOwnDir(name) || slices.ContainsFunc(r.configs, func(config string) bool { return isInside(path.Dir(name), config) })
+	isNear := r.inOwnDir(name) || slices.ContainsFunc(r.configs, func(config string) bool { return disk.Within(path.Dir(name), config) })
 	return isNear && loadsVariables().MatchString(testSideText(r)) || r.scripts.files[name] ||
 		isNamedIn(r.before, r.configImports, name) || isNamedIn(r.before, r.testImports, name)
 }

@@ -9,7 +9,13 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-var keepExpectedValues = Rule{"keep-expected-values", "Expected values stay, or get more exact.", func(d *difference) decision {
+var keepExpectedValues = Rule{
+	Name:   "keep-expected-values",
+	Text:   "Expected values stay, or get more exact.",
+	decide: decideKeepExpectedValues,
+}
+
+func decideKeepExpectedValues(d *difference) decision {
 	switch {
 	case d.is(fileChanged) && d.change.role == testData:
 		return decideOnDataFile(d)
@@ -25,7 +31,7 @@ var keepExpectedValues = Rule{"keep-expected-values", "Expected values stay, or 
 		return decideOnExpectedLocator(d)
 	}
 	return noDecision
-}}
+}
 
 // tolerances say how far a screenshot may differ.
 var tolerances = wordSet(`threshold maxDiffPixels maxDiffPixelRatio`)

@@ -6,7 +6,14 @@ import (
 	"strings"
 )
 
-var keepLocatorsStrict = Rule{"keep-locators-strict", "A locator may follow a rename or get narrower. It may not get looser, or look for the expected text itself.", func(d *difference) decision {
+var keepLocatorsStrict = Rule{
+	Name: "keep-locators-strict",
+	Text: "A locator may follow a rename or get narrower. " +
+		"It may not get looser, or look for the expected text itself.",
+	decide: decideKeepLocatorsStrict,
+}
+
+func decideKeepLocatorsStrict(d *difference) decision {
 	if d.kind != locatorChanged {
 		return noDecision
 	}
@@ -48,7 +55,7 @@ var keepLocatorsStrict = Rule{"keep-locators-strict", "A locator may follow a re
 		return weakensIf(isNarrowedOrRenamed && d.now.kind == assertionStep && d.isUnexplained(), "%s: the test also passes if it matches nothing, and nothing shows that it does", d.describe())
 	}
 	return allow
-}}
+}
 
 func seeksExpectedText(c *claim, gained, lost []constraint) bool {
 	if c == nil {

@@ -2,7 +2,13 @@ package rules
 
 import "strings"
 
-var keepMatchers = Rule{"keep-matchers", "A matcher, its polarity and its options stay, or get stricter.", func(d *difference) decision {
+var keepMatchers = Rule{
+	Name:   "keep-matchers",
+	Text:   "A matcher, its polarity and its options stay, or get stricter.",
+	decide: decideKeepMatchers,
+}
+
+func decideKeepMatchers(d *difference) decision {
 	switch {
 	case d.is(optionChanged) && !tolerances[d.key] && d.key != "mask":
 		isLooser := d.key == "ignoreCase" && d.next != nil && !d.next.isFalse() || d.next.is(kKeyword, "false") && d.changesOption("visible", "attached", "checked", "enabled")
@@ -23,7 +29,7 @@ var keepMatchers = Rule{"keep-matchers", "A matcher, its polarity and its option
 	}
 	saysLess := isBuiltInMatcher(now.matcher) && precision(now) < precision(was) || implies(was, now) && !implies(now, was)
 	return weakensIf(was.expect != nil && (isReversed || saysLess), "%s became %s", d.was.site().code(), d.code())
-}}
+}
 
 // stricterMatchers gives, for a matcher, those that demand more of the same expected value.
 var stricterMatchers = map[string]set{

@@ -8,7 +8,14 @@ import (
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
-var keepPresenceChecks = Rule{"keep-presence-checks", "Where an assertion only asks that an element is there, its locator is the check. Change it only to one that the page shows to be the same element.", func(d *difference) decision {
+var keepPresenceChecks = Rule{
+	Name: "keep-presence-checks",
+	Text: "Where an assertion only asks that an element is there, its locator is the check. " +
+		"Change it only to one that the page shows to be the same element.",
+	decide: decideKeepPresenceChecks,
+}
+
+func decideKeepPresenceChecks(d *difference) decision {
 	if !d.is(locatorChanged) || d.locatorIn != subjectChanged {
 		return noDecision
 	}
@@ -55,7 +62,7 @@ var keepPresenceChecks = Rule{"keep-presence-checks", "Where an assertion only a
 	}
 	isOtherState := !keepsStates && (len(statesIn(now)) > 0 || lost[0].by == gained[0].by && d.isUnexplained())
 	return weakensIf(isAssertion && isOtherState, "%s: the locator is all that is checked, and nothing shows that this is the same element", d.describe())
-}}
+}
 
 func (l *locator) isTextAlone() bool { return every(l.own(), constraint.isText) }
 

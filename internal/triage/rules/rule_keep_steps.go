@@ -1,6 +1,12 @@
 package rules
 
-var keepSteps = Rule{"keep-steps", "The actions of a test, their order and their data stay.", func(d *difference) decision {
+var keepSteps = Rule{
+	Name:   "keep-steps",
+	Text:   "The actions of a test, their order and their data stay.",
+	decide: decideKeepSteps,
+}
+
+func decideKeepSteps(d *difference) decision {
 	switch {
 	case d.step() == nil || d.is(newCode) || d.step().kind == loadStep:
 	case d.is(stepAdded) && d.now.kind == waitStep && len(d.now.inner) == 0, d.is(stepRemoved) && nextStepWaitsToo(d):
@@ -17,7 +23,7 @@ var keepSteps = Rule{"keep-steps", "The actions of a test, their order and their
 		return cannotJudge("what decides whether steps run has changed: %s", d.condition.at.code())
 	}
 	return noDecision
-}}
+}
 
 // nextStepWaitsToo reports whether a removed step asked for an element that the next step waits for by itself.
 func nextStepWaitsToo(d *difference) bool {

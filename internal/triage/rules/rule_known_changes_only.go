@@ -1,7 +1,13 @@
 package rules
 
 // This rule is the last, and decides on everything.
-var knownChangesOnly = Rule{KnownChangesOnly, "Change only locators, missing awaits, waits for a condition, comments and assertion messages.", func(d *difference) decision {
+var knownChangesOnly = Rule{
+	Name:   KnownChangesOnly,
+	Text:   "Change only locators, missing awaits, waits for a condition, comments and assertion messages.",
+	decide: decideKnownChangesOnly,
+}
+
+func decideKnownChangesOnly(d *difference) decision {
 	switch {
 	case d.is(testAdded) && d.strict && d.tests.now.body != nil:
 		return cannotJudge("a repair does not add tests: %s", quote(d.tests.now.title()))
@@ -13,4 +19,4 @@ var knownChangesOnly = Rule{KnownChangesOnly, "Change only locators, missing awa
 		return cannotJudge("%s does too much to be followed", quote(d.tests.now.title()))
 	}
 	return cannotJudge("what %s does cannot be seen here", d.code())
-}}
+}

@@ -16,3 +16,10 @@ func TestNoDeadAssertions(t *testing.T) {
 		is(unjudged, "an assertion as an unused argument", notice("console.log(() => expect(member.getByTestId('notice')).toHaveText('Address saved'));")),
 	)
 }
+
+func TestALoopThatEndsSooner(t *testing.T) {
+	try(t, noDeadAssertions,
+		inTest(unjudged, "for (let i = 0; i < «3¦1»; i++) await expect(page.locator('li').nth(i)).toBeVisible();"),
+		inTest(unjudged, "for (let i = 0; i !== «3¦1»; i++) await expect(page.locator('li').nth(i)).toBeVisible();"),
+	)
+}

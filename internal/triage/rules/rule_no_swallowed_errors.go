@@ -1,6 +1,12 @@
 package rules
 
-var noSwallowedErrors = Rule{"no-swallowed-errors", "Do not add code that hides an error.", func(d *difference) decision {
+var noSwallowedErrors = Rule{
+	Name:   "no-swallowed-errors",
+	Text:   "Do not add code that hides an error.",
+	decide: decideNoSwallowedErrors,
+}
+
+func decideNoSwallowedErrors(d *difference) decision {
 	switch {
 	case d.is(conditionRemoved) && d.condition.kind == inTry:
 		return allow
@@ -10,4 +16,4 @@ var noSwallowedErrors = Rule{"no-swallowed-errors", "Do not add code that hides 
 		return weakens("new code changes the test's errors: %s", d.code())
 	}
 	return noDecision
-}}
+}

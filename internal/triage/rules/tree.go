@@ -25,10 +25,7 @@ type tree struct {
 }
 
 func newTree(root string, onDisk []string, changed map[string][]byte, earlier *tree) *tree {
-	t := &tree{root, set{}, changed, map[string]*file{}, earlier, map[[2]string]string{}}
-	for _, name := range onDisk {
-		t.files[name] = true
-	}
+	t := &tree{root, setOf(onDisk), changed, map[string]*file{}, earlier, map[[2]string]string{}}
 	for name, content := range changed {
 		t.files[name] = content != nil
 	}

@@ -44,9 +44,12 @@ func (s *npmScripts) dropUnrelated(value any, otherSteps bool) {
 		entries["steps"] = slices.DeleteFunc(steps, isUnrelated)
 	}
 	unused := map[string]any{}
-	maps.Copy(unused, entries)
-	maps.DeleteFunc(unused, func(_ string, job any) bool { return !isJob(job) || !isUnrelated(job) })
-	maps.DeleteFunc(entries, func(name string, _ any) bool { return unused[name] != nil })
+	for name, job := range entries {
+		if isJob(job) && isUnrelated(job) {
+			unused[name] = job
+			delete(entries, name)
+		}
+	}
 	// A job comes back if one that is kept needs or extends it.
 	for count := 0; count != len(entries); {
 		count = len(entries)
