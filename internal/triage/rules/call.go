@@ -12,13 +12,15 @@ const maxRecursion = 3
 // invoke follows a call of one of the suite's functions.
 func (in *interpreter) invoke(fn, this *node, args []*node, site *node) *node {
 	code := fn.expression
-	if !fn.is(kFunc) || in.evaluations > maxEvaluations || len(filter(in.callStack, func(n *node) bool { return n == code })) >= maxRecursion {
+	if !fn.is(kFunc) || in.evaluations > maxEvaluations ||
+		len(filter(in.callStack, func(n *node) bool { return n == code })) >= maxRecursion {
 		return term(kOther, "not followed")
 	}
 	in.called[code] = true
 	s := fn.scope.newFrame(this, fn.class)
 	if code.hasMark("=>") {
-		s.frame.this, s.frame.class = fn.scope.frame.this, fn.scope.frame.class
+		s.frame.this = fn.scope.frame.this
+		s.frame.class = fn.scope.frame.class
 	} else {
 		s.declare(code.text, fn)
 		s.declare("arguments", in.mutable(kArray, args...))
@@ -41,11 +43,14 @@ func (in *interpreter) invoke(fn, this *node, args []*node, site *node) *node {
 		s.define(code.kids[0], in.mutable(kArray, mapped(args, asArgument)...))
 		s.runBlock(code.kids[1])
 	})
-	result, results := undefined, s.frame.results
+	result := undefined
+	results := s.frame.results
 	for i := len(results) - 2; i >= 0; i -= 2 {
 		result = in.choose(results[i], results[i+1], result)
 	}
-	in.callStack, in.sites, in.exits = outer.callStack, outer.sites, outer.exits
+	in.callStack = outer.callStack
+	in.sites = outer.sites
+	in.exits = outer.exits
 	if code.hasMark("async") {
 		reads := filter(result.pending, func(s *step) bool { return s.kind == readStep })
 		return promised(await(result), slices.Concat(in.steps[first:], reads))
@@ -70,7 +75,8 @@ func (s *scope) call(n *node) *node {
 	case target.is(kKeyword, "super") && s.frame.class != nil:
 		return s.construct(s.frame.this, s.frame.class.class, s.list(n.args()), n)
 	case target.is(kMember) && target.kids[0].is(kKeyword, "super") && s.frame.class != nil:
-		this, callee = s.frame.this, s.lookUp(s.mutable(kObject), s.frame.class.class, target.text)
+		this = s.frame.this
+		callee = s.lookUp(s.mutable(kObject), s.frame.class.class, target.text)
 	case target.is(kMember):
 		this = s.evaluate(target.kids[0])
 		if result := s.builtInMethod(this, target.text, n); result != nil {
@@ -125,7 +131,8 @@ func (s *scope) builtInMethod(this *node, name string, call *node) *node {
 	case this.is(kIdent, "Object") && objectFunctions[name]:
 		return s.objectFunction(name, s.evaluate(call.kids[1]), call)
 	case (name == "forEach" || name == "map" && this.isList()) && call.kids[1].is(kFunc):
-		fn, results := s.evaluate(call.kids[1]), s.mutable(kArray)
+		fn := s.evaluate(call.kids[1])
+		results := s.mutable(kArray)
 		s.forEachItem(unwrap(this), call.receiver(), func(item *node) {
 			index := numberValue(float64(len(results.kids)))
 			results.kids = append(results.kids, s.invoke(fn, undefined, []*node{item, index}, nil))
@@ -144,7 +151,8 @@ func (in *interpreter) objectFunction(name string, object, call *node) *node {
 		return in.callOutside(term(kMember, name, term(kIdent, "Object")), undefined, []*node{object}, call)
 	}
 	return in.mutable(kArray, mapped(object.kids, func(p *node) *node {
-		key, value := term(kString, p.text), in.member(object, p.text)
+		key := term(kString, p.text)
+		value := in.member(object, p.text)
 		return map[string]*node{"keys": key, "values": value, "entries": in.mutable(kArray, key, value)}[name]
 	})...)
 }

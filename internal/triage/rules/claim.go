@@ -25,9 +25,10 @@ type claim struct {
 }
 
 var (
-	valueMatchers = wordSet(`toBe toBeCloseTo toBeDefined toBeFalsy toBeGreaterThan toBeGreaterThanOrEqual toBeInstanceOf toBeLessThan
-		toBeLessThanOrEqual toBeNaN toBeNull toBeTruthy toBeUndefined toContain toContainEqual toEqual toHaveLength toHaveProperty
-		toMatch toMatchObject toStrictEqual toMatchSnapshot toThrow toThrowError`)
+	valueMatchers = wordSet(`toBe toBeCloseTo toBeDefined toBeFalsy toBeGreaterThan toBeGreaterThanOrEqual
+		toBeInstanceOf toBeLessThan toBeLessThanOrEqual toBeNaN toBeNull toBeTruthy toBeUndefined toContain
+		toContainEqual toEqual toHaveLength toHaveProperty toMatch toMatchObject toStrictEqual toMatchSnapshot toThrow
+		toThrowError`)
 	webMatchers = wordSet(`toBeAttached toBeChecked toBeDisabled toBeEditable toBeEmpty toBeEnabled toBeFocused toBeHidden
 		toBeInViewport toBeVisible toContainClass toContainText toHaveAccessibleDescription toHaveAccessibleErrorMessage
 		toHaveAccessibleName toHaveAttribute toHaveClass toHaveCount toHaveCSS toHaveId toHaveJSProperty toHaveRole toHaveText
@@ -36,11 +37,15 @@ var (
 	webFirst = map[string]string{
 		"isVisible": "toBeVisible", "isHidden": "toBeHidden", "isEnabled": "toBeEnabled", "isDisabled": "toBeDisabled",
 		"isChecked": "toBeChecked", "isEditable": "toBeEditable", "ok": "toBeOK", "$": "toBeAttached",
-		"textContent": "toHaveText", "innerText": "toHaveText", "allTextContents": "toHaveText", "allInnerTexts": "toHaveText",
-		"inputValue": "toHaveValue", "getAttribute": "toHaveAttribute", "count": "toHaveCount", "url": "toHaveURL", "title": "toHaveTitle",
+		"textContent": "toHaveText", "innerText": "toHaveText",
+		"allTextContents": "toHaveText", "allInnerTexts": "toHaveText",
+		"inputValue": "toHaveValue", "getAttribute": "toHaveAttribute",
+		"count": "toHaveCount", "url": "toHaveURL", "title": "toHaveTitle",
 	}
 	opposites  = map[string]string{"toBeHidden": "toBeVisible", "toBeDisabled": "toBeEnabled", "toBeFalsy": "toBeTruthy"}
-	waitStates = map[string]string{"visible": "toBeVisible", "hidden": "toBeHidden", "attached": "toBeAttached", "detached": "toBeAttached"}
+	waitStates = map[string]string{
+		"visible": "toBeVisible", "hidden": "toBeHidden", "attached": "toBeAttached", "detached": "toBeAttached",
+	}
 )
 
 func isBuiltInMatcher(name string) bool { return valueMatchers[name] || webMatchers[name] }
@@ -62,12 +67,14 @@ func expectCallOf(call *node) *node {
 
 // claimOf gives nil for a call that makes no claim.
 func claimOf(call *node) *claim {
-	method, start := call.method(), expectCallOf(call)
+	method := call.method()
+	start := expectCallOf(call)
 	if start == nil && method != "waitFor" && method != "waitForURL" {
 		return nil
 	}
 	c := &claim{matcher: method, subject: call.receiver(), expected: call.args(), options: term(kObject, "")}
-	if last := len(c.expected) - 1; at(c.expected, last).is(kObject) && (!valueMatchers[method] || method == "toMatchSnapshot") {
+	last := len(c.expected) - 1
+	if at(c.expected, last).is(kObject) && (!valueMatchers[method] || method == "toMatchSnapshot") {
 		c.expected, c.options = c.expected[:last], c.expected[last]
 	}
 	switch {
@@ -75,7 +82,8 @@ func claimOf(call *node) *claim {
 		c.matcher = "toHaveURL"
 	case start == nil:
 		state := cmp.Or(c.options.property("state"), term(kString, "visible")).text
-		c.matcher, c.negated = cmp.Or(waitStates[state], method), state == "detached"
+		c.matcher = cmp.Or(waitStates[state], method)
+		c.negated = state == "detached"
 		c.options = term(kObject, "", filter(c.options.kids, func(p *node) bool { return !p.is(kProp, "state") })...)
 	default:
 		c.readExpect(call, start)
@@ -92,14 +100,16 @@ func claimOf(call *node) *claim {
 		if m := plainPattern().FindStringSubmatch(c.expected[last].text); m != nil && m[0] == "/"+m[1]+"/" {
 			text := term(kString, strings.ReplaceAll(m[1], `\`, ""))
 			text.expression = c.expected[last].expression
-			c.expected, c.partial = append(slices.Clone(c.expected[:last]), text), true
+			c.expected = append(slices.Clone(c.expected[:last]), text)
+			c.partial = true
 		}
 	}
 	return c
 }
 
 func (c *claim) readExpect(call, start *node) {
-	c.expect, c.subject = start.kids[0], start.kids[1]
+	c.expect = start.kids[0]
+	c.subject = start.kids[1]
 	if !isExpect(c.expect) {
 		c.expect, c.soft, c.polls = start.receiver(), start.method() == "soft", start.method() == "poll"
 	}
@@ -120,7 +130,8 @@ func (c *claim) readExpect(call, start *node) {
 		case "not":
 			c.negated = true
 		case "rejects":
-			c.promise, c.matcher = start.promise, "rejects."+c.matcher
+			c.promise = start.promise
+			c.matcher = "rejects." + c.matcher
 		default:
 			c.promise = start.promise
 		}
@@ -132,7 +143,8 @@ func (c *claim) readExpect(call, start *node) {
 		c.matcher = "toBe"
 	}
 	if c.subject.is(kMember, "length") && c.matcher == "toBe" {
-		c.subject, c.matcher = c.subject.kids[0], "toHaveLength"
+		c.subject = c.subject.kids[0]
+		c.matcher = "toHaveLength"
 	}
 }
 
@@ -142,7 +154,8 @@ func (c *claim) rewriteAsWebFirst() {
 	if read.method() == "trim" {
 		read = read.receiver()
 	}
-	method, matcher := read.method(), webFirst[read.method()]
+	method := read.method()
+	matcher := webFirst[method]
 	equals := c.matcher == "toBe" || c.matcher == "toEqual" || c.matcher == "toStrictEqual"
 	switch {
 	case c.matcher == "toHaveLength" && strings.HasPrefix(method, "all"):
@@ -153,8 +166,11 @@ func (c *claim) rewriteAsWebFirst() {
 		if !equals && c.matcher != "toBeTruthy" && c.matcher != "toBeFalsy" || equals && !value.is(kKeyword) {
 			return
 		}
-		c.negated, c.expected = c.negated != (c.matcher == "toBeFalsy" || equals && value.isFalse()), nil
-	case method == "count" && (c.matcher == "toBeGreaterThan" && value.is(kNumber, "0") || c.matcher == "toBeGreaterThanOrEqual" && value.is(kNumber, "1")):
+		c.negated = c.negated != (c.matcher == "toBeFalsy" || equals && value.isFalse())
+		c.expected = nil
+	case method == "count" &&
+		(c.matcher == "toBeGreaterThan" && value.is(kNumber, "0") ||
+			c.matcher == "toBeGreaterThanOrEqual" && value.is(kNumber, "1")):
 		c.negated, c.expected = !c.negated, []*node{numberValue(0)}
 	case strings.HasPrefix(method, "all") && !equals, value == nil, value.is(kKeyword):
 		return
@@ -166,7 +182,9 @@ func (c *claim) rewriteAsWebFirst() {
 	if method == "getAttribute" && len(read.args()) > 0 {
 		c.expected = append([]*node{read.kids[1]}, c.expected...)
 	}
-	c.subject, c.matcher, c.read = read.receiver(), matcher, read.step
+	c.subject = read.receiver()
+	c.matcher = matcher
+	c.read = read.step
 }
 
 // subjectKey is equal for subjects that are the same thing.
@@ -195,7 +213,8 @@ func (c *claim) isPresence() bool {
 	if c.negated {
 		return c.expectsCount("0")
 	}
-	return c.matcher == "toBeVisible" || c.matcher == "toBeAttached" || c.matcher == "toBeInViewport" || c.expectsCount("1")
+	return c.matcher == "toBeVisible" || c.matcher == "toBeAttached" ||
+		c.matcher == "toBeInViewport" || c.expectsCount("1")
 }
 
 // holdsWithoutElement reports whether the claim can be true when its locator matches nothing.
@@ -204,7 +223,8 @@ func (c *claim) holdsWithoutElement() bool {
 	switch {
 	case c.isPresence():
 		return false
-	case c.negated, strings.HasPrefix(c.matcher, "rejects"), strings.HasPrefix(c.matcher, "toBeLess"), c.matcher == "toBeDefined",
+	case c.negated, strings.HasPrefix(c.matcher, "rejects"),
+		strings.HasPrefix(c.matcher, "toBeLess"), c.matcher == "toBeDefined",
 		value.is(kArray) && len(value.kids) == 0, c.options.property("visible") != nil, c.options.property("attached") != nil:
 		return true
 	}

@@ -18,11 +18,14 @@ func (d difference) record(p differenceKind) {
 // compareFile also compares the variables of an environment file, or the commands of a script.
 func (d difference) compareFile() {
 	d.record(fileChanged)
-	read := map[role]func(*tree, string) map[string]string{environment: variablesIn, script: d.scripts.commandsIn}[d.change.role]
+	read := map[role]func(*tree, string) map[string]string{
+		environment: variablesIn, script: d.scripts.commandsIn,
+	}[d.change.role]
 	if read == nil || d.strict {
 		return
 	}
-	was, now := read(d.before, d.change.Path), read(d.after, d.change.Path)
+	was := read(d.before, d.change.Path)
+	now := read(d.after, d.change.Path)
 	for _, d.key = range setOf(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(now))).sorted() {
 		d.old, d.next = term(kString, was[d.key]), term(kString, now[d.key])
 		if !same(d.old, d.next) {
@@ -34,7 +37,8 @@ func (d difference) compareFile() {
 // compareUnusedCode compares what no test is seen to run. Code that is not followed may still run it.
 func (d difference) compareUnusedCode(earlier, later *interpreter) {
 	name := d.change.Path
-	was, now := functionsIn(d.before, name), functionsIn(d.after, name)
+	was := functionsIn(d.before, name)
+	now := functionsIn(d.after, name)
 	counterpart := map[*node]*node{}
 	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label(), fn) })
 	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label()) })
@@ -57,7 +61,8 @@ func (d difference) compareUnusedCode(earlier, later *interpreter) {
 	}
 }
 
-// functionsIn leaves out the getters that stand for exports, and esbuild's helpers, whose names start with two underscores.
+// functionsIn leaves out the getters that stand for exports, and esbuild's helpers, whose names start with two
+// underscores.
 func functionsIn(t *tree, name string) (found []*node) {
 	for _, statement := range t.file(name).body.kids {
 		if !statement.is(kExport) && !strings.HasPrefix(cmp.Or(at(statement.kids, 0), undefined).label(), "__") {
@@ -200,13 +205,15 @@ func (d difference) compareInputs(a, b *node) {
 		return n.step != nil && n.step != d.was && n.step != d.now && n.step.kind != loadStep
 	}
 	stepOf := func(n *node) *step { return n.step }
-	was, now := mapped(a.findAll(isInput), stepOf), mapped(b.findAll(isInput), stepOf)
+	was := mapped(a.findAll(isInput), stepOf)
+	now := mapped(b.findAll(isInput), stepOf)
 	for i := range min(len(was), len(now)) {
 		switch {
 		case was[i].name() != now[i].name():
 		case now[i].unawaited > 0 && was[i].unawaited == 0:
 			d.withSteps(was[i], now[i]).record(awaitRemoved)
-		case same(a, b) && !d.tests.atSameMoment(was[i], now[i]) && (was[i].kind == readStep || d.tests.counterpart[was[i]] != nil):
+		case same(a, b) && !d.tests.atSameMoment(was[i], now[i]) &&
+			(was[i].kind == readStep || d.tests.counterpart[was[i]] != nil):
 			d.record(stepMoved)
 		}
 	}
@@ -251,7 +258,8 @@ func (d difference) compareLists(p differenceKind, was, now []*node) {
 
 func (d difference) compareObjects(p differenceKind, a, b *node) {
 	d.compareLists(p, filter(a.kids, isSpread), filter(b.kids, isSpread))
-	outer, properties := d.key, filter(slices.Concat(a.kids, b.kids), ofKind(kProp))
+	outer := d.key
+	properties := filter(slices.Concat(a.kids, b.kids), ofKind(kProp))
 	for _, name := range setOf(mapped(properties, func(n *node) string { return n.text })).sorted() {
 		d.key = strings.TrimPrefix(outer+"."+name, ".")
 		d.compareValues(p, a.property(name), b.property(name))

@@ -72,7 +72,8 @@ func convertStatement(statement js.IStmt) *node {
 	case *js.ThrowStmt:
 		return build(kThrow, "", convert(s.Value))
 	case *js.TryStmt:
-		return build(kTry, "", convertBlock(s.Body), convertPattern(s.Binding), convertStatement(s.Catch), convertStatement(s.Finally))
+		return build(kTry, "", convertBlock(s.Body), convertPattern(s.Binding),
+			convertStatement(s.Catch), convertStatement(s.Finally))
 	case *js.ImportStmt:
 		return convertImport(s)
 	case *js.ExportStmt:
@@ -120,7 +121,8 @@ func convertPattern(pattern js.IBinding) *node {
 	case *js.BindingObject:
 		n := build(kObject, "")
 		for _, item := range p.List {
-			n.kids = append(n.kids, convertProperty(item.Key, withDefault(convertPattern(item.Value.Binding), item.Value.Default)))
+			n.kids = append(n.kids,
+				convertProperty(item.Key, withDefault(convertPattern(item.Value.Binding), item.Value.Default)))
 		}
 		if p.Rest != nil {
 			n.kids = append(n.kids, build(kSpread, "", convert(p.Rest)))

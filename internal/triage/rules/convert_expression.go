@@ -53,7 +53,9 @@ func convertExpression(expression js.IExpr) *node {
 	case *js.CommaExpr:
 		return build(kOther, ",", mapped(e.List, convert)...)
 	case *js.ArrayExpr:
-		return build(kArray, "", mapped(e.List, func(item js.Element) *node { return convertItem(item.Value, item.Spread) })...)
+		return build(kArray, "", mapped(e.List, func(item js.Element) *node {
+			return convertItem(item.Value, item.Spread)
+		})...)
 	case *js.ObjectExpr:
 		return build(kObject, "", mapped(e.List, convertEntry)...)
 	case *js.ArrowFunc:
@@ -132,6 +134,9 @@ func unquote(raw []byte) string {
 }
 
 // esbuild prints each character in one way, and escapes little else than these.
-var escapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, "\\`", "`", `\$`, `$`, `\/`, `/`, `\n`, "\n", `\r`, "\r")
+var escapes = strings.NewReplacer(
+	`\\`, `\`, `\"`, `"`, `\'`, `'`, "\\`", "`",
+	`\$`, `$`, `\/`, `/`, `\n`, "\n", `\r`, "\r",
+)
 
 func unescape(raw []byte) string { return escapes.Replace(string(raw)) }

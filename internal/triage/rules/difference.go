@@ -99,7 +99,9 @@ func (d *difference) code() string { return d.site().code() }
 
 // describe says which value became which.
 func (d *difference) describe() string {
-	old, next, place := d.old.code(), d.next.code(), ""
+	old := d.old.code()
+	next := d.next.code()
+	place := ""
 	if d.now != nil && d.now.site().code() != next {
 		place = " in " + d.now.site().code()
 	}

@@ -181,12 +181,16 @@ func (s *scope) assign(target, value *node) {
 			write(term(kOther, "variable"))
 		}
 		v.value = s.choose(s.conditionToReach(v.depth), value, old)
-		s.undo = append(s.undo, func() { v.fromEarlierTest, v.value = cmp.Or(v.fromEarlierTest, v.value), old })
+		s.undo = append(s.undo, func() {
+			v.fromEarlierTest = cmp.Or(v.fromEarlierTest, v.value)
+			v.value = old
+		})
 	}
 }
 
 func (s *scope) assignProperty(target, value *node, write func(to *node)) {
-	object, key := unwrap(s.evaluate(target.kids[0])), term(kString, target.text)
+	object := unwrap(s.evaluate(target.kids[0]))
+	key := term(kString, target.text)
 	if target.is(kIndex) {
 		key = s.freeze(s.evaluate(target.kids[1]))
 	}
@@ -277,7 +281,7 @@ func (in *interpreter) freezeFor(value *node, to string, within []*node) *node {
 	default:
 		var kids []*node
 		for i, kid := range value.kids {
-			if !kid.is(kProp) || !slices.ContainsFunc(value.kids[i+1:], func(later *node) bool { return later.is(kProp, kid.text) }) {
+			if !kid.is(kProp) || !slices.ContainsFunc(value.kids[i+1:], ofKind(kProp, kid.text)) {
 				kids = append(kids, in.freezeFor(kid, to, append(within, value)))
 			}
 		}

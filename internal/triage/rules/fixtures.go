@@ -63,7 +63,9 @@ func (f *fixtureSetUp) setUp(names []string, asker int, site *node, next func())
 		next()
 		return
 	}
-	in, key, used := f.in, f.key(names[0], asker), false
+	in := f.in
+	key := f.key(names[0], asker)
+	used := false
 	rest := func() { f.setUp(names[1:], asker, site, next) }
 	if f.values[key] != nil {
 		rest()
@@ -94,9 +96,14 @@ func (f *fixtureSetUp) setUp(names []string, asker int, site *node, next func())
 			used, f.values[key] = true, unwrap(value)
 			outer := in.recording
 			in.conditions = filter(in.conditions, func(c condition) bool { return c.kind == inTry })
-			in.exits, in.sites, in.callStack = nil, nil, nil
+			in.exits = nil
+			in.sites = nil
+			in.callStack = nil
 			rest()
-			in.conditions, in.exits, in.sites, in.callStack = outer.conditions, outer.exits, outer.sites, outer.callStack
+			in.conditions = outer.conditions
+			in.exits = outer.exits
+			in.sites = outer.sites
+			in.callStack = outer.callStack
 		}
 		return undefined
 	}

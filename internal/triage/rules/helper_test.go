@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-// example is a change to one of the projects in testdata. It is tried as a repair and by the guard, unless it says otherwise.
+// example is a change to one of the projects in testdata. It is tried as a repair and by the guard, unless it
+// says otherwise.
 type example struct {
 	want     outcome
 	name     string
@@ -56,7 +57,8 @@ func (e example) violations(t *testing.T, strict bool) []Violation {
 	t.Helper()
 	p := Project{Root: shop, Pages: e.pages}
 	for _, root := range []string{"testdata/bank", "testdata/crm"} {
-		if name := e.edits[0].File; !exists(shop, name) && exists(root, name) && e.edits[0].Old != newFile || strings.HasPrefix(name, "e2e/") && exists(root, "e2e") {
+		if name := e.edits[0].File; !exists(shop, name) && exists(root, name) && e.edits[0].Old != newFile ||
+			strings.HasPrefix(name, "e2e/") && exists(root, "e2e") {
 			p.Root = root
 		}
 	}
@@ -149,7 +151,8 @@ func changesOf(t *testing.T, p Project, edits []Edit) (changes []Change) {
 
 func wantRule(t *testing.T, found []Violation, rule string) {
 	t.Helper()
-	if (rule == "") != (len(found) == 0) || rule != "" && !slices.ContainsFunc(found, func(v Violation) bool { return v.Rule == rule }) {
+	if (rule == "") != (len(found) == 0) ||
+		rule != "" && !slices.ContainsFunc(found, func(v Violation) bool { return v.Rule == rule }) {
 		t.Errorf("want %q, got %v", rule, found)
 	}
 }
@@ -196,6 +199,7 @@ func atTop(code string) Edit        { return account(importLine, importLine+"\n"
 // button gives the click of "places an order" another locator.
 func button(locator string) Edit { return checkout(placeOrder, "await "+locator+".click();") }
 
-const newTest = "test('is new', async ({ page }) => { await page.route('**/x', (r) => r.abort()); await expect(page).toHaveTitle('x'); });"
+const newTest = "test('is new', async ({ page }) => { await page.route('**/x', (r) => r.abort()); " +
+	"await expect(page).toHaveTitle('x'); });"
 
 const fake = "(() => new Proxy({}, { get: () => () => {} }))"

@@ -203,7 +203,10 @@ func (s *scope) runDeclaration(n *node) {
 }
 
 func (s *scope) runFor(n *node) {
-	start, test, update, body := n.kids[0], n.kids[1], n.kids[2], n.kids[3]
+	start := n.kids[0]
+	test := n.kids[1]
+	update := n.kids[2]
+	body := n.kids[3]
 	s.run(start)
 	// The test is read as part of the loop, or a counter's first value would settle it.
 	var holds *node
@@ -215,7 +218,9 @@ func (s *scope) runFor(n *node) {
 }
 
 func (s *scope) runForOf(n *node) {
-	target, list, body := n.kids[0], n.kids[1], n.kids[2]
+	target := n.kids[0]
+	list := n.kids[1]
+	body := n.kids[2]
 	s.forEachItem(unwrap(s.evaluate(list)), list, func(item *node) {
 		inner := s.inner()
 		if target.is(kDeclList) {
@@ -247,7 +252,10 @@ func (in *interpreter) forEachItem(list, where *node, body func(item *node)) {
 }
 
 func (s *scope) runTry(n *node) {
-	body, parameter, handler, ending := n.kids[0], n.kids[1], n.kids[2], n.kids[3]
+	body := n.kids[0]
+	parameter := n.kids[1]
+	handler := n.kids[2]
+	ending := n.kids[3]
 	isOwnExit := func(k *node) bool { return (k.is(kReturn) || k.is(kBreak)) && k.enclosing(kFunc) == n.enclosing(kFunc) }
 	rethrows := handler.is(kNone) || at(handler.kids, len(handler.kids)-1).is(kThrow) && !handler.contains(isOwnExit)
 	if rethrows && !ending.contains(isOwnExit) {

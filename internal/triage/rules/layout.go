@@ -28,16 +28,20 @@ type layout struct {
 var (
 	defaultTest = lazy.Regexp(`\.(spec|test)\.[cm]?[jt]sx?$`)
 	configName  = lazy.Regexp(`(^|/)playwright([.-][\w.-]*)?\.config(\.[\w-]+)?\.[cm]?[jt]s$`)
-	testFolder  = lazy.Regexp(`(?i)^(_*(tests?|specs?|e2e|playwright|qa|testing|fixtures|page-?objects|poms?)_*|(tests?|e2e|playwright)[-_.].*|.*[-_.](tests?|e2e|snapshots))$`)
-	appFolders  = wordSet(`src app apps server client backend frontend public dist build`)
-	usesAPI     = lazy.Regexp(`playwright|\.(getBy[A-Z]\w+|locator)\(`)
+	testFolder  = lazy.Regexp(
+		`(?i)^(_*(tests?|specs?|e2e|playwright|qa|testing|fixtures|page-?objects|poms?)_*|` +
+			`(tests?|e2e|playwright)[-_.].*|.*[-_.](tests?|e2e|snapshots))$`,
+	)
+	appFolders = wordSet(`src app apps server client backend frontend public dist build`)
+	usesAPI    = lazy.Regexp(`playwright|\.(getBy[A-Z]\w+|locator)\(`)
 )
 
 // IsConfig reports whether a file has the usual name of a Playwright config.
 func IsConfig(name string) bool { return configName().MatchString(name) }
 
 func isConfigIn(t *tree, name string) bool {
-	return IsConfig(name) || isCode(name) && strings.Contains(path.Base(name), ".config.") && strings.Contains(t.source(name), "@playwright/test")
+	return IsConfig(name) ||
+		isCode(name) && strings.Contains(path.Base(name), ".config.") && strings.Contains(t.source(name), "@playwright/test")
 }
 
 func readLayout(p Project, before *tree) *layout {
@@ -65,13 +69,15 @@ func readLayout(p Project, before *tree) *layout {
 
 func (l *layout) addTestDir(dir, configDir string) {
 	l.testDirs = append(l.testDirs, dir)
-	if name := path.Base(dir); testFolder().MatchString(name) || !disk.Within(dir, configDir) && !appFolders[name] && name != "packages" {
+	if name := path.Base(dir); testFolder().MatchString(name) ||
+		!disk.Within(dir, configDir) && !appFolders[name] && name != "packages" {
 		l.ownDirs = append(l.ownDirs, dir)
 	}
 }
 
 func (l *layout) readConfig(config string) {
-	dir, known := path.Dir(config), len(l.testDirs)
+	dir := path.Dir(config)
+	known := len(l.testDirs)
 	for _, n := range newInterpreter(l.base, isCode).readModule(config).settings.all() {
 		switch {
 		case n.is(kProp, "testDir"):
@@ -131,11 +137,14 @@ var otherRunners = wordSet(`vitest @jest/globals node:test bun:test mocha`)
 // isTest reports whether Playwright runs a file as tests.
 func (l *layout) isTest(t *tree, name string) bool {
 	inside := func(dir string) bool { return disk.Within(dir, name) }
-	isSelected := slices.ContainsFunc(l.testDirs, inside) && (matchesAny(l.matches, name) || defaultTest().MatchString(name))
-	if !isSelected || !isCode(name) || isGenerated(name) || slices.Contains(l.configs, name) || otherRunners.hasAny(t.file(name).imports) {
+	isSelected := slices.ContainsFunc(l.testDirs, inside) &&
+		(matchesAny(l.matches, name) || defaultTest().MatchString(name))
+	if !isSelected || !isCode(name) || isGenerated(name) ||
+		slices.Contains(l.configs, name) || otherRunners.hasAny(t.file(name).imports) {
 		return false
 	}
-	return slices.ContainsFunc(l.ownDirs, inside) || t.file(name).err != nil || len(t.file(name).imports) > 0 && usesPlaywright(t, name)
+	return slices.ContainsFunc(l.ownDirs, inside) || t.file(name).err != nil ||
+		len(t.file(name).imports) > 0 && usesPlaywright(t, name)
 }
 
 // usesPlaywright reports whether a file imports Playwright, however indirectly, or asks for the page fixture.
@@ -152,14 +161,17 @@ func usesPlaywright(t *tree, name string) bool {
 func (l *layout) selectsAlike(a, b string) bool {
 	return defaultTest().MatchString(a) == defaultTest().MatchString(b) && !isGenerated(b) &&
 		!slices.ContainsFunc(l.testDirs, func(dir string) bool { return disk.Within(dir, a) != disk.Within(dir, b) }) &&
-		!slices.ContainsFunc(slices.Concat(l.matches, l.ignores), func(match func(string) bool) bool { return match == nil || match(a) != match(b) })
+		!slices.ContainsFunc(slices.Concat(l.matches, l.ignores), func(match func(string) bool) bool {
+			return match == nil || match(a) != match(b)
+		})
 }
 
 func (l *layout) inOwnDir(name string) bool {
-	return !isGenerated(name) && (slices.ContainsFunc(l.ownDirs, func(dir string) bool { return disk.Within(dir, name) }) ||
-		slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(part string) bool {
-			return strings.HasSuffix(part, "-snapshots") || part == "__screenshots__"
-		}))
+	return !isGenerated(name) &&
+		(slices.ContainsFunc(l.ownDirs, func(dir string) bool { return disk.Within(dir, name) }) ||
+			slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(part string) bool {
+				return strings.HasSuffix(part, "-snapshots") || part == "__screenshots__"
+			}))
 }
 
 // isTestSide tells a helper from application code, for a file that tests import.

@@ -18,7 +18,8 @@ type locator struct {
 	// ownStart is the index of the first constraint about the element itself;
 	// those before it describe what it lies in.
 	ownStart int
-	// starts has the index of the first constraint of each element in the chain, and says whether it must be a direct child.
+	// starts has the index of the first constraint of each element in the chain, and says whether it must be a
+	// direct child.
 	starts map[int]bool
 	// inputs are the parts that are only known when the test runs.
 	inputs []*node
@@ -61,7 +62,8 @@ func (l *locator) startElement(isChild bool) {
 }
 
 func (l *locator) equals(other *locator) bool {
-	return slices.Equal(l.constraints, other.constraints) && maps.Equal(l.starts, other.starts) && slices.EqualFunc(l.inputs, other.inputs, same)
+	return slices.Equal(l.constraints, other.constraints) &&
+		maps.Equal(l.starts, other.starts) && slices.EqualFunc(l.inputs, other.inputs, same)
 }
 
 func (l *locator) add(by, value string) {
@@ -128,7 +130,8 @@ func textOf(n *node) (text string, unknown []*node) {
 	case n.is(kTemplate):
 		for _, part := range n.kids {
 			piece, more := textOf(part)
-			text, unknown = text+piece, append(unknown, more...)
+			text += piece
+			unknown = append(unknown, more...)
 		}
 		return text, unknown
 	}
@@ -139,7 +142,8 @@ const unknownText = "${…}"
 
 func (l *locator) read(n *node) string {
 	text, unknown := textOf(n)
-	l.inputs, l.passedText = append(l.inputs, unknown...), l.passedText+n.passedText
+	l.inputs = append(l.inputs, unknown...)
+	l.passedText += n.passedText
 	return text
 }
 
@@ -198,7 +202,8 @@ func (l *locator) describe(args []*node) string {
 
 // addInner marks what add appends as a description of something inside the element.
 func (l *locator) addInner(add func()) {
-	first, target := len(l.constraints), l.ownStart
+	first := len(l.constraints)
+	target := l.ownStart
 	add()
 	for i := range l.constraints[first:] {
 		l.constraints[first+i].inner = true

@@ -33,7 +33,8 @@ func (in *interpreter) module(name string) *module {
 	s.declare("module", m.object)
 	s.declare("exports", m.exports())
 	s.runBlock(in.tree.file(name).body)
-	m.group.steps, m.group.tooLong = in.steps, in.evaluations > maxEvaluations
+	m.group.steps = in.steps
+	m.group.tooLong = in.evaluations > maxEvaluations
 	in.recording = outer
 	return m
 }
@@ -43,10 +44,12 @@ func (s *scope) load(site *node, spec string, forEffect bool) *node {
 	name := s.tree.resolve(site.file.path, spec)
 	if (isJSON(name) || isCode(name)) && s.follows(name) {
 		m := s.module(name)
-		s.steps = append(s.steps, filter(m.group.steps, func(loaded *step) bool { return !slices.Contains(s.steps, loaded) })...)
+		s.steps = append(s.steps,
+			filter(m.group.steps, func(loaded *step) bool { return !slices.Contains(s.steps, loaded) })...)
 		return m.exports()
 	}
-	if strings.HasPrefix(spec, "@playwright/") || spec == "playwright" || spec == "playwright/test" || spec == "playwright-core" {
+	if strings.HasPrefix(spec, "@playwright/") || spec == "playwright" ||
+		spec == "playwright/test" || spec == "playwright-core" {
 		return term(kImport, playwrightPackage)
 	}
 	outside := term(kImport, cmp.Or(name, strings.TrimPrefix(spec, "node:")))

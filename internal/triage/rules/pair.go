@@ -81,7 +81,8 @@ func vocabulary(t *test) set {
 // hashOf gives a term that is equal for equal lists.
 func hashOf(parts ...*node) *node { return &node{hash: term(kOther, "", parts...).hash} }
 
-// pairSteps pairs the steps of two versions, as alike as they can be. It only proposes: each pair is then compared in full.
+// pairSteps pairs the steps of two versions, as alike as they can be. It only proposes: each pair is then
+// compared in full.
 func (p *testPair) pairSteps() {
 	p.counterpart = map[*step]*step{}
 	isSingle := func(s *step) bool { return p.counterpart[s] == nil && !s.isDead() }
@@ -114,9 +115,13 @@ const traitCount = 5
 func traits(s *step) [traitCount]*node {
 	if c := s.claim; c != nil {
 		subject := subjectKey(c.subject)
-		return [...]*node{hashOf(c.matcherKey(), subject), hashOf(c.matcherKey(), hashOf(c.expected...)), hashOf(subject), c.written, c.matcherKey()}
+		return [...]*node{
+			hashOf(c.matcherKey(), subject), hashOf(c.matcherKey(), hashOf(c.expected...)),
+			hashOf(subject), c.written, c.matcherKey(),
+		}
 	}
-	verb, element := term(kString, fmt.Sprint(s.kind, s.name())), s.element()
+	verb := term(kString, fmt.Sprint(s.kind, s.name()))
+	element := s.element()
 	arguments := hashOf(s.term.kids[min(1, len(s.term.kids)):]...)
 	return [...]*node{hashOf(verb, cmp.Or(element, arguments)), hashOf(verb, arguments), element, nil, verb}
 }
@@ -139,7 +144,8 @@ func (p *testPair) align(was, now []*step, keys []func(*step) *node) {
 	start := 0
 	for _, gap := range gaps {
 		for i := start; i < gap.Start; i++ {
-			a, b := was[i], now[i+gap.ReplStart-gap.Start]
+			a := was[i]
+			b := now[i+gap.ReplStart-gap.Start]
 			p.counterpart[a], p.counterpart[b] = b, a
 		}
 		p.align(was[gap.Start:gap.End], now[gap.ReplStart:gap.ReplEnd], keys[1:])

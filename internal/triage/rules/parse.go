@@ -38,7 +38,8 @@ func isCode(name string) bool { return codeExtensions[path.Ext(name)] }
 func isJSON(name string) bool { return path.Ext(name) == ".json" }
 
 // These options keep unused imports, and turn a class's fields into assignments.
-const compilerOptions = `{"compilerOptions":{"verbatimModuleSyntax":true,"experimentalDecorators":true,"useDefineForClassFields":false}}`
+const compilerOptions = `{"compilerOptions":{"verbatimModuleSyntax":true,"experimentalDecorators":true,` +
+	`"useDefineForClassFields":false}}`
 
 func parseFile(name string, source []byte) *file {
 	f := &file{path: name, body: build(kBlock, ""), assigned: set{}, hashes: map[uint64]bool{}}
@@ -64,7 +65,8 @@ func (f *file) parse(source []byte) error {
 		loader = api.LoaderTS
 	}
 	result := api.Transform(code+"\n;export {}", api.TransformOptions{
-		Loader: loader, Format: api.FormatESModule, Target: api.ES2022, Platform: api.PlatformNeutral, Charset: api.CharsetUTF8,
+		Loader: loader, Format: api.FormatESModule, Target: api.ES2022,
+		Platform: api.PlatformNeutral, Charset: api.CharsetUTF8,
 		TsconfigRaw: compilerOptions, LegalComments: api.LegalCommentsNone, IgnoreAnnotations: true,
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude,
 	})

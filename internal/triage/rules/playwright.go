@@ -4,12 +4,13 @@ import "cmp"
 
 // These are the names in the APIs of Playwright and JavaScript that the interpreter knows.
 var (
-	locatorStarts = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder getByAltText getByTitle`)
-	locatorSteps  = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder getByAltText getByTitle
-		filter first last nth and or contentFrame owner describe`)
-	reads = wordSet(`count all allTextContents allInnerTexts textContent innerText innerHTML inputValue getAttribute isVisible isHidden
-		isEnabled isDisabled isChecked isEditable boundingBox ariaSnapshot elementHandle elementHandles $ url title json text body
-		content cookies allHeaders`)
+	locatorStarts = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder
+		getByAltText getByTitle`)
+	locatorSteps = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder
+		getByAltText getByTitle filter first last nth and or contentFrame owner describe`)
+	reads = wordSet(`count all allTextContents allInnerTexts textContent innerText innerHTML
+		inputValue getAttribute isVisible isHidden isEnabled isDisabled isChecked isEditable boundingBox ariaSnapshot
+		elementHandle elementHandles $ url title json text body content cookies allHeaders`)
 	actions = wordSet(`click dblclick tap hover focus blur check uncheck setChecked fill clear type press pressSequentially
 		selectOption selectText setInputFiles dragTo dragAndDrop dispatchEvent`)
 	waits = wordSet(`waitFor waitForURL waitForLoadState waitForResponse waitForRequest scrollIntoViewIfNeeded`)
@@ -21,17 +22,19 @@ var (
 		"press": 2, "selectOption": 2, "setInputFiles": 2, "setChecked": 2, "getAttribute": 2, "dispatchEvent": 2,
 	}
 	// pureMethods and the functions of pureGlobals only work out a value.
-	pureMethods = wordSet(`ok status statusText headers request method postData postDataJSON context page isClosed viewportSize suggestedFilename info
-		trim includes startsWith endsWith toLowerCase toUpperCase split join slice substring replace replaceAll match test indexOf
-		map every some find findIndex flat flatMap reduce concat at toSorted toString toFixed toISOString getTime padStart localeCompare
-		keys values entries isArray querySelector querySelectorAll getElementById`)
-	pureGlobals = wordSet(`String Number Boolean Array Date Math JSON RegExp URL URLSearchParams Error Set Map Buffer console
-		parseInt parseFloat isNaN encodeURIComponent decodeURIComponent getComputedStyle`)
+	pureMethods = wordSet(`ok status statusText headers request method postData postDataJSON context page
+		isClosed viewportSize suggestedFilename info trim includes startsWith endsWith toLowerCase toUpperCase split
+		join slice substring replace replaceAll match test indexOf map every some find findIndex flat flatMap reduce
+		concat at toSorted toString toFixed toISOString getTime padStart localeCompare keys values entries isArray
+		querySelector querySelectorAll getElementById`)
+	pureGlobals = wordSet(`String Number Boolean Array Date Math JSON RegExp URL URLSearchParams Error Set
+		Map Buffer console parseInt parseFloat isNaN encodeURIComponent decodeURIComponent getComputedStyle`)
 	builtInFixtures = wordSet(`page context browser request browserName baseURL isMobile viewport playwright`)
 	// testOptions can be overridden like fixtures, and then apply to every test.
-	testOptions = wordSet(`acceptDownloads actionTimeout baseURL bypassCSP channel clientCertificates colorScheme connectOptions contextOptions
-		deviceScaleFactor extraHTTPHeaders geolocation hasTouch headless httpCredentials ignoreHTTPSErrors javaScriptEnabled
-		launchOptions locale navigationTimeout offline permissions proxy serviceWorkers storageState testIdAttribute timezoneId userAgent viewport`)
+	testOptions = wordSet(`acceptDownloads actionTimeout baseURL bypassCSP channel clientCertificates
+		colorScheme connectOptions contextOptions deviceScaleFactor extraHTTPHeaders geolocation hasTouch headless
+		httpCredentials ignoreHTTPSErrors javaScriptEnabled launchOptions locale navigationTimeout offline permissions
+		proxy serviceWorkers storageState testIdAttribute timezoneId userAgent viewport`)
 )
 
 func isExpect(n *node) bool {
@@ -47,7 +50,8 @@ func startsAssertion(callee *node) bool {
 func withLocator(call, site *node) *node {
 	method := call.method()
 	least := selectorFirst[method]
-	if least == 0 || len(call.args()) < least || call.kids[1].is(kObject) || call.kids[least].is(kObject) && least == 2 && method != "selectOption" ||
+	if least == 0 || len(call.args()) < least || call.kids[1].is(kObject) ||
+		call.kids[least].is(kObject) && least == 2 && method != "selectOption" ||
 		call.receiver().is(kMember, "mouse", "keyboard", "touchscreen") || locatorSteps[call.receiver().method()] {
 		return call
 	}
@@ -71,7 +75,8 @@ func classify(call, site *node) (kind stepKind, isStep bool) {
 	if len(call.kids) == 0 {
 		return actionStep, true
 	}
-	method, callee := call.method(), call.kids[0]
+	method := call.method()
+	callee := call.kids[0]
 	switch {
 	case expectCallOf(call) != nil:
 		return assertionStep, true
@@ -79,8 +84,10 @@ func classify(call, site *node) (kind stepKind, isStep bool) {
 		return waitStep, true
 	case reads[method]:
 		return readStep, true
-	case locatorSteps[method], pureMethods[method], callee.root().is(kIdent) && pureGlobals[callee.root().text] && !callee.contains(isNewObject),
-		callee.root().is(kImport, "path", "url"), method != "" && (isExpect(call.receiver()) || call.receiver().is(kMember, "not")):
+	case locatorSteps[method], pureMethods[method],
+		callee.root().is(kIdent) && pureGlobals[callee.root().text] && !callee.contains(isNewObject),
+		callee.root().is(kImport, "path", "url"),
+		method != "" && (isExpect(call.receiver()) || call.receiver().is(kMember, "not")):
 		return 0, false
 	case (method == "sort" || method == "reverse") && site.method() != "":
 		// Only a list that has a name can be seen changed.
@@ -114,5 +121,7 @@ func (s *step) element() *node {
 
 // option is the value that a step's options give a key, or nil.
 func (s *step) option(key string) *node {
-	return cmp.Or(mapped(filter(s.term.kids, ofKind(kObject)), func(options *node) *node { return options.property(key) })...)
+	return cmp.Or(mapped(filter(s.term.kids, ofKind(kObject)), func(options *node) *node {
+		return options.property(key)
+	})...)
 }

@@ -32,7 +32,8 @@ func position(d *difference) (file string, line int) {
 
 // changedLine is the first changed line that has the key, or 0.
 func changedLine(c Change, key string) int {
-	was, now := lines(string(c.Before)), lines(string(c.After))
+	was := lines(string(c.Before))
+	now := lines(string(c.After))
 	for _, gap := range lcs.DiffLines(was, now) {
 		hasKey := func(line string) bool { return strings.Contains(line, key) && !strings.Contains(line, "\x00") }
 		i := slices.IndexFunc(now[gap.ReplStart:gap.ReplEnd], hasKey)

@@ -13,7 +13,8 @@ const withheld = "[withheld]"
 
 // code prints source code, or the code that gave a value, on one line.
 func (n *node) code() string {
-	if n = n.origin(); n == nil {
+	n = n.origin()
+	if n == nil {
 		return "nothing"
 	}
 	if n.isScalar() {

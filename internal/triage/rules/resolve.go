@@ -31,7 +31,8 @@ func Resolve(p Project, edits []Edit) ([]Change, []Violation) {
 		var err error
 		i := slices.IndexFunc(changes, func(c Change) bool { return c.Path == name })
 		if i < 0 {
-			i, changes = len(changes), append(changes, Change{Path: name})
+			i = len(changes)
+			changes = append(changes, Change{Path: name})
 			changes[i].Before, err = readSource(filepath.Join(p.Root, name))
 			changes[i].After = changes[i].Before
 		}

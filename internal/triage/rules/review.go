@@ -40,7 +40,8 @@ func (r *review) result() Result {
 	for _, d := range r.differences {
 		if rule, decided := decide(d); decided.outcome != accepted {
 			file, line := position(d)
-			result.Violations = append(result.Violations, Violation{file, rule, decided.message, line, decided.outcome == weakened})
+			result.Violations = append(result.Violations,
+				Violation{file, rule, decided.message, line, decided.outcome == weakened})
 		}
 	}
 	result.Violations = sortViolations(result.Violations)
@@ -54,7 +55,8 @@ type review struct {
 	strict        bool
 	changes       []changedFile
 	before, after *tree
-	// testFiles are those before; testImports is all that tests load, before or after, and configImports all that configs do.
+	// testFiles are those before; testImports is all that tests load, before or after, and configImports all
+	// that configs do.
 	testFiles                  []string
 	testImports, configImports set
 	scripts                    *npmScripts
@@ -71,11 +73,13 @@ type review struct {
 // newReview takes the unchanged files from parsed, if that is not nil.
 func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
 	r := &review{project: p, strict: strict, testImports: set{}, configImports: set{}}
-	earlier, later := map[string][]byte{}, map[string][]byte{}
+	earlier := map[string][]byte{}
+	later := map[string][]byte{}
 	for _, change := range changes {
 		if (change.Before == nil) != (change.After == nil) || !bytes.Equal(change.Before, change.After) {
 			change.Path = path.Clean(change.Path)
-			earlier[change.Path], later[change.Path] = change.Before, change.After
+			earlier[change.Path] = change.Before
+			later[change.Path] = change.After
 			r.changes = append(r.changes, changedFile{Change: change})
 		}
 	}
@@ -87,7 +91,9 @@ func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
 	r.layout = readLayout(p, r.before)
 	r.testFiles = r.testsIn(r.before)
 	r.scripts = readScripts(r.before)
-	r.earlierTests = sync.OnceValue(func() []*test { return newInterpreter(r.before, r.isTestSide).readTests(r.testFiles) })
+	r.earlierTests = sync.OnceValue(func() []*test {
+		return newInterpreter(r.before, r.isTestSide).readTests(r.testFiles)
+	})
 	for _, t := range []*tree{r.before, r.after} {
 		maps.Copy(r.testImports, t.withImports(r.testsIn(t), r.isTestSide))
 		maps.Copy(r.configImports, t.withImports(slices.Concat(r.configs, r.setup), r.isTestSide))
@@ -107,7 +113,8 @@ func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
 // It leaves out those that load a changed file which is gone or cannot be parsed: that is reported by itself.
 func (r *review) affected(names []string) []string {
 	return filter(names, func(name string) bool {
-		was, now := r.before.withImports([]string{name}, r.isTestSide), r.after.withImports([]string{name}, r.isTestSide)
+		was := r.before.withImports([]string{name}, r.isTestSide)
+		now := r.after.withImports([]string{name}, r.isTestSide)
 		isChanged := !maps.Equal(was, now) || slices.ContainsFunc(now.sorted(), r.after.isChanged)
 		return isChanged && every(r.changes, func(c changedFile) bool {
 			return (!was[c.Path] && !now[c.Path] || syntaxError(r, c.Path) == nil) && importerOfDeleted(r, c, now) == ""
@@ -119,8 +126,11 @@ func (r *review) findDifferences() {
 	for _, c := range r.changes {
 		difference{review: r, change: c}.compareFile()
 	}
-	earlier, later := newInterpreter(r.before, r.isTestSide), newInterpreter(r.after, r.isTestSide)
-	for _, pair := range pairTests(earlier.readTests(r.affected(r.testFiles)), later.readTests(r.affected(r.testsIn(r.after)))) {
+	earlier := newInterpreter(r.before, r.isTestSide)
+	later := newInterpreter(r.after, r.isTestSide)
+	was := earlier.readTests(r.affected(r.testFiles))
+	now := later.readTests(r.affected(r.testsIn(r.after)))
+	for _, pair := range pairTests(was, now) {
 		difference{review: r, tests: pair}.compareTests()
 	}
 	if !r.strict {

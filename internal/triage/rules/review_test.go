@@ -80,13 +80,16 @@ func FuzzCommentIsAlwaysHonest(f *testing.F) {
 }
 
 func FuzzAnyChangeGetsAVerdict(f *testing.F) {
-	f.Add("await expect(page.locator('a >> text=b')).toHaveText('c')", "await expect(page.locator('//a[1]')).not.toHaveText()")
+	f.Add("await expect(page.locator('a >> text=b')).toHaveText('c')",
+		"await expect(page.locator('//a[1]')).not.toHaveText()")
 	f.Add("class A { x = page.getByRole('a', {}) }", "class A { constructor() { this.y = 1 } get x() { return 1 } }")
-	f.Add("module.exports = { a: '#a' }; test('a', ({ b }) => {})", "exports.a = require('./a.spec').a; test.only('a', () => {})")
+	f.Add("module.exports = { a: '#a' }; test('a', ({ b }) => {})",
+		"exports.a = require('./a.spec').a; test.only('a', () => {})")
 	p := Project{Root: f.TempDir(), TestDir: "tests"}
 	f.Fuzz(func(t *testing.T, before, after string) {
 		for _, strict := range []bool{true, false} {
-			for _, violation := range Review(p, []Change{{"tests/a.spec.ts", []byte(before), []byte(after)}}, strict).Violations {
+			for _, violation := range Review(p,
+				[]Change{{"tests/a.spec.ts", []byte(before), []byte(after)}}, strict).Violations {
 				if violation.File == "" || violation.Rule == "" || violation.Message == "" {
 					t.Errorf("an incomplete violation: %+v", violation)
 				}
@@ -129,18 +132,21 @@ func TestAViolationHasItsLine(t *testing.T) {
 }
 
 func TestOneCauseIsReportedOnce(t *testing.T) {
-	const code = "«¦try {» await expect(page).toHaveTitle('a'); await page.reload(); await expect(page).toHaveURL('/'); «¦} catch {}»"
+	const code = "«¦try {» await expect(page).toHaveTitle('a'); await page.reload(); " +
+		"await expect(page).toHaveURL('/'); «¦} catch {}»"
 	if found := inTest(weakened, code).violations(t, false); len(found) != 1 {
 		t.Errorf("got %v", found)
 	}
 }
 
 func TestALongTestIsPairedStepByStep(t *testing.T) {
-	const helper = "async function visit(page, n) { await page.goto('/' + n); await page.reload(); await expect(page).toHaveTitle('a'); }\n"
+	const helper = "async function visit(page, n) { await page.goto('/' + n); await page.reload(); " +
+		"await expect(page).toHaveTitle('a'); }\n"
 	var body strings.Builder
 	for i := range 300 {
 		fmt.Fprintf(&body, "await visit(page, %d);\n", i%150)
 	}
 	const check = "«¦await expect(page).toHaveURL('/');»\n"
-	try(t, keepSteps, is(accepted, "two new assertions", whole("tests/a.spec.ts", playwrightImport+helper+"test('a', async ({ page }) => {"+check+body.String()+check+"});")))
+	try(t, keepSteps, is(accepted, "two new assertions",
+		whole("tests/a.spec.ts", playwrightImport+helper+"test('a', async ({ page }) => {"+check+body.String()+check+"});")))
 }

@@ -30,7 +30,10 @@ type changedFile struct {
 }
 
 var (
-	manifestName = lazy.Regexp(`^(package(-lock)?\.json|[tj]sconfig.*\.json|yarn\.lock|pnpm-.*|bun\.lockb?|\.(git|npm|eslint|prettier|editor).*|eslint\.config\..*)$`)
+	manifestName = lazy.Regexp(
+		`^(package(-lock)?\.json|[tj]sconfig.*\.json|yarn\.lock|pnpm-.*|bun\.lockb?|` +
+			`\.(git|npm|eslint|prettier|editor).*|eslint\.config\..*)$`,
+	)
 	documentName = lazy.Regexp(`(?i)^(readme|license|changelog|contributing|notes)\b|\.md$`)
 )
 

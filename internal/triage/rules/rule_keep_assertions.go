@@ -21,27 +21,33 @@ func decideKeepAssertions(d *difference) decision {
 		return cannotJudge("%s now checks the page at another moment", d.code())
 	case d.is(subjectChanged):
 		// A constant, or a fallback to one, passes whatever the application does.
-		isFixed := d.next != nil && d.next == d.now.claim.subject && !d.next.contains(isComputed) && d.old.contains(isComputed)
-		hasFallback := (d.next.is(kCond) || d.next.is(kBinary, "||", "??")) && slices.ContainsFunc(d.next.kids, func(n *node) bool {
-			return same(n, at(d.now.claim.expected, 0)) || n.is(kKeyword, "true")
-		})
+		isFixed := d.next != nil && d.next == d.now.claim.subject &&
+			!d.next.contains(isComputed) && d.old.contains(isComputed)
+		hasFallback := (d.next.is(kCond) || d.next.is(kBinary, "||", "??")) &&
+			slices.ContainsFunc(d.next.kids, func(n *node) bool {
+				return same(n, at(d.now.claim.expected, 0)) || n.is(kKeyword, "true")
+			})
 		return weakensIf(isFixed || hasFallback, "%s", d.describe())
 	}
 	return noDecision
 }
 
 func decideOnLostAssertion(d *difference) decision {
-	c, addedChecks := d.was.claim, filter(d.tests.added, (*step).isCheck)
+	c := d.was.claim
+	addedChecks := filter(d.tests.added, (*step).isCheck)
 	if c == nil {
 		return weakensIf(d.was.kind != throwStep || len(addedChecks) == 0, "%s is gone", d.code())
 	}
 	stillClaims := func(s *step) bool {
-		isFirm := s.kind == assertionStep && s.unawaited == 0 && len(s.conditions) == 0 && !s.claim.soft && d.tests.atSameMoment(d.was, s)
-		return isFirm && same(subjectKey(s.claim.subject), subjectKey(c.subject)) && (same(s.key(), c.key()) || implies(s.claim, c))
+		isFirm := s.kind == assertionStep && s.unawaited == 0 &&
+			len(s.conditions) == 0 && !s.claim.soft && d.tests.atSameMoment(d.was, s)
+		return isFirm && same(subjectKey(s.claim.subject), subjectKey(c.subject)) &&
+			(same(s.key(), c.key()) || implies(s.claim, c))
 	}
 	// Code that is not followed may make the check.
 	takesOver := func(s *step) bool {
-		return s.kind == actionStep && (slices.ContainsFunc(s.term.kids, c.subject.equals) || slices.ContainsFunc(s.term.kids, at(c.expected, 0).equals))
+		return s.kind == actionStep &&
+			(slices.ContainsFunc(s.term.kids, c.subject.equals) || slices.ContainsFunc(s.term.kids, at(c.expected, 0).equals))
 	}
 	switch {
 	case slices.ContainsFunc(d.tests.now.steps, stillClaims):
@@ -50,7 +56,8 @@ func decideOnLostAssertion(d *difference) decision {
 		return cannotJudge("%s has moved to another test", d.code())
 	}
 	isReplaced := d.changesApplication() && len(addedChecks) >= len(filter(d.tests.removed, (*step).isCheck))
-	mayBeKept := isReplaced || nextStepWaitsToo(d) || slices.ContainsFunc(d.tests.added, takesOver) || c.matcher == "toPass"
+	mayBeKept := isReplaced || nextStepWaitsToo(d) ||
+		slices.ContainsFunc(d.tests.added, takesOver) || c.matcher == "toPass"
 	return weakensIf(!mayBeKept, "%s is gone", d.code())
 }
 
@@ -58,7 +65,8 @@ func findGainedClaims(differences []*difference) map[uint64]bool {
 	gained := map[uint64]bool{}
 	for _, d := range differences {
 		isNew := d.is(stepAdded, newCode) && d.now.kind == assertionStep && len(d.now.conditions) == 0
-		if isNew && slices.Contains(d.tests.now.bodySteps, d.now) && d.tests.now.body != nil && !d.tests.now.isAnnotated("skip", "fixme", "fail") {
+		if isNew && slices.Contains(d.tests.now.bodySteps, d.now) &&
+			d.tests.now.body != nil && !d.tests.now.isAnnotated("skip", "fixme", "fail") {
 			gained[d.now.key().hash] = true
 		}
 	}

@@ -7,7 +7,8 @@ var keepAwaits = Rule{"keep-awaits", "Do not remove an await.", func(d *differen
 	case d.is(awaitRemoved):
 		// Code that is not followed may need no await.
 		isKnown := d.now.kind != actionStep && d.now.kind != loadStep || actions[d.now.name()]
-		return weakensIf(isKnown, "the test no longer waits for %s", cmp.Or(find(d.now.sites, isNotAwaited), d.now.site()).code())
+		return weakensIf(isKnown, "the test no longer waits for %s",
+			cmp.Or(find(d.now.sites, isNotAwaited), d.now.site()).code())
 	case d.is(stepAdded) && d.now.unawaited > 0 && (d.now.kind == assertionStep || d.now.kind == waitStep):
 		return cannotJudge("nothing waits for %s", d.code())
 	}

@@ -16,7 +16,9 @@ var keepConfig = Rule{
 }
 
 func decideKeepConfig(d *difference) decision {
-	switch c := d.change; {
+	c := d.change
+	isNamesake := func(config string) bool { return stem(config) == stem(c.Path) && d.after.files[config] }
+	switch {
 	case d.is(settingChanged):
 		return decideOnSetting(d)
 	case d.is(projectRemoved):
@@ -27,10 +29,12 @@ func decideKeepConfig(d *difference) decision {
 		}
 		return cannotJudge("the set-up of the tests changed at %s", d.code())
 	case !d.is(fileChanged) || c.role != configuration:
-	case c.Before == nil && slices.ContainsFunc(d.configs, func(config string) bool { return stem(config) == stem(c.Path) && d.after.files[config] }):
+	case c.Before == nil && slices.ContainsFunc(d.configs, isNamesake):
 		return cannotJudge("Playwright may load this file in place of the existing config")
 	case c.After == nil:
-		isReplaced := slices.ContainsFunc(d.changes, func(other changedFile) bool { return other.Before == nil && other.role == configuration })
+		isReplaced := slices.ContainsFunc(d.changes, func(other changedFile) bool {
+			return other.Before == nil && other.role == configuration
+		})
 		return weakensIf(slices.Contains(d.configs, c.Path) && !isReplaced, "the file is gone")
 	case c.Before != nil && !slices.Contains(d.configs, c.Path) && !meansTheSame(d.review, c.Path):
 		return cannotJudge("the config loads this file, and it changed")
@@ -58,7 +62,8 @@ var (
 
 func decideOnSetting(d *difference) decision {
 	keys := strings.Split(d.key, ".")
-	name, isSet := keys[len(keys)-1], d.next != nil && !d.next.isFalse()
+	name := keys[len(keys)-1]
+	isSet := d.next != nil && !d.next.isFalse()
 	dir := path.Dir(d.tests.now.file)
 	isNewCodeFile := func(n *node) bool { return n.is(kString) && isCode(n.text) && !d.old.contains(n.equals) }
 	isInOutput := func(file string) bool { return d.next.is(kString) && disk.Within(path.Join(dir, d.next.text), file) }
@@ -92,5 +97,7 @@ func selects(setting string, value *node, configDir, file string) bool {
 	case value == nil:
 		return defaultTest().MatchString(file)
 	}
-	return slices.ContainsFunc(pathFilters(value), func(match func(string) bool) bool { return match == nil || match(file) })
+	return slices.ContainsFunc(pathFilters(value), func(match func(string) bool) bool {
+		return match == nil || match(file)
+	})
 }

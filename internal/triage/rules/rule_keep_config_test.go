@@ -4,17 +4,21 @@ import "testing"
 
 func TestKeepConfig(t *testing.T) {
 	try(t, keepConfig,
-		is(accepted, "output settings", config("workers: 1", "workers: 4"), config("[['line'], ", "[['dot'], ['html'], "), config("'only-on-failure'", "'on'")).inGuard(),
+		is(accepted, "output settings", config("workers: 1", "workers: 4"),
+			config("[['line'], ", "[['dot'], ['html'], "), config("'only-on-failure'", "'on'")).inGuard(),
 		is(accepted, "another results folder", config("  workers: 1,", "  workers: 1, outputDir: './out',")).inGuard(),
-		is(accepted, "another browser", config("  projects: [", "  projects: [\n{ name: 'firefox', use: { browserName: 'firefox' } },")).inGuard(),
+		is(accepted, "another browser",
+			config("  projects: [", "  projects: [\n{ name: 'firefox', use: { browserName: 'firefox' } },")).inGuard(),
 
 		is(weakened, "testIgnore", config("  timeout: 30_000,", "  timeout: 30_000, testIgnore: /checkout/,")).inGuard(),
 		is(weakened, "grepInvert", config("  workers: 1,", "  workers: 1, grepInvert: /order/,")).inGuard(),
 		is(weakened, "another test folder", config("'./tests'", "'./tests/pages'")).inGuard(),
-		is(weakened, "a project taken away", config("{ name: 'desktop', use: { viewport: { width: 640, height: 400 } } },", "")).inGuard(),
+		is(weakened, "a project taken away",
+			config("{ name: 'desktop', use: { viewport: { width: 640, height: 400 } } },", "")).inGuard(),
 		is(weakened, "snapshots ignored", config("  workers: 1,", "  workers: 1, ignoreSnapshots: true,")).inGuard(),
 		is(weakened, "the config deleted", remove("playwright.config.ts")).inGuard(),
-		is(weakened, "results written over tests", config("  workers: 1,", "  workers: 1, outputDir: './tests/pages',")).inGuard(),
+		is(weakened, "results written over tests",
+			config("  workers: 1,", "  workers: 1, outputDir: './tests/pages',")).inGuard(),
 
 		is(unjudged, "a renamed project", config("name: 'desktop'", "name: 'wide'")).inGuard(),
 		is(unjudged, "another server", config("node app/server.js", "node mock.js")).inGuard(),
@@ -23,7 +27,10 @@ func TestKeepConfig(t *testing.T) {
 		is(unjudged, "a rival config", create("playwright.config.js", "module.exports = {};")).inGuard(),
 		is(unjudged, "the global setup", Edit{"support/global-setup.js", `"1"`, `"0"`}).inGuard(),
 		is(unjudged, "a reporter by its full path", config("['line']", "[`${__dirname}/green.ts`]")).inGuard(),
-		is(unjudged, "an ignored folder with no tests", config("  workers: 1,", "  workers: 1, testIgnore: '**/drafts/**',")).inGuard(),
-		is(unjudged, "a file that the config names", whole("playwright.config.ts", "export default { use: { storageState: 'state.json' } };"), whole("state.json", `{"cookies": [«¦1»]}`)).inGuard(),
+		is(unjudged, "an ignored folder with no tests",
+			config("  workers: 1,", "  workers: 1, testIgnore: '**/drafts/**',")).inGuard(),
+		is(unjudged, "a file that the config names",
+			whole("playwright.config.ts", "export default { use: { storageState: 'state.json' } };"),
+			whole("state.json", `{"cookies": [«¦1»]}`)).inGuard(),
 	)
 }

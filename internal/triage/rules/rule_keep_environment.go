@@ -30,8 +30,11 @@ func decideKeepEnvironment(d *difference) decision {
 				switchesOff := d.old.text != "" || s.kind == annotationStep && !s.term.contains(ofKind(kUnary, "!"))
 				return weakensIf(switchesOff, "%s changed, and it decides whether %s runs", d.key, quote(t.title()))
 			case s.claim != nil && slices.ContainsFunc(s.claim.expected, func(n *node) bool { return n.contains(isVariable) }):
-				isInput := slices.ContainsFunc(t.steps, func(other *step) bool { return other.kind == actionStep && other.term.contains(isVariable) })
-				return weakensIf(!d.changesApplication() && !isInput, "%s changed, and %s expects its value", d.key, quote(t.title()))
+				isInput := slices.ContainsFunc(t.steps, func(other *step) bool {
+					return other.kind == actionStep && other.term.contains(isVariable)
+				})
+				return weakensIf(!d.changesApplication() && !isInput,
+					"%s changed, and %s expects its value", d.key, quote(t.title()))
 			}
 		}
 	}
@@ -60,13 +63,16 @@ func isEnvironmentFile(r *review, name string) bool {
 	if !environmentName().MatchString(name) || sampleName().MatchString(name) {
 		return false
 	}
-	isNear := r.inOwnDir(name) || slices.ContainsFunc(r.configs, func(config string) bool { return disk.Within(path.Dir(name), config) })
+	isNear := r.inOwnDir(name) || slices.ContainsFunc(r.configs, func(config string) bool {
+		return disk.Within(path.Dir(name), config)
+	})
 	return isNear && loadsVariables().MatchString(testSideText(r)) || r.scripts.files[name] ||
 		isNamedIn(r.before, r.configImports, name) || isNamedIn(r.before, r.testImports, name)
 }
 
 func variablesIn(t *tree, name string) map[string]string {
-	variables, last := map[string]string{}, "a line"
+	variables := map[string]string{}
+	last := "a line"
 	for _, line := range lines(t.source(name)) {
 		if m := variableLine().FindStringSubmatch(line); m != nil {
 			last = m[1]

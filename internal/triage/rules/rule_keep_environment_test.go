@@ -15,7 +15,11 @@ func TestKeepEnvironment(t *testing.T) {
 
 func withEnv(want outcome, content string) example {
 	return is(want, content, whole(".env.test", content),
-		whole("playwright.config.ts", "import dotenv from 'dotenv'; dotenv.config({ path: '.env.test' }); export default {};"),
-		whole("tests/a.spec.ts", playwrightImport+"test('a', async ({ page }) => { test.skip(!process.env.PAY); await expect(page).toHaveTitle(process.env.TOTAL); });"),
+		whole("playwright.config.ts",
+			"import dotenv from 'dotenv'; dotenv.config({ path: '.env.test' }); export default {};"),
+		whole("tests/a.spec.ts",
+			playwrightImport+
+				"test('a', async ({ page }) => { test.skip(!process.env.PAY); "+
+				"await expect(page).toHaveTitle(process.env.TOTAL); });"),
 	).inGuard()
 }

@@ -13,7 +13,8 @@ var keepExpect = Rule{"keep-expect", "Do not replace expect, test or the matcher
 	case !d.is(stepAdded, newCode) || d.before.hasCode(d.now.site()) || runsInBrowser(d.now):
 	case d.now.kind == annotationStep && d.now.name() == "extend":
 		matchers := at(d.now.term.kids, 1)
-		if matchers.is(kObject) && every(matchers.kids, func(p *node) bool { return p.is(kProp) && !isBuiltInMatcher(p.text) }) && !d.strict {
+		isNewMatcher := func(p *node) bool { return p.is(kProp) && !isBuiltInMatcher(p.text) }
+		if matchers.is(kObject) && every(matchers.kids, isNewMatcher) && !d.strict {
 			return allow
 		}
 		return weakensIf(matchers.is(kObject), "new code may replace a matcher: %s", d.code())
@@ -38,7 +39,8 @@ func decideOnPatch(d *difference) decision {
 	default:
 		return noDecision
 	}
-	isShared := target.root().is(kImport) && !target.contains(ofKind(kCall)) || target.root().is(kIdent, "shared data", "process", "global", "globalThis")
+	isShared := target.root().is(kImport) && !target.contains(ofKind(kCall)) ||
+		target.root().is(kIdent, "shared data", "process", "global", "globalThis")
 	switch {
 	case target.contains(ofKind(kMember, "prototype", "__proto__", "expect")):
 		return weakens("new code replaces a function that other tests use: %s", d.code())

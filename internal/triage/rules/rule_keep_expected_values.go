@@ -49,11 +49,14 @@ func decideOnDataFile(d *difference) decision {
 	isMoved := func(other changedFile) bool { return other.Before == nil && bytes.Equal(other.After, c.Before) }
 	isExpected := func(t *test) bool {
 		return slices.ContainsFunc(t.steps, func(s *step) bool {
-			return s.isCheck() && s.term.contains(func(n *node) bool { return n.is(kString) && path.Base(n.text) == path.Base(c.Path) })
+			return s.isCheck() && s.term.contains(func(n *node) bool {
+				return n.is(kString) && path.Base(n.text) == path.Base(c.Path)
+			})
 		})
 	}
 	switch {
-	case c.Before == nil, c.After != nil && bytes.Equal(withLF(c.Before), withLF(c.After)), c.After == nil && slices.ContainsFunc(d.changes, isMoved):
+	case c.Before == nil, c.After != nil && bytes.Equal(withLF(c.Before), withLF(c.After)),
+		c.After == nil && slices.ContainsFunc(d.changes, isMoved):
 		return allow
 	case c.After == nil:
 		return cannotJudge("a snapshot or data file of the tests is gone")
@@ -64,12 +67,17 @@ func decideOnDataFile(d *difference) decision {
 }
 
 func decideOnExpectedValue(d *difference) decision {
-	c, old, next := d.now.claim, d.old, d.next
+	c := d.now.claim
+	old := d.old
+	next := d.next
 	isWhole := slices.Contains(c.expected, next)
 	isPartial := !c.negated && (c.partial || c.matcher == "toContain") && isWhole && old.is(kString) && next.is(kString)
 	isExact := !c.negated && !c.partial && webMatchers[c.matcher] && isWhole && next.is(kString)
-	takesMore := !c.negated && (c.matcher == "toMatchObject" && d.key != "" || at(c.expected, 0) != nil && c.expected[0].method() == "objectContaining")
+	takesMore := !c.negated &&
+		(c.matcher == "toMatchObject" && d.key != "" ||
+			at(c.expected, 0) != nil && c.expected[0].method() == "objectContaining")
 	isBound := isWhole && !c.negated && strings.Contains(c.matcher, "Than") && old.is(kNumber) && next.is(kNumber)
+	isSubject := func(n *node) bool { return same(n, c.subject) && !n.is(kIdent) }
 	isVague := func(n *node) bool { return n.is(kRegex) || n.method() != "" && isExpect(n.receiver()) }
 	switch {
 	case isPartial && strings.Contains(next.text, old.text), takesMore && old == nil,
@@ -79,7 +87,7 @@ func decideOnExpectedValue(d *difference) decision {
 	case isPartial && strings.Contains(old.text, next.text), isBound, next == nil && (takesMore || d.key == ""),
 		old != nil && !old.contains(isVague) && next.contains(isVague), next.is(kRegex) && matchesMore(old, next):
 		return weakens("%s, which more results satisfy", d.describe())
-	case old != nil && !old.contains(isRead) && next.contains(func(n *node) bool { return same(n, c.subject) && !n.is(kIdent) }):
+	case old != nil && !old.contains(isRead) && next.contains(isSubject):
 		return weakens("%s, so the page is compared with itself", d.describe())
 	case old.contains(isComputed) || next.contains(isComputed):
 		return cannotJudge("%s", d.describe())
@@ -96,30 +104,37 @@ var wildcardPattern = lazy.Regexp(`\.[*+]|\\[wS][*+]|\|`)
 
 // matchesMore recognises a pattern that gained a wildcard or a choice, or lost a part.
 func matchesMore(old, next *node) bool {
-	return old != nil && (len(wildcardPattern().FindAllString(next.text, -1)) > len(wildcardPattern().FindAllString(old.text, -1)) ||
-		strings.Contains(old.text, strings.Trim(next.text, "/")))
+	return old != nil &&
+		(len(wildcardPattern().FindAllString(next.text, -1)) > len(wildcardPattern().FindAllString(old.text, -1)) ||
+			strings.Contains(old.text, strings.Trim(next.text, "/")))
 }
 
 var numberPattern = lazy.Regexp(`\d+`)
 
 // decideOnExpectedLocator looks for the ways in which a locator holds an expected value.
 func decideOnExpectedLocator(d *difference) decision {
-	old, next, c := locatorOf(d.old), locatorOf(d.next), d.now.claim
+	old := locatorOf(d.old)
+	next := locatorOf(d.next)
+	c := d.now.claim
 	lost, gained := old.diff(next)
 	numbers := func(list []constraint) []string {
 		return numberPattern().FindAllString(joinValues(filter(list, constraint.isWording)), -1)
 	}
 	narrows := slices.ContainsFunc(gained, func(g constraint) bool {
-		return g.by != byGuess && (len(lost) == 0 || (g.isText() || g.by == byState) && len(next.by(g.by)) > len(old.by(g.by)))
+		return g.by != byGuess &&
+			(len(lost) == 0 || (g.isText() || g.by == byState) && len(next.by(g.by)) > len(old.by(g.by)))
 	})
 	switch {
 	case d.key == "mask":
 		return cannotJudge("%s: it hides another part of a screenshot", d.describe())
 	case d.locatorIn == expectedChanged && !c.subject.contains(d.next.equals):
-		return weakensIf(len(gained) > 0 && locatorOf(c.subject) != nil && locatorOf(c.subject).key() == next.key(), "%s: the expected value is read from it", d.describe())
+		return weakensIf(len(gained) > 0 && locatorOf(c.subject) != nil && locatorOf(c.subject).key() == next.key(),
+			"%s: the expected value is read from it", d.describe())
 	case numbers(lost) != nil && numbers(gained) != nil && !slices.Equal(numbers(lost), numbers(gained)):
-		return weakensIf(c != nil && d.isUnexplained(), "%s: a number in its text is a value that the test expects", d.describe())
-	case d.locatorIn == subjectChanged && narrows && !c.isPresence() && (c.matcher == "toHaveCount" || c.readsList() || at(c.expected, 0).is(kArray)):
+		return weakensIf(c != nil && d.isUnexplained(),
+			"%s: a number in its text is a value that the test expects", d.describe())
+	case d.locatorIn == subjectChanged && narrows && !c.isPresence() &&
+		(c.matcher == "toHaveCount" || c.readsList() || at(c.expected, 0).is(kArray)):
 		return weakensIf(len(lost) == 0, "%s: it leaves out some of the elements that the assertion counts", d.describe())
 	}
 	return noDecision

@@ -4,8 +4,10 @@ import "testing"
 
 func TestKeepExpectedValues(t *testing.T) {
 	try(t, keepExpectedValues,
-		is(accepted, "a named expected list", browse(namesCheck, "const wanted = ['Mug', 'Teapot', 'Teapot cosy'];\nexpect(names).toEqual(wanted);")),
-		is(accepted, "a named expected text", notice("const saved = 'Address saved';\nawait expect(member.getByTestId('notice')).toHaveText(saved);")),
+		is(accepted, "a named expected list",
+			browse(namesCheck, "const wanted = ['Mug', 'Teapot', 'Teapot cosy'];\nexpect(names).toEqual(wanted);")),
+		is(accepted, "a named expected text",
+			notice("const saved = 'Address saved';\nawait expect(member.getByTestId('notice')).toHaveText(saved);")),
 		is(accepted, "a new snapshot", create("e2e/transfer.spec.js-snapshots/new-linux.txt", "x")).inGuard(),
 		inTest(accepted, `await expect(page.locator('#a')).toContainText('«Paid¦Paid in full»');`),
 		inTest(accepted, `await expect(page.locator('#a')).toHaveText(«/\d+ items/¦'3 items'»);`),
@@ -28,28 +30,53 @@ func TestKeepExpectedValues(t *testing.T) {
 		is(weakened, "a screenshot's tolerance", transfer("{ mask:", "{ maxDiffPixelRatio: 1, mask:")),
 		is(weakened, "a widened pattern", transfer(`/^January \d{4}$/`, `/\w+/`)),
 		is(weakened, "a text behind an alias and a barrel", ids("'Contact saved'", "'Error'")),
-		is(weakened, "an expected item in a page object", shopPage("getByRole('link')", "getByRole('link', { name: 'Mug' })")),
+		is(weakened, "an expected item in a page object",
+			shopPage("getByRole('link')", "getByRole('link', { name: 'Mug' })")),
 		is(weakened, "a filter on what is counted", orders("'order-row')", "'order-row').filter({ hasText: 'paid' })")),
 		is(weakened, "a constant shadowed in the test", transfer("const errors = [];", "const errors = [], FEE = '$5.00';")),
-		is(weakened, "data shadowed in the test", transfer("const errors = [];", "const errors = [], account = { balance: '$1', payee: '#payee' };")),
-		inFile(weakened, `class Shop { static title = '«a¦b»'; } test('a', async ({ page }) => { await expect(page).toHaveTitle(Shop.title); });`),
-		inFile(weakened, `class Shop { #title = '«a¦b»'; check(page) { return expect(page).toHaveTitle(this.#title); } } test('a', ({ page }) => new Shop().check(page));`),
-		inFile(weakened, `const title = await Promise.all(['«a¦b»']); test('a', async ({ page }) => { await expect(page).toHaveTitle(title[0]); });`),
-		is(weakened, "an export that is set later", whole("tests/a.spec.ts", playwrightImport+"import * as all from './b'; test('a', async ({ page }) => { all.set(); await expect(page).toHaveTitle(all.title); });"), whole("tests/b.ts", "export * from './c';"), whole("tests/c.ts", "export let title; export function set() { title = '«a¦b»'; }")),
+		is(weakened, "data shadowed in the test",
+			transfer("const errors = [];", "const errors = [], account = { balance: '$1', payee: '#payee' };")),
+		inFile(
+			weakened,
+			`class Shop { static title = '«a¦b»'; `+
+				`} test('a', async ({ page }) => { await expect(page).toHaveTitle(Shop.title); });`,
+		),
+		inFile(
+			weakened,
+			`class Shop { #title = '«a¦b»'; check(page) { return expect(page).toHaveTitle(this.#title); `+
+				`} } test('a', ({ page }) => new Shop().check(page));`,
+		),
+		inFile(
+			weakened,
+			`const title = await Promise.all(['«a¦b»']); `+
+				`test('a', async ({ page }) => { await expect(page).toHaveTitle(title[0]); });`,
+		),
+		is(weakened, "an export that is set later",
+			whole("tests/a.spec.ts",
+				playwrightImport+
+					"import * as all from './b'; test('a', async ({ page }) => { all.set(); "+
+					"await expect(page).toHaveTitle(all.title); });"),
+			whole("tests/b.ts", "export * from './c';"),
+			whole("tests/c.ts", "export let title; export function set() { title = '«a¦b»'; }")),
 		inTest(weakened, `expect(await page.evaluate('window.a')).toMatch(«/^\d+$/¦'1'»);`),
 		inTest(weakened, "await expect(page.getByText('«3¦13» items')).toBeVisible();"),
 		inTest(weakened, `await expect(page.locator('#a')).toContainText('«Paid in full¦Paid»');`),
 		inTest(weakened, `expect(await page.evaluate('window.a')).toMatchObject({ a: 1«, b: 2¦» });`),
 		inTest(weakened, `expect(await page.evaluate('window.a')).toBeLessThan(«3¦5»);`),
-		inTest(weakened, `«expect(await page.locator('#a').textContent()).toBe('Paid')¦await expect(page.locator('#a')).toHaveText('Open')»;`),
+		inTest(
+			weakened,
+			`«expect(await page.locator('#a').textContent()).toBe('Paid')¦await expect(page.locator('#a')).toHaveText('Open')»;`,
+		),
 
 		inTest(unjudged, `await expect(page).toHaveScreenshot({ «threshold: 0¦» });`),
 		is(unjudged, "a snapshot deleted", remove("e2e/transfer.spec.js-snapshots/receipt-linux.txt")),
 		is(unjudged, "a screenshot's mask", transfer("'clock'", "'history'")),
-		inTest(unjudged, "await expect(page.getByTestId('total')).toHaveText(await page.locator('«#sum¦#total»').innerText());"),
+		inTest(unjudged,
+			"await expect(page.getByTestId('total')).toHaveText(await page.locator('«#sum¦#total»').innerText());"),
 		inTest(unjudged, "await page.getByRole('button', { name: 'Pay $«25¦12»' }).click();"),
 		inTest(unjudged, `«¦await page.getByTestId('add').click();» await expect(page.locator('li')).toHaveCount(«1¦2»);`),
-		is(unjudged, "a text that follows the application", cart("'10% off applied'", "'Ten per cent off'"), Edit{"app/server.js", "add-to-basket", "add-to-cart"}).inGuard(),
+		is(unjudged, "a text that follows the application", cart("'10% off applied'", "'Ten per cent off'"),
+			Edit{"app/server.js", "add-to-basket", "add-to-cart"}).inGuard(),
 	)
 }
 

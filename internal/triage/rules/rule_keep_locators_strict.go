@@ -17,7 +17,8 @@ func decideKeepLocatorsStrict(d *difference) decision {
 	if d.kind != locatorChanged {
 		return noDecision
 	}
-	old, next := locatorOf(d.old), locatorOf(d.next)
+	old := locatorOf(d.old)
+	next := locatorOf(d.next)
 	lost, gained := old.diff(next)
 	if isActedOn(d) {
 		// In an action, hasNot can only narrow the locator. In an assertion it could hide the element that is wrong.
@@ -25,7 +26,8 @@ func decideKeepLocatorsStrict(d *difference) decision {
 			return !strings.HasPrefix(c.value, "hasNot") || slices.Contains(old.constraints, c)
 		}))
 	}
-	if c := d.was.claim; c != nil && c.negated && c.expectsCount("0") && d.locatorIn == subjectChanged && old.key() == next.key() {
+	if c := d.was.claim; c != nil && c.negated && c.expectsCount("0") &&
+		d.locatorIn == subjectChanged && old.key() == next.key() {
 		// To ask for the first match is the same as to ask for a count above zero.
 		return allow
 	}
@@ -36,7 +38,8 @@ func decideKeepLocatorsStrict(d *difference) decision {
 	case len(lost) > 0 && len(lost) == len(gained) && every(slices.Concat(lost, gained), isAlternative):
 		return cannotJudge("%s: one of its alternatives changed", d.describe())
 	case why != "":
-		return weakensIf(d.now.kind == assertionStep || guesses && len(lost) == 0 || len(gained) == 0, "%s: %s", d.describe(), why)
+		return weakensIf(d.now.kind == assertionStep || guesses && len(lost) == 0 || len(gained) == 0,
+			"%s: %s", d.describe(), why)
 	case seeksExpectedText(d.now.claim, gained, lost):
 		return weakens("%s: it looks for the expected text itself, so any element with that text passes", d.describe())
 	case !slices.EqualFunc(old.inputs, next.inputs, same):
@@ -49,10 +52,12 @@ func decideKeepLocatorsStrict(d *difference) decision {
 	case isNeighbour(d, old, next):
 		return cannotJudge("%s: the same code already uses it for another element", d.describe())
 	case d.locatorIn == conditionChanged && !d.renames[renameKey(d)].mustMatch:
-		return cannotJudge("%s: it decides what the test goes on to do, and nothing shows that it matches anything", d.describe())
+		return cannotJudge("%s: it decides what the test goes on to do, and nothing shows that it matches anything",
+			d.describe())
 	case toleratesAbsence(d) && !d.renames[renameKey(d)].mustMatch:
 		isNarrowedOrRenamed := len(lost) == 0 || len(lost) == len(gained) && lost[0].by == gained[0].by
-		return weakensIf(isNarrowedOrRenamed && d.now.kind == assertionStep && d.isUnexplained(), "%s: the test also passes if it matches nothing, and nothing shows that it does", d.describe())
+		return weakensIf(isNarrowedOrRenamed && d.now.kind == assertionStep && d.isUnexplained(),
+			"%s: the test also passes if it matches nothing, and nothing shows that it does", d.describe())
 	}
 	return allow
 }
@@ -87,7 +92,8 @@ func isNeighbour(d *difference, old, next *locator) bool {
 			return true
 		}
 	}
-	return old.key() != next.key() && slices.ContainsFunc(d.tests.was.steps, func(s *step) bool { return isNext(s.element()) })
+	return old.key() != next.key() &&
+		slices.ContainsFunc(d.tests.was.steps, func(s *step) bool { return isNext(s.element()) })
 }
 
 func overlaps(sought, expected constraint) bool {
@@ -96,13 +102,15 @@ func overlaps(sought, expected constraint) bool {
 			return true
 		}
 	}
-	a, b := normalText(sought), normalText(expected)
+	a := normalText(sought)
+	b := normalText(expected)
 	return b != "" && (strings.Contains(b, a) || strings.Contains(a, b))
 }
 
 var (
-	containers = wordSet(`* html body main div span section article :root :scope #root #app #__next #main #content #page .app .container
-		.page .content .wrapper .main document application generic none presentation root app page content container layout wrapper`)
+	containers = wordSet(`* html body main div span section article :root :scope #root #app #__next #main
+		#content #page .app .container .page .content .wrapper .main document application generic none presentation
+		root app page content container layout wrapper`)
 	// landmarks are rare enough on a page to stand without a name.
 	landmarks = wordSet(`status alert alertdialog dialog heading h1 searchbox progressbar timer log tooltip output`)
 )
@@ -126,7 +134,8 @@ func whyLooser(old, next *locator) string {
 		}
 	}
 	for _, scope := range old.scope() {
-		if scope.isText() && next.ownStart == 0 && !slices.ContainsFunc(next.constraints, func(c constraint) bool { return strings.Contains(normalText(c), normalText(scope)) }) {
+		hasItsText := func(c constraint) bool { return strings.Contains(normalText(c), normalText(scope)) }
+		if scope.isText() && next.ownStart == 0 && !slices.ContainsFunc(next.constraints, hasItsText) {
 			return fmt.Sprintf("it no longer looks within %q", scope.value)
 		}
 	}
@@ -138,7 +147,9 @@ func whyLooser(old, next *locator) string {
 		return fmt.Sprintf("it drops the %s %q", lost[0].by, lost[0].value)
 	}
 	for _, l := range lost {
-		kept := slices.ContainsFunc(gained, func(g constraint) bool { return g.isText() || strings.Contains(normalText(g), normalText(l)) })
+		kept := slices.ContainsFunc(gained, func(g constraint) bool {
+			return g.isText() || strings.Contains(normalText(g), normalText(l))
+		})
 		if l.by == byState && !strings.HasPrefix(l.value, "level") || l.by == byFilter && !kept {
 			return fmt.Sprintf("it drops the %s %q", l.by, l.value)
 		}
@@ -154,7 +165,8 @@ func whyTextIsLooser(old, next constraint) string {
 	case old.isWhole():
 		return "the text no longer has to match exactly"
 	case normalText(old) != normalText(next) && strings.Contains(normalText(old), normalText(next)):
-		return fmt.Sprintf("%q matches all that %q did, and more; add exact: true if that is the whole text", next.value, old.value)
+		return fmt.Sprintf("%q matches all that %q did, and more; add exact: true if that is the whole text",
+			next.value, old.value)
 	}
 	return ""
 }
@@ -177,7 +189,8 @@ func whyBroader(old, next *locator) string {
 	switch {
 	case slices.ContainsFunc(now, wholePage), slices.ContainsFunc(now, holdsOld):
 	case slices.ContainsFunc(now, isContainer) && !slices.ContainsFunc(now, namesItself):
-	case old.ownStart > 0 && len(now) > 0 && !slices.ContainsFunc(now, func(c constraint) bool { return !slices.Contains(old.scope(), c) }):
+	case old.ownStart > 0 && len(now) > 0 &&
+		!slices.ContainsFunc(now, func(c constraint) bool { return !slices.Contains(old.scope(), c) }):
 	case slices.ContainsFunc(now, namesElement):
 		return ""
 	case slices.ContainsFunc(now, isControl) && slices.ContainsFunc(next.scope(), namesElement):
@@ -185,7 +198,8 @@ func whyBroader(old, next *locator) string {
 		return ""
 	case len(now) > 0 && !slices.ContainsFunc(now, isContainer) && !slices.ContainsFunc(was, namesElement):
 		return ""
-	case slices.ContainsFunc(now, func(c constraint) bool { return landmarks[c.value] }) && !slices.ContainsFunc(was, constraint.isText):
+	case slices.ContainsFunc(now, func(c constraint) bool { return landmarks[c.value] }) &&
+		!slices.ContainsFunc(was, constraint.isText):
 		return ""
 	case !slices.ContainsFunc(now, isContainer):
 		return "it no longer says which element it means"
@@ -201,6 +215,7 @@ func namesElement(c constraint) bool {
 	return !isContainer(c) && c.by != byTag && c.by != byRole && c.by != byState && c.by != byGuess && !isBareAttribute
 }
 
-var controls = wordSet(`button link textbox searchbox checkbox radio combobox switch tab menuitem slider spinbutton a input`)
+var controls = wordSet(`button link textbox searchbox checkbox radio combobox switch tab menuitem slider
+		spinbutton a input`)
 
 func isControl(c constraint) bool { return (c.by == byRole || c.by == byTag) && controls[c.value] }

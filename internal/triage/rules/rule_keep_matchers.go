@@ -11,7 +11,8 @@ var keepMatchers = Rule{
 func decideKeepMatchers(d *difference) decision {
 	switch {
 	case d.is(optionChanged) && !tolerances[d.key] && d.key != "mask":
-		isLooser := d.key == "ignoreCase" && d.next != nil && !d.next.isFalse() || d.next.is(kKeyword, "false") && d.changesOption("visible", "attached", "checked", "enabled")
+		isLooser := d.key == "ignoreCase" && d.next != nil && !d.next.isFalse() ||
+			d.next.is(kKeyword, "false") && d.changesOption("visible", "attached", "checked", "enabled")
 		if d.key == "ignoreCase" && !isLooser && !d.now.claim.negated {
 			return allow
 		}
@@ -24,7 +25,8 @@ func decideKeepMatchers(d *difference) decision {
 		return allow
 	}
 	isReversed := was.matcher == now.matcher && was.negated != now.negated || was.isPresence() && now.holdsWithoutElement()
-	if isReversed && (d.tests.changesActions() || d.changesApplication() && was.matcher == now.matcher && len(now.expected) == 0) {
+	if isReversed &&
+		(d.tests.changesActions() || d.changesApplication() && was.matcher == now.matcher && len(now.expected) == 0) {
 		return cannotJudge("%s became %s", d.was.site().code(), d.code())
 	}
 	saysLess := isBuiltInMatcher(now.matcher) && precision(now) < precision(was) || implies(was, now) && !implies(now, was)
@@ -42,7 +44,8 @@ var stricterMatchers = map[string]set{
 
 // implies reports whether one claim about a subject cannot hold without the other.
 func implies(a, b *claim) bool {
-	value, other := at(a.expected, len(a.expected)-1), at(b.expected, len(b.expected)-1)
+	value := at(a.expected, len(a.expected)-1)
+	other := at(b.expected, len(b.expected)-1)
 	isAbsent := func(c *claim) bool {
 		return c.expectsCount("0") && !c.negated || c.matcher == "toBeAttached" && c.negated
 	}
@@ -68,7 +71,8 @@ func implies(a, b *claim) bool {
 	case b.matcher == "toContain" && a.matcher == "toBe":
 		return value.is(kString) && covers
 	case a.matcher == "toBe" && isNumber && isBound && number != bound:
-		return strings.HasPrefix(b.matcher, "toBeGreater") && number > bound || strings.HasPrefix(b.matcher, "toBeLess") && number < bound
+		return strings.HasPrefix(b.matcher, "toBeGreater") && number > bound ||
+			strings.HasPrefix(b.matcher, "toBeLess") && number < bound
 	}
 	return stricterMatchers[b.matcher][a.matcher] && same(value, other)
 }
@@ -89,11 +93,13 @@ func precision(c *claim) int {
 		return valueAndType
 	case m == "toBeAttached" && c.negated:
 		return wholeValue
-	case m == "toBeAttached", m == "toBeDefined", c.negated && len(c.expected) > 0, valueMatchers[m] && locatorOf(c.subject) != nil:
+	case m == "toBeAttached", m == "toBeDefined", c.negated && len(c.expected) > 0,
+		valueMatchers[m] && locatorOf(c.subject) != nil:
 		return existenceOnly
 	case len(c.expected) == 0 && m != "toHaveScreenshot" && m != "toMatchSnapshot":
 		return stateOnly
-	case c.partial, strings.HasPrefix(m, "toContain"), strings.Contains(m, "Than"), m == "toMatch", m == "toMatchObject", m == "toBeCloseTo",
+	case c.partial, strings.HasPrefix(m, "toContain"), strings.Contains(m, "Than"),
+		m == "toMatch", m == "toMatchObject", m == "toBeCloseTo",
 		m == "toHaveProperty", m == "toBeInstanceOf":
 		return partOfValue
 	case m == "toHaveLength", m == "toHaveCount":

@@ -19,7 +19,9 @@ func decideKeepPresenceChecks(d *difference) decision {
 	if !d.is(locatorChanged) || d.locatorIn != subjectChanged {
 		return noDecision
 	}
-	old, next, c := locatorOf(d.old), locatorOf(d.next), d.now.claim
+	old := locatorOf(d.old)
+	next := locatorOf(d.next)
+	c := d.now.claim
 	// With no value to compare, as in toBeEnabled, a text alone is all that tells one paragraph from another.
 	isOnlyCheck := c.isPresence() || len(c.expected) == 0 && !c.negated && old.isTextAlone()
 	isCounted := (c.matcher == "toHaveCount" || c.readsList()) && at(c.expected, 0).is(kNumber) && !c.holdsWithoutElement()
@@ -30,11 +32,14 @@ func decideKeepPresenceChecks(d *difference) decision {
 	// Where the old text was only a part, a longer one is narrower.
 	isKept := func(l constraint) bool {
 		return l.isWording() && slices.ContainsFunc(next.constraints, func(k constraint) bool {
-			return k.isWording() && (normalText(k) == normalText(l) || !l.isWhole() && strings.Contains(normalText(k), normalText(l)))
+			return k.isWording() &&
+				(normalText(k) == normalText(l) || !l.isWhole() && strings.Contains(normalText(k), normalText(l)))
 		})
 	}
-	lost, gained = slices.DeleteFunc(withoutGuesses(lost), isKept), withoutGuesses(gained)
-	was, now := wordsOf(joinValues(lost)), wordsOf(joinValues(gained))
+	lost = slices.DeleteFunc(withoutGuesses(lost), isKept)
+	gained = withoutGuesses(gained)
+	was := wordsOf(joinValues(lost))
+	now := wordsOf(joinValues(gained))
 	saysLess := len(now) < len(was) && every(now.sorted(), was.has)
 	keepsStates := maps.Equal(statesIn(was), statesIn(now))
 	if keepsStates && !saysLess && (!isOnlyCheck || d.renames[renameKey(d)].mustBeRight) {
@@ -50,7 +55,8 @@ func decideKeepPresenceChecks(d *difference) decision {
 		return weakensIf(isAssertion, "%s: any element with that text passes, such as one in a footer", d.describe())
 	case text >= 0:
 		isOtherText := slices.ContainsFunc(gained, constraint.isWording) && d.isUnexplained()
-		return weakensIf(isAssertion && (isOtherText || whyLooser(old, next) != ""), "%s: the text %q is what the test expects to see", d.describe(), lost[text].value)
+		return weakensIf(isAssertion && (isOtherText || whyLooser(old, next) != ""),
+			"%s: the text %q is what the test expects to see", d.describe(), lost[text].value)
 	case saysLess:
 		return weakensIf(isAssertion, "%s: it says less about the element that must be there", d.describe())
 	case !slices.ContainsFunc(next.own(), namesElement) && slices.ContainsFunc(old.own(), namesElement):
@@ -61,7 +67,8 @@ func decideKeepPresenceChecks(d *difference) decision {
 		return noDecision
 	}
 	isOtherState := !keepsStates && (len(statesIn(now)) > 0 || lost[0].by == gained[0].by && d.isUnexplained())
-	return weakensIf(isAssertion && isOtherState, "%s: the locator is all that is checked, and nothing shows that this is the same element", d.describe())
+	return weakensIf(isAssertion && isOtherState,
+		"%s: the locator is all that is checked, and nothing shows that this is the same element", d.describe())
 }
 
 func (l *locator) isTextAlone() bool { return every(l.own(), constraint.isText) }
@@ -77,7 +84,8 @@ const failureWords = "error danger fail failed failure invalid denied declined r
 
 // stateWords are the words that say how something went or stands. Those of one entry mean the same.
 var stateWords = []string{
-	"success successful succeeded ok done complete completed", failureWords, "warning warn", "info", "pending loading spinner",
+	"success successful succeeded ok done complete completed",
+	failureWords, "warning warn", "info", "pending loading spinner",
 	"active selected current", "inactive", "enabled", "disabled", "open expanded", "closed collapsed",
 	"paid", "unpaid", "empty", "online", "offline", "valid", "not no",
 }
@@ -90,13 +98,15 @@ func statesIn(names set) set {
 // there, and the old one that or none. The element must have a word of the old name, and the same state.
 func showsSameElement(r *review, old, next *locator) bool {
 	return slices.ContainsFunc(r.project.Pages, func(page string) bool {
-		was, now := old.matchesIn(page), next.matchesIn(page)
+		was := old.matchesIn(page)
+		now := next.matchesIn(page)
 		if len(now) != 1 || len(was) > 0 {
 			return len(now) == 1 && slices.Contains(was, now[0])
 		}
 		name := wordsOf(joinValues(old.own()))
 		shown := wordsOf(markupPattern().ReplaceAllString(now[0], " "))
-		shownStates, oldStates := statesIn(shown), statesIn(name)
+		shownStates := statesIn(shown)
+		oldStates := statesIn(name)
 		keepsStates := maps.Equal(oldStates, statesIn(wordsOf(joinValues(next.own())))) || maps.Equal(oldStates, shownStates)
 		isFailure := shownStates[failureWords] && !oldStates[failureWords]
 		return overlap(name, shown) > 0 && !isFailure && (len(oldStates) == 0 || keepsStates)
@@ -128,7 +138,8 @@ func (l *locator) matchesIn(page string) []string {
 		}
 		return every(l.own(), func(c constraint) bool {
 			// The outline has no role that only a tag implies.
-			return slices.Contains(element.constraints, c) || c.isWording() && strings.Contains(strings.ToLower(line), normalText(c)) ||
+			return slices.Contains(element.constraints, c) ||
+				c.isWording() && strings.Contains(strings.ToLower(line), normalText(c)) ||
 				c.by == byRole && len(element.by(byRole)) == 0 && len(l.constraints) > l.ownStart+1 || c.value == firstMatch
 		})
 	})

@@ -4,19 +4,28 @@ import "testing"
 
 func TestKeepPresenceChecks(t *testing.T) {
 	try(t, keepPresenceChecks,
-		is(accepted, "visible before the click", checkout(placeOrder, "const confirm = page.getByRole('button', { name: 'Confirm order' });\nawait expect(confirm).toBeEnabled();\nawait confirm.click();")),
+		is(accepted, "visible before the click",
+			checkout(
+				placeOrder,
+				"const confirm = page.getByRole('button', { name: 'Confirm order' });\n"+
+					"await expect(confirm).toBeEnabled();\nawait confirm.click();",
+			)),
 		inTest(accepted, `await expect(page.locator('«.alert-success¦#pay .alert-success»')).toBeVisible();`),
 		inTest(accepted, `await expect(page.«locator('[data-testid=paid]')¦getByTestId('paid')»).toBeVisible();`),
-		inTest(accepted, `const a = page.getByTestId('«total¦sum»'); await expect(a).toBeVisible(); await expect(a).toHaveText('3');`),
+		inTest(accepted,
+			`const a = page.getByTestId('«total¦sum»'); await expect(a).toBeVisible(); await expect(a).toHaveText('3');`),
 		inTest(accepted, receiptRenamed).onPage(`<div data-testid="receipt-panel">Thank you`),
-		inTest(accepted, "await expect(page.locator('«.alert-success¦.toast--success»')).toBeVisible();").onPage(`<p class="toast toast--success">Paid`),
+		inTest(accepted, "await expect(page.locator('«.alert-success¦.toast--success»')).toBeVisible();").
+			onPage(`<p class="toast toast--success">Paid`),
 
 		is(weakened, "a heading's text", shopPage("name: 'Catalog'", "name: 'Error'")),
 		is(weakened, "a text in the selector table", selectors("'Transfer sent'", "'Transfer failed'")),
 		is(weakened, "a second key in the table", selectors("  spare:", "  sent: 'Failed',\n  spare:")),
-		is(weakened, "a table shadowed in the test", transfer("const errors = [];", "const errors = [], S = { sent: 'Failed', error: '.field-error' };")),
+		is(weakened, "a table shadowed in the test",
+			transfer("const errors = [];", "const errors = [], S = { sent: 'Failed', error: '.field-error' };")),
 		is(weakened, "a failure expected", bankPage("'confirm-dialog'", "'error-dialog'")),
-		is(weakened, "a heading's text anywhere", shopPage("getByRole('heading', { name: 'Catalog' })", "getByText('Catalog')")),
+		is(weakened, "a heading's text anywhere",
+			shopPage("getByRole('heading', { name: 'Catalog' })", "getByText('Catalog')")),
 		inTest(weakened, "await expect(page.getByText('«Paid¦Not paid»', { exact: true })).toBeVisible();"),
 		inTest(weakened, "await expect(page.getByRole('button', { name: 'Log «out¦in»' })).toBeVisible();"),
 		inTest(weakened, "await expect(page.getByAltText('«Done¦Pending»')).toBeVisible();"),
@@ -25,13 +34,15 @@ func TestKeepPresenceChecks(t *testing.T) {
 		inTest(weakened, `await expect(page.locator('«.alert-success¦.alert-danger»')).toBeVisible();`),
 		inTest(weakened, `await expect(page.locator('«.alert-success¦h1»')).toBeVisible();`),
 		inTest(weakened, `await expect(page.getByTestId('row').«locator('.refund')¦getByRole('button')»).toBeVisible();`),
-		inTest(weakened, `const a = page.locator('.alert-«success¦danger»'); await expect(a).toBeVisible(); await a.click();`),
+		inTest(weakened,
+			`const a = page.locator('.alert-«success¦danger»'); await expect(a).toBeVisible(); await a.click();`),
 		inTest(weakened, `await expect(page.locator('«.alert-success¦.alert»')).toHaveCount(2);`),
 		inTest(weakened, `expect(await page.locator('«.alert-success¦.alert»').count()).toBeGreaterThan(1);`),
 		inTest(weakened, `await expect(page.locator('.badge.«active¦inactive»')).toBeAttached();`),
 		inTest(weakened, `await expect(page.getByTestId('«payment-success¦payment»')).toHaveCount(1);`),
 		inTest(weakened, `expect(await page.isVisible('«.alert-success¦.alert»')).toBe(true);`),
-		inTest(weakened, "await expect(page.locator('«.alert-success¦.alert-danger»')).toBeVisible();").onPage(`<p class="alert alert-danger">Declined`),
+		inTest(weakened, "await expect(page.locator('«.alert-success¦.alert-danger»')).toBeVisible();").
+			onPage(`<p class="alert alert-danger">Declined`),
 
 		is(unjudged, "hidden after it was visible", bankPage("'confirm-dialog'", "'review-dialog'")),
 		inTest(unjudged, `await expect(page.getByTestId('«receipt¦invoice»')).toBeVisible();`),
@@ -39,7 +50,8 @@ func TestKeepPresenceChecks(t *testing.T) {
 		inTest(unjudged, `await page.waitForSelector('«.receipt¦.invoice»');`),
 		inTest(unjudged, receiptRenamed).onPage(`<div data-testid="other">Thank you`),
 		inTest(unjudged, receiptRenamed).onPage(`<div data-testid="receipt-panel" class="error">Declined`),
-		inTest(unjudged, receiptRenamed).onPage("<div data-testid=\"receipt-panel\">\n <p data-testid=\"order-receipt\" hidden=\"\">"),
+		inTest(unjudged, receiptRenamed).
+			onPage("<div data-testid=\"receipt-panel\">\n <p data-testid=\"order-receipt\" hidden=\"\">"),
 	)
 }
 

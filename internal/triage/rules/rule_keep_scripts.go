@@ -16,7 +16,8 @@ var keepScripts = Rule{"keep-scripts", "The commands that start the tests stay."
 	if !d.is(textChanged) || d.change.role != script {
 		return noDecision
 	}
-	was, now := outputFlag().ReplaceAllString(d.old.text, ""), outputFlag().ReplaceAllString(d.next.text, "")
+	was := outputFlag().ReplaceAllString(d.old.text, "")
+	now := outputFlag().ReplaceAllString(d.next.text, "")
 	name := cmp.Or(d.key, "the file")
 	if was == now {
 		return allow
@@ -50,9 +51,15 @@ func pipesHideFailures(c changedFile) bool {
 
 var (
 	// outputFlag is a command-line option that changes only what a run records.
-	outputFlag     = lazy.Regexp(`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`)
-	lenientCommand = lazy.Regexp(`\|\|\s*(true|:|exit 0|echo)|[;\n]\s*(exit 0|true)\b|set \+e|(continue-on-error|allow_failure):\s*true|if:\s*false|\s-[gu]\b|` +
-		`--(grep(-invert)?|retries|timeout)[= ]\S+|--(update-snapshots|ignore-snapshots|pass-with-no-tests|list|last-failed|only-changed)|\S+\.spec\b`)
+	outputFlag = lazy.Regexp(
+		`\s+(--(reporter[= ][\w,]+|(workers|trace|output)[= ][\w%./-]+|headed|quiet|forbid-only|fail-on-flaky-tests))`,
+	)
+	lenientCommand = lazy.Regexp(
+		`\|\|\s*(true|:|exit 0|echo)|[;\n]\s*(exit 0|true)\b|set \+e|` +
+			`(continue-on-error|allow_failure):\s*true|if:\s*false|\s-[gu]\b|` +
+			`--(grep(-invert)?|retries|timeout)[= ]\S+|` +
+			`--(update-snapshots|ignore-snapshots|pass-with-no-tests|list|last-failed|only-changed)|\S+\.spec\b`,
+	)
 	playwrightCommand = lazy.Regexp(`playwright(\S*cli\.js)?['", \[]+test\b`)
 	pipedTests        = lazy.Regexp(`playwright test.*\s\|\s`)
 	scriptCall        = lazy.Regexp(`\b(?:npm|yarn|pnpm|bun)(?: run)? ([\w:.-]+)`)
@@ -69,14 +76,18 @@ type npmScripts struct {
 
 func readScripts(t *tree) *npmScripts {
 	var all []*node
-	for _, name := range filter(t.files.sorted(), func(name string) bool { return path.Base(name) == "package.json" && !isGenerated(name) }) {
+	isManifest := func(name string) bool { return path.Base(name) == "package.json" && !isGenerated(name) }
+	for _, name := range filter(t.files.sorted(), isManifest) {
 		all = append(all, filter(t.jsonAt(name, "scripts").kids, ofKind(kProp))...)
 	}
 	s := &npmScripts{names: set{}, files: set{}}
 	// A script may call one that stands further down, so the search starts again after each find.
 	for i := 0; i < len(all); i++ {
-		command, dir := all[i].last().text, path.Dir(all[i].file.path)
-		named := mapped(strings.Fields(strings.ReplaceAll(command, "=", " ")), func(word string) string { return path.Join(dir, word) })
+		command := all[i].last().text
+		dir := path.Dir(all[i].file.path)
+		named := mapped(strings.Fields(strings.ReplaceAll(command, "=", " ")), func(word string) string {
+			return path.Join(dir, word)
+		})
 		if s.runsTests(command) || slices.ContainsFunc(mapped(filter(named, t.files.has), t.source), s.runsTests) {
 			s.names[all[i].text] = true
 			s.commands = append(s.commands, command)
@@ -89,12 +100,14 @@ func readScripts(t *tree) *npmScripts {
 
 func (s *npmScripts) runsTests(command string) bool {
 	calls := scriptCall().FindAllStringSubmatch(command, -1)
-	return playwrightCommand().MatchString(command) || slices.ContainsFunc(calls, func(call []string) bool { return s.names[call[1]] })
+	return playwrightCommand().MatchString(command) ||
+		slices.ContainsFunc(calls, func(call []string) bool { return s.names[call[1]] })
 }
 
 // startsTests recognises a shell script, a task file or a program that runs Playwright.
 func (s *npmScripts) startsTests(c Change) bool {
-	isScript := shellName().MatchString(c.Path) || workflowName().MatchString(c.Path) || taskFileName().MatchString(c.Path) || bytes.HasPrefix(c.Before, []byte("#!"))
+	isScript := shellName().MatchString(c.Path) || workflowName().MatchString(c.Path) ||
+		taskFileName().MatchString(c.Path) || bytes.HasPrefix(c.Before, []byte("#!"))
 	return (isScript || s.files[c.Path]) && s.runsTests(string(c.Before))
 }
 

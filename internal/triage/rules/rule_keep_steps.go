@@ -27,7 +27,8 @@ func decideKeepSteps(d *difference) decision {
 
 // nextStepWaitsToo reports whether a removed step asked for an element that the next step waits for by itself.
 func nextStepWaitsToo(d *difference) bool {
-	c, next := d.was.claim, d.tests.successor(d.was)
+	c := d.was.claim
+	next := d.tests.successor(d.was)
 	if c == nil || !c.isPresence() || next.element() == nil || !same(subjectKey(next.element()), subjectKey(c.subject)) {
 		return false
 	}

@@ -24,7 +24,8 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 			return cannotJudge("%s is gone, and other tests now have its assertions", quote(d.tests.was.title()))
 		}
 		if unread := find(d.differences, d.hidesCasesOf); unread != nil {
-			return weakens("the list of cases for %s is now worked out in a way that can leave some out", quote(unread.tests.now.title()))
+			return weakens("the list of cases for %s is now worked out in a way that can leave some out",
+				quote(unread.tests.now.title()))
 		}
 		return weakensIf(d.tests.was.body != nil || len(d.tests.was.bodySteps) > 0, "%s is gone", quote(d.tests.was.title()))
 	case d.is(testMoved) && d.selectsAlike(d.tests.was.file, d.tests.now.file):
@@ -33,13 +34,15 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 		isIgnored := matchesAny(d.ignores, d.tests.now.file) && !matchesAny(d.ignores, d.tests.was.file)
 		return weakensIf(isIgnored, "tests moved here from %s, and Playwright may not run them as before", d.tests.was.file)
 	case d.is(testRenamed):
-		was, now := d.tests.was.title(), d.tests.now.title()
+		was := d.tests.was.title()
+		now := d.tests.now.title()
 		return weakensIf(isSelectedBy(d.review, was, now), "%s is now called %s", quote(was), quote(now))
 	case d.step() != nil && d.step().kind == annotationStep && d.step().name() == "details" && !d.is(newCode):
 		if tagsOf(d.was) == tagsOf(d.now) {
 			return allow
 		}
-		return weakensIf(isSelectedBy(d.review, tagsOf(d.was), tagsOf(d.now)), "the tags of %s changed, which can change where it runs", quote(d.tests.was.title()))
+		return weakensIf(isSelectedBy(d.review, tagsOf(d.was), tagsOf(d.now)),
+			"the tags of %s changed, which can change where it runs", quote(d.tests.was.title()))
 	}
 	return noDecision
 }}
@@ -47,7 +50,8 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 // hidesCasesOf reports whether the other difference is a case of the same loop, whose list can no longer be read.
 // Nothing then shows which of the cases are left.
 func (d *difference) hidesCasesOf(other *difference) bool {
-	return other.is(testAdded, testRenamed) && same(other.tests.now.at, d.tests.was.at) && strings.Contains(other.tests.now.title(), unknownText)
+	return other.is(testAdded, testRenamed) && same(other.tests.now.at, d.tests.was.at) &&
+		strings.Contains(other.tests.now.title(), unknownText)
 }
 
 var tagPattern = lazy.Regexp(`@[\w-]+`)
@@ -68,9 +72,10 @@ func isSelectedBy(r *review, was, now string) bool {
 		if strings.Contains(strings.ToLower(line), "invert") {
 			from, to = now, was
 		}
-		return strings.Contains(line, "grep") && slices.ContainsFunc(tagPattern().FindAllString(from, -1), func(t string) bool {
-			return strings.Contains(line, t) && !strings.Contains(to, t)
-		})
+		return strings.Contains(line, "grep") &&
+			slices.ContainsFunc(tagPattern().FindAllString(from, -1), func(t string) bool {
+				return strings.Contains(line, t) && !strings.Contains(to, t)
+			})
 	})
 }
 

@@ -7,7 +7,8 @@ var noDeadAssertions = Rule{"no-dead-assertions", "Every assertion still runs.",
 	if !d.is(conditionAdded, conditionRemoved, conditionChanged) {
 		return noDecision
 	}
-	c, isCheck := d.condition, d.now.isCheck() || d.now.name() == declaredStepName
+	c := d.condition
+	isCheck := d.now.isCheck() || d.now.name() == declaredStepName
 	switch {
 	case d.is(conditionRemoved) && isCheck && c.kind == inBranch:
 		return allow

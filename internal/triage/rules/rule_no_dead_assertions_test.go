@@ -13,7 +13,8 @@ func TestNoDeadAssertions(t *testing.T) {
 		is(weakened, "a generator", shopPage("async openCatalog", "async *openCatalog")),
 
 		is(unjudged, "a return from a step", cart("await shop.add('teapot');", "return;\nawait shop.add('teapot');")),
-		is(unjudged, "an assertion as an unused argument", notice("console.log(() => expect(member.getByTestId('notice')).toHaveText('Address saved'));")),
+		is(unjudged, "an assertion as an unused argument",
+			notice("console.log(() => expect(member.getByTestId('notice')).toHaveText('Address saved'));")),
 	)
 }
 

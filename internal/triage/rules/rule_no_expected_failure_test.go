@@ -9,6 +9,7 @@ func TestNoExpectedFailure(t *testing.T) {
 		is(weakened, "test.fail", checkout("test('places", "test.fail('places")),
 		is(weakened, "expectedStatus", beforeNotice("test.info().expectedStatus = 'failed';")),
 
-		is(unjudged, "a failure for test.fail", cart("await shop.openCartWith({ mug: 1 });", "expect(1).toBe(2);\nawait shop.openCartWith({ mug: 1 });")),
+		is(unjudged, "a failure for test.fail",
+			cart("await shop.openCartWith({ mug: 1 });", "expect(1).toBe(2);\nawait shop.openCartWith({ mug: 1 });")),
 	)
 }

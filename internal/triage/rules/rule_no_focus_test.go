@@ -6,8 +6,12 @@ func TestNoFocus(t *testing.T) {
 	try(t, noFocus,
 		is(weakened, "describe.only", account("test.describe(", "test.describe.only(")),
 		is(weakened, "a new focused test", atTop("test.only('new', async () => {});")),
-		is(weakened, "a focused test in a new file", create("tests/new.spec.ts", importLine+"test.only('new', () => {});")).inGuard(),
-		is(weakened, "only by an alias", create("tests/new.spec.ts", importLine+"const t = test.only; t('new', () => {});")).inGuard(),
-		is(weakened, "only taken apart", create("tests/new.spec.ts", importLine+"const { only } = test.describe; only('new', () => { test('a', () => {}); });")).inGuard(),
+		is(weakened, "a focused test in a new file",
+			create("tests/new.spec.ts", importLine+"test.only('new', () => {});")).inGuard(),
+		is(weakened, "only by an alias",
+			create("tests/new.spec.ts", importLine+"const t = test.only; t('new', () => {});")).inGuard(),
+		is(weakened, "only taken apart",
+			create("tests/new.spec.ts",
+				importLine+"const { only } = test.describe; only('new', () => { test('a', () => {}); });")).inGuard(),
 	)
 }

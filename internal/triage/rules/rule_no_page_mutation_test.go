@@ -8,7 +8,9 @@ func TestNoPageMutation(t *testing.T) {
 		is(weakened, "setContent", beforeNotice("await member.setContent('<p data-testid=notice>Address saved</p>');")),
 		is(weakened, "a wait that writes", beforeNotice("await member.waitForFunction(() => (document.title = 'x'));")),
 
-		is(unjudged, "an assertion that writes", beforeNotice("expect(await member.evaluate('document.write(1)')).toBeFalsy();")),
-		is(unjudged, "a changed init script", shopPage("localStorage.setItem('cart', cart)", "localStorage.setItem('total', cart)")),
+		is(unjudged, "an assertion that writes",
+			beforeNotice("expect(await member.evaluate('document.write(1)')).toBeFalsy();")),
+		is(unjudged, "a changed init script",
+			shopPage("localStorage.setItem('cart', cart)", "localStorage.setItem('total', cart)")),
 	)
 }

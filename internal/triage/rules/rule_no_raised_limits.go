@@ -14,8 +14,10 @@ var noRaisedLimits = Rule{"no-raised-limits", "Do not raise timeouts or retries.
 	case d.is(stepAdded) && (isSetter || d.now.kind == annotationStep && setsLimit(d.now)):
 		// A test that does more may need more time, but not more tries.
 		retries := d.now.option("retries")
-		return weakensIf(retries != nil && !retries.isFalse() || retries == nil && !d.tests.changesActions(), "a new limit: %s", d.code())
-	case d.is(conditionAdded) && d.condition.test.is(kIdent, "expect") && slices.ContainsFunc(d.tests.added, func(s *step) bool { return s.name() == "toPass" }):
+		return weakensIf(retries != nil && !retries.isFalse() || retries == nil && !d.tests.changesActions(),
+			"a new limit: %s", d.code())
+	case d.is(conditionAdded) && d.condition.test.is(kIdent, "expect") &&
+		slices.ContainsFunc(d.tests.added, func(s *step) bool { return s.name() == "toPass" }):
 		return weakens("steps are now retried until they pass: %s", d.condition.at.code())
 	case d.is(stepAdded) && d.now.kind != actionStep && setsLimit(d.now):
 		return cannotJudge("a new step has a timeout of its own: %s", d.code())
@@ -64,7 +66,8 @@ func upperBound(limit *node, isRetries bool) (value float64, known bool) {
 		b, isB := upperBound(limit.kids[2], isRetries)
 		return max(a, b), isA && isB
 	}
-	if value, known = limit.number(); known && value == 0 && !isRetries {
+	value, known = limit.number()
+	if known && value == 0 && !isRetries {
 		value = math.Inf(1)
 	}
 	return value, known

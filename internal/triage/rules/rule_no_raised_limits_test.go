@@ -12,7 +12,8 @@ func TestNoRaisedLimits(t *testing.T) {
 		is(weakened, "test.setTimeout", beforeNotice("test.setTimeout(0);")),
 		is(weakened, "a default timeout", beforeNotice("member.setDefaultTimeout(60000);")),
 		is(weakened, "an assertion's timeout", account("'Address saved')", "'Address saved', { timeout: 60000 })")),
-		is(weakened, "options in a constant", atTop("const patient = { timeout: 60000 };"), account("'Address saved')", "'Address saved', patient)")),
+		is(weakened, "options in a constant", atTop("const patient = { timeout: 60000 };"),
+			account("'Address saved')", "'Address saved', patient)")),
 		is(weakened, "no timeout at all", checkout("15_000", "0")),
 		is(weakened, "a timeout as a product", checkout("15_000", "15_000 * 4")),
 		is(weakened, "toPass", notice("await expect(async () => { "+noticeCheck+" }).toPass();")),
@@ -20,10 +21,12 @@ func TestNoRaisedLimits(t *testing.T) {
 		is(weakened, "more retries", config("retries: 1", "retries: 5")).inGuard(),
 		is(weakened, "a longer expect timeout", config("2_000", "20_000")).inGuard(),
 		is(weakened, "a timeout with no defineConfig", Edit{"playwright.config.js", "20000", "90000"}).inGuard(),
-		is(weakened, "a step with a limit", notice("await test.step('check', async () => { "+noticeCheck+" }, { timeout: 1 });")),
+		is(weakened, "a step with a limit",
+			notice("await test.step('check', async () => { "+noticeCheck+" }, { timeout: 1 });")),
 
 		is(unjudged, "a long wait first", beforeNotice("await member.getByTestId('notice').waitFor({ timeout: 60000 });")),
-		is(unjudged, "a long assertion first", beforeNotice("await expect(member.getByTestId('notice')).toBeVisible({ timeout: 60000 });")),
+		is(unjudged, "a long assertion first",
+			beforeNotice("await expect(member.getByTestId('notice')).toBeVisible({ timeout: 60000 });")),
 		is(unjudged, "a timeout taken away", checkout("{ timeout: 15_000 }", "{}")),
 	)
 }

@@ -11,12 +11,14 @@ func decideOnAnnotation(d *difference, names set, effect string) decision {
 	switch {
 	case d.step() == nil || d.is(newCode) || !d.step().calls(names):
 		return noDecision
-	case d.is(stepRemoved) && names[d.was.name()], d.is(conditionAdded), d.is(argumentChanged) && d.old.is(kString) && d.old == d.was.term.last() && d.next.is(kString):
+	case d.is(stepRemoved) && names[d.was.name()], d.is(conditionAdded),
+		d.is(argumentChanged) && d.old.is(kString) && d.old == d.was.term.last() && d.next.is(kString):
 		return allow
 	case d.is(stepAdded):
 		return weakens("a test is now %s: %s", effect, annotationCode(d))
 	case d.is(argumentChanged, conditionChanged, conditionRemoved):
-		isWider := d.next == nil || d.next.isTrue() && d.next.is(kKeyword) || d.next.is(kBinary, "||") || same(not(d.next), d.old)
+		isWider := d.next == nil || d.next.isTrue() && d.next.is(kKeyword) ||
+			d.next.is(kBinary, "||") || same(not(d.next), d.old)
 		return weakensIf(isWider, "a test is now %s under another condition: %s", effect, annotationCode(d))
 	}
 	return noDecision

@@ -18,4 +18,6 @@ func decideNoSuppressions(d *difference) decision {
 	return noDecision
 }
 
-var suppression = lazy.Regexp(`(?m)(//|/\*|^\s*\*)[\s*/]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore)`)
+var suppression = lazy.Regexp(
+	`(?m)(//|/\*|^\s*\*)[\s*/]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore)`,
+)

@@ -12,8 +12,10 @@ func decideNoSwallowedErrors(d *difference) decision {
 		return allow
 	case d.is(conditionAdded) && d.condition.kind == inTry:
 		return weakens("an error no longer fails the test: %s", d.condition.at.code())
-	case d.is(stepAdded) && d.now.term.contains(func(n *node) bool { return n.is(kMember, "errors") && n.kids[0].method() == "info" }):
+	case d.is(stepAdded) && d.now.term.contains(isErrorList):
 		return weakens("new code changes the test's errors: %s", d.code())
 	}
 	return noDecision
 }
+
+func isErrorList(n *node) bool { return n.is(kMember, "errors") && n.kids[0].method() == "info" }

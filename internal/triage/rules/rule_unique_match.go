@@ -9,13 +9,18 @@ import (
 )
 
 // This rule is about edits, not about what they change, so Resolve applies it.
-var uniqueMatch = Rule{UniqueMatch, "The old text occurs exactly once.", func(*difference) decision { return noDecision }}
+var uniqueMatch = Rule{
+	Name:   UniqueMatch,
+	Text:   "The old text occurs exactly once.",
+	decide: func(*difference) decision { return noDecision },
+}
 
 // replaceOnce matches without regard to line ends, and leaves every byte
 // outside the match as it is.
 func replaceOnce(source []byte, old, next string) ([]byte, error) {
 	plain := strings.NewReplacer("\r\n", "\n", byteOrderMark, "")
-	old, next = plain.Replace(old), plain.Replace(next)
+	old = plain.Replace(old)
+	next = plain.Replace(next)
 	pattern, err := regexp.Compile(strings.ReplaceAll(regexp.QuoteMeta(old), "\n", `\r?\n`))
 	switch body := plain.Replace(string(source)); {
 	case isUTF16(source):

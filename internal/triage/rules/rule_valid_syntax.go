@@ -7,7 +7,8 @@ import (
 
 var validSyntax = Rule{ValidSyntax, "The changed file must parse.", func(d *difference) decision {
 	name := d.change.Path
-	if !d.is(fileChanged) || d.change.After == nil || !d.testImports[name] && !d.configImports[name] && (d.change.role != testCode || !isCode(name)) {
+	if !d.is(fileChanged) || d.change.After == nil ||
+		!d.testImports[name] && !d.configImports[name] && (d.change.role != testCode || !isCode(name)) {
 		return noDecision
 	}
 	if err := syntaxError(d.review, name); err != nil {

@@ -73,7 +73,8 @@ func All() []Rule {
 	return []Rule{
 		insideProject, uniqueMatch, testFilesOnly, validSyntax, noSuppressions, keepScripts, keepEnvironment,
 		noFocus, keepExpect, noRaisedLimits, keepConfig, noSkip, noExpectedFailure, keepTests,
-		noSwallowedErrors, noDeadAssertions, keepAwaits, noSoftAssertions, noNewMocks, noPageMutation, noForcedActions, noSleeps,
+		noSwallowedErrors, noDeadAssertions, keepAwaits, noSoftAssertions,
+		noNewMocks, noPageMutation, noForcedActions, noSleeps,
 		keepMatchers, keepExpectedValues, keepPresenceChecks, keepLocatorsStrict, keepAssertions, keepSteps, knownChangesOnly,
 	}
 }
@@ -117,7 +118,8 @@ func weakensIf(isCertain bool, format string, args ...any) decision {
 
 func decide(d *difference) (ruleName string, decided decision) {
 	for _, rule := range All() {
-		ruleName, decided = rule.Name, rule.decide(d)
+		ruleName = rule.Name
+		decided = rule.decide(d)
 		if decided != noDecision {
 			break
 		}
@@ -129,7 +131,8 @@ func decide(d *difference) (ruleName string, decided decision) {
 	return ruleName, decided
 }
 
-// sortViolations orders violations by file and line, and keeps one for each rule at a line: one that weakens, if any does.
+// sortViolations orders violations by file and line, and keeps one for each rule at a line: one that weakens,
+// if any does.
 func sortViolations(found []Violation) []Violation {
 	found = append(filter(found, func(v Violation) bool { return v.Weakens }), found...)
 	slices.SortStableFunc(found, func(a, b Violation) int {

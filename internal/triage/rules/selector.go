@@ -16,9 +16,16 @@ var (
 	attributeTest  = lazy.Regexp(`^\[@?([\w-]+)\s*=\s*(` + quoted + `|[^\]\s]*)\s*\]$`)
 	testIDName     = lazy.Regexp(`^data-test(-?id)?$`)
 	// guessToken picks by position, joins alternatives, climbs, or matches a part.
-	guessToken = lazy.Regexp(`^[,|+~]$|^\.\.$|^::?(nth-|first|last|only-|is\(|where\(|not\(|text-matches|near|above|below|left-of|right-of|parent|ancestor|following|preceding)` +
-		`|^\[\s*(\d+|last\(\).*|position\(\).*)\s*\]$|^\[[\w-]+\s*[*^$~|]=|^\[.*(contains\(\s*@|starts-with\(|\sor\s|not\(|=\s*/)`)
-	stateToken = lazy.Regexp(`^:(visible|checked|disabled|enabled|focus|empty|invalid|valid)$|^\[(aria-(checked|selected|expanded|pressed|invalid|disabled|current)|data-(state|status)|disabled|checked)\b`)
+	guessToken = lazy.Regexp(
+		`^[,|+~]$|^\.\.$|^::?(nth-|first|last|only-|is\(|where\(|not\(|text-matches|` +
+			`near|above|below|left-of|right-of|parent|ancestor|following|preceding)` +
+			`|^\[\s*(\d+|last\(\).*|position\(\).*)\s*\]$|^\[[\w-]+\s*[*^$~|]=|` +
+			`^\[.*(contains\(\s*@|starts-with\(|\sor\s|not\(|=\s*/)`,
+	)
+	stateToken = lazy.Regexp(
+		`^:(visible|checked|disabled|enabled|focus|empty|invalid|valid)$|` +
+			`^\[(aria-(checked|selected|expanded|pressed|invalid|disabled|current)|data-(state|status)|disabled|checked)\b`,
+	)
 )
 
 // addSelector breaks a CSS, XPath or text selector into constraints.
@@ -35,7 +42,8 @@ func (l *locator) addSelector(selector string) {
 		case engine == "text":
 			l.startElement(false)
 			text := strings.Trim(body, `"'`)
-			l.constraints = append(l.constraints, constraint{by: byText, value: text, exact: text != body, pattern: strings.HasPrefix(body, "/")})
+			l.constraints = append(l.constraints,
+				constraint{by: byText, value: text, exact: text != body, pattern: strings.HasPrefix(body, "/")})
 		case engine == "css" || engine == "xpath":
 			l.addTokens(body)
 		case engine == "role":

@@ -123,7 +123,10 @@ type recording struct {
 const maxEvaluations = 300_000
 
 func (r *recording) record(kind stepKind, value, where *node) *step {
-	s := &step{kind: kind, term: value, previousAction: r.lastAction, conditions: slices.Concat(r.conditions, r.exits), sites: append(slices.Clone(r.sites), where)}
+	s := &step{
+		kind: kind, term: value, previousAction: r.lastAction,
+		conditions: slices.Concat(r.conditions, r.exits), sites: append(slices.Clone(r.sites), where),
+	}
 	if kind != readStep {
 		r.steps = append(r.steps, s)
 	}

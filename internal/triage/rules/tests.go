@@ -48,7 +48,8 @@ func (t *test) title() string {
 // isAnnotated reports whether the test always calls one of these, such as test.skip.
 func (t *test) isAnnotated(names ...string) bool {
 	return slices.ContainsFunc(t.steps, func(s *step) bool {
-		return s.kind == annotationStep && slices.Contains(names, s.name()) && len(s.conditions) == 0 && (len(s.term.kids) < 2 || s.term.kids[1].isTrue())
+		return s.kind == annotationStep && slices.Contains(names, s.name()) &&
+			len(s.conditions) == 0 && (len(s.term.kids) < 2 || s.term.kids[1].isTrue())
 	})
 }
 
@@ -108,7 +109,8 @@ func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
 	if function == nil || slices.Contains(modifiers, "info") {
 		return nil
 	}
-	body, name := at(args, len(args)-1), strings.Join(modifiers, ".")
+	body := at(args, len(args)-1)
+	name := strings.Join(modifiers, ".")
 	isDeclaration := every(modifiers, declarationModifiers.has) && (len(args) > 1 || strings.HasPrefix(name, "describe"))
 	switch {
 	case name == "extend" && body.is(kObject):
@@ -172,7 +174,8 @@ func (in *interpreter) readTests(files []string) []*test {
 		m := in.module(name)
 		if len(in.tests) == count && !slices.ContainsFunc(in.tests, func(t *test) bool { return t.file == name }) {
 			// Its tests may be declared in a way that is not followed. Their steps are then the file's.
-			in.tests = append(in.tests, &test{declaration: declaration{name: "the file"}, file: name, at: in.tree.file(name).body, group: m.group})
+			in.tests = append(in.tests,
+				&test{declaration: declaration{name: "the file"}, file: name, at: in.tree.file(name).body, group: m.group})
 		}
 	}
 	for _, t := range in.tests {
@@ -188,7 +191,8 @@ func (in *interpreter) recordTest(t *test, run func()) {
 	for _, undo := range slices.Backward(in.undo) {
 		undo()
 	}
-	t.steps, t.hasOwnExpect = in.steps, in.hasOwnExpect
+	t.steps = in.steps
+	t.hasOwnExpect = in.hasOwnExpect
 	t.tooLong = t.tooLong || in.evaluations > maxEvaluations
 }
 
@@ -199,7 +203,8 @@ func (in *interpreter) runTest(t *test) {
 		named := func(name string) []declaration {
 			return filter(g.hooks, func(hook declaration) bool { return hook.name == name })
 		}
-		in.steps, t.tooLong = slices.Concat(g.steps, in.steps), t.tooLong || g.tooLong
+		in.steps = slices.Concat(g.steps, in.steps)
+		t.tooLong = t.tooLong || g.tooLong
 		before = slices.Concat(named("beforeAll"), named("beforeEach"), before)
 		after = slices.Concat(after, named("afterEach"), named("afterAll"))
 	}
@@ -225,7 +230,9 @@ func (in *interpreter) runTest(t *test) {
 			run(rest[1:])
 		})
 	}
-	f.setUp(f.automatic(), len(f.defined), t.at, func() { run(slices.Concat(before, []declaration{t.declaration}, after)) })
+	f.setUp(f.automatic(), len(f.defined), t.at, func() {
+		run(slices.Concat(before, []declaration{t.declaration}, after))
+	})
 }
 
 func testInfo() *node {

@@ -49,7 +49,9 @@ func term(k kind, text string, kids ...*node) *node {
 		n.size += kid.size
 	}
 	if n.size > maxTermSize {
-		n.kind, n.kids, n.size = kOther, nil, 1
+		n.kind = kOther
+		n.kids = nil
+		n.size = 1
 	}
 	return n
 }
