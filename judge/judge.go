@@ -89,7 +89,7 @@ type Verdict struct {
 	Blocked string
 	// Bugs are defects of the product. A bug has an ID only if it matches a known or earlier finding.
 	Bugs []store.Finding
-	// Summary describes the problems that the test or the environment caused. They do not become findings.
+	// Summary describes the faults of the test or the environment. They do not become findings.
 	Summary string
 	// Facts are "name: value".
 	Facts []string

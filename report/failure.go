@@ -41,11 +41,11 @@ func Failures(r store.Result) (failures []Failure) {
 	}
 	failedSteps := map[string]bool{}
 	for _, s := range r.Steps {
-		failedSteps[s.ID] = failedSteps[s.ID] || wentWrong(s)
+		failedSteps[s.ID] = failedSteps[s.ID] || s.WentWrong()
 	}
 	for _, s := range r.Steps {
 		// In a loop, a step's findings go with its first visit that went wrong.
-		if found := byStep[s.ID]; wentWrong(s) || len(found) > 0 && !failedSteps[s.ID] {
+		if found := byStep[s.ID]; s.WentWrong() || len(found) > 0 && !failedSteps[s.ID] {
 			failures = append(failures, newFailure(r.Run, s, found))
 			delete(byStep, s.ID)
 		}
@@ -58,20 +58,16 @@ func Failures(r store.Result) (failures []Failure) {
 	return failures
 }
 
-func wentWrong(s store.Step) bool {
-	return !slices.Contains([]store.Status{store.Passed, store.Skipped, store.Pending, store.Running}, s.Status)
-}
-
 // isKnownFailure reports whether a step went wrong only because of a known failure: its own, or one in a step that it
 // depends on.
 func isKnownFailure(r store.Run, s store.Step) bool {
-	return wentWrong(s) && (s.Known || r.Status == store.Passed && r.KnownFailures > 0)
+	return s.WentWrong() && (s.Known || r.Status == store.Passed && r.KnownFailures > 0)
 }
 
 func newFailure(r store.Run, s store.Step, found []store.Finding) Failure {
 	failure := Failure{Step: s, Title: phasePrefix(s) + s.Title, Place: fileAndLine(r, s), Findings: found}
 	failure.Known = isKnownFailure(r, s) ||
-		!wentWrong(s) && !slices.ContainsFunc(found, func(f store.Finding) bool { return f.Known == nil })
+		!s.WentWrong() && !slices.ContainsFunc(found, func(f store.Finding) bool { return f.Known == nil })
 	if s.Title == "" && len(found) > 0 {
 		failure.Title = found[0].Title
 	}
@@ -147,8 +143,7 @@ func KnownReason(f store.Finding) string {
 	if f.Known == nil {
 		return ""
 	}
-	return text.Line("known: " + cmp.Or(f.Known.Reason, "no reason was given") +
-		when(f.Known.Until != "", ", until "+f.Known.Until))
+	return text.Line("known: " + f.Known.Describe())
 }
 
 // Lines gives a failure as plain text, without its title and place.

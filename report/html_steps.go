@@ -96,7 +96,7 @@ func newFailureView(f Failure, flow Standing, images imageSet) failureView {
 		view.Standing = Known
 	case flow == Flaky:
 		view.Standing = Flaky
-	case wentWrong(f.Step) && f.Step.Status != store.Failed:
+	case f.Step.WentWrong() && f.Step.Status != store.Failed:
 		view.Standing = Incomplete
 	}
 	for _, m := range f.Misses[:min(len(f.Misses), maxCriteria)] {

@@ -230,7 +230,7 @@ func stepCase(r store.Run, s store.Step, problems [][]store.Finding) junitCase {
 			labelled("Expected", c.Expected), labelled("Actual", c.Actual),
 			when(c.Stale, "Stale: "+staleCheck), labelled("Seen, not quoted, in", c.Seen), shown.transcript(c.Evidence, s.ID))
 	})
-	details = append(details, when(wentWrong(s), labelled("At", fileAndLine(r, s))),
+	details = append(details, when(s.WentWrong(), labelled("At", fileAndLine(r, s))),
 		when(s.Flaky, flakyStep), when(s.CarriedFrom != "", "carried over from run "+s.CarriedFrom))
 	if s.CarriedFrom != "" {
 		// The notices say what has changed since, and few servers show a testsuite's output.

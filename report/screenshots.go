@@ -54,7 +54,7 @@ func pictures(s store.SuiteResult) []*store.Artifact {
 			for i, artifact := range step.Artifacts {
 				switch {
 				case !isPicture(artifact):
-				case wentWrong(step):
+				case step.WentWrong():
 					first = append(first, &step.Artifacts[i])
 				default:
 					rest = append(rest, &step.Artifacts[i])

@@ -133,7 +133,7 @@ func (d *document) step(s store.Step) {
 	d.block("### %s: %s", stepName(s), stepResult(s))
 	met, others := splitCriteria(s.Criteria)
 	d.prose(s.Reason)
-	if s.Line > 0 && wentWrong(s) {
+	if s.Line > 0 && s.WentWrong() {
 		d.block("**At:** %s", code(fileAndLine(store.Run{}, s)))
 	}
 	start := d.Len()

@@ -11,7 +11,12 @@ import (
 
 // FindingID derives a finding's id, or its Problem, from what identifies it within a project.
 func FindingID(projectID string, identity ...string) string {
-	sum := sha256.Sum256([]byte(projectID + "\x00" + strings.Join(identity, "\x00")))
+	return Digest(projectID, identity...)
+}
+
+// Digest is a short hash of some texts, for telling whether they have changed or for naming a file after them.
+func Digest(first string, rest ...string) string {
+	sum := sha256.Sum256([]byte(first + "\x00" + strings.Join(rest, "\x00")))
 	return hex.EncodeToString(sum[:6])
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -192,6 +193,11 @@ type Step struct {
 
 	CoderUsage      cost.Usage `json:"coder_usage,omitzero"`
 	SupervisorUsage cost.Usage `json:"supervisor_usage,omitzero"`
+}
+
+// WentWrong reports whether the step has ended, and neither passed nor was skipped.
+func (s Step) WentWrong() bool {
+	return !slices.Contains([]Status{Passed, Skipped, Pending, Running}, s.Status)
 }
 
 // Artifact is a file that is kept with a run, and pruned with it.

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // historyLength is how many earlier runs of a flow a suite's result lists.
 const historyLength = 10
@@ -14,6 +17,15 @@ type Known struct {
 	// Flow and Title let a clone with no history tell what the id stands for.
 	Flow  string `json:"flow,omitempty" yaml:"flow,omitempty"`
 	Title string `json:"title,omitempty" yaml:"title,omitempty"`
+}
+
+// Describe gives the reason, and the last day if there is one.
+func (k Known) Describe() string {
+	reason := cmp.Or(k.Reason, "no reason was given")
+	if k.Until == "" {
+		return reason
+	}
+	return reason + ", until " + k.Until
 }
 
 // Expired reports whether its last day is before now's.
@@ -35,6 +47,7 @@ type Selection struct {
 }
 
 // SuiteResult is a whole run of a suite. Each of its Steps stands for one flow.
+// The reports take a run of any other kind in this form too, with no Runs.
 type SuiteResult struct {
 	Result
 	// Runs has an entry for each step, in order. One that never started has only its name, file, status and reason.

@@ -224,7 +224,7 @@ func writeProblem(s *textBuilder, problem []store.Finding) {
 	s.keyValue("flow", f.Flow)
 	s.keyValue("on", f.Environment)
 	if f.Known != nil && f.Status == store.FindingIgnored {
-		s.keyValue("known", knownReason(*f.Known))
+		s.keyValue("known", f.Known.Describe())
 	}
 	if f.Unconfirmed {
 		s.text(caution, "The evidence that the judge cited did not hold, so check this one yourself.")

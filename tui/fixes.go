@@ -56,13 +56,13 @@ func newFixesScreen(ui *appModel, projectID, projectName, wanted string) *fixesS
 
 func (q *fixesScreen) loader() func() (fixesData, error) {
 	a, id := q.ui.app, q.project.ID
-	return func() (log fixesData, err error) {
-		log.stalled = len(fixer.CloseOrphanedTasks(a, id)) > 0
+	return func() (data fixesData, err error) {
+		data.stalled = len(fixer.CloseOrphanedTasks(a, id)) > 0
 		var listErr, autoErr error
-		log.project, err = a.Store.Project(id)
-		log.tasks, listErr = fixer.List(a, id)
-		log.autoFixStatus, autoErr = fixer.AutoStatus(a, log.project)
-		return log, cmp.Or(err, listErr, autoErr)
+		data.project, err = a.Store.Project(id)
+		data.tasks, listErr = fixer.List(a, id)
+		data.autoFixStatus, autoErr = fixer.AutoStatus(a, data.project)
+		return data, cmp.Or(err, listErr, autoErr)
 	}
 }
 
@@ -70,8 +70,8 @@ func (q *fixesScreen) load() tea.Cmd               { return fetch(q.ui, q.loader
 func (q *fixesScreen) poll() tea.Cmd               { return poll(q.ui, q.loader(), q.apply) }
 func (q *fixesScreen) pollInterval() time.Duration { return listPollInterval }
 
-func (q *fixesScreen) apply(log fixesData) tea.Cmd {
-	q.fixesData = log
+func (q *fixesScreen) apply(data fixesData) tea.Cmd {
+	q.fixesData = data
 	return q.filter()
 }
 
@@ -215,19 +215,19 @@ func (q *fixesScreen) draw(width, height int) view {
 
 func (q *fixesScreen) taskRows(i, width int) []line {
 	task := q.shown[i]
-	l := fixIndicators[task.State]
-	facts := joinWith(" · ", l.style.of(string(task.State)), showIf(task.Auto, dim.of("auto")))
+	mark := fixIndicators[task.State]
+	facts := joinWith(" · ", mark.style.of(string(task.State)), showIf(task.Auto, dim.of("auto")))
 	return []line{
-		join(l.style.of(l.symbol+" "), plain.of(task.Title)),
+		join(mark.style.of(mark.symbol+" "), plain.of(task.Title)),
 		justify(join(spaces(2), facts), dim.of(formatTime(task.Queued)), width),
 	}
 }
 
 func (q *fixesScreen) writeTask(s *textBuilder) {
 	task := q.selected()
-	l := fixIndicators[task.State]
+	mark := fixIndicators[task.State]
 	s.text(strong, task.Title)
-	s.item(l.style.of(l.symbol+" "), l.style, strings.TrimSuffix(string(task.State)+": "+fixer.Outcome(task), ": "))
+	s.item(mark.style.of(mark.symbol+" "), mark.style, strings.TrimSuffix(string(task.State)+": "+fixer.Outcome(task), ": "))
 	s.blankLine()
 	s.keyValue("finding", task.Finding)
 	s.keyValue("asked", task.Instructions)

@@ -92,11 +92,11 @@ func (r *reportScreen) askForPath(path string) tea.Cmd {
 	})
 }
 
-func (r *reportScreen) save(typed string, mode int) tea.Cmd {
+func (r *reportScreen) save(typed string, openFlag int) tea.Cmd {
 	var path string
 	return fetch(r.ui, func() (failure, err error) {
 		path = expandPath(typed)
-		file, failure := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
+		file, failure := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|openFlag, 0o666)
 		if failure == nil {
 			_, failure = file.WriteString(r.markdown)
 			failure = errors.Join(failure, file.Close())

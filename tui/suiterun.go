@@ -146,7 +146,7 @@ func lastRunID(step store.Step) string {
 // first that went wrong, or else the last that ran.
 func mostRelevantStep(steps []store.Step) int {
 	item := cmp.Or(1+slices.IndexFunc(steps, func(s store.Step) bool { return s.Status == store.Running }),
-		1+slices.IndexFunc(steps, func(s store.Step) bool { return wentWrong(s) || s.Flaky }))
+		1+slices.IndexFunc(steps, func(s store.Step) bool { return s.WentWrong() || s.Flaky }))
 	for i := len(steps) - 1; item == 0 && i >= 0; i-- {
 		if !steps[i].Started.IsZero() {
 			item = i + 1

@@ -191,7 +191,7 @@ func (s *suiteScreen) writeFlow(page *textBuilder, f suiteFlow) {
 // writeFailure gives the first steps that went wrong, each with the criteria that did not hold.
 func writeFailure(page *textBuilder, result store.Result) {
 	const shownSteps = 3
-	wrong := slices.DeleteFunc(slices.Clone(result.Steps), func(step store.Step) bool { return !wentWrong(step) })
+	wrong := slices.DeleteFunc(slices.Clone(result.Steps), func(step store.Step) bool { return !step.WentWrong() })
 	if len(wrong) == 0 {
 		page.text(plain, capitalize(result.Reason))
 	}
@@ -213,20 +213,9 @@ func writeFailure(page *textBuilder, result store.Result) {
 	}
 	for _, f := range result.Findings {
 		if f.Known != nil {
-			page.item(caution.of("known: "), plain, knownReason(*f.Known))
+			page.item(caution.of("known: "), plain, f.Known.Describe())
 		}
 	}
-}
-
-func wentWrong(step store.Step) bool {
-	return !isUnfinished(step) && step.Status != store.Passed && step.Status != store.Skipped
-}
-
-func knownReason(k store.Known) string {
-	if k.Until != "" {
-		return k.Reason + ", until " + k.Until
-	}
-	return k.Reason
 }
 
 func writeOutline(page *textBuilder, f flow.Flow) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/variable"
 )
 
@@ -85,7 +86,7 @@ func wrapSSH(root *os.Root, home, path string) error {
 	for _, name := range []string{"ssh", "scp", "sftp"} {
 		for _, dir := range filepath.SplitList(path) {
 			if program := filepath.Join(dir, name); filepath.IsAbs(program) && exists(program) {
-				script := fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", shellWord(program), shellWord(root.Name()+"/ssh/config"))
+				script := fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", text.ShellWord(program), text.ShellWord(root.Name()+"/ssh/config"))
 				if err := root.WriteFile(filepath.Join(wrapperDir, name), []byte(script), 0o700); err != nil {
 					return err
 				}
@@ -99,10 +100,6 @@ func wrapSSH(root *os.Root, home, path string) error {
 func sshWord(s string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`
 }
-
-// shellWord is here because importing internal/text would put its slow
-// dependencies before this package's init, in every keeper.
-func shellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 // readSSHConfig adds a system settings file, and all that it includes, to contents.
 func readSSHConfig(path string, contents map[string][]byte) {

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 const nobody = 65534
@@ -315,7 +317,7 @@ func TestGoTestWorks(t *testing.T) {
 		s.dir = filepath.Dir(s.write("repo/a_test.go",
 			"package a\nimport \"testing\"\nfunc TestA(t *testing.T) { t.TempDir() }\n"))
 		s.policy.ReadOnly, s.policy.Writable = []string{s.dir}, []string{strings.TrimSpace(string(cache))}
-		s.allows("GOCACHE=" + shellWord(s.policy.Writable[0]) + " go test -vet=off -count=1 ./...")
+		s.allows("GOCACHE=" + text.ShellWord(s.policy.Writable[0]) + " go test -vet=off -count=1 ./...")
 	})
 }
 

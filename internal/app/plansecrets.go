@@ -13,7 +13,7 @@ import (
 func (a *App) planSecretsLog(p store.Project) sealed.Log[map[string]string] {
 	name := "plan-secrets"
 	if p.File != nil && p.File.Name != "" {
-		name += "-" + store.FindingID(p.ID, p.File.Name)
+		name += "-" + store.Digest(p.ID, p.File.Name)
 	}
 	return sealed.Open[map[string]string](filepath.Join(a.Store.ProjectDir(p.ID), name), a.Store.PrivateDir())
 }

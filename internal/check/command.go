@@ -3,8 +3,6 @@ package check
 import (
 	"context"
 	"io"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,14 +46,14 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 	}
 	interpreter := "/bin/sh"
 	if script.NeedsBash() {
-		interpreter = findProgram(place, "bash")
+		interpreter = variable.FindProgram(place.Env, place.Dir, "bash")
 		if interpreter == "" {
 			return result.withStatus(store.Blocked,
 				"it is written for bash, which is not installed; install bash, or keep to POSIX sh"), nil
 		}
 	}
 	for _, program := range script.RequiredPrograms() {
-		if !strings.Contains(program, "/") && findProgram(place, program) == "" && !expectsExit(c, notFoundExit) {
+		if !strings.Contains(program, "/") && variable.FindProgram(place.Env, place.Dir, program) == "" && !expectsExit(c, notFoundExit) {
 			return result.withMissingProgram(program), nil
 		}
 	}
@@ -76,24 +74,6 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 
 func (r Result) withMissingProgram(program string) Result {
 	return r.withStatus(store.Blocked, "the program %s was not found; install it, or put its folder on PATH", program)
-}
-
-// findProgram searches the PATH that the script's shell will have. It returns "" if the program is not there.
-func findProgram(place coder.Place, name string) string {
-	path, _ := variable.Lookup(place.Env, "PATH")
-	for _, dir := range filepath.SplitList(path) {
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(place.Dir, dir)
-		}
-		if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return found
-		}
-	}
-	if path == "" {
-		found, _ := exec.LookPath(filepath.Join("/bin", name))
-		return found
-	}
-	return ""
 }
 
 func expectsExit(c flow.Check, exit int) bool {

@@ -111,7 +111,7 @@ func findingIgnoreCommand(std *streams) *cobra.Command {
 		Use:     "ignore FINDING...",
 		Short:   "Ignore a finding, in later runs too",
 		Args:    cobra.MinimumNArgs(1),
-		Long:    "Ignore a finding, in later runs too. One of a suite is listed as known in the suite's file, for every clone.",
+		Long:    "Ignore a finding, in later runs too. A suite's finding is added to known in proctor.yaml, for every clone.",
 		Example: "  proctor finding ignore 3f2a\n  proctor finding ignore 3f2a --reason 'Ticket 412' --until 2027-02-01",
 		RunE: withApp(func(_ *cobra.Command, a *app.App, args []string) error {
 			return setStatus(std, a, args, change)

@@ -112,7 +112,7 @@ func newPinning(a *app.App, p store.Project) (*Pinning, error) {
 
 func (p *Pinning) fingerprint() string {
 	series := runner.SeriesOf(p.app, p.project)
-	return store.FindingID(series.ProjectID, series.Environment, fmt.Sprint(p.revision.Number), p.base.YAML())
+	return store.Digest(series.ProjectID, series.Environment, fmt.Sprint(p.revision.Number), p.base.YAML())
 }
 
 // Change returns the edit that saves the draft. It is empty if there is nothing to save.
@@ -131,7 +131,7 @@ func (p *Pinning) prepareChange() (err error) {
 func (t target) pinnable() bool { return len(t.Wanted) > 0 }
 
 func draftFile(a *app.App, p store.Project) string {
-	return filepath.Join(a.Store.ProjectDir(p.ID), "pin-"+store.FindingID(project.Key(p))+".json")
+	return filepath.Join(a.Store.ProjectDir(p.ID), "pin-"+store.Digest(project.Key(p))+".json")
 }
 
 // SaveDraft stores the draft, so that a later command can approve it by its Hash.

@@ -166,7 +166,7 @@ func Chat(a *app.App, p store.Project) ([]store.ChatEntry, error) { return a.Sto
 // Key identifies p's flow. The project's id is not enough, since a suite's project has many flows.
 func Key(p store.Project) string {
 	if p.File != nil && p.File.Name != "" {
-		return p.ID + "/" + store.FindingID(p.ID, p.File.Name)
+		return p.ID + "/" + store.Digest(p.ID, p.File.Name)
 	}
 	return p.ID
 }

@@ -26,7 +26,7 @@ func ForOrigin(a *app.App, origin, name string, configure func(*store.Project)) 
 }
 
 func newForOrigin(a *app.App, origin, name string) store.Project {
-	id := store.FindingID("origin", origin)[:len(store.NewID())]
+	id := store.Digest("origin", origin)[:len(store.NewID())]
 	p := store.Project{ID: id, Name: text.Head(name, maxNameLength/2), Origin: origin, Created: time.Now()}
 	if sameName, err := a.Store.Project(p.Name); err == nil && sameName.ID != id {
 		p.Name += "-" + id[:4]

@@ -13,7 +13,7 @@ import (
 
 // VariablesDigest returns a hash of the variables' names and values. It is never empty.
 func VariablesDigest(env map[string]string) string {
-	return store.FindingID("variables", fmt.Sprintf("%q", env))
+	return store.Digest("variables", fmt.Sprintf("%q", env))
 }
 
 // OverridesLabel returns a readable, masked label for a set of variables. If masking or shortening hides part of it, a

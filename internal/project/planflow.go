@@ -24,7 +24,7 @@ func WithSuiteSteps(p store.Project, f flow.Flow) flow.Flow {
 
 // PlanDigest returns a hash of a plan that ignores its spacing. It is short, so that a password in the plan cannot be
 // recovered from it.
-func PlanDigest(plan string) string { return store.FindingID("plan", text.Line(plan))[:6] }
+func PlanDigest(plan string) string { return store.Digest("plan", text.Line(plan))[:6] }
 
 // ReadPlan reads the plan of p's file, and stores its credentials for p's runs. It returns the plan with variables in
 // their place, and the digest of the file.
@@ -38,7 +38,7 @@ func ReadPlan(a *app.App, p store.Project) (plan, digest string, err error) {
 }
 
 func planCachePath(a *app.App, p store.Project) string {
-	return filepath.Join(a.Store.ProjectDir(p.ID), "plan-"+store.FindingID(p.ID, p.File.Plan)+".yaml")
+	return filepath.Join(a.Store.ProjectDir(p.ID), "plan-"+store.Digest(p.ID, p.File.Plan)+".yaml")
 }
 
 // madeFromPlan returns the flow that a model has already made from p's plan as it is worded now.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 const (
@@ -20,7 +21,7 @@ var (
 	codePath    = lazy.Regexp(`^[A-Za-z_]+(?:\.[A-Za-z_]+)+!?$`)
 	plainWords  = lazy.Regexp(`^[A-Za-z][a-z]* [A-Za-z]+\b`)
 	cookiePair  = lazy.Regexp(`^(?:;\s*)?[^\s=;]+=("[^\s";]+"|[^\s;"'\\]*)`)
-	authSchemes = wordSet(`basic bearer digest token negotiate ntlm apikey bot oauth`)
+	authSchemes = text.WordSet(`basic bearer digest token negotiate ntlm apikey bot oauth`)
 )
 
 func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '-' || c == '.' }

@@ -230,14 +230,6 @@ func roleTable(lists map[wordRole]string) map[string]wordRole {
 	return table
 }
 
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 // appendWords splits a name at punctuation, digits and camel-case humps, in lower case.
 func appendWords(words []string, name string) []string {
 	for i := 0; i < len(name); {

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 var (
@@ -20,7 +21,7 @@ var (
 	portAndPath = lazy.Regexp(`^\d+[/?]`)
 	// keyValuePair matches a cookie, a query parameter or a setting in a connection string.
 	keyValuePair   = lazy.Regexp(`(?:^|[\s;&?#,])([\w.-]+) ?= ?(?:"([^"]*)"|'([^']*)'|\{([^}]*)\}|([^\s;&]+))`)
-	stockPasswords = wordSet(
+	stockPasswords = text.WordSet(
 		`password passwd pass secret token test testing admin root user guest example changeme postgres mysql redis x-oauth-basic`,
 	)
 )

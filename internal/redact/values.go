@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 // KeyLike reports whether a value is one word with letters and digits, and not a path, an address or a selector.
@@ -36,12 +37,12 @@ func isLocation(value string) bool {
 
 var (
 	// proseWords are words that describe a secret, or that stand for its absence.
-	proseWords = wordSet(`required missing invalid incorrect wrong expired revoked empty blank unset set present absent
+	proseWords = text.WordSet(`required missing invalid incorrect wrong expired revoked empty blank unset set present absent
 		null nil none undefined true false yes no ok valid accepted rejected denied unknown error failed optional
 		string str text bool boolean int number any bytes hidden redacted masked filtered include omit
 		is was must should cannot can't not too does has needs needed please enter`)
 	// standInWords make up the values that people write where no real secret is needed yet.
-	standInWords = wordSet(`dev development local localhost staging production default demo sample dummy fake mock
+	standInWords = text.WordSet(`dev development local localhost staging production default demo sample dummy fake mock
 		placeholder insecure unsafe disabled enabled todo change replace me my your the a api app db access auth key
 		jwt session sessionid csrftoken here goes in for only this database administrator minioadmin postgresql mariadb
 		rabbitmq keycloak wordpress`)

@@ -28,11 +28,11 @@ type history struct {
 	pendingTeardowns []string
 }
 
-func variablesDigest(p store.Project) string {
+func projectEnvDigest(p store.Project) string {
 	if len(p.Env) == 0 {
 		return ""
 	}
-	return store.FindingID(p.ID, fmt.Sprintf("%q", p.Env))
+	return store.Digest(p.ID, fmt.Sprintf("%q", p.Env))
 }
 
 func loadHistory(s *store.Store, series store.Series, thisRun string, planned []flow.Step) (history, error) {

@@ -107,7 +107,7 @@ func (m *models) costCapNotice() string {
 	if m.coder.Billing() == coder.BillsAtEnd {
 		unit = "one whole step, since " + m.coder.Name() + " reports its cost only when a step ends"
 	}
-	return fmt.Sprintf("The cap of $%g can be passed by %s (once for each step that is running).", m.maxCost, unit)
+	return fmt.Sprintf("The cap of $%g can be exceeded by %s (once for each step that is running).", m.maxCost, unit)
 }
 
 // ready returns nil if an agent can take a step, and otherwise the reason why not.

@@ -76,7 +76,7 @@ func (a *attempt) prompt(missing []string) string {
 
 func (r *run) unpassedSteps() (lines []string) {
 	for _, step := range r.session.Steps() {
-		if step.Status == store.Failed || step.Status == store.Blocked || step.Status == store.Unverified {
+		if step.WentWrong() {
 			lines = append(lines, fmt.Sprintf("%s (%s)", text.Line(step.Title), step.Status))
 		}
 	}

@@ -167,7 +167,7 @@ func (r *run) restoreEarlierState(ctx context.Context) error {
 	if r.earlier.needsWarning(reposChanged, !slices.EqualFunc(r.earlier.Commits, r.env.commits(), sameCode)) {
 		notice += " " + reposChanged
 	}
-	if r.earlier.needsWarning(variablesChanged, r.earlier.Variables != variablesDigest(r.Project)) {
+	if r.earlier.needsWarning(variablesChanged, r.earlier.Variables != projectEnvDigest(r.Project)) {
 		notice += " " + variablesChanged
 	}
 	r.session.Notice(notice)

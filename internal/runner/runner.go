@@ -135,7 +135,7 @@ func (r *run) prepare(ctx context.Context) (worker.PreparedRun, error) {
 	}
 	return worker.PreparedRun{
 		Project: r.Project, Run: record, Steps: steps,
-		Detail:  store.Detail{Flow: &r.maskedFlow, Variables: variablesDigest(r.Project), Unique: r.unique},
+		Detail:  store.Detail{Flow: &r.maskedFlow, Variables: projectEnvDigest(r.Project), Unique: r.unique},
 		Timeout: o.Timeout, Began: o.Began, MaxCost: o.MaxCost, Execute: r.execute,
 	}, nil
 }

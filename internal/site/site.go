@@ -191,7 +191,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 // view is the same for the checks of a project that should see the same pages.
 func (r *run) view() string {
 	signedIn := len(r.credentials) > 0 || len(r.settings.SignIn) > 0
-	return store.FindingID("", r.settings.URL, strconv.FormatBool(signedIn))
+	return store.Digest("", r.settings.URL, strconv.FormatBool(signedIn))
 }
 
 func (r *run) crawl(ctx context.Context, s *worker.Session, options audit.Options) (*audit.Outcome, error) {

@@ -139,7 +139,7 @@ func (r *suiteRun) digest() string {
 	for _, f := range r.flows {
 		parts = append(parts, project.WithSuiteSteps(r.project, f.Flow).YAML())
 	}
-	return store.FindingID("flows", parts...)
+	return store.Digest("flows", parts...)
 }
 
 func (r *suiteRun) execute(ctx context.Context, s *worker.Session) worker.Ending {

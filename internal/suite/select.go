@@ -168,7 +168,7 @@ func withTags(flows []LoadedFlow, tags []string) ([]LoadedFlow, error) {
 			return nil, app.BadInputf("no flow has the tag %q, or any other; add \"tags: [%[1]s]\" to those that should", tag)
 		}
 		if !has(known, tag) {
-			return nil, app.BadInputf("no flow has the tag %q; there are %s", tag,
+			return nil, app.BadInputf("no flow has the tag %q; the tags are: %s", tag,
 				strings.Join(text.FirstFew(slices.Compact(slices.Sorted(slices.Values(known))), 20), ", "))
 		}
 	}

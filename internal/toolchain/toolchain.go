@@ -3,12 +3,10 @@
 package toolchain
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,7 +60,7 @@ func Redirect(env []string, checkouts []repo.Checkout, output, wrapperDir string
 // RedirectDotnetHome returns env with dir as dotnet's home, if dotnet has not yet run its first-use setup in
 // the user's home.
 func RedirectDotnetHome(env []string, dir string) []string {
-	if variable.Get(env, "DOTNET_CLI_HOME") != "" || findProgram(env, "dotnet") == "" {
+	if variable.Get(env, "DOTNET_CLI_HOME") != "" || variable.FindProgram(env, "/", "dotnet") == "" {
 		return env
 	}
 	if done, _ := fs.Glob(os.DirFS(variable.Get(env, "HOME")), ".dotnet/*.dotnetFirstUseSentinel"); len(done) > 0 {
@@ -73,7 +71,7 @@ func RedirectDotnetHome(env []string, dir string) []string {
 
 // redirectLFS moves Git LFS's storage, where even `git status` writes. Other repositories keep theirs.
 func redirectLFS(env []string, checkouts []repo.Checkout, output, wrapperDir string) ([]string, error) {
-	if findProgram(env, "git-lfs") == "" {
+	if variable.FindProgram(env, "/", "git-lfs") == "" {
 		return env, nil
 	}
 	file := filepath.Join(wrapperDir, "gitconfig")
@@ -95,7 +93,7 @@ func redirectLFS(env []string, checkouts []repo.Checkout, output, wrapperDir str
 // wrapCargo installs a cargo wrapper that sets CARGO_TARGET_DIR only inside the repositories, so that a build in a
 // copy stays where it is expected.
 func wrapCargo(env []string, checkouts []repo.Checkout, output, wrapperDir string) ([]string, error) {
-	cargo := findProgram(env, "cargo")
+	cargo := variable.FindProgram(env, "/", "cargo")
 	if cargo == "" {
 		return env, nil
 	}
@@ -107,15 +105,6 @@ func wrapCargo(env []string, checkouts []repo.Checkout, output, wrapperDir strin
 		singleQuoted(cargo), singleQuoted(output+"/cargo"), strings.Join(patterns, "|"), cargoWrapper)
 	err := os.WriteFile(filepath.Join(wrapperDir, "cargo"), []byte(script), 0o700)
 	return append(env, "PATH="+wrapperDir+":"+variable.Get(env, "PATH")), err
-}
-
-func findProgram(env []string, program string) string {
-	for _, dir := range filepath.SplitList(cmp.Or(variable.Get(env, "PATH"), "/usr/bin")) {
-		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(path) {
-			return path
-		}
-	}
-	return ""
 }
 
 // singleQuoted quotes even a plain word, as GIT_CONFIG_PARAMETERS requires.

@@ -1,6 +1,9 @@
 package variable
 
 import (
+	"cmp"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -19,4 +22,17 @@ func Lookup(env []string, name string) (value string, isSet bool) {
 func Get(env []string, name string) string {
 	value, _ := Lookup(env, name)
 	return value
+}
+
+// FindProgram returns the path of a program as a process with env would find it from dir, or "".
+func FindProgram(env []string, dir, name string) string {
+	for _, folder := range filepath.SplitList(cmp.Or(Get(env, "PATH"), "/usr/bin:/bin")) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		if found, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
+			return found
+		}
+	}
+	return ""
 }

@@ -13,7 +13,7 @@ const maxSeenPages = 100
 
 const vanishedRemedy = "if the site really has changed so, run `proctor site check` once with --accept-removed"
 
-func titleDigest(page *resource) string { return store.FindingID("", page.document.Title) }
+func titleDigest(page *resource) string { return store.Digest("", page.document.Title) }
 
 // sampleSeenPages picks pages evenly from the whole site, for the next check to look for.
 func (au *auditor) sampleSeenPages(mask func(string) string) (sample []store.SeenPage) {

@@ -78,10 +78,10 @@ func (f *Files) readProject(name string) (string, error) {
 
 // Attachment opens an attachment and returns its size. Its errors name the attachment.
 func (f *Files) Attachment(recorded string) (*os.File, int64, error) {
-	problem := errors.New("it lies outside the results folder")
+	lastErr := errors.New("it lies outside the results folder")
 	names := f.Report.attachmentCandidates(recorded)
 	if len(names) > 0 {
-		problem = fs.ErrNotExist
+		lastErr = fs.ErrNotExist
 	}
 	for _, root := range []*os.Root{f.results, f.project} {
 		for _, name := range names {
@@ -90,11 +90,11 @@ func (f *Files) Attachment(recorded string) (*os.File, int64, error) {
 				return file, size, nil
 			}
 			if !errors.Is(err, fs.ErrNotExist) {
-				problem = err
+				lastErr = err
 			}
 		}
 	}
-	return nil, 0, fmt.Errorf("%s: %w", shortName(recorded), problem)
+	return nil, 0, fmt.Errorf("%s: %w", shortName(recorded), lastErr)
 }
 
 // mergedAttachment is how merge-reports names what it unpacks into the folder of the blobs.

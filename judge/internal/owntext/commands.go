@@ -9,20 +9,21 @@ import (
 	"mvdan.cc/sh/v3/expand"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 var (
 	// wrappers run the rest of their arguments, and launchers run a program that is somewhere among them.
-	wrappers  = wordSet("sudo env nohup exec builtin command timeout nice stdbuf")
-	launchers = wordSet("docker podman kubectl uv poetry pipenv npx bundle")
-	shells    = wordSet("sh bash zsh dash ksh")
+	wrappers  = text.WordSet("sudo env nohup exec builtin command timeout nice stdbuf")
+	launchers = text.WordSet("docker podman kubectl uv poetry pipenv npx bundle")
+	shells    = text.WordSet("sh bash zsh dash ksh")
 	// filters pass their input on. Each takes this many operands before the files that it reads.
 	filters = map[string]int{
 		"cat": 0, "tac": 0, "head": 0, "tail": 0, "sort": 0, "uniq": 0, "rev": 0, "nl": 0, "wc": 0, "base64": 0, "xxd": 0,
 		"cut": 0, "column": 0, "grep": 1, "egrep": 1, "fgrep": 1, "rg": 1, "sed": 1, "awk": 1, "jq": 1, "tr": 2,
 	}
 	// readOnlyPrograms programs leave the files that they are given as they are.
-	readOnlyPrograms = wordSet("chmod ls stat test [ diff cmp find file mkdir touch")
+	readOnlyPrograms = text.WordSet("chmod ls stat test [ diff cmp find file mkdir touch")
 )
 
 var (

@@ -17,6 +17,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -62,9 +63,9 @@ func NewTracker() *Tracker {
 
 // The coders' tools that work on files. Their input is a path, or "PATTERN in PATH".
 var (
-	writingTools   = wordSet("write edit multiedit notebookedit writefile strreplacefile apply_patch")
-	readingTools   = wordSet("read readfile")
-	searchingTools = wordSet("grep search")
+	writingTools   = text.WordSet("write edit multiedit notebookedit writefile strreplacefile apply_patch")
+	readingTools   = text.WordSet("read readfile")
+	searchingTools = text.WordSet("grep search")
 )
 
 // Add evaluates the step's next call, and returns what is known of who printed its output.
@@ -95,13 +96,4 @@ func (t *Tracker) Add(tool, input, output string) *Output {
 	return &Output{
 		text: output, allOwn: allOwn, templates: t.templates(printed), SetsExit: allOwn || exit != statusUnknown,
 	}
-}
-
-// wordSet makes a set of space-separated names.
-func wordSet(names string) map[string]bool {
-	members := map[string]bool{}
-	for name := range strings.FieldsSeq(names) {
-		members[name] = true
-	}
-	return members
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 // language is what differs between the languages of inline programs.
@@ -43,16 +44,16 @@ func languageOf(program string) *language {
 }
 
 var (
-	printFunctions = wordSet("print pprint printf puts say echo")
-	loopNames      = wordSet("for while forEach map flatMap each")
+	printFunctions = text.WordSet("print pprint printf puts say echo")
+	loopNames      = text.WordSet("for while forEach map flatMap each")
 	// pureNames are the names that a program can use without reading anything external.
-	pureNames = wordSet(
+	pureNames = text.WordSet(
 		`print pprint console JSON json math Math str String int float Number bool repr len sum min max round abs sorted
 		range list dict enumerate zip import def function return const let var for in of while if elif else and or not is
 		true false True False null None undefined lambda async await typeof new Array Object Promise`,
 	)
 	// externalFilterNames are the names by which awk and jq read something other than their input.
-	externalFilterNames = wordSet("system getline ENVIRON env $ENV now")
+	externalFilterNames = text.WordSet("system getline ENVIRON env $ENV now")
 	numeric             = lazy.Regexp(`^[-\d.\x{F0000}]+$`)
 )
 

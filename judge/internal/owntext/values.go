@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
+	"github.com/proctor-qa/proctor/internal/text"
 )
 
 var (
 	// converters are the functions that return their argument as text.
-	converters  = wordSet("str repr String stringify dumps resolve")
-	constants   = wordSet("true false True False null None")
+	converters  = text.WordSet("str repr String stringify dumps resolve")
+	constants   = text.WordSet("true false True False null None")
 	formatField = lazy.Regexp(`\{[^{}]*\}`)
 )
 
