@@ -227,7 +227,8 @@ func (q *fixesScreen) writeTask(s *textBuilder) {
 	task := q.selected()
 	mark := fixIndicators[task.State]
 	s.text(strong, task.Title)
-	s.item(mark.style.of(mark.symbol+" "), mark.style, strings.TrimSuffix(string(task.State)+": "+fixer.Outcome(task), ": "))
+	s.item(mark.style.of(mark.symbol+" "), mark.style,
+		strings.TrimSuffix(string(task.State)+": "+fixer.Outcome(task), ": "))
 	s.blankLine()
 	s.keyValue("finding", task.Finding)
 	s.keyValue("asked", task.Instructions)

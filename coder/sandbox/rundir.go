@@ -86,7 +86,8 @@ func wrapSSH(root *os.Root, home, path string) error {
 	for _, name := range []string{"ssh", "scp", "sftp"} {
 		for _, dir := range filepath.SplitList(path) {
 			if program := filepath.Join(dir, name); filepath.IsAbs(program) && exists(program) {
-				script := fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", text.ShellWord(program), text.ShellWord(root.Name()+"/ssh/config"))
+				script := fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n",
+					text.ShellWord(program), text.ShellWord(root.Name()+"/ssh/config"))
 				if err := root.WriteFile(filepath.Join(wrapperDir, name), []byte(script), 0o700); err != nil {
 					return err
 				}

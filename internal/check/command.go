@@ -53,7 +53,8 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 		}
 	}
 	for _, program := range script.RequiredPrograms() {
-		if !strings.Contains(program, "/") && variable.FindProgram(place.Env, place.Dir, program) == "" && !expectsExit(c, notFoundExit) {
+		if !strings.Contains(program, "/") &&
+			variable.FindProgram(place.Env, place.Dir, program) == "" && !expectsExit(c, notFoundExit) {
 			return result.withMissingProgram(program), nil
 		}
 	}

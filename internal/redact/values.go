@@ -37,10 +37,12 @@ func isLocation(value string) bool {
 
 var (
 	// proseWords are words that describe a secret, or that stand for its absence.
-	proseWords = text.WordSet(`required missing invalid incorrect wrong expired revoked empty blank unset set present absent
+	proseWords = text.WordSet(
+		`required missing invalid incorrect wrong expired revoked empty blank unset set present absent
 		null nil none undefined true false yes no ok valid accepted rejected denied unknown error failed optional
 		string str text bool boolean int number any bytes hidden redacted masked filtered include omit
-		is was must should cannot can't not too does has needs needed please enter`)
+		is was must should cannot can't not too does has needs needed please enter`,
+	)
 	// standInWords make up the values that people write where no real secret is needed yet.
 	standInWords = text.WordSet(`dev development local localhost staging production default demo sample dummy fake mock
 		placeholder insecure unsafe disabled enabled todo change replace me my your the a api app db access auth key
