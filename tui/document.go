@@ -60,5 +60,5 @@ func (d *document) draw(width, height int) view {
 		rows[i] = rows[i].highlight(pattern)
 	}
 	body := box{title: plain.of(d.title), note: d.text.position(), focused: true}.draw(rows, width, height)
-	return view{breadcrumbs: d.breadcrumbs, body: body, status: d.search.statusRow(width, d.status)}
+	return view{breadcrumbs: d.breadcrumbs, body: body, status: d.statusRow(width, d.status)}
 }

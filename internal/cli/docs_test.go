@@ -236,7 +236,7 @@ func TestAWrongExampleIsNoticed(t *testing.T) {
 		"subcommand": checkMention("proctor flow pinn"),
 		"mention":    checkMention("proctor test [--shards I/N]"),
 		"flow":       checkYAML(t, "flow", "services: [{start: npm start}]\n"),
-		"config":     checkYAML(t, "config", "modle: x\n"),
+		"config":     checkYAML(t, "config", "models: x\n"),
 		"pipeline":   checkYAML(t, "pipeline", "- run: proctor tset ${{ matrix.dir }}\n"),
 		"link":       checkLink("../../README.md", "docs/flows.md#no-such-heading"),
 	} {

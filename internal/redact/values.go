@@ -75,7 +75,8 @@ func isStandIn(value string) bool {
 	if placeholder().MatchString(value) || isLocation(value) || credentialFile().MatchString(value) {
 		return true
 	}
-	if strings.HasPrefix("1234567890", value) {
+	const counting = "1234567890"
+	if value == counting[:min(len(value), len(counting))] {
 		return true
 	}
 	end := max(skipBack(value, len(value), isDigit), len(value)-longestNumber)

@@ -270,11 +270,12 @@ func (d difference) compareObjects(p differenceKind, a, b *node) {
 func (d difference) compareProjects(was, now []*node) {
 	for _, d.old = range filter(was, func(project *node) bool { return !slices.ContainsFunc(now, project.equals) }) {
 		d.next = find(now, func(other *node) bool { return same(other.property("name"), d.old.property("name")) })
-		if d.next != nil {
+		switch {
+		case d.next != nil:
 			d.compareValues(settingChanged, d.old, d.next)
-		} else if len(now) < len(was) {
+		case len(now) < len(was):
 			d.record(projectRemoved)
-		} else {
+		default:
 			d.record(settingChanged)
 		}
 	}
