@@ -24,7 +24,7 @@ type Project struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// NoFollowUp keeps the agent from looking into a pinned check that failed.
 	//
-	// Deprecated: proctor no longer sets it. It is a choice for each run; see Asked.
+	// Deprecated: only the demo set it, and its project is now known by its Origin.
 	NoFollowUp bool `json:"no_follow_up,omitempty"`
 
 	// Suite marks a project that only holds the history of the suite in the folder Origin.

@@ -111,8 +111,6 @@ type Asked struct {
 	Retries        int     `json:"retries,omitempty"`
 	MaxCost        float64 `json:"max_cost,omitempty"`
 	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
-	// NoFollowUp keeps the agent from looking into a pinned check that failed, as in the demo.
-	NoFollowUp bool `json:"no_follow_up,omitempty"`
 }
 
 // Timeout is TimeoutSeconds as a duration.

@@ -29,9 +29,8 @@ func Start(ctx context.Context, a *app.App, o runner.Options, progress func(stri
 	pinned := o.Coder == ""
 	name := "demo-from-plan"
 	if pinned {
-		name = "demo"
+		name = project.DemoOrigin
 	}
-	o.NoFollowUp = pinned
 	o.Project, err = project.ForOrigin(a, name, name, func(p *store.Project) {
 		p.Repos = []store.Repo{project.LocalRepo(sample.Dir)}
 		p.Env = sample.Env

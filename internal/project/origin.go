@@ -14,6 +14,9 @@ import (
 	"github.com/proctor-qa/proctor/store"
 )
 
+// DemoOrigin is the origin of the project that runs the demo's pinned flow.
+const DemoOrigin = "demo"
+
 // ForOrigin returns the project of a one-shot command on a file, folder or URL, so that its runs can be compared with
 // one another. configure applies the command line's settings, and must not use the store. name is used if the project
 // is new.

@@ -40,9 +40,6 @@ type Options struct {
 	// TeardownOf is the id of an earlier run. If it is set, only that run's unfinished teardown steps are run.
 	TeardownOf string
 
-	// NoFollowUp keeps the agent from looking into a pinned check that failed.
-	NoFollowUp bool
-
 	Coder string
 	Jobs  int
 	// Steps limits the run to these steps, each an id or a number.
@@ -72,7 +69,6 @@ func (o Options) WithDefaultsFrom(earlier store.Run) Options {
 	o.Jobs = cmp.Or(o.Jobs, asked.Jobs)
 	o.MaxCost = cmp.Or(o.MaxCost, asked.MaxCost)
 	o.Timeout = cmp.Or(o.Timeout, asked.Timeout())
-	o.NoFollowUp = o.NoFollowUp || asked.NoFollowUp
 	return o
 }
 
@@ -82,7 +78,6 @@ func Start(o Options) (store.Run, error) { return worker.Launch(store.KindFlow, 
 // Prepare checks the options and plans the run. The worker process calls it for runs of the flow kind.
 func Prepare(ctx context.Context, a *app.App, o Options) (worker.PreparedRun, error) {
 	WarmUp()
-	o.NoFollowUp = o.NoFollowUp || o.Project.NoFollowUp //nolint:staticcheck // An older store may have it set.
 	plan, err := (&run{app: a, Options: o}).prepare(ctx)
 	// From here the worker mostly waits for processes and servers. With more threads, each
 	// request would wake several of them, which costs more than the work that they share.
@@ -112,7 +107,7 @@ func (r *run) prepare(ctx context.Context) (worker.PreparedRun, error) {
 		Scheduled: o.Scheduled, Partial: r.chosen != nil, ResumedFrom: o.ResumeFrom, TeardownOf: o.TeardownOf,
 		Usage: o.Spent, SupervisorUsage: o.Spent,
 		Asked: store.Asked{
-			Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, NoFollowUp: o.NoFollowUp, TimeoutSeconds: o.Timeout.Seconds(),
+			Coder: o.Coder, Jobs: o.Jobs, MaxCost: o.MaxCost, TimeoutSeconds: o.Timeout.Seconds(),
 		},
 	}
 	r.describeTarget(&record)

@@ -13,6 +13,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/artifact"
 	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
+	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -114,9 +115,10 @@ func (a *attempt) hasFailedPrecondition() bool {
 	})
 }
 
-// wantsFollowUp reports whether an agent should find out why a check failed.
+// wantsFollowUp reports whether an agent should find out why a check failed. The demo promises that
+// it calls no model.
 func (a *attempt) wantsFollowUp() bool {
-	return a.record.Phase == flow.PhaseTest && !a.NoFollowUp && a.onTrialStep == nil &&
+	return a.record.Phase == flow.PhaseTest && a.Project.Origin != project.DemoOrigin && a.onTrialStep == nil &&
 		slices.ContainsFunc(a.findings, func(f store.Finding) bool {
 			return f.Check == pinnedCheck && a.knownEntry(f) == nil
 		})
