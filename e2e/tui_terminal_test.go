@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -12,13 +14,6 @@ import (
 	"github.com/proctor-qa/proctor/internal/proctortest"
 	"github.com/proctor-qa/proctor/internal/termtest"
 )
-
-func killProcess(t testing.TB, pid int) {
-	t.Helper()
-	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
-}
 
 // tourScreens opens each screen of a project that has run, and calls look on it.
 func tourScreens(term *termtest.Terminal, look func()) {
