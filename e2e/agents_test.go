@@ -34,7 +34,7 @@ func newClaudeTester(t testing.TB) (*proctortest.User, *mt.Server) {
 
 const (
 	generatedFlow = `{"goal":"The cart adds up","expected":"","variables":[],"notes":[],"services":[],"setup":[],"teardown":[],"steps":[
-		{"id":"cart","title":"Read the cart","do":"","points":[],"criteria":["The total is 25.00"],"branches":[],"max_visits":0,"parallel":false}]}`
+		{"id":"cart","title":"Read the cart","do":"","points":[],"criteria":["The total is 25.00"],"branches":[],"max_visits":0,"parallel":false,"writable":false}]}`
 	editedFlow = `{"summary":"Added a step for shipping","goal":"The cart adds up","steps":[
 		{"id":"cart","title":"Read the cart","criteria":["The total is 25.00"]},
 		{"id":"ship","title":"Look at shipping","criteria":["Shipping is charged"]}]}`
