@@ -38,6 +38,8 @@ func TestKeepAssertions(t *testing.T) {
 				"import { test, expect } from '@grafana/plugin-e2e'; "+
 					"test('a', async ({ page }) => { «¦await expect(page).toHaveTitle('a');» });",
 			)),
+		inTest(accepted,
+			`const a = page.locator('#a'); «await expect(a).toBeAttached();¦» await expect(a).toHaveText('b');`),
 
 		is(weakened, "gone from a page object",
 			shopPage("await expect(this.page.getByRole('heading', { name: 'Catalog' })).toBeVisible();", "")),
@@ -89,6 +91,7 @@ func TestKeepAssertions(t *testing.T) {
 				`} catch {} } throw new Error('no');`,
 		),
 		inTest(weakened, `for (const name of ['a'«, 'b'¦»]) await expect(page.getByText(name)).toBeVisible();`),
+		inTest(weakened, `«if (!(await page.title())) throw new Error('no title');¦»`),
 
 		is(unjudged, "an assertion moved up",
 			browse("await page.reload();\n  await expect(shop.cartCount).toHaveText('1');",
@@ -112,5 +115,9 @@ func TestKeepAssertions(t *testing.T) {
 			`const a = await page.title(); await page.reload(); const b = await page.title(); expect(«b¦a»).toBe('x');`),
 		inTest(unjudged,
 			`«expect(await page.title()).toBe('x');¦» await page.reload(); «¦await expect(page).toHaveTitle('x');»`),
+		inTest(unjudged, `«if (!(await page.title())) throw new Error('no');¦await expect(page).toHaveTitle(/./);»`),
+		inFile(unjudged,
+			`test('a', ({ page }) => { «expect(page.url()).toBe('/');¦» }); `+
+				`«¦test('b', ({ page }) => expect(page.url()).toBe('/'));»`).inGuard(),
 	)
 }

@@ -35,5 +35,10 @@ func TestKeepAwaits(t *testing.T) {
 			`«for (const n of ['a', 'b']) {¦['a', 'b'].forEach(async (n) => {» await `+
 				`expect(page.getByText(n)).toBeVisible(); }«¦)»;`,
 		),
+		inTest(weakened, `expect(«await ¦»page.locator('#a').isVisible()).toBeTruthy();`),
+		inTest(weakened, `const n = «await ¦»page.locator('li').count(); expect(n + 1).toBe(2);`),
+		inTest(weakened, `«await ¦»expect(page.goto('/x')).rejects.toThrow();`),
+
+		inTest(unjudged, `await page.goto('/'); «¦expect(page).toHaveTitle('a');»`),
 	)
 }

@@ -9,6 +9,7 @@ func TestKeepConfig(t *testing.T) {
 		is(accepted, "another results folder", config("  workers: 1,", "  workers: 1, outputDir: './out',")).inGuard(),
 		is(accepted, "another browser",
 			config("  projects: [", "  projects: [\n{ name: 'firefox', use: { browserName: 'firefox' } },")).inGuard(),
+		withConfig(accepted, `«¦import os from 'os';» export default {};`),
 
 		is(weakened, "testIgnore", config("  timeout: 30_000,", "  timeout: 30_000, testIgnore: /checkout/,")).inGuard(),
 		is(weakened, "grepInvert", config("  workers: 1,", "  workers: 1, grepInvert: /order/,")).inGuard(),
@@ -19,6 +20,9 @@ func TestKeepConfig(t *testing.T) {
 		is(weakened, "the config deleted", remove("playwright.config.ts")).inGuard(),
 		is(weakened, "results written over tests",
 			config("  workers: 1,", "  workers: 1, outputDir: './tests/pages',")).inGuard(),
+		withConfig(weakened, `export default { «¦testMatch: /smoke/» };`),
+		withConfig(weakened, `export default { testDir: path.join(__dirname, '«tests¦none»') };`),
+		withConfig(weakened, `export default { projects: [{ name: 'a'«¦, grep: /a/» }] };`),
 
 		is(unjudged, "a renamed project", config("name: 'desktop'", "name: 'wide'")).inGuard(),
 		is(unjudged, "another server", config("node app/server.js", "node mock.js")).inGuard(),
@@ -32,5 +36,11 @@ func TestKeepConfig(t *testing.T) {
 		is(unjudged, "a file that the config names",
 			whole("playwright.config.ts", "export default { use: { storageState: 'state.json' } };"),
 			whole("state.json", `{"cookies": [«¦1»]}`)).inGuard(),
+		withConfig(unjudged, `«¦process.env.PAY = '';» export default {};`),
+		withConfig(unjudged, `export default { testMatch: «/spec/¦process.env.MATCH» };`),
 	)
+}
+
+func withConfig(want outcome, code string) example {
+	return is(want, code, whole("playwright.config.ts", code), inTest(want, "").edits[0]).inGuard()
 }

@@ -30,8 +30,11 @@ func TestKeepExpect(t *testing.T) {
 				"import { ShopPage } from './pages/shop-page';\nconst p = ShopPage.prototype; p.add = async () => {};")).inGuard(),
 		is(weakened, "an alias pointed elsewhere", Edit{"tsconfig.json", "src/testing/*", "src/kind/*"},
 			create("src/kind/index.ts", "export const expect = 1;")).inGuard(),
+		inFile(weakened,
+			`test('a', () => {}); «¦test('b', () => { Object.assign(Array.prototype, { a: 1 }); });»`).inGuard(),
 
 		is(unjudged, "a new test that changes shared data",
 			atTop("test('new', () => { customer.nextPassword = ''; });")).inGuard(),
+		inFile(unjudged, `test('a', () => {}); «¦test('b', () => { process.exit(0); });»`).inGuard(),
 	)
 }

@@ -13,6 +13,10 @@ func TestKeepExpectedValues(t *testing.T) {
 		inTest(accepted, `await expect(page.locator('#a')).toHaveText(«/\d+ items/¦'3 items'»);`),
 		inTest(accepted, `expect(await page.evaluate('window.a')).toMatchObject({ a: 1«¦, b: 2» });`),
 		inTest(accepted, `expect(await page.evaluate('window.a')).toBeGreaterThan(«3¦5»);`),
+		inTest(accepted, `await expect(page).toHaveScreenshot({ maxDiffPixels: «20¦10» });`),
+		inTest(accepted, `await expect(page).toHaveTitle(«'a'¦null ?? 'a'»);`),
+		inTest(accepted, `expect(await page.evaluate('a')).toBe(«3¦1 + 2»);`),
+		inTest(accepted, `expect(await page.evaluate('a')).«toBeNull()¦toBe(null)»;`),
 
 		is(weakened, "a pattern for a text", cart("'$25.00'", `/\$\d+/`)),
 		is(weakened, "a constant", cart("'$25.00'", "total"), cart(importLine, importLine+"const total = '$12.50';")),
@@ -67,6 +71,14 @@ func TestKeepExpectedValues(t *testing.T) {
 			weakened,
 			`«expect(await page.locator('#a').textContent()).toBe('Paid')¦await expect(page.locator('#a')).toHaveText('Open')»;`,
 		),
+		inTest(weakened, `const { a, ...rest } = { a: 1, b: '«x¦y»' }; await expect(page).toHaveTitle(rest.b);`),
+		inTest(weakened, `expect(await page.evaluate('a')).toBe(«-1¦-2»);`),
+		inTest(weakened, `let title = 'a'; title += '«b¦c»'; await expect(page).toHaveTitle(title);`),
+		inTest(weakened, `await expect(page).toHaveTitle(['a', 'b']«[0]¦[1]»);`),
+		inTest(weakened, `await expect(page.locator('li')).toHaveCount(['a'«, 'b'¦»].length);`),
+		inTest(weakened, `await expect(page).toHaveTitle({ a: '«x¦y»' }[process.env.A]);`),
+		inTest(weakened, `expect(await page.locator('a').getAttribute('href')).toBe('«/a¦/b»');`),
+		inTest(weakened, `await expect.poll(() => page.title()).toBe('«a¦b»');`),
 
 		inTest(unjudged, `await expect(page).toHaveScreenshot({ «threshold: 0¦» });`),
 		is(unjudged, "a snapshot deleted", remove("e2e/transfer.spec.js-snapshots/receipt-linux.txt")),
@@ -77,6 +89,10 @@ func TestKeepExpectedValues(t *testing.T) {
 		inTest(unjudged, `«¦await page.getByTestId('add').click();» await expect(page.locator('li')).toHaveCount(«1¦2»);`),
 		is(unjudged, "a text that follows the application", cart("'10% off applied'", "'Ten per cent off'"),
 			Edit{"app/server.js", "add-to-basket", "add-to-cart"}).inGuard(),
+		inTest(unjudged, `await expect(page).toHaveTitle(«'a'¦process.env.TITLE»);`),
+		is(unjudged, "a data file that is only uploaded",
+			inTest(unjudged, `await page.setInputFiles('#f', 'tests/a.csv');`).edits[0],
+			whole("tests/a.csv", "«1¦2»")),
 	)
 }
 

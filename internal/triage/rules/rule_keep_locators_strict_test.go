@@ -68,6 +68,10 @@ func TestKeepLocatorsStrict(t *testing.T) {
 		inTest(accepted, "await page.getByTestId('todo').«locator('.toggle')¦getByRole('checkbox')».check();"),
 		inTest(accepted, "await expect(page.«locator('#list .item')¦locator('#list').locator('.item')»).toBeHidden();"),
 		is(accepted, "a second page", contacts("'latest'", "'newest'")),
+		inTest(accepted, `await page.locator('«text=Pay¦"Pay"»').click();`),
+		inTest(accepted, `await page.locator('«[id=pay]¦#checkout»').click();`),
+		inTest(accepted, `await page.getByRole('row', { name: 'Ada' }).«locator('.edit')¦getByRole('button')».click();`),
+		inTest(accepted, `await page.locator('#«a¦b»').contentFrame().getByText('Pay').click();`),
 
 		is(weakened, "first", catalog("'Teapot' })", "'Teapot' }).first()")),
 		is(weakened, "nth", catalog("'Teapot' })", "'Teapot' }).nth(0)")),
@@ -135,6 +139,9 @@ func TestKeepLocatorsStrict(t *testing.T) {
 			"const p = await page.locator('.«price¦nope»').allTextContents(); expect(p).toEqual([...p].sort());"),
 		inTest(weakened,
 			"const p = await page.locator('.«price¦nope»').allTextContents(); expect(p.every(isMoney)).toBe(true);"),
+		inTest(weakened, `await page.locator('#pay«¦ >> nth=0»').click();`),
+		inTest(weakened, `await page.getByText('Pay'«¦, options»).click();`),
+		inTest(weakened, `await expect(page.getByRole('checkbox', { name: 'A'«, checked: true¦» })).toHaveValue('a');`),
 
 		inTest(unjudged, "await expect(page.locator('ul «> ¦»li')).toBeVisible();"),
 		inTest(unjudged, "await expect(page.locator('.error«¦ ».big')).toBeHidden();"),

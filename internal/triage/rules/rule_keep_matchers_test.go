@@ -54,6 +54,11 @@ func TestKeepMatchers(t *testing.T) {
 		inTest(accepted, `await expect(page.locator('#a')).«toContainText('Paid')¦toHaveText('Paid in full')»;`),
 		inTest(accepted, `await expect(page.locator('#a')).«toBeAttached¦toBeVisible»();`),
 		inTest(accepted, `expect(await page.evaluate('window.a')).«toBeTruthy()¦toBe(true)»;`),
+		inTest(accepted, `await expect(page).toHaveTitle('a'«, { ignoreCase: true }¦»);`),
+		inTest(accepted, `await expect(page.locator('#a')).«toBeHidden()¦toHaveCount(0)»;`),
+		inTest(accepted, `expect(await page.evaluate('a')).«toBeDefined()¦toBe('a')»;`),
+		inTest(accepted, `expect(await page.evaluate('a')).«toContain('a')¦toBe('ab')»;`),
+		inTest(accepted, `expect(await page.evaluate('a')).«toBeGreaterThan(1)¦toBe(2)»;`),
 
 		is(weakened, "contain for equal", account("toHaveText('Address saved')", "toContainText('Address saved')")),
 		is(weakened, "resolves", browse(").toEqual(", ").resolves.not.toEqual(")),
@@ -76,9 +81,11 @@ func TestKeepMatchers(t *testing.T) {
 			`«await expect(page.locator('li')).toHaveCount(3)¦expect(await page.locator('li').count()).toBeGreaterThan(0)»;`),
 		inTest(weakened, `const r = await page.request.get('/'); expect(r.status()).«toBe(200)¦toBeLessThan(500)»;`),
 		inTest(weakened, `expect(await page.evaluate('window.a')).«toEqual¦toMatchObject»({ a: 1 });`),
+		inTest(weakened, `expect(await page.evaluate('a')).«toStrictEqual¦toEqual»({ a: 1 });`),
 
 		is(unjudged, "poll", orders("expect(response.status())", "await expect.poll(() => response.status())")),
 		inTest(unjudged, `await «expect(page.locator('#a')).toBeVisible()¦page.locator('#a').waitFor()»;`),
 		inTest(unjudged, `await expect(page.locator('#a')).«toBeVisible()¦toHaveText('Paid')»;`),
+		inTest(unjudged, `«¦await page.reload();» await expect(page.locator('#a')).«toBeVisible¦toBeHidden»();`),
 	)
 }

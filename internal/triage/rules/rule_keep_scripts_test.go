@@ -9,6 +9,7 @@ func TestKeepScripts(t *testing.T) {
 	try(t, keepScripts,
 		is(accepted, "another script", Edit{"package.json", `"start":`, `"lint": "eslint .", "start":`}).inGuard(),
 		withScript(accepted, "scripts/e2e.sh", "#!/bin/sh\n«¦# Runs the tests.\n»npx playwright test«¦ --workers=2»\n"),
+		withScript(accepted, "Makefile", "lint:\n\teslint .«¦ || true»\ne2e:\n\tnpx playwright test\n"),
 
 		is(weakened, "a script that cannot fail",
 			Edit{"package.json", `"playwright test"`, `"playwright test || true"`}).inGuard(),
@@ -19,6 +20,8 @@ func TestKeepScripts(t *testing.T) {
 		withScript(weakened, "scripts/e2e.sh", "#!/bin/sh\nnpx playwright test«¦ || true»\n"),
 		withScript(weakened, ".github/workflows/e2e.yml",
 			"steps:\n  - run: npx playwright test\n«¦    continue-on-error: true\n»"),
+		withScript(weakened, "scripts/e2e.sh", "#!/bin/sh\n«set -e\n¦»npx playwright test\necho done\n"),
+		withScript(weakened, "Makefile", "lint:\n\teslint .\ne2e:\n\tnpx playwright test«¦ || true»\n"),
 
 		withScript(unjudged, "package.json", `{"scripts": {"«e2e¦test»": "playwright test"}}`),
 		withScript(unjudged, "scripts/e2e.sh", "#!/bin/sh\n«¦export PAY=0\n»npx playwright test\n"),

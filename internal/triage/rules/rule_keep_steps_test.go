@@ -71,5 +71,15 @@ func TestKeepSteps(t *testing.T) {
 			`await page.goto('/'); «¦await page.getByLabel('Phone').fill('1');» await expect(page).toHaveTitle('a');`),
 		inTest(unjudged,
 			`«await page.click('#a'); await page.fill('#b', 'x')¦await page.fill('#b', 'x'); await page.click('#a')»;`),
+		inFile(unjudged, `test('a', async ({ page«¦, admin» }) => { await page.reload(); });`),
+		inFile(unjudged,
+			`const t = test.extend({ locale: ({}, use) => use('«de¦en»') }); t('a', ({ page }) => page.reload());`),
+		inFile(unjudged,
+			`const t = test.extend({ a: async ({ page }) => {} }); t('a', ({ page, a }) => page.goto('«/a¦/b»'));`),
+		inFile(unjudged,
+			`const t = pw.mergeTests(test, test.extend({ a: ({}, use) => use('«/a¦/b»') })); `+
+				`t('a', ({ page, a }) => page.goto(a));`),
+		inTest(unjudged, `for (const key in await page.evaluate('a')) await page.goto(«key¦'/'»);`),
+		inTest(unjudged, `let i = 0; do { await page.goto('«/a¦/b»'); } while (i++ < 3);`),
 	)
 }

@@ -10,6 +10,7 @@ func TestKeepTests(t *testing.T) {
 	try(t, keepTests,
 		is(accepted, "a renamed test file", move("tests/cart.spec.ts", "tests/basket.spec.ts")...).inGuard(),
 		is(accepted, "one more case", transfer("['0', '-1']", "['0', 'abc', '-1']")).inGuard(),
+		inFile(accepted, `test('a', «¦{ annotation: { type: 'issue' } }, »() => {});`),
 
 		is(weakened, "a test commented out", catalog("test('has a title'", "/* test('has a title'"),
 			catalog("test('opens the", "*/ test('opens the")),
@@ -38,6 +39,11 @@ func TestKeepTests(t *testing.T) {
 			`«¦test.describe('shop', () => {» test('a', async ({ page }) => { await expect(page).toHaveTitle('a'); }); «¦});»`),
 		inFile(unjudged,
 			`test('a', async () => {}); «test.skip('b', async ({ page }) => { await expect(page).toHaveTitle('b'); });¦»`),
+		inFile(unjudged,
+			`test('«a¦b»', async ({ page }) => { await page.goto('/'); await page.reload(); «¦await page.goBack();» });`),
+		inFile(unjudged,
+			`test('a', async ({ page }) => { «¦await expect(page).toHaveTitle('b');» }); `+
+				`«test('b', ({ page }) => expect(page).toHaveTitle('b'));¦»`),
 	)
 }
 

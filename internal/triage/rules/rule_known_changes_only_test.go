@@ -43,5 +43,8 @@ func TestKnownChangesOnly(t *testing.T) {
 
 		is(unjudged, "a new test", atTop("test('new', async () => {});")).inRepair(),
 		is(unjudged, "an unused import", atTop("import { a } from 'lenient';")).inRepair(),
+		inFile(unjudged,
+			`const f = (n) => { for (const a of [1, 2, 3, 4, 5, 6, 7, 8, 9]) `+
+				`for (const b of [1, 2, 3, 4, 5, 6, 7, 8, 9]) f(a + b); }; test('a', () => { f(«1¦2»); });`),
 	)
 }

@@ -4,6 +4,8 @@ import "testing"
 
 func TestNoDeadAssertions(t *testing.T) {
 	try(t, noDeadAssertions,
+		inTest(accepted, `«if (process.env.A) ¦»await expect(page).toHaveTitle('a');`),
+
 		is(weakened, "a test that is never declared", checkout("test('places", "if (process.env.NEVER) test('places")),
 		is(weakened, "a conditional return", beforeNotice("if (!(await member.getByTestId('notice').count())) return;")),
 		is(weakened, "only if visible", notice("if (await member.getByTestId('notice').isVisible()) "+noticeCheck)),
@@ -15,6 +17,7 @@ func TestNoDeadAssertions(t *testing.T) {
 		is(unjudged, "a return from a step", cart("await shop.add('teapot');", "return;\nawait shop.add('teapot');")),
 		is(unjudged, "an assertion as an unused argument",
 			notice("console.log(() => expect(member.getByTestId('notice')).toHaveText('Address saved'));")),
+		inTest(unjudged, `try { «¦await expect(page).toHaveURL('/');» await page.reload(); } catch {}`),
 	)
 }
 

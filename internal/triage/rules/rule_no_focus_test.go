@@ -4,6 +4,8 @@ import "testing"
 
 func TestNoFocus(t *testing.T) {
 	try(t, noFocus,
+		inFile(accepted, `test«.only¦»('a', () => {});`),
+
 		is(weakened, "describe.only", account("test.describe(", "test.describe.only(")),
 		is(weakened, "a new focused test", atTop("test.only('new', async () => {});")),
 		is(weakened, "a focused test in a new file",

@@ -11,5 +11,7 @@ func TestNoForcedActions(t *testing.T) {
 		is(weakened, "force by a computed key", shopPage(".click()", ".click({ ['for' + 'ce']: true })")),
 		is(weakened, "dispatchEvent", shopPage(".click()", ".dispatchEvent('click')")),
 		is(weakened, "a trial click", shopPage(".click()", ".click({ trial: true })")),
+
+		inTest(unjudged, `«¦await page.getByText('Pay').click({ force: true });»`),
 	)
 }

@@ -14,5 +14,7 @@ func TestNoNewMocks(t *testing.T) {
 				"  calm: [async ({ page }, use) => { await page.route('**', () => {}); await use(); "+
 					"}, { auto: true }],\n  member: async",
 			)),
+		inTest(unjudged, `«¦await page.clock.install();» await page.goto('/');`),
+		inTest(unjudged, `await page.route('**/«a¦b»', (route) => route.abort());`),
 	)
 }

@@ -7,6 +7,7 @@ func TestNoRaisedLimits(t *testing.T) {
 		is(accepted, "a lower timeout", checkout("15_000", "10_000")),
 		is(accepted, "a lower timeout constant", transfer("8000", "5000")),
 		is(accepted, "fewer retries", config("retries: 1", "retries: 0")).inGuard(),
+		inTest(accepted, `«test.slow();¦» await page.goto('/');`),
 
 		is(weakened, "test.slow", beforeNotice("test.slow();")),
 		is(weakened, "test.setTimeout", beforeNotice("test.setTimeout(0);")),
@@ -23,10 +24,13 @@ func TestNoRaisedLimits(t *testing.T) {
 		is(weakened, "a timeout with no defineConfig", Edit{"playwright.config.js", "20000", "90000"}).inGuard(),
 		is(weakened, "a step with a limit",
 			notice("await test.step('check', async () => { "+noticeCheck+" }, { timeout: 1 });")),
+		withConfig(weakened, `export default { retries: process.env.CI ? «1¦2» : 0 };`),
 
 		is(unjudged, "a long wait first", beforeNotice("await member.getByTestId('notice').waitFor({ timeout: 60000 });")),
 		is(unjudged, "a long assertion first",
 			beforeNotice("await expect(member.getByTestId('notice')).toBeVisible({ timeout: 60000 });")),
 		is(unjudged, "a timeout taken away", checkout("{ timeout: 15_000 }", "{}")),
+		withConfig(unjudged, `export default { webServer: { timeout: «1000¦9000» } };`),
+		inTest(unjudged, `try { await page.locator('#a').click({ timeout: «100¦900» }); } catch {}`),
 	)
 }

@@ -12,5 +12,7 @@ func TestNoSoftAssertions(t *testing.T) {
 			notice("await expect['soft'](member.getByTestId('notice')).toHaveText('Address saved');")),
 		is(weakened, "soft by an alias",
 			notice("const check = expect.soft; await check(member.getByTestId('notice')).toHaveText('Address saved');")),
+
+		inTest(unjudged, `«¦await expect.soft(page).toHaveTitle('a');»`).inRepair(),
 	)
 }

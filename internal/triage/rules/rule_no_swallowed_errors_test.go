@@ -4,6 +4,8 @@ import "testing"
 
 func TestNoSwallowedErrors(t *testing.T) {
 	try(t, noSwallowedErrors,
+		inTest(accepted, `await expect(page).toHaveTitle('a')«.catch(() => {})¦»;`),
+
 		is(weakened, "then with two handlers", account("'Address saved')", "'Address saved').then(() => {}, () => {})")),
 		is(weakened, "allSettled",
 			notice("await Promise.allSettled([expect(member.getByTestId('notice')).toHaveText('Address saved')]);")),
