@@ -17,15 +17,13 @@ func (in *interpreter) invoke(fn, this *node, args []*node, site *node) *node {
 		return term(kOther, "not followed")
 	}
 	in.called[code] = true
-	s := fn.scope.newFrame(this, fn.class)
-	if code.hasMark("=>") {
-		s.frame.this = fn.scope.frame.this
-		s.frame.class = fn.scope.frame.class
-	} else {
+	s := fn.scope.newFrame()
+	if !code.hasMark("=>") {
+		s.this, s.class = this, fn.class
 		s.declare(code.text, fn)
 		s.declare("arguments", in.mutable(kArray, args...))
 	}
-	outer, first := in.recording, len(in.steps)
+	outer, first := in.place, len(in.steps)
 	in.callStack = append(slices.Clip(in.callStack), code)
 	if site != nil {
 		in.sites = append(slices.Clip(in.sites), site)
@@ -43,19 +41,16 @@ func (in *interpreter) invoke(fn, this *node, args []*node, site *node) *node {
 		s.define(code.kids[0], in.mutable(kArray, mapped(args, asArgument)...))
 		s.runBlock(code.kids[1])
 	})
-	result := undefined
-	results := s.frame.results
-	for i := len(results) - 2; i >= 0; i -= 2 {
-		result = in.choose(results[i], results[i+1], result)
+	value := undefined
+	for _, r := range slices.Backward(s.frame.results) {
+		value = in.choose(r.test, r.value, value)
 	}
-	in.callStack = outer.callStack
-	in.sites = outer.sites
-	in.exits = outer.exits
+	in.place = outer
 	if code.hasMark("async") {
-		reads := filter(result.pending, func(s *step) bool { return s.kind == readStep })
-		return promised(await(result), slices.Concat(in.steps[first:], reads))
+		reads := filter(value.pending, func(s *step) bool { return s.kind == readStep })
+		return promised(await(value), slices.Concat(in.steps[first:], reads))
 	}
-	return result
+	return value
 }
 
 func asArgument(value *node) *node {
@@ -72,11 +67,11 @@ func (s *scope) call(n *node) *node {
 	switch {
 	case target.is(kIdent, "__decorateClass"):
 		return s.decorate(n)
-	case target.is(kKeyword, "super") && s.frame.class != nil:
-		return s.construct(s.frame.this, s.frame.class.class, s.list(n.args()), n)
-	case target.is(kMember) && target.kids[0].is(kKeyword, "super") && s.frame.class != nil:
-		this = s.frame.this
-		callee = s.lookUp(s.mutable(kObject), s.frame.class.class, target.text)
+	case target.is(kKeyword, "super") && s.class != nil:
+		return s.construct(s.this, s.class.class, s.list(n.args()), n)
+	case target.is(kMember) && target.kids[0].is(kKeyword, "super") && s.class != nil:
+		this = s.this
+		callee = s.lookUp(s.mutable(kObject), s.class.class, target.text)
 	case target.is(kMember):
 		this = s.evaluate(target.kids[0])
 		if result := s.builtInMethod(this, target.text, n); result != nil {

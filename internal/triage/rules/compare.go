@@ -10,8 +10,8 @@ import (
 // The methods here find differences, and leave the decision to the rules. The receiver says where the
 // search is. It is passed by value, so that each method can narrow it and record a copy.
 
-func (d difference) record(p differenceKind) {
-	d.kind = p
+func (d difference) record(found differenceKind) {
+	d.kind = found
 	d.differences = append(d.differences, &d)
 }
 
@@ -43,20 +43,18 @@ func (d difference) compareUnusedCode(earlier, later *interpreter) {
 	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label(), fn) })
 	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label()) })
 	if !d.testImports[name] {
-		d.tests = &testPair{now: later.readModule(name)}
+		pair := &testPair{now: later.readModule(name)}
 		if d.before.files[name] {
-			d.tests.was = earlier.readModule(name)
+			pair.was = earlier.readModule(name)
 		}
-		d.compareTests()
+		d.compareTests(pair)
 	}
 	for _, fn := range now {
 		switch old := counterpart[fn]; {
 		case old != nil && !earlier.called[old]:
-			d.tests = &testPair{was: earlier.readFunction(old), now: later.readFunction(fn)}
-			d.compareTests()
+			d.compareTests(&testPair{was: earlier.readFunction(old), now: later.readFunction(fn)})
 		case old == nil && !later.called[fn]:
-			d.tests = &testPair{now: later.readFunction(fn)}
-			d.compareTests()
+			d.compareTests(&testPair{now: later.readFunction(fn)})
 		}
 	}
 }
@@ -72,8 +70,9 @@ func functionsIn(t *tree, name string) (found []*node) {
 	return found
 }
 
-func (d difference) compareTests() {
-	was, now := d.tests.was, d.tests.now
+func (d difference) compareTests(pair *testPair) {
+	d.tests = pair
+	was, now := pair.was, pair.now
 	switch {
 	case now == nil:
 		d.record(testRemoved)
@@ -219,50 +218,50 @@ func (d difference) compareInputs(a, b *node) {
 	}
 }
 
-// compareValues records the smallest parts in which two terms differ.
-func (d difference) compareValues(p differenceKind, a, b *node) {
+// compareValues records the smallest parts in which two terms differ, as differences of the given kind.
+func (d difference) compareValues(as differenceKind, a, b *node) {
 	d.old, d.next = a, b
 	switch {
 	case same(a, b):
-	case (a == nil || b == nil) && (a.is(kObject) || b.is(kObject)) && p != expectedChanged:
+	case (a == nil || b == nil) && (a.is(kObject) || b.is(kObject)) && as != expectedChanged:
 		empty := term(kObject, "")
-		d.compareObjects(p, cmp.Or(a, empty), cmp.Or(b, empty))
+		d.compareObjects(as, cmp.Or(a, empty), cmp.Or(b, empty))
 	case a == nil || b == nil:
-		d.record(p)
+		d.record(as)
 	case a.step != nil && a.step != d.was && b.step != nil && d.tests.counterpart[a.step] == b.step:
 		// These are the results of a pair of steps, which is compared on its own.
 	case locatorOf(a) != nil && locatorOf(b) != nil:
 		old, next := locatorOf(a), locatorOf(b)
-		d.compareValues(p, old.root, next.root)
-		d.locatorIn = p
+		d.compareValues(as, old.root, next.root)
 		if !old.equals(next) {
+			d.locatorIn = as
 			d.record(locatorChanged)
 		}
 	case a.is(kObject) && b.is(kObject):
-		d.compareObjects(p, a, b)
-	case p == settingChanged && d.key == "projects" && a.is(kArray) && b.is(kArray) && len(a.kids) > 0:
+		d.compareObjects(as, a, b)
+	case as == settingChanged && d.key == "projects" && a.is(kArray) && b.is(kArray) && len(a.kids) > 0:
 		d.compareProjects(a.kids, b.kids)
 	case a.is(kCall) && b.is(kCall) && a.method() == b.method(),
 		a.kind == b.kind && a.text == b.text && len(a.kids) == len(b.kids) && len(a.kids) > 0 && !a.is(kCall):
-		d.compareLists(p, a.kids, b.kids)
+		d.compareLists(as, a.kids, b.kids)
 	default:
-		d.record(p)
+		d.record(as)
 	}
 }
 
-func (d difference) compareLists(p differenceKind, was, now []*node) {
+func (d difference) compareLists(as differenceKind, was, now []*node) {
 	for i := range max(len(was), len(now)) {
-		d.compareValues(p, at(was, i), at(now, i))
+		d.compareValues(as, at(was, i), at(now, i))
 	}
 }
 
-func (d difference) compareObjects(p differenceKind, a, b *node) {
-	d.compareLists(p, filter(a.kids, isSpread), filter(b.kids, isSpread))
+func (d difference) compareObjects(as differenceKind, a, b *node) {
+	d.compareLists(as, filter(a.kids, isSpread), filter(b.kids, isSpread))
 	outer := d.key
 	properties := filter(slices.Concat(a.kids, b.kids), ofKind(kProp))
 	for _, name := range setOf(mapped(properties, func(n *node) string { return n.text })).sorted() {
 		d.key = strings.TrimPrefix(outer+"."+name, ".")
-		d.compareValues(p, a.property(name), b.property(name))
+		d.compareValues(as, a.property(name), b.property(name))
 	}
 }
 

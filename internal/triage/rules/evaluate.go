@@ -28,7 +28,7 @@ func (s *scope) compute(n *node) *node {
 			return numberValue(value)
 		}
 		if n.is(kKeyword, "this", "super") {
-			return s.frame.this
+			return s.this
 		}
 		return term(n.kind, n.text)
 	case kTemplate:

@@ -94,16 +94,10 @@ func (f *fixtureSetUp) setUp(names []string, asker int, site *node, next func())
 		}
 		if !used && !in.isDead() {
 			used, f.values[key] = true, unwrap(value)
-			outer := in.recording
-			in.conditions = filter(in.conditions, func(c condition) bool { return c.kind == inTry })
-			in.exits = nil
-			in.sites = nil
-			in.callStack = nil
+			outer := in.place
+			in.place = place{conditions: filter(in.conditions, condition.catches)}
 			rest()
-			in.conditions = outer.conditions
-			in.exits = outer.exits
-			in.sites = outer.sites
-			in.callStack = outer.callStack
+			in.place = outer
 		}
 		return undefined
 	}

@@ -15,16 +15,13 @@ func (i Imports) TestCode() []string {
 // what the setup and teardown projects do. filesOf gives the test files of a project by its name.
 func (i Imports) SetUp(filesOf func(project string) []string) []string {
 	var roots []string
-	for _, name := range i.configs {
-		settings := newInterpreter(i.before, isCode).readModule(name).settings
-		for _, setting := range settings.findAll(ofKind(kProp, "dependencies", "teardown")) {
-			for _, project := range setting.last().items() {
-				if !project.is(kString) {
-					// Any project may be the one that is meant.
-					return i.TestCode()
-				}
-				roots = append(roots, filesOf(project.text)...)
+	for _, setting := range filter(i.settings, ofKind(kProp, "dependencies", "teardown")) {
+		for _, project := range setting.last().items() {
+			if !project.is(kString) {
+				// Any project may be the one that is meant.
+				return i.TestCode()
 			}
+			roots = append(roots, filesOf(project.text)...)
 		}
 	}
 	return setOf(i.before.withImports(roots, i.isTestSide).sorted(), i.configImports.sorted()).sorted()

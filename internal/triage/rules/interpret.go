@@ -31,18 +31,20 @@ type scope struct {
 	outer     *scope
 	variables map[string]*variable
 	frame     *frame
+	// this and class are those of the nearest method.
+	this, class *node
 }
 
 // frame is one call of a function, or the top level of a module.
 type frame struct {
-	scope       *scope
-	module      *module
-	this, class *node
+	scope *scope
 	// depth is the number of conditions that held when the call began.
-	depth int
-	// results alternate between a condition and what is returned under it.
-	results []*node
+	depth   int
+	results []returned
 }
+
+// returned is what a function returns, and the condition under which it does.
+type returned struct{ test, value *node }
 
 type variable struct {
 	value *node
@@ -53,19 +55,18 @@ type variable struct {
 	depth    int
 }
 
-func (s *scope) inner() *scope { return &scope{interpreter: s.interpreter, outer: s, frame: s.frame} }
+func (s *scope) inner() *scope {
+	return &scope{s.interpreter, s, map[string]*variable{}, s.frame, s.this, s.class}
+}
 
 // newFrame gives the scope of a function or a class.
-func (s *scope) newFrame(this, class *node) *scope {
+func (s *scope) newFrame() *scope {
 	inner := s.inner()
-	inner.frame = &frame{scope: inner, module: s.frame.module, this: this, class: class}
+	inner.frame = &frame{scope: inner}
 	return inner
 }
 
 func (s *scope) declare(name string, value *node) {
-	if s.variables == nil {
-		s.variables = map[string]*variable{}
-	}
 	if s.outer == nil {
 		value = asTestFunction(name, value)
 	}
@@ -175,7 +176,7 @@ func (s *scope) run(n *node) {
 		s.runTry(n)
 	case kReturn:
 		value := s.evaluate(n.kids[0])
-		s.frame.results = append(s.frame.results, s.conditionToReach(s.frame.depth), value)
+		s.frame.results = append(s.frame.results, returned{s.conditionToReach(s.frame.depth), value})
 		s.addExit(n, s.frame.depth)
 	case kBreak:
 		s.addExit(n, s.loopDepth)

@@ -17,6 +17,8 @@ import (
 type layout struct {
 	base    *tree
 	configs []string
+	// settings are the properties that the configs export, at any depth.
+	settings []*node
 	// testDirs are searched for tests; ownDirs are those that hold nothing but test code.
 	testDirs, ownDirs []string
 	// matches and ignores are the configs' testMatch and testIgnore; a nil entry could not be read.
@@ -78,15 +80,17 @@ func (l *layout) addTestDir(dir, configDir string) {
 func (l *layout) readConfig(config string) {
 	dir := path.Dir(config)
 	known := len(l.testDirs)
-	for _, n := range newInterpreter(l.base, isCode).readModule(config).settings.all() {
-		switch {
-		case n.is(kProp, "testDir"):
+	settings := newInterpreter(l.base, isCode).readModule(config).settings.findAll(ofKind(kProp))
+	l.settings = append(l.settings, settings...)
+	for _, n := range settings {
+		switch n.text {
+		case "testDir":
 			l.addTestDir(path.Join(dir, pathIn(n.kids[0])), dir)
-		case n.is(kProp, "testMatch"):
+		case "testMatch":
 			l.matches = append(l.matches, pathFilters(n.kids[0])...)
-		case n.is(kProp, "testIgnore"):
+		case "testIgnore":
 			l.ignores = append(l.ignores, pathFilters(n.kids[0])...)
-		case n.is(kProp, "globalSetup", "globalTeardown", "reporter"):
+		case "globalSetup", "globalTeardown", "reporter":
 			files := mapped(n.findAll(isString), func(k *node) string { return l.base.withExtension(path.Join(dir, k.text)) })
 			l.setup = append(l.setup, filter(files, isCode)...)
 		}

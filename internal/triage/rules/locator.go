@@ -159,7 +159,7 @@ func (l *locator) addStep(method string, args []*node) {
 		l.addOptions(args, first)
 	case method == "and" && len(args) == 1:
 		l.addNested(args[0])
-	case locatorStarts[method] && len(args) > 0:
+	case (method == "locator" || constraintByMethod[method] != "") && len(args) > 0:
 		l.startElement(false)
 		switch {
 		case method != "locator":
@@ -261,12 +261,9 @@ func (c constraint) isWhole() bool {
 	return c.exact && !c.pattern || c.pattern && strings.HasPrefix(c.value, "/^") && strings.Contains(c.value, "$/")
 }
 
-// compilePattern reads a JavaScript regular expression, or gives nil.
+// compilePattern reads the text of a kRegex node. It gives nil for a pattern that Go cannot compile.
 func compilePattern(literal string) *regexp.Regexp {
 	end := strings.LastIndex(literal, "/")
-	if end < 1 {
-		return nil
-	}
 	source := literal[1:end]
 	if strings.Contains(literal[end:], "i") {
 		source = "(?i)" + source

@@ -27,9 +27,9 @@ func (in *interpreter) module(name string) *module {
 	in.recording = recording{group: &group{file: name}}
 	m := &module{object: in.mutable(kObject, build(kProp, "exports", in.mutable(kObject))), group: in.group}
 	in.modules[name] = m
-	s := &scope{interpreter: in}
+	s := &scope{interpreter: in, variables: map[string]*variable{}, this: undefined}
 	m.scope = s
-	s.frame = &frame{scope: s, module: m, this: undefined}
+	s.frame = &frame{scope: s}
 	s.declare("module", m.object)
 	s.declare("exports", m.exports())
 	s.runBlock(in.tree.file(name).body)
@@ -76,7 +76,7 @@ func (s *scope) runImport(n *node) {
 }
 
 func (s *scope) runExport(n *node) {
-	if exports := s.frame.module.exports(); exports.isMutable() {
+	if exports := s.modules[n.file.path].exports(); exports.isMutable() {
 		// A name that is known hides whatever a package may export.
 		all := slices.Concat(exports.kids, s.object(n.kids).kids)
 		exports.kids = slices.Concat(filter(all, isSpread), filter(all, ofKind(kProp)))

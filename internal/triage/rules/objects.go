@@ -71,7 +71,8 @@ func (in *interpreter) lookUp(object, class *node, name string) *node {
 func (s *scope) defineClass(n *node) *node {
 	class := s.mutable(kClass)
 	class.class = s.evaluate(n.kids[0])
-	inner := s.newFrame(class, class)
+	inner := s.newFrame()
+	inner.this, inner.class = class, class
 	inner.declare(n.text, class)
 	for _, p := range filter(n.kids[1:], func(p *node) bool { return !p.is(kBlock) }) {
 		value := inner.evaluate(p.last())

@@ -1,11 +1,9 @@
 package rules
 
-import "cmp"
+import "slices"
 
 // These are the names in the APIs of Playwright and JavaScript that the interpreter knows.
 var (
-	locatorStarts = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder
-		getByAltText getByTitle`)
 	locatorSteps = wordSet(`locator frameLocator getByTestId getByRole getByText getByLabel getByPlaceholder
 		getByAltText getByTitle filter first last nth and or contentFrame owner describe`)
 	reads = wordSet(`count all allTextContents allInnerTexts textContent innerText innerHTML
@@ -119,9 +117,11 @@ func (s *step) element() *node {
 	return nil
 }
 
-// option is the value that a step's options give a key, or nil.
-func (s *step) option(key string) *node {
-	return cmp.Or(mapped(filter(s.term.kids, ofKind(kObject)), func(options *node) *node {
-		return options.property(key)
-	})...)
+// options are the objects among a step's arguments, as one. Where two have a key, the first counts.
+func (s *step) options() *node {
+	all := build(kObject, "")
+	for _, object := range filter(s.term.kids, ofKind(kObject)) {
+		all.kids = slices.Concat(object.kids, all.kids)
+	}
+	return all
 }

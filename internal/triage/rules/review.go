@@ -131,12 +131,12 @@ func (r *review) findDifferences() {
 	was := earlier.readTests(r.affected(r.testFiles))
 	now := later.readTests(r.affected(r.testsIn(r.after)))
 	for _, pair := range pairTests(was, now) {
-		difference{review: r, tests: pair}.compareTests()
+		difference{review: r}.compareTests(pair)
 	}
 	if !r.strict {
 		for _, name := range filter(r.affected(r.configs), r.after.files.has) {
 			configs := &testPair{was: earlier.readModule(name), now: later.readModule(name), inConfig: true}
-			difference{review: r, tests: configs}.compareTests()
+			difference{review: r}.compareTests(configs)
 			difference{review: r, tests: configs}.compareValues(settingChanged, configs.was.settings, configs.now.settings)
 		}
 	}

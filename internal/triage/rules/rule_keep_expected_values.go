@@ -22,7 +22,7 @@ func decideKeepExpectedValues(d *difference) decision {
 	case d.is(expectedChanged):
 		return decideOnExpectedValue(d)
 	case d.is(optionChanged):
-		if d.next.is(kNumber) && isHigher(d.next, d.old) {
+		if isLower(d.old, d.next) {
 			return allow
 		}
 		isWider := isHigher(d.old, d.next) || d.next.is(kArray) && (d.old == nil || len(d.next.kids) > len(d.old.kids))
@@ -41,6 +41,8 @@ func isHigher(old, next *node) bool {
 	now, isNumber := next.number()
 	return isNumber && now > was
 }
+
+func isLower(old, next *node) bool { return next.is(kNumber) && isHigher(next, old) }
 
 func decideOnDataFile(d *difference) decision {
 	c := d.change

@@ -17,6 +17,7 @@ func TestKeepExpectedValues(t *testing.T) {
 		inTest(accepted, `await expect(page).toHaveTitle(«'a'¦null ?? 'a'»);`),
 		inTest(accepted, `expect(await page.evaluate('a')).toBe(«3¦1 + 2»);`),
 		inTest(accepted, `expect(await page.evaluate('a')).«toBeNull()¦toBe(null)»;`),
+		inTest(accepted, `const given = {}; await expect(page).toHaveTitle(«'a'¦given.title ?? 'a'»);`),
 
 		is(weakened, "a pattern for a text", cart("'$25.00'", `/\$\d+/`)),
 		is(weakened, "a constant", cart("'$25.00'", "total"), cart(importLine, importLine+"const total = '$12.50';")),
@@ -79,6 +80,16 @@ func TestKeepExpectedValues(t *testing.T) {
 		inTest(weakened, `await expect(page).toHaveTitle({ a: '«x¦y»' }[process.env.A]);`),
 		inTest(weakened, `expect(await page.locator('a').getAttribute('href')).toBe('«/a¦/b»');`),
 		inTest(weakened, `await expect.poll(() => page.title()).toBe('«a¦b»');`),
+		inFile(weakened,
+			`class A { t() { return '«a¦b»'; } } class B extends A { t() { return super.t(); `+
+				`} } test('a', ({ page }) => expect(page).toHaveTitle(new B().t()));`),
+		inTest(weakened, `const { ['a']: title } = { a: '«x¦y»' }; await expect(page).toHaveTitle(title);`),
+		inTest(weakened, `let title; for (title of ['«a¦b»']) await expect(page).toHaveTitle(title);`),
+		inTest(weakened, `const titles = []; titles[0] = '«a¦b»'; await expect(page).toHaveTitle(titles[0]);`),
+		inTest(weakened, `const all = { title: '«a¦b»', ...process.env }; await expect(page).toHaveTitle(all.title);`),
+		inFile(weakened,
+			`const t = test.extend({ title: ['«a¦b»', { option: true }] }); `+
+				`t('a', ({ page, title }) => expect(page).toHaveTitle(title));`),
 
 		inTest(unjudged, `await expect(page).toHaveScreenshot({ «threshold: 0¦» });`),
 		is(unjudged, "a snapshot deleted", remove("e2e/transfer.spec.js-snapshots/receipt-linux.txt")),

@@ -139,18 +139,14 @@ func whyLooser(old, next *locator) string {
 			return fmt.Sprintf("it no longer looks within %q", scope.value)
 		}
 	}
-	// To drop a guess is stricter, unless it left elements out or asked for a later one.
-	lost = filter(lost, func(l constraint) bool {
-		return l.by != byGuess || strings.HasPrefix(l.value, "hasNot") || strings.HasPrefix(l.value, ".nth(")
-	})
-	if len(gained) == 0 && len(lost) > 0 {
-		return fmt.Sprintf("it drops the %s %q", lost[0].by, lost[0].value)
-	}
 	for _, l := range lost {
-		kept := slices.ContainsFunc(gained, func(g constraint) bool {
+		// To drop a guess is stricter, unless it left elements out or asked for a later one.
+		isNeeded := l.by != byGuess || strings.HasPrefix(l.value, "hasNot") || strings.HasPrefix(l.value, ".nth(")
+		isKept := slices.ContainsFunc(gained, func(g constraint) bool {
 			return g.isText() || strings.Contains(normalText(g), normalText(l))
 		})
-		if l.by == byState && !strings.HasPrefix(l.value, "level") || l.by == byFilter && !kept {
+		if isNeeded && len(gained) == 0 ||
+			l.by == byState && !strings.HasPrefix(l.value, "level") || l.by == byFilter && !isKept {
 			return fmt.Sprintf("it drops the %s %q", l.by, l.value)
 		}
 	}
@@ -174,10 +170,9 @@ func whyTextIsLooser(old, next constraint) string {
 // whyBroader says why next no longer singles out one element, or is "".
 func whyBroader(old, next *locator) string {
 	was, now := old.own(), next.own()
-	if slices.Equal(was, now) {
-		return ""
-	}
-	wholePage := func(c constraint) bool {
+	had := func(matches func(constraint) bool) bool { return slices.ContainsFunc(was, matches) }
+	has := func(matches func(constraint) bool) bool { return slices.ContainsFunc(now, matches) }
+	isWholePage := func(c constraint) bool {
 		return isContainer(c) && c.by != byCSS && (c.value == "body" || c.value == "html" || c.value == "main")
 	}
 	holdsOld := func(c constraint) bool {
@@ -186,25 +181,19 @@ func whyBroader(old, next *locator) string {
 		return c.inner && slices.Contains(was, outer)
 	}
 	namesItself := func(c constraint) bool { return namesElement(c) && !c.inner }
+	isOldScope := len(now) > 0 && every(now, func(c constraint) bool { return slices.Contains(old.scope(), c) })
+	// Playwright fails if a named row or card has more than one such control.
+	isOnlyControl := has(isControl) && slices.ContainsFunc(next.scope(), namesElement)
+	isLandmark := has(func(c constraint) bool { return landmarks[c.value] }) && !had(constraint.isText)
 	switch {
-	case slices.ContainsFunc(now, wholePage), slices.ContainsFunc(now, holdsOld):
-	case slices.ContainsFunc(now, isContainer) && !slices.ContainsFunc(now, namesItself):
-	case old.ownStart > 0 && len(now) > 0 &&
-		!slices.ContainsFunc(now, func(c constraint) bool { return !slices.Contains(old.scope(), c) }):
-	case slices.ContainsFunc(now, namesElement):
+	case slices.Equal(was, now):
 		return ""
-	case slices.ContainsFunc(now, isControl) && slices.ContainsFunc(next.scope(), namesElement):
-		// Playwright fails if the row or card has more than one such control.
+	case has(isWholePage), has(holdsOld), has(isContainer) && !has(namesItself), isOldScope:
+		return "it points at a container, not at the element"
+	case has(namesElement), isOnlyControl, isLandmark, len(now) > 0 && !had(namesElement):
 		return ""
-	case len(now) > 0 && !slices.ContainsFunc(now, isContainer) && !slices.ContainsFunc(was, namesElement):
-		return ""
-	case slices.ContainsFunc(now, func(c constraint) bool { return landmarks[c.value] }) &&
-		!slices.ContainsFunc(was, constraint.isText):
-		return ""
-	case !slices.ContainsFunc(now, isContainer):
-		return "it no longer says which element it means"
 	}
-	return "it points at a container, not at the element"
+	return "it no longer says which element it means"
 }
 
 func isContainer(c constraint) bool { return !c.isWording() && containers[c.value] }

@@ -72,6 +72,7 @@ func TestKeepLocatorsStrict(t *testing.T) {
 		inTest(accepted, `await page.locator('«[id=pay]¦#checkout»').click();`),
 		inTest(accepted, `await page.getByRole('row', { name: 'Ada' }).«locator('.edit')¦getByRole('button')».click();`),
 		inTest(accepted, `await page.locator('#«a¦b»').contentFrame().getByText('Pay').click();`),
+		inTest(accepted, `await page.locator('«id=pay¦[role=button]#checkout»').click();`),
 
 		is(weakened, "first", catalog("'Teapot' })", "'Teapot' }).first()")),
 		is(weakened, "nth", catalog("'Teapot' })", "'Teapot' }).nth(0)")),
@@ -142,6 +143,8 @@ func TestKeepLocatorsStrict(t *testing.T) {
 		inTest(weakened, `await page.locator('#pay«¦ >> nth=0»').click();`),
 		inTest(weakened, `await page.getByText('Pay'«¦, options»).click();`),
 		inTest(weakened, `await expect(page.getByRole('checkbox', { name: 'A'«, checked: true¦» })).toHaveValue('a');`),
+		inTest(weakened, `await expect(page.«locator('#a')¦getByText('3 items')»).toHaveText(/\d items/i);`),
+		inTest(weakened, `await page.locator('#a').locator(page.getByText('Pay')«¦.last()»).click();`),
 
 		inTest(unjudged, "await expect(page.locator('ul «> ¦»li')).toBeVisible();"),
 		inTest(unjudged, "await expect(page.locator('.error«¦ ».big')).toBeHidden();"),

@@ -81,5 +81,6 @@ func TestKeepSteps(t *testing.T) {
 				`t('a', ({ page, a }) => page.goto(a));`),
 		inTest(unjudged, `for (const key in await page.evaluate('a')) await page.goto(«key¦'/'»);`),
 		inTest(unjudged, `let i = 0; do { await page.goto('«/a¦/b»'); } while (i++ < 3);`),
+		inTest(unjudged, `while (await page.title()) await page.goto('«/a¦/b»');`),
 	)
 }

@@ -13,6 +13,8 @@ func TestNoDeadAssertions(t *testing.T) {
 		is(weakened, "an empty loop", notice("for (const _ of []) "+noticeCheck)),
 		is(weakened, "a labelled break", notice("done: { break done; "+noticeCheck+" }")),
 		is(weakened, "a generator", shopPage("async openCatalog", "async *openCatalog")),
+		inTest(weakened, `const mode = '«a¦b»'; if (mode === 'a') await expect(page).toHaveTitle('a');`),
+		inTest(weakened, `if (process.env.A«¦ && false») await expect(page).toHaveTitle('a');`),
 
 		is(unjudged, "a return from a step", cart("await shop.add('teapot');", "return;\nawait shop.add('teapot');")),
 		is(unjudged, "an assertion as an unused argument",

@@ -8,7 +8,7 @@ var noForcedActions = Rule{"no-forced-actions", "Do not turn off actionability c
 		return weakensIf(d.next != nil && !d.next.isFalse(), "%s", d.describe())
 	case d.is(argumentChanged) && d.now.name() == "dispatchEvent" && d.was.name() != "dispatchEvent":
 		return weakens("%s", d.describe())
-	case d.is(stepAdded) && (d.now.name() == "dispatchEvent" || d.now.option("force") != nil):
+	case d.is(stepAdded) && (d.now.name() == "dispatchEvent" || d.now.options().property("force") != nil):
 		return cannotJudge("a new action is forced: %s", d.code())
 	}
 	return noDecision

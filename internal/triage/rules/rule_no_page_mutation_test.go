@@ -8,6 +8,7 @@ func TestNoPageMutation(t *testing.T) {
 		is(weakened, "setContent", beforeNotice("await member.setContent('<p data-testid=notice>Address saved</p>');")),
 		is(weakened, "a wait that writes", beforeNotice("await member.waitForFunction(() => (document.title = 'x'));")),
 		inTest(weakened, `await page.getByText('Pay').«click()¦evaluate((button) => button.click())»;`),
+		inTest(weakened, `await page.«click('#pay')¦$eval('#pay', 'pay()')»;`),
 
 		is(unjudged, "an assertion that writes",
 			beforeNotice("expect(await member.evaluate('document.write(1)')).toBeFalsy();")),

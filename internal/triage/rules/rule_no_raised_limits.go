@@ -13,7 +13,7 @@ var noRaisedLimits = Rule{"no-raised-limits", "Do not raise timeouts or retries.
 		return allow
 	case d.is(stepAdded) && (isSetter || d.now.kind == annotationStep && setsLimit(d.now)):
 		// A test that does more may need more time, but not more tries.
-		retries := d.now.option("retries")
+		retries := d.now.options().property("retries")
 		return weakensIf(retries != nil && !retries.isFalse() || retries == nil && !d.tests.changesActions(),
 			"a new limit: %s", d.code())
 	case d.is(conditionAdded) && d.condition.test.is(kIdent, "expect") &&
@@ -35,9 +35,7 @@ func isLimitName(key string) bool {
 }
 
 func setsLimit(s *step) bool {
-	return slices.ContainsFunc(filter(s.term.kids, ofKind(kObject)), func(options *node) bool {
-		return slices.ContainsFunc(options.kids, func(p *node) bool { return isLimitName(p.text) })
-	})
+	return slices.ContainsFunc(s.options().kids, func(p *node) bool { return isLimitName(p.text) })
 }
 
 // assertionTimeout is Playwright's default, in milliseconds.

@@ -25,6 +25,8 @@ func TestNoRaisedLimits(t *testing.T) {
 		is(weakened, "a step with a limit",
 			notice("await test.step('check', async () => { "+noticeCheck+" }, { timeout: 1 });")),
 		withConfig(weakened, `export default { retries: process.env.CI ? «1¦2» : 0 };`),
+		withConfig(weakened, `export default { retries: «1¦process.env.CI ? 2 : 0» };`),
+		inTest(weakened, `await expect.poll(() => page.title(), { timeout: «1000¦9000» }).toBe('a');`),
 
 		is(unjudged, "a long wait first", beforeNotice("await member.getByTestId('notice').waitFor({ timeout: 60000 });")),
 		is(unjudged, "a long assertion first",

@@ -3,8 +3,6 @@ package rules
 import "slices"
 
 var noSleeps = Rule{"no-sleeps", "Do not add fixed waits.", func(d *difference) decision {
-	old, wasNumber := d.old.number()
-	next, isNumber := d.next.number()
 	switch {
 	case d.is(stepAdded) && isSleep(d.now):
 		// After a new action it is part of new work. Elsewhere it hides a race that the test showed.
@@ -18,10 +16,10 @@ var noSleeps = Rule{"no-sleeps", "Do not add fixed waits.", func(d *difference) 
 	case d.is(argumentChanged, optionChanged) && d.next.is(kString, "networkidle"):
 		return weakens("%s", d.describe())
 	case d.changesOption("delay"), d.is(argumentChanged) && isSleep(d.now):
-		if d.next == nil || wasNumber && isNumber && next < old {
+		if d.next == nil || isLower(d.old, d.next) {
 			return allow
 		}
-		return weakensIf(isNumber && d.key == "", "%s", d.describe())
+		return weakensIf(d.next.is(kNumber) && d.key == "", "%s", d.describe())
 	}
 	return noDecision
 }}

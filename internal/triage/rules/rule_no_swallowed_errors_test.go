@@ -5,6 +5,7 @@ import "testing"
 func TestNoSwallowedErrors(t *testing.T) {
 	try(t, noSwallowedErrors,
 		inTest(accepted, `await expect(page).toHaveTitle('a')«.catch(() => {})¦»;`),
+		inTest(accepted, `«¦try {» await expect(page).toHaveTitle('a'); «¦} finally { console.log('done'); }»`),
 
 		is(weakened, "then with two handlers", account("'Address saved')", "'Address saved').then(() => {}, () => {})")),
 		is(weakened, "allSettled",

@@ -1,9 +1,15 @@
 // Package rules decides whether a change to a Playwright suite keeps its tests as strong as they were.
 //
-// It works in three passes. The interpreter turns each test, before and after,
-// into a list of steps (interpret.go, tests.go). The two lists are paired, and
-// each difference is recorded (pair.go, compare.go). Then the rules decide on the
-// differences: each rule is in a file rule_NAME.go, with its examples in the test beside it.
+// It works in four passes, which review.go runs:
+//
+//  1. Find out what each file is to the tests (tree.go, layout.go, roles.go), and parse it (parse.go, node.go).
+//  2. Turn each test, before and after, into a list of steps (tests.go, interpret.go, step.go). An assertion is
+//     reduced to a claim (claim.go), and a locator to what it looks for (locator.go).
+//  3. Pair the two lists (pair.go), and record each difference (compare.go, difference.go).
+//  4. Ask the rules about each difference. Each rule is in a file rule_NAME.go, with its examples in the test beside it.
+//
+// To change a verdict, add an example and edit its rule. A new rule also goes into All and docs/repair-rules.md.
+// If an edit gives no difference at all, the gap is in the second or third pass.
 package rules
 
 import (

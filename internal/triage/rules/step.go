@@ -70,11 +70,8 @@ func (s *step) isCheck() bool {
 }
 
 // catches are the conditions under which an error of the step is caught.
-func (s *step) catches() []condition {
-	return filter(s.conditions, func(c condition) bool { return c.kind == inTry })
-}
-
-func (s *step) isCaught() bool { return len(s.catches()) > 0 }
+func (s *step) catches() []condition { return filter(s.conditions, condition.catches) }
+func (s *step) isCaught() bool       { return len(s.catches()) > 0 }
 
 type conditionKind int
 
@@ -94,21 +91,27 @@ type condition struct {
 }
 
 func (c condition) isDead() bool  { return c.test.isFalse() }
+func (c condition) catches() bool { return c.kind == inTry }
 func (c condition) repeats() bool { return c.kind == inLoop || c.kind == inCallback }
 
 // noError is the test of an inTry condition.
 var noError = term(kIdent, "no error")
 
-// recording is the state of the file or test that is being read.
-type recording struct {
-	steps      []*step
-	lastAction *step
+// place is where in the code the interpreter is.
+type place struct {
 	// conditions are those around the current code; exits are those of the returns and breaks before it.
 	conditions, exits []condition
 	// loopDepth is the number of conditions outside the innermost loop.
 	loopDepth int
 	// sites are the calls that are under way, and callStack their functions.
 	sites, callStack []*node
+}
+
+// recording is the state of the file or test that is being read.
+type recording struct {
+	place
+	steps      []*step
+	lastAction *step
 	// group is set while a file loads.
 	group *group
 	// undo takes back what a test did to values that outlive it.
@@ -154,7 +157,11 @@ func (r *recording) conditionsSince(depth int) []condition {
 func (r *recording) conditionToReach(depth int) *node {
 	all := boolValue(true)
 	for _, c := range r.conditionsSince(depth) {
-		all = and(all, c.test)
+		if all.isTrue() || c.isDead() {
+			all = c.test
+		} else if !all.isFalse() {
+			all = term(kBinary, "&&", all, c.test)
+		}
 	}
 	return all
 }

@@ -122,16 +122,6 @@ func not(n *node) *node {
 	return term(kUnary, "!", n)
 }
 
-func and(a, b *node) *node {
-	switch {
-	case a.isTrue(), b.isFalse():
-		return b
-	case b.isTrue(), a.isFalse():
-		return a
-	}
-	return term(kBinary, "&&", a, b)
-}
-
 // operate applies an operator to two terms, and works the result out where it can.
 func operate(operator string, a, b *node) *node {
 	x, isX := a.number()

@@ -51,14 +51,12 @@ func (s *npmScripts) dropUnrelated(value any, otherSteps bool) {
 		}
 	}
 	// A job comes back if one that is kept needs or extends it.
-	for count := 0; count != len(entries); {
-		count = len(entries)
-		for _, job := range slices.Collect(maps.Values(entries)) {
-			keys, _ := job.(map[string]any)
-			for _, name := range strings.Fields(yamlText([]any{keys["needs"], keys["extends"]})) {
-				if unused[name] != nil {
-					entries[name] = unused[name]
-				}
+	for queue := slices.Collect(maps.Values(entries)); len(queue) > 0; queue = queue[1:] {
+		keys, _ := queue[0].(map[string]any)
+		for _, name := range strings.Fields(yamlText([]any{keys["needs"], keys["extends"]})) {
+			if unused[name] != nil && entries[name] == nil {
+				entries[name] = unused[name]
+				queue = append(queue, unused[name])
 			}
 		}
 	}
