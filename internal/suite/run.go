@@ -332,7 +332,8 @@ func (r *suiteRun) conclude(attempts [][]store.Result, gaps []string) worker.End
 		ending.Status = store.Incomplete
 	}
 	reasons = append(reasons, listed(flaky, "flaky")...)
-	if known > 0 {
+	// A pass shows this count in its caveat.
+	if known > 0 && ending.Status != store.Passed {
 		reasons = append(reasons, text.Count(known, "known finding")+" set aside")
 	}
 	ending.Reason = strings.Join(reasons, "; ")
