@@ -102,6 +102,8 @@ type reply struct {
 	// body is the standard output or the response's body. output is the same, with standard error too.
 	body, output string
 	truncated    bool
+	// packedWith names the compression of a body that could not be unpacked, and so is empty here.
+	packedWith string
 }
 
 // Tool returns the tool name under which the check appears in a transcript.

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"compress/gzip"
+	"compress/zlib"
 	"fmt"
 	"io"
 	"net"
@@ -102,6 +104,7 @@ func TestJSONShowsTheValueThatWasCompared(t *testing.T) {
 		`.total`:                             `.total is "12.50"`,
 		`.items[] | select(.n == 3) | true`:  `gives nothing`,
 		`.password == "x"`:                   `.password is "[masked:secret]"`,
+		`(.password | length) == 15`:         `is not shown, since it comes from a masked value`,
 		`.total | keys == []`:                `jq cannot apply it`,
 		`.name == $NAME`:                     ``,
 		`"<" + .name == "<$NAME"`:            ``,
@@ -130,6 +133,14 @@ func echoServer(t *testing.T) string {
 		case "/latin":
 			w.Header().Set("Content-Type", "text/plain; charset=iso-8859-1")
 			_, _ = w.Write([]byte("caf\xe9"))
+		case "/packed":
+			w.Header().Set("Content-Encoding", r.URL.RawQuery)
+			var packer io.WriteCloser = gzip.NewWriter(w)
+			if r.URL.RawQuery == "deflate" {
+				packer = zlib.NewWriter(w)
+			}
+			_, _ = io.WriteString(packer, strings.Repeat("the salary list ", 20))
+			_ = packer.Close()
 		case "/poll":
 			_, _ = fmt.Fprint(w, polls.Add(1))
 		case "/made":
@@ -174,6 +185,31 @@ func TestRequests(t *testing.T) {
 		`- {http: GET $API/, headers: {X-A: $LINES}}`:                            "blocked holds a line break",
 	} {
 		wantResult(t, source, runAll(t, source, "API="+api, `ODD=a/" &?`, "LINES=a\r\nX-B: b"), want)
+	}
+}
+
+func TestAPackedReplyIsUnpackedOrProvesNoAbsence(t *testing.T) {
+	t.Parallel()
+	api := echoServer(t)
+	const lacks = `, headers: {Accept-Encoding: 'gzip, deflate, br'}, expect: [{not_contains: salary}]}`
+	for source, want := range map[string]string{
+		`{http: '$API/packed?gzip'` + lacks:      "failed the body has “salary”",
+		`{http: '$API/packed?GZIP'` + lacks:      "failed the body has “salary”",
+		`{http: '$API/packed?deflate'` + lacks:   "failed the body has “salary”",
+		`{http: '$API/packed?br'` + lacks:        "blocked compressed with br",
+		`{http: '$API/packed?gzip,zstd'` + lacks: "blocked compressed with gzip,zstd",
+		`{http: '$API/packed?identity'` + lacks:  "unverified the reply is gzip",
+
+		`{http: '$API/packed?br', capture: {A: {json: .a}}}`:                         "blocked compressed with br",
+		`{http: '$API/packed?br', expect: [{header: Content-Encoding, equals: br}]}`: "passed",
+		`{http: 'HEAD $API/packed?gzip', headers: {Accept-Encoding: gzip}}`:          "passed",
+		`{run: 'echo salary | gzip', expect: [{not_contains: pay}]}`:                 "unverified the reply is gzip",
+		`{run: 'printf "\377\376a\0b\0"', expect: [{not_matches: ü}]}`:               "unverified the reply is UTF-16",
+		`{run: 'echo %PDF-1.7', expect: [{not_contains: salary}]}`:                   "unverified the reply is a PDF",
+		`{run: 'echo %PDF-1.7', expect: [{contains: PDF}]}`:                          "passed",
+		`{run: 'printf "a\0b\0"', expect: [{not_contains: c}]}`:                      "passed",
+	} {
+		wantResult(t, source, runAll(t, "- "+source, "API="+api), want)
 	}
 }
 

@@ -60,7 +60,7 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 	}
 	args := []string{interpreter, "-c", source}
 	// A browser script stops at its first error. After a failed click, the rest would look at the wrong page.
-	if slices.Contains(script.Programs(), "browser") {
+	if usesBrowser(script) {
 		args = []string{interpreter, "-ec", source}
 	}
 	result.Command = c.Run
@@ -232,3 +232,8 @@ func (r Result) withHostDown(host, cause string) Result {
 	r.DownHost = strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(host, ":80"), ":443"))
 	return r.withStatus(store.Failed, "%s cannot be reached: %s", r.DownHost, cause)
 }
+
+func usesBrowser(script *shell.Script) bool { return slices.Contains(script.Programs(), "browser") }
+
+// UsesBrowser reports whether the check's script calls the browser command.
+func (r Result) UsesBrowser() bool { return r.script != nil && usesBrowser(r.script) }

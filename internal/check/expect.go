@@ -29,6 +29,8 @@ type Outcome struct {
 	Expected, Actual, Quote string
 	// Reason is one sentence made of Expected and Actual.
 	Reason string
+	// Manner is set for a jq expression that is not met, and says how: it was false, or could not be applied.
+	Manner string
 }
 
 // evaluation compares one reply with its check's expectations.
@@ -152,9 +154,8 @@ func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 		case r.reply.truncated && e.Header == "" && (e.Equals != nil || e.JSON != nil || met == absence):
 			unverifiedReason = truncatedReason()
 			outcome = Outcome{Ruling: store.NotShown, Reason: unverifiedReason}
-		case absence && met && e.Header == "" && r.isUnexpectedRedirect():
-			unverifiedReason = "the reply is " + r.StatusText() +
-				", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
+		case absence && met && e.Header == "" && r.whyAbsenceIsUnproved() != "":
+			unverifiedReason = r.whyAbsenceIsUnproved()
 			outcome = Outcome{Ruling: store.NotShown, Reason: unverifiedReason}
 		}
 		outcome.Covers = e.Covers
@@ -368,6 +369,7 @@ func (r *evaluation) evaluateJSON(ctx context.Context, e flow.Expectation, name,
 	if jq.OnlyTrue(results) {
 		return Outcome{Ruling: store.Met, Quote: *e.JSON}
 	}
+	o.Manner = fmt.Sprintf("JSON: %t, applied: %t", notJSON == nil, err == nil)
 	shown, _ := jq.DecodeAll(r.masked(e.Header, raw))
 	switch {
 	case notJSON != nil:

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"mime"
 	"net"
 	"net/http"
 	"net/http/cookiejar"
@@ -18,10 +17,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/proctor-qa/proctor/coder"
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/jq"
@@ -169,9 +166,9 @@ func (r *Runner) expandURL(template string, values map[string]variable.Value) (a
 
 func (r *Runner) send(request *http.Request, result Result) Result {
 	response, err := r.client.Do(request)
-	var body string
+	var got *reply
 	if err == nil {
-		body, result.Cut, err = readBody(response)
+		got, err = readReply(response)
 		_ = response.Body.Close()
 		if cookies := response.Header.Values("Set-Cookie"); cookies != nil {
 			r.save(SavedState{URL: request.URL.String(), Cookies: cookies})
@@ -182,10 +179,13 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 	}
 	network, _ := errors.AsType[*net.OpError](err)
 	switch {
+	case err == nil && got.packedWith != "" && readsBody(result.Check):
+		return result.withStatus(store.Blocked,
+			"the body is compressed with %s, which proctor cannot read; send no Accept-Encoding, or only gzip",
+			text.Head(got.packedWith, excerptSize))
 	case err == nil:
-		result.reply = &reply{
-			code: response.StatusCode, header: response.Header, body: body, output: body, truncated: result.Cut,
-		}
+		result.reply = got
+		result.Cut = got.truncated
 		return result
 	case request.Context().Err() != nil:
 		return result.withStatus(store.Unverified, "%v", context.Cause(request.Context()))
@@ -200,19 +200,6 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 		return result.withHostDown(request.URL.Host, strings.TrimPrefix(network.Err.Error(), "connect: "))
 	}
 	return result.withStatus(store.Failed, "the request got no whole reply: %v", err)
-}
-
-func readBody(response *http.Response) (body string, cut bool, err error) {
-	var source io.Reader = response.Body
-	if _, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); parameters["charset"] != "" {
-		if encoding, name := charset.Lookup(parameters["charset"]); encoding != nil && name != "utf-8" {
-			source = encoding.NewDecoder().Reader(source)
-		}
-	}
-	content, err := io.ReadAll(io.LimitReader(source, coder.MaxOutput+1))
-	kept := text.LimitedBuffer{Limit: coder.MaxOutput}
-	_, _ = kept.Write(content)
-	return kept.String(), kept.Cut, err
 }
 
 // routineHeaders say nothing about the product, and are shown only if a check names them.

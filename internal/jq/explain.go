@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/proctor-qa/proctor/internal/redact"
 )
 
 var comparisons = []gojq.Operator{gojq.OpEq, gojq.OpNe, gojq.OpGt, gojq.OpLt, gojq.OpGe, gojq.OpLe}
@@ -44,14 +46,20 @@ func (b explainer) explain(ctx context.Context, before []string, query *gojq.Que
 	}
 	describe := func(q *gojq.Query) string {
 		name := strings.Join(append(slices.Clone(before), q.String()), " | ")
+		found := results(q, b.shown)
 		var shown []string
-		for _, result := range results(q, b.shown) {
+		for _, result := range found {
 			shown = append(shown, Encode(result))
 		}
-		if len(shown) == 0 {
+		listed := strings.Join(shown, ", ")
+		switch {
+		// What was worked out from a mask, such as its length, is not true of the reply.
+		case !redact.HasMask(listed) && Encode(found) != Encode(results(q, b.inputs)):
+			return strings.TrimSuffix(name, " | .") + " is not shown, since it comes from a masked value"
+		case len(shown) == 0:
 			return name + " gives nothing"
 		}
-		return fmt.Sprintf("%s is %s", strings.TrimSuffix(name, " | ."), strings.Join(shown, ", "))
+		return fmt.Sprintf("%s is %s", strings.TrimSuffix(name, " | ."), listed)
 	}
 	switch {
 	case len(query.FuncDefs) > 0:

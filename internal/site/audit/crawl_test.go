@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -235,4 +236,21 @@ func TestSessionThatCredentialsEarnIsMasked(t *testing.T) {
 	w := newWeb(t)
 	w.serve("/", 200, "text/html", document("Home", to("/dead?s="+session)), "Set-Cookie", "s="+session)
 	wantFindings(t, w.run(Options{Credentials: http.Header{"X-Token": {"dummy"}}}), "link error / /dead?s=[masked:s]")
+}
+
+func TestACompressedPageIsReadOrReported(t *testing.T) {
+	w := newWeb(t)
+	w.handle("/", func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", "text/html")
+		out.Header().Set("Content-Encoding", "gzip")
+		packer := gzip.NewWriter(out)
+		_, _ = io.WriteString(packer, document("Home", to("/packed")))
+		_ = packer.Close()
+	})
+	w.serve("/packed", 200, "text/html", "\x1b\x2a\x00\xf8", "Content-Encoding", "br")
+	result := w.run(Options{Credentials: http.Header{"Accept-Encoding": {"gzip, br"}}})
+	if len(result.Findings) != 1 ||
+		!strings.HasSuffix(result.Findings[0].Title, "(it is compressed with br, which was not asked for)") {
+		t.Errorf("the findings are %+v", result.Findings)
+	}
 }

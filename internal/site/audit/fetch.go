@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/cookiejar"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -120,6 +121,9 @@ func (e timeoutError) Error() string {
 	return "does not answer in full within " + time.Duration(e).String()
 }
 
+// unreadEncodings would make a page look like one with no links, and so with nothing wrong.
+var unreadEncodings = []string{"br", "zstd", "deflate"}
+
 var errRedirectLoop = errors.New("redirects without end")
 
 // fetcher makes single requests, with the site's credentials and cookies where they may go.
@@ -204,6 +208,8 @@ func (f *fetcher) newRequest(ctx context.Context, r request) *http.Request {
 			out.Header[name] = values
 		}
 		out.Host = f.credentials.Get("Host")
+		// The transport unpacks a reply only if it chose this header itself.
+		out.Header.Del("Accept-Encoding")
 	}
 	if f.keepsCookies(r.url) {
 		for _, cookie := range f.cookies.Cookies(out.URL) {
@@ -264,6 +270,9 @@ func (f *fetcher) readBody(r request, response *http.Response, a *answer) ([]byt
 	a.isImage = buffer.Len() > 0 && isPicture(a.mediaType, sniffed) && !bytes.HasPrefix(buffer.Bytes(), []byte(lfsPointer))
 
 	isPage := a.html() && f.scope.crawls(r.url) && r.contentType == ""
+	if encoding := response.Header.Get("Content-Encoding"); isPage && slices.Contains(unreadEncodings, encoding) {
+		return nil, fmt.Errorf("it is compressed with %s, which was not asked for", encoding)
+	}
 	limit := r.keepBytes
 	if limit == 0 && isPage {
 		limit = f.pageLimit
