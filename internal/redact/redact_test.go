@@ -7,6 +7,7 @@ import (
 	"html"
 	"math/rand/v2"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -216,5 +217,33 @@ func BenchmarkMaskShortTexts(b *testing.B) {
 		m.Mask("GET http://127.0.0.1:8080/orders/41")
 		m.Mask("HTTP/1.1 200 OK\nContent-Type: application/json\nContent-Length: 48\n\n" +
 			`{"id":41,"total":"25.00","createdAt":"10:00:00"}`)
+	}
+}
+
+func TestASecretIsMaskedWhereLatin1WasMixedUpWithUTF8(t *testing.T) {
+	for secret, forms := range map[string][]string{
+		"Grüße-aus-Berlin": {
+			`Gr\u00c3\u00bc\u00c3\u009fe-aus-Berlin`, "GrÃ¼Ã\u009fe-aus-Berlin", "GrÃ¼Ãe-aus-Berlin", "GrÃ¼ÃŸe-aus-Berlin",
+			"Gr%C3%83%C2%BC%C3%83%C2%9Fe-aus-Berlin", "Gr&#195;&#188;&#195;&#159;e-aus-Berlin",
+			"Gr%FC%DFe-aus-Berlin", "Gr&uuml;&szlig;e-aus-Berlin", "Gr\uFFFD\uFFFDe-aus-Berlin", "Gr\uFFFDe-aus-Berlin",
+		},
+		"ключ": {`\u00d0\u00ba\u00d0\u00bb\u00d1\u008e\u00d1\u0087`, "ÐºÐ»ÑŽÑ‡"},
+	} {
+		masker := New(map[string]string{"PW": secret})
+		for _, form := range forms {
+			if got := masker.Mask("<" + form + "> ящик Ã"); got != "<[masked:PW]> ящик Ã" {
+				t.Errorf("%q became %q", form, got)
+			}
+		}
+	}
+}
+
+func TestALongSecretOfOtherLettersIsMasked(t *testing.T) {
+	long := "<" + strings.Repeat("密码是", 11_000) + "z"
+	masker := New(map[string]string{"PW": long})
+	for _, form := range []string{long, url.QueryEscape(long), strings.Trim(strconv.QuoteToASCII(long), `"`)} {
+		if got := masker.Mask(form); got != "[masked:PW]" {
+			t.Errorf("%.20s… became %.80q", form, got)
+		}
 	}
 }

@@ -4,12 +4,16 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 const (
@@ -20,6 +24,8 @@ const (
 	// A base64 or hex form shorter than minEncoded would match by chance.
 	minEncoded = 6
 	anchorSize = 8
+	// Past maxPatternSize, a pattern allows only the common escapes, or a long value's would be too large to compile.
+	maxPatternSize = 256 << 10
 )
 
 // secret is one known value, ready to be found.
@@ -76,12 +82,18 @@ func newEscapedPattern(value string) escapedPattern {
 	// Most secrets never occur in any text, so the pattern is compiled on first use.
 	compile := sync.OnceValue(func() *regexp.Regexp {
 		var pattern strings.Builder
+		var previous rune
 		for _, r := range value {
 			if r < utf8.RuneSelf && isAlnum(byte(r)) {
 				pattern.WriteRune(r)
 			} else {
-				pattern.WriteString(escapes(r))
+				pattern.WriteString(escapes(r, pattern.Len() < maxPatternSize))
 			}
+			// Read as UTF-8, several Latin-1 letters in a row become one replacement character.
+			if len(plain) > 1 && min(previous, r) >= utf8.RuneSelf && max(previous, r) <= unicode.MaxLatin1 {
+				pattern.WriteString("?")
+			}
+			previous = r
 		}
 		return regexp.MustCompile(pattern.String())
 	})
@@ -95,22 +107,47 @@ var namedEscapes = map[rune]string{
 }
 
 // escapes returns a pattern for r, plain or as it is escaped in URLs, JSON, HTML, shell words and the strings of
-// programming languages.
-func escapes(r rune) string {
-	var percent, byteEscapes, unicode strings.Builder
+// programming languages. Without withRare, it leaves out most of the forms that give the character's number.
+func escapes(r rune, withRare bool) string {
+	var percent, byteEscapes, units strings.Builder
 	for _, b := range []byte(string(r)) {
 		fmt.Fprintf(&percent, "%%(?:25)?%02x", b)
 		fmt.Fprintf(&byteEscapes, `\\+(?:x%02x|0*%o|%03d)`, b, b, b)
 	}
 	for _, unit := range utf16.Encode([]rune{r}) {
-		fmt.Fprintf(&unicode, `\\+u%04x`, unit)
+		fmt.Fprintf(&units, `\\+u%04x`, unit)
 	}
-	codePoint := fmt.Sprintf(`\\+(?:[xu]0*%[1]x|[xu]\{0*%[1]x\}|%[1]o)|&#0*%[1]d;|&#x0*%[1]x;`, r)
-	pattern := fmt.Sprintf(`(?i:%s|%s|%s|%s)`, &percent, &byteEscapes, &unicode, codePoint)
+	pattern := fmt.Sprintf(`(?i:%s|%s)`, &percent, &units)
+	if withRare {
+		pattern += fmt.Sprintf(`|(?i:%[2]s|\\+(?:[xu]0*%[1]x|[xu]\{0*%[1]x\}|%[1]o)|&#0*%[1]d;|&#x0*%[1]x;)`, r, &byteEscapes)
+	}
 	if named, ok := namedEscapes[r]; ok {
 		pattern += "|" + named
 	}
+	if withRare && r >= utf8.RuneSelf {
+		pattern += "|" + misencoded(r)
+	}
 	return "(?:" + pattern + `|\\*` + regexp.QuoteMeta(string(r)) + ")"
+}
+
+// misencoded returns a pattern for r where Latin-1 was mixed up with UTF-8. Many servers read a header as Latin-1, and
+// so turn each byte into a character.
+func misencoded(r rune) string {
+	var pattern strings.Builder
+	for _, b := range []byte(string(r)) {
+		latin := rune(b)
+		windows := charmap.Windows1252.DecodeByte(b)
+		fmt.Fprintf(&pattern, `(?:[%[1]c%[2]c]|\\+u(?i:%04[1]x|%04[2]x)|&#%[1]d;|(?i:%[3]s))`,
+			latin, windows, url.QueryEscape(string(latin)))
+		// It is a control character, which is removed before the text is masked.
+		if unicode.IsControl(latin) {
+			pattern.WriteString("?")
+		}
+	}
+	if r <= unicode.MaxLatin1 {
+		fmt.Fprintf(&pattern, `|(?i:%%%02x|\\+ufffd)|\x{FFFD}|&\w+;`, r)
+	}
+	return pattern.String()
 }
 
 // encodings returns value in hex, and in base64 at each of the three alignments. The base64 characters that depend on
