@@ -88,3 +88,12 @@ func TestOpenLeavesAPageThatHangs(t *testing.T) {
 	s := onPage(t, echo(`<button onclick="for (;;);">Go</button>`))
 	s.prints(`timeout 2 browser click button || browser open /form.html`, `page: loaded URL/form.html (200) "Order"`)
 }
+
+func TestClickInAPageWithNoDoctype(t *testing.T) {
+	s := onPage(t, echo(`<p>Shop`))
+	s.prints(
+		`browser eval 'document.open(); document.write("<button onclick=this.after(42)>Pay</button>"); document.close(); document.compatMode'`,
+		"BackCompat",
+	)
+	s.prints(`browser click 'button "Pay"' --timeout 2s`, "42")
+}

@@ -56,7 +56,8 @@ function pointOn(element) {
     const top = Math.max(box.top, 0), bottom = Math.min(box.bottom, innerHeight);
     if (right <= left || bottom <= top) continue;
     const x = (left + right) / 2, y = (top + bottom) / 2, hit = nodeAt(x, y);
-    if (containsNode(receiver, hit)) return {x, y, hovered: is(receiver, ':hover')};
+    // In a page with no doctype, :hover by itself matches only links.
+    if (containsNode(receiver, hit)) return {x, y, hovered: is(receiver, ':hover:nth-child(n)')};
     if (hit) problem = 'it is covered by ' + tagOf(topmostAt(x, y));
   }
   return {problem};
