@@ -88,6 +88,14 @@ type CommandCounts struct {
 	Commands int
 	// FailedActions counts the commands that were meant to change the page, and failed.
 	FailedActions int
+	// lastFailed and failedBefore are the numbers of the last two commands that failed, or zero.
+	lastFailed, failedBefore int
+}
+
+// FailedAt returns the position in its script of the last command to fail since before, or zero if none has. A script
+// stops at its first failure, so the count starts again with each try.
+func (c CommandCounts) FailedAt(before CommandCounts) int {
+	return max(0, c.lastFailed-max(c.failedBefore, before.Commands))
 }
 
 // CommandCounts says how the step has used the browser so far.
@@ -172,6 +180,10 @@ func (s *Step) run(ctx context.Context, request client.Request) (printed string,
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.use.Commands++
+	if err != nil {
+		s.use.failedBefore = s.use.lastFailed
+		s.use.lastFailed = s.use.Commands
+	}
 	if err != nil && !slices.Contains(readOnlyCommands, c.name) {
 		s.use.FailedActions++
 	}

@@ -36,10 +36,14 @@ func (a *attempt) runChecks(ctx context.Context) {
 		if result.Status != store.Failed {
 			continue
 		}
-		a.findings = append(a.findings, a.findingForCheck(result, i+1))
+		after := a.browser.CommandCounts()
+		finding := a.findingForCheck(result, i+1, after.FailedAt(before))
+		a.findings = append(a.findings, finding)
+		if a.knownEntry(finding) != nil {
+			a.knownChecks = append(a.knownChecks, i)
+		}
 		// After a click that did not happen, the later checks would act on the wrong page, and blame it.
-		if a.browser.CommandCounts().
-			FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
+		if after.FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
 			a.say(fmt.Sprintf("The checks after check %d were not run, because its action in the browser failed.", i+1))
 			break
 		}
@@ -47,6 +51,18 @@ func (a *attempt) runChecks(ctx context.Context) {
 	for i := range a.record.Criteria {
 		a.ruleByChecks(i)
 	}
+}
+
+// checksKnownLast returns the indexes of the step's checks, with those whose failure is known at the end. What is
+// reported first is then a failure that is news.
+func (a *attempt) checksKnownLast() []int {
+	var others []int
+	for i := range a.spec.Checks {
+		if !slices.Contains(a.knownChecks, i) {
+			others = append(others, i)
+		}
+	}
+	return append(others, a.knownChecks...)
 }
 
 func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check.Result {
@@ -90,8 +106,8 @@ func (a *attempt) ruleByChecks(index int) {
 	criterion := &a.record.Criteria[index]
 	var evidence []store.Evidence
 	allPassed := true
-	for i, spec := range a.spec.Checks {
-		if !slices.Contains(spec.Covered(), index+1) {
+	for _, i := range a.checksKnownLast() {
+		if !slices.Contains(a.spec.Checks[i].Covered(), index+1) {
 			continue
 		}
 		if i >= len(a.checks) {
@@ -140,10 +156,13 @@ func describeUnmet(missed []check.Outcome) (reason, expected, actual string) {
 	for _, outcome := range missed {
 		reasons = append(reasons, outcome.Reason)
 		wanted = append(wanted, outcome.Expected)
-		found = append(found, outcome.Actual)
+		// Several expectations may each quote the same reply.
+		if !strings.Contains(strings.Join(found, "\n"), strings.Trim(outcome.Actual, "“”")) {
+			found = append(found, outcome.Actual)
+		}
 	}
-	return strings.Join(slices.Compact(reasons), ", and "), strings.Join(wanted,
-		"\n"), strings.Join(slices.Compact(found), "\n")
+	reason = strings.Join(slices.Compact(reasons), ", and ")
+	return reason, strings.Join(wanted, "\n"), strings.Join(found, "\n")
 }
 
 // failureEvidence cites what a failed check got.
@@ -160,16 +179,16 @@ func failureEvidence(result check.Result, call int) []store.Evidence {
 
 // firstCheckWith describes, as an error, the first check that ended with status. It returns nil if none did.
 func (a *attempt) firstCheckWith(status store.Status) error {
-	if i := slices.IndexFunc(a.checks, func(c check.Result) bool {
-		return c.Status == status && !a.hasNothingToUndo(c)
-	}); i >= 0 {
-		return fmt.Errorf("check %d: %s", i+1, a.checks[i].Reason)
+	for _, i := range a.checksKnownLast() {
+		if i < len(a.checks) && a.checks[i].Status == status && !a.hasNothingToUndo(a.checks[i]) {
+			return fmt.Errorf("check %d: %s", i+1, a.checks[i].Reason)
+		}
 	}
 	return nil
 }
 
-// findingForCheck makes the finding for a failed check.
-func (a *attempt) findingForCheck(result check.Result, call int) store.Finding {
+// findingForCheck makes the finding for a failed check. browserCommand is the one at which it stopped, or zero.
+func (a *attempt) findingForCheck(result check.Result, call, browserCommand int) store.Finding {
 	f := store.Finding{
 		ID: a.checkID(result.Check), Title: a.spec.Title + ": " + result.Reason, Severity: store.High, Check: pinnedCheck,
 		Reproduce: result.Check.Command(), Evidence: failureEvidence(result, call),
@@ -181,7 +200,7 @@ func (a *attempt) findingForCheck(result check.Result, call int) store.Finding {
 		f.Problem = store.FindingID(a.Project.ID, hostCheck, result.DownHost)
 	} else if a.inSuite() {
 		f.Problem = f.ID
-		f.ID = failureID(f.ID, result)
+		f.ID = a.failureID(f.ID, result, browserCommand)
 	}
 	missed := slices.DeleteFunc(slices.Clone(result.Outcomes), func(o check.Outcome) bool {
 		return o.Ruling != store.NotMet

@@ -31,14 +31,29 @@ func (a *attempt) checkID(c flow.Check) string {
 	return store.FindingID(a.findingScope(), pinnedCheck, a.spec.ID, c.Key())
 }
 
-// failureID gives a different id to each way in which one check can fail, from its exit or HTTP status and from
-// which expectations failed. The actual values are left out, since they may hold ids and times.
-func failureID(checkID string, result check.Result) string {
+// failureID gives a different id to each way in which one check can fail: by its exit or HTTP status, by which
+// expectations failed and in what manner, and by the browser command at which it stopped. The actual values are left
+// out, since they may hold ids and times.
+func (a *attempt) failureID(checkID string, result check.Result, browserCommand int) string {
 	rulings := []string{result.StatusText()}
+	var details []string
 	for _, outcome := range result.Outcomes {
 		rulings = append(rulings, string(outcome.Ruling))
+		if outcome.Manner != "" {
+			details = append(details, outcome.Manner)
+		}
 	}
-	return store.FindingID(checkID, rulings...)
+	if browserCommand > 0 || result.UsesBrowser() {
+		details = append(details, fmt.Sprint("browser command ", browserCommand))
+	}
+	id := store.FindingID(checkID, rulings...)
+	// Suites and stores hold ids that were made without the details, and those must keep matching.
+	inUse := slices.ContainsFunc(a.Project.File.Known, func(known store.Known) bool { return known.Finding == id }) ||
+		slices.ContainsFunc(a.history.findings, func(f store.Finding) bool { return f.ID == id })
+	if inUse || len(details) == 0 {
+		return id
+	}
+	return store.FindingID(id, details...)
 }
 
 // assignCriteriaID gives the judge's first bug an id that is derived from the unmet criteria, and so does not

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -44,8 +46,12 @@ func (a *attempt) markKnownFindings() {
 		return
 	}
 	// The step is not excused if anything else kept it from passing.
-	excused := a.record.Status == store.Failed && len(a.findings) > 0 &&
-		a.firstCheckWith(store.Blocked) == nil && a.firstCheckWith(store.Unverified) == nil &&
+	undecided := cmp.Or(a.firstCheckWith(store.Blocked), a.firstCheckWith(store.Unverified))
+	if undecided != nil && len(a.knownChecks) > 0 {
+		a.session.Notice(fmt.Sprintf("Step %d has a known failure, but is not excused, because of %v.",
+			a.record.Number, undecided))
+	}
+	excused := a.record.Status == store.Failed && len(a.findings) > 0 && undecided == nil &&
 		!slices.ContainsFunc(a.record.Criteria, func(c store.Criterion) bool { return c.Stale })
 	for _, number := range a.spec.Uncovered() {
 		excused = excused && a.record.Criteria[number-1].Result != store.NotShown

@@ -35,6 +35,8 @@ type attempt struct {
 	calls    []judge.Call
 	checks   []check.Result
 	findings []store.Finding
+	// knownChecks holds the indexes of the checks that failed in a way that the suite lists as known.
+	knownChecks []int
 	// verdict is nil unless the judge gave one.
 	verdict *judge.Verdict
 	// modelErr says why the agent or the judge did not finish.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
-	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -24,9 +23,11 @@ func (a *attempt) setSourceLine() {
 	place := a.Lines[a.spec.ID]
 	a.record.File = place.File
 	a.record.Line = place.Step
-	if i := slices.IndexFunc(a.checks, func(c check.Result) bool { return c.Status != store.Passed }); i >= 0 &&
-		i < len(place.Checks) {
-		a.record.Line = place.Checks[i]
+	for _, i := range a.checksKnownLast() {
+		if i < min(len(a.checks), len(place.Checks)) && a.checks[i].Status != store.Passed {
+			a.record.Line = place.Checks[i]
+			return
+		}
 	}
 }
 

@@ -185,9 +185,11 @@ func Teardown(a *app.App, runRef string, o Options) (store.Run, error) {
 		return store.Run{}, app.BadInputf("no flow of run %s has anything left to tear down", earlier.ID)
 	case earlier.Flow == nil || len(earlier.Flow.Teardown) == 0:
 		return store.Run{}, app.BadInputf("run %s had no teardown steps", earlier.ID)
-	case len(earlier.TeardownOwed()) == 0:
+	case len(earlier.TeardownOwed()) == 0 && earlier.TornDownBy != "":
 		return store.Run{}, app.BadInputf("run %s has nothing left to tear down; run %s did it",
-			earlier.ID, cmp.Or(earlier.TornDownBy, earlier.ID))
+			earlier.ID, earlier.TornDownBy)
+	case len(earlier.TeardownOwed()) == 0:
+		return store.Run{}, app.BadInputf("run %s has nothing left to tear down", earlier.ID)
 	}
 	o.Project, err = a.Store.Project(earlier.ProjectID)
 	if err != nil {
