@@ -135,7 +135,7 @@ func (r *evaluation) findInJSON(ctx context.Context, c flow.Capture, raw string)
 		return variable.Value{}, fmt.Errorf("found %d values; pick one, as first(...) does", len(results))
 	}
 	if s, isText := results[0].(string); isText {
-		return variable.Value{Text: s}, nil
+		return variable.Value{Text: s, JSONString: true}, nil
 	}
 	return variable.Value{Text: jq.Encode(results[0]), JSON: true}, nil
 }

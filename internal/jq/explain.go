@@ -37,7 +37,7 @@ func (b explainer) explain(ctx context.Context, before []string, query *gojq.Que
 		if err != nil {
 			return nil
 		}
-		code, err := gojq.Compile(whole, gojq.WithVariables(b.freeVariables))
+		code, err := b.compileQuery(whole)
 		if err != nil {
 			return nil
 		}

@@ -30,6 +30,8 @@ type Expression struct {
 	stringsWithDollar []*gojq.String
 	// freeVariables are the jq variables that the expression reads but does not bind itself.
 	freeVariables []string
+	// numberTexts are those of them that have no type and spell a number. Only Bind sets it, in a copy.
+	numberTexts []string
 }
 
 // parseCache maps a source to its Expression. A flow's expressions are validated several times, and many repeat.
@@ -53,9 +55,7 @@ func parse(source string) (*Expression, error) {
 		return nil, err
 	}
 	e := &Expression{source: source, query: query}
-	e.compile = sync.OnceValues(func() (*gojq.Code, error) {
-		return gojq.Compile(query, gojq.WithVariables(e.freeVariables))
-	})
+	e.compile = sync.OnceValues(func() (*gojq.Code, error) { return e.compileQuery(query) })
 	if !strings.Contains(source, "$") {
 		return e, nil
 	}
@@ -138,10 +138,14 @@ type Bound struct {
 
 // Bind returns the expression with its variables set to what value returns.
 func (e *Expression) Bind(value func(name string) variable.Value) Bound {
-	if len(e.stringsWithDollar) > 0 {
-		// The literals are changed in a copy, since the cached one is shared. The source has been parsed before, so
-		// this cannot fail.
+	numberTexts := slices.DeleteFunc(slices.Clone(e.freeVariables), func(name string) bool {
+		v := value(name[1:])
+		return v.JSON || v.JSONString || !numberText().MatchString(v.Text)
+	})
+	if len(e.stringsWithDollar)+len(numberTexts) > 0 {
+		// A copy is changed, since the cached one is shared. The source has been parsed before, so this cannot fail.
 		e, _ = parse(e.source)
+		e.numberTexts = numberTexts
 	}
 	for _, text := range e.stringsWithDollar {
 		text.Str = variable.Replace(text.Str, func(name, _ string) string { return value(name).Text })

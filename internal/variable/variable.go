@@ -14,8 +14,10 @@ const nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123
 type Value struct {
 	Text string `json:"text"`
 	// JSON means that Text is a number, a list or other JSON that is not a string.
-	JSON   bool `json:"json,omitempty"`
-	Secret bool `json:"secret,omitempty"`
+	JSON bool `json:"json,omitempty"`
+	// JSONString means that Text was a string in JSON. With neither, the value has no type.
+	JSONString bool `json:"json_string,omitempty"`
+	Secret     bool `json:"secret,omitempty"`
 }
 
 // cutVariable splits s around its first variable or $$. For $$, name is "$".

@@ -1,0 +1,106 @@
+package jq
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
+)
+
+// jq compares values of any two types without complaint: null is less than every number, and every text is greater.
+// A check would then pass whatever the reply held, so some comparisons are replaced with calls of compare.
+
+const compareFunction = "_proctor_compare"
+
+var numberText = lazy.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+
+// compileQuery compiles the expression's query, or a part of it.
+func (e *Expression) compileQuery(query *gojq.Query) (*gojq.Code, error) {
+	if len(e.numberTexts) == 0 && !strings.ContainsAny(e.source, "<>") {
+		return gojq.Compile(query, gojq.WithVariables(e.freeVariables))
+	}
+	// A copy is changed, since messages quote the original.
+	query, err := gojq.Parse(query.String())
+	if err != nil {
+		return nil, err
+	}
+	claims := claimsOf(query)
+	var found []*gojq.Query
+	walk(reflect.ValueOf(query), func(node any) {
+		if q, is := node.(*gojq.Query); is && slices.Contains(comparisons, q.Op) {
+			found = append(found, q)
+		}
+	})
+	var replaced []comparison
+	for _, q := range found {
+		c := comparison{q.Op, slices.Contains(claims, q), e.isNumberText(q.Left), e.isNumberText(q.Right)}
+		index := &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeNumber, Number: fmt.Sprint(len(replaced))}}
+		call := &gojq.Func{Name: compareFunction, Args: []*gojq.Query{index, q.Left, q.Right}}
+		*q = gojq.Query{FuncDefs: q.FuncDefs, Term: &gojq.Term{Type: gojq.TermTypeFunc, Func: call}}
+		replaced = append(replaced, c)
+	}
+	compare := func(_ any, args []any) any {
+		index, is := args[0].(int)
+		if !is || index < 0 || index >= len(replaced) {
+			return fmt.Errorf("%s is not for use in a check", compareFunction)
+		}
+		return replaced[index].apply(args[1], args[2])
+	}
+	return gojq.Compile(query, gojq.WithVariables(e.freeVariables), gojq.WithFunction(compareFunction, 3, 3, compare))
+}
+
+// claimsOf returns the parts of a query that must each be true for it to be true.
+func claimsOf(q *gojq.Query) []*gojq.Query {
+	switch {
+	case q.Op == gojq.OpAnd:
+		return append(claimsOf(q.Left), claimsOf(q.Right)...)
+	case q.Op == gojq.OpPipe:
+		return claimsOf(q.Right)
+	case q.Term == nil || len(q.Term.SuffixList) > 0:
+	case q.Term.Query != nil:
+		return claimsOf(q.Term.Query)
+	case q.Term.Func != nil && q.Term.Func.Name == "all" && len(q.Term.Func.Args) > 0:
+		return claimsOf(q.Term.Func.Args[len(q.Term.Func.Args)-1])
+	}
+	return []*gojq.Query{q}
+}
+
+func (e *Expression) isNumberText(q *gojq.Query) bool {
+	return slices.Contains(e.numberTexts, q.String())
+}
+
+// comparison is one use of an operator such as < in an expression.
+type comparison struct {
+	op gojq.Operator
+	// isClaim is false for a comparison that only chooses, as in select.
+	isClaim bool
+	// leftIsNumberText and rightIsNumberText mark a side that is a variable with no type, which spells a number.
+	leftIsNumberText, rightIsNumberText bool
+}
+
+// apply returns a bool, or an error if a claim would hold only by jq's order of types.
+func (c comparison) apply(left, right any) any {
+	if digits, is := left.(string); is && c.leftIsNumberText && gojq.TypeOf(right) == "number" {
+		left = json.Number(digits)
+	}
+	if digits, is := right.(string); is && c.rightIsNumberText && gojq.TypeOf(left) == "number" {
+		right = json.Number(digits)
+	}
+	order := gojq.Compare(left, right)
+	if c.op == gojq.OpEq || c.op == gojq.OpNe {
+		return (order == 0) == (c.op == gojq.OpEq)
+	}
+	holds := order == 0 && (c.op == gojq.OpLe || c.op == gojq.OpGe) ||
+		order < 0 && (c.op == gojq.OpLe || c.op == gojq.OpLt) ||
+		order > 0 && (c.op == gojq.OpGe || c.op == gojq.OpGt)
+	if holds && c.isClaim && gojq.TypeOf(left) != gojq.TypeOf(right) {
+		return fmt.Errorf("%s compares %s with %s; check the field's name, or use tonumber",
+			c.op, gojq.TypeOf(left), gojq.TypeOf(right))
+	}
+	return holds
+}
