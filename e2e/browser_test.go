@@ -268,3 +268,26 @@ func TestDemoFindsTheBugThatOnlyABrowserShows(t *testing.T) {
 	result := newTester(t).Run("demo", "--json").Want(1).Result()
 	wantSteps(t, result, strings.Replace(demoSteps, "close-account", "one-more=failed close-account", 1))
 }
+
+func TestAFailedBrowserCommandFailsItsScriptUnlessThatLooksAtIt(t *testing.T) {
+	t.Parallel()
+	u := proctortest.New(t)
+	const click = `browser click 'button "Pay"' --timeout 0s`
+	yaml := "steps:\n"
+	var want []string
+	for i, c := range [][2]string{
+		{"browser open $APP; timeout 20 " + click + "; echo done", "failed"},
+		{click + " && echo paid; browser url", "failed"},
+		{click + " | head -5", "failed"},
+		{click + " || echo none", "passed"},
+		{"! " + click, "passed"},
+		{"while " + click + "; do :; done", "passed"},
+		{"echo a | while read a; do " + click + " | cat; done", "failed"},
+		{click + " 2>&1 | grep -q 'nothing matches'", "passed"},
+	} {
+		yaml += fmt.Sprintf("  - {id: s%d, title: Pay, checks: [{run: %q}]}\n", i, c[0])
+		want = append(want, fmt.Sprintf("s%d=%s", i, c[1]))
+	}
+	withAccountFlow(t, u, yaml)
+	wantSteps(t, runShop(u, 1), strings.Join(want, " "))
+}

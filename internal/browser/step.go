@@ -86,8 +86,8 @@ func (s *Step) Err() error {
 // CommandCounts counts a step's commands so far.
 type CommandCounts struct {
 	Commands int
-	// FailedActions counts the commands that were meant to change the page, and failed.
-	FailedActions int
+	// Failures counts the commands that failed, and FailedActions those of them that were meant to change the page.
+	Failures, FailedActions int
 	// lastFailed and failedBefore are the numbers of the last two commands that failed, or zero.
 	lastFailed, failedBefore int
 }
@@ -181,6 +181,7 @@ func (s *Step) run(ctx context.Context, request client.Request) (printed string,
 	defer s.mu.Unlock()
 	s.use.Commands++
 	if err != nil {
+		s.use.Failures++
 		s.use.failedBefore = s.use.lastFailed
 		s.use.lastFailed = s.use.Commands
 	}

@@ -61,6 +61,8 @@ type Task struct {
 	ShouldBeCaptured func(name string) bool
 	// Started, if set, is called with the command or request. It may return a writer for the live output.
 	OnStart func(tool, command string) io.WriteCloser
+	// BrowserFailures, if set, counts the browser commands that have failed so far.
+	BrowserFailures func() int
 }
 
 // Result is the result of one check. Its exported strings are masked.
@@ -81,6 +83,8 @@ type Result struct {
 	NeverCaptured string
 	// DownHost is a host that could not be reached at all.
 	DownHost string
+	// Dropped means that the server closed a kept connection without answering, and net/http tried a new one.
+	Dropped bool
 
 	values map[string]variable.Value
 	level  sandbox.Level
@@ -169,7 +173,7 @@ func (r *Runner) prepare(task Task) (Result, action) {
 		}
 	}
 	if task.Check.HTTP == "" {
-		return r.prepareCommand(result, r.WithCaptures(task.Place), unset)
+		return r.prepareCommand(result, task, unset)
 	}
 	if len(unset) > 0 {
 		return result.withUnsetVariables(unset), nil

@@ -2,7 +2,11 @@ package check
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,8 +29,9 @@ const unsetMessage = "is not set by anyone"
 
 var unsetWhileRunning = lazy.Regexp(`(\w+): ` + unsetMessage)
 
-func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string) (Result, action) {
+func (r *Runner) prepareCommand(result Result, task Task, unset []string) (Result, action) {
 	c := result.Check
+	place := r.WithCaptures(task.Place)
 	script, err := shell.Parse(c.Run)
 	if err != nil {
 		return result.withStatus(store.Blocked, "it is not a valid shell script: %v", err), nil
@@ -58,19 +63,39 @@ func (r *Runner) prepareCommand(result Result, place coder.Place, unset []string
 			return result.withMissingProgram(program), nil
 		}
 	}
-	args := []string{interpreter, "-c", source}
+	args := append([]string{interpreter}, script.Options()...)
 	// A browser script stops at its first error. After a failed click, the rest would look at the wrong page.
 	if usesBrowser(script) {
-		args = []string{interpreter, "-ec", source}
+		args = append(args, "-e")
 	}
+	args = append(args, "-c", source)
 	result.Command = c.Run
 	result.script = script
 	result.dir = place.Dir
 	result.level = place.Policy.Level
 	result.readOnlyDir = result.level != sandbox.None && slices.Contains(place.Policy.ReadOnly, place.Dir)
 	return result, func(ctx context.Context, result Result, live io.Writer) Result {
-		return runScript(ctx, result, place, args, live)
+		if task.BrowserFailures == nil {
+			return runScript(ctx, result, place, args, live)
+		}
+		before := task.BrowserFailures()
+		result = runScript(ctx, result, place, args, live)
+		if task.BrowserFailures() > before && result.ignoresBrowserFailure() {
+			result.reply.code = 1
+			result.Exit = &result.reply.code
+		}
+		return result
 	}
+}
+
+// ignoresBrowserFailure reports whether a script that had a browser command fail ended well without having looked at
+// that. Even with -e, the shell goes on after a failure in a pipe or before &&.
+func (r Result) ignoresBrowserFailure() bool {
+	if !r.HasReply() || r.reply.code != 0 || r.script.TestsStatus() {
+		return false
+	}
+	readsError := strings.Contains(r.Check.Run, "2>&1") && !(&evaluation{Result: r}).expectsOnlyAbsence()
+	return !readsError
 }
 
 func (r Result) withMissingProgram(program string) Result {
@@ -184,9 +209,12 @@ func (r Result) withDeniedWrite(line string) Result {
 		text.Head(strings.TrimSpace(line), excerptSize))
 }
 
-// rejectEmptyPass changes the result of a command that passed by finding nothing, if its output shows that a denied
+// rejectEmptyPass changes the result of a command that passed by finding nothing, if a missing program, a denied
 // write or a failed connection left it nothing to search.
 func (r *evaluation) rejectEmptyPass(passed Result) Result {
+	if program := r.missingRelativeProgram(); program != "" {
+		return passed.withMissingProgram(program)
+	}
 	if line := redirectDenied().FindString(passed.Output); line != "" && r.level != sandbox.None && !r.expectsText(line) {
 		if r.script.ReadsWhatItWrites() && (r.script.Negates() || r.expectsOnlyAbsence()) {
 			return passed.withDeniedWrite(line)
@@ -197,6 +225,29 @@ func (r *evaluation) rejectEmptyPass(passed Result) Result {
 		return passed.withHostDown(r.unreachableHost(passed.Output), "curl cannot connect to it")
 	}
 	return passed
+}
+
+// missingRelativeProgram returns a program such as ./bin/tool that the script needs and that is not there, or "". Such
+// a path is looked at only once the script has run, since the script may build it.
+func (r *evaluation) missingRelativeProgram() string {
+	folders, known := r.script.Folders()
+	if !known || expectsExit(r.Check, notFoundExit) {
+		return ""
+	}
+	for _, program := range r.script.RequiredPrograms() {
+		if strings.IndexAny(program, "/~") <= 0 {
+			continue
+		}
+		exists := slices.ContainsFunc(folders, func(folder string) bool {
+			_, err := os.Stat(filepath.Join(r.dir, folder, program))
+			return !errors.Is(err, fs.ErrNotExist)
+		})
+		reported := strings.Contains(programMissing().FindString(r.reply.output), program)
+		if !exists && (reported || r.script.Negates()) {
+			return program
+		}
+	}
+	return ""
 }
 
 // expectsOnlyAbsence reports whether the check has expectations on text, and all of them are negative.

@@ -107,8 +107,8 @@ func (r *evaluation) searchesFor(line string) bool {
 // staleProgram describes a compiled program that the script ran although its build was refused, or returns "".
 func (r *evaluation) staleProgram(refused []refusedWrite) string {
 	for _, name := range r.script.Programs() {
-		program, err := filepath.EvalSymlinks(filepath.Join(r.dir, name))
-		if err != nil || !strings.Contains(name, "/") || !isCompiled(program) {
+		program := r.findCompiled(name)
+		if program == "" {
 			continue
 		}
 		for _, write := range refused {
@@ -117,6 +117,18 @@ func (r *evaluation) staleProgram(refused []refusedWrite) string {
 			if write.path == program || inBuildFolder || filepath.Ext(write.path) == ".o" {
 				return strings.TrimPrefix(write.path, write.repository+"/") + ", so " + name + " was not rebuilt"
 			}
+		}
+	}
+	return ""
+}
+
+// findCompiled returns the compiled program that a relative path names in one of the script's folders, or "".
+func (r *evaluation) findCompiled(name string) string {
+	folders, _ := r.script.Folders()
+	for _, folder := range folders {
+		program, err := filepath.EvalSymlinks(filepath.Join(r.dir, folder, name))
+		if err == nil && strings.Contains(name, "/") && isCompiled(program) {
+			return program
 		}
 	}
 	return ""

@@ -36,6 +36,7 @@ func TestAPassInSpiteOfADeniedWriteIsBlocked(t *testing.T) {
 		`{run: 'rm old.log | cat', expect: [{not_contains: secret}]}`: blocked,
 		`{run: 'echo new > old.log; grep -c create old.log'}`:         blocked,
 		`{run: 'cp /bin/true app 2>/dev/null; ./app'}`:                "blocked ./app was not rebuilt",
+		`{run: 'cp /bin/true app 2>/dev/null; cd out; ../app'}`:       "blocked ../app was not rebuilt",
 		`{run: 'touch out/debug/.lock 2>/dev/null; out/debug/app'}`:   "blocked out/debug/app was not rebuilt",
 
 		`{run: 'touch a', exit: 1}`:                                       "passed",

@@ -231,7 +231,12 @@ func (r *evaluation) masked(header, content string) string {
 	if header == "" {
 		return r.mask(content)
 	}
-	return strings.TrimPrefix(r.mask(header+": "+strings.ReplaceAll(content, "\n", "; ")), header+": ")
+	// Each value is masked by itself, or a second cookie would be taken for an attribute of the first.
+	values := strings.Split(content, "\n")
+	for i, value := range values {
+		values[i] = strings.TrimPrefix(r.mask(header+": "+value), header+": ")
+	}
+	return strings.Join(values, "\n")
 }
 
 // excerpt keeps the end of a command's output, where its error is, and the start of a body.

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -64,27 +65,32 @@ func (r *Runner) prepareRequest(result Result, watch *sandbox.Watch) (Result, ac
 	}
 	result.Command = sent.Command()
 	return result, func(ctx context.Context, result Result, _ io.Writer) Result {
-		request, err := http.NewRequestWithContext(withWatch(ctx, watch), method, address, strings.NewReader(body))
+		var timesSent atomic.Int32
+		request, err := http.NewRequestWithContext(withTrace(ctx, watch, &timesSent),
+			method, address, strings.NewReader(body))
 		if err != nil {
 			return result.withStatus(store.Blocked, "its URL is not valid: %v", err)
 		}
 		// The client adds the run's cookies to the header, and a later try must not send them twice.
 		request.Header = maps.Clone(header)
 		request.Host = header.Get("Host")
-		return r.send(request, result)
+		result = r.send(request, result)
+		result.Dropped = timesSent.Load() > 1 || timesSent.Load() == 1 && result.DownHost != ""
+		return result
 	}
 }
 
-// withWatch has a request report its connection, as the kernel does for a command.
-func withWatch(ctx context.Context, watch *sandbox.Watch) context.Context {
-	if watch == nil || watch.Connect == nil {
-		return ctx
-	}
-	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		if address, err := netip.ParseAddrPort(info.Conn.RemoteAddr().String()); err == nil {
-			watch.Connect(address)
+// withTrace has a request count the times that it is sent, and report its connection as the kernel does for a command.
+func withTrace(ctx context.Context, watch *sandbox.Watch, sent *atomic.Int32) context.Context {
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { sent.Add(1) }}
+	if watch != nil && watch.Connect != nil {
+		trace.GotConn = func(info httptrace.GotConnInfo) {
+			if address, err := netip.ParseAddrPort(info.Conn.RemoteAddr().String()); err == nil {
+				watch.Connect(address)
+			}
 		}
-	}})
+	}
+	return httptrace.WithClientTrace(ctx, trace)
 }
 
 func (r Result) requestBody() (body, contentType string) {
@@ -112,11 +118,14 @@ var (
 	userInfo   = regexp.MustCompile(`://[^/?#]*@`)
 )
 
-// escapeUnprintable escapes the bytes that no URL may hold: spaces, control characters and non-ASCII.
-func escapeUnprintable(address string) string {
+// escapeInvalid escapes the bytes that no URL may hold: spaces, control characters and non-ASCII. It also escapes those
+// that no path may hold, since net/url would otherwise encode the path anew, and turn %2F into a slash.
+func escapeInvalid(address string) string {
 	escaped := make([]byte, 0, len(address))
+	inQuery := false
 	for _, c := range []byte(address) {
-		if c <= ' ' || c > '~' {
+		inQuery = inQuery || c == '?'
+		if c <= ' ' || c > '~' || !inQuery && strings.IndexByte("\"<>\\^`{|}", c) >= 0 {
 			escaped = fmt.Appendf(escaped, "%%%02X", c)
 		} else {
 			escaped = append(escaped, c)
@@ -152,7 +161,7 @@ func (r *Runner) expandURL(template string, values map[string]variable.Value) (a
 		}
 		return value
 	})
-	address = escapeUnprintable(address)
+	address = escapeInvalid(address)
 	if err != nil {
 		return address, err
 	}
@@ -165,7 +174,7 @@ func (r *Runner) expandURL(template string, values map[string]variable.Value) (a
 }
 
 func (r *Runner) send(request *http.Request, result Result) Result {
-	response, err := r.client.Do(request)
+	response, err := r.clientFor(request).Do(request)
 	var got *reply
 	if err == nil {
 		got, err = readReply(response)

@@ -69,6 +69,7 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 	task := check.Task{
 		Check: spec, Place: a.place,
 		ShouldBeCaptured: func(name string) bool { return a.isCapturedBefore(name, call) },
+		BrowserFailures:  func() int { return a.browser.CommandCounts().Failures },
 		OnStart: func(tool, command string) io.WriteCloser {
 			a.startedWork.Store(true)
 			a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})
@@ -87,6 +88,10 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 	if result.Command == "" {
 		a.say(fmt.Sprintf("Check %d was not run: %s", call, result.Reason))
 		return result
+	}
+	if result.Dropped && !slices.ContainsFunc(a.checks, func(c check.Result) bool { return c.Dropped }) {
+		a.session.Notice(fmt.Sprintf("The server closed its connection without answering check %d of step %d, "+
+			"so the request was tried again. See whether it made the server crash.", call, a.record.Number))
 	}
 	output := result.Output
 	if output == "" && !result.HasReply() && result.Exit == nil && spec.HTTP != "" {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -58,8 +59,7 @@ func (s *Script) programs(enter func(syntax.Node) bool) []string {
 				defined = append(defined, node.Name.Value)
 			}
 		case *syntax.CallExpr:
-			// A backslash only keeps an alias from being used.
-			names = append(names, strings.TrimPrefix(programName(node), `\`))
+			names = append(names, calledBy(node.Args)...)
 		}
 		return enter(node)
 	})
@@ -68,6 +68,26 @@ func (s *Script) programs(enter func(syntax.Node) bool) []string {
 		return name == "" || slices.Contains(defined, name) ||
 			slices.Contains(builtins, name) || slices.Contains(bashBuiltins, name)
 	})
+}
+
+// Folders returns the folders that the script may work in, relative to where it starts. known is false if it also
+// changes to others.
+func (s *Script) Folders() (folders []string, known bool) {
+	folders, known = []string{"."}, true
+	for node := range syntax.Preorder(s.file) {
+		call, is := node.(*syntax.CallExpr)
+		if !is || programName(call) != "cd" && programName(call) != "pushd" {
+			continue
+		}
+		folder := wordText(call.Args[len(call.Args)-1])
+		if len(call.Args) != 2 || strings.ContainsAny(folder, "$`*") || strings.IndexAny(folder, "/~-") == 0 {
+			known = false
+			continue
+		}
+		// The cd before this one may have been in a subshell.
+		folders = append(folders, folder, path.Join(folders[len(folders)-1], folder))
+	}
+	return folders, known
 }
 
 // Negates reports whether the script has a command that must fail, as in "! grep".

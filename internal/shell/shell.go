@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // Script is a parsed shell script.
@@ -35,7 +37,32 @@ func parseAs(language syntax.LangVariant, source string) (*syntax.File, error) {
 }
 
 // NeedsBash reports whether a POSIX shell would refuse the script, or take it to mean something else.
-func (s *Script) NeedsBash() bool { return s.bash }
+func (s *Script) NeedsBash() bool {
+	first := shebang().FindStringSubmatch(s.source)
+	return s.bash || first != nil && (first[1] == "bash" || strings.Contains(first[2], "pipefail"))
+}
+
+// shebang matches a first line such as "#!/bin/bash -e", which a shell that is given the script takes for a comment.
+var shebang = lazy.Regexp(`\A\s*#!.*?[/ ](bash|sh|dash)\b(.*)`)
+
+// Options returns the shell's options from the script's first line that decide when it stops.
+func (s *Script) Options() (options []string) {
+	first := shebang().FindStringSubmatch(s.source)
+	if first == nil {
+		return nil
+	}
+	for word := range strings.FieldsSeq(first[2]) {
+		if slices.Contains([]string{"errexit", "nounset", "pipefail"}, word) {
+			options = append(options, "-o", word)
+		}
+		for _, letter := range []string{"e", "u"} {
+			if strings.LastIndex(word, "-") == 0 && strings.Contains(word, letter) {
+				options = append(options, "-"+letter)
+			}
+		}
+	}
+	return options
+}
 
 var (
 	bashBuiltins  = []string{"source", "shopt", "pushd", "popd", "mapfile", "readarray", "disown", "builtin", "compgen"}

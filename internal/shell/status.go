@@ -6,12 +6,17 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// TestsStatus reports whether the script looks at a command's exit status, with !, if, || or $?.
+// TestsStatus reports whether the script looks at a command's exit status, with !, if, while, || or $?.
 func (s *Script) TestsStatus() bool {
 	for node := range syntax.Preorder(s.file) {
 		switch node := node.(type) {
 		case *syntax.IfClause:
 			return true
+		case *syntax.WhileClause:
+			// "while read" tests no program.
+			if slices.ContainsFunc(node.Cond, canFailUnseen) {
+				return true
+			}
 		case *syntax.BinaryCmd:
 			if node.Op == syntax.OrStmt {
 				return true
