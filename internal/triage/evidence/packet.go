@@ -105,6 +105,8 @@ type failure struct {
 	keys []string
 	// hasPage is true if the trace shows a page.
 	hasPage bool
+	// isUntraced is true if no trace shows what the test typed.
+	isUntraced bool
 	// codeValues holds the values in the files that the test loads.
 	codeValues *codeValues
 	// secrets are credentials from the test's requests and page. typed values were in a field, and suspected ones may
@@ -241,7 +243,8 @@ func (f *failure) analyse(policy Policy) error {
 		f.secrets.addTrace(trace)
 	}
 	// An empty trace is treated like a missing one.
-	if trace == nil || len(trace.Actions) == 0 && trace.Page == nil {
+	f.isUntraced = trace == nil || len(trace.Actions) == 0 && trace.Page == nil
+	if f.isUntraced {
 		f.guessTyped(&attempt, snapshot, policy)
 	}
 	return err

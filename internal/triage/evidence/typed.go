@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"html"
+	"index/suffixarray"
 	"maps"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
@@ -23,6 +25,8 @@ import (
 // codeValues holds the values in a test's code, sorted by their use.
 type codeValues struct {
 	typed, unproven secretSet
+	// unprovenPieces indexes the unproven values that are neither names nor paths.
+	unprovenPieces func() *suffixarray.Index
 	// names are the code's identifiers, and the roles in its locators.
 	names map[string]bool
 	// harmless is the harmless values, one to a line.
@@ -62,6 +66,11 @@ func classifyValues(contents []*scanResult, variables []variable) *codeValues {
 			s.unproven.add(v.value, minPassword)
 		}
 	}
+	s.unprovenPieces = sync.OnceValue(func() *suffixarray.Index {
+		values := maps.Clone(s.unproven)
+		maps.DeleteFunc(values, func(value string, _ bool) bool { return s.names[value] || pathShape().MatchString(value) })
+		return indexPieces(values)
+	})
 	s.harmless = shown.String()
 	s.typesVariable = len(typedNames) > 0
 	return s
@@ -190,7 +199,8 @@ func (s secretSet) longestFirst() []string {
 type groupMasker struct {
 	long *redact.Masker
 	// short pairs each short value with its mask. These values are masked only as whole words.
-	short [][2]string
+	short  [][2]string
+	pieces []pieceMasker
 }
 
 func newGroupMasker(shared *redact.Masker, members []*failure) groupMasker {
@@ -201,7 +211,7 @@ func newGroupMasker(shared *redact.Masker, members []*failure) groupMasker {
 		maps.Copy(values, f.suspected)
 	}
 	var own redact.Learned
-	m := groupMasker{long: new(*shared).With(&own)}
+	m := groupMasker{long: new(*shared).With(&own), pieces: pieceMaskers(members)}
 	for i, value := range sessions.longestFirst() {
 		own.Add(fmt.Sprint("session-", i+1), value)
 	}
@@ -228,6 +238,11 @@ func (m groupMasker) maskAndCount(s string) (string, int) {
 		n += more
 	}
 	masked, keys := WithoutKeys(masked)
+	for _, pieces := range m.pieces {
+		var more int
+		masked, more = pieces.maskAndCount(masked)
+		n += more
+	}
 	return masked, n + keys
 }
 
