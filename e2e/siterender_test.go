@@ -3,10 +3,13 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -123,5 +126,69 @@ func TestRenderedSiteCheckSeesAnAppBehindItsSignIn(t *testing.T) {
 				t.Errorf("a secret is in %v", files)
 			}
 		})
+	}
+}
+
+func TestRenderedSiteCheckReportsWhatTheBrowserRefuses(t *testing.T) {
+	t.Parallel()
+	const head = `<!doctype html><title>%s</title><meta name=description content=Words><h1>Shop</h1>`
+	pages := map[string]string{
+		"/": `<a href=/module>a</a><a href=/style>a</a><a href=/policy>a</a><a href=/inline>a</a><a href=/hash>a</a>
+			<a href=/fallback>a</a><a href=/watched>a</a><script src=/old.txt></script><link rel=stylesheet href=/a.css>
+			<link rel=stylesheet href=/untyped.css><script src=/app.js></script>`,
+		"/module":   `<script type=module src=/module.txt></script>`,
+		"/style":    `<link rel=stylesheet href=/style.txt>`,
+		"/policy":   `<script src=/a.js></script>`,
+		"/inline":   `<script>1</script>`,
+		"/watched":  `<script>1</script>`,
+		"/hash":     `<script src=/hashed.js integrity="sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU="></script>`,
+		"/fallback": `<script type=module src=/lost.html></script><link rel=stylesheet href=/lost.html>`,
+	}
+	var appIsDown atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		path := r.URL.Path
+		switch path {
+		case "/inline", "/policy":
+			w.Header().Set("Content-Security-Policy", "script-src 'none'")
+		case "/watched":
+			w.Header().Set("Content-Security-Policy-Report-Only", "script-src 'none'")
+		}
+		w.Header().Set("Content-Type", mime.TypeByExtension(cmp.Or(filepath.Ext(path), ".html")))
+		switch {
+		case pages[path] != "" || path == "/lost.html":
+			_, _ = fmt.Fprintf(w, head+"%s", path, pages[path])
+		case path == "/app.js" && appIsDown.Load():
+			w.WriteHeader(http.StatusBadGateway)
+		case path == "/app.js":
+			_, _ = io.WriteString(w, "widget()")
+		case path == "/untyped.css":
+			w.Header()["Content-Type"] = nil
+			_, _ = io.WriteString(w, "p {}")
+		case path == "/robots.txt" || path == "/sitemap.xml":
+			w.WriteHeader(http.StatusNotFound)
+		default:
+			w.Header().Set("Content-Type", cmp.Or(w.Header().Get("Content-Type"), "text/plain"))
+			_, _ = io.WriteString(w, "/* nothing */")
+		}
+	}))
+	defer server.Close()
+	u := newTester(t)
+	check := func() store.Result {
+		return u.Run("site", "check", server.URL, "--render", "--skip", "external", "--json").Want(1).Result()
+	}
+	var got []string
+	for _, f := range check().Findings {
+		got = append(got, strings.ReplaceAll(fmt.Sprint(f.Check, " ", f.Page, " ", f.Target), server.URL, ""))
+	}
+	slices.Sort(got)
+	if want := []string{
+		"link /fallback /lost.html", "script / ReferenceError: widget is not defined", "script /hash /hashed.js",
+		"script /inline /inline", "script /module /module.txt", "script /policy /a.js", "script /style /style.txt",
+	}; !slices.Equal(got, want) {
+		t.Errorf("found\n%s", strings.Join(got, "\n"))
+	}
+	appIsDown.Store(true)
+	if fixed := check().Fixed; len(fixed) > 0 {
+		t.Errorf("a script that did not load fixed %+v", fixed)
 	}
 }

@@ -90,6 +90,8 @@ type Finding struct {
 	// announced maintenance. Only a check that sees the page in the same way can mark the finding as fixed.
 	SignedIn bool `json:"signed_in,omitempty"`
 	Barrier  bool `json:"barrier,omitempty"`
+	// PageEnded means that the page ended properly, with its closing tag.
+	PageEnded bool `json:"page_ended,omitempty"`
 }
 
 func (f *Finding) problemKey() string { return cmp.Or(f.Problem, f.ID) }

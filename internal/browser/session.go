@@ -69,6 +69,10 @@ type PageIssue struct {
 	// Status is the HTTP status of a failed request, if it got a response.
 	Status int
 	Text   string
+	// Refusal says why the browser itself would not load or use the file, if that is what happened.
+	Refusal string
+	// OfScript means that the file is a script.
+	OfScript bool
 }
 
 // PageIssueKind is the kind of a Problem, as it is printed.

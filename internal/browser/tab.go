@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
@@ -102,6 +103,7 @@ func (chosen tabSettings) apply(l endpoint) func(context.Context) (cdp.Empty, er
 func (s *session) subscribe(l endpoint) func(context.Context) (cdp.Empty, error) {
 	post(l, page.Enable, page.EnableParams{})
 	post(l, runtime.Enable, cdp.Empty{})
+	post(l, log.Enable, cdp.Empty{})
 	post(l, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(0)), MaxPostDataSize: new(int64(1024))})
 	// Without this, Chromium builds the page's accessibility tree anew for each role and name.
 	post(l, accessibility.Enable, cdp.Empty{})
@@ -150,6 +152,8 @@ func (t *tab) onEvent(from endpoint, message *cdproto.Message) {
 		t.onNetworkEvent(message)
 	case "Fetch":
 		t.onPausedRequest(from, message)
+	case "Log":
+		on(message, log.EntryAdded, t.onLogEntry)
 	case "Runtime":
 		t.onScriptEvent(message)
 	case "Page":

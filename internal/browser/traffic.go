@@ -52,6 +52,7 @@ type request struct {
 	// lastDataAt is when part of the response last arrived.
 	lastDataAt time.Time
 	failed     bool
+	isScript   bool
 }
 
 // beginAction resets the counts. An action does not wait for the requests that were made before it.
@@ -99,6 +100,7 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 		r := &request{
 			method: event.Request.Method, url: event.Request.URL,
 			frame: event.FrameID, loader: event.LoaderID, started: time.Now(),
+			isScript: event.Type == network.ResourceTypeScript,
 		}
 		switch event.Type {
 		case network.ResourceTypeXHR, network.ResourceTypeFetch, network.ResourceTypeImage:
@@ -123,6 +125,8 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 			r.lastDataAt = time.Now()
 			if status := int(event.Response.Status); status >= http.StatusBadRequest {
 				t.reportFailedRequest(r, status, fmt.Sprint(status))
+			} else if event.Type == network.ResourceTypeStylesheet && isDeclaredOtherThanCSS(event.Response) {
+				t.session.addRefusal(r.url, refusedByType, false)
 			}
 		}
 	})
@@ -136,13 +140,16 @@ func (t *tab) onNetworkEvent(message *cdproto.Message) {
 	})
 	on(message, network.LoadingFailed, func(event network.EventLoadingFailed) {
 		if r := traffic.open[event.RequestID]; r != nil && !event.Canceled {
-			reason := event.ErrorText
-			if event.CorsErrorStatus != nil {
-				reason = "refused by CORS: " + string(event.CorsErrorStatus.CorsError)
-			} else if event.BlockedReason != "" {
-				reason = "blocked: " + string(event.BlockedReason)
+			switch {
+			case event.CorsErrorStatus != nil && !r.failed:
+				t.session.addRefusal(r.url, "CORS: "+string(event.CorsErrorStatus.CorsError), r.isScript)
+			case event.BlockedReason == network.BlockedReasonCsp:
+				t.session.addRefusal(r.url, refusedByPolicy, r.isScript)
+			case event.BlockedReason != "" && !r.failed:
+				t.session.addRefusal(r.url, string(event.BlockedReason), r.isScript)
+			default:
+				t.reportFailedRequest(r, 0, event.ErrorText)
 			}
-			t.reportFailedRequest(r, 0, reason)
 		}
 		traffic.finishRequest(event.RequestID)
 	})
@@ -165,6 +172,7 @@ func (t *tab) reportFailedRequest(r *request, status int, reason string) {
 		r.failed = true
 		t.session.addProblem(PageIssue{
 			Kind: FailedRequest, URL: r.url, Status: status, Text: fmt.Sprintf("%s %s (%s)", r.method, r.url, reason),
+			OfScript: r.isScript,
 		})
 	}
 }

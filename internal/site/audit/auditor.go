@@ -38,6 +38,8 @@ type auditor struct {
 	urlByMasked map[string]weburl.URL
 	// unreadDuplicates has the shared titles, by problem, of which a page could not be read again; it is made on demand.
 	unreadDuplicates map[string]bool
+	// earlierWithTime has the earlier findings' targets that hold a time; it is made on demand.
+	earlierWithTime map[string]bool
 }
 
 func newAuditor(c *crawler, s *sitemaps) *auditor {
@@ -66,6 +68,9 @@ type draft struct {
 }
 
 func (au *auditor) report(f draft) {
+	page := au.resources[f.page]
+	addedByScript := page != nil && page.rendering != nil && !page.rendering.inSource[f.target]
+	f = au.withStableTarget(f)
 	id := au.findingID(f.check, string(f.page), f.target)
 	if au.reported[id] || au.options.skips(f.check) {
 		return
@@ -74,9 +79,7 @@ func (au *auditor) report(f draft) {
 	if f.cause == "" {
 		f.cause = f.target
 	}
-	page := au.resources[f.page]
-	if page != nil && page.rendering != nil && !page.rendering.inSource[f.target] &&
-		f.check != SEO && f.target != string(f.page) {
+	if addedByScript && f.check != SEO && f.target != string(f.page) {
 		f.hint += renderedHint
 	}
 	found := &Finding{
@@ -84,6 +87,7 @@ func (au *auditor) report(f draft) {
 		Severity: f.severity, Page: string(f.page), Target: f.target,
 		Title: f.title, Hint: f.hint, Symptom: f.symptom,
 		SignedIn: au.options.signedIn(), Barrier: page != nil && page.looksLikeBarrier(),
+		PageEnded: page != nil && page.document != nil && !page.document.BreaksOff,
 	}
 	if same := au.lastByProblem[found.Problem]; same != nil &&
 		same.Title == f.title && same.Hint == f.hint && same.Symptom == f.symptom {

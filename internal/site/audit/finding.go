@@ -15,6 +15,7 @@ type Finding struct {
 	Title, Hint        string
 	Symptom            string
 	SignedIn, Barrier  bool
+	PageEnded          bool
 }
 
 // FromStored keeps the fields of a stored finding that are needed to check it again.
@@ -26,7 +27,7 @@ func FromStored(f store.Finding) *Finding {
 	}
 	return &Finding{
 		ID: f.ID, Problem: f.Problem, Check: f.Check, Page: f.Page, Target: f.Target, Hint: hint,
-		Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier,
+		Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier, PageEnded: f.PageEnded,
 	}
 }
 
@@ -34,6 +35,6 @@ func FromStored(f store.Finding) *Finding {
 func (f *Finding) ToStored() store.Finding {
 	return store.Finding{
 		ID: f.ID, Problem: f.Problem, Step: f.Check, Check: f.Check, Severity: f.Severity, Page: f.Page, Target: f.Target,
-		Title: f.Title, Hint: f.Hint, Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier,
+		Title: f.Title, Hint: f.Hint, Symptom: f.Symptom, SignedIn: f.SignedIn, Barrier: f.Barrier, PageEnded: f.PageEnded,
 	}
 }

@@ -67,7 +67,11 @@ func (au *auditor) isProvenFixed(f *Finding, whole bool) bool {
 		return whole && au.isRemoved(page)
 	case page.truncated, au.isEmpty(page), page.looksLikeBarrier() && !f.Barrier, au.redirectsToBarrier(page):
 		return false
-	case strings.HasSuffix(f.Hint, renderedHint) && (page.rendering == nil || page.rendering.partial):
+	// A script that crashes half way through a page has already answered 200.
+	case page.document.BreaksOff && f.PageEnded:
+		return false
+	case strings.HasSuffix(f.Hint, renderedHint) &&
+		(page.rendering == nil || page.rendering.partial || page.rendering.lostScript):
 		return false
 	case f.Check == Script:
 		// A request that was not allowed out could not fail.
@@ -83,12 +87,15 @@ func (au *auditor) isProvenFixed(f *Finding, whole bool) bool {
 	// A link that is still there must be known to work. IDs are compared because f.Target may be masked.
 	masked := redact.HasMask(f.Target)
 	return !slices.ContainsFunc(page.links, func(l link) bool {
-		if l.target == nil || !masked && !strings.HasPrefix(f.Target, string(l.target.url)) || au.isProvenToWork(l) {
+		if l.target == nil || !masked &&
+			!strings.HasPrefix(withoutTimestamp(f.Target), withoutTimestamp(string(l.target.url))) || au.isProvenToWork(l) {
 			return false
 		}
-		target := string(l.target.url)
-		return f.ID == au.findingID(f.Check, string(u), target) ||
-			f.ID == au.findingID(f.Check, string(u), target+"#"+l.fragment)
+		return slices.ContainsFunc([]string{string(l.target.url), withoutTimestamp(string(l.target.url))},
+			func(target string) bool {
+				return f.ID == au.findingID(f.Check, string(u), target) ||
+					f.ID == au.findingID(f.Check, string(u), target+"#"+l.fragment)
+			})
 	})
 }
 

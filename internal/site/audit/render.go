@@ -30,6 +30,8 @@ type rendering struct {
 	unnamed            []browser.Control
 	// moved means that its scripts changed the address, and partial that some were not allowed to load.
 	moved, partial bool
+	// lostScript means that one of the site's scripts failed to load, so what it would have done is not known.
+	lostScript bool
 }
 
 // render replaces a page's document with what its scripts make of it. It is called without the mutex.
@@ -72,6 +74,7 @@ func (c *crawler) render(u weburl.URL, a *answer) {
 	}
 	shown.Links = append(shown.Links, sent.Links...)
 	shown.SignOut = append(shown.SignOut, sent.SignOut...)
+	shown.BreaksOff = sent.BreaksOff
 	shown.NoIndex = shown.NoIndex || sent.NoIndex
 	shown.Forwards = shown.Forwards || sent.Forwards
 	shown.ForwardsTo = cmp.Or(shown.ForwardsTo, sent.ForwardsTo)
@@ -81,6 +84,10 @@ func (c *crawler) render(u weburl.URL, a *answer) {
 		shown.Empty = htmlscan.Blank
 	}
 	r.problems = page.Problems
+	r.lostScript = slices.ContainsFunc(page.Problems, func(p browser.PageIssue) bool {
+		script, err := weburl.Parse(p.URL)
+		return p.OfScript && err == nil && c.scope.internal(script)
+	})
 	r.unnamed = page.Unnamed
 	if len(r.problems) > 0 {
 		for _, l := range shown.Links {
@@ -135,8 +142,10 @@ func (au *auditor) reportException(page *resource, p browser.PageIssue) {
 
 func (au *auditor) reportRequest(page *resource, p browser.PageIssue) {
 	u, err := weburl.Parse(p.URL)
-	// The other checks report the page's links and images.
-	if err != nil || page.rendering.allLinks[string(u)] || u == page.url || p.Status == http.StatusTooManyRequests {
+	// The other checks report the page's links and images, but cannot know that a browser refuses one.
+	reportedElsewhere := page.rendering.allLinks[string(u)] || u == page.url
+	if err != nil || reportedElsewhere && (p.Refusal == "" || au.isBrokenCode(u)) ||
+		p.Status == http.StatusTooManyRequests {
 		return
 	}
 	refused := p.Status == http.StatusUnauthorized || p.Status == http.StatusForbidden
@@ -144,6 +153,15 @@ func (au *auditor) reportRequest(page *resource, p browser.PageIssue) {
 		check: Script, severity: store.Error, page: page.url, target: u.Origin() + u.Path(), symptom: strconv.Itoa(p.Status),
 		title: "A request of the page fails: " + quote(p.Text),
 		hint:  "Find out from the server's log why " + au.scope.short(u) + " fails, or stop the page from asking for it.",
+	}
+	if p.Refusal != "" {
+		what := au.scope.short(u)
+		if u == page.url {
+			what = "an inline script"
+			f.cause = what
+		}
+		f.title = "The browser refuses " + quote(what) + " (" + quote(p.Refusal) + ")"
+		f.hint = "Open the page with the browser's console, which says more, and mend the header or the hash."
 	}
 	if refused && au.signInLost {
 		return
@@ -153,6 +171,16 @@ func (au *auditor) reportRequest(page *resource, p browser.PageIssue) {
 		f.severity = store.Warning
 	}
 	au.report(f)
+}
+
+// isBrokenCode reports whether the crawl found that u cannot be a script or a style sheet.
+func (au *auditor) isBrokenCode(u weburl.URL) bool {
+	r := au.resources[u]
+	if r == nil || r.isPage {
+		return false
+	}
+	last, _ := r.lastHop()
+	return !last.isImage && au.linkStatus(last, htmlscan.Code) == linkBroken
 }
 
 // checkContent reports the pages that are blank, or are empty shells for scripts.

@@ -61,6 +61,8 @@ type Document struct {
 	Empty      Emptiness
 	// EmptyBody means that it has a proper head, and a body with nothing in it.
 	EmptyBody bool
+	// BreaksOff means that it does not end with </html>, or that it ends in a second document, such as an error's.
+	BreaksOff bool
 	// AsksToSignIn means that the page has one field for a password, and not for a new one.
 	AsksToSignIn bool
 	// OffersSignIn means that it links to an address named like a sign-in; it is read only for a visitor who is signed in.
@@ -132,6 +134,7 @@ func scan(r Response, skim bool) *Document {
 	base := s.resolve(r.URL, legacy)
 	s.Empty = s.emptiness(body)
 	s.AsksToSignIn = s.passwords == 1
+	s.BreaksOff = breaksOff(body)
 	s.Digest = digest(s.Title, body)
 	if r.SignedIn {
 		s.OffersSignIn = signInLink().Match(body)
@@ -149,6 +152,14 @@ func scan(r Response, skim bool) *Document {
 	*s = scanner{Document: Document{anchors: s.anchors[:0]}, references: s.references[:0]}
 	scannerPool.Put(s)
 	return &document
+}
+
+func breaksOff(body []byte) bool {
+	const looked = 2 << 10
+	// The first byte is left out, so that a short page's own doctype does not count.
+	body = bytes.TrimSpace(body)
+	end := bytes.ToLower(body[min(len(body), max(1, len(body)-looked)):])
+	return !bytes.Contains(end, []byte("</html>")) || bytes.Contains(end, []byte("<!doctype"))
 }
 
 // charsetDeclaration finds a charset that is declared late in the page or in XML's form. Browsers honour both.
