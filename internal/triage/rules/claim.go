@@ -208,6 +208,23 @@ func (c *claim) expectsCount(number string) bool {
 	return c.matcher == "toHaveCount" && at(c.expected, 0).is(kNumber, number)
 }
 
+// expectsNoItems reports whether the claim, apart from its polarity, is that a list is empty.
+func (c *claim) expectsNoItems() bool {
+	value := at(c.expected, 0)
+	if c.matcher == "toHaveLength" || c.matcher == "toHaveCount" {
+		return value.is(kNumber, "0")
+	}
+	return value.is(kArray) && len(value.kids) == 0 && precision(c) >= wholeValue
+}
+
+// holdsForFewerItems reports whether taking items out of the subject can only help the claim.
+func (c *claim) holdsForFewerItems() bool {
+	if c.negated {
+		return strings.HasPrefix(c.matcher, "toContain")
+	}
+	return c.expectsNoItems() || strings.HasPrefix(c.matcher, "toBeLess")
+}
+
 // isPresence reports whether the claim asks only that an element is there.
 func (c *claim) isPresence() bool {
 	if c.negated {

@@ -90,7 +90,7 @@ func (d difference) compareTests(pair *testPair) {
 	if was.title() != now.title() {
 		d.record(testRenamed)
 	}
-	if was.file != now.file {
+	if was.file != now.file && !pair.inConfig {
 		d.record(testMoved)
 	}
 	d.tests.pairSteps()

@@ -29,6 +29,15 @@ func (f *fixtureSetUp) key(name string, below int) fixtureKey {
 	return fixtureKey{name, -1}
 }
 
+// override lets test.use replace the suite's fixtures that run code. The value of an option is compared where
+// it is set.
+func (f *fixtureSetUp) override(properties []*node) {
+	f.defined = slices.Concat(f.defined, filter(properties, func(p *node) bool {
+		replaced := at(f.defined, f.key(p.text, len(f.defined)).index)
+		return replaced != nil && at(replaced.kids[0].items(), 0).is(kFunc)
+	}))
+}
+
 // automatic lists the fixtures that bear on a test which does not name them.
 func (f *fixtureSetUp) automatic() (names []string) {
 	for _, p := range filter(f.defined, ofKind(kProp)) {

@@ -44,6 +44,12 @@ func inFile(want outcome, code string) example {
 // whole gives both versions of a file, in a project of only such files.
 func whole(file, marked string) Edit { return Edit{file, bothVersions, marked} }
 
+// movedWhole is the same for a file that also moves.
+func movedWhole(from, to, marked string) []Edit {
+	return []Edit{whole(from, "«"+marker.ReplaceAllString(marked, "$1")+"¦"+goneFile+"»"),
+		create(to, marker.ReplaceAllString(marked, "$2"))}
+}
+
 const playwrightImport = "import { test, expect } from '@playwright/test';\n"
 
 var marker = regexp.MustCompile(`(?s)«(.*?)¦(.*?)»`)
@@ -65,7 +71,9 @@ func (e example) violations(t *testing.T, strict bool) []Violation {
 	if e.edits[0].Old == bothVersions {
 		p.Root, p.TestDir = t.TempDir(), "tests"
 		for _, edit := range e.edits {
-			write(t, p.Root, edit.File, marker.ReplaceAllString(edit.New, "$1"))
+			if edit.Old == bothVersions {
+				write(t, p.Root, edit.File, marker.ReplaceAllString(edit.New, "$1"))
+			}
 		}
 	}
 	if parsed[p.Root] == nil {
@@ -130,7 +138,11 @@ func changesOf(t *testing.T, p Project, edits []Edit) (changes []Change) {
 		case newFile:
 			changes = append(changes, Change{e.File, nil, []byte(e.New)})
 		case bothVersions:
-			changes = append(changes, Change{e.File, read(e.File), []byte(marker.ReplaceAllString(e.New, "$2"))})
+			after := []byte(marker.ReplaceAllString(e.New, "$2"))
+			if string(after) == goneFile {
+				after = nil
+			}
+			changes = append(changes, Change{e.File, read(e.File), after})
 		case copyOf:
 			changes = append(changes, Change{e.File, nil, read(e.New)})
 		case goneFile:

@@ -15,7 +15,7 @@ func (i Imports) TestCode() []string {
 // what the setup and teardown projects do. filesOf gives the test files of a project by its name.
 func (i Imports) SetUp(filesOf func(project string) []string) []string {
 	var roots []string
-	for _, setting := range filter(i.settings, ofKind(kProp, "dependencies", "teardown")) {
+	for _, setting := range build(kArray, "", i.exports...).findAll(ofKind(kProp, "dependencies", "teardown")) {
 		for _, project := range setting.last().items() {
 			if !project.is(kString) {
 				// Any project may be the one that is meant.

@@ -13,14 +13,15 @@ import (
 )
 
 // layout says which files are tests, which support them and which configure them.
-// It is read from the project as it was, so a change cannot redefine it.
 type layout struct {
 	base    *tree
 	configs []string
-	// settings are the properties that the configs export, at any depth.
-	settings []*node
+	// exports has what each config exports.
+	exports []*node
 	// testDirs are searched for tests; ownDirs are those that hold nothing but test code.
 	testDirs, ownDirs []string
+	// renamedDirs are the testDirs under the names that they have after the change.
+	renamedDirs []string
 	// matches and ignores are the configs' testMatch and testIgnore; a nil entry could not be read.
 	matches, ignores []func(string) bool
 	// setup are the files that the configs name, such as a global setup.
@@ -46,14 +47,17 @@ func isConfigIn(t *tree, name string) bool {
 		isCode(name) && strings.Contains(path.Base(name), ".config.") && strings.Contains(t.source(name), "@playwright/test")
 }
 
-func readLayout(p Project, before *tree) *layout {
-	l := &layout{base: before}
+func configsIn(p Project, t *tree) []string {
+	return filter(t.files.sorted(), func(name string) bool {
+		return disk.Within(path.Clean(p.Scope), name) && !isGenerated(name) && isConfigIn(t, name)
+	})
+}
+
+func readLayout(p Project, t *tree, configs []string) *layout {
+	l := &layout{base: t, configs: configs}
 	scope := path.Clean(p.Scope)
-	for _, name := range before.files.sorted() {
-		if disk.Within(scope, name) && !isGenerated(name) && isConfigIn(before, name) {
-			l.configs = append(l.configs, name)
-			l.readConfig(name)
-		}
+	for _, name := range configs {
+		l.readConfig(name)
 	}
 	if dir := p.TestDir; dir != "" {
 		if root, err := filepath.Abs(p.Root); err == nil && filepath.IsAbs(dir) {
@@ -80,9 +84,9 @@ func (l *layout) addTestDir(dir, configDir string) {
 func (l *layout) readConfig(config string) {
 	dir := path.Dir(config)
 	known := len(l.testDirs)
-	settings := newInterpreter(l.base, isCode).readModule(config).settings.findAll(ofKind(kProp))
-	l.settings = append(l.settings, settings...)
-	for _, n := range settings {
+	settings := newInterpreter(l.base, isCode).readModule(config).settings
+	l.exports = append(l.exports, settings)
+	for _, n := range settings.findAll(ofKind(kProp)) {
 		switch n.text {
 		case "testDir":
 			l.addTestDir(path.Join(dir, pathIn(n.kids[0])), dir)
@@ -161,10 +165,23 @@ func usesPlaywright(t *tree, name string) bool {
 	return t.file(name).body.contains(func(n *node) bool { return n.is(kProp, "page") && n.parent.parent.is(kArray) })
 }
 
-// selectsAlike reports whether every config certainly treats two paths the same.
+// followRenames notes the test folders that are gone, and in whose place the later layout has a new one.
+func (l *layout) followRenames(later *layout) {
+	l.ownDirs = append(l.ownDirs, filter(later.ownDirs, l.base.lacksFolder)...)
+	l.renamedDirs = slices.Clone(l.testDirs)
+	for i, dir := range later.testDirs {
+		if len(later.testDirs) == len(l.testDirs) && later.base.lacksFolder(l.testDirs[i]) && l.base.lacksFolder(dir) {
+			l.renamedDirs[i] = dir
+		}
+	}
+}
+
+// selectsAlike reports whether every config certainly treats the path b as it treated a.
 func (l *layout) selectsAlike(a, b string) bool {
 	return defaultTest().MatchString(a) == defaultTest().MatchString(b) && !isGenerated(b) &&
-		!slices.ContainsFunc(l.testDirs, func(dir string) bool { return disk.Within(dir, a) != disk.Within(dir, b) }) &&
+		slices.EqualFunc(l.testDirs, l.renamedDirs, func(was, now string) bool {
+			return disk.Within(was, a) == disk.Within(now, b)
+		}) &&
 		!slices.ContainsFunc(slices.Concat(l.matches, l.ignores), func(match func(string) bool) bool {
 			return match == nil || match(a) != match(b)
 		})

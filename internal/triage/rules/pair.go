@@ -177,9 +177,15 @@ func (p *testPair) successor(earlier *step) *step {
 
 // changesActions reports whether the test now does something else, so that it may rightly see something else.
 func (p *testPair) changesActions() bool {
+	input := func(s *step) *node {
+		if first := at(s.term.kids, 1); !first.is(kObject) || !every(first.kids, ofKind(kProp, "timeout")) {
+			return first
+		}
+		return nil
+	}
 	return slices.ContainsFunc(slices.Concat(p.was.steps, p.added), func(s *step) bool {
 		other := p.counterpart[s]
-		isChanged := other == nil || !same(at(s.term.kids, 1), at(other.term.kids, 1))
+		isChanged := other == nil || !same(input(s), input(other))
 		return isChanged && s.kind == actionStep && !s.isDead() && !isSleep(s) && !limitSetters[s.name()]
 	})
 }

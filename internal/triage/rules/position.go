@@ -10,6 +10,9 @@ import (
 
 // position finds the changed file and the line that a person should look at.
 func position(d *difference) (file string, line int) {
+	if d.is(testMoved) {
+		return d.tests.now.file, 0
+	}
 	candidates := []*node{d.condition.at, d.next.origin()}
 	if d.step() != nil {
 		candidates = append(append(candidates, d.site()), d.step().sites...)

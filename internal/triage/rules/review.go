@@ -50,14 +50,17 @@ func (r *review) result() Result {
 
 // review is what is known of a project before and after a change.
 type review struct {
+	// The layout is that of the project as it was, so that a change cannot redefine it. The later one serves to find
+	// a suite that has moved.
 	*layout
+	later         *layout
 	project       Project
 	strict        bool
 	changes       []changedFile
 	before, after *tree
 	// testFiles are those before; testImports is all that tests load, before or after, and configImports all
 	// that configs do.
-	testFiles                  []string
+	testFiles, laterTestFiles  []string
 	testImports, configImports set
 	scripts                    *npmScripts
 	// earlierTests follows all the tests as they were, not only those that changed.
@@ -88,14 +91,17 @@ func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
 	}
 	r.before = newTree(p.Root, p.Files, earlier, parsed)
 	r.after = newTree(p.Root, p.Files, later, r.before)
-	r.layout = readLayout(p, r.before)
+	r.layout = readLayout(p, r.before, configsIn(p, r.before))
+	r.later = readLayout(p, r.after, filter(mapped(r.configs, r.successorOf), r.after.files.has))
+	r.followRenames(r.later)
 	r.testFiles = r.testsIn(r.before)
+	r.laterTestFiles = setOf(r.testsIn(r.after), r.later.testsIn(r.after)).sorted()
 	r.scripts = readScripts(r.before)
 	r.earlierTests = sync.OnceValue(func() []*test {
 		return newInterpreter(r.before, r.isTestSide).readTests(r.testFiles)
 	})
-	for _, t := range []*tree{r.before, r.after} {
-		maps.Copy(r.testImports, t.withImports(r.testsIn(t), r.isTestSide))
+	for t, tests := range map[*tree][]string{r.before: r.testFiles, r.after: r.laterTestFiles} {
+		maps.Copy(r.testImports, t.withImports(tests, r.isTestSide))
 		maps.Copy(r.configImports, t.withImports(slices.Concat(r.configs, r.setup), r.isTestSide))
 	}
 	for i, c := range r.changes {
@@ -107,6 +113,16 @@ func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
 		})
 	})
 	return r
+}
+
+// successorOf gives a config's path after the change, which is that of a new namesake if it has moved, or "".
+func (r *review) successorOf(config string) string {
+	if r.after.files[config] {
+		return config
+	}
+	return find(r.changes, func(c changedFile) bool {
+		return c.Before == nil && path.Base(stem(c.Path)) == path.Base(stem(config)) && isConfigIn(r.after, c.Path)
+	}).Path
 }
 
 // affected lists the files for which some import has changed, or leads to another file.
@@ -129,13 +145,13 @@ func (r *review) findDifferences() {
 	earlier := newInterpreter(r.before, r.isTestSide)
 	later := newInterpreter(r.after, r.isTestSide)
 	was := earlier.readTests(r.affected(r.testFiles))
-	now := later.readTests(r.affected(r.testsIn(r.after)))
+	now := later.readTests(r.affected(r.laterTestFiles))
 	for _, pair := range pairTests(was, now) {
 		difference{review: r}.compareTests(pair)
 	}
 	if !r.strict {
-		for _, name := range filter(r.affected(r.configs), r.after.files.has) {
-			configs := &testPair{was: earlier.readModule(name), now: later.readModule(name), inConfig: true}
+		for _, name := range filter(r.affected(r.configs), func(name string) bool { return r.successorOf(name) != "" }) {
+			configs := &testPair{was: earlier.readModule(name), now: later.readModule(r.successorOf(name)), inConfig: true}
 			difference{review: r}.compareTests(configs)
 			difference{review: r, tests: configs}.compareValues(settingChanged, configs.was.settings, configs.now.settings)
 		}

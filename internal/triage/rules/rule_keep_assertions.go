@@ -27,9 +27,16 @@ func decideKeepAssertions(d *difference) decision {
 			slices.ContainsFunc(d.next.kids, func(n *node) bool {
 				return same(n, at(d.now.claim.expected, 0)) || n.is(kKeyword, "true")
 			})
-		return weakensIf(isFixed || hasFallback, "%s", d.describe())
+		isFiltered := d.was.claim.holdsForFewerItems() && d.now.claim.holdsForFewerItems() && isPartOf(d.next, d.old.equals)
+		return weakensIf(isFixed || hasFallback || isFiltered, "%s", d.describe())
 	}
 	return noDecision
+}
+
+// isPartOf reports whether a list is what filter or slice leave of one that matches.
+func isPartOf(list *node, matches func(*node) bool) bool {
+	return (list.method() == "filter" || list.method() == "slice" && len(list.args()) > 0) &&
+		(matches(list.receiver()) || isPartOf(list.receiver(), matches))
 }
 
 func decideOnLostAssertion(d *difference) decision {

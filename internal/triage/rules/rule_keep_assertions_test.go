@@ -121,3 +121,29 @@ func TestKeepAssertions(t *testing.T) {
 				`«¦test('b', ({ page }) => expect(page.url()).toBe('/'));»`).inGuard(),
 	)
 }
+
+func TestAnAssertionOnCollectedErrors(t *testing.T) {
+	const collect = "const errors = []; page.on('pageerror', (e) => errors.push(e.message));\n"
+	check := func(want outcome, code string) example { return inTest(want, collect+code) }
+	overridden := func(want outcome, code string) example {
+		return inFile(want, "const it = test.extend({ noErrors: [async ({ page }, use) => {"+collect+
+			"await use(); expect(errors).toEqual([]); }, { auto: true }] });\n«¦"+code+"»\nit('a', async () => {});")
+	}
+	try(t, keepAssertions,
+		check(weakened, "expect(errors«¦.filter((e) => !e.includes('jQuery'))»).toEqual([]);"),
+		check(weakened, "expect(errors«¦.slice(1)».length).toBe(0);"),
+		check(weakened, "expect(errors.filter(Boolean)«¦.filter((e) => e.length > 9)»).toHaveLength(0);"),
+		check(weakened, "expect(errors«¦.filter((e) => e.length > 9)»).not.toContain('a');"),
+		check(unjudged, "expect(errors«¦.filter((e) => e.length > 9)»).toContain('a');"),
+		overridden(weakened, "it.use({ noErrors: async ({}, use) => { await use(); } });"),
+		overridden(weakened, "it.use({ noErrors: null });"),
+	)
+	try(t, keepSteps, overridden(unjudged, "it.use({ noErrors: async ({ noErrors }, use) => { await use(); } });"))
+	try(t, keepMatchers,
+		check(accepted, "expect(errors).«toEqual([])¦toHaveLength(0)»;"),
+		check(accepted, "expect(errors).«toHaveLength(0)¦toStrictEqual([])»;"),
+		check(accepted, "expect(await page.locator('li').allTextContents()).«toEqual([])¦toHaveLength(0)»;"),
+		check(weakened, "expect(errors).«toEqual(['a'])¦toHaveLength(1)»;"),
+		check(unjudged, "expect(await page.evaluate('errors')).«toEqual([])¦toHaveLength(0)»;"),
+	)
+}

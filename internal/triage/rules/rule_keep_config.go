@@ -31,6 +31,8 @@ func decideKeepConfig(d *difference) decision {
 	case !d.is(fileChanged) || c.role != configuration:
 	case c.Before == nil && slices.ContainsFunc(d.configs, isNamesake):
 		return cannotJudge("Playwright may load this file in place of the existing config")
+	case c.After == nil && d.successorOf(c.Path) != "":
+		return cannotJudge("the file is now %s, and what starts the tests has to find it there", d.successorOf(c.Path))
 	case c.After == nil:
 		isReplaced := slices.ContainsFunc(d.changes, func(other changedFile) bool {
 			return other.Before == nil && other.role == configuration
@@ -73,6 +75,10 @@ func decideOnSetting(d *difference) decision {
 	case name == "outputDir" && slices.ContainsFunc(d.testImports.sorted(), isInOutput):
 		return weakens("%s: a run empties that folder first", d.describe())
 	case outputSettings.hasAny(keys), strictSettings[name] && d.next != nil && d.next.isTrue():
+		return allow
+	case name == "testDir" && d.old.is(kString) && d.next.is(kString) &&
+		d.after.lacksFolder(path.Join(dir, d.old.text)) && d.before.lacksFolder(path.Join(dir, d.next.text)):
+		// The folder was renamed. Whether each test went along is for keep-tests to say.
 		return allow
 	case name == "testDir" || name == "testMatch" || name == "testIgnore":
 		isLost := func(file string) bool {

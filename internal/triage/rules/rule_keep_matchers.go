@@ -24,6 +24,15 @@ func decideKeepMatchers(d *difference) decision {
 	if implies(now, was) && (now.expect != nil || was.expect == nil) && (was.polls || !now.polls) {
 		return allow
 	}
+	if was.expectsNoItems() && now.expectsNoItems() && !was.negated && !now.negated && was.polls == now.polls &&
+		(precision(was) == countOnly || precision(now) == countOnly) {
+		// An empty string has no length either, so the two say the same only of a list.
+		if now.subject.is(kArray) || isPartOf(now.subject, ofKind(kArray)) ||
+			webMatchers[now.matcher] && webMatchers[was.matcher] {
+			return allow
+		}
+		return cannotJudge("%s became %s", d.was.site().code(), d.code())
+	}
 	isReversed := was.matcher == now.matcher && was.negated != now.negated || was.isPresence() && now.holdsWithoutElement()
 	if isReversed &&
 		(d.tests.changesActions() || d.changesApplication() && was.matcher == now.matcher && len(now.expected) == 0) {

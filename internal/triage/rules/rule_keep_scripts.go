@@ -37,11 +37,22 @@ var keepScripts = Rule{"keep-scripts", "The commands that start the tests stay."
 	case pipedTests().MatchString(now) && !pipedTests().MatchString(was) && pipesHideFailures(d.change):
 		return weakens("the tests' output now goes into a pipe, and without pipefail their failure does not count")
 	case d.scripts.runsTests(was) && !d.scripts.runsTests(now):
-		isMoved := slices.ContainsFunc(d.changes, d.scripts.gainsTestCommand)
+		isMoved := slices.ContainsFunc(d.changes, func(other changedFile) bool {
+			return d.scripts.gainsTestCommand(other) && !isPutAside(other, d.change.Path)
+		})
 		return weakensIf(!isMoved, "%s no longer starts the tests", name)
 	}
 	return cannotJudge("%s starts the tests in another way", name)
 }}
+
+// isPutAside recognises a copy that nothing will run: one with a suffix, such as e2e.yml.disabled, or a workflow for
+// GitHub under a name that GitHub does not read.
+func isPutAside(c changedFile, original string) bool {
+	suffix, isNamesake := strings.CutPrefix(path.Base(c.Path), path.Base(original))
+	return isNamesake && suffix != "" && path.Ext(original) != "" ||
+		githubWorkflow().MatchString(original) && !githubWorkflow().MatchString(c.Path) &&
+			bytes.Contains(c.After, []byte("runs-on:"))
+}
 
 // pipesHideFailures is false where the shell may have pipefail set, as it has on other CI services than GitHub's.
 func pipesHideFailures(c changedFile) bool {
@@ -63,6 +74,7 @@ var (
 	playwrightCommand = lazy.Regexp(`playwright(\S*cli\.js)?['", \[]+test\b`)
 	pipedTests        = lazy.Regexp(`playwright test.*\s\|\s`)
 	scriptCall        = lazy.Regexp(`\b(?:npm|yarn|pnpm|bun)(?: run)? ([\w:.-]+)`)
+	githubWorkflow    = lazy.Regexp(`^\.\w+/workflows/[^/]+\.ya?ml$`)
 	shellName         = lazy.Regexp(`(?i)\.(sh|bash|ps1|cmd|bat)$`)
 	taskFileName      = lazy.Regexp(`(?i)(^|/)(makefile|justfile|jenkinsfile)$`)
 )

@@ -55,6 +55,10 @@ func TestKeepScriptsInAWorkflow(t *testing.T) {
 		marked := strings.Replace(workflow, old, "«"+old+"¦"+next+"»", 1)
 		return is(want, next, whole(".github/workflows/e2e.yml", marked)).inGuard()
 	}
+	rename := func(want outcome, to string) example {
+		content := workflow + "    runs-on: ubuntu-latest\n"
+		return is(want, to, movedWhole(".github/workflows/e2e.yml", to, content)...).inGuard()
+	}
 	try(t, keepScripts,
 		change(accepted, "run lint", "run lint\n        continue-on-error: true"),
 		change(accepted, "[1, 2]", "[1,2] # Two are enough."),
@@ -66,6 +70,11 @@ func TestKeepScriptsInAWorkflow(t *testing.T) {
 		change(weakened, "build:", "build:\n    if: false"),
 		change(weakened, "- run: npx", "# - run: npx"),
 
+		rename(weakened, ".github/workflows/e2e.yml.disabled"),
+		rename(weakened, ".github/workflows/e2e.off"),
+		rename(weakened, ".github/workflows/disabled/e2e.yml"),
+
+		rename(unjudged, ".github/workflows/tests.yaml"),
 		change(unjudged, "[1, 2]", "[1]"),
 		change(unjudged, "[1, 2]", "[1, 2]\n        exclude: [{shard: 2}]"),
 		change(unjudged, "[push, pull_request]", "workflow_dispatch"),

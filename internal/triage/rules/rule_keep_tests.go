@@ -31,7 +31,7 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 	case d.is(testMoved) && d.selectsAlike(d.tests.was.file, d.tests.now.file):
 		return allow
 	case d.is(testMoved):
-		isIgnored := matchesAny(d.ignores, d.tests.now.file) && !matchesAny(d.ignores, d.tests.was.file)
+		isIgnored := matchesAny(d.later.ignores, d.tests.now.file) && !matchesAny(d.ignores, d.tests.was.file)
 		return weakensIf(isIgnored, "tests moved here from %s, and Playwright may not run them as before", d.tests.was.file)
 	case d.is(testRenamed):
 		was := d.tests.was.title()

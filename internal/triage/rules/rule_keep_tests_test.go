@@ -55,3 +55,51 @@ func TestAFilterOnCasesNamesNoCaseAsGone(t *testing.T) {
 		t.Error(found)
 	}
 }
+
+func TestASuiteThatMoves(t *testing.T) {
+	const tests = "import { open } from './open';\n" + playwrightImport +
+		"test('a', async ({ page }) => { await open(page); });\ntest('b', async ({ page }) => { await page.reload(); });"
+	const helper = playwrightImport + "export const open = (page) => expect(page).toHaveTitle('a');"
+	moved := func(want outcome, dir, configAt, settings, spec string) example {
+		settings = "export default { " + settings + " };"
+		edits := movedWhole("playwright.config.ts", configAt, settings)
+		if configAt == "playwright.config.ts" {
+			edits = []Edit{whole(configAt, settings)}
+		}
+		edits = append(edits, movedWhole("suite/a.spec.ts", dir+"/a.spec.ts", spec)...)
+		edits = append(edits, movedWhole("suite/open.ts", dir+"/open.ts", helper)...)
+		return is(want, dir+settings, edits...).inGuard()
+	}
+	const here, there = "playwright.config.ts", "e2e/playwright.config.ts"
+	try(t, keepTests,
+		moved(accepted, "e2e", here, "testDir: './«suite¦e2e»'", tests),
+		moved(accepted, "src/checks", here, "testDir: '«suite¦src/checks»'", tests),
+		moved(weakened, "e2e", here, "testDir: './suite'", tests),
+		moved(weakened, "e2e", here, "testDir: './«suite¦other»'", tests),
+		moved(weakened, "e2e", here, "testDir: './«suite¦e2e»', testIgnore: '**/e2e/**'", tests),
+		moved(weakened, "e2e", here, "testDir: './«suite¦e2e»'", tests+"«test('c', ({ page }) => page.goto('/c'));¦»"),
+	)
+	try(t, keepConfig, moved(unjudged, "e2e/suite", there, "testDir: './suite'", tests))
+	try(t, noRaisedLimits, moved(weakened, "e2e/suite", there, "testDir: './suite', retries: «0¦2»", tests))
+	try(t, keepAssertions, moved(weakened, "e2e", here, "testDir: './«suite¦e2e»'",
+		strings.Replace(tests, "await open(page);", "«await open(page);¦»", 1)))
+	if found := moved(unjudged, "e2e", here, "testDir: './«suite¦e2e»', testMatch: process.env.M", tests).
+		violations(t, false); len(found) != 1 {
+		t.Errorf("want one line for the file, got %v", found)
+	}
+}
+
+func TestATestThatChangesProjectsIsNotTakenForARenamedFolder(t *testing.T) {
+	const a, b = "{ name: 'a', testDir: 'tests/a' }", "{ name: 'b', testDir: 'tests/b' }"
+	edits := append(movedWhole("tests/a/x.spec.ts", "tests/b/x.spec.ts", playwrightImport+newTest),
+		whole("tests/b/y.spec.ts", playwrightImport),
+		whole("playwright.config.ts", "export default { projects: [«"+a+", "+b+"¦"+b+", "+a+"»] };"))
+	try(t, keepTests, is(unjudged, "reordered", edits...).inGuard())
+}
+
+func TestEachTestOfADeletedFileIsListedOnce(t *testing.T) {
+	file := whole("tests/a.spec.ts", "«"+playwrightImport+"test('a', () => {}); test('b', () => {});¦"+goneFile+"»")
+	if found := is(weakened, "", file).violations(t, false); len(found) != 2 {
+		t.Error(found)
+	}
+}

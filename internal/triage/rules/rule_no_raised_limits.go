@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -53,8 +54,52 @@ func decideOnLimit(d *difference) decision {
 		return allow
 	case strings.HasPrefix(d.key, "webServer"), d.now != nil && d.tests.changesActions() && !isRetries:
 		return cannotJudge("%s", d.describe())
+	case d.next == nil && wasKnown && inheritedLimit(d, isRetries) > old:
+		return weakens("%s, so a higher limit applies", d.describe())
 	}
 	return weakensIf(isKnown && (wasKnown || next > assertionTimeout || isRetries && next > 0), "%s", d.describe())
+}
+
+// defaultLimits are Playwright's, by their place in a config.
+var defaultLimits = map[string]float64{
+	"timeout": 30_000, "expect.timeout": assertionTimeout, "globalTimeout": math.Inf(1),
+	"expect.toPass.timeout": math.Inf(1), "use.actionTimeout": math.Inf(1), "use.navigationTimeout": math.Inf(1),
+}
+
+// inheritedLimit is the least that can apply in place of a limit that was taken away, or 0 if that is not known.
+func inheritedLimit(d *difference, isRetries bool) float64 {
+	key := strings.TrimPrefix(d.key, "projects.")
+	switch {
+	case d.is(settingChanged):
+	case d.now.name() == "toPass":
+		key = "expect.toPass." + key
+	case d.now.kind == assertionStep:
+		key = "expect." + key
+	case d.now.kind == annotationStep && d.now.name() == "use":
+		key = "use." + key
+	case actions[d.now.name()] || d.now.name() == "waitFor":
+		key = "use.actionTimeout"
+	default:
+		return 0
+	}
+	var limits []float64
+	for _, config := range d.later.exports {
+		if !config.is(kObject) || slices.ContainsFunc(config.kids, isSpread) {
+			return 0
+		}
+		for _, value := range append([]*node{config}, cmp.Or(config.property("projects"), undefined).kids...) {
+			for name := range strings.SplitSeq(key, ".") {
+				value = cmp.Or(value.property(name), undefined)
+			}
+			if limit, _ := upperBound(value, isRetries); value != undefined {
+				limits = append(limits, limit)
+			}
+		}
+	}
+	if limits == nil {
+		return defaultLimits[key]
+	}
+	return slices.Min(limits)
 }
 
 // upperBound is the most that a limit can be. A timeout of zero means none at all.

@@ -141,10 +141,18 @@ func decide(d *difference) (ruleName string, decided decision) {
 // if any does.
 func sortViolations(found []Violation) []Violation {
 	found = append(filter(found, func(v Violation) bool { return v.Weakens }), found...)
+	seen := map[Violation]bool{}
+	found = filter(found, func(v Violation) bool {
+		key := Violation{File: v.File, Rule: v.Rule, Line: v.Line}
+		if v.Line == 0 {
+			key.Message = v.Message
+		}
+		isFirst := !seen[key]
+		seen[key] = true
+		return isFirst
+	})
 	slices.SortStableFunc(found, func(a, b Violation) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Rule, b.Rule))
 	})
-	return slices.CompactFunc(found, func(a, b Violation) bool {
-		return a.File == b.File && a.Line == b.Line && a.Rule == b.Rule && (a.Line > 0 || a.Message == b.Message)
-	})
+	return found
 }

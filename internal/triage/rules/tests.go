@@ -13,7 +13,9 @@ type group struct {
 	file, title string
 	steps       []*step
 	hooks       []declaration
-	tooLong     bool
+	// overrides are the properties given to test.use.
+	overrides []*node
+	tooLong   bool
 }
 
 // declaration is a test or a hook as the file declares it.
@@ -131,6 +133,9 @@ func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
 	case s.group != nil && body.is(kFunc) && isDeclaration:
 		s.declareTest(function, modifiers, args, site)
 	default:
+		if s.group != nil && name == "use" && body.is(kObject) {
+			s.group.overrides = append(s.group.overrides, body.kids...)
+		}
 		s.annotate(site, callee.text, args...)
 	}
 	return undefined
@@ -199,11 +204,13 @@ func (in *interpreter) recordTest(t *test, run func()) {
 func (in *interpreter) runTest(t *test) {
 	in.steps = slices.Clone(t.steps)
 	var before, after []declaration
+	var overrides []*node
 	for g := t.group; g != nil; g = g.outer {
 		named := func(name string) []declaration {
 			return filter(g.hooks, func(hook declaration) bool { return hook.name == name })
 		}
 		in.steps = slices.Concat(g.steps, in.steps)
+		overrides = slices.Concat(g.overrides, overrides)
 		t.tooLong = t.tooLong || g.tooLong
 		before = slices.Concat(named("beforeAll"), named("beforeEach"), before)
 		after = slices.Concat(after, named("afterEach"), named("afterAll"))
@@ -213,6 +220,7 @@ func (in *interpreter) runTest(t *test) {
 		return
 	}
 	f := &fixtureSetUp{in: in, defined: t.function.fixtures, values: map[fixtureKey]*node{}}
+	f.override(overrides)
 	var run func(rest []declaration)
 	run = func(rest []declaration) {
 		if len(rest) == 0 {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/proctor-qa/proctor/internal/disk"
 )
 
 // tree is the files of a project at one moment: before or after the change.
@@ -68,6 +70,10 @@ func (t *tree) read(name string) ([]byte, error) {
 func (t *tree) source(name string) string {
 	content, _ := t.read(name)
 	return string(content)
+}
+
+func (t *tree) lacksFolder(dir string) bool {
+	return !slices.ContainsFunc(t.files.sorted(), func(name string) bool { return disk.Within(dir, name) })
 }
 
 func (t *tree) isChanged(name string) bool {
