@@ -1,9 +1,10 @@
 package check
 
 import (
-	"bufio"
+	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -25,40 +26,51 @@ var compression = lazy.Regexp(`\b(br|zstd|gzip|x-gzip|deflate|compress|dcb|dcz)\
 // readReply reads a response, and turns its body into UTF-8 text. A body that cannot be unpacked is left out.
 func readReply(response *http.Response) (*reply, error) {
 	got := &reply{code: response.StatusCode, header: response.Header}
-	var source io.Reader = response.Body
-	var err error
+	content, err := readLimited(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	got.truncated = len(content) > coder.MaxOutput
 	encoding := strings.ToLower(strings.Join(response.Header.Values("Content-Encoding"), ", "))
-	if encoding != "" && compression().MatchString(encoding) {
-		packed := bufio.NewReader(source)
-		// The reply to a HEAD has the header and no body.
-		if _, err := packed.Peek(1); err == io.EOF {
-			return got, nil
-		}
-		switch encoding {
-		case "gzip", "x-gzip":
-			source, err = gzip.NewReader(packed)
-		case "deflate":
-			source, err = zlib.NewReader(packed)
-		default:
+	if len(content) > 0 && encoding != "" && compression().MatchString(encoding) {
+		content, err = unpack(content, encoding)
+		if err != nil {
 			got.packedWith = encoding
 			return got, nil
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
 	if _, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); parameters["charset"] != "" {
 		if encoding, name := charset.Lookup(parameters["charset"]); encoding != nil && name != "utf-8" {
-			source = encoding.NewDecoder().Reader(source)
+			got.truncated = got.truncated || len(content) > coder.MaxOutput
+			content, err = encoding.NewDecoder().Bytes(content)
 		}
 	}
-	content, err := io.ReadAll(io.LimitReader(source, coder.MaxOutput+1))
 	kept := text.LimitedBuffer{Limit: coder.MaxOutput}
 	_, _ = kept.Write(content)
 	got.body = kept.String()
-	got.truncated = kept.Cut
 	got.output = got.body
+	got.truncated = got.truncated || kept.Cut
 	return got, err
+}
+
+// readLimited reads one byte past the limit, so that a cut can be told.
+func readLimited(source io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(source, coder.MaxOutput+1))
+}
+
+func unpack(content []byte, encoding string) ([]byte, error) {
+	var source io.Reader
+	err := errors.ErrUnsupported
+	switch encoding {
+	case "gzip", "x-gzip":
+		source, err = gzip.NewReader(bytes.NewReader(content))
+	case "deflate":
+		source, err = zlib.NewReader(bytes.NewReader(content))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readLimited(source)
 }
 
 // readsBody reports whether any of a request's expectations or captures looks at the response's body.

@@ -92,9 +92,11 @@ type Result struct {
 	readOnlyDir bool
 	mask        func(string) string
 	reply       *reply
-	// script is the parsed command, dir is where it started, and refused is what it tried to write in a repository.
+	// script is the parsed command, dir and env are what it started with, and refused is what it tried to write
+	// in a repository.
 	script  *shell.Script
 	dir     string
+	env     []string
 	refused []refusedWrite
 }
 

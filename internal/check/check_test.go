@@ -141,6 +141,10 @@ func echoServer(t *testing.T) string {
 			}
 			_, _ = io.WriteString(packer, strings.Repeat("the salary list ", 20))
 			_ = packer.Close()
+		case "/part":
+			w.Header().Set("Content-Encoding", "gzip")
+			w.WriteHeader(http.StatusPartialContent)
+			_, _ = io.WriteString(w, "\x1f\x8b")
 		case "/poll":
 			_, _ = fmt.Fprint(w, polls.Add(1))
 		case "/made":
@@ -202,6 +206,8 @@ func TestAPackedReplyIsUnpackedOrProvesNoAbsence(t *testing.T) {
 
 		`{http: '$API/packed?br', capture: {A: {json: .a}}}`:                         "blocked compressed with br",
 		`{http: '$API/packed?br', expect: [{header: Content-Encoding, equals: br}]}`: "passed",
+		`{http: $API/part, headers: {Range: bytes=0-1}, expect: [{status: 206}]}`:    "passed",
+		`{http: $API/part, headers: {Range: bytes=0-1}, contains: [a]}`:              "blocked cannot be unpacked",
 		`{http: 'HEAD $API/packed?gzip', headers: {Accept-Encoding: gzip}}`:          "passed",
 		`{run: 'echo salary | gzip', expect: [{not_contains: pay}]}`:                 "unverified the reply is gzip",
 		`{run: 'printf "\377\376a\0b\0"', expect: [{not_matches: ü}]}`:               "unverified the reply is UTF-16",

@@ -57,7 +57,7 @@ func (r *Runner) prepareCommand(result Result, task Task, unset []string) (Resul
 				"it is written for bash, which is not installed; install bash, or keep to POSIX sh"), nil
 		}
 	}
-	for _, program := range script.RequiredPrograms() {
+	for _, program := range script.RequiredPrograms(false) {
 		if !strings.Contains(program, "/") &&
 			variable.FindProgram(place.Env, place.Dir, program) == "" && !expectsExit(c, notFoundExit) {
 			return result.withMissingProgram(program), nil
@@ -72,6 +72,7 @@ func (r *Runner) prepareCommand(result Result, task Task, unset []string) (Resul
 	result.Command = c.Run
 	result.script = script
 	result.dir = place.Dir
+	result.env = place.Env
 	result.level = place.Policy.Level
 	result.readOnlyDir = result.level != sandbox.None && slices.Contains(place.Policy.ReadOnly, place.Dir)
 	return result, func(ctx context.Context, result Result, live io.Writer) Result {
@@ -91,11 +92,10 @@ func (r *Runner) prepareCommand(result Result, task Task, unset []string) (Resul
 // ignoresBrowserFailure reports whether a script that had a browser command fail ended well without having looked at
 // that. Even with -e, the shell goes on after a failure in a pipe or before &&.
 func (r Result) ignoresBrowserFailure() bool {
-	if !r.HasReply() || r.reply.code != 0 || r.script.TestsStatus() {
+	if !r.HasReply() || r.reply.code != 0 || expectsExit(r.Check, 1) || r.script.AllowsFailureOf("browser") {
 		return false
 	}
-	readsError := strings.Contains(r.Check.Run, "2>&1") && !(&evaluation{Result: r}).expectsOnlyAbsence()
-	return !readsError
+	return !(&evaluation{Result: r}).expectsText(browserError().FindString(r.reply.output))
 }
 
 func (r Result) withMissingProgram(program string) Result {
@@ -151,6 +151,7 @@ var (
 	programMissing = lazy.Regexp(
 		`(?m)^\S+: (?:(?:line )?\d+: (\S+): (?:command )?not found|line \d+: (\S+/\S+): No such file or directory)$|^(?:\S*/)?env: ['‘]?([^\s'’]+)['’]?: No such file`,
 	)
+	notFound    = lazy.Regexp(`(?m)^.*(?:not found|No such file or directory)$`)
 	readOnly    = lazy.Regexp(`(?im)^.*read-only file system.*$`)
 	writeDenied = lazy.Regexp(
 		`(?im)^.*(creat|mkdir|touch|writ|remov|mov|link|open|errno 13|EACCES|tee:).*permission denied.*$|^.*permission denied.*(mkdir|open|creat|os error 13).*$|^.*access to the path .* is denied.*$`,
@@ -187,6 +188,8 @@ func (r *evaluation) blameEnvironment(failed Result) Result {
 		return failed.withStatus(store.Blocked, "sudo does not work in the sandbox")
 	case missing != nil && !expectsExit(r.Check, notFoundExit) && (missing[2] == "" || r.reply.code == notFoundExit):
 		return failed.withMissingProgram(strings.Join(missing[1:], ""))
+	case r.reply.code == notFoundExit && r.unnoticedMissingProgram() != "":
+		return failed.withMissingProgram(r.unnoticedMissingProgram())
 	case len(denied) > 0 && r.level != sandbox.None && !r.expectsText(denied[0]):
 		return failed.withDeniedWrite(denied[0])
 	case r.readOnlyDir && r.reply.code != 0 && sqliteDenied().MatchString(output):
@@ -212,7 +215,7 @@ func (r Result) withDeniedWrite(line string) Result {
 // rejectEmptyPass changes the result of a command that passed by finding nothing, if a missing program, a denied
 // write or a failed connection left it nothing to search.
 func (r *evaluation) rejectEmptyPass(passed Result) Result {
-	if program := r.missingRelativeProgram(); program != "" {
+	if program := r.unnoticedMissingProgram(); program != "" {
 		return passed.withMissingProgram(program)
 	}
 	if line := redirectDenied().FindString(passed.Output); line != "" && r.level != sandbox.None && !r.expectsText(line) {
@@ -227,27 +230,32 @@ func (r *evaluation) rejectEmptyPass(passed Result) Result {
 	return passed
 }
 
-// missingRelativeProgram returns a program such as ./bin/tool that the script needs and that is not there, or "". Such
-// a path is looked at only once the script has run, since the script may build it.
-func (r *evaluation) missingRelativeProgram() string {
-	folders, known := r.script.Folders()
-	if !known || expectsExit(r.Check, notFoundExit) {
+// unnoticedMissingProgram returns a program that the script tried to run and that is not there, or "". A path such as
+// ./bin/tool can be looked at only afterwards, since the script may build it, and xargs may have had nothing to run.
+func (r *evaluation) unnoticedMissingProgram() string {
+	if expectsExit(r.Check, notFoundExit) {
 		return ""
 	}
-	for _, program := range r.script.RequiredPrograms() {
-		if strings.IndexAny(program, "/~") <= 0 {
-			continue
-		}
-		exists := slices.ContainsFunc(folders, func(folder string) bool {
-			_, err := os.Stat(filepath.Join(r.dir, folder, program))
-			return !errors.Is(err, fs.ErrNotExist)
-		})
-		reported := strings.Contains(programMissing().FindString(r.reply.output), program)
-		if !exists && (reported || r.script.Negates()) {
+	complaints := strings.Join(notFound().FindAllString(r.reply.output, -1), "\n")
+	hidesFailure := r.script.Negates() && strings.Contains(r.Check.Run, "/dev/null")
+	for _, program := range r.script.RequiredPrograms(true) {
+		if (hidesFailure || strings.Contains(complaints, program)) && r.isMissing(program) {
 			return program
 		}
 	}
 	return ""
+}
+
+// isMissing is false for a program that cannot be looked for, such as one in the sandbox's own /tmp.
+func (r *evaluation) isMissing(program string) bool {
+	if !strings.Contains(program, "/") {
+		return variable.FindProgram(r.env, r.dir, program) == ""
+	}
+	folders, known := r.script.Folders()
+	return known && strings.IndexAny(program, "/~") > 0 && !slices.ContainsFunc(folders, func(folder string) bool {
+		_, err := os.Stat(filepath.Join(r.dir, folder, program))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }
 
 // expectsOnlyAbsence reports whether the check has expectations on text, and all of them are negative.

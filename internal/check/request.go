@@ -190,7 +190,7 @@ func (r *Runner) send(request *http.Request, result Result) Result {
 	switch {
 	case err == nil && got.packedWith != "" && readsBody(result.Check):
 		return result.withStatus(store.Blocked,
-			"the body is compressed with %s, which proctor cannot read; send no Accept-Encoding, or only gzip",
+			"the body is compressed with %s, and cannot be unpacked; send no Range, and no Accept-Encoding but gzip",
 			text.Head(got.packedWith, excerptSize))
 	case err == nil:
 		result.reply = got

@@ -17,7 +17,7 @@ import (
 
 const compareFunction = "_proctor_compare"
 
-var numberText = lazy.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+var numberText = lazy.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d{1,3})?$`)
 
 // compileQuery compiles the expression's query, or a part of it.
 func (e *Expression) compileQuery(query *gojq.Query) (*gojq.Code, error) {
@@ -59,11 +59,16 @@ func claimsOf(q *gojq.Query) []*gojq.Query {
 	switch {
 	case q.Op == gojq.OpAnd:
 		return append(claimsOf(q.Left), claimsOf(q.Right)...)
+	case q.Op == gojq.OpPipe && q.Right.String() == "all" && q.Left.Term != nil && q.Left.Term.Func != nil &&
+		q.Left.Term.Func.Name == "map" && len(q.Left.Term.Func.Args) == 1:
+		return claimsOf(q.Left.Term.Func.Args[0])
 	case q.Op == gojq.OpPipe:
 		return claimsOf(q.Right)
 	case q.Term == nil || len(q.Term.SuffixList) > 0:
 	case q.Term.Query != nil:
 		return claimsOf(q.Term.Query)
+	case q.Term.If != nil && q.Term.If.Else != nil:
+		return append(claimsOf(q.Term.If.Then), claimsOf(q.Term.If.Else)...)
 	case q.Term.Func != nil && q.Term.Func.Name == "all" && len(q.Term.Func.Args) > 0:
 		return claimsOf(q.Term.Func.Args[len(q.Term.Func.Args)-1])
 	}
@@ -71,7 +76,7 @@ func claimsOf(q *gojq.Query) []*gojq.Query {
 }
 
 func (e *Expression) isNumberText(q *gojq.Query) bool {
-	return slices.Contains(e.numberTexts, q.String())
+	return slices.Contains(e.numberTexts, strings.Trim(q.String(), "()"))
 }
 
 // comparison is one use of an operator such as < in an expression.
@@ -85,22 +90,32 @@ type comparison struct {
 
 // apply returns a bool, or an error if a claim would hold only by jq's order of types.
 func (c comparison) apply(left, right any) any {
-	if digits, is := left.(string); is && c.leftIsNumberText && gojq.TypeOf(right) == "number" {
-		left = json.Number(digits)
+	isEquality := c.op == gojq.OpEq || c.op == gojq.OpNe
+	// A reply's "1" is not equal to 1, since its type may be what is tested. But it is less than 2.
+	if !isEquality || c.leftIsNumberText {
+		left = asNumberBeside(left, right)
 	}
-	if digits, is := right.(string); is && c.rightIsNumberText && gojq.TypeOf(left) == "number" {
-		right = json.Number(digits)
+	if !isEquality || c.rightIsNumberText {
+		right = asNumberBeside(right, left)
 	}
 	order := gojq.Compare(left, right)
-	if c.op == gojq.OpEq || c.op == gojq.OpNe {
+	if isEquality {
 		return (order == 0) == (c.op == gojq.OpEq)
 	}
 	holds := order == 0 && (c.op == gojq.OpLe || c.op == gojq.OpGe) ||
 		order < 0 && (c.op == gojq.OpLe || c.op == gojq.OpLt) ||
 		order > 0 && (c.op == gojq.OpGe || c.op == gojq.OpGt)
 	if holds && c.isClaim && gojq.TypeOf(left) != gojq.TypeOf(right) {
-		return fmt.Errorf("%s compares %s with %s; check the field's name, or use tonumber",
+		return fmt.Errorf("%s compares %s with %s; check the field's name and type",
 			c.op, gojq.TypeOf(left), gojq.TypeOf(right))
 	}
 	return holds
+}
+
+// asNumberBeside returns the number that value spells, if it is text and other is a number. Otherwise it returns value.
+func asNumberBeside(value, other any) any {
+	if digits, is := value.(string); is && gojq.TypeOf(other) == "number" && numberText().MatchString(digits) {
+		return json.Number(digits)
+	}
+	return value
 }

@@ -48,8 +48,8 @@ func (a *attempt) markKnownFindings() {
 	// The step is not excused if anything else kept it from passing.
 	undecided := cmp.Or(a.firstCheckWith(store.Blocked), a.firstCheckWith(store.Unverified))
 	if undecided != nil && len(a.knownChecks) > 0 {
-		a.session.Notice(fmt.Sprintf("Step %d has a known failure, but is not excused, because of %v.",
-			a.record.Number, undecided))
+		a.session.Notice(fmt.Sprintf("Step %d (%s) has a known failure, but is not excused, because of %v.",
+			a.record.Number, a.spec.Title, undecided))
 	}
 	excused := a.record.Status == store.Failed && len(a.findings) > 0 && undecided == nil &&
 		!slices.ContainsFunc(a.record.Criteria, func(c store.Criterion) bool { return c.Stale })

@@ -15,11 +15,12 @@ var builtins = strings.Fields(
 
 // Programs returns the sorted names of the programs that the script calls. Builtins and its own functions are left
 // out.
-func (s *Script) Programs() []string { return s.programs(func(syntax.Node) bool { return true }) }
+func (s *Script) Programs() []string { return s.programs(func(syntax.Node) bool { return true }, true) }
 
 // RequiredPrograms is like Programs, but leaves out those that the script calls only in some cases. It returns none
-// if the script tests whether a program exists, changes PATH, or loads other code.
-func (s *Script) RequiredPrograms() []string {
+// if the script tests whether a program exists, changes PATH, or loads other code. Without withWrapped, it also leaves
+// out those that a program such as timeout or xargs would run.
+func (s *Script) RequiredPrograms(withWrapped bool) []string {
 	optional := map[syntax.Node]bool{}
 	for node := range syntax.Preorder(s.file) {
 		switch node := node.(type) {
@@ -47,10 +48,10 @@ func (s *Script) RequiredPrograms() []string {
 			optional[node] = true
 		}
 	}
-	return s.programs(func(node syntax.Node) bool { return !optional[node] })
+	return s.programs(func(node syntax.Node) bool { return !optional[node] }, withWrapped)
 }
 
-func (s *Script) programs(enter func(syntax.Node) bool) []string {
+func (s *Script) programs(enter func(syntax.Node) bool, withWrapped bool) []string {
 	var names, defined []string
 	syntax.Walk(s.file, func(node syntax.Node) bool {
 		switch node := node.(type) {
@@ -59,7 +60,11 @@ func (s *Script) programs(enter func(syntax.Node) bool) []string {
 				defined = append(defined, node.Name.Value)
 			}
 		case *syntax.CallExpr:
-			names = append(names, calledBy(node.Args)...)
+			called := calledBy(node.Args)
+			if !withWrapped {
+				called = called[:min(1, len(called))]
+			}
+			names = append(names, called...)
 		}
 		return enter(node)
 	})

@@ -73,7 +73,7 @@ func TestRequiredPrograms(t *testing.T) {
 		`PATH=bin:$PATH tool`:                          "",
 		`"$TOOL" --version; cd x && [ -f y ] && \make`: "make",
 	} {
-		if got := strings.Join(parsed(t, source).RequiredPrograms(), " "); got != want {
+		if got := strings.Join(parsed(t, source).RequiredPrograms(false), " "); got != want {
 			t.Errorf("%s requires %q, want %q", source, got, want)
 		}
 	}

@@ -6,17 +6,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// TestsStatus reports whether the script looks at a command's exit status, with !, if, while, || or $?.
+// TestsStatus reports whether the script looks at a command's exit status, with !, if, || or $?.
 func (s *Script) TestsStatus() bool {
 	for node := range syntax.Preorder(s.file) {
 		switch node := node.(type) {
 		case *syntax.IfClause:
 			return true
-		case *syntax.WhileClause:
-			// "while read" tests no program.
-			if slices.ContainsFunc(node.Cond, canFailUnseen) {
-				return true
-			}
 		case *syntax.BinaryCmd:
 			if node.Op == syntax.OrStmt {
 				return true
@@ -87,6 +82,51 @@ func canFailUnseen(statement *syntax.Stmt) (found bool) {
 func readsStatus(root syntax.Node) bool {
 	for node := range syntax.Preorder(root) {
 		if parameter, is := node.(*syntax.ParamExp); is && parameter.Param != nil && parameter.Param.Value == "?" {
+			return true
+		}
+	}
+	return false
+}
+
+// AllowsFailureOf reports whether the script is written so that a call of program may fail: it tests that call, retries
+// it, discards or searches its error, or switches -e off.
+func (s *Script) AllowsFailureOf(program string) bool {
+	calls := func(statements ...*syntax.Stmt) bool {
+		return slices.Contains((&Script{file: &syntax.File{Stmts: statements}}).Programs(), program)
+	}
+	for node := range syntax.Preorder(s.file) {
+		allows := false
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			allows = (node.Negated || slices.ContainsFunc(node.Redirs, discardsErrors)) && calls(node)
+		case *syntax.IfClause:
+			allows = calls(node.Cond...)
+		case *syntax.WhileClause:
+			allows = calls(node.Cond...)
+		case *syntax.CallExpr:
+			allows = programName(node) == "set" && hasWord(node, "+e", "+eu")
+		case *syntax.BinaryCmd:
+			// "wait … && click …" is an optional step, and "… && break" a retry.
+			isCondition := node.Op == syntax.AndStmt &&
+				(hasWord(node.X, "wait") || hasWord(node.Y, "break", "continue", "exit", "return"))
+			searchesError := node.Op == syntax.PipeAll ||
+				node.Op == syntax.Pipe && slices.ContainsFunc(node.X.Redirs, isOfErrors)
+			allows = (node.Op == syntax.OrStmt || isCondition || searchesError && hasWord(node.Y, "grep")) && calls(node.X)
+		}
+		if allows {
+			return true
+		}
+	}
+	return readsStatus(s.file)
+}
+
+func isOfErrors(r *syntax.Redirect) bool { return r.N != nil && r.N.Value == "2" }
+
+func discardsErrors(r *syntax.Redirect) bool { return isOfErrors(r) && r.Word.Lit() == "/dev/null" }
+
+func hasWord(root syntax.Node, words ...string) bool {
+	for node := range syntax.Preorder(root) {
+		if word, is := node.(*syntax.Word); is && slices.Contains(words, word.Lit()) {
 			return true
 		}
 	}

@@ -38,8 +38,6 @@ type auditor struct {
 	urlByMasked map[string]weburl.URL
 	// unreadDuplicates has the shared titles, by problem, of which a page could not be read again; it is made on demand.
 	unreadDuplicates map[string]bool
-	// earlierWithTime has the earlier findings' targets that hold a time; it is made on demand.
-	earlierWithTime map[string]bool
 }
 
 func newAuditor(c *crawler, s *sitemaps) *auditor {
@@ -70,7 +68,9 @@ type draft struct {
 func (au *auditor) report(f draft) {
 	page := au.resources[f.page]
 	addedByScript := page != nil && page.rendering != nil && !page.rendering.inSource[f.target]
-	f = au.withStableTarget(f)
+	f.target = withoutTimestamp(f.target)
+	f.title = withoutTimestamp(f.title)
+	f.hint = withoutTimestamp(f.hint)
 	id := au.findingID(f.check, string(f.page), f.target)
 	if au.reported[id] || au.options.skips(f.check) {
 		return

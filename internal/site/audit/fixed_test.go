@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/proctor-qa/proctor/store"
 )
@@ -29,20 +31,21 @@ func TestAPageThatBreaksOffFixesNothing(t *testing.T) {
 
 func TestATimeInAnAddressMakesNoNewFinding(t *testing.T) {
 	w := newWeb(t)
-	check := func(time string, earlier []*Finding) *Outcome {
-		w.page("/", strings.ReplaceAll(`<img src="/run?id=a&NOW">`+to("/a?_=NOW000", "/order?id=1798000000"), "NOW", time))
+	check := func(later int64, earlier []*Finding) *Outcome {
+		w.page("/", strings.ReplaceAll(`<img src="/run?id=a&NOW">`+to("/a?_=NOW000", "/a?v=1700000000"),
+			"NOW", fmt.Sprint(time.Now().Unix()+later)))
 		return w.run(Options{Earlier: earlier})
 	}
-	first := check("1798000001", nil)
-	second := check("1798000002", first.Findings)
+	first := check(10, nil)
+	second := check(20, first.Findings)
 	wantFindings(t, second, "a11y warning / /run?id=a&TIME", "image error / /run?id=a&TIME",
-		"link error / /a?_=TIME", "link error / /order?id=1798000000")
+		"link error / /a?_=TIME", "link error / /a?v=1700000000")
 	if len(second.Fixed) > 0 || second.Unchecked > 0 {
 		t.Errorf("%d findings are fixed, and %d unchecked", len(second.Fixed), second.Unchecked)
 	}
 	w.status("/run", 429)
 	for _, f := range first.Findings {
-		if f.Check == Image && len(check("1798000003", []*Finding{f}).Fixed) > 0 {
+		if f.Check == Image && len(check(30, []*Finding{f}).Fixed) > 0 {
 			t.Error("an image that gave no clear answer is fixed")
 		}
 	}

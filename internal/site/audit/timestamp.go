@@ -1,43 +1,33 @@
 package audit
 
 import (
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
+// recent is how near to now a time must be. An older one, such as a file's, is the same in the next check anyway.
+const recent = time.Hour
+
 // cacheBuster matches a Unix time in a query, alone or under a name that such times have.
 var cacheBuster = lazy.Regexp(
-	`([?&](?:(?:_|t|ts|time|timestamp|v|ver|version|cb|cache|nocache)=)?)[12]\d{9}(?:\d{3})?\b`,
+	`([?&](?:(?:_|t|ts|time|timestamp|v|ver|version|cb|cache|nocache)=)?)(\d{10})(?:\d{3})?\b`,
 )
 
-// withoutTimestamp makes the addresses in s the same in every check, where a page adds the time to defeat caches.
+// withoutTimestamp makes the addresses in s the same in every check, where a page adds the present time to
+// defeat caches.
 func withoutTimestamp(s string) string {
 	if !strings.Contains(s, "?") {
 		return s
 	}
-	return cacheBuster().ReplaceAllString(s, "${1}TIME")
-}
-
-// withStableTarget keeps a finding from being fixed and new again in each check. One that is already stored with its
-// time stays as it is, since it may be ignored.
-func (au *auditor) withStableTarget(f draft) draft {
-	target := withoutTimestamp(f.target)
-	if target == f.target {
-		return f
-	}
-	if au.earlierWithTime == nil {
-		au.earlierWithTime = map[string]bool{}
-		for _, earlier := range au.options.Earlier {
-			if withoutTimestamp(earlier.Target) != earlier.Target {
-				au.earlierWithTime[earlier.Target] = true
-			}
+	return cacheBuster().ReplaceAllStringFunc(s, func(match string) string {
+		parts := cacheBuster().FindStringSubmatch(match)
+		seconds, _ := strconv.ParseInt(parts[2], 10, 64) // They are ten digits.
+		if time.Since(time.Unix(seconds, 0)).Abs() > recent {
+			return match
 		}
-	}
-	if !au.earlierWithTime[f.target] {
-		f.target = target
-		f.title = withoutTimestamp(f.title)
-		f.hint = withoutTimestamp(f.hint)
-	}
-	return f
+		return parts[1] + "TIME"
+	})
 }
