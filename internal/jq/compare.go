@@ -38,7 +38,9 @@ func (e *Expression) compileQuery(query *gojq.Query) (*gojq.Code, error) {
 	})
 	var replaced []comparison
 	for _, q := range found {
-		c := comparison{q.Op, slices.Contains(claims, q), e.isNumberText(q.Left), e.isNumberText(q.Right)}
+		// "index(x) < 0" is a way to say that x is missing, and holds by null.
+		isClaim := slices.Contains(claims, q) && !strings.Contains(q.Left.String(), "index(")
+		c := comparison{q.Op, isClaim, e.isNumberText(q.Left), e.isNumberText(q.Right)}
 		index := &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeNumber, Number: fmt.Sprint(len(replaced))}}
 		call := &gojq.Func{Name: compareFunction, Args: []*gojq.Query{index, q.Left, q.Right}}
 		*q = gojq.Query{FuncDefs: q.FuncDefs, Term: &gojq.Term{Type: gojq.TermTypeFunc, Func: call}}
@@ -59,9 +61,8 @@ func claimsOf(q *gojq.Query) []*gojq.Query {
 	switch {
 	case q.Op == gojq.OpAnd:
 		return append(claimsOf(q.Left), claimsOf(q.Right)...)
-	case q.Op == gojq.OpPipe && q.Right.String() == "all" && q.Left.Term != nil && q.Left.Term.Func != nil &&
-		q.Left.Term.Func.Name == "map" && len(q.Left.Term.Func.Args) == 1:
-		return claimsOf(q.Left.Term.Func.Args[0])
+	case q.Op == gojq.OpPipe && q.Right.String() == "all" && itemsOf(q.Left.Term) != nil:
+		return claimsOf(itemsOf(q.Left.Term))
 	case q.Op == gojq.OpPipe:
 		return claimsOf(q.Right)
 	case q.Term == nil || len(q.Term.SuffixList) > 0:
@@ -73,6 +74,18 @@ func claimsOf(q *gojq.Query) []*gojq.Query {
 		return claimsOf(q.Term.Func.Args[len(q.Term.Func.Args)-1])
 	}
 	return []*gojq.Query{q}
+}
+
+// itemsOf returns f for map(f) and [f], and otherwise nil.
+func itemsOf(term *gojq.Term) *gojq.Query {
+	switch {
+	case term == nil || len(term.SuffixList) > 0:
+	case term.Array != nil:
+		return term.Array.Query
+	case term.Func != nil && term.Func.Name == "map" && len(term.Func.Args) == 1:
+		return term.Func.Args[0]
+	}
+	return nil
 }
 
 func (e *Expression) isNumberText(q *gojq.Query) bool {
@@ -92,6 +105,9 @@ type comparison struct {
 func (c comparison) apply(left, right any) any {
 	isEquality := c.op == gojq.OpEq || c.op == gojq.OpNe
 	// A reply's "1" is not equal to 1, since its type may be what is tested. But it is less than 2.
+	if !isEquality && (c.leftIsNumberText || c.rightIsNumberText) && spellsNumber(left) && spellsNumber(right) {
+		left = json.Number(left.(string))
+	}
 	if !isEquality || c.leftIsNumberText {
 		left = asNumberBeside(left, right)
 	}
@@ -114,8 +130,13 @@ func (c comparison) apply(left, right any) any {
 
 // asNumberBeside returns the number that value spells, if it is text and other is a number. Otherwise it returns value.
 func asNumberBeside(value, other any) any {
-	if digits, is := value.(string); is && gojq.TypeOf(other) == "number" && numberText().MatchString(digits) {
-		return json.Number(digits)
+	if spellsNumber(value) && gojq.TypeOf(other) == "number" {
+		return json.Number(value.(string))
 	}
 	return value
+}
+
+func spellsNumber(value any) bool {
+	digits, is := value.(string)
+	return is && numberText().MatchString(digits)
 }
