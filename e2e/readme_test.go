@@ -16,14 +16,14 @@ func TestReadmesFirstCommand(t *testing.T) {
 	u := proctortest.New(t)
 	_, readme, _ := strings.Cut(u.Read(filepath.Join(proctortest.Root(), "README.md")), "```sh\n")
 	command, _, _ := strings.Cut(readme, "\n")
-	// The toolchain and its caches are the machine's; all else is a fresh account's.
-	goEnv, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE").Output()
+	// The toolchain, its caches and the flags that filled them are the machine's; all else is a fresh account's.
+	goEnv, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	dirs := strings.Split(string(goEnv), "\n")
-	u.Setenv("PATH="+dirs[0]+"/bin:/usr/bin:/bin", "GOCACHE="+dirs[1],
-		"GOMODCACHE="+dirs[2], "GOPROXY=off", "GOTOOLCHAIN=local")
+	values := strings.Split(string(goEnv), "\n")
+	u.Setenv("PATH="+values[0]+"/bin:/usr/bin:/bin", "GOCACHE="+values[1],
+		"GOMODCACHE="+values[2], "GOFLAGS="+values[3], "GOPROXY=off", "GOTOOLCHAIN=local")
 	u.Dir = proctortest.Root()
 	u.Finish(u.Program("sh", "-c", command)).
 		Want(1, "go run .", "FAILED Add two mugs", "PASSED Check out", "0 model calls")
