@@ -30,26 +30,27 @@ func readReply(response *http.Response) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	got.truncated = len(content) > coder.MaxOutput
+	received := len(content)
 	encoding := strings.ToLower(strings.Join(response.Header.Values("Content-Encoding"), ", "))
 	if len(content) > 0 && encoding != "" && compression().MatchString(encoding) {
 		content, err = unpack(content, encoding)
 		if err != nil {
 			got.packedWith = encoding
+			got.truncated = received > coder.MaxOutput
 			return got, nil
 		}
 	}
+	// Decoding may bring a body that was cut back under the limit.
+	kept := text.LimitedBuffer{Limit: coder.MaxOutput, Cut: max(received, len(content)) > coder.MaxOutput}
 	if _, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); parameters["charset"] != "" {
 		if encoding, name := charset.Lookup(parameters["charset"]); encoding != nil && name != "utf-8" {
-			got.truncated = got.truncated || len(content) > coder.MaxOutput
 			content, err = encoding.NewDecoder().Bytes(content)
 		}
 	}
-	kept := text.LimitedBuffer{Limit: coder.MaxOutput}
 	_, _ = kept.Write(content)
 	got.body = kept.String()
 	got.output = got.body
-	got.truncated = got.truncated || kept.Cut
+	got.truncated = kept.Cut
 	return got, err
 }
 
@@ -102,8 +103,8 @@ func (r *evaluation) whyAbsenceIsUnproved() string {
 		return "the reply is " + r.StatusText() +
 			", and what a redirect lacks says nothing of the page; request its Location, or expect its status"
 	}
-	if format := packedFormats[http.DetectContentType([]byte(r.reply.body[:min(len(r.reply.body),
-		sniffLength)]))]; format != "" {
+	start := r.reply.body[:min(len(r.reply.body), sniffLength)]
+	if format := packedFormats[http.DetectContentType([]byte(start))]; format != "" {
 		return fmt.Sprintf("the reply is %s, in which a text cannot be looked for; use a command that prints its text",
 			format)
 	}

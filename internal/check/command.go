@@ -236,10 +236,14 @@ func (r *evaluation) unnoticedMissingProgram() string {
 	if expectsExit(r.Check, notFoundExit) {
 		return ""
 	}
+	missing := slices.DeleteFunc(r.script.RequiredPrograms(true), func(name string) bool { return !r.isMissing(name) })
+	if len(missing) == 0 {
+		return ""
+	}
 	complaints := strings.Join(notFound().FindAllString(r.reply.output, -1), "\n")
 	hidesFailure := r.script.Negates() && strings.Contains(r.Check.Run, "/dev/null")
-	for _, program := range r.script.RequiredPrograms(true) {
-		if (hidesFailure || strings.Contains(complaints, program)) && r.isMissing(program) {
+	for _, program := range missing {
+		if hidesFailure || strings.Contains(complaints, program) {
 			return program
 		}
 	}

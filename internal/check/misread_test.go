@@ -118,3 +118,16 @@ func TestARequestThatWasDroppedAndSentAgainSaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestABodyThatShrinksWhenDecodedStillEndsAtAWholeWord(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-16le")
+		_, _ = fmt.Fprint(w, strings.Repeat("a\x00b\x00 \x00", 2<<20))
+	}))
+	defer server.Close()
+	result := runAll(t, "- {http: $API/, expect: [{not_contains: c}]}", "API="+server.URL)
+	if !result.Cut || !strings.HasSuffix(result.Output, "ab ") {
+		t.Errorf("Cut is %t, and the output ends with %q", result.Cut, result.Output[len(result.Output)-8:])
+	}
+}

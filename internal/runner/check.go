@@ -56,7 +56,7 @@ func (a *attempt) runChecks(ctx context.Context) {
 // checksKnownLast returns the indexes of the step's checks, with those whose failure is known at the end. What is
 // reported first is then a failure that is news.
 func (a *attempt) checksKnownLast() []int {
-	var others []int
+	others := make([]int, 0, len(a.spec.Checks))
 	for i := range a.spec.Checks {
 		if !slices.Contains(a.knownChecks, i) {
 			others = append(others, i)
