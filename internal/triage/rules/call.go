@@ -1,56 +1,40 @@
 package rules
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tdewolff/parse/v2/js"
 )
 
-// maxRecursion is how often a function is followed into itself.
-const maxRecursion = 3
-
-// invoke follows a call of one of the suite's functions.
-func (in *interpreter) invoke(fn, this *node, args []*node, site *node) *node {
-	code := fn.expression
-	if !fn.is(kFunc) || in.evaluations > maxEvaluations ||
-		len(filter(in.callStack, func(n *node) bool { return n == code })) >= maxRecursion {
-		return term(kOther, "not followed")
+func (s *scope) defineFunction(e js.INode) *node {
+	f := functionOf(e)
+	fn := &node{kind: kFunc, origin: s.sourceOf(e), parameters: f.Params.List}
+	if f.Generator {
+		// Its body may never run.
+		fn.conditions = []condition{{inBranch, term(kIdent, "a generator"), fn.origin}}
 	}
-	in.called[code] = true
-	s := fn.scope.newFrame()
-	if !code.hasMark("=>") {
-		s.this, s.class = this, fn.class
-		s.declare(code.text, fn)
-		s.declare("arguments", in.mutable(kArray, args...))
+	fn.call = func(this *node, args []*node) *node {
+		body, first := s.newFunction(), len(s.steps)
+		if !isA[*js.ArrowFunc](fn.origin) {
+			body.declare("this", this)
+			body.declare(nameOf(f), fn)
+			body.declare("arguments", s.mutable(kArray, args...))
+		}
+		body.define(new(js.BindingArray(f.Params)), s.mutable(kArray, mapped(args, asArgument)...))
+		body.runBlock(f.Body.List)
+		value := undefined
+		for _, r := range slices.Backward(body.results) {
+			value = s.choose(r.test, r.value, value)
+		}
+		if f.Async {
+			reads := filter(value.pending, func(s *step) bool { return s.kind == readStep })
+			return promised(await(value), slices.Concat(s.steps[first:], reads))
+		}
+		return value
 	}
-	outer, first := in.place, len(in.steps)
-	in.callStack = append(slices.Clip(in.callStack), code)
-	if site != nil {
-		in.sites = append(slices.Clip(in.sites), site)
-	}
-	// The body of a generator may never run, and a decorator decides how its method is called.
-	around := condition{inBranch, boolValue(true), code}
-	if code.hasMark("*") {
-		around.test = term(kIdent, "a generator")
-	} else if fn.decorators != nil {
-		names := mapped(fn.decorators.kids, func(n *node) string { return n.root().text })
-		around = condition{inCallback, term(kIdent, strings.Join(names, " ")), fn.decorators}
-	}
-	in.withCondition(around.kind, around.test, around.at, func() {
-		s.frame.depth = len(in.conditions)
-		s.define(code.kids[0], in.mutable(kArray, mapped(args, asArgument)...))
-		s.runBlock(code.kids[1])
-	})
-	value := undefined
-	for _, r := range slices.Backward(s.frame.results) {
-		value = in.choose(r.test, r.value, value)
-	}
-	in.place = outer
-	if code.hasMark("async") {
-		reads := filter(value.pending, func(s *step) bool { return s.kind == readStep })
-		return promised(await(value), slices.Concat(in.steps[first:], reads))
-	}
-	return value
+	return fn
 }
 
 func asArgument(value *node) *node {
@@ -61,113 +45,133 @@ func asArgument(value *node) *node {
 	return value
 }
 
-func (s *scope) call(n *node) *node {
-	target, this := n.kids[0], undefined
-	var callee *node
-	switch {
-	case target.is(kIdent, "__decorateClass"):
-		return s.decorate(n)
-	case target.is(kKeyword, "super") && s.class != nil:
-		return s.construct(s.this, s.class.class, s.list(n.args()), n)
-	case target.is(kMember) && target.kids[0].is(kKeyword, "super") && s.class != nil:
-		this = s.this
-		callee = s.lookUp(s.mutable(kObject), s.class.class, target.text)
-	case target.is(kMember):
-		this = s.evaluate(target.kids[0])
-		if result := s.builtInMethod(this, target.text, n); result != nil {
-			return result
-		}
-		callee = s.member(this, target.text)
-		if callee.is(kNone) {
-			callee = s.term(kMember, target.text, this)
-		}
-	default:
-		callee = s.evaluate(target)
+// maxRecursion is how often a function is followed into itself.
+const maxRecursion = 3
+
+// invoke follows a call of a function. The conditions and returns inside it end with the call.
+func (in *interpreter) invoke(fn, this *node, args []*node, site *source) *node {
+	if !fn.is(kFunc) || in.evaluations > maxEvaluations ||
+		len(filter(in.callStack, func(code *source) bool { return code == fn.origin })) >= maxRecursion {
+		return term(kOther, "not followed")
 	}
-	args := s.list(n.args())
-	if expectName().MatchString(target.text) && !isExpect(callee) {
-		s.hasOwnExpect = true
+	in.called[fn.origin] = true
+	outer := in.place
+	in.callStack = append(slices.Clip(in.callStack), fn.origin)
+	in.conditions = slices.Concat(in.conditions, fn.conditions)
+	if site != nil {
+		in.sites = append(slices.Clip(in.sites), site)
 	}
-	switch {
-	case callee.is(kFunc):
-		return s.invoke(callee, unwrap(this), args, n)
-	case callee.is(kClass):
-		instance := s.mutable(kObject)
-		instance.class = callee
-		return s.construct(instance, callee, args, n)
-	case callee.use != nil:
-		return callee.use(cmp.Or(at(args, 0), undefined), n)
-	case loadsModule(callee) && at(args, 0).is(kString):
-		return s.load(n, args[0].text, n.parent.is(kBlock))
-	}
-	callee = s.freeze(callee)
-	if result := s.callOnTest(callee, args, n); result != nil {
-		return result
-	}
-	return s.callOutside(callee, unwrap(this), args, n)
+	value := fn.call(this, args)
+	in.place = outer
+	return value
 }
 
-var (
-	promiseCombinators = wordSet(`all allSettled race any`)
-	objectFunctions    = wordSet(`freeze keys values entries`)
-)
+// invokeBlindly follows a function with arguments that are not known. The last stands for any further ones.
+func (in *interpreter) invokeBlindly(fn, this *node) *node {
+	var args []*node
+	for i := range len(fn.parameters) + 1 {
+		args = append(args, term(kIdent, fmt.Sprint("argument ", in.nesting(), ".", i)))
+	}
+	return in.invoke(fn, this, args, nil)
+}
+
+func (s *scope) call(site *source, target js.IExpr, arguments []js.Arg) *node {
+	name := nameOf(target)
+	if name == "__decorateClass" {
+		return s.decorate(arguments)
+	}
+	method, isMethod := target.(*js.DotExpr)
+	if isMethod {
+		target = method.X
+	}
+	callee := s.evaluate(target)
+	this := undefined
+	args := s.list(arguments)
+	if isMethod {
+		if result := s.builtInMethod(callee, name, args, site); result != nil {
+			return result
+		}
+		this = unwrap(callee)
+		callee = s.member(this, name)
+		if callee.is(kNone) {
+			callee = s.term(kMember, name, this)
+		}
+	}
+	if nameOf(target) == "super" {
+		this = s.read("this")
+	}
+	if expectName().MatchString(name) && !isExpect(callee) {
+		s.hasOwnExpect = true
+	}
+	if name == "super" && this.isMutable() {
+		return s.construct(this, callee, args, site)
+	}
+	return s.apply(callee, this, args, site)
+}
+
+func (in *interpreter) apply(callee, this *node, args []*node, site *source) *node {
+	switch {
+	case callee.is(kFunc):
+		return in.invoke(callee, this, args, site)
+	case callee.is(kClass):
+		instance := in.mutable(kObject)
+		instance.class = callee
+		return in.construct(instance, callee, args, site)
+	case callee.is(kIdent) && moduleLoaders[callee.text] && at(args, 0).is(kString):
+		return in.load(site, args[0].text, isA[*js.ExprStmt](site.parent))
+	}
+	callee = in.freeze(callee)
+	if result := in.callOnTest(callee, args, site); result != nil {
+		return result
+	}
+	return in.callOutside(callee, this, args, site)
+}
+
+var promiseCombinators = wordSet(`all allSettled race any`)
 
 // builtInMethod follows the methods of JavaScript that decide which steps there are. It gives nil for the others.
-func (s *scope) builtInMethod(this *node, name string, call *node) *node {
-	switch {
+func (in *interpreter) builtInMethod(this *node, name string, args []*node, site *source) *node {
+	switch first := at(args, 0); {
 	case this.is(kPromise) && (name == "catch" || name == "then" || name == "finally"):
-		if name == "catch" || name == "then" && len(call.args()) > 1 {
-			ignoreErrors(this, call)
+		if name == "catch" || name == "then" && len(args) > 1 {
+			ignoreErrors(this, site)
 		}
-		return s.oneOf(kOther, name, append([]*node{this}, s.list(call.args())...)...)
-	case len(call.args()) != 1:
+		return in.oneOf(kOther, name, append([]*node{this}, args...)...)
+	case len(args) != 1:
 	case this.is(kIdent, "Promise") && promiseCombinators[name]:
-		return s.combinePromises(name, s.evaluate(call.kids[1]), call)
-	case this.is(kIdent, "Object") && objectFunctions[name]:
-		return s.objectFunction(name, s.evaluate(call.kids[1]), call)
-	case (name == "forEach" || name == "map" && this.isList()) && call.kids[1].is(kFunc):
-		fn := s.evaluate(call.kids[1])
-		results := s.mutable(kArray)
-		s.forEachItem(unwrap(this), call.receiver(), func(item *node) {
-			index := numberValue(float64(len(results.kids)))
-			results.kids = append(results.kids, s.invoke(fn, undefined, []*node{item, index}, nil))
+		return in.combinePromises(name, first, site)
+	case this.is(kIdent, "Object") && name == "freeze" && first.isMutable():
+		return first
+	case this.is(kIdent, "Object") && (name == "keys" || name == "values" || name == "entries") && first.isPlain(kObject):
+		return in.mutable(kArray, mapped(first.kids, func(p *node) *node {
+			key := term(kString, p.text)
+			value := in.member(first, p.text)
+			return map[string]*node{"keys": key, "values": value, "entries": in.mutable(kArray, key, value)}[name]
+		})...)
+	case (name == "forEach" && !this.is(kObject) || name == "map" && this.isPlain(kArray)) && first.is(kFunc):
+		var results []*node
+		in.forEachItem(unwrap(this), site, func(item *node) {
+			results = append(results, in.invoke(first, undefined, []*node{item, numberValue(float64(len(results)))}, nil))
 		})
-		results.kids = results.kids[:min(len(results.kids), len(this.kids))]
-		return results
+		return in.mutable(kArray, results[:min(len(results), len(this.kids))]...)
 	}
 	return nil
 }
 
-func (in *interpreter) objectFunction(name string, object, call *node) *node {
-	if name == "freeze" && object.isMutable() {
-		return object
-	}
-	if name == "freeze" || !object.is(kObject) || slices.ContainsFunc(object.kids, isSpread) {
-		return in.callOutside(term(kMember, name, term(kIdent, "Object")), undefined, []*node{object}, call)
-	}
-	return in.mutable(kArray, mapped(object.kids, func(p *node) *node {
-		key := term(kString, p.text)
-		value := in.member(object, p.text)
-		return map[string]*node{"keys": key, "values": value, "entries": in.mutable(kArray, key, value)}[name]
-	})...)
-}
-
-func (in *interpreter) combinePromises(name string, list, call *node) *node {
+func (in *interpreter) combinePromises(name string, list *node, site *source) *node {
 	var steps []*step
 	if list.is(kArray) && list.isMutable() {
-		for _, item := range list.kids {
-			steps = append(steps, item.pending...)
-		}
-		list = in.mutable(kArray, mapped(list.kids, await)...)
+		steps = awaitAll(list.kids)
+		list = in.mutable(kArray, mapped(list.kids, unwrap)...)
 	}
 	if name == "all" {
 		return promised(unwrap(list), steps)
 	}
-	return ignoreErrors(promised(in.term(kOther, name, list), steps), call)
+	return ignoreErrors(promised(in.term(kOther, name, list), steps), site)
 }
 
 // ignoreErrors notes that the steps of a promise can fail without failing the test.
-func ignoreErrors(promise, where *node) *node {
+func ignoreErrors(promise *node, where *source) *node {
 	for _, s := range promise.pending {
 		s.conditions = append(s.conditions, condition{inTry, noError, where})
 	}
@@ -175,7 +179,7 @@ func ignoreErrors(promise, where *node) *node {
 }
 
 // callOutside records a call of code that is not followed: Playwright's, a package's or the application's.
-func (in *interpreter) callOutside(callee, this *node, args []*node, site *node) *node {
+func (in *interpreter) callOutside(callee, this *node, args []*node, site *source) *node {
 	first := len(in.steps)
 	parts := []*node{callee}
 	for _, arg := range args {
@@ -184,8 +188,11 @@ func (in *interpreter) callOutside(callee, this *node, args []*node, site *node)
 			in.record(annotationStep, term(kCall, "", arg), site)
 		}
 	}
-	call := withLocator(term(site.kind, "", parts...), site)
-	call.expression = site
+	call := withLocator(term(kCall, "", parts...), site)
+	if isA[*js.NewExpr](site) {
+		call = term(kCall, "new", parts...)
+	}
+	call.origin = site
 	if startsAssertion(callee) {
 		call.promise = at(args, 0)
 		return call
@@ -194,11 +201,12 @@ func (in *interpreter) callOutside(callee, this *node, args []*node, site *node)
 		in.record(annotationStep, call, site)
 		return callee.kids[0]
 	}
-	kind, isStep := classify(call, site)
+	kind, isStep := classify(call)
 	if !isStep {
 		return call
 	}
-	if kind == actionStep && in.group != nil && len(in.callStack) == 0 && isInDeclaration(site) {
+	if kind == actionStep && in.group != nil && len(in.callStack) == 0 &&
+		isA[*js.VarDecl](site.enclosing(isA[js.IStmt])) {
 		kind = loadStep
 	}
 	// The call may change the list or object that it is given.
@@ -220,11 +228,4 @@ func (in *interpreter) callOutside(callee, this *node, args []*node, site *node)
 		return call
 	}
 	return promised(call, []*step{made})
-}
-
-func isInDeclaration(n *node) bool {
-	for n.parent != nil && !n.parent.is(kBlock) {
-		n = n.parent
-	}
-	return n.is(kDecl) || n.is(kDeclList)
 }

@@ -99,7 +99,7 @@ func claimOf(call *node) *claim {
 	if last := len(c.expected) - 1; at(c.expected, last).is(kRegex) && strings.HasPrefix(c.matcher, "toHave") {
 		if m := plainPattern().FindStringSubmatch(c.expected[last].text); m != nil && m[0] == "/"+m[1]+"/" {
 			text := term(kString, strings.ReplaceAll(m[1], `\`, ""))
-			text.expression = c.expected[last].expression
+			text.origin = c.expected[last].origin
 			c.expected = append(slices.Clone(c.expected[:last]), text)
 			c.partial = true
 		}
@@ -189,8 +189,8 @@ func (c *claim) rewriteAsWebFirst() {
 
 // subjectKey is equal for subjects that are the same thing.
 func subjectKey(subject *node) *node {
-	if l := locatorOf(subject); l != nil {
-		return term(kString, l.key(), l.inputs...)
+	if isLocator(subject) {
+		return term(kString, locatorOf(subject).key(), inputsOf(subject)...)
 	}
 	return subject
 }
@@ -247,7 +247,7 @@ func (c *claim) holdsWithoutElement() bool {
 	}
 	// A claim such as "sorted" or "every item is a price" holds for an empty list.
 	isList := c.matcher == "toHaveCount" || c.readsList()
-	return isList && (c.expectsCount("0") || !value.is(kNumber) && !value.is(kString) && !value.isList())
+	return isList && (c.expectsCount("0") || !value.is(kNumber) && !value.is(kString) && !value.isPlain(kArray))
 }
 
 func (c *claim) readsList() bool {

@@ -39,9 +39,9 @@ func (d difference) compareUnusedCode(earlier, later *interpreter) {
 	name := d.change.Path
 	was := functionsIn(d.before, name)
 	now := functionsIn(d.after, name)
-	counterpart := map[*node]*node{}
-	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label(), fn) })
-	pairByKey(counterpart, was, now, func(fn *node) *node { return term(kString, fn.parent.label()) })
+	counterpart := map[*source]*source{}
+	pairByKey(counterpart, was, now, func(fn *source) *node { return term(kString, fn.label()+fn.text()) })
+	pairByKey(counterpart, was, now, func(fn *source) *node { return term(kString, fn.label()) })
 	if !d.testImports[name] {
 		pair := &testPair{now: later.readModule(name)}
 		if d.before.files[name] {
@@ -59,15 +59,12 @@ func (d difference) compareUnusedCode(earlier, later *interpreter) {
 	}
 }
 
-// functionsIn leaves out the getters that stand for exports, and esbuild's helpers, whose names start with two
-// underscores.
-func functionsIn(t *tree, name string) (found []*node) {
-	for _, statement := range t.file(name).body.kids {
-		if !statement.is(kExport) && !strings.HasPrefix(cmp.Or(at(statement.kids, 0), undefined).label(), "__") {
-			found = append(found, statement.findAll(ofKind(kFunc))...)
-		}
-	}
-	return found
+// functionsIn leaves out esbuild's helpers, whose names start with two underscores.
+func functionsIn(t *tree, name string) []*source {
+	isTopLevel := func(s *source) bool { return s.parent == s.file.body() }
+	return filter(t.file(name).sources, func(s *source) bool {
+		return isFunction(s) && !strings.HasPrefix(s.enclosing(isTopLevel).text(), "var __")
+	})
 }
 
 func (d difference) compareTests(pair *testPair) {
@@ -230,18 +227,17 @@ func (d difference) compareValues(as differenceKind, a, b *node) {
 		d.record(as)
 	case a.step != nil && a.step != d.was && b.step != nil && d.tests.counterpart[a.step] == b.step:
 		// These are the results of a pair of steps, which is compared on its own.
-	case locatorOf(a) != nil && locatorOf(b) != nil:
-		old, next := locatorOf(a), locatorOf(b)
-		d.compareValues(as, old.root, next.root)
-		if !old.equals(next) {
-			d.locatorIn = as
+	case isLocator(a) && isLocator(b):
+		d.compareValues(as, pageOf(a), pageOf(b))
+		if !slices.Equal(chainOf(a), chainOf(b)) || !slices.EqualFunc(inputsOf(a), inputsOf(b), same) {
+			d.locator = newLocatorChange(as, locatorOf(a), locatorOf(b))
 			d.record(locatorChanged)
 		}
 	case a.is(kObject) && b.is(kObject):
 		d.compareObjects(as, a, b)
 	case as == settingChanged && d.key == "projects" && a.is(kArray) && b.is(kArray) && len(a.kids) > 0:
 		d.compareProjects(a.kids, b.kids)
-	case a.is(kCall) && b.is(kCall) && a.method() == b.method(),
+	case a.is(kCall) && b.is(kCall, a.text) && a.method() == b.method(),
 		a.kind == b.kind && a.text == b.text && len(a.kids) == len(b.kids) && len(a.kids) > 0 && !a.is(kCall):
 		d.compareLists(as, a.kids, b.kids)
 	default:

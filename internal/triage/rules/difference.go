@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/tdewolff/parse/v2/js"
 )
 
 // differenceKind says what differs.
@@ -47,17 +49,16 @@ const (
 // difference is one thing that is not as it was. One rule decides on it.
 type difference struct {
 	*review
-	kind differenceKind
-	// locatorIn says where a changed locator is used: as the subject, an argument, a condition and so on.
-	locatorIn differenceKind
-	change    changedFile
-	tests     *testPair
+	kind   differenceKind
+	change changedFile
+	tests  *testPair
 	// was and now are the step before and after, and old and next the values that differ. Each may be nil.
 	was, now  *step
 	old, next *node
 	// key is the path of property names that leads to the values.
 	key       string
 	condition condition
+	locator   locatorChange
 }
 
 func (d *difference) is(parts ...differenceKind) bool { return slices.Contains(parts, d.kind) }
@@ -78,19 +79,19 @@ func (d *difference) couldFail() bool {
 		return true
 	}
 	// A retry loop catches errors too, but throws in the end.
-	isFinal := func(c condition) bool { return !c.at.enclosing(kFunc).contains(ofKind(kThrow)) }
+	isFinal := func(c condition) bool { return !c.at.enclosing(isFunction).contains(isA[*js.ThrowStmt]) }
 	wasCaught := d.was != nil && slices.ContainsFunc(d.was.catches(), isFinal) && d.was.kind != annotationStep
 	return !wasCaught && !d.tests.was.isAnnotated("skip", "fixme")
 }
 
 // site is the code to point at. For a step or a condition that came or went, it is the outermost call that did.
-func (d *difference) site() *node {
+func (d *difference) site() *source {
 	other := d.before
 	if d.now == nil {
 		other = d.after
 	}
 	if d.is(stepAdded, stepRemoved) || d.condition.at != nil {
-		return cmp.Or(find(d.step().sites, func(site *node) bool { return !other.hasCode(site) }), d.step().site())
+		return cmp.Or(find(d.step().sites, func(site *source) bool { return !other.hasCode(site) }), d.step().site())
 	}
 	return d.step().site()
 }
@@ -110,8 +111,7 @@ func (d *difference) describe() string {
 	}
 	switch {
 	case d.is(locatorChanged) && old == next:
-		lost, gained := locatorOf(d.old).diff(locatorOf(d.next))
-		return excerpt(fmt.Sprintf("%q became %q", joinValues(lost), joinValues(gained))) + " in " + next
+		return excerpt(fmt.Sprintf("%q became %q", d.locator.lost, d.locator.gained)) + " in " + next
 	case d.is(locatorChanged):
 		place = ""
 	case old == next:

@@ -3,118 +3,111 @@ package rules
 import (
 	"cmp"
 	"slices"
+
+	"github.com/tdewolff/parse/v2/js"
 )
 
-// fixtureSetUp sets up the fixtures of one test.
-type fixtureSetUp struct {
-	in *interpreter
-	// defined are the properties given to test.extend. A later one overrides an earlier one.
-	defined []*node
-	values  map[fixtureKey]*node
+// fixture is one definition of a fixture, for one test.
+type fixture struct {
+	name string
+	// definition is a function or the value of an option. It is nil for a fixture that is not the suite's.
+	definition *node
+	// overridden is the one that it gets if it asks for its own name.
+	overridden *fixture
+	value      *node
 }
 
-// fixtureKey is a name with the index of its definition, which is -1 for one that is not the suite's.
-type fixtureKey struct {
-	name  string
-	index int
+// testRun follows one test with its fixtures and hooks.
+type testRun struct {
+	*interpreter
+	fixtures map[string]*fixture
+	// queue is what is left to do. As in Playwright, it is done inside a fixture's call of use.
+	queue []func()
 }
 
-func (f *fixtureSetUp) key(name string, below int) fixtureKey {
-	for i, p := range slices.Backward(f.defined) {
-		// A fixture that asks for its own name gets the one that it overrides.
-		if p.is(kProp, name) && (i < below || !at(f.defined, below).is(kProp, name)) {
-			return fixtureKey{name, i}
-		}
-	}
-	return fixtureKey{name, -1}
-}
-
-// override lets test.use replace the suite's fixtures that run code. The value of an option is compared where
-// it is set.
-func (f *fixtureSetUp) override(properties []*node) {
-	f.defined = slices.Concat(f.defined, filter(properties, func(p *node) bool {
-		replaced := at(f.defined, f.key(p.text, len(f.defined)).index)
-		return replaced != nil && at(replaced.kids[0].items(), 0).is(kFunc)
-	}))
-}
-
-// automatic lists the fixtures that bear on a test which does not name them.
-func (f *fixtureSetUp) automatic() (names []string) {
-	for _, p := range filter(f.defined, ofKind(kProp)) {
-		auto := cmp.Or(at(p.kids[0].kids, 1), undefined).property("auto")
-		if builtInFixtures[p.text] || testOptions[p.text] || auto != nil && !auto.isFalse() {
-			names = append(names, p.text)
-		}
-	}
-	return names
-}
-
-// setUpFor sets up the fixtures that a function asks for, and then goes on with them.
-func (f *fixtureSetUp) setUpFor(fn *node, asker int, next func(given *node)) {
-	var names []string
-	if pattern := at(fn.expression.kids[0].kids, 0); pattern.is(kObject) {
-		for _, p := range pattern.kids {
-			names = append(names, p.text)
-		}
-	}
-	f.setUp(names, asker, fn.expression.kids[0], func() {
-		given := f.in.mutable(kObject)
-		for _, name := range names {
-			given.kids = append(given.kids, build(kProp, name, f.values[f.key(name, asker)]))
-		}
-		next(given)
-	})
-}
-
-// setUp sets up fixtures. As in Playwright, the rest of the test runs inside each one's call of use.
-func (f *fixtureSetUp) setUp(names []string, asker int, site *node, next func()) {
-	if len(names) == 0 {
+func (r *testRun) finish() {
+	for len(r.queue) > 0 {
+		next := r.queue[0]
+		r.queue = r.queue[1:]
 		next()
-		return
 	}
-	in := f.in
-	key := f.key(names[0], asker)
-	used := false
-	rest := func() { f.setUp(names[1:], asker, site, next) }
-	if f.values[key] != nil {
-		rest()
-		return
-	}
-	f.values[key] = term(kIdent, key.name)
-	definition := cmp.Or(at(f.defined, key.index), build(kProp, "", undefined)).kids[0]
-	if definition.is(kArray) && at(definition.kids, 1).is(kObject) {
+}
+
+// define takes a property that was given to test.extend or test.use.
+func (r *testRun) define(p *node, site *source) {
+	definition := p.kids[0]
+	options := at(p.kids[0].kids, 1)
+	if definition.is(kArray) && options.is(kObject) {
 		definition = definition.kids[0]
 	}
-	if !definition.is(kFunc) {
-		if key.index >= 0 {
-			// A config or test.use can give it another value.
-			f.values[key] = in.term(kOther, "option "+key.name, definition)
-		}
-		if key.index < 0 && !builtInFixtures[key.name] && !testOptions[key.name] || key.index >= 0 && testOptions[key.name] {
-			in.record(actionStep, f.values[key], site)
-		}
-		rest()
+	r.fixtures[p.text] = &fixture{name: p.text, definition: definition, overridden: r.find(p.text, nil)}
+	// These bear on a test that does not name them.
+	if builtInFixtures[p.text] || testOptions[p.text] || options.property("auto").isSet() {
+		r.queue = append(r.queue, func() { r.setUp(r.fixtures[p.text], site) })
+	}
+}
+
+func (r *testRun) find(name string, asker *fixture) *fixture {
+	if asker != nil && asker.name == name {
+		return asker.overridden
+	}
+	r.fixtures[name] = cmp.Or(r.fixtures[name], &fixture{name: name})
+	return r.fixtures[name]
+}
+
+// fixtureNames lists the fixtures that a function with these parameters asks for.
+func fixtureNames(parameters []js.BindingElement) []string {
+	if pattern, ok := at(parameters, 0).Binding.(*js.BindingObject); ok {
+		return mapped(pattern.List, func(p js.BindingObjectItem) string { return nameOf(&p.Key.Literal) })
+	}
+	return nil
+}
+
+// prepare plans to set up the fixtures that a function asks for, and then to go on with them.
+func (r *testRun) prepare(fn *node, asker *fixture, next func(given *node)) (plan []func()) {
+	needed := mapped(fixtureNames(fn.parameters), func(name string) *fixture { return r.find(name, asker) })
+	for _, f := range needed {
+		plan = append(plan, func() { r.setUp(f, fn.origin) })
+	}
+	return append(plan, func() {
+		next(r.mutable(kObject, mapped(needed, func(f *fixture) *node { return build(kProp, f.name, f.value) })...))
+	})
+}
+
+func (r *testRun) setUp(f *fixture, site *source) {
+	if f.value != nil {
 		return
 	}
-	use := term(kIdent, "use")
-	use.use = func(value, site *node) *node {
-		if used || testOptions[key.name] || in.isDead() {
-			in.record(actionStep, in.term(kCall, "", term(kIdent, key.name), value), site)
+	f.value = term(kIdent, f.name)
+	switch {
+	case f.definition.is(kFunc):
+		r.queue = slices.Concat(r.prepare(f.definition, f, func(given *node) {
+			await(r.invoke(f.definition, undefined, []*node{given, r.useFunction(f), testInfo()}, nil))
+		}), r.queue)
+	case f.definition != nil:
+		// A config or test.use can give it another value.
+		f.value = r.term(kOther, "option "+f.name, f.definition)
+		if testOptions[f.name] {
+			r.record(actionStep, f.value, site)
 		}
-		if !used && !in.isDead() {
-			used, f.values[key] = true, unwrap(value)
-			outer := in.place
-			in.place = place{conditions: filter(in.conditions, condition.catches)}
-			rest()
-			in.place = outer
+	case !builtInFixtures[f.name] && !testOptions[f.name]:
+		r.record(actionStep, f.value, site)
+	}
+}
+
+// useFunction is what a fixture calls with its value.
+func (r *testRun) useFunction(f *fixture) *node {
+	used := false
+	return &node{kind: kFunc, origin: f.definition.origin, call: func(_ *node, args []*node) *node {
+		value := cmp.Or(at(args, 0), undefined)
+		if used || testOptions[f.name] || r.isDead() {
+			r.record(actionStep, r.term(kCall, "", term(kIdent, f.name), value), cmp.Or(last(r.sites), f.definition.origin))
+		}
+		if !used && !r.isDead() {
+			used, f.value = true, unwrap(value)
+			r.place = place{conditions: filter(r.conditions, condition.catches)}
+			r.finish()
 		}
 		return undefined
-	}
-	f.setUpFor(definition, key.index, func(given *node) {
-		await(in.invoke(definition, undefined, []*node{given, use, testInfo()}, nil))
-		if !used {
-			used = true
-			rest()
-		}
-	})
+	}}
 }

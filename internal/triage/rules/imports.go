@@ -16,7 +16,7 @@ func (i Imports) TestCode() []string {
 func (i Imports) SetUp(filesOf func(project string) []string) []string {
 	var roots []string
 	for _, setting := range build(kArray, "", i.exports...).findAll(ofKind(kProp, "dependencies", "teardown")) {
-		for _, project := range setting.last().items() {
+		for _, project := range setting.kids[0].items() {
 			if !project.is(kString) {
 				// Any project may be the one that is meant.
 				return i.TestCode()

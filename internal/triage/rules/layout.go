@@ -123,8 +123,7 @@ func pathFilters(setting *node) []func(string) bool {
 			glob := "**/" + strings.ToLower(strings.TrimPrefix(n.text, "./"))
 			return func(name string) bool { return doublestar.MatchUnvalidated(glob, strings.ToLower(name)) }
 		}
-		if n.is(kRegex) && compilePattern(n.text) != nil {
-			pattern := compilePattern(n.text)
+		if pattern := n.pattern(); pattern != nil {
 			return func(name string) bool { return pattern.MatchString("/" + name) }
 		}
 		return nil
@@ -162,7 +161,9 @@ func usesPlaywright(t *tree, name string) bool {
 			return true
 		}
 	}
-	return t.file(name).body.contains(func(n *node) bool { return n.is(kProp, "page") && n.parent.parent.is(kArray) })
+	return t.file(name).body().contains(func(s *source) bool {
+		return isFunction(s) && slices.Contains(fixtureNames(functionOf(s.syntax).Params.List), "page")
+	})
 }
 
 // followRenames notes the test folders that are gone, and in whose place the later layout has a new one.

@@ -10,7 +10,7 @@ func every[T any](list []T, ok func(T) bool) bool {
 	return !slices.ContainsFunc(list, func(item T) bool { return !ok(item) })
 }
 
-func filter[T any](list []T, keep func(T) bool) []T {
+func filter[List ~[]T, T any](list List, keep func(T) bool) List {
 	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }
 
@@ -32,6 +32,8 @@ func at[T any](list []T, i int) (item T) {
 	}
 	return list[i]
 }
+
+func last[T any](list []T) T { return at(list, len(list)-1) }
 
 type set map[string]bool
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/tdewolff/parse/v2/js"
 )
 
 // module is a file that has been loaded.
@@ -24,15 +26,14 @@ func (in *interpreter) module(name string) *module {
 		return m
 	}
 	outer := in.recording
-	in.recording = recording{group: &group{file: name}}
-	m := &module{object: in.mutable(kObject, build(kProp, "exports", in.mutable(kObject))), group: in.group}
+	in.recording = recording{group: newGroup(nil, name, "")}
+	s := &scope{interpreter: in, file: in.tree.file(name), variables: map[string]*variable{}}
+	s.function = s
+	m := &module{in.mutable(kObject, build(kProp, "exports", in.mutable(kObject))), in.group, s}
 	in.modules[name] = m
-	s := &scope{interpreter: in, variables: map[string]*variable{}, this: undefined}
-	m.scope = s
-	s.frame = &frame{scope: s}
 	s.declare("module", m.object)
 	s.declare("exports", m.exports())
-	s.runBlock(in.tree.file(name).body)
+	s.runBlock(s.file.block.List)
 	m.group.steps = in.steps
 	m.group.tooLong = in.evaluations > maxEvaluations
 	in.recording = outer
@@ -40,12 +41,12 @@ func (in *interpreter) module(name string) *module {
 }
 
 // load gives the exports of a module. One that is loaded only for what it does is a step, unless it can be read.
-func (s *scope) load(site *node, spec string, forEffect bool) *node {
-	name := s.tree.resolve(site.file.path, spec)
-	if (isJSON(name) || isCode(name)) && s.follows(name) {
-		m := s.module(name)
-		s.steps = append(s.steps,
-			filter(m.group.steps, func(loaded *step) bool { return !slices.Contains(s.steps, loaded) })...)
+func (in *interpreter) load(site *source, spec string, forEffect bool) *node {
+	name := in.tree.resolve(site.file.path, spec)
+	if (isJSON(name) || isCode(name)) && in.follows(name) {
+		m := in.module(name)
+		in.steps = append(in.steps,
+			filter(m.group.steps, func(loaded *step) bool { return !slices.Contains(in.steps, loaded) })...)
 		return m.exports()
 	}
 	if strings.HasPrefix(spec, "@playwright/") || spec == "playwright" ||
@@ -54,40 +55,53 @@ func (s *scope) load(site *node, spec string, forEffect bool) *node {
 	}
 	outside := term(kImport, cmp.Or(name, strings.TrimPrefix(spec, "node:")))
 	if forEffect {
-		s.record(actionStep, outside, site)
+		in.record(actionStep, outside, site)
 	} else {
-		s.record(loadStep, outside, site)
+		in.record(loadStep, outside, site)
 	}
 	return outside
 }
 
-func (s *scope) runImport(n *node) {
-	// Of import { type A }, only the empty braces are left.
-	exports := s.load(n, n.text, len(n.kids) == 0 && !strings.Contains(n.code(), " from "))
-	for _, name := range n.kids {
-		s.declare(name.text, undefined)
-		s.variables[name.text].imported = func() *node {
-			if name.mark == "*" || name.mark == "default" && exports.isMutable() && exports.property("default") == nil {
+// Imports and exports are getters, because modules may import each other, and variables can change later.
+func getter(site *source, get func() *node) *node {
+	return &node{kind: kFunc, origin: site, isGetter: true, call: func(*node, []*node) *node { return get() }}
+}
+
+func (s *scope) runImport(n *js.ImportStmt) {
+	// Of import { type A }, the empty braces are left.
+	exports := s.load(s.sourceOf(n), unquote(n.Module), n.List == nil && n.Default == nil)
+	for _, alias := range append(slices.Clip(n.List), js.Alias{Name: []byte("default"), Binding: n.Default}) {
+		name := cmp.Or(unquote(alias.Name), string(alias.Binding))
+		s.declare(string(alias.Binding), getter(s.sourceOf(n), func() *node {
+			if name == "*" || name == "default" && exports.isMutable() && exports.property("default") == nil {
 				return exports
 			}
-			return s.member(exports, name.mark)
-		}
+			return s.member(exports, name)
+		}))
 	}
 }
 
-func (s *scope) runExport(n *node) {
-	if exports := s.modules[n.file.path].exports(); exports.isMutable() {
+// runExport reads the two forms that esbuild leaves: a list of names, and export * from a module.
+func (s *scope) runExport(n *js.ExportStmt) {
+	switch exports := s.modules[s.file.path].exports(); {
+	case !exports.isMutable():
+	case n.Module != nil:
 		// A name that is known hides whatever a package may export.
-		all := slices.Concat(exports.kids, s.object(n.kids).kids)
+		all := slices.Concat(exports.kids, spread(s.load(s.sourceOf(n), unquote(n.Module), false)))
 		exports.kids = slices.Concat(filter(all, isSpread), filter(all, ofKind(kProp)))
+	default:
+		for _, alias := range n.List {
+			value := getter(s.sourceOf(n), func() *node { return s.read(cmp.Or(string(alias.Name), string(alias.Binding))) })
+			exports.kids = append(exports.kids, build(kProp, unquote(alias.Binding), value))
+		}
 	}
 }
 
 // readModule takes a file as if it were a test: what it does when it loads, and what its exported functions do.
 func (in *interpreter) readModule(name string) *test {
 	m := in.module(name)
-	t := &test{file: name, at: in.tree.file(name).body}
-	in.recordTest(t, func() {
+	t := &test{file: name, at: m.scope.file.body()}
+	return in.recordTest(t, func() {
 		in.steps = slices.Clone(m.group.steps)
 		exports := m.exports()
 		if exports.property("default") != nil {
@@ -95,18 +109,15 @@ func (in *interpreter) readModule(name string) *test {
 		}
 		t.settings = in.freeze(exports)
 	})
-	return t
 }
 
 // readFunction takes a function as if it were a test, with arguments that are not known.
-func (in *interpreter) readFunction(code *node) *test {
-	fn := in.module(code.file.path).scope.evaluate(code)
-	t := &test{declaration: declaration{name: code.parent.label()}, file: code.file.path, at: code}
-	in.recordTest(t, func() {
-		result := await(in.invoke(fn, term(kIdent, "this"), in.unknownArguments(fn), nil))
+func (in *interpreter) readFunction(code *source) *test {
+	fn := in.module(code.file.path).scope.defineFunction(code.syntax)
+	return in.recordTest(&test{name: code.label(), file: code.file.path, at: code}, func() {
+		result := await(in.invokeBlindly(fn, term(kIdent, "this")))
 		if !result.is(kNone) && result.step == nil {
-			in.record(assignmentStep, in.term(kReturn, "", result), code)
+			in.record(assignmentStep, in.term(kOperation, "return", result), code)
 		}
 	})
-	return t
 }

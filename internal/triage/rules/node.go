@@ -3,7 +3,6 @@ package rules
 import (
 	"hash/maphash"
 	"slices"
-	"strings"
 
 	"github.com/tdewolff/parse/v2/js"
 )
@@ -12,72 +11,87 @@ import (
 type kind int
 
 const (
-	kNone     kind = iota // an absent child, or undefined
-	kIdent                // name
-	kString               // decoded value
-	kNumber               // digits
-	kRegex                // /source/flags
-	kKeyword              // true, false, null, this, super
-	kTemplate             // strings and expressions
-	kMember               // name; object
-	kIndex                // object, index
-	kCall                 // callee, arguments...
-	kNew                  // callee, arguments...
-	kSpread               // value
-	kAwait                // value
-	kUnary                // operator; value
-	kBinary               // operator; left, right
-	kAssign               // operator; target, value
-	kCond                 // test, then, else
-	kArray                // elements...; also a pattern or a parameter list
-	kObject               // properties...; also a pattern
-	kClass                // name; parent class, properties and static blocks...
-	kProp                 // key; value. The mark holds get or set
-	kComputed             // key, value
-	kFunc                 // name; parameters, body. The mark holds async, * and =>
-	kDecl                 // const, let, var, function or class; pattern, value
-	kDeclList             // declarations...
-	kBlock                // statements...
-	kIf                   // test, then, else
-	kFor                  // start, test, update, body
-	kForOf                // target, list, body
-	kLabel                // statements that a break can leave...
-	kBreak                // break or continue
-	kTry                  // body, pattern, catch, finally
-	kThrow                // value
-	kReturn               // value
-	kImport               // module; names, each marked with what it imports
-	kExport               // getters and spreads...
-	kPromise              // the value that it gives; never in source code
-	kOther                // any other construct; its parts
+	kNone      kind = iota // undefined
+	kIdent                 // a name that the suite does not define, such as page
+	kString                // value
+	kNumber                // digits
+	kRegex                 // /source/flags
+	kKeyword               // true, false or null
+	kTemplate              // strings and unknown values
+	kMember                // name; object, and the key if the name is not known
+	kCall                  // "new" or nothing; callee, arguments...
+	kOperation             // an operator, such as !, = or ?:; operands...
+	kArray                 // items and spreads...
+	kObject                // properties and spreads...
+	kClass                 // methods and static fields...
+	kProp                  // key; value
+	kSpread                // a value whose items or properties are not known
+	kFunc                  // a function that can be followed
+	kImport                // a module that is not followed
+	kPromise               // the value that it gives
+	kOther                 // anything else that is only known when the test runs; what it depends on
 )
 
-// node is a piece of source code, or a value that the interpreter made of one.
+// node is a value as the interpreter knows it. Objects, arrays, functions and promises are mutable: they can change
+// or be called. Every other value is a term, a fixed description such as page.locator("#a").
 type node struct {
 	kind kind
 	text string
-	mark string
 	kids []*node
-	// hash is equal for nodes that say the same. It is zero for a value that can still change.
+	// hash is equal for terms that say the same, and zero for a mutable value. size counts the nodes of a term.
 	hash uint64
-
-	// Source code has these. The token is a slice of the file's compiled text.
-	parent *node
-	file   *file
-	source js.INode
-	token  []byte
-
-	valueDetails
+	size int
+	// origin is the code that gave the value, and step the step whose result it is.
+	origin *source
+	step   *step
+	// call runs a function, under its own conditions if it has any. A getter is a function that runs when it is read.
+	call       func(this *node, args []*node) *node
+	conditions []condition
+	parameters []js.BindingElement
+	isGetter   bool
+	// class is the class of an instance, or the parent of a class.
+	class *node
+	// pending are the steps of a promise that nothing has waited for yet.
+	pending []*step
+	// promise is the subject of a call of expect, for resolves or rejects to wait for.
+	promise *node
+	// fixtures is not nil for a test function that the suite made.
+	fixtures []*node
+	// shared marks an object that was made while a file loaded, so that all tests see it.
+	shared bool
+	// isArgument marks a string that was given to a helper, and passedText lists those that this one was built from.
+	isArgument bool
+	passedText string
 }
 
 func build(k kind, text string, kids ...*node) *node { return &node{kind: k, text: text, kids: kids} }
 
-func (n *node) marked(mark string, on bool) *node {
-	if on {
-		n.mark += mark
+// maxTermSize bounds a term. Of a larger one only the hash is kept.
+const maxTermSize = 5000
+
+var (
+	hashSeed  = maphash.MakeSeed()
+	undefined = term(kNone, "")
+)
+
+// term makes a term out of terms.
+func term(k kind, text string, kids ...*node) *node {
+	n := &node{kind: k, text: text, kids: kids, hash: maphash.String(hashSeed, text) + uint64(k), size: 1}
+	for _, kid := range kids {
+		n.hash = maphash.Comparable(hashSeed, [2]uint64{n.hash, kid.hash})
+		n.size += kid.size
+	}
+	if n.size > maxTermSize {
+		return &node{kind: kOther, text: text, hash: n.hash, size: 1}
 	}
 	return n
 }
+
+func (n *node) isMutable() bool         { return n.hash == 0 }
+func (n *node) copy() *node             { return new(*n) }
+func (n *node) equals(other *node) bool { return same(n, other) }
+
+func same(a, b *node) bool { return a == b || a != nil && b != nil && a.hash == b.hash }
 
 // ofKind is the method is as a predicate, for contains and filter.
 func ofKind(k kind, text ...string) func(*node) bool {
@@ -91,14 +105,15 @@ func (n *node) is(k kind, text ...string) bool {
 }
 
 func (n *node) isScalar() bool {
-	return n.is(kString) || n.is(kNumber) || n.is(kRegex) || n.is(kKeyword, "true", "false", "null")
+	return n.is(kString) || n.is(kNumber) || n.is(kRegex) || n.is(kKeyword)
 }
 
-func (n *node) hasMark(mark string) bool { return strings.Contains(n.mark, mark) }
+// isPlain reports whether n is an array or an object, as asked, whose items or properties are all known.
+func (n *node) isPlain(k kind) bool { return n.is(k) && !slices.ContainsFunc(n.kids, isSpread) }
 
 // method is the name that a call such as x.name() calls.
 func (n *node) method() string {
-	if n.is(kCall) && n.kids[0].is(kMember) {
+	if n.is(kCall, "") && n.kids[0].is(kMember) {
 		return n.kids[0].text
 	}
 	return ""
@@ -106,21 +121,23 @@ func (n *node) method() string {
 
 func (n *node) receiver() *node { return n.kids[0].kids[0] }
 func (n *node) args() []*node   { return n.kids[1:] }
-func (n *node) last() *node     { return n.kids[len(n.kids)-1] }
 
 // root is what a chain of members and calls starts from.
 func (n *node) root() *node {
-	for n.is(kMember) || n.is(kIndex) || n.is(kCall) || n.is(kNew) {
+	for n.is(kMember) || n.is(kCall) {
 		n = n.kids[0]
 	}
 	return n
 }
 
-// property is the value of the last property with this key, or nil.
-func (n *node) property(key string) *node {
+// property is the value at a path of keys, or nil. Of two properties with one key, the last counts.
+func (n *node) property(keys ...string) *node {
+	if n == nil || len(keys) == 0 {
+		return n
+	}
 	for _, p := range slices.Backward(n.kids) {
-		if p.is(kProp, key) && !p.hasMark("set") {
-			return p.kids[0]
+		if p.is(kProp, keys[0]) {
+			return p.kids[0].property(keys[1:]...)
 		}
 	}
 	return nil
@@ -132,13 +149,6 @@ func (n *node) items() []*node {
 		return n.kids
 	}
 	return []*node{n}
-}
-
-func (n *node) enclosing(k kind) *node {
-	if n.parent == nil || n.parent.kind == k {
-		return n.parent
-	}
-	return n.parent.enclosing(k)
 }
 
 // contains reports whether n or anything below it matches. It visits parents before their children.
@@ -156,17 +166,7 @@ func (n *node) findAll(matches func(*node) bool) (found []*node) {
 	return found
 }
 
-func (n *node) all() []*node { return n.findAll(func(*node) bool { return true }) }
-
-func (n *node) equals(other *node) bool { return same(n, other) }
-
-func same(a, b *node) bool { return a == b || a != nil && b != nil && a.hash == b.hash }
-
-var hashSeed = maphash.MakeSeed()
-
-func (n *node) setHash() {
-	n.hash = maphash.Comparable(hashSeed, [2]string{n.text, n.mark}) + uint64(n.kind)
-	for _, k := range n.kids {
-		n.hash = maphash.Comparable(hashSeed, [2]uint64{n.hash, k.hash})
-	}
+// texts lists the names and values in n.
+func (n *node) texts() []string {
+	return mapped(n.findAll(func(*node) bool { return true }), func(k *node) string { return k.text })
 }

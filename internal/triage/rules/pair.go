@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -71,9 +72,7 @@ func pairTests(was, now []*test) []*testPair {
 func vocabulary(t *test) set {
 	all := set{}
 	for _, s := range t.bodySteps {
-		for _, n := range s.term.all() {
-			all[n.text] = true
-		}
+		maps.Copy(all, setOf(s.term.texts()))
 	}
 	return all
 }

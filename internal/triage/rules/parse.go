@@ -2,13 +2,12 @@ package rules
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"reflect"
-	"slices"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -20,17 +19,21 @@ import (
 // file is one parsed version of a source file.
 type file struct {
 	path string
-	// err says why the file could not be parsed; its body is then empty.
-	err  error
-	body *node
-	// imports are the modules that it names; assigned are the names of variables that it assigns to.
+	// err says why the file could not be parsed; it is then empty.
+	err   error
+	block *js.BlockStmt
+	// sources lists all the pieces of its code, each before its parts. The first is the whole.
+	sources  []*source
+	sourceOf map[js.INode]*source
+	// imports are the modules that it names; assigned are the names that it assigns to.
 	imports  []string
 	assigned set
-	// compiled is the JavaScript that was parsed, and sourceMap leads from there to the file's lines.
-	compiled, sourceMap []byte
-	// hashes are those of its calls, assignments and functions.
-	hashes map[uint64]bool
+	// compiled is the JavaScript that was parsed, and positions lead from there to the file's lines.
+	compiled  []byte
+	positions func() (*sourcemap.Consumer, error)
 }
+
+func (f *file) body() *source { return f.sources[0] }
 
 var codeExtensions = wordSet(`.ts .mts .cts .tsx .js .mjs .cjs .jsx`)
 
@@ -41,21 +44,48 @@ func isJSON(name string) bool { return path.Ext(name) == ".json" }
 const compilerOptions = `{"compilerOptions":{"verbatimModuleSyntax":true,"experimentalDecorators":true,` +
 	`"useDefineForClassFields":false}}`
 
-func parseFile(name string, source []byte) *file {
-	f := &file{path: name, body: build(kBlock, ""), assigned: set{}, hashes: map[uint64]bool{}}
-	f.err = f.parse(source)
-	f.link(f.body)
+var moduleLoaders = wordSet(`require import`)
+
+func parseFile(name string, content []byte) *file {
+	f := &file{path: name, block: &js.BlockStmt{}, sourceOf: map[js.INode]*source{}, assigned: set{}}
+	f.err = f.parse(content)
+	js.Walk(&source{file: f}, f.block)
+	f.body().parent = nil
+	for _, s := range f.sources {
+		switch n := s.syntax.(type) {
+		case *js.ImportStmt:
+			f.imports = append(f.imports, unquote(n.Module))
+		case *js.ExportStmt:
+			if n.Module != nil {
+				f.imports = append(f.imports, unquote(n.Module))
+			}
+		case *js.CallExpr:
+			if spec := at(n.Args.List, 0).Value; isQuoted(tokenOf(spec)) && moduleLoaders[nameOf(n.X)] {
+				f.imports = append(f.imports, nameOf(spec))
+			}
+		}
+		if isA[*js.Var](s) && isWritten(s) {
+			f.assigned[s.name()] = true
+		}
+	}
 	return f
 }
 
-func (f *file) parse(source []byte) error {
+func isWritten(variable *source) bool {
+	if e, ok := variable.parent.syntax.(*js.UnaryExpr); ok {
+		return e.Op.String() == "++" || e.Op.String() == "--"
+	}
+	return isAssignment(variable.parent.syntax) && variable.parent.name() == variable.name()
+}
+
+func (f *file) parse(content []byte) error {
 	switch {
-	case isUTF16(source):
+	case isUTF16(content):
 		return errUTF16
-	case len(source) > MaxFileSize:
+	case len(content) > MaxFileSize:
 		return errTooLarge
 	}
-	code := strings.TrimPrefix(string(source), byteOrderMark)
+	code := strings.TrimPrefix(string(content), byteOrderMark)
 	if isJSON(f.path) {
 		code = "module.exports = (" + code + "\n)"
 	}
@@ -83,54 +113,32 @@ func (f *file) parse(source []byte) error {
 		reason, _, _ := strings.Cut(err.Error(), " on line ")
 		return fmt.Errorf("syntax that cannot be checked: %s", reason)
 	}
-	f.body, f.compiled, f.sourceMap = convertBlock(ast.List...), input.Bytes(), result.Map
+	f.block, f.compiled = &ast.BlockStmt, input.Bytes()
+	f.positions = sync.OnceValues(func() (*sourcemap.Consumer, error) { return sourcemap.Parse("", result.Map) })
 	return nil
 }
 
-// link finishes a tree, and notes what it imports and assigns to.
-func (f *file) link(n *node) {
-	for _, k := range n.kids {
-		k.parent = n
-		f.link(k)
-	}
-	n.file = f
-	n.setHash()
-	if n.is(kCall) || n.is(kAssign) || n.is(kFunc) {
-		f.hashes[n.hash] = true
-	}
-	switch {
-	case n.is(kImport):
-		f.imports = append(f.imports, n.text)
-	case n.is(kCall) && loadsModule(n.kids[0]) && at(n.kids, 1).is(kString):
-		f.imports = append(f.imports, n.kids[1].text)
-	case (n.is(kAssign) || n.is(kUnary, "++", "--")) && n.kids[0].is(kIdent):
-		f.assigned[n.kids[0].text] = true
-	}
-}
-
-func loadsModule(callee *node) bool {
-	return callee.is(kIdent, "require") || callee.is(kKeyword, "import")
-}
-
-// line is where a piece of source code starts, or 0.
-func (n *node) line() int {
+// line is where a piece of code starts, or 0.
+func (s *source) line() int {
 	// The parser keeps no positions, but its tokens are slices of the compiled text.
-	compiled := n.file.compiled
+	compiled := s.file.compiled
 	first := len(compiled)
-	for _, k := range n.all() {
-		offset := int(reflect.ValueOf(k.token).Pointer() - reflect.ValueOf(compiled).Pointer())
-		// A shorthand property has the token of its variable's first use.
-		if len(k.token) > 0 && offset >= 0 && (!k.is(kProp) || !k.kids[0].is(kIdent)) {
+	for _, part := range s.all() {
+		token := tokenOf(part.syntax)
+		if offset := int(reflect.ValueOf(token).Pointer() - reflect.ValueOf(compiled).Pointer()); offset >= 0 {
 			first = min(first, offset)
 		}
 	}
 	if first == len(compiled) {
-		if n.parent == nil {
+		if next := at(s.file.sources, s.end); next != nil && next.parent == s.parent {
+			return next.line()
+		}
+		if s.parent == nil {
 			return 0
 		}
-		return cmp.Or(at(n.parent.kids, slices.Index(n.parent.kids, n)+1), n.parent).line()
+		return s.parent.line()
 	}
-	positions, err := sourcemap.Parse("", n.file.sourceMap)
+	positions, err := s.file.positions()
 	if err != nil {
 		return 0
 	}

@@ -1,6 +1,10 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
+)
 
 // These are the names in the APIs of Playwright and JavaScript that the interpreter knows.
 var (
@@ -45,7 +49,7 @@ func startsAssertion(callee *node) bool {
 }
 
 // withLocator rewrites the older form, page.click(selector), as page.locator(selector).first().click().
-func withLocator(call, site *node) *node {
+func withLocator(call *node, site *source) *node {
 	method := call.method()
 	least := selectorFirst[method]
 	if least == 0 || len(call.args()) < least || call.kids[1].is(kObject) ||
@@ -55,7 +59,7 @@ func withLocator(call, site *node) *node {
 	}
 	on := func(receiver *node, name string, args ...*node) *node {
 		result := callTerm(receiver, name, args...)
-		result.expression = site
+		result.origin = site
 		return result
 	}
 	element := on(call.receiver(), "locator", call.kids[1])
@@ -69,7 +73,7 @@ func withLocator(call, site *node) *node {
 }
 
 // classify says what kind of step a call is, if it is one.
-func classify(call, site *node) (kind stepKind, isStep bool) {
+func classify(call *node) (kind stepKind, isStep bool) {
 	if len(call.kids) == 0 {
 		return actionStep, true
 	}
@@ -87,15 +91,17 @@ func classify(call, site *node) (kind stepKind, isStep bool) {
 		callee.root().is(kImport, "path", "url"),
 		method != "" && (isExpect(call.receiver()) || call.receiver().is(kMember, "not")):
 		return 0, false
-	case (method == "sort" || method == "reverse") && site.method() != "":
+	case method == "sort", method == "reverse":
 		// Only a list that has a name can be seen changed.
-		return actionStep, site.receiver().is(kIdent) || site.receiver().is(kMember)
+		return actionStep, namedListOrder().MatchString(call.origin.text())
 	}
 	return actionStep, true
 }
 
+var namedListOrder = lazy.Regexp(`[^\])]\.(sort|reverse)\(`)
+
 // isNewObject recognises an object, such as a Set, whose methods can change it.
-func isNewObject(n *node) bool { return n.is(kNew) && !n.kids[0].is(kIdent, "Date") }
+func isNewObject(n *node) bool { return n.is(kCall, "new") && !n.kids[0].is(kIdent, "Date") }
 
 var synchronous = wordSet(`url on once off push setTimeout setDefaultTimeout setDefaultNavigationTimeout`)
 
@@ -108,10 +114,10 @@ func isSynchronous(s *step) bool {
 
 // element is the locator that a step acts on or makes a claim about, or nil.
 func (s *step) element() *node {
-	if s.claim != nil && locatorOf(s.claim.subject) != nil {
+	if s.claim != nil && isLocator(s.claim.subject) {
 		return s.claim.subject
 	}
-	if s.claim == nil && s.term.method() != "" && locatorOf(s.term.receiver()) != nil {
+	if s.claim == nil && s.term.method() != "" && isLocator(s.term.receiver()) {
 		return s.term.receiver()
 	}
 	return nil

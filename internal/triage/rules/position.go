@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+	"github.com/tdewolff/parse/v2/js"
 )
 
 // position finds the changed file and the line that a person should look at.
@@ -13,19 +14,20 @@ func position(d *difference) (file string, line int) {
 	if d.is(testMoved) {
 		return d.tests.now.file, 0
 	}
-	candidates := []*node{d.condition.at, d.next.origin()}
+	candidates := []*source{d.condition.at, originOf(d.next)}
 	if d.step() != nil {
 		candidates = append(append(candidates, d.site()), d.step().sites...)
 	}
-	candidates = append(candidates, d.old.origin())
+	candidates = append(candidates, originOf(d.old))
 	if d.tests != nil {
 		candidates = append(candidates, cmp.Or(d.tests.now, d.tests.was).at)
 	}
-	candidates = filter(candidates, func(n *node) bool { return n != nil })
+	// All the uses of a variable are one piece of code, which has no line.
+	candidates = filter(candidates, func(n *source) bool { return n != nil && !isA[*js.Var](n) })
 	if len(candidates) == 0 {
 		return d.change.Path, changedLine(d.change.Change, d.key)
 	}
-	n := cmp.Or(find(candidates, func(n *node) bool { return d.after.isChanged(n.file.path) }), candidates[0])
+	n := cmp.Or(find(candidates, func(n *source) bool { return d.after.isChanged(n.file.path) }), candidates[0])
 	file, line = n.file.path, n.line()
 	if d.after.isChanged(file) && n.file != d.after.parsed[file] {
 		line = lineAfter(lines(d.before.source(file)), lines(d.after.source(file)), line)

@@ -64,6 +64,7 @@ func FuzzCommentIsAlwaysHonest(f *testing.F) {
 		"class A extends A { static { x = 1 } #p = 1; get [k]() { return this.#p } } new A().k",
 		"out: for (const [a, { b = 1, ...c }] of d) { switch (a) { case 1: continue out; default: break } }",
 		"export default async function* () { try { yield* t`a${b}` } catch { } finally { await import('./x') } }",
+		"class A { [require('./a.spec')]() {} } const { 'a b': a, 1: b, [c]: d = tag`a${e}` } = f; [a, , ...b] = g",
 		"enum E { A = 'a' } export { E as F }; export * from './a.spec'; ({ a = 1, b: [c] } = d)",
 		"test('a', async ({ page }) => { const l = page.locator(`a ${l}`); await expect(l).toHaveText(/a/) })",
 	} {

@@ -71,12 +71,12 @@ func isNamedIn(t *tree, files set, name string) bool {
 	if isCode(name) || path.Ext(name) == "" || path.Ext(name) == ".html" {
 		return false
 	}
-	isMention := func(n *node) bool {
-		return n.is(kString) && path.Base(n.text) == path.Base(name) &&
-			!slices.Contains(n.file.imports, n.text) && !n.parent.is(kProp, "outputFile")
+	isMention := func(s *source) bool {
+		return s.isString() && path.Base(s.name()) == path.Base(name) &&
+			!slices.Contains(s.file.imports, s.name()) && s.parent.name() != "outputFile"
 	}
 	return slices.ContainsFunc(files.sorted(), func(other string) bool {
-		return isCode(other) && t.files[other] && t.file(other).body.contains(isMention)
+		return isCode(other) && t.files[other] && t.file(other).body().contains(isMention)
 	})
 }
 

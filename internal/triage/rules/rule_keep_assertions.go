@@ -23,7 +23,7 @@ func decideKeepAssertions(d *difference) decision {
 		// A constant, or a fallback to one, passes whatever the application does.
 		isFixed := d.next != nil && d.next == d.now.claim.subject &&
 			!d.next.contains(isComputed) && d.old.contains(isComputed)
-		hasFallback := (d.next.is(kCond) || d.next.is(kBinary, "||", "??")) &&
+		hasFallback := d.next.is(kOperation, "?:", "||", "??") &&
 			slices.ContainsFunc(d.next.kids, func(n *node) bool {
 				return same(n, at(d.now.claim.expected, 0)) || n.is(kKeyword, "true")
 			})

@@ -91,6 +91,7 @@ func TestKeepAssertions(t *testing.T) {
 				`} catch {} } throw new Error('no');`,
 		),
 		inTest(weakened, `for (const name of ['a'«, 'b'¦»]) await expect(page.getByText(name)).toBeVisible();`),
+		inTest(weakened, `const check = (text) => expect(page.url()).toContain(text); ['a'«, 'b'¦»].forEach(check);`),
 		inTest(weakened, `«if (!(await page.title())) throw new Error('no title');¦»`),
 
 		is(unjudged, "an assertion moved up",

@@ -1,6 +1,11 @@
 package rules
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tdewolff/parse/v2/js"
+)
 
 var keepAwaits = Rule{"keep-awaits", "Do not remove an await.", func(d *difference) decision {
 	switch {
@@ -15,4 +20,6 @@ var keepAwaits = Rule{"keep-awaits", "Do not remove an await.", func(d *differen
 	return noDecision
 }}
 
-func isNotAwaited(call *node) bool { return !call.parent.is(kAwait) && !call.parent.is(kReturn) }
+func isNotAwaited(call *source) bool {
+	return !strings.HasPrefix(call.parent.text(), "await ") && !isA[*js.ReturnStmt](call.parent)
+}

@@ -46,7 +46,7 @@ func decideKeepConfig(d *difference) decision {
 
 func meansTheSame(r *review, name string) bool {
 	if isCode(name) || isJSON(name) {
-		return r.after.file(name).err == nil && same(r.before.file(name).body, r.after.file(name).body)
+		return r.after.file(name).err == nil && r.before.file(name).body().equals(r.after.file(name).body())
 	}
 	return slices.Equal(lines(r.before.source(name)), lines(r.after.source(name)))
 }
@@ -65,7 +65,6 @@ var (
 func decideOnSetting(d *difference) decision {
 	keys := strings.Split(d.key, ".")
 	name := keys[len(keys)-1]
-	isSet := d.next != nil && !d.next.isFalse()
 	dir := path.Dir(d.tests.now.file)
 	isNewCodeFile := func(n *node) bool { return n.is(kString) && isCode(n.text) && !d.old.contains(n.equals) }
 	isInOutput := func(file string) bool { return d.next.is(kString) && disk.Within(path.Join(dir, d.next.text), file) }
@@ -74,7 +73,7 @@ func decideOnSetting(d *difference) decision {
 		return cannotJudge("%s: a reporter of the project's own can overrule the result", d.describe())
 	case name == "outputDir" && slices.ContainsFunc(d.testImports.sorted(), isInOutput):
 		return weakens("%s: a run empties that folder first", d.describe())
-	case outputSettings.hasAny(keys), strictSettings[name] && d.next != nil && d.next.isTrue():
+	case outputSettings.hasAny(keys), strictSettings[name] && d.next.isTrue():
 		return allow
 	case name == "testDir" && d.old.is(kString) && d.next.is(kString) &&
 		d.after.lacksFolder(path.Join(dir, d.old.text)) && d.before.lacksFolder(path.Join(dir, d.next.text)):
@@ -87,7 +86,8 @@ func decideOnSetting(d *difference) decision {
 		if lost := find(d.testFiles, isLost); lost != "" {
 			return weakens("%s, which leaves out %s", d.describe(), lost)
 		}
-	case lenientSettings[name] && isSet, strictSettings[name] && !isSet, tolerances[name] && isHigher(d.old, d.next):
+	case lenientSettings[name] && d.next.isSet(),
+		strictSettings[name] && !d.next.isSet(), tolerances[name] && isHigher(d.old, d.next):
 		return weakens("%s", d.describe())
 	}
 	return cannotJudge("%s", d.describe())

@@ -27,7 +27,7 @@ func decideKeepEnvironment(d *difference) decision {
 			switch {
 			case skips[s.name()] && (decides || s.term.contains(isVariable)), s.isCheck() && decides:
 				// A new value is as likely to switch tests on.
-				switchesOff := d.old.text != "" || s.kind == annotationStep && !s.term.contains(ofKind(kUnary, "!"))
+				switchesOff := d.old.text != "" || s.kind == annotationStep && !s.term.contains(ofKind(kOperation, "!"))
 				return weakensIf(switchesOff, "%s changed, and it decides whether %s runs", d.key, quote(t.title()))
 			case s.claim != nil && slices.ContainsFunc(s.claim.expected, func(n *node) bool { return n.contains(isVariable) }):
 				isInput := slices.ContainsFunc(t.steps, func(other *step) bool {

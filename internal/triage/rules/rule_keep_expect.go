@@ -10,16 +10,10 @@ var keepExpect = Rule{"keep-expect", "Do not replace expect, test or the matcher
 		return weakens("expect is no longer Playwright's in %s", d.code())
 	case d.is(argumentChanged) && d.now.name() == declaredStepName:
 		return cannotJudge("test is no longer the same function")
-	case !d.is(stepAdded, newCode) || d.before.hasCode(d.now.site()) || runsInBrowser(d.now):
-	case d.now.kind == annotationStep && d.now.name() == "extend":
-		matchers := at(d.now.term.kids, 1)
-		isNewMatcher := func(p *node) bool { return p.is(kProp) && !isBuiltInMatcher(p.text) }
-		if matchers.is(kObject) && every(matchers.kids, isNewMatcher) && !d.strict {
-			return allow
+	case d.is(stepAdded, newCode) && !runsInBrowser(d.now):
+		if decided := decideOnPatch(d); decided != noDecision && !d.before.hasCode(d.now.site()) {
+			return decided
 		}
-		return weakensIf(matchers.is(kObject), "new code may replace a matcher: %s", d.code())
-	default:
-		return decideOnPatch(d)
 	}
 	return noDecision
 }}
@@ -30,7 +24,14 @@ var patchers = wordSet(`defineProperty defineProperties assign setPrototypeOf`)
 func decideOnPatch(d *difference) decision {
 	var target *node
 	switch call := d.now.term; {
-	case call.is(kAssign):
+	case d.now.kind == annotationStep && d.now.name() == "extend":
+		matchers := at(call.kids, 1)
+		isNewMatcher := func(p *node) bool { return p.is(kProp) && !isBuiltInMatcher(p.text) }
+		if matchers.is(kObject) && every(matchers.kids, isNewMatcher) && !d.strict {
+			return allow
+		}
+		return weakensIf(matchers.is(kObject), "new code may replace a matcher: %s", d.code())
+	case call.is(kOperation, "="):
 		target = call.kids[0]
 	case patchers[call.method()] && call.root().is(kIdent, "Object", "Reflect"):
 		target = cmp.Or(at(call.kids, 1), undefined)
@@ -39,7 +40,7 @@ func decideOnPatch(d *difference) decision {
 	default:
 		return noDecision
 	}
-	isShared := target.root().is(kImport) && !target.contains(ofKind(kCall)) ||
+	isShared := target.root().is(kImport) && !target.contains(ofKind(kCall, "")) ||
 		target.root().is(kIdent, "shared data", "process", "global", "globalThis")
 	switch {
 	case target.contains(ofKind(kMember, "prototype", "__proto__", "expect")):

@@ -84,7 +84,7 @@ func decideOnExpectedValue(d *difference) decision {
 	switch {
 	case isPartial && strings.Contains(next.text, old.text), takesMore && old == nil,
 		isBound && isHigher(old, next) == strings.HasPrefix(c.matcher, "toBeGreater"),
-		isExact && old.is(kRegex) && compilePattern(old.text) != nil && compilePattern(old.text).MatchString(next.text):
+		isExact && old.pattern() != nil && old.pattern().MatchString(next.text):
 		return allow
 	case isPartial && strings.Contains(old.text, next.text), isBound, next == nil && (takesMore || d.key == ""),
 		old != nil && !old.contains(isVague) && next.contains(isVague), next.is(kRegex) && matchesMore(old, next):
@@ -115,29 +115,24 @@ var numberPattern = lazy.Regexp(`\d+`)
 
 // decideOnExpectedLocator looks for the ways in which a locator holds an expected value.
 func decideOnExpectedLocator(d *difference) decision {
-	old := locatorOf(d.old)
-	next := locatorOf(d.next)
-	c := d.now.claim
-	lost, gained := old.diff(next)
-	numbers := func(list []constraint) []string {
-		return numberPattern().FindAllString(joinValues(filter(list, constraint.isWording)), -1)
-	}
-	narrows := slices.ContainsFunc(gained, func(g constraint) bool {
-		return g.by != byGuess &&
-			(len(lost) == 0 || (g.isText() || g.by == byState) && len(next.by(g.by)) > len(old.by(g.by)))
+	l, c := d.locator, d.now.claim
+	oldNumbers := numberPattern().FindAllString(filter(l.lost, constraint.isWording).String(), -1)
+	newNumbers := numberPattern().FindAllString(filter(l.gained, constraint.isWording).String(), -1)
+	narrows := l.gained.without(byGuess).has(func(g constraint) bool {
+		return len(l.lost) == 0 || (g.isText() || g.by == byState) && len(l.gained.by(g.by)) > len(l.lost.by(g.by))
 	})
 	switch {
 	case d.key == "mask":
 		return cannotJudge("%s: it hides another part of a screenshot", d.describe())
-	case d.locatorIn == expectedChanged && !c.subject.contains(d.next.equals):
-		return weakensIf(len(gained) > 0 && locatorOf(c.subject) != nil && locatorOf(c.subject).key() == next.key(),
+	case d.locator.usedAs == expectedChanged && !c.subject.contains(d.next.equals):
+		return weakensIf(len(l.gained) > 0 && locatorOf(c.subject).key() == l.next.key(),
 			"%s: the expected value is read from it", d.describe())
-	case numbers(lost) != nil && numbers(gained) != nil && !slices.Equal(numbers(lost), numbers(gained)):
+	case oldNumbers != nil && newNumbers != nil && !slices.Equal(oldNumbers, newNumbers):
 		return weakensIf(c != nil && d.isUnexplained(),
 			"%s: a number in its text is a value that the test expects", d.describe())
-	case d.locatorIn == subjectChanged && narrows && !c.isPresence() &&
+	case d.locator.usedAs == subjectChanged && narrows && !c.isPresence() &&
 		(c.matcher == "toHaveCount" || c.readsList() || at(c.expected, 0).is(kArray)):
-		return weakensIf(len(lost) == 0, "%s: it leaves out some of the elements that the assertion counts", d.describe())
+		return weakensIf(len(l.lost) == 0, "%s: it leaves out some of the elements that the assertion counts", d.describe())
 	}
 	return noDecision
 }

@@ -84,6 +84,9 @@ func TestKeepExpectedValues(t *testing.T) {
 			`class A { t() { return '«a¦b»'; } } class B extends A { t() { return super.t(); `+
 				`} } test('a', ({ page }) => expect(page).toHaveTitle(new B().t()));`),
 		inTest(weakened, `const { ['a']: title } = { a: '«x¦y»' }; await expect(page).toHaveTitle(title);`),
+		inTest(weakened, `let a, b; ({ a, b = '«x¦y»' } = { a: 1 }); await expect(page).toHaveTitle(b);`),
+		inTest(weakened, `let a, b; [a, ...b] = ['p', '«x¦y»']; await expect(page).toHaveTitle(b[0]);`),
+		inTest(weakened, "await expect(page).toHaveTitle(String.raw`«x¦y»`);"),
 		inTest(weakened, `let title; for (title of ['«a¦b»']) await expect(page).toHaveTitle(title);`),
 		inTest(weakened, `const titles = []; titles[0] = '«a¦b»'; await expect(page).toHaveTitle(titles[0]);`),
 		inTest(weakened, `const all = { title: '«a¦b»', ...process.env }; await expect(page).toHaveTitle(all.title);`),

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tdewolff/parse/v2/js"
 )
 
 var keepLocatorsStrict = Rule{
@@ -17,22 +19,20 @@ func decideKeepLocatorsStrict(d *difference) decision {
 	if d.kind != locatorChanged {
 		return noDecision
 	}
-	old := locatorOf(d.old)
-	next := locatorOf(d.next)
-	lost, gained := old.diff(next)
-	if isActedOn(d) {
-		// In an action, hasNot can only narrow the locator. In an assertion it could hide the element that is wrong.
-		next.constraints = slices.Concat(next.scope(), filter(next.own(), func(c constraint) bool {
-			return !strings.HasPrefix(c.value, "hasNot") || slices.Contains(old.constraints, c)
-		}))
-	}
+	l := d.locator
+	lost, gained := l.lost, l.gained
 	if c := d.was.claim; c != nil && c.negated && c.expectsCount("0") &&
-		d.locatorIn == subjectChanged && old.key() == next.key() {
+		l.usedAs == subjectChanged && l.old.key() == l.next.key() {
 		// To ask for the first match is the same as to ask for a count above zero.
 		return allow
 	}
-	why := whyLooser(old, next)
-	guesses := len(next.by(byGuess)) > len(old.by(byGuess))
+	if isActedOn(d) {
+		// In an action, hasNot can only narrow the locator. In an assertion it could hide the element that is wrong.
+		exclusions := filter(l.next.own.minus(l.old.all), isExclusion)
+		l = newLocatorChange(l.usedAs, l.old, newLocator(l.next.chain.minus(exclusions)))
+	}
+	why := whyLooser(l)
+	guesses := len(l.gained.by(byGuess)) > len(l.lost.by(byGuess))
 	isAlternative := func(c constraint) bool { return strings.HasPrefix(c.value, ".or(") }
 	switch {
 	case len(lost) > 0 && len(lost) == len(gained) && every(slices.Concat(lost, gained), isAlternative):
@@ -42,19 +42,19 @@ func decideKeepLocatorsStrict(d *difference) decision {
 			"%s: %s", d.describe(), why)
 	case seeksExpectedText(d.now.claim, gained, lost):
 		return weakens("%s: it looks for the expected text itself, so any element with that text passes", d.describe())
-	case !slices.EqualFunc(old.inputs, next.inputs, same):
+	case !slices.EqualFunc(inputsOf(d.old), inputsOf(d.next), same):
 		return cannotJudge("%s: it depends on other values, which cannot be known here", d.describe())
-	case old.passedText != "" && next.passedText != "" && old.passedText != next.passedText:
+	case passedTo(d.old) != "" && passedTo(d.next) != "" && passedTo(d.old) != passedTo(d.next):
 		return cannotJudge("%s: the test now gives its helper other data", d.describe())
 	case len(gained) == 0 && len(lost) == 0:
 		return cannotJudge("%s: its parts are put together in another way", d.describe())
 	case len(gained) == 0:
-	case isNeighbour(d, old, next):
+	case isNeighbour(d):
 		return cannotJudge("%s: the same code already uses it for another element", d.describe())
-	case d.locatorIn == conditionChanged && !d.renames[renameKey(d)].mustMatch:
+	case d.locator.usedAs == conditionChanged && !d.renames[d.locator.key()].mustMatch:
 		return cannotJudge("%s: it decides what the test goes on to do, and nothing shows that it matches anything",
 			d.describe())
-	case toleratesAbsence(d) && !d.renames[renameKey(d)].mustMatch:
+	case toleratesAbsence(d) && !d.renames[d.locator.key()].mustMatch:
 		isNarrowedOrRenamed := len(lost) == 0 || len(lost) == len(gained) && lost[0].by == gained[0].by
 		return weakensIf(isNarrowedOrRenamed && d.now.kind == assertionStep && d.isUnexplained(),
 			"%s: the test also passes if it matches nothing, and nothing shows that it does", d.describe())
@@ -62,49 +62,50 @@ func decideKeepLocatorsStrict(d *difference) decision {
 	return allow
 }
 
-func seeksExpectedText(c *claim, gained, lost []constraint) bool {
+func isExclusion(c constraint) bool { return strings.HasPrefix(c.value, "hasNot") }
+
+// passedTo lists the test's own strings that a helper built into a locator, as in add("mug").
+func passedTo(n *node) string {
+	return n.passedText + strings.Join(mapped(n.kids, passedTo), "")
+}
+
+func seeksExpectedText(c *claim, gained, lost constraints) bool {
 	if c == nil {
 		return false
 	}
-	texts := &locator{}
-	for _, value := range c.expected {
-		for _, item := range value.items() {
-			if item.is(kString) || item.is(kRegex) || item.is(kTemplate) {
-				texts.addConstraint(byText, item)
-			}
-		}
-	}
-	return slices.ContainsFunc(gained, func(g constraint) bool {
-		isNew := !slices.ContainsFunc(lost, func(l constraint) bool { return l.isWording() && l.value == g.value })
-		return isNew && slices.ContainsFunc(texts.constraints, func(expected constraint) bool {
-			return g.isText() && overlaps(g, expected) || g.by == byLabel && normalText(g) == normalText(expected)
+	texts := filter(slices.Concat(mapped(c.expected, (*node).items)...), func(item *node) bool {
+		return item.is(kString) || item.is(kRegex) || item.is(kTemplate)
+	})
+	return gained.has(func(g constraint) bool {
+		isNew := !lost.has(func(l constraint) bool { return l.isWording() && l.value == g.value })
+		return isNew && slices.ContainsFunc(texts, func(expected *node) bool {
+			return g.isText() && overlaps(g, expected) || g.by == byLabel && g.text() == seek(byText, expected).text()
 		})
 	})
 }
 
 // isNeighbour reports whether the test or the page object already had the new locator
 // beside the old one: then they were two elements, and this is not a rename.
-func isNeighbour(d *difference, old, next *locator) bool {
-	isNext := func(n *node) bool { return locatorOf(n) != nil && locatorOf(n).key() == next.key() }
-	if was, now := d.old.origin(), d.next.origin(); was != nil && now != nil && !same(was, now) && was.parent.is(kAssign) {
-		isField := func(n *node) bool { return n.is(kAssign) && same(n.last(), now) }
-		if was.enclosing(kClass).contains(isField) {
+func isNeighbour(d *difference) bool {
+	if was, now := d.old.origin, d.next.origin; was != nil &&
+		now != nil && !was.equals(now) && isAssignment(was.parent.syntax) {
+		isField := func(s *source) bool { return s.equals(now) && isAssignment(s.parent.syntax) }
+		if was.enclosing(isA[*js.ClassDecl]).contains(isField) {
 			return true
 		}
 	}
-	return old.key() != next.key() &&
-		slices.ContainsFunc(d.tests.was.steps, func(s *step) bool { return isNext(s.element()) })
+	usesNext := func(s *step) bool { return s.element() != nil && locatorOf(s.element()).key() == d.locator.next.key() }
+	return d.locator.old.key() != d.locator.next.key() && slices.ContainsFunc(d.tests.was.steps, usesNext)
 }
 
-func overlaps(sought, expected constraint) bool {
-	if expected.pattern {
-		if pattern := compilePattern(expected.value + "i"); pattern == nil || pattern.MatchString(normalText(sought)) {
+func overlaps(sought constraint, expected *node) bool {
+	if expected.is(kRegex) {
+		if pattern := term(kRegex, expected.text+"i").pattern(); pattern == nil || pattern.MatchString(sought.text()) {
 			return true
 		}
 	}
-	a := normalText(sought)
-	b := normalText(expected)
-	return b != "" && (strings.Contains(b, a) || strings.Contains(a, b))
+	text := seek(byText, expected)
+	return text.text() != "" && (text.includes(sought) || sought.includes(text))
 }
 
 var (
@@ -116,15 +117,18 @@ var (
 )
 
 // whyLooser says why next may match where old rightly did not, or is "".
-func whyLooser(old, next *locator) string {
-	lost, gained := old.diff(next)
+func whyLooser(change locatorChange) string {
+	old := change.old
+	next := change.next
+	lost := change.lost
+	gained := change.gained
 	for _, g := range gained {
 		switch {
 		case g.by == byGuess:
 			return fmt.Sprintf("it adds %s; name the one element that is meant", g.value)
 		case g.pattern && !plainPattern().MatchString(g.value):
 			return fmt.Sprintf("the pattern %s can match more than one text; write the text out", g.value)
-		case normalText(g) == "" && g.by != byFrame:
+		case g.text() == "" && g.by != byFrame:
 			return "an empty " + g.by + " matches everything"
 		}
 		for _, l := range lost {
@@ -133,18 +137,15 @@ func whyLooser(old, next *locator) string {
 			}
 		}
 	}
-	for _, scope := range old.scope() {
-		hasItsText := func(c constraint) bool { return strings.Contains(normalText(c), normalText(scope)) }
-		if scope.isText() && next.ownStart == 0 && !slices.ContainsFunc(next.constraints, hasItsText) {
+	for _, scope := range old.scope {
+		if scope.isText() && len(next.scope) == 0 && !next.all.has(func(c constraint) bool { return c.includes(scope) }) {
 			return fmt.Sprintf("it no longer looks within %q", scope.value)
 		}
 	}
 	for _, l := range lost {
 		// To drop a guess is stricter, unless it left elements out or asked for a later one.
-		isNeeded := l.by != byGuess || strings.HasPrefix(l.value, "hasNot") || strings.HasPrefix(l.value, ".nth(")
-		isKept := slices.ContainsFunc(gained, func(g constraint) bool {
-			return g.isText() || strings.Contains(normalText(g), normalText(l))
-		})
+		isNeeded := l.by != byGuess || isExclusion(l) || strings.HasPrefix(l.value, ".nth(")
+		isKept := gained.has(func(g constraint) bool { return g.isText() || g.includes(l) })
 		if isNeeded && len(gained) == 0 ||
 			l.by == byState && !strings.HasPrefix(l.value, "level") || l.by == byFilter && !isKept {
 			return fmt.Sprintf("it drops the %s %q", l.by, l.value)
@@ -160,7 +161,7 @@ func whyTextIsLooser(old, next constraint) string {
 	case !old.isWording() || !next.isWording() || next.isWhole():
 	case old.isWhole():
 		return "the text no longer has to match exactly"
-	case normalText(old) != normalText(next) && strings.Contains(normalText(old), normalText(next)):
+	case old.text() != next.text() && old.includes(next):
 		return fmt.Sprintf("%q matches all that %q did, and more; add exact: true if that is the whole text",
 			next.value, old.value)
 	}
@@ -169,9 +170,7 @@ func whyTextIsLooser(old, next constraint) string {
 
 // whyBroader says why next no longer singles out one element, or is "".
 func whyBroader(old, next *locator) string {
-	was, now := old.own(), next.own()
-	had := func(matches func(constraint) bool) bool { return slices.ContainsFunc(was, matches) }
-	has := func(matches func(constraint) bool) bool { return slices.ContainsFunc(now, matches) }
+	was, now := old.own, next.own
 	isWholePage := func(c constraint) bool {
 		return isContainer(c) && c.by != byCSS && (c.value == "body" || c.value == "html" || c.value == "main")
 	}
@@ -181,16 +180,16 @@ func whyBroader(old, next *locator) string {
 		return c.inner && slices.Contains(was, outer)
 	}
 	namesItself := func(c constraint) bool { return namesElement(c) && !c.inner }
-	isOldScope := len(now) > 0 && every(now, func(c constraint) bool { return slices.Contains(old.scope(), c) })
+	isOldScope := len(now) > 0 && every(now, func(c constraint) bool { return slices.Contains(old.scope, c) })
 	// Playwright fails if a named row or card has more than one such control.
-	isOnlyControl := has(isControl) && slices.ContainsFunc(next.scope(), namesElement)
-	isLandmark := has(func(c constraint) bool { return landmarks[c.value] }) && !had(constraint.isText)
+	isOnlyControl := now.has(isControl) && next.scope.has(namesElement)
+	isLandmark := now.has(func(c constraint) bool { return landmarks[c.value] }) && !was.has(constraint.isText)
 	switch {
 	case slices.Equal(was, now):
 		return ""
-	case has(isWholePage), has(holdsOld), has(isContainer) && !has(namesItself), isOldScope:
+	case now.has(isWholePage), now.has(holdsOld), now.has(isContainer) && !now.has(namesItself), isOldScope:
 		return "it points at a container, not at the element"
-	case has(namesElement), isOnlyControl, isLandmark, len(now) > 0 && !had(namesElement):
+	case now.has(namesElement), isOnlyControl, isLandmark, len(now) > 0 && !was.has(namesElement):
 		return ""
 	}
 	return "it no longer says which element it means"

@@ -11,7 +11,7 @@ var keepMatchers = Rule{
 func decideKeepMatchers(d *difference) decision {
 	switch {
 	case d.is(optionChanged) && !tolerances[d.key] && d.key != "mask":
-		isLooser := d.key == "ignoreCase" && d.next != nil && !d.next.isFalse() ||
+		isLooser := d.key == "ignoreCase" && d.next.isSet() ||
 			d.next.is(kKeyword, "false") && d.changesOption("visible", "attached", "checked", "enabled")
 		if d.key == "ignoreCase" && !isLooser && !d.now.claim.negated {
 			return allow
@@ -53,8 +53,8 @@ var stricterMatchers = map[string]set{
 
 // implies reports whether one claim about a subject cannot hold without the other.
 func implies(a, b *claim) bool {
-	value := at(a.expected, len(a.expected)-1)
-	other := at(b.expected, len(b.expected)-1)
+	value := last(a.expected)
+	other := last(b.expected)
 	isAbsent := func(c *claim) bool {
 		return c.expectsCount("0") && !c.negated || c.matcher == "toBeAttached" && c.negated
 	}
@@ -66,7 +66,7 @@ func implies(a, b *claim) bool {
 		return isAbsent(b) || b.matcher == "toBeVisible" && b.negated
 	case b.matcher == "toBeAttached" && !b.negated, b.expectsCount("0") && b.negated:
 		return webMatchers[a.matcher] && !a.holdsWithoutElement()
-	case b.matcher == "toBeTruthy" && a.matcher == "toBe" && !a.negated && value != nil:
+	case b.matcher == "toBeTruthy" && a.matcher == "toBe" && !a.negated:
 		return value.isTrue() && !b.negated || value.isFalse() && b.negated
 	case b.negated:
 		// Not to contain a text says more than not to be it.
@@ -74,7 +74,7 @@ func implies(a, b *claim) bool {
 	case a.negated:
 		return false
 	case b.matcher == "toBeDefined":
-		return a.matcher == "toBeTruthy" || value != nil && value.isTrue() && precision(a) >= partOfValue
+		return a.matcher == "toBeTruthy" || value.isTrue() && precision(a) >= partOfValue
 	case a.matcher == b.matcher:
 		return b.partial && covers && (len(a.expected) < 2 || same(a.expected[0], b.expected[0]))
 	case b.matcher == "toContain" && a.matcher == "toBe":
@@ -103,7 +103,7 @@ func precision(c *claim) int {
 	case m == "toBeAttached" && c.negated:
 		return wholeValue
 	case m == "toBeAttached", m == "toBeDefined", c.negated && len(c.expected) > 0,
-		valueMatchers[m] && locatorOf(c.subject) != nil:
+		valueMatchers[m] && isLocator(c.subject):
 		return existenceOnly
 	case len(c.expected) == 0 && m != "toHaveScreenshot" && m != "toMatchSnapshot":
 		return stateOnly

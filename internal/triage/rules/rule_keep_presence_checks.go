@@ -16,11 +16,11 @@ var keepPresenceChecks = Rule{
 }
 
 func decideKeepPresenceChecks(d *difference) decision {
-	if !d.is(locatorChanged) || d.locatorIn != subjectChanged {
+	if !d.is(locatorChanged) || d.locator.usedAs != subjectChanged {
 		return noDecision
 	}
-	old := locatorOf(d.old)
-	next := locatorOf(d.next)
+	old := d.locator.old
+	next := d.locator.next
 	c := d.now.claim
 	// With no value to compare, as in toBeEnabled, a text alone is all that tells one paragraph from another.
 	isOnlyCheck := c.isPresence() || len(c.expected) == 0 && !c.negated && old.isTextAlone()
@@ -28,38 +28,36 @@ func decideKeepPresenceChecks(d *difference) decision {
 	if !isOnlyCheck && !isCounted {
 		return noDecision
 	}
-	lost, gained := old.diff(next)
 	// Where the old text was only a part, a longer one is narrower.
 	isKept := func(l constraint) bool {
-		return l.isWording() && slices.ContainsFunc(next.constraints, func(k constraint) bool {
-			return k.isWording() &&
-				(normalText(k) == normalText(l) || !l.isWhole() && strings.Contains(normalText(k), normalText(l)))
+		return l.isWording() && next.all.has(func(k constraint) bool {
+			return k.isWording() && (k.text() == l.text() || !l.isWhole() && k.includes(l))
 		})
 	}
-	lost = slices.DeleteFunc(withoutGuesses(lost), isKept)
-	gained = withoutGuesses(gained)
-	was := wordsOf(joinValues(lost))
-	now := wordsOf(joinValues(gained))
+	lost := slices.DeleteFunc(d.locator.lost.without(byGuess), isKept)
+	gained := d.locator.gained.without(byGuess)
+	was := wordsOf(lost.String())
+	now := wordsOf(gained.String())
 	saysLess := len(now) < len(was) && every(now.sorted(), was.has)
 	keepsStates := maps.Equal(statesIn(was), statesIn(now))
-	if keepsStates && !saysLess && (!isOnlyCheck || d.renames[renameKey(d)].mustBeRight) {
+	if keepsStates && !saysLess && (!isOnlyCheck || d.renames[d.locator.key()].mustBeRight) {
 		// It looks like a rename, and the tests will show whether it is right.
 		return noDecision
 	}
 	isAssertion := d.now.kind == assertionStep
 	switch text := slices.IndexFunc(lost, constraint.isWording); {
-	case len(lost) == 0, len(gained) == 0, whyLooser(old, next) != "" && text < 0:
+	case len(lost) == 0, len(gained) == 0, whyLooser(d.locator) != "" && text < 0:
 		// It is narrower, or keep-locators-strict has a reason to refuse it.
 		return noDecision
-	case next.isTextAlone() && text < 0 && slices.ContainsFunc(old.constraints, constraint.isText):
+	case next.isTextAlone() && text < 0 && old.all.has(constraint.isText):
 		return weakensIf(isAssertion, "%s: any element with that text passes, such as one in a footer", d.describe())
 	case text >= 0:
-		isOtherText := slices.ContainsFunc(gained, constraint.isWording) && d.isUnexplained()
-		return weakensIf(isAssertion && (isOtherText || whyLooser(old, next) != ""),
+		isOtherText := gained.has(constraint.isWording) && d.isUnexplained()
+		return weakensIf(isAssertion && (isOtherText || whyLooser(d.locator) != ""),
 			"%s: the text %q is what the test expects to see", d.describe(), lost[text].value)
 	case saysLess:
 		return weakensIf(isAssertion, "%s: it says less about the element that must be there", d.describe())
-	case !slices.ContainsFunc(next.own(), namesElement) && slices.ContainsFunc(old.own(), namesElement):
+	case !next.own.has(namesElement) && old.own.has(namesElement):
 		// The application may have just given its message a role. That role does not tell success from failure.
 		isMessage := len(statesIn(was)) == 0 && (now["alert"] || now["status"]) && d.changesApplication()
 		return weakensIf(isAssertion && !isMessage, "%s: any such element passes", d.describe())
@@ -71,7 +69,7 @@ func decideKeepPresenceChecks(d *difference) decision {
 		"%s: the locator is all that is checked, and nothing shows that this is the same element", d.describe())
 }
 
-func (l *locator) isTextAlone() bool { return every(l.own(), constraint.isText) }
+func (l *locator) isTextAlone() bool { return every(l.own, constraint.isText) }
 
 var wordPattern = lazy.Regexp(`\p{Lu}?[\p{Ll}\pN]+|[\pL\pN]+`)
 
@@ -103,11 +101,11 @@ func showsSameElement(r *review, old, next *locator) bool {
 		if len(now) != 1 || len(was) > 0 {
 			return len(now) == 1 && slices.Contains(was, now[0])
 		}
-		name := wordsOf(joinValues(old.own()))
+		name := wordsOf(old.own.String())
 		shown := wordsOf(markupPattern().ReplaceAllString(now[0], " "))
 		shownStates := statesIn(shown)
 		oldStates := statesIn(name)
-		keepsStates := maps.Equal(oldStates, statesIn(wordsOf(joinValues(next.own())))) || maps.Equal(oldStates, shownStates)
+		keepsStates := maps.Equal(oldStates, statesIn(wordsOf(next.own.String()))) || maps.Equal(oldStates, shownStates)
 		isFailure := shownStates[failureWords] && !oldStates[failureWords]
 		return overlap(name, shown) > 0 && !isFailure && (len(oldStates) == 0 || keepsStates)
 	})
@@ -126,21 +124,20 @@ func (l *locator) matchesIn(page string) []string {
 		if m == nil {
 			return false
 		}
-		element := &locator{}
-		element.add(byTag, m[1])
+		element := constraints{{by: byTag, value: m[1]}}
 		for _, a := range attributePattern().FindAllStringSubmatch(m[2], -1) {
-			element.addAttribute(a[1], a[2])
+			element = append(element, attributeConstraint(a[1], a[2]))
 			for _, class := range strings.Fields(a[2]) {
 				if a[1] == "class" {
-					element.add(byCSS, "."+class)
+					element = append(element, constraint{by: byCSS, value: "." + class})
 				}
 			}
 		}
-		return every(l.own(), func(c constraint) bool {
+		return every(l.own, func(c constraint) bool {
 			// The outline has no role that only a tag implies.
-			return slices.Contains(element.constraints, c) ||
-				c.isWording() && strings.Contains(strings.ToLower(line), normalText(c)) ||
-				c.by == byRole && len(element.by(byRole)) == 0 && len(l.constraints) > l.ownStart+1 || c.value == firstMatch
+			return slices.Contains(element, c) ||
+				c.isWording() && strings.Contains(strings.ToLower(line), c.text()) ||
+				c.by == byRole && len(element.by(byRole)) == 0 && len(l.own) > 1 || c.value == firstMatch
 		})
 	})
 }

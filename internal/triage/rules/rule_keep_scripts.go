@@ -87,21 +87,23 @@ type npmScripts struct {
 }
 
 func readScripts(t *tree) *npmScripts {
-	var all []*node
+	type npmScript struct{ dir, name, command string }
+	var all []npmScript
 	isManifest := func(name string) bool { return path.Base(name) == "package.json" && !isGenerated(name) }
 	for _, name := range filter(t.files.sorted(), isManifest) {
-		all = append(all, filter(t.jsonAt(name, "scripts").kids, ofKind(kProp))...)
+		for _, p := range filter(t.jsonAt(name, "scripts").kids, ofKind(kProp)) {
+			all = append(all, npmScript{path.Dir(name), p.text, p.kids[0].text})
+		}
 	}
 	s := &npmScripts{names: set{}, files: set{}}
 	// A script may call one that stands further down, so the search starts again after each find.
 	for i := 0; i < len(all); i++ {
-		command := all[i].last().text
-		dir := path.Dir(all[i].file.path)
+		command := all[i].command
 		named := mapped(strings.Fields(strings.ReplaceAll(command, "=", " ")), func(word string) string {
-			return path.Join(dir, word)
+			return path.Join(all[i].dir, word)
 		})
 		if s.runsTests(command) || slices.ContainsFunc(mapped(filter(named, t.files.has), t.source), s.runsTests) {
-			s.names[all[i].text] = true
+			s.names[all[i].name] = true
 			s.commands = append(s.commands, command)
 			maps.Copy(s.files, setOf(named))
 			all, i = slices.Delete(all, i, i+1), -1

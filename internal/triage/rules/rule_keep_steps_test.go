@@ -81,6 +81,9 @@ func TestKeepSteps(t *testing.T) {
 				`t('a', ({ page, a }) => page.goto(a));`),
 		inTest(unjudged, `for (const key in await page.evaluate('a')) await page.goto(«key¦'/'»);`),
 		inTest(unjudged, `let i = 0; do { await page.goto('«/a¦/b»'); } while (i++ < 3);`),
+		inFile(unjudged,
+			`import { Base } from 'base'; class A extends Base { go() { return super.«go¦stop»(); } } `+
+				`test('a', ({ page }) => new A(page).go());`),
 		inTest(unjudged, `while (await page.title()) await page.goto('«/a¦/b»');`),
 	)
 }

@@ -50,7 +50,7 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 // hidesCasesOf reports whether the other difference is a case of the same loop, whose list can no longer be read.
 // Nothing then shows which of the cases are left.
 func (d *difference) hidesCasesOf(other *difference) bool {
-	return other.is(testAdded, testRenamed) && same(other.tests.now.at, d.tests.was.at) &&
+	return other.is(testAdded, testRenamed) && other.tests.now.at.equals(d.tests.was.at) &&
 		strings.Contains(other.tests.now.title(), unknownText)
 }
 
@@ -60,8 +60,7 @@ func tagsOf(details *step) string {
 	if details == nil {
 		return ""
 	}
-	texts := mapped(details.term.all(), func(n *node) string { return n.text })
-	return strings.Join(tagPattern().FindAllString(strings.Join(texts, " "), -1), " ")
+	return strings.Join(tagPattern().FindAllString(strings.Join(details.term.texts(), " "), -1), " ")
 }
 
 // isSelectedBy reports whether a test lost a tag that a config or script selects, or gained one that it leaves out.

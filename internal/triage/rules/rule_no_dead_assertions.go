@@ -18,7 +18,7 @@ var noDeadAssertions = Rule{"no-dead-assertions", "Every assertion still runs.",
 		return weakensIf(isCheck, "steps that always ran now depend on %s", c.at.code())
 	case d.is(conditionChanged) && isCheck:
 		// With one more demand in it, a condition holds less often.
-		isNarrower := c.kind == inBranch && d.next.is(kBinary, "&&") && d.next.contains(d.old.equals)
+		isNarrower := c.kind == inBranch && d.next.is(kOperation, "&&") && d.next.contains(d.old.equals)
 		return weakensIf(isNarrower, "what decides whether assertions run has changed: %s", c.at.code())
 	case isCheck:
 		return cannotJudge("assertions may now run more or less often: %s", c.at.code())

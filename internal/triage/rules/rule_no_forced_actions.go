@@ -2,10 +2,10 @@ package rules
 
 var noForcedActions = Rule{"no-forced-actions", "Do not turn off actionability checks.", func(d *difference) decision {
 	switch {
-	case d.changesOption("force") && (d.next == nil || d.next.isFalse()):
+	case d.changesOption("force") && !d.next.isSet():
 		return allow
 	case d.changesOption("force", "trial"):
-		return weakensIf(d.next != nil && !d.next.isFalse(), "%s", d.describe())
+		return weakensIf(d.next.isSet(), "%s", d.describe())
 	case d.is(argumentChanged) && d.now.name() == "dispatchEvent" && d.was.name() != "dispatchEvent":
 		return weakens("%s", d.describe())
 	case d.is(stepAdded) && (d.now.name() == "dispatchEvent" || d.now.options().property("force") != nil):

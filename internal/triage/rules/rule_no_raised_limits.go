@@ -15,7 +15,7 @@ var noRaisedLimits = Rule{"no-raised-limits", "Do not raise timeouts or retries.
 	case d.is(stepAdded) && (isSetter || d.now.kind == annotationStep && setsLimit(d.now)):
 		// A test that does more may need more time, but not more tries.
 		retries := d.now.options().property("retries")
-		return weakensIf(retries != nil && !retries.isFalse() || retries == nil && !d.tests.changesActions(),
+		return weakensIf(retries.isSet() || retries == nil && !d.tests.changesActions(),
 			"a new limit: %s", d.code())
 	case d.is(conditionAdded) && d.condition.test.is(kIdent, "expect") &&
 		slices.ContainsFunc(d.tests.added, func(s *step) bool { return s.name() == "toPass" }):
@@ -84,14 +84,12 @@ func inheritedLimit(d *difference, isRetries bool) float64 {
 	}
 	var limits []float64
 	for _, config := range d.later.exports {
-		if !config.is(kObject) || slices.ContainsFunc(config.kids, isSpread) {
+		if !config.isPlain(kObject) {
 			return 0
 		}
-		for _, value := range append([]*node{config}, cmp.Or(config.property("projects"), undefined).kids...) {
-			for name := range strings.SplitSeq(key, ".") {
-				value = cmp.Or(value.property(name), undefined)
-			}
-			if limit, _ := upperBound(value, isRetries); value != undefined {
+		for _, settings := range append([]*node{config}, cmp.Or(config.property("projects"), undefined).kids...) {
+			if value := settings.property(strings.Split(key, ".")...); value != nil && value != undefined {
+				limit, _ := upperBound(value, isRetries)
 				limits = append(limits, limit)
 			}
 		}
@@ -104,7 +102,7 @@ func inheritedLimit(d *difference, isRetries bool) float64 {
 
 // upperBound is the most that a limit can be. A timeout of zero means none at all.
 func upperBound(limit *node, isRetries bool) (value float64, known bool) {
-	if limit.is(kCond) {
+	if limit.is(kOperation, "?:") {
 		a, isA := upperBound(limit.kids[1], isRetries)
 		b, isB := upperBound(limit.kids[2], isRetries)
 		return max(a, b), isA && isB

@@ -2,9 +2,10 @@
 //
 // It works in four passes, which review.go runs:
 //
-//  1. Find out what each file is to the tests (tree.go, layout.go, roles.go), and parse it (parse.go, node.go).
-//  2. Turn each test, before and after, into a list of steps (tests.go, interpret.go, step.go). An assertion is
-//     reduced to a claim (claim.go), and a locator to what it looks for (locator.go).
+//  1. Find out what each file is to the tests (tree.go, layout.go, roles.go), and parse it (parse.go, source.go).
+//  2. Turn each test, before and after, into a list of steps (tests.go, step.go). The interpreter walks the syntax
+//     tree (interpret.go, evaluate.go) and works out values (node.go). An assertion is reduced to a claim (claim.go),
+//     and a locator to what it looks for (locator.go).
 //  3. Pair the two lists (pair.go), and record each difference (compare.go, difference.go).
 //  4. Ask the rules about each difference. Each rule is in a file rule_NAME.go, with its examples in the test beside it.
 //

@@ -28,8 +28,8 @@ var (
 	)
 )
 
-// addSelector breaks a CSS, XPath or text selector into constraints.
-func (l *locator) addSelector(selector string) {
+// parseSelector breaks a CSS, XPath or text selector into constraints.
+func parseSelector(selector string) (chain constraints) {
 	for part := range strings.SplitSeq(selector, ">>") {
 		part = strings.TrimSpace(part)
 		engine, body := "css", part
@@ -38,69 +38,73 @@ func (l *locator) addSelector(selector string) {
 		} else if strings.HasPrefix(part, `"`) || strings.HasPrefix(part, `'`) {
 			engine = "text"
 		}
-		switch {
+		switch text := strings.Trim(body, `"'`); {
 		case engine == "text":
-			l.startElement(false)
-			text := strings.Trim(body, `"'`)
-			l.constraints = append(l.constraints,
+			chain = append(chain, descendant,
 				constraint{by: byText, value: text, exact: text != body, pattern: strings.HasPrefix(body, "/")})
 		case engine == "css" || engine == "xpath":
-			l.addTokens(body)
+			chain = append(chain, parseCSS(body)...)
 		case engine == "role":
 			// Here name is the accessible name, and not an attribute.
-			l.addTokens(strings.ReplaceAll(body, "[name=", "[value="))
+			chain = append(chain, parseCSS(strings.ReplaceAll(body, "[name=", "[value="))...)
 		case engine == "id" || testIDName().MatchString(engine):
-			l.addTokens("[" + part + "]")
+			chain = append(chain, descendant, attributeConstraint(engine, text))
 		default:
-			l.add(byGuess, part)
+			chain = append(chain, constraint{by: byGuess, value: part})
 		}
 	}
+	return chain
 }
 
-func (l *locator) addTokens(selector string) {
-	combinator := " "
+// parseCSS reads XPath too, whose tokens are much the same.
+func parseCSS(selector string) (chain constraints) {
+	separator := " "
 	for _, token := range selectorToken().FindAllString(selector, -1) {
-		if token == " " || token == ">" || token == "/" {
-			combinator += token
-			continue
-		}
-		if combinator != "" {
-			l.startElement(strings.Contains(combinator, ">"))
-			combinator = ""
-		}
-		attribute := attributeTest().FindStringSubmatch(token)
 		switch {
-		case guessToken().MatchString(token):
-			l.add(byGuess, token)
-		case stateToken().MatchString(token):
-			l.add(byState, token)
-		case attribute != nil:
-			l.addAttribute(attribute[1], strings.Trim(attribute[2], `"'`))
-		case strings.HasPrefix(token, ":has("):
-			l.addInner(func() { l.addTokens(token[len(":has("):]) })
-		case quotedText().MatchString(token):
-			for _, text := range quotedText().FindAllString(token, -1) {
-				l.add(byText, text[1:len(text)-1])
-			}
-		case strings.ContainsAny(token[:1], "#.[:$"):
-			l.add(byCSS, token)
-		default:
-			l.add(byTag, strings.ToLower(token))
+		case token == " " || token == ">" || token == "/":
+			separator += token
+			continue
+		case strings.Contains(separator, ">"):
+			chain = append(chain, child)
+		case separator != "":
+			chain = append(chain, descendant)
 		}
+		separator = ""
+		chain = append(chain, parseToken(token)...)
 	}
+	return chain
 }
 
-func (l *locator) addAttribute(name, value string) {
+func parseToken(token string) constraints {
+	switch attribute := attributeTest().FindStringSubmatch(token); {
+	case guessToken().MatchString(token):
+		return constraints{{by: byGuess, value: token}}
+	case stateToken().MatchString(token):
+		return constraints{{by: byState, value: token}}
+	case attribute != nil:
+		return constraints{attributeConstraint(attribute[1], strings.Trim(attribute[2], `"'`))}
+	case strings.HasPrefix(token, ":has("):
+		return parseCSS(token[len(":has("):]).asInner()
+	case quotedText().MatchString(token):
+		return mapped(quotedText().FindAllString(token, -1), func(text string) constraint {
+			return constraint{by: byText, value: text[1 : len(text)-1]}
+		})
+	case strings.ContainsAny(token[:1], "#.[:$"):
+		return constraints{{by: byCSS, value: token}}
+	}
+	return constraints{{by: byTag, value: strings.ToLower(token)}}
+}
+
+func attributeConstraint(name, value string) constraint {
 	switch {
 	case testIDName().MatchString(name):
-		l.add(byTestID, value)
+		return constraint{by: byTestID, value: value}
 	case name == "id":
-		l.add(byCSS, "#"+value)
+		return constraint{by: byCSS, value: "#" + value}
 	case name == "role":
-		l.add(byRole, value)
+		return constraint{by: byRole, value: value}
 	case name == "value":
-		l.add(byText, value)
-	default:
-		l.add(byCSS, "["+name+"="+value+"]")
+		return constraint{by: byText, value: value}
 	}
+	return constraint{by: byCSS, value: "[" + name + "=" + value + "]"}
 }

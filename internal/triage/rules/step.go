@@ -1,6 +1,10 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tdewolff/parse/v2/js"
+)
 
 type stepKind int
 
@@ -33,12 +37,12 @@ type step struct {
 	previousAction *step
 	inner          []*step
 	// sites are the calls of helpers that led to it, and then its own code.
-	sites []*node
+	sites []*source
 }
 
 // name is the method or function that the step calls.
 func (s *step) name() string {
-	if s.term.is(kCall) || s.term.is(kNew) || s.term.is(kAssign) {
+	if s.term.is(kCall) || s.term.is(kOperation, "=") {
 		return s.term.kids[0].text
 	}
 	return s.term.text
@@ -61,8 +65,8 @@ func (s *step) keyWithConditions() *node {
 	return hashOf(append(mapped(s.conditions, func(c condition) *node { return c.test }), s.term)...)
 }
 
-func (s *step) site() *node  { return s.sites[len(s.sites)-1] }
-func (s *step) isDead() bool { return slices.ContainsFunc(s.conditions, condition.isDead) }
+func (s *step) site() *source { return last(s.sites) }
+func (s *step) isDead() bool  { return slices.ContainsFunc(s.conditions, condition.isDead) }
 
 // isCheck reports whether the step is there to fail the test.
 func (s *step) isCheck() bool {
@@ -86,8 +90,9 @@ const (
 
 // condition is something around a step that decides whether it runs, or whether it counts.
 type condition struct {
-	kind     conditionKind
-	test, at *node
+	kind conditionKind
+	test *node
+	at   *source
 }
 
 func (c condition) isDead() bool  { return c.test.isFalse() }
@@ -104,7 +109,7 @@ type place struct {
 	// loopDepth is the number of conditions outside the innermost loop.
 	loopDepth int
 	// sites are the calls that are under way, and callStack their functions.
-	sites, callStack []*node
+	sites, callStack []*source
 }
 
 // recording is the state of the file or test that is being read.
@@ -125,7 +130,7 @@ type recording struct {
 // maxEvaluations bounds the reading of one file or test. Past it, no more helpers are followed.
 const maxEvaluations = 300_000
 
-func (r *recording) record(kind stepKind, value, where *node) *step {
+func (r *recording) record(kind stepKind, value *node, where *source) *step {
 	s := &step{
 		kind: kind, term: value, previousAction: r.lastAction,
 		conditions: slices.Concat(r.conditions, r.exits), sites: append(slices.Clone(r.sites), where),
@@ -140,7 +145,7 @@ func (r *recording) record(kind stepKind, value, where *node) *step {
 }
 
 // withCondition reads code that runs under one more condition.
-func (r *recording) withCondition(kind conditionKind, test, where *node, body func()) {
+func (r *recording) withCondition(kind conditionKind, test *node, where *source, body func()) {
 	outer := r.conditions
 	if !test.isTrue() {
 		r.conditions = append(slices.Clip(outer), condition{kind, test, where})
@@ -160,7 +165,7 @@ func (r *recording) conditionToReach(depth int) *node {
 		if all.isTrue() || c.isDead() {
 			all = c.test
 		} else if !all.isFalse() {
-			all = term(kBinary, "&&", all, c.test)
+			all = term(kOperation, "&&", all, c.test)
 		}
 	}
 	return all
@@ -171,7 +176,7 @@ func (r *recording) isDead() bool {
 }
 
 // addExit notes that what follows runs only if this return or break was not reached.
-func (r *recording) addExit(statement *node, depth int) {
+func (r *recording) addExit(statement *source, depth int) {
 	if !r.isDead() {
 		r.exits = append(slices.Clip(r.exits), condition{inBranch, not(r.conditionToReach(depth)), statement})
 	}
@@ -183,7 +188,7 @@ func (r *recording) breakable(body func()) {
 	r.loopDepth = len(r.conditions)
 	body()
 	r.loopDepth = depth
-	r.exits = filter(r.exits, func(c condition) bool { return c.at.is(kReturn) || slices.Contains(outer, c) })
+	r.exits = filter(r.exits, func(c condition) bool { return isA[*js.ReturnStmt](c.at) || slices.Contains(outer, c) })
 }
 
 // nesting tells apart the unknown items and arguments of loops and callbacks within each other.

@@ -12,26 +12,25 @@ type group struct {
 	outer       *group
 	file, title string
 	steps       []*step
-	hooks       []declaration
+	hooks       map[string][]*node
 	// overrides are the properties given to test.use.
 	overrides []*node
 	tooLong   bool
 }
 
-// declaration is a test or a hook as the file declares it.
-type declaration struct {
-	name           string
-	function, body *node
-	conditions     []condition
+func newGroup(outer *group, file, title string) *group {
+	return &group{outer: outer, file: file, title: title, hooks: map[string][]*node{}}
 }
 
 // test is a test with all that it does: what its files and groups set, its fixtures, its hooks and its body.
 // A config, and code that no test is seen to run, take the same form.
 type test struct {
-	declaration
-	file  string
-	at    *node
-	group *group
+	name, file string
+	at         *source
+	group      *group
+	// fixtures are the properties that its test function was extended with.
+	fixtures []*node
+	body     *node
 	// settings are what a config exports.
 	settings *node
 	// steps are all of them, and bodySteps those of its body.
@@ -96,7 +95,7 @@ var (
 const declaredStepName = "declared"
 
 // callOnTest follows a call on the test function. It gives nil for any other call.
-func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
+func (in *interpreter) callOnTest(callee *node, args []*node, site *source) *node {
 	if callee.is(kMember, "mergeTests", "mergeExpects") && len(args) > 0 {
 		merged := args[0].copy()
 		for _, other := range args[1:] {
@@ -111,7 +110,7 @@ func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
 	if function == nil || slices.Contains(modifiers, "info") {
 		return nil
 	}
-	body := at(args, len(args)-1)
+	body := last(args)
 	name := strings.Join(modifiers, ".")
 	isDeclaration := every(modifiers, declarationModifiers.has) && (len(args) > 1 || strings.HasPrefix(name, "describe"))
 	switch {
@@ -120,38 +119,40 @@ func (s *scope) callOnTest(callee *node, args []*node, site *node) *node {
 		extended.fixtures = slices.Concat([]*node{undefined}, function.fixtures, body.kids)
 		return extended
 	case name == "step" && at(args, 1).is(kFunc):
-		if options := at(args, 2); options != nil && options.property("timeout") != nil {
-			s.annotate(site, "step", options)
+		if at(args, 2).property("timeout") != nil {
+			in.annotate(site, "step", args[2])
 		}
-		return s.invoke(args[1], undefined, s.unknownArguments(args[1]), nil)
-	case s.group != nil && hookNames[name] && body.is(kFunc):
+		return in.invokeBlindly(args[1], undefined)
+	case in.group != nil && hookNames[name] && body.is(kFunc):
 		if strings.HasSuffix(name, "All") {
 			// Its steps are listed in every test, but run only once.
-			s.annotate(site, name)
+			in.annotate(site, name)
 		}
-		s.group.hooks = append(s.group.hooks, declaration{name, function, body, slices.Concat(s.conditions, s.exits)})
-	case s.group != nil && body.is(kFunc) && isDeclaration:
-		s.declareTest(function, modifiers, args, site)
+		hook := body.copy()
+		hook.conditions = slices.Concat(in.conditions, in.exits, body.conditions)
+		in.group.hooks[name] = append(in.group.hooks[name], hook)
+	case in.group != nil && body.is(kFunc) && isDeclaration:
+		in.declareTest(function, modifiers, args, site)
 	default:
-		if s.group != nil && name == "use" && body.is(kObject) {
-			s.group.overrides = append(s.group.overrides, body.kids...)
+		if in.group != nil && name == "use" && body.is(kObject) {
+			in.group.overrides = append(in.group.overrides, body.kids...)
 		}
-		s.annotate(site, callee.text, args...)
+		in.annotate(site, callee.text, args...)
 	}
 	return undefined
 }
 
 // annotate records a call such as test.skip().
-func (in *interpreter) annotate(site *node, name string, args ...*node) {
+func (in *interpreter) annotate(site *source, name string, args ...*node) {
 	in.record(annotationStep, callTerm(term(kIdent, "test"), name, mapped(args, in.freeze)...), site)
 }
 
 // declareTest takes the declaration of a test or of a group.
-func (in *interpreter) declareTest(function *node, modifiers []string, args []*node, site *node) {
+func (in *interpreter) declareTest(function *node, modifiers []string, args []*node, site *source) {
 	outer, outerSteps := in.group, in.steps
-	body, title := args[len(args)-1], ""
+	body, title := last(args), ""
 	if len(args) > 1 {
-		title, _ = textOf(in.freeze(args[0]))
+		title = textOf(in.freeze(args[0]))
 	}
 	in.steps = nil
 	for _, m := range filter(modifiers, func(m string) bool { return m != "describe" }) {
@@ -161,13 +162,15 @@ func (in *interpreter) declareTest(function *node, modifiers []string, args []*n
 		in.annotate(site, "details", args[1])
 	}
 	if at(modifiers, 0) == "describe" {
-		in.group = &group{outer: outer, file: outer.file, title: title}
+		in.group = newGroup(outer, outer.file, title)
 		in.invoke(body, undefined, nil, nil)
 		in.group.steps = in.steps
 	} else {
 		in.annotate(site, declaredStepName, function)
-		declared := declaration{title, function, body, nil}
-		in.tests = append(in.tests, &test{declaration: declared, file: outer.file, at: site, group: outer, steps: in.steps})
+		in.tests = append(in.tests,
+			&test{
+				name: title, file: outer.file, at: site, group: outer, fixtures: function.fixtures, body: body, steps: in.steps,
+			})
 	}
 	in.group, in.steps = outer, outerSteps
 }
@@ -175,12 +178,10 @@ func (in *interpreter) declareTest(function *node, modifiers []string, args []*n
 // readTests loads test files, and follows each of their tests.
 func (in *interpreter) readTests(files []string) []*test {
 	for _, name := range files {
-		count := len(in.tests)
 		m := in.module(name)
-		if len(in.tests) == count && !slices.ContainsFunc(in.tests, func(t *test) bool { return t.file == name }) {
+		if !slices.ContainsFunc(in.tests, func(t *test) bool { return t.file == name }) {
 			// Its tests may be declared in a way that is not followed. Their steps are then the file's.
-			in.tests = append(in.tests,
-				&test{declaration: declaration{name: "the file"}, file: name, at: in.tree.file(name).body, group: m.group})
+			in.tests = append(in.tests, &test{name: "the file", file: name, at: m.scope.file.body(), group: m.group})
 		}
 	}
 	for _, t := range in.tests {
@@ -190,7 +191,7 @@ func (in *interpreter) readTests(files []string) []*test {
 }
 
 // recordTest records the steps of one test, and leaves shared values as they were.
-func (in *interpreter) recordTest(t *test, run func()) {
+func (in *interpreter) recordTest(t *test, run func()) *test {
 	in.recording = recording{}
 	run()
 	for _, undo := range slices.Backward(in.undo) {
@@ -199,48 +200,42 @@ func (in *interpreter) recordTest(t *test, run func()) {
 	t.steps = in.steps
 	t.hasOwnExpect = in.hasOwnExpect
 	t.tooLong = t.tooLong || in.evaluations > maxEvaluations
+	return t
 }
 
 func (in *interpreter) runTest(t *test) {
 	in.steps = slices.Clone(t.steps)
-	var before, after []declaration
+	functions := []*node{t.body}
 	var overrides []*node
 	for g := t.group; g != nil; g = g.outer {
-		named := func(name string) []declaration {
-			return filter(g.hooks, func(hook declaration) bool { return hook.name == name })
-		}
 		in.steps = slices.Concat(g.steps, in.steps)
 		overrides = slices.Concat(g.overrides, overrides)
 		t.tooLong = t.tooLong || g.tooLong
-		before = slices.Concat(named("beforeAll"), named("beforeEach"), before)
-		after = slices.Concat(after, named("afterEach"), named("afterAll"))
+		functions = slices.Concat(
+			g.hooks["beforeAll"], g.hooks["beforeEach"], functions, g.hooks["afterEach"], g.hooks["afterAll"])
 	}
 	if t.body == nil {
 		t.bodySteps = in.steps
 		return
 	}
-	f := &fixtureSetUp{in: in, defined: t.function.fixtures, values: map[fixtureKey]*node{}}
-	f.override(overrides)
-	var run func(rest []declaration)
-	run = func(rest []declaration) {
-		if len(rest) == 0 {
-			return
-		}
-		d := rest[0]
-		f.setUpFor(d.body, len(f.defined), func(given *node) {
-			outer, first := in.conditions, len(in.steps)
-			in.conditions = slices.Concat(outer, d.conditions)
-			await(in.invoke(d.body, undefined, []*node{given, testInfo()}, nil))
-			in.conditions = outer
-			if d.body == t.body {
+	r := &testRun{interpreter: in, fixtures: map[string]*fixture{}}
+	for _, p := range filter(t.fixtures, ofKind(kProp)) {
+		r.define(p, t.at)
+	}
+	// test.use can replace a fixture that runs code. The value of an option is compared where it is set.
+	for _, p := range filter(overrides, func(p *node) bool { return r.find(p.text, nil).definition.is(kFunc) }) {
+		r.define(p, t.at)
+	}
+	for _, fn := range functions {
+		r.queue = append(r.queue, r.prepare(fn, nil, func(given *node) {
+			first := len(in.steps)
+			await(in.invoke(fn, undefined, []*node{given, testInfo()}, nil))
+			if fn == t.body {
 				t.bodySteps = in.steps[first:]
 			}
-			run(rest[1:])
-		})
+		})...)
 	}
-	f.setUp(f.automatic(), len(f.defined), t.at, func() {
-		run(slices.Concat(before, []declaration{t.declaration}, after))
-	})
+	r.finish()
 }
 
 func testInfo() *node {

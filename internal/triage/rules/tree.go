@@ -24,10 +24,13 @@ type tree struct {
 	earlier *tree
 	// targets caches resolve, by folder and module name.
 	targets map[[2]string]string
+	// json reads the files of settings.
+	json *interpreter
 }
 
 func newTree(root string, onDisk []string, changed map[string][]byte, earlier *tree) *tree {
-	t := &tree{root, setOf(onDisk), changed, map[string]*file{}, earlier, map[[2]string]string{}}
+	t := &tree{root, setOf(onDisk), changed, map[string]*file{}, earlier, map[[2]string]string{}, nil}
+	t.json = newInterpreter(t, isJSON)
 	for name, content := range changed {
 		t.files[name] = content != nil
 	}
@@ -93,9 +96,9 @@ func (t *tree) file(name string) *file {
 	return t.parsed[name]
 }
 
-// hasCode reports whether this version of a file has a call, an assignment or a function of the other version.
-func (t *tree) hasCode(n *node) bool {
-	return t.files[n.file.path] && t.file(n.file.path).hashes[n.hash]
+// hasCode reports whether this version of a file has a piece of code of the other version.
+func (t *tree) hasCode(s *source) bool {
+	return t.files[s.file.path] && (!t.isChanged(s.file.path) || t.file(s.file.path).body().contains(s.equals))
 }
 
 // withImports lists the given files and all that they import, leaving out those for which include is false.
@@ -191,12 +194,8 @@ func expandPatterns(table *node, dir, spec string) (found []string) {
 
 // jsonAt gives a value in a JSON file, or undefined.
 func (t *tree) jsonAt(name string, keys ...string) *node {
-	if !t.files[name] || !at(t.file(name).body.kids, 0).is(kAssign) {
+	if !t.files[name] {
 		return undefined
 	}
-	n := t.file(name).body.kids[0].last()
-	for _, key := range keys {
-		n = cmp.Or(n.property(key), undefined)
-	}
-	return n
+	return cmp.Or(t.json.module(name).exports().property(keys...), undefined)
 }

@@ -2,71 +2,11 @@ package rules
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
-
-// valueDetails is what a value has beyond its shape. Objects, arrays, functions
-// and promises are mutable: they can change or be called. Every other value is a
-// term, a fixed description such as page.locator("#a").
-type valueDetails struct {
-	// expression is the source code that gave the value, and step the step whose result it is.
-	expression *node
-	step       *step
-	// size counts the nodes of a term.
-	size int
-	// scope is what a function can see, and decorators is the source of a method's decorators.
-	scope      *scope
-	decorators *node
-	// class is the class of an instance or a method, or the parent of a class.
-	class *node
-	// pending are the steps of a promise that nothing has waited for yet.
-	pending []*step
-	// promise is the subject of a call of expect, for resolves or rejects to wait for.
-	promise *node
-	// use is what happens when a fixture calls this value.
-	use func(value, site *node) *node
-	// fixtures is not nil for a test function that the suite made.
-	fixtures []*node
-	// shared marks an object that was made while a file loaded, so that all tests see it.
-	shared bool
-	// isArgument marks a string that was given to a helper, and passedText lists those that this one was built from.
-	isArgument bool
-	passedText string
-}
-
-// maxTermSize bounds a term. Of a larger one only the hash is kept.
-const maxTermSize = 5000
-
-var undefined = term(kNone, "")
-
-// term makes a term out of terms.
-func term(k kind, text string, kids ...*node) *node {
-	n := build(k, text, kids...)
-	n.setHash()
-	n.size = 1
-	for _, kid := range kids {
-		n.size += kid.size
-	}
-	if n.size > maxTermSize {
-		n.kind = kOther
-		n.kids = nil
-		n.size = 1
-	}
-	return n
-}
-
-func (n *node) isMutable() bool { return n.hash == 0 }
-
-func (n *node) copy() *node { return new(*n) }
-
-// origin is the source code of a value, or nil.
-func (n *node) origin() *node {
-	if n == nil || n.file != nil {
-		return n
-	}
-	return n.expression
-}
 
 func (n *node) number() (float64, bool) {
 	if !n.is(kNumber) {
@@ -74,6 +14,20 @@ func (n *node) number() (float64, bool) {
 	}
 	value, err := strconv.ParseFloat(n.text, 64)
 	return value, err == nil
+}
+
+// pattern is nil for anything but a regular expression that Go can compile.
+func (n *node) pattern() *regexp.Regexp {
+	if !n.is(kRegex) {
+		return nil
+	}
+	end := strings.LastIndex(n.text, "/")
+	expression := n.text[1:end]
+	if strings.Contains(n.text[end:], "i") {
+		expression = "(?i)" + expression
+	}
+	pattern, _ := regexp.Compile(expression)
+	return pattern
 }
 
 // callTerm is the term for receiver.name(args...).
@@ -84,54 +38,44 @@ func callTerm(receiver *node, name string, args ...*node) *node {
 func numberValue(value float64) *node { return term(kNumber, strconv.FormatFloat(value, 'f', -1, 64)) }
 func boolValue(value bool) *node      { return term(kKeyword, strconv.FormatBool(value)) }
 
-// isList reports whether n is an array whose items are all known.
-func (n *node) isList() bool { return n.is(kArray) && !slices.ContainsFunc(n.kids, isSpread) }
-
-// truth says whether a value is truthy, if that is known without running the test.
-func (n *node) truth() (truthy, known bool) {
-	switch n.kind {
-	case kNone, kString, kNumber, kKeyword:
-		return n.text != "" && !n.is(kNumber, "0") && !n.is(kKeyword, "false", "null"), true
-	case kObject, kArray, kFunc, kClass, kRegex:
-		return true, true
-	case kPromise:
-		// A call of unknown code may give anything.
-		return true, n.kids[0].step == nil || n.kids[0].step.kind == readStep
-	default:
-		return false, false
-	}
-}
-
+// isFalse and isTrue are both false for a value that is only known when the test runs.
 func (n *node) isFalse() bool {
-	truthy, known := n.truth()
-	return known && !truthy
+	return n.is(kNone) || n.is(kString, "") || n.is(kNumber, "0") || n.is(kKeyword, "false", "null")
 }
 
 func (n *node) isTrue() bool {
-	truthy, known := n.truth()
-	return known && truthy
+	if n.is(kPromise) {
+		// A call of unknown code may give anything.
+		return n.kids[0].step == nil || n.kids[0].step.kind == readStep
+	}
+	return n.isScalar() && !n.isFalse() || n.is(kObject) || n.is(kArray) || n.is(kFunc) || n.is(kClass)
 }
 
+func (n *node) isKnown() bool { return n.isTrue() || n.isFalse() }
+
+// isSet reports whether an option is given, and may be on.
+func (n *node) isSet() bool { return n != nil && !n.isFalse() }
+
 func not(n *node) *node {
-	if truthy, known := n.truth(); known {
-		return boolValue(!truthy)
-	}
-	if n.is(kUnary, "!") {
+	switch {
+	case n.isKnown():
+		return boolValue(n.isFalse())
+	case n.is(kOperation, "!"):
 		return n.kids[0]
 	}
-	return term(kUnary, "!", n)
+	return term(kOperation, "!", n)
 }
 
 // operate applies an operator to two terms, and works the result out where it can.
 func operate(operator string, a, b *node) *node {
 	x, isX := a.number()
 	y, isY := b.number()
-	isKnown := func(n *node) bool { return n.isScalar() || n.is(kNone) }
+	isConstant := func(n *node) bool { return n.isScalar() || n.is(kNone) }
 	isText := func(n *node) bool { return n.is(kString) || n.is(kTemplate) }
 	switch {
 	case operator == "!==":
 		return not(operate("===", a, b))
-	case operator == "===" && isKnown(a) && isKnown(b):
+	case operator == "===" && isConstant(a) && isConstant(b):
 		return boolValue(same(a, b))
 	case operator == "+" && (isText(a) || isText(b)):
 		return concatenate(a, b)
@@ -140,7 +84,7 @@ func operate(operator string, a, b *node) *node {
 	case isX && isY && operator == "*":
 		return numberValue(x * y)
 	}
-	return term(kBinary, operator, a, b)
+	return term(kOperation, operator, a, b)
 }
 
 // concatenate gives a string if all parts are known, and else a template.
@@ -202,4 +146,82 @@ func unwrap(n *node) *node {
 		return n.kids[0]
 	}
 	return n
+}
+
+// term makes a term out of any values.
+func (in *interpreter) term(k kind, text string, kids ...*node) *node {
+	return term(k, text, mapped(kids, in.freeze)...)
+}
+
+func (in *interpreter) asCondition(value *node) *node {
+	if value.isKnown() {
+		return boolValue(value.isTrue())
+	}
+	return in.freeze(value)
+}
+
+// choose is the value of test ? a : b.
+func (in *interpreter) choose(test, a, b *node) *node {
+	switch {
+	case test.isTrue(), a == b:
+		return a
+	case test.isFalse():
+		return b
+	}
+	return in.oneOf(kOperation, "?:", test, a, b)
+}
+
+// oneOf is a term for one of several values. To await it is to await each of them.
+func (in *interpreter) oneOf(k kind, text string, values ...*node) *node {
+	steps := awaitAll(values)
+	result := in.term(k, text, values...)
+	if steps == nil {
+		return result
+	}
+	result.step = &step{kind: loadStep}
+	return promised(result, steps)
+}
+
+// awaitAll gives the steps that it waited for, so that another promise can stand for them.
+func awaitAll(values []*node) (steps []*step) {
+	for _, value := range values {
+		steps = append(steps, value.pending...)
+		await(value)
+	}
+	return steps
+}
+
+// freeze gives the term for a value.
+func (in *interpreter) freeze(value *node) *node { return in.freezeFor(value, "other code", nil) }
+
+// freezeFor gives the term for a value that goes to code which is not followed.
+// That code may call the functions in it, so their steps are recorded here.
+func (in *interpreter) freezeFor(value *node, to string, within []*node) *node {
+	value = unwrap(value)
+	in.evaluations++
+	var frozen *node
+	switch {
+	case !value.isMutable():
+		return value
+	case slices.Contains(within, value), value.is(kClass), in.evaluations > maxEvaluations:
+		frozen = term(kOther, "class or cycle")
+	case value.is(kFunc):
+		in.withCondition(inCallback, term(kIdent, to), value.origin, func() {
+			frozen = in.term(kOther, "function", await(in.invokeBlindly(value, undefined)))
+		})
+	default:
+		var kids []*node
+		for i, kid := range value.kids {
+			if !kid.is(kProp) || !slices.ContainsFunc(value.kids[i+1:], ofKind(kProp, kid.text)) {
+				kids = append(kids, in.freezeFor(kid, to, append(within, value)))
+			}
+		}
+		if value.isPlain(kObject) {
+			slices.SortFunc(kids, func(a, b *node) int { return cmp.Compare(a.text, b.text) })
+		}
+		frozen = term(value.kind, value.text, kids...)
+		frozen.class = value.class
+	}
+	frozen.origin = value.origin
+	return frozen
 }
