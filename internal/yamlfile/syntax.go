@@ -3,11 +3,12 @@ package yamlfile
 import (
 	"errors"
 	"io"
-	"regexp"
 	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 // Aliases may make a file maxAliasGrowth times as large, plus aliasAllowance bytes.
@@ -53,9 +54,9 @@ func parseDocuments(source string) ([]*yaml.Node, error) {
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
 // pastedSpace is a no-break space where YAML needs a plain one: in the indentation, or after a key.
-var pastedSpace = regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`)
+var pastedSpace = lazy.Regexp(`^[ -]*(\w+:)?\x{a0}`)
 
-var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var libraryPrefix = lazy.Regexp(`^yaml: (line \d+: )?`)
 
 var syntaxRemedies = []struct{ symptom, remedy string }{
 	{"mapping values are not allowed", `check the indentation, and put text that holds ": " in quotes`},
@@ -85,13 +86,13 @@ func explainSyntax(source string, cause error) error {
 	}
 	// The library fails on a line with a no-break space, or on the next.
 	for i := max(0, at-1); i <= at; i++ {
-		if pastedSpace.MatchString(lines[i]) {
+		if pastedSpace().MatchString(lines[i]) {
 			return Problems{
 				{i + 1, "this line has a no-break space, as text copied from a web page does; type a plain space there"},
 			}
 		}
 	}
-	message := libraryPrefix.ReplaceAllString(cause.Error(), "")
+	message := libraryPrefix().ReplaceAllString(cause.Error(), "")
 	for _, known := range syntaxRemedies {
 		if strings.Contains(message, known.symptom) {
 			message += "; " + known.remedy
@@ -131,15 +132,4 @@ func checkAliases(root *yaml.Node, sourceSize int) error {
 		return nil
 	}
 	return walk(root)
-}
-
-var lineBreak = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
-
-// splitLines counts lines and columns as the YAML library does.
-func splitLines(source string) [][]rune {
-	var lines [][]rune
-	for line := range strings.SplitSeq(lineBreak.Replace(source), "\n") {
-		lines = append(lines, []rune(line))
-	}
-	return lines
 }

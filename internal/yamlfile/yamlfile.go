@@ -3,7 +3,6 @@
 package yamlfile
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -37,7 +36,8 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Decode decodes source into the value that into points to. An empty document leaves that unchanged.
+// Decode decodes source into the value that into points to. An empty document leaves that unchanged, and
+// an error may leave it half filled.
 func Decode(source string, into any) error {
 	_, err := DecodeLines(source, into)
 	return err
@@ -46,22 +46,22 @@ func Decode(source string, into any) error {
 // DecodeFilled is like Decode, but refuses any key with no value. Decode does so only under a field tagged
 // blanks:"refused".
 func DecodeFilled(source string, into any) error {
-	_, err := decode(source, into, shapeChecker{requireValues: true})
+	_, err := decode(source, into, decoder{requireValues: true})
 	return err
 }
 
 // DecodeKnown is like Decode, but ignores the top-level keys that into has no field for.
 func DecodeKnown(source string, into any) error {
-	_, err := decode(source, into, shapeChecker{partial: reflect.TypeOf(into).Elem()})
+	_, err := decode(source, into, decoder{partial: reflect.TypeOf(into).Elem()})
 	return err
 }
 
 // DecodeLines is like Decode, and also returns the values' line numbers, for callers that validate the result.
 func DecodeLines(source string, into any) (Lines, error) {
-	return decode(source, into, shapeChecker{})
+	return decode(source, into, decoder{})
 }
 
-func decode(source string, into any, shape shapeChecker) (Lines, error) {
+func decode(source string, into any, d decoder) (Lines, error) {
 	source = strings.TrimPrefix(source, "\uFEFF")
 	root, err := parse(source)
 	if err != nil || root == nil {
@@ -70,14 +70,11 @@ func decode(source string, into any, shape shapeChecker) (Lines, error) {
 	if err := checkAliases(root, len(source)); err != nil {
 		return Lines{}, err
 	}
-	shape.source = splitLines(source)
-	shape.fields = map[reflect.Type]fieldSet{}
-	shape.check(root, reflect.TypeOf(into), "the file")
-	if len(shape.problems) > 0 {
-		return Lines{}, shape.problems
-	}
-	if err := root.Decode(into); err != nil {
-		return Lines{}, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	d.source = splitLines(source)
+	d.fields = map[reflect.Type]*fieldSet{}
+	d.decode(root, reflect.ValueOf(into).Elem(), "the file")
+	if len(d.problems) > 0 {
+		return Lines{}, d.problems
 	}
 	return Lines{root}, nil
 }
