@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -124,7 +124,7 @@ func (a *externalCoder) inspect(ctx context.Context, env []string) (Status, erro
 	return status, nil
 }
 
-var versionLine = regexp.MustCompile(`(?m)^(?:[\w-]+ )?(\d+\.\d+\.\d+)`)
+var versionLine = lazy.Regexp(`(?m)^(?:[\w-]+ )?(\d+\.\d+\.\d+)`)
 
 // checkVersion returns the program's version, or an error if it is too old. A wrapper that prints no version is
 // accepted.
@@ -137,7 +137,7 @@ func (a *externalCoder) checkVersion(runProbe probe) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s does not start: %w", a.name, err)
 	}
-	match := versionLine.FindStringSubmatch(output)
+	match := versionLine().FindStringSubmatch(output)
 	switch {
 	case match == nil:
 		return "", nil

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -222,11 +222,11 @@ func (s *claudeStream) readEnd(event claudeEvent) {
 }
 
 var (
-	claudeExit          = regexp.MustCompile(`^Exit code (\d+)(?:\n|$)`)
-	claudeCut           = regexp.MustCompile(`\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
-	claudeNeedsApproval = regexp.MustCompile(`^Claude requested permissions to .* but you haven't granted it yet`)
+	claudeExit          = lazy.Regexp(`^Exit code (\d+)(?:\n|$)`)
+	claudeCut           = lazy.Regexp(`\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.`)
+	claudeNeedsApproval = lazy.Regexp(`^Claude requested permissions to .* but you haven't granted it yet`)
 	// claudeReminder matches the notes that Claude Code appends to a result for its model.
-	claudeReminder = regexp.MustCompile(
+	claudeReminder = lazy.Regexp(
 		`(?s)\n?Shell cwd was reset to [^\n]*$|\n*<system-reminder>.*</system-reminder>\s*$`,
 	)
 )
@@ -237,11 +237,11 @@ func claudeCallResult(tool string, block claudeBlock, detail claudeToolResult) c
 		output: content, cut: detail.PersistedOutputPath != "" || strings.HasPrefix(content, "<persisted-output>"),
 	}
 	exit := 0
-	failed := claudeExit.FindStringSubmatch(content)
+	failed := claudeExit().FindStringSubmatch(content)
 	switch {
 	case detail.Interrupted || detail.BackgroundTaskID != "":
 		return unfinishedResult(cmp.Or(content, "it was interrupted"))
-	case block.IsError && failed == nil && claudeNeedsApproval.MatchString(content):
+	case block.IsError && failed == nil && claudeNeedsApproval().MatchString(content):
 		return unfinishedResult(
 			"Claude Code wants it approved, and nobody is there to ask; remove the ask rule from its settings, or make the command a pinned check",
 		)
@@ -249,7 +249,7 @@ func claudeCallResult(tool string, block claudeBlock, detail claudeToolResult) c
 		return unfinishedResult(strings.NewReplacer("<tool_use_error>", "", "</tool_use_error>", "").Replace(content))
 	case tool != store.ShellTool:
 		o.cut = o.cut || detail.File.TruncatedByTokenCap || detail.Truncated || detail.AppliedLimit > 0
-		o.output = claudeReminder.ReplaceAllString(content, "")
+		o.output = claudeReminder().ReplaceAllString(content, "")
 		return o
 	case block.IsError:
 		exit, _ = strconv.Atoi(failed[1])
@@ -269,8 +269,8 @@ func claudeCallResult(tool string, block claudeBlock, detail claudeToolResult) c
 	if detail.ReturnCodeInterpretation != "" && exit == 0 {
 		exit = 1
 	}
-	o.output = claudeReminder.ReplaceAllString(o.output, "")
+	o.output = claudeReminder().ReplaceAllString(o.output, "")
 	o.exit = &exit
-	o.cut = o.cut || claudeCut.MatchString(o.output)
+	o.cut = o.cut || claudeCut().MatchString(o.output)
 	return o
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/cost"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -38,13 +39,13 @@ func (codex) profile() profile {
 }
 
 var (
-	codexKeyVariable = regexp.MustCompile(`\benv_key\s*=\s*["']?(\w+)`)
-	codexModel       = regexp.MustCompile(`(?m)^\s*model\s*=\s*["']?([^"'\s]+)`)
-	codexProvider    = regexp.MustCompile(`(?m)^\s*model_provider\s*=\s*["']?([^"'\s]+)`)
-	codexAddress     = regexp.MustCompile(`(?m)^\s*openai_base_url\s*=\s*["']?([^"'\s]+)`)
-	codexSignInStore = regexp.MustCompile(`(?m)^\s*cli_auth_credentials_store\s*=\s*["']?(\w+)`)
-	codexServer      = regexp.MustCompile(`(?m)^\s*\[\s*mcp_servers\."?([\w-]+)"?\s*\]`)
-	tomlTable        = regexp.MustCompile(`(?m)^\s*\[`)
+	codexKeyVariable = lazy.Regexp(`\benv_key\s*=\s*["']?(\w+)`)
+	codexModel       = lazy.Regexp(`(?m)^\s*model\s*=\s*["']?([^"'\s]+)`)
+	codexProvider    = lazy.Regexp(`(?m)^\s*model_provider\s*=\s*["']?([^"'\s]+)`)
+	codexAddress     = lazy.Regexp(`(?m)^\s*openai_base_url\s*=\s*["']?([^"'\s]+)`)
+	codexSignInStore = lazy.Regexp(`(?m)^\s*cli_auth_credentials_store\s*=\s*["']?(\w+)`)
+	codexServer      = lazy.Regexp(`(?m)^\s*\[\s*mcp_servers\."?([\w-]+)"?\s*\]`)
+	tomlTable        = lazy.Regexp(`(?m)^\s*\[`)
 )
 
 // codexConfig is the -c options among the extra arguments, followed by config.toml.
@@ -55,7 +56,7 @@ func codexConfig(s programConfig) string {
 
 // codexOption finds a top-level value in codexConfig.
 func codexOption(s programConfig, key *regexp.Regexp) string {
-	if match := key.FindStringSubmatch(tomlTable.Split(codexConfig(s), 2)[0]); match != nil {
+	if match := key.FindStringSubmatch(tomlTable().Split(codexConfig(s), 2)[0]); match != nil {
 		return match[1]
 	}
 	return ""
@@ -64,7 +65,7 @@ func codexOption(s programConfig, key *regexp.Regexp) string {
 func (codex) signInVariables(s programConfig) []string {
 	names := []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", "CODEX_REFRESH_TOKEN_URL_OVERRIDE",
 		"OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"}
-	for _, match := range codexKeyVariable.FindAllStringSubmatch(codexConfig(s), -1) {
+	for _, match := range codexKeyVariable().FindAllStringSubmatch(codexConfig(s), -1) {
 		names = append(names, match[1])
 	}
 	return names
@@ -75,7 +76,7 @@ func (codex) account(s programConfig, runProbe probe) (Account, error) {
 	if slices.Contains(s.Args, "--oss") {
 		return Account{Payer: "nobody, as the model is local"}, nil
 	}
-	if provider := codexOption(s, codexProvider); provider != "" && provider != "openai" {
+	if provider := codexOption(s, codexProvider()); provider != "" && provider != "openai" {
 		return Account{Payer: fmt.Sprintf("your account with the provider %q in Codex's settings", provider)}, nil
 	}
 	output, exit, err := runProbe("login", "status")
@@ -93,15 +94,15 @@ func (codex) account(s programConfig, runProbe probe) (Account, error) {
 		stored.Payer = "the account that `codex login status` names"
 	}
 	if s.getenv("CODEX_API_KEY") != "" {
-		return keyAccount("CODEX_API_KEY", stored).withHost(cmp.Or(codexOption(s, codexAddress), codexGateway(s))), nil
+		return keyAccount("CODEX_API_KEY", stored).withHost(cmp.Or(codexOption(s, codexAddress()), codexGateway(s))), nil
 	}
-	return stored.withHost(codexOption(s, codexAddress)), err
+	return stored.withHost(codexOption(s, codexAddress())), err
 }
 
 // codexGateway is the address to give Codex, which no longer reads OPENAI_BASE_URL and would send a
 // gateway's key to OpenAI. A sign-in that Codex has stored stays with the address in its own settings.
 func codexGateway(s programConfig) string {
-	if s.getenv("CODEX_API_KEY") == "" || codexOption(s, codexAddress) != "" {
+	if s.getenv("CODEX_API_KEY") == "" || codexOption(s, codexAddress()) != "" {
 		return ""
 	}
 	return s.getenv("OPENAI_BASE_URL")
@@ -110,13 +111,13 @@ func codexGateway(s programConfig) string {
 func (codex) notes(programConfig) []string { return nil }
 
 func (codex) usesKeychain(s programConfig) bool {
-	return s.getenv("CODEX_API_KEY") == "" && cmp.Or(codexOption(s, codexSignInStore), "file") != "file"
+	return s.getenv("CODEX_API_KEY") == "" && cmp.Or(codexOption(s, codexSignInStore()), "file") != "file"
 }
 
 // billing depends on the settings naming the model, because Codex reports tokens but neither dollars nor its
 // model.
 func (codex) billing(s programConfig) Billing {
-	if _, priced := cost.Lookup(cmp.Or(s.Model, codexOption(s, codexModel)), s.prices); priced {
+	if _, priced := cost.Lookup(cmp.Or(s.Model, codexOption(s, codexModel())), s.prices); priced {
 		return BillsAtEnd
 	}
 	return BillsNever
@@ -149,7 +150,7 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 		options = append(options, "approval_policy=never", "web_search=disabled",
 			"features.hooks=false", "features.shell_tool=false",
 			"features.goals=false", "features.view_image=false", "features.image_generation=false", "features.sleep_tool=false")
-		for _, server := range codexServer.FindAllStringSubmatch(codexConfig(j.programConfig), -1) {
+		for _, server := range codexServer().FindAllStringSubmatch(codexConfig(j.programConfig), -1) {
 			options = append(options, "mcp_servers."+server[1]+".enabled=false")
 		}
 		if len(j.supervisorRequest.Schema) > 0 {
@@ -164,7 +165,7 @@ func (codex) prepare(j job, t *transcript) (invocation, error) {
 		args = append(args, "-c", each)
 	}
 	stream := &codexStream{
-		t: t, prices: j.prices, model: cmp.Or(j.Model, codexOption(j.programConfig, codexModel)), maxCalls: j.MaxTurns,
+		t: t, prices: j.prices, model: cmp.Or(j.Model, codexOption(j.programConfig, codexModel())), maxCalls: j.MaxTurns,
 	}
 	return invocation{
 		args:  slices.Concat(args, flagIfSet("--model", j.Model), j.Args, []string{"-"}),
@@ -240,7 +241,7 @@ func (s *codexStream) read(line []byte) error {
 		return signInRejected("HTTP 401" + refusal)
 	case strings.Contains(problem, "access token could not be refreshed"):
 		return signInRejected(s.t.shortLine(problem))
-	case quotaPattern.MatchString(problem):
+	case quotaPattern().MatchString(problem):
 		return quotaError(s.t.shortLine(problem))
 	case event.Type == "error":
 		// This alone is not fatal. A fatal error is followed by turn.failed.
@@ -263,7 +264,7 @@ func (s *codexStream) read(line []byte) error {
 	return nil
 }
 
-var codexCut = regexp.MustCompile(`\.\.\. \d+ bytes omitted \.\.\.|…\d+ (?:tokens|chars) truncated…`)
+var codexCut = lazy.Regexp(`\.\.\. \d+ bytes omitted \.\.\.|…\d+ (?:tokens|chars) truncated…`)
 
 func (s *codexStream) readItem(item codexItem, completed bool) error {
 	var tool, input string
@@ -280,7 +281,7 @@ func (s *codexStream) readItem(item codexItem, completed bool) error {
 		tool = store.ShellTool
 		input = unwrapShell(item.Command)
 		if item.Exit != nil && *item.Exit >= 0 && item.Status != "declined" {
-			result = callResult{output: item.Output, exit: item.Exit, cut: codexCut.MatchString(item.Output)}
+			result = callResult{output: item.Output, exit: item.Exit, cut: codexCut().MatchString(item.Output)}
 		}
 	case "file_change":
 		var changes []string
@@ -317,11 +318,11 @@ func (s *codexStream) readItem(item codexItem, completed bool) error {
 	return nil
 }
 
-var shellWrapper = regexp.MustCompile(`^(?:\S*/)?(?:ba|z|da)?sh -l?c `)
+var shellWrapper = lazy.Regexp(`^(?:\S*/)?(?:ba|z|da)?sh -l?c `)
 
 // unwrapShell turns `/bin/bash -lc 'script'` into the script. Anything else stays as it is.
 func unwrapShell(command string) string {
-	wrapper := shellWrapper.FindString(command)
+	wrapper := shellWrapper().FindString(command)
 	if wrapper == "" {
 		return command
 	}

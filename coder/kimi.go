@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
 )
@@ -46,7 +46,7 @@ func (kimi) signInVariables(programConfig) []string {
 	}
 }
 
-var kimiDefaultModel = regexp.MustCompile(`(?m)^\s*default_model\s*=\s*["']([^"']+)`)
+var kimiDefaultModel = lazy.Regexp(`(?m)^\s*default_model\s*=\s*["']([^"']+)`)
 
 func (kimi) account(s programConfig, runProbe probe) (Account, error) {
 	if s.getenv("KIMI_MODEL_NAME") != "" && s.Model == "" {
@@ -73,7 +73,7 @@ func (kimi) account(s programConfig, runProbe probe) (Account, error) {
 	}
 	model := s.Model
 	settings, _ := text.ReadFile(filepath.Join(s.stateDir, "config.toml"), maxSettingsFile)
-	if match := kimiDefaultModel.FindStringSubmatch(settings); match != nil {
+	if match := kimiDefaultModel().FindStringSubmatch(settings); match != nil {
 		model = cmp.Or(model, match[1])
 	}
 	name := stored.Models[model].Provider
@@ -145,7 +145,7 @@ func (kimi) prepare(j job, t *transcript) (invocation, error) {
 }
 
 // kimiSignedOut matches the server's words for a sign-in that cannot be renewed, since that error has no code.
-var kimiSignedOut = regexp.MustCompile(
+var kimiSignedOut = lazy.Regexp(
 	`^No model configured|^[^\n]*(?i:invalid_grant|authorization grant|refresh[ _]token|token refresh)`,
 )
 
@@ -156,10 +156,10 @@ func parseKimiStderr(stderr string) error {
 	switch code, message, _ := strings.Cut(reason, ":"); {
 	case code == "loop.max_steps_exceeded":
 		return errTurnLimit
-	case strings.HasPrefix(code, "provider.") && quotaPattern.MatchString(message):
+	case strings.HasPrefix(code, "provider.") && quotaPattern().MatchString(message):
 		// A usage limit comes as a 403, which Kimi reports as a sign-in error.
 		return quotaError(message)
-	case code == "provider.auth_error" || strings.HasPrefix(code, "auth.") || kimiSignedOut.MatchString(reason):
+	case code == "provider.auth_error" || strings.HasPrefix(code, "auth.") || kimiSignedOut().MatchString(reason):
 		return signInRejected(reason)
 	}
 	return errors.New(text.Tail(text.Line(reason), maxReason))
@@ -222,7 +222,7 @@ func (s *kimiStream) read(line []byte) error {
 		}
 	case event.Role == "tool":
 		s.t.endCall(event.CallID, kimiCallResult(s.t.openCalls[event.CallID].tool, string(event.Content)))
-	case event.Type == "turn.step.retrying" && quotaPattern.MatchString(event.Error):
+	case event.Type == "turn.step.retrying" && quotaPattern().MatchString(event.Error):
 		return quotaError(s.t.shortLine(event.Error))
 	case event.Type == "turn.step.retrying":
 		s.t.emitNotice(fmt.Sprintf("the agent's model call failed (%s); attempt %d of %d",
@@ -235,39 +235,39 @@ func (s *kimiStream) read(line []byte) error {
 
 // Kimi's results carry no error flag and no exit status, so these patterns read both from its sentences.
 var (
-	kimiNeverRan = regexp.MustCompile(
+	kimiNeverRan = lazy.Regexp(
 		`^(?:Invalid args for tool "|Tool "[^"]+" (?:not found|is |was |failed|returned)|Tool call |` +
 			`Runtime changed before execution|Background execution is not available|Aborted before command started|` +
 			`Command cannot be empty|This turn was ended by the repeat breaker|spawn \S+ E[A-Z0-9]+$)`,
 	)
-	kimiInterrupted = regexp.MustCompile(
+	kimiInterrupted = lazy.Regexp(
 		`(?:^|\n)(?:Session closed|Interrupted by user|Command killed by timeout \(.*\)|` +
 			`Command failed with exit code: (?:-\d+|null)\.|Output limit exceeded.*)$`,
 	)
-	kimiExit       = regexp.MustCompile(`(?:^Process exited with code \d+\n)?Command failed with exit code: (\d+)\.$`)
-	kimiLongOutput = regexp.MustCompile(
+	kimiExit       = lazy.Regexp(`(?:^Process exited with code \d+\n)?Command failed with exit code: (\d+)\.$`)
+	kimiLongOutput = lazy.Regexp(
 		`(?s)^Tool output exceeded \d+ characters.*?\n\[preview: [^\n]*\n(.*?)(?:\n+Command executed successfully\.)?(?:\n+task_id: \S+\noutput_size_bytes: \d+)?$`,
 	)
-	kimiReminder = regexp.MustCompile(`(?s)\n\n<system-reminder>.*</system-reminder>\s*$`)
+	kimiReminder = lazy.Regexp(`(?s)\n\n<system-reminder>.*</system-reminder>\s*$`)
 )
 
 func kimiCallResult(tool, content string) callResult {
-	o := callResult{output: kimiReminder.ReplaceAllString(content, "")}
-	if match := kimiLongOutput.FindStringSubmatch(o.output); match != nil {
+	o := callResult{output: kimiReminder().ReplaceAllString(content, "")}
+	if match := kimiLongOutput().FindStringSubmatch(o.output); match != nil {
 		o.output, o.cut = match[1], true
 	}
 	o.cut = o.cut || strings.Contains(o.output, "[...truncated]")
-	if kimiNeverRan.MatchString(o.output) {
+	if kimiNeverRan().MatchString(o.output) {
 		return unfinishedResult(o.output)
 	}
-	if reason := kimiInterrupted.FindString(o.output); reason != "" {
+	if reason := kimiInterrupted().FindString(o.output); reason != "" {
 		return unfinishedResult(reason)
 	}
 	if tool != store.ShellTool {
 		return o
 	}
 	exit := 0
-	if match := kimiExit.FindStringSubmatch(o.output); match != nil {
+	if match := kimiExit().FindStringSubmatch(o.output); match != nil {
 		exit, _ = strconv.Atoi(match[1])
 		o.output = strings.TrimSuffix(o.output, match[0])
 	} else if o.output == "Command executed successfully." {

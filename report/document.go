@@ -2,9 +2,9 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -103,10 +103,10 @@ func mapped[T any](items []T, show func(T) string) []string {
 var (
 	// codeSpanText matches what goes in a code span: what its author put in one, and
 	// what a viewer would turn into a link or a mention.
-	codeSpanText = regexp.MustCompile("`[^`]+`" + `|(?i:(?:https?://|ftp://|www\.)(?:[^\s"'<>` +
+	codeSpanText = lazy.Regexp("`[^`]+`" + `|(?i:(?:https?://|ftp://|www\.)(?:[^\s"'<>` +
 		"`" + `]*[^\s"'<>.,;:!?)` + "`" + `])?)|[\w.+-]*@[\w.-]*\w`)
-	markup     = regexp.MustCompile("[\\\\`*\\[\\]<~]|&#?\\w+;|\\b_+|_+\\b")
-	blockStart = regexp.MustCompile(`^(?:[#>+=:-]|\d+[.)](?: |$))`)
+	markup     = lazy.Regexp("[\\\\`*\\[\\]<~]|&#?\\w+;|\\b_+|_+\\b")
+	blockStart = lazy.Regexp(`^(?:[#>+=:-]|\d+[.)](?: |$))`)
 )
 
 // inline makes s one line of Markdown that shows as written and has no effect.
@@ -115,7 +115,7 @@ func inline(s string) string { return escape(text.Head(text.Line(s), maxInline))
 func escape(line string) string {
 	var out strings.Builder
 	done := 0
-	for _, at := range codeSpanText.FindAllStringIndex(line, -1) {
+	for _, at := range codeSpanText().FindAllStringIndex(line, -1) {
 		if at[0] == done && done > 0 {
 			out.WriteByte(' ') // Two code spans that touch would read as one.
 		}
@@ -123,7 +123,7 @@ func escape(line string) string {
 		done = at[1]
 	}
 	out.WriteString(escapeMarkup(line[done:]))
-	escaped := blockStart.ReplaceAllStringFunc(out.String(), func(marker string) string {
+	escaped := blockStart().ReplaceAllStringFunc(out.String(), func(marker string) string {
 		digits := len(marker) - len(strings.TrimLeft(marker, "0123456789"))
 		return marker[:digits] + `\` + marker[digits:]
 	})
@@ -135,7 +135,7 @@ func escape(line string) string {
 }
 
 func escapeMarkup(s string) string {
-	return markup.ReplaceAllStringFunc(s, func(found string) string {
+	return markup().ReplaceAllStringFunc(s, func(found string) string {
 		if found[0] == '_' {
 			return strings.Repeat(`\_`, len(found))
 		}

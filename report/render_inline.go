@@ -2,18 +2,18 @@ package report
 
 import (
 	"html"
-	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark/ast"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
 var (
-	escapeOrEntity = regexp.MustCompile(`\\[[:punct:]]|&#?\w+;`)
-	colourCode     = regexp.MustCompile(`\x1b\[[0-9;:]*m`)
+	escapeOrEntity = lazy.Regexp(`\\[[:punct:]]|&#?\w+;`)
+	colourCode     = lazy.Regexp(`\x1b\[[0-9;:]*m`)
 )
 
 // inlines draws the text in a node, in the style that it inherits.
@@ -24,7 +24,7 @@ func (r renderer) inlines(parent ast.Node, style string) string {
 		case *ast.Text:
 			written := string(node.Value(r.source))
 			if !node.IsRaw() {
-				written = escapeOrEntity.ReplaceAllStringFunc(written, unescape)
+				written = escapeOrEntity().ReplaceAllStringFunc(written, unescape)
 			}
 			out.WriteString(colorize(style, written) + when(node.SoftLineBreak(), " ") + when(node.HardLineBreak(), "\n"))
 		case *ast.CodeSpan:
@@ -67,7 +67,7 @@ func wrap(painted string, width int) []string {
 	for i := range rows {
 		rows[i] = open + rows[i]
 		open = ""
-		if codes := colourCode.FindAllString(rows[i], -1); codes != nil && codes[len(codes)-1] != ansi.ResetStyle {
+		if codes := colourCode().FindAllString(rows[i], -1); codes != nil && codes[len(codes)-1] != ansi.ResetStyle {
 			rows[i] += ansi.ResetStyle
 			open = codes[len(codes)-1]
 		}

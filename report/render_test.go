@@ -53,7 +53,7 @@ func FuzzRenderLetsNoControlThrough(f *testing.F) {
 				t.Errorf("the text set its own colours: %q", drawn)
 			}
 			if style == Dark || style == Light {
-				drawn = colourCode.ReplaceAllString(drawn, "")
+				drawn = colourCode().ReplaceAllString(drawn, "")
 			}
 			if text.Clean(drawn) != drawn {
 				t.Errorf("%s: %q", style, drawn)

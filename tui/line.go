@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 )
 
@@ -206,7 +207,7 @@ func (l line) withCaret(x int) line {
 	return join(l.cut(0, x), line{{caret: true}}, l.cut(x, l.width()))
 }
 
-var sgrSequence = regexp.MustCompile(`\x1b\[([0-9;:]*)m`)
+var sgrSequence = lazy.Regexp(`\x1b\[([0-9;:]*)m`)
 
 // parseStyledLine parses a row of a rendered report. It keeps the colour sequences, and drops all others.
 func parseStyledLine(row string) (l line) {
@@ -221,7 +222,7 @@ func parseStyledLine(row string) (l line) {
 			l = append(l, s)
 		}
 	}
-	for _, match := range sgrSequence.FindAllStringSubmatchIndex(row, -1) {
+	for _, match := range sgrSequence().FindAllStringSubmatchIndex(row, -1) {
 		add(row[next:match[0]])
 		if parameters := row[match[2]:match[3]]; parameters == "" || parameters == "0" {
 			sgr = ""

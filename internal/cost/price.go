@@ -4,9 +4,10 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/proctor-qa/proctor/internal/lazy"
 )
 
 //go:generate go run ./gen $CATWALK_DIR $CATWALK_DATE
@@ -92,11 +93,11 @@ var table = sync.OnceValue(func() (t priceTable) {
 	return t
 })
 
-var snapshotDate = regexp.MustCompile(`-20\d\d-?\d\d-?\d\d$`)
+var snapshotDate = lazy.Regexp(`-20\d\d-?\d\d-?\d\d$`)
 
 // findEntry looks a model up in the table. It ignores a date suffix, but never guesses from a similar name.
 func findEntry(model string) (entry, bool) {
 	name := strings.TrimPrefix(strings.ToLower(model), "models/")
-	found, ok := table().Models[snapshotDate.ReplaceAllString(name, "")]
+	found, ok := table().Models[snapshotDate().ReplaceAllString(name, "")]
 	return found, ok
 }

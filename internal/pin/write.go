@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/llm"
 	"github.com/proctor-qa/proctor/internal/project"
 	"github.com/proctor-qa/proctor/internal/redact"
@@ -242,8 +242,8 @@ func (p *Pinning) withExtraStep(steps []flow.Step, extra flow.Step, written stri
 }
 
 var (
-	interpreter = regexp.MustCompile(`(^|/)(python[\d.]*|node|perl|ruby|jq)$`)
-	sharedTemp  = regexp.MustCompile(`(^|[^\w./}-])(/var)?/tmp/`)
+	interpreter = lazy.Regexp(`(^|/)(python[\d.]*|node|perl|ruby|jq)$`)
+	sharedTemp  = lazy.Regexp(`(^|[^\w./}-])(/var)?/tmp/`)
 )
 
 // checkPortable refuses checks that could work only in one run or on one machine.
@@ -262,14 +262,14 @@ func (s sourceRun) checkPortable(checks []flow.Check, interpreterExplained bool)
 		if day := s.Started.Format("2006-01-02"); strings.Contains(written, day) && !strings.Contains(flowYAML, day) {
 			return fmt.Errorf("%s is the day of that run; leave it out, or compute it", day)
 		}
-		if sharedTemp.MatchString(c.Run) && !sharedTemp.MatchString(flowYAML) {
+		if sharedTemp().MatchString(c.Run) && !sharedTemp().MatchString(flowYAML) {
 			return errors.New(`a check names /tmp, where a later run would find this one's files; use "$PROCTOR_SCRATCH"`)
 		}
 		script, err := shell.Parse(c.Run)
 		if err != nil {
 			return fmt.Errorf("a script is not valid shell: %w", err)
 		}
-		if i := slices.IndexFunc(script.Programs(), interpreter.MatchString); i >= 0 && !interpreterExplained {
+		if i := slices.IndexFunc(script.Programs(), interpreter().MatchString); i >= 0 && !interpreterExplained {
 			return fmt.Errorf(
 				"a check calls %s; use http, json and capture, or say in interpreter_needed_for why the system under test needs it",
 				script.Programs()[i],

@@ -3,16 +3,16 @@ package project
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"strings"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/variable"
 	"github.com/proctor-qa/proctor/store"
 )
 
-var passwordLabel = regexp.MustCompile(`(?i)(pass|pwd)[^\n]{0,20}$`)
+var passwordLabel = lazy.Regexp(`(?i)(pass|pwd)[^\n]{0,20}$`)
 
 // ExtractPlanSecrets replaces each credential in a plan with a variable, and stores the values for p's runs.
 // declared adds the credentials that only a model could tell from ordinary words.
@@ -27,7 +27,7 @@ func ExtractPlanSecrets(a *app.App, p store.Project, plan string, declared map[s
 	}
 	for _, found := range a.Masker(p).Guesses(plan) {
 		base := "PLAN_KEY"
-		if found.Label == "password" || passwordLabel.MatchString(plan[max(0, found.Start-40):found.Start]) {
+		if found.Label == "password" || passwordLabel().MatchString(plan[max(0, found.Start-40):found.Start]) {
 			base = "PLAN_PASSWORD"
 		}
 		name := base

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
@@ -71,11 +71,11 @@ func normalize(a *app.App, p store.Project) (store.Project, error) {
 	return p, nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
+var unsafeInName = lazy.Regexp(`[^\pL\pN._-]+`)
 
 func repoName(r store.Repo, earlier []store.Repo) string {
 	base := strings.TrimSuffix(filepath.Base(strings.ReplaceAll(r.URL, ":", "/")+r.Path), ".git")
-	base = strings.Trim(unsafeInName.ReplaceAllString(base, "-"), ".-")
+	base = strings.Trim(unsafeInName().ReplaceAllString(base, "-"), ".-")
 	if base == "" {
 		base = "repo"
 	}

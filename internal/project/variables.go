@@ -4,22 +4,22 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/redact"
 	"github.com/proctor-qa/proctor/store"
 )
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func checkVariables(p store.Project) error {
 	for _, name := range p.Secrets {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return CheckSecretName(name)
 		}
 		if _, both := p.Env[name]; both {
@@ -46,7 +46,7 @@ func CheckSecretName(name string) error {
 	if bare := strings.Trim(name, "${}"); bare != name && mayBeShown(bare) {
 		return app.BadInputf("%q is not a variable name; write %s without the $", name, bare)
 	}
-	if !variableName.MatchString(name) {
+	if !variableName().MatchString(name) {
 		return app.BadInputf(
 			"what was given is not a variable name, and is not repeated in case it is the secret; use letters, digits and underscores",
 		)
@@ -70,7 +70,7 @@ func CheckAssignment(name, value string) error {
 	if holder := variableWithValue(name + "=" + value); holder != "" && redact.SecretVariable(holder, name+"="+value) {
 		return valueGivenError(holder)
 	}
-	valid := variableName.MatchString(name)
+	valid := variableName().MatchString(name)
 	padding := strings.Trim(value, "=") == ""
 	if (padding || !valid) && redact.LooksLikeValue(name) {
 		return errCredential

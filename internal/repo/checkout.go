@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/proctor-qa/proctor/internal/disk"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -122,7 +122,7 @@ func fetchSubmodules(ctx context.Context, dir, url string) error {
 	return err
 }
 
-var abbreviatedHash = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)
+var abbreviatedHash = lazy.Regexp(`^[0-9a-fA-F]{4,64}$`)
 
 func fetch(ctx context.Context, bare string, r store.Repo) (commit string, err error) {
 	if _, err := Git(ctx, bare, "init", "--quiet", "--bare"); err != nil {
@@ -132,7 +132,7 @@ func fetch(ctx context.Context, bare string, r store.Repo) (commit string, err e
 	_ = os.Remove(filepath.Join(bare, "shallow.lock"))
 	wanted := "FETCH_HEAD"
 	_, err = Git(ctx, bare, "fetch", "--progress", "--no-tags", "--depth=1", "--", r.URL, cmp.Or(r.Ref, "HEAD"))
-	if err != nil && abbreviatedHash.MatchString(r.Ref) {
+	if err != nil && abbreviatedHash().MatchString(r.Ref) {
 		// No server accepts an abbreviated hash, and some accept no hash at all, so the whole history is fetched.
 		wanted = r.Ref
 		_, err = Git(ctx, bare, "fetch", "--progress", "--depth=2147483647",

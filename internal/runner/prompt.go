@@ -3,13 +3,13 @@ package runner
 import (
 	_ "embed"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/browser"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/repo"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/store"
@@ -100,9 +100,9 @@ func (a *attempt) failedChecks() (lines []string) {
 }
 
 var (
-	listHeading = regexp.MustCompile(`(?i)^[#*_\s]*(problems|facts)[*_\s]*(?::[*_\s]*(.*))?$`)
-	bullet      = regexp.MustCompile(`^(?:[-*•]|\d+[.)])\s+`)
-	emptyItem   = regexp.MustCompile(`(?i)^[\pP\s]*(none|n/a|no problems)?[\pP\s]*$`)
+	listHeading = lazy.Regexp(`(?i)^[#*_\s]*(problems|facts)[*_\s]*(?::[*_\s]*(.*))?$`)
+	bullet      = lazy.Regexp(`^(?:[-*•]|\d+[.)])\s+`)
+	emptyItem   = lazy.Regexp(`(?i)^[\pP\s]*(none|n/a|no problems)?[\pP\s]*$`)
 )
 
 // parseFinalMessage takes the lists of problems and facts from an agent's final message. It drops everything else,
@@ -112,19 +112,19 @@ func parseFinalMessage(message string) (problems, facts []string) {
 	listStarted := false
 	for line := range strings.Lines(message) {
 		item := strings.TrimSpace(line)
-		if heading := listHeading.FindStringSubmatch(item); heading != nil {
+		if heading := listHeading().FindStringSubmatch(item); heading != nil {
 			item = heading[2]
 			listStarted = false
 			list = &facts
 			if strings.EqualFold(heading[1], "problems") {
 				list = &problems
 			}
-		} else if prose := item != "" && !bullet.MatchString(item) && strings.HasPrefix(line, item); prose && listStarted {
+		} else if prose := item != "" && !bullet().MatchString(item) && strings.HasPrefix(line, item); prose && listStarted {
 			list = nil
 		}
 		listStarted = listStarted || item != ""
-		item = bullet.ReplaceAllString(item, "")
-		if list != nil && len(*list) < maxListItems && !emptyItem.MatchString(item) {
+		item = bullet().ReplaceAllString(item, "")
+		if list != nil && len(*list) < maxListItems && !emptyItem().MatchString(item) {
 			*list = append(*list, text.Head(item, maxListItemLen))
 		}
 	}

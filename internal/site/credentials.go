@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,13 +16,13 @@ import (
 
 // variableReference matches $NAME and ${NAME}. Only the braced form takes small
 // letters, so that a password such as $ecret is not taken for a reference.
-var variableReference = regexp.MustCompile(`\$(?:\{[A-Za-z_]\w*\}|[A-Z_][A-Z0-9_]*\b)`)
+var variableReference = lazy.Regexp(`\$(?:\{[A-Za-z_]\w*\}|[A-Z_][A-Z0-9_]*\b)`)
 
 func variableName(reference string) string { return strings.Trim(reference, "${}") }
 
 // isLiteralSecretHeader reports whether a header is a credential that is written out.
 func isLiteralSecretHeader(name, value string) bool {
-	if variableReference.MatchString(value) {
+	if variableReference().MatchString(value) {
 		return false
 	}
 	line := name + ": " + value
@@ -55,7 +54,7 @@ func credentials(
 ) (header http.Header, secrets []string, err error) {
 	var missing []string
 	expand := func(value string) string {
-		return variableReference.ReplaceAllStringFunc(value, func(reference string) string {
+		return variableReference().ReplaceAllStringFunc(value, func(reference string) string {
 			name := variableName(reference)
 			secrets = append(secrets, name)
 			if lookup(name) == "" {

@@ -115,7 +115,7 @@ func (v *validator) checkCredentials() {
 	}
 	if auth := v.settings.BasicAuth; auth != nil {
 		v.require(auth.User != "", yamlPath{"basic_auth"}, "basic_auth needs a user")
-		v.require(auth.Password != "" && variableReference.FindString(auth.Password) == auth.Password,
+		v.require(auth.Password != "" && variableReference().FindString(auth.Password) == auth.Password,
 			yamlPath{"basic_auth", "password"},
 			"basic_auth: the password must be a variable, such as ${STAGING_PASSWORD}, so that it is never stored")
 	}
