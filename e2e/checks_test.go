@@ -1,6 +1,11 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -133,4 +138,55 @@ func TestStepsThatNeedAnUnsetVariableAreNotAllTried(t *testing.T) {
 	if len(model.Named("verdict")) != 1 {
 		t.Errorf("the judge was asked %d times", len(model.Named("verdict")))
 	}
+}
+
+func TestChecksAreRecordedInOrderAndEachHasItsOwnTime(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	u.Configure("timeouts: {check: 3s}")
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		number, _ := strconv.Atoi(r.URL.Path[1:])
+		_, _ = fmt.Fprintf(w, `{"next":%d}`, number+1)
+	}))
+	defer api.Close()
+	withFlow(u, `steps:
+  - id: chain
+    title: Chain
+    criteria: [It ends, It counts, It miscounts]
+    checks:
+      - {http: GET $API/0, expect: [{json: 'until(false; .)', covers: [1]}], capture: {N: {json: .next}}}
+      - {http: GET $API/$N, expect: [{json: .next == 2, covers: [2]}], capture: {N: {json: .next}}}
+      - {http: GET $API/$N, expect: [{json: .next == 9, covers: [3]}], capture: {N: {json: .next}}}
+      - {run: 'echo "$N"', expect: [{equals: '3', covers: [2]}]}
+      - {http: GET $API/$N, expect: [{json: .next == 4, covers: [2]}]}`, "--env", "API="+api.URL)
+	result := runShop(u, 1)
+	var rulings []store.Ruling
+	for _, criterion := range result.Steps[0].Criteria {
+		rulings = append(rulings, criterion.Result)
+	}
+	if !slices.Equal(rulings, []store.Ruling{store.NotShown, store.Met, store.NotMet}) {
+		t.Errorf("the criteria are %+v", result.Steps[0].Criteria)
+	}
+	transcript, err := u.Store().Transcript(result.ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer transcript.Close()
+	var order string
+	err = transcript.Drain(func(event store.Event) {
+		if event.Kind == store.EventCall || event.Kind == store.EventResult {
+			order += fmt.Sprintf("%.1s%d ", event.Kind, event.Call)
+		}
+	})
+	if err != nil || order != "c1 r1 c2 r2 c3 r3 c4 r4 c5 r5 " {
+		t.Errorf("the transcript has %s (%v)", order, err)
+	}
+}
+
+func TestATestThatNeverStartsLeavesNoWorker(t *testing.T) {
+	t.Parallel()
+	u := newTester(t)
+	u.Run("test", "--help").Want(0)
+	u.Run("test", "missing.flow.yaml").Want(2, "missing.flow.yaml")
+	u.AwaitNoProcess()
 }

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -52,8 +51,8 @@ type textCondition struct {
 	text *string
 }
 
-func (e Expectation) textConditions() []textCondition {
-	return []textCondition{
+func (e Expectation) textConditions() [6]textCondition {
+	return [...]textCondition{
 		{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals},
 		{"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON},
 	}
@@ -130,18 +129,28 @@ func (c Check) Command() string {
 		return c.Run
 	}
 	method, url := c.Request()
-	lines := []string{method + " " + url}
-	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
-		lines = append(lines, name+": "+c.Headers[name])
+	command := method + " " + url
+	for _, name := range sortedKeys(c.Headers) {
+		command += "\n" + name + ": " + c.Headers[name]
 	}
 	var fields []string
-	for _, name := range slices.Sorted(maps.Keys(c.Form)) {
+	for _, name := range sortedKeys(c.Form) {
 		fields = append(fields, name+"="+c.Form[name])
 	}
 	if body := c.Body.Text + c.Body.JSON + strings.Join(fields, "&"); body != "" {
-		lines = append(lines, body)
+		command += "\n" + body
 	}
-	return strings.Join(lines, "\n")
+	return command
+}
+
+// sortedKeys allocates nothing for an empty map, as most of a check's are.
+func sortedKeys[V any](m map[string]V) []string {
+	keys := make([]string, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // Duration is a length of time, written with its unit.

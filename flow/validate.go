@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,8 @@ const (
 	maxTextSize = 100 << 10
 	// maxSuggestions bounds the search for likely branch targets, which reads every id.
 	maxSuggestions = 10
+	// deepestPath is the length of a path such as steps.0.checks.0.expect.0.covers.0.
+	deepestPath = 8
 )
 
 // Validate returns an error that lists what is wrong with f, or nil.
@@ -39,7 +42,8 @@ func (f Flow) Validate() error {
 // yamlPath leads to a value in the file, by keys and list indexes.
 type yamlPath []any
 
-func (p yamlPath) to(parts ...any) yamlPath { return slices.Concat(p, parts) }
+// to returns a longer path. It may share p's memory, so it holds only until the next one is made from p.
+func (p yamlPath) to(parts ...any) yamlPath { return append(p, parts...) }
 
 type validator struct {
 	lines    yamlfile.Lines
@@ -135,7 +139,7 @@ func (v *validator) flow(f Flow) {
 	perStep := make([]validator, len(steps))
 	for i, step := range steps {
 		_, phase := f.StepAt(i)
-		at := yamlPath{cmp.Or(string(phase), "steps"), listed[phase]}
+		at := make(yamlPath, 0, deepestPath).to(cmp.Or(string(phase), "steps"), listed[phase])
 		listed[phase]++
 		perStep[i] = validator{lines: v.lines, indexByID: v.indexByID, branchTargets: v.branchTargets}
 		group.Go(func() error {
@@ -194,7 +198,7 @@ func (v *validator) step(at yamlPath, s Step) {
 		v.requiredText(at.to("criteria", i), fmt.Sprintf("criterion %d", i+1), criterion)
 	}
 	for i, check := range s.Checks {
-		checkValidator{v, check, fmt.Sprintf("check %d", i+1), len(s.Criteria)}.validate(at.to("checks", i))
+		checkValidator{v, check, "check " + strconv.Itoa(i+1), len(s.Criteria)}.validate(at.to("checks", i))
 	}
 }
 
@@ -232,5 +236,5 @@ func (v *validator) suggestTarget(to string) string {
 // quoted shortens and quotes the user's text for a message.
 func quoted(s string) string {
 	const limit = 60
-	return fmt.Sprintf("%q", text.Head(s, limit))
+	return strconv.Quote(text.Head(s, limit))
 }

@@ -3,9 +3,9 @@ package flow
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -60,10 +60,10 @@ func (v checkValidator) validate(at yamlPath) {
 	v.covers(at, v.name, v.Covers)
 	v.limitCount(at.to("expect"), "expectations", len(v.Expect))
 	for i, e := range v.Expect {
-		v.expectation(at.to("expect", i), fmt.Sprintf("expectation %d of %s", i+1, v.name), e)
+		v.expectation(at.to("expect", i), "expectation "+strconv.Itoa(i+1)+" of "+v.name, e)
 	}
 	v.limitCount(at.to("capture"), "captures", len(v.Capture))
-	for _, name := range slices.Sorted(maps.Keys(v.Capture)) {
+	for _, name := range sortedKeys(v.Capture) {
 		v.capture(at.to("capture", name), name, v.Capture[name])
 	}
 }
@@ -76,7 +76,7 @@ func (v checkValidator) request(at yamlPath) {
 			`"http" of %s must be a method and a URL that starts with http://, https:// or a variable, such as "GET $API/carts"`,
 			v.name)
 	}
-	for _, header := range slices.Sorted(maps.Keys(v.Headers)) {
+	for _, header := range sortedKeys(v.Headers) {
 		v.headerName(at.to("headers", header), header)
 		if !httpguts.ValidHeaderFieldValue(v.Headers[header]) {
 			v.fail(at.to("headers", header),
@@ -129,7 +129,7 @@ func (v checkValidator) expectation(at yamlPath, name string, e Expectation) {
 		}
 		onText = true
 		at := at.to(test.key)
-		label := fmt.Sprintf("%q of %s", test.key, name)
+		label := `"` + test.key + `" of ` + name
 		switch {
 		case test.key == "equals":
 			v.optionalText(at, label, *test.text)
@@ -181,7 +181,7 @@ func (v checkValidator) pattern(at yamlPath, label, source string) *regexp.Regex
 }
 
 func (v checkValidator) capture(at yamlPath, name string, c Capture) {
-	label := fmt.Sprintf("the capture %s of %s", quoted(name), v.name)
+	label := "the capture " + quoted(name) + " of " + v.name
 	switch {
 	case !captureName().MatchString(name):
 		v.fail(at, "%s needs a name of capitals, digits and underscores, such as CART_ID", label)

@@ -64,8 +64,12 @@ func (s *Store) UpdateOrAddProject(fresh Project, change func(p *Project, isNew 
 		if !found {
 			p = fresh
 		}
+		before, _ := json.Marshal(p) // Had it failed, so would putProject.
 		if err := change(&p, !found); err != nil {
 			return err
+		}
+		if after, _ := json.Marshal(p); found && bytes.Equal(before, after) {
+			return errNothingToWrite
 		}
 		return t.putProject(p)
 	})

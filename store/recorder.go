@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -117,10 +118,14 @@ func (t txn) putSteps(runID string, steps []Step) error {
 // Append adds an event to the transcript in one write, so that followers never see half of it.
 func (r *Recorder) Append(event Event) error { return r.AppendAll([]Event{event}) }
 
+var lineBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // AppendAll is like Append, for several events.
 func (r *Recorder) AppendAll(events []Event) error {
-	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
+	lines := lineBuffers.Get().(*bytes.Buffer)
+	defer lineBuffers.Put(lines)
+	lines.Reset()
+	encoder := json.NewEncoder(lines)
 	encoder.SetEscapeHTML(false)
 	for i := range events {
 		if err := encoder.Encode(&events[i]); err != nil {

@@ -100,6 +100,17 @@ func (s *Store) Result(ref string) (Result, error) {
 	})
 }
 
+// ResultWithoutFlow is like Result, but may leave out Detail.Flow, which is most of a long flow's result.
+func (s *Store) ResultWithoutFlow(ref string) (Result, error) {
+	return viewValue(s, func(t txn) (Result, error) {
+		run, err := s.run(t, ref)
+		if err != nil {
+			return Result{}, err
+		}
+		return s.resultWithoutFlow(t, run)
+	})
+}
+
 // Steps returns a run's steps, without the cost of reading the rest of its Result.
 func (s *Store) Steps(run Run) ([]Step, error) {
 	return viewValue(s, func(t txn) ([]Step, error) { return s.steps(t, run) })
@@ -119,7 +130,15 @@ func (s *Store) steps(t txn, run Run) ([]Step, error) {
 	return steps, err
 }
 
-func (s *Store) result(t txn, run Run) (result Result, err error) {
+func (s *Store) result(t txn, run Run) (Result, error) {
+	result, err := s.resultWithoutFlow(t, run)
+	if err == nil {
+		_, err = t.get(detailBucket, run.ID+flowKey, &result.Flow)
+	}
+	return result, err
+}
+
+func (s *Store) resultWithoutFlow(t txn, run Run) (result Result, err error) {
 	result.Run = run
 	result.Steps, err = s.steps(t, run)
 	if err != nil {
@@ -146,8 +165,7 @@ func (s *Store) result(t txn, run Run) (result Result, err error) {
 		return result, err
 	}
 	sortFindings(result.Fixed, nil)
-	_, err = t.get(detailBucket, run.ID+flowKey, &result.Flow)
-	return result, err
+	return result, nil
 }
 
 // Abandoned returns the runs whose process died and that CloseAbandoned has not yet seen.

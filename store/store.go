@@ -39,6 +39,9 @@ var (
 // ErrBusy means that another process held the store's lock for too long.
 var ErrBusy = errors.New("busy")
 
+// errNothingToWrite ends a transaction without a commit, which would wait for the disk.
+var errNothingToWrite = errors.New("nothing to write")
+
 // userError is one of the errors above, with a message for the user.
 type userError struct {
 	kind    error
@@ -169,6 +172,8 @@ func (s *Store) transact(writable bool, body func(txn) error) (err error) {
 	}
 	if err := body(txn{tx}); errors.Is(err, errUnreadable) {
 		return s.withRemedy(err)
+	} else if errors.Is(err, errNothingToWrite) {
+		return nil
 	} else if err != nil || !writable {
 		return err
 	}

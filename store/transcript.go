@@ -2,13 +2,14 @@ package store
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
+
+	"github.com/go-json-experiment/json"
 )
 
 func (s *Store) eventsPath(runID string) string {
@@ -76,6 +77,7 @@ func (t *Transcript) Drain(visit func(Event)) error {
 func (t *Transcript) Close() { _ = t.file.Close() }
 
 // parseEvent turns a damaged line, such as a full disk leaves, into a notice, so that the rest can still be read.
+// A follower spends most of its time here, and this version of the JSON package takes half as long.
 func parseEvent(line []byte) (event Event) {
 	if json.Unmarshal(line, &event) != nil {
 		return Event{Kind: EventNotice, Text: "a line of the transcript is damaged"}

@@ -36,6 +36,7 @@ func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
 	if edit.Ending != 0 || r.Check.HTTP == "" {
 		changed.code = edit.Ending
 	}
+	headers := headerLines(changed.header, func(string) bool { return true })
 	statusChanged := changed.code != r.reply.code
 	switch shown := strings.ReplaceAll(changed.output, "\r\n", "\n"); {
 	case edit.Find == "" && edit.Replace == "" && statusChanged:
@@ -45,9 +46,9 @@ func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
 	case strings.Contains(shown, edit.Find):
 		changed.output = strings.Replace(shown, edit.Find, edit.Replace, 1)
 		changed.body = strings.Replace(strings.ReplaceAll(changed.body, "\r\n", "\n"), edit.Find, edit.Replace, 1)
-	case strings.Contains(headerLines(changed.header), edit.Find):
+	case strings.Contains(headers, edit.Find):
 		changed.header = http.Header{}
-		for line := range strings.Lines(strings.Replace(headerLines(r.reply.header), edit.Find, edit.Replace, 1)) {
+		for line := range strings.Lines(strings.Replace(headers, edit.Find, edit.Replace, 1)) {
 			if name, value, found := strings.Cut(line, ":"); found {
 				changed.header.Add(name, strings.TrimSpace(value))
 			}
@@ -60,16 +61,6 @@ func (r Result) Edited(ctx context.Context, edit Edit) (Result, error) {
 		return r, fmt.Errorf("its output does not have %q", edit.Find)
 	}
 	return r.withReply(ctx, changed), nil
-}
-
-func headerLines(header http.Header) string {
-	var out strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		for _, value := range header[name] {
-			out.WriteString(name + ": " + value + "\n")
-		}
-	}
-	return out.String()
 }
 
 func (r Result) withReply(ctx context.Context, changed reply) Result {

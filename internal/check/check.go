@@ -3,7 +3,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,9 +23,6 @@ import (
 // HTTPTool is the Tool of a call that is an http check.
 const HTTPTool = "http"
 
-// The pause between the tries of a check with "within" starts at firstPause and doubles up to longestPause.
-const firstPause, longestPause = 50 * time.Millisecond, time.Second
-
 // Runner holds what the checks of one run share. It is safe for concurrent use.
 type Runner struct {
 	// mask hides the secrets in a text, and addSecret adds a value to those that it hides.
@@ -34,7 +30,7 @@ type Runner struct {
 	addSecret func(name, value string)
 	onSave    func(SavedState)
 
-	client *http.Client
+	client client
 
 	mu       sync.Mutex
 	captured map[string]variable.Value
@@ -48,7 +44,7 @@ func New(mask func(string) string, addSecret func(name, value string), onSave fu
 }
 
 // Close ends the connections that were kept open.
-func (r *Runner) Close() { r.client.CloseIdleConnections() }
+func (r *Runner) Close() { r.client.transport.CloseIdleConnections() }
 
 // Task is one check to carry out.
 type Task struct {
@@ -134,27 +130,6 @@ func (r Result) withStatus(status store.Status, format string, args ...any) Resu
 // action runs a prepared command or sends a prepared request, once.
 type action func(ctx context.Context, result Result, live io.Writer) Result
 
-// Run carries out a check. If ctx ends first, the result is Unverified.
-func (r *Runner) Run(ctx context.Context, task Task) Result {
-	result, act := r.prepare(task)
-	if act != nil {
-		result.Command = r.mask(result.Command)
-		live := io.Discard
-		if task.OnStart != nil {
-			// A secret capture cannot be masked until the reply is complete, so such a check shows no live output.
-			if writer := task.OnStart(result.Tool(), result.Command); writer != nil {
-				defer func() { _ = writer.Close() }()
-				if !capturesSecret(task.Check) {
-					live = writer
-				}
-			}
-		}
-		result = r.retry(ctx, task, func(ctx context.Context) Result { return act(ctx, result, live) })
-	}
-	result.Reason = r.mask(result.Reason)
-	return result
-}
-
 // prepare looks up the check's variables. It returns a nil action if the check cannot be carried out.
 func (r *Runner) prepare(task Task) (Result, action) {
 	result := Result{Check: task.Check, mask: r.mask, values: map[string]variable.Value{}}
@@ -198,73 +173,4 @@ func FlagFor(name string) string {
 		return "--secret " + name
 	}
 	return fmt.Sprintf("--env %s=value or --secret %[1]s", name)
-}
-
-// retry tries the check until it stops failing or its "within" is over, and saves the last try's captures.
-func (r *Runner) retry(ctx context.Context, task Task, try func(context.Context) Result) Result {
-	deadline := time.Now().Add(time.Duration(task.Check.Within))
-	var firstReason string
-	pause := firstPause
-	for tries := 1; ; tries++ {
-		result, found := r.tryOnce(ctx, task.Limit, try)
-		firstReason = cmp.Or(firstReason, result.Reason)
-		left := time.Until(deadline)
-		if result.Status != store.Failed || left <= 0 {
-			if result.Status == store.Failed && tries > 1 {
-				// A request that creates something may fail differently when repeated, so the first reason is given
-				// too.
-				atFirst := ""
-				if firstReason != result.Reason {
-					atFirst = "; at first, " + firstReason
-				}
-				result.Reason += fmt.Sprintf(" (tried %d times in %s%s)", tries, task.Check.Within, atFirst)
-			}
-			r.save(found)
-			return result
-		}
-		select {
-		case <-ctx.Done():
-			return result.withStatus(store.Unverified, "%v, while %s", context.Cause(ctx), result.Reason)
-		case <-time.After(min(pause, left)):
-		}
-		pause = min(2*pause, longestPause)
-	}
-}
-
-func (r *Runner) tryOnce(
-	ctx context.Context, limit time.Duration, try func(context.Context) Result,
-) (Result, SavedState) {
-	if limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not finish within %s (timeouts.check)", limit))
-		defer cancel()
-	}
-	result := try(ctx)
-	if !result.HasReply() {
-		result.Output = r.mask(result.Output)
-		if capturesSecret(result.Check) && result.Output != "" {
-			result.Output = withheld
-		}
-		return result, SavedState{}
-	}
-	// The reply is compared before it is masked, so that a mask can neither hide nor fake a match.
-	eval := &evaluation{Result: result}
-	found, failures := eval.extractCaptures(ctx, r.addSecret)
-	result = eval.evaluate(ctx, failures)
-	result.Output = eval.transcriptText()
-	switch {
-	case result.Check.HTTP != "":
-	case result.Status == store.Failed:
-		result = eval.blameEnvironment(result)
-	case result.Status == store.Passed:
-		if denial := eval.unnoticedDenial(ctx); denial != "" {
-			result = result.withDeniedWrite(denial)
-		} else {
-			result = eval.rejectEmptyPass(result)
-		}
-	}
-	if ctx.Err() != nil && result.Status == store.Failed {
-		result = result.withStatus(store.Unverified, "%v", context.Cause(ctx))
-	}
-	return result, found
 }

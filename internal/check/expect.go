@@ -45,35 +45,43 @@ type evaluation struct {
 // conditions splits the check's expectations so that each has one key, and puts those on the status first. Dollar
 // signs in the literal Check.Contains are doubled, so that they are not expanded.
 func (r *evaluation) conditions() []flow.Expectation {
-	c := r.Check
-	var statuses, texts []flow.Expectation
+	c := &r.Check
+	split := make([]flow.Expectation, 0, 1+len(c.Contains)+len(c.Expect))
+	coversOf := func(e *flow.Expectation) []int {
+		if len(e.Covers) == 0 {
+			return c.Covers
+		}
+		return e.Covers
+	}
+	for i := range c.Expect {
+		if e := &c.Expect[i]; e.Exit != nil || e.Status != nil {
+			split = append(split, flow.Expectation{Exit: e.Exit, Status: e.Status, Covers: coversOf(e)})
+		}
+	}
+	switch {
+	case c.HTTP == "" && (c.Exit != 0 || len(split) == 0):
+		split = append(split, flow.Expectation{Exit: &c.Exit, Covers: c.Covers})
+	case len(split) == 0:
+		split = append(split, flow.Expectation{Covers: c.Covers})
+	}
 	for _, wanted := range c.Contains {
-		texts = append(texts, flow.Expectation{Contains: new(strings.ReplaceAll(wanted, "$", "$$")), Covers: c.Covers})
+		split = append(split, flow.Expectation{Contains: new(strings.ReplaceAll(wanted, "$", "$$")), Covers: c.Covers})
 	}
 	for _, e := range c.Expect {
-		if len(e.Covers) == 0 {
-			e.Covers = c.Covers
-		}
-		if e.Exit != nil || e.Status != nil {
-			statuses = append(statuses, flow.Expectation{Exit: e.Exit, Status: e.Status, Covers: e.Covers})
+		if expectedText(e) == nil {
+			continue
 		}
 		for _, one := range []flow.Expectation{
 			{Contains: e.Contains}, {NotContains: e.NotContains}, {Equals: e.Equals},
 			{Matches: e.Matches}, {NotMatches: e.NotMatches}, {JSON: e.JSON},
 		} {
 			if expectedText(one) != nil {
-				one.Header, one.Covers = e.Header, e.Covers
-				texts = append(texts, one)
+				one.Header, one.Covers = e.Header, coversOf(&e)
+				split = append(split, one)
 			}
 		}
 	}
-	switch {
-	case c.HTTP == "" && (c.Exit != 0 || len(statuses) == 0):
-		statuses = append(statuses, flow.Expectation{Exit: &c.Exit, Covers: c.Covers})
-	case len(statuses) == 0:
-		statuses = append(statuses, flow.Expectation{Covers: c.Covers})
-	}
-	return append(statuses, texts...)
+	return split
 }
 
 // expectedText returns the text of an expectation with one key, or nil if it is on the exit status or HTTP status.
@@ -125,11 +133,13 @@ func (r Result) StatusText() string {
 func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 	result := r.Result
 	unexpectedError := r.isUnexpectedError()
-	result.Outcomes = nil
+	conditions := r.conditions()
+	result.Outcomes = make([]Outcome, 0, len(conditions))
+	statusHolds := Outcome{Ruling: store.Met, Quote: r.StatusText()}
 	var misses []string
 	var unverifiedReason string
-	for _, e := range r.conditions() {
-		outcome := Outcome{Ruling: store.Met, Quote: r.StatusText()}
+	for _, e := range conditions {
+		outcome := statusHolds
 		absence := isAbsence(e)
 		switch {
 		case expectedText(e) == nil && !r.statusMatches(e):

@@ -9,12 +9,11 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/http/cookiejar"
 	"net/http/httptrace"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -23,19 +22,11 @@ import (
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
 	"github.com/proctor-qa/proctor/internal/jq"
+	"github.com/proctor-qa/proctor/internal/lazy"
 	"github.com/proctor-qa/proctor/internal/text"
 	"github.com/proctor-qa/proctor/internal/variable"
 	"github.com/proctor-qa/proctor/store"
 )
-
-func newClient() *http.Client {
-	jar, _ := cookiejar.New(nil) // It never fails.
-	return &http.Client{
-		Jar: jar, Transport: http.DefaultTransport.(*http.Transport).Clone(),
-		// Redirects are not followed. A check may be about one, and ending up on a sign-in page is not a success.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
 
 // expand replaces the variables in s with their values, unescaped.
 func (r Result) expand(s string) string {
@@ -48,33 +39,39 @@ func (r *Runner) prepareRequest(result Result, watch *sandbox.Watch) (Result, ac
 	if err != nil {
 		return result.withStatus(store.Blocked, "%v", err), nil
 	}
-	sent := flow.Check{HTTP: method + " " + address, Headers: map[string]string{}}
 	body, contentType := result.requestBody()
-	sent.Body.Text = body
-	header := http.Header{"User-Agent": {"proctor"}, "Accept": {"*/*"}}
-	if contentType != "" {
-		header.Set("Content-Type", contentType)
+	request, err := http.NewRequest(method, address, strings.NewReader(body))
+	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+		return result.withStatus(store.Blocked, "%s is not a URL that starts with http:// or https://; check its variables",
+			text.Head(r.mask(address), excerptSize)), nil
 	}
-	for name, template := range result.Check.Headers {
+	request.Header["User-Agent"] = []string{"proctor"}
+	request.Header["Accept"] = []string{"*/*"}
+	if contentType != "" {
+		request.Header.Set("Content-Type", contentType)
+	}
+	sent := flow.Check{
+		HTTP: method + " " + address, Headers: maps.Clone(result.Check.Headers), Body: flow.Body{Text: body},
+	}
+	for name, template := range sent.Headers {
 		sent.Headers[name] = result.expand(template)
 		if !httpguts.ValidHeaderFieldValue(sent.Headers[name]) {
 			return result.withStatus(store.Blocked,
 				"a variable in the header %s holds a line break or a control character", name), nil
 		}
-		header.Set(name, sent.Headers[name])
+		request.Header.Set(name, sent.Headers[name])
 	}
+	if user := request.URL.User; user != nil && request.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	request.Host = request.Header.Get("Host")
 	result.Command = sent.Command()
 	return result, func(ctx context.Context, result Result, _ io.Writer) Result {
 		var timesSent atomic.Int32
-		request, err := http.NewRequestWithContext(withTrace(ctx, watch, &timesSent),
-			method, address, strings.NewReader(body))
-		if err != nil {
-			return result.withStatus(store.Blocked, "its URL is not valid: %v", err)
-		}
-		// The client adds the run's cookies to the header, and a later try must not send them twice.
-		request.Header = maps.Clone(header)
-		request.Host = header.Get("Host")
-		result = r.send(request, result)
+		try := request.WithContext(withTrace(ctx, watch, &timesSent))
+		try.Body, _ = request.GetBody() // It cannot fail for a string.
+		result = r.send(try, result)
 		result.Dropped = timesSent.Load() > 1 || timesSent.Load() == 1 && result.DownHost != ""
 		return result
 	}
@@ -114,8 +111,8 @@ func (r Result) requestBody() (body, contentType string) {
 }
 
 var (
-	hostOrPort = regexp.MustCompile(`^[\w.:\[\]-]*$`)
-	userInfo   = regexp.MustCompile(`://[^/?#]*@`)
+	hostOrPort = lazy.Regexp(`^[\w.:\[\]-]*$`)
+	userInfo   = lazy.Regexp(`://[^/?#]*@`)
 )
 
 // escapeInvalid escapes the bytes that no URL may hold: spaces, control characters and non-ASCII. It also escapes those
@@ -140,7 +137,6 @@ func (r *Runner) expandURL(template string, values map[string]variable.Value) (a
 	address = variable.Replace(template, func(name, before string) string {
 		value := values[name].Text
 		_, afterScheme, _ := strings.Cut(before, "://")
-		_, captured := r.Captured(name)
 		switch {
 		case before == "" && (strings.HasPrefix(template, "$"+name+"/") || strings.HasPrefix(template, "${"+name+"}/")):
 			return strings.TrimSuffix(value, "/")
@@ -154,37 +150,26 @@ func (r *Runner) expandURL(template string, values map[string]variable.Value) (a
 			return url.PathEscape(value)
 		case strings.HasPrefix(value, "/") && afterScheme != "":
 			return value
-		case strings.Contains(userInfo.FindString(template), name):
+		case strings.Contains(userInfo().FindString(template), name):
 			return url.User(value).String()
-		case !hostOrPort.MatchString(value) || captured && afterScheme != "" && !strings.HasSuffix(before, ":"):
+		case !hostOrPort().MatchString(value) || r.isCaptured(name) && afterScheme != "" && !strings.HasSuffix(before, ":"):
 			err = fmt.Errorf("$%s would change the host of the URL; put a / before it", name)
 		}
 		return value
 	})
-	address = escapeInvalid(address)
-	if err != nil {
-		return address, err
-	}
-	parsed, invalid := url.Parse(address)
-	if invalid != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		err = fmt.Errorf("%s is not a URL that starts with http:// or https://; check its variables",
-			text.Head(r.mask(address), excerptSize))
-	}
-	return address, err
+	return escapeInvalid(address), err
 }
 
 func (r *Runner) send(request *http.Request, result Result) Result {
-	response, err := r.clientFor(request).Do(request)
+	response, err := r.client.send(request)
 	var got *reply
 	if err == nil {
 		got, err = readReply(response)
 		_ = response.Body.Close()
-		if cookies := response.Header.Values("Set-Cookie"); cookies != nil {
-			r.save(SavedState{URL: request.URL.String(), Cookies: cookies})
+		if cookies := response.Header["Set-Cookie"]; cookies != nil {
+			r.client.keepCookies(cookieURL(request), cookies)
+			r.save(SavedState{URL: cookieURL(request).String(), Cookies: cookies})
 		}
-	}
-	if wrapped, is := errors.AsType[*url.Error](err); is {
-		err = wrapped.Err
 	}
 	network, _ := errors.AsType[*net.OpError](err)
 	switch {
@@ -216,16 +201,32 @@ var routineHeaders = []string{"Connection", "Content-Length", "Date", "Keep-Aliv
 
 // responseHead returns a response's status line and headers.
 func (r *evaluation) responseHead() string {
-	shown := maps.Clone(r.reply.header)
-	maps.DeleteFunc(shown, func(name string, _ []string) bool {
-		return slices.Contains(routineHeaders, name) &&
-			!slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
+	return statusLine(r.reply.code) + "\n" + headerLines(r.reply.header, func(name string) bool {
+		return !slices.Contains(routineHeaders, name) ||
+			slices.ContainsFunc(r.Check.Expect, func(e flow.Expectation) bool { return strings.EqualFold(e.Header, name) })
 	})
-	return statusLine(r.reply.code) + "\n" + headerLines(shown)
+}
+
+// headerLines returns the headers that pass the test, in order, a value to a line.
+func headerLines(header http.Header, isShown func(name string) bool) string {
+	names := make([]string, 0, len(header))
+	for name := range header {
+		if isShown(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	var out strings.Builder
+	for _, name := range names {
+		for _, value := range header[name] {
+			out.WriteString(name + ": " + value + "\n")
+		}
+	}
+	return out.String()
 }
 
 func statusLine(status int) string {
-	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
+	return strings.TrimSpace("HTTP " + strconv.Itoa(status) + " " + http.StatusText(status))
 }
 
 // WithoutHeaders shortens a request's output to its status line and its body.

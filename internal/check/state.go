@@ -18,6 +18,17 @@ type SavedState struct {
 	Cookies []string `json:"cookies,omitempty"`
 }
 
+// Replaces reports whether a Restore has no need of earlier once it has s. A secret is needed for its mask.
+func (s SavedState) Replaces(earlier SavedState) bool {
+	needed := len(earlier.Cookies) > 0
+	for name, value := range earlier.Captured {
+		_, again := s.Captured[name]
+		needed = needed || !again
+		addSecretsOf(name, value, func(string, string) { needed = true })
+	}
+	return !needed
+}
+
 // Restore loads the state that an earlier Runner saved.
 func (r *Runner) Restore(pieces []SavedState) {
 	for _, piece := range pieces {
@@ -25,7 +36,7 @@ func (r *Runner) Restore(pieces []SavedState) {
 			addSecretsOf(name, value, r.addSecret)
 		}
 		if address, err := url.Parse(piece.URL); err == nil {
-			r.client.Jar.SetCookies(address, (&http.Response{Header: http.Header{"Set-Cookie": piece.Cookies}}).Cookies())
+			r.client.keepCookies(address, piece.Cookies)
 		}
 		r.save(piece)
 	}
@@ -41,7 +52,7 @@ func (r *Runner) save(piece SavedState) {
 }
 
 // Jar holds the cookies that the run's requests share.
-func (r *Runner) Jar() http.CookieJar { return r.client.Jar }
+func (r *Runner) Jar() http.CookieJar { return r.client.jar }
 
 // Captured returns a capture's latest value.
 func (r *Runner) Captured(name string) (variable.Value, bool) {
@@ -49,6 +60,11 @@ func (r *Runner) Captured(name string) (variable.Value, bool) {
 	defer r.mu.Unlock()
 	value, found := r.captured[name]
 	return value, found
+}
+
+func (r *Runner) isCaptured(name string) bool {
+	_, found := r.Captured(name)
+	return found
 }
 
 // Captures returns the sorted names of the variables captured so far.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"os"
@@ -68,13 +69,15 @@ func (v *viewFlags) startAndShow(ctx context.Context, std *streams, a *app.App, 
 
 // follow prints a run until it ends. A signal cancels the run, and a second one also its judge and its teardown.
 func (v *viewFlags) follow(ctx context.Context, std *streams, a *app.App, run store.Run) error {
-	var visit func(store.Event)
+	transcript, err := a.Store.Transcript(run.ID)
+	if err != nil {
+		return err
+	}
+	defer transcript.Close()
+	printNews := func() error { return nil }
 	if !v.json {
 		std.printLine("%s", headline(run))
-		visit = newEventPrinter(std).print
-		if run.Kind == store.KindSuite {
-			visit = newFlowPrinter(std).print
-		}
+		printNews = transcriptPrinter(std, run.Kind, transcript)
 	}
 	if run.Kind == store.KindSite {
 		site.TuneGC()
@@ -84,7 +87,7 @@ func (v *viewFlags) follow(ctx context.Context, std *streams, a *app.App, run st
 		stopCancelling = cancelOnSignals(ctx, std, a, run.ID)
 		ctx = context.WithoutCancel(ctx)
 	}
-	result, err := worker.Follow(ctx, a, run.ID, visit)
+	err = worker.Follow(ctx, a, run.ID, printNews)
 	stopCancelling()
 	if errors.Is(err, context.Canceled) {
 		std.warn("The run goes on. Stop it with `proctor run cancel %s`.", run.ID)
@@ -93,7 +96,30 @@ func (v *viewFlags) follow(ctx context.Context, std *streams, a *app.App, run st
 	if err != nil {
 		return err
 	}
+	read := a.Store.ResultWithoutFlow
+	if v.json || v.html != "" || os.Getenv(stepSummaryVariable) != "" {
+		read = a.Store.Result
+	}
+	result, err := read(run.ID)
+	if err != nil {
+		return err
+	}
 	return v.finishStoredRun(std, a, result)
+}
+
+// transcriptPrinter returns a function that prints the events since its last call, in as few writes as it can.
+func transcriptPrinter(std *streams, kind store.Kind, transcript *store.Transcript) func() error {
+	out := bufio.NewWriterSize(std.out, 64<<10)
+	buffered := &streams{in: std.in, out: out, err: std.err}
+	print := newEventPrinter(buffered).print
+	if kind == store.KindSuite {
+		print = newFlowPrinter(buffered).print
+	}
+	return func() error {
+		err := transcript.Drain(print)
+		_ = out.Flush() // As with any line, a reader that has gone does not change the result.
+		return err
+	}
 }
 
 // duplicateSignalWindow is the time in which a second signal is taken for the first.

@@ -93,6 +93,8 @@ func printRunJSON(std *streams, result store.SuiteResult) error {
 	return report.WriteJSON(std.out, result)
 }
 
+const stepSummaryVariable = "GITHUB_STEP_SUMMARY"
+
 // reportToGitHub annotates failures and adds to the job's summary, when GitHub Actions runs the command.
 func (v *viewFlags) reportToGitHub(std *streams, result store.SuiteResult) {
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
@@ -103,7 +105,7 @@ func (v *viewFlags) reportToGitHub(std *streams, result store.SuiteResult) {
 		}
 		_, _ = io.WriteString(out, report.Annotations(result))
 	}
-	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
+	if path := os.Getenv(stepSummaryVariable); path != "" {
 		if err := appendSummary(path, result); err != nil {
 			std.warn("proctor: cannot add the report to GITHUB_STEP_SUMMARY: %v", err)
 		}

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/signal"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -23,6 +21,7 @@ import (
 	"github.com/proctor-qa/proctor/internal/suite"
 	"github.com/proctor-qa/proctor/internal/triage"
 	"github.com/proctor-qa/proctor/internal/worker"
+	"github.com/proctor-qa/proctor/internal/worker/process"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -61,7 +60,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	std := &streams{in: stdin, out: stdout, err: stderr}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	closeInheritedFilesOnExec()
+	process.CloseInheritedFilesOnExec()
 	cmd, err := execute(ctx, newRoot(std), args)
 	var code exitCode
 	if err == nil || errors.As(err, &code) {
@@ -89,17 +88,6 @@ func execute(ctx context.Context, root *cobra.Command, args []string) (*cobra.Co
 		}
 	}
 	return root.ExecuteContextC(ctx)
-}
-
-// closeInheritedFilesOnExec stops what the calling shell left open from reaching a run. The
-// sandbox cannot refuse a write to an open file, and a detached run would hold a pipe or a lock.
-func closeInheritedFilesOnExec() {
-	open, _ := os.ReadDir("/dev/fd")
-	for _, entry := range open {
-		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
-			syscall.CloseOnExec(fd)
-		}
-	}
 }
 
 func newRoot(std *streams) *cobra.Command {
@@ -192,14 +180,7 @@ func parentCommand(use, short, example string, children ...*cobra.Command) *cobr
 
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: worker.Command, Hidden: true, Args: exactArgs("KIND"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			job, known := jobs[store.Kind(args[0])]
-			if !known {
-				return fmt.Errorf("no worker does %q", args[0])
-			}
-			worker.Serve(cmd.Context(), job)
-			return nil
-		},
+		Use: process.Command, Hidden: true, Args: exactArgs("KIND"),
+		Run: func(cmd *cobra.Command, args []string) { worker.Serve(cmd.Context(), jobs, args[0]) },
 	}
 }

@@ -246,7 +246,7 @@ func Cancel(ctx context.Context, a *app.App, ref string) (store.FixTask, error) 
 		if err := a.Store.Cancel(task.ID); err != nil {
 			return task, err
 		}
-		if _, err := worker.Follow(ctx, a, task.ID, nil); err != nil {
+		if _, err := worker.Wait(ctx, a, task.ID); err != nil {
 			return task, err
 		}
 	}

@@ -19,5 +19,5 @@ func CancelRun(ctx context.Context, a *app.App, runRef string) (store.Result, er
 			return store.Result{}, err
 		}
 	}
-	return worker.Follow(ctx, a, run.ID, nil)
+	return worker.Wait(ctx, a, run.ID)
 }

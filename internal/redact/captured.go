@@ -12,13 +12,13 @@ func MaskedIn(source, value string) bool {
 	if len(value) < minInsideWord || isStockPassword(value) {
 		return false
 	}
-	maskedAlone := maskedTexts(value)
 	isPartOfSecret := false
 	for _, masked := range maskedTexts(source) {
 		switch {
 		case masked == value:
 			return true
-		case len(masked) >= minGuessLength && strings.Contains(value, masked) && !slices.Contains(maskedAlone, masked):
+		case len(masked) >= minGuessLength && strings.Contains(value, masked) &&
+			!slices.Contains(maskedTexts(value), masked):
 			return true
 		case len(value) >= minGuessLength && strings.Contains(masked, value):
 			isPartOfSecret = true

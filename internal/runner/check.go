@@ -10,9 +10,11 @@ import (
 
 	"github.com/proctor-qa/proctor/coder/sandbox"
 	"github.com/proctor-qa/proctor/flow"
+	"github.com/proctor-qa/proctor/internal/browser"
 	"github.com/proctor-qa/proctor/internal/check"
 	"github.com/proctor-qa/proctor/internal/live"
 	"github.com/proctor-qa/proctor/internal/text"
+	"github.com/proctor-qa/proctor/judge"
 	"github.com/proctor-qa/proctor/store"
 )
 
@@ -24,33 +26,47 @@ const excerptSize = 1500
 // runChecks carries out the step's checks. A check's number is also the number of its call.
 func (a *attempt) runChecks(ctx context.Context) {
 	a.checks = make([]check.Result, 0, len(a.spec.Checks))
+	a.calls = make([]judge.Call, 0, len(a.spec.Checks))
+	// A request needs only the captures of the one before, so that one is evaluated and recorded while the server works.
+	background := startQueue()
+	defer background.stop()
 	for i, spec := range a.spec.Checks {
-		// In setup, each check builds on the last, so the checks after a failed one could only do harm.
-		if ctx.Err() != nil || a.record.Phase == flow.PhaseSetup && i > 0 && a.checks[i-1].Status != store.Passed {
+		if spec.HTTP == "" {
+			background.wait()
+		}
+		if ctx.Err() != nil {
 			break
 		}
 		before := a.browser.CommandCounts()
-		result := a.runCheck(ctx, spec, i+1)
-		result = a.withBrowserError(result, before)
-		a.checks = append(a.checks, result)
-		if result.Status != store.Failed {
+		started := a.checker.Start(ctx, a.checkTask(spec, i+1, background))
+		background.add(func() { a.recordCheck(started.Finish(ctx), before) })
+		if spec.HTTP != "" && a.record.Phase != flow.PhaseSetup {
 			continue
 		}
-		after := a.browser.CommandCounts()
-		finding := a.findingForCheck(result, i+1, after.FailedAt(before))
-		a.findings = append(a.findings, finding)
-		if a.knownEntry(finding) != nil {
-			a.knownChecks = append(a.knownChecks, i)
-		}
-		// After a click that did not happen, the later checks would act on the wrong page, and blame it.
-		if after.FailedActions > before.FailedActions && a.record.Phase != flow.PhaseTeardown && i < len(a.spec.Checks)-1 {
-			a.say(fmt.Sprintf("The checks after check %d were not run, because its action in the browser failed.", i+1))
+		background.wait()
+		if a.stopsAfterCheck(before) {
 			break
 		}
 	}
+	background.wait()
+	a.saveCaptures()
 	for i := range a.record.Criteria {
 		a.ruleByChecks(i)
 	}
+}
+
+// stopsAfterCheck reports whether the last check so far keeps the later ones from running.
+func (a *attempt) stopsAfterCheck(before browser.CommandCounts) bool {
+	number := len(a.checks)
+	status := a.checks[number-1].Status
+	// After a click that did not happen, the later checks would act on the wrong page, and blame it.
+	if status == store.Failed && a.browser.CommandCounts().FailedActions > before.FailedActions &&
+		a.record.Phase != flow.PhaseTeardown && number < len(a.spec.Checks) {
+		a.say(fmt.Sprintf("The checks after check %d were not run, because its action in the browser failed.", number))
+		return true
+	}
+	// In setup, each check builds on the last, so the checks after a failed one could only do harm.
+	return a.record.Phase == flow.PhaseSetup && status != store.Passed
 }
 
 // checksKnownLast returns the indexes of the step's checks, with those whose failure is known at the end. What is
@@ -65,14 +81,20 @@ func (a *attempt) checksKnownLast() []int {
 	return append(others, a.knownChecks...)
 }
 
-func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check.Result {
+func (a *attempt) checkTask(spec flow.Check, call int, background queue) check.Task {
 	task := check.Task{
 		Check: spec, Place: a.place,
 		ShouldBeCaptured: func(name string) bool { return a.isCapturedBefore(name, call) },
 		BrowserFailures:  func() int { return a.browser.CommandCounts().Failures },
 		OnStart: func(tool, command string) io.WriteCloser {
 			a.startedWork.Store(true)
-			a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})
+			background.add(func() {
+				a.emit(store.Event{Kind: store.EventCall, Call: call, Tool: tool, Pinned: true, Text: command})
+			})
+			if tool == check.HTTPTool {
+				return nil
+			}
+			background.wait()
 			return live.NewWriter(a.session.Safe, func(piece string) {
 				a.emit(store.Event{Kind: store.EventOutput, Call: call, Pinned: true, Text: piece})
 			})
@@ -84,17 +106,36 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 	if a.spec.Timeout == 0 {
 		task.Limit = a.app.Settings.Timeouts.Check
 	}
-	result := a.checker.Run(ctx, task)
+	return task
+}
+
+// recordCheck takes the result of the next check. before is how the browser had been used when it started.
+func (a *attempt) recordCheck(result check.Result, before browser.CommandCounts) {
+	call := len(a.checks) + 1
+	a.emitResult(result, call)
+	result = a.withBrowserError(result, before)
+	a.checks = append(a.checks, result)
+	if result.Status != store.Failed {
+		return
+	}
+	finding := a.findingForCheck(result, call, a.browser.CommandCounts().FailedAt(before))
+	a.findings = append(a.findings, finding)
+	if a.knownEntry(finding) != nil {
+		a.knownChecks = append(a.knownChecks, call-1)
+	}
+}
+
+func (a *attempt) emitResult(result check.Result, call int) {
 	if result.Command == "" {
 		a.say(fmt.Sprintf("Check %d was not run: %s", call, result.Reason))
-		return result
+		return
 	}
 	if result.Dropped && !slices.ContainsFunc(a.checks, func(c check.Result) bool { return c.Dropped }) {
 		a.session.Notice(fmt.Sprintf("The server closed its connection without answering check %d of step %d, "+
 			"so the request was tried again. See whether it made the server crash.", call, a.record.Number))
 	}
 	output := result.Output
-	if output == "" && !result.HasReply() && result.Exit == nil && spec.HTTP != "" {
+	if output == "" && !result.HasReply() && result.Exit == nil && result.Check.HTTP != "" {
 		output = result.Reason
 	}
 	a.emit(store.Event{
@@ -102,7 +143,6 @@ func (a *attempt) runCheck(ctx context.Context, spec flow.Check, call int) check
 		Pinned: true, Text: output, Exit: result.Exit, Cut: result.Cut,
 	})
 	a.calls = append(a.calls, CallOf(result, call))
-	return result
 }
 
 // ruleByChecks rules on a criterion from the checks that cover it. It is not met if one of their expectations for

@@ -153,6 +153,7 @@ func (r *run) restoreEarlierState(ctx context.Context) error {
 		saved = append(saved, entry.SavedState)
 	}
 	r.checker.Restore(saved)
+	r.saveCaptures()
 	if r.TeardownOf != "" {
 		for _, step := range r.earlier.Steps {
 			r.facts = r.facts.with(r.withMovedFacts(step))

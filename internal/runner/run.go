@@ -56,6 +56,7 @@ type run struct {
 	env     *stepEnv
 	checker *check.Runner
 	history history
+	log     sealed.Log[resumeEntry]
 
 	// facts and findings come from the steps so far. They change only between batches of steps, so they need no
 	// lock.
@@ -70,6 +71,8 @@ type run struct {
 	rechecked map[string]bool
 	// blockedStepByVariable maps an unset variable to the number of a step that was blocked for lack of it.
 	blockedStepByVariable map[string]int
+	// unsaved holds the captures and cookies that are not in the log yet.
+	unsaved []resumeEntry
 }
 
 // stepResult is a finished step and its findings, as they were stored.
@@ -87,20 +90,14 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 		s.Notice(notice)
 	}
 	r.skipUnchosen()
-	log := resumeLog(r.app, s.ID())
-	r.checker = check.New(s.Safe, r.app.Learned.Add, func(saved check.SavedState) {
-		s.WriteSoon(func() error { return log.Add(resumeEntry{SavedState: saved}) })
-		// If the worker is killed, a later teardown can undo only what has reached the log.
-		if len(r.flow.Teardown) > 0 {
-			s.Flush()
-		}
-	})
+	r.log = resumeLog(r.app, s.ID())
+	r.checker = check.New(s.Safe, r.app.Learned.Add, r.keepCapture)
 	defer r.checker.Close()
 	r.env = &stepEnv{
 		app: r.app, project: r.Project, runID: s.ID(), say: s.Say, notice: s.Notice, mask: s.Safe, suiteEnv: r.suiteEnv,
 	}
 	defer r.env.close()
-	if err := r.open(ctx, log); err != nil {
+	if err := r.open(ctx); err != nil {
 		return s.Conclude(err.Error())
 	}
 
@@ -123,7 +120,7 @@ func (r *run) execute(ctx context.Context, s *worker.Session) worker.Ending {
 	if ending.Status == store.Passed && ctx.Err() == nil && left == "" {
 		// Only a resume or a later teardown needs these, and they may hold credentials.
 		_ = disk.RemoveTree(r.app.ScratchDir(s.ID()))
-		log.Remove()
+		r.log.Remove()
 	}
 	return ending
 }
@@ -149,22 +146,24 @@ func (r *run) conclude(gaps []string) worker.Ending {
 }
 
 // open prepares all that the first step needs.
-func (r *run) open(ctx context.Context, log sealed.Log[resumeEntry]) (err error) {
+func (r *run) open(ctx context.Context) error {
 	if len(r.flow.Teardown) > 0 {
-		if err := log.Add(resumeEntry{Env: r.Project.Env}); err != nil {
+		if err := r.log.Add(resumeEntry{Env: r.Project.Env}); err != nil {
 			return err
 		}
 	}
-	if err := r.env.open(ctx, r.sandboxLevel); err != nil {
+	// Opening the repositories waits for git, and the history is read meanwhile.
+	var opening errgroup.Group
+	opening.Go(func() (err error) {
+		r.history, err = loadHistory(r.app.Store, r.series, r.session.ID(), r.flow.AllSteps())
+		return err
+	})
+	if err := cmp.Or(r.env.open(ctx, r.sandboxLevel), opening.Wait()); err != nil {
 		return err
 	}
 	r.env.place.Env = append(r.env.place.Env, uniqueVariable+"="+r.unique)
 	if r.suiteEnv == nil {
 		r.session.Update(func(run *store.Run, _ *store.Detail) { run.Commits = r.env.commits() })
-	}
-	r.history, err = loadHistory(r.app.Store, r.series, r.session.ID(), r.flow.AllSteps())
-	if err != nil {
-		return err
 	}
 	if r.earlier == nil && len(r.history.pendingTeardowns) > 0 {
 		r.session.Notice(
@@ -263,27 +262,25 @@ func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []stepResult {
 	results := make([]stepResult, len(batch))
 	carried := r.carryOver(batch)
 	// After a blocking bug, the steps that are running finish, but no more are started.
-	starting, stopStarting := context.WithCancel(ctx)
-	defer stopStarting()
-	var group errgroup.Group
-	group.SetLimit(cmp.Or(r.Jobs, DefaultJobs))
-	for i, visit := range batch {
-		if result, found := carried[visit]; found {
-			results[i] = result
-			continue
+	var stopped atomic.Bool
+	var taken atomic.Int64
+	runSteps := func() {
+		for i := int(taken.Add(1) - 1); i < len(batch); i = int(taken.Add(1) - 1) {
+			if result, found := carried[batch[i]]; found {
+				results[i] = result
+			} else if ctx.Err() == nil && !stopped.Load() {
+				results[i] = r.runStep(ctx, r.session.GraceContext(), batch[i], len(batch) > 1)
+				stopped.CompareAndSwap(false, results[i].hasBlockingBug())
+			}
 		}
-		group.Go(func() error {
-			if starting.Err() != nil {
-				return nil
-			}
-			results[i] = r.runStep(ctx, r.session.GraceContext(), visit, len(batch) > 1)
-			if results[i].hasBlockingBug() {
-				stopStarting()
-			}
-			return nil
-		})
 	}
-	_ = group.Wait()
+	// This goroutine takes steps too, so a batch of one starts no other.
+	var others sync.WaitGroup
+	for range min(len(batch), cmp.Or(r.Jobs, DefaultJobs)) - 1 {
+		others.Go(runSteps)
+	}
+	runSteps()
+	others.Wait()
 	r.env.browser.EndParallelGroup()
 	return results
 }

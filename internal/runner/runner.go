@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,13 +86,16 @@ func Prepare(ctx context.Context, a *app.App, o Options) (worker.PreparedRun, er
 	return plan, err
 }
 
-// heapBallast makes the heap look larger to the garbage collector. Without it a worker holds so little that it
-// would collect after every few dozen checks. It is never touched, so it takes no real memory.
-var heapBallast = sync.OnceValue(func() []byte { return make([]byte, 16<<20) })
+// delayFirstCollection lets the heap reach 40 MiB before it is first collected. Reading a long flow makes garbage
+// quickly, and a heap that starts at 4 MiB would be collected five times on the way.
+var delayFirstCollection = sync.OnceFunc(func() {
+	usual := debug.SetGCPercent(1000)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+})
 
 // WarmUp starts the slow preparations for a flow's run. Call it as early as possible; further calls do no harm.
 func WarmUp() {
-	heapBallast()
+	delayFirstCollection()
 	// Finding the sandbox starts a process, which can go on while the flow is read.
 	go sandbox.Detect()
 }
@@ -155,6 +159,7 @@ func (r *run) resolve() (err error) {
 	var reading sync.WaitGroup
 	reading.Go(func() { r.maskedFlow = r.flow.Masked(r.app.Masker(r.Project).Mask) })
 	err = cmp.Or(r.acceptFlow(), app.CheckSecrets(r.Project))
+	r.capturePositions = firstCaptures(r.flow)
 	reading.Wait()
 	if err != nil {
 		return err
@@ -186,7 +191,6 @@ func (r *run) resolve() (err error) {
 	if err := r.useEarlierVariables(); err != nil {
 		return err
 	}
-	r.capturePositions = firstCaptures(r.flow)
 	r.unsetVariables = project.UnsetVariables(r.app, r.Project, r.flow)
 	r.sandboxLevel, err = app.SandboxLevel(r.NoSandbox)
 	return err

@@ -38,6 +38,29 @@ func resumeLog(a *app.App, runID string) sealed.Log[resumeEntry] {
 	return sealed.Open[resumeEntry](filepath.Join(a.Store.RunDir(runID), "captures"), a.Store.PrivateDir())
 }
 
+// keepCapture takes what a check leaves for later ones. A resume repeats an unfinished step, so it needs that only once
+// the step's checks are done. But after a kill, a later teardown can undo only what has reached the log.
+func (r *run) keepCapture(saved check.SavedState) {
+	r.mu.Lock()
+	if last := len(r.unsaved) - 1; last >= 0 && saved.Replaces(r.unsaved[last].SavedState) {
+		r.unsaved = r.unsaved[:last]
+	}
+	r.unsaved = append(r.unsaved, resumeEntry{SavedState: saved})
+	r.mu.Unlock()
+	if len(r.flow.Teardown) > 0 {
+		r.saveCaptures()
+	}
+}
+
+func (r *run) saveCaptures() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.unsaved) > 0 {
+		r.session.StopIfUnwritten(r.log.Add(r.unsaved...))
+		r.unsaved = r.unsaved[:0]
+	}
+}
+
 // checkPosition is the number of a step in the flow, and of a check in that step.
 type checkPosition struct{ step, check int }
 

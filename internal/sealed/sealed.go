@@ -70,8 +70,8 @@ func makeKey(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Add appends an entry.
-func (l Log[T]) Add(entry T) error {
+// Add appends entries, in one write.
+func (l Log[T]) Add(entries ...T) error {
 	file, err := l.file()
 	if err != nil {
 		return err
@@ -80,12 +80,15 @@ func (l Log[T]) Add(entry T) error {
 	if err != nil {
 		return err
 	}
-	plain, err := json.Marshal(entry)
-	if err != nil {
-		return err
+	var lines []byte
+	for _, entry := range entries {
+		plain, err := json.Marshal(entry)
+		if err != nil {
+			return err
+		}
+		lines = append(base64.StdEncoding.AppendEncode(lines, aead.Seal(nil, nil, plain, nil)), '\n')
 	}
-	line := base64.StdEncoding.AppendEncode(nil, aead.Seal(nil, nil, plain, nil))
-	_, err = file.Write(append(line, '\n'))
+	_, err = file.Write(lines)
 	return err
 }
 

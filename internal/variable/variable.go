@@ -3,12 +3,12 @@
 package variable
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
-)
+	"unicode/utf8"
 
-const nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+	"github.com/proctor-qa/proctor/internal/lazy"
+)
 
 // Value is what a variable holds.
 type Value struct {
@@ -33,7 +33,7 @@ func cutVariable(s string) (before, name, after string, found bool) {
 			return before, "$", after, true
 		}
 		rest, braced := strings.CutPrefix(s[from:], "{")
-		after = strings.TrimLeft(rest, nameCharacters)
+		after = strings.TrimLeftFunc(rest, isInName)
 		name = rest[:len(rest)-len(after)]
 		closed := true
 		if braced {
@@ -43,6 +43,10 @@ func cutVariable(s string) (before, name, after string, found bool) {
 			return before, name, after, true
 		}
 	}
+}
+
+func isInName(r rune) bool {
+	return r == '_' || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
 // Names lists the variables that s refers to, in order.
@@ -83,12 +87,12 @@ func Replace(s string, value func(name, before string) string) string {
 	}
 }
 
-var maskPattern = regexp.MustCompile(`\[masked:([\w.-]+)\](\w?)`)
+var maskPattern = lazy.Regexp(`\[masked:([\w.-]+)\](\w?)`)
 
 // ForMasks replaces each mask in s with a variable, such as $API_TOKEN for [masked:API_TOKEN].
 func ForMasks(s string) string {
-	return maskPattern.ReplaceAllStringFunc(s, func(match string) string {
-		parts := maskPattern.FindStringSubmatch(match)
+	return maskPattern().ReplaceAllStringFunc(s, func(match string) string {
+		parts := maskPattern().FindStringSubmatch(match)
 		name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(parts[1]))
 		if parts[2] != "" {
 			return "${" + name + "}" + parts[2]

@@ -278,7 +278,7 @@ func (w *watcher) runWhenIdle(
 			break
 		}
 		w.log("%s: waiting for %s run %s to end", p.Name, kind, runs[i].ID)
-		if _, err := worker.Follow(ctx, w.app, runs[i].ID, nil); err != nil {
+		if _, err := worker.Wait(ctx, w.app, runs[i].ID); err != nil {
 			return store.Result{}, err
 		}
 	}
@@ -286,7 +286,7 @@ func (w *watcher) runWhenIdle(
 	if err != nil {
 		return store.Result{}, err
 	}
-	return worker.Follow(ctx, w.app, run.ID, nil)
+	return worker.Wait(ctx, w.app, run.ID)
 }
 
 // prune deletes the project's scheduled runs beyond the newest Kept. It never deletes a run that a person started.

@@ -2,23 +2,21 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime/debug"
 	"syscall"
 
 	"github.com/proctor-qa/proctor/internal/app"
+	"github.com/proctor-qa/proctor/internal/worker/process"
 	"github.com/proctor-qa/proctor/store"
 )
-
-// Command is the hidden subcommand that calls Serve.
-const Command = "__worker"
 
 // Job turns a launch's spec into a plan, inside the worker process.
 type Job func(ctx context.Context, a *app.App, spec json.RawMessage) (PreparedRun, error)
@@ -44,30 +42,23 @@ type launchReply struct {
 // Launch starts a run in a process of its own, which outlives this one and its
 // terminal. It returns once the run is stored, or with the reason it was refused.
 func Launch(kind store.Kind, spec any) (store.Run, error) {
-	self, err := os.Executable()
+	started, err := process.Start(string(kind))
 	if err != nil {
-		return store.Run{}, err
-	}
-	encoded, err := json.Marshal(spec)
-	if err != nil {
-		return store.Run{}, err
-	}
-	cmd := exec.Command(self, Command, string(kind))
-	cmd.Stdin = bytes.NewReader(encoded)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return store.Run{}, err
-	}
-	if err := cmd.Start(); err != nil {
 		return store.Run{}, fmt.Errorf("cannot start the run's process: %w", err)
 	}
-	var reply launchReply
-	if json.NewDecoder(stdout).Decode(&reply) != nil {
-		return store.Run{}, fmt.Errorf("the run's process ended before the run began: %w",
-			errors.Join(cmd.Wait(), errors.New("try again")))
+	defer func() { _ = started.Output.Close() }()
+	encoded, err := json.Marshal(spec)
+	if err == nil {
+		// If the worker has died, the missing reply says so.
+		_, _ = started.Input.Write(encoded)
 	}
-	go func() { _ = cmd.Wait() }()
+	_ = started.Input.Close()
+	var reply launchReply
+	if json.NewDecoder(started.Output).Decode(&reply) != nil {
+		state, _ := started.Wait()
+		return store.Run{}, cmp.Or(err, fmt.Errorf("the run's process ended before the run began: %s; try again", state))
+	}
+	go func() { _, _ = started.Wait() }()
 	switch {
 	case reply.BadInput:
 		return store.Run{}, app.BadInput(errors.New(reply.Error))
@@ -77,9 +68,9 @@ func Launch(kind store.Kind, spec any) (store.Run, error) {
 	return reply.Run, nil
 }
 
-// Serve is the worker process: it reads a spec, replies to the launcher and carries out the run. Cancelling ctx
-// cancels the run.
-func Serve(ctx context.Context, job Job) {
+// Serve is the worker process: it reads a spec, replies to the launcher and carries out
+// the run. Cancelling ctx cancels the run.
+func Serve(ctx context.Context, jobs map[store.Kind]Job, kind string) {
 	// The launcher may be gone before the reply is written. Notify, unlike Ignore, is not inherited by steps.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	replied := false
@@ -89,17 +80,25 @@ func Serve(ctx context.Context, job Job) {
 			_ = json.NewEncoder(os.Stdout).Encode(reply)
 		}
 	}
-	if err := serve(ctx, job, sendReply); err != nil {
+	if err := serve(ctx, jobs, kind, sendReply); err != nil {
 		sendReply(launchReply{Error: err.Error(), BadInput: app.IsBadInput(err)})
 	}
 }
 
-func serve(ctx context.Context, job Job, sendReply func(launchReply)) error {
-	a, err := app.Open()
+func serve(ctx context.Context, jobs map[store.Kind]Job, kind string, sendReply func(launchReply)) error {
+	spec, err := io.ReadAll(os.Stdin)
 	if err != nil {
 		return err
 	}
-	spec, err := io.ReadAll(os.Stdin)
+	if kind == process.KindOnInput {
+		line, rest, _ := bytes.Cut(spec, []byte("\n"))
+		kind, spec = string(line), rest
+	}
+	job, known := jobs[store.Kind(kind)]
+	if !known {
+		return fmt.Errorf("no worker does %q", kind)
+	}
+	a, err := app.Open()
 	if err != nil {
 		return err
 	}

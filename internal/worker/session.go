@@ -97,17 +97,12 @@ func (s *Session) Emit(event store.Event) store.Event {
 	event.Text = s.Safe(event.Text)
 	event.Reason = s.Safe(event.Reason)
 	event.Tool = text.Line(event.Tool)
-	s.buffer.addEvent(event)
+	s.buffer.add(event)
 	return event
 }
 
-// WriteSoon calls write after a short delay, and always before the next step is stored. If write fails, the run stops.
-func (s *Session) WriteSoon(write func() error) { s.buffer.addWrite(write) }
-
-// Flush returns once all events, and all that WriteSoon was given, are written.
-func (s *Session) Flush() { s.buffer.flush() }
-
-func (s *Session) onWrite(err error) {
+// StopIfUnwritten takes the outcome of writing one of the run's files. An error stops the run.
+func (s *Session) StopIfUnwritten(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stopOnError(err)

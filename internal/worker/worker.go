@@ -74,7 +74,7 @@ func runToEnd(ctx context.Context, a *app.App, plan PreparedRun, started func(st
 		return "", err
 	}
 	defer s.recorder.Close()
-	s.buffer = &writeBuffer{recorder: s.recorder, onResult: s.onWrite}
+	s.buffer = startWriteBuffer(s.recorder, s.StopIfUnwritten)
 	defer s.buffer.close()
 	if started != nil {
 		started(s.run)
@@ -234,37 +234,4 @@ func Recover(a *app.App) error {
 		_ = a.Store.CloseAbandoned(run)
 	}
 	return err
-}
-
-// Follow passes a run's events to visit, from the first, until the run ends.
-// With a nil visit it only waits.
-func Follow(ctx context.Context, a *app.App, runID string, visit func(store.Event)) (store.Result, error) {
-	transcript, err := a.Store.Transcript(runID)
-	if err != nil {
-		return store.Result{}, err
-	}
-	defer transcript.Close()
-	ended := make(chan struct{}, 1)
-	go func() {
-		a.Store.AwaitEnd(runID)
-		ended <- struct{}{}
-	}()
-	for {
-		alive := a.Store.Alive(runID)
-		if visit != nil {
-			if err := transcript.Drain(visit); err != nil {
-				return store.Result{}, err
-			}
-		}
-		if !alive {
-			_ = Recover(a)
-			return a.Store.Result(runID)
-		}
-		select {
-		case <-ctx.Done():
-			return store.Result{}, context.Cause(ctx)
-		case <-ended:
-		case <-time.After(pollInterval):
-		}
-	}
 }

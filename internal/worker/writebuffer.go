@@ -2,49 +2,50 @@ package worker
 
 import (
 	"sync"
-	"time"
 
 	"github.com/proctor-qa/proctor/store"
 )
 
-// flushDelay is the longest that an event waits to be written. Followers poll no faster.
-const flushDelay = pollInterval
-
-// writeBuffer collects a run's small writes and makes them together, since one write costs more than a quick check
-// does.
+// writeBuffer writes a run's events in the background, and so while the run waits for a server or a process.
 type writeBuffer struct {
 	recorder *store.Recorder
 	// onResult is given the outcome of each write.
 	onResult func(error)
+	// added wakes the goroutine that writes.
+	added chan struct{}
 
-	// writing keeps the batches in order, without making the run wait for the disk.
+	// writing keeps the batches in order, without making the run wait for the disk. It guards written, the last
+	// batch, whose memory is used again.
 	writing sync.Mutex
+	written []store.Event
 
-	mu     sync.Mutex
-	events []store.Event
-	writes []func() error
-	timer  *time.Timer
-	closed bool
+	mu      sync.Mutex
+	waiting []store.Event
+	closed  bool
 }
 
-func (b *writeBuffer) addEvent(event store.Event) {
-	b.add(func() { b.events = append(b.events, event) })
+// startWriteBuffer returns a buffer that the caller must close.
+func startWriteBuffer(recorder *store.Recorder, onResult func(error)) *writeBuffer {
+	b := &writeBuffer{recorder: recorder, onResult: onResult, added: make(chan struct{}, 1)}
+	go func() {
+		for range b.added {
+			b.flush()
+		}
+	}()
+	return b
 }
 
-func (b *writeBuffer) addWrite(write func() error) {
-	b.add(func() { b.writes = append(b.writes, write) })
-}
-
-// add calls enqueue under the mutex and schedules a flush. After close it does nothing.
-func (b *writeBuffer) add(enqueue func()) {
+// add asks for a flush too. After close it does nothing.
+func (b *writeBuffer) add(event store.Event) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
 		return
 	}
-	enqueue()
-	if b.timer == nil {
-		b.timer = time.AfterFunc(flushDelay, b.flush)
+	b.waiting = append(b.waiting, event)
+	select {
+	case b.added <- struct{}{}:
+	default:
 	}
 }
 
@@ -52,31 +53,18 @@ func (b *writeBuffer) add(enqueue func()) {
 func (b *writeBuffer) flush() {
 	b.writing.Lock()
 	defer b.writing.Unlock()
-	events, writes := b.take()
-	for _, write := range writes {
-		b.onResult(write())
-	}
-	if len(events) > 0 {
-		b.onResult(b.recorder.AppendAll(events))
-	}
-}
-
-func (b *writeBuffer) take() ([]store.Event, []func() error) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.timer != nil {
-		b.timer.Stop()
+	b.written, b.waiting = b.waiting, b.written[:0]
+	b.mu.Unlock()
+	if len(b.written) > 0 {
+		b.onResult(b.recorder.AppendAll(b.written))
 	}
-	events, writes := b.events, b.writes
-	b.events = nil
-	b.writes = nil
-	b.timer = nil
-	return events, writes
 }
 
 func (b *writeBuffer) close() {
 	b.mu.Lock()
 	b.closed = true
+	close(b.added)
 	b.mu.Unlock()
 	b.flush()
 }
