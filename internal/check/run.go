@@ -50,12 +50,13 @@ func (r *Runner) Start(ctx context.Context, task Task) *Started {
 		ctx, cancel := withLimit(ctx, task.Limit)
 		defer cancel()
 		s := &Started{evaluation: evaluation{Result: act(ctx, prepared, live)}, limit: task.Limit}
-		if s.HasReply() {
+		switch {
+		case s.HasReply():
 			s.found, s.missed = s.extractCaptures(ctx, r.addSecret)
 			s.stopped = context.Cause(ctx)
-		} else if capturesSecret(s.Check) && s.Output != "" {
+		case capturesSecret(s.Check) && s.Output != "":
 			s.Output = withheld
-		} else {
+		default:
 			s.Output = r.mask(s.Output)
 		}
 		return s

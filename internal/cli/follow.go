@@ -111,12 +111,12 @@ func (v *viewFlags) follow(ctx context.Context, std *streams, a *app.App, run st
 func transcriptPrinter(std *streams, kind store.Kind, transcript *store.Transcript) func() error {
 	out := bufio.NewWriterSize(std.out, 64<<10)
 	buffered := &streams{in: std.in, out: out, err: std.err}
-	print := newEventPrinter(buffered).print
+	visit := newEventPrinter(buffered).print
 	if kind == store.KindSuite {
-		print = newFlowPrinter(buffered).print
+		visit = newFlowPrinter(buffered).print
 	}
 	return func() error {
-		err := transcript.Drain(print)
+		err := transcript.Drain(visit)
 		_ = out.Flush() // As with any line, a reader that has gone does not change the result.
 		return err
 	}
