@@ -101,7 +101,9 @@ func yamlToJSON(node *yaml.Node) (string, error) {
 			items = append(items, item)
 		case i%2 == 1:
 			items[len(items)-1] += ":" + item
-		case inner.Kind != yaml.ScalarNode || inner.Tag == "!!merge" || seen[inner.Value]:
+		case inner.Tag == "!!merge":
+			return "", fmt.Errorf(`the "<<" on line %d cannot merge into a body; write the keys out`, inner.Line)
+		case inner.Kind != yaml.ScalarNode || seen[inner.Value]:
 			return "", fmt.Errorf("the key on line %d is repeated, or is not plain text; write each key out once", inner.Line)
 		default:
 			items = append(items, compactJSON(inner.Value))

@@ -128,6 +128,8 @@ func TestChecksThatWouldBeMisreadAreRefused(t *testing.T) {
 		"http: GET $A\nbody:\n  note: order #41":                 "as a comment",
 		"http: GET $A\nbody: {a: 1, a: 2}":                       "repeated",
 		"http: GET $A\nheaders: {'Content Type': application/x}": "not the name of a header",
+		"http: GET $A\nheaders: {Accept: a, accept: b}":          "one header with two values",
+		"http: POST $A\nbody: {a: 1, <<: {b: 2}}":                "cannot merge into a body",
 	} {
 		source := "steps:\n- title: T\n  criteria: [C]\n  checks:\n  - " + strings.ReplaceAll(check, "\n", "\n    ")
 		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), want) ||

@@ -76,8 +76,14 @@ func (v checkValidator) request(at yamlPath) {
 			`"http" of %s must be a method and a URL that starts with http://, https:// or a variable, such as "GET $API/carts"`,
 			v.name)
 	}
+	spellings := map[string]string{}
 	for _, header := range sortedKeys(v.Headers) {
 		v.headerName(at.to("headers", header), header)
+		if other, twice := spellings[strings.ToLower(header)]; twice && v.Headers[other] != v.Headers[header] {
+			v.fail(at.to("headers", header), "%s and %s of %s are one header with two values; spell them alike, or keep one",
+				quoted(other), quoted(header), v.name)
+		}
+		spellings[strings.ToLower(header)] = header
 		if !httpguts.ValidHeaderFieldValue(v.Headers[header]) {
 			v.fail(at.to("headers", header),
 				"the header %s of %s holds a line break or a control character; remove it", quoted(header), v.name)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,6 +22,8 @@ func newEchoServer(t *testing.T) *httptest.Server {
 		switch r.URL.Path {
 		case "/in":
 			http.SetCookie(w, &http.Cookie{Name: "a", Value: "1"})
+		case "/json":
+			_, _ = io.WriteString(w, "{}")
 		case "/odd":
 			w.Header().Set("Location", "http://[broken")
 			w.WriteHeader(http.StatusFound)
@@ -82,5 +85,23 @@ func TestOnlyAPlainCaptureThatWasMadeAgainIsReplaced(t *testing.T) {
 		if got := later.Replaces(c.earlier); got != c.want {
 			t.Errorf("%s: replaced is %t", name, got)
 		}
+	}
+}
+
+func TestAReplyThatCameBeforeACancelStillCounts(t *testing.T) {
+	t.Parallel()
+	address := newEchoServer(t).URL
+	endless := flow.Expectation{JSON: new("until(false; .)")}
+	for want, expect := range map[string][]flow.Expectation{
+		"passed":                            {{Status: flow.Statuses{200}}},
+		"failed the status is 200, not 201": {{Status: flow.Statuses{201}}, endless},
+		"unverified context canceled":       {endless},
+	} {
+		r := New(func(s string) string { return s }, func(string, string) {}, nil)
+		ctx, cancel := context.WithCancel(t.Context())
+		started := r.Start(ctx, Task{Check: flow.Check{HTTP: address + "/json", Expect: expect}})
+		cancel()
+		wantResult(t, want, started.Finish(ctx), want)
+		r.Close()
 	}
 }

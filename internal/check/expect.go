@@ -159,6 +159,9 @@ func (r *evaluation) evaluate(ctx context.Context, captures []Outcome) Result {
 			outcome = Outcome{
 				Ruling: store.NotShown, Reason: "the check ended with " + r.StatusText() + ", so it did not get that far",
 			}
+		case e.JSON != nil && !met && ctx.Err() != nil:
+			unverifiedReason = context.Cause(ctx).Error()
+			outcome = Outcome{Ruling: store.NotShown, Reason: unverifiedReason}
 		// A truncated reply can prove only that some text is present.
 		case r.reply.truncated && e.Header == "" && (e.Equals != nil || e.JSON != nil || met == absence):
 			unverifiedReason = truncatedReason()

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,7 +21,7 @@ type Started struct {
 	found SavedState
 	// missed holds the captures that found nothing.
 	missed []Outcome
-	// stopped is set if the time ran out while they were looked for.
+	// stopped is set if the try ended early, in a way that may be the cause of a failure.
 	stopped error
 }
 
@@ -53,7 +52,9 @@ func (r *Runner) Start(ctx context.Context, task Task) *Started {
 		switch {
 		case s.HasReply():
 			s.found, s.missed = s.extractCaptures(ctx, r.addSecret)
-			s.stopped = context.Cause(ctx)
+			if s.Check.HTTP == "" || len(s.missed) > 0 {
+				s.stopped = context.Cause(ctx)
+			}
 		case capturesSecret(s.Check) && s.Output != "":
 			s.Output = withheld
 		default:
@@ -94,8 +95,8 @@ func (s *Started) decide(ctx context.Context) {
 			result = s.rejectEmptyPass(result)
 		}
 	}
-	if cause := cmp.Or(s.stopped, context.Cause(ctx)); cause != nil && result.Status == store.Failed {
-		result = result.withStatus(store.Unverified, "%v", cause)
+	if s.stopped != nil && result.Status == store.Failed {
+		result = result.withStatus(store.Unverified, "%v", s.stopped)
 	}
 	s.Result = result
 }

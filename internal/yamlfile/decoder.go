@@ -206,14 +206,15 @@ func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, name string)
 }
 
 func describe(node *yaml.Node) string {
-	switch node.Kind {
-	case yaml.SequenceNode:
+	switch {
+	case node.Kind == yaml.SequenceNode:
 		return "a list"
-	case yaml.MappingNode:
+	case node.Kind == yaml.MappingNode:
 		return `"key: value" pairs`
-	default:
-		return "the text " + quote(node.Value)
+	case isNull(node):
+		return "an empty value"
 	}
+	return "the text " + quote(node.Value)
 }
 
 func quote(s string) string {

@@ -49,6 +49,7 @@ func TestErrorsGiveLineCauseAndRemedy(t *testing.T) {
 		"base_url:\u00a0x\ncount: 1":                           "line 1: this line has a no-break space",
 		"count: many":                                          `line 1: "count" must be a whole number, not the text "many"`,
 		"count: 1.5":                                           "a whole number",
+		"<<:":                                                  `must be "key: value" pairs, not an empty value`,
 		"on: maybe":                                            "true or false",
 		"wait: 90":                                             "a time with its unit",
 		"items: one":                                           `"items" must be a list`,
