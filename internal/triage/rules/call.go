@@ -10,7 +10,7 @@ import (
 
 func (s *scope) defineFunction(e js.INode) *node {
 	f := functionOf(e)
-	fn := &node{kind: kFunc, origin: s.sourceOf(e), parameters: f.Params.List}
+	fn := &node{kind: kFunc, origin: s.sourceOf(e), function: &function{parameters: f.Params.List}}
 	if f.Generator {
 		// Its body may never run.
 		fn.conditions = []condition{{inBranch, term(kIdent, "a generator"), fn.origin}}

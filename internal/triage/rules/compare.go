@@ -39,6 +39,7 @@ func (d difference) compareUnusedCode(earlier, later *interpreter) {
 	name := d.change.Path
 	was := functionsIn(d.before, name)
 	now := functionsIn(d.after, name)
+	compare := func(pair *testPair) { d.judge(func() { d.compareTests(pair) }) }
 	counterpart := map[*source]*source{}
 	pairByKey(counterpart, was, now, func(fn *source) *node { return term(kString, fn.label()+fn.text()) })
 	pairByKey(counterpart, was, now, func(fn *source) *node { return term(kString, fn.label()) })
@@ -47,14 +48,14 @@ func (d difference) compareUnusedCode(earlier, later *interpreter) {
 		if d.before.files[name] {
 			pair.was = earlier.readModule(name)
 		}
-		d.compareTests(pair)
+		compare(pair)
 	}
 	for _, fn := range now {
 		switch old := counterpart[fn]; {
 		case old != nil && !earlier.called[old]:
-			d.compareTests(&testPair{was: earlier.readFunction(old), now: later.readFunction(fn)})
+			compare(&testPair{was: earlier.readFunction(old), now: later.readFunction(fn)})
 		case old == nil && !later.called[fn]:
-			d.compareTests(&testPair{now: later.readFunction(fn)})
+			compare(&testPair{now: later.readFunction(fn)})
 		}
 	}
 }

@@ -98,7 +98,7 @@ func (r *testRun) setUp(f *fixture, site *source) {
 // useFunction is what a fixture calls with its value.
 func (r *testRun) useFunction(f *fixture) *node {
 	used := false
-	return &node{kind: kFunc, origin: f.definition.origin, call: func(_ *node, args []*node) *node {
+	return &node{kind: kFunc, origin: f.definition.origin, function: &function{call: func(_ *node, args []*node) *node {
 		value := cmp.Or(at(args, 0), undefined)
 		if used || testOptions[f.name] || r.isDead() {
 			r.record(actionStep, r.term(kCall, "", term(kIdent, f.name), value), cmp.Or(last(r.sites), f.definition.origin))
@@ -109,5 +109,5 @@ func (r *testRun) useFunction(f *fixture) *node {
 			r.finish()
 		}
 		return undefined
-	}}
+	}}}
 }

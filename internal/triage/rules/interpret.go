@@ -20,6 +20,8 @@ type interpreter struct {
 	follows func(path string) bool
 	modules map[string]*module
 	tests   []*test
+	// turn is that of the test being followed, and turns the highest so far.
+	turn, turns int
 	// called marks the functions that were followed.
 	called map[*source]bool
 }

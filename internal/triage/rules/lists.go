@@ -10,8 +10,13 @@ func every[T any](list []T, ok func(T) bool) bool {
 	return !slices.ContainsFunc(list, func(item T) bool { return !ok(item) })
 }
 
-func filter[List ~[]T, T any](list List, keep func(T) bool) List {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+func filter[List ~[]T, T any](list List, keep func(T) bool) (kept List) {
+	for _, item := range list {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 func mapped[T, U any](list []T, change func(T) U) []U {
@@ -34,6 +39,17 @@ func at[T any](list []T, i int) (item T) {
 }
 
 func last[T any](list []T) T { return at(list, len(list)-1) }
+
+// cached works out the result for each key only once.
+func cached[K comparable, V any](compute func(K) V) func(K) V {
+	results := map[K]V{}
+	return func(key K) V {
+		if _, isKnown := results[key]; !isKnown {
+			results[key] = compute(key)
+		}
+		return results[key]
+	}
+}
 
 type set map[string]bool
 

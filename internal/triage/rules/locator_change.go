@@ -15,26 +15,19 @@ func newLocatorChange(usedAs differenceKind, old, next *locator) locatorChange {
 	return locatorChange{usedAs, old, next, old.all.minus(next.all), next.all.minus(old.all)}
 }
 
-// renameUse is what the uses of a renamed locator will show when the tests run.
-type renameUse struct {
-	// mustMatch means that a test fails if it matches nothing; mustBeRight, that one acts on it or checks its content.
-	mustMatch, mustBeRight bool
-}
-
 // key names the change alone, so that it is recognised wherever it is made.
 func (l locatorChange) key() string {
 	return fmt.Sprint([]constraint(l.lost.without(byGuess)), []constraint(l.gained.without(byGuess)))
 }
 
-func findRenames(differences []*difference) map[string]renameUse {
-	uses := map[string]renameUse{}
-	for _, d := range differences {
-		if d.is(locatorChanged) && !toleratesAbsence(d) && (isActedOn(d) || d.locator.usedAs == subjectChanged) {
-			isTested := isActedOn(d) || len(d.now.claim.expected) > 0 && d.now.claim.matcher != "toHaveCount"
-			uses[d.locator.key()] = renameUse{true, isTested || uses[d.locator.key()].mustBeRight}
+// noteRename notes what the use of a renamed locator will show when the tests run.
+func noteRename(d *difference) {
+	if d.is(locatorChanged) && !toleratesAbsence(d) && (isActedOn(d) || d.locator.usedAs == subjectChanged) {
+		d.facts[mustMatch(d.locator.key())] = d.tests.now.title()
+		if isActedOn(d) || len(d.now.claim.expected) > 0 && d.now.claim.matcher != "toHaveCount" {
+			d.facts[mustBeRight(d.locator.key())] = d.tests.now.title()
 		}
 	}
-	return uses
 }
 
 func isActedOn(d *difference) bool { return actions[d.now.name()] && d.now.element() == d.next }

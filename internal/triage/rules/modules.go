@@ -64,7 +64,8 @@ func (in *interpreter) load(site *source, spec string, forEffect bool) *node {
 
 // Imports and exports are getters, because modules may import each other, and variables can change later.
 func getter(site *source, get func() *node) *node {
-	return &node{kind: kFunc, origin: site, isGetter: true, call: func(*node, []*node) *node { return get() }}
+	call := func(*node, []*node) *node { return get() }
+	return &node{kind: kFunc, origin: site, isGetter: true, function: &function{call: call}}
 }
 
 func (s *scope) runImport(n *js.ImportStmt) {

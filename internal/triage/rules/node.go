@@ -8,7 +8,7 @@ import (
 )
 
 // kind is the shape of a node. The comments give text and children.
-type kind int
+type kind uint8
 
 const (
 	kNone      kind = iota // undefined
@@ -34,21 +34,21 @@ const (
 
 // node is a value as the interpreter knows it. Objects, arrays, functions and promises are mutable: they can change
 // or be called. Every other value is a term, a fixed description such as page.locator("#a").
+// A large suite makes millions, so the small fields stand together, and what only some have is behind a pointer.
 type node struct {
 	kind kind
+	// isGetter marks a function that runs when it is read, isArgument a string that was given to a helper, and shared
+	// an object that was made while a file loaded, so that all tests see it.
+	isGetter, isArgument, shared bool
+	// size counts the nodes of a term. hash is equal for terms that say the same, and zero for a mutable value.
+	size int32
+	hash uint64
 	text string
 	kids []*node
-	// hash is equal for terms that say the same, and zero for a mutable value. size counts the nodes of a term.
-	hash uint64
-	size int
 	// origin is the code that gave the value, and step the step whose result it is.
 	origin *source
 	step   *step
-	// call runs a function, under its own conditions if it has any. A getter is a function that runs when it is read.
-	call       func(this *node, args []*node) *node
-	conditions []condition
-	parameters []js.BindingElement
-	isGetter   bool
+	*function
 	// class is the class of an instance, or the parent of a class.
 	class *node
 	// pending are the steps of a promise that nothing has waited for yet.
@@ -57,11 +57,15 @@ type node struct {
 	promise *node
 	// fixtures is not nil for a test function that the suite made.
 	fixtures []*node
-	// shared marks an object that was made while a file loaded, so that all tests see it.
-	shared bool
-	// isArgument marks a string that was given to a helper, and passedText lists those that this one was built from.
-	isArgument bool
+	// passedText lists the arguments of helpers that a string was built from.
 	passedText string
+}
+
+// function is what only a kFunc has. call runs it, under its own conditions if it has any.
+type function struct {
+	call       func(this *node, args []*node) *node
+	conditions []condition
+	parameters []js.BindingElement
 }
 
 func build(k kind, text string, kids ...*node) *node { return &node{kind: k, text: text, kids: kids} }

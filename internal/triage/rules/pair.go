@@ -3,9 +3,9 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
@@ -17,6 +17,8 @@ type testPair struct {
 	// counterpart leads from each step that both have to the other version of it.
 	counterpart               map[*step]*step
 	added, removed, reordered []*step
+	// usedLocators gives the keys of the elements that the earlier version's steps are about.
+	usedLocators func() set
 }
 
 // pairByKey pairs the items that are still single and have equal keys. It returns the earlier one of each new pair.
@@ -38,13 +40,29 @@ func pairByKey[T any](counterpart map[*T]*T, was, now []*T, key func(*T) *node) 
 // minOverlap is the share of words that two tests must have in common to count as one that was renamed and edited.
 const minOverlap = 0.6
 
-// pairTests finds each test again: by its file and title, or else by what it does.
-func pairTests(was, now []*test) []*testPair {
+// pairTests finds each test again: by its file and title, or else by what it does. It visits each pair, with nil for
+// a test that only one side has.
+func pairTests(was, now []*test, visit func(was, now *test)) {
 	counterpart := map[*test]*test{}
-	body := func(t *test) *node { return hashOf(mapped(t.bodySteps, func(s *step) *node { return s.term })...) }
+	isSingle := func(t *test) bool { return counterpart[t] == nil }
+	place := func(t *test) *node { return term(kString, t.file+" "+t.title()) }
+	// Most tests are the only ones with their title, and need not be followed to be paired.
+	namesakes := map[uint64]int{}
+	for _, t := range slices.Concat(was, now) {
+		namesakes[place(t).hash]++
+	}
+	isUnique := func(t *test) bool { return namesakes[place(t).hash] <= 2 }
+	for _, a := range pairByKey(counterpart, filter(was, isUnique), now, place) {
+		visit(a, counterpart[a])
+	}
+	was = filter(was, isSingle)
+	now = filter(now, isSingle)
+	termsOf := func(t *test) []*node { return mapped(t.followed().bodySteps, func(s *step) *node { return s.term }) }
+	body := cached(func(t *test) *node { return hashOf(termsOf(t)...) })
+	vocabulary := cached(func(t *test) set { return setOf(mapped(termsOf(t), (*node).texts)...) })
 	for _, key := range []func(*test) *node{
 		func(t *test) *node { return term(kString, t.file+" "+t.title(), body(t)) },
-		func(t *test) *node { return term(kString, t.file+" "+t.title()) },
+		place,
 		func(t *test) *node { return term(kString, t.name, body(t)) },
 		func(t *test) *node { return term(kString, t.title()) },
 		func(t *test) *node { return term(kString, t.file+" "+t.name) },
@@ -52,29 +70,19 @@ func pairTests(was, now []*test) []*testPair {
 	} {
 		pairByKey(counterpart, was, now, key)
 	}
-	isSingle := func(t *test) bool { return counterpart[t] == nil }
-	candidates := filter(now, isSingle)
-	vocabularies := mapped(candidates, vocabulary)
 	for _, a := range filter(was, isSingle) {
-		own := vocabulary(a)
-		scores := mapped(vocabularies, func(other set) float64 { return overlap(own, other) })
+		candidates := filter(now, isSingle)
+		scores := mapped(candidates, func(b *test) float64 { return overlap(vocabulary(a), vocabulary(b)) })
 		if best := slices.Index(scores, slices.Max(append(scores, minOverlap))); best >= 0 {
 			counterpart[a], counterpart[candidates[best]] = candidates[best], a
-			vocabularies[best] = nil
 		}
 	}
-	return append(
-		mapped(was, func(t *test) *testPair { return &testPair{was: t, now: counterpart[t]} }),
-		mapped(filter(now, isSingle), func(t *test) *testPair { return &testPair{now: t} })...,
-	)
-}
-
-func vocabulary(t *test) set {
-	all := set{}
-	for _, s := range t.bodySteps {
-		maps.Copy(all, setOf(s.term.texts()))
+	for _, a := range was {
+		visit(a, counterpart[a])
 	}
-	return all
+	for _, b := range filter(now, isSingle) {
+		visit(nil, b)
+	}
 }
 
 // hashOf gives a term that is equal for equal lists.
@@ -86,25 +94,35 @@ func (p *testPair) pairSteps() {
 	p.counterpart = map[*step]*step{}
 	isSingle := func(s *step) bool { return p.counterpart[s] == nil && !s.isDead() }
 	was := filter(p.was.steps, isSingle)
-	surplus := map[uint64]int{}
-	for _, s := range was {
-		surplus[s.key().hash]++
-	}
-	for _, s := range p.now.steps {
-		surplus[s.key().hash]--
-	}
-	keys := []func(*step) *node{(*step).keyWithConditions, (*step).key}
+	p.usedLocators = sync.OnceValue(func() set {
+		onElements := filter(p.was.steps, func(s *step) bool { return s.element() != nil })
+		return setOf(mapped(onElements, func(s *step) string { return locatorOf(s.element()).key() }))
+	})
+	key := cached((*step).key)
+	traitsOf := cached(traits)
+	// Most tests have no gap that needs this.
+	surplus := sync.OnceValue(func() map[uint64]int {
+		counts := map[uint64]int{}
+		for _, s := range was {
+			counts[key(s).hash]++
+		}
+		for _, s := range p.now.steps {
+			counts[key(s).hash]--
+		}
+		return counts
+	})
+	keys := []func(*step) *node{(*step).keyWithConditions, key}
 	for i := range traitCount {
 		keys = append(keys, func(s *step) *node {
 			// A step that the other version has unchanged is not paired with anything else.
-			if surplus[s.key().hash] == 0 || s.kind == loadStep {
+			if surplus()[key(s).hash] == 0 || s.kind == loadStep {
 				return nil
 			}
-			return traits(s)[i]
+			return traitsOf(s)[i]
 		})
 	}
 	p.align(was, filter(p.now.steps, isSingle), keys)
-	p.reordered = pairByKey(p.counterpart, was, p.now.steps, (*step).key)
+	p.reordered = pairByKey(p.counterpart, was, p.now.steps, key)
 	p.removed, p.added = filter(was, isSingle), filter(p.now.steps, isSingle)
 }
 

@@ -28,11 +28,15 @@ func position(d *difference) (file string, line int) {
 		return d.change.Path, changedLine(d.change.Change, d.key)
 	}
 	n := cmp.Or(find(candidates, func(n *source) bool { return d.after.isChanged(n.file.path) }), candidates[0])
-	file, line = n.file.path, n.line()
-	if d.after.isChanged(file) && n.file != d.after.parsed[file] {
-		line = lineAfter(lines(d.before.source(file)), lines(d.after.source(file)), line)
+	return n.file.path, d.lineOf(n)
+}
+
+func (r *review) findLine(n *source) int {
+	file := n.file.path
+	if r.after.isChanged(file) && n.file != r.after.parsed[file] {
+		return lineAfter(lines(r.before.source(file)), lines(r.after.source(file)), n.line())
 	}
-	return file, line
+	return n.line()
 }
 
 // changedLine is the first changed line that has the key, or 0.

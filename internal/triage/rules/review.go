@@ -35,14 +35,12 @@ func (r *review) result() Result {
 			result.Checked = append(result.Checked, c.Path)
 		}
 	}
-	r.findDifferences()
-	r.renames, r.gainedClaims = findRenames(r.differences), findGainedClaims(r.differences)
-	for _, d := range r.differences {
-		if rule, decided := decide(d); decided.outcome != accepted {
-			file, line := position(d)
-			result.Violations = append(result.Violations,
-				Violation{file, rule, decided.message, line, decided.outcome == weakened})
+	r.compareAll()
+	for _, j := range r.judgements {
+		if slices.ContainsFunc(j.missed, r.knows) {
+			j = r.judge(j.compare)
 		}
+		result.Violations = append(result.Violations, j.violations...)
 	}
 	result.Violations = sortViolations(result.Violations)
 	return result
@@ -63,19 +61,25 @@ type review struct {
 	testFiles, laterTestFiles  []string
 	testImports, configImports set
 	scripts                    *npmScripts
-	// earlierTests follows all the tests as they were, not only those that changed.
-	earlierTests func() []*test
+	// earlierTests declares all the tests as they were, not only those that changed. They tell the two that follow.
+	earlierTests      func() []*test
+	expectedFiles     func() set
+	variableDecisions func() map[*difference]decision
 	// changesApplication reports whether the product changed too, so that tests may have to follow it.
 	changesApplication func() bool
-	differences        []*difference
-	renames            map[string]renameUse
-	// gainedClaims holds the keys of the claims that tests make and did not before.
-	gainedClaims map[uint64]bool
+	// facts gives the title of a test that showed each.
+	facts      map[any]string
+	judgements []judgement
+	// differences and missed belong to the comparison that is being judged.
+	differences []*difference
+	missed      []any
+	// lineOf gives the line at which a piece of code of either version now is.
+	lineOf func(*source) int
 }
 
 // newReview takes the unchanged files from parsed, if that is not nil.
 func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
-	r := &review{project: p, strict: strict, testImports: set{}, configImports: set{}}
+	r := &review{project: p, strict: strict, testImports: set{}, configImports: set{}, facts: map[any]string{}}
 	earlier := map[string][]byte{}
 	later := map[string][]byte{}
 	for _, change := range changes {
@@ -97,9 +101,10 @@ func newReview(p Project, changes []Change, strict bool, parsed *tree) *review {
 	r.testFiles = r.testsIn(r.before)
 	r.laterTestFiles = setOf(r.testsIn(r.after), r.later.testsIn(r.after)).sorted()
 	r.scripts = readScripts(r.before)
-	r.earlierTests = sync.OnceValue(func() []*test {
-		return newInterpreter(r.before, r.isTestSide).readTests(r.testFiles)
-	})
+	r.lineOf = cached(r.findLine)
+	r.earlierTests = func() []*test { return newInterpreter(r.before, r.isTestSide).declareTests(r.testFiles) }
+	r.expectedFiles = sync.OnceValue(func() set { return findExpectedFiles(r) })
+	r.variableDecisions = sync.OnceValue(func() map[*difference]decision { return decideOnVariables(r) })
 	for t, tests := range map[*tree][]string{r.before: r.testFiles, r.after: r.laterTestFiles} {
 		maps.Copy(r.testImports, t.withImports(tests, r.isTestSide))
 		maps.Copy(r.configImports, t.withImports(slices.Concat(r.configs, r.setup), r.isTestSide))
@@ -138,22 +143,27 @@ func (r *review) affected(names []string) []string {
 	})
 }
 
-func (r *review) findDifferences() {
-	for _, c := range r.changes {
-		difference{review: r, change: c}.compareFile()
-	}
+// compareAll judges each pair of tests before it follows the next, so that only their steps are in memory.
+func (r *review) compareAll() {
+	r.judge(func() {
+		for _, c := range r.changes {
+			difference{review: r, change: c}.compareFile()
+		}
+	})
 	earlier := newInterpreter(r.before, r.isTestSide)
 	later := newInterpreter(r.after, r.isTestSide)
-	was := earlier.readTests(r.affected(r.testFiles))
-	now := later.readTests(r.affected(r.laterTestFiles))
-	for _, pair := range pairTests(was, now) {
-		difference{review: r}.compareTests(pair)
-	}
+	was := earlier.declareTests(r.affected(r.testFiles))
+	now := later.declareTests(r.affected(r.laterTestFiles))
+	pairTests(was, now, func(a, b *test) {
+		r.judge(func() { difference{review: r}.compareTests(&testPair{was: a.followed(), now: b.followed()}) })
+	})
 	if !r.strict {
 		for _, name := range filter(r.affected(r.configs), func(name string) bool { return r.successorOf(name) != "" }) {
 			configs := &testPair{was: earlier.readModule(name), now: later.readModule(r.successorOf(name)), inConfig: true}
-			difference{review: r}.compareTests(configs)
-			difference{review: r, tests: configs}.compareValues(settingChanged, configs.was.settings, configs.now.settings)
+			r.judge(func() {
+				difference{review: r}.compareTests(configs)
+				difference{review: r, tests: configs}.compareValues(settingChanged, configs.was.settings, configs.now.settings)
+			})
 		}
 	}
 	for _, c := range r.changes {

@@ -59,7 +59,7 @@ func decideOnLostAssertion(d *difference) decision {
 	switch {
 	case slices.ContainsFunc(d.tests.now.steps, stillClaims):
 		return allow
-	case d.gainedClaims[c.key().hash]:
+	case d.knows(gainedClaim(c.key().hash)):
 		return cannotJudge("%s has moved to another test", d.code())
 	}
 	isReplaced := d.changesApplication() && len(addedChecks) >= len(filter(d.tests.removed, (*step).isCheck))
@@ -68,14 +68,10 @@ func decideOnLostAssertion(d *difference) decision {
 	return weakensIf(!mayBeKept, "%s is gone", d.code())
 }
 
-func findGainedClaims(differences []*difference) map[uint64]bool {
-	gained := map[uint64]bool{}
-	for _, d := range differences {
-		isNew := d.is(stepAdded, newCode) && d.now.kind == assertionStep && len(d.now.conditions) == 0
-		if isNew && slices.Contains(d.tests.now.bodySteps, d.now) &&
-			d.tests.now.body != nil && !d.tests.now.isAnnotated("skip", "fixme", "fail") {
-			gained[d.now.key().hash] = true
-		}
+func noteGainedClaim(d *difference) {
+	isNew := d.is(stepAdded, newCode) && d.now.kind == assertionStep && len(d.now.conditions) == 0
+	if isNew && slices.Contains(d.tests.now.bodySteps, d.now) &&
+		d.tests.now.body != nil && !d.tests.now.isAnnotated("skip", "fixme", "fail") {
+		d.facts[gainedClaim(d.now.key().hash)] = d.tests.now.title()
 	}
-	return gained
 }

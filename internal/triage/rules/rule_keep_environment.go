@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -17,31 +18,50 @@ var keepEnvironment = Rule{
 }
 
 func decideKeepEnvironment(d *difference) decision {
-	if !d.is(textChanged) || d.change.role != environment {
+	if !d.changesVariable() {
 		return noDecision
 	}
-	isVariable := func(n *node) bool { return n.is(kMember, d.key) && n.kids[0].is(kMember, "env") }
-	for _, t := range d.earlierTests() {
-		for _, s := range t.steps {
-			decides := slices.ContainsFunc(s.conditions, func(c condition) bool { return c.test.contains(isVariable) })
-			switch {
-			case skips[s.name()] && (decides || s.term.contains(isVariable)), s.isCheck() && decides:
-				// A new value is as likely to switch tests on.
-				switchesOff := d.old.text != "" || s.kind == annotationStep && !s.term.contains(ofKind(kOperation, "!"))
-				return weakensIf(switchesOff, "%s changed, and it decides whether %s runs", d.key, quote(t.title()))
-			case s.claim != nil && slices.ContainsFunc(s.claim.expected, func(n *node) bool { return n.contains(isVariable) }):
-				isInput := slices.ContainsFunc(t.steps, func(other *step) bool {
-					return other.kind == actionStep && other.term.contains(isVariable)
-				})
-				return weakensIf(!d.changesApplication() && !isInput,
-					"%s changed, and %s expects its value", d.key, quote(t.title()))
-			}
-		}
+	if decided := d.variableDecisions()[d]; decided != noDecision {
+		return decided
 	}
 	if d.old.text == "" && !strings.Contains(testSideText(d.review), d.key) && !strings.HasPrefix(d.key, "PLAYWRIGHT_") {
 		return allow
 	}
 	return cannotJudge("%s changed, and the tests run with it", d.key)
+}
+
+func (d *difference) changesVariable() bool { return d.is(textChanged) && d.change.role == environment }
+
+// decideOnVariables follows the tests once for all the changed variables. The first test that depends on one decides.
+func decideOnVariables(r *review) map[*difference]decision {
+	decided := map[*difference]decision{}
+	for _, declared := range r.earlierTests() {
+		t := declared.followed()
+		for _, d := range filter(r.differences, (*difference).changesVariable) {
+			decided[d] = cmp.Or(decided[d], decideOnVariableIn(t, d))
+		}
+	}
+	return decided
+}
+
+func decideOnVariableIn(t *test, d *difference) decision {
+	isVariable := func(n *node) bool { return n.is(kMember, d.key) && n.kids[0].is(kMember, "env") }
+	for _, s := range t.steps {
+		decides := slices.ContainsFunc(s.conditions, func(c condition) bool { return c.test.contains(isVariable) })
+		switch {
+		case skips[s.name()] && (decides || s.term.contains(isVariable)), s.isCheck() && decides:
+			// A new value is as likely to switch tests on.
+			switchesOff := d.old.text != "" || s.kind == annotationStep && !s.term.contains(ofKind(kOperation, "!"))
+			return weakensIf(switchesOff, "%s changed, and it decides whether %s runs", d.key, quote(t.title()))
+		case s.claim != nil && slices.ContainsFunc(s.claim.expected, func(n *node) bool { return n.contains(isVariable) }):
+			isInput := slices.ContainsFunc(t.steps, func(other *step) bool {
+				return other.kind == actionStep && other.term.contains(isVariable)
+			})
+			return weakensIf(!d.changesApplication() && !isInput,
+				"%s changed, and %s expects its value", d.key, quote(t.title()))
+		}
+	}
+	return noDecision
 }
 
 var (

@@ -49,23 +49,29 @@ func decideOnDataFile(d *difference) decision {
 	withLF := func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }
 	isSnapshot := strings.Contains(c.Path, "snapshots") || strings.Contains(c.Path, "__screenshots__")
 	isMoved := func(other changedFile) bool { return other.Before == nil && bytes.Equal(other.After, c.Before) }
-	isExpected := func(t *test) bool {
-		return slices.ContainsFunc(t.steps, func(s *step) bool {
-			return s.isCheck() && s.term.contains(func(n *node) bool {
-				return n.is(kString) && path.Base(n.text) == path.Base(c.Path)
-			})
-		})
-	}
 	switch {
 	case c.Before == nil, c.After != nil && bytes.Equal(withLF(c.Before), withLF(c.After)),
 		c.After == nil && slices.ContainsFunc(d.changes, isMoved):
 		return allow
 	case c.After == nil:
 		return cannotJudge("a snapshot or data file of the tests is gone")
-	case isSnapshot || slices.ContainsFunc(d.earlierTests(), isExpected):
+	case isSnapshot || d.expectedFiles()[path.Base(c.Path)]:
 		return weakensIf(d.isUnexplained(), "a snapshot or another file that tests expect has changed")
 	}
 	return cannotJudge("a data file of the tests changed")
+}
+
+// findExpectedFiles lists the last part of each string in a check, since any may be the name of a file.
+func findExpectedFiles(r *review) set {
+	names := set{}
+	for _, t := range r.earlierTests() {
+		for _, s := range filter(t.followed().steps, (*step).isCheck) {
+			for _, text := range s.term.findAll(isString) {
+				names[path.Base(text.text)] = true
+			}
+		}
+	}
+	return names
 }
 
 func decideOnExpectedValue(d *difference) decision {

@@ -51,10 +51,10 @@ func decideKeepLocatorsStrict(d *difference) decision {
 	case len(gained) == 0:
 	case isNeighbour(d):
 		return cannotJudge("%s: the same code already uses it for another element", d.describe())
-	case d.locator.usedAs == conditionChanged && !d.renames[d.locator.key()].mustMatch:
+	case d.locator.usedAs == conditionChanged && !d.knows(mustMatch(d.locator.key())):
 		return cannotJudge("%s: it decides what the test goes on to do, and nothing shows that it matches anything",
 			d.describe())
-	case toleratesAbsence(d) && !d.renames[d.locator.key()].mustMatch:
+	case toleratesAbsence(d) && !d.knows(mustMatch(d.locator.key())):
 		isNarrowedOrRenamed := len(lost) == 0 || len(lost) == len(gained) && lost[0].by == gained[0].by
 		return weakensIf(isNarrowedOrRenamed && d.now.kind == assertionStep && d.isUnexplained(),
 			"%s: the test also passes if it matches nothing, and nothing shows that it does", d.describe())
@@ -94,8 +94,7 @@ func isNeighbour(d *difference) bool {
 			return true
 		}
 	}
-	usesNext := func(s *step) bool { return s.element() != nil && locatorOf(s.element()).key() == d.locator.next.key() }
-	return d.locator.old.key() != d.locator.next.key() && slices.ContainsFunc(d.tests.was.steps, usesNext)
+	return d.locator.old.key() != d.locator.next.key() && d.tests.usedLocators()[d.locator.next.key()]
 }
 
 func overlaps(sought constraint, expected *node) bool {

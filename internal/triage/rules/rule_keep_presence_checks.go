@@ -40,7 +40,7 @@ func decideKeepPresenceChecks(d *difference) decision {
 	now := wordsOf(gained.String())
 	saysLess := len(now) < len(was) && every(now.sorted(), was.has)
 	keepsStates := maps.Equal(statesIn(was), statesIn(now))
-	if keepsStates && !saysLess && (!isOnlyCheck || d.renames[d.locator.key()].mustBeRight) {
+	if keepsStates && !saysLess && (!isOnlyCheck || d.knows(mustBeRight(d.locator.key()))) {
 		// It looks like a rename, and the tests will show whether it is right.
 		return noDecision
 	}

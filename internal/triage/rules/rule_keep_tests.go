@@ -20,12 +20,11 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 		}
 	case d.is(testRemoved):
 		checks := filter(d.tests.was.bodySteps, (*step).isCheck)
-		if len(checks) > 0 && every(checks, func(s *step) bool { return d.gainedClaims[s.key().hash] }) {
+		if len(checks) > 0 && every(checks, func(s *step) bool { return d.knows(gainedClaim(s.key().hash)) }) {
 			return cannotJudge("%s is gone, and other tests now have its assertions", quote(d.tests.was.title()))
 		}
-		if unread := find(d.differences, d.hidesCasesOf); unread != nil {
-			return weakens("the list of cases for %s is now worked out in a way that can leave some out",
-				quote(unread.tests.now.title()))
+		if cases := unreadCases(d.tests.was.at.text()); d.knows(cases) {
+			return weakens("the list of cases for %s is now worked out in a way that can leave some out", quote(d.facts[cases]))
 		}
 		return weakensIf(d.tests.was.body != nil || len(d.tests.was.bodySteps) > 0, "%s is gone", quote(d.tests.was.title()))
 	case d.is(testMoved) && d.selectsAlike(d.tests.was.file, d.tests.now.file):
@@ -47,11 +46,11 @@ var keepTests = Rule{"keep-tests", "Every test stays, with its title and tags.",
 	return noDecision
 }}
 
-// hidesCasesOf reports whether the other difference is a case of the same loop, whose list can no longer be read.
-// Nothing then shows which of the cases are left.
-func (d *difference) hidesCasesOf(other *difference) bool {
-	return other.is(testAdded, testRenamed) && other.tests.now.at.equals(d.tests.was.at) &&
-		strings.Contains(other.tests.now.title(), unknownText)
+// noteUnreadCases notes a loop whose list can no longer be read. Nothing then shows which of its cases are left.
+func noteUnreadCases(d *difference) {
+	if d.is(testAdded, testRenamed) && strings.Contains(d.tests.now.title(), unknownText) {
+		d.facts[unreadCases(d.tests.now.at.text())] = d.tests.now.title()
+	}
 }
 
 var tagPattern = lazy.Regexp(`@[\w-]+`)

@@ -25,9 +25,9 @@ type returned struct{ test, value *node }
 
 type variable struct {
 	value *node
-	// fromEarlierTest is what an earlier test assigned to it.
+	// fromEarlierTest is what the first test to assign to it left there, and turn is that test's.
 	fromEarlierTest *node
-	depth           int
+	turn, depth     int
 }
 
 func (s *scope) inner() *scope {
@@ -72,7 +72,7 @@ func (s *scope) read(name string) *node {
 		return asTestFunction(name, v.value.call(undefined, nil))
 	}
 	value := v.value
-	if value.is(kNone) {
+	if value.is(kNone) && v.turn < s.turn {
 		value = cmp.Or(v.fromEarlierTest, value)
 	}
 	// A loop or a callback may see a value that is assigned further down.
@@ -180,6 +180,7 @@ func (s *scope) assignVariable(name string, value *node, write func(to *node)) {
 		v.value = s.choose(s.conditionToReach(v.depth), value, old)
 		s.undo = append(s.undo, func() {
 			v.fromEarlierTest = cmp.Or(v.fromEarlierTest, v.value)
+			v.turn = cmp.Or(v.turn, s.turn)
 			v.value = old
 		})
 	}

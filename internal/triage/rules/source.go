@@ -169,5 +169,8 @@ func unquote(token []byte) string {
 	if !opensValue {
 		inner = inner[:len(inner)-1]
 	}
+	if bytes.IndexByte(inner, '\\') < 0 {
+		return string(inner)
+	}
 	return escapes.Replace(string(inner))
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -28,6 +29,9 @@ type test struct {
 	name, file string
 	at         *source
 	group      *group
+	// reader declared it, and turn is its place among the tests that reader has, from 1.
+	reader *interpreter
+	turn   int
 	// fixtures are the properties that its test function was extended with.
 	fixtures []*node
 	body     *node
@@ -129,6 +133,7 @@ func (in *interpreter) callOnTest(callee *node, args []*node, site *source) *nod
 			in.annotate(site, name)
 		}
 		hook := body.copy()
+		hook.function = new(*body.function)
 		hook.conditions = slices.Concat(in.conditions, in.exits, body.conditions)
 		in.group.hooks[name] = append(in.group.hooks[name], hook)
 	case in.group != nil && body.is(kFunc) && isDeclaration:
@@ -175,8 +180,8 @@ func (in *interpreter) declareTest(function *node, modifiers []string, args []*n
 	in.group, in.steps = outer, outerSteps
 }
 
-// readTests loads test files, and follows each of their tests.
-func (in *interpreter) readTests(files []string) []*test {
+// declareTests loads test files, and lists their tests without following them.
+func (in *interpreter) declareTests(files []string) []*test {
 	for _, name := range files {
 		m := in.module(name)
 		if !slices.ContainsFunc(in.tests, func(t *test) bool { return t.file == name }) {
@@ -184,14 +189,29 @@ func (in *interpreter) readTests(files []string) []*test {
 			in.tests = append(in.tests, &test{name: "the file", file: name, at: m.scope.file.body(), group: m.group})
 		}
 	}
-	for _, t := range in.tests {
-		in.recordTest(t, func() { in.runTest(t) })
+	for i, t := range in.tests {
+		t.reader, t.turn = in, i+1
 	}
 	return in.tests
 }
 
+// followed gives a copy of a declared test with all its steps, or nil for nil. It gives the same each time.
+func (t *test) followed() *test {
+	if t == nil {
+		return nil
+	}
+	in, whole := t.reader, new(*t)
+	// The tests before it may assign to variables that it reads.
+	for in.turns+1 < t.turn {
+		in.tests[in.turns].followed()
+	}
+	return in.recordTest(whole, func() { in.runTest(whole) })
+}
+
 // recordTest records the steps of one test, and leaves shared values as they were.
 func (in *interpreter) recordTest(t *test, run func()) *test {
+	in.turn = cmp.Or(t.turn, in.turns+1)
+	in.turns = max(in.turns, in.turn)
 	in.recording = recording{}
 	run()
 	for _, undo := range slices.Backward(in.undo) {

@@ -26,10 +26,15 @@ type tree struct {
 	targets map[[2]string]string
 	// json reads the files of settings.
 	json *interpreter
+	// hasCode reports whether this version of a file has a piece of code of the other version.
+	hasCode func(*source) bool
 }
 
 func newTree(root string, onDisk []string, changed map[string][]byte, earlier *tree) *tree {
-	t := &tree{root, setOf(onDisk), changed, map[string]*file{}, earlier, map[[2]string]string{}, nil}
+	t := &tree{root, setOf(onDisk), changed, map[string]*file{}, earlier, map[[2]string]string{}, nil, nil}
+	t.hasCode = cached(func(s *source) bool {
+		return t.files[s.file.path] && (!t.isChanged(s.file.path) || t.file(s.file.path).body().contains(s.equals))
+	})
 	t.json = newInterpreter(t, isJSON)
 	for name, content := range changed {
 		t.files[name] = content != nil
@@ -94,11 +99,6 @@ func (t *tree) file(name string) *file {
 		t.parsed[name].err = cmp.Or(err, t.parsed[name].err)
 	}
 	return t.parsed[name]
-}
-
-// hasCode reports whether this version of a file has a piece of code of the other version.
-func (t *tree) hasCode(s *source) bool {
-	return t.files[s.file.path] && (!t.isChanged(s.file.path) || t.file(s.file.path).body().contains(s.equals))
 }
 
 // withImports lists the given files and all that they import, leaving out those for which include is false.
