@@ -40,7 +40,9 @@ func decideKeepPresenceChecks(d *difference) decision {
 	now := wordsOf(gained.String())
 	saysLess := len(now) < len(was) && every(now.sorted(), was.has)
 	keepsStates := maps.Equal(statesIn(was), statesIn(now))
-	if keepsStates && !saysLess && (!isOnlyCheck || d.knows(mustBeRight(d.locator.key()))) {
+	losesName := old.own.has(namesElement) && !next.own.has(namesElement)
+	isBroader := losesName || old.all.has(namesElement) && !next.all.has(namesElement)
+	if keepsStates && !saysLess && (!isOnlyCheck && !isBroader || isOnlyCheck && d.knows(mustBeRight(d.locator.key()))) {
 		// It looks like a rename, and the tests will show whether it is right.
 		return noDecision
 	}
@@ -57,7 +59,7 @@ func decideKeepPresenceChecks(d *difference) decision {
 			"%s: the text %q is what the test expects to see", d.describe(), lost[text].value)
 	case saysLess:
 		return weakensIf(isAssertion, "%s: it says less about the element that must be there", d.describe())
-	case !next.own.has(namesElement) && old.own.has(namesElement):
+	case losesName:
 		// The application may have just given its message a role. That role does not tell success from failure.
 		isMessage := len(statesIn(was)) == 0 && (now["alert"] || now["status"]) && d.changesApplication()
 		return weakensIf(isAssertion && !isMessage, "%s: any such element passes", d.describe())

@@ -12,6 +12,11 @@ var noRaisedLimits = Rule{"no-raised-limits", "Do not raise timeouts or retries.
 	switch {
 	case d.is(stepRemoved) && d.was.kind == annotationStep && d.was.name() == "slow":
 		return allow
+	case d.is(stepRemoved) && timeoutSetBy(d.was) != "":
+		old, isKnown := upperBound(cmp.Or(d.was.options().property("timeout"), at(d.was.term.kids, 1)), false)
+		if isKnown && inheritedLimit(d, false) > old {
+			return weakens("%s is gone, so a higher limit applies", d.code())
+		}
 	case d.is(stepAdded) && (isSetter || d.now.kind == annotationStep && setsLimit(d.now)):
 		// A test that does more may need more time, but not more tries.
 		retries := d.now.options().property("retries")
@@ -30,6 +35,19 @@ var noRaisedLimits = Rule{"no-raised-limits", "Do not raise timeouts or retries.
 }}
 
 var limitSetters = wordSet(`slow setTimeout setDefaultTimeout setDefaultNavigationTimeout`)
+
+// timeoutSetBy gives the place in a config of the timeout that a step overrides for the rest of its test, or "".
+func timeoutSetBy(s *step) string {
+	isOnTest := s.kind == annotationStep || s.term.root().is(kImport, playwrightPackage)
+	if isOnTest && (s.name() == "setTimeout" || s.name() == "configure" && s.options().property("timeout") != nil) {
+		return "timeout"
+	}
+	return pageLimits[s.name()]
+}
+
+var pageLimits = map[string]string{
+	"setDefaultTimeout": "use.actionTimeout", "setDefaultNavigationTimeout": "use.navigationTimeout",
+}
 
 func isLimitName(key string) bool {
 	return key == "timeout" || key == "retries" || key == "maxRetries" || strings.HasSuffix(key, "Timeout")
@@ -71,6 +89,12 @@ func inheritedLimit(d *difference, isRetries bool) float64 {
 	key := strings.TrimPrefix(d.key, "projects.")
 	switch {
 	case d.is(settingChanged):
+	case timeoutSetBy(d.was) != "" && !isRetries:
+		key = timeoutSetBy(d.was)
+		// Another step of the test may set the same limit.
+		if slices.ContainsFunc(d.tests.now.steps, func(s *step) bool { return s != d.now && timeoutSetBy(s) == key }) {
+			return 0
+		}
 	case d.now.name() == "toPass":
 		key = "expect.toPass." + key
 	case d.now.kind == assertionStep:

@@ -34,6 +34,12 @@ func TestNoRaisedLimits(t *testing.T) {
 		withConfig(weakened, `export default { timeout: 9000, projects: [{ name: 'a'«, timeout: 1000¦» }] };`),
 		inTest(weakened, `await expect(page).toHaveTitle('a'«, { timeout: 500 }¦»);`),
 		inTest(weakened, `await page.locator('#a').click(«{ timeout: 500 }¦»);`),
+		is(weakened, "a timeout taken away", checkout("{ timeout: 15_000 }", "{}")),
+		inTest(weakened, `«test.setTimeout(1000);¦» await page.goto('/');`),
+		inTest(weakened, `«test.info().setTimeout(1000);¦» await page.goto('/');`),
+		inTest(weakened, `«page.setDefaultTimeout(1000);¦» await page.goto('/');`),
+		inFile(weakened, `«test.describe.configure({ timeout: 1000 });¦» test('a', () => {});`),
+		inFile(weakened, `test.describe.configure({ mode: 'serial'«, timeout: 1000¦» }); test('a', () => {});`),
 
 		withConfig(unjudged, `export default { «timeout: 60000¦» };`),
 		withConfig(unjudged, `import base from 'base'; export default { ...base, «timeout: 1000¦» };`),
@@ -42,8 +48,14 @@ func TestNoRaisedLimits(t *testing.T) {
 		is(unjudged, "a long wait first", beforeNotice("await member.getByTestId('notice').waitFor({ timeout: 60000 });")),
 		is(unjudged, "a long assertion first",
 			beforeNotice("await expect(member.getByTestId('notice')).toBeVisible({ timeout: 60000 });")),
-		is(unjudged, "a timeout taken away", checkout("{ timeout: 15_000 }", "{}")),
 		withConfig(unjudged, `export default { webServer: { timeout: «1000¦9000» } };`),
 		inTest(unjudged, `try { await page.locator('#a').click({ timeout: «100¦900» }); } catch {}`),
+	)
+	// No higher limit is seen to apply in these.
+	try(t, keepSteps,
+		inTest(unjudged, `«test.setTimeout(60000);¦» await page.goto('/');`),
+		inTest(unjudged, `«test.setTimeout(1000);¦» test.setTimeout(500);`),
+		is(unjudged, "a config as strict", whole("playwright.config.ts", `export default { timeout: 1000 };`),
+			inTest(unjudged, `«test.setTimeout(1000);¦»`).edits[0]).inGuard(),
 	)
 }
