@@ -121,9 +121,30 @@ func (p *testPair) pairSteps() {
 			return traitsOf(s)[i]
 		})
 	}
-	p.align(was, filter(p.now.steps, isSingle), keys)
+	if now := filter(p.now.steps, isSingle); changedInPlace(was, now, key) {
+		// The longest run of equal steps could pair one that has changed with its unchanged twin.
+		for i, a := range was {
+			p.counterpart[a], p.counterpart[now[i]] = now[i], a
+		}
+	} else {
+		p.align(was, now, keys)
+	}
 	p.reordered = pairByKey(p.counterpart, was, p.now.steps, key)
 	p.removed, p.added = filter(was, isSingle), filter(p.now.steps, isSingle)
+}
+
+// changedInPlace reports whether each step is as it was, or has become a new one with the same verb or matcher.
+func changedInPlace(was, now []*step, key func(*step) *node) bool {
+	earlier := map[uint64]bool{}
+	for _, s := range was {
+		earlier[key(s).hash] = true
+	}
+	return slices.EqualFunc(was, now, func(a, b *step) bool {
+		if earlier[key(b).hash] || a.kind == loadStep {
+			return same(key(a), key(b))
+		}
+		return same(traits(a)[traitCount-1], traits(b)[traitCount-1])
+	})
 }
 
 const traitCount = 5
