@@ -141,6 +141,10 @@ func (w *warehouse) runKilled(nth int, args ...string) (result store.SuiteResult
 	w.t.Helper()
 	all := w.campaign.toss()
 	delay := time.Duration(w.campaign.IntN(2)*w.campaign.IntN(20)) * time.Millisecond
+	// A quick run may end within any delay. After a few misses the kill comes before the reply, where it must land.
+	if w.campaign.reach < 0.4 {
+		delay = 0
+	}
 	killed := make(chan struct{})
 	kill := func() {
 		killProctor(w.t, w.User, all)
