@@ -2,6 +2,7 @@ package flow
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -51,8 +52,8 @@ type textCondition struct {
 	text *string
 }
 
-func (e Expectation) textConditions() [6]textCondition {
-	return [...]textCondition{
+func (e Expectation) textConditions() []textCondition {
+	return []textCondition{
 		{"contains", e.Contains}, {"not_contains", e.NotContains}, {"equals", e.Equals},
 		{"matches", e.Matches}, {"not_matches", e.NotMatches}, {"json", e.JSON},
 	}
@@ -129,28 +130,18 @@ func (c Check) Command() string {
 		return c.Run
 	}
 	method, url := c.Request()
-	command := method + " " + url
-	for _, name := range sortedKeys(c.Headers) {
-		command += "\n" + name + ": " + c.Headers[name]
+	lines := []string{method + " " + url}
+	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
+		lines = append(lines, name+": "+c.Headers[name])
 	}
 	var fields []string
-	for _, name := range sortedKeys(c.Form) {
+	for _, name := range slices.Sorted(maps.Keys(c.Form)) {
 		fields = append(fields, name+"="+c.Form[name])
 	}
 	if body := c.Body.Text + c.Body.JSON + strings.Join(fields, "&"); body != "" {
-		command += "\n" + body
+		lines = append(lines, body)
 	}
-	return command
-}
-
-// sortedKeys allocates nothing for an empty map, as most of a check's are.
-func sortedKeys[V any](m map[string]V) []string {
-	keys := make([]string, 0, len(m))
-	for key := range m {
-		keys = append(keys, key)
-	}
-	slices.Sort(keys)
-	return keys
+	return strings.Join(lines, "\n")
 }
 
 // Duration is a length of time, written with its unit.

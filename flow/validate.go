@@ -25,8 +25,6 @@ const (
 	maxTextSize = 100 << 10
 	// maxSuggestions bounds the search for likely branch targets, which reads every id.
 	maxSuggestions = 10
-	// deepestPath is the length of a path such as steps.0.checks.0.expect.0.covers.0.
-	deepestPath = 8
 )
 
 // Validate returns an error that lists what is wrong with f, or nil.
@@ -42,8 +40,7 @@ func (f Flow) Validate() error {
 // yamlPath leads to a value in the file, by keys and list indexes.
 type yamlPath []any
 
-// to returns a longer path. It may share p's memory, so it holds only until the next one is made from p.
-func (p yamlPath) to(parts ...any) yamlPath { return append(p, parts...) }
+func (p yamlPath) to(parts ...any) yamlPath { return slices.Concat(p, parts) }
 
 type validator struct {
 	lines    yamlfile.Lines
@@ -139,7 +136,7 @@ func (v *validator) flow(f Flow) {
 	perStep := make([]validator, len(steps))
 	for i, step := range steps {
 		_, phase := f.StepAt(i)
-		at := make(yamlPath, 0, deepestPath).to(cmp.Or(string(phase), "steps"), listed[phase])
+		at := yamlPath{cmp.Or(string(phase), "steps"), listed[phase]}
 		listed[phase]++
 		perStep[i] = validator{lines: v.lines, indexByID: v.indexByID, branchTargets: v.branchTargets}
 		group.Go(func() error {

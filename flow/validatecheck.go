@@ -3,6 +3,7 @@ package flow
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -63,7 +64,7 @@ func (v checkValidator) validate(at yamlPath) {
 		v.expectation(at.to("expect", i), "expectation "+strconv.Itoa(i+1)+" of "+v.name, e)
 	}
 	v.limitCount(at.to("capture"), "captures", len(v.Capture))
-	for _, name := range sortedKeys(v.Capture) {
+	for _, name := range slices.Sorted(maps.Keys(v.Capture)) {
 		v.capture(at.to("capture", name), name, v.Capture[name])
 	}
 }
@@ -77,7 +78,7 @@ func (v checkValidator) request(at yamlPath) {
 			v.name)
 	}
 	spellings := map[string]string{}
-	for _, header := range sortedKeys(v.Headers) {
+	for _, header := range slices.Sorted(maps.Keys(v.Headers)) {
 		v.headerName(at.to("headers", header), header)
 		if other, twice := spellings[strings.ToLower(header)]; twice && v.Headers[other] != v.Headers[header] {
 			v.fail(at.to("headers", header), "%s and %s of %s are one header with two values; spell them alike, or keep one",

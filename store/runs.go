@@ -90,24 +90,20 @@ func (s *Store) run(t txn, ref string) (Run, error) {
 }
 
 // Result returns a whole run; ref is as for Run.
-func (s *Store) Result(ref string) (Result, error) {
-	return viewValue(s, func(t txn) (Result, error) {
-		run, err := s.run(t, ref)
-		if err != nil {
-			return Result{}, err
-		}
-		return s.result(t, run)
-	})
-}
+func (s *Store) Result(ref string) (Result, error) { return s.viewResult(ref, s.result) }
 
 // ResultWithoutFlow is like Result, but may leave out Detail.Flow, which is most of a long flow's result.
 func (s *Store) ResultWithoutFlow(ref string) (Result, error) {
+	return s.viewResult(ref, s.resultWithoutFlow)
+}
+
+func (s *Store) viewResult(ref string, read func(txn, Run) (Result, error)) (Result, error) {
 	return viewValue(s, func(t txn) (Result, error) {
 		run, err := s.run(t, ref)
 		if err != nil {
 			return Result{}, err
 		}
-		return s.resultWithoutFlow(t, run)
+		return read(t, run)
 	})
 }
 

@@ -262,25 +262,27 @@ func (r *run) runBatch(ctx context.Context, batch []flow.Visit) []stepResult {
 	results := make([]stepResult, len(batch))
 	carried := r.carryOver(batch)
 	// After a blocking bug, the steps that are running finish, but no more are started.
-	var stopped atomic.Bool
-	var taken atomic.Int64
-	runSteps := func() {
-		for i := int(taken.Add(1) - 1); i < len(batch); i = int(taken.Add(1) - 1) {
-			if result, found := carried[batch[i]]; found {
-				results[i] = result
-			} else if ctx.Err() == nil && !stopped.Load() {
-				results[i] = r.runStep(ctx, r.session.GraceContext(), batch[i], len(batch) > 1)
-				stopped.CompareAndSwap(false, results[i].hasBlockingBug())
-			}
+	starting, stopStarting := context.WithCancel(ctx)
+	defer stopStarting()
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(r.Jobs, DefaultJobs))
+	for i, visit := range batch {
+		if result, found := carried[visit]; found {
+			results[i] = result
+			continue
 		}
+		group.Go(func() error {
+			if starting.Err() != nil {
+				return nil
+			}
+			results[i] = r.runStep(ctx, r.session.GraceContext(), visit, len(batch) > 1)
+			if results[i].hasBlockingBug() {
+				stopStarting()
+			}
+			return nil
+		})
 	}
-	// This goroutine takes steps too, so a batch of one starts no other.
-	var others sync.WaitGroup
-	for range min(len(batch), cmp.Or(r.Jobs, DefaultJobs)) - 1 {
-		others.Go(runSteps)
-	}
-	runSteps()
-	others.Wait()
+	_ = group.Wait()
 	r.env.browser.EndParallelGroup()
 	return results
 }

@@ -61,7 +61,7 @@ func splitLines(source string) (lines sourceText) {
 	all := []rune(strings.ReplaceAll(source, "\r\n", "\n"))
 	start := 0
 	for i, r := range all {
-		if r == '\n' || r == '\r' || r == '\u0085' || r == '\u2028' || r == '\u2029' {
+		if strings.ContainsRune(lineBreaks, r) {
 			lines = append(lines, all[start:i])
 			start = i + 1
 		}

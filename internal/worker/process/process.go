@@ -24,6 +24,8 @@ var early = make(chan Worker, 1)
 
 // StartEarly starts the worker that the next Start will return. If it cannot, Start meets the error and reports it.
 func StartEarly() {
+	// The command does this for all that it starts, but has not begun yet.
+	CloseInheritedFilesOnExec()
 	if started, err := Start(KindOnInput); err == nil {
 		early <- started
 	}
@@ -59,7 +61,6 @@ func Start(kind string) (w Worker, err error) {
 	if err != nil {
 		return w, err
 	}
-	CloseInheritedFilesOnExec()
 	w.Process, err = os.StartProcess(self, []string{self, Command, kind},
 		&os.ProcAttr{Files: files[:], Sys: &syscall.SysProcAttr{Setsid: true}})
 	return w, err
